@@ -1,0 +1,259 @@
+//! The style: how each token joins the one before it, and which tokens form a group.
+
+use super::columns::{DataRow, align_data};
+use super::source::Source;
+use crate::ast::AssignOp;
+use crate::parser::infix_level;
+use crate::{GreenNodeData, NodeOrToken, SyntaxKind as K};
+
+/// The most statements that a body on one line may have.
+const MAX_SHORT_BODY: usize = 3;
+
+/// One instruction for the printer. Exactly one `Join` comes before each `Token`.
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    Open(Group),
+    Close,
+    Join(Join),
+    Token,
+}
+
+/// Tokens whose further lines have one indentation.
+#[derive(Clone, Copy)]
+pub(super) enum Group {
+    /// An item or a statement; they are indented once.
+    Statement,
+    /// What stands in braces. A `short` one may stay on its line.
+    Block { short: bool },
+    /// They start below its first token.
+    Aligned,
+}
+
+/// What stands between two tokens, where no comment forces a line break.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Join {
+    /// So many spaces.
+    Spaces(usize),
+    /// A space, or a break if the author made one or what follows does not fit.
+    Soft,
+    /// The same before an operator, to where a break after the operator moves.
+    Operator,
+    /// So many spaces after a bracket or `=`; or a break, if the author made one or there is no room to align.
+    Hang(usize),
+    /// Nothing before a closing bracket, or the author's break if there is one after the opening bracket too.
+    Closer,
+    /// A space before a later part of a statement, such as `{` or `else`.
+    Beside,
+    /// A break before such a part.
+    Below,
+    /// A break before an item or a statement.
+    Line,
+    /// An empty line before a section.
+    Paragraph,
+    /// A break before `}`.
+    End,
+}
+
+const TIGHT: Join = Join::Spaces(0);
+const SPACE: Join = Join::Spaces(1);
+
+/// A child that is not trivia: its kind, and itself if it is a node.
+type Child<'g> = (K, Option<&'g GreenNodeData>);
+
+struct Planner {
+    steps: Vec<Step>,
+    /// How many tokens have been passed.
+    tokens: usize,
+    rows: Vec<DataRow>,
+}
+
+/// The steps for a file without syntax errors.
+pub(super) fn plan(root: &GreenNodeData, source: &Source) -> Vec<Step> {
+    let mut planner = Planner { steps: Vec::new(), tokens: 0, rows: Vec::new() };
+    for item in children(root) {
+        planner.steps.push(Step::Join(if item.0 == K::Section { Join::Paragraph } else { Join::Line }));
+        planner.grouped(Some(Group::Statement), item, false);
+    }
+    planner.steps.extend([Step::Join(Join::Line), Step::Token]);
+    align_data(&planner.rows, source, &mut planner.steps);
+    planner.steps
+}
+
+impl Planner {
+    /// Plans a child, in a group of its own if one is given. A `chained` one goes on with its parent's chain.
+    fn grouped(&mut self, group: Option<Group>, (kind, node): Child, chained: bool) {
+        self.steps.extend(group.map(Step::Open));
+        match node {
+            Some(node) if kind == K::Binary => self.binary(node),
+            Some(node) if kind == K::Conditional => self.conditional(node),
+            Some(node) => self.node(kind, &children(node), chained),
+            None => {
+                self.steps.push(Step::Token);
+                self.tokens += 1;
+            }
+        }
+        self.steps.extend(group.map(|_| Step::Close));
+    }
+
+    /// Plans a child that is no statement.
+    fn part(&mut self, child: Child) {
+        self.grouped(matches!(child.0, K::Binary | K::Conditional).then_some(Group::Aligned), child, false);
+    }
+
+    fn joined(&mut self, join: Join, child: Child) {
+        self.steps.push(Step::Join(join));
+        self.part(child);
+    }
+
+    /// Operators of one level share a group, so that the loosest break first.
+    fn binary(&mut self, node: &GreenNodeData) {
+        let [left, operator, right] = children(node)[..] else { return };
+        let inner = left.1.filter(|_| left.0 == K::Binary).and_then(|left| children(left).get(1).copied());
+        if inner.is_some_and(|inner| infix_level(inner.0) == infix_level(operator.0)) {
+            self.grouped(None, left, true);
+        } else {
+            self.part(left);
+        }
+        self.joined(Join::Operator, operator);
+        self.joined(SPACE, right);
+    }
+
+    /// A chain of choices breaks before each `:` first.
+    fn conditional(&mut self, node: &GreenNodeData) {
+        let [condition, question, then, colon, otherwise] = children(node)[..] else { return };
+        self.steps.push(Step::Open(Group::Aligned));
+        self.part(condition);
+        self.joined(Join::Operator, question);
+        self.joined(SPACE, then);
+        self.steps.push(Step::Close);
+        self.joined(Join::Operator, colon);
+        self.steps.push(Step::Join(SPACE));
+        if otherwise.0 == K::Conditional { self.grouped(None, otherwise, true) } else { self.part(otherwise) }
+    }
+
+    fn node(&mut self, parent: K, all: &[Child], chained: bool) {
+        let Some(&first) = all.first() else { return };
+        let has_else = parent == K::If && (chained || all.iter().any(|child| child.0 == K::ElseKw));
+        let list = all.iter().position(|child| is_entry(parent, child.0));
+        let (start, mut in_braces, mut after_else) = (self.tokens, false, false);
+        if list == Some(0) {
+            self.steps.push(Step::Open(Group::Aligned));
+        }
+        self.part(first);
+        for (index, pair) in all.windows(2).enumerate() {
+            let (before, child) = (pair[0].0, pair[1]);
+            let kind = child.0;
+            if before == K::LBrace && parent != K::InitList {
+                let short = !(parent == K::Block && chained) && is_short(parent, &all[index + 1..]);
+                self.steps.push(Step::Open(Group::Block { short }));
+                in_braces = true;
+            }
+            after_else |= before == K::ElseKw;
+            if in_braces && kind == K::RBrace {
+                self.steps.extend([Step::Join(Join::End), Step::Close]);
+                self.part(child);
+                in_braces = false;
+            } else if in_braces {
+                self.steps.push(Step::Join(Join::Line));
+                self.grouped(Some(Group::Statement), child, false);
+            } else if is_statement(kind) && matches!(before, K::RParen | K::ElseKw | K::DoKw | K::Hint | K::ParamList) {
+                self.body(parent, child, has_else, after_else);
+            } else if opens(before) && closes(kind) {
+                self.joined(TIGHT, child);
+            } else if opens(before) {
+                self.steps.push(Step::Open(Group::Aligned));
+                self.joined(Join::Hang(0), child);
+            } else if closes(kind) {
+                self.steps.extend([Step::Join(Join::Closer), Step::Close]);
+                self.part(child);
+            } else if AssignOp::from_token(before).is_some() && !matches!(parent, K::HintEntry | K::Writeback) {
+                self.steps.push(Step::Open(Group::Aligned));
+                self.joined(Join::Hang(1), child);
+                self.steps.push(Step::Close);
+            } else if list == Some(index + 1) {
+                self.steps.extend([Step::Join(SPACE), Step::Open(Group::Aligned)]);
+                self.part(child);
+            } else {
+                if (parent, kind) == (K::Data, K::TypeRef) {
+                    self.rows.push(DataRow { first: start, ty: self.tokens, step: self.steps.len(), end: 0 });
+                }
+                self.joined(join(parent, before, child), child);
+            }
+        }
+        self.steps.extend(list.map(|_| Step::Close));
+        if let Some(row) = self.rows.last_mut().filter(|_| parent == K::Data) {
+            row.end = self.tokens;
+        }
+    }
+
+    /// Plans what a procedure, a branch, a loop or a `forall` runs.
+    fn body(&mut self, parent: K, child: Child, has_else: bool, after_else: bool) {
+        let (join, group) = match child.0 {
+            K::Block => (Join::Beside, None),
+            K::If if after_else => (Join::Beside, None),
+            K::EmptyStmt => (SPACE, None),
+            kind if is_compound(kind) || parent == K::DoWhile => (Join::Line, Some(Group::Statement)),
+            _ => (Join::Soft, Some(Group::Statement)),
+        };
+        self.steps.push(Step::Join(join));
+        self.grouped(group, child, has_else && group.is_none());
+    }
+}
+
+/// How `child` joins its sibling `before`, away from brackets and bodies.
+fn join(parent: K, before: K, (kind, node): Child) -> Join {
+    let angled = matches!(parent, K::SizeList | K::DimList | K::PositionList | K::GatherEntry);
+    let signed = || node.filter(|_| kind == K::Prefix).is_some_and(|operand| children(operand)[0].0 == before);
+    match (before, kind) {
+        _ if angled || matches!(parent, K::HintEntry | K::Offset) => TIGHT,
+        (_, K::Comma | K::Semicolon) => TIGHT,
+        (K::Comma | K::Semicolon, _) => Join::Soft,
+        (K::Block, K::ElseKw | K::WhileKw) | (_, K::LBrace) => Join::Beside,
+        (_, K::ElseKw | K::WhileKw) => Join::Below,
+        // `--x` would read as a decrement, and `1.f` as a number.
+        (K::Plus | K::Minus, _) if parent == K::Prefix && signed() => SPACE,
+        (K::Literal, K::Dot) => SPACE,
+        (K::Plus | K::Minus | K::Tilde, _) | (_, K::Plus | K::Minus) => TIGHT,
+        (K::Dot | K::Lt, _) | (_, K::Dot | K::Lt | K::Gt | K::LBracket) => TIGHT,
+        (_, K::SizeList | K::DimList | K::PositionList | K::TypeParamList | K::ParamList | K::ArgList) => TIGHT,
+        (_, K::LParen) if matches!(parent, K::Hint | K::Layout | K::Show | K::MatrixStep) => TIGHT,
+        (K::Colon, _) if parent == K::Assign => TIGHT,
+        (_, K::Colon) if !matches!(parent, K::Declarator | K::Layout) => TIGHT,
+        _ => SPACE,
+    }
+}
+
+fn children(node: &GreenNodeData) -> Vec<Child<'_>> {
+    let all = node.children().map(|child| (K::from(child.kind()), NodeOrToken::into_node(child)));
+    all.filter(|(kind, _)| !kind.is_trivia() && *kind != K::RunLine).collect()
+}
+
+/// Whether a child is an entry of a list that has no brackets.
+fn is_entry(parent: K, kind: K) -> bool {
+    matches!(kind, K::Declarator | K::Var | K::Assign | K::GatherEntry | K::LookupEntry | K::WritebackEntry)
+        || (parent, kind) == (K::FieldDecl, K::Name)
+}
+
+/// Whether a body may stand on one line, given the children after its `{`.
+fn is_short(parent: K, rest: &[Child]) -> bool {
+    parent == K::Struct || rest.len() - 1 <= MAX_SHORT_BODY && !rest.iter().any(|child| is_compound(child.0))
+}
+
+fn is_statement(kind: K) -> bool {
+    let simple = matches!(kind, K::EmptyStmt | K::VarDecl | K::AssignStmt | K::CallStmt | K::Show | K::MatrixStep);
+    let jumps = matches!(kind, K::Break | K::Continue | K::Return);
+    simple || jumps || is_compound(kind) || matches!(kind, K::Gather | K::Lookup | K::Writeback)
+}
+
+fn is_compound(kind: K) -> bool {
+    matches!(kind, K::Block | K::If | K::While | K::DoWhile | K::For | K::Forall)
+}
+
+/// Whether this is an opening bracket.
+pub(super) fn opens(kind: K) -> bool {
+    matches!(kind, K::LParen | K::LBracket | K::LBrace)
+}
+
+fn closes(kind: K) -> bool {
+    matches!(kind, K::RParen | K::RBracket | K::RBrace)
+}

@@ -1,0 +1,99 @@
+//! Declarations of variables, and assignments.
+
+use super::recover::quote;
+use super::{Parser, Place, expr, foreign, global};
+use crate::ast::AssignOp;
+use crate::{SyntaxError, SyntaxKind as K};
+
+/// Whether a declaration of variables starts here.
+pub(super) fn at_var_decl(p: &Parser) -> bool {
+    let named = p.nth(1) == K::Ident || p.nth(1).is_word() && matches!(p.nth(2), K::Eq | K::Semicolon | K::Comma);
+    p.at(K::BuiltinType) && !matches!(p.nth(1), K::LParen | K::Eq)
+        || p.at(K::Ident) && named
+        || foreign::at_qualifier(p)
+}
+
+/// Parses `type name = init,…`.
+pub(super) fn var_decl(p: &mut Parser) {
+    global::type_ref(p);
+    p.commas(|p| p.node(K::Var, var));
+}
+
+fn var(p: &mut Parser) {
+    foreign::pointer(p);
+    p.name(K::Name, "a variable's name");
+    foreign::array(p, "use a vector such as `float4`, a struct, or a stream declared in INTERFACE");
+    if p.at(K::Lt) && (p.nth(2) == K::Gt || p.nth(4) == K::Gt) {
+        let error = SyntaxError::new(p.range(), "a variable cannot be a stream", "a stream's size");
+        p.error(error.help("declare the stream in INTERFACE, with `intern`"));
+    } else if p.eat(K::Eq) {
+        init(p);
+    }
+}
+
+fn init(p: &mut Parser) {
+    if !p.at(K::LBrace) {
+        return expr::expr(p);
+    }
+    p.node(K::InitList, |p| {
+        p.bump();
+        p.nested(|p| p.commas(init));
+        if !p.expect(K::RBrace) {
+            p.skip_to(&[]);
+            p.eat(K::RBrace);
+        }
+    });
+}
+
+/// Whether an assignment may start here.
+pub(super) fn at_assign(p: &Parser) -> bool {
+    p.at(K::Ident) || p.nth_is_step(0) && p.nth(2) == K::Ident
+}
+
+/// Parses `assign,…`.
+pub(super) fn assigns(p: &mut Parser) {
+    p.commas(|p| p.node(K::Assign, assign));
+}
+
+fn assign(p: &mut Parser) {
+    if p.nth_is_step(0) {
+        return step_before_target(p);
+    }
+    target(p);
+    if p.eat(K::Colon) {
+        p.name(K::NameRef, "a `bool` variable");
+    }
+    if AssignOp::from_token(p.current()).is_some() {
+        p.bump();
+        expr::expr(p);
+    } else if p.nth_is_step(0) {
+        p.bump();
+        p.bump();
+    } else if p.at(K::Rotl) && p.place == Place::Control {
+        let error = SyntaxError::new(p.range(), "CGiS has no `<<<…>>>` launches", "not an assignment");
+        p.error(error.help("run a kernel with `forall (a in A) kernel(a);`"));
+    } else if p.at(K::Unknown) {
+        p.expected("`=`");
+    } else {
+        p.error(p.missing("`=`").help("an expression is not a statement: assign its value, or call a procedure"));
+    }
+}
+
+fn target(p: &mut Parser) {
+    expr::path(p, |p| {
+        SyntaxError::new(p.range(), "an index cannot be assigned to", "only reads")
+            .help("store a stream's element with `writeback S: value<i>;`, and a vector's component with `v.x = …`")
+    });
+}
+
+/// Parses `++i`.
+fn step_before_target(p: &mut Parser) {
+    let range = p.range().cover(p.ahead[1].range);
+    p.node(K::Error, |p| (0..2).for_each(|_| p.bump()));
+    let start = p.range().start();
+    target(p);
+    let (operator, name) = (&p.text[range], &p.text[p.range_from(start)]);
+    let mended = format!("{name}{operator}");
+    let error = SyntaxError::new(range, format!("`{operator}` stands after its variable"), "stands before it");
+    p.slip(error.help(format!("write {}", quote(&mended))).fix(p.range_from(range.start()), mended));
+}

@@ -1,0 +1,181 @@
+//! The code items: procedures, templates and instances.
+
+use super::access::angled;
+use super::{LOOKAHEAD, Parser, Place, foreign, global, step, stmt};
+use crate::ast::Flow;
+use crate::{SyntaxError, SyntaxKind as K, TextRange};
+
+/// How many words stand before a `(` here, as in `void f(`; none if no `(` follows them.
+fn words_before_params(p: &Parser) -> usize {
+    let is_word = |n: usize| matches!(p.nth(n), K::Ident | K::BuiltinType | K::BuiltinFn);
+    (0..LOOKAHEAD).find(|&n| !is_word(n)).filter(|&n| p.nth(n) == K::LParen).unwrap_or(0)
+}
+
+/// Whether a procedure starts here without its keyword, as C's functions do.
+pub(super) fn at_function(p: &Parser) -> bool {
+    match words_before_params(p) {
+        0 => false,
+        1 => Flow::from_token(p.nth(2)).is_some() || (p.nth(2), p.nth(3)) == (K::RParen, K::LBrace),
+        _ => true,
+    }
+}
+
+/// Whether `<T> name(` stands here, after no keyword or a misspelled one.
+pub(super) fn at_template(p: &Parser) -> bool {
+    let n = usize::from(p.at(K::Ident));
+    let listed =
+        matches!((p.nth(n + 2), p.nth(n + 4)), (K::Gt, K::LParen) | (K::Comma, K::Gt) if p.nth(n + 3) == K::Ident);
+    (p.nth(n), p.nth(n + 1)) == (K::Lt, K::Ident) && listed
+}
+
+/// Whether `template<float>` stands here, after no keyword or a misspelled one.
+pub(super) fn at_instance(p: &Parser) -> bool {
+    let n = usize::from(p.nth(1) == K::Ident);
+    p.at(K::Ident) && (p.nth(n + 1), p.nth(n + 2)) == (K::Lt, K::BuiltinType)
+}
+
+/// Parses a procedure or a template.
+pub(super) fn procedure(p: &mut Parser) {
+    let declared = if p.at(K::TemplateKw) || at_template(p) {
+        p.keyword(K::TemplateKw, K::Lt);
+        p.node(K::TypeParamList, |p| angled(p, type_param));
+        if p.at(K::ProcedureKw) && p.nth(1) == K::Ident {
+            let removed = TextRange::new(p.range().start(), p.ahead[1].range.start());
+            p.error(p.unexpected("the template's name").help("remove `procedure`").fix(removed, ""));
+            p.leaf(K::Error);
+        }
+        true
+    } else {
+        p.eat(K::ProcedureKw)
+    };
+    function_prefix(p, declared);
+    p.name(K::Name, "the procedure's name");
+    p.node(K::ParamList, params);
+    global::hints(p);
+    p.node(K::Block, body);
+    leftovers(p);
+}
+
+/// Reports and skips what C puts before a function's name.
+fn function_prefix(p: &mut Parser, declared: bool) {
+    let count = words_before_params(p).saturating_sub(1);
+    if count == 0 {
+        if !declared {
+            p.keyword(K::ProcedureKw, K::Ident);
+        }
+        return;
+    }
+    let range = p.range().cover(p.ahead[count - 1].range);
+    let error = SyntaxError::new(range, "a procedure is declared with `procedure`, and has no result type", "not CGiS");
+    p.error(if p.nth(count - 1) == K::BuiltinType {
+        let ty = p.nth_text(count - 1);
+        error.help(format!("write `procedure name(in {ty} x, out {ty} result)`, which can be called as a value"))
+    } else {
+        let mended = if declared { "" } else { "procedure" };
+        error.help("write `procedure name(in float x, out float y)`").replace(mended)
+    });
+    p.node(K::Error, |p| (0..count).for_each(|_| p.bump()));
+}
+
+fn type_param(p: &mut Parser) {
+    if (p.at_word("typename") || p.at_word("class")) && p.nth(1) == K::Ident {
+        foreign::qualifier(p);
+    }
+    p.name(K::Name, "a type variable");
+}
+
+fn params(p: &mut Parser) {
+    if !p.expect(K::LParen) {
+        p.skip_to(&[K::LParen, K::LBrace, K::InKw, K::OutKw, K::InoutKw, K::ReduceKw]);
+        if !p.eat(K::LParen) && Flow::from_token(p.current()).is_none() {
+            return;
+        }
+    }
+    while !p.at(K::RParen) {
+        p.commas(|p| p.node(K::Param, param));
+        if Flow::from_token(p.nth(usize::from(p.at(K::Semicolon)))).is_none() {
+            break;
+        }
+        p.expected("`,`");
+        p.eat(K::Semicolon);
+    }
+    p.close(K::RParen);
+}
+
+fn param(p: &mut Parser) {
+    if Flow::from_token(p.current()).is_some() {
+        p.bump();
+    } else if matches!(p.current(), K::Ident | K::BuiltinType) {
+        let error =
+            SyntaxError::new(p.range(), "this parameter has no flow", "expected `in`, `out`, `inout` or `reduce`");
+        p.error(error.help("write `in` before the type of a parameter that is only read"));
+    } else {
+        return p.expected("a parameter");
+    }
+    global::declared_type(p);
+    foreign::pointer(p);
+    p.name(K::Name, "the parameter's name");
+    foreign::array(p, "take a stream, as in `in float a<_>`");
+    if p.at(K::Lt) {
+        p.node(K::DimList, |p| angled(p, |p| p.node(K::Dim, dim)));
+    }
+}
+
+fn dim(p: &mut Parser) {
+    if !p.eat(K::Underscore) {
+        p.name(K::Name, "`_` or a name for the size");
+    }
+}
+
+fn body(p: &mut Parser) {
+    if !p.at(K::LBrace) {
+        p.error(match p.current() {
+            K::Semicolon => {
+                p.unexpected("`{`").help("a procedure needs no prototype: it may be called before its declaration")
+            }
+            K::RParen => p.surplus(),
+            _ => p.missing("`{`"),
+        });
+        if !stmt::at_statement(p) {
+            p.skip_to(&[K::LBrace]);
+        }
+        if p.eat(K::Semicolon) && !p.at(K::LBrace) || p.at_item() {
+            return;
+        }
+    }
+    p.eat(K::LBrace);
+    p.place = Place::Body { indented: !p.ahead[0].at_margin };
+    stmt::block_rest(p, stmt::statement);
+    p.place = Place::Item;
+}
+
+/// Takes in the statements that a body has lost by closing too early.
+fn leftovers(p: &mut Parser) {
+    let indented = stmt::at_statement(p) && !p.ahead[0].at_margin && !p.at(K::HintKw) && !step::at_step(p);
+    if !p.at(K::RBrace) && (!indented || at_function(p)) {
+        return;
+    }
+    p.error(if p.at(K::RBrace) {
+        p.surplus()
+    } else {
+        SyntaxError::new(p.range(), "this statement stands outside the procedure", "the body has already ended")
+            .help("look for a missing `{` or a `}` too many above")
+    });
+    p.skip_until(|p| p.ahead[0].at_margin && (at_function(p) || step::at_step(p)));
+}
+
+/// Parses `instance template<types> name;`.
+pub(super) fn instance(p: &mut Parser) {
+    p.keyword(K::InstanceKw, K::Ident);
+    p.name(K::NameRef, "a template's name");
+    if p.expect(K::Lt) || p.at(K::BuiltinType) {
+        p.commas(global::type_ref);
+        if p.at(K::Ident) && p.nth(1) == K::Semicolon {
+            p.error(p.omitted(">"));
+        } else {
+            p.close(K::Gt);
+        }
+    }
+    p.name(K::Name, "a name for the instance");
+    p.semicolon();
+}

@@ -1,0 +1,92 @@
+//! The `//@` lines, each parsed apart from the code around it.
+
+use super::{Parser, Place, expr};
+use crate::{ErrorKind, SyntaxError, SyntaxKind as K, TextSize};
+
+/// What a comment starts with to be a run line.
+pub(super) const MARKER: &str = "//@";
+
+/// Adds the node for `line`, which starts where `outer` stands.
+pub(super) fn run_line(outer: &mut Parser, line: &str) {
+    let (start, end) = (outer.last_end, outer.last_end + TextSize::of(line));
+    let mut p = Parser::new(&outer.text[..end.into()], start + TextSize::of(MARKER), Place::Run, outer.cache);
+    p.depth = outer.depth;
+    p.last_end = start;
+    p.push_token(K::RunMarker, MARKER);
+    directive(&mut p);
+    if !p.at(K::End) {
+        p.error(p.unexpected("the end of the line"));
+        p.skip_until(|_| false);
+    }
+    p.trivia();
+    p.wrap_all(0, K::RunLine);
+    outer.elements.append(&mut p.elements);
+    outer.errors.extend(p.errors.into_iter().map(|error| SyntaxError { kind: ErrorKind::Run, ..error }));
+    outer.last_end = end;
+}
+
+fn directive(p: &mut Parser) {
+    let (kind, rest): (K, fn(&mut Parser)) = match p.nth_text(0) {
+        "" => return,
+        _ if matches!(p.nth(1), K::Eq | K::Dot) => return p.node(K::RunSet, setting),
+        "let" => (K::RunLet, definition),
+        "require" => (K::RunRequire, expr::expr),
+        "run" => (K::RunName, |p| p.name(K::Name, "a name for the run")),
+        "steps" => (K::RunSteps, count),
+        "swap" => (K::RunSwap, swap),
+        "until" => (K::RunUntil, expr::expr),
+        "show" => (K::RunShow, show),
+        "expect" => (K::RunExpect, expectation),
+        _ => {
+            let help = "write `name = value`, or start with `run`, `let`, `require`, `steps`, `swap`, `until`, \
+                        `show every` or `expect`";
+            return p.error(p.unexpected("a setting").help(help));
+        }
+    };
+    p.node(kind, |p| {
+        p.bump();
+        rest(p);
+    });
+}
+
+fn setting(p: &mut Parser) {
+    expr::data_path(p);
+    if p.expect(K::Eq) && !p.eat(K::String) {
+        expr::expr(p);
+    }
+}
+
+fn definition(p: &mut Parser) {
+    p.name(K::Name, "a name");
+    if p.expect(K::Eq) {
+        expr::expr(p);
+    }
+}
+
+fn count(p: &mut Parser) {
+    p.expect(K::Int);
+}
+
+fn swap(p: &mut Parser) {
+    expr::name_expr(p);
+    p.eat(K::Comma);
+    expr::name_expr(p);
+}
+
+fn show(p: &mut Parser) {
+    if !p.at_word("every") {
+        return p.expected("`every`");
+    }
+    p.bump();
+    count(p);
+}
+
+fn expectation(p: &mut Parser) {
+    setting(p);
+    if p.at_word("within") {
+        p.bump();
+        if !p.eat(K::Float) && !p.eat(K::Int) {
+            p.expected("a number");
+        }
+    }
+}
