@@ -1,0 +1,58 @@
+//! What an evaluator needs to run one element of a kernel, and what it shows while it does.
+
+use crate::{FunctionId, StmtId, StreamView, Stuck};
+
+/// The streams around one element, and whoever watches it run. Writebacks never reach it.
+pub trait World {
+    /// The element's position, x first.
+    fn position(&self) -> &[u32];
+
+    /// A stream's size along an axis.
+    fn extent(&self, stream: &StreamView, axis: usize) -> u32;
+
+    /// The words of the element with this number in storage order.
+    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<u32>, Stuck>;
+
+    /// Is called before each statement, before each round of a loop, and at the end of each function.
+    fn reach(&mut self, frame: &Frame) -> Result<(), Stuck>;
+}
+
+/// A running function.
+pub struct Frame<'a> {
+    pub function: FunctionId,
+    /// The statement that it is about to run, or is in. At its end there is none.
+    pub statement: Option<StmtId>,
+    /// The words of each variable.
+    pub variables: Vec<Vec<u32>>,
+    /// What each stream parameter stands for.
+    pub streams: Vec<Option<StreamView>>,
+    pub caller: Option<&'a Frame<'a>>,
+}
+
+/// What is passed for one parameter.
+#[derive(Clone, Debug)]
+pub enum Given {
+    Words(Vec<u32>),
+    Stream(StreamView),
+}
+
+impl Frame<'_> {
+    /// This frame and its callers, innermost first.
+    pub fn chain(&self) -> impl Iterator<Item = &Frame<'_>> {
+        std::iter::successors(Some(self), |frame| frame.caller)
+    }
+}
+
+/// The element at `positions`, each of which is wrapped around or else clamped to the stream.
+pub(super) fn read(
+    world: &mut dyn World,
+    stream: &StreamView,
+    positions: &[i64],
+    wrap: bool,
+) -> Result<Vec<u32>, Stuck> {
+    let number = positions.iter().enumerate().rev().fold(0, |number, (axis, &at)| {
+        let size = i64::from(world.extent(stream, axis));
+        number * size + if wrap { at.rem_euclid(size) } else { at.clamp(0, size - 1) }
+    });
+    world.element(stream, number as usize)
+}

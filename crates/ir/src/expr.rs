@@ -1,0 +1,156 @@
+//! Expressions and their operators.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Call, Constant, Id, StreamParamId, Type, VariableId};
+
+pub type ExprId = Id<Expr>;
+
+/// An expression with its type. Expressions change nothing, though a call in one may loop for ever.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: Type,
+}
+
+/// What an expression computes. One whose operands are all constants is already folded.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ExprKind {
+    Constant(Constant),
+    /// The struct whose components are all zero.
+    Zero,
+    Variable(VariableId),
+    Field(ExprId, u32),
+    /// Picks components. It also repeats a width-1 value.
+    Swizzle(ExprId, Swizzle),
+    /// A struct from its fields, or a vector from shorter vectors of its base type.
+    Compose(Vec<ExprId>),
+    /// Changes the base type of numbers, as [`crate::scalar::convert`] does; the width stays.
+    Convert(ExprId),
+    Unary(UnaryOp, ExprId),
+    /// Both operands have one type.
+    Binary(BinaryOp, ExprId, ExprId),
+    /// With a width-1 condition, evaluates only the side that it chooses; with a wider one, chooses per component.
+    Select {
+        condition: ExprId,
+        accept: ExprId,
+        reject: ExprId,
+    },
+    /// The value of the callee's last parameter, which is `out` and has no argument. All others are `in`.
+    Call(Call),
+    /// The current element's position along an axis of the launch, as an `int`.
+    Position(u8),
+    /// A stream's size along an axis, as an `int`.
+    Extent(StreamParamId, u8),
+    /// The element at these `int` positions, each clamped to the stream.
+    Lookup(StreamParamId, Vec<ExprId>),
+    /// The element at these offsets from the current position, in a stream of the launch's shape.
+    Gather {
+        stream: StreamParamId,
+        offsets: Vec<i32>,
+        /// Whether positions are taken modulo the size rather than clamped.
+        wrap: bool,
+    },
+}
+
+impl ExprKind {
+    /// The expressions that this one is computed from.
+    pub fn operands(&self) -> Vec<ExprId> {
+        match self {
+            Self::Constant(_) | Self::Zero | Self::Variable(_) => Vec::new(),
+            Self::Position(_) | Self::Extent(..) | Self::Gather { .. } => Vec::new(),
+            Self::Field(a, _) | Self::Swizzle(a, _) | Self::Convert(a) | Self::Unary(_, a) => vec![*a],
+            Self::Binary(_, a, b) => vec![*a, *b],
+            Self::Select { condition, accept, reject } => vec![*condition, *accept, *reject],
+            Self::Compose(parts) | Self::Lookup(_, parts) => parts.clone(),
+            Self::Call(call) => call.values().collect(),
+        }
+    }
+}
+
+/// One to four component numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Swizzle {
+    len: u8,
+    components: [u8; 4],
+}
+
+impl Swizzle {
+    /// The swizzle of the first four `components`.
+    pub fn new(components: impl IntoIterator<Item = u8>) -> Self {
+        let mut swizzle = Self { len: 0, components: [0; 4] };
+        for (slot, component) in swizzle.components.iter_mut().zip(components) {
+            *slot = component;
+            swizzle.len += 1;
+        }
+        swizzle
+    }
+
+    /// The component numbers, in order.
+    pub fn components(&self) -> &[u8] {
+        &self.components[..self.len.into()]
+    }
+
+    /// The width of the result.
+    pub const fn width(&self) -> u8 {
+        self.len
+    }
+}
+
+/// An operation on one vector; per component, but for `All` and `Any`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum UnaryOp {
+    Negate,
+    /// `not` on `bool`s, `~` on integers.
+    Not,
+    /// On `float`s; on `int`s it gives a `uint`.
+    Abs,
+    Sin,
+    Cos,
+    Tan,
+    Exp,
+    Exp2,
+    Ln,
+    Log2,
+    Sqrt,
+    Floor,
+    Fract,
+    All,
+    Any,
+}
+
+/// An operation on two vectors of one type; per component, but for `Dot` and `Cross`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum BinaryOp {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Min,
+    Max,
+    /// On integers and on `bool`s, like `Or` and `Xor`. Both operands are evaluated.
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    RotateLeft,
+    RotateRight,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+    Equal,
+    NotEqual,
+    /// On numbers of any width, 1 included.
+    Dot,
+    Cross,
+}
+
+impl BinaryOp {
+    /// Whether the operands are numbers and the result is a `bool`.
+    pub const fn is_comparison(self) -> bool {
+        matches!(self, Self::Less | Self::LessEqual | Self::Greater | Self::GreaterEqual | Self::Equal | Self::NotEqual)
+    }
+}

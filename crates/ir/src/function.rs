@@ -1,0 +1,254 @@
+//! Sequential code: what one element of a kernel computes.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Arena, Expr, ExprId, FieldPath, Id, Name, Swizzle, Type};
+
+pub type FunctionId = Id<Function>;
+pub type VariableId = Id<Variable>;
+pub type StreamParamId = Id<StreamParam>;
+/// Numbers the statements of one function; [`crate::FunctionSource`] says where each stands.
+pub type StmtId = Id<Stmt>;
+/// An entry of [`Function::callees`].
+pub type CalleeId = Id<FunctionId>;
+
+/// A procedure, an instance of a template, or the glue between a step and its procedure.
+///
+/// It holds no spans, and no ids of the program but those in `callees`, so an edit elsewhere leaves it as it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Function {
+    /// Not unique: the instances of a template can share one.
+    pub name: Name,
+    pub params: Vec<Param>,
+    /// Value parameters and locals. On entry, all but the `in` and `inout` parameters are zero.
+    pub variables: Arena<Variable>,
+    pub streams: Arena<StreamParam>,
+    /// Expressions form trees: each has one user at most, and stands after its operands. Unused ones may remain.
+    pub exprs: Arena<Expr>,
+    pub body: Vec<Stmt>,
+    pub callees: Arena<FunctionId>,
+    pub inlining: Inlining,
+}
+
+/// Which way data passes through a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Flow {
+    In,
+    Out,
+    InOut,
+}
+
+impl Flow {
+    /// Whether the receiver sees the old value.
+    pub const fn reads(self) -> bool {
+        !matches!(self, Self::Out)
+    }
+
+    /// Whether the receiver's changes reach the owner.
+    pub const fn writes(self) -> bool {
+        !matches!(self, Self::In)
+    }
+
+    /// The keyword in the source.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::In => "in",
+            Self::Out => "out",
+            Self::InOut => "inout",
+        }
+    }
+}
+
+/// One parameter of a [`Function`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Param {
+    /// Copied in at the start and back at the end, as its flow says. The function may assign it whatever its flow.
+    Value(VariableId, Flow),
+    Stream(StreamParamId),
+}
+
+/// A local or a value parameter.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Variable {
+    /// Not unique: sibling blocks can use one name.
+    pub name: Name,
+    pub ty: Type,
+}
+
+/// A stream as a function sees it. The stream behind a gathered parameter is one too, after the declared parameters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct StreamParam {
+    pub name: Name,
+    pub element: Type,
+    pub dimensions: u8,
+    pub flow: Flow,
+}
+
+/// What a hint says about calls to a function.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Inlining {
+    #[default]
+    Free,
+    Always,
+    Never,
+}
+
+/// A statement with its number.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Stmt {
+    pub id: StmtId,
+    pub kind: StmtKind,
+}
+
+/// What a statement does.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum StmtKind {
+    /// Evaluates all of `value`, then stores it. With `components`, it goes to those components of a vector.
+    Assign {
+        place: Place,
+        components: Option<Swizzle>,
+        value: ExprId,
+    },
+    Call(Call),
+    If {
+        condition: ExprId,
+        accept: Branch,
+        reject: Branch,
+    },
+    Loop(Loop),
+    Break,
+    /// Goes on with the innermost loop's `step`.
+    Continue,
+    /// Ends the function; `out` and `inout` parameters are still copied back.
+    Return,
+    /// A writeback, dropped if it is outside the stream. Positions are `int`s; `value` has the element's type.
+    Store {
+        stream: StreamParamId,
+        positions: Vec<ExprId>,
+        value: ExprId,
+        combine: Option<Combine>,
+    },
+}
+
+/// A variable, or a field inside one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub variable: VariableId,
+    pub fields: FieldPath,
+}
+
+impl From<VariableId> for Place {
+    fn from(variable: VariableId) -> Self {
+        Self { variable, fields: Vec::new() }
+    }
+}
+
+/// A call, with one argument for each of the callee's parameters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Call {
+    pub callee: CalleeId,
+    pub args: Vec<Arg>,
+}
+
+/// An argument, of exactly its parameter's type.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Arg {
+    /// For an `in` parameter.
+    Value(ExprId),
+    /// For an `out` or `inout` parameter. The places of one call do not overlap.
+    Place(Place),
+    /// A stream, or a field of its elements.
+    Stream(StreamParamId, FieldPath),
+}
+
+/// One side of an `if`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Branch {
+    pub body: Vec<Stmt>,
+    pub branching: Branching,
+}
+
+/// What a hint says about a [`Branch`]. It never changes a result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Branching {
+    #[default]
+    Free,
+    /// Compute it whatever the condition, and select the results, as far as that is safe.
+    Select,
+    /// Really jump.
+    Jump,
+}
+
+/// Any loop. A round is: test (if `test_first`), `body`, `step`, test (if not).
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Loop {
+    pub condition: ExprId,
+    pub test_first: bool,
+    pub body: Vec<Stmt>,
+    /// Assignments only.
+    pub step: Vec<Stmt>,
+    /// The author's claim, which can be wrong: the loop still runs as long as its condition says.
+    pub max_count: Option<u32>,
+    /// The most rounds that it can run, where that is proved.
+    pub proved_rounds: Option<u32>,
+}
+
+/// How a writeback joins its value with the element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Combine {
+    Add,
+    Min,
+    Max,
+}
+
+impl Call {
+    /// The arguments to `in` value parameters.
+    pub fn values(&self) -> impl Iterator<Item = ExprId> {
+        self.args.iter().filter_map(|arg| if let Arg::Value(value) = arg { Some(*value) } else { None })
+    }
+}
+
+impl StmtKind {
+    /// The expressions of this statement itself, without those of statements inside it.
+    pub fn operands(&self) -> Vec<ExprId> {
+        match self {
+            Self::Assign { value, .. } => vec![*value],
+            Self::Call(call) => call.values().collect(),
+            Self::If { condition, .. } | Self::Loop(Loop { condition, .. }) => vec![*condition],
+            Self::Store { positions, value, .. } => positions.iter().chain([value]).copied().collect(),
+            Self::Break | Self::Continue | Self::Return => Vec::new(),
+        }
+    }
+}
+
+/// Calls `visit` on each statement of `block`, at any depth, outer ones first.
+pub fn walk<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+    for stmt in block {
+        visit(stmt);
+        let inner = match &stmt.kind {
+            StmtKind::If { accept, reject, .. } => [&accept.body, &reject.body],
+            StmtKind::Loop(Loop { body, step, .. }) => [body, step],
+            _ => continue,
+        };
+        inner.into_iter().for_each(|block| walk(block, visit));
+    }
+}
+
+impl Function {
+    /// Calls `visit` on `root` and on each expression below it, outer ones first.
+    pub fn walk_expr(&self, root: ExprId, visit: &mut impl FnMut(ExprId)) {
+        let mut pending = vec![root];
+        while let Some(id) = pending.pop() {
+            visit(id);
+            pending.extend(self.exprs[id].kind.operands().into_iter().rev());
+        }
+    }
+
+    /// The flow of a parameter of either kind.
+    pub fn flow(&self, param: Param) -> Flow {
+        match param {
+            Param::Value(_, flow) => flow,
+            Param::Stream(stream) => self.streams[stream].flow,
+        }
+    }
+}

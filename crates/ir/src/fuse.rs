@@ -1,0 +1,221 @@
+//! Joins neighbouring calls into one kernel, and drops the stores that nothing can see.
+//!
+//! Calls join if each position needs only what the same position computed before it. A reduction joins the calls before
+//! it if they leave nothing in memory.
+
+mod join;
+
+use rustc_hash::FxHashSet;
+
+use crate::{
+    Access, Binding, Flow, FoldTarget, KernelId, Launch, Packing, Program, Relation, SizeId, SizeRule, Step, StmtKind,
+    StreamId, StreamView, Target, Work, walk,
+};
+
+/// The most calls in one kernel.
+const MAX_CALLS: usize = 16;
+
+/// Which calls of a program become one.
+#[derive(Debug)]
+pub struct Fusion {
+    /// Each has two calls or more, in order.
+    pub groups: Vec<Vec<KernelId>>,
+    /// The streams whose stored elements may be read.
+    live: FxHashSet<StreamId>,
+}
+
+/// What one parameter of a call does with a stream.
+struct Use<'a> {
+    view: &'a StreamView,
+    flow: Flow,
+    /// Whether it reaches other positions than the current one.
+    anywhere: bool,
+}
+
+/// The function that runs at each position of a call.
+fn launch(program: &Program, kernel: KernelId) -> Option<&Launch> {
+    program.kernels[kernel].work.launch()
+}
+
+fn is_fold(program: &Program, kernel: KernelId) -> bool {
+    matches!(program.kernels[kernel].work, Work::Fold { .. })
+}
+
+/// The streams that some calls are given, in order.
+fn uses<'a>(program: &'a Program, kernels: &[KernelId]) -> Vec<Use<'a>> {
+    let all = kernels.iter().filter_map(|&kernel| launch(program, kernel)).flat_map(|launch| {
+        let function = &program.functions[launch.function];
+        launch.bindings.iter().zip(&function.params).filter_map(|(binding, &param)| match binding {
+            Binding::Element(view) => Some(Use { view, flow: function.flow(param), anywhere: false }),
+            Binding::Stream(view) => Some(Use { view, flow: function.flow(param), anywhere: true }),
+            Binding::Scalar(_) | Binding::Size(_) => None,
+        })
+    });
+    all.collect()
+}
+
+fn contains(outer: &StreamView, inner: &StreamView) -> bool {
+    outer.global == inner.global && inner.fields.starts_with(&outer.fields)
+}
+
+/// What some calls need from memory, since none before has set it at the same position.
+fn exposed<'a>(program: &'a Program, kernels: &[KernelId]) -> Vec<&'a StreamView> {
+    let (mut set, mut needed) = (Vec::<&StreamView>::new(), Vec::new());
+    for &kernel in kernels {
+        let uses = uses(program, &[kernel]);
+        let is_set = |view| set.iter().any(|earlier| contains(earlier, view));
+        needed.extend(uses.iter().filter(|it| it.anywhere || (it.flow.reads() && !is_set(it.view))).map(|it| it.view));
+        set.extend(uses.iter().filter(|it| it.flow == Flow::Out && !it.anywhere).map(|it| it.view));
+    }
+    needed
+}
+
+/// Finds the groups of one program.
+struct Finder<'a> {
+    program: &'a Program,
+    /// By size, one that stands for all that must equal it.
+    classes: Vec<usize>,
+    /// By function, whether it has a loop without a proved bound, or calls one that has.
+    open_ended: Vec<bool>,
+    /// Every launch of CONTROL is in one of these.
+    units: Vec<Vec<KernelId>>,
+    swapped: Vec<StreamId>,
+}
+
+impl<'a> Finder<'a> {
+    fn new(program: &'a Program) -> Self {
+        let sizes = program.sizes.values();
+        let same_number = |size: usize| match &sizes[size].rule {
+            rule @ SizeRule::Fixed(_) => sizes.iter().position(|other| other.rule == *rule).unwrap_or(size),
+            _ => size,
+        };
+        let mut classes: Vec<usize> = (0..sizes.len()).map(same_number).collect();
+        for constraint in program.constraints.iter().filter(|constraint| constraint.relation == Relation::Equals) {
+            let (old, new) = (classes[constraint.left.index()], classes[constraint.right.index()]);
+            classes.iter_mut().filter(|class| **class == old).for_each(|class| *class = new);
+        }
+        let mut open_ended: Vec<bool> = Vec::new();
+        for function in program.functions.values() {
+            let mut found = function.callees.values().iter().any(|callee| open_ended[callee.index()]);
+            walk(&function.body, &mut |stmt| {
+                found |= matches!(&stmt.kind, StmtKind::Loop(it) if it.proved_rounds.is_none())
+            });
+            open_ended.push(found);
+        }
+        Self { program, classes, open_ended, units: Vec::new(), swapped: Vec::new() }
+    }
+
+    fn block(&mut self, steps: &[Step]) {
+        let mut group = Vec::new();
+        for step in steps {
+            if !matches!(step, Step::Launch(next) if self.may_follow(&group, *next)) && !group.is_empty() {
+                self.units.push(std::mem::take(&mut group));
+            }
+            match step {
+                Step::Launch(kernel) => group.push(*kernel),
+                Step::Swap(a, b) => self.swapped.extend([a.global, b.global]),
+                Step::If { accept: first, reject: second, .. } | Step::Loop { body: first, step: second, .. } => {
+                    [first, second].into_iter().for_each(|steps| self.block(steps));
+                }
+                Step::Show | Step::Break | Step::Continue | Step::Return => {}
+            }
+        }
+        self.units.extend((!group.is_empty()).then_some(group));
+    }
+
+    /// Whether `next` gives the same results if each of its positions runs straight after the group's.
+    fn may_follow(&self, group: &[KernelId], next: KernelId) -> bool {
+        let program = self.program;
+        let Some(&last) = group.last().filter(|&&last| group.len() < MAX_CALLS && !is_fold(program, last)) else {
+            return false;
+        };
+        let (Some(before), Some(after)) = (launch(program, last), launch(program, next)) else { return false };
+        let classes = |domain: &[SizeId]| domain.iter().map(|size| self.classes[size.index()]).collect::<Vec<_>>();
+        if before.domain.is_empty() || classes(&before.domain) != classes(&after.domain) {
+            return false;
+        }
+        let earlier = uses(program, group);
+        if let Work::Fold { target, .. } = &program.kernels[next].work {
+            // A reduction gives each thread many positions, and a scan computes each twice.
+            let slow =
+                group.iter().filter_map(|&it| launch(program, it)).any(|it| self.open_ended[it.function.index()]);
+            let overwrites = |view: &StreamView| earlier.iter().any(|used| used.view.overlaps(view));
+            if slow || matches!(target, FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) if overwrites(view)) {
+                return false;
+            }
+        }
+        let clash = |first: &Use, second: &Use| match (first.anywhere, second.anywhere) {
+            (false, false) => false,
+            (_, true) => first.flow.writes() || second.flow.writes(),
+            // Overwriting what was gathered is sound, but within a packing group it would take a copy.
+            (true, false) => first.flow.writes() || (second.flow.writes() && is_grouped(program, second.view.global)),
+        };
+        !uses(program, &[next]).iter().any(|b| earlier.iter().any(|a| a.view.overlaps(b.view) && clash(a, b)))
+    }
+
+    /// The streams that CONTROL reads from memory.
+    fn read(&self) -> impl Iterator<Item = StreamId> {
+        let operands = self.units.iter().flat_map(|unit| match self.program.kernels[unit[0]].work {
+            Work::Product { left, right, .. } => vec![left, right],
+            _ => exposed(self.program, unit).iter().map(|view| view.global).collect(),
+        });
+        operands.chain(self.swapped.iter().copied())
+    }
+}
+
+fn is_grouped(program: &Program, stream: StreamId) -> bool {
+    matches!(program.streams[stream].packing, Packing::Fixed { group: Some(_), .. })
+}
+
+/// The streams that can be seen from outside CONTROL. Another program can see all of a packing group.
+fn visible(program: &Program) -> impl Iterator<Item = StreamId> {
+    let own =
+        program.streams.ids().filter(|&id| program.streams[id].access != Access::Intern || is_grouped(program, id));
+    let expected = program.run.expectations.iter().filter_map(|expectation| match &expectation.actual {
+        Target::Stream(view) => Some(view),
+        Target::Size(_) | Target::Scalar(_) => None,
+    });
+    let swapped = program.run.swaps.iter().flat_map(|(a, b)| [a, b]);
+    own.chain(expected.chain(swapped).chain(program.show.iter().map(|show| &show.stream)).map(|view| view.global))
+}
+
+impl Fusion {
+    /// Finds the calls that can be one. The `intern` streams in `seen` are stored, even if no call reads them.
+    pub fn new(program: &Program, seen: &[StreamId]) -> Self {
+        let mut finder = Finder::new(program);
+        finder.block(&program.control);
+        loop {
+            let live: FxHashSet<StreamId> = visible(program).chain(seen.iter().copied()).chain(finder.read()).collect();
+            let stores = |unit: &[KernelId]| {
+                uses(program, unit).iter().any(|it| it.flow.writes() && live.contains(&it.view.global))
+            };
+            let must_end = |unit: &&mut Vec<KernelId>| is_fold(program, unit[unit.len() - 1]) && stores(unit);
+            let folds: Vec<_> = finder.units.iter_mut().filter(must_end).filter_map(Vec::pop).collect();
+            if folds.is_empty() {
+                return Self { groups: finder.units.into_iter().filter(|unit| unit.len() > 1).collect(), live };
+            }
+            finder.units.extend(folds.into_iter().map(|fold| vec![fold]));
+        }
+    }
+
+    /// The program with each group in the place of its first call. The other calls keep their ids, but never run.
+    pub fn apply(&self, program: &Program) -> Program {
+        let mut fused = program.clone();
+        for group in &self.groups {
+            fused.kernels[group[0]] = join::join(program, group, &self.live, &mut fused);
+            group[1..].iter().for_each(|&absorbed| fused.kernels[absorbed].reported = false);
+        }
+        let absorbed = self.groups.iter().flat_map(|group| &group[1..]).copied().collect();
+        remove(&mut fused.control, &absorbed);
+        fused
+    }
+}
+
+fn remove(steps: &mut Vec<Step>, kernels: &FxHashSet<KernelId>) {
+    steps.retain(|step| !matches!(step, Step::Launch(kernel) if kernels.contains(kernel)));
+    for step in steps {
+        if let Step::If { accept: first, reject: second, .. } | Step::Loop { body: first, step: second, .. } = step {
+            [first, second].into_iter().for_each(|steps| remove(steps, kernels));
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The function that makes a group's calls one after the other, with each element in a variable.
+
+use rustc_hash::FxHashSet;
+
+use super::{contains, exposed, launch, uses};
+use crate::{
+    Arg, Binding, Call, Expr, ExprKind, Flow, Function, FunctionSource, Id, Kernel, KernelId, Launch, Param, Place,
+    Program, Stmt, StmtKind, StreamId, StreamView, Variable, VariableId, Work,
+};
+
+/// The function being built, with what its parameters stand for.
+#[derive(Default)]
+struct Joined {
+    function: Function,
+    bindings: Vec<Binding>,
+    /// The variable for each iterated stream or field that is not inside another.
+    elements: Vec<(StreamView, VariableId)>,
+}
+
+impl Joined {
+    /// Declares the elements. Those of a stream that is not `live` are locals.
+    fn new(program: &Program, group: &[KernelId], live: &FxHashSet<StreamId>) -> Self {
+        let (mut joined, mut iterated, needed) = (Self::default(), uses(program, group), exposed(program, group));
+        iterated.retain(|used| !used.anywhere);
+        iterated.sort_by_key(|used| used.view.fields.len());
+        for view in iterated.iter().map(|used| used.view) {
+            if joined.elements.iter().any(|(outer, _)| contains(outer, view)) {
+                continue;
+            }
+            let (name, ty) = (program.stream_name(view).into(), program.element_type(view).clone());
+            let variable = joined.function.variables.push(Variable { name, ty });
+            joined.elements.push((view.clone(), variable));
+            if live.contains(&view.global) {
+                let inside = || iterated.iter().filter(|used| contains(view, used.view));
+                let reads = inside().any(|used| used.flow.reads() && needed.contains(&used.view));
+                let flow = match (reads, inside().any(|used| used.flow.writes())) {
+                    (_, false) => Flow::In,
+                    (false, true) => Flow::Out,
+                    (true, true) => Flow::InOut,
+                };
+                joined.function.params.push(Param::Value(variable, flow));
+                joined.bindings.push(Binding::Element(view.clone()));
+            }
+        }
+        joined
+    }
+
+    /// A parameter like the callee's `param`, for the same data.
+    fn pass_on(&mut self, callee: &Function, param: Param, binding: Option<&Binding>) -> Arg {
+        self.bindings.extend(binding.cloned());
+        match param {
+            Param::Stream(stream) => {
+                let own = self.function.streams.push(callee.streams[stream].clone());
+                self.function.params.push(Param::Stream(own));
+                Arg::Stream(own, Vec::new())
+            }
+            Param::Value(variable, flow) => {
+                let own = self.function.variables.push(callee.variables[variable].clone());
+                self.function.params.push(Param::Value(own, flow));
+                self.argument(own.into(), flow)
+            }
+        }
+    }
+
+    fn argument(&mut self, place: Place, flow: Flow) -> Arg {
+        if flow.writes() {
+            return Arg::Place(place);
+        }
+        let mut ty = self.function.variables[place.variable].ty.clone();
+        let mut value = self.function.exprs.push(Expr { kind: ExprKind::Variable(place.variable), ty: ty.clone() });
+        for field in place.fields {
+            ty = ty.at(&[field]).clone();
+            value = self.function.exprs.push(Expr { kind: ExprKind::Field(value, field), ty: ty.clone() });
+        }
+        Arg::Value(value)
+    }
+
+    /// Adds a call. That of a reduction has one more parameter than bindings, which becomes the last here too.
+    fn call(&mut self, program: &Program, launch: &Launch) {
+        let callee = &program.functions[launch.function];
+        let args = callee.params.iter().enumerate().map(|(index, &param)| {
+            let binding = launch.bindings.get(index);
+            let place = self.elements.iter().find_map(|(outer, variable)| match binding {
+                Some(Binding::Element(view)) if contains(outer, view) => {
+                    Some(Place { variable: *variable, fields: view.fields[outer.fields.len()..].to_vec() })
+                }
+                _ => None,
+            });
+            match place {
+                Some(place) => self.argument(place, callee.flow(param)),
+                None => self.pass_on(callee, param, binding),
+            }
+        });
+        let call = Call { args: args.collect(), callee: self.function.callees.push(launch.function) };
+        self.function.body.push(Stmt { id: Id::new(self.function.body.len()), kind: StmtKind::Call(call) });
+    }
+}
+
+/// The kernel that does the work of a `group` of `program`. Its function is added to `fused`.
+pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<StreamId>, fused: &mut Program) -> Kernel {
+    let (mut joined, mut domain) = (Joined::new(program, group, live), Vec::new());
+    for launch in group.iter().filter_map(|&kernel| launch(program, kernel)) {
+        joined.call(program, launch);
+        domain.clone_from(&launch.domain);
+    }
+    let kernels: Vec<&Kernel> = group.iter().map(|&kernel| &program.kernels[kernel]).collect();
+    let (Joined { mut function, bindings, .. }, span) = (joined, kernels[0].span);
+    function.name = kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join("+").into();
+    let (statements, scopes) =
+        (kernels.iter().map(|kernel| kernel.span).collect(), vec![span; function.variables.len()]);
+    fused.sources.functions.push(FunctionSource { span, glue: true, statements, scopes });
+    let name = function.name.clone();
+    let elements = Launch { function: fused.functions.push(function), bindings, domain };
+    let work = match &kernels[kernels.len() - 1].work {
+        Work::Fold { combine, target, .. } => Work::Fold { elements, combine: *combine, target: target.clone() },
+        _ => Work::Map(elements),
+    };
+    Kernel { name, reported: true, work, span }
+}

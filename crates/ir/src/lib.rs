@@ -1,0 +1,35 @@
+//! Checked programs, their memory layout and scalar semantics. Internal to cgis, with no stable API.
+//!
+//! A [`Program`] is plain, typed data. Templates are instantiated, conversions are explicit, sugar is gone, and calls
+//! are still calls. Everything that runs a program reads this form and nothing above it.
+
+mod arena;
+mod data;
+mod eval;
+mod expr;
+mod fingerprint;
+mod function;
+mod fuse;
+mod layout;
+mod program;
+mod run;
+pub mod scalar;
+pub mod shape;
+mod source;
+mod types;
+
+pub use arena::{Arena, Id};
+pub use data::*;
+pub use eval::{Evaluator, Exit, Frame, Given, Stuck, World, fold};
+pub use expr::*;
+pub use fingerprint::Fingerprints;
+pub use function::*;
+pub use fuse::Fusion;
+pub use layout::{Buffer, BufferId, Layout, Slot};
+pub use program::*;
+pub use run::*;
+pub use source::*;
+pub use types::*;
+
+/// A name from the source text.
+pub type Name = smol_str::SmolStr;
