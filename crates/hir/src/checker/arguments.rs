@@ -1,0 +1,285 @@
+//! Matches the arguments of a call with their parameters.
+
+use cgis_ir::{Arg, Call, CalleeId, ExprId, Flow, Type};
+use cgis_syntax::TextRange;
+
+use crate::checker::call::{Argument, Resolved};
+use crate::checker::expr::Operand;
+use crate::checker::names::Path;
+use crate::checker::{Checker, Context};
+use crate::decl::{Gathered, Parameter};
+use crate::extensions::Extension;
+use crate::facts::{Fault, StreamArg};
+use crate::symbol::Storage;
+use crate::words::{a, a_type, count};
+use crate::{Code, Fix, SymbolKind};
+
+impl Checker<'_> {
+    /// Matches all arguments with their parameters.
+    pub(super) fn pass_all(&mut self, call: &Resolved) -> Option<Call> {
+        let Resolved { symbol, signature, args, .. } = call;
+        if signature.is_reduction() {
+            let message = format!("`{}` is a reduction, so only a `forall` or a `scan` can call it", symbol.name);
+            self.report(Code::BadReduction, call.range, message)
+                .also(symbol.site.clone(), "declared here")
+                .help("move its work into a procedure with an `inout` parameter, and call that from both");
+            return None;
+        }
+        let earlier = self.facts.faults.len();
+        let mut passed: Vec<Option<Arg>> =
+            args.iter().zip(&signature.params).map(|(arg, param)| self.pass(arg, param, &symbol.name)).collect();
+        self.offer_exchange(call, earlier);
+        self.explain_inference(call, earlier);
+        self.check_overlaps(call, &passed);
+        let streams = args.iter().zip(&signature.params).filter(|(_, param)| param.is_stream());
+        for ((arg, param), (id, _)) in streams.zip(signature.streams()) {
+            if let Some(path) = arg.path().filter(|path| path.symbol.dimensions() == param.sizes.len()) {
+                let fields = (!path.opaque).then(|| path.fields.clone());
+                self.facts.calls[call.site].streams.push(StreamArg { param: id, stream: path.symbol.clone(), fields });
+            }
+        }
+        passed.extend(self.pass_gathered(call));
+        for (arg, param) in args.iter().zip(&signature.params) {
+            arg.path().filter(|_| param.flow.writes()).into_iter().for_each(|path| self.note_write(path, None));
+        }
+        let args = passed.into_iter().collect::<Option<_>>()?;
+        let callees = &mut self.draft.callees;
+        let known = callees.iter().position(|known| *known == call.instance).unwrap_or_else(|| {
+            callees.push(call.instance.clone());
+            callees.len() - 1
+        });
+        Some(Call { callee: CalleeId::new(known), args })
+    }
+
+    /// If the faults since `earlier` are an input that is written and an output that is read, offers to exchange them.
+    fn offer_exchange(&mut self, call: &Resolved, earlier: usize) -> Option<()> {
+        let [first, second] = &mut self.facts.faults[earlier..] else { return None };
+        let faulty = |fault: &Fault| {
+            let at =
+                call.args.iter().position(|arg| fault.code == Code::Flow && arg.range == fault.primary.place.range)?;
+            Some((call.args[at].path()?, &call.signature.params[at], fault.primary.place.clone()))
+        };
+        let ((a, to_a, at_a), (b, to_b, at_b)) = (faulty(first)?, faulty(second)?);
+        if to_a.flow != to_b.flow && (&to_a.ty, to_a.sizes.len()) == (&to_b.ty, to_b.sizes.len()) {
+            let fix =
+                Fix { title: "Exchange the two arguments".into(), edits: vec![(at_a, b.name()), (at_b, a.name())] };
+            for fault in [first, second] {
+                fault.help = fault.help.take().map(|help| help + ", or exchange the arguments");
+                fault.fixes.insert(0, fix.clone());
+            }
+        }
+        Some(())
+    }
+
+    /// Makes each mismatch since `earlier` with a template's variable point to the argument that chose its type.
+    fn explain_inference(&mut self, call: &Resolved, earlier: usize) {
+        let pairs = || call.args.iter().zip(&call.signature.params);
+        let inferred = call.symbol.kind == SymbolKind::Template;
+        for fault in self.facts.faults[earlier..].iter_mut().filter(|it| inferred && it.code == Code::TypeMismatch) {
+            let place = fault.primary.place.clone();
+            let Some((_, param)) = pairs().find(|(arg, _)| arg.range == place.range) else { continue };
+            let first =
+                pairs().find(|(arg, other)| other.variable == param.variable && arg.range.end() <= place.range.start());
+            let (Some((first, _)), Some(variable), Some(ty)) = (first, param.variable, &param.ty) else { continue };
+            let name = &call.signature.type_variables[variable].name;
+            fault
+                .also(place.item.site(first.range), format!("this makes `{name}` {}", a_type(ty)))
+                .help(format!("the first argument for `{name}` decides its type; give the two one type"));
+        }
+    }
+
+    /// Matches one argument with its parameter. Each of its faults points to that parameter.
+    pub(super) fn pass(&mut self, arg: &Argument, param: &Parameter, callee: &str) -> Option<Arg> {
+        if arg.path().is_none() && !arg.is_index {
+            self.extension(
+                arg.range,
+                if self.domain.is_some() { Extension::StepArgument } else { Extension::Argument },
+            );
+        }
+        self.explaining(param, |this| match arg.operand.as_ref()? {
+            operand if param.is_stream() => this.pass_stream(operand, arg.range, param, callee),
+            operand if param.flow.writes() => this.pass_place(operand, arg, param, callee),
+            operand => this.pass_value(operand, arg, param, callee).map(Arg::Value),
+        })
+    }
+
+    /// Runs `check`, and makes its faults say that their text goes to `param`.
+    pub(super) fn explaining<T>(&mut self, param: &Parameter, check: impl FnOnce(&mut Self) -> T) -> T {
+        let earlier = self.facts.faults.len();
+        let result = check(self);
+        for fault in &mut self.facts.faults[earlier..] {
+            fault.label(format!("goes to `{}`", param.text));
+            if fault.secondary.is_empty() {
+                fault.also(param.site.clone(), "this parameter");
+            }
+        }
+        result
+    }
+
+    fn pass_value(&mut self, operand: &Operand, arg: &Argument, param: &Parameter, callee: &str) -> Option<ExprId> {
+        let (value, is_size) = match operand {
+            Operand::Path(path) if !self.expect_value(path) || !self.allow(path, Flow::In, Some(callee)) => {
+                return None;
+            }
+            Operand::Path(path) => {
+                if path.symbol.kind == SymbolKind::Size {
+                    self.extension(arg.range, Extension::SizeArgument);
+                }
+                (self.read(path)?, matches!(path.symbol.kind, SymbolKind::Size | SymbolKind::KernelSize))
+            }
+            Operand::Value(value) => (*value, false),
+        };
+        let (found, wanted) = (self.ty(value).clone(), param.ty.as_ref()?);
+        if is_size || self.constant(value).is_some() || arg.is_index && found.words() == wanted.words() {
+            return self.coerce(value, arg.range, wanted);
+        }
+        self.same_type(arg.range, &found, wanted, true).then_some(value)
+    }
+
+    /// Checks that an argument has exactly its parameter's type.
+    pub(super) fn same_type(&mut self, range: TextRange, found: &Type, wanted: &Type, by_value: bool) -> bool {
+        if found != wanted {
+            let fault = self.mismatch(range, found, wanted);
+            if !by_value {
+                fault.help("what is written, or passed as a stream, has exactly its parameter's type");
+            } else if Self::converts(found, wanted) {
+                fault.help(format!(
+                    "arguments do not convert by themselves; use a variable of that type, or `{wanted}(…)`"
+                ));
+            }
+        }
+        found == wanted
+    }
+
+    /// Checks that `path` has the type of `param`, as far as both are known.
+    pub(super) fn fits(&mut self, path: &Path, param: &Parameter) -> bool {
+        path.ty
+            .as_ref()
+            .zip(param.ty.as_ref())
+            .is_none_or(|(found, wanted)| self.same_type(path.range, found, wanted, false))
+    }
+
+    fn pass_place(&mut self, operand: &Operand, arg: &Argument, param: &Parameter, callee: &str) -> Option<Arg> {
+        let Operand::Path(path) = operand else {
+            let (code, what) =
+                if arg.is_index { (Code::Flow, "an index") } else { (Code::BadCall, "a swizzle or an expression") };
+            self.report(code, arg.range, format!("`{callee}` cannot write to {what}")).help("pass a variable");
+            return None;
+        };
+        if !self.expect_value(path) {
+            return None;
+        }
+        if self.domain.is_some() && matches!(path.symbol.storage, Storage::Scalar(_) | Storage::ControlVariable) {
+            let message = format!("all positions share `{}`, so `{callee}` cannot write to it", path.name());
+            self.report(Code::Flow, arg.range, message)
+                .help("to join a value from each position, write a reduction, with a `reduce` parameter");
+            return None;
+        }
+        if !self.allow(path, param.flow, Some(callee)) || !self.fits(path, param) {
+            return None;
+        }
+        if param.flow.reads() {
+            self.note_read(path, None);
+        }
+        self.place(path, param.flow).map(Arg::Place)
+    }
+
+    fn pass_stream(&mut self, operand: &Operand, range: TextRange, param: &Parameter, callee: &str) -> Option<Arg> {
+        let path = match operand {
+            Operand::Path(path) if path.is_stream() => path,
+            _ => {
+                let iterated = if let Operand::Path(path) = operand { path.symbol.iterated() } else { None };
+                self.report(Code::TypeMismatch, range, format!("`{callee}` needs a whole stream here, not a value"))
+                    .help = iterated.map(|stream| format!("pass `{}` itself", stream.name));
+                return None;
+            }
+        };
+        let (found, wanted) = (path.symbol.dimensions(), param.sizes.len());
+        if found != wanted {
+            let message = format!("`{}` has {}, but `{callee}` needs {wanted}", path.name(), count(found, "dimension"));
+            self.report(Code::TypeMismatch, range, message).also(path.symbol.site.clone(), "declared here");
+            return None;
+        }
+        if !self.fits(path, param) || !self.allow(path, param.flow, Some(callee)) {
+            return None;
+        }
+        self.stream(path, param.flow).map(|(stream, fields)| Arg::Stream(stream, fields))
+    }
+
+    /// Reports data that one call takes twice in ways that clash.
+    fn check_overlaps(&mut self, call: &Resolved, passed: &[Option<Arg>]) {
+        let uses = call.args.iter().zip(&call.signature.params).zip(passed);
+        let uses = uses.filter(|((_, param), passed)| passed.is_some() && (param.is_stream() || param.flow.writes()));
+        let uses: Vec<(&Path, &Parameter)> = uses.filter_map(|((arg, param), _)| Some((arg.path()?, param))).collect();
+        for (index, &(path, param)) in uses.iter().enumerate() {
+            let clashes = |(other, theirs): &&(&Path, &Parameter)| {
+                let both_streams = param.is_stream() && theirs.is_stream();
+                (both_streams || param.flow.writes() && theirs.flow.writes()) && path.overlaps(other)
+            };
+            let Some(&(other, theirs)) = uses[..index].iter().find(clashes) else { continue };
+            let (callee, name) = (&call.symbol.name, path.name());
+            let (code, message, help) = match (param.is_stream(), theirs.is_stream()) {
+                (false, false) => {
+                    (Code::Alias, format!("`{callee}` would write `{name}` twice"), "use a second variable")
+                }
+                (true, true) => (
+                    Code::StreamReuse,
+                    format!("`{callee}` is given `{name}` as two streams"),
+                    "use one stream parameter; an `inout` one can be both read and written",
+                ),
+                _ => (
+                    Code::StreamReuse,
+                    format!("`{callee}` would write the same data as a stream and through an iterator"),
+                    "write it in one way only, or in two calls",
+                ),
+            };
+            let earlier = self.facts.site(other.range);
+            self.report(code, path.range, message)
+                .label(format!("goes to `{}`", param.text))
+                .also(earlier, format!("goes to `{}`", theirs.text))
+                .help(help);
+        }
+    }
+
+    /// The hidden arguments: the stream behind each parameter that the callee gathers from.
+    fn pass_gathered(&mut self, call: &Resolved) -> Vec<Option<Arg>> {
+        let callee = &call.symbol.name;
+        let mut faulty = Vec::new();
+        let pass = |gathered: &Gathered| {
+            let (arg, name) = (&call.args[gathered.param], &call.signature.params[gathered.param].name);
+            let iterator = arg.path().and_then(|path| Some((path, path.symbol.iterated()?)));
+            let (message, help) = match (self.context, iterator) {
+                (Context::Control(_), Some((path, stream))) if stream.dimensions() == gathered.dimensions => {
+                    return self.stream(path, Flow::In).map(|(stream, fields)| Arg::Stream(stream, fields));
+                }
+                _ if faulty.contains(&gathered.param) => return None,
+                (Context::Procedure, _) if !faulty.is_empty() => return None,
+                (Context::Procedure, _) => (
+                    format!("`{callee}` gathers, so only a `forall` can call it"),
+                    "gather in the calling procedure, and pass the neighbours as values",
+                ),
+                (_, Some((_, stream))) => (
+                    format!(
+                        "`{callee}` gathers with {}, but `{}` has {}",
+                        count(gathered.dimensions, "offset"),
+                        stream.name,
+                        count(stream.dimensions(), "dimension")
+                    ),
+                    "give one offset for each dimension",
+                ),
+                _ => {
+                    arg.operand.as_ref().filter(|_| !arg.path().is_some_and(Path::is_stream))?;
+                    let what = arg.path().map_or("an expression".into(), |path| a(path.symbol.kind.name()));
+                    (
+                        format!("`{callee}` gathers from `{name}`, but {what} has no neighbours"),
+                        "pass an iterator, or a field of one",
+                    )
+                }
+            };
+            faulty.push(gathered.param);
+            self.report(Code::BadGather, arg.range, message).also(gathered.site.clone(), "gathered here").help(help);
+            None
+        };
+        call.signature.gathers.iter().map(pass).collect()
+    }
+}

@@ -1,0 +1,177 @@
+//! Proves how many rounds a loop runs, where a counter has a constant start, bound and step.
+
+use cgis_ir::{
+    Arg, Base, BinaryOp, Constant, ExprId, ExprKind, Function, Loop, Stmt, StmtKind, VariableId, scalar, walk,
+};
+
+use crate::facts::Bound;
+
+/// How many rounds of a `float` counter are tried. Rounding leaves no closed form for those.
+const MAX_FLOAT_ROUNDS: u32 = 1 << 17;
+
+/// How many statements before a loop are searched for its counter's start.
+const MAX_LOOK_BACK: usize = 64;
+
+/// What is known of a loop's rounds.
+#[derive(Clone, Copy)]
+pub(super) struct Proof {
+    pub bound: Bound,
+    /// Whether its body surely starts.
+    pub entered: bool,
+}
+
+/// `counter op limit`, as a part of a loop's condition.
+struct Test {
+    counter: VariableId,
+    op: BinaryOp,
+    limit: Constant,
+}
+
+/// What can be proved of `repeated`, which follows the statements `before` in its block.
+pub(super) fn prove(function: &Function, before: &[Stmt], repeated: &Loop) -> Option<Proof> {
+    let mut tests = vec![repeated.condition];
+    let (mut least, mut count) = (None::<u32>, 0);
+    while let Some(test) = tests.pop() {
+        if let ExprKind::Binary(BinaryOp::And, left, right) = function.exprs[test].kind {
+            tests.extend([left, right]);
+        } else {
+            count += 1;
+            least = least.into_iter().chain(rounds(function, before, repeated, test)).min();
+        }
+    }
+    let rounds = least?;
+    let exact = count == 1 && ![StmtKind::Break, StmtKind::Return].iter().any(|jump| jumps(&repeated.body, jump));
+    Some(Proof { bound: Bound { rounds, exact }, entered: count == 1 && rounds > 0 })
+}
+
+/// Whether `block`, a loop's body, holds this jump. A `break` or `continue` in an inner loop belongs to that one.
+fn jumps(block: &[Stmt], jump: &StmtKind) -> bool {
+    block.iter().any(|stmt| match &stmt.kind {
+        StmtKind::If { accept, reject, .. } => jumps(&accept.body, jump) || jumps(&reject.body, jump),
+        StmtKind::Loop(inner) => *jump == StmtKind::Return && jumps(&inner.body, jump),
+        kind => kind == jump,
+    })
+}
+
+fn rounds(function: &Function, before: &[Stmt], repeated: &Loop, test: ExprId) -> Option<u32> {
+    let test = as_test(function, test)?;
+    let writes = |stmt: &&Stmt| assigns(stmt, test.counter);
+    let start = constant(function, assigned_value(before.iter().rev().take(MAX_LOOK_BACK).find(writes)?)?)?;
+    let mut changes = repeated.body.iter().chain(&repeated.step).filter(writes);
+    let change = changes.next().filter(|_| changes.next().is_none())?;
+    if !repeated.step.iter().any(|stmt| stmt.id == change.id) && jumps(&repeated.body, &StmtKind::Continue) {
+        return None;
+    }
+    let (op, step) = as_step(function, assigned_value(change)?, test.counter)?;
+    let first = u32::from(!repeated.test_first);
+    if start.ty.base == Base::Float {
+        let next = |&value: &u32| Some(scalar::binary(op, Base::Float, value, step.words()[0]));
+        let values = (0..MAX_FLOAT_ROUNDS).zip(std::iter::successors(Some(start.words()[0]), next));
+        let ends = |&(_, value): &(u32, u32)| scalar::binary(test.op, Base::Float, value, test.limit.words()[0]) == 0;
+        return values.skip(first as usize).find(ends).map(|(round, _)| round);
+    }
+    let step = f64::from(step.words()[0].cast_signed()) * if op == BinaryOp::Add { 1.0 } else { -1.0 };
+    let from = number(start) + step * f64::from(first);
+    let rounds = integer_rounds(from, step, test.op, number(test.limit))?;
+    // The closed form holds only while no value wraps, or changes in the conversion for the test.
+    let fits = |value: f64| {
+        [start.ty.base, test.limit.ty.base].into_iter().all(|base| match base {
+            Base::Uint => (0.0..=f64::from(u32::MAX)).contains(&value),
+            Base::Int => (f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&value),
+            _ => value.abs() <= f64::from(1 << 24),
+        })
+    };
+    let total = rounds + f64::from(first);
+    (fits(from) && fits(from + rounds * step) && total <= f64::from(u32::MAX)).then_some(total as u32)
+}
+
+/// The least `n` for which `from + n * step` fails the test.
+fn integer_rounds(from: f64, step: f64, op: BinaryOp, limit: f64) -> Option<f64> {
+    let (holds, towards) = match op {
+        BinaryOp::Less => (from < limit, step > 0.0),
+        BinaryOp::LessEqual => (from <= limit, step > 0.0),
+        BinaryOp::Greater => (from > limit, step < 0.0),
+        BinaryOp::GreaterEqual => (from >= limit, step < 0.0),
+        _ => (from != limit, (limit - from) * step > 0.0 && (limit - from) % step == 0.0),
+    };
+    let distance = (limit - from) / step;
+    match op {
+        _ if !holds => Some(0.0),
+        _ if !towards => None,
+        BinaryOp::LessEqual | BinaryOp::GreaterEqual => Some(distance.floor() + 1.0),
+        _ => Some(distance.ceil()),
+    }
+}
+
+fn number(value: Constant) -> f64 {
+    match value.ty.base {
+        Base::Float => f32::from_bits(value.words()[0]).into(),
+        Base::Int => value.words()[0].cast_signed().into(),
+        _ => value.words()[0].into(),
+    }
+}
+
+fn constant(function: &Function, id: ExprId) -> Option<Constant> {
+    let ExprKind::Constant(value) = function.exprs[id].kind else { return None };
+    (value.ty.width == 1).then_some(value)
+}
+
+/// `id` without the conversion around it, if that is one that `allowed` admits.
+fn unconverted(function: &Function, id: ExprId, allowed: impl Fn(Base, Base) -> bool) -> &ExprKind {
+    let base = |id: ExprId| function.exprs[id].ty.as_vector().map(|ty| ty.base);
+    match function.exprs[id].kind {
+        ExprKind::Convert(inner) if base(inner).zip(base(id)).is_some_and(|(from, to)| allowed(from, to)) => {
+            &function.exprs[inner].kind
+        }
+        _ => &function.exprs[id].kind,
+    }
+}
+
+fn as_test(function: &Function, id: ExprId) -> Option<Test> {
+    use BinaryOp::*;
+    let ExprKind::Binary(op, left, right) = function.exprs[id].kind else { return None };
+    let mirrored = match op {
+        Less => Greater,
+        LessEqual => GreaterEqual,
+        Greater => Less,
+        GreaterEqual => LessEqual,
+        NotEqual => NotEqual,
+        _ => return None,
+    };
+    [(left, op, right), (right, mirrored, left)].into_iter().find_map(|(counter, op, limit)| {
+        let ExprKind::Variable(counter) = *unconverted(function, counter, |from, _| from.is_integer()) else {
+            return None;
+        };
+        Some(Test { counter, op, limit: constant(function, limit)? })
+    })
+}
+
+/// The operation and the constant of `counter + step` or `counter - step`.
+fn as_step(function: &Function, id: ExprId, counter: VariableId) -> Option<(BinaryOp, Constant)> {
+    let bits_kept = |id| unconverted(function, id, |from, to| from.is_integer() && to.is_integer());
+    let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) = *bits_kept(id) else { return None };
+    let is_counter = |id| *bits_kept(id) == ExprKind::Variable(counter);
+    let step =
+        if is_counter(left) { right } else { Some(left).filter(|_| op == BinaryOp::Add && is_counter(right))? };
+    Some((op, constant(function, step)?))
+}
+
+/// The value that `stmt` gives to a whole variable.
+fn assigned_value(stmt: &Stmt) -> Option<ExprId> {
+    if let StmtKind::Assign { value, components: None, .. } = stmt.kind { Some(value) } else { None }
+}
+
+/// Whether `stmt`, or one inside it, can change `variable`.
+fn assigns(stmt: &Stmt, variable: VariableId) -> bool {
+    let mut found = false;
+    walk(std::slice::from_ref(stmt), &mut |stmt| {
+        found |= match &stmt.kind {
+            StmtKind::Assign { place, .. } => place.variable == variable,
+            StmtKind::Call(call) => {
+                call.args.iter().any(|arg| matches!(arg, Arg::Place(it) if it.variable == variable))
+            }
+            _ => false,
+        };
+    });
+    found
+}

@@ -1,0 +1,149 @@
+//! Adds expressions, variables and statements to the function that is being built.
+
+use cgis_ir::{
+    BinaryOp, Constant, Expr, ExprId, ExprKind, Flow, Param, Place, Stmt, StmtId, StmtKind, StreamParam, StreamParamId,
+    Swizzle, Type, Variable, VariableId, Vector,
+};
+use cgis_syntax::TextRange;
+
+use crate::checker::{Capture, Checker, Glue, Unlinked};
+
+impl Checker<'_> {
+    /// Adds an expression, folded if its operands are constants.
+    pub(super) fn push(&mut self, kind: ExprKind, ty: impl Into<Type>) -> ExprId {
+        let exprs = &mut self.draft.function.exprs;
+        let mut expr = Expr { kind, ty: ty.into() };
+        if let Some(value) = cgis_ir::fold(&expr, exprs) {
+            expr.kind = ExprKind::Constant(value);
+        }
+        exprs.push(expr)
+    }
+
+    pub(super) fn push_constant(&mut self, value: Constant) -> ExprId {
+        self.push(ExprKind::Constant(value), value.ty)
+    }
+
+    /// Adds an operation whose result has the type of its operands.
+    pub(super) fn push_binary(&mut self, op: BinaryOp, left: ExprId, right: ExprId) -> ExprId {
+        self.push(ExprKind::Binary(op, left, right), self.ty(left).clone())
+    }
+
+    pub(super) fn push_variable(&mut self, variable: VariableId) -> ExprId {
+        self.push(ExprKind::Variable(variable), self.draft.function.variables[variable].ty.clone())
+    }
+
+    /// The field of `value` that `fields` lead to.
+    pub(super) fn push_fields(&mut self, value: ExprId, fields: &[u32]) -> ExprId {
+        let field = |value, &index| self.push(ExprKind::Field(value, index), self.ty(value).at(&[index]).clone());
+        fields.iter().fold(value, field)
+    }
+
+    pub(crate) fn ty(&self, value: ExprId) -> &Type {
+        &self.draft.function.exprs[value].ty
+    }
+
+    pub(crate) fn vector(&self, value: ExprId) -> Option<Vector> {
+        self.ty(value).as_vector()
+    }
+
+    pub(crate) fn constant(&self, value: ExprId) -> Option<Constant> {
+        if let ExprKind::Constant(constant) = self.draft.function.exprs[value].kind { Some(constant) } else { None }
+    }
+
+    /// Changes a vector's base type and repeats it, as needed. The caller has made sure that this is allowed.
+    pub(crate) fn cast(&mut self, mut value: ExprId, to: Vector) -> ExprId {
+        let Some(from) = self.vector(value) else { return value };
+        if from.base != to.base {
+            value = self.push(ExprKind::Convert(value), to.base.times(from.width));
+        }
+        if from.width != to.width {
+            value = self.push(ExprKind::Swizzle(value, Swizzle::new((0..to.width).map(|_| 0))), to);
+        }
+        value
+    }
+
+    /// Adds a variable. One of unknown type gets any, since such code is never run.
+    pub(super) fn add_variable(&mut self, name: &str, ty: Option<&Type>, scope: TextRange) -> VariableId {
+        self.draft.scopes.push(scope);
+        self.draft.function.variables.push(Variable { name: name.into(), ty: or_any(ty) })
+    }
+
+    pub(super) fn add_stream(&mut self, name: &str, ty: Option<&Type>, dimensions: usize, flow: Flow) -> StreamParamId {
+        let param = StreamParam { name: name.into(), element: or_any(ty), dimensions: dimensions as u8, flow };
+        self.draft.function.streams.push(param)
+    }
+
+    /// Stores `value` in a new variable.
+    pub(super) fn temporary(&mut self, name: &str, value: ExprId, range: TextRange) -> VariableId {
+        let variable = self.add_variable(name, Some(&self.ty(value).clone()), range);
+        self.emit_assign(variable.into(), value, range);
+        variable
+    }
+
+    /// Numbers a statement, before those inside it.
+    pub(super) fn number(&mut self, range: TextRange) -> StmtId {
+        self.draft.statements.push(range);
+        StmtId::new(self.draft.statements.len() - 1)
+    }
+
+    pub(super) fn emit(&mut self, kind: StmtKind, range: TextRange) {
+        let id = self.number(range);
+        self.draft.block.push(Stmt { id, kind });
+    }
+
+    pub(super) fn emit_assign(&mut self, place: Place, value: ExprId, range: TextRange) {
+        self.emit(StmtKind::Assign { place, components: None, value }, range);
+    }
+
+    /// The statements that `fill` emits.
+    pub(super) fn collect(&mut self, fill: impl FnOnce(&mut Self)) -> Vec<Stmt> {
+        let outer = std::mem::take(&mut self.draft.block);
+        fill(self);
+        std::mem::replace(&mut self.draft.block, outer)
+    }
+
+    /// The parameter of the glue for `capture`, which `add` makes at its first use with this flow.
+    pub(super) fn capture(&mut self, capture: Capture, flow: Flow, add: impl FnOnce(&mut Self) -> Param) -> Param {
+        let function = &self.draft.function;
+        let known =
+            self.draft.captures.iter().find(|(known, param)| *known == capture && function.flow(*param) == flow);
+        if let Some((_, param)) = known {
+            return *param;
+        }
+        let param = add(self);
+        self.draft.function.params.push(param);
+        self.draft.captures.push((capture, param));
+        param
+    }
+
+    /// Ends the function, and starts an empty one.
+    pub(super) fn finish(&mut self, name: &str, range: TextRange) -> Glue {
+        let mut draft = std::mem::take(&mut self.draft);
+        draft.function.name = name.into();
+        draft.function.body = draft.block;
+        let code = Unlinked {
+            function: draft.function,
+            callees: draft.callees,
+            site: self.facts.site(range),
+            statements: draft.statements,
+            scopes: draft.scopes,
+        };
+        Glue { code, captures: draft.captures.into_iter().map(|(capture, _)| capture).collect() }
+    }
+
+    /// Ends glue that gives `value` through one more parameter.
+    pub(crate) fn finish_formula(&mut self, name: &str, range: TextRange, value: ExprId) -> Glue {
+        let result = self.temporary("result", value, range);
+        self.draft.function.params.push(Param::Value(result, Flow::Out));
+        self.finish(name, range)
+    }
+
+    /// Drops faulty glue.
+    pub(super) fn discard(&mut self) {
+        self.draft = Default::default();
+    }
+}
+
+fn or_any(ty: Option<&Type>) -> Type {
+    ty.cloned().unwrap_or(Vector::BOOL.into())
+}

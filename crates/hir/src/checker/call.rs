@@ -1,0 +1,224 @@
+//! Calls to procedures and templates, in CODE and in CONTROL.
+
+use std::sync::Arc;
+
+use cgis_ir::{Base, ExprId, ExprKind, Flow, StmtKind, Type};
+use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
+
+use crate::builtins::{Spelling, foreign_function, foreign_type};
+use crate::checker::expr::Operand;
+use crate::checker::names::Path;
+use crate::checker::{Checker, Context};
+use crate::decl::{Instance, Signature, callable_named, procedures, signature};
+use crate::extensions::Extension;
+use crate::facts::CallSite;
+use crate::items::range_of;
+use crate::library::{FLOATS, is_library};
+use crate::words::{count, nearest};
+use crate::{Builtin, Code, Symbol, SymbolKind};
+
+/// One checked argument, not yet matched with its parameter.
+pub(super) struct Argument {
+    pub operand: Option<Operand>,
+    pub range: TextRange,
+    /// Whether it is `indexX(a)` or one of its kin.
+    pub is_index: bool,
+}
+
+impl Argument {
+    pub(super) fn path(&self) -> Option<&Path> {
+        if let Some(Operand::Path(path)) = &self.operand { Some(path) } else { None }
+    }
+}
+
+/// A call whose callee is known, and whose arguments are as many as they should be.
+pub(super) struct Resolved<'a> {
+    pub symbol: Arc<Symbol>,
+    pub instance: Instance,
+    pub signature: &'a Signature,
+    pub args: Vec<Argument>,
+    pub range: TextRange,
+    /// Its index among the calls of the facts.
+    pub site: usize,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn call_statement(&mut self, call: &ast::Call) -> Option<()> {
+        let resolved = self.resolve_call(call, false)?;
+        self.emit_call(&resolved)
+    }
+
+    pub(super) fn emit_call(&mut self, resolved: &Resolved) -> Option<()> {
+        let call = self.pass_all(resolved)?;
+        self.emit(StmtKind::Call(call), resolved.range);
+        Some(())
+    }
+
+    pub(super) fn call_as_value(&mut self, call: &ast::Call, name: &ast::NameRef) -> Option<ExprId> {
+        if matches!(self.context, Context::Constant(_) | Context::Size(_)) {
+            self.report(Code::UnknownName, range_of(name), format!("`{}` cannot be called here", name.text()))
+                .help("constants and sizes use only operators, built-in functions and conversions");
+            return None;
+        }
+        let resolved = self.resolve_call(call, true)?;
+        self.extension(resolved.range, Extension::CallAsValue);
+        let call = self.pass_all(&resolved)?;
+        Some(self.push(ExprKind::Call(call), resolved.signature.params.last()?.ty.clone()?))
+    }
+
+    pub(super) fn arguments(&mut self, call: &ast::Call) -> Vec<Argument> {
+        let argument = |arg: ast::Expr| {
+            let is_index = matches!(&arg, ast::Expr::Call(call) if self.index_axes(call).is_some());
+            Argument { operand: self.operand(&arg), range: range_of(&arg), is_index }
+        };
+        call.args().map(argument).collect()
+    }
+
+    /// Finds the callee, fills in a template's types, and counts the arguments.
+    pub(super) fn resolve_call(&mut self, call: &ast::Call, as_value: bool) -> Option<Resolved<'a>> {
+        let (db, root, range) = (self.db, self.root, range_of(call));
+        let mut args = self.arguments(call);
+        let Some(ast::Callee::Name(name)) = call.callee() else { return None };
+        let Some(callable) = callable_named(db, root, name.text().into()) else {
+            self.report_unknown_callee(call, &name);
+            return None;
+        };
+        self.facts.refer(range_of(&name), &callable.symbol);
+        let (symbol, mut instance) = (callable.symbol.clone(), callable.instance.clone()?);
+        let mut signature = self::signature(db, root, instance.clone());
+        let site = self.facts.calls.len();
+        self.facts.calls.push(CallSite { callee: instance.clone(), range, instantiates: false, streams: Vec::new() });
+        for (arg, param) in args.iter().zip(&signature.params) {
+            self.expect(arg.range, param.ty.as_ref());
+        }
+        if signature.faulty || !self.count_arguments(&symbol, signature, args.len(), as_value, range) {
+            return None;
+        }
+        if symbol.kind == SymbolKind::Template {
+            let mut types = self.infer_types(&symbol, signature, &args, range)?;
+            let floats = signature.type_variables.iter().position(|variable| variable.name == FLOATS);
+            if let Some(floats) = floats.filter(|_| is_library(db, instance.item.file)) {
+                types[floats] = self.meet_as_floats(signature, floats, &mut args);
+            }
+            self.extension(range, Extension::TemplateCall);
+            if let Some(types) = types.into_iter().collect() {
+                instance.types = types;
+                signature = self::signature(db, root, instance.clone());
+                self.facts.calls[site] =
+                    CallSite { callee: instance.clone(), range, instantiates: true, streams: Vec::new() };
+            }
+        }
+        (!signature.faulty).then_some(Resolved { symbol, instance, signature, args, range, site })
+    }
+
+    fn report_unknown_callee(&mut self, call: &ast::Call, name: &ast::NameRef) {
+        let (text, range) = (name.text(), range_of(name));
+        let declared = procedures(self.db, self.root).by_name.keys().map(|name| name.as_str());
+        let similar = nearest(text, declared.chain(Builtin::ALL.iter().map(|builtin| builtin.name)));
+        let fault = self.report(Code::UnknownName, range, format!("there is no procedure `{text}`"));
+        match (foreign_function(text), foreign_type(text.trim_start_matches("make_"))) {
+            _ if text == "return" => fault.explain_return(),
+            (Some(Spelling::Renamed(ours)), _) => {
+                _ = fault.suggest(Some(ours)).help(format!("in CGiS, write `{ours}`"))
+            }
+            (Some(Spelling::Written(ours, names)), _) => {
+                fault.help(format!("in CGiS, write `{ours}`"));
+                if let Some(text) = written_out(call, ours, names) {
+                    let place = fault.primary.place.item.site(range_of(call));
+                    fault.fix(format!("Write it as `{ours}`"), place, text);
+                }
+            }
+            (_, Some(_)) if call.args().count() > 1 => self.offer_brackets(call),
+            (_, Some(ty)) => _ = fault.suggest(Some(&ty.to_string())).help(format!("in CGiS, write `{ty}`")),
+            _ => _ = fault.suggest(similar),
+        }
+    }
+
+    fn count_arguments(
+        &mut self,
+        callee: &Symbol,
+        signature: &Signature,
+        given: usize,
+        as_value: bool,
+        range: TextRange,
+    ) -> bool {
+        let (name, params) = (&callee.name, &signature.params);
+        let texts: Vec<&str> = params.iter().map(|param| param.text.as_str()).collect();
+        let mut help = format!("it is declared as `{name}({})`", texts.join(", "));
+        let message = if as_value && !signature.gives_value() {
+            help = "a call is a value only if the last parameter is an `out` value, and all others are `in`".into();
+            format!("a call to `{name}` is a statement, not a value")
+        } else if given + usize::from(as_value) == params.len() {
+            return true;
+        } else if as_value {
+            help += ", and the last parameter is the value";
+            format!("as a value, `{name}` takes {}, but is given {given}", count(params.len() - 1, "argument"))
+        } else {
+            format!("`{name}` takes {}, but is given {given}", count(params.len(), "argument"))
+        };
+        self.report(Code::BadCall, range, message).also(callee.site.clone(), "declared here").help(help);
+        false
+    }
+
+    /// Floats as wide as the widest argument of this type variable, to which its numbers are converted. Without this,
+    /// `mix(0, 1, t)` and `pow(2, x)` would give integers.
+    fn meet_as_floats(&mut self, open: &Signature, variable: usize, args: &mut [Argument]) -> Option<Type> {
+        let mut own: Vec<_> = open.params.iter().zip(args).filter(|(it, _)| it.variable == Some(variable)).collect();
+        let types = own.iter().map(|(_, arg)| self.operand_type(arg.operand.as_ref()?)).collect::<Option<Vec<_>>>()?;
+        let floats = Base::Float.times(types.iter().filter_map(Type::as_vector).map(|ty| ty.width).max().unwrap_or(1));
+        for ((param, arg), ty) in own.iter_mut().zip(&types) {
+            let converts = ty
+                .as_vector()
+                .is_some_and(|ty| ty != floats && ty.base.is_number() && (ty.width == 1 || ty.width == floats.width));
+            if converts && param.flow == Flow::In && !param.is_stream() {
+                let value = arg.operand.take().and_then(|operand| self.operand_value(&operand));
+                arg.operand = value.map(|value| Operand::Value(self.convert(value, arg.range, floats, false)));
+                arg.is_index = false;
+            }
+        }
+        Some(floats.into())
+    }
+
+    /// The type of each of a template's variables, as far as its argument has one.
+    fn infer_types(
+        &mut self,
+        callee: &Symbol,
+        open: &Signature,
+        args: &[Argument],
+        range: TextRange,
+    ) -> Option<Vec<Option<Type>>> {
+        let mut types = Vec::new();
+        for (index, variable) in open.type_variables.iter().enumerate() {
+            let Some((_, arg)) = open.params.iter().zip(args).find(|(param, _)| param.variable == Some(index)) else {
+                let message = format!("no argument says what `{}` is in this call to `{}`", variable.name, callee.name);
+                self.report(Code::BadTemplate, range, message)
+                    .also(variable.site.clone(), "this type variable")
+                    .help(format!("declare an instance, as in `instance {}<…> name;`, and call that", callee.name));
+                return None;
+            };
+            types.push(arg.operand.as_ref().and_then(|operand| self.operand_type(operand)));
+        }
+        Some(types)
+    }
+}
+
+/// `formula` in the place of `call`, with the arguments for its `names`, and parentheses where operators meet.
+fn written_out(call: &ast::Call, formula: &str, names: &[&str]) -> Option<String> {
+    use SyntaxKind::{Binary, CallStmt, Conditional, Field, Prefix};
+    let (args, parent) = (call.args().collect::<Vec<_>>(), call.syntax().parent()?.kind());
+    if args.is_empty() || args.len() != names.len() || parent == CallStmt {
+        return None;
+    }
+    let piece = |piece: &str| {
+        let word = piece.trim_end_matches(|letter: char| !letter.is_alphanumeric());
+        let Some((_, arg)) = names.iter().zip(&args).find(|(name, _)| **name == word) else { return piece.into() };
+        let (arg, rest) = (arg.syntax(), &piece[word.len()..]);
+        if matches!(arg.kind(), Binary | Conditional | Prefix) {
+            format!("({arg}){rest}")
+        } else {
+            format!("{arg}{rest}")
+        }
+    };
+    let text: String = formula.split_inclusive(|letter: char| !letter.is_alphanumeric()).map(piece).collect();
+    Some(if matches!(parent, Binary | Field | Prefix) { format!("({text})") } else { text })
+}

@@ -1,0 +1,166 @@
+//! Checks code and builds its lowered form, in one pass.
+//!
+//! The same [`Checker`] reads procedures, constants, sizes, steps and `//@` lines. Outside procedures it builds
+//! *glue*: a function whose parameters are the globals that its text mentions.
+//!
+//! `None` in the place of a value or a type means that a fault has been reported, or that the type is a template's
+//! variable. It fits everything, so one fault gives one message.
+
+mod arguments;
+mod assign;
+mod assigned;
+mod bounds;
+mod build;
+mod call;
+mod control;
+mod expr;
+mod forall;
+mod literal;
+mod names;
+mod operators;
+mod probe;
+mod procedure;
+mod reach;
+mod run;
+mod setting;
+mod stmt;
+mod streams;
+mod swizzle;
+
+use std::sync::Arc;
+
+use cgis_ir::{Binding, FieldPath, Function, Name, Param, Shape, Stmt, StreamId, StreamView, Type};
+use cgis_syntax::{TextRange, ast};
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::control::{Action, Sink, Task, Tie, control_variables, step};
+pub(crate) use self::procedure::body;
+pub(crate) use self::run::{Directive, Line, check_options, run_lines};
+pub(crate) use self::setting::{Source, made_up};
+pub use self::swizzle::COMPONENT_LETTERS;
+use crate::decl::{self, Instance};
+use crate::extensions::Extension;
+use crate::facts::Fault;
+use crate::{Code, Db, Facts, File, Site, Symbol};
+
+/// A function that is not yet linked into a program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Unlinked {
+    /// Its `callees` are empty, and it has no hints yet.
+    pub function: Function,
+    pub callees: Vec<Instance>,
+    /// A procedure's name, or the text that glue is for. The ranges below are in the same item.
+    pub site: Site,
+    pub statements: Vec<TextRange>,
+    pub scopes: Vec<TextRange>,
+}
+
+/// A function, and the data that its first parameters stand for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Glue {
+    pub code: Unlinked,
+    pub captures: Vec<Capture>,
+}
+
+/// Data that glue mentions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Capture {
+    Global(Binding),
+    /// A variable of CONTROL, or a field of one.
+    Variable(Arc<Symbol>, FieldPath),
+}
+
+impl Capture {
+    /// The stream that it is, or is an element of.
+    pub(crate) fn stream(&self) -> Option<&StreamView> {
+        if let Self::Global(Binding::Element(view) | Binding::Stream(view)) = self { Some(view) } else { None }
+    }
+}
+
+/// Where code stands, which decides what names it sees besides its own and the constants.
+#[derive(Clone, Copy)]
+pub(crate) enum Context<'a> {
+    Procedure,
+    /// A constant's value, with the constants before it.
+    Constant(&'a FxHashMap<Name, Arc<Symbol>>),
+    /// A size, with the globals.
+    Size(&'a FxHashMap<Name, Arc<Symbol>>),
+    /// The step of this number.
+    Control(u32),
+    /// A `//@` line.
+    Run,
+}
+
+/// The state of checking one item.
+pub(crate) struct Checker<'a> {
+    db: &'a dyn Db,
+    root: File,
+    context: Context<'a>,
+    pub facts: Facts,
+    type_variables: &'a [Arc<Symbol>],
+    locals: names::Locals,
+    assigned: assigned::Assigned,
+    draft: Draft,
+    /// The sizes of the `forall` that is being checked.
+    domain: Option<Shape>,
+    /// Where the statement order of a procedure has got to.
+    phase: reach::Phase,
+    /// What a `//@` line's value can use.
+    setting: setting::Setting,
+    control: control::Control,
+}
+
+/// The function that is being built.
+#[derive(Default)]
+struct Draft {
+    function: Function,
+    callees: Vec<Instance>,
+    statements: Vec<TextRange>,
+    scopes: Vec<TextRange>,
+    /// The statements of the innermost open block.
+    block: Vec<Stmt>,
+    captures: Vec<(Capture, Param)>,
+}
+
+impl<'a> Checker<'a> {
+    /// A checker that adds to `facts`.
+    pub(crate) fn new(db: &'a dyn Db, root: File, context: Context<'a>, facts: Facts) -> Self {
+        Self {
+            db,
+            root: crate::library::home(db, root, facts.item.file),
+            context,
+            facts,
+            type_variables: &[],
+            locals: names::Locals::default(),
+            assigned: assigned::Assigned::default(),
+            draft: Draft::default(),
+            domain: None,
+            phase: reach::Phase::default(),
+            setting: setting::Setting::default(),
+            control: control::Control::default(),
+        }
+    }
+
+    /// The type that `reference` names.
+    pub(crate) fn resolve_type(&mut self, reference: Option<ast::TypeRef>) -> Option<Type> {
+        decl::resolve_type(self.db, self.root, &mut self.facts, reference, self.type_variables)
+    }
+
+    fn report(&mut self, code: Code, range: TextRange, message: impl Into<String>) -> &mut Fault {
+        self.facts.report(code, range, message)
+    }
+
+    fn extension(&mut self, range: TextRange, what: Extension) {
+        self.facts.extensions.push((range, what));
+    }
+
+    /// The stream of an id that a symbol holds.
+    fn declared_stream(&self, id: StreamId) -> &'a decl::GlobalStream {
+        decl::stream_numbered(self.db, self.root, id).as_ref().expect("a stream's symbol is made with its entry")
+    }
+
+    /// All globals. Reading them ties an item to every declaration, so this is for messages and `//@` lines.
+    fn interface(&self) -> &'a decl::Interface {
+        decl::interface(self.db, self.root)
+    }
+}

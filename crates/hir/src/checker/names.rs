@@ -1,0 +1,343 @@
+//! Scopes, and the reading and writing of what names stand for.
+
+use std::sync::Arc;
+
+use cgis_ir::{
+    Access, Binding, ExprId, ExprKind, FieldPath, Flow, Name, Param, Place, StreamParamId, StreamView, Type,
+    VariableId, Vector, View, paths_overlap,
+};
+use cgis_syntax::{TextRange, TextSize, ast};
+use rustc_hash::FxHashMap;
+
+use crate::checker::control::control_variables;
+use crate::checker::{Capture, Checker, Context};
+use crate::decl::{constant_named, constants, global_named};
+use crate::items::range_of;
+use crate::symbol::Storage;
+use crate::words::{a, nearest};
+use crate::{Code, Symbol, SymbolKind, is_library, limits};
+
+/// The names that an item has declared for itself, as far as they are visible now.
+#[derive(Default)]
+pub(super) struct Locals {
+    visible: FxHashMap<Name, Arc<Symbol>>,
+    /// Each declaration, with what it hid (which is an error), and its index among the scopes of the facts.
+    stack: Vec<(Name, Option<Arc<Symbol>>, usize)>,
+}
+
+/// A name, perhaps followed by fields of a struct. Nothing has been done with it yet.
+#[derive(Clone)]
+pub(super) struct Path {
+    pub symbol: Arc<Symbol>,
+    pub fields: FieldPath,
+    pub ty: Option<Type>,
+    pub range: TextRange,
+    /// Whether fields were taken from an unknown type, so that `fields` is not the whole story.
+    pub opaque: bool,
+    /// The indices of its names among the references.
+    pub references: std::ops::Range<usize>,
+}
+
+impl Path {
+    /// Its text.
+    pub(super) fn name(&self) -> String {
+        let Some(ty) = &self.symbol.ty else { return self.symbol.name.to_string() };
+        ty.path_name(&self.symbol.name, &self.fields)
+    }
+
+    /// Whether it stands for a whole stream.
+    pub(super) fn is_stream(&self) -> bool {
+        self.symbol.dimensions() > 0
+    }
+
+    /// The global stream that it stands for, or for an element of.
+    pub(super) fn stream_view(&self) -> Option<StreamView> {
+        match &self.symbol.storage {
+            Storage::Stream(id, _) => Some(View { global: *id, fields: self.fields.clone() }),
+            Storage::Element(view, _) => {
+                Some(View { global: view.global, fields: [&view.fields[..], &self.fields].concat() })
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the two surely have a component in common.
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        let shared = match (self.stream_view(), other.stream_view()) {
+            (Some(mine), Some(theirs)) => mine.overlaps(&theirs),
+            _ => self.symbol.site == other.symbol.site && paths_overlap(&self.fields, &other.fields),
+        };
+        shared && !self.opaque && !other.opaque
+    }
+
+    /// What glue has to capture for its value.
+    pub(super) fn capture(&self) -> Option<Capture> {
+        Some(Capture::Global(match self.symbol.storage {
+            Storage::Size(id) => Binding::Size(id),
+            Storage::Scalar(global) => Binding::Scalar(View { global, fields: self.fields.clone() }),
+            Storage::ControlVariable => return Some(Capture::Variable(self.symbol.clone(), self.fields.clone())),
+            _ => Binding::Element(self.stream_view()?),
+        }))
+    }
+}
+
+impl Checker<'_> {
+    /// Runs `inside`, whose declarations end at `end`.
+    pub(super) fn scoped<T>(&mut self, end: TextSize, inside: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.locals.stack.len();
+        let result = inside(self);
+        for (name, hidden, index) in self.locals.stack.drain(outer..).rev() {
+            let (symbol, scope) = &mut self.facts.scopes[index];
+            *scope = TextRange::new(scope.start(), end.max(scope.start()));
+            if let Storage::Variable(variable) = symbol.storage {
+                self.draft.scopes[variable.index()] = *scope;
+            }
+            match hidden {
+                Some(hidden) => self.locals.visible.insert(name, hidden),
+                None => self.locals.visible.remove(&name),
+            };
+        }
+        result
+    }
+
+    /// A symbol for a name that is declared in this item, as yet with no type.
+    pub(super) fn symbol(&self, name: &ast::Name, kind: SymbolKind) -> Symbol {
+        Symbol::new(name.text(), kind, self.facts.site(range_of(name)))
+    }
+
+    /// Makes `symbol` visible from `start` on.
+    pub(super) fn declare(&mut self, mut symbol: Symbol, start: TextSize) -> Arc<Symbol> {
+        if let Some(earlier) = self.rival(&symbol.name) {
+            self.facts.duplicate(symbol.site.range, &earlier);
+            // Later uses could mean either of the two.
+            (symbol.ty, symbol.storage) = (None, Storage::None);
+        }
+        let symbol = self.facts.declare(symbol);
+        let hidden = self.locals.visible.insert(symbol.name.clone(), symbol.clone());
+        self.locals.stack.push((symbol.name.clone(), hidden, self.facts.scopes.len()));
+        self.facts.scopes.push((symbol.clone(), TextRange::empty(start)));
+        symbol
+    }
+
+    /// Declares a variable of a procedure.
+    pub(super) fn declare_variable(&mut self, symbol: Symbol, start: TextSize) -> VariableId {
+        let variable = self.add_variable(&symbol.name, symbol.ty.as_ref(), TextRange::empty(start));
+        self.declare(Symbol { storage: Storage::Variable(variable), ..symbol }, start);
+        variable
+    }
+
+    /// What a declaration of `name` would clash with here. The library's constants yield.
+    pub(super) fn rival(&self, name: &str) -> Option<Arc<Symbol>> {
+        self.lookup(name).filter(|it| it.kind != SymbolKind::Constant || !is_library(self.db, it.site.item.file))
+    }
+
+    /// What `name` stands for here.
+    pub(super) fn lookup(&self, name: &str) -> Option<Arc<Symbol>> {
+        let (db, root) = (self.db, self.root);
+        let found = self.locals.visible.get(name).or_else(|| match self.context {
+            Context::Procedure => None,
+            Context::Constant(earlier) => earlier.get(name),
+            Context::Size(globals) => globals.get(name).filter(|global| global.kind == SymbolKind::Size),
+            Context::Control(step) => global_named(db, root, name.into())
+                .as_ref()
+                .or_else(|| control_variables(db, root).get(name).filter(|variable| variable.site.item.nth < step)),
+            Context::Run => self.interface().by_name.get(name),
+        });
+        match self.context {
+            Context::Constant(_) => found.cloned(),
+            _ => found.or_else(|| constant_named(db, root, name.into()).as_ref()).cloned(),
+        }
+    }
+
+    /// The path that is just this name.
+    pub(super) fn resolve(&mut self, name: &ast::NameRef) -> Option<Path> {
+        let range = range_of(name);
+        let Some(symbol) = self.lookup(name.text()) else {
+            self.report_unknown(name.text(), range);
+            return None;
+        };
+        let reference = self.facts.refer(range, &symbol);
+        let path = Path {
+            ty: symbol.ty.clone(),
+            symbol,
+            fields: Vec::new(),
+            range,
+            opaque: false,
+            references: reference..reference + 1,
+        };
+        (path.symbol.storage != Storage::None).then_some(path)
+    }
+
+    /// The path that `expr` is: `None` after a fault, and `Some(None)` if it is no path.
+    pub(super) fn global_path(&mut self, expr: &ast::Expr) -> Option<Option<Path>> {
+        let path = match expr {
+            ast::Expr::NameExpr(name) => self.resolve(&name.name()?)?,
+            ast::Expr::Field(field) => match self.global_path(&field.base()?)? {
+                Some(path) if path.ty.as_ref().and_then(Type::as_vector).is_none() => {
+                    self.extend(path, &field.name()?)?
+                }
+                _ => return Some(None),
+            },
+            _ => return Some(None),
+        };
+        self.facts.types.extend(path.ty.clone().map(|ty| (range_of(expr), ty)));
+        Some(Some(path))
+    }
+
+    fn report_unknown(&mut self, name: &str, range: TextRange) {
+        let (db, root, message) = (self.db, self.root, format!("there is no `{name}` here"));
+        if self.facts.faults.len() > limits::DIAGNOSTICS {
+            // It will not be shown, so it is worth no search.
+            self.report(Code::UnknownName, range, message);
+            return;
+        }
+        let (globals, rule) = match self.context {
+            Context::Procedure => (None, None),
+            Context::Constant(_) => (None, Some("a constant can use only the constants before it")),
+            Context::Size(globals) => {
+                (Some(globals), Some("a derived size uses constants, and sizes that stand alone in some declaration"))
+            }
+            Context::Control(_) | Context::Run => (Some(&self.interface().by_name), None),
+        };
+        let constants =
+            if let Context::Constant(earlier) = self.context { earlier } else { &constants(db, root).by_name };
+        let known =
+            self.locals.visible.keys().chain(constants.keys()).chain(globals.into_iter().flat_map(|map| map.keys()));
+        let similar = nearest(name, known.map(Name::as_str).chain(self.setting.names())).map(Name::new);
+        let global = matches!(self.context, Context::Procedure).then(|| self.interface().by_name.get(name)).flatten();
+        let ended =
+            self.facts.scopes.iter().rev().find(|(symbol, _)| symbol.name == name).map(|(it, _)| it.site.clone());
+
+        let fault = self.report(Code::UnknownName, range, message);
+        if let Some(site) = ended {
+            fault.also(site, "this one ended with its block").help("declare it before that block");
+        } else if let Some(global) = global {
+            fault.message = format!("a procedure cannot see the global {} `{name}`", global.kind.name());
+            fault.also(global.site.clone(), "declared here").help("add a parameter for it, and pass it in CONTROL");
+        } else {
+            fault.help = rule.map(String::from);
+            fault.suggest(similar.as_deref());
+        }
+    }
+
+    /// Checks that `flow` may be applied to `path`, and notes it. `user` names the procedure that would.
+    pub(super) fn allow(&mut self, path: &Path, flow: Flow, user: Option<&str>) -> bool {
+        for reference in &mut self.facts.references[path.references.clone()] {
+            reference.usage = Some(flow);
+        }
+        let owner = path.symbol.iterated().unwrap_or(&path.symbol);
+        let declared = match &owner.storage {
+            // `//@` lines do the host's work, and an `in` parameter is a copy.
+            _ if matches!(self.context, Context::Run) => Flow::InOut,
+            Storage::Variable(_) => Flow::InOut,
+            Storage::Constant(_) | Storage::Size(_) | Storage::Extent(..) => Flow::In,
+            _ => owner.access().flow(),
+        };
+        let (what, verb) = match declared {
+            Flow::In if flow.writes() => ("an input", "write to"),
+            Flow::Out if flow.reads() => ("an output", "read"),
+            _ => return true,
+        };
+        let (name, user) = (&owner.name, user.map_or("this code".into(), |user| format!("`{user}`")));
+        let Some((_, keyword)) = &owner.flow else {
+            let message = format!("`{name}` is {}, so {user} cannot {verb} it", a(owner.kind.name()));
+            (self.report(Code::Flow, path.range, message).also(owner.site.clone(), "declared here"))
+                .help("copy it into a variable, and change that");
+            return false;
+        };
+        let global = owner.is_global() && matches!(owner.access(), Access::Extern(_));
+        let help = match declared {
+            _ if !global => "declare it `inout`",
+            Flow::In => "declare it `extern inout`",
+            _ if owner.dimensions() > 0 => "declare it `extern inout` (`intern` if the host does not need it)",
+            _ => "work with a variable of CONTROL and assign that at the end, or declare it `extern inout`",
+        };
+        self.report(Code::Flow, path.range, format!("`{name}` is {what}, so {user} cannot {verb} it"))
+            .also(keyword.clone(), format!("declared `{}` here", declared.name()))
+            .help(help)
+            .fix(format!("Declare `{name}` as `inout`"), keyword.clone(), "inout");
+        false
+    }
+
+    /// Whether `path` is a value; reports it if it is a stream.
+    pub(super) fn expect_value(&mut self, path: &Path) -> bool {
+        if !path.is_stream() {
+            return true;
+        }
+        let help = match self.context {
+            Context::Run => return self.element_in_setting(path),
+            Context::Procedure => "read an element with `lookup`, or with `[…]`",
+            _ => "iterate over it with `forall`, and use the iterator",
+        };
+        self.report(Code::TypeMismatch, path.range, format!("`{}` is a stream, not a value", path.name()))
+            .also(path.symbol.site.clone(), "declared here")
+            .help(help);
+        false
+    }
+
+    /// The value of `path`.
+    pub(super) fn read(&mut self, path: &Path) -> Option<ExprId> {
+        self.read_components(path, None)
+    }
+
+    /// The value of `path`, of which only `components` will be used if they are given.
+    pub(super) fn read_components(&mut self, path: &Path, components: Option<&[u8]>) -> Option<ExprId> {
+        if !self.expect_value(path) || !self.allow(path, Flow::In, None) {
+            return None;
+        }
+        self.note_read(path, components);
+        self.load(path)
+    }
+
+    /// The value of a path that has been checked.
+    pub(super) fn load(&mut self, path: &Path) -> Option<ExprId> {
+        path.ty.as_ref()?;
+        Some(match path.symbol.storage {
+            Storage::Constant(value) => self.push_constant(value),
+            Storage::Extent(stream, axis) => self.push(ExprKind::Extent(stream, axis), Vector::INT),
+            _ => {
+                let place = self.place(path, Flow::In)?;
+                let whole = self.push_variable(place.variable);
+                self.push_fields(whole, &place.fields)
+            }
+        })
+    }
+
+    /// Where the function keeps a path that has been checked.
+    pub(super) fn place(&mut self, path: &Path, flow: Flow) -> Option<Place> {
+        if let Storage::Variable(variable) = path.symbol.storage {
+            return Some(Place { variable, fields: path.fields.clone() });
+        }
+        Some(self.capture_value(path.capture()?, &path.name(), path.ty.as_ref()?, flow, path.range)?.into())
+    }
+
+    /// The variable through which glue reaches a global value.
+    pub(super) fn capture_value(
+        &mut self,
+        capture: Capture,
+        name: &str,
+        ty: &Type,
+        flow: Flow,
+        range: TextRange,
+    ) -> Option<VariableId> {
+        match self.capture(capture, flow, |this| Param::Value(this.add_variable(name, Some(ty), range), flow)) {
+            Param::Value(variable, _) => Some(variable),
+            Param::Stream(_) => None,
+        }
+    }
+
+    /// How the function reaches the stream that `path` stands for, or is an element of.
+    pub(super) fn stream(&mut self, path: &Path, flow: Flow) -> Option<(StreamParamId, FieldPath)> {
+        if let Storage::StreamParam { id, .. } = path.symbol.storage {
+            return Some((id, path.fields.clone()));
+        }
+        let view = path.stream_view()?;
+        let global = self.declared_stream(view.global);
+        let name = global.symbol.ty.as_ref()?.path_name(&global.symbol.name, &view.fields);
+        let add = |this: &mut Self| Param::Stream(this.add_stream(&name, path.ty.as_ref(), global.shape.len(), flow));
+        match self.capture(Capture::Global(Binding::Stream(view)), flow, add) {
+            Param::Stream(id) => Some((id, Vec::new())),
+            Param::Value(..) => None,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! An expression that a debugger's user has typed.
+
+use cgis_ir::{ExprKind, Flow, Param, Vector};
+use cgis_syntax::{AstNode, TextRange, ast};
+
+use crate::checker::{Checker, Glue};
+use crate::items::range_of;
+use crate::symbol::Storage;
+use crate::{Holder, Symbol, SymbolKind, Visible};
+
+impl Checker<'_> {
+    /// The formula for `expr`, which sees `names`, and what its parameters stand for.
+    pub(crate) fn probe(&mut self, expr: &ast::Expr, names: &[Visible], is_test: bool) -> Option<(Glue, Vec<Holder>)> {
+        let range = range_of(expr);
+        let mentioned: Vec<ast::NameRef> = expr.syntax().descendants().filter_map(ast::NameRef::cast).collect();
+        let mut holders = Vec::new();
+        for visible in names.iter().filter(|it| mentioned.iter().any(|name| name.text() == it.name)) {
+            if self.rival(&visible.name).is_none() {
+                holders.extend(self.declare_visible(visible, range));
+            }
+        }
+        let value = if is_test { self.condition(Some(expr.clone())) } else { self.value(expr) }?;
+        Some((self.finish_formula("probe", range, value), holders))
+    }
+
+    /// Declares a name, and returns what to pass for it if that takes a parameter.
+    fn declare_visible(&mut self, visible: &Visible, range: TextRange) -> Option<Holder> {
+        let Visible { name, ty, dimensions, holder } = visible;
+        let site = self.facts.site(range);
+        let (start, flow) = (range.start(), Some((Flow::In, site.clone())));
+        let symbol = Symbol { ty: Some(ty.clone()), flow, ..Symbol::new(name, SymbolKind::Parameter, site) };
+        let (param, holder) = match holder {
+            Holder::Position => {
+                let axes = (0..ty.as_vector()?.width).map(|axis| self.push(ExprKind::Position(axis), Vector::INT));
+                let axes = axes.collect();
+                let (value, variable) =
+                    (self.push(ExprKind::Compose(axes), ty.clone()), self.declare_variable(symbol, start));
+                self.emit_assign(variable.into(), value, range);
+                return None;
+            }
+            Holder::Extent(outer, stream, axis) => {
+                let id = self.add_stream(&stream.name, Some(&stream.element), stream.dimensions.into(), Flow::In);
+                self.declare(
+                    Symbol { kind: SymbolKind::KernelSize, storage: Storage::Extent(id, *axis), ..symbol },
+                    start,
+                );
+                (Param::Stream(id), Holder::Stream(*outer))
+            }
+            _ if *dimensions > 0 => {
+                let id = self.add_stream(name, Some(ty), *dimensions, Flow::In);
+                let storage = Storage::StreamParam { id, dimensions: *dimensions };
+                self.declare(Symbol { kind: SymbolKind::StreamParameter, storage, ..symbol }, start);
+                (Param::Stream(id), holder.clone())
+            }
+            _ => (Param::Value(self.declare_variable(symbol, start), Flow::In), holder.clone()),
+        };
+        self.draft.function.params.push(param);
+        Some(holder)
+    }
+}

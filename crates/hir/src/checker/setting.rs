@@ -1,0 +1,273 @@
+//! The values on `//@` lines: positions, `random`, `let` names, and streams that stand for their elements.
+
+use std::path::PathBuf;
+
+use cgis_ir::{Base, BinaryOp, Binding, Constant, ExprId, ExprKind, Flow, Name, Shape, StreamId, Swizzle, Type};
+use cgis_ir::{Target, VariableId, Vector};
+use cgis_syntax::{AstNode, TextRange, ast};
+
+use crate::checker::names::Path;
+use crate::checker::{Capture, Checker, Context, Glue};
+use crate::items::range_of;
+use crate::{Code, Db, Facts, File, Severity, Site, Symbol};
+
+/// What the value that is being checked can use.
+#[derive(Default)]
+pub(super) struct Setting {
+    pub scope: Scope,
+    pub lets: Vec<Let>,
+    /// The variable of each `let` name that the glue has computed, by its index.
+    computed: Vec<(usize, VariableId)>,
+    /// With the number of mentions so far, this tells one `random` from all others.
+    seed: String,
+    mentions: u32,
+}
+
+/// How many values a line gives.
+#[derive(Clone, Default)]
+pub(super) enum Scope {
+    /// One: there is no position.
+    #[default]
+    Once,
+    /// One for each element of this stream.
+    Elements(StreamId, Shape),
+    /// One for each element of whatever stream will mention this `let` name.
+    AnyElements,
+}
+
+/// A `//@ let` line.
+#[derive(Clone)]
+pub(super) struct Let {
+    pub symbol: std::sync::Arc<Symbol>,
+    /// `None` if it is faulty.
+    pub value: Option<ast::Expr>,
+}
+
+/// Where a line's value comes from.
+pub(crate) enum Source {
+    /// Its result is a size, a scalar, or an element of a stream.
+    Glue(Box<Glue>),
+    File(PathBuf),
+}
+
+impl Setting {
+    /// The names that it offers, for suggestions.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        let random = (!self.seed.is_empty()).then_some("random");
+        self.lets.iter().map(|it| it.symbol.name.as_str()).chain(random)
+    }
+}
+
+/// The glue for a value of `target` that nobody gave. `value` is its text, and `site` the declaration.
+pub(crate) fn made_up(
+    db: &dyn Db,
+    root: File,
+    target: &Target,
+    name: &str,
+    ty: &Type,
+    site: &Site,
+    value: &str,
+) -> Option<Glue> {
+    let line = cgis_syntax::parse(&format!("//@ x = {value}")).syntax();
+    let value = line.descendants().find_map(ast::RunSet::cast)?.value()?;
+    let mut checker = Checker::new(db, root, Context::Run, Facts::new(site.item.clone(), false));
+    let mut glue = checker.setting(target, name, ty, &value, site.range)?;
+    glue.code.statements.fill(site.range);
+    glue.code.scopes.fill(site.range);
+    Some(glue)
+}
+
+impl Checker<'_> {
+    /// Starts a line whose `random`s are told from those of other lines by `seed`.
+    pub(super) fn start_setting(&mut self, scope: Scope, seed: &str) {
+        self.discard();
+        let lets = std::mem::take(&mut self.setting.lets);
+        self.setting = Setting { scope, lets, seed: seed.into(), ..Setting::default() };
+    }
+
+    /// The glue that computes `value` for a `target` of this name and type.
+    pub(super) fn setting(
+        &mut self,
+        target: &Target,
+        name: &str,
+        ty: &Type,
+        value: &ast::Expr,
+        range: TextRange,
+    ) -> Option<Glue> {
+        let scope = match target {
+            Target::Stream(view) => Scope::Elements(view.global, self.interface().stream(view.global).shape.clone()),
+            _ => Scope::Once,
+        };
+        self.start_setting(scope, name);
+        let mut result = self.converted(Some(value.clone()), Some(ty))?;
+        if let Some(ty) = ty.as_vector().filter(|ty| ty.width > 1 && self.setting.mentions > 0) {
+            // Each component is taken from an evaluation of its own, and so gets its own random numbers.
+            let mut parts = Vec::new();
+            for component in 0..ty.width {
+                if component > 0 {
+                    result = self.quietly(|this| this.converted(Some(value.clone()), Some(&ty.into()))).0?;
+                }
+                parts.push(self.swizzled(result, ty, Swizzle::new([component])));
+            }
+            result = self.push(ExprKind::Compose(parts), ty);
+        }
+        Some(self.finish_formula(name, range, result))
+    }
+
+    /// Runs `check` on text that has been checked before, and returns its first error instead of recording anything.
+    fn quietly<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (T, Option<String>) {
+        let fresh = Facts::new(self.facts.item.clone(), false);
+        let (facts, ties) = (std::mem::replace(&mut self.facts, fresh), self.control.ties.len());
+        let statements = (self.draft.statements.len(), self.draft.scopes.len());
+        let result = check(self);
+        let found = std::mem::replace(&mut self.facts, facts);
+        // Ranges in that text mean nothing in this item.
+        let line = self.facts.item.syntax::<ast::RunLine>(self.db).map(|line| range_of(&line)).unwrap_or_default();
+        self.control.ties[ties..].iter_mut().for_each(|tie| (tie.range, tie.step) = (line, line.start()));
+        self.draft.statements[statements.0..].fill(line);
+        self.draft.scopes[statements.1..].fill(line);
+        (result, found.faults.into_iter().find(|fault| fault.is_error()).map(|fault| fault.message))
+    }
+
+    /// The value of `name`, if it is one of the names that only `//@` lines have.
+    pub(super) fn setting_name(&mut self, name: &ast::NameRef) -> Option<Option<ExprId>> {
+        if !matches!(self.context, Context::Run) {
+            return None;
+        }
+        let (text, range) = (name.text(), range_of(name));
+        if let Some(index) = self.setting.lets.iter().position(|it| it.symbol.name == text) {
+            return Some(self.let_value(index, range));
+        }
+        let axis = (0..).zip([["x", "u"], ["y", "v"], ["z", "w"]]).find(|(_, names)| names.contains(&text));
+        let global = self.lookup(text);
+        let per_element = !matches!(self.setting.scope, Scope::Once);
+        let value = match axis {
+            Some((axis, [whole, _])) if per_element && (axis < 2 || global.is_none()) => {
+                self.coordinate(axis, text == whole, range)?
+            }
+            None if text == "random" && (per_element || global.is_none()) => self.random(range)?,
+            _ => return None,
+        };
+        if let Some(global) = global {
+            let meaning = if axis.is_some() { "the element's position" } else { "a random number" };
+            let fault = self.report(Code::BadRun, range, format!("here `{text}` is {meaning}, not the global"));
+            fault.also(global.site.clone(), "this is not meant").help("rename the global to use it here");
+            fault.severity = Severity::Warning;
+        }
+        Some(Some(value))
+    }
+
+    fn let_value(&mut self, index: usize, range: TextRange) -> Option<ExprId> {
+        let Let { symbol, value } = self.setting.lets[index].clone();
+        self.facts.refer(range, &symbol);
+        if let Some(&(_, variable)) = self.setting.computed.iter().find(|(known, _)| *known == index) {
+            return Some(self.push_variable(variable));
+        }
+        let value = value?;
+        let seed = std::mem::replace(&mut self.setting.seed, format!("let {}", symbol.name));
+        let mentions = std::mem::take(&mut self.setting.mentions);
+        let later = self.setting.lets.split_off(index);
+        let (value, error) = self.quietly(|this| this.value(&value));
+        self.setting.lets.extend(later);
+        (self.setting.seed, self.setting.mentions) = (seed, mentions);
+        if let Some(error) = error {
+            self.report(Code::BadRun, range, format!("`{}` has no value on this line: {error}", symbol.name))
+                .also(symbol.site.clone(), "declared here");
+        }
+        let variable = self.temporary(&symbol.name, value?, range);
+        self.setting.computed.push((index, variable));
+        Some(self.push_variable(variable))
+    }
+
+    /// Checks that the stream `path` can stand for its element.
+    pub(super) fn element_in_setting(&mut self, path: &Path) -> bool {
+        match (self.setting.scope.clone(), path.stream_view()) {
+            (Scope::Elements(target, _), Some(view)) => self.same_shape(target, view.global, path.range, path.range),
+            (Scope::AnyElements, _) => true,
+            _ => {
+                self.report(
+                    Code::BadRun,
+                    path.range,
+                    format!("`{}` is a stream, but this line needs one value", path.name()),
+                )
+                .help("reduce the stream to a scalar in CONTROL, and use that");
+                false
+            }
+        }
+    }
+
+    /// The position along an axis, and the size of that axis. A stream is one element long on the axes that it lacks.
+    fn axis(&mut self, axis: u8, range: TextRange) -> Option<[Coordinate; 2]> {
+        let size = match &self.setting.scope {
+            Scope::Elements(_, shape) => shape.get(usize::from(axis)).copied(),
+            Scope::AnyElements => return Some([Coordinate::Position(axis), Coordinate::Position(axis)]),
+            Scope::Once => None,
+        };
+        let Some(size) = size else { return Some([Coordinate::Constant(0), Coordinate::Constant(1)]) };
+        let name: Name = self.interface().size(size).name.clone();
+        let size =
+            self.capture_value(Capture::Global(Binding::Size(size)), &name, &Vector::INT.into(), Flow::In, range)?;
+        Some([Coordinate::Position(axis), Coordinate::Size(size)])
+    }
+
+    fn push_coordinate(&mut self, coordinate: Coordinate, base: Base) -> ExprId {
+        let value = match coordinate {
+            Coordinate::Constant(value) => self.push_constant(Constant::int(value)),
+            Coordinate::Position(axis) => self.push(ExprKind::Position(axis), Vector::INT),
+            Coordinate::Size(size) => self.push_variable(size),
+        };
+        self.cast(value, base.times(1))
+    }
+
+    fn coordinate(&mut self, axis: u8, whole: bool, range: TextRange) -> Option<ExprId> {
+        let [position, size] = self.axis(axis, range)?;
+        if whole {
+            return Some(self.push_coordinate(position, Base::Int));
+        }
+        let [position, size] = [position, size].map(|it| self.push_coordinate(it, Base::Float));
+        Some(self.push_binary(BinaryOp::Divide, position, size))
+    }
+
+    /// A `float` in [0, 1): a hash of the element's number and of this mention. Integer arithmetic keeps it the same
+    /// on every back end.
+    fn random(&mut self, range: TextRange) -> Option<ExprId> {
+        let mut number = self.push_constant(Constant::uint(0));
+        for axis in (0..3).rev() {
+            if let [position @ Coordinate::Position(_), size] = self.axis(axis, range)? {
+                let [position, size] = [position, size].map(|it| self.push_coordinate(it, Base::Uint));
+                let start = self.push_binary(BinaryOp::Multiply, number, size);
+                number = self.push_binary(BinaryOp::Add, start, position);
+            }
+        }
+        self.setting.mentions += 1;
+        let bytes = self.setting.seed.bytes().chain(self.setting.mentions.to_le_bytes());
+        let salt = bytes.fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        let hash = self.temporary("random", number, range);
+        let with = |this: &mut Self, op, constant| {
+            let (left, right) = (this.push_variable(hash), this.push_constant(Constant::uint(constant)));
+            this.push_binary(op, left, right)
+        };
+        for offset in [0x9e37_79b9, salt] {
+            let moved = with(self, BinaryOp::Add, offset);
+            self.emit_assign(hash.into(), moved, range);
+            for (shift, factor) in [(16, 0x7feb_352d), (15, 0x846c_a68b), (16, 1)] {
+                let (high, all) = (with(self, BinaryOp::ShiftRight, shift), self.push_variable(hash));
+                let (mixed, factor) =
+                    (self.push_binary(BinaryOp::Xor, all, high), self.push_constant(Constant::uint(factor)));
+                let mixed = self.push_binary(BinaryOp::Multiply, mixed, factor);
+                self.emit_assign(hash.into(), mixed, range);
+            }
+        }
+        let bits = with(self, BinaryOp::ShiftRight, 8);
+        let (bits, scale) = (self.cast(bits, Vector::FLOAT), self.push_constant(Constant::float(1.0 / 16_777_216.0)));
+        Some(self.push_binary(BinaryOp::Multiply, bits, scale))
+    }
+}
+
+/// A position or a size along one axis.
+#[derive(Clone, Copy)]
+enum Coordinate {
+    Constant(i32),
+    Position(u8),
+    Size(VariableId),
+}

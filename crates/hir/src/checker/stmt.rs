@@ -1,0 +1,170 @@
+//! The statements of a procedure.
+
+use cgis_ir::{Branch, Constant, ExprId, Loop, Stmt, StmtId, StmtKind};
+use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, TextRange, ast};
+
+use crate::Ability;
+use crate::checker::{Checker, bounds};
+use crate::extensions::Extension;
+use crate::facts::{Bound, Construct, ConstructKind};
+use crate::hints::check_hints;
+use crate::items::range_of;
+
+/// The parts that all three kinds of loop have.
+pub(super) struct LoopSyntax {
+    pub node: SyntaxNode,
+    pub init: Option<ast::Stmt>,
+    pub condition: Option<ast::Expr>,
+    pub test_first: bool,
+    pub step: Option<ast::AssignStmt>,
+    pub hints: Vec<ast::Hint>,
+    pub body: Option<ast::Stmt>,
+}
+
+impl LoopSyntax {
+    /// The parts of `stmt`, if it is a loop.
+    pub(super) fn of(stmt: &ast::Stmt) -> Option<Self> {
+        let (init, condition, step, hints, body) = match stmt {
+            ast::Stmt::While(it) => (None, it.condition(), None, it.hints(), it.body()),
+            ast::Stmt::DoWhile(it) => (None, it.condition(), None, it.hints(), it.body()),
+            ast::Stmt::For(it) => (it.init(), it.condition(), it.step(), it.hints(), it.body()),
+            _ => return None,
+        };
+        let test_first = !matches!(stmt, ast::Stmt::DoWhile(_));
+        Some(Self { node: stmt.syntax().clone(), init, condition, test_first, step, hints: hints.collect(), body })
+    }
+
+    /// The text up to the place for hints.
+    pub(super) fn head(&self) -> TextRange {
+        if self.test_first { head(&self.node) } else { keyword(&self.node) }
+    }
+}
+
+/// The first token of a statement.
+pub(super) fn keyword(node: &SyntaxNode) -> TextRange {
+    node.first_token().map_or(node.text_range(), |token| token.text_range())
+}
+
+/// A statement's keyword, and what follows it in parentheses.
+pub(super) fn head(node: &SyntaxNode) -> TextRange {
+    let close = node.children_with_tokens().find(|child| child.kind() == SyntaxKind::RParen);
+    close.map_or(keyword(node), |close| keyword(node).cover(close.text_range()))
+}
+
+impl Checker<'_> {
+    pub(super) fn statement(&mut self, stmt: &ast::Stmt, top_level: bool) {
+        self.check_order(stmt, top_level);
+        let range = range_of(stmt);
+        match stmt {
+            ast::Stmt::Block(block) => {
+                self.scoped(range.end(), |this| block.statements().for_each(|stmt| this.statement(&stmt, false)));
+            }
+            ast::Stmt::VarDecl(declaration) => self.var_decl(declaration),
+            ast::Stmt::AssignStmt(assigns) => assigns.assigns().for_each(|assign| _ = self.assign(&assign)),
+            ast::Stmt::CallStmt(call) => _ = call.call().and_then(|call| self.call_statement(&call)),
+            ast::Stmt::If(choice) => self.choice(choice),
+            ast::Stmt::While(_) | ast::Stmt::DoWhile(_) | ast::Stmt::For(_) => {
+                LoopSyntax::of(stmt).into_iter().for_each(|parts| self.scoped(range.end(), |this| this.repeat(parts)));
+            }
+            ast::Stmt::Break(_) => self.jump(StmtKind::Break, range),
+            ast::Stmt::Continue(_) => self.jump(StmtKind::Continue, range),
+            ast::Stmt::Return(_) => self.jump(StmtKind::Return, range),
+            ast::Stmt::Gather(gather) => self.gather(gather),
+            ast::Stmt::Lookup(lookup) => self.lookup_statement(lookup),
+            ast::Stmt::Writeback(writeback) => self.writeback(writeback),
+            ast::Stmt::Hint(hint) => _ = check_hints(&mut self.facts, [hint.clone()], None),
+            // The parser has reported steps that stand in a procedure.
+            ast::Stmt::EmptyStmt(_) | ast::Stmt::Forall(_) | ast::Stmt::Show(_) | ast::Stmt::MatrixStep(_) => {}
+        }
+    }
+
+    /// The statement under `if`, `else` or a loop, which counts as a block.
+    fn nested(&mut self, stmt: Option<ast::Stmt>) -> Vec<Stmt> {
+        let Some(stmt) = stmt else { return Vec::new() };
+        self.collect(|this| this.scoped(range_of(&stmt).end(), |this| this.statement(&stmt, false)))
+    }
+
+    fn jump(&mut self, kind: StmtKind, range: TextRange) {
+        let state = std::mem::take(&mut self.assigned.now);
+        match kind {
+            StmtKind::Break => self.assigned.at_break.join(state),
+            StmtKind::Continue => self.assigned.at_continue.join(state),
+            _ => self.assigned.at_return.join(state),
+        }
+        self.extension(range, Extension::Jump);
+        self.emit(kind, range);
+    }
+
+    /// Checks the hints of a construct, and records it.
+    pub(super) fn construct(
+        &mut self,
+        kind: ConstructKind,
+        head: TextRange,
+        hints: impl IntoIterator<Item = ast::Hint>,
+        stmt: Option<StmtId>,
+        bound: Option<Bound>,
+    ) {
+        let hints = check_hints(&mut self.facts, hints, Some(kind));
+        if !hints.is_empty() || kind == ConstructKind::Loop {
+            self.facts.constructs.push(Construct { kind, head, hints, bound, stmt });
+        }
+    }
+
+    /// Checks the hints of both branches of an `if`.
+    pub(super) fn branch_hints(&mut self, choice: &ast::If, stmt: Option<StmtId>) {
+        self.construct(ConstructKind::Then, head(choice.syntax()), choice.then_hints(), stmt, None);
+        if let Some(token) = choice.else_token() {
+            self.construct(ConstructKind::Else, token.text_range(), choice.else_hints(), stmt, None);
+        }
+    }
+
+    fn choice(&mut self, choice: &ast::If) {
+        let id = self.number(head(choice.syntax()));
+        let condition = self.condition(choice.condition());
+        self.branch_hints(choice, Some(id));
+        let before = self.assigned.now.clone();
+        let accept = Branch { body: self.nested(choice.then_branch()), ..Branch::default() };
+        let after = std::mem::replace(&mut self.assigned.now, before);
+        let reject = Branch { body: self.nested(choice.else_branch()), ..Branch::default() };
+        self.assigned.now.join(after);
+        let condition = self.or_true(condition);
+        self.draft.block.push(Stmt { id, kind: StmtKind::If { condition, accept, reject } });
+    }
+
+    /// A condition, which is `true` where it is left out.
+    fn or_true(&mut self, condition: Option<ExprId>) -> ExprId {
+        condition.unwrap_or_else(|| self.push_constant(Constant::bool(true)))
+    }
+
+    fn repeat(&mut self, syntax: LoopSyntax) {
+        use std::mem::{replace, take};
+        let (head, test_first) = (syntax.head(), syntax.test_first);
+        self.facts.demands.push((head, Ability::Loops));
+        syntax.init.iter().for_each(|init| self.statement(init, false));
+        let id = self.number(head);
+        let jumps = (take(&mut self.assigned.at_break), take(&mut self.assigned.at_continue));
+        let mut condition = if test_first { self.condition(syntax.condition.clone()) } else { None };
+        let skipped = self.assigned.now.clone();
+        let body = self.nested(syntax.body);
+        self.assigned.now.join(replace(&mut self.assigned.at_continue, jumps.1));
+        let step =
+            self.collect(|this| syntax.step.iter().flat_map(|it| it.assigns()).for_each(|it| _ = this.assign(&it)));
+        if !test_first {
+            condition = self.condition(syntax.condition.clone());
+        }
+        let sound = condition.is_some() || syntax.condition.is_none();
+        let condition = self.or_true(condition);
+
+        let mut repeated = Loop { condition, test_first, body, step, max_count: None, proved_rounds: None };
+        let proof = bounds::prove(&self.draft.function, &self.draft.block, &repeated).filter(|_| sound);
+        repeated.proved_rounds = proof.map(|proof| proof.bound.rounds);
+        if self.constant(condition) == Some(Constant::bool(true)) {
+            take(&mut self.assigned.now);
+        } else if test_first && !proof.is_some_and(|proof| proof.entered) {
+            self.assigned.now.join(skipped);
+        }
+        self.assigned.now.join(replace(&mut self.assigned.at_break, jumps.0));
+        self.construct(ConstructKind::Loop, head, syntax.hints, Some(id), proof.map(|proof| proof.bound));
+        self.draft.block.push(Stmt { id, kind: StmtKind::Loop(repeated) });
+    }
+}

@@ -1,0 +1,158 @@
+//! The steps that take whole streams: `show`, `swap` and the matrix products.
+
+use cgis_ir::{Flow, Packing, Relation, StreamId, StreamView, Type, Vector};
+use cgis_syntax::{AstNode, TextRange, ast};
+
+use crate::Code;
+use crate::checker::Checker;
+use crate::checker::control::{Action, Task, Tie};
+use crate::checker::names::Path;
+use crate::extensions::Extension;
+use crate::items::range_of;
+use crate::words::{a, count};
+
+impl Checker<'_> {
+    /// The global stream that `expr` names. Anything else is reported under `code`, as what `step` cannot take.
+    pub(super) fn global_stream(&mut self, expr: &ast::Expr, step: &str, code: Code) -> Option<(Path, StreamView)> {
+        let what = match self.global_path(expr)? {
+            Some(path) if path.is_stream() => return path.stream_view().map(|view| (path, view)),
+            Some(path) => a(path.symbol.kind.name()),
+            None => "a swizzle or an expression".into(),
+        };
+        self.report(code, range_of(expr), format!("`{step}` takes a stream, but this is {what}"));
+        None
+    }
+
+    /// Records that two streams have one shape, or reports that their dimensions differ.
+    pub(super) fn same_shape(&mut self, first: StreamId, second: StreamId, range: TextRange, step: TextRange) -> bool {
+        let (a, b) = (self.declared_stream(first), self.declared_stream(second));
+        if a.shape.len() != b.shape.len() {
+            let interface = self.interface();
+            let message =
+                format!("`{}` and `{}` differ in their dimensions", interface.spell(first), interface.spell(second));
+            self.report(Code::SizeMismatch, range, message)
+                .also(a.symbol.site.clone(), count(a.shape.len(), "dimension"))
+                .also(b.symbol.site.clone(), count(b.shape.len(), "dimension"));
+            return false;
+        }
+        let sizes = a.shape.iter().copied().zip(b.shape.iter().copied()).collect();
+        self.control.ties.push(Tie {
+            streams: [first, second],
+            relation: Relation::Equals,
+            sizes,
+            range,
+            step: step.start(),
+        });
+        true
+    }
+
+    pub(super) fn show(&mut self, show: &ast::Show) -> Option<()> {
+        let (path, view) = self.global_stream(&show.stream()?, "show", Code::BadShow)?;
+        if let Some(Type::Struct(definition)) = &path.ty {
+            self.report(Code::BadShow, path.range, format!("`show` cannot display `{}` structs", definition.name))
+                .help(format!("show one field, as in `show({}.{})`", path.name(), definition.fields.first()?.name));
+            return None;
+        }
+        self.control.shows.push((view, range_of(show)));
+        self.control.actions.push(Action::Show);
+        Some(())
+    }
+
+    /// A call outside a `forall`, which can only be `swap`.
+    pub(super) fn lone_call(&mut self, call: &ast::Call) -> Option<()> {
+        let (Some(ast::Callee::Name(name)), range) = (call.callee(), range_of(call)) else { return None };
+        let args: Vec<ast::Expr> = call.args().collect();
+        if name.text() != "swap" {
+            let earlier = self.facts.faults.len();
+            self.resolve_call(call, false);
+            self.facts.faults.truncate(earlier);
+            self.discard();
+            self.report(Code::Syntax, range, "a call in CONTROL needs a `forall`")
+                .help(format!("write `forall (e in Stream) {}(…);`", name.text()));
+            return None;
+        }
+        self.extension(range_of(&name), Extension::Swap);
+        let [first, second] = &args[..] else {
+            self.report(Code::BadCall, range, format!("`swap` takes two streams, but is given {}", args.len()));
+            return None;
+        };
+        let (first, second) = self.swapped(first, second, range)?;
+        self.control.actions.push(Action::Swap(first, second));
+        Some(())
+    }
+
+    /// Checks that two streams can be exchanged.
+    pub(super) fn swapped(
+        &mut self,
+        a: &ast::Expr,
+        b: &ast::Expr,
+        range: TextRange,
+    ) -> Option<(StreamView, StreamView)> {
+        let [a, b] = [a, b].map(|expr| {
+            let stream = self.global_stream(expr, "swap", Code::TypeMismatch);
+            stream.filter(|(path, _)| self.allow(path, Flow::InOut, Some("swap")))
+        });
+        let ((a, first), (b, second)) = (a?, b?);
+        if a.overlaps(&b) {
+            self.report(Code::StreamReuse, b.range, format!("`{}` cannot be swapped with itself", a.name()));
+            return None;
+        }
+        if let Some((left, right)) = a.ty.as_ref().zip(b.ty.as_ref()).filter(|(left, right)| left != right) {
+            let message = format!(
+                "`{}` holds `{left}`s and `{}` holds `{right}`s, so they cannot be swapped",
+                a.name(),
+                b.name()
+            );
+            self.report(Code::TypeMismatch, b.range, message);
+            return None;
+        }
+        self.same_shape(first.global, second.global, range, range).then_some((first, second))
+    }
+
+    pub(super) fn product(&mut self, step: &ast::MatrixStep) -> Option<()> {
+        let (word, range) = (step.keyword()?, range_of(step));
+        let rest = if word.text() == "matmatmul" { Packing::Matrix } else { Packing::Vector };
+        let roles = [(Packing::Matrix, Flow::In), (rest, Flow::In), (rest, Flow::Out)];
+        let mut faulty = Vec::new();
+        let operands = step.operands().zip(roles).map(|(expr, (packing, flow))| {
+            // One wrong declaration is one fault, however often the step names it.
+            let text = expr.syntax().to_string();
+            let found =
+                if faulty.contains(&text) { None } else { self.matrix_operand(&expr, word.text(), packing, flow) };
+            faulty.extend(found.is_none().then_some(text));
+            found
+        });
+        let streams: [StreamId; 3] =
+            operands.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?.try_into().ok()?;
+        let [left, right, result] = streams.map(|stream| &self.declared_stream(stream).shape);
+        let mut pairs = vec![(0, 1, left[0], *right.last()?), (0, 2, left[1], *result.last()?)];
+        pairs.extend((rest == Packing::Matrix).then(|| (1, 2, right[0], result[0])));
+        self.control.ties.extend(pairs.into_iter().map(|(first, second, a, b)| Tie {
+            streams: [streams[first], streams[second]],
+            relation: Relation::Equals,
+            sizes: vec![(a, b)],
+            range,
+            step: range.start(),
+        }));
+        self.launch(word.text(), true, range, Task::Product(streams));
+        Some(())
+    }
+
+    fn matrix_operand(&mut self, expr: &ast::Expr, step: &str, wanted: Packing, flow: Flow) -> Option<StreamId> {
+        let (path, view) = self.global_stream(expr, step, Code::BadMatrix)?;
+        let stream = self.declared_stream(view.global);
+        let (word, sizes, dimensions) =
+            if wanted == Packing::Matrix { ("matrix", "K,M", 2) } else { ("vector", "K", 1) };
+        if (stream.packing?, path.ty.as_ref()?, stream.shape.len()) != (wanted, &Vector::FLOAT.into(), dimensions) {
+            self.report(
+                Code::BadMatrix,
+                path.range,
+                format!("`{step}` needs a {word} here, and `{}` is none", path.name()),
+            )
+            .also(path.symbol.site.clone(), "declared here")
+            .help(format!("a {word} is declared like `float {}<{sizes}> : {word}`", path.name()));
+            return None;
+        }
+        self.allow(&path, flow, Some(step)).then_some(view.global)
+    }
+}

@@ -1,0 +1,128 @@
+//! What follows a dot: fields, swizzles and static masks.
+
+use cgis_ir::{ExprId, ExprKind, Swizzle, Type, Vector};
+use cgis_syntax::ast;
+
+use crate::Code;
+use crate::checker::Checker;
+use crate::checker::expr::Operand;
+use crate::checker::names::Path;
+use crate::decl::struct_of;
+use crate::extensions::Extension;
+use crate::items::range_of;
+use crate::words::{a_type, list, nearest};
+
+/// The two sets of letters for components.
+pub const COMPONENT_LETTERS: [&str; 2] = ["xyzw", "rgba"];
+
+impl Checker<'_> {
+    pub(super) fn field(&mut self, field: &ast::Field) -> Option<Operand> {
+        let base = field.base()?;
+        let operand = self.operand(&base);
+        let Some(name) = field.name() else {
+            // The text ends at the dot, and an editor wants the type before it.
+            return None;
+        };
+        // An index or a call as a value is an extension already.
+        let counted = match root(&base)? {
+            ast::Expr::Call(call) => !matches!(call.callee(), Some(ast::Callee::Builtin(_))),
+            root => matches!(root, ast::Expr::Index(_)),
+        };
+        if !counted && !matches!(operand, Some(Operand::Path(_))) {
+            self.extension(range_of(field), Extension::Swizzle);
+        }
+        match operand? {
+            Operand::Path(path) => match path.ty.as_ref().and_then(Type::as_vector) {
+                None => self.extend(path, &name).map(Operand::Path),
+                Some(_) if !self.expect_value(&path) => None,
+                Some(ty) => {
+                    let swizzle = self.letters(&name, ty, Code::BadSwizzle)?;
+                    let value = self.read_components(&path, Some(swizzle.components()))?;
+                    Some(Operand::Value(self.swizzled(value, ty, swizzle)))
+                }
+            },
+            Operand::Value(value) => self.part_of_value(value, &base, &name).map(Operand::Value),
+        }
+    }
+
+    /// `path.name`, for a path that is no vector.
+    pub(super) fn extend(&mut self, mut path: Path, name: &ast::NameRef) -> Option<Path> {
+        path.range = path.range.cover(range_of(name));
+        let Some(ty) = &path.ty else { return Some(Path { opaque: true, ..path }) };
+        let index = self.field_index(ty, name)?;
+        path.ty = Some(ty.at(&[index]).clone());
+        path.fields.push(index);
+        path.references.end = self.facts.references.len();
+        Some(path)
+    }
+
+    fn part_of_value(&mut self, value: ExprId, base: &ast::Expr, name: &ast::NameRef) -> Option<ExprId> {
+        let range = range_of(base).cover(range_of(name));
+        Some(match self.ty(value).clone() {
+            Type::Vector(_) if self.constant(value).is_some() && !matches!(root(base)?, ast::Expr::NameExpr(_)) => {
+                self.report(Code::BadSwizzle, range, "a constant cannot be swizzled")
+                    .help("write just the components that you want");
+                return None;
+            }
+            Type::Vector(ty) => {
+                let swizzle = self.letters(name, ty, Code::BadSwizzle)?;
+                self.swizzled(value, ty, swizzle)
+            }
+            ty => {
+                let index = self.field_index(&ty, name)?;
+                self.push_fields(value, &[index])
+            }
+        })
+    }
+
+    pub(super) fn swizzled(&mut self, value: ExprId, ty: Vector, swizzle: Swizzle) -> ExprId {
+        self.push(ExprKind::Swizzle(value, swizzle), ty.base.times(swizzle.width()))
+    }
+
+    fn field_index(&mut self, ty: &Type, name: &ast::NameRef) -> Option<u32> {
+        let (text, range) = (name.text(), range_of(name));
+        let definition = struct_of(self.db, self.root, ty)?;
+        let Some(index) = definition.fields.iter().position(|field| field.name == text) else {
+            let names = || definition.fields.iter().map(|field| field.name.as_str());
+            self.report(Code::UnknownName, range, format!("`{ty}` has no field `{text}`"))
+                .also(definition.symbol.site.clone(), "declared here")
+                .help(format!("it has {}", list(names())))
+                .suggest(nearest(text, names()));
+            return None;
+        };
+        self.facts.refer(range, &definition.fields[index]);
+        Some(index as u32)
+    }
+
+    /// The components of a `ty` that the letters of `name` pick. A fault in them gets `code`.
+    pub(super) fn letters(&mut self, name: &ast::NameRef, ty: Vector, code: Code) -> Option<Swizzle> {
+        let text = name.text();
+        let in_set = |set: &str| text.chars().map(|letter| Some(set.find(letter)? as u8)).collect::<Option<Vec<u8>>>();
+        let [xyzw, rgba] = COMPONENT_LETTERS.map(|set| &set[..ty.width.into()]);
+        let mut help = format!("its components are `{xyzw}`, or `{rgba}`");
+        let message = match COMPONENT_LETTERS.into_iter().find_map(in_set) {
+            _ if ty.width == 1 => {
+                help = "use it as it is: a single value repeats itself where a vector is needed".into();
+                format!("{} has no components", a_type(ty))
+            }
+            None if in_set(&COMPONENT_LETTERS.concat()).is_some() => format!("`{text}` mixes `xyzw` with `rgba`"),
+            None => format!("`{text}` names no components of {}", a_type(ty)),
+            Some(components) => match components.iter().position(|&component| component >= ty.width) {
+                Some(at) => format!("{} has no `{}`", a_type(ty), &text[at..=at]),
+                None if components.len() > 4 => format!("`{text}` is {} components, but four is the most", text.len()),
+                None => return Some(Swizzle::new(components)),
+            },
+        };
+        self.report(code, range_of(name), message).help(help);
+        None
+    }
+}
+
+/// What stands before the first dot of `expr`.
+fn root(expr: &ast::Expr) -> Option<ast::Expr> {
+    let mut root = expr.clone();
+    while let ast::Expr::Field(field) = &root {
+        root = field.base()?;
+    }
+    Some(root)
+}

@@ -1,0 +1,386 @@
+//! The table of diagnostic codes, with the texts of `cgis explain`.
+
+use crate::Severity;
+
+macro_rules! codes {
+    ($($code:ident $name:literal $severity:ident $summary:literal $explanation:literal)*) => {
+        /// The kind of a diagnostic. Scripts rely on its name.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Code {
+            $(#[doc = $summary] $code,)*
+        }
+
+        impl Code {
+            /// Every code.
+            pub const ALL: &[Self] = &[$(Self::$code),*];
+
+            /// The name that messages and scripts use.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$code => $name,)* }
+            }
+
+            /// The usual severity.
+            pub const fn severity(self) -> Severity {
+                match self { $(Self::$code => Severity::$severity,)* }
+            }
+
+            /// What it means, in one sentence.
+            pub const fn summary(self) -> &'static str {
+                match self { $(Self::$code => $summary,)* }
+            }
+
+            /// The rule in full, and what to do about it.
+            pub fn explanation(self) -> &'static str {
+                match self { $(Self::$code => $explanation.trim_start_matches('\n'),)* }
+            }
+        }
+    };
+}
+
+impl Code {
+    /// The code of that name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|code| code.name() == name)
+    }
+}
+
+codes! {
+Syntax "syntax" Error "The text does not follow the grammar." "
+A program has a header and three sections, in this order:
+
+    PROGRAM name;
+    INTERFACE    // structs and data
+    CODE         // procedures
+    CONTROL      // forall steps
+
+Much of CGiS looks like C, but logic is spelled `and`, `or` and `not`; `max` and
+`min` stand between their operands; numbers have no suffixes; and a procedure
+gives its results through `out` parameters. The other faults of a declaration,
+procedure or step are held back until its syntax is mended."
+
+BadLiteral "bad-literal" Error "A number does not fit its type, or an integer is divided by a constant zero." "
+A literal's own spelling decides its type, whatever it is assigned to. `42` is an
+`int` and ends at 2147483647; `0x2A` is a `uint` and ends at 0xFFFFFFFF; `4.2` is
+a `float` and ends near 3.4e38. Write a large whole number in hexadecimal, or with
+a decimal point.
+
+An integer `/` or `%` whose divisor is a constant with a zero component is refused
+too. At run time `x / 0` is `x`, and `x % 0` is 0."
+
+UnknownName "unknown-name" Error "No value, type, procedure or field of this name is visible here." "
+A procedure sees its parameters, its locals and the constants. It never sees the
+data or the sizes of INTERFACE: pass them as arguments.
+
+    procedure scale(in float gain, inout float x) { x *= gain; }
+    forall (x in Samples) scale(gain, x);
+
+A local is visible from the end of its declaration to the end of its block, and a
+constant can use only the constants before it."
+
+DuplicateName "duplicate-name" Error "A name is declared where it already means something." "
+Nothing shadows in CGiS. A local cannot reuse the name of a parameter, of a constant
+or of a local around it; an iterator cannot reuse that of a global or a size.
+Rename one of the two.
+
+Procedures, types and values do not clash with each other, and a name is free again
+once its block has ended. Imported names count as the program's own."
+
+Recursion "recursion" Error "A procedure calls itself, or a struct holds itself." "
+Kernels have no call stack and no pointers, so neither calls nor structs may form a
+cycle, however long. Turn the recursion into a loop; for linked data, keep the
+nodes in a stream and store their positions as `int`s."
+
+TypeMismatch "type-mismatch" Error "A value's type does not fit its place." "
+Operators and assignments convert between `uint`, `int` and `float`, and repeat a
+single number across a vector. Nothing else converts: a `bool` is no number, a
+vector does not change its width, and structs match only by name.
+
+    int n = flag ? 1 : 0;    // bool to number
+    bool some = n != 0;      // number to bool
+    float2 flat = v.xy;      // a narrower vector
+
+Arguments are stricter: unless it is a constant or a size, an argument has exactly
+its parameter's type. A stream is not a value; reach its elements with an iterator
+or a lookup."
+
+BadSwizzle "bad-swizzle" Error "The letters after a dot pick no components of this value." "
+A swizzle is one to four letters, all from `xyzw` or all from `rgba`, each naming a
+component that the vector has: `v.zyx`, `colour.rrr`. A single number has no
+components, and needs none, since it repeats by itself: `float3 grey = level;`.
+A vector written as a constant cannot be swizzled; write the components you want."
+
+BadMask "bad-mask" Error "The target of an assignment has a wrong mask." "
+A static mask writes some components: `v.xz = e`. Its letters keep the order of
+`xyzw` or `rgba`, and none comes twice; to reorder, swizzle the right side.
+
+A dynamic mask writes the components for which a `bool` variable of the same width
+is true: `v:inside = e`. It goes with `=` alone, and not with a static mask."
+
+BadCall "bad-call" Error "A call has the wrong number or kind of arguments." "
+A call gives one argument for each parameter. Those for `out` and `inout`
+parameters are variables or their fields, since a swizzle or an expression cannot
+take a result.
+
+A call is a value only if the procedure's last parameter is an `out` value and all
+others are `in`; the last argument is then left off. Built-in functions and
+conversions take one argument, and `indexX` and its kin take an iterator whose
+stream has that axis."
+
+Alias "alias" Error "One call writes the same variable through two arguments." "
+Results are copied back when a call ends, so two `out` or `inout` arguments that
+overlap would race for one place. Use a second variable. Different fields of a
+struct do not overlap, and a variable may be both read and written by one call."
+
+Flow "flow" Error "Data is read or written against its declared direction." "
+`in` data is only read, `out` data is only written, and `inout` and `intern` data
+allow both. That holds for globals and for stream parameters, and for whatever they
+are passed on to. Change the declaration if the program really needs both.
+
+Within a `forall`, all positions share a global scalar, so only a reduction can
+write one. Constants, sizes and indices are never written."
+
+StatementOrder "statement-order" Error "A gather, lookup or writeback is out of its place." "
+A procedure's body has four parts, each of which may be empty: gathers, lookups,
+ordinary statements, writebacks. The three special statements stand directly in
+the body, never in a block, a branch or a loop. To use one there, put it in a
+procedure of its own and call that; for a lookup, `S[i]` also works anywhere."
+
+BadGather "bad-gather" Error "A gather has no stream to take neighbours from." "
+`gather p: left<-1,0>;` reads a neighbour of the element that `p` stands for. So
+`p` is an `in` or `inout` value parameter, the procedure is called from a `forall`,
+and the argument for `p` is an iterator or a field of one. There is one offset for
+each dimension of the stream, and they are not all zero: that element is `p` itself.
+
+To read elements at computed positions, pass the stream and use `lookup`."
+
+BadLookup "bad-lookup" Error "A lookup or an index does not name one element of a stream parameter." "
+`lookup S: v<i,j>;` and `S[i, j]` read a stream parameter, such as
+`in float S<_,_>`, at one single number for each dimension. A `float` rounds down,
+and a position outside the stream reads the nearest border element.
+
+The positions of `lookup` are parameters of the procedure; those in brackets are
+any expressions. The components of a vector are `v.x` and `v.y`, not `v[0]`."
+
+BadWriteback "bad-writeback" Error "A writeback does not name one element of a stream parameter." "
+`writeback S: v<i,j>;` stores the variable `v` in a stream parameter, such as
+`out float S<_,_>`, at one single-number variable for each dimension. A write
+outside the stream is dropped.
+
+With `+=`, `min` or `max` for the colon, the value is combined with the element.
+One call, with all that it calls, keeps to one of these four kinds on a stream."
+
+StreamReuse "stream-reuse" Error "One step reaches the same stream in two ways that clash." "
+A `forall` iterates over a stream once; pass the one iterator twice if you need to.
+A call takes a stream for one stream parameter only; make that parameter `inout` to
+read and write it. A stream that a call writes by `writeback` cannot also be written
+through an iterator. Different fields of a struct stream count as different streams."
+
+BadReduction "bad-reduction" Error "A reduction has the wrong shape, or is called in the wrong way." "
+A reduction has two parameters of one type, an `in` value and the `reduce` result,
+and has no gather, lookup or writeback. Only CONTROL calls it:
+
+    procedure add(in float e, reduce float sum) { sum += e; }
+    forall (e in Samples) add(e, total);
+
+The result starts as the first element. Elements are joined in any grouping, though
+never out of order, so the operation has to be associative."
+
+BadMatrix "bad-matrix" Error "An operand of a matrix step is not declared as a matrix or a vector." "
+`matvecmul(A, v, r)` and `matmatmul(A, B, C)` work on `float` streams that say what
+they are, with the number of columns first:
+
+    extern in  float A<K,M> : matrix, v<K> : vector;
+    extern out float r<M> : vector;"
+
+BadShow "bad-show" Error "`show` is given something that is no picture, or stands twice." "
+A program has at most one `show`, and it displays a stream of numbers or `bool`s.
+For a struct stream, show one of its fields. To look at other streams, make them
+`extern out`."
+
+BadImport "bad-import" Error "An imported file is missing, is no fragment, or imports itself." "
+The path of an `import` is relative to the file that holds it. The file is a
+fragment: globals if it is imported in INTERFACE, code items if in CODE, with no
+header or sections. Fragments may import others, but not in a circle.
+
+While an import fails, unknown names are not reported, as they may be in that file."
+
+BadTemplate "bad-template" Error "A template's type variables cannot be filled in." "
+`instance pick<float3> pick3;` makes a procedure from a template, and needs one type
+for each type variable. A template can also be called directly, if each variable is
+the type of some parameter that gets an argument; the first such argument decides."
+
+BadPacking "bad-packing" Error "A stream's channels or packing group cannot be laid out." "
+`: packing(2) GB` puts a stream into two channels of group 2. The letters come from
+`RGBA`, in that order, one for each component of the type; a struct takes none.
+The streams of a group lie side by side, so they have one size and no channel in
+common."
+
+PackingCopy "packing-copy" Warning "On the chosen GPU of 2007, a call needs extra copies of its textures." "
+This is a note that editors give; the program is sound. A kernel of 2007 writes
+whole RGBA textures, and only so many at once: one on NV30, four on NV40, and
+eight on G80.
+
+A call that writes more needs copy kernels. Split it, or write fewer components.
+
+A call that writes a part of a texture needs a compensation copy: it must read
+the rest, only to write it back. That rest is another stream, or a free channel of
+a packing group. `#HINT(no_texture_reuse)` says that free channels need no keeping.
+`cgis pack` shows all textures and calls."
+
+SizeMismatch "size-mismatch" Error "Sizes that have to agree do not, or a size is less than 1." "
+The streams of one `forall` have the same dimensions and sizes, and each step ties
+the sizes that it joins for the whole program: once `N` has met 4, it cannot meet 8.
+Matrix steps, `swap` and packing groups tie sizes too. What the text leaves open is
+checked against the data before a run starts.
+
+To read a stream of another size, pass it whole and look its elements up."
+
+ProfileUnsupported "profile-unsupported" Error "The chosen GPU of 2007 cannot do this." "
+    NV30    no loops, bit operations or writebacks
+    NV40    no bit operations or writebacks; `max_count` up to 65536
+    G80     no writebacks
+
+The profiles that run programs, `wgpu` and `cpu`, have none of these limits."
+
+Extension "extension" Error "This is not part of the language of 2007, and the check is strict." "
+Indexing, constants, calls as values, `%`, `break`, control flow in CONTROL, `scan`,
+volumes and the other additions are allowed by default. `--strict`, or the `strict`
+setting of an editor, refuses them, to keep a program within the original language.
+Each message says how that language does without the construct. The arguments of a
+call are names and their fields there, so even `f(v.x)` needs a variable for `v.x`."
+
+Precedence "precedence" Warning "`~` takes in more than it would in C." "
+`~` binds more loosely than arithmetic, shifts, comparisons, `max` and `min`, so
+`~a + 1` is `~(a + 1)`. Write the parentheses that you mean."
+
+Unassigned "unassigned" Warning "A variable may be read, or an `out` parameter left, before it has a value." "
+Locals and `out` parameters start as zero or `false`, so the program is well defined,
+but the omission is often a slip. Give the variable a first value. If a parameter
+is meant to keep its old value on some path, declare it `inout`."
+
+Unused "unused" Warning "Something is declared and never used." "
+Remove it, or start its name with an underscore to say that this is intended.
+Iterators, and whatever comes from an imported file, are never reported."
+
+HintUnknown "hint-unknown" Warning "A hint or its profile has a name that is not known." "
+The hints are `no_texture_reuse`, `force_conversion`, `no_conversion`, `max_count`,
+`force_inline`, `never_inline` and `no_FBO`, in exactly this letter case. A prefix is
+one of `wgpu`, `cpu`, `NV30`, `NV40`, `G80`, `CUDA`, `SSE` and `AltiVec`, in any case.
+An unknown hint is ignored."
+
+HintMisplaced "hint-misplaced" Warning "A hint stands where it has nothing to apply to." "
+A hint follows the head of its construct, rather than standing before it:
+
+    procedure shade(in float x, out float y) #HINT(force_inline) { … }
+    if (x > 0) #HINT(force_conversion) y = x;
+    while (y > 1) #HINT(max_count=32) y /= 2;
+
+`no_texture_reuse` stands by itself in INTERFACE. A misplaced hint is ignored."
+
+HintValue "hint-value" Error "A hint lacks its number, or has one that it does not take." "
+`max_count` needs a number of at least 1, as in `max_count=64`. No other hint takes one."
+
+HintConflict "hint-conflict" Error "Two hints on one construct contradict each other." "
+For one profile, a construct cannot have both of two opposite hints, or two different
+counts. A hint with a prefix is no conflict with one without: it takes its place on
+that profile, as in `#HINT(max_count=1000, NV40:max_count=255)`."
+
+HintIneffective "hint-ineffective" Warning "A hint is addressed to a profile that cannot obey it." "
+The NV30 has no branches, calls or loops, so `no_conversion`, `never_inline` and
+`max_count` mean nothing to it. `wgpu` and `cpu` have no frame buffer objects, so
+`no_FBO` means nothing to them. Remove the hint, or change its prefix."
+
+HintViolated "hint-violated" Warning "A loop runs more rounds than its `max_count` says." "
+Here a loop always runs as long as its condition holds, so the result is right. A
+compiler for the GPUs of 2007 may trust the count and stop early. Raise the count
+to the true number of rounds. The checker says this where it can prove it, and
+`cgis run --checked` where it sees it happen."
+
+LookupClamped "lookup-clamped" Warning "A checked run saw a lookup outside its stream." "
+Each position of a lookup is clamped to the stream, so it read the nearest element.
+That often hides a position that is off by one, or two axes that are exchanged. If the
+nearest element is meant, say so: `S[i max 0 min (size - 1)]`. `and` and `or` evaluate
+both sides, so only `if` and `?:` keep a lookup from happening. A gather at the border
+is never reported."
+
+WritebackDropped "writeback-dropped" Warning "A checked run saw a writeback outside its stream." "
+Such a writeback does nothing, so its value is lost. Check the position and the size
+of the stream. If some elements are meant to write nothing, let them `return` first."
+
+WritebackCollision "writeback-collision" Warning "A checked run saw two elements write different values to one place." "
+Which of the values stays is not specified, and on a GPU it can change from run to run.
+Give each element a target of its own, or combine the values, as in
+`writeback S += v<i>;`. Combining writebacks, writebacks of equal values, and those of
+one element are never reported."
+
+NotFinite "not-finite" Warning "A checked run saw finite numbers give NaN or an infinity." "
+This is where the value was born; operations that only pass it on are not reported.
+The usual causes are a division by zero, the root or the logarithm of a negative number,
+and a simulation whose step is too long. A GPU need not give the same value at all. Test
+the operands with `if` or `?:`, or bound them, as in `sqrt(x max 0)`."
+
+DivisionByZero "division-by-zero" Warning "A checked run saw an integer divided by zero." "
+`x / 0` is `x` and `x % 0` is 0 on every back end, which is seldom the answer that was
+wanted. Test the divisor first, as in `n != 0 ? sum / n : 0`."
+
+ConversionOverflow "conversion-overflow" Warning "A checked run saw a `float` that does not fit its integer." "
+NaN, or a value too large for `int` or `uint`, converts to some value that can differ
+between devices. Bound it first, as in `x min 1e9`. A negative value always gives the
+`uint` 0, and is not reported."
+
+NotAssociative "not-associative" Warning "A checked run saw a reduction depend on its grouping." "
+A back end joins the values of a reduction or a `scan` in any grouping, so `(a, b), c`
+must give the same as `a, (b, c)`. Sums, products, `min` and `max` do; differences and
+averages do not. Reduce to a sum, and subtract or divide afterwards. Floats may differ
+by a ten-thousandth of the greatest number involved, which allows for rounding."
+
+BadRun "bad-run" Error "A `//@` line or a run option is faulty." "
+`//@` comments say how to run a program without a host:
+
+    //@ W = 640                 a size, a scalar or a stream
+    //@ ramp = u * v            per element: x, y, u, v and random
+    //@ run long                the lines below belong to this run
+    //@   steps 100
+    //@   swap before after
+    //@   until changed == 0
+
+They are checked like the rest of the program, and so are `--set`, `--load`,
+`--swap` and `--until`. All data but `extern out` can be set."
+
+BadData "bad-data" Error "A data file cannot be read as what the program declares." "
+The file is missing or malformed, names something that the program lacks, or holds a
+value that is not of the declared type. In JSON a vector is an array, a struct is an
+object, and a stream is an array of elements or of rows."
+
+Expect "expect" Error "A run did not give what an `expect` line says." "
+    //@ expect total = 136
+    //@ expect smooth = 0.5 * noisy within 1e-5
+
+After the last step, the left side is compared with the right, which was worked out
+before the first. `within` is the greatest distance allowed between two components;
+without it they must be equal. A NaN agrees only with a NaN, and an infinity only
+with itself. The message names the first element that differs. `cgis test` does all
+runs that have such lines."
+
+Timeout "timeout" Error "A run took too long and was given up." "
+Either a loop never ends, or the run needs more time than it was allowed. The message
+points at the loop or the call where that is known. With made-up inputs, a loop may
+be waiting for a value that never comes: give real ones in `//@` lines. `--timeout`,
+or the `timeout` setting of an editor, sets the allowance in seconds."
+
+Device "device" Error "No device can run the program, or the device failed." "
+`cgis devices` lists what this machine offers; `--backend` and `--device` choose among
+them. The wgpu back end needs a Vulkan, Metal or DirectX 12 driver. Old versions of
+Mesa's software driver cut long loops short, and such a run is refused rather than
+answered wrongly."
+
+Limit "limit" Error "The program or its run passes a limit." "
+The message gives the limit and the figure that passed it. Some limits belong to the
+compiler, such as the depth of nesting or the size of a struct; others to the device,
+such as the size of a buffer. As a warning, it says that a run reached its cap on
+steps before its `until` condition held."
+
+Io "io" Error "A file cannot be read or written." "
+The message names the file and gives the system's reason. An output file is written
+whole or not at all, so an earlier version of it is still there."
+}

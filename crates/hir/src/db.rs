@@ -1,0 +1,199 @@
+//! The database, and the files that are its inputs.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cgis_syntax::{LineIndex, Parse, TextRange};
+use rustc_hash::FxHashMap;
+use salsa::Setter;
+
+use crate::{Module, Profile};
+
+/// Where files come from. This crate does no I/O of its own.
+pub trait Loader: Send + Sync {
+    /// The one spelling of `path` that all ways to the file share; tidied lexically if the file is missing.
+    fn identify(&self, path: &Path) -> PathBuf;
+
+    /// The file's text, or why there is none.
+    fn read(&self, path: &Path) -> Result<String, String>;
+}
+
+/// What a check asks beyond the language itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub profile: Profile,
+    /// Whether only the language of 2007 is allowed.
+    pub strict: bool,
+}
+
+#[salsa::input(singleton)]
+struct Settings {
+    #[returns(copy)]
+    options: Options,
+}
+
+/// A source file, or a path where one is missing.
+#[salsa::input]
+#[derive(Debug, PartialOrd, Ord)]
+pub struct File {
+    #[returns(deref)]
+    pub path: PathBuf,
+    pub text: Arc<str>,
+    pub parse: Parse,
+    /// Why the loader has no text for it; the text is then empty.
+    #[returns(as_deref)]
+    pub unreadable: Option<String>,
+}
+
+#[salsa::tracked]
+impl File {
+    /// Converts between offsets and lines in this file.
+    #[salsa::tracked(no_eq)]
+    pub fn line_index(self, db: &dyn Db) -> LineIndex {
+        LineIndex::new(self.text(db))
+    }
+}
+
+/// What queries see of a [`Database`].
+#[salsa::db]
+pub trait Db: salsa::Database {
+    /// The file at `path`, read through the loader on first use.
+    fn file_at(&self, path: &Path) -> File;
+}
+
+/// The options of `db`.
+pub(crate) fn options(db: &dyn Db) -> Options {
+    Settings::get(db).options(db)
+}
+
+/// Files, and all that has been worked out from them.
+///
+/// A clone is a snapshot. A change cancels the queries of all clones, and waits until they are dropped.
+#[salsa::db]
+#[derive(Clone)]
+pub struct Database {
+    storage: salsa::Storage<Self>,
+    loader: Arc<dyn Loader>,
+    files: Arc<Mutex<FxHashMap<PathBuf, File>>>,
+}
+
+#[salsa::db]
+impl salsa::Database for Database {}
+
+#[salsa::db]
+impl Db for Database {
+    fn file_at(&self, path: &Path) -> File {
+        self.file(path)
+    }
+}
+
+impl Database {
+    /// A database that knows no file yet.
+    pub fn new(loader: Arc<dyn Loader>) -> Self {
+        Self::with_storage(loader, salsa::Storage::default())
+    }
+
+    pub(crate) fn with_storage(loader: Arc<dyn Loader>, storage: salsa::Storage<Self>) -> Self {
+        let db = Self { storage, loader, files: Arc::default() };
+        Settings::new(&db, Options::default());
+        db
+    }
+
+    fn table(&self) -> MutexGuard<'_, FxHashMap<PathBuf, File>> {
+        self.files.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn identify(&self, path: &Path) -> PathBuf {
+        if Module::at(path).is_some() { path.to_owned() } else { self.loader.identify(path) }
+    }
+
+    fn read(&self, path: &Path) -> Result<String, String> {
+        Module::at(path).map_or_else(|| self.loader.read(path), |module| Ok(module.text.into()))
+    }
+
+    fn create(&self, path: PathBuf, text: &str, unreadable: Option<String>) -> File {
+        File::new(self, path, text.into(), cgis_syntax::parse(text), unreadable)
+    }
+
+    /// The file at `path`, read through the loader on first use.
+    pub fn file(&self, path: &Path) -> File {
+        *self.table().entry(self.identify(path)).or_insert_with_key(|path| match self.read(path) {
+            Ok(text) => self.create(path.clone(), &text, None),
+            Err(reason) => self.create(path.clone(), "", Some(reason)),
+        })
+    }
+
+    /// The file at `path`, if anything has asked for it.
+    pub fn known_file(&self, path: &Path) -> Option<File> {
+        self.table().get(&self.identify(path)).copied()
+    }
+
+    /// Every file that anything has asked the loader for, oldest first.
+    pub fn files(&self) -> Vec<File> {
+        let mut files: Vec<File> = self.table().values().copied().collect();
+        files.sort();
+        files
+    }
+
+    /// A new file that is on no disk, and that nothing can import.
+    pub fn scratch(&self, name: &str, text: &str) -> File {
+        self.create(name.into(), text, None)
+    }
+
+    /// Replaces a file's text.
+    pub fn set_text(&mut self, file: File, text: &str) {
+        self.set_unreadable(file, None);
+        self.replace(file, text);
+    }
+
+    /// Replaces part of a file's text. `range` must lie on character boundaries.
+    pub fn edit(&mut self, file: File, range: TextRange, inserted: &str) {
+        let old = file.text(self);
+        let text = [&old[..range.start().into()], inserted, &old[range.end().into()..]].concat();
+        let parse = file.parse(self).reparse(range, inserted);
+        file.set_text(self).to(text.into());
+        file.set_parse(self).to(parse);
+    }
+
+    /// Asks the loader for the file's text again.
+    pub fn reload(&mut self, file: File) {
+        match self.read(file.path(self)) {
+            Ok(text) => self.set_text(file, &text),
+            Err(reason) => {
+                self.set_unreadable(file, Some(reason));
+                self.replace(file, "");
+            }
+        }
+    }
+
+    /// The options of all checks.
+    pub fn options(&self) -> Options {
+        options(self)
+    }
+
+    /// Changes the options of all later checks.
+    pub fn set_options(&mut self, options: Options) {
+        if self.options() != options {
+            Settings::get(self).set_options(self).to(options);
+        }
+    }
+
+    fn set_unreadable(&mut self, file: File, reason: Option<String>) {
+        if file.unreadable(self) != reason.as_deref() {
+            file.set_unreadable(self).to(reason);
+        }
+    }
+
+    /// Sets the text by an edit of what lies between the common start and the common end.
+    fn replace(&mut self, file: File, new: &str) {
+        let old = file.text(self);
+        if **old == *new {
+            return;
+        }
+        let start = new.floor_char_boundary(old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count());
+        let same_end = old[start..].bytes().rev().zip(new[start..].bytes().rev()).take_while(|(a, b)| a == b).count();
+        let new_end = new.ceil_char_boundary(new.len() - same_end);
+        let old_end = old.len() - (new.len() - new_end);
+        self.edit(file, TextRange::new((start as u32).into(), (old_end as u32).into()), &new[start..new_end]);
+    }
+}

@@ -1,0 +1,178 @@
+//! What checking one item finds out.
+
+use std::sync::Arc;
+
+use cgis_ir::{FieldPath, Flow, StmtId, StreamParamId, Type, Vector};
+use cgis_syntax::TextRange;
+
+use crate::decl::Instance;
+use crate::extensions::Extension;
+use crate::{Ability, Code, Diagnostic, Hint, Item, Site, Symbol};
+
+/// A diagnostic whose places are relative to items.
+pub(crate) type Fault = Diagnostic<Site>;
+
+/// What is known about one item. Ranges count from the item's start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Facts {
+    pub item: Item,
+    /// The types of expressions, inner ones first. Those of unknown type are left out.
+    pub types: Vec<(TextRange, Type)>,
+    /// The conversions that the language applies by itself.
+    pub conversions: Vec<Conversion>,
+    /// The types that places ask of the expressions in them.
+    pub expectations: Vec<(TextRange, Type)>,
+    /// Each name that is declared or used.
+    pub references: Vec<Reference>,
+    /// The names that the item declares for itself, with where each is visible.
+    pub scopes: Vec<(Arc<Symbol>, TextRange)>,
+    /// The constructs that take hints: procedures and branches that have some, and all loops.
+    pub constructs: Vec<Construct>,
+    /// Whether the item has a syntax error, which silences its other faults.
+    pub(crate) broken: bool,
+    pub(crate) faults: Vec<Fault>,
+    /// What `--strict` refuses.
+    pub(crate) extensions: Vec<(TextRange, Extension)>,
+    pub(crate) demands: Vec<(TextRange, Ability)>,
+    pub(crate) calls: Vec<CallSite>,
+    pub(crate) writebacks: Vec<Writeback>,
+}
+
+/// An expression whose value is converted before it is used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Conversion {
+    pub range: TextRange,
+    pub from: Vector,
+    pub to: Vector,
+    /// Whether it meets another operand, rather than going into a variable or a parameter.
+    pub operand: bool,
+}
+
+/// A name in the text, and what it stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reference {
+    pub range: TextRange,
+    pub symbol: Arc<Symbol>,
+    /// What happens to the value; `None` at the declaration.
+    pub usage: Option<Flow>,
+}
+
+/// Something that hints can apply to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Construct {
+    pub kind: ConstructKind,
+    /// Its text up to the place for hints.
+    pub head: TextRange,
+    /// Those that are known, well-formed and in their place.
+    pub hints: Vec<Hint>,
+    /// For a loop, what is proved about its rounds.
+    pub bound: Option<Bound>,
+    /// The statement, if it is in a procedure.
+    pub(crate) stmt: Option<StmtId>,
+}
+
+/// The kinds of [`Construct`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ConstructKind {
+    Interface,
+    Procedure,
+    Then,
+    Else,
+    Loop,
+}
+
+/// The most rounds that a loop can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bound {
+    pub rounds: u32,
+    /// Whether it always runs that many.
+    pub exact: bool,
+}
+
+/// A call, or the use of a template by an `instance` line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct CallSite {
+    pub callee: Instance,
+    pub range: TextRange,
+    /// Whether this site fills in a template's types, and so answers for that instance's errors.
+    pub instantiates: bool,
+    /// The arguments for the callee's stream parameters.
+    pub streams: Vec<StreamArg>,
+}
+
+/// A stream that a call passes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct StreamArg {
+    pub param: StreamParamId,
+    pub stream: Arc<Symbol>,
+    /// `None` if the type that they select from is not known.
+    pub fields: Option<FieldPath>,
+}
+
+/// A `writeback` statement.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Writeback {
+    pub stream: StreamParamId,
+    pub combine: Option<cgis_ir::Combine>,
+    pub range: TextRange,
+}
+
+impl Facts {
+    pub(crate) fn new(item: Item, broken: bool) -> Self {
+        Self {
+            item,
+            types: Vec::new(),
+            conversions: Vec::new(),
+            expectations: Vec::new(),
+            references: Vec::new(),
+            scopes: Vec::new(),
+            constructs: Vec::new(),
+            broken,
+            faults: Vec::new(),
+            extensions: Vec::new(),
+            demands: Vec::new(),
+            calls: Vec::new(),
+            writebacks: Vec::new(),
+        }
+    }
+
+    pub(crate) fn site(&self, range: TextRange) -> Site {
+        self.item.site(range)
+    }
+
+    /// Records a fault, and returns it for more detail.
+    pub(crate) fn report(&mut self, code: Code, range: TextRange, message: impl Into<String>) -> &mut Fault {
+        self.faults.push_mut(Fault::new(code, self.item.site(range), message))
+    }
+
+    /// Reports that `name` is declared at `range`, though `earlier` is visible.
+    pub(crate) fn duplicate(&mut self, range: TextRange, earlier: &Symbol) -> &mut Fault {
+        let Symbol { name, kind, site, .. } = earlier;
+        self.report(
+            Code::DuplicateName,
+            range,
+            format!("`{name}` is already the name of {}", crate::words::a(kind.name())),
+        )
+        .label("declared again here")
+        .also(site.clone(), "first declared here")
+        .help("nothing shadows in CGiS; rename one of the two")
+    }
+
+    /// Records where `symbol` is declared, which must be in this item.
+    pub(crate) fn declare(&mut self, symbol: Symbol) -> Arc<Symbol> {
+        let symbol = Arc::new(symbol);
+        self.references.push(Reference { range: symbol.site.range, symbol: symbol.clone(), usage: None });
+        symbol
+    }
+
+    /// Records a use of `symbol`, as a read, and returns its index among the references.
+    pub(crate) fn refer(&mut self, range: TextRange, symbol: &Arc<Symbol>) -> usize {
+        self.references.push(Reference { range, symbol: symbol.clone(), usage: Some(Flow::In) });
+        self.references.len() - 1
+    }
+
+    /// Whether there is any error, of syntax or other.
+    pub(crate) fn has_errors(&self) -> bool {
+        self.broken || self.faults.iter().any(Fault::is_error)
+    }
+}

@@ -1,0 +1,111 @@
+//! Pointing from unknown names and paths to the library.
+
+use cgis_syntax::ast::{self, SectionKind};
+use cgis_syntax::{SyntaxKind, TextRange, TextSize};
+
+use super::Module;
+use crate::decl::sources;
+use crate::facts::Fault;
+use crate::items::range_of;
+use crate::words::{list, nearest};
+use crate::{Db, Diagnostic, File, FileRange, Fix, ItemKind};
+
+/// What other languages call things of the library, where that is more than a slip away.
+const OTHER_NAMES: [(&str, &str); 16] = [
+    ("M_PI", "PI"),
+    ("power", "pow"),
+    ("arcsin", "asin"),
+    ("arccos", "acos"),
+    ("arctan", "atan"),
+    ("arctan2", "atan2"),
+    ("clip", "clamp"),
+    ("rint", "round"),
+    ("norm", "length"),
+    ("prod", "product"),
+    ("rand", "random"),
+    ("randn", "random_normal"),
+    ("perlin", "noise2d"),
+    ("fbm", "fbm2d"),
+    ("noise", "noise2d"),
+    ("normalise", "normalize"),
+];
+
+/// The text to insert in `file` so that it imports `module`: a line after its last import in CODE, or at the top there.
+pub fn import_edit(db: &dyn Db, file: File, module: &Module) -> (FileRange, String) {
+    let (mut after, mut in_code) = (None, file.parse(db).tree().is_fragment());
+    for item in file.parse(db).tree().items() {
+        match &item {
+            ast::Item::Section(marker) => in_code = marker.kind() == Some(SectionKind::Code),
+            ast::Item::Import(_) => {}
+            _ => continue,
+        }
+        after = in_code.then(|| range_of(&item).end()).or(after);
+    }
+    let text = file.text(db);
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let import = format!("import \"{}\";", module.path);
+    let (offset, inserted) = match after {
+        Some(end) => {
+            // A comment at the end of the line stays there.
+            let rest = text[end.into()..].split(['\r', '\n']).next().unwrap_or_default();
+            let is_last = rest.trim().is_empty() || rest.trim_start().starts_with("//");
+            (end + TextSize::of(if is_last { rest } else { "" }), format!("{line_end}{import}"))
+        }
+        None => (TextSize::of(if text.starts_with('\u{feff}') { "\u{feff}" } else { "" }), import + line_end),
+    };
+    (FileRange { file, range: TextRange::empty(offset) }, inserted)
+}
+
+/// Tells of the library's procedure, struct or constant that an unknown name is likely to mean.
+pub(crate) fn advise(db: &dyn Db, root: File, diagnostic: &mut Diagnostic) {
+    let place @ FileRange { file, range } = diagnostic.primary.place;
+    let (written, rest) = (&file.text(db)[range], &file.text(db)[range.end().into()..]);
+    let around: Vec<_> = file.parse(db).syntax().covering_element(range).ancestors().map(|it| it.kind()).collect();
+    let kind = match around[..] {
+        [SyntaxKind::TypeRef, ..] => ItemKind::Struct,
+        [_, SyntaxKind::NameExpr, ..] => ItemKind::Const,
+        [_, SyntaxKind::Instance, ..] => ItemKind::Procedure,
+        _ if rest.trim_start().starts_with('(') => ItemKind::Procedure,
+        _ => return,
+    };
+    let exports = Module::ALL.iter().flat_map(|module| module.exports(db).map(move |item| (module, item)));
+    let exports: Vec<_> = exports.filter(|(_, item)| item.kind == kind).collect();
+    let named = |name: &str| exports.iter().find(|(_, item)| item.name == name);
+    let other = || named(OTHER_NAMES.iter().find(|(other, _)| *other == written)?.1);
+    // C's single-precision functions end in `f`.
+    let single = || named(written.strip_suffix('f')?);
+    let slip = || named(nearest(written, exports.iter().map(|(_, item)| item.name.as_str()))?);
+    let is_unexplained = diagnostic.help.is_none();
+    let found = named(written).or_else(other).or_else(single).or_else(|| slip().filter(|_| is_unexplained));
+    // Another label shows a declaration of the program's own, which is the likelier meaning.
+    let Some((module, item)) = found.filter(|_| diagnostic.secondary.is_empty()) else { return };
+
+    let (name, path) = (&item.name, module.path);
+    let import = (!sources(db, root).modules.contains(&item.file)).then(|| import_edit(db, file, module));
+    let change = (name != written).then(|| (place, name.to_string()));
+    let (help, title) = match (&change, &import) {
+        (None, None) => return,
+        (None, Some(_)) => (format!("it is in the library: add `import \"{path}\";`"), format!("Import `{path}`")),
+        (Some(_), None) => (format!("did you mean `{name}`?"), format!("Change to `{name}`")),
+        (Some(_), Some(_)) => (
+            format!("the library has `{name}`: add `import \"{path}\";`"),
+            format!("Change to `{name}`, and import `{path}`"),
+        ),
+    };
+    diagnostic.help(help).fixes = vec![Fix { title, edits: import.into_iter().chain(change).collect() }];
+}
+
+/// Completes the fault of an import of `path`, which is neither a file nor a module.
+pub(crate) fn report_unknown_module(fault: &mut Fault, path: &str) {
+    let paths = || Module::ALL.iter().map(|module| module.path);
+    fault.message += ", and the library has no such module";
+    fault.help(format!("the library has {}", list(paths())));
+    let stem = |path: &'_ str| path[super::PREFIX.len()..].split('.').next().unwrap_or_default().to_lowercase();
+    let (wanted, stems) = (stem(path), paths().map(stem).collect::<Vec<_>>());
+    let same_start = stems.iter().map(String::as_str).find(|stem| wanted.get(..4) == stem.get(..4));
+    if let Some(similar) = same_start.or_else(|| nearest(&wanted, stems.iter().map(String::as_str))) {
+        let (place, text) = (fault.primary.place.clone(), format!("\"{}{similar}.cgish\"", super::PREFIX));
+        fault.help(format!("did you mean `{}`? The library has {}", text.trim_matches('"'), list(paths())));
+        fault.fix(format!("Change to `{text}`"), place, text);
+    }
+}

@@ -1,0 +1,131 @@
+//! Makes up the inputs that nobody gave.
+
+use cgis_ir::{
+    Access, Arg, Base, Binding, ExprId, ExprKind, Function, Origin, Param, Program, ScalarView, StmtKind, Target,
+    VariableId, View, Work, walk,
+};
+
+use crate::Symbol;
+use crate::checker::{Source, made_up};
+use crate::decl::interface;
+use crate::lower::inputs::{Given, encloses};
+use crate::lower::link::Linker;
+
+impl Linker<'_> {
+    /// Adds a value for each vector of the host's data that no line covers.
+    pub(super) fn make_up(&mut self, given: &[&Given]) -> Option<()> {
+        let interface = interface(self.db, self.root);
+        let bounds = loop_bounds(&self.program);
+        let is_input = |symbol: &Symbol| matches!(symbol.access(), Access::Extern(flow) if flow.reads());
+        let scalars = interface.scalars.iter().enumerate().map(|(index, symbol)| (index, symbol, false));
+        let streams = interface.streams.iter().enumerate().map(|(index, stream)| (index, &stream.symbol, true));
+        for (index, symbol, is_stream) in scalars.chain(streams).filter(|(_, symbol, _)| is_input(symbol)) {
+            let ty = symbol.ty.as_ref()?;
+            for leaf in ty.leaves() {
+                let (name, scalar) = (
+                    ty.path_name(&symbol.name, &leaf.path),
+                    View { global: cgis_ir::Id::new(index), fields: leaf.path },
+                );
+                let value = match (is_stream, leaf.ty.base) {
+                    (false, Base::Bool) => "true",
+                    (false, Base::Float) if !bounds.iter().any(|bound| bound.overlaps(&scalar)) => "0.5",
+                    (false, _) => "64",
+                    (true, Base::Bool) => "random < 0.5",
+                    (true, Base::Float) => "random max 3e-8",
+                    (true, _) => "1 + int(16 * random)",
+                };
+                let target = match is_stream {
+                    true => Target::Stream(View { global: cgis_ir::Id::new(index), fields: scalar.fields }),
+                    false => Target::Scalar(scalar),
+                };
+                // A file may give only some fields of a struct. The host, which reads it, drops what it need not make up.
+                let covers = |line: &&Given| match line.source {
+                    Source::File(_) => *line.target == target,
+                    _ => encloses(line.target, &target),
+                };
+                if !given.iter().any(covers) {
+                    let glue = made_up(self.db, self.root, &target, &name, &leaf.ty.into(), &symbol.site, value)?;
+                    let input = self.input(target, &Source::Glue(Box::new(glue)), Origin::MadeUp, &symbol.site)?;
+                    self.program.run.inputs.push(input);
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+/// A variable, and the fields that lead into it.
+type Part = (VariableId, Vec<u32>);
+
+/// The scalars that some loop compares its progress with.
+fn loop_bounds(program: &Program) -> Vec<ScalarView> {
+    // For each function, the parameters that bound a loop in it or in a callee, as their numbers and fields.
+    let mut by_function: Vec<Vec<(usize, Vec<u32>)>> = Vec::new();
+    for function in program.functions.values() {
+        let mut parts: Vec<Part> = Vec::new();
+        let mut calls = Vec::new();
+        walk(&function.body, &mut |stmt| match &stmt.kind {
+            StmtKind::Loop(repeated) => parts.extend(compared(function, repeated.condition)),
+            StmtKind::Call(call) => calls.push(call),
+            _ => {}
+        });
+        calls.extend(
+            function
+                .exprs
+                .values()
+                .iter()
+                .filter_map(|it| if let ExprKind::Call(call) = &it.kind { Some(call) } else { None }),
+        );
+        for call in calls {
+            for (param, fields) in &by_function[function.callees[call.callee].index()] {
+                let Some(Arg::Value(value)) = call.args.get(*param) else { continue };
+                parts.extend(part(function, *value).map(|(variable, outer)| (variable, [&outer[..], fields].concat())));
+            }
+        }
+        let number =
+            |variable| function.params.iter().position(|param| matches!(param, Param::Value(it, _) if *it == variable));
+        let mut params: Vec<_> =
+            parts.into_iter().filter_map(|(variable, fields)| Some((number(variable)?, fields))).collect();
+        params.sort();
+        params.dedup();
+        by_function.push(params);
+    }
+    let launches = program.kernels.values().iter().filter_map(|kernel| match &kernel.work {
+        Work::Map(launch) | Work::Fold { elements: launch, .. } => Some(launch),
+        Work::Product { .. } => None,
+    });
+    let mut bounds = Vec::new();
+    for launch in launches {
+        for (param, fields) in &by_function[launch.function.index()] {
+            if let Some(Binding::Scalar(view)) = launch.bindings.get(*param) {
+                bounds.push(View { global: view.global, fields: [&view.fields[..], fields].concat() });
+            }
+        }
+    }
+    bounds
+}
+
+/// The variables that stand alone on one side of a comparison in `condition`.
+fn compared(function: &Function, condition: ExprId) -> Vec<Part> {
+    let mut parts = Vec::new();
+    function.walk_expr(condition, &mut |id| {
+        if let ExprKind::Binary(op, left, right) = function.exprs[id].kind
+            && op.is_comparison()
+        {
+            parts.extend([left, right].into_iter().filter_map(|side| part(function, side)));
+        }
+    });
+    parts
+}
+
+/// The variable or field that `id` is, conversions and swizzles aside.
+fn part(function: &Function, id: ExprId) -> Option<Part> {
+    match function.exprs[id].kind {
+        ExprKind::Variable(variable) => Some((variable, Vec::new())),
+        ExprKind::Convert(inner) | ExprKind::Swizzle(inner, _) => part(function, inner),
+        ExprKind::Field(inner, field) => {
+            part(function, inner).map(|(variable, fields)| (variable, [fields, vec![field]].concat()))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,52 @@
+//! Lowers a debugger's expression by itself.
+
+use cgis_ir::{Arena, Function, FunctionId, Type};
+use cgis_syntax::{TextSize, ast};
+
+use super::link::Linker;
+use crate::checker::{Checker, Context};
+use crate::whole::option_diagnostics;
+use crate::{Database, Diagnostic, Facts, Holder, Profile, Scope, item_at};
+
+/// The text before an expression that makes a line of it.
+const OPENING: &str = "//@ let value = ";
+
+/// An expression as a function whose last parameter is its value.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    /// That function, and all that it calls.
+    pub functions: Arena<Function>,
+    pub function: FunctionId,
+    /// What the other parameters stand for; never an extent or the position.
+    pub args: Vec<Holder>,
+    pub ty: Type,
+}
+
+impl Scope {
+    /// Checks and lowers an expression, which has to be a `bool` if it `is_test`. The error is its first fault.
+    pub fn probe(&self, db: &Database, text: &str, is_test: bool) -> Result<Probe, String> {
+        let file = db.scratch("expression", &format!("{OPENING}{}", text.replace(['\r', '\n'], " ")));
+        if let Some(fault) = option_diagnostics(db, file, &[]).first() {
+            return Err(fault.message.clone());
+        }
+        let item = item_at(db, file, TextSize::of(OPENING));
+        let parts = item.and_then(|item| match item.syntax::<ast::RunLine>(db)?.directive()? {
+            ast::RunDirective::RunLet(line) => Some((item, line.value()?)),
+            _ => None,
+        });
+        let (item, expr) = parts.ok_or("this is not an expression")?;
+        let mut checker = Checker::new(db, self.root, Context::Procedure, Facts::new(item, false));
+        let checked = checker.probe(&expr, &self.names, is_test);
+        if let Some(Diagnostic { message, .. }) = checker.facts.faults.iter().find(|fault| fault.is_error()) {
+            return Err(message.clone());
+        }
+        let mut linker = Linker::new(db, self.root, Profile::Cpu);
+        let linked = checked.and_then(|(glue, args)| {
+            let ty = glue.code.function.variables.values().last()?.ty.clone();
+            Some((linker.formula(&glue)?.function, args, ty))
+        });
+        let (function, args, ty) =
+            linked.ok_or("a template that this calls does not fit the types of its arguments")?;
+        Ok(Probe { functions: linker.program.functions, function, args, ty })
+    }
+}

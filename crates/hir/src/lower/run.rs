@@ -1,0 +1,94 @@
+//! Puts a run together from its lines and the options.
+
+use cgis_ir::{Access, Binding, Condition, Expectation, Input, InputSource, Name, Origin, Packing, Stream, Target};
+
+use crate::Site;
+use crate::checker::{Directive, Glue, Line, Source};
+use crate::lower::inputs::Given;
+use crate::lower::link::Linker;
+use crate::whole::Requirement;
+
+impl Linker<'_> {
+    /// Sets the program's run. `own` are the common lines and those of the run, and `options` override them.
+    pub(super) fn run(&mut self, name: Option<Name>, own: &[&Line], options: &[Line], test: bool) -> Option<()> {
+        self.program.run.name = name;
+        let lines =
+            own.iter().map(|&line| (line, u8::from(line.run.is_some()))).chain(options.iter().map(|line| (line, 2)));
+        let swaps_overridden = options.iter().any(|line| matches!(line.directive, Some(Directive::Swap(..))));
+        let (mut given, mut expected) = (Vec::new(), Vec::new());
+        for (line, rank) in lines {
+            let site = line.facts.site(line.range);
+            match &line.directive {
+                None | Some(Directive::Run(_)) => continue,
+                Some(Directive::Set(target, source)) => {
+                    let origin = if rank == 2 { Origin::Option } else { Origin::Line };
+                    given.push(Given { target, source, line, rank, origin });
+                    continue;
+                }
+                Some(Directive::Expect(..)) if !test => continue,
+                Some(Directive::Swap(..)) if swaps_overridden && rank < 2 => continue,
+                Some(Directive::Expect(target, source, tolerance)) => expected.push((target, source, *tolerance, site)),
+                Some(Directive::Swap(a, b)) => self.program.run.swaps.push((a.clone(), b.clone())),
+                Some(Directive::Steps(count)) => self.program.run.steps = Some(*count),
+                Some(Directive::ShowEvery(count)) => self.program.run.show_every = Some(*count),
+                Some(Directive::Until(glue)) => self.program.run.until = Some(self.condition(glue)?),
+                Some(Directive::Require(glue)) => {
+                    let condition = self.condition(glue)?;
+                    self.program.run.requirements.push(condition);
+                }
+            }
+            self.require_for(line);
+        }
+        self.inputs(given)?;
+        for (actual, source, tolerance, site) in expected {
+            let scratch = self.scratch_like(actual, &site)?;
+            let expected = self.input(scratch, source, Origin::Line, &site)?;
+            self.program.run.expectations.push(Expectation { actual: actual.clone(), expected, tolerance });
+        }
+        Some(())
+    }
+
+    /// Adds what a line needs of the sizes.
+    pub(super) fn require_for(&mut self, line: &Line) {
+        line.ties.iter().flat_map(|tie| Requirement::of(tie, &line.facts.item)).for_each(|need| self.require(&need));
+    }
+
+    fn condition(&mut self, glue: &Glue) -> Option<Condition> {
+        Some(Condition { formula: self.formula(glue)?, span: self.span(&glue.code.site) })
+    }
+
+    pub(super) fn input(&mut self, target: Target, source: &Source, origin: Origin, site: &Site) -> Option<Input> {
+        let source = match (source, &target) {
+            (Source::File(path), _) => InputSource::File(path.clone()),
+            (Source::Glue(glue), Target::Stream(view)) => {
+                let domain = self.program.streams[view.global].shape.clone();
+                InputSource::Kernel(self.storing(glue, Binding::Element(view.clone()), &domain)?)
+            }
+            (Source::Glue(glue), _) => InputSource::Formula(self.formula(glue)?),
+        };
+        Some(Input { target, source, origin, span: self.span(site) })
+    }
+
+    /// A new hidden global of the type and shape of `actual`.
+    fn scratch_like(&mut self, actual: &Target, site: &Site) -> Option<Target> {
+        match actual {
+            Target::Size(_) => None,
+            Target::Scalar(view) => {
+                let (name, ty) =
+                    (format!("expected {}", self.program.scalar_name(view)), self.program.scalar_type(view).clone());
+                Some(Target::Scalar(self.hidden_scalar(name.into(), ty, site).into()))
+            }
+            Target::Stream(view) => {
+                let stream = Stream {
+                    name: format!("expected {}", self.program.stream_name(view)).into(),
+                    element: self.program.element_type(view).clone(),
+                    shape: self.program.streams[view.global].shape.clone(),
+                    access: Access::Hidden,
+                    packing: Packing::Free,
+                    span: self.span(site),
+                };
+                Some(Target::Stream(self.program.streams.push(stream).into()))
+            }
+        }
+    }
+}

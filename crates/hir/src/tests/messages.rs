@@ -1,0 +1,157 @@
+//! The wording of messages, and the mends that they offer.
+
+use expect_test::{Expect, expect};
+
+use super::load;
+use crate::check;
+
+/// Checks the errors of `statements`, in a procedure of a small program.
+fn errors(statements: &str, step: &str, expected: Expect) {
+    let text = format!(
+        "PROGRAM p; INTERFACE extern in float Raw<N>; extern out float Done<N>; extern in float gain; CODE
+        procedure work(in float level, out float result) {{ {statements} }} CONTROL {step}"
+    );
+    let (db, root) = load(&text);
+    let mut out = String::new();
+    for it in check(&db, root).iter().filter(|it| it.is_error()) {
+        out += &format!("{}: {}\n", it.code.name(), it.message);
+        for label in [&it.primary].into_iter().chain(&it.secondary) {
+            out += format!("  `{}` {}", &text[label.place.range], label.text).trim_end();
+            out += "\n";
+        }
+        out.extend(it.help.iter().map(|help| format!("  help: {help}\n")));
+        out.extend(it.fixes.iter().map(|fix| format!("  fix: {}\n", fix.title)));
+    }
+    expected.assert_eq(&out);
+}
+
+#[test]
+fn exchanged_arguments() {
+    errors(
+        "result = level;",
+        "forall (r in Raw, d in Done) work(d, r);",
+        expect![[r#"
+        flow: `Done` is an output, so `work` cannot read it
+          `d` goes to `in float level`
+          `out` declared `out` here
+          help: declare it `extern inout` (`intern` if the host does not need it), or exchange the arguments
+          fix: Exchange the two arguments
+          fix: Declare `Done` as `inout`
+        flow: `Raw` is an input, so `work` cannot write to it
+          `r` goes to `out float result`
+          `in` declared `in` here
+          help: declare it `extern inout`, or exchange the arguments
+          fix: Exchange the two arguments
+          fix: Declare `Raw` as `inout`
+    "#]],
+    );
+}
+
+#[test]
+fn unknown_names() {
+    errors(
+        "result = levle * gain;",
+        "forall (r in raw, d in Done) wrok(r, d);",
+        expect![[r#"
+        unknown-name: there is no `levle` here
+          `levle`
+          help: did you mean `level`?
+          fix: Change to `level`
+        unknown-name: a procedure cannot see the global scalar `gain`
+          `gain`
+          `gain` declared here
+          help: add a parameter for it, and pass it in CONTROL
+        unknown-name: there is no `raw` here
+          `raw`
+          help: did you mean `Raw`?
+          fix: Change to `Raw`
+        unknown-name: there is no procedure `wrok`
+          `wrok`
+          help: did you mean `work`?
+          fix: Change to `work`
+    "#]],
+    );
+}
+
+#[test]
+fn other_languages_spellings() {
+    errors(
+        "vec3 v; double d; result = floor(level) + dot(v, v) + sqrtf(d); v = vec3(1, 2, 3); v = float3(1, 2, 3);",
+        "",
+        expect![[r#"
+            unknown-name: there is no type `vec3`
+              `vec3`
+              help: in CGiS, write `float3`
+              fix: Change to `float3`
+            unknown-name: there is no type `double`
+              `double`
+              help: in CGiS, write `float`
+              fix: Change to `float`
+            unknown-name: there is no procedure `floor`
+              `floor`
+              help: in CGiS, write `flr`
+              fix: Change to `flr`
+            unknown-name: there is no procedure `dot`
+              `dot`
+              help: in CGiS, write `a \ b`
+              fix: Write it as `a \ b`
+            unknown-name: there is no procedure `sqrtf`
+              `sqrtf`
+              help: in CGiS, write `sqrt`
+              fix: Change to `sqrt`
+            unknown-name: there is no procedure `vec3`
+              `vec3`
+              help: in CGiS, a vector is written `[1, 2, 3]`
+              fix: Write the vector in brackets
+            bad-call: `float3` takes one argument, but is given 3
+              `float3(1, 2, 3)`
+              help: in CGiS, a vector is written `[1, 2, 3]`
+              fix: Write the vector in brackets
+        "#]],
+    );
+}
+
+#[test]
+fn the_precedence_of_c() {
+    errors(
+        "int n = level; bool odd = n & 1 == 1; odd = 0 < n < 9;",
+        "",
+        expect![[r#"
+        type-mismatch: `&` takes integers, but this is a `bool`
+          `1 == 1`
+          help: `bool`s are joined with `and`, `or` and `xor`; and bit operations bind more loosely than comparisons
+        type-mismatch: `<` takes numbers, but this is a `bool`
+          `0 < n`
+          help: comparisons do not chain; join two with `and`
+    "#]],
+    );
+}
+
+#[test]
+fn a_vector_as_a_position() {
+    errors(
+        "result = level; } procedure at(in float T<_,_>, in int2 p, out float r) { r = T[p];",
+        "",
+        expect![[r#"
+        bad-lookup: `T` has 2 dimensions, but is given 1 position
+          `T[p]`
+          `T` declared here
+          help: a vector is no position; index with its components, as in `S[at.x, at.y]`
+    "#]],
+    );
+}
+
+#[test]
+fn the_argument_that_decided_a_type_variable() {
+    errors(
+        "two(0, [level, 1]); result = 0; } template<F> two(in F _a, in F _b) {",
+        "",
+        expect![[r#"
+        type-mismatch: an `int` is needed here, but this is a `float2`
+          `[level, 1]` goes to `in int _b`
+          `in F _b` this parameter
+          `0` this makes `F` an `int`
+          help: the first argument for `F` decides its type; give the two one type
+    "#]],
+    );
+}

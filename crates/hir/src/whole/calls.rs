@@ -1,0 +1,114 @@
+//! The call graph: recursion, and the errors of templates' instances.
+
+use rustc_hash::FxHashMap;
+
+use crate::checker::body;
+use crate::cycles::closing_edges;
+use crate::decl::Instance;
+use crate::facts::{CallSite, Fault};
+use crate::words::list;
+use crate::{Code, Db, Facts, File, Item, ItemKind, limits};
+
+/// How many errors of one instance are passed on to the places that make it.
+const ERRORS_PER_INSTANCE: usize = 8;
+
+/// The items of a program, with templates as they are written.
+pub(super) struct Graph<'db> {
+    pub nodes: &'db [&'db Facts],
+    procedures: FxHashMap<&'db Item, usize>,
+}
+
+impl<'db> Graph<'db> {
+    pub(super) fn new(nodes: &'db [&'db Facts]) -> Self {
+        let procedures = nodes.iter().enumerate().filter(|(_, facts)| facts.item.kind == ItemKind::Procedure);
+        Self { nodes, procedures: procedures.map(|(node, facts)| (&facts.item, node)).collect() }
+    }
+
+    /// The node of the procedure or template that `call` reaches.
+    pub(super) fn callee(&self, call: &CallSite) -> Option<usize> {
+        self.procedures.get(&call.callee.item).copied()
+    }
+
+    pub(super) fn report_recursion(&self, faults: &mut Vec<Fault>) {
+        let (mut edges, mut calls) = (Vec::new(), Vec::new());
+        for (caller, facts) in self.nodes.iter().enumerate() {
+            for call in facts.calls.iter().filter(|_| facts.item.kind == ItemKind::Procedure && !facts.broken) {
+                edges.extend(self.callee(call).map(|callee| (caller, callee)));
+                calls.resize(edges.len(), call.range);
+            }
+        }
+        for closing in closing_edges(self.nodes.len(), &edges) {
+            let Some((&caller, others)) = closing.nodes.split_last() else { continue };
+            let mut message = format!("`{}` calls itself", self.nodes[caller].item.name);
+            if !others.is_empty() {
+                message += &format!(", through {}", list(others.iter().map(|&node| &self.nodes[node].item.name)));
+            }
+            (faults.push_mut(Fault::new(Code::Recursion, self.nodes[caller].site(calls[closing.edge]), message)))
+                .help("kernels have no call stack; write a loop");
+        }
+    }
+}
+
+/// Reports each instance's errors where it is made, and says whether there are few enough instances.
+pub(super) fn report_instances(db: &dyn Db, root: File, graph: &Graph, faults: &mut Vec<Fault>) -> bool {
+    let mut instances = Instances { db, root, errors: FxHashMap::default() };
+    for facts in graph.nodes.iter().filter(|facts| !facts.broken) {
+        for call in facts.calls.iter().filter(|call| call.instantiates) {
+            faults.extend(instances.at(facts, call));
+            if instances.errors.len() > limits::INSTANCES {
+                let message = format!("a program can have at most {} instances of templates", limits::INSTANCES);
+                faults.push(Fault::new(Code::Limit, facts.site(call.range), message));
+                return false;
+            }
+        }
+    }
+    true
+}
+
+struct Instances<'db> {
+    db: &'db dyn Db,
+    root: File,
+    /// Those that the template does not have for all types.
+    errors: FxHashMap<Instance, Vec<Fault>>,
+}
+
+impl Instances<'_> {
+    /// The errors of the instance that `call` makes, placed at that call.
+    fn at(&mut self, caller: &Facts, call: &CallSite) -> Vec<Fault> {
+        if !self.errors.contains_key(&call.callee) && self.errors.len() <= limits::INSTANCES {
+            // An instance on a cycle meets itself as faultless.
+            self.errors.insert(call.callee.clone(), Vec::new());
+            let errors = self.check(&call.callee);
+            self.errors.insert(call.callee.clone(), errors);
+        }
+        let moved = |error: &Fault| {
+            let mut fault =
+                Fault::new(error.code, caller.site(call.range), format!("in `{}`, {}", call.callee, error.message));
+            fault.also(error.primary.place.clone(), "here in the template").help.clone_from(&error.help);
+            fault.secondary.extend(error.secondary.iter().filter(|it| it.text == "here in the template").cloned());
+            fault
+        };
+        self.errors.get(&call.callee).into_iter().flatten().map(moved).collect()
+    }
+
+    fn check(&mut self, instance: &Instance) -> Vec<Fault> {
+        let open = &body(self.db, self.root, Instance::of(instance.item.clone())).facts;
+        let facts = &body(self.db, self.root, instance.clone()).facts;
+        if facts.broken {
+            return Vec::new();
+        }
+        let known = |fault: &Fault| {
+            let range = fault.primary.place.range;
+            open.faults.iter().any(|other| other.is_error() && other.primary.place.range.contains_range(range))
+        };
+        let mut errors: Vec<Fault> =
+            facts.faults.iter().filter(|fault| fault.is_error() && !known(fault)).cloned().collect();
+        for call in facts.calls.iter().filter(|call| call.instantiates) {
+            if !open.calls.iter().any(|other| other.instantiates && other.range == call.range) {
+                errors.append(&mut self.at(facts, call));
+            }
+        }
+        errors.truncate(ERRORS_PER_INSTANCE);
+        errors
+    }
+}

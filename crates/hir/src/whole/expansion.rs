@@ -1,0 +1,100 @@
+//! How large and how deep code is once its calls are written out, as every back end does.
+
+use cgis_ir::{Function, Stmt, StmtKind, Type};
+use rustc_hash::FxHashMap;
+
+use crate::checker::body;
+use crate::decl::Instance;
+use crate::facts::Fault;
+use crate::limits::{CALL_LEVELS, KERNEL_DEPTH, KERNEL_SIZE};
+use crate::{Code, Db, Facts, File, ItemKind};
+
+/// The components that count as one operation: those of the widest vector.
+const OPERATION_WORDS: u32 = 4;
+
+/// The measures of some code.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extent {
+    /// Its statements, variables and expressions, of which a large struct counts as several.
+    size: u64,
+    /// Its deepest statement's level, plus that of its deepest expression.
+    depth: usize,
+}
+
+impl Extent {
+    /// That of a function without its callees.
+    pub(crate) fn of(function: &Function, statements: usize) -> Self {
+        let mut depths: Vec<usize> = Vec::with_capacity(function.exprs.len());
+        for expr in function.exprs.values() {
+            depths.push(1 + expr.kind.operands().iter().map(|id| depths[id.index()]).max().unwrap_or(0));
+        }
+        let weight = |ty: &Type| u64::from(ty.words().div_ceil(OPERATION_WORDS));
+        let values = function.exprs.values().iter().map(|expr| weight(&expr.ty));
+        let variables = function.variables.values().iter().map(|variable| weight(&variable.ty));
+        Self {
+            size: values.chain(variables).sum::<u64>() + statements as u64,
+            depth: nesting(&function.body) + depths.into_iter().max().unwrap_or(0),
+        }
+    }
+}
+
+/// The levels of statements in a block.
+fn nesting(block: &[Stmt]) -> usize {
+    let inside = |stmt: &Stmt| match &stmt.kind {
+        StmtKind::If { accept, reject, .. } => nesting(&accept.body).max(nesting(&reject.body)),
+        StmtKind::Loop(repeated) => nesting(&repeated.body),
+        _ => 0,
+    };
+    1 + block.iter().map(inside).max().unwrap_or(0)
+}
+
+/// Reports each step and `//@` line that is too large or too deep, at the call that makes it so.
+pub(super) fn report(db: &dyn Db, root: File, all: &[&Facts], faults: &mut Vec<Fault>) {
+    let mut extents = Extents { db, root, known: FxHashMap::default() };
+    for facts in all.iter().filter(|facts| matches!(facts.item.kind, ItemKind::Step | ItemKind::RunLine)) {
+        let mut total = 0;
+        for call in &facts.calls {
+            let (Extent { size, depth }, name) = (extents.of(&call.callee), &call.callee.name);
+            total = size.saturating_add(total);
+            let excess = if size > KERNEL_SIZE {
+                format!("`{name}` has more than {KERNEL_SIZE} operations")
+            } else if depth > KERNEL_DEPTH {
+                format!("`{name}` nests more than {KERNEL_DEPTH} levels deep, at {CALL_LEVELS} for each call")
+            } else if total > KERNEL_SIZE {
+                format!("this step or line passes {KERNEL_SIZE} operations at `{name}`")
+            } else {
+                continue;
+            };
+            let message = format!("with its calls written out, {excess}");
+            (faults.push_mut(Fault::new(Code::Limit, facts.site(call.range), message)))
+                .help("use loops for what repeats, or split the work into several steps");
+            break;
+        }
+    }
+}
+
+/// The extent of each instance with all that it calls.
+struct Extents<'db> {
+    db: &'db dyn Db,
+    root: File,
+    known: FxHashMap<&'db Instance, Extent>,
+}
+
+impl<'db> Extents<'db> {
+    fn of(&mut self, instance: &'db Instance) -> Extent {
+        if let Some(&known) = self.known.get(instance) {
+            return known;
+        }
+        // A procedure on a cycle meets itself as empty.
+        self.known.insert(instance, Extent::default());
+        let body = body(self.db, self.root, instance.clone());
+        let mut extent = body.extent;
+        for call in body.facts.calls.iter().filter(|_| !body.facts.broken) {
+            let callee = self.of(&call.callee);
+            extent.size = extent.size.saturating_add(callee.size);
+            extent.depth = extent.depth.max(body.extent.depth + CALL_LEVELS + callee.depth);
+        }
+        self.known.insert(instance, extent);
+        extent
+    }
+}
