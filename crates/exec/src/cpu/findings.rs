@@ -1,0 +1,143 @@
+//! Adds up the tallies of a run's launches, and puts them into words.
+
+use std::collections::BTreeMap;
+
+use cgis_ir::shape::position;
+use cgis_ir::{Base, BinaryOp, KernelId, UnaryOp};
+
+use super::probe::{NOWHERE, Site, Subject, Tallies, Tally};
+use crate::probing::too_many_rounds;
+use crate::{Count, Fault, FaultKind, Findings};
+
+/// What the probes of one kernel have seen in all its launches.
+#[derive(Default)]
+pub(super) struct Record {
+    /// Those of its positions.
+    extents: Vec<u32>,
+    elements: u64,
+    /// By site, with the number of the launch that `first` is from.
+    tallies: Vec<(Tally, u64)>,
+}
+
+impl Record {
+    /// Adds the launch with this number.
+    pub(super) fn add(&mut self, launch: u64, extents: Vec<u32>, tallies: &Tallies) {
+        self.elements += extents.iter().map(|&extent| u64::from(extent)).product::<u64>();
+        self.extents = extents;
+        self.tallies.resize(self.tallies.len().max(tallies.0.len()), Default::default());
+        for ((all, first_launch), &tally) in self.tallies.iter_mut().zip(&tallies.0) {
+            if all.first.is_none() {
+                *first_launch = launch;
+            }
+            all.add(Tally { first: all.first.or(tally.first), ..tally });
+        }
+    }
+
+    fn counts(&self, kernel: KernelId, sites: &[Site]) -> impl Iterator<Item = Count> {
+        let mut counts = BTreeMap::new();
+        for (number, site) in sites.iter().enumerate() {
+            let (Subject::Statement | Subject::Branch | Subject::Rounds, &[statement]) =
+                (&site.subject, &site.path[..])
+            else {
+                continue;
+            };
+            let (tally, _) = self.tallies.get(number).copied().unwrap_or_default();
+            let new = Count { statement, kernel, elements: self.elements, runs: 0, groups: None, rounds: None };
+            let count = counts.entry(statement).or_insert(new);
+            match site.subject {
+                Subject::Branch => count.groups = Some((tally.count, tally.sum)),
+                Subject::Rounds => count.rounds = Some((tally.sum, tally.most)),
+                _ => count.runs = tally.count,
+            }
+        }
+        counts.into_values()
+    }
+
+    /// Each with its launch and its element.
+    fn faults(&self, kernel: KernelId, sites: &[Site]) -> impl Iterator<Item = ((u64, u32), Fault)> {
+        sites.iter().zip(&self.tallies).filter_map(move |(site, &(tally, launch))| {
+            let (element, sample) = tally.first?;
+            let (kind, message) = describe(&site.subject, sample, &self.extents)?;
+            let position = if element == NOWHERE { Vec::new() } else { position(element.into(), &self.extents) };
+            let fault = Fault { kind, kernel, path: site.path.clone(), message, position, times: tally.count };
+            Some(((launch, element), fault))
+        })
+    }
+}
+
+/// What the records of these kernels hold.
+pub(super) fn findings<'a>(kernels: impl Iterator<Item = (KernelId, &'a Record, &'a [Site])>) -> Findings {
+    let (mut faults, mut counts) = (Vec::new(), Vec::new());
+    for (kernel, record, sites) in kernels {
+        faults.extend(record.faults(kernel, sites));
+        counts.extend(record.counts(kernel, sites));
+    }
+    faults.sort_by_key(|&(first, _)| first);
+    Findings { faults: faults.into_iter().map(|(_, fault)| fault).collect(), counts, loops: Vec::new() }
+}
+
+/// Positions or extents, with commas.
+fn list(words: &[u32]) -> String {
+    words.iter().map(|word| word.cast_signed().to_string()).collect::<Vec<_>>().join(", ")
+}
+
+fn number(base: Base, word: u32) -> String {
+    match (base, f32::from_bits(word)) {
+        (Base::Float, f32::INFINITY) => "infinity".into(),
+        (Base::Float, f32::NEG_INFINITY) => "-infinity".into(),
+        (Base::Float, float) => format!("{float:?}"),
+        (Base::Int, _) => word.cast_signed().to_string(),
+        (Base::Uint, _) => word.to_string(),
+        (Base::Bool, _) => (word != 0).to_string(),
+    }
+}
+
+fn sign(op: BinaryOp) -> char {
+    match op {
+        BinaryOp::Add => '+',
+        BinaryOp::Subtract => '-',
+        BinaryOp::Divide => '/',
+        BinaryOp::Remainder => '%',
+        _ => '*',
+    }
+}
+
+/// The kind of a fault, and what happened, in a launch of these extents.
+fn describe(subject: &Subject, sample: [u32; 3], launch: &[u32]) -> Option<(FaultKind, String)> {
+    let [a, b, c] = sample.map(|word| number(Base::Float, word));
+    let outside = |name, extents: &[u32]| {
+        format!("[{}] is outside `{name}<{}>`", list(&sample[..extents.len()]), list(extents).replace(' ', ""))
+    };
+    Some(match subject {
+        Subject::Statement | Subject::Branch | Subject::Rounds => return None,
+        Subject::MaxCount(most) => (FaultKind::TooManyRounds, too_many_rounds(sample[0], *most)),
+        Subject::Lookup(name, extents) => {
+            (FaultKind::LookupClamped, format!("a lookup was clamped: {}", outside(name, extents)))
+        }
+        Subject::Writeback(name, extents) => {
+            (FaultKind::WritebackDropped, format!("a writeback was dropped: {}", outside(name, extents)))
+        }
+        Subject::Collision(name, extents) => {
+            let (target, other) =
+                (list(&position(sample[0].into(), extents)), list(&position(sample[1].into(), launch)));
+            (
+                FaultKind::WritebacksCollide,
+                format!("element [{other}] also wrote to `{name}[{target}]`, with another value"),
+            )
+        }
+        Subject::Unary(op) => {
+            let name = if *op == UnaryOp::Log2 { "ld".into() } else { format!("{op:?}").to_lowercase() };
+            (FaultKind::NotFinite, format!("`{name}({b})` gave {a}"))
+        }
+        Subject::Binary(op) => (FaultKind::NotFinite, format!("`{b} {} {c}` gave {a}", sign(*op))),
+        Subject::Product => (FaultKind::NotFinite, format!("this product of finite numbers gave {a}")),
+        Subject::Divisor(op) => {
+            (FaultKind::DivisionByZero, format!("the right side of an integer `{}` was 0", sign(*op)))
+        }
+        Subject::Conversion(to) => (FaultKind::DoesNotFit, format!("{a} does not fit in `{}`", to.name())),
+        Subject::Grouping => {
+            let [left, right] = [0, 1].map(|at| number(Base::ALL[sample[2] as usize], sample[at]));
+            (FaultKind::NotAssociative, format!("three values gave {left} in one grouping, and {right} in the other"))
+        }
+    })
+}

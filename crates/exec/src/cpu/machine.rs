@@ -1,0 +1,239 @@
+//! One thread's registers, and how data gets into and out of them.
+
+mod execute;
+mod probes;
+mod turn;
+mod writes;
+
+use std::array::from_fn;
+use std::sync::atomic::Ordering;
+
+use self::turn::Turn;
+use self::writes::Writes;
+use super::code::{Code, Column, Origin, Register};
+use super::memory::Memory;
+use super::probe::{Seen, Tallies};
+use super::tile::{LANES, Order, PATCH_WIDTH, Tile, WIDTH};
+use crate::Watch;
+
+/// How many instructions of loops run between two looks at the clock.
+const POLL_INTERVAL: usize = 1 << 15;
+
+/// The bytes that registers are aligned to.
+const CACHE_LINE: usize = 64;
+
+/// What all threads of a launch share.
+pub(super) struct Shared<'a> {
+    pub(super) memory: Memory<'a>,
+    pub(super) scalars: &'a [u32],
+    pub(super) watch: &'a Watch,
+    /// The job that may apply its writebacks.
+    pub(super) turn: Turn,
+    pub(super) seen: &'a Seen,
+}
+
+impl Shared<'_> {
+    /// Fails once the run is cancelled or out of time.
+    pub(super) fn poll(&self) -> Result<(), Stopped> {
+        if self.watch.is_over() { Err(Stopped(None)) } else { Ok(()) }
+    }
+}
+
+/// The run was cancelled or ran out of time: in this loop after so many rounds, if it was in one.
+pub(super) struct Stopped(pub(super) Option<(Origin, u64)>);
+
+/// A region or a loop that the machine is in.
+struct Entered {
+    instr: usize,
+    live: u32,
+    rounds: u64,
+}
+
+/// One thread's registers for one piece of code.
+pub(super) struct Machine<'a> {
+    code: &'a Code,
+    shared: &'a Shared<'a>,
+    pub(super) tile: Tile,
+    pub(super) writes: Writes,
+    pub(super) tallies: Tallies,
+    words: Vec<u32>,
+    /// The first word that starts a cache line.
+    aligned: usize,
+    entered: Vec<Entered>,
+    until_poll: usize,
+    /// Whether what is the same for all tiles has been computed.
+    is_ready: bool,
+}
+
+/// Declares a function in a version for each instruction set. The first call picks the best one.
+macro_rules! vectorised {
+    ($function:item) => {
+        #[allow(unsafe_code, reason = "the macro calls a version only on a processor that has its instructions")]
+        #[multiversion::multiversion(targets(
+            "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2",
+            "x86_64+avx2+bmi1+bmi2"
+        ))]
+        $function
+    };
+}
+use vectorised;
+
+vectorised! {
+    /// The name of the vector instructions that kernels use here.
+    pub(super) fn instruction_set() -> &'static str {
+        multiversion::target::match_target! {
+            "x86_64+avx512f" => "AVX-512",
+            "x86_64+avx2" => "AVX2",
+            "x86_64+sse2" => "SSE2",
+            "aarch64+neon" => "NEON",
+            _ => "no vector instructions",
+        }
+    }
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn new(code: &'a Code, shared: &'a Shared<'a>, order: Order) -> Self {
+        let words = vec![0_u32; (code.chunks + 1) * WIDTH];
+        let aligned = words.as_ptr().align_offset(CACHE_LINE).min(WIDTH);
+        let (tile, writes, entered) = (Tile::new(order), Writes::default(), Vec::new());
+        let (tallies, until_poll) = (Tallies::default(), POLL_INTERVAL);
+        Self { code, shared, tile, writes, tallies, words, aligned, entered, until_poll, is_ready: false }
+    }
+
+    /// The lanes of a register that is not uniform, as many as the tile has.
+    #[inline(always)]
+    fn lanes(&mut self, register: Register) -> &mut [u32] {
+        &mut self.words[self.aligned + register.start as usize * WIDTH..][..self.tile.len]
+    }
+
+    /// Sets an input to every `step`th word of `words`.
+    pub(super) fn set_input(&mut self, input: usize, words: &[u32], step: usize) {
+        if let Some(&Some(register)) = self.code.inputs.get(input) {
+            pick(self.lanes(register), words, step);
+        }
+    }
+
+    /// The lanes of an output, as many as the tile has.
+    #[inline(always)]
+    pub(super) fn output(&self, output: usize) -> &[u32] {
+        &self.words[self.aligned + self.code.outputs[output].start as usize * WIDTH..][..self.tile.len]
+    }
+
+    /// Runs the code for the current tile.
+    pub(super) fn run(&mut self) -> Result<(), Stopped> {
+        let start = if std::mem::replace(&mut self.is_ready, true) { self.code.body } else { 0 };
+        self.entered.clear();
+        execute::execute(self, start)
+    }
+
+    /// Looks at the clock now and then, on the way back to the start of a loop that has so many instructions.
+    #[inline(always)]
+    fn poll(&mut self, instrs: usize) -> Result<(), Stopped> {
+        self.entered.last_mut().into_iter().for_each(|innermost| innermost.rounds += 1);
+        self.until_poll = self.until_poll.saturating_sub(instrs);
+        if self.until_poll == 0 {
+            self.until_poll = POLL_INTERVAL;
+            let is_needless = self.shared.seen.stop.load(Ordering::Relaxed) < self.tile.start;
+            if is_needless || self.shared.watch.is_over() {
+                let longest = self.entered.iter().max_by_key(|entered| entered.rounds);
+                return Err(Stopped(longest.map(|it| (self.code.origins[it.instr], it.rounds))));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn load(&mut self, result: Register, column: Column, offsets: [i32; 3], wrap: bool) {
+        let (memory, tile) = (&self.shared.memory, &self.tile);
+        let lanes = &mut self.words[self.aligned + result.start as usize * WIDTH..][..tile.len];
+        if offsets == [0; 3] && tile.is_contiguous() {
+            return memory.load_ahead(column, tile.start, lanes);
+        }
+        let extents = tile.order.extents.map(|extent| extent as i64);
+        let inside = |at: i64, axis: usize| match at {
+            _ if (0..extents[axis]).contains(&at) => at,
+            _ if wrap => at.rem_euclid(extents[axis]),
+            _ => at.clamp(0, extents[axis] - 1),
+        };
+        for segment in &tile.segments {
+            let [mut x, y, z] = from_fn(|axis| segment.position[axis] as i64 + i64::from(offsets[axis]));
+            let row = tile.order.element([0, inside(y, 1) as usize, inside(z, 2) as usize]);
+            let mut rest = &mut lanes[segment.lanes.clone()];
+            while !rest.is_empty() {
+                let from = inside(x, 0);
+                let is_border = from != x && !wrap;
+                let count = if !is_border {
+                    extents[0] - from
+                } else if x < 0 {
+                    -x
+                } else {
+                    LANES as i64
+                };
+                let (run, later) = rest.split_at_mut(rest.len().min(count as usize));
+                if is_border {
+                    run.fill(memory.reader(column).word((row + from as usize) as u32));
+                } else {
+                    memory.load(column, row + from as usize, run);
+                }
+                (rest, x) = (later, x + count);
+            }
+        }
+    }
+
+    /// Looks up `elements`, which is not uniform, in the chunks that are `live`.
+    #[inline(always)]
+    fn look_up(&mut self, result: Register, column: Column, elements: Register, mut live: u32) {
+        const LINES: usize = WIDTH / PATCH_WIDTH;
+        let (reader, lines) = (self.shared.memory.reader(column), self.words[self.aligned..].as_chunks_mut().0);
+        while live != 0 {
+            let chunk = live.trailing_zeros() as usize;
+            let (from, to) = ((elements.start as usize + chunk) * LINES, (result.start as usize + chunk) * LINES);
+            for line in 0..LINES {
+                lines[to + line] = reader.line(&lines[from + line]);
+            }
+            live &= live - 1;
+        }
+    }
+
+    #[inline(always)]
+    fn position(&mut self, result: Register, axis: usize) {
+        let lanes = &mut self.words[self.aligned + result.start as usize * WIDTH..];
+        for segment in &self.tile.segments {
+            let (first, step) = (segment.position[axis] as u32, u32::from(axis == 0));
+            lanes[segment.lanes.clone()].iter_mut().zip(0..).for_each(|(lane, index)| *lane = first + index * step);
+        }
+    }
+}
+
+vectorised! {
+    fn pick(lanes: &mut [u32], words: &[u32], step: usize) {
+        match (step, lanes.split_last_mut()) {
+            (2, Some((last, others))) => {
+                *last = words[2 * others.len()];
+                others.iter_mut().zip(words.as_chunks::<2>().0).for_each(|(lane, pair)| *lane = pair[0]);
+            }
+            (1, _) => lanes.copy_from_slice(&words[..lanes.len()]),
+            _ => lanes.iter_mut().zip(words.iter().step_by(step)).for_each(|(lane, word)| *lane = *word),
+        }
+    }
+}
+
+vectorised! {
+    /// Sets whole elements at the tile's positions, from as many outputs as `column`'s buffer has words for each.
+    pub(super) fn store_elements(machine: &Machine<'_>, column: Column, first_output: usize) {
+        let (memory, start) = (&machine.shared.memory, machine.tile.start);
+        match column.stride {
+            2 => memory.interleave::<2>(column, start, from_fn(|word| machine.output(first_output + word))),
+            3 => memory.interleave::<3>(column, start, from_fn(|word| machine.output(first_output + word))),
+            4 => memory.interleave::<4>(column, start, from_fn(|word| machine.output(first_output + word))),
+            _ => memory.store(column, start, machine.output(first_output)),
+        }
+    }
+}
+
+vectorised! {
+    /// Sets the words of the elements from `first` on.
+    pub(super) fn store(memory: &Memory<'_>, column: Column, first: usize, words: &[u32]) {
+        memory.store(column, first, words);
+    }
+}

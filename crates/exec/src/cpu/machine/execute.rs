@@ -1,0 +1,193 @@
+//! Runs code on one tile. Each instruction is a loop over lanes, which the compiler turns into vector instructions.
+
+use std::array::from_fn;
+use std::cell::Cell;
+
+use cgis_ir::{Base, BinaryOp, UnaryOp, scalar};
+
+use super::probes::probe;
+use super::{Entered, Machine, Stopped, vectorised};
+use crate::cpu::code::{Instr, Op, Register};
+use crate::cpu::fuse::pairs;
+use crate::cpu::tile::{CHUNKS, WIDTH};
+
+type Chunk = [u32; WIDTH];
+
+/// The chunks of one register. Results and operands may share one, hence the cells.
+#[derive(Clone, Copy)]
+struct Row<'a>(&'a [Cell<Chunk>; CHUNKS], usize);
+
+impl<'a> Row<'a> {
+    #[inline(always)]
+    fn new(chunks: &'a [Cell<Chunk>], register: Register) -> Self {
+        let row = chunks[register.start as usize..].first_chunk().expect("the registers end with room to spare");
+        Self(row, register.spread.into())
+    }
+
+    #[inline(always)]
+    fn at(self, chunk: usize) -> &'a Cell<Chunk> {
+        &self.0[chunk & self.1 & (CHUNKS - 1)]
+    }
+}
+
+/// Whether a loop can leave its idle chunks in for this round. Masks make that harmless, and once a loop has run long,
+/// a few idle rounds cost less than looking for them each time.
+#[inline(always)]
+fn can_wait(entered: &Entered) -> bool {
+    entered.rounds > 32 && !entered.rounds.is_multiple_of(8)
+}
+
+/// Calls `visit` with the number of each chunk in the set `live`.
+#[inline(always)]
+fn each(mut live: u32, mut visit: impl FnMut(usize)) {
+    while live != 0 {
+        visit(live.trailing_zeros() as usize);
+        live &= live - 1;
+    }
+}
+
+/// Sets each live lane of an instruction's result from its first `N` operands.
+#[inline(always)]
+fn map<const N: usize>(chunks: &[Cell<Chunk>], instr: &Instr, live: u32, lane: impl Fn([u32; N]) -> u32) {
+    let result = Row::new(chunks, instr.result);
+    let mut args = [result; N];
+    for (row, &register) in args.iter_mut().zip(&instr.args) {
+        *row = Row::new(chunks, register);
+    }
+    let mut live = if instr.result.is_uniform() { 1 } else { live };
+    while live != 0 {
+        let chunk = live.trailing_zeros() as usize;
+        let (mut operands, mut out) = ([[0; WIDTH]; N], [0; WIDTH]);
+        for arg in 0..N {
+            operands[arg] = args[arg].at(chunk).get();
+        }
+        for at in 0..WIDTH {
+            let mut words = [0; N];
+            for arg in 0..N {
+                words[arg] = operands[arg][at];
+            }
+            out[at] = lane(words);
+        }
+        result.at(chunk).set(out);
+        live &= live - 1;
+    }
+}
+
+/// Expands `$run!(op, base)` for the operation and the type that an instruction has, as constants. `$any` are the
+/// operations that treat all types alike, or have only one.
+macro_rules! specialise {
+    ($run:ident, $kind:ident, $op:expr, $base:expr, typed: $($typed:ident)*, any: $($any:ident)*) => {
+        match ($op, $base) {
+            $(
+                ($kind::$typed, Base::Float) => $run!($kind::$typed, Base::Float),
+                ($kind::$typed, Base::Int) => $run!($kind::$typed, Base::Int),
+                ($kind::$typed, Base::Uint) => $run!($kind::$typed, Base::Uint),
+                ($kind::$typed, Base::Bool) => $run!($kind::$typed, Base::Bool),
+            )*
+            $(($kind::$any, _) => $run!($kind::$any, Base::Uint),)*
+        }
+    };
+}
+
+vectorised! {
+    /// Runs the instructions from `next` on.
+    pub(super) fn execute(machine: &mut Machine<'_>, mut next: usize) -> Result<(), Stopped> {
+        let (code, shared) = (machine.code, machine.shared);
+        let mut live = (1_u32 << machine.tile.len.div_ceil(WIDTH)) - 1;
+        while let Some(instr) = code.instrs.get(next) {
+            next += 1;
+            let chunks = Cell::from_mut(machine.words[machine.aligned..].as_chunks_mut().0).as_slice_of_cells();
+            macro_rules! unary {
+                ($op:expr, $base:expr) => { map(chunks, instr, live, |[a]| scalar::unary($op, $base, a)) };
+            }
+            macro_rules! binary {
+                ($op:expr, $base:expr) => { map(chunks, instr, live, |[a, b]| scalar::binary($op, $base, a, b)) };
+            }
+            macro_rules! pair {
+                ($($base:ident: $first:ident $second:ident),*) => {
+                    match instr.op {
+                        $(Op::Pair(BinaryOp::$first, BinaryOp::$second, Base::$base) => map(chunks, instr, live, |[a, b, c]| {
+                            let first = scalar::binary(BinaryOp::$first, Base::$base, a, b);
+                            scalar::binary(BinaryOp::$second, Base::$base, first, c)
+                        }),)*
+                        _ => {}
+                    }
+                };
+            }
+            macro_rules! add_if {
+                ($base:expr) => {
+                    map(chunks, instr, live, |[condition, a, b]| {
+                        let sum = scalar::binary(BinaryOp::Add, $base, a, b);
+                        if condition != 0 { sum } else { a }
+                    })
+                };
+            }
+            match instr.op {
+                Op::Pair(..) => pairs!(pair),
+                Op::AddIf(Base::Float) => add_if!(Base::Float),
+                Op::AddIf(_) => add_if!(Base::Uint),
+                Op::Binary(op, base) => specialise!(binary, BinaryOp, op, base,
+                    typed: Add Subtract Multiply Divide Remainder Min Max ShiftRight Less LessEqual Greater GreaterEqual Equal NotEqual,
+                    any: And Or Xor ShiftLeft RotateLeft RotateRight Dot Cross),
+                Op::Unary(op, base) => specialise!(unary, UnaryOp, op, base,
+                    typed: Negate Not Abs,
+                    any: Sin Cos Tan Exp Exp2 Ln Log2 Sqrt Floor Fract All Any),
+                Op::Convert(Base::Float, Base::Int) => map(chunks, instr, live, |[a]| scalar::convert(Base::Float, Base::Int, a)),
+                Op::Convert(Base::Float, _) => map(chunks, instr, live, |[a]| scalar::convert(Base::Float, Base::Uint, a)),
+                Op::Convert(Base::Int, _) => map(chunks, instr, live, |[a]| scalar::convert(Base::Int, Base::Float, a)),
+                Op::Convert(..) => map(chunks, instr, live, |[a]| scalar::convert(Base::Uint, Base::Float, a)),
+                Op::Select => map(chunks, instr, live, |[condition, a, b]| if condition != 0 { a } else { b }),
+                Op::Copy => map(chunks, instr, live, |[a]| a),
+                Op::Constant(word) => map(chunks, instr, live, |[]| word),
+                Op::Scalar(word) => map(chunks, instr, live, |[]| shared.scalars[word as usize]),
+                Op::Lookup(column) if instr.result.is_uniform() => {
+                    let word = shared.memory.reader(column).word(Row::new(chunks, instr.args[0]).at(0).get()[0]);
+                    map(chunks, instr, live, |[]| word);
+                }
+                Op::Lookup(column) => machine.look_up(instr.result, column, instr.args[0], live),
+                Op::Valid => {
+                    let (row, len) = (Row::new(chunks, instr.result), machine.tile.len as u32);
+                    each(live, |chunk| row.at(chunk).set(from_fn(|at| u32::from(((chunk * WIDTH + at) as u32) < len))));
+                }
+                Op::Load { column, offsets, wrap } => machine.load(instr.result, column, offsets, wrap),
+                Op::Position(axis) => machine.position(instr.result, axis.into()),
+                Op::Scatter(column, combine) => {
+                    each(live, |chunk| machine.writes.add(from_fn(|arg| Row::new(chunks, instr.args[arg]).at(chunk).get())));
+                    machine.writes.end_part((column, combine), shared)?;
+                }
+                Op::Probe(site, kind) => probe(machine, site, kind, &instr.args, live)?,
+                Op::Enter => machine.entered.push(Entered { instr: next - 1, live, rounds: 0 }),
+                Op::Narrow(_) if !instr.args[1].is_uniform() && machine.entered.last().is_some_and(can_wait) => {}
+                // After the first round, a loop that all lanes leave together has no more chunks to drop.
+                Op::Narrow(end) if instr.args[1].is_uniform() && machine.entered.last().is_some_and(|it| it.rounds > 0) => {
+                    if Row::new(chunks, instr.args[1]).at(0).get()[0] == 0 {
+                        next = end as usize;
+                    }
+                }
+                Op::Narrow(end) => {
+                    let (outer, inner) = (Row::new(chunks, instr.args[0]), Row::new(chunks, instr.args[1]));
+                    let mut rest = live;
+                    while rest != 0 {
+                        let chunk = rest.trailing_zeros() as usize;
+                        let (a, b, mut any) = (outer.at(chunk).get(), inner.at(chunk).get(), 0);
+                        for at in 0..WIDTH {
+                            any |= a[at] & b[at];
+                        }
+                        live &= !(u32::from(any == 0) << chunk);
+                        rest &= rest - 1;
+                    }
+                    if live == 0 {
+                        next = end as usize;
+                    }
+                }
+                Op::Repeat(start) => {
+                    machine.poll(next - start as usize)?;
+                    next = start as usize;
+                }
+                Op::Leave => live = machine.entered.pop().map_or(live, |entered| entered.live),
+                Op::Input(_) | Op::Carried | Op::Final => {}
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,253 @@
+//! Streams as the threads of one launch share them. All unsafe code of this back end that touches memory is here.
+#![allow(unsafe_code, reason = "threads use interleaved words of one buffer, which no safe split can express")]
+
+use std::marker::PhantomData;
+
+use rayon::prelude::*;
+
+use super::code::Column;
+use super::tile::{LANES, PATCH_WIDTH};
+use crate::plan::{Hazard, Task};
+
+/// The rows of a product that one job computes. It is fixed, so that results do not depend on the threads.
+const PRODUCT_ROWS: usize = 128;
+
+/// The words of a cache line.
+const LINE_WORDS: usize = 16;
+
+/// So many zeros, if there is memory for them. The system supplies their pages when they are first used.
+pub(crate) fn allocate(len: usize) -> Option<Vec<u32>> {
+    let words: Vec<u32> = bytemuck::try_zeroed_vec(len).ok()?;
+    // With small pages, a long stream misses the address cache every 4 KiB, and the processor's prefetching stops there.
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let aligned = words.get(words.as_ptr().align_offset(HUGE_PAGE)..).unwrap_or_default();
+        if size_of_val(aligned) >= HUGE_PAGE {
+            let bytes = size_of_val(aligned) / HUGE_PAGE * HUGE_PAGE;
+            // SAFETY: the range lies in `words`, and this advice changes no contents. It may be refused.
+            unsafe { libc::madvise(aligned.as_ptr().cast_mut().cast(), bytes, libc::MADV_HUGEPAGE) };
+        }
+    }
+    Some(words)
+}
+
+/// The words of one buffer.
+#[derive(Clone, Copy)]
+struct Words {
+    start: *mut u32,
+    len: usize,
+}
+
+impl Words {
+    fn of(words: &mut [u32]) -> Self {
+        Self { start: words.as_mut_ptr(), len: words.len() }
+    }
+
+    /// The address of `column`'s word in element `first`, after checking that `count` elements from there exist.
+    #[inline(always)]
+    fn at(self, column: Column, first: usize, count: usize) -> *mut u32 {
+        assert!(column.offset < column.stride && (first + count) * usize::from(column.stride) <= self.len);
+        self.start.wrapping_add(first * usize::from(column.stride) + usize::from(column.offset))
+    }
+}
+
+/// What one launch reads and writes.
+///
+/// Threads never meet in a word. Each writes only at its own positions, writebacks are applied by one thread at a time,
+/// and where a kernel reads words that other positions write, its task has a hazard and so two buffers.
+pub(super) struct Memory<'a> {
+    /// By buffer: its words as they were before the launch, and where its new words go.
+    buffers: Vec<(Words, Words)>,
+    borrow: PhantomData<&'a mut [u32]>,
+}
+
+// SAFETY: see above.
+unsafe impl Sync for Memory<'_> {}
+
+/// Calls `$body` with a stride that the compiler knows, so that it can use vector shuffles.
+macro_rules! with_stride {
+    ($column:expr, |$stride:ident| $body:expr) => {
+        with_stride!($column, $stride, $body, 1, 2, 3, 4)
+    };
+    ($column:expr, $stride:ident, $body:expr, $($known:literal),*) => {
+        match $column.stride {
+            $($known => {
+                let $stride = $known;
+                $body
+            })*
+            other => {
+                let $stride = usize::from(other);
+                $body
+            }
+        }
+    };
+}
+
+/// Asks for what the next tile will want in the place of this `line` of a column's words from `start` on. A tile touches
+/// memory in bursts, and would otherwise wait for each.
+#[inline(always)]
+fn prefetch(start: *mut u32, column: Column, line: usize) {
+    let (stride, offset) = (usize::from(column.stride), usize::from(column.offset));
+    let _address = start.wrapping_add(LANES * stride + (line * stride + offset) * LINE_WORDS);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
+impl<'a> Memory<'a> {
+    /// The memory for `task`. Each buffer with a hazard has a spare of its length: a copy, or the one to fill.
+    pub(super) fn new(task: &Task, buffers: &'a mut [Vec<u32>], spares: &'a mut [Vec<u32>]) -> Self {
+        let mut buffers: Vec<_> =
+            buffers.iter_mut().map(|words| Words::of(words)).map(|words| (words, words)).collect();
+        for used in &task.buffers {
+            let (old, new) = &mut buffers[used.buffer.index()];
+            match used.hazard() {
+                Hazard::None => {}
+                Hazard::Copy => *old = Words::of(&mut spares[used.buffer.index()]),
+                Hazard::Flip => *new = Words::of(&mut spares[used.buffer.index()]),
+            }
+        }
+        Self { buffers, borrow: PhantomData }
+    }
+
+    /// Fills `out` with the old words of the elements from `first` on.
+    #[inline(always)]
+    pub(super) fn load(&self, column: Column, first: usize, out: &mut [u32]) {
+        let start = self.buffers[column.buffer.index()].0.at(column, first, out.len());
+        with_stride!(column, |stride| for (index, word) in out.iter_mut().enumerate() {
+            // SAFETY: `at` has checked the bounds.
+            *word = unsafe { start.add(index * stride).read() };
+        });
+    }
+
+    /// As `load`, for a tile's own elements: it also asks for those of the next tile.
+    #[inline(always)]
+    pub(super) fn load_ahead(&self, column: Column, first: usize, out: &mut [u32]) {
+        let start = self.buffers[column.buffer.index()].0.at(column, first, out.len());
+        with_stride!(column, |stride| {
+            let (lines, rest) = out.as_chunks_mut::<LINE_WORDS>();
+            // SAFETY: `at` has checked the bounds.
+            let read = |index: usize| unsafe { start.add(index * stride).read() };
+            for (line, words) in lines.iter_mut().enumerate() {
+                for (index, word) in words.iter_mut().enumerate() {
+                    *word = read(line * LINE_WORDS + index);
+                }
+                prefetch(start, column, line);
+            }
+            rest.iter_mut().zip(lines.len() * LINE_WORDS..).for_each(|(word, index)| *word = read(index));
+        });
+    }
+
+    /// Sets the words of the elements from `first` on.
+    #[inline(always)]
+    pub(super) fn store(&self, column: Column, first: usize, words: &[u32]) {
+        let start = self.buffers[column.buffer.index()].1.at(column, first, words.len());
+        let (lines, _) = words.as_chunks::<LINE_WORDS>();
+        let whole = if column.stride == 1 { lines.len() } else { 0 };
+        for (line, words) in lines[..whole].iter().enumerate() {
+            // SAFETY: `at` has checked the bounds.
+            unsafe { start.cast::<[u32; LINE_WORDS]>().add(line).write(*words) };
+            prefetch(start, column, line);
+        }
+        for (index, &word) in words.iter().enumerate().skip(whole * LINE_WORDS) {
+            // SAFETY: likewise.
+            unsafe { start.add(index * usize::from(column.stride)).write(word) };
+        }
+    }
+
+    /// Sets all `N` words of the elements from `first` on.
+    #[inline(always)]
+    pub(super) fn interleave<const N: usize>(&self, column: Column, first: usize, words: [&[u32]; N]) {
+        let count = words[0].len();
+        assert!((column.offset, usize::from(column.stride)) == (0, N) && words.iter().all(|list| list.len() == count));
+        let start = self.buffers[column.buffer.index()].1.at(column, first, count);
+        // SAFETY: `at` has checked the bounds, and all these words are at this thread's positions.
+        let elements = unsafe { std::slice::from_raw_parts_mut(start.cast::<[u32; N]>(), count) };
+        for (index, element) in elements.iter_mut().enumerate() {
+            *element = std::array::from_fn(|word| words[word][index]);
+        }
+    }
+
+    /// The number of elements that a column has.
+    pub(super) fn len(&self, column: Column) -> usize {
+        self.buffers[column.buffer.index()].0.len / usize::from(column.stride)
+    }
+
+    /// Gives the old word of any element.
+    #[inline(always)]
+    pub(super) fn reader(&self, column: Column) -> Reader<'_> {
+        let (words, stride) = (self.buffers[column.buffer.index()].0, usize::from(column.stride));
+        let (start, last) = (words.at(column, 0, 1), u32::try_from(words.len / stride - 1).unwrap_or(u32::MAX));
+        Reader { start, stride, last, borrow: PhantomData }
+    }
+
+    /// For each element and word of `writes`, sets the element's new word to what `combine` makes of the two.
+    #[inline(always)]
+    pub(super) fn update(&self, column: Column, writes: &[[u32; 2]], combine: impl Fn(u32, u32) -> u32) {
+        let words = self.buffers[column.buffer.index()].1;
+        for &[element, new] in writes {
+            let word = words.at(column, element as usize, 1);
+            // SAFETY: `at` has checked the bounds.
+            unsafe { word.write(combine(word.read(), new)) };
+        }
+    }
+
+    /// `result = left · right`, with `rows` by `depth` times `depth` by `columns` floats. Ends early once `stop` says so.
+    pub(super) fn multiply(
+        &self,
+        [left, right, result]: [Column; 3],
+        [rows, depth, columns]: [usize; 3],
+        stop: impl Fn() -> bool + Sync,
+    ) {
+        (0..rows).into_par_iter().step_by(PRODUCT_ROWS).filter(|_| !stop()).for_each(|first| {
+            let (count, buffers) = (PRODUCT_ROWS.min(rows - first), &self.buffers);
+            let a = buffers[left.buffer.index()].0.at(left, first * depth, count * depth).cast();
+            let b = buffers[right.buffer.index()].0.at(right, 0, depth * columns).cast();
+            let c = buffers[result.buffer.index()].1.at(result, first * columns, count * columns).cast();
+            let (k, n) = (depth.cast_signed(), columns.cast_signed());
+            // SAFETY: `at` has checked the bounds, and a result that is also an operand has a hazard.
+            unsafe { matrixmultiply::sgemm(count, depth, columns, 1.0, a, k, 1, b, n, 1, 0.0, c, n, 1) };
+        });
+    }
+}
+
+/// The old words of one column. A number past the end, which only an idle lane has, reads the last.
+pub(super) struct Reader<'a> {
+    start: *const u32,
+    stride: usize,
+    last: u32,
+    borrow: PhantomData<&'a [u32]>,
+}
+
+impl Reader<'_> {
+    /// The word of one element.
+    #[inline(always)]
+    pub(super) fn word(&self, element: u32) -> u32 {
+        // SAFETY: element `last` exists.
+        unsafe { self.start.add(element.min(self.last) as usize * self.stride).read() }
+    }
+
+    /// The words for neighbouring lanes. Those often want one element, or consecutive ones, and then one read does.
+    #[inline(always)]
+    pub(super) fn line(&self, elements: &[u32; PATCH_WIDTH]) -> [u32; PATCH_WIDTH] {
+        let [first, .., last] = *elements;
+        if first == last && *elements == [first; PATCH_WIDTH] {
+            return [self.word(first); PATCH_WIDTH];
+        }
+        let mut words = [0; PATCH_WIDTH];
+        if last.checked_sub(first) == Some(PATCH_WIDTH as u32 - 1) && last <= self.last && self.stride == 1 {
+            words.iter_mut().zip(0..).for_each(|(word, lane)| *word = first + lane);
+            if *elements == words {
+                // SAFETY: the elements from `first` to `last` exist.
+                return unsafe { self.start.add(first as usize).cast::<[u32; PATCH_WIDTH]>().read() };
+            }
+        }
+        for (word, &element) in words.iter_mut().zip(elements) {
+            *word = self.word(element);
+        }
+        words
+    }
+}

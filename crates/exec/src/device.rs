@@ -1,0 +1,136 @@
+//! What can run programs here.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Engine;
+use crate::plan::Plan;
+use crate::{Error, ErrorKind, Result, cpu, gpu};
+
+/// Which back end to use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    /// A real GPU, else the CPU. A software driver is taken only by its name.
+    #[default]
+    Auto,
+    Wgpu,
+    Cpu,
+}
+
+impl Backend {
+    /// The names that [`Self::from_name`] knows.
+    pub const NAMES: [&str; 3] = ["auto", "wgpu", "cpu"];
+
+    /// The back end that a flag or a setting names.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::NAMES
+            .iter()
+            .zip([Self::Auto, Self::Wgpu, Self::Cpu])
+            .find_map(|(known, backend)| (*known == name).then_some(backend))
+    }
+}
+
+/// A device as reports name it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeviceInfo {
+    /// The back end's name: `wgpu` or `cpu`.
+    pub backend: String,
+    pub name: String,
+    /// Whether it is a driver that imitates a GPU on the CPU.
+    pub software: bool,
+}
+
+/// A device that is not open yet: an adapter of wgpu, or else the CPU.
+type Candidate = (DeviceInfo, Option<wgpu::Adapter>);
+
+/// The devices of `backend`: real GPUs, then the CPU, then software drivers.
+fn candidates(backend: Backend) -> Vec<Candidate> {
+    let adapters = if backend == Backend::Cpu { Vec::new() } else { gpu::adapters() };
+    let mut all: Vec<Candidate> = adapters.into_iter().map(|it| (gpu::describe(it.get_info()), Some(it))).collect();
+    if backend != Backend::Wgpu {
+        all.insert(all.partition_point(|(info, _)| !info.software), (cpu::info(), None));
+    }
+    all
+}
+
+/// Every device, the preferred one first.
+pub fn devices() -> Vec<DeviceInfo> {
+    candidates(Backend::Auto).into_iter().map(|(info, _)| info).collect()
+}
+
+/// An open device. Clones share it and its compiled kernels, so keep one for as long as programs may be run.
+#[derive(Clone)]
+pub struct Device {
+    info: DeviceInfo,
+    gpu: Option<Arc<gpu::Gpu>>,
+}
+
+impl Device {
+    /// Opens the preferred device among those whose name contains `name`, in any letter case.
+    pub fn open(backend: Backend, name: Option<&str>) -> Result<Self> {
+        let (all, wanted) = (candidates(backend), name.unwrap_or_default());
+        if all.is_empty() {
+            return Err(Error::new(ErrorKind::Device, "no GPU and no software driver was found").help(
+                "install your GPU's Vulkan driver, or Mesa's software driver (`mesa-vulkan-drivers` and `libvulkan1`); \
+                 the `cpu` back end needs neither",
+            ));
+        }
+        let Some((info, adapter)) =
+            all.iter().find(|(info, _)| info.name.to_lowercase().contains(&wanted.to_lowercase()))
+        else {
+            let names: Vec<&str> = all.iter().map(|(info, _)| info.name.as_str()).collect();
+            return Err(Error::new(ErrorKind::Device, format!("no device has `{wanted}` in its name"))
+                .help(format!("the devices are: {}", names.join("; "))));
+        };
+        Ok(Self { info: info.clone(), gpu: adapter.as_ref().map(gpu::Gpu::open).transpose()?.map(Arc::new) })
+    }
+
+    /// Runs on a host's own device. Its errors go to the caller's error scopes, or else to the host's handler.
+    pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        let gpu = gpu::Gpu::adopt(device, queue);
+        Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)) }
+    }
+
+    /// The device and its queue, unless this is the CPU. Sessions can hand each other memory if this is the same.
+    pub fn as_wgpu(&self) -> Option<(&wgpu::Device, &wgpu::Queue)> {
+        self.gpu.as_ref().map(|gpu| (&gpu.device, &gpu.queue))
+    }
+
+    /// The device of wgpu, but with the shaders of a real GPU even if it is none, and so many bindings of so many bytes.
+    #[cfg(test)]
+    pub(crate) fn imitating(slots: usize, binding_bytes: u64) -> Self {
+        let gpu = gpu::Gpu::open(&gpu::adapters()[0]).unwrap().imitating(slots, binding_bytes);
+        Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)) }
+    }
+
+    /// How many shaders it has compiled and kept.
+    #[cfg(test)]
+    pub(crate) fn shaders(&self) -> usize {
+        self.gpu.as_ref().map_or(0, |gpu| gpu.shaders())
+    }
+
+    /// What this device is.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    /// Whether the device was lost, or is still busy with a run that was given up. Open another, in a new process.
+    pub fn is_spoilt(&self) -> bool {
+        self.gpu.as_ref().is_some_and(|gpu| gpu.is_spoilt())
+    }
+
+    /// Sets aside the memory for a run, all zero.
+    pub(crate) fn engine(&self, plan: Arc<Plan>, sizes: &[u32]) -> Result<Box<dyn Engine>> {
+        Ok(match &self.gpu {
+            Some(gpu) => Box::new(gpu::Runner::new(gpu.clone(), plan, sizes)?),
+            None => {
+                // Its zeros take no memory yet.
+                let runner = cpu::Runner::new(plan.clone(), sizes)?;
+                crate::room::check_streams(&plan, sizes)?;
+                Box::new(runner)
+            }
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! What a back end does for a session.
+
+use std::time::Duration;
+
+use cgis_ir::{BufferId, KernelId, Slot};
+
+use crate::{Result, Store, Timings, Watch, Windows};
+
+/// The memory and the kernels of one run on one device. Work takes effect in the order of the calls, though perhaps
+/// after they return.
+pub(crate) trait Engine: Send {
+    /// Sets what to poll while waiting.
+    fn set_watch(&mut self, watch: Watch);
+
+    /// Sets how long a launch may spend in loops that have no proved bound.
+    fn set_guard(&mut self, patience: Option<Duration>);
+
+    /// Whether `set_guard` does anything. A back end that can always be stopped needs no guards.
+    fn has_guards(&self) -> bool {
+        true
+    }
+
+    /// This engine, if it is the CPU's.
+    fn as_cpu(&mut self) -> Option<&mut crate::cpu::Runner> {
+        None
+    }
+
+    /// Gets a kernel ready to launch.
+    fn compile(&mut self, kernel: KernelId) -> Result<()>;
+
+    /// Runs a kernel. `scalars` has the words of all scalars; those in the task's `passed` are up to date.
+    fn launch(&mut self, kernel: KernelId, scalars: &[u32], part_of_control: bool) -> Result<()>;
+
+    /// Sets some of the device's copy of the scalars' words.
+    fn write_scalars(&mut self, start: usize, words: &[u32]) -> Result<()>;
+
+    /// The device's copy of all the scalars' words.
+    fn read_scalars(&mut self) -> Result<Vec<u32>>;
+
+    /// Sets a whole buffer.
+    fn write(&mut self, buffer: BufferId, words: &[u32]) -> Result<()>;
+
+    /// The first `count` words of a buffer.
+    fn read(&mut self, buffer: BufferId, count: usize) -> Result<Vec<u32>>;
+
+    /// Exchanges two buffers of one length.
+    fn swap_buffers(&mut self, a: BufferId, b: BufferId);
+
+    /// Exchanges two leaves of one type and length, and leaves the rest of their buffers alone.
+    fn swap_leaves(&mut self, a: &Slot, b: &Slot) -> Result<()>;
+
+    /// Keeps a copy of a buffer as it is now, in place of the last one.
+    fn keep(&mut self, buffer: BufferId) -> Result<()>;
+
+    /// The first `count` words of the copy that `keep` made.
+    fn read_kept(&mut self, count: usize) -> Result<Vec<u32>>;
+
+    /// Takes away a buffer's memory.
+    fn take(&mut self, buffer: BufferId) -> Store;
+
+    /// Gives a buffer other memory.
+    fn put(&mut self, buffer: BufferId, store: Store);
+
+    /// Moves a buffer's contents back into `home`, wherever exchanges have left that. No stream's contents change.
+    fn move_home(&mut self, _buffer: BufferId, _home: &Windows) -> Result<()> {
+        Ok(())
+    }
+
+    /// Gives the device all work so far, so that what others submit comes after it.
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Sets all scalars and these buffers to zero.
+    fn reset(&mut self, buffers: &[BufferId]) -> Result<()>;
+
+    /// Waits for all work, and hands over the times since the last call.
+    fn finish(&mut self) -> Result<Timings>;
+}

@@ -1,0 +1,253 @@
+//! Finding and opening a wgpu device, and compiling for it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::budget;
+use super::capacity::Capacity;
+use crate::{DeviceInfo, Error, ErrorKind, Result};
+
+/// The pipeline cache starts afresh when it has so many shaders.
+const MAX_CACHED_SHADERS: usize = 1024;
+
+/// NVIDIA's number on the PCI bus.
+const NVIDIA: u32 = 0x10de;
+
+/// An open wgpu device with what outlives a run.
+pub(crate) struct Gpu {
+    pub(crate) info: DeviceInfo,
+    pub(crate) device: wgpu::Device,
+    pub(crate) queue: wgpu::Queue,
+    pub(super) limits: wgpu::Limits,
+    pub(super) capacity: Capacity,
+    /// Whether it has shifts of 64 bits that are one instruction.
+    pub(super) funnels: bool,
+    /// All of its memory, if that is known.
+    pub(super) memory_bytes: Option<u64>,
+    /// The driver's name and version.
+    pub(super) driver: String,
+    /// The buffers that transfers pass through, while they are not in use.
+    pub(super) staging: Mutex<Vec<wgpu::Buffer>>,
+    /// The first error that wgpu reported and nobody has taken.
+    fault: Arc<Mutex<Option<Error>>>,
+    lost: Arc<AtomicBool>,
+    /// Whether a run was given up while the device was still at it.
+    abandoned: AtomicBool,
+    /// By shader text.
+    pipelines: Mutex<FxHashMap<String, Arc<Pipelines>>>,
+}
+
+/// A compiled shader.
+pub(super) struct Pipelines {
+    pub(super) layout: wgpu::BindGroupLayout,
+    pub(super) entries: Vec<(&'static str, wgpu::ComputePipeline)>,
+}
+
+/// What to compile. The text decides all the rest.
+pub(super) struct Module<'a> {
+    pub(super) text: &'a str,
+    pub(super) entries: &'a [&'static str],
+    /// For each storage buffer, whether it is writable.
+    pub(super) writable: Vec<bool>,
+    pub(super) bounds_checks: bool,
+}
+
+/// Locks data that stays valid whatever a panic interrupts.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Every adapter, real GPUs first.
+pub(crate) fn adapters() -> Vec<wgpu::Adapter> {
+    // Debug builds would otherwise look for validation layers.
+    let flags = wgpu::InstanceFlags::empty();
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        flags,
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    });
+    let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    // On Windows, Vulkan and DirectX both offer the same GPU. The first to offer it keeps it.
+    let mut offered = FxHashMap::default();
+    adapters.retain(|adapter| {
+        let wgpu::AdapterInfo { name, backend, .. } = adapter.get_info();
+        *offered.entry(name).or_insert(backend) == backend
+    });
+    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
+        wgpu::DeviceType::DiscreteGpu => 0,
+        wgpu::DeviceType::IntegratedGpu => 1,
+        wgpu::DeviceType::VirtualGpu | wgpu::DeviceType::Other => 2,
+        wgpu::DeviceType::Cpu => 3,
+    });
+    adapters
+}
+
+/// An adapter as reports name it.
+pub(crate) fn describe(info: wgpu::AdapterInfo) -> DeviceInfo {
+    DeviceInfo { backend: "wgpu".to_owned(), name: info.name, software: info.device_type == wgpu::DeviceType::Cpu }
+}
+
+impl From<&wgpu::Error> for Error {
+    fn from(error: &wgpu::Error) -> Self {
+        match error {
+            wgpu::Error::OutOfMemory { .. } => Self::new(ErrorKind::Limit, "the device is out of memory"),
+            _ => Self::new(ErrorKind::Device, format!("the device refused a command: {error}")),
+        }
+    }
+}
+
+impl Gpu {
+    /// Opens an adapter with all of its limits.
+    pub(crate) fn open(adapter: &wgpu::Adapter) -> Result<Self> {
+        let info = adapter.get_info();
+        let request = wgpu::DeviceDescriptor {
+            required_features: adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::SHADER_INT64),
+            required_limits: adapter.limits(),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&request))
+            .map_err(|error| Error::new(ErrorKind::Device, format!("cannot open {}: {error}", info.name)))?;
+        let gpu = Self { memory_bytes: budget::memory_bytes(adapter), ..Self::adopt(device, queue) };
+        let (first, flag) = (gpu.fault.clone(), gpu.lost.clone());
+        gpu.device.on_uncaptured_error(Arc::new(move |error| {
+            lock(&first).get_or_insert_with(|| Error::from(&error));
+        }));
+        gpu.device.set_device_lost_callback(move |_, _| flag.store(true, Ordering::Relaxed));
+        Ok(gpu)
+    }
+
+    /// Uses an open device, and leaves its handlers of errors as they are.
+    pub(crate) fn adopt(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self {
+            info: describe(device.adapter_info()),
+            limits: device.limits(),
+            capacity: Capacity::of(&device.limits()),
+            funnels: device.adapter_info().vendor == NVIDIA && device.features().contains(wgpu::Features::SHADER_INT64),
+            memory_bytes: None,
+            driver: device.adapter_info().driver_info,
+            device,
+            queue,
+            staging: Mutex::default(),
+            fault: Arc::default(),
+            lost: Arc::default(),
+            abandoned: AtomicBool::new(false),
+            pipelines: Mutex::default(),
+        }
+    }
+
+    /// This device as a real GPU with at most so many bindings of at most so many bytes.
+    #[cfg(test)]
+    pub(crate) fn imitating(mut self, slots: usize, binding_bytes: u64) -> Self {
+        self.info.software = false;
+        self.funnels = self.device.features().contains(wgpu::Features::SHADER_INT64);
+        self.capacity.slots = self.capacity.slots.min(slots);
+        self.capacity.binding_bytes = self.capacity.binding_bytes.min(binding_bytes);
+        self
+    }
+
+    /// How many shaders it has compiled and kept.
+    #[cfg(test)]
+    pub(crate) fn shaders(&self) -> usize {
+        lock(&self.pipelines).len()
+    }
+
+    /// Whether the device is lost, or still busy with a run that was given up.
+    pub(crate) fn is_spoilt(&self) -> bool {
+        let idle = || self.device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty());
+        self.lost.load(Ordering::Relaxed) || (self.abandoned.load(Ordering::Relaxed) && !idle())
+    }
+
+    /// Notes that work may go on for ever. The device is then never closed, since that would wait for it.
+    pub(super) fn abandon(self: &Arc<Self>) {
+        if !self.abandoned.swap(true, Ordering::Relaxed) {
+            std::mem::forget(self.clone());
+        }
+    }
+
+    /// Fails if wgpu has reported an error since the last call, or the device is lost.
+    pub(super) fn check(&self) -> Result<()> {
+        let fault = lock(&self.fault).take();
+        if self.lost.load(Ordering::Relaxed) {
+            return Err(Error::new(ErrorKind::Device, format!("{} was lost", self.info.name))
+                .help("the system resets a GPU whose kernel runs too long; try smaller sizes or fewer rounds"));
+        }
+        fault.map_or(Ok(()), Err)
+    }
+
+    /// A new buffer of zeros.
+    pub(super) fn buffer(&self, bytes: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
+        let descriptor = wgpu::BufferDescriptor { label: None, size: bytes.max(4), usage, mapped_at_creation: false };
+        let buffer = self.device.create_buffer(&descriptor);
+        self.check().map(|()| buffer)
+    }
+
+    /// Compiles a module, unless that was done before. Also returns whether it is new.
+    pub(super) fn compile(&self, module: &Module) -> Result<(Arc<Pipelines>, bool)> {
+        if let Some(known) = lock(&self.pipelines).get(module.text) {
+            return Ok((known.clone(), false));
+        }
+        let shader = self.parse(module)?;
+        let buffers = module.writable.iter().map(|writable| wgpu::BufferBindingType::Storage { read_only: !writable });
+        let entries = (0..).zip([wgpu::BufferBindingType::Uniform].into_iter().chain(buffers)).map(|(binding, ty)| {
+            let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: binding == 0, min_binding_size: None };
+            wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
+        });
+        let entries: Vec<_> = entries.collect();
+        let layout =
+            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+        let layouts =
+            wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
+        let layouts = self.device.create_pipeline_layout(&layouts);
+        let entries = module.entries.iter().map(|&entry| {
+            let descriptor = wgpu::ComputePipelineDescriptor {
+                label: None,
+                layout: Some(&layouts),
+                module: &shader,
+                entry_point: Some(entry),
+                // The shaders write shared memory before they read it.
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants: &[],
+                    zero_initialize_workgroup_memory: false,
+                },
+                cache: None,
+            };
+            (entry, self.device.create_compute_pipeline(&descriptor))
+        });
+        let pipelines = Arc::new(Pipelines { entries: entries.collect(), layout });
+        self.check()?;
+        let mut cache = lock(&self.pipelines);
+        if cache.len() >= MAX_CACHED_SHADERS {
+            cache.clear();
+        }
+        cache.insert(module.text.to_owned(), pipelines.clone());
+        Ok((pipelines, true))
+    }
+
+    fn parse(&self, module: &Module) -> Result<wgpu::ShaderModule> {
+        let descriptor =
+            wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(module.text.into()) };
+        let checks = wgpu::ShaderRuntimeChecks {
+            bounds_checks: module.bounds_checks,
+            force_loop_bounding: false,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        // SAFETY: wgpu's own loop counters make kernels up to 19 times slower. Without them, a driver may assume that
+        // loops end. Indices do not depend on that, since lookups clamp and writebacks test, and a session with guards
+        // gives each doubtful loop a budget. Bounds checks are off only for products, which clamp their own indices.
+        #[allow(unsafe_code)]
+        let shader = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
+        self.check().map_err(|error| {
+            let messages = pollster::block_on(shader.get_compilation_info()).messages;
+            let detail = messages.first().map_or(error.message.as_str(), |message| message.message.trim());
+            if detail.contains("nesting limit") {
+                return Error::new(ErrorKind::Limit, "the loops of this kernel nest too deeply for a shader")
+                    .help("move the inner ones into a procedure");
+            }
+            Error::new(error.kind, format!("the shader compiler refused this kernel: {detail}"))
+                .help("this is a fault of cgis; please report it")
+        })?;
+        Ok(shader)
+    }
+}

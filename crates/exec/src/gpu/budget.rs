@@ -1,0 +1,147 @@
+//! Whether a run fits its device. All of this is known before anything is allocated.
+
+use cgis_ir::{BufferId, ExprKind, FunctionId, KernelId, Program, StmtKind, Work, walk};
+
+use super::Gpu;
+use super::capacity::pool_bytes;
+use super::wgsl::MAX_POSITIONS;
+use crate::plan::{self, Plan, count};
+use crate::{Error, ErrorKind, Result, room};
+
+/// The most expressions in a kernel for a software driver, whose time and memory to compile it grow steeply.
+const MAX_SOFTWARE_EXPRESSIONS: u64 = 50_000;
+
+/// An error about a buffer, at its first stream.
+pub(super) fn at_buffer(plan: &Plan, buffer: BufferId, error: Error) -> Error {
+    match plan.layout.tenants(buffer).next() {
+        Some(slot) => error.at(plan.program.streams[slot.stream].span),
+        None => error,
+    }
+}
+
+fn too_large(message: String) -> Error {
+    Error::new(ErrorKind::Limit, message).help("use smaller sizes")
+}
+
+/// Fails if a stream has more elements than a shader can number.
+pub(super) fn check_lengths(plan: &Plan, sizes: &[u32]) -> Result<()> {
+    for stream in plan.program.streams.values() {
+        let elements = count(&stream.shape, sizes);
+        if elements > MAX_POSITIONS.into() {
+            let message = format!("`{}` has {elements} elements, but a GPU takes at most {MAX_POSITIONS}", stream.name);
+            return Err(too_large(message).at(stream.span));
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless every kernel can bind its buffers, and the device has memory for them all.
+pub(super) fn check(gpu: &Gpu, plan: &Plan, sizes: &[u32]) -> Result<()> {
+    check_lengths(plan, sizes)?;
+    let bytes = |buffer: BufferId| gpu.capacity.cut(&plan.layout.buffers[buffer], sizes).bytes();
+    let doubled = plan.doubled_buffers();
+    let mut pools = 0;
+    let kernels: Vec<KernelId> = plan::launches(&plan.program.control).collect();
+    for &kernel in &kernels {
+        pools = pools.max(gpu.capacity.place(plan, kernel, sizes).pools.iter().map(|pool| pool_bytes(pool)).sum());
+    }
+    let each = plan.layout.buffers.ids().map(|id| bytes(id) * (1 + u64::from(doubled.contains(&id))));
+    let total = each.fold(pools, u64::saturating_add);
+    if let Some(memory) = gpu.memory_bytes.filter(|memory| total > *memory)
+        && let Some(largest) = plan.layout.buffers.ids().max_by_key(|id| (bytes(*id), !id.index()))
+    {
+        let (name, device) = (&plan.layout.buffers[largest].name, &gpu.info.name);
+        let message = format!(
+            "the streams need {total} bytes, of which `{name}` takes {}, but {device} has {memory}",
+            bytes(largest)
+        );
+        return Err(at_buffer(plan, largest, too_large(message)));
+    }
+    if gpu.info.software {
+        room::check_streams(plan, sizes)?;
+        check_code(gpu, &plan.program)?;
+    }
+    kernels.into_iter().try_for_each(|kernel| check_bindings(gpu, plan, kernel, sizes))
+}
+
+/// Fails if a kernel, with its calls written out, is too large for a software driver.
+fn check_code(gpu: &Gpu, program: &Program) -> Result<()> {
+    let mut sizes: Vec<u64> = Vec::new();
+    for function in program.functions.values() {
+        let mut callees = Vec::new();
+        for expr in function.exprs.values() {
+            if let ExprKind::Call(call) = &expr.kind {
+                callees.push(call.callee);
+            }
+        }
+        walk(&function.body, &mut |stmt| {
+            if let StmtKind::Call(call) = &stmt.kind {
+                callees.push(call.callee);
+            }
+        });
+        let called = callees.into_iter().map(|callee| sizes[function.callees[callee].index()]);
+        sizes.push(called.fold(function.exprs.len() as u64, u64::saturating_add));
+    }
+    let of = |function: FunctionId| sizes[function.index()];
+    for kernel in program.kernels.values() {
+        let size = match &kernel.work {
+            Work::Map(launch) => of(launch.function),
+            Work::Fold { elements, combine, .. } => of(elements.function).saturating_add(of(*combine)),
+            Work::Product { .. } => 0,
+        };
+        if size > MAX_SOFTWARE_EXPRESSIONS {
+            let message = format!(
+                "with its calls written out, `{}` has {size} expressions, but {} is given at most {MAX_SOFTWARE_EXPRESSIONS}",
+                kernel.name, gpu.info.name
+            );
+            let help = "use the `cpu` back end, or loops for what repeats";
+            return Err(Error::new(ErrorKind::Limit, message).help(help).at(kernel.span));
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless a kernel can bind its buffers.
+pub(super) fn check_bindings(gpu: &Gpu, plan: &Plan, kernel: KernelId, sizes: &[u32]) -> Result<()> {
+    let (needed, capacity) = (gpu.capacity.place(plan, kernel, sizes).slots(), gpu.capacity);
+    if needed <= capacity.slots {
+        return Ok(());
+    }
+    let cgis_ir::Kernel { name, span, .. } = &plan.program.kernels[kernel];
+    let message = format!(
+        "the streams of `{name}` take {needed} bindings of up to {} bytes, but {} has {}",
+        capacity.binding_bytes, gpu.info.name, capacity.slots
+    );
+    Err(too_large(message).at(*span))
+}
+
+/// Fails unless one binding holds so many bytes, which the kernel `name` needs for some `purpose`.
+pub(super) fn check_scratch(gpu: &Gpu, name: &str, purpose: &str, bytes: u64) -> Result<()> {
+    let (most, device) = (gpu.capacity.binding_bytes, &gpu.info.name);
+    if bytes <= most {
+        return Ok(());
+    }
+    Err(too_large(format!("`{name}` needs {bytes} bytes for {purpose}, but {device} allows {most}")))
+}
+
+/// The memory of an adapter, where its API tells.
+#[cfg(any(windows, target_os = "linux"))]
+pub(super) fn memory_bytes(adapter: &wgpu::Adapter) -> Option<u64> {
+    /// `VK_MEMORY_HEAP_DEVICE_LOCAL_BIT`.
+    const DEVICE_LOCAL: u32 = 1;
+    // SAFETY: the handles are only asked for their properties, while the adapter lives.
+    #[allow(unsafe_code, reason = "wgpu does not pass this on")]
+    let properties = unsafe {
+        let vulkan = adapter.as_hal::<wgpu::hal::api::Vulkan>()?;
+        vulkan.shared_instance().raw_instance().get_physical_device_memory_properties(vulkan.raw_physical_device())
+    };
+    let shares_memory = adapter.get_info().device_type != wgpu::DeviceType::DiscreteGpu;
+    let heaps = properties.memory_heaps_as_slice().iter();
+    Some(heaps.filter(|heap| shares_memory || heap.flags.as_raw() & DEVICE_LOCAL != 0).map(|heap| heap.size).sum())
+}
+
+/// The memory of an adapter, where its API tells.
+#[cfg(not(any(windows, target_os = "linux")))]
+pub(super) fn memory_bytes(_: &wgpu::Adapter) -> Option<u64> {
+    None
+}

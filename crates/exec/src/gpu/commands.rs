@@ -1,0 +1,320 @@
+//! Batches of commands: submitting them, waiting for them, and reading their timestamps and status.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use cgis_ir::KernelId;
+use wgpu::BufferUsages as Usages;
+
+use super::Gpu;
+use super::stopwatch::{Record, Stopwatch};
+use super::wgsl::{STATUS_CUT, STATUS_SPENT};
+use crate::plan::Plan;
+use crate::timings::ms_since;
+use crate::{Clock, Error, ErrorKind, Result, Watch};
+
+/// The most timed spans in one submit. Far more make later submits slow.
+const MAX_BATCH_SPANS: usize = 128;
+/// The most launches in one submit. The device waits while the first is put together.
+const MAX_BATCH_LAUNCHES: usize = 512;
+/// A batch is submitted once it is expected to take this long, so that a cancelled run leaves little work behind.
+const MAX_BATCH_MS: f64 = 20.0;
+/// The most batches that the device may be behind.
+const MAX_IN_FLIGHT: usize = 3;
+/// The room for one batch's uniform blocks.
+pub(super) const ARGS_BYTES: usize = 256 << 10;
+/// How often a wait looks at the watch.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// How long a wait for a GPU asks without sleeping. Being woken takes as long as a short kernel.
+const SPIN_TIME: Duration = Duration::from_micros(300);
+/// The bytes of a batch's timestamps, which come first in its report.
+const STAMP_BYTES: u64 = MAX_BATCH_SPANS as u64 * 16;
+
+/// Commands that the device has been given.
+struct Batch {
+    index: Option<wgpu::SubmissionIndex>,
+    launches: Vec<Record>,
+    /// Receives the timestamps, the status and the scalars.
+    report: wgpu::Buffer,
+    mapped: Arc<AtomicBool>,
+    submitted: Instant,
+}
+
+/// The commands of one run.
+pub(super) struct Commands {
+    gpu: Arc<Gpu>,
+    plan: Arc<Plan>,
+    pub(super) watch: Watch,
+    pub(super) stopwatch: Stopwatch,
+    /// Holds the uniform blocks. Each submit overwrites it, in the queue's order.
+    pub(super) args: wgpu::Buffer,
+    pub(super) status: wgpu::Buffer,
+    pub(super) scalars: wgpu::Buffer,
+    /// The status and the scalars after the last finished batch, and the time of its last launch.
+    pub(super) last_status: Vec<u32>,
+    pub(super) last_scalars: Vec<u32>,
+    pub(super) last_ms: f64,
+    /// The queries, and the buffer that they resolve into, as long as timestamps work.
+    stamps: Option<(wgpu::QuerySet, wgpu::Buffer)>,
+    /// The pass of the last launch, while more may join its span.
+    open: Option<wgpu::ComputePass<'static>>,
+    encoder: Option<wgpu::CommandEncoder>,
+    pending_args: Vec<u32>,
+    launches: Vec<Record>,
+    /// The spans that have been started in this batch, and the time that it is expected to take.
+    spans: usize,
+    batch_ms: f64,
+    in_flight: VecDeque<Batch>,
+    spare_reports: Vec<wgpu::Buffer>,
+    last_stamp: u64,
+}
+
+impl Commands {
+    pub(super) fn new(gpu: Arc<Gpu>, plan: Arc<Plan>, status_words: usize) -> Result<Self> {
+        let storage = Usages::STORAGE | Usages::COPY_SRC | Usages::COPY_DST;
+        let stamps = if gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
+            let count = 2 * MAX_BATCH_SPANS as u32;
+            let queries = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count };
+            Some((
+                gpu.device.create_query_set(&queries),
+                gpu.buffer(STAMP_BYTES, Usages::QUERY_RESOLVE | Usages::COPY_SRC)?,
+            ))
+        } else {
+            None
+        };
+        Ok(Self {
+            watch: Watch::default(),
+            stopwatch: Stopwatch::new(plan.tasks.len()),
+            args: gpu.buffer(ARGS_BYTES as u64, Usages::UNIFORM | Usages::COPY_DST)?,
+            status: gpu.buffer(status_words as u64 * 4, storage)?,
+            scalars: gpu.buffer(plan.scalar_len as u64 * 4, storage)?,
+            last_status: vec![0; status_words],
+            last_scalars: vec![0; plan.scalar_len],
+            last_ms: 0.0,
+            stamps,
+            open: None,
+            encoder: None,
+            spans: 0,
+            batch_ms: 0.0,
+            pending_args: Vec::new(),
+            launches: Vec::new(),
+            in_flight: VecDeque::new(),
+            spare_reports: Vec::new(),
+            last_stamp: 0,
+            gpu,
+            plan,
+        })
+    }
+
+    /// Where commands go.
+    pub(super) fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
+        self.open = None;
+        self.encoder.get_or_insert_with(|| self.gpu.device.create_command_encoder(&Default::default()))
+    }
+
+    /// The room that a uniform block of so many words takes.
+    pub(super) fn block_bytes(&self, words: usize) -> usize {
+        (words * 4).next_multiple_of(self.gpu.limits.min_uniform_buffer_offset_alignment as usize)
+    }
+
+    /// Makes sure that this batch has room for so many bytes of uniform blocks.
+    pub(super) fn reserve(&mut self, bytes: usize) -> Result<()> {
+        if self.pending_args.len() * 4 + bytes > ARGS_BYTES { self.submit() } else { Ok(()) }
+    }
+
+    /// Adds a uniform block, and returns its offset.
+    pub(super) fn push_args(&mut self, words: impl Iterator<Item = u32>) -> u32 {
+        let start = self.pending_args.len();
+        self.pending_args.extend(words);
+        self.pending_args.resize(self.block_bytes(self.pending_args.len()) / 4, 0);
+        start as u32 * 4
+    }
+
+    /// Opens a compute pass that may mark the start and the end of a span.
+    pub(super) fn pass(&mut self, starts: bool, ends: bool) -> wgpu::ComputePass<'static> {
+        self.spans += usize::from(starts);
+        let first = 2 * self.spans.saturating_sub(1) as u32;
+        let queries = self.stamps.as_ref().filter(|_| starts || ends).map(|stamps| stamps.0.clone());
+        let timestamp_writes = queries.as_ref().map(|query_set| wgpu::ComputePassTimestampWrites {
+            query_set,
+            beginning_of_pass_write_index: starts.then_some(first),
+            end_of_pass_write_index: ends.then_some(first + 1),
+        });
+        let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
+        self.encoder().begin_compute_pass(&descriptor).forget_lifetime()
+    }
+
+    /// A pass that is a span, and that later launches may join too. It is the last launch's, if that is still open.
+    pub(super) fn shared_pass(&mut self) -> &mut wgpu::ComputePass<'static> {
+        let pass = self.open.take().unwrap_or_else(|| self.pass(true, true));
+        self.open.insert(pass)
+    }
+
+    /// Starts a launch, and says whether it may share a span. Without timestamps, it is timed by running it alone.
+    pub(super) fn begin_launch(&mut self, kernel: KernelId, follows: bool) -> Result<bool> {
+        let shares = self.stopwatch.start(kernel);
+        if self.spans == MAX_BATCH_SPANS {
+            self.submit()?;
+        }
+        if !follows {
+            self.open = None;
+        }
+        if self.stamps.is_none() && !(shares && self.open.is_some()) {
+            self.drain()?;
+        }
+        Ok(shares)
+    }
+
+    /// Ends the launch whose commands were just added.
+    pub(super) fn end_launch(&mut self, kernel: KernelId, part_of_control: bool, follows: bool) -> Result<()> {
+        self.launches.push(Record { kernel, part_of_control, follows, span: self.spans - 1 });
+        self.batch_ms += self.stopwatch.expected_ms(kernel);
+        if self.stamps.is_none() && self.open.is_none() {
+            self.drain()
+        } else if self.launches.len() == MAX_BATCH_LAUNCHES || self.batch_ms >= MAX_BATCH_MS {
+            if self.stamps.is_none() { self.drain() } else { self.submit() }
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Hands the commands so far to the device.
+    pub(super) fn submit(&mut self) -> Result<()> {
+        self.open = None;
+        let Some(mut encoder) = self.encoder.take() else { return Ok(()) };
+        let (status, scalars) = (self.status.size(), self.scalars.size());
+        let report = match self.spare_reports.pop() {
+            Some(report) => report,
+            None => self.gpu.buffer(STAMP_BYTES + status + scalars, Usages::MAP_READ | Usages::COPY_DST)?,
+        };
+        let (launches, spans) = (std::mem::take(&mut self.launches), std::mem::take(&mut self.spans));
+        self.batch_ms = 0.0;
+        if let Some((queries, resolved)) = self.stamps.as_ref().filter(|_| spans > 0) {
+            encoder.resolve_query_set(queries, 0..2 * spans as u32, resolved, 0);
+            encoder.copy_buffer_to_buffer(resolved, 0, &report, 0, 16 * spans as u64);
+        }
+        encoder.copy_buffer_to_buffer(&self.status, 0, &report, STAMP_BYTES, status);
+        encoder.copy_buffer_to_buffer(&self.scalars, 0, &report, STAMP_BYTES + status, scalars);
+        if !self.pending_args.is_empty() {
+            self.gpu.queue.write_buffer(&self.args, 0, bytemuck::cast_slice(&self.pending_args));
+            self.pending_args.clear();
+        }
+        let commands = encoder.finish();
+        self.gpu.check()?;
+        let submitted = Instant::now();
+        let index = self.gpu.queue.submit([commands]);
+        let mapped = map(&report, wgpu::MapMode::Read, report.size());
+        self.in_flight.push_back(Batch { index, launches, mapped, report, submitted });
+        if self.in_flight.len() > MAX_IN_FLIGHT { self.retire() } else { self.gpu.check() }
+    }
+
+    /// Waits until the device has done everything so far.
+    pub(super) fn drain(&mut self) -> Result<()> {
+        self.submit()?;
+        while !self.in_flight.is_empty() {
+            self.retire()?;
+        }
+        Ok(())
+    }
+
+    /// Waits for a submit, and for the mapping that was asked for after it.
+    pub(super) fn wait(&self, index: &Option<wgpu::SubmissionIndex>, mapped: &AtomicBool) -> Result<()> {
+        let start = Instant::now();
+        loop {
+            let wait = wgpu::PollType::Wait { submission_index: index.clone(), timeout: Some(POLL_INTERVAL) };
+            let spins = !self.gpu.info.software && start.elapsed() < SPIN_TIME;
+            let result = self.gpu.device.poll(if spins { wgpu::PollType::Poll } else { wait });
+            self.gpu.check()?;
+            match result {
+                _ if mapped.load(Ordering::Acquire) => return Ok(()),
+                Ok(_) | Err(wgpu::PollError::Timeout) => self.watch.check(&self.plan.program)?,
+                Err(error) => {
+                    return Err(Error::new(ErrorKind::Device, format!("cannot wait for the device: {error}")));
+                }
+            }
+        }
+    }
+
+    /// Waits for the oldest batch, and takes in its report.
+    fn retire(&mut self) -> Result<()> {
+        let Some(batch) = self.in_flight.front() else { return Ok(()) };
+        // Nothing says how far the device is, so name the likeliest kernel to hold it up.
+        let suspicion = |&kernel: &KernelId| {
+            (self.plan.task(kernel).traits.unbounded, self.stopwatch.expected_ms(kernel).to_bits())
+        };
+        if let Some(kernel) = batch.launches.iter().rev().map(|launch| launch.kernel).max_by_key(suspicion) {
+            self.watch.set_running(kernel);
+        }
+        self.wait(&batch.index, &batch.mapped)?;
+        let Some(batch) = self.in_flight.pop_front() else { return Ok(()) };
+        let wall_ms = ms_since(batch.submitted);
+        let words: Vec<u32> = bytemuck::cast_slice(&batch.report.get_mapped_range(..).map_err(unreadable)?).to_vec();
+        batch.report.unmap();
+        self.spare_reports.push(batch.report);
+        let (stamps, rest) = words.split_at(STAMP_BYTES as usize / 4);
+        let (status, scalars) = rest.split_at(self.last_status.len());
+        self.last_status.copy_from_slice(status);
+        self.last_scalars = scalars.to_vec();
+        self.account(&batch.launches, stamps, wall_ms);
+        match status[STATUS_CUT].checked_sub(1) {
+            None => Ok(()),
+            Some(kernel) => {
+                let kernel = &self.plan.program.kernels[KernelId::new(kernel as usize)];
+                let message = format!("the driver ({}) cut a loop of `{}` short", self.gpu.driver, kernel.name);
+                let help = "old versions of Mesa's software driver stop a thread after 65,535 rounds; use a GPU or a newer Mesa";
+                Err(Error::new(ErrorKind::Device, message).help(help).at(kernel.span))
+            }
+        }
+    }
+
+    /// Adds a batch's launches to the timings.
+    fn account(&mut self, launches: &[Record], stamps: &[u32], wall_ms: f64) {
+        let stamp = |index: usize| u64::from(stamps[2 * index]) | u64::from(stamps[2 * index + 1]) << 32;
+        let spans: Vec<&[Record]> = launches.chunk_by(|a, b| a.span == b.span).collect();
+        let ends = |span: &[Record]| (stamp(2 * span[0].span), stamp(2 * span[0].span + 1));
+        if spans.iter().map(|span| ends(span)).any(|(start, end)| start == 0 || end <= start) {
+            self.stamps = None;
+        }
+        let ms_per_tick = f64::from(self.gpu.queue.get_timestamp_period()) / 1e6;
+        for (index, span) in spans.iter().enumerate() {
+            let (start, end) = ends(span);
+            let (times, clock) = if self.stamps.is_some() {
+                (
+                    [end - start, start.saturating_sub(self.last_stamp)].map(|ticks| ticks as f64 * ms_per_tick),
+                    Clock::Gpu,
+                )
+            } else {
+                ([wall_ms * span.len() as f64 / launches.len() as f64, 0.0], Clock::Wall)
+            };
+            (self.last_stamp, self.last_ms) = (end, times[0]);
+            // A guarded launch is the last of its batch, and is repeated if it spent its budget.
+            self.stopwatch.add(span, times, clock, index + 1 == spans.len() && self.last_status[STATUS_SPENT] != 0);
+        }
+    }
+}
+
+impl Drop for Commands {
+    fn drop(&mut self) {
+        if let Some(batch) = self.in_flight.back() {
+            let wait = wgpu::PollType::Wait { submission_index: batch.index.clone(), timeout: Some(5 * POLL_INTERVAL) };
+            if self.gpu.device.poll(wait).is_err() {
+                self.gpu.abandon();
+            }
+        }
+    }
+}
+
+/// Asks for the start of a buffer to be mapped. The flag is set once that has been tried.
+pub(super) fn map(buffer: &wgpu::Buffer, mode: wgpu::MapMode, bytes: u64) -> Arc<AtomicBool> {
+    let mapped = Arc::new(AtomicBool::new(false));
+    let flag = mapped.clone();
+    buffer.map_async(mode, ..bytes, move |_| flag.store(true, Ordering::Release));
+    mapped
+}
+
+/// The error for a buffer that could not be mapped.
+pub(super) fn unreadable(error: wgpu::MapRangeError) -> Error {
+    Error::new(ErrorKind::Device, format!("cannot reach the device's memory: {error}"))
+}

@@ -1,0 +1,211 @@
+//! A kernel that is ready to launch, and the commands of one launch.
+
+use std::sync::Arc;
+
+use cgis_ir::KernelId;
+
+use super::adapter::{Module, Pipelines};
+use super::capacity::pool_bytes;
+use super::commands::{ARGS_BYTES, Commands};
+use super::memory::Memory;
+use super::wgsl::{Argument, Options, Pass, Pooled, Resource, Shader};
+use super::{Gpu, budget};
+use crate::plan::{Hazard, Plan, Task};
+use crate::{Error, ErrorKind, Result};
+
+/// The bind groups that a kernel keeps. Swaps make it meet a few different sets of buffers.
+const MAX_BIND_GROUPS: usize = 16;
+
+/// A kernel compiled for one run's sizes.
+pub(super) struct Compiled {
+    kernel: KernelId,
+    pub(super) shader: Shader,
+    pipelines: Arc<Pipelines>,
+    bind_groups: Vec<(Vec<wgpu::Buffer>, wgpu::BindGroup)>,
+}
+
+/// The values of a launch's uniform block that the shader does not fix.
+#[derive(Clone, Copy)]
+pub(super) struct Inputs<'a> {
+    pub(super) scalars: &'a [u32],
+    pub(super) budget: u32,
+}
+
+/// Binds a uniform block of so many words, and then `buffers`.
+pub(super) fn bind(
+    gpu: &Gpu,
+    pipelines: &Pipelines,
+    commands: &Commands,
+    words: usize,
+    buffers: &[wgpu::Buffer],
+) -> wgpu::BindGroup {
+    let size = wgpu::BufferSize::new((words as u64 * 4).next_multiple_of(16));
+    let args = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: &commands.args, offset: 0, size });
+    let resources = [args].into_iter().chain(buffers.iter().map(wgpu::Buffer::as_entire_binding));
+    let entries: Vec<_> =
+        (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+    gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
+        label: None,
+        layout: &pipelines.layout,
+        entries: &entries,
+    })
+}
+
+/// Dispatches at least so many workgroups, in rows if one dimension does not hold them.
+pub(super) fn dispatch(gpu: &Gpu, pass: &mut wgpu::ComputePass, groups: u32) {
+    let rows = groups.div_ceil(gpu.limits.max_compute_workgroups_per_dimension).max(1);
+    pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
+}
+
+impl Compiled {
+    /// Generates and compiles a kernel, and sets aside the scratch memory that it needs.
+    pub(super) fn new(
+        gpu: &Gpu,
+        plan: &Plan,
+        (kernel, guarded): (KernelId, bool),
+        sizes: &[u32],
+        memory: &mut Memory,
+        commands: &mut Commands,
+    ) -> Result<Self> {
+        budget::check_bindings(gpu, plan, kernel, sizes)?;
+        let options = Options { guarded, software: gpu.info.software, funnels: gpu.funnels, capacity: gpu.capacity };
+        let shader = Shader::new(plan, kernel, sizes, options);
+        let (name, schedule) = (&plan.program.kernels[kernel].name, &shader.schedule);
+        for bound in &shader.bindings {
+            let (purpose, bytes) = match bound.resource {
+                Resource::Partials => ("its partial results", schedule.partials * 4),
+                Resource::Scalars => ("the program's scalars", commands.scalars.size()),
+                Resource::Status => ("watching its loops", commands.status.size()),
+                Resource::Buffer(_) | Resource::Old(_) | Resource::Pool(_) => continue,
+            };
+            budget::check_scratch(gpu, name, purpose, bytes)?;
+        }
+        let block = commands.block_bytes(shader.args.len());
+        let most = (ARGS_BYTES / schedule.passes.len()).min(gpu.limits.max_uniform_buffer_binding_size as usize);
+        if block > most {
+            let message = format!("`{name}` reads {block} bytes of scalars, but {} allows {most}", gpu.info.name);
+            return Err(Error::new(ErrorKind::Limit, message).help("put the data into a stream"));
+        }
+        if schedule.partials > 0 {
+            memory.reserve(Resource::Partials, vec![schedule.partials * 4], commands)?;
+        }
+        for (index, pool) in gpu.capacity.place(plan, kernel, sizes).pools.iter().enumerate() {
+            memory.reserve(Resource::Pool(index), vec![pool_bytes(pool)], commands)?;
+        }
+        for used in &plan.task(kernel).buffers {
+            if used.hazard() != Hazard::None || (guarded && used.needs_backup()) {
+                memory.reserve_old(used.buffer, commands)?;
+            }
+        }
+        let writable = shader.bindings.iter().map(|binding| binding.writable).collect();
+        let module =
+            Module { text: &shader.text, entries: &shader.entries, writable, bounds_checks: !shader.in_bounds };
+        let (pipelines, is_new) = gpu.compile(&module)?;
+        let mut compiled = Self { kernel, shader, pipelines, bind_groups: Vec::new() };
+        if is_new && gpu.info.software {
+            compiled.warm_up(gpu, memory, commands)?;
+        }
+        Ok(compiled)
+    }
+
+    /// Dispatches no workgroups at all: a software driver compiles only then.
+    fn warm_up(&mut self, gpu: &Gpu, memory: &Memory, commands: &mut Commands) -> Result<()> {
+        let group = self.bind_group(gpu, memory, commands);
+        let mut pass = commands.pass(false, false);
+        pass.set_bind_group(0, &group, &[0]);
+        for step in &self.shader.schedule.passes {
+            pass.set_pipeline(self.pipeline(step));
+            dispatch(gpu, &mut pass, 0);
+        }
+        drop(pass);
+        commands.drain()
+    }
+
+    fn pipeline(&self, pass: &Pass) -> &wgpu::ComputePipeline {
+        let entries = &self.pipelines.entries;
+        &entries[entries.iter().position(|entry| entry.0 == pass.entry).unwrap_or_default()].1
+    }
+
+    fn bind_group(&mut self, gpu: &Gpu, memory: &Memory, commands: &Commands) -> wgpu::BindGroup {
+        let buffers = || self.shader.bindings.iter().map(|bound| memory.get(bound.resource, bound.window, commands));
+        if let Some((_, group)) = self.bind_groups.iter().find(|(known, _)| known.iter().eq(buffers())) {
+            return group.clone();
+        }
+        let buffers: Vec<_> = buffers().cloned().collect();
+        let group = bind(gpu, &self.pipelines, commands, self.shader.args.len(), &buffers);
+        self.bind_groups.truncate(MAX_BIND_GROUPS - 1);
+        self.bind_groups.insert(0, (buffers, group.clone()));
+        group
+    }
+
+    fn argument(&self, arg: Argument, pass: &Pass, inputs: Inputs) -> u32 {
+        match arg {
+            Argument::Scalar(word) => inputs.scalars[word],
+            Argument::Pass(name) => pass.values.iter().find(|value| value.0 == name).map_or(0, |value| value.1),
+            Argument::Budget => inputs.budget,
+            Argument::Kernel => self.kernel.index() as u32 + 1,
+            Argument::Opaque(word) => word,
+        }
+    }
+
+    /// Adds the commands of one launch: between timestamps of its own, unless it `shares` them and copies nothing.
+    pub(super) fn encode(
+        &mut self,
+        gpu: &Gpu,
+        task: &Task,
+        (inputs, shares): (Inputs, bool),
+        memory: &mut Memory,
+        commands: &mut Commands,
+    ) -> Result<()> {
+        commands.reserve(self.shader.schedule.passes.len() * commands.block_bytes(self.shader.args.len()))?;
+        let pools = !self.shader.pooled.is_empty();
+        let copies = pools || task.buffers.iter().any(|used| used.hazard() == Hazard::Copy);
+        if copies {
+            commands.pass(true, false);
+        }
+        for used in &task.buffers {
+            match used.hazard() {
+                Hazard::None => {}
+                Hazard::Flip => memory.flip(used.buffer),
+                Hazard::Copy => memory.back_up(used.buffer, commands),
+            }
+        }
+        self.copy_pools(true, memory, commands);
+        let group = self.bind_group(gpu, memory, commands);
+        let passes = &self.shader.schedule.passes;
+        let offsets = passes
+            .iter()
+            .map(|pass| commands.push_args(self.shader.args.iter().map(|&arg| self.argument(arg, pass, inputs))));
+        let offsets: Vec<u32> = offsets.collect();
+        let dispatch_all = |pass: &mut wgpu::ComputePass| {
+            for (step, offset) in passes.iter().zip(offsets) {
+                pass.set_pipeline(self.pipeline(step));
+                pass.set_bind_group(0, &group, &[offset]);
+                dispatch(gpu, pass, step.groups);
+            }
+        };
+        if shares && !copies {
+            dispatch_all(commands.shared_pass());
+        } else {
+            dispatch_all(&mut commands.pass(!copies, !pools));
+        }
+        if pools {
+            self.copy_pools(false, memory, commands);
+            commands.pass(false, true);
+        }
+        Ok(())
+    }
+
+    /// Copies the pooled buffers into their pools, or those that were written back out.
+    fn copy_pools(&self, inwards: bool, memory: &Memory, commands: &mut Commands) {
+        for &Pooled { resource, pool, start, written } in &self.shader.pooled {
+            let [own, pool] =
+                [resource, Resource::Pool(pool)].map(|resource| memory.get(resource, 0, commands).clone());
+            if inwards {
+                commands.encoder().copy_buffer_to_buffer(&own, 0, &pool, start, own.size());
+            } else if written {
+                commands.encoder().copy_buffer_to_buffer(&pool, start, &own, 0, own.size());
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Which launches are timed alone, and what each kernel's share is where several are timed together.
+//!
+//! Timestamps around a launch cost several times as much as a short launch does. So once a kernel has shown itself to
+//! be short, its launches run in *spans* with one pair of timestamps each. A span's time is shared out in proportion to
+//! what its kernels last took alone.
+
+use cgis_ir::KernelId;
+
+use crate::timings::Clock;
+use crate::{KernelTime, Timings};
+
+/// What a kernel is expected to take before it has been timed.
+const UNKNOWN_MS: f64 = 2.5;
+/// The most that a short launch takes.
+const SHORT_MS: f64 = 0.1;
+/// So many launches of each kernel are timed alone at the start of a run.
+const FIRST_ALONE: u64 = 8;
+/// After those, one launch in so many is.
+const SAMPLE_INTERVAL: u64 = 512;
+
+/// One launch in a batch.
+pub(super) struct Record {
+    pub(super) kernel: KernelId,
+    pub(super) part_of_control: bool,
+    /// Whether the time since the launch before it counts as part of the execution.
+    pub(super) follows: bool,
+    /// Which of the batch's spans it is in.
+    pub(super) span: usize,
+}
+
+#[derive(Clone, Copy)]
+struct History {
+    /// The launches of this run, finished or not.
+    started: u64,
+    /// The time of the last launch, and of the last that was alone in its span.
+    last_ms: f64,
+    alone_ms: f64,
+}
+
+/// The times of one session's launches.
+pub(super) struct Stopwatch {
+    pub(super) timings: Timings,
+    /// By kernel.
+    histories: Vec<History>,
+}
+
+impl Stopwatch {
+    pub(super) fn new(kernels: usize) -> Self {
+        Self {
+            timings: Timings { kernels: vec![KernelTime::default(); kernels], ..Timings::default() },
+            histories: vec![History { started: 0, last_ms: UNKNOWN_MS, alone_ms: UNKNOWN_MS }; kernels],
+        }
+    }
+
+    /// Notes a launch, and says whether it may share a span.
+    pub(super) fn start(&mut self, kernel: KernelId) -> bool {
+        let history = &mut self.histories[kernel.index()];
+        history.started += 1;
+        history.last_ms < SHORT_MS && history.started > FIRST_ALONE && !history.started.is_multiple_of(SAMPLE_INTERVAL)
+    }
+
+    /// What the next launch of a kernel is likely to take.
+    pub(super) fn expected_ms(&self, kernel: KernelId) -> f64 {
+        self.histories[kernel.index()].last_ms
+    }
+
+    /// Adds a span that took `ms`, after a pause of `pause_ms`. It does not count if it is to be `repeated`.
+    pub(super) fn add(&mut self, span: &[Record], [ms, pause_ms]: [f64; 2], clock: Clock, repeated: bool) {
+        if let [only] = span {
+            self.histories[only.kernel.index()].alone_ms = ms.max(f64::MIN_POSITIVE);
+        }
+        let weights: f64 = span.iter().map(|launch| self.histories[launch.kernel.index()].alone_ms).sum();
+        for (index, launch) in span.iter().enumerate() {
+            let history = &mut self.histories[launch.kernel.index()];
+            history.last_ms = ms * (history.alone_ms / weights);
+            if !repeated {
+                self.timings.kernels[launch.kernel.index()].add(history.last_ms, clock);
+                let pause_ms = if index == 0 && launch.follows { pause_ms } else { 0.0 };
+                self.timings.exe_ms += if launch.part_of_control { pause_ms + history.last_ms } else { 0.0 };
+            }
+        }
+    }
+
+    /// Hands over the times so far, and starts a new run.
+    pub(super) fn take(&mut self) -> Timings {
+        self.histories.iter_mut().for_each(|history| history.started = 0);
+        std::mem::replace(&mut self.timings, Self::new(self.histories.len()).timings)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn launches(kernels: &[usize]) -> Vec<Record> {
+        let record = |&kernel| Record { kernel: KernelId::new(kernel), part_of_control: true, follows: true, span: 0 };
+        kernels.iter().map(record).collect()
+    }
+
+    #[test]
+    fn a_span_is_shared_out_as_its_kernels_ran_alone() {
+        let mut watch = Stopwatch::new(2);
+        watch.add(&launches(&[0]), [1.0, 0.0], Clock::Gpu, false);
+        watch.add(&launches(&[1]), [3.0, 0.5], Clock::Gpu, false);
+        watch.add(&launches(&[0, 1, 0, 1]), [4.0, 0.25], Clock::Gpu, false);
+        let timings = watch.take();
+        assert_eq!(
+            timings.kernels.iter().map(|time| (time.launches, time.ms)).collect::<Vec<_>>(),
+            [(3, 2.0), (3, 6.0)]
+        );
+        assert_eq!(timings.exe_ms, 8.75);
+    }
+
+    #[test]
+    fn only_short_kernels_share_and_not_at_the_start_of_a_run() {
+        let mut watch = Stopwatch::new(2);
+        watch.add(&launches(&[0]), [0.01, 0.0], Clock::Gpu, false);
+        watch.add(&launches(&[1]), [1.0, 0.0], Clock::Gpu, false);
+        for _ in 0..2 {
+            let shared = [0, 1].map(|kernel| (0..1000).filter(|_| watch.start(KernelId::new(kernel))).count());
+            assert_eq!(shared, [991, 0]);
+            watch.take();
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! One program with its data on one device.
+
+mod observing;
+mod probing;
+mod scalars;
+mod sharing;
+mod streams;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cgis_ir::{KernelId, Program, ScalarId, ScalarView, Span, StreamView};
+
+pub use self::observing::Observer;
+use self::scalars::Scalars;
+pub use self::sharing::Store;
+use self::streams::Picture;
+use crate::engine::Engine;
+use crate::plan::{self, Plan};
+use crate::timings::ms_since;
+use crate::{Clock, Device, KernelTime, Result, Timings, Watch};
+
+/// A program with its data, which starts as zeros and stays on the device between calls.
+///
+/// Calls return before the device is done unless they need a result, so an error can belong to an earlier call. After
+/// an error the data is unspecified.
+pub struct Session {
+    plan: Arc<Plan>,
+    sizes: Vec<u32>,
+    engine: Box<dyn Engine>,
+    watch: Watch,
+    scalars: Scalars,
+    picture: Picture,
+    /// By kernel, the launches that the host ran itself.
+    host_times: Vec<KernelTime>,
+    /// The time that those took within CONTROL.
+    host_exe_ms: f64,
+    observer: Option<Box<dyn Observer>>,
+}
+
+impl Session {
+    /// Starts a session. `sizes` has a value for each of the program's sizes, and satisfies its constraints.
+    pub fn new(device: &Device, program: Arc<Program>, sizes: &[u32]) -> Result<Self> {
+        let plan = Arc::new(Plan::new(program));
+        Ok(Self {
+            engine: device.engine(plan.clone(), sizes)?,
+            sizes: sizes.to_vec(),
+            watch: Watch::default(),
+            scalars: Scalars::new(&plan),
+            picture: Picture::None,
+            host_times: vec![KernelTime::default(); plan.tasks.len()],
+            host_exe_ms: 0.0,
+            observer: None,
+            plan,
+        })
+    }
+
+    /// The program.
+    pub fn program(&self) -> &Arc<Program> {
+        &self.plan.program
+    }
+
+    /// The value of each size.
+    pub fn sizes(&self) -> &[u32] {
+        &self.sizes
+    }
+
+    /// Sets the deadline and the cancel flag.
+    pub fn set_watch(&mut self, watch: Watch) {
+        self.engine.set_watch(watch.clone());
+        self.watch = watch;
+    }
+
+    /// Turns loop guards on or off. With guards, a launch whose loops cannot end within `patience`, or by the
+    /// deadline, fails with a time-out at the loop, and leaves the device free. Results are the same, but kernels with
+    /// such loops are slower.
+    pub fn set_guard(&mut self, patience: Option<Duration>) {
+        self.engine.set_guard(patience);
+    }
+
+    /// Whether guards change any kernel. If not, a guarded run is as good for timing as any.
+    pub fn needs_guard(&self) -> bool {
+        self.engine.has_guards() && self.plan.tasks.iter().any(|task| task.traits.unbounded)
+    }
+
+    /// Compiles the kernels of CONTROL now, with or without guards as set, so that no launch has to.
+    pub fn compile(&mut self) -> Result<()> {
+        let plan = self.plan.clone();
+        for kernel in plan::launches(&plan.program.control) {
+            self.watch.check(&plan.program)?;
+            if !plan.task(kernel).stays_on_host {
+                self.engine.compile(kernel)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets a scalar, or a field of one.
+    ///
+    /// # Panics
+    /// If `words` is not as long as the type.
+    pub fn write_scalar(&mut self, view: &ScalarView, words: &[u32]) -> Result<()> {
+        self.scalars.set(self.plan.scalar_words(view), words);
+        Ok(())
+    }
+
+    /// The words of a scalar, or of a field of one.
+    pub fn read_scalar(&mut self, view: &ScalarView) -> Result<Vec<u32>> {
+        let words = self.plan.scalar_words(view);
+        self.scalars.fetch(words.clone(), &mut *self.engine)?;
+        Ok(self.scalars.words[words].to_vec())
+    }
+
+    /// Runs one kernel outside CONTROL, such as one that fills an input. It does not count towards `exe_ms`.
+    pub fn launch(&mut self, kernel: KernelId) -> Result<()> {
+        self.run(kernel, false)
+    }
+
+    /// Executes CONTROL once.
+    pub fn execute(&mut self) -> Result<()> {
+        let plan = self.plan.clone();
+        self.watch.check(&plan.program)?;
+        if plan.always_shows {
+            self.picture = Picture::None;
+        }
+        self.walk(&plan.program.control)
+    }
+
+    /// Sets the data to zero, as at the start, to do the program's run again.
+    ///
+    /// If the run changes none of its `inputs`, they stay as they are, and the result is true. That saves setting them
+    /// again, which would also leave a GPU's cache full of writes for the first kernel to pay for.
+    pub fn rewind(&mut self, inputs: &[&StreamView]) -> Result<bool> {
+        let (changed, layout) = (self.plan.changed_buffers(), &self.plan.layout);
+        let keeps = !inputs.iter().flat_map(|view| layout.slots(view)).any(|slot| changed.contains(&slot.buffer));
+        self.scalars = Scalars::new(&self.plan);
+        self.picture = Picture::None;
+        self.engine.reset(&if keeps { changed } else { layout.buffers.ids().collect() }).map(|()| keeps)
+    }
+
+    /// Waits for the device, and returns the times since the start or the last call of this.
+    pub fn finish(&mut self) -> Result<Timings> {
+        let mut timings = self.engine.finish()?;
+        // The host's launches overlap the device's span, if there is one.
+        timings.exe_ms = timings.exe_ms.max(std::mem::take(&mut self.host_exe_ms));
+        for ((time, host), task) in timings.kernels.iter_mut().zip(&mut self.host_times).zip(&self.plan.tasks) {
+            let host = std::mem::take(host);
+            time.launches += host.launches;
+            time.ms += host.ms;
+            time.clock = if host.launches > 0 { Clock::Wall } else { time.clock };
+            time.bytes = task.bytes(&self.plan.layout, &self.sizes);
+        }
+        Ok(timings)
+    }
+
+    fn run(&mut self, kernel: KernelId, part_of_control: bool) -> Result<()> {
+        let plan = self.plan.clone();
+        let task = plan.task(kernel);
+        self.watch.set_running(kernel);
+        self.watch.check(&plan.program)?;
+        let start = Instant::now();
+        let is_probed = self.engine.as_cpu().is_some_and(|runner| runner.is_probed(kernel));
+        if !is_probed && self.scalars.evaluate(&plan, kernel, &self.sizes) {
+            let ms = ms_since(start);
+            self.host_times[kernel.index()].add(ms, Clock::Wall);
+            self.host_exe_ms += if part_of_control { ms } else { 0.0 };
+            return Ok(());
+        }
+        self.scalars.before_launch(task, &mut *self.engine)?;
+        for used in task.buffers.iter().filter(|used| used.is_written()) {
+            self.save_picture(used.buffer)?;
+        }
+        self.engine.launch(kernel, &self.scalars.words, part_of_control)
+    }
+}
+
+impl plan::Stepper for Session {
+    fn launch(&mut self, kernel: KernelId) -> Result<()> {
+        self.run(kernel, true)
+    }
+
+    fn show(&mut self) {
+        self.take_picture();
+    }
+
+    fn swap(&mut self, a: &StreamView, b: &StreamView) -> Result<()> {
+        Session::swap(self, a, b)
+    }
+
+    fn holds(&mut self, condition: ScalarId) -> Result<bool> {
+        Ok(self.read_scalar(&condition.into())? != [0])
+    }
+
+    fn looped(&mut self, head: Span, max_count: Option<u32>, rounds: u32) {
+        self.engine.as_cpu().into_iter().for_each(|runner| runner.record_loop(head, max_count, rounds));
+    }
+
+    fn poll(&mut self) -> Result<()> {
+        self.watch.check(&self.plan.program)
+    }
+}

@@ -1,0 +1,42 @@
+//! Looking inside kernels, which only the CPU can do.
+
+use cgis_ir::{Arena, Function, KernelId};
+
+use super::Session;
+use crate::engine::Engine;
+use crate::{Breakpoint, Error, ErrorKind, Findings, Probes, Result, cpu};
+
+fn on_cpu(engine: &mut dyn Engine) -> Result<&mut cpu::Runner> {
+    let error =
+        || Error::new(ErrorKind::Device, "only the CPU can look inside a kernel").help("use the `cpu` back end");
+    engine.as_cpu().ok_or_else(error)
+}
+
+impl Session {
+    /// Looks for faults, or counts, in all of CONTROL from now on. No result changes.
+    pub fn set_probes(&mut self, probes: Probes) -> Result<()> {
+        on_cpu(&mut *self.engine).map(|runner| runner.set_probes(probes))
+    }
+
+    /// What the probes have seen since they were set. It does not depend on the number of threads.
+    pub fn findings(&mut self) -> Findings {
+        self.engine.as_cpu().map(|runner| runner.findings()).unwrap_or_default()
+    }
+
+    /// The number of the first element, from `from` on in storage order, that would reach one of `breakpoints` if
+    /// `kernel` were launched now. No data changes. A fold's `combine` has no elements, and is not looked at.
+    ///
+    /// `functions` starts with those of the program, and may have conditions after them.
+    pub fn first_hit(
+        &mut self,
+        kernel: KernelId,
+        from: u64,
+        breakpoints: &[Breakpoint],
+        functions: &Arena<Function>,
+    ) -> Result<Option<u64>> {
+        self.watch.set_running(kernel);
+        self.scalars.fetch(0..self.plan.scalar_len, &mut *self.engine)?;
+        let (runner, from) = (on_cpu(&mut *self.engine)?, usize::try_from(from).unwrap_or(usize::MAX));
+        Ok(runner.first_hit(kernel, from, breakpoints, functions, &self.scalars.words)?.map(|element| element as u64))
+    }
+}

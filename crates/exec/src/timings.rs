@@ -1,0 +1,52 @@
+//! Where a run's time went.
+
+use serde::{Deserialize, Serialize};
+
+/// What a session did since it started, or since the last [`crate::Session::finish`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Timings {
+    /// One for each kernel of the program, by [`cgis_ir::KernelId`].
+    pub kernels: Vec<KernelTime>,
+    /// From the first launch of CONTROL to the end of the last, without compiling or transfers.
+    pub exe_ms: f64,
+    pub compile_ms: f64,
+}
+
+/// What one kernel cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct KernelTime {
+    pub launches: u64,
+    /// The total over all launches, with the copies and extra passes that they need.
+    pub ms: f64,
+    pub clock: Clock,
+    /// The least that one launch must move: each stream read, once, and each written, once.
+    pub bytes: u64,
+    /// The operations of all launches, if loop guards have counted them.
+    pub operations: Option<u64>,
+}
+
+/// What measured a time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Clock {
+    /// The device's own timestamps.
+    #[default]
+    Gpu,
+    Wall,
+}
+
+impl KernelTime {
+    /// Counts one launch. A total with any wall time in it is a wall time.
+    pub(crate) fn add(&mut self, ms: f64, clock: Clock) {
+        self.launches += 1;
+        self.ms += ms;
+        if clock == Clock::Wall {
+            self.clock = clock;
+        }
+    }
+}
+
+/// The milliseconds since `start`.
+pub fn ms_since(start: std::time::Instant) -> f64 {
+    start.elapsed().as_secs_f64() * 1e3
+}
