@@ -1,0 +1,240 @@
+//! Extracting a procedure from statements or from an expression.
+
+use cgis_hir::{Facts, Fix, ItemKind, Symbol, SymbolKind, TextRange, TextSize, callable, check};
+use cgis_ir::Flow;
+use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
+
+use super::draft::{self, Parameter, fresh, type_variables};
+use super::layout::{is_in_for_header, lines};
+use super::{Source, range_of};
+
+/// A part of a sound procedure.
+struct Selection<'a> {
+    source: Source<'a>,
+    facts: &'a Facts,
+    /// Where the procedure starts.
+    start: TextSize,
+    range: TextRange,
+    /// One expression, or statements that follow each other.
+    nodes: Vec<SyntaxNode>,
+}
+
+fn is_loop(node: &SyntaxNode) -> bool {
+    matches!(node.kind(), K::For | K::While | K::DoWhile)
+}
+
+fn is_path(expr: &ast::Expr) -> bool {
+    match expr {
+        ast::Expr::Field(field) => field.base().is_some_and(|base| is_path(&base)),
+        _ => matches!(expr, ast::Expr::NameExpr(_)),
+    }
+}
+
+impl Source<'_> {
+    /// Moves the selected statements or expression into a new procedure, if that keeps their meaning.
+    pub(super) fn extract(self, range: TextRange) -> Option<Fix> {
+        let nodes = self.selected(range)?;
+        let range = nodes.first()?.text_range().cover(nodes.last()?.text_range());
+        let (facts, start) = self.facts(range).filter(|(facts, _)| facts.item.kind == ItemKind::Procedure)?;
+        let mut errors =
+            check(self.db, self.root).iter().filter(|it| it.is_error() && it.primary.place.file == self.file);
+        let whole = facts.item.range(self.db);
+        if errors.any(|error| whole.contains_range(error.primary.place.range)) {
+            return None;
+        }
+        let name = fresh("extracted", |name| callable(self.db, self.root, name).is_some());
+        let selection = Selection { source: self, facts, start, range, nodes };
+        let mut params = selection.parameters()?;
+        let args: Vec<&str> = params.iter().map(|param| param.name.as_str()).collect();
+        let call = format!("{name}({})", args.join(", "));
+        let (call, body) = match ast::Expr::cast(selection.nodes[0].clone()) {
+            Some(expr) => (call, selection.as_value(&expr, &mut params)?),
+            None => selection.as_statements(&call, &params)?,
+        };
+        let indent = self.indent(range.start());
+        let body: Vec<String> =
+            lines(&body).into_iter().map(|it| it.strip_prefix(indent).unwrap_or(it).into()).collect();
+        let edits = vec![self.edit(range, call), self.declare(&selection.nodes[0], &name, &params, &body)?];
+        Some(Fix { title: "Extract a procedure".into(), edits })
+    }
+
+    /// The expression or the statements that `range` is, but for blanks and comments at its ends.
+    fn selected(self, range: TextRange) -> Option<Vec<SyntaxNode>> {
+        let root = self.node(range).filter(|_| !range.is_empty())?.ancestors().last()?;
+        let first = root.token_at_offset(range.start()).right_biased();
+        let last = root.token_at_offset(range.end()).left_biased();
+        let first = std::iter::successors(first, |it| it.next_token()).find(|it| !it.kind().is_trivia())?;
+        let last = std::iter::successors(last, |it| it.prev_token()).find(|it| !it.kind().is_trivia())?;
+        let tokens = first.text_range().cover(last.text_range());
+        let holder = self.node(tokens).filter(|_| range.contains_range(tokens))?;
+        let nodes: Vec<SyntaxNode> = match holder.text_range() == tokens {
+            true => vec![holder.clone()],
+            false => holder
+                .children()
+                .filter(|it| holder.kind() == K::Block && tokens.contains_range(it.text_range()))
+                .collect(),
+        };
+        let is_whole = nodes.first()?.text_range().cover(nodes.last()?.text_range()) == tokens;
+        let is_statement = |node: &SyntaxNode| {
+            let is_body = node.parent().is_some_and(|parent| parent.kind() == K::Procedure);
+            ast::Stmt::can_cast(node.kind()) && !is_body && !is_in_for_header(node)
+        };
+        (is_whole && (ast::Expr::can_cast(holder.kind()) || nodes.iter().all(is_statement))).then_some(nodes)
+    }
+}
+
+impl Selection<'_> {
+    /// Where the procedure uses `symbol`, and how.
+    fn uses(&self, symbol: &Symbol) -> impl Iterator<Item = (TextRange, Flow)> {
+        let references = self.facts.references.iter().filter(move |it| it.symbol.site == symbol.site);
+        references.filter_map(|it| Some((it.range + self.start, it.usage?)))
+    }
+
+    fn uses_in(&self, symbol: &Symbol, range: TextRange) -> Vec<(TextRange, Flow)> {
+        self.uses(symbol).filter(|(at, _)| range.contains_range(*at)).collect()
+    }
+
+    /// The variables that cross the border of the selection: the inputs first, each group as declared.
+    fn parameters(&self) -> Option<Vec<Parameter>> {
+        let mut params = Vec::new();
+        for (symbol, _) in &self.facts.scopes {
+            let uses = self.uses_in(symbol, self.range);
+            let flow = if self.range.contains_range(symbol.site.range + self.start) {
+                if self.uses(symbol).all(|(at, _)| self.range.contains_range(at)) {
+                    continue;
+                }
+                Flow::Out
+            } else if uses.is_empty() {
+                continue;
+            } else {
+                self.flow(symbol, &uses)?
+            };
+            let mut inner =
+                self.facts.scopes.iter().filter(|(it, _)| self.range.contains_range(it.site.range + self.start));
+            if inner.any(|(other, _)| other.name == symbol.name && other.site != symbol.site) {
+                return None;
+            }
+            let (ty, name) = (self.source.type_name(symbol)?, symbol.name.to_string());
+            params.push(Parameter { flow: flow.name(), ty, name, dimensions: symbol.dimensions() });
+        }
+        params.sort_by_key(|param| param.flow != Flow::In.name());
+        // A call can tell a template only the types of its arguments.
+        let variables = type_variables(&self.nodes[0]);
+        let mut types = self.nodes.iter().flat_map(SyntaxNode::descendants).filter_map(ast::TypeRef::cast);
+        let untold = |ty: &str| variables.iter().any(|it| it == ty) && params.iter().all(|param| param.ty != ty);
+        (!types.any(|ty| untold(ty.text()))).then_some(params)
+    }
+
+    /// The flow for a variable from outside, which has these `uses` inside.
+    fn flow(&self, symbol: &Symbol, uses: &[(TextRange, Flow)]) -> Option<Flow> {
+        let (reads, writes) = (uses.iter().any(|it| it.1.reads()), uses.iter().any(|it| it.1.writes()));
+        let converts_as_argument = |&(at, _): &(TextRange, Flow)| {
+            let list = self.source.around::<ast::NameExpr>(at).and_then(|name| name.syntax().parent());
+            let callee = list.filter(|list| list.kind() == K::ArgList).and_then(|list| list.prev_sibling());
+            callee.is_some_and(|callee| callee.kind() == K::NameRef)
+                && self.facts.conversions.iter().any(|conversion| conversion.range + self.start == at)
+        };
+        Some(match symbol.kind {
+            // As a parameter it would have to match exactly.
+            SymbolKind::KernelSize if uses.iter().any(converts_as_argument) => return None,
+            SymbolKind::StreamParameter => draft::flow(reads, writes),
+            _ if !writes => Flow::In,
+            _ if self.overwrites(symbol, self.nodes.iter().cloned()) => Flow::Out,
+            _ => draft::flow(true, self.is_needed_later(symbol)),
+        })
+    }
+
+    /// Whether the value that the selection leaves in `symbol` may be read.
+    fn is_needed_later(&self, symbol: &Symbol) -> bool {
+        let declared = symbol.site.range + self.start;
+        let repeats = |node: SyntaxNode| {
+            let body = node.children().filter(|it| ast::Stmt::can_cast(it.kind())).last();
+            is_loop(&node) && body.is_some_and(|body| !body.text_range().contains_range(declared))
+        };
+        symbol.flow.as_ref().is_some_and(|(flow, _)| flow.writes())
+            || self.uses(symbol).any(|(at, _)| at.start() >= self.range.end())
+            || self.nodes[0].ancestors().skip(1).any(repeats)
+    }
+
+    /// Whether the first of `nodes` that names `symbol` surely sets all of it, without reading it.
+    fn overwrites(&self, symbol: &Symbol, nodes: impl IntoIterator<Item = SyntaxNode>) -> bool {
+        let Some(node) = nodes.into_iter().find(|it| !self.uses_in(symbol, it.text_range()).is_empty()) else {
+            return false;
+        };
+        let only_sets = |expr: ast::Expr| {
+            matches!(expr, ast::Expr::NameExpr(_))
+                && self.uses_in(symbol, node.text_range()) == [(range_of(&expr), Flow::Out)]
+        };
+        if let Some(assign) = ast::Assign::cast(node.clone()) {
+            assign.mask().is_none() && assign.target().is_some_and(only_sets)
+        } else if let Some(call) = ast::Call::cast(node.clone()) {
+            call.args().any(only_sets)
+        } else if let Some(choice) = ast::If::cast(node.clone()) {
+            let sets = |branch: Option<ast::Stmt>| self.overwrites(symbol, branch.map(|it| it.syntax().clone()));
+            let is_tested = choice.condition().is_some_and(|it| !self.uses_in(symbol, range_of(&it)).is_empty());
+            !is_tested && sets(choice.then_branch()) && sets(choice.else_branch())
+        } else {
+            matches!(node.kind(), K::Block | K::AssignStmt | K::CallStmt) && self.overwrites(symbol, node.children())
+        }
+    }
+
+    /// The body that computes `expr`, whose result is added to `params`.
+    fn as_value(&self, expr: &ast::Expr, params: &mut Vec<Parameter>) -> Option<String> {
+        // A call is never a constant or a place, and the language of 2007 has no calls as values.
+        if params.is_empty() || is_path(expr) || self.source.db.options().strict {
+            return None;
+        }
+        let (_, ty) = self.facts.types.iter().rfind(|(range, _)| *range + self.start == self.range)?;
+        let name = self.source.fresh_parameter("result", params, expr.syntax())?;
+        let body = format!("{name} = {};", expr.syntax());
+        params.push(Parameter { flow: Flow::Out.name(), ty: ty.to_string(), name, dimensions: 0 });
+        Some(body)
+    }
+
+    /// What takes the place of the statements, and the body that does their work.
+    fn as_statements(&self, call: &str, params: &[Parameter]) -> Option<(String, String)> {
+        let stays = |node: SyntaxNode| match node.kind() {
+            K::Gather | K::Lookup | K::Writeback | K::Return => true,
+            K::Break | K::Continue => {
+                node.ancestors().find(is_loop).is_none_or(|it| !self.range.contains_range(it.text_range()))
+            }
+            _ => false,
+        };
+        let is_idle = self.nodes.iter().all(|node| matches!(node.kind(), K::Hint | K::EmptyStmt));
+        if is_idle || self.nodes.iter().flat_map(SyntaxNode::descendants).any(stays) {
+            return None;
+        }
+        let (text, gap) = (self.source.text(), format!("\n{}", self.source.indent(self.range.start())));
+        let (mut outside, mut body, mut copied) = (Vec::new(), String::new(), self.range.start());
+        let escapes = |var: &ast::Var| var.name().is_some_and(|name| params.iter().any(|it| it.name == name.text()));
+        let declarations = self.nodes.iter().cloned().filter_map(ast::VarDecl::cast);
+        for declaration in declarations.filter(|it| it.vars().any(|var| escapes(&var))) {
+            let (ty, mut inside) = (declaration.ty()?, Vec::new());
+            for var in declaration.vars() {
+                let (ty, name) = (ty.text(), var.name()?.text().to_owned());
+                if !escapes(&var) {
+                    inside.push(format!("{ty} {};", var.syntax()));
+                    continue;
+                }
+                outside.push(format!("{ty} {name};"));
+                match var.init() {
+                    // Only a declaration takes braces.
+                    Some(ast::Init::InitList(list)) => {
+                        let is_local = |name: &str| self.facts.scopes.iter().any(|(it, _)| it.name == name);
+                        let first = self.source.fresh_parameter(&format!("{name}_start"), params, var.syntax())?;
+                        let first = fresh(&first, is_local);
+                        inside.extend([format!("{ty} {first} = {};", list.syntax()), format!("{name} = {first};")]);
+                    }
+                    Some(ast::Init::Expr(_)) => inside.push(format!("{};", var.syntax())),
+                    None => {}
+                }
+            }
+            body += &text[TextRange::new(copied, range_of(&declaration).start())];
+            body += &inside.join(&gap);
+            copied = range_of(&declaration).end();
+        }
+        body += &text[TextRange::new(copied, self.range.end())];
+        outside.push(format!("{call};"));
+        Some((outside.join(&gap), body.trim().into()))
+    }
+}

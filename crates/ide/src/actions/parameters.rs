@@ -1,0 +1,145 @@
+//! Adding and removing parameters, with their arguments in all calls.
+
+use cgis_hir::{Diagnostic, File, Fix, Symbol, SymbolKind, all_facts, callable, files_of};
+use cgis_ir::Flow;
+use cgis_syntax::{AstNode, SyntaxKind as K, ast};
+
+use super::draft::Parameter;
+use super::unused::setter;
+use super::{Edit, Source, range_of};
+
+/// Whether a procedure has a `reduce` parameter, and so can have no more and no fewer.
+fn is_reduction(procedure: &ast::Procedure) -> bool {
+    procedure.params().any(|param| param.flow() == Some(ast::Flow::Reduce))
+}
+
+/// Whether a call is a value, and so has no argument for the last parameter.
+pub(super) fn is_value(call: &ast::Call) -> bool {
+    call.syntax().parent().is_none_or(|parent| parent.kind() != K::CallStmt)
+}
+
+impl<'a> Source<'a> {
+    /// This file's program, and for a fragment each other that imports it.
+    fn programs(self) -> Vec<File> {
+        let mut roots = vec![self.root];
+        if !cgis_hir::is_program(self.db, self.file) {
+            let paths = self.analysis.workspace.paths();
+            let others = paths.iter().map(|path| self.db.file(path)).chain(self.analysis.open.iter().copied());
+            let others = others.filter(|&root| root != self.root && cgis_hir::is_program(self.db, root));
+            roots.extend(others.filter(|&root| files_of(self.db, root).contains(&self.file)));
+        }
+        roots
+    }
+
+    /// The calls of a procedure, or of a template and its instances. `None` if one has too many or too few arguments.
+    fn calls_of(self, procedure: &ast::Procedure) -> Option<Vec<(Self, ast::Call)>> {
+        let mut calls = Vec::new();
+        for root in self.programs() {
+            let (program, all) = (Self { root, ..self }, all_facts(self.db, root));
+            let mut callees = Vec::from_iter(program.symbol(range_of(&procedure.name()?)));
+            while let Some(callee) = callees.pop() {
+                for place in self.mentions(&all, callee) {
+                    let source = program.of(place.file);
+                    let Some(user) = source.around::<ast::NameRef>(place.range) else { continue };
+                    let user = user.syntax().parent()?;
+                    if let Some(instance) =
+                        ast::Instance::cast(user.clone()).filter(|_| callee.kind == SymbolKind::Template)
+                    {
+                        callees.extend(source.symbol(range_of(&instance.name()?)));
+                    }
+                    calls.extend(ast::Call::cast(user).map(|call| (source, call)));
+                }
+            }
+        }
+        let fits = |call: &ast::Call| call.args().count() + usize::from(is_value(call)) == procedure.params().count();
+        calls.iter().all(|(_, call)| fits(call)).then_some(calls)
+    }
+
+    /// Removes a parameter and its arguments.
+    pub(super) fn remove_parameter(self, param: &ast::Param) -> Option<Vec<Edit>> {
+        let procedure = param.syntax().ancestors().find_map(ast::Procedure::cast).filter(|it| !is_reduction(it))?;
+        let (index, ty) = (procedure.params().position(|other| other == *param)?, param.ty()?);
+        let has_type = |other: &ast::Param| other.ty().is_some_and(|other| other.text() == ty.text());
+        let tells_type = procedure.type_params().any(|variable| variable.text() == ty.text())
+            && procedure.params().filter(has_type).count() == 1;
+        let mut edits = self.remove_members(std::slice::from_ref(param.syntax()));
+        for (source, call) in self.calls_of(&procedure)? {
+            if tells_type && call.syntax().first_token()?.text() == procedure.name()?.text() {
+                return None;
+            }
+            edits.extend(source.remove_members(std::slice::from_ref(call.args().nth(index)?.syntax())));
+        }
+        Some(edits)
+    }
+
+    /// Hands the global that `diagnostic` is about from CONTROL down to the procedure that cannot see it.
+    pub(super) fn pass_global(self, diagnostic: &Diagnostic) -> Option<Fix> {
+        let declared = diagnostic.secondary.first()?.place;
+        let global = self.of(declared.file).symbol(declared.range).filter(|symbol| symbol.is_global())?;
+        let procedure: ast::Procedure = self.around(diagnostic.primary.place.range)?;
+        let flow = self.flow_needed(&procedure, global)?;
+        let (name, ty) = (global.name.to_string(), global.ty.as_ref()?.to_string());
+        let text = Parameter { flow: flow.name(), ty, name, dimensions: global.dimensions() }.to_string();
+        let (mut edits, mut takers, mut done) = (Vec::new(), vec![(self, procedure)], Vec::new());
+        while let Some((source, procedure)) = takers.pop() {
+            if done.contains(&(source.file, range_of(&procedure))) {
+                continue;
+            }
+            done.push((source.file, range_of(&procedure)));
+            let (facts, _) = source.facts(range_of(&procedure.name()?))?;
+            if is_reduction(&procedure) || facts.scopes.iter().any(|(symbol, _)| symbol.name == global.name) {
+                return None;
+            }
+            // After the inputs, so that a result stays last.
+            let index = procedure.params().take_while(|it| flow.writes() || it.flow() == Some(ast::Flow::In)).count();
+            edits.push(source.insert_member(procedure.param_list()?.syntax(), index, &text));
+            for (caller, call) in source.calls_of(&procedure)? {
+                let passed = global.dimensions() > 0 && call.args().any(|arg| arg.syntax().text() == *global.name);
+                if passed || caller.root != self.root || flow.writes() && is_value(&call) {
+                    return None;
+                }
+                edits.push(caller.insert_member(call.arg_list()?.syntax(), index, &global.name));
+                let Some(outer) = call.syntax().ancestors().find_map(ast::Procedure::cast) else { continue };
+                let declares = |param: ast::Param| param.syntax().text() == *text;
+                if !outer.params().any(declares) {
+                    takers.push((caller, outer));
+                }
+            }
+        }
+        Some(Fix { title: format!("Pass `{}` as a parameter", global.name), edits })
+    }
+
+    /// The flow that the uses of a global's name in `procedure` ask for, if the global can be passed with it.
+    fn flow_needed(self, procedure: &ast::Procedure, global: &Symbol) -> Option<Flow> {
+        let (mut reads, mut writes) = (false, false);
+        let names = procedure.syntax().descendants().filter_map(ast::NameRef::cast);
+        for name in names.filter(|name| name.text() == global.name) {
+            let (parent, start) = (name.syntax().parent()?, range_of(&name).start());
+            if matches!(parent.kind(), K::Field | K::Call) {
+                continue;
+            }
+            let user = parent.ancestors().find(|node| !matches!(node.kind(), K::NameExpr | K::Field))?;
+            let (flow, as_stream) = match user.kind() {
+                K::Lookup => (Flow::In, true),
+                K::Index => (Flow::In, user.text_range().start() == start),
+                K::Writeback => (ast::Writeback::cast(user)?.combine().map_or(Flow::Out, |_| Flow::InOut), true),
+                K::Gather => return None,
+                K::ArgList => self.receiver(&ast::Call::cast(user.parent()?)?, &name).unwrap_or((Flow::In, false)),
+                _ => (setter(name.syntax()).map_or(Flow::In, |_| Flow::Out), false),
+            };
+            if as_stream != (global.dimensions() > 0) || flow.writes() && !as_stream {
+                return None;
+            }
+            (reads, writes) = (reads || flow.reads(), writes || flow.writes());
+        }
+        let flow = super::draft::flow(reads, writes);
+        global.flow.as_ref().is_none_or(|(allowed, _)| [flow, Flow::InOut].contains(allowed)).then_some(flow)
+    }
+
+    /// The flow of the parameter that `name` is passed to, and whether that is a stream.
+    fn receiver(self, call: &ast::Call, name: &ast::NameRef) -> Option<(Flow, bool)> {
+        let index = call.args().position(|arg| range_of(&arg).contains_range(range_of(name)))?;
+        let param = callable(self.db, self.root, call.syntax().first_token()?.text())?.1?.params.get(index)?;
+        Some((param.flow, !param.sizes.is_empty()))
+    }
+}

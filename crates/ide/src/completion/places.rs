@@ -1,0 +1,253 @@
+//! Which kinds of thing may stand at the cursor.
+
+use std::path::{Component, Path, PathBuf};
+
+use cgis_hir::{ConstructKind, HintKind, Module, Profile, SymbolKind as S, is_program};
+use cgis_syntax::ast::{self, SectionKind};
+use cgis_syntax::{AstNode, SyntaxKind as K};
+
+use super::cursor::{Head, Region};
+use super::{Completer, CompletionKind, snippets};
+use crate::HoverSection;
+use crate::hover::manual;
+
+impl Completer<'_> {
+    /// Finds all candidates.
+    pub(super) fn complete(&mut self) {
+        let kinds = self.cursor.kinds();
+        let touches =
+            self.cursor.previous.as_ref().is_some_and(|it| it.text_range().end() == self.cursor.typed.start());
+        match (self.cursor.region, &kinds[..]) {
+            (_, [K::ImportKw]) if self.cursor.quoted => self.import_paths(),
+            _ if self.cursor.quoted => {}
+            (_, [.., K::Int | K::Hex | K::Float | K::Unknown]) if touches => {}
+            (_, [K::HintKw, K::LParen, .., K::Comma] | [K::HintKw, K::LParen]) => self.hints(None),
+            (_, [K::HintKw, .., _, K::Colon]) => self.hints(Profile::from_name(self.word(kinds.len() - 2))),
+            (_, [K::HintKw, ..]) => {}
+            (_, [.., K::Dot]) => self.members(),
+            (Region::RunLine, _) => self.run_line(&kinds),
+            (Region::Struct, []) => self.types(),
+            (Region::Struct, _) => {}
+            (Region::Items(section), []) => self.item_start(section),
+            (Region::Items(_), _) => self.item(&kinds),
+            (_, []) => self.statement_start(),
+            _ => self.statement(&kinds),
+        }
+    }
+
+    fn word(&self, index: usize) -> &str {
+        self.cursor.words.get(index).map_or("", |word| word.text())
+    }
+
+    fn item_start(&mut self, section: Option<SectionKind>) {
+        if self.cursor.head.is_some() {
+            return self.keywords(&["#HINT"]);
+        }
+        let db = &self.analysis.db;
+        let present: Vec<_> = self.file.parse(db).tree().sections().filter_map(|it| it.kind()).collect();
+        if is_program(db, self.file) || !present.is_empty() {
+            let next = match section {
+                None => SectionKind::Interface,
+                Some(SectionKind::Interface) => SectionKind::Code,
+                Some(_) => SectionKind::Control,
+            };
+            if self.cursor.previous.is_none() {
+                self.keywords(&["PROGRAM"]);
+            } else if !present.contains(&next) {
+                self.keywords(&[next.text()]);
+            }
+        }
+        if self.cursor.previous.is_none()
+            && present.is_empty()
+            && self.file.path(db).extension().is_none_or(|it| it != "cgish")
+        {
+            self.offer_snippet("program", "a whole program", snippets::PROGRAM.into());
+        }
+        if section.is_none() && is_program(db, self.file) {
+            return;
+        }
+        if section != Some(SectionKind::Code) {
+            self.keywords(&["extern", "intern", "struct", "#HINT"]);
+        }
+        if section != Some(SectionKind::Interface) {
+            self.keywords(&["procedure", "template", "instance"]);
+        }
+        self.keywords(&["const", "import"]);
+    }
+
+    fn item(&mut self, kinds: &[K]) {
+        let in_angles = kinds.iter().rev().find(|kind| matches!(kind, K::Lt | K::Gt)) == Some(&K::Lt);
+        match kinds {
+            [K::ExternKw] => self.keywords(&["in", "out", "inout"]),
+            [K::InternKw] | [.., K::InKw | K::OutKw | K::InoutKw | K::ReduceKw] => self.types(),
+            [K::Ident] if self.word(0) == "const" => self.types(),
+            [K::Ident, _, _, K::Eq, ..] if self.word(0) == "const" => self.expression(),
+            [K::ProcedureKw | K::TemplateKw, .., K::LParen | K::Comma] if !in_angles => {
+                self.keywords(&["in", "out", "inout", "reduce"]);
+            }
+            [K::InstanceKw] => self.callables(|symbol, _| symbol.kind == S::Template, None),
+            [K::InstanceKw, .., K::Lt | K::Comma] => self.types(),
+            [K::ExternKw | K::InternKw, .., K::Gt, K::Colon] => self.keywords(&["matrix", "vector", "packing"]),
+            [K::ExternKw | K::InternKw, ..] if in_angles => self.values(|it| matches!(it.kind, S::Size | S::Constant)),
+            _ => {}
+        }
+    }
+
+    fn statement_start(&mut self) {
+        let (cursor, in_control) = (self.cursor, self.cursor.region == Region::Control);
+        if cursor.head == Some(Head::Forall) {
+            return self.callables(|_, _| true, Some(false));
+        }
+        if !(in_control && self.is_strict()) {
+            self.values(|it| {
+                matches!(it.kind, S::Parameter | S::Local | S::Gathered | S::LookedUp | S::ControlVariable | S::Scalar)
+            });
+            self.keywords(&["if", "for", "while", "do", "return"]);
+            self.types();
+        }
+        if cursor.head.is_some() {
+            self.keywords(&["#HINT"]);
+        }
+        let is_loop = |kind| matches!(kind, K::For | K::While | K::DoWhile);
+        if cursor.head == Some(Head::Of(ConstructKind::Loop)) || cursor.enclosing().any(|it| is_loop(it.kind())) {
+            self.keywords(&["break", "continue"]);
+        }
+        let ended = cursor.previous.iter().flat_map(|it| it.parent_ancestors()).filter_map(ast::If::cast);
+        let lacks_else =
+            |it: &ast::If| it.else_token().is_none_or(|it| it.text_range().start() == cursor.typed.start());
+        let mut branches = ended.filter(lacks_else).filter_map(|it| it.then_branch());
+        if branches.any(|branch| branch.syntax().last_token() == cursor.previous) {
+            self.keywords(&["else"]);
+        }
+        if in_control {
+            self.keywords(&["forall", "scan", "show", "swap", "matvecmul", "matmatmul"]);
+            return self.forall_snippets();
+        }
+        self.callables(|_, signature| signature.is_none_or(|it| !it.is_reduction()), Some(false));
+        if cursor.head.is_none() && cursor.enclosing().filter(|it| it.kind() == K::Block).count() == 1 {
+            self.accesses();
+        }
+    }
+
+    /// Offers those of `gather`, `lookup` and `writeback` that may follow the statements so far.
+    fn accesses(&mut self) {
+        let body = self.cursor.enclosing().find_map(ast::Block::cast);
+        let statements = body.iter().flat_map(ast::Block::statements);
+        let last = statements.take_while(|it| it.syntax().text_range().end() <= self.cursor.typed.start()).last();
+        self.keywords(match last {
+            None | Some(ast::Stmt::Gather(_)) => &["gather", "lookup", "writeback"],
+            Some(ast::Stmt::Lookup(_)) => &["lookup", "writeback"],
+            Some(_) => &["writeback"],
+        });
+    }
+
+    fn statement(&mut self, kinds: &[K]) {
+        let in_control = self.cursor.region == Region::Control;
+        let is_stream = |it: &cgis_hir::Symbol| it.kind == S::Stream;
+        let flow = |it: &cgis_hir::Symbol| it.flow.as_ref().map(|(flow, _)| *flow);
+        let is_header =
+            kinds[0] == K::ForallKw || in_control && self.word(0) == "scan" && kinds.get(1) == Some(&K::LParen);
+        match kinds {
+            [.., K::InKw] if is_header => self.values(is_stream),
+            [.., K::Ident] if is_header => _ = self.offer("in", CompletionKind::Keyword),
+            _ if is_header => {}
+            [K::ShowKw | K::MatvecmulKw | K::MatmatmulKw, .., K::LParen | K::Comma] => self.values(is_stream),
+            [K::Ident, .., K::LParen | K::Comma]
+                if in_control && self.cursor.head != Some(Head::Forall) && self.word(0) == "swap" =>
+            {
+                self.values(is_stream)
+            }
+            [.., K::IndexFn, K::LParen] => self.values(|it| it.kind == S::Iterator),
+            [K::GatherKw] => self.values(|it| it.kind == S::Parameter && flow(it).is_some_and(|it| it.reads())),
+            [K::GatherKw, K::Ident] => self.keywords(&["wrap"]),
+            [K::LookupKw] => self.values(|it| it.kind == S::StreamParameter && flow(it).is_some_and(|it| it.reads())),
+            [K::WritebackKw] => {
+                self.values(|it| it.kind == S::StreamParameter && flow(it).is_some_and(|it| it.writes()))
+            }
+            [K::WritebackKw, K::Ident] => self.keywords(&["min", "max"]),
+            [K::LookupKw, ..] if kinds.iter().rev().find(|it| matches!(it, K::Lt | K::Gt)) == Some(&K::Lt) => {
+                self.values(|it| it.kind == S::Parameter);
+            }
+            [K::GatherKw | K::LookupKw, ..] => {}
+            [K::WritebackKw, ..] => self.values(|it| it.dimensions() == 0 && !it.is_global()),
+            [K::ForKw, K::LParen] => {
+                self.types();
+                self.values(|it| it.dimensions() == 0 && !it.is_global());
+            }
+            // A new name follows.
+            [K::Ident] | [.., K::BuiltinType] => {}
+            [K::BuiltinType, .., K::Comma] | [K::Ident, K::Ident, .., K::Comma]
+                if self.cursor.open_brackets().is_empty() => {}
+            _ => self.expression(),
+        }
+    }
+
+    fn run_line(&mut self, kinds: &[K]) {
+        let is_data = |it: &cgis_hir::Symbol| matches!(it.kind, S::Scalar | S::Stream);
+        let has_value = kinds.contains(&K::Eq);
+        match (self.word(0), kinds.len()) {
+            ("", _) => {
+                let is_output = |it: &cgis_hir::Symbol| it.flow.as_ref().is_some_and(|(flow, _)| !flow.reads());
+                self.values(|it| it.kind == S::Size || is_data(it) && !is_output(it));
+                self.keywords(&["run", "let", "require", "steps", "swap", "until", "show", "expect"]);
+            }
+            ("require" | "until", _) => self.expression(),
+            _ if has_value => self.expression(),
+            ("expect", 1) => self.values(is_data),
+            ("swap", 1 | 2) => self.values(|it| it.kind == S::Stream),
+            ("show", 1) => self.keywords(&["every"]),
+            _ => {}
+        }
+    }
+
+    /// The hints that fit the construct and that `prefix` can obey; and the profiles, unless one is given.
+    fn hints(&mut self, prefix: Option<Profile>) {
+        let construct = match (self.cursor.head, self.cursor.region) {
+            (Some(Head::Of(construct)), _) => construct,
+            (None, Region::Items(None | Some(SectionKind::Interface))) => ConstructKind::Interface,
+            _ => return,
+        };
+        let is_obeyed = |kind: &HintKind| prefix.is_none_or(|profile| kind.obstacle(profile).is_none());
+        for kind in HintKind::ALL.into_iter().filter(|kind| kind.fits(construct)).filter(is_obeyed) {
+            let count = self.proved_rounds().unwrap_or(snippets::SOME_COUNT);
+            let Some(candidate) = self.offer(kind.name(), CompletionKind::Hint) else { continue };
+            candidate.completion.documentation = Some(HoverSection::Prose(kind.doc().into()));
+            candidate.completion.snippet = (kind == HintKind::MaxCount).then(|| format!("max_count=${{1:{count}}}"));
+        }
+        let has_prefix = self.cursor.words.last().is_some_and(|last| last.kind() == K::Colon);
+        for profile in Profile::ALL.into_iter().filter(|_| !has_prefix) {
+            let Some(candidate) = self.offer(&format!("{profile}:"), CompletionKind::Profile) else { continue };
+            candidate.completion.documentation = Some(HoverSection::Prose(manual::profile_meaning(profile).into()));
+        }
+    }
+
+    /// The bound of the loop whose head is the last before the cursor.
+    fn proved_rounds(&self) -> Option<u32> {
+        let (facts, start) = self.facts?;
+        let before = facts.constructs.iter().filter(|it| it.head.end() + start <= self.cursor.typed.start());
+        Some(before.max_by_key(|it| it.head.end())?.bound?.rounds.max(1))
+    }
+
+    /// The workspace's other fragments, nearest first.
+    fn import_paths(&mut self) {
+        let own = self.file.path(&self.analysis.db);
+        let folder = own.parent().filter(|folder| folder.has_root());
+        let all = self.analysis.workspace.paths();
+        let fragments = all.iter().filter(|path| *path != own && path.extension().is_some_and(|it| it == "cgish"));
+        let mut paths: Vec<String> = fragments.filter_map(|path| relative(folder?, path)).collect();
+        paths.sort_by_key(|path| (path.starts_with("../"), path.matches('/').count()));
+        for module in Module::ALL.iter().filter(|_| !self.is_strict()) {
+            paths.extend((!paths.iter().any(|own| own == module.path)).then(|| module.path.into()));
+        }
+        paths.iter().for_each(|path| _ = self.offer(path, CompletionKind::File));
+    }
+}
+
+/// The way from `folder` to `path`, if an import can spell it.
+fn relative(folder: &Path, path: &Path) -> Option<String> {
+    let shared = folder.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    let way: PathBuf = up.chain(path.components().skip(shared)).collect();
+    let text = way.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
+    (!text.contains(['"', '\n', '\r'])).then_some(text)
+}

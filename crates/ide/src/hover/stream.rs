@@ -1,0 +1,72 @@
+//! A stream's flow, size and users.
+
+use cgis_hir::{Db, File, Symbol, TextRange, listed, step_facts, stream_sizes};
+use cgis_ir::Flow;
+use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
+use rustc_hash::FxHashSet;
+
+use super::HoverSection::{self, Prose};
+
+/// What follows the declaration of a global stream.
+pub(super) fn sections(db: &dyn Db, root: File, stream: &Symbol) -> [HoverSection; 2] {
+    let flow = match stream.flow.as_ref().map(|(flow, _)| flow) {
+        Some(Flow::In) => "An input, which the host sets.",
+        Some(Flow::Out) => "An output, which the host reads.",
+        Some(Flow::InOut) => "An input and an output.",
+        None => "Internal to the program.",
+    };
+    let size = size(db, root, stream).map(|size| format!(" {size}")).unwrap_or_default();
+    let [readers, writers] =
+        users(db, root, stream).map(|names| if names.is_empty() { "no step".into() } else { listed(names) });
+    [Prose(format!("{flow}{size}")), Prose(format!("Read by {readers}. Written by {writers}."))]
+}
+
+fn size(db: &dyn Db, root: File, stream: &Symbol) -> Option<String> {
+    let (sizes, each) = (stream_sizes(db, root, stream), u128::from(stream.ty.as_ref()?.words()) * 4);
+    let spell = |&(text, value): &(&str, Option<u32>)| {
+        value.map_or_else(|| format!("`{}`", text.replace(['`', '\n', '\r'], " ")), |value| value.to_string())
+    };
+    let shape = sizes.iter().map(spell).collect::<Vec<_>>().join(" × ");
+    let total = sizes.iter().try_fold(each, |total, (_, value)| total.checked_mul((*value)?.into()));
+    let total = total.map(|total| format!(", {} in all", bytes(total))).unwrap_or_default();
+    (!sizes.is_empty()).then(|| format!("{shape} elements of {each} bytes{total}."))
+}
+
+fn bytes(count: u128) -> String {
+    match [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(bits, _)| count >> bits > 0) {
+        Some((bits, unit)) => format!("{:.1} {unit}", count as f64 / f64::from(1u32 << bits)),
+        None => format!("{count} bytes"),
+    }
+}
+
+/// The steps that read the stream, and those that write it, directly or through an iterator.
+fn users(db: &dyn Db, root: File, stream: &Symbol) -> [Vec<String>; 2] {
+    let mut users: [Vec<String>; 2] = [Vec::new(), Vec::new()];
+    for facts in step_facts(db, root) {
+        for reference in &facts.references {
+            let owner = reference.symbol.iterated().unwrap_or(&reference.symbol);
+            let Some(flow) = reference.usage.filter(|_| owner.site == stream.site) else { continue };
+            let step = facts.item.syntax::<ast::Stmt>(db);
+            let Some(name) = step.and_then(|step| user(step.syntax(), reference.range)) else { continue };
+            for (names, applies) in users.iter_mut().zip([flow.reads(), flow.writes()]) {
+                names.extend(applies.then(|| name.clone()));
+            }
+        }
+    }
+    for names in &mut users {
+        let mut seen = FxHashSet::default();
+        names.retain(|name| seen.insert(name.clone()));
+    }
+    users
+}
+
+/// The name of the call that gets the data at `range`. Asking for a position touches no data.
+fn user(step: &SyntaxNode, range: TextRange) -> Option<String> {
+    let is_index = |node: &SyntaxNode| {
+        let is_named = |name: &str| cgis_hir::INDEX_FUNCTIONS.iter().any(|(known, _)| *known == name);
+        node.kind() == K::Call && node.first_token().is_some_and(|token| is_named(token.text()))
+    };
+    let mut around = step.covering_element(range).ancestors().take_while(|node| !is_index(node));
+    let call = around.find(|node| matches!(node.kind(), K::CallStmt | K::Show | K::MatrixStep))?;
+    Some(call.first_token().filter(|token| token.kind().is_word())?.text().to_owned())
+}

@@ -1,0 +1,66 @@
+//! Renaming. A new name is tried on a copy of each program that sees it, so the checker alone says what is allowed.
+
+mod trial;
+
+use cgis_hir::{File, FileRange, SymbolKind, TextRange, TextSize, is_library};
+use cgis_syntax::{SyntaxKind, is_reserved};
+
+use self::trial::Trial;
+use super::names::Named;
+use crate::Analysis;
+
+impl Analysis {
+    /// The name at `offset`, or why there is nothing to rename.
+    pub fn prepare_rename(&self, file: File, offset: TextSize) -> Result<TextRange, String> {
+        Ok(self.renamed_at(file, offset)?.place.range)
+    }
+
+    /// The places to put `name` in, by file and then in text order; or why that would spoil a program.
+    pub fn rename(&self, file: File, offset: TextSize, name: &str) -> Result<Vec<FileRange>, String> {
+        let named = self.renamed_at(file, offset)?;
+        check_spelling(name)?;
+        let old = &file.text(&self.db)[named.place.range];
+        if name == old {
+            return Ok(Vec::new());
+        }
+        let mut places: Vec<FileRange> = self.occurrences(&named).into_iter().map(|it| it.place).collect();
+        let is_field = named.symbol.is_some_and(|symbol| symbol.kind == SymbolKind::Field);
+        loop {
+            let trial = Trial::new(self, &places, old, name);
+            let missed = if is_field { trial.missed_fields() } else { Vec::new() };
+            if missed.is_empty() {
+                return trial.objection().map_or(Ok(places), Err);
+            }
+            places.extend(missed);
+            places.sort_by_key(|place| (place.file.path(&self.db), place.range.start()));
+            places.dedup();
+        }
+    }
+
+    fn renamed_at(&self, file: File, offset: TextSize) -> Result<Named, String> {
+        let named = self.named_at(file, offset);
+        if let Some(symbol) = named.as_ref().and_then(|named| named.symbol.as_ref())
+            && is_library(&self.db, symbol.site.item.file)
+        {
+            return Err(format!("`{}` is part of the library, so it cannot be renamed", symbol.name));
+        }
+        named.ok_or_else(|| match self.tokens_touching(file, offset).find(|token| token.kind().is_word()) {
+            Some(word) if word.kind() != SyntaxKind::Ident => {
+                format!("`{word}` is part of the language, so it cannot be renamed")
+            }
+            Some(word) => format!("`{word}` has no declaration to rename"),
+            None => "there is no name here to rename".into(),
+        })
+    }
+}
+
+fn check_spelling(name: &str) -> Result<(), String> {
+    let starts_well = name.starts_with(|c: char| !c.is_ascii_digit());
+    if !starts_well || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        Err(format!("`{name}` is not a name: use the letters A to Z, digits and `_`, and do not start with a digit"))
+    } else if is_reserved(name) {
+        Err(format!("`{name}` is a reserved word"))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,197 @@
+//! A renamed copy of the programs, and how it differs from them.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cgis_hir::{Code, Database, Diagnostic, Encoding, File, FileRange, Loader, Symbol, TextRange, TextSize};
+use cgis_hir::{all_facts, check, files_of, outer_values};
+use cgis_syntax::SyntaxKind;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Analysis;
+
+/// The programs before and after a rename.
+pub(super) struct Trial<'a> {
+    before: &'a Analysis,
+    after: Analysis,
+    /// Where the old name stood in each file, in order.
+    edits: FxHashMap<File, Vec<TextSize>>,
+    /// The roots that see an edit, in `before`.
+    roots: Vec<File>,
+    old: &'a str,
+    new: &'a str,
+}
+
+/// Gives the files of a database, with other texts for some.
+struct Overlay {
+    db: Mutex<Database>,
+    texts: FxHashMap<PathBuf, String>,
+}
+
+impl Loader for Overlay {
+    fn identify(&self, path: &Path) -> PathBuf {
+        let db = self.db.lock().unwrap_or_else(PoisonError::into_inner);
+        db.known_file(path).filter(|_| !self.texts.contains_key(path)).map_or(path, |file| file.path(&*db)).into()
+    }
+
+    fn read(&self, path: &Path) -> Result<String, String> {
+        self.texts.get(path).cloned().ok_or_else(|| "no such file".into())
+    }
+}
+
+impl<'a> Trial<'a> {
+    /// Puts `new` for `old` at `places`, which are in text order.
+    pub(super) fn new(before: &'a Analysis, places: &[FileRange], old: &'a str, new: &'a str) -> Self {
+        let db = &before.db;
+        let mut edits: FxHashMap<File, Vec<TextSize>> = FxHashMap::default();
+        places.iter().for_each(|place| edits.entry(place.file).or_default().push(place.range.start()));
+        let mut roots: Vec<File> = edits.keys().flat_map(|&file| before.roots_seeing(file)).collect();
+        roots.sort_by_key(|&root| (root.path(db), root));
+        roots.dedup();
+
+        let files: FxHashSet<File> = roots.iter().flat_map(|&root| files_of(db, root)).copied().collect();
+        let texts = files.into_iter().filter(|file| file.unreadable(db).is_none()).map(|file| {
+            let (text, mut renamed, mut done) = (file.text(db), String::new(), 0);
+            for &start in edits.get(&file).into_iter().flatten() {
+                renamed.extend([&text[done..start.into()], new]);
+                done = usize::from(start) + old.len();
+            }
+            (file.path(db).to_owned(), renamed + &text[done..])
+        });
+        let overlay = Overlay { texts: texts.collect(), db: Mutex::new(db.clone()) };
+        let after = Analysis { db: Database::new(Arc::new(overlay)), open: Arc::default(), ..before.clone() };
+        Self { before, after, edits, roots, old, new }
+    }
+
+    /// The fields that templates take from a type variable, and that an instance now lacks.
+    pub(super) fn missed_fields(&self) -> Vec<FileRange> {
+        let (db, mut missed) = (&self.before.db, Vec::new());
+        for &root in &self.roots {
+            let errors = self.new_errors(root);
+            let labels = errors.iter().flat_map(|error| error.secondary.iter().chain([&error.primary]));
+            let blamed: FxHashSet<FileRange> = labels.map(|label| label.place).collect();
+            for &file in files_of(db, root).iter().filter(|_| !blamed.is_empty()) {
+                let fields = file.parse(db).syntax().descendants().filter(|node| node.kind() == SyntaxKind::Field);
+                let names = fields.filter_map(|field| field.last_child()).filter(|name| name.text() == self.old);
+                let places = names.map(|name| FileRange { file, range: name.text_range() });
+                missed.extend(places.filter(|&place| !self.is_edited(place) && blamed.contains(&self.moved(place))));
+            }
+        }
+        missed
+    }
+
+    /// Why the rename must not happen.
+    pub(super) fn objection(&self) -> Option<String> {
+        let mut roots = self.roots.iter();
+        roots.find_map(|&root| self.clash(root).or_else(|| self.capture(root)).or_else(|| self.breakage(root)))
+    }
+
+    /// A local name that would be declared twice. The checker is silent about that next to a syntax error.
+    fn clash(&self, root: File) -> Option<String> {
+        let (db, root) = (&self.after.db, self.twin(root));
+        let places = self.edits.iter().flat_map(|(&file, starts)| starts.iter().map(move |&start| (file, start)));
+        let renamed: FxHashSet<FileRange> = places
+            .map(|(file, start)| self.moved(FileRange { file, range: TextRange::at(start, TextSize::of(self.old)) }))
+            .collect();
+        let is_renamed = |symbol: &Symbol| renamed.contains(&symbol.site.resolve(db));
+        all_facts(db, root).into_iter().find_map(|facts| {
+            let namesakes = || facts.scopes.iter().filter(|(symbol, _)| symbol.name == self.new);
+            namesakes().find_map(|(inner, _)| {
+                let locals = namesakes().filter(|(_, scope)| scope.contains(inner.site.range.start()));
+                let mut visible = locals.map(|(symbol, _)| symbol.clone()).chain(outer_values(db, root, &facts.item));
+                let outer = visible.find(|it| it.name == self.new && is_renamed(it) != is_renamed(inner))?;
+                Some(self.taken(if is_renamed(inner) { &outer } else { inner }))
+            })
+        })
+    }
+
+    /// A name that would stand for something else than it does.
+    fn capture(&self, root: File) -> Option<String> {
+        let (db, new) = (&self.before.db, self.new);
+        let after: FxHashMap<_, _> = self.after.spelled(self.twin(root), new).into_iter().collect();
+        let mut before = self.before.spelled(root, self.old);
+        before.retain(|(place, _)| self.is_edited(*place));
+        before.extend(self.before.spelled(root, new));
+        let mut unexplained: FxHashSet<FileRange> = after.keys().copied().collect();
+        for (place, was) in before {
+            let moved = self.moved(place);
+            unexplained.remove(&moved);
+            let Some(now) = after.get(&moved) else {
+                // A declaration is lost only to a clash, which the checker words best.
+                if let Some(error) = was.usage.is_none().then(|| self.breakage(root)).flatten() {
+                    return Some(error);
+                }
+                return Some(format!(
+                    "at {}, `{new}` would no longer mean this {}",
+                    self.cite(moved),
+                    was.symbol.kind.name()
+                ));
+            };
+            if now.symbol.site.resolve(&self.after.db) != self.moved(was.symbol.site.resolve(db)) {
+                let other = if self.is_edited(place) { &now.symbol } else { &was.symbol };
+                let site = if self.is_edited(place) {
+                    other.site.resolve(&self.after.db)
+                } else {
+                    self.moved(other.site.resolve(db))
+                };
+                return Some(self.taken_at(other, site));
+            }
+        }
+        // A name that was unknown may well come to be known.
+        for error in check(db, root).iter().filter(|it| it.is_error()) {
+            unexplained.remove(&self.moved(error.primary.place));
+        }
+        let captured = unexplained.into_iter().min_by_key(|place| place.range.start())?;
+        Some(format!("`{new}` means something else at {}, and this would capture it", self.cite(captured)))
+    }
+
+    /// A new error. In a faulty program, only those count that a name can cause by itself.
+    fn breakage(&self, root: File) -> Option<String> {
+        let was_sound = !check(&self.before.db, root).iter().any(Diagnostic::is_error);
+        let counts =
+            |it: &&Diagnostic| was_sound || matches!(it.code, Code::DuplicateName | Code::Syntax | Code::BadRun);
+        let error = self.new_errors(root).into_iter().find(counts)?;
+        Some(format!("that would be an error at {}: {}", self.cite(error.primary.place), error.message))
+    }
+
+    fn new_errors(&self, root: File) -> Vec<&Diagnostic> {
+        let old = check(&self.before.db, root).iter();
+        let known: FxHashSet<_> = old.map(|it| (it.code, self.moved(it.primary.place))).collect();
+        let all = check(&self.after.db, self.twin(root)).iter();
+        all.filter(|it| it.is_error() && !known.contains(&(it.code, it.primary.place))).collect()
+    }
+
+    fn taken(&self, other: &Symbol) -> String {
+        self.taken_at(other, other.site.resolve(&self.after.db))
+    }
+
+    fn taken_at(&self, other: &Symbol, place: FileRange) -> String {
+        format!("`{}` is already the name of the {} at {}", self.new, other.kind.name(), self.cite(place))
+    }
+
+    /// A place of the copy, as `file:line`.
+    fn cite(&self, FileRange { file, range }: FileRange) -> String {
+        let db = &self.after.db;
+        let line = file.line_index(db).line_col(range.start(), Encoding::Utf8).line + 1;
+        format!("{}:{line}", file.path(db).file_name().unwrap_or_default().display())
+    }
+
+    fn is_edited(&self, place: FileRange) -> bool {
+        self.edits.get(&place.file).is_some_and(|starts| starts.binary_search(&place.range.start()).is_ok())
+    }
+
+    /// The copy of a file.
+    fn twin(&self, file: File) -> File {
+        self.after.db.file(file.path(&self.before.db))
+    }
+
+    /// Where a place is in the copy.
+    fn moved(&self, FileRange { file, range }: FileRange) -> FileRange {
+        let starts = self.edits.get(&file).map_or(&[][..], Vec::as_slice);
+        let [start, end] = [range.start(), range.end()].map(|offset| {
+            let passed = starts.partition_point(|&start| start + TextSize::of(self.old) <= offset);
+            TextSize::new((usize::from(offset) + passed * self.new.len() - passed * self.old.len()) as u32)
+        });
+        FileRange { file: self.twin(file), range: TextRange::new(start, end.max(start)) }
+    }
+}

@@ -1,0 +1,145 @@
+//! The parameters of the call, or the positions of the index, that is being typed.
+
+use std::ops::Range;
+
+use cgis_hir::{File, TextSize, callable, facts};
+use cgis_syntax::{SyntaxKind as K, SyntaxToken};
+
+use crate::completion::cursor::{Cursor, Region};
+use crate::hover::{declaration_comment, manual};
+use crate::{Analysis, HoverSection};
+
+/// The brackets of a call.
+const ROUND: [&str; 2] = ["(", ")"];
+
+/// The brackets of an index.
+const SQUARE: [&str; 2] = ["[", "]"];
+
+/// A signature, and the place of the cursor in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SignatureHelp {
+    /// The name, and the parameters with their flows.
+    pub label: String,
+    /// Where each parameter stands in the label, in bytes.
+    pub parameters: Vec<Range<usize>>,
+    /// The number of arguments before the cursor's, which may be too many.
+    pub active: usize,
+    pub documentation: Option<HoverSection>,
+}
+
+impl Analysis {
+    /// The signature of the innermost call or index whose brackets hold `offset`.
+    pub fn signature_help(&self, file: File, offset: TextSize) -> Option<SignatureHelp> {
+        let cursor = Cursor::new(&file.parse(&self.db).syntax(), offset)?;
+        let root = self.context(file);
+        cursor.open_brackets().into_iter().rev().find_map(|(bracket, active)| {
+            if cursor.words[bracket].kind() == K::LBracket {
+                return self.index_help(file, cursor.words.get(bracket.checked_sub(1)?)?, active);
+            }
+            let callee = cursor.callee(bracket)?;
+            let name = callee.text();
+            let Some((symbol, Some(signature))) = callable(&self.db, root, name) else {
+                let documentation = manual::meaning(name).map(HoverSection::Prose);
+                return Some(help(name, ROUND, built_in_parameters(callee.kind(), name)?, active, documentation));
+            };
+            let mut params: Vec<&str> = signature.params.iter().map(|param| param.text.as_str()).collect();
+            let as_value = signature.gives_value() && (bracket > 1 || cursor.region == Region::RunLine);
+            let result = params.pop_if(|_| as_value);
+            let mut help =
+                help(name, ROUND, &params, active, declaration_comment(self, symbol).map(HoverSection::Comment));
+            help.label.extend(result.map(|result| format!(" → {result}")));
+            Some(help)
+        })
+    }
+
+    /// The positions that follow `name`, if that is a stream parameter.
+    fn index_help(&self, file: File, name: &SyntaxToken, active: usize) -> Option<SignatureHelp> {
+        let facts = facts(&self.db, self.context(file), file, name.text_range().start())?;
+        let (stream, _) = facts.scopes.iter().find(|(it, _)| it.name == name.text() && it.dimensions() > 0)?;
+        let positions = ["x", "y", "z"].get(..stream.dimensions())?;
+        let documentation = declaration_comment(self, stream).map(HoverSection::Comment);
+        let mut help = help(name.text(), SQUARE, positions, active, documentation);
+        help.label.extend(stream.ty.as_ref().map(|ty| format!(" → {ty}")));
+        Some(help)
+    }
+}
+
+fn built_in_parameters(kind: K, name: &str) -> Option<&'static [&'static str]> {
+    Some(match (kind, name) {
+        (K::BuiltinFn | K::BuiltinType, _) => &["in value"],
+        (K::IndexFn, _) | (_, "indexZ" | "indexXYZ") => &["iterator"],
+        (K::ShowKw, _) => &["in stream"],
+        (K::MatvecmulKw, _) => &["in float A<K,M>", "in float v<K>", "out float r<M>"],
+        (K::MatmatmulKw, _) => &["in float A<K,M>", "in float B<N,K>", "out float C<N,M>"],
+        (_, "swap") => &["inout first", "inout second"],
+        _ => return None,
+    })
+}
+
+fn help(
+    name: &str,
+    [open, close]: [&str; 2],
+    params: &[&str],
+    active: usize,
+    documentation: Option<HoverSection>,
+) -> SignatureHelp {
+    let mut start = name.len() + open.len();
+    let place = |param: &&str| {
+        let range = start..start + param.len();
+        start = range.end + ", ".len();
+        range
+    };
+    let parameters = params.iter().map(place).collect();
+    SignatureHelp { label: format!("{name}{open}{}{close}", params.join(", ")), parameters, active, documentation }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture::Fixture;
+
+    /// The signature for a cursor in a body, with the active parameter in brackets.
+    #[track_caller]
+    fn check(body: &str, expected: &str) {
+        let fixture = Fixture::new(&format!(
+            "PROGRAM p; INTERFACE CODE procedure mix(in float a, in float2 b, out float c) {{ c = a; }}
+             template<T> copy(in T from, out T to) {{ to = from; }} instance copy<int> keep;
+             procedure f(inout float x, in int2 S<_,_>) {{ {body} }} CONTROL"
+        ));
+        let help = fixture.analysis().signature_help(fixture.main, fixture.cursor).map(|mut help| {
+            if let Some(range) = help.parameters.get(help.active) {
+                help.label.insert(range.end, ']');
+                help.label.insert(range.start, '[');
+            }
+            help.label
+        });
+        assert_eq!(help.unwrap_or_default(), expected);
+    }
+
+    #[test]
+    fn the_active_parameter_follows_the_commas_of_the_innermost_call() {
+        check("mix($0", "mix([in float a], in float2 b, out float c)");
+        check("mix(x, [1, $0", "mix(in float a, [in float2 b], out float c)");
+        check("if (x > 0) mix(x, [1, 2], x$0);", "mix(in float a, in float2 b, [out float c])");
+        check("mix(sin($0), x);", "sin([in value])");
+        check("keep(1, $0", "keep(in int from, [out int to])");
+    }
+
+    #[test]
+    fn a_call_as_a_value_lacks_its_last_parameter() {
+        check("x = mix(x, $0", "mix(in float a, [in float2 b]) → out float c");
+    }
+
+    #[test]
+    fn an_index_shows_a_position_for_each_dimension() {
+        check("x = S[$0", "S[[x], y] → int2");
+        check("mix(S[1, $0].x, x, x);", "S[x, [y]] → int2");
+        check("x = S[sin($0", "sin([in value])");
+        check("mix(x[$0", "mix([in float a], in float2 b, out float c)");
+    }
+
+    #[test]
+    fn other_parentheses_have_none() {
+        check("if (x $0> 0) x = 1;", "");
+        check("mix(x, x, x)$0;", "");
+    }
+}

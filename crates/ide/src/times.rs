@@ -1,0 +1,245 @@
+//! Keeps measured times with their calls through edits, and tells when they no longer hold.
+
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::Arc;
+
+use cgis_hir::{Database, File, Profile, TextRange, files_of};
+use cgis_ir::{Fingerprints, KernelId, Name, Program, Step};
+use rustc_hash::FxHashMap;
+
+use crate::{Analysis, CallSite};
+
+/// A program as it was when it ran.
+#[derive(Clone, Debug)]
+pub struct Baseline {
+    file: File,
+    run: Option<Name>,
+    profile: Profile,
+    texts: Vec<(File, Arc<str>)>,
+    /// Changes with anything that could change the total time.
+    whole: u64,
+    calls: Vec<Call>,
+}
+
+#[derive(Clone, Debug)]
+struct Call {
+    site: CallSite,
+    kernel: KernelId,
+    /// Changes with anything that could change this call's time.
+    influences: u64,
+}
+
+/// How the times of a [`Baseline`] stand to the text as it is now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Standing {
+    /// Whether the total may have changed.
+    pub stale: bool,
+    /// The measured calls that are still there, in text order.
+    pub calls: Vec<TimedCall>,
+}
+
+/// A measured call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TimedCall {
+    /// Its kernel in the program that ran.
+    pub kernel: KernelId,
+    /// Where it is now.
+    pub range: TextRange,
+    /// Whether its time may have changed.
+    pub stale: bool,
+}
+
+impl Baseline {
+    /// The program's own file.
+    pub fn file(&self) -> File {
+        self.file
+    }
+
+    /// The name on the `//@ run` line.
+    pub fn run(&self) -> Option<&str> {
+        self.run.as_deref()
+    }
+
+    /// Whether this is that run of that program.
+    pub fn is_of(&self, file: File, run: Option<&str>) -> bool {
+        (self.file, self.run()) == (file, run)
+    }
+
+    /// The program's file and all that it imported.
+    pub fn files(&self) -> impl Iterator<Item = File> {
+        self.texts.iter().map(|(file, _)| *file)
+    }
+
+    /// By kernel, that of the same call in an older baseline.
+    pub fn kin(&self, old: &Self) -> FxHashMap<KernelId, KernelId> {
+        let sites: Vec<CallSite> = self.calls.iter().map(|call| call.site.clone()).collect();
+        let pairs = self.calls.iter().zip(pair(&sites, &old.calls));
+        pairs.filter_map(|(new, old)| Some((new.kernel, old?.kernel))).collect()
+    }
+
+    /// Whether all those files still have the same text.
+    pub fn is_untouched(&self, db: &Database) -> bool {
+        self.texts.iter().all(|(file, text)| file.text(db) == text)
+    }
+}
+
+impl Analysis {
+    /// Records `program`, which was lowered from `file` for `profile` in this snapshot.
+    pub fn baseline(&self, file: File, program: &Program, profile: Profile) -> Baseline {
+        let (whole, influences) = influences(program);
+        let sites = self.calls(file);
+        let calls = program.kernels.iter().filter(|(_, kernel)| kernel.reported).filter_map(|(id, kernel)| {
+            let site = sites.get(sites.partition_point(|site| site.range.end() <= kernel.span.start.into()))?;
+            Some(Call { site: site.clone(), kernel: id, influences: *influences.get(&id).unwrap_or(&whole) })
+        });
+        let texts = files_of(&self.db, file).iter().map(|&file| (file, file.text(&self.db).clone())).collect();
+        Baseline { file, run: program.run.name.clone(), profile, texts, whole, calls: calls.collect() }
+    }
+
+    /// Compares a baseline with the text. This lowers the program if it was edited; while it has errors, all is stale.
+    pub fn standing(&self, old: &Baseline) -> Standing {
+        let new = if old.is_untouched(&self.db) {
+            Some(old.clone())
+        } else {
+            self.lower(old.file, old.run(), old.profile)
+                .ok()
+                .map(|program| self.baseline(old.file, &program, old.profile))
+        };
+        let influences = new.iter().flat_map(|new| &new.calls).map(|call| (call.site.range, call.influences));
+        let influences: FxHashMap<TextRange, u64> = influences.collect();
+        let sites = self.calls(old.file);
+        let calls = sites.iter().zip(pair(&sites, &old.calls)).filter_map(|(site, call)| {
+            let stale = influences.get(&site.range) != Some(&call?.influences);
+            Some(TimedCall { kernel: call?.kernel, range: site.range, stale })
+        });
+        Standing { stale: new.is_none_or(|new| new.whole != old.whole), calls: calls.collect() }
+    }
+}
+
+/// For each site, the measured call that it is: by the most telling mark that they share, and among equals in order.
+fn pair<'a>(sites: &[CallSite], calls: &'a [Call]) -> Vec<Option<&'a Call>> {
+    let (mut paired, mut left) = (vec![None; sites.len()], calls.iter().collect::<Vec<_>>());
+    for mark in 0..3 {
+        let mut waiting: FxHashMap<&str, VecDeque<&Call>> = FxHashMap::default();
+        left.iter().for_each(|&call| waiting.entry(&call.site.marks[mark]).or_default().push_back(call));
+        for (site, slot) in sites.iter().zip(&mut paired).filter(|(_, slot)| slot.is_none()) {
+            *slot = waiting.get_mut(&*site.marks[mark]).and_then(VecDeque::pop_front);
+        }
+        left = waiting.into_values().flatten().collect();
+        left.sort_by_key(|call| call.kernel);
+    }
+    paired
+}
+
+/// A hash of the whole run, and for each kernel one of the run's inputs, of all that can run before it, and of itself.
+fn influences(program: &Program) -> (u64, FxHashMap<KernelId, u64>) {
+    let prints = Fingerprints::new(program);
+    let (mut chain, mut kernels) = (prints.run(), FxHashMap::default());
+    let whole = hash((chain, prints.control()));
+    // In a repetition, anything can run before anything else. A kernel without an entry depends on the whole.
+    if program.run.until.is_none() && program.run.steps.is_none_or(|steps| steps <= 1) {
+        for step in &program.control {
+            match step {
+                Step::Launch(kernel) => {
+                    chain = hash((chain, prints.kernel(*kernel)));
+                    kernels.insert(*kernel, chain);
+                }
+                Step::Swap(a, b) => chain = hash((chain, program.stream_name(a), program.stream_name(b))),
+                Step::Show => {}
+                Step::If { .. } | Step::Loop { .. } | Step::Break | Step::Continue | Step::Return => break,
+            }
+        }
+    }
+    (whole, kernels)
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture::Fixture;
+    use crate::{FileRange, Profile};
+
+    const FILES: &str = r#"
+//- main.cgis
+//@ A = 8
+PROGRAM p;
+INTERFACE extern inout float A<N>, B<N>;
+CODE
+import "lib.cgish";
+procedure grow(inout float x) { x += 1; }
+procedure shrink(inout float x) { x -= half(x); }
+procedure idle(out float x) { x = 7; }
+CONTROL
+forall (a in A) grow(a);
+forall (a in A) shrink(a);
+forall (a in B) grow(a);
+//- lib.cgish
+procedure half(in float x, out float y) { y = x / 2; }
+"#;
+
+    /// After a run of `files` and the edit, each timed call as `kernel:text`, and `total`; a `?` marks what is stale.
+    #[track_caller]
+    fn check(files: &str, [name, from, to]: [&str; 3], expected: &str) {
+        let mut fixture = Fixture::new(files);
+        let file = fixture.main;
+        let program = fixture.analysis().lower(file, None, Profile::Cpu).unwrap();
+        let baseline = fixture.analysis().baseline(file, &program, Profile::Cpu);
+        fixture.replace(name, from, to);
+        let standing = fixture.analysis().standing(&baseline);
+        let mark = |stale| if stale { "?" } else { "" };
+        let calls = standing.calls.iter().map(|call| {
+            let text = fixture.text(FileRange { file, range: call.range });
+            format!("{}:{text}{} ", call.kernel.index(), mark(call.stale))
+        });
+        assert_eq!(calls.collect::<String>() + "total" + mark(standing.stale), expected);
+    }
+
+    const FRESH: &str = "0:grow(a); 1:shrink(a); 2:grow(a); total";
+    const STALE: &str = "0:grow(a);? 1:shrink(a);? 2:grow(a);? total?";
+
+    #[test]
+    fn comments_and_unused_code_change_nothing() {
+        check(FILES, ["main.cgis", "CODE", "// more\n\nCODE /* still more */"], FRESH);
+        check(FILES, ["main.cgis", "x = 7;", "x = 8 * 9;"], FRESH);
+    }
+
+    #[test]
+    fn an_edit_spoils_its_kernel_and_what_follows() {
+        let later = "0:grow(a); 1:shrink(a);? 2:grow(a);? total?";
+        check(FILES, ["main.cgis", "x -= half", "x *= half"], later);
+        check(FILES, ["lib.cgish", "x / 2", "x / 3"], later);
+    }
+
+    #[test]
+    fn only_the_hints_of_the_back_end_that_ran_count() {
+        let files = FILES.replace("x += 1;", "if (x > 0) #HINT(G80:force_conversion) x += 1;");
+        check(&files, ["main.cgis", "G80", "wgpu"], FRESH);
+        check(&files, ["main.cgis", "G80", "cpu"], STALE);
+    }
+
+    #[test]
+    fn in_a_repetition_it_spoils_everything() {
+        check(&FILES.replace("//@ A = 8", "//@ A = 8\n//@ steps 2"), ["lib.cgish", "x / 2", "x / 3"], STALE);
+    }
+
+    #[test]
+    fn other_inputs_and_errors_spoil_everything() {
+        check(FILES, ["main.cgis", "A = 8", "A = 9"], STALE);
+        check(FILES, ["main.cgis", "x += 1", "x += "], STALE);
+    }
+
+    #[test]
+    fn times_stay_with_their_calls() {
+        check(FILES, ["main.cgis", "forall (a in A) grow(a);", ""], "1:shrink(a);? 2:grow(a);? total?");
+        check(
+            FILES,
+            ["main.cgis", "(a in B) grow(a)", "(b in A) grow(b)"],
+            "0:grow(a); 1:shrink(a); 2:grow(b);? total?",
+        );
+        check(FILES, ["main.cgis", "B) grow(a);", "B) grow(a); forall (a in A) idle(a);"], &format!("{FRESH}?"));
+    }
+}
