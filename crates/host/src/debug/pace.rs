@@ -1,0 +1,105 @@
+//! How far a run goes before it stops by itself.
+
+use cgis_hir::File;
+
+use super::Reason;
+use super::map::{Point, Spot};
+
+/// How a stopped run goes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    Continue,
+    /// To the next line, wherever that is.
+    In,
+    /// To the next line of this procedure, or of a caller.
+    Over,
+    /// To a caller.
+    Out,
+}
+
+/// What a run is heading for, besides its breakpoints. CONTROL has depth 0.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Goal {
+    None,
+    /// The first point at this depth or below.
+    Entry(usize),
+    /// What a motion from this depth leads to.
+    Move(Motion, usize),
+    /// A pause after so many more points.
+    Pause(u32),
+}
+
+/// One pass over a line. A loop within the line starts another with each round.
+struct Visit {
+    line: (File, u32),
+    seen: Vec<Point>,
+    stopped: bool,
+}
+
+/// A goal, and the lines that the run is on.
+pub(super) struct Pace {
+    pub(super) goal: Goal,
+    /// By depth.
+    visits: Vec<Visit>,
+}
+
+impl Pace {
+    pub(super) fn new(goal: Goal) -> Self {
+        Self { goal, visits: Vec::new() }
+    }
+
+    /// Notes that the run is at `point`. Returns a reason if that is its goal.
+    pub(super) fn arrive(&mut self, point: Point, spot: &Spot, depth: usize) -> Option<Reason> {
+        let line = (spot.file, spot.at.line);
+        self.visits.truncate(depth + 1);
+        // The end of a procedure of one line is worth a stop, since it shows the results.
+        let ends = matches!(point, Point::In(_, None));
+        let same = self.visits.get_mut(depth).filter(|it| it.line == line && !ends && !it.seen.contains(&point));
+        let is_new = same.map(|visit| visit.seen.push(point)).is_none();
+        if is_new {
+            self.leave(depth);
+            self.visits.push(Visit { line, seen: vec![point], stopped: false });
+        }
+        match &mut self.goal {
+            Goal::None => None,
+            Goal::Entry(least) => (depth >= *least).then_some(Reason::Entry),
+            Goal::Pause(0) => Some(Reason::Pause),
+            Goal::Pause(left) => {
+                *left -= 1;
+                None
+            }
+            Goal::Move(motion, from) => {
+                let wanted = *motion == Motion::In || *motion == Motion::Over && depth == *from;
+                (depth < *from || is_new && wanted).then_some(Reason::Step)
+            }
+        }
+    }
+
+    /// Forgets the line at `depth`, whose procedure has ended.
+    pub(super) fn leave(&mut self, depth: usize) {
+        self.visits.truncate(depth);
+    }
+
+    /// Notes that an element has ended, so that steps lead back to CONTROL and not into the next.
+    pub(super) fn end_element(&mut self) {
+        if let Goal::Move(_, 1..) = self.goal {
+            self.goal = Goal::Move(Motion::Out, 1);
+        }
+    }
+
+    /// Whether the run has already stopped in this pass over its line.
+    pub(super) fn has_stopped(&self) -> bool {
+        self.visits.last().is_some_and(|visit| visit.stopped)
+    }
+
+    /// Whether the goal may lie inside the next launch.
+    pub(super) fn enters(&self) -> bool {
+        matches!(self.goal, Goal::Entry(_) | Goal::Move(Motion::In, 0))
+    }
+
+    /// Goes on from a stop at `depth`.
+    pub(super) fn resume(&mut self, motion: Motion, depth: usize) {
+        self.visits.last_mut().into_iter().for_each(|visit| visit.stopped = true);
+        self.goal = if motion == Motion::Continue { Goal::None } else { Goal::Move(motion, depth) };
+    }
+}

@@ -1,0 +1,239 @@
+//! Runs programs, one after the other, on a device that stays open.
+
+mod compare;
+mod expect;
+mod faults;
+mod job;
+mod keep;
+mod pass;
+mod progress;
+mod reel;
+mod results;
+mod saves;
+
+use std::cell::Cell;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use cgis_exec::{Device, ErrorKind, Observer, Watch, ms_since};
+use cgis_hir::{Code, STACK_SIZE};
+use cgis_ir::{Program, Target};
+
+pub(crate) use self::faults::in_library;
+use self::job::{Event, Job};
+pub use self::progress::Progress;
+use self::results::Outcome;
+use crate::diagnostic::{Diagnostic, Fallible, Place};
+use crate::options::{Backend, DEFAULT_TIMEOUT, RunOptions};
+use crate::profile::{self, Limits};
+use crate::report::{KernelReport, Report};
+use crate::variants::Variants;
+use crate::wording::listed;
+use crate::{inputs, sizes};
+
+/// How long past a deadline a device may take to say by itself where it stands.
+const GRACE: Duration = Duration::from_millis(1500);
+
+/// Runs programs, and keeps the device and its compiled kernels from one run to the next.
+#[derive(Default)]
+pub struct Runner {
+    /// The open device, with the options that chose it.
+    open: Option<((Backend, Option<String>), Device)>,
+    stuck: bool,
+    keeps: bool,
+    /// Follows the next run.
+    observer: Option<Box<dyn Observer>>,
+}
+
+impl Runner {
+    /// A runner that has not opened a device yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The same, but it fills [`Report::kept`].
+    pub fn keeping() -> Self {
+        Self { keeps: true, ..Self::default() }
+    }
+
+    /// A runner whose first run is handed to `observer` step by step.
+    pub(crate) fn observed(observer: Box<dyn Observer>) -> Self {
+        Self { observer: Some(observer), ..Self::default() }
+    }
+
+    /// Runs a program. With a time-out in force it returns soon after that, even if the device never answers.
+    pub fn run(&mut self, variants: &Variants, options: &RunOptions, mut progress: impl FnMut(Progress)) -> Report {
+        let (start, program) = (Instant::now(), variants.any());
+        let run = program.run.name.as_ref().map(ToString::to_string);
+        let mut report = Report { program: program.name.to_string(), run, ..Report::default() };
+        if let Err(fault) = self.attempt(variants, options, &mut progress, &mut report) {
+            report.diagnostics.push(*fault);
+        }
+        report.time_ms.overall = ms_since(start);
+        let wants_limits = options.explain && report.kernels.iter().any(KernelReport::is_measurable);
+        if let Some((_, device)) = self.open.as_ref().filter(|_| wants_limits) {
+            report.limits = Limits::of(device, || progress(Progress::Measuring));
+            if device.is_spoilt() {
+                self.abandon();
+            }
+        }
+        report
+    }
+
+    /// Whether a run was given up on while the device was still busy. Only ending the process stops that work.
+    pub fn is_stuck(&self) -> bool {
+        self.stuck
+    }
+
+    fn attempt(
+        &mut self,
+        variants: &Variants,
+        options: &RunOptions,
+        progress: impl FnMut(Progress),
+        report: &mut Report,
+    ) -> Fallible<()> {
+        let (start, saves) = (Instant::now(), saves::plan(variants.any(), options)?);
+        let saved = saves
+            .iter()
+            .filter_map(|save| if let Target::Stream(view) = &save.target { Some(view.global) } else { None });
+        let variants = if options.fuse { &variants.fused(&saved.collect::<Vec<_>>()) } else { variants };
+        let program = variants.any();
+        let settings = inputs::gather(program, options.inputs.as_deref())?;
+        let solution = sizes::solve(program, &settings)?;
+        report.sizes = solution.named_sizes(program);
+        report.generated.clone_from(&solution.generated);
+        let wanted = expect::gather(program, options, &solution)?;
+        report.time_ms.data = ms_since(start);
+
+        let timeout = options.timeout.or((!report.generated.is_empty()).then_some(DEFAULT_TIMEOUT));
+        let choice = (options.backend, options.device.clone());
+        let device = self.open.take().filter(|(chosen, _)| *chosen == choice).map(|(_, device)| device);
+        let (watch, (events, receiver)) = (Watch::default(), mpsc::channel());
+        let options = RunOptions { timeout, ..options.clone() };
+        let sizes = solution.sizes.clone();
+        let job = Job {
+            variants: variants.clone(),
+            options: options.clone(),
+            keeps: self.keeps && !options.is_probed(),
+            settings,
+            solution,
+            wanted,
+            saves,
+            deadline: Cell::new(None),
+            watch: watch.clone(),
+            events,
+        };
+        let thread = std::thread::Builder::new().name("cgis-run".into()).stack_size(STACK_SIZE);
+        let observer = self.observer.take();
+        thread.spawn(move || job.run(device, observer)).map_err(|error| {
+            Diagnostic::error(Code::Limit, Place::of_program(program), format!("cannot start the run: {error}"))
+        })?;
+        match self.supervise(&receiver, choice, progress, report) {
+            Some(Ok(outcome)) => {
+                let delivered = outcome.deliver(program, &options, report);
+                if options.explain {
+                    profile::explain(program, &sizes, options.fuse, &mut report.kernels);
+                }
+                delivered
+            }
+            Some(Err(error)) => Err(diagnose(program, error, timeout, &report.generated).into()),
+            None => {
+                let overdue = watch.with_deadline(Some(Instant::now())).check(program);
+                watch.cancel();
+                Ok(overdue.map_err(|error| diagnose(program, error, timeout, &report.generated))?)
+            }
+        }
+    }
+
+    /// Follows a job until its thread ends. There is no result if it stayed silent past its deadline.
+    fn supervise(
+        &mut self,
+        events: &Receiver<Event>,
+        choice: (Backend, Option<String>),
+        mut progress: impl FnMut(Progress),
+        report: &mut Report,
+    ) -> Option<cgis_exec::Result<Outcome>> {
+        let (mut deadline, mut result) = (None::<Instant>, None);
+        loop {
+            let left =
+                deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).saturating_add(GRACE));
+            match events.recv_timeout(left.unwrap_or(Duration::MAX)) {
+                Ok(Event::Progress(phase)) => progress(phase),
+                Ok(Event::Deadline(next)) => deadline = next,
+                Ok(Event::Opened(device, ms)) => {
+                    (report.device, report.time_ms.init) = (Some(device.info().clone()), ms);
+                    self.open = Some((choice.clone(), device));
+                }
+                Ok(Event::Done(done)) => {
+                    result = Some(*done);
+                    if self.open.as_ref().is_some_and(|(_, device)| device.is_spoilt()) {
+                        break;
+                    }
+                    deadline = Some(Instant::now());
+                }
+                Err(RecvTimeoutError::Disconnected) => return result,
+                Err(RecvTimeoutError::Timeout) => break,
+            }
+        }
+        self.abandon();
+        result
+    }
+
+    /// Gives up a busy device. Dropping it would wait for it.
+    fn abandon(&mut self) {
+        std::mem::forget(self.open.take());
+        self.stuck = true;
+    }
+}
+
+/// Ends the process without its exit handlers. A driver's would wait for the work of a stuck [`Runner`].
+pub fn exit_now(status: i32) -> ! {
+    #[allow(unsafe_code, reason = "the standard library always runs the handlers")]
+    unsafe extern "C" {
+        safe fn _exit(status: i32) -> !;
+    }
+    crate::files::abandon_drafts();
+    _exit(status)
+}
+
+/// The diagnostic for a failure on the device.
+pub(crate) fn diagnose(
+    program: &Program,
+    error: cgis_exec::Error,
+    timeout: Option<Duration>,
+    generated: &[String],
+) -> Diagnostic {
+    let cgis_exec::Error { kind, mut message, mut help, span } = error;
+    let code = match kind {
+        ErrorKind::Device => Code::Device,
+        ErrorKind::Limit => Code::Limit,
+        ErrorKind::Timeout | ErrorKind::Cancelled => Code::Timeout,
+    };
+    if let (Code::Timeout, Some(timeout)) = (code, timeout) {
+        message += &format!(" (the time-out is {} s", timeout.as_secs_f64());
+        if !generated.is_empty() {
+            let verb = if generated.len() == 1 { "was" } else { "were" };
+            message += &format!(", and {} {verb} made up", listed(generated));
+        }
+        message += ")";
+        help.get_or_insert_with(|| match generated {
+            [] => "if it only needs longer, raise the time-out".into(),
+            _ => "give real inputs in `//@` lines or, if it only needs longer, raise the time-out".into(),
+        });
+    }
+    let place = span.map_or_else(|| Place::of_program(program), |span| Place::in_program(program, span));
+    Diagnostic { help, ..Diagnostic::error(code, place, message) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_that_stays_silent_past_its_deadline_is_left_behind() {
+        let (mut runner, (events, receiver)) = (Runner::new(), mpsc::channel());
+        events.send(Event::Deadline(Some(Instant::now()))).unwrap();
+        assert!(runner.supervise(&receiver, (Backend::Auto, None), drop, &mut Report::default()).is_none());
+        assert!(runner.is_stuck());
+    }
+}

@@ -1,0 +1,49 @@
+//! How far a run is.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// What a run is busy with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Progress {
+    Opening,
+    Compiling,
+    Loading,
+    /// `done` steps of at most `total` are behind it.
+    Running {
+        done: u32,
+        total: u32,
+        /// Whether an `until` may end it sooner.
+        open: bool,
+        warm_up: bool,
+    },
+    Saving,
+    /// Finding the device's limits, after its first run.
+    Measuring,
+}
+
+impl Progress {
+    /// What is going on, without numbers.
+    pub const fn activity(self) -> &'static str {
+        match self {
+            Self::Opening => "opening the device",
+            Self::Compiling => "compiling",
+            Self::Loading => "setting the inputs",
+            Self::Running { warm_up: true, .. } => "warming up",
+            Self::Running { warm_up: false, .. } => "running",
+            Self::Saving => "reading the results",
+            Self::Measuring => "measuring the device, once",
+        }
+    }
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.activity())?;
+        match *self {
+            Self::Running { done, total, .. } if total > 1 => write!(f, ", step {} of {total}", (done + 1).min(total)),
+            _ => Ok(()),
+        }
+    }
+}
