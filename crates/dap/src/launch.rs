@@ -1,0 +1,123 @@
+//! A run from its start to its end.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use cgis_host::internal::debug::{Debugger, Event, Reason, Start};
+use cgis_host::internal::{Diagnostic, Overrides, describe};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::Input;
+use crate::adapter::{Adapter, Answer, THREAD, read};
+
+/// The most dimensions that a stream has.
+const MAX_AXES: usize = 3;
+
+/// How far a session has got.
+#[derive(Default)]
+pub(crate) enum Phase {
+    #[default]
+    Fresh,
+    /// The program is compiled, and waits for the client's breakpoints.
+    Launched(Start),
+    Running,
+    Ended,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Launch {
+    program: PathBuf,
+    run: Option<String>,
+    set: Option<BTreeMap<String, String>>,
+    element: Option<Vec<u32>>,
+    stop_on_entry: Option<bool>,
+    no_debug: Option<bool>,
+}
+
+impl Adapter {
+    pub(crate) fn launch(&mut self, arguments: &Value) -> Answer {
+        let Launch { program, run, set, element, stop_on_entry, no_debug } = read(arguments)?;
+        if !matches!(self.phase, Phase::Fresh) {
+            return Err("a session runs one program; start another session".into());
+        }
+        if element.as_ref().is_some_and(|element| !(1..=MAX_AXES).contains(&element.len())) {
+            return Err("`element` is a position, such as [7] or [3, 4]".into());
+        }
+        let sets = set.iter().flatten().map(|(name, value)| format!("{name}={value}")).collect();
+        let overrides = Overrides { sets, ..Overrides::default() };
+        let (debugger, diagnostics) = Debugger::open(&program, run.as_deref(), &overrides);
+        self.report(&diagnostics);
+        if debugger.is_none() {
+            let first = diagnostics.first().map(|Diagnostic { message, primary, .. }| {
+                format!("{}:{}: {message}", primary.place.file.display(), primary.place.start.line)
+            });
+            return Err(first.unwrap_or_default());
+        }
+        self.debugger = debugger;
+        self.breakpoints.remember(&program);
+        self.breakpoints.ignored = no_debug == Some(true);
+        let start = Start { element, stop_on_entry: stop_on_entry == Some(true) };
+        self.phase = Phase::Launched(if self.breakpoints.ignored { Start::default() } else { start });
+        self.place_waiting();
+        self.start_if_ready()
+    }
+
+    /// Starts the run once there is both a program and a configuration.
+    pub(crate) fn start_if_ready(&mut self) -> Answer {
+        if let (Phase::Launched(start), Some(debugger), true) = (&self.phase, &mut self.debugger, self.configured) {
+            let queue = self.queue.clone();
+            let started = debugger.start(start.clone(), move |event| drop(queue.send(Input::Run(event))));
+            started.map_err(|error| format!("cannot start the run: {}", describe(&error)))?;
+            self.phase = Phase::Running;
+        }
+        Ok(json!({}))
+    }
+
+    /// Passes on what the run says.
+    pub(crate) fn follow(&mut self, event: Event) {
+        match event {
+            _ if !matches!(self.phase, Phase::Running) => {}
+            Event::Note(text) => self.output("console", &format!("{text}\n")),
+            Event::Stopped(reason) => {
+                let mut body = json!({"threadId": THREAD, "allThreadsStopped": true});
+                body["reason"] = match reason {
+                    Reason::Entry => "entry".into(),
+                    Reason::Step => "step".into(),
+                    Reason::Pause => "pause".into(),
+                    Reason::Breakpoints(ids) => {
+                        body["hitBreakpointIds"] = ids.into();
+                        "breakpoint".into()
+                    }
+                };
+                self.event("stopped", body);
+            }
+            Event::Ended(report) => {
+                self.report(&report.diagnostics);
+                if report.steps > 0 {
+                    self.output("stdout", &(self.wording.results)(&report));
+                }
+                self.event("exited", json!({"exitCode": u8::from(!report.succeeded())}));
+                self.end();
+            }
+        }
+    }
+
+    /// Ends the run, wherever it is.
+    pub(crate) fn end(&mut self) {
+        self.debugger = None;
+        if !matches!(std::mem::replace(&mut self.phase, Phase::Ended), Phase::Ended) {
+            self.event("terminated", json!({}));
+        }
+    }
+
+    fn report(&mut self, diagnostics: &[Diagnostic]) {
+        for diagnostic in diagnostics {
+            self.output(
+                if diagnostic.is_error() { "stderr" } else { "console" },
+                &(self.wording.diagnostic)(diagnostic),
+            );
+        }
+    }
+}

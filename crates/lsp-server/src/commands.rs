@@ -1,0 +1,103 @@
+//! The commands of `docs/protocol.md`: their names, their arguments, and the two that need no run.
+
+mod results;
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use cgis_host::internal::{shader_at, shaders};
+use cgis_ide::{File, FileRange, Profile, TextRange};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tower_lsp_server::jsonrpc::{Error, Result};
+use tower_lsp_server::ls_types::{Command, ExecuteCommandParams, Position, Uri};
+
+use crate::errors::{failure, not_open};
+use crate::server::Server;
+use crate::view::View;
+use crate::{packing, run};
+
+const RESULTS: &str = "cgis.results";
+const WINDOW: &str = "cgis.window";
+const SAVE: &str = "cgis.save";
+const SHOW: &str = "cgis.show";
+const WGSL: &str = "cgis.wgsl";
+const DEVICES: &str = "cgis.devices";
+
+/// The commands that [`Server::command`] knows.
+pub(crate) const ALL: [&str; 9] =
+    [run::COMMAND, RESULTS, WINDOW, SAVE, SHOW, WGSL, DEVICES, packing::REPORT, packing::DRAW];
+
+/// How long drivers may take to list their devices.
+const LISTING_TIME: Duration = Duration::from_secs(30);
+
+/// The argument of [`WGSL`].
+#[derive(Deserialize)]
+struct At {
+    uri: Uri,
+    position: Position,
+}
+
+impl Server {
+    /// Carries out a command.
+    pub(crate) async fn command(&self, params: ExecuteCommandParams) -> Result<Value> {
+        match params.command.as_str() {
+            run::COMMAND | SAVE | SHOW if !self.state().trusted => {
+                Err(failure("this workspace is not trusted, so its programs are checked but not run"))
+            }
+            run::COMMAND => self.run(argument(&params)?, params.work_done_progress_params.work_done_token).await,
+            RESULTS => self.results(argument(&params)?).await,
+            WINDOW => self.window(argument(&params)?).await,
+            SAVE => self.save(argument(&params)?).await,
+            SHOW => self.show(argument(&params)?).await,
+            packing::REPORT => self.report_packing(argument(&params)?).await,
+            packing::DRAW => self.draw_packing(argument(&params)?).await,
+            WGSL => {
+                let at = argument(&params)?;
+                self.read_while(|| true, move |view| wgsl(view, &at)).await?
+            }
+            DEVICES => devices().await.map_err(|error| failure(format!("cannot list the devices: {error}"))),
+            other => Err(Error::invalid_params(format!("there is no command `{other}`"))),
+        }
+    }
+}
+
+/// The commands to offer anywhere in a document: its runs, and for the last one pictures, checks and counts.
+pub(crate) fn offered(view: &View, file: File, uri: &Uri) -> Vec<Command> {
+    let (heads, latest) = (view.analysis.runs(file), view.results.latest(file).map(|measured| &measured.report.run));
+    let runs = heads.iter().map(|head| run::command(uri, head.name.as_deref()));
+    let chosen = heads.iter().find(|head| latest.is_some_and(|run| run.as_deref() == head.name.as_deref()));
+    let probing = chosen.or(heads.first()).into_iter().flat_map(|it| run::probing_commands(uri, it.name.as_deref()));
+    runs.chain(results::pictures(view, file, uri)).chain(probing).filter(|_| view.trusted).collect()
+}
+
+fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {
+    T::deserialize(params.arguments.first().unwrap_or(&json!({})))
+        .map_err(|error| Error::invalid_params(format!("`{}` has a wrong argument: {error}", params.command)))
+}
+
+fn wgsl(view: &View, at: &At) -> Result<Value> {
+    let file = view.file(&at.uri).ok_or_else(not_open)?;
+    let root = view.analysis.context(file);
+    let program = view.analysis.lower(root, None, Profile::Wgpu).map_err(|errors| {
+        let first = errors.first().map(|error| format!(": {}", error.message)).unwrap_or_default();
+        failure(format!("there is no WGSL while the program has an error{first}"))
+    })?;
+    let shaders =
+        shaders(&program).map_err(|fault| failure(format!("the WGSL depends on the sizes: {}", fault.message)))?;
+    let shader = shader_at(&program, &shaders, file.path(view.analysis.db()), view.offset(file, at.position).into());
+    Ok(json!(shader.map(|shader| {
+        let kernel = &program.kernels[shader.kernel];
+        let range = TextRange::new(kernel.span.start.into(), kernel.span.end.into());
+        json!({"name": kernel.name, "location": view.location(FileRange { file: root, range }), "wgsl": shader.text})
+    })))
+}
+
+/// Asks another process, so that no driver can bring the server down.
+async fn devices() -> std::io::Result<Value> {
+    let mut command = tokio::process::Command::new(run::own_binary()?);
+    command.args(["devices", "--format", "json"]).stdin(Stdio::null()).kill_on_drop(true);
+    let output = tokio::time::timeout(LISTING_TIME, command.output()).await??;
+    Ok(serde_json::from_slice(&output.stdout)?)
+}

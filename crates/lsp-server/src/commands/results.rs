@@ -1,0 +1,191 @@
+//! The commands that look at a document's last run.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use cgis_host::internal::{self as host, Plane};
+use cgis_ide::{File, FileRange};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Semaphore;
+use tower_lsp_server::jsonrpc::{Error, Result};
+use tower_lsp_server::ls_types::{Command, Uri};
+
+use super::SHOW;
+use crate::errors::{failure, panicked};
+use crate::run::LastRun;
+use crate::server::Server;
+use crate::view::View;
+
+/// The columns and rows of a window, unless it says otherwise.
+const DEFAULT_SIDE: u32 = 512;
+
+/// The most columns and rows of a window as a PNG.
+const MAX_PNG_SIDE: u32 = 2048;
+
+/// The most buckets of a window as numbers.
+const MAX_BUCKETS: u32 = 512 * 512;
+
+/// The most streams that get a code action.
+const MAX_OFFERED: usize = 12;
+
+/// Lets only a few threads work on kept data, so that the others stay free for editing.
+static TURNS: Semaphore = Semaphore::const_new(2);
+
+/// An argument that names a document.
+#[derive(Deserialize)]
+pub(super) struct Document {
+    uri: Uri,
+}
+
+/// Which data a command is about.
+#[derive(Deserialize)]
+pub(super) struct Source {
+    uri: Uri,
+    /// Without one, the picture.
+    stream: Option<String>,
+    frame: Option<usize>,
+    plane: Option<u32>,
+    component: Option<usize>,
+}
+
+/// The argument of `cgis.window`.
+#[derive(Deserialize)]
+pub(super) struct Window {
+    #[serde(flatten)]
+    source: Source,
+    x: Option<u32>,
+    y: Option<u32>,
+    width: Option<u32>,
+    height: Option<u32>,
+    max_width: Option<u32>,
+    max_height: Option<u32>,
+    format: Option<Format>,
+}
+
+/// What a window's buckets are given as.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Values,
+    Ranges,
+    Png,
+}
+
+/// The argument of `cgis.save`.
+#[derive(Deserialize)]
+pub(super) struct Save {
+    #[serde(flatten)]
+    source: Source,
+    path: PathBuf,
+}
+
+impl Server {
+    /// All of the last run but its elements.
+    pub(super) async fn results(&self, Document { uri }: Document) -> Result<Value> {
+        self.read_while(|| true, move |view| json!(last_run(view, &uri).map(|last| summary(view, last)))).await
+    }
+
+    /// A downsampled part of a stream or of the picture.
+    pub(super) async fn window(&self, window: Window) -> Result<Value> {
+        let Window { source, x, y, width, height, max_width, max_height, format } = window;
+        let format = format.unwrap_or(if source.stream.is_some() { Format::Values } else { Format::Png });
+        self.with_plane(source, move |last, plane, component| {
+            let most = [max_width, max_height].map(|side| side.unwrap_or(DEFAULT_SIDE));
+            let (origin, size) = ([x, y].map(|at| at.unwrap_or(0)), [width, height].map(|n| n.unwrap_or(u32::MAX)));
+            let grid = match format {
+                Format::Png => plane.grid(origin, size, most.map(|side| side.min(MAX_PNG_SIDE)))?,
+                Format::Values | Format::Ranges => plane.grid(origin, size, most)?.at_most(MAX_BUCKETS),
+            };
+            let ([x, y], [width, height], [columns, rows]) = (grid.origin, grid.size, grid.buckets);
+            let mut answer =
+                json!({"id": last.id, "x": x, "y": y, "width": width, "height": height, "columns": columns, "rows": rows});
+            match format {
+                Format::Values => answer["values"] = plane.values(grid),
+                Format::Ranges => [answer["min"], answer["max"]] = plane.ranges(grid),
+                Format::Png => answer["png"] = BASE64_STANDARD.encode(plane.png(grid, component)?).into(),
+            }
+            Ok(answer)
+        })
+        .await
+    }
+
+    /// Writes a PNG at full size.
+    pub(super) async fn save(&self, Save { source, path }: Save) -> Result<Value> {
+        if !path.is_absolute() {
+            return Err(Error::invalid_params(format!("`{}` is not an absolute path", path.display())));
+        }
+        self.with_plane(source, move |_, plane, component| plane.save(component, &path).map(|()| Value::Null)).await
+    }
+
+    /// Opens a PNG at full size.
+    pub(super) async fn show(&self, source: Source) -> Result<Value> {
+        let stream = source.stream.as_ref().map(|stream| format!("-{stream}")).unwrap_or_default();
+        let file = self.with_plane(source, move |last, plane, component| {
+            Ok((format!("{}{stream}.png", last.measured.report.program), plane.whole_png(component)?))
+        });
+        let (name, png) = file.await?;
+        self.show_file(name, png).await.map(|()| Value::Null)
+    }
+
+    /// Has another thread work on a plane and a component of it. That holds no snapshot, so no edit waits for it.
+    async fn with_plane<T: Send + 'static>(
+        &self,
+        Source { uri, stream, frame, plane, component }: Source,
+        work: impl FnOnce(&LastRun, Plane, usize) -> std::result::Result<T, String> + Send + 'static,
+    ) -> Result<T> {
+        let turn = TURNS.acquire().await;
+        let last = self.read_while(|| true, move |view| last_run(view, &uri).cloned()).await?;
+        let last = last.ok_or_else(|| failure("that document has no results: run it first"))?;
+        let task = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(&last, last.kept.plane(stream.as_deref(), frame, plane.unwrap_or(0))?, component.unwrap_or(0))
+        });
+        task.await.map_err(|error| panicked(&error.to_string()))?.map_err(failure)
+    }
+}
+
+/// The commands that show the last run's picture and streams.
+pub(super) fn pictures(view: &View, file: File, uri: &Uri) -> Vec<Command> {
+    let Some(LastRun { kept, .. }) = view.results.last_run(file).map(Arc::as_ref) else { return Vec::new() };
+    let command = |what: &str, argument| Command::new(format!("Show {what}"), SHOW.into(), Some(vec![argument]));
+    let picture = kept.picture.iter().filter(|picture| picture.last.is_kept());
+    let streams = kept.streams.iter().filter(|sheet| sheet.is_kept()).take(MAX_OFFERED);
+    let streams = streams.map(|sheet| command(&sheet.name, json!({"uri": uri, "stream": sheet.name})));
+    picture.map(|_| command("the picture", json!({"uri": uri}))).chain(streams).collect()
+}
+
+fn last_run<'a>(view: &'a View, uri: &Uri) -> Option<&'a Arc<LastRun>> {
+    view.results.last_run(view.analysis.context(view.file(uri)?))
+}
+
+fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value {
+    let (report, standing, file) = (&measured.report, measured.standing(view), measured.file());
+    let kernels = report.kernels.iter().map(|kernel| {
+        let range = standing.calls.iter().find(|call| call.kernel == kernel.id).map(|call| call.range);
+        json!({
+            "location": range.and_then(|range| view.location(FileRange { file, range })),
+            "previous_ms": measured.previous(kernel).map(|old| host::rounded(old.ms)),
+            "change": measured.change(kernel).map(host::rounded),
+            "reach": report.reach(kernel).map(|reach| reach.to_string()),
+        })
+    });
+    let scalars = |scalars: &[(String, host::Value)]| -> Value {
+        let entry = |(name, value): &(_, host::Value)| json!({"name": name, "type": value.ty.to_string(), "value": value.to_json()});
+        scalars.iter().map(entry).collect()
+    };
+    json!({
+        "id": id,
+        "report": report.to_json(),
+        "set": set,
+        "stale": standing.stale,
+        "upload_ms": host::rounded((report.time_ms.data - kept.readback_ms).max(0.0)),
+        "readback_ms": host::rounded(kept.readback_ms),
+        "kernels": kernels.collect::<Value>(),
+        "inputs": scalars(&kept.inputs),
+        "outputs": scalars(&kept.outputs),
+        "streams": kept.streams.iter().map(host::Sheet::to_json).collect::<Value>(),
+        "picture": kept.picture.as_ref().map(|picture| picture.to_json(report.steps)),
+    })
+}

@@ -1,0 +1,96 @@
+//! The files on disk: reading them, listing the workspace's, and noticing changes that no editor reports.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use cgis_host::internal::{DiskLoader, workspace_sources};
+use cgis_ide::{Loader, Workspace};
+use rustc_hash::FxHashMap;
+
+/// A file's time and length, if it exists.
+type Stamp = Option<(Option<SystemTime>, u64)>;
+
+/// The disk, with a record of what was seen there.
+#[derive(Default)]
+pub(crate) struct Disk(Mutex<Seen>);
+
+#[derive(Default)]
+struct Seen {
+    stamps: FxHashMap<PathBuf, Stamp>,
+    folders: Vec<PathBuf>,
+    /// Made when it is first needed.
+    listing: Option<Arc<[PathBuf]>>,
+}
+
+impl Disk {
+    /// Sets the workspace's folders.
+    pub(crate) fn set_folders(&self, folders: Vec<PathBuf>) {
+        let mut seen = self.seen();
+        (seen.folders, seen.listing) = (folders, None);
+    }
+
+    /// Has the workspace listed again when that is next needed.
+    pub(crate) fn forget_listing(&self) {
+        self.seen().listing = None;
+    }
+
+    /// The files that have changed since they were read, or since this last named them.
+    pub(crate) fn changed_files(&self) -> Vec<PathBuf> {
+        let stamps = self.seen().stamps.clone();
+        let mut changed = Vec::new();
+        for (path, old) in stamps {
+            let new = stamp(&path);
+            if new != old {
+                self.seen().stamps.insert(path.clone(), new);
+                changed.push(path);
+            }
+        }
+        changed
+    }
+
+    /// Lists the workspace again, if its listing is in use, and says whether that changed.
+    pub(crate) fn relist(&self) -> bool {
+        let Some(old) = self.seen().listing.clone() else { return false };
+        self.list() != old
+    }
+
+    fn list(&self) -> Arc<[PathBuf]> {
+        let folders = self.seen().folders.clone();
+        let listing: Arc<[PathBuf]> = workspace_sources(&folders).into();
+        let mut seen = self.seen();
+        if seen.folders == folders {
+            seen.listing = Some(listing.clone());
+        }
+        listing
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Loader for Disk {
+    fn identify(&self, path: &Path) -> PathBuf {
+        DiskLoader.identify(path)
+    }
+
+    fn read(&self, path: &Path) -> Result<String, String> {
+        // Stamped first, so that a write during the read counts as a change.
+        let stamp = stamp(path);
+        self.seen().stamps.insert(path.to_owned(), stamp);
+        DiskLoader.read(path)
+    }
+}
+
+impl Workspace for Disk {
+    fn paths(&self) -> Arc<[PathBuf]> {
+        let listing = self.seen().listing.clone();
+        listing.unwrap_or_else(|| self.list())
+    }
+}
+
+fn stamp(path: &Path) -> Stamp {
+    fs::metadata(path).ok().map(|metadata| (metadata.modified().ok(), metadata.len()))
+}

@@ -1,0 +1,81 @@
+//! Code actions.
+
+use std::collections::HashMap;
+
+use cgis_ide::{Action, ActionKind, Code, File, FileRange, TextRange};
+use tower_lsp_server::ls_types::*;
+
+use crate::view::View;
+use crate::{commands, packing};
+
+/// The actions for a range. A program's runs are offered anywhere in it, for the editors that have no lenses.
+pub(crate) fn answer(view: &View, file: File, params: &CodeActionParams) -> Option<CodeActionResponse> {
+    let wants = |kind: CodeActionKind| {
+        params.context.only.as_ref().is_none_or(|only| only.iter().any(|wanted| includes(wanted, &kind)))
+    };
+    let mut actions = Vec::new();
+    let selection = FileRange { file, range: view.text_range(file, params.range) };
+    if view.abilities.action_literals {
+        let mut found = view.analysis.actions(selection, |kind| wants(protocol_kind(kind)));
+        found.extend(conversions(view, selection).filter(|action| wants(protocol_kind(action.kind))));
+        actions.extend(found.into_iter().filter_map(|action| convert(view, action, &params.context).map(Into::into)));
+    }
+    // Runs have no kind, so that nothing which applies a kind of action on saving can start one.
+    if wants(CodeActionKind::EMPTY) {
+        let (uri, note) = (&params.text_document.uri, Some(NumberOrString::String(Code::PackingCopy.name().into())));
+        let at_note = params.context.diagnostics.iter().any(|shown| shown.code == note);
+        let drawing = (at_note || view.analysis.declares_stream(file, selection.range)).then(|| packing::command(uri));
+        actions.extend(commands::offered(view, file, uri).into_iter().chain(drawing).map(|command| {
+            if !view.abilities.action_literals {
+                return command.into();
+            }
+            CodeAction { title: command.title.clone(), command: Some(command), ..CodeAction::default() }.into()
+        }));
+    }
+    Some(actions)
+}
+
+/// A hint for each branch in the selection whose counts speak for one.
+fn conversions(view: &View, FileRange { file, range }: FileRange) -> impl Iterator<Item = Action> {
+    let branches = view.results.counts(view, file).iter().flat_map(|line| &line.branches);
+    let heads =
+        branches.filter(|it| it.wants_conversion()).map(|it| TextRange::new(it.head.start.into(), it.head.end.into()));
+    let touched = heads.filter(move |head| head.intersect(range).is_some());
+    touched.filter_map(move |range| view.analysis.force_conversion(FileRange { file, range }))
+}
+
+/// Whether `kind` is `wanted`, or lies under it as `refactor.extract` does under `refactor`.
+fn includes(wanted: &CodeActionKind, kind: &CodeActionKind) -> bool {
+    let rest = kind.as_str().strip_prefix(wanted.as_str());
+    wanted.as_str().is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+fn protocol_kind(kind: ActionKind) -> CodeActionKind {
+    match kind {
+        ActionKind::QuickFix => CodeActionKind::QUICKFIX,
+        ActionKind::Extract => CodeActionKind::REFACTOR_EXTRACT,
+        ActionKind::Generate => CodeActionKind::REFACTOR,
+    }
+}
+
+/// One action, tied to the editor's own copy of its diagnostic.
+fn convert(view: &View, action: Action, context: &CodeActionContext) -> Option<CodeAction> {
+    let mut changes: HashMap<Uri, Vec<TextEdit>> = HashMap::new();
+    for (place, text) in action.edits {
+        let Location { uri, range } = view.location(place)?;
+        changes.entry(uri).or_default().push(TextEdit::new(range, text));
+    }
+    let mended = action.diagnostic.and_then(|mended| {
+        let range = view.range(mended.primary.place.file, mended.primary.place.range);
+        let code = Some(NumberOrString::String(mended.code.name().into()));
+        context.diagnostics.iter().find(|shown| shown.range == range && shown.code == code).cloned()
+    });
+    Some(CodeAction {
+        title: action.title,
+        kind: Some(protocol_kind(action.kind)),
+        diagnostics: mended.map(|mended| vec![mended]),
+        edit: Some(WorkspaceEdit::new(changes)),
+        is_preferred: action.preferred.then_some(true),
+        ..CodeAction::default()
+    })
+}

@@ -1,0 +1,54 @@
+//! Errors, warnings and notes.
+
+use cgis_ide::{Code, File, Severity};
+use rustc_hash::FxHashMap;
+use tower_lsp_server::ls_types::*;
+
+use crate::view::View;
+
+/// The diagnostics of each open document, and of each other file that has some.
+pub(crate) fn all(view: &View) -> Vec<PublishDiagnosticsParams> {
+    let mut files: FxHashMap<File, Vec<Diagnostic>> =
+        view.documents.all().iter().map(|document| (document.file, Vec::new())).collect();
+    let notes = view.analysis.packing_notes();
+    let proved = view.analysis.diagnostics();
+    let seen = view.results.faults(view).filter(|seen| !proved.iter().any(|proved| repeats(seen, proved)));
+    for found in proved.iter().copied().chain(seen).chain(&notes) {
+        files.entry(found.primary.place.file).or_default().push(convert(view, found));
+    }
+    let published = files.into_iter().filter_map(|(file, diagnostics)| {
+        let version = view.documents.of_file(file).map(|document| document.version);
+        Some(PublishDiagnosticsParams::new(view.uri(file)?, diagnostics, version))
+    });
+    published.collect()
+}
+
+/// Whether a checked run has only `seen` what the checker has `proved` of the same place.
+fn repeats(seen: &cgis_ide::Diagnostic, proved: &cgis_ide::Diagnostic) -> bool {
+    let mut places = proved.secondary.iter().chain([&proved.primary]).map(|label| label.place);
+    !seen.is_error() && seen.code == proved.code && places.any(|place| place == seen.primary.place)
+}
+
+/// One diagnostic, with its own label and its help as further lines of the message.
+fn convert(view: &View, found: &cgis_ide::Diagnostic) -> Diagnostic {
+    let help = found.help.as_ref().map(|help| format!("help: {help}")).unwrap_or_default();
+    let lines: Vec<&str> =
+        [&*found.message, &found.primary.text, &help].into_iter().filter(|line| !line.is_empty()).collect();
+    let related = found.secondary.iter().filter_map(|label| {
+        Some(DiagnosticRelatedInformation { location: view.location(label.place)?, message: label.text.clone() })
+    });
+    Diagnostic {
+        range: view.range(found.primary.place.file, found.primary.place.range),
+        severity: Some(match found.severity {
+            Severity::Error => DiagnosticSeverity::ERROR,
+            Severity::Warning if found.code == Code::PackingCopy => DiagnosticSeverity::INFORMATION,
+            Severity::Warning => DiagnosticSeverity::WARNING,
+        }),
+        code: Some(NumberOrString::String(found.code.name().into())),
+        source: Some("cgis".into()),
+        message: lines.join("\n"),
+        related_information: (!found.secondary.is_empty()).then(|| related.collect()),
+        tags: (found.code == Code::Unused).then(|| vec![DiagnosticTag::UNNECESSARY]),
+        ..Diagnostic::default()
+    }
+}

@@ -1,0 +1,61 @@
+//! Hover, and the markup of all documentation.
+
+use cgis_ide::{File, HoverSection, TextRange};
+use tower_lsp_server::ls_types::*;
+
+use crate::view::View;
+
+/// What is known about the code at a position.
+pub(crate) fn answer(view: &View, file: File, at: &TextDocumentPositionParams) -> Option<Hover> {
+    let mut hover = view.analysis.hover(file, view.offset(file, at.position))?;
+    hover.sections.extend(profile(view, file, hover.range));
+    let contents = HoverContents::Markup(markup(&hover.sections, view.abilities.markdown));
+    Some(Hover { contents, range: Some(view.range(file, hover.range)) })
+}
+
+/// What the latest run says about the call whose name stands at `name`.
+fn profile(view: &View, file: File, name: TextRange) -> Option<HoverSection> {
+    let measured = view.results.latest(file)?;
+    let call = measured.standing(view).calls.into_iter().find(|call| call.range.start() == name.start())?;
+    measured.account_of(&call).map(HoverSection::Comment)
+}
+
+/// The text beside a completion or a signature.
+pub(super) fn documentation(section: HoverSection, markdown: bool) -> Documentation {
+    let content = markup(&[section], markdown);
+    if markdown { Documentation::MarkupContent(content) } else { Documentation::String(content.value) }
+}
+
+fn markup(sections: &[HoverSection], markdown: bool) -> MarkupContent {
+    use HoverSection::*;
+    let blocks = sections.iter().map(|section| match section {
+        Code(code) if markdown => fenced("cgis", code),
+        Drawing(lines) if markdown => fenced("text", lines),
+        Comment(text) if markdown => escaped(text),
+        Code(text) | Drawing(text) | Comment(text) | Prose(text) => text.clone(),
+    });
+    let kind = if markdown { MarkupKind::Markdown } else { MarkupKind::PlainText };
+    MarkupContent { kind, value: blocks.collect::<Vec<_>>().join("\n\n") }
+}
+
+/// A code block that nothing in `code` can close.
+fn fenced(language: &str, code: &str) -> String {
+    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{code}\n{fence}")
+}
+
+/// Markdown that shows `text` as it is, line by line.
+fn escaped(text: &str) -> String {
+    let mut markdown = String::new();
+    for c in text.chars() {
+        match c {
+            '\n' => markdown.push_str("  "),
+            ',' | ';' | '\'' | '"' | '?' => {}
+            _ if c.is_ascii_punctuation() => markdown.push('\\'),
+            _ => {}
+        }
+        markdown.push(c);
+    }
+    markdown
+}

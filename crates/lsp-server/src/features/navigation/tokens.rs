@@ -1,0 +1,114 @@
+//! Semantic tokens, in the protocol's standard types and modifiers only.
+
+use cgis_ide::{ColouredToken, File, SymbolKind as Declared, TextRange, TextSize, TokenClass};
+use tower_lsp_server::ls_types::{
+    Position, SemanticToken, SemanticTokenModifier as Modifier, SemanticTokenType as Type, SemanticTokens,
+    SemanticTokensLegend, SemanticTokensParams, SemanticTokensRangeParams, SemanticTokensRangeResult,
+    SemanticTokensResult,
+};
+
+use crate::view::View;
+
+static TYPES: [Type; 16] = [
+    Type::COMMENT,
+    Type::KEYWORD,
+    Type::NUMBER,
+    Type::STRING,
+    Type::OPERATOR,
+    Type::MACRO,
+    Type::NAMESPACE,
+    Type::TYPE,
+    Type::STRUCT,
+    Type::TYPE_PARAMETER,
+    Type::FUNCTION,
+    Type::PROPERTY,
+    Type::VARIABLE,
+    Type::PARAMETER,
+    Type::CLASS,
+    Type::ENUM_MEMBER,
+];
+
+const DECLARATION: u32 = 1;
+const READONLY: u32 = 1 << 1;
+const STATIC: u32 = 1 << 2;
+const MODIFICATION: u32 = 1 << 3;
+const DEFAULT_LIBRARY: u32 = 1 << 4;
+
+/// The types, and the modifiers in the order of their bits.
+pub(crate) fn legend() -> SemanticTokensLegend {
+    let modifiers = [
+        Modifier::DECLARATION,
+        Modifier::READONLY,
+        Modifier::STATIC,
+        Modifier::MODIFICATION,
+        Modifier::DEFAULT_LIBRARY,
+    ];
+    SemanticTokensLegend { token_types: TYPES.to_vec(), token_modifiers: modifiers.into() }
+}
+
+/// The tokens of a whole document.
+pub(crate) fn full(view: &View, file: File, _: &SemanticTokensParams) -> Option<SemanticTokensResult> {
+    Some(encode(view, file, TextRange::up_to(TextSize::of(&**file.text(view.analysis.db())))).into())
+}
+
+/// The tokens of a part of it.
+pub(crate) fn part(view: &View, file: File, params: &SemanticTokensRangeParams) -> Option<SemanticTokensRangeResult> {
+    Some(encode(view, file, view.text_range(file, params.range)).into())
+}
+
+fn encode(view: &View, file: File, range: TextRange) -> SemanticTokens {
+    let (lines, mut data, mut last) = (file.line_index(view.analysis.db()), Vec::new(), Position::default());
+    for token in view.analysis.coloured_tokens(file, range) {
+        let ((token_type, token_modifiers_bitset), whole) = (style(&token), view.range(file, token.range));
+        // Few editors take a token of several lines.
+        for line in whole.start.line..=whole.end.line {
+            let start = whole.start.max(Position::new(line, 0));
+            let end =
+                if line == whole.end.line { whole.end } else { view.position(file, lines.line_range(line).end()) };
+            if start < end {
+                let (delta_line, length) = (line - last.line, end.character - start.character);
+                let delta_start = start.character - if delta_line == 0 { last.character } else { 0 };
+                data.push(SemanticToken { delta_line, delta_start, length, token_type, token_modifiers_bitset });
+                last = start;
+            }
+        }
+    }
+    SemanticTokens { result_id: None, data }
+}
+
+/// A token's type and modifiers. Themes colour types but seldom modifiers, so streams, iterators and sizes each borrow
+/// a type that CGiS has no other name for.
+fn style(token: &ColouredToken) -> (u32, u32) {
+    let (ty, modifiers) = match token.class {
+        TokenClass::Comment => (Type::COMMENT, 0),
+        TokenClass::Keyword => (Type::KEYWORD, 0),
+        TokenClass::Number => (Type::NUMBER, 0),
+        TokenClass::String => (Type::STRING, 0),
+        TokenClass::Operator => (Type::OPERATOR, 0),
+        TokenClass::BuiltinType => (Type::TYPE, DEFAULT_LIBRARY),
+        TokenClass::BuiltinFunction => (Type::FUNCTION, DEFAULT_LIBRARY),
+        TokenClass::BuiltinValue => (Type::VARIABLE, DEFAULT_LIBRARY | READONLY),
+        TokenClass::Member => (Type::PROPERTY, 0),
+        TokenClass::Annotation => (Type::MACRO, 0),
+        TokenClass::Title => (Type::NAMESPACE, DECLARATION),
+        TokenClass::Symbol(kind) => match kind {
+            Declared::Struct => (Type::STRUCT, 0),
+            Declared::Field => (Type::PROPERTY, 0),
+            Declared::TypeVariable => (Type::TYPE_PARAMETER, 0),
+            Declared::Procedure | Declared::Template | Declared::Instance => (Type::FUNCTION, 0),
+            Declared::Constant | Declared::Let => (Type::VARIABLE, READONLY),
+            Declared::Size => (Type::NUMBER, READONLY | STATIC),
+            Declared::KernelSize => (Type::NUMBER, READONLY),
+            Declared::Scalar => (Type::VARIABLE, STATIC),
+            Declared::Stream => (Type::CLASS, STATIC),
+            Declared::StreamParameter => (Type::CLASS, 0),
+            Declared::Parameter => (Type::PARAMETER, 0),
+            Declared::Iterator => (Type::ENUM_MEMBER, 0),
+            Declared::Local | Declared::Gathered | Declared::LookedUp | Declared::ControlVariable => {
+                (Type::VARIABLE, 0)
+            }
+        },
+    };
+    let index = TYPES.iter().position(|known| *known == ty).unwrap_or_default() as u32;
+    (index, modifiers | (u32::from(token.declared) * DECLARATION) | (u32::from(token.written) * MODIFICATION))
+}

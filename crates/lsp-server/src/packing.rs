@@ -1,0 +1,133 @@
+//! The packing commands, and the packer's turn in each pause of typing.
+
+use std::sync::Arc;
+
+use cgis_host::internal::{Diagnostic, PackReport, Place, pack};
+use cgis_ide::{File, Packing, PackingReview};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tower_lsp_server::jsonrpc::{Error, Result};
+use tower_lsp_server::ls_types::{Command, MessageType, Uri};
+
+use crate::errors::{not_open, panicked};
+use crate::run::TYPING_PAUSE;
+use crate::server::Server;
+use crate::settings::profile_named;
+use crate::view::View;
+
+/// The command that answers with the packing.
+pub(crate) const REPORT: &str = "cgis.packing";
+
+/// The command that opens a picture of it.
+pub(crate) const DRAW: &str = "cgis.drawPacking";
+
+/// The one argument of both.
+#[derive(Deserialize)]
+pub(crate) struct Argument {
+    uri: Uri,
+    /// Without one, that of the settings.
+    profile: Option<String>,
+}
+
+/// A report, or the errors that keep a program from having one.
+type Outcome<T = PackReport> = std::result::Result<T, Vec<Diagnostic>>;
+
+/// The URI of each of a program's files, by the path that reports give.
+type Uris = FxHashMap<String, Uri>;
+
+/// The command behind "Show the packing".
+pub(crate) fn command(uri: &Uri) -> Command {
+    Command::new("Show the packing".into(), DRAW.into(), Some(vec![json!({"uri": uri})]))
+}
+
+impl Server {
+    /// Carries out [`REPORT`].
+    pub(crate) async fn report_packing(&self, argument: Argument) -> Result<Value> {
+        let (outcome, uris) = self.pack(argument).await?;
+        let failure =
+            |errors: Vec<_>| json!({"diagnostics": errors.iter().map(Diagnostic::to_json).collect::<Value>()});
+        let mut answer = outcome.map_or_else(failure, |report| report.to_json());
+        add_uris(&mut answer, &uris);
+        Ok(answer)
+    }
+
+    /// Carries out [`DRAW`]. Editors do not show a command's answer, so a failure is a message.
+    pub(crate) async fn draw_packing(&self, argument: Argument) -> Result<Value> {
+        match self.pack(argument).await?.0 {
+            Ok(report) => {
+                let name = format!("{}-packing-{}.svg", report.program, report.profile);
+                self.show_file(name, report.to_svg().into_bytes()).await?;
+            }
+            Err(errors) => errors.first().into_iter().for_each(|error| {
+                let Place { file, start, .. } = &error.primary.place;
+                let name = file.file_name().unwrap_or_default().display();
+                let message = format!("There is no packing, for an error at {name}:{}: {}", start.line, error.message);
+                self.outbox.show(MessageType::ERROR, message);
+            }),
+        }
+        Ok(Value::Null)
+    }
+
+    /// Packs the text as it is once the edits let the search end.
+    async fn pack(&self, Argument { uri, profile }: Argument) -> Result<(Outcome, Uris)> {
+        let profile = profile.as_deref().map(profile_named).transpose();
+        let profile = profile.map_err(|wanted| Error::invalid_params(format!("`profile` must be {wanted}")))?;
+        let read = move |view: &View| {
+            let (db, file) = (view.analysis.db(), view.file(&uri)?);
+            let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect();
+            let packing: Outcome<_> =
+                view.analysis.packing(file, profile.unwrap_or(view.settings.profile)).map_err(owned);
+            Some((packing, uris(view, file)))
+        };
+        let found = self.read_while(|| true, read).await?;
+        let (packing, uris) = found.ok_or_else(not_open)?;
+        let outcome = tokio::task::spawn_blocking(|| packing.and_then(report)).await;
+        Ok((outcome.map_err(|error| panicked(&error.to_string()))?, uris))
+    }
+}
+
+fn report(Packing { profile, program, packed }: Packing) -> Outcome {
+    match packed {
+        Some(packed) => Ok(PackReport::of_textures(&program, profile, &packed)),
+        None => pack(&Arc::new(program), profile, &|| false).map_err(|error| vec![*error]),
+    }
+}
+
+fn uris(view: &View, file: File) -> Uris {
+    let entry = |&file: &File| Some((file.path(view.analysis.db()).to_string_lossy().into_owned(), view.uri(file)?));
+    view.analysis.program_files(file).iter().filter_map(entry).collect()
+}
+
+/// Puts a `uri` beside each `file`.
+fn add_uris(value: &mut Value, uris: &Uris) {
+    match value {
+        Value::Array(entries) => entries.iter_mut().for_each(|entry| add_uris(entry, uris)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| add_uris(field, uris));
+            let uri = fields.get("file").and_then(|file| uris.get(file.as_str()?));
+            fields.extend(uri.map(|uri| ("uri".into(), json!(uri))));
+        }
+        _ => {}
+    }
+}
+
+/// Follows the state for ever. In each pause it packs the open programs, and renews their notes and hints.
+pub(crate) async fn follow(server: Server) {
+    let (mut changes, mut last, mut last_hinted) = (server.changes(), PackingReview::default(), None);
+    // A document may have been opened before this task got its first turn.
+    changes.mark_changed();
+    while changes.changed().await.is_ok() {
+        while let Ok(Ok(())) = tokio::time::timeout(TYPING_PAUSE, changes.changed()).await {}
+        let read = |view: &View| (view.analysis.review_packings(), view.settings.clone());
+        let Ok(Some((review, settings))) = server.try_read(read).await else { continue };
+        if review.notes != last.notes {
+            server.change(|state| state.host.set_packing_notes(review.notes.clone()));
+        }
+        let hinted = settings.inlay_hints.packing.then_some(settings.profile);
+        if hinted != last_hinted || hinted.is_some() && !review.shares_packings_with(&last) {
+            server.refresh();
+        }
+        (last, last_hinted) = (review, hinted);
+    }
+}

@@ -1,0 +1,244 @@
+//! The `cgis.run` command: lowers the editor's text, has the worker run it, and keeps what comes back.
+
+pub(crate) mod child;
+mod progress;
+mod queue;
+mod results;
+mod wire;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::ops::Not;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cgis_host::internal::{Backend, COMMAND_LINE, Diagnostic, Overrides, Place, Repeat, Report, RunOptions, Variants};
+use cgis_ide::{Baseline, File, FileRange, Profile, TextRange};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tower_lsp_server::jsonrpc::{Error, Result};
+use tower_lsp_server::ls_types::notification::Notification;
+use tower_lsp_server::ls_types::{Command, MessageType, ProgressToken, Uri};
+
+use self::progress::Progress;
+pub(crate) use self::queue::Queue;
+pub(crate) use self::results::{LastRun, Results};
+pub(crate) use self::worker::own_binary;
+use crate::server::{Server, State};
+use crate::view::View;
+
+/// The command's name.
+pub(crate) const COMMAND: &str = "cgis.run";
+
+/// How long typing must pause before times are compared with the text, unless the editor asks for them first.
+pub(crate) const TYPING_PAUSE: Duration = Duration::from_millis(150);
+
+/// Expressions for input scalars, by name.
+type Set = BTreeMap<String, String>;
+
+/// A job, or the faults that keep it from starting.
+type Prepared = std::result::Result<Job, Vec<Diagnostic>>;
+
+/// The notification that a run has ended. An editor may ignore one whose name starts with `$/`.
+enum Ran {}
+
+impl Notification for Ran {
+    type Params = Value;
+    const METHOD: &str = "$/cgis/ran";
+}
+
+/// The command's one argument.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Argument {
+    uri: Uri,
+    /// Without a name, the first run.
+    run: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    set: Option<Set>,
+    /// Whether to look for faults.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    checked: bool,
+    /// Whether to count what each line does.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    lines: bool,
+}
+
+/// The command that starts a run.
+pub(crate) fn command(uri: &Uri, run: Option<&str>) -> Command {
+    titled("Run and profile", uri, run, false, false)
+}
+
+/// The commands that start a checked run and a counted one.
+pub(crate) fn probing_commands(uri: &Uri, run: Option<&str>) -> [Command; 2] {
+    [titled("Run and check", uri, run, true, false), titled("Run and count", uri, run, false, true)]
+}
+
+fn titled(title: &str, uri: &Uri, run: Option<&str>, checked: bool, lines: bool) -> Command {
+    let argument = Argument { uri: uri.clone(), run: run.map(Into::into), set: None, checked, lines };
+    let title = run.map_or(title.into(), |name| format!("{title} {name}"));
+    Command::new(title, COMMAND.into(), Some(vec![json!(argument)]))
+}
+
+/// A run that is ready for the worker. It holds no snapshot.
+struct Job {
+    /// The document that asked for it.
+    uri: Uri,
+    set: Set,
+    /// The encoded [`wire::Order`].
+    order: Vec<u8>,
+    options: RunOptions,
+    baseline: Baseline,
+    /// Takes the place of `baseline` if the CPU runs the program.
+    cpu_baseline: Baseline,
+    program: String,
+    /// The run's line, for faults that have no better place.
+    head: FileRange,
+    head_place: Place,
+}
+
+impl Server {
+    /// Carries out the command, and answers with the run's report.
+    pub(crate) async fn run(&self, argument: Argument, token: Option<ProgressToken>) -> Result<Value> {
+        self.reload(self.disk.changed_files());
+        let (uri, by_slider) = (argument.uri.clone(), argument.set.as_ref().is_some_and(|set| !set.is_empty()));
+        let report = match self.job(argument).await? {
+            Ok(job) => self.queue.submit(self, job, token).await.ok_or_else(Error::request_cancelled)?,
+            Err(diagnostics) => {
+                let report = Report { diagnostics, ..Report::default() };
+                self.announce(&uri, &report, by_slider);
+                Arc::new(report)
+            }
+        };
+        Ok(report.to_json())
+    }
+
+    /// The job that an argument asks for, or the faults that keep it from starting.
+    async fn job(&self, argument: Argument) -> Result<Prepared> {
+        let sets = argument.set.iter().flatten().map(|(name, value)| format!("{name}={value}"));
+        let lines = match (Overrides { sets: sets.collect(), ..Overrides::default() }).lines() {
+            Ok(lines) => lines,
+            Err(faults) => return Ok(Err(faults)),
+        };
+        let overrides = (!lines.is_empty()).then(|| {
+            self.change(|State { host, overrides, .. }| {
+                let file = *overrides.get_or_insert_with(|| host.db().scratch(COMMAND_LINE, ""));
+                host.set_text(file, &lines);
+                file
+            })
+        });
+        let read = move |view: &View| {
+            // A newer `set` has taken the file.
+            if overrides.is_some_and(|file| **file.text(view.analysis.db()) != *lines) {
+                return Err(Error::request_cancelled());
+            }
+            let exists =
+                |file: &File| view.documents.of_file(*file).is_some() || file.path(view.analysis.db()).exists();
+            let file = view.file(&argument.uri).filter(exists);
+            let file = file.ok_or_else(|| Error::invalid_params("that document is neither open nor on the disk"))?;
+            Ok(prepare(view, file, &argument, overrides))
+        };
+        self.read_while(|| true, read).await?
+    }
+
+    /// Keeps the outcome of a run, and has the editor show it. Returns the report without its data.
+    fn finish(&self, job: &Job, mut report: Report, progress: &Progress) -> Arc<Report> {
+        let (kept, report) = (std::mem::take(&mut report.kept), Arc::new(report));
+        if let Some(measured) = self.change(|state| state.results.record(state.host.db(), job, &report, kept)) {
+            progress.conclude(measured.total(false));
+            self.refresh();
+            // Such an editor would show no sign of the run.
+            if !self.state().abilities.refreshes_hints {
+                let message = format!("{}. Each call's time appears with your next edit.", measured.total(false));
+                self.outbox.show(MessageType::INFO, message);
+            }
+        }
+        if job.options.is_probed() && report.completed() {
+            self.refresh();
+            // A run without faults would leave no sign.
+            if report.checked {
+                self.outbox.show(MessageType::INFO, format!("{}: {}.", job.program, report.outcome_of_checks()));
+            }
+        }
+        self.announce(&job.uri, &report, !job.set.is_empty());
+        report
+    }
+
+    /// Says that a run has ended.
+    fn announce(&self, uri: &Uri, report: &Report, by_slider: bool) {
+        if !by_slider {
+            self.tell_of_failure(report);
+        }
+        let mut params = json!({"uri": uri, "ok": report.completed()});
+        if !report.completed() {
+            params["diagnostics"] = report.diagnostics.iter().map(Diagnostic::to_json).collect();
+        }
+        self.outbox.notify::<Ran>(params);
+    }
+
+    /// Editors do not show a command's answer, so a failure gets a message too.
+    fn tell_of_failure(&self, report: &Report) {
+        if let Some(fault) = report.diagnostics.iter().find(|diagnostic| diagnostic.is_error()) {
+            let Place { file, start, .. } = &fault.primary.place;
+            let name = file.file_name().unwrap_or_default().display();
+            self.outbox.show(MessageType::ERROR, format!("The run failed at {name}:{}: {}", start.line, fault.message));
+        }
+    }
+
+    /// Has the editor ask again for lenses and hints.
+    pub(crate) fn refresh(&self) {
+        let (abilities, lenses, hints) = (self.state().abilities, self.client.clone(), self.client.clone());
+        if abilities.refreshes_lenses {
+            tokio::spawn(async move { lenses.code_lens_refresh().await });
+        }
+        if abilities.refreshes_hints {
+            tokio::spawn(async move { hints.inlay_hint_refresh().await });
+        }
+    }
+}
+
+fn prepare(view: &View, file: File, argument: &Argument, overrides: Option<File>) -> Prepared {
+    let (db, file) = (view.analysis.db(), view.analysis.context(file));
+    let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect::<Vec<_>>();
+    let variants = match overrides {
+        Some(_) => Variants::lower(db, file, argument.run.as_deref(), overrides),
+        None => Variants::lower_expecting(db, file, argument.run.as_deref()),
+    };
+    let variants = variants.map_err(owned)?;
+    let program = variants.any();
+    let head = view.analysis.runs(file).into_iter().find(|head| head.name == program.run.name);
+    let head = FileRange { file, range: head.map_or(TextRange::default(), |head| head.range) };
+    let baseline = |profile| view.analysis.baseline(file, variants.get(profile), profile);
+    let mut options = RunOptions { checked: argument.checked, lines: argument.lines, ..view.settings.running() };
+    if options.is_probed() {
+        (options.backend, options.device, options.explain) = (Backend::Cpu, None, false);
+    }
+    if overrides.is_some() || options.is_probed() {
+        options.repeat = Repeat::Once;
+    }
+    Ok(Job {
+        uri: argument.uri.clone(),
+        set: argument.set.clone().unwrap_or_default(),
+        program: program.name.to_string(),
+        order: wire::encode(&wire::Order { program: variants.clone(), options: options.clone() }),
+        options,
+        baseline: baseline(Profile::Wgpu),
+        cpu_baseline: baseline(Profile::Cpu),
+        head,
+        head_place: Place::in_file(db, head),
+    })
+}
+
+/// Follows the state for ever, and refreshes lenses and hints whenever a time turns stale, or fresh again.
+pub(crate) async fn follow(server: Server) {
+    let (mut changes, mut shown) = (server.changes(), Vec::new());
+    while changes.changed().await.is_ok() {
+        if server.state().results.has_figures() {
+            while let Ok(Ok(())) = tokio::time::timeout(TYPING_PAUSE, changes.changed()).await {}
+            if let Ok(Some(stale)) = server.try_read(|view| view.results.stale_marks(view)).await
+                && std::mem::replace(&mut shown, stale) != shown
+            {
+                server.refresh();
+            }
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! The worker process's own side.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use cgis_host::internal::{Runner, exit_now};
+use cgis_ide::STACK_SIZE;
+
+use super::wire::{self, Order, Reply};
+
+/// Runs one order after the other, and ends the process when the input does, even in the middle of a run.
+pub(crate) fn work() -> io::Result<ExitCode> {
+    let (sender, orders) = mpsc::channel::<Order>();
+    std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
+        let mut input = io::stdin().lock();
+        while wire::read(&mut input).is_ok_and(|order| sender.send(order).is_ok()) {}
+        exit_now(0)
+    })?;
+    let mut runner = Runner::keeping();
+    for Order { program, options } in orders {
+        let report = runner.run(&program, &options, |progress| reply(&Reply::Progress(progress)));
+        reply(&Reply::Done { report: Box::new(report), stuck: runner.is_stuck() });
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn reply(reply: &Reply) {
+    let mut output = io::stdout().lock();
+    if output.write_all(&wire::encode(reply)).and_then(|()| output.flush()).is_err() {
+        exit_now(0);
+    }
+}

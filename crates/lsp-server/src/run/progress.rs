@@ -1,0 +1,84 @@
+//! A run's progress bar.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tower_lsp_server::ls_types::*;
+
+use crate::server::Server;
+use crate::transport::Outbox;
+
+/// A progress bar, which ends when this is dropped. The run never waits for the editor to create it.
+pub(super) struct Progress(Arc<Bar>);
+
+struct Bar {
+    outbox: Outbox,
+    token: ProgressToken,
+    state: Mutex<BarState>,
+}
+
+#[derive(Default)]
+struct BarState {
+    begun: bool,
+    message: Option<String>,
+    conclusion: Option<String>,
+}
+
+impl Progress {
+    /// Begins a bar. Unless the token is `given` by the editor, that is first asked to create it.
+    pub(super) fn begin(server: &Server, token: ProgressToken, given: bool, title: String) -> Self {
+        let bar = Arc::new(Bar { outbox: server.outbox.clone(), token, state: Mutex::default() });
+        if given {
+            bar.begin(title);
+        } else if server.state().abilities.progress {
+            let (client, bar) = (server.client.clone(), bar.clone());
+            tokio::spawn(async move {
+                if client.create_work_done_progress(bar.token.clone()).await.is_ok() {
+                    bar.begin(title);
+                }
+            });
+        }
+        Self(bar)
+    }
+
+    /// Says what the run is busy with.
+    pub(super) fn report(&self, message: String) {
+        let mut state = self.0.state();
+        state.message = Some(message);
+        if state.begun {
+            let (cancellable, message) = (Some(true), state.message.clone());
+            self.0.send(WorkDoneProgress::Report(WorkDoneProgressReport { cancellable, message, percentage: None }));
+        }
+    }
+
+    /// Sets the last words.
+    pub(super) fn conclude(&self, message: String) {
+        self.0.state().conclusion = Some(message);
+    }
+}
+
+impl Bar {
+    fn begin(&self, title: String) {
+        let mut state = self.state();
+        state.begun = true;
+        let (cancellable, message) = (Some(true), state.message.clone());
+        self.send(WorkDoneProgress::Begin(WorkDoneProgressBegin { title, cancellable, message, percentage: None }));
+    }
+
+    fn send(&self, step: WorkDoneProgress) {
+        let params = ProgressParams { token: self.token.clone(), value: ProgressParamsValue::WorkDone(step) };
+        self.outbox.notify::<notification::Progress>(params);
+    }
+
+    fn state(&self) -> MutexGuard<'_, BarState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        let BarState { begun, conclusion, .. } = std::mem::take(&mut *self.state());
+        if begun {
+            self.send(WorkDoneProgress::End(WorkDoneProgressEnd { message: conclusion }));
+        }
+    }
+}

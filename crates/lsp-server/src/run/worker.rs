@@ -1,0 +1,99 @@
+//! The server's end of a worker process.
+
+use std::io::{self, BufReader};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use cgis_host::internal::{Diagnostic, Report};
+use cgis_ide::Code;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, ChildStdin, Command};
+use tokio::sync::mpsc;
+
+use super::Job;
+use super::progress::Progress;
+use super::wire::{self, Reply};
+
+/// How long after the time-out a worker may still answer. It gives up by itself, and knows better where the time went.
+const GRACE: Duration = Duration::from_secs(15);
+
+/// A child process that keeps a device open. Dropping this kills it.
+pub(super) struct Worker {
+    child: Child,
+    orders: ChildStdin,
+    replies: mpsc::UnboundedReceiver<Reply>,
+}
+
+/// Runs a job on the worker in `slot`, or on a new one. Only a sound worker goes back into the slot, so to drop this
+/// future is to kill the run.
+pub(super) async fn run(slot: &mut Option<Worker>, job: &Job, progress: &Progress) -> Report {
+    let failure = |code, message: String, help: &str| Report {
+        program: job.program.clone(),
+        run: job.baseline.run().map(Into::into),
+        diagnostics: vec![Diagnostic::error(code, job.head_place.clone(), message).help(help)],
+        ..Report::default()
+    };
+    let alive = slot.take_if(|worker| matches!(worker.child.try_wait(), Ok(None)));
+    let mut worker = match alive.map_or_else(Worker::start, Ok) {
+        Ok(worker) => worker,
+        Err(error) => {
+            let message = format!("the process that runs programs cannot be started: {error}");
+            return failure(Code::Device, message, "restart the language server");
+        }
+    };
+    let limit = job.options.timeout.unwrap_or_default();
+    match tokio::time::timeout(limit + GRACE, worker.exchange(job, progress)).await {
+        Ok(Some((report, stuck))) => {
+            *slot = (!stuck).then_some(worker);
+            report
+        }
+        Ok(None) => {
+            let status = tokio::time::timeout(GRACE, worker.child.wait()).await.ok().and_then(Result::ok);
+            let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
+            let message = format!("the process that ran the program ended unexpectedly{status}");
+            failure(
+                Code::Device,
+                message,
+                "the driver may have crashed or run out of memory; the next run starts afresh",
+            )
+        }
+        Err(_) => {
+            let message = format!("the run did not end within {} s", limit.as_secs_f64());
+            failure(Code::Timeout, message, "the setting `cgis.timeout` can allow more")
+        }
+    }
+}
+
+impl Worker {
+    fn start() -> io::Result<Self> {
+        let (output, child_output) = io::pipe()?;
+        let mut command = Command::new(own_binary()?);
+        let mut child = command.arg("worker").stdin(Stdio::piped()).stdout(child_output).kill_on_drop(true).spawn()?;
+        let orders = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let (sender, replies) = mpsc::unbounded_channel();
+        std::thread::Builder::new().stack_size(cgis_ide::STACK_SIZE).spawn(move || {
+            let mut output = BufReader::new(output);
+            while wire::read(&mut output).is_ok_and(|reply| sender.send(reply).is_ok()) {}
+        })?;
+        Ok(Self { child, orders, replies })
+    }
+
+    /// The report, and whether the worker is stuck; `None` if it died.
+    async fn exchange(&mut self, job: &Job, progress: &Progress) -> Option<(Report, bool)> {
+        self.orders.write_all(&job.order).await.ok()?;
+        self.orders.flush().await.ok()?;
+        loop {
+            match self.replies.recv().await? {
+                Reply::Progress(phase) => progress.report(phase.to_string()),
+                Reply::Done { report, stuck } => return Some((*report, stuck)),
+            }
+        }
+    }
+}
+
+/// This program. Linux can still start it after an upgrade has replaced its file.
+pub(crate) fn own_binary() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    Ok(if cfg!(target_os = "linux") && !path.exists() { "/proc/self/exe".into() } else { path })
+}
