@@ -1,0 +1,123 @@
+// The language server's life.
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import {
+    LanguageClient,
+    MessageType,
+    RevealOutputChannelOn,
+    ShowMessageNotification,
+    State,
+} from "vscode-languageclient/node";
+import { withDebugLenses } from "./debug";
+import { findServer } from "./executable";
+import { asText } from "./messages";
+import type { Ran, Server } from "./server";
+
+/** Where the server is in its life. */
+export type Health = "starting" | "running" | "stopped";
+
+const HEALTH: Record<State, Health> = {
+    [State.Starting]: "starting",
+    [State.Running]: "running",
+    [State.Stopped]: "stopped",
+};
+
+/** Starts and stops the server, and passes commands to it. */
+export class Client implements Server {
+    private readonly ran = new vscode.EventEmitter<Ran>();
+    private readonly restarted = new vscode.EventEmitter<void>();
+    private readonly healthChanged = new vscode.EventEmitter<void>();
+    private readonly output = vscode.window.createOutputChannel("CGiS");
+    private client: LanguageClient | undefined;
+    /** The last start or stop. The next one waits for it. */
+    private settled = Promise.resolve();
+
+    readonly onDidRun = this.ran.event;
+    readonly onDidRestart = this.restarted.event;
+    readonly onDidChangeHealth = this.healthChanged.event;
+    health: Health = "starting";
+
+    constructor(private readonly context: vscode.ExtensionContext) {
+        context.subscriptions.push(this.ran, this.restarted, this.healthChanged, this.output);
+    }
+
+    async execute<T>(command: string, argument: unknown): Promise<T> {
+        await this.settled;
+        if (this.client === undefined || this.health === "stopped") {
+            throw new Error('The CGiS server is not running. Start it with the command "CGiS: Restart server".');
+        }
+        const request = { command, arguments: argument === undefined ? [] : [argument] };
+        return this.client.sendRequest<T>("workspace/executeCommand", request);
+    }
+
+    /** Ends the server, if there is one. */
+    stop(): Promise<void> {
+        return this.enqueue(async () => {
+            const old = this.client;
+            this.client = undefined;
+            await old?.dispose();
+        });
+    }
+
+    /** Starts a server in place of the present one. */
+    restart(): Promise<void> {
+        void this.stop();
+        return this.enqueue(async () => {
+            this.setHealth("starting");
+            const command = await findServer(this.context);
+            if (command === undefined) {
+                this.setHealth("stopped");
+            } else {
+                this.client = this.connect(command);
+                await this.client.start();
+            }
+        });
+    }
+
+    private enqueue(step: () => Promise<void>): Promise<void> {
+        // The language client has already told the user of a failed start.
+        this.settled = this.settled.then(step).catch((error: unknown) => this.output.appendLine(String(error)));
+        return this.settled;
+    }
+
+    private setHealth(health: Health): void {
+        this.health = health;
+        this.healthChanged.fire();
+        if (health === "running") this.restarted.fire();
+    }
+
+    private connect(command: string): LanguageClient {
+        const client = new LanguageClient(
+            "cgis",
+            "CGiS",
+            // Windows looks for a program in the working folder first, so that must not be the workspace.
+            { command, args: ["lsp"], options: { cwd: homedir() } },
+            {
+                documentSelector: ["file", "untitled"].map((scheme) => ({ scheme, language: "cgis" })),
+                initializationOptions: () => ({
+                    ...vscode.workspace.getConfiguration().get<object>("cgis"),
+                    trusted: vscode.workspace.isTrusted,
+                }),
+                middleware: {
+                    provideCodeLenses: async (document, token, next) =>
+                        withDebugLenses(document, (await next(document, token)) ?? []),
+                },
+                outputChannel: this.output,
+                // A message that a restart cuts off is only logged. Crashes and failed commands are still shown.
+                revealOutputChannelOn: RevealOutputChannelOn.Never,
+            },
+        );
+        client.onNotification("$/cgis/ran", ({ uri, diagnostics = [] }: { uri: string } & Partial<Omit<Ran, "uri">>) =>
+            this.ran.fire({ uri: vscode.Uri.parse(uri), diagnostics }),
+        );
+        client.onNotification(ShowMessageNotification.type, ({ type, message }) => {
+            if (type === MessageType.Error) void vscode.window.showErrorMessage(asText(message));
+            else if (type === MessageType.Warning) void vscode.window.showWarningMessage(asText(message));
+            else void vscode.window.showInformationMessage(asText(message));
+        });
+        client.onDidChangeState(({ newState }) => {
+            if (client === this.client) this.setHealth(HEALTH[newState]);
+        });
+        return client;
+    }
+}

@@ -1,0 +1,170 @@
+// The server's answers, as far as the panels read them. docs/protocol.md describes each.
+
+/** A place in a program. Lines and columns count from 1; without `uri`, it is in the program itself. */
+export interface Place {
+    uri?: string;
+    line: number;
+    column?: number;
+}
+
+export interface Diagnostic extends Place {
+    severity: string;
+    message: string;
+}
+
+/** A stream, or a field of a struct stream. */
+export interface Leaf extends Place {
+    name: string;
+    type: string;
+    column: number;
+}
+
+interface PackedKernel extends Place {
+    name: string;
+    inputs: number[];
+    outputs: number[];
+}
+
+export interface TextureKernel extends PackedKernel {
+    compensated: number[];
+    badness: number;
+    violates: boolean;
+}
+
+export interface BufferKernel extends PackedKernel {
+    copied: number[];
+    needed_bytes: number;
+    moved_bytes: number;
+}
+
+interface Store<Position> {
+    size: string;
+    group: number | null;
+    leaves: (Leaf & Position)[];
+}
+
+interface TexturePacking {
+    optimal: boolean;
+    violations: number;
+    omega: number;
+    badness: number;
+    max_outputs: number;
+    textures: Store<{ channels: string }>[];
+    kernels: TextureKernel[];
+}
+
+interface BufferPacking {
+    sizes: Record<string, number>;
+    buffers: (Store<{ offsets: number[] }> & { elements: number; stride: number; bytes: number })[];
+    kernels: BufferKernel[];
+}
+
+/** What `cgis.packing` finds, beside its diagnostics. */
+export type Packing = TexturePacking | BufferPacking;
+
+/** What one call in CONTROL cost. */
+export interface KernelTime {
+    name: string;
+    line: number;
+    launches: number;
+    ms: number;
+    clock: string;
+    bytes: number;
+    operations: number | null;
+    remarks: { code: string; message: string }[];
+}
+
+/** The most that a device was seen to do. */
+export interface Limits {
+    bytes_per_second: number;
+    operations_per_second: number;
+}
+
+/** The answer to `cgis.run`. */
+export interface Report {
+    run: string | null;
+    device: { backend: string; name: string; software: boolean } | null;
+    limits: Limits | null;
+    sizes: Record<string, number>;
+    steps: number;
+    generated: string[];
+    repeats: number;
+    guarded: boolean;
+    time_ms: { init: number; compile: number; data: number; exe: number; overall: number };
+    kernels: KernelTime[];
+    diagnostics: Diagnostic[];
+}
+
+/** A number in JSON, where those that are not finite are strings. */
+export type Datum = number | "NaN" | "inf" | "-inf";
+
+export interface Scalar {
+    name: string;
+    type: string;
+    value: Datum | boolean | (Datum | boolean)[];
+}
+
+/** An output stream, or with `frames` the picture. */
+export interface Stream {
+    name: string;
+    type: string;
+    components: number;
+    shape: number[];
+    min: number | null;
+    max: number | null;
+    kept: boolean;
+    frames?: number[];
+}
+
+interface Location {
+    uri: string;
+    range: { start: { line: number; character: number } };
+}
+
+/** The answer to `cgis.results`. */
+export interface Results {
+    id: number;
+    report: Report;
+    set: Record<string, string>;
+    stale: boolean;
+    upload_ms: number;
+    readback_ms: number;
+    kernels: { location: Location | null; previous_ms: number | null; change: number | null; reach: string | null }[];
+    inputs: Scalar[];
+    outputs: Scalar[];
+    streams: Stream[];
+    picture: Stream | null;
+}
+
+/** Which image of a run is meant. */
+export interface Slice {
+    stream?: string;
+    frame?: number;
+    plane?: number;
+    component?: number;
+}
+
+/** A rectangle of elements. */
+export interface Area {
+    x: number;
+    y: number;
+    width: number;
+    height: number;
+}
+
+/** The argument of `cgis.window`, without the document. */
+export interface WindowRequest extends Slice, Partial<Area> {
+    max_width?: number;
+    max_height?: number;
+    format: keyof WindowData;
+}
+
+/** What each format adds to the answer. */
+export interface WindowData {
+    values: { values: Datum[][] };
+    ranges: { min: Datum[][]; max: Datum[][] };
+    png: { png: string };
+}
+
+/** The answer to `cgis.window`. */
+export type Window<Format extends keyof WindowData> = Area & { columns: number; rows: number } & WindowData[Format];

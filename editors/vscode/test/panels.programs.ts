@@ -1,0 +1,84 @@
+// The programs that the panels' tests open.
+
+/** On NV30, `split` forces `warm` and `cold` into one texture, so `fade` needs a compensation copy. */
+export const CHANNELS = `PROGRAM channels;
+//@ W = 64
+//@ H = 32
+INTERFACE
+extern in float3 photo<W,H>;
+intern float warm<W,H>;
+intern float2 cold<W,H>;
+extern out float grey<W,H>;
+CODE
+procedure split(in float3 p, out float w, out float2 c) { w = p.x; c = [p.y, p.z]; }
+procedure fade(inout float w) { w = w * w; }
+procedure churn(in float w, in float2 c, out float g) {
+    float t = w + c.x;
+    t = ${"sin(".repeat(60)}t${")".repeat(60)};
+    g = t;
+}
+CONTROL
+forall (p in photo, w in warm, c in cold) split(p, w, c);
+forall (w in warm) fade(w);
+forall (w in warm, c in cold, g in grey) churn(w, c, g);
+`;
+
+/** Two measurable kernels, of which the second does much more for each byte. */
+export const HEAVY = `PROGRAM heavy;
+//@ N = 1048576
+//@ light = x
+INTERFACE
+extern inout float light<N>, heavy<16384>;
+CODE
+procedure dim(inout float v) { v = v * 0.5; }
+procedure churn(inout float v) { for (int i = 0; i < 100; i++) v = v * v - 1.5; }
+CONTROL
+forall (v in light) dim(v);
+forall (v in heavy) churn(v);
+`;
+
+/** The picture's left half has `gain` of red, and its right half is blue. Each step adds an eighth of green. */
+export const HALVES = `PROGRAM halves;
+//@ W = 16
+//@ H = 16
+//@ N = 100
+//@ ramp = x + 100 * y
+//@ side = x < 8 ? 1 : 0
+//@ line = x
+//@ gain = 1.0
+//@ steps 8
+//@ show every 2
+INTERFACE
+extern inout float ramp<W,H>;
+extern in float side<W,H>, line<N>;
+extern in float gain;
+intern float green<W,H>, reds<W,H>;
+extern out float3 image<W,H>;
+extern out float squares<N>;
+extern out float red;
+CODE
+procedure paint(in float s, in float k, inout float g, out float r, out float3 c) {
+    g += 0.125;
+    r = s * k;
+    c = [r, g, 1 - s];
+}
+procedure square(in float a, out float b) { b = a * a; }
+procedure add(in float r, reduce float total) { total += r; }
+CONTROL
+forall (s in side, g in green, r in reds, c in image) { paint(s, gain, g, r, c); add(r, red); }
+forall (a in line, b in squares) square(a, b);
+show(image);
+`;
+
+/** A checkerboard of single elements, which only an exact window shows. */
+export const LARGE = `PROGRAM large;
+//@ W = 4096
+//@ H = 4096
+INTERFACE
+extern out float board<W,H>;
+CODE
+procedure colour(out float b, in int x, in int y) { b = (x + y) % 2; }
+CONTROL
+forall (b in board) colour(b, indexX(b), indexY(b));
+show(board);
+`;

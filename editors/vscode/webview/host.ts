@@ -1,0 +1,39 @@
+// The page's line to the extension.
+import type { FromPage, ToPage } from "../src/panels/messages";
+import type { Window, WindowData, WindowRequest } from "../src/panels/protocol";
+
+declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
+
+const extension = acquireVsCodeApi();
+const waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+let lastId = 0;
+
+/** Sends a message that has no answer. */
+export function send(message: FromPage): void {
+    extension.postMessage(message);
+}
+
+/** Fetches a part of a stream or of the picture from the server. */
+export function fetchWindow<Format extends keyof WindowData>(
+    request: WindowRequest & { format: Format },
+): Promise<Window<Format>> {
+    return new Promise((resolve, reject) => {
+        waiting.set(++lastId, { resolve, reject });
+        send({ type: "window", id: lastId, ...request });
+    });
+}
+
+/** Hands each message that is not an answer to `receive`, and tells the extension that the page is there. */
+export function listen<State>(receive: (message: Exclude<ToPage<State>, { type: "answer" }>) => void): void {
+    window.addEventListener("message", ({ data, origin }: MessageEvent<ToPage<State>>) => {
+        if (origin !== window.origin) return;
+        if (data.type !== "answer") {
+            receive(data);
+            return;
+        }
+        if (data.error === undefined) waiting.get(data.id)?.resolve(data.value);
+        else waiting.get(data.id)?.reject(new Error(data.error));
+        waiting.delete(data.id);
+    });
+    send({ type: "ready" });
+}

@@ -1,0 +1,52 @@
+// One card for each texture or buffer, with a coloured cell for each leaf.
+import { button, h, roving } from "../dom";
+import { reveal } from "../widgets";
+import type { Store } from "./model";
+
+/** Splits the slots where the leaf changes. */
+function spans(slots: Store["slots"]): Store["slots"][] {
+    const all: Store["slots"][] = [];
+    for (const slot of slots) {
+        const last = all.at(-1);
+        if (last && slot.leaf && last[0]?.leaf === slot.leaf) last.push(slot);
+        else all.push([slot]);
+    }
+    return all;
+}
+
+function cell(store: Store, span: Store["slots"]): HTMLElement {
+    const leaf = span[0]?.leaf;
+    const place = `${store.name} ${span.map(({ label }) => label).join(" ")}`;
+    const labels = h("span", { class: "slots" }, ...span.map(({ label }) => h("span", {}, label)));
+    if (!leaf)
+        return h(
+            "div",
+            { class: "cell waste", role: "img", "aria-label": `unused, ${place}`, title: "Unused" },
+            labels,
+        );
+    const label = `${leaf.type} ${leaf.name}, ${place}`;
+    const attributes = { class: "cell tinted", "--hue": store.hue(leaf), "--span": span.length, "data-key": place };
+    const act = () => reveal(leaf);
+    const title = `${label}\nGo to the declaration`;
+    return button(
+        { ...attributes, "aria-label": label, title },
+        act,
+        labels,
+        h("b", {}, leaf.name),
+        h("small", {}, leaf.type),
+    );
+}
+
+function card(store: Store, index: number): HTMLElement {
+    return h(
+        "li",
+        { class: "card", "data-store": index },
+        h("div", { class: "card-title" }, h("b", {}, store.name), h("span", { title: store.about }, store.about)),
+        h("div", { class: "cells" }, ...spans(store.slots).map((span) => cell(store, span))),
+    );
+}
+
+/** The cards of all `stores`. */
+export function cards(stores: Store[]): HTMLElement {
+    return roving(h("ul", { class: "cards" }, ...stores.map(card)));
+}

@@ -1,0 +1,175 @@
+// One row of a stream as curves. Where elements outnumber pixels, a band spans their least and greatest, so no spike is lost.
+import type { Datum, Window } from "../../src/panels/protocol";
+import { h, svg } from "../dom";
+import { clamp, datum, roundUp } from "../format";
+import { fetchWindow } from "../host";
+import { hue, legend } from "../widgets";
+import { Axis } from "./axis";
+import { stage } from "./stage";
+import { COMPONENTS, Readout, type Subject, type View } from "./subject";
+
+/** The room for the labels of the axes, in pixels. */
+const MARGIN = { left: 56, right: 16, top: 14, bottom: 26 };
+/** The least distance between two labels, in pixels. */
+const TICK_GAP = { across: 70, down: 36 };
+/** The most pixels that one element is zoomed to. */
+const MAX_SCALE = 64;
+/** From this many pixels an element on, each gets a dot. */
+const DOT_SCALE = 10;
+
+/** The multiples of `step` from `least` to `most`. */
+function ticks(least: number, most: number, step: number): number[] {
+    const first = Math.ceil(least / step);
+    return Array.from({ length: Math.floor(most / step) - first + 1 }, (_, index) => (first + index) * step);
+}
+
+/** The range that the vertical axis shows; never empty. */
+function extent({ min, max }: Window<"ranges">): [number, number] {
+    const finite = [...min, ...max].flat().filter((value) => typeof value === "number");
+    const [least, most] = finite.length > 0 ? [Math.min(...finite), Math.max(...finite)] : [0, 0];
+    const padding = (most - least || Math.abs(most) || 1) / 20;
+    return [least - padding, most + padding];
+}
+
+/** A closed outline along `highs` and back along `lows`, broken where a value is not finite. */
+function band(lows: Datum[], highs: Datum[], point: (bucket: number, value: number) => string): string {
+    const pieces = [{ there: [] as string[], back: [] as string[] }];
+    lows.forEach((low, bucket) => {
+        const [high, piece] = [highs[bucket], pieces.at(-1)];
+        if (typeof low === "number" && typeof high === "number") {
+            piece?.there.push(point(bucket, high));
+            piece?.back.push(point(bucket, low));
+        } else pieces.push({ there: [], back: [] });
+    });
+    return pieces
+        .map(({ there, back }) => (there.length > 0 ? `M${[...there, ...back.reverse()].join("L")}Z` : ""))
+        .join("");
+}
+
+/** The plot, with its zoom. */
+export class PlotView implements View {
+    readonly element: HTMLElement;
+    private readonly drawing = svg("svg", { "aria-hidden": true });
+    private readonly cursor = svg("line", { class: "cursor", y2: "100%" });
+    private readonly readout = new Readout("Scroll to zoom, drag to move");
+    private readonly across: Axis;
+    private zoom = 1;
+    private marked: number | undefined;
+    private data: Window<"ranges"> | undefined;
+
+    constructor(private subject: Subject) {
+        this.across = new Axis(subject.width);
+        const { name, components } = subject.stream;
+        const { frame, buttons } = stage(`Plot of ${name}`, this.drawing, {
+            zoom: (factor, x) => this.place(this.zoom * factor, x - MARGIN.left),
+            fit: () => this.place(1),
+            resize: () => this.place(this.zoom),
+            pan: (dx) => {
+                this.across.move(dx);
+                this.place(this.zoom);
+            },
+            point: (x) => this.mark(this.across.index(x - MARGIN.left)),
+            leave: () => this.mark(undefined),
+            step: (dx) => {
+                this.mark(this.across.step(this.marked, dx));
+                this.place(this.zoom);
+            },
+        });
+        frame.classList.add("plot");
+        const entry = (component: string, index: number): [Node, string] => [
+            h("i", { class: "key swatch", "--hue": hue(index) }),
+            component,
+        ];
+        const key = components > 1 && legend(...COMPONENTS.slice(0, components).map(entry));
+        this.element = h(
+            "div",
+            { class: "view" },
+            frame,
+            h("div", { class: "below" }, this.readout.element, key, buttons),
+        );
+    }
+
+    show(subject: Subject): Promise<void> {
+        this.subject = subject;
+        this.mark(this.marked);
+        return this.load();
+    }
+
+    /** The size of the area inside the axes. */
+    private get room(): { width: number; height: number } {
+        const { width, height } = this.drawing.getBoundingClientRect();
+        return { width: width - MARGIN.left - MARGIN.right, height: height - MARGIN.top - MARGIN.bottom };
+    }
+
+    private place(zoom: number, anchor?: number): void {
+        const { width } = this.room;
+        if (width <= 0) return;
+        const fitting = width / this.across.count;
+        this.zoom = clamp(zoom, 1, MAX_SCALE / fitting);
+        this.across.place(fitting * this.zoom, width, anchor);
+        this.paint();
+        void this.load();
+    }
+
+    private mark(index: number | undefined): void {
+        this.marked = index;
+        if (index === undefined) this.readout.clear();
+        else this.readout.probe(this.subject, index, this.subject.row);
+        this.placeCursor();
+    }
+
+    private placeCursor(): void {
+        this.cursor.style.display = this.marked === undefined ? "none" : "";
+        this.cursor.setAttribute("transform", `translate(${this.across.pixel((this.marked ?? 0) + 0.5)})`);
+    }
+
+    private readonly load = this.readout.guard(async () => {
+        const max_width = Math.ceil(this.room.width);
+        if (max_width <= 0) return;
+        const [x, width] = this.across.visible();
+        this.data = await fetchWindow({
+            ...this.subject.slice,
+            x,
+            width,
+            y: this.subject.row,
+            height: 1,
+            max_width,
+            format: "ranges",
+        });
+        this.paint();
+    });
+
+    private paint(): void {
+        const { data, across } = this;
+        const { width, height } = this.room;
+        if (!data || width <= 0 || height <= 0) return;
+        const [least, most] = extent(data);
+        const toY = (value: number) => (height * (most - value)) / (most - least);
+        const toX = (bucket: number) => across.pixel(data.x + ((bucket + 0.5) * data.width) / data.columns);
+
+        const levels = ticks(least, most, roundUp(((most - least) * TICK_GAP.down) / height)).flatMap((value) => [
+            svg("line", { class: "rule", x2: width, y1: toY(value), y2: toY(value) }),
+            svg("text", { class: "level", x: -8, y: toY(value) }, datum(value, 6)),
+        ]);
+        const [start, length] = across.visible();
+        const indices = ticks(start, start + length - 1, Math.max(1, roundUp(TICK_GAP.across / across.scale))).map(
+            (index) => svg("text", { class: "index", x: across.pixel(index + 0.5), y: height + 17 }, String(index)),
+        );
+        const curves = data.min.map((lows, component) => {
+            const d = band(
+                lows,
+                data.max[component] ?? [],
+                (bucket, value) => `${toX(bucket).toFixed(1)} ${toY(value).toFixed(1)}`,
+            );
+            const dot = (value: Datum, bucket: number) =>
+                typeof value === "number" && svg("circle", { cx: toX(bucket), cy: toY(value), r: 2.5 });
+            const dots = across.scale >= DOT_SCALE && data.columns === data.width ? lows.map(dot) : [];
+            return svg("g", { class: "curve", "--hue": hue(component) }, svg("path", { d }), ...dots);
+        });
+        this.placeCursor();
+        const clipped = svg("svg", { width, height }, ...curves, this.cursor);
+        this.drawing.replaceChildren(
+            svg("g", { transform: `translate(${MARGIN.left} ${MARGIN.top})` }, ...levels, ...indices, clipped),
+        );
+    }
+}

@@ -1,0 +1,87 @@
+// What the image, the plot and the table have in common.
+import { latest } from "../../src/panels/latest";
+import { reason } from "../../src/panels/messages";
+import type { Datum, Slice, Stream } from "../../src/panels/protocol";
+import { h } from "../dom";
+import { datum } from "../format";
+import { fetchWindow } from "../host";
+
+/** The data that a view shows. */
+export interface Subject {
+    stream: Stream;
+    slice: Slice;
+    width: number;
+    height: number;
+    /** The row that a plot shows. */
+    row: number;
+}
+
+/** A way of showing a subject. Each lives only as long as the stream and its shape stay the same. */
+export interface View {
+    element: HTMLElement;
+    /** Ends when the subject is drawn. */
+    show(subject: Subject): Promise<void>;
+}
+
+/** The names of a vector's components. */
+export const COMPONENTS = ["x", "y", "z", "w"];
+
+/** One component in words. */
+export function spellOne(value: Datum | boolean | undefined, type: string, digits?: number): string {
+    if (type.startsWith("bool")) return String(Boolean(value));
+    return typeof value === "number" ? datum(value, digits) : String(value ?? "");
+}
+
+/** A scalar or a vector as CGiS writes it. */
+export function spell(components: (Datum | boolean | undefined)[], type: string, digits?: number): string {
+    const words = components.map((value) => spellOne(value, type, digits)).join(", ");
+    return components.length > 1 ? `[${words}]` : words;
+}
+
+/** The line below a view, which gives the value under the pointer, or says what went wrong. */
+export class Readout {
+    readonly element = h("output", { class: "readout" });
+    private asked: { subject: Subject; x: number; y: number } | undefined;
+
+    constructor(private readonly hint: string) {
+        this.clear();
+    }
+
+    /** Shows the exact value of an element. */
+    probe(subject: Subject, x: number, y: number): void {
+        this.asked = { subject, x, y };
+        void this.fetch();
+    }
+
+    clear(): void {
+        this.asked = undefined;
+        this.element.replaceChildren(h("span", { class: "muted" }, this.hint));
+    }
+
+    /** Makes `work` run once at a time, and shows its failure here. */
+    guard(work: () => Promise<void>): () => Promise<void> {
+        return latest(async () => {
+            try {
+                await work();
+                if (this.element.querySelector(".failure")) this.clear();
+            } catch (error) {
+                this.element.replaceChildren(h("span", { class: "failure" }, reason(error)));
+            }
+        });
+    }
+
+    private readonly fetch = this.guard(async () => {
+        const { asked } = this;
+        if (!asked) return;
+        const {
+            subject: { stream, slice },
+            x,
+            y,
+        } = asked;
+        const { values } = await fetchWindow({ ...slice, x, y, width: 1, height: 1, format: "values" });
+        const place = [x, y, slice.plane].slice(0, stream.shape.length).join(", ");
+        const value = h("b", {}, spell(values.flat(), stream.type, values.length > 1 ? 4 : undefined));
+        if (this.asked)
+            this.element.replaceChildren(h("span", { class: "code" }, `${stream.name}<${place}> = `, value));
+    });
+}
