@@ -1,0 +1,331 @@
+//! The command line. The doc comments are its help.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use cgis_host::internal::{Backend, Code, Overrides, Profile, Repeat, RunOptions, listed, nearest};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
+use clap_complete::Shell;
+
+use crate::commands::new;
+
+/// The most that `--repeat` takes; the times of all runs are kept.
+const MAX_REPEAT: i64 = 1_000_000;
+
+/// The path that stands for standard input.
+pub(crate) const STANDARD_INPUT: &str = "-";
+
+/// Checks, runs and profiles CGiS, a data-parallel language for GPUs
+#[derive(Parser)]
+#[command(name = "cgis", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Start a program that draws a picture, in a new file
+    New {
+        /// The file; `.cgis` is added if it is missing
+        #[arg(value_parser = PathBufValueParser::new().try_map(new::file))]
+        name: PathBuf,
+    },
+    /// Report the errors and warnings in files or folders
+    Check {
+        /// Programs, fragments, or folders of them
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<PathBuf>,
+        /// The target to check for: wgpu, cpu, NV30, NV40 or G80
+        #[arg(long, default_value = "wgpu", value_parser = profile)]
+        profile: Profile,
+        /// Allow only the language of 2007
+        #[arg(long)]
+        strict: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Compile and run a program, and print each kernel's time
+    Run(Box<Run>),
+    /// Do every run that has an `expect` line, and compare its results
+    Test(Test),
+    /// Show which streams share a buffer or a texture, and what that costs each kernel
+    Pack {
+        /// The program
+        file: PathBuf,
+        /// The target: wgpu or cpu for buffers; NV30, NV40 or G80 for the best textures
+        #[arg(long, default_value = "wgpu", value_parser = profile)]
+        profile: Profile,
+        /// Also save a picture, as an .svg file
+        #[arg(long, value_name = "OUT")]
+        svg: Option<PathBuf>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Print the code that is generated for a program
+    Emit {
+        /// The program
+        file: PathBuf,
+        /// What to generate
+        #[arg(long)]
+        target: Target,
+    },
+    /// Format files or folders in place
+    Fmt {
+        /// Programs, fragments, or folders of them; `-` alone reads standard input and writes standard output
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<PathBuf>,
+        /// Change nothing, but list the files that would change, and fail if there are any
+        #[arg(long)]
+        check: bool,
+    },
+    /// List what can run programs here, the preferred device first
+    Devices {
+        /// Also measure each one's bandwidth and arithmetic rate afresh, for later profiles
+        #[arg(long)]
+        measure: bool,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Explain a diagnostic's code, or list all codes
+    Explain {
+        /// The word in brackets after `error` or `warning`
+        #[arg(value_parser = code)]
+        code: Option<Code>,
+    },
+    /// Print a script with which a shell completes commands and flags
+    Completions {
+        /// The shell that will read it
+        shell: Shell,
+    },
+    /// Be a language server, on standard input and output
+    Lsp {
+        /// Accepted for editors that pass it; there is no other way to connect
+        #[arg(long)]
+        stdio: bool,
+    },
+    /// Be a debug adapter, on standard input and output
+    Dap {
+        /// Accepted for editors that pass it; there is no other way to connect
+        #[arg(long)]
+        stdio: bool,
+    },
+    /// Run programs for the language server
+    #[command(hide = true)]
+    Worker,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// The program
+    pub(crate) file: PathBuf,
+    /// The `//@ run` to do, rather than the first
+    #[arg(long, value_name = "NAME")]
+    pub(crate) run: Option<String>,
+    /// Set a size, a scalar or a stream, as a `//@` line does
+    #[arg(long, value_name = "NAME=EXPR")]
+    set: Vec<String>,
+    /// Read one of those from a .npy, .png, .jpg, .csv, .json or .bin file
+    #[arg(long, value_name = "NAME=FILE")]
+    load: Vec<String>,
+    /// Save one of those in such a file, after the last step
+    #[arg(long, value_name = "NAME=FILE")]
+    save: Vec<String>,
+    /// Read sizes and data, by name, from a .json or .npz file
+    #[arg(long, value_name = "FILE")]
+    inputs: Option<PathBuf>,
+    /// Save all `extern out` and `inout` data in a .json or .npz file
+    #[arg(long, value_name = "FILE")]
+    outputs: Option<PathBuf>,
+    /// Save what `show` displays: the last picture as .png, or every step as .gif
+    #[arg(long, value_name = "FILE")]
+    show: Option<PathBuf>,
+    /// Execute CONTROL this many times; with --until, at most this many
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
+    steps: Option<u32>,
+    /// Exchange two streams after each step
+    #[arg(long, value_name = "A,B")]
+    swap: Vec<String>,
+    /// Stop once this holds after a step
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    until: Option<String>,
+    /// What executes the kernels; `auto` is a real GPU, or else the CPU
+    #[arg(long, default_value = "auto", value_parser = backend())]
+    backend: Backend,
+    /// Take the device whose name contains this
+    #[arg(long, value_name = "TEXT")]
+    device: Option<String>,
+    /// Give up after this long [default: 30 with made-up inputs, else never]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// After a warm-up, run N times from the same inputs and report medians
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_REPEAT))]
+    repeat: Option<u32>,
+    /// Let neighbouring calls become one kernel, which is reported as one entry
+    #[arg(long)]
+    fuse: bool,
+    /// Run on the CPU, and warn of lookups out of range, colliding writebacks, NaNs and other faults
+    #[arg(long, conflicts_with = "fuse")]
+    checked: bool,
+    /// Run on the CPU, and count what each line, branch and loop does
+    #[arg(long, conflicts_with = "fuse")]
+    lines: bool,
+    #[command(flatten)]
+    pub(crate) output: Output,
+}
+
+#[derive(Args)]
+pub(crate) struct Test {
+    /// Programs, or folders of them
+    #[arg(value_name = "PATH", required = true)]
+    pub(crate) paths: Vec<PathBuf>,
+    /// Only the runs of this name
+    #[arg(long, value_name = "NAME")]
+    pub(crate) run: Option<String>,
+    /// What executes the kernels; `auto` is a real GPU, or else the CPU; `all` is wgpu and the CPU
+    #[arg(long, default_value = "auto", value_parser = backends())]
+    backend: String,
+    /// Take the device whose name contains this; with `all`, for wgpu
+    #[arg(long, value_name = "TEXT")]
+    device: Option<String>,
+    /// Give up on a run after this long [default: 30 with made-up inputs, else never]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    pub(crate) output: Output,
+}
+
+#[derive(Args)]
+pub(crate) struct Output {
+    /// Text for people, or one JSON object
+    #[arg(long, default_value = "text")]
+    pub(crate) format: Format,
+}
+
+/// Whom the output is for.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+}
+
+/// What `emit` can generate.
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Target {
+    /// The shaders of the wgpu back end
+    Wgsl,
+    /// The calls and types with which a C or C++ program uses it
+    CHeader,
+}
+
+impl Cli {
+    /// The command, if the command line is sound.
+    pub(crate) fn read() -> Result<Command, clap::Error> {
+        match Self::try_parse()?.command {
+            Command::Fmt { paths, .. } if paths.len() > 1 && paths.iter().any(|path| path == STANDARD_INPUT) => {
+                Err(clap::Error::raw(ErrorKind::ArgumentConflict, "`-` cannot be given with other paths\n"))
+            }
+            Command::Run(run) if run.backend == Backend::Wgpu && (run.checked || run.lines) => {
+                let flag = if run.checked { "--checked" } else { "--lines" };
+                let message = format!("`{flag}` runs on the CPU, so it cannot be given with `--backend wgpu`\n");
+                Err(clap::Error::raw(ErrorKind::ArgumentConflict, message))
+            }
+            command => Ok(command),
+        }
+    }
+
+    /// The script that completes command lines in `shell`.
+    pub(crate) fn completions(shell: Shell) -> Vec<u8> {
+        // The generators would offer hidden commands too.
+        let all = Self::command();
+        let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+        let mut command = clap::Command::new("cgis").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut command, "cgis", &mut script);
+        script
+    }
+}
+
+impl Run {
+    /// The flags that stand for `//@` lines.
+    pub(crate) fn overrides(&self) -> Overrides {
+        Overrides {
+            loads: self.load.clone(),
+            sets: self.set.clone(),
+            steps: self.steps,
+            swaps: self.swap.clone(),
+            until: self.until.clone(),
+        }
+    }
+
+    /// The other flags.
+    pub(crate) fn options(self) -> RunOptions {
+        let Self { device, timeout, inputs, outputs, save: saves, show, fuse, checked, lines, .. } = self;
+        let (backend, explain) = if checked || lines { (Backend::Cpu, false) } else { (self.backend, true) };
+        let (repeat, preview) = (self.repeat.map_or(Repeat::Once, Repeat::Times), self.output.format == Format::Text);
+        RunOptions {
+            backend,
+            device,
+            timeout,
+            repeat,
+            fuse,
+            inputs,
+            outputs,
+            saves,
+            show,
+            preview,
+            explain,
+            checked,
+            lines,
+        }
+    }
+}
+
+impl Test {
+    /// The options of each back end that is asked for.
+    pub(crate) fn options(&self) -> Vec<RunOptions> {
+        let on = |backend, device| RunOptions { backend, device, timeout: self.timeout, ..RunOptions::default() };
+        match Backend::from_name(&self.backend) {
+            Some(backend) => vec![on(backend, self.device.clone())],
+            None => vec![on(Backend::Wgpu, self.device.clone()), on(Backend::Cpu, None)],
+        }
+    }
+}
+
+impl Format {
+    /// The format that the command line asks for, even if it is wrong otherwise.
+    pub(crate) fn asked() -> Self {
+        let args: Vec<_> = std::env::args_os().collect();
+        let json =
+            args.iter().any(|arg| arg == "--format=json") || args.windows(2).any(|pair| pair == ["--format", "json"]);
+        if json { Self::Json } else { Self::Text }
+    }
+}
+
+fn backend() -> impl TypedValueParser<Value = Backend> {
+    PossibleValuesParser::new(Backend::NAMES).map(|name| Backend::from_name(&name).unwrap_or_default())
+}
+
+fn backends() -> PossibleValuesParser {
+    PossibleValuesParser::new(Backend::NAMES.into_iter().chain(["all"]))
+}
+
+fn profile(name: &str) -> Result<Profile, String> {
+    let found = Profile::from_name(name).filter(|profile| Profile::CHECKABLE.contains(profile));
+    found.ok_or_else(|| format!("the profiles are {}", listed(Profile::CHECKABLE.map(Profile::name))))
+}
+
+fn code(name: &str) -> Result<Code, String> {
+    let name = name.trim_start_matches("error").trim_start_matches("warning").trim_matches(['[', ']', ':']);
+    Code::from_name(&name.to_lowercase()).ok_or_else(|| match nearest(name, Code::ALL.iter().map(|code| code.name())) {
+        Some(meant) => format!("no such code; did you mean `{meant}`?"),
+        None => "no such code; `cgis explain` lists them".into(),
+    })
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse::<f64>().ok().filter(|seconds| *seconds > 0.0).ok_or("expected a number above 0")?;
+    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+}

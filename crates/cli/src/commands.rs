@@ -1,0 +1,170 @@
+//! What each command does.
+
+pub(crate) mod new;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use cgis_host::internal::{
+    self as host, CheckOptions, Code, Compiled, Diagnostic, Label, Overrides, Profile, Runner, counted,
+};
+use serde_json::json;
+
+use crate::args::{Cli, Command, Format, Run, STANDARD_INPUT, Target};
+use crate::console::{self, BOLD, GREEN, RED, paint};
+use crate::output::{conclude, fail, print_json, report, shorten, shorten_paths, status, to_json};
+use crate::progress::Bar;
+use crate::render::render;
+use crate::{packing, summary, testing};
+
+/// Does what the command line says.
+pub(crate) fn dispatch(command: Command) -> ExitCode {
+    match command {
+        Command::New { name } => new::new(&name),
+        Command::Check { paths, profile, strict, output } => {
+            check(&paths, CheckOptions { profile, strict }, output.format)
+        }
+        Command::Run(args) => run(*args),
+        Command::Test(args) => testing::test(&args),
+        Command::Pack { file, profile, svg, output } => pack(&file, profile, svg.as_deref(), output.format),
+        Command::Emit { file, target } => emit(&file, target),
+        Command::Fmt { paths, check } => fmt(&paths, check),
+        Command::Devices { measure, output } => devices(measure, output.format),
+        Command::Explain { code } => explain(code),
+        Command::Completions { shell } => status(console::print_raw(Cli::completions(shell))),
+        Command::Lsp { .. } => cgis_lsp_server::serve(),
+        Command::Dap { .. } => cgis_dap::serve(cgis_dap::Wording {
+            diagnostic: |diagnostic| anstream::adapter::strip_str(&render(diagnostic)).to_string(),
+            results: |report| anstream::adapter::strip_str(&summary::untimed(report)).to_string(),
+        }),
+        Command::Worker => cgis_lsp_server::work(),
+    }
+}
+
+fn check(paths: &[PathBuf], options: CheckOptions, format: Format) -> ExitCode {
+    let host::Checked { files, mut diagnostics } = host::check(paths, options);
+    let delivered = report(format, &mut diagnostics);
+    let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
+    if format == Format::Text {
+        let verdict =
+            if errors == 0 { paint(GREEN.bold(), "no errors") } else { paint(RED.bold(), counted(errors, "error")) };
+        let warnings = diagnostics.len() - errors;
+        let warnings = if warnings == 0 { String::new() } else { format!(", {}", counted(warnings, "warning")) };
+        console::tell(&format!("checked {}: {verdict}{warnings}\n", counted(files, "file")));
+    }
+    status(delivered && errors == 0)
+}
+
+fn run(args: Run) -> ExitCode {
+    let (format, overrides) = (args.output.format, args.overrides());
+    let Compiled { program, mut diagnostics } = host::compile_expecting(&args.file, args.run.as_deref(), &overrides);
+    let Some(program) = program else {
+        diagnostics.iter_mut().for_each(|diagnostic| overrides.requote(diagnostic));
+        return fail(format, diagnostics);
+    };
+    let (mut runner, mut bar) = (Runner::new(), Bar::new(format));
+    let mut result = runner.run(&program, &args.options(), move |progress| bar.show(progress));
+    // What the checker has proved, a checked run need not say again.
+    result.diagnostics.retain(|seen| !diagnostics.iter().any(|proved| repeats(seen, proved)));
+    result.diagnostics.splice(..0, diagnostics);
+    shorten_paths(result.lines.iter_mut().flatten().map(|file| &mut file.path));
+    result.diagnostics.iter_mut().for_each(|diagnostic| overrides.requote(diagnostic));
+    let delivered = if format == Format::Json {
+        shorten(&mut result.diagnostics);
+        print_json(&result.to_json())
+    } else {
+        report(format, &mut result.diagnostics);
+        // A run whose files could not be saved still has its results.
+        result.steps == 0 || console::print(&summary::summary(&result))
+    };
+    conclude(delivered && result.succeeded(), runner.is_stuck())
+}
+
+/// Whether a run has `seen` a fault of the same kind at one of the places of a `proved` one.
+fn repeats(seen: &Diagnostic, proved: &Diagnostic) -> bool {
+    let at = &seen.primary.place;
+    let is_there = |label: &Label| (&label.place.file, label.place.start) == (&at.file, at.start);
+    !seen.is_error() && seen.code == proved.code && proved.labels().any(is_there)
+}
+
+fn pack(file: &Path, profile: Profile, svg: Option<&Path>, format: Format) -> ExitCode {
+    let (packing, mut diagnostics) = host::pack_file(file, profile);
+    let Some(mut packing) = packing else { return fail(format, diagnostics) };
+    if let Some(Err(fault)) = svg.map(|path| packing.save_svg(path)) {
+        diagnostics.push(*fault);
+        return fail(format, diagnostics);
+    }
+    if format == Format::Text {
+        report(format, &mut diagnostics);
+        return status(console::print(&packing::drawing(&packing)));
+    }
+    shorten(&mut diagnostics);
+    shorten_paths(packing.files_mut());
+    let mut json = packing.to_json();
+    json["diagnostics"] = to_json(&diagnostics);
+    status(print_json(&json))
+}
+
+fn emit(file: &Path, target: Target) -> ExitCode {
+    let (text, mut diagnostics) = match target {
+        Target::Wgsl => {
+            let Compiled { program, mut diagnostics } = host::compile(file, None, &Overrides::default());
+            let text = program.map(|program| host::wgsl(program.get(Profile::Wgpu)));
+            (text.and_then(|text| text.map_err(|fault| diagnostics.push(*fault)).ok()), diagnostics)
+        }
+        Target::CHeader => host::c_header(file),
+    };
+    report(Format::Text, &mut diagnostics);
+    status(text.is_some_and(console::print_raw))
+}
+
+fn fmt(paths: &[PathBuf], check: bool) -> ExitCode {
+    let (text, host::Formatted { files, mut changed, mut diagnostics }) = if paths == [Path::new(STANDARD_INPUT)] {
+        let (text, formatted) = host::format_input(std::io::stdin());
+        (Some(text), formatted)
+    } else {
+        (None, host::format_files(paths, !check))
+    };
+    report(Format::Text, &mut diagnostics);
+    if let Some(text) = text.filter(|_| !check) {
+        return status(console::print_raw(text) && diagnostics.is_empty());
+    }
+    shorten_paths(changed.iter_mut());
+    let names = changed.iter().map(|path| console::plain(&path.to_string_lossy()) + "\n");
+    let delivered = console::print_raw(names.collect::<String>());
+    let verb = if check { "would change" } else { "changed" };
+    console::tell(&format!("{verb} {} of {}\n", changed.len(), counted(files, "file")));
+    status(delivered && diagnostics.is_empty() && (changed.is_empty() || !check))
+}
+
+fn devices(measure: bool, format: Format) -> ExitCode {
+    let devices =
+        if measure { host::measure_devices() } else { host::devices().into_iter().map(|it| (it, None)).collect() };
+    if format == Format::Json {
+        let entries = devices.iter().map(|(device, limits)| {
+            let mut entry = json!(device);
+            if measure {
+                entry["limits"] = json!(limits);
+            }
+            entry
+        });
+        return status(print_json(&json!({"devices": entries.collect::<Vec<_>>(), "diagnostics": []})));
+    }
+    let lines = devices.iter().map(|(device, limits)| match limits {
+        Some(limits) => format!("{}\n  {limits}\n", summary::device(device)),
+        None if measure => format!("{}\n  it could not be measured\n", summary::device(device)),
+        None => summary::device(device) + "\n",
+    });
+    status(console::print(&lines.collect::<String>()))
+}
+
+fn explain(code: Option<Code>) -> ExitCode {
+    let width = Code::ALL.iter().map(|code| code.name().len()).max().unwrap_or(0);
+    let entry = |code: &Code| format!("{}  {}\n", paint(BOLD, format_args!("{:width$}", code.name())), code.summary());
+    status(console::print(&match code {
+        Some(code) => {
+            format!("{}: {}\n\n{}\n", paint(BOLD, code.name()), code.summary(), code.explanation().trim_end())
+        }
+        None => Code::ALL.iter().map(entry).collect(),
+    }))
+}

@@ -1,0 +1,188 @@
+//! A run's report as a terminal shows it.
+
+use cgis_host::internal::{DeviceInfo, KernelReport, Preview, Profile, Report, Times, Verdict, counted, profile_of};
+
+use crate::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain};
+use crate::listing::listing;
+
+/// The length of the bar of a kernel that takes all the time.
+const BAR: usize = 16;
+
+/// About how many characters a preview takes.
+const PREVIEW_WIDTH: usize = 72;
+
+/// The device, the kernels' times and the results, in paragraphs.
+pub(crate) fn summary(report: &Report) -> String {
+    let costs = report.lines.as_deref().map_or_else(|| kernels(report), listing);
+    let paragraphs = [heading(report), costs, remarks(report), results(report), verdicts(report), footing(report)];
+    let paragraphs = paragraphs.iter().filter(|lines| !lines.is_empty());
+    paragraphs.map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+}
+
+/// The same without the times, for a run that has stood still in a debugger.
+pub(crate) fn untimed(report: &Report) -> String {
+    [heading(report), results(report), verdicts(report)].concat().join("\n") + "\n"
+}
+
+/// A device's name and kind.
+pub(crate) fn device(device: &DeviceInfo) -> String {
+    let kind = match profile_of(device) {
+        Profile::Cpu => "the processor, not a GPU".into(),
+        _ if device.software => paint(YELLOW, "a software driver, not a GPU"),
+        _ => "a GPU".into(),
+    };
+    format!("{} · {} · {kind}", plain(&device.name), device.backend)
+}
+
+fn heading(report: &Report) -> Vec<String> {
+    let mut title = vec![paint(BOLD, &report.program)];
+    title.extend(report.run.iter().map(|run| format!("run {}", plain(run))));
+    let sizes: Vec<_> = report.sizes.iter().map(|(name, size)| format!("{name} = {size}")).collect();
+    title.extend((!sizes.is_empty()).then(|| sizes.join(", ")));
+    title.push(counted(report.steps as usize, "step"));
+    let mut lines = vec![title.join(" · ")];
+    lines.extend(report.device.iter().map(|info| format!("on {}", device(info))));
+    lines.extend(report.limits.map(|limits| paint(DIM, format_args!("limits: {limits}"))));
+    if !report.generated.is_empty() {
+        lines.push(format!("{} {}", paint(YELLOW, "made up:"), report.generated.join(", ")));
+    }
+    lines
+}
+
+fn kernels(report: &Report) -> Vec<String> {
+    if report.kernels.is_empty() {
+        return Vec::new();
+    }
+    let total: f64 = report.kernels.iter().map(|kernel| kernel.ms).sum();
+    let share = |kernel: &KernelReport| if total > 0.0 { kernel.ms / total } else { 0.0 };
+    let mut rows = vec![["kernel", "line", "time", "share", "launches", "rate", "limit"].map(str::to_owned)];
+    rows.extend(report.kernels.iter().map(|kernel| {
+        let [rate, limit] = report.reach(kernel).map_or(["-"; 2].map(str::to_owned), |it| [it.rate(), it.nearness()]);
+        let time = format!("{}{}", if report.lacks_timestamps(kernel) { "*" } else { "" }, ms(kernel.ms));
+        let share = format!("{:.1}%", share(kernel) * 100.0);
+        [kernel.name.clone(), kernel.line.to_string(), time, share, kernel.launches.to_string(), rate, limit]
+    }));
+    if report.kernels.len() > 1 {
+        rows.push(["total", "", &ms(total), "", "", "", ""].map(str::to_owned));
+    }
+    let widths: [usize; 7] = std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    let lines = rows.iter().enumerate().map(|(index, row)| {
+        let figures: String =
+            row.iter().zip(widths).skip(1).map(|(cell, width)| format!("   {cell:>width$}")).collect();
+        let line = format!("  {:<1$}{figures}", row[0], widths[0]);
+        match index.checked_sub(1).and_then(|index| report.kernels.get(index)) {
+            Some(kernel) if report.kernels.len() > 1 => format!("{line}   {}", paint(CYAN, bar(share(kernel)))),
+            Some(_) => line,
+            None => paint(DIM, line.trim_end()),
+        }
+    });
+    lines.collect()
+}
+
+/// Each remark once, with the lines of the kernels that it is about.
+fn remarks(report: &Report) -> Vec<String> {
+    let mut found: Vec<(&str, Vec<String>)> = Vec::new();
+    for (kernel, remark) in report.kernels.iter().flat_map(|it| it.remarks.iter().map(move |remark| (it, remark))) {
+        match found.iter_mut().find(|(message, _)| *message == remark.message) {
+            Some((_, lines)) => lines.push(kernel.line.to_string()),
+            None => found.push((&remark.message, vec![kernel.line.to_string()])),
+        }
+    }
+    let line = |(message, mut lines): (&str, Vec<String>)| {
+        lines.dedup();
+        let place = format!("line{} {}", if lines.len() > 1 { "s" } else { "" }, lines.join(", "));
+        format!("  {} · {message}", paint(YELLOW, place))
+    };
+    found.into_iter().map(line).collect()
+}
+
+fn results(report: &Report) -> Vec<String> {
+    let scalars = report.scalars.iter().map(|(name, value)| (name.clone(), value.to_string()));
+    let rows: Vec<_> = scalars.chain(report.previews.iter().map(preview)).collect();
+    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    rows.iter().map(|(name, value)| format!("  {} = {value}", paint(BOLD, format_args!("{name:<width$}")))).collect()
+}
+
+fn verdicts(report: &Report) -> Vec<String> {
+    let line = |it: &Verdict| format!("  expect {}, line {} ... {}", it.name, it.line, verdict(it.passed));
+    report.verdicts.iter().map(line).collect()
+}
+
+/// The word for a check that has passed or not.
+pub(crate) fn verdict(passed: bool) -> String {
+    if passed { paint(GREEN, "ok") } else { paint(RED, "FAILED") }
+}
+
+/// A stream's name with its sizes, and as many of its first elements as fit.
+fn preview(preview: &Preview) -> (String, String) {
+    let shape: Vec<_> = preview.shape.iter().map(u32::to_string).collect();
+    let row = preview.shape[0] as usize;
+    let (mut text, mut shown) = (String::new(), 0);
+    for element in preview.elements.iter().map(ToString::to_string) {
+        if shown > 0 && text.len() + element.len() > PREVIEW_WIDTH {
+            break;
+        }
+        text += if shown == 0 {
+            ""
+        } else if shown % row == 0 {
+            "; "
+        } else {
+            ", "
+        };
+        if element.len() > PREVIEW_WIDTH {
+            // Only a struct is this long. It ends after its last component that fits.
+            let end = element[..element.floor_char_boundary(PREVIEW_WIDTH)].rfind(", ");
+            text += &element[..end.unwrap_or(element.len())];
+            shown += usize::from(end.is_none());
+            break;
+        }
+        text += &element;
+        shown += 1;
+    }
+    if (shown as u64) < preview.shape.iter().map(|&size| u64::from(size)).product() {
+        text += ", …";
+    }
+    (format!("{}<{}>", preview.name, shape.join(",")), text)
+}
+
+fn footing(report: &Report) -> Vec<String> {
+    let Times { init, compile, data, exe, overall } = report.time_ms;
+    let times = [("exe", exe), ("init", init), ("compile", compile), ("data", data), ("overall", overall)];
+    let mut lines = vec![times.map(|(name, time)| format!("{name} {}", ms(time))).join(" · ")];
+    lines.push(match (report.repeats, report.guarded) {
+        _ if report.checked => format!("{}; the checks slow the kernels", report.outcome_of_checks()),
+        _ if report.lines.is_some() => "counting slows the kernels".into(),
+        (0, true) => "one run, slowed by the loop guards of its time-out; --repeat N gives warm medians without".into(),
+        (0, false) => "one run; --repeat N gives warm medians".into(),
+        (count, _) => format!("medians of {} after a warm-up", counted(count as usize, "run")),
+    });
+    if report.kernels.iter().any(|kernel| report.lacks_timestamps(kernel)) {
+        lines.push("* by the host's clock, not the device's timestamps".into());
+    }
+    lines.iter().map(|line| paint(DIM, line)).collect()
+}
+
+/// A bar for a share between 0 and 1, to an eighth of a character.
+fn bar(share: f64) -> String {
+    let eighths = ((share * (BAR * 8) as f64).round() as usize).max(1);
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}
+
+fn ms(time: f64) -> String {
+    format!("{} ms", figure(time))
+}
+
+/// A number with three significant digits, or all before the point, or three after it.
+fn figure(value: f64) -> String {
+    let decimals = [99.95, 9.995, 0.9995].iter().filter(|&&bound| value < bound).count();
+    format!("{value:.decimals$}")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn figures_keep_three_digits() {
+        let figures = [12345.6, 99.96, 12.34, 1.234, 0.0114].map(super::figure);
+        assert_eq!(figures, ["12346", "100", "12.3", "1.23", "0.011"]);
+    }
+}

@@ -1,0 +1,62 @@
+//! The figures of `docs/limits.md` are those of the constants.
+
+use crate::common::repository;
+
+/// Each row of the page, with the file in `crates/` and the name of its constant.
+const ROWS: [(&str, &str, &str); 25] = [
+    ("source text", "syntax/src/lib.rs", "MAX_BYTES"),
+    ("imported files", "hir/src/limits.rs", "IMPORTS"),
+    ("nesting in the text", "syntax/src/lib.rs", "MAX_DEPTH"),
+    ("instances of templates", "hir/src/limits.rs", "INSTANCES"),
+    ("components of a struct", "hir/src/limits.rs", "STRUCT_COMPONENTS"),
+    ("nesting of structs", "hir/src/limits.rs", "STRUCT_DEPTH"),
+    ("operations in a step", "hir/src/limits.rs", "KERNEL_SIZE"),
+    ("nesting through calls", "hir/src/limits.rs", "KERNEL_DEPTH"),
+    ("of those, for each call", "hir/src/limits.rs", "CALL_LEVELS"),
+    ("`//@` lines", "hir/src/limits.rs", "RUN_LINES"),
+    ("`//@ let` lines", "hir/src/limits.rs", "LETS"),
+    ("text of `let` values", "hir/src/limits.rs", "LET_BYTES"),
+    ("elements of a stream on the CPU", "exec/src/cpu/runner.rs", "MAX_ELEMENTS"),
+    ("elements of a stream on wgpu", "exec/src/gpu/wgsl.rs", "MAX_POSITIONS"),
+    ("expressions in a kernel on a software driver", "exec/src/gpu/budget.rs", "MAX_SOFTWARE_EXPRESSIONS"),
+    ("data file", "host/src/data.rs", "MAX_DATA_BYTES"),
+    ("diagnostics of one program", "hir/src/limits.rs", "DIAGNOSTICS"),
+    ("names searched for a misspelling", "hir/src/limits.rs", "CANDIDATES"),
+    ("standard input of `cgis fmt -`", "host/src/format.rs", "MAX_INPUT_BYTES"),
+    ("LSP or DAP message", "frame/src/lib.rs", "MAX_MESSAGE"),
+    ("entries searched in an editor's folders", "host/src/discover.rs", "MAX_WORKSPACE_ENTRIES"),
+    ("last picture and streams of a run", "host/src/runner/keep.rs", "MAX_BYTES"),
+    ("frames of a run", "host/src/runner/keep.rs", "MAX_FRAMES"),
+    ("memory for those frames", "host/src/runner/keep.rs", "MAX_FRAME_BYTES"),
+    ("results of all documents", "lsp-server/src/run/results.rs", "MAX_KEPT_BYTES"),
+];
+
+/// A number as the page or Rust spells it.
+fn number(text: &str) -> Option<u64> {
+    match text.replace([',', '_'], "").split(' ').collect::<Vec<_>>()[..] {
+        ["u32::MAX", ..] => Some(u32::MAX.into()),
+        [plain] => plain.parse().ok(),
+        [count, "KiB"] => Some(number(count)? << 10),
+        [count, "MiB"] => Some(number(count)? << 20),
+        [count, "GiB"] => Some(number(count)? << 30),
+        [count, "<<", shift] => Some(number(count)? << number(shift)?),
+        _ => None,
+    }
+}
+
+/// The value of a constant. Few are public, so it is read from the source.
+fn constant(file: &str, name: &str) -> u64 {
+    let source = std::fs::read_to_string(repository().join("crates").join(file)).unwrap();
+    let (_, rest) = source.split_once(&format!("const {name}:")).unwrap_or_else(|| panic!("no {name} in {file}"));
+    number(rest.split(['=', ';']).nth(1).unwrap().trim()).unwrap()
+}
+
+#[test]
+fn the_page_has_the_figures_of_the_constants() {
+    let rows = include_str!("../../../docs/limits.md").lines().filter_map(|line| {
+        let mut cells = line.strip_prefix("| ")?.split(" | ");
+        Some((cells.next()?, cells.next()?)).filter(|&(what, _)| what != "what")
+    });
+    let stated: Vec<_> = rows.map(|(what, figure)| (what, number(figure).unwrap())).collect();
+    assert_eq!(stated, ROWS.map(|(what, file, name)| (what, constant(file, name))));
+}

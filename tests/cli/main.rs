@@ -1,0 +1,59 @@
+//! Drives the real `cgis` as a user or a script does.
+
+#![allow(clippy::unwrap_used, reason = "the helpers of tests fail by panicking too")]
+
+mod backends;
+mod check;
+mod checked;
+mod commands;
+#[path = "../common/mod.rs"]
+mod common;
+mod data;
+mod examples;
+mod expectations;
+#[cfg(target_os = "linux")]
+mod faults;
+mod flags;
+mod fmt;
+mod formats;
+mod header;
+mod layers;
+mod limits;
+mod lines;
+mod manual;
+mod new;
+mod pack;
+mod pictures;
+mod profile;
+mod runs;
+mod sizes;
+
+/// Doubles a stream and adds it up.
+const DOUBLE: &str = "\
+PROGRAM double;
+INTERFACE
+extern in int values<N>;
+extern out int doubled<N>, total;
+CODE
+procedure twice(in int value, out int result) { result = value * 2; }
+procedure add(in int next, reduce int sum) { sum += next; }
+CONTROL
+forall (v in values, d in doubled) twice(v, d);
+forall (v in values) add(v, total);
+";
+
+/// Where a diagnostic or a label stands, as `file:line`.
+fn place(entry: &serde_json::Value) -> String {
+    format!("{}:{}", entry["file"].as_str().unwrap().replace('\\', "/"), entry["line"])
+}
+
+/// The places of a diagnostic's labels.
+fn labels(diagnostic: &serde_json::Value) -> Vec<String> {
+    diagnostic["labels"].as_array().unwrap().iter().map(place).collect()
+}
+
+/// Asserts that a text, or a JSON string, holds `part`.
+#[track_caller]
+fn assert_says(text: &(impl ToString + ?Sized), part: &str) {
+    assert!(text.to_string().contains(part), "no {part:?} in:\n{}", text.to_string());
+}

@@ -1,0 +1,98 @@
+"""Writes the samples in this folder with NumPy, Pillow and pandas."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import ExifTags, Image
+
+GRID = np.array([[1, 2, 3], [4, 5, 6]])
+REALS = np.array([[0.5, -1.25, 3.0], [1000.0, np.nan, -np.inf]])
+BODIES = pd.DataFrame(
+    {
+        "name": ["Io, the moon", "Europa"],
+        "live": [True, False],
+        "at_y": [2.5, 4.5],
+        "at_x": [1.5, 3.5],
+        "tag": [7, -8],
+    }
+)
+
+
+def arrays() -> None:
+    """Writes `.npy`, `.npz` and `.bin` files."""
+    for dtype in ["i1", "u2", "i8", "u8", "f2", "f8"]:
+        np.save(f"grid-{dtype}.npy", GRID.astype(dtype))
+    np.save("grid-big.npy", GRID.astype(">i4"))
+    np.save("grid-fortran.npy", np.asfortranarray(GRID.astype(">f8")))
+    np.savez_compressed("grid.npz", GRID)
+    GRID.astype("<i4").tofile("grid.bin")
+    np.save("reals.npy", REALS)
+    np.save("mask.npy", GRID > 4)
+    np.save("block.npy", np.asfortranarray(np.arange(12).reshape(2, 1, 3, 2)))
+    np.save("complex.npy", np.array([1 + 2j, 3 - 4j]))
+    np.save("single.npy", np.float64(0.25))
+    np.save("huge.npy", np.array([[1, 2], [2**40, 4]]))
+    np.save("objects.npy", np.array([[1], [2, 3]], dtype=object))
+    padded = np.dtype([("live", "?"), ("tag", ">i8"), ("at", "f8", (2,))], align=True)
+    bodies = np.zeros(2, padded)
+    bodies["live"], bodies["tag"] = BODIES.live, BODIES.tag
+    bodies["at"] = BODIES[["at_x", "at_y"]]
+    np.save("bodies.npy", bodies)
+    at, tag, live = bodies["at"], bodies["tag"], bodies["live"]
+    np.savez(
+        "fields.npz", allow_pickle=False, **{"s.at": at, "s.tag": tag, "s.live": live}
+    )
+    np.savez_compressed("inputs.npz", s=GRID, W=3)
+
+
+def tables() -> None:
+    """Writes text files."""
+    np.savetxt("savetxt.txt", REALS, header="a b c", footer="the end")
+    np.savetxt("savetxt.csv", GRID, delimiter=",", header="a, b and c")
+    frame = pd.DataFrame(REALS)
+    frame.to_csv("pandas.csv", na_rep="nan")
+    frame.to_csv("pandas-gaps.csv")
+    frame.to_csv("pandas-numbered.csv", index=False, na_rep="nan")
+    frame.to_csv("pandas-german.csv", sep=";", decimal=",", na_rep="NaN")
+    frame.to_csv("pandas-wide.tsv", sep="\t", encoding="utf-16", na_rep="nan")
+    BODIES.to_csv("bodies.csv")
+
+
+def pictures() -> None:
+    """Writes `.png` and `.jpg` files."""
+    Image.fromarray(GRID.astype("u1")).save("grey.png")
+    Image.fromarray((GRID * 10000).astype("u2")).save("deep.png")
+    Image.fromarray(GRID > 4).save("mask.png")
+    rgba = np.array([[[255, 0, 0, 255], [0, 51, 102, 0]]], "u1")
+    Image.fromarray(rgba).save("rgba.png")
+    palette = Image.fromarray(np.array([[0, 1]], "u1"))
+    palette.putpalette([255, 0, 0, 0, 51, 102])
+    palette.save("palette.png", transparency=1)
+    # Flat blocks of 8 by 8 pixels come through a JPEG as they are.
+    blocks = Image.fromarray(np.kron(GRID * 40, np.ones((8, 8))).astype("u1"))
+    blocks.convert("RGB").save("progressive.jpg", quality=100, progressive=True)
+    # How each orientation stores the upright picture.
+    turn = Image.Transpose
+    for orientation, stored in {
+        2: turn.FLIP_LEFT_RIGHT,
+        3: turn.ROTATE_180,
+        4: turn.FLIP_TOP_BOTTOM,
+        5: turn.TRANSPOSE,
+        6: turn.ROTATE_90,
+        7: turn.TRANSVERSE,
+        8: turn.ROTATE_270,
+    }.items():
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = orientation
+        blocks.transpose(stored).save(
+            f"turned-{orientation}.jpg", quality=100, exif=exif
+        )
+
+
+if __name__ == "__main__":
+    os.chdir(Path(__file__).parent)
+    arrays()
+    tables()
+    pictures()

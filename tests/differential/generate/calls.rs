@@ -1,0 +1,138 @@
+//! Procedures, each made to fit the arguments of its first call.
+
+use cgis_ir::{Flow, Vector};
+
+use super::{Generator, Scope, Stream, Ty, Variable, list};
+
+/// How many procedures may be open at once.
+const MAX_CALLS: u32 = 3;
+
+/// A parameter, with the argument that it gets.
+pub(super) struct Parameter {
+    pub(super) flow: Flow,
+    pub(super) ty: Ty,
+    /// Empty for a value.
+    pub(super) shape: Vec<u32>,
+    pub(super) argument: String,
+}
+
+impl Parameter {
+    pub(super) fn value(flow: Flow, ty: Ty, argument: String) -> Self {
+        Self { flow, ty, shape: Vec::new(), argument }
+    }
+}
+
+/// A call's text.
+pub(super) fn call_text(name: &str, parameters: &[Parameter]) -> String {
+    format!("{name}({})", list(parameters.iter().map(|it| &it.argument)))
+}
+
+impl Generator {
+    /// Writes a procedure, or a template and perhaps its instance, and returns the name to call. `body` gets the
+    /// parameters' names.
+    pub(super) fn procedure(&mut self, parameters: &[Parameter], body: impl FnOnce(&mut Self, &[String])) -> String {
+        let generic = parameters.first().map(|it| it.ty).filter(|_| self.one_in(4));
+        let inner = Scope { generic, calls: self.scope.calls + 1, ..Scope::default() };
+        let outer = std::mem::replace(&mut self.scope, inner);
+        let (names, declarations): (Vec<_>, Vec<_>) = parameters.iter().map(|it| self.parameter(it)).unzip();
+        let (name, hint) = (self.name("p"), self.hint(&["force_inline", "never_inline"]));
+        let word = if generic.is_some() { "template<T>" } else { "procedure" };
+        self.line(&format!("{word} {name}({}) {hint}{{", list(declarations)));
+        body(self, &names);
+        self.line("}");
+        self.code += &std::mem::replace(&mut self.scope, outer).text;
+        let Some(ty) = generic.filter(|_| self.one_in(2)) else { return name };
+        self.code += &format!("instance {name}<{}> {name}i;\n", self.concrete(ty));
+        name + "i"
+    }
+
+    /// Makes a parameter visible, and returns its name and its declaration.
+    fn parameter(&mut self, &Parameter { flow, ty, ref shape, .. }: &Parameter) -> (String, String) {
+        let word = match flow {
+            Flow::In => "in",
+            Flow::Out => "out",
+            Flow::InOut => "inout",
+        };
+        let start = format!("{word} {}", self.spelling(ty));
+        if shape.is_empty() {
+            let name = self.declare(ty, flow != Flow::In || self.one_in(3));
+            return (name.clone(), format!("{start} {name}"));
+        }
+        let path = self.name("v");
+        let sizes = shape
+            .iter()
+            .map(|_| if self.one_in(3) { self.declare(Ty::Vector(Vector::INT), false) } else { "_".into() });
+        let declaration = format!("{start} {path}<{}>", list(sizes));
+        if flow != Flow::Out {
+            let element = Variable { path: path.clone(), ty, writable: false };
+            self.scope.streams.push(Stream { element, shape: shape.clone() });
+        }
+        (path, declaration)
+    }
+
+    /// Some statements, and an assignment to most of the parameters that are written.
+    pub(super) fn body(&mut self, parameters: &[Parameter], names: &[String]) {
+        for _ in 0..self.between(1, if self.scope.calls == 1 { 4 } else { 2 }) {
+            self.statement(if self.knotty { 3 } else { 2 });
+        }
+        for (parameter, path) in parameters.iter().zip(names) {
+            if parameter.flow != Flow::In && parameter.shape.is_empty() && !self.one_in(5) {
+                self.assign(&Variable { path: path.clone(), ty: parameter.ty, writable: true });
+            }
+        }
+    }
+
+    /// Up to `most` expressions for `in` parameters.
+    pub(super) fn inputs(&mut self, most: i32, depth: u32) -> Vec<Parameter> {
+        let types: Vec<Ty> = (0..self.between(1, most)).map(|_| self.ty()).collect();
+        types.into_iter().filter_map(|ty| Some(Parameter::value(Flow::In, ty, self.value(ty, depth)?))).collect()
+    }
+
+    /// Sometimes a stream parameter to hand on.
+    fn handed_on(&self) -> Option<Parameter> {
+        let Stream { element, shape } = self.choose(&self.scope.streams).filter(|_| self.one_in(2))?.clone();
+        Some(Parameter { flow: Flow::In, ty: element.ty, shape, argument: element.path })
+    }
+
+    /// A call as a statement, sometimes twice.
+    pub(super) fn call(&mut self) {
+        if self.scope.calls >= MAX_CALLS {
+            return;
+        }
+        let mut parameters = self.inputs(2, 1);
+        parameters.extend(self.handed_on());
+        let targets = self.shuffled(self.scope.variables.iter().filter(|it| it.writable).cloned().collect());
+        for whole in targets.iter().take(self.pick(&[1, 2])) {
+            let Variable { path, ty, .. } = self.part(whole);
+            parameters.push(Parameter::value(self.pick(&[Flow::Out, Flow::InOut, Flow::InOut]), ty, path));
+        }
+        let parameters = self.shuffled(parameters);
+        let name = self.procedure(&parameters, |g, names| g.body(&parameters, names));
+        for _ in 0..self.pick(&[1, 1, 2]) {
+            self.line(&format!("{};", call_text(&name, &parameters)));
+        }
+    }
+
+    /// A call of an earlier or a new procedure whose result has this type.
+    pub(super) fn call_as_value(&mut self, ty: Ty, depth: u32) -> Option<String> {
+        if self.scope.calls >= MAX_CALLS || !self.spend() {
+            return None;
+        }
+        if let Some((name, types, _)) = self.choose(self.functions.iter().filter(|it| it.2 == ty)).cloned() {
+            let arguments: Option<Vec<String>> = types.into_iter().map(|ty| self.value(ty, 0)).collect();
+            return Some(format!("{name}({})", list(arguments?)));
+        }
+        let mut parameters = self.inputs(2, depth.min(1));
+        parameters.extend(self.handed_on());
+        if parameters.is_empty() {
+            return None;
+        }
+        parameters.push(Parameter::value(Flow::Out, ty, String::new()));
+        let name = self.procedure(&parameters, |g, names| g.body(&parameters, names));
+        parameters.pop();
+        if parameters.iter().all(|it| it.shape.is_empty()) {
+            self.functions.push((name.clone(), parameters.iter().map(|it| it.ty).collect(), ty));
+        }
+        Some(call_text(&name, &parameters))
+    }
+}

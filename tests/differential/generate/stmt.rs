@@ -1,0 +1,156 @@
+//! Statements, in procedures and in CONTROL.
+
+use cgis_ir::{Base, Vector};
+
+use super::floats::{POWERS_OF_TWO, settled};
+use super::{Generator, Ty, Variable, list};
+
+/// The most rounds that a loop runs.
+const MAX_ROUNDS: i32 = 7;
+
+impl Generator {
+    /// One statement, with blocks nested up to `depth`.
+    pub(super) fn statement(&mut self, depth: u32) {
+        let control = self.scope.calls == 0;
+        if control {
+            self.refuel();
+        } else if !self.spend() {
+            return self.assign_any();
+        }
+        match self.between(0, if control { 23 } else { 11 }) {
+            4 | 11 if depth > 0 && self.knotty && !control => self.repeat(depth - 1),
+            0 | 1 if depth > 0 => self.branch(depth - 1),
+            2 | 3 if depth > 0 => self.repeat(depth - 1),
+            4 | 5 => self.local(),
+            6 | 7 if !control => self.call(),
+            8 | 9 if self.scope.in_loop => self.jump(&["break", "continue"]),
+            10 if self.one_in(2) => self.jump(&["return"]),
+            12..=14 => self.forall(),
+            15..=20 => self.fold(),
+            21 | 22 => self.swap(),
+            23 => self.product(),
+            _ => self.assign_any(),
+        }
+    }
+
+    fn assign_any(&mut self) {
+        let Some(target) = self.variable(|it| it.writable) else { return };
+        let other = self.variable(|it| it.writable && it.ty == target.ty && it.path != target.path);
+        let Some(other) = other.filter(|_| self.one_in(5)) else { return self.assign(&target) };
+        // In a loop, an exchange makes each of two values the other's next one.
+        let (spare, a, b) = (self.declare(target.ty, true), target.path, other.path);
+        self.line(&format!("{} {spare} = {a}; {a} = {b}, {b} = {spare};", self.spelling(target.ty)));
+    }
+
+    /// An assignment of any kind to a variable, or to some of its components.
+    pub(super) fn assign(&mut self, target: &Variable) {
+        let mut path = target.path.clone();
+        let Ty::Vector(mut ty) = target.ty else {
+            if let Some(value) = self.value(target.ty, 2).filter(|value| *value != path) {
+                self.line(&format!("{path} = {value};"));
+            }
+            return self.assign(&self.pick(&self.parts(target)[1..]));
+        };
+        let depth = self.pick(if self.knotty { &[0, 0, 1, 1] } else { &[1, 2, 2, 3] });
+        if self.one_in(8) {
+            let (mask, name) = (self.exact(Base::Bool.times(ty.width), 1), self.name("v"));
+            let value = self.assignable(ty, depth);
+            return self.line(&format!("{} {name} = {mask}; {path}:{name} = {value};", Base::Bool.times(ty.width)));
+        }
+        let mask: String = "xyzw".chars().take(ty.width.into()).filter(|_| self.one_in(2)).collect();
+        if ty.width > 1 && !mask.is_empty() && self.one_in(2) {
+            (path, ty.width) = (format!("{path}.{mask}"), mask.len() as u8);
+        }
+        let effect = match (ty.base, self.between(0, 7)) {
+            (Base::Float, 0) => format!(" /= {}, {path} = {}", self.pick(&POWERS_OF_TWO), settled(&path)),
+            (Base::Float, 1..=3) => {
+                format!(" {}= {}, {path} = {}", self.pick(&["+", "-", "*"]), self.exact(ty, depth), settled(&path))
+            }
+            (Base::Int | Base::Uint, 0) if self.one_in(2) => self.pick(&["++", "--"]).into(),
+            (Base::Int | Base::Uint, 0) => format!(" {}= {}", self.pick(&["/", "%"]), self.divisor(ty, depth)),
+            (Base::Int | Base::Uint, 1..=4) => {
+                let operator = self.pick(&["+", "+", "-", "^", "^", "*", "&", "|", "<<", ">>"]);
+                format!(" {operator}= {}", self.exact(ty, depth))
+            }
+            _ => format!(" = {}", self.assignable(ty, depth)),
+        };
+        self.line(&format!("{path}{effect};"));
+    }
+
+    fn local(&mut self) {
+        let ty = self.ty();
+        let start = if self.one_in(4) { String::new() } else { format!(" = {}", self.initialiser(ty)) };
+        let name = self.declare(ty, true);
+        self.line(&format!("{} {name}{start};", self.spelling(ty)));
+    }
+
+    fn initialiser(&mut self, ty: Ty) -> String {
+        match ty {
+            Ty::Vector(vector) => self.assignable(vector, 1),
+            Ty::Struct(number) => self.value(ty, 1).filter(|_| self.one_in(2)).unwrap_or_else(|| {
+                format!("{{{}}}", list(self.structs[number].clone().into_iter().map(|field| self.initialiser(field))))
+            }),
+        }
+    }
+
+    fn jump(&mut self, words: &[&str]) {
+        let condition = self.exact(Vector::BOOL, 1);
+        self.line(&format!("if ({condition}) {};", self.pick(words)));
+    }
+
+    /// Sometimes one of these hints, outside CONTROL.
+    pub(super) fn hint(&self, hints: &[&str]) -> String {
+        if self.scope.calls > 0 && self.one_in(2) { format!("#HINT({}) ", self.pick(hints)) } else { String::new() }
+    }
+
+    /// A few statements in a scope of their own, between two lines.
+    fn block(&mut self, first: &str, last: &str, depth: u32) {
+        let visible = self.scope.variables.len();
+        self.line(first);
+        for _ in 0..self.between(1, if self.scope.calls == 0 { 2 } else { 3 }) {
+            self.statement(depth);
+        }
+        self.line(last);
+        self.scope.variables.truncate(visible);
+    }
+
+    fn branch(&mut self, depth: u32) {
+        const HINTS: [&str; 2] = ["force_conversion", "no_conversion"];
+        let condition = self.exact(Vector::BOOL, self.pick(&[1, 2]));
+        let jump = if self.scope.in_loop { self.pick(&["break; }", "continue; }", "return; }"]) } else { "return; }" };
+        self.block(
+            &format!("if ({condition}) {}{{", self.hint(&HINTS)),
+            if self.one_in(8) { jump } else { "}" },
+            depth,
+        );
+        if self.one_in(2) {
+            self.block(&format!("else {}{{", self.hint(&HINTS)), "}", depth);
+        }
+    }
+
+    fn repeat(&mut self, depth: u32) {
+        let ty = self.pick(&[Vector::INT, Vector::INT, Vector::UINT, Vector::FLOAT]);
+        let bound = match self.between(0, 2) {
+            0 => self.between(0, MAX_ROUNDS).to_string(),
+            _ => format!("({} & {MAX_ROUNDS})", self.exact(Vector::INT, 1)),
+        };
+        // A hint that is wrong must not change the result either.
+        let hint = self.hint(&["max_count=2", "max_count=8"]);
+        let i = self.declare(Ty::Vector(ty), false);
+        let also = if self.one_in(4) { format!(" and {}", self.exact(Vector::BOOL, 1)) } else { String::new() };
+        let (start, test) = (format!("{ty} {i} = 0"), format!("{i} < {bound}{also}"));
+        let (first, last) = match self.between(0, 5) {
+            0 => (format!("{start}; while ({test}) {hint}{{ {i}++;"), "}".into()),
+            1 => (format!("{start}; do {hint}{{ {i} += 1;"), format!("}} while ({test});")),
+            2 => (format!("for ({ty} {i} = {}; {i} > 0{also}; {i}--) {hint}{{", self.between(0, 4)), "}".into()),
+            3 => (format!("for ({start}; ; {i} += 2) {hint}{{ if (not ({test})) break;"), "}".into()),
+            _ => (format!("for ({start}; {test}; {i} = {i} + 1) {hint}{{"), "}".into()),
+        };
+        let outer = std::mem::replace(&mut self.scope.in_loop, true);
+        self.block(&first, &last, depth);
+        self.scope.in_loop = outer;
+        if first.starts_with("for") {
+            self.scope.variables.pop();
+        }
+    }
+}

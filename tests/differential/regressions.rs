@@ -1,0 +1,58 @@
+//! Faults that random programs have found, each with its right result.
+
+use crate::compare::compare;
+
+/// Runs statements that set `r` from `n`, which is 3, on both back ends, and checks `r`.
+#[track_caller]
+fn check(statements: &str, expected: [i32; 4]) {
+    let text = format!(
+        "PROGRAM p; INTERFACE extern out int4 result<4>;
+         CODE procedure k(in int n, out int4 r) {{ {statements} }}
+         CONTROL forall (r in result) k(indexX(r), r);"
+    );
+    let data = compare(&text, 1).unwrap_or_else(|failure| panic!("{failure}"));
+    assert_eq!(data[0].words[12..], expected.map(i32::cast_unsigned));
+}
+
+#[test]
+fn a_guarded_loop_is_refused_by_a_device_whose_bindings_cannot_hold_its_status() {
+    let text = "PROGRAM p; INTERFACE extern inout int v<9>;
+        CODE procedure k(inout int n) { while (n > 1) n /= 2; }
+        CONTROL forall (n in v) k(n);";
+    // This seed asks for guards and a cramped device.
+    compare(text, 15).unwrap();
+}
+
+#[test]
+fn a_divisor_may_have_a_constant_zero_beside_a_variable() {
+    check("r = 7 / [[2, 0], n, 0];", [3, 7, 2, 7]);
+    check("r = 7 % [[0, n], 0x0, 4];", [0, 1, 0, 3]);
+    check("r = 7 / [0, n].xyxy + 7 / int4([0, n].x) + 7 / int4([0x0, uint3(n)]);", [21, 11, 16, 11]);
+}
+
+#[test]
+fn a_loop_that_never_starts_keeps_its_variables() {
+    check("bool never; r = n; for (int i = 0; i < 3 and never; i++) { r.x += i; if (n > i) break; }", [3, 3, 3, 3]);
+}
+
+#[test]
+fn components_of_an_integer_quotient_stay_apart() {
+    check("r.xz = [n, n] % [14, 2];", [3, 0, 1, 0]);
+    check("r.yw = [n, 7] / [1, 3];", [0, 3, 0, 2]);
+}
+
+#[test]
+fn the_magnitude_of_the_least_int_is_positive() {
+    check("float size = abs(n << 31); r = size / 1048576;", [2048; 4]);
+}
+
+#[test]
+fn a_bool_vector_may_mask_itself() {
+    check("bool4 b = [n > 0, n > 1, n > 5, n > 6], mask = b; b:mask = b.wxxy; int4 one = 1; r:b = one;", [0, 1, 0, 0]);
+}
+
+#[test]
+fn lanes_that_have_left_a_long_loop_change_nothing() {
+    let body = "r.x += 1; for (int j = 0; j < r.x and j < 2; j++) r.y += 1; if (r.x > 37 + n) { r.z += 1; break; }";
+    check(&format!("while (r.w < 100) {{ {body} r.w += 1; }}"), [41, 81, 1, 40]);
+}

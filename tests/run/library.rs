@@ -1,0 +1,183 @@
+//! The standard library: its results, its reference, and how its names meet a program's.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::check;
+use crate::common::{BACKENDS, Folder, repository};
+
+/// What comes before the part of the reference that is made from the sources.
+const MARK: &str =
+    "<!-- The rest is made from the comments in std/: UPDATE_EXPECT=1 cargo test --test run library -->\n";
+
+/// Something that a module declares for programs to use.
+struct Export {
+    name: String,
+    /// Without a procedure's body.
+    declaration: String,
+    comment: String,
+}
+
+/// The words of the comment lines that `text` starts with, and the rest of it.
+fn split_comment(text: &str) -> (String, String) {
+    let comment: Vec<&str> = text.lines().map_while(|line| line.strip_prefix("// ")).collect();
+    (comment.join("\n"), text.lines().skip(comment.len()).collect::<Vec<_>>().join("\n"))
+}
+
+/// Each module's file name, its opening comment and its exports.
+fn modules() -> Vec<(String, String, Vec<Export>)> {
+    let export = |paragraph: &str| {
+        let (comment, code) = split_comment(paragraph);
+        let (head, declaration) = match code.split([' ', '<']).next()? {
+            "const" => (code.split(" =").next()?, code.as_str()),
+            "struct" => (code.trim_end_matches(';'), code.as_str()),
+            "procedure" | "template" => (code.split('(').next()?, code.split(" {").next()?),
+            _ => return None,
+        };
+        let name = head.rsplit(' ').next().filter(|name| !name.starts_with('_'))?;
+        Some(Export { name: name.into(), declaration: declaration.into(), comment })
+    };
+    let names =
+        fs::read_dir(repository().join("std")).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
+    let mut names: Vec<String> = names.filter(|name| name.ends_with(".cgish")).collect();
+    names.sort_by_key(|name| (name != "math.cgish", name.clone()));
+    let module = |name: String| {
+        let text = fs::read_to_string(repository().join("std").join(&name)).unwrap();
+        (name, split_comment(&text).0, text.split("\n\n").filter_map(export).collect())
+    };
+    names.into_iter().map(module).collect()
+}
+
+/// The codes and the helps of the diagnostics of a program, given from its first global on.
+fn diagnostics(program: &str, args: &[&str]) -> Vec<String> {
+    let folder = Folder::program(&format!("PROGRAM p;\nINTERFACE\n{program}"));
+    let report = folder.cgis(&[&["check", "p.cgis", "--format", "json"], args].concat()).json();
+    let all = report["diagnostics"].as_array().unwrap().iter();
+    all.inspect(|it| assert_eq!(it["file"], "p.cgis"))
+        .map(|it| format!("{}: {}", it["code"].as_str().unwrap(), it["help"].as_str().unwrap_or_default()))
+        .collect()
+}
+
+#[test]
+fn its_tests_pass_on_both_back_ends() {
+    let tests = repository().join("std/tests");
+    for backend in BACKENDS {
+        let outcome = Folder::with(&[]).cgis(&["test", tests.to_str().unwrap(), "--backend", backend]);
+        assert!(outcome.status == 0 && outcome.stdout.contains(&format!("{} passed", modules().len())), "{outcome:#?}");
+    }
+}
+
+#[test]
+fn every_name_has_a_comment_and_a_test() {
+    for (file, _, exports) in modules() {
+        let test = fs::read_to_string(repository().join("std/tests").join(file.trim_end_matches('h'))).unwrap();
+        let code = test.lines().filter(|line| !line.starts_with("//"));
+        let words: Vec<&str> = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+        assert!(!exports.is_empty(), "{file}");
+        for Export { name, comment, .. } in exports {
+            assert!(!comment.is_empty(), "`{name}` has no comment");
+            assert!(words.contains(&name.as_str()), "`{name}` has no test");
+        }
+    }
+}
+
+#[test]
+fn templates_of_floats_take_every_width() {
+    let mut program = String::from("CODE\n");
+    for (file, _, exports) in modules() {
+        program += &format!("import \"std/{file}\";\n");
+        let is_general = |it: &&Export| it.declaration.starts_with("template<F>") && it.name != "indexed";
+        for Export { name, .. } in exports.iter().filter(is_general) {
+            let types = ["float", "float2", "float3", "float4"];
+            program.extend(types.map(|ty| format!("instance {name}<{ty}> _{name}_{ty};\n")));
+        }
+    }
+    assert!(program.contains("_step_float3"));
+    assert_eq!(diagnostics(&(program + "CONTROL"), &[]), [""; 0]);
+}
+
+#[test]
+fn the_reference_is_in_step_with_the_sources() {
+    let path = repository().join("docs/std.md");
+    let found = fs::read_to_string(&path).unwrap();
+    let mut wanted = format!("{}{MARK}", found.split_once(MARK).unwrap().0);
+    for (file, comment, exports) in modules() {
+        wanted += &format!("\n## `std/{file}`\n\n{comment}\n\n| declaration | meaning |\n|---|---|\n");
+        for Export { name, declaration, comment } in exports {
+            let [declaration, comment] =
+                [declaration, comment].map(|it| Vec::from_iter(it.split_whitespace()).join(" "));
+            let start = declaration.find(&format!("{name}(")).unwrap_or_default();
+            wanted += &format!("| `{}` | {comment} |\n", &declaration[start..]);
+        }
+    }
+    if std::env::var_os("UPDATE_EXPECT").is_some() {
+        return fs::write(path, wanted).unwrap();
+    }
+    assert!(found == wanted, "docs/std.md is out of date; run this test with UPDATE_EXPECT=1");
+}
+
+#[test]
+fn its_names_yield_and_its_own_uses_keep_their_meaning() {
+    let program = r#"
+        struct { int other; } Indexed;
+        extern out float4 mine<PI>;
+        extern out float4 theirs;
+        const float angle = 5;
+        CODE
+        procedure atan2(in int y, out float r) { r = y; }
+        import "std/math.cgish";
+        import "std/reduce.cgish";
+        template<T> saturate(in T x, out T r) { r = -x; }
+        procedure fill(in int n, out float4 r) {
+            float TAU = 3;
+            Indexed own = {4};
+            r = [atan2(n), saturate(angle), TAU, own.other];
+        }
+        CONTROL
+        forall (TAU in mine) fill(PI, TAU);
+        theirs = [round(degrees(asin(1))), smoothstep(0, 2, 1), flr(TAU), indexed(1, 7).index];
+        //@ PI = 1
+    "#;
+    check(program, json!({}), json!({"mine": [[1.0, -5.0, 3.0, 4.0]], "theirs": [90.0, 0.5, 6.0, 7.0]}));
+}
+
+#[test]
+fn a_constant_yields_before_its_rival_is_declared() {
+    let program = "import \"std/math.cgish\"; const float _A = PI; const float PI = 3; CODE CONTROL";
+    assert_eq!(diagnostics(program, &[])[0], "unknown-name: a constant can use only the constants before it");
+}
+
+#[test]
+fn only_what_is_used_counts_for_a_profile_and_only_the_import_is_an_extension() {
+    let idle = "CODE import \"std/noise.cgish\"; CONTROL";
+    assert_eq!(diagnostics(idle, &["--profile", "NV30"]), [""; 0]);
+    let used = "extern in float2 P<N>; extern out float R<N>; CODE import \"std/noise.cgish\";
+                CONTROL forall (p in P, r in R) noise2d(p, r);";
+    let unsupported = "profile-unsupported: the first profile that has them is `G80`";
+    assert_eq!(diagnostics(used, &["--profile", "NV40"]), [unsupported]);
+    let strict = diagnostics(used, &["--strict"]);
+    assert!(strict.len() == 1 && strict[0].starts_with("extension:"), "{strict:?}");
+}
+
+#[test]
+fn unknown_names_and_paths_lead_to_it() {
+    let help = |value: &str| diagnostics(&format!("extern out float r; CODE CONTROL r = {value};"), &[]).remove(0);
+    assert_eq!(help("pow(2, 3)"), "unknown-name: it is in the library: add `import \"std/math.cgish\";`");
+    assert_eq!(help("PI"), help("pow(2, 3)"));
+    assert_eq!(help("normalise(1)"), "unknown-name: the library has `normalize`: add `import \"std/math.cgish\";`");
+    assert_eq!(help("floor(1.5)"), "unknown-name: in CGiS, write `flr`");
+    let unknown = diagnostics("CODE import \"std/colour.cgish\"; CONTROL", &[]).remove(0);
+    assert!(unknown.starts_with("bad-import: did you mean `std/color.cgish`?"), "{unknown}");
+    assert!(modules().iter().all(|(file, ..)| unknown.contains(file)), "{unknown}");
+}
+
+#[test]
+fn a_file_beside_the_program_comes_first_for_that_program_alone() {
+    let folder = Folder::program(
+        "PROGRAM p; INTERFACE extern out float2 r; CODE import \"std/math.cgish\"; import \"std/complex.cgish\";
+         CONTROL r = [length([3, 4]), cabs([3, 4])];",
+    );
+    folder.write("std/math.cgish", "procedure length(in float2 v, out float r) { r = v.x + v.y; }");
+    assert_eq!(folder.results(&["--backend", "cpu"]).1["r"], json!([7.0, 5.0]));
+}
