@@ -3,6 +3,8 @@
 //! For each set of leaves of a class that can be left over, a table has the least that it can cost each kernel, and the
 //! least totals. Each figure is exact by itself, so the search only has to settle the conflicts between them.
 
+use std::collections::HashMap;
+
 use rustc_hash::FxHashMap;
 
 use super::problem::{Block, Cost, Problem, Score};
@@ -10,6 +12,9 @@ use super::search::Budget;
 
 /// A set of leaves of one class.
 type Set = u64;
+
+/// A cost for each set. Many sets differ only in their high bits, and would collide in an [`FxHashMap`].
+type Floors = HashMap<Set, Cost, foldhash::fast::FixedState>;
 
 /// The most leaves that are searched at once; it bounds the depth of the recursion.
 const MAX_LEAVES: usize = 400;
@@ -26,7 +31,7 @@ struct Class {
     /// By leaf, the textures in which it is the first.
     candidates: Vec<Vec<Candidate>>,
     /// By set of leaves, a lower bound of each figure. The totals are least in their order.
-    floors: FxHashMap<Set, Cost>,
+    floors: Floors,
 }
 
 /// A possible texture.
@@ -104,7 +109,7 @@ impl Class {
             (0..at).filter(is_twin).map(|other| 1 << other).sum()
         };
         let twins: Vec<Set> = (0..leaves.len()).map(earlier_twins).collect();
-        let mut class = Self { leaves: leaves.to_vec(), candidates: Vec::new(), floors: FxHashMap::default() };
+        let mut class = Self { leaves: leaves.to_vec(), candidates: Vec::new(), floors: Floors::default() };
         for first in 0..leaves.len() {
             let (mut found, mut pending) = (Vec::new(), vec![(1 << first, twins[first])]);
             while let Some((set, behind)) = pending.pop() {
@@ -119,7 +124,7 @@ impl Class {
             }
             class.candidates.push(found);
         }
-        let mut floors = FxHashMap::from_iter([(0, problem.nothing())]);
+        let mut floors = Floors::from_iter([(0, problem.nothing())]);
         class.fill(class.all(), &mut floors, budget)?;
         Some(Self { floors, ..class })
     }
@@ -141,13 +146,16 @@ impl Class {
     }
 
     /// Enters `left` in the table, and all that can be left of it.
-    fn fill(&self, left: Set, floors: &mut FxHashMap<Set, Cost>, budget: &mut Budget) -> Option<()> {
+    fn fill(&self, left: Set, floors: &mut Floors, budget: &mut Budget) -> Option<()> {
         let mut floor = Cost { loads: vec![u32::MAX; floors[&0].loads.len()], totals: [u32::MAX; 3] };
         for Candidate { set, cost, .. } in self.choices(left, budget)? {
-            if !floors.contains_key(&(left ^ set)) {
-                self.fill(left ^ set, floors, budget)?;
-            }
-            let rest = &floors[&(left ^ set)];
+            let rest = match floors.get(&(left ^ set)) {
+                Some(rest) => rest,
+                None => {
+                    self.fill(left ^ set, floors, budget)?;
+                    &floors[&(left ^ set)]
+                }
+            };
             for (least, (own, rest)) in floor.loads.iter_mut().zip(cost.loads.iter().zip(&rest.loads)) {
                 *least = own.wrapping_add(*rest).min(*least);
             }
