@@ -55,6 +55,7 @@ def tables() -> None:
     frame.to_csv("pandas.csv", na_rep="nan")
     frame.to_csv("pandas-gaps.csv")
     frame.to_csv("pandas-numbered.csv", index=False, na_rep="nan")
+    pd.DataFrame(GRID).to_csv("pandas-integers.csv", index=False)
     frame.to_csv("pandas-german.csv", sep=";", decimal=",", na_rep="NaN")
     frame.to_csv("pandas-wide.tsv", sep="\t", encoding="utf-16", na_rep="nan")
     BODIES.to_csv("bodies.csv")

@@ -350,7 +350,9 @@ They are checked like the rest of the program, and so are `--set`, `--load`,
 BadData "bad-data" Error "A data file cannot be read as what the program declares." "
 The file is missing or malformed, names something that the program lacks, or holds a
 value that is not of the declared type. In JSON a vector is an array, a struct is an
-object, and a stream is an array of elements or of rows."
+object, and a stream is an array of elements or of rows.
+
+As a warning, it says that a table's first row is read as data, but may be a header."
 
 Expect "expect" Error "A run did not give what an `expect` line says." "
     //@ expect total = 136

@@ -83,6 +83,14 @@ pub(crate) struct Datum {
     pub(crate) target: Target,
     pub(crate) array: Array,
     pub(crate) place: Place,
+    /// A warning, if the file may have meant something else.
+    pub(crate) doubt: Option<Box<Diagnostic>>,
+}
+
+impl Datum {
+    fn new(target: Target, array: Array, place: Place) -> Self {
+        Self { target, array, place, doubt: None }
+    }
 }
 
 /// Reads all of `target` from the file that the line at `asked` names.

@@ -5,7 +5,7 @@ use std::path::Path;
 use cgis_ir::{Formula, InputSource, KernelId, Origin, Program, Span, Target};
 
 use crate::data::{self, Datum};
-use crate::diagnostic::{Fallible, Place};
+use crate::diagnostic::{Diagnostic, Fallible, Place};
 use crate::{sizes, target};
 
 /// One thing to do before the first step. Of two that overlap, the later wins.
@@ -26,6 +26,11 @@ impl Setting {
             Self::Compute { target, .. } | Self::Fill { target, .. } => target,
             Self::Load { datum, .. } => &datum.target,
         }
+    }
+
+    /// The warning about its file, if there is one.
+    pub(crate) fn doubt(&self) -> Option<&Diagnostic> {
+        if let Self::Load { datum, .. } = self { datum.doubt.as_deref() } else { None }
     }
 
     /// Whether nobody gave its value.

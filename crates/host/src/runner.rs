@@ -99,6 +99,7 @@ impl Runner {
         let variants = if options.fuse { &variants.fused(&saved.collect::<Vec<_>>()) } else { variants };
         let program = variants.any();
         let settings = inputs::gather(program, options.inputs.as_deref())?;
+        report.diagnostics.extend(settings.iter().filter_map(inputs::Setting::doubt).cloned());
         let solution = sizes::solve(program, &settings)?;
         report.sizes = solution.named_sizes(program);
         report.generated.clone_from(&solution.generated);

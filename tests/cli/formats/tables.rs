@@ -1,6 +1,6 @@
 //! `.csv` and its kin.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{bodies, grid, load, loaded, reals, refused, sample, value};
 
@@ -13,6 +13,29 @@ fn what_numpy_and_pandas_write_is_read() {
     assert_eq!(loaded("body s<N>", "bodies.csv"), bodies());
     refused("float s<W,H>", "s.csv", sample("pandas-gaps.csv"), "bad-data", "column 3 is empty");
     refused("float s<W,H>", "s.csv", sample("pandas-numbered.csv"), "bad-data", "the numbers that pandas gives");
+}
+
+#[test]
+fn a_first_row_that_may_number_the_columns_is_never_taken_silently() {
+    let warnings = |declaration, text: &[u8]| {
+        let report = load(declaration, "s.csv", text, &[]).0.report();
+        let brief = |found: &Value| json!([found["severity"], found["code"], found["line"]]);
+        let in_table = report["diagnostics"].as_array().unwrap().iter().filter(|found| found["file"] == "s.csv");
+        in_table.map(brief).collect::<Vec<_>>()
+    };
+    for (declaration, text) in [
+        ("int s<W,H>", &sample("pandas-integers.csv")[..]),
+        ("float2 s<N>", b"0,1\n7,0.5\n8,2.0\n"),
+        ("int s<N>", b"0\n7\n"),
+        ("float s<N>", b"0\n0.5\n"),
+    ] {
+        assert_eq!(warnings(declaration, text), [json!(["warning", "bad-data", 1])], "{declaration}");
+    }
+    assert_eq!(loaded("int s<W,H>", "pandas-integers.csv"), json!([[0, 1, 2], [1, 2, 3], [4, 5, 6]]));
+    for text in ["0.0,1\n2,3\n", "a,b\n0,1\n2,3\n", "1,2\n3,4\n", "0,1\n", "0\n0.5\n1\n"] {
+        assert_eq!(warnings("float s<W,H>", text.as_bytes()), [] as [Value; 0], "{text:?}");
+    }
+    assert_eq!(warnings("int s<N>", b"0.0\n7\n"), [] as [Value; 0]);
 }
 
 #[test]

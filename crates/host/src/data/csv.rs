@@ -25,9 +25,9 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
     let table = Table::parse(slot, super::decode(bytes).into())?;
     let (rows, place) = (table.rows() as u32, table.place(0, None));
     let Some(fields) = columns::named(slot, &table)? else {
-        let shape = shape(slot, &table)?;
+        let (doubt, shape) = (table.check_numbered()?, shape(slot, &table)?);
         let words = Cells::new(&table, table.columns().collect())?.words(slot)?;
-        return Ok(vec![Datum { place, ..slot.datum(shape, words) }]);
+        return Ok(vec![Datum { place, doubt, ..slot.datum(shape, words) }]);
     };
     if slot.dimensions() == 0 && rows > 1 {
         return Err(slot.fault(Code::SizeMismatch, format!("has {rows} rows, but {}", slot.description())).into());

@@ -24,7 +24,7 @@ const PARTS: [&str; 3] = ["element", "row", "plane"];
 pub(super) fn read_one(path: &Path, bytes: &[u8], program: &Program, target: &Target) -> Fallible<Datum> {
     let document = Document { path, text: decode(bytes).into(), program };
     let root = document.root()?;
-    Ok(Datum { target: target.clone(), array: document.array(root, target)?, place: document.place(root) })
+    Ok(Datum::new(target.clone(), document.array(root, target)?, document.place(root)))
 }
 
 /// Reads a file of named values.
@@ -38,7 +38,8 @@ pub(super) fn read_all(path: &Path, bytes: &[u8], program: &Program) -> Fallible
     let mut data = Vec::new();
     for Entry { name, key, value } in entries {
         let target = super::entry(program, &name, || document.place(key), &data)?;
-        data.push(Datum { array: document.array(value, &target)?, target, place: document.place(key) });
+        let array = document.array(value, &target)?;
+        data.push(Datum::new(target, array, document.place(key)));
     }
     Ok(data)
 }

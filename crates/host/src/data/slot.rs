@@ -42,7 +42,7 @@ impl<'a> Slot<'a> {
 
     /// Its value, from the file as a whole.
     pub(super) fn datum(self, shape: Vec<u32>, words: Vec<u32>) -> Datum {
-        Datum { target: self.target.clone(), array: Array { shape, words }, place: Place::whole(self.path) }
+        Datum::new(self.target.clone(), Array { shape, words }, Place::whole(self.path))
     }
 
     /// A fault of the file as a whole. `problem` follows the file's name.

@@ -58,7 +58,6 @@ impl<'a> Table<'a> {
             let fault = Diagnostic::error(Code::SizeMismatch, table.place(row, None), message);
             return Err(fault.labelled("this one differs").also(table.place(0, None), "from this one").into());
         }
-        table.check_numbered()?;
         Ok(table)
     }
 
@@ -198,20 +197,30 @@ impl<'a> Table<'a> {
                 && !self.cells[last.cells.start].starts_with(['(', '['])
     }
 
-    /// Refuses a first row that may as well be the column numbers of pandas.
-    fn check_numbered(&self) -> Fallible<()> {
+    /// Looks for a first row that may as well be the column numbers of pandas. Above floats as pandas writes them it is
+    /// refused. Elsewhere it is as likely to be data, and gets a warning.
+    pub(super) fn check_numbered(&self) -> Fallible<Option<Box<Diagnostic>>> {
         let (first, rest) = (&self.lines[0], || self.lines[1..].iter().flat_map(|line| self.texts(line)));
         if self.header.is_some() || self.rows() == 1 || !counts_up(self.texts(first)) {
-            return Ok(());
+            return Ok(None);
         }
-        if rest().all(|cell| cell.parse::<i64>().is_err())
-            && (first.cells.len() > 1 || rest().any(|cell| cell.ends_with(".0")))
-        {
-            let message = "this row may be data, or the numbers that pandas gives its columns";
-            let help = "save it with `header=False`, or delete the row; if it is data, write its `0` as `0.0`";
-            return Err(Diagnostic::error(Code::BadData, self.place(0, None), message).help(help).into());
+        let is_whole = |cell: &str| cell.parse::<i64>().is_ok();
+        // Pandas gives a column one type, and writes each float with a point.
+        let has_one_type = |column| {
+            let mut kinds = (1..self.rows()).map(|row| self.cell(row, column).is_some_and(is_whole));
+            kinds.next().is_some_and(|first| kinds.all(|kind| kind == first))
+        };
+        let (place, numbers) = (self.place(0, None), "the numbers that pandas gives its columns");
+        let help = "save it with `header=False`, or delete the row; if it is data, write its `0` as `0.0`";
+        if !rest().any(is_whole) && (first.cells.len() > 1 || rest().any(|cell| cell.ends_with(".0"))) {
+            let message = format!("this row may be data, or {numbers}");
+            return Err(Diagnostic::error(Code::BadData, place, message).help(help).into());
         }
-        Ok(())
+        let message = format!("this row is read as data, but it may be {numbers}");
+        Ok(self
+            .columns()
+            .all(has_one_type)
+            .then(|| Diagnostic::warning(Code::BadData, place, message).help(help).into()))
     }
 }
 
