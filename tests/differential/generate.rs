@@ -41,6 +41,8 @@ struct Scope {
     variables: Vec<Variable>,
     /// The stream parameters that may be read.
     streams: Vec<Stream>,
+    /// The names that hold a size, each with its value.
+    sizes: Vec<(String, u32)>,
     /// The type that is spelt `T`, in a template.
     generic: Option<Ty>,
     /// How many procedures are open: none in CONTROL.
@@ -79,6 +81,7 @@ pub(crate) fn program(seed: u64) -> String {
     let mut g = Generator { rng: RefCell::new(Rng::with_seed(seed)), ..Generator::default() };
     g.knotty = g.one_in(2);
     g.globals();
+    g.scope.sizes = g.size_names();
     if g.one_in(3) {
         g.pipeline()
     } else {
@@ -175,4 +178,16 @@ fn the_programs_use_the_whole_language() {
         assert!(all.contains(word), "no program has `{word}`");
     }
     assert_eq!(program(7), program(7));
+}
+
+#[test]
+fn procedures_have_every_kind_of_loop_and_jump() {
+    let code = |seed| program(seed).split("CODE\n").nth(1).unwrap().split("CONTROL\n").next().unwrap().to_owned();
+    let all: String = (0..300).map(code).collect();
+    for word in ["do ", "while ", "for ", "break;", "continue;", "return;", stmt::SIZE_BOUND] {
+        assert!(all.matches(word).count() >= 30, "few procedures have `{word}`");
+    }
+    let is_loop = |line: &str| line.starts_with("for ");
+    let lines: Vec<&str> = all.lines().collect();
+    assert!(lines.windows(2).any(|pair| is_loop(pair[0]) && is_loop(pair[1])), "no loops are nested");
 }

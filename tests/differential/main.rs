@@ -1,9 +1,12 @@
-//! Random programs give the same results on the CPU and on wgpu. `docs/testing.md` says how to run many.
+//! Random programs give the same results on the CPU and on wgpu as in a plain reference. `docs/testing.md` says how to run many.
 
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail by panicking too")]
 
 mod compare;
+mod devices;
 mod generate;
+mod memory;
+mod reference;
 mod regressions;
 mod shrink;
 
@@ -11,7 +14,8 @@ use std::mem::discriminant;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use crate::compare::{DEVICES, FUSED, Failure, compare};
+use crate::compare::{Failure, compare};
+use crate::devices::GPU;
 
 /// The number of programs in the quick batch.
 const QUICK: u64 = 24;
@@ -44,15 +48,22 @@ fn random_programs_agree() {
     let (first, count) = (setting("SEED").unwrap_or(0), setting("COUNT").unwrap_or(QUICK));
     let threads = setting("THREADS").unwrap_or_else(|| std::thread::available_parallelism().unwrap().get() as u64);
     let (start, limit) = (Instant::now(), setting("SECONDS").map_or(Duration::MAX, Duration::from_secs));
-    let [started, done, failed] = [(); 3].map(|()| AtomicU64::new(0));
+    let [started, done, failed, fused, cramped, faulty] = [(); 6].map(|()| AtomicU64::new(0));
     let work = || {
         let numbers = std::iter::repeat_with(|| started.fetch_add(1, Relaxed));
         for number in numbers.take_while(|&number| number < count && start.elapsed() < limit) {
             let (seed, text) = (first + number, generate::program(first + number));
-            if let Err(failure) = compare(&text, seed)
-                && failed.fetch_add(1, Relaxed) < MAX_LISTED
-            {
-                report(seed, &text, failure);
+            match compare(&text, seed) {
+                Ok(agreement) => {
+                    fused.fetch_add(agreement.fused.into(), Relaxed);
+                    cramped.fetch_add(agreement.cramped.into(), Relaxed);
+                    faulty.fetch_add(agreement.faulty.into(), Relaxed);
+                }
+                Err(failure) => {
+                    if failed.fetch_add(1, Relaxed) < MAX_LISTED {
+                        report(seed, &text, failure);
+                    }
+                }
             }
             done.fetch_add(1, Relaxed);
         }
@@ -62,8 +73,18 @@ fn random_programs_agree() {
             std::thread::Builder::new().stack_size(cgis_hir::STACK_SIZE).spawn_scoped(scope, work).unwrap();
         }
     });
-    let (done, failed, seconds) = (done.into_inner(), failed.into_inner(), start.elapsed().as_secs());
-    let (gpu, fused) = (&DEVICES[1].info().name, FUSED.load(Relaxed));
-    println!("{done} programs ({fused} also fused) from seed {first} on cpu and {gpu}, {seconds} s: {failed} failed");
+    let [done, failed, fused, cramped, faulty] = [done, failed, fused, cramped, faulty].map(AtomicU64::into_inner);
+    println!(
+        "{done} programs from seed {first} on cpu and {} in {} s, {fused} also fused, {cramped} also cramped, \
+         {faulty} with findings: {failed} failed",
+        GPU.info().name,
+        start.elapsed().as_secs()
+    );
     assert!(done > 0 && failed == 0, "{failed} of {done} programs failed");
+    // A few programs, such as one that is being looked into, need not have every kind of run.
+    if done >= QUICK {
+        assert!(fused > 0, "no program was fused");
+        assert!(cramped > 0, "no program ran on a cramped device");
+        assert!(faulty > 0, "no checked run found a fault");
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::compare::compare;
 
-/// Runs statements that set `r` from `n`, which is 3, on both back ends, and checks `r`.
+/// Runs statements that set `r` from `n`, which is 3, in every way, and checks `r`.
 #[track_caller]
 fn check(statements: &str, expected: [i32; 4]) {
     let text = format!(
@@ -10,17 +10,17 @@ fn check(statements: &str, expected: [i32; 4]) {
          CODE procedure k(in int n, out int4 r) {{ {statements} }}
          CONTROL forall (r in result) k(indexX(r), r);"
     );
-    let data = compare(&text, 1).unwrap_or_else(|failure| panic!("{failure}"));
-    assert_eq!(data[0].words[12..], expected.map(i32::cast_unsigned));
+    let agreement = compare(&text, 1).unwrap_or_else(|failure| panic!("{failure}"));
+    assert_eq!(agreement.memory.streams[0][12..], expected.map(i32::cast_unsigned));
 }
 
 #[test]
 fn a_guarded_loop_is_refused_by_a_device_whose_bindings_cannot_hold_its_status() {
-    let text = "PROGRAM p; INTERFACE extern inout int v<9>;
+    let text = "PROGRAM p; INTERFACE extern inout int v<90>;
         CODE procedure k(inout int n) { while (n > 1) n /= 2; }
         CONTROL forall (n in v) k(n);";
     // This seed asks for guards and a cramped device.
-    compare(text, 15).unwrap();
+    compare(text, 15).unwrap_or_else(|failure| panic!("{failure}"));
 }
 
 #[test]

@@ -196,7 +196,11 @@ impl<'a> Evaluator<'a> {
             StmtKind::Break => return Ok(Exit::Break),
             StmtKind::Continue => return Ok(Exit::Continue),
             StmtKind::Return => return Ok(Exit::Return),
-            StmtKind::Store { .. } => _ = self.world()?,
+            StmtKind::Store { stream: id, positions, value, combine } => {
+                let positions = self.positions(frame, positions)?;
+                let value = self.expr(frame, *value)?;
+                world::write(self.world()?, stream(frame, *id)?, &positions, value, *combine);
+            }
         }
         Ok(Exit::End)
     }
@@ -235,6 +239,10 @@ impl<'a> Evaluator<'a> {
         Ok(self.expr(frame, condition)? != [0])
     }
 
+    fn positions(&mut self, frame: &mut Frame, positions: &[ExprId]) -> Result<Vec<i64>, Stuck> {
+        positions.iter().map(|&at| Ok(self.expr(frame, at)?[0].cast_signed().into())).collect()
+    }
+
     fn expr(&mut self, frame: &mut Frame, id: ExprId) -> Result<Vec<u32>, Stuck> {
         let exprs = &self.functions[frame.function].exprs;
         match &exprs[id].kind {
@@ -243,8 +251,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Position(axis) => Ok(vec![self.world()?.position()[usize::from(*axis)]]),
             ExprKind::Extent(id, axis) => Ok(vec![self.world()?.extent(stream(frame, *id)?, usize::from(*axis))]),
             ExprKind::Lookup(id, positions) => {
-                let positions = positions.iter().map(|&at| Ok(self.expr(frame, at)?[0].cast_signed().into()));
-                let positions = positions.collect::<Result<Vec<i64>, _>>()?;
+                let positions = self.positions(frame, positions)?;
                 world::read(self.world()?, stream(frame, *id)?, &positions, false)
             }
             ExprKind::Gather { stream: id, offsets, wrap } => {

@@ -14,11 +14,13 @@ pub(super) struct Parameter {
     /// Empty for a value.
     pub(super) shape: Vec<u32>,
     pub(super) argument: String,
+    /// The argument's value, if it is a size.
+    pub(super) size: Option<u32>,
 }
 
 impl Parameter {
     pub(super) fn value(flow: Flow, ty: Ty, argument: String) -> Self {
-        Self { flow, ty, shape: Vec::new(), argument }
+        Self { flow, ty, shape: Vec::new(), argument, size: None }
     }
 }
 
@@ -47,27 +49,43 @@ impl Generator {
     }
 
     /// Makes a parameter visible, and returns its name and its declaration.
-    fn parameter(&mut self, &Parameter { flow, ty, ref shape, .. }: &Parameter) -> (String, String) {
+    fn parameter(&mut self, parameter: &Parameter) -> (String, String) {
+        let &Parameter { flow, ty, ref shape, size, .. } = parameter;
         let word = match flow {
             Flow::In => "in",
             Flow::Out => "out",
             Flow::InOut => "inout",
         };
         let start = format!("{word} {}", self.spelling(ty));
+        if let Some(size) = size {
+            let name = self.declare_size(size);
+            return (name.clone(), format!("{start} {name}"));
+        }
         if shape.is_empty() {
             let name = self.declare(ty, flow != Flow::In || self.one_in(3));
             return (name.clone(), format!("{start} {name}"));
         }
         let path = self.name("v");
-        let sizes = shape
-            .iter()
-            .map(|_| if self.one_in(3) { self.declare(Ty::Vector(Vector::INT), false) } else { "_".into() });
+        let sizes = shape.iter().map(|&size| if self.one_in(2) { self.declare_size(size) } else { "_".into() });
         let declaration = format!("{start} {path}<{}>", list(sizes));
         if flow != Flow::Out {
             let element = Variable { path: path.clone(), ty, writable: false };
             self.scope.streams.push(Stream { element, shape: shape.clone() });
         }
         (path, declaration)
+    }
+
+    /// Makes a new variable visible that always holds this size, and returns its name.
+    fn declare_size(&mut self, size: u32) -> String {
+        let name = self.declare(Ty::Vector(Vector::INT), false);
+        self.scope.sizes.push((name.clone(), size));
+        name
+    }
+
+    /// Sometimes a size to hand on.
+    pub(super) fn size_argument(&self) -> Option<Parameter> {
+        let (name, size) = self.choose(&self.scope.sizes).filter(|_| !self.one_in(3))?.clone();
+        Some(Parameter { size: Some(size), ..Parameter::value(Flow::In, Ty::Vector(Vector::INT), name) })
     }
 
     /// Some statements, and an assignment to most of the parameters that are written.
@@ -91,7 +109,7 @@ impl Generator {
     /// Sometimes a stream parameter to hand on.
     fn handed_on(&self) -> Option<Parameter> {
         let Stream { element, shape } = self.choose(&self.scope.streams).filter(|_| self.one_in(2))?.clone();
-        Some(Parameter { flow: Flow::In, ty: element.ty, shape, argument: element.path })
+        Some(Parameter { flow: Flow::In, ty: element.ty, shape, argument: element.path, size: None })
     }
 
     /// A call as a statement, sometimes twice.
@@ -101,6 +119,7 @@ impl Generator {
         }
         let mut parameters = self.inputs(2, 1);
         parameters.extend(self.handed_on());
+        parameters.extend(self.size_argument());
         let targets = self.shuffled(self.scope.variables.iter().filter(|it| it.writable).cloned().collect());
         for whole in targets.iter().take(self.pick(&[1, 2])) {
             let Variable { path, ty, .. } = self.part(whole);

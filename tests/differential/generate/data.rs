@@ -74,6 +74,14 @@ impl Generator {
         self.stream("extern inout", self.ty(), self.small_shape(), "");
     }
 
+    /// The named sizes of the streams so far, each with its value.
+    pub(super) fn size_names(&self) -> Vec<(String, u32)> {
+        if !self.named_sizes {
+            return Vec::new();
+        }
+        self.streams.iter().flat_map(|stream| &stream.shape).map(|&size| (format!("{SIZE}{size}"), size)).collect()
+    }
+
     fn small_shape(&self) -> Vec<u32> {
         let (dimensions, most) = self.pick(&[(1, 40), (1, 9), (2, 9), (2, 9), (3, 4)]);
         (0..dimensions).map(|_| self.between(1, most) as u32).collect()

@@ -67,13 +67,14 @@ impl Generator {
             parameters.push(Parameter::value(Flow::In, ty, format!("{name}({first})")));
         }
         parameters.extend(self.inputs(2, self.pick(&[0, 0, 1])));
+        parameters.extend(self.size_argument());
         self.scope.variables.truncate(visible);
         for Stream { element, shape } in self.shuffled(self.streams.clone()).into_iter().take(self.pick(&[0, 1, 1, 2]))
         {
             let free = element.writable && !written.contains(&element.path);
             let flow = if free { self.pick(&[Flow::In, Flow::Out, Flow::InOut, Flow::InOut]) } else { Flow::In };
             let Variable { path, ty, .. } = self.part(&element);
-            parameters.push(Parameter { flow, ty, shape, argument: path });
+            parameters.push(Parameter { flow, ty, shape, argument: path, size: None });
         }
         let inexact = self.one_in(4).then(|| Base::Float.times(self.width()));
         if let Some(ty) = inexact.map(Ty::Vector) {

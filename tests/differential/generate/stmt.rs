@@ -5,8 +5,10 @@ use cgis_ir::{Base, Vector};
 use super::floats::{POWERS_OF_TWO, settled};
 use super::{Generator, Ty, Variable, list};
 
-/// The most rounds that a loop runs.
+/// The most rounds of a loop that no size bounds.
 const MAX_ROUNDS: i32 = 7;
+/// The comment that marks a size as a loop's bound.
+pub(super) const SIZE_BOUND: &str = "/* size */";
 
 impl Generator {
     /// One statement, with blocks nested up to `depth`.
@@ -128,12 +130,22 @@ impl Generator {
         }
     }
 
+    /// What a counter of type `ty` counts up to.
+    fn bound(&mut self, ty: Vector) -> String {
+        // A float has to stay tame, and only a kernel's outermost loops can afford many rounds.
+        let may_be_long = ty != Vector::FLOAT && self.scope.calls == 1 && !self.scope.in_loop;
+        let most = if may_be_long { 40 } else { 9 };
+        let size = self.choose(self.scope.sizes.iter().filter(|(_, size)| *size <= most));
+        match (size, self.between(0, 5)) {
+            (Some((name, _)), 0..=2) => format!("{name}{} {SIZE_BOUND}", self.pick(&["", "", " - 1", " / 2"])),
+            (_, 0 | 3) => self.between(0, MAX_ROUNDS).to_string(),
+            _ => format!("({} & {MAX_ROUNDS})", self.exact(Vector::INT, 1)),
+        }
+    }
+
     fn repeat(&mut self, depth: u32) {
         let ty = self.pick(&[Vector::INT, Vector::INT, Vector::UINT, Vector::FLOAT]);
-        let bound = match self.between(0, 2) {
-            0 => self.between(0, MAX_ROUNDS).to_string(),
-            _ => format!("({} & {MAX_ROUNDS})", self.exact(Vector::INT, 1)),
-        };
+        let bound = self.bound(ty);
         // A hint that is wrong must not change the result either.
         let hint = self.hint(&["max_count=2", "max_count=8"]);
         let i = self.declare(Ty::Vector(ty), false);

@@ -1,8 +1,8 @@
 //! What an evaluator needs to run one element of a kernel, and what it shows while it does.
 
-use crate::{FunctionId, StmtId, StreamView, Stuck};
+use crate::{Combine, FunctionId, StmtId, StreamView, Stuck};
 
-/// The streams around one element, and whoever watches it run. Writebacks never reach it.
+/// The streams around one element, and whoever watches it run.
 pub trait World {
     /// The element's position, x first.
     fn position(&self) -> &[u32];
@@ -12,6 +12,9 @@ pub trait World {
 
     /// The words of the element with this number in storage order.
     fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<u32>, Stuck>;
+
+    /// Takes a writeback to the element with this number. A world that only watches an element drops it.
+    fn store(&mut self, _stream: &StreamView, _number: usize, _value: Vec<u32>, _combine: Option<Combine>) {}
 
     /// Is called before each statement, before each round of a loop, and at the end of each function.
     fn reach(&mut self, frame: &Frame) -> Result<(), Stuck>;
@@ -55,4 +58,23 @@ pub(super) fn read(
         number * size + if wrap { at.rem_euclid(size) } else { at.clamp(0, size - 1) }
     });
     world.element(stream, number as usize)
+}
+
+/// Hands a writeback to the world, unless its `positions` are outside the stream.
+pub(super) fn write(
+    world: &mut dyn World,
+    stream: &StreamView,
+    positions: &[i64],
+    value: Vec<u32>,
+    combine: Option<Combine>,
+) {
+    let mut number = 0;
+    for (axis, &at) in positions.iter().enumerate().rev() {
+        let size = i64::from(world.extent(stream, axis));
+        if !(0..size).contains(&at) {
+            return;
+        }
+        number = number * size + at;
+    }
+    world.store(stream, number as usize, value, combine);
 }

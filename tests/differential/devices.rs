@@ -1,0 +1,120 @@
+//! Runs a program on a back end, in this process.
+
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use cgis_exec::{Backend, Device, ErrorKind, Findings, Probes, Result, Session, Watch};
+use cgis_ir::{Layout, Program};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::memory::{Memory, is_input, sizes};
+
+/// How long a program may take on one device.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The number of bindings on a cramped device.
+const CRAMPED_SLOTS: u32 = 12;
+/// The bytes of a binding on each cramped device.
+const CRAMPED_BYTES: [u64; 3] = [256, 2048, 32768];
+
+pub(crate) static CPU: LazyLock<Device> = LazyLock::new(|| Device::open(Backend::Cpu, None).unwrap());
+pub(crate) static GPU: LazyLock<Device> = LazyLock::new(|| Device::open(Backend::Wgpu, None).unwrap());
+
+/// The GPU again, with few small bindings, so that streams need windows and pools.
+static CRAMPED: LazyLock<[Device; 3]> = LazyLock::new(|| {
+    CRAMPED_BYTES.map(|bytes| {
+        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+            flags: wgpu::InstanceFlags::empty(),
+            ..wgpu::InstanceDescriptor::new_without_display_handle()
+        });
+        let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+        let adapter = adapters.iter().find(|adapter| adapter.get_info().name == GPU.info().name).unwrap();
+        let required_limits = wgpu::Limits {
+            max_storage_buffer_binding_size: bytes,
+            max_storage_buffers_per_shader_stage: CRAMPED_SLOTS,
+            ..Default::default()
+        };
+        let request = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
+        let (device, queue) = pollster::block_on(adapter.request_device(&request)).unwrap();
+        Device::from_wgpu(device, queue)
+    })
+});
+
+/// One thread and several, for the CPU back end.
+pub(crate) static POOLS: LazyLock<[ThreadPool; 2]> = LazyLock::new(|| {
+    [1, 3]
+        .map(|threads| ThreadPoolBuilder::new().num_threads(threads).stack_size(cgis_hir::STACK_SIZE).build().unwrap())
+});
+
+/// What to run a program on, and how.
+pub(crate) struct Trial {
+    pub(crate) inputs: Memory,
+    pub(crate) executions: u32,
+    pub(crate) has_guards: bool,
+}
+
+impl Trial {
+    /// The data after a plain run.
+    pub(crate) fn run(&self, device: &Device, program: &Arc<Program>) -> Result<Memory> {
+        let mut session = self.start(device, program)?;
+        self.execute(&mut session)
+    }
+
+    /// The data and the findings after a checked or counted run on the threads of `pool`.
+    pub(crate) fn run_probed(
+        &self,
+        program: &Arc<Program>,
+        probes: Probes,
+        pool: &ThreadPool,
+    ) -> Result<(Memory, Findings)> {
+        pool.install(|| {
+            let mut session = self.start(&CPU, program)?;
+            session.set_probes(probes)?;
+            Ok((self.execute(&mut session)?, session.findings()))
+        })
+    }
+
+    /// The data after a run on the most cramped device that can hold the program, among those whose bindings are too
+    /// small or too few for its buffers. There may be no such device.
+    pub(crate) fn run_cramped(&self, program: &Arc<Program>) -> Result<Option<Memory>> {
+        let buffers = Layout::new(&program.streams).buffers;
+        let largest = buffers.values().iter().map(|buffer| buffer.bytes(&sizes(program))).max().unwrap_or(0);
+        for (device, bytes) in CRAMPED.iter().zip(CRAMPED_BYTES) {
+            if largest <= bytes && buffers.len() <= CRAMPED_SLOTS as usize {
+                break;
+            }
+            match self.run(device, program) {
+                Err(error) if error.kind == ErrorKind::Limit => {}
+                result => return result.map(Some),
+            }
+        }
+        Ok(None)
+    }
+
+    fn start(&self, device: &Device, program: &Arc<Program>) -> Result<Session> {
+        let mut session = Session::new(device, program.clone(), &sizes(program))?;
+        session.set_watch(Watch::default().with_deadline(Some(Instant::now() + PATIENCE)));
+        session.set_guard(self.has_guards.then_some(PATIENCE));
+        for (id, _) in program.scalars.iter().filter(|(_, it)| is_input(it.access)) {
+            session.write_scalar(&id.into(), &self.inputs.scalars[id.index()])?;
+        }
+        for (id, _) in program.streams.iter().filter(|(_, it)| is_input(it.access)) {
+            session.write_stream(&id.into(), &self.inputs.streams[id.index()])?;
+        }
+        Ok(session)
+    }
+
+    fn execute(&self, session: &mut Session) -> Result<Memory> {
+        for _ in 0..self.executions {
+            session.execute()?;
+        }
+        let program = session.program().clone();
+        let memory = Memory {
+            scalars: program.scalars.ids().map(|id| session.read_scalar(&id.into())).collect::<Result<_>>()?,
+            streams: program.streams.ids().map(|id| session.read_stream(&id.into())).collect::<Result<_>>()?,
+            picture: session.picture()?.unwrap_or_default(),
+        };
+        session.finish()?;
+        Ok(memory)
+    }
+}

@@ -1,0 +1,110 @@
+//! All the data of a program, before or after a run, and how two such are compared.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use cgis_ir::{Access, Base, Flow, Program, Type, shape};
+use fastrand::Rng;
+
+use crate::generate::{INEXACT, SIZE};
+
+/// How far an inexact result may be off, relative to its size plus one.
+const TOLERANCE: f32 = 1e-3;
+
+/// The words of each global, element after element.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Memory {
+    pub(crate) scalars: Vec<Vec<u32>>,
+    pub(crate) streams: Vec<Vec<u32>>,
+    /// Empty until a `show` is reached.
+    pub(crate) picture: Vec<u32>,
+}
+
+/// The sizes of a program, whose names end in their values.
+pub(crate) fn sizes(program: &Program) -> Vec<u32> {
+    program.sizes.values().iter().map(|size| size.name.trim_start_matches(SIZE).parse().unwrap()).collect()
+}
+
+/// Whether the host sets such a global.
+pub(crate) fn is_input(access: Access) -> bool {
+    matches!(access, Access::Extern(Flow::In | Flow::InOut))
+}
+
+impl Memory {
+    /// Inputs made from `seed`, and zeros elsewhere.
+    pub(crate) fn new(program: &Program, seed: u64) -> Self {
+        let sizes = sizes(program);
+        let start = |access, name: &str, ty: &Type, elements: usize| {
+            if is_input(access) { input(seed, name, ty, elements) } else { vec![0; elements * ty.words() as usize] }
+        };
+        let scalars = program.scalars.values().iter().map(|it| start(it.access, &it.name, &it.ty, 1));
+        let streams = program
+            .streams
+            .values()
+            .iter()
+            .map(|it| start(it.access, &it.name, &it.element, shape::count(&it.shape, &sizes) as usize));
+        Self { scalars: scalars.collect(), streams: streams.collect(), picture: Vec::new() }
+    }
+
+    /// Describes the first place where `got` differs from this, in the picture or a global whose access is `compared`.
+    pub(crate) fn difference(&self, got: &Self, program: &Program, compared: fn(Access) -> bool) -> Option<String> {
+        let mut scalars = program.scalars.iter().filter(|(_, it)| compared(it.access));
+        let mut streams = program.streams.iter().filter(|(_, it)| compared(it.access));
+        scalars
+            .find_map(|(id, it)| difference(&it.name, &it.ty, &self.scalars[id.index()], &got.scalars[id.index()]))
+            .or_else(|| {
+                streams.find_map(|(id, it)| {
+                    difference(&it.name, &it.element, &self.streams[id.index()], &got.streams[id.index()])
+                })
+            })
+            .or_else(|| {
+                let ty = program.element_type(&program.show.as_ref()?.stream);
+                difference("the picture", ty, &self.picture, &got.picture)
+            })
+    }
+}
+
+/// Tame data for a global. It depends on the name, so it stays the same while a program shrinks.
+fn input(seed: u64, name: &str, ty: &Type, elements: usize) -> Vec<u32> {
+    let mut hasher = DefaultHasher::new();
+    (seed, name).hash(&mut hasher);
+    let mut rng = Rng::with_seed(hasher.finish());
+    let word = |base| match (base, rng.u8(..8)) {
+        (Base::Bool, _) => rng.u32(..2),
+        (Base::Float, _) => (f32::from(rng.i8(-32..=32)) / 4.0).to_bits(),
+        (_, 0) => [0, u32::MAX, u32::MAX >> 1, 1 << 31][rng.usize(..4)],
+        (_, 1..=3) => rng.u32(..),
+        _ => rng.i32(-9..40).cast_unsigned(),
+    };
+    ty.bases().repeat(elements).into_iter().map(word).collect()
+}
+
+/// Describes the first element of a global in which the two differ.
+fn difference(name: &str, ty: &Type, expected: &[u32], got: &[u32]) -> Option<String> {
+    if expected.len() != got.len() {
+        return Some(format!("`{name}` has {} words, not {}", got.len(), expected.len()));
+    }
+    let bases = ty.bases();
+    let width = bases.len();
+    let tolerance = if name.starts_with(INEXACT) { TOLERANCE } else { 0.0 };
+    expected.iter().zip(got).enumerate().find_map(|(i, (&a, &b))| {
+        let (x, y) = (f32::from_bits(a), f32::from_bits(b));
+        let (a, b) = match bases[i % width] {
+            Base::Float if (x - y).abs() <= tolerance * (1.0 + x.abs()) => return None,
+            Base::Float => (x.to_string(), y.to_string()),
+            _ if a == b => return None,
+            Base::Int => (a.cast_signed().to_string(), b.cast_signed().to_string()),
+            Base::Uint | Base::Bool => (format!("{a:#x}"), format!("{b:#x}")),
+        };
+        Some(format!("`{name}`, element {}, word {} is {b}, not {a}", i / width, i % width))
+    })
+}
+
+#[test]
+fn only_inexact_streams_have_a_tolerance() {
+    let differ = |name: &str, base: Base, [a, b]: [f32; 2]| {
+        difference(name, &base.times(1).into(), &[a.to_bits()], &[b.to_bits()]).is_some()
+    };
+    assert!(differ("v1", Base::Float, [1.0, 1.0001]) && differ("v1", Base::Int, [0.0, -0.0]));
+    assert!(differ(INEXACT, Base::Float, [1.0, 1.01]) && differ(INEXACT, Base::Float, [1.0, f32::NAN]));
+    assert!(!differ(INEXACT, Base::Float, [1.0, 1.0001]) && !differ("v1", Base::Float, [0.0, -0.0]));
+}

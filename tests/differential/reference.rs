@@ -1,0 +1,246 @@
+//! Runs a whole program as the language defines it, with no part of `cgis-exec`.
+//!
+//! The back ends share an optimiser, so they can agree and both be wrong. This has none: the tree-walking evaluator
+//! runs one position after the other, in storage order. A kernel reads one copy of the memory and writes another.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use cgis_ir::{
+    BinaryOp, Binding, Combine, Evaluator, Exit, FoldTarget, Frame, FunctionId, Given, Launch, Program, ScalarView,
+    Step, StreamId, StreamView, Stuck, Work, World, scalar, shape,
+};
+
+use crate::devices::Trial;
+use crate::memory::{Memory, sizes};
+
+/// The statements that one position may run.
+const FUEL: u64 = 10_000_000;
+
+/// A program in the middle of a run.
+struct Machine<'a> {
+    program: &'a Program,
+    sizes: Vec<u32>,
+    /// The data as it was before the running kernel.
+    before: Memory,
+    /// The data with all writes so far.
+    now: Memory,
+    position: Vec<u32>,
+}
+
+/// The data after all executions of a trial.
+pub(crate) fn run(program: &Program, trial: &Trial) -> Memory {
+    let mut machine = Machine {
+        program,
+        sizes: sizes(program),
+        before: trial.inputs.clone(),
+        now: trial.inputs.clone(),
+        position: Vec::new(),
+    };
+    for _ in 0..trial.executions {
+        machine.steps(&program.control);
+    }
+    machine.now
+}
+
+impl Machine<'_> {
+    fn steps(&mut self, steps: &[Step]) -> Exit {
+        for step in steps {
+            let exit = self.step(step);
+            if exit != Exit::End {
+                return exit;
+            }
+        }
+        Exit::End
+    }
+
+    fn step(&mut self, step: &Step) -> Exit {
+        match step {
+            Step::Launch(kernel) => self.kernel(&self.program.kernels[*kernel].work),
+            Step::Show => self.show(),
+            Step::Swap(a, b) => self.swap(a, b),
+            Step::If { condition, accept, reject } => {
+                return self.steps(if self.now.scalars[condition.index()] == [0] { reject } else { accept });
+            }
+            Step::Loop { body, step, .. } => return self.repeat(body, step),
+            Step::Break => return Exit::Break,
+            Step::Continue => return Exit::Continue,
+            Step::Return => return Exit::Return,
+        }
+        Exit::End
+    }
+
+    fn repeat(&mut self, body: &[Step], step: &[Step]) -> Exit {
+        loop {
+            for part in [body, step] {
+                match self.steps(part) {
+                    Exit::Break => return Exit::End,
+                    Exit::Return => return Exit::Return,
+                    Exit::End | Exit::Continue => {}
+                }
+            }
+        }
+    }
+
+    fn show(&mut self) {
+        let view = &self.program.show.as_ref().unwrap().stream;
+        let words = &self.now.streams[view.global.index()];
+        self.now.picture = (0..self.len(view)).flat_map(|i| words[self.words(view, i)].to_vec()).collect();
+    }
+
+    fn swap(&mut self, a: &StreamView, b: &StreamView) {
+        self.before = self.now.clone();
+        for number in 0..self.len(a) {
+            self.write(a, number, &self.read(b, number));
+            self.write(b, number, &self.read(a, number));
+        }
+    }
+
+    fn kernel(&mut self, work: &Work) {
+        self.before = self.now.clone();
+        match work {
+            Work::Map(launch) => self.map(launch),
+            Work::Fold { elements, combine, target } => self.fold(elements, *combine, target),
+            Work::Product { left, right, result } => self.product(*left, *right, *result),
+        }
+    }
+
+    fn map(&mut self, launch: &Launch) {
+        let function = &self.program.functions[launch.function];
+        for number in 0..shape::count(&launch.domain, &self.sizes) as usize {
+            let results = self.call_at(launch, number);
+            for ((binding, &param), words) in launch.bindings.iter().zip(&function.params).zip(results) {
+                if !function.flow(param).writes() {
+                    continue;
+                }
+                match binding {
+                    Binding::Element(view) => self.write(view, number, &words),
+                    Binding::Scalar(view) => self.write_scalar(view, &words),
+                    Binding::Size(_) | Binding::Stream(_) => {}
+                }
+            }
+        }
+    }
+
+    /// Joins the positions from left to right. After each, its block's result so far is written to the target.
+    fn fold(&mut self, elements: &Launch, combine: FunctionId, target: &FoldTarget) {
+        let domain = shape::extents(&elements.domain, &self.sizes);
+        let mut results: HashMap<usize, Vec<u32>> = HashMap::new();
+        for number in 0..shape::count(&elements.domain, &self.sizes) as usize {
+            let mut value = self.call_at(elements, number).pop().unwrap();
+            let block = match target {
+                FoldTarget::Blocks(view) => self.block(view, &domain),
+                FoldTarget::Scalar(_) | FoldTarget::Prefixes(_) => 0,
+            };
+            if let Some(earlier) = results.remove(&block) {
+                value = Evaluator::new(&self.program.functions, FUEL).value(combine, &[value, earlier]).unwrap();
+            }
+            match target {
+                FoldTarget::Scalar(view) => self.write_scalar(view, &value),
+                FoldTarget::Blocks(view) => self.write(view, block, &value),
+                FoldTarget::Prefixes(view) => self.write(view, number, &value),
+            }
+            results.insert(block, value);
+        }
+    }
+
+    /// The number of the element of `target` whose block of the domain holds the current position.
+    fn block(&self, target: &StreamView, domain: &[u32]) -> usize {
+        let blocks = self.extents(target.global);
+        let axes = self.position.iter().zip(domain).rev().zip(blocks.iter().rev());
+        axes.fold(0, |number, ((at, size), count)| number * count + at / (size / count)) as usize
+    }
+
+    fn product(&mut self, left: StreamId, right: StreamId, result: StreamId) {
+        let inner = self.extents(left)[0] as usize;
+        let (left, right) = (&self.before.streams[left.index()], &self.before.streams[right.index()]);
+        let columns = right.len() / inner;
+        for (number, word) in self.now.streams[result.index()].iter_mut().enumerate() {
+            let (row, column) = (number / columns, number % columns);
+            let term = |k: usize| f32::from_bits(left[row * inner + k]) * f32::from_bits(right[k * columns + column]);
+            *word = (0..inner).map(term).sum::<f32>().to_bits();
+        }
+    }
+
+    /// Calls a launched function at the position with this number, and returns the final words of each parameter.
+    fn call_at(&mut self, launch: &Launch, number: usize) -> Vec<Vec<u32>> {
+        self.position = shape::position(number as u64, &shape::extents(&launch.domain, &self.sizes));
+        let args = launch.bindings.iter().map(|binding| match binding {
+            Binding::Element(view) => Given::Words(self.read(view, number)),
+            Binding::Scalar(view) => {
+                Given::Words(self.before.scalars[view.global.index()][self.scalar_words(view)].to_vec())
+            }
+            Binding::Size(size) => Given::Words(vec![self.sizes[size.index()]]),
+            Binding::Stream(view) => Given::Stream(view.clone()),
+        });
+        let args = args.collect();
+        Evaluator::new(&self.program.functions, FUEL).within(self).call_with(launch.function, args).unwrap()
+    }
+
+    fn extents(&self, stream: StreamId) -> Vec<u32> {
+        shape::extents(&self.program.streams[stream].shape, &self.sizes)
+    }
+
+    fn len(&self, view: &StreamView) -> usize {
+        shape::count(&self.program.streams[view.global].shape, &self.sizes) as usize
+    }
+
+    /// Where an element of `view` lies among the words of its stream.
+    fn words(&self, view: &StreamView, number: usize) -> Range<usize> {
+        let ty = &self.program.streams[view.global].element;
+        let start = number * ty.words() as usize;
+        let field = ty.words_at(&view.fields);
+        start + field.start..start + field.end
+    }
+
+    fn scalar_words(&self, view: &ScalarView) -> Range<usize> {
+        self.program.scalars[view.global].ty.words_at(&view.fields)
+    }
+
+    fn read(&self, view: &StreamView, number: usize) -> Vec<u32> {
+        self.before.streams[view.global.index()][self.words(view, number)].to_vec()
+    }
+
+    fn write(&mut self, view: &StreamView, number: usize, value: &[u32]) {
+        let words = self.words(view, number);
+        self.now.streams[view.global.index()][words].copy_from_slice(value);
+    }
+
+    fn write_scalar(&mut self, view: &ScalarView, value: &[u32]) {
+        let words = self.scalar_words(view);
+        self.now.scalars[view.global.index()][words].copy_from_slice(value);
+    }
+}
+
+impl World for Machine<'_> {
+    fn position(&self) -> &[u32] {
+        &self.position
+    }
+
+    fn extent(&self, stream: &StreamView, axis: usize) -> u32 {
+        self.extents(stream.global)[axis]
+    }
+
+    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<u32>, Stuck> {
+        Ok(self.read(stream, number))
+    }
+
+    fn store(&mut self, stream: &StreamView, number: usize, mut value: Vec<u32>, combine: Option<Combine>) {
+        if let Some(combine) = combine {
+            let op = match combine {
+                Combine::Add => BinaryOp::Add,
+                Combine::Min => BinaryOp::Min,
+                Combine::Max => BinaryOp::Max,
+            };
+            let old = &self.now.streams[stream.global.index()][self.words(stream, number)];
+            for ((word, &old), base) in value.iter_mut().zip(old).zip(self.program.element_type(stream).bases()) {
+                *word = scalar::binary(op, base, old, *word);
+            }
+        }
+        self.write(stream, number, &value);
+    }
+
+    fn reach(&mut self, _: &Frame) -> Result<(), Stuck> {
+        Ok(())
+    }
+}
