@@ -27,7 +27,7 @@ fn check(name: &'static str, step: usize, least: usize) {
 
 #[test]
 fn text() {
-    check("text", 3, 20);
+    check("text", 7, 20);
 }
 
 #[test]

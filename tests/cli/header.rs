@@ -2,68 +2,16 @@
 
 mod names;
 
-use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use serde_json::Value;
-
 use crate::assert_says;
-use crate::common::{BACKENDS, Folder, Outcome, repository};
-
-/// Each language that a header must suit: its compiler and its options.
-const C99: &[&str] = &["cc", "-std=c99"];
-const CPP: &[&str] = &["c++", "-x", "c++", "-std=c++11"];
-const STRICT: [&str; 4] = ["-Wall", "-Wextra", "-pedantic", "-Werror"];
-
-/// The files of the C library and of the Rust example. `cargo test` makes neither for this test, so it asks for them.
-static BUILT: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-    let args = ["build", "--workspace", "--locked", "--lib", "--example", "pond", "--message-format", "json"];
-    let mut cargo = Command::new(env!("CARGO"));
-    // Build scripts can watch what cargo tells a test about its package, and would then run again.
-    let told = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_"];
-    for (name, _) in std::env::vars().filter(|(name, _)| told.iter().any(|start| name.starts_with(start))) {
-        cargo.env_remove(name);
-    }
-    let messages = succeed(cargo.args(args).current_dir(repository())).stdout;
-    let messages = messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    messages.filter_map(|it| serde_json::from_value::<Vec<PathBuf>>(it["filenames"].clone()).ok()).flatten().collect()
-});
-
-fn built(name: &str) -> &'static PathBuf {
-    BUILT.iter().find(|path| path.ends_with(name)).unwrap_or_else(|| panic!("cargo did not build {name}"))
-}
-
-#[track_caller]
-fn succeed(command: &mut Command) -> Outcome {
-    let outcome = Outcome::of(command);
-    assert_eq!(outcome.status, 0, "{command:?}\n{}\n{}", outcome.stdout, outcome.stderr);
-    outcome
-}
+use crate::common::c_hosts::{C99, built, compiler, host, link, succeed};
+use crate::common::{BACKENDS, Folder, repository};
 
 /// Writes the header of `source` as `header`.
 fn emit(folder: &Folder, source: &str, header: &str) {
     folder.write(header, succeed(&mut folder.command(&["emit", source, "--target", "c-header"])).stdout);
-}
-
-/// A compiler that works in `folder`, and takes no warning.
-fn compiler(folder: &Folder, language: &[&str]) -> Command {
-    let mut command = Command::new(language[0]);
-    command.args(&language[1..]).args(STRICT).arg("-I.").current_dir(folder.path(""));
-    command
-}
-
-/// Builds `host` from `sources` and the shared library.
-fn link(folder: &Folder, language: &[&str], sources: &[&str]) {
-    let library = built(&format!("libcgis{}", std::env::consts::DLL_SUFFIX)).parent().unwrap().display();
-    let options = [format!("-L{library}"), format!("-Wl,-rpath,{library}"), "-lcgis".into()];
-    succeed(compiler(folder, language).args(sources).args(["-o", "host"]).args(options));
-}
-
-fn host(folder: &Folder, args: &[&str]) -> Command {
-    let mut command = Command::new(folder.path("host"));
-    command.args(args).current_dir(folder.path(""));
-    command
 }
 
 /// The size of the examples' pond.

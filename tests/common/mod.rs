@@ -1,5 +1,8 @@
 //! Runs the real binary in a scratch folder.
 
+pub(crate) mod c_hosts;
+#[allow(dead_code, reason = "only the suites with stored results use it")]
+pub(crate) mod values;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the tests of faults need Linux"))]
 pub(crate) mod waiting;
 

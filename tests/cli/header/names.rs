@@ -1,7 +1,8 @@
 //! Headers of programs whose names and text are as awkward for C as they can be.
 
-use super::{C99, CPP, compiler, emit, host, link, succeed};
+use super::emit;
 use crate::common::Folder;
+use crate::common::c_hosts::{C99, CPP, compiler, host, link, succeed};
 
 /// Keywords, macros, types, reserved forms, and names that are equal once they are tidied.
 const NAMES: &str = "\
