@@ -8,6 +8,8 @@ mod editor;
 mod files;
 mod lines;
 mod text;
+#[cfg(test)]
+mod token_mutants;
 
 /// One kind of input.
 pub(crate) struct Target {

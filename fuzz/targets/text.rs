@@ -79,12 +79,12 @@ fn tokens(text: &str) -> Vec<(SyntaxKind, String)> {
 }
 
 /// The diagnostics, once their places are found sound.
-fn findings(analysis: &Analysis) -> Vec<Diagnostic> {
+pub(super) fn findings(analysis: &Analysis) -> Vec<Diagnostic> {
     analysis.diagnostics().into_iter().inspect(|found| check_diagnostic(analysis.db(), found)).cloned().collect()
 }
 
 /// Takes one of the runs as far as it goes without a device. Says whether that gave code.
-fn lower(analysis: &Analysis, dice: &mut fastrand::Rng) -> bool {
+pub(super) fn lower(analysis: &Analysis, dice: &mut fastrand::Rng) -> bool {
     let (db, root) = (analysis.db(), analysis.db().file(MAIN.as_ref()));
     let run = dice.choice(analysis.runs(root)).and_then(|run| Some(run.name?.to_string()));
     let request = Request { run, test: dice.bool(), ..Request::default() };

@@ -59,7 +59,7 @@ impl Checker<'_> {
             ast::Init::InitList(list) => list,
         };
         let (range, given) = (range_of(&list), list.entries().count());
-        let fitting = ty.filter(|ty| ty.fields().len() == given);
+        let fitting = ty.filter(|ty| matches!(ty, Type::Struct(declared) if declared.fields.len() == given));
         match ty.filter(|_| fitting.is_none()) {
             Some(Type::Vector(ty)) => {
                 self.report(Code::TypeMismatch, range, format!("braces make a struct, but this is {}", a_type(ty)))

@@ -33,6 +33,18 @@ fn fixtures() {
 }
 
 #[test]
+fn empty_braces_fit_no_type() {
+    let text = "PROGRAM p; INTERFACE struct { float3 at; } Ship; CODE
+procedure vector() { float3 t = {}; } //~ syntax
+procedure field() { Ship s = {{}}; } //~ syntax
+procedure whole() { Ship s = {}; } //~ syntax
+CONTROL
+bool b = {}; //~ syntax
+float t = { //~ syntax";
+    marked("empty braces", text, Options::default());
+}
+
+#[test]
 fn imports() {
     let text = r#"PROGRAM p;
 INTERFACE
