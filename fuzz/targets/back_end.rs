@@ -2,27 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use cgis_hir::{Database, Request};
-use cgis_host::internal::{Diagnostic, run_sizes};
-use cgis_ir::{Fusion, InputSource, Program};
+use cgis_driver::diagnostic::Diagnostic;
+use cgis_hir::{Database, InputSource, Request, Runnable};
 use wgpu::naga;
 
 use super::files::{MAIN, check_diagnostic, in_repository};
 
 /// The main file's program, unless it has errors.
-pub(super) fn lower(db: &Database, request: &Request) -> Option<Program> {
-    let lowered = cgis_hir::lower(db, db.file(MAIN.as_ref()), request);
+pub(super) fn lower(db: &Database, request: &Request) -> Option<Runnable> {
+    let lowered = cgis_hir::lower_run(db, db.file(MAIN.as_ref()), request);
     lowered.inspect_err(|errors| errors.iter().for_each(|error| check_diagnostic(db, error))).ok()
 }
 
 /// The sizes of the program's run. Its data files are taken from `tests/data`, wherever it says that they are.
-pub(super) fn solve(program: &mut Program) -> Result<Vec<u32>, Box<Diagnostic>> {
+pub(super) fn solve(program: &mut Runnable) -> Result<Vec<u32>, Box<Diagnostic>> {
     redirect(program, |path| in_repository("tests/data").join(path.file_name().unwrap_or_default()));
-    run_sizes(program, None)
+    cgis_run::solve(program, None).map(|solution| solution.sizes)
 }
 
 /// Replaces the path of each data file.
-pub(super) fn redirect(program: &mut Program, replace: impl Fn(&Path) -> PathBuf) {
+pub(super) fn redirect(program: &mut Runnable, replace: impl Fn(&Path) -> PathBuf) {
     let expected = program.run.expectations.iter_mut().map(|expectation| &mut expectation.expected);
     for input in program.run.inputs.iter_mut().chain(expected) {
         if let InputSource::File(path) = &mut input.source {
@@ -32,8 +31,8 @@ pub(super) fn redirect(program: &mut Program, replace: impl Fn(&Path) -> PathBuf
 }
 
 /// Generates the shaders, fused or not, and has naga judge only one of them, since that is slow.
-pub(super) fn generate(program: Program, sizes: &[u32], dice: &mut fastrand::Rng) {
-    let program = if dice.bool() { Fusion::new(&program, &[]).apply(&program) } else { program };
+pub(super) fn generate(Runnable { program, run }: Runnable, sizes: &[u32], dice: &mut fastrand::Rng) {
+    let program = if dice.bool() { cgis_driver::fuse(&program, &run.observed_streams()) } else { program };
     let Ok(shaders) = cgis_exec::wgsl(&program, sizes) else { return };
     if let Some(cgis_exec::KernelSource { text, .. }) = dice.choice(shaders) {
         let module = naga::front::wgsl::parse_str(&text);

@@ -4,9 +4,7 @@
 
 use std::sync::LazyLock;
 
-use cgis_hir::{Database, Request};
-use cgis_host::internal::run_sizes;
-use cgis_ir::Program;
+use cgis_hir::{Database, Request, Runnable};
 
 use super::back_end;
 use super::files::{Project, files_in};
@@ -41,7 +39,7 @@ const JSON: [&str; 5] = [
 ];
 
 /// A program for each declaration.
-static PROGRAMS: LazyLock<[Program; DECLARATIONS.len()]> = LazyLock::new(|| {
+static PROGRAMS: LazyLock<[Runnable; DECLARATIONS.len()]> = LazyLock::new(|| {
     DECLARATIONS.map(|declaration| {
         let line = if declaration.contains(';') { "" } else { "//@ s = \"s.npy\"" };
         let text = format!(
@@ -76,7 +74,7 @@ pub(super) fn run(input: &[u8]) -> bool {
     std::fs::write(&file, bytes).unwrap();
     let mut program = PROGRAMS[index].clone();
     back_end::redirect(&mut program, |_| file.path().into());
-    run_sizes(&program, (index == DECLARATIONS.len() - 1).then(|| file.path())).is_ok()
+    cgis_run::solve(&program, (index == DECLARATIONS.len() - 1).then(|| file.path())).is_ok()
 }
 
 /// Gives each chunk of a PNG its right checksum, without which no mutant would be decoded.

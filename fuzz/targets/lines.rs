@@ -4,7 +4,7 @@
 //! starts with a flag is that flag.
 
 use cgis_hir::{Database, Request};
-use cgis_host::internal::{COMMAND_LINE, Overrides};
+use cgis_run::Overrides;
 
 use super::files::{MAIN, Project, SOURCES, check_diagnostic};
 use super::{back_end, dice};
@@ -48,9 +48,8 @@ pub(super) fn run(input: &[u8]) -> bool {
     let db = Database::new(Project::new(&text));
     let root = db.file(MAIN.as_ref());
     cgis_hir::check(&db, root).iter().for_each(|found| check_diagnostic(&db, found));
-    let Ok(options) = overrides.lines() else { return false };
-    let options = (!options.is_empty()).then(|| db.scratch(COMMAND_LINE, &options));
     let run = dice.choice(cgis_hir::runs(&db, root)).and_then(|run| Some(run.name?.to_string()));
-    let request = Request { run, options, test: options.is_none(), ..Request::default() };
-    back_end::lower(&db, &request).is_some_and(|program| back_end::solve(&mut overrides.with_paths(program)).is_ok())
+    let Ok(mut request) = overrides.added_to(Request { run, ..Request::default() }, &db) else { return false };
+    request.test = request.options.is_none();
+    back_end::lower(&db, &request).is_some_and(|mut runnable| back_end::solve(&mut runnable).is_ok())
 }

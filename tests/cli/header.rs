@@ -101,6 +101,7 @@ fn the_rust_example_draws_the_same() {
 fn each_wrong_call_fails_with_a_message_and_spoils_nothing() {
     let folder = Folder::with(&[
         ("p.cgis", crate::DOUBLE),
+        ("expect.h", include_str!("header/expect.h")),
         ("calls.c", include_str!("header/calls.c")),
         ("other.c", "#include \"p.h\"\nbool run_elsewhere(void) { return run_double(); }\n"),
     ]);
@@ -109,6 +110,24 @@ fn each_wrong_call_fails_with_a_message_and_spoils_nothing() {
     for backend in BACKENDS {
         let outcome = succeed(&mut host(&folder, &[backend]));
         assert_eq!((outcome.stdout.as_str(), outcome.stderr.contains("panicked")), ("done\n", false));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_endless_kernel_is_stopped_while_its_call_holds_the_library() {
+    let program = "PROGRAM p; INTERFACE extern inout int values<2>;
+        CODE procedure halve(inout int v) { int n = 0; while (v != 0) { v -= 2; n++; } v = n; }
+        CONTROL forall (v in values) halve(v);";
+    let folder = Folder::with(&[
+        ("p.cgis", program),
+        ("expect.h", include_str!("header/expect.h")),
+        ("stopping.c", include_str!("header/stopping.c")),
+    ]);
+    emit(&folder, "p.cgis", "p.h");
+    link(&folder, C99, &["stopping.c", "-pthread"]);
+    for backend in BACKENDS {
+        assert_eq!(succeed(&mut host(&folder, &[backend])).stdout, "done\n");
     }
 }
 

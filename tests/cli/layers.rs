@@ -16,22 +16,27 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("hir", &["syntax", "ir"]),
     ("ide", &["syntax", "ir", "hir"]),
     ("exec", &["ir"]),
-    ("host", &["syntax", "ir", "hir", "exec"]),
+    ("driver", &["syntax", "ir", "hir", "exec"]),
+    ("host", &["ir", "hir", "exec", "driver"]),
+    ("project", &["syntax", "ir", "hir", "driver"]),
+    ("data", &["syntax", "ir", "driver", "project"]),
+    ("run", &["ir", "hir", "exec", "driver", "project", "data"]),
+    ("debug", &["ir", "hir", "exec", "driver", "run"]),
     ("frame", &["syntax"]),
-    ("lsp-server", &["ide", "host", "frame"]),
-    ("dap", &["host", "frame"]),
-    ("c", &["host"]),
-    ("cli", &["host", "lsp-server", "dap"]),
+    ("lsp-server", &["ide", "driver", "project", "run", "frame"]),
+    ("dap", &["driver", "project", "run", "debug", "frame"]),
+    ("c", &["driver", "host"]),
+    ("cli", &["driver", "project", "run", "lsp-server", "dap"]),
 ];
 
 /// Libraries that bring a concern with them, and the only crates that may depend on them.
 const CONCERNS: &[(&str, &[&str], &[&str])] = &[
     ("syntax trees", &["rowan"], &["syntax"]),
     ("queries", &["salsa"], &["hir", "ide"]),
-    ("devices", &["wgpu", "naga", "rayon"], &["exec", "host"]),
-    ("files", &["tempfile", "walkdir", "dunce"], &["host", "lsp-server", "dap", "cli"]),
-    ("data formats", &["csv", "gif", "npyz", "png", "zip"], &["host"]),
-    ("JSON", &["serde_json"], &["host", "frame", "lsp-server", "dap", "cli"]),
+    ("devices", &["wgpu", "naga", "rayon"], &["exec", "driver", "host"]),
+    ("files", &["tempfile", "walkdir", "dunce"], &["driver", "project", "lsp-server", "dap", "cli"]),
+    ("data formats", &["csv", "gif", "npyz", "png", "zip"], &["data", "run"]),
+    ("JSON", &["serde_json"], &["driver", "data", "run", "frame", "lsp-server", "dap", "cli"]),
     ("LSP", &["tower-lsp-server", "ls-types", "lsp-types", "tokio"], &["lsp-server"]),
     ("terminals", &["anstream", "ariadne", "clap", "indicatif"], &["cli"]),
 ];
@@ -88,4 +93,20 @@ fn a_library_stays_with_the_crates_whose_concern_it_is() {
         assert!(others.is_empty(), "{others:?} may know nothing of {concern}, and so cannot use any of {libraries:?}");
         assert!(!allowed.is_empty(), "no crate uses any of {libraries:?}, so the entry for {concern} is stale");
     }
+}
+
+#[test]
+fn only_the_driver_starts_sessions() {
+    let mut pending = vec![repository().join("crates")];
+    let mut users = BTreeSet::new();
+    while let Some(path) = pending.pop() {
+        if path.is_dir() {
+            pending.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+        } else if fs::read_to_string(&path).is_ok_and(|text| text.contains("Session::new(")) {
+            let inside = path.strip_prefix(repository().join("crates")).unwrap();
+            users.insert(inside.iter().next().unwrap().to_str().unwrap().to_owned());
+        }
+    }
+    users.remove("exec");
+    assert_eq!(users, BTreeSet::from(["driver".to_owned()]));
 }

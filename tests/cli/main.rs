@@ -16,6 +16,7 @@ mod faults;
 mod flags;
 mod fmt;
 mod formats;
+mod fusing;
 mod header;
 mod layers;
 mod limits;

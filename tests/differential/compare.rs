@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
 use cgis_exec::Probes;
-use cgis_hir::{Database, Loader, Request};
+use cgis_hir::{Database, Loader};
 use cgis_ir::{Access, Fusion, Program};
 
 use crate::devices::{CPU, GPU, POOLS, Trial};
@@ -136,7 +136,7 @@ fn guarded<T>(what: &str, work: impl FnOnce() -> T) -> Result<T, Failure> {
 
 fn lower(text: &str) -> Result<Program, Failure> {
     let db = Database::new(Arc::new(OneFile(text.into())));
-    cgis_hir::lower(&db, db.file("random.cgis".as_ref()), &Request::default()).map_err(|errors| {
+    cgis_hir::lower(&db, db.file("random.cgis".as_ref()), cgis_ir::Profile::Wgpu).map_err(|errors| {
         Failure::Rejected(format!(
             "does not check: {}, at `{}`",
             errors[0].message, &text[errors[0].primary.place.range]

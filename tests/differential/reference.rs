@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use cgis_ir::{
     BinaryOp, Binding, Combine, Evaluator, Exit, FoldTarget, Frame, FunctionId, Given, Launch, Program, ScalarView,
-    Step, StreamId, StreamView, Stuck, Work, World, scalar, shape,
+    Step, StepKind, StreamId, StreamView, Stuck, Work, World, scalar, shape,
 };
 
 use crate::devices::Trial;
@@ -55,17 +55,19 @@ impl Machine<'_> {
     }
 
     fn step(&mut self, step: &Step) -> Exit {
-        match step {
-            Step::Launch(kernel) => self.kernel(&self.program.kernels[*kernel].work),
-            Step::Show => self.show(),
-            Step::Swap(a, b) => self.swap(a, b),
-            Step::If { condition, accept, reject } => {
+        match &step.kind {
+            StepKind::Launch(kernel) => self.kernel(&self.program.kernels[*kernel].work),
+            StepKind::Show => self.show(),
+            StepKind::Swap(a, b) => self.swap(a, b),
+            StepKind::If { condition, accept, reject } => {
                 return self.steps(if self.now.scalars[condition.index()] == [0] { reject } else { accept });
             }
-            Step::Loop { body, step, .. } => return self.repeat(body, step),
-            Step::Break => return Exit::Break,
-            Step::Continue => return Exit::Continue,
-            Step::Return => return Exit::Return,
+            StepKind::Loop { test, body, step, .. } => return self.repeat(&[&test[..], body].concat(), step),
+            StepKind::BreakUnless(condition) if self.now.scalars[condition.index()] != [0] => {}
+            StepKind::BreakUnless(_) => return Exit::Break,
+            StepKind::Break => return Exit::Break,
+            StepKind::Continue => return Exit::Continue,
+            StepKind::Return => return Exit::Return,
         }
         Exit::End
     }

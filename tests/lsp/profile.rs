@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::PROGRAM;
 use crate::client::Client;
+use crate::waiting::eventually;
 
 /// A kernel that is large enough to measure.
 const LARGE: &str = "\
@@ -63,4 +64,28 @@ fn a_hint_names_the_remarks_and_a_hover_explains_them() {
     client.run("a.cgis", None);
     let (label, _) = first(&mut client);
     assert!(label.ends_with(" · bound by launches · could be fused (cpu, 100 launches)"), "{label}");
+}
+
+#[test]
+fn the_fuse_setting_merges_calls_in_runs_and_shaders_but_not_in_checked_runs() {
+    let text = format!("{LARGE}forall (v in values) decay(v);\n");
+    let mut client = Client::with_settings(json!({"backend": "cpu"}));
+    client.open("a.cgis", &text);
+    client.run("a.cgis", None);
+    assert_eq!(client.times("a.cgis").len(), 2);
+
+    client.configuration = json!({"fuse": true});
+    client.notify("workspace/didChangeConfiguration", json!({"settings": null}));
+    let uri = client.uri("a.cgis");
+    let command = |name: &str, argument: Value| json!({"command": name, "arguments": [argument]});
+    let second_call = command("cgis.wgsl", json!({"uri": uri, "position": {"line": 9, "character": 22}}));
+    eventually(|| {
+        (client.request("workspace/executeCommand", second_call.clone())["name"] == "decay+decay").then_some(())
+    });
+
+    assert_eq!(client.run("a.cgis", None)["kernels"][0]["name"], "decay+decay");
+    assert_eq!(first(&mut client).1["previous_ms"], Value::Null);
+    assert_eq!(client.times("a.cgis").len(), 1);
+    let checked = client.request("workspace/executeCommand", command("cgis.run", json!({"uri": uri, "checked": true})));
+    assert_eq!(checked["kernels"].as_array().unwrap().len(), 2);
 }

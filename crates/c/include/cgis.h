@@ -3,7 +3,7 @@
  * A host includes the header that `cgis emit --target c-header` writes for each
  * of its programs, which holds a copy of this file. A call that fails returns
  * false or NULL, and cgis_error() says why. Any thread may call; the calls take
- * turns. */
+ * turns, except for those that take a CGIS_token. */
 #ifndef CGIS_H
 #define CGIS_H
 
@@ -36,6 +36,19 @@ bool free_CGIS_program(CGIS_program *program);
  * text lasts until the thread's next failure. */
 const char *cgis_error(void);
 
+/* A switch that stops one program. get_cancel_token in the program's header
+ * returns it, and it stays valid for as long as the process. */
+typedef struct CGIS_token CGIS_token;
+
+/* Makes the program's execution fail, and all later ones until the token is
+ * reset. This does not wait for the call under way, and a signal handler may
+ * call it. It returns false if `token` is NULL, and leaves cgis_error() alone. */
+bool cgis_cancel(CGIS_token *token);
+
+/* Lets the program work again, in the same manner. A stopped execution leaves
+ * the data unspecified, so put it again. */
+bool cgis_reset_token(CGIS_token *token);
+
 /* The rest is what the generated headers call, and they describe each call.
  *
  * `key` tells a host's programs apart; messages show what precedes its first
@@ -53,6 +66,9 @@ bool cgis_get_data(const char *key, const char *name);
 bool cgis_get_picture(const char *key, const unsigned char **rgb, size_t *width, size_t *height);
 bool cgis_get_texture(const char *key, const char *name, unsigned int *handle);
 bool cgis_set_texture(const char *key, const char *name, unsigned int handle);
+CGIS_token *cgis_get_cancel_token(const char *key);
+bool cgis_set_deadline(const char *key, double seconds);
+bool cgis_clear_deadline(const char *key);
 bool cgis_cleanup(const char *key);
 
 #ifdef __cplusplus

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 
-use cgis_host::internal::panic_message;
+use cgis_driver::wording::panic_message;
 
 /// A result whose failure is a message for the host.
 pub(crate) type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ptr::NonNull;
 
-use cgis_host::{Device, Instance, Picture, Program, SharedStream};
+use cgis_host::{CancelToken, Device, Instance, Picture, Program, SharedStream};
 
 use crate::boundary::Result;
 
@@ -26,6 +26,8 @@ pub(crate) struct Entry {
     registered: Option<(Device, Program)>,
     instance: Option<Instance>,
     pointers: HashMap<String, Pointer>,
+    /// Made when the host first asks for it, and kept through cleanups, so that its pointer never dangles.
+    token: Option<&'static CancelToken>,
     /// The last one that the host asked for.
     picture: Option<Picture>,
     /// The streams that it has offered, by handle.
@@ -138,10 +140,21 @@ impl Entry {
         Ok(self.picture.insert(picture))
     }
 
-    /// Forgets everything.
+    /// Lets the running program be cancelled.
+    pub(crate) fn cancel_token(&mut self) -> Result<&'static CancelToken> {
+        self.instance()?;
+        let token = *self.token.get_or_insert_with(|| Box::leak(Box::default()));
+        self.instance()?.set_cancel_token(Some(token))?;
+        Ok(token)
+    }
+
+    /// Forgets everything but the token.
     pub(crate) fn cleanup(&mut self) -> Result {
         self.registered()?;
-        *self = Self::new(&self.name);
+        if let Some(token) = self.token {
+            token.reset();
+        }
+        *self = Self { token: self.token, ..Self::new(&self.name) };
         Ok(())
     }
 

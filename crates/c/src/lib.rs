@@ -1,7 +1,8 @@
 //! The C library, `libcgis`. `include/cgis.h` is its manual.
 //!
 //! All state is here and none in the generated headers, so any number of translation units can include one. Devices
-//! and streams go to the host as numbers that are looked up, so a stale one is an error like any other.
+//! and streams go to the host as numbers that are looked up, so a stale one is an error like any other. A cancel
+//! token is a real pointer, since it must be usable without the lock, and so it is never freed.
 #![allow(unsafe_code, reason = "C hands over raw pointers")]
 #![allow(clippy::missing_safety_doc, reason = "`cgis.h` says what each pointer must be")]
 
@@ -10,9 +11,10 @@ mod entry;
 
 use std::collections::BTreeMap;
 use std::ffi::{c_char, c_int, c_uint, c_void};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use cgis_host::{Backend, Device};
+use cgis_host::{Backend, CancelToken, Device};
+use parking_lot::Mutex;
 
 use crate::boundary::{Result, attempt, output, text};
 use crate::entry::{Direction, Entry};
@@ -29,10 +31,6 @@ struct Library {
 
 static LIBRARY: Mutex<Library> =
     Mutex::new(Library { devices: BTreeMap::new(), programs: BTreeMap::new(), last_handle: 0 });
-
-fn library() -> MutexGuard<'static, Library> {
-    LIBRARY.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// What is said of a `CGIS_program` that stands for no device.
 const NO_DEVICE: &str = "`program` is NULL or has been freed; get one from `get_CGIS_program`";
@@ -52,7 +50,7 @@ impl Library {
 
 /// Does `work` with the library to itself, and says whether that went well.
 fn call(work: impl FnOnce(&mut Library) -> Result) -> bool {
-    attempt(|| work(&mut library())).is_some()
+    attempt(|| work(&mut LIBRARY.lock())).is_some()
 }
 
 /// The name of a size or a datum. A header passes null for a value that its `enum` lacks.
@@ -70,7 +68,7 @@ pub extern "C" fn open(target: c_int) -> *mut c_void {
             2 => Backend::Cpu,
             _ => return Err(format!("{target} is no target; use `CGIS_AUTO`, `CGIS_GPU` or `CGIS_CPU`").into()),
         })?;
-        let mut library = library();
+        let mut library = LIBRARY.lock();
         let handle = library.new_handle()? as usize;
         library.devices.insert(handle, device);
         Ok(handle)
@@ -190,6 +188,47 @@ pub unsafe extern "C" fn cgis_set_texture(key: *const c_char, name: *const c_cha
         let (entry, name) = unsafe { (library.entry(key)?, named(name)?) };
         Ok(entry.instance_for(name)?.attach(name, &stream)?)
     })
+}
+
+/// Lets a program be cancelled, and returns its token.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cgis_get_cancel_token(key: *const c_char) -> Option<&'static CancelToken> {
+    attempt(|| {
+        let mut library = LIBRARY.lock();
+        unsafe { library.entry(key) }?.cancel_token()
+    })
+}
+
+/// Stops a program. This takes no lock and keeps no message, so that a signal handler can call it.
+#[unsafe(no_mangle)]
+pub extern "C" fn cgis_cancel(token: Option<&CancelToken>) -> bool {
+    token.map(CancelToken::cancel).is_some()
+}
+
+/// Lets a cancelled program work again.
+#[unsafe(no_mangle)]
+pub extern "C" fn cgis_reset_token(token: Option<&CancelToken>) -> bool {
+    token.map(CancelToken::reset).is_some()
+}
+
+/// Sets a program's deadline, so many seconds from now.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cgis_set_deadline(key: *const c_char, seconds: f64) -> bool {
+    let now = Instant::now();
+    call(|library| {
+        if seconds.is_nan() {
+            return Err("`seconds` is NaN".into());
+        }
+        // A time that the clock cannot hold never comes.
+        let deadline = Duration::try_from_secs_f64(seconds.max(0.0)).ok().and_then(|left| now.checked_add(left));
+        Ok(unsafe { library.entry(key) }?.instance()?.set_deadline(deadline)?)
+    })
+}
+
+/// Removes a program's deadline.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cgis_clear_deadline(key: *const c_char) -> bool {
+    call(|library| Ok(unsafe { library.entry(key) }?.instance()?.set_deadline(None)?))
 }
 
 /// Frees all that a program holds.

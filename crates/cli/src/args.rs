@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use cgis_host::internal::{Backend, Code, Overrides, Profile, Repeat, RunOptions, listed, nearest};
+use cgis_driver::wording::{listed, nearest};
+use cgis_driver::{Backend, Code, Profile};
+use cgis_run::{Overrides, Repeat, RunOptions};
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
@@ -65,13 +67,7 @@ pub(crate) enum Command {
         output: Output,
     },
     /// Print the code that is generated for a program
-    Emit {
-        /// The program
-        file: PathBuf,
-        /// What to generate
-        #[arg(long)]
-        target: Target,
-    },
+    Emit(Emit),
     /// Format files or folders in place
     Fmt {
         /// Programs, fragments, or folders of them; `-` alone reads standard input and writes standard output
@@ -193,8 +189,29 @@ pub(crate) struct Test {
     /// Give up on a run after this long [default: 30 with made-up inputs, else never]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
+    /// Let neighbouring calls become one kernel, as they do in a host program
+    #[arg(long)]
+    fuse: bool,
     #[command(flatten)]
     pub(crate) output: Output,
+}
+
+#[derive(Args)]
+pub(crate) struct Emit {
+    /// The program
+    pub(crate) file: PathBuf,
+    /// What to generate
+    #[arg(long)]
+    pub(crate) target: Target,
+    /// The `//@ run` whose sizes the kernels get, rather than the first
+    #[arg(long, value_name = "NAME")]
+    pub(crate) run: Option<String>,
+    /// Set a size, a scalar or a stream, as a `//@` line does
+    #[arg(long, value_name = "NAME=EXPR")]
+    set: Vec<String>,
+    /// Let neighbouring calls become one kernel, as they do in a host program
+    #[arg(long)]
+    pub(crate) fuse: bool,
 }
 
 #[derive(Args)]
@@ -230,6 +247,11 @@ impl Cli {
             Command::Run(run) if run.backend == Backend::Wgpu && (run.checked || run.lines) => {
                 let flag = if run.checked { "--checked" } else { "--lines" };
                 let message = format!("`{flag}` runs on the CPU, so it cannot be given with `--backend wgpu`\n");
+                Err(clap::Error::raw(ErrorKind::ArgumentConflict, message))
+            }
+            Command::Emit(Emit { target: Target::CHeader, run, set, .. }) if run.is_some() || !set.is_empty() => {
+                let flag = if run.is_some() { "--run" } else { "--set" };
+                let message = format!("a C header serves all sizes and inputs, so it cannot be given `{flag}`\n");
                 Err(clap::Error::raw(ErrorKind::ArgumentConflict, message))
             }
             command => Ok(command),
@@ -283,10 +305,23 @@ impl Run {
     }
 }
 
+impl Emit {
+    /// The flags that stand for `//@` lines.
+    pub(crate) fn overrides(&self) -> Overrides {
+        Overrides { sets: self.set.clone(), ..Overrides::default() }
+    }
+}
+
 impl Test {
     /// The options of each back end that is asked for.
     pub(crate) fn options(&self) -> Vec<RunOptions> {
-        let on = |backend, device| RunOptions { backend, device, timeout: self.timeout, ..RunOptions::default() };
+        let on = |backend, device| RunOptions {
+            backend,
+            device,
+            timeout: self.timeout,
+            fuse: self.fuse,
+            ..RunOptions::default()
+        };
         match Backend::from_name(&self.backend) {
             Some(backend) => vec![on(backend, self.device.clone())],
             None => vec![on(Backend::Wgpu, self.device.clone()), on(Backend::Cpu, None)],

@@ -5,12 +5,16 @@ pub(crate) mod new;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use cgis_host::internal::{
-    self as host, CheckOptions, Code, Compiled, Diagnostic, Label, Overrides, Profile, Runner, counted,
-};
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Label};
+use cgis_driver::wording::counted;
+use cgis_driver::{CheckOptions, Code, Profile};
+use cgis_project::check::Checked;
+use cgis_project::format::{Formatted, format_files, format_input};
+use cgis_project::header::c_header;
+use cgis_run::{Compiled, Runner, Specialized};
 use serde_json::json;
 
-use crate::args::{Cli, Command, Format, Run, STANDARD_INPUT, Target};
+use crate::args::{Cli, Command, Emit, Format, Run, STANDARD_INPUT, Target};
 use crate::console::{self, BOLD, GREEN, RED, paint};
 use crate::output::{conclude, fail, print_json, report, shorten, shorten_paths, status, to_json};
 use crate::progress::Bar;
@@ -27,7 +31,7 @@ pub(crate) fn dispatch(command: Command) -> ExitCode {
         Command::Run(args) => run(*args),
         Command::Test(args) => testing::test(&args),
         Command::Pack { file, profile, svg, output } => pack(&file, profile, svg.as_deref(), output.format),
-        Command::Emit { file, target } => emit(&file, target),
+        Command::Emit(args) => emit(&args),
         Command::Fmt { paths, check } => fmt(&paths, check),
         Command::Devices { measure, output } => devices(measure, output.format),
         Command::Explain { code } => explain(code),
@@ -42,7 +46,7 @@ pub(crate) fn dispatch(command: Command) -> ExitCode {
 }
 
 fn check(paths: &[PathBuf], options: CheckOptions, format: Format) -> ExitCode {
-    let host::Checked { files, mut diagnostics } = host::check(paths, options);
+    let Checked { files, mut diagnostics } = cgis_project::check::check(paths, options);
     let delivered = report(format, &mut diagnostics);
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count();
     if format == Format::Text {
@@ -57,18 +61,14 @@ fn check(paths: &[PathBuf], options: CheckOptions, format: Format) -> ExitCode {
 
 fn run(args: Run) -> ExitCode {
     let (format, overrides) = (args.output.format, args.overrides());
-    let Compiled { program, mut diagnostics } = host::compile_expecting(&args.file, args.run.as_deref(), &overrides);
-    let Some(program) = program else {
-        diagnostics.iter_mut().for_each(|diagnostic| overrides.requote(diagnostic));
-        return fail(format, diagnostics);
-    };
+    let Compiled { runnable, diagnostics } = cgis_run::compile_expecting(&args.file, args.run.as_deref(), &overrides);
+    let Some(runnable) = runnable else { return fail(format, diagnostics) };
     let (mut runner, mut bar) = (Runner::new(), Bar::new(format));
-    let mut result = runner.run(&program, &args.options(), move |progress| bar.show(progress));
+    let mut result = runner.run(&runnable, &args.options(), move |progress| bar.show(progress));
     // What the checker has proved, a checked run need not say again.
     result.diagnostics.retain(|seen| !diagnostics.iter().any(|proved| repeats(seen, proved)));
     result.diagnostics.splice(..0, diagnostics);
     shorten_paths(result.lines.iter_mut().flatten().map(|file| &mut file.path));
-    result.diagnostics.iter_mut().for_each(|diagnostic| overrides.requote(diagnostic));
     let delivered = if format == Format::Json {
         shorten(&mut result.diagnostics);
         print_json(&result.to_json())
@@ -88,7 +88,7 @@ fn repeats(seen: &Diagnostic, proved: &Diagnostic) -> bool {
 }
 
 fn pack(file: &Path, profile: Profile, svg: Option<&Path>, format: Format) -> ExitCode {
-    let (packing, mut diagnostics) = host::pack_file(file, profile);
+    let (packing, mut diagnostics) = cgis_run::pack_file(file, profile);
     let Some(mut packing) = packing else { return fail(format, diagnostics) };
     if let Some(Err(fault)) = svg.map(|path| packing.save_svg(path)) {
         diagnostics.push(*fault);
@@ -105,25 +105,34 @@ fn pack(file: &Path, profile: Profile, svg: Option<&Path>, format: Format) -> Ex
     status(print_json(&json))
 }
 
-fn emit(file: &Path, target: Target) -> ExitCode {
-    let (text, mut diagnostics) = match target {
-        Target::Wgsl => {
-            let Compiled { program, mut diagnostics } = host::compile(file, None, &Overrides::default());
-            let text = program.map(|program| host::wgsl(program.get(Profile::Wgpu)));
-            (text.and_then(|text| text.map_err(|fault| diagnostics.push(*fault)).ok()), diagnostics)
-        }
-        Target::CHeader => host::c_header(file),
+fn emit(args: &Emit) -> ExitCode {
+    let (text, mut diagnostics) = match args.target {
+        Target::Wgsl => generate(args, Specialized::wgsl),
+        Target::CHeader => c_header(&args.file),
     };
     report(Format::Text, &mut diagnostics);
     status(text.is_some_and(console::print_raw))
 }
 
+/// The code that `print` gives for the sizes of a run, unless there are errors among the diagnostics.
+fn generate(args: &Emit, print: fn(&Specialized) -> Fallible<String>) -> (Option<String>, Vec<Diagnostic>) {
+    let Compiled { runnable, mut diagnostics } = cgis_run::compile(&args.file, args.run.as_deref(), &args.overrides());
+    let Some(runnable) = runnable else { return (None, diagnostics) };
+    match Specialized::new(&runnable, args.fuse).and_then(|program| print(&program)) {
+        Ok(text) => (Some(text), diagnostics),
+        Err(fault) => {
+            diagnostics.push(*fault);
+            (None, diagnostics)
+        }
+    }
+}
+
 fn fmt(paths: &[PathBuf], check: bool) -> ExitCode {
-    let (text, host::Formatted { files, mut changed, mut diagnostics }) = if paths == [Path::new(STANDARD_INPUT)] {
-        let (text, formatted) = host::format_input(std::io::stdin());
+    let (text, Formatted { files, mut changed, mut diagnostics }) = if paths == [Path::new(STANDARD_INPUT)] {
+        let (text, formatted) = format_input(std::io::stdin());
         (Some(text), formatted)
     } else {
-        (None, host::format_files(paths, !check))
+        (None, format_files(paths, !check))
     };
     report(Format::Text, &mut diagnostics);
     if let Some(text) = text.filter(|_| !check) {
@@ -138,8 +147,11 @@ fn fmt(paths: &[PathBuf], check: bool) -> ExitCode {
 }
 
 fn devices(measure: bool, format: Format) -> ExitCode {
-    let devices =
-        if measure { host::measure_devices() } else { host::devices().into_iter().map(|it| (it, None)).collect() };
+    let devices = if measure {
+        cgis_run::measure_devices()
+    } else {
+        cgis_driver::devices().into_iter().map(|it| (it, None)).collect()
+    };
     if format == Format::Json {
         let entries = devices.iter().map(|(device, limits)| {
             let mut entry = json!(device);

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 
-use cgis_host::internal::describe;
+use cgis_driver::loader::describe;
 use clap::builder::styling::{AnsiColor, Style};
 
 pub(crate) const BOLD: Style = Style::new().bold();

@@ -1,6 +1,6 @@
 //! A counted run's source text, with its figures in the margin.
 
-use cgis_host::internal::{COUNTS_NOTE, FileCounts, LineCounts};
+use cgis_run::{COUNTS_NOTE, FileCounts, LineCounts};
 
 use crate::console::{BOLD, CYAN, DIM, YELLOW, paint, plain};
 

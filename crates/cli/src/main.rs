@@ -16,7 +16,11 @@ mod testing;
 use std::path::Path;
 use std::process::ExitCode;
 
-use cgis_host::internal::{COMMAND_LINE, Code, Diagnostic, Place, STACK_SIZE, describe, panic_message};
+use cgis_driver::diagnostic::{Diagnostic, Place};
+use cgis_driver::loader::describe;
+use cgis_driver::wording::panic_message;
+use cgis_driver::{Code, STACK_SIZE};
+use cgis_run::COMMAND_LINE;
 
 use crate::args::{Cli, Command, Format};
 
@@ -42,7 +46,7 @@ fn main() -> ExitCode {
     let fault = match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| commands::dispatch(command)) {
         Ok(thread) => match thread.join() {
             Ok(status) => return status,
-            Err(panic) => placeless(Code::Limit, format!("cgis broke off: {}", panic_message(&*panic)))
+            Err(panic) => placeless(Code::Internal, format!("cgis broke off: {}", panic_message(&*panic)))
                 .help("this is a fault in cgis, not in the program; RUST_BACKTRACE=1 shows where"),
         },
         Err(error) => placeless(Code::Limit, format!("cannot start a thread: {}", describe(&error))),

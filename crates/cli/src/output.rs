@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use cgis_host::internal::{Diagnostic, exit_now};
+use cgis_driver::diagnostic::Diagnostic;
+use cgis_run::exit_now;
 use serde_json::json;
 
 use crate::args::Format;

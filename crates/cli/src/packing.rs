@@ -1,6 +1,6 @@
 //! A packing as a terminal shows it.
 
-use cgis_host::internal::{PackKernel, PackReport, PackStore, PackUse};
+use cgis_run::{PackKernel, PackReport, PackStore, PackUse};
 use clap::builder::styling::{Ansi256Color, AnsiColor, Style};
 
 use crate::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain};

@@ -8,7 +8,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use ariadne::{Config, Report, ReportKind, Source};
-use cgis_host::internal::{COMMAND_LINE, Diagnostic, Label, Place};
+use cgis_driver::diagnostic::{Diagnostic, Label, Place};
+use cgis_run::COMMAND_LINE;
 
 use crate::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain};
 
@@ -145,7 +146,7 @@ impl<'a> Quote<'a> {
 mod tests {
     use std::sync::Arc;
 
-    use cgis_host::internal::Code;
+    use cgis_driver::Code;
 
     use super::*;
 

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::io;
 
-use cgis_host::internal::abandon_drafts;
+use cgis_project::files::abandon_drafts;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;

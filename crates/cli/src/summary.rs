@@ -1,6 +1,8 @@
 //! A run's report as a terminal shows it.
 
-use cgis_host::internal::{DeviceInfo, KernelReport, Preview, Profile, Report, Times, Verdict, counted, profile_of};
+use cgis_driver::wording::counted;
+use cgis_driver::{DeviceInfo, Profile};
+use cgis_run::{KernelReport, Preview, Report, Times, Verdict};
 
 use crate::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain};
 use crate::listing::listing;
@@ -26,7 +28,7 @@ pub(crate) fn untimed(report: &Report) -> String {
 
 /// A device's name and kind.
 pub(crate) fn device(device: &DeviceInfo) -> String {
-    let kind = match profile_of(device) {
+    let kind = match device.profile() {
         Profile::Cpu => "the processor, not a GPU".into(),
         _ if device.software => paint(YELLOW, "a software driver, not a GPU"),
         _ => "a GPU".into(),

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use cgis_host::internal::{self as host, Report, RunOptions, Runner, Suite, Test, counted, rounded};
+use cgis_driver::wording::counted;
+use cgis_run::{Report, RunOptions, Runner, Suite, Test, rounded};
 use serde_json::json;
 
 use crate::args::{self, Format};
@@ -22,17 +23,17 @@ struct Outcome {
 /// Does the tests, on devices that stay open.
 pub(crate) fn test(args: &args::Test) -> ExitCode {
     let (start, format) = (Instant::now(), args.output.format);
-    let Suite { mut tests, mut diagnostics } = host::suite(&args.paths, args.run.as_deref());
+    let Suite { mut tests, mut diagnostics } = cgis_run::suite(&args.paths, args.run.as_deref());
     if tests.is_empty() && format == Format::Text {
         return fail(format, diagnostics);
     }
     shorten_paths(tests.iter_mut().map(|test| &mut test.file));
     let mut runners: Vec<_> = args.options().into_iter().map(|options| (Runner::new(), options)).collect();
     let say = |text: String| format == Format::Json || console::print(&text);
-    let count = tests.iter().map(|test| if test.program.is_ok() { runners.len() } else { 1 }).sum();
+    let count = tests.iter().map(|test| if test.runnable.is_ok() { runners.len() } else { 1 }).sum();
     let (mut outcomes, mut delivered) = (Vec::new(), say(format!("running {}\n", counted(count, "test"))));
     for test in &tests {
-        for (runner, options) in runners.iter_mut().take(if test.program.is_ok() { usize::MAX } else { 1 }) {
+        for (runner, options) in runners.iter_mut().take(if test.runnable.is_ok() { usize::MAX } else { 1 }) {
             let outcome = Outcome::of(test, runner, options, format);
             delivered &= say(outcome.line());
             outcomes.push(outcome);
@@ -64,10 +65,10 @@ pub(crate) fn test(args: &args::Test) -> ExitCode {
 
 impl Outcome {
     fn of(test: &Test, runner: &mut Runner, options: &RunOptions, format: Format) -> Self {
-        let mut report = match &test.program {
-            Ok(program) => {
+        let mut report = match &test.runnable {
+            Ok(runnable) => {
                 let mut bar = Bar::new(format);
-                runner.run(program, options, move |progress| bar.show(progress))
+                runner.run(runnable, options, move |progress| bar.show(progress))
             }
             Err(errors) => Report { run: test.run.clone(), diagnostics: errors.clone(), ..Report::default() },
         };

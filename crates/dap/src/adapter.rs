@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::Sender;
 
-use cgis_host::internal::debug::{Content, Debugger, Motion};
-use cgis_host::internal::panic_message;
+use cgis_debug::{Content, Debugger, Motion};
+use cgis_driver::wording::panic_message;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use cgis_host::internal::debug::{Breakpoint, Source};
-use cgis_host::internal::library;
+use cgis_debug::{Breakpoint, Source};
+use cgis_project::library;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cgis_host::internal::debug::{Call, Content, Debugger, Variable};
+use cgis_debug::{Call, Content, Debugger, Variable};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use cgis_host::internal::debug::{Debugger, Event, Reason, Start};
-use cgis_host::internal::{Diagnostic, Overrides, describe};
+use cgis_debug::{Debugger, Event, Reason, Start};
+use cgis_driver::diagnostic::Diagnostic;
+use cgis_driver::loader::describe;
+use cgis_run::Overrides;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

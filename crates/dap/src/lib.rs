@@ -12,9 +12,10 @@ use std::io::{self, BufReader};
 use std::process::ExitCode;
 use std::sync::mpsc;
 
+use cgis_debug::Event;
+use cgis_driver::diagnostic::Diagnostic;
 use cgis_frame as frame;
-use cgis_host::internal::debug::Event;
-use cgis_host::internal::{Diagnostic, Report};
+use cgis_run::Report;
 use serde_json::Value;
 
 use crate::adapter::Adapter;

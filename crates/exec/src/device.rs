@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cgis_ir::Profile;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Engine;
@@ -42,6 +43,13 @@ pub struct DeviceInfo {
     pub software: bool,
 }
 
+impl DeviceInfo {
+    /// The profile of its back end.
+    pub fn profile(&self) -> Profile {
+        Profile::from_name(&self.backend).expect("each back end has a profile of its name")
+    }
+}
+
 /// A device that is not open yet: an adapter of wgpu, or else the CPU.
 type Candidate = (DeviceInfo, Option<wgpu::Adapter>);
 
@@ -65,6 +73,7 @@ pub fn devices() -> Vec<DeviceInfo> {
 pub struct Device {
     info: DeviceInfo,
     gpu: Option<Arc<gpu::Gpu>>,
+    is_adopted: bool,
 }
 
 impl Device {
@@ -84,13 +93,22 @@ impl Device {
             return Err(Error::new(ErrorKind::Device, format!("no device has `{wanted}` in its name"))
                 .help(format!("the devices are: {}", names.join("; "))));
         };
-        Ok(Self { info: info.clone(), gpu: adapter.as_ref().map(gpu::Gpu::open).transpose()?.map(Arc::new) })
+        Ok(Self {
+            info: info.clone(),
+            gpu: adapter.as_ref().map(gpu::Gpu::open).transpose()?.map(Arc::new),
+            is_adopted: false,
+        })
     }
 
     /// Runs on a host's own device. Its errors go to the caller's error scopes, or else to the host's handler.
     pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
         let gpu = gpu::Gpu::adopt(device, queue);
-        Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)) }
+        Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)), is_adopted: true }
+    }
+
+    /// Whether it is a host's own device.
+    pub fn is_adopted(&self) -> bool {
+        self.is_adopted
     }
 
     /// The device and its queue, unless this is the CPU. Sessions can hand each other memory if this is the same.
@@ -102,7 +120,7 @@ impl Device {
     #[cfg(test)]
     pub(crate) fn imitating(slots: usize, binding_bytes: u64) -> Self {
         let gpu = gpu::Gpu::open(&gpu::adapters()[0]).unwrap().imitating(slots, binding_bytes);
-        Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)) }
+        Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)), is_adopted: false }
     }
 
     /// How many shaders it has compiled and kept.
@@ -117,7 +135,7 @@ impl Device {
     }
 
     /// Whether the device was lost, or is still busy with a run that was given up. Open another, in a new process.
-    pub fn is_spoilt(&self) -> bool {
+    pub fn is_unusable(&self) -> bool {
         self.gpu.as_ref().is_some_and(|gpu| gpu.is_spoilt())
     }
 

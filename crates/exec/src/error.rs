@@ -28,10 +28,13 @@ pub enum ErrorKind {
     /// The deadline passed, or a guarded loop did not end.
     Timeout,
     Cancelled,
+    /// An invariant of cgis itself did not hold.
+    Internal,
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    /// An error with no place and no advice.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), help: None, span: None }
     }
 
@@ -45,12 +48,13 @@ impl Error {
         .at(span)
     }
 
-    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+    /// Gives the next step.
+    pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 
     /// Gives the error a place, unless it has one.
-    pub(crate) fn at(self, span: Span) -> Self {
+    pub fn at(self, span: Span) -> Self {
         Self { span: self.span.or(Some(span)), ..self }
     }
 }

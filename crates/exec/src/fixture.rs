@@ -143,8 +143,13 @@ impl Build {
     /// Adds a step.
     pub(crate) fn step(&mut self, work: Work) -> KernelId {
         let kernel = self.program.kernels.push(Kernel { name: "kernel".into(), reported: true, work, span: span(0) });
-        self.program.control.push(Step::Launch(kernel));
+        self.control(StepKind::Launch(kernel));
         kernel
+    }
+
+    /// Adds a step of any kind.
+    pub(crate) fn control(&mut self, kind: StepKind) {
+        self.program.control.push(Step { id: Id::new(self.program.control.len()), span: span(0), kind });
     }
 
     pub(crate) fn map(

@@ -22,6 +22,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use gpu::{KernelSource, Windows, wgsl};
 pub use plan::{Traffic, operations, traffic};
 pub use probing::{Breakpoint, Condition, ControlLoop, Count, Fault, FaultKind, Findings, GROUP, Probes, Statement};
-pub use session::{Observer, Session, Store};
+pub use session::{Cursor, Session, Store};
 pub use timings::{Clock, KernelTime, Timings, ms_since};
 pub use watch::Watch;

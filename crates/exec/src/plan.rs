@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(crate) use cgis_ir::shape::count;
 use cgis_ir::{Binding, BufferId, FoldTarget, KernelId, Layout, Program, ScalarView, Work};
 
-pub(crate) use self::control::{Stepper, execute, launches};
+pub(crate) use self::control::launches;
 pub(crate) use self::operations::of_expressions;
 pub use self::operations::operations;
 pub(crate) use self::task::{BufferUse, Hazard, Task};
@@ -68,12 +68,12 @@ impl Plan {
         &self.tasks[kernel.index()]
     }
 
-    /// The buffers that CONTROL or the run's swaps may change.
-    pub(crate) fn changed_buffers(&self) -> Vec<BufferId> {
-        let Program { control, run, .. } = &*self.program;
+    /// The buffers that CONTROL may change, and those of the streams that are `swapped` outside it.
+    pub(crate) fn changed_buffers(&self, swapped: &[&cgis_ir::StreamView]) -> Vec<BufferId> {
+        let control = &self.program.control;
         let uses = launches(control).flat_map(|kernel| &self.task(kernel).buffers);
-        let swaps = control::swaps(control).chain(run.swaps.iter().map(|(a, b)| [a, b]));
-        let swapped = swaps.flatten().flat_map(|view| self.layout.slots(view)).map(|slot| slot.buffer);
+        let swaps = control::swaps(control).flatten().chain(swapped.iter().copied());
+        let swapped = swaps.flat_map(|view| self.layout.slots(view)).map(|slot| slot.buffer);
         let mut all: Vec<_> = uses.filter(|used| used.is_written()).map(|used| used.buffer).chain(swapped).collect();
         all.sort_unstable();
         all.dedup();

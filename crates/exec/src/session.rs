@@ -1,6 +1,6 @@
 //! One program with its data on one device.
 
-mod observing;
+mod cursor;
 mod probing;
 mod scalars;
 mod sharing;
@@ -11,9 +11,10 @@ mod tests;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cgis_ir::{KernelId, Program, ScalarId, ScalarView, Span, StreamView};
+use cgis_ir::{KernelId, Program, ScalarView, StreamView};
 
-pub use self::observing::Observer;
+use self::cursor::Code;
+pub use self::cursor::Cursor;
 use self::scalars::Scalars;
 pub use self::sharing::Store;
 use self::streams::Picture;
@@ -37,7 +38,7 @@ pub struct Session {
     host_times: Vec<KernelTime>,
     /// The time that those took within CONTROL.
     host_exe_ms: f64,
-    observer: Option<Box<dyn Observer>>,
+    code: Arc<Code>,
 }
 
 impl Session {
@@ -52,7 +53,7 @@ impl Session {
             picture: Picture::None,
             host_times: vec![KernelTime::default(); plan.tasks.len()],
             host_exe_ms: 0.0,
-            observer: None,
+            code: Arc::new(Code::new(&plan.program.control)),
             plan,
         })
     }
@@ -83,6 +84,11 @@ impl Session {
     /// Whether guards change any kernel. If not, a guarded run is as good for timing as any.
     pub fn needs_guard(&self) -> bool {
         self.engine.has_guards() && self.plan.tasks.iter().any(|task| task.traits.unbounded)
+    }
+
+    /// Whether a kernel has a loop that is not proved to end.
+    pub fn may_not_end(&self, kernel: KernelId) -> bool {
+        self.plan.task(kernel).traits.unbounded
     }
 
     /// Compiles the kernels of CONTROL now, with or without guards as set, so that no launch has to.
@@ -120,20 +126,20 @@ impl Session {
 
     /// Executes CONTROL once.
     pub fn execute(&mut self) -> Result<()> {
-        let plan = self.plan.clone();
-        self.watch.check(&plan.program)?;
-        if plan.always_shows {
-            self.picture = Picture::None;
+        let mut cursor = self.begin()?;
+        while cursor.step().is_some() {
+            self.advance(&mut cursor)?;
         }
-        self.walk(&plan.program.control)
+        Ok(())
     }
 
-    /// Sets the data to zero, as at the start, to do the program's run again.
+    /// Sets the data to zero, as at the start, to do a run again.
     ///
-    /// If the run changes none of its `inputs`, they stay as they are, and the result is true. That saves setting them
-    /// again, which would also leave a GPU's cache full of writes for the first kernel to pay for.
-    pub fn rewind(&mut self, inputs: &[&StreamView]) -> Result<bool> {
-        let (changed, layout) = (self.plan.changed_buffers(), &self.plan.layout);
+    /// If CONTROL changes none of the `inputs`, and the caller has `swapped` none, they stay as they are, and the result
+    /// is true. That saves setting them again, which would also leave a GPU's cache full of writes for the first kernel
+    /// to pay for.
+    pub fn rewind(&mut self, inputs: &[&StreamView], swapped: &[&StreamView]) -> Result<bool> {
+        let (changed, layout) = (self.plan.changed_buffers(swapped), &self.plan.layout);
         let keeps = !inputs.iter().flat_map(|view| layout.slots(view)).any(|slot| changed.contains(&slot.buffer));
         self.scalars = Scalars::new(&self.plan);
         self.picture = Picture::None;
@@ -173,31 +179,5 @@ impl Session {
             self.save_picture(used.buffer)?;
         }
         self.engine.launch(kernel, &self.scalars.words, part_of_control)
-    }
-}
-
-impl plan::Stepper for Session {
-    fn launch(&mut self, kernel: KernelId) -> Result<()> {
-        self.run(kernel, true)
-    }
-
-    fn show(&mut self) {
-        self.take_picture();
-    }
-
-    fn swap(&mut self, a: &StreamView, b: &StreamView) -> Result<()> {
-        Session::swap(self, a, b)
-    }
-
-    fn holds(&mut self, condition: ScalarId) -> Result<bool> {
-        Ok(self.read_scalar(&condition.into())? != [0])
-    }
-
-    fn looped(&mut self, head: Span, max_count: Option<u32>, rounds: u32) {
-        self.engine.as_cpu().into_iter().for_each(|runner| runner.record_loop(head, max_count, rounds));
-    }
-
-    fn poll(&mut self) -> Result<()> {
-        self.watch.check(&self.plan.program)
     }
 }

@@ -19,6 +19,11 @@ pub struct Watch {
 }
 
 impl Watch {
+    /// A watch without a deadline, which is cancelled while `flag` is set.
+    pub fn with_flag(flag: Arc<AtomicBool>) -> Self {
+        Self { cancelled: flag, ..Self::default() }
+    }
+
     /// This watch, with the same cancel flag and another deadline.
     pub fn with_deadline(&self, deadline: Option<Instant>) -> Self {
         Self { deadline, ..self.clone() }

@@ -382,6 +382,11 @@ compiler, such as the depth of nesting or the size of a struct; others to the de
 such as the size of a buffer. As a warning, it says that a run reached its cap on
 steps before its `until` condition held."
 
+Internal "internal" Error "cgis itself is at fault." "
+Something that cgis relies on did not hold, so it stopped rather than give a wrong
+result. The program is not to blame. Please report it, with the program and the
+message; setting `RUST_BACKTRACE=1` shows where it happened."
+
 Io "io" Error "A file cannot be read or written." "
 The message names the file and gives the system's reason. An output file is written
 whole or not at all, so an earlier version of it is still there."

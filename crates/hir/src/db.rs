@@ -30,6 +30,9 @@ pub struct Options {
 struct Settings {
     #[returns(copy)]
     options: Options,
+    /// Whether `//@` lines are read, or are plain comments.
+    #[returns(copy)]
+    reads_runs: bool,
 }
 
 /// A source file, or a path where one is missing.
@@ -43,6 +46,15 @@ pub struct File {
     /// Why the loader has no text for it; the text is then empty.
     #[returns(as_deref)]
     pub unreadable: Option<String>,
+    /// What the user wrote, if the text was made from that.
+    original: Option<Arc<str>>,
+}
+
+impl File {
+    /// The text that messages quote. It has each token at the same offset as [`Self::text`].
+    pub fn quoted_text(self, db: &dyn Db) -> &Arc<str> {
+        self.original(db).as_ref().unwrap_or_else(|| self.text(db))
+    }
 }
 
 #[salsa::tracked]
@@ -64,6 +76,11 @@ pub trait Db: salsa::Database {
 /// The options of `db`.
 pub(crate) fn options(db: &dyn Db) -> Options {
     Settings::get(db).options(db)
+}
+
+/// Whether `db` reads `//@` lines.
+pub(crate) fn reads_runs(db: &dyn Db) -> bool {
+    Settings::get(db).reads_runs(db)
 }
 
 /// Files, and all that has been worked out from them.
@@ -93,9 +110,16 @@ impl Database {
         Self::with_storage(loader, salsa::Storage::default())
     }
 
+    /// A database to which `//@` lines are plain comments, as they are to a host program.
+    pub fn without_runs(loader: Arc<dyn Loader>) -> Self {
+        let mut db = Self::new(loader);
+        Settings::get(&db).set_reads_runs(&mut db).to(false);
+        db
+    }
+
     pub(crate) fn with_storage(loader: Arc<dyn Loader>, storage: salsa::Storage<Self>) -> Self {
         let db = Self { storage, loader, files: Arc::default() };
-        Settings::new(&db, Options::default());
+        Settings::new(&db, Options::default(), true);
         db
     }
 
@@ -112,7 +136,7 @@ impl Database {
     }
 
     fn create(&self, path: PathBuf, text: &str, unreadable: Option<String>) -> File {
-        File::new(self, path, text.into(), cgis_syntax::parse(text), unreadable)
+        File::new(self, path, text.into(), cgis_syntax::parse(text), unreadable, None)
     }
 
     /// The file at `path`, read through the loader on first use.
@@ -138,6 +162,12 @@ impl Database {
     /// A new file that is on no disk, and that nothing can import.
     pub fn scratch(&self, name: &str, text: &str) -> File {
         self.create(name.into(), text, None)
+    }
+
+    /// The same for a `text` that was made from an `original` of the same length, which messages quote instead.
+    pub fn translated(&self, name: &str, text: &str, original: &str) -> File {
+        assert_eq!(text.len(), original.len(), "a translation keeps all offsets");
+        File::new(self, name.into(), text.into(), cgis_syntax::parse(text), None, Some(original.into()))
     }
 
     /// Replaces a file's text.

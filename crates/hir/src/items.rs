@@ -97,7 +97,8 @@ fn item_list(db: &dyn Db, file: File) -> ItemList {
         add(item.syntax(), kind, name, section);
     }
     // Searching the text is much quicker than walking the whole tree.
-    for (offset, marker) in file.text(db).match_indices("//@") {
+    let searched = if crate::db::reads_runs(db) { &**file.text(db) } else { "" };
+    for (offset, marker) in searched.match_indices("//@") {
         let found = root.covering_element(TextRange::at(TextSize::new(offset as u32), TextSize::of(marker)));
         if let (SyntaxKind::RunMarker, Some(line)) = (found.kind(), found.parent())
             && line.kind() == SyntaxKind::RunLine

@@ -1,8 +1,10 @@
 //! Names, types, flows and hints, and lowering to a program. Internal to cgis, with no stable API.
 //!
-//! [`check`] gives a program's diagnostics, [`lower`] the program itself, and [`item_facts`] what an editor wants to
-//! know. Each takes the program's own file as `root`, since what an imported name means depends on who imports it.
+//! [`check`] gives a program's diagnostics, [`lower`] the program itself, [`lower_run`] one of its runs, and
+//! [`item_facts`] what an editor wants to know.
+//! Each takes the program's own file as `root`, since what an imported name means depends on who imports it.
 
+mod ability;
 mod builtins;
 mod checker;
 mod codes;
@@ -18,8 +20,8 @@ mod library;
 mod limits;
 mod lower;
 pub mod packing;
-mod profile;
 mod query;
+mod run;
 mod scope;
 mod symbol;
 #[cfg(test)]
@@ -27,8 +29,10 @@ mod tests;
 mod whole;
 mod words;
 
+pub use cgis_ir::Profile;
 pub use cgis_syntax::{Encoding, LineCol, LineIndex, STACK_SIZE, TextRange, TextSize, decode};
 
+pub(crate) use crate::ability::Ability;
 pub use crate::builtins::{Builtin, INDEX_FUNCTIONS};
 pub use crate::checker::COMPONENT_LETTERS;
 pub use crate::codes::Code;
@@ -39,10 +43,9 @@ pub use crate::facts::{Bound, Construct, ConstructKind, Conversion, Facts, Refer
 pub use crate::hints::{Hint, HintKind};
 pub use crate::items::{Item, ItemKind, Site, item_at, range_of};
 pub use crate::library::{Module, import_edit, is_library};
-pub use crate::lower::{Probe, Request, RunHead, lower, lower_data, runs};
-pub(crate) use crate::profile::Ability;
-pub use crate::profile::Profile;
+pub use crate::lower::{Probe, Request, RunHead, lower, lower_data, lower_run, runs};
 pub use crate::query::*;
+pub use crate::run::{Condition, Expectation, Input, InputSource, Origin, Run, Runnable};
 pub use crate::scope::{Holder, Scope, Visible};
 pub use crate::symbol::{Symbol, SymbolKind};
 pub use crate::whole::{all_facts, check, item_facts};

@@ -109,3 +109,12 @@ pub fn control_symbols(db: &dyn Db, root: File) -> impl Iterator<Item = &Arc<Sym
 pub fn step_facts(db: &dyn Db, root: File) -> impl Iterator<Item = &Facts> {
     sources(db, root).of(ItemKind::Step).filter_map(move |item| item_facts(db, root, item))
 }
+
+/// Whether the first token from `start` on lies in the same body as `target`: in one procedure, or both in CONTROL.
+pub fn leads_into_body(db: &dyn Db, file: File, start: TextSize, target: TextSize) -> bool {
+    let first = file.parse(db).syntax().token_at_offset(start).right_biased();
+    let token = std::iter::successors(first, |token| token.next_token()).find(|token| !token.kind().is_trivia());
+    let (Some(token), Some(target)) = (token, item_at(db, file, target)) else { return false };
+    let is_same_body = |item: Item| item == target || (item.kind == ItemKind::Step && target.kind == ItemKind::Step);
+    token.text() == "CONTROL" || item_at(db, file, token.text_range().end()).is_some_and(is_same_body)
+}

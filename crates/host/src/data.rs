@@ -1,214 +1,120 @@
-//! Data files. Nothing outside this module knows one kind from another.
+//! Which data a host may touch, and which Rust types fit it.
 
-mod bin;
-mod csv;
-mod image;
-mod jpeg;
-mod json;
-mod json_output;
-mod npy;
-mod npz;
-mod number;
-mod png;
-mod slot;
+use std::any::{TypeId, type_name};
 
-use std::path::Path;
+use bytemuck::Pod;
+use cgis_driver::target;
+use cgis_driver::wording::counted;
+use cgis_ir::{Access, Base, Flow, Program, Target, Type};
 
-use cgis_hir::Code;
-use cgis_ir::{Program, Target};
+use crate::{Error, Result};
 
-use self::slot::Slot;
-use crate::diagnostic::{Diagnostic, Fallible, Place};
-use crate::files::{self, write_whole};
-use crate::loader::read_at_most;
-use crate::target;
+/// What a host wants with some data.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Set,
+    Get,
+    /// To measure it, share it or borrow it, which any flow allows.
+    Refer,
+}
 
-/// The most bytes that a data file may hold, packed or unpacked, so that offsets into it fit 32 bits.
-const MAX_DATA_BYTES: u64 = 2 << 30;
+/// The `extern` data, or the field of it, that `name` stands for, if its flow allows `purpose`.
+pub(crate) fn find(program: &Program, name: &str, purpose: Purpose) -> Result<Target> {
+    let externs = target::globals(program, |access| matches!(access, Access::Extern(_)));
+    let Some(data) = target::find(program, &externs, name) else {
+        let help = target::alternatives(program, &externs, name).unwrap_or_else(|| "it has none".into());
+        return Err(Error::usage(format!("`{}` has no `extern` data `{name}`; {help}", program.name)));
+    };
+    let (flow, verb) = match (target::access(program, &data).flow(), purpose) {
+        (Flow::Out, Purpose::Set) => ("out", "set"),
+        (Flow::In, Purpose::Get) => ("in", "read"),
+        _ => return Ok(data),
+    };
+    Err(Error::usage(format!("`{name}` is `extern {flow}`, so a host cannot {verb} it; declare it `inout`")))
+}
 
-/// Every kind of data file, by extension.
-const KINDS: [(&str, Kind); 10] = [
-    (".npy", Kind::Npy),
-    (".npz", Kind::Npz),
-    (".png", Kind::Png),
-    (".jpg", Kind::Jpeg),
-    (".csv", Kind::Csv(b',')),
-    (".json", Kind::Json),
-    (".bin", Kind::Bin),
-    (".jpeg", Kind::Jpeg),
-    (".tsv", Kind::Csv(b'\t')),
-    (".txt", Kind::Csv(b' ')),
-];
+/// What is known of the type of a host's items.
+#[derive(Clone, Copy)]
+pub(crate) struct Item {
+    name: &'static str,
+    bytes: usize,
+    kind: Kind,
+}
 
-/// A kind of data file.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Kind {
-    Npy,
-    Npz,
-    Png,
-    Jpeg,
-    /// With the separator for writing; reading finds it out.
-    Csv(u8),
-    Json,
-    Bin,
+    /// A number of 32 bits, or a short array of them.
+    Numbers(Base),
+    /// Numbers of another width, which no data has.
+    OtherNumbers,
+    /// Anything else, such as a struct, of which only the size can be checked.
+    Opaque,
+    /// Bytes that the host vouches for.
+    Raw,
 }
 
-/// The value of a size, a scalar or a stream.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Array {
-    /// The fastest-running size first; empty for a single value. If a file does not tell all of a stream's sizes
-    /// apart, this is too short, and ends in the product of the rest.
-    pub(crate) shape: Vec<u32>,
-    /// Element after element.
-    pub(crate) words: Vec<u32>,
+/// Whether `T` is `N`, or as many of them as a vector can have.
+fn is_made_of<T: 'static, N: 'static>() -> bool {
+    let arrays = [TypeId::of::<[N; 1]>(), TypeId::of::<[N; 2]>(), TypeId::of::<[N; 3]>(), TypeId::of::<[N; 4]>()];
+    TypeId::of::<T>() == TypeId::of::<N>() || arrays.contains(&TypeId::of::<T>())
 }
 
-impl Array {
-    /// Its width and height as a picture. A 1-D stream is one row, and the planes of a 3-D one stand below each other.
-    pub(crate) fn picture_size(&self) -> [u32; 2] {
-        [self.shape.first().copied().unwrap_or(1), self.shape.iter().skip(1).product()]
-    }
+impl Item {
+    /// Bytes, of any data.
+    pub(crate) const RAW: Self = Self { name: "byte", bytes: 1, kind: Kind::Raw };
 
-    /// Whether it could be the data of a stream with these sizes.
-    pub(crate) fn fits(&self, sizes: &[u32]) -> bool {
-        let Some((&last, first)) = self.shape.split_last() else { return sizes.is_empty() };
-        let product = |rest: &[u32]| rest.iter().try_fold(1, |product: u32, &size| product.checked_mul(size));
-        sizes.strip_prefix(first).and_then(product) == Some(last)
-    }
-}
-
-/// What a file gives for one target.
-#[derive(Debug)]
-pub(crate) struct Datum {
-    pub(crate) target: Target,
-    pub(crate) array: Array,
-    pub(crate) place: Place,
-    /// A warning, if the file may have meant something else.
-    pub(crate) doubt: Option<Box<Diagnostic>>,
-}
-
-impl Datum {
-    fn new(target: Target, array: Array, place: Place) -> Self {
-        Self { target, array, place, doubt: None }
-    }
-}
-
-/// Reads all of `target` from the file that the line at `asked` names.
-pub(crate) fn read_one(path: &Path, asked: &Place, program: &Program, target: &Target) -> Fallible<Datum> {
-    Slot { path, program, target }.join(read_parts(path, asked, program, target)?)
-}
-
-/// As [`read_one`], but a file that names fields gives those that it has, each by itself.
-pub(crate) fn read_parts(path: &Path, asked: &Place, program: &Program, target: &Target) -> Fallible<Vec<Datum>> {
-    let (slot, kind, bytes) = (Slot { path, program, target }, kind(path, asked)?, bytes(path, asked)?);
-    let mut parts = match kind {
-        Kind::Npy => npy::read(slot, &bytes)?,
-        Kind::Npz => npz::read_one(slot, &bytes)?,
-        Kind::Png | Kind::Jpeg => vec![image::read(slot, &bytes)?],
-        Kind::Csv(_) => csv::read(slot, &bytes)?,
-        Kind::Json => vec![json::read_one(path, &bytes, program, target)?],
-        Kind::Bin => vec![bin::read(slot, &bytes)?],
-    };
-    // Only a text can be quoted, so the line stands for any other file.
-    parts.iter_mut().filter(|part| part.place.text.is_none()).for_each(|part| part.place = asked.clone());
-    Ok(parts)
-}
-
-/// Reads a file of sizes and data, by name.
-pub(crate) fn read_all(path: &Path, program: &Program) -> Fallible<Vec<Datum>> {
-    let read = if named_kind(path)? == Kind::Npz { npz::read_all } else { json::read_all };
-    read(path, &bytes(path, &Place::whole(path))?, program)
-}
-
-/// Finds out before a run whether [`write_all`] could save its results at `path`.
-pub(crate) fn check_writable(path: &Path) -> Fallible<()> {
-    named_kind(path)?;
-    files::check_writable(path)
-}
-
-/// Saves data by name.
-pub(crate) fn write_all(path: &Path, program: &Program, data: &[(Target, Array)]) -> Fallible<()> {
-    if named_kind(path)? == Kind::Npz {
-        return write_whole(path, |out| npz::write(out, program, data.iter().map(|(target, array)| (target, array))));
-    }
-    write_whole(path, |out| json_output::write(out, program, data))
-}
-
-/// Finds out before a run whether [`write_one`] could save `target` at `path`.
-pub(crate) fn check_writable_one(path: &Path, program: &Program, target: &Target) -> Fallible<()> {
-    if matches!(kind(path, &Place::whole(path))?, Kind::Png | Kind::Jpeg) {
-        image::pixel_type(Slot { path, program, target })?;
-    }
-    files::check_writable(path)
-}
-
-/// Saves the value of `target` alone.
-pub(crate) fn write_one(path: &Path, program: &Program, target: &Target, array: &Array) -> Fallible<()> {
-    let (slot, ty) = (Slot { path, program, target }, target::ty(program, target));
-    match kind(path, &Place::whole(path))? {
-        Kind::Npy => write_whole(path, |out| npy::write(out, ty, array)),
-        Kind::Npz => write_whole(path, |out| npz::write(out, program, [(target, array)])),
-        Kind::Png => {
-            let image = image::of(slot, array, u16::MAX)?;
-            write_whole(path, |out| png::write(out, &image))
+    /// What is known of `T`.
+    pub(crate) fn of<T: Pod>() -> Self {
+        macro_rules! any_of {
+            ($($number:ty),*) => { $(is_made_of::<T, $number>())||* };
         }
-        Kind::Jpeg => {
-            let image = image::of(slot, array, u8::MAX.into())?;
-            write_whole(path, |out| jpeg::write(out, &image))
+        let kinds = [
+            (any_of!(f32), Kind::Numbers(Base::Float)),
+            (any_of!(i32), Kind::Numbers(Base::Int)),
+            (any_of!(u32), Kind::Numbers(Base::Uint)),
+            (any_of!(f64, i8, i16, i64, i128, isize, u8, u16, u64, u128, usize), Kind::OtherNumbers),
+        ];
+        let kind = kinds.into_iter().find(|(found, _)| *found).map_or(Kind::Opaque, |(_, kind)| kind);
+        Self { name: type_name::<T>(), bytes: size_of::<T>(), kind }
+    }
+
+    /// Fails unless such items can stand for `elements` values of `ty`, and `count` of them do, if there is a count.
+    pub(crate) fn check(self, name: &str, ty: &Type, elements: usize, count: Option<usize>) -> Result<()> {
+        let bases: Vec<_> = ty.leaves().iter().map(|leaf| stored(leaf.ty.base)).collect();
+        let bytes = ty.words() as usize * 4;
+        let fits = match self.kind {
+            Kind::Numbers(base) => bases.iter().all(|&it| it == base) && [4, bytes].contains(&self.bytes),
+            Kind::OtherNumbers => false,
+            Kind::Opaque => self.bytes == bytes,
+            Kind::Raw => true,
+        };
+        if !fits {
+            let wanted = match ty.as_vector() {
+                Some(vector) if vector.width == 1 => format!("`{}`", rust_name(vector.base)),
+                Some(vector) => format!("`[{0}; {1}]` or `{0}`", rust_name(vector.base), vector.width),
+                None => format!("a `#[repr(C)]` struct of {bytes} bytes with the same fields"),
+            };
+            return Err(Error::usage(format!(
+                "`{name}` holds `{ty}`, which `{}` does not fit; use {wanted}",
+                self.name
+            )));
         }
-        Kind::Csv(separator) => write_whole(path, |out| csv::write(out, slot, array, separator)),
-        Kind::Json => write_whole(path, |out| json_output::write_one(out, ty, array)),
-        Kind::Bin => write_whole(path, |out| bin::write(out, &array.words)),
+        let needed = elements * bytes / self.bytes;
+        let Some(count) = count.filter(|&count| count != needed) else { return Ok(()) };
+        let (has, item) = (counted(elements, "element"), self.name);
+        Err(Error::usage(format!("`{name}` has {has} of `{ty}`, so it needs {needed} of `{item}`, not {count}")))
     }
 }
 
-fn kind(path: &Path, asked: &Place) -> Fallible<Kind> {
-    let found = KINDS.iter().find(|(extension, _)| files::has_extension(path, extension));
-    found.map(|(_, kind)| *kind).ok_or_else(|| {
-        let message = format!("`{}` is not a kind of data file that cgis knows", path.display());
-        let help = format!("the extension gives the kind; known: {}", KINDS.map(|(extension, _)| extension).join(" "));
-        Diagnostic::error(Code::BadData, asked.clone(), message).help(help).into()
-    })
+/// The number type that a component is stored as.
+fn stored(base: Base) -> Base {
+    if base == Base::Bool { Base::Uint } else { base }
 }
 
-/// The kind of a file that holds many values.
-fn named_kind(path: &Path) -> Fallible<Kind> {
-    let kind = kind(path, &Place::whole(path)).ok().filter(|kind| matches!(kind, Kind::Json | Kind::Npz));
-    kind.ok_or_else(|| {
-        let message = format!("`{}` cannot hold data by name; only `.json` and `.npz` files can", path.display());
-        let help = "for a file of one value, use `--load NAME=FILE` or `--save NAME=FILE`";
-        Diagnostic::error(Code::BadData, Place::whole(path), message).help(help).into()
-    })
-}
-
-fn bytes(path: &Path, asked: &Place) -> Fallible<Vec<u8>> {
-    read_at_most(path, MAX_DATA_BYTES).map_err(|why| {
-        Diagnostic::error(Code::BadData, asked.clone(), format!("cannot read `{}`: {why}", path.display())).into()
-    })
-}
-
-/// The target that an entry of a file of named values stands for, unless `earlier` has it already.
-fn entry(program: &Program, name: &str, place: impl Fn() -> Place, earlier: &[Datum]) -> Fallible<Target> {
-    let roots = target::settable(program);
-    let fault = |message: String| Diagnostic::error(Code::BadData, place(), message);
-    let Some(target) = target::find(program, &roots, name) else {
-        let fault = fault(format!("`{}` has no size or data called `{name}`", program.name));
-        return Err(Diagnostic { help: target::alternatives(program, &roots, name), ..fault }.into());
-    };
-    match earlier.iter().find(|earlier| target::overlap(&earlier.target, &target)) {
-        Some(earlier) => {
-            Err(fault(format!("`{name}` is given twice")).also(earlier.place.clone(), "first here").into())
-        }
-        None => Ok(target),
+const fn rust_name(base: Base) -> &'static str {
+    match base {
+        Base::Float => "f32",
+        Base::Int => "i32",
+        Base::Uint | Base::Bool => "u32",
     }
-}
-
-/// The text of a file in UTF-8 or, as PowerShell and Excel write it, in UTF-16 with a byte-order mark.
-fn decode(bytes: &[u8]) -> String {
-    let (unit, rest): (fn([u8; 2]) -> u16, _) = match bytes {
-        [0xFF, 0xFE, rest @ ..] => (u16::from_le_bytes, rest),
-        [0xFE, 0xFF, rest @ ..] => (u16::from_be_bytes, rest),
-        _ => return cgis_hir::decode(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)),
-    };
-    String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
 }

@@ -1,192 +1,150 @@
-//! Finds the value of every size and scalar before a run starts.
-//!
-//! [`attempt`] works out what follows from the settings and from guesses for what nobody gave. [`search`] varies the
-//! guesses until nothing is violated, and [`explain`] words what remains.
+//! From the sizes and shapes that a host gives to all of a program's sizes. Unlike a run's, none is ever made up.
 
-mod attempt;
-mod explain;
-mod search;
-mod unfold;
+use cgis_driver::diagnostic::{Diagnostic, Place};
+use cgis_driver::sizes::{Inference, Violation, infer};
+use cgis_driver::target;
+use cgis_driver::wording::{counted, listed};
+use cgis_hir::Code;
+use cgis_ir::{Program, Relation, SizeId, SizeRule, Span};
 
-use std::path::Path;
+use crate::data::{self, Purpose};
+use crate::{Error, ErrorKind, Result};
 
-use cgis_ir::{Binding, Evaluator, Formula, Origin, Program, Relation, SizeId, SizeRule, Target};
-
-pub(crate) use self::unfold::unfold;
-use crate::diagnostic::Fallible;
-use crate::inputs::{self, Setting};
-use crate::target;
-
-/// How many statements the host may evaluate for one purpose.
-pub(crate) const FUEL: u64 = 5_000_000;
-
-/// The made-up size of a stream, by its number of dimensions.
-const DEFAULT_SIZES: [u32; 3] = [65536, 512, 64];
-
-/// The sizes and scalars that a run starts with.
-#[derive(Debug)]
-pub(crate) struct Solution {
-    /// By size.
-    pub(crate) sizes: Vec<u32>,
-    /// By scalar, its words.
-    pub(crate) scalars: Vec<Vec<u32>>,
-    /// The names of the sizes and data that were made up.
-    pub(crate) generated: Vec<String>,
-}
-
-impl Solution {
-    /// The sizes that a host would give, each after its name.
-    pub(crate) fn named_sizes(&self, program: &Program) -> Vec<(String, u32)> {
-        let named = program.sizes.values().iter().zip(&self.sizes).filter(|(size, _)| size.rule == SizeRule::Named);
-        named.map(|(size, &value)| (size.name.to_string(), value)).collect()
-    }
-}
-
-/// What is known before any guess.
-struct Problem<'a> {
-    program: &'a Program,
-    settings: &'a [Setting],
-    /// By size, a number that it shares with those that it must equal.
-    classes: Vec<usize>,
-    /// By size, the setting that gives it directly.
-    setters: Vec<Option<usize>>,
-    /// What the shapes of loaded streams say.
-    extents: Vec<Extent>,
-}
-
-/// The length of a loaded stream along one axis.
-#[derive(Clone, Copy)]
-struct Extent {
-    setting: usize,
-    axis: usize,
+/// The value that a host has given one size.
+struct Given<'a> {
     size: SizeId,
     value: i32,
+    /// The data whose shape has it, unless it was given by name.
+    data: Option<&'a str>,
 }
 
-/// A value that nobody gave.
-#[derive(Clone, Copy)]
-enum Guess {
-    Size(SizeId, u32),
-    /// The scalar of a made-up setting, with the word for all its components if the usual value will not do.
-    Scalar(usize, Option<u32>),
-}
-
-/// The sizes that the run of `program` would have, with the named values in the file `inputs`.
-pub fn run_sizes(program: &Program, inputs: Option<&Path>) -> Fallible<Vec<u32>> {
-    Ok(solve(program, &inputs::gather(program, inputs)?)?.sizes)
-}
-
-/// Solves for the sizes and scalars of `program`, making up those that `settings` leave open.
-pub(crate) fn solve(program: &Program, settings: &[Setting]) -> Fallible<Solution> {
-    let problem = Problem::new(program, settings);
-    let evaluator = &mut Evaluator::new(&program.functions, FUEL);
-    let scalars = settings.iter().enumerate().filter(|(_, setting)| {
-        let vector = target::ty(program, setting.target()).as_vector().is_some();
-        setting.is_made_up() && vector && matches!(setting.target(), Target::Scalar(_))
-    });
-    let mut guesses: Vec<_> = scalars.map(|(index, _)| Guess::Scalar(index, None)).collect();
-    let mut state = attempt::attempt(&problem, &guesses, evaluator);
-    while let Some(size) = problem.next_to_guess(|size| state.size(size).is_none()).filter(|_| !state.is_stuck()) {
-        guesses.push(Guess::Size(size, problem.default_size(size)));
-        state = attempt::attempt(&problem, &guesses, evaluator);
+/// The value of each size. Each named one comes from `sizes`, or else from `old`, which may be empty.
+pub(crate) fn from_names(program: &Program, sizes: &[(&str, usize)], old: &[u32]) -> Result<Vec<u32>> {
+    let new = by_name(program, sizes)?;
+    let mut given = Vec::new();
+    let mut missing = Vec::new();
+    for size in named(program) {
+        let latest = new.iter().rfind(|it| it.size == size).map(|it| it.value);
+        match latest.or(old.get(size.index()).map(|value| value.cast_signed())) {
+            Some(value) => given.push(Given { size, value, data: None }),
+            None => missing.push(&program.sizes[size].name),
+        }
     }
-    while let Some(fault) = state.fault {
-        let Some(better) = search::mend(&problem, &mut guesses, &state, evaluator) else {
-            return Err(explain::explain(&problem, &guesses, &state, fault).into());
+    if !missing.is_empty() {
+        return Err(Error::usage(format!("`{}` needs a value for each size; set {}", program.name, listed(&missing))));
+    }
+    solve(program, &given)
+}
+
+/// The value of each size, as far as it follows from the `shapes` of some data and from `sizes`.
+pub(crate) fn from_shapes(program: &Program, shapes: &[(&str, &[usize])], sizes: &[(&str, usize)]) -> Result<Vec<u32>> {
+    let mut given = by_name(program, sizes)?;
+    for &(name, shape) in shapes {
+        let declared = target::sizes(program, &data::find(program, name, Purpose::Refer)?);
+        if declared.len() != shape.len() {
+            let has = counted(declared.len(), "dimension");
+            return Err(Error::usage(format!("`{name}` has {has}, so {shape:?} cannot be its shape")));
+        }
+        for (&size, &length) in declared.iter().zip(shape) {
+            let value = in_range(length, || format!("a length in the shape of `{name}`"))?;
+            given.push(Given { size, value, data: Some(name) });
+        }
+    }
+    solve(program, &given)
+}
+
+fn named(program: &Program) -> impl Iterator<Item = SizeId> {
+    program.sizes.ids().filter(|&size| program.sizes[size].rule == SizeRule::Named)
+}
+
+fn by_name(program: &Program, sizes: &[(&str, usize)]) -> Result<Vec<Given<'static>>> {
+    let mut given = Vec::new();
+    for &(name, value) in sizes {
+        let Some(size) = named(program).find(|&size| program.sizes[size].name == name) else {
+            let names: Vec<_> = named(program).map(|size| &program.sizes[size].name).collect();
+            let known = if names.is_empty() { "none".into() } else { listed(&names) };
+            return Err(Error::usage(format!("`{}` has no size `{name}` to set; it has {known}", program.name)));
         };
-        state = better;
+        given.push(Given { size, value: in_range(value, || format!("the size `{name}`"))?, data: None });
     }
-    let sizes = guesses.iter().filter(|guess| matches!(guess, Guess::Size(..))).map(|guess| problem.name(*guess));
-    let data = settings.iter().filter(|setting| setting.is_made_up() && !matches!(setting.target(), Target::Size(_)));
-    let generated = sizes.chain(data.map(|setting| target::name(program, setting.target()))).collect();
-    let (sizes, scalars) = state.into_values();
-    Ok(Solution { sizes, scalars, generated })
+    Ok(given)
 }
 
-impl<'a> Problem<'a> {
-    fn new(program: &'a Program, settings: &'a [Setting]) -> Self {
-        let mut classes: Vec<_> = (0..program.sizes.len()).collect();
-        for constraint in program.constraints.iter().filter(|constraint| constraint.relation == Relation::Equals) {
-            let (old, new) = (classes[constraint.right.index()], classes[constraint.left.index()]);
-            classes.iter_mut().filter(|class| **class == old).for_each(|class| *class = new);
-        }
-        let mut extents = Vec::new();
-        let mut from_caller = vec![false; classes.len()];
-        for (setting, entry) in settings.iter().enumerate() {
-            let Setting::Load { datum, from_caller: callers } = entry else { continue };
-            debug_assert_eq!(
-                datum.array.words.len(),
-                datum.array.shape.iter().product::<u32>() as usize
-                    * target::ty(program, &datum.target).words() as usize
-            );
-            let shape = match &datum.target {
-                Target::Stream(view) => {
-                    // The last length of a shape that is not yet unfolded is no size.
-                    let (sizes, told) = (&program.streams[view.global].shape, datum.array.shape.len());
-                    if told < sizes.len() { &sizes[..told - 1] } else { sizes }
+fn in_range(value: usize, what: impl Fn() -> String) -> Result<i32> {
+    match i32::try_from(value) {
+        Ok(value @ 1..) => Ok(value),
+        Ok(_) | Err(_) => Err(Error::usage(format!("{} is {value}, but must be from 1 to {}", what(), i32::MAX))),
+    }
+}
+
+fn solve(program: &Program, given: &[Given]) -> Result<Vec<u32>> {
+    let known: Vec<_> = given.iter().map(|it| (it.size, it.value)).collect();
+    let Inference { sizes, violation } = infer(program, &known);
+    if let Some(violation) = violation {
+        let (span, message) = explain(program, given, &sizes, violation);
+        let place = span.map_or_else(|| Place::of_program(program), |span| Place::in_program(program, span));
+        return Err(Error::at(ErrorKind::Usage, vec![Diagnostic::error(Code::SizeMismatch, place, message)]));
+    }
+    let open = named(program).filter(|size| sizes[size.index()].is_none());
+    let open: Vec<_> = open.map(|size| &program.sizes[size].name).collect();
+    if !open.is_empty() {
+        let open = listed(&open);
+        return Err(Error::usage(format!("no value for {open} follows from these shapes; give it by name")));
+    }
+    Ok(sizes.into_iter().map(|value| value.expect("all sizes follow from the named ones").cast_unsigned()).collect())
+}
+
+/// Where something does not hold, and the words for it.
+fn explain(program: &Program, given: &[Given], sizes: &[Option<i32>], violation: Violation) -> (Option<Span>, String) {
+    let value = |size: SizeId| sizes[size.index()].expect("only a known size can be wrong");
+    let statement = |size: SizeId| match &program.sizes[size] {
+        cgis_ir::Size { rule: SizeRule::Fixed(value), .. } => format!("one is fixed at {value}"),
+        other => format!("`{}` is {}", other.name, value(size)),
+    };
+    match violation {
+        Violation::Stuck => {
+            let stuck = program
+                .sizes
+                .values()
+                .iter()
+                .zip(sizes)
+                .find(|(size, value)| matches!(size.rule, SizeRule::Derived(_)) && value.is_none());
+            match stuck {
+                Some((size, _)) => {
+                    (Some(size.span), format!("the size `{}` cannot be computed from the other sizes", size.name))
                 }
-                Target::Size(size) => std::slice::from_ref(size),
-                Target::Scalar(_) => &[],
-            };
-            shape.iter().for_each(|size| from_caller[classes[size.index()]] |= callers);
-            let axes = shape.iter().zip(&datum.array.shape).enumerate();
-            extents.extend(axes.map(|(axis, (&size, value))| Extent {
-                setting,
-                axis,
-                size,
-                value: value.cast_signed(),
-            }));
-        }
-        let mut setters = vec![None; classes.len()];
-        for (index, setting) in settings.iter().enumerate() {
-            let Target::Size(size) = setting.target() else { continue };
-            let is_line = matches!(setting, Setting::Compute { origin: Origin::Line, .. });
-            let replaced = setting.is_made_up() || is_line && from_caller[classes[size.index()]];
-            if !replaced {
-                setters[size.index()] = Some(index);
+                None => (None, "the sizes take too long to compute".into()),
             }
         }
-        Self { program, settings, classes, setters, extents }
-    }
-
-    /// Whether `size` is named, and set by nothing.
-    fn is_open(&self, size: SizeId) -> bool {
-        self.program.sizes[size].rule == SizeRule::Named && self.setters[size.index()].is_none()
-    }
-
-    /// The sizes that `size` must equal, itself included.
-    fn peers(&self, size: SizeId) -> impl Iterator<Item = SizeId> {
-        self.program.sizes.ids().filter(move |other| self.classes[other.index()] == self.classes[size.index()])
-    }
-
-    /// An open size that is still `unknown`; if possible, one that no other guess will bring with it.
-    fn next_to_guess(&self, unknown: impl Fn(SizeId) -> bool) -> Option<SizeId> {
-        let open = self.program.sizes.ids().filter(|&size| unknown(size) && self.is_open(size));
-        open.min_by_key(|&size| !self.peers(size).all(|peer| self.is_open(peer)))
-    }
-
-    /// The usual value of a size, which depends on the most dimensions of any stream that it has a say in.
-    fn default_size(&self, size: SizeId) -> u32 {
-        let same = |other: SizeId| self.classes[other.index()] == self.classes[size.index()];
-        let follows = |&other: &SizeId| match &self.program.sizes[other].rule {
-            SizeRule::Derived(formula) => same(other) || sizes_of(formula).any(same),
-            _ => same(other),
-        };
-        let shapes = self.program.streams.values().iter().map(|stream| &stream.shape);
-        let dimensions = shapes.filter(|shape| shape.iter().any(follows)).map(Vec::len).max();
-        DEFAULT_SIZES[dimensions.unwrap_or(1) - 1]
-    }
-
-    /// The name of what is guessed.
-    fn name(&self, guess: Guess) -> String {
-        match guess {
-            Guess::Size(size, _) => self.program.sizes[size].name.to_string(),
-            Guess::Scalar(setting, _) => target::name(self.program, self.settings[setting].target()),
+        Violation::TooSmall(id) => {
+            let size = &program.sizes[id];
+            (Some(size.span), format!("the size `{}` is {}, but must be at least 1", size.name, value(id)))
+        }
+        Violation::Extent(index) => {
+            let Given { size: id, value: wanted, data } = given[index];
+            let size = &program.sizes[id];
+            let source = |data: Option<&str>| {
+                data.map_or("the value given by name".into(), |name| format!("the shape of `{name}`"))
+            };
+            let other = match (&size.rule, given.iter().find(|it| it.size == id && it.value == value(id))) {
+                (SizeRule::Fixed(value), _) => format!("it is fixed at {value}"),
+                (_, Some(other)) => format!("{} makes it {}", source(other.data), other.value),
+                (_, None) => format!("the other sizes make it {}", value(id)),
+            };
+            (Some(size.span), format!("{} makes the size `{}` {wanted}, but {other}", source(data), size.name))
+        }
+        Violation::Constraint(index) => {
+            let constraint = &program.constraints[index];
+            let [first, second] = constraint.streams.map(|stream| &program.streams[stream].name);
+            let need = match constraint.relation {
+                Relation::Equals => format!("`{first}` and `{second}` need the same size"),
+                Relation::Divides => format!("`{second}` needs a multiple of the size of `{first}`"),
+            };
+            let message = format!("{need}, but {} and {}", statement(constraint.left), statement(constraint.right));
+            (Some(constraint.span), message)
+        }
+        Violation::Circular(_) | Violation::NotFree(_) | Violation::Requirement(_) => {
+            unreachable!("a host has no `//@` lines")
         }
     }
-}
-
-/// The sizes that a formula reads.
-fn sizes_of(formula: &Formula) -> impl Iterator<Item = SizeId> {
-    formula.bindings.iter().filter_map(|binding| if let Binding::Size(size) = binding { Some(*size) } else { None })
 }

@@ -21,7 +21,7 @@ mod times;
 
 pub use cgis_hir::{
     Code, Database, Diagnostic, Encoding, File, FileRange, Label, LineCol, LineIndex, Loader, Module, Options, Profile,
-    RunHead, STACK_SIZE, Severity, TextRange, TextSize, decode,
+    RunHead, Runnable, STACK_SIZE, Severity, TextRange, TextSize, decode,
 };
 pub use cgis_ir::{KernelId, Program};
 

@@ -11,7 +11,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use cgis_hir::packing::Packed;
-use cgis_hir::{Diagnostic, File, Profile, TextRange};
+use cgis_hir::{Diagnostic, File, Profile, Run, Runnable, TextRange};
 use cgis_ir::{Program, StreamId};
 use cgis_syntax::{AstNode, ast};
 use salsa::Database as _;
@@ -26,7 +26,9 @@ const BRIEF_POLLS: u32 = 16;
 /// A program, with its textures if the profile has any.
 pub struct Packing {
     pub profile: Profile,
-    pub program: Program,
+    pub program: Arc<Program>,
+    /// The run whose sizes the buffers have.
+    pub run: Run,
     pub packed: Option<Arc<Packed>>,
 }
 
@@ -41,8 +43,8 @@ enum Patience {
 impl Analysis {
     /// The packing of the program that `file` belongs to, or the errors that keep it from having one.
     pub fn packing(&self, file: File, profile: Profile) -> Result<Packing, Vec<Diagnostic>> {
-        let program = self.lower(self.context(file), None, profile)?;
-        Ok(Packing { profile, packed: self.pack(&program, profile, Patience::Full), program })
+        let Runnable { program, run } = self.lower(self.context(file), None, profile)?;
+        Ok(Packing { profile, packed: self.pack(&program, profile, Patience::Full), program, run })
     }
 
     /// The files of the program that `file` belongs to.
@@ -61,10 +63,11 @@ impl Analysis {
     fn current_packing(&self, root: File, patience: Patience) -> Option<Packing> {
         let profile = self.db.options().profile;
         if profile.outputs().is_none() {
-            return Some(Packing { profile, program: cgis_hir::lower_data(&self.db, root)?, packed: None });
+            let program = Arc::new(cgis_hir::lower_data(&self.db, root)?);
+            return Some(Packing { profile, program, run: Run::default(), packed: None });
         }
-        let program = self.lower(root, None, profile).ok()?;
-        Some(Packing { profile, packed: Some(self.pack(&program, profile, patience)?), program })
+        let Runnable { program, run } = self.lower(root, None, profile).ok()?;
+        Some(Packing { profile, packed: Some(self.pack(&program, profile, patience)?), program, run })
     }
 
     /// The textures of a program. An edit cancels the search.

@@ -1,7 +1,6 @@
 //! A program's runs, and the calls that they time.
 
-use cgis_hir::{Diagnostic, File, Profile, Request, RunHead, TextRange};
-use cgis_ir::Program;
+use cgis_hir::{Diagnostic, File, Profile, Request, RunHead, Runnable, TextRange};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 
 use crate::Analysis;
@@ -30,9 +29,14 @@ impl Analysis {
     }
 
     /// A program with one of its runs and one profile's hints, or the errors that keep it from running.
-    pub fn lower(&self, file: File, run: Option<&str>, profile: Profile) -> Result<Program, Vec<Diagnostic>> {
-        let request = Request { run: run.map(Into::into), options: None, profile, test: false };
-        cgis_hir::lower(&self.db, file, &request)
+    pub fn lower(&self, file: File, run: Option<&str>, profile: Profile) -> Result<Runnable, Vec<Diagnostic>> {
+        let request = Request { run: run.map(Into::into), profile, ..Request::default() };
+        self.lower_request(file, &request)
+    }
+
+    /// The same for any request.
+    pub fn lower_request(&self, file: File, request: &Request) -> Result<Runnable, Vec<Diagnostic>> {
+        cgis_hir::lower_run(&self.db, file, request)
     }
 }
 

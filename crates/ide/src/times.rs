@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
-use cgis_hir::{Database, File, Profile, TextRange, files_of};
-use cgis_ir::{Fingerprints, KernelId, Name, Program, Step};
+use cgis_hir::{Database, File, Profile, Run, Runnable, TextRange, files_of};
+use cgis_ir::{Fingerprints, KernelId, Name, Program, StepKind};
 use rustc_hash::FxHashMap;
 
 use crate::{Analysis, CallSite};
@@ -85,16 +85,17 @@ impl Baseline {
 }
 
 impl Analysis {
-    /// Records `program`, which was lowered from `file` for `profile` in this snapshot.
-    pub fn baseline(&self, file: File, program: &Program, profile: Profile) -> Baseline {
-        let (whole, influences) = influences(program);
+    /// Records a run that was lowered from `file` in this snapshot, as it is with the hints for `profile`.
+    pub fn baseline(&self, file: File, Runnable { program, run }: &Runnable, profile: Profile) -> Baseline {
+        let program = &program.with_hints(profile);
+        let (whole, influences) = influences(program, run);
         let sites = self.calls(file);
         let calls = program.kernels.iter().filter(|(_, kernel)| kernel.reported).filter_map(|(id, kernel)| {
             let site = sites.get(sites.partition_point(|site| site.range.end() <= kernel.span.start.into()))?;
             Some(Call { site: site.clone(), kernel: id, influences: *influences.get(&id).unwrap_or(&whole) })
         });
         let texts = files_of(&self.db, file).iter().map(|&file| (file, file.text(&self.db).clone())).collect();
-        Baseline { file, run: program.run.name.clone(), profile, texts, whole, calls: calls.collect() }
+        Baseline { file, run: run.name.clone(), profile, texts, whole, calls: calls.collect() }
     }
 
     /// Compares a baseline with the text. This lowers the program if it was edited; while it has errors, all is stale.
@@ -133,21 +134,26 @@ fn pair<'a>(sites: &[CallSite], calls: &'a [Call]) -> Vec<Option<&'a Call>> {
 }
 
 /// A hash of the whole run, and for each kernel one of the run's inputs, of all that can run before it, and of itself.
-fn influences(program: &Program) -> (u64, FxHashMap<KernelId, u64>) {
+fn influences(program: &Program, run: &Run) -> (u64, FxHashMap<KernelId, u64>) {
     let prints = Fingerprints::new(program);
-    let (mut chain, mut kernels) = (prints.run(), FxHashMap::default());
+    let (mut chain, mut kernels) = (run.fingerprint(&prints), FxHashMap::default());
     let whole = hash((chain, prints.control()));
     // In a repetition, anything can run before anything else. A kernel without an entry depends on the whole.
-    if program.run.until.is_none() && program.run.steps.is_none_or(|steps| steps <= 1) {
+    if run.until.is_none() && run.steps.is_none_or(|steps| steps <= 1) {
         for step in &program.control {
-            match step {
-                Step::Launch(kernel) => {
+            match &step.kind {
+                StepKind::Launch(kernel) => {
                     chain = hash((chain, prints.kernel(*kernel)));
                     kernels.insert(*kernel, chain);
                 }
-                Step::Swap(a, b) => chain = hash((chain, program.stream_name(a), program.stream_name(b))),
-                Step::Show => {}
-                Step::If { .. } | Step::Loop { .. } | Step::Break | Step::Continue | Step::Return => break,
+                StepKind::Swap(a, b) => chain = hash((chain, program.stream_name(a), program.stream_name(b))),
+                StepKind::Show => {}
+                StepKind::If { .. }
+                | StepKind::Loop { .. }
+                | StepKind::BreakUnless(_)
+                | StepKind::Break
+                | StepKind::Continue
+                | StepKind::Return => break,
             }
         }
     }

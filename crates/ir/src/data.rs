@@ -121,6 +121,32 @@ impl std::fmt::Display for Channels {
     }
 }
 
+/// Something that has a value while a program runs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Target {
+    Size(SizeId),
+    Scalar(ScalarView),
+    Stream(StreamView),
+}
+
+impl From<&Self> for Target {
+    fn from(target: &Self) -> Self {
+        target.clone()
+    }
+}
+
+impl From<&ScalarView> for Target {
+    fn from(view: &ScalarView) -> Self {
+        Self::Scalar(view.clone())
+    }
+}
+
+impl From<&StreamView> for Target {
+    fn from(view: &StreamView) -> Self {
+        Self::Stream(view.clone())
+    }
+}
+
 /// A global, or a field inside it. For a stream, that is the stream of its elements' fields.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(bound = "")]

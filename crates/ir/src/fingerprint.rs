@@ -4,8 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 
 use crate::{
-    Binding, FoldTarget, Formula, Function, FunctionId, InputSource, KernelId, Launch, Layout, Program, ScalarView,
-    SizeId, SizeRule, Step, StreamView, Target, Work,
+    Binding, FoldTarget, Formula, Function, FunctionId, KernelId, Launch, Layout, Program, ScalarView, SizeId,
+    SizeRule, Step, StepKind, StreamView, Target, Work,
 };
 
 /// Fingerprints of one program's parts. They depend on no span and no id, so they survive edits elsewhere.
@@ -61,26 +61,13 @@ impl<'a> Fingerprints<'a> {
         })
     }
 
-    /// The run's inputs and steps: all that decides which data the first kernel meets, and how often.
-    pub fn run(&self) -> u64 {
-        let run = &self.program.run;
-        hash(|state| {
-            for input in &run.inputs {
-                match &input.target {
-                    Target::Size(size) => self.size(*size, state),
-                    Target::Scalar(view) => self.scalar(view, state),
-                    Target::Stream(view) => self.stream(view, state),
-                }
-                match &input.source {
-                    InputSource::Formula(formula) => self.formula(formula, state),
-                    InputSource::Kernel(kernel) => self.kernel(*kernel).hash(state),
-                    InputSource::File(path) => path.hash(state),
-                }
-            }
-            run.steps.hash(state);
-            run.swaps.iter().flat_map(|(a, b)| [a, b]).for_each(|view| self.stream(view, state));
-            run.requirements.iter().chain(&run.until).for_each(|condition| self.formula(&condition.formula, state));
-        })
+    /// Adds a size's rule, or the name, type and layout of some data.
+    pub fn target(&self, target: &Target, state: &mut DefaultHasher) {
+        match target {
+            Target::Size(size) => self.size(*size, state),
+            Target::Scalar(view) => self.scalar(view, state),
+            Target::Stream(view) => self.stream(view, state),
+        }
     }
 
     /// CONTROL, with every kernel that it launches.
@@ -91,14 +78,15 @@ impl<'a> Fingerprints<'a> {
     fn steps(&self, steps: &[Step], state: &mut DefaultHasher) {
         steps.len().hash(state);
         for step in steps {
-            discriminant(step).hash(state);
-            match step {
-                Step::Launch(kernel) => self.kernel(*kernel).hash(state),
-                Step::Swap(a, b) => [a, b].into_iter().for_each(|view| self.stream(view, state)),
-                Step::If { accept: first, reject: second, .. } | Step::Loop { body: first, step: second, .. } => {
-                    [first, second].into_iter().for_each(|block| self.steps(block, state));
-                }
-                Step::Show | Step::Break | Step::Continue | Step::Return => {}
+            discriminant(&step.kind).hash(state);
+            if let StepKind::Launch(kernel) = &step.kind {
+                self.kernel(*kernel).hash(state);
+            } else if let StepKind::Swap(a, b) = &step.kind {
+                self.stream(a, state);
+                self.stream(b, state);
+            }
+            for block in step.kind.blocks() {
+                self.steps(block, state);
             }
         }
     }
@@ -108,7 +96,8 @@ impl<'a> Fingerprints<'a> {
         launch.domain.iter().for_each(|&size| self.size(size, state));
     }
 
-    fn formula(&self, formula: &Formula, state: &mut DefaultHasher) {
+    /// Adds a formula's code, and what it reads.
+    pub fn formula(&self, formula: &Formula, state: &mut DefaultHasher) {
         self.bound(formula.function, &formula.bindings, state);
     }
 
@@ -137,7 +126,8 @@ impl<'a> Fingerprints<'a> {
         (self.program.scalar_name(view), self.program.scalar_type(view)).hash(state);
     }
 
-    fn stream(&self, view: &StreamView, state: &mut DefaultHasher) {
+    /// Adds a stream's name, shape and layout.
+    pub fn stream(&self, view: &StreamView, state: &mut DefaultHasher) {
         self.program.stream_name(view).hash(state);
         self.program.streams[view.global].shape.iter().for_each(|&size| self.size(size, state));
         for slot in self.layout.slots(view) {

@@ -8,8 +8,8 @@ mod join;
 use rustc_hash::FxHashSet;
 
 use crate::{
-    Access, Binding, Flow, FoldTarget, KernelId, Launch, Packing, Program, Relation, SizeId, SizeRule, Step, StmtKind,
-    StreamId, StreamView, Target, Work, walk,
+    Access, Binding, Flow, FoldTarget, KernelId, Launch, Packing, Program, Relation, SizeId, SizeRule, Step, StepKind,
+    StmtKind, StreamId, StreamView, Work, walk,
 };
 
 /// The most calls in one kernel.
@@ -108,16 +108,16 @@ impl<'a> Finder<'a> {
     fn block(&mut self, steps: &[Step]) {
         let mut group = Vec::new();
         for step in steps {
-            if !matches!(step, Step::Launch(next) if self.may_follow(&group, *next)) && !group.is_empty() {
+            if !matches!(step.kind, StepKind::Launch(next) if self.may_follow(&group, next)) && !group.is_empty() {
                 self.units.push(std::mem::take(&mut group));
             }
-            match step {
-                Step::Launch(kernel) => group.push(*kernel),
-                Step::Swap(a, b) => self.swapped.extend([a.global, b.global]),
-                Step::If { accept: first, reject: second, .. } | Step::Loop { body: first, step: second, .. } => {
-                    [first, second].into_iter().for_each(|steps| self.block(steps));
-                }
-                Step::Show | Step::Break | Step::Continue | Step::Return => {}
+            if let StepKind::Launch(kernel) = &step.kind {
+                group.push(*kernel);
+            } else if let StepKind::Swap(a, b) = &step.kind {
+                self.swapped.extend([a.global, b.global]);
+            }
+            for block in step.kind.blocks() {
+                self.block(block);
             }
         }
         self.units.extend((!group.is_empty()).then_some(group));
@@ -171,12 +171,7 @@ fn is_grouped(program: &Program, stream: StreamId) -> bool {
 fn visible(program: &Program) -> impl Iterator<Item = StreamId> {
     let own =
         program.streams.ids().filter(|&id| program.streams[id].access != Access::Intern || is_grouped(program, id));
-    let expected = program.run.expectations.iter().filter_map(|expectation| match &expectation.actual {
-        Target::Stream(view) => Some(view),
-        Target::Size(_) | Target::Scalar(_) => None,
-    });
-    let swapped = program.run.swaps.iter().flat_map(|(a, b)| [a, b]);
-    own.chain(expected.chain(swapped).chain(program.show.iter().map(|show| &show.stream)).map(|view| view.global))
+    own.chain(program.show.iter().map(|show| show.stream.global))
 }
 
 impl Fusion {
@@ -212,10 +207,8 @@ impl Fusion {
 }
 
 fn remove(steps: &mut Vec<Step>, kernels: &FxHashSet<KernelId>) {
-    steps.retain(|step| !matches!(step, Step::Launch(kernel) if kernels.contains(kernel)));
-    for step in steps {
-        if let Step::If { accept: first, reject: second, .. } | Step::Loop { body: first, step: second, .. } = step {
-            [first, second].into_iter().for_each(|steps| remove(steps, kernels));
-        }
+    steps.retain(|step| !matches!(&step.kind, StepKind::Launch(kernel) if kernels.contains(kernel)));
+    for block in steps.iter_mut().flat_map(|step| step.kind.blocks_mut()) {
+        remove(block, kernels);
     }
 }

@@ -4,30 +4,34 @@
 //! are still calls. Everything that runs a program reads this form and nothing above it.
 
 mod arena;
+mod control;
 mod data;
 mod eval;
 mod expr;
 mod fingerprint;
 mod function;
 mod fuse;
+mod hints;
 mod layout;
+mod profile;
 mod program;
-mod run;
 pub mod scalar;
 pub mod shape;
 mod source;
 mod types;
 
 pub use arena::{Arena, Id};
+pub use control::{Step, StepId, StepKind, flatten};
 pub use data::*;
 pub use eval::{Evaluator, Exit, Frame, Given, Stuck, World, fold};
 pub use expr::*;
 pub use fingerprint::Fingerprints;
 pub use function::*;
 pub use fuse::Fusion;
+pub use hints::{Hinted, Hints};
 pub use layout::{Buffer, BufferId, Layout, Slot};
+pub use profile::Profile;
 pub use program::*;
-pub use run::*;
 pub use source::*;
 pub use types::*;
 

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Arena, Channels, Constraint, Function, FunctionId, Id, Name, Run, Scalar, ScalarId, ScalarView, Shape, Size,
-    SizeId, Sources, Span, Stream, StreamId, StreamView, Type,
+    Arena, Channels, Constraint, Function, FunctionId, Hints, Id, Name, Scalar, ScalarView, Shape, Size, SizeId,
+    Sources, Span, Step, Stream, StreamId, StreamView, Type,
 };
 
 pub type KernelId = Id<Kernel>;
 
-/// A checked program, with one run's `//@` lines.
+/// A checked program, for any sizes and any device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Program {
     pub name: Name,
@@ -21,46 +21,16 @@ pub struct Program {
     pub streams: Arena<Stream>,
     /// Each function stands after those that it calls.
     pub functions: Arena<Function>,
-    /// Those of CONTROL in text order, then those of the run.
+    /// Those of CONTROL in text order, then any that are launched from outside it.
     pub kernels: Arena<Kernel>,
     /// One execution.
     pub control: Vec<Step>,
     pub show: Option<Show>,
     /// Whether the program says that no other program uses the free channels of its packing groups.
     pub no_texture_reuse: bool,
-    pub run: Run,
+    /// Those for all targets. [`Self::apply_hints`] puts one target's in force.
+    pub hints: Hints,
     pub sources: Sources,
-}
-
-/// A statement of CONTROL.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Step {
-    Launch(KernelId),
-    /// Takes the picture that [`Program::show`] describes, as the stream is now.
-    Show,
-    /// Exchanges the contents of two streams of one type and shape.
-    Swap(StreamView, StreamView),
-    /// The condition is a `bool` that an earlier launch has set.
-    If {
-        condition: ScalarId,
-        accept: Vec<Step>,
-        reject: Vec<Step>,
-    },
-    /// Repeats `body`, then `step`, until a `Break` in either.
-    Loop {
-        body: Vec<Step>,
-        step: Vec<Step>,
-        /// How many steps at the start of `body` test the condition. A round counts once it is past them.
-        test: usize,
-        /// As that of a [`crate::Loop`].
-        max_count: Option<u32>,
-        span: Span,
-    },
-    Break,
-    /// Goes on with the innermost loop's `step`.
-    Continue,
-    /// Ends this execution.
-    Return,
 }
 
 /// One unit of work. All its reads see the data as it was before it.

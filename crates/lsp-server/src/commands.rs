@@ -5,8 +5,9 @@ mod results;
 use std::process::Stdio;
 use std::time::Duration;
 
-use cgis_host::internal::{shader_at, shaders};
+use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::{File, FileRange, Profile, TextRange};
+use cgis_run::Specialized;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -80,15 +81,16 @@ fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {
 fn wgsl(view: &View, at: &At) -> Result<Value> {
     let file = view.file(&at.uri).ok_or_else(not_open)?;
     let root = view.analysis.context(file);
-    let program = view.analysis.lower(root, None, Profile::Wgpu).map_err(|errors| {
+    let runnable = view.analysis.lower(root, None, Profile::Wgpu).map_err(|errors| {
         let first = errors.first().map(|error| format!(": {}", error.message)).unwrap_or_default();
         failure(format!("there is no WGSL while the program has an error{first}"))
     })?;
-    let shaders =
-        shaders(&program).map_err(|fault| failure(format!("the WGSL depends on the sizes: {}", fault.message)))?;
-    let shader = shader_at(&program, &shaders, file.path(view.analysis.db()), view.offset(file, at.position).into());
+    let refused = |fault: Box<Diagnostic>| failure(format!("the WGSL depends on the sizes: {}", fault.message));
+    let specialized = Specialized::new(&runnable, view.settings.fuse).map_err(refused)?;
+    let offset = view.offset(file, at.position).into();
+    let shader = specialized.shader_at(file.path(view.analysis.db()), offset).map_err(refused)?;
     Ok(json!(shader.map(|shader| {
-        let kernel = &program.kernels[shader.kernel];
+        let kernel = &specialized.program.kernels[shader.kernel];
         let range = TextRange::new(kernel.span.start.into(), kernel.span.end.into());
         json!({"name": kernel.name, "location": view.location(FileRange { file: root, range }), "wgsl": shader.text})
     })))

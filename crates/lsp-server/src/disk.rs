@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use cgis_host::internal::{DiskLoader, workspace_sources};
+use cgis_driver::loader::DiskLoader;
 use cgis_ide::{Loader, Workspace};
+use cgis_project::discover::workspace_sources;
 use rustc_hash::FxHashMap;
 
 /// A file's time and length, if it exists.

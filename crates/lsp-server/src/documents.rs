@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use cgis_host::internal::{DiskLoader, library};
+use cgis_driver::loader::DiskLoader;
 use cgis_ide::{AnalysisHost, Encoding, File, Loader, Module};
+use cgis_project::library;
 use rustc_hash::FxHashMap;
 use tower_lsp_server::ls_types::{TextDocumentContentChangeEvent, TextDocumentItem, Uri};
 

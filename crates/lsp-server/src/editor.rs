@@ -3,7 +3,7 @@
 use std::os::unix::process::parent_id;
 use std::time::Duration;
 
-use cgis_host::internal::exit_now;
+use cgis_run::exit_now;
 
 use crate::server::Server;
 

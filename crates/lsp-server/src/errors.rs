@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use cgis_host::internal::panic_message;
+use cgis_driver::wording::panic_message;
 use tower_lsp_server::jsonrpc::{Error, ErrorCode};
 
 /// The protocol's `RequestFailed`.

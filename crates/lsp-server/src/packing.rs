@@ -1,9 +1,8 @@
 //! The packing commands, and the packer's turn in each pause of typing.
 
-use std::sync::Arc;
-
-use cgis_host::internal::{Diagnostic, PackReport, Place, pack};
+use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_ide::{File, Packing, PackingReview};
+use cgis_run::{PackReport, Runnable, pack};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -87,10 +86,10 @@ impl Server {
     }
 }
 
-fn report(Packing { profile, program, packed }: Packing) -> Outcome {
+fn report(Packing { profile, program, run, packed }: Packing) -> Outcome {
     match packed {
         Some(packed) => Ok(PackReport::of_textures(&program, profile, &packed)),
-        None => pack(&Arc::new(program), profile, &|| false).map_err(|error| vec![*error]),
+        None => pack(&Runnable { program, run }, profile, &|| false).map_err(|error| vec![*error]),
     }
 }
 

@@ -12,8 +12,10 @@ use std::ops::Not;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cgis_host::internal::{Backend, COMMAND_LINE, Diagnostic, Overrides, Place, Repeat, Report, RunOptions, Variants};
+use cgis_driver::Backend;
+use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_ide::{Baseline, File, FileRange, Profile, TextRange};
+use cgis_run::{COMMAND_LINE, Overrides, Repeat, Report, Request, RunOptions};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower_lsp_server::jsonrpc::{Error, Result};
@@ -199,18 +201,16 @@ impl Server {
 fn prepare(view: &View, file: File, argument: &Argument, overrides: Option<File>) -> Prepared {
     let (db, file) = (view.analysis.db(), view.analysis.context(file));
     let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect::<Vec<_>>();
-    let variants = match overrides {
-        Some(_) => Variants::lower(db, file, argument.run.as_deref(), overrides),
-        None => Variants::lower_expecting(db, file, argument.run.as_deref()),
-    };
-    let variants = variants.map_err(owned)?;
-    let program = variants.any();
-    let head = view.analysis.runs(file).into_iter().find(|head| head.name == program.run.name);
+    let request =
+        Request { run: argument.run.clone(), options: overrides, test: overrides.is_none(), ..Request::default() };
+    let runnable = view.analysis.lower_request(file, &request).map_err(owned)?;
+    let head = view.analysis.runs(file).into_iter().find(|head| head.name == runnable.run.name);
     let head = FileRange { file, range: head.map_or(TextRange::default(), |head| head.range) };
-    let baseline = |profile| view.analysis.baseline(file, variants.get(profile), profile);
+    let baseline = |profile| view.analysis.baseline(file, &runnable, profile);
     let mut options = RunOptions { checked: argument.checked, lines: argument.lines, ..view.settings.running() };
     if options.is_probed() {
         (options.backend, options.device, options.explain) = (Backend::Cpu, None, false);
+        options.fuse = false;
     }
     if overrides.is_some() || options.is_probed() {
         options.repeat = Repeat::Once;
@@ -218,8 +218,8 @@ fn prepare(view: &View, file: File, argument: &Argument, overrides: Option<File>
     Ok(Job {
         uri: argument.uri.clone(),
         set: argument.set.clone().unwrap_or_default(),
-        program: program.name.to_string(),
-        order: wire::encode(&wire::Order { program: variants.clone(), options: options.clone() }),
+        program: runnable.program.name.to_string(),
+        order: wire::encode(&wire::Order { runnable: runnable.clone(), options: options.clone() }),
         options,
         baseline: baseline(Profile::Wgpu),
         cpu_baseline: baseline(Profile::Cpu),

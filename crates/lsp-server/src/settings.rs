@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use cgis_host::internal::{Backend, DEFAULT_TIMEOUT, Repeat, RunOptions};
+use cgis_driver::Backend;
 use cgis_ide::{Encoding, Options, Profile};
+use cgis_run::{DEFAULT_TIMEOUT, Repeat, RunOptions};
 use serde_json::Value;
 use tower_lsp_server::ls_types::ClientCapabilities;
 
@@ -20,6 +21,7 @@ pub(crate) struct Settings {
     pub(crate) device: Option<String>,
     pub(crate) profile: Profile,
     pub(crate) strict: bool,
+    pub(crate) fuse: bool,
     pub(crate) timeout: Duration,
     pub(crate) inlay_hints: InlayHints,
 }
@@ -41,6 +43,7 @@ impl Default for Settings {
             device: None,
             profile: Profile::Wgpu,
             strict: false,
+            fuse: false,
             timeout: DEFAULT_TIMEOUT,
             inlay_hints: InlayHints { types: true, flows: true, conversions: true, times: true, packing: false },
         }
@@ -78,6 +81,7 @@ impl Settings {
             }
             "profile" => self.profile = profile_named(value.as_str().unwrap_or_default())?,
             "strict" => self.strict = switch()?,
+            "fuse" => self.fuse = switch()?,
             "inlayHints" => return Err("an object with `types`, `flows`, `conversions`, `times` or `packing`".into()),
             "inlayHints.types" => self.inlay_hints.types = switch()?,
             "inlayHints.flows" => self.inlay_hints.flows = switch()?,
@@ -100,8 +104,15 @@ impl Settings {
 
     /// How programs are run.
     pub(crate) fn running(&self) -> RunOptions {
-        let (backend, device, timeout) = (self.backend, self.device.clone(), Some(self.timeout));
-        RunOptions { backend, device, timeout, repeat: Repeat::Auto, explain: true, ..RunOptions::default() }
+        RunOptions {
+            backend: self.backend,
+            device: self.device.clone(),
+            timeout: Some(self.timeout),
+            fuse: self.fuse,
+            repeat: Repeat::Auto,
+            explain: true,
+            ..RunOptions::default()
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use cgis_host::internal::library;
 use cgis_ide::{Analysis, Encoding, File, FileRange, LineCol, LineIndex, Module, TextRange, TextSize};
+use cgis_project::library;
 use tower_lsp_server::ls_types::{Location, Position, Range, Uri};
 
 use crate::address::{Address, file_uri};

@@ -1,22 +1,9 @@
 /* Makes every kind of wrong call between the right ones. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
+#include "expect.h"
 #include "p.h"
 
 /* Another translation unit, which includes the header too. */
 bool run_elsewhere(void);
-
-static void expect(bool holds, int line) {
-    if (!holds) {
-        printf("line %d: %s\n", line, cgis_error());
-        exit(EXIT_FAILURE);
-    }
-}
-
-#define WORKS(call) expect(call, __LINE__)
-#define FAILS(call, words) expect(!(call) && strstr(cgis_error(), words) != NULL, __LINE__)
 
 static void start(CGIS_program *device) {
     FAILS(execute_double(), "`double` is not registered");

@@ -5,7 +5,10 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use cgis_host::internal::{Code, Diagnostic, Place, describe, format_input};
+use cgis_driver::Code;
+use cgis_driver::diagnostic::{Diagnostic, Place};
+use cgis_driver::loader::describe;
+use cgis_project::format::format_input;
 
 use crate::args::Format;
 use crate::console::{self, BOLD, paint};

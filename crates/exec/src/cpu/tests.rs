@@ -6,7 +6,7 @@ mod probes;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cgis_hir::{Database, Loader, Request, lower};
+use cgis_hir::{Database, Loader, lower};
 use cgis_ir::Program;
 use expect_test::{Expect, expect};
 
@@ -26,7 +26,7 @@ impl Loader for NoFiles {
 
 fn program(text: &str) -> Arc<Program> {
     let db = Database::new(Arc::new(NoFiles));
-    Arc::new(lower(&db, db.scratch("p.cgis", text), &Request::default()).unwrap())
+    Arc::new(lower(&db, db.scratch("p.cgis", text), cgis_ir::Profile::Wgpu).unwrap())
 }
 
 /// Checks the code of a kernel with this body, which starts on line 2.

@@ -4,7 +4,7 @@ mod large;
 
 use cgis_ir::BinaryOp::{Add, Equal, Greater, Multiply, NotEqual, Subtract};
 use cgis_ir::Binding::{Element, Scalar, Stream};
-use cgis_ir::{Branch, Combine, Evaluator, ExprKind, Flow, FoldTarget, Launch, Show, Step, StmtKind, Vector, Work};
+use cgis_ir::{Branch, Combine, Evaluator, ExprKind, Flow, FoldTarget, Launch, Show, StepKind, StmtKind, Vector, Work};
 
 use super::*;
 use crate::ErrorKind;
@@ -160,12 +160,12 @@ fn gathers_pictures_and_swaps_work_alone_and_in_groups() {
         let [cells, other] =
             [1, 3].map(|channel| if grouped { b.grouped("s", channel, &shape) } else { b.stream("s", INT, &shape) });
         b.program.show = Some(Show { stream: cells.clone(), channels: None, span: span(0) });
-        b.program.control.push(Step::Show);
+        b.control(StepKind::Show);
         b.map(&shape, vec![Element(cells.clone()), Stream(cells.clone())], |c| {
             let (cell, near) = (c.param(Flow::Out, "cell", INT), c.stream(Flow::In, INT, 3));
             vec![c.set(cell, c.binary(c.gather(near, &[-6, 2, 0], true), Subtract, c.gather(near, &[1, -1, 1], false)))]
         });
-        b.program.control.push(Step::Swap(cells.clone(), other.clone()));
+        b.control(StepKind::Swap(cells.clone(), other.clone()));
         let old = noise(70);
         let mut session = b.run(&[(&cells, &old), (&other, &[9; 70])]);
         let at = |x: usize, y: usize, z: usize| old[z * 35 + y * 5 + x];
@@ -260,7 +260,7 @@ fn an_endless_loop_is_named_and_not_the_short_one_inside_it() {
 #[test]
 fn an_endless_loop_in_control_can_be_cancelled() {
     let mut b = Build::default();
-    b.program.control.push(Step::Loop { body: vec![], step: vec![], test: 0, max_count: None, span: span(0) });
+    b.control(StepKind::Loop { test: vec![], body: vec![], step: vec![], max_count: None });
     let (mut session, watch) = (b.start(&[]), Watch::default());
     session.set_watch(watch.clone());
     std::thread::spawn(move || watch.cancel());

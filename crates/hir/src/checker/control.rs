@@ -35,13 +35,14 @@ pub(crate) struct Control {
 /// A step whose functions and variables are not yet linked.
 pub(crate) enum Action {
     Launch { name: Name, reported: bool, range: TextRange, task: Box<Task> },
-    Show,
-    Swap(StreamView, StreamView),
+    Show(TextRange),
+    Swap(StreamView, StreamView, TextRange),
     If { condition: Box<Glue>, accept: Vec<Action>, reject: Vec<Action> },
     Loop { test: Vec<Action>, body: Vec<Action>, step: Vec<Action>, hints: Vec<Hint>, range: TextRange },
-    Break,
-    Continue,
-    Return,
+    BreakUnless(Box<Glue>),
+    Break(TextRange),
+    Continue(TextRange),
+    Return(TextRange),
 }
 
 /// The work of a kernel that is not yet linked.
@@ -127,9 +128,9 @@ impl Checker<'_> {
             ast::Stmt::While(_) | ast::Stmt::DoWhile(_) | ast::Stmt::For(_) => {
                 LoopSyntax::of(stmt).into_iter().for_each(|it| self.scoped(range.end(), |this| this.step_loop(it)));
             }
-            ast::Stmt::Break(_) => self.control.actions.push(Action::Break),
-            ast::Stmt::Continue(_) => self.control.actions.push(Action::Continue),
-            ast::Stmt::Return(_) => self.control.actions.push(Action::Return),
+            ast::Stmt::Break(_) => self.control.actions.push(Action::Break(range)),
+            ast::Stmt::Continue(_) => self.control.actions.push(Action::Continue(range)),
+            ast::Stmt::Return(_) => self.control.actions.push(Action::Return(range)),
         }
         self.extension(keyword(stmt.syntax()), Extension::Statement);
     }
@@ -190,11 +191,7 @@ impl Checker<'_> {
         syntax.init.iter().for_each(|init| self.compute(init));
         let test = |this: &mut Self| {
             let condition = this.decide(syntax.condition.clone(), syntax.condition.as_ref().map_or(range, range_of));
-            Vec::from_iter(condition.map(|condition| Action::If {
-                condition,
-                accept: Vec::new(),
-                reject: vec![Action::Break],
-            }))
+            Vec::from_iter(condition.map(Action::BreakUnless))
         };
         let first = if syntax.test_first { test(self) } else { Vec::new() };
         let body = self.steps(syntax.body.clone());

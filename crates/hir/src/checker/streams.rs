@@ -54,7 +54,7 @@ impl Checker<'_> {
             return None;
         }
         self.control.shows.push((view, range_of(show)));
-        self.control.actions.push(Action::Show);
+        self.control.actions.push(Action::Show(range_of(show)));
         Some(())
     }
 
@@ -77,7 +77,7 @@ impl Checker<'_> {
             return None;
         };
         let (first, second) = self.swapped(first, second, range)?;
-        self.control.actions.push(Action::Swap(first, second));
+        self.control.actions.push(Action::Swap(first, second, range));
         Some(())
     }
 

@@ -1,12 +1,12 @@
 //! Orders a run's inputs.
 
-use cgis_ir::{Binding, InputSource, Origin, Target};
+use cgis_ir::{Binding, Target};
 
-use crate::Code;
 use crate::checker::{Capture, Line, Source};
 use crate::facts::Fault;
 use crate::lower::link::Linker;
 use crate::whole::place;
+use crate::{Code, InputSource, Origin};
 
 /// A line that sets something.
 pub(super) struct Given<'a> {
@@ -69,7 +69,7 @@ impl Linker<'_> {
         self.make_up(&given)?;
         let mut marks = vec![Mark::New; given.len()];
         (0..given.len()).try_for_each(|index| self.add_in_order(&given, index, &mut marks))?;
-        self.program.run.inputs.sort_by_key(|input| match input.source {
+        self.run.inputs.sort_by_key(|input| match input.source {
             InputSource::File(_) => 0,
             InputSource::Formula(_) => 1,
             InputSource::Kernel(_) => 2,
@@ -100,7 +100,7 @@ impl Linker<'_> {
         marks[index] = Mark::Done;
         self.require_for(line.line);
         let input = self.input(line.target.clone(), line.source, line.origin, &site)?;
-        self.program.run.inputs.push(input);
+        self.run.inputs.push(input);
         Some(())
     }
 }

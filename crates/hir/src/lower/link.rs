@@ -1,9 +1,9 @@
 //! Gives functions, kernels and variables their places in a program.
 
 use cgis_ir::{
-    Access, Arg, Binding, Branching, Call, FileId, Flow, FoldTarget, Formula, Function, FunctionId, FunctionSource, Id,
-    Inlining, Kernel, KernelId, Launch, Name, Param, Program, Scalar, ScalarId, Shape, SourceFile, Span, Step, Stmt,
-    StmtId, StmtKind, Type, Vector, View, Work,
+    Access, Arg, Binding, Call, FileId, Flow, FoldTarget, Formula, Function, FunctionId, FunctionSource, Id, Kernel,
+    KernelId, Launch, Name, Param, Program, Scalar, ScalarId, Shape, SourceFile, Span, Step, StepKind, Stmt, StmtKind,
+    Type, Vector, View, Work,
 };
 use cgis_ir::{Expr, ExprKind};
 use cgis_syntax::TextRange;
@@ -11,33 +11,41 @@ use rustc_hash::FxHashMap;
 
 use crate::checker::{Action, Capture, Glue, Sink, Task, Unlinked, body};
 use crate::decl::Instance;
-use crate::facts::{Construct, ConstructKind};
-use crate::{Db, Diagnostic, File, Hint, HintKind, Item, Profile, Site};
+use crate::{Db, Diagnostic, File, Item, Run, Site};
 
 /// A program that is being put together. Its methods give `None` only for code with errors.
 pub(super) struct Linker<'db> {
     pub db: &'db dyn Db,
     pub root: File,
-    pub profile: Profile,
     pub program: Program,
+    pub run: Run,
     /// The faults that show only once a run's lines are put together.
     pub errors: Vec<Diagnostic>,
     files: FxHashMap<File, FileId>,
     procedures: FxHashMap<Instance, FunctionId>,
     variables: FxHashMap<Site, ScalarId>,
+    step_count: usize,
 }
 
 impl<'db> Linker<'db> {
-    pub(super) fn new(db: &'db dyn Db, root: File, profile: Profile) -> Self {
-        let (files, procedures, variables) = Default::default();
-        let mut linker =
-            Self { db, root, profile, program: Program::default(), errors: Vec::new(), files, procedures, variables };
+    pub(super) fn new(db: &'db dyn Db, root: File) -> Self {
+        let mut linker = Self {
+            db,
+            root,
+            program: Program::default(),
+            run: Run::default(),
+            errors: Vec::new(),
+            files: FxHashMap::default(),
+            procedures: FxHashMap::default(),
+            variables: FxHashMap::default(),
+            step_count: 0,
+        };
         linker.file(root);
         linker
     }
 
     fn file(&mut self, file: File) -> FileId {
-        let source = || SourceFile { path: file.path(self.db).into(), text: file.text(self.db).clone() };
+        let source = || SourceFile { path: file.path(self.db).into(), text: file.quoted_text(self.db).clone() };
         *self.files.entry(file).or_insert_with(|| self.program.sources.files.push(source()))
     }
 
@@ -71,15 +79,8 @@ impl<'db> Linker<'db> {
         if body.facts.has_errors() {
             return None;
         }
-        let mut function = body.code.function.clone();
-        let steering = Steering { constructs: &body.facts.constructs, profile: self.profile };
-        function.inlining = match steering.hint(ConstructKind::Procedure, None, HintKind::ForceInline) {
-            Some(hint) if hint.kind == HintKind::ForceInline => Inlining::Always,
-            Some(_) => Inlining::Never,
-            None => Inlining::Free,
-        };
-        steering.apply(&mut function.body);
-        let id = self.add(function, &body.code, false)?;
+        let id = self.add(body.code.function.clone(), &body.code, false)?;
+        super::hints::record(&mut self.program.hints, id, &body.facts.constructs);
         self.procedures.insert(instance.clone(), id);
         Some(id)
     }
@@ -122,40 +123,58 @@ impl<'db> Linker<'db> {
     pub(super) fn steps(&mut self, item: &Item, actions: &[Action]) -> Option<Vec<Step>> {
         let mut steps = Vec::new();
         for action in actions {
-            let step = match action {
+            let (kind, site) = match action {
                 Action::Launch { name, reported, range, task } => {
-                    let (work, span) = (self.work(task)?, self.span(&item.site(*range)));
-                    Step::Launch(self.program.kernels.push(Kernel {
-                        name: name.clone(),
-                        reported: *reported,
-                        work,
-                        span,
-                    }))
+                    let work = self.work(task)?;
+                    let span = self.span(&item.site(*range));
+                    let kernel =
+                        self.program.kernels.push(Kernel { name: name.clone(), reported: *reported, work, span });
+                    (StepKind::Launch(kernel), item.site(*range))
                 }
                 Action::If { condition: glue, accept, reject } => {
-                    let condition = self.hidden_scalar("condition".into(), Vector::BOOL.into(), &glue.code.site);
-                    steps.push(Step::Launch(self.storing(glue, Binding::Scalar(condition.into()), &Vec::new())?));
-                    Step::If { condition, accept: self.steps(item, accept)?, reject: self.steps(item, reject)? }
+                    let condition = self.decide(glue, &mut steps)?;
+                    let accept = self.steps(item, accept)?;
+                    let reject = self.steps(item, reject)?;
+                    (StepKind::If { condition, accept, reject }, glue.code.site.clone())
                 }
-                Action::Loop { test, body, step, hints, range } => {
+                Action::Loop { test, body, step, range, .. } => {
                     let test = self.steps(item, test)?;
-                    Step::Loop {
-                        test: test.len(),
-                        body: [test, self.steps(item, body)?].concat(),
-                        step: self.steps(item, step)?,
-                        max_count: Hint::in_force(hints, HintKind::MaxCount, self.profile).and_then(|hint| hint.value),
-                        span: self.span(&item.site(*range)),
-                    }
+                    let body = self.steps(item, body)?;
+                    let step = self.steps(item, step)?;
+                    (StepKind::Loop { test, body, step, max_count: None }, item.site(*range))
                 }
-                Action::Swap(a, b) => Step::Swap(a.clone(), b.clone()),
-                Action::Show => Step::Show,
-                Action::Break => Step::Break,
-                Action::Continue => Step::Continue,
-                Action::Return => Step::Return,
+                Action::BreakUnless(glue) => {
+                    (StepKind::BreakUnless(self.decide(glue, &mut steps)?), glue.code.site.clone())
+                }
+                Action::Swap(a, b, range) => (StepKind::Swap(a.clone(), b.clone()), item.site(*range)),
+                Action::Show(range) => (StepKind::Show, item.site(*range)),
+                Action::Break(range) => (StepKind::Break, item.site(*range)),
+                Action::Continue(range) => (StepKind::Continue, item.site(*range)),
+                Action::Return(range) => (StepKind::Return, item.site(*range)),
             };
+            let step = self.step(kind, &site);
+            if let Action::Loop { hints, .. } = action
+                && let Some(counts) = super::hints::max_count(hints)
+            {
+                self.program.hints.control_loops.insert(step.id, counts);
+            }
             steps.push(step);
         }
         Some(steps)
+    }
+
+    fn step(&mut self, kind: StepKind, site: &Site) -> Step {
+        let id = Id::new(self.step_count);
+        self.step_count += 1;
+        Step { id, span: self.span(site), kind }
+    }
+
+    /// Adds the launch that computes a condition to `steps`. Returns the scalar that it sets.
+    fn decide(&mut self, glue: &Glue, steps: &mut Vec<Step>) -> Option<ScalarId> {
+        let condition = self.hidden_scalar("condition".into(), Vector::BOOL.into(), &glue.code.site);
+        let kernel = self.storing(glue, Binding::Scalar(condition.into()), &Vec::new())?;
+        steps.push(self.step(StepKind::Launch(kernel), &glue.code.site));
+        Some(condition)
     }
 
     fn work(&mut self, task: &Task) -> Option<Work> {
@@ -199,41 +218,5 @@ impl<'db> Linker<'db> {
             scopes: vec![span; 2],
         });
         Some(self.program.functions.push(outer))
-    }
-}
-
-/// The hints of one procedure, as one profile sees them.
-struct Steering<'a> {
-    constructs: &'a [Construct],
-    profile: Profile,
-}
-
-impl Steering<'_> {
-    fn hint(&self, kind: ConstructKind, stmt: Option<StmtId>, hint: HintKind) -> Option<&Hint> {
-        let construct = self.constructs.iter().find(|construct| (construct.kind, construct.stmt) == (kind, stmt))?;
-        Hint::in_force(&construct.hints, hint, self.profile)
-    }
-
-    fn apply(&self, block: &mut [Stmt]) {
-        for Stmt { id, kind } in block {
-            match kind {
-                StmtKind::If { accept, reject, .. } => {
-                    for (branch, side) in [(accept, ConstructKind::Then), (reject, ConstructKind::Else)] {
-                        branch.branching = match self.hint(side, Some(*id), HintKind::ForceConversion) {
-                            Some(hint) if hint.kind == HintKind::ForceConversion => Branching::Select,
-                            Some(_) => Branching::Jump,
-                            None => Branching::Free,
-                        };
-                        self.apply(&mut branch.body);
-                    }
-                }
-                StmtKind::Loop(repeated) => {
-                    repeated.max_count =
-                        self.hint(ConstructKind::Loop, Some(*id), HintKind::MaxCount).and_then(|it| it.value);
-                    self.apply(&mut repeated.body);
-                }
-                _ => {}
-            }
-        }
     }
 }

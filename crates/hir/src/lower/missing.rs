@@ -1,15 +1,15 @@
 //! Makes up the inputs that nobody gave.
 
 use cgis_ir::{
-    Access, Arg, Base, Binding, ExprId, ExprKind, Function, Origin, Param, Program, ScalarView, StmtKind, Target,
-    VariableId, View, Work, walk,
+    Access, Arg, Base, Binding, ExprId, ExprKind, Function, Param, Program, ScalarView, StmtKind, Target, VariableId,
+    View, Work, walk,
 };
 
-use crate::Symbol;
 use crate::checker::{Source, made_up};
 use crate::decl::interface;
 use crate::lower::inputs::{Given, encloses};
 use crate::lower::link::Linker;
+use crate::{Origin, Symbol};
 
 impl Linker<'_> {
     /// Adds a value for each vector of the host's data that no line covers.
@@ -46,7 +46,7 @@ impl Linker<'_> {
                 if !given.iter().any(covers) {
                     let glue = made_up(self.db, self.root, &target, &name, &leaf.ty.into(), &symbol.site, value)?;
                     let input = self.input(target, &Source::Glue(Box::new(glue)), Origin::MadeUp, &symbol.site)?;
-                    self.program.run.inputs.push(input);
+                    self.run.inputs.push(input);
                 }
             }
         }

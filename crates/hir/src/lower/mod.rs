@@ -1,21 +1,25 @@
-//! Links the checked items of a program, and one of its runs, into a [`Program`].
+//! Links the checked items of a program into a [`Program`], and its `//@` lines into a run.
 
+mod hints;
 mod inputs;
 mod link;
 mod missing;
 mod probe;
 mod run;
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use cgis_ir::{Constraint, Name, Packing, Program, Scalar, Show, Size, SizeRule, Stream};
 use cgis_syntax::TextRange;
 
 use self::link::Linker;
 pub use self::probe::Probe;
-use crate::checker::{Directive, check_options, run_lines, step};
+use crate::checker::{Directive, Source, check_options, run_lines, step};
 use crate::decl::{Rule, interface, is_program, sources};
 use crate::whole::{Requirement, all_facts, analyse, diagnostics, option_diagnostics};
 use crate::words::list;
-use crate::{Code, Db, Diagnostic, File, FileRange, Hint, HintKind, ItemKind, Options, Profile};
+use crate::{Code, Db, Diagnostic, File, FileRange, ItemKind, Options, Profile, Runnable};
 
 /// Which run of a program is wanted.
 #[derive(Clone, Debug, Default)]
@@ -24,7 +28,9 @@ pub struct Request {
     pub run: Option<String>,
     /// A file of `//@` lines that override those of the run.
     pub options: Option<File>,
-    /// Picks the hints that have a prefix.
+    /// The data files of the first of those lines, in place of the strings on them. No string could spell every path.
+    pub paths: Vec<PathBuf>,
+    /// The target to check for, whose hints are put in force.
     pub profile: Profile,
     /// Whether the `expect` lines are wanted.
     pub test: bool,
@@ -59,37 +65,70 @@ pub fn runs(db: &dyn Db, root: File) -> Vec<RunHead> {
     if named.is_empty() { vec![RunHead { name: None, range: header.range(db), expects: expects(None) }] } else { named }
 }
 
-/// The program `root` with the requested run, or the errors that keep it from running.
-pub fn lower(db: &dyn Db, root: File, request: &Request) -> Result<Program, Vec<Diagnostic>> {
+/// The program `root` by itself, with the hints for `profile` in force, or the errors that keep it from running.
+pub fn lower(db: &dyn Db, root: File, profile: Profile) -> Result<Program, Vec<Diagnostic>> {
+    let mut program = link(db, root, profile)?.program;
+    program.apply_hints(profile);
+    Ok(program)
+}
+
+/// The same with the requested run.
+pub fn lower_run(db: &dyn Db, root: File, request: &Request) -> Result<Runnable, Vec<Diagnostic>> {
+    let mut linker = link(db, root, request.profile)?;
+    let (number, name) = choose_run(db, root, request.run.as_deref())?;
+    let mut options = Vec::new();
+    if let Some(file) = request.options {
+        options = check_options(db, root, number, file);
+        only_if_sound(option_diagnostics(db, file, &options))?;
+    }
+    for (line, path) in options.iter_mut().zip(&request.paths) {
+        if let Some(Directive::Set(_, source)) = &mut line.directive {
+            *source = Source::File(path.clone());
+        }
+    }
+    let own: Vec<_> = run_lines(db, root).iter().filter(|line| line.run.is_none() || line.run == number).collect();
+    let linked = linker.run(name, &own, &options, request.test);
+    only_if_sound(linker.errors)?;
+    linked.ok_or_else(|| untyped(root))?;
+    linker.program.apply_hints(request.profile);
+    Ok(Runnable { program: Arc::new(linker.program), run: linker.run })
+}
+
+/// Checks the program, and links its data and CONTROL.
+fn link(db: &dyn Db, root: File, profile: Profile) -> Result<Linker<'_>, Vec<Diagnostic>> {
     let all = all_facts(db, root);
     let analysis = analyse(db, root, &all);
-    only_if_sound(diagnostics(db, root, &all, analysis.faults, Options { profile: request.profile, strict: false }))?;
-    let (number, name) = choose_run(db, root, request.run.as_deref())?;
-    let options = request.options.map(|file| check_options(db, root, number, file)).unwrap_or_default();
-    only_if_sound(request.options.map(|file| option_diagnostics(db, file, &options)).unwrap_or_default())?;
+    only_if_sound(diagnostics(db, root, &all, analysis.faults, Options { profile, strict: false }))?;
+    if !is_program(db, root) {
+        let start = FileRange { file: root, range: TextRange::default() };
+        let mut fault = Diagnostic::new(Code::BadRun, start, "a fragment cannot be run");
+        fault.help("run a program that imports it");
+        return Err(vec![fault]);
+    }
+    let mut linker = Linker::new(db, root);
+    linker.globals().ok_or_else(|| untyped(root))?;
+    for requirement in &analysis.requirements {
+        linker.require(requirement);
+    }
+    linker.control().ok_or_else(|| untyped(root))?;
+    Ok(linker)
+}
 
-    let mut linker = Linker::new(db, root, request.profile);
-    let own = run_lines(db, root).iter().filter(|line| line.run.is_none() || line.run == number);
-    let linked = linker.globals().and_then(|()| {
-        analysis.requirements.iter().for_each(|requirement| linker.require(requirement));
-        linker.control()?;
-        linker.run(name, &own.collect::<Vec<_>>(), &options, request.test)
-    });
-    only_if_sound(linker.errors)?;
-    linked.map(|()| linker.program).ok_or_else(|| {
-        let message = "this program passed its checks, but a part of it has no type";
-        let mut fault =
-            Diagnostic::new(Code::TypeMismatch, FileRange { file: root, range: TextRange::default() }, message);
-        fault.help("this is a fault of cgis; please report it");
-        vec![fault]
-    })
+/// The error for a program that the checker has passed, but the linker cannot put together.
+fn untyped(root: File) -> Vec<Diagnostic> {
+    let message = "this program passed its checks, but a part of it has no type";
+    let mut fault = Diagnostic::new(Code::Internal, FileRange { file: root, range: TextRange::default() }, message);
+    fault.help("this is a fault of cgis; please report it");
+    vec![fault]
 }
 
 /// The program `root` with its sizes and data alone, if they all have types. That is enough to lay out buffers, and
 /// takes no look at code or steps.
 pub fn lower_data(db: &dyn Db, root: File) -> Option<Program> {
-    let mut linker = Linker::new(db, root, Profile::default());
-    linker.globals().map(|()| linker.program)
+    let mut linker = Linker::new(db, root);
+    linker.globals()?;
+    linker.program.apply_hints(Profile::default());
+    Some(linker.program)
 }
 
 fn only_if_sound(mut diagnostics: Vec<Diagnostic>) -> Result<(), Vec<Diagnostic>> {
@@ -105,14 +144,13 @@ fn choose_run(db: &dyn Db, root: File, wanted: Option<&str>) -> Result<(Option<u
     }
     let place = FileRange { file: root, range: runs.first().map(|run| run.range).unwrap_or_default() };
     let names = list(runs.iter().filter_map(|run| run.name.as_ref()));
-    let (message, help) = match wanted.filter(|_| !runs.is_empty()) {
-        None => ("a fragment cannot be run".into(), "run a program that imports it".into()),
-        Some(name) if names.is_empty() => {
-            (format!("there is no run `{name}`"), "this program has no `//@ run` lines".into())
-        }
-        Some(name) => (format!("there is no run `{name}`"), format!("this program has {names}")),
+    let help = if names.is_empty() {
+        "this program has no `//@ run` lines".into()
+    } else {
+        format!("this program has {names}")
     };
-    let mut fault = Diagnostic::new(Code::BadRun, place, message);
+    let name = wanted.expect("every program has a first run");
+    let mut fault = Diagnostic::new(Code::BadRun, place, format!("there is no run `{name}`"));
     fault.help = Some(help);
     Err(vec![fault])
 }
@@ -121,8 +159,7 @@ impl Linker<'_> {
     fn globals(&mut self) -> Option<()> {
         let interface = interface(self.db, self.root);
         self.program.name = sources(self.db, self.root).of(ItemKind::Header).next()?.name.clone();
-        self.program.no_texture_reuse =
-            Hint::in_force(&interface.hints, HintKind::NoTextureReuse, self.profile).is_some();
+        self.program.hints.no_texture_reuse = hints::no_texture_reuse(&interface.hints);
         for symbol in &interface.scalars {
             let span = self.span(&symbol.site);
             self.program.scalars.push(Scalar {

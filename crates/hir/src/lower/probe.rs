@@ -40,13 +40,14 @@ impl Scope {
         if let Some(Diagnostic { message, .. }) = checker.facts.faults.iter().find(|fault| fault.is_error()) {
             return Err(message.clone());
         }
-        let mut linker = Linker::new(db, self.root, Profile::Cpu);
+        let mut linker = Linker::new(db, self.root);
         let linked = checked.and_then(|(glue, args)| {
             let ty = glue.code.function.variables.values().last()?.ty.clone();
             Some((linker.formula(&glue)?.function, args, ty))
         });
         let (function, args, ty) =
             linked.ok_or("a template that this calls does not fit the types of its arguments")?;
+        linker.program.apply_hints(Profile::Cpu);
         Ok(Probe { functions: linker.program.functions, function, args, ty })
     }
 }

@@ -1,17 +1,17 @@
 //! Puts a run together from its lines and the options.
 
-use cgis_ir::{Access, Binding, Condition, Expectation, Input, InputSource, Name, Origin, Packing, Stream, Target};
+use cgis_ir::{Access, Binding, Name, Packing, Stream, Target};
 
-use crate::Site;
 use crate::checker::{Directive, Glue, Line, Source};
 use crate::lower::inputs::Given;
 use crate::lower::link::Linker;
 use crate::whole::Requirement;
+use crate::{Condition, Expectation, Input, InputSource, Origin, Site};
 
 impl Linker<'_> {
-    /// Sets the program's run. `own` are the common lines and those of the run, and `options` override them.
+    /// Sets the run. `own` are the common lines and those of the run, and `options` override them.
     pub(super) fn run(&mut self, name: Option<Name>, own: &[&Line], options: &[Line], test: bool) -> Option<()> {
-        self.program.run.name = name;
+        self.run.name = name;
         let lines =
             own.iter().map(|&line| (line, u8::from(line.run.is_some()))).chain(options.iter().map(|line| (line, 2)));
         let swaps_overridden = options.iter().any(|line| matches!(line.directive, Some(Directive::Swap(..))));
@@ -28,13 +28,13 @@ impl Linker<'_> {
                 Some(Directive::Expect(..)) if !test => continue,
                 Some(Directive::Swap(..)) if swaps_overridden && rank < 2 => continue,
                 Some(Directive::Expect(target, source, tolerance)) => expected.push((target, source, *tolerance, site)),
-                Some(Directive::Swap(a, b)) => self.program.run.swaps.push((a.clone(), b.clone())),
-                Some(Directive::Steps(count)) => self.program.run.steps = Some(*count),
-                Some(Directive::ShowEvery(count)) => self.program.run.show_every = Some(*count),
-                Some(Directive::Until(glue)) => self.program.run.until = Some(self.condition(glue)?),
+                Some(Directive::Swap(a, b)) => self.run.swaps.push((a.clone(), b.clone())),
+                Some(Directive::Steps(count)) => self.run.steps = Some(*count),
+                Some(Directive::ShowEvery(count)) => self.run.show_every = Some(*count),
+                Some(Directive::Until(glue)) => self.run.until = Some(self.condition(glue)?),
                 Some(Directive::Require(glue)) => {
                     let condition = self.condition(glue)?;
-                    self.program.run.requirements.push(condition);
+                    self.run.requirements.push(condition);
                 }
             }
             self.require_for(line);
@@ -43,7 +43,7 @@ impl Linker<'_> {
         for (actual, source, tolerance, site) in expected {
             let scratch = self.scratch_like(actual, &site)?;
             let expected = self.input(scratch, source, Origin::Line, &site)?;
-            self.program.run.expectations.push(Expectation { actual: actual.clone(), expected, tolerance });
+            self.run.expectations.push(Expectation { actual: actual.clone(), expected, tolerance });
         }
         Some(())
     }

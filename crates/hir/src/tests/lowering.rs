@@ -1,21 +1,21 @@
 //! What lowered programs hold.
 
-use cgis_ir::{Evaluator, Fingerprints, Inlining, InputSource, Program, StmtKind, Target};
+use cgis_ir::{Branching, Evaluator, Fingerprints, Inlining, StepKind, StmtKind, Target};
 
 use super::{FIXTURES, load};
-use crate::{Code, Profile, Request, lower};
+use crate::{Code, InputSource, Profile, Request, Runnable, lower, lower_run};
 
 const SOUND: &str = FIXTURES[7].1;
 
-fn lowered(text: &str, options: &str, request: Request) -> Result<Program, Vec<Code>> {
+fn lowered(text: &str, options: &str, request: Request) -> Result<Runnable, Vec<Code>> {
     let (db, root) = load(text);
     let request = Request { options: Some(db.scratch("options", options)), ..request };
-    lower(&db, root, &request).map_err(|errors| errors.iter().map(|error| error.code).collect())
+    lower_run(&db, root, &request).map_err(|errors| errors.iter().map(|error| error.code).collect())
 }
 
 /// Each input's target, and its value where that needs no other.
-fn inputs(program: &Program) -> String {
-    let inputs = program.run.inputs.iter().map(|input| {
+fn inputs(Runnable { program, run }: &Runnable) -> String {
+    let inputs = run.inputs.iter().map(|input| {
         let name = match &input.target {
             Target::Size(size) => program.sizes[*size].name.to_string(),
             Target::Scalar(view) => program.scalar_name(view),
@@ -78,8 +78,11 @@ fn runs_are_chosen_by_name() {
 
 #[test]
 fn hints_follow_the_profile() {
+    let (db, root) = load(SOUND);
+    let mut program = lower(&db, root, Profile::Cpu).unwrap();
     for (profile, inlining) in [(Profile::Wgpu, Inlining::Never), (Profile::Cpu, Inlining::Always)] {
-        let program = lowered(SOUND, "", Request { profile, ..Request::default() }).unwrap();
+        program.apply_hints(profile);
+        assert_eq!(program, lower(&db, root, profile).unwrap());
         let spread = program.functions.values().iter().find(|function| function.name == "spread").unwrap();
         assert_eq!(spread.inlining, inlining);
         let Some(StmtKind::Loop(repeated)) = spread.body.last().map(|stmt| &stmt.kind) else { panic!("no loop") };
@@ -90,11 +93,44 @@ fn hints_follow_the_profile() {
 #[test]
 fn a_kernels_fingerprint_survives_edits_elsewhere() {
     let of_spread = |text: &str| {
-        let program = lowered(text, "", Request::default()).unwrap();
+        let program = lowered(text, "", Request::default()).unwrap().program;
         let (kernel, _) = program.kernels.iter().find(|(_, kernel)| kernel.name == "spread").unwrap();
         Fingerprints::new(&program).kernel(kernel)
     };
     let elsewhere = SOUND.replace("INTERFACE", "INTERFACE intern int More<7>, more;").replace("n % 2", "n % 3");
     assert_eq!(of_spread(SOUND), of_spread(&elsewhere.replace("next = h;", "next  =  h; // the start")));
     assert_ne!(of_spread(SOUND), of_spread(&SOUND.replace("next > 9", "next > 8")));
+}
+
+#[test]
+fn a_hint_with_a_prefix_beats_one_without_and_leaves_other_targets_alone() {
+    let (db, root) = load(
+        "PROGRAM p; INTERFACE extern inout int n<N>;
+         CODE procedure k(inout int v) { if (v > 0) #HINT(force_conversion, CPU:no_conversion) v = 1; }
+         CONTROL for (int i = 0; i < 2; i++) #HINT(cpu:max_count=2) forall (v in n) k(v);",
+    );
+    let mut program = lower(&db, root, Profile::Wgpu).unwrap();
+    for (profile, branching, count) in
+        [(Profile::Cpu, Branching::Jump, Some(2)), (Profile::Wgpu, Branching::Select, None)]
+    {
+        program.apply_hints(profile);
+        let function = program.functions.values().iter().find(|function| function.name == "k").unwrap();
+        let StmtKind::If { accept, .. } = &function.body[0].kind else { panic!("no `if`") };
+        let StepKind::Loop { max_count, .. } = program.control[1].kind else { panic!("no loop") };
+        assert_eq!((accept.branching, max_count), (branching, count));
+    }
+}
+
+#[test]
+fn each_step_has_its_own_id_and_its_text() {
+    let (db, root) = load(
+        "PROGRAM p; INTERFACE extern inout int a<N>, b<N>, n; CODE
+         CONTROL while (n < 3) { swap(a, b); if (n == 1) break; else continue; } show(a); return;",
+    );
+    let program = lower(&db, root, Profile::Wgpu).unwrap();
+    let steps = cgis_ir::flatten(&program.control);
+    let texts: Vec<_> = steps.iter().map(|step| program.sources.text(step.span).trim_end_matches(';')).collect();
+    let expected = "while (n < 3)|n < 3|n < 3|swap(a, b)|if (n == 1)|if (n == 1)|break|continue|show(a)|return";
+    assert_eq!(texts.join("|"), expected);
+    assert_eq!(steps.iter().map(|step| step.id).collect::<std::collections::HashSet<_>>().len(), steps.len());
 }

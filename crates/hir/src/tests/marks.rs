@@ -193,7 +193,8 @@ fn limits() {
 
 #[test]
 fn every_code_of_the_checker_has_a_test() {
-    let elsewhere = [Code::BadData, Code::Expect, Code::Timeout, Code::Device, Code::Io, Code::PackingCopy];
+    let elsewhere =
+        [Code::BadData, Code::Expect, Code::Timeout, Code::Device, Code::Io, Code::Internal, Code::PackingCopy];
     let of_checked_runs = [
         Code::LookupClamped,
         Code::WritebackDropped,

@@ -3,7 +3,7 @@
 use cgis_syntax::SyntaxKind;
 
 use super::{FIXTURES, load};
-use crate::{Code, Diagnostic, Request, check, lower};
+use crate::{Code, Diagnostic, Request, check, lower_run};
 
 /// Set `CGIS_MUTATIONS` for a longer search.
 fn rounds() -> u64 {
@@ -45,7 +45,7 @@ fn mutated_programs() {
         let (fresh, fresh_root) = load(&text);
         assert_eq!(summary(edited), summary(check(&fresh, fresh_root)), "seed {seed}: {text}");
         if !edited.iter().any(Diagnostic::is_error) {
-            match lower(&db, root, &Request { test: true, ..Request::default() }) {
+            match lower_run(&db, root, &Request { test: true, ..Request::default() }) {
                 Ok(_) => lowered += 1,
                 Err(errors) => {
                     assert!(errors.iter().all(|it| it.code == Code::BadRun), "seed {seed}: {errors:?} {text}")

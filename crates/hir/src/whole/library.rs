@@ -35,7 +35,7 @@ pub(super) fn report(db: &dyn Db, root: File, own: &[&Facts], options: Options, 
     for facts in own.iter().filter(|facts| facts.item.kind != ItemKind::RunLine) {
         for call in facts.calls.iter().filter(|call| call.callee.name == call.callee.item.name || call.instantiates) {
             let demands = reached(db, root, [call]).into_iter().flat_map(|facts| &facts.demands);
-            if let Some(ability) = demands.map(|(_, it)| *it).find(|ability| !options.profile.has(*ability)) {
+            if let Some(ability) = demands.map(|(_, it)| *it).find(|ability| !ability.is_in(options.profile)) {
                 let fault = faults.push_mut(profile::unsupported(facts.site(call.range), options.profile, ability));
                 fault.message += &format!(", which `{}` needs", call.callee.item.name);
             }

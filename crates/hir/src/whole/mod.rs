@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use self::expansion::Extent;
 pub(crate) use self::sizes::Requirement;
 use crate::checker::{Line, body, run_lines, step};
-use crate::db::options;
+use crate::db::{options, reads_runs};
 use crate::decl::{Instance, constants, instance_line, interface, is_program, procedures, sources, structs};
 use crate::facts::Fault;
 use crate::library::{advise, home, is_library};
@@ -158,7 +158,8 @@ pub(crate) fn place(db: &dyn Db, fault: &Fault) -> Diagnostic {
 }
 
 fn syntax_errors(db: &dyn Db, file: File) -> impl Iterator<Item = Diagnostic> {
-    file.parse(db).errors().iter().map(move |SyntaxError { range, kind, message, label, help, fix }| {
+    let errors = file.parse(db).errors().iter().filter(|error| error.kind != ErrorKind::Run || reads_runs(db));
+    errors.map(move |SyntaxError { range, kind, message, label, help, fix }| {
         let code = match kind {
             ErrorKind::Syntax => Code::Syntax,
             ErrorKind::Limit => Code::Limit,

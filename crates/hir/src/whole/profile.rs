@@ -18,10 +18,10 @@ pub(super) fn report(facts: &Facts, Options { profile, strict }: Options, faults
         }
     }
     let in_code = facts.item.kind == ItemKind::Procedure;
-    for &(range, ability) in facts.demands.iter().filter(|(_, ability)| in_code && !profile.has(*ability)) {
+    for &(range, ability) in facts.demands.iter().filter(|(_, ability)| in_code && !ability.is_in(profile)) {
         faults.push(unsupported(facts.site(range), profile, ability));
     }
-    if profile.has(Ability::Loops) {
+    if Ability::Loops.is_in(profile) {
         let loops = facts.constructs.iter().filter(|construct| construct.kind == ConstructKind::Loop);
         faults.extend(loops.filter_map(|construct| check_count(facts, construct, profile)));
     }
@@ -46,7 +46,7 @@ fn too_new(site: Site, what: Extension) -> Fault {
 
 /// The fault of code that needs an `ability` which `profile` lacks.
 pub(super) fn unsupported(site: Site, profile: Profile, ability: Ability) -> Fault {
-    let first = Profile::CHECKABLE[2..].iter().find(|other| other.has(ability)).unwrap_or(&Profile::Wgpu);
+    let first = Profile::CHECKABLE[2..].iter().find(|other| ability.is_in(**other)).unwrap_or(&Profile::Wgpu);
     let mut fault = Fault::new(Code::ProfileUnsupported, site, format!("the {profile} has no {}", ability.name()));
     fault.help(format!("the first profile that has them is `{first}`"));
     fault

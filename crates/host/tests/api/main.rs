@@ -3,8 +3,10 @@
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail by panicking too")]
 
 mod calls;
+mod interface;
 mod own_device;
 mod sharing;
+mod stopping;
 
 use std::sync::LazyLock;
 

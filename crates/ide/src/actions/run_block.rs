@@ -18,7 +18,7 @@ impl Source<'_> {
         if header.intersect(range).is_none() && self.around::<ast::RunLine>(range).is_none() {
             return None;
         }
-        let program = self.analysis.lower(self.file, None, Profile::default()).ok()?;
+        let program = self.analysis.lower(self.file, None, Profile::default()).ok()?.program;
         let directives = tree.run_lines().filter_map(|line| line.directive());
         let (mut given, mut sizes_are_free) = (Vec::new(), true);
         for directive in directives.take_while(|it| !matches!(it, ast::RunDirective::RunName(_))) {

@@ -57,7 +57,7 @@ impl Analysis {
 impl Packing {
     /// The program with as much of `packed` declared as can be, in the streams that are `editable`.
     fn pinned(&self, packed: &Packed, editable: impl Fn(StreamId) -> bool) -> Program {
-        let mut program = self.program.clone();
+        let mut program = Program::clone(&self.program);
         let has_room = |texture: &Texture| texture.free() != Channels(0);
         // The hint would speak for the user's own groups too, and only the user can promise that.
         let may_leave_room =

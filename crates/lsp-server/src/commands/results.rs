@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use cgis_host::internal::{self as host, Plane};
+use cgis_driver::value;
 use cgis_ide::{File, FileRange};
+use cgis_run::{KeptStream, Plane, rounded};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -166,13 +167,13 @@ fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value 
         let range = standing.calls.iter().find(|call| call.kernel == kernel.id).map(|call| call.range);
         json!({
             "location": range.and_then(|range| view.location(FileRange { file, range })),
-            "previous_ms": measured.previous(kernel).map(|old| host::rounded(old.ms)),
-            "change": measured.change(kernel).map(host::rounded),
+            "previous_ms": measured.previous(kernel).map(|old| rounded(old.ms)),
+            "change": measured.change(kernel).map(rounded),
             "reach": report.reach(kernel).map(|reach| reach.to_string()),
         })
     });
-    let scalars = |scalars: &[(String, host::Value)]| -> Value {
-        let entry = |(name, value): &(_, host::Value)| json!({"name": name, "type": value.ty.to_string(), "value": value.to_json()});
+    let scalars = |scalars: &[(String, value::Value)]| -> Value {
+        let entry = |(name, value): &(_, value::Value)| json!({"name": name, "type": value.ty.to_string(), "value": value.to_json()});
         scalars.iter().map(entry).collect()
     };
     json!({
@@ -180,12 +181,12 @@ fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value 
         "report": report.to_json(),
         "set": set,
         "stale": standing.stale,
-        "upload_ms": host::rounded((report.time_ms.data - kept.readback_ms).max(0.0)),
-        "readback_ms": host::rounded(kept.readback_ms),
+        "upload_ms": rounded((report.time_ms.data - kept.readback_ms).max(0.0)),
+        "readback_ms": rounded(kept.readback_ms),
         "kernels": kernels.collect::<Value>(),
         "inputs": scalars(&kept.inputs),
         "outputs": scalars(&kept.outputs),
-        "streams": kept.streams.iter().map(host::Sheet::to_json).collect::<Value>(),
+        "streams": kept.streams.iter().map(KeptStream::to_json).collect::<Value>(),
         "picture": kept.picture.as_ref().map(|picture| picture.to_json(report.steps)),
     })
 }

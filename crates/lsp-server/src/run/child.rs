@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::mpsc;
 
-use cgis_host::internal::{Runner, exit_now};
 use cgis_ide::STACK_SIZE;
+use cgis_run::{Runner, exit_now};
 
 use super::wire::{self, Order, Reply};
 
@@ -18,8 +18,8 @@ pub(crate) fn work() -> io::Result<ExitCode> {
         exit_now(0)
     })?;
     let mut runner = Runner::keeping();
-    for Order { program, options } in orders {
-        let report = runner.run(&program, &options, |progress| reply(&Reply::Progress(progress)));
+    for Order { runnable, options } in orders {
+        let report = runner.run(&runnable, &options, |progress| reply(&Reply::Progress(progress)));
         reply(&Reply::Done { report: Box::new(report), stuck: runner.is_stuck() });
     }
     Ok(ExitCode::SUCCESS)

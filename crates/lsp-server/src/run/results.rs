@@ -5,10 +5,11 @@ mod words;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use cgis_host::internal::{self as host, Kept, KernelReport, Report, RunOptions};
+use cgis_driver::diagnostic;
 use cgis_ide::{
     Baseline, Code, Database, Diagnostic, File, FileRange, KernelId, Label, Profile, Standing, TextRange, TimedCall,
 };
+use cgis_run::{Kept, KernelReport, Report, RunOptions};
 use rustc_hash::FxHashMap;
 
 use self::probed::Probed;
@@ -82,7 +83,8 @@ impl Results {
         }
         let baseline = if report.profile() == Profile::Cpu { &job.cpu_baseline } else { &job.baseline };
         let (report, options, baseline) = (report.clone(), job.options.clone(), baseline.clone());
-        let earlier = self.of_run(baseline.file(), baseline.run());
+        // A fused kernel has the id of its first call, but does the work of several.
+        let earlier = self.of_run(baseline.file(), baseline.run()).filter(|old| old.options.fuse == options.fuse);
         let earlier = earlier.map(|old| Earlier { report: old.report.clone(), kernels: baseline.kin(&old.baseline) });
         let measured = Arc::new(Measured { report, unmet, earlier, options, baseline, compared: Mutex::default() });
         let same_run = |old: &Arc<Measured>| old.baseline.is_of(measured.file(), measured.baseline.run());
@@ -195,14 +197,15 @@ impl Measured {
         self.report.change(kernel, (&self.earlier.as_ref()?.report, self.previous(kernel)?))
     }
 
-    /// Where the calls are now, and which times still hold. None does once another device is chosen.
+    /// Where the calls are now, and which times still hold. None does once the device or the fusion changes.
     pub(crate) fn standing(&self, view: &View) -> Standing {
         let cache = || self.compared.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, standing)) = cache().as_ref().filter(|(revision, _)| *revision == view.revision) {
             return standing.clone();
         }
         let mut standing = view.analysis.standing(&self.baseline);
-        if (view.settings.backend, &view.settings.device) != (self.options.backend, &self.options.device) {
+        let (now, then) = (&view.settings, &self.options);
+        if now.backend != then.backend || now.device != then.device || now.fuse != then.fuse {
             standing.stale = true;
             standing.calls.iter_mut().for_each(|call| call.stale = true);
         }
@@ -212,13 +215,13 @@ impl Measured {
 }
 
 /// A run's diagnostic, placed in the program's files. One that lies in a data file goes to the run's line.
-fn locate(db: &Database, job: &Job, fault: &host::Diagnostic) -> Diagnostic {
-    let label = |label: &host::Label| {
+fn locate(db: &Database, job: &Job, fault: &diagnostic::Diagnostic) -> Diagnostic {
+    let label = |label: &diagnostic::Label| {
         let file = job.baseline.files().find(|file| file.path(db) == label.place.file)?;
         let range = TextRange::new(label.place.start.offset.into(), label.place.end.offset.into());
         Some(Label { place: FileRange { file, range }, text: label.text.clone() })
     };
-    let host::Place { file, start, .. } = &fault.primary.place;
+    let diagnostic::Place { file, start, .. } = &fault.primary.place;
     let elsewhere = || Label { place: job.head, text: format!("in {}, line {}", file.display(), start.line) };
     Diagnostic {
         code: Code::from_name(&fault.code).unwrap_or(Code::Device),

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use cgis_host::internal::{Progress, Report, RunOptions, Variants};
+use cgis_run::{Progress, Report, RunOptions, Runnable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ const MARK: &[u8] = b"cgis\0";
 /// To the worker.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Order {
-    pub(super) program: Variants,
+    pub(super) runnable: Runnable,
     pub(super) options: RunOptions,
 }
 

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use cgis_host::internal::{Diagnostic, Report};
+use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::Code;
+use cgis_run::Report;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, Command};
 use tokio::sync::mpsc;

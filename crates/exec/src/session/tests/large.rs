@@ -63,7 +63,8 @@ fn leaves_are_exchanged_between_windows_of_different_lengths() {
         let channels = cgis_ir::Channels(channels);
         b.program.streams[view.global].packing = cgis_ir::Packing::Fixed { group: Some(1), channels };
     }
-    b.program.control.extend([Step::Swap(alone.clone(), second.clone()), Step::Swap(first.clone(), second.clone())]);
+    b.control(StepKind::Swap(alone.clone(), second.clone()));
+    b.control(StepKind::Swap(first.clone(), second.clone()));
     let words = noise(2100);
     let mut session = b.run(&[(&alone, &words[..700]), (&first, &words[700..1400]), (&second, &words[1400..])]);
     let after = [first, second, alone].map(|view| session.read_stream(&view).unwrap());

@@ -8,12 +8,12 @@ use cgis_ir::{Layout, Program};
 
 use super::{Drawing, Packed, pack};
 use crate::tests::load;
-use crate::{Profile, Request, lower};
+use crate::{Profile, lower};
 
 fn program(interface: &str, code: &str, control: &str) -> Program {
     let text = format!("PROGRAM p; INTERFACE {interface} CODE {code} CONTROL {control}");
     let (db, root) = load(&text);
-    lower(&db, root, &Request::default()).unwrap_or_else(|faults| panic!("{}\n{text}", faults[0].message))
+    lower(&db, root, Profile::default()).unwrap_or_else(|faults| panic!("{}\n{text}", faults[0].message))
 }
 
 fn packed(program: &Program) -> Packed {

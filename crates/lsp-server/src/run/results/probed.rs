@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use cgis_host::internal::{LineCounts, Report};
 use cgis_ide::{Baseline, Diagnostic, File};
+use cgis_run::{LineCounts, Report};
 
 use super::{Job, Results};
 use crate::view::View;

@@ -1,7 +1,7 @@
 //! A run's times in words, for lenses, hints and hovers.
 
-use cgis_host::internal::{KernelReport, Report};
 use cgis_ide::TimedCall;
+use cgis_run::{KernelReport, Report};
 
 use super::Measured;
 

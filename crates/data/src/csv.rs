@@ -1,0 +1,86 @@
+//! Tables of text: `.csv`, `.tsv` and `.txt` files.
+//!
+//! [`dialect`] finds the separator, [`table`] the cells and the header, [`columns`] what that names, and [`cells`] the
+//! numbers.
+
+mod cells;
+mod columns;
+mod dialect;
+mod table;
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use cgis_driver::Code;
+use cgis_driver::array::{Array, Datum};
+use cgis_driver::diagnostic::Fallible;
+use cgis_driver::wording::counted;
+use cgis_ir::Constant;
+
+use self::cells::Cells;
+use self::table::Table;
+use super::Slot;
+
+/// Reads a table. A header that names fields gives each by itself.
+pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
+    let table = Table::parse(slot, super::decode(bytes).into())?;
+    let (rows, place) = (table.rows() as u32, table.place(0, None));
+    let Some(fields) = columns::named(slot, &table)? else {
+        let (doubt, shape) = (table.check_numbered()?, shape(slot, &table)?);
+        let words = Cells::new(&table, table.columns().collect())?.words(slot)?;
+        return Ok(vec![Datum { place, doubt, ..slot.datum(shape, words) }]);
+    };
+    if slot.dimensions() == 0 && rows > 1 {
+        return Err(slot.fault(Code::SizeMismatch, format!("has {rows} rows, but {}", slot.description())).into());
+    }
+    let all = Cells::new(&table, fields.iter().flat_map(|(_, columns)| columns).copied().collect())?;
+    let shape = if slot.dimensions() == 0 { Vec::new() } else { vec![rows] };
+    let field = |(target, columns)| {
+        let slot = Slot { target: &target, ..slot };
+        Ok(Datum { place: place.clone(), ..slot.datum(shape.clone(), all.only(columns).words(slot)?) })
+    };
+    fields.into_iter().map(field).collect()
+}
+
+/// The sizes that a table gives the slot, if all its cells are taken in order.
+fn shape(slot: Slot, table: &Table) -> Fallible<Vec<u32>> {
+    let (Range { start, end }, rows, width) = (table.columns(), table.rows(), slot.ty().words() as usize);
+    let columns = end - start;
+    let need = match slot.dimensions() {
+        0 if columns * rows == width && columns.min(rows) == 1 => return Ok(Vec::new()),
+        0 => counted(width, "value"),
+        1 if columns == width => return Ok(vec![rows as u32]),
+        1 if rows == 1 && width == 1 => return Ok(vec![columns as u32]),
+        1 => counted(width, "column"),
+        _ if columns % width == 0 => return Ok(vec![(columns / width) as u32, rows as u32]),
+        _ => format!("a multiple of {width} columns"),
+    };
+    let found = format!("{} of {}", counted(rows, "row"), counted(columns, "column"));
+    let message = format!("`{}` has {found}, but {} and needs {need}", slot.path.display(), slot.description());
+    let mut fault = slot.fault_at(Code::SizeMismatch, table.place(0, None), message);
+    if width == 1 && slot.dimensions() < 2 {
+        let name = slot.name();
+        let commas = if columns == 2 && table.separator == b',' {
+            "; for decimal commas, start the file with the line `sep=;`"
+        } else {
+            ""
+        };
+        fault = fault.help(format!("to pick a column, call it `{name}` in a header{commas}"));
+    }
+    Err(fault.into())
+}
+
+/// Writes an element to a line, under a header if it has several components; or else a stream's row to a line.
+pub(super) fn write(out: impl Write, slot: Slot, array: &Array, separator: u8) -> io::Result<()> {
+    let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(out);
+    let bases = slot.ty().bases();
+    let per_row = if array.shape.len() < 2 { 1 } else { array.shape[0] as usize };
+    if array.shape.len() < 2 && (bases.len() > 1 || slot.ty().as_vector().is_none()) {
+        writer.write_record(columns::header(slot.ty()))?;
+    }
+    for row in array.words.chunks(per_row * bases.len()) {
+        let cells = row.iter().zip(bases.iter().cycle());
+        writer.write_record(cells.map(|(&word, base)| Constant::from_fn(base.times(1), |_| word).to_string()))?;
+    }
+    writer.flush()
+}

@@ -1,0 +1,230 @@
+//! Finds a table's header and its rows of cells.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use cgis_driver::Code;
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
+use cgis_driver::wording::counted;
+use csv::{ReaderBuilder, StringRecord};
+
+use super::cells::is_value;
+use super::dialect::{is_comment, separator};
+use crate::Slot;
+
+/// A text as rows of equally many cells.
+pub(super) struct Table<'a> {
+    path: &'a Path,
+    text: Arc<str>,
+    pub(super) separator: u8,
+    /// The cells of all lines that have any, without the blanks around them and the empty ones at the end.
+    cells: StringRecord,
+    /// The lines of data.
+    lines: Vec<Line>,
+    /// The line that has a name for each column.
+    header: Option<Line>,
+    /// Those names.
+    pub(super) names: Vec<String>,
+}
+
+/// A line that has cells.
+#[derive(Clone)]
+struct Line {
+    /// Where it starts in the text.
+    offset: usize,
+    cells: Range<usize>,
+}
+
+impl<'a> Table<'a> {
+    /// The table in a text, which has at least one row.
+    pub(super) fn parse(slot: Slot<'a>, text: Arc<str>) -> Fallible<Self> {
+        let declared = text.trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
+        let separator = declared.filter(u8::is_ascii).unwrap_or_else(|| separator(&text, slot));
+        let (cells, lines, names) = (StringRecord::new(), Vec::new(), Vec::new());
+        let mut table = Self { path: slot.path, text, separator, cells, lines, header: None, names };
+        table.split(declared.is_some()).map_err(|error| slot.damaged("CSV", error))?;
+        table.take_header(&slot.name());
+        let Some(first) = table.lines.first() else {
+            return Err(slot.fault(Code::BadData, format!("has no numbers, but {}", slot.description())).into());
+        };
+        // Where a header names the columns, those at the end may be empty.
+        let width = first.cells.len().max(table.names.len());
+        let ragged =
+            |line: &Line| if table.names.is_empty() { line.cells.len() != width } else { line.cells.len() > width };
+        if let Some(row) = table.lines.iter().position(ragged) {
+            let found = counted(table.lines[row].cells.len(), "cell");
+            let message = format!("this row has {found}, but the first has {}", first.cells.len());
+            let fault = Diagnostic::error(Code::SizeMismatch, table.place(row, None), message);
+            return Err(fault.labelled("this one differs").also(table.place(0, None), "from this one").into());
+        }
+        Ok(table)
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The columns, but for the index that pandas and R put first.
+    pub(super) fn columns(&self) -> Range<usize> {
+        let index = self.names.iter().take_while(|name| name.is_empty() || name.starts_with("Unnamed: ")).count();
+        let end = self.lines[0].cells.len().max(self.names.len());
+        index.min(end - 1)..end
+    }
+
+    /// A cell's text, if its row is that long.
+    pub(super) fn cell(&self, row: usize, column: usize) -> Option<&str> {
+        self.lines[row].cells.clone().nth(column).map(|index| &self.cells[index])
+    }
+
+    /// The place of a row, or of a cell in it.
+    pub(super) fn place(&self, row: usize, column: Option<usize>) -> Place {
+        self.place_in(&self.lines[row], column)
+    }
+
+    /// The place of the header.
+    pub(super) fn header_place(&self) -> Place {
+        self.place_in(self.header.as_ref().unwrap_or(&self.lines[0]), None)
+    }
+
+    /// Whether the header is a comment, and so may be about anything.
+    pub(super) fn header_is_comment(&self) -> bool {
+        self.header.as_ref().is_some_and(|line| self.is_comment(line))
+    }
+
+    fn place_in(&self, line: &Line, column: Option<usize>) -> Place {
+        let text = self.text[line.offset..].split(['\r', '\n']).next().unwrap_or_default();
+        let mut range = 0..if column.is_some() { 0 } else { text.len() };
+        for cell in self.texts(line).take(column.map_or(0, |column| column + 1)) {
+            range =
+                text[range.end..].find(cell).map_or(0..text.len(), |at| range.end + at..range.end + at + cell.len());
+        }
+        Place::in_text(self.path, &self.text, [range.start, range.end].map(|at| (line.offset + at) as u32))
+    }
+
+    fn texts(&self, line: &Line) -> impl Iterator<Item = &str> + Clone + use<'_, 'a> {
+        line.cells.clone().map(|index| &self.cells[index])
+    }
+
+    fn is_comment(&self, line: &Line) -> bool {
+        is_comment(&self.text[line.offset..])
+    }
+
+    /// Collects the lines that have cells.
+    fn split(&mut self, skip_first: bool) -> csv::Result<()> {
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(self.separator).has_headers(skip_first).flexible(true);
+        let (mut reader, mut record) = (builder.from_reader(self.text.as_bytes()), StringRecord::new());
+        while reader.read_record(&mut record)? {
+            let rest = &self.text[record.position().map_or(0, |position| position.byte() as usize)..];
+            let rest = rest.trim_start_matches(['\r', '\n']);
+            let cells = || {
+                record
+                    .iter()
+                    .map(|cell| cell.trim_matches(|c: char| c.is_whitespace() || "\"\u{feff}\u{1a}".contains(c)))
+            };
+            // This is how pandas writes a missing value that is alone in its row.
+            let missing = record.len() == 1 && rest.starts_with("\"\"");
+            let used = cells()
+                .enumerate()
+                .filter(|(_, cell)| missing || !cell.is_empty())
+                .last()
+                .map_or(0, |(last, _)| last + 1);
+            let start = self.cells.len();
+            let kept = cells().take(used).filter(|cell| missing || self.separator != b' ' || !cell.is_empty());
+            kept.for_each(|cell| self.cells.push_field(cell));
+            if used > 0 {
+                self.lines.push(Line { offset: self.text.len() - rest.len(), cells: start..self.cells.len() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes the titles, the header and the comments from the lines.
+    fn take_header(&mut self, target: &str) {
+        let mut lines = std::mem::take(&mut self.lines);
+        let width = lines.iter().rfind(|line| !self.is_comment(line)).map_or(0, |line| line.cells.len());
+        let mut skipped = 0;
+        for (index, line) in
+            lines.iter().enumerate().filter(|(_, line)| line.cells.clone().any(|cell| !self.cells[cell].is_empty()))
+        {
+            let mut names: Vec<_> = self.texts(line).collect();
+            let is_header = !names.iter().any(|name| is_value(name))
+                || names.len() > 1 && names[0].is_empty() && counts_up(names[1..].iter().copied());
+            let is_title = self.header.is_none() && names.len() != width && !names[0].is_empty() && !is_value(names[0]);
+            if self.is_comment(line) {
+                names = names.iter().map(|name| name.trim_start_matches(['#', ' '])).collect();
+                if names.len() != width {
+                    names = names
+                        .iter()
+                        .flat_map(|name| name.split([',', ';', ' ', '\t']))
+                        .filter(|name| !name.is_empty())
+                        .collect();
+                }
+                if names.len() != width {
+                    names.clear();
+                }
+            } else if !is_header && !is_title {
+                break;
+            }
+            // A row of units may follow the header, and a title of as many words may precede it.
+            let is_units =
+                self.header.is_some() && names.iter().all(|name| name.is_empty() || name.starts_with(['(', '[']));
+            if names.len() >= width && (is_header || self.is_comment(line)) && !is_units {
+                let names = names.into_iter().map(String::from).collect();
+                (self.names, self.header) = (names, Some(line.clone()));
+            }
+            skipped = index + 1;
+        }
+        if width == 1 && self.ends_in_faulty_value(&lines[..skipped], target) {
+            skipped -= 1;
+        }
+        lines.drain(..skipped);
+        lines.retain(|line| !self.is_comment(line));
+        self.lines = lines;
+        // A title with many words or commas is no header.
+        if self.separator == b' ' && self.names.len() > width {
+            (self.names, self.header) = (Vec::new(), None);
+        }
+    }
+
+    /// Whether the last of the lines above a single column, such as `about 1.5`, is rather a value than a name.
+    fn ends_in_faulty_value(&self, lines: &[Line], target: &str) -> bool {
+        let Some((last, above)) = lines.split_last().filter(|(last, _)| !self.is_comment(last)) else { return false };
+        let mut words = self.texts(last).flat_map(str::split_whitespace);
+        words.any(|word| is_value(word) && (!above.is_empty() || word.contains('.')) && !word.starts_with('('))
+            || above.last().is_some_and(|line| self.texts(line).eq([target]))
+                && !self.cells[last.cells.start].starts_with(['(', '['])
+    }
+
+    /// Looks for a first row that may as well be the column numbers of pandas. Above floats as pandas writes them it is
+    /// refused. Elsewhere it is as likely to be data, and gets a warning.
+    pub(super) fn check_numbered(&self) -> Fallible<Option<Box<Diagnostic>>> {
+        let (first, rest) = (&self.lines[0], || self.lines[1..].iter().flat_map(|line| self.texts(line)));
+        if self.header.is_some() || self.rows() == 1 || !counts_up(self.texts(first)) {
+            return Ok(None);
+        }
+        let is_whole = |cell: &str| cell.parse::<i64>().is_ok();
+        // Pandas gives a column one type, and writes each float with a point.
+        let has_one_type = |column| {
+            let mut kinds = (1..self.rows()).map(|row| self.cell(row, column).is_some_and(is_whole));
+            kinds.next().is_some_and(|first| kinds.all(|kind| kind == first))
+        };
+        let (place, numbers) = (self.place(0, None), "the numbers that pandas gives its columns");
+        let help = "save it with `header=False`, or delete the row; if it is data, write its `0` as `0.0`";
+        if !rest().any(is_whole) && (first.cells.len() > 1 || rest().any(|cell| cell.ends_with(".0"))) {
+            let message = format!("this row may be data, or {numbers}");
+            return Err(Diagnostic::error(Code::BadData, place, message).help(help).into());
+        }
+        let message = format!("this row is read as data, but it may be {numbers}");
+        Ok(self
+            .columns()
+            .all(has_one_type)
+            .then(|| Diagnostic::warning(Code::BadData, place, message).help(help).into()))
+    }
+}
+
+/// Whether the cells are 0, 1, 2 and so on.
+fn counts_up<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
+    cells.enumerate().all(|(index, cell)| cell == index.to_string())
+}

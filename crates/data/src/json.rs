@@ -1,0 +1,275 @@
+//! Reading JSON data strictly, with the place of each fault.
+//!
+//! Values stay slices of the text until their type is known. So each has a place, and a number is rounded only once.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use cgis_driver::Code;
+use cgis_driver::array::{Array, Datum};
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
+use cgis_driver::target;
+use cgis_driver::wording::{counted, listed};
+use cgis_ir::{Base, Program, Target, Type};
+use serde::Deserializer;
+use serde::de::{MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::decode;
+
+/// What the arrays along each axis are made of.
+const PARTS: [&str; 3] = ["element", "row", "plane"];
+
+/// Reads a file that holds the value of `target` alone.
+pub(super) fn read_one(path: &Path, bytes: &[u8], program: &Program, target: &Target) -> Fallible<Datum> {
+    let document = Document { path, text: decode(bytes).into(), program };
+    let root = document.root()?;
+    Ok(Datum::new(target.clone(), document.array(root, target)?, document.place(root)))
+}
+
+/// Reads a file of named values.
+pub(super) fn read_all(path: &Path, bytes: &[u8], program: &Program) -> Fallible<Vec<Datum>> {
+    let document = Document { path, text: decode(bytes).into(), program };
+    let root = document.root()?;
+    let Some(entries) = entries(root) else {
+        let message = format!("expected an object of sizes and data by name, found {}", describe(root));
+        return Err(document.fault(root, message).into());
+    };
+    let mut data = Vec::new();
+    for Entry { name, key, value } in entries {
+        let target = super::entry(program, &name, || document.place(key), &data)?;
+        let array = document.array(value, &target)?;
+        data.push(Datum::new(target, array, document.place(key)));
+    }
+    Ok(data)
+}
+
+/// A file being read. Its methods take values as slices of `text`.
+struct Document<'a> {
+    path: &'a Path,
+    text: Arc<str>,
+    program: &'a Program,
+}
+
+/// A value that is not of its type.
+struct Misfit<'a> {
+    value: &'a str,
+    code: Code,
+    problem: String,
+    /// The way from the target to the value, such as `[3].mass`.
+    path: String,
+    /// The first row or plane, if this one differs from it.
+    model: Option<&'a str>,
+}
+
+impl Document<'_> {
+    /// The whole value, if the text is JSON.
+    fn root(&self) -> Fallible<&str> {
+        serde_json::from_str::<&RawValue>(&self.text).map(RawValue::get).map_err(|error| {
+            let line: usize = self.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+            let (before, rest) =
+                self.text.split_at(self.text.floor_char_boundary(line + error.column().saturating_sub(1)));
+            let problem = error.to_string();
+            let problem = match problem.split(" at line ").next().unwrap_or_default() {
+                _ if self.text.trim().is_empty() => "it is empty",
+                _ if error.is_eof() => "it ends too early",
+                _ if rest.starts_with(['/', '#']) => "JSON has no comments",
+                _ if rest.starts_with('`') => "it has a Markdown fence",
+                _ if rest.starts_with('\'') => "strings take double quotes",
+                _ if rest.starts_with([']', '}']) && before.trim_end().ends_with(',') => "a comma must not come last",
+                problem => problem,
+            };
+            let message = format!("`{}` is not valid JSON: {problem}", self.path.display());
+            let fault = self.fault(&rest[..rest.ceil_char_boundary(1)], message);
+            if rest.starts_with("NaN") || rest.starts_with("Infinity") {
+                return fault.help(r#"write these floats as the strings "NaN", "inf" and "-inf""#).into();
+            }
+            fault.into()
+        })
+    }
+
+    /// Reads `value` as the data of `target`.
+    fn array(&self, value: &str, target: &Target) -> Fallible<Array> {
+        let dimensions = target::sizes(self.program, target).len();
+        let mut reader = Reader { element: target::ty(self.program, target), models: [None; 3], words: Vec::new() };
+        if let Err(Misfit { value, code, problem, path, model }) = reader.nested(value, dimensions) {
+            let name = target::name(self.program, target);
+            let mut fault = Diagnostic::error(code, self.place(value), format!("`{name}{path}` {problem}"));
+            if let Some(model) = model {
+                fault = fault.labelled("this one differs").also(self.place(model), "from this one");
+            } else {
+                let declaration = Place::in_program(self.program, target::declaration(self.program, target));
+                fault = fault.also(declaration, "declared here");
+            }
+            return Err(fault.into());
+        }
+        let shape = reader.models.iter().flatten().map(|(count, _)| *count as u32).collect();
+        Ok(Array { shape, words: reader.words })
+    }
+
+    fn place(&self, value: &str) -> Place {
+        let start = value.as_ptr().addr() - self.text.as_ptr().addr();
+        Place::in_text(self.path, &self.text, [start as u32, (start + value.len()) as u32])
+    }
+
+    fn fault(&self, value: &str, message: String) -> Diagnostic {
+        Diagnostic::error(Code::BadData, self.place(value), message)
+    }
+}
+
+/// Collects the words of one target.
+struct Reader<'a> {
+    element: &'a Type,
+    /// For each axis, the first array along it, with its length.
+    models: [Option<(usize, &'a str)>; 3],
+    words: Vec<u32>,
+}
+
+impl<'a> Reader<'a> {
+    /// Reads arrays nested `dimensions` deep.
+    fn nested(&mut self, value: &'a str, dimensions: usize) -> Result<(), Misfit<'a>> {
+        let Some(axis) = dimensions.checked_sub(1) else { return self.value(value, self.element) };
+        let part = PARTS[axis];
+        let parts = items(value).ok_or_else(|| Misfit::expected(value, &format!("an array of {part}s")))?;
+        let (count, model) = *self.models[axis].get_or_insert((parts.len(), value));
+        if parts.len() != count {
+            let problem = format!("has {}, but the first {} has {count}", counted(parts.len(), part), PARTS[axis + 1]);
+            return Err(Misfit { code: Code::SizeMismatch, model: Some(model), ..Misfit::new(value, problem) });
+        }
+        if parts.is_empty() {
+            let problem = format!("has no {part}s, but a size is at least 1");
+            return Err(Misfit { code: Code::SizeMismatch, ..Misfit::new(value, problem) });
+        }
+        let mut parts = parts.into_iter().enumerate();
+        parts.try_for_each(|(index, part)| self.nested(part.get(), axis).map_err(|misfit| misfit.at_index(index)))
+    }
+
+    fn value(&mut self, value: &'a str, ty: &Type) -> Result<(), Misfit<'a>> {
+        match ty.as_vector() {
+            Some(vector) if vector.width == 1 => self.words.push(component(value, vector.base)?),
+            Some(vector) => {
+                let parts = items(value).filter(|parts| parts.len() == usize::from(vector.width));
+                let expected = || Misfit::expected(value, &format!("a `{vector}`, an array of {}", vector.width));
+                for (index, part) in parts.ok_or_else(expected)?.into_iter().enumerate() {
+                    self.words.push(component(part.get(), vector.base).map_err(|misfit| misfit.at_index(index))?);
+                }
+            }
+            None => self.fields(value, ty)?,
+        }
+        Ok(())
+    }
+
+    fn fields(&mut self, value: &'a str, ty: &Type) -> Result<(), Misfit<'a>> {
+        let names = || listed(ty.fields().iter().map(|field| &field.name).collect::<Vec<_>>());
+        let entries = entries(value).ok_or_else(|| Misfit::expected(value, &format!("an object with {}", names())))?;
+        for (index, Entry { name, key, .. }) in entries.iter().enumerate() {
+            if !ty.fields().iter().any(|field| field.name == name) {
+                return Err(Misfit::new(key, format!("has no field `{name}`; a `{ty}` has {}", names())));
+            }
+            if entries[..index].iter().any(|earlier| earlier.name == *name) {
+                return Err(Misfit::new(key, format!("gives the field `{name}` twice")));
+            }
+        }
+        for field in ty.fields() {
+            let entry = entries.iter().find(|entry| entry.name == field.name);
+            let entry = entry.ok_or_else(|| Misfit::new(value, format!("lacks the field `{}`", field.name)))?;
+            self.value(entry.value, &field.ty).map_err(|misfit| misfit.under(&format!(".{}", field.name)))?;
+        }
+        Ok(())
+    }
+}
+
+/// The word for a number or a `bool`.
+fn component(value: &str, base: Base) -> Result<u32, Misfit<'_>> {
+    let number = value.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+    let out_of_range = || Misfit::new(value, format!("is {}, which does not fit `{}`", describe(value), base.name()));
+    match (base, value) {
+        (Base::Bool, "true" | "false") => Ok(u32::from(value == "true")),
+        (Base::Bool, _) => Err(Misfit::expected(value, "`true` or `false`")),
+        (Base::Float, r#""NaN""#) => Ok(f32::NAN.to_bits()),
+        (Base::Float, r#""inf""#) => Ok(f32::INFINITY.to_bits()),
+        (Base::Float, r#""-inf""#) => Ok(f32::NEG_INFINITY.to_bits()),
+        (Base::Float, _) if number => {
+            value.parse::<f32>().ok().filter(|float| float.is_finite()).map(f32::to_bits).ok_or_else(out_of_range)
+        }
+        (Base::Float, _) => Err(Misfit::expected(value, "a number")),
+        (Base::Int | Base::Uint, _) => {
+            let whole = value.parse::<f64>().ok().filter(|whole| number && whole.fract() == 0.0);
+            let whole = whole.ok_or_else(|| Misfit::expected(value, "a whole number"))? as i64;
+            let word =
+                if base == Base::Int { i32::try_from(whole).map(i32::cast_unsigned) } else { u32::try_from(whole) };
+            word.map_err(|_| out_of_range())
+        }
+    }
+}
+
+impl<'a> Misfit<'a> {
+    fn new(value: &'a str, problem: String) -> Self {
+        Self { value, code: Code::BadData, problem, path: String::new(), model: None }
+    }
+
+    fn expected(value: &'a str, wanted: &str) -> Self {
+        Self::new(value, format!("should be {wanted}, but is {}", describe(value)))
+    }
+
+    fn at_index(self, index: usize) -> Self {
+        self.under(&format!("[{index}]"))
+    }
+
+    fn under(mut self, step: &str) -> Self {
+        self.path.insert_str(0, step);
+        self
+    }
+}
+
+/// A value as a message names it.
+fn describe(value: &str) -> String {
+    /// The longest value that is quoted.
+    const MAX_QUOTED: usize = 40;
+    match (items(value), value.as_bytes()) {
+        (Some(parts), _) => format!("an array of {}", parts.len()),
+        (_, [b'{', ..]) => "an object".into(),
+        (_, [b'"', ..]) if value.len() <= MAX_QUOTED => format!("the string {value}"),
+        (_, [b'"', ..]) => "a string".into(),
+        _ if value.len() <= MAX_QUOTED => value.into(),
+        _ => "a very long number".into(),
+    }
+}
+
+/// The parts of an array.
+fn items(value: &str) -> Option<Vec<&RawValue>> {
+    serde_json::from_str(value).ok()
+}
+
+/// One member of an object.
+struct Entry<'a> {
+    name: String,
+    /// The name as it is written.
+    key: &'a str,
+    value: &'a str,
+}
+
+/// The members of an object, in order, repeated names included.
+fn entries(value: &str) -> Option<Vec<Entry<'_>>> {
+    struct Members;
+
+    impl<'a> Visitor<'a> for Members {
+        type Value = Vec<Entry<'a>>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            let mut entries = Vec::new();
+            while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+                let (key, value) = (key.get(), value.get());
+                entries.push(Entry { name: serde_json::from_str(key).unwrap_or_else(|_| key.into()), key, value });
+            }
+            Ok(entries)
+        }
+    }
+
+    serde_json::Deserializer::from_str(value).deserialize_map(Members).ok()
+}

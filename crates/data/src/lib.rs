@@ -1,0 +1,178 @@
+//! Data files and pictures, to and from arrays. Internal to cgis, with no stable API.
+//!
+//! Nothing outside this crate knows one kind of file from another.
+
+mod bin;
+mod csv;
+mod image;
+mod jpeg;
+mod json;
+mod json_output;
+mod npy;
+mod npz;
+mod number;
+pub mod picture;
+mod png;
+mod slot;
+
+use std::path::Path;
+
+use cgis_driver::Code;
+use cgis_driver::array::{Array, Datum};
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
+use cgis_driver::loader::read_at_most;
+use cgis_driver::target;
+use cgis_ir::{Program, Target};
+use cgis_project::files::{self, write_whole};
+
+use self::slot::Slot;
+
+/// The most bytes that a data file may hold, packed or unpacked, so that offsets into it fit 32 bits.
+const MAX_DATA_BYTES: u64 = 2 << 30;
+
+/// Every kind of data file, by extension.
+const KINDS: [(&str, Kind); 10] = [
+    (".npy", Kind::Npy),
+    (".npz", Kind::Npz),
+    (".png", Kind::Png),
+    (".jpg", Kind::Jpeg),
+    (".csv", Kind::Csv(b',')),
+    (".json", Kind::Json),
+    (".bin", Kind::Bin),
+    (".jpeg", Kind::Jpeg),
+    (".tsv", Kind::Csv(b'\t')),
+    (".txt", Kind::Csv(b' ')),
+];
+
+/// A kind of data file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Npy,
+    Npz,
+    Png,
+    Jpeg,
+    /// With the separator for writing; reading finds it out.
+    Csv(u8),
+    Json,
+    Bin,
+}
+
+/// Reads all of `target` from the file that the line at `asked` names.
+pub fn read_one(path: &Path, asked: &Place, program: &Program, target: &Target) -> Fallible<Datum> {
+    Slot { path, program, target }.join(read_parts(path, asked, program, target)?)
+}
+
+/// As [`read_one`], but a file that names fields gives those that it has, each by itself.
+pub fn read_parts(path: &Path, asked: &Place, program: &Program, target: &Target) -> Fallible<Vec<Datum>> {
+    let (slot, kind, bytes) = (Slot { path, program, target }, kind(path, asked)?, bytes(path, asked)?);
+    let mut parts = match kind {
+        Kind::Npy => npy::read(slot, &bytes)?,
+        Kind::Npz => npz::read_one(slot, &bytes)?,
+        Kind::Png | Kind::Jpeg => vec![image::read(slot, &bytes)?],
+        Kind::Csv(_) => csv::read(slot, &bytes)?,
+        Kind::Json => vec![json::read_one(path, &bytes, program, target)?],
+        Kind::Bin => vec![bin::read(slot, &bytes)?],
+    };
+    // Only a text can be quoted, so the line stands for any other file.
+    parts.iter_mut().filter(|part| part.place.text.is_none()).for_each(|part| part.place = asked.clone());
+    Ok(parts)
+}
+
+/// Reads a file of sizes and data, by name.
+pub fn read_all(path: &Path, program: &Program) -> Fallible<Vec<Datum>> {
+    let read = if named_kind(path)? == Kind::Npz { npz::read_all } else { json::read_all };
+    read(path, &bytes(path, &Place::whole(path))?, program)
+}
+
+/// Finds out before a run whether [`write_all`] could save its results at `path`.
+pub fn check_writable(path: &Path) -> Fallible<()> {
+    named_kind(path)?;
+    files::check_writable(path)
+}
+
+/// Saves data by name.
+pub fn write_all(path: &Path, program: &Program, data: &[(Target, Array)]) -> Fallible<()> {
+    if named_kind(path)? == Kind::Npz {
+        return write_whole(path, |out| npz::write(out, program, data.iter().map(|(target, array)| (target, array))));
+    }
+    write_whole(path, |out| json_output::write(out, program, data))
+}
+
+/// Finds out before a run whether [`write_one`] could save `target` at `path`.
+pub fn check_writable_one(path: &Path, program: &Program, target: &Target) -> Fallible<()> {
+    if matches!(kind(path, &Place::whole(path))?, Kind::Png | Kind::Jpeg) {
+        image::pixel_type(Slot { path, program, target })?;
+    }
+    files::check_writable(path)
+}
+
+/// Saves the value of `target` alone.
+pub fn write_one(path: &Path, program: &Program, target: &Target, array: &Array) -> Fallible<()> {
+    let (slot, ty) = (Slot { path, program, target }, target::ty(program, target));
+    match kind(path, &Place::whole(path))? {
+        Kind::Npy => write_whole(path, |out| npy::write(out, ty, array)),
+        Kind::Npz => write_whole(path, |out| npz::write(out, program, [(target, array)])),
+        Kind::Png => {
+            let image = image::of(slot, array, u16::MAX)?;
+            write_whole(path, |out| png::write(out, &image))
+        }
+        Kind::Jpeg => {
+            let image = image::of(slot, array, u8::MAX.into())?;
+            write_whole(path, |out| jpeg::write(out, &image))
+        }
+        Kind::Csv(separator) => write_whole(path, |out| csv::write(out, slot, array, separator)),
+        Kind::Json => write_whole(path, |out| json_output::write_one(out, ty, array)),
+        Kind::Bin => write_whole(path, |out| bin::write(out, &array.words)),
+    }
+}
+
+fn kind(path: &Path, asked: &Place) -> Fallible<Kind> {
+    let found = KINDS.iter().find(|(extension, _)| files::has_extension(path, extension));
+    found.map(|(_, kind)| *kind).ok_or_else(|| {
+        let message = format!("`{}` is not a kind of data file that cgis knows", path.display());
+        let help = format!("the extension gives the kind; known: {}", KINDS.map(|(extension, _)| extension).join(" "));
+        Diagnostic::error(Code::BadData, asked.clone(), message).help(help).into()
+    })
+}
+
+/// The kind of a file that holds many values.
+fn named_kind(path: &Path) -> Fallible<Kind> {
+    let kind = kind(path, &Place::whole(path)).ok().filter(|kind| matches!(kind, Kind::Json | Kind::Npz));
+    kind.ok_or_else(|| {
+        let message = format!("`{}` cannot hold data by name; only `.json` and `.npz` files can", path.display());
+        let help = "for a file of one value, use `--load NAME=FILE` or `--save NAME=FILE`";
+        Diagnostic::error(Code::BadData, Place::whole(path), message).help(help).into()
+    })
+}
+
+fn bytes(path: &Path, asked: &Place) -> Fallible<Vec<u8>> {
+    read_at_most(path, MAX_DATA_BYTES).map_err(|why| {
+        Diagnostic::error(Code::BadData, asked.clone(), format!("cannot read `{}`: {why}", path.display())).into()
+    })
+}
+
+/// The target that an entry of a file of named values stands for, unless `earlier` has it already.
+fn entry(program: &Program, name: &str, place: impl Fn() -> Place, earlier: &[Datum]) -> Fallible<Target> {
+    let roots = target::settable(program);
+    let fault = |message: String| Diagnostic::error(Code::BadData, place(), message);
+    let Some(target) = target::find(program, &roots, name) else {
+        let fault = fault(format!("`{}` has no size or data called `{name}`", program.name));
+        return Err(Diagnostic { help: target::alternatives(program, &roots, name), ..fault }.into());
+    };
+    match earlier.iter().find(|earlier| target::overlap(&earlier.target, &target)) {
+        Some(earlier) => {
+            Err(fault(format!("`{name}` is given twice")).also(earlier.place.clone(), "first here").into())
+        }
+        None => Ok(target),
+    }
+}
+
+/// The text of a file in UTF-8 or, as PowerShell and Excel write it, in UTF-16 with a byte-order mark.
+fn decode(bytes: &[u8]) -> String {
+    let (unit, rest): (fn([u8; 2]) -> u16, _) = match bytes {
+        [0xFF, 0xFE, rest @ ..] => (u16::from_le_bytes, rest),
+        [0xFE, 0xFF, rest @ ..] => (u16::from_be_bytes, rest),
+        _ => return cgis_driver::decode(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)),
+    };
+    String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+}

@@ -1,0 +1,161 @@
+//! NumPy's `.npy` files. `npyz` reads and writes their headers.
+
+mod strided;
+
+use std::io::{self, Write};
+
+use cgis_driver::Code;
+use cgis_driver::array::{Array, Datum};
+use cgis_driver::diagnostic::Fallible;
+use cgis_driver::target;
+use cgis_driver::wording::{counted, listed};
+use cgis_ir::{Base, Target, Type};
+use npyz::{DType, Field, NpyHeader, WriteOptions, WriterBuilder};
+
+use self::strided::{Axis, Strided};
+use super::{MAX_DATA_BYTES, Slot, bin, slot};
+
+/// How every file starts, before its version.
+const MAGIC: &[u8] = b"\x93NUMPY";
+/// The longest header.
+const MAX_HEADER_BYTES: usize = 1 << 16;
+
+/// How deep a header's brackets may nest; the time to parse it doubles with each level.
+const MAX_HEADER_DEPTH: i32 = 12;
+/// What is said of a header beyond either limit.
+const TOO_MUCH: &str = "its header is too long or nests too deep";
+
+/// Reads an array. A structured one gives each field by itself.
+pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
+    let (text, bytes) = split(slot, bytes)?;
+    check_header(slot, &text)?;
+    // `npyz` takes every header for UTF-8, so it gets one of the version that is.
+    let header = [MAGIC, &[3, 0], &(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
+    let header = NpyHeader::from_reader(&header[..]).map_err(|error| slot.damaged(".npy", error))?;
+    let dtype = header.dtype();
+    let Some(size) = dtype.num_bytes().filter(|_| !header.uses_pickled_array()) else {
+        let fault = slot.fault(Code::BadData, "holds Python objects, not numbers");
+        return Err(fault.help("make an array of numbers first, as with `np.asarray(a, dtype=np.float32)`").into());
+    };
+    let promised = header.len().saturating_mul(size as u64);
+    if promised != bytes.len() as u64 {
+        let found = counted(bytes.len(), "byte");
+        let cut = if promised > bytes.len() as u64 { "it is cut short" } else { "it goes on after the array" };
+        return Err(slot.damaged(".npy", format!("{cut}, with {found} of data where its header says {promised}")));
+    }
+    if bytes.is_empty() {
+        return Err(slot
+            .fault(Code::SizeMismatch, format!("has no elements for `{}`, but a size is at least 1", slot.name()))
+            .into());
+    }
+    let axes = header.shape().iter().zip(header.strides());
+    let axes = axes.map(|(&length, &stride)| Axis { length: length as usize, stride: stride as usize * size });
+    let mut parts = Vec::new();
+    collect(slot, &dtype, Strided { bytes, axes: axes.collect() }, &mut parts)?;
+    Ok(parts)
+}
+
+/// The text of a file's header, and the data after it. Before version 3, the text is in Latin-1.
+fn split<'a>(slot: Slot, bytes: &'a [u8]) -> Fallible<(String, &'a [u8])> {
+    let (version, length, rest) = match bytes.strip_prefix(MAGIC) {
+        Some([1, 0, a, b, rest @ ..]) => (1, u32::from_le_bytes([*a, *b, 0, 0]), rest),
+        Some([version @ (2 | 3), 0, a, b, c, d, rest @ ..]) => (*version, u32::from_le_bytes([*a, *b, *c, *d]), rest),
+        _ => return Err(slot.damaged(".npy", "it does not start as one that `numpy.save` wrote")),
+    };
+    let cut = || slot.damaged(".npy", "it is cut short within its header");
+    let (text, data) = rest.split_at_checked(length as usize).ok_or_else(cut)?;
+    if text.len() > MAX_HEADER_BYTES {
+        return Err(slot.damaged(".npy", TOO_MUCH));
+    }
+    let latin = || text.iter().copied().map(char::from).collect();
+    Ok((if version < 3 { latin() } else { String::from_utf8_lossy(text).into() }, data))
+}
+
+/// Refuses a header that `npyz` would overflow on, or spend much time or memory on.
+fn check_header(slot: Slot, text: &str) -> Fallible<()> {
+    let mut depth = 0;
+    let too_deep = text.as_bytes().iter().any(|byte| {
+        depth += i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte));
+        depth > MAX_HEADER_DEPTH
+    });
+    if too_deep {
+        return Err(slot.damaged(".npy", TOO_MUCH));
+    }
+    let shape = text.rsplit("shape").next().and_then(|rest| rest.split(')').next()).unwrap_or_default();
+    let lengths = shape.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let count = lengths.fold(1, |count: u64, digits| count.saturating_mul(digits.parse().unwrap_or(u64::MAX).max(1)));
+    if count > MAX_DATA_BYTES { Err(slot::too_large(slot.path)) } else { Ok(()) }
+}
+
+/// Adds what the values of type `dtype` give for the slot.
+fn collect(slot: Slot, dtype: &DType, mut values: Strided, parts: &mut Vec<Datum>) -> Fallible<()> {
+    let size = |dtype: &DType| dtype.num_bytes().unwrap_or_default();
+    let fields = match dtype {
+        DType::Plain(ty) => return values.read(slot, ty).map(|datum| parts.push(datum)),
+        DType::Array(length, inner) => {
+            values.axes.push(Axis { length: *length as usize, stride: size(inner) });
+            return collect(slot, inner, values, parts);
+        }
+        DType::Record(fields) => fields,
+    };
+    // A struct takes its fields, and a vector the field of its own name.
+    let name = slot.name();
+    let inside =
+        |(index, field): (u32, &cgis_ir::Field)| (field.name.to_string(), target::inside(slot.target, &[index]));
+    let mut wanted: Vec<(String, Target)> = (0..).zip(slot.ty().fields()).map(inside).collect();
+    if wanted.is_empty() {
+        wanted.push((name.rsplit('.').next().unwrap_or_default().into(), slot.target.clone()));
+    }
+    let names: Vec<_> = fields.iter().map(|field| &field.name).filter(|name| !name.is_empty()).collect();
+    let missing: Vec<_> = wanted.iter().map(|(name, _)| name).filter(|name| !names.contains(name)).collect();
+    if !missing.is_empty() && names.len() + missing.len() != wanted.len() || names.is_empty() {
+        let problem = format!("has the fields {}, but `{name}` needs {}", listed(&names), listed(&missing));
+        return Err(slot.fault(Code::BadData, problem).into());
+    }
+    let mut offset = 0;
+    for field in fields {
+        if let Some((_, target)) = wanted.iter().find(|(name, _)| *name == field.name) {
+            let bytes = values.bytes.get(offset..).unwrap_or_default();
+            collect(Slot { target, ..slot }, &field.dtype, Strided { bytes, axes: values.axes.clone() }, parts)?;
+        }
+        offset += size(&field.dtype);
+    }
+    Ok(())
+}
+
+/// Writes an array, a structured one for a struct.
+pub(super) fn write(out: &mut impl Write, ty: &Type, array: &Array) -> io::Result<()> {
+    let mut shape: Vec<_> = array.shape.iter().rev().map(|&length| u64::from(length)).collect();
+    let dtype = match dtype(ty)? {
+        DType::Array(width, inner) => {
+            shape.push(width);
+            *inner
+        }
+        dtype => dtype,
+    };
+    WriteOptions::new_header_only().dtype(dtype).shape(&shape).writer(&mut *out).write_header_only()?;
+    let bases = ty.bases();
+    if !bases.contains(&Base::Bool) {
+        return bin::write(out, &array.words);
+    }
+    let size = |base: &Base| if *base == Base::Bool { 1 } else { 4 };
+    let mut words = array.words.iter().zip(bases.iter().cycle());
+    words.try_for_each(|(word, base)| out.write_all(&word.to_le_bytes()[..size(base)]))
+}
+
+/// NumPy's type for one of ours.
+fn dtype(ty: &Type) -> io::Result<DType> {
+    let Some(vector) = ty.as_vector() else {
+        let fields =
+            ty.fields().iter().map(|field| Ok(Field { name: field.name.to_string(), dtype: dtype(&field.ty)? }));
+        return fields.collect::<io::Result<_>>().map(DType::Record);
+    };
+    let name = match vector.base {
+        Base::Float => "<f4",
+        Base::Int => "<i4",
+        Base::Uint => "<u4",
+        Base::Bool => "|b1",
+    };
+    let plain = DType::Plain(name.parse().map_err(io::Error::other)?);
+    Ok(if vector.width == 1 { plain } else { DType::Array(vector.width.into(), Box::new(plain)) })
+}

@@ -1,0 +1,61 @@
+//! What `show` displays, as a PNG file or a GIF.
+
+mod film;
+mod palette;
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use cgis_driver::Code;
+use cgis_driver::array::Array;
+use cgis_driver::colour::pixels;
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
+use cgis_ir::{Program, Show};
+use cgis_project::files;
+
+pub use self::film::Film;
+
+/// Finds out before a run whether it has a picture that could be saved at `path`.
+pub fn check_writable(path: &Path, program: &Program) -> Fallible<()> {
+    if program.show.is_none() {
+        let message = format!("`{}` has no `show` step, so there is no picture to save", program.name);
+        let fault = Diagnostic::error(Code::BadRun, Place::of_program(program), message);
+        return Err(fault.help("add `show(STREAM);` to CONTROL").into());
+    }
+    if !is_film(path) {
+        check_name(path).map_err(|fault| fault.help("or in `.gif`, for an animation of all steps"))?;
+    }
+    files::check_writable(path)
+}
+
+/// Whether `path` names an animation.
+pub fn is_film(path: &Path) -> bool {
+    files::has_extension(path, ".gif")
+}
+
+/// Refuses a name that is not a PNG's.
+pub fn check_name(path: &Path) -> Fallible<()> {
+    if !files::has_extension(path, ".png") {
+        let message = format!("cannot save a picture as `{}`: its name must end in `.png`", path.display());
+        return Err(Diagnostic::error(Code::BadData, Place::whole(path), message).into());
+    }
+    Ok(())
+}
+
+/// Saves the shown stream's `array` as a PNG.
+pub fn save(path: &Path, program: &Program, show: &Show, array: &Array) -> Fallible<()> {
+    let pixels = pixels(program, show, array);
+    files::write_whole(path, |out| {
+        encode(out, array.picture_size(), pixels.as_flattened(), png::Compression::default())
+    })
+}
+
+/// Writes red, green and blue bytes as a PNG of that width and height.
+pub fn encode(out: &mut dyn Write, size: [u32; 2], pixels: &[u8], effort: png::Compression) -> io::Result<()> {
+    let mut encoder = png::Encoder::new(out, size[0], size[1]);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_compression(effort);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixels)?;
+    Ok(writer.finish()?)
+}

@@ -1,0 +1,212 @@
+//! A debugger that knows no protocol. Internal to cgis, with no stable API.
+//!
+//! An ordinary CPU run goes on at full speed, under a [`Guide`]. Before a launch that can reach a breakpoint, the back
+//! end finds the first element that does. An evaluator steps through that one element, and then the real launch runs.
+
+mod breakpoints;
+mod data;
+mod element;
+mod guide;
+mod launch;
+mod map;
+mod pace;
+mod spin;
+mod stop;
+mod variables;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
+
+use cgis_driver::diagnostic::Diagnostic;
+use cgis_driver::loader::DiskLoader;
+use cgis_exec::{Backend, Watch};
+pub use cgis_hir::Module;
+use cgis_hir::{Database, LineCol, Profile, STACK_SIZE};
+use cgis_run::{Compiled, Overrides, Report, RunOptions, Runnable, Runner, compile_in};
+use parking_lot::{Mutex, MutexGuard};
+
+pub use self::breakpoints::Breakpoint;
+use self::breakpoints::Traps;
+use self::guide::Guide;
+use self::map::Map;
+pub use self::pace::Motion;
+use self::stop::Stop;
+pub use self::variables::{Content, Elements, Variable};
+
+/// How a run starts.
+#[derive(Clone, Debug, Default)]
+pub struct Start {
+    /// The only element to stop in, x first.
+    pub element: Option<Vec<u32>>,
+    /// Whether to stop at the first step, or with an `element` at its first statement.
+    pub stop_on_entry: bool,
+}
+
+/// What a run tells whoever debugs it.
+#[derive(Debug)]
+pub enum Event {
+    Stopped(Reason),
+    /// Something that the user should know, as a sentence.
+    Note(String),
+    Ended(Box<Report>),
+}
+
+/// Why a run has stopped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Entry,
+    Step,
+    Pause,
+    /// With the ids of those that were hit.
+    Breakpoints(Vec<u32>),
+}
+
+/// A file of a program.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    File(PathBuf),
+    Library(&'static Module),
+}
+
+/// A procedure that is running, or CONTROL.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub name: String,
+    pub source: Source,
+    /// From 0, in UTF-16 units.
+    pub at: LineCol,
+}
+
+/// What the user wants of the running program.
+#[derive(Default)]
+struct Requests {
+    traps: Arc<Traps>,
+    pause: bool,
+    /// Whether the run waits for orders.
+    stopped: bool,
+    /// Interrupts work that can be done again, so that a new request is seen.
+    attention: Watch,
+    /// Is cancelled to end the run.
+    end: Watch,
+    ended: bool,
+}
+
+/// The [`Requests`], as two threads share them.
+#[derive(Clone, Default)]
+struct Shared(Arc<Mutex<Requests>>);
+
+impl Shared {
+    fn get(&self) -> MutexGuard<'_, Requests> {
+        self.0.lock()
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Requests)) {
+        let mut requests = self.get();
+        change(&mut requests);
+        requests.attention.cancel();
+    }
+}
+
+/// What a stopped run is told to do.
+enum Order {
+    Resume(Motion),
+    Inspect(Box<dyn FnOnce(&mut Stop) + Send>),
+}
+
+/// One run of one program. Dropping this ends it.
+pub struct Debugger {
+    db: Database,
+    runnable: Runnable,
+    map: Arc<Map>,
+    requests: Shared,
+    orders: Option<Sender<Order>>,
+}
+
+impl Debugger {
+    /// Compiles the named run of a program, or its first. There is no debugger if the diagnostics hold an error.
+    pub fn open(path: &Path, run: Option<&str>, overrides: &Overrides) -> (Option<Self>, Vec<Diagnostic>) {
+        let mut db = Database::new(Arc::new(DiskLoader));
+        let Compiled { runnable, diagnostics } = compile_in(&mut db, path, run, overrides);
+        let debugger = runnable.map(|runnable| {
+            let map = Arc::new(Map::new(&db, db.file(path), runnable.program.with_hints(Profile::Cpu)));
+            Self { db, runnable, map, requests: Shared::default(), orders: None }
+        });
+        (debugger, diagnostics)
+    }
+
+    /// Replaces the breakpoints of one file. Returns the line that each has moved to, or why it can never be hit.
+    pub fn set_breakpoints(&mut self, source: &Source, wanted: &[Breakpoint]) -> Vec<Result<u32, String>> {
+        let file = match source {
+            Source::File(path) => self.db.known_file(path),
+            Source::Library(module) => Some(module.file(&self.db)),
+        };
+        let mut traps = Traps::clone(&self.requests.get().traps);
+        let placed = traps.replace(&self.db, &self.map, file, wanted);
+        self.requests.change(|requests| requests.traps = Arc::new(traps));
+        placed
+    }
+
+    /// Starts the run on a thread of its own.
+    pub fn start(&mut self, start: Start, tell: impl Fn(Event) + Send + Sync + 'static) -> std::io::Result<()> {
+        let ((orders, receiver), tell) = (mpsc::channel(), Arc::new(tell));
+        let guide = Guide::new(self.db.clone(), self.map.clone(), self.requests.clone(), start, receiver, tell.clone());
+        // A program that waits for its user is not late.
+        let timeout = Some(Duration::MAX);
+        let options = RunOptions { backend: Backend::Cpu, timeout, preview: true, ..RunOptions::default() };
+        let runnable = self.runnable.clone();
+        let run =
+            move || tell(Event::Ended(Box::new(Runner::with_executor(Box::new(guide)).run(&runnable, &options, drop))));
+        self.orders = Some(orders);
+        std::thread::Builder::new().stack_size(STACK_SIZE).spawn(run).map(drop)
+    }
+
+    /// Asks the run to stop where it is.
+    pub fn pause(&self) {
+        self.requests.change(|requests| requests.pause = !requests.stopped);
+    }
+
+    /// Lets a stopped run go on. This and all below give `None` unless the run has stopped.
+    pub fn resume(&self, motion: Motion) -> Option<()> {
+        std::mem::take(&mut self.requests.get().stopped).then_some(())?;
+        self.orders.as_ref()?.send(Order::Resume(motion)).ok()
+    }
+
+    /// The call stack, innermost first.
+    pub fn stack(&self) -> Option<Vec<Call>> {
+        self.inspect(|stop| stop.stack())
+    }
+
+    /// What is in scope at a place in the stack.
+    pub fn variables(&self, frame: usize) -> Option<Vec<Variable>> {
+        self.inspect(move |stop| stop.variables(frame))
+    }
+
+    /// The value of an expression at a place in the stack, or why it has none.
+    pub fn evaluate(&self, frame: usize, text: String) -> Option<Result<Content, String>> {
+        self.inspect(move |stop| stop.evaluate(frame, &text))
+    }
+
+    /// Those of a stream's elements whose numbers are in `range`.
+    pub fn elements(&self, stream: Elements, range: Range<usize>) -> Option<Vec<Variable>> {
+        self.inspect(move |stop| stop.elements(&stream, range))
+    }
+
+    fn inspect<T: Send + 'static>(&self, look: impl FnOnce(&mut Stop) -> T + Send + 'static) -> Option<T> {
+        self.requests.get().stopped.then_some(())?;
+        let (sender, answer) = mpsc::channel();
+        self.orders.as_ref()?.send(Order::Inspect(Box::new(move |stop| drop(sender.send(look(stop)))))).ok()?;
+        answer.recv().ok()
+    }
+}
+
+impl Drop for Debugger {
+    fn drop(&mut self) {
+        self.requests.change(|requests| {
+            requests.ended = true;
+            requests.end.cancel();
+        });
+    }
+}

@@ -1,0 +1,57 @@
+//! The colours that `show` gives to elements.
+
+use cgis_ir::{Base, Channels, Program, Show, scalar};
+
+use crate::array::Array;
+
+/// The number of the alpha channel.
+const ALPHA: u8 = 3;
+
+/// The colour of each element of the shown stream.
+pub fn pixels(program: &Program, show: &Show, array: &Array) -> Vec<[u8; 3]> {
+    let ty = program.element_type(&show.stream).as_vector().expect("a shown stream holds vectors");
+    array.words.chunks(ty.width.into()).map(|element| colour(ty.base, show.channels, element)).collect()
+}
+
+/// An element's red, green and blue, over black.
+pub fn colour(base: Base, channels: Option<Channels>, element: &[u32]) -> [u8; 3] {
+    let base = if base == Base::Bool { Base::Uint } else { base };
+    let level = |word| f32::from_bits(scalar::convert(base, Base::Float, word)).clamp(0.0, 1.0);
+    let mut rgba = [0.0, 0.0, 0.0, 1.0];
+    match (channels, element) {
+        (None, &[grey]) => rgba[..3].fill(level(grey)),
+        (Some(channels), &[grey]) if channels.iter().eq([ALPHA]) => rgba[..3].fill(level(grey)),
+        _ => {
+            let channels = channels.unwrap_or(Channels(0b1111)).iter();
+            channels.zip(element).for_each(|(channel, &word)| rgba[usize::from(channel)] = level(word));
+        }
+    }
+    // A NaN becomes black here.
+    std::array::from_fn(|i| (rgba[i] * rgba[usize::from(ALPHA)] * 255.0).round() as u8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn floats(channels: Option<u8>, element: &[f32]) -> [u8; 3] {
+        colour(Base::Float, channels.map(Channels), &element.iter().map(|x| x.to_bits()).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn the_width_gives_the_colours_unless_there_are_letters() {
+        assert_eq!(floats(None, &[0.2]), [51, 51, 51]);
+        assert_eq!(floats(None, &[0.2, 1.0]), [51, 255, 0]);
+        assert_eq!(floats(None, &[1.0, 0.4, 0.0, 0.5]), [128, 51, 0]);
+        assert_eq!(floats(Some(0b0100), &[0.2]), [0, 0, 51]);
+        assert_eq!(floats(Some(0b1000), &[0.2]), [51, 51, 51]);
+        assert_eq!(floats(Some(0b1010), &[1.0, 0.2]), [0, 51, 0]);
+    }
+
+    #[test]
+    fn values_are_cut() {
+        assert_eq!(floats(None, &[7.0, -1.0, f32::NAN]), [255, 0, 0]);
+        assert_eq!(colour(Base::Int, None, &[5, (-5i32).cast_unsigned(), 0]), [255, 0, 0]);
+        assert_eq!(colour(Base::Bool, None, &[1]), [255, 255, 255]);
+    }
+}

@@ -1,0 +1,257 @@
+//! A program with its sizes and its data, on a device.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cgis_exec::{Breakpoint, Cursor, Device, Error, ErrorKind, Findings, Probes, Result, Session, Timings, Watch};
+use cgis_ir::shape::extents;
+use cgis_ir::{
+    Arena, Base, Binding, BufferId, Evaluator, Formula, Function, Fusion, KernelId, Layout, Program, Span, StreamId,
+    StreamView, Target, Type,
+};
+
+use crate::array::Array;
+use crate::failure::catch_on;
+use crate::sharing::SharedBuffer;
+use crate::sizes::FUEL;
+use crate::target;
+
+/// The program with neighbouring calls joined. The `intern` streams in `observed` are still stored.
+pub fn fuse(program: &Program, observed: &[StreamId]) -> Arc<Program> {
+    Arc::new(Fusion::new(program, observed).apply(program))
+}
+
+/// What a driver must know before it compiles the kernels.
+#[derive(Clone, Default)]
+pub struct Setup {
+    /// The deadline and the cancel flag.
+    pub watch: Watch,
+    /// As for [`Driver::set_guard`].
+    pub guard: Option<Duration>,
+    /// What to look for inside the kernels, which takes the CPU back end.
+    pub probes: Option<Probes>,
+}
+
+/// A program that is ready to execute. Its data starts as zeros, and stays on the device between calls.
+///
+/// Calls return before the device is done unless they need a result, so an error can belong to an earlier call. After
+/// an error the data is unspecified. A broken invariant is the error [`ErrorKind::Internal`].
+pub struct Driver {
+    pub(crate) device: Device,
+    pub(crate) session: Session,
+    /// The buffers that others can use too. The session has their memory only within [`Self::work`].
+    pub(crate) shared: HashMap<BufferId, SharedBuffer>,
+    setup: Setup,
+}
+
+impl Driver {
+    /// Puts the device's hints in force, sets aside the data and compiles the kernels. `sizes` are solved ones.
+    pub fn new(device: &Device, program: &Arc<Program>, sizes: &[u32], setup: Setup) -> Result<Self> {
+        tracing::debug!(program = %program.name, device = device.info().name, ?sizes, "starting a session");
+        let session = catch_on(device, || {
+            let mut session = Session::new(device, program.with_hints(device.info().profile()), sizes)?;
+            session.set_watch(setup.watch.clone());
+            session.set_guard(setup.guard);
+            if let Some(probes) = setup.probes {
+                session.set_probes(probes)?;
+            }
+            session.compile()?;
+            Ok(session)
+        })?;
+        Ok(Self { device: device.clone(), session, shared: HashMap::new(), setup })
+    }
+
+    /// Goes on with other sizes, and with all data whose shape is the same. If this fails, nothing has changed.
+    pub fn resize(&mut self, sizes: &[u32]) -> Result<()> {
+        let program = self.program().clone();
+        let mut next = Self::new(&self.device, &program, sizes, self.setup.clone())?;
+        for scalar in program.scalars.ids() {
+            let scalar = Target::Scalar(scalar.into());
+            next.write(&scalar, &self.read(&scalar)?)?;
+        }
+        self.finish()?;
+        let buffers = self.layout().buffers.iter();
+        let unchanged = buffers.filter(|(_, it)| extents(&it.shape, sizes) == extents(&it.shape, self.sizes()));
+        for buffer in unchanged.map(|(id, _)| id).collect::<Vec<_>>() {
+            match self.shared.remove(&buffer) {
+                Some(shared) => next.adopt(buffer, shared),
+                None => next.session.put(buffer, self.session.take(buffer)),
+            }
+        }
+        *self = next;
+        Ok(())
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The program, with the device's hints in force.
+    pub fn program(&self) -> &Arc<Program> {
+        self.session.program()
+    }
+
+    /// The value of each size.
+    pub fn sizes(&self) -> &[u32] {
+        self.session.sizes()
+    }
+
+    /// The sizes of a stream; anything else has none.
+    pub fn shape(&self, data: impl Into<Target>) -> Vec<u32> {
+        extents(target::sizes(self.program(), &data.into()), self.sizes())
+    }
+
+    /// Where the streams lie.
+    pub fn layout(&self) -> &Layout {
+        self.session.layout()
+    }
+
+    /// Sets the deadline and the cancel flag.
+    pub fn set_watch(&mut self, watch: Watch) {
+        self.session.set_watch(watch.clone());
+        self.setup.watch = watch;
+    }
+
+    /// Turns loop guards on or off. Without them, nothing stops a launch on a GPU. With them, a launch ends once its
+    /// loops have run for `patience` or the watch says so, but kernels with loops that may not end are slower.
+    pub fn set_guard(&mut self, patience: Option<Duration>) {
+        self.session.set_guard(patience);
+        self.setup.guard = patience;
+    }
+
+    /// Whether guards change any kernel.
+    pub fn needs_guard(&self) -> bool {
+        self.session.needs_guard()
+    }
+
+    /// Compiles the kernels that a change of guards has left without code, so that no launch has to.
+    pub fn compile(&mut self) -> Result<()> {
+        self.work(Session::compile)
+    }
+
+    /// Sets a scalar, a whole stream, or a field of either. Any word but 0 is a true `bool`.
+    pub fn write(&mut self, data: impl Into<Target>, words: &[u32]) -> Result<()> {
+        let data = data.into();
+        let words = with_plain_bools(target::ty(self.program(), &data), words);
+        self.work(|session| match &data {
+            Target::Scalar(view) => session.write_scalar(view, &words),
+            Target::Stream(view) => session.write_stream(view, &words),
+            Target::Size(_) => unreachable!("a size changes only by resizing"),
+        })
+    }
+
+    /// The words of a size, a scalar or a whole stream.
+    pub fn read(&mut self, data: impl Into<Target>) -> Result<Vec<u32>> {
+        self.work(|session| match &data.into() {
+            Target::Size(size) => Ok(vec![session.sizes()[size.index()]]),
+            Target::Scalar(view) => session.read_scalar(view),
+            Target::Stream(view) => session.read_stream(view),
+        })
+    }
+
+    /// The same, with their shape.
+    pub fn read_array(&mut self, data: &Target) -> Result<Array> {
+        Ok(Array { shape: self.shape(data), words: self.read(data)? })
+    }
+
+    /// The words of at most so many of a stream's first elements.
+    pub fn read_start(&mut self, stream: &StreamView, elements: usize) -> Result<Vec<u32>> {
+        self.work(|session| session.read_stream_start(stream, elements))
+    }
+
+    /// The elements that the last `show` displayed, if one has been reached.
+    pub fn picture(&mut self) -> Result<Option<Array>> {
+        let Some(words) = self.work(Session::picture)? else { return Ok(None) };
+        let show = self.program().show.as_ref().expect("only a program with a `show` has a picture");
+        Ok(Some(Array { shape: self.shape(&show.stream), words }))
+    }
+
+    /// The value of the formula at `span`, for the scalars as they are now.
+    pub fn evaluate(&mut self, formula: &Formula, span: Span) -> Result<Vec<u32>> {
+        let args = formula.bindings.iter().map(|binding| match binding {
+            Binding::Size(size) => self.read(Target::Size(*size)),
+            Binding::Scalar(view) => self.read(view),
+            Binding::Element(_) | Binding::Stream(_) => unreachable!("a formula reads only sizes and scalars"),
+        });
+        let args = args.collect::<Result<Vec<_>>>()?;
+        let value = Evaluator::new(&self.program().functions, FUEL).value(formula.function, &args);
+        value.map_err(|_| Error::new(ErrorKind::Limit, "this value takes too long to compute").at(span))
+    }
+
+    /// Executes CONTROL once.
+    pub fn execute(&mut self) -> Result<()> {
+        self.work(Session::execute)
+    }
+
+    /// Starts an execution of CONTROL that is carried out step by step, with [`Self::advance`].
+    pub fn begin(&mut self) -> Result<Cursor> {
+        self.work(Session::begin)
+    }
+
+    /// Takes the next step of such an execution.
+    pub fn advance(&mut self, cursor: &mut Cursor) -> Result<()> {
+        self.work(|session| session.advance(cursor))
+    }
+
+    /// Runs one kernel by itself, such as one that fills an input.
+    pub fn launch(&mut self, kernel: KernelId) -> Result<()> {
+        self.work(|session| session.launch(kernel))
+    }
+
+    /// Exchanges the contents of two streams of one type and shape.
+    pub fn swap(&mut self, a: &StreamView, b: &StreamView) -> Result<()> {
+        self.work(|session| session.swap(a, b))
+    }
+
+    /// Sets the data to zero. If nothing has changed the `inputs`, they stay, and the result is true. `swapped` are the
+    /// streams that were given to [`Self::swap`].
+    pub fn rewind(&mut self, inputs: &[&StreamView], swapped: &[&StreamView]) -> Result<bool> {
+        self.work(|session| session.rewind(inputs, swapped))
+    }
+
+    /// Waits for the device, and returns the times since the start or the last call of this.
+    pub fn finish(&mut self) -> Result<Timings> {
+        self.work(Session::finish)
+    }
+
+    /// What the probes have seen.
+    pub fn findings(&mut self) -> Findings {
+        self.session.findings()
+    }
+
+    /// Whether a kernel has a loop that is not proved to end.
+    pub fn may_not_end(&self, kernel: KernelId) -> bool {
+        self.session.may_not_end(kernel)
+    }
+
+    /// The number of the first element of `kernel`, from `from` on, that would reach one of the `breakpoints` in
+    /// `functions`. No data changes.
+    pub fn first_hit(
+        &mut self,
+        kernel: KernelId,
+        from: u64,
+        breakpoints: &[Breakpoint],
+        functions: &Arena<Function>,
+    ) -> Result<Option<u64>> {
+        self.work(|session| session.first_hit(kernel, from, breakpoints, functions))
+    }
+}
+
+/// Values of `ty` with each `bool` as 0 or 1, as kernels expect. They are copied only if that changes any.
+fn with_plain_bools<'a>(ty: &Type, words: &'a [u32]) -> Cow<'a, [u32]> {
+    let mut plain = Cow::Borrowed(words);
+    for leaf in ty.leaves().iter().filter(|leaf| leaf.ty.base == Base::Bool) {
+        let offsets = ty.words_at(&leaf.path);
+        for start in (0..words.len()).step_by(ty.words() as usize) {
+            for at in start + offsets.start..start + offsets.end {
+                if words[at] > 1 {
+                    plain.to_mut()[at] = 1;
+                }
+            }
+        }
+    }
+    plain
+}

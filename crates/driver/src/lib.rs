@@ -1,0 +1,23 @@
+//! The one driver of programs. Internal to cgis, with no stable API.
+//!
+//! Runs, tests, the debugger and host programs all take the same three steps: [solve the sizes](sizes), start a
+//! [`Driver`], and move data in and out of it between executions. Nothing else in cgis starts a session on a device.
+
+pub mod array;
+pub mod colour;
+pub mod diagnostic;
+mod driver;
+pub mod failure;
+pub mod loader;
+mod sharing;
+pub mod sizes;
+pub mod source;
+pub mod target;
+pub mod value;
+pub mod wording;
+
+pub use cgis_exec::{Backend, DeviceInfo, devices};
+pub use cgis_hir::{Code, Options as CheckOptions, Profile, STACK_SIZE, Severity, decode};
+
+pub use crate::driver::{Driver, Setup, fuse};
+pub use crate::sharing::SharedBuffer;

@@ -1,0 +1,210 @@
+//! Finds the value of every size and scalar before a run starts.
+//!
+//! [`attempt`] works out what follows from the settings and from guesses for what nobody gave. [`search`] varies the
+//! guesses until nothing is violated, and [`explain`] words what remains.
+
+mod attempt;
+mod explain;
+mod search;
+mod setting;
+mod unfold;
+
+use cgis_hir::{Condition, Origin};
+use cgis_ir::{Binding, Evaluator, Formula, Program, Relation, SizeId, SizeRule, Target};
+
+pub use self::attempt::Violation;
+pub use self::setting::Setting;
+pub use self::unfold::unfold;
+use crate::diagnostic::Fallible;
+use crate::target;
+
+/// How many statements the host may evaluate for one purpose.
+pub const FUEL: u64 = 5_000_000;
+
+/// The made-up size of a stream, by its number of dimensions.
+const DEFAULT_SIZES: [u32; 3] = [65536, 512, 64];
+
+/// The sizes and scalars that a run starts with.
+#[derive(Debug)]
+pub struct Solution {
+    /// By size.
+    pub sizes: Vec<u32>,
+    /// By scalar, its words.
+    pub scalars: Vec<Vec<u32>>,
+    /// The names of the sizes and data that were made up.
+    pub generated: Vec<String>,
+}
+
+impl Solution {
+    /// The sizes that a host would give, each after its name.
+    pub fn named_sizes(&self, program: &Program) -> Vec<(String, u32)> {
+        let named = program.sizes.values().iter().zip(&self.sizes).filter(|(size, _)| size.rule == SizeRule::Named);
+        named.map(|(size, &value)| (size.name.to_string(), value)).collect()
+    }
+}
+
+/// What is known before any guess.
+struct Problem<'a> {
+    program: &'a Program,
+    settings: &'a [Setting],
+    /// What the sizes and scalars must satisfy.
+    requirements: &'a [Condition],
+    /// By size, a number that it shares with those that it must equal.
+    classes: Vec<usize>,
+    /// By size, the setting that gives it directly.
+    setters: Vec<Option<usize>>,
+    /// What the shapes of loaded streams say.
+    extents: Vec<Extent>,
+}
+
+/// The length of a loaded stream along one axis.
+#[derive(Clone, Copy)]
+struct Extent {
+    setting: usize,
+    axis: usize,
+    size: SizeId,
+    value: i32,
+}
+
+/// A value that nobody gave.
+#[derive(Clone, Copy)]
+enum Guess {
+    Size(SizeId, u32),
+    /// The scalar of a made-up setting, with the word for all its components if the usual value will not do.
+    Scalar(usize, Option<u32>),
+}
+
+/// What follows from the values of some sizes.
+#[derive(Debug)]
+pub struct Inference {
+    /// By size, unless nothing determines it.
+    pub sizes: Vec<Option<i32>>,
+    /// The first thing that does not hold. [`Violation::Extent`] counts the known values.
+    pub violation: Option<Violation>,
+}
+
+/// Works out the sizes that follow from `known` ones, which may be derived or fixed. None is made up.
+pub fn infer(program: &Program, known: &[(SizeId, i32)]) -> Inference {
+    let extents = known.iter().map(|&(size, value)| Extent { setting: 0, axis: 0, size, value }).collect();
+    let problem = Problem { extents, ..Problem::new(program, &[], &[]) };
+    let state = attempt::attempt(&problem, &[], &mut Evaluator::new(&program.functions, FUEL));
+    Inference {
+        sizes: program.sizes.ids().map(|size| state.size(size).map(|known| known.value)).collect(),
+        violation: state.fault.map(|fault| fault.violation),
+    }
+}
+
+/// Solves for the sizes and scalars of `program`, making up those that `settings` leave open.
+pub fn solve(program: &Program, settings: &[Setting], requirements: &[Condition]) -> Fallible<Solution> {
+    let problem = Problem::new(program, settings, requirements);
+    let evaluator = &mut Evaluator::new(&program.functions, FUEL);
+    let scalars = settings.iter().enumerate().filter(|(_, setting)| {
+        let vector = target::ty(program, setting.target()).as_vector().is_some();
+        setting.is_made_up() && vector && matches!(setting.target(), Target::Scalar(_))
+    });
+    let mut guesses: Vec<_> = scalars.map(|(index, _)| Guess::Scalar(index, None)).collect();
+    let mut state = attempt::attempt(&problem, &guesses, evaluator);
+    while let Some(size) = problem.next_to_guess(|size| state.size(size).is_none()).filter(|_| !state.is_stuck()) {
+        guesses.push(Guess::Size(size, problem.default_size(size)));
+        state = attempt::attempt(&problem, &guesses, evaluator);
+    }
+    while let Some(fault) = state.fault {
+        let Some(better) = search::mend(&problem, &mut guesses, &state, evaluator) else {
+            return Err(explain::explain(&problem, &guesses, &state, fault).into());
+        };
+        state = better;
+    }
+    let sizes = guesses.iter().filter(|guess| matches!(guess, Guess::Size(..))).map(|guess| problem.name(*guess));
+    let data = settings.iter().filter(|setting| setting.is_made_up() && !matches!(setting.target(), Target::Size(_)));
+    let generated = sizes.chain(data.map(|setting| target::name(program, setting.target()))).collect();
+    let (sizes, scalars) = state.into_values();
+    Ok(Solution { sizes, scalars, generated })
+}
+
+impl<'a> Problem<'a> {
+    fn new(program: &'a Program, settings: &'a [Setting], requirements: &'a [Condition]) -> Self {
+        let mut classes: Vec<_> = (0..program.sizes.len()).collect();
+        for constraint in program.constraints.iter().filter(|constraint| constraint.relation == Relation::Equals) {
+            let (old, new) = (classes[constraint.right.index()], classes[constraint.left.index()]);
+            classes.iter_mut().filter(|class| **class == old).for_each(|class| *class = new);
+        }
+        let mut extents = Vec::new();
+        let mut from_caller = vec![false; classes.len()];
+        for (setting, entry) in settings.iter().enumerate() {
+            let Setting::Load { datum, from_caller: callers } = entry else { continue };
+            debug_assert_eq!(
+                datum.array.words.len(),
+                datum.array.shape.iter().product::<u32>() as usize
+                    * target::ty(program, &datum.target).words() as usize
+            );
+            let shape = match &datum.target {
+                Target::Stream(view) => {
+                    // The last length of a shape that is not yet unfolded is no size.
+                    let (sizes, told) = (&program.streams[view.global].shape, datum.array.shape.len());
+                    if told < sizes.len() { &sizes[..told - 1] } else { sizes }
+                }
+                Target::Size(size) => std::slice::from_ref(size),
+                Target::Scalar(_) => &[],
+            };
+            shape.iter().for_each(|size| from_caller[classes[size.index()]] |= callers);
+            let axes = shape.iter().zip(&datum.array.shape).enumerate();
+            extents.extend(axes.map(|(axis, (&size, value))| Extent {
+                setting,
+                axis,
+                size,
+                value: value.cast_signed(),
+            }));
+        }
+        let mut setters = vec![None; classes.len()];
+        for (index, setting) in settings.iter().enumerate() {
+            let Target::Size(size) = setting.target() else { continue };
+            let is_line = matches!(setting, Setting::Compute { origin: Origin::Line, .. });
+            let replaced = setting.is_made_up() || is_line && from_caller[classes[size.index()]];
+            if !replaced {
+                setters[size.index()] = Some(index);
+            }
+        }
+        Self { program, settings, requirements, classes, setters, extents }
+    }
+
+    /// Whether `size` is named, and set by nothing.
+    fn is_open(&self, size: SizeId) -> bool {
+        self.program.sizes[size].rule == SizeRule::Named && self.setters[size.index()].is_none()
+    }
+
+    /// The sizes that `size` must equal, itself included.
+    fn peers(&self, size: SizeId) -> impl Iterator<Item = SizeId> {
+        self.program.sizes.ids().filter(move |other| self.classes[other.index()] == self.classes[size.index()])
+    }
+
+    /// An open size that is still `unknown`; if possible, one that no other guess will bring with it.
+    fn next_to_guess(&self, unknown: impl Fn(SizeId) -> bool) -> Option<SizeId> {
+        let open = self.program.sizes.ids().filter(|&size| unknown(size) && self.is_open(size));
+        open.min_by_key(|&size| !self.peers(size).all(|peer| self.is_open(peer)))
+    }
+
+    /// The usual value of a size, which depends on the most dimensions of any stream that it has a say in.
+    fn default_size(&self, size: SizeId) -> u32 {
+        let same = |other: SizeId| self.classes[other.index()] == self.classes[size.index()];
+        let follows = |&other: &SizeId| match &self.program.sizes[other].rule {
+            SizeRule::Derived(formula) => same(other) || sizes_of(formula).any(same),
+            _ => same(other),
+        };
+        let shapes = self.program.streams.values().iter().map(|stream| &stream.shape);
+        let dimensions = shapes.filter(|shape| shape.iter().any(follows)).map(Vec::len).max();
+        DEFAULT_SIZES[dimensions.unwrap_or(1) - 1]
+    }
+
+    /// The name of what is guessed.
+    fn name(&self, guess: Guess) -> String {
+        match guess {
+            Guess::Size(size, _) => self.program.sizes[size].name.to_string(),
+            Guess::Scalar(setting, _) => target::name(self.program, self.settings[setting].target()),
+        }
+    }
+}
+
+/// The sizes that a formula reads.
+fn sizes_of(formula: &Formula) -> impl Iterator<Item = SizeId> {
+    formula.bindings.iter().filter_map(|binding| if let Binding::Size(size) = binding { Some(*size) } else { None })
+}

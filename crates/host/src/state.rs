@@ -1,0 +1,163 @@
+//! One instance's driver, as its worker keeps it, with the rules for what a host may do.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cgis_driver::diagnostic::Place;
+use cgis_driver::wording::listed;
+use cgis_driver::{Driver, Setup, colour, target};
+use cgis_exec::Watch;
+use cgis_ir::{Access, Flow, Program, StreamView, Target};
+
+use crate::data::{self, Item, Purpose};
+use crate::{CancelToken, Device, Error, KernelTime, Picture, Result, sizes};
+
+/// How long an instance that can be stopped waits for its device when it is dropped.
+const LAST_WAIT: Duration = Duration::from_secs(10);
+
+/// A program with its data.
+pub(crate) struct State {
+    pub(crate) program: Arc<Program>,
+    pub(crate) driver: Driver,
+    /// The leaves of `extern in` data that nothing has given a value.
+    pub(crate) unset: Vec<Target>,
+    token: Option<CancelToken>,
+    deadline: Option<Instant>,
+}
+
+/// The leaves of all `extern in` data.
+fn inputs(program: &Program) -> Vec<Target> {
+    let inputs = target::globals(program, |access| access == Access::Extern(Flow::In));
+    inputs.iter().flat_map(|input| target::leaves(program, input)).collect()
+}
+
+impl State {
+    /// Sets aside the data, all zero, and compiles the kernels.
+    pub(crate) fn new(device: &Device, program: &Arc<Program>, given: &[(&str, usize)]) -> Result<Self> {
+        let sizes = sizes::from_names(program, given, &[])?;
+        let driver = Driver::new(&device.inner, program, &sizes, Setup::default());
+        let driver = driver.map_err(|error| Error::from_device(error, Some(program)))?;
+        Ok(Self { program: program.clone(), driver, unset: inputs(program), token: None, deadline: None })
+    }
+
+    /// Does `work` with the driver, and gives a failure its place in the program.
+    pub(crate) fn drive<T>(&mut self, work: impl FnOnce(&mut Driver) -> cgis_exec::Result<T>) -> Result<T> {
+        work(&mut self.driver).map_err(|error| Error::from_device(error, Some(&self.program)))
+    }
+
+    /// Goes on with other sizes, and with all data whose shape is the same.
+    pub(crate) fn resize(&mut self, given: &[(&str, usize)]) -> Result<()> {
+        let old = self.driver.sizes().to_vec();
+        let new = sizes::from_names(&self.program, given, &old)?;
+        if new == old {
+            return Ok(());
+        }
+        self.drive(|driver| driver.resize(&new))?;
+        let mut unset = inputs(&self.program);
+        unset.retain(|leaf| {
+            let is_resized =
+                target::sizes(&self.program, leaf).iter().any(|size| new[size.index()] != old[size.index()]);
+            is_resized || self.unset.contains(leaf)
+        });
+        self.unset = unset;
+        Ok(())
+    }
+
+    pub(crate) fn set_cancel_token(&mut self, token: Option<CancelToken>) {
+        self.token = token;
+        self.update_watch();
+    }
+
+    pub(crate) fn set_deadline(&mut self, deadline: Option<Instant>) {
+        self.deadline = deadline;
+        self.update_watch();
+    }
+
+    fn can_be_stopped(&self) -> bool {
+        self.token.is_some() || self.deadline.is_some()
+    }
+
+    fn update_watch(&mut self) {
+        let watch = self.token.as_ref().map_or_else(Watch::default, |token| Watch::with_flag(token.0.clone()));
+        self.driver.set_watch(watch.with_deadline(self.deadline));
+        self.driver.set_guard(self.can_be_stopped().then_some(Duration::MAX));
+    }
+
+    /// The sizes of some data; a scalar has none.
+    pub(crate) fn shape(&self, data: &Target) -> Vec<usize> {
+        self.driver.shape(data).into_iter().map(|size| size as usize).collect()
+    }
+
+    /// The data `name`, if such items fit it.
+    fn fitting(&self, name: &str, purpose: Purpose, item: Item, count: Option<usize>) -> Result<Target> {
+        let data = data::find(&self.program, name, purpose)?;
+        item.check(name, target::ty(&self.program, &data), self.shape(&data).iter().product(), count)?;
+        Ok(data)
+    }
+
+    /// Sets some data to the words of `count` items.
+    pub(crate) fn set(&mut self, name: &str, item: Item, count: usize, words: &[u32]) -> Result<()> {
+        let data = self.fitting(name, Purpose::Set, item, Some(count))?;
+        self.drive(|driver| driver.write(&data, words))?;
+        self.unset.retain(|leaf| !target::overlap(leaf, &data));
+        Ok(())
+    }
+
+    /// The words of some data, which must make `count` items if there is a count.
+    pub(crate) fn get(&mut self, name: &str, item: Item, count: Option<usize>) -> Result<Vec<u32>> {
+        let data = self.fitting(name, Purpose::Get, item, count)?;
+        self.drive(|driver| driver.read(&data))
+    }
+
+    /// Executes CONTROL once.
+    pub(crate) fn execute(&mut self) -> Result<()> {
+        if self.unset.is_empty() {
+            return self.drive(Driver::execute);
+        }
+        let names: Vec<_> = self.unset.iter().map(|leaf| target::name(&self.program, leaf)).collect();
+        let (program, names) = (&self.program.name, listed(&names));
+        Err(Error::usage(format!("`{program}` cannot execute before all its `extern in` data is set; set {names}")))
+    }
+
+    /// What the last `show` displayed.
+    pub(crate) fn picture(&mut self) -> Result<Option<Picture>> {
+        let array = self.drive(Driver::picture)?;
+        Ok(self.program.show.as_ref().zip(array).map(|(show, array)| {
+            let [width, height] = array.picture_size().map(|side| side as usize);
+            Picture { width, height, pixels: colour::pixels(&self.program, show, &array) }
+        }))
+    }
+
+    /// Waits for the device, and hands over the times so far.
+    pub(crate) fn finish(&mut self) -> Result<Vec<KernelTime>> {
+        let timings = self.drive(Driver::finish)?;
+        let kernels = self.program.kernels.values().iter().zip(timings.kernels).filter(|(kernel, _)| kernel.reported);
+        let times = kernels.map(|(kernel, time)| KernelTime {
+            name: kernel.name.to_string(),
+            line: Place::in_program(&self.program, kernel.span).start.line,
+            launches: time.launches,
+            time: Duration::try_from_secs_f64(time.ms / 1e3).unwrap_or_default(),
+        });
+        Ok(times.collect())
+    }
+
+    /// The `extern` stream, or the field of one, that `name` stands for.
+    pub(crate) fn stream(&self, name: &str) -> Result<StreamView> {
+        match data::find(&self.program, name, Purpose::Refer)? {
+            Target::Stream(view) => Ok(view),
+            Target::Scalar(_) | Target::Size(_) => {
+                Err(Error::usage(format!("`{name}` is a scalar, but only streams are shared or borrowed")))
+            }
+        }
+    }
+}
+
+impl Drop for State {
+    /// A driver that is dropped while the device is busy would keep the device open for ever.
+    fn drop(&mut self) {
+        // A launch that was cancelled may still be running, and the watch must not cut this wait short.
+        let deadline = self.can_be_stopped().then(|| Instant::now() + LAST_WAIT);
+        self.driver.set_watch(Watch::default().with_deadline(deadline));
+        drop(self.driver.finish());
+    }
+}

@@ -1,0 +1,92 @@
+//! The steps of CONTROL.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Id, KernelId, ScalarId, Span, StreamView};
+
+pub type StepId = Id<Step>;
+
+/// A statement of CONTROL.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Step {
+    /// No other step of the program has it.
+    pub id: StepId,
+    /// That of an `if` or a loop is its head alone.
+    pub span: Span,
+    pub kind: StepKind,
+}
+
+/// What a step does.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum StepKind {
+    Launch(KernelId),
+    /// Takes the picture that [`crate::Program::show`] describes, as the stream is now.
+    Show,
+    /// Exchanges the contents of two streams of one type and shape.
+    Swap(StreamView, StreamView),
+    /// The condition is a `bool` that an earlier launch has set.
+    If {
+        condition: ScalarId,
+        accept: Vec<Step>,
+        reject: Vec<Step>,
+    },
+    /// Repeats `test`, `body` and `step`, until a `Break` or a `BreakUnless` in any of them.
+    Loop {
+        /// A round counts once it is past these. A `do` loop has none, and tests in `step`.
+        test: Vec<Step>,
+        body: Vec<Step>,
+        step: Vec<Step>,
+        /// As that of a [`crate::Loop`].
+        max_count: Option<u32>,
+    },
+    /// A loop's own test: leaves the loop unless a `bool`, which an earlier launch has set, is true.
+    BreakUnless(ScalarId),
+    Break,
+    /// Goes on with the innermost loop's `step`.
+    Continue,
+    /// Ends this execution.
+    Return,
+}
+
+impl StepKind {
+    /// The blocks directly inside it, in order.
+    pub fn blocks(&self) -> Vec<&[Step]> {
+        match self {
+            Self::If { accept, reject, .. } => vec![accept, reject],
+            Self::Loop { test, body, step, .. } => vec![test, body, step],
+            Self::Launch(_)
+            | Self::Show
+            | Self::Swap(..)
+            | Self::BreakUnless(_)
+            | Self::Break
+            | Self::Continue
+            | Self::Return => Vec::new(),
+        }
+    }
+
+    /// The same blocks, to be changed.
+    pub fn blocks_mut(&mut self) -> Vec<&mut Vec<Step>> {
+        match self {
+            Self::If { accept, reject, .. } => vec![accept, reject],
+            Self::Loop { test, body, step, .. } => vec![test, body, step],
+            Self::Launch(_)
+            | Self::Show
+            | Self::Swap(..)
+            | Self::BreakUnless(_)
+            | Self::Break
+            | Self::Continue
+            | Self::Return => Vec::new(),
+        }
+    }
+}
+
+/// All steps at any depth, each before those inside it.
+pub fn flatten(steps: &[Step]) -> Vec<&Step> {
+    let mut all = Vec::new();
+    let mut pending: Vec<&Step> = steps.iter().rev().collect();
+    while let Some(step) = pending.pop() {
+        all.push(step);
+        pending.extend(step.kind.blocks().into_iter().flatten().rev());
+    }
+    all
+}

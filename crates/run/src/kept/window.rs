@@ -1,0 +1,186 @@
+//! Parts of kept data, downsampled: as values, as ranges, or as a PNG. Errors are sentences for the user.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::Path;
+
+use cgis_data::picture;
+use cgis_driver::colour::colour;
+use cgis_project::files;
+use serde_json::Value;
+
+use super::{Kept, KeptStream, Picture, number, number_json};
+
+/// The colour of a value that is not finite.
+const MAGENTA: [u8; 3] = [255, 0, 255];
+
+/// Rows and columns of elements.
+pub struct Plane<'a> {
+    stream: &'a KeptStream,
+    words: &'a [u32],
+    /// The width and the height.
+    pub size: [u32; 2],
+    /// The picture that it is a part of, if any.
+    picture: Option<&'a Picture>,
+}
+
+/// A rectangle of a [`Plane`], divided into buckets. Each pair has x first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    pub origin: [u32; 2],
+    pub size: [u32; 2],
+    pub buckets: [u32; 2],
+}
+
+impl Kept {
+    /// A plane of a stream, or else of a frame of the picture.
+    pub fn plane(&self, stream: Option<&str>, frame: Option<usize>, plane: u32) -> Result<Plane<'_>, String> {
+        let picture = self.picture.as_ref().filter(|_| stream.is_none());
+        let stream = match stream {
+            Some(name) => (self.streams.iter().find(|stream| stream.name == name))
+                .ok_or_else(|| format!("the run has no output stream `{name}`"))?,
+            None => &picture.ok_or("the run has shown no picture")?.last,
+        };
+        let (name, earlier) = (&stream.name, picture.map_or(&[][..], |picture| &picture.earlier));
+        let last = stream.words.as_ref().ok_or_else(|| format!("`{name}` did not fit into the memory for results"))?;
+        let words = match frame.unwrap_or(earlier.len()) {
+            frame if frame > earlier.len() => return Err(format!("the last frame of `{name}` is {}", earlier.len())),
+            frame => earlier.get(frame).map_or(last, |(_, words)| words),
+        };
+        let size = [0, 1].map(|axis| stream.shape.get(axis).copied().unwrap_or(1));
+        let mut planes = words.0.chunks(size[0] as usize * size[1] as usize * usize::from(stream.ty.width));
+        let count = planes.len();
+        let words = planes.nth(plane as usize).ok_or_else(|| format!("the last plane of `{name}` is {}", count - 1))?;
+        Ok(Plane { stream, words, size, picture })
+    }
+}
+
+impl Grid {
+    /// The same rectangle in at most `most` buckets, with both axes thinned alike.
+    pub fn at_most(mut self, most: u32) -> Self {
+        let [columns, rows] = self.buckets;
+        let excess = f64::from(columns) * f64::from(rows) / f64::from(most);
+        if excess > 1.0 {
+            let rows = ((f64::from(rows) / excess.sqrt()) as u32).clamp(1, most);
+            self.buckets = [columns.min(most / rows), rows];
+        }
+        self
+    }
+
+    /// The columns and the rows of each bucket, row by row.
+    fn cells(self) -> impl Iterator<Item = [Range<usize>; 2]> {
+        let along = move |axis: usize| {
+            let [origin, size, buckets] = [self.origin, self.size, self.buckets].map(|pair| u64::from(pair[axis]));
+            let edge = move |bucket| (origin + bucket * size / buckets) as usize;
+            (0..buckets).map(move |bucket| edge(bucket)..edge(bucket + 1))
+        };
+        along(1).flat_map(move |rows| along(0).map(move |columns| [columns, rows.clone()]))
+    }
+}
+
+impl Plane<'_> {
+    /// The part of a rectangle that lies in the plane, in at most so many buckets.
+    pub fn grid(&self, origin: [u32; 2], size: [u32; 2], most: [u32; 2]) -> Result<Grid, String> {
+        let size = [0, 1].map(|axis| size[axis].min(self.size[axis].saturating_sub(origin[axis])));
+        let buckets = [0, 1].map(|axis| most[axis].min(size[axis]));
+        if buckets.contains(&0) {
+            let (name, [width, height]) = (&self.stream.name, self.size);
+            return Err(format!("the window has none of the {width} × {height} elements of `{name}`"));
+        }
+        Ok(Grid { origin, size, buckets })
+    }
+
+    /// For each component, its value in the middle of each bucket.
+    pub fn values(&self, grid: Grid) -> Value {
+        let base = self.stream.ty.base;
+        let component = |index: usize| -> Value {
+            self.middles(grid).map(|element| number_json(base, number(base, element[index]))).collect()
+        };
+        (0..self.components()).map(component).collect()
+    }
+
+    /// For each component, its least value in each bucket; and the same for its greatest. A NaN counts only among NaNs.
+    pub fn ranges(&self, grid: Grid) -> [Value; 2] {
+        let (base, components) = (self.stream.ty.base, self.components());
+        let mut ends = [(); 2].map(|()| vec![Vec::new(); components]);
+        for [columns, rows] in grid.cells() {
+            for index in 0..components {
+                let words =
+                    rows.clone().flat_map(|row| self.row(row, columns.clone())[index..].iter().step_by(components));
+                let values = words.map(|&word| number(base, word));
+                let range = values.fold([f64::NAN; 2], |[least, greatest], x| [least.min(x), greatest.max(x)]);
+                ends.iter_mut().zip(range).for_each(|(end, value)| end[index].push(number_json(base, value)));
+            }
+        }
+        ends.map(Value::from)
+    }
+
+    /// A PNG with a pixel for each bucket: in the picture's colours, or a colour map of a stream's component.
+    pub fn png(&self, grid: Grid, component: usize) -> Result<Vec<u8>, String> {
+        let KeptStream { name, ty, range, .. } = self.stream;
+        if component >= self.components() {
+            return Err(format!("the last component of `{name}` is {}", self.components() - 1));
+        }
+        let [least, greatest] = range.unwrap_or_default();
+        let colour = |element: &[u32]| match (self.picture, number(ty.base, element[component])) {
+            (Some(picture), _) => colour(ty.base, picture.channels, element),
+            (None, value) if !value.is_finite() => MAGENTA,
+            (None, value) => colorous::VIRIDIS
+                .eval_continuous((value - least) / (greatest - least).max(f64::MIN_POSITIVE))
+                .into_array(),
+        };
+        let (pixels, mut png): (Vec<[u8; 3]>, _) = (self.middles(grid).map(colour).collect(), Vec::new());
+        picture::encode(&mut png, grid.buckets, pixels.as_flattened(), png::Compression::Fast)
+            .map_err(|error| format!("cannot make a PNG of `{name}`: {error}"))?;
+        Ok(png)
+    }
+
+    /// The same with a pixel for each element.
+    pub fn whole_png(&self, component: usize) -> Result<Vec<u8>, String> {
+        self.png(Grid { origin: [0, 0], size: self.size, buckets: self.size }, component)
+    }
+
+    /// Writes that to a file, whole or not at all.
+    pub fn save(&self, component: usize, path: &Path) -> Result<(), String> {
+        picture::check_name(path).map_err(|fault| fault.message)?;
+        let png = self.whole_png(component)?;
+        files::write_whole(path, |out| out.write_all(&png)).map_err(|fault| fault.message)
+    }
+
+    fn middles(&self, grid: Grid) -> impl Iterator<Item = &[u32]> {
+        grid.cells().map(|[columns, rows]| {
+            let column = columns.start.midpoint(columns.end);
+            self.row(rows.start.midpoint(rows.end), column..column + 1)
+        })
+    }
+
+    /// The words of some elements of one row.
+    fn row(&self, row: usize, columns: Range<usize>) -> &[u32] {
+        let offset = |column| (row * self.size[0] as usize + column) * self.components();
+        &self.words[offset(columns.start)..offset(columns.end)]
+    }
+
+    fn components(&self) -> usize {
+        self.stream.ty.width.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn buckets_cover_each_element_once() {
+        for (size, buckets) in (1..20).flat_map(|size| (1..=size).map(move |buckets| (size, buckets))) {
+            let cells = Grid { origin: [3, 0], size: [size, 1], buckets: [buckets, 1] }.cells();
+            let columns = cells.map(|[columns, _]| columns).inspect(|columns| assert!(!columns.is_empty()));
+            assert!(columns.flatten().eq(3..3 + size as usize));
+        }
+    }
+
+    #[test]
+    fn too_many_buckets_are_thinned() {
+        let thinned = |buckets| Grid { origin: [0, 0], size: buckets, buckets }.at_most(100).buckets;
+        assert_eq!([[40, 40], [1000, 1], [1, 1000], [20, 5]].map(thinned), [[10, 10], [100, 1], [1, 100], [20, 5]]);
+    }
+}

@@ -1,0 +1,31 @@
+//! Does a program's `//@` runs, and reports on them. Internal to cgis, with no stable API.
+//!
+//! [`compile`] a run, hand it to a [`Runner`], and get a [`Report`] with its times, its results and its verdicts.
+
+mod compile;
+mod inputs;
+mod kept;
+mod lines;
+mod options;
+mod overrides;
+mod pack;
+mod profile;
+mod report;
+mod runner;
+mod shader;
+mod suite;
+
+pub use cgis_hir::{Request, Runnable};
+
+pub use crate::compile::{Compiled, compile, compile_expecting, compile_in};
+pub use crate::inputs::solve;
+pub use crate::kept::{Kept, KeptStream, Plane};
+pub use crate::lines::{COUNTS_NOTE, FileCounts, LineCounts};
+pub use crate::options::{DEFAULT_TIMEOUT, Repeat, RunOptions};
+pub use crate::overrides::{COMMAND_LINE, Overrides};
+pub use crate::pack::{PackKernel, PackReport, PackStore, PackUse, pack, pack_file};
+pub use crate::profile::{Limit, Limits, Remark, measure_devices};
+pub use crate::report::{KernelReport, Preview, Report, Times, Verdict, rounded};
+pub use crate::runner::{Executor, Progress, Runner, exit_now};
+pub use crate::shader::Specialized;
+pub use crate::suite::{Suite, Test, suite};

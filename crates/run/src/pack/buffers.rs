@@ -1,0 +1,49 @@
+//! The report for the back ends that run programs.
+
+use cgis_driver::diagnostic::Fallible;
+use cgis_exec::Traffic;
+use cgis_hir::packing::Drawing;
+use cgis_hir::{Profile, Runnable};
+use cgis_ir::{Buffer, BufferId, Layout, Slot, StreamView, shape};
+
+use super::report::{Cost, Extent, PackFigures, PackKernel, PackReport, PackStore, Seat, Sites};
+use crate::inputs;
+
+/// The bytes in a component.
+const WORD: u32 = 4;
+
+/// The buffers of the program's run, with the sizes that the run would have.
+pub(super) fn report(runnable: &Runnable, profile: Profile) -> Fallible<PackReport> {
+    let program = &runnable.program;
+    let solution = inputs::solve(runnable, None)?;
+    let (layout, sites) = (Layout::new(&program.streams), Sites::new(program));
+    let store = |(id, buffer): (BufferId, &Buffer)| {
+        let leaf = |slot: &Slot| {
+            let offsets = slot.offsets.iter().map(|offset| offset * WORD).collect();
+            sites.leaf(StreamView { global: slot.stream, fields: slot.path.clone() }, Seat::Offsets(offsets))
+        };
+        let elements = shape::count(&buffer.shape, &solution.sizes);
+        let (name, stride) = (buffer.name.clone(), buffer.stride * WORD);
+        let extent = Extent { name, elements, stride, bytes: buffer.bytes(&solution.sizes) };
+        let (leaves, drawing) = (layout.tenants(id).map(leaf).collect(), Drawing::buffer(program, &layout, id));
+        PackStore { size: drawing.size.clone(), group: buffer.group, buffer: Some(extent), leaves, drawing }
+    };
+    let kernel = |traffic: Traffic| {
+        let indices = |buffers: &[BufferId]| buffers.iter().map(|buffer| buffer.index()).collect();
+        let cost = Cost::Buffers {
+            copied: indices(&traffic.copied),
+            needed_bytes: traffic.needed,
+            moved_bytes: traffic.moved,
+        };
+        PackKernel::new(&sites, traffic.kernel, indices(&traffic.read), indices(&traffic.written), cost)
+    };
+    let sizes = solution.named_sizes(program);
+    let generated = sizes.iter().map(|(name, _)| name.clone()).filter(|it| solution.generated.contains(it)).collect();
+    Ok(PackReport {
+        program: program.name.to_string(),
+        profile: profile.name(),
+        figures: PackFigures::Buffers { sizes, generated },
+        stores: layout.buffers.iter().map(store).collect(),
+        kernels: cgis_exec::traffic(program.clone(), &solution.sizes).into_iter().map(kernel).collect(),
+    })
+}

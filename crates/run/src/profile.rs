@@ -1,0 +1,166 @@
+//! Why a kernel takes its time: how near it comes to the device's limits, and what else stands out.
+
+mod cache;
+mod limits;
+mod remarks;
+
+use std::fmt;
+
+use cgis_hir::Runnable;
+
+pub use self::limits::{Limits, measure_devices};
+pub use self::remarks::Remark;
+use crate::report::{KernelReport, Report};
+
+/// The time of a launch, in milliseconds, below which most of it is the cost of launching.
+const LEAST_MS: f64 = 0.015;
+
+/// A launch with fewer bytes and fewer operations than this cannot keep any device busy.
+const LEAST_WORK: f64 = 65536.0;
+
+/// A share above this is more than an error of measurement.
+const BEYOND_LIMIT: f64 = 1.05;
+
+/// However steady the repeats, a smaller part of a time than this is noise.
+const LEAST_CHANGE: f64 = 0.03;
+
+/// The spread of a time that was not repeated often enough to have one, as a part of it.
+const ASSUMED_SPREAD: f64 = 0.25;
+
+/// One of the two things that a device can do only so fast.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    Copy,
+    Arithmetic,
+}
+
+impl Limit {
+    /// The name in reports.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Copy => "copy",
+            Self::Arithmetic => "arithmetic",
+        }
+    }
+
+    /// So many bytes or operations a second, as in `3.0 TB/s`.
+    pub fn rate(self, per_second: f64) -> String {
+        let steps = [999.5e3, 999.5e6, 999.5e9].iter().filter(|&&bound| per_second >= bound).count();
+        let value = per_second / [1e3, 1e6, 1e9, 1e12][steps];
+        let unit = if self == Self::Copy { "B" } else { "op" };
+        format!("{value:.0$} {1}{unit}/s", usize::from(value < 9.95), ["k", "M", "G", "T"][steps])
+    }
+}
+
+/// How near a kernel comes to a limit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reach {
+    pub limit: Limit,
+    /// Bytes or operations.
+    pub per_second: f64,
+    /// 1 is the limit.
+    pub share: f64,
+}
+
+impl Reach {
+    /// As in `3.0 TB/s`.
+    pub fn rate(&self) -> String {
+        self.limit.rate(self.per_second)
+    }
+
+    /// As in `98% of copy`.
+    pub fn nearness(&self) -> String {
+        let cached = if self.limit == Limit::Copy && self.share > BEYOND_LIMIT { ", from cache" } else { "" };
+        let percent = self.share * 100.0;
+        let percent = if percent < 0.5 { "<1".into() } else { format!("{percent:.0}") };
+        format!("{percent}% of {}{cached}", self.limit.name())
+    }
+}
+
+impl fmt::Display for Reach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} · {}", self.rate(), self.nearness())
+    }
+}
+
+impl KernelReport {
+    /// Whether its time is that of its work, rather than that of being launched.
+    pub(crate) fn is_measurable(&self) -> bool {
+        let slight = (self.bytes as f64) < LEAST_WORK && self.operations.is_some_and(|count| count < LEAST_WORK);
+        self.launches > 0 && !slight && self.ms / self.launches as f64 >= LEAST_MS
+    }
+}
+
+impl Report {
+    /// How near a kernel comes to each limit for which its work is known.
+    pub fn reaches(&self, kernel: &KernelReport) -> Vec<Reach> {
+        let Some(limits) = self.limits.filter(|_| kernel.is_measurable()) else { return Vec::new() };
+        let reach = |limit, amount: f64, most: f64| {
+            let per_second = amount * kernel.launches as f64 / kernel.ms * 1e3;
+            Reach { limit, per_second, share: per_second / most }
+        };
+        let arithmetic = kernel.operations.map(|count| reach(Limit::Arithmetic, count, limits.operations_per_second));
+        [reach(Limit::Copy, kernel.bytes as f64, limits.bytes_per_second)].into_iter().chain(arithmetic).collect()
+    }
+
+    /// The same for the nearer limit.
+    pub fn reach(&self, kernel: &KernelReport) -> Option<Reach> {
+        self.reaches(kernel).into_iter().max_by(|a, b| a.share.total_cmp(&b.share))
+    }
+
+    /// By what part a kernel's time has grown since an earlier run, if the two compare and it is more than noise.
+    pub fn change(&self, kernel: &KernelReport, (earlier, old): (&Self, &KernelReport)) -> Option<f64> {
+        let alike = (&self.device, &self.sizes, self.guarded) == (&earlier.device, &earlier.sizes, earlier.guarded)
+            && (kernel.launches, kernel.clock) == (old.launches, old.clock);
+        let spread = |it: &KernelReport| it.spread_ms.unwrap_or(it.ms * ASSUMED_SPREAD);
+        let noise = (spread(kernel) + spread(old)).max(old.ms * LEAST_CHANGE);
+        let telling = (kernel.is_measurable() || old.is_measurable()) && (kernel.ms - old.ms).abs() > noise;
+        (alike && telling && old.ms > 0.0).then(|| kernel.ms / old.ms - 1.0)
+    }
+}
+
+/// Gives a report's kernels the operations that their code fixes, and their remarks.
+pub(crate) fn explain(runnable: &Runnable, sizes: &[u32], fused: bool, kernels: &mut [KernelReport]) {
+    let fixed = cgis_exec::operations(&runnable.program, sizes);
+    kernels.iter_mut().for_each(|kernel| kernel.operations = kernel.operations.or(fixed[kernel.id.index()]));
+    remarks::add(runnable, sizes, fused, kernels);
+}
+
+#[cfg(test)]
+mod tests {
+    use cgis_exec::Clock;
+    use cgis_ir::{Id, Span};
+
+    use super::*;
+
+    /// A kernel that moves 800 MB.
+    fn kernel(ms: f64, operations: Option<f64>, spread_ms: Option<f64>) -> KernelReport {
+        let (id, span, name) = (Id::new(0), Span { file: Id::new(0), start: 0, end: 0 }, String::new());
+        let (clock, bytes, remarks) = (Clock::Gpu, 800_000_000, Vec::new());
+        KernelReport { id, span, name, line: 1, launches: 1, ms, spread_ms, clock, bytes, operations, remarks }
+    }
+
+    #[test]
+    fn the_nearer_limit_is_shown() {
+        let limits = Some(Limits { bytes_per_second: 3e12, operations_per_second: 60e12 });
+        let report = Report { limits, ..Report::default() };
+        let shown = |ms, operations| report.reach(&kernel(ms, operations, None)).map(|it| it.to_string());
+        assert_eq!(shown(0.27, Some(1e8)).unwrap(), "3.0 TB/s · 99% of copy");
+        assert_eq!(shown(2.0, Some(9e10)).unwrap(), "45 Top/s · 75% of arithmetic");
+        assert_eq!(shown(2.0, None).unwrap(), "400 GB/s · 13% of copy");
+        assert_eq!(shown(0.2, None).unwrap(), "4.0 TB/s · 133% of copy, from cache");
+        assert_eq!(shown(0.005, None), None);
+    }
+
+    #[test]
+    fn a_change_must_pass_the_noise_of_like_runs() {
+        let (report, other) = (Report::default(), Report { sizes: vec![("N".into(), 2)], ..Report::default() });
+        let change =
+            |ms, spread, earlier| report.change(&kernel(ms, None, spread), (earlier, &kernel(8.0, None, spread)));
+        assert_eq!(change(10.0, Some(0.5), &report), Some(0.25));
+        assert_eq!(change(10.0, Some(1.5), &report), None);
+        assert_eq!(change(8.1, Some(0.0), &report), None);
+        assert_eq!([change(10.0, None, &report), change(2.0, None, &report)], [None, Some(-0.75)]);
+        assert_eq!(change(10.0, Some(0.5), &other), None);
+    }
+}

@@ -1,0 +1,190 @@
+//! What a run tells its caller.
+
+use cgis_driver::diagnostic::Diagnostic;
+use cgis_driver::value::Value;
+use cgis_driver::wording::counted;
+use cgis_exec::{Clock, DeviceInfo};
+use cgis_hir::{Code, Profile};
+use cgis_ir::{KernelId, Span};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, json};
+
+use crate::kept::Kept;
+use crate::lines::FileCounts;
+use crate::profile::{Limits, Remark};
+
+/// The outcome of a run, good or bad. Any serde format carries it; [`Self::to_json`] is the form that users see.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub program: String,
+    /// The name on the `//@ run` line.
+    pub run: Option<String>,
+    /// Absent if the run failed before it had one.
+    pub device: Option<DeviceInfo>,
+    /// Absent unless the times are explained, and some kernel is large enough to be measured against them.
+    pub limits: Option<Limits>,
+    /// The named sizes.
+    pub sizes: Vec<(String, u32)>,
+    /// How often CONTROL was executed.
+    pub steps: u32,
+    /// The sizes and data that were made up.
+    pub generated: Vec<String>,
+    /// How many runs after a warm-up the times are the medians of; 0 if they are those of the only run.
+    pub repeats: u32,
+    /// Whether the times are those of kernels that loop guards slow down.
+    pub guarded: bool,
+    /// Whether faults were looked for, which slows the kernels too.
+    pub checked: bool,
+    /// How many of the diagnostics are such faults.
+    pub faults: usize,
+    pub time_ms: Times,
+    /// One for each call or matrix step of CONTROL, in text order; empty if the run failed.
+    pub kernels: Vec<KernelReport>,
+    /// The `extern out` and `inout` scalars.
+    pub scalars: Vec<(String, Value)>,
+    /// The `extern out` and `inout` streams, if they were asked for.
+    pub previews: Vec<Preview>,
+    /// One for each `expect` line that was checked. One that does not hold has a diagnostic too.
+    pub verdicts: Vec<Verdict>,
+    /// What each line did, if that was counted.
+    pub lines: Option<Vec<FileCounts>>,
+    /// Empty unless the runner keeps data.
+    pub kept: Kept,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Where the time went, in milliseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Times {
+    /// Opening the device.
+    pub init: f64,
+    pub compile: f64,
+    /// Reading, making, moving and writing data.
+    pub data: f64,
+    /// From the first launch to the end of the last.
+    pub exe: f64,
+    pub overall: f64,
+}
+
+/// What one call or matrix step of CONTROL cost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KernelReport {
+    pub id: KernelId,
+    pub span: Span,
+    pub name: String,
+    /// From 1.
+    pub line: u32,
+    pub launches: u64,
+    /// The total over all launches.
+    pub ms: f64,
+    /// How far the middle half of the repeats lie apart, if there were enough to tell.
+    pub spread_ms: Option<f64>,
+    pub clock: Clock,
+    /// The least that one launch must move.
+    pub bytes: u64,
+    /// Those of one launch, on average, if they are known.
+    pub operations: Option<f64>,
+    pub remarks: Vec<Remark>,
+}
+
+/// Whether an `expect` line held.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// What it looks at.
+    pub name: String,
+    pub span: Span,
+    /// From 1.
+    pub line: u32,
+    pub passed: bool,
+}
+
+/// The start of a stream.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Preview {
+    pub name: String,
+    /// The sizes, the fastest-running first.
+    pub shape: Vec<u32>,
+    /// The first few elements; at least one.
+    pub elements: Vec<Value>,
+}
+
+impl Report {
+    /// Whether the run ended well.
+    pub fn succeeded(&self) -> bool {
+        !self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// Whether the run came to its end, so that it has times and results, if not the expected ones.
+    pub fn completed(&self) -> bool {
+        self.diagnostics.iter().all(|found| !found.is_error() || found.code == Code::Expect.name())
+    }
+
+    /// What a checked run found, in a few words.
+    pub fn outcome_of_checks(&self) -> String {
+        match self.faults {
+            0 => "the checked run found no faults".into(),
+            count => format!("the checked run found {}", counted(count, "fault")),
+        }
+    }
+
+    /// The verdicts, as users see them.
+    pub fn verdicts_json(&self) -> serde_json::Value {
+        let entry =
+            |Verdict { name, line, passed, .. }: &Verdict| json!({"name": name, "line": line, "passed": passed});
+        self.verdicts.iter().map(entry).collect()
+    }
+
+    /// The profile of the back end that ran.
+    pub fn profile(&self) -> Profile {
+        self.device.as_ref().map(DeviceInfo::profile).unwrap_or_default()
+    }
+
+    /// Whether the host timed a kernel that a GPU should have, so that its time includes the launch.
+    pub fn lacks_timestamps(&self, kernel: &KernelReport) -> bool {
+        kernel.clock == Clock::Wall && kernel.launches > 0 && self.profile() != Profile::Cpu
+    }
+
+    /// What `cgis run --format json` prints.
+    pub fn to_json(&self) -> serde_json::Value {
+        let kernels = self.kernels.iter().map(|kernel| {
+            let KernelReport { name, line, launches, ms, clock, bytes, operations, remarks, .. } = kernel;
+            let reach = self.reach(kernel);
+            json!({
+                "name": name,
+                "line": line,
+                "launches": launches,
+                "ms": rounded(*ms),
+                "clock": clock,
+                "bytes": bytes,
+                "operations": operations.map(|count| count.round() as u64),
+                "limit": reach.map(|reach| reach.limit.name()),
+                "of_limit": reach.map(|reach| rounded(reach.share)),
+                "remarks": remarks,
+            })
+        });
+        let Times { init, compile, data, exe, overall } = self.time_ms;
+        let [init, compile, data, exe, overall] = [init, compile, data, exe, overall].map(rounded);
+        json!({
+            "program": self.program,
+            "run": self.run,
+            "device": self.device,
+            "limits": self.limits,
+            "sizes": self.sizes.iter().map(|(name, size)| (name.clone(), (*size).into())).collect::<Map<_, _>>(),
+            "steps": self.steps,
+            "generated": self.generated,
+            "repeats": self.repeats,
+            "guarded": self.guarded,
+            "time_ms": Times { init, compile, data, exe, overall },
+            "kernels": kernels.collect::<Vec<_>>(),
+            "scalars": self.scalars.iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
+            "expectations": self.verdicts_json(),
+            "lines": self.lines.as_ref().map(|files| files.iter().flat_map(FileCounts::to_json).collect::<Vec<_>>()),
+            "diagnostics": self.diagnostics.iter().map(Diagnostic::to_json).collect::<Vec<_>>(),
+        })
+    }
+}
+
+/// A figure as JSON has it, with six decimals: milliseconds to the nanosecond.
+pub fn rounded(figure: f64) -> f64 {
+    (figure * 1e6).round() / 1e6
+}

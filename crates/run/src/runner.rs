@@ -1,0 +1,246 @@
+//! Runs programs, one after the other, on a device that stays open.
+
+mod compare;
+mod expect;
+mod faults;
+mod job;
+mod keep;
+mod pass;
+mod progress;
+mod recorder;
+mod results;
+mod saves;
+
+use std::cell::{Cell, RefCell};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use cgis_driver::Driver;
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
+use cgis_driver::failure;
+use cgis_driver::sizes::{self, Setting};
+use cgis_driver::wording::listed;
+use cgis_exec::{Backend, Device, ErrorKind, Watch, ms_since};
+use cgis_hir::{Code, Runnable, STACK_SIZE};
+use cgis_ir::Program;
+
+pub(crate) use self::faults::in_library;
+use self::job::{Event, Job};
+pub use self::progress::Progress;
+use self::results::Outcome;
+use self::saves::Save;
+use crate::inputs;
+use crate::options::{DEFAULT_TIMEOUT, RunOptions};
+use crate::profile::{self, Limits};
+use crate::report::{KernelReport, Report};
+
+/// How long past a deadline a device may take to say by itself where it stands.
+const GRACE: Duration = Duration::from_millis(1500);
+
+/// Takes the place of [`Driver::execute`] in a run, as a debugger does.
+pub trait Executor: Send {
+    /// Executes CONTROL once.
+    fn execute(&mut self, driver: &mut Driver) -> cgis_exec::Result<()>;
+}
+
+/// Runs programs, and keeps the device and its compiled kernels from one run to the next.
+#[derive(Default)]
+pub struct Runner {
+    /// The open device, with the options that chose it.
+    open: Option<((Backend, Option<String>), Device)>,
+    stuck: bool,
+    keeps: bool,
+    /// For the next run only.
+    executor: Option<Box<dyn Executor>>,
+}
+
+impl Runner {
+    /// A runner that has not opened a device yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The same, but it fills [`Report::kept`].
+    pub fn keeping() -> Self {
+        Self { keeps: true, ..Self::default() }
+    }
+
+    /// A runner whose first run leaves each execution of CONTROL to `executor`.
+    pub fn with_executor(executor: Box<dyn Executor>) -> Self {
+        Self { executor: Some(executor), ..Self::default() }
+    }
+
+    /// Runs a program. With a time-out in force it returns soon after that, even if the device never answers.
+    pub fn run(&mut self, runnable: &Runnable, options: &RunOptions, mut progress: impl FnMut(Progress)) -> Report {
+        let start = Instant::now();
+        let run = runnable.run.name.as_ref().map(ToString::to_string);
+        let mut report = Report { program: runnable.program.name.to_string(), run, ..Report::default() };
+        if let Err(fault) = self.attempt(runnable, options, &mut progress, &mut report) {
+            report.diagnostics.push(*fault);
+        }
+        report.time_ms.overall = ms_since(start);
+        let wants_limits = options.explain && report.kernels.iter().any(KernelReport::is_measurable);
+        if let Some((_, device)) = self.open.as_ref().filter(|_| wants_limits) {
+            report.limits = Limits::of(device, || progress(Progress::Measuring));
+            if device.is_unusable() {
+                self.abandon();
+            }
+        }
+        report
+    }
+
+    /// Whether a run was given up on while the device was still busy. Only ending the process stops that work.
+    pub fn is_stuck(&self) -> bool {
+        self.stuck
+    }
+
+    fn attempt(
+        &mut self,
+        runnable: &Runnable,
+        options: &RunOptions,
+        progress: impl FnMut(Progress),
+        report: &mut Report,
+    ) -> Fallible<()> {
+        let start = Instant::now();
+        let saves = saves::plan(&runnable.program, options)?;
+        let mut runnable = runnable.clone();
+        if options.fuse {
+            let mut observed = runnable.run.observed_streams();
+            observed.extend(saves.iter().filter_map(Save::stream));
+            runnable.program = cgis_driver::fuse(&runnable.program, &observed);
+        }
+        let program = &runnable.program;
+        let settings = inputs::gather(&runnable, options.inputs.as_deref())?;
+        report.diagnostics.extend(settings.iter().filter_map(Setting::doubt).cloned());
+        let solution = sizes::solve(program, &settings, &runnable.run.requirements)?;
+        report.sizes = solution.named_sizes(program);
+        report.generated.clone_from(&solution.generated);
+        let wanted = expect::gather(&runnable, options, &solution)?;
+        report.time_ms.data = ms_since(start);
+
+        let timeout = options.timeout.or((!report.generated.is_empty()).then_some(DEFAULT_TIMEOUT));
+        let choice = (options.backend, options.device.clone());
+        let device = self.open.take().filter(|(chosen, _)| *chosen == choice).map(|(_, device)| device);
+        let (watch, (events, receiver)) = (Watch::default(), mpsc::channel());
+        let options = RunOptions { timeout, ..options.clone() };
+        let sizes = solution.sizes.clone();
+        let job = Job {
+            runnable: runnable.clone(),
+            executor: RefCell::new(self.executor.take()),
+            options: options.clone(),
+            keeps: self.keeps && !options.is_probed(),
+            settings,
+            solution,
+            wanted,
+            saves,
+            deadline: Cell::new(None),
+            watch: watch.clone(),
+            events,
+        };
+        let thread = std::thread::Builder::new().name("cgis-run".into()).stack_size(STACK_SIZE);
+        thread.spawn(move || job.run(device)).map_err(|error| {
+            Diagnostic::error(Code::Limit, Place::of_program(program), format!("cannot start the run: {error}"))
+        })?;
+        match self.supervise(&receiver, choice, progress, report) {
+            Some(Ok(outcome)) => {
+                let delivered = outcome.deliver(&runnable, &options, report);
+                if options.explain {
+                    profile::explain(&runnable, &sizes, options.fuse, &mut report.kernels);
+                }
+                delivered
+            }
+            Some(Err(error)) => Err(diagnose(program, error, timeout, &report.generated).into()),
+            None => {
+                let overdue = watch.with_deadline(Some(Instant::now())).check(program);
+                watch.cancel();
+                Ok(overdue.map_err(|error| diagnose(program, error, timeout, &report.generated))?)
+            }
+        }
+    }
+
+    /// Follows a job until its thread ends. There is no result if it stayed silent past its deadline.
+    fn supervise(
+        &mut self,
+        events: &Receiver<Event>,
+        choice: (Backend, Option<String>),
+        mut progress: impl FnMut(Progress),
+        report: &mut Report,
+    ) -> Option<cgis_exec::Result<Outcome>> {
+        let (mut deadline, mut result) = (None::<Instant>, None);
+        loop {
+            let left =
+                deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).saturating_add(GRACE));
+            match events.recv_timeout(left.unwrap_or(Duration::MAX)) {
+                Ok(Event::Progress(phase)) => progress(phase),
+                Ok(Event::Deadline(next)) => deadline = next,
+                Ok(Event::Opened(device, ms)) => {
+                    (report.device, report.time_ms.init) = (Some(device.info().clone()), ms);
+                    self.open = Some((choice.clone(), device));
+                }
+                Ok(Event::Done(done)) => {
+                    result = Some(*done);
+                    if self.open.as_ref().is_some_and(|(_, device)| device.is_unusable()) {
+                        break;
+                    }
+                    deadline = Some(Instant::now());
+                }
+                Err(RecvTimeoutError::Disconnected) => return result,
+                Err(RecvTimeoutError::Timeout) => break,
+            }
+        }
+        self.abandon();
+        result
+    }
+
+    /// Gives up a busy device. Dropping it would wait for it.
+    fn abandon(&mut self) {
+        tracing::debug!("giving up a device that is still busy");
+        std::mem::forget(self.open.take());
+        self.stuck = true;
+    }
+}
+
+/// Ends the process without its exit handlers. A driver's would wait for the work of a stuck [`Runner`].
+pub fn exit_now(status: i32) -> ! {
+    #[allow(unsafe_code, reason = "the standard library always runs the handlers")]
+    unsafe extern "C" {
+        safe fn _exit(status: i32) -> !;
+    }
+    cgis_project::files::abandon_drafts();
+    _exit(status)
+}
+
+/// The diagnostic for a failure on the device.
+fn diagnose(
+    program: &Program,
+    mut error: cgis_exec::Error,
+    timeout: Option<Duration>,
+    generated: &[String],
+) -> Diagnostic {
+    if let (ErrorKind::Timeout | ErrorKind::Cancelled, Some(timeout)) = (error.kind, timeout) {
+        error.message += &format!(" (the time-out is {} s", timeout.as_secs_f64());
+        if !generated.is_empty() {
+            let verb = if generated.len() == 1 { "was" } else { "were" };
+            error.message += &format!(", and {} {verb} made up", listed(generated));
+        }
+        error.message += ")";
+        error.help.get_or_insert_with(|| match generated {
+            [] => "if it only needs longer, raise the time-out".into(),
+            _ => "give real inputs in `//@` lines or, if it only needs longer, raise the time-out".into(),
+        });
+    }
+    failure::diagnose(program, error)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_that_stays_silent_past_its_deadline_is_left_behind() {
+        let (mut runner, (events, receiver)) = (Runner::new(), mpsc::channel());
+        events.send(Event::Deadline(Some(Instant::now()))).unwrap();
+        assert!(runner.supervise(&receiver, (Backend::Auto, None), drop, &mut Report::default()).is_none());
+        assert!(runner.is_stuck());
+    }
+}

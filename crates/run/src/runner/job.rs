@@ -1,0 +1,179 @@
+//! The part of a run that touches the device. It has a thread of its own, so that it can be left behind.
+
+use std::cell::{Cell, RefCell};
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
+
+use cgis_data::picture;
+use cgis_driver::failure::catch;
+use cgis_driver::sizes::{Setting, Solution};
+use cgis_driver::{Driver, Setup};
+use cgis_exec::{Device, Probes, Result, Watch};
+use cgis_hir::Runnable;
+
+use super::expect::Wanted;
+use super::pass::{Pass, Purpose};
+use super::recorder::Recorder;
+use super::results::Outcome;
+use super::saves::Save;
+use super::{Executor, Progress, keep, ms_since};
+use crate::kept::Kept;
+use crate::options::{Repeat, RunOptions};
+
+/// However short the time-out, opening the device and compiling may take this long, and so may reading the results.
+const SETUP_TIME: Duration = Duration::from_secs(10);
+
+/// A warm-up that takes longer than this is not repeated automatically.
+const LONG_RUN: Duration = Duration::from_secs(2);
+
+/// Automatic repeats go on while there are fewer than so many, and they have taken less than so long, in any row.
+const AUTOMATIC: [(usize, Duration); 3] =
+    [(1, Duration::MAX), (5, Duration::from_millis(800)), (21, Duration::from_millis(30))];
+
+/// The fewest runs whose median does not mind one that is cold.
+pub(super) const ROBUST_COUNT: u32 = 3;
+
+/// A run whose inputs are all known.
+pub(super) struct Job {
+    pub(super) runnable: Runnable,
+    pub(super) executor: RefCell<Option<Box<dyn Executor>>>,
+    /// Its `timeout` is the one in force.
+    pub(super) options: RunOptions,
+    /// Whether to keep the data for an editor.
+    pub(super) keeps: bool,
+    pub(super) settings: Vec<Setting>,
+    pub(super) solution: Solution,
+    pub(super) wanted: Vec<Wanted>,
+    pub(super) saves: Vec<Save>,
+    pub(super) deadline: Cell<Option<Instant>>,
+    pub(super) watch: Watch,
+    pub(super) events: Sender<Event>,
+}
+
+/// What a job tells the thread that waits for it.
+pub(super) enum Event {
+    Progress(Progress),
+    /// When to stop waiting, from now on.
+    Deadline(Option<Instant>),
+    /// The device, and the milliseconds that it took to open.
+    Opened(Device, f64),
+    /// After this, the job only frees its memory.
+    Done(Box<Result<Outcome>>),
+}
+
+impl Job {
+    /// Does the run, on `device` if there is one.
+    pub(super) fn run(self, device: Option<Device>) {
+        // Freeing the driver's memory can take a while, so it outlives the report.
+        let mut driver = None;
+        let result = catch(|| self.make_passes(driver.insert(self.open(device)?)));
+        self.tell(Event::Done(Box::new(result)));
+    }
+
+    /// Executes CONTROL once.
+    pub(super) fn execute(&self, driver: &mut Driver) -> Result<()> {
+        match &mut *self.executor.borrow_mut() {
+            Some(executor) => executor.execute(driver),
+            None => driver.execute(),
+        }
+    }
+
+    /// Says what the job is busy with.
+    pub(super) fn report(&self, progress: Progress) {
+        self.tell(Event::Progress(progress));
+    }
+
+    fn tell(&self, event: Event) {
+        // Nobody listens to a job that was given up.
+        let _ = self.events.send(event);
+    }
+
+    /// Starts the clock on the time-out, stretched to at least `least`.
+    fn allow(&self, least: Duration) -> Watch {
+        self.resume(self.options.timeout.map(|timeout| timeout.max(least)))
+    }
+
+    /// Stops the clock on the time-out, and returns the time that is left.
+    pub(super) fn pause(&self) -> Option<Duration> {
+        self.tell(Event::Deadline(None));
+        self.deadline.take().map(|deadline| deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// Starts the clock, with so much time left.
+    pub(super) fn resume(&self, left: Option<Duration>) -> Watch {
+        let deadline = left.and_then(|left| Instant::now().checked_add(left));
+        self.deadline.set(deadline);
+        self.tell(Event::Deadline(deadline));
+        self.watch.with_deadline(deadline)
+    }
+
+    /// How long guarded loops may take in the first pass. A warm-up has guards anyway, since they count operations.
+    fn patience(&self) -> Option<Duration> {
+        let counts = self.options.explain && self.options.repeat != Repeat::Once;
+        self.options.timeout.or(counts.then_some(Duration::MAX))
+    }
+
+    /// A driver with its kernels compiled.
+    fn open(&self, device: Option<Device>) -> Result<Driver> {
+        let (start, watch) = (Instant::now(), self.allow(SETUP_TIME));
+        let open = || {
+            self.report(Progress::Opening);
+            Device::open(self.options.backend, self.options.device.as_deref())
+        };
+        let device = device.map_or_else(open, Ok)?;
+        self.tell(Event::Opened(device.clone(), ms_since(start)));
+        self.report(Progress::Compiling);
+        let probes =
+            self.options.is_probed().then_some(Probes { faults: self.options.checked, counts: self.options.lines });
+        Driver::new(
+            &device,
+            &self.runnable.program,
+            &self.solution.sizes,
+            Setup { watch, guard: self.patience(), probes },
+        )
+    }
+
+    /// Makes all passes, and reads the results of the last.
+    fn make_passes(&self, driver: &mut Driver) -> Result<Outcome> {
+        driver.set_watch(self.allow(Duration::ZERO));
+        let guarded = self.patience().is_some() && driver.needs_guard();
+        let mut recorder = self.options.show.as_deref().filter(|path| picture::is_film(path)).map(Recorder::new);
+        let mut warm_ups = vec![Pass::first(self, driver, recorder.as_mut())?];
+        let mut repeats = Vec::new();
+        if self.wants_repeat(&warm_ups[0], &repeats) {
+            // The same inputs give the same loops, which have now been seen to end.
+            driver.set_guard(None);
+            driver.compile()?;
+            if guarded && matches!(self.options.repeat, Repeat::Times(count) if count < ROBUST_COUNT) {
+                warm_ups.push(Pass::again(self, driver, Purpose::WarmUp)?);
+            }
+            while self.wants_repeat(&warm_ups[0], &repeats) {
+                repeats.push(Pass::again(self, driver, Purpose::Result)?);
+            }
+        }
+        self.report(Progress::Saving);
+        driver.set_watch(self.allow(SETUP_TIME));
+        let mut kept = if self.keeps { keep::read(self, driver)? } else { Kept::default() };
+        let (steps, duration) = (warm_ups[0].steps, warm_ups[0].duration);
+        let outcome = Outcome::read(self, driver, guarded && repeats.is_empty(), warm_ups, repeats, recorder)?;
+        if let Some(picture) = &mut kept.picture {
+            driver.set_watch(self.allow(Duration::ZERO));
+            picture.earlier = keep::film(self, driver, steps, duration);
+        }
+        Ok(outcome.with(kept))
+    }
+
+    fn wants_repeat(&self, warm_up: &Pass, repeats: &[Pass]) -> bool {
+        match self.options.repeat {
+            Repeat::Once => false,
+            Repeat::Times(count) => repeats.len() < count as usize,
+            Repeat::Auto => {
+                let spent: Duration = repeats.iter().map(|pass| pass.duration).sum();
+                // Repeats that nobody asked for must not run into the time-out.
+                let in_time = self.options.timeout.is_none_or(|timeout| spent + warm_up.duration * 4 < timeout / 2);
+                let more = AUTOMATIC.iter().any(|&(count, time)| repeats.len() < count && spent < time);
+                warm_up.duration <= LONG_RUN && in_time && more
+            }
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! One pass through a run: the inputs, then the steps.
+
+use std::time::{Duration, Instant};
+
+use cgis_driver::Driver;
+use cgis_driver::sizes::Setting;
+use cgis_exec::{Findings, Result, Timings};
+use cgis_ir::Target;
+
+use super::job::Job;
+use super::recorder::Recorder;
+use super::{Progress, expect, ms_since};
+use crate::options::Repeat;
+
+/// The most steps of a run that has an `until` and no `steps`.
+const DEFAULT_STEP_CAP: u32 = 100_000;
+
+/// The time between two reports of progress.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Is called after a step, with the number of steps so far.
+type AfterStep<'a> = &'a mut dyn FnMut(&mut Driver, u32) -> Result<()>;
+
+/// What one pass did, and what it cost.
+pub(super) struct Pass {
+    pub(super) steps: u32,
+    /// Whether it ended at the cap on steps, with its `until` still false.
+    pub(super) capped: bool,
+    /// Those of CONTROL, but for `compile_ms`, which is that of the inputs' kernels too.
+    pub(super) timings: Timings,
+    /// Setting the inputs, without compiling.
+    pub(super) load_ms: f64,
+    /// All of it, without compiling.
+    pub(super) duration: Duration,
+    /// For the first pass, what the expressions of the `expect` lines came to.
+    pub(super) expected: Vec<Option<Vec<u32>>>,
+    /// For the first pass, what its probes have seen.
+    pub(super) findings: Findings,
+}
+
+/// What a pass is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    WarmUp,
+    Result,
+}
+
+impl Pass {
+    /// Makes a new driver's first pass, which also works out the expected values and takes an animation's frames.
+    pub(super) fn first(job: &Job, driver: &mut Driver, mut recorder: Option<&mut Recorder>) -> Result<Self> {
+        let compiled_at_start = driver.finish()?.compile_ms;
+        let start = Instant::now();
+        job.report(Progress::Loading);
+        set_scalars(job, driver)?;
+        set_streams(job, driver)?;
+        let compiled_for_inputs = driver.finish()?.compile_ms;
+        let load_ms = (ms_since(start) - compiled_for_inputs).max(0.0);
+        let expected = expect::compute(job, driver)?;
+        let compiled_to_expect = if expected.is_empty() { 0.0 } else { driver.finish()?.compile_ms };
+
+        let stepping = Instant::now();
+        let purpose = if job.options.repeat == Repeat::Once { Purpose::Result } else { Purpose::WarmUp };
+        let ending = step(job, driver, purpose, &mut |driver, done| match &mut recorder {
+            Some(recorder) => recorder.follow(job, driver, done),
+            None => Ok(()),
+        })?;
+        let timings = match recorder {
+            Some(recorder) => recorder.end(job, driver)?,
+            None => driver.finish()?,
+        };
+        let mut pass = Self::new(ending, timings, load_ms, stepping);
+        pass.timings.compile_ms += compiled_at_start + compiled_for_inputs + compiled_to_expect;
+        Ok(Self { expected, findings: driver.findings(), ..pass })
+    }
+
+    /// Makes another pass from the same inputs.
+    pub(super) fn again(job: &Job, driver: &mut Driver, purpose: Purpose) -> Result<Self> {
+        let start = Instant::now();
+        reload(job, driver)?;
+        let compiled_before = driver.finish()?.compile_ms;
+        let load_ms = ms_since(start);
+
+        let stepping = Instant::now();
+        let ending = step(job, driver, purpose, &mut |_, _| Ok(()))?;
+        let mut pass = Self::new(ending, driver.finish()?, load_ms, stepping);
+        pass.timings.compile_ms += compiled_before;
+        Ok(pass)
+    }
+
+    /// A pass that has just ended, and whose steps began at `stepping`.
+    fn new((steps, capped): (u32, bool), timings: Timings, load_ms: f64, stepping: Instant) -> Self {
+        let duration = Duration::from_secs_f64((load_ms + ms_since(stepping) - timings.compile_ms).max(0.0) / 1e3);
+        Self { steps, capped, timings, load_ms, duration, expected: Vec::new(), findings: Findings::default() }
+    }
+}
+
+/// Makes a pass that is not timed, and may be looked at after each step.
+pub(super) fn replay(job: &Job, driver: &mut Driver, after: AfterStep) -> Result<()> {
+    reload(job, driver)?;
+    step(job, driver, Purpose::Result, after).map(drop)
+}
+
+/// Puts the data back as it was before the first step.
+fn reload(job: &Job, driver: &mut Driver) -> Result<()> {
+    let inputs = job.settings.iter().filter_map(|setting| match setting.target() {
+        Target::Stream(view) => Some(view),
+        Target::Size(_) | Target::Scalar(_) => None,
+    });
+    let swapped: Vec<_> = job.runnable.run.swaps.iter().flat_map(|(a, b)| [a, b]).collect();
+    let has_streams = driver.rewind(&inputs.collect::<Vec<_>>(), &swapped)?;
+    set_scalars(job, driver)?;
+    if has_streams { Ok(()) } else { set_streams(job, driver) }
+}
+
+fn set_scalars(job: &Job, driver: &mut Driver) -> Result<()> {
+    for (scalar, words) in job.runnable.program.scalars.ids().zip(&job.solution.scalars) {
+        driver.write(Target::Scalar(scalar.into()), words)?;
+    }
+    Ok(())
+}
+
+fn set_streams(job: &Job, driver: &mut Driver) -> Result<()> {
+    for setting in job.settings.iter().filter(|setting| matches!(setting.target(), Target::Stream(_))) {
+        match setting {
+            Setting::Fill { kernel, .. } => driver.launch(*kernel)?,
+            Setting::Load { datum, .. } => driver.write(&datum.target, &datum.array.words)?,
+            Setting::Compute { .. } => unreachable!("a formula sets no stream"),
+        }
+    }
+    Ok(())
+}
+
+/// Executes CONTROL as often as the run says. Returns how often that was, and whether the cap ended it.
+fn step(job: &Job, driver: &mut Driver, purpose: Purpose, after: AfterStep) -> Result<(u32, bool)> {
+    let run = &job.runnable.run;
+    let total = run.steps.unwrap_or(if run.until.is_some() { DEFAULT_STEP_CAP } else { 1 });
+    let mut told: Option<Instant> = None;
+    for done in 0..total {
+        if told.is_none_or(|told| told.elapsed() >= PROGRESS_INTERVAL) {
+            told = Some(Instant::now());
+            job.report(Progress::Running {
+                done,
+                total,
+                open: run.until.is_some(),
+                warm_up: purpose == Purpose::WarmUp,
+            });
+        }
+        job.execute(driver)?;
+        run.swaps.iter().try_for_each(|(a, b)| driver.swap(a, b))?;
+        after(driver, done + 1)?;
+        if let Some(until) = &run.until
+            && driver.evaluate(&until.formula, until.span)? != [0]
+        {
+            return Ok((done + 1, false));
+        }
+    }
+    Ok((total, run.until.is_some()))
+}

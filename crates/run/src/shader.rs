@@ -1,0 +1,92 @@
+//! A program's shaders, and which of them belongs to a place in the source.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cgis_driver::diagnostic::{Fallible, Place};
+use cgis_driver::failure::diagnose;
+use cgis_exec::KernelSource;
+use cgis_hir::{Profile, Runnable};
+use cgis_ir::{Kernel, Program, Span, Work};
+
+use crate::inputs;
+
+/// A program as a GPU would be given it for one run. Each kind of generated code is a method.
+pub struct Specialized {
+    pub program: Arc<Program>,
+    pub sizes: Vec<u32>,
+}
+
+impl Specialized {
+    /// The program with the sizes that its run would have, and with fused calls if the run is to `fuse` them.
+    pub fn new(runnable: &Runnable, fuse: bool) -> Fallible<Self> {
+        let sizes = inputs::solve(runnable, None)?.sizes;
+        let mut program = runnable.program.with_hints(Profile::Wgpu);
+        if fuse {
+            program = cgis_driver::fuse(&program, &runnable.run.observed_streams());
+        }
+        Ok(Self { program, sizes })
+    }
+
+    /// The shader of each kernel of CONTROL.
+    pub fn shaders(&self) -> Fallible<Vec<KernelSource>> {
+        Ok(cgis_exec::wgsl(&self.program, &self.sizes).map_err(|error| diagnose(&self.program, error))?)
+    }
+
+    /// All shaders, one after the other.
+    pub fn wgsl(&self) -> Fallible<String> {
+        Ok(self.listing(self.shaders()?))
+    }
+
+    /// The code of some kernels, each under a comment that names its call.
+    fn listing(&self, sources: Vec<KernelSource>) -> String {
+        let sections = sources.into_iter().map(|source| {
+            let kernel = &self.program.kernels[source.kernel];
+            let line = Place::in_program(&self.program, kernel.span).start.line;
+            format!("// ---- {}, line {line} ----\n\n{}\n", kernel.name, source.text.trim_end())
+        });
+        sections.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The shader of the call at `offset` or on its line, or else the first that reaches the procedure there.
+    pub fn shader_at(&self, file: &Path, offset: u32) -> Fallible<Option<KernelSource>> {
+        Ok(shader_at(&self.program, &self.shaders()?, file, offset))
+    }
+}
+
+fn shader_at(program: &Program, shaders: &[KernelSource], file: &Path, offset: u32) -> Option<KernelSource> {
+    let (id, source) = program.sources.files.iter().find(|(_, source)| source.path == file)?;
+    let (before, after) = source.text.split_at_checked(offset as usize)?;
+    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1) as u32;
+    let line_end = offset + after.find('\n').unwrap_or(after.len()) as u32;
+    [(offset, offset), (line_start, line_end)].into_iter().find_map(|(start, end)| {
+        let touches = |span: Span| span.file == id && span.start <= end && start <= span.end;
+        let kernels = || shaders.iter().map(|shader| (shader, &program.kernels[shader.kernel]));
+        let call = kernels().find(|(_, kernel)| kernel.reported && call_spans(program, kernel).any(touches));
+        let reaches = reaching(program, touches);
+        let caller = kernels().find(|(_, kernel)| match &kernel.work {
+            Work::Map(launch) => reaches[launch.function.index()],
+            Work::Fold { elements, combine, .. } => reaches[elements.function.index()] || reaches[combine.index()],
+            Work::Product { .. } => false,
+        });
+        call.or(caller).map(|(shader, _)| shader.clone())
+    })
+}
+
+/// Where the calls of a kernel stand. Those that were fused into it are the statements of its glue.
+fn call_spans(program: &Program, kernel: &Kernel) -> impl Iterator<Item = Span> {
+    let glue = kernel.work.launch().map(|launch| &program.sources.functions[launch.function.index()]);
+    glue.into_iter().flat_map(|glue| glue.statements.iter().copied()).chain([kernel.span])
+}
+
+/// For each function, whether it is or calls a procedure whose text is `wanted`.
+fn reaching(program: &Program, wanted: impl Fn(Span) -> bool) -> Vec<bool> {
+    let mut reaches: Vec<bool> = Vec::new();
+    for (function, source) in program.functions.values().iter().zip(&program.sources.functions) {
+        let parts = source.statements.iter().chain(&source.scopes).filter(|part| part.file == source.span.file);
+        let whole = Span { end: parts.map(|part| part.end).fold(source.span.end, u32::max), ..source.span };
+        let calls_one = function.callees.values().iter().any(|callee| reaches[callee.index()]);
+        reaches.push(calls_one || (!source.glue && wanted(whole)));
+    }
+    reaches
+}
