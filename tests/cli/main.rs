@@ -21,6 +21,7 @@ mod header;
 mod layers;
 mod limits;
 mod lines;
+mod logging;
 mod manual;
 mod new;
 mod pack;

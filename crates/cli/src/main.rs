@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod console;
 mod listing;
+mod logging;
 mod output;
 mod packing;
 mod progress;
@@ -29,6 +30,7 @@ const USAGE: u8 = 2;
 
 fn main() -> ExitCode {
     quieten_mesa();
+    logging::start();
     let command = match Cli::read() {
         Ok(command) => command,
         Err(error) => return refuse(&error),

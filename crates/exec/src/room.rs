@@ -2,9 +2,8 @@
 //!
 //! Linux grants memory that it does not have, and kills the process that goes on to use it. So we ask first.
 
-use std::fs;
-
 use cgis_ir::{BufferId, Span};
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use crate::plan::Plan;
 use crate::{Error, ErrorKind, Result};
@@ -14,8 +13,13 @@ const TRIFLE: u64 = 64 << 20;
 
 /// Fails if the machine lacks `bytes` for `what`, which is declared at `span`.
 pub(crate) fn check(bytes: u64, what: impl FnOnce() -> (String, Span)) -> Result<()> {
-    let Some(free) = (bytes > TRIFLE).then(free_bytes).flatten().filter(|free| bytes > *free) else { return Ok(()) };
-    let ((what, span), [needed, free]) = (what(), [bytes, free].map(gib));
+    // Other systems refuse what they do not have, or make swap space as it is needed.
+    if bytes <= TRIFLE || !cfg!(target_os = "linux") {
+        return Ok(());
+    }
+    let Some(free) = free_bytes().filter(|&free| free < bytes) else { return Ok(()) };
+    let (what, span) = what();
+    let [needed, free] = [bytes, free].map(gib);
     let message = format!("there is no memory for {what}: that takes {needed}, but this machine has {free} free");
     Err(Error::new(ErrorKind::Limit, message).help("use smaller sizes").at(span))
 }
@@ -37,15 +41,11 @@ fn gib(bytes: u64) -> String {
 
 /// The memory that this process can still get, if the system tells.
 fn free_bytes() -> Option<u64> {
-    let read = |path| fs::read_to_string(path).unwrap_or_default();
-    free_in(&read("/proc/meminfo"), &read("/sys/fs/cgroup/memory.max"))
-}
-
-/// The same from the text of the machine's figures, and that of a container's ceiling.
-fn free_in(figures: &str, ceiling: &str) -> Option<u64> {
-    let kib = |name| figures.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse().ok());
-    let (memory, swap): (u64, u64) = (kib("MemAvailable:")?, kib("SwapFree:").unwrap_or(0));
-    Some((memory << 10).min(ceiling.trim().parse().unwrap_or(u64::MAX)) + (swap << 10))
+    let system =
+        System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything())).ok()?;
+    // A container's own figure for free memory counts its cache of files as taken, so only its ceiling is used.
+    let ceiling = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    Some(system.available_memory().min(ceiling) + system.free_swap())
 }
 
 #[cfg(test)]
@@ -53,10 +53,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn swap_counts_and_a_container_has_its_own_ceiling() {
-        let figures = "MemTotal:  900 kB\nMemAvailable:   8 kB\nSwapFree: 2 kB\n";
-        assert_eq!(free_in(figures, "max\n"), Some(10_240));
-        assert_eq!(free_in(figures, "1000\n"), Some(3048));
-        assert_eq!(free_in("", ""), None);
+    fn the_system_tells_how_much_is_free() {
+        let free = free_bytes().unwrap();
+        assert!((TRIFLE..1 << 50).contains(&free), "{free}");
     }
 }

@@ -34,6 +34,7 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Result<Value, String>> {
     if (input.take(length).read_to_end(&mut body)? as u64) < length {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
+    tracing::trace!("read {}", String::from_utf8_lossy(&body));
     let message = serde_json::from_slice(&body).or_else(|_| serde_json::from_str(&mend(&body)));
     Ok(message.map_err(|error| format!("the message is not JSON: {error}")))
 }
@@ -41,6 +42,7 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Result<Value, String>> {
 /// Writes one message.
 pub fn write(output: &mut impl Write, message: &Value) -> io::Result<()> {
     let body = message.to_string();
+    tracing::trace!("writing {body}");
     output.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())?;
     output.flush()
 }

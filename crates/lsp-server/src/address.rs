@@ -2,35 +2,43 @@
 
 use std::path::{Path, PathBuf};
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tower_lsp_server::ls_types::Uri;
+use url::Url;
 
-/// What is escaped in the URI of a path.
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
+/// What may not stand bare in a URI's path, besides everything outside ASCII.
+const FORBIDDEN: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b'<')
+    .add(b'>')
+    .add(b'[')
+    .add(b'\\')
+    .add(b']')
+    .add(b'^')
+    .add(b'`')
+    .add(b'{')
+    .add(b'|')
+    .add(b'}');
 
 /// A document's identity, whichever way its URI is spelled.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Address {
     /// A place on disk, where there need not be a file yet.
     Path(PathBuf),
-    /// An untitled buffer, or a document of some other scheme.
+    /// An untitled buffer, a document of some other scheme, or a file that no path of this system leads to.
     Virtual(String),
 }
 
 impl Address {
     /// The address of `uri`.
     pub(crate) fn of(uri: &Uri) -> Self {
-        if !uri.scheme().as_str().eq_ignore_ascii_case("file") {
-            return Self::Virtual(uri.as_str().to_owned());
+        let url = Url::parse(uri.as_str()).ok().filter(|url| url.scheme() == "file");
+        match url.and_then(|url| url.to_file_path().ok()) {
+            Some(path) => Self::Path(path),
+            None => Self::Virtual(uri.as_str().to_owned()),
         }
-        let mut path = uri.path().decode().to_string_lossy().into_owned();
-        let host = uri.authority().map_or("", |authority| authority.host());
-        if !matches!(host, "" | "localhost") {
-            path = format!("//{host}{path}");
-        } else if cfg!(windows) {
-            path = with_drive(path);
-        }
-        Self::Path(path.into())
     }
 
     /// The place on disk, if there is one.
@@ -41,25 +49,20 @@ impl Address {
 
 /// The URI of an absolute path.
 pub(crate) fn file_uri(path: &Path) -> Option<Uri> {
-    if cfg!(windows) && path.is_absolute() { windows_uri(path.to_str()?) } else { Uri::from_file_path(path) }
+    // A URL may hold a bare `[` or `|`, but a URI may not.
+    escape(Url::from_file_path(path).ok()?.as_str()).parse().ok()
 }
 
-/// The same on Windows. `Uri::from_file_path` knows neither network shares nor the prefix `\\?\` of long paths.
-fn windows_uri(path: &str) -> Option<Uri> {
-    let path = path.replace('\\', "/");
-    let rest = match path.strip_prefix("//?/") {
-        Some(long) => long.strip_prefix("UNC/").map_or_else(|| format!("/{long}"), Into::into),
-        None => path.strip_prefix("//").map_or_else(|| format!("/{path}"), Into::into),
-    };
-    format!("file://{}", utf8_percent_encode(&rest, ESCAPED)).parse().ok()
-}
-
-/// Turns `/c:/a` into `C:/a`.
-fn with_drive(path: String) -> String {
-    match path.as_bytes() {
-        [b'/', drive, b':', ..] => format!("{}{}", drive.to_ascii_uppercase() as char, &path[2..]),
-        _ => path,
+/// Escapes what may not stand bare in a URI. Escapes that are there already stay as they are.
+pub(crate) fn escape(uri: &str) -> String {
+    let mut parts = uri.split('%');
+    let mut escaped = utf8_percent_encode(parts.next().unwrap_or_default(), FORBIDDEN).to_string();
+    for part in parts {
+        let is_escape = part.get(..2).is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
+        escaped += if is_escape { "%" } else { "%25" };
+        escaped.extend(utf8_percent_encode(part, FORBIDDEN));
     }
+    escaped
 }
 
 #[cfg(test)]
@@ -72,20 +75,19 @@ mod tests {
 
     #[test]
     fn spellings_of_one_place_agree() {
-        assert_eq!(of("file:///a%20b/%23%c3%a9.cgis"), Address::Path("/a b/#é.cgis".into()));
-        assert_eq!(of("file://localhost/a"), of("FILE:/a"));
+        assert_eq!(of("file://localhost/C:/a"), of("FILE:/C:/a"));
         assert_eq!(of("file:///C%3A/a"), of("file:///C:/a"));
-        assert_eq!(with_drive("/c:/a".into()), "C:/a");
+        let path = of("file:///C:/a%20b/%23%c3%a9.cgis").into_path().unwrap();
+        assert!(path.ends_with("a b/#é.cgis"), "{path:?}");
     }
 
     #[test]
-    fn drives_and_shares_of_windows_have_uris() {
-        for (paths, uri) in [
-            ([r"C:\a b\#.cgis", r"\\?\C:\a b\#.cgis"], "file:///C%3A/a%20b/%23.cgis"),
-            ([r"\\host\share\a.cgis", r"\\?\UNC\host\share\a.cgis"], "file://host/share/a.cgis"),
-        ] {
-            assert_eq!(paths.map(|path| windows_uri(path).unwrap().as_str().to_owned()), [uri; 2]);
+    fn any_path_comes_back_from_its_uri() {
+        for name in ["a b", "#é?", "[x]|^{}`", "100%", "%20", "a+b@c;d"] {
+            let path = std::env::temp_dir().join(name).join("p.cgis");
+            assert_eq!(Address::of(&file_uri(&path).unwrap()), Address::Path(path));
         }
+        assert_eq!(file_uri(Path::new("relative.cgis")), None);
     }
 
     #[test]

@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use cgis_driver::loader::DiskLoader;
 use cgis_ide::{Loader, Workspace};
 use cgis_project::discover::workspace_sources;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 /// A file's time and length, if it exists.
@@ -28,23 +29,23 @@ struct Seen {
 impl Disk {
     /// Sets the workspace's folders.
     pub(crate) fn set_folders(&self, folders: Vec<PathBuf>) {
-        let mut seen = self.seen();
+        let mut seen = self.0.lock();
         (seen.folders, seen.listing) = (folders, None);
     }
 
     /// Has the workspace listed again when that is next needed.
     pub(crate) fn forget_listing(&self) {
-        self.seen().listing = None;
+        self.0.lock().listing = None;
     }
 
     /// The files that have changed since they were read, or since this last named them.
     pub(crate) fn changed_files(&self) -> Vec<PathBuf> {
-        let stamps = self.seen().stamps.clone();
+        let stamps = self.0.lock().stamps.clone();
         let mut changed = Vec::new();
         for (path, old) in stamps {
             let new = stamp(&path);
             if new != old {
-                self.seen().stamps.insert(path.clone(), new);
+                self.0.lock().stamps.insert(path.clone(), new);
                 changed.push(path);
             }
         }
@@ -53,22 +54,18 @@ impl Disk {
 
     /// Lists the workspace again, if its listing is in use, and says whether that changed.
     pub(crate) fn relist(&self) -> bool {
-        let Some(old) = self.seen().listing.clone() else { return false };
+        let Some(old) = self.0.lock().listing.clone() else { return false };
         self.list() != old
     }
 
     fn list(&self) -> Arc<[PathBuf]> {
-        let folders = self.seen().folders.clone();
+        let folders = self.0.lock().folders.clone();
         let listing: Arc<[PathBuf]> = workspace_sources(&folders).into();
-        let mut seen = self.seen();
+        let mut seen = self.0.lock();
         if seen.folders == folders {
             seen.listing = Some(listing.clone());
         }
         listing
-    }
-
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -80,14 +77,14 @@ impl Loader for Disk {
     fn read(&self, path: &Path) -> Result<String, String> {
         // Stamped first, so that a write during the read counts as a change.
         let stamp = stamp(path);
-        self.seen().stamps.insert(path.to_owned(), stamp);
+        self.0.lock().stamps.insert(path.to_owned(), stamp);
         DiskLoader.read(path)
     }
 }
 
 impl Workspace for Disk {
     fn paths(&self) -> Arc<[PathBuf]> {
-        let listing = self.seen().listing.clone();
+        let listing = self.0.lock().listing.clone();
         listing.unwrap_or_else(|| self.list())
     }
 }

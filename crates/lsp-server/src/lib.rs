@@ -26,7 +26,7 @@ mod transport;
 mod view;
 mod watch;
 
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader};
 use std::process::ExitCode;
 
 use cgis_ide::STACK_SIZE;
@@ -50,15 +50,10 @@ pub fn work() -> ExitCode {
     on_big_stack(run::child::work)
 }
 
-/// Writes a line to standard error. Unlike `eprintln!`, this does not panic if the editor has closed that.
-fn log(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
-}
-
 fn on_big_stack(main: fn() -> io::Result<ExitCode>) -> ExitCode {
     let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(main);
     thread.and_then(|thread| thread.join().unwrap_or(Ok(ExitCode::FAILURE))).unwrap_or_else(|error| {
-        log(&format!("error: {error}"));
+        tracing::error!("{error}");
         ExitCode::FAILURE
     })
 }

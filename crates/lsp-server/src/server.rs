@@ -1,8 +1,9 @@
 //! The server's state, and the two ways to it: change it at once, or read a snapshot on another thread.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use cgis_ide::{AnalysisHost, File};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::watch;
 use tower_lsp_server::Client;
@@ -70,13 +71,13 @@ impl Server {
 
     /// The state, for a glance. Changes go through [`Self::change`].
     pub(crate) fn state(&self) -> impl std::ops::Deref<Target = State> {
-        self.lock()
+        self.state.lock()
     }
 
     /// Changes the state, which wakes whatever follows it.
     pub(crate) fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         self.revision.send_modify(|revision| *revision += 1);
-        change(&mut self.lock())
+        change(&mut self.state.lock())
     }
 
     /// Tells of each later change of the state.
@@ -157,7 +158,7 @@ impl Server {
 
     /// Asks the editor for the configuration.
     pub(crate) async fn fetch_configuration(&self) {
-        self.lock().configurations += 1;
+        self.state.lock().configurations += 1;
         let asked = self.state().configurations;
         let item = ConfigurationItem { scope_uri: None, section: Some(SECTION.into()) };
         if let Ok(answers) = self.client.configuration(vec![item]).await
@@ -168,7 +169,7 @@ impl Server {
     }
 
     fn view(&self) -> View {
-        let state = self.lock();
+        let state = self.state.lock();
         View {
             analysis: state.host.snapshot(),
             documents: state.documents.clone(),
@@ -178,10 +179,6 @@ impl Server {
             results: state.results.clone(),
             revision: self.revision(),
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use tempfile::{NamedTempFile, TempDir};
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{MessageType, ShowDocumentParams};
@@ -21,12 +21,12 @@ pub(crate) struct Gallery(Mutex<Option<TempDir>>);
 impl Gallery {
     /// Removes the folder.
     pub(crate) fn clear(&self) {
-        *self.folder() = None;
+        *self.0.lock() = None;
     }
 
     /// Writes a file, in place of any older one of that name.
     fn write(&self, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
-        let mut slot = self.folder();
+        let mut slot = self.0.lock();
         let folder = slot.take().filter(|folder| folder.path().is_dir()).map_or_else(private_folder, Ok)?;
         let folder = slot.insert(folder).path();
         let plain = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "_");
@@ -35,10 +35,6 @@ impl Gallery {
         draft.write_all(bytes)?;
         draft.persist(&path)?;
         Ok(path)
-    }
-
-    fn folder(&self) -> MutexGuard<'_, Option<TempDir>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -125,6 +125,7 @@ fn classify(mut message: Value) -> Incoming {
 
 /// Starts a handler here, and leaves whatever follows its first `await` to a task.
 fn handle<S: LanguageServer>(service: &mut LspService<S>, request: Request, outbox: &Outbox) {
+    tracing::debug!(method = request.method(), "received");
     let (id, outbox) = (request.id().cloned(), outbox.clone());
     // tower-lsp would never answer these.
     if let Some(id) = id.clone().filter(|_| request.method().starts_with("$/")) {

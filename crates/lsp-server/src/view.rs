@@ -44,9 +44,7 @@ impl View {
     pub(crate) fn destination_uri(&self, file: File) -> Option<Uri> {
         self.uri(file).or_else(|| {
             let copy = library::copy(Module::of(self.analysis.db(), file)?);
-            file_uri(
-                &copy.inspect_err(|error| crate::log(&format!("cannot write a copy of the library: {error}"))).ok()?,
-            )
+            file_uri(&copy.inspect_err(|error| tracing::warn!("cannot write a copy of the library: {error}")).ok()?)
         })
     }
 

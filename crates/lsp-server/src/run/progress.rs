@@ -1,7 +1,8 @@
 //! A run's progress bar.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tower_lsp_server::ls_types::*;
 
 use crate::server::Server;
@@ -42,7 +43,7 @@ impl Progress {
 
     /// Says what the run is busy with.
     pub(super) fn report(&self, message: String) {
-        let mut state = self.0.state();
+        let mut state = self.0.state.lock();
         state.message = Some(message);
         if state.begun {
             let (cancellable, message) = (Some(true), state.message.clone());
@@ -52,13 +53,13 @@ impl Progress {
 
     /// Sets the last words.
     pub(super) fn conclude(&self, message: String) {
-        self.0.state().conclusion = Some(message);
+        self.0.state.lock().conclusion = Some(message);
     }
 }
 
 impl Bar {
     fn begin(&self, title: String) {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         state.begun = true;
         let (cancellable, message) = (Some(true), state.message.clone());
         self.send(WorkDoneProgress::Begin(WorkDoneProgressBegin { title, cancellable, message, percentage: None }));
@@ -68,15 +69,11 @@ impl Bar {
         let params = ProgressParams { token: self.token.clone(), value: ProgressParamsValue::WorkDone(step) };
         self.outbox.notify::<notification::Progress>(params);
     }
-
-    fn state(&self) -> MutexGuard<'_, BarState> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for Bar {
     fn drop(&mut self) {
-        let BarState { begun, conclusion, .. } = std::mem::take(&mut *self.state());
+        let BarState { begun, conclusion, .. } = std::mem::take(&mut *self.state.lock());
         if begun {
             self.send(WorkDoneProgress::End(WorkDoneProgressEnd { message: conclusion }));
         }

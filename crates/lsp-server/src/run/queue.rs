@@ -1,13 +1,14 @@
 //! Lets runs use the worker one at a time, so that none disturbs another's times.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use cgis_ide::File;
 use cgis_run::Report;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, WeakShared};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tower_lsp_server::ls_types::ProgressToken;
 
@@ -45,7 +46,7 @@ struct Entry {
 impl Queue {
     /// Queues a job, or joins an equal one that is under way.
     pub(super) fn submit(&self, server: &Server, job: Job, token: Option<ProgressToken>) -> Shared<Outcome> {
-        let mut entries = self.entries();
+        let mut entries = self.entries.lock();
         entries.retain(|entry| entry.outcome.upgrade().is_some());
         let same_run = |entry: &&mut Entry| {
             let kind = |job: &Job| (job.options.checked, job.options.lines);
@@ -86,7 +87,7 @@ impl Queue {
     }
 
     fn cancel_if(&self, wanted: impl Fn(&Entry) -> bool) {
-        self.entries().extract_if(.., |entry| wanted(entry)).for_each(|entry| entry.cancel.notify_one());
+        self.entries.lock().extract_if(.., |entry| wanted(entry)).for_each(|entry| entry.cancel.notify_one());
     }
 
     /// Cancels all runs, and ends the worker.
@@ -95,10 +96,6 @@ impl Queue {
         if let Ok(mut idle) = self.worker.try_lock() {
             *idle = None;
         }
-    }
-
-    fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -123,6 +120,6 @@ async fn carry_out(
         () = cancel.notified() => None,
         report = run => Some(report),
     };
-    server.queue.entries().retain(|entry| !Arc::ptr_eq(&entry.job, &job));
+    server.queue.entries.lock().retain(|entry| !Arc::ptr_eq(&entry.job, &job));
     report.map(|report| server.finish(&job, report, &progress))
 }

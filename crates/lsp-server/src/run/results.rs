@@ -3,13 +3,14 @@
 mod probed;
 mod words;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use cgis_driver::diagnostic;
 use cgis_ide::{
     Baseline, Code, Database, Diagnostic, File, FileRange, KernelId, Label, Profile, Standing, TextRange, TimedCall,
 };
 use cgis_run::{Kept, KernelReport, Report, RunOptions};
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use self::probed::Probed;
@@ -199,8 +200,7 @@ impl Measured {
 
     /// Where the calls are now, and which times still hold. None does once the device or the fusion changes.
     pub(crate) fn standing(&self, view: &View) -> Standing {
-        let cache = || self.compared.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, standing)) = cache().as_ref().filter(|(revision, _)| *revision == view.revision) {
+        if let Some((_, standing)) = self.compared.lock().as_ref().filter(|(revision, _)| *revision == view.revision) {
             return standing.clone();
         }
         let mut standing = view.analysis.standing(&self.baseline);
@@ -209,7 +209,7 @@ impl Measured {
             standing.stale = true;
             standing.calls.iter_mut().for_each(|call| call.stale = true);
         }
-        *cache() = Some((view.revision, standing.clone()));
+        *self.compared.lock() = Some((view.revision, standing.clone()));
         standing
     }
 }

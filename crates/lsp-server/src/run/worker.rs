@@ -71,6 +71,7 @@ impl Worker {
         let (output, child_output) = io::pipe()?;
         let mut command = Command::new(own_binary()?);
         let mut child = command.arg("worker").stdin(Stdio::piped()).stdout(child_output).kill_on_drop(true).spawn()?;
+        tracing::debug!(process = child.id(), "started a worker");
         let orders = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let (sender, replies) = mpsc::unbounded_channel();
         std::thread::Builder::new().stack_size(cgis_ide::STACK_SIZE).spawn(move || {

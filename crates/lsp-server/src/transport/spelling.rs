@@ -1,27 +1,11 @@
 //! Lets through the URIs that editors spell loosely, and spells them the same way in answers.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use tower_lsp_server::ls_types::Uri;
 
-/// What may not stand bare in a URI's path, besides everything outside ASCII.
-const FORBIDDEN: &AsciiSet = &CONTROLS
-    .add(b' ')
-    .add(b'"')
-    .add(b'#')
-    .add(b'<')
-    .add(b'>')
-    .add(b'[')
-    .add(b'\\')
-    .add(b']')
-    .add(b'^')
-    .add(b'`')
-    .add(b'{')
-    .add(b'|')
-    .add(b'}');
+use crate::address::escape;
 
 /// The editor's spelling of each URI that had to be escaped.
 #[derive(Default)]
@@ -33,33 +17,18 @@ impl Spellings {
         each_uri(message, &mut |uri| {
             if uri.parse::<Uri>().is_err() {
                 let loose = std::mem::replace(uri, escape(uri));
-                self.table().insert(uri.clone(), loose);
+                self.0.lock().insert(uri.clone(), loose);
             }
         });
     }
 
     /// Undoes that in an outgoing message.
     pub(super) fn restore(&self, message: &mut Value) {
-        let table = self.table();
+        let table = self.0.lock();
         if !table.is_empty() {
             each_uri(message, &mut |uri| table.get(uri).into_iter().for_each(|loose| uri.clone_from(loose)));
         }
     }
-
-    fn table(&self) -> MutexGuard<'_, FxHashMap<String, String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-fn escape(uri: &str) -> String {
-    let mut parts = uri.split('%');
-    let mut escaped = utf8_percent_encode(parts.next().unwrap_or_default(), FORBIDDEN).to_string();
-    for part in parts {
-        let is_escape = part.get(..2).is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
-        escaped += if is_escape { "%" } else { "%25" };
-        escaped.extend(utf8_percent_encode(part, FORBIDDEN));
-    }
-    escaped
 }
 
 /// Visits the fields that hold a URI, and the keys of a workspace edit's `changes`.

@@ -10,6 +10,7 @@ use cgis_project::cache::cache_folder;
 use cgis_project::files::write_whole;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 use super::Limits;
 
@@ -33,12 +34,15 @@ pub(super) fn key(device: &Device) -> String {
     let adapter = device.as_wgpu().map(|(device, _)| device.adapter_info());
     parts.extend(adapter.iter().map(|it| format!("{} {} {}", it.backend, it.driver, it.driver_info)));
     if info.software || adapter.is_none() {
-        let processors = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-        parts.extend(
-            processors.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(": ")?.1.into())),
-        );
+        parts.extend(processor_name());
     }
     parts.join("; ")
+}
+
+fn processor_name() -> Option<String> {
+    // Asking for no more than the list leaves out each core's frequency, which is slow to read.
+    let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing())).ok()?;
+    Some(system.cpus().first()?.brand().to_owned())
 }
 
 fn path(key: &str) -> Option<PathBuf> {
