@@ -340,7 +340,8 @@ impl Format {
 }
 
 fn backend() -> impl TypedValueParser<Value = Backend> {
-    PossibleValuesParser::new(Backend::NAMES).map(|name| Backend::from_name(&name).unwrap_or_default())
+    PossibleValuesParser::new(Backend::NAMES)
+        .map(|name| Backend::from_name(&name).expect("only the name of a back end gets this far"))
 }
 
 fn backends() -> PossibleValuesParser {

@@ -1,6 +1,6 @@
 //! The CGiS debug adapter. Internal to cgis, with no stable API.
 //!
-//! This is the Debug Adapter Protocol alone; the debugger is that of `cgis-host`. One thread takes requests and the
+//! This is the Debug Adapter Protocol alone; the debugger is that of `cgis-debug`. One thread takes requests and the
 //! run's events from one queue, so an event never overtakes the response that led to it.
 
 mod adapter;

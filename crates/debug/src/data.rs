@@ -90,7 +90,7 @@ impl<'a> Data<'a> {
         let args: Result<Vec<Given>, Stuck> = probe.args.iter().map(|holder| self.held(holder, frame)).collect();
         let run = |args| Evaluator::new(&probe.functions, PROBE_FUEL).within(self).call_with(probe.function, args);
         match args.and_then(run) {
-            Ok(mut results) => Ok(results.pop().unwrap_or_default()),
+            Ok(mut results) => Ok(results.pop().expect("the last parameter of a probe is its value")),
             Err(Stuck::OutOfFuel) => Err(format!("this has not ended after {PROBE_FUEL} statements")),
             Err(Stuck::NeedsStreams | Stuck::Ended) => Err("the data cannot be read".into()),
         }

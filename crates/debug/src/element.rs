@@ -48,7 +48,7 @@ impl Guide {
 }
 
 impl Guided<'_> {
-    /// The words of the last parameter after a call of `function`.
+    /// The words of the last parameter after a call of `function`; none if it has no parameters.
     fn call(&mut self, function: FunctionId, args: Vec<Given>) -> Result<Vec<u32>, Stuck> {
         let map = self.guide.map.clone();
         let mut results = Evaluator::new(&map.program.functions, u64::MAX).within(self).call_with(function, args)?;

@@ -246,12 +246,53 @@ fn with_plain_bools<'a>(ty: &Type, words: &'a [u32]) -> Cow<'a, [u32]> {
     for leaf in ty.leaves().iter().filter(|leaf| leaf.ty.base == Base::Bool) {
         let offsets = ty.words_at(&leaf.path);
         for start in (0..words.len()).step_by(ty.words() as usize) {
-            for at in start + offsets.start..start + offsets.end {
-                if words[at] > 1 {
-                    plain.to_mut()[at] = 1;
-                }
+            for at in offsets.clone().map(|offset| start + offset).filter(|&at| words[at] > 1) {
+                plain.to_mut()[at] = 1;
             }
         }
     }
     plain
+}
+
+#[cfg(test)]
+mod tests {
+    use cgis_exec::Backend;
+    use cgis_hir::{Database, Profile};
+
+    use super::*;
+    use crate::loader::DiskLoader;
+
+    /// A driver on the CPU, and the program's first scalar.
+    fn start(control: &str) -> (Driver, Target) {
+        let db = Database::new(Arc::new(DiskLoader));
+        let file = db.scratch("p.cgis", &format!("PROGRAM p; INTERFACE extern inout int n; CODE CONTROL {control}"));
+        let program = Arc::new(cgis_hir::lower(&db, file, Profile::Cpu).unwrap());
+        let driver = Driver::new(&Device::open(Backend::Cpu, None).unwrap(), &program, &[], Setup::default());
+        (driver.unwrap(), target::outputs(&program).remove(0))
+    }
+
+    #[test]
+    fn an_execution_can_be_paused_and_goes_on_with_changed_data() {
+        let (mut driver, n) = start("while (n < 100) { n += 1; if (n == 52) return; } n = -1;");
+        let mut cursor = driver.begin().unwrap();
+        let mut seen = vec![0];
+        while cursor.step().is_some() {
+            driver.advance(&mut cursor).unwrap();
+            seen.extend(driver.read(&n).unwrap());
+            if seen.ends_with(&[2]) {
+                driver.write(&n, &[50]).unwrap();
+            }
+        }
+        seen.dedup();
+        assert_eq!(seen, [0, 1, 2, 50, 51, 52]);
+    }
+
+    #[test]
+    fn a_broken_invariant_fails_one_call_as_internal() {
+        let (mut driver, n) = start("n += 1;");
+        let mut foreign = start("n += 2;").0.begin().unwrap();
+        assert_eq!(driver.advance(&mut foreign).unwrap_err().kind, ErrorKind::Internal);
+        driver.execute().unwrap();
+        assert_eq!(driver.read(&n).unwrap(), [1]);
+    }
 }

@@ -188,7 +188,7 @@ impl<'a> Problem<'a> {
         let same = |other: SizeId| self.classes[other.index()] == self.classes[size.index()];
         let follows = |&other: &SizeId| match &self.program.sizes[other].rule {
             SizeRule::Derived(formula) => same(other) || sizes_of(formula).any(same),
-            _ => same(other),
+            SizeRule::Fixed(_) | SizeRule::Named => same(other),
         };
         let shapes = self.program.streams.values().iter().map(|stream| &stream.shape);
         let dimensions = shapes.filter(|shape| shape.iter().any(follows)).map(Vec::len).max();

@@ -18,7 +18,7 @@ impl Value {
     pub fn to_json(&self) -> serde_json::Value {
         // Going through text keeps 0.1 from widening to 0.10000000149011612.
         let text = serde_json::to_string(&AsJson { ty: &self.ty, words: &self.words });
-        text.and_then(|text| serde_json::from_str(&text)).unwrap_or_default()
+        text.and_then(|text| serde_json::from_str(&text)).expect("every value has a form in JSON")
     }
 }
 

@@ -86,8 +86,10 @@ impl<'a> Finder<'a> {
     fn new(program: &'a Program) -> Self {
         let sizes = program.sizes.values();
         let same_number = |size: usize| match &sizes[size].rule {
-            rule @ SizeRule::Fixed(_) => sizes.iter().position(|other| other.rule == *rule).unwrap_or(size),
-            _ => size,
+            rule @ SizeRule::Fixed(_) => {
+                sizes.iter().position(|other| other.rule == *rule).expect("a size is among the sizes")
+            }
+            SizeRule::Named | SizeRule::Derived(_) => size,
         };
         let mut classes: Vec<usize> = (0..sizes.len()).map(same_number).collect();
         for constraint in program.constraints.iter().filter(|constraint| constraint.relation == Relation::Equals) {
@@ -157,7 +159,7 @@ impl<'a> Finder<'a> {
     fn read(&self) -> impl Iterator<Item = StreamId> {
         let operands = self.units.iter().flat_map(|unit| match self.program.kernels[unit[0]].work {
             Work::Product { left, right, .. } => vec![left, right],
-            _ => exposed(self.program, unit).iter().map(|view| view.global).collect(),
+            Work::Map(_) | Work::Fold { .. } => exposed(self.program, unit).iter().map(|view| view.global).collect(),
         });
         operands.chain(self.swapped.iter().copied())
     }

@@ -54,6 +54,6 @@ impl Sources {
 
     /// The text of `span`.
     pub fn text(&self, span: Span) -> &str {
-        self.files[span.file].text.get(span.start as usize..span.end as usize).unwrap_or_default()
+        self.files[span.file].text.get(span.start as usize..span.end as usize).expect("a span lies in its file")
     }
 }

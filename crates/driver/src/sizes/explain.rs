@@ -114,7 +114,7 @@ impl Writer<'_> {
             Reason::Guessed(size) => (declaration(size), format!("{}, made up", self.statement(size))),
             Reason::Setting(index) => match self.problem.settings[index].target() {
                 Target::Size(set) => (self.setting(index), self.statement(*set)),
-                _ => (self.setting(index), self.statement(size)),
+                Target::Scalar(_) | Target::Stream(_) => (self.setting(index), self.statement(size)),
             },
             Reason::Extent(index) => {
                 let extent = self.problem.extents[index];

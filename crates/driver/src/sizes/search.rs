@@ -87,7 +87,7 @@ fn landmarks(problem: &Problem, state: &State) -> Vec<f64> {
     let program = problem.program;
     let derived = program.sizes.values().iter().filter_map(|size| match &size.rule {
         SizeRule::Derived(formula) => Some(formula),
-        _ => None,
+        SizeRule::Fixed(_) | SizeRule::Named => None,
     });
     let formulas = problem.requirements.iter().map(|requirement| &requirement.formula).chain(derived);
     let exprs = formulas.flat_map(|formula| program.functions[formula.function].exprs.values());

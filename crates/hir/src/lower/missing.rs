@@ -29,10 +29,10 @@ impl Linker<'_> {
                 let value = match (is_stream, leaf.ty.base) {
                     (false, Base::Bool) => "true",
                     (false, Base::Float) if !bounds.iter().any(|bound| bound.overlaps(&scalar)) => "0.5",
-                    (false, _) => "64",
+                    (false, Base::Float | Base::Int | Base::Uint) => "64",
                     (true, Base::Bool) => "random < 0.5",
                     (true, Base::Float) => "random max 3e-8",
-                    (true, _) => "1 + int(16 * random)",
+                    (true, Base::Int | Base::Uint) => "1 + int(16 * random)",
                 };
                 let target = match is_stream {
                     true => Target::Stream(View { global: cgis_ir::Id::new(index), fields: scalar.fields }),
@@ -41,7 +41,7 @@ impl Linker<'_> {
                 // A file may give only some fields of a struct. The host, which reads it, drops what it need not make up.
                 let covers = |line: &&Given| match line.source {
                     Source::File(_) => *line.target == target,
-                    _ => encloses(line.target, &target),
+                    Source::Glue(_) => encloses(line.target, &target),
                 };
                 if !given.iter().any(covers) {
                     let glue = made_up(self.db, self.root, &target, &name, &leaf.ty.into(), &symbol.site, value)?;
@@ -67,7 +67,12 @@ fn loop_bounds(program: &Program) -> Vec<ScalarView> {
         walk(&function.body, &mut |stmt| match &stmt.kind {
             StmtKind::Loop(repeated) => parts.extend(compared(function, repeated.condition)),
             StmtKind::Call(call) => calls.push(call),
-            _ => {}
+            StmtKind::Assign { .. }
+            | StmtKind::If { .. }
+            | StmtKind::Break
+            | StmtKind::Continue
+            | StmtKind::Return
+            | StmtKind::Store { .. } => {}
         });
         calls.extend(
             function

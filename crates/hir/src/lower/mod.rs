@@ -142,14 +142,14 @@ fn choose_run(db: &dyn Db, root: File, wanted: Option<&str>) -> Result<(Option<u
     if let Some(number) = runs.iter().position(|run| wanted.is_none() || run.name.as_deref() == wanted) {
         return Ok((runs[number].name.as_ref().map(|_| number), runs[number].name.clone()));
     }
-    let place = FileRange { file: root, range: runs.first().map(|run| run.range).unwrap_or_default() };
+    let place = FileRange { file: root, range: runs.first().expect("every program has a run").range };
     let names = list(runs.iter().filter_map(|run| run.name.as_ref()));
     let help = if names.is_empty() {
         "this program has no `//@ run` lines".into()
     } else {
         format!("this program has {names}")
     };
-    let name = wanted.expect("every program has a first run");
+    let name = wanted.expect("only a name can fail to match");
     let mut fault = Diagnostic::new(Code::BadRun, place, format!("there is no run `{name}`"));
     fault.help = Some(help);
     Err(vec![fault])

@@ -14,9 +14,14 @@ CONTROL forall (v in a) halve(v);";
 const MOMENT: Duration = Duration::from_millis(100);
 
 /// An instance of [`HALVE`] on each back end, with devices that no other test waits for.
-fn halvers() -> [Instance; 2] {
+fn halvers() -> Vec<Instance> {
     let program = Program::from_text(HALVE).unwrap();
-    [Backend::Cpu, Backend::Wgpu].map(|it| Instance::new(&Device::open(it).unwrap(), &program, &[("N", 2)]).unwrap())
+    let devices = [Backend::Cpu, Backend::Wgpu].map(|backend| Device::open(backend).unwrap());
+    // Mesa 22 ends every long loop by itself, which is an error of the device.
+    let cuts_loops =
+        |it: &Device| it.as_wgpu().is_some_and(|(it, _)| it.adapter_info().driver_info.starts_with("Mesa 22."));
+    let sound = devices.iter().filter(|device| !cuts_loops(device));
+    sound.map(|device| Instance::new(device, &program, &[("N", 2)]).unwrap()).collect()
 }
 
 #[track_caller]

@@ -113,7 +113,8 @@ pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<Strea
     let elements = Launch { function: fused.functions.push(function), bindings, domain };
     let work = match &kernels[kernels.len() - 1].work {
         Work::Fold { combine, target, .. } => Work::Fold { elements, combine: *combine, target: target.clone() },
-        _ => Work::Map(elements),
+        Work::Map(_) => Work::Map(elements),
+        Work::Product { .. } => unreachable!("a product joins no group"),
     };
     Kernel { name, reported: true, work, span }
 }

@@ -108,7 +108,11 @@ impl Probe {
         loop {
             let ms = match quickest(device, &program, size, watch) {
                 Ok(ms) => ms,
-                Err(error) => return rate.filter(|_| error.kind == cgis_exec::ErrorKind::Limit),
+                Err(error) if error.kind == cgis_exec::ErrorKind::Limit => return rate,
+                Err(error) => {
+                    tracing::debug!(%error, "the device could not be measured");
+                    return None;
+                }
             };
             rate = Some(self.work * f64::from(size) / ms * 1e3);
             if ms >= ENOUGH_MS || size >= self.last {

@@ -158,7 +158,7 @@ impl Job {
         let outcome = Outcome::read(self, driver, guarded && repeats.is_empty(), warm_ups, repeats, recorder)?;
         if let Some(picture) = &mut kept.picture {
             driver.set_watch(self.allow(Duration::ZERO));
-            picture.earlier = keep::film(self, driver, steps, duration);
+            picture.earlier = keep::film(self, driver, steps, duration)?;
         }
         Ok(outcome.with(kept))
     }

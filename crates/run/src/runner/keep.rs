@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use cgis_driver::Driver;
 use cgis_driver::target;
 use cgis_driver::value::Value;
-use cgis_exec::Result;
+use cgis_exec::{ErrorKind, Result};
 use cgis_ir::{Access, Flow, Program, StreamView, Target};
 
 use super::job::Job;
@@ -65,22 +65,27 @@ pub(super) fn read(job: &Job, driver: &mut Driver) -> Result<Kept> {
 }
 
 /// The pictures of evenly spaced steps before the last, from a pass of their own. The timed one took `duration`.
-pub(super) fn film(job: &Job, driver: &mut Driver, steps: u32, duration: Duration) -> Vec<(u32, Words)> {
+pub(super) fn film(job: &Job, driver: &mut Driver, steps: u32, duration: Duration) -> Result<Vec<(u32, Words)>> {
     let (program, mut frames) = (&job.runnable.program, Vec::new());
-    let Some(show) = &program.show else { return frames };
+    let Some(show) = &program.show else { return Ok(frames) };
     let most = (MAX_FRAME_BYTES / bytes(driver, &show.stream).max(1) + 1).min(MAX_FRAMES) as u32;
     let every = job.runnable.run.show_every.unwrap_or(1).max(1);
     let stride = every.saturating_mul(steps.div_ceil(every).div_ceil(most));
     if stride < steps && job.options.timeout.is_none_or(|timeout| duration < timeout / 2) {
-        // The run has ended well, so a failure here costs only frames.
-        let _ = pass::replay(job, driver, &mut |driver, step| {
+        let replayed = pass::replay(job, driver, &mut |driver, step| {
             if step % stride == 0 && step < steps {
                 frames.extend(driver.picture()?.map(|picture| (step, Words(Arc::new(picture.words)))));
             }
             Ok(())
         });
+        // The run has ended well, so a failure of the device or a time-out here costs only frames.
+        match replayed {
+            Err(error) if error.kind == ErrorKind::Internal => return Err(error),
+            Err(error) => tracing::debug!(%error, "the pass for the frames was cut short"),
+            Ok(()) => {}
+        }
     }
-    frames
+    Ok(frames)
 }
 
 fn kept_stream(driver: &Driver, view: &StreamView, words: Option<Vec<u32>>) -> KeptStream {
