@@ -8,7 +8,7 @@ use crate::assert_says;
 use crate::common::{BACKENDS, Folder};
 
 /// The commands that check a program before they do anything else with it.
-const COMMANDS: [&str; 10] = [
+const COMMANDS: [&str; 11] = [
     "check",
     "test",
     "pack",
@@ -18,6 +18,7 @@ const COMMANDS: [&str; 10] = [
     "run --checked",
     "run --lines",
     "emit --target wgsl",
+    "emit --target ssa",
     "emit --target c-header",
 ];
 
@@ -245,8 +246,8 @@ fn streams_beyond_the_device_are_refused() {
 
 #[test]
 fn what_a_software_driver_cannot_compile_runs_on_the_cpu() {
-    let folder = Parts { code: &calls("f¶(f¶(a))", 14), ..body("r = f14(a);") }.folder();
-    assert_eq!(folder.results(&["--backend", "cpu"]).1["R"][0], 16384.0);
+    let folder = Parts { code: &calls("f¶(f¶(a))", 16), ..body("r = f16(a);") }.folder();
+    assert_eq!(folder.results(&["--backend", "cpu"]).1["R"][0], 65536.0);
     let software = ["--backend", "wgpu", "--device", "llvmpipe"];
     assert_says(&folder.run(&software).error("limit"), "at most 50000");
     let loops = body(&format!("{} r += 1;", chain("for (int i§ = 0; i§ < a; i§++)", 150))).folder();

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail by panicking too")]
 
+#[cfg(target_os = "linux")]
+mod analyses;
 mod backends;
 mod check;
 mod checked;

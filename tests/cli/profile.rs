@@ -36,11 +36,17 @@ fn operations(folder: &Folder, args: &[&str]) -> Value {
 fn operations_are_counted_from_the_code() {
     let cases = [
         ("r = v * 3 + 1;", json!(20)),
-        ("r = square(v) + square(r);", json!(30)),
-        ("float3 w = [v, v, 1]; r = (w + w).y;", json!(30)),
-        ("if (v > 2) r = v * v * v; else r = v + 1;", json!(20)),
-        ("if (v > 2) return; r = v * v;", json!(10)),
-        ("for (int i = 0; i < 5; i++) r *= v;", json!(150)),
+        ("r = square(v) + square(v + 1);", json!(40)),
+        // What is repeated or unused is not computed.
+        ("r = square(v) + square(r);", json!(20)),
+        ("float3 w = [v, v + 1, 1]; r = (w + w).y;", json!(20)),
+        // A cheap side always runs, and otherwise the cheaper one counts.
+        ("if (v > 2) r = v * v * v; else r = v + 1;", json!(40)),
+        ("if (v > 2) r = sqrt(v) * v * v; else r = sin(v);", json!(20)),
+        ("if (v > 2) return; r = sqrt(v);", json!(20)),
+        // An unrolled loop has no counter.
+        ("for (int i = 0; i < 5; i++) r *= v;", json!(50)),
+        ("for (int i = 0; i < 500; i++) r *= v;", json!(15000)),
         ("for (int i = 0; i < 5; i++) { r *= v; if (r > 9) break; }", Value::Null),
         ("while (r > 0) r -= 1;", Value::Null),
     ];
@@ -56,10 +62,10 @@ fn open_ended_loops_are_counted_in_the_warm_up() {
     let descent = "while (r > 0) r -= 1;";
     assert_eq!(count(descent, &[]), Value::Null);
     assert_eq!(count(descent, &["--repeat", "1", "--steps", "3"]), 100);
-    // Ten more tests, and three elements that take the branch.
-    for hint in ["", "#HINT(force_conversion)"] {
-        let body = format!("{descent} if (v > 6) {hint} r = square(v) + 1;");
-        assert_eq!(operations(&calling(&body), &["--backend", "wgpu", "--repeat", "1"]), 116);
+    // Ten more tests, and a branch that three elements take, or that all run.
+    for (hint, expected) in [("", 116), ("#HINT(force_conversion)", 130)] {
+        let body = format!("{descent} if (v > 6) {hint} r = sqrt(v) + 1;");
+        assert_eq!(operations(&calling(&body), &["--backend", "wgpu", "--repeat", "1"]), expected);
     }
     // Threads outrun their first budget, and the total needs more than 32 bits.
     let long = count(descent, &["--repeat", "1", "--set", "N=110000", "--set", "a=20000"]);

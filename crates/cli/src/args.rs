@@ -233,6 +233,8 @@ pub(crate) enum Format {
 pub(crate) enum Target {
     /// The shaders of the wgpu back end
     Wgsl,
+    /// Each kernel as the optimiser leaves it, with its schedule
+    Ssa,
     /// The calls and types with which a C or C++ program uses it
     CHeader,
 }

@@ -108,6 +108,7 @@ fn pack(file: &Path, profile: Profile, svg: Option<&Path>, format: Format) -> Ex
 fn emit(args: &Emit) -> ExitCode {
     let (text, mut diagnostics) = match args.target {
         Target::Wgsl => generate(args, Specialized::wgsl),
+        Target::Ssa => generate(args, Specialized::ssa),
         Target::CHeader => c_header(&args.file),
     };
     report(Format::Text, &mut diagnostics);

@@ -11,6 +11,7 @@ use cgis_ir::{
     Arena, Base, Binding, BufferId, Evaluator, Formula, Function, Fusion, KernelId, Layout, Program, Span, StreamId,
     StreamView, Target, Type,
 };
+use cgis_opt::Plan;
 
 use crate::array::Array;
 use crate::failure::catch_on;
@@ -97,6 +98,11 @@ impl Driver {
     /// The value of each size.
     pub fn sizes(&self) -> &[u32] {
         self.session.sizes()
+    }
+
+    /// The kernels as they run, with what is known of them.
+    pub fn plan(&self) -> &Arc<Plan> {
+        self.session.plan()
     }
 
     /// The sizes of a stream; anything else has none.

@@ -1,23 +1,21 @@
 //! The CPU back end: many elements in lock step, on all cores.
 //!
-//! A kernel is inlined into one [`graph`] of operations on single words, from which [`schedule`] makes [`code`] for
-//! the [`machine`]. There a register is a row of lanes, one for each element of a [`tile`], and a branch is a mask.
+//! [`predication`] turns a kernel's SSA form into [`code`] for the [`machine`]. There a register is a row of lanes, one
+//! for each element of a [`tile`], and a branch is a mask.
 
 mod code;
 mod findings;
 mod fold;
 mod fuse;
-mod graph;
-mod inline;
 mod kernel;
 mod machine;
 mod map;
 mod memory;
-mod probe;
+mod predication;
 mod registers;
 mod runner;
-mod schedule;
 mod search;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod tile;

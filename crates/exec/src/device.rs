@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use cgis_ir::Profile;
+use cgis_opt::Plan;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Engine;
-use crate::plan::Plan;
 use crate::{Error, ErrorKind, Result, cpu, gpu};
 
 /// Which back end to use.
@@ -136,17 +136,17 @@ impl Device {
 
     /// Whether the device was lost, or is still busy with a run that was given up. Open another, in a new process.
     pub fn is_unusable(&self) -> bool {
-        self.gpu.as_ref().is_some_and(|gpu| gpu.is_spoilt())
+        self.gpu.as_ref().is_some_and(|gpu| gpu.is_unusable())
     }
 
     /// Sets aside the memory for a run, all zero.
-    pub(crate) fn engine(&self, plan: Arc<Plan>, sizes: &[u32]) -> Result<Box<dyn Engine>> {
+    pub(crate) fn engine(&self, plan: Arc<Plan>) -> Result<Box<dyn Engine>> {
         Ok(match &self.gpu {
-            Some(gpu) => Box::new(gpu::Runner::new(gpu.clone(), plan, sizes)?),
+            Some(gpu) => Box::new(gpu::Runner::new(gpu.clone(), plan)?),
             None => {
                 // Its zeros take no memory yet.
-                let runner = cpu::Runner::new(plan.clone(), sizes)?;
-                crate::room::check_streams(&plan, sizes)?;
+                let runner = cpu::Runner::new(plan.clone())?;
+                crate::room::check_streams(&plan)?;
                 Box::new(runner)
             }
         })

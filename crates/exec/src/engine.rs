@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cgis_ir::{BufferId, KernelId, Slot};
+use cgis_ir::{BufferId, KernelId, SlotId};
 
 use crate::{Result, Store, Timings, Watch, Windows};
 
@@ -28,32 +28,32 @@ pub(crate) trait Engine: Send {
     /// Gets a kernel ready to launch.
     fn compile(&mut self, kernel: KernelId) -> Result<()>;
 
-    /// Runs a kernel. `scalars` has the words of all scalars; those in the task's `passed` are up to date.
-    fn launch(&mut self, kernel: KernelId, scalars: &[u32], part_of_control: bool) -> Result<()>;
+    /// Runs a kernel. `scalars` has all scalars; those that it reads and that are not resident are up to date.
+    fn launch(&mut self, kernel: KernelId, scalars: &[u8], part_of_control: bool) -> Result<()>;
 
-    /// Sets some of the device's copy of the scalars' words.
-    fn write_scalars(&mut self, start: usize, words: &[u32]) -> Result<()>;
+    /// Sets some of the device's copy of the scalars.
+    fn write_scalars(&mut self, start: usize, bytes: &[u8]) -> Result<()>;
 
-    /// The device's copy of all the scalars' words.
-    fn read_scalars(&mut self) -> Result<Vec<u32>>;
+    /// The device's copy of all the scalars.
+    fn read_scalars(&mut self) -> Result<Vec<u8>>;
 
     /// Sets a whole buffer.
-    fn write(&mut self, buffer: BufferId, words: &[u32]) -> Result<()>;
+    fn write(&mut self, buffer: BufferId, bytes: &[u8]) -> Result<()>;
 
-    /// The first `count` words of a buffer.
-    fn read(&mut self, buffer: BufferId, count: usize) -> Result<Vec<u32>>;
+    /// Fills `bytes` from the start of a buffer.
+    fn read(&mut self, buffer: BufferId, bytes: &mut [u8]) -> Result<()>;
 
     /// Exchanges two buffers of one length.
     fn swap_buffers(&mut self, a: BufferId, b: BufferId);
 
     /// Exchanges two leaves of one type and length, and leaves the rest of their buffers alone.
-    fn swap_leaves(&mut self, a: &Slot, b: &Slot) -> Result<()>;
+    fn swap_leaves(&mut self, a: SlotId, b: SlotId) -> Result<()>;
 
     /// Keeps a copy of a buffer as it is now, in place of the last one.
     fn keep(&mut self, buffer: BufferId) -> Result<()>;
 
-    /// The first `count` words of the copy that `keep` made.
-    fn read_kept(&mut self, count: usize) -> Result<Vec<u32>>;
+    /// Fills `bytes` from the start of the copy that `keep` made.
+    fn read_kept(&mut self, bytes: &mut [u8]) -> Result<()>;
 
     /// Takes away a buffer's memory.
     fn take(&mut self, buffer: BufferId) -> Store;

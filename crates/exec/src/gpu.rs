@@ -1,17 +1,16 @@
 //! The wgpu back end.
 
 mod adapter;
-mod budget;
-mod capacity;
 mod commands;
 mod kernel;
+mod limits;
+mod listing;
 mod memory;
 mod runner;
 mod stopwatch;
 mod transfer;
-mod wgsl;
 
 pub(crate) use self::adapter::{Gpu, adapters, describe};
+pub use self::listing::{KernelSource, ssa, wgsl};
 pub use self::memory::Windows;
 pub(crate) use self::runner::Runner;
-pub use self::wgsl::{KernelSource, wgsl};

@@ -1,35 +1,10 @@
-//! Looking inside kernels on the CPU: what to look for, and what was seen.
+//! Looking inside kernels on the CPU: what the probes have seen.
 
-use cgis_ir::{Arg, FunctionId, KernelId, Span, StmtId};
+use cgis_ir::{KernelId, Span};
+use cgis_opt::ssa::Statement;
 
 /// The neighbouring elements that a GPU runs in lock step, as branches are counted.
 pub const GROUP: usize = 32;
-
-/// A statement of a program.
-pub type Statement = (FunctionId, StmtId);
-
-/// What a session looks for while it runs CONTROL.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Probes {
-    pub faults: bool,
-    pub counts: bool,
-}
-
-/// A statement to stop at. A loop is reached when it starts, and before each of its tests.
-#[derive(Clone, Debug)]
-pub struct Breakpoint {
-    pub function: FunctionId,
-    pub stmt: StmtId,
-    pub condition: Option<Condition>,
-}
-
-/// A call, as the stopped function would make it, of a function whose last parameter is an `out bool`.
-#[derive(Clone, Debug)]
-pub struct Condition {
-    pub function: FunctionId,
-    /// One for each parameter but the last. Nothing is copied back.
-    pub args: Vec<Arg>,
-}
 
 /// What the probes have seen in all launches so far.
 #[derive(Debug, Default)]

@@ -3,10 +3,10 @@
 //! Linux grants memory that it does not have, and kills the process that goes on to use it. So we ask first.
 
 use cgis_ir::{BufferId, Span};
+use cgis_opt::Plan;
 use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
-use crate::plan::Plan;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, control};
 
 /// So little memory is taken without asking.
 const TRIFLE: u64 = 64 << 20;
@@ -25,12 +25,12 @@ pub(crate) fn check(bytes: u64, what: impl FnOnce() -> (String, Span)) -> Result
 }
 
 /// Fails if the machine has no memory for a run's buffers, with the second ones that its kernels need.
-pub(crate) fn check_streams(plan: &Plan, sizes: &[u32]) -> Result<()> {
+pub(crate) fn check_streams(plan: &Plan) -> Result<()> {
     let buffers = &plan.layout.buffers;
-    let bytes = |id: BufferId| buffers[id].bytes(sizes);
+    let bytes = |id: BufferId| buffers[id].bytes(&plan.sizes);
     let largest = buffers.ids().max_by_key(|id| (bytes(*id), !id.index()));
     let Some(slot) = largest.and_then(|id| plan.layout.tenants(id).next()) else { return Ok(()) };
-    let total = buffers.ids().chain(plan.doubled_buffers()).map(bytes).fold(0, u64::saturating_add);
+    let total = buffers.ids().chain(control::doubled_buffers(plan)).map(bytes).fold(0, u64::saturating_add);
     let stream = &plan.program.streams[slot.stream];
     check(total, || (format!("`{}` and the other streams", stream.name), stream.span))
 }

@@ -12,6 +12,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cgis_ir::{KernelId, Program, ScalarView, StreamView};
+use cgis_opt::Plan;
+use cgis_opt::analysis::Traffic;
 
 use self::cursor::Code;
 pub use self::cursor::Cursor;
@@ -19,9 +21,8 @@ use self::scalars::Scalars;
 pub use self::sharing::Store;
 use self::streams::Picture;
 use crate::engine::Engine;
-use crate::plan::{self, Plan};
 use crate::timings::ms_since;
-use crate::{Clock, Device, KernelTime, Result, Timings, Watch};
+use crate::{Clock, Device, KernelTime, Probes, Result, Timings, Watch, control};
 
 /// A program with its data, which starts as zeros and stays on the device between calls.
 ///
@@ -29,7 +30,6 @@ use crate::{Clock, Device, KernelTime, Result, Timings, Watch};
 /// an error the data is unspecified.
 pub struct Session {
     plan: Arc<Plan>,
-    sizes: Vec<u32>,
     engine: Box<dyn Engine>,
     watch: Watch,
     scalars: Scalars,
@@ -38,20 +38,26 @@ pub struct Session {
     host_times: Vec<KernelTime>,
     /// The time that those took within CONTROL.
     host_exe_ms: f64,
+    /// The time that optimising took, until it has been reported.
+    optimise_ms: f64,
     code: Arc<Code>,
+    /// Whether every execution reaches `show`, so that an earlier picture need not be kept.
+    always_shows: bool,
 }
 
 impl Session {
     /// Starts a session. `sizes` has a value for each of the program's sizes, and satisfies its constraints.
     pub fn new(device: &Device, program: Arc<Program>, sizes: &[u32]) -> Result<Self> {
-        let plan = Arc::new(Plan::new(program));
+        let start = Instant::now();
+        let plan = Arc::new(Plan::new(program, sizes));
         Ok(Self {
-            engine: device.engine(plan.clone(), sizes)?,
-            sizes: sizes.to_vec(),
+            optimise_ms: ms_since(start),
+            always_shows: control::always_shows(&plan.program.control),
+            engine: device.engine(plan.clone())?,
             watch: Watch::default(),
-            scalars: Scalars::new(&plan),
+            scalars: Scalars::new(&plan.scalars),
             picture: Picture::None,
-            host_times: vec![KernelTime::default(); plan.tasks.len()],
+            host_times: vec![KernelTime::default(); plan.kernels.len()],
             host_exe_ms: 0.0,
             code: Arc::new(Code::new(&plan.program.control)),
             plan,
@@ -65,7 +71,12 @@ impl Session {
 
     /// The value of each size.
     pub fn sizes(&self) -> &[u32] {
-        &self.sizes
+        &self.plan.sizes
+    }
+
+    /// Its kernels, as they run.
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
     }
 
     /// Sets the deadline and the cancel flag.
@@ -83,22 +94,20 @@ impl Session {
 
     /// Whether guards change any kernel. If not, a guarded run is as good for timing as any.
     pub fn needs_guard(&self) -> bool {
-        self.engine.has_guards() && self.plan.tasks.iter().any(|task| task.traits.unbounded)
+        self.engine.has_guards() && self.plan.kernels.iter().any(|kernel| kernel.cost.may_run_long())
     }
 
-    /// Whether a kernel has a loop that is not proved to end.
+    /// Whether a kernel has loops that may not end, or not soon.
     pub fn may_not_end(&self, kernel: KernelId) -> bool {
-        self.plan.task(kernel).traits.unbounded
+        self.plan.kernel(kernel).cost.may_run_long()
     }
 
     /// Compiles the kernels of CONTROL now, with or without guards as set, so that no launch has to.
     pub fn compile(&mut self) -> Result<()> {
         let plan = self.plan.clone();
-        for kernel in plan::launches(&plan.program.control) {
+        for kernel in control::device_launches(&plan) {
             self.watch.check(&plan.program)?;
-            if !plan.task(kernel).stays_on_host {
-                self.engine.compile(kernel)?;
-            }
+            self.engine.compile(kernel)?;
         }
         Ok(())
     }
@@ -108,15 +117,15 @@ impl Session {
     /// # Panics
     /// If `words` is not as long as the type.
     pub fn write_scalar(&mut self, view: &ScalarView, words: &[u32]) -> Result<()> {
-        self.scalars.set(self.plan.scalar_words(view), words);
+        self.scalars.set(&self.plan.scalars, view, words);
         Ok(())
     }
 
     /// The words of a scalar, or of a field of one.
     pub fn read_scalar(&mut self, view: &ScalarView) -> Result<Vec<u32>> {
-        let words = self.plan.scalar_words(view);
-        self.scalars.fetch(words.clone(), &mut *self.engine)?;
-        Ok(self.scalars.words[words].to_vec())
+        let layout = &self.plan.scalars;
+        self.scalars.fetch(layout, layout.slot_ids(view), &mut *self.engine)?;
+        Ok(self.scalars.get(layout, view))
     }
 
     /// Runs one kernel outside CONTROL, such as one that fills an input. It does not count towards `exe_ms`.
@@ -139,11 +148,12 @@ impl Session {
     /// is true. That saves setting them again, which would also leave a GPU's cache full of writes for the first kernel
     /// to pay for.
     pub fn rewind(&mut self, inputs: &[&StreamView], swapped: &[&StreamView]) -> Result<bool> {
-        let (changed, layout) = (self.plan.changed_buffers(swapped), &self.plan.layout);
+        let (changed, layout) = (control::changed_buffers(&self.plan, swapped), &self.plan.layout);
         let keeps = !inputs.iter().flat_map(|view| layout.slots(view)).any(|slot| changed.contains(&slot.buffer));
-        self.scalars = Scalars::new(&self.plan);
+        self.scalars = Scalars::new(&self.plan.scalars);
         self.picture = Picture::None;
-        self.engine.reset(&if keeps { changed } else { layout.buffers.ids().collect() }).map(|()| keeps)
+        let cleared: Vec<_> = layout.buffers.ids().filter(|buffer| !keeps || changed.contains(buffer)).collect();
+        self.engine.reset(&cleared).map(|()| keeps)
     }
 
     /// Waits for the device, and returns the times since the start or the last call of this.
@@ -151,33 +161,34 @@ impl Session {
         let mut timings = self.engine.finish()?;
         // The host's launches overlap the device's span, if there is one.
         timings.exe_ms = timings.exe_ms.max(std::mem::take(&mut self.host_exe_ms));
-        for ((time, host), task) in timings.kernels.iter_mut().zip(&mut self.host_times).zip(&self.plan.tasks) {
+        timings.compile_ms += std::mem::take(&mut self.optimise_ms);
+        for ((time, host), kernel) in timings.kernels.iter_mut().zip(&mut self.host_times).zip(&self.plan.kernels) {
             let host = std::mem::take(host);
             time.launches += host.launches;
             time.ms += host.ms;
             time.clock = if host.launches > 0 { Clock::Wall } else { time.clock };
-            time.bytes = task.bytes(&self.plan.layout, &self.sizes);
+            time.bytes = Traffic::of(&self.plan, &kernel.effects).needed;
         }
         Ok(timings)
     }
 
     fn run(&mut self, kernel: KernelId, part_of_control: bool) -> Result<()> {
         let plan = self.plan.clone();
-        let task = plan.task(kernel);
+        let effects = &plan.kernel(kernel).effects;
         self.watch.set_running(kernel);
         self.watch.check(&plan.program)?;
         let start = Instant::now();
-        let is_probed = self.engine.as_cpu().is_some_and(|runner| runner.is_probed(kernel));
-        if !is_probed && self.scalars.evaluate(&plan, kernel, &self.sizes) {
+        let is_probed = plan.kernel(kernel).probes != Probes::default();
+        if !is_probed && self.scalars.evaluate(&plan, kernel) {
             let ms = ms_since(start);
             self.host_times[kernel.index()].add(ms, Clock::Wall);
             self.host_exe_ms += if part_of_control { ms } else { 0.0 };
             return Ok(());
         }
-        self.scalars.before_launch(task, &mut *self.engine)?;
-        for used in task.buffers.iter().filter(|used| used.is_written()) {
+        self.scalars.before_launch(&plan.scalars, effects, &mut *self.engine)?;
+        for used in effects.buffers.iter().filter(|used| used.is_written()) {
             self.save_picture(used.buffer)?;
         }
-        self.engine.launch(kernel, &self.scalars.words, part_of_control)
+        self.engine.launch(kernel, &self.scalars.bytes, part_of_control)
     }
 }

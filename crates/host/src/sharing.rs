@@ -103,7 +103,7 @@ impl State {
     /// The form of a stream, unless sharing it would expose data that is not `extern`.
     fn form(&self, name: &str, view: &StreamView) -> Result<Form> {
         let (program, layout) = (&self.program, self.driver.layout());
-        let position = |slot: &Slot| (slot.ty, slot.offsets.clone());
+        let position = |slot: &Slot| (slot.ty, slot.byte_offsets.clone());
         let mut parts = Vec::new();
         for slot in layout.slots(view) {
             let mut streams = layout.tenants(slot.buffer).map(|tenant| &program.streams[tenant.stream]);
@@ -168,10 +168,10 @@ impl State {
         let [slot] = layout.slots(&view) else {
             return Err(refuse(&format!("each field of a struct has its own; name one, as in `{name}.FIELD`")));
         };
-        if !slot.offsets.is_sorted_by(|a, b| a + 1 == *b) {
+        if !slot.byte_offsets.is_sorted_by(|a, b| a + slot.ty.base.bytes() == *b) {
             return Err(refuse("another stream lies between its components; give it neighbouring channels"));
         }
-        let (offset, stride) = (u64::from(slot.offsets[0]) * 4, u64::from(layout.buffers[slot.buffer].stride) * 4);
+        let (offset, stride) = (u64::from(slot.byte_offsets[0]), u64::from(layout.buffers[slot.buffer].stride_bytes));
         let buffer = self.share_memory(&view)?[0].pin();
         let buffer =
             buffer.ok_or_else(|| refuse("it is larger than the device can bind, and so lies in several buffers"))?;

@@ -153,4 +153,36 @@ impl BinaryOp {
     pub const fn is_comparison(self) -> bool {
         matches!(self, Self::Less | Self::LessEqual | Self::Greater | Self::GreaterEqual | Self::Equal | Self::NotEqual)
     }
+
+    /// Whether the operands may be exchanged.
+    pub fn is_commutative(self) -> bool {
+        self.swapped() == Some(self)
+    }
+
+    /// The operation that gives the same for exchanged operands.
+    pub const fn swapped(self) -> Option<Self> {
+        match self {
+            Self::Add | Self::Multiply | Self::Min | Self::Max | Self::Dot => Some(self),
+            Self::And | Self::Or | Self::Xor | Self::Equal | Self::NotEqual => Some(self),
+            Self::Less => Some(Self::Greater),
+            Self::LessEqual => Some(Self::GreaterEqual),
+            Self::Greater => Some(Self::Less),
+            Self::GreaterEqual => Some(Self::LessEqual),
+            Self::Subtract | Self::Divide | Self::Remainder | Self::Cross => None,
+            Self::ShiftLeft | Self::ShiftRight | Self::RotateLeft | Self::RotateRight => None,
+        }
+    }
+
+    /// The comparison of integers that holds where this one does not.
+    pub const fn negated(self) -> Option<Self> {
+        match self {
+            Self::Less => Some(Self::GreaterEqual),
+            Self::LessEqual => Some(Self::Greater),
+            Self::Greater => Some(Self::LessEqual),
+            Self::GreaterEqual => Some(Self::Less),
+            Self::Equal => Some(Self::NotEqual),
+            Self::NotEqual => Some(Self::Equal),
+            _ => None,
+        }
+    }
 }

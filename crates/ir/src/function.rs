@@ -206,6 +206,11 @@ impl Call {
     pub fn values(&self) -> impl Iterator<Item = ExprId> {
         self.args.iter().filter_map(|arg| if let Arg::Value(value) = arg { Some(*value) } else { None })
     }
+
+    /// The arguments to `out` and `inout` value parameters.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        self.args.iter().filter_map(|arg| if let Arg::Place(place) = arg { Some(place) } else { None })
+    }
 }
 
 impl StmtKind {

@@ -29,7 +29,7 @@ pub use fingerprint::Fingerprints;
 pub use function::*;
 pub use fuse::Fusion;
 pub use hints::{Hinted, Hints};
-pub use layout::{Buffer, BufferId, Layout, Slot};
+pub use layout::{Buffer, BufferId, Layout, Slot, SlotId};
 pub use profile::Profile;
 pub use program::*;
 pub use source::*;

@@ -44,6 +44,13 @@ impl Base {
         !matches!(self, Self::Bool)
     }
 
+    /// The size of one component in memory.
+    pub const fn bytes(self) -> u32 {
+        match self {
+            Self::Uint | Self::Int | Self::Float | Self::Bool => 4,
+        }
+    }
+
     /// The vector of `width` such components.
     pub const fn times(self, width: u8) -> Vector {
         Vector { base: self, width }
@@ -62,6 +69,11 @@ impl Vector {
     pub const FLOAT: Self = Base::Float.times(1);
     pub const INT: Self = Base::Int.times(1);
     pub const UINT: Self = Base::Uint.times(1);
+
+    /// The size of a value in memory.
+    pub const fn bytes(self) -> u32 {
+        self.base.bytes() * self.width as u32
+    }
 
     /// The type that `name`, such as `float3`, stands for.
     pub fn from_name(name: &str) -> Option<Self> {

@@ -90,7 +90,7 @@ fn wgsl(view: &View, at: &At) -> Result<Value> {
     let offset = view.offset(file, at.position).into();
     let shader = specialized.shader_at(file.path(view.analysis.db()), offset).map_err(refused)?;
     Ok(json!(shader.map(|shader| {
-        let kernel = &specialized.program.kernels[shader.kernel];
+        let kernel = &specialized.plan.program.kernels[shader.kernel];
         let range = TextRange::new(kernel.span.start.into(), kernel.span.end.into());
         json!({"name": kernel.name, "location": view.location(FileRange { file: root, range }), "wgsl": shader.text})
     })))

@@ -7,6 +7,7 @@ mod remarks;
 use std::fmt;
 
 use cgis_hir::Runnable;
+use cgis_opt::Plan;
 
 pub use self::limits::{Limits, measure_devices};
 pub use self::remarks::Remark;
@@ -120,10 +121,11 @@ impl Report {
 }
 
 /// Gives a report's kernels the operations that their code fixes, and their remarks.
-pub(crate) fn explain(runnable: &Runnable, sizes: &[u32], fused: bool, kernels: &mut [KernelReport]) {
-    let fixed = cgis_exec::operations(&runnable.program, sizes);
-    kernels.iter_mut().for_each(|kernel| kernel.operations = kernel.operations.or(fixed[kernel.id.index()]));
-    remarks::add(runnable, sizes, fused, kernels);
+pub(crate) fn explain(runnable: &Runnable, plan: &Plan, fused: bool, kernels: &mut [KernelReport]) {
+    for kernel in kernels.iter_mut() {
+        kernel.operations = kernel.operations.or(plan.kernel(kernel.id).operations(plan));
+    }
+    remarks::add(runnable, plan, fused, kernels);
 }
 
 #[cfg(test)]

@@ -123,7 +123,6 @@ impl Runner {
         let device = self.open.take().filter(|(chosen, _)| *chosen == choice).map(|(_, device)| device);
         let (watch, (events, receiver)) = (Watch::default(), mpsc::channel());
         let options = RunOptions { timeout, ..options.clone() };
-        let sizes = solution.sizes.clone();
         let job = Job {
             runnable: runnable.clone(),
             executor: RefCell::new(self.executor.take()),
@@ -143,9 +142,10 @@ impl Runner {
         })?;
         match self.supervise(&receiver, choice, progress, report) {
             Some(Ok(outcome)) => {
+                let plan = outcome.plan.clone();
                 let delivered = outcome.deliver(&runnable, &options, report);
                 if options.explain {
-                    profile::explain(&runnable, &sizes, options.fuse, &mut report.kernels);
+                    profile::explain(&runnable, &plan, options.fuse, &mut report.kernels);
                 }
                 delivered
             }

@@ -1,20 +1,19 @@
 //! A program's shaders, and which of them belongs to a place in the source.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use cgis_driver::diagnostic::{Fallible, Place};
 use cgis_driver::failure::diagnose;
 use cgis_exec::KernelSource;
 use cgis_hir::{Profile, Runnable};
 use cgis_ir::{Kernel, Program, Span, Work};
+use cgis_opt::Plan;
 
 use crate::inputs;
 
 /// A program as a GPU would be given it for one run. Each kind of generated code is a method.
 pub struct Specialized {
-    pub program: Arc<Program>,
-    pub sizes: Vec<u32>,
+    pub plan: Plan,
 }
 
 impl Specialized {
@@ -25,12 +24,12 @@ impl Specialized {
         if fuse {
             program = cgis_driver::fuse(&program, &runnable.run.observed_streams());
         }
-        Ok(Self { program, sizes })
+        Ok(Self { plan: Plan::new(program, &sizes) })
     }
 
     /// The shader of each kernel of CONTROL.
     pub fn shaders(&self) -> Fallible<Vec<KernelSource>> {
-        Ok(cgis_exec::wgsl(&self.program, &self.sizes).map_err(|error| diagnose(&self.program, error))?)
+        Ok(cgis_exec::wgsl(&self.plan).map_err(|error| diagnose(&self.plan.program, error))?)
     }
 
     /// All shaders, one after the other.
@@ -38,11 +37,16 @@ impl Specialized {
         Ok(self.listing(self.shaders()?))
     }
 
+    /// Each kernel as the optimiser leaves it, with its schedule.
+    pub fn ssa(&self) -> Fallible<String> {
+        Ok(self.listing(cgis_exec::ssa(&self.plan).map_err(|error| diagnose(&self.plan.program, error))?))
+    }
+
     /// The code of some kernels, each under a comment that names its call.
     fn listing(&self, sources: Vec<KernelSource>) -> String {
         let sections = sources.into_iter().map(|source| {
-            let kernel = &self.program.kernels[source.kernel];
-            let line = Place::in_program(&self.program, kernel.span).start.line;
+            let kernel = &self.plan.program.kernels[source.kernel];
+            let line = Place::in_program(&self.plan.program, kernel.span).start.line;
             format!("// ---- {}, line {line} ----\n\n{}\n", kernel.name, source.text.trim_end())
         });
         sections.collect::<Vec<_>>().join("\n")
@@ -50,7 +54,7 @@ impl Specialized {
 
     /// The shader of the call at `offset` or on its line, or else the first that reaches the procedure there.
     pub fn shader_at(&self, file: &Path, offset: u32) -> Fallible<Option<KernelSource>> {
-        Ok(shader_at(&self.program, &self.shaders()?, file, offset))
+        Ok(shader_at(&self.plan.program, &self.shaders()?, file, offset))
     }
 }
 

@@ -1,8 +1,11 @@
 //! The instructions of the lane machine.
 
-use cgis_ir::{Base, BinaryOp, BufferId, Combine, FunctionId, Layout, Slot, StmtId, UnaryOp, VariableId};
+use cgis_ir::{Base, BinaryOp, BufferId, Combine, Layout, SlotId, UnaryOp};
+use cgis_opt::probe::Probe;
+use cgis_opt::ssa::Statement;
 
-use super::probe::Probe;
+/// The size of a lane.
+const WORD_BYTES: u32 = u32::BITS / 8;
 
 /// One word of each element of a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,21 +16,24 @@ pub(super) struct Column {
 }
 
 impl Column {
-    /// Those of some leaves, in the order of their words.
-    pub(super) fn of(layout: &Layout, slots: &[Slot]) -> Vec<Self> {
-        let columns = slots.iter().flat_map(|slot| {
-            let (buffer, stride) = (slot.buffer, layout.buffers[slot.buffer].stride as u8);
-            slot.offsets.iter().map(move |&offset| Self { buffer, stride, offset: offset as u8 })
-        });
-        columns.collect()
+    /// Those of a leaf, one for each component.
+    pub(super) fn of(layout: &Layout, slot: SlotId) -> impl Iterator<Item = Self> {
+        let buffer = layout[slot].buffer;
+        let stride = (layout.buffers[buffer].stride_bytes / WORD_BYTES) as u8;
+        layout[slot].byte_offsets.iter().map(move |offset| Self { buffer, stride, offset: (offset / WORD_BYTES) as u8 })
+    }
+
+    /// That of a leaf's first component.
+    pub(super) fn first(layout: &Layout, slot: SlotId) -> Self {
+        Self::of(layout, slot).next().expect("a leaf has a component")
     }
 }
 
-/// What an instruction, or a node of the graph, does.
+/// What an instruction does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Op {
     Constant(u32),
-    /// A word of the scalars.
+    /// The word at this byte of the scalars.
     Scalar(u32),
     /// A value that the caller puts in its register.
     Input(u32),
@@ -52,10 +58,6 @@ pub(super) enum Op {
     /// Of `condition, accept, reject`.
     Select,
     Copy,
-    /// A value that changes with each round of a loop. Only in the graph.
-    Carried,
-    /// What a carried value is after its loop. Only in the graph.
-    Final,
     /// Of `mask, element, value`.
     Scatter(Column, Option<(Combine, Base)>),
     /// Of a mask and three operands, for the site with this number.
@@ -68,13 +70,6 @@ pub(super) enum Op {
     Repeat(u32),
     /// Restores what the last `Enter` saved.
     Leave,
-}
-
-impl Op {
-    /// Whether it is there for what it does, and gives no value.
-    pub(super) fn is_effect(self) -> bool {
-        matches!(self, Self::Scatter(..) | Self::Probe(..))
-    }
 }
 
 /// Where a value is: the first of its chunks.
@@ -100,20 +95,12 @@ pub(super) struct Instr {
     pub(super) args: [Register; 4],
 }
 
-/// What an instruction was made from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Origin {
-    pub(super) stmt: Option<(FunctionId, StmtId)>,
-    /// The first variable that its result is assigned to, and which word of it. Only the listings of tests show it.
-    pub(super) variable: Option<(FunctionId, VariableId, u32)>,
-}
-
 /// A function, compiled for one launch.
 #[derive(Debug, Default)]
 pub(super) struct Code {
     pub(super) instrs: Vec<Instr>,
-    /// By instruction.
-    pub(super) origins: Vec<Origin>,
+    /// By instruction, what it was made from.
+    pub(super) statements: Vec<Option<Statement>>,
     /// The instructions before this one give the same for every tile, and run only once.
     pub(super) body: usize,
     /// By number; `None` for one that is not needed.

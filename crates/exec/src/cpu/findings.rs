@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use cgis_ir::shape::position;
 use cgis_ir::{Base, BinaryOp, KernelId, UnaryOp};
+use cgis_opt::probe::{Site, Subject};
 
-use super::probe::{NOWHERE, Site, Subject, Tallies, Tally};
+use super::tally::{NOWHERE, Tallies, Tally};
 use crate::probing::too_many_rounds;
 use crate::{Count, Fault, FaultKind, Findings};
 

@@ -5,6 +5,7 @@ mod grouping;
 
 use std::ops::Range;
 
+use cgis_opt::analysis::Cost;
 use rayon::prelude::*;
 
 use self::grouping::Level;
@@ -12,12 +13,11 @@ use super::code::Column;
 use super::kernel::{Compiled, Grouping};
 use super::machine::{Machine, Shared, Stopped, store};
 use super::tile::{LANES, Order};
-use crate::plan::Traits;
 
 /// The words that one job folds, if they are cheap to make. They fit the second-level cache.
 const JOB_WORDS: usize = 1 << 14;
 
-/// The most operations for a value that still counts as cheap.
+/// The most instructions for a value that still counts as cheap.
 const CHEAP: u64 = 256;
 
 type Outcome<T> = Result<T, Stopped>;
@@ -47,14 +47,9 @@ pub(super) struct Fold<'a> {
 }
 
 impl<'a> Fold<'a> {
-    pub(super) fn new(kernel: &'a Compiled, shared: &'a Shared<'a>, order: Order, traits: Traits) -> Self {
+    pub(super) fn new(kernel: &'a Compiled, shared: &'a Shared<'a>, order: Order, cost: Cost) -> Self {
         let cheap = JOB_WORDS / kernel.code.outputs.len().next_power_of_two();
-        Self {
-            kernel,
-            shared,
-            order,
-            job: if traits.unbounded || traits.cost > CHEAP { LANES } else { cheap.max(LANES) },
-        }
+        Self { kernel, shared, order, job: if cost.is_within(CHEAP) { cheap.max(LANES) } else { LANES } }
     }
 
     fn worker(&self) -> Worker<'a> {

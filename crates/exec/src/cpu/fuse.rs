@@ -3,8 +3,7 @@
 use cgis_ir::{Base, BinaryOp};
 
 use super::code::Op;
-use super::graph::Value;
-use super::registers::Step;
+use super::registers::{Step, Virtual};
 
 /// How far back the first instruction of a pair may stand. Its operands stay in their registers for that long.
 const REACH: usize = 16;
@@ -38,7 +37,7 @@ fn pair(first: Op, second: Op) -> Option<Op> {
 }
 
 /// `second` with `first` made a part of it, if there is such an instruction.
-fn join(first: &Step, second: &Step) -> Option<(Op, Vec<Value>)> {
+fn join(first: &Step, second: &Step) -> Option<(Op, Vec<Virtual>)> {
     use BinaryOp::*;
     let (result, &[a, b]) = (first.result?, &first.args[..]) else { return None };
     let commutes = matches!(second.op, Op::Binary(Add | Multiply | And | Or | Xor, _));
@@ -53,7 +52,7 @@ fn join(first: &Step, second: &Step) -> Option<(Op, Vec<Value>)> {
 }
 
 /// Joins what can be joined, and says which steps that leaves unneeded.
-pub(super) fn fuse(steps: &mut [Step], outputs: &[Value], varies: &[bool]) -> Vec<bool> {
+pub(super) fn fuse(steps: &mut [Step], outputs: &[Virtual], varies: &[bool]) -> Vec<bool> {
     let mut uses = vec![0_usize; varies.len()];
     steps.iter().flat_map(|step| &step.args).chain(outputs).for_each(|value| uses[value.index()] += 1);
     let mut is_dropped = vec![false; steps.len()];

@@ -1,28 +1,21 @@
-//! Compiles kernels: binds their parameters to the data, and says where their results go.
+//! A kernel's code for the lane machine, and where its results go.
 
-use cgis_ir::{Arena, Base, Binding, Function, FunctionId, KernelId, Launch, Param, StreamView, Work};
+use cgis_ir::Base;
+use cgis_opt::ssa::Function;
+use cgis_opt::{Kernel, Output, Plan, Work, expand_for_lanes};
 
-use super::code::{Code, Column, Op};
-use super::graph::Value;
-use super::inline::{Given, Inliner, Stream};
-use super::probe::{Sites, Subject, Wanted};
-use super::schedule::schedule;
-use crate::Breakpoint;
-use crate::plan::Plan;
+use super::code::{Code, Column};
+use super::predication::translate;
 
-/// A kernel's code, for given sizes.
+/// A kernel's code. A matrix product has none.
 #[derive(Default)]
 pub(super) struct Compiled {
-    /// For a fold, its outputs are the words of a position's contribution.
+    /// For a fold, its outputs are the components of a position's value.
     pub(super) code: Code,
-    /// For a map, where each output goes.
+    /// Where each component of the results goes.
     pub(super) sinks: Vec<Sink>,
-    /// For a fold, the code that joins two values. Its inputs are the later one's words, then the earlier one's.
+    /// For a fold, the code that joins two values. Its inputs are the later one's components, then the earlier one's.
     pub(super) combine: Code,
-    /// Those of the probes in both.
-    pub(super) sites: Sites,
-    /// Whether it counts groups of neighbours, which must then lie in neighbouring lanes.
-    pub(super) counts: bool,
     /// For a checked fold.
     pub(super) grouping: Option<Grouping>,
 }
@@ -31,111 +24,71 @@ pub(super) struct Compiled {
 pub(super) struct Grouping {
     /// As the fold's `combine`, with no probes.
     pub(super) combine: Code,
-    /// The type of each word of a value.
+    /// The type of each component of a value.
     pub(super) bases: Vec<Base>,
     pub(super) site: u32,
 }
 
-/// Where a word of a map's results goes.
+/// Where a component of a kernel's results goes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sink {
     Element(Column),
+    /// To the scalars, from this byte on.
     Scalar(usize),
 }
 
-/// The columns of a stream.
-pub(super) fn columns(plan: &Plan, view: &StreamView) -> Vec<Column> {
-    Column::of(&plan.layout, plan.layout.slots(view))
+/// The code for one function.
+pub(super) fn compile_function(plan: &Plan, function: &Function) -> Code {
+    translate(plan, &expand_for_lanes(plan, function))
 }
 
-pub(super) fn compile(plan: &Plan, kernel: KernelId, sizes: &[u32], wanted: Wanted) -> Compiled {
-    let (functions, counts) = (&plan.program.functions, wanted.probes.counts);
-    let mut inliner = Inliner::new(functions, wanted, Sites::default());
-    match &plan.program.kernels[kernel].work {
-        Work::Product { .. } => {
-            inliner.sites.number(Subject::Product, Vec::new());
-            Compiled { sites: inliner.sites, ..Compiled::default() }
+impl Compiled {
+    pub(super) fn new(plan: &Plan, kernel: &Kernel) -> Self {
+        match &kernel.work {
+            Work::Map(map) => Self {
+                code: compile_function(plan, &map.function),
+                sinks: sinks(plan, &map.outputs),
+                ..Self::default()
+            },
+            Work::Fold(fold) => Self {
+                code: compile_function(plan, &fold.element),
+                sinks: sinks(plan, &fold.outputs),
+                combine: compile_function(plan, &fold.combine),
+                grouping: fold.regrouping.as_ref().map(|(combine, site)| Grouping {
+                    combine: compile_function(plan, combine),
+                    bases: combine.body.results.iter().map(|&result| combine.ty(result)).collect(),
+                    site: *site,
+                }),
+            },
+            Work::Product(_) => Self::default(),
         }
-        Work::Fold { elements, combine, .. } => {
-            let value = run(&mut inliner, plan, elements, sizes).pop().unwrap_or_default();
-            let joining =
-                |wanted, sites| compile_combine(Inliner::new(functions, wanted, sites), *combine, value.len() as u32);
-            let grouping = wanted.probes.faults.then(|| Grouping {
-                combine: joining(Wanted::default(), Sites::default()).0,
-                bases: bases(&functions[*combine]),
-                site: inliner.sites.number(Subject::Grouping, Vec::new()),
-            });
-            let (combine, sites) = joining(wanted, inliner.sites);
-            Compiled { code: schedule(inliner.graph, &value), sinks: Vec::new(), combine, sites, counts, grouping }
-        }
-        Work::Map(launch) => {
-            let results = run(&mut inliner, plan, launch, sizes);
-            let mut outputs: Vec<(Sink, Value)> = Vec::new();
-            for ((binding, usage), words) in launch.bindings.iter().zip(&plan.task(kernel).params).zip(results) {
-                let sinks: Vec<Sink> = match binding {
-                    Binding::Element(view) => columns(plan, view).into_iter().map(Sink::Element).collect(),
-                    Binding::Scalar(view) => plan.scalar_words(view).map(Sink::Scalar).collect(),
-                    Binding::Size(_) | Binding::Stream(_) => continue,
-                };
-                let all = sinks.into_iter().zip(words).zip(&usage.written);
-                outputs.extend(all.filter(|(_, written)| **written).map(|(output, _)| output));
-            }
-            let (sinks, values): (Vec<_>, Vec<_>) = outputs.into_iter().unzip();
-            Compiled {
-                code: schedule(inliner.graph, &values),
-                sinks,
-                sites: inliner.sites,
-                counts,
-                ..Compiled::default()
-            }
-        }
+    }
+
+    /// The columns among its sinks.
+    pub(super) fn columns(&self) -> Vec<Column> {
+        let column = |sink: &Sink| if let Sink::Element(column) = sink { Some(*column) } else { None };
+        self.sinks.iter().filter_map(column).collect()
+    }
+
+    /// For each scalar among its sinks, the byte at which it starts, and the bits that `result` gives for that sink.
+    pub(super) fn scalars(&self, result: impl Fn(usize) -> u32) -> Vec<(usize, u32)> {
+        let scalar = |(index, sink): (usize, &Sink)| match *sink {
+            Sink::Scalar(byte) => Some((byte, result(index))),
+            Sink::Element(_) => None,
+        };
+        self.sinks.iter().enumerate().filter_map(scalar).collect()
     }
 }
 
-/// The code that does only what it takes to tell whether an element reaches a breakpoint, unless none can.
-pub(super) fn compile_search(
-    plan: &Plan,
-    functions: &Arena<Function>,
-    kernel: KernelId,
-    sizes: &[u32],
-    breakpoints: &[Breakpoint],
-) -> Option<Code> {
-    let launch = plan.program.kernels[kernel].work.launch()?;
-    let mut inliner = Inliner::new(functions, Wanted { stops: breakpoints, ..Wanted::default() }, Sites::default());
-    run(&mut inliner, plan, launch, sizes);
-    (!inliner.sites.list.is_empty()).then(|| schedule(inliner.graph, &[]))
-}
-
-/// The type of each word of the values that `combine` joins.
-fn bases(combine: &Function) -> Vec<Base> {
-    let Some(&Param::Value(later, _)) = combine.params.first() else { return Vec::new() };
-    combine.variables[later].ty.bases()
-}
-
-/// Writes out a launch, and returns the final words of its function's parameters.
-fn run(inliner: &mut Inliner, plan: &Plan, launch: &Launch, sizes: &[u32]) -> Vec<Vec<Value>> {
-    let graph = &mut inliner.graph;
-    let given = |binding: &Binding| match binding {
-        Binding::Size(size) => Given::Words(vec![graph.constant(sizes[size.index()])]),
-        Binding::Scalar(view) => {
-            Given::Words(plan.scalar_words(view).map(|word| graph.node(Op::Scalar(word as u32), &[])).collect())
+fn sinks(plan: &Plan, outputs: &[Output]) -> Vec<Sink> {
+    let mut sinks = Vec::new();
+    for &output in outputs {
+        match output {
+            Output::Element(slot) => sinks.extend(Column::of(&plan.layout, slot).map(Sink::Element)),
+            Output::Scalar(slot) => {
+                sinks.extend(plan.scalars.slots[slot].bytes.clone().step_by(size_of::<u32>()).map(Sink::Scalar));
+            }
         }
-        Binding::Element(view) => {
-            let load = |column| graph.node(Op::Load { column, offsets: [0; 3], wrap: false }, &[]);
-            Given::Words(columns(plan, view).into_iter().map(load).collect())
-        }
-        Binding::Stream(view) => {
-            let extents = cgis_ir::shape::extents(&plan.program.streams[view.global].shape, sizes);
-            Given::Stream(Stream { columns: columns(plan, view), extents })
-        }
-    };
-    let args = launch.bindings.iter().map(given).collect();
-    inliner.call(launch.function, args)
-}
-
-fn compile_combine(mut inliner: Inliner, function: FunctionId, words: u32) -> (Code, Sites) {
-    let args = [0, words]
-        .map(|first| Given::Words((first..first + words).map(|it| inliner.graph.node(Op::Input(it), &[])).collect()));
-    let joined = inliner.call(function, args.into()).pop().unwrap_or_default();
-    (schedule(inliner.graph, &joined), inliner.sites)
+    }
+    sinks
 }

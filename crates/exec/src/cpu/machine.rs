@@ -8,11 +8,14 @@ mod writes;
 use std::array::from_fn;
 use std::sync::atomic::Ordering;
 
+use cgis_ir::Layout;
+use cgis_opt::ssa::Statement;
+
 use self::turn::Turn;
 use self::writes::Writes;
-use super::code::{Code, Column, Origin, Register};
+use super::code::{Code, Column, Register};
 use super::memory::Memory;
-use super::probe::{Seen, Tallies};
+use super::tally::{Seen, Tallies};
 use super::tile::{LANES, Order, PATCH_WIDTH, Tile, WIDTH};
 use crate::Watch;
 
@@ -24,8 +27,9 @@ const CACHE_LINE: usize = 64;
 
 /// What all threads of a launch share.
 pub(super) struct Shared<'a> {
+    pub(super) layout: &'a Layout,
     pub(super) memory: Memory<'a>,
-    pub(super) scalars: &'a [u32],
+    pub(super) scalars: &'a [u8],
     pub(super) watch: &'a Watch,
     /// The job that may apply its writebacks.
     pub(super) turn: Turn,
@@ -40,7 +44,7 @@ impl Shared<'_> {
 }
 
 /// The run was cancelled or ran out of time: in this loop after so many rounds, if it was in one.
-pub(super) struct Stopped(pub(super) Option<(Origin, u64)>);
+pub(super) struct Stopped(pub(super) Option<(Statement, u64)>);
 
 /// A region or a loop that the machine is in.
 struct Entered {
@@ -136,7 +140,7 @@ impl<'a> Machine<'a> {
             let is_needless = self.shared.seen.stop.load(Ordering::Relaxed) < self.tile.start;
             if is_needless || self.shared.watch.is_over() {
                 let longest = self.entered.iter().max_by_key(|entered| entered.rounds);
-                return Err(Stopped(longest.map(|it| (self.code.origins[it.instr], it.rounds))));
+                return Err(Stopped(longest.and_then(|it| Some((self.code.statements[it.instr]?, it.rounds)))));
             }
         }
         Ok(())

@@ -3,35 +3,38 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use cgis_opt::Kernel;
 use rayon::prelude::*;
 
 use super::code::Column;
 use super::kernel::{Compiled, Sink};
 use super::machine::{Machine, Shared, Stopped, store, store_elements};
 use super::tile::{LANES, Order, Segment};
-use crate::plan::Traits;
 
-/// About the operations of one job, for each lane: enough to hide the cost of handing it to a thread.
+/// About the instructions of one job, for each lane: enough to hide the cost of handing it to a thread.
 const JOB_COST: u64 = 512;
 
 /// The most tiles in one job.
 const JOB_TILES: u64 = 64;
 
-/// Runs a map, and returns the words of scalars that it sets.
+/// Runs a map, and returns the components of scalars that it sets.
 pub(super) fn run(
-    kernel: &Compiled,
+    kernel: &Kernel,
+    compiled: &Compiled,
     shared: &Shared,
     order: Order,
-    traits: Traits,
 ) -> Result<Vec<(usize, u32)>, Stopped> {
-    let order = if traits.unbounded && !traits.scatters && !kernel.counts { order.in_patches() } else { order };
-    let tiles = if traits.unbounded { 1 } else { (JOB_COST / traits.cost.max(1)).clamp(1, JOB_TILES) };
+    let scatters = kernel.effects.scatters();
+    // Stores take effect in storage order, and probes count groups of neighbours.
+    let needs_storage_order = scatters || kernel.probes.counts;
+    let order = if kernel.has_loop() && !needs_storage_order { order.in_patches() } else { order };
+    let tiles = kernel.cost.instructions.map_or(1, |each| (JOB_COST / each.max(1)).clamp(1, JOB_TILES));
     let size = LANES * tiles as usize;
-    let (len, worker) = (order.len(), || Machine::new(&kernel.code, shared, order));
+    let (len, worker) = (order.len(), || Machine::new(&compiled.code, shared, order));
     let job = |machine: &mut Machine, job: usize| {
         machine.writes.job = job;
-        positions(kernel, shared, machine, job * size..len.min((job + 1) * size))?;
-        if traits.scatters { machine.writes.end_job(shared) } else { Ok(()) }
+        positions(compiled, shared, machine, job * size..len.min((job + 1) * size))?;
+        if scatters { machine.writes.end_job(shared) } else { Ok(()) }
     };
     let jobs = len.div_ceil(size);
     let threads = rayon::current_num_threads().min(jobs);
@@ -39,13 +42,9 @@ pub(super) fn run(
     if threads <= 1 {
         let mut machine = worker();
         (0..jobs).try_for_each(|number| job(&mut machine, number))?;
-        let scalars = kernel.sinks.iter().enumerate().filter_map(|(output, sink)| match sink {
-            Sink::Scalar(word) => Some((*word, machine.output(output)[0])),
-            Sink::Element(_) => None,
-        });
-        return Ok(scalars.collect());
+        return Ok(compiled.scalars(|output| machine.output(output)[0]));
     }
-    if !traits.scatters {
+    if !scatters {
         return (0..jobs).into_par_iter().try_for_each_init(worker, job).map(|()| Vec::new());
     }
     // Jobs start in order, so the one whose turn the others wait for is always running.

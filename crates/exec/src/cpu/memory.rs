@@ -3,11 +3,11 @@
 
 use std::marker::PhantomData;
 
+use cgis_opt::analysis::{BufferUse, Hazard};
 use rayon::prelude::*;
 
 use super::code::Column;
 use super::tile::{LANES, PATCH_WIDTH};
-use crate::plan::{Hazard, Task};
 
 /// The rows of a product that one job computes. It is fixed, so that results do not depend on the threads.
 const PRODUCT_ROWS: usize = 128;
@@ -55,7 +55,7 @@ impl Words {
 /// What one launch reads and writes.
 ///
 /// Threads never meet in a word. Each writes only at its own positions, writebacks are applied by one thread at a time,
-/// and where a kernel reads words that other positions write, its task has a hazard and so two buffers.
+/// and where a kernel reads words that other positions write, it has a hazard and so two buffers.
 pub(super) struct Memory<'a> {
     /// By buffer: its words as they were before the launch, and where its new words go.
     buffers: Vec<(Words, Words)>,
@@ -98,11 +98,11 @@ fn prefetch(start: *mut u32, column: Column, line: usize) {
 }
 
 impl<'a> Memory<'a> {
-    /// The memory for `task`. Each buffer with a hazard has a spare of its length: a copy, or the one to fill.
-    pub(super) fn new(task: &Task, buffers: &'a mut [Vec<u32>], spares: &'a mut [Vec<u32>]) -> Self {
+    /// The memory for a kernel with these `uses`. Each buffer with a hazard has a spare of its length: a copy, or the one to fill.
+    pub(super) fn new(uses: &[BufferUse], buffers: &'a mut [Vec<u32>], spares: &'a mut [Vec<u32>]) -> Self {
         let mut buffers: Vec<_> =
             buffers.iter_mut().map(|words| Words::of(words)).map(|words| (words, words)).collect();
-        for used in &task.buffers {
+        for used in uses {
             let (old, new) = &mut buffers[used.buffer.index()];
             match used.hazard() {
                 Hazard::None => {}

@@ -46,8 +46,8 @@ fn calls_are_inlined_and_dead_components_dropped() {
         expect![[r#"
             k:
               0* u0 = Constant(1073741824)                        line 1
-              1  v0 = Load(S.0 at [0, 0, 0])  (e[0])
-              2  v0 = Binary(Divide, Float) v0 u0                 line 1 (r[0])
+              1  v0 = Load(S.0 at [0, 0, 0])
+              2  v0 = Binary(Divide, Float) v0 u0                 line 1
         "#]],
     );
 }
@@ -58,18 +58,18 @@ fn what_is_alike_for_all_elements_runs_once() {
         "int sum = 0;\nfor (int i = 1; i < 3; i++) sum += T[i] * n;\ne.y = e.y * sum;",
         expect![[r#"
             k:
-              0* u0 = Scalar(0)  (n[0])
-              1* u1 = Constant(1)                                 line 3 (i[0])
+              0* u0 = Scalar(0)
+              1* u1 = Constant(1)                                 line 3
               2* u2 = Lookup(T.0) u1                              line 3
-              3* u3 = Binary(Multiply, Int) u2 u0                 line 3 (sum[0])
-              4* u4 = Constant(2)                                 line 3 (i[0])
+              3* u3 = Binary(Multiply, Int) u0 u2                 line 3
+              4* u4 = Constant(2)                                 line 3
               5* u5 = Lookup(T.0) u4                              line 3
-              6* u6 = Binary(Multiply, Int) u5 u0                 line 3
-              7* u7 = Binary(Add, Int) u3 u6                      line 3 (sum[0])
+              6* u6 = Binary(Multiply, Int) u0 u5                 line 3
+              7* u7 = Binary(Add, Int) u3 u6                      line 3
               8* u8 = Convert(Int, Float) u7                      line 4
-              9  v0 = Load(S.0 at [0, 0, 0])  (e[0])
-             10  v1 = Load(S.1 at [0, 0, 0])  (e[1])
-             11  v1 = Binary(Multiply, Float) v1 u8               line 4 (e[1])
+              9  v0 = Load(S.0 at [0, 0, 0])
+             10  v1 = Load(S.1 at [0, 0, 0])
+             11  v1 = Binary(Multiply, Float) v1 u8               line 4
         "#]],
     );
 }
@@ -80,27 +80,28 @@ fn a_loop_keeps_only_what_is_used_after_it() {
         "int i = 0;\nwhile (i < n and e.x < 9) {\ne.x += e.y * e.y;\ni++;\n}",
         expect![[r#"
             k:
-              0* u0 = Scalar(0)  (n[0])
-              1* u1 = Constant(0)  (i[0])
-              2* u2 = Constant(1)                                 line 3
-              3* u3 = Constant(1091567616)                        line 3
+              0* u0 = Scalar(0)
+              1* u1 = Constant(0)                                 line 3
+              2* u2 = Constant(1091567616)                        line 3
+              3* u3 = Constant(1)                                 line 5
               4  v0 = Valid
-              5  v1 = Load(S.0 at [0, 0, 0])  (e[0])
-              6  v2 = Load(S.1 at [0, 0, 0])  (e[1])
-              7  v1 = Copy v1                                     line 3 (e[0])
-              8  v2 = Copy v2                                     line 3
-              9  u4 = Copy u1                                     line 3 (i[0])
-             10  v3 = Copy u2                                     line 3
-             11  Enter                                            line 3
-             12  u5 = Binary(Less, Int) u4 u0                     line 3
-             13  v4 = Binary(Less, Float) v1 u3                   line 3
-             14  v3 = Pair(And, And, Uint) u5 v4 v3               line 3
-             15  Narrow(20) v0 v3                                 line 3
-             16  v4 = Pair(Multiply, Add, Float) v2 v2 v1         line 4 (e[0])
-             17  u4 = Binary(Add, Int) u4 u2                      line 5 (i[0])
-             18  v1 = Select v3 v4 v1                             line 3 (e[0])
-             19  Repeat(12)                                       line 3
-             20  Leave
+              5  v1 = Load(S.0 at [0, 0, 0])
+              6  v2 = Load(S.1 at [0, 0, 0])
+              7  v3 = Binary(Multiply, Float) v2 v2               line 4
+              8  v4 = Copy v0                                     line 3
+              9  v0 = Copy v0                                     line 3
+             10  v1 = Copy v1                                     line 3
+             11  u4 = Copy u1                                     line 3
+             12  Enter                                            line 3
+             13  u5 = Binary(Less, Int) u4 u0                     line 3
+             14  v5 = Binary(Less, Float) v1 u2                   line 3
+             15  v4 = Select v0 v1 v4                             line 3
+             16  v0 = Pair(And, And, Uint) u5 v5 v0               line 3
+             17  Narrow(21) v0 v0                                 line 3
+             18  v1 = Binary(Add, Float) v1 v3                    line 4
+             19  u4 = Binary(Add, Int) u4 u3                      line 5
+             20  Repeat(13)                                       line 3
+             21  Leave                                            line 3
         "#]],
     );
 }
@@ -111,18 +112,18 @@ fn hints_choose_between_a_jump_and_a_select() {
         "if (e.x > 0) #HINT(no_conversion) e.y += 1;\nelse #HINT(force_conversion) e.y = sin(e.y);",
         expect![[r#"
             k:
-              0* u0 = Constant(0)
+              0* u0 = Constant(0)                                 line 2
               1* u1 = Constant(1065353216)                        line 2
               2  v0 = Valid
-              3  v1 = Load(S.0 at [0, 0, 0])  (e[0])
-              4  v2 = Load(S.1 at [0, 0, 0])  (e[1])
+              3  v1 = Load(S.0 at [0, 0, 0])
+              4  v2 = Load(S.1 at [0, 0, 0])
               5  v3 = Binary(Greater, Float) v1 u0                line 2
-              6  Enter
-              7  Narrow(9) v0 v3
-              8  v0 = Binary(Add, Float) v2 u1                    line 2 (e[1])
-              9  Leave
-             10  v2 = Unary(Sin, Float) v2                        line 3 (e[1])
-             11  v2 = Select v3 v0 v2                             line 2 (e[1])
+              6  v4 = Unary(Sin, Float) v2                        line 3
+              7  Enter                                            line 2
+              8  Narrow(10) v0 v3                                 line 2
+              9  v2 = Binary(Add, Float) v2 u1                    line 2
+             10  Leave                                            line 2
+             11  v2 = Select v3 v2 v4                             line 2
         "#]],
     );
 }

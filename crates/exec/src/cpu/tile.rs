@@ -33,8 +33,8 @@ impl Order {
         if is_contiguous { self } else { Self { block, ..self } }
     }
 
-    /// An order whose tiles are patches rather than strips, if the extents allow. Neighbours tend to loop alike, so
-    /// fewer lanes then wait for others.
+    /// An order whose tiles are patches rather than strips, if the extents allow. Neighbours tend to loop alike and to
+    /// read the same data, so fewer lanes then wait for others, and more reads hit the cache.
     pub(super) fn in_patches(self) -> Self {
         let [width, height, _] = self.extents;
         let rows = (WIDTH / PATCH_WIDTH..=LANES / PATCH_WIDTH).rev().find(|rows| height % rows == 0);

@@ -1,12 +1,14 @@
 //! Finding and opening a wgpu device, and compiling for it.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use cgis_opt::schedule::{Capacity, Entry};
+use cgis_wgsl::Dialect;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::budget;
-use super::capacity::Capacity;
+use super::limits;
 use crate::{DeviceInfo, Error, ErrorKind, Result};
 
 /// The pipeline cache starts afresh when it has so many shaders.
@@ -22,8 +24,7 @@ pub(crate) struct Gpu {
     pub(crate) queue: wgpu::Queue,
     pub(super) limits: wgpu::Limits,
     pub(super) capacity: Capacity,
-    /// Whether it has shifts of 64 bits that are one instruction.
-    pub(super) funnels: bool,
+    pub(super) dialect: Dialect,
     /// All of its memory, if that is known.
     pub(super) memory_bytes: Option<u64>,
     /// The driver's name and version.
@@ -42,21 +43,24 @@ pub(crate) struct Gpu {
 /// A compiled shader.
 pub(super) struct Pipelines {
     pub(super) layout: wgpu::BindGroupLayout,
-    pub(super) entries: Vec<(&'static str, wgpu::ComputePipeline)>,
+    entries: Vec<(Entry, wgpu::ComputePipeline)>,
+}
+
+impl Pipelines {
+    /// The pipeline of one entry point.
+    pub(super) fn get(&self, entry: Entry) -> &wgpu::ComputePipeline {
+        let found = self.entries.iter().find(|(known, _)| *known == entry);
+        &found.expect("a shader has each entry point that its schedule dispatches").1
+    }
 }
 
 /// What to compile. The text decides all the rest.
 pub(super) struct Module<'a> {
     pub(super) text: &'a str,
-    pub(super) entries: &'a [&'static str],
+    pub(super) entries: &'a [Entry],
     /// For each storage buffer, whether it is writable.
     pub(super) writable: Vec<bool>,
     pub(super) bounds_checks: bool,
-}
-
-/// Locks data that stays valid whatever a panic interrupts.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Every adapter, real GPUs first.
@@ -109,10 +113,10 @@ impl Gpu {
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&request))
             .map_err(|error| Error::new(ErrorKind::Device, format!("cannot open {}: {error}", info.name)))?;
-        let gpu = Self { memory_bytes: budget::memory_bytes(adapter), ..Self::adopt(device, queue) };
+        let gpu = Self { memory_bytes: limits::memory_bytes(adapter), ..Self::adopt(device, queue) };
         let (first, flag) = (gpu.fault.clone(), gpu.lost.clone());
         gpu.device.on_uncaptured_error(Arc::new(move |error| {
-            lock(&first).get_or_insert_with(|| Error::from(&error));
+            first.lock().get_or_insert_with(|| Error::from(&error));
         }));
         gpu.device.set_device_lost_callback(move |_, _| flag.store(true, Ordering::Relaxed));
         Ok(gpu)
@@ -120,11 +124,12 @@ impl Gpu {
 
     /// Uses an open device, and leaves its handlers of errors as they are.
     pub(crate) fn adopt(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        let has_int64 = device.features().contains(wgpu::Features::SHADER_INT64);
         Self {
             info: describe(device.adapter_info()),
             limits: device.limits(),
-            capacity: Capacity::of(&device.limits()),
-            funnels: device.adapter_info().vendor == NVIDIA && device.features().contains(wgpu::Features::SHADER_INT64),
+            capacity: limits::capacity(&device.limits()),
+            dialect: Dialect { funnel_shifts: device.adapter_info().vendor == NVIDIA && has_int64 },
             memory_bytes: None,
             driver: device.adapter_info().driver_info,
             device,
@@ -141,8 +146,8 @@ impl Gpu {
     #[cfg(test)]
     pub(crate) fn imitating(mut self, slots: usize, binding_bytes: u64) -> Self {
         self.info.software = false;
-        self.funnels = self.device.features().contains(wgpu::Features::SHADER_INT64);
-        self.capacity.slots = self.capacity.slots.min(slots);
+        self.dialect.funnel_shifts = self.device.features().contains(wgpu::Features::SHADER_INT64);
+        self.capacity.bindings = self.capacity.bindings.min(slots);
         self.capacity.binding_bytes = self.capacity.binding_bytes.min(binding_bytes);
         self
     }
@@ -150,11 +155,11 @@ impl Gpu {
     /// How many shaders it has compiled and kept.
     #[cfg(test)]
     pub(crate) fn shaders(&self) -> usize {
-        lock(&self.pipelines).len()
+        self.pipelines.lock().len()
     }
 
     /// Whether the device is lost, or still busy with a run that was given up.
-    pub(crate) fn is_spoilt(&self) -> bool {
+    pub(crate) fn is_unusable(&self) -> bool {
         let idle = || self.device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty());
         self.lost.load(Ordering::Relaxed) || (self.abandoned.load(Ordering::Relaxed) && !idle())
     }
@@ -168,7 +173,7 @@ impl Gpu {
 
     /// Fails if wgpu has reported an error since the last call, or the device is lost.
     pub(super) fn check(&self) -> Result<()> {
-        let fault = lock(&self.fault).take();
+        let fault = self.fault.lock().take();
         if self.lost.load(Ordering::Relaxed) {
             return Err(Error::new(ErrorKind::Device, format!("{} was lost", self.info.name))
                 .help("the system resets a GPU whose kernel runs too long; try smaller sizes or fewer rounds"));
@@ -185,7 +190,7 @@ impl Gpu {
 
     /// Compiles a module, unless that was done before. Also returns whether it is new.
     pub(super) fn compile(&self, module: &Module) -> Result<(Arc<Pipelines>, bool)> {
-        if let Some(known) = lock(&self.pipelines).get(module.text) {
+        if let Some(known) = self.pipelines.lock().get(module.text) {
             return Ok((known.clone(), false));
         }
         let shader = self.parse(module)?;
@@ -205,7 +210,7 @@ impl Gpu {
                 label: None,
                 layout: Some(&layouts),
                 module: &shader,
-                entry_point: Some(entry),
+                entry_point: Some(entry.name()),
                 // The shaders write shared memory before they read it.
                 compilation_options: wgpu::PipelineCompilationOptions {
                     constants: &[],
@@ -217,7 +222,7 @@ impl Gpu {
         });
         let pipelines = Arc::new(Pipelines { entries: entries.collect(), layout });
         self.check()?;
-        let mut cache = lock(&self.pipelines);
+        let mut cache = self.pipelines.lock();
         if cache.len() >= MAX_CACHED_SHADERS {
             cache.clear();
         }
@@ -233,9 +238,9 @@ impl Gpu {
             force_loop_bounding: false,
             ..wgpu::ShaderRuntimeChecks::checked()
         };
-        // SAFETY: wgpu's own loop counters make kernels up to 19 times slower. Without them, a driver may assume that
-        // loops end. Indices do not depend on that, since lookups clamp and writebacks test, and a session with guards
-        // gives each doubtful loop a budget. Bounds checks are off only for products, which clamp their own indices.
+        // SAFETY: wgpu's own loop counters make kernels up to 19 times slower. They keep a driver from assuming that a
+        // loop ends, and every loop here is either proved to end or has an exit that the driver cannot see through.
+        // Bounds checks are off only for products, which clamp their own indices.
         #[allow(unsafe_code)]
         let shader = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
         self.check().map_err(|error| {
@@ -243,9 +248,9 @@ impl Gpu {
             let detail = messages.first().map_or(error.message.as_str(), |message| message.message.trim());
             if detail.contains("nesting limit") {
                 return Error::new(ErrorKind::Limit, "the loops of this kernel nest too deeply for a shader")
-                    .help("move the inner ones into a procedure");
+                    .help("move the inner ones into a procedure with `#HINT(never_inline)`");
             }
-            Error::new(error.kind, format!("the shader compiler refused this kernel: {detail}"))
+            Error::new(ErrorKind::Internal, format!("the shader compiler refused this kernel: {detail}"))
                 .help("this is a fault of cgis; please report it")
         })?;
         Ok(shader)

@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use cgis_ir::KernelId;
+use cgis_opt::Plan;
+use cgis_wgsl::status;
 use wgpu::BufferUsages as Usages;
 
 use super::Gpu;
 use super::stopwatch::{Record, Stopwatch};
-use super::wgsl::{STATUS_CUT, STATUS_SPENT};
-use crate::plan::Plan;
 use crate::timings::ms_since;
 use crate::{Clock, Error, ErrorKind, Result, Watch};
 
@@ -54,7 +54,7 @@ pub(super) struct Commands {
     pub(super) scalars: wgpu::Buffer,
     /// The status and the scalars after the last finished batch, and the time of its last launch.
     pub(super) last_status: Vec<u32>,
-    pub(super) last_scalars: Vec<u32>,
+    pub(super) last_scalars: Vec<u8>,
     pub(super) last_ms: f64,
     /// The queries, and the buffer that they resolve into, as long as timestamps work.
     stamps: Option<(wgpu::QuerySet, wgpu::Buffer)>,
@@ -86,12 +86,12 @@ impl Commands {
         };
         Ok(Self {
             watch: Watch::default(),
-            stopwatch: Stopwatch::new(plan.tasks.len()),
+            stopwatch: Stopwatch::new(plan.kernels.len()),
             args: gpu.buffer(ARGS_BYTES as u64, Usages::UNIFORM | Usages::COPY_DST)?,
             status: gpu.buffer(status_words as u64 * 4, storage)?,
-            scalars: gpu.buffer(plan.scalar_len as u64 * 4, storage)?,
+            scalars: gpu.buffer(plan.scalars.bytes as u64, storage)?,
             last_status: vec![0; status_words],
-            last_scalars: vec![0; plan.scalar_len],
+            last_scalars: vec![0; plan.scalars.bytes],
             last_ms: 0.0,
             stamps,
             open: None,
@@ -242,7 +242,7 @@ impl Commands {
         let Some(batch) = self.in_flight.front() else { return Ok(()) };
         // Nothing says how far the device is, so name the likeliest kernel to hold it up.
         let suspicion = |&kernel: &KernelId| {
-            (self.plan.task(kernel).traits.unbounded, self.stopwatch.expected_ms(kernel).to_bits())
+            (self.plan.kernel(kernel).cost.may_run_long(), self.stopwatch.expected_ms(kernel).to_bits())
         };
         if let Some(kernel) = batch.launches.iter().rev().map(|launch| launch.kernel).max_by_key(suspicion) {
             self.watch.set_running(kernel);
@@ -256,9 +256,9 @@ impl Commands {
         let (stamps, rest) = words.split_at(STAMP_BYTES as usize / 4);
         let (status, scalars) = rest.split_at(self.last_status.len());
         self.last_status.copy_from_slice(status);
-        self.last_scalars = scalars.to_vec();
+        self.last_scalars = bytemuck::cast_slice(scalars).to_vec();
         self.account(&batch.launches, stamps, wall_ms);
-        match status[STATUS_CUT].checked_sub(1) {
+        match status[status::CUT].checked_sub(1) {
             None => Ok(()),
             Some(kernel) => {
                 let kernel = &self.plan.program.kernels[KernelId::new(kernel as usize)];
@@ -290,7 +290,7 @@ impl Commands {
             };
             (self.last_stamp, self.last_ms) = (end, times[0]);
             // A guarded launch is the last of its batch, and is repeated if it spent its budget.
-            self.stopwatch.add(span, times, clock, index + 1 == spans.len() && self.last_status[STATUS_SPENT] != 0);
+            self.stopwatch.add(span, times, clock, index + 1 == spans.len() && self.last_status[status::SPENT] != 0);
         }
     }
 }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use cgis_ir::KernelId;
+use cgis_opt::Plan;
+use cgis_opt::analysis::{Effects, Hazard};
+use cgis_opt::schedule::{Dispatch, Resource, Schedule, Target, pool_bytes};
+use cgis_wgsl::{Argument, Shader};
 
 use super::adapter::{Module, Pipelines};
-use super::capacity::pool_bytes;
 use super::commands::{ARGS_BYTES, Commands};
 use super::memory::Memory;
-use super::wgsl::{Argument, Options, Pass, Pooled, Resource, Shader};
-use super::{Gpu, budget};
-use crate::plan::{Hazard, Plan, Task};
+use super::{Gpu, limits};
 use crate::{Error, ErrorKind, Result};
 
 /// The bind groups that a kernel keeps. Swaps make it meet a few different sets of buffers.
@@ -19,6 +20,7 @@ const MAX_BIND_GROUPS: usize = 16;
 /// A kernel compiled for one run's sizes.
 pub(super) struct Compiled {
     kernel: KernelId,
+    schedule: Schedule,
     pub(super) shader: Shader,
     pipelines: Arc<Pipelines>,
     bind_groups: Vec<(Vec<wgpu::Buffer>, wgpu::BindGroup)>,
@@ -27,7 +29,7 @@ pub(super) struct Compiled {
 /// The values of a launch's uniform block that the shader does not fix.
 #[derive(Clone, Copy)]
 pub(super) struct Inputs<'a> {
-    pub(super) scalars: &'a [u32],
+    pub(super) scalars: &'a [u8],
     pub(super) budget: u32,
 }
 
@@ -63,45 +65,45 @@ impl Compiled {
         gpu: &Gpu,
         plan: &Plan,
         (kernel, guarded): (KernelId, bool),
-        sizes: &[u32],
         memory: &mut Memory,
         commands: &mut Commands,
     ) -> Result<Self> {
-        budget::check_bindings(gpu, plan, kernel, sizes)?;
-        let options = Options { guarded, software: gpu.info.software, funnels: gpu.funnels, capacity: gpu.capacity };
-        let shader = Shader::new(plan, kernel, sizes, options);
-        let (name, schedule) = (&plan.program.kernels[kernel].name, &shader.schedule);
+        let target = Target { is_software: gpu.info.software, is_guarded: guarded, capacity: gpu.capacity };
+        let schedule = Schedule::propose(plan, plan.kernel(kernel), target);
+        limits::check_bindings(gpu, plan, kernel, &schedule.placement)?;
+        let shader = Shader::new(plan, kernel, &schedule, gpu.dialect);
+        let name = &plan.program.kernels[kernel].name;
         for bound in &shader.bindings {
             let (purpose, bytes) = match bound.resource {
-                Resource::Partials => ("its partial results", schedule.partials * 4),
+                Resource::Partials => ("its partial results", schedule.partial_bytes),
                 Resource::Scalars => ("the program's scalars", commands.scalars.size()),
                 Resource::Status => ("watching its loops", commands.status.size()),
                 Resource::Buffer(_) | Resource::Old(_) | Resource::Pool(_) => continue,
             };
-            budget::check_scratch(gpu, name, purpose, bytes)?;
+            limits::check_scratch(gpu, name, purpose, bytes)?;
         }
-        let block = commands.block_bytes(shader.args.len());
-        let most = (ARGS_BYTES / schedule.passes.len()).min(gpu.limits.max_uniform_buffer_binding_size as usize);
+        let block = commands.block_bytes(shader.arguments.len());
+        let most = (ARGS_BYTES / schedule.dispatches.len()).min(gpu.limits.max_uniform_buffer_binding_size as usize);
         if block > most {
             let message = format!("`{name}` reads {block} bytes of scalars, but {} allows {most}", gpu.info.name);
             return Err(Error::new(ErrorKind::Limit, message).help("put the data into a stream"));
         }
-        if schedule.partials > 0 {
-            memory.reserve(Resource::Partials, vec![schedule.partials * 4], commands)?;
+        if schedule.partial_bytes > 0 {
+            memory.reserve(Resource::Partials, vec![schedule.partial_bytes], commands)?;
         }
-        for (index, pool) in gpu.capacity.place(plan, kernel, sizes).pools.iter().enumerate() {
+        for (index, pool) in schedule.placement.pools.iter().enumerate() {
             memory.reserve(Resource::Pool(index), vec![pool_bytes(pool)], commands)?;
         }
-        for used in &plan.task(kernel).buffers {
+        for used in &plan.kernel(kernel).effects.buffers {
             if used.hazard() != Hazard::None || (guarded && used.needs_backup()) {
                 memory.reserve_old(used.buffer, commands)?;
             }
         }
-        let writable = shader.bindings.iter().map(|binding| binding.writable).collect();
+        let writable = shader.bindings.iter().map(|binding| binding.is_writable).collect();
         let module =
-            Module { text: &shader.text, entries: &shader.entries, writable, bounds_checks: !shader.in_bounds };
+            Module { text: &shader.text, entries: &shader.entries, writable, bounds_checks: schedule.checks_bounds };
         let (pipelines, is_new) = gpu.compile(&module)?;
-        let mut compiled = Self { kernel, shader, pipelines, bind_groups: Vec::new() };
+        let mut compiled = Self { kernel, schedule, shader, pipelines, bind_groups: Vec::new() };
         if is_new && gpu.info.software {
             compiled.warm_up(gpu, memory, commands)?;
         }
@@ -113,17 +115,12 @@ impl Compiled {
         let group = self.bind_group(gpu, memory, commands);
         let mut pass = commands.pass(false, false);
         pass.set_bind_group(0, &group, &[0]);
-        for step in &self.shader.schedule.passes {
-            pass.set_pipeline(self.pipeline(step));
+        for step in &self.schedule.dispatches {
+            pass.set_pipeline(self.pipelines.get(step.entry));
             dispatch(gpu, &mut pass, 0);
         }
         drop(pass);
         commands.drain()
-    }
-
-    fn pipeline(&self, pass: &Pass) -> &wgpu::ComputePipeline {
-        let entries = &self.pipelines.entries;
-        &entries[entries.iter().position(|entry| entry.0 == pass.entry).unwrap_or_default()].1
     }
 
     fn bind_group(&mut self, gpu: &Gpu, memory: &Memory, commands: &Commands) -> wgpu::BindGroup {
@@ -132,16 +129,16 @@ impl Compiled {
             return group.clone();
         }
         let buffers: Vec<_> = buffers().cloned().collect();
-        let group = bind(gpu, &self.pipelines, commands, self.shader.args.len(), &buffers);
+        let group = bind(gpu, &self.pipelines, commands, self.shader.arguments.len(), &buffers);
         self.bind_groups.truncate(MAX_BIND_GROUPS - 1);
         self.bind_groups.insert(0, (buffers, group.clone()));
         group
     }
 
-    fn argument(&self, arg: Argument, pass: &Pass, inputs: Inputs) -> u32 {
+    fn argument(&self, arg: Argument, step: &Dispatch, inputs: Inputs) -> u32 {
         match arg {
-            Argument::Scalar(word) => inputs.scalars[word],
-            Argument::Pass(name) => pass.values.iter().find(|value| value.0 == name).map_or(0, |value| value.1),
+            Argument::Scalar(byte) => bytemuck::pod_read_unaligned(&inputs.scalars[byte..][..size_of::<u32>()]),
+            Argument::Level(field) => field.of(step.level.expect("each dispatch of a fold has a level")),
             Argument::Budget => inputs.budget,
             Argument::Kernel => self.kernel.index() as u32 + 1,
             Argument::Opaque(word) => word,
@@ -152,18 +149,18 @@ impl Compiled {
     pub(super) fn encode(
         &mut self,
         gpu: &Gpu,
-        task: &Task,
+        effects: &Effects,
         (inputs, shares): (Inputs, bool),
         memory: &mut Memory,
         commands: &mut Commands,
     ) -> Result<()> {
-        commands.reserve(self.shader.schedule.passes.len() * commands.block_bytes(self.shader.args.len()))?;
-        let pools = !self.shader.pooled.is_empty();
-        let copies = pools || task.buffers.iter().any(|used| used.hazard() == Hazard::Copy);
+        commands.reserve(self.schedule.dispatches.len() * commands.block_bytes(self.shader.arguments.len()))?;
+        let pools = !self.schedule.placement.pools.is_empty();
+        let copies = pools || effects.buffers.iter().any(|used| used.hazard() == Hazard::Copy);
         if copies {
             commands.pass(true, false);
         }
-        for used in &task.buffers {
+        for used in &effects.buffers {
             match used.hazard() {
                 Hazard::None => {}
                 Hazard::Flip => memory.flip(used.buffer),
@@ -172,16 +169,16 @@ impl Compiled {
         }
         self.copy_pools(true, memory, commands);
         let group = self.bind_group(gpu, memory, commands);
-        let passes = &self.shader.schedule.passes;
-        let offsets = passes
+        let dispatches = &self.schedule.dispatches;
+        let offsets = dispatches
             .iter()
-            .map(|pass| commands.push_args(self.shader.args.iter().map(|&arg| self.argument(arg, pass, inputs))));
+            .map(|step| commands.push_args(self.shader.arguments.iter().map(|&arg| self.argument(arg, step, inputs))));
         let offsets: Vec<u32> = offsets.collect();
         let dispatch_all = |pass: &mut wgpu::ComputePass| {
-            for (step, offset) in passes.iter().zip(offsets) {
-                pass.set_pipeline(self.pipeline(step));
+            for (step, offset) in dispatches.iter().zip(offsets) {
+                pass.set_pipeline(self.pipelines.get(step.entry));
                 pass.set_bind_group(0, &group, &[offset]);
-                dispatch(gpu, pass, step.groups);
+                dispatch(gpu, pass, step.workgroups);
             }
         };
         if shares && !copies {
@@ -198,12 +195,12 @@ impl Compiled {
 
     /// Copies the pooled buffers into their pools, or those that were written back out.
     fn copy_pools(&self, inwards: bool, memory: &Memory, commands: &mut Commands) {
-        for &Pooled { resource, pool, start, written } in &self.shader.pooled {
+        for (array, pool, start) in self.schedule.placement.pooled() {
             let [own, pool] =
-                [resource, Resource::Pool(pool)].map(|resource| memory.get(resource, 0, commands).clone());
+                [array.resource, Resource::Pool(pool)].map(|resource| memory.get(resource, 0, commands).clone());
             if inwards {
                 commands.encoder().copy_buffer_to_buffer(&own, 0, &pool, start, own.size());
-            } else if written {
+            } else if array.is_writable {
                 commands.encoder().copy_buffer_to_buffer(&pool, start, &own, 0, own.size());
             }
         }

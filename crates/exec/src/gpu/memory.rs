@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use cgis_ir::BufferId;
+use cgis_opt::Plan;
+use cgis_opt::schedule::Resource;
 use rustc_hash::FxHashMap;
 use wgpu::BufferUsages as Usages;
 
 use super::Gpu;
-use super::budget::{self, at_buffer};
 use super::commands::Commands;
-use super::wgsl::Resource;
-use crate::plan::Plan;
+use super::limits::{self, at_buffer};
 use crate::{Error, Result};
 
 /// The memory of one buffer: one window, unless it is more than the device can bind at once.
@@ -61,10 +61,10 @@ pub(super) struct Memory {
 
 impl Memory {
     /// Checks the run against the device's limits, and then allocates its streams.
-    pub(super) fn new(gpu: Arc<Gpu>, plan: &Plan, sizes: &[u32]) -> Result<Self> {
-        budget::check(&gpu, plan, sizes)?;
+    pub(super) fn new(gpu: Arc<Gpu>, plan: &Plan) -> Result<Self> {
+        limits::check(&gpu, plan)?;
         let streams = plan.layout.buffers.iter().map(|(id, buffer)| {
-            Windows::new(&gpu, gpu.capacity.cut(buffer, sizes).window_bytes()).map_err(|e| at_buffer(plan, id, e))
+            Windows::new(&gpu, gpu.capacity.cut(buffer, &plan.sizes).window_bytes()).map_err(|e| at_buffer(plan, id, e))
         });
         Ok(Self { streams: streams.collect::<Result<_>>()?, scratch: FxHashMap::default(), gpu })
     }
@@ -117,9 +117,8 @@ impl Memory {
 
     /// Makes a stream's memory its old version, and the other way round.
     pub(super) fn flip(&mut self, buffer: BufferId) {
-        if let Some(old) = self.scratch.get_mut(&Resource::Old(buffer)) {
-            std::mem::swap(old, &mut self.streams[buffer.index()]);
-        }
+        let old = self.scratch.get_mut(&Resource::Old(buffer)).expect("the old version has been reserved");
+        std::mem::swap(old, &mut self.streams[buffer.index()]);
     }
 
     /// Gives a stream another memory.

@@ -1,10 +1,14 @@
 //! One run on a wgpu device.
 
-use std::collections::hash_map::Entry;
+use std::collections::hash_map;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cgis_ir::{BufferId, KernelId, Slot, StmtKind, walk};
+use cgis_ir::{BufferId, KernelId, Slot, SlotId, StmtKind, walk};
+use cgis_opt::Plan;
+use cgis_opt::analysis::Hazard;
+use cgis_opt::schedule::{Entry, THREADS};
+use cgis_wgsl::status;
 use rustc_hash::FxHashMap;
 
 use super::Gpu;
@@ -12,9 +16,7 @@ use super::adapter::Module;
 use super::commands::Commands;
 use super::kernel::{self, Compiled, Inputs};
 use super::memory::{Memory, Windows};
-use super::wgsl::{self, STATUS_CARRIES, STATUS_ROUNDS, STATUS_SPENT};
 use crate::engine::Engine;
-use crate::plan::{Hazard, Plan};
 use crate::timings::ms_since;
 use crate::{Error, Result, Store, Timings, Watch};
 
@@ -31,7 +33,6 @@ const TIME_SHARE: f64 = 0.75;
 pub(crate) struct Runner {
     gpu: Arc<Gpu>,
     plan: Arc<Plan>,
-    sizes: Vec<u32>,
     commands: Commands,
     memory: Memory,
     /// By kernel and whether it is guarded.
@@ -46,18 +47,17 @@ pub(crate) struct Runner {
 
 impl Runner {
     /// Checks the sizes against the device's limits, and allocates the streams.
-    pub(crate) fn new(gpu: Arc<Gpu>, plan: Arc<Plan>, sizes: &[u32]) -> Result<Self> {
-        let mut status_words = STATUS_ROUNDS;
+    pub(crate) fn new(gpu: Arc<Gpu>, plan: Arc<Plan>) -> Result<Self> {
+        let mut status_words = status::ITERATIONS;
         for function in plan.program.functions.values() {
             walk(&function.body, &mut |stmt| status_words += usize::from(matches!(stmt.kind, StmtKind::Loop(_))));
         }
         let mut runner = Self {
-            memory: Memory::new(gpu.clone(), &plan, sizes)?,
+            memory: Memory::new(gpu.clone(), &plan)?,
             commands: Commands::new(gpu.clone(), plan.clone(), status_words)?,
-            sizes: sizes.to_vec(),
             compiled: FxHashMap::default(),
             patience: None,
-            budgets: vec![FIRST_BUDGET; plan.tasks.len()],
+            budgets: vec![FIRST_BUDGET; plan.kernels.len()],
             kept: None,
             executing: false,
             gpu,
@@ -69,23 +69,17 @@ impl Runner {
 
     /// Which version of a kernel to run.
     fn key(&self, kernel: KernelId) -> (KernelId, bool) {
-        (kernel, self.patience.is_some() && self.plan.task(kernel).traits.unbounded)
+        (kernel, self.patience.is_some() && self.plan.kernel(kernel).cost.may_run_long())
     }
 
     /// Adds one launch of a compiled kernel.
-    fn attempt(&mut self, kernel: KernelId, scalars: &[u32], part_of_control: bool) -> Result<()> {
+    fn attempt(&mut self, kernel: KernelId, scalars: &[u8], part_of_control: bool) -> Result<()> {
         let (inputs, key) = (Inputs { scalars, budget: self.budgets[kernel.index()] }, self.key(kernel));
         let follows = std::mem::replace(&mut self.executing, part_of_control);
         let shares = self.commands.begin_launch(kernel, follows)? && !key.1;
-        if let Some(compiled) = self.compiled.get_mut(&key) {
-            compiled.encode(
-                &self.gpu,
-                self.plan.task(kernel),
-                (inputs, shares),
-                &mut self.memory,
-                &mut self.commands,
-            )?;
-        }
+        let compiled = self.compiled.get_mut(&key).expect("a kernel is compiled before it is launched");
+        let effects = &self.plan.kernel(kernel).effects;
+        compiled.encode(&self.gpu, effects, (inputs, shares), &mut self.memory, &mut self.commands)?;
         self.commands.end_launch(kernel, part_of_control, follows)
     }
 
@@ -93,18 +87,18 @@ impl Runner {
     fn launch_guarded(
         &mut self,
         kernel: KernelId,
-        scalars: &[u32],
+        scalars: &[u8],
         part_of_control: bool,
         mut patience: Duration,
     ) -> Result<()> {
         let plan = self.plan.clone();
-        let task = plan.task(kernel);
+        let effects = &plan.kernel(kernel).effects;
         // Where there is a hazard, the launch itself leaves the old version.
-        for used in task.buffers.iter().filter(|used| used.needs_backup() && used.hazard() == Hazard::None) {
+        for used in effects.buffers.iter().filter(|used| used.needs_backup() && used.hazard() == Hazard::None) {
             self.memory.back_up(used.buffer, &mut self.commands);
         }
         let mut old_scalars = None;
-        if !task.stored.is_empty() {
+        if !effects.scalars_written.is_empty() {
             self.commands.encoder();
             old_scalars = Some(self.read_scalars()?);
         }
@@ -112,10 +106,10 @@ impl Runner {
             self.attempt(kernel, scalars, part_of_control)?;
             self.commands.drain()?;
             let status = self.commands.status.clone();
-            if self.commands.last_status[STATUS_SPENT] == 0 {
-                let operations = wgsl::tallied(&self.commands.last_status);
+            if self.commands.last_status[status::SPENT] == 0 {
+                let operations = status::operations(&self.commands.last_status);
                 *self.commands.stopwatch.timings.kernels[kernel.index()].operations.get_or_insert(0) += operations;
-                self.commands.encoder().clear_buffer(&status, STATUS_CARRIES as u64 * 4, None);
+                self.commands.encoder().clear_buffer(&status, status::CARRIES as u64 * 4, None);
                 return Ok(());
             }
             self.commands.encoder().clear_buffer(&status, 0, None);
@@ -128,25 +122,26 @@ impl Runner {
             }
             self.budgets[kernel.index()] = (f64::from(budget) * growth) as u32;
             self.executing = false;
-            for used in task.buffers.iter().filter(|used| used.needs_backup()) {
+            for used in effects.buffers.iter().filter(|used| used.needs_backup()) {
                 self.memory.restore(used.buffer, &mut self.commands);
             }
-            if let Some(words) = &old_scalars {
-                self.write_scalars(0, words)?;
+            if let Some(bytes) = &old_scalars {
+                self.write_scalars(0, bytes)?;
             }
         }
     }
 
-    /// The error for a kernel that spent its last budget. Of the loops that were running, it names the longest.
+    /// The error for a kernel that spent its last budget. Of the loops that were running, it names the longest, and an
+    /// open-ended one before any of a fixed length.
     fn endless(&mut self, kernel: KernelId) -> Error {
         self.budgets[kernel.index()] = FIRST_BUDGET;
         let program = &self.plan.program;
-        let loops =
-            self.compiled[&self.key(kernel)].shader.loops.iter().zip(&self.commands.last_status[STATUS_ROUNDS..]);
-        let (span, rounds) = match loops.max_by_key(|(_, rounds)| **rounds) {
-            Some((&(function, stmt), &rounds)) => (program.sources.statement(function, stmt), rounds),
-            None => (program.kernels[kernel].span, 0),
-        };
+        let guarded = &self.compiled[&self.key(kernel)].shader.guarded_loops;
+        let loops = guarded.iter().zip(&self.commands.last_status[status::ITERATIONS..]);
+        // A loop that was entered after the budget was spent has counted only the iteration that it did not run.
+        let longest = loops.max_by_key(|&(guarded, &rounds)| (guarded.is_open_ended && rounds > 1, rounds));
+        let (guarded, rounds) = longest.expect("a kernel that spends a budget has a guarded loop");
+        let span = program.sources.statement(guarded.statement.0, guarded.statement.1);
         Error::endless(&program.kernels[kernel].name, rounds.saturating_sub(1).into(), span)
     }
 
@@ -168,19 +163,19 @@ impl Engine for Runner {
 
     fn compile(&mut self, kernel: KernelId) -> Result<()> {
         let key = self.key(kernel);
-        if let Entry::Vacant(entry) = self.compiled.entry(key) {
+        if let hash_map::Entry::Vacant(entry) = self.compiled.entry(key) {
             self.commands.drain()?;
             self.commands.watch.set_running(kernel);
             self.executing = false;
             let start = Instant::now();
-            let compiled = Compiled::new(&self.gpu, &self.plan, key, &self.sizes, &mut self.memory, &mut self.commands);
+            let compiled = Compiled::new(&self.gpu, &self.plan, key, &mut self.memory, &mut self.commands);
             entry.insert(compiled.map_err(|error| error.at(self.plan.program.kernels[kernel].span))?);
             self.commands.stopwatch.timings.compile_ms += ms_since(start);
         }
         Ok(())
     }
 
-    fn launch(&mut self, kernel: KernelId, scalars: &[u32], part_of_control: bool) -> Result<()> {
+    fn launch(&mut self, kernel: KernelId, scalars: &[u8], part_of_control: bool) -> Result<()> {
         self.compile(kernel)?;
         match self.patience.filter(|_| self.key(kernel).1) {
             Some(patience) => self.launch_guarded(kernel, scalars, part_of_control, patience),
@@ -188,37 +183,38 @@ impl Engine for Runner {
         }
     }
 
-    fn write_scalars(&mut self, start: usize, words: &[u32]) -> Result<()> {
+    fn write_scalars(&mut self, start: usize, bytes: &[u8]) -> Result<()> {
         // A write takes effect before all commands that are not yet submitted.
         self.commands.submit()?;
-        self.gpu.queue.write_buffer(&self.commands.scalars, start as u64 * 4, bytemuck::cast_slice(words));
+        self.gpu.queue.write_buffer(&self.commands.scalars, start as u64, bytes);
         Ok(())
     }
 
-    fn read_scalars(&mut self) -> Result<Vec<u32>> {
+    fn read_scalars(&mut self) -> Result<Vec<u8>> {
         self.commands.drain()?;
         Ok(self.commands.last_scalars.clone())
     }
 
-    fn write(&mut self, buffer: BufferId, words: &[u32]) -> Result<()> {
+    fn write(&mut self, buffer: BufferId, bytes: &[u8]) -> Result<()> {
         self.rest()?;
-        self.gpu.upload(self.memory.stream(buffer), words, &mut self.commands)
+        self.gpu.upload(self.memory.stream(buffer), bytes, &mut self.commands)
     }
 
-    fn read(&mut self, buffer: BufferId, count: usize) -> Result<Vec<u32>> {
+    fn read(&mut self, buffer: BufferId, bytes: &mut [u8]) -> Result<()> {
         self.rest()?;
-        self.gpu.download(self.memory.stream(buffer), count, &self.commands)
+        self.gpu.download(self.memory.stream(buffer), bytes, &self.commands)
     }
 
     fn swap_buffers(&mut self, a: BufferId, b: BufferId) {
         self.memory.swap(a, b);
     }
 
-    fn swap_leaves(&mut self, a: &Slot, b: &Slot) -> Result<()> {
-        let (text, entries) = (wgsl::exchange(&self.plan, a, b), &["main"]);
+    fn swap_leaves(&mut self, a: SlotId, b: SlotId) -> Result<()> {
+        let (a, b) = (&self.plan.layout[a], &self.plan.layout[b]);
+        let (text, entries) = (cgis_wgsl::exchange(&self.plan.layout, a, b), &[Entry::Main]);
         let writable = vec![true; if a.buffer == b.buffer { 1 } else { 2 }];
         let (pipelines, _) = self.gpu.compile(&Module { text: &text, entries, writable, bounds_checks: true })?;
-        let cuts = [a, b].map(|slot| self.gpu.capacity.cut(&self.plan.layout.buffers[slot.buffer], &self.sizes));
+        let cuts = [a, b].map(|slot| self.gpu.capacity.cut(&self.plan.layout.buffers[slot.buffer], &self.plan.sizes));
         let mut done = 0;
         while done < cuts[0].positions {
             // As far as both windows reach.
@@ -234,9 +230,9 @@ impl Engine for Runner {
             self.commands.reserve(self.commands.block_bytes(args.len()))?;
             let offset = self.commands.push_args(args.into_iter());
             let mut pass = self.commands.pass(false, false);
-            pass.set_pipeline(&pipelines.entries[0].1);
+            pass.set_pipeline(pipelines.get(Entry::Main));
             pass.set_bind_group(0, &group, &[offset]);
-            kernel::dispatch(&self.gpu, &mut pass, wgsl::exchange_groups(args[0]));
+            kernel::dispatch(&self.gpu, &mut pass, args[0].div_ceil(THREADS));
             done += count;
         }
         Ok(())
@@ -253,12 +249,9 @@ impl Engine for Runner {
         Ok(())
     }
 
-    fn read_kept(&mut self, count: usize) -> Result<Vec<u32>> {
+    fn read_kept(&mut self, bytes: &mut [u8]) -> Result<()> {
         self.rest()?;
-        match &self.kept {
-            Some(kept) => self.gpu.download(kept, count, &self.commands),
-            None => Ok(vec![0; count]),
-        }
+        self.gpu.download(self.kept.as_ref().expect("a copy has been kept"), bytes, &self.commands)
     }
 
     fn take(&mut self, buffer: BufferId) -> Store {

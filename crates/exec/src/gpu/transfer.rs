@@ -9,10 +9,9 @@ use rayon::prelude::*;
 use wgpu::{BufferUsages as Usages, MapMode};
 
 use super::Gpu;
-use super::adapter::lock;
 use super::commands::{Commands, map, unreadable};
 use super::memory::Windows;
-use crate::{Error, ErrorKind, Result, cpu};
+use crate::Result;
 
 /// The size of a piece, so that staging memory stays small and warm.
 const PIECE_BYTES: u64 = 16 << 20;
@@ -46,7 +45,7 @@ fn pieces(windows: &Windows, total: usize) -> Vec<Piece<'_>> {
 impl Gpu {
     /// A staging buffer of at least so many bytes, which is not mapped.
     fn stage(&self, bytes: u64, usage: Usages) -> Result<wgpu::Buffer> {
-        let mut kept = lock(&self.staging);
+        let mut kept = self.staging.lock();
         kept.retain(|stage| stage.usage() != usage || stage.size() >= bytes);
         match kept.iter().position(|stage| stage.usage() == usage) {
             Some(index) => Ok(kept.remove(index)),
@@ -62,8 +61,8 @@ impl Gpu {
     }
 
     /// Fills a buffer.
-    pub(super) fn upload(&self, windows: &Windows, words: &[u32], commands: &mut Commands) -> Result<()> {
-        let (bytes, mut busy): (&[u8], _) = (bytemuck::cast_slice(words), VecDeque::new());
+    pub(super) fn upload(&self, windows: &Windows, bytes: &[u8], commands: &mut Commands) -> Result<()> {
+        let mut busy = VecDeque::new();
         for piece in pieces(windows, bytes.len()) {
             let source = &bytes[piece.offset..][..piece.bytes as usize];
             if source.len() <= SLICE_BYTES {
@@ -87,15 +86,12 @@ impl Gpu {
         }
         commands.encoder();
         commands.drain()?;
-        lock(&self.staging).extend(busy.into_iter().map(|(stage, _)| stage));
+        self.staging.lock().extend(busy.into_iter().map(|(stage, _)| stage));
         Ok(())
     }
 
-    /// The first `count` words of a buffer.
-    pub(super) fn download(&self, windows: &Windows, count: usize, commands: &Commands) -> Result<Vec<u32>> {
-        let no_room = || Error::new(ErrorKind::Limit, format!("this machine has no memory for {} bytes", count * 4));
-        let mut words = cpu::allocate(count).ok_or_else(no_room)?;
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
+    /// Fills `bytes` from the start of a buffer.
+    pub(super) fn download(&self, windows: &Windows, bytes: &mut [u8], commands: &Commands) -> Result<()> {
         let (mut waiting, mut busy) = (pieces(windows, bytes.len()).into_iter(), VecDeque::new());
         loop {
             for piece in waiting.by_ref().take(STAGES - busy.len()) {
@@ -103,14 +99,14 @@ impl Gpu {
                 let index = self.copy((piece.window, piece.start), (&stage, 0), piece.bytes);
                 busy.push_back((map(&stage, MapMode::Read, piece.bytes), stage, index, piece));
             }
-            let Some((mapped, stage, index, piece)) = busy.pop_front() else { return Ok(words) };
+            let Some((mapped, stage, index, piece)) = busy.pop_front() else { return Ok(()) };
             commands.wait(&index, &mapped)?;
             let view = stage.get_mapped_range(..piece.bytes).map_err(unreadable)?;
             let target = bytes[piece.offset..][..view.len()].par_chunks_mut(SLICE_BYTES);
             target.zip(view.par_chunks(SLICE_BYTES)).for_each(|(to, from)| to.copy_from_slice(from));
             drop(view);
             stage.unmap();
-            lock(&self.staging).push(stage);
+            self.staging.lock().push(stage);
         }
     }
 }

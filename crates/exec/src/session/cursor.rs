@@ -143,7 +143,7 @@ impl Session {
     /// Starts an execution of CONTROL, which [`Self::advance`] carries out.
     pub fn begin(&mut self) -> Result<Cursor> {
         self.watch.check(&self.plan.program)?;
-        if self.plan.always_shows {
+        if self.always_shows {
             self.picture = Picture::None;
         }
         Ok(Cursor { code: self.code.clone(), next: 0, loops: Vec::new() })

@@ -1,10 +1,14 @@
 //! Looking inside kernels, which only the CPU can do.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use cgis_ir::{Arena, Function, KernelId};
+use cgis_opt::Plan;
 
 use super::Session;
 use crate::engine::Engine;
-use crate::{Breakpoint, Error, ErrorKind, Findings, Probes, Result, cpu};
+use crate::{Breakpoint, Error, ErrorKind, Findings, Probes, Result, control, cpu, room};
 
 fn on_cpu(engine: &mut dyn Engine) -> Result<&mut cpu::Runner> {
     let error =
@@ -15,7 +19,15 @@ fn on_cpu(engine: &mut dyn Engine) -> Result<&mut cpu::Runner> {
 impl Session {
     /// Looks for faults, or counts, in all of CONTROL from now on. No result changes.
     pub fn set_probes(&mut self, probes: Probes) -> Result<()> {
-        on_cpu(&mut *self.engine).map(|runner| runner.set_probes(probes))
+        let runner = on_cpu(&mut *self.engine)?;
+        let probed: BTreeSet<KernelId> = control::launches(&self.plan.program.control).collect();
+        let probes_of = |kernel| if probed.contains(&kernel) { probes } else { Probes::default() };
+        let plan = Arc::new(Plan::with_probes(self.plan.program.clone(), &self.plan.sizes, probes_of));
+        // A read that only a probe needs can make a kernel need a second buffer.
+        room::check_streams(&plan)?;
+        runner.set_probes(plan.clone(), probes);
+        self.plan = plan;
+        Ok(())
     }
 
     /// What the probes have seen since they were set. It does not depend on the number of threads.
@@ -35,8 +47,8 @@ impl Session {
         functions: &Arena<Function>,
     ) -> Result<Option<u64>> {
         self.watch.set_running(kernel);
-        self.scalars.fetch(0..self.plan.scalar_len, &mut *self.engine)?;
+        self.scalars.fetch(&self.plan.scalars, self.plan.scalars.slots.ids(), &mut *self.engine)?;
         let (runner, from) = (on_cpu(&mut *self.engine)?, usize::try_from(from).unwrap_or(usize::MAX));
-        Ok(runner.first_hit(kernel, from, breakpoints, functions, &self.scalars.words)?.map(|element| element as u64))
+        Ok(runner.first_hit(kernel, from, breakpoints, functions, &self.scalars.bytes)?.map(|element| element as u64))
     }
 }

@@ -1,10 +1,9 @@
 //! Moving streams in and out of their buffers, and the picture.
 
-use cgis_ir::{BufferId, Slot, StreamView};
+use cgis_ir::{BufferId, Slot, StreamView, shape};
 
 use super::Session;
-use crate::plan::count;
-use crate::{Result, room};
+use crate::{Error, ErrorKind, Result, cpu, room};
 
 /// Where the last picture is.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,28 +15,46 @@ pub(super) enum Picture {
     Kept,
 }
 
-/// Copies one leaf of each element. Each side is its words, the words per element, and the offsets of the components.
-fn copy_leaf(from: (&[u32], usize, &[u32]), to: (&mut [u32], usize, &[u32])) {
-    for (source, target) in from.0.chunks_exact(from.1).zip(to.0.chunks_exact_mut(to.1)) {
-        for (&read, &write) in from.2.iter().zip(to.2) {
-            target[write as usize] = source[read as usize];
+/// Where the components of one leaf lie in a run of elements.
+struct Interleaving<'a> {
+    stride_bytes: usize,
+    byte_offsets: &'a [u32],
+}
+
+/// Copies one leaf of each element. Every component is 32 bits.
+fn copy_leaf(source: &[u8], from: Interleaving, target: &mut [u8], to: Interleaving) {
+    const BYTES: usize = size_of::<u32>();
+    for (source, target) in source.chunks_exact(from.stride_bytes).zip(target.chunks_exact_mut(to.stride_bytes)) {
+        for (&read, &write) in from.byte_offsets.iter().zip(to.byte_offsets) {
+            target[write as usize..][..BYTES].copy_from_slice(&source[read as usize..][..BYTES]);
         }
     }
 }
 
-/// Each leaf with the offsets of its components in a whole element.
+/// The size of a whole element with these leaves.
+fn element_bytes(slots: &[Slot]) -> usize {
+    slots.iter().map(|slot| slot.ty.bytes() as usize).sum()
+}
+
+/// Each leaf with the byte offsets of its components in a whole element.
 fn with_offsets(slots: &[Slot]) -> impl Iterator<Item = (&Slot, Vec<u32>)> {
     slots.iter().scan(0, |start, slot| {
         let first = *start;
-        *start += u32::from(slot.ty.width);
-        Some((slot, (first..*start).collect()))
+        *start += slot.ty.bytes();
+        Some((slot, (first..*start).step_by(slot.ty.base.bytes() as usize).collect()))
     })
+}
+
+/// Zeros that take up so many bytes.
+fn zeros(bytes: usize) -> Result<Vec<u32>> {
+    let no_room = || Error::new(ErrorKind::Limit, format!("this machine has no memory for {bytes} bytes"));
+    cpu::allocate(bytes.div_ceil(size_of::<u32>())).ok_or_else(no_room)
 }
 
 impl Session {
     /// The number of elements in a stream.
     pub fn len(&self, view: &StreamView) -> usize {
-        count(&self.plan.program.streams[view.global].shape, &self.sizes) as usize
+        shape::count(&self.plan.program.streams[view.global].shape, &self.plan.sizes) as usize
     }
 
     /// Sets a stream, or a field of its elements.
@@ -46,17 +63,21 @@ impl Session {
     /// If `words` is not as long as the stream.
     pub fn write_stream(&mut self, view: &StreamView, words: &[u32]) -> Result<()> {
         let plan = self.plan.clone();
-        let (len, width) = (self.len(view), plan.program.element_type(view).words() as usize);
-        assert_eq!(words.len(), len * width, "the data does not fit `{}`", plan.program.stream_name(view));
-        for (slot, offsets) in with_offsets(plan.layout.slots(view)) {
+        let (slots, len) = (plan.layout.slots(view), self.len(view));
+        let (bytes, stride_bytes): (&[u8], _) = (bytemuck::cast_slice(words), element_bytes(slots));
+        assert_eq!(bytes.len(), len * stride_bytes, "the data does not fit `{}`", plan.program.stream_name(view));
+        for (slot, offsets) in with_offsets(slots) {
             self.save_picture(slot.buffer)?;
-            let (stride, alone) = (self.stride(slot), self.is_alone(slot));
-            if alone && stride == width {
-                return self.engine.write(slot.buffer, words);
+            if self.is_alone(slot) && slots.len() == 1 {
+                return self.engine.write(slot.buffer, bytes);
             }
-            let mut buffer = if alone { vec![0; len * stride] } else { self.engine.read(slot.buffer, len * stride)? };
-            copy_leaf((words, width, &offsets), (&mut buffer, stride, &slot.offsets));
-            self.engine.write(slot.buffer, &buffer)?;
+            let mut buffer = zeros(len * self.stride_bytes(slot))?;
+            let buffer = bytemuck::cast_slice_mut(&mut buffer);
+            if !self.is_alone(slot) {
+                self.engine.read(slot.buffer, buffer)?;
+            }
+            copy_leaf(bytes, Interleaving { stride_bytes, byte_offsets: &offsets }, buffer, self.interleaving(slot));
+            self.engine.write(slot.buffer, buffer)?;
         }
         Ok(())
     }
@@ -68,13 +89,14 @@ impl Session {
 
     /// The words of a stream's first `elements`, or of all if it has fewer.
     pub fn read_stream_start(&mut self, view: &StreamView, elements: usize) -> Result<Vec<u32>> {
-        self.collect(view, elements, |session, slot, count| session.engine.read(slot.buffer, count))
+        self.collect(view, elements, |session, slot, bytes| session.engine.read(slot.buffer, bytes))
     }
 
     /// Exchanges two streams of one type and shape.
     pub fn swap(&mut self, a: &StreamView, b: &StreamView) -> Result<()> {
         let plan = self.plan.clone();
-        for (a, b) in plan.layout.slots(a).iter().zip(plan.layout.slots(b)) {
+        for (first, second) in plan.layout.slot_ids(a).zip(plan.layout.slot_ids(b)) {
+            let (a, b) = (&plan.layout[first], &plan.layout[second]);
             if self.is_alone(a) && self.is_alone(b) {
                 self.engine.swap_buffers(a.buffer, b.buffer);
                 self.picture = match self.picture {
@@ -85,7 +107,7 @@ impl Session {
             } else {
                 self.save_picture(a.buffer)?;
                 self.save_picture(b.buffer)?;
-                self.engine.swap_leaves(a, b)?;
+                self.engine.swap_leaves(first, second)?;
             }
         }
         Ok(())
@@ -95,9 +117,9 @@ impl Session {
     pub fn picture(&mut self) -> Result<Option<Vec<u32>>> {
         let plan = self.plan.clone();
         let Some(show) = plan.program.show.as_ref().filter(|_| self.picture != Picture::None) else { return Ok(None) };
-        let words = self.collect(&show.stream, usize::MAX, |session, _, count| match session.picture {
-            Picture::Live(buffer) => session.engine.read(buffer, count),
-            _ => session.engine.read_kept(count),
+        let words = self.collect(&show.stream, usize::MAX, |session, _, bytes| match session.picture {
+            Picture::Live(buffer) => session.engine.read(buffer, bytes),
+            Picture::Kept | Picture::None => session.engine.read_kept(bytes),
         });
         words.map(Some)
     }
@@ -118,40 +140,49 @@ impl Session {
         Ok(())
     }
 
-    /// Puts elements together from their leaves. `read` gives so many words from the start of a leaf's buffer.
+    /// Puts elements together from their leaves. `read` fills some bytes from the start of a leaf's buffer.
     fn collect(
         &mut self,
         view: &StreamView,
         elements: usize,
-        read: impl Fn(&mut Self, &Slot, usize) -> Result<Vec<u32>>,
+        read: impl Fn(&mut Self, &Slot, &mut [u8]) -> Result<()>,
     ) -> Result<Vec<u32>> {
         let plan = self.plan.clone();
-        let (len, width) = (self.len(view).min(elements), plan.program.element_type(view).words() as usize);
-        let slots = plan.layout.slots(view);
-        let is_whole = matches!(slots, [only] if self.is_alone(only));
-        let passing = slots.iter().map(|slot| self.stride(slot)).max().filter(|_| !is_whole).unwrap_or(0);
+        let (slots, len) = (plan.layout.slots(view), self.len(view).min(elements));
+        let stride_bytes = element_bytes(slots);
+        let is_whole_buffer = matches!(slots, [only] if self.is_alone(only));
+        let widest = slots.iter().map(|slot| self.stride_bytes(slot)).max().expect("a stream has a leaf");
+        let passing_bytes = if is_whole_buffer { 0 } else { widest };
         let what =
             || (format!("a copy of `{}`", plan.program.stream_name(view)), plan.program.streams[view.global].span);
-        room::check(len as u64 * (width + passing) as u64 * 4, what)?;
-        let mut words = Vec::new();
-        for (slot, offsets) in with_offsets(plan.layout.slots(view)) {
-            let stride = self.stride(slot);
-            let buffer = read(self, slot, len * stride)?;
-            if self.is_alone(slot) && stride == width {
-                return Ok(buffer);
-            }
-            words.resize(len * width, 0);
-            copy_leaf((&buffer, stride, &slot.offsets), (&mut words, width, &offsets));
+        room::check(len as u64 * (stride_bytes + passing_bytes) as u64, what)?;
+
+        let mut words = zeros(len * stride_bytes)?;
+        let bytes = bytemuck::cast_slice_mut(&mut words);
+        if is_whole_buffer {
+            read(self, &slots[0], bytes)?;
+            return Ok(words);
+        }
+        let mut passing = zeros(len * passing_bytes)?;
+        for (slot, offsets) in with_offsets(slots) {
+            let buffer = &mut bytemuck::cast_slice_mut(&mut passing)[..len * self.stride_bytes(slot)];
+            read(self, slot, buffer)?;
+            copy_leaf(buffer, self.interleaving(slot), bytes, Interleaving { stride_bytes, byte_offsets: &offsets });
         }
         Ok(words)
     }
 
-    fn stride(&self, slot: &Slot) -> usize {
-        self.plan.layout.buffers[slot.buffer].stride as usize
+    fn stride_bytes(&self, slot: &Slot) -> usize {
+        self.plan.layout.buffers[slot.buffer].stride_bytes as usize
+    }
+
+    /// How a leaf lies in its buffer.
+    fn interleaving<'a>(&self, slot: &'a Slot) -> Interleaving<'a> {
+        Interleaving { stride_bytes: self.stride_bytes(slot), byte_offsets: &slot.byte_offsets }
     }
 
     /// Whether a leaf has its buffer to itself.
     fn is_alone(&self, slot: &Slot) -> bool {
-        self.stride(slot) == slot.offsets.len()
+        self.stride_bytes(slot) == slot.ty.bytes() as usize
     }
 }

@@ -6,9 +6,6 @@ use cgis_ir::{BufferId, Channels, Layout, Program, SizeId, StreamView};
 
 use super::Texture;
 
-/// The bytes in a component.
-const WORD: u32 = 4;
-
 /// The least width of one component's box.
 const MIN_WIDTH: usize = 7;
 
@@ -47,14 +44,15 @@ impl Drawing {
         Self::new(program, &texture.shape, &components.collect::<Vec<_>>())
     }
 
-    /// The words of one element of a buffer.
+    /// The components of one element of a buffer.
     pub fn buffer(program: &Program, layout: &Layout, buffer: BufferId) -> Self {
-        let components = (0..layout.buffers[buffer].stride).map(|word| {
-            let slot = layout.tenants(buffer).find(|slot| slot.offsets.contains(&word));
-            (
-                format!("+{}", word * WORD),
-                slot.map(|slot| StreamView { global: slot.stream, fields: slot.path.clone() }),
-            )
+        let mut owners = Vec::new();
+        for slot in layout.tenants(buffer) {
+            owners.extend(slot.byte_offsets.iter().map(|&offset| (offset, slot)));
+        }
+        owners.sort_by_key(|&(offset, _)| offset);
+        let components = owners.into_iter().map(|(offset, slot)| {
+            (format!("+{offset}"), Some(StreamView { global: slot.stream, fields: slot.path.clone() }))
         });
         Self::new(program, &layout.buffers[buffer].shape, &components.collect::<Vec<_>>())
     }

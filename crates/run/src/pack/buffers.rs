@@ -1,41 +1,41 @@
 //! The report for the back ends that run programs.
 
 use cgis_driver::diagnostic::Fallible;
-use cgis_exec::Traffic;
 use cgis_hir::packing::Drawing;
 use cgis_hir::{Profile, Runnable};
-use cgis_ir::{Buffer, BufferId, Layout, Slot, StreamView, shape};
+use cgis_ir::{Buffer, BufferId, KernelId, Slot, StreamView, shape};
+use cgis_opt::Plan;
+use cgis_opt::analysis::Traffic;
 
 use super::report::{Cost, Extent, PackFigures, PackKernel, PackReport, PackStore, Seat, Sites};
 use crate::inputs;
-
-/// The bytes in a component.
-const WORD: u32 = 4;
 
 /// The buffers of the program's run, with the sizes that the run would have.
 pub(super) fn report(runnable: &Runnable, profile: Profile) -> Fallible<PackReport> {
     let program = &runnable.program;
     let solution = inputs::solve(runnable, None)?;
-    let (layout, sites) = (Layout::new(&program.streams), Sites::new(program));
+    let plan = Plan::new(program.with_hints(profile), &solution.sizes);
+    let (layout, sites) = (&plan.layout, Sites::new(program));
     let store = |(id, buffer): (BufferId, &Buffer)| {
         let leaf = |slot: &Slot| {
-            let offsets = slot.offsets.iter().map(|offset| offset * WORD).collect();
+            let offsets = slot.byte_offsets.clone();
             sites.leaf(StreamView { global: slot.stream, fields: slot.path.clone() }, Seat::Offsets(offsets))
         };
         let elements = shape::count(&buffer.shape, &solution.sizes);
-        let (name, stride) = (buffer.name.clone(), buffer.stride * WORD);
+        let (name, stride) = (buffer.name.clone(), buffer.stride_bytes);
         let extent = Extent { name, elements, stride, bytes: buffer.bytes(&solution.sizes) };
-        let (leaves, drawing) = (layout.tenants(id).map(leaf).collect(), Drawing::buffer(program, &layout, id));
+        let (leaves, drawing) = (layout.tenants(id).map(leaf).collect(), Drawing::buffer(program, layout, id));
         PackStore { size: drawing.size.clone(), group: buffer.group, buffer: Some(extent), leaves, drawing }
     };
-    let kernel = |traffic: Traffic| {
+    let kernel = |id: KernelId| {
+        let traffic = Traffic::of(&plan, &plan.kernel(id).effects);
         let indices = |buffers: &[BufferId]| buffers.iter().map(|buffer| buffer.index()).collect();
         let cost = Cost::Buffers {
             copied: indices(&traffic.copied),
             needed_bytes: traffic.needed,
             moved_bytes: traffic.moved,
         };
-        PackKernel::new(&sites, traffic.kernel, indices(&traffic.read), indices(&traffic.written), cost)
+        PackKernel::new(&sites, id, indices(&traffic.read), indices(&traffic.written), cost)
     };
     let sizes = solution.named_sizes(program);
     let generated = sizes.iter().map(|(name, _)| name.clone()).filter(|it| solution.generated.contains(it)).collect();
@@ -44,6 +44,6 @@ pub(super) fn report(runnable: &Runnable, profile: Profile) -> Fallible<PackRepo
         profile: profile.name(),
         figures: PackFigures::Buffers { sizes, generated },
         stores: layout.buffers.iter().map(store).collect(),
-        kernels: cgis_exec::traffic(program.clone(), &solution.sizes).into_iter().map(kernel).collect(),
+        kernels: program.kernels.ids().filter(|&id| program.kernels[id].reported).map(kernel).collect(),
     })
 }

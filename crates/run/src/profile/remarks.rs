@@ -1,9 +1,10 @@
 //! What stands out about a kernel, in plain words.
 
 use cgis_driver::wording::listed;
-use cgis_exec::Traffic;
 use cgis_hir::Runnable;
 use cgis_ir::{BufferId, Fusion, KernelId, Layout, Program, View};
+use cgis_opt::Plan;
+use cgis_opt::analysis::Traffic;
 use serde::{Deserialize, Serialize};
 
 use crate::report::KernelReport;
@@ -51,17 +52,17 @@ impl RemarkKind {
 }
 
 /// Gives each kernel that ran its remarks.
-pub(super) fn add(Runnable { program, run }: &Runnable, sizes: &[u32], fused: bool, kernels: &mut [KernelReport]) {
-    let (layout, traffic) = (Layout::new(&program.streams), cgis_exec::traffic(program.clone(), sizes));
+pub(super) fn add(Runnable { program, run }: &Runnable, plan: &Plan, fused: bool, kernels: &mut [KernelReport]) {
     let groups = if fused { Vec::new() } else { Fusion::new(program, &run.observed_streams()).groups };
-    for (kernel, traffic) in kernels.iter_mut().zip(&traffic).filter(|(kernel, _)| kernel.launches > 0) {
+    for kernel in kernels.iter_mut().filter(|kernel| kernel.launches > 0) {
+        let traffic = Traffic::of(plan, &plan.kernel(kernel.id).effects);
         let size = size(kernel);
         // Fusing would save nothing worth having, unless the launches are many.
         let is_small = size.as_ref().is_some_and(|remark| remark.code == RemarkKind::Small);
         let remarks = [
             size,
-            packing(&layout, sizes, traffic),
-            copy(program, &layout, traffic),
+            packing(&plan.layout, &plan.sizes, &traffic),
+            copy(program, &plan.layout, &traffic),
             fusion(program, &groups, kernel.id).filter(|_| !is_small),
         ];
         kernel.remarks = remarks.into_iter().flatten().collect();

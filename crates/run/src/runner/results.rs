@@ -1,5 +1,6 @@
 //! Reads back what the caller asked for, and no more, and turns it into a report and files.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use cgis_data as data;
@@ -13,6 +14,7 @@ use cgis_driver::wording::counted;
 use cgis_exec::{Clock, Result};
 use cgis_hir::{Code, LineIndex, Runnable};
 use cgis_ir::{Program, Target};
+use cgis_opt::Plan;
 
 use super::job::{Job, ROBUST_COUNT};
 use super::pass::Pass;
@@ -29,6 +31,7 @@ const PREVIEW_ELEMENTS: usize = 16;
 
 /// All that a finished run took from the device.
 pub(super) struct Outcome {
+    pub(super) plan: Arc<Plan>,
     /// The first pass, and any more whose times do not count.
     warm_ups: Vec<Pass>,
     repeats: Vec<Pass>,
@@ -74,6 +77,7 @@ impl Outcome {
         let verdicts = expect::judge(job, driver, &warm_ups[0].expected)?;
         let read_ms = ms_since(start) + recorder.as_ref().map_or(0.0, |recorder| recorder.spent.as_secs_f64() * 1e3);
         Ok(Self {
+            plan: driver.plan().clone(),
             warm_ups,
             repeats,
             guarded,

@@ -4,9 +4,10 @@
 //! only a small tolerance, where two whole results could differ by any factor.
 
 use cgis_ir::Base;
+use cgis_opt::probe::is_finite;
 
 use super::{Outcome, Values, Worker, every, join};
-use crate::cpu::probe::{Tally, is_finite};
+use crate::cpu::tally::Tally;
 
 /// The most triples that are tried at one level of one job.
 const TRIPLES: usize = 16;
@@ -50,7 +51,8 @@ impl Worker<'_> {
                 let order = machine.tile.order;
                 let element =
                     order.element(order.position(level.start + start / len * level.run + start % len * level.step));
-                let base = Base::ALL.iter().position(|&base| base == grouping.bases[word]).unwrap_or(0);
+                let base =
+                    Base::ALL.iter().position(|&base| base == grouping.bases[word]).expect("all types are listed");
                 let sample = [left[word][at], right[word][at], base as u32];
                 machine.tallies.at(grouping.site).add(Tally::faults(1, element as u32, sample));
             }

@@ -110,7 +110,7 @@ vectorised! {
                             let first = scalar::binary(BinaryOp::$first, Base::$base, a, b);
                             scalar::binary(BinaryOp::$second, Base::$base, first, c)
                         }),)*
-                        _ => {}
+                        other => unreachable!("the machine has no {other:?}"),
                     }
                 };
             }
@@ -139,7 +139,10 @@ vectorised! {
                 Op::Select => map(chunks, instr, live, |[condition, a, b]| if condition != 0 { a } else { b }),
                 Op::Copy => map(chunks, instr, live, |[a]| a),
                 Op::Constant(word) => map(chunks, instr, live, |[]| word),
-                Op::Scalar(word) => map(chunks, instr, live, |[]| shared.scalars[word as usize]),
+                Op::Scalar(byte) => {
+                    let word = bytemuck::pod_read_unaligned(&shared.scalars[byte as usize..][..size_of::<u32>()]);
+                    map(chunks, instr, live, |[]| word);
+                }
                 Op::Lookup(column) if instr.result.is_uniform() => {
                     let word = shared.memory.reader(column).word(Row::new(chunks, instr.args[0]).at(0).get()[0]);
                     map(chunks, instr, live, |[]| word);
@@ -184,8 +187,8 @@ vectorised! {
                     machine.poll(next - start as usize)?;
                     next = start as usize;
                 }
-                Op::Leave => live = machine.entered.pop().map_or(live, |entered| entered.live),
-                Op::Input(_) | Op::Carried | Op::Final => {}
+                Op::Leave => live = machine.entered.pop().expect("each `Leave` has its `Enter`").live,
+                Op::Input(_) => {}
             }
         }
         Ok(())

@@ -2,12 +2,14 @@
 
 use std::sync::atomic::Ordering;
 
+use cgis_ir::Base;
+use cgis_opt::probe::{Probe, Test, is_finite};
+
 use super::{Machine, Stopped, vectorised};
 use crate::GROUP;
 use crate::cpu::code::Register;
-use crate::cpu::probe::{Claim, NOWHERE, Probe, Tally, Test, is_finite};
+use crate::cpu::tally::{Claim, NOWHERE, Tally};
 use crate::cpu::tile::{CHUNKS, Tile, WIDTH};
-use cgis_ir::Base;
 
 type Chunk = [u32; WIDTH];
 
@@ -123,14 +125,14 @@ vectorised! {
                     return Err(Stopped(None));
                 }
             }
-            Probe::Claim(column) => {
+            Probe::Claim(slot) => {
                 // A kernel with writebacks takes its elements in storage order.
                 for chunk in lanes.live() {
                     let ([mask, targets, digests, _], first) = (lanes.at(chunk), tile.start + chunk * WIDTH);
                     let claim = |at: usize| Claim { source: (first + at) as u32, target: targets[at], digest: digests[at] };
                     machine.writes.claims.extend((0..WIDTH).filter(|&at| mask[at] != 0).map(claim));
                 }
-                machine.writes.end_claims(site, column);
+                machine.writes.end_claims(site, slot);
             }
         }
         machine.tallies.at(site).add(tally);

@@ -1,11 +1,11 @@
 //! Writebacks. They take effect in the order of the jobs, however many threads there are: one job at a time has the
 //! turn and applies its own, while later jobs keep theirs in a list.
 
-use cgis_ir::{Base, BinaryOp, Combine, scalar};
+use cgis_ir::{Base, BinaryOp, Combine, SlotId, scalar};
 
 use super::{Shared, Stopped};
 use crate::cpu::code::Column;
-use crate::cpu::probe::Claim;
+use crate::cpu::tally::Claim;
 use crate::cpu::tile::WIDTH;
 
 /// The words in its list at which a job stops and waits for its turn.
@@ -25,8 +25,8 @@ pub(in crate::cpu) struct Writes {
     parts: Vec<(Target, usize)>,
     /// In a checked run, the writebacks that must not collide.
     pub(super) claims: Vec<Claim>,
-    /// For each probe that has added to those: its site and its column, and where its part ends.
-    claimed: Vec<(u32, Column, usize)>,
+    /// For each probe that has added to those: its site and its leaf, and where its part ends.
+    claimed: Vec<(u32, SlotId, usize)>,
 }
 
 impl Writes {
@@ -55,9 +55,9 @@ impl Writes {
     }
 
     /// Ends a probe's part of the claims.
-    pub(super) fn end_claims(&mut self, site: u32, column: Column) {
+    pub(super) fn end_claims(&mut self, site: u32, slot: SlotId) {
         if self.claims.len() > self.claimed.last().map_or(0, |&(.., end)| end) {
-            self.claimed.push((site, column, self.claims.len()));
+            self.claimed.push((site, slot, self.claims.len()));
         }
     }
 
@@ -70,9 +70,9 @@ impl Writes {
     fn apply(&mut self, shared: &Shared) -> Result<(), Stopped> {
         shared.turn.wait(self.job, || shared.poll())?;
         let mut start = 0;
-        for (site, column, end) in self.claimed.drain(..) {
+        for (site, slot, end) in self.claimed.drain(..) {
             let part = &self.claims[std::mem::replace(&mut start, end)..end];
-            shared.seen.claim(site, column, shared.memory.len(column), part);
+            shared.seen.claim(site, slot, shared.memory.len(Column::first(shared.layout, slot)), part);
         }
         self.claims.clear();
         start = 0;

@@ -1,0 +1,97 @@
+//! What probes see in one launch. Tallies are sums, maxima and least elements, so the order of threads does not matter.
+
+use std::sync::atomic::AtomicUsize;
+
+use cgis_ir::SlotId;
+use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
+
+/// Stands for the element of a lane that has none, because it joins two values of a fold.
+pub(super) const NOWHERE: u32 = u32::MAX;
+
+/// What one site has seen.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Tally {
+    /// Lanes; for `Branch`, groups.
+    pub(super) count: u64,
+    /// For `Branch`, the groups that disagree.
+    pub(super) sum: u64,
+    pub(super) most: u32,
+    /// The first faulty element in storage order, with the operands of its first fault.
+    pub(super) first: Option<(u32, [u32; 3])>,
+}
+
+impl Tally {
+    /// That of so many faults.
+    pub(super) fn faults(count: u64, element: u32, sample: [u32; 3]) -> Self {
+        Self { count, first: Some((element, sample)), ..Self::default() }
+    }
+
+    /// Adds another. An element's faults come in their own order; among elements, the order does not matter.
+    pub(super) fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.sum += other.sum;
+        self.most = self.most.max(other.most);
+        self.first = match (self.first, other.first) {
+            (Some(old), Some(new)) if new < old && (new.0 != old.0 || new.0 == NOWHERE) => Some(new),
+            (old, new) => old.or(new),
+        };
+    }
+}
+
+/// Tallies by site. Those past the end are empty.
+#[derive(Default)]
+pub(super) struct Tallies(pub(super) Vec<Tally>);
+
+impl Tallies {
+    /// That of one site.
+    #[inline(always)]
+    pub(super) fn at(&mut self, site: u32) -> &mut Tally {
+        if self.0.len() <= site as usize {
+            self.0.resize(site as usize + 1, Tally::default());
+        }
+        &mut self.0[site as usize]
+    }
+}
+
+/// What the probes of all threads have seen in one launch.
+pub(super) struct Seen {
+    tallies: Mutex<Tallies>,
+    /// By leaf and element: one more than the element that last wrote there, and the digest of what it wrote.
+    claims: Mutex<FxHashMap<SlotId, Vec<[u32; 2]>>>,
+    /// The first element so far that has met a `Stop`.
+    pub(super) stop: AtomicUsize,
+}
+
+impl Default for Seen {
+    fn default() -> Self {
+        Self { tallies: Mutex::default(), claims: Mutex::default(), stop: usize::MAX.into() }
+    }
+}
+
+/// One writeback, as `Probe::Claim` notes it.
+pub(super) struct Claim {
+    pub(super) source: u32,
+    pub(super) target: u32,
+    pub(super) digest: u32,
+}
+
+impl Seen {
+    /// The tallies that threads have handed in.
+    pub(super) fn tallies(&self) -> MutexGuard<'_, Tallies> {
+        self.tallies.lock()
+    }
+
+    /// Holds writebacks to a leaf of `len` elements against the earlier ones. Call it in the order of the jobs.
+    pub(super) fn claim(&self, site: u32, slot: SlotId, len: usize, claims: &[Claim]) {
+        let mut tables = self.claims.lock();
+        let (table, mut tally) = (tables.entry(slot).or_insert_with(|| vec![[0; 2]; len]), Tally::default());
+        for &Claim { source, target, digest } in claims {
+            let [owner, old] = std::mem::replace(&mut table[target as usize], [source + 1, digest]);
+            if owner != 0 && owner != source + 1 && old != digest {
+                tally.add(Tally::faults(1, source, [target, owner - 1, 0]));
+            }
+        }
+        self.tallies().at(site).add(tally);
+    }
+}

@@ -1,0 +1,23 @@
+//! What can be known of a kernel without running it. Each question is answered in one place, on the code that will run.
+//!
+//! Ranges and affine forms are found as each value is built, and trip counts as each loop is simplified. The other
+//! analyses look at the finished function.
+
+mod affine;
+mod commutativity;
+mod cost;
+mod effects;
+mod range;
+mod traffic;
+mod trip_count;
+mod uniformity;
+
+pub use self::affine::Affine;
+pub(crate) use self::commutativity::is_commutative;
+pub use self::cost::{Cost, arithmetic};
+pub use self::effects::{BufferUse, Effects, Hazard, SlotUse};
+pub use self::range::Range;
+pub use self::traffic::Traffic;
+pub(crate) use self::trip_count::Counters;
+pub use self::trip_count::TripCount;
+pub use self::uniformity::Uniformity;

@@ -1,0 +1,191 @@
+//! What a kernel reads and writes, and where it reads what it overwrites.
+//!
+//! This looks at the instructions that will run, probes included. So the memory that a launch is given always suits its
+//! code: a read that a probe keeps alive is a read like any other.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cgis_ir::{BufferId, SlotId};
+
+use crate::kernel::{Output, Work};
+use crate::ssa::{Function, Op, Operation};
+use crate::{Plan, ScalarSlotId};
+
+/// The data that a kernel touches.
+#[derive(Clone, Debug, Default)]
+pub struct Effects {
+    /// In the order of the layout.
+    pub buffers: Vec<BufferUse>,
+    pub scalars_read: BTreeSet<ScalarSlotId>,
+    pub scalars_written: BTreeSet<ScalarSlotId>,
+}
+
+/// What a kernel does with one buffer.
+#[derive(Clone, Debug)]
+pub struct BufferUse {
+    pub buffer: BufferId,
+    /// The leaves that it touches.
+    pub slots: BTreeMap<SlotId, SlotUse>,
+    /// Whether nothing of the old contents is left after the launch.
+    pub is_replaced: bool,
+}
+
+/// What a kernel does with one leaf of a stream.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SlotUse {
+    /// Each position reads its own element.
+    pub read_own: bool,
+    /// A position may read any element.
+    pub read_any: bool,
+    /// Every element is written once.
+    pub written_all: bool,
+    /// A position may write any element.
+    pub scattered: bool,
+    /// Such a write combines with the element, atomically.
+    pub combined: bool,
+}
+
+/// What it takes for a kernel to see a buffer as it was before the launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hazard {
+    /// Nothing, since no position reads what another writes.
+    None,
+    /// It replaces the buffer, so it reads the old one and fills a second one.
+    Flip,
+    /// It reads a copy.
+    Copy,
+}
+
+impl SlotUse {
+    /// Whether the code loads the leaf.
+    pub fn is_read(self) -> bool {
+        self.read_own || self.read_any
+    }
+
+    /// Whether the launch changes the leaf.
+    pub fn is_written(self) -> bool {
+        self.written_all || self.scattered
+    }
+
+    /// Whether the old values matter to the launch.
+    pub(crate) fn is_needed(self) -> bool {
+        self.is_read() || self.combined
+    }
+}
+
+impl BufferUse {
+    /// Whether the use of some leaf passes `test`.
+    pub fn any(&self, test: impl Fn(SlotUse) -> bool) -> bool {
+        self.slots.values().copied().any(test)
+    }
+
+    /// Whether the launch changes the buffer.
+    pub fn is_written(&self) -> bool {
+        self.any(SlotUse::is_written)
+    }
+
+    /// Whether running the kernel again, after a launch that was broken off, needs the buffer's old contents.
+    pub fn needs_backup(&self) -> bool {
+        self.any(|slot| slot.scattered || slot.written_all && slot.is_read())
+    }
+
+    /// What it takes for all reads to see the old contents.
+    pub fn hazard(&self) -> Hazard {
+        if !self.any(|slot| slot.read_any && slot.is_written() || slot.read_own && slot.scattered) {
+            Hazard::None
+        } else if self.is_replaced {
+            Hazard::Flip
+        } else {
+            Hazard::Copy
+        }
+    }
+}
+
+impl Effects {
+    pub(crate) fn of(plan: &Plan, work: &Work) -> Self {
+        let mut found = Collector::default();
+        match work {
+            Work::Map(map) => {
+                found.function(&map.function);
+                found.outputs(&map.outputs);
+            }
+            Work::Fold(fold) => {
+                found.function(&fold.element);
+                found.function(&fold.combine);
+                found.outputs(&fold.outputs);
+            }
+            Work::Product(product) => {
+                found.slot(product.left).read_any = true;
+                found.slot(product.right).read_any = true;
+                found.slot(product.result).written_all = true;
+            }
+        }
+        let mut by_buffer: BTreeMap<BufferId, BTreeMap<SlotId, SlotUse>> = BTreeMap::new();
+        for (slot, used) in found.slots {
+            by_buffer.entry(plan.layout[slot].buffer).or_default().insert(slot, used);
+        }
+        let buffers = by_buffer.into_iter().map(|(buffer, slots)| {
+            let written = slots.iter().filter(|(_, used)| used.written_all);
+            let bytes: u32 = written.map(|(&slot, _)| plan.layout[slot].ty.bytes()).sum();
+            BufferUse { buffer, slots, is_replaced: bytes == plan.layout.buffers[buffer].stride_bytes }
+        });
+        Self { buffers: buffers.collect(), scalars_read: found.scalars_read, scalars_written: found.scalars_written }
+    }
+
+    /// Whether the kernel writes to elements of its choice.
+    pub fn scatters(&self) -> bool {
+        self.buffers.iter().any(|used| used.any(|slot| slot.scattered))
+    }
+
+    /// The leaves of streams that it touches.
+    pub fn slots(&self) -> impl Iterator<Item = (SlotId, SlotUse)> {
+        self.buffers.iter().flat_map(|used| used.slots.iter().map(|(&slot, &used)| (slot, used)))
+    }
+}
+
+#[derive(Default)]
+struct Collector {
+    slots: BTreeMap<SlotId, SlotUse>,
+    scalars_read: BTreeSet<ScalarSlotId>,
+    scalars_written: BTreeSet<ScalarSlotId>,
+}
+
+impl Collector {
+    fn slot(&mut self, slot: SlotId) -> &mut SlotUse {
+        self.slots.entry(slot).or_default()
+    }
+
+    fn function(&mut self, function: &Function) {
+        function.walk(&function.body, &mut |instruction| match instruction.op {
+            Op::Pure(operation) => self.operation(operation),
+            Op::Store { slot, combine, .. } => {
+                self.slot(slot).scattered = true;
+                self.slot(slot).combined |= combine.is_some();
+            }
+            Op::Probe { .. } | Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => {}
+        });
+    }
+
+    fn operation(&mut self, operation: Operation) {
+        match operation {
+            Operation::Scalar(slot) => _ = self.scalars_read.insert(slot),
+            Operation::Element(slot) => self.slot(slot).read_own = true,
+            Operation::Gather { slot, .. } | Operation::Load(slot, _) => self.slot(slot).read_any = true,
+            Operation::Position(_)
+            | Operation::Convert(_)
+            | Operation::Bits
+            | Operation::Unary(_)
+            | Operation::Binary(_)
+            | Operation::Select => {}
+        }
+    }
+
+    fn outputs(&mut self, outputs: &[Output]) {
+        for &output in outputs {
+            match output {
+                Output::Element(slot) => self.slot(slot).written_all = true,
+                Output::Scalar(slot) => _ = self.scalars_written.insert(slot),
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Which values are the same at all positions that compute them together.
+//!
+//! Everything starts as uniform. Variation then spreads from the position, the elements and the function's parameters,
+//! through arguments and through the conditions that choose a value, until nothing changes.
+
+use crate::ssa::{Block, Function, Instruction, Loop, Op, Operation, Value};
+
+/// The uniform values of a function.
+pub struct Uniformity {
+    varies: Vec<bool>,
+    has_changed: bool,
+}
+
+impl Uniformity {
+    /// Analyses `function`.
+    pub fn of(function: &Function) -> Self {
+        let mut uniformity = Self { varies: vec![false; function.values.len()], has_changed: true };
+        for &parameter in &function.body.parameters {
+            uniformity.mark(parameter);
+        }
+        while std::mem::take(&mut uniformity.has_changed) {
+            uniformity.block(function, &function.body);
+        }
+        uniformity
+    }
+
+    /// Whether a value can differ between positions.
+    pub fn varies(&self, value: Value) -> bool {
+        self.varies[value.index()]
+    }
+
+    /// The break of a loop that all positions leave together, since it is the only one and its condition is uniform.
+    pub fn uniform_exit<'a>(&self, function: &'a Function, repeated: &Loop) -> Option<&'a Instruction> {
+        let exit = &function.instructions[repeated.body.instructions[function.single_exit(repeated)?]];
+        (!self.varies(exit.args[0])).then_some(exit)
+    }
+
+    /// Whether some loop of the function may run longer at one position than at another.
+    pub fn has_divergent_loop(&self, function: &Function) -> bool {
+        function.any(&function.body, &|instruction| {
+            matches!(&instruction.op, Op::Loop(repeated) if self.uniform_exit(function, repeated).is_none())
+        })
+    }
+
+    fn mark(&mut self, value: Value) {
+        self.has_changed |= !std::mem::replace(&mut self.varies[value.index()], true);
+    }
+
+    fn mark_all(&mut self, values: &[Value]) {
+        for &value in values {
+            self.mark(value);
+        }
+    }
+
+    /// Marks each of `targets` whose source varies.
+    fn propagate(&mut self, sources: &[Value], targets: &[Value]) {
+        for (&source, &target) in sources.iter().zip(targets) {
+            if self.varies(source) {
+                self.mark(target);
+            }
+        }
+    }
+
+    fn block(&mut self, function: &Function, block: &Block) {
+        for Instruction { op, args, results, .. } in function.instructions_of(block) {
+            match op {
+                Op::Pure(Operation::Position(_) | Operation::Element(_) | Operation::Gather { .. }) => {
+                    self.mark_all(results);
+                }
+                Op::Pure(_) | Op::If(_) => {
+                    if args.iter().any(|&arg| self.varies(arg)) {
+                        self.mark_all(results);
+                    }
+                    for side in op.blocks() {
+                        self.block(function, side);
+                        self.propagate(&side.results, results);
+                    }
+                }
+                Op::Loop(repeated) => {
+                    self.propagate(args, &repeated.body.parameters);
+                    self.block(function, &repeated.body);
+                    self.propagate(&repeated.body.results, &repeated.body.parameters);
+                    match self.uniform_exit(function, repeated) {
+                        Some(exit) => self.propagate(&exit.args[1..], results),
+                        None => self.mark_all(results),
+                    }
+                }
+                Op::Call(call) => {
+                    self.propagate(args, &call.body.parameters);
+                    self.block(function, &call.body);
+                    self.propagate(&call.body.results, results);
+                }
+                Op::Store { .. } | Op::Probe { .. } | Op::BreakUnless => {}
+            }
+        }
+    }
+}

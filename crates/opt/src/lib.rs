@@ -1,0 +1,24 @@
+//! The optimiser. Internal to cgis, with no stable API.
+//!
+//! A [`Plan`] holds each kernel of a program in [`ssa`] form, specialised to one run's sizes, with what the
+//! [`analysis`] modules found in it. Both back ends start from that. For a GPU, a [`schedule::Schedule`] then says how
+//! a kernel's positions are spread over threads.
+//!
+//! This crate does no I/O, starts no thread and reads no clock.
+
+pub mod analysis;
+mod kernel;
+mod lower;
+mod passes;
+mod plan;
+pub mod probe;
+mod scalars;
+pub mod schedule;
+pub mod ssa;
+#[cfg(test)]
+mod tests;
+
+pub use self::kernel::{Fold, Kernel, Map, Output, Product, Work};
+pub use self::passes::expand_for_lanes;
+pub use self::plan::Plan;
+pub use self::scalars::{ScalarLayout, ScalarSlot, ScalarSlotId};

@@ -1,0 +1,171 @@
+//! Lowers an expression to one value for each of its components.
+
+use cgis_ir::{Arg, BinaryOp, Branching, ExprId, ExprKind, FunctionId, SlotId, StreamView, UnaryOp};
+
+use super::{Argument, Frame, Lowering};
+use crate::ssa::{Address, Operation, Value};
+
+impl Lowering<'_> {
+    /// Lowers a call that `frame` makes. See [`Self::call`] for the result.
+    pub(super) fn call_from(&mut self, frame: &Frame, callee: FunctionId, args: &[Arg]) -> Vec<Vec<Value>> {
+        let mut arguments = Vec::new();
+        for arg in args {
+            arguments.push(match arg {
+                Arg::Value(value) => Argument::Value(self.expr(frame, *value)),
+                Arg::Place(place) => Argument::Value(frame.state[frame.indices(place)].to_vec()),
+                Arg::Stream(stream, fields) => {
+                    let mut view = frame.streams[stream.index()].clone();
+                    view.fields.extend(fields);
+                    Argument::Stream(view)
+                }
+            });
+        }
+        self.call(callee, arguments)
+    }
+
+    /// Lowers a call in an expression, and returns the components of the callee's last parameter.
+    pub(super) fn call_for_value(&mut self, frame: &Frame, callee: FunctionId, args: &[Arg]) -> Vec<Value> {
+        self.call_from(frame, callee, args).pop().expect("a procedure with a value has an `out` parameter")
+    }
+
+    /// Reads each leaf of a stream with the operation that `read` gives.
+    pub(crate) fn load(&mut self, view: &StreamView, args: &[Value], read: impl Fn(SlotId) -> Operation) -> Vec<Value> {
+        let slots = self.builder.plan.layout.slot_ids(view);
+        slots.flat_map(|slot| self.builder.operation(read(slot), args)).collect()
+    }
+
+    pub(super) fn coordinates(&mut self, frame: &Frame, positions: &[ExprId]) -> Vec<Value> {
+        positions.iter().map(|&position| self.expr(frame, position)[0]).collect()
+    }
+
+    pub(super) fn expr(&mut self, frame: &Frame, id: ExprId) -> Vec<Value> {
+        self.components(frame, id, &[])
+    }
+
+    /// In a side of a `?:` that chooses by component, `chosen` says for each whether probes should look at it.
+    fn components(&mut self, frame: &Frame, id: ExprId, chosen: &[Value]) -> Vec<Value> {
+        let exprs = &frame.function.exprs;
+        if !chosen.is_empty() && !is_by_component(&exprs[id].kind) {
+            let any = self.reduce(BinaryOp::Or, chosen.to_vec());
+            return self.probing_only(Some(any), |this| this.expr(frame, id));
+        }
+        match &exprs[id].kind {
+            ExprKind::Constant(constant) => {
+                constant.words().iter().map(|&bits| self.builder.constant(constant.ty.base, bits)).collect()
+            }
+            ExprKind::Zero => self.zero(&exprs[id].ty),
+            ExprKind::Variable(variable) => frame.state[frame.indices(&(*variable).into())].to_vec(),
+            ExprKind::Field(whole, field) => self.expr(frame, *whole)[exprs[*whole].ty.words_at(&[*field])].to_vec(),
+            ExprKind::Swizzle(whole, swizzle) => {
+                let whole = self.expr(frame, *whole);
+                swizzle.components().iter().map(|&component| whole[usize::from(component)]).collect()
+            }
+            ExprKind::Compose(parts) => parts.iter().flat_map(|&part| self.expr(frame, part)).collect(),
+            ExprKind::Convert(operand) => {
+                let operand = self.components(frame, *operand, chosen);
+                let to = exprs[id].ty.as_vector().expect("only numbers convert").base;
+                self.each(operand.len(), chosen, |this, index| this.checked_convert(to, operand[index]))
+            }
+            ExprKind::Unary(op, operand) => {
+                let operand = self.components(frame, *operand, chosen);
+                self.unary(*op, operand, chosen)
+            }
+            ExprKind::Binary(op, left, right) => {
+                let left = self.components(frame, *left, chosen);
+                let right = self.components(frame, *right, chosen);
+                self.binary(*op, &left, &right, chosen)
+            }
+            ExprKind::Select { condition, accept, reject } => match self.expr(frame, *condition)[..] {
+                [condition] => self.choose(frame, condition, [*accept, *reject]),
+                ref conditions => self.choose_components(frame, conditions, [*accept, *reject]),
+            },
+            ExprKind::Call(call) => self.call_for_value(frame, frame.function.callees[call.callee], &call.args),
+            ExprKind::Position(axis) if usize::from(*axis) < self.builder.function.domain.len() => {
+                self.builder.operation(Operation::Position(*axis), &[]).to_vec()
+            }
+            ExprKind::Position(_) => self.zero(&exprs[id].ty),
+            ExprKind::Extent(stream, axis) => {
+                let extent = self.builder.plan.stream_extents(&frame.streams[stream.index()])[usize::from(*axis)];
+                vec![self.builder.constant(cgis_ir::Base::Int, extent)]
+            }
+            ExprKind::Lookup(stream, positions) => {
+                let coordinates = self.coordinates(frame, positions);
+                self.probe_lookup(frame, *stream, &coordinates);
+                let view = &frame.streams[stream.index()];
+                self.load(view, &coordinates, |slot| Operation::Load(slot, Address::Coordinates))
+            }
+            ExprKind::Gather { stream, offsets, wrap } => {
+                let offsets = std::array::from_fn(|axis| offsets.get(axis).copied().unwrap_or(0));
+                self.load(&frame.streams[stream.index()], &[], |slot| Operation::Gather { slot, offsets, wrap: *wrap })
+            }
+        }
+    }
+
+    /// Computes so many components, each of which is probed only where it is `chosen`.
+    fn each(&mut self, width: usize, chosen: &[Value], component: impl Fn(&mut Self, usize) -> Value) -> Vec<Value> {
+        (0..width).map(|index| self.probing_only(chosen.get(index).copied(), |this| component(this, index))).collect()
+    }
+
+    /// Joins components from left to right.
+    fn reduce(&mut self, op: BinaryOp, components: Vec<Value>) -> Value {
+        let joined = components.into_iter().reduce(|sum, component| self.checked_binary(op, sum, component));
+        joined.expect("a vector has a component")
+    }
+
+    fn unary(&mut self, op: UnaryOp, operand: Vec<Value>, chosen: &[Value]) -> Vec<Value> {
+        match op {
+            UnaryOp::All => vec![self.reduce(BinaryOp::And, operand)],
+            UnaryOp::Any => vec![self.reduce(BinaryOp::Or, operand)],
+            _ => self.each(operand.len(), chosen, |this, index| this.checked_unary(op, operand[index])),
+        }
+    }
+
+    fn binary(&mut self, op: BinaryOp, a: &[Value], b: &[Value], chosen: &[Value]) -> Vec<Value> {
+        match op {
+            BinaryOp::Dot => {
+                let terms = self.binary(BinaryOp::Multiply, a, b, &[]);
+                vec![self.reduce(BinaryOp::Add, terms)]
+            }
+            BinaryOp::Cross => {
+                let plus = self.binary(BinaryOp::Multiply, &[a[1], a[2], a[0]], &[b[2], b[0], b[1]], &[]);
+                let minus = self.binary(BinaryOp::Multiply, &[a[2], a[0], a[1]], &[b[1], b[2], b[0]], &[]);
+                self.binary(BinaryOp::Subtract, &plus, &minus, &[])
+            }
+            _ => self.each(a.len(), chosen, |this, index| this.checked_binary(op, a[index], b[index])),
+        }
+    }
+
+    /// A `?:` with one condition, which evaluates only the side that it chooses.
+    fn choose(&mut self, frame: &Frame, condition: Value, sides: [ExprId; 2]) -> Vec<Value> {
+        if let Some(holds) = self.builder.function.constant(condition) {
+            return self.expr(frame, sides[usize::from(holds == 0)]);
+        }
+        let sides = sides.map(|side| {
+            self.builder.open_block();
+            let results = self.expr(frame, side);
+            self.builder.close_block(results)
+        });
+        self.builder.push_if(condition, sides, [Branching::Free; 2])
+    }
+
+    /// A `?:` with a condition for each component, which evaluates both sides.
+    fn choose_components(&mut self, frame: &Frame, conditions: &[Value], [accept, reject]: [ExprId; 2]) -> Vec<Value> {
+        let taken = if self.instrumentation.probes.faults { conditions } else { &[] };
+        let others: Vec<Value> = taken.iter().map(|&condition| self.builder.not(condition)).collect();
+        let accepted = self.components(frame, accept, taken);
+        let rejected = self.components(frame, reject, &others);
+        (0..conditions.len()).map(|at| self.builder.select(conditions[at], accepted[at], rejected[at])).collect()
+    }
+}
+
+/// Whether each component of an expression is computed from the same component of its operands.
+fn is_by_component(kind: &ExprKind) -> bool {
+    match kind {
+        ExprKind::Convert(_) => true,
+        ExprKind::Unary(op, _) => !matches!(op, UnaryOp::All | UnaryOp::Any),
+        ExprKind::Binary(op, ..) => !matches!(op, BinaryOp::Dot | BinaryOp::Cross),
+        ExprKind::Constant(_) | ExprKind::Zero | ExprKind::Variable(_) | ExprKind::Field(..) => false,
+        ExprKind::Swizzle(..) | ExprKind::Compose(_) | ExprKind::Select { .. } | ExprKind::Call(_) => false,
+        ExprKind::Position(_) | ExprKind::Extent(..) | ExprKind::Lookup(..) | ExprKind::Gather { .. } => false,
+    }
+}

@@ -1,0 +1,89 @@
+//! A program's kernels, optimised for one run's sizes.
+
+use std::sync::Arc;
+
+use cgis_ir::{self as ir, Arena, KernelId, Layout, Program, SlotId, StreamView, shape};
+
+use crate::ScalarLayout;
+use crate::kernel::{self, Kernel};
+use crate::probe::{Breakpoint, Probes};
+use crate::ssa::{Function, Variable};
+
+/// What the back ends need to run a program at given sizes.
+pub struct Plan {
+    pub program: Arc<Program>,
+    /// A value for each of the program's sizes.
+    pub sizes: Vec<u32>,
+    pub layout: Layout,
+    pub scalars: ScalarLayout,
+    /// One for each of the program's, in the same order.
+    pub kernels: Vec<Kernel>,
+}
+
+impl Plan {
+    /// Optimises and analyses all kernels of `program`. `sizes` satisfies its constraints.
+    pub fn new(program: Arc<Program>, sizes: &[u32]) -> Self {
+        Self::with_probes(program, sizes, |_| Probes::default())
+    }
+
+    /// The same, with the probes that `probes` gives for each kernel.
+    pub fn with_probes(program: Arc<Program>, sizes: &[u32], probes: impl Fn(KernelId) -> Probes) -> Self {
+        let mut plan = Self {
+            sizes: sizes.to_vec(),
+            layout: Layout::new(&program.streams),
+            scalars: ScalarLayout::new(&program),
+            kernels: Vec::new(),
+            program,
+        };
+        plan.kernels = plan.program.kernels.ids().map(|id| Kernel::new(&plan, id, probes(id))).collect();
+        plan
+    }
+
+    /// One of the kernels.
+    pub fn kernel(&self, id: KernelId) -> &Kernel {
+        &self.kernels[id.index()]
+    }
+
+    /// A function that only tells whether a position of `kernel` reaches a breakpoint, unless none can. `functions`
+    /// starts with those of the program, and may have the breakpoints' conditions after them.
+    pub fn search(
+        &self,
+        kernel: KernelId,
+        breakpoints: &[Breakpoint],
+        functions: &Arena<ir::Function>,
+    ) -> Option<Function> {
+        kernel::search(self, self.program.kernels[kernel].work.launch()?, breakpoints, functions)
+    }
+
+    /// The extents of a stream.
+    pub fn stream_extents(&self, view: &StreamView) -> Vec<u32> {
+        shape::extents(&self.program.streams[view.global].shape, &self.sizes)
+    }
+
+    /// The extents of the stream that a leaf belongs to.
+    pub fn extents(&self, slot: SlotId) -> Vec<u32> {
+        self.stream_extents(&self.layout[slot].stream.into())
+    }
+
+    /// A leaf's path as the source spells it.
+    pub fn slot_name(&self, slot: SlotId) -> String {
+        let slot = &self.layout[slot];
+        self.program.stream_name(&StreamView { global: slot.stream, fields: slot.path.clone() })
+    }
+
+    /// A component of a variable as the source spells it, as in `body.velocity.x`.
+    pub fn variable_name(&self, variable: Variable) -> String {
+        let (leaf, component) = self.leaf_name(variable);
+        match component {
+            Some(component) => format!("{leaf}.{}", ['x', 'y', 'z', 'w'][component]),
+            None => leaf,
+        }
+    }
+
+    /// The path of the vector that a component of a variable lies in, and its place there if there are several.
+    pub fn leaf_name(&self, Variable { function, id, component }: Variable) -> (String, Option<usize>) {
+        let ir::Variable { name, ty } = &self.program.functions[function].variables[id];
+        let leaf = ty.leaves().into_iter().rfind(|leaf| leaf.offset <= component).expect("the first leaf starts at 0");
+        (ty.path_name(name, &leaf.path), (leaf.ty.width > 1).then_some((component - leaf.offset) as usize))
+    }
+}

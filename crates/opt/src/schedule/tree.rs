@@ -1,0 +1,184 @@
+//! The shape of a reduction or a scan: a tree that keeps the order and needs no identity.
+//!
+//! The values form *segments* of one length: one for a scalar result, and otherwise one for each block. A level of the
+//! tree cuts each segment into *chunks*. Each of a chunk's *lanes* folds a short *run*, and the lanes join up through
+//! workgroup memory. The chunks' results are the next level's values. The shape depends on the sizes alone, so a
+//! repeated run gives the same bits.
+
+use std::fmt;
+
+use super::{Dispatch, Entry, THREADS, Target, counted, is_small};
+use crate::analysis::{BufferUse, SlotUse};
+use crate::{Fold, Kernel, Plan};
+
+/// The positions that are loaded together, so that a thread moves 16 bytes at a time.
+pub const QUAD: u32 = 4;
+
+/// The workgroup memory that every device has.
+const WORKGROUP_BYTES: u32 = 16 << 10;
+/// The largest value of which a thread holds a whole run.
+const MAX_SMALL_BYTES: u32 = 32;
+/// What a lane loads at the first level, if neighbouring lanes read neighbouring values.
+const INTERLEAVED_RUN_BYTES: u32 = 256;
+/// The same if each lane reads a stretch of its own, and if it also writes one. Longer ones waste parts of cache lines.
+const STRETCH_BYTES: u32 = 64;
+const SCAN_BYTES: u32 = 32;
+/// The most instructions in a run that is unrolled.
+const MAX_RUN_INSTRUCTIONS: u64 = 1024;
+/// The longest run for a software driver, which takes long over long code, and for one that is a loop.
+const SHORT_RUN: u32 = 8;
+/// Runs are shortened until there are so many workgroups, unless one does it all.
+const MIN_WORKGROUPS: u32 = 512;
+/// Where the order does not matter, they are also shortened until so many lanes read side by side.
+const MIN_LANES: u32 = 8;
+
+/// The shape of a fold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tree {
+    pub threads: u32,
+    pub value_bytes: u32,
+    /// Whether a run is unrolled.
+    pub is_unrolled: bool,
+    /// Whether neighbouring lanes take neighbouring values, which changes the order.
+    pub is_interleaved: bool,
+    /// Whether each value of the first level is the fold of [`QUAD`] positions.
+    pub loads_quads: bool,
+    /// The length of a run at the first level, and at the later ones.
+    pub first_run: u32,
+    pub later_run: u32,
+}
+
+/// One level of a tree.
+#[derive(Clone, Copy, Debug)]
+pub struct Level {
+    pub segments: u32,
+    /// The values of a segment.
+    pub length: u32,
+    /// The lanes of a chunk, and the chunks of a segment.
+    pub lanes: u32,
+    pub chunks: u32,
+    /// Where among the partial results its values start, and where its chunks' results do.
+    pub source: u32,
+    pub sink: u32,
+}
+
+impl Tree {
+    /// The tree with the longest runs that pay.
+    pub(super) fn propose(plan: &Plan, kernel: &Kernel, fold: &Fold, target: Target) -> Self {
+        let value_bytes: u32 = fold.outputs.iter().map(|output| output.ty(plan).bytes()).sum();
+        let threads = THREADS.min(1 << (WORKGROUP_BYTES / value_bytes).max(1).ilog2());
+        let is_interleaved = fold.is_commutative && !fold.is_scan;
+        // A scan holds all values of a run.
+        let run = if fold.is_scan { 2 } else { SHORT_RUN };
+        let mut tree = Self {
+            threads,
+            value_bytes,
+            is_unrolled: false,
+            is_interleaved,
+            loads_quads: false,
+            first_run: run,
+            later_run: run,
+        };
+        if is_small(kernel) && value_bytes <= MAX_SMALL_BYTES {
+            let is_one_row = segments(fold) == 1 && !kernel.uses_position();
+            let adjacent = if is_one_row { fold.block.iter().product() } else { fold.block[0] };
+            tree.is_unrolled = true;
+            tree.loads_quads = adjacent.is_multiple_of(QUAD);
+            tree.first_run = 1 << (tree.unrolled_positions(plan, kernel, fold, target) / tree.width()).max(1).ilog2();
+            tree.later_run = if is_interleaved && !target.is_software { 2 * SHORT_RUN } else { SHORT_RUN };
+        }
+        tree.shorten_first_run(fold);
+        tree
+    }
+
+    /// The most positions that an unrolled run of the first level should take.
+    fn unrolled_positions(self, plan: &Plan, kernel: &Kernel, fold: &Fold, target: Target) -> u32 {
+        let run_bytes = if fold.is_scan {
+            SCAN_BYTES
+        } else if self.is_interleaved {
+            INTERLEAVED_RUN_BYTES
+        } else {
+            STRETCH_BYTES
+        };
+        let loaded = kernel.effects.slots().filter(|(_, used)| used.read_own);
+        let loaded_bytes: u32 = loaded.map(|(slot, _)| plan.layout[slot].ty.bytes()).sum();
+        let instructions = kernel.cost.instructions.expect("a small kernel ends").max(1);
+        let positions =
+            (run_bytes / loaded_bytes.max(self.value_bytes)).min((MAX_RUN_INSTRUCTIONS / instructions) as u32);
+        if target.is_software { positions.min(SHORT_RUN) } else { positions }
+    }
+
+    fn shorten_first_run(&mut self, fold: &Fold) {
+        let (threads, length) = (self.threads, self.first_length(fold));
+        let lanes = if self.is_interleaved { MIN_LANES } else { 1 };
+        let total = segments(fold) * length;
+        let few_workgroups = |run: u32| run > 2 && total > threads * run && total / (threads * run) < MIN_WORKGROUPS;
+        while self.first_run > 1 && (self.first_run * lanes >= 2 * length || few_workgroups(self.first_run)) {
+            self.first_run /= 2;
+        }
+    }
+
+    /// The positions in one value of the first level.
+    pub fn width(self) -> u32 {
+        if self.loads_quads { QUAD } else { 1 }
+    }
+
+    /// The values in a segment of the first level.
+    fn first_length(self, fold: &Fold) -> u32 {
+        fold.block.iter().product::<u32>() / self.width()
+    }
+
+    /// The levels from the elements up to the one at which a segment is a single chunk.
+    fn levels(self, fold: &Fold) -> Vec<Level> {
+        let segments = segments(fold);
+        let level = |length: u32, run: u32, source: u32, sink: u32| {
+            let lanes = length.div_ceil(run).next_power_of_two().min(self.threads);
+            Level { segments, length, lanes, chunks: length.div_ceil(lanes * run), source, sink }
+        };
+        let mut levels = vec![level(self.first_length(fold), self.first_run, 0, 0)];
+        while let Some(&below) = levels.last().filter(|below| below.chunks > 1) {
+            levels.push(level(below.chunks, self.later_run, below.sink, below.sink + segments * below.chunks));
+        }
+        levels
+    }
+
+    /// The dispatches of a launch, and the number of partial results that they keep. A reduction goes up the levels. A
+    /// scan needs no total, so it stops below the top, and then comes down through all of them.
+    pub(super) fn dispatches(self, fold: &Fold) -> (Vec<Dispatch>, u64) {
+        let levels = self.levels(fold);
+        let dispatch = |height: usize, [first, later]: [Entry; 2]| {
+            let level = levels[height];
+            let workgroups = (level.segments * level.chunks).div_ceil(self.threads / level.lanes);
+            Dispatch { entry: if height == 0 { first } else { later }, workgroups, level: Some(level) }
+        };
+        let top = levels.len() - 1;
+        let mut dispatches: Vec<Dispatch> =
+            (0..=top).map(|height| dispatch(height, [Entry::Fold, Entry::Merge])).collect();
+        if fold.is_scan {
+            dispatches.pop();
+            dispatches.extend((0..=top).rev().map(|height| dispatch(height, [Entry::Scan, Entry::Spread])));
+        }
+        (dispatches, levels[top].sink.max(1).into())
+    }
+}
+
+fn segments(fold: &Fold) -> u32 {
+    fold.blocks().iter().product()
+}
+
+/// Whether a tree that loads quads touches a buffer in no other way.
+pub(super) fn moves_in_quads(fold: &Fold, used: &BufferUse) -> bool {
+    !used.any(|slot| slot.read_any) && (!used.any(SlotUse::is_written) || fold.is_scan && used.is_replaced)
+}
+
+impl fmt::Display for Tree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "a tree in workgroups of {}, {} a thread, {}",
+            counted(self.threads, "thread"),
+            counted(self.first_run * self.width(), "element"),
+            if self.is_interleaved { "interleaved with its neighbours'" } else { "in a row" }
+        )
+    }
+}

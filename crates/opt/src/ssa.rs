@@ -1,0 +1,260 @@
+//! The code of a kernel, in static single assignment (SSA) form.
+//!
+//! Every value is one number or `bool`, and is defined once: vectors and structs are split into their components.
+//! Control flow is structured. An `if` and a loop are instructions that hold blocks and have results, and a value can
+//! be used only after its definition, in the same block or in one inside it.
+//!
+//! All reads see the data as it was before the launch, and no operation can fail. So every [`Operation`], loads
+//! included, may be moved, shared or dropped. Only stores, probes and loops that may not end have effects.
+
+mod build;
+mod fold;
+mod print;
+mod validate;
+
+use cgis_ir::{
+    Arena, Base, BinaryOp, Branching, Combine, FunctionId, Id, SlotId, StmtId, StreamView, UnaryOp, VariableId,
+};
+use smallvec::SmallVec;
+
+pub(crate) use self::build::Builder;
+pub(crate) use self::print::print;
+pub(crate) use self::validate::validate;
+use crate::ScalarSlotId;
+use crate::analysis::{Affine, Range, TripCount};
+use crate::probe::Probe;
+
+pub type Value = Id<ValueInfo>;
+pub type InstructionId = Id<Instruction>;
+pub type Values = SmallVec<[Value; 4]>;
+
+/// A statement of the source.
+pub type Statement = (FunctionId, StmtId);
+
+/// What one position computes, or how a fold joins two values.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// Entries that no block refers to may remain in both arenas.
+    pub values: Arena<ValueInfo>,
+    pub instructions: Arena<Instruction>,
+    pub body: Block,
+    /// The extents of the launch, which bound [`Operation::Position`].
+    pub domain: Vec<u32>,
+}
+
+/// Instructions that run in order.
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    /// The values that the block is given. The sides of an `if` have none.
+    pub parameters: Vec<Value>,
+    pub instructions: Vec<InstructionId>,
+    pub results: Vec<Value>,
+}
+
+/// What is known of a value wherever it is used.
+#[derive(Clone, Debug)]
+pub struct ValueInfo {
+    pub ty: Base,
+    pub definition: Definition,
+    /// The first variable of the source that it was assigned to.
+    pub variable: Option<Variable>,
+    pub range: Range,
+    pub affine: Option<Affine>,
+}
+
+/// Where a value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Definition {
+    /// These bits. A constant belongs to no block, and can be used anywhere.
+    Constant(u32),
+    Parameter,
+    /// The result with this index.
+    Result(InstructionId, usize),
+}
+
+/// One component of a variable of the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub function: FunctionId,
+    pub id: VariableId,
+    pub component: u32,
+}
+
+/// One instruction, with the statement that it was made from.
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub op: Op,
+    pub args: Values,
+    pub results: Values,
+    pub statement: Option<Statement>,
+}
+
+/// What an instruction does.
+#[derive(Clone, Debug)]
+pub enum Op {
+    Pure(Operation),
+    /// The arguments are a condition, an address, and the leaf's components. With `combine`, the store is atomic.
+    Store {
+        slot: SlotId,
+        address: Address,
+        combine: Option<Combine>,
+    },
+    /// The arguments are a condition and three operands, which are tallied under the site with this number.
+    Probe {
+        site: u32,
+        probe: Probe,
+    },
+    /// The argument is the condition, and the results are those of the side that it chooses.
+    If(Box<If>),
+    /// The arguments are the body's parameters in the first iteration. The results come from the break that ends it.
+    Loop(Box<Loop>),
+    /// Leaves the innermost loop unless the first argument holds. The other arguments then become the loop's results.
+    BreakUnless,
+    /// The arguments are the body's parameters, and the results are its results.
+    Call(Box<Call>),
+}
+
+/// A computation that has no effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    /// The position along an axis of the launch.
+    Position(u8),
+    /// The components of one leaf of a scalar.
+    Scalar(ScalarSlotId),
+    /// The components of one leaf of a stream, at the current position.
+    Element(SlotId),
+    /// The same at constant offsets from the current position, clamped or wrapped at the borders.
+    Gather { slot: SlotId, offsets: [i32; 3], wrap: bool },
+    /// The same at the address that the arguments give.
+    Load(SlotId, Address),
+    /// To this type, as [`cgis_ir::scalar::convert`] defines it.
+    Convert(Base),
+    /// The bits of a value of any type, as a `uint`.
+    Bits,
+    /// Neither `All` nor `Any`.
+    Unary(UnaryOp),
+    /// Neither `Dot` nor `Cross`.
+    Binary(BinaryOp),
+    /// The arguments are the condition, the value if it holds, and the value if not.
+    Select,
+}
+
+/// How a load or a store names an element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Address {
+    /// One `int` for each axis. Outside the stream, a load takes the nearest element and a store does nothing.
+    Coordinates,
+    /// One `uint`, the number in storage order of an element that exists.
+    Index,
+}
+
+/// A choice between two blocks.
+#[derive(Clone, Debug)]
+pub struct If {
+    /// The side for a condition that holds, then the other.
+    pub sides: [Block; 2],
+    pub hints: [Branching; 2],
+}
+
+/// A block that repeats until a break. Its results are its parameters in the next iteration.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub body: Block,
+    pub trip_count: TripCount,
+    /// The author's claim, which can be wrong.
+    pub max_count: Option<u32>,
+}
+
+/// A procedure that a hint keeps from being inlined. Its body uses no value from outside, except constants.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub callee: Callee,
+    pub body: Block,
+}
+
+/// A procedure with the streams that it is given. Calls with equal callees compute the same.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Callee {
+    pub function: FunctionId,
+    pub streams: Vec<StreamView>,
+}
+
+impl Op {
+    /// The blocks directly inside.
+    pub fn blocks(&self) -> &[Block] {
+        match self {
+            Self::If(branch) => &branch.sides,
+            Self::Loop(repeated) => std::slice::from_ref(&repeated.body),
+            Self::Call(call) => std::slice::from_ref(&call.body),
+            Self::Pure(_) | Self::Store { .. } | Self::Probe { .. } | Self::BreakUnless => &[],
+        }
+    }
+}
+
+impl Function {
+    /// The type of a value.
+    pub fn ty(&self, value: Value) -> Base {
+        self.values[value].ty
+    }
+
+    /// The bits of a value, if it is a constant.
+    pub fn constant(&self, value: Value) -> Option<u32> {
+        match self.values[value].definition {
+            Definition::Constant(bits) => Some(bits),
+            Definition::Parameter | Definition::Result(..) => None,
+        }
+    }
+
+    /// The operation that computes a value, with its arguments.
+    pub fn operation(&self, value: Value) -> Option<(Operation, &[Value])> {
+        let Definition::Result(id, _) = self.values[value].definition else { return None };
+        let instruction = &self.instructions[id];
+        let Op::Pure(operation) = instruction.op else { return None };
+        Some((operation, &instruction.args))
+    }
+
+    /// The instructions directly in `block`.
+    pub fn instructions_of<'a>(&'a self, block: &'a Block) -> impl DoubleEndedIterator<Item = &'a Instruction> {
+        block.instructions.iter().map(|&id| &self.instructions[id])
+    }
+
+    /// Calls `visit` on each instruction of `block`, at any depth, outer ones first.
+    pub fn walk<'a>(&'a self, block: &'a Block, visit: &mut impl FnMut(&'a Instruction)) {
+        for instruction in self.instructions_of(block) {
+            visit(instruction);
+            for inner in instruction.op.blocks() {
+                self.walk(inner, visit);
+            }
+        }
+    }
+
+    /// Whether any instruction of `block`, at any depth, passes `test`.
+    pub fn any(&self, block: &Block, test: &impl Fn(&Instruction) -> bool) -> bool {
+        self.instructions_of(block)
+            .any(|instruction| test(instruction) || instruction.op.blocks().iter().any(|inner| self.any(inner, test)))
+    }
+
+    /// Whether `block` holds a loop at any depth.
+    pub fn has_loop(&self, block: &Block) -> bool {
+        self.any(block, &|instruction| matches!(instruction.op, Op::Loop(_)))
+    }
+
+    /// The breaks in `block` that leave the loop around it.
+    pub fn breaks(&self, block: &Block) -> Vec<InstructionId> {
+        let mut breaks = Vec::new();
+        for &id in &block.instructions {
+            match &self.instructions[id].op {
+                Op::BreakUnless => breaks.push(id),
+                Op::If(branch) => breaks.extend(branch.sides.iter().flat_map(|side| self.breaks(side))),
+                Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::Loop(_) | Op::Call(_) => {}
+            }
+        }
+        breaks
+    }
+
+    /// The index in a loop's body of its only break, unless there are others or it stands in an `if`.
+    pub fn single_exit(&self, repeated: &Loop) -> Option<usize> {
+        let [only] = self.breaks(&repeated.body)[..] else { return None };
+        repeated.body.instructions.iter().position(|&id| id == only)
+    }
+}

@@ -1,0 +1,30 @@
+//! The shader that swaps two streams of which one or both lie in a packing group.
+
+use cgis_ir::{Layout, Slot};
+use cgis_opt::schedule::THREADS;
+
+use crate::arrays::{WORD_BYTES, word_offsets};
+
+/// A shader whose `main` exchanges one element of two leaves in each of its [`THREADS`] threads a workgroup.
+///
+/// `a` is at binding 1, and `b` there too or at binding 2. The uniform block has the number of elements, and where they
+/// start in each.
+pub fn exchange(layout: &Layout, a: &Slot, b: &Slot) -> String {
+    let binding = |index, name| format!("@group(0) @binding({index}) var<storage, read_write> {name}: array<u32>;\n");
+    let (second, bindings) =
+        if a.buffer == b.buffer { ("a", binding(1, "a")) } else { ("b", binding(1, "a") + &binding(2, "b")) };
+    let stride = |slot: &Slot| layout.buffers[slot.buffer].stride_bytes / WORD_BYTES;
+    let swaps = word_offsets(a).zip(word_offsets(b)).map(|(first, other)| {
+        let x = format!("a[(args.y + i) * {}u + {first}u]", stride(a));
+        let y = format!("{second}[(args.z + i) * {}u + {other}u]", stride(b));
+        format!("{{ let word = {x}; {x} = {y}; {y} = word; }}\n")
+    });
+    format!(
+        "@group(0) @binding(0) var<uniform> args: vec3<u32>;\n{bindings}\
+         @compute @workgroup_size({THREADS})\n\
+         fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {{\n\
+         let i = id.y * grid.x * {THREADS}u + id.x;\n\
+         if i < args.x {{\n{}}}\n}}\n",
+        swaps.collect::<String>()
+    )
+}

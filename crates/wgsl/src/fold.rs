@@ -1,0 +1,223 @@
+//! The entry points of a reduction, and the functions that a scan shares with them. [`Tree`] explains their shape.
+
+use cgis_ir::{Base, Vector};
+use cgis_opt::Fold;
+use cgis_opt::schedule::{Entry, QUAD, Resource, Tree};
+use rustc_hash::FxHashMap;
+
+use crate::arrays::{WORD_BYTES, word_offsets};
+use crate::function::Given;
+use crate::map::ElementFunction;
+use crate::module::{Module, emit};
+use crate::names::{LETTERS, compose, coordinates, linear, plus, reinterpret};
+use crate::record::Record;
+use crate::{Argument, LevelField};
+
+/// The members of the uniform block that describe a level.
+const LEVEL_FIELDS: [(LevelField, &str); 6] = [
+    (LevelField::Segments, "segments"),
+    (LevelField::Length, "length"),
+    (LevelField::Lanes, "lanes"),
+    (LevelField::Chunks, "chunks"),
+    (LevelField::Source, "source"),
+    (LevelField::Sink, "sink"),
+];
+
+impl Module<'_> {
+    /// Adds the entry points of a fold.
+    pub(crate) fn fold(&mut self, fold: &Fold, tree: Tree) {
+        self.has_loops = true;
+        for (field, name) in LEVEL_FIELDS {
+            self.argument(Argument::Level(field), Base::Int, |_| name.to_owned());
+        }
+        let function = self.element_function(&fold.element, &fold.outputs);
+        let value = &function.results;
+        let given = Given {
+            signature: format!("earlier: {0}, later: {0}", value.ty),
+            parameters: [value.components("later"), value.components("earlier")].concat(),
+            ..Given::default()
+        };
+        self.ssa_function(&fold.combine, "join", given, value);
+        self.value_stores(tree, value);
+        self.first_level(fold, tree, &function);
+
+        for (entry, source, run) in
+            [(Entry::Fold, "element", tree.first_run), (Entry::Merge, "partial", tree.later_run)]
+        {
+            if !self.schedule.runs(entry) {
+                continue;
+            }
+            self.entry(entry, tree.threads, |m| {
+                m.fold_run(tree, value, source, run);
+                m.join_lanes(tree);
+                m.under("(lane == 0) & (left > 0)", |m| {
+                    if fold.is_scan {
+                        return emit!(m, "set_partial(args.sink + chunk, sum);");
+                    }
+                    emit!(m, "if args.chunks > 1 {{\nset_partial(args.sink + chunk, sum);\n}} else {{");
+                    m.store_results(&function, "segment", "sum");
+                    emit!(m, "}}");
+                });
+            });
+        }
+        if fold.is_scan {
+            self.scan(tree, &function);
+        }
+    }
+
+    /// Adds the functions that keep values in workgroup memory, and between dispatches.
+    fn value_stores(&mut self, tree: Tree, value: &Record) {
+        let (threads, words) = (tree.threads, tree.value_bytes / WORD_BYTES);
+        self.bind(Resource::Partials, true, "partials", "u32");
+        self.globals.push_str(&format!("var<workgroup> tile: array<u32, {}>;\n\n", threads * words));
+        self.accessors("tile", value, |word| format!("tile[{}]", plus("i", word * threads)));
+        self.accessors("partial", value, |word| format!("partials[{}]", plus(&format!("i * {words}"), word)));
+        self.function(|m| {
+            emit!(m, "fn partial(segment: i32, i: i32) -> {} {{", value.ty);
+            emit!(m, "return get_partial(args.source + segment * args.length + i);\n}}");
+        });
+    }
+
+    /// Adds `get_NAME` and `set_NAME` for value `i`, whose words lie in the `u32`s that `entry` gives.
+    fn accessors(&mut self, name: &str, value: &Record, entry: impl Fn(u32) -> String) {
+        let bases: Vec<Base> = value.types().flat_map(|ty| std::iter::repeat_n(ty.base, ty.width.into())).collect();
+        self.function(|m| {
+            let components = (0..).zip(&bases).map(|(word, &base)| reinterpret(&entry(word), Vector::UINT, base));
+            emit!(m, "fn get_{name}(i: i32) -> {} {{", value.ty);
+            emit!(m, "return {};\n}}", value.of_components(&components.collect::<Vec<_>>()));
+        });
+        self.function(|m| {
+            emit!(m, "fn set_{name}(i: i32, value: {}) {{", value.ty);
+            for ((word, base), component) in (0..).zip(&bases).zip(value.components("value")) {
+                emit!(m, "{} = {};", entry(word), reinterpret(&component, base.times(1), Base::Uint));
+            }
+            emit!(m, "}}");
+        });
+    }
+
+    /// Adds `element`, which computes value `i` of a segment at the first level; with quads, from the four of `quad`.
+    fn first_level(&mut self, fold: &Fold, tree: Tree, function: &ElementFunction) {
+        let (ty, signature) = (&function.results.ty, "(segment: i32, i: i32)");
+        if !tree.loads_quads {
+            return self.function(|m| {
+                emit!(m, "fn element{signature} -> {ty} {{");
+                let (index, position) = m.place_in_segment(fold, "i");
+                let inputs = m.load_inputs(function, &index);
+                let value = m.call_at(function, &position, &inputs);
+                emit!(m, "return {value};\n}}");
+            });
+        }
+        self.function(|m| {
+            emit!(m, "fn quad{signature} -> array<{ty}, {QUAD}> {{");
+            let first = m.hold(&format!("i * {QUAD}"));
+            let (index, position) = m.place_in_segment(fold, &first);
+            let mut values = Vec::new();
+            for (k, inputs) in (0..QUAD).zip(m.load_quad(function, &index)) {
+                let mut position = position.clone();
+                if let Some(x) = position.first_mut() {
+                    *x = plus(x, k);
+                }
+                values.push(m.call_at(function, &position, &inputs));
+            }
+            emit!(m, "return array({});\n}}", values.join(", "));
+        });
+        self.function(|m| {
+            emit!(m, "fn element{signature} -> {ty} {{\nlet four = quad(segment, i);");
+            emit!(m, "return join(join(four[0], four[1]), join(four[2], four[3]));\n}}");
+        });
+    }
+
+    /// The index and the position of the element with the named number `at` in the block `segment`.
+    fn place_in_segment(&mut self, fold: &Fold, at: &str) -> (String, Vec<String>) {
+        if fold.block == fold.element.domain {
+            return (at.to_owned(), self.position_of(at));
+        }
+        let spelt = |sizes: &[u32]| sizes.iter().map(u32::to_string).collect::<Vec<_>>();
+        let within = coordinates(at, &spelt(&fold.block));
+        let block = coordinates("segment", &spelt(&fold.blocks()));
+        let axes = block.iter().zip(&fold.block).zip(within);
+        let position: Vec<String> =
+            axes.map(|((block, size), at)| self.hold(&format!("{block} * {size} + {at}"))).collect();
+        let index = linear(&position, &self.domain());
+        (self.hold(&index), position)
+    }
+
+    /// Emits the loads for four positions, from the named `index` on, which four divides. Returns their arguments.
+    fn load_quad(&mut self, function: &ElementFunction, index: &str) -> Vec<String> {
+        let layout = &self.plan.layout;
+        let quad = self.hold(&format!("{index} >> 2u"));
+        let mut wide_words: FxHashMap<_, Vec<String>> = FxHashMap::default();
+        for buffer in function.slots.iter().map(|&slot| layout[slot].buffer) {
+            let storage = self.source(buffer);
+            if storage.is_wide && !wide_words.contains_key(&buffer) {
+                let quarters = (0..storage.stride).map(|quarter| self.hold(&storage.quad_entry(&quad, quarter)));
+                let words = quarters.flat_map(|quarter| LETTERS.map(|letter| format!("{quarter}.{letter}")));
+                wide_words.insert(buffer, words.collect());
+            }
+        }
+        let mut arguments = Vec::new();
+        for k in 0..QUAD {
+            let mut leaves = Vec::new();
+            for &id in &function.slots {
+                let slot = &layout[id];
+                let Some(words) = wide_words.get(&slot.buffer) else {
+                    leaves.push(self.load_leaf(id, &format!("({})", plus(index, k))));
+                    continue;
+                };
+                let storage = self.source(slot.buffer);
+                let own = word_offsets(slot).map(|word| &words[(k * storage.stride + word) as usize]);
+                let components = own.map(|word| reinterpret(word, storage.cell.base.times(1), slot.ty.base));
+                leaves.push(compose(slot.ty, &components.collect::<Vec<_>>()));
+            }
+            arguments.push(self.hold_inputs(function, &leaves));
+        }
+        arguments
+    }
+
+    /// Finds a thread's place in its chunk, and sets `sum` to the fold of its run of values from `source`.
+    fn fold_run(&mut self, tree: Tree, value: &Record, source: &str, run: u32) {
+        emit!(self, "let shift = countTrailingZeros(u32(args.lanes));\nlet lane = local & (args.lanes - 1);");
+        emit!(self, "let chunk = group * ({}i >> shift) + (local >> shift);", tree.threads);
+        emit!(self, "let segment = i32(u32(chunk) / u32(args.chunks));");
+        emit!(self, "let start = (chunk - segment * args.chunks) * args.lanes * {run};");
+        emit!(self, "let left = select(0, min(args.length - start, args.lanes * {run}), (segment < args.segments));");
+        let step = if tree.is_interleaved {
+            emit!(self, "let first = start + lane;\nlet count = (left - lane + args.lanes - 1) >> shift;");
+            emit!(self, "let busy = min(left, args.lanes);");
+            " * args.lanes"
+        } else {
+            emit!(self, "let first = start + lane * {run};\nlet count = min(left - lane * {run}, {run});");
+            emit!(self, "let busy = (left + {}) / {run};", run - 1);
+            ""
+        };
+        emit!(self, "var sum: {};", value.ty);
+        if tree.is_unrolled {
+            emit!(self, "if count == {run} {{");
+            for k in 0..run {
+                emit!(self, "let v{k} = {source}(segment, first + {k}{step});");
+            }
+            emit!(self, "sum = v0;");
+            for k in 1..run {
+                emit!(self, "sum = join(sum, v{k});");
+            }
+            emit!(self, "}} else {{");
+        }
+        emit!(self, "for (var k = 0; k < count; k += 1) {{\nlet value = {source}(segment, first + k{step});");
+        emit!(self, "if k == 0 {{\nsum = value;\n}} else {{\nsum = join(sum, value);\n}}\n}}");
+        if tree.is_unrolled {
+            emit!(self, "}}");
+        }
+    }
+
+    /// Joins the `sum`s of a chunk's lanes into that of the first.
+    fn join_lanes(&mut self, tree: Tree) {
+        let (reaches, joins) = if tree.is_interleaved {
+            ("var reach = args.lanes >> 1u; reach > 0; reach >>= 1u", "lane < reach")
+        } else {
+            ("var reach = 1; reach < args.lanes; reach *= 2", "(lane & (2 * reach - 1)) == 0")
+        };
+        emit!(self, "set_tile(local, sum);\nfor ({reaches}) {{\nworkgroupBarrier();");
+        emit!(self, "if ({joins}) & (lane + reach < busy) {{");
+        emit!(self, "sum = join(sum, get_tile(local + reach));\nset_tile(local, sum);\n}}\n}}");
+    }
+}

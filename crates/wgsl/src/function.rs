@@ -1,0 +1,418 @@
+//! Prints a function in SSA form.
+//!
+//! A value becomes a `let` with the name of its variable in the source. One that has no name and a single use close by
+//! is written into that use, so that expressions come out much as they were typed. The results of an `if` and the
+//! parameters of a loop become `var`s.
+
+use cgis_ir::{Base, SlotId, UnaryOp, Vector};
+use cgis_opt::analysis::{TripCount, arithmetic};
+use cgis_opt::schedule::LoopExit;
+use cgis_opt::ssa::{
+    Address, Block, Call, Callee, Definition, Function, If, Instruction, InstructionId, Loop, Op, Operation, Value,
+};
+use rustc_hash::FxHashMap;
+
+use crate::module::{Module, emit};
+use crate::names::{self, LETTERS, compose};
+use crate::operation::{Expression, Form, apply, convert};
+use crate::record::Record;
+use crate::status::GuardedLoop;
+
+/// A longer expression gets a name. This also bounds the nesting, which naga limits.
+const MAX_INLINE_LENGTH: usize = 72;
+
+/// What a function is given, as WGSL that is valid in its body.
+#[derive(Default)]
+pub(crate) struct Given {
+    /// The declarations of its parameters.
+    pub(crate) signature: String,
+    /// One for each parameter of the SSA function.
+    pub(crate) parameters: Vec<String>,
+    /// The leaves at the current position, which its caller has loaded.
+    pub(crate) elements: FxHashMap<SlotId, String>,
+}
+
+impl Module<'_> {
+    /// Adds `function` under `name`. It returns a value of the record `results`.
+    pub(crate) fn ssa_function(&mut self, function: &Function, name: &str, given: Given, results: &Record) {
+        let mut printer = Printer {
+            module: self,
+            function,
+            elements: given.elements,
+            spellings: vec![None; function.values.len()],
+            uses: vec![Uses::None; function.values.len()],
+            exits: Vec::new(),
+            callees: FxHashMap::default(),
+        };
+        printer.count_uses(&function.body);
+        for (&parameter, text) in function.body.parameters.iter().zip(given.parameters) {
+            printer.spellings[parameter.index()] = Some(Expression::fixed(text));
+        }
+        printer.body(&function.body, name, &given.signature, results);
+    }
+}
+
+struct Printer<'m, 'a> {
+    module: &'m mut Module<'a>,
+    function: &'m Function,
+    elements: FxHashMap<SlotId, String>,
+    /// By value, once it has been printed.
+    spellings: Vec<Option<Expression>>,
+    uses: Vec<Uses>,
+    /// One for each loop around the current instruction.
+    exits: Vec<Exit>,
+    /// The procedures that are not inlined, with their names and results.
+    callees: FxHashMap<&'m Callee, (String, Record)>,
+}
+
+/// Where a value is used.
+#[derive(Clone, Copy, PartialEq)]
+enum Uses {
+    None,
+    /// Once, in the block that defines it.
+    OneNearby,
+    Other,
+}
+
+/// What a break has to do.
+#[derive(Clone)]
+struct Exit {
+    /// By result of the loop, the variable to assign, unless a parameter holds the result already.
+    targets: Vec<Option<String>>,
+    /// The condition of an opaque exit, with the break at the top level of the body that also tests it.
+    opaque: Option<(Expression, InstructionId)>,
+}
+
+impl<'m> Printer<'m, '_> {
+    fn count_uses(&mut self, block: &Block) {
+        let function = self.function;
+        let mut used = Vec::new();
+        for instruction in function.instructions_of(block) {
+            used.extend(&instruction.args);
+            for inner in instruction.op.blocks() {
+                self.count_uses(inner);
+            }
+        }
+        for &value in used.iter().chain(&block.results) {
+            let is_local = matches!(
+                function.values[value].definition,
+                Definition::Result(id, _) if block.instructions.binary_search(&id).is_ok()
+            );
+            let uses = &mut self.uses[value.index()];
+            *uses = if *uses == Uses::None && is_local { Uses::OneNearby } else { Uses::Other };
+        }
+    }
+
+    fn get(&mut self, value: Value) -> Expression {
+        match self.function.constant(value) {
+            Some(bits) => self.module.constant(self.function.ty(value), bits),
+            None => self.spellings[value.index()].clone().expect("a value is printed before its uses"),
+        }
+    }
+
+    fn arguments(&mut self, values: &[Value]) -> Vec<String> {
+        values.iter().map(|&value| self.get(value).argument()).collect()
+    }
+
+    /// The opposite of a condition.
+    fn negated(&mut self, condition: Value) -> Expression {
+        match self.function.operation(condition) {
+            Some((Operation::Unary(UnaryOp::Not), &[opposite])) => self.get(opposite),
+            Some(_) | None => self.get(condition).not(),
+        }
+    }
+
+    /// A new name for a value.
+    fn name(&mut self, value: Value) -> String {
+        match self.function.values[value].variable {
+            Some(variable) => self.module.namer.name(&self.module.plan.variable_name(variable)),
+            None => self.module.temporary(),
+        }
+    }
+
+    /// Makes `expression` the spelling of a value, or computes it now under a name.
+    fn define(&mut self, value: Value, mut expression: Expression) {
+        let is_unnamed = self.function.values[value].variable.is_none();
+        let is_short = self.uses[value.index()] == Uses::OneNearby && expression.text.len() <= MAX_INLINE_LENGTH;
+        if !(is_unnamed && (is_short || expression.form == Form::Fixed)) {
+            let name = self.name(value);
+            emit!(self.module, "let {name} = {};", expression.text);
+            expression = Expression::fixed(name);
+        }
+        self.spellings[value.index()] = Some(expression);
+    }
+
+    /// Defines values as the components of a vector that is read from memory.
+    fn define_vector(&mut self, values: &[Value], vector: Expression) {
+        if let &[only] = values {
+            return self.define(only, vector);
+        }
+        let name = match values.iter().find_map(|&value| self.function.values[value].variable) {
+            Some(variable) => self.module.namer.name(&self.module.plan.leaf_name(variable).0),
+            None => self.module.temporary(),
+        };
+        emit!(self.module, "let {name} = {};", vector.text);
+        for (&value, letter) in values.iter().zip(LETTERS) {
+            self.spellings[value.index()] = Some(Expression::fixed(format!("{name}.{letter}")));
+        }
+    }
+
+    /// Declares a variable for a value, which starts as `initial` or else as zero.
+    fn declare(&mut self, value: Value, initial: Option<Expression>) -> String {
+        let name = self.name(value);
+        match initial {
+            Some(initial) => emit!(self.module, "var {name} = {};", initial.text),
+            None => emit!(self.module, "var {name}: {};", names::scalar(self.function.ty(value))),
+        }
+        self.spellings[value.index()] = Some(Expression::variable(name.clone()));
+        name
+    }
+
+    fn assign(&mut self, target: &str, value: Value) {
+        let value = self.get(value).text;
+        emit!(self.module, "{target} = {value};");
+    }
+
+    /// Adds a WGSL function whose parameters have their spellings already.
+    fn body(&mut self, block: &'m Block, name: &str, signature: &str, results: &Record) {
+        let outer = self.module.begin_function();
+        emit!(self.module, "fn {name}({signature}){} {{", results.arrow());
+        self.block(block);
+        if !results.is_empty() {
+            let components = self.arguments(&block.results);
+            emit!(self.module, "return {};", results.of_components(&components));
+        }
+        emit!(self.module, "}}");
+        self.module.end_function(outer);
+    }
+
+    fn block(&mut self, block: &'m Block) {
+        let function = self.function;
+        let mut operations = 0;
+        for &id in &block.instructions {
+            let instruction = &function.instructions[id];
+            operations += arithmetic(function, instruction);
+            if !matches!(instruction.op, Op::Pure(_)) {
+                self.tally(std::mem::take(&mut operations));
+            }
+            self.instruction(id);
+        }
+        self.tally(operations);
+    }
+
+    fn tally(&mut self, operations: u32) {
+        if self.module.schedule.loops.is_guarded && operations > 0 {
+            emit!(self.module, "tally += {operations}u;");
+        }
+    }
+
+    fn instruction(&mut self, id: InstructionId) {
+        let instruction = &self.function.instructions[id];
+        let Instruction { op, args, results, .. } = instruction;
+        match op {
+            Op::Pure(operation) => {
+                let expression = self.operation(*operation, args);
+                self.define_vector(results, expression);
+            }
+            &Op::Store { slot, address: Address::Coordinates, combine } => {
+                let ty = self.module.plan.layout[slot].ty;
+                let mut arguments = self.arguments(&args[1..]);
+                let components = arguments.split_off(arguments.len() - usize::from(ty.width));
+                arguments.push(compose(ty, &components));
+                let store = format!("{}({});", self.module.store_function(slot, combine), arguments.join(", "));
+                match self.function.constant(args[0]) {
+                    Some(_) => emit!(self.module, "{store}"),
+                    None => emit!(self.module, "if {} {{\n{store}\n}}", self.get(args[0]).text),
+                }
+            }
+            Op::If(branch) => self.branch(branch, args[0], results),
+            Op::Loop(repeated) => self.repeat(instruction, repeated),
+            Op::BreakUnless => self.break_unless(id, args[0], &args[1..]),
+            Op::Call(call) => self.call(call, args, results),
+            Op::Store { address: Address::Index, .. } | Op::Probe { .. } => unreachable!("only the CPU runs {op:?}"),
+        }
+    }
+
+    fn operation(&mut self, operation: Operation, args: &[Value]) -> Expression {
+        let operands: Vec<Expression> = args.iter().map(|&arg| self.get(arg)).collect();
+        let ty = || self.function.ty(args[0]);
+        match operation {
+            Operation::Position(axis) => Expression::fixed(format!("position.{}", LETTERS[usize::from(axis)])),
+            Operation::Scalar(slot) => Expression::call(self.module.load_scalar(slot)),
+            Operation::Element(slot) => Expression::fixed(self.elements[&slot].clone()),
+            Operation::Gather { slot, offsets, wrap } => Expression::call(self.module.gather(slot, offsets, wrap)),
+            Operation::Load(slot, Address::Coordinates) => {
+                apply(&self.module.load_function(slot), &operands.iter().collect::<Vec<_>>())
+            }
+            Operation::Convert(to) => convert(&operands[0], ty(), to),
+            Operation::Bits => operands[0].reinterpreted(ty(), Base::Uint),
+            Operation::Unary(op) => self.module.unary(op, ty(), &operands[0]),
+            Operation::Binary(op) => {
+                self.module.binary(op, ty(), &operands[0], &operands[1], self.function.constant(args[1]))
+            }
+            Operation::Select => apply("select", &[&operands[2], &operands[1], &operands[0]]),
+            Operation::Load(_, Address::Index) => unreachable!("only the CPU runs {operation:?}"),
+        }
+    }
+
+    fn branch(&mut self, branch: &'m If, condition: Value, results: &[Value]) {
+        // A side without instructions only gives the variables their first values.
+        let idle = branch.sides.iter().rposition(|side| side.instructions.is_empty());
+        let mut targets = Vec::new();
+        for (index, &result) in results.iter().enumerate() {
+            let initial = idle.map(|side| self.get(branch.sides[side].results[index]));
+            targets.push(self.declare(result, initial));
+        }
+        let test = if idle == Some(0) { self.negated(condition) } else { self.get(condition) };
+        let mut opening = format!("if {} {{", test.text);
+        for (_, side) in branch.sides.iter().enumerate().filter(|&(side, _)| idle != Some(side)) {
+            emit!(self.module, "{}", std::mem::replace(&mut opening, "} else {".to_owned()));
+            self.block(side);
+            for (target, &value) in targets.iter().zip(&side.results) {
+                self.assign(target, value);
+            }
+        }
+        emit!(self.module, "}}");
+    }
+
+    fn repeat(&mut self, instruction: &Instruction, repeated: &'m Loop) {
+        let policy = self.module.schedule.loops;
+        let mut variables = Vec::new();
+        for (&parameter, &initial) in repeated.body.parameters.iter().zip(&instruction.args) {
+            let initial = self.get(initial);
+            variables.push(self.declare(parameter, Some(initial)));
+        }
+        let targets = self.loop_results(&instruction.results, &repeated.body);
+        let exit = policy.exit(self.function, instruction);
+        let counter = self.open_loop(instruction, repeated, exit);
+        let even = counter.filter(|_| exit == LoopExit::Opaque);
+        let opaque = even.as_ref().map(|even| Expression::shares_bits(even, &self.module.opaque(1)));
+        let is_break = |&id: &InstructionId| matches!(self.function.instructions[id].op, Op::BreakUnless);
+        let first_break = repeated.body.instructions.iter().copied().find(is_break);
+        if let (Some(opaque), None) = (&opaque, first_break) {
+            emit!(self.module, "if {} {{\nbreak;\n}}", opaque.text);
+        }
+        self.exits.push(Exit { targets, opaque: opaque.zip(first_break) });
+        for _ in 0..policy.body_copies(self.function, repeated) {
+            self.block(&repeated.body);
+            self.hand_on(&variables, &repeated.body.results);
+        }
+        self.exits.pop();
+        emit!(self.module, "}}");
+        // Only running the loop tells the counter's last value, so this keeps the loop alive even if it has no results.
+        if let Some(even) = even {
+            let (one, report) = (self.module.opaque(1), self.module.report_cut());
+            emit!(self.module, "if {even} == {one} {{\n{report}\n}}");
+        }
+    }
+
+    /// Gives a loop's results their spellings. Returns the variable that breaks must assign for each, if any.
+    fn loop_results(&mut self, results: &[Value], body: &Block) -> Vec<Option<String>> {
+        let function = self.function;
+        let breaks = function.breaks(body);
+        let mut targets = Vec::new();
+        for (index, &result) in results.iter().enumerate() {
+            let mut given = breaks.iter().map(|&id| function.instructions[id].args[1 + index]);
+            match given.next().filter(|&first| body.parameters.contains(&first) && given.all(|other| other == first)) {
+                Some(parameter) => {
+                    self.spellings[result.index()] = Some(self.get(parameter));
+                    targets.push(None);
+                }
+                None => targets.push(Some(self.declare(result, None))),
+            }
+        }
+        targets
+    }
+
+    /// Emits the start of a loop, with its guard. Returns the counter that an extra exit has.
+    fn open_loop(&mut self, instruction: &Instruction, repeated: &Loop, exit: LoopExit) -> Option<String> {
+        self.module.has_loops = true;
+        if exit == LoopExit::None {
+            emit!(self.module, "loop {{");
+            return None;
+        }
+        let counter = self.module.temporary();
+        emit!(self.module, "var {counter} = 0u;\nloop {{");
+        if exit == LoopExit::Opaque {
+            // It stays even, but the driver does not know that the exit tests its lowest bit.
+            emit!(self.module, "{counter} += 2u;");
+            return Some(counter);
+        }
+        let statement = instruction.statement.expect("a loop comes from a statement");
+        let is_open_ended = !matches!(repeated.trip_count, TripCount::Exactly(_));
+        let spent = self.module.is_out_of_fuel(GuardedLoop { statement, is_open_ended }, &counter);
+        emit!(self.module, "{counter} += 1u;\nif {spent} {{\nbreak;\n}}");
+        Some(counter)
+    }
+
+    /// Assigns a loop's variables their next values, all as if at once.
+    fn hand_on(&mut self, variables: &[String], next: &[Value]) {
+        let mut values = Vec::new();
+        for &value in next {
+            let value = self.get(value);
+            values.push(if value.form == Form::Fixed || next.len() == 1 {
+                value.text
+            } else {
+                self.module.hold(&value.text)
+            });
+        }
+        for (variable, value) in variables.iter().zip(values) {
+            emit!(self.module, "{variable} = {value};");
+        }
+    }
+
+    fn break_unless(&mut self, id: InstructionId, condition: Value, results: &[Value]) {
+        let Exit { targets, opaque } = self.exits.last().expect("a break stands in a loop").clone();
+        let mut leaves = self.negated(condition);
+        if let Some((opaque, tested_by)) = opaque
+            && tested_by == id
+        {
+            leaves = leaves.or(&opaque);
+        }
+        emit!(self.module, "if {} {{", leaves.text);
+        for (target, &value) in targets.iter().zip(results) {
+            if let Some(target) = target {
+                self.assign(target, value);
+            }
+        }
+        emit!(self.module, "break;\n}}");
+    }
+
+    fn call(&mut self, call: &'m Call, args: &[Value], results: &[Value]) {
+        if !self.callees.contains_key(&call.callee) {
+            self.add_callee(call);
+        }
+        let (name, record) = self.callees[&call.callee].clone();
+        let text = format!("{name}({})", self.arguments(args).join(", "));
+        if record.is_empty() {
+            return emit!(self.module, "{text};");
+        }
+        let value = self.module.hold(&text);
+        for (&result, component) in results.iter().zip(record.components(&value)) {
+            self.define(result, Expression::fixed(component));
+        }
+    }
+
+    fn add_callee(&mut self, call: &'m Call) {
+        let (function, plan) = (self.function, self.module.plan);
+        let procedure = &plan.program.functions[call.callee.function].name;
+        let mut parameters = Vec::new();
+        for &parameter in &call.body.parameters {
+            let name = self.name(parameter);
+            parameters.push(format!("{name}: {}", names::scalar(function.ty(parameter))));
+            self.spellings[parameter.index()] = Some(Expression::fixed(name));
+        }
+        let results = call.body.results.iter().map(|&result| -> (String, Vector) {
+            let variable = function.values[result].variable;
+            (
+                variable.map_or("result".to_owned(), |variable| plan.variable_name(variable)),
+                function.ty(result).times(1),
+            )
+        });
+        let [name, record_name] =
+            [procedure.to_string(), format!("{procedure} results")].map(|it| self.module.namer.name(&it));
+        let record = self.module.record(&record_name, results);
+        self.body(&call.body, &name, &parameters.join(", "), &record);
+        self.callees.insert(&call.callee, (name, record));
+    }
+}

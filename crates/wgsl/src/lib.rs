@@ -1,0 +1,118 @@
+//! Prints a scheduled kernel as WGSL. Internal to cgis, with no stable API.
+//!
+//! The optimiser has made the code, and the schedule all choices about it. What is left here is spelling, which
+//! includes the ways round the faults of WGSL compilers and drivers. Sizes are constants in a shader, and scalars come
+//! in a uniform block.
+//!
+//! This crate does no I/O, starts no thread and reads no clock.
+
+mod arrays;
+mod exchange;
+mod fold;
+mod function;
+mod map;
+mod memory;
+mod module;
+mod names;
+mod operation;
+mod product;
+mod record;
+mod scan;
+pub mod status;
+#[cfg(test)]
+mod tests;
+
+use cgis_opt::schedule::{Entry, Level, Resource, Schedule, Strategy};
+use cgis_opt::{Kernel, Plan, Work};
+
+pub use self::exchange::exchange;
+use self::module::Module;
+use self::status::GuardedLoop;
+
+/// The most positions of a stream. They are numbered with `i32`s, and so are the threads that find none left.
+pub const MAX_POSITIONS: u32 = 2_100_000_000;
+
+/// The spellings that suit only some drivers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Dialect {
+    /// Whether a rotation is spelt as a shift of 64 bits, which NVIDIA's driver makes one instruction.
+    pub funnel_shifts: bool,
+}
+
+/// A WGSL module, with what it expects from a launch.
+pub struct Shader {
+    pub text: String,
+    pub entries: Vec<Entry>,
+    /// The 32-bit members of the uniform block at binding 0.
+    pub arguments: Vec<Argument>,
+    /// The storage buffers from binding 1 on.
+    pub bindings: Vec<Binding>,
+    /// In the order of the status buffer.
+    pub guarded_loops: Vec<GuardedLoop>,
+}
+
+/// What stands at one binding.
+#[derive(Clone, Copy, Debug)]
+pub struct Binding {
+    pub resource: Resource,
+    pub window: usize,
+    pub is_writable: bool,
+}
+
+/// One member of the uniform block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Argument {
+    /// The component that starts at this byte of the scalars.
+    Scalar(usize),
+    Level(LevelField),
+    /// The iterations that a thread may spend in guarded loops.
+    Budget,
+    /// The kernel's index plus one.
+    Kernel,
+    /// A constant that the shader compiler must not see.
+    Opaque(u32),
+}
+
+/// A field of the [`Level`] that a dispatch works on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LevelField {
+    Segments,
+    Length,
+    Lanes,
+    Chunks,
+    Source,
+    Sink,
+}
+
+impl LevelField {
+    /// Its value in `level`.
+    pub fn of(self, level: Level) -> u32 {
+        match self {
+            Self::Segments => level.segments,
+            Self::Length => level.length,
+            Self::Lanes => level.lanes,
+            Self::Chunks => level.chunks,
+            Self::Source => level.source,
+            Self::Sink => level.sink,
+        }
+    }
+}
+
+impl Shader {
+    /// Prints the kernel with this id. No stream has more than [`MAX_POSITIONS`].
+    pub fn new(plan: &Plan, id: cgis_ir::KernelId, schedule: &Schedule, dialect: Dialect) -> Self {
+        let kernel: &Kernel = plan.kernel(id);
+        let mut module = Module::new(plan, id, schedule, dialect);
+        module.declare_arrays();
+        match (&kernel.work, schedule.strategy) {
+            (Work::Map(map), Strategy::Map(tiling)) => module.map(map, tiling),
+            (Work::Fold(fold), Strategy::Fold(tree)) => module.fold(fold, tree),
+            (Work::Product(product), Strategy::VectorProduct) => module.vector_product(product),
+            (Work::Product(product), Strategy::MatrixProduct(tile)) => module.matrix_product(product, tile),
+            (Work::Map(_) | Work::Fold(_) | Work::Product(_), strategy) => {
+                panic!("{strategy:?} is a schedule for another kind of kernel")
+            }
+        }
+        module.finish()
+    }
+}

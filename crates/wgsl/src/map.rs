@@ -1,0 +1,162 @@
+//! Running a function at each position.
+
+use cgis_ir::SlotId;
+use cgis_opt::schedule::{Entry, Order, Tiling};
+use cgis_opt::ssa::Function;
+use cgis_opt::{Map, Output};
+
+use crate::function::Given;
+use crate::module::{Module, emit};
+use crate::names::{coordinates, linear, plus};
+use crate::record::Record;
+
+/// The WGSL function that computes one position. Its caller loads the elements that it reads there, and stores its
+/// results, so that a thread can do all its loads first.
+pub(crate) struct ElementFunction {
+    name: String,
+    /// The leaves that it is given.
+    pub(crate) slots: Vec<SlotId>,
+    pub(crate) inputs: Record,
+    pub(crate) results: Record,
+    pub(crate) outputs: Vec<Output>,
+}
+
+/// One of a thread's elements. Past the end of the domain, it computes on a neighbour's data and stores nothing.
+struct Element {
+    index: String,
+    position: Vec<String>,
+    /// Whether it is inside the domain, unless it always is.
+    exists: Option<String>,
+}
+
+impl Module<'_> {
+    /// Adds the function for one position, under the name of the kernel.
+    pub(crate) fn element_function(&mut self, function: &Function, outputs: &[Output]) -> ElementFunction {
+        let plan = self.plan;
+        let read = self.kernel.effects.slots().filter(|(_, used)| used.read_own);
+        let slots: Vec<SlotId> = read.map(|(slot, _)| slot).collect();
+        let inputs = self.record("Inputs", slots.iter().map(|&slot| (plan.slot_name(slot), plan.layout[slot].ty)));
+        let results = self.record("Outputs", outputs.iter().map(|output| (output.name(plan), output.ty(plan))));
+        let given = Given {
+            signature: if inputs.is_empty() { String::new() } else { format!("given: {}", inputs.ty) },
+            elements: slots.iter().enumerate().map(|(index, &slot)| (slot, inputs.member("given", index))).collect(),
+            parameters: Vec::new(),
+        };
+        let name = self.namer.name(&plan.program.kernels[self.id].name);
+        self.ssa_function(function, &name, given, &results);
+        ElementFunction { name, slots, inputs, results, outputs: outputs.to_vec() }
+    }
+
+    /// Emits the loads for the position with the named `index`, and returns the function's argument.
+    pub(crate) fn load_inputs(&mut self, function: &ElementFunction, index: &str) -> String {
+        let leaves: Vec<String> = function.slots.iter().map(|&slot| self.load_leaf(slot, index)).collect();
+        self.hold_inputs(function, &leaves)
+    }
+
+    /// The function's argument with these leaves.
+    pub(crate) fn hold_inputs(&mut self, function: &ElementFunction, leaves: &[String]) -> String {
+        if leaves.is_empty() { String::new() } else { self.hold(&function.inputs.of_vectors(leaves)) }
+    }
+
+    /// Emits the call at `position`, and returns the name of its results, if it has any.
+    pub(crate) fn call_at(&mut self, function: &ElementFunction, position: &[String], inputs: &str) -> String {
+        if self.uses_position {
+            let axis = |axis: usize| position.get(axis).map_or("0", String::as_str);
+            emit!(self, "position = vec3<i32>({}, {}, {});", axis(0), axis(1), axis(2));
+        }
+        let call = format!("{}({inputs})", function.name);
+        if function.results.is_empty() {
+            emit!(self, "{call};");
+            return String::new();
+        }
+        self.hold(&call)
+    }
+
+    /// Writes the named `results` to the outputs at `index`.
+    pub(crate) fn store_results(&mut self, function: &ElementFunction, index: &str, results: &str) {
+        for (member, &output) in function.outputs.iter().enumerate() {
+            self.store_output(output, index, &function.results.member(results, member));
+        }
+    }
+
+    /// The position of the element with the named `index`, if the kernel needs it.
+    pub(crate) fn position_of(&mut self, index: &str) -> Vec<String> {
+        if self.uses_position { coordinates(index, &self.domain()) } else { Vec::new() }
+    }
+
+    /// Adds the entry point of a map.
+    pub(crate) fn map(&mut self, map: &Map, tiling: Tiling) {
+        let function = self.element_function(&map.function, &map.outputs);
+        let domain = &map.function.domain;
+        self.entry(Entry::Main, tiling.threads, |m| {
+            let elements = match tiling.order {
+                Order::Linear => m.open_linear(tiling, domain.iter().product()),
+                Order::Columns => m.open_columns(tiling, domain),
+                Order::Patches { width } => m.open_patch([width, tiling.threads / width], domain),
+            };
+            m.compute(&function, &elements);
+            emit!(m, "}}");
+        });
+    }
+
+    /// Opens the block for a thread that has work, and returns its elements. The next two do the same.
+    fn open_linear(&mut self, Tiling { threads, elements_per_thread, .. }: Tiling, count: u32) -> Vec<Element> {
+        let per_group = threads * elements_per_thread;
+        emit!(self, "let first = group * {per_group} + local;\nif first < {count} {{");
+        let mut elements = Vec::new();
+        for k in 0..elements_per_thread {
+            let wanted = plus("first", k * threads);
+            let exists = (k > 0 && !count.is_multiple_of(per_group)).then(|| format!("{wanted} < {count}"));
+            let index = self.hold(&if exists.is_some() { format!("min({wanted}, {})", count - 1) } else { wanted });
+            elements.push(Element { position: self.position_of(&index), index, exists });
+        }
+        elements
+    }
+
+    fn open_columns(&mut self, tiling: Tiling, domain: &[u32]) -> Vec<Element> {
+        let (extents, height) = (self.domain(), tiling.elements_per_thread);
+        emit!(self, "let first = group * {} + local;\nif first < {} {{", tiling.threads, tiling.column_count(domain));
+        let mut grid = extents.clone();
+        grid[1] = domain[1].div_ceil(height).to_string();
+        let mut top = coordinates("first", &grid);
+        top[1] = format!("{} * {height}", top[1]);
+        let top: Vec<String> = top.iter().map(|coordinate| self.hold(coordinate)).collect();
+        let mut elements = Vec::new();
+        for k in 0..height {
+            let mut position = top.clone();
+            position[1] = plus(&top[1], k);
+            // Spelt as in a gather, so that the driver sees the same load.
+            let clamped = position.iter().zip(&extents).map(|(at, size)| format!("clamp({at}, 0, {size} - 1)"));
+            let index = self.hold(&linear(&clamped.collect::<Vec<_>>(), &extents));
+            let exists =
+                (k > 0 && !domain[1].is_multiple_of(height)).then(|| format!("{} < {}", position[1], extents[1]));
+            elements.push(Element { index, position, exists });
+        }
+        elements
+    }
+
+    fn open_patch(&mut self, [width, height]: [u32; 2], domain: &[u32]) -> Vec<Element> {
+        let extents = self.domain();
+        let rows: u32 = domain[1..].iter().product();
+        let across = domain[0].div_ceil(width);
+        emit!(self, "let column = group % {across} * {width} + local % {width};");
+        emit!(self, "let row = group / {across} * {height} + local / {width};");
+        emit!(self, "if (column < {}) & (row < {rows}) {{", extents[0]);
+        let position = ["column".to_owned()].into_iter().chain(coordinates("row", &extents[1..])).collect();
+        vec![Element { index: self.hold(&format!("row * {} + column", extents[0])), position, exists: None }]
+    }
+
+    /// Emits all loads of a thread, then its calls, then its stores.
+    fn compute(&mut self, function: &ElementFunction, elements: &[Element]) {
+        let inputs: Vec<String> = elements.iter().map(|element| self.load_inputs(function, &element.index)).collect();
+        let calls =
+            elements.iter().zip(&inputs).map(|(element, inputs)| self.call_at(function, &element.position, inputs));
+        let results: Vec<String> = calls.collect();
+        for (element, results) in elements.iter().zip(&results) {
+            match &element.exists {
+                Some(exists) => self.under(exists, |m| m.store_results(function, &element.index, results)),
+                None => self.store_results(function, &element.index, results),
+            }
+        }
+    }
+}

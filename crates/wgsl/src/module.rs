@@ -1,0 +1,250 @@
+//! A WGSL module as it is being written: its uniform block, its bindings, its functions and its entry points.
+
+use cgis_ir::{Base, Combine, KernelId, SizeId, SlotId};
+use cgis_opt::schedule::{Entry, Resource, Schedule};
+use cgis_opt::{Kernel, Plan};
+use rustc_hash::FxHashMap;
+
+use crate::arrays::Storage;
+use crate::names::{self, Namer};
+use crate::status::GuardedLoop;
+use crate::{Argument, Binding, Dialect, Shader};
+
+/// Appends formatted lines to the function being written. Indentation comes later, from the braces.
+macro_rules! emit {
+    ($module:expr, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        $module.body.push_str(&line);
+        $module.body.push('\n');
+    }};
+}
+pub(crate) use emit;
+
+/// A function that a module has at most once.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Helper {
+    Load(SlotId),
+    Store(SlotId, Option<Combine>),
+    Wrap,
+    Remainder,
+}
+
+/// The state of printing one shader.
+pub(crate) struct Module<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) id: KernelId,
+    pub(crate) kernel: &'a Kernel,
+    pub(crate) schedule: &'a Schedule,
+    pub(crate) dialect: Dialect,
+    /// Whether the kernel's code reads the variable `position`.
+    pub(crate) uses_position: bool,
+    pub(crate) namer: Namer,
+    /// The function being written.
+    pub(crate) body: String,
+    /// Constants, structs and module variables.
+    pub(crate) globals: String,
+    pub(crate) storages: FxHashMap<Resource, Storage>,
+    pub(crate) guarded_loops: Vec<GuardedLoop>,
+    pub(crate) has_loops: bool,
+    /// Each with its declaration.
+    bindings: Vec<(Binding, String)>,
+    size_names: FxHashMap<SizeId, String>,
+    arguments: Vec<Member>,
+    member_namer: Namer,
+    helpers: FxHashMap<Helper, String>,
+    functions: String,
+    entries: Vec<EntryPoint>,
+    temporaries: u32,
+}
+
+/// A member of the uniform block.
+struct Member {
+    argument: Argument,
+    name: String,
+    ty: Base,
+}
+
+struct EntryPoint {
+    entry: Entry,
+    threads: u32,
+    body: String,
+}
+
+impl<'a> Module<'a> {
+    pub(crate) fn new(plan: &'a Plan, id: KernelId, schedule: &'a Schedule, dialect: Dialect) -> Self {
+        let kernel = plan.kernel(id);
+        let uses_position = kernel.uses_position();
+        Self {
+            plan,
+            id,
+            kernel,
+            schedule,
+            dialect,
+            uses_position,
+            namer: Namer::default(),
+            body: String::new(),
+            globals: if uses_position { "var<private> position: vec3<i32>;\n\n".to_owned() } else { String::new() },
+            storages: FxHashMap::default(),
+            guarded_loops: Vec::new(),
+            has_loops: false,
+            bindings: Vec::new(),
+            size_names: FxHashMap::default(),
+            arguments: Vec::new(),
+            member_namer: Namer::default(),
+            helpers: FxHashMap::default(),
+            functions: String::new(),
+            entries: Vec::new(),
+            temporaries: 0,
+        }
+    }
+
+    /// A member of the uniform block, which is added if need be. `name` makes its name.
+    pub(crate) fn argument(&mut self, argument: Argument, ty: Base, name: impl FnOnce(&mut Namer) -> String) -> String {
+        let index = self.arguments.iter().position(|member| member.argument == argument).unwrap_or_else(|| {
+            self.arguments.push(Member { argument, name: name(&mut self.member_namer), ty });
+            self.arguments.len() - 1
+        });
+        format!("args.{}", self.arguments[index].name)
+    }
+
+    /// A `u32` whose value the shader compiler cannot know.
+    pub(crate) fn opaque(&mut self, bits: u32) -> String {
+        self.argument(Argument::Opaque(bits), Base::Uint, |_| format!("bits{bits:x}"))
+    }
+
+    /// The names of some sizes, which are constant `i32`s.
+    pub(crate) fn sizes(&mut self, shape: &[SizeId]) -> Vec<String> {
+        let mut names = Vec::new();
+        for &size in shape {
+            let name = self.size_names.entry(size).or_insert_with(|| {
+                let name = self.namer.name(&self.plan.program.sizes[size].name);
+                self.globals.push_str(&format!("const {name} = {}i;\n\n", self.plan.sizes[size.index()]));
+                name
+            });
+            names.push(name.clone());
+        }
+        names
+    }
+
+    /// The names of the sizes of the kernel's positions.
+    pub(crate) fn domain(&mut self) -> Vec<String> {
+        let launch = self.plan.program.kernels[self.id].work.launch().expect("a map or a fold has a launch");
+        self.sizes(&launch.domain)
+    }
+
+    /// Declares a storage buffer, unless it is declared already.
+    pub(crate) fn bind(&mut self, resource: Resource, is_writable: bool, name: &str, cell: &str) {
+        if self.bindings.iter().all(|(known, _)| known.resource != resource) {
+            self.bind_window(Binding { resource, window: 0, is_writable }, name, cell);
+        }
+    }
+
+    /// Declares one window of a storage buffer.
+    pub(crate) fn bind_window(&mut self, binding: Binding, name: &str, cell: &str) {
+        let access = if binding.is_writable { "read_write" } else { "read" };
+        self.bindings.push((binding, format!("var<storage, {access}> {name}: array<{cell}>;")));
+    }
+
+    /// A new name for an intermediate value.
+    pub(crate) fn temporary(&mut self) -> String {
+        self.temporaries += 1;
+        format!("t{}", self.temporaries)
+    }
+
+    /// Computes `value` now, and returns its name.
+    pub(crate) fn hold(&mut self, value: &str) -> String {
+        let name = self.temporary();
+        emit!(self, "let {name} = {value};");
+        name
+    }
+
+    /// Emits what `write` does, in a block that runs if `condition` holds.
+    pub(crate) fn under(&mut self, condition: &str, write: impl FnOnce(&mut Self)) {
+        emit!(self, "if {condition} {{");
+        write(self);
+        emit!(self, "}}");
+    }
+
+    /// Sets the function being written aside, to write another first.
+    pub(crate) fn begin_function(&mut self) -> String {
+        std::mem::take(&mut self.body)
+    }
+
+    /// Adds the function that has been written, and goes on with the one that was set aside.
+    pub(crate) fn end_function(&mut self, outer: String) {
+        self.functions.push_str(&std::mem::replace(&mut self.body, outer));
+        self.functions.push('\n');
+    }
+
+    /// Adds the function that `write` emits.
+    pub(crate) fn function(&mut self, write: impl FnOnce(&mut Self)) {
+        let outer = self.begin_function();
+        write(self);
+        self.end_function(outer);
+    }
+
+    /// The name of a helper. The first time, it is named after `stem`, and `write` emits it.
+    pub(crate) fn helper(&mut self, key: Helper, stem: &str, write: impl FnOnce(&mut Self, &str)) -> String {
+        if let Some(name) = self.helpers.get(&key) {
+            return name.clone();
+        }
+        let name = self.namer.name(stem);
+        self.helpers.insert(key, name.clone());
+        self.function(|module| write(module, &name));
+        name
+    }
+
+    /// Adds an entry point, whose body knows the `i32`s `group` and `local`, and must not return.
+    pub(crate) fn entry(&mut self, entry: Entry, threads: u32, write: impl FnOnce(&mut Self)) {
+        write(self);
+        self.entries.push(EntryPoint { entry, threads, body: std::mem::take(&mut self.body) });
+    }
+
+    /// Puts the module together.
+    pub(crate) fn finish(mut self) -> Shader {
+        let prologue = self.thread_prologue();
+        let epilogue = self.thread_epilogue();
+        if self.arguments.is_empty() {
+            self.opaque(0);
+        }
+        let members = self.arguments.iter().map(|member| format!("{}: {},\n", member.name, names::scalar(member.ty)));
+        let mut text = format!("struct Args {{\n{}}}\n\n", members.collect::<String>());
+        text.push_str("@group(0) @binding(0) var<uniform> args: Args;\n");
+        for (index, (_, declaration)) in (1..).zip(&self.bindings) {
+            text.push_str(&format!("@group(0) @binding({index}) {declaration}\n"));
+        }
+        text = text + "\n" + &self.globals + &self.functions;
+        for EntryPoint { entry, threads, body } in &self.entries {
+            text.push_str(&format!(
+                "@compute @workgroup_size({threads})\nfn {}(\n\
+                 \t@builtin(workgroup_id) id: vec3<u32>,\n\t@builtin(num_workgroups) grid: vec3<u32>,\n\
+                 \t@builtin(local_invocation_index) thread: u32,\n) {{\n\
+                 let group = i32(id.y * grid.x + id.x);\nlet local = i32(thread);\n{prologue}{body}{epilogue}}}\n\n",
+                entry.name()
+            ));
+        }
+        Shader {
+            text: indent(text.trim_end()),
+            entries: self.entries.iter().map(|point| point.entry).collect(),
+            arguments: self.arguments.iter().map(|member| member.argument).collect(),
+            bindings: self.bindings.iter().map(|(binding, _)| *binding).collect(),
+            guarded_loops: self.guarded_loops,
+        }
+    }
+}
+
+/// Indents lines by the braces that are open; a tab is one more level.
+fn indent(text: &str) -> String {
+    let mut result = String::new();
+    let mut depth = 0;
+    for line in text.lines() {
+        depth -= usize::from(line.starts_with('}'));
+        if !line.is_empty() {
+            result.push_str(&"    ".repeat(depth));
+            result.push_str(&line.replace('\t', "    "));
+        }
+        result.push('\n');
+        depth += usize::from(line.ends_with('{'));
+    }
+    result
+}

@@ -1,0 +1,126 @@
+//! Prefix folds. The dispatches of a reduction give the fold of each chunk, level by level. Then, from the top level
+//! down, each chunk is scanned, starting from the prefix that the level above has for the chunk before it.
+
+use std::collections::BTreeMap;
+
+use cgis_ir::BufferId;
+use cgis_opt::Output;
+use cgis_opt::schedule::{Entry, QUAD, Tree};
+
+use crate::arrays::word_offsets;
+use crate::map::ElementFunction;
+use crate::module::{Module, emit};
+use crate::names::{components, compose, plus, reinterpret};
+use crate::record::Record;
+
+/// What a dispatch scans.
+#[derive(Clone, Copy)]
+struct Source {
+    /// The function that gives an item: one value, or an array of `width`.
+    function: &'static str,
+    width: u32,
+    /// The items that a thread takes.
+    run: u32,
+}
+
+impl Module<'_> {
+    /// Adds the entry points for the way down.
+    pub(crate) fn scan(&mut self, tree: Tree, function: &ElementFunction) {
+        if self.schedule.runs(Entry::Spread) {
+            let source = Source { function: "partial", width: 1, run: tree.later_run };
+            self.prefixes(Entry::Spread, tree, &function.results, source, |m, index, values| {
+                emit!(m, "set_partial(args.source + {index}, {});", values[0]);
+            });
+        }
+        let name = if tree.loads_quads { "quad" } else { "element" };
+        let source = Source { function: name, width: tree.width(), run: tree.first_run };
+        self.prefixes(Entry::Scan, tree, &function.results, source, |m, index, values| match values {
+            [value] => m.store_results(function, index, value),
+            _ => m.store_quad(function, index, values),
+        });
+    }
+
+    /// Adds an entry point that scans the items of `source`, and hands the index and the prefixes of each to `store`.
+    fn prefixes(
+        &mut self,
+        entry: Entry,
+        tree: Tree,
+        value: &Record,
+        source: Source,
+        store: impl Fn(&mut Self, &str, &[String]),
+    ) {
+        let Source { width, run, .. } = source;
+        self.entry(entry, tree.threads, |m| {
+            emit!(m, "let first = (group * {} + local) * {run};\nlet count = args.length - first;", tree.threads);
+            emit!(m, "var sum: {};", value.ty);
+            m.scan_run(tree, source);
+            emit!(m, "set_tile(local, sum);\nfor (var reach = 1; reach < args.lanes; reach *= 2) {{");
+            emit!(m, "workgroupBarrier();\nlet earlier = get_tile(max(local - reach, 0));\nworkgroupBarrier();");
+            emit!(m, "if (local >= reach) & (count > 0) {{\nsum = join(earlier, sum);\nset_tile(local, sum);\n}}\n}}");
+            emit!(m, "workgroupBarrier();\nif count > 0 {{\nvar before = get_tile(max(local - 1, 0));");
+            emit!(m, "if group > 0 {{\nlet carry = get_partial(args.sink + group - 1);");
+            emit!(m, "if local > 0 {{\nbefore = join(carry, before);\n}} else {{\nbefore = carry;\n}}\n}}");
+            for k in 0..run {
+                let values: Vec<String> = (k * width..(k + 1) * width).map(|n| format!("v{n}")).collect();
+                emit!(m, "if count > {k} {{\nif first > 0 {{");
+                for value in &values {
+                    emit!(m, "{value} = join(before, {value});");
+                }
+                emit!(m, "}}");
+                let index = m.hold(&plus("first", k));
+                store(m, &index, &values);
+                emit!(m, "}}");
+            }
+            emit!(m, "}}");
+        });
+    }
+
+    /// Sets `v0`, `v1` and so on to the prefixes within a thread's run, and `sum` to the last.
+    fn scan_run(&mut self, tree: Tree, Source { function, width, run }: Source) {
+        let joined = |n: u32, value: String| if n == 0 { value } else { format!("join(sum, {value})") };
+        if !tree.is_unrolled {
+            for k in 0..run {
+                let value = joined(k, format!("{function}(0, {})", plus("first", k)));
+                emit!(self, "if count > {k} {{\nsum = {value};\n}}\nvar v{k} = sum;");
+            }
+            return;
+        }
+        // All loads come first. Past the end, the last item stands in, and nothing that follows from it is stored.
+        for k in 0..run {
+            emit!(self, "let item{k} = {function}(0, min({}, args.length - 1));", plus("first", k));
+        }
+        for n in 0..run * width {
+            let value = if width == 1 { format!("item{n}") } else { format!("item{}[{}]", n / width, n % width) };
+            emit!(self, "sum = {};\nvar v{n} = sum;", joined(n, value));
+        }
+    }
+
+    /// Writes four named values to the elements from `4 * quad` on.
+    fn store_quad(&mut self, function: &ElementFunction, quad: &str, values: &[String]) {
+        let mut wide_words: BTreeMap<BufferId, BTreeMap<u32, String>> = BTreeMap::new();
+        for (member, &output) in function.outputs.iter().enumerate() {
+            let Output::Element(id) = output else { unreachable!("a scan writes a stream") };
+            let slot = &self.plan.layout[id];
+            let storage = self.target(slot.buffer);
+            for (k, value) in (0..QUAD).zip(values) {
+                let leaf = function.results.member(value, member);
+                if !storage.is_wide {
+                    let index = self.hold(&plus(&format!("{quad} * {QUAD}"), k));
+                    self.store_leaf(id, &index, &leaf, None);
+                    continue;
+                }
+                for (word, component) in word_offsets(slot).zip(components(&leaf, slot.ty)) {
+                    let bits = reinterpret(&component, slot.ty.base.times(1), storage.cell.base);
+                    wide_words.entry(slot.buffer).or_default().insert(k * storage.stride + word, bits);
+                }
+            }
+        }
+        for (buffer, words) in wide_words {
+            let storage = self.target(buffer);
+            let words: Vec<String> = words.into_values().collect();
+            for (quarter, words) in (0..).zip(words.chunks(QUAD as usize)) {
+                emit!(self, "{} = {};", storage.quad_entry(quad, quarter), compose(storage.cell, words));
+            }
+        }
+    }
+}
