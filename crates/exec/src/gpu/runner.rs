@@ -18,7 +18,7 @@ use super::kernel::{self, Compiled, Inputs};
 use super::memory::{Memory, Windows};
 use crate::engine::Engine;
 use crate::timings::ms_since;
-use crate::{Error, Result, Store, Timings, Watch};
+use crate::{Error, ErrorKind, Result, Store, Timings, Watch};
 
 /// The rounds that a guarded thread may run at first. With a round number, its first would hand in an empty tally.
 const FIRST_BUDGET: u32 = (1 << 14) - 1;
@@ -102,10 +102,16 @@ impl Runner {
             self.commands.encoder();
             old_scalars = Some(self.read_scalars()?);
         }
+        let status = self.commands.status.clone();
+        // What an earlier attempt has shown to be the loop at fault.
+        let mut suspect: Option<Error> = None;
         loop {
-            self.attempt(kernel, scalars, part_of_control)?;
-            self.commands.drain()?;
-            let status = self.commands.status.clone();
+            if let Err(error) = self.attempt(kernel, scalars, part_of_control).and_then(|()| self.commands.drain()) {
+                // The attempt may still be running. What it reports must not count against the next launch.
+                self.commands.encoder().clear_buffer(&status, 0, None);
+                self.budgets[kernel.index()] = FIRST_BUDGET;
+                return Err(suspect.filter(|_| error.kind == ErrorKind::Timeout).unwrap_or(error));
+            }
             if self.commands.last_status[status::SPENT] == 0 {
                 let operations = status::operations(&self.commands.last_status);
                 *self.commands.stopwatch.timings.kernels[kernel.index()].operations.get_or_insert(0) += operations;
@@ -118,8 +124,10 @@ impl Runner {
             let growth = (TIME_SHARE * patience.div_duration_f64(took)).min(MAX_GROWTH);
             let budget = self.budgets[kernel.index()];
             if growth < MIN_GROWTH || budget == u32::MAX {
+                self.budgets[kernel.index()] = FIRST_BUDGET;
                 return Err(self.endless(kernel));
             }
+            suspect = Some(self.endless(kernel));
             self.budgets[kernel.index()] = (f64::from(budget) * growth) as u32;
             self.executing = false;
             for used in effects.buffers.iter().filter(|used| used.needs_backup()) {
@@ -131,10 +139,9 @@ impl Runner {
         }
     }
 
-    /// The error for a kernel that spent its last budget. Of the loops that were running, it names the longest, and an
+    /// The error for a kernel that has spent its budget. Of the loops that were running, it names the longest, and an
     /// open-ended one before any of a fixed length.
-    fn endless(&mut self, kernel: KernelId) -> Error {
-        self.budgets[kernel.index()] = FIRST_BUDGET;
+    fn endless(&self, kernel: KernelId) -> Error {
         let program = &self.plan.program;
         let guarded = &self.compiled[&self.key(kernel)].shader.guarded_loops;
         let loops = guarded.iter().zip(&self.commands.last_status[status::ITERATIONS..]);

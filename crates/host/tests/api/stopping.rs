@@ -1,5 +1,6 @@
 //! Cancel tokens and deadlines.
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 use cgis_host::{Backend, CancelToken, Device, Error, ErrorKind, Instance, Program};
@@ -20,6 +21,10 @@ fn halvers() -> Vec<Instance> {
     // Mesa 22 ends every long loop by itself, which is an error of the device.
     let cuts_loops =
         |it: &Device| it.as_wgpu().is_some_and(|(it, _)| it.adapter_info().driver_info.starts_with("Mesa 22."));
+    if devices.iter().any(cuts_loops) {
+        assert!(std::env::var_os("CI").is_none(), "CI must test on a driver that runs long loops");
+        writeln!(std::io::stderr(), "SKIPPED on wgpu: this driver cuts long loops short").unwrap();
+    }
     let sound = devices.iter().filter(|device| !cuts_loops(device));
     sound.map(|device| Instance::new(device, &program, &[("N", 2)]).unwrap()).collect()
 }
