@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail by panicking too")]
 
 mod compare;
+mod corners;
 mod devices;
 mod generate;
 mod memory;

@@ -1,0 +1,58 @@
+//! Programs aimed at rules of the optimiser that random programs seldom reach.
+
+use crate::compare::compare;
+
+/// Compares a kernel with this body in every way. It sees its element `e`, its position `x` and `y`, its own stream as
+/// `own`, another of the same shape as `other`, and `bins` to add to.
+#[track_caller]
+fn agrees(body: &str) {
+    let text = format!(
+        "PROGRAM p; INTERFACE extern inout int a<9,5>, counts<7>; extern in int b<9,5>;
+         CODE procedure count(in int at, in int value, inout int bins<_>) {{ writeback bins += value<at>; }}
+         procedure k(inout int e, in int x, in int y, in int own<_,_>, in int other<_,_>, inout int bins<_>) {{ {body} }}
+         CONTROL forall (e in a) k(e, indexX(e), indexY(e), a, b, counts);"
+    );
+    for seed in [1, 10] {
+        compare(&text, seed).unwrap_or_else(|failure| panic!("{failure}\n{text}"));
+    }
+}
+
+#[test]
+fn lookups_near_the_position_clamp_like_any_other() {
+    agrees("e = own[x, y] + 3 * own[x + 1, y - 2] + 5 * other[x - 20, y] + 7 * other[uint(x) + 0x2, y + 9];");
+    agrees("e = own[y, x] + 3 * other[-(1 - x), (y << 1) - y] + (e > 0 ? other[x, y] : own[x, y] / 3);");
+}
+
+#[test]
+fn an_offset_that_wraps_is_no_gather() {
+    agrees("e = other[x + 2147483645, y] + 3 * other[x - 2147483647 - 1, y] + 5 * other[x, 65536 * 65536 * y + y];");
+}
+
+#[test]
+fn counters_may_start_and_end_at_the_ends_of_their_types() {
+    agrees(
+        "for (int i = 2147483640; i < 2147483647; i++) e += i;
+         for (int i = 2147483645; i > 0; i++) e ^= i;
+         for (uint i = 0x3; i < 0x9; i--) e = e * 3 + int(i);
+         for (uint i = 0xfffffffd; i != 0x2; i++) e = e * 5 + int(i);
+         for (int i = -2147483645 - x % 3; i < 0; i -= 2) e += i / 4 + i % 8;",
+    );
+}
+
+#[test]
+fn ranges_decide_only_what_holds_at_every_position() {
+    agrees(
+        "for (int i = x; i < 12; i += 5) for (int j = i; j > y; j--) e += (j < 12 ? 1 : 2) + (i max 11) + (j - 3) / 2;
+         e += (x < 8 ? 1 : 0) + (x <= 8 ? 2 : 0) + (x % 4 == 3 ? 4 : 0) + ((e & 7) > 7 ? 8 : 0) + (x - y) % 4;",
+    );
+}
+
+#[test]
+fn branches_too_deep_for_a_shader_keep_their_effects() {
+    let opening: String =
+        (0..30).map(|level| format!("if ((x + y * 9 + i) % 40 != {level}) {{ e += other[e, i];")).collect();
+    let innermost = "count(e & 7, x, bins); if (e % 3 == 0) break; if (e % 5 == 0) continue; \
+                     for (int j = 0; j < (e & 3); j++) { e += j; if (e % 7 == 0) return; }";
+    let closing = "} else e ^= i;".repeat(30);
+    agrees(&format!("for (int i = 0; i < x; i++) {{ {opening} {innermost} {closing} e++; }} e = -e;"));
+}
