@@ -7,10 +7,11 @@ use std::sync::{Arc, Once};
 
 use cgis_exec::Probes;
 use cgis_hir::{Database, Loader};
-use cgis_ir::{Access, Fusion, Program};
+use cgis_ir::{Access, Program};
+use cgis_opt::Fusion;
 
 use crate::devices::{CPU, GPU, POOLS, Trial};
-use crate::memory::Memory;
+use crate::memory::{Memory, sizes};
 use crate::reference;
 
 /// Why a program failed, with the details.
@@ -70,7 +71,7 @@ pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
     agrees("wgpu", &attempt("wgpu", || trial.run(&GPU, &program))?, declared)?;
     let faulty = compare_probed(&trial, &program, seed, &on_cpu)?;
 
-    let fused_program = Arc::new(guarded("fusion", || Fusion::new(&program, &[]).apply(&program))?);
+    let fused_program = Arc::new(guarded("fusion", || Fusion::new(&program, &sizes(&program), &[]).apply(&program))?);
     let fused = fused_program.control != program.control;
     if fused {
         for (what, device) in [("cpu, fused", &*CPU), ("wgpu, fused", &*GPU)] {

@@ -6,6 +6,8 @@ use crate::common::{BACKENDS, Folder};
 
 const HEAD: &str = "\
 //@ N = 1000
+//@ SHORT = 100
+//@ LONG = 2000
 //@ steps 2
 PROGRAM p;
 INTERFACE
@@ -15,6 +17,7 @@ extern inout int b<N>, c<N>, other<M>;
 extern out int total, rows<10>;
 intern int t<N>, u<N>;
 intern Pair pairs<N>;
+intern int _short<SHORT>, _long<LONG>;
 CODE
 procedure next(in int v, out int r) { r = v * 3 + 1; }
 procedure mix(in int v, inout int r) { r = r * 5 + v; }
@@ -22,6 +25,7 @@ procedure near(in int v, out int r) { gather v: w<-1>; r = v - w; }
 procedure put(in int v, in int at, out int to<_>) { int i = 999 - at; writeback to: v<i>; }
 procedure both(in Pair p, out int r) { r = p.left - 2 * p.right; }
 procedure halve(in int v, out int r) { while (v > 1) { v /= 2; r++; } }
+procedure square(in int v, in int n, out int r) { for (int i = 0; i < n; i++) r += v; }
 procedure add(in int v, reduce int sum) { sum += v; }
 CONTROL
 ";
@@ -50,6 +54,13 @@ fn a_chain_into_a_reduction_stores_nothing() {
     assert_eq!(check(&format!("{chain} forall (y in u) add(y, total);"), &["next+next+add"]), [1]);
     assert_eq!(check(&format!("{chain} scan (y in u, s in c) add(y, s);"), &["next+next+add"]), [2]);
     check(&format!("{chain} forall (y in u) add(y, rows);"), &["next+next+add"]);
+}
+
+#[test]
+fn a_loop_up_to_a_size_joins_a_reduction_if_it_is_short() {
+    let steps = |bound| format!("forall (v in a, x in t) square(v, {bound}, x); forall (x in t) add(x, total);");
+    check(&steps("SHORT"), &["square+add"]);
+    check(&steps("LONG"), &["square", "add"]);
 }
 
 #[test]

@@ -86,7 +86,7 @@ impl Guide {
             }
         }
         self.carry_on(driver)?;
-        if !driver.may_not_end(tour.kernel) {
+        if !driver.plan().kernel(tour.kernel).cost.may_run_long() {
             return driver.launch(tour.kernel).map(|()| true);
         }
         let saved = self.written(driver, tour)?;

@@ -19,14 +19,17 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 /// The number of the first element of `kernel` that is stuck. This replaces the driver's watch.
 pub(super) fn find(driver: &mut Driver, map: &Map, kernel: KernelId) -> Option<u64> {
-    driver.may_not_end(kernel).then_some(())?;
+    let long = driver.plan().kernel(kernel).long_loops();
+    if long.is_empty() {
+        return None;
+    }
     let mut functions = map.program.functions.clone();
     let (test, mut breakpoints) = (functions.push(test()), Vec::new());
     for &id in &map.reach[&kernel] {
         let function = &mut functions[id];
         let counter = function.variables.push(Variable { name: "rounds".into(), ty: Vector::UINT.into() });
-        let mut loops = Vec::new();
-        count_rounds(&mut function.body, &mut function.exprs, counter, &mut loops);
+        let loops: Vec<StmtId> = long.iter().filter(|(owner, _)| *owner == id).map(|&(_, stmt)| stmt).collect();
+        count_rounds(&mut function.body, &mut function.exprs, counter, &loops);
         let condition = || Some(Condition { function: test, args: vec![Arg::Place(counter.into())] });
         breakpoints.extend(loops.into_iter().map(|stmt| Breakpoint { function: id, stmt, condition: condition() }));
     }
@@ -34,8 +37,8 @@ pub(super) fn find(driver: &mut Driver, map: &Map, kernel: KernelId) -> Option<u
     driver.first_hit(kernel, 0, &breakpoints, &functions).ok().flatten()
 }
 
-/// Makes each loop that may not end add its rounds to `counter`, and lists those loops.
-fn count_rounds(block: &mut [Stmt], exprs: &mut Arena<Expr>, counter: VariableId, loops: &mut Vec<StmtId>) {
+/// Makes each of `loops` add its rounds to `counter`.
+fn count_rounds(block: &mut [Stmt], exprs: &mut Arena<Expr>, counter: VariableId, loops: &[StmtId]) {
     for Stmt { id, kind } in block {
         match kind {
             StmtKind::If { accept, reject, .. } => {
@@ -43,11 +46,10 @@ fn count_rounds(block: &mut [Stmt], exprs: &mut Arena<Expr>, counter: VariableId
             }
             StmtKind::Loop(repeated) => {
                 count_rounds(&mut repeated.body, exprs, counter, loops);
-                if repeated.proved_rounds.is_none() {
+                if loops.contains(id) {
                     let value = operation(exprs, BinaryOp::Add, counter, 1, Vector::UINT);
                     let kind = StmtKind::Assign { place: counter.into(), components: None, value };
                     repeated.step.push(Stmt { id: *id, kind });
-                    loops.push(*id);
                 }
             }
             StmtKind::Assign { .. }

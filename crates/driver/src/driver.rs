@@ -8,10 +8,10 @@ use std::time::Duration;
 use cgis_exec::{Breakpoint, Cursor, Device, Error, ErrorKind, Findings, Probes, Result, Session, Timings, Watch};
 use cgis_ir::shape::extents;
 use cgis_ir::{
-    Arena, Base, Binding, BufferId, Evaluator, Formula, Function, Fusion, KernelId, Layout, Program, Span, StreamId,
+    Arena, Base, Binding, BufferId, Evaluator, Formula, Function, KernelId, Layout, Program, Span, StreamId,
     StreamView, Target, Type,
 };
-use cgis_opt::Plan;
+use cgis_opt::{Fusion, Plan};
 
 use crate::array::Array;
 use crate::failure::catch_on;
@@ -19,9 +19,9 @@ use crate::sharing::SharedBuffer;
 use crate::sizes::FUEL;
 use crate::target;
 
-/// The program with neighbouring calls joined. The `intern` streams in `observed` are still stored.
-pub fn fuse(program: &Program, observed: &[StreamId]) -> Arc<Program> {
-    Arc::new(Fusion::new(program, observed).apply(program))
+/// The program with neighbouring calls joined, for these sizes. The `intern` streams in `observed` are still stored.
+pub fn fuse(program: &Arc<Program>, sizes: &[u32], observed: &[StreamId]) -> Arc<Program> {
+    Arc::new(Fusion::new(program, sizes, observed).apply(program))
 }
 
 /// What a driver must know before it compiles the kernels.
@@ -64,10 +64,10 @@ impl Driver {
         Ok(Self { device: device.clone(), session, shared: HashMap::new(), setup })
     }
 
-    /// Goes on with other sizes, and with all data whose shape is the same. If this fails, nothing has changed.
-    pub fn resize(&mut self, sizes: &[u32]) -> Result<()> {
-        let program = self.program().clone();
-        let mut next = Self::new(&self.device, &program, sizes, self.setup.clone())?;
+    /// Goes on with other sizes, and with all data whose shape is the same. `program` is the same, but may be fused
+    /// otherwise. If this fails, nothing has changed.
+    pub fn resize(&mut self, program: &Arc<Program>, sizes: &[u32]) -> Result<()> {
+        let mut next = Self::new(&self.device, program, sizes, self.setup.clone())?;
         for scalar in program.scalars.ids() {
             let scalar = Target::Scalar(scalar.into());
             next.write(&scalar, &self.read(&scalar)?)?;
@@ -226,11 +226,6 @@ impl Driver {
     /// What the probes have seen.
     pub fn findings(&mut self) -> Findings {
         self.session.findings()
-    }
-
-    /// Whether a kernel has a loop that is not proved to end.
-    pub fn may_not_end(&self, kernel: KernelId) -> bool {
-        self.session.may_not_end(kernel)
     }
 
     /// The number of the first element of `kernel`, from `from` on, that would reach one of the `breakpoints` in

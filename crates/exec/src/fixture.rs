@@ -84,7 +84,7 @@ impl Code {
     }
 
     pub(crate) fn repeat(&self, condition: ExprId, body: Vec<Stmt>) -> Stmt {
-        let repeated = Loop { condition, test_first: true, body, step: vec![], max_count: None, proved_rounds: None };
+        let repeated = Loop { condition, test_first: true, body, step: vec![], max_count: None };
         self.stmt(StmtKind::Loop(repeated))
     }
 }

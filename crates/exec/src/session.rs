@@ -97,11 +97,6 @@ impl Session {
         self.engine.has_guards() && self.plan.kernels.iter().any(|kernel| kernel.cost.may_run_long())
     }
 
-    /// Whether a kernel has loops that may not end, or not soon.
-    pub fn may_not_end(&self, kernel: KernelId) -> bool {
-        self.plan.kernel(kernel).cost.may_run_long()
-    }
-
     /// Compiles the kernels of CONTROL now, with or without guards as set, so that no launch has to.
     pub fn compile(&mut self) -> Result<()> {
         let plan = self.plan.clone();

@@ -48,7 +48,7 @@ impl Program {
                 source::load(loader, path).map_err(|errors| Error::at(ErrorKind::Compile, errors))?;
             let externs = target::globals(&program, |access| matches!(access, Access::Extern(_)));
             Ok(Self(Arc::new(Compiled {
-                code: Some(cgis_driver::fuse(&program, &[])),
+                code: Some(program.clone()),
                 warnings: warnings.into_iter().map(Diagnostic).collect(),
                 externs: externs.into_iter().map(|data| (target::name(&program, &data), data)).collect(),
             })))

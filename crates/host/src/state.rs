@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use cgis_driver::diagnostic::Place;
 use cgis_driver::wording::listed;
-use cgis_driver::{Driver, Setup, colour, target};
+use cgis_driver::{Driver, Setup, colour, fuse, target};
 use cgis_exec::Watch;
 use cgis_ir::{Access, Flow, Program, StreamView, Target};
 
@@ -35,7 +35,7 @@ impl State {
     /// Sets aside the data, all zero, and compiles the kernels.
     pub(crate) fn new(device: &Device, program: &Arc<Program>, given: &[(&str, usize)]) -> Result<Self> {
         let sizes = sizes::from_names(program, given, &[])?;
-        let driver = Driver::new(&device.inner, program, &sizes, Setup::default());
+        let driver = Driver::new(&device.inner, &fuse(program, &sizes, &[]), &sizes, Setup::default());
         let driver = driver.map_err(|error| Error::from_device(error, Some(program)))?;
         Ok(Self { program: program.clone(), driver, unset: inputs(program), token: None, deadline: None })
     }
@@ -52,7 +52,8 @@ impl State {
         if new == old {
             return Ok(());
         }
-        self.drive(|driver| driver.resize(&new))?;
+        let fused = fuse(&self.program, &new, &[]);
+        self.drive(|driver| driver.resize(&fused, &new))?;
         let mut unset = inputs(&self.program);
         unset.retain(|leaf| {
             let is_resized =
@@ -131,7 +132,8 @@ impl State {
     /// Waits for the device, and hands over the times so far.
     pub(crate) fn finish(&mut self) -> Result<Vec<KernelTime>> {
         let timings = self.drive(Driver::finish)?;
-        let kernels = self.program.kernels.values().iter().zip(timings.kernels).filter(|(kernel, _)| kernel.reported);
+        let kernels =
+            self.driver.program().kernels.values().iter().zip(timings.kernels).filter(|(kernel, _)| kernel.reported);
         let times = kernels.map(|(kernel, time)| KernelTime {
             name: kernel.name.to_string(),
             line: Place::in_program(&self.program, kernel.span).start.line,

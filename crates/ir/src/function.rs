@@ -189,8 +189,6 @@ pub struct Loop {
     pub step: Vec<Stmt>,
     /// The author's claim, which can be wrong: the loop still runs as long as its condition says.
     pub max_count: Option<u32>,
-    /// The most rounds that it can run, where that is proved.
-    pub proved_rounds: Option<u32>,
 }
 
 /// How a writeback joins its value with the element.

@@ -176,6 +176,19 @@ impl Kernel {
         self.any(|op| matches!(op, Op::Loop(_)))
     }
 
+    /// The loops of the source that may not end here, or not soon.
+    pub fn long_loops(&self) -> Vec<ssa::Statement> {
+        let mut loops = Vec::new();
+        for function in self.work.functions() {
+            function.walk(&function.body, &mut |instruction| {
+                if matches!(instruction.op, Op::Loop(_)) && Cost::of_instruction(function, instruction).may_run_long() {
+                    loops.extend(instruction.statement);
+                }
+            });
+        }
+        loops
+    }
+
     /// Whether it runs once, on scalars that the host has.
     pub fn stays_on_host(&self, plan: &Plan) -> bool {
         let runs_once = matches!(&self.work, Work::Map(map) if map.function.domain.is_empty());

@@ -7,6 +7,7 @@
 //! This crate does no I/O, starts no thread and reads no clock.
 
 pub mod analysis;
+mod fusion;
 mod kernel;
 mod lower;
 mod passes;
@@ -18,6 +19,7 @@ pub mod ssa;
 #[cfg(test)]
 mod tests;
 
+pub use self::fusion::Fusion;
 pub use self::kernel::{Fold, Kernel, Map, Output, Product, Work};
 pub use self::passes::expand_for_lanes;
 pub use self::plan::Plan;

@@ -28,15 +28,15 @@ impl Plan {
 
     /// The same, with the probes that `probes` gives for each kernel.
     pub fn with_probes(program: Arc<Program>, sizes: &[u32], probes: impl Fn(KernelId) -> Probes) -> Self {
-        let mut plan = Self {
-            sizes: sizes.to_vec(),
-            layout: Layout::new(&program.streams),
-            scalars: ScalarLayout::new(&program),
-            kernels: Vec::new(),
-            program,
-        };
+        let mut plan = Self::without_kernels(program, sizes);
         plan.kernels = plan.program.kernels.ids().map(|id| Kernel::new(&plan, id, probes(id))).collect();
         plan
+    }
+
+    /// All that it takes to optimise a kernel.
+    pub(crate) fn without_kernels(program: Arc<Program>, sizes: &[u32]) -> Self {
+        let (layout, scalars) = (Layout::new(&program.streams), ScalarLayout::new(&program));
+        Self { program, sizes: sizes.to_vec(), layout, scalars, kernels: Vec::new() }
     }
 
     /// One of the kernels.

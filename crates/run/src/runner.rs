@@ -103,16 +103,16 @@ impl Runner {
     ) -> Fallible<()> {
         let start = Instant::now();
         let saves = saves::plan(&runnable.program, options)?;
+        let settings = inputs::gather(runnable, options.inputs.as_deref())?;
+        report.diagnostics.extend(settings.iter().filter_map(Setting::doubt).cloned());
+        let solution = sizes::solve(&runnable.program, &settings, &runnable.run.requirements)?;
         let mut runnable = runnable.clone();
         if options.fuse {
             let mut observed = runnable.run.observed_streams();
             observed.extend(saves.iter().filter_map(Save::stream));
-            runnable.program = cgis_driver::fuse(&runnable.program, &observed);
+            runnable.program = cgis_driver::fuse(&runnable.program, &solution.sizes, &observed);
         }
         let program = &runnable.program;
-        let settings = inputs::gather(&runnable, options.inputs.as_deref())?;
-        report.diagnostics.extend(settings.iter().filter_map(Setting::doubt).cloned());
-        let solution = sizes::solve(program, &settings, &runnable.run.requirements)?;
         report.sizes = solution.named_sizes(program);
         report.generated.clone_from(&solution.generated);
         let wanted = expect::gather(&runnable, options, &solution)?;

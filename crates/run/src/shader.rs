@@ -22,7 +22,7 @@ impl Specialized {
         let sizes = inputs::solve(runnable, None)?.sizes;
         let mut program = runnable.program.with_hints(Profile::Wgpu);
         if fuse {
-            program = cgis_driver::fuse(&program, &runnable.run.observed_streams());
+            program = cgis_driver::fuse(&program, &sizes, &runnable.run.observed_streams());
         }
         Ok(Self { plan: Plan::new(program, &sizes) })
     }

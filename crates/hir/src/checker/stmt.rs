@@ -155,9 +155,8 @@ impl Checker<'_> {
         let sound = condition.is_some() || syntax.condition.is_none();
         let condition = self.or_true(condition);
 
-        let mut repeated = Loop { condition, test_first, body, step, max_count: None, proved_rounds: None };
+        let repeated = Loop { condition, test_first, body, step, max_count: None };
         let proof = bounds::prove(&self.draft.function, &self.draft.block, &repeated).filter(|_| sound);
-        repeated.proved_rounds = proof.map(|proof| proof.bound.rounds);
         if self.constant(condition) == Some(Constant::bool(true)) {
             take(&mut self.assigned.now);
         } else if test_first && !proof.is_some_and(|proof| proof.entered) {

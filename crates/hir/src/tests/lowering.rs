@@ -86,7 +86,7 @@ fn hints_follow_the_profile() {
         let spread = program.functions.values().iter().find(|function| function.name == "spread").unwrap();
         assert_eq!(spread.inlining, inlining);
         let Some(StmtKind::Loop(repeated)) = spread.body.last().map(|stmt| &stmt.kind) else { panic!("no loop") };
-        assert_eq!((repeated.max_count, repeated.proved_rounds), (Some(64), None));
+        assert_eq!(repeated.max_count, Some(64));
     }
 }
 

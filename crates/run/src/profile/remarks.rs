@@ -2,9 +2,9 @@
 
 use cgis_driver::wording::listed;
 use cgis_hir::Runnable;
-use cgis_ir::{BufferId, Fusion, KernelId, Layout, Program, View};
-use cgis_opt::Plan;
+use cgis_ir::{BufferId, KernelId, Layout, Program, View};
 use cgis_opt::analysis::Traffic;
+use cgis_opt::{Fusion, Plan};
 use serde::{Deserialize, Serialize};
 
 use crate::report::KernelReport;
@@ -53,7 +53,7 @@ impl RemarkKind {
 
 /// Gives each kernel that ran its remarks.
 pub(super) fn add(Runnable { program, run }: &Runnable, plan: &Plan, fused: bool, kernels: &mut [KernelReport]) {
-    let groups = if fused { Vec::new() } else { Fusion::new(program, &run.observed_streams()).groups };
+    let groups = if fused { Vec::new() } else { Fusion::new(program, &plan.sizes, &run.observed_streams()).groups };
     for kernel in kernels.iter_mut().filter(|kernel| kernel.launches > 0) {
         let traffic = Traffic::of(plan, &plan.kernel(kernel.id).effects);
         let size = size(kernel);

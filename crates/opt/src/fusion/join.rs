@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{contains, exposed, launch, uses};
-use crate::{
+use cgis_ir::{
     Arg, Binding, Call, Expr, ExprKind, Flow, Function, FunctionSource, Id, Kernel, KernelId, Launch, Param, Place,
     Program, Stmt, StmtKind, StreamId, StreamView, Variable, VariableId, Work,
 };

@@ -5,13 +5,20 @@
 
 mod join;
 
+use std::sync::Arc;
+
+use cgis_ir::{
+    Access, Binding, Flow, FoldTarget, KernelId, Launch, Packing, Program, Relation, SizeId, SizeRule, Step, StepKind,
+    StreamId, StreamView, Work,
+};
 use rustc_hash::FxHashSet;
 
-use crate::{
-    Access, Binding, Flow, FoldTarget, KernelId, Launch, Packing, Program, Relation, SizeId, SizeRule, Step, StepKind,
-    StmtKind, StreamId, StreamView, Work, walk,
-};
+use crate::probe::Probes;
+use crate::{Kernel, Plan};
 
+/// The most instructions of a call that joins a reduction. That gives each thread many positions, and a scan computes
+/// each twice, which would cost a longer call more than its store does.
+const MAX_FOLDED_INSTRUCTIONS: u64 = 4096;
 /// The most calls in one kernel.
 const MAX_CALLS: usize = 16;
 
@@ -75,15 +82,16 @@ struct Finder<'a> {
     program: &'a Program,
     /// By size, one that stands for all that must equal it.
     classes: Vec<usize>,
-    /// By function, whether it has a loop without a proved bound, or calls one that has.
-    open_ended: Vec<bool>,
+    /// In which a call is optimised if its cost matters.
+    plan: &'a Plan,
     /// Every launch of CONTROL is in one of these.
     units: Vec<Vec<KernelId>>,
     swapped: Vec<StreamId>,
 }
 
 impl<'a> Finder<'a> {
-    fn new(program: &'a Program) -> Self {
+    fn new(plan: &'a Plan) -> Self {
+        let program = &*plan.program;
         let sizes = program.sizes.values();
         let same_number = |size: usize| match &sizes[size].rule {
             rule @ SizeRule::Fixed(_) => {
@@ -96,15 +104,7 @@ impl<'a> Finder<'a> {
             let (old, new) = (classes[constraint.left.index()], classes[constraint.right.index()]);
             classes.iter_mut().filter(|class| **class == old).for_each(|class| *class = new);
         }
-        let mut open_ended: Vec<bool> = Vec::new();
-        for function in program.functions.values() {
-            let mut found = function.callees.values().iter().any(|callee| open_ended[callee.index()]);
-            walk(&function.body, &mut |stmt| {
-                found |= matches!(&stmt.kind, StmtKind::Loop(it) if it.proved_rounds.is_none())
-            });
-            open_ended.push(found);
-        }
-        Self { program, classes, open_ended, units: Vec::new(), swapped: Vec::new() }
+        Self { program, classes, plan, units: Vec::new(), swapped: Vec::new() }
     }
 
     fn block(&mut self, steps: &[Step]) {
@@ -138,11 +138,13 @@ impl<'a> Finder<'a> {
         }
         let earlier = uses(program, group);
         if let Work::Fold { target, .. } = &program.kernels[next].work {
-            // A reduction gives each thread many positions, and a scan computes each twice.
-            let slow =
-                group.iter().filter_map(|&it| launch(program, it)).any(|it| self.open_ended[it.function.index()]);
+            let is_slow = |&kernel: &KernelId| {
+                !Kernel::new(self.plan, kernel, Probes::default()).cost.is_within(MAX_FOLDED_INSTRUCTIONS)
+            };
             let overwrites = |view: &StreamView| earlier.iter().any(|used| used.view.overlaps(view));
-            if slow || matches!(target, FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) if overwrites(view)) {
+            let reads_its_target =
+                matches!(target, FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) if overwrites(view));
+            if reads_its_target || group.iter().any(is_slow) {
                 return false;
             }
         }
@@ -177,9 +179,10 @@ fn visible(program: &Program) -> impl Iterator<Item = StreamId> {
 }
 
 impl Fusion {
-    /// Finds the calls that can be one. The `intern` streams in `seen` are stored, even if no call reads them.
-    pub fn new(program: &Program, seen: &[StreamId]) -> Self {
-        let mut finder = Finder::new(program);
+    /// Finds the calls that can be one at these sizes. The `intern` streams in `seen` are stored, even if no call reads them.
+    pub fn new(program: &Arc<Program>, sizes: &[u32], seen: &[StreamId]) -> Self {
+        let plan = Plan::without_kernels(program.clone(), sizes);
+        let mut finder = Finder::new(&plan);
         finder.block(&program.control);
         loop {
             let live: FxHashSet<StreamId> = visible(program).chain(seen.iter().copied()).chain(finder.read()).collect();
