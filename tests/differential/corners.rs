@@ -48,6 +48,14 @@ fn ranges_decide_only_what_holds_at_every_position() {
 }
 
 #[test]
+fn a_thread_runs_no_loop_for_a_row_below_the_last() {
+    let text = "PROGRAM p; INTERFACE extern inout int a<64,5>;
+        CODE procedure k(inout int e, in int y) { for (int i = y; i != 4; i++) e = e * e + i; }
+        CONTROL forall (e in a) k(e, indexY(e));";
+    compare(text, 1).unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+#[test]
 fn branches_too_deep_for_a_shader_keep_their_effects() {
     let opening: String =
         (0..30).map(|level| format!("if ((x + y * 9 + i) % 40 != {level}) {{ e += other[e, i];")).collect();

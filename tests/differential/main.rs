@@ -54,6 +54,9 @@ fn random_programs_agree() {
         let numbers = std::iter::repeat_with(|| started.fetch_add(1, Relaxed));
         for number in numbers.take_while(|&number| number < count && start.elapsed() < limit) {
             let (seed, text) = (first + number, generate::program(first + number));
+            if setting("PRINT") == Some(1) {
+                println!("// seed {seed}\n{text}");
+            }
             match compare(&text, seed) {
                 Ok(agreement) => {
                     fused.fetch_add(agreement.fused.into(), Relaxed);

@@ -24,6 +24,20 @@ fn a_guarded_loop_is_refused_by_a_device_whose_bindings_cannot_hold_its_status()
 }
 
 #[test]
+fn open_ended_loops_may_stand_in_a_loop_that_no_thread_enters() {
+    let text = "PROGRAM p; INTERFACE extern out int result<18,16>;
+        CODE procedure k(in int x, in int y, out int r) {
+            for (int i = 3; i > 0; i--) {
+                for (int j = 0; j < 3 and (x > 8 or y > 8); j += 2) for (float t = 0; t < ((x ^ y) & 7); t += 2) {}
+                for (float t = 2; t > 0; t -= 1) #HINT(max_count=2) {}
+            }
+            r = 1;
+        }
+        CONTROL forall (r in result) k(indexX(r), indexY(r), r);";
+    compare(text, 1).unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+#[test]
 fn a_divisor_may_have_a_constant_zero_beside_a_variable() {
     check("r = 7 / [[2, 0], n, 0];", [3, 7, 2, 7]);
     check("r = 7 % [[0, n], 0x0, 4];", [0, 1, 0, 3]);

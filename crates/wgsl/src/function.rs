@@ -301,8 +301,8 @@ impl<'m> Printer<'m, '_> {
         emit!(self.module, "}}");
         // Only running the loop tells the counter's last value, so this keeps the loop alive even if it has no results.
         if let Some(even) = even {
-            let (one, report) = (self.module.opaque(1), self.module.report_cut());
-            emit!(self.module, "if {even} == {one} {{\n{report}\n}}");
+            self.module.has_opaque_exits = true;
+            emit!(self.module, "is_cut = is_cut | ({even} == {});", self.module.opaque(1));
         }
     }
 

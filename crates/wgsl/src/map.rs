@@ -128,8 +128,12 @@ impl Module<'_> {
             // Spelt as in a gather, so that the driver sees the same load.
             let clamped = position.iter().zip(&extents).map(|(at, size)| format!("clamp({at}, 0, {size} - 1)"));
             let index = self.hold(&linear(&clamped.collect::<Vec<_>>(), &extents));
-            let exists =
-                (k > 0 && !domain[1].is_multiple_of(height)).then(|| format!("{} < {}", position[1], extents[1]));
+            let is_ragged = k > 0 && !domain[1].is_multiple_of(height);
+            let exists = is_ragged.then(|| format!("{} < {}", position[1], extents[1]));
+            // Trip counts are proved only for positions inside the domain.
+            if is_ragged && self.kernel.has_loop() {
+                position[1] = format!("min({}, {} - 1)", position[1], extents[1]);
+            }
             elements.push(Element { index, position, exists });
         }
         elements

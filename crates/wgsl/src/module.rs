@@ -46,6 +46,7 @@ pub(crate) struct Module<'a> {
     pub(crate) storages: FxHashMap<Resource, Storage>,
     pub(crate) guarded_loops: Vec<GuardedLoop>,
     pub(crate) has_loops: bool,
+    pub(crate) has_opaque_exits: bool,
     /// Each with its declaration.
     bindings: Vec<(Binding, String)>,
     size_names: FxHashMap<SizeId, String>,
@@ -53,6 +54,8 @@ pub(crate) struct Module<'a> {
     member_namer: Namer,
     helpers: FxHashMap<Helper, String>,
     functions: String,
+    /// The statements that copy opaque values out of the uniform block.
+    copies: String,
     entries: Vec<EntryPoint>,
     temporaries: u32,
 }
@@ -87,12 +90,14 @@ impl<'a> Module<'a> {
             storages: FxHashMap::default(),
             guarded_loops: Vec::new(),
             has_loops: false,
+            has_opaque_exits: false,
             bindings: Vec::new(),
             size_names: FxHashMap::default(),
             arguments: Vec::new(),
             member_namer: Namer::default(),
             helpers: FxHashMap::default(),
             functions: String::new(),
+            copies: String::new(),
             entries: Vec::new(),
             temporaries: 0,
         }
@@ -108,8 +113,17 @@ impl<'a> Module<'a> {
     }
 
     /// A `u32` whose value the shader compiler cannot know.
+    ///
+    /// A thread starts by copying it into a variable. Mesa's software driver can crash on a read of the uniform block
+    /// that follows a loop which no thread has entered.
     pub(crate) fn opaque(&mut self, bits: u32) -> String {
-        self.argument(Argument::Opaque(bits), Base::Uint, |_| format!("bits{bits:x}"))
+        let name = format!("bits{bits:x}");
+        if self.arguments.iter().all(|member| member.argument != Argument::Opaque(bits)) {
+            let member = self.argument(Argument::Opaque(bits), Base::Uint, |_| name.clone());
+            self.globals.push_str(&format!("var<private> {name}: u32;\n\n"));
+            self.copies.push_str(&format!("{name} = {member};\n"));
+        }
+        name
     }
 
     /// The names of some sizes, which are constant `i32`s.
@@ -205,7 +219,8 @@ impl<'a> Module<'a> {
         let prologue = self.thread_prologue();
         let epilogue = self.thread_epilogue();
         if self.arguments.is_empty() {
-            self.opaque(0);
+            // A struct cannot be empty.
+            self.argument(Argument::Opaque(0), Base::Uint, |_| "unused".to_owned());
         }
         let members = self.arguments.iter().map(|member| format!("{}: {},\n", member.name, names::scalar(member.ty)));
         let mut text = format!("struct Args {{\n{}}}\n\n", members.collect::<String>());
@@ -219,8 +234,9 @@ impl<'a> Module<'a> {
                 "@compute @workgroup_size({threads})\nfn {}(\n\
                  \t@builtin(workgroup_id) id: vec3<u32>,\n\t@builtin(num_workgroups) grid: vec3<u32>,\n\
                  \t@builtin(local_invocation_index) thread: u32,\n) {{\n\
-                 let group = i32(id.y * grid.x + id.x);\nlet local = i32(thread);\n{prologue}{body}{epilogue}}}\n\n",
-                entry.name()
+                 let group = i32(id.y * grid.x + id.x);\nlet local = i32(thread);\n{}{prologue}{body}{epilogue}}}\n\n",
+                entry.name(),
+                self.copies
             ));
         }
         Shader {

@@ -57,7 +57,7 @@ impl Module<'_> {
     }
 
     /// The statement that tells the host that the driver has not run a loop as it was written.
-    pub(crate) fn report_cut(&mut self) -> String {
+    fn report_cut(&mut self) -> String {
         self.bind_status();
         let kernel = self.argument(Argument::Kernel, Base::Uint, |_| "kernel".to_owned());
         format!("atomicStore(&status[{CUT}], {kernel});")
@@ -100,6 +100,10 @@ impl Module<'_> {
                 "var tested = 0u;\nloop {{\ntested += 1u;\nif tested >= {wanted} {{\nbreak;\n}}\n}}\n\
                  if tested < {TEST_ITERATIONS}u {{\n{report}\n}}\n"
             );
+        }
+        if self.has_opaque_exits {
+            self.globals.push_str("var<private> is_cut: bool;\n\n");
+            epilogue.push_str(&format!("if is_cut {{\n{}\n}}\n", self.report_cut()));
         }
         if self.schedule.loops.is_guarded {
             epilogue.push_str("hand_in();\n");

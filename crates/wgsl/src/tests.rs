@@ -1,9 +1,8 @@
 //! Snapshots of shaders. Every one is also validated, in the versions for a small software driver and for a large GPU.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cgis_hir::{Database, Loader, lower};
+use cgis_hir::{Database, NoFiles, lower};
 use cgis_ir::{KernelId, Profile};
 use cgis_opt::Plan;
 use cgis_opt::schedule::{Capacity, Schedule, Target};
@@ -13,18 +12,6 @@ use wgpu::naga;
 use crate::{Dialect, Shader};
 
 const GUARDED: Target = Target { is_guarded: true, ..Target::LARGE_GPU };
-
-struct NoFiles;
-
-impl Loader for NoFiles {
-    fn identify(&self, path: &Path) -> PathBuf {
-        path.into()
-    }
-
-    fn read(&self, _: &Path) -> Result<String, String> {
-        Err("no files here".into())
-    }
-}
 
 /// The shader of a program's first kernel, with 8 for each size.
 fn shader_for(target: Target, dialect: Dialect, [interface, code, control]: [&str; 3]) -> String {
@@ -139,15 +126,13 @@ fn a_loop_that_may_not_end_has_an_exit_that_the_driver_cannot_see_through() {
             var t1 = 0u;
             loop {
                 t1 += 2u;
-                if (!(b_ != r_)) | ((t1 & args.bits1) != 0u) {
+                if (!(b_ != r_)) | ((t1 & bits1) != 0u) {
                     break;
                 }
                 let r_2 = r_ + 2i;
                 r_ = r_2;
             }
-            if t1 == args.bits1 {
-                atomicStore(&status[0], args.kernel);
-            }
+            is_cut = is_cut | (t1 == bits1);
             return r_;
         }
     "#]]
@@ -252,10 +237,10 @@ fn floats_are_spelt_so_that_no_driver_folds_them() {
         fn k_(given: Inputs) -> f32 {
             let a_ = given.A_;
             let b_ = given.B_;
-            let t1 = b_ + bitcast<f32>(args.bits7f800000);
+            let t1 = b_ + bitcast<f32>(bits7f800000);
             var r_ = t1;
             if !(a_ == b_) {
-                r_ = a_ / bitcast<f32>(args.bits0);
+                r_ = a_ / bitcast<f32>(bits0);
             }
             return r_;
         }

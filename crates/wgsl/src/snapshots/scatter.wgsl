@@ -1,5 +1,5 @@
 struct Args {
-    bits0: u32,
+    unused: u32,
 }
 
 @group(0) @binding(0) var<uniform> args: Args;
