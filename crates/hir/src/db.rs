@@ -1,9 +1,10 @@
 //! The database, and the files that are its inputs.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use cgis_syntax::{LineIndex, Parse, TextRange};
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use salsa::Setter;
 
@@ -16,6 +17,19 @@ pub trait Loader: Send + Sync {
 
     /// The file's text, or why there is none.
     fn read(&self, path: &Path) -> Result<String, String>;
+}
+
+/// The loader for a text that stands alone, and can import only the library.
+pub struct NoFiles;
+
+impl Loader for NoFiles {
+    fn identify(&self, path: &Path) -> PathBuf {
+        path.into()
+    }
+
+    fn read(&self, _: &Path) -> Result<String, String> {
+        Err("there are no files here".into())
+    }
 }
 
 /// What a check asks beyond the language itself.
@@ -124,7 +138,7 @@ impl Database {
     }
 
     fn table(&self) -> MutexGuard<'_, FxHashMap<PathBuf, File>> {
-        self.files.lock().unwrap_or_else(PoisonError::into_inner)
+        self.files.lock()
     }
 
     fn identify(&self, path: &Path) -> PathBuf {

@@ -25,7 +25,7 @@ pub struct Kernel {
 /// What a kernel does.
 pub enum Work {
     Map(Map),
-    Fold(Fold),
+    Fold(Box<Fold>),
     Product(Product),
 }
 
@@ -124,7 +124,7 @@ impl Kernel {
         let work = match &plan.program.kernels[id].work {
             ir::Work::Map(launch) => Work::Map(map(plan, launch, instrumentation, &mut sites)),
             ir::Work::Fold { elements, combine, target } => {
-                Work::Fold(fold(plan, elements, *combine, target, instrumentation, &mut sites))
+                Work::Fold(Box::new(fold(plan, elements, *combine, target, instrumentation, &mut sites)))
             }
             &ir::Work::Product { left, right, result } => {
                 sites.number(Subject::Product, Vec::new());
@@ -146,7 +146,8 @@ impl Kernel {
     /// The extents of its positions.
     pub fn domain(&self, plan: &Plan) -> Vec<u32> {
         match &self.work {
-            Work::Map(Map { function, .. }) | Work::Fold(Fold { element: function, .. }) => function.domain.clone(),
+            Work::Map(map) => map.function.domain.clone(),
+            Work::Fold(fold) => fold.element.domain.clone(),
             Work::Product(product) => plan.extents(product.result),
         }
     }

@@ -4,25 +4,12 @@ mod analyses;
 mod passes;
 mod validator;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cgis_hir::{Database, Loader, lower};
+use cgis_hir::{Database, NoFiles, lower};
 use cgis_ir::{Profile, Program};
 
 use crate::{Kernel, Plan};
-
-struct NoFiles;
-
-impl Loader for NoFiles {
-    fn identify(&self, path: &Path) -> PathBuf {
-        path.into()
-    }
-
-    fn read(&self, _: &Path) -> Result<String, String> {
-        Err("no files here".into())
-    }
-}
 
 /// The program with these three sections, and its sizes: `N` is 8, `BIG` is 4096, and any other is its own number.
 fn program(interface: &str, code: &str, control: &str) -> (Arc<Program>, Vec<u32>) {

@@ -3,26 +3,13 @@
 mod listing;
 mod probes;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cgis_hir::{Database, Loader, lower};
+use cgis_hir::{Database, NoFiles, lower};
 use cgis_ir::Program;
 use expect_test::{Expect, expect};
 
 use self::listing::cpu_listing;
-
-struct NoFiles;
-
-impl Loader for NoFiles {
-    fn identify(&self, path: &Path) -> PathBuf {
-        path.into()
-    }
-
-    fn read(&self, _: &Path) -> Result<String, String> {
-        Err("no files here".into())
-    }
-}
 
 fn program(text: &str) -> Arc<Program> {
     let db = Database::new(Arc::new(NoFiles));

@@ -23,7 +23,8 @@ fn halvers() -> Vec<Instance> {
         |it: &Device| it.as_wgpu().is_some_and(|(it, _)| it.adapter_info().driver_info.starts_with("Mesa 22."));
     if devices.iter().any(cuts_loops) {
         assert!(std::env::var_os("CI").is_none(), "CI must test on a driver that runs long loops");
-        writeln!(std::io::stderr(), "SKIPPED on wgpu: this driver cuts long loops short").unwrap();
+        // The test harness would hide `eprintln!`.
+        std::io::stderr().write_all(b"SKIPPED on wgpu: this driver cuts long loops short\n").unwrap();
     }
     let sound = devices.iter().filter(|device| !cuts_loops(device));
     sound.map(|device| Instance::new(device, &program, &[("N", 2)]).unwrap()).collect()

@@ -1,11 +1,12 @@
 //! Keeps the latest packings by what they depend on, which is neither arithmetic nor places in the text.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use cgis_hir::Profile;
 use cgis_hir::packing::{Packed, pack, traffic};
 use cgis_ir::{Access, Packing, Program, Shape, StreamId, StreamView, Type};
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashSet;
 
 /// How many packings are kept.
@@ -67,7 +68,7 @@ impl Memory {
     }
 
     fn lock(&self) -> MutexGuard<'_, VecDeque<Entry>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -1,11 +1,12 @@
 //! A renamed copy of the programs, and how it differs from them.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use cgis_hir::{Code, Database, Diagnostic, Encoding, File, FileRange, Loader, Symbol, TextRange, TextSize};
 use cgis_hir::{all_facts, check, files_of, outer_values};
 use cgis_syntax::SyntaxKind;
+use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Analysis;
@@ -30,7 +31,7 @@ struct Overlay {
 
 impl Loader for Overlay {
     fn identify(&self, path: &Path) -> PathBuf {
-        let db = self.db.lock().unwrap_or_else(PoisonError::into_inner);
+        let db = self.db.lock();
         db.known_file(path).filter(|_| !self.texts.contains_key(path)).map_or(path, |file| file.path(&*db)).into()
     }
 
