@@ -1,6 +1,7 @@
 //! One program with its data on one device.
 
 mod cursor;
+mod interpreter;
 mod probing;
 mod scalars;
 mod sharing;

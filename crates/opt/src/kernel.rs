@@ -15,6 +15,8 @@ pub struct Kernel {
     pub effects: Effects,
     /// That of one position, with one join if this is a fold, and without what only probes need.
     pub cost: Cost,
+    /// Whether a loop is left after unrolling.
+    pub has_loop: bool,
     /// Whether a loop may run longer at one position than at another.
     pub diverges: bool,
     pub probes: Probes,
@@ -134,8 +136,10 @@ impl Kernel {
         let functions = work.functions();
         let cost =
             functions.iter().map(|function| Cost::of_block(function, &function.body)).fold(Cost::ZERO, Cost::then);
+        let has_loop = functions.iter().any(|function| function.has_loop(&function.body));
         let diverges = functions.iter().any(|function| Uniformity::of(function).has_divergent_loop(function));
-        let mut kernel = Self { effects: Effects::of(plan, &work), work, cost, diverges, probes, sites: sites.list };
+        let mut kernel =
+            Self { effects: Effects::of(plan, &work), work, cost, has_loop, diverges, probes, sites: sites.list };
         if probes != Probes::default() {
             // The cost decides how a scan is grouped, and probes must not change how it rounds.
             kernel.cost = Self::new(plan, id, Probes::default()).cost;
@@ -170,11 +174,6 @@ impl Kernel {
     /// Whether it asks for its position, if only to gather.
     pub fn uses_position(&self) -> bool {
         self.any(|op| matches!(op, Op::Pure(Operation::Position(_) | Operation::Gather { .. })))
-    }
-
-    /// Whether a loop is left after unrolling.
-    pub fn has_loop(&self) -> bool {
-        self.any(|op| matches!(op, Op::Loop(_)))
     }
 
     /// The loops of the source that may not end here, or not soon.

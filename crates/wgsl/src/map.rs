@@ -131,7 +131,7 @@ impl Module<'_> {
             let is_ragged = k > 0 && !domain[1].is_multiple_of(height);
             let exists = is_ragged.then(|| format!("{} < {}", position[1], extents[1]));
             // Trip counts are proved only for positions inside the domain.
-            if is_ragged && self.kernel.has_loop() {
+            if is_ragged && self.kernel.has_loop {
                 position[1] = format!("min({}, {} - 1)", position[1], extents[1]);
             }
             elements.push(Element { index, position, exists });

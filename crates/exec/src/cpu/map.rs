@@ -27,7 +27,7 @@ pub(super) fn run(
     let scatters = kernel.effects.scatters();
     // Stores take effect in storage order, and probes count groups of neighbours.
     let needs_storage_order = scatters || kernel.probes.counts;
-    let order = if kernel.has_loop() && !needs_storage_order { order.in_patches() } else { order };
+    let order = if kernel.has_loop && !needs_storage_order { order.in_patches() } else { order };
     let tiles = kernel.cost.instructions.map_or(1, |each| (JOB_COST / each.max(1)).clamp(1, JOB_TILES));
     let size = LANES * tiles as usize;
     let (len, worker) = (order.len(), || Machine::new(&compiled.code, shared, order));

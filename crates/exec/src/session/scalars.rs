@@ -1,14 +1,12 @@
 //! Scalars, which live on whichever side wrote them last.
 
-use cgis_ir::{Binding, Evaluator, KernelId, ScalarView, Work};
+use cgis_ir::{KernelId, ScalarView};
 use cgis_opt::analysis::Effects;
-use cgis_opt::{Plan, ScalarLayout, ScalarSlotId};
+use cgis_opt::{Output, Plan, ScalarLayout, ScalarSlotId, Work};
 
+use super::interpreter::Interpreter;
 use crate::Result;
 use crate::engine::Engine;
-
-/// The statements that the host spends on a kernel before it leaves it to the device.
-const HOST_FUEL: u64 = 100_000;
 
 /// Which side has a leaf's current value.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,17 +22,22 @@ pub(super) struct Scalars {
     pub(super) bytes: Vec<u8>,
     /// By leaf.
     homes: Vec<Home>,
+    interpreter: Interpreter,
 }
 
 impl Scalars {
     /// All zero, on both sides.
     pub(super) fn new(layout: &ScalarLayout) -> Self {
-        Self { bytes: vec![0; layout.bytes], homes: vec![Home::Both; layout.slots.len()] }
+        Self {
+            bytes: vec![0; layout.bytes],
+            homes: vec![Home::Both; layout.slots.len()],
+            interpreter: Interpreter::default(),
+        }
     }
 
     /// The words of the host's copy of a scalar.
     pub(super) fn get(&self, layout: &ScalarLayout, view: &ScalarView) -> Vec<u32> {
-        bytemuck::pod_collect_to_vec(&self.bytes[layout.bytes_of(view)])
+        self.bytes[layout.bytes_of(view)].as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect()
     }
 
     /// Sets a scalar on the host.
@@ -89,42 +92,22 @@ impl Scalars {
 
     /// Runs a kernel on the host if it runs once, is short, and has all its inputs there. Returns whether it did.
     pub(super) fn evaluate(&mut self, plan: &Plan, kernel: KernelId) -> bool {
-        let (layout, effects) = (&plan.scalars, &plan.kernel(kernel).effects);
-        let Work::Map(launch) = &plan.program.kernels[kernel].work else { return false };
-        if !launch.domain.is_empty() || effects.scalars_read.iter().any(|slot| self.homes[slot.index()] == Home::Device)
-        {
+        let kernel = plan.kernel(kernel);
+        let Work::Map(map) = &kernel.work else { return false };
+        let runs_once = map.function.domain.is_empty() && kernel.effects.buffers.is_empty();
+        if !runs_once || kernel.effects.scalars_read.iter().any(|slot| self.homes[slot.index()] == Home::Device) {
             return false;
         }
-        let args = launch.bindings.iter().map(|binding| match binding {
-            Binding::Scalar(view) => Some(self.get(layout, view)),
-            Binding::Size(size) => Some(vec![plan.sizes[size.index()]]),
-            Binding::Element(_) | Binding::Stream(_) => None,
-        });
-        let Some(args) = args.collect::<Option<Vec<_>>>() else { return false };
-        let Ok(results) = Evaluator::new(&plan.program.functions, HOST_FUEL).call(launch.function, &args) else {
-            return false;
-        };
-        let function = &plan.program.functions[launch.function];
-        for ((binding, &param), result) in launch.bindings.iter().zip(&function.params).zip(results) {
-            if let Binding::Scalar(view) = binding
-                && function.flow(param).writes()
-            {
-                self.set_written(layout, view, bytemuck::cast_slice(&result), effects);
-            }
+        let Some(results) = self.interpreter.run(&map.function, &plan.scalars, &self.bytes) else { return false };
+        let mut results: &[u8] = bytemuck::cast_slice(results);
+        for &output in &map.outputs {
+            let Output::Scalar(slot) = output else { unreachable!("a kernel without buffers writes only scalars") };
+            let bytes = plan.scalars.slots[slot].bytes.clone();
+            let (leaf, rest) = results.split_at(bytes.len());
+            self.bytes[bytes].copy_from_slice(leaf);
+            self.homes[slot.index()] = Home::Host;
+            results = rest;
         }
         true
-    }
-
-    /// Sets those leaves of a scalar that a kernel changes. The others may have been evaluated from stale values.
-    fn set_written(&mut self, layout: &ScalarLayout, view: &ScalarView, mut value: &[u8], effects: &Effects) {
-        for slot in layout.slot_ids(view) {
-            let bytes = layout.slots[slot].bytes.clone();
-            let (leaf, rest) = value.split_at(bytes.len());
-            if effects.scalars_written.contains(&slot) {
-                self.bytes[bytes].copy_from_slice(leaf);
-                self.homes[slot.index()] = Home::Host;
-            }
-            value = rest;
-        }
     }
 }

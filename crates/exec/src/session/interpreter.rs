@@ -1,0 +1,122 @@
+//! Runs a kernel on scalars alone, on the host.
+//!
+//! A loop of CONTROL runs such kernels for its test and its step in every iteration, between launches that may take only
+//! microseconds. So this interprets their optimised code, and allocates nothing.
+
+use cgis_ir::scalar;
+use cgis_opt::ScalarLayout;
+use cgis_opt::ssa::{Block, Function, Instruction, Op, Operation, Value};
+
+/// The instructions that the host spends on a kernel before it leaves it to the device.
+const FUEL: u32 = 500_000;
+
+/// Why a block did not reach its end.
+enum Exit<'a> {
+    /// With these results for the innermost loop.
+    Break(&'a [Value]),
+    OutOfFuel,
+}
+
+/// The memory that is kept from one kernel to the next.
+#[derive(Default)]
+pub(super) struct Interpreter {
+    /// By value, its bits.
+    bits: Vec<u32>,
+    passing: Vec<u32>,
+    fuel: u32,
+}
+
+impl Interpreter {
+    /// The bits of the results of a function that has no positions, streams or probes, unless it takes too long.
+    pub(super) fn run(&mut self, function: &Function, layout: &ScalarLayout, scalars: &[u8]) -> Option<&[u32]> {
+        self.fuel = FUEL;
+        self.bits.clear();
+        self.bits.extend(function.values.ids().map(|value| function.constant(value).unwrap_or(0)));
+        Run { function, layout, scalars, state: self }.block(&function.body).ok()?;
+        self.collect(&function.body.results);
+        Some(&self.passing)
+    }
+
+    fn collect(&mut self, values: &[Value]) {
+        self.passing.clear();
+        self.passing.extend(values.iter().map(|value| self.bits[value.index()]));
+    }
+
+    /// Gives `targets` the bits of `sources`, all as if at once.
+    fn pass(&mut self, sources: &[Value], targets: &[Value]) {
+        self.collect(sources);
+        for (target, &bits) in targets.iter().zip(&self.passing) {
+            self.bits[target.index()] = bits;
+        }
+    }
+}
+
+struct Run<'a> {
+    function: &'a Function,
+    layout: &'a ScalarLayout,
+    scalars: &'a [u8],
+    state: &'a mut Interpreter,
+}
+
+impl<'a> Run<'a> {
+    fn block(&mut self, block: &'a Block) -> Result<(), Exit<'a>> {
+        let cost = block.instructions.len() as u32 + 1;
+        self.state.fuel = self.state.fuel.checked_sub(cost).ok_or(Exit::OutOfFuel)?;
+        self.function.instructions_of(block).try_for_each(|instruction| self.instruction(instruction))
+    }
+
+    fn instruction(&mut self, Instruction { op, args, results, .. }: &'a Instruction) -> Result<(), Exit<'a>> {
+        match op {
+            Op::Pure(operation) => {
+                for (component, result) in results.iter().enumerate() {
+                    self.state.bits[result.index()] = self.operation(*operation, args, component);
+                }
+            }
+            Op::If(branch) => {
+                let side = &branch.sides[usize::from(self.state.bits[args[0].index()] == 0)];
+                self.block(side)?;
+                self.state.pass(&side.results, results);
+            }
+            Op::Loop(repeated) => {
+                let body = &repeated.body;
+                self.state.pass(args, &body.parameters);
+                let values = loop {
+                    match self.block(body) {
+                        Ok(()) => self.state.pass(&body.results, &body.parameters),
+                        Err(Exit::Break(values)) => break values,
+                        Err(Exit::OutOfFuel) => return Err(Exit::OutOfFuel),
+                    }
+                };
+                self.state.pass(values, results);
+            }
+            Op::BreakUnless if self.state.bits[args[0].index()] == 0 => return Err(Exit::Break(&args[1..])),
+            Op::BreakUnless => {}
+            Op::Call(call) => {
+                self.state.pass(args, &call.body.parameters);
+                self.block(&call.body)?;
+                self.state.pass(&call.body.results, results);
+            }
+            Op::Store { .. } | Op::Probe { .. } => unreachable!("a kernel with {op:?} runs on the device"),
+        }
+        Ok(())
+    }
+
+    /// The bits of one result of an operation.
+    fn operation(&self, operation: Operation, args: &[Value], component: usize) -> u32 {
+        let arg = |index: usize| self.state.bits[args[index].index()];
+        match operation {
+            Operation::Scalar(slot) => {
+                let leaf = &self.scalars[self.layout.slots[slot].bytes.clone()];
+                u32::from_ne_bytes(leaf.as_chunks().0[component])
+            }
+            Operation::Convert(to) => scalar::convert(self.function.ty(args[0]), to, arg(0)),
+            Operation::Bits => arg(0),
+            Operation::Unary(op) => scalar::unary(op, self.function.ty(args[0]), arg(0)),
+            Operation::Binary(op) => scalar::binary(op, self.function.ty(args[0]), arg(0), arg(1)),
+            Operation::Select => arg(if arg(0) != 0 { 1 } else { 2 }),
+            Operation::Position(_) | Operation::Element(_) | Operation::Gather { .. } | Operation::Load(..) => {
+                unreachable!("a kernel with {operation:?} runs on the device")
+            }
+        }
+    }
+}
