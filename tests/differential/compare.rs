@@ -2,11 +2,10 @@
 
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
 use cgis_exec::Probes;
-use cgis_hir::{Database, Loader};
+use cgis_hir::{Database, NoFiles};
 use cgis_ir::{Access, Program};
 use cgis_opt::Fusion;
 
@@ -36,18 +35,6 @@ pub(crate) struct Agreement {
     pub(crate) cramped: bool,
     /// Whether a checked run found a fault.
     pub(crate) faulty: bool,
-}
-
-struct OneFile(String);
-
-impl Loader for OneFile {
-    fn identify(&self, path: &Path) -> PathBuf {
-        path.into()
-    }
-
-    fn read(&self, _: &Path) -> Result<String, String> {
-        Ok(self.0.clone())
-    }
 }
 
 /// Checks that all ways to run a program agree. The seed makes the inputs, and says how often the program is executed,
@@ -136,8 +123,8 @@ fn guarded<T>(what: &str, work: impl FnOnce() -> T) -> Result<T, Failure> {
 }
 
 fn lower(text: &str) -> Result<Program, Failure> {
-    let db = Database::new(Arc::new(OneFile(text.into())));
-    cgis_hir::lower(&db, db.file("random.cgis".as_ref()), cgis_ir::Profile::Wgpu).map_err(|errors| {
+    let db = Database::new(Arc::new(NoFiles));
+    cgis_hir::lower(&db, db.scratch("random.cgis", text), cgis_ir::Profile::Wgpu).map_err(|errors| {
         Failure::Rejected(format!(
             "does not check: {}, at `{}`",
             errors[0].message, &text[errors[0].primary.place.range]

@@ -38,8 +38,7 @@ pub struct Solution {
 impl Solution {
     /// The sizes that a host would give, each after its name.
     pub fn named_sizes(&self, program: &Program) -> Vec<(String, u32)> {
-        let named = program.sizes.values().iter().zip(&self.sizes).filter(|(size, _)| size.rule == SizeRule::Named);
-        named.map(|(size, &value)| (size.name.to_string(), value)).collect()
+        program.named_sizes().map(|size| (program.sizes[size].name.to_string(), self.sizes[size.index()])).collect()
     }
 }
 

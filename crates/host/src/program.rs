@@ -8,7 +8,7 @@ use cgis_driver::loader::DiskLoader;
 use cgis_driver::source::{self, Loaded};
 use cgis_driver::target;
 use cgis_hir::Loader;
-use cgis_ir::{Access, SizeRule, Target};
+use cgis_ir::{Access, Target};
 
 use crate::texts::Texts;
 use crate::{Data, Diagnostic, Error, ErrorKind, Result, sizes, worker};
@@ -82,8 +82,8 @@ impl Program {
 
     /// The names of the sizes that an instance must be given.
     pub fn sizes(&self) -> impl Iterator<Item = &str> {
-        let named = self.code().sizes.values().iter().filter(|size| size.rule == SizeRule::Named);
-        named.map(|size| size.name.as_str())
+        let code = self.code();
+        code.named_sizes().map(|size| code.sizes[size].name.as_str())
     }
 
     /// The value of each of [`Self::sizes`], for [`crate::Instance::new`] or `resize`, from the `shapes` of some data
@@ -104,9 +104,9 @@ impl Program {
         shapes: &[(&str, &[usize])],
         sizes: &[(&str, usize)],
     ) -> Result<Vec<(&str, usize)>> {
-        let values = worker::once(|| sizes::from_shapes(self.code(), shapes, sizes))?;
-        let named = self.code().sizes.values().iter().zip(values).filter(|(size, _)| size.rule == SizeRule::Named);
-        Ok(named.map(|(size, value)| (size.name.as_str(), value as usize)).collect())
+        let code = self.code();
+        let values = worker::once(|| sizes::from_shapes(code, shapes, sizes))?;
+        Ok(code.named_sizes().map(|size| (code.sizes[size].name.as_str(), values[size.index()] as usize)).collect())
     }
 
     pub(crate) fn code(&self) -> &Arc<cgis_ir::Program> {

@@ -23,7 +23,7 @@ pub(crate) fn from_names(program: &Program, sizes: &[(&str, usize)], old: &[u32]
     let new = by_name(program, sizes)?;
     let mut given = Vec::new();
     let mut missing = Vec::new();
-    for size in named(program) {
+    for size in program.named_sizes() {
         let latest = new.iter().rfind(|it| it.size == size).map(|it| it.value);
         match latest.or(old.get(size.index()).map(|value| value.cast_signed())) {
             Some(value) => given.push(Given { size, value, data: None }),
@@ -53,15 +53,11 @@ pub(crate) fn from_shapes(program: &Program, shapes: &[(&str, &[usize])], sizes:
     solve(program, &given)
 }
 
-fn named(program: &Program) -> impl Iterator<Item = SizeId> {
-    program.sizes.ids().filter(|&size| program.sizes[size].rule == SizeRule::Named)
-}
-
 fn by_name(program: &Program, sizes: &[(&str, usize)]) -> Result<Vec<Given<'static>>> {
     let mut given = Vec::new();
     for &(name, value) in sizes {
-        let Some(size) = named(program).find(|&size| program.sizes[size].name == name) else {
-            let names: Vec<_> = named(program).map(|size| &program.sizes[size].name).collect();
+        let Some(size) = program.named_sizes().find(|&size| program.sizes[size].name == name) else {
+            let names: Vec<_> = program.named_sizes().map(|size| &program.sizes[size].name).collect();
             let known = if names.is_empty() { "none".into() } else { listed(&names) };
             return Err(Error::usage(format!("`{}` has no size `{name}` to set; it has {known}", program.name)));
         };
@@ -85,7 +81,7 @@ fn solve(program: &Program, given: &[Given]) -> Result<Vec<u32>> {
         let place = span.map_or_else(|| Place::of_program(program), |span| Place::in_program(program, span));
         return Err(Error::at(ErrorKind::Usage, vec![Diagnostic::error(Code::SizeMismatch, place, message)]));
     }
-    let open = named(program).filter(|size| sizes[size.index()].is_none());
+    let open = program.named_sizes().filter(|size| sizes[size.index()].is_none());
     let open: Vec<_> = open.map(|size| &program.sizes[size].name).collect();
     if !open.is_empty() {
         let open = listed(&open);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Arena, Channels, Constraint, Function, FunctionId, Hints, Id, Name, Scalar, ScalarView, Shape, Size, SizeId,
-    Sources, Span, Step, Stream, StreamId, StreamView, Type,
+    SizeRule, Sources, Span, Step, Stream, StreamId, StreamView, Type,
 };
 
 pub type KernelId = Id<Kernel>;
@@ -130,6 +130,11 @@ pub struct Show {
 }
 
 impl Program {
+    /// The sizes that a host or a run gives by name.
+    pub fn named_sizes(&self) -> impl Iterator<Item = SizeId> {
+        self.sizes.ids().filter(|&size| self.sizes[size].rule == SizeRule::Named)
+    }
+
     /// The type of a stream's elements, or of the chosen field of them.
     pub fn element_type(&self, view: &StreamView) -> &Type {
         self.streams[view.global].element.at(&view.fields)

@@ -189,11 +189,16 @@ impl Kernel {
         loops
     }
 
+    /// Its map, if that runs once and touches no stream.
+    pub fn scalar_map(&self) -> Option<&Map> {
+        let Work::Map(map) = &self.work else { return None };
+        (map.function.domain.is_empty() && self.effects.buffers.is_empty()).then_some(map)
+    }
+
     /// Whether it runs once, on scalars that the host has.
     pub fn stays_on_host(&self, plan: &Plan) -> bool {
-        let runs_once = matches!(&self.work, Work::Map(map) if map.function.domain.is_empty());
         let reads_device = self.effects.scalars_read.iter().any(|&slot| plan.scalars.slots[slot].is_resident);
-        runs_once && self.effects.buffers.is_empty() && !reads_device
+        self.scalar_map().is_some() && !reads_device
     }
 
     /// Its functions as text, and where their results go.

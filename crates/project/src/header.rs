@@ -11,7 +11,7 @@ use cgis_driver::diagnostic::Diagnostic;
 use cgis_driver::loader::DiskLoader;
 use cgis_driver::source::{self, Loaded};
 use cgis_driver::target;
-use cgis_ir::{Access, SizeRule};
+use cgis_ir::Access;
 
 use self::names::Names;
 
@@ -45,8 +45,7 @@ fn write(loaded: &Loaded) -> String {
 
     let externs = target::globals(program, |access| matches!(access, Access::Extern(_)));
     let data_names: Vec<_> = externs.iter().map(|data| target::name(program, data)).collect();
-    let named = program.sizes.values().iter().filter(|size| size.rule == SizeRule::Named);
-    let size_names: Vec<_> = named.map(|size| size.name.to_string()).collect();
+    let size_names: Vec<_> = program.named_sizes().map(|size| program.sizes[size].name.to_string()).collect();
     let structs = types::structs(externs.iter().map(|data| target::ty(program, data)));
     let struct_names = structs.iter().map(|definition| definition.name.to_string());
     let names = Names::new(&program.name, data_names.iter().chain(&size_names).cloned().chain(struct_names).collect());

@@ -2,7 +2,7 @@
 
 use cgis_ir::{KernelId, ScalarView};
 use cgis_opt::analysis::Effects;
-use cgis_opt::{Output, Plan, ScalarLayout, ScalarSlotId, Work};
+use cgis_opt::{Output, Plan, ScalarLayout, ScalarSlotId};
 
 use super::interpreter::Interpreter;
 use crate::Result;
@@ -93,9 +93,8 @@ impl Scalars {
     /// Runs a kernel on the host if it runs once, is short, and has all its inputs there. Returns whether it did.
     pub(super) fn evaluate(&mut self, plan: &Plan, kernel: KernelId) -> bool {
         let kernel = plan.kernel(kernel);
-        let Work::Map(map) = &kernel.work else { return false };
-        let runs_once = map.function.domain.is_empty() && kernel.effects.buffers.is_empty();
-        if !runs_once || kernel.effects.scalars_read.iter().any(|slot| self.homes[slot.index()] == Home::Device) {
+        let Some(map) = kernel.scalar_map() else { return false };
+        if kernel.effects.scalars_read.iter().any(|slot| self.homes[slot.index()] == Home::Device) {
             return false;
         }
         let Some(results) = self.interpreter.run(&map.function, &plan.scalars, &self.bytes) else { return false };
