@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use cgis_hir::{Database, Encoding, File, LineCol, Module, Scope, item_at};
+use cgis_hir::{Database, Encoding, File, LineCol, Module, Scope};
 use cgis_ir::{FunctionId, KernelId, Launch, Program, Span, Step, StepId, StepKind, StmtId, StmtKind, Work, walk};
 
 use super::Source;
@@ -60,11 +60,9 @@ impl Map {
                     !steps.contains(&stmt.id),
                 );
             });
-            let name = program.sources.functions[id.index()].span;
-            if let Some(item) = item_at(db, db.file(&program.sources.files[name.file].path), name.end.into()) {
-                let end = u32::from(item.range(db).end());
-                map.add(db, Point::In(id, None), Span { start: end - 1, end, ..name }, false);
-            }
+            let source = &program.sources.functions[id.index()];
+            let closing_brace = Span { start: source.end - 1, end: source.end, ..source.span };
+            map.add(db, Point::In(id, None), closing_brace, false);
         }
         map
     }

@@ -38,6 +38,8 @@ pub struct Sources {
 pub struct FunctionSource {
     /// A procedure's name, or the text that glue was made for.
     pub span: Span,
+    /// The offset in that file at which it ends, which for a procedure is after its closing brace.
+    pub end: u32,
     /// Whether this is glue, not a procedure that the user wrote.
     pub glue: bool,
     /// By statement number. That of an `if` or a loop is its head alone.

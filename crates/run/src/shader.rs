@@ -87,8 +87,7 @@ fn call_spans(program: &Program, kernel: &Kernel) -> impl Iterator<Item = Span> 
 fn reaching(program: &Program, wanted: impl Fn(Span) -> bool) -> Vec<bool> {
     let mut reaches: Vec<bool> = Vec::new();
     for (function, source) in program.functions.values().iter().zip(&program.sources.functions) {
-        let parts = source.statements.iter().chain(&source.scopes).filter(|part| part.file == source.span.file);
-        let whole = Span { end: parts.map(|part| part.end).fold(source.span.end, u32::max), ..source.span };
+        let whole = Span { end: source.end, ..source.span };
         let calls_one = function.callees.values().iter().any(|callee| reaches[callee.index()]);
         reaches.push(calls_one || (!source.glue && wanted(whole)));
     }

@@ -57,7 +57,9 @@ impl<'db> Linker<'db> {
     /// Adds `function`, which is that of `code` or a changed copy of it.
     fn add(&mut self, mut function: Function, code: &Unlinked, glue: bool) -> Option<FunctionId> {
         function.callees = code.callees.iter().map(|callee| self.procedure(callee)).collect::<Option<_>>()?;
-        let (span, base) = (self.span(&code.site), u32::from(code.site.item.range(self.db).start()));
+        let span = self.span(&code.site);
+        let item = code.site.item.range(self.db);
+        let base = u32::from(item.start());
         let spans = |ranges: &[TextRange]| {
             let within = |range: &TextRange| Span {
                 start: base + u32::from(range.start()),
@@ -66,8 +68,13 @@ impl<'db> Linker<'db> {
             };
             ranges.iter().map(within).collect()
         };
-        let source = FunctionSource { span, glue, statements: spans(&code.statements), scopes: spans(&code.scopes) };
-        self.program.sources.functions.push(source);
+        self.program.sources.functions.push(FunctionSource {
+            span,
+            end: if glue { span.end } else { item.end().into() },
+            glue,
+            statements: spans(&code.statements),
+            scopes: spans(&code.scopes),
+        });
         Some(self.program.functions.push(function))
     }
 
@@ -213,6 +220,7 @@ impl<'db> Linker<'db> {
         let span = self.program.sources.functions[reduction.index()].span;
         self.program.sources.functions.push(FunctionSource {
             span,
+            end: span.end,
             glue: true,
             statements: vec![span],
             scopes: vec![span; 2],

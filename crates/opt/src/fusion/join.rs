@@ -108,7 +108,7 @@ pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<Strea
     function.name = kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join("+").into();
     let (statements, scopes) =
         (kernels.iter().map(|kernel| kernel.span).collect(), vec![span; function.variables.len()]);
-    fused.sources.functions.push(FunctionSource { span, glue: true, statements, scopes });
+    fused.sources.functions.push(FunctionSource { span, end: span.end, glue: true, statements, scopes });
     let name = function.name.clone();
     let elements = Launch { function: fused.functions.push(function), bindings, domain };
     let work = match &kernels[kernels.len() - 1].work {
