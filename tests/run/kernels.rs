@@ -76,14 +76,15 @@ fn constants_that_wgsl_refuses_still_run() {
 #[test]
 fn an_endless_loop_is_given_up_on_at_its_line() {
     let folder = Folder::program(
-        "PROGRAM p; INTERFACE extern inout int n<512,512>;
+        "PROGRAM p; INTERFACE extern inout int n<N,N>;
          CODE procedure spin(inout int v) {
              while (v != 0) v = v * 3;
          }
          CONTROL forall (v in n) spin(v);",
     );
-    assert_eq!(folder.run(&["--backend", "cpu", "--timeout", "0.5"]).error("timeout")["line"], 3);
-    let outcome = folder.run(&["--backend", "wgpu", "--timeout", "3"]);
+    // Making up the input counts towards the time-out, so the short one gets few elements.
+    assert_eq!(folder.run(&["--set", "N=16", "--backend", "cpu", "--timeout", "0.5"]).error("timeout")["line"], 3);
+    let outcome = folder.run(&["--set", "N=512", "--backend", "wgpu", "--timeout", "3"]);
     // Mesa 22 ends the loop by itself, which must be noticed.
     if outcome.stdout.contains("(Mesa 22.") {
         outcome.error("device");
