@@ -4,6 +4,8 @@ use cgis_ir::{Base, BinaryOp, BufferId, Combine, Layout, SlotId, UnaryOp};
 use cgis_opt::probe::Probe;
 use cgis_opt::ssa::Statement;
 
+use super::fuse::Pair;
+
 /// The size of a lane.
 const WORD_BYTES: u32 = u32::BITS / 8;
 
@@ -52,7 +54,7 @@ pub(super) enum Op {
     Unary(UnaryOp, Base),
     Binary(BinaryOp, Base),
     /// Of `a, b, c`: the first operation on `a` and `b`, then the second on that and `c`.
-    Pair(BinaryOp, BinaryOp, Base),
+    Pair(Pair),
     /// Of `condition, a, b`: the sum where the condition holds, else `a`.
     AddIf(Base),
     /// Of `condition, accept, reject`.

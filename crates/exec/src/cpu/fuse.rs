@@ -8,32 +8,71 @@ use super::registers::{Step, Virtual};
 /// How far back the first instruction of a pair may stand. Its operands stay in their registers for that long.
 const REACH: usize = 16;
 
-/// Hands `$then` the pairs that the machine has, as `type: first second`. `Uint` stands for `int` and `bool` too.
+/// Hands `$then` the pairs that the machine has, as `name: type first second`. `Uint` stands for `int` and `bool` too.
 macro_rules! pairs {
     ($then:ident) => {
         $then! {
-            Float: Multiply Add, Float: Multiply Subtract, Float: Multiply Multiply,
-            Float: Add Add, Float: Add Subtract, Float: Add Multiply,
-            Float: Subtract Add, Float: Subtract Subtract, Float: Subtract Multiply,
-            Float: Add Less, Float: Add LessEqual, Float: Add Greater, Float: Add GreaterEqual,
-            Uint: Add Add, Uint: Multiply Add, Uint: Xor Add, Uint: RotateLeft Add, Uint: Xor Multiply,
-            Uint: Xor RotateLeft, Uint: ShiftLeft Xor, Uint: ShiftLeft Or, Uint: Xor Xor,
-            Uint: And And, Uint: And Or, Uint: Or Or, Uint: Equal And, Uint: Equal Or
+            FloatMultiplyAdd: Float Multiply Add,
+            FloatMultiplySubtract: Float Multiply Subtract,
+            FloatMultiplyMultiply: Float Multiply Multiply,
+            FloatAddAdd: Float Add Add,
+            FloatAddSubtract: Float Add Subtract,
+            FloatAddMultiply: Float Add Multiply,
+            FloatSubtractAdd: Float Subtract Add,
+            FloatSubtractSubtract: Float Subtract Subtract,
+            FloatSubtractMultiply: Float Subtract Multiply,
+            FloatAddLess: Float Add Less,
+            FloatAddLessEqual: Float Add LessEqual,
+            FloatAddGreater: Float Add Greater,
+            FloatAddGreaterEqual: Float Add GreaterEqual,
+            AddAdd: Uint Add Add,
+            MultiplyAdd: Uint Multiply Add,
+            XorAdd: Uint Xor Add,
+            RotateLeftAdd: Uint RotateLeft Add,
+            XorMultiply: Uint Xor Multiply,
+            XorRotateLeft: Uint Xor RotateLeft,
+            ShiftLeftXor: Uint ShiftLeft Xor,
+            ShiftLeftOr: Uint ShiftLeft Or,
+            XorXor: Uint Xor Xor,
+            AndAnd: Uint And And,
+            AndOr: Uint And Or,
+            OrOr: Uint Or Or,
+            EqualAnd: Uint Equal And,
+            EqualOr: Uint Equal Or
         }
     };
 }
 pub(super) use pairs;
 
+macro_rules! declare_pairs {
+    ($($name:ident: $base:ident $first:ident $second:ident),*) => {
+        /// Two operations and their type under one number, so that the machine finds their code with one jump.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(super) enum Pair {
+            $($name),*
+        }
+
+        impl Pair {
+            fn of(base: Base, first: BinaryOp, second: BinaryOp) -> Option<Self> {
+                match (base, first, second) {
+                    $((Base::$base, BinaryOp::$first, BinaryOp::$second) => Some(Self::$name),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+pairs!(declare_pairs);
+
 /// The operation that does `first`, then `second` with that result on its left.
 fn pair(first: Op, second: Op) -> Option<Op> {
     let (Op::Binary(first, base), Op::Binary(second, other)) = (first, second) else { return None };
-    let base = if base == Base::Float { base } else { Base::Uint };
-    macro_rules! is_listed {
-        ($($base:ident: $first:ident $second:ident),*) => {
-            matches!((base, first, second), $((Base::$base, BinaryOp::$first, BinaryOp::$second))|*)
-        };
-    }
-    ((base == Base::Float) == (other == Base::Float) && pairs!(is_listed)).then_some(Op::Pair(first, second, base))
+    let base = match (base, other) {
+        (Base::Float, Base::Float) => Base::Float,
+        (Base::Float, _) | (_, Base::Float) => return None,
+        _ => Base::Uint,
+    };
+    Pair::of(base, first, second).map(Op::Pair)
 }
 
 /// `second` with `first` made a part of it, if there is such an instruction.

@@ -83,7 +83,7 @@ fn a_loop_keeps_only_what_is_used_after_it() {
              13  u5 = Binary(Less, Int) u4 u0                     line 3
              14  v5 = Binary(Less, Float) v1 u2                   line 3
              15  v4 = Select v0 v1 v4                             line 3
-             16  v0 = Pair(And, And, Uint) u5 v5 v0               line 3
+             16  v0 = Pair(AndAnd) u5 v5 v0                       line 3
              17  Narrow(21) v0 v0                                 line 3
              18  v1 = Binary(Add, Float) v1 v3                    line 4
              19  u4 = Binary(Add, Int) u4 u3                      line 5

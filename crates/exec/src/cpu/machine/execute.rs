@@ -8,7 +8,7 @@ use cgis_ir::{Base, BinaryOp, UnaryOp, scalar};
 use super::probes::probe;
 use super::{Entered, Machine, Stopped, vectorised};
 use crate::cpu::code::{Instr, Op, Register};
-use crate::cpu::fuse::pairs;
+use crate::cpu::fuse::{Pair, pairs};
 use crate::cpu::tile::{CHUNKS, WIDTH};
 
 type Chunk = [u32; WIDTH];
@@ -103,17 +103,6 @@ vectorised! {
             macro_rules! binary {
                 ($op:expr, $base:expr) => { map(chunks, instr, live, |[a, b]| scalar::binary($op, $base, a, b)) };
             }
-            macro_rules! pair {
-                ($($base:ident: $first:ident $second:ident),*) => {
-                    match instr.op {
-                        $(Op::Pair(BinaryOp::$first, BinaryOp::$second, Base::$base) => map(chunks, instr, live, |[a, b, c]| {
-                            let first = scalar::binary(BinaryOp::$first, Base::$base, a, b);
-                            scalar::binary(BinaryOp::$second, Base::$base, first, c)
-                        }),)*
-                        other => unreachable!("the machine has no {other:?}"),
-                    }
-                };
-            }
             macro_rules! add_if {
                 ($base:expr) => {
                     map(chunks, instr, live, |[condition, a, b]| {
@@ -123,7 +112,19 @@ vectorised! {
                 };
             }
             match instr.op {
-                Op::Pair(..) => pairs!(pair),
+                Op::Pair(pair) => {
+                    macro_rules! run {
+                        ($($name:ident: $base:ident $first:ident $second:ident),*) => {
+                            match pair {
+                                $(Pair::$name => map(chunks, instr, live, |[a, b, c]| {
+                                    let first = scalar::binary(BinaryOp::$first, Base::$base, a, b);
+                                    scalar::binary(BinaryOp::$second, Base::$base, first, c)
+                                }),)*
+                            }
+                        };
+                    }
+                    pairs!(run)
+                }
                 Op::AddIf(Base::Float) => add_if!(Base::Float),
                 Op::AddIf(_) => add_if!(Base::Uint),
                 Op::Binary(op, base) => specialise!(binary, BinaryOp, op, base,
