@@ -21,13 +21,15 @@ const fn example(name: &'static str, title: &'static str, settings: &'static [&'
 }
 
 /// Each is run for one step.
-pub(crate) const APPLICATIONS: [Program; 6] = [
+pub(crate) const APPLICATIONS: [Program; 8] = [
     example("demosaic", "demosaic, 8192 × 4096", &["W=8192", "H=4096"]),
     example("wave", "wave, 8192 × 4096", &["W=8192", "H=4096"]),
     example("skeleton", "skeleton, 8192²", &["W=8192", "H=8192", "ink=(x & 63) < 40 and (y & 63) < 40 ? 1 : 0"]),
     example("raycast", "ray caster, 5120 × 3200", &["W=5120", "H=3200"]),
     example("nbody", "n-body, 262,144 bodies", &["N=262144", "leaps=1"]),
     Program { name: "bounds", folder: ".", title: "struct reduction, 16 Mi boxes", settings: &[] },
+    Program { name: "invert", folder: ".", title: "inverting 8192² `unorm8` pixels", settings: &[] },
+    Program { name: "doubles", folder: ".", title: "`c = a + b`, 32 Mi doubles", settings: &[] },
 ];
 
 /// The same kernels with and without a packing and a hint.

@@ -64,3 +64,54 @@ fn branches_too_deep_for_a_shader_keep_their_effects() {
     let closing = "} else e ^= i;".repeat(30);
     agrees(&format!("for (int i = 0; i < x; i++) {{ {opening} {innermost} {closing} e++; }} e = -e;"));
 }
+
+#[test]
+fn an_array_is_passed_as_if_it_were_copied() {
+    let text = "PROGRAM p; INTERFACE extern inout int a[3][4]<37>; extern in int at<37>;
+        CODE procedure mix(in int from[4], inout int to[4]) { for (int i = 0; i < 4; i++) to[3 - i] += 2 * from[i]; }
+        procedure turn(in int from[4], out int to[4]) { for (int i = 0; i < 4; i++) to[i] += from[(i + 1) % 4]; }
+        procedure both(inout int first[4], inout int second[4]) { first[0] += second[1]; second[1] -= first[0]; first[1]++; }
+        procedure spoil(in int own[4], out int sum) { own[0] = 9; sum = own[0] + own[1]; }
+        procedure k(inout int a[3][4], in int at) {
+            mix(a[0], a[0]); mix(a[at % 3], a[1]); turn(a[2], a[2]); turn(a[1], a[at % 5]);
+            both(a[at % 3], a[1]); both(a[0], a[at % 4]); both(a[0], a[2]);
+            spoil(a[0], a[1][at % 4]);
+            a[at % 2] = a[at % 3];
+        }
+        CONTROL forall (e in a, i in at) k(e, i);";
+    compare(text, 1).unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+#[test]
+fn an_index_finds_its_element_in_every_kind_of_memory() {
+    let text = "PROGRAM p; INTERFACE
+        struct { int tag; long pair[2]; float3 corner; } item;
+        const long TABLE[2][3] = {{1, -2, 1 << 40}, {4, 5, -6}};
+        extern in item given[5], items[6]<9,4>; extern in int at<9,4>; extern inout long sum<9,4>; extern inout int2 own[7]<9,4>;
+        CODE procedure k(in item given[5], in item here[6], in item all[6]<_,_>, in int2 own[7], in int at, inout long sum) {
+            gather here: near<-1,2>, far<2147483647,-2147483647>; gather here wrap: around<-11,5>;
+            int i = at % 7, j = at / 7 % 3;
+            sum += given[i].pair[j] + 3 * here[i].pair[j] + 5 * all[at, j][i].tag + 7 * TABLE[j][i] + own[i][j];
+            sum ^= near[i].tag + far[i].pair[1] + around[i].pair[j] + int(around[j].corner[i]);
+        }
+        procedure step(inout int2 own[7], in int at) { gather own: left<-1,0>; own[at % 7] += left[at % 5]; }
+        CONTROL forall (e in items, o in own, i in at, s in sum) { k(given, e, items, o, i, s); step(o, i); }";
+    for seed in [1, 10] {
+        compare(text, seed).unwrap_or_else(|failure| panic!("{failure}"));
+    }
+}
+
+#[test]
+fn an_array_starts_as_zeros_in_each_round_and_each_call() {
+    let text = "PROGRAM p; INTERFACE extern inout int a<600>;
+        CODE procedure kept(in int at, out int r) #HINT(never_inline) { int seen[5]; seen[at % 5]++; r = seen[1] + seen[at % 3]; }
+        procedure inlined(in int at, out int r) { int seen[90]; seen[at % 90] += 2; r = seen[1] + seen[at % 3]; }
+        procedure k(inout int e) {
+            int once[9];
+            once[e % 9] += 4;
+            for (int i = 0; i < (e & 3); i++) { int round[3]; round[i] += 8; e += 16 * (round[0] + kept(i) + inlined(i)); }
+            e += once[2] + kept(e) + kept(e + 1);
+        }
+        CONTROL forall (e in a) k(e);";
+    compare(text, 1).unwrap_or_else(|failure| panic!("{failure}"));
+}

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use cgis_exec::{Backend, Device, ErrorKind, Findings, Probes, Result, Session, Watch};
-use cgis_ir::{Layout, Program};
+use cgis_ir::{Codec, Layout, Program, StreamView};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::memory::{Memory, is_input, sizes};
@@ -34,7 +34,8 @@ static CRAMPED: LazyLock<[Device; 3]> = LazyLock::new(|| {
             max_storage_buffers_per_shader_stage: CRAMPED_SLOTS,
             ..Default::default()
         };
-        let request = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
+        let required_features = GPU.as_wgpu().unwrap().0.features();
+        let request = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
         let (device, queue) = pollster::block_on(adapter.request_device(&request)).unwrap();
         Device::from_wgpu(device, queue)
     })
@@ -95,11 +96,11 @@ impl Trial {
         let mut session = Session::new(device, program.clone(), &sizes(program))?;
         session.set_watch(Watch::default().with_deadline(Some(Instant::now() + PATIENCE)));
         session.set_guard(self.has_guards.then_some(PATIENCE));
-        for (id, _) in program.scalars.iter().filter(|(_, it)| is_input(it.access)) {
-            session.write_scalar(&id.into(), &self.inputs.scalars[id.index()])?;
+        for (id, scalar) in program.scalars.iter().filter(|(_, it)| is_input(it.access)) {
+            session.write_scalar(&id.into(), &Codec::new(&scalar.ty, None).encode(&self.inputs.scalars[id.index()]))?;
         }
         for (id, _) in program.streams.iter().filter(|(_, it)| is_input(it.access)) {
-            session.write_stream(&id.into(), &self.inputs.streams[id.index()])?;
+            session.write_stream(&id.into(), &program.element_codec(&id.into()).encode(&self.inputs.streams[id.index()]))?;
         }
         Ok(session)
     }
@@ -109,11 +110,16 @@ impl Trial {
             session.execute()?;
         }
         let program = session.program().clone();
-        let memory = Memory {
-            scalars: program.scalars.ids().map(|id| session.read_scalar(&id.into())).collect::<Result<_>>()?,
-            streams: program.streams.ids().map(|id| session.read_stream(&id.into())).collect::<Result<_>>()?,
-            picture: session.picture()?.unwrap_or_default(),
-        };
+        let mut memory = Memory { scalars: Vec::new(), streams: Vec::new(), picture: Vec::new() };
+        for (id, scalar) in program.scalars.iter() {
+            memory.scalars.push(Codec::new(&scalar.ty, None).decode(&session.read_scalar(&id.into())?));
+        }
+        for view in program.streams.ids().map(StreamView::from) {
+            memory.streams.push(program.element_codec(&view).decode(&session.read_stream(&view)?));
+        }
+        if let (Some(show), Some(bytes)) = (&program.show, session.picture()?) {
+            memory.picture = program.element_codec(&show.stream).decode(&bytes);
+        }
         session.finish()?;
         Ok(memory)
     }

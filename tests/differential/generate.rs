@@ -1,10 +1,11 @@
 //! Random programs that check, end, and have one right result on every device.
 //!
-//! GPUs fuse and regroup floats, so every `float` variable is kept *tame*: a multiple of 1/4 between -16 and 16. Short
+//! GPUs fuse and regroup floats, so every `float` or `double` variable is kept *tame*: a multiple of 1/4 between -16 and 16. Short
 //! sums of products of those are exact in any order. Inexact operations flow only to streams named [`INEXACT`].
 //!
 //! A statement is one line, and a loop counts on its first line, so dropping lines keeps a program tame and finite.
 
+mod arrays;
 mod calls;
 mod data;
 mod expr;
@@ -27,7 +28,7 @@ pub(crate) const SIZE: &str = "N";
 /// The statements that one step of CONTROL may spend, callees included. It keeps shaders quick to compile.
 const FUEL: u32 = 9;
 
-/// A variable, or a field of one.
+/// A variable, or a part of one.
 #[derive(Clone)]
 struct Variable {
     path: String,
@@ -60,7 +61,15 @@ struct Generator {
     /// The types that most data has, so that values often fit each other.
     palette: Vec<Ty>,
     structs: Vec<Vec<Ty>>,
+    /// The element type and the length of each array type.
+    arrays: Vec<(Ty, u32)>,
     constants: Vec<(String, Vector)>,
+    /// The constants that are no vectors.
+    tables: Vec<Variable>,
+    /// Whether the program uses arrays and matrices, 64-bit types, and formats.
+    has_arrays: bool,
+    has_64_bits: bool,
+    has_formats: bool,
     /// The sizes of the streams that are iterated.
     domain: Vec<u32>,
     named_sizes: bool,
@@ -80,6 +89,7 @@ struct Generator {
 pub(crate) fn program(seed: u64) -> String {
     let mut g = Generator { rng: RefCell::new(Rng::with_seed(seed)), ..Generator::default() };
     g.knotty = g.one_in(2);
+    (g.has_arrays, g.has_64_bits, g.has_formats) = (g.one_in(2), g.one_in(3), g.one_in(3));
     g.globals();
     g.scope.sizes = g.size_names();
     if g.one_in(3) {
@@ -126,7 +136,11 @@ impl Generator {
     }
 
     fn integer_base(&self) -> Base {
-        self.pick(&[Base::Int, Base::Uint])
+        self.pick(if self.has_64_bits && self.one_in(2) { &[Base::Long, Base::Ulong] } else { &[Base::Int, Base::Uint] })
+    }
+
+    fn floating_base(&self) -> Base {
+        if self.has_64_bits && self.one_in(2) { Base::Double } else { Base::Float }
     }
 
     /// A new name. Only those of data have a `v`, which is how [`is_constant`] knows.
@@ -173,7 +187,7 @@ fn the_programs_use_the_whole_language() {
     let all: String = (0..300).map(program).collect();
     let words = "struct|const |packing(|template<|instance |inout |reduce |gather | wrap:|lookup |writeback |force_conversion\
         |never_inline|max_count|while |do |for |else |break|continue|return|scan |swap(|show(|matmatmul|matvecmul|indexZ\
-        |<<<|>>=| # | \\ | % | ? | xor |hand(|frc(|sqrt(|tan(|].m|4097";
+        |<<<|>>=| # | \\ | % | ? | xor |hand(|frc(|sqrt(|tan(|].m|4097|][|[70]|x3 |double|ulong| min= |: half|: int8|: unorm16";
     for word in words.split('|') {
         assert!(all.contains(word), "no program has `{word}`");
     }

@@ -2,21 +2,21 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use cgis_ir::{Access, Base, Flow, Program, Type, shape};
+use cgis_ir::{Access, Base, Bits, Flow, Program, Type, scalar, shape};
 use fastrand::Rng;
 
 use crate::generate::{INEXACT, SIZE};
 
 /// How far an inexact result may be off, relative to its size plus one.
-const TOLERANCE: f32 = 1e-3;
+const TOLERANCE: f64 = 1e-3;
 
-/// The words of each global, element after element.
+/// The components of each global, element after element.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Memory {
-    pub(crate) scalars: Vec<Vec<u32>>,
-    pub(crate) streams: Vec<Vec<u32>>,
+    pub(crate) scalars: Vec<Vec<Bits>>,
+    pub(crate) streams: Vec<Vec<Bits>>,
     /// Empty until a `show` is reached.
-    pub(crate) picture: Vec<u32>,
+    pub(crate) picture: Vec<Bits>,
 }
 
 /// The sizes of a program, whose names end in their values.
@@ -34,14 +34,13 @@ impl Memory {
     pub(crate) fn new(program: &Program, seed: u64) -> Self {
         let sizes = sizes(program);
         let start = |access, name: &str, ty: &Type, elements: usize| {
-            if is_input(access) { input(seed, name, ty, elements) } else { vec![0; elements * ty.words() as usize] }
+            if is_input(access) { input(seed, name, ty, elements) } else { vec![0; elements * ty.components() as usize] }
         };
         let scalars = program.scalars.values().iter().map(|it| start(it.access, &it.name, &it.ty, 1));
-        let streams = program
-            .streams
-            .values()
-            .iter()
-            .map(|it| start(it.access, &it.name, &it.element, shape::count(&it.shape, &sizes) as usize));
+        let streams = program.streams.iter().map(|(id, it)| {
+            let codec = program.element_codec(&id.into());
+            codec.decode(&codec.encode(&start(it.access, &it.name, &it.element, shape::count(&it.shape, &sizes) as usize)))
+        });
         Self { scalars: scalars.collect(), streams: streams.collect(), picture: Vec::new() }
     }
 
@@ -64,45 +63,46 @@ impl Memory {
 }
 
 /// Tame data for a global. It depends on the name, so it stays the same while a program shrinks.
-fn input(seed: u64, name: &str, ty: &Type, elements: usize) -> Vec<u32> {
+fn input(seed: u64, name: &str, ty: &Type, elements: usize) -> Vec<Bits> {
     let mut hasher = DefaultHasher::new();
     (seed, name).hash(&mut hasher);
     let mut rng = Rng::with_seed(hasher.finish());
-    let word = |base| match (base, rng.u8(..8)) {
-        (Base::Bool, _) => rng.u32(..2),
-        (Base::Float, _) => (f32::from(rng.i8(-32..=32)) / 4.0).to_bits(),
-        (_, 0) => [0, u32::MAX, u32::MAX >> 1, 1 << 31][rng.usize(..4)],
-        (_, 1..=3) => rng.u32(..),
-        _ => rng.i32(-9..40).cast_unsigned(),
+    let component = |base: Base| {
+        let all = base.truncate(Bits::MAX);
+        match (base, rng.u8(..8)) {
+            (Base::Bool, _) => rng.u64(..2),
+            (Base::Float | Base::Double, _) => {
+                scalar::convert(Base::Double, base, (f64::from(rng.i8(-32..=32)) / 4.0).to_bits())
+            }
+            (_, 0) => [0, all, all >> 1, all - (all >> 1)][rng.usize(..4)],
+            (_, 1..=3) => rng.u64(..=all),
+            _ => rng.i64(-9..40).cast_unsigned() & all,
+        }
     };
-    ty.bases().repeat(elements).into_iter().map(word).collect()
+    ty.bases().repeat(elements).into_iter().map(component).collect()
 }
 
 /// Describes the first element of a global in which the two differ.
-fn difference(name: &str, ty: &Type, expected: &[u32], got: &[u32]) -> Option<String> {
+fn difference(name: &str, ty: &Type, expected: &[Bits], got: &[Bits]) -> Option<String> {
     if expected.len() != got.len() {
-        return Some(format!("`{name}` has {} words, not {}", got.len(), expected.len()));
+        return Some(format!("`{name}` has {} components, not {}", got.len(), expected.len()));
     }
     let bases = ty.bases();
     let width = bases.len();
     let tolerance = if name.starts_with(INEXACT) { TOLERANCE } else { 0.0 };
     expected.iter().zip(got).enumerate().find_map(|(i, (&a, &b))| {
-        let (x, y) = (f32::from_bits(a), f32::from_bits(b));
-        let (a, b) = match bases[i % width] {
-            Base::Float if (x - y).abs() <= tolerance * (1.0 + x.abs()) => return None,
-            Base::Float => (x.to_string(), y.to_string()),
-            _ if a == b => return None,
-            Base::Int => (a.cast_signed().to_string(), b.cast_signed().to_string()),
-            Base::Uint | Base::Bool => (format!("{a:#x}"), format!("{b:#x}")),
-        };
-        Some(format!("`{name}`, element {}, word {} is {b}, not {a}", i / width, i % width))
+        let base = bases[i % width];
+        let (x, y) = (base.real(a), base.real(b));
+        let agrees = if base.is_floating() { (x - y).abs() <= tolerance * (1.0 + x.abs()) } else { a == b };
+        let (element, component) = (i / width, i % width);
+        (!agrees).then(|| format!("`{name}`, element {element}, component {component} is {}, not {}", base.spell(b), base.spell(a)))
     })
 }
 
 #[test]
 fn only_inexact_streams_have_a_tolerance() {
     let differ = |name: &str, base: Base, [a, b]: [f32; 2]| {
-        difference(name, &base.times(1).into(), &[a.to_bits()], &[b.to_bits()]).is_some()
+        difference(name, &base.times(1).into(), &[a.to_bits().into()], &[b.to_bits().into()]).is_some()
     };
     assert!(differ("v1", Base::Float, [1.0, 1.0001]) && differ("v1", Base::Int, [0.0, -0.0]));
     assert!(differ(INEXACT, Base::Float, [1.0, 1.01]) && differ(INEXACT, Base::Float, [1.0, f32::NAN]));

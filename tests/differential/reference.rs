@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use cgis_ir::{
-    BinaryOp, Binding, Combine, Evaluator, Exit, FoldTarget, Frame, FunctionId, Given, Launch, Program, ScalarView,
+    Binding, Bits, Combine, Evaluator, Exit, FoldTarget, Frame, FunctionId, Given, Launch, Program, ScalarView,
     Step, StepKind, StreamId, StreamView, Stuck, Work, World, scalar, shape,
 };
 
@@ -86,8 +86,8 @@ impl Machine<'_> {
 
     fn show(&mut self) {
         let view = &self.program.show.as_ref().unwrap().stream;
-        let words = &self.now.streams[view.global.index()];
-        self.now.picture = (0..self.len(view)).flat_map(|i| words[self.words(view, i)].to_vec()).collect();
+        let components = &self.now.streams[view.global.index()];
+        self.now.picture = (0..self.len(view)).flat_map(|i| components[self.components(view, i)].to_vec()).collect();
     }
 
     fn swap(&mut self, a: &StreamView, b: &StreamView) {
@@ -111,13 +111,13 @@ impl Machine<'_> {
         let function = &self.program.functions[launch.function];
         for number in 0..shape::count(&launch.domain, &self.sizes) as usize {
             let results = self.call_at(launch, number);
-            for ((binding, &param), words) in launch.bindings.iter().zip(&function.params).zip(results) {
+            for ((binding, &param), components) in launch.bindings.iter().zip(&function.params).zip(results) {
                 if !function.flow(param).writes() {
                     continue;
                 }
                 match binding {
-                    Binding::Element(view) => self.write(view, number, &words),
-                    Binding::Scalar(view) => self.write_scalar(view, &words),
+                    Binding::Element(view) => self.write(view, number, &components),
+                    Binding::Scalar(view) => self.write_scalar(view, &components),
                     Binding::Size(_) | Binding::Stream(_) => {}
                 }
             }
@@ -127,7 +127,7 @@ impl Machine<'_> {
     /// Joins the positions from left to right. After each, its block's result so far is written to the target.
     fn fold(&mut self, elements: &Launch, combine: FunctionId, target: &FoldTarget) {
         let domain = shape::extents(&elements.domain, &self.sizes);
-        let mut results: HashMap<usize, Vec<u32>> = HashMap::new();
+        let mut results: HashMap<usize, Vec<Bits>> = HashMap::new();
         for number in 0..shape::count(&elements.domain, &self.sizes) as usize {
             let mut value = self.call_at(elements, number).pop().unwrap();
             let block = match target {
@@ -157,22 +157,22 @@ impl Machine<'_> {
         let inner = self.extents(left)[0] as usize;
         let (left, right) = (&self.before.streams[left.index()], &self.before.streams[right.index()]);
         let columns = right.len() / inner;
-        for (number, word) in self.now.streams[result.index()].iter_mut().enumerate() {
+        for (number, bits) in self.now.streams[result.index()].iter_mut().enumerate() {
             let (row, column) = (number / columns, number % columns);
-            let term = |k: usize| f32::from_bits(left[row * inner + k]) * f32::from_bits(right[k * columns + column]);
-            *word = (0..inner).map(term).sum::<f32>().to_bits();
+            let term = |k: usize| f32::from_bits(left[row * inner + k] as u32) * f32::from_bits(right[k * columns + column] as u32);
+            *bits = (0..inner).map(term).sum::<f32>().to_bits().into();
         }
     }
 
-    /// Calls a launched function at the position with this number, and returns the final words of each parameter.
-    fn call_at(&mut self, launch: &Launch, number: usize) -> Vec<Vec<u32>> {
+    /// Calls a launched function at the position with this number, and returns the final components of each parameter.
+    fn call_at(&mut self, launch: &Launch, number: usize) -> Vec<Vec<Bits>> {
         self.position = shape::position(number as u64, &shape::extents(&launch.domain, &self.sizes));
         let args = launch.bindings.iter().map(|binding| match binding {
-            Binding::Element(view) => Given::Words(self.read(view, number)),
+            Binding::Element(view) => Given::Value(self.read(view, number)),
             Binding::Scalar(view) => {
-                Given::Words(self.before.scalars[view.global.index()][self.scalar_words(view)].to_vec())
+                Given::Value(self.before.scalars[view.global.index()][self.scalar_components(view)].to_vec())
             }
-            Binding::Size(size) => Given::Words(vec![self.sizes[size.index()]]),
+            Binding::Size(size) => Given::Value(vec![self.sizes[size.index()].into()]),
             Binding::Stream(view) => Given::Stream(view.clone()),
         });
         let args = args.collect();
@@ -187,30 +187,31 @@ impl Machine<'_> {
         shape::count(&self.program.streams[view.global].shape, &self.sizes) as usize
     }
 
-    /// Where an element of `view` lies among the words of its stream.
-    fn words(&self, view: &StreamView, number: usize) -> Range<usize> {
+    /// Where an element of `view` lies among the components of its stream.
+    fn components(&self, view: &StreamView, number: usize) -> Range<usize> {
         let ty = &self.program.streams[view.global].element;
-        let start = number * ty.words() as usize;
-        let field = ty.words_at(&view.fields);
+        let start = number * ty.components() as usize;
+        let field = ty.components_at(&view.fields);
         start + field.start..start + field.end
     }
 
-    fn scalar_words(&self, view: &ScalarView) -> Range<usize> {
-        self.program.scalars[view.global].ty.words_at(&view.fields)
+    fn scalar_components(&self, view: &ScalarView) -> Range<usize> {
+        self.program.scalars[view.global].ty.components_at(&view.fields)
     }
 
-    fn read(&self, view: &StreamView, number: usize) -> Vec<u32> {
-        self.before.streams[view.global.index()][self.words(view, number)].to_vec()
+    fn read(&self, view: &StreamView, number: usize) -> Vec<Bits> {
+        self.before.streams[view.global.index()][self.components(view, number)].to_vec()
     }
 
-    fn write(&mut self, view: &StreamView, number: usize, value: &[u32]) {
-        let words = self.words(view, number);
-        self.now.streams[view.global.index()][words].copy_from_slice(value);
+    fn write(&mut self, view: &StreamView, number: usize, value: &[Bits]) {
+        let components = self.components(view, number);
+        let codec = self.program.element_codec(view);
+        self.now.streams[view.global.index()][components].copy_from_slice(&codec.decode(&codec.encode(value)));
     }
 
-    fn write_scalar(&mut self, view: &ScalarView, value: &[u32]) {
-        let words = self.scalar_words(view);
-        self.now.scalars[view.global.index()][words].copy_from_slice(value);
+    fn write_scalar(&mut self, view: &ScalarView, value: &[Bits]) {
+        let components = self.scalar_components(view);
+        self.now.scalars[view.global.index()][components].copy_from_slice(value);
     }
 }
 
@@ -223,20 +224,15 @@ impl World for Machine<'_> {
         self.extents(stream.global)[axis]
     }
 
-    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<u32>, Stuck> {
+    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck> {
         Ok(self.read(stream, number))
     }
 
-    fn store(&mut self, stream: &StreamView, number: usize, mut value: Vec<u32>, combine: Option<Combine>) {
+    fn store(&mut self, stream: &StreamView, number: usize, mut value: Vec<Bits>, combine: Option<Combine>) {
         if let Some(combine) = combine {
-            let op = match combine {
-                Combine::Add => BinaryOp::Add,
-                Combine::Min => BinaryOp::Min,
-                Combine::Max => BinaryOp::Max,
-            };
-            let old = &self.now.streams[stream.global.index()][self.words(stream, number)];
-            for ((word, &old), base) in value.iter_mut().zip(old).zip(self.program.element_type(stream).bases()) {
-                *word = scalar::binary(op, base, old, *word);
+            let old = &self.now.streams[stream.global.index()][self.components(stream, number)];
+            for ((bits, &old), base) in value.iter_mut().zip(old).zip(self.program.element_type(stream).bases()) {
+                *bits = scalar::binary(combine.op(), base, old, *bits);
             }
         }
         self.write(stream, number, &value);

@@ -11,7 +11,7 @@ fn check(statements: &str, expected: [i32; 4]) {
          CONTROL forall (r in result) k(indexX(r), r);"
     );
     let agreement = compare(&text, 1).unwrap_or_else(|failure| panic!("{failure}"));
-    assert_eq!(agreement.memory.streams[0][12..], expected.map(i32::cast_unsigned));
+    assert_eq!(agreement.memory.streams[0][12..], expected.map(|number| u64::from(number.cast_unsigned())));
 }
 
 #[test]

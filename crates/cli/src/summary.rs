@@ -1,5 +1,6 @@
 //! A run's report as a terminal shows it.
 
+use cgis_driver::value::abridged;
 use cgis_driver::wording::counted;
 use cgis_driver::{DeviceInfo, Profile};
 use cgis_run::{KernelReport, Preview, Report, Times, Verdict};
@@ -12,6 +13,9 @@ const BAR: usize = 16;
 
 /// About how many characters a preview takes.
 const PREVIEW_WIDTH: usize = 72;
+
+/// The most characters of a scalar with an array in it.
+const MAX_ARRAY_WIDTH: usize = 400;
 
 /// The device, the kernels' times and the results, in paragraphs.
 pub(crate) fn summary(report: &Report) -> String {
@@ -99,7 +103,7 @@ fn remarks(report: &Report) -> Vec<String> {
 }
 
 fn results(report: &Report) -> Vec<String> {
-    let scalars = report.scalars.iter().map(|(name, value)| (name.clone(), value.to_string()));
+    let scalars = report.scalars.iter().map(|(name, value)| (name.clone(), abridged(value, MAX_ARRAY_WIDTH)));
     let rows: Vec<_> = scalars.chain(report.previews.iter().map(preview)).collect();
     let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     rows.iter().map(|(name, value)| format!("  {} = {value}", paint(BOLD, format_args!("{name:<width$}")))).collect()
@@ -132,7 +136,7 @@ fn preview(preview: &Preview) -> (String, String) {
             ", "
         };
         if element.len() > PREVIEW_WIDTH {
-            // Only a struct is this long. It ends after its last component that fits.
+            // Only a value with parts is this long. It ends after its last component that fits.
             let end = element[..element.floor_char_boundary(PREVIEW_WIDTH)].rfind(", ");
             text += &element[..end.unwrap_or(element.len())];
             shown += usize::from(end.is_none());

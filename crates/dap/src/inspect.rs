@@ -82,8 +82,9 @@ impl Adapter {
         let handle = reference.checked_sub(1).and_then(|index| self.handles.get(index));
         let (page, filter) = (page(start, count), filter.as_deref());
         let found = match handle.ok_or(format!("this stop has no variable {reference}"))? {
-            Handle::Content(Content::Stream(_)) if filter == Some("named") => Vec::new(),
+            Handle::Content(content) if content.indexed().is_some() && filter == Some("named") => Vec::new(),
             Handle::Content(Content::Stream(stream)) => self.ask(|it| it.elements(stream.clone(), page))?,
+            Handle::Content(content) if content.indexed().is_some() => cut(content.parts(), page).collect(),
             _ if filter == Some("indexed") => Vec::new(),
             Handle::Content(content) => cut(content.parts(), page).collect(),
             Handle::Frame(frame) => cut(self.ask(|it| it.variables(*frame))?, page).collect(),
@@ -107,10 +108,10 @@ impl Adapter {
     /// What variables and results have in common. The text goes under `key`.
     fn describe(&mut self, key: &str, content: Content) -> Value {
         let mut entry = json!({key: content.to_string(), "type": content.type_name(), "variablesReference": 0});
-        match &content {
-            Content::Stream(stream) => entry["indexedVariables"] = stream.count().min(i32::MAX as usize).into(),
-            Content::Value(_) if content.parts().is_empty() => return entry,
-            Content::Value(_) => {}
+        match content.indexed() {
+            Some(count) => entry["indexedVariables"] = count.min(i32::MAX as usize).into(),
+            None if content.parts().is_empty() => return entry,
+            None => {}
         }
         self.handles.push(Handle::Content(content));
         entry["variablesReference"] = self.handles.len().into();

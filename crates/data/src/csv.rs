@@ -15,7 +15,6 @@ use cgis_driver::Code;
 use cgis_driver::array::{Array, Datum};
 use cgis_driver::diagnostic::Fallible;
 use cgis_driver::wording::counted;
-use cgis_ir::Constant;
 
 use self::cells::Cells;
 use self::table::Table;
@@ -27,8 +26,8 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
     let (rows, place) = (table.rows() as u32, table.place(0, None));
     let Some(fields) = columns::named(slot, &table)? else {
         let (doubt, shape) = (table.check_numbered()?, shape(slot, &table)?);
-        let words = Cells::new(&table, table.columns().collect())?.words(slot)?;
-        return Ok(vec![Datum { place, doubt, ..slot.datum(shape, words) }]);
+        let datum = Cells::new(&table, table.columns().collect())?.read(slot, shape)?;
+        return Ok(vec![Datum { place, doubt: doubt.or(datum.doubt), ..datum }]);
     };
     if slot.dimensions() == 0 && rows > 1 {
         return Err(slot.fault(Code::SizeMismatch, format!("has {rows} rows, but {}", slot.description())).into());
@@ -37,14 +36,14 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
     let shape = if slot.dimensions() == 0 { Vec::new() } else { vec![rows] };
     let field = |(target, columns)| {
         let slot = Slot { target: &target, ..slot };
-        Ok(Datum { place: place.clone(), ..slot.datum(shape.clone(), all.only(columns).words(slot)?) })
+        Ok(Datum { place: place.clone(), ..all.only(columns).read(slot, shape.clone())? })
     };
     fields.into_iter().map(field).collect()
 }
 
 /// The sizes that a table gives the slot, if all its cells are taken in order.
 fn shape(slot: Slot, table: &Table) -> Fallible<Vec<u32>> {
-    let (Range { start, end }, rows, width) = (table.columns(), table.rows(), slot.ty().words() as usize);
+    let (Range { start, end }, rows, width) = (table.columns(), table.rows(), slot.ty().components() as usize);
     let columns = end - start;
     let need = match slot.dimensions() {
         0 if columns * rows == width && columns.min(rows) == 1 => return Ok(Vec::new()),
@@ -73,14 +72,14 @@ fn shape(slot: Slot, table: &Table) -> Fallible<Vec<u32>> {
 /// Writes an element to a line, under a header if it has several components; or else a stream's row to a line.
 pub(super) fn write(out: impl Write, slot: Slot, array: &Array, separator: u8) -> io::Result<()> {
     let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(out);
-    let bases = slot.ty().bases();
+    let (bases, codec) = (slot.ty().bases(), slot.codec());
     let per_row = if array.shape.len() < 2 { 1 } else { array.shape[0] as usize };
     if array.shape.len() < 2 && (bases.len() > 1 || slot.ty().as_vector().is_none()) {
-        writer.write_record(columns::header(slot.ty()))?;
+        writer.write_record(columns::header(slot))?;
     }
-    for row in array.words.chunks(per_row * bases.len()) {
-        let cells = row.iter().zip(bases.iter().cycle());
-        writer.write_record(cells.map(|(&word, base)| Constant::from_fn(base.times(1), |_| word).to_string()))?;
+    for row in array.bytes.chunks(per_row * codec.bytes()) {
+        let cells = codec.decode(row).into_iter().zip(bases.iter().cycle());
+        writer.write_record(cells.map(|(bits, base)| base.spell(bits)))?;
     }
     writer.flush()
 }

@@ -18,7 +18,7 @@ const MAX_EXPANSION: u64 = 512;
 const QUALITY: u8 = 95;
 
 /// Decodes a picture.
-pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image> {
+pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
     // Unless it is strict, the decoder paints what is missing grey.
     let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(ColorSpace::RGB);
     let options = options.set_max_width(u16::MAX.into()).set_max_height(u16::MAX.into());
@@ -31,8 +31,8 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image> {
     if pixels == 0 || pixels > bytes.len() as u64 * MAX_EXPANSION {
         return Err(slot.damaged("JPEG", format!("it cannot hold {} × {} pixels", size[0], size[1])));
     }
-    let samples: Vec<_> = decoder.decode().map_err(damaged)?.into_iter().map(u16::from).collect();
-    let image = Image { size, channels: samples.len() / pixels as usize, white: 255, samples };
+    let samples = decoder.decode().map_err(damaged)?;
+    let image = Image { size, channels: samples.len() / pixels as usize, white: 255, samples: samples.into() };
     Ok(image.upright(decoder.exif().map(Vec::as_slice)))
 }
 
@@ -41,8 +41,15 @@ pub(super) fn write(out: impl Write, image: &Image) -> io::Result<()> {
     let [Ok(width), Ok(height)] = image.size.map(u16::try_from) else {
         return Err(io::Error::other(format!("a side of a JPEG has at most {} pixels", u16::MAX)));
     };
-    let (kept, colour) = if image.channels < 3 { (1, ColorType::Luma) } else { (3, ColorType::Rgb) };
-    let bytes: Vec<_> =
-        image.samples.chunks(image.channels).flat_map(|pixel| &pixel[..kept]).map(|&sample| sample as u8).collect();
-    Encoder::new(out, QUALITY).encode(&bytes, width, height, colour).map_err(io::Error::other)
+    let grey: Vec<u8>;
+    let (bytes, colour) = match image.channels {
+        1 => (&image.samples[..], ColorType::Luma),
+        2 => {
+            grey = image.samples.iter().step_by(2).copied().collect();
+            (&grey[..], ColorType::Luma)
+        }
+        3 => (&image.samples[..], ColorType::Rgb),
+        _ => (&image.samples[..], ColorType::Rgba),
+    };
+    Encoder::new(out, QUALITY).encode(bytes, width, height, colour).map_err(io::Error::other)
 }

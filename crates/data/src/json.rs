@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cgis_driver::Code;
-use cgis_driver::array::{Array, Datum};
+use cgis_driver::array::Datum;
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_driver::target;
 use cgis_driver::wording::{counted, listed};
@@ -16,16 +16,18 @@ use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::decode;
+use super::number::Number;
+use super::values::Values;
+use super::{Slot, decode};
 
 /// What the arrays along each axis are made of.
 const PARTS: [&str; 3] = ["element", "row", "plane"];
 
 /// Reads a file that holds the value of `target` alone.
-pub(super) fn read_one(path: &Path, bytes: &[u8], program: &Program, target: &Target) -> Fallible<Datum> {
+pub(super) fn read_one(Slot { path, program, target }: Slot, bytes: &[u8]) -> Fallible<Datum> {
     let document = Document { path, text: decode(bytes).into(), program };
     let root = document.root()?;
-    Ok(Datum::new(target.clone(), document.array(root, target)?, document.place(root)))
+    Ok(Datum { place: document.place(root), ..document.datum(root, target)? })
 }
 
 /// Reads a file of named values.
@@ -39,8 +41,7 @@ pub(super) fn read_all(path: &Path, bytes: &[u8], program: &Program) -> Fallible
     let mut data = Vec::new();
     for Entry { name, key, value } in entries {
         let target = super::entry(program, &name, || document.place(key), &data)?;
-        let array = document.array(value, &target)?;
-        data.push(Datum::new(target, array, document.place(key)));
+        data.push(Datum { place: document.place(key), ..document.datum(value, &target)? });
     }
     Ok(data)
 }
@@ -90,10 +91,10 @@ impl Document<'_> {
     }
 
     /// Reads `value` as the data of `target`.
-    fn array(&self, value: &str, target: &Target) -> Fallible<Array> {
-        let dimensions = target::sizes(self.program, target).len();
-        let mut reader = Reader { element: target::ty(self.program, target), models: [None; 3], words: Vec::new() };
-        if let Err(Misfit { value, code, problem, path, model }) = reader.nested(value, dimensions) {
+    fn datum(&self, value: &str, target: &Target) -> Fallible<Datum> {
+        let slot = Slot { path: self.path, program: self.program, target };
+        let mut reader = Reader { document: self, element: slot.ty(), models: [None; 3], values: Values::new(slot, 0) };
+        if let Err(Misfit { value, code, problem, path, model }) = reader.nested(value, slot.dimensions()) {
             let name = target::name(self.program, target);
             let mut fault = Diagnostic::error(code, self.place(value), format!("`{name}{path}` {problem}"));
             if let Some(model) = model {
@@ -105,7 +106,7 @@ impl Document<'_> {
             return Err(fault.into());
         }
         let shape = reader.models.iter().flatten().map(|(count, _)| *count as u32).collect();
-        Ok(Array { shape, words: reader.words })
+        Ok(reader.values.finish(shape))
     }
 
     fn place(&self, value: &str) -> Place {
@@ -118,12 +119,13 @@ impl Document<'_> {
     }
 }
 
-/// Collects the words of one target.
+/// Collects the components of one target.
 struct Reader<'a> {
+    document: &'a Document<'a>,
     element: &'a Type,
     /// For each axis, the first array along it, with its length.
     models: [Option<(usize, &'a str)>; 3],
-    words: Vec<u32>,
+    values: Values<'a>,
 }
 
 impl<'a> Reader<'a> {
@@ -146,18 +148,24 @@ impl<'a> Reader<'a> {
     }
 
     fn value(&mut self, value: &'a str, ty: &Type) -> Result<(), Misfit<'a>> {
-        match ty.as_vector() {
-            Some(vector) if vector.width == 1 => self.words.push(component(value, vector.base)?),
-            Some(vector) => {
-                let parts = items(value).filter(|parts| parts.len() == usize::from(vector.width));
-                let expected = || Misfit::expected(value, &format!("a `{vector}`, an array of {}", vector.width));
-                for (index, part) in parts.ok_or_else(expected)?.into_iter().enumerate() {
-                    self.words.push(component(part.get(), vector.base).map_err(|misfit| misfit.at_index(index))?);
-                }
-            }
-            None => self.fields(value, ty)?,
+        let inner = match ty {
+            Type::Vector(vector) if vector.width == 1 => return self.component(value),
+            Type::Vector(vector) => &vector.base.times(1).into(),
+            Type::Matrix(items) | Type::Array(items) => &items.ty,
+            Type::Struct(_) => return self.fields(value, ty),
+        };
+        let parts = items(value).filter(|parts| parts.len() == ty.indices() as usize);
+        let expected = || Misfit::expected(value, &format!("a `{ty}`, an array of {}", ty.indices()));
+        let mut parts = parts.ok_or_else(expected)?.into_iter().enumerate();
+        parts.try_for_each(|(index, part)| self.value(part.get(), inner).map_err(|misfit| misfit.at_index(index)))
+    }
+
+    fn component(&mut self, value: &'a str) -> Result<(), Misfit<'a>> {
+        let base = self.values.base();
+        if self.values.push(number(value, base)?, || self.document.place(value)) {
+            return Ok(());
         }
-        Ok(())
+        Err(Misfit::new(value, format!("is {}, which does not fit `{}`", describe(value), base.name())))
     }
 
     fn fields(&mut self, value: &'a str, ty: &Type) -> Result<(), Misfit<'a>> {
@@ -180,26 +188,19 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The word for a number or a `bool`.
-fn component(value: &str, base: Base) -> Result<u32, Misfit<'_>> {
-    let number = value.starts_with(|c: char| c == '-' || c.is_ascii_digit());
-    let out_of_range = || Misfit::new(value, format!("is {}, which does not fit `{}`", describe(value), base.name()));
+/// The number for a component of type `base`, if the value is of the right kind.
+fn number(value: &str, base: Base) -> Result<Number, Misfit<'_>> {
+    let is_number = value.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+    let parsed = || Number::parse(value, base).filter(|_| is_number);
     match (base, value) {
-        (Base::Bool, "true" | "false") => Ok(u32::from(value == "true")),
+        (Base::Bool, "true" | "false") => Ok(Number::Whole((value == "true").into())),
         (Base::Bool, _) => Err(Misfit::expected(value, "`true` or `false`")),
-        (Base::Float, r#""NaN""#) => Ok(f32::NAN.to_bits()),
-        (Base::Float, r#""inf""#) => Ok(f32::INFINITY.to_bits()),
-        (Base::Float, r#""-inf""#) => Ok(f32::NEG_INFINITY.to_bits()),
-        (Base::Float, _) if number => {
-            value.parse::<f32>().ok().filter(|float| float.is_finite()).map(f32::to_bits).ok_or_else(out_of_range)
-        }
-        (Base::Float, _) => Err(Misfit::expected(value, "a number")),
-        (Base::Int | Base::Uint, _) => {
-            let whole = value.parse::<f64>().ok().filter(|whole| number && whole.fract() == 0.0);
-            let whole = whole.ok_or_else(|| Misfit::expected(value, "a whole number"))? as i64;
-            let word =
-                if base == Base::Int { i32::try_from(whole).map(i32::cast_unsigned) } else { u32::try_from(whole) };
-            word.map_err(|_| out_of_range())
+        (Base::Float | Base::Double, r#""NaN""#) => Ok(Number::Single(f32::NAN)),
+        (Base::Float | Base::Double, r#""inf""#) => Ok(Number::Single(f32::INFINITY)),
+        (Base::Float | Base::Double, r#""-inf""#) => Ok(Number::Single(f32::NEG_INFINITY)),
+        (Base::Float | Base::Double, _) => parsed().ok_or_else(|| Misfit::expected(value, "a number")),
+        (Base::Int | Base::Uint | Base::Long | Base::Ulong, _) => {
+            parsed().filter(|number| number.is_whole()).ok_or_else(|| Misfit::expected(value, "a whole number"))
         }
     }
 }

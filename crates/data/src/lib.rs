@@ -14,7 +14,9 @@ mod number;
 pub mod picture;
 mod png;
 mod slot;
+mod values;
 
+use std::io::Write;
 use std::path::Path;
 
 use cgis_driver::Code;
@@ -68,10 +70,10 @@ pub fn read_parts(path: &Path, asked: &Place, program: &Program, target: &Target
     let mut parts = match kind {
         Kind::Npy => npy::read(slot, &bytes)?,
         Kind::Npz => npz::read_one(slot, &bytes)?,
-        Kind::Png | Kind::Jpeg => vec![image::read(slot, &bytes)?],
+        Kind::Png | Kind::Jpeg => vec![image::read(slot, bytes)?],
         Kind::Csv(_) => csv::read(slot, &bytes)?,
-        Kind::Json => vec![json::read_one(path, &bytes, program, target)?],
-        Kind::Bin => vec![bin::read(slot, &bytes)?],
+        Kind::Json => vec![json::read_one(slot, &bytes)?],
+        Kind::Bin => vec![bin::read(slot, bytes)?],
     };
     // Only a text can be quoted, so the line stands for any other file.
     parts.iter_mut().filter(|part| part.place.text.is_none()).for_each(|part| part.place = asked.clone());
@@ -108,9 +110,9 @@ pub fn check_writable_one(path: &Path, program: &Program, target: &Target) -> Fa
 
 /// Saves the value of `target` alone.
 pub fn write_one(path: &Path, program: &Program, target: &Target, array: &Array) -> Fallible<()> {
-    let (slot, ty) = (Slot { path, program, target }, target::ty(program, target));
+    let slot = Slot { path, program, target };
     match kind(path, &Place::whole(path))? {
-        Kind::Npy => write_whole(path, |out| npy::write(out, ty, array)),
+        Kind::Npy => write_whole(path, |out| npy::write(out, program, target, array)),
         Kind::Npz => write_whole(path, |out| npz::write(out, program, [(target, array)])),
         Kind::Png => {
             let image = image::of(slot, array, u16::MAX)?;
@@ -121,8 +123,8 @@ pub fn write_one(path: &Path, program: &Program, target: &Target, array: &Array)
             write_whole(path, |out| jpeg::write(out, &image))
         }
         Kind::Csv(separator) => write_whole(path, |out| csv::write(out, slot, array, separator)),
-        Kind::Json => write_whole(path, |out| json_output::write_one(out, ty, array)),
-        Kind::Bin => write_whole(path, |out| bin::write(out, &array.words)),
+        Kind::Json => write_whole(path, |out| json_output::write_one(out, program, target, array)),
+        Kind::Bin => write_whole(path, |out| out.write_all(&array.bytes)),
     }
 }
 

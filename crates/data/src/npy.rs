@@ -9,11 +9,11 @@ use cgis_driver::array::{Array, Datum};
 use cgis_driver::diagnostic::Fallible;
 use cgis_driver::target;
 use cgis_driver::wording::{counted, listed};
-use cgis_ir::{Base, Target, Type};
+use cgis_ir::{Base, Encoding, Format, Program, Target, Type};
 use npyz::{DType, Field, NpyHeader, WriteOptions, WriterBuilder};
 
 use self::strided::{Axis, Strided};
-use super::{MAX_DATA_BYTES, Slot, bin, slot};
+use super::{MAX_DATA_BYTES, Slot, slot};
 
 /// How every file starts, before its version.
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -96,9 +96,12 @@ fn collect(slot: Slot, dtype: &DType, mut values: Strided, parts: &mut Vec<Datum
             values.axes.push(Axis { length: *length as usize, stride: size(inner) });
             return collect(slot, inner, values, parts);
         }
+        DType::Record(_) if slot.ty().items().is_some() && slot.ty().base().is_none() => {
+            return collect_structs(slot, dtype, values).map(|datum| parts.push(datum));
+        }
         DType::Record(fields) => fields,
     };
-    // A struct takes its fields, and a vector the field of its own name.
+    // A struct takes its fields, and anything else the field of its own name.
     let name = slot.name();
     let inside =
         |(index, field): (u32, &cgis_ir::Field)| (field.name.to_string(), target::inside(slot.target, &[index]));
@@ -123,39 +126,77 @@ fn collect(slot: Slot, dtype: &DType, mut values: Strided, parts: &mut Vec<Datum
     Ok(())
 }
 
-/// Writes an array, a structured one for a struct.
-pub(super) fn write(out: &mut impl Write, ty: &Type, array: &Array) -> io::Result<()> {
-    let mut shape: Vec<_> = array.shape.iter().rev().map(|&length| u64::from(length)).collect();
-    let dtype = match dtype(ty)? {
-        DType::Array(width, inner) => {
-            shape.push(width);
-            *inner
-        }
-        dtype => dtype,
-    };
-    WriteOptions::new_header_only().dtype(dtype).shape(&shape).writer(&mut *out).write_header_only()?;
-    let bases = ty.bases();
-    if !bases.contains(&Base::Bool) {
-        return bin::write(out, &array.words);
+/// The value of an array of structs, from records whose first axis after the stream's is that array.
+fn collect_structs(slot: Slot, dtype: &DType, values: Strided) -> Fallible<Datum> {
+    let mut axes = values.axes.clone();
+    let lengths: Vec<_> = axes.iter().skip(slot.dimensions()).map(|axis| axis.length as u32).collect();
+    if lengths != slot.ty().axes() {
+        return Err(values.wrong_shape(slot, &slot.ty().axes()));
     }
-    let size = |base: &Base| if *base == Base::Bool { 1 } else { 4 };
-    let mut words = array.words.iter().zip(bases.iter().cycle());
-    words.try_for_each(|(word, base)| out.write_all(&word.to_le_bytes()[..size(base)]))
+    let Axis { length, stride } = axes.remove(slot.dimensions());
+    let mut parts = Vec::new();
+    for index in 0..length {
+        let target = &target::inside(slot.target, &[index as u32]);
+        let values = Strided { bytes: values.bytes.get(index * stride..).unwrap_or_default(), axes: axes.clone() };
+        collect(Slot { target, ..slot }, dtype, values, &mut parts)?;
+    }
+    slot.join(parts)
+}
+
+/// Writes an array, a structured one for a struct.
+pub(super) fn write(out: &mut impl Write, program: &Program, target: &Target, array: &Array) -> io::Result<()> {
+    let mut shape: Vec<_> = array.shape.iter().rev().map(|&length| u64::from(length)).collect();
+    let mut dtype = dtype(target::ty(program, target), target::format(program, target));
+    while let DType::Array(length, inner) = dtype {
+        shape.push(length);
+        dtype = *inner;
+    }
+    let (codec, size) = (target::codec(program, target), dtype.num_bytes());
+    let is_verbatim = size.is_some_and(|size| size as u64 * shape.iter().product::<u64>() == array.bytes.len() as u64);
+    WriteOptions::new_header_only().dtype(dtype).shape(&shape).writer(&mut *out).write_header_only()?;
+    if is_verbatim {
+        return out.write_all(&array.bytes);
+    }
+    // NumPy's `bool` is the first byte of ours.
+    for element in array.bytes.chunks_exact(codec.bytes()) {
+        for &(start, encoding) in codec.components() {
+            let bytes = if encoding.base == Base::Bool { 1 } else { encoding.bytes() };
+            out.write_all(&element[start..start + bytes])?;
+        }
+    }
+    Ok(())
 }
 
 /// NumPy's type for one of ours.
-fn dtype(ty: &Type) -> io::Result<DType> {
-    let Some(vector) = ty.as_vector() else {
-        let fields =
-            ty.fields().iter().map(|field| Ok(Field { name: field.name.to_string(), dtype: dtype(&field.ty)? }));
-        return fields.collect::<io::Result<_>>().map(DType::Record);
-    };
-    let name = match vector.base {
-        Base::Float => "<f4",
-        Base::Int => "<i4",
-        Base::Uint => "<u4",
-        Base::Bool => "|b1",
-    };
-    let plain = DType::Plain(name.parse().map_err(io::Error::other)?);
-    Ok(if vector.width == 1 { plain } else { DType::Array(vector.width.into(), Box::new(plain)) })
+fn dtype(ty: &Type, format: Option<Format>) -> DType {
+    match ty {
+        Type::Vector(vector) => {
+            let name = type_name(Encoding { base: vector.base, format });
+            let plain = DType::Plain(name.parse().expect("NumPy has a type for each stored form"));
+            if vector.width == 1 { plain } else { DType::Array(vector.width.into(), Box::new(plain)) }
+        }
+        Type::Matrix(items) | Type::Array(items) => DType::Array(items.length.into(), dtype(&items.ty, format).into()),
+        Type::Struct(definition) => {
+            let fields = definition.fields.iter();
+            DType::Record(fields.map(|it| Field { name: it.name.to_string(), dtype: dtype(&it.ty, format) }).collect())
+        }
+    }
+}
+
+/// NumPy's name for the stored form of a component.
+const fn type_name(Encoding { base, format }: Encoding) -> &'static str {
+    match (base, format) {
+        (Base::Bool, _) => "|b1",
+        (_, Some(Format::Unorm8 | Format::Uint8)) => "|u1",
+        (_, Some(Format::Unorm16 | Format::Uint16)) => "<u2",
+        (_, Some(Format::Half)) => "<f2",
+        (_, Some(Format::Int8)) => "|i1",
+        (_, Some(Format::Int16)) => "<i2",
+        (Base::Float, None) => "<f4",
+        (Base::Double, None) => "<f8",
+        (Base::Int, None) => "<i4",
+        (Base::Long, None) => "<i8",
+        (Base::Uint, None) => "<u4",
+        (Base::Ulong, None) => "<u8",
+    }
 }

@@ -94,7 +94,7 @@ pub(super) fn write<'a>(
     for (target, array) in data {
         zip.start_file(format!("{}.npy", target::name(program, target)), options)?;
         let mut entry = BufWriter::new(&mut zip);
-        npy::write(&mut entry, target::ty(program, target), array)?;
+        npy::write(&mut entry, program, target, array)?;
         entry.flush()?;
     }
     zip.finish()?.finish()

@@ -12,7 +12,7 @@ use super::image::Image;
 const MAX_EXPANSION: u64 = 1032;
 
 /// Decodes a picture; an animation gives its still.
-pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image> {
+pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
     let damaged = |error| match error {
         DecodingError::IoError(_) => slot.damaged("PNG", "it is cut short"),
         error => slot.damaged("PNG", error),
@@ -31,13 +31,11 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image> {
     let frame = reader.next_frame(&mut buffer).map_err(damaged)?;
     reader.finish().map_err(damaged)?;
     let white = u16::MAX >> (16 - depth);
-    let samples = if depth == 16 {
-        buffer.as_chunks().0.iter().copied().map(u16::from_be_bytes).collect()
-    } else {
+    if depth < 8 {
         // The decoder has stretched fewer bits to eight.
-        buffer.into_iter().map(|sample| u16::from(sample) / (255 / white)).collect()
-    };
-    let image = Image { size, channels: frame.color_type.samples(), white, samples };
+        buffer.iter_mut().for_each(|sample| *sample /= u8::MAX / white as u8);
+    }
+    let image = Image { size, channels: frame.color_type.samples(), white, samples: buffer.into() };
     Ok(image.upright(reader.info().exif_metadata.as_deref()))
 }
 
@@ -47,13 +45,10 @@ pub(super) fn write(out: impl Write, image: &Image) -> io::Result<()> {
     encoder.set_color(
         [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba][image.channels - 1],
     );
-    let bytes: Vec<_> = if image.white == u16::MAX {
+    if image.white == u16::MAX {
         encoder.set_depth(BitDepth::Sixteen);
-        image.samples.iter().flat_map(|sample| sample.to_be_bytes()).collect()
-    } else {
-        image.samples.iter().map(|&sample| sample as u8).collect()
-    };
+    }
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(&bytes)?;
+    writer.write_image_data(&image.samples)?;
     Ok(writer.finish()?)
 }

@@ -7,7 +7,7 @@ use cgis_driver::Code;
 use cgis_driver::array::{Array, Datum};
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_driver::target;
-use cgis_ir::{Program, Target, Type};
+use cgis_ir::{Codec, Format, Program, Target, Type};
 
 use super::MAX_DATA_BYTES;
 
@@ -28,6 +28,14 @@ impl<'a> Slot<'a> {
         target::ty(self.program, self.target)
     }
 
+    pub(super) fn format(self) -> Option<Format> {
+        target::format(self.program, self.target)
+    }
+
+    pub(super) fn codec(self) -> Codec {
+        target::codec(self.program, self.target)
+    }
+
     /// 0 for a size or a scalar.
     pub(super) fn dimensions(self) -> usize {
         target::sizes(self.program, self.target).len()
@@ -35,15 +43,16 @@ impl<'a> Slot<'a> {
 
     /// What the target is, as in "`a` is a 2-D stream of `float`".
     pub(super) fn description(self) -> String {
+        let ty = target::spelled_type(self.program, self.target);
         match self.dimensions() {
-            0 => format!("`{}` is a single `{}`", self.name(), self.ty()),
-            dimensions => format!("`{}` is a {dimensions}-D stream of `{}`", self.name(), self.ty()),
+            0 => format!("`{}` is a single `{ty}`", self.name()),
+            dimensions => format!("`{}` is a {dimensions}-D stream of `{ty}`", self.name()),
         }
     }
 
     /// Its value, from the file as a whole.
-    pub(super) fn datum(self, shape: Vec<u32>, words: Vec<u32>) -> Datum {
-        Datum::new(self.target.clone(), Array { shape, words }, Place::whole(self.path))
+    pub(super) fn datum(self, shape: Vec<u32>, bytes: Vec<u8>) -> Datum {
+        Datum::new(self.target.clone(), Array { shape, bytes }, Place::whole(self.path))
     }
 
     /// A fault of the file as a whole. `problem` follows the file's name.
@@ -64,19 +73,20 @@ impl<'a> Slot<'a> {
 
     /// Refuses more elements than a file may give.
     pub(super) fn check_count(self, elements: u64) -> Fallible<()> {
-        if elements.saturating_mul(u64::from(self.ty().words()) * 4) <= MAX_DATA_BYTES {
+        if elements.saturating_mul(self.codec().bytes() as u64) <= MAX_DATA_BYTES {
             return Ok(());
         }
         Err(too_large(self.path))
     }
 
-    /// The whole value, from parts that are the target itself or fields of it.
+    /// The whole value, from parts that are the target itself or lie inside it.
     pub(super) fn join(self, mut parts: Vec<Datum>) -> Fallible<Datum> {
         if let Some(index) = parts.iter().position(|part| part.target == *self.target) {
             return Ok(parts.swap_remove(index));
         }
         let mut sources: Vec<(&Datum, usize)> = Vec::new();
-        for leaf in target::leaves(self.program, self.target) {
+        for leaf in self.ty().leaves() {
+            let leaf = target::inside(self.target, &leaf.path);
             let name = target::name(self.program, &leaf);
             let part = parts.iter().find(|part| target::overlap(&part.target, &leaf));
             let part = part.ok_or_else(|| self.fault(Code::BadData, format!("lacks the field `{name}`")))?;
@@ -86,14 +96,15 @@ impl<'a> Slot<'a> {
                     .into());
             }
             if sources.last().is_none_or(|&(last, _)| !std::ptr::eq(last, part)) {
-                sources.push((part, target::ty(self.program, &part.target).words() as usize));
+                sources.push((part, target::codec(self.program, &part.target).bytes()));
             }
         }
-        let count = sources[0].0.array.words.len() / sources[0].1;
+        let count = sources[0].0.array.bytes.len() / sources[0].1;
         let element =
-            |index| sources.iter().flat_map(move |(part, width)| &part.array.words[index * width..][..*width]);
+            |index| sources.iter().flat_map(move |(part, width)| &part.array.bytes[index * width..][..*width]);
         let datum = self.datum(parts[0].array.shape.clone(), (0..count).flat_map(element).copied().collect());
-        Ok(Datum { place: parts[0].place.clone(), ..datum })
+        let doubt = parts.iter_mut().find_map(|part| part.doubt.take());
+        Ok(Datum { place: parts[0].place.clone(), doubt, ..datum })
     }
 }
 

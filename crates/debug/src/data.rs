@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use cgis_driver::Driver;
 use cgis_hir::{Holder, Probe};
-use cgis_ir::{Binding, Evaluator, Frame, Given, SizeId, StreamView, Stuck, World, shape};
+use cgis_ir::{Binding, Bits, Codec, Evaluator, Frame, Given, SizeId, StreamView, Stuck, World, shape};
 
 /// The most statements that an expression of the user's may run.
 const PROBE_FUEL: u64 = 1_000_000;
@@ -16,7 +16,7 @@ pub(super) struct Data<'a> {
     domain: Vec<u32>,
     position: Vec<u32>,
     /// The streams that have been read.
-    streams: HashMap<StreamView, Vec<u32>>,
+    streams: HashMap<StreamView, (Codec, Vec<u8>)>,
 }
 
 /// The number of the element at `position`, if `shape` has one there.
@@ -61,10 +61,10 @@ impl<'a> Data<'a> {
 
     /// What a launched function gets for `binding`.
     pub(super) fn bound(&mut self, binding: &Binding) -> Result<Given, Stuck> {
-        Ok(Given::Words(match binding {
+        Ok(Given::Value(match binding {
             Binding::Stream(view) => return Ok(Given::Stream(view.clone())),
-            Binding::Size(size) => self.sizes(&[*size]),
-            Binding::Scalar(view) => self.driver.read(view).map_err(|_| Stuck::Ended)?,
+            Binding::Size(size) => vec![self.driver.sizes()[size.index()].into()],
+            Binding::Scalar(view) => self.driver.value(view).map_err(|_| Stuck::Ended)?.components().to_vec(),
             Binding::Element(view) => {
                 let number = number_of(&self.position, &self.domain).ok_or(Stuck::NeedsStreams)?;
                 self.element(view, number as usize)?
@@ -77,16 +77,16 @@ impl<'a> Data<'a> {
         let frame = frame.ok_or(Stuck::NeedsStreams);
         let stream = |id: usize| frame?.streams[id].clone().ok_or(Stuck::NeedsStreams);
         Ok(match holder {
-            Holder::Variable(variable) => Given::Words(frame?.variables[variable.index()].clone()),
+            Holder::Variable(variable) => Given::Value(frame?.variables[variable.index()].clone()),
             Holder::Stream(id) => Given::Stream(stream(id.index())?),
-            Holder::Extent(id, _, axis) => Given::Words(vec![self.extent(&stream(id.index())?, (*axis).into())]),
-            Holder::Position => Given::Words(self.position.clone()),
+            Holder::Extent(id, _, axis) => Given::Value(vec![self.extent(&stream(id.index())?, (*axis).into()).into()]),
+            Holder::Position => Given::Value(self.position.iter().copied().map(Bits::from).collect()),
             Holder::Global(binding) => self.bound(binding)?,
         })
     }
 
-    /// The words of an expression of the user's, or why there are none.
-    pub(super) fn probe(&mut self, probe: &Probe, frame: Option<&Frame>) -> Result<Vec<u32>, String> {
+    /// The components of an expression of the user's, or why there are none.
+    pub(super) fn probe(&mut self, probe: &Probe, frame: Option<&Frame>) -> Result<Vec<Bits>, String> {
         let args: Result<Vec<Given>, Stuck> = probe.args.iter().map(|holder| self.held(holder, frame)).collect();
         let run = |args| Evaluator::new(&probe.functions, PROBE_FUEL).within(self).call_with(probe.function, args);
         match args.and_then(run) {
@@ -106,12 +106,13 @@ impl World for Data<'_> {
         self.shape(stream)[axis]
     }
 
-    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<u32>, Stuck> {
+    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck> {
         if !self.streams.contains_key(stream) {
-            self.streams.insert(stream.clone(), self.driver.read(stream).map_err(|_| Stuck::Ended)?);
+            let bytes = self.driver.read(stream).map_err(|_| Stuck::Ended)?;
+            self.streams.insert(stream.clone(), (self.driver.program().element_codec(stream), bytes));
         }
-        let width = self.driver.program().element_type(stream).words() as usize;
-        Ok(self.streams[stream][number * width..][..width].to_vec())
+        let (codec, bytes) = &self.streams[stream];
+        Ok(codec.decode(&bytes[number * codec.bytes()..][..codec.bytes()]))
     }
 
     fn reach(&mut self, _: &Frame) -> Result<(), Stuck> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cgis_driver::Driver;
-use cgis_ir::{Evaluator, FoldTarget, Frame, FunctionId, Given, KernelId, Launch, StreamView, Stuck, Work, World};
+use cgis_ir::{Bits, Evaluator, FoldTarget, Frame, FunctionId, Given, KernelId, Launch, StreamView, Stuck, Work, World};
 
 use super::data::Data;
 use super::guide::Guide;
@@ -48,14 +48,14 @@ impl Guide {
 }
 
 impl Guided<'_> {
-    /// The words of the last parameter after a call of `function`; none if it has no parameters.
-    fn call(&mut self, function: FunctionId, args: Vec<Given>) -> Result<Vec<u32>, Stuck> {
+    /// The components of the last parameter after a call of `function`; none if it has no parameters.
+    fn call(&mut self, function: FunctionId, args: Vec<Given>) -> Result<Vec<Bits>, Stuck> {
         let map = self.guide.map.clone();
         let mut results = Evaluator::new(&map.program.functions, u64::MAX).within(self).call_with(function, args)?;
         Ok(results.pop().unwrap_or_default())
     }
 
-    fn run(&mut self, launch: &Launch, number: u64) -> Result<Vec<u32>, Stuck> {
+    fn run(&mut self, launch: &Launch, number: u64) -> Result<Vec<Bits>, Stuck> {
         self.data.go_to(number);
         let args = launch.bindings.iter().map(|binding| self.data.bound(binding)).collect::<Result<_, _>>()?;
         self.call(launch.function, args)
@@ -71,7 +71,7 @@ impl Guided<'_> {
     ) -> Result<(), Stuck> {
         let domain = self.data.domain().to_vec();
         let blocks = if let FoldTarget::Blocks(view) = target { self.data.shape(view) } else { Vec::new() };
-        let mut results: HashMap<Vec<u32>, Vec<u32>> = HashMap::new();
+        let mut results: HashMap<Vec<u32>, Vec<Bits>> = HashMap::new();
         for number in 0..only.map_or_else(|| domain.iter().map(|&size| u64::from(size)).product(), |only| only + 1) {
             let traps = self.guide.requests.get().traps.clone();
             if !self.guide.pace.enters() && traps.within(&self.guide.map, kernel, &self.guide.hit).is_empty() {
@@ -82,7 +82,7 @@ impl Guided<'_> {
             let axes = self.data.position().iter().zip(&domain).rev().zip(blocks.iter().rev());
             let block: Vec<u32> = axes.map(|((at, size), count)| at / (size / count)).collect();
             if let Some(earlier) = results.remove(&block) {
-                value = self.call(combine, vec![Given::Words(value), Given::Words(earlier)])?;
+                value = self.call(combine, vec![Given::Value(value), Given::Value(earlier)])?;
             }
             results.insert(block, value);
             self.guide.end_element();
@@ -100,7 +100,7 @@ impl World for Guided<'_> {
         self.data.extent(stream, axis)
     }
 
-    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<u32>, Stuck> {
+    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck> {
         self.data.element(stream, number)
     }
 

@@ -66,7 +66,7 @@ impl Guide {
                 continue;
             }
             match trap.condition.as_ref().map(|condition| data.probe(condition, frame)) {
-                Some(Ok(words)) if words == [0] => continue,
+                Some(Ok(holds)) if holds == [0] => continue,
                 Some(Ok(_)) => {}
                 Some(Err(why)) => self.note(format!("The condition on line {} has no value: {why}.", spot.at.line + 1)),
                 None if self.hit.contains(&trap.id) => {}

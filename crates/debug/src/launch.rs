@@ -94,15 +94,15 @@ impl Guide {
         let result = driver.launch(tour.kernel);
         if result.is_err() {
             self.carry_on(driver)?;
-            for (data, words) in &saved {
-                driver.write(data, words)?;
+            for (data, bytes) in &saved {
+                driver.write(data, bytes)?;
             }
         }
         result.map(|()| true)
     }
 
     /// A copy of all that a launch may write, so that it can be interrupted and made again.
-    fn written(&self, driver: &mut Driver, tour: &Tour) -> Result<Vec<(Target, Vec<u32>)>> {
+    fn written(&self, driver: &mut Driver, tour: &Tour) -> Result<Vec<(Target, Vec<u8>)>> {
         let function = &self.map.program.functions[tour.launch.function];
         let mut all: Vec<Target> = Vec::new();
         for (binding, &param) in tour.launch.bindings.iter().zip(&function.params) {
@@ -120,7 +120,7 @@ impl Guide {
                 FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) => view.into(),
             });
         }
-        all.into_iter().map(|data| driver.read(&data).map(|words| (data, words))).collect()
+        all.into_iter().map(|data| driver.read(&data).map(|bytes| (data, bytes))).collect()
     }
 
     /// Stops in an element that is stuck in a loop, or else before the launch.

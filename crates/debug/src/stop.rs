@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use cgis_driver::value::Value;
 use cgis_hir::{Database, Scope, Visible};
-use cgis_ir::{Frame, Given, World, shape};
+use cgis_ir::{Constant, Frame, Given, World, shape};
 
 use super::data::{Data, spell};
 use super::map::{Map, Point};
@@ -65,12 +64,13 @@ impl<'a, 'data> Stop<'a, 'data> {
             return Ok(content);
         }
         let probe = scope.probe(self.db, text, false)?;
-        Ok(Content::Value(Value { words: self.data.probe(&probe, frame)?, ty: probe.ty }))
+        let components = self.data.probe(&probe, frame)?;
+        Ok(Content::Value(Constant::new(probe.ty, components)))
     }
 
     pub(super) fn elements(&mut self, stream: &Elements, range: Range<usize>) -> Vec<Variable> {
         let element = |number: usize| {
-            let value = Value { ty: stream.ty.clone(), words: self.data.element(&stream.view, number).ok()? };
+            let value = Constant::new(stream.ty.clone(), self.data.element(&stream.view, number).ok()?);
             Some(Variable {
                 name: spell(&shape::position(number as u64, &stream.shape)),
                 content: Content::Value(value),
@@ -87,7 +87,7 @@ impl<'a, 'data> Stop<'a, 'data> {
     fn content(&mut self, visible: &Visible, frame: Option<&Frame>) -> Option<Content> {
         let ty = visible.ty.clone();
         Some(match self.data.held(&visible.holder, frame).ok()? {
-            Given::Words(words) => Content::Value(Value { ty, words }),
+            Given::Value(components) => Content::Value(Constant::new(ty, components)),
             Given::Stream(view) => {
                 let (name, shape) = (self.map.program.stream_name(&view), self.data.shape(&view));
                 Content::Stream(Elements { name, ty, shape, view })

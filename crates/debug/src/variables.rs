@@ -2,8 +2,11 @@
 
 use std::fmt;
 
-use cgis_driver::value::Value;
-use cgis_ir::{StreamView, Type};
+use cgis_driver::value::abridged;
+use cgis_ir::{Constant, StreamView, Type};
+
+/// The most characters of a value with an array in it. Its parts show the rest.
+const MAX_ARRAY_WIDTH: usize = 200;
 
 /// A name with what it stands for.
 #[derive(Clone, Debug)]
@@ -15,7 +18,7 @@ pub struct Variable {
 /// What a name or an expression stands for.
 #[derive(Clone, Debug)]
 pub enum Content {
-    Value(Value),
+    Value(Constant),
     Stream(Elements),
 }
 
@@ -49,23 +52,30 @@ impl Content {
         }
     }
 
-    /// The components of a vector, or the fields of a struct.
+    /// How many parts it has that go by number: the elements of a stream or an array, or the rows of a matrix.
+    pub fn indexed(&self) -> Option<usize> {
+        match self {
+            Self::Value(value) => value.ty.items().map(|items| items.length as usize),
+            Self::Stream(stream) => Some(stream.count()),
+        }
+    }
+
+    /// The components of a vector, the rows of a matrix, the elements of an array, or the fields of a struct.
     pub fn parts(&self) -> Vec<Variable> {
-        let Self::Value(Value { ty, words }) = self else { return Vec::new() };
-        let part =
-            |name, ty, words: &[u32]| Variable { name, content: Self::Value(Value { ty, words: words.to_vec() }) };
-        match ty.as_vector() {
-            Some(vector) if vector.width == 1 => Vec::new(),
-            Some(vector) => "xyzw"
-                .chars()
-                .zip(words)
-                .map(|(name, &it)| part(name.into(), vector.base.times(1).into(), &[it]))
-                .collect(),
-            None => {
-                let fields = (0..).zip(ty.fields());
-                fields
-                    .map(|(index, it)| part(it.name.to_string(), it.ty.clone(), &words[ty.words_at(&[index])]))
-                    .collect()
+        let Self::Value(value) = self else { return Vec::new() };
+        let part = |name, value| Variable { name, content: Self::Value(value) };
+        match &value.ty {
+            Type::Vector(vector) if vector.width == 1 => Vec::new(),
+            Type::Vector(vector) => {
+                let components = "xyzw".chars().zip(value.components());
+                components.map(|(name, &bits)| part(name.into(), Constant::single(vector.base, bits))).collect()
+            }
+            Type::Matrix(items) | Type::Array(items) => {
+                (0..items.length).map(|index| part(format!("[{index}]"), value.part(index))).collect()
+            }
+            Type::Struct(definition) => {
+                let fields = (0..).zip(&definition.fields);
+                fields.map(|(index, field)| part(field.name.to_string(), value.part(index))).collect()
             }
         }
     }
@@ -74,7 +84,7 @@ impl Content {
 impl fmt::Display for Content {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Value(value) => value.fmt(f),
+            Self::Value(value) => f.write_str(&abridged(value, MAX_ARRAY_WIDTH)),
             Self::Stream(stream) => write!(f, "{}<{}>", stream.name, stream.sizes()),
         }
     }

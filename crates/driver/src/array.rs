@@ -10,8 +10,8 @@ pub struct Array {
     /// The fastest-running size first; empty for a single value. If a file does not tell all of a stream's sizes
     /// apart, this is too short, and ends in the product of the rest.
     pub shape: Vec<u32>,
-    /// Element after element.
-    pub words: Vec<u32>,
+    /// Element after element, in the stored form.
+    pub bytes: Vec<u8>,
 }
 
 impl Array {

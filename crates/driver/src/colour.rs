@@ -1,6 +1,6 @@
 //! The colours that `show` gives to elements.
 
-use cgis_ir::{Base, Channels, Program, Show, scalar};
+use cgis_ir::{Base, Bits, Channels, Encoding, Program, Show};
 
 use crate::array::Array;
 
@@ -10,20 +10,29 @@ const ALPHA: u8 = 3;
 /// The colour of each element of the shown stream.
 pub fn pixels(program: &Program, show: &Show, array: &Array) -> Vec<[u8; 3]> {
     let ty = program.element_type(&show.stream).as_vector().expect("a shown stream holds vectors");
-    array.words.chunks(ty.width.into()).map(|element| colour(ty.base, show.channels, element)).collect()
+    let encoding = Encoding { base: ty.base, format: program.streams[show.stream.global].format() };
+    let elements = array.bytes.chunks_exact(encoding.bytes() * usize::from(ty.width));
+    elements.map(|element| stored_colour(encoding, show.channels, element)).collect()
 }
 
-/// An element's red, green and blue, over black.
-pub fn colour(base: Base, channels: Option<Channels>, element: &[u32]) -> [u8; 3] {
-    let base = if base == Base::Bool { Base::Uint } else { base };
-    let level = |word| f32::from_bits(scalar::convert(base, Base::Float, word)).clamp(0.0, 1.0);
+/// The red, green and blue of an element in its stored form, over black.
+pub fn stored_colour(encoding: Encoding, channels: Option<Channels>, element: &[u8]) -> [u8; 3] {
+    let mut components = [0; 4];
+    for (bits, stored) in components.iter_mut().zip(element.chunks_exact(encoding.bytes())) {
+        *bits = encoding.read(stored);
+    }
+    colour(encoding.base, channels, &components[..element.len() / encoding.bytes()])
+}
+
+fn colour(base: Base, channels: Option<Channels>, element: &[Bits]) -> [u8; 3] {
+    let level = |bits| (base.real(bits) as f32).clamp(0.0, 1.0);
     let mut rgba = [0.0, 0.0, 0.0, 1.0];
     match (channels, element) {
         (None, &[grey]) => rgba[..3].fill(level(grey)),
         (Some(channels), &[grey]) if channels.iter().eq([ALPHA]) => rgba[..3].fill(level(grey)),
         _ => {
             let channels = channels.unwrap_or(Channels(0b1111)).iter();
-            channels.zip(element).for_each(|(channel, &word)| rgba[usize::from(channel)] = level(word));
+            channels.zip(element).for_each(|(channel, &bits)| rgba[usize::from(channel)] = level(bits));
         }
     }
     // A NaN becomes black here.
@@ -35,7 +44,7 @@ mod tests {
     use super::*;
 
     fn floats(channels: Option<u8>, element: &[f32]) -> [u8; 3] {
-        colour(Base::Float, channels.map(Channels), &element.iter().map(|x| x.to_bits()).collect::<Vec<_>>())
+        colour(Base::Float, channels.map(Channels), &element.iter().map(|x| x.to_bits().into()).collect::<Vec<_>>())
     }
 
     #[test]
@@ -51,7 +60,7 @@ mod tests {
     #[test]
     fn values_are_cut() {
         assert_eq!(floats(None, &[7.0, -1.0, f32::NAN]), [255, 0, 0]);
-        assert_eq!(colour(Base::Int, None, &[5, (-5i32).cast_unsigned(), 0]), [255, 0, 0]);
+        assert_eq!(colour(Base::Int, None, &[5, (-5i32).cast_unsigned().into(), 0]), [255, 0, 0]);
         assert_eq!(colour(Base::Bool, None, &[1]), [255, 255, 255]);
     }
 }

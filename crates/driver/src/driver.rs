@@ -8,8 +8,8 @@ use std::time::Duration;
 use cgis_exec::{Breakpoint, Cursor, Device, Error, ErrorKind, Findings, Probes, Result, Session, Timings, Watch};
 use cgis_ir::shape::extents;
 use cgis_ir::{
-    Arena, Base, Binding, BufferId, Evaluator, Formula, Function, KernelId, Layout, Program, Span, StreamId,
-    StreamView, Target, Type,
+    Arena, Base, Binding, Bits, BufferId, Codec, Constant, Evaluator, Formula, Function, KernelId, Layout, Program, Span, StreamId,
+    StreamView, Target,
 };
 use cgis_opt::{Fusion, Plan};
 
@@ -138,51 +138,79 @@ impl Driver {
         self.work(Session::compile)
     }
 
-    /// Sets a scalar, a whole stream, or a field of either. Any word but 0 is a true `bool`.
-    pub fn write(&mut self, data: impl Into<Target>, words: &[u32]) -> Result<()> {
+    /// Sets a scalar, a whole stream, or a field of either, from its stored form. Anything but 0 is a true `bool`.
+    pub fn write(&mut self, data: impl Into<Target>, bytes: &[u8]) -> Result<()> {
         let data = data.into();
-        let words = with_plain_bools(target::ty(self.program(), &data), words);
+        let bytes = with_plain_bools(&target::codec(self.program(), &data), bytes);
         self.work(|session| match &data {
-            Target::Scalar(view) => session.write_scalar(view, &words),
-            Target::Stream(view) => session.write_stream(view, &words),
+            Target::Scalar(view) => session.write_scalar(view, &bytes),
+            Target::Stream(view) => session.write_stream(view, &bytes),
             Target::Size(_) => unreachable!("a size changes only by resizing"),
         })
     }
 
-    /// The words of a size, a scalar or a whole stream.
-    pub fn read(&mut self, data: impl Into<Target>) -> Result<Vec<u32>> {
+    /// The stored form of a size, a scalar or a whole stream.
+    pub fn read(&mut self, data: impl Into<Target>) -> Result<Vec<u8>> {
         self.work(|session| match &data.into() {
-            Target::Size(size) => Ok(vec![session.sizes()[size.index()]]),
+            Target::Size(size) => Ok(session.sizes()[size.index()].to_le_bytes().to_vec()),
             Target::Scalar(view) => session.read_scalar(view),
             Target::Stream(view) => session.read_stream(view),
         })
     }
 
-    /// The same, with their shape.
+    /// The same, with its shape.
     pub fn read_array(&mut self, data: &Target) -> Result<Array> {
-        Ok(Array { shape: self.shape(data), words: self.read(data)? })
+        Ok(Array { shape: self.shape(data), bytes: self.read(data)? })
     }
 
-    /// The words of at most so many of a stream's first elements.
-    pub fn read_start(&mut self, stream: &StreamView, elements: usize) -> Result<Vec<u32>> {
+    /// The same, into exactly as many bytes as it has.
+    pub fn read_into(&mut self, data: &Target, bytes: &mut [u8]) -> Result<()> {
+        match data {
+            Target::Stream(view) => self.work(|session| session.read_stream_into(view, bytes)),
+            Target::Size(_) | Target::Scalar(_) => self.read(data).map(|value| bytes.copy_from_slice(&value)),
+        }
+    }
+
+    /// Fails if this machine lacks so many bytes for a copy of `data`.
+    pub fn check_room(&self, data: &Target, bytes: usize) -> Result<()> {
+        match data {
+            Target::Stream(view) => self.session.check_room(view, bytes),
+            Target::Size(_) | Target::Scalar(_) => Ok(()),
+        }
+    }
+
+    /// The value of a size or a scalar.
+    pub fn value(&mut self, data: impl Into<Target>) -> Result<Constant> {
+        let data = data.into();
+        let components = target::codec(self.program(), &data).decode(&self.read(&data)?);
+        Ok(Constant::new(target::ty(self.program(), &data).clone(), components))
+    }
+
+    /// The stored form of at most so many of a stream's first elements.
+    pub fn read_start(&mut self, stream: &StreamView, elements: usize) -> Result<Vec<u8>> {
         self.work(|session| session.read_stream_start(stream, elements))
     }
 
     /// The elements that the last `show` displayed, if one has been reached.
     pub fn picture(&mut self) -> Result<Option<Array>> {
-        let Some(words) = self.work(Session::picture)? else { return Ok(None) };
+        let Some(bytes) = self.work(Session::picture)? else { return Ok(None) };
         let show = self.program().show.as_ref().expect("only a program with a `show` has a picture");
-        Ok(Some(Array { shape: self.shape(&show.stream), words }))
+        Ok(Some(Array { shape: self.shape(&show.stream), bytes }))
     }
 
-    /// The value of the formula at `span`, for the scalars as they are now.
-    pub fn evaluate(&mut self, formula: &Formula, span: Span) -> Result<Vec<u32>> {
+    /// Makes room for copies of the `wanted` streams, by giving up the others. Nothing may be launched after this.
+    pub fn keep_only(&mut self, wanted: &[&StreamView]) {
+        self.session.keep_only(wanted);
+    }
+
+    /// The components of the formula at `span`, for the scalars as they are now.
+    pub fn evaluate(&mut self, formula: &Formula, span: Span) -> Result<Vec<Bits>> {
         let args = formula.bindings.iter().map(|binding| match binding {
-            Binding::Size(size) => self.read(Target::Size(*size)),
-            Binding::Scalar(view) => self.read(view),
+            Binding::Size(size) => self.value(Target::Size(*size)),
+            Binding::Scalar(view) => self.value(view),
             Binding::Element(_) | Binding::Stream(_) => unreachable!("a formula reads only sizes and scalars"),
         });
-        let args = args.collect::<Result<Vec<_>>>()?;
+        let args = args.map(|value| Ok(value?.components().to_vec())).collect::<Result<Vec<_>>>()?;
         let value = Evaluator::new(&self.program().functions, FUEL).value(formula.function, &args);
         value.map_err(|_| Error::new(ErrorKind::Limit, "this value takes too long to compute").at(span))
     }
@@ -207,7 +235,7 @@ impl Driver {
         self.work(|session| session.launch(kernel))
     }
 
-    /// Exchanges the contents of two streams of one type and shape.
+    /// Exchanges the contents of two streams of one type, format and shape.
     pub fn swap(&mut self, a: &StreamView, b: &StreamView) -> Result<()> {
         self.work(|session| session.swap(a, b))
     }
@@ -241,14 +269,13 @@ impl Driver {
     }
 }
 
-/// Values of `ty` with each `bool` as 0 or 1, as kernels expect. They are copied only if that changes any.
-fn with_plain_bools<'a>(ty: &Type, words: &'a [u32]) -> Cow<'a, [u32]> {
-    let mut plain = Cow::Borrowed(words);
-    for leaf in ty.leaves().iter().filter(|leaf| leaf.ty.base == Base::Bool) {
-        let offsets = ty.words_at(&leaf.path);
-        for start in (0..words.len()).step_by(ty.words() as usize) {
-            for at in offsets.clone().map(|offset| start + offset).filter(|&at| words[at] > 1) {
-                plain.to_mut()[at] = 1;
+/// Stored values with each `bool` as 0 or 1, as kernels expect. They are copied only if that changes any.
+fn with_plain_bools<'a>(codec: &Codec, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+    let mut plain = Cow::Borrowed(bytes);
+    for &(offset, encoding) in codec.components().iter().filter(|(_, encoding)| encoding.base == Base::Bool) {
+        for start in (offset..bytes.len()).step_by(codec.bytes()) {
+            if encoding.read(&bytes[start..]) > 1 {
+                encoding.write(1, &mut plain.to_mut()[start..]);
             }
         }
     }
@@ -279,9 +306,9 @@ mod tests {
         let mut seen = vec![0];
         while cursor.step().is_some() {
             driver.advance(&mut cursor).unwrap();
-            seen.extend(driver.read(&n).unwrap());
+            seen.extend(driver.value(&n).unwrap().components());
             if seen.ends_with(&[2]) {
-                driver.write(&n, &[50]).unwrap();
+                driver.write(&n, &50_i32.to_le_bytes()).unwrap();
             }
         }
         seen.dedup();
@@ -294,6 +321,6 @@ mod tests {
         let mut foreign = start("n += 2;").0.begin().unwrap();
         assert_eq!(driver.advance(&mut foreign).unwrap_err().kind, ErrorKind::Internal);
         driver.execute().unwrap();
-        assert_eq!(driver.read(&n).unwrap(), [1]);
+        assert_eq!(driver.value(&n).unwrap(), Constant::int(1));
     }
 }

@@ -10,7 +10,7 @@ mod setting;
 mod unfold;
 
 use cgis_hir::{Condition, Origin};
-use cgis_ir::{Binding, Evaluator, Formula, Program, Relation, SizeId, SizeRule, Target};
+use cgis_ir::{Binding, Bits, Evaluator, Formula, Program, Relation, SizeId, SizeRule, Target};
 
 pub use self::attempt::Violation;
 pub use self::setting::Setting;
@@ -29,8 +29,8 @@ const DEFAULT_SIZES: [u32; 3] = [65536, 512, 64];
 pub struct Solution {
     /// By size.
     pub sizes: Vec<u32>,
-    /// By scalar, its words.
-    pub scalars: Vec<Vec<u32>>,
+    /// By scalar, its components.
+    pub scalars: Vec<Vec<Bits>>,
     /// The names of the sizes and data that were made up.
     pub generated: Vec<String>,
 }
@@ -69,8 +69,8 @@ struct Extent {
 #[derive(Clone, Copy)]
 enum Guess {
     Size(SizeId, u32),
-    /// The scalar of a made-up setting, with the word for all its components if the usual value will not do.
-    Scalar(usize, Option<u32>),
+    /// The scalar of a made-up setting, with the bits for all its components if the usual value will not do.
+    Scalar(usize, Option<Bits>),
 }
 
 /// What follows from the values of some sizes.
@@ -132,9 +132,9 @@ impl<'a> Problem<'a> {
         for (setting, entry) in settings.iter().enumerate() {
             let Setting::Load { datum, from_caller: callers } = entry else { continue };
             debug_assert_eq!(
-                datum.array.words.len(),
+                datum.array.bytes.len(),
                 datum.array.shape.iter().product::<u32>() as usize
-                    * target::ty(program, &datum.target).words() as usize
+                    * target::codec(program, &datum.target).bytes()
             );
             let shape = match &datum.target {
                 Target::Stream(view) => {

@@ -1,6 +1,6 @@
 //! Questions about the sizes, scalars and streams that a run can set or read.
 
-use cgis_ir::{Access, FieldPath, Program, SizeId, Span, Target, Type, Vector, View};
+use cgis_ir::{Access, Codec, FieldPath, Format, Program, SizeId, Span, Target, Type, Vector, View};
 
 use crate::wording::{listed, nearest};
 
@@ -20,6 +20,16 @@ pub fn ty<'a>(program: &'a Program, target: &Target) -> &'a Type {
         Target::Scalar(view) => program.scalar_type(view),
         Target::Stream(view) => program.element_type(view),
     }
+}
+
+/// The format of a stream that has one.
+pub fn format(program: &Program, target: &Target) -> Option<Format> {
+    if let Target::Stream(view) = target { program.streams[view.global].format() } else { None }
+}
+
+/// How hosts and files hold its value, or each of its elements.
+pub fn codec(program: &Program, target: &Target) -> Codec {
+    Codec::new(ty(program, target), format(program, target))
 }
 
 /// The sizes of a stream; anything else has none.
@@ -54,7 +64,16 @@ pub fn spelled_declaration(program: &Program, data: &Target) -> String {
     } else {
         String::new()
     };
-    format!("{flow} {} {name}{shape}", ty(program, data))
+    format!("{flow} {}{shape}{}", ty(program, data).declaration(&name), spelled_format(program, data))
+}
+
+/// Its type with its format, as in `float3 : unorm8`.
+pub fn spelled_type(program: &Program, data: &Target) -> String {
+    format!("{}{}", ty(program, data), spelled_format(program, data))
+}
+
+fn spelled_format(program: &Program, data: &Target) -> String {
+    format(program, data).map_or_else(String::new, |format| format!(" : {}", format.name()))
 }
 
 /// The scalars and streams whose access `wanted` accepts, in text order.
@@ -101,9 +120,14 @@ pub fn alternatives(program: &Program, known: &[Target], wrong: &str) -> Option<
     }
 }
 
-/// The vectors that make up the target.
-pub fn leaves(program: &Program, target: &Target) -> Vec<Target> {
-    ty(program, target).leaves().iter().map(|leaf| inside(target, &leaf.path)).collect()
+/// The smallest parts of the target that have a path of fields: its vectors, matrices and whole arrays.
+pub fn members(program: &Program, target: &Target) -> Vec<Target> {
+    match ty(program, target) {
+        Type::Vector(_) | Type::Matrix(_) | Type::Array(_) => vec![target.clone()],
+        Type::Struct(definition) => {
+            (0..definition.fields.len() as u32).flat_map(|field| members(program, &inside(target, &[field]))).collect()
+        }
+    }
 }
 
 /// Whether the two have a component in common.
@@ -115,7 +139,7 @@ pub fn overlap(a: &Target, b: &Target) -> bool {
     }
 }
 
-/// The field at the end of `path`.
+/// The part at the end of `path`.
 pub fn inside(target: &Target, path: &[u32]) -> Target {
     let longer = |fields: &FieldPath| [fields, path].concat();
     match target {

@@ -11,6 +11,7 @@ mod kernel;
 mod machine;
 mod map;
 mod memory;
+mod narrow;
 mod predication;
 mod registers;
 mod runner;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cgis_ir::Profile;
+use cgis_ir::{Profile, Program};
 use cgis_opt::Plan;
 use serde::{Deserialize, Serialize};
 
@@ -119,7 +119,11 @@ impl Device {
     /// The device of wgpu, but with the shaders of a real GPU even if it is none, and so many bindings of so many bytes.
     #[cfg(test)]
     pub(crate) fn imitating(slots: usize, binding_bytes: u64) -> Self {
-        let gpu = gpu::Gpu::open(&gpu::adapters()[0]).unwrap().imitating(slots, binding_bytes);
+        Self::of_gpu(gpu::Gpu::open(&gpu::adapters()[0]).unwrap().imitating(slots, binding_bytes))
+    }
+
+    #[cfg(test)]
+    pub(crate) fn of_gpu(gpu: gpu::Gpu) -> Self {
         Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)), is_adopted: false }
     }
 
@@ -134,6 +138,12 @@ impl Device {
         &self.info
     }
 
+    /// Fails if `program` needs a 64-bit type, or combining stores of one, that this device lacks. The error stands at
+    /// the first use. The CPU lacks nothing.
+    pub fn check_types(&self, program: &Program) -> Result<()> {
+        self.gpu.as_ref().map_or(Ok(()), |gpu| gpu.check_types(program))
+    }
+
     /// Whether the device was lost, or is still busy with a run that was given up. Open another, in a new process.
     pub fn is_unusable(&self) -> bool {
         self.gpu.as_ref().is_some_and(|gpu| gpu.is_unusable())
@@ -141,6 +151,7 @@ impl Device {
 
     /// Sets aside the memory for a run, all zero.
     pub(crate) fn engine(&self, plan: Arc<Plan>) -> Result<Box<dyn Engine>> {
+        self.check_types(&plan.program)?;
         Ok(match &self.gpu {
             Some(gpu) => Box::new(gpu::Runner::new(gpu.clone(), plan)?),
             None => {

@@ -37,7 +37,7 @@ pub(crate) trait Engine: Send {
     /// The device's copy of all the scalars.
     fn read_scalars(&mut self) -> Result<Vec<u8>>;
 
-    /// Sets a whole buffer.
+    /// Sets a whole buffer, from exactly its bytes. Their number need not be a multiple of 4.
     fn write(&mut self, buffer: BufferId, bytes: &[u8]) -> Result<()>;
 
     /// Fills `bytes` from the start of a buffer.

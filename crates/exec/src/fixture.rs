@@ -17,6 +17,11 @@ pub(crate) fn span(start: u32) -> Span {
     Span { file: Id::new(0), start, end: start }
 }
 
+/// The 32-bit words in `bytes`.
+pub(crate) fn words_in(bytes: crate::Result<Vec<u8>>) -> Vec<u32> {
+    bytemuck::pod_collect_to_vec(&bytes.unwrap())
+}
+
 /// A function being built.
 #[derive(Default)]
 pub(crate) struct Code {
@@ -188,7 +193,7 @@ impl Build {
     pub(crate) fn start(&self, inputs: &[(&StreamView, &[u32])]) -> Session {
         let mut session =
             Session::new(self.device.as_ref().unwrap_or(&DEVICE), Arc::new(self.program.clone()), &self.sizes).unwrap();
-        inputs.iter().for_each(|(view, words)| session.write_stream(view, words).unwrap());
+        inputs.iter().for_each(|(view, words)| session.write_stream(view, bytemuck::cast_slice(words)).unwrap());
         session
     }
 

@@ -2,12 +2,15 @@
 
 mod adapter;
 mod commands;
+mod features;
 mod kernel;
 mod limits;
 mod listing;
 mod memory;
 mod runner;
 mod stopwatch;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 pub(crate) use self::adapter::{Gpu, adapters, describe};

@@ -1,8 +1,7 @@
 //! Runs optimised programs on devices. Internal to cgis, with no stable API.
 //!
 //! Open a [`Device`], start a [`Session`] for a program and its sizes, set the inputs, and execute. Data crosses this
-//! boundary as *words*: element after element, each in the order that [`cgis_ir::Type`] describes. Below it, layouts
-//! and back ends count in bytes.
+//! boundary as bytes in the stored form, element after element, as a [`cgis_ir::Codec`] describes it.
 
 mod control;
 mod cpu;

@@ -40,6 +40,8 @@ pub enum FaultKind {
     LookupClamped,
     WritebackDropped,
     WritebacksCollide,
+    IndexClamped,
+    IndexDropped,
     NotFinite,
     DivisionByZero,
     DoesNotFit,

@@ -3,6 +3,7 @@
 mod cursor;
 mod interpreter;
 mod probing;
+mod rows;
 mod scalars;
 mod sharing;
 mod streams;
@@ -111,14 +112,14 @@ impl Session {
     /// Sets a scalar, or a field of one.
     ///
     /// # Panics
-    /// If `words` is not as long as the type.
-    pub fn write_scalar(&mut self, view: &ScalarView, words: &[u32]) -> Result<()> {
-        self.scalars.set(&self.plan.scalars, view, words);
+    /// If `bytes` is not as long as the type.
+    pub fn write_scalar(&mut self, view: &ScalarView, bytes: &[u8]) -> Result<()> {
+        self.scalars.set(&self.plan.scalars, view, bytes);
         Ok(())
     }
 
-    /// The words of a scalar, or of a field of one.
-    pub fn read_scalar(&mut self, view: &ScalarView) -> Result<Vec<u32>> {
+    /// The bytes of a scalar, or of a field of one.
+    pub fn read_scalar(&mut self, view: &ScalarView) -> Result<Vec<u8>> {
         let layout = &self.plan.scalars;
         self.scalars.fetch(layout, layout.slot_ids(view), &mut *self.engine)?;
         Ok(self.scalars.get(layout, view))

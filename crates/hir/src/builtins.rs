@@ -1,6 +1,6 @@
 //! The table of built-in functions, and what other languages call them.
 
-use cgis_ir::{Base, UnaryOp, Vector};
+use cgis_ir::{Base, Type, UnaryOp, Vector};
 
 /// A built-in function of one argument.
 #[derive(Clone, Copy, Debug)]
@@ -26,9 +26,13 @@ impl Builtin {
         builtin("ln", UnaryOp::Ln, "The natural logarithm of each component."),
         builtin("ld", UnaryOp::Log2, "The base-2 logarithm of each component."),
         builtin("sqrt", UnaryOp::Sqrt, "The square root of each component."),
-        builtin("flr", UnaryOp::Floor, "Each component rounded down, as a `float`."),
+        builtin("flr", UnaryOp::Floor, "Each component rounded down, as a `float` or a `double`."),
         builtin("frc", UnaryOp::Fract, "The fraction of each component: `x - flr(x)`."),
-        builtin("abs", UnaryOp::Abs, "The magnitude of each component. That of an `int` is a `uint`."),
+        builtin(
+            "abs",
+            UnaryOp::Abs,
+            "The magnitude of each component. That of an `int` is a `uint`, and that of a `long` a `ulong`.",
+        ),
         builtin("hand", UnaryOp::All, "Whether all components of a `bool` vector are true."),
         builtin("hor", UnaryOp::Any, "Whether any component of a `bool` vector is true."),
     ];
@@ -44,16 +48,36 @@ pub const INDEX_FUNCTIONS: [(&str, &[u8]); 5] =
     [("indexX", &[0]), ("indexY", &[1]), ("indexZ", &[2]), ("indexXY", &[0, 1]), ("indexXYZ", &[0, 1, 2])];
 
 /// The CGiS type for a type of C, GLSL, HLSL, WGSL or CUDA.
-pub(crate) fn foreign_type(name: &str) -> Option<Vector> {
+pub(crate) fn foreign_type(name: &str) -> Option<Type> {
+    foreign_matrix(name).or_else(|| foreign_vector(name).map(Type::Vector))
+}
+
+/// The type for `mat3`, `dmat3x3`, `mat3x3f` and their kin.
+fn foreign_matrix(name: &str) -> Option<Type> {
+    let (base, sides) = match name.strip_prefix("dmat") {
+        Some(sides) => (Base::Double, sides),
+        None => (Base::Float, name.strip_prefix("mat")?),
+    };
+    match *sides.trim_end_matches('f').as_bytes() {
+        [side @ b'2'..=b'4'] => Some(Type::matrix(base.times(side - b'0'))),
+        [side @ b'2'..=b'4', b'x', other] if side == other => Some(Type::matrix(base.times(side - b'0'))),
+        _ => None,
+    }
+}
+
+fn foreign_vector(name: &str) -> Option<Vector> {
     let (stem, width) = match name.as_bytes() {
         [.., b'a'..=b'z', digit @ b'1'..=b'4'] => (name[..name.len() - 1].to_owned(), digit - b'0'),
         [b'v', b'e', b'c', digit @ b'2'..=b'4', letter] => (format!("{}vec", char::from(*letter)), digit - b'0'),
         _ => (name.to_owned(), 1),
     };
     let base = match stem.as_str() {
-        "float" | "vec" | "fvec" | "dvec" | "double" | "half" | "real" | "f32" | "f64" => Base::Float,
-        "int" | "ivec" | "long" | "short" | "char" | "i32" | "int32_t" => Base::Int,
+        "float" | "vec" | "fvec" | "half" | "real" | "f32" => Base::Float,
+        "double" | "dvec" | "f64" => Base::Double,
+        "int" | "ivec" | "short" | "char" | "i32" | "int32_t" => Base::Int,
         "uint" | "uvec" | "unsigned" | "uchar" | "size_t" | "u32" | "uint32_t" => Base::Uint,
+        "long" | "longlong" | "i64" | "int64_t" => Base::Long,
+        "ulong" | "ulonglong" | "u64" | "uint64_t" => Base::Ulong,
         "bool" | "bvec" | "boolean" => Base::Bool,
         _ => return None,
     };
@@ -82,6 +106,7 @@ pub(crate) fn foreign_function(name: &str) -> Option<Spelling> {
         "any" => Renamed("hor"),
         "dot" => Written("a \\ b", &["a", "b"]),
         "cross" => Written("a # b", &["a", "b"]),
+        "mul" => Written("a \\ b", &["a", "b"]),
         "fmax" => Written("a max b", &["a", "b"]),
         "fmin" => Written("a min b", &["a", "b"]),
         "fmod" | "mod" => Written("a % b", &["a", "b"]),

@@ -59,10 +59,13 @@ gives its results through `out` parameters. The other faults of a declaration,
 procedure or step are held back until its syntax is mended."
 
 BadLiteral "bad-literal" Error "A number does not fit its type, or an integer is divided by a constant zero." "
-A literal's own spelling decides its type, whatever it is assigned to. `42` is an
-`int` and ends at 2147483647; `0x2A` is a `uint` and ends at 0xFFFFFFFF; `4.2` is
-a `float` and ends near 3.4e38. Write a large whole number in hexadecimal, or with
-a decimal point.
+A literal's own spelling decides its type. `42` is an `int` and ends at 2147483647;
+`0x2A` is a `uint` and ends at 0xFFFFFFFF; `4.2` is a `float` and ends near 3.4e38.
+Where an expression of literals alone is converted to a 64-bit type, they are `long`,
+`ulong` and `double` instead, and need only fit those:
+
+    long big = 5000000000;
+    long more = long(i) * 5000000000;    // with the `int` i alone, it would not fit
 
 An integer `/` or `%` whose divisor is a constant with a zero component is refused
 too. At run time `x / 0` is `x`, and `x % 0` is 0."
@@ -91,17 +94,21 @@ cycle, however long. Turn the recursion into a loop; for linked data, keep the
 nodes in a stream and store their positions as `int`s."
 
 TypeMismatch "type-mismatch" Error "A value's type does not fit its place." "
-Operators and assignments convert between `uint`, `int` and `float`, and repeat a
-single number across a vector. Nothing else converts: a `bool` is no number, a
-vector does not change its width, and structs match only by name.
+Operators and assignments convert between the number types, and repeat a single
+number across a vector. An assignment also fills an array with one number, and converts
+a matrix to the other precision. Nothing else converts: a `bool` is no number, a vector
+does not change its width, arrays match exactly, and structs match only by name.
 
-    int n = flag ? 1 : 0;    // bool to number
+    int n = int(flag);       // bool to number
     bool some = n != 0;      // number to bool
     float2 flat = v.xy;      // a narrower vector
 
 Arguments are stricter: unless it is a constant or a size, an argument has exactly
 its parameter's type. A stream is not a value; reach its elements with an iterator
-or a lookup."
+or a lookup.
+
+Arrays take no operators. Matrices take `+`, `-`, and `*` and `/` by one number; their
+product is `m \\ v`, never `m * v`."
 
 BadSwizzle "bad-swizzle" Error "The letters after a dot pick no components of this value." "
 A swizzle is one to four letters, all from `xyzw` or all from `rgba`, each naming a
@@ -116,9 +123,25 @@ A static mask writes some components: `v.xz = e`. Its letters keep the order of
 A dynamic mask writes the components for which a `bool` variable of the same width
 is true: `v:inside = e`. It goes with `=` alone, and not with a static mask."
 
+BadArray "bad-array" Error "The length of an array is not a constant `int` of at least 1." "
+An array has the same length in every run, so the length is an `int` made of
+literals and constants. A parameter, a size or a variable cannot give it.
+
+    const int TAPS = 2 * 3 + 1;
+    float weights[TAPS];
+
+For data whose size the host chooses, declare a stream: `float weights<N>`."
+
+BadIndex "bad-index" Error "An index into an array, a vector or a matrix is not one integer, or is surely outside." "
+An index is one `int`, `uint`, `long` or `ulong`, and counts from 0. Convert a
+`float` first, with `int(x)`. Each index has brackets of its own: `m[row][column]`.
+
+A constant index outside is refused. At run time, a read outside takes the nearest
+element and a write outside does nothing; `cgis run --checked` reports both."
+
 BadCall "bad-call" Error "A call has the wrong number or kind of arguments." "
 A call gives one argument for each parameter. Those for `out` and `inout`
-parameters are variables or their fields, since a swizzle or an expression cannot
+parameters are variables, their fields or their elements, since a swizzle or an expression cannot
 take a result.
 
 A call is a value only if the procedure's last parameter is an `out` value and all
@@ -129,7 +152,10 @@ stream has that axis."
 Alias "alias" Error "One call writes the same variable through two arguments." "
 Results are copied back when a call ends, so two `out` or `inout` arguments that
 overlap would race for one place. Use a second variable. Different fields of a
-struct do not overlap, and a variable may be both read and written by one call."
+struct do not overlap, and a variable may be both read and written by one call.
+
+Elements of an array overlap only where the text shows it, as in `f(a[i], a[i])` or
+`f(a, a[i])`. If `a[i]` and `a[j]` meet at run time, the later argument's result stays."
 
 Flow "flow" Error "Data is read or written against its declared direction." "
 `in` data is only read, `out` data is only written, and `inout` and `intern` data
@@ -137,7 +163,7 @@ allow both. That holds for globals and for stream parameters, and for whatever t
 are passed on to. Change the declaration if the program really needs both.
 
 Within a `forall`, all positions share a global scalar, so only a reduction can
-write one. Constants, sizes and indices are never written."
+write one. A `const`, a size and a position are never written."
 
 StatementOrder "statement-order" Error "A gather, lookup or writeback is out of its place." "
 A procedure's body has four parts, each of which may be empty: gathers, lookups,
@@ -159,7 +185,8 @@ BadLookup "bad-lookup" Error "A lookup or an index does not name one element of 
 and a position outside the stream reads the nearest border element.
 
 The positions of `lookup` are parameters of the procedure; those in brackets are
-any expressions. The components of a vector are `v.x` and `v.y`, not `v[0]`."
+any expressions. An array, a vector or a matrix takes an index too, but a single
+number or a struct does not."
 
 BadWriteback "bad-writeback" Error "A writeback does not name one element of a stream parameter." "
 `writeback S: v<i,j>;` stores the variable `v` in a stream parameter, such as
@@ -167,7 +194,8 @@ BadWriteback "bad-writeback" Error "A writeback does not name one element of a s
 outside the stream is dropped.
 
 With `+=`, `min` or `max` for the colon, the value is combined with the element.
-One call, with all that it calls, keeps to one of these four kinds on a stream."
+One call, with all that it calls, keeps to one of these four kinds on a stream.
+A stream with a format takes only plain writebacks."
 
 StreamReuse "stream-reuse" Error "One step reaches the same stream in two ways that clash." "
 A `forall` iterates over a stream once; pass the one iterator twice if you need to.
@@ -193,7 +221,7 @@ they are, with the number of columns first:
     extern out float r<M> : vector;"
 
 BadShow "bad-show" Error "`show` is given something that is no picture, or stands twice." "
-A program has at most one `show`, and it displays a stream of numbers or `bool`s.
+A program has at most one `show`, and it displays a stream of numbers, `bool`s or vectors.
 For a struct stream, show one of its fields. To look at other streams, make them
 `extern out`."
 
@@ -209,11 +237,18 @@ BadTemplate "bad-template" Error "A template's type variables cannot be filled i
 for each type variable. A template can also be called directly, if each variable is
 the type of some parameter that gets an argument; the first such argument decides."
 
-BadPacking "bad-packing" Error "A stream's channels or packing group cannot be laid out." "
+BadPacking "bad-packing" Error "A stream's channels, packing group or format cannot be laid out." "
 `: packing(2) GB` puts a stream into two channels of group 2. The letters come from
-`RGBA`, in that order, one for each component of the type; a struct takes none.
-The streams of a group lie side by side, so they have one size and no channel in
-common."
+`RGBA`, in that order, one for each component of the type; a struct, an array or a
+matrix takes none. The streams of a group lie side by side, so they have one size and no
+channel in common.
+
+In their place, a stream of numbers, `bool`s or vectors may name a format:
+
+    float    unorm8, unorm16, half
+    int      uint8, uint16, int8, int16
+    uint     uint8, uint16
+    bool     uint8"
 
 PackingCopy "packing-copy" Warning "On the chosen GPU of 2007, a call needs extra copies of its textures." "
 This is a note that editors give; the program is sound. A kernel of 2007 writes
@@ -240,10 +275,11 @@ ProfileUnsupported "profile-unsupported" Error "The chosen GPU of 2007 cannot do
     NV40    no bit operations or writebacks; `max_count` up to 65536
     G80     no writebacks
 
-The profiles that run programs, `wgpu` and `cpu`, have none of these limits."
+None has arrays, matrix types, 64-bit types or formats. The profiles that run programs,
+`wgpu` and `cpu`, have none of these limits."
 
 Extension "extension" Error "This is not part of the language of 2007, and the check is strict." "
-Indexing, constants, calls as values, `%`, `break`, control flow in CONTROL, `scan`,
+Indexing, arrays, constants, calls as values, `%`, `break`, control flow in CONTROL, `scan`,
 volumes and the other additions are allowed by default. `--strict`, or the `strict`
 setting of an editor, refuses them, to keep a program within the original language.
 Each message says how that language does without the construct. The arguments of a
@@ -256,7 +292,9 @@ Precedence "precedence" Warning "`~` takes in more than it would in C." "
 Unassigned "unassigned" Warning "A variable may be read, or an `out` parameter left, before it has a value." "
 Locals and `out` parameters start as zero or `false`, so the program is well defined,
 but the omission is often a slip. Give the variable a first value. If a parameter
-is meant to keep its old value on some path, declare it `inout`."
+is meant to keep its old value on some path, declare it `inout`.
+
+An array counts as assigned once it has been written at an index that varies, as in a loop."
 
 Unused "unused" Warning "Something is declared and never used." "
 Remove it, or start its name with an underscore to say that this is intended.
@@ -299,9 +337,17 @@ to the true number of rounds. The checker says this where it can prove it, and
 LookupClamped "lookup-clamped" Warning "A checked run saw a lookup outside its stream." "
 Each position of a lookup is clamped to the stream, so it read the nearest element.
 That often hides a position that is off by one, or two axes that are exchanged. If the
-nearest element is meant, say so: `S[i max 0 min (size - 1)]`. `and` and `or` evaluate
-both sides, so only `if` and `?:` keep a lookup from happening. A gather at the border
-is never reported."
+nearest element is meant, say so: `S[i max 0 min (size - 1)]`. `if` keeps a lookup from
+happening, and so do `?:`, `and` and `or` with a single `bool` on their left. A gather at
+the border is never reported."
+
+IndexClamped "index-clamped" Warning "A checked run saw a read outside an array, a vector or a matrix." "
+Such a read takes the nearest element, which often hides an index that is off by one,
+or a stack that is empty. If the nearest element is meant, say so: `a[i max 0 min 8]`."
+
+IndexDropped "index-dropped" Warning "A checked run saw a write outside an array, a vector or a matrix." "
+Such a write does nothing, so its value is lost. That is how a full stack behaves.
+Make the array longer, or test the index first."
 
 WritebackDropped "writeback-dropped" Warning "A checked run saw a writeback outside its stream." "
 Such a writeback does nothing, so its value is lost. Check the position and the size
@@ -323,8 +369,8 @@ DivisionByZero "division-by-zero" Warning "A checked run saw an integer divided 
 `x / 0` is `x` and `x % 0` is 0 on every back end, which is seldom the answer that was
 wanted. Test the divisor first, as in `n != 0 ? sum / n : 0`."
 
-ConversionOverflow "conversion-overflow" Warning "A checked run saw a `float` that does not fit its integer." "
-NaN, or a value too large for `int` or `uint`, converts to some value that can differ
+ConversionOverflow "conversion-overflow" Warning "A checked run saw a `float` or `double` that does not fit its integer." "
+NaN, or a value too large for the integer type, converts to some value that can differ
 between devices. Bound it first, as in `x min 1e9`. A negative value always gives the
 `uint` 0, and is not reported."
 
@@ -349,8 +395,8 @@ They are checked like the rest of the program, and so are `--set`, `--load`,
 
 BadData "bad-data" Error "A data file cannot be read as what the program declares." "
 The file is missing or malformed, names something that the program lacks, or holds a
-value that is not of the declared type. In JSON a vector is an array, a struct is an
-object, and a stream is an array of elements or of rows.
+value that is not of the declared type. In JSON a vector, an array or a matrix is an array,
+a struct is an object, and a stream is an array of elements or of rows.
 
 As a warning, it says that a table's first row is read as data, but may be a header."
 
@@ -378,7 +424,7 @@ answered wrongly."
 
 Limit "limit" Error "The program or its run passes a limit." "
 The message gives the limit and the figure that passed it. Some limits belong to the
-compiler, such as the depth of nesting or the size of a struct; others to the device,
+compiler, such as the depth of nesting or the 4,096 components of one value; others to the device,
 such as the size of a buffer. As a warning, it says that a run reached its cap on
 steps before its `until` condition held."
 

@@ -32,7 +32,7 @@ pub enum ItemKind {
 pub struct Item {
     pub file: File,
     pub kind: ItemKind,
-    /// Empty for the kinds that have no one name.
+    /// Empty for the kinds that have no one name. A list of constants has that of its first.
     pub name: Name,
     /// How many items of this kind and name stand before it.
     pub(crate) nth: u32,
@@ -86,7 +86,7 @@ fn item_list(db: &dyn Db, file: File) -> ItemList {
             }
             ast::Item::Header(it) => (ItemKind::Header, it.name()),
             ast::Item::Struct(it) => (ItemKind::Struct, it.name()),
-            ast::Item::Const(it) => (ItemKind::Const, it.name()),
+            ast::Item::Const(it) => (ItemKind::Const, it.names().next()),
             ast::Item::Procedure(it) => (ItemKind::Procedure, it.name()),
             ast::Item::Instance(it) => (ItemKind::Instance, it.name()),
             ast::Item::Data(_) => (ItemKind::Data, None),
@@ -156,7 +156,11 @@ impl Item {
     /// Where the item's name stands, or all of it if it has none.
     pub(crate) fn name_site(&self, db: &dyn Db) -> Site {
         let node = self.syntax::<ast::Item>(db).map(|item| item.syntax().clone());
-        let named = node.map(|node| node.children().find(|child| child.kind() == SyntaxKind::Name).unwrap_or(node));
+        let name = |node: &SyntaxNode| match ast::Const::cast(node.clone()) {
+            Some(constants) => Some(constants.names().next()?.syntax().clone()),
+            None => node.children().find(|child| child.kind() == SyntaxKind::Name),
+        };
+        let named = node.map(|node| name(&node).unwrap_or(node));
         self.site(named.map(|node| node.text_range()).unwrap_or_default())
     }
 }

@@ -37,7 +37,7 @@ pub use crate::builtins::{Builtin, INDEX_FUNCTIONS};
 pub use crate::checker::COMPONENT_LETTERS;
 pub use crate::codes::Code;
 pub use crate::db::{Database, Db, File, Loader, NoFiles, Options};
-pub use crate::decl::{Instance, Parameter, Signature, imported_file, is_program};
+pub use crate::decl::{Instance, Parameter, Signature, built_in_types, imported_file, is_program};
 pub use crate::diagnostic::{Diagnostic, FileRange, Fix, Label, Severity};
 pub use crate::facts::{Bound, Construct, ConstructKind, Conversion, Facts, Reference};
 pub use crate::hints::{Hint, HintKind};

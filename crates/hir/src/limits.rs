@@ -6,6 +6,9 @@ pub(crate) const STRUCT_COMPONENTS: u32 = 4096;
 /// How deeply structs may nest.
 pub(crate) const STRUCT_DEPTH: u32 = 64;
 
+/// How deeply arrays may nest.
+pub(crate) const ARRAY_DEPTH: usize = 64;
+
 /// The most files that one program may import.
 pub(crate) const IMPORTS: usize = 4096;
 

@@ -1,11 +1,13 @@
 //! The names that a debugger sees where a program has stopped, and where their values are.
 
+use std::sync::Arc;
+
 use cgis_ir::{Base, Binding, FunctionId, Name, Program, Span, StreamParam, StreamParamId, Type, VariableId, Vector};
 use cgis_syntax::TextSize;
 
 use crate::library::home;
 use crate::symbol::Storage;
-use crate::{Db, File, Symbol, facts, outer_values};
+use crate::{Db, File, Symbol, SymbolKind, facts, outer_values};
 
 /// The name of the element's position, unless the program uses it for something else.
 const POSITION: &str = "element";
@@ -16,6 +18,8 @@ pub struct Scope {
     /// The file whose procedures and constants are visible.
     pub(crate) root: File,
     pub names: Vec<Visible>,
+    /// The constants of the procedure or of CONTROL, which expressions may use too.
+    pub(crate) constants: Vec<Arc<Symbol>>,
 }
 
 /// One name of a [`Scope`].
@@ -48,12 +52,15 @@ impl Scope {
         let file = db.file_at(&program.sources.files[span.file].path);
         let (root, offset) = (home(db, root, file), TextSize::new(span.end.saturating_sub(1)));
         let mut names = Vec::new();
+        let mut constants = Vec::new();
         if let Some(facts) = facts(db, root, file, offset) {
             let base = facts.item.range(db).start();
             let mut outer = outer_values(db, root, &facts.item);
             outer.sort_by_key(|symbol| (symbol.site.item.file, symbol.site.resolve(db).range.start()));
             names.extend(outer.iter().filter_map(|symbol| global(db, program, symbol)));
+            constants = outer;
             for (symbol, scope) in facts.scopes.iter().filter(|(_, scope)| (*scope + base).contains(offset)) {
+                constants.push(symbol.clone());
                 names.extend(match function {
                     Some(function) => local(program, function, symbol, (scope.start() + base).into()),
                     None => global(db, program, symbol).filter(|_| axes > 0 || symbol.iterated().is_none()),
@@ -64,7 +71,8 @@ impl Scope {
             let ty = Base::Int.times(axes).into();
             names.insert(0, Visible { name: POSITION.into(), ty, dimensions: 0, holder: Holder::Position });
         }
-        Self { root, names }
+        constants.retain(|symbol| symbol.kind == SymbolKind::LocalConstant && symbol.value().is_some());
+        Self { root, names, constants }
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cgis_ir::{Constant, Flow, Name, ScalarId, Shape, SizeId, StreamId, StreamParamId, StreamView, Type, VariableId};
 
-use crate::Site;
+use crate::{ItemKind, Site};
 
 /// Anything that is declared. Its site identifies it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +38,8 @@ pub enum SymbolKind {
     /// The `w` of `in float S<w>`.
     KernelSize,
     Local,
+    /// A `const` in a procedure or in CONTROL. Its value need not be a constant.
+    LocalConstant,
     /// A local that `gather` declares.
     Gathered,
     /// A local that `lookup` declares.
@@ -77,7 +79,7 @@ impl Symbol {
 
     /// A constant's value.
     pub fn value(&self) -> Option<Constant> {
-        if let Storage::Constant(value) = self.storage { Some(value) } else { None }
+        if let Storage::Constant(value) = &self.storage { Some(value.clone()) } else { None }
     }
 
     /// The number of a stream's dimensions; zero for all else.
@@ -92,6 +94,12 @@ impl Symbol {
     /// The stream that an iterator ranges over.
     pub fn iterated(&self) -> Option<&Arc<Self>> {
         if let Storage::Element(_, stream) = &self.storage { Some(stream) } else { None }
+    }
+
+    /// Whether it is a variable or a `const` of CONTROL, which later steps may use.
+    pub fn is_of_control(&self) -> bool {
+        matches!(self.kind, SymbolKind::ControlVariable | SymbolKind::LocalConstant)
+            && self.site.item.kind == ItemKind::Step
     }
 
     /// Whether it is declared at the top level, and so can be used by other items.
@@ -111,7 +119,7 @@ impl SymbolKind {
             Self::Procedure => "procedure",
             Self::Template => "template",
             Self::Instance => "instance",
-            Self::Constant => "constant",
+            Self::Constant | Self::LocalConstant => "constant",
             Self::Size | Self::KernelSize => "size",
             Self::Scalar => "scalar",
             Self::Stream => "stream",

@@ -6,10 +6,11 @@ use std::time::Instant;
 use bytemuck::Pod;
 use cgis_driver::target;
 
-use crate::data::{self, Item, Purpose};
+use crate::data::{self, Purpose};
+use crate::item::Item;
 use crate::state::State;
 use crate::worker::{self, Worker};
-use crate::{CancelToken, Device, KernelTime, Picture, Program, Result, SharedStream, StreamBuffer};
+use crate::{CancelToken, Device, Error, ErrorKind, KernelTime, Picture, Program, Result, SharedStream, StreamBuffer};
 
 /// Copying more than this for the worker takes longer than starting a thread that can borrow it.
 const MAX_COPIED_BYTES: usize = 256 << 10;
@@ -19,17 +20,19 @@ const MAX_COPIED_BYTES: usize = 256 << 10;
 /// # Data
 ///
 /// Only `extern` data has a name here, and `points.mass` names a field. A host sets `in` and `inout` data, and reads
-/// `out` and `inout` data. A stream is a slice, row by row, and a scalar is a slice of one. Each component takes 32
-/// bits, and nothing is padded:
+/// `out` and `inout` data. A stream is a slice, row by row, and a scalar is a slice of one. Nothing is padded:
 ///
 /// | CGiS | Rust |
 /// |---|---|
 /// | `float`, `int`, `uint` | `f32`, `i32`, `u32` |
+/// | `double`, `long`, `ulong` | `f64`, `i64`, `u64` |
 /// | `bool` | `u32`: anything but 0 is true, and true reads as 1 |
 /// | `float3` and the other vectors | `[f32; 3]`, or three `f32`s for each element |
-/// | a struct | a `#[repr(C)]` struct with the same fields, which is [`Pod`] |
+/// | `float3x3`, `float w[3][3]` | `[[f32; 3]; 3]`, or its rows, or its numbers |
+/// | a struct | a `#[repr(C)]` struct with the same fields, which is [`Pod`]; with 64-bit fields, `packed(4)` too |
+/// | a stream with a [format](crate::Format) | the stored form, such as `u8` for `unorm8` |
 ///
-/// Numbers and arrays of up to four are checked for their type. Of any other item, only the size can be checked.
+/// Numbers and arrays of them are checked for their type. Of any other item, only the size can be checked.
 pub struct Instance {
     worker: Worker<State>,
 }
@@ -57,7 +60,7 @@ impl Instance {
     pub fn byte_len(&self, name: &str) -> Result<usize> {
         self.with(name, |state, name| {
             let data = data::find(&state.program, name, Purpose::Refer)?;
-            Ok(state.shape(&data).iter().product::<usize>() * target::ty(&state.program, &data).words() as usize * 4)
+            Ok(state.shape(&data).iter().product::<usize>() * target::codec(&state.program, &data).bytes())
         })
     }
 
@@ -73,16 +76,20 @@ impl Instance {
 
     /// Reads a whole stream, or a scalar, once all executions so far are done.
     pub fn get<T: Pod>(&mut self, name: &str) -> Result<Vec<T>> {
-        let item = Item::of::<T>();
-        let words = self.with(name, move |state, name| state.get(name, item, None))?;
-        Ok(bytemuck::try_cast_vec(words).unwrap_or_else(|(_, words)| bytemuck::pod_collect_to_vec(&words)))
+        let count = self.with(name, State::count::<T>)?;
+        let no_room = |()| Error::new(ErrorKind::Device, format!("this machine has no memory for a copy of `{name}`"));
+        let mut items = bytemuck::try_zeroed_vec(count).map_err(no_room)?;
+        self.get_bytes(name, bytemuck::cast_slice_mut(&mut items))?;
+        Ok(items)
     }
 
     /// As [`Self::get`], with no check of the type, into exactly [`Self::byte_len`] bytes.
     pub fn get_bytes(&mut self, name: &str, bytes: &mut [u8]) -> Result<()> {
-        let count = bytes.len();
-        let words = self.with(name, move |state, name| state.get(name, Item::RAW, Some(count)))?;
-        bytes.copy_from_slice(bytemuck::cast_slice(&words));
+        if bytes.len() > MAX_COPIED_BYTES {
+            return self.worker.call_borrowing(|state| state.get(name, bytes));
+        }
+        let mut copy = vec![0; bytes.len()];
+        bytes.copy_from_slice(&self.with(name, move |state, name| state.get(name, &mut copy).map(|()| copy))?);
         Ok(())
     }
 
@@ -136,7 +143,7 @@ impl Instance {
 
     /// Drops a stream's contents, and makes it the same stream as `shared`: each instance sees what the others write.
     ///
-    /// The two must be on one device, and agree in their types, their sizes and the layout of their packing groups.
+    /// The two must be on one device, and agree in their types, formats and sizes, and in the layout of their packing groups.
     pub fn attach(&mut self, name: &str, shared: &SharedStream) -> Result<()> {
         let shared = shared.clone();
         self.with(name, |state, name| state.attach(name, shared))
@@ -152,16 +159,13 @@ impl Instance {
     }
 
     fn set_items<T: Pod>(&mut self, name: &str, item: Item, items: &[T]) -> Result<()> {
-        let count = items.len();
-        match bytemuck::try_cast_slice(items) {
-            Ok(words) if size_of_val(items) > MAX_COPIED_BYTES => {
-                self.worker.call_borrowing(|state| state.set(name, item, count, words))
-            }
-            _ => {
-                let words: Vec<u32> = bytemuck::pod_collect_to_vec(items);
-                self.with(name, move |state, name| state.set(name, item, count, &words))
-            }
+        // An item without a size is refused later, with a message.
+        let (count, bytes): (_, &[u8]) = (items.len(), bytemuck::try_cast_slice(items).unwrap_or_default());
+        if bytes.len() > MAX_COPIED_BYTES {
+            return self.worker.call_borrowing(|state| state.set(name, item, count, bytes));
         }
+        let copy = bytes.to_vec();
+        self.with(name, move |state, name| state.set(name, item, count, &copy))
     }
 
     /// Has the worker do something with the data `name`.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use cgis_driver::target;
-use cgis_ir::{Base, Program, Target};
+use cgis_ir::{Base, Codec, Program, Target};
 
 /// One `extern` scalar or stream of a program. `Display` gives its declaration, such as `in float3 colour<W,H>`.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub struct Data<'a> {
 
 /// The type of a scalar, or of a stream's elements. `Display` gives its name in CGiS.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Type<'a>(&'a cgis_ir::Type);
+pub struct Type<'a>(&'a cgis_ir::Type, Option<cgis_ir::Format>);
 
 /// A kind of number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +29,32 @@ pub enum Number {
     Uint,
     /// `bool`, stored as a `u32`.
     Bool,
+    /// `double`, an `f64`.
+    Double,
+    /// `long`, an `i64`.
+    Long,
+    /// `ulong`, a `u64`.
+    Ulong,
+}
+
+/// The narrow form in which a stream stores each number. A host passes that form in place of the [`Number`]'s own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// `unorm8`, a `u8` in which 255 stands for 1.
+    Unorm8,
+    /// `unorm16`, a `u16` in which 65535 stands for 1.
+    Unorm16,
+    /// `half`, the bits of an IEEE half-precision number in a `u16`.
+    Half,
+    /// `uint8`, a `u8`.
+    Uint8,
+    /// `uint16`, a `u16`.
+    Uint16,
+    /// `int8`, an `i8`.
+    Int8,
+    /// `int16`, an `i16`.
+    Int16,
 }
 
 /// One field of a struct.
@@ -61,7 +87,7 @@ impl<'a> Data<'a> {
 
     /// The type of the scalar, or of each element of the stream.
     pub fn ty(&self) -> Type<'a> {
-        Type(target::ty(self.program, self.target))
+        Type(target::ty(self.program, self.target), target::format(self.program, self.target))
     }
 
     /// A stream's sizes as they are written, such as `W`, `256` or `(N+1)`, the fastest-running first. A scalar has
@@ -72,30 +98,44 @@ impl<'a> Data<'a> {
 }
 
 impl<'a> Type<'a> {
-    /// What a number or a vector is made of. A struct has [fields](Self::fields) instead.
+    /// What a number, a vector, a matrix or an array of those is made of. A struct has [fields](Self::fields) instead.
     pub fn number(&self) -> Option<Number> {
-        Some(match self.0.as_vector()?.base {
+        Some(match self.0.base()? {
             Base::Float => Number::Float,
             Base::Int => Number::Int,
             Base::Uint => Number::Uint,
             Base::Bool => Number::Bool,
+            Base::Double => Number::Double,
+            Base::Long => Number::Long,
+            Base::Ulong => Number::Ulong,
         })
     }
 
-    /// How those numbers are arranged: `[3]` for a `float3`, and nothing for a `float` or a struct.
-    pub fn shape(&self) -> Vec<usize> {
-        match self.0.as_vector() {
-            Some(vector) if vector.width > 1 => vec![vector.width.into()],
-            Some(_) | None => Vec::new(),
-        }
+    /// How those numbers are stored, if this is the type of a stream with a format.
+    pub fn format(&self) -> Option<Format> {
+        Some(match self.1? {
+            cgis_ir::Format::Unorm8 => Format::Unorm8,
+            cgis_ir::Format::Unorm16 => Format::Unorm16,
+            cgis_ir::Format::Half => Format::Half,
+            cgis_ir::Format::Uint8 => Format::Uint8,
+            cgis_ir::Format::Uint16 => Format::Uint16,
+            cgis_ir::Format::Int8 => Format::Int8,
+            cgis_ir::Format::Int16 => Format::Int16,
+        })
     }
 
-    /// The fields of a struct, in order. Any other type has none.
+    /// How its numbers or structs are arranged, the slowest axis first: `[3]` for a `float3`, `[9, 2, 2]` for nine
+    /// `float2x2`s, and nothing for a `float` or a struct.
+    pub fn shape(&self) -> Vec<usize> {
+        self.0.axes().into_iter().map(|length| length as usize).collect()
+    }
+
+    /// The fields of a struct, or of each struct in an array, in order. Any other type has none.
     pub fn fields(&self) -> Vec<Field<'a>> {
         let mut offset = 0;
         let mut fields = Vec::new();
-        for field in self.0.fields() {
-            let ty = Type(&field.ty);
+        for field in self.0.without_arrays().0.fields() {
+            let ty = Type(&field.ty, None);
             fields.push(Field { name: &field.name, ty, offset });
             offset += ty.byte_len();
         }
@@ -104,7 +144,7 @@ impl<'a> Type<'a> {
 
     /// The number of bytes in one value, as a host passes it.
     pub fn byte_len(&self) -> usize {
-        self.0.words() as usize * size_of::<u32>()
+        Codec::new(self.0, self.1).bytes()
     }
 }
 

@@ -29,6 +29,9 @@ pub struct KernelTime {
 }
 
 /// Where a stream lies on a wgpu device: element `i` starts at byte `offset + i * stride`.
+///
+/// In a stream of arrays or matrices, that is only its first vector. The others, in order, each have a plane of their
+/// own: vector `k` of element `i` starts `k * plane_stride` bytes further on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StreamBuffer {
@@ -36,6 +39,10 @@ pub struct StreamBuffer {
     pub buffer: wgpu::Buffer,
     /// The bytes before the first element.
     pub offset: u64,
-    /// The bytes from one element to the next. Nothing is padded, so a `float3` by itself has 12.
+    /// The bytes from one element to the next. Nothing is padded, so a `float3` by itself has 12, or 3 as `unorm8`.
     pub stride: u64,
+    /// The number of vectors in an element.
+    pub planes: u32,
+    /// The bytes from one plane to the next.
+    pub plane_stride: u64,
 }

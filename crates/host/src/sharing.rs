@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use cgis_driver::SharedBuffer;
+use cgis_driver::{SharedBuffer, target};
 use cgis_exec::Device;
-use cgis_ir::{Access, BufferId, Slot, StreamView, Target, Vector};
+use cgis_ir::{Access, BufferId, Format, Slot, StreamView, Target, Vector};
 
 use crate::state::State;
 use crate::{Error, Result, StreamBuffer};
@@ -25,7 +25,7 @@ struct Form {
     name: String,
     element: String,
     shape: Vec<usize>,
-    /// One for each vector in an element.
+    /// One for each buffer.
     parts: Vec<Part>,
 }
 
@@ -36,6 +36,8 @@ type Position = (Vector, Vec<u32>);
 #[derive(Clone, PartialEq)]
 struct Part {
     own: Position,
+    format: Option<Format>,
+    planes: u32,
     /// In the order of their offsets.
     tenants: Vec<Position>,
 }
@@ -43,7 +45,7 @@ struct Part {
 impl Form {
     /// Why the two cannot be one stream, if they cannot.
     fn conflict(&self, other: &Self) -> Option<String> {
-        let types = |form: &Self| form.parts.iter().map(|part| part.own.0).collect::<Vec<_>>();
+        let types = |form: &Self| form.parts.iter().map(|part| (part.own.0, part.format, part.planes)).collect::<Vec<_>>();
         if types(self) != types(other) {
             let alike = if self.element == other.element { " with other fields" } else { "" };
             Some(format!("one holds `{}` and the other `{}`{alike}", self.element, other.element))
@@ -63,7 +65,7 @@ impl Form {
     /// The words of an element of its first buffer, as in "(float, *int2, *int2)", with a star at its own.
     fn layout(&self) -> String {
         let mut words = Vec::new();
-        for Part { own, tenants } in self.parts.iter().take(1) {
+        for Part { own, tenants, .. } in self.parts.iter().take(1) {
             for tenant in tenants {
                 let star = if tenant == own { "*" } else { "" };
                 words.extend(tenant.1.iter().map(|offset| (offset, format!("{star}{}", tenant.0))));
@@ -79,17 +81,22 @@ fn wgpu_device(device: &Device) -> Option<&wgpu::Device> {
     device.as_wgpu().map(|(device, _)| device)
 }
 
+/// The leaves that stand for all planes of their buffers.
+fn first_planes<'a>(slots: impl IntoIterator<Item = &'a Slot>) -> impl Iterator<Item = &'a Slot> {
+    slots.into_iter().filter(|slot| slot.plane == 0)
+}
+
 impl State {
-    /// The buffer of each vector in a stream's elements.
+    /// The buffers of a stream.
     fn buffers(&self, view: &StreamView) -> Vec<BufferId> {
-        self.driver.layout().slots(view).iter().map(|slot| slot.buffer).collect()
+        first_planes(self.driver.layout().slots(view)).map(|slot| slot.buffer).collect()
     }
 
     /// Notes that others may be the ones to give the streams in `buffers` a value.
     fn count_as_set(&mut self, buffers: &[BufferId]) {
         let layout = self.driver.layout();
-        self.unset
-            .retain(|leaf| !matches!(leaf, Target::Stream(view) if buffers.contains(&layout.slots(view)[0].buffer)));
+        let is_among = |view: &StreamView| layout.slots(view).iter().all(|slot| buffers.contains(&slot.buffer));
+        self.unset.retain(|member| !matches!(member, Target::Stream(view) if is_among(view)));
     }
 
     /// Lets others use the memory of a stream.
@@ -105,7 +112,7 @@ impl State {
         let (program, layout) = (&self.program, self.driver.layout());
         let position = |slot: &Slot| (slot.ty, slot.byte_offsets.clone());
         let mut parts = Vec::new();
-        for slot in layout.slots(view) {
+        for slot in first_planes(layout.slots(view)) {
             let mut streams = layout.tenants(slot.buffer).map(|tenant| &program.streams[tenant.stream]);
             if let Some(private) = streams.find(|stream| !matches!(stream.access, Access::Extern(_))) {
                 return Err(Error::usage(format!(
@@ -113,11 +120,13 @@ impl State {
                     private.name
                 )));
             }
-            let mut tenants: Vec<_> = layout.tenants(slot.buffer).map(position).collect();
+            let mut tenants: Vec<_> = first_planes(layout.tenants(slot.buffer)).map(position).collect();
             tenants.sort_by_key(|(_, offsets)| offsets[0]);
-            parts.push(Part { own: position(slot), tenants });
+            let planes = layout.buffers[slot.buffer].planes;
+            parts.push(Part { own: position(slot), format: slot.format, planes, tenants });
         }
-        let (name, element) = (format!("`{name}` of `{}`", program.name), program.element_type(view).to_string());
+        let name = format!("`{name}` of `{}`", program.name);
+        let element = target::spelled_type(program, &view.into());
         Ok(Form { name, element, shape: self.shape(&Target::Stream(view.clone())), parts })
     }
 
@@ -165,17 +174,22 @@ impl State {
         if self.driver.device().as_wgpu().is_none() {
             return Err(refuse("the program runs on the CPU; open a wgpu device"));
         }
-        let [slot] = layout.slots(&view) else {
+        let [slot] = first_planes(layout.slots(&view)).collect::<Vec<_>>()[..] else {
+            if self.program.element_type(&view).items().is_some() {
+                return Err(refuse("each field of its structs has its own; declare a struct of arrays instead"));
+            }
             return Err(refuse(&format!("each field of a struct has its own; name one, as in `{name}.FIELD`")));
         };
-        if !slot.byte_offsets.is_sorted_by(|a, b| a + slot.ty.base.bytes() == *b) {
+        if !slot.byte_offsets.is_sorted_by(|a, b| a + slot.encoding().bytes() as u32 == *b) {
             return Err(refuse("another stream lies between its components; give it neighbouring channels"));
         }
         let (offset, stride) = (u64::from(slot.byte_offsets[0]), u64::from(layout.buffers[slot.buffer].stride_bytes));
+        let planes = layout.buffers[slot.buffer].planes;
+        let plane_stride = self.driver.shape(&view).into_iter().map(u64::from).product::<u64>() * stride;
         let buffer = self.share_memory(&view)?[0].pin();
         let buffer =
             buffer.ok_or_else(|| refuse("it is larger than the device can bind, and so lies in several buffers"))?;
-        Ok(StreamBuffer { buffer, offset, stride })
+        Ok(StreamBuffer { buffer, offset, stride, planes, plane_stride })
     }
 }
 

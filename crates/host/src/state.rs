@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bytemuck::Pod;
 use cgis_driver::diagnostic::Place;
 use cgis_driver::wording::listed;
 use cgis_driver::{Driver, Setup, colour, fuse, target};
 use cgis_exec::Watch;
 use cgis_ir::{Access, Flow, Program, StreamView, Target};
 
-use crate::data::{self, Item, Purpose};
+use crate::data::{self, Purpose};
+use crate::item::Item;
 use crate::{CancelToken, Device, Error, KernelTime, Picture, Result, sizes};
 
 /// How long an instance that can be stopped waits for its device when it is dropped.
@@ -28,7 +30,7 @@ pub(crate) struct State {
 /// The leaves of all `extern in` data.
 fn inputs(program: &Program) -> Vec<Target> {
     let inputs = target::globals(program, |access| access == Access::Extern(Flow::In));
-    inputs.iter().flat_map(|input| target::leaves(program, input)).collect()
+    inputs.iter().flat_map(|input| target::members(program, input)).collect()
 }
 
 impl State {
@@ -89,25 +91,32 @@ impl State {
         self.driver.shape(data).into_iter().map(|size| size as usize).collect()
     }
 
-    /// The data `name`, if such items fit it.
-    fn fitting(&self, name: &str, purpose: Purpose, item: Item, count: Option<usize>) -> Result<Target> {
+    /// The data `name` and the number of such items in it, if they fit it.
+    fn fitting(&self, name: &str, purpose: Purpose, item: Item, count: Option<usize>) -> Result<(Target, usize)> {
         let data = data::find(&self.program, name, purpose)?;
-        item.check(name, target::ty(&self.program, &data), self.shape(&data).iter().product(), count)?;
-        Ok(data)
+        let count = item.check(&self.program, &data, self.shape(&data).iter().product(), count)?;
+        Ok((data, count))
     }
 
-    /// Sets some data to the words of `count` items.
-    pub(crate) fn set(&mut self, name: &str, item: Item, count: usize, words: &[u32]) -> Result<()> {
-        let data = self.fitting(name, Purpose::Set, item, Some(count))?;
-        self.drive(|driver| driver.write(&data, words))?;
+    /// Sets some data to the bytes of `count` items.
+    pub(crate) fn set(&mut self, name: &str, item: Item, count: usize, bytes: &[u8]) -> Result<()> {
+        let (data, _) = self.fitting(name, Purpose::Set, item, Some(count))?;
+        self.drive(|driver| driver.write(&data, bytes))?;
         self.unset.retain(|leaf| !target::overlap(leaf, &data));
         Ok(())
     }
 
-    /// The words of some data, which must make `count` items if there is a count.
-    pub(crate) fn get(&mut self, name: &str, item: Item, count: Option<usize>) -> Result<Vec<u32>> {
-        let data = self.fitting(name, Purpose::Get, item, count)?;
-        self.drive(|driver| driver.read(&data))
+    /// The number of items in some data, if they fit it and this machine has memory for them.
+    pub(crate) fn count<T: Pod>(&mut self, name: &str) -> Result<usize> {
+        let (data, count) = self.fitting(name, Purpose::Get, Item::of::<T>(), None)?;
+        self.drive(|driver| driver.check_room(&data, count * size_of::<T>()))?;
+        Ok(count)
+    }
+
+    /// Fills `bytes`, which must be as long as the data.
+    pub(crate) fn get(&mut self, name: &str, bytes: &mut [u8]) -> Result<()> {
+        let (data, _) = self.fitting(name, Purpose::Get, Item::RAW, Some(bytes.len()))?;
+        self.drive(|driver| driver.read_into(&data, bytes))
     }
 
     /// Executes CONTROL once.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{FieldPath, Flow, Formula, Id, Name, Span, Type};
+use crate::{FieldPath, Flow, Format, Formula, Id, Name, Span, Type};
 
 pub type SizeId = Id<Size>;
 pub type ScalarId = Id<Scalar>;
@@ -99,6 +99,18 @@ pub enum Packing {
     },
     Matrix,
     Vector,
+    /// Its elements are vectors, of a type that the format can store.
+    Narrow(Format),
+}
+
+impl Stream {
+    /// The format of its components, if they are not stored as their type.
+    pub fn format(&self) -> Option<Format> {
+        match self.packing {
+            Packing::Narrow(format) => Some(format),
+            Packing::Free | Packing::Fixed { .. } | Packing::Matrix | Packing::Vector => None,
+        }
+    }
 }
 
 /// A set of the channels R, G, B and A, as bits 0 to 3.
@@ -147,7 +159,8 @@ impl From<&StreamView> for Target {
     }
 }
 
-/// A global, or a field inside it. For a stream, that is the stream of its elements' fields.
+/// A global, or a part inside it. For a stream, that is the stream of its elements' fields, and the path leads into no
+/// array or matrix.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct View<T> {

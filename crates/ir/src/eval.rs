@@ -2,37 +2,53 @@
 
 mod world;
 
+use std::ops::Range;
+
 pub use self::world::{Frame, Given, World};
 use crate::{
-    Arena, Arg, Base, BinaryOp, Call, Constant, Expr, ExprId, ExprKind, Function, FunctionId, Loop, Param, Place, Stmt,
-    StmtId, StmtKind, StreamParamId, StreamView, UnaryOp, scalar,
+    Arena, Arg, Base, BinaryOp, Bits, Call, Constant, Expr, ExprId, ExprKind, Function, FunctionId, Loop, Param, Place, Selector, Stmt,
+    StmtId, StmtKind, StreamParamId, StreamView, UnaryOp, VariableId, scalar,
 };
 
-/// The value of `expr`, if it is a vector and all its operands in `exprs` are constants.
+/// The value of `expr`, if all its operands in `exprs` are constants.
 pub fn fold(expr: &Expr, exprs: &Arena<Expr>) -> Option<Constant> {
-    let ty = expr.ty.as_vector()?;
     let constant = |id: ExprId| if let ExprKind::Constant(value) = &exprs[id].kind { Some(value) } else { None };
-    let operands: Vec<&[u32]> =
-        expr.kind.operands().into_iter().map(|id| Some(constant(id)?.words())).collect::<Option<_>>()?;
-    let words = operate(expr, exprs, &operands)?;
-    Some(Constant::from_fn(ty, |i| words[i]))
+    let operands: Vec<&[Bits]> =
+        expr.kind.operands().into_iter().map(|id| Some(constant(id)?.components())).collect::<Option<_>>()?;
+    Some(Constant::new(expr.ty.clone(), operate(expr, exprs, &operands)?))
 }
 
 /// The value of `expr` given those of its operands, unless it also depends on variables, streams or a callee.
-fn operate(expr: &Expr, exprs: &Arena<Expr>, operands: &[&[u32]]) -> Option<Vec<u32>> {
-    let base = |id: &ExprId| exprs[*id].ty.as_vector().map(|vector| vector.base);
+fn operate(expr: &Expr, exprs: &Arena<Expr>, operands: &[&[Bits]]) -> Option<Vec<Bits>> {
+    let base = |id: &ExprId| exprs[*id].ty.base();
+    let length = expr.ty.components() as usize;
     Some(match (&expr.kind, operands) {
-        (ExprKind::Constant(value), _) => value.words().to_vec(),
-        (ExprKind::Zero, _) => vec![0; expr.ty.words() as usize],
-        (ExprKind::Field(id, field), [a]) => a[exprs[*id].ty.words_at(&[*field])].to_vec(),
+        (ExprKind::Constant(value), _) => value.components().to_vec(),
+        (ExprKind::Zero, _) => vec![0; length],
+        (ExprKind::Field(id, part), [a]) => a[exprs[*id].ty.components_at(&[*part])].to_vec(),
+        (ExprKind::Index(..), [a, [index]]) => a[nearest(*index, a.len() / length) * length..][..length].to_vec(),
         (ExprKind::Swizzle(_, swizzle), [a]) => swizzle.components().iter().map(|&c| a[usize::from(c)]).collect(),
         (ExprKind::Compose(_), parts) => parts.concat(),
+        (ExprKind::Fill(_), [a]) => a.repeat(length),
         (ExprKind::Convert(id), [a]) => {
-            let (from, to) = (base(id)?, expr.ty.as_vector()?.base);
+            let (from, to) = (base(id)?, expr.ty.base()?);
             a.iter().map(|&a| scalar::convert(from, to, a)).collect()
         }
-        (ExprKind::Unary(UnaryOp::All, _), [a]) => vec![u32::from(!a.contains(&0))],
-        (ExprKind::Unary(UnaryOp::Any, _), [a]) => vec![u32::from(a.contains(&1))],
+        (ExprKind::Reinterpret(_), [a]) => a.to_vec(),
+        (ExprKind::Round(format, id), [a]) => {
+            let base = base(id)?;
+            a.iter().map(|&a| format.round(base, a)).collect()
+        }
+        (ExprKind::Product(id, _), [a, b]) => {
+            let base = base(id)?;
+            let side = a.len().max(b.len()).isqrt();
+            let columns: Vec<Vec<Bits>> =
+                (0..b.len() / side).map(|first| b[first..].iter().step_by(b.len() / side).copied().collect()).collect();
+            let row = |row| columns.iter().flat_map(move |column| binary(BinaryOp::Dot, base, row, column));
+            a.chunks(side).flat_map(row).collect()
+        }
+        (ExprKind::Unary(UnaryOp::All, _), [a]) => vec![Bits::from(!a.contains(&0))],
+        (ExprKind::Unary(UnaryOp::Any, _), [a]) => vec![Bits::from(a.contains(&1))],
         (ExprKind::Unary(op, id), [a]) => {
             let base = base(id)?;
             a.iter().map(|&a| scalar::unary(*op, base, a)).collect()
@@ -46,7 +62,12 @@ fn operate(expr: &Expr, exprs: &Arena<Expr>, operands: &[&[u32]]) -> Option<Vec<
     })
 }
 
-fn binary(op: BinaryOp, base: Base, a: &[u32], b: &[u32]) -> Vec<u32> {
+/// The number below `length` that is nearest to an `int` index.
+fn nearest(index: Bits, length: usize) -> usize {
+    Base::Int.integer(index).clamp(0, length as i128 - 1) as usize
+}
+
+fn binary(op: BinaryOp, base: Base, a: &[Bits], b: &[Bits]) -> Vec<Bits> {
     let term = |i: usize, j: usize| scalar::binary(op, base, a[i], b[j]);
     let terms = (0..a.len()).map(|i| term(i, i));
     match op {
@@ -55,6 +76,26 @@ fn binary(op: BinaryOp, base: Base, a: &[u32], b: &[u32]) -> Vec<u32> {
             .map(|(i, j)| scalar::binary(BinaryOp::Subtract, base, term(i, j), term(j, i)))
             .to_vec(),
         _ => terms.collect(),
+    }
+}
+
+/// Where a [`Place`] lies, once its indices are known.
+struct Location {
+    variable: VariableId,
+    /// The components that a read takes.
+    components: Range<usize>,
+    /// Whether a write takes effect, since no index is outside.
+    is_inside: bool,
+}
+
+impl Location {
+    fn read(&self, frame: &Frame) -> Vec<Bits> {
+        frame.variables[self.variable.index()][self.components.clone()].to_vec()
+    }
+
+    /// The components that a write changes, if it changes any.
+    fn target<'f>(&self, frame: &'f mut Frame) -> Option<&'f mut [Bits]> {
+        self.is_inside.then(|| &mut frame.variables[self.variable.index()][self.components.clone()])
     }
 }
 
@@ -96,31 +137,31 @@ impl<'a> Evaluator<'a> {
         Self { world: Some(world), ..self }
     }
 
-    /// Calls `function` and returns the final words of each parameter.
+    /// Calls `function` and returns the final components of each parameter.
     ///
     /// The arguments of `out` parameters are ignored, and may be left off the end.
-    pub fn call(&mut self, function: FunctionId, args: &[Vec<u32>]) -> Result<Vec<Vec<u32>>, Stuck> {
-        self.enter(function, args.iter().cloned().map(Given::Words).collect(), None)
+    pub fn call(&mut self, function: FunctionId, args: &[Vec<Bits>]) -> Result<Vec<Vec<Bits>>, Stuck> {
+        self.enter(function, args.iter().cloned().map(Given::Value).collect(), None)
     }
 
-    /// The same for a function that may take streams, for which it returns no words.
-    pub fn call_with(&mut self, function: FunctionId, args: Vec<Given>) -> Result<Vec<Vec<u32>>, Stuck> {
+    /// The same for a function that may take streams, for which it returns no components.
+    pub fn call_with(&mut self, function: FunctionId, args: Vec<Given>) -> Result<Vec<Vec<Bits>>, Stuck> {
         self.enter(function, args, None)
     }
 
-    fn enter(&mut self, id: FunctionId, args: Vec<Given>, caller: Option<&Frame>) -> Result<Vec<Vec<u32>>, Stuck> {
+    fn enter(&mut self, id: FunctionId, args: Vec<Given>, caller: Option<&Frame>) -> Result<Vec<Vec<Bits>>, Stuck> {
         self.burn()?;
         let function = &self.functions[id];
-        let variables = function.variables.values().iter().map(|variable| vec![0; variable.ty.words() as usize]);
+        let variables = function.variables.values().iter().map(|variable| vec![0; variable.ty.components() as usize]);
         let streams = vec![None; function.streams.len()];
         let mut frame = Frame { function: id, statement: None, variables: variables.collect(), streams, caller };
         for (&param, arg) in function.params.iter().zip(args) {
             match (param, arg) {
-                (Param::Value(variable, flow), Given::Words(words)) if flow.reads() => {
-                    frame.variables[variable.index()] = words;
+                (Param::Value(variable, flow), Given::Value(components)) if flow.reads() => {
+                    frame.variables[variable.index()] = components;
                 }
                 (Param::Stream(stream), Given::Stream(view)) => frame.streams[stream.index()] = Some(view),
-                (Param::Stream(_), Given::Words(_)) => return Err(Stuck::NeedsStreams),
+                (Param::Stream(_), Given::Value(_)) => return Err(Stuck::NeedsStreams),
                 (Param::Value(..), _) => {}
             }
         }
@@ -133,8 +174,8 @@ impl<'a> Evaluator<'a> {
         Ok(function.params.iter().map(result).collect())
     }
 
-    /// Calls `function` and returns the words of its last parameter, as for a [`crate::Formula`].
-    pub fn value(&mut self, function: FunctionId, args: &[Vec<u32>]) -> Result<Vec<u32>, Stuck> {
+    /// Calls `function` and returns the components of its last parameter, as for a [`crate::Formula`].
+    pub fn value(&mut self, function: FunctionId, args: &[Vec<Bits>]) -> Result<Vec<Bits>, Stuck> {
         Ok(self.call(function, args)?.pop().unwrap_or_default())
     }
 
@@ -152,9 +193,24 @@ impl<'a> Evaluator<'a> {
         self.world.as_deref_mut().ok_or(Stuck::NeedsStreams)
     }
 
-    fn place<'f>(&self, frame: &'f mut Frame, place: &Place) -> &'f mut [u32] {
-        let words = self.functions[frame.function].variables[place.variable].ty.words_at(&place.fields);
-        &mut frame.variables[place.variable.index()][words]
+    fn locate(&mut self, frame: &mut Frame, place: &Place) -> Result<Location, Stuck> {
+        let mut ty = self.functions[frame.function].variables[place.variable].ty.clone();
+        let (mut start, mut is_inside) = (0, true);
+        for &selector in &place.path {
+            let number = match selector {
+                Selector::Part(number) => number,
+                Selector::Index(index) => {
+                    let index = self.expr(frame, index)?[0];
+                    let number = nearest(index, ty.indices() as usize);
+                    is_inside &= number as Bits == index;
+                    number as u32
+                }
+            };
+            let (offset, inner) = ty.step(number);
+            start += offset;
+            ty = inner;
+        }
+        Ok(Location { variable: place.variable, components: start..start + ty.components() as usize, is_inside })
     }
 
     fn block(&mut self, frame: &mut Frame, block: &[Stmt]) -> Result<Exit, Stuck> {
@@ -173,21 +229,15 @@ impl<'a> Evaluator<'a> {
         match &stmt.kind {
             StmtKind::Assign { place, components, value } => {
                 let value = self.expr(frame, *value)?;
-                let target = self.place(frame, place);
-                match components {
-                    Some(mask) => {
-                        mask.components().iter().zip(value).for_each(|(&c, word)| target[usize::from(c)] = word)
+                match (self.locate(frame, place)?.target(frame), components) {
+                    (Some(target), Some(mask)) => {
+                        mask.components().iter().zip(value).for_each(|(&c, bits)| target[usize::from(c)] = bits)
                     }
-                    None => target.copy_from_slice(&value),
+                    (Some(target), None) => target.copy_from_slice(&value),
+                    (None, _) => {}
                 }
             }
-            StmtKind::Call(call) => {
-                for (arg, result) in call.args.iter().zip(self.callee(frame, call)?) {
-                    if let Arg::Place(place) = arg {
-                        self.place(frame, place).copy_from_slice(&result);
-                    }
-                }
-            }
+            StmtKind::Call(call) => _ = self.callee(frame, call)?,
             StmtKind::If { condition, accept, reject } => {
                 let branch = if self.holds(frame, *condition)? { accept } else { reject };
                 return self.block(frame, &branch.body);
@@ -220,19 +270,32 @@ impl<'a> Evaluator<'a> {
         Ok(Exit::End)
     }
 
-    /// Makes a call, and returns the final words of each parameter.
-    fn callee(&mut self, frame: &mut Frame, call: &Call) -> Result<Vec<Vec<u32>>, Stuck> {
-        let args = call.args.iter().map(|arg| match arg {
-            Arg::Value(value) => self.expr(frame, *value).map(Given::Words),
-            Arg::Place(place) => Ok(Given::Words(self.place(frame, place).to_vec())),
-            Arg::Stream(id, fields) => {
-                let mut view = stream(frame, *id)?.clone();
-                view.fields.extend(fields);
-                Ok(Given::Stream(view))
+    /// Makes a call, copies its results back, and returns the final components of each parameter.
+    fn callee(&mut self, frame: &mut Frame, call: &Call) -> Result<Vec<Vec<Bits>>, Stuck> {
+        let (mut args, mut locations) = (Vec::new(), Vec::new());
+        for (number, arg) in call.args.iter().enumerate() {
+            args.push(match arg {
+                Arg::Value(value) => Given::Value(self.expr(frame, *value)?),
+                Arg::Place(place) => {
+                    let location = self.locate(frame, place)?;
+                    let value = location.read(frame);
+                    locations.push((number, location));
+                    Given::Value(value)
+                }
+                Arg::Stream(id, fields) => {
+                    let mut view = stream(frame, *id)?.clone();
+                    view.fields.extend(fields);
+                    Given::Stream(view)
+                }
+            });
+        }
+        let results = self.enter(self.functions[frame.function].callees[call.callee], args, Some(frame))?;
+        for (number, location) in locations {
+            if let Some(target) = location.target(frame) {
+                target.copy_from_slice(&results[number]);
             }
-        });
-        let args = args.collect::<Result<_, _>>()?;
-        self.enter(self.functions[frame.function].callees[call.callee], args, Some(frame))
+        }
+        Ok(results)
     }
 
     fn holds(&mut self, frame: &mut Frame, condition: ExprId) -> Result<bool, Stuck> {
@@ -240,16 +303,16 @@ impl<'a> Evaluator<'a> {
     }
 
     fn positions(&mut self, frame: &mut Frame, positions: &[ExprId]) -> Result<Vec<i64>, Stuck> {
-        positions.iter().map(|&at| Ok(self.expr(frame, at)?[0].cast_signed().into())).collect()
+        positions.iter().map(|&at| Ok((self.expr(frame, at)?[0] as i32).into())).collect()
     }
 
-    fn expr(&mut self, frame: &mut Frame, id: ExprId) -> Result<Vec<u32>, Stuck> {
+    fn expr(&mut self, frame: &mut Frame, id: ExprId) -> Result<Vec<Bits>, Stuck> {
         let exprs = &self.functions[frame.function].exprs;
         match &exprs[id].kind {
             ExprKind::Variable(variable) => Ok(frame.variables[variable.index()].clone()),
             ExprKind::Call(call) => Ok(self.callee(frame, call)?.pop().unwrap_or_default()),
-            ExprKind::Position(axis) => Ok(vec![self.world()?.position()[usize::from(*axis)]]),
-            ExprKind::Extent(id, axis) => Ok(vec![self.world()?.extent(stream(frame, *id)?, usize::from(*axis))]),
+            ExprKind::Position(axis) => Ok(vec![self.world()?.position()[usize::from(*axis)].into()]),
+            ExprKind::Extent(id, axis) => Ok(vec![self.world()?.extent(stream(frame, *id)?, usize::from(*axis)).into()]),
             ExprKind::Lookup(id, positions) => {
                 let positions = self.positions(frame, positions)?;
                 world::read(self.world()?, stream(frame, *id)?, &positions, false)
@@ -259,14 +322,14 @@ impl<'a> Evaluator<'a> {
                 let positions: Vec<i64> = positions.map(|(&at, &by)| i64::from(at) + i64::from(by)).collect();
                 world::read(self.world()?, stream(frame, *id)?, &positions, *wrap)
             }
-            ExprKind::Select { condition, accept, reject } if exprs[*condition].ty.words() == 1 => {
+            ExprKind::Select { condition, accept, reject } if exprs[*condition].ty.components() == 1 => {
                 let side = if self.holds(frame, *condition)? { accept } else { reject };
                 self.expr(frame, *side)
             }
             kind => {
                 let values = kind.operands().into_iter().map(|operand| self.expr(frame, operand));
                 let values = values.collect::<Result<Vec<_>, _>>()?;
-                let operands: Vec<&[u32]> = values.iter().map(Vec::as_slice).collect();
+                let operands: Vec<&[Bits]> = values.iter().map(Vec::as_slice).collect();
                 operate(&exprs[id], exprs, &operands).ok_or(Stuck::NeedsStreams)
             }
         }

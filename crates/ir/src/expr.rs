@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Constant, Id, StreamParamId, Type, VariableId};
+use crate::{Call, Constant, Format, Id, StreamParamId, Type, VariableId};
 
 pub type ExprId = Id<Expr>;
 
@@ -17,16 +17,27 @@ pub struct Expr {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ExprKind {
     Constant(Constant),
-    /// The struct whose components are all zero.
+    /// The value whose components are all zero.
     Zero,
     Variable(VariableId),
+    /// A part that exists: a field of a struct, an element of an array, or a row of a matrix.
     Field(ExprId, u32),
+    /// The element of an array, the row of a matrix or the component of a vector with this `int` index, which is clamped.
+    Index(ExprId, ExprId),
     /// Picks components. It also repeats a width-1 value.
     Swizzle(ExprId, Swizzle),
-    /// A struct from its fields, or a vector from shorter vectors of its base type.
+    /// A value from its parts, or a vector from shorter vectors of its base type.
     Compose(Vec<ExprId>),
-    /// Changes the base type of numbers, as [`crate::scalar::convert`] does; the width stays.
+    /// The array or the matrix whose components all equal one number or `bool`.
+    Fill(ExprId),
+    /// Changes the base type of a vector or a matrix to a number type, as [`crate::scalar::convert`] does.
     Convert(ExprId),
+    /// The same bits as a vector of another number type of the same size.
+    Reinterpret(ExprId),
+    /// What a vector becomes when it is stored in this format and loaded again.
+    Round(Format, ExprId),
+    /// A product of two matrices, of a matrix and a column, or of a row and a matrix. All have one base type and size.
+    Product(ExprId, ExprId),
     Unary(UnaryOp, ExprId),
     /// Both operands have one type.
     Binary(BinaryOp, ExprId, ExprId),
@@ -60,10 +71,11 @@ impl ExprKind {
             Self::Constant(_) | Self::Zero | Self::Variable(_) => Vec::new(),
             Self::Position(_) | Self::Extent(..) | Self::Gather { .. } => Vec::new(),
             Self::Field(a, _) | Self::Swizzle(a, _) | Self::Convert(a) | Self::Unary(_, a) => vec![*a],
-            Self::Binary(_, a, b) => vec![*a, *b],
+            Self::Fill(a) | Self::Reinterpret(a) | Self::Round(_, a) => vec![*a],
+            Self::Binary(_, a, b) | Self::Index(a, b) | Self::Product(a, b) => vec![*a, *b],
             Self::Select { condition, accept, reject } => vec![*condition, *accept, *reject],
             Self::Compose(parts) | Self::Lookup(_, parts) => parts.clone(),
-            Self::Call(call) => call.values().collect(),
+            Self::Call(call) => call.operands(),
         }
     }
 }
@@ -97,13 +109,13 @@ impl Swizzle {
     }
 }
 
-/// An operation on one vector; per component, but for `All` and `Any`.
+/// An operation on one vector or matrix; per component, but for `All` and `Any`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum UnaryOp {
     Negate,
     /// `not` on `bool`s, `~` on integers.
     Not,
-    /// On `float`s; on `int`s it gives a `uint`.
+    /// Of a signed integer, it gives the unsigned one of that size.
     Abs,
     Sin,
     Cos,
@@ -113,13 +125,19 @@ pub enum UnaryOp {
     Ln,
     Log2,
     Sqrt,
+    InverseSqrt,
     Floor,
     Fract,
+    /// On integers, like the next three. The result has the operand's type.
+    CountOnes,
+    LeadingZeros,
+    TrailingZeros,
+    ReverseBits,
     All,
     Any,
 }
 
-/// An operation on two vectors of one type; per component, but for `Dot` and `Cross`.
+/// An operation on two vectors or matrices of one type; per component, but for `Dot` and `Cross`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum BinaryOp {
     Add,

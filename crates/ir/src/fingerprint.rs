@@ -132,7 +132,7 @@ impl<'a> Fingerprints<'a> {
         self.program.streams[view.global].shape.iter().for_each(|&size| self.size(size, state));
         for slot in self.layout.slots(view) {
             let buffer = &self.layout.buffers[slot.buffer];
-            (slot.ty, &slot.byte_offsets, &buffer.name, buffer.stride_bytes).hash(state);
+            (slot.ty, slot.format, slot.plane, &slot.byte_offsets, &buffer.name, buffer.stride_bytes).hash(state);
         }
     }
 }

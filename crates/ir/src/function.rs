@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Arena, Expr, ExprId, FieldPath, Id, Name, Swizzle, Type};
+use crate::{Arena, BinaryOp, Expr, ExprId, FieldPath, Id, Name, Swizzle, Type};
 
 pub type FunctionId = Id<Function>;
 pub type VariableId = Id<Variable>;
@@ -130,16 +130,42 @@ pub enum StmtKind {
     },
 }
 
-/// A variable, or a field inside one.
+/// A variable, or something inside one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub variable: VariableId,
-    pub fields: FieldPath,
+    pub path: Vec<Selector>,
+}
+
+/// One step from a value to something inside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Selector {
+    /// As [`crate::ExprKind::Field`].
+    Part(u32),
+    /// As [`crate::ExprKind::Index`]. If the index is outside, a read takes the nearest and a write does nothing.
+    Index(ExprId),
 }
 
 impl From<VariableId> for Place {
     fn from(variable: VariableId) -> Self {
-        Self { variable, fields: Vec::new() }
+        Self { variable, path: Vec::new() }
+    }
+}
+
+impl Place {
+    /// The part of `variable` at the end of `path`.
+    pub fn part(variable: VariableId, path: &[u32]) -> Self {
+        Self { variable, path: path.iter().copied().map(Selector::Part).collect() }
+    }
+
+    /// Its path up to the first index, which leads to the smallest part that surely holds it.
+    pub fn fixed_path(&self) -> FieldPath {
+        self.path.iter().map_while(|&step| if let Selector::Part(number) = step { Some(number) } else { None }).collect()
+    }
+
+    /// The indices along its path.
+    pub fn indices(&self) -> impl Iterator<Item = ExprId> {
+        self.path.iter().filter_map(|&step| if let Selector::Index(index) = step { Some(index) } else { None })
     }
 }
 
@@ -155,7 +181,8 @@ pub struct Call {
 pub enum Arg {
     /// For an `in` parameter.
     Value(ExprId),
-    /// For an `out` or `inout` parameter. The places of one call do not overlap.
+    /// For an `out` or `inout` parameter. Its indices are evaluated once, before the call, and results are copied back
+    /// from left to right. The places of one call can overlap only by their indices.
     Place(Place),
     /// A stream, or a field of its elements.
     Stream(StreamParamId, FieldPath),
@@ -199,10 +226,26 @@ pub enum Combine {
     Max,
 }
 
+impl Combine {
+    /// The operation on the element and the value.
+    pub const fn op(self) -> BinaryOp {
+        match self {
+            Self::Add => BinaryOp::Add,
+            Self::Min => BinaryOp::Min,
+            Self::Max => BinaryOp::Max,
+        }
+    }
+}
+
 impl Call {
     /// The arguments to `in` value parameters.
     pub fn values(&self) -> impl Iterator<Item = ExprId> {
         self.args.iter().filter_map(|arg| if let Arg::Value(value) = arg { Some(*value) } else { None })
+    }
+
+    /// Those, and the indices in the other arguments.
+    pub fn operands(&self) -> Vec<ExprId> {
+        self.values().chain(self.places().flat_map(Place::indices)).collect()
     }
 
     /// The arguments to `out` and `inout` value parameters.
@@ -215,8 +258,8 @@ impl StmtKind {
     /// The expressions of this statement itself, without those of statements inside it.
     pub fn operands(&self) -> Vec<ExprId> {
         match self {
-            Self::Assign { value, .. } => vec![*value],
-            Self::Call(call) => call.values().collect(),
+            Self::Assign { place, value, .. } => place.indices().chain([*value]).collect(),
+            Self::Call(call) => call.operands(),
             Self::If { condition, .. } | Self::Loop(Loop { condition, .. }) => vec![*condition],
             Self::Store { positions, value, .. } => positions.iter().chain([value]).copied().collect(),
             Self::Break | Self::Continue | Self::Return => Vec::new(),

@@ -4,7 +4,7 @@ use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
 
-use crate::{Arena, FieldPath, Id, Packing, Shape, Stream, StreamId, StreamView, Vector, shape};
+use crate::{Arena, Encoding, FieldPath, Format, Id, Packing, Shape, Stream, StreamId, StreamView, Type, Vector, shape};
 
 pub type BufferId = Id<Buffer>;
 pub type SlotId = Id<Slot>;
@@ -13,6 +13,9 @@ pub type SlotId = Id<Slot>;
 ///
 /// A stream, or each vector inside a struct stream, has a buffer to itself. The streams of a packing group are
 /// interleaved in one, in channel order and without the unused channels. Nothing is padded.
+///
+/// The elements of an array, and the rows of a matrix, share a buffer. Each has a *plane* there, which holds its value
+/// at all positions. So neighbouring threads read neighbouring memory, and an index costs one multiplication.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     pub buffers: Arena<Buffer>,
@@ -22,20 +25,26 @@ pub struct Layout {
     ranges: Vec<Range<usize>>,
 }
 
-/// An array of bytes: `stride_bytes` of them for each position of `shape`, row by row.
+/// An array of *entries* of `stride_bytes`. Plane after plane, it has one for each position of `shape`, row by row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Buffer {
-    /// The leaf's path, or `group2` for packing group 2.
+    /// The leaf's path without its indices, or `group2` for packing group 2.
     pub name: String,
     pub shape: Shape,
+    pub planes: u32,
     pub stride_bytes: u32,
     pub group: Option<u32>,
 }
 
 impl Buffer {
-    /// Its size for these values of the program's sizes, or `u64::MAX` if it is more.
+    /// Its entries for these values of the program's sizes, or `u64::MAX` if there are more.
+    pub fn entries(&self, sizes: &[u32]) -> u64 {
+        shape::count(&self.shape, sizes).saturating_mul(self.planes.into())
+    }
+
+    /// Its size, likewise. With a format, that need not be whole words.
     pub fn bytes(&self, sizes: &[u32]) -> u64 {
-        shape::count(&self.shape, sizes).saturating_mul(self.stride_bytes.into())
+        self.entries(sizes).saturating_mul(self.stride_bytes.into())
     }
 }
 
@@ -45,51 +54,87 @@ pub struct Slot {
     pub stream: StreamId,
     pub path: FieldPath,
     pub ty: Vector,
+    pub format: Option<Format>,
     pub buffer: BufferId,
-    /// Component `c` of element `i` starts at byte `i * stride_bytes + byte_offsets[c]` of the buffer.
+    /// Of `n` elements, number `i` is in entry `plane * n + i` of the buffer.
+    pub plane: u32,
+    /// Where each component starts in its entry.
     pub byte_offsets: Vec<u32>,
+}
+
+impl Slot {
+    /// How each component is stored.
+    pub fn encoding(&self) -> Encoding {
+        Encoding { base: self.ty.base, format: self.format }
+    }
+
+    /// The size of the leaf in memory.
+    pub fn bytes(&self) -> u32 {
+        self.encoding().bytes() as u32 * u32::from(self.ty.width)
+    }
+}
+
+/// The stream's name, followed by those of the fields along `path`.
+fn name_without_indices(stream: &Stream, path: &[u32]) -> String {
+    let (mut ty, mut name) = (&stream.element, stream.name.to_string());
+    for &number in path {
+        if let Type::Struct(definition) = ty {
+            name = format!("{name}.{}", definition.fields[number as usize].name);
+        }
+        ty = ty.part(number);
+    }
+    name
 }
 
 impl Layout {
     /// Lays out `streams`, whose packings must have been checked.
     pub fn new(streams: &Arena<Stream>) -> Self {
-        let mut used: FxHashMap<u32, u8> = FxHashMap::default();
+        // By group and channel, the size of the component there.
+        let mut channel_bytes: FxHashMap<u32, [u32; 4]> = FxHashMap::default();
         for stream in streams.values() {
             if let Packing::Fixed { group: Some(group), channels } = stream.packing {
-                *used.entry(group).or_default() |= channels.0;
+                let base = stream.element.base().expect("a struct stream takes no channels");
+                channels.iter().for_each(|at| channel_bytes.entry(group).or_default()[usize::from(at)] = base.bytes());
             }
         }
-        let mut buffers = Arena::default();
+        let mut buffers: Arena<Buffer> = Arena::default();
         let mut groups = FxHashMap::default();
         let mut slots = Arena::default();
         let mut ranges = Vec::new();
         for (id, stream) in streams.iter() {
             let first = slots.len();
+            let format = stream.format();
+            let mut own_buffers = FxHashMap::default();
             for leaf in stream.element.leaves() {
-                let component_bytes = leaf.ty.base.bytes();
+                let component_bytes = Encoding { base: leaf.ty.base, format }.bytes() as u32;
                 let shape = stream.shape.clone();
-                let (buffer, components): (BufferId, Vec<u32>) = match stream.packing {
+                let (buffer, byte_offsets): (BufferId, Vec<u32>) = match stream.packing {
                     Packing::Fixed { group: Some(group), channels } => {
-                        let used = used[&group];
+                        let bytes = channel_bytes[&group];
                         let buffer = *groups.entry(group).or_insert_with(|| {
-                            let stride_bytes = used.count_ones() * component_bytes;
+                            let stride_bytes = bytes.iter().sum();
                             buffers.push(Buffer {
                                 name: format!("group{group}"),
                                 shape,
+                                planes: 1,
                                 stride_bytes,
                                 group: Some(group),
                             })
                         });
-                        (buffer, channels.iter().map(|channel| (used & ((1 << channel) - 1)).count_ones()).collect())
+                        (buffer, channels.iter().map(|channel| bytes[..channel.into()].iter().sum()).collect())
                     }
                     _ => {
-                        let name = stream.element.path_name(&stream.name, &leaf.path);
-                        let buffer = buffers.push(Buffer { name, shape, stride_bytes: leaf.ty.bytes(), group: None });
-                        (buffer, (0..leaf.ty.width.into()).collect())
+                        let name = name_without_indices(stream, &leaf.path);
+                        let stride_bytes = component_bytes * u32::from(leaf.ty.width);
+                        let buffer = *own_buffers
+                            .entry(name.clone())
+                            .or_insert_with(|| buffers.push(Buffer { name, shape, planes: 0, stride_bytes, group: None }));
+                        buffers[buffer].planes += 1;
+                        (buffer, (0..stride_bytes).step_by(component_bytes as usize).collect())
                     }
                 };
-                let byte_offsets = components.into_iter().map(|component| component * component_bytes).collect();
-                slots.push(Slot { stream: id, path: leaf.path, ty: leaf.ty, buffer, byte_offsets });
+                let plane = buffers[buffer].planes - 1;
+                slots.push(Slot { stream: id, path: leaf.path, ty: leaf.ty, format, buffer, plane, byte_offsets });
             }
             ranges.push(first..slots.len());
         }
@@ -104,6 +149,11 @@ impl Layout {
     /// The ids of those leaves.
     pub fn slot_ids(&self, view: &StreamView) -> impl Iterator<Item = SlotId> + use<> {
         self.indices(view).map(SlotId::new)
+    }
+
+    /// The ids of the leaves that lie in the same buffer as `slot`, in its stream: one for each plane.
+    pub fn planes(&self, slot: SlotId) -> impl Iterator<Item = SlotId> {
+        self.slot_ids(&self[slot].stream.into()).filter(move |&other| self[other].buffer == self[slot].buffer)
     }
 
     /// The leaves that lie in `buffer`.

@@ -4,8 +4,10 @@
 //! are still calls. Everything that runs a program reads this form and nothing above it.
 
 mod arena;
+mod constant;
 mod control;
 mod data;
+mod encoding;
 mod eval;
 mod expr;
 mod fingerprint;
@@ -20,8 +22,10 @@ mod source;
 mod types;
 
 pub use arena::{Arena, Id};
+pub use constant::Constant;
 pub use control::{Step, StepId, StepKind, flatten};
 pub use data::*;
+pub use encoding::{Codec, Encoding, Format};
 pub use eval::{Evaluator, Exit, Frame, Given, Stuck, World, fold};
 pub use expr::*;
 pub use fingerprint::Fingerprints;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Arena, Channels, Constraint, Function, FunctionId, Hints, Id, Name, Scalar, ScalarView, Shape, Size, SizeId,
+    Arena, Channels, Codec, Constraint, Function, FunctionId, Hints, Id, Name, Scalar, ScalarView, Shape, Size, SizeId,
     SizeRule, Sources, Span, Step, Stream, StreamId, StreamView, Type,
 };
 
@@ -138,6 +138,11 @@ impl Program {
     /// The type of a stream's elements, or of the chosen field of them.
     pub fn element_type(&self, view: &StreamView) -> &Type {
         self.streams[view.global].element.at(&view.fields)
+    }
+
+    /// How hosts and files hold those elements.
+    pub fn element_codec(&self, view: &StreamView) -> Codec {
+        Codec::new(self.element_type(view), self.streams[view.global].format())
     }
 
     /// The type of a scalar, or of the chosen field of it.

@@ -1,94 +1,148 @@
 //! What the operations do to one component. Constant folding and the CPU both use these definitions.
 //!
-//! Components are words. The functions are always inlined, so with a fixed operation and type they become the bare
-//! instruction.
+//! The functions are always inlined, so with a fixed operation and type they become the bare instruction.
 
-use crate::{Base, BinaryOp, UnaryOp};
+use crate::{Base, BinaryOp, Bits, UnaryOp};
 
-/// Converts a number as an assignment does. A `float` rounds down, and saturates; NaN gives zero.
+/// Converts a number as an assignment does, or a `bool` to 0 or 1.
+///
+/// To an integer, a floating number rounds down and saturates, and NaN gives zero. Between integers, the value is kept
+/// as far as its low bits fit.
 #[inline(always)]
-pub fn convert(from: Base, to: Base, a: u32) -> u32 {
-    match (from, to) {
-        (Base::Float, Base::Int) => (f32::from_bits(a).floor() as i32).cast_unsigned(),
-        (Base::Float, Base::Uint) => f32::from_bits(a) as u32,
-        (Base::Int, Base::Float) => (a.cast_signed() as f32).to_bits(),
-        (Base::Uint, Base::Float) => (a as f32).to_bits(),
-        _ => a,
+pub fn convert(from: Base, to: Base, a: Bits) -> Bits {
+    macro_rules! cast {
+        ($value:expr, $whole:expr) => {
+            match to {
+                Base::Uint => Bits::from($value as u32),
+                Base::Int => Bits::from(($whole as i32).cast_unsigned()),
+                Base::Ulong => $value as u64,
+                Base::Long => ($whole as i64).cast_unsigned(),
+                Base::Float => Bits::from(($value as f32).to_bits()),
+                Base::Double => ($value as f64).to_bits(),
+                Base::Bool => a,
+            }
+        };
+    }
+    let word = a as u32;
+    match from {
+        Base::Uint | Base::Bool => cast!(word, word),
+        Base::Int => cast!(word.cast_signed(), word.cast_signed()),
+        Base::Ulong => cast!(a, a),
+        Base::Long => cast!(a.cast_signed(), a.cast_signed()),
+        Base::Float => cast!(f32::from_bits(word), f32::from_bits(word).floor()),
+        Base::Double => cast!(f64::from_bits(a), f64::from_bits(a).floor()),
     }
 }
 
 /// Applies `op` to a component of type `base`. `All` and `Any` leave a single component as it is.
 #[inline(always)]
-pub fn unary(op: UnaryOp, base: Base, a: u32) -> u32 {
-    let x = f32::from_bits(a);
-    match (op, base) {
-        (UnaryOp::Negate, Base::Float) => (-x).to_bits(),
-        (UnaryOp::Negate, _) => a.wrapping_neg(),
-        (UnaryOp::Not, Base::Bool) => a ^ 1,
-        (UnaryOp::Not, _) => !a,
-        (UnaryOp::Abs, Base::Float) => x.abs().to_bits(),
-        (UnaryOp::Abs, Base::Int) => a.cast_signed().unsigned_abs(),
-        (UnaryOp::Abs | UnaryOp::All | UnaryOp::Any, _) => a,
-        (UnaryOp::Sin, _) => x.sin().to_bits(),
-        (UnaryOp::Cos, _) => x.cos().to_bits(),
-        (UnaryOp::Tan, _) => x.tan().to_bits(),
-        (UnaryOp::Exp, _) => x.exp().to_bits(),
-        (UnaryOp::Exp2, _) => x.exp2().to_bits(),
-        (UnaryOp::Ln, _) => x.ln().to_bits(),
-        (UnaryOp::Log2, _) => x.log2().to_bits(),
-        (UnaryOp::Sqrt, _) => x.sqrt().to_bits(),
-        (UnaryOp::Floor, _) => x.floor().to_bits(),
-        (UnaryOp::Fract, _) => (x - x.floor()).to_bits(),
-    }
+pub fn unary(op: UnaryOp, base: Base, a: Bits) -> Bits {
+    if base.is_64_bit() { in_64_bits::unary(op, base, a) } else { in_32_bits::unary(op, base, a as u32).into() }
 }
 
 /// Applies `op` to two components of type `base`. For `Dot` and `Cross` this is the product of one term.
 #[inline(always)]
-pub fn binary(op: BinaryOp, base: Base, a: u32, b: u32) -> u32 {
-    let (x, y) = (f32::from_bits(a), f32::from_bits(b));
-    let (i, j) = (a.cast_signed(), b.cast_signed());
-    macro_rules! compare {
-        ($op:tt) => {
-            u32::from(match base {
-                Base::Float => x $op y,
-                Base::Int => i $op j,
-                Base::Uint | Base::Bool => a $op b,
-            })
-        };
+pub fn binary(op: BinaryOp, base: Base, a: Bits, b: Bits) -> Bits {
+    if base.is_64_bit() {
+        in_64_bits::binary(op, base, a, b)
+    } else {
+        in_32_bits::binary(op, base, a as u32, b as u32).into()
     }
-    match (op, base) {
-        (BinaryOp::Add, Base::Float) => (x + y).to_bits(),
-        (BinaryOp::Add, _) => a.wrapping_add(b),
-        (BinaryOp::Subtract, Base::Float) => (x - y).to_bits(),
-        (BinaryOp::Subtract, _) => a.wrapping_sub(b),
-        (BinaryOp::Multiply | BinaryOp::Dot | BinaryOp::Cross, Base::Float) => (x * y).to_bits(),
-        (BinaryOp::Multiply | BinaryOp::Dot | BinaryOp::Cross, _) => a.wrapping_mul(b),
-        (BinaryOp::Divide, Base::Float) => (x / y).to_bits(),
-        (BinaryOp::Divide, Base::Int) => i.checked_div(j).unwrap_or(i).cast_unsigned(),
-        (BinaryOp::Divide, _) => a.checked_div(b).unwrap_or(a),
-        (BinaryOp::Remainder, Base::Float) => (x % y).to_bits(),
-        (BinaryOp::Remainder, Base::Int) => i.checked_rem(j).unwrap_or(0).cast_unsigned(),
-        (BinaryOp::Remainder, _) => a.checked_rem(b).unwrap_or(0),
-        (BinaryOp::Min, Base::Float) => x.min(y).to_bits(),
-        (BinaryOp::Min, Base::Int) => i.min(j).cast_unsigned(),
-        (BinaryOp::Min, _) => a.min(b),
-        (BinaryOp::Max, Base::Float) => x.max(y).to_bits(),
-        (BinaryOp::Max, Base::Int) => i.max(j).cast_unsigned(),
-        (BinaryOp::Max, _) => a.max(b),
-        (BinaryOp::And, _) => a & b,
-        (BinaryOp::Or, _) => a | b,
-        (BinaryOp::Xor, _) => a ^ b,
-        (BinaryOp::ShiftLeft, _) => a.wrapping_shl(b),
-        (BinaryOp::ShiftRight, Base::Int) => i.wrapping_shr(b).cast_unsigned(),
-        (BinaryOp::ShiftRight, _) => a.wrapping_shr(b),
-        (BinaryOp::RotateLeft, _) => a.rotate_left(b),
-        (BinaryOp::RotateRight, _) => a.rotate_right(b),
-        (BinaryOp::Less, _) => compare!(<),
-        (BinaryOp::LessEqual, _) => compare!(<=),
-        (BinaryOp::Greater, _) => compare!(>),
-        (BinaryOp::GreaterEqual, _) => compare!(>=),
-        (BinaryOp::Equal, _) => compare!(==),
-        (BinaryOp::NotEqual, _) => compare!(!=),
+}
+
+/// Defines the operations for the types of one size: `$real` is the floating one, and `$signed` the signed integer.
+macro_rules! operations {
+    ($module:ident, $word:ty, $float:ty, $real:path, $signed:path) => {
+        mod $module {
+            use crate::{Base, BinaryOp, UnaryOp};
+
+            #[inline(always)]
+            pub(super) fn unary(op: UnaryOp, base: Base, a: $word) -> $word {
+                let x = <$float>::from_bits(a);
+                match (op, base) {
+                    (UnaryOp::Negate, $real) => (-x).to_bits(),
+                    (UnaryOp::Negate, _) => a.wrapping_neg(),
+                    (UnaryOp::Not, Base::Bool) => a ^ 1,
+                    (UnaryOp::Not, _) => !a,
+                    (UnaryOp::Abs, $real) => x.abs().to_bits(),
+                    (UnaryOp::Abs, $signed) => a.cast_signed().unsigned_abs(),
+                    (UnaryOp::Abs | UnaryOp::All | UnaryOp::Any, _) => a,
+                    (UnaryOp::Sin, _) => x.sin().to_bits(),
+                    (UnaryOp::Cos, _) => x.cos().to_bits(),
+                    (UnaryOp::Tan, _) => x.tan().to_bits(),
+                    (UnaryOp::Exp, _) => x.exp().to_bits(),
+                    (UnaryOp::Exp2, _) => x.exp2().to_bits(),
+                    (UnaryOp::Ln, _) => x.ln().to_bits(),
+                    (UnaryOp::Log2, _) => x.log2().to_bits(),
+                    (UnaryOp::Sqrt, _) => x.sqrt().to_bits(),
+                    (UnaryOp::InverseSqrt, _) => x.sqrt().recip().to_bits(),
+                    (UnaryOp::Floor, _) => x.floor().to_bits(),
+                    (UnaryOp::Fract, _) => (x - x.floor()).to_bits(),
+                    (UnaryOp::CountOnes, _) => a.count_ones() as $word,
+                    (UnaryOp::LeadingZeros, _) => a.leading_zeros() as $word,
+                    (UnaryOp::TrailingZeros, _) => a.trailing_zeros() as $word,
+                    (UnaryOp::ReverseBits, _) => a.reverse_bits(),
+                }
+            }
+
+            #[inline(always)]
+            pub(super) fn binary(op: BinaryOp, base: Base, a: $word, b: $word) -> $word {
+                let (x, y) = (<$float>::from_bits(a), <$float>::from_bits(b));
+                let (i, j) = (a.cast_signed(), b.cast_signed());
+                let count = b as u32;
+                match (op, base) {
+                    (BinaryOp::Add, $real) => (x + y).to_bits(),
+                    (BinaryOp::Add, _) => a.wrapping_add(b),
+                    (BinaryOp::Subtract, $real) => (x - y).to_bits(),
+                    (BinaryOp::Subtract, _) => a.wrapping_sub(b),
+                    (BinaryOp::Multiply | BinaryOp::Dot | BinaryOp::Cross, $real) => (x * y).to_bits(),
+                    (BinaryOp::Multiply | BinaryOp::Dot | BinaryOp::Cross, _) => a.wrapping_mul(b),
+                    (BinaryOp::Divide, $real) => (x / y).to_bits(),
+                    (BinaryOp::Divide, $signed) => i.checked_div(j).unwrap_or(i).cast_unsigned(),
+                    (BinaryOp::Divide, _) => a.checked_div(b).unwrap_or(a),
+                    (BinaryOp::Remainder, $real) => (x % y).to_bits(),
+                    (BinaryOp::Remainder, $signed) => i.checked_rem(j).unwrap_or(0).cast_unsigned(),
+                    (BinaryOp::Remainder, _) => a.checked_rem(b).unwrap_or(0),
+                    (BinaryOp::Min, $real) => x.min(y).to_bits(),
+                    (BinaryOp::Min, $signed) => i.min(j).cast_unsigned(),
+                    (BinaryOp::Min, _) => a.min(b),
+                    (BinaryOp::Max, $real) => x.max(y).to_bits(),
+                    (BinaryOp::Max, $signed) => i.max(j).cast_unsigned(),
+                    (BinaryOp::Max, _) => a.max(b),
+                    (BinaryOp::And, _) => a & b,
+                    (BinaryOp::Or, _) => a | b,
+                    (BinaryOp::Xor, _) => a ^ b,
+                    (BinaryOp::ShiftLeft, _) => a.wrapping_shl(count),
+                    (BinaryOp::ShiftRight, $signed) => i.wrapping_shr(count).cast_unsigned(),
+                    (BinaryOp::ShiftRight, _) => a.wrapping_shr(count),
+                    (BinaryOp::RotateLeft, _) => a.rotate_left(count),
+                    (BinaryOp::RotateRight, _) => a.rotate_right(count),
+                    (BinaryOp::Less | BinaryOp::LessEqual, _)
+                    | (BinaryOp::Greater | BinaryOp::GreaterEqual, _)
+                    | (BinaryOp::Equal | BinaryOp::NotEqual, _) => <$word>::from(match base {
+                        $real => super::compare(op, x, y),
+                        $signed => super::compare(op, i, j),
+                        _ => super::compare(op, a, b),
+                    }),
+                }
+            }
+        }
+    };
+}
+
+operations!(in_32_bits, u32, f32, Base::Float, Base::Int);
+operations!(in_64_bits, u64, f64, Base::Double, Base::Long);
+
+#[inline(always)]
+fn compare<T: PartialOrd>(op: BinaryOp, a: T, b: T) -> bool {
+    match op {
+        BinaryOp::Less => a < b,
+        BinaryOp::LessEqual => a <= b,
+        BinaryOp::Greater => a > b,
+        BinaryOp::GreaterEqual => a >= b,
+        BinaryOp::Equal => a == b,
+        BinaryOp::NotEqual => a != b,
+        _ => unreachable!("{op:?} is no comparison"),
     }
 }
 
@@ -97,7 +151,7 @@ mod tests {
     use super::*;
 
     fn int(op: BinaryOp, a: i32, b: i32) -> i32 {
-        binary(op, Base::Int, a.cast_unsigned(), b.cast_unsigned()).cast_signed()
+        binary(op, Base::Int, a.cast_unsigned().into(), b.cast_unsigned().into()) as i32
     }
 
     #[test]
@@ -119,8 +173,16 @@ mod tests {
     }
 
     #[test]
+    fn integers_widen_by_their_own_sign_and_narrow_to_their_low_bits() {
+        assert_eq!(convert(Base::Int, Base::Ulong, 0xffff_ffff), u64::MAX);
+        assert_eq!(convert(Base::Uint, Base::Long, 0xffff_ffff), 0xffff_ffff);
+        assert_eq!(convert(Base::Long, Base::Int, 0x7_8000_0001), 0x8000_0001);
+        assert_eq!(binary(BinaryOp::ShiftLeft, Base::Long, 1, 64 + 40), 1 << 40);
+    }
+
+    #[test]
     fn floats_round_down() {
-        let to = |base, x: f32| convert(Base::Float, base, x.to_bits());
+        let to = |base, x: f32| convert(Base::Float, base, x.to_bits().into()) as u32;
         assert_eq!(to(Base::Int, -1.5).cast_signed(), -2);
         assert_eq!(to(Base::Uint, -1.5), 0);
         assert_eq!(to(Base::Uint, 3.9), 3);

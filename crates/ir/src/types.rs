@@ -1,7 +1,7 @@
 //! The types of values.
 //!
-//! Wherever a value is stored as plain data, it is a run of 32-bit *words*: one for each component, fields in order,
-//! with no padding. A `bool` is 0 or 1.
+//! A value is a list of *components*, each one number or `bool`: fields in order, an array element by element, and a
+//! matrix row by row. Code that computes holds one [`Bits`] for each. [`crate::Encoding`] says how they lie in memory.
 
 use std::fmt;
 use std::ops::Range;
@@ -11,32 +11,54 @@ use serde::{Deserialize, Serialize};
 
 use crate::Name;
 
+/// One component. That of a 32-bit type has zeros above, whatever its sign, and a `bool` is 0 or 1.
+pub type Bits = u64;
+
+/// The most components of a value with an array in it.
+pub const MAX_ARRAY_COMPONENTS: u32 = 4096;
+
 /// The type of one component. Number types are in the order in which operands meet: the later one wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Base {
     Uint,
     Int,
+    Ulong,
+    Long,
     Float,
+    Double,
     Bool,
 }
 
 impl Base {
     /// Every base type.
-    pub const ALL: [Self; 4] = [Self::Float, Self::Int, Self::Uint, Self::Bool];
+    pub const ALL: [Self; 7] = [Self::Float, Self::Int, Self::Uint, Self::Bool, Self::Double, Self::Long, Self::Ulong];
 
     /// The type's name in the source.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Uint => "uint",
             Self::Int => "int",
+            Self::Ulong => "ulong",
+            Self::Long => "long",
             Self::Float => "float",
+            Self::Double => "double",
             Self::Bool => "bool",
         }
     }
 
-    /// Whether this is `int` or `uint`.
+    /// Whether this is `int`, `uint`, `long` or `ulong`.
     pub const fn is_integer(self) -> bool {
-        matches!(self, Self::Uint | Self::Int)
+        matches!(self, Self::Uint | Self::Int | Self::Ulong | Self::Long)
+    }
+
+    /// Whether this is `int` or `long`.
+    pub const fn is_signed_integer(self) -> bool {
+        matches!(self, Self::Int | Self::Long)
+    }
+
+    /// Whether this is `float` or `double`.
+    pub const fn is_floating(self) -> bool {
+        matches!(self, Self::Float | Self::Double)
     }
 
     /// Whether this is anything but `bool`.
@@ -44,10 +66,56 @@ impl Base {
         !matches!(self, Self::Bool)
     }
 
-    /// The size of one component in memory.
+    /// Whether this is `double`, `long` or `ulong`.
+    pub const fn is_64_bit(self) -> bool {
+        matches!(self, Self::Ulong | Self::Long | Self::Double)
+    }
+
+    /// The size of one component in memory, unless a stream has a format.
     pub const fn bytes(self) -> u32 {
+        if self.is_64_bit() { 8 } else { 4 }
+    }
+
+    /// The same in bits.
+    pub const fn bit_width(self) -> u32 {
+        self.bytes() * u8::BITS
+    }
+
+    /// The unsigned integer type of the same size.
+    pub const fn unsigned(self) -> Self {
+        if self.is_64_bit() { Self::Ulong } else { Self::Uint }
+    }
+
+    /// The low bits of `bits`, as many as this type has.
+    pub const fn truncate(self, bits: Bits) -> Bits {
+        if self.is_64_bit() { bits } else { bits as u32 as Bits }
+    }
+
+    /// The number that a component of an integer type or `bool` stands for.
+    pub const fn integer(self, bits: Bits) -> i128 {
         match self {
-            Self::Uint | Self::Int | Self::Float | Self::Bool => 4,
+            Self::Int => bits as i32 as i128,
+            Self::Long => bits as i64 as i128,
+            Self::Uint | Self::Ulong | Self::Float | Self::Double | Self::Bool => bits as i128,
+        }
+    }
+
+    /// The `double` nearest to a component of any type.
+    pub const fn real(self, bits: Bits) -> f64 {
+        match self {
+            Self::Float => f32::from_bits(bits as u32) as f64,
+            Self::Double => f64::from_bits(bits),
+            Self::Uint | Self::Int | Self::Ulong | Self::Long | Self::Bool => self.integer(bits) as f64,
+        }
+    }
+
+    /// A component as CGiS source would write it, except that an unsigned integer is decimal.
+    pub fn spell(self, bits: Bits) -> String {
+        match self {
+            Self::Uint | Self::Int | Self::Ulong | Self::Long => self.integer(bits).to_string(),
+            Self::Float => format!("{:?}", f32::from_bits(bits as u32)),
+            Self::Double => format!("{:?}", f64::from_bits(bits)),
+            Self::Bool => (bits != 0).to_string(),
         }
     }
 
@@ -57,7 +125,7 @@ impl Base {
     }
 }
 
-/// A built-in type: one to four components.
+/// A number, a `bool` or a vector: one to four components.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Vector {
     pub base: Base,
@@ -70,7 +138,7 @@ impl Vector {
     pub const INT: Self = Base::Int.times(1);
     pub const UINT: Self = Base::Uint.times(1);
 
-    /// The size of a value in memory.
+    /// The size of a value in memory, unless a stream has a format.
     pub const fn bytes(self) -> u32 {
         self.base.bytes() * self.width as u32
     }
@@ -96,7 +164,17 @@ impl fmt::Display for Vector {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     Vector(Vector),
+    /// Its items are its rows: as many vectors of `float`s or `double`s as each is wide.
+    Matrix(Arc<Items>),
+    Array(Arc<Items>),
     Struct(Arc<Struct>),
+}
+
+/// The elements of an array, or the rows of a matrix.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Items {
+    pub ty: Type,
+    pub length: u32,
 }
 
 /// A struct type. Its name is unique in a program.
@@ -104,14 +182,18 @@ pub enum Type {
 pub struct Struct {
     pub name: Name,
     pub fields: Vec<Field>,
-    /// The number of words in all fields.
-    words: u32,
+    /// These three sum up the fields, so that a nest of structs is not walked again and again.
+    components: u32,
+    bytes: u32,
+    has_array: bool,
 }
 
 impl Struct {
     /// The struct of these fields.
     pub fn new(name: Name, fields: Vec<Field>) -> Self {
-        Self { name, words: fields.iter().map(|field| field.ty.words()).sum(), fields }
+        let sum = |size: fn(&Type) -> u32| fields.iter().map(|field| size(&field.ty)).fold(0, u32::saturating_add);
+        let has_array = fields.iter().any(|field| field.ty.has_array());
+        Self { name, components: sum(Type::components), bytes: sum(Type::bytes), has_array, fields }
     }
 }
 
@@ -122,7 +204,8 @@ pub struct Field {
     pub ty: Type,
 }
 
-/// Field numbers that lead from a struct to a value inside it. The empty path is the whole value.
+/// The numbers of the *parts* that lead from a value to one inside it: fields of structs, elements of arrays and rows of
+/// matrices. The empty path is the whole value.
 pub type FieldPath = Vec<u32>;
 
 /// A vector inside a type, or the type itself if it is one.
@@ -130,66 +213,206 @@ pub type FieldPath = Vec<u32>;
 pub struct Leaf {
     pub path: FieldPath,
     pub ty: Vector,
-    /// The number of words before it.
+    /// The number of components before it.
     pub offset: u32,
 }
 
 impl Type {
-    /// This type, if it is built in.
+    /// The array of `length` such elements.
+    pub fn array(element: Self, length: u32) -> Self {
+        Self::Array(Arc::new(Items { ty: element, length }))
+    }
+
+    /// The square matrix with such rows.
+    pub fn matrix(row: Vector) -> Self {
+        Self::Matrix(Arc::new(Items { ty: row.into(), length: row.width.into() }))
+    }
+
+    /// The vector or matrix type that `name`, such as `float3` or `double2x2`, stands for.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let Some((row, rows)) = name.split_once('x') else { return Vector::from_name(name).map(Self::Vector) };
+        let row = Vector::from_name(row)?;
+        (row.base.is_floating() && row.width > 1 && rows == row.width.to_string()).then(|| Self::matrix(row))
+    }
+
+    /// This type, if it is a number, a `bool` or a vector.
     pub fn as_vector(&self) -> Option<Vector> {
         match self {
             Self::Vector(vector) => Some(*vector),
+            Self::Matrix(_) | Self::Array(_) | Self::Struct(_) => None,
+        }
+    }
+
+    /// The type of a row, if this is a matrix.
+    pub fn matrix_row(&self) -> Option<Vector> {
+        match self {
+            Self::Matrix(rows) => rows.ty.as_vector(),
+            Self::Vector(_) | Self::Array(_) | Self::Struct(_) => None,
+        }
+    }
+
+    /// The elements of an array, or the rows of a matrix.
+    pub fn items(&self) -> Option<&Items> {
+        match self {
+            Self::Matrix(items) | Self::Array(items) => Some(items),
+            Self::Vector(_) | Self::Struct(_) => None,
+        }
+    }
+
+    /// The type of all its components, unless there is a struct in it.
+    pub fn base(&self) -> Option<Base> {
+        match self {
+            Self::Vector(vector) => Some(vector.base),
+            Self::Matrix(items) | Self::Array(items) => items.ty.base(),
             Self::Struct(_) => None,
         }
     }
 
-    /// The fields of a struct; a vector has none.
+    /// The axes that NumPy gives a value, the slowest first: `[9, 3]` for nine `float3`s. A struct adds none.
+    pub fn axes(&self) -> Vec<u32> {
+        match self {
+            Self::Vector(vector) if vector.width > 1 => vec![vector.width.into()],
+            Self::Matrix(items) | Self::Array(items) => [vec![items.length], items.ty.axes()].concat(),
+            Self::Vector(_) | Self::Struct(_) => Vec::new(),
+        }
+    }
+
+    /// Whether it is an array, or has one in it. A matrix is none.
+    pub fn has_array(&self) -> bool {
+        match self {
+            Self::Vector(_) | Self::Matrix(_) => false,
+            Self::Array(_) => true,
+            Self::Struct(definition) => definition.has_array,
+        }
+    }
+
+    /// The fields of a struct; other types have none.
     pub fn fields(&self) -> &[Field] {
         match self {
-            Self::Vector(_) => &[],
+            Self::Vector(_) | Self::Matrix(_) | Self::Array(_) => &[],
             Self::Struct(definition) => &definition.fields,
         }
     }
 
-    /// The number of words in a value.
-    pub fn words(&self) -> u32 {
+    /// The number of its fields, elements or rows. A vector has no parts.
+    pub fn parts(&self) -> u32 {
+        self.items().map_or(self.fields().len() as u32, |items| items.length)
+    }
+
+    /// The type of one field, element or row.
+    pub fn part(&self, number: u32) -> &Self {
+        match self.items() {
+            Some(items) => &items.ty,
+            None => &self.fields()[number as usize].ty,
+        }
+    }
+
+    /// How many indices are inside it: its elements, its rows, or the components of a vector.
+    pub fn indices(&self) -> u32 {
+        self.as_vector().map_or(self.parts(), |vector| vector.width.into())
+    }
+
+    /// Where a part, or a component of a vector, starts among the components, and its type.
+    pub fn step(&self, number: u32) -> (usize, Self) {
+        match self.as_vector() {
+            Some(vector) => (number as usize, vector.base.times(1).into()),
+            None => (self.components_at(&[number]).start, self.part(number).clone()),
+        }
+    }
+
+    /// The number of components in a value, or `u32::MAX` if there are more.
+    pub fn components(&self) -> u32 {
         match self {
             Self::Vector(vector) => vector.width.into(),
-            Self::Struct(definition) => definition.words,
+            Self::Matrix(items) | Self::Array(items) => items.ty.components().saturating_mul(items.length),
+            Self::Struct(definition) => definition.components,
+        }
+    }
+
+    /// The size of a value as a host has it, with no padding, unless a stream has a format.
+    pub fn bytes(&self) -> u32 {
+        match self {
+            Self::Vector(vector) => vector.bytes(),
+            Self::Matrix(items) | Self::Array(items) => items.ty.bytes().saturating_mul(items.length),
+            Self::Struct(definition) => definition.bytes,
         }
     }
 
     /// The type at the end of `path`.
     pub fn at(&self, path: &[u32]) -> &Self {
-        path.iter().fold(self, |ty, &index| &ty.fields()[index as usize].ty)
+        path.iter().fold(self, |ty, &number| ty.part(number))
     }
 
-    /// The words that the value at the end of `path` takes up.
-    pub fn words_at(&self, path: &[u32]) -> Range<usize> {
+    /// The components that the value at the end of `path` takes up.
+    pub fn components_at(&self, path: &[u32]) -> Range<usize> {
+        self.range_at(path, Self::components)
+    }
+
+    /// The same in [`Self::bytes`].
+    pub fn bytes_at(&self, path: &[u32]) -> Range<usize> {
+        self.range_at(path, Self::bytes)
+    }
+
+    fn range_at(&self, path: &[u32], size: fn(&Self) -> u32) -> Range<usize> {
         let (mut ty, mut start) = (self, 0);
-        for &index in path {
-            let (before, rest) = ty.fields().split_at(index as usize);
-            start += before.iter().map(|field| field.ty.words() as usize).sum::<usize>();
-            ty = &rest[0].ty;
+        for &number in path {
+            start += match ty.items() {
+                Some(items) => number * size(&items.ty),
+                None => ty.fields()[..number as usize].iter().map(|field| size(&field.ty)).sum(),
+            };
+            ty = ty.part(number);
         }
-        start..start + ty.words() as usize
+        start as usize..(start + size(ty)) as usize
     }
 
-    /// `root` followed by the names along `path`, as in `Points.position`.
+    /// `root` followed by the names and indices along `path`, as in `Points.corners[2]`.
     pub fn path_name(&self, root: &str, path: &[u32]) -> String {
         let (mut ty, mut name) = (self, root.to_owned());
-        for &index in path {
-            let field = &ty.fields()[index as usize];
-            name.push('.');
-            name.push_str(&field.name);
-            ty = &field.ty;
+        for &number in path {
+            name += &match ty.items() {
+                Some(_) => format!("[{number}]"),
+                None => format!(".{}", ty.fields()[number as usize].name),
+            };
+            ty = ty.part(number);
         }
         name
     }
 
-    /// The type of each word of a value.
+    /// The declaration of `name` with this type, as in `float weights[3][5]`.
+    pub fn declaration(&self, name: &str) -> String {
+        let (element, lengths) = self.without_arrays();
+        format!("{element} {name}{lengths}")
+    }
+
+    /// The type that is left without the arrays around it, and their lengths as in `[3][5]`.
+    pub fn without_arrays(&self) -> (&Self, String) {
+        let (mut ty, mut lengths) = (self, String::new());
+        while let Self::Array(items) = ty {
+            lengths += &format!("[{}]", items.length);
+            ty = &items.ty;
+        }
+        (ty, lengths)
+    }
+
+    /// The type of each component of a value.
     pub fn bases(&self) -> Vec<Base> {
         self.leaves().iter().flat_map(|leaf| std::iter::repeat_n(leaf.ty.base, leaf.ty.width.into())).collect()
+    }
+
+    /// The path of the vector that a component lies in, and its place there.
+    pub fn leaf_of(&self, mut component: u32) -> (FieldPath, u32) {
+        let (mut ty, mut path) = (self, Vec::new());
+        while ty.as_vector().is_none() {
+            let mut number = ty.items().map_or(0, |items| component / items.ty.components());
+            component -= number * ty.part(number).components();
+            while component >= ty.part(number).components() {
+                component -= ty.part(number).components();
+                number += 1;
+            }
+            path.push(number);
+            ty = ty.part(number);
+        }
+        (path, component)
     }
 
     /// All vectors in this type, in storage order.
@@ -199,9 +422,9 @@ impl Type {
                 let offset = leaves.last().map_or(0, |last| last.offset + u32::from(last.ty.width));
                 leaves.push(Leaf { path: path.clone(), ty: *vector, offset });
             }
-            for (index, field) in (0..).zip(ty.fields()) {
-                path.push(index);
-                collect(&field.ty, path, leaves);
+            for number in 0..ty.parts() {
+                path.push(number);
+                collect(ty.part(number), path, leaves);
                 path.pop();
             }
         }
@@ -217,64 +440,17 @@ impl From<Vector> for Type {
     }
 }
 
+/// Writes an array as in `float[3][5]`.
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Vector(vector) => vector.fmt(f),
+            Self::Matrix(rows) => write!(f, "{}x{}", rows.ty, rows.length),
+            Self::Array(_) => {
+                let (element, lengths) = self.without_arrays();
+                write!(f, "{element}{lengths}")
+            }
             Self::Struct(definition) => f.write_str(&definition.name),
         }
-    }
-}
-
-/// A value of a built-in type. Words past its width are zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Constant {
-    pub ty: Vector,
-    bits: [u32; 4],
-}
-
-impl Constant {
-    /// The value whose component `i` is `component(i)`.
-    pub fn from_fn(ty: Vector, mut component: impl FnMut(usize) -> u32) -> Self {
-        Self { ty, bits: std::array::from_fn(|i| if i < ty.width.into() { component(i) } else { 0 }) }
-    }
-
-    /// An `int`.
-    pub fn int(value: i32) -> Self {
-        Self::from_fn(Vector::INT, |_| value.cast_unsigned())
-    }
-
-    /// A `uint`.
-    pub fn uint(value: u32) -> Self {
-        Self::from_fn(Vector::UINT, |_| value)
-    }
-
-    /// A `float`.
-    pub fn float(value: f32) -> Self {
-        Self::from_fn(Vector::FLOAT, |_| value.to_bits())
-    }
-
-    /// A `bool`.
-    pub fn bool(value: bool) -> Self {
-        Self::from_fn(Vector::BOOL, |_| value.into())
-    }
-
-    /// One word for each component.
-    pub fn words(&self) -> &[u32] {
-        &self.bits[..self.ty.width.into()]
-    }
-}
-
-/// Writes the value as CGiS source would, except that a `uint` is decimal.
-impl fmt::Display for Constant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let components = self.words().iter().map(|&word| match self.ty.base {
-            Base::Uint => word.to_string(),
-            Base::Int => word.cast_signed().to_string(),
-            Base::Float => format!("{:?}", f32::from_bits(word)),
-            Base::Bool => (word != 0).to_string(),
-        });
-        let text = components.collect::<Vec<_>>().join(", ");
-        if self.ty.width == 1 { f.write_str(&text) } else { write!(f, "[{text}]") }
     }
 }

@@ -248,16 +248,16 @@ fn lower_launch<'a>(
     let mut args = Vec::new();
     for binding in &launch.bindings {
         args.push(match binding {
-            Binding::Size(size) => Argument::Value(vec![builder.constant(Base::Int, plan.sizes[size.index()])]),
+            Binding::Size(size) => Argument::components(vec![builder.constant(Base::Int, plan.sizes[size.index()].into())]),
             Binding::Stream(view) => Argument::Stream(view.clone()),
             Binding::Element(_) | Binding::Scalar(_) => {
                 let leaves = leaves(plan, binding).into_iter();
-                Argument::Value(leaves.flat_map(|leaf| builder.operation(leaf.read(), &[])).collect())
+                Argument::components(leaves.flat_map(|leaf| builder.operation(leaf.read(), &[])).collect())
             }
         });
     }
     let mut lowering = Lowering::new(builder, functions, instrumentation, sites);
-    let results = lowering.call(launch.function, args);
+    let results = lowering.call_for_components(launch.function, args);
     (lowering.builder, results)
 }
 
@@ -329,9 +329,9 @@ fn lower_combine(
     sites: &mut Sites,
 ) -> Function {
     let mut builder = Builder::new(plan, Vec::new());
-    let args = [(); 2].map(|()| Argument::Value(types.iter().map(|&ty| builder.parameter(ty)).collect()));
+    let args = [(); 2].map(|()| Argument::components(types.iter().map(|&ty| builder.parameter(ty)).collect()));
     let mut lowering = Lowering::new(builder, &plan.program.functions, instrumentation, sites);
-    let results = lowering.call(combine, args.into());
+    let results = lowering.call_for_components(combine, args.into());
     optimise(plan, lowering.builder.finish(results.concat()))
 }
 

@@ -2,23 +2,25 @@
 //!
 //! The statements are run symbolically. A frame holds the current value of each component of each variable, so an
 //! assignment only changes that table. Where control flow joins, the components that differ become results of the `if`
-//! or parameters of the loop.
+//! or parameters of the loop. Only arrays lie in memory instead; see [`storage`].
 //!
 //! SSA has a break, but no other jump. A `continue`, and a `return` outside loops, therefore set a flag that skips the
 //! statements after them. A `return` inside loops breaks out of each in turn.
 
+mod call;
 mod expr;
+mod place;
 mod probes;
+mod storage;
 
 use cgis_ir as ir;
-use cgis_ir::{Arena, Arg, Base, BinaryOp, Branching, FunctionId, Inlining, Param, Place, Stmt, StmtKind, StreamView};
+use cgis_ir::{Arena, Base, BinaryOp, Branching, FunctionId, Name, Place, Stmt, StmtKind, StreamView, VariableId};
 
+pub(crate) use self::call::Argument;
+use self::storage::Region;
 use crate::analysis::TripCount;
 use crate::probe::{Breakpoint, Probes, Sites};
-use crate::ssa::{Address, Builder, Call, Callee, Loop, Statement, Value, Variable};
-
-/// The most parameters of a function in a shader. A procedure with more components is inlined in spite of its hint.
-const MAX_CALL_PARAMETERS: usize = 255;
+use crate::ssa::{Address, Builder, Loop, Statement, Value, Variable};
 
 /// Which probes to place.
 #[derive(Clone, Copy, Default)]
@@ -28,11 +30,12 @@ pub(crate) struct Instrumentation<'a> {
     pub(crate) breakpoints: &'a [Breakpoint],
 }
 
-/// What a parameter is given.
-pub(crate) enum Argument {
-    /// Its components. They are ignored for an `out` parameter.
-    Value(Vec<Value>),
-    Stream(StreamView),
+/// A value of any type.
+#[derive(Clone)]
+pub(crate) enum Operand {
+    Components(Vec<Value>),
+    /// One with an array in it, which lies in locals.
+    Stored(Region),
 }
 
 /// The state of lowering one function.
@@ -55,6 +58,8 @@ struct Frame<'a> {
     names_values: bool,
     /// By stream parameter.
     streams: Vec<StreamView>,
+    /// By variable, the locals that it lies in. It then has no components in `state`.
+    regions: Vec<Option<Region>>,
     /// By variable, the index of its first component in `state`; and last, the index after them all.
     starts: Vec<usize>,
     /// The flag `SKIPS`, then the components of all variables, then the iterations of the loops that probes count.
@@ -67,10 +72,26 @@ struct Frame<'a> {
 const SKIPS: usize = 0;
 
 impl Frame<'_> {
+    /// The indices in `state` that an assignment to `place` may change.
     fn indices(&self, place: &Place) -> std::ops::Range<usize> {
+        if self.regions[place.variable.index()].is_some() {
+            return 0..0;
+        }
         let start = self.starts[place.variable.index()];
-        let components = self.function.variables[place.variable].ty.words_at(&place.fields);
+        let components = self.function.variables[place.variable].ty.components_at(&place.fixed_path());
         start + components.start..start + components.end
+    }
+
+    /// What a variable is now.
+    fn value(&self, variable: VariableId) -> Operand {
+        match &self.regions[variable.index()] {
+            Some(region) => Operand::Stored(region.clone()),
+            None => Operand::Components(self.state[self.indices(&variable.into())].to_vec()),
+        }
+    }
+
+    fn name(&self, variable: VariableId) -> &Name {
+        &self.function.variables[variable].name
     }
 
     /// The variable that an index of the state belongs to.
@@ -78,7 +99,7 @@ impl Frame<'_> {
         let after = self.starts.partition_point(|&start| start <= index);
         let variable = after.checked_sub(1).filter(|_| after < self.starts.len())?;
         let component = (index - self.starts[variable]) as u32;
-        Some(Variable { function: self.id, id: ir::VariableId::new(variable), component })
+        Some(Variable { function: self.id, id: VariableId::new(variable), component })
     }
 
     /// The indices in `state` that a loop assigns to, in order.
@@ -109,81 +130,6 @@ impl<'a> Lowering<'a> {
         Self { builder, functions, instrumentation, sites, callers: Vec::new(), probe_condition: None }
     }
 
-    /// Lowers a call, and returns the final components of each `out` and `inout` parameter; the others have none.
-    /// Arguments may be left off the end.
-    pub(crate) fn call(&mut self, id: FunctionId, mut args: Vec<Argument>) -> Vec<Vec<Value>> {
-        let function = &self.functions[id];
-        let mut streams = Vec::new();
-        let mut inputs: Vec<&mut Value> = Vec::new();
-        for (&param, arg) in function.params.iter().zip(&mut args) {
-            match arg {
-                Argument::Value(components) if function.flow(param).reads() => inputs.extend(components),
-                Argument::Value(_) => {}
-                Argument::Stream(view) => streams.push(view.clone()),
-            }
-        }
-        // The probes inside a call could not see a condition from outside it.
-        if function.inlining != Inlining::Never || inputs.len() > MAX_CALL_PARAMETERS || self.probe_condition.is_some()
-        {
-            return self.inline(id, args);
-        }
-
-        let outer: Vec<Value> = inputs.iter().map(|input| **input).collect();
-        self.builder.open_call();
-        for input in inputs {
-            *input = self.builder.parameter(self.builder.function.ty(*input));
-        }
-        let mut outputs = self.inline(id, args);
-        let body = self.builder.close_block(outputs.concat());
-        let results = self.builder.push_call(Call { callee: Callee { function: id, streams }, body }, &outer);
-        for (output, result) in outputs.iter_mut().flatten().zip(results) {
-            *output = result;
-        }
-        outputs
-    }
-
-    fn inline(&mut self, id: FunctionId, args: Vec<Argument>) -> Vec<Vec<Value>> {
-        let function = &self.functions[id];
-        let mut state = vec![self.builder.bool(false)];
-        let mut starts = vec![state.len()];
-        for variable in function.variables.values() {
-            state.extend(self.zero(&variable.ty));
-            starts.push(state.len());
-        }
-        let is_glue = self.builder.plan.program.sources.functions.get(id.index()).is_some_and(|source| source.glue);
-        let names_values = !is_glue || function.callees.is_empty();
-        let mut frame = Frame { id, function, names_values, streams: Vec::new(), starts, state, loops: Vec::new() };
-        let mut streams = Vec::new();
-        for (&param, arg) in function.params.iter().zip(args) {
-            match (param, arg) {
-                (Param::Value(variable, flow), Argument::Value(components)) => {
-                    if flow.reads() {
-                        self.assign(&mut frame, &variable.into(), &components);
-                    }
-                }
-                (Param::Stream(stream), Argument::Stream(view)) => streams.push((stream, view)),
-                (Param::Value(..), Argument::Stream(_)) | (Param::Stream(_), Argument::Value(_)) => {
-                    unreachable!("the arguments of `{}` fit its parameters", function.name)
-                }
-            }
-        }
-        streams.sort_by_key(|(stream, _)| *stream);
-        frame.streams = streams.into_iter().map(|(_, view)| view).collect();
-
-        let caller = self.builder.statement;
-        let depth = self.callers.len();
-        self.callers.extend(caller);
-        self.block(&mut frame, &function.body);
-        self.callers.truncate(depth);
-        self.builder.statement = caller;
-
-        let output = |param: &Param| match *param {
-            Param::Value(variable, flow) if flow.writes() => frame.state[frame.indices(&variable.into())].to_vec(),
-            Param::Value(..) | Param::Stream(_) => Vec::new(),
-        };
-        function.params.iter().map(output).collect()
-    }
-
     /// The components of the value of type `ty` that is all zero.
     fn zero(&mut self, ty: &ir::Type) -> Vec<Value> {
         ty.bases().into_iter().map(|base| self.builder.constant(base, 0)).collect()
@@ -198,9 +144,10 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn assign(&mut self, frame: &mut Frame, place: &Place, components: &[Value]) {
-        for (index, &value) in frame.indices(place).zip(components) {
-            self.set(frame, index, value);
+    fn components_of(&mut self, operand: Operand) -> Vec<Value> {
+        match operand {
+            Operand::Components(components) => components,
+            Operand::Stored(region) => region.read(&mut self.builder),
         }
     }
 
@@ -269,24 +216,12 @@ impl<'a> Lowering<'a> {
         self.probe_statement(frame);
         let (no, yes) = (self.builder.bool(false), self.builder.bool(true));
         match &stmt.kind {
-            StmtKind::Assign { place, components: None, value } => {
-                let values = self.expr(frame, *value);
-                self.assign(frame, place, &values);
+            StmtKind::Assign { place, components, value } => {
+                let value = self.operand(frame, *value);
+                let location = self.locate(frame, place);
+                self.write(frame, &location, *components, value);
             }
-            StmtKind::Assign { place, components: Some(mask), value } => {
-                let start = frame.indices(place).start;
-                for (&component, value) in mask.components().iter().zip(self.expr(frame, *value)) {
-                    self.set(frame, start + usize::from(component), value);
-                }
-            }
-            StmtKind::Call(call) => {
-                let outputs = self.call_from(frame, frame.function.callees[call.callee], &call.args);
-                for (arg, output) in call.args.iter().zip(outputs) {
-                    if let Arg::Place(place) = arg {
-                        self.assign(frame, place, &output);
-                    }
-                }
-            }
+            StmtKind::Call(call) => self.call_statement(frame, call),
             StmtKind::If { condition, accept, reject } => {
                 let condition = self.expr(frame, *condition)[0];
                 self.probe_branch(condition);

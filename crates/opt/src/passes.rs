@@ -1,31 +1,61 @@
 //! The passes over a function, and their order.
 
+mod copy;
 mod dead_code;
 mod lanes;
+mod picks;
+mod promote;
 mod simplify;
+mod unrolling;
 
 pub use self::lanes::expand_for_lanes;
 use crate::Plan;
-use crate::ssa::{self, Function};
+use crate::ssa::{self, Function, Op, Operation};
 
-/// The most times that a function is simplified. Each time leaves trip counts and simpler exits, by which the next can
+/// How often a function with loops is simplified. Each time leaves trip counts and simpler exits, by which the next can
 /// unroll more loops.
 const SIMPLIFICATIONS: usize = 3;
+/// The same while it has locals, for which even deeply nested loops are worth unrolling.
+const SIMPLIFICATIONS_WITH_LOCALS: usize = 6;
 
 /// Optimises a function that has just been lowered.
 pub(crate) fn optimise(plan: &Plan, mut function: Function) -> Function {
-    check(plan, &function, "lowering");
-    eliminate_dead_code(plan, &mut function);
-    for _ in 0..SIMPLIFICATIONS {
+    tidy(plan, &mut function, "lowering");
+    promote_locals(plan, &mut function);
+    let mut rounds = 0;
+    loop {
         let had_loop = function.has_loop(&function.body);
         function = simplify::simplify(plan, &function);
-        check(plan, &function, "simplifying");
-        eliminate_dead_code(plan, &mut function);
-        if !had_loop {
+        tidy(plan, &mut function, "simplifying");
+        rounds += 1;
+        let has_locals = function.any(&function.body, &|instruction| instruction.local_access().is_some());
+        let most = if has_locals { SIMPLIFICATIONS_WITH_LOCALS } else { SIMPLIFICATIONS };
+        // Each promotion takes a local away for good, so this ends.
+        if !promote_locals(plan, &mut function) && (!had_loop || rounds >= most) {
             break;
         }
     }
+    if function.any(&function.body, &|instruction| matches!(instruction.op, Op::Pure(Operation::Pick))) {
+        function = picks::resolve(plan, &function);
+        tidy(plan, &mut function, "resolving picks");
+    }
     function
+}
+
+/// Promotes the locals that can be, and says whether there were any.
+fn promote_locals(plan: &Plan, function: &mut Function) -> bool {
+    let locals = promote::promotable(function);
+    if !locals.is_empty() {
+        *function = promote::promote(plan, function, &locals);
+        tidy(plan, function, "promoting locals");
+    }
+    !locals.is_empty()
+}
+
+/// Checks what a pass has left, and removes its dead code.
+fn tidy(plan: &Plan, function: &mut Function, pass: &str) {
+    check(plan, function, pass);
+    eliminate_dead_code(plan, function);
 }
 
 /// Removes what neither a result nor an effect needs.

@@ -83,7 +83,7 @@ impl Plan {
     /// The path of the vector that a component of a variable lies in, and its place there if there are several.
     pub fn leaf_name(&self, Variable { function, id, component }: Variable) -> (String, Option<usize>) {
         let ir::Variable { name, ty } = &self.program.functions[function].variables[id];
-        let leaf = ty.leaves().into_iter().rfind(|leaf| leaf.offset <= component).expect("the first leaf starts at 0");
-        (ty.path_name(name, &leaf.path), (leaf.ty.width > 1).then_some((component - leaf.offset) as usize))
+        let (path, within) = ty.leaf_of(component);
+        (ty.path_name(name, &path), (ty.at(&path).components() > 1).then_some(within as usize))
     }
 }

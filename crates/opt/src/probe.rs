@@ -54,31 +54,28 @@ pub enum Probe {
 pub enum Test {
     /// Some operand is not below its limit, as a `uint`.
     Beyond([u32; 3]),
-    /// Of a result and its two operands, only the result is NaN or infinite.
-    NotFinite,
+    /// Of a result and its two operands, which have this type, only the result is NaN or infinite. A `double` is given
+    /// by its high word.
+    NotFinite(Base),
+    /// The first operand is zero, or false.
     Zero,
-    /// A `float` is NaN, or too large for this type. A negative one becomes the `uint` zero by rule.
-    Outside(Base),
 }
 
-/// Whether the `float` with these bits is neither NaN nor infinite.
+/// Whether the `float` with these bits, or the `double` with this high word, is neither NaN nor infinite.
 #[inline(always)]
-pub fn is_finite(bits: u32) -> bool {
-    let exponent = f32::INFINITY.to_bits();
-    bits & exponent != exponent
+pub fn is_finite(ty: Base, word: u32) -> bool {
+    let exponent = if ty.is_64_bit() { (f64::INFINITY.to_bits() >> u32::BITS) as u32 } else { f32::INFINITY.to_bits() };
+    word & exponent != exponent
 }
 
 impl Test {
     /// Whether these operands are faulty.
     #[inline(always)]
     pub fn fails(self, [a, b, c]: [u32; 3]) -> bool {
-        let outside = |low: f32, high: f32| !((f32::from_bits(a) >= low) & (f32::from_bits(a) < high));
         match self {
             Self::Beyond([x, y, z]) => (a >= x) | (b >= y) | (c >= z),
-            Self::NotFinite => !is_finite(a) & is_finite(b) & is_finite(c),
+            Self::NotFinite(ty) => !is_finite(ty, a) & is_finite(ty, b) & is_finite(ty, c),
             Self::Zero => a == 0,
-            Self::Outside(Base::Int) => outside(i32::MIN as f32, -(i32::MIN as f32)),
-            Self::Outside(Base::Uint | Base::Float | Base::Bool) => outside(f32::NEG_INFINITY, u32::MAX as f32),
         }
     }
 
@@ -86,10 +83,10 @@ impl Test {
     pub(crate) fn always_passes(self, function: &Function, operands: &[Value]) -> bool {
         if let Self::Beyond(limits) = self {
             return operands.iter().zip(limits).all(|(&operand, limit)| {
-                Range { low: 0, high: i64::from(limit) - 1 }.contains(function.values[operand].range)
+                Range { low: 0, high: i128::from(limit) - 1 }.contains(function.values[operand].range)
             });
         }
-        let constants = [0, 1, 2].map(|index| function.constant(operands[index]));
+        let constants = [0, 1, 2].map(|index| function.constant(operands[index]).map(|bits| bits as u32));
         matches!(constants, [Some(a), Some(b), Some(c)] if !self.fails([a, b, c]))
     }
 }
@@ -105,11 +102,15 @@ pub enum Subject {
     Lookup(Name, Vec<u32>),
     Writeback(Name, Vec<u32>),
     Collision(Name, Vec<u32>),
-    Unary(UnaryOp),
-    Binary(BinaryOp),
+    /// Each of these two has the name of the variable, if it is one, and the number of indices that are inside.
+    IndexRead(Option<Name>, u32),
+    IndexWrite(Option<Name>, u32),
+    Unary(UnaryOp, Base),
+    Binary(BinaryOp, Base),
     Divisor(BinaryOp),
-    Conversion(Base),
-    /// The grouping of a fold, whose sample is the two results and their type.
+    /// Its sample is whether the number fits, and the number's words.
+    Conversion { from: Base, to: Base },
+    /// The grouping of a fold, whose sample is the two results, as for [`Test::NotFinite`], and their type.
     Grouping,
     Product,
 }

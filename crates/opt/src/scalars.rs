@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
-use cgis_ir::{Arena, Binding, FieldPath, FoldTarget, Id, Program, ScalarView, Vector, Work};
+use cgis_ir::{Arena, Binding, FieldPath, FoldTarget, Id, Program, ScalarId, ScalarView, Type, Vector, Work};
 
 pub type ScalarSlotId = Id<ScalarSlot>;
+
+/// A larger scalar is too much to hand to each launch.
+const MAX_HANDED_COMPONENTS: u32 = 256;
 
 /// All scalars, leaf after leaf, in one run of bytes.
 #[derive(Clone, Debug)]
@@ -20,9 +23,10 @@ pub struct ScalarLayout {
 pub struct ScalarSlot {
     /// Its path as the source spells it.
     pub name: String,
+    pub scalar: ScalarId,
     pub ty: Vector,
     pub bytes: Range<usize>,
-    /// Whether kernels on the device produce it. Its readers then take it from the device's copy, so that the host need
+    /// Whether kernels on the device produce it, or it is a large array. Its readers then take it from the device's copy, so that the host need
     /// not wait for it. Other scalars are handed to each launch.
     pub is_resident: bool,
     path: FieldPath,
@@ -31,13 +35,13 @@ pub struct ScalarSlot {
 impl ScalarLayout {
     pub(crate) fn new(program: &Program) -> Self {
         let mut layout = Self { slots: Arena::default(), bytes: 0, ranges: Vec::new() };
-        for (scalar, is_resident) in program.scalars.values().iter().zip(resident_scalars(program)) {
+        for ((id, scalar), is_resident) in program.scalars.iter().zip(resident_scalars(program)) {
             let first = layout.slots.len();
             for leaf in scalar.ty.leaves() {
                 let bytes = layout.bytes..layout.bytes + leaf.ty.bytes() as usize;
                 layout.bytes = bytes.end;
                 let name = scalar.ty.path_name(&scalar.name, &leaf.path);
-                layout.slots.push(ScalarSlot { name, ty: leaf.ty, bytes, is_resident, path: leaf.path });
+                layout.slots.push(ScalarSlot { name, scalar: id, ty: leaf.ty, bytes, is_resident, path: leaf.path });
             }
             layout.ranges.push(first..layout.slots.len());
         }
@@ -57,9 +61,10 @@ impl ScalarLayout {
     }
 }
 
-/// By scalar, whether it is the result of a reduction, or may be computed from one or from a stream.
+/// By scalar, whether it is a large array or the result of a reduction, or may be computed from one or from a stream.
 fn resident_scalars(program: &Program) -> Vec<bool> {
-    let mut resident = vec![false; program.scalars.len()];
+    let is_large = |ty: &Type| ty.has_array() && ty.components() > MAX_HANDED_COMPONENTS;
+    let mut resident: Vec<bool> = program.scalars.values().iter().map(|scalar| is_large(&scalar.ty)).collect();
     loop {
         let before = resident.clone();
         let needs_device = |binding: &Binding| match binding {

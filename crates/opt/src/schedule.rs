@@ -12,20 +12,28 @@ mod tree;
 
 use std::fmt;
 
+use cgis_ir::{Base, BinaryOp, UnaryOp};
+
 pub use self::loops::{LoopExit, LoopPolicy};
 pub use self::map::{Order, Tiling};
 pub use self::placement::{Array, Capacity, Cut, Placement, Resource, pool_bytes};
 pub use self::product::{MatrixTile, ROW_THREADS, TILE_THREADS};
-pub use self::tree::{Level, QUAD, Tree};
-use crate::ssa::Op;
+pub use self::tree::{Level, Tree};
+use crate::ssa::{Op, Operation};
 use crate::{Kernel, Plan, Work};
 
 /// The threads of a workgroup, unless there is a reason for fewer.
 pub const THREADS: u32 = 256;
+/// The neighbouring positions that are loaded or stored together. They fill whole words, even in a format.
+pub const QUAD: u32 = 4;
+/// The least that a shader can load or store.
+pub const WORD_BYTES: u32 = 4;
 
 /// The most instructions and buffers of a kernel that is small enough to be repeated within a thread.
 const MAX_SMALL_INSTRUCTIONS: u64 = 320;
 const MAX_SMALL_BUFFERS: usize = 12;
+/// The most components that it loads and stores at its own position.
+const MAX_SMALL_COMPONENTS: u64 = 96;
 
 /// What a schedule depends on besides its kernel.
 #[derive(Clone, Copy, Debug)]
@@ -105,18 +113,25 @@ impl Entry {
 impl Schedule {
     /// The schedule that is expected to be the fastest. No stream has more positions than an `int` can number.
     pub fn propose(plan: &Plan, kernel: &Kernel, target: Target) -> Self {
-        let mut placement = Placement::new(plan, &kernel.effects, target.capacity);
+        let mut placement = Placement::new(plan, kernel, target.capacity);
         let single = |workgroups| vec![Dispatch { entry: Entry::Main, workgroups, level: None }];
         let mut partial_bytes = 0;
         let (strategy, dispatches) = match &kernel.work {
             Work::Map(map) => {
-                let tiling = Tiling::propose(kernel, &map.function.domain);
+                let tiling = Tiling::propose(plan, kernel, &map.function.domain, target);
+                if tiling.order == Order::Quads {
+                    placement.widen(|array| map::moves_in_quads(&map.function.domain, array));
+                    placement.store_in_quads();
+                }
                 (Strategy::Map(tiling), single(tiling.workgroups(&map.function.domain)))
             }
             Work::Fold(fold) => {
                 let tree = Tree::propose(plan, kernel, fold, target);
                 if tree.loads_quads {
-                    placement.widen(|used| tree::moves_in_quads(fold, used));
+                    placement.widen(|array| tree::moves_in_quads(fold, &array.used));
+                }
+                if tree.loads_quads && fold.is_scan {
+                    placement.store_in_quads();
                 }
                 let (dispatches, partials) = tree.dispatches(fold);
                 partial_bytes = partials * u64::from(tree.value_bytes);
@@ -127,7 +142,7 @@ impl Schedule {
             }
             Work::Product(product) => {
                 let tile = MatrixTile::propose(product, target);
-                placement.widen(|used| product::moves_in_quads(product, used));
+                placement.widen(|array| product::moves_in_quads(product, &array.used));
                 (Strategy::MatrixProduct(tile), single(tile.count(product)))
             }
         };
@@ -149,10 +164,37 @@ impl Schedule {
 }
 
 /// Whether a kernel is short enough to be repeated within a thread, and harmless to run where there is no element.
-fn is_small(kernel: &Kernel) -> bool {
+fn is_small(plan: &Plan, kernel: &Kernel) -> bool {
     kernel.cost.is_within(MAX_SMALL_INSTRUCTIONS)
         && kernel.effects.buffers.len() <= MAX_SMALL_BUFFERS
-        && !kernel.any(|op| matches!(op, Op::Store { .. } | Op::Call(_)))
+        && own_components(plan, kernel) <= MAX_SMALL_COMPONENTS
+        && !kernel.any(|op| matches!(op, Op::Store { .. } | Op::Call(_) | Op::ReadLocal(_) | Op::WriteLocal(_)))
+        && !has_long_operation(kernel)
+}
+
+/// The components of streams that a kernel loads and stores at its own position, which its cost leaves out.
+pub fn own_components(plan: &Plan, kernel: &Kernel) -> u64 {
+    let mut components = 0;
+    for (slot, used) in kernel.effects.slots() {
+        components += u64::from(plan.layout[slot].ty.width) * (u64::from(used.read_own) + u64::from(used.written_all));
+    }
+    components
+}
+
+/// Whether a kernel has an operation on `double`s that takes a shader dozens of instructions.
+fn has_long_operation(kernel: &Kernel) -> bool {
+    use UnaryOp::{Cos, Exp, Exp2, Ln, Log2, Sin, Tan};
+    kernel.work.functions().iter().any(|function| {
+        function.any(&function.body, &|instruction| {
+            let is_long = matches!(
+                instruction.op,
+                Op::Pure(
+                    Operation::Unary(Sin | Cos | Tan | Exp | Exp2 | Ln | Log2) | Operation::Binary(BinaryOp::Remainder)
+                )
+            );
+            is_long && function.ty(instruction.args[0]) == Base::Double
+        })
+    })
 }
 
 /// The schedule in plain words, a line for its strategy and one for each dispatch.

@@ -1,19 +1,24 @@
 //! The code of a kernel, in static single assignment (SSA) form.
 //!
-//! Every value is one number or `bool`, and is defined once: vectors and structs are split into their components.
+//! Every value is one number or `bool`, and is defined once: all other types are split into their components.
 //! Control flow is structured. An `if` and a loop are instructions that hold blocks and have results, and a value can
 //! be used only after its definition, in the same block or in one inside it.
 //!
 //! All reads see the data as it was before the launch, and no operation can fail. So every [`Operation`], loads
 //! included, may be moved, shared or dropped. Only stores, probes and loops that may not end have effects.
+//!
+//! The exception is a [`Local`], the memory of an array whose indices are not known before the run. Its reads and writes
+//! keep their order.
 
 mod build;
 mod fold;
 mod print;
 mod validate;
 
+use std::collections::BTreeSet;
+
 use cgis_ir::{
-    Arena, Base, BinaryOp, Branching, Combine, FunctionId, Id, SlotId, StmtId, StreamView, UnaryOp, VariableId,
+    Arena, Base, BinaryOp, Bits, Branching, Combine, Format, FunctionId, Id, ScalarId, SlotId, StmtId, StreamView, UnaryOp, VariableId,
 };
 use smallvec::SmallVec;
 
@@ -26,6 +31,8 @@ use crate::probe::Probe;
 
 pub type Value = Id<ValueInfo>;
 pub type InstructionId = Id<Instruction>;
+pub type LocalId = Id<Local>;
+pub type TableId = Id<Table>;
 pub type Values = SmallVec<[Value; 4]>;
 
 /// A statement of the source.
@@ -38,8 +45,29 @@ pub struct Function {
     pub values: Arena<ValueInfo>,
     pub instructions: Arena<Instruction>,
     pub body: Block,
+    /// Entries that no instruction refers to may remain in these two as well.
+    pub locals: Arena<Local>,
+    pub tables: Arena<Table>,
     /// The extents of the launch, which bound [`Operation::Position`].
     pub domain: Vec<u32>,
+}
+
+/// An array of single numbers or `bool`s that each position has to itself. It starts as zeros.
+///
+/// One that is used in the body of a call is used nowhere but in calls of that callee, and is filled there first.
+#[derive(Clone, Debug)]
+pub struct Local {
+    pub ty: Base,
+    pub length: u32,
+    /// What its first entry is in the source.
+    pub variable: Option<Variable>,
+}
+
+/// An array of constants.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Table {
+    pub ty: Base,
+    pub entries: Vec<Bits>,
 }
 
 /// Instructions that run in order.
@@ -66,7 +94,7 @@ pub struct ValueInfo {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Definition {
     /// These bits. A constant belongs to no block, and can be used anywhere.
-    Constant(u32),
+    Constant(Bits),
     Parameter,
     /// The result with this index.
     Result(InstructionId, usize),
@@ -94,11 +122,16 @@ pub struct Instruction {
 pub enum Op {
     Pure(Operation),
     /// The arguments are a condition, an address, and the leaf's components. With `combine`, the store is atomic.
+    /// Like every store to a stream with a format, it rounds them.
     Store {
         slot: SlotId,
         address: Address,
         combine: Option<Combine>,
     },
+    /// The argument is the `uint` index of an entry that exists.
+    ReadLocal(LocalId),
+    /// The arguments are a condition, such an index, and the value.
+    WriteLocal(LocalId),
     /// The arguments are a condition and three operands, which are tallied under the site with this number.
     Probe {
         site: u32,
@@ -121,7 +154,15 @@ pub enum Operation {
     Position(u8),
     /// The components of one leaf of a scalar.
     Scalar(ScalarSlotId),
-    /// The components of one leaf of a stream, at the current position.
+    /// One component of an array in a scalar. The `uint` argument is the 32-bit word at which it starts in the device's
+    /// copy of all the scalars.
+    ScalarAt { scalar: ScalarId, ty: Base },
+    /// The entry of a table. The `uint` argument is the index of one that exists.
+    Table(TableId),
+    /// Of the arguments after the first, the one that this `uint` numbers. It is folded once the index is known, and the
+    /// last pass replaces the others, so no back end meets one.
+    Pick,
+    /// The components of one leaf of a stream, at the current position. Those of a format are widened to their type.
     Element(SlotId),
     /// The same at constant offsets from the current position, clamped or wrapped at the borders.
     Gather { slot: SlotId, offsets: [i32; 3], wrap: bool },
@@ -129,8 +170,10 @@ pub enum Operation {
     Load(SlotId, Address),
     /// To this type, as [`cgis_ir::scalar::convert`] defines it.
     Convert(Base),
-    /// The bits of a value of any type, as a `uint`.
-    Bits,
+    /// The same bits as another number type of the same size. A `bool` counts as 32 bits.
+    Reinterpret(Base),
+    /// As [`Format::round`] defines it.
+    Round(Format),
     /// Neither `All` nor `Any`.
     Unary(UnaryOp),
     /// Neither `Dot` nor `Cross`.
@@ -146,6 +189,8 @@ pub enum Address {
     Coordinates,
     /// One `uint`, the number in storage order of an element that exists.
     Index,
+    /// One `uint`, the number of an entry that exists in the leaf's buffer, in whichever plane. Only loads have it.
+    Entry,
 }
 
 /// A choice between two blocks.
@@ -187,6 +232,19 @@ impl Op {
             Self::Loop(repeated) => std::slice::from_ref(&repeated.body),
             Self::Call(call) => std::slice::from_ref(&call.body),
             Self::Pure(_) | Self::Store { .. } | Self::Probe { .. } | Self::BreakUnless => &[],
+            Self::ReadLocal(_) | Self::WriteLocal(_) => &[],
+        }
+    }
+}
+
+impl Instruction {
+    /// The local that it reads or writes, with the index.
+    pub fn local_access(&self) -> Option<(LocalId, Value)> {
+        match self.op {
+            Op::ReadLocal(local) => Some((local, self.args[0])),
+            Op::WriteLocal(local) => Some((local, self.args[1])),
+            Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } => None,
+            Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => None,
         }
     }
 }
@@ -198,7 +256,7 @@ impl Function {
     }
 
     /// The bits of a value, if it is a constant.
-    pub fn constant(&self, value: Value) -> Option<u32> {
+    pub fn constant(&self, value: Value) -> Option<Bits> {
         match self.values[value].definition {
             Definition::Constant(bits) => Some(bits),
             Definition::Parameter | Definition::Result(..) => None,
@@ -211,6 +269,24 @@ impl Function {
         let instruction = &self.instructions[id];
         let Op::Pure(operation) = instruction.op else { return None };
         Some((operation, &instruction.args))
+    }
+
+    /// Whether a value is a constant, or is read straight from a scalar or a stream.
+    pub(crate) fn is_given(&self, value: Value) -> bool {
+        use Operation::{Element, Gather, Load, Scalar};
+        let is_read = matches!(self.operation(value), Some((Scalar(_) | Element(_) | Gather { .. } | Load(..), _)));
+        is_read || self.constant(value).is_some()
+    }
+
+    /// The locals that are used, and only with indices that pass `test`.
+    pub(crate) fn locals_whose_indices(&self, test: impl Fn(Value) -> bool) -> BTreeSet<LocalId> {
+        let (mut used, mut failed) = (BTreeSet::new(), BTreeSet::new());
+        self.walk(&self.body, &mut |instruction| {
+            if let Some((local, index)) = instruction.local_access() {
+                if test(index) { used.insert(local) } else { failed.insert(local) };
+            }
+        });
+        &used - &failed
     }
 
     /// The instructions directly in `block`.
@@ -247,6 +323,7 @@ impl Function {
                 Op::BreakUnless => breaks.push(id),
                 Op::If(branch) => breaks.extend(branch.sides.iter().flat_map(|side| self.breaks(side))),
                 Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::Loop(_) | Op::Call(_) => {}
+                Op::ReadLocal(_) | Op::WriteLocal(_) => {}
             }
         }
         breaks

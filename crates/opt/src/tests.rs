@@ -1,6 +1,7 @@
 //! What the optimiser makes of small kernels. That results stay the same is tested on random programs, end to end.
 
 mod analyses;
+mod arrays;
 mod passes;
 mod validator;
 

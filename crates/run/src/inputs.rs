@@ -16,7 +16,7 @@ pub(crate) fn gather(Runnable { program, run }: &Runnable, file: Option<&Path>) 
     let mut kept = Vec::new();
     for input in &run.inputs {
         let (target, origin, span) = (input.target.clone(), input.origin, input.span);
-        if origin != Origin::Option && target::leaves(program, &target).iter().all(is_given) {
+        if origin != Origin::Option && target::members(program, &target).iter().all(is_given) {
             continue;
         }
         // Files come first, so all that they give is known here.

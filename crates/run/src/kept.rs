@@ -4,19 +4,23 @@ mod window;
 
 use std::sync::Arc;
 
-use cgis_driver::value::Value;
-use cgis_ir::{Base, Channels, Vector};
+use cgis_driver::value;
+use cgis_ir::{Base, Bits, Channels, Constant, Encoding, Format, Vector};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::json;
 
 pub use self::window::Plane;
 
-/// A run's scalars, its output streams and its picture. Each field of a struct is an entry of its own.
+/// The greatest integer that JavaScript tells from its neighbours.
+const MAX_SAFE_INTEGER: u128 = (1 << f64::MANTISSA_DIGITS) - 1;
+
+/// A run's scalars, its output streams and its picture. Each field of a struct is an entry of its own, and so is each
+/// vector in the elements of a stream.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Kept {
     /// The input scalars, as they were before the first step.
-    pub inputs: Vec<(String, Value)>,
-    pub outputs: Vec<(String, Value)>,
+    pub inputs: Vec<(String, Constant)>,
+    pub outputs: Vec<(String, Constant)>,
     pub streams: Vec<KeptStream>,
     pub picture: Option<Picture>,
     /// The part of the time for data that went into reading results.
@@ -28,10 +32,11 @@ pub struct Kept {
 pub struct KeptStream {
     pub name: String,
     ty: Vector,
+    format: Option<Format>,
     shape: Vec<u32>,
     /// The least and the greatest finite component.
-    range: Option<[f64; 2]>,
-    words: Option<Words>,
+    range: Option<[Bits; 2]>,
+    stored: Option<Stored>,
 }
 
 /// What `show` displayed.
@@ -40,55 +45,56 @@ pub struct Picture {
     pub last: KeptStream,
     pub(crate) channels: Option<Channels>,
     /// The pictures of some steps before the last, each after its step's number.
-    pub(crate) earlier: Vec<(u32, Words)>,
+    pub(crate) earlier: Vec<(u32, Stored)>,
 }
 
-/// Elements, one after the other. They are serialised as one block of bytes, for a process on the same machine.
+/// Elements in the stored form. They are serialised as one block of bytes, for a process on the same machine.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Words(pub(crate) Arc<Vec<u32>>);
+pub(crate) struct Stored(pub(crate) Arc<Vec<u8>>);
 
 impl Kept {
     /// The memory that its elements take.
     pub fn bytes(&self) -> usize {
         let streams = self.streams.iter().chain(self.picture.iter().map(|picture| &picture.last));
-        let frames = self.picture.iter().flat_map(|picture| &picture.earlier).map(|(_, words)| words);
-        streams.flat_map(|stream| &stream.words).chain(frames).map(|words| size_of_val(&words.0[..])).sum()
+        let frames = self.picture.iter().flat_map(|picture| &picture.earlier).map(|(_, stored)| stored);
+        streams.flat_map(|stream| &stream.stored).chain(frames).map(|stored| stored.0.len()).sum()
     }
 
     /// Lets go of all elements.
     pub fn shed(&mut self) {
-        self.streams.iter_mut().for_each(|stream| stream.words = None);
+        self.streams.iter_mut().for_each(|stream| stream.stored = None);
         if let Some(picture) = &mut self.picture {
-            (picture.last.words, picture.earlier) = (None, Vec::new());
+            (picture.last.stored, picture.earlier) = (None, Vec::new());
         }
     }
 }
 
 impl KeptStream {
     /// A stream with its elements, unless they were too many.
-    pub(crate) fn new(name: String, ty: Vector, shape: Vec<u32>, words: Option<Vec<u32>>) -> Self {
-        let (mut least, mut greatest) = (f64::INFINITY, f64::NEG_INFINITY);
-        for &word in words.as_deref().unwrap_or_default() {
-            let value = number(ty.base, word);
-            if value.is_finite() {
-                (least, greatest) = (least.min(value), greatest.max(value));
-            }
-        }
-        let range = (least <= greatest).then_some([least, greatest]);
-        Self { name, ty, shape, range, words: words.map(|words| Words(Arc::new(words))) }
+    pub(crate) fn new(name: String, ty: Vector, format: Option<Format>, shape: Vec<u32>, bytes: Option<Vec<u8>>) -> Self {
+        let mut stream = Self { name, ty, format, shape, range: None, stored: None };
+        let (encoding, all) = (stream.encoding(), bytes.as_deref().unwrap_or_default());
+        let components = all.chunks_exact(encoding.bytes()).map(|stored| encoding.read(stored));
+        stream.range = extremes(ty.base, components.filter(|&bits| ty.base.real(bits).is_finite()));
+        stream.stored = bytes.map(|bytes| Stored(Arc::new(bytes)));
+        stream
+    }
+
+    fn encoding(&self) -> Encoding {
+        Encoding { base: self.ty.base, format: self.format }
     }
 
     /// Whether it has its elements.
     pub fn is_kept(&self) -> bool {
-        self.words.is_some()
+        self.stored.is_some()
     }
 
     /// All but its elements.
     pub fn to_json(&self) -> serde_json::Value {
         let [min, max] = [0, 1].map(|end| self.range.map(|range| number_json(self.ty.base, range[end])));
         json!({
-            "name": self.name, "type": self.ty.to_string(), "components": self.ty.width, "shape": self.shape,
-            "min": min, "max": max, "kept": self.is_kept(),
+            "name": self.name, "type": self.ty.to_string(), "format": self.format.map(Format::name),
+            "components": self.ty.width, "shape": self.shape, "min": min, "max": max, "kept": self.is_kept(),
         })
     }
 }
@@ -102,36 +108,63 @@ impl Picture {
     }
 }
 
-/// A component's value, exactly.
-fn number(base: Base, word: u32) -> f64 {
-    match base {
-        Base::Float => f32::from_bits(word).into(),
-        Base::Int => word.cast_signed().into(),
-        Base::Uint | Base::Bool => word.into(),
-    }
+/// The least and the greatest of some components, if there are any. A NaN counts only among NaNs.
+fn extremes(base: Base, components: impl Iterator<Item = Bits>) -> Option<[Bits; 2]> {
+    let is_less = |a, b| if base.is_floating() { base.real(a) < base.real(b) } else { base.integer(a) < base.integer(b) };
+    components.map(|bits| [bits; 2]).reduce(|[least, greatest], [next, _]| {
+        if base.real(least).is_nan() {
+            return [next; 2];
+        }
+        [if is_less(next, least) { next } else { least }, if is_less(greatest, next) { next } else { greatest }]
+    })
 }
 
-/// The JSON of what [`number`] gave.
-fn number_json(base: Base, value: f64) -> serde_json::Value {
-    if base != Base::Float {
-        return (value as i64).into();
-    }
-    // Going through text keeps 0.1 from widening to 0.10000000149011612.
-    let text = (value as f32).to_string();
+/// One component for an editor, as in [`editor_json`], but a `bool` is 0 or 1.
+fn number_json(base: Base, bits: Bits) -> serde_json::Value {
+    let text = match base {
+        // Going through text keeps 0.1 from widening to 0.10000000149011612.
+        Base::Float => f32::from_bits(bits as u32).to_string(),
+        Base::Double if base.real(bits).is_finite() => return base.real(bits).into(),
+        Base::Double => base.real(bits).to_string(),
+        Base::Uint | Base::Int | Base::Ulong | Base::Long | Base::Bool => return integer_json(base.integer(bits)),
+    };
     text.parse().ok().and_then(serde_json::Number::from_f64).map_or_else(|| text.into(), Into::into)
 }
 
-impl Serialize for Words {
+fn integer_json(integer: i128) -> serde_json::Value {
+    if integer.unsigned_abs() <= MAX_SAFE_INTEGER { (integer as i64).into() } else { integer.to_string().into() }
+}
+
+/// The name, the type and the value of each scalar, for an editor.
+pub fn scalars_json(scalars: &[(String, Constant)]) -> serde_json::Value {
+    let entry = |(name, value): &(_, Constant)| json!({"name": name, "type": value.ty.to_string(), "value": editor_json(value)});
+    scalars.iter().map(entry).collect()
+}
+
+/// A value as a data file holds it, except that an integer is a string of digits if JavaScript would round it.
+fn editor_json(value: &Constant) -> serde_json::Value {
+    fn protect(json: &mut serde_json::Value) {
+        use serde_json::Value::{Array, Bool, Null, Number, Object, String};
+        match json {
+            Array(items) => items.iter_mut().for_each(protect),
+            Object(fields) => fields.values_mut().for_each(protect),
+            Number(number) => number.as_i128().into_iter().for_each(|integer| *json = integer_json(integer)),
+            Null | Bool(_) | String(_) => {}
+        }
+    }
+    let mut json = value::to_json(value);
+    protect(&mut json);
+    json
+}
+
+impl Serialize for Stored {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(bytemuck::cast_slice(&self.0))
+        serializer.serialize_bytes(&self.0)
     }
 }
 
-impl<'de> Deserialize<'de> for Words {
+impl<'de> Deserialize<'de> for Stored {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let bytes = <&[u8]>::deserialize(deserializer)?;
-        let mut words = vec![0u32; bytes.len().div_ceil(size_of::<u32>())];
-        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
-        Ok(Self(Arc::new(words)))
+        Ok(Self(Arc::new(<&[u8]>::deserialize(deserializer)?.to_vec())))
     }
 }

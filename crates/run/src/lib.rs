@@ -19,7 +19,7 @@ pub use cgis_hir::{Request, Runnable};
 
 pub use crate::compile::{Compiled, compile, compile_expecting, compile_in};
 pub use crate::inputs::solve;
-pub use crate::kept::{Kept, KeptStream, Plane};
+pub use crate::kept::{Kept, KeptStream, Plane, scalars_json};
 pub use crate::lines::{COUNTS_NOTE, FileCounts, LineCounts};
 pub use crate::options::{DEFAULT_TIMEOUT, Repeat, RunOptions};
 pub use crate::overrides::{COMMAND_LINE, Overrides};

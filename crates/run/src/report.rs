@@ -1,11 +1,11 @@
 //! What a run tells its caller.
 
 use cgis_driver::diagnostic::Diagnostic;
-use cgis_driver::value::Value;
+use cgis_driver::value;
 use cgis_driver::wording::counted;
 use cgis_exec::{Clock, DeviceInfo};
 use cgis_hir::{Code, Profile};
-use cgis_ir::{KernelId, Span};
+use cgis_ir::{Constant, KernelId, Span};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, json};
 
@@ -41,7 +41,7 @@ pub struct Report {
     /// One for each call or matrix step of CONTROL, in text order; empty if the run failed.
     pub kernels: Vec<KernelReport>,
     /// The `extern out` and `inout` scalars.
-    pub scalars: Vec<(String, Value)>,
+    pub scalars: Vec<(String, Constant)>,
     /// The `extern out` and `inout` streams, if they were asked for.
     pub previews: Vec<Preview>,
     /// One for each `expect` line that was checked. One that does not hold has a diagnostic too.
@@ -105,7 +105,7 @@ pub struct Preview {
     /// The sizes, the fastest-running first.
     pub shape: Vec<u32>,
     /// The first few elements; at least one.
-    pub elements: Vec<Value>,
+    pub elements: Vec<Constant>,
 }
 
 impl Report {
@@ -176,7 +176,7 @@ impl Report {
             "guarded": self.guarded,
             "time_ms": Times { init, compile, data, exe, overall },
             "kernels": kernels.collect::<Vec<_>>(),
-            "scalars": self.scalars.iter().map(|(name, value)| (name.clone(), value.to_json())).collect::<Map<_, _>>(),
+            "scalars": self.scalars.iter().map(|(name, value)| (name.clone(), value::to_json(value))).collect::<Map<_, _>>(),
             "expectations": self.verdicts_json(),
             "lines": self.lines.as_ref().map(|files| files.iter().flat_map(FileCounts::to_json).collect::<Vec<_>>()),
             "diagnostics": self.diagnostics.iter().map(Diagnostic::to_json).collect::<Vec<_>>(),

@@ -48,6 +48,8 @@ pub trait Executor: Send {
 pub struct Runner {
     /// The open device, with the options that chose it.
     open: Option<((Backend, Option<String>), Device)>,
+    /// The CPU, if it took that device's place in the last run.
+    substitute: Option<Device>,
     stuck: bool,
     keeps: bool,
     /// For the next run only.
@@ -80,7 +82,9 @@ impl Runner {
         }
         report.time_ms.overall = ms_since(start);
         let wants_limits = options.explain && report.kernels.iter().any(KernelReport::is_measurable);
-        if let Some((_, device)) = self.open.as_ref().filter(|_| wants_limits) {
+        let substitute = self.substitute.take();
+        let used = substitute.as_ref().or(self.open.as_ref().map(|(_, device)| device));
+        if let Some(device) = used.filter(|_| wants_limits) {
             report.limits = Limits::of(device, || progress(Progress::Measuring));
             if device.is_unusable() {
                 self.abandon();
@@ -128,7 +132,7 @@ impl Runner {
             executor: RefCell::new(self.executor.take()),
             options: options.clone(),
             keeps: self.keeps && !options.is_probed(),
-            settings,
+            settings: RefCell::new(settings),
             solution,
             wanted,
             saves,
@@ -140,7 +144,7 @@ impl Runner {
         thread.spawn(move || job.run(device)).map_err(|error| {
             Diagnostic::error(Code::Limit, Place::of_program(program), format!("cannot start the run: {error}"))
         })?;
-        match self.supervise(&receiver, choice, progress, report) {
+        match self.supervise(program, &receiver, choice, progress, report) {
             Some(Ok(outcome)) => {
                 let plan = outcome.plan.clone();
                 let delivered = outcome.deliver(&runnable, &options, report);
@@ -161,6 +165,7 @@ impl Runner {
     /// Follows a job until its thread ends. There is no result if it stayed silent past its deadline.
     fn supervise(
         &mut self,
+        program: &Program,
         events: &Receiver<Event>,
         choice: (Backend, Option<String>),
         mut progress: impl FnMut(Progress),
@@ -176,6 +181,11 @@ impl Runner {
                 Ok(Event::Opened(device, ms)) => {
                     (report.device, report.time_ms.init) = (Some(device.info().clone()), ms);
                     self.open = Some((choice.clone(), device));
+                }
+                Ok(Event::Replaced(cpu, reason)) => {
+                    report.device = Some(cpu.info().clone());
+                    report.diagnostics.push(why_on_cpu(program, reason));
+                    self.substitute = Some(cpu);
                 }
                 Ok(Event::Done(done)) => {
                     result = Some(*done);
@@ -210,6 +220,13 @@ pub fn exit_now(status: i32) -> ! {
     _exit(status)
 }
 
+/// The warning that the CPU runs a program, since the device that `auto` prefers cannot.
+fn why_on_cpu(program: &Program, reason: cgis_exec::Error) -> Diagnostic {
+    let fault = failure::diagnose(program, reason);
+    Diagnostic::warning(Code::Device, fault.primary.place, format!("this runs on the CPU, since {}", fault.message))
+        .help("`--backend cpu` chooses the CPU without this warning")
+}
+
 /// The diagnostic for a failure on the device.
 fn diagnose(
     program: &Program,
@@ -240,7 +257,7 @@ mod tests {
     fn a_job_that_stays_silent_past_its_deadline_is_left_behind() {
         let (mut runner, (events, receiver)) = (Runner::new(), mpsc::channel());
         events.send(Event::Deadline(Some(Instant::now()))).unwrap();
-        assert!(runner.supervise(&receiver, (Backend::Auto, None), drop, &mut Report::default()).is_none());
+        assert!(runner.supervise(&Program::default(), &receiver, (Backend::Auto, None), drop, &mut Report::default()).is_none());
         assert!(runner.is_stuck());
     }
 }

@@ -112,6 +112,16 @@ nodes! {
     NameRef {}
     /// A built-in type, a struct's name or a type variable, where it is used.
     TypeRef {}
+    /// `[n]` after a declared name.
+    Length { value: child(Expr) }
+}
+
+impl Name {
+    /// The lengths that make it an array, the outermost first.
+    pub fn lengths(&self) -> impl Iterator<Item = Length> + use<> {
+        let later = self.0.siblings(rowan::Direction::Next).skip(1);
+        later.filter(|node| node.kind() != K::RunLine).map_while(Length::cast)
+    }
 }
 
 macro_rules! words {

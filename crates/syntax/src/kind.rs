@@ -81,7 +81,7 @@ kinds! {
     ShowKw = "show", MatvecmulKw = "matvecmul", MatmatmulKw = "matmatmul",
 
     SourceFile, Error, Name, NameRef, TypeRef,
-    Header, Section, Struct, FieldDecl, Data, Declarator, SizeList, Layout, Const, Import,
+    Header, Section, Struct, FieldDecl, Data, Declarator, Length, SizeList, Layout, Const, Import,
     Hint, HintEntry, Procedure, TypeParamList, ParamList, Param, DimList, Dim, Instance,
     Block, EmptyStmt, VarDecl, Var, InitList, AssignStmt, Assign, CallStmt,
     If, While, DoWhile, For, Break, Continue, Return,

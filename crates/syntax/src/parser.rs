@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::expr::infix_level;
 pub(crate) use self::file::{Chunk, Context, chunk};
+use crate::ast::AssignOp;
 use crate::lexer::{first_token, is_line_end};
 use crate::{GreenNode, NodeOrToken, SyntaxError, SyntaxKind as K, TextRange, TextSize};
 
@@ -103,6 +104,10 @@ struct Parser<'t, 'c> {
     loops: usize,
     /// How many brackets of any shape are open.
     brackets: usize,
+    /// Whether a block has lacked its `}`.
+    left_open: bool,
+    /// Whether a `const` in the first column is taken for the next item, in a body that lacks its `}`.
+    const_ends_body: bool,
 }
 
 impl<'t, 'c> Parser<'t, 'c> {
@@ -125,6 +130,8 @@ impl<'t, 'c> Parser<'t, 'c> {
             depth: 0,
             loops: 0,
             brackets: 0,
+            left_open: false,
+            const_ends_body: false,
         }
     }
 
@@ -169,10 +176,22 @@ impl<'t, 'c> Parser<'t, 'c> {
 
     /// Whether the n-th token and the next spell `++` or `--`.
     fn nth_is_step(&self, n: usize) -> bool {
-        let [first, second] = [self.ahead[n], self.ahead[n + 1]];
-        matches!(first.kind, K::Plus | K::Minus)
-            && first.kind == second.kind
-            && first.range.end() == second.range.start()
+        matches!(self.nth(n), K::Plus | K::Minus) && self.nth(n) == self.nth(n + 1) && self.touches_next(n)
+    }
+
+    /// Whether the n-th token and the next spell `min=` or `max=`.
+    fn nth_is_extremum_assignment(&self, n: usize) -> bool {
+        matches!(self.nth(n), K::MinKw | K::MaxKw) && self.nth(n + 1) == K::Eq && self.touches_next(n)
+    }
+
+    /// Whether the n-th token starts the operator of an assignment.
+    fn nth_assigns(&self, n: usize) -> bool {
+        AssignOp::from_token(self.nth(n)).is_some() || self.nth_is_step(n) || self.nth_is_extremum_assignment(n)
+    }
+
+    /// Whether nothing stands between the n-th token and the next.
+    fn touches_next(&self, n: usize) -> bool {
+        self.ahead[n].range.end() == self.ahead[n + 1].range.start()
     }
 
     /// Takes the current token, and the trivia before it, into the tree.

@@ -1,72 +1,68 @@
 //! The WGSL arrays that hold a kernel's buffers, and how one leaf of one element is read from or written to them.
 
 use cgis_ir::{Base, BufferId, Combine, Slot, SlotId, Vector};
-use cgis_opt::schedule::{Array, Resource};
+use cgis_opt::schedule::{Array, Resource, WORD_BYTES};
 
 use crate::Binding;
 use crate::module::{Module, emit};
-use crate::names::{self, component, compose, plus, reinterpret};
+use crate::names::{self, assemble, compose, plus, reinterpret, take_apart};
 
-/// The size of the smallest entry that a WGSL array can have.
-pub(crate) const WORD_BYTES: u32 = 4;
+/// The most that one instruction of a GPU loads or stores.
+const WIDE_BYTES: u32 = 16;
 
 /// The array that holds a buffer, or one for each of its windows.
 #[derive(Clone)]
 pub(crate) struct Storage {
-    names: Vec<String>,
-    /// The positions in each window but the last.
+    pub(crate) names: Vec<String>,
+    /// The entries in each window but the last.
     per_window: u64,
-    /// The type of the entries: a whole position, one word, or four words if it is wide.
+    /// The type of the array's elements: a whole entry, one component or word of it, or a part of a quad if it is wide.
     pub(crate) cell: Vector,
-    is_atomic: bool,
+    pub(crate) is_atomic: bool,
     /// Whether it is only ever touched four positions at a time.
     pub(crate) is_wide: bool,
-    /// The words of a position.
-    pub(crate) stride: u32,
-    /// The word at which the buffer starts, which is not the first in a pool.
+    pub(crate) entry_bytes: u32,
+    /// The cell at which the buffer starts, which is not the first in a pool.
     start: u64,
 }
 
-/// One position in one array.
-struct Place<'a> {
-    storage: &'a Storage,
+/// One entry in one array.
+pub(crate) struct Place<'a> {
+    pub(crate) storage: &'a Storage,
     name: &'a str,
     /// It needs no parentheses.
-    index: &'a str,
-}
-
-/// For each component of a leaf, its word within a position.
-pub(crate) fn word_offsets(slot: &Slot) -> impl Iterator<Item = u32> {
-    slot.byte_offsets.iter().map(|offset| offset / WORD_BYTES)
+    pub(crate) index: &'a str,
 }
 
 impl Place<'_> {
-    /// The entry with this word of the position.
-    fn entry(&self, word: u32) -> String {
-        let Storage { stride, cell, start, .. } = self.storage;
-        let per_position = stride / u32::from(cell.width);
-        let first = if per_position == 1 { self.index.to_owned() } else { format!("{} * {per_position}", self.index) };
-        format!("{}[{}]", self.name, plus(&first, start.cast_signed() + i64::from(word)))
+    /// The cell with this number, counted from the start of the window.
+    pub(crate) fn cell(&self, number: &str, offset: u32) -> String {
+        format!("{}[{}]", self.name, plus(number, self.storage.start.cast_signed() + i64::from(offset)))
     }
 
-    fn load(&self, slot: &Slot) -> String {
-        let Storage { cell, is_atomic, .. } = *self.storage;
-        if cell.width > 1 {
-            return reinterpret(&self.entry(0), cell, slot.ty.base);
-        }
-        let components = word_offsets(slot).map(|word| {
-            let entry = if is_atomic { format!("atomicLoad(&{})", self.entry(word)) } else { self.entry(word) };
-            reinterpret(&entry, cell, slot.ty.base)
-        });
-        compose(slot.ty, &components.collect::<Vec<_>>())
+    /// The cell at this byte of the entry, which is whole cells.
+    pub(crate) fn cell_at(&self, byte: u32) -> String {
+        let cell_bytes = self.storage.cell.bytes();
+        let cells = self.storage.entry_bytes / cell_bytes;
+        let first = if cells == 1 { self.index.to_owned() } else { format!("{} * {cells}", self.index) };
+        self.cell(&first, byte / cell_bytes)
+    }
+
+    /// The cells of the component of type `base` that starts at this byte of the entry.
+    fn cells_of(&self, byte: u32, base: Base) -> impl Iterator<Item = String> {
+        (byte..byte + base.bytes()).step_by(self.storage.cell.bytes() as usize).map(|byte| self.cell_at(byte))
     }
 }
 
 impl Storage {
-    /// The entry of a wide array with this quarter of the words of the positions from `4 * quad` on.
-    pub(crate) fn quad_entry(&self, quad: &str, quarter: u32) -> String {
-        let first = if self.stride == 1 { quad.to_owned() } else { format!("{quad} * {}", self.stride) };
-        format!("{}[{}]", self.names[0], plus(&first, quarter))
+    /// The value of a cell.
+    pub(crate) fn read(&self, cell: &str) -> String {
+        if self.is_atomic { format!("atomicLoad(&{cell})") } else { cell.to_owned() }
+    }
+
+    /// The statement that sets a cell.
+    pub(crate) fn write(&self, cell: &str, value: &str) -> String {
+        if self.is_atomic { format!("atomicStore(&{cell}, {value});") } else { format!("{cell} = {value};") }
     }
 
     fn cell_type(&self) -> String {
@@ -102,24 +98,44 @@ impl Module<'_> {
         }
     }
 
-    /// An array with the most natural entries. Vectors of three would be padded, and a `bool` cannot be stored.
     fn storage(&self, array: &Array, names: Vec<String>) -> Storage {
-        let (buffer, is_atomic) = (array.used.buffer, array.is_atomic());
-        let tenants: Vec<Vector> = self.plan.layout.tenants(buffer).map(|slot| slot.ty).collect();
-        let base = match tenants[0].base {
-            base if tenants.iter().any(|ty| ty.base != base) => Base::Uint,
-            Base::Float if is_atomic => Base::Uint,
-            Base::Bool => Base::Uint,
-            base @ (Base::Float | Base::Int | Base::Uint) => base,
+        Storage {
+            names,
+            per_window: array.cut.per_window,
+            cell: self.natural_cell(array),
+            is_atomic: array.is_atomic(),
+            is_wide: array.is_wide,
+            entry_bytes: self.plan.layout.buffers[array.used.buffer].stride_bytes,
+            start: 0,
+        }
+    }
+
+    /// The most natural type for an array's cells. Vectors of three would be padded, and a `bool` cannot be stored.
+    fn natural_cell(&self, array: &Array) -> Vector {
+        let (layout, is_atomic) = (&self.plan.layout, array.is_atomic());
+        let tenants: Vec<&Slot> = layout.tenants(array.used.buffer).filter(|slot| slot.plane == 0).collect();
+        let Slot { ty, format, .. } = *tenants[0];
+        if format.is_some() {
+            // A quad has as many words as an entry has bytes.
+            let words = 1 << tenants[0].bytes().trailing_zeros();
+            return Base::Uint.times(if array.is_wide { words.min(WIDE_BYTES / WORD_BYTES) as u8 } else { 1 });
+        }
+        let is_mixed = tenants.iter().any(|slot| slot.ty.base != ty.base);
+        let needs_bits = is_mixed || ty.base == Base::Bool || is_atomic && ty.base.is_floating();
+        let base = if tenants.iter().any(|slot| slot.ty.base.bytes() != ty.base.bytes()) {
+            Base::Uint
+        } else if needs_bits {
+            ty.base.unsigned()
+        } else {
+            ty.base
         };
-        let width = match tenants[..] {
-            _ if array.is_wide => 4,
-            [only] if !is_atomic && only.width != 3 => only.width,
-            _ => 1,
-        };
-        let stride = self.plan.layout.buffers[buffer].stride_bytes / WORD_BYTES;
-        let per_window = array.cut.per_window;
-        Storage { names, per_window, cell: base.times(width), is_atomic, is_wide: array.is_wide, stride, start: 0 }
+        if array.is_wide {
+            base.times((WIDE_BYTES / base.bytes()) as u8)
+        } else if tenants.len() == 1 && !is_atomic && ty.width != 3 {
+            base.times(ty.width)
+        } else {
+            base.times(1)
+        }
     }
 
     /// What holds a buffer as it was before the launch.
@@ -132,8 +148,8 @@ impl Module<'_> {
         self.storages[&Resource::Buffer(buffer)].clone()
     }
 
-    /// Has `write` emit its code for the position `index`, in whichever window that lies.
-    fn at(&mut self, storage: &Storage, index: &str, write: impl Fn(&mut Self, Place)) {
+    /// Has `write` emit its code for the entry `index`, in whichever window that lies.
+    pub(crate) fn at(&mut self, storage: &Storage, index: &str, write: impl Fn(&mut Self, Place)) {
         let Storage { names, per_window, .. } = storage;
         if let [name] = &names[..] {
             return write(self, Place { storage, name, index });
@@ -148,56 +164,74 @@ impl Module<'_> {
         emit!(self, "}}");
     }
 
+    /// The entry at which the plane of a leaf starts.
+    pub(crate) fn plane_start(&self, slot: SlotId) -> u32 {
+        self.plan.layout[slot].plane * self.plan.extents(slot).iter().product::<u32>()
+    }
+
+    /// The entry with a leaf of the element at `index`. Neither needs parentheses.
+    fn entry_of(&self, slot: SlotId, index: &str) -> String {
+        match self.plane_start(slot) {
+            0 => index.to_owned(),
+            start => format!("({index} + {start})"),
+        }
+    }
+
     /// One leaf of the element at `index`, as it was before the launch.
     pub(crate) fn load_leaf(&mut self, slot: SlotId, index: &str) -> String {
+        self.load_entry(slot, &self.entry_of(slot, index))
+    }
+
+    /// The same for the leaf in any plane that has the entry `index`.
+    pub(crate) fn load_entry(&mut self, slot: SlotId, index: &str) -> String {
         let slot = &self.plan.layout[slot];
         let storage = &self.source(slot.buffer);
         if let [name] = &storage.names[..] {
-            return Place { storage, name, index }.load(slot);
+            return self.load(&Place { storage, name, index }, slot);
         }
         let leaf = self.temporary();
         emit!(self, "var {leaf}: {};", names::vector(slot.ty));
-        self.at(storage, index, |m, place| emit!(m, "{leaf} = {};", place.load(slot)));
+        self.at(storage, index, |m, place| emit!(m, "{leaf} = {};", m.load(&place, slot)));
         leaf
     }
 
+    fn load(&mut self, place: &Place, slot: &Slot) -> String {
+        if let Some(format) = slot.format {
+            return self.load_narrow(place, slot.ty, format);
+        }
+        let storage = place.storage;
+        if storage.cell.width > 1 {
+            return reinterpret(&place.cell_at(0), storage.cell, slot.ty.base);
+        }
+        let mut components = Vec::new();
+        for &byte in &slot.byte_offsets {
+            let parts: Vec<String> = place.cells_of(byte, slot.ty.base).map(|cell| storage.read(&cell)).collect();
+            components.push(assemble(&parts, storage.cell.base, slot.ty.base));
+        }
+        compose(slot.ty, &components)
+    }
+
     /// Writes the named `value` to one leaf of the element at `index`, or combines it with that.
-    pub(crate) fn store_leaf(&mut self, slot: SlotId, index: &str, value: &str, combine: Option<Combine>) {
-        let slot = &self.plan.layout[slot];
+    pub(crate) fn store_leaf(&mut self, id: SlotId, index: &str, value: &str, combine: Option<Combine>) {
+        let slot = &self.plan.layout[id];
         let storage = self.target(slot.buffer);
-        self.at(&storage, index, |m, place| {
-            if storage.cell.width > 1 {
-                return emit!(m, "{} = {};", place.entry(0), reinterpret(value, slot.ty, storage.cell.base));
+        self.at(&storage, &self.entry_of(id, index), |m, place| {
+            if let Some(format) = slot.format {
+                return m.store_narrow(&place, id, format, value);
             }
-            for (at, word) in word_offsets(slot).enumerate() {
-                let (entry, value) = (place.entry(word), component(value, slot.ty, at));
-                let bits = reinterpret(&value, slot.ty.base.times(1), storage.cell.base);
-                match combine {
-                    Some(combine) => m.combine(&entry, storage.cell, &value, slot.ty.base, combine),
-                    None if storage.is_atomic => emit!(m, "atomicStore(&{entry}, {bits});"),
-                    None => emit!(m, "{entry} = {bits};"),
+            if storage.cell.width > 1 {
+                return emit!(m, "{} = {};", place.cell_at(0), reinterpret(value, slot.ty, storage.cell.base));
+            }
+            let base = slot.ty.base;
+            for (&byte, component) in slot.byte_offsets.iter().zip(names::components(value, slot.ty)) {
+                if let Some(combine) = combine {
+                    m.combine(&place.cell_at(byte), storage.cell.base, &component, base, combine);
+                    continue;
+                }
+                for (cell, part) in place.cells_of(byte, base).zip(take_apart(&component, base, storage.cell.base)) {
+                    emit!(m, "{}", storage.write(&cell, &part));
                 }
             }
         });
-    }
-
-    /// Joins `value` with an atomic `entry`, by compare-and-exchange where WGSL has no operation for it.
-    fn combine(&mut self, entry: &str, cell: Vector, value: &str, base: Base, combine: Combine) {
-        let (old, result) = (self.temporary(), self.temporary());
-        let current = reinterpret(&old, cell, base);
-        let (operation, joined) = match combine {
-            Combine::Add => ("atomicAdd", format!("{current} + {value}")),
-            Combine::Min => ("atomicMin", format!("min({current}, {value})")),
-            Combine::Max => ("atomicMax", format!("max({current}, {value})")),
-        };
-        if base == cell.base {
-            return emit!(self, "{operation}(&{entry}, {value});");
-        }
-        self.has_loops = true;
-        emit!(self, "var {old} = atomicLoad(&{entry});\nloop {{");
-        let new = self.hold(&reinterpret(&joined, base.times(1), cell.base));
-        emit!(self, "if {new} == {old} {{\nbreak;\n}}");
-        emit!(self, "let {result} = atomicCompareExchangeWeak(&{entry}, {old}, {new});");
-        emit!(self, "if {result}.exchanged {{\nbreak;\n}}\n{old} = {result}.old_value;\n}}");
     }
 }

@@ -1,9 +1,13 @@
 //! The shader that swaps two streams of which one or both lie in a packing group.
 
 use cgis_ir::{Layout, Slot};
-use cgis_opt::schedule::THREADS;
+use cgis_opt::schedule::{THREADS, WORD_BYTES};
 
-use crate::arrays::{WORD_BYTES, word_offsets};
+/// The words of an entry that hold a leaf. It has no format: such streams have buffers of their own to exchange.
+fn word_offsets(slot: &Slot) -> impl Iterator<Item = u32> {
+    let words = slot.ty.base.bytes() / WORD_BYTES;
+    slot.byte_offsets.iter().flat_map(move |byte| (byte / WORD_BYTES..).take(words as usize))
+}
 
 /// A shader whose `main` exchanges one element of two leaves in each of its [`THREADS`] threads a workgroup.
 ///

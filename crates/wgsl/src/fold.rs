@@ -1,15 +1,14 @@
 //! The entry points of a reduction, and the functions that a scan shares with them. [`Tree`] explains their shape.
 
-use cgis_ir::{Base, Vector};
+use cgis_ir::Base;
 use cgis_opt::Fold;
-use cgis_opt::schedule::{Entry, QUAD, Resource, Tree};
-use rustc_hash::FxHashMap;
+use cgis_opt::schedule::{Entry, QUAD, Resource, Tree, WORD_BYTES};
 
-use crate::arrays::{WORD_BYTES, word_offsets};
 use crate::function::Given;
-use crate::map::ElementFunction;
+use crate::map::{ElementFunction, side_by_side};
 use crate::module::{Module, emit};
-use crate::names::{LETTERS, compose, coordinates, linear, plus, reinterpret};
+use crate::names::{coordinates, from_words, linear, plus, take_apart};
+use crate::quads::Quad;
 use crate::record::Record;
 use crate::{Argument, LevelField};
 
@@ -80,16 +79,16 @@ impl Module<'_> {
 
     /// Adds `get_NAME` and `set_NAME` for value `i`, whose words lie in the `u32`s that `entry` gives.
     fn accessors(&mut self, name: &str, value: &Record, entry: impl Fn(u32) -> String) {
-        let bases: Vec<Base> = value.types().flat_map(|ty| std::iter::repeat_n(ty.base, ty.width.into())).collect();
         self.function(|m| {
-            let components = (0..).zip(&bases).map(|(word, &base)| reinterpret(&entry(word), Vector::UINT, base));
             emit!(m, "fn get_{name}(i: i32) -> {} {{", value.ty);
-            emit!(m, "return {};\n}}", value.of_components(&components.collect::<Vec<_>>()));
+            emit!(m, "return {};\n}}", value.of_components(&from_words(value.bases(), &entry)));
         });
         self.function(|m| {
             emit!(m, "fn set_{name}(i: i32, value: {}) {{", value.ty);
-            for ((word, base), component) in (0..).zip(&bases).zip(value.components("value")) {
-                emit!(m, "{} = {};", entry(word), reinterpret(&component, base.times(1), Base::Uint));
+            let components = value.components("value").into_iter().zip(value.bases());
+            let words = components.flat_map(|(component, base)| take_apart(&component, base, Base::Uint));
+            for (number, word) in (0..).zip(words) {
+                emit!(m, "{} = {word};", entry(number));
             }
             emit!(m, "}}");
         });
@@ -111,14 +110,10 @@ impl Module<'_> {
             emit!(m, "fn quad{signature} -> array<{ty}, {QUAD}> {{");
             let first = m.hold(&format!("i * {QUAD}"));
             let (index, position) = m.place_in_segment(fold, &first);
-            let mut values = Vec::new();
-            for (k, inputs) in (0..QUAD).zip(m.load_quad(function, &index)) {
-                let mut position = position.clone();
-                if let Some(x) = position.first_mut() {
-                    *x = plus(x, k);
-                }
-                values.push(m.call_at(function, &position, &inputs));
-            }
+            let quad = Quad::whole(m.hold(&format!("{index} >> 2u")), &index);
+            let inputs = m.load_quad(function, &quad);
+            let calls = side_by_side(&position).into_iter().zip(inputs);
+            let values: Vec<String> = calls.map(|(at, inputs)| m.call_at(function, &at, &inputs)).collect();
             emit!(m, "return array({});\n}}", values.join(", "));
         });
         self.function(|m| {
@@ -140,38 +135,6 @@ impl Module<'_> {
             axes.map(|((block, size), at)| self.hold(&format!("{block} * {size} + {at}"))).collect();
         let index = linear(&position, &self.domain());
         (self.hold(&index), position)
-    }
-
-    /// Emits the loads for four positions, from the named `index` on, which four divides. Returns their arguments.
-    fn load_quad(&mut self, function: &ElementFunction, index: &str) -> Vec<String> {
-        let layout = &self.plan.layout;
-        let quad = self.hold(&format!("{index} >> 2u"));
-        let mut wide_words: FxHashMap<_, Vec<String>> = FxHashMap::default();
-        for buffer in function.slots.iter().map(|&slot| layout[slot].buffer) {
-            let storage = self.source(buffer);
-            if storage.is_wide && !wide_words.contains_key(&buffer) {
-                let quarters = (0..storage.stride).map(|quarter| self.hold(&storage.quad_entry(&quad, quarter)));
-                let words = quarters.flat_map(|quarter| LETTERS.map(|letter| format!("{quarter}.{letter}")));
-                wide_words.insert(buffer, words.collect());
-            }
-        }
-        let mut arguments = Vec::new();
-        for k in 0..QUAD {
-            let mut leaves = Vec::new();
-            for &id in &function.slots {
-                let slot = &layout[id];
-                let Some(words) = wide_words.get(&slot.buffer) else {
-                    leaves.push(self.load_leaf(id, &format!("({})", plus(index, k))));
-                    continue;
-                };
-                let storage = self.source(slot.buffer);
-                let own = word_offsets(slot).map(|word| &words[(k * storage.stride + word) as usize]);
-                let components = own.map(|word| reinterpret(word, storage.cell.base.times(1), slot.ty.base));
-                leaves.push(compose(slot.ty, &components.collect::<Vec<_>>()));
-            }
-            arguments.push(self.hold_inputs(function, &leaves));
-        }
-        arguments
     }
 
     /// Finds a thread's place in its chunk, and sets `sum` to the fold of its run of values from `source`.

@@ -4,17 +4,18 @@
 //! is written into that use, so that expressions come out much as they were typed. The results of an `if` and the
 //! parameters of a loop become `var`s.
 
-use cgis_ir::{Base, SlotId, UnaryOp, Vector};
+use cgis_ir::{SlotId, UnaryOp, Vector};
 use cgis_opt::analysis::{TripCount, arithmetic};
 use cgis_opt::schedule::LoopExit;
 use cgis_opt::ssa::{
-    Address, Block, Call, Callee, Definition, Function, If, Instruction, InstructionId, Loop, Op, Operation, Value,
+    Address, Block, Call, Callee, Definition, Function, If, Instruction, InstructionId, LocalId, Loop, Op, Operation,
+    Value,
 };
 use rustc_hash::FxHashMap;
 
+use crate::expression::{Expression, Form, apply};
 use crate::module::{Module, emit};
 use crate::names::{self, LETTERS, compose};
-use crate::operation::{Expression, Form, apply, convert};
 use crate::record::Record;
 use crate::status::GuardedLoop;
 
@@ -43,6 +44,7 @@ impl Module<'_> {
             uses: vec![Uses::None; function.values.len()],
             exits: Vec::new(),
             callees: FxHashMap::default(),
+            locals: FxHashMap::default(),
         };
         printer.count_uses(&function.body);
         for (&parameter, text) in function.body.parameters.iter().zip(given.parameters) {
@@ -63,6 +65,8 @@ struct Printer<'m, 'a> {
     exits: Vec<Exit>,
     /// The procedures that are not inlined, with their names and results.
     callees: FxHashMap<&'m Callee, (String, Record)>,
+    /// The names of the arrays of the WGSL function being written.
+    locals: FxHashMap<LocalId, String>,
 }
 
 /// Where a value is used.
@@ -177,13 +181,40 @@ impl<'m> Printer<'m, '_> {
     fn body(&mut self, block: &'m Block, name: &str, signature: &str, results: &Record) {
         let outer = self.module.begin_function();
         emit!(self.module, "fn {name}({signature}){} {{", results.arrow());
+        let outer_locals = std::mem::take(&mut self.locals);
+        self.declare_locals(block);
         self.block(block);
+        self.locals = outer_locals;
         if !results.is_empty() {
             let components = self.arguments(&block.results);
             emit!(self.module, "return {};", results.of_components(&components));
         }
         emit!(self.module, "}}");
         self.module.end_function(outer);
+    }
+
+    /// Declares the arrays that `block` uses outside its calls.
+    fn declare_locals(&mut self, block: &Block) {
+        let function = self.function;
+        for instruction in function.instructions_of(block) {
+            if let Op::ReadLocal(id) | Op::WriteLocal(id) = instruction.op
+                && !self.locals.contains_key(&id)
+            {
+                let local = &function.locals[id];
+                let name = match local.variable {
+                    Some(variable) => {
+                        let source = &self.module.plan.program.functions[variable.function].variables[variable.id];
+                        self.module.namer.name(&source.name)
+                    }
+                    None => self.module.temporary(),
+                };
+                emit!(self.module, "var {name}: array<{}, {}>;", names::scalar(local.ty), local.length);
+                self.locals.insert(id, name);
+            }
+            if !matches!(instruction.op, Op::Call(_)) {
+                instruction.op.blocks().iter().for_each(|inner| self.declare_locals(inner));
+            }
+        }
     }
 
     fn block(&mut self, block: &'m Block) {
@@ -220,16 +251,34 @@ impl<'m> Printer<'m, '_> {
                 let components = arguments.split_off(arguments.len() - usize::from(ty.width));
                 arguments.push(compose(ty, &components));
                 let store = format!("{}({});", self.module.store_function(slot, combine), arguments.join(", "));
-                match self.function.constant(args[0]) {
-                    Some(_) => emit!(self.module, "{store}"),
-                    None => emit!(self.module, "if {} {{\n{store}\n}}", self.get(args[0]).text),
-                }
+                self.effect(args[0], &store);
+            }
+            Op::ReadLocal(local) => {
+                // It has a name even if it is used once, since a write may come before that use.
+                let (name, index) = (self.name(results[0]), self.get(args[0]).text);
+                emit!(self.module, "let {name} = {}[{index}];", self.locals[local]);
+                self.spellings[results[0].index()] = Some(Expression::fixed(name));
+            }
+            Op::WriteLocal(local) => {
+                let (index, value) = (self.get(args[1]).text, self.get(args[2]).text);
+                self.effect(args[0], &format!("{}[{index}] = {value};", self.locals[local]));
             }
             Op::If(branch) => self.branch(branch, args[0], results),
             Op::Loop(repeated) => self.repeat(instruction, repeated),
             Op::BreakUnless => self.break_unless(id, args[0], &args[1..]),
             Op::Call(call) => self.call(call, args, results),
-            Op::Store { address: Address::Index, .. } | Op::Probe { .. } => unreachable!("only the CPU runs {op:?}"),
+            Op::Store { address: Address::Index | Address::Entry, .. } | Op::Probe { .. } => {
+                unreachable!("only the CPU runs {op:?}")
+            }
+        }
+    }
+
+    /// Emits a statement that runs if `condition` holds.
+    fn effect(&mut self, condition: Value, statement: &str) {
+        match self.function.constant(condition) {
+            Some(0) => {}
+            Some(_) => emit!(self.module, "{statement}"),
+            None => emit!(self.module, "if {} {{\n{statement}\n}}", self.get(condition).text),
         }
     }
 
@@ -244,14 +293,24 @@ impl<'m> Printer<'m, '_> {
             Operation::Load(slot, Address::Coordinates) => {
                 apply(&self.module.load_function(slot), &operands.iter().collect::<Vec<_>>())
             }
-            Operation::Convert(to) => convert(&operands[0], ty(), to),
-            Operation::Bits => operands[0].reinterpreted(ty(), Base::Uint),
+            Operation::Load(slot, Address::Entry) => apply(&self.module.entry_function(slot), &[&operands[0]]),
+            Operation::ScalarAt { ty, .. } => Expression::call(self.module.load_scalar_at(ty, &operands[0].operand())),
+            Operation::Table(table) => {
+                Expression::call(self.module.load_from_table(&self.function.tables[table], &operands[0].operand()))
+            }
+            Operation::Convert(to) => self.module.convert(&operands[0], ty(), to),
+            Operation::Round(format) => {
+                let stored = self.module.narrow(format, ty(), &operands[0].argument());
+                Expression::call(self.module.widen(format, ty(), &stored))
+            }
+            Operation::Reinterpret(to) => operands[0].reinterpreted(ty(), to),
             Operation::Unary(op) => self.module.unary(op, ty(), &operands[0]),
             Operation::Binary(op) => {
                 self.module.binary(op, ty(), &operands[0], &operands[1], self.function.constant(args[1]))
             }
             Operation::Select => apply("select", &[&operands[2], &operands[1], &operands[0]]),
             Operation::Load(_, Address::Index) => unreachable!("only the CPU runs {operation:?}"),
+            Operation::Pick => unreachable!("the last pass replaces {operation:?}"),
         }
     }
 

@@ -7,8 +7,14 @@
 //! This crate does no I/O, starts no thread and reads no clock.
 
 mod arrays;
+mod atomics;
+mod conversion;
+mod doubles;
+mod elementary;
 mod exchange;
+mod expression;
 mod fold;
+mod formats;
 mod function;
 mod map;
 mod memory;
@@ -16,7 +22,9 @@ mod module;
 mod names;
 mod operation;
 mod product;
+mod quads;
 mod record;
+mod remainder;
 mod scan;
 pub mod status;
 #[cfg(test)]
@@ -29,7 +37,7 @@ pub use self::exchange::exchange;
 use self::module::Module;
 use self::status::GuardedLoop;
 
-/// The most positions of a stream. They are numbered with `i32`s, and so are the threads that find none left.
+/// The most entries of a buffer, and so the most positions. They are numbered with `i32`s, and so are the threads that find none left.
 pub const MAX_POSITIONS: u32 = 2_100_000_000;
 
 /// The spellings that suit only some drivers.
@@ -37,6 +45,10 @@ pub const MAX_POSITIONS: u32 = 2_100_000_000;
 pub struct Dialect {
     /// Whether a rotation is spelt as a shift of 64 bits, which NVIDIA's driver makes one instruction.
     pub funnel_shifts: bool,
+    /// Whether the driver's own `min` and `max` of `f32`s skip a NaN, as NVIDIA's do.
+    pub extremes_skip_nan: bool,
+    /// Whether `fma` may round its product, as software drivers do.
+    pub splits_fma: bool,
 }
 
 /// A WGSL module, with what it expects from a launch.
@@ -47,6 +59,8 @@ pub struct Shader {
     pub arguments: Vec<Argument>,
     /// The storage buffers from binding 1 on.
     pub bindings: Vec<Binding>,
+    /// The contents of [`Resource::Tables`].
+    pub tables: Vec<u32>,
     /// In the order of the status buffer.
     pub guarded_loops: Vec<GuardedLoop>,
 }
@@ -62,7 +76,7 @@ pub struct Binding {
 /// One member of the uniform block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Argument {
-    /// The component that starts at this byte of the scalars.
+    /// The word that starts at this byte of the scalars.
     Scalar(usize),
     Level(LevelField),
     /// The iterations that a thread may spend in guarded loops.
@@ -99,7 +113,7 @@ impl LevelField {
 }
 
 impl Shader {
-    /// Prints the kernel with this id. No stream has more than [`MAX_POSITIONS`].
+    /// Prints the kernel with this id. No buffer has more entries than [`MAX_POSITIONS`].
     pub fn new(plan: &Plan, id: cgis_ir::KernelId, schedule: &Schedule, dialect: Dialect) -> Self {
         let kernel: &Kernel = plan.kernel(id);
         let mut module = Module::new(plan, id, schedule, dialect);

@@ -1,13 +1,14 @@
 //! Running a function at each position.
 
 use cgis_ir::SlotId;
-use cgis_opt::schedule::{Entry, Order, Tiling};
+use cgis_opt::schedule::{Entry, Order, QUAD, Tiling};
 use cgis_opt::ssa::Function;
 use cgis_opt::{Map, Output};
 
 use crate::function::Given;
 use crate::module::{Module, emit};
 use crate::names::{coordinates, linear, plus};
+use crate::quads::Quad;
 use crate::record::Record;
 
 /// The WGSL function that computes one position. Its caller loads the elements that it reads there, and stores its
@@ -91,6 +92,7 @@ impl Module<'_> {
         self.entry(Entry::Main, tiling.threads, |m| {
             let elements = match tiling.order {
                 Order::Linear => m.open_linear(tiling, domain.iter().product()),
+                Order::Quads => return m.compute_quads(&function, tiling, domain),
                 Order::Columns => m.open_columns(tiling, domain),
                 Order::Patches { width } => m.open_patch([width, tiling.threads / width], domain),
             };
@@ -99,18 +101,25 @@ impl Module<'_> {
         });
     }
 
-    /// Opens the block for a thread that has work, and returns its elements. The next two do the same.
-    fn open_linear(&mut self, Tiling { threads, elements_per_thread, .. }: Tiling, count: u32) -> Vec<Element> {
-        let per_group = threads * elements_per_thread;
+    /// Opens the block for a thread that has some of `count` items. Returns the number of each, and whether it exists
+    /// unless it always does.
+    fn open_storage_order(&mut self, tiling: Tiling, count: u32) -> Vec<(String, Option<String>)> {
+        let per_group = tiling.threads * tiling.elements_per_thread;
         emit!(self, "let first = group * {per_group} + local;\nif first < {count} {{");
-        let mut elements = Vec::new();
-        for k in 0..elements_per_thread {
-            let wanted = plus("first", k * threads);
+        let mut items = Vec::new();
+        for k in 0..tiling.elements_per_thread {
+            let wanted = plus("first", k * tiling.threads);
             let exists = (k > 0 && !count.is_multiple_of(per_group)).then(|| format!("{wanted} < {count}"));
-            let index = self.hold(&if exists.is_some() { format!("min({wanted}, {})", count - 1) } else { wanted });
-            elements.push(Element { position: self.position_of(&index), index, exists });
+            let number = self.hold(&if exists.is_some() { format!("min({wanted}, {})", count - 1) } else { wanted });
+            items.push((number, exists));
         }
-        elements
+        items
+    }
+
+    /// Opens the block for a thread that has work, and returns its elements. The next two do the same.
+    fn open_linear(&mut self, tiling: Tiling, count: u32) -> Vec<Element> {
+        let items = self.open_storage_order(tiling, count).into_iter();
+        items.map(|(index, exists)| Element { position: self.position_of(&index), index, exists }).collect()
     }
 
     fn open_columns(&mut self, tiling: Tiling, domain: &[u32]) -> Vec<Element> {
@@ -157,10 +166,53 @@ impl Module<'_> {
             elements.iter().zip(&inputs).map(|(element, inputs)| self.call_at(function, &element.position, inputs));
         let results: Vec<String> = calls.collect();
         for (element, results) in elements.iter().zip(&results) {
-            match &element.exists {
-                Some(exists) => self.under(exists, |m| m.store_results(function, &element.index, results)),
-                None => self.store_results(function, &element.index, results),
-            }
+            self.under_any(element.exists.as_deref(), |m| m.store_results(function, &element.index, results));
         }
     }
+
+    /// The same for a thread that takes quads, with the block around them.
+    fn compute_quads(&mut self, function: &ElementFunction, tiling: Tiling, domain: &[u32]) {
+        let count: u32 = domain.iter().product();
+        let in_quads = Tiling { elements_per_thread: tiling.elements_per_thread / QUAD, ..tiling };
+        let numbers = self.open_storage_order(in_quads, count.div_ceil(QUAD));
+        let quads: Vec<Quad> = numbers.iter().map(|(number, _)| self.quad_within(number, count)).collect();
+        let inputs: Vec<Vec<String>> = quads.iter().map(|quad| self.load_quad(function, quad)).collect();
+        let mut results: Vec<Vec<String>> = Vec::new();
+        for (quad, inputs) in quads.iter().zip(&inputs) {
+            let positions = if domain[0].is_multiple_of(QUAD) {
+                side_by_side(&self.position_of(&quad.indices[0]))
+            } else {
+                quad.indices.iter().map(|index| self.position_of(index)).collect()
+            };
+            results.push(positions.iter().zip(inputs).map(|(at, inputs)| self.call_at(function, at, inputs)).collect());
+        }
+        for ((quad, results), (_, exists)) in quads.iter().zip(&results).zip(&numbers) {
+            self.under_any(exists.as_deref(), |m| m.store_quad(function, quad, results));
+        }
+        emit!(self, "}}");
+    }
+
+    /// The quad with the named `number`, among `count` elements.
+    fn quad_within(&mut self, number: &str, count: u32) -> Quad {
+        let first = self.hold(&format!("{number} * {QUAD}"));
+        let mut quad = Quad::whole(number.to_owned(), &first);
+        if !count.is_multiple_of(QUAD) {
+            for k in (count % QUAD..QUAD).map(|k| k as usize) {
+                quad.exists[k] = Some(format!("{} < {count}", quad.indices[k]));
+                quad.indices[k] = self.hold(&format!("min({}, {})", quad.indices[k], count - 1));
+            }
+        }
+        quad
+    }
+}
+
+/// The positions of a quad that lies in one row, from that of its first element.
+pub(crate) fn side_by_side(first: &[String]) -> Vec<Vec<String>> {
+    let mut positions = vec![first.to_vec(); QUAD as usize];
+    for (k, position) in (0..QUAD).zip(&mut positions) {
+        if let Some(x) = position.first_mut() {
+            *x = plus(x, k);
+        }
+    }
+    positions
 }

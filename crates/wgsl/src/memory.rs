@@ -1,12 +1,12 @@
-//! The loads and stores of a kernel's code: by coordinates, at offsets from the position, and of scalars.
+//! The loads and stores of a kernel's code: by coordinates, at offsets from the position, of scalars, and from tables.
 
-use cgis_ir::{Base, Combine, SlotId, Vector};
-use cgis_opt::schedule::Resource;
+use cgis_ir::{Base, Combine, SlotId};
+use cgis_opt::schedule::{Resource, WORD_BYTES};
+use cgis_opt::ssa::Table;
 use cgis_opt::{Output, ScalarSlotId};
 
-use crate::arrays::WORD_BYTES;
 use crate::module::{Helper, Module, emit};
-use crate::names::{self, LETTERS, component, compose, linear, plus, reinterpret};
+use crate::names::{self, LETTERS, component, compose, from_words, linear, plus, reinterpret, take_apart};
 use crate::{Argument, MAX_POSITIONS};
 
 impl Module<'_> {
@@ -23,6 +23,16 @@ impl Module<'_> {
             emit!(m, "fn {name}({}) -> {} {{", axes(extents.len()), names::vector(m.plan.layout[slot].ty));
             emit!(m, "let i = {};", linear(&clamped.collect::<Vec<_>>(), &extents));
             let value = m.load_leaf(slot, "i");
+            emit!(m, "return {value};\n}}");
+        })
+    }
+
+    /// The function that gives the entry with some number in a leaf's buffer.
+    pub(crate) fn entry_function(&mut self, slot: SlotId) -> String {
+        let buffer = self.plan.layout[slot].buffer;
+        self.helper(Helper::Entry(slot), &format!("{} entry", self.plan.layout.buffers[buffer].name), |m, name| {
+            emit!(m, "fn {name}(entry: u32) -> {} {{\nlet i = i32(entry);", names::vector(m.plan.layout[slot].ty));
+            let value = m.load_entry(slot, "i");
             emit!(m, "return {value};\n}}");
         })
     }
@@ -64,15 +74,18 @@ impl Module<'_> {
 
     /// The function that brings a coordinate into a size, from at most that far outside.
     fn wrap(&mut self) -> String {
-        self.helper(Helper::Wrap, "wrap", |m, name| {
-            emit!(m, "fn {name}(at: i32, size: i32) -> i32 {{");
-            emit!(m, "return at + select(0, size, (at < 0)) - select(0, size, at >= size);\n}}");
+        self.routine("wrap", "(at: i32, size: i32) -> i32", |m| {
+            emit!(m, "return at + select(0, size, (at < 0)) - select(0, size, at >= size);");
         })
     }
 
-    /// The entries of the device's copy of the scalars that hold a leaf.
-    fn scalar_entries(&mut self, slot: ScalarSlotId) -> Vec<String> {
+    fn bind_scalars(&mut self) {
         self.bind(Resource::Scalars, !self.kernel.effects.scalars_written.is_empty(), "scalars", "u32");
+    }
+
+    /// The words of the device's copy of the scalars that hold a leaf.
+    fn scalar_words(&mut self, slot: ScalarSlotId) -> Vec<String> {
+        self.bind_scalars();
         let bytes = self.plan.scalars.slots[slot].bytes.clone();
         bytes.step_by(WORD_BYTES as usize).map(|byte| format!("scalars[{}]", byte / WORD_BYTES as usize)).collect()
     }
@@ -80,19 +93,61 @@ impl Module<'_> {
     /// One leaf of a scalar.
     pub(crate) fn load_scalar(&mut self, id: ScalarSlotId) -> String {
         let slot = &self.plan.scalars.slots[id];
-        let mut components = Vec::new();
         if slot.is_resident {
-            components
-                .extend(self.scalar_entries(id).iter().map(|entry| reinterpret(entry, Vector::UINT, slot.ty.base)));
-        } else {
-            let stored = if slot.ty.base == Base::Bool { Base::Uint } else { slot.ty.base };
-            for (index, byte) in slot.bytes.clone().step_by(WORD_BYTES as usize).enumerate() {
-                let name = component(&slot.name, slot.ty, index);
-                let member = self.argument(Argument::Scalar(byte), stored, |namer| namer.name(&name));
-                components.push(reinterpret(&member, stored.times(1), slot.ty.base));
-            }
+            let words = self.scalar_words(id);
+            return compose(slot.ty, &from_words(names::bases(slot.ty), |word| words[word as usize].clone()));
+        }
+        let mut components = Vec::new();
+        for (index, byte) in slot.bytes.clone().step_by(slot.ty.base.bytes() as usize).enumerate() {
+            components.push(self.scalar_argument(&component(&slot.name, slot.ty, index), slot.ty.base, byte));
         }
         compose(slot.ty, &components)
+    }
+
+    /// The component that starts at this byte of the scalars, from the uniform block.
+    fn scalar_argument(&mut self, name: &str, base: Base, byte: usize) -> String {
+        if base.is_64_bit() {
+            let half = |word: u32| {
+                let argument = Argument::Scalar(byte + (word * WORD_BYTES) as usize);
+                let name = format!("{name} {}", if word == 0 { "low" } else { "high" });
+                self.argument(argument, Base::Uint, |namer| namer.name(&name))
+            };
+            return from_words([base], half).concat();
+        }
+        let stored = if base == Base::Bool { Base::Uint } else { base };
+        let member = self.argument(Argument::Scalar(byte), stored, |namer| namer.name(name));
+        reinterpret(&member, stored.times(1), base)
+    }
+
+    /// The component that starts at some word of the device's copy of the scalars. `first` needs no parentheses.
+    pub(crate) fn load_scalar_at(&mut self, base: Base, first: &str) -> String {
+        self.bind_scalars();
+        from_words([base], |word| format!("scalars[{}]", plus(first, word))).concat()
+    }
+
+    /// The entry of a table at `index`, which needs no parentheses. Tables lie in a buffer, since a thread would copy a
+    /// `const` array before it indexes it.
+    pub(crate) fn load_from_table(&mut self, table: &Table, index: &str) -> String {
+        self.bind(Resource::Tables, false, "tables", "u32");
+        if !self.tables.contains(table) {
+            self.tables.push(table.clone());
+        }
+        let earlier = self.tables.iter().take_while(|&known| known != table);
+        let start: u32 = earlier.map(|known| known.entries.len() as u32 * known.ty.bytes() / WORD_BYTES).sum();
+        let first = if table.ty.is_64_bit() { format!("{index} * 2") } else { index.to_owned() };
+        from_words([table.ty], |word| format!("tables[{}]", plus(&first, start + word))).concat()
+    }
+
+    /// The contents of that buffer.
+    pub(crate) fn table_words(&self) -> Vec<u32> {
+        let mut words = Vec::new();
+        for table in &self.tables {
+            for &bits in &table.entries {
+                words.push(bits as u32);
+                words.extend(table.ty.is_64_bit().then_some((bits >> u32::BITS) as u32));
+            }
+        }
+        words
     }
 
     /// Writes the named `value` to an output: to the element at `index`, or to a scalar.
@@ -101,8 +156,9 @@ impl Module<'_> {
             Output::Element(slot) => self.store_leaf(slot, index, value, None),
             Output::Scalar(slot) => {
                 let ty = output.ty(self.plan);
-                for (entry, component) in self.scalar_entries(slot).iter().zip(names::components(value, ty)) {
-                    emit!(self, "{entry} = {};", reinterpret(&component, ty.base.times(1), Base::Uint));
+                let words = names::components(value, ty).flat_map(|it| take_apart(&it, ty.base, Base::Uint));
+                for (target, word) in self.scalar_words(slot).iter().zip(words) {
+                    emit!(self, "{target} = {word};");
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use cgis_ir::{Base, Combine, KernelId, SizeId, SlotId};
 use cgis_opt::schedule::{Entry, Resource, Schedule};
+use cgis_opt::ssa::Table;
 use cgis_opt::{Kernel, Plan};
 use rustc_hash::FxHashMap;
 
@@ -21,12 +22,13 @@ macro_rules! emit {
 pub(crate) use emit;
 
 /// A function that a module has at most once.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Helper {
     Load(SlotId),
     Store(SlotId, Option<Combine>),
-    Wrap,
-    Remainder,
+    Entry(SlotId),
+    /// One that depends on no data, by the stem of its name.
+    Routine(String),
 }
 
 /// The state of printing one shader.
@@ -44,6 +46,8 @@ pub(crate) struct Module<'a> {
     /// Constants, structs and module variables.
     pub(crate) globals: String,
     pub(crate) storages: FxHashMap<Resource, Storage>,
+    /// In the order in which they lie in their buffer.
+    pub(crate) tables: Vec<Table>,
     pub(crate) guarded_loops: Vec<GuardedLoop>,
     pub(crate) has_loops: bool,
     pub(crate) has_opaque_exits: bool,
@@ -88,6 +92,7 @@ impl<'a> Module<'a> {
             body: String::new(),
             globals: if uses_position { "var<private> position: vec3<i32>;\n\n".to_owned() } else { String::new() },
             storages: FxHashMap::default(),
+            tables: Vec::new(),
             guarded_loops: Vec::new(),
             has_loops: false,
             has_opaque_exits: false,
@@ -179,6 +184,14 @@ impl<'a> Module<'a> {
         emit!(self, "}}");
     }
 
+    /// The same, but without a block if there is no condition.
+    pub(crate) fn under_any(&mut self, condition: Option<&str>, write: impl FnOnce(&mut Self)) {
+        match condition {
+            Some(condition) => self.under(condition, write),
+            None => write(self),
+        }
+    }
+
     /// Sets the function being written aside, to write another first.
     pub(crate) fn begin_function(&mut self) -> String {
         std::mem::take(&mut self.body)
@@ -208,10 +221,24 @@ impl<'a> Module<'a> {
         name
     }
 
+    /// The name of a helper that depends on no data. The first time, `write` emits its body.
+    pub(crate) fn routine(&mut self, stem: &str, signature: &str, write: impl FnOnce(&mut Self)) -> String {
+        self.helper(Helper::Routine(stem.to_owned()), stem, |m, name| {
+            emit!(m, "fn {name}{signature} {{");
+            write(m);
+            emit!(m, "}}");
+        })
+    }
+
     /// Adds an entry point, whose body knows the `i32`s `group` and `local`, and must not return.
     pub(crate) fn entry(&mut self, entry: Entry, threads: u32, write: impl FnOnce(&mut Self)) {
         write(self);
         self.entries.push(EntryPoint { entry, threads, body: std::mem::take(&mut self.body) });
+    }
+
+    fn has_doubles(&self) -> bool {
+        let functions = self.kernel.work.functions();
+        functions.iter().flat_map(|function| function.values.values()).any(|value| value.ty == Base::Double)
     }
 
     /// Puts the module together.
@@ -223,7 +250,8 @@ impl<'a> Module<'a> {
             self.argument(Argument::Opaque(0), Base::Uint, |_| "unused".to_owned());
         }
         let members = self.arguments.iter().map(|member| format!("{}: {},\n", member.name, names::scalar(member.ty)));
-        let mut text = format!("struct Args {{\n{}}}\n\n", members.collect::<String>());
+        let extensions = if self.has_doubles() { "enable wgpu_f64;\n\n" } else { "" };
+        let mut text = format!("{extensions}struct Args {{\n{}}}\n\n", members.collect::<String>());
         text.push_str("@group(0) @binding(0) var<uniform> args: Args;\n");
         for (index, (_, declaration)) in (1..).zip(&self.bindings) {
             text.push_str(&format!("@group(0) @binding({index}) {declaration}\n"));
@@ -244,6 +272,7 @@ impl<'a> Module<'a> {
             entries: self.entries.iter().map(|point| point.entry).collect(),
             arguments: self.arguments.iter().map(|member| member.argument).collect(),
             bindings: self.bindings.iter().map(|(binding, _)| *binding).collect(),
+            tables: self.table_words(),
             guarded_loops: self.guarded_loops,
         }
     }

@@ -1,6 +1,7 @@
 //! How names, built-in types, constants and indices are spelt.
 
-use cgis_ir::{Base, Vector};
+use cgis_ir::{Base, Bits, Vector};
+use cgis_opt::schedule::WORD_BYTES;
 use rustc_hash::FxHashMap;
 
 /// The components of a vector.
@@ -33,6 +34,9 @@ pub(crate) fn scalar(base: Base) -> &'static str {
         Base::Uint => "u32",
         Base::Int => "i32",
         Base::Float => "f32",
+        Base::Ulong => "u64",
+        Base::Long => "i64",
+        Base::Double => "f64",
         Base::Bool => "bool",
     }
 }
@@ -57,15 +61,20 @@ pub(crate) fn components(value: &str, ty: Vector) -> impl Iterator<Item = String
     (0..ty.width.into()).map(move |index| component(value, ty, index))
 }
 
-/// A constant as a literal. A `float` must be finite.
-pub(crate) fn literal(base: Base, bits: u32) -> String {
+/// A constant as a literal. It must be finite.
+pub(crate) fn literal(base: Base, bits: Bits) -> String {
     let text = match base {
         Base::Bool => (bits != 0).to_string(),
         Base::Uint if bits > 0xffff => format!("{bits:#x}u"),
         Base::Uint => format!("{bits}u"),
-        Base::Int if bits.cast_signed() == i32::MIN => "i32(-2147483648)".to_owned(),
-        Base::Int => format!("{}i", bits.cast_signed()),
-        Base::Float => format!("{:?}f", f32::from_bits(bits)),
+        Base::Int if bits as i32 == i32::MIN => "i32(-2147483648)".to_owned(),
+        Base::Int => format!("{}i", bits as i32),
+        Base::Ulong if bits > 0xffff => format!("{bits:#x}lu"),
+        Base::Ulong => format!("{bits}lu"),
+        Base::Long if bits.cast_signed() == i64::MIN => "bitcast<i64>(0x8000000000000000lu)".to_owned(),
+        Base::Long => format!("{}li", bits.cast_signed()),
+        Base::Float => format!("{:?}f", f32::from_bits(bits as u32)),
+        Base::Double => format!("{:?}lf", f64::from_bits(bits)),
     };
     if text.starts_with('-') { format!("({text})") } else { text }
 }
@@ -81,8 +90,43 @@ pub(crate) fn reinterpret(value: &str, from: Vector, to: Base) -> String {
             reinterpret(&reinterpret(value, from, Base::Uint), Base::Uint.times(from.width), to)
         }
         (Base::Bool, _) | (_, Base::Bool) => format!("{target}({value})"),
-        (Base::Uint | Base::Int | Base::Float, _) => format!("bitcast<{target}>({value})"),
+        (Base::Uint | Base::Int | Base::Ulong | Base::Long | Base::Float | Base::Double, _) => {
+            format!("bitcast<{target}>({value})")
+        }
     }
+}
+
+/// The component of type `to` that lies in these values of type `from`: one of its size, or two `u32`s, the low one first.
+pub(crate) fn assemble(parts: &[String], from: Base, to: Base) -> String {
+    match parts {
+        [only] => reinterpret(only, from.times(1), to),
+        _ => format!("bitcast<{}>({})", scalar(to), compose(from.times(2), parts)),
+    }
+}
+
+/// The values of type `to` in which a component of type `from` lies, as [`assemble`] takes them.
+pub(crate) fn take_apart(value: &str, from: Base, to: Base) -> Vec<String> {
+    if from.bytes() == to.bytes() {
+        return vec![reinterpret(value, from.times(1), to)];
+    }
+    components(&format!("bitcast<{}>({value})", vector(to.times(2))), to.times(2)).collect()
+}
+
+/// Components of these types, which lie one after the other in the `u32`s that `word` gives by number.
+pub(crate) fn from_words(bases: impl IntoIterator<Item = Base>, mut word: impl FnMut(u32) -> String) -> Vec<String> {
+    let mut components = Vec::new();
+    let mut first = 0;
+    for base in bases {
+        let end = first + base.bytes() / WORD_BYTES;
+        components.push(assemble(&(first..end).map(&mut word).collect::<Vec<_>>(), Base::Uint, base));
+        first = end;
+    }
+    components
+}
+
+/// The type of each component of a vector.
+pub(crate) fn bases(ty: Vector) -> impl Iterator<Item = Base> {
+    std::iter::repeat_n(ty.base, ty.width.into())
 }
 
 /// `base + offset`, or just `base`.

@@ -1,134 +1,50 @@
 //! How each operation is spelt. Several spellings steer round a fault of a driver, and snapshots keep them.
 
-use cgis_ir::{Base, BinaryOp, UnaryOp, Vector};
+use cgis_ir::{Base, BinaryOp, Bits, UnaryOp};
 
-use crate::module::{Helper, Module, emit};
-use crate::names::{self, literal, reinterpret};
-
-/// WGSL text for one value.
-#[derive(Clone)]
-pub(crate) struct Expression {
-    pub(crate) text: String,
-    pub(crate) form: Form,
-}
-
-/// What the outermost part of an expression is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Form {
-    /// A literal, or a name whose value never changes.
-    Fixed,
-    /// A variable that is assigned.
-    Variable,
-    Call,
-    Operator,
-    /// A `<`. In a list, WGSL could take it for the start of a template.
-    Less,
-}
-
-impl Expression {
-    pub(crate) fn fixed(text: String) -> Self {
-        Self { text, form: Form::Fixed }
-    }
-
-    pub(crate) fn variable(text: String) -> Self {
-        Self { text, form: Form::Variable }
-    }
-
-    pub(crate) fn call(text: String) -> Self {
-        Self { text, form: Form::Call }
-    }
-
-    fn operator(text: String) -> Self {
-        Self { text, form: Form::Operator }
-    }
-
-    /// Its text as the operand of an operator.
-    pub(crate) fn operand(&self) -> String {
-        match self.form {
-            Form::Fixed | Form::Variable | Form::Call => self.text.clone(),
-            Form::Operator | Form::Less => format!("({})", self.text),
-        }
-    }
-
-    /// Its text as an entry of a list.
-    pub(crate) fn argument(&self) -> String {
-        if self.form == Form::Less { self.operand() } else { self.text.clone() }
-    }
-
-    /// The negation of a `bool`.
-    pub(crate) fn not(&self) -> Self {
-        Self::operator(format!("!{}", self.operand()))
-    }
-
-    /// Whether this or another `bool` holds.
-    pub(crate) fn or(&self, other: &Self) -> Self {
-        infix(self, "|", other)
-    }
-
-    /// Whether two named `u32`s have a bit in common.
-    pub(crate) fn shares_bits(a: &str, b: &str) -> Self {
-        Self::operator(format!("({a} & {b}) != 0u"))
-    }
-
-    /// The same bits as another type.
-    pub(crate) fn reinterpreted(&self, from: Base, to: Base) -> Self {
-        if from == to { self.clone() } else { Self::call(reinterpret(&self.argument(), from.times(1), to)) }
-    }
-}
-
-/// A call of a function.
-pub(crate) fn apply(function: &str, args: &[&Expression]) -> Expression {
-    Expression::call(format!("{function}({})", args.iter().map(|arg| arg.argument()).collect::<Vec<_>>().join(", ")))
-}
-
-fn infix(a: &Expression, symbol: &str, b: &Expression) -> Expression {
-    Expression::operator(format!("{} {symbol} {}", a.operand(), b.operand()))
-}
-
-/// A conversion between two types of numbers.
-pub(crate) fn convert(a: &Expression, from: Base, to: Base) -> Expression {
-    if (from, to) == (Base::Float, Base::Int) {
-        apply("i32", &[&apply("floor", &[a])])
-    } else if from == Base::Float || to == Base::Float {
-        apply(names::scalar(to), &[a])
-    } else {
-        a.reinterpreted(from, to)
-    }
-}
+use crate::conversion::low_word;
+use crate::expression::{Expression, Form, apply, infix};
+use crate::module::{Module, emit};
+use crate::names::{self, assemble, literal};
 
 impl Module<'_> {
     /// A constant. WGSL has none that is not finite.
-    pub(crate) fn constant(&mut self, ty: Base, bits: u32) -> Expression {
-        if ty == Base::Float && !f32::from_bits(bits).is_finite() {
-            self.hidden_float(bits)
-        } else {
-            Expression::fixed(literal(ty, bits))
-        }
+    pub(crate) fn constant(&mut self, ty: Base, bits: Bits) -> Expression {
+        if ty.real(bits).is_finite() { Expression::fixed(literal(ty, bits)) } else { self.hidden(ty, bits) }
     }
 
-    fn hidden_float(&mut self, bits: u32) -> Expression {
-        Expression::fixed(reinterpret(&self.opaque(bits), Vector::UINT, Base::Float))
-    }
-
-    /// `value`, or a name for it if using it twice would compute it twice.
-    fn shared(&mut self, value: Expression) -> Expression {
-        match value.form {
-            Form::Fixed | Form::Variable => value,
-            Form::Call | Form::Operator | Form::Less => Expression::fixed(self.hold(&value.text)),
+    /// A constant that the shader compiler cannot know.
+    fn hidden(&mut self, ty: Base, bits: Bits) -> Expression {
+        let mut words = vec![self.opaque(bits as u32)];
+        if ty.is_64_bit() {
+            words.push(self.opaque((bits >> u32::BITS) as u32));
         }
+        Expression::fixed(assemble(&words, Base::Uint, ty))
     }
 
     /// An operation on a value of type `ty`.
     pub(crate) fn unary(&mut self, op: UnaryOp, ty: Base, a: &Expression) -> Expression {
+        if ty == Base::Double
+            && let Some(function) = self.double_function(op)
+        {
+            return apply(&function, &[a]);
+        }
+        let zero = literal(ty.unsigned(), 0);
         let function = match op {
-            UnaryOp::Negate if ty == Base::Uint => return Expression::operator(format!("0u - {}", a.operand())),
+            UnaryOp::Negate if ty == ty.unsigned() => return Expression::operator(format!("{zero} - {}", a.operand())),
             UnaryOp::Negate => return Expression::operator(format!("-{}", a.operand())),
             UnaryOp::Not if ty == Base::Bool => return a.not(),
             UnaryOp::Not => return Expression::operator(format!("~{}", a.operand())),
             // NVIDIA's driver takes the result of `abs` to be below 2³¹.
-            UnaryOp::Abs if ty == Base::Int => {
-                let bits = self.shared(a.reinterpreted(ty, Base::Uint)).text;
-                return Expression::call(format!("min({bits}, 0u - {bits})"));
+            UnaryOp::Abs if ty.is_signed_integer() => {
+                let bits = self.shared(a.reinterpreted(ty, ty.unsigned())).text;
+                return Expression::call(format!("min({bits}, {zero} - {bits})"));
+            }
+            UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros | UnaryOp::ReverseBits
+                if ty.is_64_bit() =>
+            {
+                let result = apply(&self.function_of_64_bits(op), &[&a.reinterpreted(ty, Base::Ulong)]);
+                return result.reinterpreted(Base::Ulong, ty);
             }
             UnaryOp::Abs => "abs",
             UnaryOp::Sin => "sin",
@@ -139,11 +55,30 @@ impl Module<'_> {
             UnaryOp::Ln => "log",
             UnaryOp::Log2 => "log2",
             UnaryOp::Sqrt => "sqrt",
+            UnaryOp::InverseSqrt => "inverseSqrt",
+            UnaryOp::CountOnes => "countOneBits",
+            UnaryOp::LeadingZeros => "countLeadingZeros",
+            UnaryOp::TrailingZeros => "countTrailingZeros",
+            UnaryOp::ReverseBits => "reverseBits",
             UnaryOp::Floor => "floor",
             UnaryOp::Fract => "fract",
             UnaryOp::All | UnaryOp::Any => unreachable!("SSA has no {op:?}"),
         };
         apply(function, &[a])
+    }
+
+    /// The function that counts or reverses the bits of a `u64`. Vulkan does that to words alone.
+    fn function_of_64_bits(&mut self, op: UnaryOp) -> String {
+        let result = match op {
+            UnaryOp::CountOnes => "u64(countOneBits(low) + countOneBits(high))",
+            UnaryOp::LeadingZeros => "u64(select(countLeadingZeros(high), 32u + countLeadingZeros(low), high == 0u))",
+            UnaryOp::TrailingZeros => "u64(select(countTrailingZeros(low), 32u + countTrailingZeros(high), low == 0u))",
+            UnaryOp::ReverseBits => "(u64(reverseBits(low)) << 32u) | u64(reverseBits(high))",
+            _ => unreachable!("{op:?} neither counts nor reverses bits"),
+        };
+        self.routine(&format!("{op:?}"), "(bits: u64) -> u64", |m| {
+            emit!(m, "let low = u32(bits);\nlet high = u32(bits >> 32u);\nreturn {result};");
+        })
     }
 
     /// An operation on two values of type `ty`. `constant` has the bits of `b`, if that is one.
@@ -156,26 +91,27 @@ impl Module<'_> {
         ty: Base,
         a: &Expression,
         b: &Expression,
-        constant: Option<u32>,
+        constant: Option<Bits>,
     ) -> Expression {
-        let is_float = ty == Base::Float;
+        let is_float = ty.is_floating();
         // Mesa folds a division by a constant zero to zero.
-        let zero = constant.filter(|&bits| is_float && f32::from_bits(bits) == 0.0);
+        let zero = constant.filter(|&bits| is_float && ty.real(bits) == 0.0);
         let b = &match zero {
-            Some(bits) if matches!(op, BinaryOp::Divide | BinaryOp::Remainder) => self.hidden_float(bits),
+            Some(bits) if matches!(op, BinaryOp::Divide | BinaryOp::Remainder) => self.hidden(ty, bits),
             Some(_) | None => b.clone(),
         };
         let symbol = match op {
             BinaryOp::ShiftLeft => return infix(a, "<<", &shift_count(ty, b, constant)),
             BinaryOp::ShiftRight => return infix(a, ">>", &shift_count(ty, b, constant)),
             BinaryOp::RotateLeft | BinaryOp::RotateRight => return self.rotate(op, ty, a, b, constant),
-            BinaryOp::Remainder if is_float => return apply(&self.remainder(), &[a, b]),
-            BinaryOp::Min => return apply("min", &[a, b]),
-            BinaryOp::Max => return apply("max", &[a, b]),
+            BinaryOp::Remainder if is_float => return apply(&self.remainder(ty), &[a, b]),
+            BinaryOp::Min => return apply(&self.extreme("min", ty), &[a, b]),
+            BinaryOp::Max => return apply(&self.extreme("max", ty), &[a, b]),
             // With `!=`, drivers say that NaN equals everything.
             BinaryOp::NotEqual if is_float => return infix(a, "==", b).not(),
             BinaryOp::Less => return Expression { form: Form::Less, ..infix(a, "<", b) },
-            BinaryOp::Add => match constant.map(u32::cast_signed) {
+            BinaryOp::Add => match constant.map(|bits| if ty.is_64_bit() { bits as i64 } else { (bits as i32).into() })
+            {
                 Some(negative @ -0xffff..0) if !is_float => {
                     return infix(a, "-", &Expression::fixed(literal(ty, negative.unsigned_abs())));
                 }
@@ -205,41 +141,56 @@ impl Module<'_> {
         ty: Base,
         value: &Expression,
         count: &Expression,
-        constant: Option<u32>,
+        constant: Option<Bits>,
     ) -> Expression {
-        let bits = self.shared(value.reinterpreted(ty, Base::Uint)).text;
+        let bits = self.shared(value.reinterpreted(ty, ty.unsigned())).text;
         let count = self.shared(count.clone());
         let forth = shift_count(ty, &count, constant).operand();
+        let width = ty.bit_width();
         let back = match constant {
-            Some(count) => literal(Base::Uint, count.wrapping_neg() % u32::BITS),
-            None => format!("((32u - {}) & 31u)", count.reinterpreted(ty, Base::Uint).text),
+            Some(count) => literal(Base::Uint, count.wrapping_neg() % Bits::from(width)),
+            None => format!("(({width}u - {}) & {}u)", low_word(ty, &count).text, width - 1),
         };
         let doubled = format!("((u64({bits}) << 32u) | u64({bits}))");
-        let rotated = match (op == BinaryOp::RotateLeft, self.dialect.funnel_shifts && constant.is_none()) {
+        let is_funnel = self.dialect.funnel_shifts && constant.is_none() && !ty.is_64_bit();
+        let rotated = match (op == BinaryOp::RotateLeft, is_funnel) {
             (true, true) => Expression::call(format!("u32(({doubled} << {forth}) >> 32u)")),
             (false, true) => Expression::call(format!("u32({doubled} >> {forth})")),
             (true, false) => Expression::operator(format!("({bits} << {forth}) | ({bits} >> {back})")),
             (false, false) => Expression::operator(format!("({bits} << {back}) | ({bits} >> {forth})")),
         };
-        rotated.reinterpreted(Base::Uint, ty)
+        rotated.reinterpreted(ty.unsigned(), ty)
     }
 
-    /// The function for `%` on floats. A GPU's quotient can fall just beside a whole number, so this corrects for it.
-    fn remainder(&mut self) -> String {
-        self.helper(Helper::Remainder, "remainder", |m, name| {
-            emit!(m, "fn {name}(x: f32, y: f32) -> f32 {{\nlet size = abs(y);");
-            emit!(m, "var rest = fma(-size, trunc(abs(x) / size), abs(x));");
-            emit!(m, "rest = select(rest, rest + size, (rest < 0.0f));");
-            emit!(m, "rest = select(rest, rest - size, rest >= size);");
-            emit!(m, "return select(rest, -rest, (x < 0.0f));\n}}");
+    /// The function `min` or `max` for a type. It skips a NaN, which WGSL's own leave to the driver.
+    fn extreme(&mut self, builtin: &str, ty: Base) -> String {
+        if !ty.is_floating() || ty == Base::Float && self.dialect.extremes_skip_nan {
+            return builtin.to_owned();
+        }
+        let signature = format!("(a: {0}, b: {0}) -> {0}", names::scalar(ty));
+        self.routine(&format!("{builtin} {}", ty.name()), &signature, |m| {
+            let is_nan = m.is_nan(ty);
+            emit!(m, "return select(select({builtin}(a, b), b, {is_nan}(a)), a, {is_nan}(b));");
+        })
+    }
+
+    /// The function that tells a NaN by its bits. Drivers take a comparison to have none.
+    pub(crate) fn is_nan(&mut self, ty: Base) -> String {
+        self.routine(&format!("is nan {}", ty.name()), &format!("(x: {}) -> bool", names::scalar(ty)), |m| {
+            if ty == Base::Double {
+                emit!(m, "let words = bitcast<vec2<u32>>(x);");
+                emit!(m, "return ((words.y & 0x7fffffffu) | min(words.x, 1u)) > 0x7ff00000u;");
+            } else {
+                emit!(m, "return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u;");
+            }
         })
     }
 }
 
-/// A count of type `ty` as a `u32` below 32.
-fn shift_count(ty: Base, count: &Expression, constant: Option<u32>) -> Expression {
+/// A count of type `ty` as a `u32` below the bits of that type.
+fn shift_count(ty: Base, count: &Expression, constant: Option<Bits>) -> Expression {
     match constant {
-        Some(count) => Expression::fixed(literal(Base::Uint, count % u32::BITS)),
-        None => Expression::operator(format!("{} & 31u", count.reinterpreted(ty, Base::Uint).operand())),
+        Some(count) => Expression::fixed(literal(Base::Uint, count % Bits::from(ty.bit_width()))),
+        None => Expression::operator(format!("{} & {}u", low_word(ty, count).operand(), ty.bit_width() - 1)),
     }
 }

@@ -132,7 +132,7 @@ impl Module<'_> {
         let storage = self.source(self.plan.layout[product.right].buffer);
         let value = if storage.is_wide {
             let column = within("column", columns / 4, tile.side() / 4);
-            storage.quad_entry(&format!("term * {} + {column}", columns / 4), 0)
+            storage.quad_cells(&format!("term * {} + {column}", columns / 4)).concat()
         } else {
             self.operand_function("right", product.right);
             quad(|c| format!("right(term * {columns} + {})", within(&plus("column * 4", c), columns, tile.side())))

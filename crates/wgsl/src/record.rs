@@ -1,6 +1,6 @@
 //! Several vectors as one WGSL value, which is how they pass into and out of a function.
 
-use cgis_ir::Vector;
+use cgis_ir::{Base, Vector};
 
 use crate::module::Module;
 use crate::names::{self, Namer};
@@ -44,6 +44,11 @@ impl Record {
     /// The types of its vectors.
     pub(crate) fn types(&self) -> impl Iterator<Item = Vector> {
         self.members.iter().map(|(_, ty)| *ty)
+    }
+
+    /// The type of each of its components.
+    pub(crate) fn bases(&self) -> impl Iterator<Item = Base> {
+        self.types().flat_map(names::bases)
     }
 
     /// One vector of the named `value`.

@@ -1,16 +1,12 @@
 //! Prefix folds. The dispatches of a reduction give the fold of each chunk, level by level. Then, from the top level
 //! down, each chunk is scanned, starting from the prefix that the level above has for the chunk before it.
 
-use std::collections::BTreeMap;
-
-use cgis_ir::BufferId;
-use cgis_opt::Output;
 use cgis_opt::schedule::{Entry, QUAD, Tree};
 
-use crate::arrays::word_offsets;
 use crate::map::ElementFunction;
 use crate::module::{Module, emit};
-use crate::names::{components, compose, plus, reinterpret};
+use crate::names::plus;
+use crate::quads::Quad;
 use crate::record::Record;
 
 /// What a dispatch scans.
@@ -36,7 +32,7 @@ impl Module<'_> {
         let source = Source { function: name, width: tree.width(), run: tree.first_run };
         self.prefixes(Entry::Scan, tree, &function.results, source, |m, index, values| match values {
             [value] => m.store_results(function, index, value),
-            _ => m.store_quad(function, index, values),
+            _ => m.store_quad(function, &Quad::whole(index.to_owned(), &format!("{index} * {QUAD}")), values),
         });
     }
 
@@ -92,35 +88,6 @@ impl Module<'_> {
         for n in 0..run * width {
             let value = if width == 1 { format!("item{n}") } else { format!("item{}[{}]", n / width, n % width) };
             emit!(self, "sum = {};\nvar v{n} = sum;", joined(n, value));
-        }
-    }
-
-    /// Writes four named values to the elements from `4 * quad` on.
-    fn store_quad(&mut self, function: &ElementFunction, quad: &str, values: &[String]) {
-        let mut wide_words: BTreeMap<BufferId, BTreeMap<u32, String>> = BTreeMap::new();
-        for (member, &output) in function.outputs.iter().enumerate() {
-            let Output::Element(id) = output else { unreachable!("a scan writes a stream") };
-            let slot = &self.plan.layout[id];
-            let storage = self.target(slot.buffer);
-            for (k, value) in (0..QUAD).zip(values) {
-                let leaf = function.results.member(value, member);
-                if !storage.is_wide {
-                    let index = self.hold(&plus(&format!("{quad} * {QUAD}"), k));
-                    self.store_leaf(id, &index, &leaf, None);
-                    continue;
-                }
-                for (word, component) in word_offsets(slot).zip(components(&leaf, slot.ty)) {
-                    let bits = reinterpret(&component, slot.ty.base.times(1), storage.cell.base);
-                    wide_words.entry(slot.buffer).or_default().insert(k * storage.stride + word, bits);
-                }
-            }
-        }
-        for (buffer, words) in wide_words {
-            let storage = self.target(buffer);
-            let words: Vec<String> = words.into_values().collect();
-            for (quarter, words) in (0..).zip(words.chunks(QUAD as usize)) {
-                emit!(self, "{} = {};", storage.quad_entry(quad, quarter), compose(storage.cell, words));
-            }
         }
     }
 }

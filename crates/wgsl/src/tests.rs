@@ -1,9 +1,11 @@
 //! Snapshots of shaders. Every one is also validated, in the versions for a small software driver and for a large GPU.
 
+mod values;
+
 use std::sync::Arc;
 
 use cgis_hir::{Database, NoFiles, lower};
-use cgis_ir::{KernelId, Profile};
+use cgis_ir::{KernelId, Profile, Size, SizeRule};
 use cgis_opt::Plan;
 use cgis_opt::schedule::{Capacity, Schedule, Target};
 use expect_test::{expect, expect_file};
@@ -11,14 +13,16 @@ use wgpu::naga;
 
 use crate::{Dialect, Shader};
 
+const NVIDIA: Dialect = Dialect { funnel_shifts: true, extremes_skip_nan: true, splits_fma: false };
 const GUARDED: Target = Target { is_guarded: true, ..Target::LARGE_GPU };
 
-/// The shader of a program's first kernel, with 8 for each size.
+/// The shader of a program's first kernel, with 8 for each size that is no number.
 fn shader_for(target: Target, dialect: Dialect, [interface, code, control]: [&str; 3]) -> String {
     let text = format!("PROGRAM p; INTERFACE {interface} CODE {code} CONTROL {control}");
     let db = Database::new(Arc::new(NoFiles));
     let program = Arc::new(lower(&db, db.scratch("p.cgis", &text), Profile::Wgpu).unwrap()).with_hints(Profile::Wgpu);
-    let plan = Plan::new(program.clone(), &vec![8; program.sizes.len()]);
+    let size = |size: &Size| if let SizeRule::Fixed(value) = size.rule { value } else { 8 };
+    let plan = Plan::new(program.clone(), &program.sizes.values().iter().map(size).collect::<Vec<_>>());
     let small = Target { is_software: true, capacity: Capacity { bindings: 4, ..Capacity::AMPLE }, ..target };
     let [_, text] = [small, target].map(|target| {
         let id = KernelId::new(0);
@@ -219,7 +223,7 @@ fn nvidia_gets_rotations_as_shifts_of_64_bits() {
             let r_ = t1 ^ ((a_ << 3u) | (a_ >> 29u));
             return r_;
         }
-    "#]].assert_eq(&function_for(Dialect { funnel_shifts: true }, ["uint", "uint"], body));
+    "#]].assert_eq(&function_for(NVIDIA, ["uint", "uint"], body));
     expect![[r#"
         fn k_(given: Inputs) -> u32 {
             let a_ = given.A_;

@@ -4,7 +4,7 @@ import type { Scalar } from "../src/panels/protocol";
 import { h, redraw } from "./dom";
 import { connect, root, runHeading } from "./page";
 import { Inputs } from "./results/inputs";
-import { spell } from "./results/subject";
+import { spellScalar } from "./results/subject";
 import { Viewer } from "./results/viewer";
 import { figures, notice } from "./widgets";
 
@@ -21,7 +21,7 @@ function parts(uri: string) {
 }
 
 function figure({ name, type, value }: Scalar) {
-    return { label: name, meaning: type, value: spell([value].flat(), type) };
+    return { label: name, meaning: type, value: spellScalar(value, type) };
 }
 
 let page = parts("");

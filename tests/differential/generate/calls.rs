@@ -1,6 +1,6 @@
 //! Procedures, each made to fit the arguments of its first call.
 
-use cgis_ir::{Flow, Vector};
+use cgis_ir::{Flow, Format, Vector};
 
 use super::{Generator, Scope, Stream, Ty, Variable, list};
 
@@ -16,11 +16,13 @@ pub(super) struct Parameter {
     pub(super) argument: String,
     /// The argument's value, if it is a size.
     pub(super) size: Option<u32>,
+    /// That of the stream that it is given.
+    pub(super) format: Option<Format>,
 }
 
 impl Parameter {
     pub(super) fn value(flow: Flow, ty: Ty, argument: String) -> Self {
-        Self { flow, ty, shape: Vec::new(), argument, size: None }
+        Self { flow, ty, shape: Vec::new(), argument, size: None, format: None }
     }
 }
 
@@ -43,34 +45,33 @@ impl Generator {
         body(self, &names);
         self.line("}");
         self.code += &std::mem::replace(&mut self.scope, outer).text;
-        let Some(ty) = generic.filter(|_| self.one_in(2)) else { return name };
-        self.code += &format!("instance {name}<{}> {name}i;\n", self.concrete(ty));
+        let Some(ty) = generic.filter(|ty| !matches!(ty, Ty::Array(_)) && self.one_in(2)) else { return name };
+        self.code += &format!("instance {name}<{}> {name}i;\n", self.concrete(ty, "").trim_end());
         name + "i"
     }
 
     /// Makes a parameter visible, and returns its name and its declaration.
     fn parameter(&mut self, parameter: &Parameter) -> (String, String) {
-        let &Parameter { flow, ty, ref shape, size, .. } = parameter;
+        let &Parameter { flow, ty, ref shape, size, format, .. } = parameter;
         let word = match flow {
             Flow::In => "in",
             Flow::Out => "out",
             Flow::InOut => "inout",
         };
-        let start = format!("{word} {}", self.spelling(ty));
         if let Some(size) = size {
             let name = self.declare_size(size);
-            return (name.clone(), format!("{start} {name}"));
+            return (name.clone(), format!("{word} {}", self.declaration(ty, &name)));
         }
         if shape.is_empty() {
             let name = self.declare(ty, flow != Flow::In || self.one_in(3));
-            return (name.clone(), format!("{start} {name}"));
+            return (name.clone(), format!("{word} {}", self.declaration(ty, &name)));
         }
         let path = self.name("v");
-        let sizes = shape.iter().map(|&size| if self.one_in(2) { self.declare_size(size) } else { "_".into() });
-        let declaration = format!("{start} {path}<{}>", list(sizes));
+        let sizes = list(shape.iter().map(|&size| if self.one_in(2) { self.declare_size(size) } else { "_".into() }));
+        let declaration = format!("{word} {}<{sizes}>", self.declaration(ty, &path));
         if flow != Flow::Out {
             let element = Variable { path: path.clone(), ty, writable: false };
-            self.scope.streams.push(Stream { element, shape: shape.clone() });
+            self.scope.streams.push(Stream { element, shape: shape.clone(), format });
         }
         (path, declaration)
     }
@@ -108,8 +109,8 @@ impl Generator {
 
     /// Sometimes a stream parameter to hand on.
     fn handed_on(&self) -> Option<Parameter> {
-        let Stream { element, shape } = self.choose(&self.scope.streams).filter(|_| self.one_in(2))?.clone();
-        Some(Parameter { flow: Flow::In, ty: element.ty, shape, argument: element.path, size: None })
+        let Stream { element, shape, format } = self.choose(&self.scope.streams).filter(|_| self.one_in(2))?.clone();
+        Some(Parameter { flow: Flow::In, ty: element.ty, shape, argument: element.path, size: None, format })
     }
 
     /// A call as a statement, sometimes twice.

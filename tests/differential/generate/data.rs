@@ -1,13 +1,15 @@
 //! Types, and the INTERFACE section.
 
-use cgis_ir::{Base, Channels, Vector};
+use cgis_ir::{Base, Channels, Format, Vector};
 
 use super::{Generator, SIZE, Variable, list};
 
-/// A vector, or a struct by its number.
+/// A vector, a matrix by its row, or an array or a struct by its number.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ty {
     Vector(Vector),
+    Matrix(Vector),
+    Array(usize),
     Struct(usize),
 }
 
@@ -22,6 +24,12 @@ impl Ty {
 pub(super) struct Stream {
     pub(super) element: Variable,
     pub(super) shape: Vec<u32>,
+    pub(super) format: Option<Format>,
+}
+
+/// What follows the sizes of a stream with this format.
+pub(super) fn layout_of(format: Option<Format>) -> String {
+    format.map(|format| format!(" : {}", format.name())).unwrap_or_default()
 }
 
 /// Shapes on both sides of a tile of 256 lanes.
@@ -34,12 +42,22 @@ impl Generator {
     pub(super) fn globals(&mut self) {
         self.palette = (0..3).map(|_| Ty::Vector(self.vector())).collect();
         for number in 0..self.between(0, 2) as usize {
+            self.add_indexable();
             let fields: Vec<Ty> = (0..self.between(1, 3)).map(|_| self.ty()).collect();
             let text: String =
-                fields.iter().enumerate().map(|(i, &ty)| format!("{} m{i}; ", self.spelling(ty))).collect();
+                fields.iter().enumerate().map(|(i, &ty)| self.declaration(ty, &format!("m{i}")) + "; ").collect();
             self.interface += &format!("struct {{ {text}}} S{number};\n");
             self.structs.push(fields);
             self.palette.push(Ty::Struct(number));
+        }
+        for _ in 0..self.between(1, 2) {
+            self.add_indexable();
+        }
+        if self.has_arrays && self.one_in(2) {
+            let (path, ty) = (self.name("K"), self.indexable());
+            let value = self.initialiser(ty);
+            self.interface += &format!("const {} = {value};\n", self.declaration(ty, &path));
+            self.tables.push(Variable { path, ty, writable: false });
         }
         for _ in 0..self.between(0, 2) {
             let (name, ty) = (self.name("K"), self.vector());
@@ -69,9 +87,25 @@ impl Generator {
             });
             let access =
                 self.pick(&["extern inout", "extern inout", "extern in", "intern"][..if number < 2 { 1 } else { 4 }]);
-            self.stream(access, ty, self.domain.clone(), &layout.unwrap_or_default());
+            let format = if layout.is_none() { self.format(ty) } else { None };
+            self.stream(access, ty, self.domain.clone(), &layout.unwrap_or_default(), format);
         }
-        self.stream("extern inout", self.ty(), self.small_shape(), "");
+        let ty = self.ty();
+        self.stream("extern inout", ty, self.small_shape(), "", self.format(ty));
+    }
+
+    fn add_indexable(&mut self) {
+        if self.has_arrays {
+            let ty = self.indexable();
+            self.palette.push(ty);
+        }
+    }
+
+    /// Sometimes a format for a stream of this type. The steps of a `unorm` format are not tame.
+    pub(super) fn format(&self, ty: Ty) -> Option<Format> {
+        let base = ty.vector().filter(|_| self.has_formats && !self.one_in(3))?.base;
+        let is_tame = |format: &Format| !matches!(format, Format::Unorm8 | Format::Unorm16);
+        self.choose(Format::ALL.into_iter().filter(is_tame).filter(|format| format.bases().contains(&base)))
     }
 
     /// The named sizes of the streams so far, each with its value.
@@ -88,11 +122,11 @@ impl Generator {
     }
 
     /// Declares a stream that later steps may use, and returns its name.
-    pub(super) fn stream(&mut self, access: &str, ty: Ty, shape: Vec<u32>, layout: &str) -> String {
+    pub(super) fn stream(&mut self, access: &str, ty: Ty, shape: Vec<u32>, layout: &str, format: Option<Format>) -> String {
         let path = self.name("v");
-        self.global(access, ty, &path, &shape, layout);
+        self.global(access, ty, &path, &shape, &(layout.to_owned() + &layout_of(format)));
         let element = Variable { path: path.clone(), ty, writable: access != "extern in" };
-        self.streams.push(Stream { element, shape });
+        self.streams.push(Stream { element, shape, format });
         path
     }
 
@@ -101,46 +135,46 @@ impl Generator {
         let prefix = if self.named_sizes { SIZE } else { "" };
         let sizes = list(shape.iter().map(|size| format!("{prefix}{size}")));
         let shape = if shape.is_empty() { sizes } else { format!("<{sizes}>") };
-        self.interface += &format!("{access} {} {name}{shape}{layout};\n", self.concrete(ty));
+        self.interface += &format!("{access} {}{shape}{layout};\n", self.concrete(ty, name));
     }
 
     pub(super) fn vector(&self) -> Vector {
-        self.pick(&[Base::Int, Base::Int, Base::Uint, Base::Float, Base::Float, Base::Bool]).times(self.width())
+        let (integer, floating) = (self.integer_base(), self.floating_base());
+        self.pick(&[Base::Int, integer, integer, floating, floating, Base::Bool]).times(self.width())
     }
 
     pub(super) fn ty(&self) -> Ty {
         if self.one_in(4) { Ty::Vector(self.vector()) } else { self.pick(&self.palette) }
     }
 
-    /// A type's own name.
-    pub(super) fn concrete(&self, ty: Ty) -> String {
+    /// The declaration of `name` with a type's own name.
+    pub(super) fn concrete(&self, ty: Ty, name: &str) -> String {
         match ty {
-            Ty::Vector(vector) => vector.to_string(),
-            Ty::Struct(number) => format!("S{number}"),
+            Ty::Vector(vector) => format!("{vector} {name}"),
+            Ty::Matrix(row) => format!("{row}x{} {name}", row.width),
+            Ty::Array(number) => self.concrete(self.arrays[number].0, &format!("{name}[{}]", self.arrays[number].1)),
+            Ty::Struct(number) => format!("S{number} {name}"),
         }
     }
 
-    /// A type's name in the current procedure.
-    pub(super) fn spelling(&self, ty: Ty) -> String {
-        if self.scope.generic == Some(ty) { "T".into() } else { self.concrete(ty) }
+    /// The declaration of `name` in the current procedure.
+    pub(super) fn declaration(&self, ty: Ty, name: &str) -> String {
+        if self.scope.generic == Some(ty) { format!("T {name}") } else { self.concrete(ty, name) }
     }
 
-    /// A variable and its fields, at every depth.
-    pub(super) fn parts(&self, whole: &Variable) -> Vec<Variable> {
-        let fields = if let Ty::Struct(number) = whole.ty { &self.structs[number][..] } else { &[] };
-        let inner = fields.iter().enumerate().flat_map(|(i, &ty)| {
-            self.parts(&Variable { path: format!("{}.m{i}", whole.path), ty, writable: whole.writable })
-        });
-        [whole.clone()].into_iter().chain(inner).collect()
-    }
-
-    /// Mostly the variable itself, else one of its fields.
+    /// Mostly the variable itself, else one of its parts.
     pub(super) fn part(&self, whole: &Variable) -> Variable {
         if self.one_in(2) { whole.clone() } else { self.pick(&self.parts(whole)) }
     }
 
-    /// A visible variable or field that is `wanted`.
+    /// Mostly the variable or stream itself, else one of its fields.
+    pub(super) fn field(&self, whole: &Variable) -> Variable {
+        if self.one_in(2) { whole.clone() } else { self.pick(&self.fields(whole)) }
+    }
+
+    /// A visible variable, or a part of one, that is `wanted`.
     pub(super) fn variable(&self, wanted: impl Fn(&Variable) -> bool) -> Option<Variable> {
-        self.choose(self.scope.variables.iter().flat_map(|whole| self.parts(whole)).filter(wanted))
+        let visible = self.scope.variables.iter().chain(&self.tables);
+        self.choose(visible.flat_map(|whole| self.parts(whole)).filter(wanted))
     }
 }

@@ -8,7 +8,7 @@ use super::{Generator, Ty, Variable, is_constant, list};
 const EDGES: [i32; 12] = [0, 1, -1, 2, 3, 7, 31, 32, 33, 65_536, i32::MIN, i32::MAX];
 
 impl Generator {
-    /// A value of exactly this type. There is none for a struct that no variable holds.
+    /// A value of exactly this type. There is none for a type other than a vector that no variable holds.
     pub(super) fn value(&mut self, ty: Ty, depth: u32) -> Option<String> {
         if let Ty::Vector(vector) = ty {
             return Some(self.exact(vector, depth));
@@ -27,7 +27,7 @@ impl Generator {
         let general = match self.between(0, 15) {
             0 => Some(self.leaf(ty)),
             1 => {
-                let (condition, (accept, reject)) = (self.exact(Vector::BOOL, below), self.operands(ty, below));
+                let (condition, (accept, reject)) = (self.exact(Base::Bool.times(self.pick(&[1, ty.width])), below), self.operands(ty, below));
                 Some(format!("({condition} ? {accept} : {reject})"))
             }
             2 if ty.width > 1 => {
@@ -45,8 +45,8 @@ impl Generator {
         };
         general.unwrap_or_else(|| match ty.base {
             Base::Bool => self.logical(ty, below),
-            Base::Float => self.tame(ty, below),
-            Base::Int | Base::Uint => self.integer(ty, below),
+            Base::Float | Base::Double => self.tame(ty, below),
+            Base::Int | Base::Uint | Base::Long | Base::Ulong => self.integer(ty, below),
         })
     }
 
@@ -54,9 +54,10 @@ impl Generator {
     pub(super) fn assignable(&mut self, ty: Vector, depth: u32) -> String {
         let width = self.pick(&[1, ty.width, ty.width, ty.width]);
         match (ty.base, self.between(0, 5)) {
-            (Base::Int | Base::Uint, 0) => self.wide(Base::Float.times(width), depth),
-            (Base::Int | Base::Uint, 1) => self.exact(self.integer_base().times(width), depth),
-            (Base::Float, 0) => self.small(width, depth),
+            (base, 0) if base.is_integer() => self.wide(self.floating_base().times(width), depth),
+            (base, 1) if base.is_integer() => self.exact(self.integer_base().times(width), depth),
+            (base, 0) if base.is_floating() => self.small(width, depth),
+            (base, 1) if base.is_floating() => self.exact(self.floating_base().times(width), depth),
             _ => self.exact(ty.base.times(width), depth),
         }
     }
@@ -66,7 +67,9 @@ impl Generator {
         let (own, width) = (self.exact(ty, depth), self.pick(&[1, ty.width, ty.width]));
         let other = match ty.base {
             Base::Int if self.one_in(5) => self.exact(Base::Uint.times(width), depth),
-            Base::Float if self.one_in(5) => self.small(width, depth),
+            Base::Long if self.one_in(5) => self.exact(self.integer_base().times(width), depth),
+            Base::Double if self.one_in(5) => self.exact(Base::Float.times(width), depth),
+            Base::Float | Base::Double if self.one_in(5) => self.small(width, depth),
             base => self.exact(base.times(width), depth),
         };
         if self.one_in(2) { (own, other) } else { (other, own) }
@@ -86,7 +89,7 @@ impl Generator {
 
     /// A number of any type, mostly near `0..size`.
     pub(super) fn position(&mut self, size: u32, depth: u32) -> (Vector, String) {
-        let ty = self.pick(&[Vector::INT, Vector::INT, Vector::UINT, Vector::FLOAT]);
+        let ty = self.pick(&[Base::Int, self.integer_base(), self.integer_base(), self.floating_base()]).times(1);
         let value = self.exact(ty, depth);
         let near = ty.base.is_integer() && !self.one_in(5);
         (ty, if near { format!("({value} % {:#x})", size + 2) } else { value })
@@ -95,7 +98,11 @@ impl Generator {
     fn integer(&mut self, ty: Vector, depth: u32) -> String {
         match self.between(0, 11) {
             0 => format!("({} {})", self.pick(&["-", "+", "~"]), self.exact(ty, depth)),
-            1 if ty.base == Base::Uint => format!("abs({})", self.exact(self.integer_base().times(ty.width), depth)),
+            1 if !ty.base.is_signed_integer() => {
+                let signed = if ty.base.is_64_bit() { Base::Long } else { Base::Int };
+                format!("abs({})", self.exact(self.pick(&[ty.base, signed]).times(ty.width), depth))
+            }
+            3 if self.one_in(3) => format!("{ty}({})", self.exact(Base::Bool.times(ty.width), depth)),
             2 | 3 => format!("{ty}({})", self.assignable(ty, depth)),
             4 | 5 => format!("({} {} {})", self.exact(ty, depth), self.pick(&["/", "%"]), self.divisor(ty, depth)),
             6 => {
@@ -116,7 +123,7 @@ impl Generator {
                 format!("{}({})", self.pick(&["hand", "hor"]), self.exact(Base::Bool.times(self.width()), depth))
             }
             3 | 4 => {
-                let [left, right] = [(); 2].map(|()| self.wide(Base::Float.times(ty.width), depth));
+                let [left, right] = [(); 2].map(|()| self.wide(self.floating_base().times(ty.width), depth));
                 format!("({left} {} {right})", self.pick(&COMPARISONS))
             }
             _ => self.binary(self.integer_base().times(ty.width), &COMPARISONS, depth),
@@ -156,8 +163,8 @@ impl Generator {
         let value = self.resized(&variable.path, own, own.base.times(ty.width))?;
         Some(match ty.base {
             Base::Bool => format!("({value} > {})", self.literal(own.base)),
-            Base::Float => format!("{ty}({value} % 16)"),
-            Base::Int | Base::Uint => format!("{ty}({value})"),
+            Base::Float | Base::Double => format!("{ty}({value} % 16)"),
+            Base::Int | Base::Uint | Base::Long | Base::Ulong => format!("{ty}({value})"),
         })
     }
 
@@ -175,6 +182,12 @@ impl Generator {
         (0..to).map(|_| self.pick(&letters[..from.into()])).collect()
     }
 
+    /// Mostly `short`, else an integer that needs 64 bits.
+    fn long_integer(&self, short: i32) -> i64 {
+        let any = self.rng.borrow_mut().i64(..);
+        if self.one_in(2) { short.into() } else { self.pick(&[any, any >> 20, 63, 64, 1 << 32, i64::MIN, i64::MAX]) }
+    }
+
     fn literal(&self, base: Base) -> String {
         let integer =
             self.pick(&[self.pick(&EDGES), self.between(-9, 9), self.between(1, 9), self.between(i32::MIN, i32::MAX)]);
@@ -183,6 +196,9 @@ impl Generator {
             Base::Float => format!("{:?}", f64::from(self.between(-16, 16)) / 4.0),
             Base::Int => integer.to_string(),
             Base::Uint => format!("{integer:#x}"),
+            Base::Double => format!("double({})", self.literal(Base::Float)),
+            Base::Long => format!("long({})", self.long_integer(integer)),
+            Base::Ulong => format!("ulong({:#x})", self.long_integer(integer)),
         }
     }
 }

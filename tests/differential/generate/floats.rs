@@ -1,6 +1,6 @@
-//! Arithmetic on `float`s that no device has to round, and some that every device has to.
+//! Arithmetic on floating numbers that no device has to round, and some that every device has to.
 
-use cgis_ir::{Base, Vector};
+use cgis_ir::Vector;
 
 use super::Generator;
 
@@ -28,12 +28,18 @@ impl Generator {
     /// An exact value, which may be too large or too fine for a variable.
     pub(super) fn wide(&mut self, ty: Vector, depth: u32) -> String {
         let Some(below) = depth.checked_sub(1) else { return self.exact(ty, 0) };
+        if self.has_arrays
+            && self.one_in(2)
+            && let Some(vector) = self.with_matrices(ty, below)
+        {
+            return vector;
+        }
         match self.between(0, 6) {
             0 | 1 => format!("({} {} {})", self.wide(ty, below), self.pick(&["+", "-"]), self.wide(ty, below)),
             2 => format!("({} / {})", self.wide(ty, below), self.pick(&POWERS_OF_TWO)),
             3 => format!("({}({}))", self.pick(&["-", "abs", "flr", "frc"]), self.wide(ty, below)),
             4 | 5 if ty.width == 3 => self.binary(ty, &["#"], below),
-            4 if ty.width == 1 => self.binary(Base::Float.times(self.width()), &["\\"], below),
+            4 if ty.width == 1 => self.binary(ty.base.times(self.width()), &["\\"], below),
             _ => self.binary(ty, &["*"], below),
         }
     }

@@ -24,9 +24,9 @@ impl Generator {
             }
         };
         // A sum of tame floats is exact, but not tame, so no later step may read it.
-        let sum = ty.vector().is_some_and(|ty| ty.base == Base::Float) && self.one_in(2);
+        let sum = ty.vector().is_some_and(|ty| ty.base.is_floating()) && self.one_in(2);
         let (name, body) = (self.name("p"), if sum { "b += a;".into() } else { self.associative(ty) });
-        self.code += &format!("procedure {name}(in {0} a, reduce {0} b) {{ {body} }}\n", self.concrete(ty));
+        self.code += &format!("procedure {name}(in {}, reduce {}) {{ {body} }}\n", self.concrete(ty, "a"), self.concrete(ty, "b"));
         let target = if sum || shape.is_empty() {
             let target = if sum { self.name("v") } else { self.declare(ty, true) };
             self.global("extern inout", ty, &target, &shape, "");
@@ -34,7 +34,7 @@ impl Generator {
         } else {
             let old = self.streams.iter().find(|it| it.element.writable && it.element.ty == ty && it.shape == shape);
             let old = old.map(|it| it.element.path.clone()).filter(|path| *path != streams[0].path);
-            old.unwrap_or_else(|| self.stream("extern inout", ty, shape, ""))
+            old.unwrap_or_else(|| self.stream("extern inout", ty, shape, "", self.format(ty)))
         };
         self.line(&match kind {
             1 => format!("scan ({header}, prefix in {target}) {name}({element}, prefix);"),
@@ -44,7 +44,7 @@ impl Generator {
 
     /// Statements that join the later `a` into the earlier `b`.
     fn associative(&self, ty: Ty) -> String {
-        let parts = self.parts(&Variable { path: String::new(), ty, writable: true });
+        let parts = self.leaves(&Variable { path: String::new(), ty, writable: true });
         let leaves: Vec<(&str, Vector)> = parts.iter().filter_map(|it| Some((&*it.path, it.ty.vector()?))).collect();
         let (path, key) = self.pick(&leaves);
         if key.base.is_number() && self.one_in(4) {
@@ -57,8 +57,8 @@ impl Generator {
     fn join(&self, a: &str, b: &str, ty: Vector) -> String {
         let operators: &[&str] = match ty.base {
             Base::Bool => &["and", "or", "xor"],
-            Base::Float => &["min", "max"],
-            Base::Int | Base::Uint => &["+", "+", "*", "min", "max", "&", "|", "^"],
+            Base::Float | Base::Double => &["min", "max"],
+            Base::Int | Base::Uint | Base::Long | Base::Ulong => &["+", "+", "*", "min", "max", "&", "|", "^"],
         };
         match self.between(0, 7) {
             0 => format!("{b} = {};", self.pick(&[a, b])),
@@ -74,8 +74,10 @@ impl Generator {
     /// Exchanges a stream with another of its type, which is declared if there is none.
     pub(super) fn swap(&mut self) {
         let streams: Vec<Variable> = self.iterable().into_iter().filter(|it| it.writable).collect();
-        let twin = streams[1..].iter().find(|it| it.ty == streams[0].ty).map(|it| it.path.clone());
-        let twin = twin.unwrap_or_else(|| self.stream("extern inout", streams[0].ty, self.domain.clone(), ""));
+        let format_of = |stream: &Variable| self.streams.iter().find(|it| it.element.path == stream.path).unwrap().format;
+        let (ty, format) = (streams[0].ty, format_of(&streams[0]));
+        let twin = streams[1..].iter().find(|it| it.ty == ty && format_of(it) == format).map(|it| it.path.clone());
+        let twin = twin.unwrap_or_else(|| self.stream("extern inout", ty, self.domain.clone(), "", format));
         self.line(&format!("swap({}, {twin});", streams[0].path));
     }
 
@@ -96,8 +98,9 @@ impl Generator {
 
     /// Shows a stream, or a field of one.
     pub(super) fn show(&mut self) {
-        let parts = self.parts(&self.iterable()[0]);
-        let shown = self.choose(parts.iter().filter(|it| it.ty.vector().is_some())).unwrap();
-        self.line(&format!("show({});", shown.path));
+        let fields = self.fields(&self.iterable()[0]);
+        if let Some(shown) = self.choose(fields.iter().filter(|it| it.ty.vector().is_some())) {
+            self.line(&format!("show({});", shown.path));
+        }
     }
 }

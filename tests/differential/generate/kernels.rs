@@ -1,8 +1,9 @@
 //! `forall` steps and their kernels, with gathers, lookups and writebacks.
 
-use cgis_ir::{Base, Flow, Vector};
+use cgis_ir::{Base, Flow, Format, Vector};
 
 use super::calls::{Parameter, call_text};
+use super::data::layout_of;
 use super::{Generator, INEXACT, Stream, Ty, Variable, list};
 
 const INT: Ty = Ty::Vector(Vector::INT);
@@ -17,7 +18,7 @@ impl Generator {
 
     /// Makes an iterator over a stream, or a field of it, visible. Returns it with its text for the header.
     pub(super) fn iterator(&mut self, stream: &Variable) -> (Variable, String) {
-        let over = self.part(stream);
+        let over = self.field(stream);
         let path = self.declare(over.ty, false);
         let header = format!("{path} in {}", over.path);
         (Variable { path, ..over }, header)
@@ -26,7 +27,7 @@ impl Generator {
     /// Steps that hand on their results through a new `intern` stream, which fusion need not store.
     pub(super) fn pipeline(&mut self) {
         let link = Variable { path: self.name("v"), ty: self.ty(), writable: true };
-        self.global("intern", link.ty, &link.path, &self.domain.clone(), "");
+        self.global("intern", link.ty, &link.path, &self.domain.clone(), &layout_of(self.format(link.ty)));
         self.link = Some((link.clone(), true));
         self.forall();
         self.link = Some((link, false));
@@ -54,7 +55,7 @@ impl Generator {
             let flows = [Flow::In, Flow::InOut, Flow::InOut, Flow::Out];
             let flow = if iterator.writable { self.pick(&flows[usize::from(written.is_empty())..]) } else { Flow::In };
             written.extend((flow != Flow::In).then_some(stream.path));
-            let Variable { path, ty, .. } = self.part(&iterator);
+            let Variable { path, ty, .. } = self.field(&iterator);
             parameters.push(Parameter::value(flow, ty, path));
             header.push(text);
         }
@@ -63,23 +64,24 @@ impl Generator {
         parameters.extend(indices.map(|index| Parameter::value(Flow::In, INT, index)));
         if self.domain.len() > 1 && self.one_in(4) {
             let (name, width) = if self.domain.len() == 3 { ("indexXYZ", 3) } else { ("indexXY", 2) };
-            let ty = Ty::Vector(self.integer_base().times(width));
+            let ty = Ty::Vector(self.pick(&[Base::Int, Base::Uint]).times(width));
             parameters.push(Parameter::value(Flow::In, ty, format!("{name}({first})")));
         }
         parameters.extend(self.inputs(2, self.pick(&[0, 0, 1])));
         parameters.extend(self.size_argument());
         self.scope.variables.truncate(visible);
-        for Stream { element, shape } in self.shuffled(self.streams.clone()).into_iter().take(self.pick(&[0, 1, 1, 2]))
+        for Stream { element, shape, format } in self.shuffled(self.streams.clone()).into_iter().take(self.pick(&[0, 1, 1, 2]))
         {
             let free = element.writable && !written.contains(&element.path);
             let flow = if free { self.pick(&[Flow::In, Flow::Out, Flow::InOut, Flow::InOut]) } else { Flow::In };
-            let Variable { path, ty, .. } = self.part(&element);
-            parameters.push(Parameter { flow, ty, shape, argument: path, size: None });
+            let Variable { path, ty, .. } = self.field(&element);
+            parameters.push(Parameter { flow, ty, shape, argument: path, size: None, format });
         }
-        let inexact = self.one_in(4).then(|| Base::Float.times(self.width()));
+        let inexact = self.one_in(4).then(|| self.floating_base().times(self.width()));
         if let Some(ty) = inexact.map(Ty::Vector) {
             let (stream, iterator) = (self.name(INEXACT), self.name("v"));
-            self.global("extern out", ty, &stream, &self.domain.clone(), "");
+            let may_be_narrow = self.has_formats && inexact.is_some_and(|ty| ty.base == Base::Float);
+            self.global("extern out", ty, &stream, &self.domain.clone(), &layout_of(may_be_narrow.then_some(Format::Unorm16)));
             header.push(format!("{iterator} in {stream}"));
             parameters.push(Parameter::value(Flow::Out, ty, iterator));
         }
@@ -105,7 +107,7 @@ impl Generator {
                 self.gather(name, parameter.ty);
             }
         }
-        for Stream { element, shape } in self.scope.streams.clone() {
+        for Stream { element, shape, .. } in self.scope.streams.clone() {
             let name = self.declare(element.ty, false);
             self.line(&format!(
                 "lookup {}: {name}<{}>;",
@@ -135,9 +137,10 @@ impl Generator {
 
     /// Declares the value and the positions of a writeback, and returns the writeback itself.
     fn writeback(&mut self, target: &Parameter, stream: &str, indices: &[String]) -> String {
-        let operator = match target.ty.vector().filter(|_| target.flow == Flow::InOut).map(|ty| ty.base) {
-            Some(Base::Int | Base::Uint) => self.pick(&[":", " +=", " +=", " min", " max"]),
-            Some(Base::Float) => self.pick(&[":", " min", " max"]),
+        let may_combine = target.flow == Flow::InOut && target.format.is_none();
+        let operator = match target.ty.vector().filter(|_| may_combine).map(|ty| ty.base) {
+            Some(base) if base.is_integer() => self.pick(&[":", " +=", " +=", " min", " max"]),
+            Some(base) if base.is_floating() => self.pick(&[":", " min", " max"]),
             _ => ":",
         };
         let mut positions: Vec<_> = target.shape.iter().map(|&size| self.position(size, 1)).collect();
@@ -157,7 +160,7 @@ impl Generator {
         }));
         let start = self.value(target.ty, 2).map(|value| format!(" = {value}")).unwrap_or_default();
         let value = self.name("v");
-        self.line(&format!("{} {value}{start};", self.spelling(target.ty)));
+        self.line(&format!("{}{start};", self.declaration(target.ty, &value)));
         format!("writeback {stream}{operator} {value}<{positions}>;")
     }
 

@@ -7,6 +7,8 @@ use super::{Generator, Ty, Variable, list};
 
 /// The most rounds of a loop that no size bounds.
 const MAX_ROUNDS: i32 = 7;
+/// The most entries of an initialiser.
+const MAX_LISTED: usize = 8;
 /// The comment that marks a size as a loop's bound.
 pub(super) const SIZE_BOUND: &str = "/* size */";
 
@@ -41,14 +43,18 @@ impl Generator {
         let Some(other) = other.filter(|_| self.one_in(5)) else { return self.assign(&target) };
         // In a loop, an exchange makes each of two values the other's next one.
         let (spare, a, b) = (self.declare(target.ty, true), target.path, other.path);
-        self.line(&format!("{} {spare} = {a}; {a} = {b}, {b} = {spare};", self.spelling(target.ty)));
+        self.line(&format!("{} = {a}; {a} = {b}, {b} = {spare};", self.declaration(target.ty, &spare)));
     }
 
     /// An assignment of any kind to a variable, or to some of its components.
     pub(super) fn assign(&mut self, target: &Variable) {
         let mut path = target.path.clone();
         let Ty::Vector(mut ty) = target.ty else {
-            if let Some(value) = self.value(target.ty, 2).filter(|value| *value != path) {
+            let value = match self.filling(target.ty).filter(|_| self.one_in(4)) {
+                Some(vector) => Some(self.assignable_single(vector.base)),
+                None => self.value(target.ty, 2),
+            };
+            if let Some(value) = value.filter(|value| *value != path) {
                 self.line(&format!("{path} = {value};"));
             }
             return self.assign(&self.pick(&self.parts(target)[1..]));
@@ -64,13 +70,16 @@ impl Generator {
             (path, ty.width) = (format!("{path}.{mask}"), mask.len() as u8);
         }
         let effect = match (ty.base, self.between(0, 7)) {
-            (Base::Float, 0) => format!(" /= {}, {path} = {}", self.pick(&POWERS_OF_TWO), settled(&path)),
-            (Base::Float, 1..=3) => {
+            (base, 7) if base.is_number() && self.one_in(2) => {
+                format!(" {}= {}", self.pick(&["min", "max"]), self.exact(ty, depth))
+            }
+            (Base::Float | Base::Double, 0) => format!(" /= {}, {path} = {}", self.pick(&POWERS_OF_TWO), settled(&path)),
+            (Base::Float | Base::Double, 1..=3) => {
                 format!(" {}= {}, {path} = {}", self.pick(&["+", "-", "*"]), self.exact(ty, depth), settled(&path))
             }
-            (Base::Int | Base::Uint, 0) if self.one_in(2) => self.pick(&["++", "--"]).into(),
-            (Base::Int | Base::Uint, 0) => format!(" {}= {}", self.pick(&["/", "%"]), self.divisor(ty, depth)),
-            (Base::Int | Base::Uint, 1..=4) => {
+            (base, 0) if base.is_integer() && self.one_in(2) => self.pick(&["++", "--"]).into(),
+            (base, 0) if base.is_integer() => format!(" {}= {}", self.pick(&["/", "%"]), self.divisor(ty, depth)),
+            (base, 1..=4) if base.is_integer() => {
                 let operator = self.pick(&["+", "+", "-", "^", "^", "*", "&", "|", "<<", ">>"]);
                 format!(" {operator}= {}", self.exact(ty, depth))
             }
@@ -80,19 +89,29 @@ impl Generator {
     }
 
     fn local(&mut self) {
-        let ty = self.ty();
+        let can_afford_loops = self.has_arrays && self.scope.calls == 1 && !self.scope.in_loop;
+        let ty = if can_afford_loops && self.one_in(4) { self.long_array() } else { self.ty() };
         let start = if self.one_in(4) { String::new() } else { format!(" = {}", self.initialiser(ty)) };
         let name = self.declare(ty, true);
-        self.line(&format!("{} {name}{start};", self.spelling(ty)));
+        self.line(&format!("{}{start};", self.declaration(ty, &name)));
     }
 
-    fn initialiser(&mut self, ty: Ty) -> String {
-        match ty {
-            Ty::Vector(vector) => self.assignable(vector, 1),
-            Ty::Struct(number) => self.value(ty, 1).filter(|_| self.one_in(2)).unwrap_or_else(|| {
-                format!("{{{}}}", list(self.structs[number].clone().into_iter().map(|field| self.initialiser(field))))
-            }),
+    /// One number or `bool`, which fills an array.
+    fn assignable_single(&mut self, base: Base) -> String {
+        self.assignable(base.times(1), 1)
+    }
+
+    pub(super) fn initialiser(&mut self, ty: Ty) -> String {
+        let parts = match (ty, self.items(ty)) {
+            (Ty::Vector(vector), _) => return self.assignable(vector, 1),
+            (Ty::Struct(number), _) => self.structs[number].clone(),
+            (_, items) => items.map(|(item, length)| vec![item; length as usize]).unwrap(),
+        };
+        if let Some(vector) = self.filling(ty).filter(|_| parts.len() > MAX_LISTED || self.one_in(4)) {
+            return self.assignable_single(vector.base);
         }
+        let value = self.value(ty, 1).filter(|_| self.one_in(2));
+        value.unwrap_or_else(|| format!("{{{}}}", list(parts.into_iter().map(|part| self.initialiser(part)))))
     }
 
     fn jump(&mut self, words: &[&str]) {
@@ -133,7 +152,7 @@ impl Generator {
     /// What a counter of type `ty` counts up to.
     fn bound(&mut self, ty: Vector) -> String {
         // A float has to stay tame, and only a kernel's outermost loops can afford many rounds.
-        let may_be_long = ty != Vector::FLOAT && self.scope.calls == 1 && !self.scope.in_loop;
+        let may_be_long = ty.base.is_integer() && self.scope.calls == 1 && !self.scope.in_loop;
         let most = if may_be_long { 40 } else { 9 };
         let size = self.choose(self.scope.sizes.iter().filter(|(_, size)| *size <= most));
         match (size, self.between(0, 5)) {
@@ -144,7 +163,7 @@ impl Generator {
     }
 
     fn repeat(&mut self, depth: u32) {
-        let ty = self.pick(&[Vector::INT, Vector::INT, Vector::UINT, Vector::FLOAT]);
+        let ty = self.pick(&[Base::Int, self.integer_base(), self.integer_base(), self.floating_base()]).times(1);
         let bound = self.bound(ty);
         // A hint that is wrong must not change the result either.
         let hint = self.hint(&["max_count=2", "max_count=8"]);

@@ -1,12 +1,14 @@
 //! The numbers in a table's cells.
 
 use cgis_driver::Code;
+use cgis_driver::array::Datum;
 use cgis_driver::diagnostic::{Diagnostic, Fallible};
 use cgis_ir::Base;
 
 use super::table::Table;
 use crate::Slot;
 use crate::number::{self, Number};
+use crate::values::Values;
 
 /// The most characters of a cell that a message quotes.
 const MAX_QUOTED: usize = 40;
@@ -33,37 +35,37 @@ impl<'a> Cells<'a> {
         Self { table: self.table, columns }
     }
 
-    /// The cells, row after row, as the slot's words.
-    pub(super) fn words(&self, slot: Slot) -> Fallible<Vec<u32>> {
-        let bases = slot.ty().bases();
-        let word = |((row, column, cell), &base): ((_, _, Option<&str>), _)| {
+    /// The cells, row after row, as the slot's value with these sizes.
+    pub(super) fn read(&self, slot: Slot, shape: Vec<u32>) -> Fallible<Datum> {
+        let mut values = Values::new(slot, 0);
+        for (row, column, cell) in self.all() {
+            let (base, place) = (values.base(), || self.table.place(row, cell.and(Some(column))));
             let number = cell.and_then(|cell| parse(cell, base));
-            number.and_then(|number| number.word(base)).ok_or_else(|| {
-                let (name, place) = (slot.name(), self.table.place(row, cell.and(Some(column))));
-                let fault = |code, message| slot.fault_at(code, place, message);
-                let gap = "fill it in; pandas writes `nan` for a missing float if given `na_rep=\"nan\"`";
-                Box::new(match (cell, number) {
-                    (None, _) => fault(
-                        Code::SizeMismatch,
-                        format!("this row ends before column {}, which `{name}` needs", column + 1),
-                    )
-                    .help(gap),
-                    (Some(""), _) => {
-                        fault(Code::BadData, format!("column {} is empty here, but `{name}` needs a value", column + 1))
-                            .help(gap)
-                    }
-                    (Some(cell), Some(_)) => {
-                        fault(Code::BadData, format!("`{name}` gets {}, {}", quoted(cell), number::misfit(base)))
-                    }
-                    (Some(cell), None) => fault(
-                        Code::BadData,
-                        format!("`{name}` needs a number, but this cell is {}", quoted(cell)),
-                    )
-                    .help("write it plainly, without a unit or separators of thousands; `nan` and `inf` are floats"),
-                })
-            })
-        };
-        self.all().zip(bases.iter().cycle()).map(word).collect()
+            if number.is_some_and(|number| values.push(number, place)) {
+                continue;
+            }
+            let name = slot.name();
+            let fault = |code, message| slot.fault_at(code, place(), message);
+            let gap = "fill it in; pandas writes `nan` for a missing float if given `na_rep=\"nan\"`";
+            return Err(Box::new(match (cell, number) {
+                (None, _) => {
+                    let message = format!("this row ends before column {}, which `{name}` needs", column + 1);
+                    fault(Code::SizeMismatch, message).help(gap)
+                }
+                (Some(""), _) => {
+                    let message = format!("column {} is empty here, but `{name}` needs a value", column + 1);
+                    fault(Code::BadData, message).help(gap)
+                }
+                (Some(cell), Some(_)) => {
+                    fault(Code::BadData, format!("`{name}` gets {}, {}", quoted(cell), number::misfit(base)))
+                }
+                (Some(cell), None) => {
+                    let help = "write it plainly, without a unit or separators of thousands; `nan` and `inf` are floats";
+                    fault(Code::BadData, format!("`{name}` needs a number, but this cell is {}", quoted(cell))).help(help)
+                }
+            }));
+        }
+        Ok(values.finish(shape))
     }
 
     /// Each cell, with its row and column.

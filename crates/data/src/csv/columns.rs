@@ -15,26 +15,29 @@ const LETTERS: [[&str; 4]; 3] = [["x", "y", "z", "w"], ["r", "g", "b", "a"], ["0
 /// A field, with the column of each of its components.
 type Field = (Target, Vec<usize>);
 
-/// The name of each word of a value. As these are made of identifiers, no spreadsheet takes one for a formula.
-pub(super) fn header(ty: &Type) -> Vec<String> {
+/// The name of each component of a value. As these start with identifiers, no spreadsheet takes one for a formula.
+pub(super) fn header(slot: Slot) -> Vec<String> {
+    let (ty, path) = (slot.ty(), slot.name());
+    // An index alone would be read as a number.
+    let root = if ty.items().is_some() { path.rsplit('.').next().unwrap_or_default() } else { "" };
     ty.leaves()
         .iter()
-        .flat_map(|leaf| (0..leaf.ty.width).map(|index| name(ty, "", leaf, LETTERS[0][usize::from(index)])))
+        .flat_map(|leaf| (0..leaf.ty.width).map(|index| name(ty, root, leaf, LETTERS[0][usize::from(index)])))
         .collect()
 }
 
 /// The fields that the header names, or nothing if the columns are to be taken in order.
 pub(super) fn named(slot: Slot, table: &Table) -> Fallible<Option<Vec<Field>>> {
     let (ty, root, leaves) = (slot.ty(), slot.name(), slot.ty().leaves());
-    let is_struct = ty.as_vector().is_none();
+    let is_struct = ty.base().is_none();
     let names: Vec<_> =
         table.columns().filter_map(|column| Some((column, table.names.get(column)?.as_str()))).collect();
-    if names.is_empty() || !is_struct && slot.dimensions() > 1 && names.len() != ty.words() as usize {
+    if names.is_empty() || !is_struct && slot.dimensions() > 1 && names.len() != ty.components() as usize {
         return Ok(None);
     }
     let fault = |message: String| {
         let fault = slot.fault_at(Code::BadData, table.header_place(), message);
-        fault.help(format!("the columns of a `{ty}` are {}", listed(header(ty))))
+        fault.help(format!("the columns of a `{ty}` are {}", listed(header(slot))))
     };
     // In a struct with one vector, `x` is enough.
     let one_vector = leaves.iter().filter(|leaf| leaf.ty.width > 1).count() == 1;
@@ -67,13 +70,15 @@ pub(super) fn named(slot: Slot, table: &Table) -> Fallible<Option<Vec<Field>>> {
     }
     let unknown: Vec<_> =
         names.iter().filter(|(column, _)| !found.contains(&Some(*column))).map(|(_, name)| name).collect();
-    let (mut fields, mut lacking, header) = (Vec::new(), Vec::new(), header(ty));
-    for leaf in &leaves {
-        let words = ty.words_at(&leaf.path);
-        match found[words.clone()].iter().copied().collect::<Option<Vec<_>>>() {
-            Some(columns) => fields.push((target::inside(slot.target, &leaf.path), columns)),
-            None if unknown.is_empty() && found[words.clone()].iter().all(Option::is_none) => {}
-            None => lacking.extend(words.filter(|&word| found[word].is_none()).map(|word| &header[word])),
+    let (mut fields, mut lacking, header) = (Vec::new(), Vec::new(), header(slot));
+    let mut start = 0;
+    for member in target::members(slot.program, slot.target) {
+        let components = start..start + target::ty(slot.program, &member).components() as usize;
+        start = components.end;
+        match found[components.clone()].iter().copied().collect::<Option<Vec<_>>>() {
+            Some(columns) => fields.push((member, columns)),
+            None if unknown.is_empty() && found[components.clone()].iter().all(Option::is_none) => {}
+            None => lacking.extend(components.filter(|&index| found[index].is_none()).map(|index| &header[index])),
         }
     }
     let says_nothing = table.header_is_comment() || names.iter().all(|(_, name)| name.parse::<u32>().is_ok());

@@ -1,7 +1,5 @@
 //! Tells how a table is written from its text.
 
-use cgis_ir::Base;
-
 use super::cells::is_value;
 use crate::Slot;
 
@@ -29,7 +27,7 @@ pub(super) fn separator(text: &str, slot: Slot) -> u8 {
     let spaced = has(b' ') && sample.iter().all(|line| is_numbers(&line.as_str()) && line.split(' ').all(decimal));
     // So they are in a single column of floats, under a header of one name.
     let single = slot.dimensions() < 2
-        && slot.ty().as_vector() == Some(Base::Float.times(1))
+        && slot.ty().as_vector().is_some_and(|vector| vector.width == 1 && vector.base.is_floating())
         && lines().take_while(|line| !is_numbers(line)).last().is_some_and(|header| !header.contains([',', ' ']))
         && lines().filter(is_numbers).nth(1).is_some()
         && sample.iter().all(|line| decimal(line) && !line.contains('.'));

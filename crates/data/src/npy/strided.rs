@@ -2,11 +2,13 @@
 
 use cgis_driver::Code;
 use cgis_driver::array::Datum;
-use cgis_driver::diagnostic::Fallible;
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
+use cgis_ir::{Base, Format};
 use npyz::{Endianness, TypeStr};
 
 use crate::Slot;
 use crate::number::{self, Number};
+use crate::values::Values;
 
 /// One axis of an array.
 #[derive(Clone, Copy)]
@@ -27,29 +29,37 @@ impl Strided<'_> {
     /// Converts the numbers, which are of type `ty`, to the slot's value.
     pub(super) fn read(mut self, slot: Slot, ty: &TypeStr) -> Fallible<Datum> {
         let (mut letter, mut size) = (ty.type_char().to_str(), ty.size_field() as usize);
-        let complex = letter == "c" && slot.ty().words() == 2;
+        let complex = letter == "c" && (slot.ty().components() == 2 || slot.ty().axes().last() == Some(&2));
         if complex {
             (letter, size) = ("f", size / 2);
             self.axes.push(Axis { length: 2, stride: size });
         }
         let Some(convert) = converter(letter, size) else {
             let fault = slot.fault(Code::BadData, format!("has the type `{ty}`, but {}", slot.description()));
-            let help = "cgis reads bools, integers, floats of up to 64 bits and, as `float2`, complex numbers";
+            let help = "cgis reads bools, integers, floats of up to 64 bits and, as `float2` or `double2`, complex numbers";
             return Err(fault.help(help).into());
         };
         let shape = self.shape(slot)?;
         let count = self.axes.iter().map(|axis| axis.length).product();
-        let bases = slot.ty().bases();
-        slot.check_count((count / bases.len()) as u64)?;
+        let elements = count / slot.ty().components() as usize;
+        slot.check_count(elements as u64)?;
+        if self.is_stored_form(slot, ty) {
+            return Ok(slot.datum(shape, self.bytes[..count * size].to_vec()));
+        }
         let big = ty.endianness() == Endianness::Big;
-        let (mut words, mut index, mut offset) = (Vec::with_capacity(count), vec![0; self.axes.len()], 0);
-        for &base in bases.iter().cycle().take(count) {
+        let white = white(slot).filter(|_| matches!(letter, "u" | "i"));
+        let (mut values, mut index, mut offset) = (Values::new(slot, elements), vec![0; self.axes.len()], 0);
+        for _ in 0..count {
             let (bytes, push) = (self.bytes[offset..offset + size].iter(), |bits, &byte| bits << 8 | u64::from(byte));
-            let number = convert(if big { bytes.fold(0, push) } else { bytes.rfold(0, push) });
-            words.push(number.word(base).ok_or_else(|| {
+            let mut number = convert(if big { bytes.fold(0, push) } else { bytes.rfold(0, push) });
+            if let (Number::Whole(level), Some(white)) = (number, white) {
+                number = Number::Double(level as f64 / white);
+            }
+            if !values.push(number, || Place::whole(slot.path)) {
                 let at = if index.is_empty() { String::new() } else { format!(" at {index:?}") };
-                slot.fault(Code::BadData, format!("has {number} for `{}`{at}, {}", slot.name(), number::misfit(base)))
-            })?);
+                let problem = format!("has {number} for `{}`{at}, {}", slot.name(), number::misfit(values.base()));
+                return Err(slot.fault(Code::BadData, problem).into());
+            }
             for (axis, index) in self.axes.iter().zip(&mut index).rev() {
                 (*index, offset) = (*index + 1, offset + axis.stride);
                 if *index < axis.length {
@@ -58,24 +68,67 @@ impl Strided<'_> {
                 (*index, offset) = (0, offset - axis.length * axis.stride);
             }
         }
-        Ok(slot.datum(shape, words))
+        let datum = values.finish(shape);
+        Ok(Datum { doubt: datum.doubt.or_else(|| other_depth(slot, letter, size)), ..datum })
     }
 
-    /// The sizes that the axes give the slot.
+    /// Whether the bytes are the slot's stored form as they lie. A `bool` may be any byte, and so is never that.
+    fn is_stored_form(&self, slot: Slot, ty: &TypeStr) -> bool {
+        let mut stride = ty.size_field() as usize;
+        let is_dense = self.axes.iter().rev().all(|axis| {
+            let is_next = axis.stride == stride || axis.length == 1;
+            stride *= axis.length;
+            is_next
+        });
+        let name = ty.to_string();
+        let codec = slot.codec();
+        is_dense && codec.components().iter().all(|&(_, it)| it.base != Base::Bool && super::type_name(it) == name)
+    }
+
+    /// The sizes that the axes give the slot. The components of a struct lie along one axis.
     fn shape(&self, slot: Slot) -> Fallible<Vec<u32>> {
-        let lengths: Vec<_> = self.axes.iter().map(|axis| axis.length).collect();
-        let (dimensions, width) = (slot.dimensions(), slot.ty().words() as usize);
-        if let Some((sizes, rest)) = lengths.split_at_checked(dimensions)
-            && (rest == [width] || rest.is_empty() && width == 1)
+        let lengths: Vec<_> = self.axes.iter().map(|axis| axis.length as u32).collect();
+        let (innermost, mut own) = (slot.ty().without_arrays().0, slot.ty().axes());
+        if innermost.base().is_none() && innermost.components() > 1 {
+            own.push(innermost.components());
+        }
+        if let Some((sizes, rest)) = lengths.split_at_checked(slot.dimensions())
+            && (rest == own || innermost.components() == 1 && rest.strip_suffix(&[1]) == Some(&own))
             && !sizes.contains(&0)
         {
-            return Ok(sizes.iter().rev().map(|&size| size as u32).collect());
+            return Ok(sizes.iter().rev().copied().collect());
         }
-        let sizes = target_sizes(slot).chain((width > 1).then(|| width.to_string()));
-        let (found, wanted) = (tuple(lengths.iter().map(usize::to_string)), tuple(sizes));
-        let problem = format!("has the shape {found}, but {} and needs {wanted}", slot.description());
-        Err(slot.fault(Code::SizeMismatch, problem).into())
+        Err(self.wrong_shape(slot, &own))
     }
+
+    /// The fault for axes that are not the slot's sizes and then those of an element, `own`.
+    pub(super) fn wrong_shape(&self, slot: Slot, own: &[u32]) -> Box<Diagnostic> {
+        let found = tuple(self.axes.iter().map(|axis| axis.length.to_string()));
+        let wanted = tuple(target_sizes(slot).chain(own.iter().map(u32::to_string)));
+        let problem = format!("has the shape {found}, but {} and needs {wanted}", slot.description());
+        slot.fault(Code::SizeMismatch, problem).into()
+    }
+}
+
+/// The integer that stands for 1, if the slot stores fractions as integers.
+fn white(slot: Slot) -> Option<f64> {
+    match slot.format()? {
+        Format::Unorm8 => Some(u8::MAX.into()),
+        Format::Unorm16 => Some(u16::MAX.into()),
+        Format::Half | Format::Uint8 | Format::Uint16 | Format::Int8 | Format::Int16 => None,
+    }
+}
+
+/// The warning for a picture of 8 bits that goes into `unorm16`, or one of 16 into `unorm8`.
+fn other_depth(slot: Slot, letter: &str, size: usize) -> Option<Box<Diagnostic>> {
+    let (white, format) = (white(slot)?, slot.format()?);
+    if letter != "u" || size > 2 || size == format.bytes() as usize {
+        return None;
+    }
+    let (path, bits) = (slot.path.display(), size * 8);
+    let message = format!("`{path}` holds `uint{bits}`, but {}, where {white} stands for 1", slot.description());
+    let help = format!("declare it `unorm{bits}`, or save floats from 0 to 1");
+    Some(Diagnostic::warning(Code::BadData, Place::whole(slot.path), message).help(help).into())
 }
 
 /// The names of the slot's sizes, in NumPy's order.

@@ -1,16 +1,17 @@
 //! Works out all that follows from the settings and one set of guesses.
 
-use cgis_ir::{Binding, Evaluator, Formula, Relation, SizeId, SizeRule, Span, Target};
+use cgis_ir::{Binding, Bits, Evaluator, Formula, Relation, SizeId, SizeRule, Span, Target};
 
 use super::Setting;
 use super::{Guess, Problem, sizes_of};
+use crate::target;
 
 /// The guesses that a value depends on, as bits. The last bit stands for all later guesses too.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Blame(u64);
 
 /// The value of a size or a scalar, with the guesses behind it.
-type Words = (Vec<u32>, Blame);
+type Value = (Vec<Bits>, Blame);
 
 /// A size's value, and how it came about.
 #[derive(Clone, Copy)]
@@ -56,7 +57,7 @@ pub(super) struct Fault {
 pub(super) struct State {
     sizes: Vec<Option<Known>>,
     /// A scalar has no value while it waits for a size.
-    scalars: Vec<Option<Words>>,
+    scalars: Vec<Option<Value>>,
     /// The formula that ran out of fuel.
     pub(super) stuck: Option<Span>,
     pub(super) fault: Option<Fault>,
@@ -107,22 +108,22 @@ impl State {
         self.stuck.is_some()
     }
 
-    /// The words of a size or a scalar.
-    pub(super) fn words(&self, problem: &Problem, binding: &Binding) -> Option<Words> {
+    /// The components of a size or a scalar.
+    pub(super) fn value(&self, problem: &Problem, binding: &Binding) -> Option<Value> {
         match binding {
-            Binding::Size(size) => self.size(*size).map(|known| (vec![known.value.cast_unsigned()], known.blame)),
+            Binding::Size(size) => self.size(*size).map(|known| (vec![known.value.cast_unsigned().into()], known.blame)),
             Binding::Scalar(view) => {
-                let (words, blame) = self.scalars[view.global.index()].as_ref()?;
-                Some((words[problem.program.scalars[view.global].ty.words_at(&view.fields)].to_vec(), *blame))
+                let (components, blame) = self.scalars[view.global.index()].as_ref()?;
+                Some((components[problem.program.scalars[view.global].ty.components_at(&view.fields)].to_vec(), *blame))
             }
             Binding::Element(_) | Binding::Stream(_) => None,
         }
     }
 
     /// All sizes and all scalars of a state without a fault.
-    pub(super) fn into_values(self) -> (Vec<u32>, Vec<Vec<u32>>) {
+    pub(super) fn into_values(self) -> (Vec<u32>, Vec<Vec<Bits>>) {
         let sizes = self.sizes.into_iter().flatten().map(|known| known.value.cast_unsigned());
-        (sizes.collect(), self.scalars.into_iter().flatten().map(|(words, _)| words).collect())
+        (sizes.collect(), self.scalars.into_iter().flatten().map(|(components, _)| components).collect())
     }
 }
 
@@ -133,7 +134,7 @@ struct Solver<'a, 'p> {
     evaluator: &'a mut Evaluator<'p>,
     state: State,
     /// Values of sizes that a later setting will replace, the latest last.
-    interim: Vec<(SizeId, Option<Words>)>,
+    interim: Vec<(SizeId, Option<Value>)>,
 }
 
 impl Solver<'_, '_> {
@@ -166,15 +167,15 @@ impl Solver<'_, '_> {
     /// Goes through the settings of sizes and scalars, as far as the known sizes allow.
     fn apply_settings(&mut self) {
         let Problem { program, settings, setters, .. } = self.problem;
-        let zeros = program.scalars.values().iter().map(|scalar| vec![0; scalar.ty.words() as usize]);
-        self.state.scalars = zeros.map(|words| Some((words, Blame::default()))).collect();
+        let zeros = program.scalars.values().iter().map(|scalar| vec![0; scalar.ty.components() as usize]);
+        self.state.scalars = zeros.map(|components| Some((components, Blame::default()))).collect();
         for (index, setting) in settings.iter().enumerate() {
             match setting.target() {
                 Target::Size(size) if setters[size.index()] == Some(index) => {
-                    if let (Some((words, blame)), SizeRule::Named) = (self.setting(index), &program.sizes[*size].rule) {
+                    if let (Some((components, blame)), SizeRule::Named) = (self.setting(index), &program.sizes[*size].rule) {
                         self.learn(
                             *size,
-                            Known { value: words[0].cast_signed(), reason: Reason::Setting(index), blame },
+                            Known { value: components[0] as i32, reason: Reason::Setting(index), blame },
                         );
                     }
                 }
@@ -184,9 +185,9 @@ impl Solver<'_, '_> {
                 }
                 Target::Scalar(view) => {
                     let (new, old) = (self.setting(index), &mut self.state.scalars[view.global.index()]);
-                    *old = old.take().zip(new).map(|((mut words, blame), (new, more))| {
-                        words[program.scalars[view.global].ty.words_at(&view.fields)].copy_from_slice(&new);
-                        (words, blame.and(more))
+                    *old = old.take().zip(new).map(|((mut components, blame), (new, more))| {
+                        components[program.scalars[view.global].ty.components_at(&view.fields)].copy_from_slice(&new);
+                        (components, blame.and(more))
                     });
                 }
                 Target::Size(_) | Target::Stream(_) => {}
@@ -196,35 +197,35 @@ impl Solver<'_, '_> {
     }
 
     /// The value that a setting gives its size or scalar.
-    fn setting(&mut self, index: usize) -> Option<Words> {
-        let (mut words, mut blame) = match &self.problem.settings[index] {
+    fn setting(&mut self, index: usize) -> Option<Value> {
+        let (mut components, mut blame) = match &self.problem.settings[index] {
             Setting::Compute { formula, span, .. } => self.evaluate(formula, *span)?,
-            Setting::Load { datum, .. } => (datum.array.words.clone(), Blame::default()),
+            Setting::Load { datum, .. } => (target::codec(self.problem.program, &datum.target).decode(&datum.array.bytes), Blame::default()),
             Setting::Fill { .. } => return None,
         };
         for (number, guess) in self.guesses.iter().enumerate() {
-            if let Guess::Scalar(setting, word) = *guess
+            if let Guess::Scalar(setting, bits) = *guess
                 && setting == index
             {
                 blame = blame.and(Blame::of(number));
-                word.into_iter().for_each(|word| words.fill(word));
+                bits.into_iter().for_each(|bits| components.fill(bits));
             }
         }
-        Some((words, blame))
+        Some((components, blame))
     }
 
     /// A formula's value, if all that it reads has one.
-    fn evaluate(&mut self, formula: &Formula, span: Span) -> Option<Words> {
+    fn evaluate(&mut self, formula: &Formula, span: Span) -> Option<Value> {
         let args = formula.bindings.iter().map(|binding| {
             let interim = self.interim.iter().rfind(|(size, _)| *binding == Binding::Size(*size));
-            interim.map_or_else(|| self.state.words(self.problem, binding), |(_, value)| value.clone())
+            interim.map_or_else(|| self.state.value(self.problem, binding), |(_, value)| value.clone())
         });
         let (args, blames): (Vec<_>, Vec<_>) = args.collect::<Option<_>>()?;
-        let words = self.evaluator.value(formula.function, &args).ok();
-        if words.is_none() {
+        let components = self.evaluator.value(formula.function, &args).ok();
+        if components.is_none() {
             self.state.stuck.get_or_insert(span);
         }
-        Some((words?, blames.into_iter().fold(Blame::default(), Blame::and)))
+        Some((components?, blames.into_iter().fold(Blame::default(), Blame::and)))
     }
 
     /// Computes derived sizes, and hands values on to the sizes that must equal them.
@@ -236,8 +237,8 @@ impl Solver<'_, '_> {
             let wanted = self.problem.peers(id).find_map(|peer| self.state.size(peer).or_else(|| self.loaded(peer)));
             match (&size.rule, wanted) {
                 (SizeRule::Derived(formula), _) => match self.evaluate(formula, size.span) {
-                    Some((words, blame)) => {
-                        self.learn(id, Known { value: words[0].cast_signed(), reason: Reason::Declared(id), blame });
+                    Some((components, blame)) => {
+                        self.learn(id, Known { value: components[0] as i32, reason: Reason::Declared(id), blame });
                     }
                     None => wanted.into_iter().for_each(|wanted| self.invert(formula, size.span, wanted)),
                 },
@@ -264,9 +265,9 @@ impl Solver<'_, '_> {
         let mut blame = wanted.blame;
         let mut at = |value: i32| {
             self.state.sizes[size.index()] = Some(Known { value, ..wanted });
-            let (words, more) = self.evaluate(formula, span).unwrap_or((vec![0], blame));
+            let (components, more) = self.evaluate(formula, span).unwrap_or((vec![0], blame));
             blame = blame.and(more);
-            words[0].cast_signed()
+            components[0] as i32
         };
         // Doubling first keeps the formula away from values at which it overflows.
         let mut high = (0..31).map(|power| 1 << power).find(|&value| at(value) >= wanted.value).unwrap_or(1);
@@ -291,8 +292,8 @@ impl Solver<'_, '_> {
             };
             check(known.value >= 1, Violation::TooSmall(id), known.blame);
             let setter = setters[id.index()].filter(|_| size.rule != SizeRule::Named);
-            if let Some((words, blame)) = setter.and_then(|setter| self.setting(setter)) {
-                check(words[0].cast_signed() == known.value, Violation::NotFree(id), blame.and(known.blame));
+            if let Some((components, blame)) = setter.and_then(|setter| self.setting(setter)) {
+                check(components[0] as i32 == known.value, Violation::NotFree(id), blame.and(known.blame));
             }
         }
         for (index, extent) in extents.iter().enumerate() {
@@ -310,8 +311,8 @@ impl Solver<'_, '_> {
             }
         }
         for (index, requirement) in self.problem.requirements.iter().enumerate() {
-            if let Some((words, blame)) = self.evaluate(&requirement.formula, requirement.span) {
-                check(words != [0], Violation::Requirement(index), blame);
+            if let Some((components, blame)) = self.evaluate(&requirement.formula, requirement.span) {
+                check(components != [0], Violation::Requirement(index), blame);
             }
         }
         check(!self.state.is_stuck(), Violation::Stuck, Blame::default());

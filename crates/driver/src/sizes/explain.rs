@@ -1,14 +1,13 @@
 //! Words a violation, with the place that each value came from.
 
 use cgis_hir::{Code, Condition};
-use cgis_ir::{Binding, Constraint, Relation, SizeId, Span, Target};
+use cgis_ir::{Binding, Constant, Constraint, Relation, SizeId, Span, Target};
 
 use super::Setting;
 use super::attempt::{Fault, Reason, State, Violation};
 use super::{Extent, Guess, Problem};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::target;
-use crate::value::Value;
 use crate::wording::{counted, listed};
 
 /// The diagnostic for a fault that no guess could mend.
@@ -76,8 +75,8 @@ impl Writer<'_> {
         let sizes: Vec<_> = super::sizes_of(&requirement.formula).collect();
         let mut facts: Vec<_> = sizes.iter().map(|&size| self.statement(size)).collect();
         for binding in &requirement.formula.bindings {
-            if let (Binding::Scalar(view), Some((words, _))) = (binding, self.state.words(self.problem, binding)) {
-                let value = Value { ty: program.scalar_type(view).clone(), words };
+            if let (Binding::Scalar(view), Some((components, _))) = (binding, self.state.value(self.problem, binding)) {
+                let value = Constant::new(program.scalar_type(view).clone(), components);
                 facts.push(format!("`{}` is {value}", program.scalar_name(view)));
             }
         }

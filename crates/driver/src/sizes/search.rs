@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use cgis_ir::{Base, Evaluator, ExprKind, SizeRule};
+use cgis_ir::{Base, Bits, Evaluator, ExprKind, SizeRule, scalar};
 
 use super::attempt::{Blame, State, Violation, attempt};
 use super::{Guess, Problem};
@@ -92,10 +92,7 @@ fn landmarks(problem: &Problem, state: &State) -> Vec<f64> {
     let formulas = problem.requirements.iter().map(|requirement| &requirement.formula).chain(derived);
     let exprs = formulas.flat_map(|formula| program.functions[formula.function].exprs.values());
     let constants = exprs.filter_map(|expr| match &expr.kind {
-        ExprKind::Constant(constant) if constant.ty.base == Base::Float => {
-            Some(f32::from_bits(constant.words()[0]).into())
-        }
-        ExprKind::Constant(constant) => Some(constant.words()[0].cast_signed().into()),
+        ExprKind::Constant(constant) => Some(constant.ty.base()?.real(constant.components()[0])),
         _ => None,
     });
     constants.chain(program.sizes.ids().filter_map(|size| Some(f64::from(state.size(size)?.value)))).collect()
@@ -110,14 +107,16 @@ fn candidates(problem: &Problem, guess: Guess, landmarks: &[f64]) -> Vec<Guess> 
         }
         Guess::Scalar(setting, _) => {
             let ty = target::ty(problem.program, problem.settings[setting].target());
-            let words = match ty.as_vector().map_or(Base::Bool, |vector| vector.base) {
-                Base::Bool => vec![0, 1],
-                Base::Float => floats(landmarks),
-                Base::Int | Base::Uint => {
-                    integers(USUAL_INTEGER, landmarks).into_iter().map(i32::cast_unsigned).collect()
+            let base = ty.as_vector().expect("only a vector is guessed").base;
+            let (from, values): (Base, Vec<Bits>) = match base {
+                Base::Bool => (Base::Bool, vec![0, 1]),
+                Base::Float | Base::Double => (Base::Float, floats(landmarks)),
+                Base::Int | Base::Uint | Base::Long | Base::Ulong => {
+                    let values = integers(USUAL_INTEGER, landmarks).into_iter();
+                    (Base::Int, values.map(|value| value.cast_unsigned().into()).collect())
                 }
             };
-            words.into_iter().map(|word| Guess::Scalar(setting, Some(word))).collect()
+            values.into_iter().map(|bits| Guess::Scalar(setting, Some(scalar::convert(from, base, bits)))).collect()
         }
     };
     [guess].into_iter().chain(others).collect()
@@ -140,11 +139,11 @@ fn integers(usual: i64, landmarks: &[f64]) -> Vec<i32> {
     all.filter_map(|value| i32::try_from(value).ok()).filter(|value| seen.insert(*value)).collect()
 }
 
-/// Floats between, at and beyond the landmarks, as words.
-fn floats(landmarks: &[f64]) -> Vec<u32> {
+/// Floats between, at and beyond the landmarks, as components.
+fn floats(landmarks: &[f64]) -> Vec<Bits> {
     let mut marks: Vec<f32> = landmarks.iter().map(|&landmark| landmark as f32).chain([0.0]).collect();
     marks.sort_by(f32::total_cmp);
     let between = marks.windows(2).map(|pair| pair[0].midpoint(pair[1]));
     let beyond = marks.iter().flat_map(|&mark| [mark, mark * 2.0, mark - 1.0, mark + 1.0]);
-    between.chain(beyond).filter(|value| value.is_finite()).map(f32::to_bits).collect()
+    between.chain(beyond).filter(|value| value.is_finite()).map(|value| value.to_bits().into()).collect()
 }

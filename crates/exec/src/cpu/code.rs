@@ -1,6 +1,6 @@
 //! The instructions of the lane machine.
 
-use cgis_ir::{Base, BinaryOp, BufferId, Combine, Layout, SlotId, UnaryOp};
+use cgis_ir::{Base, BinaryOp, BufferId, Combine, Format, Layout, Slot, SlotId, UnaryOp};
 use cgis_opt::probe::Probe;
 use cgis_opt::ssa::Statement;
 
@@ -9,20 +9,37 @@ use super::fuse::Pair;
 /// The size of a lane.
 const WORD_BYTES: u32 = u32::BITS / 8;
 
-/// One word of each element of a buffer.
+/// The registers that a value of this type takes. The low word comes first.
+pub(super) fn words(ty: Base) -> u32 {
+    ty.bytes() / WORD_BYTES
+}
+
+/// One *cell* of each element in one plane of a buffer. A cell is a word, or in a stream with a format one component.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Column {
     pub(super) buffer: BufferId,
+    pub(super) plane: u16,
+    /// These two count cells.
     pub(super) stride: u8,
     pub(super) offset: u8,
+    /// The format, and the type that it stores.
+    pub(super) narrow: Option<(Format, Base)>,
 }
 
 impl Column {
-    /// Those of a leaf, one for each component.
+    /// Those of a leaf: one for each component, or two if that has 64 bits.
     pub(super) fn of(layout: &Layout, slot: SlotId) -> impl Iterator<Item = Self> {
-        let buffer = layout[slot].buffer;
-        let stride = (layout.buffers[buffer].stride_bytes / WORD_BYTES) as u8;
-        layout[slot].byte_offsets.iter().map(move |offset| Self { buffer, stride, offset: (offset / WORD_BYTES) as u8 })
+        let Slot { ty, format, buffer, plane, ref byte_offsets, .. } = layout[slot];
+        let cell_bytes = format.map_or(WORD_BYTES, Format::bytes);
+        let first = Self {
+            buffer,
+            plane: u16::try_from(plane).expect("an array has a limited length"),
+            stride: (layout.buffers[buffer].stride_bytes / cell_bytes) as u8,
+            offset: 0,
+            narrow: format.map(|format| (format, ty.base)),
+        };
+        let cells = byte_offsets.iter().flat_map(move |start| (0..words(ty.base)).map(move |word| start / cell_bytes + word));
+        cells.map(move |cell| Self { offset: cell as u8, ..first })
     }
 
     /// That of a leaf's first component.
@@ -31,12 +48,34 @@ impl Column {
     }
 }
 
+/// Where one word of each entry of a local or a table lies, among those of all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Entries {
+    pub(super) start: u32,
+    pub(super) length: u32,
+}
+
+/// An operation whose operands or result have 64 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Wide {
+    Convert(Base, Base),
+    Unary(UnaryOp, Base),
+    Binary(BinaryOp, Base),
+}
+
 /// What an instruction does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Op {
     Constant(u32),
     /// The word at this byte of the scalars.
     Scalar(u32),
+    /// The word of the scalars that is so many after the one with this number.
+    ScalarAt(u8),
+    /// The entry with this index.
+    Table(Entries),
+    ReadLocal(Entries),
+    /// Of `mask, index, value`.
+    WriteLocal(Entries),
     /// A value that the caller puts in its register.
     Input(u32),
     /// Whether a lane holds an element.
@@ -48,8 +87,13 @@ pub(super) enum Op {
         offsets: [i32; 3],
         wrap: bool,
     },
-    /// The word of the element with this number.
+    /// The word of the entry with this number, counted from the column's plane.
     Lookup(Column),
+    Round(Format, Base),
+    /// Of the low and the high word of each operand: the low word of the result.
+    Wide(Wide),
+    /// The high word of the result of the instruction before, which sets it. The low word is its operand.
+    High,
     Convert(Base, Base),
     Unary(UnaryOp, Base),
     Binary(BinaryOp, Base),
@@ -60,7 +104,7 @@ pub(super) enum Op {
     /// Of `condition, accept, reject`.
     Select,
     Copy,
-    /// Of `mask, element, value`.
+    /// Of `mask, element, value`, and of the high word if a 64-bit value combines.
     Scatter(Column, Option<(Combine, Base)>),
     /// Of a mask and three operands, for the site with this number.
     Probe(u32, Probe),
@@ -109,6 +153,10 @@ pub(super) struct Code {
     pub(super) inputs: Vec<Option<Register>>,
     /// None of them is uniform.
     pub(super) outputs: Vec<Register>,
+    /// The entries of all tables, little-endian like the scalars.
+    pub(super) tables: Vec<[u8; 4]>,
+    /// The number of entries in all locals.
+    pub(super) local_entries: u32,
     /// The chunks that all registers take up.
     pub(super) chunks: usize,
 }

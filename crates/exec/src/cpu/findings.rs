@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use cgis_ir::shape::position;
-use cgis_ir::{Base, BinaryOp, KernelId, UnaryOp};
+use cgis_ir::{Base, BinaryOp, Bits, KernelId, Name, UnaryOp};
 use cgis_opt::probe::{Site, Subject};
 
-use super::tally::{NOWHERE, Tallies, Tally};
+use super::machine::join;
+use super::tally::{NOWHERE, Tallies, Tally, approximate};
 use crate::probing::too_many_rounds;
 use crate::{Count, Fault, FaultKind, Findings};
 
@@ -82,15 +83,21 @@ fn list(words: &[u32]) -> String {
     words.iter().map(|word| word.cast_signed().to_string()).collect::<Vec<_>>().join(", ")
 }
 
-fn number(base: Base, word: u32) -> String {
-    match (base, f32::from_bits(word)) {
-        (Base::Float, f32::INFINITY) => "infinity".into(),
-        (Base::Float, f32::NEG_INFINITY) => "-infinity".into(),
-        (Base::Float, float) => format!("{float:?}"),
-        (Base::Int, _) => word.cast_signed().to_string(),
-        (Base::Uint, _) => word.to_string(),
-        (Base::Bool, _) => (word != 0).to_string(),
+fn number(base: Base, bits: Bits) -> String {
+    match base.real(bits) {
+        f64::INFINITY => "infinity".into(),
+        f64::NEG_INFINITY => "-infinity".into(),
+        _ => base.spell(bits),
     }
+}
+
+/// A number of which a probe has seen one word. For a `double` that is the high one, which gives five digits.
+fn sampled(base: Base, word: u32) -> String {
+    if base != Base::Double {
+        return number(base, word.into());
+    }
+    let rounded: f64 = format!("{:.4e}", approximate(base, word)).parse().expect("Rust reads the numbers that it writes");
+    number(base, rounded.to_bits())
 }
 
 fn sign(op: BinaryOp) -> char {
@@ -105,7 +112,11 @@ fn sign(op: BinaryOp) -> char {
 
 /// The kind of a fault, and what happened, in a launch of these extents.
 fn describe(subject: &Subject, sample: [u32; 3], launch: &[u32]) -> Option<(FaultKind, String)> {
-    let [a, b, c] = sample.map(|word| number(Base::Float, word));
+    let numbers = |base: Base| sample.map(|word| sampled(base, word));
+    let outside_array = |name: &Option<Name>, length: u32| {
+        let array = name.as_ref().map(|name| format!(" in `{name}`")).unwrap_or_default();
+        format!("[{}]{array} is not from 0 to {}", sample[0].cast_signed(), length - 1)
+    };
     let outside = |name, extents: &[u32]| {
         format!("[{}] is outside `{name}<{}>`", list(&sample[..extents.len()]), list(extents).replace(' ', ""))
     };
@@ -126,19 +137,44 @@ fn describe(subject: &Subject, sample: [u32; 3], launch: &[u32]) -> Option<(Faul
                 format!("element [{other}] also wrote to `{name}[{target}]`, with another value"),
             )
         }
-        Subject::Unary(op) => {
-            let name = if *op == UnaryOp::Log2 { "ld".into() } else { format!("{op:?}").to_lowercase() };
-            (FaultKind::NotFinite, format!("`{name}({b})` gave {a}"))
+        Subject::IndexRead(name, length) => {
+            (FaultKind::IndexClamped, format!("a read was clamped: the index {}", outside_array(name, *length)))
         }
-        Subject::Binary(op) => (FaultKind::NotFinite, format!("`{b} {} {c}` gave {a}", sign(*op))),
-        Subject::Product => (FaultKind::NotFinite, format!("this product of finite numbers gave {a}")),
+        Subject::IndexWrite(name, length) => {
+            (FaultKind::IndexDropped, format!("a write was dropped: the index {}", outside_array(name, *length)))
+        }
+        Subject::Unary(op, base) => {
+            let [result, operand, _] = numbers(*base);
+            let name = match op {
+                UnaryOp::Log2 => "ld".into(),
+                UnaryOp::InverseSqrt => "rsqrt".into(),
+                _ => format!("{op:?}").to_lowercase(),
+            };
+            (FaultKind::NotFinite, format!("`{name}({operand})` gave {result}"))
+        }
+        Subject::Binary(op, base) => {
+            let [result, left, right] = numbers(*base);
+            (FaultKind::NotFinite, format!("`{left} {} {right}` gave {result}", sign(*op)))
+        }
+        Subject::Product => {
+            (FaultKind::NotFinite, format!("this product of finite numbers gave {}", sampled(Base::Float, sample[0])))
+        }
         Subject::Divisor(op) => {
             (FaultKind::DivisionByZero, format!("the right side of an integer `{}` was 0", sign(*op)))
         }
-        Subject::Conversion(to) => (FaultKind::DoesNotFit, format!("{a} does not fit in `{}`", to.name())),
+        Subject::Conversion { from, to } => {
+            let value = number(*from, join(sample[1], sample[2]));
+            (FaultKind::DoesNotFit, format!("{value} does not fit in `{}`", to.name()))
+        }
         Subject::Grouping => {
-            let [left, right] = [0, 1].map(|at| number(Base::ALL[sample[2] as usize], sample[at]));
-            (FaultKind::NotAssociative, format!("three values gave {left} in one grouping, and {right} in the other"))
+            let base = Base::ALL[sample[2] as usize];
+            let [left, right, _] = numbers(base);
+            let message = if base.is_64_bit() && base.is_integer() {
+                "three values gave different results in the two groupings".to_owned()
+            } else {
+                format!("three values gave {left} in one grouping, and {right} in the other")
+            };
+            (FaultKind::NotAssociative, message)
         }
     })
 }

@@ -4,17 +4,17 @@ use cgis_ir::Base;
 use cgis_opt::ssa::Function;
 use cgis_opt::{Kernel, Output, Plan, Work, expand_for_lanes};
 
-use super::code::{Code, Column};
+use super::code::{Code, Column, words};
 use super::predication::translate;
 
 /// A kernel's code. A matrix product has none.
 #[derive(Default)]
 pub(super) struct Compiled {
-    /// For a fold, its outputs are the components of a position's value.
+    /// For a fold, its outputs are the words of a position's value.
     pub(super) code: Code,
-    /// Where each component of the results goes.
+    /// Where each word of the results goes.
     pub(super) sinks: Vec<Sink>,
-    /// For a fold, the code that joins two values. Its inputs are the later one's components, then the earlier one's.
+    /// For a fold, the code that joins two values. Its inputs are the later one's words, then the earlier one's.
     pub(super) combine: Code,
     /// For a checked fold.
     pub(super) grouping: Option<Grouping>,
@@ -24,12 +24,26 @@ pub(super) struct Compiled {
 pub(super) struct Grouping {
     /// As the fold's `combine`, with no probes.
     pub(super) combine: Code,
-    /// The type of each component of a value.
-    pub(super) bases: Vec<Base>,
+    pub(super) words: Vec<Word>,
     pub(super) site: u32,
 }
 
-/// Where a component of a kernel's results goes.
+/// One word of a value.
+#[derive(Clone, Copy)]
+pub(super) struct Word {
+    /// That of its component.
+    pub(super) ty: Base,
+    /// Whether it is its component's only word, or the high one.
+    pub(super) is_highest: bool,
+}
+
+impl Word {
+    fn all_of(ty: Base) -> impl Iterator<Item = Self> {
+        (1..=words(ty)).map(move |word| Self { ty, is_highest: word == words(ty) })
+    }
+}
+
+/// Where a word of a kernel's results goes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sink {
     Element(Column),
@@ -56,7 +70,7 @@ impl Compiled {
                 combine: compile_function(plan, &fold.combine),
                 grouping: fold.regrouping.as_ref().map(|(combine, site)| Grouping {
                     combine: compile_function(plan, combine),
-                    bases: combine.body.results.iter().map(|&result| combine.ty(result)).collect(),
+                    words: combine.body.results.iter().flat_map(|&result| Word::all_of(combine.ty(result))).collect(),
                     site: *site,
                 }),
             },

@@ -1,8 +1,10 @@
 //! One thread's registers, and how data gets into and out of them.
 
+mod arrays;
 mod execute;
 mod probes;
 mod turn;
+mod wide;
 mod writes;
 
 use std::array::from_fn;
@@ -11,10 +13,12 @@ use std::sync::atomic::Ordering;
 use cgis_ir::Layout;
 use cgis_opt::ssa::Statement;
 
+use self::arrays::Locals;
 use self::turn::Turn;
+pub(super) use self::wide::join;
 use self::writes::Writes;
 use super::code::{Code, Column, Register};
-use super::memory::Memory;
+use super::memory::{Memory, narrow};
 use super::tally::{Seen, Tallies};
 use super::tile::{LANES, Order, PATCH_WIDTH, Tile, WIDTH};
 use crate::Watch;
@@ -63,6 +67,7 @@ pub(super) struct Machine<'a> {
     words: Vec<u32>,
     /// The first word that starts a cache line.
     aligned: usize,
+    locals: Locals,
     entered: Vec<Entered>,
     until_poll: usize,
     /// Whether what is the same for all tiles has been computed.
@@ -80,7 +85,7 @@ macro_rules! vectorised {
         $function
     };
 }
-use vectorised;
+pub(super) use vectorised;
 
 vectorised! {
     /// The name of the vector instructions that kernels use here.
@@ -101,7 +106,8 @@ impl<'a> Machine<'a> {
         let aligned = words.as_ptr().align_offset(CACHE_LINE).min(WIDTH);
         let (tile, writes, entered) = (Tile::new(order), Writes::default(), Vec::new());
         let (tallies, until_poll) = (Tallies::default(), POLL_INTERVAL);
-        Self { code, shared, tile, writes, tallies, words, aligned, entered, until_poll, is_ready: false }
+        let locals = Locals::new(code.local_entries as usize);
+        Self { code, shared, tile, writes, tallies, words, aligned, locals, entered, until_poll, is_ready: false }
     }
 
     /// The lanes of a register that is not uniform, as many as the tile has.
@@ -127,6 +133,7 @@ impl<'a> Machine<'a> {
     pub(super) fn run(&mut self) -> Result<(), Stopped> {
         let start = if std::mem::replace(&mut self.is_ready, true) { self.code.body } else { 0 };
         self.entered.clear();
+        self.locals.clear();
         execute::execute(self, start)
     }
 
@@ -175,7 +182,7 @@ impl<'a> Machine<'a> {
                 };
                 let (run, later) = rest.split_at_mut(rest.len().min(count as usize));
                 if is_border {
-                    run.fill(memory.reader(column).word((row + from as usize) as u32));
+                    run.fill(memory.word(column, (row + from as usize) as u32));
                 } else {
                     memory.load(column, row + from as usize, run);
                 }
@@ -188,6 +195,13 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     fn look_up(&mut self, result: Register, column: Column, elements: Register, mut live: u32) {
         const LINES: usize = WIDTH / PATCH_WIDTH;
+        if let Some((format, _)) = column.narrow {
+            let chunks = self.words[self.aligned..].as_chunks_mut::<WIDTH>().0;
+            return execute::each(live, |chunk| {
+                chunks[result.start as usize + chunk] = chunks[elements.start as usize + chunk];
+                narrow::look_up(&self.shared.memory, column, format, &mut chunks[result.start as usize + chunk]);
+            });
+        }
         let (reader, lines) = (self.shared.memory.reader(column), self.words[self.aligned..].as_chunks_mut().0);
         while live != 0 {
             let chunk = live.trailing_zeros() as usize;
@@ -230,7 +244,11 @@ vectorised! {
             2 => memory.interleave::<2>(column, start, from_fn(|word| machine.output(first_output + word))),
             3 => memory.interleave::<3>(column, start, from_fn(|word| machine.output(first_output + word))),
             4 => memory.interleave::<4>(column, start, from_fn(|word| machine.output(first_output + word))),
-            _ => memory.store(column, start, machine.output(first_output)),
+            _ => {
+                for offset in 0..column.stride {
+                    memory.store(Column { offset, ..column }, start, machine.output(first_output + usize::from(offset)));
+                }
+            }
         }
     }
 }

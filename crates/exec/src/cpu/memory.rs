@@ -1,12 +1,18 @@
-//! Streams as the threads of one launch share them. All unsafe code of this back end that touches memory is here.
+//! Streams as the threads of one launch share them. All unsafe code of this back end that touches memory is here,
+//! and in [`narrow`].
 #![allow(unsafe_code, reason = "threads use interleaved words of one buffer, which no safe split can express")]
+
+pub(super) mod narrow;
 
 use std::marker::PhantomData;
 
+use cgis_ir::{Bits, BufferId, shape};
+use cgis_opt::Plan;
 use cgis_opt::analysis::{BufferUse, Hazard};
 use rayon::prelude::*;
 
 use super::code::Column;
+use super::machine::join;
 use super::tile::{LANES, PATCH_WIDTH};
 
 /// The rows of a product that one job computes. It is fixed, so that results do not depend on the threads.
@@ -16,8 +22,8 @@ const PRODUCT_ROWS: usize = 128;
 const LINE_WORDS: usize = 16;
 
 /// So many zeros, if there is memory for them. The system supplies their pages when they are first used.
-pub(crate) fn allocate(len: usize) -> Option<Vec<u32>> {
-    let words: Vec<u32> = bytemuck::try_zeroed_vec(len).ok()?;
+pub(crate) fn allocate<T: bytemuck::Zeroable>(len: usize) -> Option<Vec<T>> {
+    let words: Vec<T> = bytemuck::try_zeroed_vec(len).ok()?;
     // With small pages, a long stream misses the address cache every 4 KiB, and the processor's prefetching stops there.
     #[cfg(target_os = "linux")]
     {
@@ -37,28 +43,40 @@ pub(crate) fn allocate(len: usize) -> Option<Vec<u32>> {
 struct Words {
     start: *mut u32,
     len: usize,
+    /// The entries in each plane.
+    positions: usize,
 }
 
 impl Words {
-    fn of(words: &mut [u32]) -> Self {
-        Self { start: words.as_mut_ptr(), len: words.len() }
+    /// The address of `column`'s cell in element `first`, after checking that `count` elements from there exist.
+    #[inline(always)]
+    fn at<Cell>(self, column: Column, first: usize, count: usize) -> *mut Cell {
+        let (first, stride) = (usize::from(column.plane) * self.positions + first, usize::from(column.stride));
+        assert!(column.offset < column.stride && (first + count) * stride <= self.cells::<Cell>());
+        self.start.cast::<Cell>().wrapping_add(first * stride + usize::from(column.offset))
     }
 
-    /// The address of `column`'s word in element `first`, after checking that `count` elements from there exist.
+    /// The address of `column`'s first cell, and the number from there of the last entry that lies within the memory.
     #[inline(always)]
-    fn at(self, column: Column, first: usize, count: usize) -> *mut u32 {
-        assert!(column.offset < column.stride && (first + count) * usize::from(column.stride) <= self.len);
-        self.start.wrapping_add(first * usize::from(column.stride) + usize::from(column.offset))
+    fn span<Cell>(self, column: Column) -> (*const Cell, u32) {
+        let start = self.at::<Cell>(column, 0, 1);
+        let entries = self.cells::<Cell>() / usize::from(column.stride) - usize::from(column.plane) * self.positions;
+        (start, u32::try_from(entries - 1).unwrap_or(u32::MAX))
+    }
+
+    #[inline(always)]
+    fn cells<Cell>(self) -> usize {
+        self.len * (size_of::<u32>() / size_of::<Cell>())
     }
 }
 
 /// What one launch reads and writes.
 ///
-/// Threads never meet in a word. Each writes only at its own positions, writebacks are applied by one thread at a time,
+/// Threads never meet in a cell. Each writes only at its own positions, writebacks are applied by one thread at a time,
 /// and where a kernel reads words that other positions write, it has a hazard and so two buffers.
 pub(super) struct Memory<'a> {
     /// By buffer: its words as they were before the launch, and where its new words go.
-    buffers: Vec<(Words, Words)>,
+    buffers: Vec<[Words; 2]>,
     borrow: PhantomData<&'a mut [u32]>,
 }
 
@@ -83,6 +101,7 @@ macro_rules! with_stride {
         }
     };
 }
+use with_stride;
 
 /// Asks for what the next tile will want in the place of this `line` of a column's words from `start` on. A tile touches
 /// memory in bursts, and would otherwise wait for each.
@@ -99,24 +118,42 @@ fn prefetch(start: *mut u32, column: Column, line: usize) {
 
 impl<'a> Memory<'a> {
     /// The memory for a kernel with these `uses`. Each buffer with a hazard has a spare of its length: a copy, or the one to fill.
-    pub(super) fn new(uses: &[BufferUse], buffers: &'a mut [Vec<u32>], spares: &'a mut [Vec<u32>]) -> Self {
-        let mut buffers: Vec<_> =
-            buffers.iter_mut().map(|words| Words::of(words)).map(|words| (words, words)).collect();
+    pub(super) fn new(plan: &Plan, uses: &[BufferUse], buffers: &'a mut [Vec<u32>], spares: &'a mut [Vec<u32>]) -> Self {
+        let of = |buffer: BufferId, words: &mut Vec<u32>| {
+            let positions = shape::count(&plan.layout.buffers[buffer].shape, &plan.sizes) as usize;
+            Words { start: words.as_mut_ptr(), len: words.len(), positions }
+        };
+        let mut buffers: Vec<_> = plan.layout.buffers.ids().zip(buffers).map(|(id, words)| [of(id, words); 2]).collect();
         for used in uses {
-            let (old, new) = &mut buffers[used.buffer.index()];
+            let [old, new] = &mut buffers[used.buffer.index()];
             match used.hazard() {
                 Hazard::None => {}
-                Hazard::Copy => *old = Words::of(&mut spares[used.buffer.index()]),
-                Hazard::Flip => *new = Words::of(&mut spares[used.buffer.index()]),
+                Hazard::Copy => *old = of(used.buffer, &mut spares[used.buffer.index()]),
+                Hazard::Flip => *new = of(used.buffer, &mut spares[used.buffer.index()]),
             }
         }
         Self { buffers, borrow: PhantomData }
     }
 
+    /// A column's buffer as it was before the launch.
+    #[inline(always)]
+    fn old(&self, column: Column) -> Words {
+        self.buffers[column.buffer.index()][0]
+    }
+
+    /// Where a column's new words go.
+    #[inline(always)]
+    fn new_words(&self, column: Column) -> Words {
+        self.buffers[column.buffer.index()][1]
+    }
+
     /// Fills `out` with the old words of the elements from `first` on.
     #[inline(always)]
     pub(super) fn load(&self, column: Column, first: usize, out: &mut [u32]) {
-        let start = self.buffers[column.buffer.index()].0.at(column, first, out.len());
+        if let Some((format, _)) = column.narrow {
+            return narrow::load(self, column, format, first, out);
+        }
+        let start: *mut u32 = self.old(column).at(column, first, out.len());
         with_stride!(column, |stride| for (index, word) in out.iter_mut().enumerate() {
             // SAFETY: `at` has checked the bounds.
             *word = unsafe { start.add(index * stride).read() };
@@ -126,7 +163,10 @@ impl<'a> Memory<'a> {
     /// As `load`, for a tile's own elements: it also asks for those of the next tile.
     #[inline(always)]
     pub(super) fn load_ahead(&self, column: Column, first: usize, out: &mut [u32]) {
-        let start = self.buffers[column.buffer.index()].0.at(column, first, out.len());
+        if let Some((format, _)) = column.narrow {
+            return narrow::load(self, column, format, first, out);
+        }
+        let start: *mut u32 = self.old(column).at(column, first, out.len());
         with_stride!(column, |stride| {
             let (lines, rest) = out.as_chunks_mut::<LINE_WORDS>();
             // SAFETY: `at` has checked the bounds.
@@ -144,7 +184,10 @@ impl<'a> Memory<'a> {
     /// Sets the words of the elements from `first` on.
     #[inline(always)]
     pub(super) fn store(&self, column: Column, first: usize, words: &[u32]) {
-        let start = self.buffers[column.buffer.index()].1.at(column, first, words.len());
+        if let Some((format, base)) = column.narrow {
+            return narrow::store(self, column, format, base, first, words);
+        }
+        let start: *mut u32 = self.new_words(column).at(column, first, words.len());
         let (lines, _) = words.as_chunks::<LINE_WORDS>();
         let whole = if column.stride == 1 { lines.len() } else { 0 };
         for (line, words) in lines[..whole].iter().enumerate() {
@@ -161,9 +204,12 @@ impl<'a> Memory<'a> {
     /// Sets all `N` words of the elements from `first` on.
     #[inline(always)]
     pub(super) fn interleave<const N: usize>(&self, column: Column, first: usize, words: [&[u32]; N]) {
+        if let Some((format, base)) = column.narrow {
+            return narrow::interleave(self, column, format, base, first, &words);
+        }
         let count = words[0].len();
         assert!((column.offset, usize::from(column.stride)) == (0, N) && words.iter().all(|list| list.len() == count));
-        let start = self.buffers[column.buffer.index()].1.at(column, first, count);
+        let start: *mut u32 = self.new_words(column).at(column, first, count);
         // SAFETY: `at` has checked the bounds, and all these words are at this thread's positions.
         let elements = unsafe { std::slice::from_raw_parts_mut(start.cast::<[u32; N]>(), count) };
         for (index, element) in elements.iter_mut().enumerate() {
@@ -173,25 +219,44 @@ impl<'a> Memory<'a> {
 
     /// The number of elements that a column has.
     pub(super) fn len(&self, column: Column) -> usize {
-        self.buffers[column.buffer.index()].0.len / usize::from(column.stride)
+        self.old(column).positions
     }
 
-    /// Gives the old word of any element.
+    /// The old word of one element.
+    #[inline(always)]
+    pub(super) fn word(&self, column: Column, element: u32) -> u32 {
+        let Some((format, _)) = column.narrow else { return self.reader(column).word(element) };
+        let mut word = [element];
+        narrow::look_up(self, column, format, &mut word);
+        word[0]
+    }
+
+    /// Gives the old word of any element, in a stream without a format.
     #[inline(always)]
     pub(super) fn reader(&self, column: Column) -> Reader<'_> {
-        let (words, stride) = (self.buffers[column.buffer.index()].0, usize::from(column.stride));
-        let (start, last) = (words.at(column, 0, 1), u32::try_from(words.len / stride - 1).unwrap_or(u32::MAX));
-        Reader { start, stride, last, borrow: PhantomData }
+        let (start, last) = self.old(column).span(column);
+        Reader { start, stride: column.stride.into(), last, borrow: PhantomData }
     }
 
     /// For each element and word of `writes`, sets the element's new word to what `combine` makes of the two.
     #[inline(always)]
     pub(super) fn update(&self, column: Column, writes: &[[u32; 2]], combine: impl Fn(u32, u32) -> u32) {
-        let words = self.buffers[column.buffer.index()].1;
+        let words = self.new_words(column);
         for &[element, new] in writes {
-            let word = words.at(column, element as usize, 1);
+            let word: *mut u32 = words.at(column, element as usize, 1);
             // SAFETY: `at` has checked the bounds.
             unsafe { word.write(combine(word.read(), new)) };
+        }
+    }
+
+    /// The same for 64-bit values. `writes` has the low and then the high word of each, and `column` is the low one.
+    pub(super) fn update_wide(&self, column: Column, writes: &[[u32; 2]], combine: impl Fn(Bits, Bits) -> Bits) {
+        assert!(column.offset + 1 < column.stride);
+        let words = self.new_words(column);
+        for &[[element, low], [_, high]] in writes.as_chunks().0 {
+            let bits: *mut Bits = words.at::<u32>(column, element as usize, 1).cast();
+            // SAFETY: `at` has checked the bounds of the element, in which the next word lies too.
+            unsafe { bits.write_unaligned(combine(bits.read_unaligned(), join(low, high))) };
         }
     }
 
@@ -203,10 +268,10 @@ impl<'a> Memory<'a> {
         stop: impl Fn() -> bool + Sync,
     ) {
         (0..rows).into_par_iter().step_by(PRODUCT_ROWS).filter(|_| !stop()).for_each(|first| {
-            let (count, buffers) = (PRODUCT_ROWS.min(rows - first), &self.buffers);
-            let a = buffers[left.buffer.index()].0.at(left, first * depth, count * depth).cast();
-            let b = buffers[right.buffer.index()].0.at(right, 0, depth * columns).cast();
-            let c = buffers[result.buffer.index()].1.at(result, first * columns, count * columns).cast();
+            let count = PRODUCT_ROWS.min(rows - first);
+            let a = self.old(left).at::<f32>(left, first * depth, count * depth);
+            let b = self.old(right).at::<f32>(right, 0, depth * columns);
+            let c = self.new_words(result).at::<f32>(result, first * columns, count * columns);
             let (k, n) = (depth.cast_signed(), columns.cast_signed());
             // SAFETY: `at` has checked the bounds, and a result that is also an operand has a hazard.
             unsafe { matrixmultiply::sgemm(count, depth, columns, 1.0, a, k, 1, b, n, 1, 0.0, c, n, 1) };

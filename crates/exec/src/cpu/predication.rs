@@ -7,13 +7,18 @@
 //!
 //! A loop that all lanes leave together is just a jump. Any other has a mask of the lanes that are still in it, and a
 //! register for each result, which a lane writes for the last time as it leaves.
+//!
+//! A 64-bit value takes two registers. So a list of values becomes a list of *words*, which may be longer.
+
+mod operation;
 
 use cgis_ir::{Base, BinaryOp, UnaryOp};
 use cgis_opt::Plan;
 use cgis_opt::analysis::Uniformity;
-use cgis_opt::ssa::{self, Address, Block, Function, Instruction, Operation, Statement, Value};
+use cgis_opt::ssa::{self, Address, Block, Function, Instruction, Statement, Value};
 
-use super::code::{Code, Column, Op};
+use self::operation::Arrays;
+use super::code::{Code, Column, Op, words};
 use super::registers::{self, Step, Virtual};
 
 /// The code for `function`, which has been expanded for lanes. Its parameters are the inputs.
@@ -22,7 +27,8 @@ pub(super) fn translate(plan: &Plan, function: &Function) -> Code {
         plan,
         function,
         uniformity: Uniformity::of(function),
-        homes: vec![None; function.values.len()],
+        homes: vec![Vec::new(); function.values.len()],
+        arrays: Arrays::default(),
         kinds: Vec::new(),
         prologue: Vec::new(),
         body: Vec::new(),
@@ -31,9 +37,9 @@ pub(super) fn translate(plan: &Plan, function: &Function) -> Code {
         loops: Vec::new(),
     };
     translator.mask = translator.varying(Op::Valid, &[]);
-    for (input, &parameter) in (0..).zip(&function.body.parameters) {
-        translator.homes[parameter.index()] = Some(translator.varying(Op::Input(input), &[]));
-    }
+    let inputs = 0..translator.word_count(&function.body.parameters);
+    let inputs = inputs.map(|input| translator.varying(Op::Input(input), &[])).collect();
+    translator.bind(&function.body.parameters, inputs);
     translator.block(&function.body);
     translator.finish()
 }
@@ -52,8 +58,9 @@ struct Translator<'a> {
     plan: &'a Plan,
     function: &'a Function,
     uniformity: Uniformity,
-    /// By value, the register that holds it.
-    homes: Vec<Option<Virtual>>,
+    /// By value, the registers that hold its words.
+    homes: Vec<Vec<Virtual>>,
+    arrays: Arrays,
     /// By register.
     kinds: Vec<Kind>,
     /// The steps that compute what is invariant, and all others. Jumps count from the start of the body.
@@ -92,7 +99,8 @@ impl Translator<'_> {
         }
         let varies: Vec<bool> = self.kinds.iter().map(|&kind| kind == Kind::Varying).collect();
         self.prologue.append(&mut self.body);
-        registers::allocate(self.prologue, start, &outputs, &varies)
+        let code = registers::allocate(self.prologue, start, &outputs, &varies);
+        Code { tables: self.arrays.tables, local_entries: self.arrays.local_entries, ..code }
     }
 
     /// Adds a step to the body, and returns its index.
@@ -128,20 +136,30 @@ impl Translator<'_> {
         self.compute(Op::Binary(BinaryOp::And, Base::Bool), &[a, b])
     }
 
-    fn home(&mut self, value: Value) -> Virtual {
-        if let (None, Some(bits)) = (self.homes[value.index()], self.function.constant(value)) {
-            self.homes[value.index()] = Some(self.compute(Op::Constant(bits), &[]));
-        }
-        self.homes[value.index()].expect("a value is translated before its uses")
+    fn word_count(&self, values: &[Value]) -> u32 {
+        values.iter().map(|&value| words(self.function.ty(value))).sum()
     }
 
+    /// The registers of the words of some values.
     fn homes_of(&mut self, values: &[Value]) -> Vec<Virtual> {
-        values.iter().map(|&value| self.home(value)).collect()
+        let mut registers = Vec::new();
+        for &value in values {
+            if self.homes[value.index()].is_empty() {
+                let bits = self.function.constant(value).expect("a value is translated before its uses");
+                for word in 0..words(self.function.ty(value)) {
+                    let register = self.compute(Op::Constant((bits >> (word * u32::BITS)) as u32), &[]);
+                    self.homes[value.index()].push(register);
+                }
+            }
+            registers.extend(&self.homes[value.index()]);
+        }
+        registers
     }
 
-    fn bind(&mut self, values: &[Value], homes: Vec<Virtual>) {
-        for (value, home) in values.iter().zip(homes) {
-            self.homes[value.index()] = Some(home);
+    fn bind(&mut self, values: &[Value], registers: Vec<Virtual>) {
+        let mut registers = registers.into_iter();
+        for &value in values {
+            self.homes[value.index()] = registers.by_ref().take(words(self.function.ty(value)) as usize).collect();
         }
     }
 
@@ -150,7 +168,7 @@ impl Translator<'_> {
         if self.function.constant(condition) == Some(1) {
             return self.mask;
         }
-        let condition = self.home(condition);
+        let condition = self.homes_of(&[condition])[0];
         self.and(self.mask, condition)
     }
 
@@ -171,8 +189,22 @@ impl Translator<'_> {
                 assert_eq!(address, Address::Index, "addresses have been expanded");
                 let lanes = self.lanes_where(instruction.args[0]);
                 let combine = combine.map(|combine| (combine, self.plan.layout[slot].ty.base));
-                for (column, &value) in Column::of(&self.plan.layout, slot).zip(&args[2..]) {
-                    self.push(Op::Scatter(column, combine), None, &[lanes, args[1], value]);
+                // The two words of a value are stored each by itself, but can only combine together.
+                let together = combine.map_or(1, |(_, base)| words(base) as usize);
+                let columns = Column::of(&self.plan.layout, slot).step_by(together);
+                for (column, value) in columns.zip(args[2..].chunks(together)) {
+                    self.push(Op::Scatter(column, combine), None, &[&[lanes, args[1]], value].concat());
+                }
+            }
+            &ssa::Op::ReadLocal(local) => {
+                for entries in self.arrays.local(self.function, local) {
+                    results.push(self.varying(Op::ReadLocal(entries), &args));
+                }
+            }
+            &ssa::Op::WriteLocal(local) => {
+                let lanes = self.lanes_where(instruction.args[0]);
+                for (entries, &word) in self.arrays.local(self.function, local).into_iter().zip(&args[2..]) {
+                    self.push(Op::WriteLocal(entries), None, &[lanes, args[1], word]);
                 }
             }
             &ssa::Op::Probe { site, probe } => {
@@ -195,35 +227,6 @@ impl Translator<'_> {
             }
         }
         self.bind(&instruction.results, results);
-    }
-
-    fn operation(&mut self, operation: Operation, values: &[Value], args: &[Virtual]) -> Vec<Virtual> {
-        let (layout, function) = (&self.plan.layout, self.function);
-        let ty = || function.ty(values[0]);
-        match operation {
-            Operation::Position(axis) => vec![self.varying(Op::Position(axis), &[])],
-            Operation::Scalar(slot) => {
-                let bytes = self.plan.scalars.slots[slot].bytes.clone().step_by(size_of::<u32>());
-                bytes.map(|byte| self.compute(Op::Scalar(byte as u32), &[])).collect()
-            }
-            Operation::Element(slot) => {
-                self.operation(Operation::Gather { slot, offsets: [0; 3], wrap: false }, &[], &[])
-            }
-            Operation::Gather { slot, offsets, wrap } => {
-                Column::of(layout, slot).map(|column| self.varying(Op::Load { column, offsets, wrap }, &[])).collect()
-            }
-            Operation::Load(slot, address) => {
-                assert_eq!(address, Address::Index, "addresses have been expanded");
-                Column::of(layout, slot).map(|column| self.compute(Op::Lookup(column), args)).collect()
-            }
-            // Registers have no types.
-            Operation::Bits => args.to_vec(),
-            Operation::Convert(to) if to.is_integer() && ty().is_integer() => args.to_vec(),
-            Operation::Convert(to) => vec![self.compute(Op::Convert(ty(), to), args)],
-            Operation::Unary(op) => vec![self.compute(Op::Unary(op, ty()), args)],
-            Operation::Binary(op) => vec![self.compute(Op::Binary(op, ty()), args)],
-            Operation::Select => vec![self.compute(Op::Select, args)],
-        }
     }
 
     /// Translates one side of an `if`, for the chunks in which some lane takes it.
@@ -261,12 +264,14 @@ impl Translator<'_> {
         let mut open = OpenLoop { going: None, results: Vec::new(), exits: Vec::new(), breaks: 0 };
         if self.uniformity.uniform_exit(self.function, repeated).is_none() {
             // The results are copied from anything, only to have registers before the loop starts.
-            open.results = instruction.results.iter().map(|_| self.varying(Op::Copy, &[outer])).collect();
+            open.results = (0..self.word_count(&instruction.results)).map(|_| self.varying(Op::Copy, &[outer])).collect();
             self.mask = self.varying(Op::Copy, &[outer]);
             open.going = Some(self.mask);
         }
         let mut carried = Vec::new();
-        for (&parameter, &first) in body.parameters.iter().zip(initial) {
+        let function = self.function;
+        let owners = body.parameters.iter().flat_map(|&it| std::iter::repeat_n(it, words(function.ty(it)) as usize));
+        for (parameter, &first) in owners.zip(initial) {
             let kind = if self.uniformity.varies(parameter) { Kind::Varying } else { Kind::Uniform };
             carried.push(self.define(kind, Op::Copy, &[first]));
         }

@@ -5,7 +5,7 @@ mod probing;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cgis_ir::{BufferId, KernelId, SlotId, shape};
+use cgis_ir::{BufferId, KernelId, SlotId};
 use cgis_opt::analysis::Hazard;
 use cgis_opt::{Output, Plan, Work};
 use rayon::prelude::*;
@@ -48,7 +48,7 @@ pub(crate) struct Runner {
 /// Zeros for a buffer.
 fn zeros(plan: &Plan, buffer: BufferId) -> Result<Vec<u32>> {
     let layout = &plan.layout.buffers[buffer];
-    let elements = shape::count(&layout.shape, &plan.sizes);
+    let elements = layout.entries(&plan.sizes);
     let words = usize::try_from(layout.bytes(&plan.sizes).div_ceil(4)).ok().filter(|_| elements <= MAX_ELEMENTS);
     words.and_then(allocate).ok_or_else(|| {
         let gib = elements as f64 * f64::from(layout.stride_bytes) / f64::from(1 << 30);
@@ -91,11 +91,16 @@ impl Runner {
         })
     }
 
+    /// Frees the second buffers. A kernel that needs one gets it anew.
+    pub(crate) fn drop_spares(&mut self) {
+        self.spares.fill(Vec::new());
+    }
+
     /// Runs a compiled kernel, and returns the components of scalars that it sets.
     fn run(&mut self, id: KernelId, seen: &Seen) -> Result<Vec<(usize, u32)>, Stopped> {
         let compiled = self.kernels[id.index()].as_ref().expect("a kernel is compiled before it runs");
         let kernel = self.plan.kernel(id);
-        let memory = Memory::new(&kernel.effects.buffers, &mut self.buffers, &mut self.spares);
+        let memory = Memory::new(&self.plan, &kernel.effects.buffers, &mut self.buffers, &mut self.spares);
         let shared = Shared {
             layout: &self.plan.layout,
             memory,
@@ -210,7 +215,7 @@ impl Engine for Runner {
 
     fn write(&mut self, buffer: BufferId, bytes: &[u8]) -> Result<()> {
         self.executing = None;
-        copy(bytes, bytemuck::cast_slice_mut(&mut self.buffers[buffer.index()]));
+        copy(bytes, &mut bytemuck::cast_slice_mut(&mut self.buffers[buffer.index()])[..bytes.len()]);
         Ok(())
     }
 
@@ -226,6 +231,7 @@ impl Engine for Runner {
 
     fn swap_leaves(&mut self, a: SlotId, b: SlotId) -> Result<()> {
         for (a, b) in Column::of(&self.plan.layout, a).zip(Column::of(&self.plan.layout, b)) {
+            assert!(a.narrow.is_none() && a.plane == 0, "a packing group holds neither formats nor arrays");
             for element in 0..self.buffers[a.buffer.index()].len() / usize::from(a.stride) {
                 let [i, j] = [a, b].map(|it| element * usize::from(it.stride) + usize::from(it.offset));
                 let word = self.buffers[a.buffer.index()][i];

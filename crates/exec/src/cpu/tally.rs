@@ -2,12 +2,17 @@
 
 use std::sync::atomic::AtomicUsize;
 
-use cgis_ir::SlotId;
+use cgis_ir::{Base, SlotId};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 /// Stands for the element of a lane that has none, because it joins two values of a fold.
 pub(super) const NOWHERE: u32 = u32::MAX;
+
+/// The `float` with these bits, or about the `double` with this high word.
+pub(super) fn approximate(ty: Base, word: u32) -> f64 {
+    ty.real(if ty.is_64_bit() { super::machine::join(0, word) } else { word.into() })
+}
 
 /// What one site has seen.
 #[derive(Clone, Copy, Debug, Default)]

@@ -8,7 +8,7 @@ use cgis_wgsl::Dialect;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::limits;
+use super::{features, limits};
 use crate::{DeviceInfo, Error, ErrorKind, Result};
 
 /// The pipeline cache starts afresh when it has so many shaders.
@@ -105,8 +105,9 @@ impl Gpu {
     /// Opens an adapter with all of its limits.
     pub(crate) fn open(adapter: &wgpu::Adapter) -> Result<Self> {
         let info = adapter.get_info();
+        let wanted = wgpu::Features::TIMESTAMP_QUERY | features::all();
         let request = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & (wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::SHADER_INT64),
+            required_features: adapter.features() & wanted,
             required_limits: adapter.limits(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -125,11 +126,15 @@ impl Gpu {
     /// Uses an open device, and leaves its handlers of errors as they are.
     pub(crate) fn adopt(device: wgpu::Device, queue: wgpu::Queue) -> Self {
         let has_int64 = device.features().contains(wgpu::Features::SHADER_INT64);
+        let is_nvidia = device.adapter_info().vendor == NVIDIA;
+        let info = describe(device.adapter_info());
+        let dialect =
+            Dialect { funnel_shifts: is_nvidia && has_int64, extremes_skip_nan: is_nvidia, splits_fma: info.software };
         Self {
-            info: describe(device.adapter_info()),
+            info,
             limits: device.limits(),
             capacity: limits::capacity(&device.limits()),
-            dialect: Dialect { funnel_shifts: device.adapter_info().vendor == NVIDIA && has_int64 },
+            dialect,
             memory_bytes: None,
             driver: device.adapter_info().driver_info,
             device,

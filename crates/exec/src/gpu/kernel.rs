@@ -6,7 +6,7 @@ use cgis_ir::KernelId;
 use cgis_opt::Plan;
 use cgis_opt::analysis::{Effects, Hazard};
 use cgis_opt::schedule::{Dispatch, Resource, Schedule, Target, pool_bytes};
-use cgis_wgsl::{Argument, Shader};
+use cgis_wgsl::{Argument, Binding, Shader};
 
 use super::adapter::{Module, Pipelines};
 use super::commands::{ARGS_BYTES, Commands};
@@ -23,6 +23,8 @@ pub(super) struct Compiled {
     schedule: Schedule,
     pub(super) shader: Shader,
     pipelines: Arc<Pipelines>,
+    /// What stands at [`Resource::Tables`], if the shader has that.
+    tables: Option<wgpu::Buffer>,
     bind_groups: Vec<(Vec<wgpu::Buffer>, wgpu::BindGroup)>,
 }
 
@@ -59,6 +61,16 @@ pub(super) fn dispatch(gpu: &Gpu, pass: &mut wgpu::ComputePass, groups: u32) {
     pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
 }
 
+/// A buffer with these words, unless there are none.
+fn upload_tables(gpu: &Gpu, words: &[u32]) -> Result<Option<wgpu::Buffer>> {
+    if words.is_empty() {
+        return Ok(None);
+    }
+    let buffer = gpu.buffer(size_of_val(words) as u64, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_DST)?;
+    gpu.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(words));
+    Ok(Some(buffer))
+}
+
 impl Compiled {
     /// Generates and compiles a kernel, and sets aside the scratch memory that it needs.
     pub(super) fn new(
@@ -77,6 +89,7 @@ impl Compiled {
             let (purpose, bytes) = match bound.resource {
                 Resource::Partials => ("its partial results", schedule.partial_bytes),
                 Resource::Scalars => ("the program's scalars", commands.scalars.size()),
+                Resource::Tables => ("its constant arrays", size_of_val(&shader.tables[..]) as u64),
                 Resource::Status => ("watching its loops", commands.status.size()),
                 Resource::Buffer(_) | Resource::Old(_) | Resource::Pool(_) => continue,
             };
@@ -103,7 +116,8 @@ impl Compiled {
         let module =
             Module { text: &shader.text, entries: &shader.entries, writable, bounds_checks: schedule.checks_bounds };
         let (pipelines, is_new) = gpu.compile(&module)?;
-        let mut compiled = Self { kernel, schedule, shader, pipelines, bind_groups: Vec::new() };
+        let tables = upload_tables(gpu, &shader.tables)?;
+        let mut compiled = Self { kernel, schedule, shader, pipelines, tables, bind_groups: Vec::new() };
         if is_new && gpu.info.software {
             compiled.warm_up(gpu, memory, commands)?;
         }
@@ -124,7 +138,11 @@ impl Compiled {
     }
 
     fn bind_group(&mut self, gpu: &Gpu, memory: &Memory, commands: &Commands) -> wgpu::BindGroup {
-        let buffers = || self.shader.bindings.iter().map(|bound| memory.get(bound.resource, bound.window, commands));
+        let buffer = |bound: &Binding| match (bound.resource, &self.tables) {
+            (Resource::Tables, Some(tables)) => tables,
+            (resource, _) => memory.get(resource, bound.window, commands),
+        };
+        let buffers = || self.shader.bindings.iter().map(buffer);
         if let Some((_, group)) = self.bind_groups.iter().find(|(known, _)| known.iter().eq(buffers())) {
             return group.clone();
         }

@@ -1,6 +1,6 @@
 //! Whether a run fits its device. All of this is known before anything is allocated.
 
-use cgis_ir::{BufferId, KernelId, shape};
+use cgis_ir::{BufferId, KernelId, Slot, shape};
 use cgis_opt::Plan;
 use cgis_opt::schedule::{Capacity, Placement, pool_bytes};
 use cgis_wgsl::MAX_POSITIONS;
@@ -32,8 +32,31 @@ fn too_large(message: String) -> Error {
     Error::new(ErrorKind::Limit, message).help("use smaller sizes")
 }
 
+/// Fails if no shader can be written for a plan, whatever the device.
+pub(super) fn check_plan(plan: &Plan) -> Result<()> {
+    check_lengths(plan)?;
+    plan.program.kernels.ids().try_for_each(|kernel| check_combining_stores(plan, kernel))
+}
+
+/// Fails if a kernel combines with 64-bit components that lie among 32-bit ones, where no atomic operation reaches them.
+fn check_combining_stores(plan: &Plan, kernel: KernelId) -> Result<()> {
+    for (id, used) in plan.kernel(kernel).effects.slots() {
+        let slot = &plan.layout[id];
+        let is_64_bit = |slot: &Slot| slot.ty.base.is_64_bit();
+        if used.combined && is_64_bit(slot) && !plan.layout.tenants(slot.buffer).all(is_64_bit) {
+            let message = format!(
+                "a GPU has no combining writebacks to `{}`, since 32-bit streams share its packing group",
+                plan.slot_name(id)
+            );
+            let help = "take the stream out of that group, or use the `cpu` back end";
+            return Err(Error::new(ErrorKind::Device, message).help(help).at(plan.program.kernels[kernel].span));
+        }
+    }
+    Ok(())
+}
+
 /// Fails if a stream has more elements than a shader can number.
-pub(super) fn check_lengths(plan: &Plan) -> Result<()> {
+fn check_lengths(plan: &Plan) -> Result<()> {
     for stream in plan.program.streams.values() {
         let elements = shape::count(&stream.shape, &plan.sizes);
         if elements > MAX_POSITIONS.into() {
@@ -41,15 +64,25 @@ pub(super) fn check_lengths(plan: &Plan) -> Result<()> {
             return Err(too_large(message).at(stream.span));
         }
     }
+    for (id, buffer) in plan.layout.buffers.iter() {
+        let entries = buffer.entries(&plan.sizes);
+        if entries > MAX_POSITIONS.into() {
+            let message = format!(
+                "the arrays or matrices of `{}` have {entries} items together, but a GPU takes at most {MAX_POSITIONS}",
+                buffer.name
+            );
+            return Err(at_buffer(plan, id, too_large(message)));
+        }
+    }
     Ok(())
 }
 
 /// Fails unless every kernel can bind its buffers, and the device has memory for them all.
 pub(super) fn check(gpu: &Gpu, plan: &Plan) -> Result<()> {
-    check_lengths(plan)?;
+    check_plan(plan)?;
     let bytes = |buffer: BufferId| plan.layout.buffers[buffer].bytes(&plan.sizes);
     let doubled = control::doubled_buffers(plan);
-    let place = |kernel| (kernel, Placement::new(plan, &plan.kernel(kernel).effects, gpu.capacity));
+    let place = |kernel| (kernel, Placement::new(plan, plan.kernel(kernel), gpu.capacity));
     let placements: Vec<(KernelId, Placement)> = control::launches(&plan.program.control).map(place).collect();
     let pools = placements.iter().map(|(_, placement)| placement.pools.iter().map(|pool| pool_bytes(pool)).sum());
     let pools = pools.max().unwrap_or(0);

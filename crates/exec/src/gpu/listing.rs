@@ -5,7 +5,7 @@ use cgis_opt::Plan;
 use cgis_opt::schedule::{Schedule, Target};
 use cgis_wgsl::{Dialect, Shader};
 
-use super::limits::check_lengths;
+use super::limits::check_plan;
 use crate::{Result, control};
 
 /// The code of one kernel.
@@ -26,7 +26,7 @@ pub fn ssa(plan: &Plan) -> Result<Vec<KernelSource>> {
 }
 
 fn listings(plan: &Plan, print: impl Fn(KernelId, &Schedule) -> String) -> Result<Vec<KernelSource>> {
-    check_lengths(plan)?;
+    check_plan(plan)?;
     let mut kernels: Vec<KernelId> = control::device_launches(plan).collect();
     kernels.sort_unstable();
     kernels.dedup();

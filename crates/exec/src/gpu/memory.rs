@@ -13,7 +13,7 @@ use super::commands::Commands;
 use super::limits::{self, at_buffer};
 use crate::{Error, Result};
 
-/// The memory of one buffer: one window, unless it is more than the device can bind at once.
+/// The memory of one buffer: one window, unless it is more than the device can bind at once. The last may end in padding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Windows(Arc<[wgpu::Buffer]>);
 
@@ -96,6 +96,7 @@ impl Memory {
             Resource::Buffer(buffer) => &self.stream(buffer).all()[window],
             Resource::Scalars => &commands.scalars,
             Resource::Status => &commands.status,
+            Resource::Tables => unreachable!("each kernel has tables of its own"),
             Resource::Old(_) | Resource::Partials | Resource::Pool(_) => &self.scratch[&resource].all()[window],
         }
     }

@@ -4,7 +4,7 @@ use std::collections::hash_map;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cgis_ir::{BufferId, KernelId, Slot, SlotId, StmtKind, walk};
+use cgis_ir::{BufferId, KernelId, Slot, SlotId, StmtKind, shape, walk};
 use cgis_opt::Plan;
 use cgis_opt::analysis::Hazard;
 use cgis_opt::schedule::{Entry, THREADS};
@@ -222,17 +222,19 @@ impl Engine for Runner {
         let writable = vec![true; if a.buffer == b.buffer { 1 } else { 2 }];
         let (pipelines, _) = self.gpu.compile(&Module { text: &text, entries, writable, bounds_checks: true })?;
         let cuts = [a, b].map(|slot| self.gpu.capacity.cut(&self.plan.layout.buffers[slot.buffer], &self.plan.sizes));
+        let elements = shape::count(&self.plan.layout.buffers[a.buffer].shape, &self.plan.sizes);
         let mut done = 0;
-        while done < cuts[0].positions {
+        while done < elements {
+            let entries = [a, b].map(|slot| u64::from(slot.plane) * elements + done);
+            let starts = [0, 1].map(|side| entries[side] % cuts[side].per_window);
             // As far as both windows reach.
-            let ends = cuts.iter().map(|cut| cut.per_window - done % cut.per_window);
-            let count = ends.fold(cuts[0].positions - done, u64::min);
+            let count = (elements - done).min(cuts[0].per_window - starts[0]).min(cuts[1].per_window - starts[1]);
             let window = |side: usize, slot: &Slot| {
-                self.memory.stream(slot.buffer).all()[(done / cuts[side].per_window) as usize].clone()
+                self.memory.stream(slot.buffer).all()[(entries[side] / cuts[side].per_window) as usize].clone()
             };
             let mut buffers = vec![window(0, a), window(1, b)];
             buffers.dedup();
-            let args = [count, done % cuts[0].per_window, done % cuts[1].per_window].map(|arg| arg as u32);
+            let args = [count, starts[0], starts[1]].map(|arg| arg as u32);
             let group = kernel::bind(&self.gpu, &pipelines, &self.commands, args.len(), &buffers);
             self.commands.reserve(self.commands.block_bytes(args.len()))?;
             let offset = self.commands.push_args(args.into_iter());

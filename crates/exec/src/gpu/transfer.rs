@@ -29,6 +29,13 @@ struct Piece<'a> {
     offset: usize,
 }
 
+impl Piece<'_> {
+    /// Its size in whole words, which is all that a device copies. Its window is padded for that.
+    fn padded_bytes(&self) -> u64 {
+        self.bytes.next_multiple_of(wgpu::COPY_BUFFER_ALIGNMENT)
+    }
+}
+
 /// The pieces of the first `total` bytes.
 fn pieces(windows: &Windows, total: usize) -> Vec<Piece<'_>> {
     let (mut pieces, mut offset) = (Vec::new(), 0);
@@ -66,7 +73,9 @@ impl Gpu {
         for piece in pieces(windows, bytes.len()) {
             let source = &bytes[piece.offset..][..piece.bytes as usize];
             if source.len() <= SLICE_BYTES {
-                self.queue.write_buffer(piece.window, piece.start, source);
+                let mut padded = source.to_vec();
+                padded.resize(piece.padded_bytes() as usize, 0);
+                self.queue.write_buffer(piece.window, piece.start, &padded);
                 commands.encoder();
                 commands.submit()?;
                 continue;
@@ -74,14 +83,14 @@ impl Gpu {
             let oldest = if busy.len() == STAGES { busy.pop_front() } else { None };
             let fresh = || self.stage(PIECE_BYTES, Usages::MAP_WRITE | Usages::COPY_SRC).map(|stage| (stage, None));
             let (stage, index) = oldest.map_or_else(fresh, Ok)?;
-            commands.wait(&index, &map(&stage, MapMode::Write, piece.bytes))?;
-            let mut view = stage.get_mapped_range_mut(..piece.bytes).map_err(unreadable)?;
+            commands.wait(&index, &map(&stage, MapMode::Write, piece.padded_bytes()))?;
+            let mut view = stage.get_mapped_range_mut(..piece.padded_bytes()).map_err(unreadable)?;
             let mut rest = view.slice(..);
             let slices = source.chunks(SLICE_BYTES).filter_map(|from| Some((rest.split_off(..from.len())?, from)));
             slices.collect::<Vec<_>>().into_par_iter().for_each(|(mut to, from)| to.copy_from_slice(from));
             drop(view);
             stage.unmap();
-            let index = self.copy((&stage, 0), (piece.window, piece.start), piece.bytes);
+            let index = self.copy((&stage, 0), (piece.window, piece.start), piece.padded_bytes());
             busy.push_back((stage, index));
         }
         commands.encoder();
@@ -95,15 +104,16 @@ impl Gpu {
         let (mut waiting, mut busy) = (pieces(windows, bytes.len()).into_iter(), VecDeque::new());
         loop {
             for piece in waiting.by_ref().take(STAGES - busy.len()) {
-                let stage = self.stage(piece.bytes, Usages::MAP_READ | Usages::COPY_DST)?;
-                let index = self.copy((piece.window, piece.start), (&stage, 0), piece.bytes);
-                busy.push_back((map(&stage, MapMode::Read, piece.bytes), stage, index, piece));
+                let stage = self.stage(piece.padded_bytes(), Usages::MAP_READ | Usages::COPY_DST)?;
+                let index = self.copy((piece.window, piece.start), (&stage, 0), piece.padded_bytes());
+                busy.push_back((map(&stage, MapMode::Read, piece.padded_bytes()), stage, index, piece));
             }
             let Some((mapped, stage, index, piece)) = busy.pop_front() else { return Ok(()) };
             commands.wait(&index, &mapped)?;
-            let view = stage.get_mapped_range(..piece.bytes).map_err(unreadable)?;
-            let target = bytes[piece.offset..][..view.len()].par_chunks_mut(SLICE_BYTES);
-            target.zip(view.par_chunks(SLICE_BYTES)).for_each(|(to, from)| to.copy_from_slice(from));
+            let view = stage.get_mapped_range(..piece.padded_bytes()).map_err(unreadable)?;
+            let source = &view[..piece.bytes as usize];
+            let target = bytes[piece.offset..][..source.len()].par_chunks_mut(SLICE_BYTES);
+            target.zip(source.par_chunks(SLICE_BYTES)).for_each(|(to, from)| to.copy_from_slice(from));
             drop(view);
             stage.unmap();
             self.staging.lock().push(stage);

@@ -170,7 +170,7 @@ impl Session {
             Instruction::Swap(a, b) => self.swap(a, b)?,
             Instruction::Jump(label) => *next = code.labels[label.0],
             Instruction::JumpUnless(condition, label) => {
-                if self.read_scalar(&(*condition).into())? == [0] {
+                if self.read_scalar(&(*condition).into())?.iter().all(|&byte| byte == 0) {
                     *next = code.labels[label.0];
                 }
             }

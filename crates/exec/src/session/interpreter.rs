@@ -3,9 +3,9 @@
 //! A loop of CONTROL runs such kernels for its test and its step in every iteration, between launches that may take only
 //! microseconds. So this interprets their optimised code, and allocates nothing.
 
-use cgis_ir::scalar;
+use cgis_ir::{Base, Bits, Encoding, scalar};
 use cgis_opt::ScalarLayout;
-use cgis_opt::ssa::{Block, Function, Instruction, Op, Operation, Value};
+use cgis_opt::ssa::{Block, Function, Instruction, LocalId, Op, Operation, Value};
 
 /// The instructions that the host spends on a kernel before it leaves it to the device.
 const FUEL: u32 = 500_000;
@@ -21,20 +21,34 @@ enum Exit<'a> {
 #[derive(Default)]
 pub(super) struct Interpreter {
     /// By value, its bits.
-    bits: Vec<u32>,
-    passing: Vec<u32>,
+    bits: Vec<Bits>,
+    passing: Vec<Bits>,
+    /// The entries of all locals, and by local the first of its own.
+    entries: Vec<Bits>,
+    starts: Vec<usize>,
     fuel: u32,
 }
 
 impl Interpreter {
     /// The bits of the results of a function that has no positions, streams or probes, unless it takes too long.
-    pub(super) fn run(&mut self, function: &Function, layout: &ScalarLayout, scalars: &[u8]) -> Option<&[u32]> {
+    pub(super) fn run(&mut self, function: &Function, layout: &ScalarLayout, scalars: &[u8]) -> Option<&[Bits]> {
         self.fuel = FUEL;
         self.bits.clear();
         self.bits.extend(function.values.ids().map(|value| function.constant(value).unwrap_or(0)));
+        self.entries.clear();
+        self.starts.clear();
+        for local in function.locals.values() {
+            self.starts.push(self.entries.len());
+            self.entries.resize(self.entries.len() + local.length as usize, 0);
+        }
         Run { function, layout, scalars, state: self }.block(&function.body).ok()?;
         self.collect(&function.body.results);
         Some(&self.passing)
+    }
+
+    /// The entry of a local that the value `index` numbers.
+    fn entry(&mut self, local: LocalId, index: Value) -> &mut Bits {
+        &mut self.entries[self.starts[local.index()] + self.bits[index.index()] as usize]
     }
 
     fn collect(&mut self, values: &[Value]) {
@@ -72,6 +86,12 @@ impl<'a> Run<'a> {
                     self.state.bits[result.index()] = self.operation(*operation, args, component);
                 }
             }
+            Op::ReadLocal(local) => self.state.bits[results[0].index()] = *self.state.entry(*local, args[0]),
+            Op::WriteLocal(local) => {
+                if self.state.bits[args[0].index()] != 0 {
+                    *self.state.entry(*local, args[1]) = self.state.bits[args[2].index()];
+                }
+            }
             Op::If(branch) => {
                 let side = &branch.sides[usize::from(self.state.bits[args[0].index()] == 0)];
                 self.block(side)?;
@@ -101,16 +121,25 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    /// The component that starts at this byte of the scalars.
+    fn scalar(&self, base: Base, byte: usize) -> Bits {
+        Encoding { base, format: None }.read(&self.scalars[byte..])
+    }
+
     /// The bits of one result of an operation.
-    fn operation(&self, operation: Operation, args: &[Value], component: usize) -> u32 {
+    fn operation(&self, operation: Operation, args: &[Value], component: usize) -> Bits {
         let arg = |index: usize| self.state.bits[args[index].index()];
         match operation {
             Operation::Scalar(slot) => {
-                let leaf = &self.scalars[self.layout.slots[slot].bytes.clone()];
-                u32::from_ne_bytes(leaf.as_chunks().0[component])
+                let slot = &self.layout.slots[slot];
+                self.scalar(slot.ty.base, slot.bytes.start + component * slot.ty.base.bytes() as usize)
             }
+            Operation::ScalarAt { ty, .. } => self.scalar(ty, arg(0) as usize * size_of::<u32>()),
+            Operation::Table(table) => self.function.tables[table].entries[arg(0) as usize],
+            Operation::Pick => unreachable!("picks have been resolved"),
+            Operation::Round(format) => format.round(self.function.ty(args[0]), arg(0)),
             Operation::Convert(to) => scalar::convert(self.function.ty(args[0]), to, arg(0)),
-            Operation::Bits => arg(0),
+            Operation::Reinterpret(_) => arg(0),
             Operation::Unary(op) => scalar::unary(op, self.function.ty(args[0]), arg(0)),
             Operation::Binary(op) => scalar::binary(op, self.function.ty(args[0]), arg(0), arg(1)),
             Operation::Select => arg(if arg(0) != 0 { 1 } else { 2 }),

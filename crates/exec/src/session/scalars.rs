@@ -1,6 +1,8 @@
 //! Scalars, which live on whichever side wrote them last.
 
-use cgis_ir::{KernelId, ScalarView};
+use std::ops::Range;
+
+use cgis_ir::{Encoding, KernelId, ScalarView};
 use cgis_opt::analysis::Effects;
 use cgis_opt::{Output, Plan, ScalarLayout, ScalarSlotId};
 
@@ -35,14 +37,14 @@ impl Scalars {
         }
     }
 
-    /// The words of the host's copy of a scalar.
-    pub(super) fn get(&self, layout: &ScalarLayout, view: &ScalarView) -> Vec<u32> {
-        self.bytes[layout.bytes_of(view)].as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect()
+    /// The host's copy of a scalar.
+    pub(super) fn get(&self, layout: &ScalarLayout, view: &ScalarView) -> Vec<u8> {
+        self.bytes[layout.bytes_of(view)].to_vec()
     }
 
     /// Sets a scalar on the host.
-    pub(super) fn set(&mut self, layout: &ScalarLayout, view: &ScalarView, words: &[u32]) {
-        self.bytes[layout.bytes_of(view)].copy_from_slice(bytemuck::cast_slice(words));
+    pub(super) fn set(&mut self, layout: &ScalarLayout, view: &ScalarView, bytes: &[u8]) {
+        self.bytes[layout.bytes_of(view)].copy_from_slice(bytes);
         for slot in layout.slot_ids(view) {
             self.homes[slot.index()] = Home::Host;
         }
@@ -77,12 +79,21 @@ impl Scalars {
     ) -> Result<()> {
         let read = || effects.scalars_read.iter().copied();
         self.fetch(layout, read().filter(|&slot| !layout.slots[slot].is_resident), engine)?;
+        // The leaves of an array are neighbours, and go in one write.
+        let mut stale: Vec<Range<usize>> = Vec::new();
         for id in read() {
             let slot = &layout.slots[id];
-            if slot.is_resident && self.homes[id.index()] == Home::Host {
-                engine.write_scalars(slot.bytes.start, &self.bytes[slot.bytes.clone()])?;
+            let is_read_on_device = slot.is_resident || effects.scalars_indexed.contains(&id);
+            if is_read_on_device && self.homes[id.index()] == Home::Host {
+                match stale.last_mut() {
+                    Some(last) if last.end == slot.bytes.start => last.end = slot.bytes.end,
+                    Some(_) | None => stale.push(slot.bytes.clone()),
+                }
                 self.homes[id.index()] = Home::Both;
             }
+        }
+        for range in stale {
+            engine.write_scalars(range.start, &self.bytes[range])?;
         }
         for slot in &effects.scalars_written {
             self.homes[slot.index()] = Home::Device;
@@ -98,14 +109,15 @@ impl Scalars {
             return false;
         }
         let Some(results) = self.interpreter.run(&map.function, &plan.scalars, &self.bytes) else { return false };
-        let mut results: &[u8] = bytemuck::cast_slice(results);
+        let mut results = results.iter();
         for &output in &map.outputs {
             let Output::Scalar(slot) = output else { unreachable!("a kernel without buffers writes only scalars") };
-            let bytes = plan.scalars.slots[slot].bytes.clone();
-            let (leaf, rest) = results.split_at(bytes.len());
-            self.bytes[bytes].copy_from_slice(leaf);
+            let leaf = &plan.scalars.slots[slot];
+            let encoding = Encoding { base: leaf.ty.base, format: None };
+            for (stored, &bits) in self.bytes[leaf.bytes.clone()].chunks_exact_mut(encoding.bytes()).zip(&mut results) {
+                encoding.write(bits, stored);
+            }
             self.homes[slot.index()] = Home::Host;
-            results = rest;
         }
         true
     }

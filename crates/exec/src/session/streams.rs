@@ -1,8 +1,11 @@
 //! Moving streams in and out of their buffers, and the picture.
 
+use std::collections::BTreeSet;
+
 use cgis_ir::{BufferId, Slot, StreamView, shape};
 
-use super::Session;
+use super::{Session, rows};
+use crate::engine::Engine;
 use crate::{Error, ErrorKind, Result, cpu, room};
 
 /// Where the last picture is.
@@ -15,40 +18,10 @@ pub(super) enum Picture {
     Kept,
 }
 
-/// Where the components of one leaf lie in a run of elements.
-struct Interleaving<'a> {
-    stride_bytes: usize,
-    byte_offsets: &'a [u32],
-}
-
-/// Copies one leaf of each element. Every component is 32 bits.
-fn copy_leaf(source: &[u8], from: Interleaving, target: &mut [u8], to: Interleaving) {
-    const BYTES: usize = size_of::<u32>();
-    for (source, target) in source.chunks_exact(from.stride_bytes).zip(target.chunks_exact_mut(to.stride_bytes)) {
-        for (&read, &write) in from.byte_offsets.iter().zip(to.byte_offsets) {
-            target[write as usize..][..BYTES].copy_from_slice(&source[read as usize..][..BYTES]);
-        }
-    }
-}
-
-/// The size of a whole element with these leaves.
-fn element_bytes(slots: &[Slot]) -> usize {
-    slots.iter().map(|slot| slot.ty.bytes() as usize).sum()
-}
-
-/// Each leaf with the byte offsets of its components in a whole element.
-fn with_offsets(slots: &[Slot]) -> impl Iterator<Item = (&Slot, Vec<u32>)> {
-    slots.iter().scan(0, |start, slot| {
-        let first = *start;
-        *start += slot.ty.bytes();
-        Some((slot, (first..*start).step_by(slot.ty.base.bytes() as usize).collect()))
-    })
-}
-
-/// Zeros that take up so many bytes.
-fn zeros(bytes: usize) -> Result<Vec<u32>> {
+/// So many zeros.
+fn zeros(bytes: usize) -> Result<Vec<u8>> {
     let no_room = || Error::new(ErrorKind::Limit, format!("this machine has no memory for {bytes} bytes"));
-    cpu::allocate(bytes.div_ceil(size_of::<u32>())).ok_or_else(no_room)
+    cpu::allocate(bytes).ok_or_else(no_room)
 }
 
 impl Session {
@@ -60,42 +33,49 @@ impl Session {
     /// Sets a stream, or a field of its elements.
     ///
     /// # Panics
-    /// If `words` is not as long as the stream.
-    pub fn write_stream(&mut self, view: &StreamView, words: &[u32]) -> Result<()> {
-        let plan = self.plan.clone();
-        let (slots, len) = (plan.layout.slots(view), self.len(view));
-        let (bytes, stride_bytes): (&[u8], _) = (bytemuck::cast_slice(words), element_bytes(slots));
-        assert_eq!(bytes.len(), len * stride_bytes, "the data does not fit `{}`", plan.program.stream_name(view));
-        for (slot, offsets) in with_offsets(slots) {
-            self.save_picture(slot.buffer)?;
-            if self.is_alone(slot) && slots.len() == 1 {
-                return self.engine.write(slot.buffer, bytes);
+    /// If `bytes` is not as long as the stream.
+    pub fn write_stream(&mut self, view: &StreamView, bytes: &[u8]) -> Result<()> {
+        let len = self.len(view);
+        let needed = len * self.element_bytes(view);
+        assert_eq!(bytes.len(), needed, "the data does not fit `{}`", self.plan.program.stream_name(view));
+        for share in rows::shares(&self.plan.layout, view) {
+            self.save_picture(share.buffer)?;
+            if share.is_verbatim() {
+                return self.engine.write(share.buffer, bytes);
             }
-            let mut buffer = zeros(len * self.stride_bytes(slot))?;
-            let buffer = bytemuck::cast_slice_mut(&mut buffer);
-            if !self.is_alone(slot) {
-                self.engine.read(slot.buffer, buffer)?;
+            let mut buffer = self.room_for(view, share.buffer_bytes(len, len))?;
+            if !share.fills_buffer() {
+                self.engine.read(share.buffer, &mut buffer)?;
             }
-            copy_leaf(bytes, Interleaving { stride_bytes, byte_offsets: &offsets }, buffer, self.interleaving(slot));
-            self.engine.write(slot.buffer, buffer)?;
+            share.scatter(bytes, &mut buffer);
+            self.engine.write(share.buffer, &buffer)?;
         }
         Ok(())
     }
 
-    /// The words of a stream, or of a field of its elements.
-    pub fn read_stream(&mut self, view: &StreamView) -> Result<Vec<u32>> {
+    /// The bytes of a stream, or of a field of its elements.
+    pub fn read_stream(&mut self, view: &StreamView) -> Result<Vec<u8>> {
         self.read_stream_start(view, usize::MAX)
     }
 
-    /// The words of a stream's first `elements`, or of all if it has fewer.
-    pub fn read_stream_start(&mut self, view: &StreamView, elements: usize) -> Result<Vec<u32>> {
-        self.collect(view, elements, |session, slot, bytes| session.engine.read(slot.buffer, bytes))
+    /// The bytes of a stream's first `elements`, or of all if it has fewer.
+    pub fn read_stream_start(&mut self, view: &StreamView, elements: usize) -> Result<Vec<u8>> {
+        let mut bytes = self.room_for(view, self.len(view).min(elements) * self.element_bytes(view))?;
+        self.read_stream_into(view, &mut bytes)?;
+        Ok(bytes)
     }
 
-    /// Exchanges two streams of one type and shape.
+    /// Fills `bytes` with whole elements from the start of a stream.
+    pub fn read_stream_into(&mut self, view: &StreamView, bytes: &mut [u8]) -> Result<()> {
+        self.collect(view, bytes, |session, buffer, bytes| session.engine.read(buffer, bytes))
+    }
+
+    /// Exchanges two streams of one type, format and shape.
     pub fn swap(&mut self, a: &StreamView, b: &StreamView) -> Result<()> {
         let plan = self.plan.clone();
-        for (first, second) in plan.layout.slot_ids(a).zip(plan.layout.slot_ids(b)) {
+        // The other planes go with the first.
+        let pairs = plan.layout.slot_ids(a).zip(plan.layout.slot_ids(b));
+        for (first, second) in pairs.filter(|&(first, _)| plan.layout[first].plane == 0) {
             let (a, b) = (&plan.layout[first], &plan.layout[second]);
             if self.is_alone(a) && self.is_alone(b) {
                 self.engine.swap_buffers(a.buffer, b.buffer);
@@ -113,15 +93,31 @@ impl Session {
         Ok(())
     }
 
-    /// The words of the shown stream as it was at the last `show`, if one has been reached.
-    pub fn picture(&mut self) -> Result<Option<Vec<u32>>> {
+    /// The bytes of the shown stream as it was at the last `show`, if one has been reached.
+    pub fn picture(&mut self) -> Result<Option<Vec<u8>>> {
         let plan = self.plan.clone();
         let Some(show) = plan.program.show.as_ref().filter(|_| self.picture != Picture::None) else { return Ok(None) };
-        let words = self.collect(&show.stream, usize::MAX, |session, _, bytes| match session.picture {
+        let mut bytes = self.room_for(&show.stream, self.len(&show.stream) * self.element_bytes(&show.stream))?;
+        self.collect(&show.stream, &mut bytes, |session, _, bytes| match session.picture {
             Picture::Live(buffer) => session.engine.read(buffer, bytes),
             Picture::Kept | Picture::None => session.engine.read_kept(bytes),
-        });
-        words.map(Some)
+        })?;
+        Ok(Some(bytes))
+    }
+
+    /// Frees the CPU's memory for all streams but the `wanted` ones and the picture. After this, only those and the
+    /// scalars may be read, and nothing may be launched.
+    pub fn keep_only(&mut self, wanted: &[&StreamView]) {
+        let plan = self.plan.clone();
+        let Some(runner) = self.engine.as_cpu() else { return };
+        runner.drop_spares();
+        let wanted: BTreeSet<BufferId> =
+            wanted.iter().flat_map(|view| plan.layout.slots(view)).map(|slot| slot.buffer).collect();
+        for buffer in plan.layout.buffers.ids() {
+            if !wanted.contains(&buffer) && self.picture != Picture::Live(buffer) {
+                drop(runner.take(buffer));
+            }
+        }
     }
 
     /// Notes that the shown stream is the picture now.
@@ -140,49 +136,51 @@ impl Session {
         Ok(())
     }
 
-    /// Puts elements together from their leaves. `read` fills some bytes from the start of a leaf's buffer.
+    /// Fills `bytes` with elements, put together from their leaves. `read` fills some bytes from the start of a buffer.
     fn collect(
         &mut self,
         view: &StreamView,
-        elements: usize,
-        read: impl Fn(&mut Self, &Slot, &mut [u8]) -> Result<()>,
-    ) -> Result<Vec<u32>> {
-        let plan = self.plan.clone();
-        let (slots, len) = (plan.layout.slots(view), self.len(view).min(elements));
-        let stride_bytes = element_bytes(slots);
-        let is_whole_buffer = matches!(slots, [only] if self.is_alone(only));
-        let widest = slots.iter().map(|slot| self.stride_bytes(slot)).max().expect("a stream has a leaf");
-        let passing_bytes = if is_whole_buffer { 0 } else { widest };
-        let what =
-            || (format!("a copy of `{}`", plan.program.stream_name(view)), plan.program.streams[view.global].span);
-        room::check(len as u64 * (stride_bytes + passing_bytes) as u64, what)?;
-
-        let mut words = zeros(len * stride_bytes)?;
-        let bytes = bytemuck::cast_slice_mut(&mut words);
-        if is_whole_buffer {
-            read(self, &slots[0], bytes)?;
-            return Ok(words);
+        bytes: &mut [u8],
+        read: impl Fn(&mut Self, BufferId, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let (shares, len) = (rows::shares(&self.plan.layout, view), self.len(view));
+        if let [only] = &shares[..]
+            && only.is_verbatim()
+        {
+            return read(self, only.buffer, bytes);
         }
-        let mut passing = zeros(len * passing_bytes)?;
-        for (slot, offsets) in with_offsets(slots) {
-            let buffer = &mut bytemuck::cast_slice_mut(&mut passing)[..len * self.stride_bytes(slot)];
-            read(self, slot, buffer)?;
-            copy_leaf(buffer, self.interleaving(slot), bytes, Interleaving { stride_bytes, byte_offsets: &offsets });
+        let elements = bytes.len() / self.element_bytes(view);
+        let largest = shares.iter().map(|share| share.buffer_bytes(elements, len)).max().expect("a stream has a leaf");
+        // The caller's bytes may not have been touched yet, and then the system counts them as free.
+        self.check_room(view, bytes.len() + largest)?;
+        let mut passing = zeros(largest)?;
+        for share in &shares {
+            let buffer = &mut passing[..share.buffer_bytes(elements, len)];
+            read(self, share.buffer, buffer)?;
+            share.gather(buffer, len, bytes);
         }
-        Ok(words)
+        Ok(())
     }
 
-    fn stride_bytes(&self, slot: &Slot) -> usize {
-        self.plan.layout.buffers[slot.buffer].stride_bytes as usize
+    /// So many zeros, for a copy of a stream.
+    fn room_for(&self, view: &StreamView, bytes: usize) -> Result<Vec<u8>> {
+        self.check_room(view, bytes)?;
+        zeros(bytes)
     }
 
-    /// How a leaf lies in its buffer.
-    fn interleaving<'a>(&self, slot: &'a Slot) -> Interleaving<'a> {
-        Interleaving { stride_bytes: self.stride_bytes(slot), byte_offsets: &slot.byte_offsets }
+    /// Fails if this machine lacks so many bytes for a copy of a stream.
+    pub fn check_room(&self, view: &StreamView, bytes: usize) -> Result<()> {
+        let program = &self.plan.program;
+        let what = || (format!("a copy of `{}`", program.stream_name(view)), program.streams[view.global].span);
+        room::check(bytes as u64, what)
     }
 
-    /// Whether a leaf has its buffer to itself.
+    fn element_bytes(&self, view: &StreamView) -> usize {
+        self.plan.layout.slots(view).iter().map(|slot| slot.bytes() as usize).sum()
+    }
+
+    /// Whether a leaf has the entries of its buffer to itself.
     fn is_alone(&self, slot: &Slot) -> bool {
-        self.stride_bytes(slot) == slot.ty.bytes() as usize
+        self.plan.layout.buffers[slot.buffer].stride_bytes == slot.bytes()
     }
 }

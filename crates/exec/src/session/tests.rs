@@ -9,7 +9,7 @@ use cgis_ir::{Branch, Combine, Evaluator, ExprKind, Flow, FoldTarget, Launch, Sh
 use super::*;
 use crate::ErrorKind;
 use crate::fixture::random::{Random, WIDE};
-use crate::fixture::{Build, pair, span};
+use crate::fixture::{Build, pair, span, words_in};
 
 const INT: Vector = Vector::INT;
 
@@ -33,9 +33,10 @@ fn random_functions_agree_with_the_evaluator() {
         b.step(Work::Map(Launch { function, bindings: vec![Element(x.clone()), Element(y.clone())], domain: shape }));
         let mut host = Evaluator::new(&b.program.functions, u64::MAX);
         let pairs = first.chunks(4).zip(second.chunks(4));
-        let expected: Vec<_> =
-            pairs.flat_map(|(x, y)| host.value(function, &[x.to_vec(), y.to_vec()]).unwrap()).collect();
-        assert_eq!(b.run(&[(&x, first), (&y, second)]).read_stream(&y).unwrap(), expected, "seed {seed}");
+        let components = |words: &[u32]| words.iter().copied().map(u64::from).collect();
+        let results = pairs.flat_map(|(x, y)| host.value(function, &[components(x), components(y)]).unwrap());
+        let expected: Vec<_> = results.map(|bits| bits as u32).collect();
+        assert_eq!(words_in(b.run(&[(&x, first), (&y, second)]).read_stream(&y)), expected, "seed {seed}");
     }
 }
 
@@ -50,7 +51,7 @@ fn a_float_remainder_of_whole_numbers_is_exact() {
     });
     let (x, y): (Vec<f32>, Vec<f32>) = (0..40_000).map(|i| ((i / 100 - 200) as f32, (i % 100 + 1) as f32)).unzip();
     let mut session = b.run(&[(&left, bytemuck::cast_slice(&x)), (&right, bytemuck::cast_slice(&y))]);
-    let rests = session.read_stream(&left).unwrap().into_iter().map(f32::from_bits);
+    let rests = words_in(session.read_stream(&left)).into_iter().map(f32::from_bits);
     assert!(rests.eq(x.iter().zip(&y).map(|(x, y)| x % y)));
 }
 
@@ -69,7 +70,7 @@ fn deep_branches_and_long_expressions_compile() {
                 vec![c.stmt(StmtKind::If { condition: c.binary(c.get(n), Equal, c.int(case)), accept, reject })]
             })
         });
-        assert_eq!(b.run(&[(&values, &[2, 298, 400])]).read_stream(&values).unwrap(), [3, 299, 400_000]);
+        assert_eq!(words_in(b.run(&[(&values, &[2, 298, 400])]).read_stream(&values)), [3, 299, 400_000]);
     };
     std::thread::Builder::new().stack_size(64 << 20).spawn(deep).unwrap().join().unwrap();
 }
@@ -89,7 +90,7 @@ fn fold_maps(domain: &[u32], target: impl FnOnce(&mut Build) -> FoldTarget) -> (
         FoldTarget::Scalar(view) => session.read_scalar(&view),
         FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) => session.read_stream(&view),
     };
-    (words.as_chunks().0.to_vec(), result.unwrap())
+    (words.as_chunks().0.to_vec(), words_in(result))
 }
 
 fn then(f: [u32; 2], g: [u32; 2]) -> [u32; 2] {
@@ -143,12 +144,12 @@ fn a_sum_feeds_later_kernels_and_the_host_can_overwrite_it() {
         });
         let mut session = b.run(&[(&values, &noise(count))]);
         assert!(
-            session.read_stream(&values).unwrap()
+            words_in(session.read_stream(&values))
                 == vec![noise(count).into_iter().fold(0, u32::wrapping_add); count as usize]
         );
-        session.write_scalar(&total, &[7]).unwrap();
+        session.write_scalar(&total, &7_u32.to_le_bytes()).unwrap();
         session.launch(spread).unwrap();
-        assert_eq!(session.read_stream_start(&values, 1).unwrap(), [7]);
+        assert_eq!(words_in(session.read_stream_start(&values, 1)), [7]);
     }
 }
 
@@ -172,9 +173,9 @@ fn gathers_pictures_and_swaps_work_alone_and_in_groups() {
         let places = (0..70).map(|i: usize| (i % 5, i / 5 % 7, i / 35));
         let expected = places
             .map(|(x, y, z)| at((x + 4) % 5, (y + 2) % 7, z).wrapping_sub(at(4.min(x + 1), y.saturating_sub(1), 1)));
-        assert_eq!(session.read_stream(&other).unwrap(), expected.collect::<Vec<_>>());
-        assert_eq!(session.read_stream(&cells).unwrap(), [9; 70]);
-        assert_eq!(session.picture().unwrap(), Some(old));
+        assert_eq!(words_in(session.read_stream(&other)), expected.collect::<Vec<_>>());
+        assert_eq!(words_in(session.read_stream(&cells)), [9; 70]);
+        assert_eq!(session.picture().unwrap().unwrap(), bytemuck::cast_slice::<_, u8>(&old));
     }
 }
 
@@ -194,7 +195,7 @@ fn many_streams_take_combining_writebacks() {
     });
     let mut session = b.run(&[]);
     for index in [1, 59] {
-        assert_eq!(session.read_stream(&streams[index]).unwrap(), [334, 333].map(|n| ((n * index) as f32).to_bits()));
+        assert_eq!(words_in(session.read_stream(&streams[index])), [334, 333].map(|n| ((n * index) as f32).to_bits()));
     }
 }
 
@@ -214,7 +215,7 @@ fn products_cover_ragged_tiles() {
             (0..terms).map(|k| x[(i / n * terms + k) as usize] * y[(k * n + i % n) as usize]).sum::<f32>().to_bits()
         };
         let mut session = b.run(&[(&left, bytemuck::cast_slice(&x)), (&right, bytemuck::cast_slice(&y))]);
-        assert!(session.read_stream(&result).unwrap() == (0..n * rows).map(cell).collect::<Vec<_>>());
+        assert!(words_in(session.read_stream(&result)) == (0..n * rows).map(cell).collect::<Vec<_>>());
     }
 }
 
@@ -247,7 +248,7 @@ fn a_long_guarded_loop_is_retried_from_the_old_data() {
         return assert!(is_old_mesa(&error), "{error}");
     }
     let expected = (0..100_000).fold(0u32, |hash, _| hash.wrapping_mul(3).wrapping_add(1));
-    assert_eq!(session.read_stream(&hashes).unwrap(), [expected; 300]);
+    assert_eq!(words_in(session.read_stream(&hashes)), [expected; 300]);
     assert_eq!(session.finish().unwrap().kernels[0].launches, 1);
 }
 

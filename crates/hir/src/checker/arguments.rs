@@ -1,18 +1,19 @@
 //! Matches the arguments of a call with their parameters.
 
-use cgis_ir::{Arg, Call, CalleeId, ExprId, Flow, Type};
+use cgis_ir::{Arg, Base, Call, CalleeId, ExprId, Flow, Type};
 use cgis_syntax::TextRange;
 
 use crate::checker::call::{Argument, Resolved};
+use crate::checker::convert::converts;
 use crate::checker::expr::Operand;
-use crate::checker::names::Path;
+use crate::checker::path::Path;
 use crate::checker::{Checker, Context};
 use crate::decl::{Gathered, Parameter};
 use crate::extensions::Extension;
 use crate::facts::{Fault, StreamArg};
 use crate::symbol::Storage;
 use crate::words::{a, a_type, count};
-use crate::{Code, Fix, SymbolKind};
+use crate::{Code, Fix, Symbol, SymbolKind};
 
 impl Checker<'_> {
     /// Matches all arguments with their parameters.
@@ -80,8 +81,8 @@ impl Checker<'_> {
             let Some((_, param)) = pairs().find(|(arg, _)| arg.range == place.range) else { continue };
             let first =
                 pairs().find(|(arg, other)| other.variable == param.variable && arg.range.end() <= place.range.start());
-            let (Some((first, _)), Some(variable), Some(ty)) = (first, param.variable, &param.ty) else { continue };
-            let name = &call.signature.type_variables[variable].name;
+            let (Some((first, _)), Some(variable)) = (first, param.variable) else { continue };
+            let Symbol { name, ty: Some(ty), .. } = &*call.signature.type_variables[variable] else { continue };
             fault
                 .also(place.item.site(first.range), format!("this makes `{name}` {}", a_type(ty)))
                 .help(format!("the first argument for `{name}` decides its type; give the two one type"));
@@ -130,7 +131,9 @@ impl Checker<'_> {
             Operand::Value(value) => (*value, false),
         };
         let (found, wanted) = (self.ty(value).clone(), param.ty.as_ref()?);
-        if is_size || self.constant(value).is_some() || arg.is_index && found.words() == wanted.words() {
+        let widens = arg.is_literal && wanted.base().is_some_and(Base::is_64_bit);
+        let is_position = arg.is_index && wanted.as_vector().is_some() && found.components() == wanted.components();
+        if is_size || self.constant(value).is_some() || widens || is_position {
             return self.coerce(value, arg.range, wanted);
         }
         self.same_type(arg.range, &found, wanted, true).then_some(value)
@@ -142,7 +145,7 @@ impl Checker<'_> {
             let fault = self.mismatch(range, found, wanted);
             if !by_value {
                 fault.help("what is written, or passed as a stream, has exactly its parameter's type");
-            } else if Self::converts(found, wanted) {
+            } else if converts(found, wanted) && !wanted.has_array() {
                 fault.help(format!(
                     "arguments do not convert by themselves; use a variable of that type, or `{wanted}(…)`"
                 ));
@@ -247,7 +250,8 @@ impl Checker<'_> {
         let mut faulty = Vec::new();
         let pass = |gathered: &Gathered| {
             let (arg, name) = (&call.args[gathered.param], &call.signature.params[gathered.param].name);
-            let iterator = arg.path().and_then(|path| Some((path, path.symbol.iterated()?)));
+            let iterator =
+                arg.path().filter(|path| path.inner.is_empty()).and_then(|path| Some((path, path.symbol.iterated()?)));
             let (message, help) = match (self.context, iterator) {
                 (Context::Control(_), Some((path, stream))) if stream.dimensions() == gathered.dimensions => {
                     return self.stream(path, Flow::In).map(|(stream, fields)| Arg::Stream(stream, fields));
@@ -269,7 +273,11 @@ impl Checker<'_> {
                 ),
                 _ => {
                     arg.operand.as_ref().filter(|_| !arg.path().is_some_and(Path::is_stream))?;
-                    let what = arg.path().map_or("an expression".into(), |path| a(path.symbol.kind.name()));
+                    let what = match arg.path() {
+                        Some(path) if path.inner.is_empty() => a(path.symbol.kind.name()),
+                        Some(_) => "an indexed value".into(),
+                        None => "an expression".into(),
+                    };
                     (
                         format!("`{callee}` gathers from `{name}`, but {what} has no neighbours"),
                         "pass an iterator, or a field of one",

@@ -1,15 +1,16 @@
-//! Declarations and assignments, with their masks.
+//! Assignments, with their masks.
 
 use cgis_ir::{Base, Constant, ExprId, ExprKind, Flow, StmtKind, Swizzle, Type, Vector};
 use cgis_syntax::{TextRange, ast};
 
+use crate::Code;
 use crate::checker::Checker;
 use crate::checker::expr::Operand;
-use crate::checker::names::Path;
+use crate::checker::path::Path;
+use crate::checker::precision::Term;
 use crate::extensions::Extension;
 use crate::items::range_of;
-use crate::words::{a_type, count};
-use crate::{Code, Symbol, SymbolKind};
+use crate::words::a_type;
 
 /// The left side of an assignment.
 struct Target {
@@ -20,63 +21,6 @@ struct Target {
 }
 
 impl Checker<'_> {
-    pub(super) fn var_decl(&mut self, declaration: &ast::VarDecl) {
-        let ty = self.resolve_type(declaration.ty());
-        if self
-            .facts
-            .faults
-            .last()
-            .is_some_and(|it| it.code == Code::Syntax && range_of(declaration).contains_range(it.primary.place.range))
-        {
-            // This is `return x;`, which declares nothing.
-            return;
-        }
-        for var in declaration.vars() {
-            let value = self.initial_value(&var, ty.as_ref());
-            let Some(name) = var.name() else { continue };
-            let symbol = Symbol { ty: ty.clone(), ..self.symbol(&name, SymbolKind::Local) };
-            let variable = self.declare_variable(symbol, range_of(&var).end());
-            if var.init().is_none() {
-                self.assigned.start(variable, ty.as_ref().map_or(1, Type::words));
-            }
-            if let Some(value) = value {
-                self.emit_assign(variable.into(), value, range_of(&var));
-            }
-        }
-    }
-
-    /// What a variable starts as.
-    pub(super) fn initial_value(&mut self, var: &ast::Var, ty: Option<&Type>) -> Option<ExprId> {
-        match var.init() {
-            Some(init) => self.init(init, ty),
-            None => Some(self.push(ExprKind::Zero, ty?.clone())),
-        }
-    }
-
-    fn init(&mut self, init: ast::Init, ty: Option<&Type>) -> Option<ExprId> {
-        let list = match init {
-            ast::Init::Expr(expr) => return self.converted(Some(expr), ty),
-            ast::Init::InitList(list) => list,
-        };
-        let (range, given) = (range_of(&list), list.entries().count());
-        let fitting = ty.filter(|ty| matches!(ty, Type::Struct(declared) if declared.fields.len() == given));
-        match ty.filter(|_| fitting.is_none()) {
-            Some(Type::Vector(ty)) => {
-                self.report(Code::TypeMismatch, range, format!("braces make a struct, but this is {}", a_type(ty)))
-                    .help("a vector is written in brackets, as in `[1, 2, 3]`");
-            }
-            Some(ty) => {
-                let message = format!("`{ty}` has {}, but this list has {given}", count(ty.fields().len(), "field"));
-                self.report(Code::TypeMismatch, range, message).help("give one entry for each field, in order");
-            }
-            None => {}
-        }
-        let entries =
-            list.entries().enumerate().map(|(at, entry)| self.init(entry, fitting.map(|ty| &ty.fields()[at].ty)));
-        let entries: Vec<Option<ExprId>> = entries.collect();
-        Some(self.push(ExprKind::Compose(entries.into_iter().collect::<Option<_>>()?), fitting?.clone()))
-    }
-
     /// Checks one assignment, and emits it if it is sound.
     pub(super) fn assign(&mut self, assign: &ast::Assign) -> Option<()> {
         let (op, range) = (assign.op(), range_of(assign));
@@ -99,7 +43,7 @@ impl Checker<'_> {
         }
         let mut value = value?;
         if let Some(mask) = mask {
-            let reject = self.load(&path)?;
+            let reject = self.old_value(assign, &path)?;
             value = self.push(ExprKind::Select { condition: mask?, accept: value, reject }, ty?);
         }
         let place = self.place(&path, if components.is_some() { Flow::InOut } else { Flow::Out })?;
@@ -115,7 +59,7 @@ impl Checker<'_> {
             if !matches!(op, Add | Sub | Mul | Div) {
                 self.extension(at, Extension::CompoundAssignment);
             }
-            (op, self.side(assign.value()))
+            (op, self.term_side(assign.value()))
         } else {
             let at = TextRange::new(at.start(), range_of(assign).end());
             self.extension(at, Extension::Counting);
@@ -123,17 +67,30 @@ impl Checker<'_> {
             let ty = target.and_then(|target| target.ty.as_ref()?.as_vector()).filter(|ty| ty.base.is_number());
             let one = self.push_constant(Constant::int(1));
             let one = ty.map_or(one, |ty| self.cast(one, ty));
-            (if op == ast::AssignOp::Increment { Add } else { Sub }, (Some(one), at))
+            (if op == ast::AssignOp::Increment { Add } else { Sub }, (Term::Value(Some(one)), at))
         };
         let left = target.and_then(|Target { path, components, .. }| {
             self.note_read(path, components.as_ref().map(Swizzle::components));
-            let whole = self.load(path)?;
+            let whole = self.old_value(assign, path)?;
             Some(components.zip(self.vector(whole)).map_or(whole, |(mask, ty)| self.swizzled(whole, ty, mask)))
         });
-        self.operate(op, at, (left, assign.target().map_or(at, |target| range_of(&target))), right)
+        self.operate(op, at, (Term::Value(left), assign.target().map_or(at, |target| range_of(&target))), right)
+    }
+
+    /// The value of the target `path` before `assign`.
+    fn old_value(&mut self, assign: &ast::Assign, path: &Path) -> Option<ExprId> {
+        if !path.varies() {
+            return self.load(path);
+        }
+        // An expression has one user, so the read needs indices of its own.
+        let copy = self.again(|this| this.target(&assign.target()?)).0?;
+        self.load(&copy.path)
     }
 
     fn target(&mut self, expr: &ast::Expr) -> Option<Target> {
+        if let ast::Expr::Index(index) = expr {
+            return self.indexed_target(index);
+        }
         let ast::Expr::Field(field) = expr else {
             let Operand::Path(path) = self.operand(expr)? else { return None };
             return Some(Target { ty: path.ty.clone(), path, components: None });
@@ -158,6 +115,29 @@ impl Checker<'_> {
         Some(target)
     }
 
+    fn indexed_target(&mut self, index: &ast::Index) -> Option<Target> {
+        let (outer, range) = (self.target(&index.base()?), range_of(index));
+        let (code, message, help) = match outer {
+            Some(Target { path, .. }) if path.is_stream() => (
+                Code::Syntax,
+                "an element of a stream cannot be assigned to",
+                "store it with `writeback S: value<i>;`, at the end of a procedure",
+            ),
+            Some(Target { components: Some(_), .. }) => {
+                (Code::BadMask, "an index cannot follow a mask", "index the whole vector")
+            }
+            Some(Target { path, .. }) => {
+                let path = self.index_path(path, index)?;
+                self.facts.types.extend(path.ty.clone().map(|ty| (range, ty)));
+                return Some(Target { ty: path.ty.clone(), path, components: None });
+            }
+            None => return None,
+        };
+        self.sides(index);
+        self.report(code, range, message).help(help);
+        None
+    }
+
     fn static_mask(&mut self, name: &ast::NameRef, ty: Vector) -> Option<Swizzle> {
         let mask = self.letters(name, ty, Code::BadMask)?;
         if !mask.components().is_sorted_by(|a, b| a < b) {
@@ -178,7 +158,7 @@ impl Checker<'_> {
             _ if target.is_some_and(|target| target.components.is_some()) => {
                 "a target cannot have both a static and a dynamic mask".into()
             }
-            (Some((ty, None)), _) => format!("a `{ty}` is a struct, and takes no mask"),
+            (Some((ty, None)), _) => format!("{} is no vector, and takes no mask", a_type(ty)),
             (Some((ty, Some(width))), Some(found)) if found != Base::Bool.times(width).into() => {
                 format!(
                     "a mask for {} is {}, but this is {}",

@@ -1,9 +1,12 @@
 //! Follows which variables may still be unassigned.
 
-use cgis_ir::VariableId;
+use std::ops::Range;
+
+use cgis_ir::{Base, Type, VariableId};
+use rustc_hash::FxHashMap;
 
 use crate::checker::Checker;
-use crate::checker::names::Path;
+use crate::checker::path::{Path, Step};
 use crate::symbol::Storage;
 use crate::words::a_type;
 use crate::{Code, Symbol};
@@ -22,10 +25,6 @@ impl Missing {
             }
         }
     }
-
-    fn has(&self, variable: VariableId, words: u128) -> bool {
-        self.0.iter().any(|&(known, missing)| known == variable && missing & words != 0)
-    }
 }
 
 /// The state at the current statement, and at the jumps that have not landed yet.
@@ -35,6 +34,9 @@ pub(super) struct Assigned {
     pub at_break: Missing,
     pub at_continue: Missing,
     pub at_return: Missing,
+    /// The words that some write at a varying index can reach. Which of them it does is not followed, so from there
+    /// on in the text they all count as assigned.
+    indexed: FxHashMap<VariableId, u128>,
     reported: Vec<VariableId>,
 }
 
@@ -43,26 +45,43 @@ impl Assigned {
     pub(super) fn start(&mut self, variable: VariableId, words: u32) {
         self.now.0.push((variable, bits(0..words as usize)));
     }
+
+    /// The words of `variable` that may have no value in `state`.
+    fn missing(&self, state: &Missing, variable: VariableId) -> u128 {
+        let words = state.0.iter().find(|(known, _)| *known == variable).map_or(0, |(_, words)| *words);
+        words & !self.indexed.get(&variable).copied().unwrap_or(0)
+    }
 }
 
 /// A bit for each word. All words past the last bit share it.
-fn bits(words: std::ops::Range<usize>) -> u128 {
-    words.fold(0, |bits, word| bits | 1 << word.min(127))
+fn bits(words: Range<usize>) -> u128 {
+    let last = u128::BITS as usize - 1;
+    u128::MAX << words.start.min(last) & u128::MAX >> (last - (words.end - 1).min(last))
 }
 
-/// The variable that `path` lies in, and the words that it, or those components of it, takes up.
+/// The variable that `path` lies in, and the words that it, or those components of it, can take up.
 fn words(path: &Path, components: Option<&[u8]>) -> Option<(VariableId, u128)> {
     let Storage::Variable(variable) = path.symbol.storage else { return None };
-    let Some(ty) = path.symbol.ty.as_ref().filter(|_| !path.opaque) else { return Some((variable, u128::MAX)) };
-    let all = ty.words_at(&path.fields);
-    let word = |&component: &u8| all.start + usize::from(component);
-    let some = |components: &[u8]| components.iter().map(word).fold(0, |sum, word| sum | bits(word..word + 1));
-    Some((variable, components.map_or_else(|| bits(all.clone()), some)))
+    let Some(whole) = path.symbol.ty.as_ref().filter(|_| !path.opaque) else { return Some((variable, u128::MAX)) };
+    let (mut start, mut ty) = (whole.components_at(&path.fields).start, whole.at(&path.fields).clone());
+    for number in path.inner.iter().map_while(Step::number) {
+        let (offset, inner) = ty.step(number);
+        (start, ty) = (start + offset, inner);
+    }
+    let word = |&component: &u8| start + usize::from(component);
+    let words = match components.filter(|_| !path.varies()) {
+        Some(components) => components.iter().map(word).fold(0, |sum, word| sum | bits(word..word + 1)),
+        None => bits(start..start + ty.components() as usize),
+    };
+    Some((variable, words))
 }
 
 impl Checker<'_> {
     pub(super) fn note_write(&mut self, path: &Path, components: Option<&[u8]>) {
         let Some((variable, written)) = words(path, components) else { return };
+        if path.varies() || path.opaque {
+            *self.assigned.indexed.entry(variable).or_default() |= written;
+        }
         self.assigned.now.0.retain_mut(|(known, missing)| {
             *missing &= if *known == variable { !written } else { u128::MAX };
             *missing != 0
@@ -71,7 +90,10 @@ impl Checker<'_> {
 
     pub(super) fn note_read(&mut self, path: &Path, components: Option<&[u8]>) {
         let Some((variable, read)) = words(path, components) else { return };
-        if self.assigned.now.has(variable, read) && !self.assigned.reported.contains(&variable) {
+        let missing = self.assigned.missing(&self.assigned.now, variable) & read;
+        // A varying index may well stay among the elements that have a value.
+        let may_lack = if path.varies() { missing == read } else { missing != 0 };
+        if may_lack && !self.assigned.reported.contains(&variable) {
             self.assigned.reported.push(variable);
             let Symbol { site, flow, .. } = &*path.symbol;
             let message = format!("`{}` may be read before it has a value", path.name());
@@ -81,7 +103,14 @@ impl Checker<'_> {
                     .also(keyword.clone(), "an `out` parameter starts as zero")
                     .help("assign it first, or declare it `inout` to get the caller's value")
                     .fix(format!("Declare `{}` as `inout`", path.symbol.name), keyword.clone(), "inout"),
-                None => fault.also(site.clone(), "starts as zero").help("give it a first value"),
+                None => fault.also(site.clone(), "starts as zero").help(
+                    match path.symbol.ty.as_ref().and_then(Type::items) {
+                        Some(items) if items.ty.base().is_some_and(Base::is_number) => {
+                            "give it a first value; `= 0` fills all of it"
+                        }
+                        _ => "give it a first value",
+                    },
+                ),
             };
         }
     }
@@ -90,9 +119,12 @@ impl Checker<'_> {
     pub(super) fn check_result(&mut self, symbol: &Symbol) {
         let (Storage::Variable(variable), Some((_, keyword))) = (&symbol.storage, &symbol.flow) else { return };
         let Assigned { now, at_return, reported, .. } = &self.assigned;
-        if [now, at_return].iter().any(|state| state.has(*variable, u128::MAX)) && !reported.contains(variable) {
+        if [now, at_return].iter().any(|state| self.assigned.missing(state, *variable) != 0)
+            && !reported.contains(variable)
+        {
             let name = &symbol.name;
-            let whole = symbol.ty.as_ref().filter(|ty| ty.words() > 1).map(|ty| format!(" all of it, {},", a_type(ty)));
+            let whole =
+                symbol.ty.as_ref().filter(|ty| ty.components() > 1).map(|ty| format!(" all of it, {},", a_type(ty)));
             self.report(Code::Unassigned, symbol.site.range, format!("`{name}` may be left without a value"))
                 .label("is then stored as zero")
                 .help(format!(

@@ -1,13 +1,14 @@
 //! Proves how many rounds a loop runs, where a counter has a constant start, bound and step.
 
-use cgis_ir::{
-    Arg, Base, BinaryOp, Constant, ExprId, ExprKind, Function, Loop, Stmt, StmtKind, VariableId, scalar, walk,
-};
+use cgis_ir::{Arg, Base, BinaryOp, Bits, ExprId, ExprKind, Function, Loop, Stmt, StmtKind, VariableId, scalar, walk};
 
 use crate::facts::Bound;
 
 /// How many rounds of a `float` counter are tried. Rounding leaves no closed form for those.
 const MAX_FLOAT_ROUNDS: u32 = 1 << 17;
+
+/// Up to here, sums of whole numbers are exact in the `f64`s that count the rounds.
+const MAX_EXACT: f64 = (1_u64 << (f64::MANTISSA_DIGITS - 1)) as f64;
 
 /// How many statements before a loop are searched for its counter's start.
 const MAX_LOOK_BACK: usize = 64;
@@ -24,7 +25,20 @@ pub(super) struct Proof {
 struct Test {
     counter: VariableId,
     op: BinaryOp,
-    limit: Constant,
+    limit: Number,
+}
+
+/// A constant of one component.
+#[derive(Clone, Copy)]
+struct Number {
+    base: Base,
+    bits: Bits,
+}
+
+impl Number {
+    fn value(self) -> f64 {
+        self.base.real(self.bits)
+    }
 }
 
 /// What can be proved of `repeated`, which follows the statements `before` in its block.
@@ -32,8 +46,8 @@ pub(super) fn prove(function: &Function, before: &[Stmt], repeated: &Loop) -> Op
     let mut tests = vec![repeated.condition];
     let (mut least, mut count) = (None::<u32>, 0);
     while let Some(test) = tests.pop() {
-        if let ExprKind::Binary(BinaryOp::And, left, right) = function.exprs[test].kind {
-            tests.extend([left, right]);
+        if let Some(both) = conjuncts(function, test) {
+            tests.extend(both);
         } else {
             count += 1;
             least = least.into_iter().chain(rounds(function, before, repeated, test)).min();
@@ -42,6 +56,17 @@ pub(super) fn prove(function: &Function, before: &[Stmt], repeated: &Loop) -> Op
     let rounds = least?;
     let exact = count == 1 && ![StmtKind::Break, StmtKind::Return].iter().any(|jump| jumps(&repeated.body, jump));
     Some(Proof { bound: Bound { rounds, exact }, entered: count == 1 && rounds > 0 })
+}
+
+/// The two sides of an `and`, with or without a short circuit.
+fn conjuncts(function: &Function, id: ExprId) -> Option<[ExprId; 2]> {
+    match function.exprs[id].kind {
+        ExprKind::Binary(BinaryOp::And, left, right) => Some([left, right]),
+        ExprKind::Select { condition, accept, reject } if constant(function, reject)?.bits == 0 => {
+            Some([condition, accept])
+        }
+        _ => None,
+    }
 }
 
 /// Whether `block`, a loop's body, holds this jump. A `break` or `continue` in an inner loop belongs to that one.
@@ -64,21 +89,24 @@ fn rounds(function: &Function, before: &[Stmt], repeated: &Loop, test: ExprId) -
     }
     let (op, step) = as_step(function, assigned_value(change)?, test.counter)?;
     let first = u32::from(!repeated.test_first);
-    if start.ty.base == Base::Float {
-        let next = |&value: &u32| Some(scalar::binary(op, Base::Float, value, step.words()[0]));
-        let values = (0..MAX_FLOAT_ROUNDS).zip(std::iter::successors(Some(start.words()[0]), next));
-        let ends = |&(_, value): &(u32, u32)| scalar::binary(test.op, Base::Float, value, test.limit.words()[0]) == 0;
+    if start.base.is_floating() {
+        let next = |&value: &Bits| Some(scalar::binary(op, start.base, value, step.bits));
+        let values = (0..MAX_FLOAT_ROUNDS).zip(std::iter::successors(Some(start.bits), next));
+        let ends = |&(_, value): &(u32, Bits)| scalar::binary(test.op, start.base, value, test.limit.bits) == 0;
         return values.skip(first as usize).find(ends).map(|(round, _)| round);
     }
-    let step = f64::from(step.words()[0].cast_signed()) * if op == BinaryOp::Add { 1.0 } else { -1.0 };
-    let from = number(start) + step * f64::from(first);
-    let rounds = integer_rounds(from, step, test.op, number(test.limit))?;
+    let signed = if step.base.is_64_bit() { Base::Long } else { Base::Int };
+    let step = signed.real(step.bits) * if op == BinaryOp::Add { 1.0 } else { -1.0 };
+    let from = start.value() + step * f64::from(first);
+    let rounds = integer_rounds(from, step, test.op, test.limit.value())?;
     // The closed form holds only while no value wraps, or changes in the conversion for the test.
     let fits = |value: f64| {
-        [start.ty.base, test.limit.ty.base].into_iter().all(|base| match base {
+        [start.base, test.limit.base].into_iter().all(|base| match base {
             Base::Uint => (0.0..=f64::from(u32::MAX)).contains(&value),
             Base::Int => (f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&value),
-            _ => value.abs() <= f64::from(1 << 24),
+            Base::Float | Base::Bool => value.abs() <= f64::from(1 << f32::MANTISSA_DIGITS),
+            Base::Ulong => (0.0..=MAX_EXACT).contains(&value),
+            Base::Long | Base::Double => value.abs() <= MAX_EXACT,
         })
     };
     let total = rounds + f64::from(first);
@@ -103,17 +131,10 @@ fn integer_rounds(from: f64, step: f64, op: BinaryOp, limit: f64) -> Option<f64>
     }
 }
 
-fn number(value: Constant) -> f64 {
-    match value.ty.base {
-        Base::Float => f32::from_bits(value.words()[0]).into(),
-        Base::Int => value.words()[0].cast_signed().into(),
-        _ => value.words()[0].into(),
-    }
-}
-
-fn constant(function: &Function, id: ExprId) -> Option<Constant> {
-    let ExprKind::Constant(value) = function.exprs[id].kind else { return None };
-    (value.ty.width == 1).then_some(value)
+fn constant(function: &Function, id: ExprId) -> Option<Number> {
+    let ExprKind::Constant(value) = &function.exprs[id].kind else { return None };
+    let ty = value.ty.as_vector().filter(|ty| ty.width == 1)?;
+    Some(Number { base: ty.base, bits: value.components()[0] })
 }
 
 /// `id` without the conversion around it, if that is one that `allowed` admits.
@@ -147,8 +168,9 @@ fn as_test(function: &Function, id: ExprId) -> Option<Test> {
 }
 
 /// The operation and the constant of `counter + step` or `counter - step`.
-fn as_step(function: &Function, id: ExprId, counter: VariableId) -> Option<(BinaryOp, Constant)> {
-    let bits_kept = |id| unconverted(function, id, |from, to| from.is_integer() && to.is_integer());
+fn as_step(function: &Function, id: ExprId, counter: VariableId) -> Option<(BinaryOp, Number)> {
+    let bits_kept =
+        |id| unconverted(function, id, |from, to| from.is_integer() && to.is_integer() && from.bytes() == to.bytes());
     let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) = *bits_kept(id) else { return None };
     let is_counter = |id| *bits_kept(id) == ExprKind::Variable(counter);
     let step =

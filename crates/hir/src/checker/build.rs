@@ -13,14 +13,17 @@ impl Checker<'_> {
     pub(super) fn push(&mut self, kind: ExprKind, ty: impl Into<Type>) -> ExprId {
         let exprs = &mut self.draft.function.exprs;
         let mut expr = Expr { kind, ty: ty.into() };
-        if let Some(value) = cgis_ir::fold(&expr, exprs) {
+        // Written out, the zero of an array would take much room and hide what it is.
+        let stays = expr.kind == ExprKind::Zero && expr.ty.as_vector().is_none();
+        if !stays && let Some(value) = cgis_ir::fold(&expr, exprs) {
             expr.kind = ExprKind::Constant(value);
         }
         exprs.push(expr)
     }
 
     pub(super) fn push_constant(&mut self, value: Constant) -> ExprId {
-        self.push(ExprKind::Constant(value), value.ty)
+        let ty = value.ty.clone();
+        self.draft.function.exprs.push(Expr { kind: ExprKind::Constant(value), ty })
     }
 
     /// Adds an operation whose result has the type of its operands.
@@ -47,7 +50,11 @@ impl Checker<'_> {
     }
 
     pub(crate) fn constant(&self, value: ExprId) -> Option<Constant> {
-        if let ExprKind::Constant(constant) = self.draft.function.exprs[value].kind { Some(constant) } else { None }
+        if let ExprKind::Constant(constant) = &self.draft.function.exprs[value].kind {
+            Some(constant.clone())
+        } else {
+            None
+        }
     }
 
     /// Changes a vector's base type and repeats it, as needed. The caller has made sure that this is allowed.

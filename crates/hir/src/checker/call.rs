@@ -7,14 +7,15 @@ use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
 
 use crate::builtins::{Spelling, foreign_function, foreign_type};
 use crate::checker::expr::Operand;
-use crate::checker::names::Path;
+use crate::checker::path::Path;
+use crate::checker::precision::{Literal, Term};
 use crate::checker::{Checker, Context};
-use crate::decl::{Instance, Signature, callable_named, procedures, signature};
+use crate::decl::{Instance, Parameter, Signature, callable_named, procedures, signature};
 use crate::extensions::Extension;
 use crate::facts::CallSite;
 use crate::items::range_of;
 use crate::library::{FLOATS, is_library};
-use crate::words::{count, nearest};
+use crate::words::{a_type, count, nearest};
 use crate::{Builtin, Code, Symbol, SymbolKind};
 
 /// One checked argument, not yet matched with its parameter.
@@ -23,6 +24,9 @@ pub(super) struct Argument {
     pub range: TextRange,
     /// Whether it is `indexX(a)` or one of its kin.
     pub is_index: bool,
+    pub is_literal: bool,
+    /// A literal expression has no operand until it is known where it goes.
+    waiting: Option<Literal>,
 }
 
 impl Argument {
@@ -55,6 +59,11 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn call_as_value(&mut self, call: &ast::Call, name: &ast::NameRef) -> Option<ExprId> {
+        if matches!(self.context, Context::Length(_)) {
+            self.report(Code::BadArray, range_of(call), "a length is a constant, and a call is none")
+                .help("use literals, constants, operators and built-in functions");
+            return None;
+        }
         if matches!(self.context, Context::Constant(_) | Context::Size(_)) {
             self.report(Code::UnknownName, range_of(name), format!("`{}` cannot be called here", name.text()))
                 .help("constants and sizes use only operators, built-in functions and conversions");
@@ -66,18 +75,37 @@ impl<'a> Checker<'a> {
         Some(self.push(ExprKind::Call(call), resolved.signature.params.last()?.ty.clone()?))
     }
 
-    pub(super) fn arguments(&mut self, call: &ast::Call) -> Vec<Argument> {
+    fn arguments(&mut self, call: &ast::Call) -> Vec<Argument> {
         let argument = |arg: ast::Expr| {
             let is_index = matches!(&arg, ast::Expr::Call(call) if self.index_axes(call).is_some());
-            Argument { operand: self.operand(&arg), range: range_of(&arg), is_index }
+            let waiting = self.waiting_literal(&arg);
+            let operand = if waiting.is_some() { None } else { self.operand(&arg) };
+            Argument { operand, range: range_of(&arg), is_index, is_literal: waiting.is_some(), waiting }
         };
         call.args().map(argument).collect()
     }
 
+    /// Gives `arg` its operand, if it is a literal expression that still waits. `to` is as for [`Self::settle`].
+    fn settle_argument(&mut self, arg: &mut Argument, to: Option<Base>) {
+        if let Some(literal) = arg.waiting.take() {
+            arg.operand = self.settle(Term::Literal(literal), to).map(Operand::Value);
+        }
+    }
+
     /// Finds the callee, fills in a template's types, and counts the arguments.
     pub(super) fn resolve_call(&mut self, call: &ast::Call, as_value: bool) -> Option<Resolved<'a>> {
-        let (db, root, range) = (self.db, self.root, range_of(call));
         let mut args = self.arguments(call);
+        let resolved = self.resolve_callee(call, &mut args, as_value);
+        for (index, arg) in args.iter_mut().enumerate() {
+            let ty = resolved.as_ref().and_then(|call| call.signature.params[index].ty.as_ref());
+            self.settle_argument(arg, ty.and_then(Type::base));
+        }
+        Some(Resolved { args, ..resolved? })
+    }
+
+    /// The call without its arguments.
+    fn resolve_callee(&mut self, call: &ast::Call, args: &mut [Argument], as_value: bool) -> Option<Resolved<'a>> {
+        let (db, root, range) = (self.db, self.root, range_of(call));
         let Some(ast::Callee::Name(name)) = call.callee() else { return None };
         let Some(callable) = callable_named(db, root, name.text().into()) else {
             self.report_unknown_callee(call, &name);
@@ -95,11 +123,7 @@ impl<'a> Checker<'a> {
             return None;
         }
         if symbol.kind == SymbolKind::Template {
-            let mut types = self.infer_types(&symbol, signature, &args, range)?;
-            let floats = signature.type_variables.iter().position(|variable| variable.name == FLOATS);
-            if let Some(floats) = floats.filter(|_| is_library(db, instance.item.file)) {
-                types[floats] = self.meet_as_floats(signature, floats, &mut args);
-            }
+            let types = self.infer_types(&symbol, signature, args, range)?;
             self.extension(range, Extension::TemplateCall);
             if let Some(types) = types.into_iter().collect() {
                 instance.types = types;
@@ -108,7 +132,7 @@ impl<'a> Checker<'a> {
                     CallSite { callee: instance.clone(), range, instantiates: true, streams: Vec::new() };
             }
         }
-        (!signature.faulty).then_some(Resolved { symbol, instance, signature, args, range, site })
+        (!signature.faulty).then_some(Resolved { symbol, instance, signature, args: Vec::new(), range, site })
     }
 
     fn report_unknown_callee(&mut self, call: &ast::Call, name: &ast::NameRef) {
@@ -128,7 +152,10 @@ impl<'a> Checker<'a> {
                     fault.fix(format!("Write it as `{ours}`"), place, text);
                 }
             }
-            (_, Some(_)) if call.args().count() > 1 => self.offer_brackets(call),
+            (_, Some(Type::Vector(_))) if call.args().count() > 1 => self.offer_brackets(call),
+            _ if Type::from_name(text).is_some() => {
+                fault.help("a conversion is a value, and a struct or type variable of this name hides it");
+            }
             (_, Some(ty)) => _ = fault.suggest(Some(&ty.to_string())).help(format!("in CGiS, write `{ty}`")),
             _ => _ = fault.suggest(similar),
         }
@@ -160,12 +187,19 @@ impl<'a> Checker<'a> {
         false
     }
 
-    /// Floats as wide as the widest argument of this type variable, to which its numbers are converted. Without this,
-    /// `mix(0, 1, t)` and `pow(2, x)` would give integers.
+    /// Floats as wide as the widest argument of this type variable, to which its numbers are converted; doubles if one
+    /// has 64 bits. Without this, `mix(0, 1, t)` and `pow(2, x)` would give integers.
     fn meet_as_floats(&mut self, open: &Signature, variable: usize, args: &mut [Argument]) -> Option<Type> {
         let mut own: Vec<_> = open.params.iter().zip(args).filter(|(it, _)| it.variable == Some(variable)).collect();
+        let mut base = Base::Float;
+        for (_, arg) in own.iter().filter(|(_, arg)| arg.waiting.is_none()) {
+            if self.operand_type(arg.operand.as_ref()?)?.base().is_some_and(Base::is_64_bit) {
+                base = Base::Double;
+            }
+        }
+        own.iter_mut().for_each(|(_, arg)| self.settle_argument(arg, Some(base)));
         let types = own.iter().map(|(_, arg)| self.operand_type(arg.operand.as_ref()?)).collect::<Option<Vec<_>>>()?;
-        let floats = Base::Float.times(types.iter().filter_map(Type::as_vector).map(|ty| ty.width).max().unwrap_or(1));
+        let floats = base.times(types.iter().filter_map(Type::as_vector).map(|ty| ty.width).max().unwrap_or(1));
         for ((param, arg), ty) in own.iter_mut().zip(&types) {
             let converts = ty
                 .as_vector()
@@ -184,21 +218,51 @@ impl<'a> Checker<'a> {
         &mut self,
         callee: &Symbol,
         open: &Signature,
-        args: &[Argument],
+        args: &mut [Argument],
         range: TextRange,
     ) -> Option<Vec<Option<Type>>> {
         let mut types = Vec::new();
         for (index, variable) in open.type_variables.iter().enumerate() {
-            let Some((_, arg)) = open.params.iter().zip(args).find(|(param, _)| param.variable == Some(index)) else {
+            let Some(first) = open.params.iter().take(args.len()).position(|param| param.variable == Some(index))
+            else {
                 let message = format!("no argument says what `{}` is in this call to `{}`", variable.name, callee.name);
                 self.report(Code::BadTemplate, range, message)
                     .also(variable.site.clone(), "this type variable")
                     .help(format!("declare an instance, as in `instance {}<…> name;`, and call that", callee.name));
                 return None;
             };
-            types.push(arg.operand.as_ref().and_then(|operand| self.operand_type(operand)));
+            if variable.name == FLOATS && is_library(self.db, callee.site.item.file) {
+                types.push(self.meet_as_floats(open, index, args));
+                continue;
+            }
+            let (param, arg) = (&open.params[first], &mut args[first]);
+            // Nothing converts a literal that decides the type, so it stays in 32 bits.
+            self.settle_argument(arg, Some(Base::Int));
+            let ty = arg.operand.as_ref().and_then(|operand| self.operand_type(operand));
+            types.push(match ty {
+                Some(ty) => Some(self.explaining(param, |this| this.element_for(param, ty, arg.range))?),
+                None => None,
+            });
         }
         Some(types)
+    }
+
+    /// What an argument of type `given` makes of the variable in `param`, which may be declared like `T a[3]`.
+    fn element_for(&mut self, param: &Parameter, given: Type, range: TextRange) -> Option<Type> {
+        let mut ty = &given;
+        for _ in 0..param.lengths {
+            let Type::Array(items) = ty else {
+                let wanted = if param.lengths == 1 { "an array" } else { "an array of arrays" };
+                self.report(
+                    Code::TypeMismatch,
+                    range,
+                    format!("{wanted} is needed here, but this is {}", a_type(&given)),
+                );
+                return None;
+            };
+            ty = &items.ty;
+        }
+        Some(ty.clone())
     }
 }
 

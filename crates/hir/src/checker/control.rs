@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use cgis_ir::{Flow, Name, Relation, Shape, SizeId, StreamId, StreamView, Type};
+use cgis_ir::{Flow, Name, Relation, Shape, SizeId, StreamId, StreamView};
 use cgis_syntax::{AstNode, TextRange, ast};
 use rustc_hash::FxHashMap;
 
+use crate::checker::declare::Declared;
 use crate::checker::stmt::{LoopSyntax, head, keyword};
 use crate::checker::{Capture, Checker, Context, Glue};
-use crate::decl::{Instance, resolve_type, sources};
+use crate::decl::{Instance, sources};
 use crate::extensions::Extension;
 use crate::facts::ConstructKind;
 use crate::hints::check_hints;
@@ -77,17 +78,15 @@ pub(crate) fn control_variables(db: &dyn Db, root: File) -> FxHashMap<Name, Arc<
     let mut variables = FxHashMap::default();
     for item in sources(db, root).of(ItemKind::Step) {
         let Some(declaration) = item.syntax::<ast::VarDecl>(db) else { continue };
-        let ty = resolve_type(db, root, &mut Facts::new(item.clone(), true), declaration.ty(), &[]);
-        for name in declaration.vars().filter_map(|var| var.name()) {
-            variables.entry(name.text().into()).or_insert_with(|| Arc::new(variable(item, &name, ty.clone())));
+        // A length may use an earlier `const`, so the values are needed too. The faults are reported with the step.
+        let facts = Facts::new(item.clone(), true);
+        let mut checker = Checker::new(db, root, Context::ControlDeclaration(&variables), facts);
+        checker.declare_in_control(&declaration);
+        for (symbol, _) in checker.facts.scopes {
+            variables.entry(symbol.name.clone()).or_insert(symbol);
         }
     }
     variables
-}
-
-fn variable(item: &Item, name: &ast::Name, ty: Option<Type>) -> Symbol {
-    let symbol = Symbol::new(name.text(), SymbolKind::ControlVariable, item.site(range_of(name)));
-    Symbol { ty, storage: Storage::ControlVariable, ..symbol }
 }
 
 #[salsa::tracked(no_eq)]
@@ -164,18 +163,28 @@ impl Checker<'_> {
                 self.launch_once(range_of(&assign));
             }
         } else if let ast::Stmt::VarDecl(declaration) = stmt {
-            let ty = self.resolve_type(declaration.ty());
-            for var in declaration.vars() {
-                let (value, range) = (self.initial_value(&var, ty.as_ref()), range_of(&var));
-                let symbol =
-                    var.name().map(|name| self.declare(variable(&self.facts.item, &name, ty.clone()), range.end()));
-                if let (Some(symbol), Some(value), Some(ty)) = (symbol, value, &ty) {
-                    let capture = Capture::Variable(symbol.clone(), Vec::new());
-                    let target = self.capture_value(capture, &symbol.name, ty, Flow::Out, range);
-                    target.into_iter().for_each(|target| self.emit_assign(target.into(), value, range));
+            self.declare_in_control(declaration);
+        }
+    }
+
+    fn declare_in_control(&mut self, declaration: &ast::VarDecl) {
+        let element = self.declaration_type(declaration);
+        for var in declaration.vars() {
+            let range = range_of(&var);
+            match self.declared(declaration, &var, element.clone(), SymbolKind::ControlVariable) {
+                Some(Declared { symbol, is_variable: true, value }) => {
+                    let symbol = self.declare(Symbol { storage: Storage::ControlVariable, ..symbol }, range.end());
+                    if let Some((value, ty)) = value.zip(symbol.ty.as_ref()) {
+                        let capture = Capture::Variable(symbol.clone(), Vec::new());
+                        let target = self.capture_value(capture, &symbol.name, ty, Flow::Out, range);
+                        target.into_iter().for_each(|target| self.emit_assign(target.into(), value, range));
+                    }
+                    self.launch_once(range);
                 }
-                self.launch_once(range);
+                Some(Declared { symbol, .. }) => _ = self.declare(symbol, range.end()),
+                None => {}
             }
+            self.discard();
         }
     }
 

@@ -1,6 +1,6 @@
 //! `forall` and `scan`: iterators, indices and reductions.
 
-use cgis_ir::{Arg, Base, ExprId, ExprKind, Flow, Relation, Shape, StreamId, Vector};
+use cgis_ir::{Arg, Base, ExprId, ExprKind, Flow, Relation, Shape, StreamId, Type, Vector};
 use cgis_syntax::{AstNode, TextRange, ast};
 
 use crate::builtins::INDEX_FUNCTIONS;
@@ -8,7 +8,7 @@ use crate::checker::Checker;
 use crate::checker::call::Resolved;
 use crate::checker::control::{Sink, Task, Tie};
 use crate::checker::expr::Operand;
-use crate::checker::names::Path;
+use crate::checker::path::Path;
 use crate::checker::stmt::keyword;
 use crate::decl::{Instance, callable_named, signature};
 use crate::extensions::Extension;
@@ -65,9 +65,11 @@ impl Checker<'_> {
         let Some((path, view)) = stream else { return Some(symbol) };
         if let Some((stated, found)) = stated.zip(path.ty.clone()).filter(|(stated, found)| stated != found) {
             let range = range_of(&syntax.ty()?);
+            // No name stands for an array type.
+            let spelled = Some(found.to_string()).filter(|_| !matches!(found, Type::Array(_)));
             self.report(Code::TypeMismatch, range, format!("`{}` holds `{found}`s, not `{stated}`s", path.name()))
                 .also(path.symbol.site.clone(), "declared here")
-                .suggest(Some(&found.to_string()))
+                .suggest(spelled.as_deref())
                 .help("an iterator's type matches exactly, and may be left out");
             return Some(symbol);
         }
@@ -141,7 +143,21 @@ impl Checker<'_> {
         if !self.allow(path, Flow::Out, Some(name)) || !self.fits(path, param) {
             return None;
         }
-        let Some(view) = path.stream_view() else { return path.capture().map(Sink::Scalar) };
+        let Some(parts) = path.parts().filter(|_| path.inner.is_empty() || !header.is_scan) else {
+            let help = if header.is_scan {
+                "iterate over a stream of their own"
+            } else {
+                "reduce into a variable, and assign that"
+            };
+            self.report(
+                Code::BadReduction,
+                arg.range,
+                format!("`{}` cannot take the results of `{name}`", path.name()),
+            )
+            .help(help);
+            return None;
+        };
+        let Some(view) = path.stream_view() else { return path.capture_part(parts).map(Sink::Scalar) };
         if header.is_scan {
             return Some(Sink::Prefixes(view));
         }
@@ -167,12 +183,11 @@ impl Checker<'_> {
         match call.callee()? {
             ast::Callee::Index(token) => axes(token.text()),
             // The newer names are not reserved: a procedure that can be called in this way comes first.
-            ast::Callee::Name(name) => axes(name.text()).filter(|_| {
+            ast::Callee::Name(name) => axes(name.text()).filter(|_| self.domain.is_some()).filter(|_| {
                 let callable = callable_named(self.db, self.root, name.text().into()).as_ref();
                 let own =
                     callable.and_then(|it| it.instance.clone()).map(|it: Instance| signature(self.db, self.root, it));
-                self.domain.is_some()
-                    && !own.is_some_and(|own| own.gives_value() && own.params.len() == call.args().count() + 1)
+                !own.is_some_and(|own| own.gives_value() && own.params.len() == call.args().count() + 1)
             }),
             _ => None,
         }
@@ -183,8 +198,11 @@ impl Checker<'_> {
         let (range, name) = (range_of(call), call.syntax().first_token()?);
         let args: Vec<Option<Operand>> = call.args().map(|arg| self.operand(&arg)).collect();
         let args: Vec<Operand> = args.into_iter().collect::<Option<_>>()?;
-        let path =
-            if let [Operand::Path(path)] = &args[..] { Some(path).filter(|path| path.fields.is_empty()) } else { None };
+        let path = if let [Operand::Path(path)] = &args[..] {
+            Some(path).filter(|path| path.fields.is_empty() && path.inner.is_empty())
+        } else {
+            None
+        };
         let Some(stream) = path.and_then(|path| path.symbol.iterated()) else {
             self.report(Code::BadCall, range, format!("`{name}` takes one iterator"))
                 .help(format!("write `{name}(a)` as an argument in a `forall (a in A)`"));

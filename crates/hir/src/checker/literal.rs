@@ -1,36 +1,77 @@
 //! Literals, and vectors in brackets.
 
-use cgis_ir::{Base, Constant, ExprId, ExprKind, Vector};
-use cgis_syntax::{SyntaxKind, TextRange, ast};
+use cgis_ir::{Base, Bits, Constant, ExprId, ExprKind, Vector};
+use cgis_syntax::{SyntaxKind, SyntaxToken, TextRange, ast};
 
 use crate::Code;
 use crate::checker::Checker;
+use crate::checker::precision::Precision;
 use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::words::a_type;
 
+/// The number that `text` is as a `base`, if it fits.
+fn number(kind: SyntaxKind, text: &str, negative: bool, base: Base) -> Option<Constant> {
+    let bits = match (kind, base) {
+        (SyntaxKind::Float, Base::Float) => text.parse::<f32>().ok().filter(|it| it.is_finite())?.to_bits().into(),
+        (SyntaxKind::Float, _) => text.parse::<f64>().ok().filter(|it| it.is_finite())?.to_bits(),
+        _ => {
+            let magnitude = if kind == SyntaxKind::Hex { u64::from_str_radix(&text[2..], 16) } else { text.parse() };
+            let value = i128::from(magnitude.ok()?) * if negative { -1 } else { 1 };
+            // Among `ulong`s, the sign wraps as it does before any other.
+            let wraps = negative && base == Base::Ulong;
+            Some(base.truncate(value as Bits)).filter(|&bits| wraps || base.integer(bits) == value)?
+        }
+    };
+    Some(Constant::single(base, bits))
+}
+
+/// The types that a literal of this kind may have, in the order in which they are tried.
+fn bases(kind: SyntaxKind, precision: Precision) -> &'static [Base] {
+    match (kind, precision) {
+        (SyntaxKind::Float, Precision::Single) => &[Base::Float],
+        (SyntaxKind::Float, Precision::Double | Precision::Unsigned) => &[Base::Double],
+        (SyntaxKind::Float, Precision::Open) => &[Base::Float, Base::Double],
+        (SyntaxKind::Hex, Precision::Single) => &[Base::Uint],
+        (SyntaxKind::Hex, Precision::Double) | (_, Precision::Unsigned) => &[Base::Ulong],
+        (SyntaxKind::Hex, Precision::Open) => &[Base::Uint, Base::Ulong],
+        (_, Precision::Single) => &[Base::Int],
+        (_, Precision::Double) => &[Base::Long],
+        (_, Precision::Open) => &[Base::Int, Base::Long, Base::Ulong],
+    }
+}
+
 impl Checker<'_> {
     pub(super) fn literal(&mut self, literal: &ast::Literal) -> Option<ExprId> {
         let token = literal.token()?;
-        let (text, range) = (token.text(), token.text_range());
-        let (value, message) = match token.kind() {
-            SyntaxKind::Int => {
-                return self.integer(text, false, range).map(|value| self.push_constant(Constant::int(value)));
-            }
-            SyntaxKind::Hex => (
-                u32::from_str_radix(&text[2..], 16).ok().map(Constant::uint),
-                "this number does not fit a `uint`, which ends at 0xFFFFFFFF",
-            ),
-            SyntaxKind::Float => (
-                text.parse::<f32>().ok().filter(|value| value.is_finite()).map(Constant::float),
-                "this number does not fit a `float`, which ends near 3.4e38",
-            ),
-            kind => return Some(self.push_constant(Constant::bool(kind == SyntaxKind::TrueKw))),
-        };
-        if value.is_none() {
-            self.report(Code::BadLiteral, range, message);
+        match token.kind() {
+            SyntaxKind::TrueKw => Some(self.push_constant(Constant::bool(true))),
+            SyntaxKind::FalseKw => Some(self.push_constant(Constant::bool(false))),
+            _ => self.number_literal(&token, false, token.text_range()),
         }
-        Some(self.push_constant(value?))
+    }
+
+    /// The number `token`, which takes up `range` with its sign.
+    pub(super) fn number_literal(&mut self, token: &SyntaxToken, negative: bool, range: TextRange) -> Option<ExprId> {
+        let (kind, text) = (token.kind(), token.text());
+        let bases = bases(kind, self.literals.precision());
+        if let Some(value) = bases.iter().find_map(|&base| number(kind, text, negative, base)) {
+            return Some(self.push_constant(value));
+        }
+        let base = *bases.last().expect("a literal has a type");
+        let (extent, wider) = match base {
+            Base::Int => return self.integer(text, negative, range).and(None),
+            Base::Uint => ("ends at 0xFFFFFFFF", Some(Base::Ulong)),
+            Base::Float => ("ends near 3.4e38", Some(Base::Double)),
+            Base::Long => ("goes from -9223372036854775808 to 9223372036854775807", None),
+            Base::Ulong => ("ends at 18446744073709551615, or 0xFFFFFFFFFFFFFFFF", None),
+            Base::Double | Base::Bool => ("ends near 1.8e308", None),
+        };
+        let message = format!("this number does not fit {}, which {extent}", a_type(base.name()));
+        let wider = wider.filter(|&wider| number(kind, text, negative, wider).is_some());
+        self.report(Code::BadLiteral, range, message).help =
+            wider.map(|wider| format!("for 64 bits, write `{}({text})`", wider.name()));
+        None
     }
 
     /// The `int` with these decimal digits and this sign.
@@ -47,6 +88,9 @@ impl Checker<'_> {
                     site,
                     hex,
                 ),
+                None if magnitude.is_some() => {
+                    fault.help("for 64 bits, write `long(…)` around it; for a `float`, add a decimal point")
+                }
                 None => fault.help("for a `float`, add a decimal point"),
             };
         }
@@ -55,7 +99,9 @@ impl Checker<'_> {
 
     pub(super) fn vector_of(&mut self, vector: &ast::Vector) -> Option<ExprId> {
         let range = range_of(vector);
-        let entries: Vec<_> = vector.entries().map(|entry| (self.value(&entry), range_of(&entry))).collect();
+        let terms: Vec<_> = vector.entries().map(|entry| self.term_side(Some(entry))).collect();
+        let common = terms.iter().try_fold(Base::Uint, |all, (term, _)| Some(all.max(self.term_base(term)?)));
+        let entries: Vec<_> = terms.into_iter().map(|(term, range)| (self.settle(term, common), range)).collect();
         let mut parts = Vec::new();
         let mut base: Option<Base> = None;
         for &(value, range) in &entries {

@@ -12,12 +12,20 @@ mod assigned;
 mod bounds;
 mod build;
 mod call;
+mod choice;
 mod control;
+mod convert;
+mod declare;
 mod expr;
+mod fill;
 mod forall;
+mod index;
 mod literal;
+mod matrix;
 mod names;
 mod operators;
+mod path;
+mod precision;
 mod probe;
 mod procedure;
 mod reach;
@@ -34,9 +42,10 @@ use cgis_syntax::{TextRange, ast};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::control::{Action, Sink, Task, Tie, control_variables, step};
+pub(crate) use self::fill::made_up;
 pub(crate) use self::procedure::body;
 pub(crate) use self::run::{Directive, Line, check_options, run_lines};
-pub(crate) use self::setting::{Source, made_up};
+pub(crate) use self::setting::Source;
 pub use self::swizzle::COMPONENT_LETTERS;
 use crate::decl::{self, Instance};
 use crate::extensions::Extension;
@@ -85,6 +94,10 @@ pub(crate) enum Context<'a> {
     Constant(&'a FxHashMap<Name, Arc<Symbol>>),
     /// A size, with the globals.
     Size(&'a FxHashMap<Name, Arc<Symbol>>),
+    /// The length of a field, a global or a parameter, with the constants.
+    Length(&'a FxHashMap<Name, Arc<Symbol>>),
+    /// A declaration at the top of CONTROL, with the variables before it, while their table is being made.
+    ControlDeclaration(&'a FxHashMap<Name, Arc<Symbol>>),
     /// The step of this number.
     Control(u32),
     /// A `//@` line.
@@ -105,6 +118,9 @@ pub(crate) struct Checker<'a> {
     domain: Option<Shape>,
     /// Where the statement order of a procedure has got to.
     phase: reach::Phase,
+    /// How many loops of a procedure are open.
+    loops: usize,
+    literals: precision::Literals,
     /// What a `//@` line's value can use.
     setting: setting::Setting,
     control: control::Control,
@@ -136,6 +152,8 @@ impl<'a> Checker<'a> {
             draft: Draft::default(),
             domain: None,
             phase: reach::Phase::default(),
+            loops: 0,
+            literals: precision::Literals::default(),
             setting: setting::Setting::default(),
             control: control::Control::default(),
         }
@@ -152,6 +170,14 @@ impl<'a> Checker<'a> {
 
     fn extension(&mut self, range: TextRange, what: Extension) {
         self.facts.extensions.push((range, what));
+    }
+
+    /// Runs `check` on text that has been checked before, and returns its facts instead of recording them.
+    fn again<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (T, Facts) {
+        let fresh = Facts::new(self.facts.item.clone(), false);
+        let facts = std::mem::replace(&mut self.facts, fresh);
+        let result = check(self);
+        (result, std::mem::replace(&mut self.facts, facts))
     }
 
     /// The stream of an id that a symbol holds.

@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use cgis_ir::{
-    Access, Binding, ExprId, ExprKind, FieldPath, Flow, Name, Param, Place, StreamParamId, StreamView, Type,
-    VariableId, Vector, View, paths_overlap,
+    Access, Binding, Constant, ExprId, ExprKind, FieldPath, Flow, Name, Param, Place, Selector, StreamParamId, Type,
+    VariableId, Vector,
 };
 use cgis_syntax::{TextRange, TextSize, ast};
 use rustc_hash::FxHashMap;
 
 use crate::checker::control::control_variables;
+use crate::checker::path::{Path, Step};
 use crate::checker::{Capture, Checker, Context};
 use crate::decl::{constant_named, constants, global_named};
 use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::words::{a, nearest};
-use crate::{Code, Symbol, SymbolKind, is_library, limits};
+use crate::{Ability, Code, Symbol, SymbolKind, is_library, limits};
 
 /// The names that an item has declared for itself, as far as they are visible now.
 #[derive(Default)]
@@ -23,62 +24,6 @@ pub(super) struct Locals {
     visible: FxHashMap<Name, Arc<Symbol>>,
     /// Each declaration, with what it hid (which is an error), and its index among the scopes of the facts.
     stack: Vec<(Name, Option<Arc<Symbol>>, usize)>,
-}
-
-/// A name, perhaps followed by fields of a struct. Nothing has been done with it yet.
-#[derive(Clone)]
-pub(super) struct Path {
-    pub symbol: Arc<Symbol>,
-    pub fields: FieldPath,
-    pub ty: Option<Type>,
-    pub range: TextRange,
-    /// Whether fields were taken from an unknown type, so that `fields` is not the whole story.
-    pub opaque: bool,
-    /// The indices of its names among the references.
-    pub references: std::ops::Range<usize>,
-}
-
-impl Path {
-    /// Its text.
-    pub(super) fn name(&self) -> String {
-        let Some(ty) = &self.symbol.ty else { return self.symbol.name.to_string() };
-        ty.path_name(&self.symbol.name, &self.fields)
-    }
-
-    /// Whether it stands for a whole stream.
-    pub(super) fn is_stream(&self) -> bool {
-        self.symbol.dimensions() > 0
-    }
-
-    /// The global stream that it stands for, or for an element of.
-    pub(super) fn stream_view(&self) -> Option<StreamView> {
-        match &self.symbol.storage {
-            Storage::Stream(id, _) => Some(View { global: *id, fields: self.fields.clone() }),
-            Storage::Element(view, _) => {
-                Some(View { global: view.global, fields: [&view.fields[..], &self.fields].concat() })
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether the two surely have a component in common.
-    pub(super) fn overlaps(&self, other: &Self) -> bool {
-        let shared = match (self.stream_view(), other.stream_view()) {
-            (Some(mine), Some(theirs)) => mine.overlaps(&theirs),
-            _ => self.symbol.site == other.symbol.site && paths_overlap(&self.fields, &other.fields),
-        };
-        shared && !self.opaque && !other.opaque
-    }
-
-    /// What glue has to capture for its value.
-    pub(super) fn capture(&self) -> Option<Capture> {
-        Some(Capture::Global(match self.symbol.storage {
-            Storage::Size(id) => Binding::Size(id),
-            Storage::Scalar(global) => Binding::Scalar(View { global, fields: self.fields.clone() }),
-            Storage::ControlVariable => return Some(Capture::Variable(self.symbol.clone(), self.fields.clone())),
-            _ => Binding::Element(self.stream_view()?),
-        }))
-    }
 }
 
 impl Checker<'_> {
@@ -136,7 +81,8 @@ impl Checker<'_> {
         let (db, root) = (self.db, self.root);
         let found = self.locals.visible.get(name).or_else(|| match self.context {
             Context::Procedure => None,
-            Context::Constant(earlier) => earlier.get(name),
+            Context::Constant(earlier) | Context::Length(earlier) => earlier.get(name),
+            Context::ControlDeclaration(earlier) => global_named(db, root, name.into()).as_ref().or(earlier.get(name)),
             Context::Size(globals) => globals.get(name).filter(|global| global.kind == SymbolKind::Size),
             Context::Control(step) => global_named(db, root, name.into())
                 .as_ref()
@@ -144,7 +90,7 @@ impl Checker<'_> {
             Context::Run => self.interface().by_name.get(name),
         });
         match self.context {
-            Context::Constant(_) => found.cloned(),
+            Context::Constant(_) | Context::Length(_) => found.cloned(),
             _ => found.or_else(|| constant_named(db, root, name.into()).as_ref()).cloned(),
         }
     }
@@ -157,14 +103,7 @@ impl Checker<'_> {
             return None;
         };
         let reference = self.facts.refer(range, &symbol);
-        let path = Path {
-            ty: symbol.ty.clone(),
-            symbol,
-            fields: Vec::new(),
-            range,
-            opaque: false,
-            references: reference..reference + 1,
-        };
+        let path = Path::new(symbol, range, reference);
         (path.symbol.storage != Storage::None).then_some(path)
     }
 
@@ -176,6 +115,10 @@ impl Checker<'_> {
                 Some(path) if path.ty.as_ref().and_then(Type::as_vector).is_none() => {
                     self.extend(path, &field.name()?)?
                 }
+                _ => return Some(None),
+            },
+            ast::Expr::Index(index) => match self.global_path(&index.base()?)? {
+                Some(path) if !path.is_stream() => self.index_path(path, index)?,
                 _ => return Some(None),
             },
             _ => return Some(None),
@@ -194,13 +137,19 @@ impl Checker<'_> {
         let (globals, rule) = match self.context {
             Context::Procedure => (None, None),
             Context::Constant(_) => (None, Some("a constant can use only the constants before it")),
+            Context::Length(_) => (None, Some("a length uses only literals and constants")),
             Context::Size(globals) => {
                 (Some(globals), Some("a derived size uses constants, and sizes that stand alone in some declaration"))
             }
-            Context::Control(_) | Context::Run => (Some(&self.interface().by_name), None),
+            Context::ControlDeclaration(_) | Context::Control(_) | Context::Run => {
+                (Some(&self.interface().by_name), None)
+            }
         };
-        let constants =
-            if let Context::Constant(earlier) = self.context { earlier } else { &constants(db, root).by_name };
+        let constants = if let Context::Constant(earlier) | Context::Length(earlier) = self.context {
+            earlier
+        } else {
+            &constants(db, root).by_name
+        };
         let known =
             self.locals.visible.keys().chain(constants.keys()).chain(globals.into_iter().flat_map(|map| map.keys()));
         let similar = nearest(name, known.map(Name::as_str).chain(self.setting.names())).map(Name::new);
@@ -222,13 +171,14 @@ impl Checker<'_> {
 
     /// Checks that `flow` may be applied to `path`, and notes it. `user` names the procedure that would.
     pub(super) fn allow(&mut self, path: &Path, flow: Flow, user: Option<&str>) -> bool {
-        for reference in &mut self.facts.references[path.references.clone()] {
-            reference.usage = Some(flow);
+        for &reference in &path.references {
+            self.facts.references[reference].usage = Some(flow);
         }
         let owner = path.symbol.iterated().unwrap_or(&path.symbol);
         let declared = match &owner.storage {
             // `//@` lines do the host's work, and an `in` parameter is a copy.
             _ if matches!(self.context, Context::Run) => Flow::InOut,
+            _ if owner.kind == SymbolKind::LocalConstant => Flow::In,
             Storage::Variable(_) => Flow::InOut,
             Storage::Constant(_) | Storage::Size(_) | Storage::Extent(..) => Flow::In,
             _ => owner.access().flow(),
@@ -261,7 +211,7 @@ impl Checker<'_> {
 
     /// Whether `path` is a value; reports it if it is a stream.
     pub(super) fn expect_value(&mut self, path: &Path) -> bool {
-        if !path.is_stream() {
+        if path.symbol.dimensions() == 0 {
             return true;
         }
         let help = match self.context {
@@ -292,23 +242,45 @@ impl Checker<'_> {
     /// The value of a path that has been checked.
     pub(super) fn load(&mut self, path: &Path) -> Option<ExprId> {
         path.ty.as_ref()?;
-        Some(match path.symbol.storage {
-            Storage::Constant(value) => self.push_constant(value),
-            Storage::Extent(stream, axis) => self.push(ExprKind::Extent(stream, axis), Vector::INT),
-            _ => {
-                let place = self.place(path, Flow::In)?;
-                let whole = self.push_variable(place.variable);
-                self.push_fields(whole, &place.fields)
+        let outer = match &path.symbol.storage {
+            Storage::Constant(value) => {
+                if is_library(self.db, path.symbol.site.item.file) {
+                    self.facts.demands.extend(Ability::for_type(&value.ty).map(|ability| (path.range, ability)));
+                }
+                let whole = self.push_constant(value.clone());
+                self.push_fields(whole, &path.fields)
             }
-        })
+            Storage::Extent(stream, axis) => self.push(ExprKind::Extent(*stream, *axis), Vector::INT),
+            _ => {
+                let place = self.outer_place(path, Flow::In)?;
+                let whole = self.push_variable(place.variable);
+                self.push_fields(whole, &place.fixed_path())
+            }
+        };
+        Some(path.inner.iter().fold(outer, |value, step| self.push_step(value, step)))
     }
 
-    /// Where the function keeps a path that has been checked.
+    /// Where the function keeps a path that has been checked, and is written.
     pub(super) fn place(&mut self, path: &Path, flow: Flow) -> Option<Place> {
-        if let Storage::Variable(variable) = path.symbol.storage {
-            return Some(Place { variable, fields: path.fields.clone() });
+        path.ty.as_ref()?;
+        // What is not written of a captured array has to keep its value.
+        let mut place = self.outer_place(path, if path.inner.is_empty() { flow } else { Flow::InOut })?;
+        for step in &path.inner {
+            place.path.push(match step {
+                Step::Part(number) => Selector::Part(*number),
+                Step::Component(number) => Selector::Index(self.push_constant(Constant::int((*number).into()))),
+                Step::Index(index, _) => Selector::Index(*index),
+            });
         }
-        Some(self.capture_value(path.capture()?, &path.name(), path.ty.as_ref()?, flow, path.range)?.into())
+        Some(place)
+    }
+
+    /// The place of what stands before the first index of `path`.
+    fn outer_place(&mut self, path: &Path, flow: Flow) -> Option<Place> {
+        if let Storage::Variable(variable) = path.symbol.storage {
+            return Some(Place::part(variable, &path.fields));
+        }
+        Some(self.capture_value(path.capture()?, &path.outer_name(), path.outer_type()?, flow, path.range)?.into())
     }
 
     /// The variable through which glue reaches a global value.

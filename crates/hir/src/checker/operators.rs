@@ -1,9 +1,10 @@
-//! Prefix and binary operators, and `?:`.
+//! Prefix and binary operators.
 
-use cgis_ir::{Base, BinaryOp, Constant, ExprId, ExprKind, UnaryOp, Vector};
+use cgis_ir::{Base, BinaryOp, Constant, ExprId, ExprKind, Type, UnaryOp, Vector};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
 
 use crate::checker::Checker;
+use crate::checker::precision::Term;
 use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::words::a_type;
@@ -69,6 +70,21 @@ fn meaning(op: ast::BinaryOp) -> (BinaryOp, Class) {
     }
 }
 
+/// The base type to which `op` converts operands of the base types `a` and `b`.
+fn operand_base(op: BinaryOp, a: Base, b: Base) -> Base {
+    match op {
+        BinaryOp::ShiftLeft | BinaryOp::ShiftRight | BinaryOp::RotateLeft | BinaryOp::RotateRight => a,
+        BinaryOp::Cross => a.max(b).max(Base::Float),
+        _ => a.max(b),
+    }
+}
+
+/// The base type of the result.
+pub(super) fn result_base(spelled: ast::BinaryOp, a: Base, b: Base) -> Base {
+    let (op, _) = meaning(spelled);
+    if op.is_comparison() { Base::Bool } else { operand_base(op, a, b) }
+}
+
 /// The next step for an operand of type `found` that `op` does not take.
 fn advice(op: &str, class: Class, found: Base) -> Option<&'static str> {
     Some(match (op, class, found) {
@@ -80,8 +96,9 @@ fn advice(op: &str, class: Class, found: Base) -> Option<&'static str> {
             "`bool`s are joined with `and`, `or` and `xor`; and bit operations bind more loosely than comparisons"
         }
         (_, Class::Integers, Base::Float) => "convert it first, as in `int(x)`",
+        (_, Class::Integers, Base::Double) => "convert it first, as in `long(x)`",
         (_, Class::Bools, _) => "compare the number first, as in `n != 0`",
-        (_, _, Base::Bool) => "a `bool` is no number; write `condition ? 1 : 0`",
+        (_, _, Base::Bool) => "a `bool` is no number; `int(…)` makes it 0 or 1",
         _ => return None,
     })
 }
@@ -94,8 +111,12 @@ impl Checker<'_> {
             return ty;
         }
         let message = format!("`{op}` takes {}, but this is {}", class.name(), a_type(self.ty(value)));
-        self.report(Code::TypeMismatch, range, message).help =
-            ty.and_then(|ty| advice(op, class, ty.base)).map(Into::into);
+        let help = match self.ty(value) {
+            Type::Vector(ty) => advice(op, class, ty.base),
+            Type::Array(_) => Some("arrays take no operators; work on the elements, in a loop"),
+            Type::Matrix(_) | Type::Struct(_) => None,
+        };
+        self.report(Code::TypeMismatch, range, message).help = help.map(Into::into);
         None
     }
 
@@ -104,8 +125,7 @@ impl Checker<'_> {
         if let (ast::PrefixOp::Neg, ast::Expr::Literal(literal)) = (op, &operand)
             && let Some(digits) = literal.token().filter(|token| token.kind() == SyntaxKind::Int)
         {
-            let value = self.integer(digits.text(), true, range_of(prefix))?;
-            return Some(self.push_constant(Constant::int(value)));
+            return self.number_literal(&digits, true, range_of(prefix));
         }
         let (class, op) = match op {
             ast::PrefixOp::Plus => (Class::Numbers, None),
@@ -118,7 +138,10 @@ impl Checker<'_> {
             }
         };
         let value = self.value(&operand)?;
-        let ty = self.admit(token.text(), class, value, range_of(&operand))?;
+        let ty = self.ty(value).clone();
+        if class != Class::Numbers || ty.matrix_row().is_none() {
+            self.admit(token.text(), class, value, range_of(&operand))?;
+        }
         Some(op.map_or(value, |op| self.push(ExprKind::Unary(op, value), ty)))
     }
 
@@ -149,7 +172,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn binary(&mut self, binary: &ast::Binary) -> Option<ExprId> {
-        let (left, right) = (self.side(binary.lhs()), self.side(binary.rhs()));
+        let (left, right) = (self.term_side(binary.lhs()), self.term_side(binary.rhs()));
         let (op, range) = (binary.op()?, binary.op_token()?.text_range());
         if op == ast::BinaryOp::Rem {
             self.extension(range, Extension::Remainder);
@@ -158,10 +181,21 @@ impl Checker<'_> {
     }
 
     /// Applies a binary operator, which stands at `at`.
-    pub(super) fn operate(&mut self, spelled: ast::BinaryOp, at: TextRange, left: Side, right: Side) -> Option<ExprId> {
+    pub(super) fn operate(
+        &mut self,
+        spelled: ast::BinaryOp,
+        at: TextRange,
+        left: (Term, TextRange),
+        right: (Term, TextRange),
+    ) -> Option<ExprId> {
         let ((op, class), text) = (meaning(spelled), spelled.text());
+        let base = self.term_base(&left.0).zip(self.term_base(&right.0)).map(|(a, b)| operand_base(op, a, b));
+        let (left, right) = ((self.settle(left.0, base), left.1), (self.settle(right.0, base), right.1));
         if class == Class::Integers {
             self.facts.demands.push((at, Ability::BitOperations));
+        }
+        if [left.0, right.0].into_iter().flatten().any(|value| self.ty(value).matrix_row().is_some()) {
+            return self.matrix_operation(spelled, at, (left.0?, left.1), (right.0?, right.1));
         }
         let mut types = [None; 2];
         for (ty, (value, range)) in types.iter_mut().zip([left, right]) {
@@ -171,20 +205,22 @@ impl Checker<'_> {
         }
         let (a, b) = (types[0]?, types[1]?);
         let mut common = self.meet(&format!("`{text}`"), at, (a, left.1), (b, right.1))?;
+        common.base = operand_base(op, a.base, b.base);
         match op {
-            BinaryOp::ShiftLeft | BinaryOp::ShiftRight | BinaryOp::RotateLeft | BinaryOp::RotateRight => {
-                common.base = a.base
-            }
-            BinaryOp::Cross if matches!(common.width, 1 | 3) => common = Base::Float.times(3),
+            BinaryOp::Cross if matches!(common.width, 1 | 3) => common.width = 3,
             BinaryOp::Cross => {
-                self.report(Code::TypeMismatch, at, format!("the cross product takes `float3`s, not `{common}`s"));
+                self.report(
+                    Code::TypeMismatch,
+                    at,
+                    format!("the cross product takes three components, not {}", common.width),
+                );
                 return None;
             }
             _ => {}
         }
         let (a, b) = (self.convert(left.0?, left.1, common, true), self.convert(right.0?, right.1, common, true));
         let divides = matches!(op, BinaryOp::Divide | BinaryOp::Remainder) && common.base.is_integer();
-        if divides && self.constant(b).is_some_and(|divisor| divisor.words().contains(&0)) {
+        if divides && self.constant(b).is_some_and(|divisor| divisor.components().contains(&0)) {
             self.report(Code::BadLiteral, right.1, "this divides an integer by zero");
             return None;
         }
@@ -193,11 +229,40 @@ impl Checker<'_> {
             op if op.is_comparison() => Base::Bool.times(common.width),
             _ => common,
         };
+        if common == Vector::BOOL && matches!(op, BinaryOp::And | BinaryOp::Or) && !self.is_harmless(b) {
+            let decided = self.push_constant(Constant::bool(op == BinaryOp::Or));
+            let (accept, reject) = if op == BinaryOp::And { (b, decided) } else { (decided, b) };
+            return Some(self.push(ExprKind::Select { condition: a, accept, reject }, result));
+        }
         Some(self.push(ExprKind::Binary(op, a, b), result))
     }
 
+    /// Whether `value` only compares and joins what is at hand. It can then neither fault nor take long, so nobody
+    /// can tell whether a short circuit skips it.
+    fn is_harmless(&self, value: ExprId) -> bool {
+        let (function, mut harmless) = (&self.draft.function, true);
+        function.walk_expr(value, &mut |id| {
+            harmless &= match function.exprs[id].kind {
+                ExprKind::Constant(_) | ExprKind::Variable(_) | ExprKind::Position(_) | ExprKind::Extent(..) => true,
+                ExprKind::Field(..) | ExprKind::Swizzle(..) | ExprKind::Compose(_) | ExprKind::Select { .. } => true,
+                ExprKind::Unary(op, _) => matches!(op, UnaryOp::Not | UnaryOp::All | UnaryOp::Any),
+                ExprKind::Binary(op, ..) => {
+                    op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
+                }
+                _ => false,
+            };
+        });
+        harmless
+    }
+
     /// The type at which two vectors meet, as the operands of `what`.
-    fn meet(&mut self, what: &str, at: TextRange, a: (Vector, TextRange), b: (Vector, TextRange)) -> Option<Vector> {
+    pub(super) fn meet(
+        &mut self,
+        what: &str,
+        at: TextRange,
+        a: (Vector, TextRange),
+        b: (Vector, TextRange),
+    ) -> Option<Vector> {
         let ((a, left), (b, right)) = ((a.0, self.facts.site(a.1)), (b.0, self.facts.site(b.1)));
         let help = if a.base.is_number() != b.base.is_number() {
             "`bool`s and numbers never convert"
@@ -211,21 +276,5 @@ impl Checker<'_> {
             .also(right, format!("`{b}`"))
             .help(help);
         None
-    }
-
-    pub(super) fn conditional(&mut self, conditional: &ast::Conditional) -> Option<ExprId> {
-        let condition = self.condition(conditional.condition());
-        let ((accept, left), (reject, right)) =
-            (self.side(conditional.then_value()), self.side(conditional.else_value()));
-        let (mut accept, mut reject) = (accept?, reject?);
-        if let (Some(a), Some(b)) = (self.vector(accept), self.vector(reject)) {
-            let common = self.meet("`?:`", right, (a, left), (b, right))?;
-            (accept, reject) = (self.convert(accept, left, common, true), self.convert(reject, right, common, true));
-        } else if self.ty(accept) != self.ty(reject) {
-            let (first, site) = (self.ty(accept).clone(), self.facts.site(left));
-            self.mismatch(right, &self.ty(reject).clone(), &first).also(site, format!("the other side is `{first}`"));
-            return None;
-        }
-        Some(self.push(ExprKind::Select { condition: condition?, accept, reject }, self.ty(accept).clone()))
     }
 }

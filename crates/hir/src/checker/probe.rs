@@ -6,15 +6,20 @@ use cgis_syntax::{AstNode, TextRange, ast};
 use crate::checker::{Checker, Glue};
 use crate::items::range_of;
 use crate::symbol::Storage;
-use crate::{Holder, Symbol, SymbolKind, Visible};
+use crate::{Holder, Scope, Symbol, SymbolKind, Visible};
 
 impl Checker<'_> {
-    /// The formula for `expr`, which sees `names`, and what its parameters stand for.
-    pub(crate) fn probe(&mut self, expr: &ast::Expr, names: &[Visible], is_test: bool) -> Option<(Glue, Vec<Holder>)> {
+    /// The formula for `expr`, which sees `scope`, and what its parameters stand for.
+    pub(crate) fn probe(&mut self, expr: &ast::Expr, scope: &Scope, is_test: bool) -> Option<(Glue, Vec<Holder>)> {
         let range = range_of(expr);
         let mentioned: Vec<ast::NameRef> = expr.syntax().descendants().filter_map(ast::NameRef::cast).collect();
+        for constant in &scope.constants {
+            if self.rival(&constant.name).is_none() {
+                self.declare(Symbol::clone(constant), range.start());
+            }
+        }
         let mut holders = Vec::new();
-        for visible in names.iter().filter(|it| mentioned.iter().any(|name| name.text() == it.name)) {
+        for visible in scope.names.iter().filter(|it| mentioned.iter().any(|name| name.text() == it.name)) {
             if self.rival(&visible.name).is_none() {
                 holders.extend(self.declare_visible(visible, range));
             }

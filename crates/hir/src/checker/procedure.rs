@@ -64,7 +64,7 @@ impl Checker<'_> {
             let variable = self.declare_variable(symbol, start);
             self.draft.function.params.push(Param::Value(variable, param.flow));
             if param.flow == Flow::Out {
-                self.assigned.start(variable, param.ty.as_ref().map_or(1, Type::words));
+                self.assigned.start(variable, param.ty.as_ref().map_or(1, Type::components));
             }
             return;
         };

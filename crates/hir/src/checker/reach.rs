@@ -1,11 +1,10 @@
 //! Reaching other elements: gathers, lookups, indexing and writebacks.
 
-use cgis_ir::{Base, BinaryOp, Combine, Constant, ExprId, ExprKind, Flow, StmtKind, StreamParamId, Vector};
+use cgis_ir::{Combine, ExprId, ExprKind, Flow, StmtKind, StreamParamId};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
 
-use crate::checker::expr::Operand;
-use crate::checker::names::Path;
 use crate::checker::operators::Side;
+use crate::checker::path::Path;
 use crate::checker::stmt::keyword;
 use crate::checker::{Checker, Context};
 use crate::decl::check_dimensions;
@@ -146,9 +145,9 @@ impl Checker<'_> {
         if let Storage::StreamParam { id, .. } = path.symbol.storage {
             return self.allow(path, flow, None).then_some(id);
         }
-        let help = match (self.context, path.ty.as_ref().and_then(cgis_ir::Type::as_vector)) {
+        let help = match (self.context, path.ty.as_ref().filter(|ty| ty.fields().is_empty() && ty.components() > 1)) {
             _ if path.is_stream() => "pass the stream to a procedure, and read it there",
-            (_, Some(ty)) if ty.width > 1 => "the components of a vector are `.x`, `.y`, `.z` and `.w`",
+            (_, Some(_)) => "an array, a vector or a matrix is read and assigned by an index, as in `a[i]`",
             (Context::Procedure, _) => "a stream parameter is declared like `in float table<_>`",
             _ => "only a procedure's stream parameters have positions",
         };
@@ -181,16 +180,12 @@ impl Checker<'_> {
             return None;
         }
         let position = |(value, range): Side| {
-            let mut value = value?;
+            let value = value?;
             let Some(ty) = self.vector(value).filter(|ty| ty.width == 1 && ty.base.is_number()) else {
                 self.report(code, range, format!("a position is one number, but this is {}", a_type(self.ty(value))));
                 return None;
             };
-            if ty.base == Base::Uint {
-                let end = self.push_constant(Constant::uint(i32::MAX.cast_unsigned()));
-                value = self.push_binary(BinaryOp::Min, value, end);
-            }
-            Some(self.cast(value, Vector::INT))
+            Some(self.saturate_to_int(value, ty.base))
         };
         given.into_iter().map(position).collect::<Vec<_>>().into_iter().collect()
     }
@@ -235,18 +230,12 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn index(&mut self, index: &ast::Index) -> Option<ExprId> {
-        let (base, range) = (index.base()?, range_of(index));
-        let operand = self.operand(&base);
-        let given: Vec<Side> = index.positions().map(|position| self.side(Some(position))).collect();
-        let Operand::Path(path) = operand? else {
-            self.report(Code::BadLookup, range_of(&base), "only a stream parameter can be indexed")
-                .help("the components of a vector are `.x`, `.y`, `.z` and `.w`");
-            return None;
-        };
-        let stream = self.stream_param(&path, Flow::In, Code::BadLookup)?;
+    /// `S[…]`, for the stream `path`.
+    pub(super) fn stream_element(&mut self, path: &Path, index: &ast::Index) -> Option<ExprId> {
+        let (given, range) = (self.sides(index), range_of(index));
+        let stream = self.stream_param(path, Flow::In, Code::BadLookup)?;
         self.extension(range, Extension::Indexing);
-        let positions = self.positions(Some(&path), given, range, Code::BadLookup)?;
+        let positions = self.positions(Some(path), given, range, Code::BadLookup)?;
         let element = self.push(ExprKind::Lookup(stream, positions), path.symbol.ty.clone()?);
         Some(self.push_fields(element, &path.fields))
     }

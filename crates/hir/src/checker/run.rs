@@ -1,6 +1,6 @@
 //! `//@` lines, and the run options that are spelled like them.
 
-use cgis_ir::{Access, Binding, Flow, Name, StreamView, Target, Type, Vector, View};
+use cgis_ir::{Access, Base, Binding, Flow, Name, StreamView, Target, Type, Vector, View};
 use cgis_syntax::{SyntaxToken, TextRange, ast};
 
 use crate::checker::control::Tie;
@@ -198,14 +198,14 @@ impl Checker<'_> {
     fn line_value(
         &mut self,
         target: Option<ast::Expr>,
-        value: Option<ast::Expr>,
+        value: Option<ast::Init>,
         file: Option<String>,
         flow: Flow,
         range: TextRange,
     ) -> Option<(Target, Source)> {
         let Some((target, name, ty)) = target.and_then(|target| self.line_target(&target, flow)) else {
             self.start_setting(Scope::AnyElements, "");
-            value.and_then(|value| self.value(&value));
+            value.and_then(|value| self.init(value, None));
             return None;
         };
         if let Some(file) = file {
@@ -216,8 +216,8 @@ impl Checker<'_> {
         let glue = self.setting(&target, &name, &ty, &value, range)?;
         let constant = glue.code.function.exprs.values().last().map(|expr| &expr.kind);
         if let (Target::Size(_), Some(cgis_ir::ExprKind::Constant(size))) = (&target, constant)
-            && size.ty == Vector::INT
-            && size.words()[0].cast_signed() < 1
+            && size.ty == Vector::INT.into()
+            && Base::Int.integer(size.components()[0]) < 1
         {
             self.report(Code::BadRun, range_of(&value), format!("a size is at least 1, but this is {size}"));
         }
@@ -226,8 +226,10 @@ impl Checker<'_> {
 
     fn line_target(&mut self, expr: &ast::Expr, flow: Flow) -> Option<(Target, String, Type)> {
         // On the left, `x` and `random` are ordinary names, and a stream is all of it.
-        let Some(path) = self.global_path(expr)? else {
-            self.report(Code::BadRun, range_of(expr), "a line names a whole size, scalar or stream, or a field of one");
+        let Some((path, parts)) = self.global_path(expr)?.and_then(|path| path.parts().map(|parts| (path, parts)))
+        else {
+            self.report(Code::BadRun, range_of(expr), "a line names a whole size, scalar or stream, or a field of one")
+                .help("a scalar's array or matrix also takes a constant index; a stream's is given whole, as in `{1, x, 3}`");
             return None;
         };
         self.allow(&path, flow, None);
@@ -240,7 +242,7 @@ impl Checker<'_> {
                 return None;
             }
             (Storage::Size(size), Flow::Out) => Target::Size(*size),
-            (Storage::Scalar(global), _) => Target::Scalar(View { global: *global, fields: path.fields.clone() }),
+            (Storage::Scalar(global), _) => Target::Scalar(View { global: *global, fields: parts }),
             (Storage::Stream(..), _) => Target::Stream(path.stream_view()?),
             _ => {
                 let verb = if flow == Flow::Out { "set" } else { "tested" };

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use cgis_ir::{Base, BinaryOp, Binding, Constant, ExprId, ExprKind, Flow, Name, Shape, StreamId, Swizzle, Type};
 use cgis_ir::{Target, VariableId, Vector};
-use cgis_syntax::{AstNode, TextRange, ast};
+use cgis_syntax::{TextRange, ast};
 
-use crate::checker::names::Path;
+use crate::checker::path::Path;
 use crate::checker::{Capture, Checker, Context, Glue};
 use crate::items::range_of;
-use crate::{Code, Db, Facts, File, Severity, Site, Symbol};
+use crate::{Code, Severity, Symbol};
 
 /// What the value that is being checked can use.
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub(super) struct Setting {
     /// With the number of mentions so far, this tells one `random` from all others.
     seed: String,
     mentions: u32,
+    /// The counters of the loops that fill an array, which tell its elements apart.
+    pub counters: Vec<VariableId>,
 }
 
 /// How many values a line gives.
@@ -58,25 +60,6 @@ impl Setting {
     }
 }
 
-/// The glue for a value of `target` that nobody gave. `value` is its text, and `site` the declaration.
-pub(crate) fn made_up(
-    db: &dyn Db,
-    root: File,
-    target: &Target,
-    name: &str,
-    ty: &Type,
-    site: &Site,
-    value: &str,
-) -> Option<Glue> {
-    let line = cgis_syntax::parse(&format!("//@ x = {value}")).syntax();
-    let value = line.descendants().find_map(ast::RunSet::cast)?.value()?;
-    let mut checker = Checker::new(db, root, Context::Run, Facts::new(site.item.clone(), false));
-    let mut glue = checker.setting(target, name, ty, &value, site.range)?;
-    glue.code.statements.fill(site.range);
-    glue.code.scopes.fill(site.range);
-    Some(glue)
-}
-
 impl Checker<'_> {
     /// Starts a line whose `random`s are told from those of other lines by `seed`.
     pub(super) fn start_setting(&mut self, scope: Scope, seed: &str) {
@@ -85,42 +68,61 @@ impl Checker<'_> {
         self.setting = Setting { scope, lets, seed: seed.into(), ..Setting::default() };
     }
 
+    /// Starts the line that gives a value to `target`, which has this name.
+    pub(super) fn start_target(&mut self, target: &Target, name: &str) {
+        let scope = match target {
+            Target::Stream(view) => Scope::Elements(view.global, self.interface().stream(view.global).shape.clone()),
+            _ => Scope::Once,
+        };
+        self.start_setting(scope, name);
+    }
+
     /// The glue that computes `value` for a `target` of this name and type.
     pub(super) fn setting(
         &mut self,
         target: &Target,
         name: &str,
         ty: &Type,
-        value: &ast::Expr,
+        value: &ast::Init,
         range: TextRange,
     ) -> Option<Glue> {
-        let scope = match target {
-            Target::Stream(view) => Scope::Elements(view.global, self.interface().stream(view.global).shape.clone()),
-            _ => Scope::Once,
-        };
-        self.start_setting(scope, name);
-        let mut result = self.converted(Some(value.clone()), Some(ty))?;
-        if let Some(ty) = ty.as_vector().filter(|ty| ty.width > 1 && self.setting.mentions > 0) {
-            // Each component is taken from an evaluation of its own, and so gets its own random numbers.
-            let mut parts = Vec::new();
-            for component in 0..ty.width {
-                if component > 0 {
-                    result = self.quietly(|this| this.converted(Some(value.clone()), Some(&ty.into()))).0?;
-                }
-                parts.push(self.swizzled(result, ty, Swizzle::new([component])));
+        self.start_target(target, name);
+        let mut result = self.init(value.clone(), Some(ty))?;
+        // Each component is taken from an evaluation of its own, and so gets its own random numbers.
+        let again = |this: &mut Self, ty: Vector| this.quietly(|this| this.init(value.clone(), Some(&ty.into()))).0;
+        if self.setting.mentions > 0 {
+            if let Some(ty) = ty.as_vector() {
+                result = self.components(result, ty, |this| again(this, ty))?;
+            } else if matches!(self.draft.function.exprs[result].kind, ExprKind::Fill(_)) {
+                result = self.fill(ty, range, &again)?;
             }
-            result = self.push(ExprKind::Compose(parts), ty);
         }
         Some(self.finish_formula(name, range, result))
     }
 
+    /// The vector with the first component of `first`, and each other one from another evaluation.
+    pub(super) fn components(
+        &mut self,
+        first: ExprId,
+        ty: Vector,
+        again: impl Fn(&mut Self) -> Option<ExprId>,
+    ) -> Option<ExprId> {
+        if ty.width == 1 {
+            return Some(first);
+        }
+        let mut parts = Vec::new();
+        for component in 0..ty.width {
+            let whole = if component == 0 { first } else { again(self)? };
+            parts.push(self.swizzled(whole, ty, Swizzle::new([component])));
+        }
+        Some(self.push(ExprKind::Compose(parts), ty))
+    }
+
     /// Runs `check` on text that has been checked before, and returns its first error instead of recording anything.
     fn quietly<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (T, Option<String>) {
-        let fresh = Facts::new(self.facts.item.clone(), false);
-        let (facts, ties) = (std::mem::replace(&mut self.facts, fresh), self.control.ties.len());
+        let ties = self.control.ties.len();
         let statements = (self.draft.statements.len(), self.draft.scopes.len());
-        let result = check(self);
-        let found = std::mem::replace(&mut self.facts, facts);
+        let (result, found) = self.again(check);
         // Ranges in that text mean nothing in this item.
         let line = self.facts.item.syntax::<ast::RunLine>(self.db).map(|line| range_of(&line)).unwrap_or_default();
         self.control.ties[ties..].iter_mut().for_each(|tie| (tie.range, tie.step) = (line, line.start()));
@@ -247,8 +249,14 @@ impl Checker<'_> {
             let (left, right) = (this.push_variable(hash), this.push_constant(Constant::uint(constant)));
             this.push_binary(op, left, right)
         };
-        for offset in [0x9e37_79b9, salt] {
-            let moved = with(self, BinaryOp::Add, offset);
+        let mut offsets = Vec::from([0x9e37_79b9, salt].map(|offset| self.push_constant(Constant::uint(offset))));
+        for counter in self.setting.counters.clone() {
+            let counter = self.push_variable(counter);
+            offsets.push(self.cast(counter, Vector::UINT));
+        }
+        for offset in offsets {
+            let before = self.push_variable(hash);
+            let moved = self.push_binary(BinaryOp::Add, before, offset);
             self.emit_assign(hash.into(), moved, range);
             for (shift, factor) in [(16, 0x7feb_352d), (15, 0x846c_a68b), (16, 1)] {
                 let (high, all) = (with(self, BinaryOp::ShiftRight, shift), self.push_variable(hash));

@@ -145,7 +145,9 @@ impl Checker<'_> {
         let jumps = (take(&mut self.assigned.at_break), take(&mut self.assigned.at_continue));
         let mut condition = if test_first { self.condition(syntax.condition.clone()) } else { None };
         let skipped = self.assigned.now.clone();
+        self.loops += 1;
         let body = self.nested(syntax.body);
+        self.loops -= 1;
         self.assigned.now.join(replace(&mut self.assigned.at_continue, jumps.1));
         let step =
             self.collect(|this| syntax.step.iter().flat_map(|it| it.assigns()).for_each(|it| _ = this.assign(&it)));

@@ -6,7 +6,7 @@ use cgis_syntax::{AstNode, TextRange, ast};
 use crate::Code;
 use crate::checker::Checker;
 use crate::checker::control::{Action, Task, Tie};
-use crate::checker::names::Path;
+use crate::checker::path::Path;
 use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::words::{a, count};
@@ -51,6 +51,11 @@ impl Checker<'_> {
         if let Some(Type::Struct(definition)) = &path.ty {
             self.report(Code::BadShow, path.range, format!("`show` cannot display `{}` structs", definition.name))
                 .help(format!("show one field, as in `show({}.{})`", path.name(), definition.fields.first()?.name));
+            return None;
+        }
+        if let Some(ty) = path.ty.as_ref().filter(|ty| ty.items().is_some()) {
+            self.report(Code::BadShow, path.range, format!("`show` cannot display `{ty}`s"))
+                .help("copy what is to be seen into a stream of numbers or vectors");
             return None;
         }
         self.control.shows.push((view, range_of(show)));
@@ -104,6 +109,20 @@ impl Checker<'_> {
                 b.name()
             );
             self.report(Code::TypeMismatch, b.range, message);
+            return None;
+        }
+        let format = |view: &StreamView| {
+            let packing = self.declared_stream(view.global).packing?;
+            Some(if let Packing::Narrow(format) = packing {
+                format!("`{}`", format.name())
+            } else {
+                "no format".into()
+            })
+        };
+        if let Some((left, right)) = format(&first).zip(format(&second)).filter(|(left, right)| left != right) {
+            let message =
+                format!("`{}` has {left} and `{}` has {right}, so they cannot be swapped", a.name(), b.name());
+            self.report(Code::TypeMismatch, b.range, message).help("give both one format, or copy with a `forall`");
             return None;
         }
         self.same_shape(first.global, second.global, range, range).then_some((first, second))

@@ -6,7 +6,7 @@ use cgis_syntax::ast;
 use crate::Code;
 use crate::checker::Checker;
 use crate::checker::expr::Operand;
-use crate::checker::names::Path;
+use crate::checker::path::{Path, Step};
 use crate::decl::struct_of;
 use crate::extensions::Extension;
 use crate::items::range_of;
@@ -51,15 +51,22 @@ impl Checker<'_> {
         let Some(ty) = &path.ty else { return Some(Path { opaque: true, ..path }) };
         let index = self.field_index(ty, name)?;
         path.ty = Some(ty.at(&[index]).clone());
-        path.fields.push(index);
-        path.references.end = self.facts.references.len();
+        if path.inner.is_empty() {
+            path.fields.push(index);
+        } else {
+            path.inner.push(Step::Part(index));
+        }
+        path.references.push(self.facts.references.len() - 1);
         Some(path)
     }
 
     fn part_of_value(&mut self, value: ExprId, base: &ast::Expr, name: &ast::NameRef) -> Option<ExprId> {
         let range = range_of(base).cover(range_of(name));
         Some(match self.ty(value).clone() {
-            Type::Vector(_) if self.constant(value).is_some() && !matches!(root(base)?, ast::Expr::NameExpr(_)) => {
+            Type::Vector(_)
+                if self.constant(value).is_some()
+                    && !matches!(root(base)?, ast::Expr::NameExpr(_) | ast::Expr::Index(_)) =>
+            {
                 self.report(Code::BadSwizzle, range, "a constant cannot be swizzled")
                     .help("write just the components that you want");
                 return None;
@@ -81,6 +88,15 @@ impl Checker<'_> {
 
     fn field_index(&mut self, ty: &Type, name: &ast::NameRef) -> Option<u32> {
         let (text, range) = (name.text(), range_of(name));
+        if let Some(items) = ty.items() {
+            let help = match ty {
+                Type::Matrix(_) => "take a row first, as in `m[0].x`, or an entry, as in `m[0][1]`".into(),
+                _ if matches!(text, "length" | "size" | "len") => format!("its length is fixed: {}", items.length),
+                _ => format!("take an element first, as in `a[0].{text}`"),
+            };
+            self.report(Code::TypeMismatch, range, format!("{} has no `.{text}`", a_type(ty))).help(help);
+            return None;
+        }
         let definition = struct_of(self.db, self.root, ty)?;
         let Some(index) = definition.fields.iter().position(|field| field.name == text) else {
             let names = || definition.fields.iter().map(|field| field.name.as_str());

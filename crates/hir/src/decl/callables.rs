@@ -49,7 +49,7 @@ pub(crate) fn procedures(db: &dyn Db, root: File) -> Procedures {
 }
 
 #[salsa::tracked]
-fn item_named(db: &dyn Db, root: File, name: Name) -> Option<Item> {
+pub(crate) fn item_named(db: &dyn Db, root: File, name: Name) -> Option<Item> {
     procedures(db, root).by_name.get(&name).cloned()
 }
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use cgis_ir::{Access, Base, Name, Packing, ScalarId, Shape, SizeId, StreamId};
+use cgis_ir::{Access, Base, Name, Packing, ScalarId, Shape, SizeId, StreamId, Vector};
 use cgis_syntax::ast::{self, SectionKind};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange};
 use rustc_hash::FxHashMap;
 
 use crate::checker::{Checker, Context, Glue};
-use crate::decl::{constant_named, flow, packing, resolve_type, sources};
+use crate::decl::{arrays, constant_named, flow, packing, resolve_type, sources};
 use crate::extensions::Extension;
 use crate::facts::ConstructKind;
 use crate::hints::check_hints;
@@ -126,15 +126,18 @@ pub(crate) fn interface(db: &dyn Db, root: File) -> Interface {
     builder.table
 }
 
-/// Notes a constant's name, and reports it if data has taken that name.
+/// Notes the names of a list of constants, and reports those that data has taken.
 fn constant_clash(db: &dyn Db, root: File, item: &Item, names: &mut FxHashMap<Name, Arc<Symbol>>) -> Option<Facts> {
-    let constant = constant_named(db, root, item.name.clone()).as_ref().filter(|first| first.site.item == *item)?;
-    let earlier = names.entry(item.name.clone()).or_insert_with(|| constant.clone());
-    (earlier.kind != SymbolKind::Constant).then(|| {
-        let mut facts = Facts::new(item.clone(), false);
-        facts.duplicate(constant.site.range, earlier);
-        facts
-    })
+    let mut facts = Facts::new(item.clone(), false);
+    for name in item.syntax::<ast::Const>(db)?.names() {
+        let first = constant_named(db, root, name.text().into()).as_ref();
+        let Some(constant) = first.filter(|first| first.site == item.site(range_of(&name))) else { continue };
+        let earlier = names.entry(constant.name.clone()).or_insert_with(|| constant.clone());
+        if earlier.kind != SymbolKind::Constant {
+            facts.duplicate(constant.site.range, earlier);
+        }
+    }
+    facts.has_errors().then_some(facts)
 }
 
 struct Builder<'a> {
@@ -182,7 +185,7 @@ impl Builder<'_> {
                         let site = facts.site(range_of(&name));
                         let id = self.size_id(name.text().into(), Rule::Named, site.clone());
                         let symbol = Symbol::new(name.text(), SymbolKind::Size, site);
-                        let (ty, storage) = (Some(cgis_ir::Vector::INT.into()), Storage::Size(id));
+                        let (ty, storage) = (Some(Vector::INT.into()), Storage::Size(id));
                         let symbol = facts.declare(Symbol { ty, storage, ..symbol });
                         names.insert(symbol.name.clone(), symbol.clone());
                         self.table.by_name.insert(symbol.name.clone(), symbol);
@@ -201,13 +204,16 @@ impl Builder<'_> {
 
     /// Gives the data of one item its types, sizes and layouts.
     fn define(&mut self, syntax: &ast::Data, mut facts: Facts) -> Facts {
-        let ty = resolve_type(self.db, self.root, &mut facts, syntax.ty(), &[]);
+        let element = resolve_type(self.db, self.root, &mut facts, syntax.ty(), &[]);
         let keyword = syntax.flow_token().map(|token| facts.site(token.text_range()));
         let flow = syntax.flow().map(flow).zip(keyword);
         for declarator in syntax.declarators() {
             let Some(name) = declarator.name() else { continue };
             let site = facts.site(range_of(&name));
             let declared = self.table.by_name.get(name.text()).is_some_and(|first| first.site == site);
+            let lengths =
+                arrays::lengths(self.db, self.root, &mut facts, &name, |it| self.table.by_name.contains_key(it));
+            let ty = lengths.and_then(|lengths| arrays::array_type(&mut facts, &name, element.clone(), &lengths));
             let shape = declarator.size_list().map(|list| self.shape(&list, &mut facts));
             let kind = if shape.is_some() { SymbolKind::Stream } else { SymbolKind::Scalar };
             let storage = match shape {
@@ -270,7 +276,7 @@ impl Builder<'_> {
 }
 
 /// An expression's text without comments, and with spaces only where two words would run together.
-fn spelling(expr: &ast::Expr) -> String {
+pub(crate) fn spelling(expr: &ast::Expr) -> String {
     let tokens = expr.syntax().descendants_with_tokens().filter_map(|element| element.into_token());
     let words = tokens.filter(|token| !token.kind().is_trivia()).map(|token| match token.kind() {
         kind if kind.is_keyword() && !matches!(kind, SyntaxKind::TrueKw | SyntaxKind::FalseKw) => format!(" {token} "),
@@ -297,8 +303,8 @@ impl Checker<'_> {
     /// The rule of a size that is a number, a constant or an expression.
     fn size_rule(&mut self, expr: &ast::Expr) -> Option<Rule> {
         let (value, range) = (self.value(expr)?, range_of(expr));
-        let Some(ty) = self.vector(value).filter(|ty| ty.width == 1 && ty.base.is_integer()) else {
-            let message = format!("a size is an integer, but this is {}", a_type(self.ty(value)));
+        let Some(ty) = self.vector(value).filter(|ty| [Vector::INT, Vector::UINT].contains(ty)) else {
+            let message = format!("a size is a 32-bit integer, but this is {}", a_type(self.ty(value)));
             self.facts.report(Code::TypeMismatch, range, message);
             return None;
         };
@@ -306,10 +312,11 @@ impl Checker<'_> {
             let value = self.cast(value, Base::Int.times(1));
             return Some(Rule::Derived(Box::new(self.finish_formula("size", range, value))));
         };
-        if constant.words()[0].cast_signed() >= 1 {
-            return Some(Rule::Fixed(constant.words()[0]));
+        let size = ty.base.integer(constant.components()[0]);
+        if let Ok(size @ 1..) = i32::try_from(size) {
+            return Some(Rule::Fixed(size.cast_unsigned()));
         }
-        let limit = if ty.base == Base::Uint && constant.words() != [0] { "at most 2147483647" } else { "at least 1" };
+        let limit = if size > 0 { "at most 2147483647" } else { "at least 1" };
         self.facts.report(Code::SizeMismatch, range, format!("a size is {limit}, but this is {constant}"));
         None
     }

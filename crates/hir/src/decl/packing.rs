@@ -1,11 +1,12 @@
 //! What a stream's declaration says about its layout.
 
-use cgis_ir::{Channels, Packing, Type};
-use cgis_syntax::ast;
+use cgis_ir::{Channels, Format, Packing, Type};
+use cgis_syntax::{TextRange, ast};
 
 use crate::decl::globals::GlobalStream;
-use crate::words::{a_type, count};
-use crate::{Code, Facts};
+use crate::extensions::Extension;
+use crate::words::{a_type, count, list, nearest};
+use crate::{Ability, Code, Facts};
 
 /// The packing that `layout` asks for a stream of `element`s, if it is sound.
 pub(super) fn read(layout: &ast::Layout, element: Option<&Type>, facts: &mut Facts) -> Option<Packing> {
@@ -22,16 +23,33 @@ pub(super) fn read(layout: &ast::Layout, element: Option<&Type>, facts: &mut Fac
     }
     let word = layout.channels()?;
     let letters = word.text();
+    if let Some(format) = Format::from_name(letters).filter(|_| group.is_none()) {
+        return narrow(format, element?, word.text_range(), facts);
+    }
     let numbers: Option<Vec<usize>> =
         letters.chars().map(|letter| Channels::LETTERS.iter().position(|&known| known == letter)).collect();
     let (message, help) = match (numbers, element) {
-        (None, _) => (format!("`{letters}` are no channels"), "write letters from `RGBA`, or `matrix` or `vector`"),
+        (None, _) if Format::from_name(letters).is_some() => {
+            ("a stream in a group takes no format".into(), "write the format alone, or letters from `RGBA`")
+        }
+        (None, _) => {
+            let formats = Format::ALL.map(Format::name);
+            let help = format!("write letters from `RGBA`, or `matrix` or `vector`; the formats are {}", list(formats));
+            (facts.report(Code::BadPacking, word.text_range(), format!("`{letters}` are no channels, and no format")))
+                .help(help)
+                .suggest(nearest(letters, formats).filter(|_| group.is_none()));
+            return None;
+        }
         (Some(numbers), _) if !numbers.is_sorted_by(|a, b| a < b) => {
             (format!("the channels `{letters}` are out of order, or repeat"), "write them in the order of `RGBA`")
         }
         (_, Some(ty @ Type::Struct(_))) => (
             format!("a stream of `{ty}` structs takes no channels"),
             "its fields are laid out one by one; to place them, make each a stream",
+        ),
+        (_, Some(ty @ (Type::Array(_) | Type::Matrix(_)))) => (
+            format!("a stream of `{ty}`s takes no channels"),
+            "each element or row lies in a plane of its own; to place them, make each a stream",
         ),
         (Some(numbers), Some(Type::Vector(ty))) if numbers.len() != ty.width.into() => (
             format!("{} needs {}, but `{letters}` is {}", a_type(ty), count(ty.width.into(), "channel"), numbers.len()),
@@ -42,6 +60,26 @@ pub(super) fn read(layout: &ast::Layout, element: Option<&Type>, facts: &mut Fac
         }
     };
     facts.report(Code::BadPacking, word.text_range(), message).help(help);
+    None
+}
+
+/// The packing of a stream of `element`s in `format`, if that can store them.
+fn narrow(format: Format, element: &Type, range: TextRange, facts: &mut Facts) -> Option<Packing> {
+    facts.extensions.push((range, Extension::Format));
+    let base = element.as_vector().map(|ty| ty.base);
+    let stores = |format: &Format| base.is_some_and(|base| format.bases().contains(&base));
+    if stores(&format) {
+        facts.demands.push((range, Ability::Formats));
+        return Some(Packing::Narrow(format));
+    }
+    let fitting: Vec<&str> = Format::ALL.into_iter().filter(stores).map(Format::name).collect();
+    let help = match (base, &fitting[..]) {
+        (None, _) => "only a stream of numbers, `bool`s or vectors has a format".into(),
+        (Some(_), []) => "a 64-bit type has no format".into(),
+        (Some(base), [only]) => format!("the format for `{}` is `{only}`", base.name()),
+        (Some(base), _) => format!("the formats for `{}` are {}", base.name(), list(fitting)),
+    };
+    facts.report(Code::BadPacking, range, format!("`{}` cannot store `{element}`s", format.name())).help(help);
     None
 }
 

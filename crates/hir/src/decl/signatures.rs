@@ -7,7 +7,7 @@ use cgis_ir::{Flow, Name, StreamParamId, Type};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
 
 use crate::decl::globals::MAX_DIMENSIONS;
-use crate::decl::{check_dimensions, resolve_type};
+use crate::decl::{arrays, check_dimensions, resolve_type};
 use crate::extensions::Extension;
 use crate::items::{is_broken, range_of};
 use crate::words::count;
@@ -65,8 +65,10 @@ pub struct Parameter {
     /// As it is declared, with a template's types filled in: `in float table<_>`.
     pub text: String,
     pub site: Site,
-    /// The template's variable that is its type.
+    /// The template's variable that is its type, or that of its elements.
     pub(crate) variable: Option<usize>,
+    /// How many lengths follow its name.
+    pub(crate) lengths: usize,
 }
 
 /// Which parameter of a reduction is which.
@@ -135,11 +137,17 @@ pub(crate) fn signature(db: &dyn Db, root: File, instance: Instance) -> Signatur
     signature.faulty = syntax.param_list().is_none() || head.any(|child| cgis_syntax::has_error(&child.green()));
     signature.declare_type_variables(&syntax, &instance.types);
     for param in syntax.params() {
-        signature.add(db, root, &param);
+        signature.add(db, root, &syntax, &param);
     }
     signature.check_reduction(&syntax);
     signature.find_gathers(&syntax);
     signature
+}
+
+/// Whether the parameter list declares `name`, as a parameter or as a size.
+fn is_parameter(syntax: &ast::Procedure, name: &str) -> bool {
+    let nodes = syntax.param_list().into_iter().flat_map(|list| list.syntax().descendants());
+    nodes.filter_map(ast::Name::cast).any(|declared| declared.text() == name)
 }
 
 impl Signature {
@@ -154,16 +162,22 @@ impl Signature {
         }
     }
 
-    fn add(&mut self, db: &dyn Db, root: File, param: &ast::Param) {
-        let ty = resolve_type(db, root, &mut self.facts, param.ty(), &self.type_variables);
+    fn add(&mut self, db: &dyn Db, root: File, syntax: &ast::Procedure, param: &ast::Param) {
+        let element = resolve_type(db, root, &mut self.facts, param.ty(), &self.type_variables);
         let spelled = param.ty().map(|ty| Name::new(ty.text())).unwrap_or_default();
         let name = param.name().map(|name| Name::new(name.text())).unwrap_or_default();
-        let mut text = [
-            param.flow_token().map(|token| token.text().to_owned()).unwrap_or_default(),
-            ty.as_ref().map_or_else(|| spelled.to_string(), Type::to_string),
-            name.to_string(),
-        ]
-        .join(" ");
+        let mut ty = element;
+        let mut brackets = String::new();
+        if let Some(name) = param.name() {
+            let lengths = arrays::lengths(db, root, &mut self.facts, &name, |name| is_parameter(syntax, name));
+            ty = lengths.as_ref().and_then(|lengths| arrays::array_type(&mut self.facts, &name, ty, lengths));
+            brackets = lengths.iter().flatten().map(|length| format!("[{length}]")).collect();
+        }
+        let flow_word = param.flow_token().map(|token| token.text().to_owned()).unwrap_or_default();
+        let mut text = match &ty {
+            Some(ty) => format!("{flow_word} {}", ty.declaration(&name)),
+            None => format!("{flow_word} {spelled} {name}{brackets}"),
+        };
         let mut sizes: Vec<Option<Name>> = Vec::new();
         if let Some(list) = param.dim_list() {
             sizes = list.dims().map(|dim| dim.name().map(|name| name.text().into())).collect();
@@ -182,6 +196,7 @@ impl Signature {
             text,
             site: self.facts.site(range_of(param)),
             variable: self.type_variables.iter().position(|variable| variable.name == spelled),
+            lengths: param.name().map_or(0, |name| name.lengths().count()),
         });
     }
 

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use cgis_ir::{Field, Name, Struct, Type, Vector};
+use cgis_ir::{Base, Field, Format, Name, Struct, Type, Vector};
 use cgis_syntax::ast;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builtins::foreign_type;
 use crate::cycles::closing_edges;
-use crate::decl::sources;
+use crate::decl::{arrays, sources};
+use crate::extensions::Extension;
 use crate::items::{is_broken, range_of};
 use crate::words::{list, nearest};
-use crate::{Code, Db, Facts, File, ItemKind, Symbol, SymbolKind, library, limits};
+use crate::{Ability, Code, Db, Facts, File, ItemKind, Symbol, SymbolKind, library, limits};
 
 /// A struct. Its symbol has no type if anything in it is faulty.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,33 +52,76 @@ pub(crate) fn resolve_type(
 ) -> Option<Type> {
     let (reference, root) = (reference?, library::home(db, root, facts.item.file));
     let name = reference.text();
-    if let Some(vector) = Vector::from_name(name) {
-        return Some(vector.into());
-    }
     let variable = variables.iter().find(|variable| variable.name == name);
-    let Some(symbol) = variable.or_else(|| Some(&struct_named(db, root, name.into()).as_ref()?.symbol)) else {
-        let known = structs(db, root).by_name.keys().chain(variables.iter().map(|variable| &variable.name));
+    let declared = || is_struct_name(db, root, name).then(|| struct_named(db, root, name.into()).as_ref()).flatten();
+    if let Some(symbol) = variable.or_else(|| Some(&declared()?.symbol)) {
+        facts.refer(range_of(&reference), symbol);
+        return symbol.ty.clone();
+    }
+    built_in(facts, &reference).or_else(|| {
+        let known = struct_names(db, root).iter().chain(variables.iter().map(|variable| &variable.name));
         report_unknown(facts, &reference, known.map(Name::as_str));
-        return None;
-    };
-    facts.refer(range_of(&reference), symbol);
-    symbol.ty.clone()
+        None
+    })
+}
+
+/// The names of the structs that `root` declares or imports. Unlike their types, they depend on no constant.
+#[salsa::tracked]
+fn struct_names(db: &dyn Db, root: File) -> FxHashSet<Name> {
+    let all = sources(db, root).of(ItemKind::Struct).chain(library::imported(db, root, ItemKind::Struct));
+    all.map(|item| item.name.clone()).collect()
+}
+
+#[salsa::tracked(returns(copy))]
+fn has_struct(db: &dyn Db, root: File, name: Name) -> bool {
+    struct_names(db, root).contains(&name)
+}
+
+/// Whether `root` has a struct of this name.
+pub(crate) fn is_struct_name(db: &dyn Db, root: File, name: &str) -> bool {
+    !cgis_syntax::is_reserved(name) && has_struct(db, root, name.into())
+}
+
+/// The built-in type that `reference` names, where the program has not taken that name.
+fn built_in(facts: &mut Facts, reference: &ast::TypeRef) -> Option<Type> {
+    let (ty, range) = (Type::from_name(reference.text())?, range_of(reference));
+    if let Some(ability) = Ability::for_type(&ty) {
+        facts.demands.push((range, ability));
+        facts
+            .extensions
+            .push((range, if ability == Ability::Matrices { Extension::Matrix } else { Extension::Type64 }));
+    }
+    Some(ty)
+}
+
+/// Every number, `bool`, vector and matrix type.
+pub fn built_in_types() -> impl Iterator<Item = Type> {
+    let vectors = || Base::ALL.into_iter().flat_map(|base| (1..=4).map(move |width| base.times(width)));
+    let rows = vectors().filter(|row| row.base.is_floating() && row.width > 1);
+    vectors().map(Type::Vector).chain(rows.map(Type::matrix))
 }
 
 fn report_unknown<'a>(facts: &mut Facts, reference: &ast::TypeRef, declared: impl Iterator<Item = &'a str>) {
-    const BUILT_IN: [&str; 16] = [
-        "float", "float2", "float3", "float4", "int", "int2", "int3", "int4", "uint", "uint2", "uint3", "uint4",
-        "bool", "bool2", "bool3", "bool4",
-    ];
     let name = reference.text();
     let fault = facts.report(Code::UnknownName, range_of(reference), format!("there is no type `{name}`"));
     if name == "return" {
         // `return x;` has the shape of a declaration.
         return fault.explain_return();
     }
-    match foreign_type(name).map(|ty| ty.to_string()) {
-        Some(ours) => fault.suggest(Some(&ours)).help(format!("in CGiS, write `{ours}`")),
-        None => fault.suggest(nearest(name, declared.chain(BUILT_IN))),
+    let is_row = |row: &str| Vector::from_name(row).is_some_and(|row| row.width > 1);
+    let built_in: Vec<String> = built_in_types().map(|ty| ty.to_string()).collect();
+    let mut known: Vec<&str> = declared.take(limits::CANDIDATES + 1).collect();
+    known.extend(built_in.iter().map(String::as_str));
+    match (Format::from_name(name), foreign_type(name), name.split_once('x')) {
+        (Some(format), ..) => {
+            let base = format.bases()[0].name();
+            fault.suggest(Some(base)).help(format!("`{name}` is a stream's format, as in `{base} a<N> : {name}`"))
+        }
+        (_, Some(ours), _) => fault.suggest(Some(&ours.to_string())).help(format!("in CGiS, write `{ours}`")),
+        (.., Some((row, "2" | "3" | "4"))) if is_row(row) => {
+            fault.help("matrices are square, and of `float` or `double`; for others, use an array of vectors")
+        }
+        _ => fault.suggest(nearest(name, known)),
     };
 }
 
@@ -95,7 +139,7 @@ pub(crate) fn structs(db: &dyn Db, root: File) -> Structs {
         table.imported.extend(struct_named(db, item.file, item.name.clone()).clone().map(|it| (item.name.clone(), it)));
     }
     table.report_cycles();
-    (0..table.entries.len()).for_each(|index| table.resolve(index));
+    (0..table.entries.len()).for_each(|index| table.resolve(db, root, index));
 
     let mut structs = Structs { by_name: table.imported, facts: Vec::new() };
     for Entry { symbol, mut facts, def, .. } in table.entries {
@@ -148,18 +192,19 @@ impl Table {
         }
     }
 
-    fn resolve(&mut self, index: usize) {
+    fn resolve(&mut self, db: &dyn Db, root: File, index: usize) {
         if std::mem::replace(&mut self.entries[index].started, true) {
             return;
         }
         let mut fields: Vec<Arc<Symbol>> = Vec::new();
         let mut by_name: FxHashMap<Name, usize> = FxHashMap::default();
         for declaration in self.entries[index].syntax.fields() {
-            let ty = declaration.ty().and_then(|reference| self.field_type(index, &reference));
+            let ty = declaration.ty().and_then(|reference| self.field_type(db, root, index, &reference));
             let facts = &mut self.entries[index].facts;
             for name in declaration.names() {
                 let symbol = Symbol::new(name.text(), SymbolKind::Field, facts.site(range_of(&name)));
-                let symbol = facts.declare(Symbol { ty: ty.clone(), ..symbol });
+                let ty = arrays::field_type(db, root, facts, &name, ty.clone());
+                let symbol = facts.declare(Symbol { ty, ..symbol });
                 if let Some(&earlier) = by_name.get(&symbol.name) {
                     facts.duplicate(symbol.site.range, &fields[earlier]).help("rename one of the two");
                 } else {
@@ -176,9 +221,11 @@ impl Table {
         entry.def = Some(StructDef { symbol, fields });
     }
 
-    fn field_type(&mut self, outer: usize, reference: &ast::TypeRef) -> Option<Type> {
-        if let Some(vector) = Vector::from_name(reference.text()) {
-            return Some(vector.into());
+    fn field_type(&mut self, db: &dyn Db, root: File, outer: usize, reference: &ast::TypeRef) -> Option<Type> {
+        if !is_struct_name(db, root, reference.text())
+            && let Some(ty) = built_in(&mut self.entries[outer].facts, reference)
+        {
+            return Some(ty);
         }
         if let Some(StructDef { symbol, .. }) = self.imported.get(reference.text()) {
             self.entries[outer].facts.refer(range_of(reference), symbol);
@@ -188,7 +235,7 @@ impl Table {
             report_unknown(&mut self.entries[outer].facts, reference, self.first.keys().map(Name::as_str));
             return None;
         };
-        self.resolve(inner);
+        self.resolve(db, root, inner);
         let Entry { symbol, def, depth, .. } = &self.entries[inner];
         // A struct on a cycle is still being resolved, and has no type.
         let (symbol, depth) = (def.as_ref().map_or_else(|| Arc::new(symbol.clone()), |def| def.symbol.clone()), *depth);
@@ -202,7 +249,7 @@ impl Table {
 impl Entry {
     fn within_limits(&mut self, fields: Vec<Field>) -> Option<Type> {
         let name = self.symbol.name.clone();
-        let components: u64 = fields.iter().map(|field| u64::from(field.ty.words())).sum();
+        let components: u64 = fields.iter().map(|field| u64::from(field.ty.components())).sum();
         let message = if components > limits::STRUCT_COMPONENTS.into() {
             format!("`{name}` has {components} components, and the limit is {}", limits::STRUCT_COMPONENTS)
         } else if self.depth > limits::STRUCT_DEPTH {

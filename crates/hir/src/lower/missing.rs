@@ -1,8 +1,8 @@
 //! Makes up the inputs that nobody gave.
 
 use cgis_ir::{
-    Access, Arg, Base, Binding, ExprId, ExprKind, Function, Param, Program, ScalarView, StmtKind, Target, VariableId,
-    View, Work, walk,
+    Access, Arg, Base, Binding, ExprId, ExprKind, FieldPath, Format, Function, Param, Program, ScalarView, StmtKind,
+    Target, Type, VariableId, View, Work, walk,
 };
 
 use crate::checker::{Source, made_up};
@@ -12,7 +12,7 @@ use crate::lower::link::Linker;
 use crate::{Origin, Symbol};
 
 impl Linker<'_> {
-    /// Adds a value for each vector of the host's data that no line covers.
+    /// Adds a value for each field of the host's data that no line covers.
     pub(super) fn make_up(&mut self, given: &[&Given]) -> Option<()> {
         let interface = interface(self.db, self.root);
         let bounds = loop_bounds(&self.program);
@@ -21,19 +21,12 @@ impl Linker<'_> {
         let streams = interface.streams.iter().enumerate().map(|(index, stream)| (index, &stream.symbol, true));
         for (index, symbol, is_stream) in scalars.chain(streams).filter(|(_, symbol, _)| is_input(symbol)) {
             let ty = symbol.ty.as_ref()?;
-            for leaf in ty.leaves() {
-                let (name, scalar) = (
-                    ty.path_name(&symbol.name, &leaf.path),
-                    View { global: cgis_ir::Id::new(index), fields: leaf.path },
-                );
-                let value = match (is_stream, leaf.ty.base) {
-                    (false, Base::Bool) => "true",
-                    (false, Base::Float) if !bounds.iter().any(|bound| bound.overlaps(&scalar)) => "0.5",
-                    (false, Base::Float | Base::Int | Base::Uint) => "64",
-                    (true, Base::Bool) => "random < 0.5",
-                    (true, Base::Float) => "random max 3e-8",
-                    (true, Base::Int | Base::Uint) => "1 + int(16 * random)",
-                };
+            for fields in fields_of(ty) {
+                let (name, part) = (ty.path_name(&symbol.name, &fields), ty.at(&fields));
+                let scalar = View { global: cgis_ir::Id::new(index), fields };
+                let format = is_stream.then(|| self.program.streams.values()[index].format()).flatten();
+                let is_bound = bounds.iter().any(|bound| bound.overlaps(&scalar));
+                let value = |base| if is_stream { element_text(base, format) } else { scalar_text(base, is_bound) };
                 let target = match is_stream {
                     true => Target::Stream(View { global: cgis_ir::Id::new(index), fields: scalar.fields }),
                     false => Target::Scalar(scalar),
@@ -44,13 +37,43 @@ impl Linker<'_> {
                     Source::Glue(_) => encloses(line.target, &target),
                 };
                 if !given.iter().any(covers) {
-                    let glue = made_up(self.db, self.root, &target, &name, &leaf.ty.into(), &symbol.site, value)?;
+                    let glue = made_up(self.db, self.root, &target, &name, part, &symbol.site, &value)?;
                     let input = self.input(target, &Source::Glue(Box::new(glue)), Origin::MadeUp, &symbol.site)?;
                     self.run.inputs.push(input);
                 }
             }
         }
         Some(())
+    }
+}
+
+/// The paths to what a value holds that is no struct. They lead into no array.
+fn fields_of(ty: &Type) -> Vec<FieldPath> {
+    if ty.fields().is_empty() {
+        return vec![FieldPath::new()];
+    }
+    let within = |(number, field): (u32, &cgis_ir::Field)| {
+        fields_of(&field.ty).into_iter().map(move |rest| [vec![number], rest].concat())
+    };
+    (0..).zip(ty.fields()).flat_map(within).collect()
+}
+
+/// The made-up value of one component of a scalar.
+fn scalar_text(base: Base, bounds_loop: bool) -> &'static str {
+    match base {
+        Base::Bool => "true",
+        Base::Float | Base::Double if !bounds_loop => "0.5",
+        Base::Float | Base::Double | Base::Int | Base::Uint | Base::Long | Base::Ulong => "64",
+    }
+}
+
+/// The same for a stream. No format rounds a `float` to 0 or 1.
+fn element_text(base: Base, format: Option<Format>) -> &'static str {
+    match base {
+        Base::Bool => "random < 0.5",
+        Base::Float if format.is_some() => "(1 + 253 * random) / 255",
+        Base::Float | Base::Double => "random max 3e-8",
+        Base::Int | Base::Uint | Base::Long | Base::Ulong => "1 + int(16 * random)",
     }
 }
 
@@ -123,11 +146,11 @@ fn compared(function: &Function, condition: ExprId) -> Vec<Part> {
     parts
 }
 
-/// The variable or field that `id` is, conversions and swizzles aside.
+/// The variable or field that `id` is, conversions, swizzles and indices aside.
 fn part(function: &Function, id: ExprId) -> Option<Part> {
     match function.exprs[id].kind {
         ExprKind::Variable(variable) => Some((variable, Vec::new())),
-        ExprKind::Convert(inner) | ExprKind::Swizzle(inner, _) => part(function, inner),
+        ExprKind::Convert(inner) | ExprKind::Swizzle(inner, _) | ExprKind::Index(inner, _) => part(function, inner),
         ExprKind::Field(inner, field) => {
             part(function, inner).map(|(variable, fields)| (variable, [fields, vec![field]].concat()))
         }

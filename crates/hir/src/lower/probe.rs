@@ -36,7 +36,7 @@ impl Scope {
         });
         let (item, expr) = parts.ok_or("this is not an expression")?;
         let mut checker = Checker::new(db, self.root, Context::Procedure, Facts::new(item, false));
-        let checked = checker.probe(&expr, &self.names, is_test);
+        let checked = checker.probe(&expr, self, is_test);
         if let Some(Diagnostic { message, .. }) = checker.facts.faults.iter().find(|fault| fault.is_error()) {
             return Err(message.clone());
         }

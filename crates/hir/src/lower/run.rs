@@ -69,7 +69,7 @@ impl Linker<'_> {
         Some(Input { target, source, origin, span: self.span(site) })
     }
 
-    /// A new hidden global of the type and shape of `actual`.
+    /// A new hidden global of the type, shape and format of `actual`.
     fn scratch_like(&mut self, actual: &Target, site: &Site) -> Option<Target> {
         match actual {
             Target::Size(_) => None,
@@ -84,7 +84,7 @@ impl Linker<'_> {
                     element: self.program.element_type(view).clone(),
                     shape: self.program.streams[view.global].shape.clone(),
                     access: Access::Hidden,
-                    packing: Packing::Free,
+                    packing: self.program.streams[view.global].format().map_or(Packing::Free, Packing::Narrow),
                     span: self.span(site),
                 };
                 Some(Target::Stream(self.program.streams.push(stream).into()))

@@ -163,7 +163,7 @@ fn of_arg(function: &Function, arg: &Arg) -> Option<Mention> {
 
 fn of_place(function: &Function, place: &Place) -> Option<Mention> {
     let is_it = |param: &Param| matches!(param, Param::Value(variable, _) if *variable == place.variable);
-    Some((function.params.iter().position(is_it)?, place.fields.clone()))
+    Some((function.params.iter().position(is_it)?, place.fixed_path()))
 }
 
 fn of_param(function: &Function, wanted: Param, fields: &[u32]) -> Option<Mention> {

@@ -63,7 +63,7 @@ impl Drawing {
             let leaf = run[0].1.clone();
             let name = leaf.as_ref().map_or(String::new(), |view| {
                 let name = program.stream_name(view);
-                if program.element_type(view).words() as usize == run.len() {
+                if program.element_type(view).components() as usize == run.len() {
                     return name;
                 }
                 let before = cells.iter().filter(|cell| cell.leaf == leaf).map(|cell| cell.heads.len()).sum();

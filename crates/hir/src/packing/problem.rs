@@ -81,7 +81,7 @@ impl<'a> Problem<'a> {
                 let uses = calls.iter().map(|call| has(&call.read) * READ + has(&call.written) * WRITTEN).collect();
                 let apart = profile == Profile::G80 && part.ty.base.is_integer();
                 let charged = leaves.len() == first && stream.access != Access::Intern;
-                let components = if charged { stream.element.words() } else { 0 };
+                let components = if charged { stream.element.components() } else { 0 };
                 let class = 2 * sizes[global.index()] + usize::from(apart);
                 leaves.push(Leaf { view, ty: part.ty, letters, group, class, uses, components, siblings: parts.len() });
             }

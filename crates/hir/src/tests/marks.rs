@@ -197,6 +197,8 @@ fn every_code_of_the_checker_has_a_test() {
         [Code::BadData, Code::Expect, Code::Timeout, Code::Device, Code::Io, Code::Internal, Code::PackingCopy];
     let of_checked_runs = [
         Code::LookupClamped,
+        Code::IndexClamped,
+        Code::IndexDropped,
         Code::WritebackDropped,
         Code::WritebackCollision,
         Code::NotFinite,

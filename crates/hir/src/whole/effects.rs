@@ -1,9 +1,9 @@
 //! What a procedure asks of its streams, through every level of calls.
 
-use cgis_ir::{Combine, FieldPath, StreamParamId, paths_overlap};
+use cgis_ir::{Combine, FieldPath, Packing, StreamParamId, paths_overlap};
 
 use crate::checker::body;
-use crate::decl::{Instance, signature};
+use crate::decl::{Instance, interface, signature};
 use crate::facts::{CallSite, Fault};
 use crate::symbol::Storage;
 use crate::whole::calls::Graph;
@@ -47,6 +47,30 @@ impl<'db> Effects<'db> {
             }
         }
         effects
+    }
+
+    /// Reports the calls in CONTROL that combine values in a stream with a format.
+    pub(super) fn report_narrow_streams(&self, faults: &mut Vec<Fault>) {
+        for facts in self.graph.nodes.iter().filter(|facts| facts.item.kind == ItemKind::Step && !facts.broken) {
+            faults.extend(facts.calls.iter().filter_map(|call| self.narrow_combining(facts.site(call.range), call)));
+        }
+    }
+
+    fn narrow_combining(&self, site: Site, call: &CallSite) -> Option<Fault> {
+        let mut combining = self.of(call)?.writes.iter().filter(|write| write.combine.is_some());
+        let (write, stream, format) = combining.find_map(|write| {
+            let arg = call.streams.iter().find(|arg| arg.param == write.stream)?;
+            let Storage::Stream(id, _) = arg.stream.storage else { return None };
+            let stream = interface(self.db, self.root).stream(id);
+            let Packing::Narrow(format) = stream.packing? else { return None };
+            Some((write, stream, format.name()))
+        })?;
+        let (callee, name) = (&call.callee.name, &stream.symbol.name);
+        let message = format!("`{callee}` combines values in `{name}`, which has the format `{format}`");
+        let mut fault = Fault::new(Code::BadWriteback, site, message);
+        (fault.also(write.site.clone(), "it combines here").also(stream.layout.clone(), "the format"))
+            .help("combine in a stream without a format, and copy that in a later call");
+        Some(fault)
     }
 
     /// The effect of what `call` reaches.

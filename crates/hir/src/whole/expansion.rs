@@ -1,6 +1,6 @@
 //! How large and how deep code is once its calls are written out, as every back end does.
 
-use cgis_ir::{Function, Stmt, StmtKind, Type};
+use cgis_ir::{ExprKind, Function, Stmt, StmtKind, Type};
 use rustc_hash::FxHashMap;
 
 use crate::checker::body;
@@ -28,8 +28,17 @@ impl Extent {
         for expr in function.exprs.values() {
             depths.push(1 + expr.kind.operands().iter().map(|id| depths[id.index()]).max().unwrap_or(0));
         }
-        let weight = |ty: &Type| u64::from(ty.words().div_ceil(OPERATION_WORDS));
-        let values = function.exprs.values().iter().map(|expr| weight(&expr.ty));
+        let weight = |ty: &Type| u64::from(ty.components().div_ceil(OPERATION_WORDS));
+        // An array is not copied in order to take an element from it.
+        let mut weights: Vec<u64> = function.exprs.values().iter().map(|expr| weight(&expr.ty)).collect();
+        for expr in function.exprs.values() {
+            if let ExprKind::Field(whole, _) | ExprKind::Index(whole, _) = expr.kind
+                && function.exprs[whole].ty.has_array()
+            {
+                weights[whole.index()] = 1;
+            }
+        }
+        let values = weights.into_iter();
         let variables = function.variables.values().iter().map(|variable| weight(&variable.ty));
         Self {
             size: values.chain(variables).sum::<u64>() + statements as u64,

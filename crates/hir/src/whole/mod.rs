@@ -68,6 +68,7 @@ pub(crate) fn analyse(db: &dyn Db, root: File, all: &[&Facts]) -> Analysis {
         expansion::report(db, root, all, &mut faults);
     }
     let effects = effects::Effects::new(db, root, &graph, &mut faults);
+    effects.report_narrow_streams(&mut faults);
     let requirements = sizes::unify(db, root, &effects, &mut faults);
     let mut shows = sources(db, root)
         .of(ItemKind::Step)

@@ -18,8 +18,10 @@ pub(super) fn report(facts: &Facts, Options { profile, strict }: Options, faults
         }
     }
     let in_code = facts.item.kind == ItemKind::Procedure;
-    for &(range, ability) in facts.demands.iter().filter(|(_, ability)| in_code && !ability.is_in(profile)) {
-        faults.push(unsupported(facts.site(range), profile, ability));
+    for &(range, ability) in facts.demands.iter().filter(|(_, ability)| !ability.is_in(profile)) {
+        if in_code || !ability.is_of_kernels() {
+            faults.push(unsupported(facts.site(range), profile, ability));
+        }
     }
     if Ability::Loops.is_in(profile) {
         let loops = facts.constructs.iter().filter(|construct| construct.kind == ConstructKind::Loop);

@@ -79,8 +79,8 @@ fn inputs(program: &Program) -> Vec<(String, String)> {
     let settings = inputs.flat_map(|(name, ty, _, [float, integer, truth])| {
         ty.leaves().into_iter().map(move |leaf| {
             let value = match leaf.ty.base {
-                Base::Float => float,
-                Base::Int | Base::Uint => integer,
+                Base::Float | Base::Double => float,
+                Base::Int | Base::Uint | Base::Long | Base::Ulong => integer,
                 Base::Bool => truth,
             };
             (ty.path_name(name, &leaf.path), value.into())

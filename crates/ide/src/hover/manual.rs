@@ -135,6 +135,9 @@ fn built_in_type(ty: Vector) -> String {
         cgis_ir::Base::Float => "32-bit floating-point number",
         cgis_ir::Base::Int => "32-bit signed integer",
         cgis_ir::Base::Uint => "32-bit unsigned integer",
+        cgis_ir::Base::Double => "64-bit floating-point number",
+        cgis_ir::Base::Long => "64-bit signed integer",
+        cgis_ir::Base::Ulong => "64-bit unsigned integer",
         cgis_ir::Base::Bool => "truth value",
     };
     match usize::from(ty.width) {

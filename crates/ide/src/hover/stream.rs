@@ -22,7 +22,7 @@ pub(super) fn sections(db: &dyn Db, root: File, stream: &Symbol) -> [HoverSectio
 }
 
 fn size(db: &dyn Db, root: File, stream: &Symbol) -> Option<String> {
-    let (sizes, each) = (stream_sizes(db, root, stream), u128::from(stream.ty.as_ref()?.words()) * 4);
+    let (sizes, each) = (stream_sizes(db, root, stream), u128::from(stream.ty.as_ref()?.bytes()));
     let spell = |&(text, value): &(&str, Option<u32>)| {
         value.map_or_else(|| format!("`{}`", text.replace(['`', '\n', '\r'], " ")), |value| value.to_string())
     };

@@ -102,7 +102,7 @@ impl Analysis {
                 children: it.fields().flat_map(|it| fields(file, &it)).collect(),
                 ..entry
             }),
-            ast::Item::Const(it) => declare(it.name(), SymbolKind::Constant, compact(it.ty())),
+            ast::Item::Const(it) => return variables(file, node, it.ty(), SymbolKind::Constant),
             ast::Item::Procedure(it) => {
                 let kind = if it.is_template() { SymbolKind::Template } else { SymbolKind::Procedure };
                 declare(it.name(), kind, compact(it.type_param_list()) + &compact(it.param_list()))
@@ -113,11 +113,9 @@ impl Analysis {
             }
             ast::Item::Data(it) => return self.data_entries(file, it),
             ast::Item::Stmt(ast::Stmt::VarDecl(it)) => {
-                let kind = OutlineKind::Symbol(SymbolKind::ControlVariable);
-                return it
-                    .vars()
-                    .filter_map(|var| declared(file, var.syntax(), var.name(), kind, compact(it.ty())))
-                    .collect();
+                let is_const = it.const_token().is_some();
+                let kind = if is_const { SymbolKind::LocalConstant } else { SymbolKind::ControlVariable };
+                return variables(file, node, it.ty(), kind);
             }
             ast::Item::Stmt(_) => return node.descendants().filter_map(|node| step(file, &node)).collect(),
             ast::Item::Import(_) | ast::Item::Hint(_) => None,
@@ -130,7 +128,7 @@ impl Analysis {
         let access = data.flow_token().or(data.keyword()).map(|word| word.to_string()).unwrap_or_default();
         let entries = data.declarators().filter_map(|it| {
             let kind = if it.size_list().is_some() { SymbolKind::Stream } else { SymbolKind::Scalar };
-            let detail = format!("{access} {}{}", compact(data.ty()), compact(it.size_list()));
+            let detail = format!("{access} {}{}", type_text(data.ty(), it.name()), compact(it.size_list()));
             declared(file, it.syntax(), it.name(), OutlineKind::Symbol(kind), detail)
         });
         let mut entries: Vec<OutlineEntry> = entries.collect();
@@ -196,9 +194,25 @@ fn declared(
     Some(OutlineEntry { detail, ..OutlineEntry::new(name.text(), kind, place, name.syntax().text_range()) })
 }
 
+/// The names of a declaration of constants or variables. A lone constant stands for all of it.
+fn variables(file: File, declaration: &SyntaxNode, ty: Option<ast::TypeRef>, kind: SymbolKind) -> Vec<OutlineEntry> {
+    let vars: Vec<ast::Var> = declaration.children().filter_map(ast::Var::cast).collect();
+    let entry = |var: &ast::Var| {
+        let node = if kind == SymbolKind::Constant && vars.len() == 1 { declaration } else { var.syntax() };
+        declared(file, node, var.name(), OutlineKind::Symbol(kind), type_text(ty.clone(), var.name()))
+    };
+    vars.iter().filter_map(entry).collect()
+}
+
+/// A type as it is written, with the lengths after `name`: `float[9]`.
+fn type_text(ty: Option<ast::TypeRef>, name: Option<ast::Name>) -> String {
+    let lengths = name.into_iter().flat_map(|name| name.lengths()).map(|length| compact(Some(length)));
+    compact(ty) + &lengths.collect::<String>()
+}
+
 fn fields(file: File, field: &ast::FieldDecl) -> Vec<OutlineEntry> {
     let kind = OutlineKind::Symbol(SymbolKind::Field);
-    let entry = |name: ast::Name| declared(file, name.syntax(), Some(name.clone()), kind, compact(field.ty()));
+    let entry = |name: ast::Name| declared(file, name.syntax(), Some(name.clone()), kind, type_text(field.ty(), Some(name.clone())));
     field.names().filter_map(entry).collect()
 }
 

@@ -82,7 +82,7 @@ impl Packing {
         match self.program.streams[placed.leaf.global].packing {
             Declared::Free => placed.leaf.fields.is_empty() && (!is_shown || placed.channels == own_colours),
             Declared::Fixed { .. } => true,
-            Declared::Matrix | Declared::Vector => false,
+            Declared::Matrix | Declared::Vector | Declared::Narrow(_) => false,
         }
     }
 }

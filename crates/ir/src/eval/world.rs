@@ -1,6 +1,6 @@
 //! What an evaluator needs to run one element of a kernel, and what it shows while it does.
 
-use crate::{Combine, FunctionId, StmtId, StreamView, Stuck};
+use crate::{Bits, Combine, FunctionId, StmtId, StreamView, Stuck};
 
 /// The streams around one element, and whoever watches it run.
 pub trait World {
@@ -10,11 +10,11 @@ pub trait World {
     /// A stream's size along an axis.
     fn extent(&self, stream: &StreamView, axis: usize) -> u32;
 
-    /// The words of the element with this number in storage order.
-    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<u32>, Stuck>;
+    /// The components of the element with this number in storage order.
+    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck>;
 
     /// Takes a writeback to the element with this number. A world that only watches an element drops it.
-    fn store(&mut self, _stream: &StreamView, _number: usize, _value: Vec<u32>, _combine: Option<Combine>) {}
+    fn store(&mut self, _stream: &StreamView, _number: usize, _value: Vec<Bits>, _combine: Option<Combine>) {}
 
     /// Is called before each statement, before each round of a loop, and at the end of each function.
     fn reach(&mut self, frame: &Frame) -> Result<(), Stuck>;
@@ -25,8 +25,8 @@ pub struct Frame<'a> {
     pub function: FunctionId,
     /// The statement that it is about to run, or is in. At its end there is none.
     pub statement: Option<StmtId>,
-    /// The words of each variable.
-    pub variables: Vec<Vec<u32>>,
+    /// The components of each variable.
+    pub variables: Vec<Vec<Bits>>,
     /// What each stream parameter stands for.
     pub streams: Vec<Option<StreamView>>,
     pub caller: Option<&'a Frame<'a>>,
@@ -35,7 +35,7 @@ pub struct Frame<'a> {
 /// What is passed for one parameter.
 #[derive(Clone, Debug)]
 pub enum Given {
-    Words(Vec<u32>),
+    Value(Vec<Bits>),
     Stream(StreamView),
 }
 
@@ -52,7 +52,7 @@ pub(super) fn read(
     stream: &StreamView,
     positions: &[i64],
     wrap: bool,
-) -> Result<Vec<u32>, Stuck> {
+) -> Result<Vec<Bits>, Stuck> {
     let number = positions.iter().enumerate().rev().fold(0, |number, (axis, &at)| {
         let size = i64::from(world.extent(stream, axis));
         number * size + if wrap { at.rem_euclid(size) } else { at.clamp(0, size - 1) }
@@ -65,7 +65,7 @@ pub(super) fn write(
     world: &mut dyn World,
     stream: &StreamView,
     positions: &[i64],
-    value: Vec<u32>,
+    value: Vec<Bits>,
     combine: Option<Combine>,
 ) {
     let mut number = 0;

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use cgis_driver::value;
 use cgis_ide::{File, FileRange};
-use cgis_run::{KeptStream, Plane, rounded};
+use cgis_run::{KeptStream, Plane, rounded, scalars_json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -172,10 +171,6 @@ fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value 
             "reach": report.reach(kernel).map(|reach| reach.to_string()),
         })
     });
-    let scalars = |scalars: &[(String, value::Value)]| -> Value {
-        let entry = |(name, value): &(_, value::Value)| json!({"name": name, "type": value.ty.to_string(), "value": value.to_json()});
-        scalars.iter().map(entry).collect()
-    };
     json!({
         "id": id,
         "report": report.to_json(),
@@ -184,8 +179,8 @@ fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value 
         "upload_ms": rounded((report.time_ms.data - kept.readback_ms).max(0.0)),
         "readback_ms": rounded(kept.readback_ms),
         "kernels": kernels.collect::<Value>(),
-        "inputs": scalars(&kept.inputs),
-        "outputs": scalars(&kept.outputs),
+        "inputs": scalars_json(&kept.inputs),
+        "outputs": scalars_json(&kept.outputs),
         "streams": kept.streams.iter().map(KeptStream::to_json).collect::<Value>(),
         "picture": kept.picture.as_ref().map(|picture| picture.to_json(report.steps)),
     })

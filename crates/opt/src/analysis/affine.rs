@@ -1,10 +1,10 @@
 //! Integers that are linear in the position, which is what makes an access regular.
 
-use cgis_ir::{Base, BinaryOp, UnaryOp};
+use cgis_ir::{Base, BinaryOp, Bits, UnaryOp};
 
 use crate::ssa::{Function, Operation, Value};
 
-/// The integer `factors · position + constant`. Like the arithmetic that it describes, it wraps at 32 bits.
+/// The 32-bit integer `factors · position + constant`. Like the arithmetic that it describes, it wraps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Affine {
     pub factors: [i32; 3],
@@ -12,19 +12,19 @@ pub struct Affine {
 }
 
 impl Affine {
-    pub(crate) fn of_constant(ty: Base, bits: u32) -> Option<Self> {
-        ty.is_integer().then_some(Self { factors: [0; 3], constant: bits.cast_signed() })
+    pub(crate) fn of_constant(ty: Base, bits: Bits) -> Option<Self> {
+        matches!(ty, Base::Int | Base::Uint).then_some(Self { factors: [0; 3], constant: bits as i32 })
     }
 
     pub(crate) fn of_operation(function: &Function, operation: Operation, args: &[Value]) -> Option<Self> {
         let arg = |index: usize| function.values[args[index]].affine;
         match operation {
             Operation::Position(axis) => Some(Self::position(axis.into())),
-            Operation::Convert(to) if to.is_integer() => arg(0),
+            Operation::Convert(Base::Int | Base::Uint) => arg(0),
             Operation::Unary(UnaryOp::Negate) => Some(arg(0)?.times(-1)),
             Operation::Binary(BinaryOp::Add) => Some(arg(0)?.plus(arg(1)?)),
             Operation::Binary(BinaryOp::Subtract) => Some(arg(0)?.plus(arg(1)?.times(-1))),
-            Operation::Binary(BinaryOp::Multiply) => Some(arg(0)?.times(function.constant(args[1])?.cast_signed())),
+            Operation::Binary(BinaryOp::Multiply) => Some(arg(0)?.times(function.constant(args[1])? as i32)),
             Operation::Binary(BinaryOp::ShiftLeft) => Some(arg(0)?.times(1 << function.constant(args[1])?)),
             _ => None,
         }

@@ -24,7 +24,7 @@ pub fn arithmetic(function: &Function, instruction: &Instruction) -> u32 {
     match instruction.op {
         Op::Pure(Operation::Unary(_) | Operation::Binary(_)) => 1,
         Op::Pure(Operation::Convert(to)) => {
-            u32::from(!to.is_integer() || !function.ty(instruction.args[0]).is_integer())
+            u32::from(to.is_floating() || function.ty(instruction.args[0]).is_floating())
         }
         _ => 0,
     }
@@ -49,7 +49,7 @@ impl Cost {
                 let operands = instruction.args.len() as u64 - 1;
                 Self { size: 1, instructions: Some(ATOMIC_INSTRUCTIONS * operands), operations: Some(0.0) }
             }
-            Op::Pure(_) | Op::Store { combine: None, .. } | Op::BreakUnless => {
+            Op::Pure(_) | Op::Store { combine: None, .. } | Op::ReadLocal(_) | Op::WriteLocal(_) | Op::BreakUnless => {
                 Self { size: 1, instructions: Some(1), operations: Some(arithmetic(function, instruction).into()) }
             }
             Op::If(branch) => {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cgis_ir::{BufferId, SlotId};
 
 use crate::kernel::{Output, Work};
-use crate::ssa::{Function, Op, Operation};
+use crate::ssa::{Address, Function, Op, Operation};
 use crate::{Plan, ScalarSlotId};
 
 /// The data that a kernel touches.
@@ -17,6 +17,8 @@ pub struct Effects {
     /// In the order of the layout.
     pub buffers: Vec<BufferUse>,
     pub scalars_read: BTreeSet<ScalarSlotId>,
+    /// Those of them that it reads by an index, which takes the device's copy even if they are not resident.
+    pub scalars_indexed: BTreeSet<ScalarSlotId>,
     pub scalars_written: BTreeSet<ScalarSlotId>,
 }
 
@@ -106,12 +108,12 @@ impl Effects {
         let mut found = Collector::default();
         match work {
             Work::Map(map) => {
-                found.function(&map.function);
+                found.function(plan, &map.function);
                 found.outputs(&map.outputs);
             }
             Work::Fold(fold) => {
-                found.function(&fold.element);
-                found.function(&fold.combine);
+                found.function(plan, &fold.element);
+                found.function(plan, &fold.combine);
                 found.outputs(&fold.outputs);
             }
             Work::Product(product) => {
@@ -126,10 +128,11 @@ impl Effects {
         }
         let buffers = by_buffer.into_iter().map(|(buffer, slots)| {
             let written = slots.iter().filter(|(_, used)| used.written_all);
-            let bytes: u32 = written.map(|(&slot, _)| plan.layout[slot].ty.bytes()).sum();
-            BufferUse { buffer, slots, is_replaced: bytes == plan.layout.buffers[buffer].stride_bytes }
+            let bytes: u32 = written.map(|(&slot, _)| plan.layout[slot].bytes()).sum();
+            let whole = &plan.layout.buffers[buffer];
+            BufferUse { buffer, slots, is_replaced: bytes == whole.stride_bytes * whole.planes }
         });
-        Self { buffers: buffers.collect(), scalars_read: found.scalars_read, scalars_written: found.scalars_written }
+        Self { buffers: buffers.collect(), ..found.scalars }
     }
 
     /// Whether the kernel writes to elements of its choice.
@@ -146,8 +149,8 @@ impl Effects {
 #[derive(Default)]
 struct Collector {
     slots: BTreeMap<SlotId, SlotUse>,
-    scalars_read: BTreeSet<ScalarSlotId>,
-    scalars_written: BTreeSet<ScalarSlotId>,
+    /// It has no buffers.
+    scalars: Effects,
 }
 
 impl Collector {
@@ -155,25 +158,38 @@ impl Collector {
         self.slots.entry(slot).or_default()
     }
 
-    fn function(&mut self, function: &Function) {
+    fn function(&mut self, plan: &Plan, function: &Function) {
         function.walk(&function.body, &mut |instruction| match instruction.op {
-            Op::Pure(operation) => self.operation(operation),
+            Op::Pure(operation) => self.operation(plan, operation),
             Op::Store { slot, combine, .. } => {
                 self.slot(slot).scattered = true;
                 self.slot(slot).combined |= combine.is_some();
             }
             Op::Probe { .. } | Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => {}
+            Op::ReadLocal(_) | Op::WriteLocal(_) => {}
         });
     }
 
-    fn operation(&mut self, operation: Operation) {
+    fn operation(&mut self, plan: &Plan, operation: Operation) {
         match operation {
-            Operation::Scalar(slot) => _ = self.scalars_read.insert(slot),
+            Operation::Scalar(slot) => _ = self.scalars.scalars_read.insert(slot),
+            Operation::ScalarAt { scalar, .. } => {
+                self.scalars.scalars_read.extend(plan.scalars.slot_ids(&scalar.into()));
+                self.scalars.scalars_indexed.extend(plan.scalars.slot_ids(&scalar.into()));
+            }
+            Operation::Load(slot, Address::Entry) => {
+                for plane in plan.layout.planes(slot) {
+                    self.slot(plane).read_any = true;
+                }
+            }
             Operation::Element(slot) => self.slot(slot).read_own = true,
             Operation::Gather { slot, .. } | Operation::Load(slot, _) => self.slot(slot).read_any = true,
             Operation::Position(_)
             | Operation::Convert(_)
-            | Operation::Bits
+            | Operation::Reinterpret(_)
+            | Operation::Round(_)
+            | Operation::Table(_)
+            | Operation::Pick
             | Operation::Unary(_)
             | Operation::Binary(_)
             | Operation::Select => {}
@@ -184,7 +200,7 @@ impl Collector {
         for &output in outputs {
             match output {
                 Output::Element(slot) => self.slot(slot).written_all = true,
-                Output::Scalar(slot) => _ = self.scalars_written.insert(slot),
+                Output::Scalar(slot) => _ = self.scalars.scalars_written.insert(slot),
             }
         }
     }

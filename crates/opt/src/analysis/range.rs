@@ -3,15 +3,15 @@
 //! A range follows from a value's definition alone, and never from the branches around it. So it stays true wherever
 //! the value is moved. An operation that may wrap has the whole range of its type.
 
-use cgis_ir::{Base, BinaryOp, UnaryOp};
+use cgis_ir::{Base, BinaryOp, Bits, UnaryOp};
 
 use crate::ssa::{Function, Operation, Value};
 
-/// The numbers from `low` to `high`, both included. A `bool` counts as 0 or 1, and a `float` as its bits.
+/// The numbers from `low` to `high`, both included. A `bool` counts as 0 or 1, and a floating number as its bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
-    pub low: i64,
-    pub high: i64,
+    pub low: i128,
+    pub high: i128,
 }
 
 impl Range {
@@ -20,12 +20,14 @@ impl Range {
         match ty {
             Base::Int => Self { low: i32::MIN.into(), high: i32::MAX.into() },
             Base::Uint | Base::Float => Self { low: 0, high: u32::MAX.into() },
+            Base::Long => Self { low: i64::MIN.into(), high: i64::MAX.into() },
+            Base::Ulong | Base::Double => Self { low: 0, high: u64::MAX.into() },
             Base::Bool => Self { low: 0, high: 1 },
         }
     }
 
-    pub(crate) fn of_constant(ty: Base, bits: u32) -> Self {
-        let value = if ty == Base::Int { i64::from(bits.cast_signed()) } else { i64::from(bits) };
+    pub(crate) fn of_constant(ty: Base, bits: Bits) -> Self {
+        let value = ty.integer(bits);
         Self { low: value, high: value }
     }
 
@@ -34,22 +36,23 @@ impl Range {
         let arg = |index: usize| function.values[args[index]].range;
         let takes_integers = args.last().is_some_and(|&last| function.ty(last).is_integer());
         let range = match operation {
-            Operation::Position(axis) => Some(Self { low: 0, high: i64::from(function.domain[usize::from(axis)]) - 1 }),
-            _ if !takes_integers || ty == Base::Float => None,
+            Operation::Position(axis) => Some(Self { low: 0, high: i128::from(function.domain[usize::from(axis)]) - 1 }),
+            Operation::Convert(_) if ty.is_integer() && function.ty(args[0]) == Base::Bool => Some(arg(0)),
+            _ if !takes_integers || ty.is_floating() => None,
             Operation::Convert(_) => Some(arg(0)),
             Operation::Unary(UnaryOp::Negate) => Some(arg(0).negated()),
             Operation::Unary(UnaryOp::Abs) => Some(Self { low: 0, high: arg(0).high.max(-arg(0).low) }),
             Operation::Binary(op) if op.is_comparison() => arg(0).compare(op, arg(1)).map(Self::of_bool),
             Operation::Binary(op) => arg(0).binary(op, arg(1)),
-            Operation::Select => Some(arg(1).union(arg(2))),
+            Operation::Select | Operation::Pick => (1..args.len()).map(arg).reduce(Self::union),
             _ => None,
         };
         range.map_or(Self::of_type(ty), |range| range.wrapped(ty))
     }
 
     /// The bits of the only value in this range.
-    pub(crate) fn single_value(self) -> Option<u32> {
-        (self.low == self.high).then_some(self.low as u32)
+    pub(crate) fn single_value(self) -> Option<Bits> {
+        (self.low == self.high).then_some(self.low as Bits)
     }
 
     /// Whether all values of `other` lie in this range.
@@ -63,7 +66,7 @@ impl Range {
         if whole.contains(self) { self } else { whole }
     }
 
-    pub(crate) fn shifted(self, offset: i64) -> Self {
+    pub(crate) fn shifted(self, offset: i128) -> Self {
         Self { low: self.low + offset, high: self.high + offset }
     }
 
@@ -82,7 +85,7 @@ impl Range {
     /// The range of `op` before it wraps.
     fn binary(self, op: BinaryOp, other: Self) -> Option<Self> {
         // These operations are monotonic in each operand, so their extremes lie at the corners.
-        let corners = |apply: fn(i64, i64) -> i64| {
+        let corners = |apply: fn(i128, i128) -> i128| {
             let values = [self.low, self.high].map(|a| [other.low, other.high].map(|b| apply(a, b)));
             let values = values.as_flattened().iter().copied();
             Some(Self { low: values.clone().min()?, high: values.max()? })
@@ -90,9 +93,9 @@ impl Range {
         match op {
             BinaryOp::Add => corners(|a, b| a + b),
             BinaryOp::Subtract => corners(|a, b| a - b),
-            BinaryOp::Multiply => corners(i64::saturating_mul),
-            BinaryOp::Min => corners(i64::min),
-            BinaryOp::Max => corners(i64::max),
+            BinaryOp::Multiply => corners(i128::saturating_mul),
+            BinaryOp::Min => corners(i128::min),
+            BinaryOp::Max => corners(i128::max),
             BinaryOp::Divide if other.low > 0 => corners(|a, b| a / b),
             BinaryOp::ShiftRight if other.low >= 0 && other.high < u32::BITS.into() => corners(|a, b| a >> b),
             BinaryOp::Remainder if other.low > 0 => {
@@ -133,13 +136,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let mut informative = 0;
         for _ in 0..20_000 {
-            let ty = if random.bool() { Base::Int } else { Base::Uint };
+            let ty = random.choice([Base::Int, Base::Uint, Base::Long, Base::Ulong]).unwrap();
             let whole = Range::of_type(ty);
             let mut operand = || {
                 let centre = random.choice([0, 0, 31, 70_000, whole.low, whole.high]).unwrap();
-                let mut points = [(); 3].map(|()| (centre + random.i64(-9..=9)).clamp(whole.low, whole.high));
+                let mut points = [(); 3].map(|()| (centre + random.i128(-9..=9)).clamp(whole.low, whole.high));
                 points.sort_unstable();
-                (Range { low: points[0], high: points[2] }, points[1] as u32)
+                (Range { low: points[0], high: points[2] }, ty.truncate(points[1] as Bits))
             };
             let ((left, a), (right, b)) = (operand(), operand());
             for op in [Add, Subtract, Multiply, Divide, Remainder, Min, Max, And, ShiftRight] {

@@ -1,5 +1,7 @@
 //! How many bytes a launch takes from memory and gives to it.
 
+use std::collections::BTreeSet;
+
 use cgis_ir::{BufferId, shape};
 
 use super::{BufferUse, Effects, Hazard, SlotUse};
@@ -14,7 +16,7 @@ pub struct Traffic {
     pub copied: Vec<BufferId>,
     /// The bytes of the leaves that it reads, once, and of those that it writes, once.
     pub needed: u64,
-    /// The same for whole buffers, since memory moves in blocks; and a read and a write for each copy.
+    /// The same for the whole planes that they lie in, since memory moves in blocks; and a read and a write for each copy.
     pub moved: u64,
 }
 
@@ -32,11 +34,21 @@ impl Traffic {
             let slot = &plan.layout[slot];
             let passes = u64::from(used.is_needed()) + u64::from(used.is_written());
             let elements = shape::count(&plan.layout.buffers[slot.buffer].shape, &plan.sizes);
-            elements.saturating_mul(u64::from(slot.ty.bytes()) * passes)
+            elements.saturating_mul(u64::from(slot.bytes()) * passes)
         });
         let needed = leaves.fold(0, u64::saturating_add);
-        let passes = [&read, &written, &copied, &copied].into_iter().flatten();
-        let moved = passes.map(|&buffer| plan.layout.buffers[buffer].bytes(&plan.sizes)).fold(0, u64::saturating_add);
+        let moved = effects.buffers.iter().map(|used| moved_bytes(plan, used)).fold(0, u64::saturating_add);
         Self { read, written, copied, needed, moved }
     }
+}
+
+fn moved_bytes(plan: &Plan, used: &BufferUse) -> u64 {
+    let buffer = &plan.layout.buffers[used.buffer];
+    let planes = |test: fn(SlotUse) -> bool| {
+        let touched = used.slots.iter().filter(|(_, used)| test(**used));
+        touched.map(|(&slot, _)| plan.layout[slot].plane).collect::<BTreeSet<u32>>().len() as u64
+    };
+    let copied = if used.hazard() == Hazard::Copy { 2 * u64::from(buffer.planes) } else { 0 };
+    let passes = planes(SlotUse::is_needed) + planes(SlotUse::is_written) + copied;
+    shape::count(&buffer.shape, &plan.sizes).saturating_mul(u64::from(buffer.stride_bytes) * passes)
 }

@@ -5,7 +5,7 @@
 //! that bound give the most iterations. This holds only if the variable cannot wrap before the test fails: `i <= n`
 //! never fails for the greatest `n`.
 
-use cgis_ir::{Base, BinaryOp, UnaryOp};
+use cgis_ir::{Base, BinaryOp, Bits, UnaryOp};
 
 use super::Range;
 use crate::ssa::{Definition, Function, Loop, Op, Operation, Value};
@@ -33,7 +33,7 @@ impl TripCount {
 /// The induction variables of one loop, and the tests on them.
 pub(crate) struct Counters {
     /// By parameter, its step if it is an induction variable.
-    steps: Vec<Option<i64>>,
+    steps: Vec<Option<i128>>,
     tests: Vec<Test>,
     /// Whether the first iteration always ends in a break.
     never_repeats: bool,
@@ -44,7 +44,7 @@ pub(crate) struct Counters {
 /// The loop goes on only while `parameter + offset` compares with `bound` by `op`, in the type of `bound`.
 struct Test {
     parameter: usize,
-    offset: i64,
+    offset: i128,
     op: BinaryOp,
     bound: Value,
 }
@@ -115,12 +115,14 @@ impl Counters {
     }
 }
 
-/// An integer as another one plus a constant, apart from conversions between `int` and `uint`, which keep the bits.
-fn without_offset(function: &Function, mut value: Value) -> (Value, i64) {
-    let mut offset = 0_u32;
+/// An integer as another one plus a constant, apart from conversions that keep the bits.
+fn without_offset(function: &Function, mut value: Value) -> (Value, i128) {
+    let signed = if function.ty(value).is_64_bit() { Base::Long } else { Base::Int };
+    let keeps_bits = |from: Base| from.is_integer() && from.bytes() == signed.bytes();
+    let mut offset: Bits = 0;
     while function.ty(value).is_integer() {
         match function.operation(value) {
-            Some((Operation::Convert(_), &[original])) if function.ty(original).is_integer() => value = original,
+            Some((Operation::Convert(_), &[original])) if keeps_bits(function.ty(original)) => value = original,
             Some((Operation::Binary(BinaryOp::Add), &[base, constant])) => {
                 let Some(bits) = function.constant(constant) else { break };
                 offset = offset.wrapping_add(bits);
@@ -129,7 +131,7 @@ fn without_offset(function: &Function, mut value: Value) -> (Value, i64) {
             _ => break,
         }
     }
-    (value, offset.cast_signed().into())
+    (value, signed.integer(offset))
 }
 
 /// Splits a condition that must hold into values, each with what it must be.
@@ -161,7 +163,7 @@ fn is_invariant(function: &Function, repeated: &Loop, value: Value) -> bool {
 }
 
 /// The most times in a row that `counter op bound` holds, for a counter of type `ty` that starts within `first`.
-fn passes(first: Range, step: i64, op: BinaryOp, bound: Range, ty: Base) -> Option<u32> {
+fn passes(first: Range, step: i128, op: BinaryOp, bound: Range, ty: Base) -> Option<u32> {
     if step < 0 {
         return passes_upwards(first.negated(), -step, op.swapped()?, bound.negated(), -Range::of_type(ty).low);
     }
@@ -169,7 +171,7 @@ fn passes(first: Range, step: i64, op: BinaryOp, bound: Range, ty: Base) -> Opti
 }
 
 /// The same for a positive step, and a counter that wraps beyond `greatest`.
-fn passes_upwards(first: Range, step: i64, op: BinaryOp, bound: Range, greatest: i64) -> Option<u32> {
+fn passes_upwards(first: Range, step: i128, op: BinaryOp, bound: Range, greatest: i128) -> Option<u32> {
     let last_passing = match op {
         BinaryOp::Less => bound.high - 1,
         BinaryOp::LessEqual => bound.high,
@@ -196,18 +198,18 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let mut proved = 0;
         for _ in 0..20_000 {
-            let ty = if random.bool() { Base::Int } else { Base::Uint };
+            let ty = random.choice([Base::Int, Base::Uint, Base::Long, Base::Ulong]).unwrap();
             let whole = Range::of_type(ty);
             let centre = random.choice([0, whole.low, whole.high]).unwrap();
             let [(first, start), (bound, limit)] = [(); 2].map(|()| {
-                let value = (centre + random.i64(-12..=12)).clamp(whole.low, whole.high);
-                let (below, above) = (random.i64(0..3) / 2, random.i64(0..3) / 2);
-                (Range { low: (value - below).max(whole.low), high: (value + above).min(whole.high) }, value as u32)
+                let value = (centre + random.i128(-12..=12)).clamp(whole.low, whole.high);
+                let (below, above) = (random.i128(0..3) / 2, random.i128(0..3) / 2);
+                (Range { low: (value - below).max(whole.low), high: (value + above).min(whole.high) }, value as Bits)
             });
             let step = random.choice([-5, -2, -1, 1, 2, 5]).unwrap();
             let op = random.choice([Less, LessEqual, Greater, GreaterEqual, Equal, NotEqual]).unwrap();
             let Some(count) = passes(first, step, op, bound, ty) else { continue };
-            let counter = (0..100).map(|iteration| start.wrapping_add((iteration * step) as u32));
+            let counter = (0..100).map(|iteration| start.wrapping_add((iteration * step) as Bits));
             let actual = counter.take_while(|&counter| scalar::binary(op, ty, counter, limit) != 0).count() as u32;
             let is_exact = first.low == first.high && bound.low == bound.high;
             assert!(actual == count || actual < count && !is_exact, "{first:?} {step} {op:?} {bound:?}: {count}");

@@ -2,19 +2,33 @@
 //!
 //! Everything starts as uniform. Variation then spreads from the position, the elements and the function's parameters,
 //! through arguments and through the conditions that choose a value, until nothing changes.
+//!
+//! If it spreads from all data, the values that are left follow from constants and loop counters alone. Unrolling makes
+//! constants of those.
 
 use crate::ssa::{Block, Function, Instruction, Loop, Op, Operation, Value};
 
 /// The uniform values of a function.
 pub struct Uniformity {
     varies: Vec<bool>,
+    /// Whether everything that is read from memory counts as varying.
+    data_varies: bool,
     has_changed: bool,
 }
 
 impl Uniformity {
     /// Analyses `function`.
     pub fn of(function: &Function) -> Self {
-        let mut uniformity = Self { varies: vec![false; function.values.len()], has_changed: true };
+        Self::spread(function, false)
+    }
+
+    /// The same, but what depends on any scalar or stream varies.
+    pub(crate) fn across_data(function: &Function) -> Self {
+        Self::spread(function, true)
+    }
+
+    fn spread(function: &Function, data_varies: bool) -> Self {
+        let mut uniformity = Self { varies: vec![false; function.values.len()], data_varies, has_changed: true };
         for &parameter in &function.body.parameters {
             uniformity.mark(parameter);
         }
@@ -64,7 +78,10 @@ impl Uniformity {
     fn block(&mut self, function: &Function, block: &Block) {
         for Instruction { op, args, results, .. } in function.instructions_of(block) {
             match op {
-                Op::Pure(Operation::Position(_) | Operation::Element(_) | Operation::Gather { .. }) => {
+                Op::Pure(Operation::Position(_) | Operation::Element(_) | Operation::Gather { .. }) | Op::ReadLocal(_) => {
+                    self.mark_all(results);
+                }
+                Op::Pure(Operation::Scalar(_) | Operation::ScalarAt { .. } | Operation::Load(..)) if self.data_varies => {
                     self.mark_all(results);
                 }
                 Op::Pure(_) | Op::If(_) => {
@@ -90,7 +107,7 @@ impl Uniformity {
                     self.block(function, &call.body);
                     self.propagate(&call.body.results, results);
                 }
-                Op::Store { .. } | Op::Probe { .. } | Op::BreakUnless => {}
+                Op::Store { .. } | Op::Probe { .. } | Op::WriteLocal(_) | Op::BreakUnless => {}
             }
         }
     }

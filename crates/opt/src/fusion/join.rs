@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{contains, exposed, launch, uses};
 use cgis_ir::{
     Arg, Binding, Call, Expr, ExprKind, Flow, Function, FunctionSource, Id, Kernel, KernelId, Launch, Param, Place,
-    Program, Stmt, StmtKind, StreamId, StreamView, Variable, VariableId, Work,
+    Program, Span, Stmt, StmtKind, StreamId, StreamView, Variable, VariableId, Work,
 };
 
 /// The function being built, with what its parameters stand for.
@@ -15,6 +15,10 @@ struct Joined {
     bindings: Vec<Binding>,
     /// The variable for each iterated stream or field that is not inside another.
     elements: Vec<(StreamView, VariableId)>,
+    /// The variables that a call has set, and that have not been rounded since.
+    unrounded: Vec<VariableId>,
+    /// By statement, the call that it comes from.
+    spans: Vec<Span>,
 }
 
 impl Joined {
@@ -68,21 +72,42 @@ impl Joined {
         }
         let mut ty = self.function.variables[place.variable].ty.clone();
         let mut value = self.function.exprs.push(Expr { kind: ExprKind::Variable(place.variable), ty: ty.clone() });
-        for field in place.fields {
+        for field in place.fixed_path() {
             ty = ty.at(&[field]).clone();
             value = self.function.exprs.push(Expr { kind: ExprKind::Field(value, field), ty: ty.clone() });
         }
         Arg::Value(value)
     }
 
+    fn push(&mut self, kind: StmtKind, span: Span) {
+        self.function.body.push(Stmt { id: Id::new(self.spans.len()), kind });
+        self.spans.push(span);
+    }
+
+    /// Before a call, rounds the narrow elements that it reads, as a store between the calls would.
+    fn round(&mut self, program: &Program, kernel: KernelId) {
+        for used in uses(program, &[kernel]).iter().filter(|used| !used.anywhere) {
+            let Some(format) = program.streams[used.view.global].format() else { continue };
+            let (_, variable) = *self.elements.iter().find(|(view, _)| view == used.view).expect("it is an element");
+            if used.flow.reads() && self.unrounded.contains(&variable) {
+                self.unrounded.retain(|&other| other != variable);
+                let ty = self.function.variables[variable].ty.clone();
+                let old = self.function.exprs.push(Expr { kind: ExprKind::Variable(variable), ty: ty.clone() });
+                let value = self.function.exprs.push(Expr { kind: ExprKind::Round(format, old), ty });
+                let assignment = StmtKind::Assign { place: variable.into(), components: None, value };
+                self.push(assignment, program.kernels[kernel].span);
+            }
+        }
+    }
+
     /// Adds a call. That of a reduction has one more parameter than bindings, which becomes the last here too.
-    fn call(&mut self, program: &Program, launch: &Launch) {
+    fn call(&mut self, program: &Program, launch: &Launch, span: Span) {
         let callee = &program.functions[launch.function];
         let args = callee.params.iter().enumerate().map(|(index, &param)| {
             let binding = launch.bindings.get(index);
             let place = self.elements.iter().find_map(|(outer, variable)| match binding {
                 Some(Binding::Element(view)) if contains(outer, view) => {
-                    Some(Place { variable: *variable, fields: view.fields[outer.fields.len()..].to_vec() })
+                    Some(Place::part(*variable, &view.fields[outer.fields.len()..]))
                 }
                 _ => None,
             });
@@ -92,22 +117,24 @@ impl Joined {
             }
         });
         let call = Call { args: args.collect(), callee: self.function.callees.push(launch.function) };
-        self.function.body.push(Stmt { id: Id::new(self.function.body.len()), kind: StmtKind::Call(call) });
+        self.unrounded.extend(call.places().map(|place| place.variable));
+        self.push(StmtKind::Call(call), span);
     }
 }
 
 /// The kernel that does the work of a `group` of `program`. Its function is added to `fused`.
 pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<StreamId>, fused: &mut Program) -> Kernel {
     let (mut joined, mut domain) = (Joined::new(program, group, live), Vec::new());
-    for launch in group.iter().filter_map(|&kernel| launch(program, kernel)) {
-        joined.call(program, launch);
+    for &kernel in group {
+        let launch = launch(program, kernel).expect("a product joins no group");
+        joined.round(program, kernel);
+        joined.call(program, launch, program.kernels[kernel].span);
         domain.clone_from(&launch.domain);
     }
     let kernels: Vec<&Kernel> = group.iter().map(|&kernel| &program.kernels[kernel]).collect();
-    let (Joined { mut function, bindings, .. }, span) = (joined, kernels[0].span);
+    let (Joined { mut function, bindings, spans: statements, .. }, span) = (joined, kernels[0].span);
     function.name = kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join("+").into();
-    let (statements, scopes) =
-        (kernels.iter().map(|kernel| kernel.span).collect(), vec![span; function.variables.len()]);
+    let scopes = vec![span; function.variables.len()];
     fused.sources.functions.push(FunctionSource { span, end: span.end, glue: true, statements, scopes });
     let name = function.name.clone();
     let elements = Launch { function: fused.functions.push(function), bindings, domain };

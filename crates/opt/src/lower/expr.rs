@@ -1,33 +1,11 @@
 //! Lowers an expression to one value for each of its components.
 
-use cgis_ir::{Arg, BinaryOp, Branching, ExprId, ExprKind, FunctionId, SlotId, StreamView, UnaryOp};
+use cgis_ir::{BinaryOp, Branching, ExprId, ExprKind, SlotId, StreamView, UnaryOp};
 
-use super::{Argument, Frame, Lowering};
+use super::{Frame, Lowering, Operand};
 use crate::ssa::{Address, Operation, Value};
 
 impl Lowering<'_> {
-    /// Lowers a call that `frame` makes. See [`Self::call`] for the result.
-    pub(super) fn call_from(&mut self, frame: &Frame, callee: FunctionId, args: &[Arg]) -> Vec<Vec<Value>> {
-        let mut arguments = Vec::new();
-        for arg in args {
-            arguments.push(match arg {
-                Arg::Value(value) => Argument::Value(self.expr(frame, *value)),
-                Arg::Place(place) => Argument::Value(frame.state[frame.indices(place)].to_vec()),
-                Arg::Stream(stream, fields) => {
-                    let mut view = frame.streams[stream.index()].clone();
-                    view.fields.extend(fields);
-                    Argument::Stream(view)
-                }
-            });
-        }
-        self.call(callee, arguments)
-    }
-
-    /// Lowers a call in an expression, and returns the components of the callee's last parameter.
-    pub(super) fn call_for_value(&mut self, frame: &Frame, callee: FunctionId, args: &[Arg]) -> Vec<Value> {
-        self.call_from(frame, callee, args).pop().expect("a procedure with a value has an `out` parameter")
-    }
-
     /// Reads each leaf of a stream with the operation that `read` gives.
     pub(crate) fn load(&mut self, view: &StreamView, args: &[Value], read: impl Fn(SlotId) -> Operation) -> Vec<Value> {
         let slots = self.builder.plan.layout.slot_ids(view);
@@ -42,6 +20,16 @@ impl Lowering<'_> {
         self.components(frame, id, &[])
     }
 
+    /// The value of an expression. An array that lies in locals stays there.
+    pub(super) fn operand(&mut self, frame: &Frame, id: ExprId) -> Operand {
+        match &frame.function.exprs[id].kind {
+            ExprKind::Variable(variable) => frame.value(*variable),
+            ExprKind::Field(..) | ExprKind::Index(..) => self.part_of(frame, id),
+            ExprKind::Call(call) => self.call_for_value(frame, frame.function.callees[call.callee], &call.args),
+            _ => Operand::Components(self.expr(frame, id)),
+        }
+    }
+
     /// In a side of a `?:` that chooses by component, `chosen` says for each whether probes should look at it.
     fn components(&mut self, frame: &Frame, id: ExprId, chosen: &[Value]) -> Vec<Value> {
         let exprs = &frame.function.exprs;
@@ -51,11 +39,27 @@ impl Lowering<'_> {
         }
         match &exprs[id].kind {
             ExprKind::Constant(constant) => {
-                constant.words().iter().map(|&bits| self.builder.constant(constant.ty.base, bits)).collect()
+                let components = constant.ty.bases().into_iter().zip(constant.components());
+                components.map(|(base, &bits)| self.builder.constant(base, bits)).collect()
             }
             ExprKind::Zero => self.zero(&exprs[id].ty),
-            ExprKind::Variable(variable) => frame.state[frame.indices(&(*variable).into())].to_vec(),
-            ExprKind::Field(whole, field) => self.expr(frame, *whole)[exprs[*whole].ty.words_at(&[*field])].to_vec(),
+            ExprKind::Variable(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Call(_) => {
+                let operand = self.operand(frame, id);
+                self.components_of(operand)
+            }
+            ExprKind::Fill(single) => self.expr(frame, *single).repeat(exprs[id].ty.components() as usize),
+            ExprKind::Reinterpret(operand) => {
+                let to = exprs[id].ty.base().expect("only numbers are reinterpreted");
+                self.expr(frame, *operand).into_iter().map(|value| self.builder.reinterpret(to, value)).collect()
+            }
+            ExprKind::Round(format, operand) => {
+                let operand = self.expr(frame, *operand);
+                operand.into_iter().map(|value| self.builder.operation(Operation::Round(*format), &[value])[0]).collect()
+            }
+            ExprKind::Product(left, right) => {
+                let [left, right] = [left, right].map(|&operand| self.expr(frame, operand));
+                self.product(&left, &right)
+            }
             ExprKind::Swizzle(whole, swizzle) => {
                 let whole = self.expr(frame, *whole);
                 swizzle.components().iter().map(|&component| whole[usize::from(component)]).collect()
@@ -63,7 +67,7 @@ impl Lowering<'_> {
             ExprKind::Compose(parts) => parts.iter().flat_map(|&part| self.expr(frame, part)).collect(),
             ExprKind::Convert(operand) => {
                 let operand = self.components(frame, *operand, chosen);
-                let to = exprs[id].ty.as_vector().expect("only numbers convert").base;
+                let to = exprs[id].ty.base().expect("only numbers convert");
                 self.each(operand.len(), chosen, |this, index| this.checked_convert(to, operand[index]))
             }
             ExprKind::Unary(op, operand) => {
@@ -79,14 +83,13 @@ impl Lowering<'_> {
                 [condition] => self.choose(frame, condition, [*accept, *reject]),
                 ref conditions => self.choose_components(frame, conditions, [*accept, *reject]),
             },
-            ExprKind::Call(call) => self.call_for_value(frame, frame.function.callees[call.callee], &call.args),
             ExprKind::Position(axis) if usize::from(*axis) < self.builder.function.domain.len() => {
                 self.builder.operation(Operation::Position(*axis), &[]).to_vec()
             }
             ExprKind::Position(_) => self.zero(&exprs[id].ty),
             ExprKind::Extent(stream, axis) => {
                 let extent = self.builder.plan.stream_extents(&frame.streams[stream.index()])[usize::from(*axis)];
-                vec![self.builder.constant(cgis_ir::Base::Int, extent)]
+                vec![self.builder.constant(cgis_ir::Base::Int, extent.into())]
             }
             ExprKind::Lookup(stream, positions) => {
                 let coordinates = self.coordinates(frame, positions);
@@ -135,6 +138,20 @@ impl Lowering<'_> {
         }
     }
 
+    /// The product of two matrices, of a matrix and a column, or of a row and a matrix.
+    fn product(&mut self, left: &[Value], right: &[Value]) -> Vec<Value> {
+        let side = left.len().max(right.len()).isqrt();
+        let columns = right.len() / side;
+        let mut components = Vec::new();
+        for row in left.chunks(side) {
+            for first in 0..columns {
+                let column: Vec<Value> = right[first..].iter().step_by(columns).copied().collect();
+                components.extend(self.binary(BinaryOp::Dot, row, &column, &[]));
+            }
+        }
+        components
+    }
+
     /// A `?:` with one condition, which evaluates only the side that it chooses.
     fn choose(&mut self, frame: &Frame, condition: Value, sides: [ExprId; 2]) -> Vec<Value> {
         if let Some(holds) = self.builder.function.constant(condition) {
@@ -167,5 +184,7 @@ fn is_by_component(kind: &ExprKind) -> bool {
         ExprKind::Constant(_) | ExprKind::Zero | ExprKind::Variable(_) | ExprKind::Field(..) => false,
         ExprKind::Swizzle(..) | ExprKind::Compose(_) | ExprKind::Select { .. } | ExprKind::Call(_) => false,
         ExprKind::Position(_) | ExprKind::Extent(..) | ExprKind::Lookup(..) | ExprKind::Gather { .. } => false,
+        ExprKind::Index(..) | ExprKind::Fill(_) | ExprKind::Product(..) => false,
+        ExprKind::Reinterpret(_) | ExprKind::Round(..) => false,
     }
 }

@@ -1,13 +1,14 @@
 //! Where probes go. Each method does nothing unless its kind of probe is wanted.
 
-use cgis_ir::{Base, BinaryOp, Loop, Name, StreamParamId, UnaryOp};
+use cgis_ir::{Base, BinaryOp, Bits, Loop, Name, StreamParamId, UnaryOp, scalar};
 
 use super::{Frame, Lowering};
+use crate::analysis::Range;
 use crate::probe::{Probe, Subject, Test};
 use crate::ssa::Value;
 
 /// Mixes the components of an element into one. It is odd, so a change in a single component always shows.
-const DIGEST_FACTOR: u32 = 0x9E37_79B1;
+const DIGEST_FACTOR: Bits = 0x9E37_79B1;
 
 impl Lowering<'_> {
     fn checks(&self) -> bool {
@@ -64,7 +65,10 @@ impl Lowering<'_> {
             }
             let instrumentation = std::mem::take(&mut self.instrumentation);
             let holds = match &breakpoint.condition {
-                Some(condition) => self.call_for_value(frame, condition.function, &condition.args)[0],
+                Some(condition) => {
+                    let holds = self.call_for_value(frame, condition.function, &condition.args);
+                    self.components_of(holds)[0]
+                }
                 None => self.builder.bool(true),
             };
             self.instrumentation = instrumentation;
@@ -138,31 +142,70 @@ impl Lowering<'_> {
         let inside = self.builder.is_inside(coordinates, &extents);
         let index = self.builder.index(coordinates, &extents);
         let mut digest = self.builder.constant(Base::Uint, 0);
-        for &value in values {
-            let turned = self.builder.binary_with(BinaryOp::RotateLeft, digest, u32::BITS / 2);
+        let words: Vec<Value> = values.iter().flat_map(|&value| self.builder.words(value)).collect();
+        for word in words {
+            let turned = self.builder.binary_with(BinaryOp::RotateLeft, digest, (u32::BITS / 2).into());
             let mixed = self.builder.binary_with(BinaryOp::Multiply, turned, DIGEST_FACTOR);
-            let bits = self.builder.bits(value);
-            digest = self.builder.binary(BinaryOp::Add, mixed, bits);
+            digest = self.builder.binary(BinaryOp::Add, mixed, word);
         }
         let slot = plan.layout.slot_ids(view).next().expect("a stream has a leaf");
         let subject = Subject::Collision(frame.function.streams[stream].name.clone(), extents);
         self.probing_only(Some(inside), |this| this.probe(subject, Probe::Claim(slot), &[index, digest]));
     }
 
+    /// At an index into a value, of which `length` are inside.
+    pub(super) fn probe_index(&mut self, subject: Subject, index: Value, length: u32) {
+        self.check(subject, Test::Beyond([length, 1, 1]), &[index]);
+    }
+
     /// A conversion that the source asks for.
     pub(super) fn checked_convert(&mut self, to: Base, a: Value) -> Value {
-        if self.builder.function.ty(a) == Base::Float && to.is_integer() {
-            self.check(Subject::Conversion(to), Test::Outside(to), &[a]);
+        let from = self.builder.function.ty(a);
+        let result = self.builder.convert(to, a);
+        if self.checks() && from.is_floating() && to.is_integer() {
+            let range = Range::of_type(to);
+            // A negative number becomes an unsigned zero by rule.
+            let low = if to.is_signed_integer() { range.low as f64 } else { f64::NEG_INFINITY };
+            let [above, below] = [(BinaryOp::GreaterEqual, low), (BinaryOp::Less, (range.high + 1) as f64)]
+                .map(|(op, bound)| self.builder.binary_with(op, a, scalar::convert(Base::Double, from, bound.to_bits())));
+            let fits = self.builder.and(above, below);
+            self.check_fit(from, to, fits, a);
+        } else if self.checks() && (from, to) == (Base::Double, Base::Float) {
+            let [was_finite, is_finite] = [a, result].map(|value| self.is_finite(value));
+            let was_not = self.builder.not(was_finite);
+            let fits = self.builder.binary(BinaryOp::Or, was_not, is_finite);
+            self.check_fit(from, to, fits, a);
         }
-        self.builder.convert(to, a)
+        result
+    }
+
+    fn is_finite(&mut self, a: Value) -> Value {
+        let size = self.builder.unary(UnaryOp::Abs, a);
+        let infinity = scalar::convert(Base::Double, self.builder.function.ty(a), f64::INFINITY.to_bits());
+        self.builder.binary_with(BinaryOp::Less, size, infinity)
+    }
+
+    fn check_fit(&mut self, from: Base, to: Base, fits: Value, a: Value) {
+        let operands = [vec![fits], self.builder.words(a)].concat();
+        self.check(Subject::Conversion { from, to }, Test::Zero, &operands);
+    }
+
+    /// Checks that a result, which comes first, is finite if its operands are.
+    fn check_finite(&mut self, subject: Subject, values: &[Value]) {
+        if self.checks() {
+            let ty = self.builder.function.ty(values[0]);
+            let high = |&value: &Value| if ty.is_64_bit() { self.builder.words(value)[1] } else { value };
+            let operands: Vec<Value> = values.iter().map(high).collect();
+            self.check(subject, Test::NotFinite(ty), &operands);
+        }
     }
 
     /// An operation on one component that the source asks for.
     pub(super) fn checked_unary(&mut self, op: UnaryOp, a: Value) -> Value {
         use UnaryOp::*;
         let result = self.builder.unary(op, a);
-        if matches!(op, Tan | Exp | Exp2 | Ln | Log2 | Sqrt) {
-            self.check(Subject::Unary(op), Test::NotFinite, &[result, a]);
+        if matches!(op, Tan | Exp | Exp2 | Ln | Log2 | Sqrt | InverseSqrt) {
+            self.check_finite(Subject::Unary(op, self.builder.function.ty(a)), &[result, a]);
         }
         result
     }
@@ -171,11 +214,12 @@ impl Lowering<'_> {
     pub(super) fn checked_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         use BinaryOp::*;
         let result = self.builder.binary(op, a, b);
-        let is_float = self.builder.function.ty(a) == Base::Float;
-        if is_float && matches!(op, Add | Subtract | Multiply | Divide | Remainder) {
-            self.check(Subject::Binary(op), Test::NotFinite, &[result, a, b]);
-        } else if matches!(op, Divide | Remainder) {
-            self.check(Subject::Divisor(op), Test::Zero, &[b]);
+        let ty = self.builder.function.ty(a);
+        if ty.is_floating() && matches!(op, Add | Subtract | Multiply | Divide | Remainder) {
+            self.check_finite(Subject::Binary(op, ty), &[result, a, b]);
+        } else if self.checks() && matches!(op, Divide | Remainder) {
+            let divides = self.builder.binary_with(NotEqual, b, 0);
+            self.check(Subject::Divisor(op), Test::Zero, &[divides]);
         }
         result
     }

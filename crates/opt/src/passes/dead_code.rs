@@ -1,12 +1,13 @@
 //! Dead code elimination.
 //!
 //! Everything counts as dead until a result of the function or an effect is found to need it. So a variable that a loop
-//! only hands to itself goes too. A loop that may not end counts as an effect, since it must go on running.
+//! only hands to itself goes too. A loop that may not end counts as an effect, since it must go on running. The writes
+//! to a local are needed as soon as one of its reads is.
 
 use rustc_hash::FxHashMap;
 
 use crate::analysis::TripCount;
-use crate::ssa::{Block, Definition, Function, InstructionId, Op, Value};
+use crate::ssa::{Block, Definition, Function, InstructionId, LocalId, Op, Value};
 
 /// Removes dead instructions, and the dead results and parameters of `if`s and loops.
 pub(super) fn eliminate(function: &mut Function) {
@@ -17,6 +18,7 @@ pub(super) fn eliminate(function: &mut Function) {
         parents: vec![None; function.instructions.len()],
         breaks: FxHashMap::default(),
         carried: FxHashMap::default(),
+        writes: FxHashMap::default(),
         pending: function.body.results.iter().copied().map(Item::Value).collect(),
     };
     liveness.survey(&function.body, None);
@@ -44,6 +46,8 @@ struct Liveness<'a> {
     breaks: FxHashMap<InstructionId, Vec<InstructionId>>,
     /// By parameter of a loop, its first and its next value.
     carried: FxHashMap<Value, [Value; 2]>,
+    /// By local, its writes, until they are found to be live.
+    writes: FxHashMap<LocalId, Vec<InstructionId>>,
     pending: Vec<Item>,
 }
 
@@ -64,7 +68,8 @@ impl Liveness<'_> {
                         self.carried.insert(parameter, [instruction.args[index], repeated.body.results[index]]);
                     }
                 }
-                Op::Pure(_) | Op::If(_) | Op::BreakUnless | Op::Call(_) => {}
+                Op::WriteLocal(local) => self.writes.entry(*local).or_default().push(id),
+                Op::Pure(_) | Op::ReadLocal(_) | Op::If(_) | Op::BreakUnless | Op::Call(_) => {}
             }
             for inner in instruction.op.blocks() {
                 self.survey(inner, Some(id));
@@ -113,7 +118,11 @@ impl Liveness<'_> {
         let instruction = &self.function.instructions[id];
         self.pending.extend(self.parents[id.index()].map(Item::Instruction));
         match &instruction.op {
-            Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::If(_) => self.need(&instruction.args),
+            Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::WriteLocal(_) | Op::If(_) => self.need(&instruction.args),
+            Op::ReadLocal(local) => {
+                self.need(&instruction.args);
+                self.pending.extend(self.writes.remove(local).into_iter().flatten().map(Item::Instruction));
+            }
             Op::Loop(_) => self.pending.extend(self.breaks[&id].iter().copied().map(Item::Instruction)),
             Op::BreakUnless => self.need(&instruction.args[..1]),
             // All calls of one procedure keep one signature.
@@ -155,7 +164,7 @@ impl Sweep<'_> {
         // The blocks are taken out while their instructions, which lie in the same arena, are changed.
         let mut op = std::mem::replace(&mut self.function.instructions[id].op, Op::BreakUnless);
         match &mut op {
-            Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } => {}
+            Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::ReadLocal(_) | Op::WriteLocal(_) => {}
             Op::If(branch) => {
                 for side in &mut branch.sides {
                     side.results = kept(&side.results, &live_results);

@@ -2,7 +2,7 @@
 //!
 //! Doing that here, and not in the back end, lets the arithmetic be folded, shared and hoisted like any other.
 
-use cgis_ir::{Base, BinaryOp};
+use cgis_ir::{BinaryOp, Bits};
 use smallvec::smallvec;
 
 use super::simplify::simplify_with;
@@ -12,8 +12,7 @@ use crate::ssa::{Address, Builder, Function, Op, Operation, Value, Values};
 /// An equal function in which all addresses are indices, and no integer is divided by a power of two.
 pub fn expand_for_lanes(plan: &Plan, function: &Function) -> Function {
     let mut expanded = simplify_with(plan, function, expand);
-    super::check(plan, &expanded, "expanding for lanes");
-    super::eliminate_dead_code(plan, &mut expanded);
+    super::tidy(plan, &mut expanded, "expanding for lanes");
     expanded
 }
 
@@ -23,8 +22,7 @@ fn expand(builder: &mut Builder, op: &Op, args: &[Value]) -> Option<Values> {
             let extents = builder.plan.extents(slot);
             let mut clamped = Vec::new();
             for (&coordinate, &extent) in args.iter().zip(&extents) {
-                let not_below = builder.binary_with(BinaryOp::Max, coordinate, 0);
-                clamped.push(builder.binary_with(BinaryOp::Min, not_below, extent - 1));
+                clamped.push(builder.clamp(coordinate, extent));
             }
             let index = builder.index(&clamped, &extents);
             Some(builder.operation(Operation::Load(slot, Address::Index), &[index]))
@@ -49,20 +47,21 @@ fn expand(builder: &mut Builder, op: &Op, args: &[Value]) -> Option<Values> {
 }
 
 /// The quotient or the remainder of an integer and a power of two.
-fn divide(builder: &mut Builder, op: BinaryOp, dividend: Value, divisor: u32) -> Value {
+fn divide(builder: &mut Builder, op: BinaryOp, dividend: Value, divisor: Bits) -> Value {
     let can_be_negative = builder.function.values[dividend].range.low < 0;
     if op == BinaryOp::Remainder && !can_be_negative {
         return builder.binary_with(BinaryOp::And, dividend, divisor - 1);
     }
     // A shift rounds down, so a negative dividend is first moved up by one less than the divisor.
     let mut biased = dividend;
-    if builder.function.ty(dividend) == Base::Int {
-        let sign = builder.binary_with(BinaryOp::ShiftRight, dividend, u32::BITS - 1);
+    let ty = builder.function.ty(dividend);
+    if ty.is_signed_integer() {
+        let sign = builder.binary_with(BinaryOp::ShiftRight, dividend, (ty.bit_width() - 1).into());
         let bias = builder.binary_with(BinaryOp::And, sign, divisor - 1);
         biased = builder.binary(BinaryOp::Add, dividend, bias);
     }
     if op == BinaryOp::Divide {
-        return builder.binary_with(BinaryOp::ShiftRight, biased, divisor.trailing_zeros());
+        return builder.binary_with(BinaryOp::ShiftRight, biased, divisor.trailing_zeros().into());
     }
     let multiple = builder.binary_with(BinaryOp::And, biased, divisor.wrapping_neg());
     builder.binary(BinaryOp::Subtract, dividend, multiple)

@@ -4,19 +4,16 @@
 //! way, short loops are unrolled, and cheap branches are *if-converted*: both sides run, and selects choose the results.
 //!
 //! If-converted code is copied under a *predicate*, the condition under which it would have run. Operations ignore it.
-//! Stores, probes and breaks take it into their own condition, and loops and calls get an `if` to themselves.
+//! Stores, writes, probes and breaks take it into their own condition, and loops and calls get an `if` to themselves.
 
 use cgis_ir::{Base, BinaryOp, Branching, UnaryOp};
 
+use super::copy::Copy;
+use super::unrolling::Unrolling;
 use crate::Plan;
-use crate::analysis::{Cost, Counters, TripCount};
+use crate::analysis::{Counters, TripCount};
 use crate::ssa::{Block, Builder, Call, Function, If, Instruction, Loop, Op, Operation, Value, Values};
 
-/// The most iterations of a loop that is unrolled, and the most instructions that they may run.
-const MAX_UNROLLED_ITERATIONS: u32 = 64;
-const MAX_UNROLLED_INSTRUCTIONS: u64 = 2048;
-/// No more loops are unrolled once a function has so many instructions.
-const MAX_FUNCTION_INSTRUCTIONS: usize = 32_768;
 /// A side of a branch with so many cheap instructions costs less to run than to skip.
 const MAX_CONVERTED_INSTRUCTIONS: usize = 6;
 /// Deeper branches are if-converted whatever they cost, since shader compilers allow only so many blocks.
@@ -32,94 +29,58 @@ pub(super) fn simplify(plan: &Plan, function: &Function) -> Function {
 
 /// The same, with some instructions replaced.
 pub(super) fn simplify_with(plan: &Plan, source: &Function, expand: Expansion) -> Function {
-    let builder = Builder::new(plan, source.domain.clone());
-    let mut copier = Copier { source, builder, copies: vec![None; source.values.len()], expand };
-    copier.parameters(&source.body);
-    let always = copier.builder.bool(true);
+    let mut copier = Copier { copy: Copy::new(plan, source), source, unrolling: Unrolling::new(source), expand };
+    let always = copier.copy.builder.bool(true);
     let results = copier.block(&source.body, always);
-    copier.builder.finish(results)
+    copier.copy.builder.finish(results)
 }
 
 struct Copier<'a> {
     source: &'a Function,
-    builder: Builder<'a>,
-    /// By value of the source, its latest copy.
-    copies: Vec<Option<Value>>,
+    copy: Copy<'a>,
+    unrolling: Unrolling<'a>,
     expand: Expansion,
 }
 
 impl Copier<'_> {
-    fn copy_of(&mut self, value: Value) -> Value {
-        match self.source.constant(value) {
-            Some(bits) => self.builder.constant(self.source.ty(value), bits),
-            None => self.copies[value.index()].expect("a value is copied before its uses"),
-        }
-    }
-
-    fn copies_of(&mut self, values: &[Value]) -> Vec<Value> {
-        values.iter().map(|&value| self.copy_of(value)).collect()
-    }
-
-    fn bind(&mut self, values: &[Value], copies: &[Value]) {
-        for (&value, &copy) in values.iter().zip(copies) {
-            self.copies[value.index()] = Some(copy);
-            if let Some(variable) = self.source.values[value].variable {
-                self.builder.name(copy, variable);
-            }
-        }
-    }
-
-    /// Stand-ins for values that nothing will look at.
-    fn zeros(&mut self, values: &[Value]) -> Vec<Value> {
-        values.iter().map(|&value| self.builder.constant(self.source.ty(value), 0)).collect()
-    }
-
-    /// Gives the innermost open block the parameters of `block`.
-    fn parameters(&mut self, block: &Block) {
-        for &parameter in &block.parameters {
-            let copy = self.builder.parameter(self.source.ty(parameter));
-            self.bind(&[parameter], &[copy]);
-        }
-    }
-
     /// Copies the instructions of `block` into the innermost open block, and returns its results.
     fn block(&mut self, block: &Block, predicate: Value) -> Vec<Value> {
         for instruction in self.source.instructions_of(block) {
-            if self.builder.is_unreachable() {
-                return self.zeros(&block.results);
+            if self.copy.builder.is_unreachable() {
+                return self.copy.zeros(&block.results);
             }
             self.instruction(instruction, predicate);
         }
-        self.copies_of(&block.results)
+        self.copy.of_all(&block.results)
     }
 
     fn instruction(&mut self, instruction: &Instruction, predicate: Value) {
-        self.builder.statement = instruction.statement;
-        let mut args = self.copies_of(&instruction.args);
-        if matches!(instruction.op, Op::Store { .. } | Op::Probe { .. }) {
-            args[0] = self.builder.and(predicate, args[0]);
+        self.copy.builder.statement = instruction.statement;
+        let mut args = self.copy.of_all(&instruction.args);
+        if matches!(instruction.op, Op::Store { .. } | Op::WriteLocal(_) | Op::Probe { .. }) {
+            args[0] = self.copy.builder.and(predicate, args[0]);
         }
-        if let Some(results) = (self.expand)(&mut self.builder, &instruction.op, &args) {
-            return self.bind(&instruction.results, &results);
+        if let Some(results) = (self.expand)(&mut self.copy.builder, &instruction.op, &args) {
+            return self.copy.bind(&instruction.results, &results);
         }
         let mut results = Vec::new();
         match &instruction.op {
-            Op::Pure(operation) => results.extend(self.builder.operation(*operation, &args)),
-            &Op::Store { slot, address, combine } => self.builder.store(slot, address, combine, &args),
-            &Op::Probe { site, probe } => self.builder.probe(site, probe, &args),
+            op @ (Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::ReadLocal(_) | Op::WriteLocal(_)) => {
+                results.extend(self.copy.builder.add(op, &args));
+            }
             Op::If(branch) => results = self.branch(instruction, branch, args[0], predicate),
             Op::Loop(repeated) => results = self.repeat(instruction, repeated, &args, predicate),
             Op::BreakUnless => {
-                let elsewhere = self.builder.not(predicate);
-                let stays = self.builder.binary(BinaryOp::Or, elsewhere, args[0]);
-                self.builder.break_unless(stays, &args[1..]);
+                let elsewhere = self.copy.builder.not(predicate);
+                let stays = self.copy.builder.binary(BinaryOp::Or, elsewhere, args[0]);
+                self.copy.builder.break_unless(stays, &args[1..]);
             }
             Op::Call(call) => {
                 results =
                     self.under(predicate, instruction, Branching::Free, |this| this.call(instruction, call, &args));
             }
         }
-        self.bind(&instruction.results, &results);
+        self.copy.bind(&instruction.results, &results);
     }
 
     /// Puts what `copy` adds for `instruction` into an `if`. Its results mean something only where `condition` holds.
@@ -130,57 +91,57 @@ impl Copier<'_> {
         hint: Branching,
         copy: impl FnOnce(&mut Self) -> Vec<Value>,
     ) -> Vec<Value> {
-        let zeros = self.zeros(&instruction.results);
-        match self.builder.function.constant(condition) {
+        let zeros = self.copy.zeros(&instruction.results);
+        match self.copy.builder.function.constant(condition) {
             Some(0) => zeros,
             Some(_) => copy(self),
             None => {
-                self.builder.open_block();
+                self.copy.builder.open_block();
                 let results = copy(self);
-                let sides = [self.builder.close_block(results), Block { results: zeros, ..Block::default() }];
-                self.builder.statement = instruction.statement;
-                self.builder.push_if(condition, sides, [hint, Branching::Free])
+                let sides = [self.copy.builder.close_block(results), Block { results: zeros, ..Block::default() }];
+                self.copy.builder.statement = instruction.statement;
+                self.copy.builder.push_if(condition, sides, [hint, Branching::Free])
             }
         }
     }
 
     fn call(&mut self, instruction: &Instruction, call: &Call, args: &[Value]) -> Vec<Value> {
-        self.builder.open_call();
-        self.parameters(&call.body);
-        let always = self.builder.bool(true);
+        self.copy.builder.open_call();
+        self.copy.parameters(&call.body);
+        let always = self.copy.builder.bool(true);
         let results = self.block(&call.body, always);
-        let body = self.builder.close_block(results);
-        self.builder.statement = instruction.statement;
-        self.builder.push_call(Call { callee: call.callee.clone(), body }, args).to_vec()
+        let body = self.copy.builder.close_block(results);
+        self.copy.builder.statement = instruction.statement;
+        self.copy.builder.push_call(Call { callee: call.callee.clone(), body }, args).to_vec()
     }
 
     fn branch(&mut self, instruction: &Instruction, branch: &If, condition: Value, predicate: Value) -> Vec<Value> {
-        if let Some(holds) = self.builder.function.constant(condition) {
+        if let Some(holds) = self.copy.builder.function.constant(condition) {
             return self.block(&branch.sides[usize::from(holds == 0)], predicate);
         }
-        let conditions = [condition, self.builder.not(condition)];
+        let conditions = [condition, self.copy.builder.not(condition)];
         // What follows a side that always breaks is the other side, which then needs no branch.
         if let Some(leaving) = branch.sides.iter().position(|side| self.always_breaks(side)) {
             self.side(instruction, branch, leaving, conditions[leaving], predicate);
             return self.block(&branch.sides[1 - leaving], predicate);
         }
-        if self.builder.function.constant(predicate).is_none() {
+        if self.copy.builder.function.constant(predicate).is_none() {
             let [accepted, rejected] =
                 [0, 1].map(|side| self.side(instruction, branch, side, conditions[side], predicate));
-            self.builder.statement = instruction.statement;
-            return accepted.into_iter().zip(rejected).map(|(a, b)| self.builder.select(condition, a, b)).collect();
+            self.copy.builder.statement = instruction.statement;
+            return accepted.into_iter().zip(rejected).map(|(a, b)| self.copy.builder.select(condition, a, b)).collect();
         }
         let converted = [0, 1].map(|side| {
             let is_converted = self.is_converted(branch, side, predicate);
             is_converted.then(|| self.side(instruction, branch, side, conditions[side], predicate))
         });
         let sides = [0, 1].map(|side| {
-            self.builder.open_block();
+            self.copy.builder.open_block();
             let results = converted[side].clone().unwrap_or_else(|| self.block(&branch.sides[side], predicate));
-            self.builder.close_block(results)
+            self.copy.builder.close_block(results)
         });
-        self.builder.statement = instruction.statement;
-        self.builder.push_if(condition, sides, branch.hints)
+        self.copy.builder.statement = instruction.statement;
+        self.copy.builder.push_if(condition, sides, branch.hints)
     }
 
     /// Copies one side of a branch by itself. Its results mean something only where `condition` and `predicate` hold.
@@ -192,11 +153,11 @@ impl Copier<'_> {
         condition: Value,
         predicate: Value,
     ) -> Vec<Value> {
-        let taken = self.builder.and(predicate, condition);
-        if self.builder.function.constant(taken) != Some(0) && self.is_converted(branch, side, predicate) {
+        let taken = self.copy.builder.and(predicate, condition);
+        if self.copy.builder.function.constant(taken) != Some(0) && self.is_converted(branch, side, predicate) {
             return self.block(&branch.sides[side], taken);
         }
-        let always = self.builder.bool(true);
+        let always = self.copy.builder.bool(true);
         self.under(taken, instruction, branch.hints[side], |this| this.block(&branch.sides[side], always))
     }
 
@@ -207,9 +168,9 @@ impl Copier<'_> {
 
     /// Whether a side of a branch is to be if-converted. One inside a converted side is too, unless a hint forbids it.
     fn is_converted(&self, branch: &If, side: usize, predicate: Value) -> bool {
-        let is_nested = self.builder.function.constant(predicate).is_none();
+        let is_nested = self.copy.builder.function.constant(predicate).is_none();
         match branch.hints[side] {
-            _ if self.builder.depth() >= MAX_BRANCH_DEPTH => true,
+            _ if self.copy.builder.depth() >= MAX_BRANCH_DEPTH => true,
             Branching::Select => true,
             Branching::Jump => false,
             Branching::Free => {
@@ -231,6 +192,7 @@ impl Copier<'_> {
                     let accept = self.cheap_instructions(&branch.sides[0], left)?;
                     own + accept + self.cheap_instructions(&branch.sides[1], left - accept)?
                 }
+                Op::ReadLocal(_) | Op::WriteLocal(_) => return None,
                 Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::If(_) | Op::Loop(_) | Op::Call(_) => {
                     return None;
                 }
@@ -250,10 +212,10 @@ impl Copier<'_> {
         predicate: Value,
     ) -> Vec<Value> {
         let counters = Counters::of(self.source, repeated);
-        let bounds = self.copies_of(&counters.bounds());
-        let trip_count = counters.trip_count(&self.builder.function, initial, &bounds);
+        let bounds = self.copy.of_all(&counters.bounds());
+        let trip_count = counters.trip_count(&self.copy.builder.function, initial, &bounds);
         if let TripCount::Exactly(count) = trip_count
-            && self.is_worth_unrolling(repeated, count)
+            && self.unrolling.pays(repeated, count, &self.copy.builder.function)
         {
             return self.unroll(repeated, initial, count, predicate);
         }
@@ -262,31 +224,23 @@ impl Copier<'_> {
         })
     }
 
-    fn is_worth_unrolling(&self, repeated: &Loop, count: u32) -> bool {
-        let is_short = || {
-            let body = Cost::of_block(self.source, &repeated.body);
-            count <= MAX_UNROLLED_ITERATIONS && body.is_within(MAX_UNROLLED_INSTRUCTIONS / u64::from(count))
-        };
-        count == 0 || self.builder.function.instructions.len() < MAX_FUNCTION_INSTRUCTIONS && is_short()
-    }
-
     /// Copies the body of a loop with a single exit `count` times, and then once more as far as that exit.
     fn unroll(&mut self, repeated: &Loop, initial: &[Value], count: u32, predicate: Value) -> Vec<Value> {
         let (source, body) = (self.source, &repeated.body);
         let exit = source.single_exit(repeated).expect("a loop with an exact trip count has a single exit");
         let (head, tail) = (&body.instructions[..exit], &body.instructions[exit + 1..]);
-        self.bind(&body.parameters, initial);
+        self.copy.bind(&body.parameters, initial);
         for _ in 0..count {
             for &id in head.iter().chain(tail) {
                 self.instruction(&source.instructions[id], predicate);
             }
-            let next = self.copies_of(&body.results);
-            self.bind(&body.parameters, &next);
+            let next = self.copy.of_all(&body.results);
+            self.copy.bind(&body.parameters, &next);
         }
         for &id in head {
             self.instruction(&source.instructions[id], predicate);
         }
-        self.copies_of(&source.instructions[body.instructions[exit]].args[1..])
+        self.copy.of_all(&source.instructions[body.instructions[exit]].args[1..])
     }
 
     fn copy_loop(
@@ -298,34 +252,34 @@ impl Copier<'_> {
         trip_count: TripCount,
     ) -> Vec<Value> {
         let body = &repeated.body;
-        self.builder.open_loop();
+        self.copy.builder.open_loop();
         // A parameter that the body hands on unchanged is just its first value.
         let changing: Vec<usize> = (0..initial.len()).filter(|&at| body.results[at] != body.parameters[at]).collect();
         let mut parameters = initial.to_vec();
         for &index in &changing {
             let ty = self.source.ty(body.parameters[index]);
-            parameters[index] = self.builder.parameter(ty);
-            let values = &mut self.builder.function.values;
+            parameters[index] = self.copy.builder.parameter(ty);
+            let values = &mut self.copy.builder.function.values;
             if let Some(range) = counters.range(index, values[initial[index]].range, trip_count) {
                 values[parameters[index]].range = range.wrapped(ty);
             }
         }
-        self.bind(&body.parameters, &parameters);
-        let always = self.builder.bool(true);
+        self.copy.bind(&body.parameters, &parameters);
+        let always = self.copy.builder.bool(true);
         let next = self.block(body, always);
-        let body = self.builder.close_block(changing.iter().map(|&index| next[index]).collect());
+        let body = self.copy.builder.close_block(changing.iter().map(|&index| next[index]).collect());
 
         let initial: Vec<Value> = changing.iter().map(|&index| initial[index]).collect();
         let types: Vec<Base> = instruction.results.iter().map(|&result| self.source.ty(result)).collect();
-        self.builder.statement = instruction.statement;
-        self.builder.push_loop(Loop { body, trip_count, max_count: repeated.max_count }, &initial, types).to_vec()
+        self.copy.builder.statement = instruction.statement;
+        self.copy.builder.push_loop(Loop { body, trip_count, max_count: repeated.max_count }, &initial, types).to_vec()
     }
 }
 
 /// Whether an operation takes about one cycle on every device.
 fn is_cheap(operation: Operation) -> bool {
     match operation {
-        Operation::Select | Operation::Bits => true,
+        Operation::Select | Operation::Reinterpret(_) => true,
         Operation::Unary(op) => matches!(op, UnaryOp::Not | UnaryOp::Negate | UnaryOp::Abs),
         Operation::Binary(op) => !matches!(op, BinaryOp::Divide | BinaryOp::Remainder),
         Operation::Position(_)
@@ -333,6 +287,10 @@ fn is_cheap(operation: Operation) -> bool {
         | Operation::Element(_)
         | Operation::Gather { .. }
         | Operation::Load(..)
+        | Operation::ScalarAt { .. }
+        | Operation::Table(_)
+        | Operation::Pick
+        | Operation::Round(_)
         | Operation::Convert(_) => false,
     }
 }

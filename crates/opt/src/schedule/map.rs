@@ -2,11 +2,17 @@
 
 use std::fmt;
 
-use super::{THREADS, counted, is_small};
-use crate::Kernel;
+use super::{Array, QUAD, Resource, THREADS, Target, WORD_BYTES, counted, is_small};
+use crate::analysis::Hazard;
+use crate::{Kernel, Plan};
 
 /// The elements that a thread takes when each is little work. It loads them all before it stores any.
 const SMALL_ELEMENTS: u32 = 4;
+/// What a thread that takes quads should move at a time to keep the memory busy, and the most quads that it takes for that.
+const BYTES_IN_FLIGHT: u32 = 32;
+const MAX_QUADS: u32 = 4;
+/// The most instructions of one position from each of those quads together.
+const MAX_QUADS_INSTRUCTIONS: u64 = 160;
 /// The width and height of a patch. The 32 threads that run in step are then 8 × 4 positions, which tend to loop alike
 /// and to read the same data.
 const PATCH: [u32; 2] = [8, 16];
@@ -26,18 +32,25 @@ pub enum Order {
     Linear,
     /// A thread's elements lie below each other, so that their gathers share loads.
     Columns,
+    /// A thread's elements form quads in storage order, which are a workgroup's threads apart. So it owns whole words of
+    /// a stream with a format.
+    Quads,
     /// A workgroup is a rectangle of this width, with one element a thread. The planes of a volume count as more rows.
     Patches { width: u32 },
 }
 
 impl Tiling {
-    pub(super) fn propose(kernel: &Kernel, domain: &[u32]) -> Self {
+    pub(super) fn propose(plan: &Plan, kernel: &Kernel, domain: &[u32], target: Target) -> Self {
         let count: u32 = domain.iter().product();
         let linear = Self { threads: THREADS, elements_per_thread: 1, order: Order::Linear };
         if count == 1 {
             return Self { threads: 1, ..linear };
         }
-        if is_small(kernel) {
+        if is_small(plan, kernel) {
+            if suits_quads(plan, kernel) {
+                let elements_per_thread = QUAD * quads_per_thread(plan, kernel, target);
+                return Self { elements_per_thread, order: Order::Quads, ..linear };
+            }
             let has_columns = kernel.uses_position() && domain.get(1).is_some_and(|&rows| rows >= SMALL_ELEMENTS);
             let order = if has_columns { Order::Columns } else { Order::Linear };
             return Self { elements_per_thread: SMALL_ELEMENTS, order, ..linear };
@@ -58,11 +71,43 @@ impl Tiling {
     pub(super) fn workgroups(self, domain: &[u32]) -> u32 {
         let count: u32 = domain.iter().product();
         match self.order {
-            Order::Linear => count.div_ceil(self.threads * self.elements_per_thread),
+            Order::Linear | Order::Quads => count.div_ceil(self.threads * self.elements_per_thread),
             Order::Columns => self.column_count(domain).div_ceil(self.threads),
             Order::Patches { width } => domain[0].div_ceil(width) * (count / domain[0]).div_ceil(self.threads / width),
         }
     }
+}
+
+/// Whether a small kernel stores parts of words, or goes straight through a stream with a format.
+fn suits_quads(plan: &Plan, kernel: &Kernel) -> bool {
+    kernel.effects.slots().any(|(slot, used)| {
+        let slot = &plan.layout[slot];
+        let stores_parts = used.written_all && !slot.bytes().is_multiple_of(WORD_BYTES);
+        let goes_through = slot.format.is_some() && (used.read_own || used.written_all) && !kernel.uses_position();
+        stores_parts || goes_through
+    })
+}
+
+fn quads_per_thread(plan: &Plan, kernel: &Kernel, target: Target) -> u32 {
+    if target.is_software || kernel.effects.slots().any(|(_, used)| used.read_any) {
+        return 1;
+    }
+    let (mut loaded, mut stored) = (0, 0);
+    for (slot, used) in kernel.effects.slots() {
+        loaded += u32::from(used.read_own) * plan.layout[slot].bytes();
+        stored += u32::from(used.written_all) * plan.layout[slot].bytes();
+    }
+    let wanted = BYTES_IN_FLIGHT.div_ceil(QUAD * loaded.max(stored));
+    let affordable = MAX_QUADS_INSTRUCTIONS / kernel.cost.instructions.expect("a small kernel ends").max(1);
+    wanted.min(affordable as u32).clamp(1, MAX_QUADS)
+}
+
+/// Whether a map in the order of quads touches an array in no other way, and finds the last quad there whole.
+pub(super) fn moves_in_quads(domain: &[u32], array: &Array) -> bool {
+    let is_read = matches!(array.resource, Resource::Old(_)) || array.used.hazard() == Hazard::None;
+    let is_gathered = is_read && array.used.any(|slot| slot.read_any);
+    let has_whole_quads = domain.iter().product::<u32>().is_multiple_of(QUAD) || !array.cut.has_whole_words();
+    has_whole_quads && !is_gathered && (!array.is_writable || array.used.is_replaced)
 }
 
 impl fmt::Display for Tiling {
@@ -75,6 +120,7 @@ impl fmt::Display for Tiling {
         )?;
         match self.order {
             Order::Linear => write!(f, ", in storage order"),
+            Order::Quads => write!(f, ", {QUAD} side by side"),
             Order::Columns => write!(f, ", below each other"),
             Order::Patches { width } => write!(f, ", in patches of {width} by {}", self.threads / width),
         }

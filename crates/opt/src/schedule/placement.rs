@@ -1,9 +1,11 @@
 //! How buffers fit a device: in windows where one binding is too small, and in pools where bindings are too few.
 
-use cgis_ir::{Buffer, BufferId, shape};
+use cgis_ir::{Buffer, BufferId};
 
-use crate::Plan;
-use crate::analysis::{BufferUse, Effects, Hazard};
+use super::{QUAD, WORD_BYTES};
+use crate::analysis::{BufferUse, Hazard};
+use crate::ssa::{Op, Operation};
+use crate::{Kernel, Plan};
 
 /// The bindings kept for the scalars, the status and the partial results.
 const RESERVED_BINDINGS: usize = 3;
@@ -21,12 +23,14 @@ pub struct Capacity {
 }
 
 /// How a buffer is cut into windows, each of which is allocated and bound by itself.
+///
+/// Where entries are not whole words, the last window is padded to whole quads of them, which are.
 #[derive(Clone, Copy, Debug)]
 pub struct Cut {
-    pub positions: u64,
-    /// The positions in each window but the last. With several windows, it is a power of two.
+    pub entries: u64,
+    /// The entries in each window but the last. With several windows, it is a power of two.
     pub per_window: u64,
-    position_bytes: u64,
+    entry_bytes: u64,
 }
 
 /// A storage buffer that a shader uses.
@@ -36,6 +40,8 @@ pub enum Resource {
     /// A buffer as it was before the launch.
     Old(BufferId),
     Scalars,
+    /// The kernel's arrays of constants.
+    Tables,
     Status,
     /// The intermediate results of a fold.
     Partials,
@@ -52,6 +58,10 @@ pub struct Array {
     pub is_writable: bool,
     /// Whether it is only ever touched four positions at a time.
     pub is_wide: bool,
+    /// Whether different threads write to parts of one word.
+    pub shares_words: bool,
+    /// Whether stores combine with components of 64 bits, which a pool of words cannot do.
+    combines_64_bits: bool,
 }
 
 /// Where a kernel finds its buffers.
@@ -61,6 +71,7 @@ pub struct Placement {
     pub bound: Vec<Array>,
     /// Those that are copied into a shared binding, one after the other, around each launch.
     pub pools: Vec<Vec<Array>>,
+    has_tables: bool,
 }
 
 impl Capacity {
@@ -69,35 +80,52 @@ impl Capacity {
 
     /// The windows of a buffer.
     pub fn cut(self, buffer: &Buffer, sizes: &[u32]) -> Cut {
-        let positions = shape::count(&buffer.shape, sizes);
-        let position_bytes = u64::from(buffer.stride_bytes);
-        let most = self.binding_bytes.min(MAX_BINDING_BYTES) / position_bytes;
-        Cut { positions, per_window: if positions <= most { positions } else { 1 << most.ilog2() }, position_bytes }
+        let (entries, entry_bytes) = (buffer.entries(sizes), u64::from(buffer.stride_bytes));
+        let whole = Cut { entries, per_window: entries, entry_bytes };
+        let most_bytes = self.binding_bytes.min(MAX_BINDING_BYTES);
+        if whole.bytes() <= most_bytes {
+            return whole;
+        }
+        Cut { per_window: 1 << (most_bytes / entry_bytes).ilog2(), ..whole }
     }
 }
 
 impl Cut {
-    /// The size of the whole buffer.
+    /// The size of all windows together.
     pub fn bytes(self) -> u64 {
-        self.positions.saturating_mul(self.position_bytes)
+        self.padded_bytes(self.entries)
     }
 
     /// The number of windows.
     pub fn windows(self) -> usize {
-        self.positions.div_ceil(self.per_window) as usize
+        self.entries.div_ceil(self.per_window) as usize
     }
 
     /// The size of each window.
     pub fn window_bytes(self) -> impl Iterator<Item = u64> {
-        let starts = (0..self.positions).step_by(self.per_window as usize);
-        starts.map(move |start| self.per_window.min(self.positions - start) * self.position_bytes)
+        let starts = (0..self.entries).step_by(self.per_window as usize);
+        starts.map(move |start| self.padded_bytes(self.per_window.min(self.entries - start)))
+    }
+
+    /// Whether an entry is whole words.
+    pub fn has_whole_words(self) -> bool {
+        self.entry_bytes.is_multiple_of(WORD_BYTES.into())
+    }
+
+    fn padded_bytes(self, entries: u64) -> u64 {
+        let together = if self.has_whole_words() { 1 } else { QUAD.into() };
+        entries.div_ceil(together).saturating_mul(together * self.entry_bytes)
     }
 }
 
 impl Array {
-    /// Whether stores combine with its elements.
+    /// Whether its stores are atomic.
     pub fn is_atomic(&self) -> bool {
-        self.is_writable && self.used.any(|slot| slot.combined)
+        self.is_writable && (self.shares_words || self.used.any(|slot| slot.combined))
+    }
+
+    fn fits_a_pool(&self) -> bool {
+        self.cut.windows() == 1 && !self.combines_64_bits
     }
 }
 
@@ -108,12 +136,22 @@ pub fn pool_bytes(pool: &[Array]) -> u64 {
 
 impl Placement {
     /// Pools a kernel's smallest buffers until the rest have bindings. The result may still take too many.
-    pub fn new(plan: &Plan, effects: &Effects, capacity: Capacity) -> Self {
-        let mut placement = Self::default();
-        for used in &effects.buffers {
+    pub fn new(plan: &Plan, kernel: &Kernel, capacity: Capacity) -> Self {
+        let has_tables = kernel.any(|op| matches!(op, Op::Pure(Operation::Table(_))));
+        let mut placement = Self { has_tables, ..Self::default() };
+        for used in &kernel.effects.buffers {
             let cut = capacity.cut(&plan.layout.buffers[used.buffer], &plan.sizes);
-            let array =
-                |resource, is_writable| Array { resource, used: used.clone(), cut, is_writable, is_wide: false };
+            let combines_64_bits =
+                used.slots.iter().any(|(&slot, used)| used.combined && plan.layout[slot].ty.base.is_64_bit());
+            let array = |resource, is_writable| Array {
+                resource,
+                used: used.clone(),
+                cut,
+                is_writable,
+                is_wide: false,
+                shares_words: is_writable && !cut.has_whole_words(),
+                combines_64_bits: is_writable && combines_64_bits,
+            };
             if used.hazard() != Hazard::None {
                 placement.bound.push(array(Resource::Old(used.buffer), false));
             }
@@ -121,11 +159,11 @@ impl Placement {
         }
         let mut bindings = placement.bindings();
         if bindings > capacity.bindings {
-            placement.bound.sort_by_key(|array| std::cmp::Reverse(array.cut.bytes()));
+            placement.bound.sort_by_key(|array| (array.fits_a_pool(), std::cmp::Reverse(array.cut.bytes())));
         }
         let mut pooled_bytes = 0;
         while bindings > capacity.bindings
-            && let Some(smallest) = placement.bound.pop_if(|array| array.cut.windows() == 1)
+            && let Some(smallest) = placement.bound.pop_if(|array| array.fits_a_pool())
         {
             pooled_bytes += smallest.cut.bytes();
             match placement.pools.last_mut() {
@@ -144,7 +182,8 @@ impl Placement {
 
     /// The bindings that it takes, with those that are kept for other things.
     pub fn bindings(&self) -> usize {
-        self.bound.iter().map(|array| array.cut.windows()).sum::<usize>() + self.pools.len() + RESERVED_BINDINGS
+        let windows: usize = self.bound.iter().map(|array| array.cut.windows()).sum();
+        windows + self.pools.len() + usize::from(self.has_tables) + RESERVED_BINDINGS
     }
 
     /// Each pooled buffer with the number of its pool, and the byte at which it starts there.
@@ -157,9 +196,16 @@ impl Placement {
     }
 
     /// Makes the buffers that pass `test` wide, if they have one binding to themselves.
-    pub(super) fn widen(&mut self, test: impl Fn(&BufferUse) -> bool) {
+    pub(super) fn widen(&mut self, test: impl Fn(&Array) -> bool) {
         for array in &mut self.bound {
-            array.is_wide = array.cut.windows() == 1 && test(&array.used);
+            array.is_wide = array.cut.windows() == 1 && test(array);
+        }
+    }
+
+    /// Notes that each thread stores whole quads of elements, and so has its words to itself.
+    pub(super) fn store_in_quads(&mut self) {
+        for array in self.bound.iter_mut().chain(self.pools.iter_mut().flatten()) {
+            array.shares_words = false;
         }
     }
 }

@@ -7,12 +7,9 @@
 
 use std::fmt;
 
-use super::{Dispatch, Entry, THREADS, Target, counted, is_small};
+use super::{Dispatch, Entry, QUAD, THREADS, Target, counted, is_small};
 use crate::analysis::{BufferUse, SlotUse};
 use crate::{Fold, Kernel, Plan};
-
-/// The positions that are loaded together, so that a thread moves 16 bytes at a time.
-pub const QUAD: u32 = 4;
 
 /// The workgroup memory that every device has.
 const WORKGROUP_BYTES: u32 = 16 << 10;
@@ -79,7 +76,7 @@ impl Tree {
             first_run: run,
             later_run: run,
         };
-        if is_small(kernel) && value_bytes <= MAX_SMALL_BYTES {
+        if is_small(plan, kernel) && value_bytes <= MAX_SMALL_BYTES {
             let is_one_row = segments(fold) == 1 && !kernel.uses_position();
             let adjacent = if is_one_row { fold.block.iter().product() } else { fold.block[0] };
             tree.is_unrolled = true;
@@ -101,7 +98,7 @@ impl Tree {
             STRETCH_BYTES
         };
         let loaded = kernel.effects.slots().filter(|(_, used)| used.read_own);
-        let loaded_bytes: u32 = loaded.map(|(slot, _)| plan.layout[slot].ty.bytes()).sum();
+        let loaded_bytes: u32 = loaded.map(|(slot, _)| plan.layout[slot].bytes()).sum();
         let instructions = kernel.cost.instructions.expect("a small kernel ends").max(1);
         let positions =
             (run_bytes / loaded_bytes.max(self.value_bytes)).min((MAX_RUN_INSTRUCTIONS / instructions) as u32);
@@ -116,6 +113,11 @@ impl Tree {
         while self.first_run > 1 && (self.first_run * lanes >= 2 * length || few_workgroups(self.first_run)) {
             self.first_run /= 2;
         }
+    }
+
+    /// The workgroup memory that it takes.
+    pub fn workgroup_bytes(self) -> u32 {
+        self.threads * self.value_bytes
     }
 
     /// The positions in one value of the first level.

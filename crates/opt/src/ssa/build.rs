@@ -4,12 +4,12 @@
 //! common subexpressions. Otherwise it is placed in front of the outermost loop that does not change its arguments,
 //! which hoists loop-invariant code.
 
-use cgis_ir::{Base, BinaryOp, Branching, Combine, SlotId, UnaryOp};
+use cgis_ir::{Base, BinaryOp, Bits, Branching, Combine, SlotId, UnaryOp};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::{
-    Address, Block, Call, Definition, Function, If, Instruction, InstructionId, Loop, Op, Operation, Statement, Value,
+    Address, Block, Call, Definition, Function, If, Instruction, InstructionId, LocalId, Loop, Op, Operation, Statement, Value,
     ValueInfo, Values, Variable,
 };
 use crate::Plan;
@@ -30,7 +30,7 @@ pub(crate) struct Builder<'a> {
     blocks_opened: usize,
     /// By value, the block that defines it.
     scopes: Vec<Scope>,
-    constants: FxHashMap<(Base, u32), Value>,
+    constants: FxHashMap<(Base, Bits), Value>,
     operations: FxHashMap<(Operation, Values), InstructionId>,
 }
 
@@ -111,6 +111,11 @@ impl<'a> Builder<'a> {
         self.open[self.depth()].is_unreachable
     }
 
+    /// Whether one position may run the innermost block more than once.
+    pub(crate) fn may_repeat(&self) -> bool {
+        !self.loops.is_empty() || !self.calls.is_empty()
+    }
+
     /// Gives the innermost block one more parameter.
     pub(crate) fn parameter(&mut self, ty: Base) -> Value {
         let depth = self.depth();
@@ -126,7 +131,9 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub(crate) fn constant(&mut self, ty: Base, bits: u32) -> Value {
+    /// The constant with as many of the low `bits` as its type has.
+    pub(crate) fn constant(&mut self, ty: Base, bits: Bits) -> Value {
+        let bits = ty.truncate(bits);
         if let Some(&known) = self.constants.get(&(ty, bits)) {
             return known;
         }
@@ -171,8 +178,19 @@ impl<'a> Builder<'a> {
         self.operation(Operation::Convert(to), &[a])[0]
     }
 
-    pub(crate) fn bits(&mut self, a: Value) -> Value {
-        self.operation(Operation::Bits, &[a])[0]
+    pub(crate) fn reinterpret(&mut self, to: Base, a: Value) -> Value {
+        self.operation(Operation::Reinterpret(to), &[a])[0]
+    }
+
+    /// The bits of a value as one `uint` or as two, the low one first.
+    pub(crate) fn words(&mut self, a: Value) -> Vec<Value> {
+        let ty = self.function.ty(a);
+        let bits = self.reinterpret(ty.unsigned(), a);
+        let word = |shift: u32| {
+            let shifted = self.binary_with(BinaryOp::ShiftRight, bits, shift.into());
+            self.convert(Base::Uint, shifted)
+        };
+        (0..ty.bit_width()).step_by(u32::BITS as usize).map(word).collect()
     }
 
     pub(crate) fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
@@ -184,7 +202,7 @@ impl<'a> Builder<'a> {
     }
 
     /// An operation on `a` and a constant of its type.
-    pub(crate) fn binary_with(&mut self, op: BinaryOp, a: Value, bits: u32) -> Value {
+    pub(crate) fn binary_with(&mut self, op: BinaryOp, a: Value, bits: Bits) -> Value {
         let constant = self.constant(self.function.ty(a), bits);
         self.binary(op, a, constant)
     }
@@ -201,12 +219,26 @@ impl<'a> Builder<'a> {
         self.operation(Operation::Select, &[condition, accept, reject])[0]
     }
 
+    /// The one of `options` that the `uint` `index` numbers.
+    pub(crate) fn pick(&mut self, index: Value, options: &[Value]) -> Value {
+        match self.function.constant(index) {
+            Some(number) => options[number as usize],
+            None => self.operation(Operation::Pick, &[&[index], options].concat())[0],
+        }
+    }
+
+    /// The `int` from 0 to `length - 1` that is nearest to `index`.
+    pub(crate) fn clamp(&mut self, index: Value, length: u32) -> Value {
+        let not_below = self.binary_with(BinaryOp::Max, index, 0);
+        self.binary_with(BinaryOp::Min, not_below, (length - 1).into())
+    }
+
     /// Whether `int` coordinates lie within `extents`.
     pub(crate) fn is_inside(&mut self, coordinates: &[Value], extents: &[u32]) -> Value {
         let mut inside = self.bool(true);
         for (&coordinate, &extent) in coordinates.iter().zip(extents) {
             let unsigned = self.convert(Base::Uint, coordinate);
-            let below = self.binary_with(BinaryOp::Less, unsigned, extent);
+            let below = self.binary_with(BinaryOp::Less, unsigned, extent.into());
             inside = self.and(inside, below);
         }
         inside
@@ -216,11 +248,35 @@ impl<'a> Builder<'a> {
     pub(crate) fn index(&mut self, coordinates: &[Value], extents: &[u32]) -> Value {
         let mut index = self.constant(Base::Uint, 0);
         for (&coordinate, &extent) in coordinates.iter().zip(extents).rev() {
-            let start = self.binary_with(BinaryOp::Multiply, index, extent);
+            let start = self.binary_with(BinaryOp::Multiply, index, extent.into());
             let unsigned = self.convert(Base::Uint, coordinate);
             index = self.binary(BinaryOp::Add, start, unsigned);
         }
         index
+    }
+
+    /// Adds an instruction that holds no block and is no break.
+    pub(crate) fn add(&mut self, op: &Op, args: &[Value]) -> Values {
+        match *op {
+            Op::Pure(operation) => return self.operation(operation, args),
+            Op::ReadLocal(local) => return smallvec![self.read_local(local, args[0])],
+            Op::WriteLocal(local) => self.write_local(local, args[0], args[1], args[2]),
+            Op::Store { slot, address, combine } => self.store(slot, address, combine, args),
+            Op::Probe { site, probe } => self.probe(site, probe, args),
+            Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => unreachable!("{op:?} has a method of its own"),
+        }
+        Values::new()
+    }
+
+    pub(crate) fn read_local(&mut self, local: LocalId, index: Value) -> Value {
+        self.push(Op::ReadLocal(local), &[index], [self.function.locals[local].ty])[0]
+    }
+
+    /// Adds a write to a local, unless its condition never holds.
+    pub(crate) fn write_local(&mut self, local: LocalId, condition: Value, index: Value, value: Value) {
+        if self.function.constant(condition) != Some(0) {
+            self.push(Op::WriteLocal(local), &[condition, index, value], []);
+        }
     }
 
     /// Adds a store, unless its condition never holds.

@@ -3,7 +3,7 @@
 //! No rule changes a result. In particular, arithmetic on floats is folded only where all operands are constants: even
 //! `x + 0` differs from `x`, for a negative zero.
 
-use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp, scalar};
+use cgis_ir::{Base, BinaryOp, Bits, SlotId, UnaryOp, scalar};
 use smallvec::smallvec;
 
 use super::{Address, Builder, Operation, Value, Values};
@@ -13,7 +13,12 @@ impl Builder<'_> {
     pub(super) fn fold(&mut self, operation: Operation, args: &[Value]) -> Option<Values> {
         let value = match operation {
             Operation::Convert(to) => self.fold_conversion(to, args[0]),
-            Operation::Bits => self.function.constant(args[0]).map(|bits| self.constant(Base::Uint, bits)),
+            Operation::Reinterpret(to) => self.fold_reinterpretation(to, args[0]),
+            Operation::Round(format) => {
+                let ty = self.function.ty(args[0]);
+                self.function.constant(args[0]).map(|bits| self.constant(ty, format.round(ty, bits)))
+            }
+            Operation::Pick => self.fold_pick(args[0], &args[1..]),
             Operation::Unary(op) => self.fold_unary(op, args[0]),
             Operation::Binary(op) => self.fold_binary(op, args[0], args[1]),
             Operation::Select => self.fold_select(args[0], args[1], args[2]),
@@ -26,7 +31,9 @@ impl Builder<'_> {
             | Operation::Scalar(_)
             | Operation::Element(_)
             | Operation::Gather { .. }
-            | Operation::Load(_, Address::Index) => None,
+            | Operation::ScalarAt { .. }
+            | Operation::Table(_)
+            | Operation::Load(_, Address::Index | Address::Entry) => None,
         };
         Some(smallvec![value?])
     }
@@ -55,7 +62,28 @@ impl Builder<'_> {
             return Some(self.constant(to, scalar::convert(from, to, bits)));
         }
         let (Operation::Convert(_), &[original]) = self.function.operation(a)? else { return None };
-        (from.is_integer() && to.is_integer() && self.function.ty(original) == to).then_some(original)
+        let loses_nothing = from.is_integer() && to.is_integer() && from.bytes() >= to.bytes();
+        (loses_nothing && self.function.ty(original) == to).then_some(original)
+    }
+
+    fn fold_reinterpretation(&mut self, to: Base, a: Value) -> Option<Value> {
+        if let Some(bits) = self.function.constant(a) {
+            return Some(self.constant(to, bits));
+        }
+        let from = self.function.ty(a);
+        if from == to || !from.is_floating() && !to.is_floating() {
+            return Some(self.convert(to, a));
+        }
+        let (Operation::Reinterpret(_), &[original]) = self.function.operation(a)? else { return None };
+        Some(self.reinterpret(to, original))
+    }
+
+    fn fold_pick(&self, index: Value, options: &[Value]) -> Option<Value> {
+        match self.function.constant(index) {
+            // Only code that never runs has an index beyond the options.
+            Some(number) => Some(options[(number as usize).min(options.len() - 1)]),
+            None => options.iter().all(|&option| option == options[0]).then_some(options[0]),
+        }
     }
 
     fn fold_unary(&mut self, op: UnaryOp, a: Value) -> Option<Value> {
@@ -65,7 +93,7 @@ impl Builder<'_> {
             return Some(self.constant(result.base, scalar::unary(op, ty, bits)));
         }
         match (op, self.function.operation(a)) {
-            (UnaryOp::Abs, _) if ty == Base::Uint => Some(a),
+            (UnaryOp::Abs, _) if ty == ty.unsigned() => Some(a),
             (UnaryOp::Not | UnaryOp::Negate, Some((Operation::Unary(inner), &[original]))) if inner == op => {
                 Some(original)
             }
@@ -83,7 +111,7 @@ impl Builder<'_> {
                 let result = if op.is_comparison() { Base::Bool } else { ty };
                 Some(self.constant(result, scalar::binary(op, ty, a, b)))
             }
-            _ if ty == Base::Float => None,
+            _ if ty.is_floating() => None,
             (None, Some(bits)) => self.fold_with_constant(op, a, bits),
             // Constants go to the right, and other operands into one order, so that equal operations look equal.
             (Some(_), None) => Some(self.binary(op.swapped()?, b, a)),
@@ -96,10 +124,11 @@ impl Builder<'_> {
     }
 
     /// Simplifies an operation on integers or `bool`s whose right operand is a constant.
-    fn fold_with_constant(&mut self, op: BinaryOp, a: Value, bits: u32) -> Option<Value> {
+    fn fold_with_constant(&mut self, op: BinaryOp, a: Value, bits: Bits) -> Option<Value> {
         use BinaryOp::*;
         let ty = self.function.ty(a);
-        let all_ones = if ty == Base::Bool { 1 } else { u32::MAX };
+        let all_ones = if ty == Base::Bool { 1 } else { ty.truncate(Bits::MAX) };
+        let width = Bits::from(ty.bit_width());
         match (op, bits) {
             (Add | Or | Xor | ShiftLeft | ShiftRight | RotateLeft | RotateRight | Divide, 0) => Some(a),
             (Multiply | Divide, 1) => Some(a),
@@ -107,8 +136,8 @@ impl Builder<'_> {
             (And, _) if bits == all_ones => Some(a),
             (Or, _) if bits == all_ones => Some(self.constant(ty, all_ones)),
             (Subtract, _) => Some(self.binary_with(Add, a, bits.wrapping_neg())),
-            (ShiftLeft | ShiftRight | RotateLeft | RotateRight, u32::BITS..) => {
-                Some(self.binary_with(op, a, bits % u32::BITS))
+            (ShiftLeft | ShiftRight | RotateLeft | RotateRight, _) if bits >= width => {
+                Some(self.binary_with(op, a, bits % width))
             }
             (Add, _) => {
                 let (Operation::Binary(Add), &[base, inner]) = self.function.operation(a)? else { return None };

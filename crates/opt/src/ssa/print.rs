@@ -1,9 +1,9 @@
 //! A function as text, for `cgis emit --target ssa` and for snapshots.
 
-use cgis_ir::{Base, Constant, SlotId};
+use cgis_ir::{Base, SlotId};
 use rustc_hash::FxHashMap;
 
-use super::{Block, Function, Instruction, Op, Operation, Value};
+use super::{Address, Block, Function, Instruction, LocalId, Op, Operation, Value};
 use crate::Plan;
 use crate::analysis::TripCount;
 
@@ -13,12 +13,14 @@ pub(crate) fn print(plan: &Plan, function: &Function, name: &str) -> String {
         plan,
         function,
         names: FxHashMap::default(),
+        locals: FxHashMap::default(),
         uses: FxHashMap::default(),
         text: String::new(),
         depth: 0,
     };
     let parameters = printer.define(&function.body.parameters);
     printer.line(&format!("function {name}({parameters}) {{"));
+    printer.declare_locals();
     printer.block(&function.body, "return");
     printer.line("}");
     printer.text
@@ -28,6 +30,7 @@ struct Printer<'a> {
     plan: &'a Plan,
     function: &'a Function,
     names: FxHashMap<Value, String>,
+    locals: FxHashMap<LocalId, String>,
     /// How many values each variable has named so far. Those without one count under the empty name.
     uses: FxHashMap<String, usize>,
     text: String,
@@ -39,6 +42,16 @@ impl Printer<'_> {
         self.text.push_str(&"    ".repeat(self.depth));
         self.text.push_str(line.trim_end());
         self.text.push('\n');
+    }
+
+    /// Names the locals that are used, and lists them.
+    fn declare_locals(&mut self) {
+        for (number, id) in (1..).zip(self.function.locals_whose_indices(|_| true)) {
+            let local = &self.function.locals[id];
+            let origin = local.variable.map(|variable| format!(", from {} on", self.plan.variable_name(variable)));
+            self.line(&format!("    local ${number}: {}[{}]{}", local.ty.name(), local.length, origin.unwrap_or_default()));
+            self.locals.insert(id, format!("${number}"));
+        }
     }
 
     /// Names new values, and lists them with their types.
@@ -64,7 +77,7 @@ impl Printer<'_> {
         let ty = self.function.ty(value);
         match self.function.constant(value) {
             Some(bits) if ty == Base::Uint => format!("{bits}u"),
-            Some(bits) => Constant::from_fn(ty.times(1), |_| bits).to_string(),
+            Some(bits) => ty.spell(bits),
             None => self.names.get(&value).cloned().unwrap_or_else(|| format!("%undefined{}", value.index())),
         }
     }
@@ -103,6 +116,11 @@ impl Printer<'_> {
                 let kind = combine.map_or("store".to_owned(), |combine| format!("atomic {}", lowercase(combine)));
                 let (place, condition) = (self.element(*slot, address), self.condition(args[0]));
                 self.line(&format!("{kind} {place}, {}{condition}", self.list(values)));
+            }
+            Op::ReadLocal(local) => self.line(&format!("{target}read {}[{}]", self.locals[local], self.value(args[0]))),
+            Op::WriteLocal(local) => {
+                let (index, value, condition) = (self.value(args[1]), self.value(args[2]), self.condition(args[0]));
+                self.line(&format!("write {}[{index}], {value}{condition}", self.locals[local]));
             }
             Op::Probe { site, probe } => {
                 self.line(&format!("probe {site} {probe:?} {}{}", self.list(&args[1..]), self.condition(args[0])));
@@ -145,14 +163,28 @@ impl Printer<'_> {
         match operation {
             Operation::Position(axis) => format!("position {}", ["x", "y", "z"][usize::from(axis)]),
             Operation::Scalar(slot) => format!("scalar {}", self.plan.scalars.slots[slot].name),
+            Operation::ScalarAt { scalar, .. } => {
+                format!("scalar {} at word {}", self.plan.program.scalars[scalar].name, self.list(args))
+            }
+            Operation::Table(table) => {
+                let table = &self.function.tables[table];
+                let entries: Vec<String> = table.entries.iter().map(|&bits| table.ty.spell(bits)).collect();
+                format!("table {{{}}}[{}]", entries.join(", "), self.list(args))
+            }
+            Operation::Pick => format!("pick {}", self.list(args)),
+            Operation::Load(slot, Address::Entry) => {
+                let buffer = &self.plan.layout.buffers[self.plan.layout[slot].buffer];
+                format!("load {} at entry {}", buffer.name, self.list(args))
+            }
             Operation::Element(slot) => format!("element {}", self.plan.slot_name(slot)),
             Operation::Gather { slot, offsets, wrap } => {
                 let border = if wrap { " wrap" } else { "" };
                 format!("gather {}{:?}{border}", self.plan.slot_name(slot), &offsets[..self.function.domain.len()])
             }
-            Operation::Load(slot, _) => format!("load {}", self.element(slot, args)),
+            Operation::Load(slot, Address::Coordinates | Address::Index) => format!("load {}", self.element(slot, args)),
             Operation::Convert(_) => format!("convert {}", self.list(args)),
-            Operation::Bits => format!("bits {}", self.list(args)),
+            Operation::Reinterpret(_) => format!("reinterpret {}", self.list(args)),
+            Operation::Round(format) => format!("round {} to {}", self.list(args), format.name()),
             Operation::Unary(op) => format!("{} {}", lowercase(op), self.list(args)),
             Operation::Binary(op) => format!("{} {}", lowercase(op), self.list(args)),
             Operation::Select => format!("select {}", self.list(args)),

@@ -14,12 +14,12 @@ impl Operation {
             Self::Position(_) => Vector::INT,
             Self::Scalar(slot) => plan.scalars.slots[slot].ty,
             Self::Element(slot) | Self::Gather { slot, .. } | Self::Load(slot, _) => plan.layout[slot].ty,
-            Self::Convert(to) => to.times(1),
-            Self::Bits => Vector::UINT,
-            Self::Unary(UnaryOp::Abs) if function.ty(args[0]) == Base::Int => Vector::UINT,
+            Self::Convert(ty) | Self::Reinterpret(ty) | Self::ScalarAt { ty, .. } => ty.times(1),
+            Self::Table(table) => function.tables[table].ty.times(1),
+            Self::Unary(UnaryOp::Abs) if function.ty(args[0]).is_integer() => function.ty(args[0]).unsigned().times(1),
             Self::Binary(op) if op.is_comparison() => Vector::BOOL,
-            Self::Unary(_) | Self::Binary(_) => function.ty(args[0]).times(1),
-            Self::Select => function.ty(args[1]).times(1),
+            Self::Unary(_) | Self::Binary(_) | Self::Round(_) => function.ty(args[0]).times(1),
+            Self::Select | Self::Pick => function.ty(args[1]).times(1),
         }
     }
 }
@@ -92,6 +92,7 @@ impl<'a> Validator<'a> {
             Op::Loop(_) => self.exit = Some(&instruction.results),
             Op::Call(_) => (self.exit, self.level) = (None, level + 1),
             Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::If(_) | Op::BreakUnless => {}
+            Op::ReadLocal(_) | Op::WriteLocal(_) => {}
         }
         for block in instruction.op.blocks() {
             self.block(block)?;
@@ -118,7 +119,18 @@ impl<'a> Validator<'a> {
                     [vec![Base::Bool], self.address(*slot, *address), components(self.plan.layout[*slot].ty)];
                 require(types == expected.concat() && results.is_empty(), "a store does not fit its stream")
             }
-            Op::Probe { .. } => require(has_condition && args.len() == 4, "a probe has a condition and three operands"),
+            Op::ReadLocal(local) => {
+                let fits = types == [Base::Uint] && self.types(results) == [self.function.locals[*local].ty];
+                require(fits, "a read does not fit its local")
+            }
+            Op::WriteLocal(local) => {
+                let fits = types == [Base::Bool, Base::Uint, self.function.locals[*local].ty] && results.is_empty();
+                require(fits, "a write does not fit its local")
+            }
+            Op::Probe { .. } => {
+                let fits = has_condition && args.len() == 4 && !types.iter().any(|ty| ty.is_64_bit());
+                require(fits, "a probe has a condition and three operands of 32 bits")
+            }
             Op::If(branch) => {
                 require(types == [Base::Bool], "an `if` has one condition")?;
                 branch.sides.iter().try_for_each(|side| {
@@ -145,7 +157,7 @@ impl<'a> Validator<'a> {
     fn address(&self, slot: SlotId, address: Address) -> Vec<Base> {
         match address {
             Address::Coordinates => vec![Base::Int; self.plan.extents(slot).len()],
-            Address::Index => vec![Base::Uint],
+            Address::Index | Address::Entry => vec![Base::Uint],
         }
     }
 
@@ -157,8 +169,11 @@ impl<'a> Validator<'a> {
                 args.is_empty() && self.plan.extents(slot) == self.function.domain
             }
             Operation::Load(slot, address) => args == self.address(slot, address),
-            Operation::Convert(to) => matches!(args, [from] if from.is_number() && to.is_number() && *from != to),
-            Operation::Bits => args.len() == 1,
+            Operation::Convert(to) => matches!(args, [from] if to.is_number() && *from != to),
+            Operation::Reinterpret(to) => matches!(args, [from] if to.is_number() && from.bytes() == to.bytes()),
+            Operation::Round(format) => matches!(args, [ty] if format.bases().contains(ty)),
+            Operation::ScalarAt { .. } | Operation::Table(_) => args == [Base::Uint],
+            Operation::Pick => matches!(args, [Base::Uint, first, rest @ ..] if rest.iter().all(|ty| ty == first)),
             Operation::Unary(op) => matches!(args, [ty] if unary_accepts(op, *ty)),
             Operation::Binary(op) => matches!(args, [a, b] if a == b && binary_accepts(op, *a)),
             Operation::Select => matches!(args, [Base::Bool, accept, reject] if accept == reject),
@@ -174,8 +189,9 @@ fn unary_accepts(op: UnaryOp, ty: Base) -> bool {
     use UnaryOp::*;
     match op {
         Negate | Abs => ty.is_number(),
-        Not => ty != Base::Float,
-        Sin | Cos | Tan | Exp | Exp2 | Ln | Log2 | Sqrt | Floor | Fract => ty == Base::Float,
+        Not => !ty.is_floating(),
+        Sin | Cos | Tan | Exp | Exp2 | Ln | Log2 | Sqrt | InverseSqrt | Floor | Fract => ty.is_floating(),
+        CountOnes | LeadingZeros | TrailingZeros | ReverseBits => ty.is_integer(),
         All | Any => false,
     }
 }
@@ -186,7 +202,7 @@ fn binary_accepts(op: BinaryOp, ty: Base) -> bool {
         Add | Subtract | Multiply | Divide | Remainder | Min | Max => ty.is_number(),
         Less | LessEqual | Greater | GreaterEqual => ty.is_number(),
         Equal | NotEqual => true,
-        And | Or | Xor => ty != Base::Float,
+        And | Or | Xor => !ty.is_floating(),
         ShiftLeft | ShiftRight | RotateLeft | RotateRight => ty.is_integer(),
         Dot | Cross => false,
     }

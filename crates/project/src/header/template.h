@@ -5,8 +5,11 @@
 
 $library$
 
-/* The program's data is made of 32-bit words, with no padding: float, int32_t
- * for int, and uint32_t for uint and bool. A stream is stored row by row. */
+/* The program's data has no padding. It is made of float, double, int32_t for
+ * int, uint32_t for uint and bool, int64_t for long and uint64_t for ulong. A
+ * stream with a format holds that instead: uint8_t for unorm8, uint16_t for
+ * unorm16 and for the bits of a half, and the integer type of any other's name.
+ * Streams, arrays and matrices are stored row by row. */
 $structs$
 typedef enum {
 $data$

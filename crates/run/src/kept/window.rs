@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use cgis_data::picture;
-use cgis_driver::colour::colour;
+use cgis_driver::colour::stored_colour;
+use cgis_ir::Bits;
 use cgis_project::files;
 use serde_json::Value;
 
-use super::{Kept, KeptStream, Picture, number, number_json};
+use super::{Kept, KeptStream, Picture, extremes, number_json};
 
 /// The colour of a value that is not finite.
 const MAGENTA: [u8; 3] = [255, 0, 255];
@@ -17,7 +18,7 @@ const MAGENTA: [u8; 3] = [255, 0, 255];
 /// Rows and columns of elements.
 pub struct Plane<'a> {
     stream: &'a KeptStream,
-    words: &'a [u32],
+    stored: &'a [u8],
     /// The width and the height.
     pub size: [u32; 2],
     /// The picture that it is a part of, if any.
@@ -42,16 +43,26 @@ impl Kept {
             None => &picture.ok_or("the run has shown no picture")?.last,
         };
         let (name, earlier) = (&stream.name, picture.map_or(&[][..], |picture| &picture.earlier));
-        let last = stream.words.as_ref().ok_or_else(|| format!("`{name}` did not fit into the memory for results"))?;
-        let words = match frame.unwrap_or(earlier.len()) {
+        let last = stream.stored.as_ref().ok_or_else(|| format!("`{name}` did not fit into the memory for results"))?;
+        let stored = match frame.unwrap_or(earlier.len()) {
             frame if frame > earlier.len() => return Err(format!("the last frame of `{name}` is {}", earlier.len())),
-            frame => earlier.get(frame).map_or(last, |(_, words)| words),
+            frame => earlier.get(frame).map_or(last, |(_, stored)| stored),
         };
         let size = [0, 1].map(|axis| stream.shape.get(axis).copied().unwrap_or(1));
-        let mut planes = words.0.chunks(size[0] as usize * size[1] as usize * usize::from(stream.ty.width));
+        let mut planes = stored.0.chunks(size[0] as usize * size[1] as usize * stream.element_bytes());
         let count = planes.len();
-        let words = planes.nth(plane as usize).ok_or_else(|| format!("the last plane of `{name}` is {}", count - 1))?;
-        Ok(Plane { stream, words, size, picture })
+        let stored = planes.nth(plane as usize).ok_or_else(|| format!("the last plane of `{name}` is {}", count - 1))?;
+        Ok(Plane { stream, stored, size, picture })
+    }
+}
+
+impl KeptStream {
+    fn element_bytes(&self) -> usize {
+        self.encoding().bytes() * usize::from(self.ty.width)
+    }
+
+    fn component(&self, element: &[u8], index: usize) -> Bits {
+        self.encoding().read(&element[index * self.encoding().bytes()..])
     }
 }
 
@@ -94,7 +105,7 @@ impl Plane<'_> {
     pub fn values(&self, grid: Grid) -> Value {
         let base = self.stream.ty.base;
         let component = |index: usize| -> Value {
-            self.middles(grid).map(|element| number_json(base, number(base, element[index]))).collect()
+            self.middles(grid).map(|element| number_json(base, self.stream.component(element, index))).collect()
         };
         (0..self.components()).map(component).collect()
     }
@@ -105,10 +116,10 @@ impl Plane<'_> {
         let mut ends = [(); 2].map(|()| vec![Vec::new(); components]);
         for [columns, rows] in grid.cells() {
             for index in 0..components {
-                let words =
-                    rows.clone().flat_map(|row| self.row(row, columns.clone())[index..].iter().step_by(components));
-                let values = words.map(|&word| number(base, word));
-                let range = values.fold([f64::NAN; 2], |[least, greatest], x| [least.min(x), greatest.max(x)]);
+                let rows = rows.clone().map(|row| self.row(row, columns.clone()));
+                let elements = rows.flat_map(|row| row.chunks_exact(self.stream.element_bytes()));
+                let range = extremes(base, elements.map(|element| self.stream.component(element, index)));
+                let range = range.expect("a bucket has an element");
                 ends.iter_mut().zip(range).for_each(|(end, value)| end[index].push(number_json(base, value)));
             }
         }
@@ -122,12 +133,16 @@ impl Plane<'_> {
             return Err(format!("the last component of `{name}` is {}", self.components() - 1));
         }
         let [least, greatest] = range.unwrap_or_default();
-        let colour = |element: &[u32]| match (self.picture, number(ty.base, element[component])) {
-            (Some(picture), _) => colour(ty.base, picture.channels, element),
-            (None, value) if !value.is_finite() => MAGENTA,
-            (None, value) => colorous::VIRIDIS
-                .eval_continuous((value - least) / (greatest - least).max(f64::MIN_POSITIVE))
-                .into_array(),
+        // Large integers can be near each other, and large doubles too far apart for a difference.
+        let above_least = |bits| match ty.base.is_floating() {
+            true => ty.base.real(bits) / 2.0 - ty.base.real(least) / 2.0,
+            false => (ty.base.integer(bits) - ty.base.integer(least)) as f64,
+        };
+        let span = above_least(greatest).max(f64::MIN_POSITIVE);
+        let colour = |element: &[u8]| match (self.picture, self.stream.component(element, component)) {
+            (Some(picture), _) => stored_colour(self.stream.encoding(), picture.channels, element),
+            (None, bits) if !ty.base.real(bits).is_finite() => MAGENTA,
+            (None, bits) => colorous::VIRIDIS.eval_continuous(above_least(bits) / span).into_array(),
         };
         let (pixels, mut png): (Vec<[u8; 3]>, _) = (self.middles(grid).map(colour).collect(), Vec::new());
         picture::encode(&mut png, grid.buckets, pixels.as_flattened(), png::Compression::Fast)
@@ -147,17 +162,17 @@ impl Plane<'_> {
         files::write_whole(path, |out| out.write_all(&png)).map_err(|fault| fault.message)
     }
 
-    fn middles(&self, grid: Grid) -> impl Iterator<Item = &[u32]> {
+    fn middles(&self, grid: Grid) -> impl Iterator<Item = &[u8]> {
         grid.cells().map(|[columns, rows]| {
             let column = columns.start.midpoint(columns.end);
             self.row(rows.start.midpoint(rows.end), column..column + 1)
         })
     }
 
-    /// The words of some elements of one row.
-    fn row(&self, row: usize, columns: Range<usize>) -> &[u32] {
-        let offset = |column| (row * self.size[0] as usize + column) * self.components();
-        &self.words[offset(columns.start)..offset(columns.end)]
+    /// The bytes of some elements of one row.
+    fn row(&self, row: usize, columns: Range<usize>) -> &[u8] {
+        let offset = |column| (row * self.size[0] as usize + column) * self.stream.element_bytes();
+        &self.stored[offset(columns.start)..offset(columns.end)]
     }
 
     fn components(&self) -> usize {

@@ -3,7 +3,7 @@
 use cgis_driver::diagnostic::Fallible;
 use cgis_hir::packing::Drawing;
 use cgis_hir::{Profile, Runnable};
-use cgis_ir::{Buffer, BufferId, KernelId, Slot, StreamView, shape};
+use cgis_ir::{Buffer, BufferId, Format, KernelId, Slot, StreamView, shape};
 use cgis_opt::Plan;
 use cgis_opt::analysis::Traffic;
 
@@ -23,8 +23,11 @@ pub(super) fn report(runnable: &Runnable, profile: Profile) -> Fallible<PackRepo
         };
         let elements = shape::count(&buffer.shape, &solution.sizes);
         let (name, stride) = (buffer.name.clone(), buffer.stride_bytes);
-        let extent = Extent { name, elements, stride, bytes: buffer.bytes(&solution.sizes) };
-        let (leaves, drawing) = (layout.tenants(id).map(leaf).collect(), Drawing::buffer(program, layout, id));
+        let format = layout.tenants(id).find_map(|slot| slot.format).map(Format::name);
+        let extent = Extent { name, elements, planes: buffer.planes, format, stride, bytes: buffer.bytes(&solution.sizes) };
+        // The first plane stands for all.
+        let leaves = layout.tenants(id).filter(|slot| slot.plane == 0).map(leaf).collect();
+        let drawing = Drawing::buffer(program, layout, id);
         PackStore { size: drawing.size.clone(), group: buffer.group, buffer: Some(extent), leaves, drawing }
     };
     let kernel = |id: KernelId| {

@@ -62,6 +62,9 @@ pub struct PackStore {
 pub(super) struct Extent {
     pub name: String,
     pub elements: u64,
+    /// How often it has that many entries: once for each element of an array, or row of a matrix.
+    pub planes: u32,
+    pub format: Option<&'static str>,
     pub stride: u32,
     pub bytes: u64,
 }
@@ -205,7 +208,13 @@ impl PackStore {
     pub fn caption(&self) -> String {
         let mut parts = vec![format!("<{}>", self.size)];
         parts.extend(self.group.map(|group| format!("group {group}")));
-        parts.extend(self.buffer.iter().flat_map(|it| [format!("stride {}", it.stride), bytes(it.bytes)]));
+        if let Some(buffer) = &self.buffer {
+            parts.extend(buffer.format.map(String::from));
+            if buffer.planes > 1 {
+                parts.push(format!("{} planes", buffer.planes));
+            }
+            parts.extend([format!("stride {}", buffer.stride), bytes(buffer.bytes)]);
+        }
         parts.join(" · ")
     }
 

@@ -2,7 +2,7 @@
 
 use cgis_driver::wording::listed;
 use cgis_hir::Runnable;
-use cgis_ir::{BufferId, KernelId, Layout, Program, View};
+use cgis_ir::{Buffer, BufferId, KernelId, Layout, Program, Slot, View};
 use cgis_opt::analysis::Traffic;
 use cgis_opt::{Fusion, Plan};
 use serde::{Deserialize, Serialize};
@@ -89,9 +89,12 @@ fn packing(layout: &Layout, sizes: &[u32], traffic: &Traffic) -> Option<Remark> 
 }
 
 fn copy(program: &Program, layout: &Layout, traffic: &Traffic) -> Option<Remark> {
-    let slots = traffic.copied.iter().flat_map(|&buffer| layout.tenants(buffer));
-    let names: Vec<_> =
-        slots.map(|it| program.stream_name(&View { global: it.stream, fields: it.path.clone() })).collect();
+    let slots = traffic.copied.iter().flat_map(|&buffer| layout.tenants(buffer)).filter(|slot| slot.plane == 0);
+    let name = |slot: &Slot| match &layout.buffers[slot.buffer] {
+        Buffer { group: None, name, .. } => name.clone(),
+        Buffer { group: Some(_), .. } => program.stream_name(&View { global: slot.stream, fields: slot.path.clone() }),
+    };
+    let names: Vec<_> = slots.map(name).collect();
     (!names.is_empty()).then(|| {
         let names = listed(&names);
         RemarkKind::Copy.remark(&format!(

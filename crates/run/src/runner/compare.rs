@@ -3,7 +3,7 @@
 use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_hir::Code;
 use cgis_ir::shape::position;
-use cgis_ir::{Base, Constant, Type};
+use cgis_ir::{Base, Bits, Codec, Constant, Type};
 
 use super::expect::joined;
 
@@ -18,7 +18,7 @@ const ROUNDING: f64 = 1e-3;
 pub(super) struct Difference {
     /// The number of the first element that differs.
     element: usize,
-    /// The fields and the component that differ first in it, as in `.at.y`.
+    /// The parts and the component that differ first in it, as in `.at.y`.
     path: String,
     found: Constant,
     expected: Constant,
@@ -29,15 +29,16 @@ pub(super) struct Difference {
     largest: f64,
 }
 
-/// Compares elements of type `ty`. Two components agree if they are at most `tolerance` apart.
-pub(super) fn compare(ty: &Type, found: &[u32], expected: &[u32], tolerance: Option<f64>) -> Option<Difference> {
+/// Compares stored elements of type `ty`. Two components agree if they are at most `tolerance` apart.
+pub(super) fn compare(ty: &Type, codec: &Codec, found: &[u8], expected: &[u8], tolerance: Option<f64>) -> Option<Difference> {
     let leaves = ty.leaves();
     let components: Vec<_> = leaves.iter().flat_map(|leaf| (0..leaf.ty.width).map(move |at| (leaf, at))).collect();
     let (mut first, mut count, mut largest) = (None, 0, 0.0f64);
-    let pairs = found.chunks(components.len()).zip(expected.chunks(components.len()));
+    let pairs = found.chunks(codec.bytes()).zip(expected.chunks(codec.bytes()));
     for (element, (found, expected)) in pairs.enumerate().filter(|(_, (found, expected))| found != expected) {
         let mut differs = false;
-        for (&(leaf, at), (&found, &expected)) in components.iter().zip(found.iter().zip(expected)) {
+        for (&(leaf, at), &(start, encoding)) in components.iter().zip(codec.components()) {
+            let [found, expected] = [found, expected].map(|stored| encoding.read(&stored[start..]));
             let distance = distance(leaf.ty.base, found, expected);
             if distance > tolerance.unwrap_or(0.0).min(f64::MAX) {
                 first.get_or_insert((element, leaf, at, [found, expected]));
@@ -46,22 +47,21 @@ pub(super) fn compare(ty: &Type, found: &[u32], expected: &[u32], tolerance: Opt
         }
         count += usize::from(differs);
     }
-    let (element, leaf, at, words) = first?;
+    let (element, leaf, at, both) = first?;
     let component = if leaf.ty.width > 1 { format!(".{}", AXES[usize::from(at)]) } else { String::new() };
-    let counts = [count, found.len() / components.len()];
-    let [found, expected] = words.map(|word| Constant::from_fn(leaf.ty.base.times(1), |_| word));
+    let counts = [count, found.len() / codec.bytes()];
+    let [found, expected] = both.map(|bits| Constant::single(leaf.ty.base, bits));
     let path = ty.path_name("", &leaf.path) + &component;
     Some(Difference { element, path, found, expected, tolerance, counts, largest })
 }
 
 /// How far apart two components are. A NaN, an infinity or a `bool` is infinitely far from all but its like.
-fn distance(base: Base, a: u32, b: u32) -> f64 {
+fn distance(base: Base, a: Bits, b: Bits) -> f64 {
     match base {
-        Base::Int => a.cast_signed().abs_diff(b.cast_signed()).into(),
-        Base::Uint => a.abs_diff(b).into(),
+        Base::Int | Base::Uint | Base::Long | Base::Ulong => base.integer(a).abs_diff(base.integer(b)) as f64,
         Base::Bool if (a != 0) == (b != 0) => 0.0,
         Base::Bool => f64::INFINITY,
-        Base::Float => match [a, b].map(|word| f64::from(f32::from_bits(word))) {
+        Base::Float | Base::Double => match [a, b].map(|bits| base.real(bits)) {
             [a, b] if a == b || a.is_nan() && b.is_nan() => 0.0,
             [a, b] if a.is_nan() || b.is_nan() => f64::INFINITY,
             [a, b] => (a - b).abs(),
@@ -88,8 +88,9 @@ impl Difference {
             (_, false) => format!("{count} of {total} elements {verb}"),
         };
         let fault = Diagnostic::error(Code::Expect, place, message).labelled(label);
-        let size = f64::from(f32::from_bits(expected.words()[0]).abs().max(1.0));
-        if tolerance.is_some() || found.ty.base != Base::Float || !largest.is_finite() || *largest > ROUNDING * size {
+        let base = expected.ty.base().expect("a difference is one of single components");
+        let size = base.real(expected.components()[0]).abs().max(1.0);
+        if tolerance.is_some() || !base.is_floating() || !largest.is_finite() || *largest > ROUNDING * size {
             return fault;
         }
         let enough = largest.log10().floor() + 1.0;
@@ -102,7 +103,8 @@ fn brief(distance: f64) -> String {
     if distance.fract() == 0.0 && distance <= u32::MAX.into() {
         return distance.to_string();
     }
-    format!("{:?}", distance as f32)
+    let single = distance as f32;
+    if single.is_normal() { format!("{single:?}") } else { format!("{distance:.2e}") }
 }
 
 #[cfg(test)]
@@ -112,7 +114,8 @@ mod tests {
     use super::*;
 
     fn agree(found: f32, expected: f32, tolerance: Option<f64>) -> bool {
-        compare(&Vector::FLOAT.into(), &[found.to_bits()], &[expected.to_bits()], tolerance).is_none()
+        let ty = Vector::FLOAT.into();
+        compare(&ty, &Codec::new(&ty, None), &found.to_le_bytes(), &expected.to_le_bytes(), tolerance).is_none()
     }
 
     #[test]
@@ -131,8 +134,10 @@ mod tests {
 
     #[test]
     fn integers_do_not_wrap_around() {
-        assert_eq!(distance(Base::Int, i32::MAX.cast_unsigned(), i32::MIN.cast_unsigned()), f64::from(u32::MAX));
-        assert_eq!(distance(Base::Int, u32::MAX, 1), 2.0);
-        assert_eq!(distance(Base::Uint, u32::MAX, 0), f64::from(u32::MAX));
+        assert_eq!(distance(Base::Int, 0x7fff_ffff, 0x8000_0000), f64::from(u32::MAX));
+        assert_eq!(distance(Base::Int, 0xffff_ffff, 1), 2.0);
+        assert_eq!(distance(Base::Uint, 0xffff_ffff, 0), f64::from(u32::MAX));
+        assert_eq!(distance(Base::Long, u64::MAX, 1), 2.0);
+        assert_eq!(distance(Base::Ulong, u64::MAX, u64::MAX - 1), 1.0);
     }
 }

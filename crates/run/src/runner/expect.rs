@@ -8,6 +8,7 @@ use cgis_driver::sizes::Solution;
 use cgis_driver::target;
 use cgis_exec::Result;
 use cgis_hir::{Code, Expectation, InputSource, Loader, Runnable};
+use cgis_ir::Target;
 use cgis_ir::shape::extents;
 
 use super::compare::compare;
@@ -18,8 +19,15 @@ use crate::report::Verdict;
 /// An `expect` line that applies to a run.
 pub(super) struct Wanted {
     line: Expectation,
-    /// The expected value. That of an expression is known only once the inputs are set.
-    words: Vec<u32>,
+    /// The expected value in the stored form. That of an expression is known only once the inputs are set.
+    bytes: Vec<u8>,
+}
+
+impl Wanted {
+    /// What the line looks at.
+    pub(super) fn target(&self) -> &Target {
+        &self.line.actual
+    }
 }
 
 /// The lines to check, with their files read. A line does not apply to other inputs, or while its file is being renewed.
@@ -31,7 +39,7 @@ pub(super) fn gather(
     let mut wanted = Vec::new();
     for line in run.expectations.iter().filter(|_| options.inputs.is_none()) {
         let InputSource::File(path) = &line.expected.source else {
-            wanted.push(Wanted { line: line.clone(), words: Vec::new() });
+            wanted.push(Wanted { line: line.clone(), bytes: Vec::new() });
             continue;
         };
         if options.files().any(|saved| DiskLoader.identify(saved) == DiskLoader.identify(path)) {
@@ -47,19 +55,24 @@ pub(super) fn gather(
             let help = "the file of an `expect` line sets no sizes; give them in the run's other lines";
             return Err(Diagnostic::error(Code::SizeMismatch, place, message).help(help).into());
         }
-        wanted.push(Wanted { line: line.clone(), words: array.words });
+        wanted.push(Wanted { line: line.clone(), bytes: array.bytes });
     }
     Ok(wanted)
 }
 
 /// The value of each line's expression, when the inputs have just been set.
-pub(super) fn compute(job: &Job, driver: &mut Driver) -> Result<Vec<Option<Vec<u32>>>> {
-    let values = job.wanted.iter().map(|Wanted { line, .. }| match &line.expected.source {
-        InputSource::File(_) => Ok(None),
-        InputSource::Formula(formula) => driver.evaluate(formula, line.expected.span).map(Some),
-        InputSource::Kernel(kernel) => {
-            driver.launch(*kernel)?;
-            driver.read(&line.expected.target).map(Some)
+pub(super) fn compute(job: &Job, driver: &mut Driver) -> Result<Vec<Option<Vec<u8>>>> {
+    let program = &job.runnable.program;
+    let values = job.wanted.iter().map(|Wanted { line, .. }| {
+        let codec = target::codec(program, &line.actual);
+        match &line.expected.source {
+            InputSource::File(_) => Ok(None),
+            InputSource::Formula(formula) => Ok(Some(codec.encode(&driver.evaluate(formula, line.expected.span)?))),
+            InputSource::Kernel(kernel) => {
+                driver.launch(*kernel)?;
+                let (own, bytes) = (target::codec(program, &line.expected.target), driver.read(&line.expected.target)?);
+                Ok(Some(if own == codec { bytes } else { codec.encode(&own.decode(&bytes)) }))
+            }
         }
     });
     values.collect()
@@ -69,14 +82,15 @@ pub(super) fn compute(job: &Job, driver: &mut Driver) -> Result<Vec<Option<Vec<u
 pub(super) fn judge(
     job: &Job,
     driver: &mut Driver,
-    computed: &[Option<Vec<u32>>],
+    computed: &[Option<Vec<u8>>],
 ) -> Result<Vec<(Verdict, Option<Diagnostic>)>> {
     let program = &job.runnable.program;
-    let verdicts = job.wanted.iter().zip(computed).map(|(Wanted { line, words }, computed)| {
+    let verdicts = job.wanted.iter().zip(computed).map(|(Wanted { line, bytes }, computed)| {
         let (name, span) = (target::name(program, &line.actual), line.expected.span);
         let (found, place) = (driver.read_array(&line.actual)?, Place::in_program(program, span));
-        let expected = computed.as_ref().unwrap_or(words);
-        let difference = compare(target::ty(program, &line.actual), &found.words, expected, line.tolerance);
+        let expected = computed.as_ref().unwrap_or(bytes);
+        let (ty, codec) = (target::ty(program, &line.actual), target::codec(program, &line.actual));
+        let difference = compare(ty, &codec, &found.bytes, expected, line.tolerance);
         let verdict = Verdict { name: name.clone(), span, line: place.start.line, passed: difference.is_none() };
         Ok((verdict, difference.map(|difference| difference.explain(&name, &found.shape, place))))
     });

@@ -78,6 +78,10 @@ fn advice(kind: FaultKind) -> (Code, &'static str) {
         FaultKind::WritebackDropped => {
             (Code::WritebackDropped, "if nothing is to be written, `return` before the writeback")
         }
+        FaultKind::IndexClamped => {
+            (Code::IndexClamped, "if the nearest element is meant, clamp the index with `max` and `min`")
+        }
+        FaultKind::IndexDropped => (Code::IndexDropped, "if nothing is to be written, test the index first"),
         FaultKind::WritebacksCollide => {
             (Code::WritebackCollision, "give each element a target of its own, or combine with `+=`, `min` or `max`")
         }

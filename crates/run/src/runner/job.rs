@@ -8,7 +8,7 @@ use cgis_data::picture;
 use cgis_driver::failure::catch;
 use cgis_driver::sizes::{Setting, Solution};
 use cgis_driver::{Driver, Setup};
-use cgis_exec::{Device, Probes, Result, Watch};
+use cgis_exec::{Backend, Device, Error, Probes, Result, Watch};
 use cgis_hir::Runnable;
 
 use super::expect::Wanted;
@@ -41,7 +41,8 @@ pub(super) struct Job {
     pub(super) options: RunOptions,
     /// Whether to keep the data for an editor.
     pub(super) keeps: bool,
-    pub(super) settings: Vec<Setting>,
+    /// A run of one pass lets go of each file's data once the device has it.
+    pub(super) settings: RefCell<Vec<Setting>>,
     pub(super) solution: Solution,
     pub(super) wanted: Vec<Wanted>,
     pub(super) saves: Vec<Save>,
@@ -57,6 +58,8 @@ pub(super) enum Event {
     Deadline(Option<Instant>),
     /// The device, and the milliseconds that it took to open.
     Opened(Device, f64),
+    /// The CPU, which takes that device's place for this reason.
+    Replaced(Device, Error),
     /// After this, the job only frees its memory.
     Done(Box<Result<Outcome>>),
 }
@@ -76,6 +79,11 @@ impl Job {
             Some(executor) => executor.execute(driver),
             None => driver.execute(),
         }
+    }
+
+    /// Whether the inputs are set only once, and nothing is launched after the results are read.
+    pub(super) fn has_one_pass(&self) -> bool {
+        self.options.repeat == Repeat::Once && !self.keeps
     }
 
     /// Says what the job is busy with.
@@ -120,8 +128,14 @@ impl Job {
             self.report(Progress::Opening);
             Device::open(self.options.backend, self.options.device.as_deref())
         };
-        let device = device.map_or_else(open, Ok)?;
+        let mut device = device.map_or_else(open, Ok)?;
         self.tell(Event::Opened(device.clone(), ms_since(start)));
+        if self.options.backend == Backend::Auto
+            && let Err(reason) = device.check_types(&self.runnable.program)
+        {
+            device = Device::open(Backend::Cpu, None)?;
+            self.tell(Event::Replaced(device.clone(), reason));
+        }
         self.report(Progress::Compiling);
         let probes =
             self.options.is_probed().then_some(Probes { faults: self.options.checked, counts: self.options.lines });

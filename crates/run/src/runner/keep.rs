@@ -5,13 +5,12 @@ use std::time::{Duration, Instant};
 
 use cgis_driver::Driver;
 use cgis_driver::target;
-use cgis_driver::value::Value;
 use cgis_exec::{ErrorKind, Result};
-use cgis_ir::{Access, Flow, Program, StreamView, Target};
+use cgis_ir::{Access, Constant, Flow, StreamView, Target};
 
 use super::job::Job;
 use super::{ms_since, pass};
-use crate::kept::{Kept, KeptStream, Picture, Words};
+use crate::kept::{Kept, KeptStream, Picture, Stored};
 
 /// The most bytes of the last picture and the streams together.
 const MAX_BYTES: u64 = 512 << 20;
@@ -30,42 +29,44 @@ pub(super) fn read(job: &Job, driver: &mut Driver) -> Result<Kept> {
     if let Some(show) = &program.show {
         let start = Instant::now();
         let fits = bytes(driver, &show.stream) <= room;
-        let words = if fits { driver.picture()?.map(|picture| picture.words) } else { None };
+        let stored = if fits { driver.picture()?.map(|picture| picture.bytes) } else { None };
         kept.readback_ms += ms_since(start);
-        if words.is_some() {
+        if stored.is_some() {
             room -= bytes(driver, &show.stream);
         }
-        if words.is_some() || !fits {
-            let last = kept_stream(driver, &show.stream, words);
+        if stored.is_some() || !fits {
+            let last = kept_streams(driver, &show.stream, stored).pop().expect("a shown stream has one leaf");
             kept.picture = Some(Picture { last, channels: show.channels, earlier: Vec::new() });
         }
     }
-    for leaf in target::outputs(program).iter().flat_map(|output| target::leaves(program, output)) {
-        let Target::Stream(view) = &leaf else {
-            kept.outputs.push(named(program, &leaf, driver.read(&leaf)?));
+    for member in target::outputs(program).iter().flat_map(|output| target::members(program, output)) {
+        let Target::Stream(view) = &member else {
+            kept.outputs.push((target::name(program, &member), driver.value(&member)?));
             continue;
         };
-        let mut words = None;
+        let mut stored = None;
         if let Some(left) = room.checked_sub(bytes(driver, view)) {
             let start = Instant::now();
-            words = Some(driver.read(view)?);
+            stored = Some(driver.read(view)?);
             kept.readback_ms += ms_since(start);
             room = left;
         }
-        kept.streams.push(kept_stream(driver, view, words));
+        kept.streams.extend(kept_streams(driver, view, stored));
     }
     let inputs = target::globals(program, |access| matches!(access, Access::Extern(Flow::In | Flow::InOut)));
-    for leaf in inputs.iter().flat_map(|input| target::leaves(program, input)) {
-        if let Target::Scalar(view) = &leaf {
-            let words = program.scalars[view.global].ty.words_at(&view.fields);
-            kept.inputs.push(named(program, &leaf, job.solution.scalars[view.global.index()][words].to_vec()));
+    for member in inputs.iter().flat_map(|input| target::members(program, input)) {
+        if let Target::Scalar(view) = &member {
+            let range = program.scalars[view.global].ty.components_at(&view.fields);
+            let components = &job.solution.scalars[view.global.index()][range];
+            let value = Constant::new(program.scalar_type(view).clone(), components);
+            kept.inputs.push((program.scalar_name(view), value));
         }
     }
     Ok(kept)
 }
 
 /// The pictures of evenly spaced steps before the last, from a pass of their own. The timed one took `duration`.
-pub(super) fn film(job: &Job, driver: &mut Driver, steps: u32, duration: Duration) -> Result<Vec<(u32, Words)>> {
+pub(super) fn film(job: &Job, driver: &mut Driver, steps: u32, duration: Duration) -> Result<Vec<(u32, Stored)>> {
     let (program, mut frames) = (&job.runnable.program, Vec::new());
     let Some(show) = &program.show else { return Ok(frames) };
     let most = (MAX_FRAME_BYTES / bytes(driver, &show.stream).max(1) + 1).min(MAX_FRAMES) as u32;
@@ -74,7 +75,7 @@ pub(super) fn film(job: &Job, driver: &mut Driver, steps: u32, duration: Duratio
     if stride < steps && job.options.timeout.is_none_or(|timeout| duration < timeout / 2) {
         let replayed = pass::replay(job, driver, &mut |driver, step| {
             if step % stride == 0 && step < steps {
-                frames.extend(driver.picture()?.map(|picture| (step, Words(Arc::new(picture.words)))));
+                frames.extend(driver.picture()?.map(|picture| (step, Stored(Arc::new(picture.bytes)))));
             }
             Ok(())
         });
@@ -88,16 +89,22 @@ pub(super) fn film(job: &Job, driver: &mut Driver, steps: u32, duration: Duratio
     Ok(frames)
 }
 
-fn kept_stream(driver: &Driver, view: &StreamView, words: Option<Vec<u32>>) -> KeptStream {
-    let ty = driver.program().element_type(view).as_vector().expect("a leaf or a shown stream holds vectors");
-    KeptStream::new(driver.program().stream_name(view), ty, driver.shape(view), words)
+/// A stream for each vector in the elements of `view`, with its part of their bytes if there are any.
+fn kept_streams(driver: &Driver, view: &StreamView, mut stored: Option<Vec<u8>>) -> Vec<KeptStream> {
+    let program = driver.program();
+    let (ty, codec) = (program.element_type(view), program.element_codec(view));
+    let (root, format) = (program.stream_name(view), program.streams[view.global].format());
+    let streams = ty.leaves().into_iter().map(|leaf| {
+        let (start, encoding) = codec.components()[leaf.offset as usize];
+        let length = encoding.bytes() * usize::from(leaf.ty.width);
+        let part = |all: &Vec<u8>| all.chunks_exact(codec.bytes()).flat_map(|row| &row[start..][..length]).copied().collect();
+        let own = if length == codec.bytes() { stored.take() } else { stored.as_ref().map(part) };
+        KeptStream::new(ty.path_name(&root, &leaf.path), leaf.ty, format, driver.shape(view), own)
+    });
+    streams.collect()
 }
 
 fn bytes(driver: &Driver, view: &StreamView) -> u64 {
-    let element = u64::from(driver.program().element_type(view).words()) * size_of::<u32>() as u64;
+    let element = driver.program().element_codec(view).bytes() as u64;
     driver.shape(view).into_iter().fold(element, |bytes, size| bytes.saturating_mul(size.into()))
-}
-
-fn named(program: &Program, scalar: &Target, words: Vec<u32>) -> (String, Value) {
-    (target::name(program, scalar), Value { ty: target::ty(program, scalar).clone(), words })
 }

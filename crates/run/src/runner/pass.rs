@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use cgis_driver::Driver;
 use cgis_driver::sizes::Setting;
 use cgis_exec::{Findings, Result, Timings};
-use cgis_ir::Target;
+use cgis_ir::{Codec, Target};
 
 use super::job::Job;
 use super::recorder::Recorder;
@@ -33,7 +33,7 @@ pub(super) struct Pass {
     /// All of it, without compiling.
     pub(super) duration: Duration,
     /// For the first pass, what the expressions of the `expect` lines came to.
-    pub(super) expected: Vec<Option<Vec<u32>>>,
+    pub(super) expected: Vec<Option<Vec<u8>>>,
     /// For the first pass, what its probes have seen.
     pub(super) findings: Findings,
 }
@@ -102,28 +102,35 @@ pub(super) fn replay(job: &Job, driver: &mut Driver, after: AfterStep) -> Result
 
 /// Puts the data back as it was before the first step.
 fn reload(job: &Job, driver: &mut Driver) -> Result<()> {
-    let inputs = job.settings.iter().filter_map(|setting| match setting.target() {
+    let settings = job.settings.borrow();
+    let inputs = settings.iter().filter_map(|setting| match setting.target() {
         Target::Stream(view) => Some(view),
         Target::Size(_) | Target::Scalar(_) => None,
     });
     let swapped: Vec<_> = job.runnable.run.swaps.iter().flat_map(|(a, b)| [a, b]).collect();
     let has_streams = driver.rewind(&inputs.collect::<Vec<_>>(), &swapped)?;
+    drop(settings);
     set_scalars(job, driver)?;
     if has_streams { Ok(()) } else { set_streams(job, driver) }
 }
 
 fn set_scalars(job: &Job, driver: &mut Driver) -> Result<()> {
-    for (scalar, words) in job.runnable.program.scalars.ids().zip(&job.solution.scalars) {
-        driver.write(Target::Scalar(scalar.into()), words)?;
+    for ((id, scalar), components) in job.runnable.program.scalars.iter().zip(&job.solution.scalars) {
+        driver.write(Target::Scalar(id.into()), &Codec::new(&scalar.ty, None).encode(components))?;
     }
     Ok(())
 }
 
 fn set_streams(job: &Job, driver: &mut Driver) -> Result<()> {
-    for setting in job.settings.iter().filter(|setting| matches!(setting.target(), Target::Stream(_))) {
+    for setting in job.settings.borrow_mut().iter_mut().filter(|setting| matches!(setting.target(), Target::Stream(_))) {
         match setting {
             Setting::Fill { kernel, .. } => driver.launch(*kernel)?,
-            Setting::Load { datum, .. } => driver.write(&datum.target, &datum.array.words)?,
+            Setting::Load { datum, .. } => {
+                driver.write(&datum.target, &datum.array.bytes)?;
+                if job.has_one_pass() {
+                    datum.array.bytes = Vec::new();
+                }
+            }
             Setting::Compute { .. } => unreachable!("a formula sets no stream"),
         }
     }

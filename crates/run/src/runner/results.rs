@@ -9,13 +9,13 @@ use cgis_driver::Driver;
 use cgis_driver::array::Array;
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_driver::target;
-use cgis_driver::value::Value;
 use cgis_driver::wording::counted;
 use cgis_exec::{Clock, Result};
 use cgis_hir::{Code, LineIndex, Runnable};
-use cgis_ir::{Program, Target};
+use cgis_ir::{Constant, Program, Target};
 use cgis_opt::Plan;
 
+use super::expect::Wanted;
 use super::job::{Job, ROBUST_COUNT};
 use super::pass::Pass;
 use super::recorder::Recorder;
@@ -37,7 +37,7 @@ pub(super) struct Outcome {
     repeats: Vec<Pass>,
     /// Whether the times are those of kernels with loop guards.
     guarded: bool,
-    /// Each output. Unless they are to be saved, a stream's words are only its first, if any.
+    /// Each output. Unless they are to be saved, a stream's bytes are only its first, if any.
     outputs: Vec<(Target, Array)>,
     saves: Vec<(Save, Array)>,
     /// The last picture, or else the animation, if either is to be saved.
@@ -59,9 +59,16 @@ impl Outcome {
         recorder: Option<Recorder>,
     ) -> Result<Self> {
         let (start, program, options) = (Instant::now(), &job.runnable.program, &job.options);
+        let targets = target::outputs(program);
+        if job.has_one_pass() {
+            let saved = job.saves.iter().map(|save| &save.target);
+            let wanted = targets.iter().chain(saved).chain(job.wanted.iter().map(Wanted::target));
+            let streams = wanted.filter_map(|data| if let Target::Stream(view) = data { Some(view) } else { None });
+            driver.keep_only(&streams.collect::<Vec<_>>());
+        }
         let mut outputs = Vec::new();
-        for target in target::outputs(program) {
-            let (shape, words) = match &target {
+        for target in targets {
+            let (shape, bytes) = match &target {
                 Target::Scalar(view) => (Vec::new(), driver.read(view)?),
                 Target::Stream(view) if options.outputs.is_some() => (driver.shape(view), driver.read(view)?),
                 Target::Stream(view) if options.preview => {
@@ -69,7 +76,7 @@ impl Outcome {
                 }
                 Target::Stream(_) | Target::Size(_) => continue,
             };
-            outputs.push((target, Array { shape, words }));
+            outputs.push((target, Array { shape, bytes }));
         }
         let picture = if options.show.is_some() && recorder.is_none() { driver.picture()? } else { None };
         let saves = job.saves.iter().map(|save| Ok((save.clone(), driver.read_array(&save.target)?)));
@@ -106,10 +113,10 @@ impl Outcome {
     ) -> Fallible<()> {
         let start = Instant::now();
         self.report_times(program, report);
-        for (target, Array { shape, words }) in &self.outputs {
+        for (target, Array { shape, bytes }) in &self.outputs {
             let (name, ty) = (target::name(program, target), target::ty(program, target));
-            let mut values =
-                words.chunks(ty.words() as usize).map(|words| Value { ty: ty.clone(), words: words.to_vec() });
+            let codec = target::codec(program, target);
+            let mut values = bytes.chunks(codec.bytes()).map(|stored| Constant::new(ty.clone(), codec.decode(stored)));
             if shape.is_empty() {
                 report.scalars.extend(values.next().map(|value| (name, value)));
             } else if options.preview {

@@ -66,6 +66,6 @@ fn save(program: &Program, argument: &str) -> Fallible<Save> {
 /// What could have been meant by an unknown `name`.
 fn alternatives(program: &Program, roots: &[Target], name: &str) -> String {
     let outer = name.split_once('.').and_then(|(root, _)| target::find(program, roots, root));
-    let known = outer.map_or_else(|| roots.to_vec(), |outer| target::leaves(program, &outer));
+    let known = outer.map_or_else(|| roots.to_vec(), |outer| target::members(program, &outer));
     target::alternatives(program, &known, name).unwrap_or_else(|| "it declares no data".into())
 }

@@ -29,13 +29,13 @@ nodes! {
     Declarator { name: child(Name), size_list: child(SizeList), layout: child(Layout) }
     /// `<W, 4, (N + 1)>`, of any length: each a `NameExpr`, an `Int` literal or a `Paren`.
     SizeList { sizes: children(Expr) }
-    /// `matrix`, `vector`, `RG` or `packing(2) RG`, without the colon before it.
+    /// `matrix`, `vector`, `half`, `RG` or `packing(2) RG`, without the colon before it.
     Layout {
         /// The number in `packing(…)`.
         group: token(Int),
     }
-    /// `const float PI = 3.14;`
-    Const { keyword: token(Ident), ty: child(TypeRef), name: child(Name), value: child(Expr) }
+    /// `const float PI = 3.14, TAU = 2 * PI;`
+    Const { keyword: token(Ident), ty: child(TypeRef), vars: children(Var) }
     /// `import "file";`
     Import { path_token: token(String) }
     /// `#HINT(entries)`
@@ -147,13 +147,20 @@ impl Data {
     }
 }
 
+impl Const {
+    /// The names that it declares.
+    pub fn names(&self) -> impl Iterator<Item = Name> + use<> {
+        self.vars().filter_map(|var| var.name())
+    }
+}
+
 impl Layout {
     /// The word `matrix` or `vector`, if that is the layout.
     pub fn shape(&self) -> Option<SyntaxToken> {
         tokens(&self.0).next().filter(|word| matches!(word.text(), "matrix" | "vector"))
     }
 
-    /// The word that stands for the channel letters; it may be any name.
+    /// The word that stands for the channel letters or the format; it may be any name.
     pub fn channels(&self) -> Option<SyntaxToken> {
         let last = tokens(&self.0).last()?;
         (last.kind() == K::Ident && self.shape().is_none()).then_some(last)

@@ -11,7 +11,7 @@ nodes! {
     /// A whole `//@` line. It may stand inside any other node; an empty one has no directive.
     RunLine { directive: child(RunDirective) }
     /// `path = value` or `path = "file"`.
-    RunSet { target: child(Expr), value: after(Expr, Eq), file_token: token(String) }
+    RunSet { target: child(Expr), value: after(Init, Eq), file_token: token(String) }
     /// `let name = value`
     RunLet { name: child(Name), value: child(Expr) }
     /// `require condition`
@@ -32,7 +32,7 @@ nodes! {
     /// `expect path = value within tolerance`, or with a file for the value.
     RunExpect {
         target: child(Expr),
-        value: after(Expr, Eq),
+        value: after(Init, Eq),
         file_token: token(String),
         tolerance: token(Int | Float),
     }

@@ -11,7 +11,7 @@ choice! {
 }
 
 choice! {
-    /// What a variable, or a field in braces, starts as.
+    /// What a variable, or an entry in braces, starts as.
     Init { Expr, InitList }
 }
 
@@ -20,8 +20,8 @@ nodes! {
     Block { statements: children(Stmt) }
     /// `;`
     EmptyStmt {}
-    /// `float a = 1, b;`, without the semicolon in a `for` header.
-    VarDecl { ty: child(TypeRef), vars: children(Var) }
+    /// `float a = 1, b;` or `const float a = 1;`, without the semicolon in a `for` header.
+    VarDecl { const_token: token(Ident), ty: child(TypeRef), vars: children(Var) }
     /// `a = 1` or `b` in a declaration.
     Var { name: child(Name), init: child(Init) }
     /// `{ 1, { 2, 3 } }`
@@ -30,7 +30,7 @@ nodes! {
     AssignStmt { assigns: children(Assign) }
     /// `target:mask op value`, `target++` or `target--`.
     Assign {
-        /// A path: a `NameExpr` under any number of `Field`s.
+        /// A path: a `NameExpr` under any number of `Field`s and `Index`es.
         target: child(Expr),
         /// The variable of a dynamic mask.
         mask: child(NameRef),
@@ -99,7 +99,7 @@ pub enum AssignOp {
 }
 
 impl AssignOp {
-    /// The operator that is this one token; `++` and `--` are two.
+    /// The operator that is this one token; `++`, `--`, `min=` and `max=` are two.
     pub(crate) fn from_token(kind: K) -> Option<Self> {
         Some(Self::Compound(match kind {
             K::Eq => return Some(Self::Set),
@@ -119,7 +119,7 @@ impl AssignOp {
 }
 
 impl Assign {
-    /// The operator's token; the first of the two in `++` and `--`.
+    /// The operator's token; the first, where it has two.
     pub fn op_token(&self) -> Option<SyntaxToken> {
         tokens(&self.0).find(|token| token.kind() != K::Colon)
     }
@@ -129,6 +129,8 @@ impl Assign {
         match self.op_token()?.kind() {
             K::Plus => Some(AssignOp::Increment),
             K::Minus => Some(AssignOp::Decrement),
+            K::MinKw => Some(AssignOp::Compound(BinaryOp::Min)),
+            K::MaxKw => Some(AssignOp::Compound(BinaryOp::Max)),
             kind => AssignOp::from_token(kind),
         }
     }

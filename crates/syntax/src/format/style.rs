@@ -215,6 +215,7 @@ fn join(parent: K, before: K, (kind, node): Child) -> Join {
         (K::Literal, K::Dot) => SPACE,
         (K::Plus | K::Minus | K::Tilde, _) | (_, K::Plus | K::Minus) => TIGHT,
         (K::Dot | K::Lt, _) | (_, K::Dot | K::Lt | K::Gt | K::LBracket) => TIGHT,
+        (K::MinKw | K::MaxKw, K::Eq) | (_, K::Length) => TIGHT,
         (_, K::SizeList | K::DimList | K::PositionList | K::TypeParamList | K::ParamList | K::ArgList) => TIGHT,
         (_, K::LParen) if matches!(parent, K::Hint | K::Layout | K::Show | K::MatrixStep) => TIGHT,
         (K::Colon, _) if parent == K::Assign => TIGHT,

@@ -7,31 +7,48 @@ use crate::{SyntaxError, SyntaxKind as K};
 
 /// Whether a declaration of variables starts here.
 pub(super) fn at_var_decl(p: &Parser) -> bool {
-    let named = p.nth(1) == K::Ident || p.nth(1).is_word() && matches!(p.nth(2), K::Eq | K::Semicolon | K::Comma);
+    let misnamed = p.nth(1).is_word() && matches!(p.nth(2), K::Eq | K::Semicolon | K::Comma);
+    let named = p.nth(1) == K::Ident || misnamed && !p.nth_is_extremum_assignment(1);
     p.at(K::BuiltinType) && !matches!(p.nth(1), K::LParen | K::Eq)
         || p.at(K::Ident) && named
         || foreign::at_qualifier(p)
 }
 
-/// Parses `type name = init,…`.
+/// Parses `type name = init,…`, perhaps after `const`.
 pub(super) fn var_decl(p: &mut Parser) {
+    if p.at_const() {
+        return constants(p);
+    }
     global::type_ref(p);
     p.commas(|p| p.node(K::Var, var));
 }
 
+/// Parses `const type name = init,…`.
+pub(super) fn constants(p: &mut Parser) {
+    p.bump();
+    global::declared_type(p);
+    p.commas(|p| p.node(K::Var, constant));
+}
+
+fn constant(p: &mut Parser) {
+    global::declared_name(p, "the constant's name");
+    if p.expect(K::Eq) {
+        init(p);
+    }
+}
+
 fn var(p: &mut Parser) {
-    foreign::pointer(p);
-    p.name(K::Name, "a variable's name");
-    foreign::array(p, "use a vector such as `float4`, a struct, or a stream declared in INTERFACE");
+    global::declared_name(p, "a variable's name");
     if p.at(K::Lt) && (p.nth(2) == K::Gt || p.nth(4) == K::Gt) {
         let error = SyntaxError::new(p.range(), "a variable cannot be a stream", "a stream's size");
-        p.error(error.help("declare the stream in INTERFACE, with `intern`"));
+        p.error(error.help("declare an array, as in `a[4]`, or a stream in INTERFACE, with `intern`"));
     } else if p.eat(K::Eq) {
         init(p);
     }
 }
 
-fn init(p: &mut Parser) {
+/// Parses an expression, or entries in braces.
+pub(super) fn init(p: &mut Parser) {
     if !p.at(K::LBrace) {
         return expr::expr(p);
     }
@@ -59,11 +76,15 @@ fn assign(p: &mut Parser) {
     if p.nth_is_step(0) {
         return step_before_target(p);
     }
-    target(p);
+    expr::path(p);
     if p.eat(K::Colon) {
         p.name(K::NameRef, "a `bool` variable");
     }
     if AssignOp::from_token(p.current()).is_some() {
+        p.bump();
+        expr::expr(p);
+    } else if p.nth_is_extremum_assignment(0) {
+        p.bump();
         p.bump();
         expr::expr(p);
     } else if p.nth_is_step(0) {
@@ -79,19 +100,12 @@ fn assign(p: &mut Parser) {
     }
 }
 
-fn target(p: &mut Parser) {
-    expr::path(p, |p| {
-        SyntaxError::new(p.range(), "an index cannot be assigned to", "only reads")
-            .help("store a stream's element with `writeback S: value<i>;`, and a vector's component with `v.x = …`")
-    });
-}
-
 /// Parses `++i`.
 fn step_before_target(p: &mut Parser) {
     let range = p.range().cover(p.ahead[1].range);
     p.node(K::Error, |p| (0..2).for_each(|_| p.bump()));
     let start = p.range().start();
-    target(p);
+    expr::path(p);
     let (operator, name) = (&p.text[range], &p.text[p.range_from(start)]);
     let mended = format!("{name}{operator}");
     let error = SyntaxError::new(range, format!("`{operator}` stands after its variable"), "stands before it");

@@ -1,6 +1,6 @@
 //! Declarations of global data, with their sizes and layouts.
 
-use super::global::declared_type;
+use super::global::{declared_name, declared_type};
 use super::{Parser, access, expr, foreign};
 use crate::{SyntaxError, SyntaxKind as K};
 
@@ -48,17 +48,16 @@ pub(super) fn data(p: &mut Parser) {
 
 /// Whether the n-th token looks like the name in a declarator; only recovery asks.
 fn at_declarator(p: &Parser, n: usize) -> bool {
-    p.nth(n) == K::Ident && matches!(p.nth(n + 1), K::Lt | K::Comma | K::Semicolon)
+    p.nth(n) == K::Ident && matches!(p.nth(n + 1), K::Lt | K::LBracket | K::Comma | K::Semicolon)
 }
 
 fn declarator(p: &mut Parser) {
-    foreign::pointer(p);
-    p.name(K::Name, "a name");
-    foreign::array(p, "declare a stream, as in `a<4>` or `a<W,H>`");
+    declared_name(p, "a name");
     let sized = p.at(K::Lt) || access::at_unopened_list(p);
     if sized {
         p.node(K::SizeList, sizes);
     }
+    foreign::length_after_sizes(p);
     if p.at(K::Colon) {
         if !sized {
             let error = SyntaxError::new(p.range(), "only a stream has a layout", "follows a scalar");
@@ -120,6 +119,6 @@ fn layout(p: &mut Parser) {
             p.expected("channel letters, such as `RG`");
         }
     } else if !p.eat(K::Ident) {
-        p.expected("`matrix`, `vector`, `packing` or channel letters");
+        p.expected("a format, `matrix`, `vector`, `packing` or channel letters");
     }
 }

@@ -131,7 +131,7 @@ fn primary(p: &mut Parser) {
         (K::Ident | K::BuiltinType | K::BuiltinFn | K::IndexFn, K::LParen) => call(p),
         (K::Ident, _) => name_expr(p),
         (K::Int | K::Hex | K::Float | K::TrueKw | K::FalseKw, _) => p.leaf(K::Literal),
-        (K::LParen, K::BuiltinType) if p.nth(2) == K::RParen => foreign::cast(p),
+        _ if foreign::at_cast(p) => foreign::cast(p),
         (K::LParen, _) => paren(p),
         (K::LBracket, _) => p.node(K::Vector, bracketed),
         (K::MaxKw | K::MinKw, K::LParen) => foreign::prefix_extremum(p),
@@ -153,9 +153,9 @@ fn not_an_expr(p: &mut Parser) {
         K::BuiltinFn | K::IndexFn => {
             p.error(error.help(format!("`{0}` is a built-in function: call it as `{0}(…)`", p.nth_text(0))));
         }
-        K::LBrace => {
-            p.error(error.help("vectors stand in `[…]`; `{…}` only initialises a struct where it is declared"))
-        }
+        K::LBrace => p.error(error.help(
+            "vectors stand in `[…]`; `{…}` only initialises a struct, an array or a matrix where it is declared",
+        )),
         _ => p.error(error),
     }
 }
@@ -200,22 +200,26 @@ fn arguments(p: &mut Parser) {
     p.close(K::RParen);
 }
 
-/// Parses `name.name.…`; an index in it is reported with `indexed`.
-pub(super) fn path(p: &mut Parser, indexed: fn(&Parser) -> SyntaxError) {
-    let (marker, start) = (p.marker(), p.last_end);
-    name_expr(p);
-    while p.last_end > start && matches!(p.current(), K::Dot | K::LBracket) && p.may_chain() {
-        if p.at(K::LBracket) {
-            p.slip(indexed(p));
-        }
-        selector(p, marker);
-    }
+/// Parses a name with any fields and indices.
+pub(super) fn path(p: &mut Parser) {
+    selectors(p, |_| {});
 }
 
 /// Parses a path that names a whole stream or scalar, or a field of one.
 pub(super) fn data_path(p: &mut Parser) {
-    path(p, |p| {
-        SyntaxError::new(p.range(), "a single element cannot be named here", "an index")
-            .help("name the whole stream, or a field of it")
+    selectors(p, |p| {
+        let error = SyntaxError::new(p.range(), "a single element cannot be named here", "an index");
+        p.slip(error.help("name the whole stream, or a field of it"));
     });
+}
+
+fn selectors(p: &mut Parser, before_index: fn(&mut Parser)) {
+    let (marker, start) = (p.marker(), p.last_end);
+    name_expr(p);
+    while p.last_end > start && matches!(p.current(), K::Dot | K::LBracket) && p.may_chain() {
+        if p.at(K::LBracket) {
+            before_index(p);
+        }
+        selector(p, marker);
+    }
 }

@@ -58,7 +58,19 @@ pub(crate) struct Chunk {
 
 /// Parses the chunk that starts at `start`.
 pub(crate) fn chunk<'t>(text: &'t str, start: TextSize, before: Context, cache: &mut TokenCache<'t>) -> Chunk {
-    let mut p = Parser::new(text, start, Place::Item, cache);
+    let (first, left_open) = read_chunk(Parser::new(text, start, Place::Item, cache), before);
+    if !left_open {
+        return first;
+    }
+    // The constants after a body that is never closed were not meant as its locals.
+    let (second, _) =
+        read_chunk(Parser { const_ends_body: true, ..Parser::new(text, start, Place::Item, cache) }, before);
+    Chunk { reach: first.reach.max(second.reach), ..second }
+}
+
+/// Parses a chunk, and tells whether a block in it lacks its `}`.
+fn read_chunk(mut p: Parser, before: Context) -> (Chunk, bool) {
+    let start = p.last_end;
     let mut context = before;
     let after = if p.at(K::End) {
         end(&mut p, &mut context);
@@ -67,14 +79,15 @@ pub(crate) fn chunk<'t>(text: &'t str, start: TextSize, before: Context, cache: 
         let kind = item(&mut p, &mut context);
         Some(Context { started: true, broken: p.silence != Silence::None, lost: kind == K::Error, ..context })
     };
-    Chunk {
+    let chunk = Chunk {
         len: p.last_end - start,
         reach: p.ahead[LOOKAHEAD - 1].range.end() - start + TextSize::new(LOOKAHEAD_BYTES),
         elements: p.elements.into_iter().map(|(element, _)| element).collect(),
         errors: p.errors.into_iter().map(|error| error.moved(|range| range - start)).collect(),
         before,
         after,
-    }
+    };
+    (chunk, p.left_open)
 }
 
 fn end(p: &mut Parser, context: &mut Context) {

@@ -117,6 +117,18 @@ pub(super) fn prefix_extremum(p: &mut Parser) {
     p.wrap(marker, K::Error);
 }
 
+/// Whether the n-th token is a reserved type, or one of C's 64-bit types.
+fn nth_is_number_type(p: &Parser, n: usize) -> bool {
+    p.nth(n) == K::BuiltinType || p.nth(n) == K::Ident && matches!(p.nth_text(n), "double" | "long" | "ulong")
+}
+
+/// Whether C's cast stands here. `(double)` by itself may be a variable.
+pub(super) fn at_cast(p: &Parser) -> bool {
+    let before_operand = matches!(p.nth(3), K::Ident | K::Int | K::Hex | K::Float | K::LParen | K::BuiltinFn);
+    let is_cast = p.nth(1) == K::BuiltinType || before_operand && p.nth_text(3) != "within";
+    p.at(K::LParen) && nth_is_number_type(p, 1) && p.nth(2) == K::RParen && is_cast
+}
+
 /// Parses `(float)x`.
 pub(super) fn cast(p: &mut Parser) {
     let (ty, range) = (p.nth_text(1), p.range().cover(p.ahead[2].range));
@@ -139,8 +151,9 @@ pub(super) fn cast(p: &mut Parser) {
 
 /// Whether this is a word such as `unsigned` or `static` before a type.
 pub(super) fn at_qualifier(p: &Parser) -> bool {
-    let before_type = p.nth(1) == K::BuiltinType && !p.ahead[1].starts_line;
-    p.at(K::Ident) && before_type && matches!(p.nth(2), K::Ident | K::Star | K::Amp) || p.at_const()
+    let before_type = nth_is_number_type(p, 1) && !p.ahead[1].starts_line;
+    let is_qualifier = p.nth(1) == K::BuiltinType || matches!(p.nth_text(0), "unsigned" | "long" | "static");
+    p.at(K::Ident) && is_qualifier && before_type && matches!(p.nth(2), K::Ident | K::Star | K::Amp) || p.at_const()
 }
 
 /// Skips the word before a type.
@@ -149,10 +162,13 @@ pub(super) fn qualifier(p: &mut Parser) {
     let removed = TextRange::new(range.start(), p.ahead[1].range.start());
     let error = |message: &str| SyntaxError::new(range, message, "not allowed here");
     p.slip(match word {
-        "const" => error("a constant can only be declared among the globals or the code items")
-            .help("move it there, or remove `const`")
+        "const" => error("`const` stands only before a declaration with a value")
+            .help("remove it; an `in` parameter is a copy, so the caller's value is safe")
             .fix(removed, ""),
-        "unsigned" if p.nth_text(1).starts_with("int") => {
+        "long" if p.nth_text(1) == "long" => {
+            error("CGiS has no `long long`").help("a `long` has 64 bits").fix(removed, "")
+        }
+        "unsigned" if p.nth_text(1).starts_with("int") || p.nth_text(1) == "long" => {
             error("CGiS has no `unsigned`").help(format!("write `u{}`", p.nth_text(1))).fix(removed, "u")
         }
         _ => error(&format!("CGiS has no qualifier {}", quote(word))).help("remove it").fix(removed, ""),
@@ -160,10 +176,23 @@ pub(super) fn qualifier(p: &mut Parser) {
     p.leaf(K::Error);
 }
 
-/// Skips the `[4]` or `[]` after a declared name, if there is one.
-pub(super) fn array(p: &mut Parser, help: &str) {
+/// Skips the `[4]` of `float[4] a`, if there is one.
+pub(super) fn length_before_name(p: &mut Parser) {
+    if p.at(K::LBracket) {
+        misplaced_length(p, "an array's length stands after its name", "write it as in `float a[4]`");
+    }
+}
+
+/// Skips the `[4]` of `a<N>[4]`, if there is one.
+pub(super) fn length_after_sizes(p: &mut Parser) {
+    if p.at(K::LBracket) {
+        misplaced_length(p, "an array's length stands before the stream's sizes", "write it as in `a[4]<N>`");
+    }
+}
+
+fn misplaced_length(p: &mut Parser, message: &str, help: &str) {
+    p.error(SyntaxError::new(p.range(), message, "a length").help(help));
     while p.at(K::LBracket) {
-        p.error(SyntaxError::new(p.range(), "CGiS has no arrays", "an array's size").help(help));
         p.leaf(K::Error);
         p.skip_to(&[K::RBracket]);
         p.eat(K::RBracket);
@@ -202,7 +231,7 @@ pub(super) fn directive(p: &mut Parser) {
     let declares = word == "define" && p.place == Place::Item && p.nth(1) == K::Ident && !p.ahead[1].starts_line;
     if declares {
         p.leaf(K::Error);
-        p.leaf(K::Name);
+        p.node(K::Var, |p| p.leaf(K::Name));
     }
     p.node(K::Error, |p| {
         let mut continued = false;

@@ -1,6 +1,6 @@
 //! Types, and the globals other than data: structs, constants, imports and hints.
 
-use super::{Parser, expr, foreign};
+use super::{Parser, assign, expr, foreign};
 use crate::{SyntaxError, SyntaxKind as K, TextRange};
 
 /// Parses a type.
@@ -11,8 +11,9 @@ pub(super) fn type_ref(p: &mut Parser) {
     }
     match p.current() {
         K::BuiltinType | K::Ident => p.leaf(K::TypeRef),
-        _ => p.expected("a type"),
+        _ => return p.expected("a type"),
     }
+    foreign::length_before_name(p);
 }
 
 /// Parses a type that a name follows. A lone word is taken for the name, so that it is declared.
@@ -22,6 +23,28 @@ pub(super) fn declared_type(p: &mut Parser) {
         return p.error(error.help("write the type before the name, as in `float x`"));
     }
     type_ref(p);
+}
+
+/// Parses the name of a variable, parameter, field, constant or global, with the lengths that make it an array.
+pub(super) fn declared_name(p: &mut Parser, what: &str) {
+    foreign::pointer(p);
+    p.name(K::Name, what);
+    while p.at(K::LBracket) {
+        p.node(K::Length, length);
+    }
+}
+
+fn length(p: &mut Parser) {
+    p.bump();
+    if p.at(K::RBracket) {
+        p.error(p.missing("a length").help("an array has a fixed length, as in `a[4]`; a stream is `a<N>`, or `a<_>`"));
+    } else {
+        expr::expr(p);
+    }
+    if p.at(K::Comma) && matches!(p.nth(1), K::Int | K::Ident) && matches!(p.nth(2), K::RBracket | K::Comma) {
+        p.error(p.unexpected("`]`").help("give each length its own brackets, as in `a[3][5]`"));
+    }
+    p.close(K::RBracket);
 }
 
 /// Parses `struct { fields } name;`.
@@ -81,26 +104,13 @@ fn fields(p: &mut Parser) {
 
 fn field(p: &mut Parser) {
     declared_type(p);
-    p.commas(|p| {
-        foreign::pointer(p);
-        p.name(K::Name, "a field's name");
-        foreign::array(p, "use a vector such as `float4`, or several fields");
-    });
+    p.commas(|p| declared_name(p, "a field's name"));
     p.semicolon();
 }
 
-/// Parses `const type name = value;`.
+/// Parses `const type name = init,…;`.
 pub(super) fn constant(p: &mut Parser) {
-    p.bump();
-    declared_type(p);
-    p.name(K::Name, "the constant's name");
-    foreign::array(p, "use a vector constant, as in `[1, 2, 3]`, or a stream");
-    if p.expect(K::Eq) {
-        expr::expr(p);
-    }
-    if p.at(K::Comma) {
-        p.error(p.unexpected("`;`").help("give each constant a `const` of its own"));
-    }
+    assign::constants(p);
     p.semicolon();
 }
 

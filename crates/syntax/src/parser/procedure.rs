@@ -113,12 +113,11 @@ fn param(p: &mut Parser) {
         return p.expected("a parameter");
     }
     global::declared_type(p);
-    foreign::pointer(p);
-    p.name(K::Name, "the parameter's name");
-    foreign::array(p, "take a stream, as in `in float a<_>`");
+    global::declared_name(p, "the parameter's name");
     if p.at(K::Lt) {
         p.node(K::DimList, |p| angled(p, |p| p.node(K::Dim, dim)));
     }
+    foreign::length_after_sizes(p);
 }
 
 fn dim(p: &mut Parser) {

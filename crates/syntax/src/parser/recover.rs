@@ -159,7 +159,7 @@ impl Parser<'_, '_> {
         }
         let ends_name = matches!(
             self.nth(1),
-            K::Eq | K::Comma | K::Semicolon | K::Colon | K::LParen | K::RParen | K::Lt | K::Gt | K::InKw
+            K::Eq | K::Comma | K::Semicolon | K::Colon | K::LParen | K::RParen | K::LBracket | K::Lt | K::Gt | K::InKw
         );
         if self.starts_line() || self.at_item() {
             self.expected(what);
@@ -191,14 +191,18 @@ impl Parser<'_, '_> {
             K::ProgramKw | K::InterfaceKw | K::CodeKw | K::ControlKw | K::ProcedureKw | K::InstanceKw => !used_as_name,
             K::TemplateKw => !used_as_name || (next.kind == K::Lt && self.starts_line() || self.nth(3) == K::Gt),
             K::ExternKw | K::InternKw | K::StructKw | K::ImportKw => !used_as_name && outside_body,
-            K::Ident => self.place != Place::Control && outside_body && self.at_const(),
+            K::Ident => {
+                let ends_body = self.const_ends_body && self.place != Place::Control && outside_body;
+                (self.place == Place::Item || ends_body) && self.at_const()
+            }
             _ => false,
         }
     }
 
     /// Whether this is `const type name`.
     pub(super) fn at_const(&self) -> bool {
-        matches!((self.nth(1), self.nth(2)), (K::BuiltinType | K::Ident, K::Ident)) && self.at_word("const")
+        let named = self.nth(2) == K::Ident || self.nth(2).is_word() && self.nth(3) == K::Eq;
+        matches!(self.nth(1), K::BuiltinType | K::Ident) && named && self.at_word("const")
     }
 
     /// Skips to one of `stops` outside brackets, or to the end of the statement, whichever is first.

@@ -1,6 +1,6 @@
 //! The `//@` lines, each parsed apart from the code around it.
 
-use super::{Parser, Place, expr};
+use super::{Parser, Place, assign, expr};
 use crate::{ErrorKind, SyntaxError, SyntaxKind as K, TextSize};
 
 /// What a comment starts with to be a run line.
@@ -29,12 +29,13 @@ fn directive(p: &mut Parser) {
     let (kind, rest): (K, fn(&mut Parser)) = match p.nth_text(0) {
         "" => return,
         _ if matches!(p.nth(1), K::Eq | K::Dot) => return p.node(K::RunSet, setting),
-        "let" => (K::RunLet, definition),
         "require" => (K::RunRequire, expr::expr),
+        "until" => (K::RunUntil, expr::expr),
+        _ if p.nth(1) == K::LBracket => return p.node(K::RunSet, setting),
+        "let" => (K::RunLet, definition),
         "run" => (K::RunName, |p| p.name(K::Name, "a name for the run")),
         "steps" => (K::RunSteps, count),
         "swap" => (K::RunSwap, swap),
-        "until" => (K::RunUntil, expr::expr),
         "show" => (K::RunShow, show),
         "expect" => (K::RunExpect, expectation),
         _ => {
@@ -50,9 +51,9 @@ fn directive(p: &mut Parser) {
 }
 
 fn setting(p: &mut Parser) {
-    expr::data_path(p);
+    expr::path(p);
     if p.expect(K::Eq) && !p.eat(K::String) {
-        expr::expr(p);
+        assign::init(p);
     }
 }
 

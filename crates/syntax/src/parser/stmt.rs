@@ -13,9 +13,10 @@ pub(super) fn at_statement(p: &Parser) -> bool {
         K::GatherKw | K::LookupKw | K::WritebackKw => true,
         K::BuiltinType => p.nth(1) == K::Ident && p.nth(2) != K::InKw,
         K::Ident => match p.nth(1) {
-            K::Ident => matches!(p.nth(2), K::Eq | K::Semicolon),
+            K::Ident => matches!(p.nth(2), K::Eq | K::Semicolon | K::LBracket),
+            K::LBracket => p.starts_line(),
             K::Dot => AssignOp::from_token(p.nth(3)).is_some() || p.nth(3) == K::Dot,
-            next => next == K::LParen || AssignOp::from_token(next).is_some() || p.nth_is_step(1),
+            next => next == K::LParen || p.nth_assigns(1),
         },
         _ => step::at_step(p),
     }
@@ -87,6 +88,7 @@ pub(super) fn block_rest(p: &mut Parser, entry: fn(&mut Parser)) {
         entry(p);
     }
     if !p.eat(K::RBrace) {
+        p.left_open = true;
         let error = SyntaxError::new(p.gap(), "missing `}`", "a block is still open here");
         p.error(error.help("close each `{` with a `}`").replace("\n}"));
     }
@@ -167,9 +169,11 @@ fn header_semicolon(p: &mut Parser) {
 /// Whether this is `break`, `continue` or `return`, and not a name that is spelled so.
 fn at_jump(p: &Parser) -> bool {
     let is_name = match p.nth(1) {
-        K::Ident => matches!(p.nth(2), K::Eq | K::Comma | K::Semicolon),
+        K::Ident => matches!(p.nth(2), K::Eq | K::Comma | K::Semicolon | K::LBracket),
         K::LParen | K::Dot | K::Colon => true,
-        next => AssignOp::from_token(next).is_some() || p.nth_is_step(1),
+        // `return [a, b];` gets the message for a result.
+        K::LBracket => p.touches_next(0) || !p.at_word("return"),
+        _ => p.nth_assigns(1),
     };
     !is_name && matches!(p.nth_text(0), "break" | "continue" | "return")
 }

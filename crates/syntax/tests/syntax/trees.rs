@@ -26,7 +26,7 @@ fn check(nodes: impl IntoIterator<Item = impl AstNode<Language = Cgis>>, expect:
 }
 
 fn check_exprs(exprs: &[&str], expect: Expect) {
-    check(exprs.iter().filter_map(|expr| first::<ast::Const>(&format!("const int c = {expr};")).value()), expect);
+    check(exprs.iter().filter_map(|expr| first::<ast::Var>(&format!("const int c = {expr};")).init()), expect);
 }
 
 #[test]

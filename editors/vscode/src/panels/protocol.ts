@@ -53,9 +53,17 @@ interface TexturePacking {
     kernels: TextureKernel[];
 }
 
+interface Extent {
+    elements: number;
+    planes: number;
+    format: string | null;
+    stride: number;
+    bytes: number;
+}
+
 interface BufferPacking {
     sizes: Record<string, number>;
-    buffers: (Store<{ offsets: number[] }> & { elements: number; stride: number; bytes: number })[];
+    buffers: (Store<{ offsets: number[] }> & Extent)[];
     kernels: BufferKernel[];
 }
 
@@ -95,23 +103,27 @@ export interface Report {
     diagnostics: Diagnostic[];
 }
 
-/** A number in JSON, where those that are not finite are strings. */
-export type Datum = number | "NaN" | "inf" | "-inf";
+/** A number in JSON. Those that are not finite are strings, and so are integers that JavaScript would round. */
+export type Datum = number | "NaN" | "inf" | "-inf" | `${bigint}`;
+
+/** A vector, a matrix or an array is a list, and a struct in an array is an object. */
+export type Value = Datum | boolean | Value[] | { [field: string]: Value };
 
 export interface Scalar {
     name: string;
     type: string;
-    value: Datum | boolean | (Datum | boolean)[];
+    value: Value;
 }
 
 /** An output stream, or with `frames` the picture. */
 export interface Stream {
     name: string;
     type: string;
+    format: string | null;
     components: number;
     shape: number[];
-    min: number | null;
-    max: number | null;
+    min: Datum | null;
+    max: Datum | null;
     kept: boolean;
     frames?: number[];
 }

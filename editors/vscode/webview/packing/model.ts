@@ -4,8 +4,6 @@ import { bytes, percent, sum, whole } from "../format";
 import { type Figure, hue } from "../widgets";
 
 const CHANNELS = ["R", "G", "B", "A"];
-/** Every component in a buffer is this many bytes wide. */
-const COMPONENT_BYTES = 4;
 
 /** A texture or a buffer. */
 export interface Store {
@@ -44,14 +42,14 @@ export function stores(packing: Packing): Store[] {
         about: describe(
             buffer.size,
             buffer.group,
-            `${whole(buffer.elements)} × ${bytes(buffer.stride)} = ${bytes(buffer.bytes)}`,
+            ...(buffer.format === null ? [] : [buffer.format]),
+            ...(buffer.planes > 1 ? [`${whole(buffer.planes)} planes`] : []),
+            `${whole(buffer.elements * buffer.planes)} × ${bytes(buffer.stride)} = ${bytes(buffer.bytes)}`,
         ),
-        slots: Array.from({ length: buffer.stride / COMPONENT_BYTES }, (_, slot) => slot * COMPONENT_BYTES).map(
-            (offset) => ({
-                label: `+${offset}`,
-                leaf: buffer.leaves.find(({ offsets }) => offsets.includes(offset)),
-            }),
-        ),
+        slots: buffer.leaves
+            .flatMap((leaf) => leaf.offsets.map((offset) => ({ offset, leaf })))
+            .sort((a, b) => a.offset - b.offset)
+            .map(({ offset, leaf }) => ({ label: `+${offset}`, leaf })),
         leaves: buffer.leaves,
         hue: hueOf,
     }));

@@ -5,7 +5,7 @@ import { clamp, datum, percent } from "../format";
 import { fetchWindow, send } from "../host";
 import { Axis } from "./axis";
 import { stage } from "./stage";
-import { Readout, spellOne, type Subject, type View } from "./subject";
+import { finite, Readout, spellOne, type Subject, type View } from "./subject";
 
 /** The most pixels that one element is zoomed to. */
 const MAX_SCALE = 96;
@@ -95,7 +95,7 @@ export class ImageView implements View {
         this.subject = subject;
         const { min, max, frames } = subject.stream;
         this.key.hidden = frames !== undefined || min === null || max === null;
-        const [least, most] = [datum(min ?? 0, 4), datum(max ?? 0, 4)];
+        const [least, most] = [datum(finite(min) ?? 0, 4), datum(finite(max) ?? 0, 4)];
         const ramp = h("i", { role: "img", "aria-label": `Colours from violet for ${least} to yellow for ${most}` });
         this.key.replaceChildren(h("span", {}, least), ramp, h("span", {}, most));
         if (this.marked) this.readout.probe(subject, this.marked.x, this.marked.y);

@@ -6,7 +6,7 @@ import { fetchWindow } from "../host";
 import { hue, legend } from "../widgets";
 import { Axis } from "./axis";
 import { stage } from "./stage";
-import { COMPONENTS, Readout, type Subject, type View } from "./subject";
+import { COMPONENTS, finite, Readout, type Subject, type View } from "./subject";
 
 /** The room for the labels of the axes, in pixels. */
 const MARGIN = { left: 56, right: 16, top: 14, bottom: 26 };
@@ -25,8 +25,8 @@ function ticks(least: number, most: number, step: number): number[] {
 
 /** The range that the vertical axis shows; never empty. */
 function extent({ min, max }: Window<"ranges">): [number, number] {
-    const finite = [...min, ...max].flat().filter((value) => typeof value === "number");
-    const [least, most] = finite.length > 0 ? [Math.min(...finite), Math.max(...finite)] : [0, 0];
+    const all = [...min, ...max].flat().flatMap((value) => finite(value) ?? []);
+    const [least, most] = all.length > 0 ? [Math.min(...all), Math.max(...all)] : [0, 0];
     const padding = (most - least || Math.abs(most) || 1) / 20;
     return [least - padding, most + padding];
 }
@@ -34,9 +34,9 @@ function extent({ min, max }: Window<"ranges">): [number, number] {
 /** A closed outline along `highs` and back along `lows`, broken where a value is not finite. */
 function band(lows: Datum[], highs: Datum[], point: (bucket: number, value: number) => string): string {
     const pieces = [{ there: [] as string[], back: [] as string[] }];
-    lows.forEach((low, bucket) => {
-        const [high, piece] = [highs[bucket], pieces.at(-1)];
-        if (typeof low === "number" && typeof high === "number") {
+    lows.map(finite).forEach((low, bucket) => {
+        const [high, piece] = [finite(highs[bucket]), pieces.at(-1)];
+        if (low !== undefined && high !== undefined) {
             piece?.there.push(point(bucket, high));
             piece?.back.push(point(bucket, low));
         } else pieces.push({ there: [], back: [] });
@@ -161,9 +161,9 @@ export class PlotView implements View {
                 data.max[component] ?? [],
                 (bucket, value) => `${toX(bucket).toFixed(1)} ${toY(value).toFixed(1)}`,
             );
-            const dot = (value: Datum, bucket: number) =>
-                typeof value === "number" && svg("circle", { cx: toX(bucket), cy: toY(value), r: 2.5 });
-            const dots = across.scale >= DOT_SCALE && data.columns === data.width ? lows.map(dot) : [];
+            const dot = (value: number | undefined, bucket: number) =>
+                value !== undefined && svg("circle", { cx: toX(bucket), cy: toY(value), r: 2.5 });
+            const dots = across.scale >= DOT_SCALE && data.columns === data.width ? lows.map(finite).map(dot) : [];
             return svg("g", { class: "curve", "--hue": hue(component) }, svg("path", { d }), ...dots);
         });
         this.placeCursor();

@@ -1,7 +1,7 @@
 // What the image, the plot and the table have in common.
 import { latest } from "../../src/panels/latest";
 import { reason } from "../../src/panels/messages";
-import type { Datum, Slice, Stream } from "../../src/panels/protocol";
+import type { Datum, Slice, Stream, Value } from "../../src/panels/protocol";
 import { h } from "../dom";
 import { datum } from "../format";
 import { fetchWindow } from "../host";
@@ -26,9 +26,19 @@ export interface View {
 /** The names of a vector's components. */
 export const COMPONENTS = ["x", "y", "z", "w"];
 
-/** One component in words. */
+/** The most components of a scalar that are spelled out. */
+const MAX_SPELLED = 64;
+
+/** The nearest number, for drawing; none for what is not finite. */
+export function finite(value: Datum | null | undefined): number | undefined {
+    const nearest = Number(value ?? NaN);
+    return Number.isFinite(nearest) ? nearest : undefined;
+}
+
+/** One component in words. Unless `digits` says otherwise, a 64-bit one has all of its own. */
 export function spellOne(value: Datum | boolean | undefined, type: string, digits?: number): string {
     if (type.startsWith("bool")) return String(Boolean(value));
+    if (digits === undefined && /^(double|u?long)/.test(type)) return String(value ?? "");
     return typeof value === "number" ? datum(value, digits) : String(value ?? "");
 }
 
@@ -36,6 +46,30 @@ export function spellOne(value: Datum | boolean | undefined, type: string, digit
 export function spell(components: (Datum | boolean | undefined)[], type: string, digits?: number): string {
     const words = components.map((value) => spellOne(value, type, digits)).join(", ");
     return components.length > 1 ? `[${words}]` : words;
+}
+
+/** How many pairs of braces stand around the vectors of a type: one for each array, and one for a matrix. */
+export function braces(type: string): number {
+    return type.match(/\[|^(?:float|double)\dx\d(?=\[|$)/g)?.length ?? 0;
+}
+
+/** A value with each component as `one` gives it, in the brackets and braces of CGiS. */
+export function nest(value: Value, depth: number, one: (component: Datum | boolean) => string): string {
+    if (typeof value !== "object") return one(value);
+    if (!Array.isArray(value)) {
+        const fields = Object.entries(value).map(([name, field]) => `${name}: ${nest(field, 0, one)}`);
+        return `{${fields.join(", ")}}`;
+    }
+    const parts = value.map((part) => nest(part, depth - 1, one)).join(", ");
+    return depth > 0 ? `{${parts}}` : `[${parts}]`;
+}
+
+/** A scalar of any type in words, or the start of a long one. */
+export function spellScalar(value: Value, type: string): string {
+    // The type of a struct does not tell those of its fields, so their numbers stay as they came.
+    const isPlain = /^(float|double|u?int|u?long|bool)(\d(x\d)?)?(\[|$)/.test(type);
+    const parts = nest(value, braces(type), (one) => (isPlain ? spellOne(one, type) : String(one))).split(", ");
+    return [...parts.slice(0, MAX_SPELLED), ...(parts.length > MAX_SPELLED ? ["…"] : [])].join(", ");
 }
 
 /** The line below a view, which gives the value under the pointer, or says what went wrong. */
@@ -80,7 +114,7 @@ export class Readout {
         } = asked;
         const { values } = await fetchWindow({ ...slice, x, y, width: 1, height: 1, format: "values" });
         const place = [x, y, slice.plane].slice(0, stream.shape.length).join(", ");
-        const value = h("b", {}, spell(values.flat(), stream.type, values.length > 1 ? 4 : undefined));
+        const value = h("b", {}, spell(values.flat(), stream.type, values.length > 1 && stream.type.startsWith("float") ? 4 : undefined));
         if (this.asked)
             this.element.replaceChildren(h("span", { class: "code" }, `${stream.name}<${place}> = `, value));
     });

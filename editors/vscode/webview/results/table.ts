@@ -4,7 +4,7 @@ import { button, h, redraw } from "../dom";
 import { clamp, whole } from "../format";
 import { fetchWindow } from "../host";
 import { table } from "../widgets";
-import { COMPONENTS, Readout, spellOne, type Subject, type View } from "./subject";
+import { COMPONENTS, finite, Readout, spellOne, type Subject, type View } from "./subject";
 
 const PAGE_ROWS = 12;
 const PAGE_COLUMNS = 6;
@@ -86,16 +86,11 @@ export class TableView implements View {
             slice,
         } = this.subject;
         const from = (start: number, length: number) => Array.from({ length }, (_, index) => String(start + index));
+        const [least, most] = [finite(min) ?? 0, finite(max) ?? 0];
         const cell = (value: Datum | undefined) => {
-            const heat =
-                typeof value === "number" && min !== null && max !== null && max > min
-                    ? (value - min) / (max - min)
-                    : 0;
-            return h(
-                "td",
-                { class: typeof value === "number" ? undefined : "failure", "--heat": heat },
-                spellOne(value, type),
-            );
+            const level = finite(value);
+            const heat = level !== undefined && most > least ? (level - least) / (most - least) : 0;
+            return h("td", { class: level === undefined ? "failure" : undefined, "--heat": heat }, spellOne(value, type));
         };
         const names = values.length > 1 ? COMPONENTS.slice(0, values.length) : [name];
         const [tops, sides] = this.flat ? [names, from(x, columns)] : [from(x, columns), from(y, rows)];

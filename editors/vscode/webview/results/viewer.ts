@@ -78,7 +78,7 @@ export class Viewer {
     private arrange(): void {
         const { stream } = this;
         if (!stream) return;
-        const { type, shape, frames, components } = stream;
+        const { type, format, shape, frames, components } = stream;
         const [mode, [, height = 1, depth = 1]] = [this.modeOf(stream), shape];
         const steps = frames?.length ? frames : [0];
         this.frames.span(
@@ -102,7 +102,7 @@ export class Viewer {
         const save = () => send({ type: "save", ...this.sliceOf(stream) });
         redraw(
             this.tools,
-            h("span", { class: "muted shape" }, `${type} · ${shape.join(" × ")}`),
+            h("span", { class: "muted shape" }, `${format === null ? type : `${type} : ${format}`} · ${shape.join(" × ")}`),
             oneAtATime && choice("Component", names, names[this.component] ?? "x", pickComponent),
             choice("View", MODES, mode, pickMode),
             stream.kept &&

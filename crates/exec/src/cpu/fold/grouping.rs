@@ -4,16 +4,16 @@
 //! only a small tolerance, where two whole results could differ by any factor.
 
 use cgis_ir::Base;
-use cgis_opt::probe::is_finite;
 
 use super::{Outcome, Values, Worker, every, join};
-use crate::cpu::tally::Tally;
+use crate::cpu::kernel::Word;
+use crate::cpu::tally::{Tally, approximate};
 
 /// The most triples that are tried at one level of one job.
 const TRIPLES: usize = 16;
 
-/// The difference that counts as rounding, as a share of the greatest `float` among the operands and results.
-const TOLERANCE: f32 = 1e-4;
+/// The difference that counts as rounding, as a share of the greatest floating number among the operands and results.
+const TOLERANCE: f64 = 1e-4;
 
 /// Which positions the values of one level stand for.
 #[derive(Clone, Copy, Default)]
@@ -47,12 +47,12 @@ impl Worker<'_> {
             return Ok(());
         }
         for (at, start) in starts.iter().enumerate() {
-            if let Some(word) = differing(&grouping.bases, at, [&left, &right, &a, &b, &c, &ab, &bc]) {
+            if let Some(word) = differing(&grouping.words, at, [&left, &right, &a, &b, &c, &ab, &bc]) {
                 let order = machine.tile.order;
                 let element =
                     order.element(order.position(level.start + start / len * level.run + start % len * level.step));
                 let base =
-                    Base::ALL.iter().position(|&base| base == grouping.bases[word]).expect("all types are listed");
+                    Base::ALL.iter().position(|&base| base == grouping.words[word].ty).expect("all types are listed");
                 let sample = [left[word][at], right[word][at], base as u32];
                 machine.tallies.at(grouping.site).add(Tally::faults(1, element as u32, sample));
             }
@@ -62,17 +62,22 @@ impl Worker<'_> {
 }
 
 /// A word in which the first two of these values differ beyond rounding. NaN and infinities prove nothing.
-fn differing(bases: &[Base], at: usize, all: [&Values; 7]) -> Option<usize> {
-    let mut greatest = 0.0_f32;
-    for word in (0..bases.len()).filter(|&word| bases[word] == Base::Float) {
-        for number in all.map(|values| values[word][at]) {
-            greatest = greatest.max(is_finite(number).then(|| f32::from_bits(number).abs())?);
+///
+/// A `double` is judged by its high word, which has more digits than the tolerance asks for.
+fn differing(words: &[Word], at: usize, all: [&Values; 7]) -> Option<usize> {
+    let mut greatest = 0.0_f64;
+    for (index, word) in words.iter().enumerate().filter(|(_, word)| word.ty.is_floating() && word.is_highest) {
+        for number in all.map(|values| approximate(word.ty, values[index][at])) {
+            greatest = greatest.max(number.is_finite().then_some(number.abs())?);
         }
     }
-    (0..bases.len()).find(|&word| match (bases[word], all[0][word][at], all[1][word][at]) {
-        (Base::Float, left, right) => {
-            (f32::from_bits(left) - f32::from_bits(right)).abs() > (TOLERANCE * greatest).max(f32::MIN_POSITIVE)
+    let tolerance = (TOLERANCE * greatest).max(f32::MIN_POSITIVE.into());
+    (0..words.len()).find(|&index| {
+        let (Word { ty, is_highest }, left, right) = (words[index], all[0][index][at], all[1][index][at]);
+        if ty.is_floating() {
+            is_highest && (approximate(ty, left) - approximate(ty, right)).abs() > tolerance
+        } else {
+            left != right
         }
-        (_, left, right) => left != right,
     })
 }

@@ -6,26 +6,26 @@ use std::cell::Cell;
 use cgis_ir::{Base, BinaryOp, UnaryOp, scalar};
 
 use super::probes::probe;
-use super::{Entered, Machine, Stopped, vectorised};
+use super::{Entered, Machine, Stopped, arrays, vectorised, wide};
 use crate::cpu::code::{Instr, Op, Register};
 use crate::cpu::fuse::{Pair, pairs};
 use crate::cpu::tile::{CHUNKS, WIDTH};
 
-type Chunk = [u32; WIDTH];
+pub(super) type Chunk = [u32; WIDTH];
 
 /// The chunks of one register. Results and operands may share one, hence the cells.
 #[derive(Clone, Copy)]
-struct Row<'a>(&'a [Cell<Chunk>; CHUNKS], usize);
+pub(super) struct Row<'a>(&'a [Cell<Chunk>; CHUNKS], usize);
 
 impl<'a> Row<'a> {
     #[inline(always)]
-    fn new(chunks: &'a [Cell<Chunk>], register: Register) -> Self {
+    pub(super) fn new(chunks: &'a [Cell<Chunk>], register: Register) -> Self {
         let row = chunks[register.start as usize..].first_chunk().expect("the registers end with room to spare");
         Self(row, register.spread.into())
     }
 
     #[inline(always)]
-    fn at(self, chunk: usize) -> &'a Cell<Chunk> {
+    pub(super) fn at(self, chunk: usize) -> &'a Cell<Chunk> {
         &self.0[chunk & self.1 & (CHUNKS - 1)]
     }
 }
@@ -39,7 +39,7 @@ fn can_wait(entered: &Entered) -> bool {
 
 /// Calls `visit` with the number of each chunk in the set `live`.
 #[inline(always)]
-fn each(mut live: u32, mut visit: impl FnMut(usize)) {
+pub(super) fn each(mut live: u32, mut visit: impl FnMut(usize)) {
     while live != 0 {
         visit(live.trailing_zeros() as usize);
         live &= live - 1;
@@ -73,6 +73,18 @@ fn map<const N: usize>(chunks: &[Cell<Chunk>], instr: &Instr, live: u32, lane: i
     }
 }
 
+/// Applies `op` to two words of a 32-bit type.
+#[inline(always)]
+pub(super) fn binary(op: BinaryOp, base: Base, a: u32, b: u32) -> u32 {
+    scalar::binary(op, base, a.into(), b.into()) as u32
+}
+
+/// Converts a word between 32-bit types.
+#[inline(always)]
+fn convert(from: Base, to: Base, a: u32) -> u32 {
+    scalar::convert(from, to, a.into()) as u32
+}
+
 /// Expands `$run!(op, base)` for the operation and the type that an instruction has, as constants. `$any` are the
 /// operations that treat all types alike, or have only one.
 macro_rules! specialise {
@@ -81,8 +93,8 @@ macro_rules! specialise {
             $(
                 ($kind::$typed, Base::Float) => $run!($kind::$typed, Base::Float),
                 ($kind::$typed, Base::Int) => $run!($kind::$typed, Base::Int),
-                ($kind::$typed, Base::Uint) => $run!($kind::$typed, Base::Uint),
                 ($kind::$typed, Base::Bool) => $run!($kind::$typed, Base::Bool),
+                ($kind::$typed, _) => $run!($kind::$typed, Base::Uint),
             )*
             $(($kind::$any, _) => $run!($kind::$any, Base::Uint),)*
         }
@@ -98,15 +110,15 @@ vectorised! {
             next += 1;
             let chunks = Cell::from_mut(machine.words[machine.aligned..].as_chunks_mut().0).as_slice_of_cells();
             macro_rules! unary {
-                ($op:expr, $base:expr) => { map(chunks, instr, live, |[a]| scalar::unary($op, $base, a)) };
+                ($op:expr, $base:expr) => { map(chunks, instr, live, |[a]| scalar::unary($op, $base, a.into()) as u32) };
             }
             macro_rules! binary {
-                ($op:expr, $base:expr) => { map(chunks, instr, live, |[a, b]| scalar::binary($op, $base, a, b)) };
+                ($op:expr, $base:expr) => { map(chunks, instr, live, |[a, b]| binary($op, $base, a, b)) };
             }
             macro_rules! add_if {
                 ($base:expr) => {
                     map(chunks, instr, live, |[condition, a, b]| {
-                        let sum = scalar::binary(BinaryOp::Add, $base, a, b);
+                        let sum = binary(BinaryOp::Add, $base, a, b);
                         if condition != 0 { sum } else { a }
                     })
                 };
@@ -117,8 +129,8 @@ vectorised! {
                         ($($name:ident: $base:ident $first:ident $second:ident),*) => {
                             match pair {
                                 $(Pair::$name => map(chunks, instr, live, |[a, b, c]| {
-                                    let first = scalar::binary(BinaryOp::$first, Base::$base, a, b);
-                                    scalar::binary(BinaryOp::$second, Base::$base, first, c)
+                                    let first = binary(BinaryOp::$first, Base::$base, a, b);
+                                    binary(BinaryOp::$second, Base::$base, first, c)
                                 }),)*
                             }
                         };
@@ -132,11 +144,23 @@ vectorised! {
                     any: And Or Xor ShiftLeft RotateLeft RotateRight Dot Cross),
                 Op::Unary(op, base) => specialise!(unary, UnaryOp, op, base,
                     typed: Negate Not Abs,
-                    any: Sin Cos Tan Exp Exp2 Ln Log2 Sqrt Floor Fract All Any),
-                Op::Convert(Base::Float, Base::Int) => map(chunks, instr, live, |[a]| scalar::convert(Base::Float, Base::Int, a)),
-                Op::Convert(Base::Float, _) => map(chunks, instr, live, |[a]| scalar::convert(Base::Float, Base::Uint, a)),
-                Op::Convert(Base::Int, _) => map(chunks, instr, live, |[a]| scalar::convert(Base::Int, Base::Float, a)),
-                Op::Convert(..) => map(chunks, instr, live, |[a]| scalar::convert(Base::Uint, Base::Float, a)),
+                    any: Sin Cos Tan Exp Exp2 Ln Log2 Sqrt InverseSqrt Floor Fract All Any
+                        CountOnes LeadingZeros TrailingZeros ReverseBits),
+                Op::Convert(Base::Float, Base::Int) => map(chunks, instr, live, |[a]| convert(Base::Float, Base::Int, a)),
+                Op::Convert(Base::Float, _) => map(chunks, instr, live, |[a]| convert(Base::Float, Base::Uint, a)),
+                Op::Convert(Base::Int, _) => map(chunks, instr, live, |[a]| convert(Base::Int, Base::Float, a)),
+                Op::Convert(..) => map(chunks, instr, live, |[a]| convert(Base::Uint, Base::Float, a)),
+                Op::Round(format, base) => map(chunks, instr, live, |[a]| format.round(base, a.into()) as u32),
+                Op::Wide(op) => {
+                    let high = code.instrs.get(next).filter(|after| after.op == Op::High).map(|after| after.result);
+                    wide::execute(chunks, op, instr, high, live);
+                }
+                Op::ReadLocal(local) => arrays::read(chunks, &mut machine.locals, local, instr, live),
+                Op::WriteLocal(local) => arrays::write(chunks, &mut machine.locals, local, instr, live),
+                Op::Table(table) => {
+                    arrays::look_up(chunks, &code.tables[table.start as usize..][..table.length as usize], instr, live);
+                }
+                Op::ScalarAt(word) => arrays::look_up(chunks, &shared.scalars.as_chunks().0[word.into()..], instr, live),
                 Op::Select => map(chunks, instr, live, |[condition, a, b]| if condition != 0 { a } else { b }),
                 Op::Copy => map(chunks, instr, live, |[a]| a),
                 Op::Constant(word) => map(chunks, instr, live, |[]| word),
@@ -145,7 +169,7 @@ vectorised! {
                     map(chunks, instr, live, |[]| word);
                 }
                 Op::Lookup(column) if instr.result.is_uniform() => {
-                    let word = shared.memory.reader(column).word(Row::new(chunks, instr.args[0]).at(0).get()[0]);
+                    let word = shared.memory.word(column, Row::new(chunks, instr.args[0]).at(0).get()[0]);
                     map(chunks, instr, live, |[]| word);
                 }
                 Op::Lookup(column) => machine.look_up(instr.result, column, instr.args[0], live),
@@ -155,6 +179,10 @@ vectorised! {
                 }
                 Op::Load { column, offsets, wrap } => machine.load(instr.result, column, offsets, wrap),
                 Op::Position(axis) => machine.position(instr.result, axis.into()),
+                Op::Scatter(column, combine @ Some((_, Base::Double | Base::Long | Base::Ulong))) => {
+                    each(live, |chunk| machine.writes.add_wide(from_fn(|arg| Row::new(chunks, instr.args[arg]).at(chunk).get())));
+                    machine.writes.end_part((column, combine), shared)?;
+                }
                 Op::Scatter(column, combine) => {
                     each(live, |chunk| machine.writes.add(from_fn(|arg| Row::new(chunks, instr.args[arg]).at(chunk).get())));
                     machine.writes.end_part((column, combine), shared)?;
@@ -189,7 +217,7 @@ vectorised! {
                     next = start as usize;
                 }
                 Op::Leave => live = machine.entered.pop().expect("each `Leave` has its `Enter`").live,
-                Op::Input(_) => {}
+                Op::Input(_) | Op::High => {}
             }
         }
         Ok(())

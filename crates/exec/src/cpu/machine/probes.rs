@@ -2,7 +2,6 @@
 
 use std::sync::atomic::Ordering;
 
-use cgis_ir::Base;
 use cgis_opt::probe::{Probe, Test, is_finite};
 
 use super::{Machine, Stopped, vectorised};
@@ -105,12 +104,10 @@ vectorised! {
             }
             Probe::Fault(test) => {
                 let count = match test {
-                    Test::NotFinite if lanes.count(|[result, ..]| !is_finite(result)) == 0 => 0,
-                    Test::NotFinite => lanes.count(|it| Test::NotFinite.fails(it)),
+                    Test::NotFinite(ty) if lanes.count(|[result, ..]| !is_finite(ty, result)) == 0 => 0,
+                    Test::NotFinite(ty) => lanes.count(|it| Test::NotFinite(ty).fails(it)),
                     Test::Beyond(limits) => lanes.count(|it| Test::Beyond(limits).fails(it)),
                     Test::Zero => lanes.count(|it| Test::Zero.fails(it)),
-                    Test::Outside(Base::Int) => lanes.count(|it| Test::Outside(Base::Int).fails(it)),
-                    Test::Outside(_) => lanes.count(|it| Test::Outside(Base::Uint).fails(it)),
                 };
                 if count == 0 {
                     return Ok(());

@@ -3,8 +3,10 @@
 
 use cgis_ir::{Base, BinaryOp, Combine, SlotId, scalar};
 
+use super::execute::binary;
 use super::{Shared, Stopped};
 use crate::cpu::code::Column;
+use crate::cpu::memory::narrow;
 use crate::cpu::tally::Claim;
 use crate::cpu::tile::WIDTH;
 
@@ -46,6 +48,13 @@ impl Writes {
         self.list.extend_from_slice(&kept[..count]);
     }
 
+    /// The same for a 64-bit value, whose two words follow each other in the list.
+    pub(super) fn add_wide(&mut self, [mask, elements, low, high]: [[u32; WIDTH]; 4]) {
+        for lane in (0..WIDTH).filter(|&lane| mask[lane] != 0) {
+            self.list.extend([[elements[lane], low[lane]], [elements[lane], high[lane]]]);
+        }
+    }
+
     /// Ends an instruction's part. Applies the list if the job has the turn, or has to wait for it.
     pub(super) fn end_part(&mut self, target: Target, shared: &Shared) -> Result<(), Stopped> {
         if self.list.len() > self.parts.last().map_or(0, |&(_, end)| end) {
@@ -80,11 +89,17 @@ impl Writes {
             let part = &self.list[std::mem::replace(&mut start, end)..end];
             macro_rules! with {
                 ($op:ident, $base:expr) => {
-                    shared.memory.update(column, part, |old, new| scalar::binary(BinaryOp::$op, $base, old, new))
+                    shared.memory.update(column, part, |old, new| binary(BinaryOp::$op, $base, old, new))
                 };
             }
             match combine {
-                None => shared.memory.update(column, part, |_, new| new),
+                None => match column.narrow {
+                    Some((format, base)) => narrow::scatter(&shared.memory, column, format, base, part),
+                    None => shared.memory.update(column, part, |_, new| new),
+                },
+                Some((combine, base)) if base.is_64_bit() => {
+                    shared.memory.update_wide(column, part, |old, new| scalar::binary(combine.op(), base, old, new));
+                }
                 Some((Combine::Add, Base::Float)) => with!(Add, Base::Float),
                 Some((Combine::Add, _)) => with!(Add, Base::Uint),
                 Some((Combine::Min, base)) => with!(Min, base),

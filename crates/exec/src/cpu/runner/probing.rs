@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cgis_ir::{Arena, Function, KernelId, SlotId, Span};
+use cgis_ir::{Arena, Base, Function, KernelId, SlotId, Span};
 use cgis_opt::probe::is_finite;
 use cgis_opt::{Plan, Work};
 
@@ -39,7 +39,7 @@ impl Runner {
     /// The elements of a matrix that are NaN or infinite, with their numbers.
     fn not_finite(&self, slot: SlotId) -> impl Iterator<Item = (u32, u32)> {
         let words = &self.buffers[self.plan.layout[slot].buffer.index()];
-        (0..).zip(words.iter().copied()).filter(|&(_, word)| !is_finite(word))
+        (0..).zip(words.iter().copied()).filter(|&(_, word)| !is_finite(Base::Float, word))
     }
 
     /// Before a launch: the leaf to look at afterwards, if it is the checked product of finite matrices.
@@ -97,7 +97,7 @@ impl Runner {
         let Some(search) = self.plan.search(kernel, breakpoints, functions) else { return Ok(None) };
         let code = compile_function(&self.plan, &search);
         let (order, seen) = (Order::new(&search.domain), Seen::default());
-        let memory = Memory::new(&[], &mut self.buffers, &mut self.spares);
+        let memory = Memory::new(&self.plan, &[], &mut self.buffers, &mut self.spares);
         let shared = Shared {
             layout: &self.plan.layout,
             memory,

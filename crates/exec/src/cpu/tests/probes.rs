@@ -9,6 +9,11 @@ use crate::{Backend, Breakpoint, Condition, Device, ErrorKind, Session, Watch};
 
 const LEN: u32 = 3000;
 
+/// The bytes of a stream that counts from zero.
+fn counting() -> Vec<u8> {
+    (0..LEN).flat_map(u32::to_le_bytes).collect()
+}
+
 /// A session whose stream counts from zero, and whose kernel has this body.
 fn start(body: &str) -> Session {
     let text = format!(
@@ -17,7 +22,7 @@ fn start(body: &str) -> Session {
          procedure k(inout int e) {{ {body} e += late(e) ? 1 : 0; }} CONTROL forall (e in S) k(e);"
     );
     let mut session = Session::new(&Device::open(Backend::Cpu, None).unwrap(), program(&text), &[LEN]).unwrap();
-    session.write_stream(&Id::new(0).into(), &Vec::from_iter(0..LEN)).unwrap();
+    session.write_stream(&Id::new(0).into(), &counting()).unwrap();
     session
 }
 
@@ -42,7 +47,7 @@ fn the_first_element_is_found_though_a_later_one_comes_sooner() {
     for (from, expected) in [(0, Some(1002)), (1050, Some(1050)), (1101, None), (u64::MAX, None)] {
         assert_eq!(first(&mut session, from, &dead), Ok(expected));
     }
-    assert_eq!(session.read_stream(&Id::new(0).into()).unwrap(), Vec::from_iter(0..LEN));
+    assert_eq!(session.read_stream(&Id::new(0).into()).unwrap(), counting());
 }
 
 #[test]

@@ -40,8 +40,8 @@ fn check_stencil_sum_and_scan(mut b: Build, [width, height]: [u32; 2]) {
     });
     let expected: Vec<u32> = expected.collect();
     let mut session = b.run(&[(&cells, &old)]);
-    assert!(session.read_stream(&prefixes).unwrap() == expected, "{width} × {height}");
-    assert_eq!(session.read_scalar(&total).unwrap(), [sum]);
+    assert!(words_in(session.read_stream(&prefixes)) == expected, "{width} × {height}");
+    assert_eq!(words_in(session.read_scalar(&total)), [sum]);
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn leaves_are_exchanged_between_windows_of_different_lengths() {
     b.control(StepKind::Swap(first.clone(), second.clone()));
     let words = noise(2100);
     let mut session = b.run(&[(&alone, &words[..700]), (&first, &words[700..1400]), (&second, &words[1400..])]);
-    let after = [first, second, alone].map(|view| session.read_stream(&view).unwrap());
+    let after = [first, second, alone].map(|view| words_in(session.read_stream(&view)));
     assert_eq!(after.concat(), words);
 }
 
@@ -88,7 +88,7 @@ fn streams_share_as_many_pools_as_they_need() {
     let (streams, words) = (chain(&mut b, 20), noise(100));
     let mut session = b.run(&streams.iter().map(|view| (view, &words[..])).collect::<Vec<_>>());
     for (times, view) in (1..).zip(&streams) {
-        assert!(session.read_stream(view).unwrap().into_iter().eq(words.iter().map(|word| word.wrapping_mul(times))));
+        assert!(words_in(session.read_stream(view)).into_iter().eq(words.iter().map(|word| word.wrapping_mul(times))));
     }
 }
 
@@ -101,7 +101,7 @@ fn large_tiles_cover_a_ragged_product() {
         b.step(Work::Product { left: left.global, right: right.global, result: result.global });
         let [x, y] = [rows, columns].map(|n| noise(terms * n).iter().map(|word| (word % 7) as f32).collect::<Vec<_>>());
         let mut session = b.run(&[(&left, bytemuck::cast_slice(&x)), (&right, bytemuck::cast_slice(&y))]);
-        for (i, word) in (0..).zip(session.read_stream(&result).unwrap()).step_by(7) {
+        for (i, word) in (0..).zip(words_in(session.read_stream(&result))).step_by(7) {
             let term = |k| x[(i / columns * terms + k) as usize] * y[(k * columns + i % columns) as usize];
             assert_eq!(f32::from_bits(word), (0..terms).map(term).sum::<f32>(), "{i}");
         }
@@ -120,7 +120,7 @@ fn rotations_by_data_take_any_count() {
             let (value, count) = (c.param(Flow::InOut, "value", INT), c.param(Flow::In, "count", INT));
             vec![c.set(value, c.binary(c.get(value), op, c.get(count)))]
         });
-        let turned = b.run(&[(&values, &words), (&by, &counts)]).read_stream(&values).unwrap();
+        let turned = words_in(b.run(&[(&values, &words), (&by, &counts)]).read_stream(&values));
         assert!(turned.into_iter().eq(words.iter().zip(&counts).map(|(&word, &count)| turn(word, count))));
     }
 }
@@ -140,7 +140,7 @@ fn short_launches_are_all_counted_and_stay_in_order() {
     (0..700).for_each(|_| session.execute().unwrap());
     let timings = session.finish().unwrap();
     assert!(timings.kernels.iter().all(|time| time.launches == 700 && time.ms > 0.0), "{timings:?}");
-    assert_eq!(session.read_stream(&value).unwrap(), [(0..700).fold(0u32, |n, _| n.wrapping_add(3).wrapping_mul(3))]);
+    assert_eq!(words_in(session.read_stream(&value)), [(0..700).fold(0u32, |n, _| n.wrapping_add(3).wrapping_mul(3))]);
 }
 
 #[test]
@@ -168,8 +168,8 @@ fn transfers_of_many_pieces_keep_every_word() {
     let shape = b.shape(&[13_000_003]);
     let (values, words) = (b.stream("values", INT, &shape), (0..13_000_003).collect::<Vec<u32>>());
     let mut session = b.start(&[(&values, &words)]);
-    assert!(session.read_stream(&values).unwrap() == words);
-    assert_eq!(session.read_stream_start(&values, 3).unwrap(), [0, 1, 2]);
+    assert!(words_in(session.read_stream(&values)) == words);
+    assert_eq!(words_in(session.read_stream_start(&values, 3)), [0, 1, 2]);
 }
 
 #[test]

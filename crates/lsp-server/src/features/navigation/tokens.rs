@@ -96,7 +96,7 @@ fn style(token: &ColouredToken) -> (u32, u32) {
             Declared::Field => (Type::PROPERTY, 0),
             Declared::TypeVariable => (Type::TYPE_PARAMETER, 0),
             Declared::Procedure | Declared::Template | Declared::Instance => (Type::FUNCTION, 0),
-            Declared::Constant | Declared::Let => (Type::VARIABLE, READONLY),
+            Declared::Constant | Declared::LocalConstant | Declared::Let => (Type::VARIABLE, READONLY),
             Declared::Size => (Type::NUMBER, READONLY | STATIC),
             Declared::KernelSize => (Type::NUMBER, READONLY),
             Declared::Scalar => (Type::VARIABLE, STATIC),

@@ -1,0 +1,141 @@
+//! The parts of [`Memory`] for streams with a format, whose cells have 8 or 16 bits.
+
+use cgis_ir::{Base, Format};
+
+use super::{Column, LANES, Memory, with_stride};
+use crate::cpu::machine::vectorised;
+use crate::cpu::narrow::{narrow, widen};
+
+/// A cell in memory.
+trait Cell: Copy + Into<u16> {
+    /// The cell with as many of the low bits of `stored` as it holds.
+    fn of(stored: u16) -> Self;
+}
+
+impl Cell for u8 {
+    #[inline(always)]
+    fn of(stored: u16) -> Self {
+        stored as Self
+    }
+}
+
+impl Cell for u16 {
+    #[inline(always)]
+    fn of(stored: u16) -> Self {
+        stored
+    }
+}
+
+impl Memory<'_> {
+    #[inline(always)]
+    fn load_cells<C: Cell>(&self, column: Column, first: usize, cells: &mut [u16]) {
+        let start: *mut C = self.old(column).at(column, first, cells.len());
+        with_stride!(column, |stride| for (index, cell) in cells.iter_mut().enumerate() {
+            // SAFETY: `at` has checked the bounds.
+            *cell = unsafe { start.add(index * stride).read() }.into();
+        });
+    }
+
+    #[inline(always)]
+    fn store_cells<C: Cell>(&self, column: Column, first: usize, cells: &[u16]) {
+        let start: *mut C = self.new_words(column).at(column, first, cells.len());
+        with_stride!(column, |stride| for (index, &cell) in cells.iter().enumerate() {
+            // SAFETY: `at` has checked the bounds.
+            unsafe { start.add(index * stride).write(C::of(cell)) };
+        });
+    }
+
+    #[inline(always)]
+    fn interleave_cells<C: Cell, const N: usize>(&self, column: Column, first: usize, count: usize, rows: &[Row; 4]) {
+        assert!((column.offset, usize::from(column.stride)) == (0, N) && count <= LANES);
+        let start: *mut C = self.new_words(column).at(column, first, count);
+        // SAFETY: `at` has checked the bounds, and all these cells are at this thread's positions.
+        let elements = unsafe { std::slice::from_raw_parts_mut(start.cast::<[C; N]>(), count) };
+        for (index, element) in elements.iter_mut().enumerate() {
+            *element = std::array::from_fn(|component| C::of(rows[component][index]));
+        }
+    }
+}
+
+/// The cells of one tile.
+type Row = [u16; LANES];
+
+vectorised! {
+    /// As [`Memory::load`].
+    #[inline(never)]
+    pub(super) fn load(memory: &Memory<'_>, column: Column, format: Format, first: usize, out: &mut [u32]) {
+        let cells = &mut [0; LANES][..out.len()];
+        match format.bytes() {
+            1 => memory.load_cells::<u8>(column, first, cells),
+            _ => memory.load_cells::<u16>(column, first, cells),
+        }
+        widen(format, cells, out);
+    }
+}
+
+vectorised! {
+    /// As [`Memory::store`].
+    #[inline(never)]
+    pub(super) fn store(memory: &Memory<'_>, column: Column, format: Format, base: Base, first: usize, words: &[u32]) {
+        for (start, words) in (first..).step_by(LANES).zip(words.chunks(LANES)) {
+            let cells = &mut [0; LANES][..words.len()];
+            narrow(format, base, words, cells);
+            match format.bytes() {
+                1 => memory.store_cells::<u8>(column, start, cells),
+                _ => memory.store_cells::<u16>(column, start, cells),
+            }
+        }
+    }
+}
+
+vectorised! {
+    /// As [`Memory::interleave`].
+    #[inline(never)]
+    pub(super) fn interleave(memory: &Memory<'_>, column: Column, format: Format, base: Base, first: usize, words: &[&[u32]]) {
+        let (mut rows, count) = ([[0; LANES]; 4], words[0].len());
+        for (row, words) in rows.iter_mut().zip(words) {
+            narrow(format, base, words, &mut row[..count]);
+        }
+        match (format.bytes(), words.len()) {
+            (1, 2) => memory.interleave_cells::<u8, 2>(column, first, count, &rows),
+            (1, 3) => memory.interleave_cells::<u8, 3>(column, first, count, &rows),
+            (1, _) => memory.interleave_cells::<u8, 4>(column, first, count, &rows),
+            (_, 2) => memory.interleave_cells::<u16, 2>(column, first, count, &rows),
+            (_, 3) => memory.interleave_cells::<u16, 3>(column, first, count, &rows),
+            _ => memory.interleave_cells::<u16, 4>(column, first, count, &rows),
+        }
+    }
+}
+
+#[inline(always)]
+fn pick_cells<C: Cell>(memory: &Memory, column: Column, entries: &[u32], cells: &mut [u16]) {
+    let (start, last) = memory.old(column).span::<C>(column);
+    for (cell, &entry) in cells.iter_mut().zip(entries) {
+        // SAFETY: entry `last` exists.
+        *cell = unsafe { start.add(entry.min(last) as usize * usize::from(column.stride)).read() }.into();
+    }
+}
+
+vectorised! {
+    /// Replaces each number of an element in `words` by that element's old word.
+    #[inline(never)]
+    pub(in crate::cpu) fn look_up(memory: &Memory<'_>, column: Column, format: Format, words: &mut [u32]) {
+        let cells = &mut [0; LANES][..words.len()];
+        match format.bytes() {
+            1 => pick_cells::<u8>(memory, column, words, cells),
+            _ => pick_cells::<u16>(memory, column, words, cells),
+        }
+        widen(format, cells, words);
+    }
+}
+
+/// For each element and word of `writes`, sets the element's new cell.
+pub(in crate::cpu) fn scatter(memory: &Memory, column: Column, format: Format, base: Base, writes: &[[u32; 2]]) {
+    for &[element, word] in writes {
+        let cell = [format.narrow(base, word)];
+        match format.bytes() {
+            1 => memory.store_cells::<u8>(column, element as usize, &cell),
+            _ => memory.store_cells::<u16>(column, element as usize, &cell),
+        }
+    }
+}

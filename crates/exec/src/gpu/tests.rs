@@ -1,0 +1,58 @@
+//! Shaders against the CPU, bit for bit, on devices of several capacities.
+
+mod arithmetic;
+mod features;
+mod memory;
+
+use std::sync::{Arc, LazyLock};
+
+use cgis_hir::{Database, NoFiles, lower};
+use cgis_ir::{Bits, Profile, Program, SizeRule, StreamView};
+
+use crate::{Backend, Device, Result, Session};
+
+static CPU: LazyLock<Device> = LazyLock::new(|| Device::open(Backend::Cpu, None).unwrap());
+
+/// A program, given from its first global on.
+fn program(text: &str) -> Arc<Program> {
+    let db = Database::new(Arc::new(NoFiles));
+    let lowered = lower(&db, db.scratch("p.cgis", &format!("PROGRAM p; INTERFACE {text}")), Profile::Wgpu);
+    Arc::new(lowered.unwrap_or_else(|errors| panic!("{errors:?} in {text}"))).with_hints(Profile::Wgpu)
+}
+
+/// A session of a program whose sizes are all numbers.
+fn start(device: &Device, program: &Arc<Program>) -> Result<Session> {
+    let sizes = program.sizes.values().iter().map(|size| match size.rule {
+        SizeRule::Fixed(value) => value,
+        SizeRule::Named | SizeRule::Derived(_) => panic!("`{}` is no number", size.name),
+    });
+    Session::new(device, program.clone(), &sizes.collect::<Vec<_>>())
+}
+
+/// The components of each stream after one execution, in which the first streams start as `inputs`.
+fn run(device: &Device, program: &Arc<Program>, inputs: &[Vec<Bits>]) -> Vec<Vec<Bits>> {
+    let mut session = start(device, program).unwrap();
+    let views: Vec<StreamView> = program.streams.ids().map(StreamView::from).collect();
+    for (view, components) in views.iter().zip(inputs) {
+        session.write_stream(view, &program.element_codec(view).encode(components)).unwrap();
+    }
+    session.execute().unwrap();
+    views.iter().map(|view| program.element_codec(view).decode(&session.read_stream(view).unwrap())).collect()
+}
+
+/// Asserts that each device leaves all streams as the CPU does.
+#[track_caller]
+fn assert_agrees(devices: &[&Device], text: &str, inputs: &[Vec<Bits>]) {
+    let program = program(text);
+    let expected = run(&CPU, &program, inputs);
+    for (number, device) in devices.iter().enumerate() {
+        for ((stream, actual), expected) in
+            program.streams.values().iter().zip(run(device, &program, inputs)).zip(&expected)
+        {
+            if let Some(at) = actual.iter().zip(expected).position(|(a, b)| a != b) {
+                let (name, actual, expected) = (&stream.name, actual[at], expected[at]);
+                panic!("device {number} has {actual:#x} for {expected:#x} in component {at} of `{name}`: {text}");
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Which loops are unrolled.
+//!
+//! A short loop is, to save its tests and jumps. A much longer one is too if its counters index a small array, since the
+//! indices then become constants, and the array can live in registers.
+
+use std::collections::BTreeSet;
+
+use crate::analysis::{Cost, Uniformity};
+use crate::ssa::{Function, Instruction, LocalId, Loop, Op, Operation, Value};
+
+/// The most iterations of a loop that is unrolled, and the most instructions that they may run.
+const MAX_ITERATIONS: u32 = 64;
+const MAX_INSTRUCTIONS: u64 = 2048;
+/// The same for a loop over an array. Most of its instructions deal with indices, and fold away.
+const MAX_ARRAY_ITERATIONS: u32 = 128;
+const MAX_ARRAY_INSTRUCTIONS: u64 = 65_536;
+/// No more loops are unrolled once a function has so many instructions.
+const MAX_FUNCTION_INSTRUCTIONS: usize = 32_768;
+
+/// What it takes to decide on the loops of one function.
+pub(super) struct Unrolling<'a> {
+    function: &'a Function,
+    across_data: Uniformity,
+    /// The small locals whose indices depend on no data.
+    counted: BTreeSet<LocalId>,
+}
+
+impl<'a> Unrolling<'a> {
+    pub(super) fn new(function: &'a Function) -> Self {
+        let across_data = Uniformity::across_data(function);
+        let mut counted = function.locals_whose_indices(|index| !across_data.varies(index));
+        counted.retain(|&local| function.locals[local].length <= MAX_ARRAY_ITERATIONS);
+        Self { function, across_data, counted }
+    }
+
+    /// Whether a loop that runs `count` times is to be unrolled into `copy`.
+    pub(super) fn pays(&self, repeated: &Loop, count: u32, copy: &Function) -> bool {
+        if count == 0 || copy.instructions.len() >= MAX_FUNCTION_INSTRUCTIONS {
+            return count == 0;
+        }
+        let body = Cost::of_block(self.function, &repeated.body);
+        let is_within = |iterations, instructions: u64| count <= iterations && body.is_within(instructions / u64::from(count));
+        is_within(MAX_ITERATIONS, MAX_INSTRUCTIONS)
+            || is_within(MAX_ARRAY_ITERATIONS, MAX_ARRAY_INSTRUCTIONS)
+                && self.function.any(&repeated.body, &|instruction| self.has_index_from(repeated, instruction))
+    }
+
+    /// Whether an instruction in `repeated` has an index that is worth knowing, and that unrolling helps to make known.
+    fn has_index_from(&self, repeated: &Loop, instruction: &Instruction) -> bool {
+        let index = match (instruction.local_access(), &instruction.op) {
+            (Some((local, index)), _) if self.counted.contains(&local) => index,
+            // Among options that lie in memory, an index costs one load either way.
+            (_, Op::Pure(Operation::Pick)) if !instruction.args[1..].iter().all(|&it| self.function.is_given(it)) => {
+                instruction.args[0]
+            }
+            _ => return false,
+        };
+        !self.across_data.varies(index) && self.depends_on_counters(repeated, index)
+    }
+
+    /// Whether `value` is computed from a parameter of `repeated`, or of a loop inside it whose start or end is.
+    fn depends_on_counters(&self, repeated: &Loop, value: Value) -> bool {
+        let mut sources = vec![value];
+        self.function.walk(&repeated.body, &mut |instruction| {
+            if let Op::Loop(inner) = &instruction.op {
+                sources.extend(&instruction.args);
+                sources.extend(self.function.breaks(&inner.body).iter().map(|&id| self.function.instructions[id].args[0]));
+            }
+        });
+        let mut seen = BTreeSet::new();
+        while let Some(value) = sources.pop() {
+            if repeated.body.parameters.contains(&value) && !self.across_data.varies(value) {
+                return true;
+            }
+            if let Some((_, args)) = self.function.operation(value).filter(|_| seen.insert(value)) {
+                sources.extend(args);
+            }
+        }
+        false
+    }
+}

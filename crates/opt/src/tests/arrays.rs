@@ -1,0 +1,59 @@
+//! Where arrays end up: in values, in locals, or in the memory that they came from.
+
+use expect_test::expect;
+
+use super::{first, map, plan, ssa};
+use crate::ssa::Op;
+
+/// Whether the map with this body keeps anything in a local.
+fn has_local(body: &str) -> bool {
+    first(&map(body)).any(|op| matches!(op, Op::ReadLocal(_) | Op::WriteLocal(_)))
+}
+
+#[test]
+fn an_array_whose_indices_become_constants_lives_in_values() {
+    expect![[""]].assert_eq(&ssa("int a[3]; for (int i = 0; i < 3; i++) a[2 - i] = T[x + i]; e = a[0] - a[2];"));
+}
+
+#[test]
+fn a_whole_sorting_network_is_unrolled_for_its_array() {
+    let sort = |length: u32| {
+        format!(
+            "int w[{length}], count = 0;
+             for (int i = 0; i < 1; i++) for (int j = 0; j < {length}; j++) w[count] = L[x + j], count++;
+             for (int i = 1; i < {length}; i++) for (int j = 0; j < {length} - i; j++) {{
+                 if (w[j] > w[j + 1]) {{ int greater = w[j]; w[j] = w[j + 1], w[j + 1] = greater; }}
+             }}
+             e = w[{length} / 2];"
+        )
+    };
+    assert!(!has_local(&sort(9)) && !has_local(&sort(25)) && !has_local(&sort(49)));
+    assert!(has_local(&sort(225)));
+}
+
+#[test]
+fn an_index_from_data_needs_a_local() {
+    expect![[""]].assert_eq(&ssa("int2 a[5]; a[e] = [x, 7]; e = a[limit].x;"));
+}
+
+#[test]
+fn a_procedure_works_on_the_locals_of_its_caller() {
+    let plan = plan(
+        "extern inout int S<N>;",
+        "procedure push(inout int stack[32], inout int top, in int value) { stack[top] = value; top++; }
+         procedure k(inout int e) { int stack[32], top = e; push(stack, top, 5); push(stack, top, 6); e = stack[e / 2]; }",
+        "forall (e in S) k(e);",
+    );
+    let text = first(&plan).print(&plan);
+    assert_eq!([text.matches("local $").count(), text.matches("write $").count()], [1, 2], "{text}");
+}
+
+#[test]
+fn an_index_into_given_data_goes_into_its_address() {
+    let plan = plan(
+        "const int SQUARES[5] = {0, 1, 4, 9, 16}; extern in int palette[300], rows[6]<N>; extern inout int S<N>;",
+        "procedure k(in int palette[300], in int row[6], inout int e) { e = SQUARES[e] + palette[e] + row[e]; }",
+        "forall (e in S, row in rows) k(palette, row, e);",
+    );
+    expect![[""]].assert_eq(&first(&plan).print(&plan));
+}

@@ -1,0 +1,58 @@
+//! Formats, arrays and 64-bit types.
+
+use super::*;
+
+#[test]
+fn pixels_of_four_bytes_move_sixteen_bytes_at_a_time() {
+    let code = "procedure invert(inout float4 pixel) { pixel = 1 - pixel; }";
+    let sections = ["extern inout float4 photo<8192,8192> : unorm8;", code, "forall (p in photo) invert(p);"];
+    expect_file!["../snapshots/pixels.wgsl"].assert_eq(&shader_for(Target::LARGE_GPU, NVIDIA, sections));
+}
+
+#[test]
+fn a_stencil_on_pixels_of_three_bytes_needs_no_atomics() {
+    let code = "procedure smooth(inout float3 pixel) { gather pixel: above<0,-1>; pixel = (pixel + above) / 2; }";
+    let text = shader(["extern inout float3 photo<7,5> : unorm8;", code, "forall (p in photo) smooth(p);"]);
+    assert!(!text.contains("atomic"), "{text}");
+}
+
+#[test]
+fn a_scatter_into_bytes_compares_and_exchanges() {
+    let code = "procedure mark(in int at, out int marks<_>) { writeback marks: at<at>; }";
+    let interface = "extern in int places<N>; extern out int marks<M> : uint8;";
+    expect_file!["../snapshots/bytes.wgsl"].assert_eq(&shader([
+        interface,
+        code,
+        "forall (p in places) mark(p, marks);",
+    ]));
+}
+
+#[test]
+fn a_double_comes_as_two_words_of_the_uniform_block() {
+    let code = "procedure grow(inout double value, in double rate) { value *= exp(rate); }";
+    let sections =
+        ["extern inout double values<N>; extern in double rate;", code, "forall (v in values) grow(v, rate);"];
+    expect_file!["../snapshots/doubles.wgsl"].assert_eq(&shader(sections));
+}
+
+#[test]
+fn a_local_is_read_before_it_is_overwritten() {
+    let body = "int seen[100] = 0; r = 0; while (r < 9) { int old = seen[a]; seen[b] = r; r += old + 1; }";
+    let text = function(["int", "int"], body);
+    assert!(text.contains("var seen_: array<i32, 100>;"), "{text}");
+    assert!(text.find("= seen_[").unwrap() < text.rfind("] = r_").unwrap(), "{text}");
+}
+
+#[test]
+fn a_constant_array_lies_in_a_buffer() {
+    let entries: Vec<String> = (0..100).map(|n| (n * n).to_string()).collect();
+    let interface = format!("const int SQUARES[100] = {{{}}}; extern inout int S<N>;", entries.join(", "));
+    let text = shader([&interface, "procedure k(inout int e) { e = SQUARES[e]; }", "forall (e in S) k(e);"]);
+    assert!(text.contains("var<storage, read> tables") && !text.contains("9801"), "{text}");
+}
+
+#[test]
+fn only_nvidia_gets_the_bare_minimum_of_floats() {
+    assert!(function_for(NVIDIA, ["float", "float"], "r = a min b;").contains("= min(a_, b_)"));
+    assert!(function(["float", "float"], "r = a min b;").contains("= min_float_(a_, b_)"));
+}
