@@ -100,7 +100,10 @@ impl Trial {
             session.write_scalar(&id.into(), &Codec::new(&scalar.ty, None).encode(&self.inputs.scalars[id.index()]))?;
         }
         for (id, _) in program.streams.iter().filter(|(_, it)| is_input(it.access)) {
-            session.write_stream(&id.into(), &program.element_codec(&id.into()).encode(&self.inputs.streams[id.index()]))?;
+            session.write_stream(
+                &id.into(),
+                &program.element_codec(&id.into()).encode(&self.inputs.streams[id.index()]),
+            )?;
         }
         Ok(session)
     }

@@ -136,7 +136,11 @@ impl Generator {
     }
 
     fn integer_base(&self) -> Base {
-        self.pick(if self.has_64_bits && self.one_in(2) { &[Base::Long, Base::Ulong] } else { &[Base::Int, Base::Uint] })
+        self.pick(if self.has_64_bits && self.one_in(2) {
+            &[Base::Long, Base::Ulong]
+        } else {
+            &[Base::Int, Base::Uint]
+        })
     }
 
     fn floating_base(&self) -> Base {

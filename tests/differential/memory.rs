@@ -34,12 +34,21 @@ impl Memory {
     pub(crate) fn new(program: &Program, seed: u64) -> Self {
         let sizes = sizes(program);
         let start = |access, name: &str, ty: &Type, elements: usize| {
-            if is_input(access) { input(seed, name, ty, elements) } else { vec![0; elements * ty.components() as usize] }
+            if is_input(access) {
+                input(seed, name, ty, elements)
+            } else {
+                vec![0; elements * ty.components() as usize]
+            }
         };
         let scalars = program.scalars.values().iter().map(|it| start(it.access, &it.name, &it.ty, 1));
         let streams = program.streams.iter().map(|(id, it)| {
             let codec = program.element_codec(&id.into());
-            codec.decode(&codec.encode(&start(it.access, &it.name, &it.element, shape::count(&it.shape, &sizes) as usize)))
+            codec.decode(&codec.encode(&start(
+                it.access,
+                &it.name,
+                &it.element,
+                shape::count(&it.shape, &sizes) as usize,
+            )))
         });
         Self { scalars: scalars.collect(), streams: streams.collect(), picture: Vec::new() }
     }
@@ -95,7 +104,9 @@ fn difference(name: &str, ty: &Type, expected: &[Bits], got: &[Bits]) -> Option<
         let (x, y) = (base.real(a), base.real(b));
         let agrees = if base.is_floating() { (x - y).abs() <= tolerance * (1.0 + x.abs()) } else { a == b };
         let (element, component) = (i / width, i % width);
-        (!agrees).then(|| format!("`{name}`, element {element}, component {component} is {}, not {}", base.spell(b), base.spell(a)))
+        (!agrees).then(|| {
+            format!("`{name}`, element {element}, component {component} is {}, not {}", base.spell(b), base.spell(a))
+        })
     })
 }
 

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use cgis_ir::{
-    Binding, Bits, Combine, Evaluator, Exit, FoldTarget, Frame, FunctionId, Given, Launch, Program, ScalarView,
-    Step, StepKind, StreamId, StreamView, Stuck, Work, World, scalar, shape,
+    Binding, Bits, Combine, Evaluator, Exit, FoldTarget, Frame, FunctionId, Given, Launch, Program, ScalarView, Step,
+    StepKind, StreamId, StreamView, Stuck, Work, World, scalar, shape,
 };
 
 use crate::devices::Trial;
@@ -159,7 +159,9 @@ impl Machine<'_> {
         let columns = right.len() / inner;
         for (number, bits) in self.now.streams[result.index()].iter_mut().enumerate() {
             let (row, column) = (number / columns, number % columns);
-            let term = |k: usize| f32::from_bits(left[row * inner + k] as u32) * f32::from_bits(right[k * columns + column] as u32);
+            let term = |k: usize| {
+                f32::from_bits(left[row * inner + k] as u32) * f32::from_bits(right[k * columns + column] as u32)
+            };
             *bits = (0..inner).map(term).sum::<f32>().to_bits().into();
         }
     }

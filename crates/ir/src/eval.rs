@@ -6,8 +6,8 @@ use std::ops::Range;
 
 pub use self::world::{Frame, Given, World};
 use crate::{
-    Arena, Arg, Base, BinaryOp, Bits, Call, Constant, Expr, ExprId, ExprKind, Function, FunctionId, Loop, Param, Place, Selector, Stmt,
-    StmtId, StmtKind, StreamParamId, StreamView, UnaryOp, VariableId, scalar,
+    Arena, Arg, Base, BinaryOp, Bits, Call, Constant, Expr, ExprId, ExprKind, Function, FunctionId, Loop, Param, Place,
+    Selector, Stmt, StmtId, StmtKind, StreamParamId, StreamView, UnaryOp, VariableId, scalar,
 };
 
 /// The value of `expr`, if all its operands in `exprs` are constants.
@@ -312,7 +312,9 @@ impl<'a> Evaluator<'a> {
             ExprKind::Variable(variable) => Ok(frame.variables[variable.index()].clone()),
             ExprKind::Call(call) => Ok(self.callee(frame, call)?.pop().unwrap_or_default()),
             ExprKind::Position(axis) => Ok(vec![self.world()?.position()[usize::from(*axis)].into()]),
-            ExprKind::Extent(id, axis) => Ok(vec![self.world()?.extent(stream(frame, *id)?, usize::from(*axis)).into()]),
+            ExprKind::Extent(id, axis) => {
+                Ok(vec![self.world()?.extent(stream(frame, *id)?, usize::from(*axis)).into()])
+            }
             ExprKind::Lookup(id, positions) => {
                 let positions = self.positions(frame, positions)?;
                 world::read(self.world()?, stream(frame, *id)?, &positions, false)

@@ -160,7 +160,10 @@ impl Place {
 
     /// Its path up to the first index, which leads to the smallest part that surely holds it.
     pub fn fixed_path(&self) -> FieldPath {
-        self.path.iter().map_while(|&step| if let Selector::Part(number) = step { Some(number) } else { None }).collect()
+        self.path
+            .iter()
+            .map_while(|&step| if let Selector::Part(number) = step { Some(number) } else { None })
+            .collect()
     }
 
     /// The indices along its path.

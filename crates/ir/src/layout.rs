@@ -4,7 +4,9 @@ use std::ops::{Index, Range};
 
 use rustc_hash::FxHashMap;
 
-use crate::{Arena, Encoding, FieldPath, Format, Id, Packing, Shape, Stream, StreamId, StreamView, Type, Vector, shape};
+use crate::{
+    Arena, Encoding, FieldPath, Format, Id, Packing, Shape, Stream, StreamId, StreamView, Type, Vector, shape,
+};
 
 pub type BufferId = Id<Buffer>;
 pub type SlotId = Id<Slot>;
@@ -126,9 +128,9 @@ impl Layout {
                     _ => {
                         let name = name_without_indices(stream, &leaf.path);
                         let stride_bytes = component_bytes * u32::from(leaf.ty.width);
-                        let buffer = *own_buffers
-                            .entry(name.clone())
-                            .or_insert_with(|| buffers.push(Buffer { name, shape, planes: 0, stride_bytes, group: None }));
+                        let buffer = *own_buffers.entry(name.clone()).or_insert_with(|| {
+                            buffers.push(Buffer { name, shape, planes: 0, stride_bytes, group: None })
+                        });
                         buffers[buffer].planes += 1;
                         (buffer, (0..stride_bytes).step_by(component_bytes as usize).collect())
                     }

@@ -248,7 +248,9 @@ fn lower_launch<'a>(
     let mut args = Vec::new();
     for binding in &launch.bindings {
         args.push(match binding {
-            Binding::Size(size) => Argument::components(vec![builder.constant(Base::Int, plan.sizes[size.index()].into())]),
+            Binding::Size(size) => {
+                Argument::components(vec![builder.constant(Base::Int, plan.sizes[size.index()].into())])
+            }
             Binding::Stream(view) => Argument::Stream(view.clone()),
             Binding::Element(_) | Binding::Scalar(_) => {
                 let leaves = leaves(plan, binding).into_iter();

@@ -109,7 +109,10 @@ pub enum Subject {
     Binary(BinaryOp, Base),
     Divisor(BinaryOp),
     /// Its sample is whether the number fits, and the number's words.
-    Conversion { from: Base, to: Base },
+    Conversion {
+        from: Base,
+        to: Base,
+    },
     /// The grouping of a fold, whose sample is the two results, as for [`Test::NotFinite`], and their type.
     Grouping,
     Product,

@@ -18,7 +18,8 @@ mod validate;
 use std::collections::BTreeSet;
 
 use cgis_ir::{
-    Arena, Base, BinaryOp, Bits, Branching, Combine, Format, FunctionId, Id, ScalarId, SlotId, StmtId, StreamView, UnaryOp, VariableId,
+    Arena, Base, BinaryOp, Bits, Branching, Combine, Format, FunctionId, Id, ScalarId, SlotId, StmtId, StreamView,
+    UnaryOp, VariableId,
 };
 use smallvec::SmallVec;
 
@@ -283,7 +284,11 @@ impl Function {
         let (mut used, mut failed) = (BTreeSet::new(), BTreeSet::new());
         self.walk(&self.body, &mut |instruction| {
             if let Some((local, index)) = instruction.local_access() {
-                if test(index) { used.insert(local) } else { failed.insert(local) };
+                if test(index) {
+                    used.insert(local)
+                } else {
+                    failed.insert(local)
+                };
             }
         });
         &used - &failed

@@ -122,7 +122,14 @@ impl Generator {
     }
 
     /// Declares a stream that later steps may use, and returns its name.
-    pub(super) fn stream(&mut self, access: &str, ty: Ty, shape: Vec<u32>, layout: &str, format: Option<Format>) -> String {
+    pub(super) fn stream(
+        &mut self,
+        access: &str,
+        ty: Ty,
+        shape: Vec<u32>,
+        layout: &str,
+        format: Option<Format>,
+    ) -> String {
         let path = self.name("v");
         self.global(access, ty, &path, &shape, &(layout.to_owned() + &layout_of(format)));
         let element = Variable { path: path.clone(), ty, writable: access != "extern in" };

@@ -27,7 +27,8 @@ impl Generator {
         let general = match self.between(0, 15) {
             0 => Some(self.leaf(ty)),
             1 => {
-                let (condition, (accept, reject)) = (self.exact(Base::Bool.times(self.pick(&[1, ty.width])), below), self.operands(ty, below));
+                let (condition, (accept, reject)) =
+                    (self.exact(Base::Bool.times(self.pick(&[1, ty.width])), below), self.operands(ty, below));
                 Some(format!("({condition} ? {accept} : {reject})"))
             }
             2 if ty.width > 1 => {

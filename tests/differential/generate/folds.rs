@@ -26,7 +26,11 @@ impl Generator {
         // A sum of tame floats is exact, but not tame, so no later step may read it.
         let sum = ty.vector().is_some_and(|ty| ty.base.is_floating()) && self.one_in(2);
         let (name, body) = (self.name("p"), if sum { "b += a;".into() } else { self.associative(ty) });
-        self.code += &format!("procedure {name}(in {}, reduce {}) {{ {body} }}\n", self.concrete(ty, "a"), self.concrete(ty, "b"));
+        self.code += &format!(
+            "procedure {name}(in {}, reduce {}) {{ {body} }}\n",
+            self.concrete(ty, "a"),
+            self.concrete(ty, "b")
+        );
         let target = if sum || shape.is_empty() {
             let target = if sum { self.name("v") } else { self.declare(ty, true) };
             self.global("extern inout", ty, &target, &shape, "");
@@ -74,7 +78,8 @@ impl Generator {
     /// Exchanges a stream with another of its type, which is declared if there is none.
     pub(super) fn swap(&mut self) {
         let streams: Vec<Variable> = self.iterable().into_iter().filter(|it| it.writable).collect();
-        let format_of = |stream: &Variable| self.streams.iter().find(|it| it.element.path == stream.path).unwrap().format;
+        let format_of =
+            |stream: &Variable| self.streams.iter().find(|it| it.element.path == stream.path).unwrap().format;
         let (ty, format) = (streams[0].ty, format_of(&streams[0]));
         let twin = streams[1..].iter().find(|it| it.ty == ty && format_of(it) == format).map(|it| it.path.clone());
         let twin = twin.unwrap_or_else(|| self.stream("extern inout", ty, self.domain.clone(), "", format));

@@ -70,7 +70,8 @@ impl Generator {
         parameters.extend(self.inputs(2, self.pick(&[0, 0, 1])));
         parameters.extend(self.size_argument());
         self.scope.variables.truncate(visible);
-        for Stream { element, shape, format } in self.shuffled(self.streams.clone()).into_iter().take(self.pick(&[0, 1, 1, 2]))
+        for Stream { element, shape, format } in
+            self.shuffled(self.streams.clone()).into_iter().take(self.pick(&[0, 1, 1, 2]))
         {
             let free = element.writable && !written.contains(&element.path);
             let flow = if free { self.pick(&[Flow::In, Flow::Out, Flow::InOut, Flow::InOut]) } else { Flow::In };
@@ -81,7 +82,13 @@ impl Generator {
         if let Some(ty) = inexact.map(Ty::Vector) {
             let (stream, iterator) = (self.name(INEXACT), self.name("v"));
             let may_be_narrow = self.has_formats && inexact.is_some_and(|ty| ty.base == Base::Float);
-            self.global("extern out", ty, &stream, &self.domain.clone(), &layout_of(may_be_narrow.then_some(Format::Unorm16)));
+            self.global(
+                "extern out",
+                ty,
+                &stream,
+                &self.domain.clone(),
+                &layout_of(may_be_narrow.then_some(Format::Unorm16)),
+            );
             header.push(format!("{iterator} in {stream}"));
             parameters.push(Parameter::value(Flow::Out, ty, iterator));
         }

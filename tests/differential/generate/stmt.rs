@@ -73,7 +73,9 @@ impl Generator {
             (base, 7) if base.is_number() && self.one_in(2) => {
                 format!(" {}= {}", self.pick(&["min", "max"]), self.exact(ty, depth))
             }
-            (Base::Float | Base::Double, 0) => format!(" /= {}, {path} = {}", self.pick(&POWERS_OF_TWO), settled(&path)),
+            (Base::Float | Base::Double, 0) => {
+                format!(" /= {}, {path} = {}", self.pick(&POWERS_OF_TWO), settled(&path))
+            }
             (Base::Float | Base::Double, 1..=3) => {
                 format!(" {}= {}, {path} = {}", self.pick(&["+", "-", "*"]), self.exact(ty, depth), settled(&path))
             }

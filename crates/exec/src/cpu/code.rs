@@ -38,7 +38,8 @@ impl Column {
             offset: 0,
             narrow: format.map(|format| (format, ty.base)),
         };
-        let cells = byte_offsets.iter().flat_map(move |start| (0..words(ty.base)).map(move |word| start / cell_bytes + word));
+        let cells =
+            byte_offsets.iter().flat_map(move |start| (0..words(ty.base)).map(move |word| start / cell_bytes + word));
         cells.map(move |cell| Self { offset: cell as u8, ..first })
     }
 

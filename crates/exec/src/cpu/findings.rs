@@ -96,7 +96,8 @@ fn sampled(base: Base, word: u32) -> String {
     if base != Base::Double {
         return number(base, word.into());
     }
-    let rounded: f64 = format!("{:.4e}", approximate(base, word)).parse().expect("Rust reads the numbers that it writes");
+    let rounded: f64 =
+        format!("{:.4e}", approximate(base, word)).parse().expect("Rust reads the numbers that it writes");
     number(base, rounded.to_bits())
 }
 

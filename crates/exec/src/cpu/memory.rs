@@ -118,12 +118,18 @@ fn prefetch(start: *mut u32, column: Column, line: usize) {
 
 impl<'a> Memory<'a> {
     /// The memory for a kernel with these `uses`. Each buffer with a hazard has a spare of its length: a copy, or the one to fill.
-    pub(super) fn new(plan: &Plan, uses: &[BufferUse], buffers: &'a mut [Vec<u32>], spares: &'a mut [Vec<u32>]) -> Self {
+    pub(super) fn new(
+        plan: &Plan,
+        uses: &[BufferUse],
+        buffers: &'a mut [Vec<u32>],
+        spares: &'a mut [Vec<u32>],
+    ) -> Self {
         let of = |buffer: BufferId, words: &mut Vec<u32>| {
             let positions = shape::count(&plan.layout.buffers[buffer].shape, &plan.sizes) as usize;
             Words { start: words.as_mut_ptr(), len: words.len(), positions }
         };
-        let mut buffers: Vec<_> = plan.layout.buffers.ids().zip(buffers).map(|(id, words)| [of(id, words); 2]).collect();
+        let mut buffers: Vec<_> =
+            plan.layout.buffers.ids().zip(buffers).map(|(id, words)| [of(id, words); 2]).collect();
         for used in uses {
             let [old, new] = &mut buffers[used.buffer.index()];
             match used.hazard() {

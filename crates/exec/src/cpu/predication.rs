@@ -264,7 +264,8 @@ impl Translator<'_> {
         let mut open = OpenLoop { going: None, results: Vec::new(), exits: Vec::new(), breaks: 0 };
         if self.uniformity.uniform_exit(self.function, repeated).is_none() {
             // The results are copied from anything, only to have registers before the loop starts.
-            open.results = (0..self.word_count(&instruction.results)).map(|_| self.varying(Op::Copy, &[outer])).collect();
+            open.results =
+                (0..self.word_count(&instruction.results)).map(|_| self.varying(Op::Copy, &[outer])).collect();
             self.mask = self.varying(Op::Copy, &[outer]);
             open.going = Some(self.mask);
         }

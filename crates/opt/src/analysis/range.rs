@@ -36,7 +36,9 @@ impl Range {
         let arg = |index: usize| function.values[args[index]].range;
         let takes_integers = args.last().is_some_and(|&last| function.ty(last).is_integer());
         let range = match operation {
-            Operation::Position(axis) => Some(Self { low: 0, high: i128::from(function.domain[usize::from(axis)]) - 1 }),
+            Operation::Position(axis) => {
+                Some(Self { low: 0, high: i128::from(function.domain[usize::from(axis)]) - 1 })
+            }
             Operation::Convert(_) if ty.is_integer() && function.ty(args[0]) == Base::Bool => Some(arg(0)),
             _ if !takes_integers || ty.is_floating() => None,
             Operation::Convert(_) => Some(arg(0)),

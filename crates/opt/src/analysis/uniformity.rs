@@ -78,10 +78,13 @@ impl Uniformity {
     fn block(&mut self, function: &Function, block: &Block) {
         for Instruction { op, args, results, .. } in function.instructions_of(block) {
             match op {
-                Op::Pure(Operation::Position(_) | Operation::Element(_) | Operation::Gather { .. }) | Op::ReadLocal(_) => {
+                Op::Pure(Operation::Position(_) | Operation::Element(_) | Operation::Gather { .. })
+                | Op::ReadLocal(_) => {
                     self.mark_all(results);
                 }
-                Op::Pure(Operation::Scalar(_) | Operation::ScalarAt { .. } | Operation::Load(..)) if self.data_varies => {
+                Op::Pure(Operation::Scalar(_) | Operation::ScalarAt { .. } | Operation::Load(..))
+                    if self.data_varies =>
+                {
                     self.mark_all(results);
                 }
                 Op::Pure(_) | Op::If(_) => {

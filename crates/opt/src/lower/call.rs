@@ -78,7 +78,11 @@ impl Lowering<'_> {
                 Arg::Value(value) => Argument::Value(self.operand(frame, *value)),
                 Arg::Place(place) => {
                     let location = location.insert(self.locate(frame, place));
-                    if callee.flow(param).reads() { Argument::Value(self.read(frame, location)) } else { Argument::None }
+                    if callee.flow(param).reads() {
+                        Argument::Value(self.read(frame, location))
+                    } else {
+                        Argument::None
+                    }
                 }
                 Arg::Stream(stream, fields) => {
                     let mut view = frame.streams[stream.index()].clone();

@@ -54,7 +54,10 @@ impl Lowering<'_> {
             }
             ExprKind::Round(format, operand) => {
                 let operand = self.expr(frame, *operand);
-                operand.into_iter().map(|value| self.builder.operation(Operation::Round(*format), &[value])[0]).collect()
+                operand
+                    .into_iter()
+                    .map(|value| self.builder.operation(Operation::Round(*format), &[value])[0])
+                    .collect()
             }
             ExprKind::Product(left, right) => {
                 let [left, right] = [left, right].map(|&operand| self.expr(frame, operand));

@@ -188,7 +188,14 @@ impl Lowering<'_> {
         }
     }
 
-    fn write_state(&mut self, frame: &mut Frame, at: &Location, inside: Value, mask: Option<Swizzle>, values: &[Value]) {
+    fn write_state(
+        &mut self,
+        frame: &mut Frame,
+        at: &Location,
+        inside: Value,
+        mask: Option<Swizzle>,
+        values: &[Value],
+    ) {
         let ty = frame.function.variables[at.variable].ty.clone();
         let Candidates { starts, chosen, width } = self.candidates(ty, &at.path.steps);
         let offsets: Vec<usize> = match mask {

@@ -166,8 +166,10 @@ impl Lowering<'_> {
             let range = Range::of_type(to);
             // A negative number becomes an unsigned zero by rule.
             let low = if to.is_signed_integer() { range.low as f64 } else { f64::NEG_INFINITY };
-            let [above, below] = [(BinaryOp::GreaterEqual, low), (BinaryOp::Less, (range.high + 1) as f64)]
-                .map(|(op, bound)| self.builder.binary_with(op, a, scalar::convert(Base::Double, from, bound.to_bits())));
+            let [above, below] =
+                [(BinaryOp::GreaterEqual, low), (BinaryOp::Less, (range.high + 1) as f64)].map(|(op, bound)| {
+                    self.builder.binary_with(op, a, scalar::convert(Base::Double, from, bound.to_bits()))
+                });
             let fits = self.builder.and(above, below);
             self.check_fit(from, to, fits, a);
         } else if self.checks() && (from, to) == (Base::Double, Base::Float) {

@@ -118,7 +118,9 @@ impl Liveness<'_> {
         let instruction = &self.function.instructions[id];
         self.pending.extend(self.parents[id.index()].map(Item::Instruction));
         match &instruction.op {
-            Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::WriteLocal(_) | Op::If(_) => self.need(&instruction.args),
+            Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::WriteLocal(_) | Op::If(_) => {
+                self.need(&instruction.args)
+            }
             Op::ReadLocal(local) => {
                 self.need(&instruction.args);
                 self.pending.extend(self.writes.remove(local).into_iter().flatten().map(Item::Instruction));

@@ -140,7 +140,8 @@ impl Promoter<'_> {
         self.loops.pop();
         let body = self.copy.builder.close_block(next);
 
-        let types = instruction.results.iter().map(|&result| self.copy.source.ty(result)).chain(changed_types).collect();
+        let types =
+            instruction.results.iter().map(|&result| self.copy.source.ty(result)).chain(changed_types).collect();
         self.copy.builder.statement = instruction.statement;
         let results = self.copy.builder.push_loop(Loop { body, ..*repeated }, &initial, types);
         self.set_all(&changed, &results[instruction.results.len()..]);

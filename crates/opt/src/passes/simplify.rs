@@ -129,7 +129,11 @@ impl Copier<'_> {
             let [accepted, rejected] =
                 [0, 1].map(|side| self.side(instruction, branch, side, conditions[side], predicate));
             self.copy.builder.statement = instruction.statement;
-            return accepted.into_iter().zip(rejected).map(|(a, b)| self.copy.builder.select(condition, a, b)).collect();
+            return accepted
+                .into_iter()
+                .zip(rejected)
+                .map(|(a, b)| self.copy.builder.select(condition, a, b))
+                .collect();
         }
         let converted = [0, 1].map(|side| {
             let is_converted = self.is_converted(branch, side, predicate);

@@ -39,7 +39,8 @@ impl<'a> Unrolling<'a> {
             return count == 0;
         }
         let body = Cost::of_block(self.function, &repeated.body);
-        let is_within = |iterations, instructions: u64| count <= iterations && body.is_within(instructions / u64::from(count));
+        let is_within =
+            |iterations, instructions: u64| count <= iterations && body.is_within(instructions / u64::from(count));
         is_within(MAX_ITERATIONS, MAX_INSTRUCTIONS)
             || is_within(MAX_ARRAY_ITERATIONS, MAX_ARRAY_INSTRUCTIONS)
                 && self.function.any(&repeated.body, &|instruction| self.has_index_from(repeated, instruction))
@@ -64,7 +65,8 @@ impl<'a> Unrolling<'a> {
         self.function.walk(&repeated.body, &mut |instruction| {
             if let Op::Loop(inner) = &instruction.op {
                 sources.extend(&instruction.args);
-                sources.extend(self.function.breaks(&inner.body).iter().map(|&id| self.function.instructions[id].args[0]));
+                sources
+                    .extend(self.function.breaks(&inner.body).iter().map(|&id| self.function.instructions[id].args[0]));
             }
         });
         let mut seen = BTreeSet::new();

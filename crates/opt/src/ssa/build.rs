@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::{
-    Address, Block, Call, Definition, Function, If, Instruction, InstructionId, LocalId, Loop, Op, Operation, Statement, Value,
-    ValueInfo, Values, Variable,
+    Address, Block, Call, Definition, Function, If, Instruction, InstructionId, LocalId, Loop, Op, Operation,
+    Statement, Value, ValueInfo, Values, Variable,
 };
 use crate::Plan;
 use crate::analysis::{Affine, Range};

@@ -49,7 +49,12 @@ impl Printer<'_> {
         for (number, id) in (1..).zip(self.function.locals_whose_indices(|_| true)) {
             let local = &self.function.locals[id];
             let origin = local.variable.map(|variable| format!(", from {} on", self.plan.variable_name(variable)));
-            self.line(&format!("    local ${number}: {}[{}]{}", local.ty.name(), local.length, origin.unwrap_or_default()));
+            self.line(&format!(
+                "    local ${number}: {}[{}]{}",
+                local.ty.name(),
+                local.length,
+                origin.unwrap_or_default()
+            ));
             self.locals.insert(id, format!("${number}"));
         }
     }
@@ -181,7 +186,9 @@ impl Printer<'_> {
                 let border = if wrap { " wrap" } else { "" };
                 format!("gather {}{:?}{border}", self.plan.slot_name(slot), &offsets[..self.function.domain.len()])
             }
-            Operation::Load(slot, Address::Coordinates | Address::Index) => format!("load {}", self.element(slot, args)),
+            Operation::Load(slot, Address::Coordinates | Address::Index) => {
+                format!("load {}", self.element(slot, args))
+            }
             Operation::Convert(_) => format!("convert {}", self.list(args)),
             Operation::Reinterpret(_) => format!("reinterpret {}", self.list(args)),
             Operation::Round(format) => format!("round {} to {}", self.list(args), format.name()),

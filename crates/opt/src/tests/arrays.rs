@@ -12,7 +12,16 @@ fn has_local(body: &str) -> bool {
 
 #[test]
 fn an_array_whose_indices_become_constants_lives_in_values() {
-    expect![[""]].assert_eq(&ssa("int a[3]; for (int i = 0; i < 3; i++) a[2 - i] = T[x + i]; e = a[0] - a[2];"));
+    expect![[r#"
+        map over [8] into S
+        function element() {
+            %1: int = element T
+            %2: int = gather T[2]
+            %e: int = subtract %2, %1
+            return %e
+        }
+    "#]]
+    .assert_eq(&ssa("int a[3]; for (int i = 0; i < 3; i++) a[2 - i] = T[x + i]; e = a[0] - a[2];"));
 }
 
 #[test]
@@ -33,7 +42,27 @@ fn a_whole_sorting_network_is_unrolled_for_its_array() {
 
 #[test]
 fn an_index_from_data_needs_a_local() {
-    expect![[""]].assert_eq(&ssa("int2 a[5]; a[e] = [x, 7]; e = a[limit].x;"));
+    expect![[r#"
+        map over [8] into S
+        function element() {
+            local $1: int[5], from a[0].x on
+            %e: int = element S
+            %limit: int = scalar limit
+            %x: int = position x
+            %1: int = max %e, 0
+            %2: int = min %1, 4
+            %3: uint = convert %2
+            %4: uint = convert %e
+            %5: bool = less %4, 5u
+            write $1[%3], %x if %5
+            %6: int = max %limit, 0
+            %7: int = min %6, 4
+            %8: uint = convert %7
+            %e.2: int = read $1[%8]
+            return %e.2
+        }
+    "#]]
+    .assert_eq(&ssa("int2 a[5]; a[e] = [x, 7]; e = a[limit].x;"));
 }
 
 #[test]
@@ -55,5 +84,28 @@ fn an_index_into_given_data_goes_into_its_address() {
         "procedure k(in int palette[300], in int row[6], inout int e) { e = SQUARES[e] + palette[e] + row[e]; }",
         "forall (e in S, row in rows) k(palette, row, e);",
     );
-    expect![[""]].assert_eq(&first(&plan).print(&plan));
+    expect![[r#"
+        map over [8] into S
+        function element() {
+            %e: int = element S
+            %1: int = max %e, 0
+            %2: int = min %1, 4
+            %3: uint = convert %2
+            %4: int = table {0, 1, 4, 9, 16}[%3]
+            %5: int = min %1, 299
+            %6: uint = convert %5
+            %7: int = scalar palette at word %6
+            %8: int = add %4, %7
+            %9: int = min %1, 5
+            %10: uint = convert %9
+            %11: int = position x
+            %12: uint = convert %11
+            %13: uint = multiply %10, 8u
+            %14: uint = add %12, %13
+            %15: int = load rows at entry %14
+            %e.2: int = add %8, %15
+            return %e.2
+        }
+    "#]]
+    .assert_eq(&first(&plan).print(&plan));
 }

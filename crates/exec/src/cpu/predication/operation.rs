@@ -51,7 +51,9 @@ impl Translator<'_> {
                 let bytes = self.plan.scalars.slots[slot].bytes.clone().step_by(size_of::<u32>());
                 bytes.map(|byte| self.compute(Op::Scalar(byte as u32), &[])).collect()
             }
-            Operation::ScalarAt { ty, .. } => (0..words(ty)).map(|word| self.compute(Op::ScalarAt(word as u8), args)).collect(),
+            Operation::ScalarAt { ty, .. } => {
+                (0..words(ty)).map(|word| self.compute(Op::ScalarAt(word as u8), args)).collect()
+            }
             Operation::Table(table) => {
                 let places = self.arrays.table(function, table);
                 places.into_iter().map(|entries| self.compute(Op::Table(entries), args)).collect()
@@ -69,7 +71,9 @@ impl Translator<'_> {
                 let columns = Column::of(layout, slot).map(|column| Column { plane: 0, ..column });
                 columns.map(|column| self.compute(Op::Lookup(column), args)).collect()
             }
-            Operation::Load(_, Address::Coordinates) | Operation::Pick => unreachable!("{operation:?} has been expanded"),
+            Operation::Load(_, Address::Coordinates) | Operation::Pick => {
+                unreachable!("{operation:?} has been expanded")
+            }
             // Registers have no types.
             Operation::Reinterpret(_) => args.to_vec(),
             Operation::Round(format) => vec![self.compute(Op::Round(format, ty()), args)],
