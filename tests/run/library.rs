@@ -40,7 +40,7 @@ fn modules() -> Vec<(String, String, Vec<Export>)> {
     };
     let names =
         fs::read_dir(repository().join("std")).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
-    let mut names: Vec<String> = names.filter(|name| name.ends_with(".cgish")).collect();
+    let mut names: Vec<String> = names.filter(|name| name.ends_with(".cgish") && !name.starts_with('_')).collect();
     names.sort_by_key(|name| (name != "math.cgish", name.clone()));
     let module = |name: String| {
         let text = fs::read_to_string(repository().join("std").join(&name)).unwrap();
@@ -83,13 +83,14 @@ fn every_name_has_a_comment_and_a_test() {
 }
 
 #[test]
-fn templates_of_floats_take_every_width() {
+fn templates_of_floats_take_every_width_and_precision() {
     let mut program = String::from("CODE\n");
     for (file, _, exports) in modules() {
         program += &format!("import \"std/{file}\";\n");
         let is_general = |it: &&Export| it.declaration.starts_with("template<F>") && it.name != "indexed";
         for Export { name, .. } in exports.iter().filter(is_general) {
-            let types = ["float", "float2", "float3", "float4"];
+            // Integers too, since an `instance` line has always been able to give them.
+            let types = ["float", "float2", "float3", "float4", "double", "double3", "int", "uint2"];
             program.extend(types.map(|ty| format!("instance {name}<{ty}> _{name}_{ty};\n")));
         }
     }
@@ -180,4 +181,68 @@ fn a_file_beside_the_program_comes_first_for_that_program_alone() {
     );
     folder.write("std/math.cgish", "procedure length(in float2 v, out float r) { r = v.x + v.y; }");
     assert_eq!(folder.results(&["--backend", "cpu"]).1["r"], json!([7.0, 5.0]));
+}
+
+#[test]
+fn its_private_means_are_out_of_reach_and_leave_their_names_free() {
+    let codes =
+        |program: &str| diagnostics(program, &[]).into_iter().map(|it| it.split(':').next().unwrap().to_owned());
+    assert!(codes("CODE import \"std/_floats.cgish\"; CONTROL").eq(["bad-import"]));
+    let uses = "extern out float r; CODE import \"std/math.cgish\";
+                template<F> _own(in F x, out F_bool y) { y = x > 0; }
+                CONTROL r = _inverse_sqrt(4.0); r = _magnitude(4.0);";
+    assert!(codes(uses).eq(["unknown-name"; 3]));
+    let program = r#"
+        extern out float2 r;
+        CODE
+        import "std/math.cgish";
+        template<F> _inverse_sqrt(in F x, out F y) { y = x + 1; }
+        procedure _pow_of_integers(in float x, in int n, out float y) { y = x + n; }
+        CONTROL
+        r = [_inverse_sqrt(4) / 2, pow(2, 3) + _pow_of_integers(1, 1)];
+    "#;
+    check(program, json!({}), json!({"r": [2.0, 10.0]}));
+}
+
+#[test]
+fn what_refines_its_results_asks_nothing_of_a_profile_or_a_device() {
+    let program = "extern in float X<N>; extern out float R<N>; extern out Indexed best;
+        CODE import \"std/math.cgish\"; import \"std/reduce.cgish\"; import \"std/sample.cgish\";
+        procedure p(in float x, out float r) { r = pow(x, x) + atan2(x, 2) + erf(x) + clamp(wrap(int(x), 0x5), 0.5, 9); }
+        CONTROL forall (x in X, r in R) { p(x, r); argmax(indexed(x, indexX(x)), best); }
+        //@ N = 4";
+    assert_eq!(diagnostics(program, &["--profile", "NV30"]), [""; 0]);
+    let folder = Folder::program(&format!("PROGRAM p; INTERFACE {program}"));
+    let shader = folder.cgis(&["emit", "p.cgis", "--target", "wgsl"]).stdout;
+    assert!(shader.contains("exp2(") && ["f64", "i64", "u64"].iter().all(|ty| !shader.contains(ty)), "{shader}");
+    let counting = "extern out int r; CODE import \"std/bits.cgish\"; CONTROL r = clz(5);";
+    assert!(diagnostics(counting, &["--profile", "NV40"])[0].starts_with("profile-unsupported"));
+}
+
+#[test]
+fn a_constant_exponent_leaves_only_what_it_needs() {
+    let operations = |exponent: &str| {
+        let folder = Folder::program(&format!(
+            "PROGRAM p; INTERFACE extern inout float X<64>; CODE import \"std/math.cgish\";
+             procedure p(inout float x) {{ x = pow(x, {exponent}); }} CONTROL forall (x in X) p(x);"
+        ));
+        folder.cgis(&["emit", "p.cgis", "--target", "ssa"]).stdout.matches(" = ").count()
+    };
+    // One of them loads the element.
+    assert_eq!(["2", "5", "-1", "2.2"].map(operations), [2, 4, 2, 7]);
+}
+
+#[test]
+fn a_checked_run_reports_only_what_is_wrong_with_the_call() {
+    let warnings = |value: &str| {
+        let folder = Folder::program(&format!(
+            "PROGRAM p; INTERFACE extern in float4 X<1>; extern out float4 R<1>; CODE import \"std/math.cgish\";
+             procedure p(in float4 x, out float4 r) {{ r = {value}; }} CONTROL forall (x in X, r in R) p(x, r);
+             //@ X = [0, -3, 0.25, 1e30]"
+        ));
+        folder.run(&["--checked"]).report()["diagnostics"].as_array().unwrap().len()
+    };
+    let sound = "pow(x, [2.2, 2, 1.5, 0.1]) + tanh(x) + asinh(x) + erf(x) + erfc(x) + cbrt(x) + hypot(x, x) + atan(x)
+                 + log1p(abs(x)) + expm1(-x) + acosh(1 + abs(x)) + clamp(7, x.y, x.w)";
+    assert_eq!([sound, "pow(x, 0.3)", "log1p(x)"].map(warnings), [0, 1, 1]);
 }

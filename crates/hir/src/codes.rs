@@ -289,6 +289,17 @@ Precedence "precedence" Warning "`~` takes in more than it would in C." "
 `~` binds more loosely than arithmetic, shifts, comparisons, `max` and `min`, so
 `~a + 1` is `~(a + 1)`. Write the parentheses that you mean."
 
+LossyArgument "lossy-argument" Warning "A procedure of the library drops digits of this argument." "
+The keys and seeds of `std/random.cgish` are integers. A float is rounded down, so
+`random(0.1, 0)` and `random(0.7, 0)` are one number. Pass a position, or the float's
+bits: `random(float_to_bits(u), seed)`.
+
+`indexed` holds a `float`, which rounds doubles, and integers beyond 16777216. So
+`argmax` may take near values for equal, and pick the wrong one. `indexed_int`,
+`indexed_double` and their kin are exact.
+
+If the rounding is meant, write it: `int(u)` or `float(n)`."
+
 Unassigned "unassigned" Warning "A variable may be read, or an `out` parameter left, before it has a value." "
 Locals and `out` parameters start as zero or `false`, so the program is well defined,
 but the omission is often a slip. Give the variable a first value. If a parameter

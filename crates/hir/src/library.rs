@@ -4,11 +4,13 @@
 //! take the names that it does not declare itself from the modules that it imports.
 
 mod advice;
+mod types;
 
 use std::path::Path;
 
 pub use self::advice::import_edit;
 pub(crate) use self::advice::{advise, report_unknown_module};
+pub(crate) use self::types::{Class, companion, floating, refused_type};
 use crate::decl::sources;
 use crate::items::outline;
 use crate::{Db, File, Item, ItemKind};
@@ -18,9 +20,6 @@ pub(crate) const PREFIX: &str = "std/";
 
 /// The folder that the modules' files seem to be in. It is on no disk.
 const FOLDER: &str = "<std>";
-
-/// The type variable that, in the library, stands for floats as wide as the widest of its arguments.
-pub(crate) const FLOATS: &str = "F";
 
 /// One file of the library.
 #[derive(Debug, PartialEq, Eq)]
@@ -35,9 +34,11 @@ macro_rules! modules {
 }
 
 impl Module {
-    /// Every module, in the manual's order.
+    /// Every module that a program can import, in the manual's order.
     pub const ALL: &[Self] = modules![
         "std/math.cgish",
+        "std/bits.cgish",
+        "std/linalg.cgish",
         "std/complex.cgish",
         "std/reduce.cgish",
         "std/random.cgish",
@@ -45,6 +46,21 @@ impl Module {
         "std/color.cgish",
         "std/sample.cgish"
     ];
+
+    /// Those that only other modules can import.
+    pub(crate) const PRIVATE: &[Self] = modules![
+        "std/_floats.cgish",
+        "std/_integers.cgish",
+        "std/_matrices.cgish",
+        "std/_powers.cgish",
+        "std/_series.cgish",
+        "std/_svd.cgish"
+    ];
+
+    /// The modules that programs import, and those behind them.
+    pub fn with_private() -> impl Iterator<Item = &'static Self> {
+        Self::ALL.iter().chain(Self::PRIVATE)
+    }
 
     /// The module that `file` is.
     pub fn of(db: &dyn Db, file: File) -> Option<&'static Self> {
@@ -54,7 +70,7 @@ impl Module {
     /// The module whose file has this path.
     pub fn at(path: &Path) -> Option<&'static Self> {
         let name = path.strip_prefix(FOLDER).ok()?;
-        Self::ALL.iter().find(|module| name == Path::new(module.file_name()))
+        Self::with_private().find(|module| name == Path::new(module.file_name()))
     }
 
     /// The last part of its path.
@@ -78,6 +94,11 @@ pub fn is_library(db: &dyn Db, file: File) -> bool {
     Module::of(db, file).is_some()
 }
 
+/// Whether `file` is a module that only other modules can import.
+pub(crate) fn is_private(db: &dyn Db, file: File) -> bool {
+    Module::of(db, file).is_some_and(|module| module.file_name().starts_with('_'))
+}
+
 /// The root whose names the text of `file` sees, in the program `root`.
 pub(crate) fn home(db: &dyn Db, root: File, file: File) -> File {
     if is_library(db, file) { file } else { root }
@@ -89,7 +110,9 @@ pub(crate) fn imported(db: &dyn Db, root: File, kind: ItemKind) -> impl Iterator
     all.filter(move |item| item.kind == kind)
 }
 
-/// A module's named items, but for its own helpers, whose names start with `_`.
+/// A module's named items, but for its own helpers, whose names start with `_`. A private module is all helpers.
 fn exports(db: &dyn Db, module: File) -> impl Iterator<Item = &Item> {
-    outline(db, module).iter().map(|(item, _)| item).filter(|item| !item.name.is_empty() && !item.name.starts_with('_'))
+    let is_private = is_private(db, module);
+    let named = outline(db, module).iter().map(|(item, _)| item).filter(|item| !item.name.is_empty());
+    named.filter(move |item| is_private || !item.name.starts_with('_'))
 }

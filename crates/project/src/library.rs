@@ -14,13 +14,13 @@ use crate::cache::cache_folder;
 /// The folder of the copies, in the user's cache. It is named after their text, so that versions do not meet.
 static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
-    Module::ALL.iter().for_each(|module| module.text.hash(&mut hasher));
+    Module::with_private().for_each(|module| module.text.hash(&mut hasher));
     Some(DiskLoader.identify(&cache_folder()?).join(format!("{:016x}", hasher.finish())))
 });
 
 /// The module whose copy belongs at `path`.
 pub fn module_at(path: &Path) -> Option<&'static Module> {
-    let module = Module::ALL.iter().find(|module| path.ends_with(module.path))?;
+    let module = Module::with_private().find(|module| path.ends_with(module.path))?;
     (DiskLoader.identify(path) == FOLDER.as_ref()?.join(module.path)).then_some(module)
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cgis_ir::{Base, ExprId, ExprKind, Flow, StmtKind, Type};
+use cgis_ir::{Base, ExprId, ExprKind, StmtKind, Type};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
 
 use crate::builtins::{Spelling, foreign_function, foreign_type};
@@ -14,7 +14,7 @@ use crate::decl::{Instance, Parameter, Signature, callable_named, procedures, si
 use crate::extensions::Extension;
 use crate::facts::CallSite;
 use crate::items::range_of;
-use crate::library::{FLOATS, is_library};
+use crate::library::is_library;
 use crate::words::{a_type, count, nearest};
 use crate::{Builtin, Code, Symbol, SymbolKind};
 
@@ -59,6 +59,9 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn call_as_value(&mut self, call: &ast::Call, name: &ast::NameRef) -> Option<ExprId> {
+        if let Some(intrinsic) = self.intrinsic_named(name.text()) {
+            return self.intrinsic(call, name.text(), intrinsic);
+        }
         if matches!(self.context, Context::Length(_)) {
             self.report(Code::BadArray, range_of(call), "a length is a constant, and a call is none")
                 .help("use literals, constants, operators and built-in functions");
@@ -86,7 +89,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Gives `arg` its operand, if it is a literal expression that still waits. `to` is as for [`Self::settle`].
-    fn settle_argument(&mut self, arg: &mut Argument, to: Option<Base>) {
+    pub(super) fn settle_argument(&mut self, arg: &mut Argument, to: Option<Base>) {
         if let Some(literal) = arg.waiting.take() {
             arg.operand = self.settle(Term::Literal(literal), to).map(Operand::Value);
         }
@@ -123,10 +126,13 @@ impl<'a> Checker<'a> {
             return None;
         }
         if symbol.kind == SymbolKind::Template {
-            let types = self.infer_types(&symbol, signature, args, range)?;
-            self.extension(range, Extension::TemplateCall);
-            if let Some(types) = types.into_iter().collect() {
+            if is_library(db, instance.item.file) {
+                instance = self.library_instance(&instance, args)?;
+            } else if let Some(types) = self.infer_types(&symbol, signature, args, range)?.into_iter().collect() {
                 instance.types = types;
+            }
+            self.extension(range, Extension::TemplateCall);
+            if !instance.types.is_empty() {
                 signature = self::signature(db, root, instance.clone());
                 self.facts.calls[site] =
                     CallSite { callee: instance.clone(), range, instantiates: true, streams: Vec::new() };
@@ -187,32 +193,6 @@ impl<'a> Checker<'a> {
         false
     }
 
-    /// Floats as wide as the widest argument of this type variable, to which its numbers are converted; doubles if one
-    /// has 64 bits. Without this, `mix(0, 1, t)` and `pow(2, x)` would give integers.
-    fn meet_as_floats(&mut self, open: &Signature, variable: usize, args: &mut [Argument]) -> Option<Type> {
-        let mut own: Vec<_> = open.params.iter().zip(args).filter(|(it, _)| it.variable == Some(variable)).collect();
-        let mut base = Base::Float;
-        for (_, arg) in own.iter().filter(|(_, arg)| arg.waiting.is_none()) {
-            if self.operand_type(arg.operand.as_ref()?)?.base().is_some_and(Base::is_64_bit) {
-                base = Base::Double;
-            }
-        }
-        own.iter_mut().for_each(|(_, arg)| self.settle_argument(arg, Some(base)));
-        let types = own.iter().map(|(_, arg)| self.operand_type(arg.operand.as_ref()?)).collect::<Option<Vec<_>>>()?;
-        let floats = base.times(types.iter().filter_map(Type::as_vector).map(|ty| ty.width).max().unwrap_or(1));
-        for ((param, arg), ty) in own.iter_mut().zip(&types) {
-            let converts = ty
-                .as_vector()
-                .is_some_and(|ty| ty != floats && ty.base.is_number() && (ty.width == 1 || ty.width == floats.width));
-            if converts && param.flow == Flow::In && !param.is_stream() {
-                let value = arg.operand.take().and_then(|operand| self.operand_value(&operand));
-                arg.operand = value.map(|value| Operand::Value(self.convert(value, arg.range, floats, false)));
-                arg.is_index = false;
-            }
-        }
-        Some(floats.into())
-    }
-
     /// The type of each of a template's variables, as far as its argument has one.
     fn infer_types(
         &mut self,
@@ -231,10 +211,6 @@ impl<'a> Checker<'a> {
                     .help(format!("declare an instance, as in `instance {}<…> name;`, and call that", callee.name));
                 return None;
             };
-            if variable.name == FLOATS && is_library(self.db, callee.site.item.file) {
-                types.push(self.meet_as_floats(open, index, args));
-                continue;
-            }
             let (param, arg) = (&open.params[first], &mut args[first]);
             // Nothing converts a literal that decides the type, so it stays in 32 bits.
             self.settle_argument(arg, Some(Base::Int));

@@ -106,7 +106,10 @@ impl<'a> Checker<'a> {
         let fits = |(param, ty): (&Parameter, &Option<Type>)| {
             class_of(open, param).zip(ty.as_ref()).is_none_or(|(class, ty)| class.refuses(ty).is_none())
         };
-        open.params.iter().zip(types).all(fits).then(|| Instance { name: template.name.clone(), ..variant })
+        // Widths that do not meet are reported of the template that the program knows.
+        let widths: Vec<u32> = types.iter().flatten().map(Type::components).filter(|&width| width > 1).collect();
+        let is_sound = widths.windows(2).all(|pair| pair[0] == pair[1]) && open.params.iter().zip(types).all(fits);
+        is_sound.then(|| Instance { name: template.name.clone(), ..variant })
     }
 
     /// Makes a `float` a `double` for a parameter such as `in F_scalar eta`, where `F` is doubles.

@@ -122,6 +122,10 @@ impl Checker<'_> {
         let id = self.number(head(choice.syntax()));
         let condition = self.condition(choice.condition());
         self.branch_hints(choice, Some(id));
+        if let Some(holds) = self.decided(condition) {
+            let mut chosen = self.nested(if holds { choice.then_branch() } else { choice.else_branch() });
+            return self.draft.block.append(&mut chosen);
+        }
         let before = self.assigned.now.clone();
         let accept = Branch { body: self.nested(choice.then_branch()), ..Branch::default() };
         let after = std::mem::replace(&mut self.assigned.now, before);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::decl::{Instance, resolve_type, sources};
 use crate::facts::CallSite;
 use crate::items::{is_broken, range_of};
-use crate::words::{a, count, nearest};
+use crate::words::{a, a_type, count, nearest};
 use crate::{Code, Db, Facts, File, Item, ItemKind, Symbol, SymbolKind, library};
 
 /// The first item of each name, and the faults of later ones.
@@ -105,6 +105,11 @@ pub(crate) fn instance_line(db: &dyn Db, root: File, item: Item) -> Facts {
         facts.report(Code::BadTemplate, range, message).also(symbol.site.clone(), "declared here");
     } else if let Some(types) = types.into_iter().collect::<Option<Vec<_>>>().filter(|_| !facts.broken) {
         let callee = Instance { item: template.clone(), types, name: item.name };
+        if let Some((wanted, given)) = library::refused_type(db, &callee) {
+            let message = format!("`{name}` takes {wanted}, not {}", a_type(given));
+            facts.report(Code::TypeMismatch, range_of(&syntax), message).also(symbol.site.clone(), "declared here");
+            return facts;
+        }
         facts.calls.push(CallSite { callee, range: range_of(&syntax), instantiates: true, streams: Vec::new() });
     }
     facts

@@ -63,7 +63,8 @@ fn has_sections(db: &dyn Db, file: File) -> bool {
 /// The file that `import "path";` in `from` stands for: one of the user's, or else a module of the library.
 pub fn imported_file(db: &dyn Db, from: File, path: &str) -> File {
     let beside = || db.file_at(&from.path(db).parent().unwrap_or(Path::new("")).join(path));
-    match Module::ALL.iter().find(|module| module.path == path) {
+    let private = if is_library(db, from) { Module::PRIVATE } else { &[] };
+    match Module::ALL.iter().chain(private).find(|module| module.path == path) {
         Some(module) if is_library(db, from) || beside().unreadable(db).is_some() => module.file(db),
         _ => beside(),
     }

@@ -58,6 +58,13 @@ pub(crate) fn resolve_type(
         facts.refer(range_of(&reference), symbol);
         return symbol.ty.clone();
     }
+    if let Some((stem, ending)) = name.split_once('_').filter(|_| library::is_library(db, root))
+        && let Some(variable) = variables.iter().find(|variable| variable.name == stem)
+    {
+        facts.refer(range_of(&reference), variable);
+        facts.demands.extend((ending == "matrix").then_some((range_of(&reference), Ability::Matrices)));
+        return library::companion(variable.ty.as_ref()?, ending);
+    }
     built_in(facts, &reference).or_else(|| {
         let known = struct_names(db, root).iter().chain(variables.iter().map(|variable| &variable.name));
         report_unknown(facts, &reference, known.map(Name::as_str));

@@ -7,11 +7,11 @@ use super::Module;
 use crate::decl::sources;
 use crate::facts::Fault;
 use crate::items::range_of;
-use crate::words::{list, nearest};
+use crate::words::nearest;
 use crate::{Db, Diagnostic, File, FileRange, Fix, ItemKind};
 
 /// What other languages call things of the library, where that is more than a slip away.
-const OTHER_NAMES: [(&str, &str); 16] = [
+const OTHER_NAMES: &[(&str, &str)] = &[
     ("M_PI", "PI"),
     ("power", "pow"),
     ("arcsin", "asin"),
@@ -28,6 +28,29 @@ const OTHER_NAMES: [(&str, &str); 16] = [
     ("fbm", "fbm2d"),
     ("noise", "noise2d"),
     ("normalise", "normalize"),
+    ("arcsinh", "asinh"),
+    ("arccosh", "acosh"),
+    ("arctanh", "atanh"),
+    ("inversesqrt", "rsqrt"),
+    ("inverseSqrt", "rsqrt"),
+    ("inf", "INFINITY"),
+    ("det", "determinant"),
+    ("inv", "inverse"),
+    ("diag", "diagonal"),
+    ("outerProduct", "outer"),
+    ("__popc", "popcount"),
+    ("bitCount", "popcount"),
+    ("countbits", "popcount"),
+    ("countOneBits", "popcount"),
+    ("__clz", "clz"),
+    ("countLeadingZeros", "clz"),
+    ("countTrailingZeros", "ctz"),
+    ("__brev", "reverse_bits"),
+    ("bitfieldReverse", "reverse_bits"),
+    ("asuint", "float_to_bits"),
+    ("floatBitsToUint", "float_to_bits"),
+    ("asfloat", "bits_to_float"),
+    ("uintBitsToFloat", "bits_to_float"),
 ];
 
 /// The text to insert in `file` so that it imports `module`: a line after its last import in CODE, or at the top there.
@@ -99,13 +122,14 @@ pub(crate) fn advise(db: &dyn Db, root: File, diagnostic: &mut Diagnostic) {
 pub(crate) fn report_unknown_module(fault: &mut Fault, path: &str) {
     let paths = || Module::ALL.iter().map(|module| module.path);
     fault.message += ", and the library has no such module";
-    fault.help(format!("the library has {}", list(paths())));
+    let all = paths().map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ");
+    fault.help(format!("the library has {all}"));
     let stem = |path: &'_ str| path[super::PREFIX.len()..].split('.').next().unwrap_or_default().to_lowercase();
     let (wanted, stems) = (stem(path), paths().map(stem).collect::<Vec<_>>());
     let same_start = stems.iter().map(String::as_str).find(|stem| wanted.get(..4) == stem.get(..4));
     if let Some(similar) = same_start.or_else(|| nearest(&wanted, stems.iter().map(String::as_str))) {
         let (place, text) = (fault.primary.place.clone(), format!("\"{}{similar}.cgish\"", super::PREFIX));
-        fault.help(format!("did you mean `{}`? The library has {}", text.trim_matches('"'), list(paths())));
+        fault.help(format!("did you mean `{}`? The library has {all}", text.trim_matches('"')));
         fault.fix(format!("Change to `{text}`"), place, text);
     }
 }

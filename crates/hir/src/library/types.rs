@@ -4,6 +4,11 @@
 //! ending, as in `F_bool`, it names a type that goes with the variable's, so that a result needs no variable of its own.
 
 use cgis_ir::{Base, Type, Vector};
+use cgis_syntax::ast;
+
+use super::is_library;
+use crate::Db;
+use crate::decl::Instance;
 
 /// What a type variable of the library stands for. One with another name takes any type, as a program's own does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +73,13 @@ impl Class {
         };
         (!fits).then_some(wanted)
     }
+}
+
+/// The first type of an instance of the library that its variable does not take, with what that does take.
+pub(crate) fn refused_type<'a>(db: &dyn Db, instance: &'a Instance) -> Option<(&'static str, &'a Type)> {
+    let template = instance.item.syntax::<ast::Procedure>(db).filter(|_| is_library(db, instance.item.file))?;
+    let mut pairs = template.type_params().zip(&instance.types);
+    pairs.find_map(|(variable, ty)| Some((Class::of(variable.text())?.refuses(ty)?, ty)))
 }
 
 /// The type that goes with `ty` by this ending, if there is one.

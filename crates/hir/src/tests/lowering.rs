@@ -5,7 +5,7 @@ use cgis_ir::{Branching, Evaluator, Fingerprints, Inlining, StepKind, StmtKind, 
 use super::{FIXTURES, load};
 use crate::{Code, InputSource, Profile, Request, Runnable, lower, lower_run};
 
-const SOUND: &str = FIXTURES[7].1;
+const SOUND: &str = FIXTURES[FIXTURES.len() - 1].1;
 
 fn lowered(text: &str, options: &str, request: Request) -> Result<Runnable, Vec<Code>> {
     let (db, root) = load(text);

@@ -37,7 +37,8 @@ fn mutated_programs() {
         db.set_text(root, &text);
         let edited = check(&db, root);
         for label in edited.iter().flat_map(|it| it.secondary.iter().chain([&it.primary])) {
-            assert!(text.get(std::ops::Range::<usize>::from(label.place.range)).is_some(), "seed {seed}: {text}");
+            let range = std::ops::Range::<usize>::from(label.place.range);
+            assert!(label.place.file.text(&db).get(range).is_some(), "seed {seed}: {text}");
         }
         let summary = |all: &[Diagnostic]| -> Vec<_> {
             all.iter().map(|it| (it.primary.place.range, it.message.clone())).collect()

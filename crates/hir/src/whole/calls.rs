@@ -97,12 +97,15 @@ impl Instances<'_> {
         if facts.broken {
             return Vec::new();
         }
+        // Of the warnings, only this one depends on types.
+        let counts = |fault: &Fault| fault.is_error() || fault.code == Code::LossyArgument;
         let known = |fault: &Fault| {
-            let range = fault.primary.place.range;
-            open.faults.iter().any(|other| other.is_error() && other.primary.place.range.contains_range(range))
+            let (range, is_error) = (fault.primary.place.range, fault.is_error());
+            let mut alike = open.faults.iter().filter(|other| counts(other) && other.is_error() == is_error);
+            alike.any(|other| other.primary.place.range.contains_range(range))
         };
         let mut errors: Vec<Fault> =
-            facts.faults.iter().filter(|fault| fault.is_error() && !known(fault)).cloned().collect();
+            facts.faults.iter().filter(|fault| counts(fault) && !known(fault)).cloned().collect();
         for call in facts.calls.iter().filter(|call| call.instantiates) {
             if !open.calls.iter().any(|other| other.instantiates && other.range == call.range) {
                 errors.append(&mut self.at(facts, call));

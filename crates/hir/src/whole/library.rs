@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::checker::body;
 use crate::decl::{Instance, sources};
 use crate::facts::{CallSite, Fault};
-use crate::library::is_library;
+use crate::library::{is_library, is_private};
 use crate::whole::profile;
 use crate::{Code, Db, Facts, File, ItemKind, Options};
 
@@ -34,7 +34,9 @@ pub(super) fn report(db: &dyn Db, root: File, own: &[&Facts], options: Options, 
     }
     for facts in own.iter().filter(|facts| facts.item.kind != ItemKind::RunLine) {
         for call in facts.calls.iter().filter(|call| call.callee.name == call.callee.item.name || call.instantiates) {
-            let demands = reached(db, root, [call]).into_iter().flat_map(|facts| &facts.demands);
+            // The loops and bit operations of private modules only refine results, which a GPU of 2007 can do without.
+            let public = reached(db, root, [call]).into_iter().filter(|facts| !is_private(db, facts.item.file));
+            let demands = public.flat_map(|facts| &facts.demands);
             if let Some(ability) = demands.map(|(_, it)| *it).find(|ability| !ability.is_in(options.profile)) {
                 let fault = faults.push_mut(profile::unsupported(facts.site(call.range), options.profile, ability));
                 fault.message += &format!(", which `{}` needs", call.callee.item.name);
