@@ -2,14 +2,17 @@
 
 mod arrays;
 mod images;
+mod narrow;
 mod tables;
+mod values;
 
 use serde_json::{Value, json};
 
 use crate::common::{Folder, Outcome, repository};
 
-/// A struct with a field of each sort.
-const BODY: &str = "struct { float2 at; int tag; bool live; } body;";
+/// A struct with a field of each sort, and one with an array of structs.
+const BODY: &str = "struct { float2 at; int tag; bool live; } body;
+    struct { ulong id; float2 at; } corner; struct { corner ends[2]; bool live; } edge;";
 
 /// A program that leaves `s` alone, which is declared as given.
 fn keeper(declaration: &str) -> Folder {
@@ -71,19 +74,38 @@ fn what_is_saved_reads_back_the_same() {
         ("int2 s<W,H,2>", json!([[[[i32::MIN, 1]], [[2, 3]]], [[[4, 5]], [[6, 7]]]]), Some("W=1")),
         ("bool s<W,H>", json!([[true, false]]), Some("H=1")),
     ];
+    for (declaration, expected, size) in cases {
+        assert_reads_back(declaration, &expected, size);
+    }
+}
+
+/// Asserts that a value comes back from each kind of file that is no picture. `size` is what a raw file does not tell.
+#[track_caller]
+fn assert_reads_back(declaration: &str, expected: &Value, size: Option<&str>) {
     let files = ["o.npy", "o.npz", "o.csv", "o.tsv", "o.txt", "o.json", "o.bin"];
     let saves = files.map(|file| format!("--save=s={file}"));
-    for (declaration, expected, size) in cases {
-        let (outcome, folder) =
-            load(declaration, "in.json", expected.to_string(), &saves.each_ref().map(String::as_str));
-        outcome.report();
-        for file in files {
-            let load = format!("s={file}");
-            let mut flags = vec!["--backend", "cpu", "--load", &load];
-            flags.extend(size.iter().filter(|_| file == "o.bin").flat_map(|size| ["--set", size]));
-            assert_eq!(folder.results(&flags).1["s"].to_string(), expected.to_string(), "{declaration} in {file}");
-        }
+    let (outcome, folder) = load(declaration, "in.json", expected.to_string(), &saves.each_ref().map(String::as_str));
+    outcome.report();
+    for file in files {
+        let load = format!("s={file}");
+        let mut flags = vec!["--backend", "cpu", "--load", &load];
+        flags.extend(size.iter().filter(|_| file == "o.bin").flat_map(|size| ["--set", size]));
+        assert_eq!(folder.results(&flags).1["s"].to_string(), expected.to_string(), "{declaration} in {file}");
     }
+}
+
+/// The warnings about its data that loading a file gives.
+fn doubts(declaration: &str, name: &str, content: impl AsRef<[u8]>) -> Vec<String> {
+    let report = load(declaration, name, content, &[]).0.report();
+    let found = report["diagnostics"].as_array().unwrap().iter().filter(|found| found["code"] == "bad-data");
+    found.map(|found| found["message"].as_str().unwrap().to_owned()).collect()
+}
+
+/// The bytes of the file `name`, which `s` is saved as after it is loaded from JSON.
+fn saved(declaration: &str, value: &Value, name: &str) -> Vec<u8> {
+    let (outcome, folder) = load(declaration, "in.json", value.to_string(), &["--save", &format!("s={name}")]);
+    outcome.report();
+    std::fs::read(folder.path(name)).unwrap()
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::assert_says;
-use crate::common::c_hosts::{C99, built, compiler, host, link, succeed};
+use crate::common::c_hosts::{C99, CPP, built, compiler, host, link, succeed};
 use crate::common::{BACKENDS, Folder, Outcome, repository};
 
 /// Writes the header of `source` as `header`.
@@ -131,6 +131,22 @@ fn an_endless_kernel_is_stopped_while_its_call_holds_the_library() {
         // Mesa 22 ends the loop by itself, and the host is told so.
         assert!(said == "done\n" || said.contains("(Mesa 22."), "on {backend}: {said}");
     }
+}
+
+#[test]
+fn structs_with_64_bit_fields_arrays_and_formats_have_the_programs_layout() {
+    let folder = Folder::with(&[
+        ("p.cgis", include_str!("header/values.cgis")),
+        ("expect.h", include_str!("header/expect.h")),
+        ("values.c", include_str!("header/values.c")),
+    ]);
+    emit(&folder, "p.cgis", "p.h");
+    assert_says(&folder.read("p.h"), "/* inout float3 photo<3> : unorm8 */");
+    link(&folder, C99, &["values.c"]);
+    for backend in BACKENDS {
+        assert_eq!(succeed(&mut host(&folder, &[backend])).stdout, "done\n");
+    }
+    succeed(compiler(&folder, CPP).args(["-fsyntax-only", "values.c"]));
 }
 
 #[test]

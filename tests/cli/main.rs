@@ -31,6 +31,7 @@ mod pictures;
 mod profile;
 mod runs;
 mod sizes;
+mod values;
 mod walkthrough;
 
 /// Doubles a stream and adds it up.

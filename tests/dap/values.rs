@@ -59,6 +59,39 @@ fn structs_and_vectors_expand_and_streams_come_in_pages() {
 }
 
 #[test]
+fn arrays_and_matrices_expand_and_wide_and_narrow_values_are_exact() {
+    let program = "PROGRAM p; INTERFACE extern in float shade<3> : unorm8; extern inout long pairs[2]<3>;
+        //@ shade = 0.201
+        //@ pairs = long(9007199254740993) + x
+        CODE
+        procedure k(in float s, inout long pair[2]) {
+            int many[300];
+            many[299] = 7;
+            double2x2 m = {{1, 0.1}, {0, 2}};
+            pair[0] = many[pair[1] % 300] + m[0][1] + s;
+        }
+        CONTROL forall (s in shade, p in pairs) k(s, p);";
+    let mut client = Client::run(program, json!({}), &[("pair[0] =", "pair[1] == 9007199254740995")]);
+    client.stop("breakpoint");
+    let variables = client.variables(1);
+    assert_eq!(listed(&variables[..3]), "element = 2; s = 0.2; pair = {9007199254740995, 9007199254740995}");
+    let (many, m) = (&variables[3], &variables[4]);
+    assert!(many["value"].as_str().unwrap().ends_with("0, …"));
+    assert_eq!((&many["type"], &many["indexedVariables"]), (&json!("int[300]"), &json!(300)));
+    let page = client.children(many, json!({"filter": "indexed", "start": 298, "count": 100}));
+    assert_eq!(listed(&page), "[298] = 0; [299] = 7");
+    assert!(client.children(many, json!({"filter": "named"})).is_empty());
+    let rows = client.children(m, json!({}));
+    assert_eq!(listed(&rows), "[0] = [1.0, 0.1]; [1] = [0.0, 2.0]");
+    assert_eq!(listed(&client.children(&rows[1], json!({}))), "x = 0.0; y = 2.0");
+    assert_eq!(client.value("(m \\ m)[0].y"), "0.30000000000000004");
+    assert_eq!(
+        client.ask("evaluate", json!({"expression": "pairs[1][0]", "frameId": 2}))["result"],
+        "9007199254740994"
+    );
+}
+
+#[test]
 fn values_are_those_of_an_ordinary_run() {
     let program = "PROGRAM p; INTERFACE intern float a<9,5>; extern out float b<9,5>;
         CODE

@@ -47,6 +47,19 @@ def arrays() -> None:
     np.savez_compressed("inputs.npz", s=GRID, W=3)
 
 
+def wide_and_nested() -> None:
+    """Writes arrays of 64-bit numbers, of matrices, and of structs with arrays in them."""
+    np.save("stamps.npy", np.array([2**53 + 1, -(2**63)]))
+    np.save("matrices.npy", np.asfortranarray(np.arange(8.0).reshape(2, 2, 2)))
+    corner = np.dtype([("id", "u8"), ("at", "f4", (2,))])
+    edges = np.zeros(2, np.dtype([("ends", corner, (2,)), ("live", "?")], align=True))
+    edges["ends"]["id"] = [[1, 2], [3, 2**64 - 1]]
+    edges["ends"]["at"] = np.arange(8).reshape(2, 2, 2)
+    edges["live"] = [True, False]
+    np.save("edges.npy", edges)
+    np.save("levels.npy", np.array([0, 51, 255], "u1"))
+
+
 def tables() -> None:
     """Writes text files."""
     np.savetxt("savetxt.txt", REALS, header="a b c", footer="the end")
@@ -95,5 +108,6 @@ def pictures() -> None:
 if __name__ == "__main__":
     os.chdir(Path(__file__).parent)
     arrays()
+    wide_and_nested()
     tables()
     pictures()

@@ -94,8 +94,8 @@ fn the_last_run_has_its_scalars_streams_and_frames() {
         assert_eq!(last["inputs"], json!([{"name": "gain", "type": "float", "value": 0.125}]));
         assert_eq!(last["outputs"], json!([{"name": "total", "type": "float", "value": 20.0}]));
         let streams = json!([
-            {"name": "cells.at", "type": "float2", "components": 2, "shape": [8, 4], "min": -37.0, "max": 37.0, "kept": true},
-            {"name": "cells.rank", "type": "int", "components": 1, "shape": [8, 4], "min": 0, "max": 37, "kept": true},
+            {"name": "cells.at", "type": "float2", "format": null, "components": 2, "shape": [8, 4], "min": -37.0, "max": 37.0, "kept": true},
+            {"name": "cells.rank", "type": "int", "format": null, "components": 1, "shape": [8, 4], "min": 0, "max": 37, "kept": true},
         ]);
         assert_eq!(last["streams"], streams);
         assert_eq!(last["picture"]["frames"], json!([1, 2, 3, 4, 5]));
@@ -291,4 +291,31 @@ fn an_untrusted_workspace_is_checked_and_never_run() {
     }
     client.replace("a.cgis", "* 2", "* two");
     client.errors("a.cgis", &["unknown-name"]);
+}
+
+#[test]
+fn large_integers_are_exact_and_each_vector_of_an_array_is_a_stream() {
+    let program = "PROGRAM p; INTERFACE extern inout long keys[2]; extern in float2x2 turn;
+        extern out long ids[2]<3>; extern out float shade<3> : unorm8;
+        //@ keys = {5, 9007199254740993}
+        CODE procedure k(in long keys[2], in float2x2 m, in int x, out long id[2], out float s) {
+            id[0] = keys[0] + x; id[1] = keys[1] + x; s = m[1][0];
+        }
+        CONTROL forall (i in ids, s in shade) k(keys, turn, indexX(i), i, s);";
+    let mut client = after_run("cpu", program);
+    answer(&mut client, "run", json!({"set": {"turn": "{[0, 0], [0.201, 0]}"}}));
+    let results = answer(&mut client, "results", json!({}));
+    assert_eq!(results["outputs"], json!([{"name": "keys", "type": "long[2]", "value": [5, "9007199254740993"]}]));
+    assert_eq!(results["inputs"][1]["value"], json!([[0.0, 0.0], [0.201, 0.0]]));
+    let streams = results["streams"].as_array().unwrap().iter().map(|it| json!([it["name"], it["format"], it["max"]]));
+    let expected = json!([["ids[0]", null, 7], ["ids[1]", null, "9007199254740995"], ["shade", "unorm8", 0.2]]);
+    assert_eq!(streams.collect::<Value>(), expected);
+    let digits = ["9007199254740993", "9007199254740994", "9007199254740995"];
+    assert_eq!(answer(&mut client, "window", json!({"stream": "ids[1]"}))["values"], json!([digits]));
+    let ranges = answer(&mut client, "window", json!({"stream": "ids[1]", "format": "ranges", "max_width": 1}));
+    assert_eq!([&ranges["min"][0][0], &ranges["max"][0][0]], [digits[0], digits[2]]);
+    assert_eq!(
+        window_png(&mut client, json!({"stream": "ids[1]", "format": "png"})),
+        window_png(&mut client, json!({"stream": "ids[0]", "format": "png"}))
+    );
 }

@@ -13,6 +13,7 @@ mod sharing;
 pub mod sizes;
 pub mod source;
 pub mod target;
+mod transfer;
 pub mod value;
 pub mod wording;
 

@@ -133,8 +133,7 @@ impl<'a> Problem<'a> {
             let Setting::Load { datum, from_caller: callers } = entry else { continue };
             debug_assert_eq!(
                 datum.array.bytes.len(),
-                datum.array.shape.iter().product::<u32>() as usize
-                    * target::codec(program, &datum.target).bytes()
+                datum.array.shape.iter().product::<u32>() as usize * target::codec(program, &datum.target).bytes()
             );
             let shape = match &datum.target {
                 Target::Stream(view) => {

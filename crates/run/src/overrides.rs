@@ -111,9 +111,9 @@ pub(crate) fn named_file(argument: &str) -> Option<(&str, &str)> {
     argument.split_once('=').filter(|(name, path)| is_path(name) && !path.is_empty())
 }
 
-/// Whether `text` could be a name with its fields.
+/// Whether `text` could be a name with its fields and indices.
 fn is_path(text: &str) -> bool {
     let text = text.trim();
     text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
+        && text.chars().all(|c| c.is_alphanumeric() || "_.[]".contains(c))
 }

@@ -10,6 +10,8 @@ mod progress;
 mod recorder;
 mod results;
 mod saves;
+#[cfg(test)]
+mod tests;
 
 use std::cell::{Cell, RefCell};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -247,17 +249,4 @@ fn diagnose(
         });
     }
     failure::diagnose(program, error)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_job_that_stays_silent_past_its_deadline_is_left_behind() {
-        let (mut runner, (events, receiver)) = (Runner::new(), mpsc::channel());
-        events.send(Event::Deadline(Some(Instant::now()))).unwrap();
-        assert!(runner.supervise(&Program::default(), &receiver, (Backend::Auto, None), drop, &mut Report::default()).is_none());
-        assert!(runner.is_stuck());
-    }
 }

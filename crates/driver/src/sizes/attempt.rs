@@ -111,7 +111,9 @@ impl State {
     /// The components of a size or a scalar.
     pub(super) fn value(&self, problem: &Problem, binding: &Binding) -> Option<Value> {
         match binding {
-            Binding::Size(size) => self.size(*size).map(|known| (vec![known.value.cast_unsigned().into()], known.blame)),
+            Binding::Size(size) => {
+                self.size(*size).map(|known| (vec![known.value.cast_unsigned().into()], known.blame))
+            }
             Binding::Scalar(view) => {
                 let (components, blame) = self.scalars[view.global.index()].as_ref()?;
                 Some((components[problem.program.scalars[view.global].ty.components_at(&view.fields)].to_vec(), *blame))
@@ -172,11 +174,10 @@ impl Solver<'_, '_> {
         for (index, setting) in settings.iter().enumerate() {
             match setting.target() {
                 Target::Size(size) if setters[size.index()] == Some(index) => {
-                    if let (Some((components, blame)), SizeRule::Named) = (self.setting(index), &program.sizes[*size].rule) {
-                        self.learn(
-                            *size,
-                            Known { value: components[0] as i32, reason: Reason::Setting(index), blame },
-                        );
+                    if let (Some((components, blame)), SizeRule::Named) =
+                        (self.setting(index), &program.sizes[*size].rule)
+                    {
+                        self.learn(*size, Known { value: components[0] as i32, reason: Reason::Setting(index), blame });
                     }
                 }
                 Target::Size(size) if setters[size.index()].is_some_and(|last| last > index) => {
@@ -200,7 +201,9 @@ impl Solver<'_, '_> {
     fn setting(&mut self, index: usize) -> Option<Value> {
         let (mut components, mut blame) = match &self.problem.settings[index] {
             Setting::Compute { formula, span, .. } => self.evaluate(formula, *span)?,
-            Setting::Load { datum, .. } => (target::codec(self.problem.program, &datum.target).decode(&datum.array.bytes), Blame::default()),
+            Setting::Load { datum, .. } => {
+                (target::codec(self.problem.program, &datum.target).decode(&datum.array.bytes), Blame::default())
+            }
             Setting::Fill { .. } => return None,
         };
         for (number, guess) in self.guesses.iter().enumerate() {

@@ -7,6 +7,7 @@ mod interface;
 mod own_device;
 mod sharing;
 mod stopping;
+mod values;
 
 use std::sync::LazyLock;
 

@@ -2,7 +2,7 @@
 
 use std::task::{Context, Poll, Waker};
 
-use cgis_host::{Device, ErrorKind, Instance, StreamBuffer, wgpu};
+use cgis_host::{Device, ErrorKind, Instance, Program, StreamBuffer, wgpu};
 
 use crate::{DEVICES, assert_refused, ints, program, start};
 
@@ -72,6 +72,31 @@ fn a_stream_of_a_group_has_an_offset_and_a_stride() {
     assert_refused(p.buffer("s"), "name one");
     assert_refused(p.buffer("a"), "between its components");
     assert_refused(start(&DEVICES[0], interface, "").buffer("b"), "on the CPU");
+}
+
+#[test]
+fn a_stream_of_arrays_has_planes_and_a_narrow_one_a_short_stride() {
+    let mut p = start(&DEVICES[1], "extern inout int a[2]<N>; extern inout float3 b<N> : unorm8;", "");
+    p.set("a", &[[1, 2], [3, 4], [5, 6]]).unwrap();
+    let [a, b] = ["a", "b"].map(|name| p.buffer(name).unwrap());
+    assert_eq!((a.stride, a.planes, a.plane_stride, read(&DEVICES[1], &a)), (4, 2, 12, vec![1, 3, 5, 2, 4, 6]));
+    assert_eq!((b.stride, b.planes), (3, 1));
+}
+
+#[test]
+fn a_type_that_a_hosts_device_lacks_is_an_error_at_its_first_use() {
+    let (own, queue) = open();
+    let program = Program::from_text(
+        "PROGRAM p; INTERFACE extern inout float a<3>; CODE
+         procedure k(inout float v) {
+             double d = v;
+             v = d * d + 0.1;
+         }
+         CONTROL forall (v in a) k(v);",
+    );
+    let error = Instance::new(&Device::from_wgpu(&own, &queue), &program.unwrap(), &[]).unwrap_err();
+    assert_eq!((error.kind(), error.diagnostics()[0].line()), (ErrorKind::Device, 3));
+    assert!(error.to_string().contains("`double`"), "{error}");
 }
 
 #[test]

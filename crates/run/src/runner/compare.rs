@@ -30,7 +30,13 @@ pub(super) struct Difference {
 }
 
 /// Compares stored elements of type `ty`. Two components agree if they are at most `tolerance` apart.
-pub(super) fn compare(ty: &Type, codec: &Codec, found: &[u8], expected: &[u8], tolerance: Option<f64>) -> Option<Difference> {
+pub(super) fn compare(
+    ty: &Type,
+    codec: &Codec,
+    found: &[u8],
+    expected: &[u8],
+    tolerance: Option<f64>,
+) -> Option<Difference> {
     let leaves = ty.leaves();
     let components: Vec<_> = leaves.iter().flat_map(|leaf| (0..leaf.ty.width).map(move |at| (leaf, at))).collect();
     let (mut first, mut count, mut largest) = (None, 0, 0.0f64);

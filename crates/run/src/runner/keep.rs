@@ -97,7 +97,8 @@ fn kept_streams(driver: &Driver, view: &StreamView, mut stored: Option<Vec<u8>>)
     let streams = ty.leaves().into_iter().map(|leaf| {
         let (start, encoding) = codec.components()[leaf.offset as usize];
         let length = encoding.bytes() * usize::from(leaf.ty.width);
-        let part = |all: &Vec<u8>| all.chunks_exact(codec.bytes()).flat_map(|row| &row[start..][..length]).copied().collect();
+        let part =
+            |all: &Vec<u8>| all.chunks_exact(codec.bytes()).flat_map(|row| &row[start..][..length]).copied().collect();
         let own = if length == codec.bytes() { stored.take() } else { stored.as_ref().map(part) };
         KeptStream::new(ty.path_name(&root, &leaf.path), leaf.ty, format, driver.shape(view), own)
     });

@@ -122,7 +122,8 @@ fn set_scalars(job: &Job, driver: &mut Driver) -> Result<()> {
 }
 
 fn set_streams(job: &Job, driver: &mut Driver) -> Result<()> {
-    for setting in job.settings.borrow_mut().iter_mut().filter(|setting| matches!(setting.target(), Target::Stream(_))) {
+    for setting in job.settings.borrow_mut().iter_mut().filter(|setting| matches!(setting.target(), Target::Stream(_)))
+    {
         match setting {
             Setting::Fill { kernel, .. } => driver.launch(*kernel)?,
             Setting::Load { datum, .. } => {

@@ -38,7 +38,7 @@ function checkbox(label: string, changed: () => void): Control {
 
 /** A number as CGiS reads it: an integer in full, and a large float with an exponent, which no integer type limits. */
 function literal(value: number, limits: [number, number] | undefined): string {
-    if (limits) return BigInt(value).toString();
+    if (limits) return BigInt(Math.floor(value)).toString();
     return Math.abs(value) >= 2 ** 31 ? value.toExponential() : String(value);
 }
 

@@ -43,7 +43,7 @@ export function spellOne(value: Datum | boolean | undefined, type: string, digit
 }
 
 /** A scalar or a vector as CGiS writes it. */
-export function spell(components: (Datum | boolean | undefined)[], type: string, digits?: number): string {
+function spell(components: (Datum | boolean | undefined)[], type: string, digits?: number): string {
     const words = components.map((value) => spellOne(value, type, digits)).join(", ");
     return components.length > 1 ? `[${words}]` : words;
 }
@@ -114,7 +114,8 @@ export class Readout {
         } = asked;
         const { values } = await fetchWindow({ ...slice, x, y, width: 1, height: 1, format: "values" });
         const place = [x, y, slice.plane].slice(0, stream.shape.length).join(", ");
-        const value = h("b", {}, spell(values.flat(), stream.type, values.length > 1 && stream.type.startsWith("float") ? 4 : undefined));
+        const digits = values.length > 1 && stream.type.startsWith("float") ? 4 : undefined;
+        const value = h("b", {}, spell(values.flat(), stream.type, digits));
         if (this.asked)
             this.element.replaceChildren(h("span", { class: "code" }, `${stream.name}<${place}> = `, value));
     });

@@ -90,7 +90,8 @@ export class TableView implements View {
         const cell = (value: Datum | undefined) => {
             const level = finite(value);
             const heat = level !== undefined && most > least ? (level - least) / (most - least) : 0;
-            return h("td", { class: level === undefined ? "failure" : undefined, "--heat": heat }, spellOne(value, type));
+            const look = { class: level === undefined ? "failure" : undefined, "--heat": heat };
+            return h("td", look, spellOne(value, type));
         };
         const names = values.length > 1 ? COMPONENTS.slice(0, values.length) : [name];
         const [tops, sides] = this.flat ? [names, from(x, columns)] : [from(x, columns), from(y, rows)];

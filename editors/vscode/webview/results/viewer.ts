@@ -99,10 +99,11 @@ export class Viewer {
             this.modes.set(titleOf(stream), picked);
             this.arrange();
         };
+        const stored = format === null ? type : `${type} : ${format}`;
         const save = () => send({ type: "save", ...this.sliceOf(stream) });
         redraw(
             this.tools,
-            h("span", { class: "muted shape" }, `${format === null ? type : `${type} : ${format}`} · ${shape.join(" × ")}`),
+            h("span", { class: "muted shape" }, `${stored} · ${shape.join(" × ")}`),
             oneAtATime && choice("Component", names, names[this.component] ?? "x", pickComponent),
             choice("View", MODES, mode, pickMode),
             stream.kept &&
