@@ -103,6 +103,18 @@ fn bytes_are_counted_as_they_are_stored() {
 }
 
 #[test]
+fn planes_that_a_kernel_leaves_alone_are_not_called_waste() {
+    let folder = program(
+        "extern in float all[3]<8>; extern out float one<8>;",
+        "procedure k(in float a[3], out float o) { o = a[1]; }",
+        "forall (a in all, o in one) k(a, o);",
+    );
+    let kernel = folder.run(&["--backend", "cpu"]).report()["kernels"][0].take();
+    assert_eq!(kernel["bytes"], 2 * 8 * 4);
+    assert!(kernel["remarks"].as_array().unwrap().iter().all(|remark| remark["code"] != "packing"), "{kernel}");
+}
+
+#[test]
 fn a_checked_run_reports_an_index_outside_an_array() {
     let folder = program(
         "extern inout int at<5>;",

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use cgis_ir::{BufferId, Slot, StreamView, shape};
 
-use super::{Session, rows};
+use super::{Session, Store, rows};
 use crate::engine::Engine;
 use crate::{Error, ErrorKind, Result, cpu, room};
 
@@ -67,7 +67,17 @@ impl Session {
 
     /// Fills `bytes` with whole elements from the start of a stream.
     pub fn read_stream_into(&mut self, view: &StreamView, bytes: &mut [u8]) -> Result<()> {
-        self.collect(view, bytes, |session, buffer, bytes| session.engine.read(buffer, bytes))
+        let (shares, len) = (rows::shares(&self.plan.layout, view), self.len(view));
+        let Some(runner) = self.engine.as_cpu().filter(|_| !shares[0].is_verbatim()) else {
+            return self.collect(view, bytes, |session, buffer, bytes| session.engine.read(buffer, bytes));
+        };
+        // The CPU's buffers are at hand, so they need no passing copy.
+        for share in shares {
+            let Store::Cpu(words) = runner.take(share.buffer) else { unreachable!("the CPU has its own memory") };
+            share.gather(bytemuck::cast_slice(&words), len, bytes);
+            runner.put(share.buffer, Store::Cpu(words));
+        }
+        Ok(())
     }
 
     /// Exchanges two streams of one type, format and shape.

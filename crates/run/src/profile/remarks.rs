@@ -78,7 +78,8 @@ fn size(kernel: &KernelReport) -> Option<Remark> {
 
 fn packing(layout: &Layout, sizes: &[u32], traffic: &Traffic) -> Option<Remark> {
     let bytes = |&id: &BufferId| layout.buffers[id].bytes(sizes) as f64;
-    let moved: f64 = traffic.read.iter().chain(&traffic.written).map(bytes).sum();
+    // A copy is read and written, and has a remark of its own.
+    let moved = traffic.moved as f64 - 2.0 * traffic.copied.iter().map(bytes).sum::<f64>();
     let unused = 1.0 - traffic.needed as f64 / moved;
     (unused >= LEAST_UNUSED).then(|| {
         let percent = unused * 100.0;
