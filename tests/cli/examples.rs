@@ -2,11 +2,15 @@
 
 mod demosaic;
 mod expected;
+mod median;
+mod mpm;
 mod numeric;
+mod pathtrace;
 mod raycast;
 mod reaction;
 mod skeleton;
 mod vector;
+mod vortex;
 mod wave;
 
 use serde_json::json;
@@ -18,8 +22,18 @@ const SEVEN: [&str; 7] =
     ["mandelbrot.cgis", "life.cgis", "demosaic.cgis", "wave.cgis", "skeleton.cgis", "rc5.cgis", "raycast.cgis"];
 
 /// The examples of the extensions that make a picture.
-const PICTURES: [&str; 6] =
-    ["particles.cgis", "blur.cgis", "equalise.cgis", "heat.cgis", "raymarch.cgis", "reaction.cgis"];
+const PICTURES: [&str; 10] = [
+    "particles.cgis",
+    "blur.cgis",
+    "equalise.cgis",
+    "heat.cgis",
+    "raymarch.cgis",
+    "reaction.cgis",
+    "median.cgis",
+    "vortex.cgis",
+    "mpm.cgis",
+    "pathtrace.cgis",
+];
 
 /// A folder with this example as `p.cgis`, and the examples' data.
 fn example(name: &str) -> Folder {
@@ -91,6 +105,19 @@ fn the_expectations_notice_a_slip() {
         ("heat.cgis", "(k min k_up)", "k"),
         ("raymarch.cgis", "far += gap", "far += 3 * gap"),
         ("reaction.cgis", "gather here wrap: nw", "gather here: nw"),
+        ("median.cgis", "j < COUNT;", "j < COUNT - 1;"),
+        ("median.cgis", "i <= COUNT / 2", "i < COUNT / 2"),
+        ("vortex.cgis", "[BACK[i]]", "[i]"),
+        ("vortex.cgis", "3 * viscosity", "2.9 * viscosity"),
+        ("vortex.cgis", "along * along / 2", "along * along"),
+        ("vortex.cgis", "started = true;", ""),
+        ("mpm.cgis", "writeback sums += amount", "writeback sums: amount"),
+        ("mpm.cgis", "grain.shear \\ grain.strain", "grain.strain \\ grain.shear"),
+        ("mpm.cgis", "outer(grid[node.x, node.y], way)", "outer(way, grid[node.x, node.y])"),
+        ("mpm.cgis", "grain.limit / 3", "grain.limit"),
+        ("pathtrace.cgis", "width < 2 * N", "width < N"),
+        ("pathtrace.cgis", " and far < hit.far", ""),
+        ("pathtrace.cgis", "normal + random_direction", "1.5 * normal + random_direction"),
     ];
     assert_noticed(&slips);
 }
@@ -105,12 +132,15 @@ fn the_first_runs_make_nothing_up() {
 }
 
 #[test]
-fn the_first_runs_of_the_simulations_and_the_ray_marcher_make_nothing_up() {
-    let runs: [(&str, &[&str]); 4] = [
+fn the_first_runs_of_the_simulations_and_the_renderers_make_nothing_up() {
+    let runs: [(&str, &[&str]); 7] = [
         ("particles.cgis", &["--set", "rounds=1", "--set", "N=8"]),
         ("heat.cgis", &["--set", "rounds=1"]),
         ("reaction.cgis", &["--set", "rounds=1"]),
+        ("vortex.cgis", &["--set", "rounds=1"]),
+        ("mpm.cgis", &["--set", "rounds=1", "--set", "N=8"]),
         ("raymarch.cgis", &[]),
+        ("pathtrace.cgis", &["--set", "samples=1", "--set", "N=8"]),
     ];
     for (name, less) in runs {
         let small = ["--set", "W=8", "--set", "H=5", "--backend", "cpu"];

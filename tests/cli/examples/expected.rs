@@ -13,7 +13,12 @@ pub(super) fn rounded(value: f64) -> f64 {
 /// Asserts that a file holds the stream with these elements, by column and row. `UPDATE_EXPECT=1` rewrites it.
 #[track_caller]
 pub(super) fn assert_stream(name: &str, [width, height]: [i32; 2], element: impl Fn(i32, i32) -> Value) {
-    let rows: Vec<Value> = (0..height).map(|y| (0..width).map(|x| element(x, y)).collect()).collect();
+    assert_list(name, (0..height).map(|y| (0..width).map(|x| element(x, y)).collect()).collect());
+}
+
+/// The same for a list of rows, or of the elements of a 1-D stream.
+#[track_caller]
+pub(super) fn assert_list(name: &str, rows: Vec<Value>) {
     let path = repository().join("examples/data").join(name);
     if std::env::var_os("UPDATE_EXPECT").is_some() {
         let lines: Vec<String> = rows.iter().map(Value::to_string).collect();
