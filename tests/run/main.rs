@@ -9,6 +9,8 @@ mod fusion;
 mod kernels;
 mod large;
 mod library;
+mod library_ranges;
+mod shaders;
 mod steps;
 mod threads;
 

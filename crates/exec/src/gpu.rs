@@ -4,6 +4,7 @@ mod adapter;
 mod commands;
 mod features;
 mod kernel;
+mod large_values;
 mod limits;
 mod listing;
 mod memory;

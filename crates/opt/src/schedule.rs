@@ -173,7 +173,7 @@ fn is_small(plan: &Plan, kernel: &Kernel) -> bool {
 }
 
 /// The components of streams that a kernel loads and stores at its own position, which its cost leaves out.
-pub fn own_components(plan: &Plan, kernel: &Kernel) -> u64 {
+fn own_components(plan: &Plan, kernel: &Kernel) -> u64 {
     let mut components = 0;
     for (slot, used) in kernel.effects.slots() {
         components += u64::from(plan.layout[slot].ty.width) * (u64::from(used.read_own) + u64::from(used.written_all));

@@ -33,9 +33,20 @@ impl Module<'_> {
             apply("i32", &[&apply("floor", &[value])])
         } else if from.is_floating() && to.is_integer() && (from.is_64_bit() || to.is_64_bit()) {
             apply(&self.round_down(from, to), &[value])
+        } else if (from, to) == (Base::Float, Base::Double) {
+            // Mesa takes a number to `float` and on to `double` without rounding it.
+            apply("f64", &[&apply(&self.settle(from), &[value])])
         } else {
             apply(scalar(to), &[value])
         }
+    }
+
+    /// The function that gives a floating number back, in a way that no driver can see through to how it was computed.
+    pub(crate) fn settle(&mut self, ty: Base) -> String {
+        let (real, bits) = (scalar(ty), scalar(ty.unsigned()));
+        self.routine(&format!("settle {}", ty.name()), &format!("(x: {real}) -> {real}"), |m| {
+            emit!(m, "return bitcast<{real}>(bitcast<{bits}>(x) ^ {bits}({}));", m.opaque(0));
+        })
     }
 
     /// The function from a floating type to an integer one. WGSL's own stops short of the greatest integer if that is

@@ -8,7 +8,7 @@ use std::f64::consts::{FRAC_2_PI, LN_2, LOG2_E, SQRT_2};
 
 use cgis_ir::{Base, UnaryOp};
 
-use crate::doubles::{UNARY, number};
+use crate::doubles::{SIGN, number};
 use crate::module::{Module, emit};
 
 /// These add up to π/2. All but the last have 32 bits, which leaves 21 for the number of quarter turns.
@@ -41,13 +41,15 @@ impl Module<'_> {
             UnaryOp::Ln => ("ln", |m| m.logarithm(&format!("exponent * {} + ln_fraction", number(LN_2)))),
             UnaryOp::Log2 => ("ld", |m| m.logarithm(&format!("exponent + ln_fraction * {}", number(LOG2_E)))),
             // Drivers may give these two no more than the precision of a `float`.
-            UnaryOp::InverseSqrt => ("inverse sqrt", |m| emit!(m, "return 1.0lf / {}(sqrt(x));", m.settle())),
-            UnaryOp::Fract => ("fract", |m| emit!(m, "return x - {}(floor(x));", m.settle())),
+            UnaryOp::InverseSqrt => {
+                ("inverse sqrt", |m| emit!(m, "return 1.0lf / {}(sqrt(x));", m.settle(Base::Double)))
+            }
+            UnaryOp::Fract => ("fract", |m| emit!(m, "return x - {}(floor(x));", m.settle(Base::Double))),
             UnaryOp::Negate | UnaryOp::Not | UnaryOp::Abs | UnaryOp::Sqrt | UnaryOp::Floor => return None,
             UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros | UnaryOp::ReverseBits => return None,
             UnaryOp::All | UnaryOp::Any => return None,
         };
-        Some(self.routine(&format!("{name} double"), UNARY, write))
+        Some(self.routine(&format!("{name} double"), "(x: f64) -> f64", write))
     }
 
     /// Declares `name` as the polynomial in `x` with these coefficients, the constant one first.
@@ -61,7 +63,7 @@ impl Module<'_> {
 
     /// Declares `rest` as `x` less `count` times the sum of `parts`.
     fn subtract_in_parts(&mut self, x: &str, count: &str, parts: &[f64]) {
-        let settle = self.settle();
+        let settle = self.settle(Base::Double);
         emit!(self, "var rest = {x};");
         for &part in parts {
             emit!(self, "rest = {settle}(fma({count}, {}, rest));", number(-part));
@@ -98,7 +100,12 @@ impl Module<'_> {
 
     fn exp2(&mut self) {
         self.cut_exponent(MAX_EXPONENT);
-        emit!(self, "let whole = floor(cut + 0.5lf);\nlet rest = {}(cut - whole) * {};", self.settle(), number(LN_2));
+        emit!(
+            self,
+            "let whole = floor(cut + 0.5lf);\nlet rest = {}(cut - whole) * {};",
+            self.settle(Base::Double),
+            number(LN_2)
+        );
         self.return_power();
     }
 
@@ -117,7 +124,7 @@ impl Module<'_> {
     /// Returns `result`, which knows an `exponent` of 2 and the logarithm of the fraction beside it, `ln_fraction`.
     fn logarithm(&mut self, result: &str) {
         emit!(self, "if {}(x) {{\nreturn {};\n}}", self.is_zero(), self.special(f64::NEG_INFINITY));
-        emit!(self, "if bitcast<vec2<u32>>(x).y >= 0x80000000u {{\nreturn {};\n}}", self.special(f64::NAN));
+        emit!(self, "if bitcast<u64>(x) >= {SIGN} {{\nreturn {};\n}}", self.special(f64::NAN));
         emit!(self, "if !{}(x) {{\nreturn x;\n}}", self.is_finite());
         emit!(self, "let parts = {}(x);\nlet is_high = parts.fraction > {};", self.split(), number(SQRT_2));
         emit!(self, "let fraction = select(parts.fraction, parts.fraction * 0.5lf, is_high);");
@@ -126,7 +133,7 @@ impl Module<'_> {
         emit!(
             self,
             "let ratio = {}(fraction - 1.0lf) / (fraction + 1.0lf);\nlet square = ratio * ratio;",
-            self.settle()
+            self.settle(Base::Double)
         );
         self.polynomial("series", "square", (0..=10).map(|n| 2.0 / f64::from(2 * n + 1)));
         emit!(self, "let ln_fraction = ratio * series;\nreturn {result};");

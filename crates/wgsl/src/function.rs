@@ -14,6 +14,7 @@ use cgis_opt::ssa::{
 use rustc_hash::FxHashMap;
 
 use crate::expression::{Expression, Form, apply};
+use crate::locals;
 use crate::module::{Module, emit};
 use crate::names::{self, LETTERS, compose};
 use crate::record::Record;
@@ -208,7 +209,7 @@ impl<'m> Printer<'m, '_> {
                     }
                     None => self.module.temporary(),
                 };
-                emit!(self.module, "var {name}: array<{}, {}>;", names::scalar(local.ty), local.length);
+                emit!(self.module, "{}", locals::declaration(local, &name));
                 self.locals.insert(id, name);
             }
             if !matches!(instruction.op, Op::Call(_)) {
@@ -255,13 +256,16 @@ impl<'m> Printer<'m, '_> {
             }
             Op::ReadLocal(local) => {
                 // It has a name even if it is used once, since a write may come before that use.
-                let (name, index) = (self.name(results[0]), self.get(args[0]).text);
-                emit!(self.module, "let {name} = {}[{index}];", self.locals[local]);
+                let index = self.get(args[0]);
+                let entry = locals::read(&self.function.locals[*local], &self.locals[local], &index);
+                let name = self.name(results[0]);
+                emit!(self.module, "let {name} = {entry};");
                 self.spellings[results[0].index()] = Some(Expression::fixed(name));
             }
             Op::WriteLocal(local) => {
-                let (index, value) = (self.get(args[1]).text, self.get(args[2]).text);
-                self.effect(args[0], &format!("{}[{index}] = {value};", self.locals[local]));
+                let [index, value] = [args[1], args[2]].map(|arg| self.get(arg));
+                let statement = locals::write(&self.function.locals[*local], &self.locals[local], &index, &value);
+                self.effect(args[0], &statement);
             }
             Op::If(branch) => self.branch(branch, args[0], results),
             Op::Loop(repeated) => self.repeat(instruction, repeated),

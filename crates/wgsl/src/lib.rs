@@ -16,6 +16,7 @@ mod expression;
 mod fold;
 mod formats;
 mod function;
+mod locals;
 mod map;
 mod memory;
 mod module;
@@ -34,10 +35,12 @@ use cgis_opt::schedule::{Entry, Level, Resource, Schedule, Strategy};
 use cgis_opt::{Kernel, Plan, Work};
 
 pub use self::exchange::exchange;
+pub use self::locals::local_bytes;
 use self::module::Module;
 use self::status::GuardedLoop;
 
-/// The most entries of a buffer, and so the most positions. They are numbered with `i32`s, and so are the threads that find none left.
+/// The most entries of a buffer, and so the most positions. They are numbered with `i32`s, and so are the threads that
+/// find none left.
 pub const MAX_POSITIONS: u32 = 2_100_000_000;
 
 /// The spellings that suit only some drivers.

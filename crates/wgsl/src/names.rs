@@ -96,20 +96,22 @@ pub(crate) fn reinterpret(value: &str, from: Vector, to: Base) -> String {
     }
 }
 
-/// The component of type `to` that lies in these values of type `from`: one of its size, or two `u32`s, the low one first.
+/// The component of type `to` that lies in these values of type `from`: one of its size, or two `u32`s, the low one
+/// first.
 pub(crate) fn assemble(parts: &[String], from: Base, to: Base) -> String {
     match parts {
         [only] => reinterpret(only, from.times(1), to),
-        _ => format!("bitcast<{}>({})", scalar(to), compose(from.times(2), parts)),
+        _ => reinterpret(&format!("(u64({}) | (u64({}) << 32u))", parts[0], parts[1]), Base::Ulong.times(1), to),
     }
 }
 
-/// The values of type `to` in which a component of type `from` lies, as [`assemble`] takes them.
+/// The values of type `to` in which the named `value` of type `from` lies, as [`assemble`] takes them.
 pub(crate) fn take_apart(value: &str, from: Base, to: Base) -> Vec<String> {
     if from.bytes() == to.bytes() {
         return vec![reinterpret(value, from.times(1), to)];
     }
-    components(&format!("bitcast<{}>({value})", vector(to.times(2))), to.times(2)).collect()
+    let bits = reinterpret(value, from.times(1), Base::Ulong);
+    vec![format!("u32({bits})"), format!("u32({bits} >> 32u)")]
 }
 
 /// Components of these types, which lie one after the other in the `u32`s that `word` gives by number.

@@ -178,8 +178,7 @@ impl Module<'_> {
     pub(crate) fn is_nan(&mut self, ty: Base) -> String {
         self.routine(&format!("is nan {}", ty.name()), &format!("(x: {}) -> bool", names::scalar(ty)), |m| {
             if ty == Base::Double {
-                emit!(m, "let words = bitcast<vec2<u32>>(x);");
-                emit!(m, "return ((words.y & 0x7fffffffu) | min(words.x, 1u)) > 0x7ff00000u;");
+                emit!(m, "return (bitcast<u64>(x) & 0x7ffffffffffffffflu) > 0x7ff0000000000000lu;");
             } else {
                 emit!(m, "return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u;");
             }

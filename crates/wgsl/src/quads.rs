@@ -94,7 +94,8 @@ impl Module<'_> {
         compose(slot.ty, &components)
     }
 
-    /// Writes the function's named `results` to the elements of a quad. Those past the end may go into a buffer's padding.
+    /// Writes the function's named `results` to the elements of a quad. Those past the end may go into a buffer's
+    /// padding.
     pub(crate) fn store_quad(&mut self, function: &ElementFunction, quad: &Quad, results: &[String]) {
         // By buffer and plane: one of its leaves, and the components of its cells by their bytes.
         let mut wide: BTreeMap<(BufferId, u32), (SlotId, BTreeMap<u32, String>)> = BTreeMap::new();

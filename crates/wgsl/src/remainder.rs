@@ -2,6 +2,7 @@
 
 use cgis_ir::Base;
 
+use crate::doubles::SIGN;
 use crate::module::{Module, emit};
 
 impl Module<'_> {
@@ -32,13 +33,13 @@ impl Module<'_> {
         })
     }
 
-    /// Returns at once if the quotient is below 2²¹, and the divisor is neither huge nor tiny. A GPU's quotient can fall
-    /// just beside a whole number, so this corrects for it.
+    /// Returns at once if the quotient is below 2²¹, and the divisor is neither huge nor tiny. A GPU's quotient can
+    /// fall just beside a whole number, so this corrects for it.
     fn return_for_short_quotient(&mut self) {
         emit!(self, "if (divisor >= 0x0c800000u) & (0x74000000u > divisor) & (divisor + (21u << 23u) > dividend) {{");
-        emit!(self, "let size = abs(y);\nvar rest = fma(-size, trunc(abs(x) / size), abs(x));");
-        emit!(self, "rest = select(rest, rest + size, (rest < 0.0f));");
-        emit!(self, "rest = select(rest, rest - size, rest >= size);");
+        emit!(self, "let size = abs(y);\nlet guess = trunc(abs(x) / size);\nlet off = fma(-size, guess, abs(x));");
+        emit!(self, "let quotient = guess + select(f32(off >= size), -1.0f, (off < 0.0f));");
+        emit!(self, "let rest = fma(-size, quotient, abs(x));");
         emit!(self, "return select(rest, -rest, (x < 0.0f));\n}}");
     }
 
@@ -54,12 +55,8 @@ impl Module<'_> {
             emit!(m, "var rest = dividend.fraction;");
             emit!(m, "for (var bit = dividend.exponent; bit >= divisor.exponent; bit -= 1) {{");
             emit!(m, "rest = 2.0lf * select(rest, rest - divisor.fraction, rest >= divisor.fraction);\n}}");
-            emit!(m, "let size = bitcast<vec2<u32>>({scale}(rest, divisor.exponent - 1));");
-            emit!(m, "let sign = bitcast<vec2<u32>>(x).y & 0x80000000u;\nlet is_left = rest > 0.0lf;");
-            emit!(
-                m,
-                "return bitcast<f64>(vec2<u32>(select(0u, size.x, is_left), select(0u, size.y, is_left) | sign));"
-            );
+            emit!(m, "let size = select(0lu, bitcast<u64>({scale}(rest, divisor.exponent - 1)), rest > 0.0lf);");
+            emit!(m, "return bitcast<f64>(size | (bitcast<u64>(x) & {SIGN}));");
         })
     }
 }

@@ -54,7 +54,8 @@ fn contains(ty: &Type, base: Base) -> bool {
 impl Need {
     fn features(self) -> Features {
         match self {
-            Self::Type(Base::Double) => Features::SHADER_F64,
+            // WGSL reaches the bits of a `double` only through a 64-bit integer.
+            Self::Type(Base::Double) => Features::SHADER_F64 | Features::SHADER_INT64,
             Self::Type(_) => Features::SHADER_INT64,
             Self::CombiningStore(_) => Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS,
         }

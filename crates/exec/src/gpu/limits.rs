@@ -5,7 +5,7 @@ use cgis_opt::Plan;
 use cgis_opt::schedule::{Capacity, Placement, pool_bytes};
 use cgis_wgsl::MAX_POSITIONS;
 
-use super::Gpu;
+use super::{Gpu, large_values};
 use crate::{Error, ErrorKind, Result, control, room};
 
 /// The most instructions in a kernel for a software driver, whose time and memory to compile it grow steeply.
@@ -38,7 +38,8 @@ pub(super) fn check_plan(plan: &Plan) -> Result<()> {
     plan.program.kernels.ids().try_for_each(|kernel| check_combining_stores(plan, kernel))
 }
 
-/// Fails if a kernel combines with 64-bit components that lie among 32-bit ones, where no atomic operation reaches them.
+/// Fails if a kernel combines with 64-bit components that lie among 32-bit ones, where no atomic operation reaches
+/// them.
 fn check_combining_stores(plan: &Plan, kernel: KernelId) -> Result<()> {
     for (id, used) in plan.kernel(kernel).effects.slots() {
         let slot = &plan.layout[id];
@@ -98,6 +99,7 @@ pub(super) fn check(gpu: &Gpu, plan: &Plan) -> Result<()> {
         );
         return Err(at_buffer(plan, largest, too_large(message)));
     }
+    plan.program.kernels.ids().try_for_each(|kernel| large_values::check(gpu, plan, kernel))?;
     if gpu.info.software {
         room::check_streams(plan)?;
         check_code(gpu, plan)?;

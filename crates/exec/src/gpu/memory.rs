@@ -13,7 +13,8 @@ use super::commands::Commands;
 use super::limits::{self, at_buffer};
 use crate::{Error, Result};
 
-/// The memory of one buffer: one window, unless it is more than the device can bind at once. The last may end in padding.
+/// The memory of one buffer: one window, unless it is more than the device can bind at once. The last may end in
+/// padding.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Windows(Arc<[wgpu::Buffer]>);
 

@@ -4,18 +4,35 @@ mod arithmetic;
 mod features;
 mod memory;
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use cgis_hir::{Database, NoFiles, lower};
+use cgis_hir::{Database, Loader, lower};
 use cgis_ir::{Bits, Profile, Program, SizeRule, StreamView};
 
 use crate::{Backend, Device, Result, Session};
 
 static CPU: LazyLock<Device> = LazyLock::new(|| Device::open(Backend::Cpu, None).unwrap());
 
+/// Offers the file `third.cgish`, whose procedure hides a `double`.
+struct Third;
+
+impl Loader for Third {
+    fn identify(&self, path: &Path) -> PathBuf {
+        path.into()
+    }
+
+    fn read(&self, path: &Path) -> Result<String, String> {
+        if !path.ends_with("third.cgish") {
+            return Err("there is no such file".to_owned());
+        }
+        Ok("procedure third(in float a, out float r) { r = double(a) / 3; }".to_owned())
+    }
+}
+
 /// A program, given from its first global on.
 fn program(text: &str) -> Arc<Program> {
-    let db = Database::new(Arc::new(NoFiles));
+    let db = Database::new(Arc::new(Third));
     let lowered = lower(&db, db.scratch("p.cgis", &format!("PROGRAM p; INTERFACE {text}")), Profile::Wgpu);
     Arc::new(lowered.unwrap_or_else(|errors| panic!("{errors:?} in {text}"))).with_hints(Profile::Wgpu)
 }

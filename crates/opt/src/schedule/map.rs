@@ -8,7 +8,8 @@ use crate::{Kernel, Plan};
 
 /// The elements that a thread takes when each is little work. It loads them all before it stores any.
 const SMALL_ELEMENTS: u32 = 4;
-/// What a thread that takes quads should move at a time to keep the memory busy, and the most quads that it takes for that.
+/// What a thread that takes quads should move at a time to keep the memory busy, and the most quads that it takes for
+/// that.
 const BYTES_IN_FLIGHT: u32 = 32;
 const MAX_QUADS: u32 = 4;
 /// The most instructions of one position from each of those quads together.
@@ -32,8 +33,8 @@ pub enum Order {
     Linear,
     /// A thread's elements lie below each other, so that their gathers share loads.
     Columns,
-    /// A thread's elements form quads in storage order, which are a workgroup's threads apart. So it owns whole words of
-    /// a stream with a format.
+    /// A thread's elements form quads in storage order, which are a workgroup's threads apart. So it owns whole words
+    /// of a stream with a format.
     Quads,
     /// A workgroup is a rectangle of this width, with one element a thread. The planes of a volume count as more rows.
     Patches { width: u32 },

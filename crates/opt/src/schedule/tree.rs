@@ -115,11 +115,6 @@ impl Tree {
         }
     }
 
-    /// The workgroup memory that it takes.
-    pub fn workgroup_bytes(self) -> u32 {
-        self.threads * self.value_bytes
-    }
-
     /// The positions in one value of the first level.
     pub fn width(self) -> u32 {
         if self.loads_quads { QUAD } else { 1 }

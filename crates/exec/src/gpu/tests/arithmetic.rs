@@ -17,17 +17,19 @@ fn pairs(values: &[Bits]) -> [Vec<Bits>; 2] {
 /// A program that computes each of `expressions`, of type `result`, from `a` and `b`, of type `operand`.
 fn computing([result, operand]: [&str; 2], expressions: &[&str], length: usize) -> String {
     let assignments = expressions.iter().enumerate().map(|(index, expression)| format!("r[{index}] = {expression};"));
+    let imports = if operand.ends_with("long") { "import \"std/bits.cgish\";" } else { "" };
     format!(
         "extern in {operand} A<{length}>, B<{length}>; extern out {result} R[{0}]<{length}>;
-         CODE import \"std/bits.cgish\";
-         procedure k(in {operand} a, in {operand} b, out {result} r[{0}]) {{ r = 0; {1} }}
+         CODE {imports}
+         procedure k(in {operand} a, in {operand} b, out {result} r[{0}]) {{ {operand} zero = 0; r = 0; {1} }}
          CONTROL forall (a in A, b in B, r in R) k(a, b, r);",
         expressions.len(),
         assignments.collect::<String>()
     )
 }
 
-/// Asserts that floating results lie within `tolerance` of the CPU's, relative or absolute, and are NaN where those are.
+/// Asserts that floating results lie within `tolerance` of the CPU's, relative or absolute, and are NaN where those
+/// are.
 #[track_caller]
 fn assert_close(device: &Device, ty: Base, expressions: &[&str], inputs: &[Vec<Bits>; 2], tolerance: f64) {
     let program = program(&computing([ty.name(); 2], expressions, inputs[0].len()));
@@ -60,8 +62,8 @@ fn integers_of_64_bits_are_exact_at_their_edges() {
         "a * b",
         "a / b",
         "a % b",
-        "a / 0",
-        "a % 0",
+        "a / zero",
+        "a % zero",
         "a / -1",
         "-a",
         "~a",
@@ -113,7 +115,9 @@ fn remainders_are_exact_for_any_quotient() {
     let sizes =
         [0.0, 5e-324, 3e-310, 3e-45, 1e-39, 0.3, 1.0, 7.0, 7.5, 91.0, 1e9, 1e30, 1.7e308, f64::INFINITY, f64::NAN];
     for ty in [Base::Float, Base::Double] {
-        assert_close(&DEVICE, ty, &["a % b", "a % 7", "a % 0"], &pairs(&reals(ty, &sizes)), 0.0);
+        // A GPU may flush subnormal floats to zero.
+        let tolerance = if ty == Base::Float && !DEVICE.info().software { f32::MIN_POSITIVE.into() } else { 0.0 };
+        assert_close(&DEVICE, ty, &["a % b", "a % 7", "a % 0"], &pairs(&reals(ty, &sizes)), tolerance);
     }
 }
 
@@ -165,7 +169,7 @@ fn every_stored_form_is_widened_as_on_the_cpu_and_stored_again() {
         let mut values: Vec<Bits> = (0..count).map(|stored: u32| format.widen(stored as u16).into()).collect();
         values.retain(|&bits| !format.bases()[0].real(bits).is_nan());
         let text = format!(
-            "extern in {ty} A<{0}> : {name}; extern out {ty} Wide<{0}>; extern out {ty} Again<{0}> : {name};
+            "extern in {ty} A<{0}> : {name}; intern {ty} Wide<{0}>; extern out {ty} Again<{0}> : {name};
              CODE procedure copy(in {ty} a, out {ty} b) {{ b = a; }}
              CONTROL forall (a in A, w in Wide) copy(a, w); forall (w in Wide, a in Again) copy(w, a);",
             values.len()
@@ -191,7 +195,7 @@ fn any_bits_are_rounded_into_a_format_as_on_the_cpu() {
                 format.name()
             );
             let [actual, expected] =
-                [&*DEVICE, &*CPU].map(|device| run(device, &program(&text), &[values.clone()]).remove(1));
+                [&*DEVICE, &*CPU].map(|device| run(device, &program(&text), std::slice::from_ref(&values)).remove(1));
             for ((value, actual), expected) in values.iter().zip(actual).zip(expected) {
                 let is_nan = |bits| ty == "float" && Base::Float.real(bits).is_nan();
                 assert!(actual == expected || is_nan(actual) && is_nan(expected), "{value:#x} of {ty} as {format:?}");

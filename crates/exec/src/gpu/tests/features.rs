@@ -31,20 +31,31 @@ fn a_missing_type_is_named_at_its_first_use() {
 }
 
 #[test]
+fn a_type_inside_an_imported_procedure_counts_at_its_call() {
+    let text = "extern inout float A<4>; CODE import \"third.cgish\";
+        procedure k(inout float a) { a += 1; a = 2 * third(a); } CONTROL forall (a in A) k(a);";
+    let (lacking, place) = refusal(&device_with(Features::SHADER_INT64), text);
+    assert_eq!((&*lacking, place.trim_end_matches(';')), ("the type `double`", "a = 2 * third(a)"));
+}
+
+#[test]
 fn a_device_without_64_bits_runs_formats_and_the_library() {
     let text = "extern inout float3 A<5> : half;
-        CODE import \"std/math.cgish\"; procedure k(inout float3 a) { a = clamp(a + 2, 0, 1); } CONTROL forall (a in A) k(a);";
+        CODE import \"std/math.cgish\"; procedure k(inout float3 a) { a = clamp(a + 2, 0, 1); }
+        CONTROL forall (a in A) k(a);";
     assert_agrees(&[&device_with(Features::empty())], text, &[]);
 }
 
 #[test]
-fn doubles_need_no_64_bit_integers_until_stores_combine() {
-    let device = device_with(Features::SHADER_F64);
+fn doubles_need_no_atomics_until_stores_combine() {
+    let device = device_with(Features::SHADER_F64 | Features::SHADER_INT64);
     let text = "extern inout double A<4>;
-        CODE procedure k(inout double a) { a = (ld(exp2(a + 40)) + cos(a)) % 7 min 100; } CONTROL forall (a in A) k(a);";
+        CODE procedure k(inout double a) { a = (ld(exp2(a + 40)) + cos(a)) % 7 min 100; }
+        CONTROL forall (a in A) k(a);";
     assert_eq!(run(&device, &program(text), &[]), [[6.0_f64.to_bits(); 4]]);
     let text = "extern in double A<4>; extern inout double Sum<1>;
-        CODE procedure k(in double a, inout double sum<_>) { int at = 0; writeback sum += a<at>; } CONTROL forall (a in A) k(a, Sum);";
+        CODE procedure k(in double a, inout double sum<_>) { int at = 0; writeback sum += a<at>; }
+        CONTROL forall (a in A) k(a, Sum);";
     let (lacking, place) = refusal(&device, text);
     assert_eq!(lacking, "combining writebacks of `double`");
     assert!(place.contains("a<at>"), "{place}");

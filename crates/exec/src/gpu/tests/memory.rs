@@ -40,7 +40,9 @@ fn small_kernels_store_whole_words_of_pixels_of_every_size() {
                 "extern inout {ty} A<{width},{height}> : {format}; extern out {ty} B<{width},{height}> : {format};
                  extern out {ty} Wide<{width},{height}>;
                  CODE
-                 procedure spread(inout {ty} a, out {ty} b, out {ty} wide) {{ b = 3 * a - 99; wide = a * 1000; a = 101 - a; }}
+                 procedure spread(inout {ty} a, out {ty} b, out {ty} wide) {{
+                     b = 3 * a - 99; wide = a * 1000; a = 101 - a;
+                 }}
                  procedure smear(inout {ty} a) {{ gather a: near<1,-1>; a = (a + near) / 2; }}
                  CONTROL forall (a in A, b in B, w in Wide) spread(a, b, w); forall (a in A) smear(a);"
             );
@@ -53,13 +55,14 @@ fn small_kernels_store_whole_words_of_pixels_of_every_size() {
 fn large_kernels_and_scatters_leave_the_neighbours_in_a_word_alone() {
     for (ty, components, format) in PIXELS {
         let text = format!(
-            "extern inout {ty} A<1001> : {format}; extern inout {ty} B<1001> : {format}; extern out {ty} C<1001> : {format};
+            "extern inout {ty} A<1001> : {format}; extern inout {ty} B<1001> : {format};
+             extern out {ty} C<1001> : {format};
              CODE
              procedure work(in int at, inout {ty} a, out {ty} b<_>, out {ty} c) {{
-                 int to = at * 5 % 1001;
-                 if (at % 3 != 0) writeback b: a<to>;
+                 int to = at % 3 != 0 ? at * 5 % 1001 : -1;
                  c = a + at % 7;
                  a = 120 - a;
+                 writeback b: a<to>;
              }}
              CONTROL forall (a in A, c in C) work(indexX(a), a, B, c);"
         );
@@ -71,7 +74,9 @@ fn large_kernels_and_scatters_leave_the_neighbours_in_a_word_alone() {
 fn of_colliding_stores_into_one_byte_one_wins_whole() {
     let program = program(
         "extern out int Cells<3> : uint8; intern int Places<4096>;
-         CODE procedure put(in int at, out int cells<_>) { int bit = 1 << at % 8, to = at % 3; writeback cells: bit<to>; }
+         CODE procedure put(in int at, out int cells<_>) {
+             int bit = 1 << at % 8, to = at % 3; writeback cells: bit<to>;
+         }
          CONTROL forall (p in Places) put(indexX(p), Cells);",
     );
     assert!(run(&DEVICE, &program, &[])[0].iter().all(|cell| cell.count_ones() == 1));
@@ -100,9 +105,8 @@ fn planes_are_iterated_gathered_indexed_scattered_and_folded() {
                  CODE
                  procedure turn(inout {ty} a[3]) {{ gather a: next<1>; a[0] += next[2]; a[2] = next[1]; }}
                  procedure shrink(inout {ty} a[3], out int byte) {{ byte = 7; a[1] = a[2] - a[0]; }}
-                 procedure pick(in int at, in {ty} all[3]<_>, out {ty} moved[3]<_>, out {ty} picked) {{
-                     int to = {length} - 1 - at;
-                     lookup all: other<to>;
+                 procedure pick(in int at, in int from, in {ty} all[3]<_>, out {ty} moved[3]<_>, out {ty} picked) {{
+                     lookup all: other<from>;
                      picked = other[at % 5 - 1];
                      int ahead = at + 1;
                      writeback moved: other<ahead>;
@@ -111,7 +115,7 @@ fn planes_are_iterated_gathered_indexed_scattered_and_folded() {
                  CONTROL
                  forall (a in A) turn(a);
                  forall (a in A, b in Bytes) shrink(a, b);
-                 forall (p in Picked) pick(indexX(p), A, Moved, p);
+                 forall (p in Picked) pick(indexX(p), 90 - indexX(p), A, Moved, p);
                  forall (a in A) add(a, Total);
                  scan (a in A, s in Sums) add(a, s);"
             );
@@ -134,7 +138,8 @@ fn a_packing_group_may_leave_a_long_between_words() {
 
 #[test]
 fn stores_of_64_bits_combine() {
-    let text = "extern in long A<600>; extern inout long Sums<5>; extern inout ulong Tops<5>; extern inout double Reals<5>;
+    let text = "extern in long A<600>; extern inout long Sums<5>; extern inout ulong Tops<5>;
+    extern inout double Reals<5>;
         CODE
         procedure drop(in long a, inout long sums<_>, inout ulong tops<_>) {
             int at = abs(a) % 5;
@@ -142,7 +147,9 @@ fn stores_of_64_bits_combine() {
             writeback sums += a<at>;
             writeback tops max top<at>;
         }
-        procedure drip(in long a, inout double reals<_>) { int at = abs(a) % 5; double real = a >> 30; writeback reals += real<at>; }
+        procedure drip(in long a, inout double reals<_>) {
+            int at = abs(a) % 5; double real = a >> 30; writeback reals += real<at>;
+        }
         CONTROL forall (a in A) drop(a, Sums, Tops); forall (a in A) drip(a, Reals);";
     let devices = [&DEVICE, &Device::imitating(usize::MAX, 2500)];
     assert_agrees(&devices, text, &[noise(600, u64::MAX)]);
@@ -152,7 +159,7 @@ fn stores_of_64_bits_combine() {
 fn locals_tables_and_scalars_take_indices_from_the_run() {
     let squares: Vec<String> = (0..40_i64).map(|n| ((n * n) << 28).to_string()).collect();
     let text = format!(
-        "const long SQUARES[40] = {{{}}}; extern in int A<500>; extern out long R<500>; intern long offsets[30]; intern int odd;
+        "const long SQUARES[40] = {{{}}}; extern in int A<500>; extern out long R<500>; intern long offsets[30];
          CODE
          procedure fill(out long all[30]) {{ all = 0; for (int i = 0; i < 30; i++) all[i] = SQUARES[i + 3] + 1; }}
          procedure shuffle(in int a, out long r) #HINT(never_inline) {{
@@ -160,11 +167,37 @@ fn locals_tables_and_scalars_take_indices_from_the_run() {
              for (int i = 0; i < a; i++) {{ long old = seen[i * 7 % 50]; seen[i * i % 53] = i; seen[3] += old; }}
              r = seen[3] + seen[a];
          }}
-         procedure k(in int a, in long all[30], out long r) {{ r = SQUARES[a - 9] + all[a / 2] + shuffle(a) * shuffle(a + 1); }}
-         CONTROL fill(offsets); forall (a in A, r in R) k(a, offsets, r);",
+         procedure k(in int a, in long all[30], out long r) {{
+             r = SQUARES[a - 9] + all[a / 2] + shuffle(a) * shuffle(a + 1);
+         }}
+         CONTROL offsets = fill(); forall (a in A, r in R) k(a, offsets, r);",
         squares.join(", ")
     );
     assert_agrees(&[&DEVICE], &text, &[noise(500, 70)]);
+}
+
+/// A program that marks multiples in a local array of 4,096 entries of this type.
+fn sieve(ty: &str, [clear, marked]: [&str; 2], is_marked: &str) -> String {
+    format!(
+        "extern inout int A<40>;
+         CODE procedure sieve(inout int a) {{
+             {ty} marks[4096] = {clear};
+             for (int i = a; i < 4200; i += a + 31) marks[i] = {marked};
+             marks[2 * a + 31] = {clear};
+             a = 0;
+             for (int i = 0; i < 4096; i++) if (marks[i] {is_marked}) a += i;
+         }}
+         CONTROL forall (a in A) sieve(a);"
+    )
+}
+
+#[test]
+fn a_gpu_takes_the_longest_array_of_bools_but_not_that_of_ints() {
+    let gpu = Device::imitating(usize::MAX, u64::MAX);
+    assert_agrees(&[&gpu], &sieve("bool", ["false", "true"], ""), &[noise(40, 99)]);
+    let error = start(&gpu, &program(&sieve("int", ["0", "1"], "> 0"))).err().unwrap();
+    assert_eq!(error.kind, ErrorKind::Limit);
+    assert!(error.message.contains("take 16384 bytes in each thread"), "{error}");
 }
 
 #[test]
