@@ -27,7 +27,33 @@ pub(super) fn var_decl(p: &mut Parser) {
 pub(super) fn constants(p: &mut Parser) {
     p.bump();
     global::declared_type(p);
-    p.commas(|p| p.node(K::Var, constant));
+    loop {
+        p.commas(|p| p.node(K::Var, constant));
+        if at_initialised_name(p, 0) && !p.starts_line() {
+            p.error(p.omitted(","));
+            continue;
+        }
+        if p.place != Place::Item || p.at(K::Semicolon) || p.starts_line() || p.at_item() {
+            break;
+        }
+        p.expected("`,` or `;`");
+        // The later names of a broken list stay declared.
+        p.skip_until(|p| p.at(K::Semicolon) || p.ahead[0].at_margin || at_next_name(p));
+        if !p.eat(K::Comma) {
+            break;
+        }
+    }
+}
+
+/// Whether `name =` or `name[n] =` starts at the n-th token; only recovery asks.
+fn at_initialised_name(p: &Parser, n: usize) -> bool {
+    let is_array = (p.nth(n + 1), p.nth(n + 3), p.nth(n + 4)) == (K::LBracket, K::RBracket, K::Eq);
+    p.nth(n) == K::Ident && (p.nth(n + 1) == K::Eq || is_array)
+}
+
+/// Whether this comma leads to the next name of a declaration.
+fn at_next_name(p: &Parser) -> bool {
+    p.at(K::Comma) && at_initialised_name(p, 1)
 }
 
 fn constant(p: &mut Parser) {
@@ -54,8 +80,15 @@ pub(super) fn init(p: &mut Parser) {
     }
     p.node(K::InitList, |p| {
         p.bump();
-        p.nested(|p| p.commas(init));
-        if !p.expect(K::RBrace) {
+        p.nested(|p| {
+            init(p);
+            while !at_next_name(p) && p.eat(K::Comma) {
+                init(p);
+            }
+        });
+        if at_next_name(p) {
+            p.error(p.omitted("}"));
+        } else if !p.expect(K::RBrace) {
             p.skip_to(&[]);
             p.eat(K::RBrace);
         }

@@ -135,10 +135,11 @@ fn body(p: &mut Parser) {
             K::RParen => p.surplus(),
             _ => p.missing("`{`"),
         });
-        if !stmt::at_statement(p) {
+        let at_local = p.at_const() && !p.ahead[0].at_margin;
+        if !at_local && !stmt::at_statement(p) {
             p.skip_to(&[K::LBrace]);
         }
-        if p.eat(K::Semicolon) && !p.at(K::LBrace) || p.at_item() {
+        if !at_local && (p.eat(K::Semicolon) && !p.at(K::LBrace) || p.at_item()) {
             return;
         }
     }

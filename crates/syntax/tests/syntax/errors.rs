@@ -53,55 +53,55 @@ fn foreign_expressions() {
         in_body,
         &cases,
         expect![[r#"
-        b = a«&&»c;
-            Syntax: CGiS has no `&&` (not an operator)
-            help: write `and`
-            fix: b = a and c;
-        b = a «||» c;
-            Syntax: CGiS has no `||` (not an operator)
-            help: write `or`
-            fix: b = a or c;
-        b = («!»a);
-            Syntax: CGiS has no `!` (not an operator)
-            help: write `not`
-            fix: b = (not a);
-        x = «1.0f»;
-            Syntax: numbers have no suffixes (has the suffix `f`)
-            help: write `1.0`: `1` is an `int`, `0x1` a `uint` and `1.0` a `float`
-            fix: x = 1.0;
-        x = «2f»;
-            Syntax: numbers have no suffixes (has the suffix `f`)
-            help: write `2.0`: `1` is an `int`, `0x1` a `uint` and `1.0` a `float`
-            fix: x = 2.0;
-        u = «255u»;
-            Syntax: numbers have no suffixes (has the suffix `u`)
-            help: write `0xFF`: `1` is an `int`, `0x1` a `uint` and `1.0` a `float`
-            fix: u = 0xFF;
-        x = «max»(a, b ? c : d) * 2;
-            Syntax: `max` is an operator, not a function (not a function)
-            help: write it between its operands: `(a max b)`
-            fix: x = (a max (b ? c : d)) * 2;
-        x = «(float)»i + 1;
-            Syntax: CGiS has no casts (a cast)
-            help: convert with `float(…)`
-            fix: x = float(i) + 1;
-        x = «(int)»(a + b);
-            Syntax: CGiS has no casts (a cast)
-            help: convert with `int(…)`
-            fix: x = int(a + b);
-        x = i«++»;
-            Syntax: `++` gives no value (used as a value)
-            help: make it a statement of its own
-        x = y «=» 0;
-            Syntax: an assignment is not a value (cannot stand in an expression)
-            help: compare with `==`, or make each assignment a statement of its own
-        if (a «=» b) x = 1;
-            Syntax: an assignment is not a value (cannot stand in an expression)
-            help: compare with `==`, or make each assignment a statement of its own
-        v = «{»1, 2};
-            Syntax: expected an expression, found `{` (expected an expression)
-            help: vectors stand in `[…]`; `{…}` only initialises a struct where it is declared
-    "#]],
+            b = a«&&»c;
+                Syntax: CGiS has no `&&` (not an operator)
+                help: write `and`
+                fix: b = a and c;
+            b = a «||» c;
+                Syntax: CGiS has no `||` (not an operator)
+                help: write `or`
+                fix: b = a or c;
+            b = («!»a);
+                Syntax: CGiS has no `!` (not an operator)
+                help: write `not`
+                fix: b = (not a);
+            x = «1.0f»;
+                Syntax: numbers have no suffixes (has the suffix `f`)
+                help: write `1.0`: `1` is an `int`, `0x1` a `uint` and `1.0` a `float`
+                fix: x = 1.0;
+            x = «2f»;
+                Syntax: numbers have no suffixes (has the suffix `f`)
+                help: write `2.0`: `1` is an `int`, `0x1` a `uint` and `1.0` a `float`
+                fix: x = 2.0;
+            u = «255u»;
+                Syntax: numbers have no suffixes (has the suffix `u`)
+                help: write `0xFF`: `1` is an `int`, `0x1` a `uint` and `1.0` a `float`
+                fix: u = 0xFF;
+            x = «max»(a, b ? c : d) * 2;
+                Syntax: `max` is an operator, not a function (not a function)
+                help: write it between its operands: `(a max b)`
+                fix: x = (a max (b ? c : d)) * 2;
+            x = «(float)»i + 1;
+                Syntax: CGiS has no casts (a cast)
+                help: convert with `float(…)`
+                fix: x = float(i) + 1;
+            x = «(int)»(a + b);
+                Syntax: CGiS has no casts (a cast)
+                help: convert with `int(…)`
+                fix: x = int(a + b);
+            x = i«++»;
+                Syntax: `++` gives no value (used as a value)
+                help: make it a statement of its own
+            x = y «=» 0;
+                Syntax: an assignment is not a value (cannot stand in an expression)
+                help: compare with `==`, or make each assignment a statement of its own
+            if (a «=» b) x = 1;
+                Syntax: an assignment is not a value (cannot stand in an expression)
+                help: compare with `==`, or make each assignment a statement of its own
+            v = «{»1, 2};
+                Syntax: expected an expression, found `{` (expected an expression)
+                help: vectors stand in `[…]`; `{…}` only initialises a struct, an array or a matrix where it is declared
+        "#]],
     );
 }
 
@@ -110,15 +110,19 @@ fn foreign_statements() {
     let cases = [
         "return x + 1;",
         "return (a + b) / 2;",
-        "float a[2] = {1, 2};",
+        "float a[] = {1, 2};",
+        "float[2] a;",
+        "float a[2, 3];",
         "++i;",
         "for (;; --v.x) ;",
         "switch (k) { case 1: x = 1; break; }",
         "unsigned int u;",
         "static float x;",
-        "const float x = 1;",
+        "const float x;",
+        "long long n;",
+        "unsigned long n;",
         "float *p;",
-        "t[i] = 1;",
+        "x = (double)i;",
         "elif (a) { x = 1; }",
         "\n#pragma unroll\n",
         "if (a) #hint(h) x = 1;",
@@ -127,54 +131,67 @@ fn foreign_statements() {
         in_body,
         &cases,
         expect![[r#"
-        «return» x + 1;
-            Syntax: `return` takes no value (has a value)
-            help: assign the value to an `out` parameter
-        «return» (a + b) / 2;
-            Syntax: `return` takes no value (has a value)
-            help: assign the value to an `out` parameter
-        float a«[»2] = {1, 2};
-            Syntax: CGiS has no arrays (an array's size)
-            help: use a vector such as `float4`, a struct, or a stream declared in INTERFACE
-        «++»i;
-            Syntax: `++` stands after its variable (stands before it)
-            help: write `i++`
-            fix: i++;
-        for (;; «--»v.x) ;
-            Syntax: `--` stands after its variable (stands before it)
-            help: write `v.x--`
-            fix: for (;; v.x--) ;
-        «switch» (k) { case 1: x = 1; break; }
-            Syntax: CGiS has no `switch` (not a statement)
-            help: write a chain of `if` and `else if`
-        «unsigned» int u;
-            Syntax: CGiS has no `unsigned` (not allowed here)
-            help: write `uint`
-            fix: uint u;
-        «static» float x;
-            Syntax: CGiS has no qualifier `static` (not allowed here)
-            help: remove it
-            fix: float x;
-        «const» float x = 1;
-            Syntax: a constant can only be declared among the globals or the code items (not allowed here)
-            help: move it there, or remove `const`
-            fix: float x = 1;
-        float «*»p;
-            Syntax: CGiS has no pointers or references (not a name)
-            help: a parameter can be a stream, as in `in float a<_>`, or be `out` or `inout`
-        t«[»i] = 1;
-            Syntax: an index cannot be assigned to (only reads)
-            help: store a stream's element with `writeback S: value<i>;`, and a vector's component with `v.x = …`
-        «elif» (a) { x = 1; }
-            Syntax: `elif` is not a keyword (taken for a call)
-            help: only `if`, `else`, `for`, `while`, `do` and `forall` take a block
-        ⏎«#pragma» unroll⏎
-            Syntax: CGiS has no preprocessor (a directive)
-            help: steer the compiler with `#HINT(…)`
-        if (a) «#hint»(h) x = 1;
-            Syntax: a hint starts with `#HINT` (not `#HINT`)
-            fix: if (a) #HINT(h) x = 1;
-    "#]],
+            «return» x + 1;
+                Syntax: `return` takes no value (has a value)
+                help: assign the value to an `out` parameter
+            «return» (a + b) / 2;
+                Syntax: `return` takes no value (has a value)
+                help: assign the value to an `out` parameter
+            float a[«]» = {1, 2};
+                Syntax: expected a length, found `]` (expected a length)
+                help: an array has a fixed length, as in `a[4]`; a stream is `a<N>`, or `a<_>`
+            float«[»2] a;
+                Syntax: an array's length stands after its name (a length)
+                help: write it as in `float a[4]`
+            float a[2«,» 3];
+                Syntax: expected `]`, found `,` (expected `]`)
+                help: give each length its own brackets, as in `a[3][5]`
+            «++»i;
+                Syntax: `++` stands after its variable (stands before it)
+                help: write `i++`
+                fix: i++;
+            for (;; «--»v.x) ;
+                Syntax: `--` stands after its variable (stands before it)
+                help: write `v.x--`
+                fix: for (;; v.x--) ;
+            «switch» (k) { case 1: x = 1; break; }
+                Syntax: CGiS has no `switch` (not a statement)
+                help: write a chain of `if` and `else if`
+            «unsigned» int u;
+                Syntax: CGiS has no `unsigned` (not allowed here)
+                help: write `uint`
+                fix: uint u;
+            «static» float x;
+                Syntax: CGiS has no qualifier `static` (not allowed here)
+                help: remove it
+                fix: float x;
+            const float x«;»
+                Syntax: expected `=`, found `;` (expected `=`)
+            «long» long n;
+                Syntax: CGiS has no `long long` (not allowed here)
+                help: a `long` has 64 bits
+                fix: long n;
+            «unsigned» long n;
+                Syntax: CGiS has no `unsigned` (not allowed here)
+                help: write `ulong`
+                fix: ulong n;
+            float «*»p;
+                Syntax: CGiS has no pointers or references (not a name)
+                help: a parameter can be a stream, as in `in float a<_>`, or be `out` or `inout`
+            x = «(double)»i;
+                Syntax: CGiS has no casts (a cast)
+                help: convert with `double(…)`
+                fix: x = double(i);
+            «elif» (a) { x = 1; }
+                Syntax: `elif` is not a keyword (taken for a call)
+                help: only `if`, `else`, `for`, `while`, `do` and `forall` take a block
+            ⏎«#pragma» unroll⏎
+                Syntax: CGiS has no preprocessor (a directive)
+                help: steer the compiler with `#HINT(…)`
+            if (a) «#hint»(h) x = 1;
+                Syntax: a hint starts with `#HINT` (not `#HINT`)
+                fix: if (a) #HINT(h) x = 1;
+        "#]],
     );
 }
 
@@ -245,9 +262,9 @@ fn foreign_items() {
             procedure f(«int» i) {}
                 Syntax: this parameter has no flow (expected `in`, `out`, `inout` or `reduce`)
                 help: write `in` before the type of a parameter that is only read
-            procedure f(in float a«[»]) {}
-                Syntax: CGiS has no arrays (an array's size)
-                help: take a stream, as in `in float a<_>`
+            procedure f(in float a[«]») {}
+                Syntax: expected a length, found `]` (expected a length)
+                help: an array has a fixed length, as in `a[4]`; a stream is `a<N>`, or `a<_>`
             «uniform» float gain;
                 Syntax: expected `extern` or `intern`, found `uniform` (expected `extern` or `intern`)
                 help: start with `extern in`, `extern out` or `extern inout` if the host touches it, else with `intern`
@@ -388,7 +405,7 @@ fn statements() {
                 help: a loop's header reads `for (int i = 0; i < n; i += 1)`
             float s«<»4>;
                 Syntax: a variable cannot be a stream (a stream's size)
-                help: declare the stream in INTERFACE, with `intern`
+                help: declare an array, as in `a[4]`, or a stream in INTERFACE, with `intern`
             «show»(S);
                 Syntax: `show` stands only in CONTROL (in a procedure)
                 help: a procedure works on one element; move this step to CONTROL
@@ -426,7 +443,9 @@ fn globals_and_code_items() {
         "intern float a<N> : packing(1);",
         "struct {} s;",
         "struct { int i; s;",
-        "const int a = 1, b = 2;",
+        "const int a = 1, b;",
+        "intern float a<N>[2];",
+        "procedure f(in const float x) {}",
         "import lib;",
         "imprt \"a\";",
         "#HINT(n=x)",
@@ -443,80 +462,86 @@ fn globals_and_code_items() {
         str::to_owned,
         &cases,
         expect![[r#"
-        extern «float» a;
-            Syntax: expected `in`, `out` or `inout`, found `float` (expected `in`, `out` or `inout`)
-            help: say what the host does with it: sets it (`in`), reads it (`out`), or both (`inout`)
-        intern «in» float a;
-            Syntax: expected a type, found `in` (expected a type)
-            help: only `extern` data has a flow, and only one
-        extern in «a»<N>;
-            Syntax: a declaration needs a type and a name (only one word)
-            help: write the type before the name, as in `float x`
-        intern float a<N «b»;
-            Syntax: expected `>`, found `b` (expected `>`)
-        intern float a<N«», b<N>;
-            Syntax: missing `>` (expected `>` here)
-            help: add `>`
-            fix: intern float a<N>, b<N>;
-        intern float a«» b;
-            Syntax: missing `,` (expected `,` here)
-            help: add `,`
-            fix: intern float a, b;
-        intern float a<2 «*» N>;
-            Syntax: expected `>`, found `*` (expected `>`)
-            help: put a computed size in parentheses, as in `<(N + 1)>`
-        intern float a «:» R;
-            Syntax: only a stream has a layout (follows a scalar)
-            help: give it a size, as in `a<N>`, or remove the layout
-        intern float a<N> : packing(1)«;»
-            Syntax: expected channel letters, such as `RG`, found `;` (expected channel letters, such as `RG`)
-        struct {«}» s;
-            Syntax: a struct needs a field (no field)
-            help: add one, as in `float x;`
-        struct { int i; «s»;
-            Syntax: expected `}`, found `s` (expected `}`)
-        const int a = 1«,» b = 2;
-            Syntax: expected `;`, found `,` (expected `;`)
-            help: give each constant a `const` of its own
-        import «lib»;
-            Syntax: expected a path in double quotes, found `lib` (expected a path in double quotes)
-        «imprt» "a";
-            Syntax: expected `import`, found `imprt` (expected `import`)
-            help: start with `import`
-            fix: import "a";
-        #HINT(n=«x»)
-            Syntax: expected a whole number, found `x` (expected a whole number)
-        instance t<int«» i;
-            Syntax: missing `>` (expected `>` here)
-            help: add `>`
-            fix: instance t<int> i;
-        «t»<int> i;
-            Syntax: expected `instance`, found `t` (expected `instance`)
-            help: start with `instance`
-            fix: instance t<int> i;
-        «<»T> f() {}
-            Syntax: expected `template`, found `<` (expected `template`)
-            help: start with `template`
-            fix: template <T> f() {}
-        procedure f() { if (a) { }«»
-            Syntax: missing `}` (a block is still open here)
-            help: close each `{` with a `}`
-            fix: procedure f() { if (a) { }⏎}
-        procedure f() {} «}»
-            Syntax: a `}` too many (closes nothing)
-            help: remove it
-            fix: procedure f() {} 
-        procedure f() {}«;»
-            Syntax: a `;` too many (ends nothing)
-            help: remove it
-            fix: procedure f() {}
-        procedure f() { if (a) x = 1; }⏎  «y» = 2;⏎}
-            Syntax: this statement stands outside the procedure (the body has already ended)
-            help: look for a missing `{` or a `}` too many above
-        «x» = 1;
-            Syntax: expected `PROGRAM`, a global or a procedure, found `x` (expected `PROGRAM`, a global or a procedure)
-            help: statements stand in a procedure's body or after `CONTROL`
-    "#]],
+            extern «float» a;
+                Syntax: expected `in`, `out` or `inout`, found `float` (expected `in`, `out` or `inout`)
+                help: say what the host does with it: sets it (`in`), reads it (`out`), or both (`inout`)
+            intern «in» float a;
+                Syntax: expected a type, found `in` (expected a type)
+                help: only `extern` data has a flow, and only one
+            extern in «a»<N>;
+                Syntax: a declaration needs a type and a name (only one word)
+                help: write the type before the name, as in `float x`
+            intern float a<N «b»;
+                Syntax: expected `>`, found `b` (expected `>`)
+            intern float a<N«», b<N>;
+                Syntax: missing `>` (expected `>` here)
+                help: add `>`
+                fix: intern float a<N>, b<N>;
+            intern float a«» b;
+                Syntax: missing `,` (expected `,` here)
+                help: add `,`
+                fix: intern float a, b;
+            intern float a<2 «*» N>;
+                Syntax: expected `>`, found `*` (expected `>`)
+                help: put a computed size in parentheses, as in `<(N + 1)>`
+            intern float a «:» R;
+                Syntax: only a stream has a layout (follows a scalar)
+                help: give it a size, as in `a<N>`, or remove the layout
+            intern float a<N> : packing(1)«;»
+                Syntax: expected channel letters, such as `RG`, found `;` (expected channel letters, such as `RG`)
+            struct {«}» s;
+                Syntax: a struct needs a field (no field)
+                help: add one, as in `float x;`
+            struct { int i; «s»;
+                Syntax: expected `}`, found `s` (expected `}`)
+            const int a = 1, b«;»
+                Syntax: expected `=`, found `;` (expected `=`)
+            intern float a<N>«[»2];
+                Syntax: an array's length stands before the stream's sizes (a length)
+                help: write it as in `a[4]<N>`
+            procedure f(in «const» float x) {}
+                Syntax: `const` stands only before a declaration with a value (not allowed here)
+                help: remove it; an `in` parameter is a copy, so the caller's value is safe
+                fix: procedure f(in float x) {}
+            import «lib»;
+                Syntax: expected a path in double quotes, found `lib` (expected a path in double quotes)
+            «imprt» "a";
+                Syntax: expected `import`, found `imprt` (expected `import`)
+                help: start with `import`
+                fix: import "a";
+            #HINT(n=«x»)
+                Syntax: expected a whole number, found `x` (expected a whole number)
+            instance t<int«» i;
+                Syntax: missing `>` (expected `>` here)
+                help: add `>`
+                fix: instance t<int> i;
+            «t»<int> i;
+                Syntax: expected `instance`, found `t` (expected `instance`)
+                help: start with `instance`
+                fix: instance t<int> i;
+            «<»T> f() {}
+                Syntax: expected `template`, found `<` (expected `template`)
+                help: start with `template`
+                fix: template <T> f() {}
+            procedure f() { if (a) { }«»
+                Syntax: missing `}` (a block is still open here)
+                help: close each `{` with a `}`
+                fix: procedure f() { if (a) { }⏎}
+            procedure f() {} «}»
+                Syntax: a `}` too many (closes nothing)
+                help: remove it
+                fix: procedure f() {} 
+            procedure f() {}«;»
+                Syntax: a `;` too many (ends nothing)
+                help: remove it
+                fix: procedure f() {}
+            procedure f() { if (a) x = 1; }⏎  «y» = 2;⏎}
+                Syntax: this statement stands outside the procedure (the body has already ended)
+                help: look for a missing `{` or a `}` too many above
+            «x» = 1;
+                Syntax: expected `PROGRAM`, a global or a procedure, found `x` (expected `PROGRAM`, a global or a procedure)
+                help: statements stand in a procedure's body or after `CONTROL`
+        "#]],
     );
 }
 

@@ -226,3 +226,21 @@ fn edits_are_minimal_and_never_split_a_crlf() {
 fn a_syntax_error_stops_it() {
     assert_eq!(*format(b"const int a=;").unwrap_err(), parse("const int a=;").errors()[0]);
 }
+
+#[test]
+fn lengths_and_extremum_assignments_stay_tight() {
+    check(
+        "const int A=1,B [ 2 ]={A,-A};struct{float w [A+1] [2],x;}s;intern float f [9] <N>:half;\n\
+         procedure p(in float a [2] <_>){const float2x2 m={{1,0},\n{0,1}};a [i] . x   min=-1;}",
+        expect![[r#"
+            const int A = 1, B[2] = {A, -A};
+            struct { float w[A + 1][2], x; } s;
+            intern float f[9]<N> : half;
+            procedure p(in float a[2]<_>) {
+                const float2x2 m = {{1, 0},
+                                    {0, 1}};
+                a[i].x min= -1;
+            }
+        "#]],
+    );
+}

@@ -37,8 +37,8 @@ fn scrambled(seed: u64, spacing: u64) -> String {
     let (mut text, mut last) = (String::new(), String::new());
     for (kind, token) in outline(TOUR).into_iter().filter(|(_, token)| !token.is_empty()) {
         let mut space = |text: &mut String| text.push_str([" ", "\t", "   "][spacing.usize(..3)]);
-        // The signs of `++` are two tokens that must touch.
-        let touches = token == "+" && last == "+";
+        // `++` and `min=` are two tokens each, which must touch.
+        let touches = matches!((last.as_str(), token.as_str()), ("+", "+") | ("min", "="));
         for _ in (0..).take_while(|_| !touches) {
             space(&mut text);
             match rng.usize(..100) {

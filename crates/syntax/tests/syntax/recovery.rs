@@ -7,12 +7,11 @@ use crate::{TOUR, in_body, sketch};
 
 /// The names that the items declare.
 fn declared(parse: &Parse) -> Vec<String> {
-    use SyntaxKind::{Const, Declarator, Instance, Procedure, Struct};
+    use SyntaxKind::{Const, Declarator, Instance, Name, Procedure, Struct, Var};
     let names = parse.syntax().descendants().filter_map(ast::Name::cast);
     let in_item = |name: &ast::Name| {
-        name.syntax()
-            .parent()
-            .is_some_and(|item| matches!(item.kind(), Const | Declarator | Instance | Procedure | Struct))
+        let holder = name.syntax().ancestors().find(|node| !matches!(node.kind(), Name | Var));
+        holder.is_some_and(|item| matches!(item.kind(), Const | Declarator | Instance | Procedure | Struct))
     };
     names.filter(in_item).map(|name| name.text().to_owned()).collect()
 }
@@ -52,8 +51,7 @@ fn half_typed_statements_keep_their_shape() {
 
 #[test]
 fn foreign_items_still_declare_their_names() {
-    let text =
-        "#define N 4\nstruct S { int i; };\nfloat gain;\nfloat f(float x) { return x * 2; }\nintern int a[2], b;";
+    let text = "#define N 4\nstruct S { int i; };\nfloat gain;\nfloat f(float x) { return x * 2; }\nintern int a[], b;";
     let parse = parse(text);
     assert_eq!(declared(&parse), ["N", "S", "gain", "f", "a", "b"]);
     assert_eq!(parse.errors().len(), 5);
@@ -84,4 +82,13 @@ fn an_edit_keeps_the_other_items_even_when_it_breaks_its_own() {
         let (old_items, new_items): (Vec<_>, Vec<_>) = (items(&before), items(&after));
         assert_eq!(new_items.iter().filter(|item| !old_items.contains(item)).count(), 1, "{new}");
     }
+}
+
+#[test]
+fn a_constant_at_the_margin_is_local_unless_the_body_is_left_open() {
+    let closed = parse("procedure p() {\n    int a;\nconst int B = 1;\n}");
+    assert_eq!((declared(&closed), closed.errors().len()), (vec!["p".to_owned()], 0));
+    let open = parse("procedure p() {\n    int a;\nconst int B = 1;\nprocedure q() {}");
+    assert_eq!(declared(&open), ["p", "B", "q"]);
+    assert_eq!(open.errors().len(), 1);
 }
