@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cgis_ir::Type;
+use cgis_ir::{Format, Packing, Type};
 use cgis_syntax::TextSize;
 use rustc_hash::FxHashSet;
 
@@ -88,6 +88,12 @@ pub fn stream_sizes<'db>(db: &'db dyn Db, root: File, stream: &Symbol) -> Vec<(&
     sizes
         .map(|size| (size.name.as_str(), if let decl::Rule::Fixed(value) = size.rule { Some(value) } else { None }))
         .collect()
+}
+
+/// The format of a global stream, if it has one.
+pub fn stream_format(db: &dyn Db, root: File, stream: &Symbol) -> Option<Format> {
+    let Storage::Stream(id, _) = stream.storage else { return None };
+    if let Packing::Narrow(format) = interface(db, root).stream(id).packing? { Some(format) } else { None }
 }
 
 /// All constants, in no order.

@@ -1,22 +1,19 @@
-//! Scopes, and the reading and writing of what names stand for.
+//! Scopes, what names stand for, and what may be done with that.
 
 use std::sync::Arc;
 
-use cgis_ir::{
-    Access, Binding, Constant, ExprId, ExprKind, FieldPath, Flow, Name, Param, Place, Selector, StreamParamId, Type,
-    VariableId, Vector,
-};
+use cgis_ir::{Access, Flow, Name, Type, VariableId};
 use cgis_syntax::{TextRange, TextSize, ast};
 use rustc_hash::FxHashMap;
 
 use crate::checker::control::control_variables;
-use crate::checker::path::{Path, Step};
-use crate::checker::{Capture, Checker, Context};
+use crate::checker::path::Path;
+use crate::checker::{Checker, Context};
 use crate::decl::{constant_named, constants, global_named};
 use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::words::{a, nearest};
-use crate::{Ability, Code, Symbol, SymbolKind, is_library, limits};
+use crate::{Code, Symbol, SymbolKind, is_library, limits};
 
 /// The names that an item has declared for itself, as far as they are visible now.
 #[derive(Default)]
@@ -223,93 +220,5 @@ impl Checker<'_> {
             .also(path.symbol.site.clone(), "declared here")
             .help(help);
         false
-    }
-
-    /// The value of `path`.
-    pub(super) fn read(&mut self, path: &Path) -> Option<ExprId> {
-        self.read_components(path, None)
-    }
-
-    /// The value of `path`, of which only `components` will be used if they are given.
-    pub(super) fn read_components(&mut self, path: &Path, components: Option<&[u8]>) -> Option<ExprId> {
-        if !self.expect_value(path) || !self.allow(path, Flow::In, None) {
-            return None;
-        }
-        self.note_read(path, components);
-        self.load(path)
-    }
-
-    /// The value of a path that has been checked.
-    pub(super) fn load(&mut self, path: &Path) -> Option<ExprId> {
-        path.ty.as_ref()?;
-        let outer = match &path.symbol.storage {
-            Storage::Constant(value) => {
-                if is_library(self.db, path.symbol.site.item.file) {
-                    self.facts.demands.extend(Ability::for_type(&value.ty).map(|ability| (path.range, ability)));
-                }
-                let whole = self.push_constant(value.clone());
-                self.push_fields(whole, &path.fields)
-            }
-            Storage::Extent(stream, axis) => self.push(ExprKind::Extent(*stream, *axis), Vector::INT),
-            _ => {
-                let place = self.outer_place(path, Flow::In)?;
-                let whole = self.push_variable(place.variable);
-                self.push_fields(whole, &place.fixed_path())
-            }
-        };
-        Some(path.inner.iter().fold(outer, |value, step| self.push_step(value, step)))
-    }
-
-    /// Where the function keeps a path that has been checked, and is written.
-    pub(super) fn place(&mut self, path: &Path, flow: Flow) -> Option<Place> {
-        path.ty.as_ref()?;
-        // What is not written of a captured array has to keep its value.
-        let mut place = self.outer_place(path, if path.inner.is_empty() { flow } else { Flow::InOut })?;
-        for step in &path.inner {
-            place.path.push(match step {
-                Step::Part(number) => Selector::Part(*number),
-                Step::Component(number) => Selector::Index(self.push_constant(Constant::int((*number).into()))),
-                Step::Index(index, _) => Selector::Index(*index),
-            });
-        }
-        Some(place)
-    }
-
-    /// The place of what stands before the first index of `path`.
-    fn outer_place(&mut self, path: &Path, flow: Flow) -> Option<Place> {
-        if let Storage::Variable(variable) = path.symbol.storage {
-            return Some(Place::part(variable, &path.fields));
-        }
-        Some(self.capture_value(path.capture()?, &path.outer_name(), path.outer_type()?, flow, path.range)?.into())
-    }
-
-    /// The variable through which glue reaches a global value.
-    pub(super) fn capture_value(
-        &mut self,
-        capture: Capture,
-        name: &str,
-        ty: &Type,
-        flow: Flow,
-        range: TextRange,
-    ) -> Option<VariableId> {
-        match self.capture(capture, flow, |this| Param::Value(this.add_variable(name, Some(ty), range), flow)) {
-            Param::Value(variable, _) => Some(variable),
-            Param::Stream(_) => None,
-        }
-    }
-
-    /// How the function reaches the stream that `path` stands for, or is an element of.
-    pub(super) fn stream(&mut self, path: &Path, flow: Flow) -> Option<(StreamParamId, FieldPath)> {
-        if let Storage::StreamParam { id, .. } = path.symbol.storage {
-            return Some((id, path.fields.clone()));
-        }
-        let view = path.stream_view()?;
-        let global = self.declared_stream(view.global);
-        let name = global.symbol.ty.as_ref()?.path_name(&global.symbol.name, &view.fields);
-        let add = |this: &mut Self| Param::Stream(this.add_stream(&name, path.ty.as_ref(), global.shape.len(), flow));
-        match self.capture(Capture::Global(Binding::Stream(view)), flow, add) {
-            Param::Stream(id) => Some((id, Vec::new())),
-            Param::Value(..) => None,
-        }
     }
 }

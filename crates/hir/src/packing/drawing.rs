@@ -44,10 +44,10 @@ impl Drawing {
         Self::new(program, &texture.shape, &components.collect::<Vec<_>>())
     }
 
-    /// The components of one element of a buffer.
+    /// The components of one entry of a buffer. Its first plane stands for all.
     pub fn buffer(program: &Program, layout: &Layout, buffer: BufferId) -> Self {
         let mut owners = Vec::new();
-        for slot in layout.tenants(buffer) {
+        for slot in layout.tenants(buffer).filter(|slot| slot.plane == 0) {
             owners.extend(slot.byte_offsets.iter().map(|&offset| (offset, slot)));
         }
         owners.sort_by_key(|&(offset, _)| offset);

@@ -215,3 +215,13 @@ fn every_code_of_the_checker_has_a_test() {
         assert_eq!(Code::from_name(code.name()), Some(*code));
     }
 }
+
+#[test]
+fn an_element_of_a_large_array_counts_as_one_operation() {
+    let statements: String = (0..1200).map(|index| format!("a[{index}] = a[{index}] * TABLE[{index}];")).collect();
+    let text = format!(
+        "PROGRAM p; INTERFACE const float TABLE[4096] = 2; extern inout float A[4096]<N>;
+         CODE procedure scale(inout float a[4096]) {{ {statements} }} CONTROL forall (a in A) scale(a);"
+    );
+    marked("large array", &text, Options::default());
+}

@@ -76,17 +76,17 @@ fn unknown_names() {
 #[test]
 fn other_languages_spellings() {
     errors(
-        "vec3 v; double d; result = floor(level) + dot(v, v) + sqrtf(d); v = vec3(1, 2, 3); v = float3(1, 2, 3);",
+        "vec3 v; f64 d; result = floor(level) + dot(v, v) + sqrtf(d); v = vec3(1, 2, 3); v = float3(1, 2, 3);",
         "",
         expect![[r#"
             unknown-name: there is no type `vec3`
               `vec3`
               help: in CGiS, write `float3`
               fix: Change to `float3`
-            unknown-name: there is no type `double`
-              `double`
-              help: in CGiS, write `float`
-              fix: Change to `float`
+            unknown-name: there is no type `f64`
+              `f64`
+              help: in CGiS, write `double`
+              fix: Change to `double`
             unknown-name: there is no procedure `floor`
               `floor`
               help: in CGiS, write `flr`
@@ -153,5 +153,51 @@ fn the_argument_that_decided_a_type_variable() {
           `0` this makes `F` an `int`
           help: the first argument for `F` decides its type; give the two one type
     "#]],
+    );
+}
+
+#[test]
+fn slips_with_arrays_matrices_and_64_bits() {
+    errors(
+        "float2x2 m = 0; float2 v = m * [1, 2]; result = m[0, 1] + v[level]; mat3 n; int3x3 k; half h;
+         float a[2] = {1}; result = a.length; long l = int(level) * 5000000000;",
+        "",
+        expect![[r#"
+            type-mismatch: `*` cannot join a `float2x2` and an `int2`
+              `*`
+              `m` `float2x2`
+              `[1, 2]` `int2`
+              help: the product is `\`, as in `m \ v`; `*` only scales a matrix by one number
+              fix: Change to `\`
+            bad-index: a `float2x2` takes one index, but is given 2 numbers
+              `m[0, 1]`
+              `m` declared here
+              help: give each index its own brackets, as in `m[row][column]`
+              fix: Give each index its own brackets
+            bad-index: an index is one integer, but this is a `float`
+              `level`
+              help: convert it with `int(…)`
+              fix: Convert to `int`
+            unknown-name: there is no type `mat3`
+              `mat3`
+              help: in CGiS, write `float3x3`
+              fix: Change to `float3x3`
+            unknown-name: there is no type `int3x3`
+              `int3x3`
+              help: matrices are square, and of `float` or `double`; for others, use an array of vectors
+            unknown-name: there is no type `half`
+              `half`
+              help: `half` is a stream's format, as in `float a<N> : half`
+              fix: Change to `float`
+            type-mismatch: `float[2]` has 2 elements, but this list has 1
+              `{1}`
+              help: give one entry for each element; a single number without braces fills all
+            type-mismatch: a `float[2]` has no `.length`
+              `length`
+              help: its length is fixed: 2
+            bad-literal: this number does not fit an `int`
+              `5000000000` outside -2147483648 to 2147483647
+              help: for 64 bits, write `long(…)` around it; for a `float`, add a decimal point
+        "#]],
     );
 }

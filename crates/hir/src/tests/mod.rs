@@ -12,13 +12,15 @@ use std::sync::Arc;
 use crate::{Database, Diagnostic, Encoding, File, Loader};
 
 /// Programs whose `//~ code` comments mark each diagnostic that they get.
-const FIXTURES: [(&str, &str); 8] = [
+const FIXTURES: [(&str, &str); 10] = [
     ("types", include_str!("fixtures/types.cgis")),
+    ("values", include_str!("fixtures/values.cgis")),
     ("names", include_str!("fixtures/names.cgis")),
     ("streams", include_str!("fixtures/streams.cgis")),
     ("steps", include_str!("fixtures/steps.cgis")),
     ("templates", include_str!("fixtures/templates.cgis")),
     ("warnings", include_str!("fixtures/warnings.cgis")),
+    ("library", include_str!("fixtures/library.cgis")),
     ("runs", include_str!("fixtures/runs.cgis")),
     ("sound", include_str!("fixtures/sound.cgis")),
 ];
