@@ -20,6 +20,7 @@ mod results;
 mod runs;
 mod settings;
 mod typing;
+mod values;
 #[path = "../common/waiting.rs"]
 mod waiting;
 #[cfg(target_os = "linux")]

@@ -138,7 +138,9 @@ impl Completer<'_> {
             SymbolKind::Struct | SymbolKind::TypeVariable => CompletionKind::Type,
             SymbolKind::Field => CompletionKind::Field,
             SymbolKind::Procedure | SymbolKind::Template | SymbolKind::Instance => CompletionKind::Function,
-            SymbolKind::Constant | SymbolKind::Size | SymbolKind::KernelSize => CompletionKind::Constant,
+            SymbolKind::Constant | SymbolKind::LocalConstant | SymbolKind::Size | SymbolKind::KernelSize => {
+                CompletionKind::Constant
+            }
             _ => CompletionKind::Variable,
         };
         let candidate = self.offer(&symbol.name, kind)?;

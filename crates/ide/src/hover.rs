@@ -9,7 +9,7 @@ mod stream;
 pub(crate) mod tests;
 
 use cgis_hir::{Conversion, Facts, File, Symbol, SymbolKind, TextRange, TextSize, facts};
-use cgis_ir::Base;
+use cgis_ir::{Base, Type};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, SyntaxToken, ast};
 
 pub(crate) use self::declaration::comment as declaration_comment;
@@ -84,7 +84,8 @@ impl Analysis {
     /// All that there is to say about a symbol of the program `root`.
     fn describe(&self, root: File, symbol: &Symbol) -> Vec<HoverSection> {
         let declared = self.declaration(symbol);
-        let value = symbol.value().filter(|value| !declared.ends_with(&format!("= {value}")));
+        let value = symbol.value().map(|value| declaration::shortened(value.to_string()));
+        let value = value.filter(|value| !declared.ends_with(&format!("= {value}")));
         let mut sections = vec![HoverSection::Code(declared)];
         sections.extend(declaration_comment(self, symbol).map(HoverSection::Comment));
         sections.extend(value.map(|value| HoverSection::Prose(format!("Its value is `{value}`."))));
@@ -134,12 +135,17 @@ fn conversions(facts: &Facts, start: TextSize, whole: TextRange, operands: &[Tex
 
 /// What a conversion can do to a value, if that may come as a surprise.
 pub(crate) fn conversion_loss(conversion: &Conversion) -> Option<&'static str> {
-    match (conversion.from.base, conversion.to.base) {
-        (Base::Float, Base::Int) => Some("The value is rounded down."),
-        (Base::Float, Base::Uint) => Some("The value is rounded down, and a negative one becomes 0."),
-        (Base::Uint, Base::Int) if conversion.operand => Some("A value above 2147483647 turns negative."),
-        _ => None,
-    }
+    use Base::{Double, Float, Int, Long, Uint, Ulong};
+    Some(match (conversion.from.base, conversion.to.base) {
+        (Float | Double, Int | Long) => "The value is rounded down.",
+        (Float | Double, Uint | Ulong) => "The value is rounded down, and a negative one becomes 0.",
+        (Double, Float) => "The value is rounded to about seven digits.",
+        (Long | Ulong, Float) if conversion.operand => "The value is rounded to about seven digits.",
+        (Long | Ulong, Int | Uint) if !conversion.operand => "Only the low 32 bits are kept.",
+        (Uint, Int) if conversion.operand => "A value above 2147483647 turns negative.",
+        (Ulong, Long) if conversion.operand => "A value above 9223372036854775807 turns negative.",
+        _ => return None,
+    })
 }
 
 /// Which size of which stream parameter `dim` stands for.
@@ -158,14 +164,24 @@ fn word_meaning(token: &SyntaxToken) -> Option<String> {
         (K::Underscore, K::Dim) => return Some(size_meaning(&parent)? + " A name in its place lets the body read it."),
         (K::Ident, _) if token.parent_ancestors().any(|it| it.kind() == K::RunName) => "//@ run",
         (K::Ident, _) if token.parent_ancestors().any(|it| it.kind() == K::Header) => "PROGRAM",
+        (K::Ident, K::TypeRef) if Type::from_name(text).is_some() => text,
+        (K::Ident, K::NameRef) if is_callee && Type::from_name(text).is_some() => text,
         (K::Ident | K::ShowKw, _) if in_run_line && !is_callee => return manual::run_meaning(text),
         (K::Ident, K::NameRef) if is_callee && (text == "swap" || text.starts_with("index")) => text,
-        (K::Ident, K::Break | K::Continue | K::Return | K::Const | K::Forall | K::Gather | K::Layout) => text,
+        (K::Ident, K::Break | K::Continue | K::Return | K::Const | K::VarDecl | K::Forall | K::Gather | K::Layout) => {
+            text
+        }
         (K::Ident, _) | (_, K::Name | K::NameRef | K::Error) | (K::Colon, K::Assign) => return None,
         (K::InKw, K::IteratorDecl) => "forall",
         (K::Colon, K::Conditional) => "?",
         (K::Plus, K::Assign) => "++",
         (K::Minus, K::Assign) => "--",
+        (K::MinKw | K::MaxKw | K::Eq, K::Assign)
+            if let Some(ast::AssignOp::Compound(op)) = ast::Assign::cast(parent.clone())?.op() =>
+        {
+            &format!("{}=", op.text())
+        }
+        (K::LBracket | K::RBracket, K::Length) => "[]",
         (K::PlusEq | K::MinKw | K::MaxKw, K::Writeback) => &format!("writeback {text}"),
         (K::HintKw | K::RunMarker, _) | (_, K::Binary | K::Prefix | K::Conditional | K::Assign | K::Var) => text,
         (kind, _) if kind.is_word() => text,

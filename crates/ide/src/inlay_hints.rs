@@ -4,6 +4,7 @@
 mod tests;
 
 use cgis_hir::{Facts, File, SymbolKind, TextRange, TextSize, callable, facts};
+use cgis_ir::Type;
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use crate::Analysis;
@@ -69,7 +70,8 @@ fn types(facts: &Facts, item: &SyntaxNode, hints: &mut Vec<InlayHint>) {
         };
         let insertable = match symbol.kind {
             SymbolKind::Gathered | SymbolKind::LookedUp => false,
-            SymbolKind::Iterator if !is_stated() => true,
+            // No name stands for an array type, so it cannot be stated.
+            SymbolKind::Iterator if !is_stated() => !matches!(ty, Type::Array(_)),
             _ => continue,
         };
         let (offset, label) = (range.start(), ty.to_string());

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use cgis_hir::{File, TextSize, callable, facts};
-use cgis_syntax::{SyntaxKind as K, SyntaxToken};
+use cgis_hir::{File, TextSize, callable, facts, range_of};
+use cgis_ir::Type;
+use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxToken, ast};
 
 use crate::completion::cursor::{Cursor, Region};
 use crate::hover::{declaration_comment, manual};
@@ -34,12 +35,20 @@ impl Analysis {
         let root = self.context(file);
         cursor.open_brackets().into_iter().rev().find_map(|(bracket, active)| {
             if cursor.words[bracket].kind() == K::LBracket {
-                return self.index_help(file, cursor.words.get(bracket.checked_sub(1)?)?, active);
+                let before = cursor.words.get(bracket.checked_sub(1)?)?;
+                return self
+                    .index_help(file, before, active)
+                    .or_else(|| self.element_help(file, &cursor.words[bracket], active));
             }
             let callee = cursor.callee(bracket)?;
             let name = callee.text();
             let Some((symbol, Some(signature))) = callable(&self.db, root, name) else {
                 let documentation = manual::meaning(name).map(HoverSection::Prose);
+                if let Some(row) = Type::from_name(name).and_then(|ty| ty.matrix_row()) {
+                    let rows: Vec<String> = (0..row.width).map(|number| format!("in {row} row{number}")).collect();
+                    let rows: Vec<&str> = rows.iter().map(String::as_str).collect();
+                    return Some(help(name, ROUND, &rows, active, documentation));
+                }
                 return Some(help(name, ROUND, built_in_parameters(callee.kind(), name)?, active, documentation));
             };
             let mut params: Vec<&str> = signature.params.iter().map(|param| param.text.as_str()).collect();
@@ -62,6 +71,18 @@ impl Analysis {
         help.label.extend(stream.ty.as_ref().map(|ty| format!(" → {ty}")));
         Some(help)
     }
+
+    /// The indices that `bracket` takes, if it follows an array, a vector or a matrix.
+    fn element_help(&self, file: File, bracket: &SyntaxToken, active: usize) -> Option<SignatureHelp> {
+        let base = ast::Index::cast(bracket.parent()?)?.base()?;
+        let facts = facts(&self.db, self.context(file), file, range_of(&base).start())?;
+        let start = facts.item.range(&self.db).start();
+        let (_, ty) = facts.types.iter().find(|(range, _)| *range + start == range_of(&base))?;
+        let indices = format!("0 … {}", ty.axes().first()? - 1);
+        let mut help = help(&ty.to_string(), [" at ", ""], &[&indices], active, None);
+        help.label += &format!(" → {}", ty.step(0).1);
+        Some(help)
+    }
 }
 
 fn built_in_parameters(kind: K, name: &str) -> Option<&'static [&'static str]> {
@@ -71,6 +92,7 @@ fn built_in_parameters(kind: K, name: &str) -> Option<&'static [&'static str]> {
         (K::ShowKw, _) => &["in stream"],
         (K::MatvecmulKw, _) => &["in float A<K,M>", "in float v<K>", "out float r<M>"],
         (K::MatmatmulKw, _) => &["in float A<K,M>", "in float B<N,K>", "out float C<N,M>"],
+        _ if Type::from_name(name).is_some() => &["in value"],
         (_, "swap") => &["inout first", "inout second"],
         _ => return None,
     })
@@ -135,6 +157,19 @@ mod tests {
         check("mix(S[1, $0].x, x, x);", "S[x, [y]] → int2");
         check("x = S[sin($0", "sin([in value])");
         check("mix(x[$0", "mix([in float a], in float2 b, out float c)");
+    }
+
+    #[test]
+    fn an_index_into_a_value_shows_its_range() {
+        check("float k[3][5]; x = k[$0", "float[3][5] at [0 … 2] → float[5]");
+        check("float k[3][5]; k[1][$0] = x;", "float[5] at [0 … 4] → float");
+        check("float k[$0", "");
+    }
+
+    #[test]
+    fn a_matrix_takes_its_rows() {
+        check("x = double2x2(x, $0", "double2x2(in double2 row0, [in double2 row1])");
+        check("x = long($0", "long([in value])");
     }
 
     #[test]

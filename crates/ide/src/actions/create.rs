@@ -32,6 +32,7 @@ impl<'a> Source<'a> {
                 None => Flow::In,
             };
             let stem = match symbol {
+                Some(_) if matches!(arg, ast::Expr::Index(_)) => "element".into(),
                 Some(_) => arg.syntax().last_token()?.text().to_owned(),
                 None if arg.syntax().first_token()?.kind() == K::IndexFn => "position".into(),
                 None => "value".into(),
@@ -53,11 +54,12 @@ impl<'a> Source<'a> {
         Some(Fix { title: format!("Create the procedure `{}`", name.text()), edits: vec![edit] })
     }
 
-    /// The variable that `expr` is, or is a field of. A swizzle has none.
+    /// The variable that `expr` is, or is a field or an element of. A swizzle has none.
     fn path_root(self, expr: &ast::Expr) -> Option<&'a Symbol> {
         match expr {
             ast::Expr::NameExpr(name) => self.symbol(range_of(name)).map(|symbol| &**symbol),
             ast::Expr::Field(field) => self.symbol(range_of(&field.name()?)).and(self.path_root(&field.base()?)),
+            ast::Expr::Index(index) => self.path_root(&index.base()?).filter(|root| root.dimensions() == 0),
             _ => None,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use cgis_hir::{Symbol, TextRange};
+use cgis_hir::{Symbol, SymbolKind, TextRange};
 use cgis_ir::Flow;
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 
@@ -11,15 +11,24 @@ use super::{Edit, Source, range_of};
 /// A parameter to be declared.
 pub(super) struct Parameter {
     pub flow: &'static str,
+    /// With any lengths, as in `float[9]`.
     pub ty: String,
     pub name: String,
     /// Zero for a value.
     pub dimensions: usize,
 }
 
+impl Parameter {
+    /// The name of its type, or of that of its elements.
+    pub(super) fn type_name(&self) -> &str {
+        self.ty.split_once('[').map_or(&self.ty, |(name, _)| name)
+    }
+}
+
 impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.flow, self.ty, self.name)?;
+        let lengths = &self.ty[self.type_name().len()..];
+        write!(f, "{} {} {}{lengths}", self.flow, self.type_name(), self.name)?;
         if self.dimensions > 0 { write!(f, "<{}>", vec!["_"; self.dimensions].join(",")) } else { Ok(()) }
     }
 }
@@ -54,14 +63,22 @@ impl Source<'_> {
         }
         let ty = holder.children().find_map(ast::TypeRef::cast)?;
         let is_variable = type_variables(&holder).iter().any(|variable| variable == ty.text());
-        is_variable.then(|| ty.text().into())
+        let lengths = self.of(place.file).lengths(&self.of(place.file).around(place.range)?)?;
+        is_variable.then(|| format!("{}{lengths}", ty.text()))
+    }
+
+    /// The lengths after `name`, unless one needs a constant that other procedures do not see.
+    pub(super) fn lengths(self, name: &ast::Name) -> Option<String> {
+        let mut mentions = name.lengths().flat_map(|it| it.syntax().descendants()).filter_map(ast::NameRef::cast);
+        let is_local =
+            mentions.any(|it| self.symbol(range_of(&it)).is_some_and(|it| it.kind == SymbolKind::LocalConstant));
+        (!is_local).then(|| name.lengths().map(|length| length.syntax().to_string()).collect())
     }
 
     /// A parameter's name that neither `params` nor a constant has.
     pub(super) fn fresh_parameter(self, stem: &str, params: &[Parameter], caller: &SyntaxNode) -> Option<String> {
         let outer = cgis_hir::outer_values(self.db, self.root, &self.facts(caller.text_range())?.0.item);
-        let is_constant =
-            |name: &str| outer.iter().any(|it| it.kind == cgis_hir::SymbolKind::Constant && it.name == name);
+        let is_constant = |name: &str| outer.iter().any(|it| it.kind == SymbolKind::Constant && it.name == name);
         Some(fresh(stem, |name| is_constant(name) || params.iter().any(|param| param.name == name)))
     }
 
@@ -78,7 +95,7 @@ impl Source<'_> {
             sections.find(|section| section.kind() == Some(ast::SectionKind::Control))?.syntax().prev_sibling()
         })?;
         let mut variables = type_variables(caller);
-        variables.retain(|variable| params.iter().any(|param| param.ty == *variable));
+        variables.retain(|variable| params.iter().any(|param| param.type_name() == variable));
         if !variables.is_empty() && self.db.options().strict {
             return None;
         }

@@ -1,7 +1,7 @@
 //! Extracting a procedure from statements or from an expression.
 
 use cgis_hir::{Facts, Fix, ItemKind, Symbol, SymbolKind, TextRange, TextSize, callable, check};
-use cgis_ir::Flow;
+use cgis_ir::{Flow, Type};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::draft::{self, Parameter, fresh, type_variables};
@@ -121,7 +121,8 @@ impl Selection<'_> {
         // A call can tell a template only the types of its arguments.
         let variables = type_variables(&self.nodes[0]);
         let mut types = self.nodes.iter().flat_map(SyntaxNode::descendants).filter_map(ast::TypeRef::cast);
-        let untold = |ty: &str| variables.iter().any(|it| it == ty) && params.iter().all(|param| param.ty != ty);
+        let untold =
+            |ty: &str| variables.iter().any(|it| it == ty) && params.iter().all(|param| param.type_name() != ty);
         (!types.any(|ty| untold(ty.text()))).then_some(params)
     }
 
@@ -134,11 +135,28 @@ impl Selection<'_> {
             callee.is_some_and(|callee| callee.kind() == K::NameRef)
                 && self.facts.conversions.iter().any(|conversion| conversion.range + self.start == at)
         };
+        // A parameter is no constant, and neither is what is made of it.
+        let needs_constant = |used: &(TextRange, Flow)| {
+            let is_fixed = |node: SyntaxNode| {
+                node.kind() == K::Length || ast::VarDecl::cast(node).is_some_and(|it| it.const_token().is_some())
+            };
+            let holds_it = |range: TextRange| (range + self.start).contains_range(used.0);
+            let becomes_matrix =
+                |(range, ty): &(TextRange, Type)| ty.matrix_row().is_some() && *range + self.start == used.0;
+            let in_call = |node: SyntaxNode| {
+                node.kind() == K::ArgList && self.facts.conversions.iter().any(|it| holds_it(it.range))
+            };
+            let around = || self.source.node(used.0).into_iter().flat_map(|node| node.ancestors());
+            around().any(is_fixed) || around().any(in_call) || self.facts.expectations.iter().any(becomes_matrix)
+        };
         Some(match symbol.kind {
             // As a parameter it would have to match exactly.
             SymbolKind::KernelSize if uses.iter().any(converts_as_argument) => return None,
+            SymbolKind::LocalConstant if symbol.value().is_some() && uses.iter().any(needs_constant) => return None,
             SymbolKind::StreamParameter => draft::flow(reads, writes),
             _ if !writes => Flow::In,
+            // As an expression, it is a place that is written.
+            _ if ast::Expr::can_cast(self.nodes[0].kind()) => return None,
             _ if self.overwrites(symbol, self.nodes.iter().cloned()) => Flow::Out,
             _ => draft::flow(true, self.is_needed_later(symbol)),
         })
@@ -209,23 +227,28 @@ impl Selection<'_> {
         let escapes = |var: &ast::Var| var.name().is_some_and(|name| params.iter().any(|it| it.name == name.text()));
         let declarations = self.nodes.iter().cloned().filter_map(ast::VarDecl::cast);
         for declaration in declarations.filter(|it| it.vars().any(|var| escapes(&var))) {
-            let (ty, mut inside) = (declaration.ty()?, Vec::new());
+            // A `const` cannot be assigned later.
+            let (ty, mut inside) = (declaration.ty().filter(|_| declaration.const_token().is_none())?, Vec::new());
             for var in declaration.vars() {
                 let (ty, name) = (ty.text(), var.name()?.text().to_owned());
                 if !escapes(&var) {
                     inside.push(format!("{ty} {};", var.syntax()));
                     continue;
                 }
-                outside.push(format!("{ty} {name};"));
+                let lengths = self.source.lengths(&var.name()?)?;
+                outside.push(format!("{ty} {name}{lengths};"));
                 match var.init() {
                     // Only a declaration takes braces.
                     Some(ast::Init::InitList(list)) => {
                         let is_local = |name: &str| self.facts.scopes.iter().any(|(it, _)| it.name == name);
                         let first = self.source.fresh_parameter(&format!("{name}_start"), params, var.syntax())?;
                         let first = fresh(&first, is_local);
-                        inside.extend([format!("{ty} {first} = {};", list.syntax()), format!("{name} = {first};")]);
+                        inside.extend([
+                            format!("{ty} {first}{lengths} = {};", list.syntax()),
+                            format!("{name} = {first};"),
+                        ]);
                     }
-                    Some(ast::Init::Expr(_)) => inside.push(format!("{};", var.syntax())),
+                    Some(ast::Init::Expr(value)) => inside.push(format!("{name} = {};", value.syntax())),
                     None => {}
                 }
             }

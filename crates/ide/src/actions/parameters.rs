@@ -121,7 +121,7 @@ impl<'a> Source<'a> {
             let user = parent.ancestors().find(|node| !matches!(node.kind(), K::NameExpr | K::Field))?;
             let (flow, as_stream) = match user.kind() {
                 K::Lookup => (Flow::In, true),
-                K::Index => (Flow::In, user.text_range().start() == start),
+                K::Index if global.dimensions() > 0 => (Flow::In, user.text_range().start() == start),
                 K::Writeback => (ast::Writeback::cast(user)?.combine().map_or(Flow::Out, |_| Flow::InOut), true),
                 K::Gather => return None,
                 K::ArgList => self.receiver(&ast::Call::cast(user.parent()?)?, &name).unwrap_or((Flow::In, false)),

@@ -1,7 +1,7 @@
 //! Writing a `//@ run` block for a program.
 
 use cgis_hir::{Fix, Profile, TextRange, TextSize};
-use cgis_ir::{Access, Base, Program, Relation, SizeRule};
+use cgis_ir::{Access, Base, Program, Relation, SizeRule, Type};
 use cgis_syntax::{AstNode, ast};
 
 use super::draft::fresh;
@@ -77,14 +77,23 @@ fn inputs(program: &Program) -> Vec<(String, String)> {
     let streams = program.streams.iter().map(|(_, it)| (&it.name, &it.element, it.access, varying));
     let inputs = scalars.chain(streams).filter(|(_, _, access, _)| matches!(access, Access::Extern(it) if it.reads()));
     let settings = inputs.flat_map(|(name, ty, _, [float, integer, truth])| {
-        ty.leaves().into_iter().map(move |leaf| {
-            let value = match leaf.ty.base {
+        settable(name, ty).into_iter().map(move |(path, base)| {
+            let value = match base {
                 Base::Float | Base::Double => float,
                 Base::Int | Base::Uint | Base::Long | Base::Ulong => integer,
                 Base::Bool => truth,
             };
-            (ty.path_name(name, &leaf.path), value.into())
+            (path, value.into())
         })
     });
     settings.collect()
+}
+
+/// The paths below `path`, whose type is `ty`, that one number or `bool` can be assigned to, with their base types.
+/// What is left, such as a matrix, is made up.
+fn settable(path: &str, ty: &Type) -> Vec<(String, Base)> {
+    if let Some(vector) = ty.without_arrays().0.as_vector() {
+        return vec![(path.into(), vector.base)];
+    }
+    ty.fields().iter().flat_map(|field| settable(&format!("{path}.{}", field.name), &field.ty)).collect()
 }

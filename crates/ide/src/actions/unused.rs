@@ -10,7 +10,7 @@ impl<'a> Source<'a> {
     pub(super) fn mend_unused(self, range: TextRange) -> Option<Vec<Fix>> {
         let symbol = self.symbol(range)?;
         let Symbol { name, kind, .. } = &**symbol;
-        let is_shared = symbol.is_global() || *kind == SymbolKind::ControlVariable;
+        let is_shared = symbol.is_global() || symbol.is_of_control();
         let reach = if is_shared { all_facts(self.db, self.root) } else { vec![self.facts(range)?.0] };
         let mentions = self.mentions(&reach, symbol);
         let mut fixes = Vec::new();
@@ -42,7 +42,7 @@ impl<'a> Source<'a> {
         let mut uses: Vec<FileRange> = mentions.to_vec();
         match declaration.kind() {
             K::Param => return self.remove_parameter(&ast::Param::cast(declaration)?),
-            K::Procedure | K::Instance | K::Struct | K::Const => return Some(vec![self.remove(&declaration)]),
+            K::Procedure | K::Instance | K::Struct => return Some(vec![self.remove(&declaration)]),
             K::Declarator => uses.extend(self.orphaned_sizes(&declaration, reach)),
             K::Var | K::GatherEntry | K::LookupEntry => {}
             _ => return None,
@@ -76,7 +76,8 @@ impl<'a> Source<'a> {
 
 /// The assignment or `//@` setting whose target starts with this name.
 pub(super) fn setter(name: &SyntaxNode) -> Option<SyntaxNode> {
-    let holder = name.ancestors().find(|node| !matches!(node.kind(), K::NameRef | K::NameExpr | K::Field))?;
+    let holder =
+        name.ancestors().find(|node| !matches!(node.kind(), K::NameRef | K::NameExpr | K::Field | K::Index))?;
     let is_target = holder.text_range().start() == name.text_range().start();
     (is_target && matches!(holder.kind(), K::Assign | K::RunSet)).then_some(holder)
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use cgis_hir::{
-    Builtin, COMPONENT_LETTERS, INDEX_FUNCTIONS, ItemKind, Parameter, Signature, Symbol, SymbolKind as S, callable,
-    callable_names, constant_symbols, control_symbols, field_symbols, interface_symbols, outer_values, struct_symbols,
+    Builtin, COMPONENT_LETTERS, INDEX_FUNCTIONS, ItemKind, Parameter, Signature, Symbol, SymbolKind as S,
+    built_in_types, callable, callable_names, constant_symbols, control_symbols, field_symbols, interface_symbols,
+    outer_values, struct_symbols,
 };
-use cgis_ir::{Base, Type, Vector};
-use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxToken, ast};
+use cgis_ir::{Base, Format, Type, Vector};
+use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxToken, ast, is_reserved};
 
 use super::cursor::{Head, Region};
 use super::{Completer, CompletionKind, MAX_COMPLETIONS, snippets};
@@ -43,9 +44,15 @@ impl<'a> Completer<'a> {
             let place = symbol.site.item.range(db);
             symbol.site.item.file != self.file || place.end() <= last && place.end() < at
         };
-        let in_constant = self.cursor.words.first().is_some_and(|first| first.text() == "const");
+        let in_constant = matches!(self.cursor.region, Region::Items(_))
+            && self.cursor.words.first().is_some_and(|it| it.text() == "const");
         let is_own = |symbol: &Arc<Symbol>| self.facts.is_some_and(|(facts, _)| facts.item == symbol.site.item);
-        let constants = constant_symbols(db, root).filter(|it| !in_constant || is_earlier(it) && !is_own(it));
+        let is_listed_before = |symbol: &Arc<Symbol>| {
+            let current = self.cursor.enclosing().find_map(ast::Var::cast).map(|var| var.syntax().text_range().start());
+            current.is_some_and(|current| symbol.site.resolve(db).range.end() <= current)
+        };
+        let is_usable = |it: &&Arc<Symbol>| if is_own(it) { is_listed_before(it) } else { is_earlier(it) };
+        let constants = constant_symbols(db, root).filter(|it| !in_constant || is_usable(it));
         // A local may have taken the name of a constant of the library.
         let constants: Vec<_> = constants.filter(|it| values.iter().all(|local| local.name != it.name)).collect();
         values.extend(constants.into_iter().cloned());
@@ -72,9 +79,14 @@ impl<'a> Completer<'a> {
         let analysis = self.analysis;
         struct_symbols(&analysis.db, self.root).for_each(|symbol| _ = self.offer_symbol(symbol));
         self.importable(ItemKind::Struct).into_iter().for_each(|(symbol, _)| _ = self.offer_import(symbol));
-        for ty in Base::ALL.into_iter().flat_map(|base| (1..=4).map(move |width| base.times(width))) {
-            self.offer_word(&ty.to_string(), CompletionKind::Type);
-        }
+        self.built_in_types().iter().for_each(|ty| _ = self.offer_word(&ty.to_string(), CompletionKind::Type));
+    }
+
+    /// The built-in types that may stand here, and that no struct hides.
+    fn built_in_types(&self) -> Vec<Type> {
+        let structs: Vec<_> = struct_symbols(&self.analysis.db, self.root).collect();
+        let is_free = |name: &str| !self.is_strict() && structs.iter().all(|own| own.name != name);
+        built_in_types().filter(|ty| is_reserved(&ty.to_string()) || is_free(&ty.to_string())).collect()
     }
 
     /// Offers the procedures that pass `test`; with `as_value`, as calls of that kind.
@@ -167,10 +179,30 @@ impl<'a> Completer<'a> {
         Builtin::ALL.iter().for_each(|builtin| _ = self.offer_word(builtin.name, CompletionKind::Function));
         ["true", "false"].into_iter().for_each(|word| self.offer_typed(word, CompletionKind::Keyword, Vector::BOOL));
         self.keywords(&["not"]);
-        for base in [Base::Float, Base::Int, Base::Uint].into_iter().filter(|_| !cursor.typed.is_empty()) {
-            for width in 1..=if self.is_strict() { 0 } else { 4 } {
-                self.offer_word(&base.times(width).to_string(), CompletionKind::Function);
+        if !cursor.typed.is_empty() && !self.is_strict() {
+            let (db, root) = (&self.analysis.db, self.root);
+            for ty in self.built_in_types().iter().filter(|ty| ty.base().is_some_and(Base::is_number)) {
+                if callable(db, root, &ty.to_string()).is_none() {
+                    self.offer_word(&ty.to_string(), CompletionKind::Function);
+                }
             }
+        }
+    }
+
+    /// Offers what the length of an array is made of.
+    pub(super) fn length(&mut self) {
+        self.expected = Some(Vector::INT.into());
+        self.values(|it| it.value().is_some_and(|value| value.ty.base() == Some(Base::Int)));
+    }
+
+    /// Offers what may follow the colon after a stream's sizes.
+    pub(super) fn layouts(&mut self) {
+        self.keywords(&["matrix", "vector", "packing"]);
+        let declared = self.cursor.enclosing().find_map(ast::Declarator::cast).and_then(|it| it.name());
+        let element = declared.and_then(|name| self.type_of(&[name.token()?])).and_then(|ty| ty.as_vector());
+        let stores = |format: &Format| element.is_some_and(|ty| format.bases().contains(&ty.base));
+        if !self.is_strict() {
+            Format::ALL.into_iter().filter(stores).for_each(|format| self.keywords(&[format.name()]));
         }
     }
 
@@ -231,7 +263,10 @@ impl<'a> Completer<'a> {
         let owner = words[words.len() - path].text();
         let is_stream = self.visible().iter().any(|it| it.name == owner && it.dimensions() > 0);
         if let Some(vector) = ty.as_vector().filter(|vector| vector.width > 1 && !is_stream) {
-            let is_mask = path == words.len() && words[1].kind() == K::Dot;
+            let mut holders = words.iter().last().into_iter().flat_map(SyntaxToken::parent_ancestors);
+            let field = holders.next().filter(|it| it.prev_sibling_or_token().is_none());
+            let is_target = field.and(holders.next()).is_some_and(|it| it.kind() == K::Assign);
+            let is_mask = is_target || path == words.len() && words[1].kind() == K::Dot;
             self.swizzles(vector, is_mask);
         }
     }

@@ -25,6 +25,7 @@ impl Completer<'_> {
             (_, [K::HintKw, .., _, K::Colon]) => self.hints(Profile::from_name(self.word(kinds.len() - 2))),
             (_, [K::HintKw, ..]) => {}
             (_, [.., K::Dot]) => self.members(),
+            _ if self.is_in_length() => self.length(),
             (Region::RunLine, _) => self.run_line(&kinds),
             (Region::Struct, []) => self.types(),
             (Region::Struct, _) => {}
@@ -33,6 +34,12 @@ impl Completer<'_> {
             (_, []) => self.statement_start(),
             _ => self.statement(&kinds),
         }
+    }
+
+    /// Whether the innermost open bracket is that of an array's length.
+    fn is_in_length(&self) -> bool {
+        let bracket = self.cursor.open_brackets().pop().and_then(|(index, _)| self.cursor.words[index].parent());
+        bracket.is_some_and(|node| node.kind() == K::Length)
     }
 
     fn word(&self, index: usize) -> &str {
@@ -81,13 +88,14 @@ impl Completer<'_> {
             [K::ExternKw] => self.keywords(&["in", "out", "inout"]),
             [K::InternKw] | [.., K::InKw | K::OutKw | K::InoutKw | K::ReduceKw] => self.types(),
             [K::Ident] if self.word(0) == "const" => self.types(),
-            [K::Ident, _, _, K::Eq, ..] if self.word(0) == "const" => self.expression(),
+            [K::Ident, .., K::Comma] if self.cursor.open_brackets().is_empty() => {}
+            [K::Ident, ..] if self.word(0) == "const" && kinds.contains(&K::Eq) => self.expression(),
             [K::ProcedureKw | K::TemplateKw, .., K::LParen | K::Comma] if !in_angles => {
                 self.keywords(&["in", "out", "inout", "reduce"]);
             }
             [K::InstanceKw] => self.callables(|symbol, _| symbol.kind == S::Template, None),
             [K::InstanceKw, .., K::Lt | K::Comma] => self.types(),
-            [K::ExternKw | K::InternKw, .., K::Gt, K::Colon] => self.keywords(&["matrix", "vector", "packing"]),
+            [K::ExternKw | K::InternKw, .., K::Gt, K::Colon] => self.layouts(),
             [K::ExternKw | K::InternKw, ..] if in_angles => self.values(|it| matches!(it.kind, S::Size | S::Constant)),
             _ => {}
         }
@@ -102,7 +110,7 @@ impl Completer<'_> {
             self.values(|it| {
                 matches!(it.kind, S::Parameter | S::Local | S::Gathered | S::LookedUp | S::ControlVariable | S::Scalar)
             });
-            self.keywords(&["if", "for", "while", "do", "return"]);
+            self.keywords(&["if", "for", "while", "do", "return", "const"]);
             self.types();
         }
         if cursor.head.is_some() {
@@ -174,9 +182,11 @@ impl Completer<'_> {
                 self.types();
                 self.values(|it| it.dimensions() == 0 && !it.is_global());
             }
+            [K::Ident] if self.word(0) == "const" => self.types(),
             // A new name follows.
+            [K::Ident, K::Ident] if self.word(0) == "const" => {}
             [K::Ident] | [.., K::BuiltinType] => {}
-            [K::BuiltinType, .., K::Comma] | [K::Ident, K::Ident, .., K::Comma]
+            [K::BuiltinType, .., K::Comma] | [K::Ident, K::Ident | K::BuiltinType, .., K::Comma]
                 if self.cursor.open_brackets().is_empty() => {}
             _ => self.expression(),
         }

@@ -62,7 +62,7 @@ pub(super) fn call(name: &str, signature: &Signature, as_value: bool) -> String 
 /// Whether `symbol` can go to a parameter of this flow.
 pub(super) fn allows(symbol: &Symbol, flow: Flow) -> bool {
     match (symbol.kind, &symbol.flow) {
-        (S::Constant | S::Size | S::KernelSize, _) => flow == Flow::In,
+        (S::Constant | S::LocalConstant | S::Size | S::KernelSize, _) => flow == Flow::In,
         (S::Scalar | S::Stream | S::StreamParameter, Some((own, _))) => *own == flow || *own == Flow::InOut,
         _ => true,
     }

@@ -2,6 +2,7 @@
 
 use crate::Completion;
 use crate::fixture::Fixture;
+use crate::hover::tests::values::VALUES;
 use crate::hover::tests::{PROGRAM, at};
 
 fn complete(text: &str, snippets: bool) -> Vec<Completion> {
@@ -59,7 +60,7 @@ fn only_names_in_scope_are_offered() {
     check(&control("forall (q in heat) $0"), "add copy keep move");
     check(&control("forall (q in heat) add(indexX$0"), "indexX indexXY");
     check(&control("forall (q in heat) add(indexX($0"), "q");
-    check(&control("for (int k = 0; k < 2; k++) { forall (q in heat) { add(q, total); mo$0 } }"), "move");
+    check(&control("for (int k = 0; k < 2; k++) { forall (q in heat) { add(q, total); mov$0 } }"), "move");
     check("//- a.cgish\nprocedure f(in int count) { int n = cou$0", "count");
     check("//- a.cgish\ntemplate<Item> f(in Ite$0", "Item");
 }
@@ -144,4 +145,19 @@ fn snippets_make_sound_code() {
         assert!(!cgis_hir::check(analysis.db(), fixture.main).iter().any(|it| it.is_error()), "{text}");
     }
     assert!(complete(&control("$0"), false).iter().all(|it| it.snippet.is_none() && !it.label.contains(' ')));
+}
+
+#[test]
+fn lengths_formats_and_the_unreserved_types_are_offered_in_their_places() {
+    let body = |line: &str| VALUES.replace("    colour.x", &format!("    {line}\n    colour.x"));
+    let global = |line: &str| VALUES.replace("CODE", &format!("{line}\nCODE"));
+    check(&body("float a[$0"), "twice LAST TAPS");
+    check(&global("intern float a[$0"), "LAST TAPS");
+    check(&global("const int A = 1, B = $0"), "A LAST TAPS …");
+    check(&global("const int A = 1, $0"), "");
+    check(&global("intern int2 a<4> : $0"), "matrix vector packing uint8 uint16 int8 int16");
+    check(&body("const double2$0"), "double2 double2x2");
+    check(&body("sum = ulong4$0"), "ulong4");
+    check(&body("sum = s[0].$0"), "corners id");
+    check(&body("s[0].corners[1].y$0"), "y");
 }

@@ -7,12 +7,15 @@ use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, SyntaxToken, ast};
 
 use crate::Analysis;
 
+/// The most characters that are shown of a constant's value.
+const MAX_VALUE: usize = 400;
+
 impl Analysis {
     /// A symbol's declaration, by itself and without a body.
     pub(crate) fn declaration(&self, symbol: &Symbol) -> String {
         declaring_node(self, symbol).and_then(|node| as_written(symbol, &node)).unwrap_or_else(|| {
-            let ty = symbol.ty.as_ref().map(|ty| format!("{ty} ")).unwrap_or_default();
-            format!("{ty}{} // {}", symbol.name, symbol.kind.name())
+            let typed = symbol.ty.as_ref().map_or(symbol.name.to_string(), |ty| ty.declaration(&symbol.name));
+            format!("{typed} // {}", symbol.kind.name())
         })
     }
 }
@@ -20,11 +23,17 @@ impl Analysis {
 /// The declaration that `node` makes, where its text says all there is to say.
 fn as_written(symbol: &Symbol, node: &SyntaxNode) -> Option<String> {
     let Symbol { name, ty, .. } = symbol;
-    let typed = |holder: SyntaxNode| Some(format!("{} {name}", holder.children().find_map(ast::TypeRef::cast)?.text()));
+    let type_in = |holder: &SyntaxNode| Some(holder.children().find_map(ast::TypeRef::cast)?.text().to_owned());
+    let typed = |holder: SyntaxNode| {
+        let own = node.children().filter_map(ast::Name::cast).find(|own| own.text() == name)?;
+        let lengths = own.lengths().map(|length| one_line(length.syntax(), length.syntax().text_range().end()));
+        Some(format!("{} {name}{}", type_in(&holder)?, lengths.collect::<String>()))
+    };
     match node.kind() {
         SyntaxKind::Param => Some(one_line(node, node.text_range().end())),
-        SyntaxKind::Const | SyntaxKind::Instance => {
-            Some(one_line(node, node.text_range().end()).trim_end_matches(';').into())
+        SyntaxKind::Instance => Some(one_line(node, node.text_range().end()).trim_end_matches(';').into()),
+        SyntaxKind::Var if matches!(symbol.kind, SymbolKind::Constant | SymbolKind::LocalConstant) => {
+            Some(format!("const {} {}", type_in(&node.parent()?)?, shortened(one_line(node, node.text_range().end()))))
         }
         SyntaxKind::Procedure => {
             Some(one_line(node, ast::Procedure::cast(node.clone())?.param_list()?.syntax().text_range().end()))
@@ -44,10 +53,19 @@ fn as_written(symbol: &Symbol, node: &SyntaxNode) -> Option<String> {
         SyntaxKind::Var => typed(node.parent()?),
         SyntaxKind::IteratorDecl => {
             let stream = ast::IteratorDecl::cast(node.clone())?.stream()?;
-            Some(format!("{} {name} in {}", ty.as_ref()?, one_line(stream.syntax(), node.text_range().end())))
+            Some(format!(
+                "{} in {}",
+                ty.as_ref()?.declaration(name),
+                one_line(stream.syntax(), node.text_range().end())
+            ))
         }
         _ => None,
     }
+}
+
+/// The start of a constant's text, if that is a long table.
+pub(super) fn shortened(text: String) -> String {
+    text.char_indices().nth(MAX_VALUE).map(|(cut, _)| format!("{}…", &text[..cut])).unwrap_or(text)
 }
 
 /// The text of `node` up to `end`, with one space for each run of spaces and comments.

@@ -1,7 +1,7 @@
 //! What the language's own words and signs mean, for hover and completion.
 
 use cgis_hir::{Builtin, INDEX_FUNCTIONS, Profile};
-use cgis_ir::Vector;
+use cgis_ir::{Type, Vector};
 
 /// Each keyword and operator with its meaning. The words of `//@` lines have that marker before them.
 const WORDS: &[(&str, &str)] = &[
@@ -12,7 +12,7 @@ const WORDS: &[(&str, &str)] = &[
     ("struct", "Declares a type with named fields. Its name comes last: `struct { float3 at; } Body;`."),
     ("extern", "Declares data that is shared with the host. `in`, `out` or `inout` says which way it goes."),
     ("intern", "Declares data that only the program uses. It starts as zero, and lasts across executions."),
-    ("const", "Names a value that is worked out before the run. Kernels see it too."),
+    ("const", "Names a value that cannot be written. Outside procedures and CONTROL, all code sees it."),
     ("in", "Data comes in. A procedure may change its copy of an `in` value, and the caller sees nothing of it."),
     ("out", "Data goes out. An `out` value starts as zero, and reaches the caller when the procedure ends."),
     ("inout", "Data comes in, and the changes go back out."),
@@ -29,6 +29,14 @@ const WORDS: &[(&str, &str)] = &[
     ("matmatmul", "`matmatmul(A, B, C)` stores the product of the matrices `A` and `B` in `C`."),
     ("matrix", "Lets `matvecmul` and `matmatmul` use this 2-D `float` stream."),
     ("vector", "Lets `matvecmul` use this 1-D `float` stream."),
+    ("unorm8", "Stores each `float` in one byte: cut to 0…1, and rounded to a step of 1/255."),
+    ("unorm16", "Stores each `float` in two bytes: cut to 0…1, and rounded to a step of 1/65535."),
+    ("half", "Stores each `float` in two bytes, with about three digits. Beyond 65504 it becomes infinite."),
+    ("uint8", "Stores each `int`, `uint` or `bool` in one byte, cut to 0…255."),
+    ("uint16", "Stores each `int` or `uint` in two bytes, cut to 0…65535."),
+    ("int8", "Stores each `int` in one byte, cut to −128…127."),
+    ("int16", "Stores each `int` in two bytes, cut to −32768…32767."),
+    ("[]", "Makes an array of this length, a constant `int`. Indices count from 0."),
     ("packing", "Puts the stream in a numbered group, whose members share a buffer. Results stay the same."),
     ("if", "Runs a statement when a single `bool` is true."),
     ("else", "Runs a statement when the condition of the closest `if` is false."),
@@ -50,13 +58,13 @@ const WORDS: &[(&str, &str)] = &[
     ("#HINT", "Advises the compiler, and changes no result. A prefix such as `cpu:` limits a hint to one profile."),
     ("+", "Adds, per component. Integers wrap around."),
     ("-", "Subtracts or negates, per component. Integers wrap around."),
-    ("*", "Multiplies, per component. Integers wrap around."),
+    ("*", "Multiplies, per component. Integers wrap around. A matrix takes only a single number."),
     ("/", "Divides, per component. Integers drop the fraction, and dividing one by zero leaves it as it is."),
     ("%", "The remainder, per component, with the sign of the left side."),
-    ("#", "The cross product of two `float3`s."),
-    ("\\", "The dot product: the sum of the products of the components."),
-    ("<<", "Shifts bits to the left. The count is taken modulo 32."),
-    (">>", "Shifts bits to the right; an `int` keeps its sign. The count is taken modulo 32."),
+    ("#", "The cross product of two `float3`s or `double3`s."),
+    ("\\", "The dot product: the sum of the products of the components. With a matrix, the matrix product."),
+    ("<<", "Shifts bits to the left. The count is taken modulo 32, or 64 for a 64-bit integer."),
+    (">>", "Shifts bits to the right; an `int` or a `long` keeps its sign. The count is taken as for `<<`."),
     ("<<<", "Rotates bits to the left."),
     (">>>", "Rotates bits to the right."),
     ("<", "Whether the left side is less, per component."),
@@ -72,10 +80,10 @@ const WORDS: &[(&str, &str)] = &[
     ("&", "The bits that are set on both sides."),
     ("^", "The bits that are set on exactly one side."),
     ("|", "The bits that are set on either side."),
-    ("and", "Whether both sides hold, per component."),
+    ("and", "Whether both sides hold, per component. Of single `bool`s, a false left side skips the right."),
     ("xor", "Whether exactly one side holds, per component."),
-    ("or", "Whether either side holds, per component."),
-    ("?", "Chooses one of two values by a single `bool`, and evaluates only that one."),
+    ("or", "Whether either side holds, per component. Of single `bool`s, a true left side skips the right."),
+    ("?", "Chooses one of two values by a single `bool`, and evaluates only that one. A vector chooses per component."),
     ("=", "Stores a value, converted to the target's type. A `float` is rounded down to an integer."),
     ("++", "Adds 1."),
     ("--", "Subtracts 1."),
@@ -103,7 +111,7 @@ const WORDS: &[(&str, &str)] = &[
 pub(crate) fn meaning(word: &str) -> Option<String> {
     let listed = WORDS.iter().find(|(known, _)| *known == word).map(|(_, text)| *text);
     let fixed = listed.or_else(|| Some(Builtin::named(word)?.doc)).map(str::to_owned);
-    fixed.or_else(|| index_function(word)).or_else(|| Vector::from_name(word).map(built_in_type)).or_else(|| {
+    fixed.or_else(|| index_function(word)).or_else(|| built_in_type(word)).or_else(|| {
         let operator = word.strip_suffix('=')?;
         Some(format!("Short for `a = a {operator} (b)`. {}", meaning(operator)?))
     })
@@ -130,7 +138,13 @@ fn index_function(name: &str) -> Option<String> {
     Some(format!("Where an iterator stands, counted from 0: its {}.", axes.join(", ")))
 }
 
-fn built_in_type(ty: Vector) -> String {
+fn built_in_type(name: &str) -> Option<String> {
+    let ty = Type::from_name(name)?;
+    let Some(row) = ty.matrix_row() else { return ty.as_vector().map(vector_type) };
+    Some(format!("A matrix of {} rows, each a `{row}`. `m[r][c]` is one entry, and `\\` the product.", row.width))
+}
+
+fn vector_type(ty: Vector) -> String {
     let component = match ty.base {
         cgis_ir::Base::Float => "32-bit floating-point number",
         cgis_ir::Base::Int => "32-bit signed integer",

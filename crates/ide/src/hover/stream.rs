@@ -1,6 +1,6 @@
 //! A stream's flow, size and users.
 
-use cgis_hir::{Db, File, Symbol, TextRange, listed, step_facts, stream_sizes};
+use cgis_hir::{Db, File, Symbol, TextRange, counted, listed, step_facts, stream_format, stream_sizes};
 use cgis_ir::Flow;
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 use rustc_hash::FxHashSet;
@@ -22,14 +22,17 @@ pub(super) fn sections(db: &dyn Db, root: File, stream: &Symbol) -> [HoverSectio
 }
 
 fn size(db: &dyn Db, root: File, stream: &Symbol) -> Option<String> {
-    let (sizes, each) = (stream_sizes(db, root, stream), u128::from(stream.ty.as_ref()?.bytes()));
+    let (sizes, ty) = (stream_sizes(db, root, stream), stream.ty.as_ref()?);
+    let format = stream_format(db, root, stream);
+    let each = u128::from(format.map_or(ty.bytes(), |format| format.bytes() * ty.components()));
     let spell = |&(text, value): &(&str, Option<u32>)| {
         value.map_or_else(|| format!("`{}`", text.replace(['`', '\n', '\r'], " ")), |value| value.to_string())
     };
     let shape = sizes.iter().map(spell).collect::<Vec<_>>().join(" × ");
     let total = sizes.iter().try_fold(each, |total, (_, value)| total.checked_mul((*value)?.into()));
     let total = total.map(|total| format!(", {} in all", bytes(total))).unwrap_or_default();
-    (!sizes.is_empty()).then(|| format!("{shape} elements of {each} bytes{total}."))
+    let rounding = format.map(|format| format!(" Every store rounds to `{}`.", format.name())).unwrap_or_default();
+    (!sizes.is_empty()).then(|| format!("{shape} elements of {}{total}.{rounding}", counted(each as usize, "byte")))
 }
 
 fn bytes(count: u128) -> String {

@@ -1,5 +1,8 @@
 //! Hovers, and a program that the other features of typing share.
 
+mod library;
+pub(crate) mod values;
+
 use crate::fixture::Fixture;
 use crate::{HoverSection, TextRange, TextSize};
 

@@ -40,7 +40,7 @@ impl Analysis {
                 facts.types.iter().find(|(range, _)| range.contains_inclusive(within))?.1.clone()
             }
         };
-        let Type::Struct(ty) = ty else { return None };
+        let Type::Struct(ty) = ty.without_arrays().0 else { return None };
         Some(struct_symbols(&self.db, root).find(|symbol| symbol.name == ty.name)?.site.resolve(&self.db))
     }
 

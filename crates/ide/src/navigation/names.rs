@@ -103,6 +103,5 @@ impl Analysis {
 
 /// Whether other items can mention `symbol`.
 pub(super) fn reaches_far(symbol: &Symbol) -> bool {
-    use SymbolKind::{ControlVariable, Field, Let};
-    symbol.is_global() || matches!(symbol.kind, Field | ControlVariable | Let)
+    symbol.is_global() || symbol.is_of_control() || matches!(symbol.kind, SymbolKind::Field | SymbolKind::Let)
 }

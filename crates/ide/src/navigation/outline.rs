@@ -212,7 +212,9 @@ fn type_text(ty: Option<ast::TypeRef>, name: Option<ast::Name>) -> String {
 
 fn fields(file: File, field: &ast::FieldDecl) -> Vec<OutlineEntry> {
     let kind = OutlineKind::Symbol(SymbolKind::Field);
-    let entry = |name: ast::Name| declared(file, name.syntax(), Some(name.clone()), kind, type_text(field.ty(), Some(name.clone())));
+    let entry = |name: ast::Name| {
+        declared(file, name.syntax(), Some(name.clone()), kind, type_text(field.ty(), Some(name.clone())))
+    };
     field.names().filter_map(entry).collect()
 }
 

@@ -1,6 +1,7 @@
 //! What each token is, for colouring.
 
 use cgis_hir::{File, Reference, SymbolKind, TextRange, TextSize};
+use cgis_ir::Type;
 use cgis_syntax::{SyntaxKind as K, SyntaxToken};
 use rustc_hash::FxHashMap;
 
@@ -87,6 +88,9 @@ fn classify(token: &SyntaxToken) -> Option<TokenClass> {
             (K::NameRef, Some(K::Field)) => TokenClass::Member,
             (K::NameRef, Some(K::Call)) if matches!(token.text(), "swap" | "indexZ" | "indexXYZ") => {
                 TokenClass::BuiltinFunction
+            }
+            (K::TypeRef, _) | (K::NameRef, Some(K::Call)) if Type::from_name(token.text()).is_some() => {
+                TokenClass::BuiltinType
             }
             (K::NameRef, _) if is_run_value(token) => TokenClass::BuiltinValue,
             (K::Name | K::NameRef | K::TypeRef | K::Error, _) => return None,

@@ -2,7 +2,7 @@
 
 use cgis_hir::packing::Drawing;
 use cgis_hir::{File, TextRange, listed};
-use cgis_ir::{Layout, StreamId};
+use cgis_ir::{Layout, Slot, StreamId};
 use cgis_syntax::AstNode;
 
 use super::{Packing, Patience};
@@ -15,6 +15,8 @@ const MAX_SHOWN: usize = 8;
 struct Home {
     /// As in `texture 2`.
     name: String,
+    /// Its planes or its format, as in `, 9 planes`; else empty.
+    detail: String,
     drawing: Drawing,
 }
 
@@ -34,13 +36,16 @@ impl Analysis {
             [] => format!("On {} it has {amount} to itself.", packing.profile),
             _ => format!("On {} it shares {amount} with {}.", packing.profile, listed(neighbours)),
         };
+        if layout.slots(&stream.into()).iter().any(|slot| slot.plane > 0) {
+            sentence += " A plane holds one element or row of all positions, so neighbours read neighbouring memory.";
+        }
         if homes.len() > MAX_SHOWN {
             sentence += &format!(" These are the first {MAX_SHOWN}.");
         }
         let homes = &homes[..homes.len().min(MAX_SHOWN)];
         let width = homes.iter().map(|home| home.drawing.width).max()?;
-        let drawings = homes.iter().map(|Home { name, drawing }| {
-            format!("{name} <{}>\n{}", drawing.size, Drawing { width, ..drawing.clone() })
+        let drawings = homes.iter().map(|Home { name, detail, drawing }| {
+            format!("{name} <{}>{detail}\n{}", drawing.size, Drawing { width, ..drawing.clone() })
         });
         Some([HoverSection::Prose(sentence), HoverSection::Drawing(drawings.collect::<Vec<_>>().join("\n"))])
     }
@@ -58,7 +63,7 @@ impl Analysis {
             let homes = packing.homes(&layout, stream);
             let label = match &homes[..] {
                 [home] if packing.packed.is_some() || home.has_others(stream) => home.place(stream),
-                [_] => "own buffer".into(),
+                [home] => format!("own buffer{}", home.detail),
                 _ => packing.amount(homes.len()),
             };
             let lines: Vec<String> = homes.iter().take(MAX_SHOWN).map(Home::contents).collect();
@@ -73,16 +78,26 @@ impl Packing {
     /// The textures or buffers that hold a part of `stream`.
     fn homes(&self, layout: &Layout, stream: StreamId) -> Vec<Home> {
         let Some(packed) = &self.packed else {
-            let home = |buffer| Home {
-                name: format!("buffer {}", layout.buffers[buffer].name),
-                drawing: Drawing::buffer(&self.program, layout, buffer),
+            let home = |slot: &Slot| {
+                let buffer = &layout.buffers[slot.buffer];
+                let detail = match (slot.format, buffer.planes) {
+                    (Some(format), _) => format!(", {}", format.name()),
+                    (None, 1) => String::new(),
+                    (None, planes) => format!(", {planes} planes"),
+                };
+                let drawing = Drawing::buffer(&self.program, layout, slot.buffer);
+                Home { name: format!("buffer {}", buffer.name), detail, drawing }
             };
-            return layout.slots(&stream.into()).iter().map(|slot| home(slot.buffer)).collect();
+            return layout.slots(&stream.into()).iter().filter(|slot| slot.plane == 0).map(home).collect();
         };
         let textures = packed.textures.iter().enumerate();
         let own = textures.filter(|(_, texture)| texture.leaves.iter().any(|placed| placed.leaf.global == stream));
-        own.map(|(index, it)| Home { name: texture_name(index), drawing: Drawing::texture(&self.program, it) })
-            .collect()
+        own.map(|(index, it)| Home {
+            name: texture_name(index),
+            detail: String::new(),
+            drawing: Drawing::texture(&self.program, it),
+        })
+        .collect()
     }
 
     /// So many textures or buffers, in words.
@@ -108,7 +123,7 @@ impl Home {
     fn contents(&self) -> String {
         let cells = self.drawing.cells.iter().filter(|cell| cell.leaf.is_some());
         let cells: Vec<String> = cells.map(|cell| format!("{} in {}", cell.name, joined(&cell.heads))).collect();
-        format!("{}: {}", self.name, cells.join(", "))
+        format!("{}{}: {}", self.name, self.detail, cells.join(", "))
     }
 }
 

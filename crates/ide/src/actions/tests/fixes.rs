@@ -182,3 +182,32 @@ fn a_global_is_handed_down_from_control() {
     refuses("Pass", &program("procedure g(out float r) { r = «T»; }", "g(s)"));
     refuses("Pass", &program("procedure g(out float r) { «gain» = 1; }", "g(s)"));
 }
+
+#[test]
+fn habits_with_matrices_and_indices_are_mended() {
+    let with = |statement: &str| format!("float3x3 m = 0; {statement}");
+    check_body("Change to `\\`", &with("r = (m «»* value).x;"), &with("r = (m \\ value).x;"));
+    check_body("Give each index", &with("r = «»m[0, 1];"), &with("r = m[0][1];"));
+    check_body("Convert to `int`", "r = value[«»value.x];", "r = value[int(value.x)];");
+}
+
+#[test]
+fn an_unused_array_or_constant_goes_with_what_sets_it() {
+    check_body("Remove", "int «»a[2]; a[1] = 1; r = value.x;", "r = value.x;");
+    check(
+        "Remove",
+        "PROGRAM p; INTERFACE const int «»A = 1, B = 2; intern int a[B]; CODE CONTROL",
+        "PROGRAM p; INTERFACE const int B = 2; intern int a[B]; CODE CONTROL",
+    );
+}
+
+#[test]
+fn a_global_array_is_passed_down() {
+    let program = |params: &str, name: &str, args: &str| {
+        format!(
+            "PROGRAM p; INTERFACE extern in int taps[2]; intern int S<N>; CODE\n\
+             procedure f({params}out int r) {{ r = {name}[1]; }} CONTROL forall (s in S) f({args}s);"
+        )
+    };
+    check("Pass `taps`", &program("", "«»taps", ""), &program("in int taps[2], ", "taps", "taps, "));
+}

@@ -157,3 +157,27 @@ fn a_run_block_sets_the_free_sizes_and_the_inputs() {
         &format!("//@ N = 4\n//@ run example\n//@ run example2\n//@   S = random\n{rest}"),
     );
 }
+
+#[test]
+fn arrays_cross_the_border_with_their_lengths() {
+    check_code(
+        "Extract",
+        "procedure f(in int i, inout int k[2][3]) {\n  «int a[2] = {1, i};\n  k[0][i] = 1;»\n  k[1][i] = a[i];\n}",
+        "procedure f(in int i, inout int k[2][3]) {\n  int a[2];\n  extracted(i, k, a);\n  k[1][i] = a[i];\n}\n\n\
+         procedure extracted(in int i, inout int k[2][3], out int a[2]) {\n\
+         \x20 int a_start[2] = {1, i};\n  a = a_start;\n  k[0][i] = 1;\n}",
+    );
+    check_code(
+        "Extract",
+        "template<T> f(in T a[2], out T r) { «r = a[1];» }",
+        "template<T> f(in T a[2], out T r) { extracted(a, r); }\n\ntemplate<T> extracted(in T a[2], out T r) {\n    r = a[1];\n}",
+    );
+}
+
+#[test]
+fn what_has_to_stay_a_constant_or_a_place_is_not_extracted() {
+    let body = |statements: &str| fragment(&format!("procedure f(in int i, inout int r[2]) {{ {statements} }}"));
+    refuses("Extract", &body("const int n = 2; «int a[n] = i; r = a;»"));
+    refuses("Extract", &body("«const int n = i;» r = n;"));
+    refuses("Extract", &body("«r[i]» = 1;"));
+}
