@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_hir::{Database, InputSource, Request, Runnable};
 use wgpu::naga;
+use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use super::files::{MAIN, check_diagnostic, in_repository};
 
@@ -37,7 +38,8 @@ pub(super) fn generate(Runnable { program, run }: Runnable, sizes: &[u32], dice:
     if let Some(cgis_exec::KernelSource { text, .. }) = dice.choice(shaders) {
         let module = naga::front::wgsl::parse_str(&text);
         let module = module.unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)));
-        let verdict = naga::valid::Validator::new(Default::default(), Default::default()).validate(&module);
+        // A shader with 64-bit types or `half`s goes only to a device that has them.
+        let verdict = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
         verdict.unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)));
     }
 }

@@ -13,7 +13,8 @@ use super::{dice, editor, text};
 const QUICK: u32 = 20;
 
 /// What editors and their users put in before there is anything to go inside or after it.
-const BEGINNINGS: [&str; 14] = ["{", "{}", "(", "()", "[", "[]", "<", "<>", ".", ",", ":", "=", "?", "\"\""];
+const BEGINNINGS: [&str; 18] =
+    ["{", "{}", "(", "()", "[", "[]", "[0]", "[2]", "const ", "min=", "<", "<>", ".", ",", ":", "=", "?", "\"\""];
 
 /// An edit.
 struct Slip {
