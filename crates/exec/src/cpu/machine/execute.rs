@@ -76,7 +76,32 @@ fn map<const N: usize>(chunks: &[Cell<Chunk>], instr: &Instr, live: u32, lane: i
 /// Applies `op` to two words of a 32-bit type.
 #[inline(always)]
 pub(super) fn binary(op: BinaryOp, base: Base, a: u32, b: u32) -> u32 {
-    scalar::binary(op, base, a.into(), b.into()) as u32
+    match (op, base) {
+        (BinaryOp::Divide, Base::Int | Base::Uint) => {
+            if b == 0 {
+                a
+            } else {
+                quotient(base, a, b)
+            }
+        }
+        (BinaryOp::Remainder, Base::Int | Base::Uint) => {
+            if b == 0 {
+                0
+            } else {
+                a.wrapping_sub(quotient(base, a, b).wrapping_mul(b))
+            }
+        }
+        _ => scalar::binary(op, base, a.into(), b.into()) as u32,
+    }
+}
+
+/// Divides integers by way of `f64`s, which is exact for 32 bits. Processors have vector instructions only for that.
+#[inline(always)]
+fn quotient(base: Base, a: u32, b: u32) -> u32 {
+    /// Adding this to a whole number leaves it in the low bits, in two's complement.
+    const SHIFTER: f64 = (3_u64 << (f64::MANTISSA_DIGITS - 2)) as f64;
+    let real = |word: u32| if base == Base::Int { f64::from(word.cast_signed()) } else { f64::from(word) };
+    ((real(a) / real(b)).trunc() + SHIFTER).to_bits() as u32
 }
 
 /// Converts a word between 32-bit types.
@@ -221,5 +246,32 @@ vectorised! {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lanes_divide_as_the_language_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let edges = [0, 1, 2, 3, u32::MAX, u32::MAX - 1, 1 << 31, (1 << 31) - 1];
+        for _ in 0..100_000 {
+            let mut operand =
+                || if random.bool() { edges[random.usize(..8)] } else { random.u32(..) >> random.u32(..32) };
+            let b = operand();
+            // The hardest dividends lie next to a multiple.
+            let a = operand().wrapping_mul([1, b][operand() as usize % 2]).wrapping_sub(operand() % 2);
+            for base in [Base::Int, Base::Uint] {
+                for op in [BinaryOp::Divide, BinaryOp::Remainder] {
+                    assert_eq!(
+                        u64::from(binary(op, base, a, b)),
+                        scalar::binary(op, base, a.into(), b.into()),
+                        "{a} {op:?} {b}"
+                    );
+                }
+            }
+        }
     }
 }
