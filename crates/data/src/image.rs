@@ -135,7 +135,8 @@ impl Image<'_> {
                 _ => pixel[channel].into(),
             };
             let [r, g, b] = if self.channels >= 3 { [0, 1, 2].map(sample) } else { [sample(0); 3] };
-            let alpha = by_sample[if self.channels.is_multiple_of(2) { sample(self.channels - 1) } else { white } as usize];
+            let alpha =
+                by_sample[if self.channels.is_multiple_of(2) { sample(self.channels - 1) } else { white } as usize];
             let components = match width {
                 1 | 2 => [stored(r * LUMA[0] + g * LUMA[1] + b * LUMA[2]), alpha, alpha, alpha],
                 _ => [by_sample[r as usize], by_sample[g as usize], by_sample[b as usize], alpha],

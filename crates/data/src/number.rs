@@ -14,7 +14,9 @@ pub(super) enum Number {
     Double(f64),
     Whole(i128),
     /// Its digits are beyond a `double`, and it is negative or not. That is no infinity.
-    Huge { is_negative: bool },
+    Huge {
+        is_negative: bool,
+    },
 }
 
 impl Number {
@@ -180,7 +182,10 @@ mod tests {
         assert_eq!(read("1e39", Base::Float, Some(Format::Unorm8)).unwrap(), "1.0");
         assert_eq!(read("4294967297", Base::Int, Some(Format::Int8)).unwrap(), "127");
         assert_eq!(read("-5", Base::Uint, Some(Format::Uint16)).unwrap(), "0");
-        assert_eq!([read("1.5", Base::Int, Some(Format::Int8)), read("2", Base::Bool, Some(Format::Uint8))], [None, None]);
+        assert_eq!(
+            [read("1.5", Base::Int, Some(Format::Int8)), read("2", Base::Bool, Some(Format::Uint8))],
+            [None, None]
+        );
         assert_eq!(read("-0", Base::Double, None).unwrap(), "-0.0");
     }
 

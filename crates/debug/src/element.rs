@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use cgis_driver::Driver;
-use cgis_ir::{Bits, Evaluator, FoldTarget, Frame, FunctionId, Given, KernelId, Launch, StreamView, Stuck, Work, World};
+use cgis_ir::{
+    Bits, Evaluator, FoldTarget, Frame, FunctionId, Given, KernelId, Launch, StreamView, Stuck, Work, World,
+};
 
 use super::data::Data;
 use super::guide::Guide;

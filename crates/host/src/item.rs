@@ -53,7 +53,13 @@ impl Item {
 
     /// Fails unless such items can stand for the `elements` of `data`, and `count` of them do, if there is a count.
     /// Returns how many do.
-    pub(crate) fn check(self, program: &Program, data: &Target, elements: usize, count: Option<usize>) -> Result<usize> {
+    pub(crate) fn check(
+        self,
+        program: &Program,
+        data: &Target,
+        elements: usize,
+        count: Option<usize>,
+    ) -> Result<usize> {
         let (ty, codec) = (target::ty(program, data), target::codec(program, data));
         let (name, spelled) = (target::name(program, data), target::spelled_type(program, data));
         if !self.fits(ty, &codec) {

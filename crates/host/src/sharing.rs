@@ -45,7 +45,8 @@ struct Part {
 impl Form {
     /// Why the two cannot be one stream, if they cannot.
     fn conflict(&self, other: &Self) -> Option<String> {
-        let types = |form: &Self| form.parts.iter().map(|part| (part.own.0, part.format, part.planes)).collect::<Vec<_>>();
+        let types =
+            |form: &Self| form.parts.iter().map(|part| (part.own.0, part.format, part.planes)).collect::<Vec<_>>();
         if types(self) != types(other) {
             let alike = if self.element == other.element { " with other fields" } else { "" };
             Some(format!("one holds `{}` and the other `{}`{alike}", self.element, other.element))

@@ -4,6 +4,7 @@
 //! are still calls. Everything that runs a program reads this form and nothing above it.
 
 mod arena;
+mod base;
 mod constant;
 mod control;
 mod data;
@@ -22,6 +23,7 @@ mod source;
 mod types;
 
 pub use arena::{Arena, Id};
+pub use base::{Base, Bits, Vector};
 pub use constant::Constant;
 pub use control::{Step, StepId, StepKind, flatten};
 pub use data::*;

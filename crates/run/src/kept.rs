@@ -71,7 +71,13 @@ impl Kept {
 
 impl KeptStream {
     /// A stream with its elements, unless they were too many.
-    pub(crate) fn new(name: String, ty: Vector, format: Option<Format>, shape: Vec<u32>, bytes: Option<Vec<u8>>) -> Self {
+    pub(crate) fn new(
+        name: String,
+        ty: Vector,
+        format: Option<Format>,
+        shape: Vec<u32>,
+        bytes: Option<Vec<u8>>,
+    ) -> Self {
         let mut stream = Self { name, ty, format, shape, range: None, stored: None };
         let (encoding, all) = (stream.encoding(), bytes.as_deref().unwrap_or_default());
         let components = all.chunks_exact(encoding.bytes()).map(|stored| encoding.read(stored));
@@ -110,7 +116,8 @@ impl Picture {
 
 /// The least and the greatest of some components, if there are any. A NaN counts only among NaNs.
 fn extremes(base: Base, components: impl Iterator<Item = Bits>) -> Option<[Bits; 2]> {
-    let is_less = |a, b| if base.is_floating() { base.real(a) < base.real(b) } else { base.integer(a) < base.integer(b) };
+    let is_less =
+        |a, b| if base.is_floating() { base.real(a) < base.real(b) } else { base.integer(a) < base.integer(b) };
     components.map(|bits| [bits; 2]).reduce(|[least, greatest], [next, _]| {
         if base.real(least).is_nan() {
             return [next; 2];

@@ -144,7 +144,10 @@ impl Generator {
 
     /// Declares the value and the positions of a writeback, and returns the writeback itself.
     fn writeback(&mut self, target: &Parameter, stream: &str, indices: &[String]) -> String {
-        let may_combine = target.flow == Flow::InOut && target.format.is_none();
+        // A GPU cannot combine with 64 bits that lie among 32-bit streams.
+        let may_be_refused =
+            self.interface.contains("packing(") && target.ty.vector().is_some_and(|ty| ty.base.is_64_bit());
+        let may_combine = target.flow == Flow::InOut && target.format.is_none() && !may_be_refused;
         let operator = match target.ty.vector().filter(|_| may_combine).map(|ty| ty.base) {
             Some(base) if base.is_integer() => self.pick(&[":", " +=", " +=", " min", " max"]),
             Some(base) if base.is_floating() => self.pick(&[":", " min", " max"]),

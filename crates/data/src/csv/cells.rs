@@ -60,8 +60,10 @@ impl<'a> Cells<'a> {
                     fault(Code::BadData, format!("`{name}` gets {}, {}", quoted(cell), number::misfit(base)))
                 }
                 (Some(cell), None) => {
-                    let help = "write it plainly, without a unit or separators of thousands; `nan` and `inf` are floats";
-                    fault(Code::BadData, format!("`{name}` needs a number, but this cell is {}", quoted(cell))).help(help)
+                    let help =
+                        "write it plainly, without a unit or separators of thousands; `nan` and `inf` are floats";
+                    fault(Code::BadData, format!("`{name}` needs a number, but this cell is {}", quoted(cell)))
+                        .help(help)
                 }
             }));
         }

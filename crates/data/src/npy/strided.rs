@@ -36,7 +36,8 @@ impl Strided<'_> {
         }
         let Some(convert) = converter(letter, size) else {
             let fault = slot.fault(Code::BadData, format!("has the type `{ty}`, but {}", slot.description()));
-            let help = "cgis reads bools, integers, floats of up to 64 bits and, as `float2` or `double2`, complex numbers";
+            let help =
+                "cgis reads bools, integers, floats of up to 64 bits and, as `float2` or `double2`, complex numbers";
             return Err(fault.help(help).into());
         };
         let shape = self.shape(slot)?;

@@ -57,7 +57,9 @@ impl Share {
             let in_entry = in_entry as usize;
             match self.pieces.last_mut() {
                 Some(last) if component > 0 && last.in_entry + last.bytes == in_entry => last.bytes += bytes,
-                Some(_) | None => self.pieces.push(Piece { plane, in_row: in_row + component * bytes, in_entry, bytes }),
+                Some(_) | None => {
+                    self.pieces.push(Piece { plane, in_row: in_row + component * bytes, in_entry, bytes })
+                }
             }
         }
     }
@@ -82,7 +84,8 @@ impl Share {
         let blocks = rows.chunks(self.block_rows() * self.row_bytes);
         let mut blocks: Vec<(&[u8], Vec<&mut [u8]>)> = blocks.map(|rows| (rows, Vec::new())).collect();
         for plane in buffer.chunks_exact_mut(buffer.len() / self.planes) {
-            for ((_, planes), entries) in blocks.iter_mut().zip(plane.chunks_mut(self.block_rows() * self.entry_bytes)) {
+            for ((_, planes), entries) in blocks.iter_mut().zip(plane.chunks_mut(self.block_rows() * self.entry_bytes))
+            {
                 planes.push(entries);
             }
         }

@@ -30,7 +30,9 @@ pub(super) fn definitions(structs: &[&Struct], identifiers: &[String]) -> String
         let names = names::fields(definition.fields.iter().map(|field| field.name.as_str()));
         for (field, name) in definition.fields.iter().zip(names) {
             let ty = match field.ty.without_arrays().0 {
-                Type::Struct(inner) => &identifiers[structs.iter().take_while(|known| known.name != inner.name).count()],
+                Type::Struct(inner) => {
+                    &identifiers[structs.iter().take_while(|known| known.name != inner.name).count()]
+                }
                 numbers @ (Type::Vector(_) | Type::Matrix(_) | Type::Array(_)) => {
                     component(numbers.base().expect("a type without a struct has one base"))
                 }

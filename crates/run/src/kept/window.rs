@@ -51,7 +51,8 @@ impl Kept {
         let size = [0, 1].map(|axis| stream.shape.get(axis).copied().unwrap_or(1));
         let mut planes = stored.0.chunks(size[0] as usize * size[1] as usize * stream.element_bytes());
         let count = planes.len();
-        let stored = planes.nth(plane as usize).ok_or_else(|| format!("the last plane of `{name}` is {}", count - 1))?;
+        let stored =
+            planes.nth(plane as usize).ok_or_else(|| format!("the last plane of `{name}` is {}", count - 1))?;
         Ok(Plane { stream, stored, size, picture })
     }
 }

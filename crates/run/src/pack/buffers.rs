@@ -24,7 +24,8 @@ pub(super) fn report(runnable: &Runnable, profile: Profile) -> Fallible<PackRepo
         let elements = shape::count(&buffer.shape, &solution.sizes);
         let (name, stride) = (buffer.name.clone(), buffer.stride_bytes);
         let format = layout.tenants(id).find_map(|slot| slot.format).map(Format::name);
-        let extent = Extent { name, elements, planes: buffer.planes, format, stride, bytes: buffer.bytes(&solution.sizes) };
+        let extent =
+            Extent { name, elements, planes: buffer.planes, format, stride, bytes: buffer.bytes(&solution.sizes) };
         // The first plane stands for all.
         let leaves = layout.tenants(id).filter(|slot| slot.plane == 0).map(leaf).collect();
         let drawing = Drawing::buffer(program, layout, id);
