@@ -3,12 +3,13 @@
 use crate::common::repository;
 
 /// Each row of the page, with the file in `crates/` and the name of its constant.
-const ROWS: [(&str, &str, &str); 25] = [
+const ROWS: [(&str, &str, &str); 31] = [
     ("source text", "syntax/src/lib.rs", "MAX_BYTES"),
     ("imported files", "hir/src/limits.rs", "IMPORTS"),
     ("nesting in the text", "syntax/src/lib.rs", "MAX_DEPTH"),
     ("instances of templates", "hir/src/limits.rs", "INSTANCES"),
     ("components of a struct", "hir/src/limits.rs", "STRUCT_COMPONENTS"),
+    ("components of a value with an array in it", "ir/src/types.rs", "MAX_ARRAY_COMPONENTS"),
     ("nesting of structs", "hir/src/limits.rs", "STRUCT_DEPTH"),
     ("operations in a step", "hir/src/limits.rs", "KERNEL_SIZE"),
     ("nesting through calls", "hir/src/limits.rs", "KERNEL_DEPTH"),
@@ -19,6 +20,11 @@ const ROWS: [(&str, &str, &str); 25] = [
     ("elements of a stream on the CPU", "exec/src/cpu/runner.rs", "MAX_ELEMENTS"),
     ("elements of a stream on wgpu", "wgsl/src/lib.rs", "MAX_POSITIONS"),
     ("instructions in a kernel on a software driver", "exec/src/gpu/limits.rs", "MAX_SOFTWARE_INSTRUCTIONS"),
+    ("items in the arrays or matrices of a stream on wgpu", "wgsl/src/lib.rs", "MAX_POSITIONS"),
+    ("arrays in one thread on a GPU", "exec/src/gpu/large_values.rs", "MAX_THREAD_BYTES"),
+    ("the same on a software driver", "exec/src/gpu/large_values.rs", "MAX_SOFTWARE_THREAD_BYTES"),
+    ("components that a kernel with arrays moves on a GPU", "exec/src/gpu/large_values.rs", "MAX_MOVES"),
+    ("the same on a software driver", "exec/src/gpu/large_values.rs", "MAX_SOFTWARE_MOVES"),
     ("data file", "data/src/lib.rs", "MAX_DATA_BYTES"),
     ("diagnostics of one program", "hir/src/limits.rs", "DIAGNOSTICS"),
     ("names searched for a misspelling", "hir/src/limits.rs", "CANDIDATES"),

@@ -11,7 +11,7 @@ use crate::Plan;
 use crate::ssa::{Address, Builder, Definition, Function, Op, Operation, Table, Value, Values};
 
 /// Among so many options, selects cost less than an access to memory.
-const MAX_SELECTED: usize = 4;
+pub(super) const MAX_SELECTED: usize = 4;
 
 /// An equal function without picks.
 pub(super) fn resolve(plan: &Plan, function: &Function) -> Function {

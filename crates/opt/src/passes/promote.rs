@@ -1,23 +1,28 @@
 //! Promotes locals to values, which is what puts an array into registers.
 //!
-//! A local can be promoted once all its indices are constants, which is usually after unrolling. The function is then
-//! copied with a table of the current value of each entry. As in lowering, the entries that differ where control flow
-//! joins become results of the `if` or parameters of the loop.
+//! A local is promoted once all its indices are constants, which is usually after unrolling. A very short one is
+//! promoted in any case: an index then picks among its entries, and a write selects the new value for each.
+//!
+//! The function is copied with a table of the current value of each entry. As in lowering, the entries that differ where
+//! control flow joins become results of the `if` or parameters of the loop.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cgis_ir::{Base, Bits};
+use cgis_ir::{Base, BinaryOp, Bits};
 
 use super::copy::Copy;
+use super::picks::MAX_SELECTED;
 use crate::Plan;
 use crate::ssa::{Block, Call, Function, If, Instruction, LocalId, Loop, Op, Value};
 
 /// One entry of a local.
 type Entry = (LocalId, Bits);
 
-/// The locals that are used, and only with constant indices.
+/// The locals that are used, and are very short or have only constant indices.
 pub(super) fn promotable(function: &Function) -> BTreeSet<LocalId> {
-    function.locals_whose_indices(|index| function.constant(index).is_some())
+    let mut short = function.locals_whose_indices(|_| true);
+    short.retain(|&local| function.locals[local].length as usize <= MAX_SELECTED);
+    &short | &function.locals_whose_indices(|index| function.constant(index).is_some())
 }
 
 /// An equal function without these locals.
@@ -37,10 +42,13 @@ struct Promoter<'a> {
 }
 
 impl Promoter<'_> {
-    /// The entry that an instruction reads or writes, if its local is promoted.
-    fn entry(&self, instruction: &Instruction) -> Option<Entry> {
+    /// The entries that an instruction may read or write, if its local is promoted.
+    fn entries(&self, instruction: &Instruction) -> Option<Vec<Entry>> {
         let (local, index) = instruction.local_access().filter(|(local, _)| self.locals.contains(local))?;
-        Some((local, self.copy.source.constant(index).expect("a promoted local has constant indices")))
+        Some(match self.copy.source.constant(index) {
+            Some(index) => vec![(local, index)],
+            None => (0..self.copy.source.locals[local].length).map(|index| (local, index.into())).collect(),
+        })
     }
 
     fn ty(&self, (local, _): Entry) -> Base {
@@ -65,7 +73,7 @@ impl Promoter<'_> {
         for block in blocks {
             self.copy.source.walk(block, &mut |instruction| {
                 if matches!(instruction.op, Op::WriteLocal(_)) {
-                    written.extend(self.entry(instruction));
+                    written.extend(self.entries(instruction).into_iter().flatten());
                 }
             });
         }
@@ -86,12 +94,18 @@ impl Promoter<'_> {
     }
 
     fn instruction(&mut self, instruction: &Instruction, args: &[Value]) -> Vec<Value> {
-        match (&instruction.op, self.entry(instruction)) {
-            (Op::ReadLocal(_), Some(entry)) => vec![self.get(entry)],
-            (Op::WriteLocal(_), Some(entry)) => {
-                let old = self.get(entry);
-                let new = self.copy.builder.select(args[0], args[2], old);
-                self.state.insert(entry, new);
+        match (&instruction.op, self.entries(instruction)) {
+            (Op::ReadLocal(_), Some(entries)) => match self.get_all(&entries)[..] {
+                [only] => vec![only],
+                ref options => vec![self.copy.builder.pick(args[0], options)],
+            },
+            (Op::WriteLocal(_), Some(entries)) => {
+                for entry @ (_, index) in entries {
+                    let old = self.get(entry);
+                    let is_chosen = self.copy.builder.binary_with(BinaryOp::Equal, args[1], index);
+                    let condition = self.copy.builder.and(args[0], is_chosen);
+                    self.state.insert(entry, self.copy.builder.select(condition, args[2], old));
+                }
                 Vec::new()
             }
             (Op::If(branch), _) => self.branch(instruction, branch, args[0]),

@@ -109,3 +109,9 @@ fn an_index_into_given_data_goes_into_its_address() {
     "#]]
     .assert_eq(&first(&plan).print(&plan));
 }
+
+#[test]
+fn a_very_short_array_needs_no_local_for_any_index() {
+    assert!(!has_local("int a[4]; for (int i = 0; i < limit; i++) a[L[i]] += i; e = a[e];"));
+    assert!(has_local("int a[5]; for (int i = 0; i < limit; i++) a[L[i]] += i; e = a[e];"));
+}
