@@ -54,8 +54,6 @@ pub struct Function {
 }
 
 /// An array of single numbers or `bool`s that each position has to itself. It starts as zeros.
-///
-/// One that is used in the body of a call is used nowhere but in calls of that callee, and is filled there first.
 #[derive(Clone, Debug)]
 pub struct Local {
     pub ty: Base,
@@ -211,7 +209,8 @@ pub struct Loop {
     pub max_count: Option<u32>,
 }
 
-/// A procedure that a hint keeps from being inlined. Its body uses no value from outside, except constants.
+/// A procedure that a hint keeps from being inlined. Its body uses no local, and no value from outside
+/// except constants.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub callee: Callee,

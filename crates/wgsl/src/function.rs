@@ -182,10 +182,8 @@ impl<'m> Printer<'m, '_> {
     fn body(&mut self, block: &'m Block, name: &str, signature: &str, results: &Record) {
         let outer = self.module.begin_function();
         emit!(self.module, "fn {name}({signature}){} {{", results.arrow());
-        let outer_locals = std::mem::take(&mut self.locals);
         self.declare_locals(block);
         self.block(block);
-        self.locals = outer_locals;
         if !results.is_empty() {
             let components = self.arguments(&block.results);
             emit!(self.module, "return {};", results.of_components(&components));
@@ -194,7 +192,7 @@ impl<'m> Printer<'m, '_> {
         self.module.end_function(outer);
     }
 
-    /// Declares the arrays that `block` uses outside its calls.
+    /// Declares the arrays that `block` uses. The body of a call uses none.
     fn declare_locals(&mut self, block: &Block) {
         let function = self.function;
         for instruction in function.instructions_of(block) {
@@ -212,9 +210,7 @@ impl<'m> Printer<'m, '_> {
                 emit!(self.module, "{}", locals::declaration(local, &name));
                 self.locals.insert(id, name);
             }
-            if !matches!(instruction.op, Op::Call(_)) {
-                instruction.op.blocks().iter().for_each(|inner| self.declare_locals(inner));
-            }
+            instruction.op.blocks().iter().for_each(|inner| self.declare_locals(inner));
         }
     }
 

@@ -4,6 +4,7 @@
 //! tell the difference, so that a stack can be handed to `push` at no cost.
 
 use cgis_ir::{self as ir, Arg, Flow, FunctionId, Inlining, Param, StmtKind, StreamView, VariableId};
+use rustc_hash::FxHashSet;
 
 use super::place::Location;
 use super::storage::Region;
@@ -111,45 +112,53 @@ impl Lowering<'_> {
     fn call(&mut self, id: FunctionId, mut args: Vec<Argument>) -> Vec<Option<Operand>> {
         let function = &self.functions[id];
         args.resize_with(function.params.len(), || Argument::None);
-        let size = |param: &Param| match *param {
-            Param::Value(variable, _) => function.variables[variable].ty.components(),
-            Param::Stream(_) => 0,
-        };
-        let is_too_large = function.params.iter().map(size).sum::<u32>() > MAX_CALL_PARAMETERS;
         // The probes inside a call could not see a condition from outside it.
-        if function.inlining != Inlining::Never || is_too_large || self.probe_condition.is_some() {
+        if function.inlining != Inlining::Never || !self.can_stay_a_call(id) || self.probe_condition.is_some() {
             return self.inline(id, args);
         }
 
         let mut streams = Vec::new();
-        let mut inputs: Vec<Option<Vec<Value>>> = Vec::new();
+        let mut inputs: Vec<&mut Value> = Vec::new();
         for (&param, arg) in function.params.iter().zip(&mut args) {
-            inputs.push(match std::mem::replace(arg, Argument::None) {
-                Argument::Stream(view) => {
-                    streams.push(view.clone());
-                    *arg = Argument::Stream(view);
-                    None
-                }
-                Argument::Value(value) if function.flow(param).reads() => Some(self.components_of(value)),
-                Argument::Reference(region) if function.flow(param).reads() => Some(region.read(&mut self.builder)),
-                Argument::Value(_) | Argument::Reference(_) | Argument::None => None,
-            });
-        }
-        self.builder.open_call();
-        for (arg, input) in args.iter_mut().zip(&inputs) {
-            if let Some(input) = input {
-                let parameter = |&outer: &Value| self.builder.parameter(self.builder.function.ty(outer));
-                *arg = Argument::components(input.iter().map(parameter).collect());
+            match arg {
+                Argument::Value(Operand::Components(values)) if function.flow(param).reads() => inputs.extend(values),
+                Argument::Value(_) | Argument::Reference(_) | Argument::None => {}
+                Argument::Stream(view) => streams.push(view.clone()),
             }
         }
+        let outer: Vec<Value> = inputs.iter().map(|input| **input).collect();
+        self.builder.open_call();
+        for input in inputs {
+            *input = self.builder.parameter(self.builder.function.ty(*input));
+        }
         let outputs = self.inline(id, args);
-        let outputs: Vec<_> = outputs.into_iter().map(|output| output.map(|it| self.components_of(it))).collect();
+        let mut outputs: Vec<_> = outputs.into_iter().map(|output| output.map(|it| self.components_of(it))).collect();
         let body = self.builder.close_block(outputs.iter().flatten().flatten().copied().collect());
-        let outer: Vec<Value> = inputs.into_iter().flatten().flatten().collect();
-        let callee = Callee { function: id, streams };
-        let mut results = self.builder.push_call(Call { callee, body }, &outer).into_iter();
-        let mut outside = |inside: Vec<Value>| Operand::Components(results.by_ref().take(inside.len()).collect());
-        outputs.into_iter().map(|output| output.map(&mut outside)).collect()
+        let results = self.builder.push_call(Call { callee: Callee { function: id, streams }, body }, &outer);
+        for (output, result) in outputs.iter_mut().flatten().flatten().zip(results) {
+            *output = result;
+        }
+        outputs.into_iter().map(|output| output.map(Operand::Components)).collect()
+    }
+
+    /// Whether a hint can keep a procedure from being inlined.
+    ///
+    /// It cannot if a variable of the procedure, or of one that it calls, has an array in it. A call would have to copy
+    /// that, and NVIDIA's compiler crashes on an index that only its own inlining turns into a constant.
+    fn can_stay_a_call(&self, id: FunctionId) -> bool {
+        let function = &self.functions[id];
+        let size = |param: &Param| match *param {
+            Param::Value(variable, flow) if flow.reads() => function.variables[variable].ty.components(),
+            Param::Value(..) | Param::Stream(_) => 0,
+        };
+        let (mut pending, mut seen) = (vec![id], FxHashSet::default());
+        while let Some(reached) = pending.pop().map(|id| &self.functions[id]) {
+            if reached.variables.values().iter().any(|variable| variable.ty.has_array()) {
+                return false;
+            }
+            pending.extend(reached.callees.values().iter().filter(|&&callee| seen.insert(callee)));
+        }
+        function.params.iter().map(size).sum::<u32>() <= MAX_CALL_PARAMETERS
     }
 
     fn inline(&mut self, id: FunctionId, args: Vec<Argument>) -> Vec<Option<Operand>> {
@@ -225,7 +234,7 @@ impl<'a> Lowering<'a> {
             Argument::Reference(region) => (Some(region), Some(Operand::Components(self.zero(ty)))),
             Argument::Value(value) => (None, Some(value)),
             // A local starts as zeros, but only once.
-            Argument::None => (None, self.builder.may_repeat().then(|| Operand::Components(self.zero(ty)))),
+            Argument::None => (None, self.builder.is_in_loop().then(|| Operand::Components(self.zero(ty)))),
             Argument::Stream(_) => unreachable!("the arguments of `{}` fit its parameters", frame.function.name),
         };
         let name = frame.names_values.then_some(Variable { function: frame.id, id: variable, component: 0 });

@@ -163,12 +163,10 @@ impl Promoter<'_> {
     }
 
     fn call(&mut self, instruction: &Instruction, call: &Call, args: &[Value]) -> Vec<Value> {
-        let outer = std::mem::take(&mut self.state);
         self.copy.builder.open_call();
         self.copy.parameters(&call.body);
         let results = self.block(&call.body);
         let body = self.copy.builder.close_block(results);
-        self.state = outer;
         self.copy.builder.statement = instruction.statement;
         self.copy.builder.push_call(Call { callee: call.callee.clone(), body }, args).to_vec()
     }

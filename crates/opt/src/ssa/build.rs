@@ -111,9 +111,9 @@ impl<'a> Builder<'a> {
         self.open[self.depth()].is_unreachable
     }
 
-    /// Whether one position may run the innermost block more than once.
-    pub(crate) fn may_repeat(&self) -> bool {
-        !self.loops.is_empty() || !self.calls.is_empty()
+    /// Whether the innermost block stands in a loop.
+    pub(crate) fn is_in_loop(&self) -> bool {
+        !self.loops.is_empty()
     }
 
     /// Gives the innermost block one more parameter.

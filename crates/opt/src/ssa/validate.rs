@@ -86,6 +86,7 @@ impl<'a> Validator<'a> {
     fn instruction(&mut self, id: InstructionId) -> Checked {
         let instruction = &self.function.instructions[id];
         self.uses(&instruction.args)?;
+        require(self.level == 0 || instruction.local_access().is_none(), "the body of a call uses a local")?;
         self.signature(instruction).map_err(|rule| format!("{rule}, in {instruction:?}"))?;
         let (exit, level) = (self.exit, self.level);
         match &instruction.op {

@@ -115,3 +115,17 @@ fn a_very_short_array_needs_no_local_for_any_index() {
     assert!(!has_local("int a[4]; for (int i = 0; i < limit; i++) a[L[i]] += i; e = a[e];"));
     assert!(has_local("int a[5]; for (int i = 0; i < limit; i++) a[L[i]] += i; e = a[e];"));
 }
+
+#[test]
+fn a_procedure_with_an_array_below_it_is_inlined_in_spite_of_its_hint() {
+    let stays_a_call = |inner: &str| {
+        let code = format!(
+            "procedure inner(in int at, out int r) {{ {inner} }}
+             procedure kept(inout int e) #HINT(never_inline) {{ e = inner(e); }}
+             procedure k(inout int e) {{ kept(e); }}"
+        );
+        first(&plan("extern inout int S<N>;", &code, "forall (e in S) k(e);")).any(|op| matches!(op, Op::Call(_)))
+    };
+    assert!(stays_a_call("int4 a = 0; a[at] = 1; r = a[1];"));
+    assert!(!stays_a_call("int a[9] = 0; a[at] = 1; r = a[1];"));
+}
