@@ -1,4 +1,4 @@
-//! Time and memory at ten times the size: `cargo bench --bench scale`. Needs Linux.
+//! Time and memory at ten times the size, and with a narrow format: `cargo bench --bench scale`. Needs Linux.
 
 #[path = "editing/program.rs"]
 mod program;
@@ -36,6 +36,21 @@ forall (g in given, c in copied) keep(g, c);
 ";
 
 const FRAGMENT: &str = "procedure keep(in float value, out float result) { result = value; }\n";
+
+/// Blurs a picture. `§` stands for the layout of its streams.
+const FILTER: &str = "\
+PROGRAM filter;
+INTERFACE
+extern in float3 photo<W,H>§;
+extern out float3 soft<W,H>§;
+CODE
+procedure blur(in float3 centre, out float3 result) {
+    gather centre: left<-1,0>, right<1,0>, above<0,-1>, below<0,1>;
+    result = (left + right + above + below + 4 * centre) / 8;
+}
+CONTROL
+forall (p in photo, s in soft) blur(p, s);
+";
 
 /// What is measured, and its command. `§` stands for the stream's height. Data is saved before it is loaded.
 const WORKLOADS: [(&str, &str); 13] = [
@@ -93,6 +108,28 @@ fn measure(folder: &Path, args: &str) -> Result<[f64; 2]> {
     usage(command.args(args.split(' ')).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null()))
 }
 
+/// Prints what a filter of 12 megapixels takes from file to file, without a format and with one.
+fn photograph(folder: &Path) -> Result<()> {
+    fs::write(folder.join("floats.cgis"), FILTER.replace('§', ""))?;
+    fs::write(folder.join("bytes.cgis"), FILTER.replace('§', " : unorm8"))?;
+    let make = "run bytes.cgis --backend cpu --set W=4000 --set H=3000 --set photo=0.9*[u,v,u*v]+0.1*random";
+    let mut rows = Vec::new();
+    for kind in ["png", "jpg"] {
+        measure(folder, &format!("{make} --save soft=photo.{kind}"))?;
+        let files = format!("--backend cpu --load photo=photo.{kind} --save soft=soft.{kind}");
+        let [_, floats] = measure(folder, &format!("run floats.cgis {files}"))?;
+        let [_, bytes] = measure(folder, &format!("run bytes.cgis {files}"))?;
+        rows.push([
+            format!("`.{kind}`"),
+            format!("{floats:.0}"),
+            format!("{bytes:.0}"),
+            format!("{:.2}", bytes / floats),
+        ]);
+    }
+    print_table(["files", "`float3`, peak MiB", "with `unorm8`", "ratio"], &rows);
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let folder = |factor: usize| scratch.path().join(factor.to_string());
@@ -111,5 +148,5 @@ fn main() -> Result<()> {
         rows.push([name.to_owned(), ms, more_ms, slower, mib, more_mib, larger]);
     }
     print_table(["work", "CPU ms", "at 10×", "ratio", "peak MiB", "at 10×", "ratio"], &rows);
-    Ok(())
+    photograph(scratch.path())
 }
