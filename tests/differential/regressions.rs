@@ -70,3 +70,12 @@ fn lanes_that_have_left_a_long_loop_change_nothing() {
     let body = "r.x += 1; for (int j = 0; j < r.x and j < 2; j++) r.y += 1; if (r.x > 37 + n) { r.z += 1; break; }";
     check(&format!("while (r.w < 100) {{ {body} r.w += 1; }}"), [41, 81, 1, 40]);
 }
+
+#[test]
+fn a_branch_may_depend_on_an_element_that_was_never_written() {
+    let start = "int a[7], other[7] = n; a = a[4] >= 0 ? other : a;";
+    check(
+        &format!("{start} for (int i = 0; i < (a[1] & 7); i++) a[i + 3] <<= 1; r = [a[0], a[3], a[5], a[6]];"),
+        [3, 6, 6, 3],
+    );
+}

@@ -192,6 +192,16 @@ impl<'m> Printer<'m, '_> {
         self.module.end_function(outer);
     }
 
+    /// The index of a read from a local. A constant is hidden from the driver, since NVIDIA's compiler can crash when it
+    /// works out such a read and then drops other accesses to the array.
+    fn read_index(&mut self, index: Value) -> Expression {
+        let spelt = self.get(index);
+        if self.function.constant(index).is_none() {
+            return spelt;
+        }
+        Expression::fixed(format!("({} + {})", spelt.operand(), self.module.opaque(0)))
+    }
+
     /// Declares the arrays that `block` uses. The body of a call uses none.
     fn declare_locals(&mut self, block: &Block) {
         let function = self.function;
@@ -251,9 +261,9 @@ impl<'m> Printer<'m, '_> {
                 self.effect(args[0], &store);
             }
             Op::ReadLocal(local) => {
-                // It has a name even if it is used once, since a write may come before that use.
-                let index = self.get(args[0]);
+                let index = self.read_index(args[0]);
                 let entry = locals::read(&self.function.locals[*local], &self.locals[local], &index);
+                // It has a name even if it is used once, since a write may come before that use.
                 let name = self.name(results[0]);
                 emit!(self.module, "let {name} = {entry};");
                 self.spellings[results[0].index()] = Some(Expression::fixed(name));

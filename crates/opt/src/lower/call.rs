@@ -144,7 +144,7 @@ impl Lowering<'_> {
     /// Whether a hint can keep a procedure from being inlined.
     ///
     /// It cannot if a variable of the procedure, or of one that it calls, has an array in it. A call would have to copy
-    /// that, and NVIDIA's compiler crashes on an index that only its own inlining turns into a constant.
+    /// that, and would keep constant indices from putting it into registers.
     fn can_stay_a_call(&self, id: FunctionId) -> bool {
         let function = &self.functions[id];
         let size = |param: &Param| match *param {
