@@ -136,6 +136,8 @@ describe("panels", () => {
         const dot = (name: string) => page.locator(".dot", { hasText: name });
         const left = (name: string) => dot(name).evaluate((element) => element.getBoundingClientRect().left);
         assert.ok((await left("dim")) < (await left("churn")));
+        await dot("dim").click();
+        await cursorIsAt(/Ln 10,/);
         await dot("dim").press("ArrowRight");
         await press("Enter");
         await cursorIsAt(/Ln 11,/);
@@ -145,7 +147,8 @@ describe("panels", () => {
         await editor.page.keyboard.insertText("procedure churn(inout float v) { v += 1; }");
         await page.getByRole("button", { name: "Run again" }).click();
         await reads(page.locator(".kernel", { hasText: "churn" }).locator(".change"), /▼ \d/);
-        await dot("dim").click();
+        // The two kernels now do the same, so one dot may cover the other.
+        await dot("dim").press("Enter");
         await cursorIsAt(/Ln 10,/);
     });
 
