@@ -79,3 +79,8 @@ fn a_branch_may_depend_on_an_element_that_was_never_written() {
         [3, 6, 6, 3],
     );
 }
+
+#[test]
+fn a_long_times_its_lowest_bit_is_zero_if_it_is_even() {
+    check("for (int i = 0; i < 4; i++) { ulong v = n > i ? ulong(n + i) | 2 : 2; r[i] = v * (v % 2); }", [3, 0, 7, 0]);
+}

@@ -119,6 +119,11 @@ impl Module<'_> {
             },
             BinaryOp::Xor if ty == Base::Bool => "!=",
             BinaryOp::Subtract => "-",
+            // NVIDIA's driver takes `v * (v & 1)` to be `v` in 64 bits, so it is kept from knowing the low bits.
+            BinaryOp::Multiply if ty.is_64_bit() && ty.is_integer() && constant.is_none() => {
+                let zero = Expression::fixed(format!("{}({})", names::scalar(ty), self.opaque(0)));
+                return infix(&infix(a, "^", &zero), "*", &infix(b, "^", &zero));
+            }
             BinaryOp::Multiply => "*",
             BinaryOp::Divide => "/",
             BinaryOp::Remainder => "%",

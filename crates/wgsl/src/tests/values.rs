@@ -56,3 +56,9 @@ fn only_nvidia_gets_the_bare_minimum_of_floats() {
     assert!(function_for(NVIDIA, ["float", "float"], "r = a min b;").contains("= min(a_, b_)"));
     assert!(function(["float", "float"], "r = a min b;").contains("= min_float_(a_, b_)"));
 }
+
+#[test]
+fn the_factors_of_a_long_product_are_hidden_from_the_driver() {
+    let text = function(["ulong", "ulong"], "r = a * b;");
+    assert!(text.contains("(a_ ^ u64(bits0)) * (b_ ^ u64(bits0))"), "{text}");
+}
