@@ -64,11 +64,7 @@ impl Number {
         let (least, most): (i128, i128) = match base {
             Base::Float => return self.single(format).map(|single| single.to_bits().into()),
             Base::Double => return self.double().map(f64::to_bits),
-            Base::Int => (i32::MIN.into(), i32::MAX.into()),
-            Base::Uint => (0, u32::MAX.into()),
-            Base::Long => (i64::MIN.into(), i64::MAX.into()),
-            Base::Ulong => (0, u64::MAX.into()),
-            Base::Bool => (0, 1),
+            Base::Int | Base::Uint | Base::Long | Base::Ulong | Base::Bool => base.integer_bounds(),
         };
         let whole = self.whole()?;
         let fits = (least..=most).contains(&whole) || format.is_some() && base != Base::Bool;

@@ -122,12 +122,7 @@ pub fn alternatives(program: &Program, known: &[Target], wrong: &str) -> Option<
 
 /// The smallest parts of the target that have a path of fields: its vectors, matrices and whole arrays.
 pub fn members(program: &Program, target: &Target) -> Vec<Target> {
-    match ty(program, target) {
-        Type::Vector(_) | Type::Matrix(_) | Type::Array(_) => vec![target.clone()],
-        Type::Struct(definition) => {
-            (0..definition.fields.len() as u32).flat_map(|field| members(program, &inside(target, &[field]))).collect()
-        }
-    }
+    ty(program, target).members().iter().map(|path| inside(target, path)).collect()
 }
 
 /// Whether the two have a component in common.

@@ -10,7 +10,7 @@ use std::path::Path;
 
 pub use self::advice::import_edit;
 pub(crate) use self::advice::{advise, report_unknown_module};
-pub(crate) use self::types::{Class, companion, floating, refused_type};
+pub(crate) use self::types::{Class, companion, refused_type};
 use crate::decl::sources;
 use crate::items::outline;
 use crate::{Db, File, Item, ItemKind};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cgis_ir::{Format, Packing, Type};
+use cgis_ir::{Format, Type};
 use cgis_syntax::TextSize;
 use rustc_hash::FxHashSet;
 
@@ -93,7 +93,7 @@ pub fn stream_sizes<'db>(db: &'db dyn Db, root: File, stream: &Symbol) -> Vec<(&
 /// The format of a global stream, if it has one.
 pub fn stream_format(db: &dyn Db, root: File, stream: &Symbol) -> Option<Format> {
     let Storage::Stream(id, _) = stream.storage else { return None };
-    if let Packing::Narrow(format) = interface(db, root).stream(id).packing? { Some(format) } else { None }
+    interface(db, root).stream(id).packing?.format()
 }
 
 /// All constants, in no order.

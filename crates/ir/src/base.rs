@@ -76,6 +76,16 @@ impl Base {
         if self.is_64_bit() { Self::Ulong } else { Self::Uint }
     }
 
+    /// The signed integer type of the same size.
+    pub const fn signed(self) -> Self {
+        if self.is_64_bit() { Self::Long } else { Self::Int }
+    }
+
+    /// The floating type of the same size.
+    pub const fn floating(self) -> Self {
+        if self.is_64_bit() { Self::Double } else { Self::Float }
+    }
+
     /// The low bits of `bits`, as many as this type has.
     pub const fn truncate(self, bits: Bits) -> Bits {
         if self.is_64_bit() { bits } else { bits as u32 as Bits }
@@ -87,6 +97,17 @@ impl Base {
             Self::Int => bits as i32 as i128,
             Self::Long => bits as i64 as i128,
             Self::Uint | Self::Ulong | Self::Float | Self::Double | Self::Bool => bits as i128,
+        }
+    }
+
+    /// The least and the greatest that [`Self::integer`] gives.
+    pub fn integer_bounds(self) -> (i128, i128) {
+        match self {
+            Self::Int => (i32::MIN.into(), i32::MAX.into()),
+            Self::Uint | Self::Float => (0, u32::MAX.into()),
+            Self::Long => (i64::MIN.into(), i64::MAX.into()),
+            Self::Ulong | Self::Double => (0, u64::MAX.into()),
+            Self::Bool => (0, 1),
         }
     }
 

@@ -103,13 +103,20 @@ pub enum Packing {
     Narrow(Format),
 }
 
-impl Stream {
-    /// The format of its components, if they are not stored as their type.
-    pub fn format(&self) -> Option<Format> {
-        match self.packing {
-            Packing::Narrow(format) => Some(format),
-            Packing::Free | Packing::Fixed { .. } | Packing::Matrix | Packing::Vector => None,
+impl Packing {
+    /// The format of a stream's components, if they are not stored as their type.
+    pub fn format(self) -> Option<Format> {
+        match self {
+            Self::Narrow(format) => Some(format),
+            Self::Free | Self::Fixed { .. } | Self::Matrix | Self::Vector => None,
         }
+    }
+}
+
+impl Stream {
+    /// The format of its packing, if that has one.
+    pub fn format(&self) -> Option<Format> {
+        self.packing.format()
     }
 }
 

@@ -148,6 +148,15 @@ impl Type {
         }
     }
 
+    /// The paths of the values that are left once all structs are taken apart. An array or a matrix stays whole.
+    pub fn members(&self) -> Vec<FieldPath> {
+        let Self::Struct(definition) = self else { return vec![FieldPath::new()] };
+        let within = |(number, field): (u32, &Field)| {
+            field.ty.members().into_iter().map(move |rest| [vec![number], rest].concat())
+        };
+        (0..).zip(&definition.fields).flat_map(within).collect()
+    }
+
     /// The number of its fields, elements or rows. A vector has no parts.
     pub fn parts(&self) -> u32 {
         self.items().map_or(self.fields().len() as u32, |items| items.length)
@@ -199,24 +208,15 @@ impl Type {
 
     /// The components that the value at the end of `path` takes up.
     pub fn components_at(&self, path: &[u32]) -> Range<usize> {
-        self.range_at(path, Self::components)
-    }
-
-    /// The same in [`Self::bytes`].
-    pub fn bytes_at(&self, path: &[u32]) -> Range<usize> {
-        self.range_at(path, Self::bytes)
-    }
-
-    fn range_at(&self, path: &[u32], size: fn(&Self) -> u32) -> Range<usize> {
         let (mut ty, mut start) = (self, 0);
         for &number in path {
             start += match ty.items() {
-                Some(items) => number * size(&items.ty),
-                None => ty.fields()[..number as usize].iter().map(|field| size(&field.ty)).sum(),
+                Some(items) => number * items.ty.components(),
+                None => ty.fields()[..number as usize].iter().map(|field| field.ty.components()).sum(),
             };
             ty = ty.part(number);
         }
-        start as usize..(start + size(ty)) as usize
+        start as usize..(start + ty.components()) as usize
     }
 
     /// `root` followed by the names and indices along `path`, as in `Points.corners[2]`.

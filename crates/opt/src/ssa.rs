@@ -278,6 +278,11 @@ impl Function {
         is_read || self.constant(value).is_some()
     }
 
+    /// The locals that are read or written.
+    pub fn used_locals(&self) -> BTreeSet<LocalId> {
+        self.locals_whose_indices(|_| true)
+    }
+
     /// The locals that are used, and only with indices that pass `test`.
     pub(crate) fn locals_whose_indices(&self, test: impl Fn(Value) -> bool) -> BTreeSet<LocalId> {
         let (mut used, mut failed) = (BTreeSet::new(), BTreeSet::new());

@@ -205,8 +205,8 @@ impl<'m> Printer<'m, '_> {
     /// Declares the arrays that `block` uses. The body of a call uses none.
     fn declare_locals(&mut self, block: &Block) {
         let function = self.function;
-        for instruction in function.instructions_of(block) {
-            if let Op::ReadLocal(id) | Op::WriteLocal(id) = instruction.op
+        function.walk(block, &mut |instruction| {
+            if let Some((id, _)) = instruction.local_access()
                 && !self.locals.contains_key(&id)
             {
                 let local = &function.locals[id];
@@ -220,8 +220,7 @@ impl<'m> Printer<'m, '_> {
                 emit!(self.module, "{}", locals::declaration(local, &name));
                 self.locals.insert(id, name);
             }
-            instruction.op.blocks().iter().for_each(|inner| self.declare_locals(inner));
-        }
+        });
     }
 
     fn block(&mut self, block: &'m Block) {

@@ -110,8 +110,7 @@ impl Module<'_> {
             // With `!=`, drivers say that NaN equals everything.
             BinaryOp::NotEqual if is_float => return infix(a, "==", b).not(),
             BinaryOp::Less => return Expression { form: Form::Less, ..infix(a, "<", b) },
-            BinaryOp::Add => match constant.map(|bits| if ty.is_64_bit() { bits as i64 } else { (bits as i32).into() })
-            {
+            BinaryOp::Add => match constant.map(|bits| ty.signed().integer(bits) as i64) {
                 Some(negative @ -0xffff..0) if !is_float => {
                     return infix(a, "-", &Expression::fixed(literal(ty, negative.unsigned_abs())));
                 }

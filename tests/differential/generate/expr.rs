@@ -100,7 +100,7 @@ impl Generator {
         match self.between(0, 11) {
             0 => format!("({} {})", self.pick(&["-", "+", "~"]), self.exact(ty, depth)),
             1 if !ty.base.is_signed_integer() => {
-                let signed = if ty.base.is_64_bit() { Base::Long } else { Base::Int };
+                let signed = ty.base.signed();
                 format!("abs({})", self.exact(self.pick(&[ty.base, signed]).times(ty.width), depth))
             }
             3 if self.one_in(3) => format!("{ty}({})", self.exact(Base::Bool.times(ty.width), depth)),

@@ -3,10 +3,8 @@
 //! A shader has code for each component that it loads or stores, and a driver's time to compile that grows faster than
 //! their number. A thread also has little memory for its local arrays, and for values that do not fit its registers.
 
-use std::collections::BTreeSet;
-
 use cgis_ir::{KernelId, Param};
-use cgis_opt::ssa::{Block, Function, Op, Operation};
+use cgis_opt::ssa::{Function, Op, Operation};
 use cgis_opt::{Kernel, Output, Plan, Work};
 
 use super::Gpu;
@@ -72,9 +70,9 @@ fn takes_arrays(plan: &Plan, id: KernelId) -> bool {
     })
 }
 
-/// The memory for a kernel's local arrays, if a driver gives each call of a function its own.
+/// The memory for a kernel's local arrays, if a driver gives each use of a fold's functions its own.
 fn local_bytes(kernel: &Kernel) -> u64 {
-    let of = |function: &Function| function_local_bytes(function, &function.body);
+    let of = function_local_bytes;
     match &kernel.work {
         Work::Map(map) => of(&map.function),
         Work::Fold(fold) if fold.is_scan => 2 * of(&fold.element) + SCAN_JOINS * of(&fold.combine),
@@ -83,22 +81,8 @@ fn local_bytes(kernel: &Kernel) -> u64 {
     }
 }
 
-/// The same for the body of a function or of a call.
-fn function_local_bytes(function: &Function, body: &Block) -> u64 {
-    let mut used = BTreeSet::new();
-    let mut in_calls = 0;
-    let mut blocks = vec![body];
-    while let Some(block) = blocks.pop() {
-        for instruction in function.instructions_of(block) {
-            match &instruction.op {
-                Op::ReadLocal(id) | Op::WriteLocal(id) => _ = used.insert(*id),
-                Op::Call(call) => in_calls += function_local_bytes(function, &call.body),
-                Op::If(_) | Op::Loop(_) => blocks.extend(instruction.op.blocks()),
-                Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::BreakUnless => {}
-            }
-        }
-    }
-    in_calls + used.iter().map(|&id| u64::from(cgis_wgsl::local_bytes(&function.locals[id]))).sum::<u64>()
+fn function_local_bytes(function: &Function) -> u64 {
+    function.used_locals().into_iter().map(|id| u64::from(cgis_wgsl::local_bytes(&function.locals[id]))).sum()
 }
 
 /// The whole values that a thread holds at once: what it loads at its position or what it stores there, or those that

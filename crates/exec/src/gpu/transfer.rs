@@ -3,6 +3,7 @@
 //! Data goes in pieces through two staging buffers, which the device keeps from run to run. The host's cores copy one
 //! piece while the device copies another.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use rayon::prelude::*;
@@ -73,8 +74,10 @@ impl Gpu {
         for piece in pieces(windows, bytes.len()) {
             let source = &bytes[piece.offset..][..piece.bytes as usize];
             if source.len() <= SLICE_BYTES {
-                let mut padded = source.to_vec();
-                padded.resize(piece.padded_bytes() as usize, 0);
+                let mut padded = Cow::from(source);
+                if piece.bytes < piece.padded_bytes() {
+                    padded.to_mut().resize(piece.padded_bytes() as usize, 0);
+                }
                 self.queue.write_buffer(piece.window, piece.start, &padded);
                 commands.encoder();
                 commands.submit()?;

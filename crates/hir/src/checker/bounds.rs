@@ -95,7 +95,7 @@ fn rounds(function: &Function, before: &[Stmt], repeated: &Loop, test: ExprId) -
         let ends = |&(_, value): &(u32, Bits)| scalar::binary(test.op, start.base, value, test.limit.bits) == 0;
         return values.skip(first as usize).find(ends).map(|(round, _)| round);
     }
-    let signed = if step.base.is_64_bit() { Base::Long } else { Base::Int };
+    let signed = step.base.signed();
     let step = signed.real(step.bits) * if op == BinaryOp::Add { 1.0 } else { -1.0 };
     let from = start.value() + step * f64::from(first);
     let rounds = integer_rounds(from, step, test.op, test.limit.value())?;

@@ -131,7 +131,7 @@ impl Checker<'_> {
             self.report(Code::TypeMismatch, range, message).help = help;
             return None;
         };
-        let real = if ty.base.is_64_bit() { Base::Double } else { Base::Float };
+        let real = ty.base.floating();
         let (operand, result) = match builtin.op {
             _ if logical => (ty, Vector::BOOL),
             UnaryOp::Abs if ty.base.is_signed_integer() => (ty, ty.base.unsigned().times(ty.width)),

@@ -5,7 +5,7 @@ use cgis_syntax::ast;
 
 use crate::checker::Checker;
 use crate::items::range_of;
-use crate::library::{floating, is_library};
+use crate::library::is_library;
 use crate::words::a_type;
 use crate::{Ability, Code};
 
@@ -99,7 +99,7 @@ impl Checker<'_> {
             self.report(Code::TypeMismatch, range, format!("`{name}` cannot take {}", a_type(self.ty(value))));
             return None;
         };
-        let floats = floating(ty.base.is_64_bit()).times(ty.width);
+        let floats = ty.base.floating().times(ty.width);
         let value = if takes_integers { value } else { self.cast(value, floats) };
         Some(match intrinsic {
             Intrinsic::OfFloats(op) => self.push(ExprKind::Unary(op, value), floats),

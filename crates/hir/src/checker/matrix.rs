@@ -42,15 +42,15 @@ impl Checker<'_> {
         let side = types.iter().find_map(Type::matrix_row)?.width;
         let is_matrix = |ty: &Type| ty.matrix_row().is_some_and(|row| row.width == side);
         let is_numbers = |ty: &Type, width| ty.as_vector().is_some_and(|ty| ty.width == width && ty.base.is_number());
+        let is_product = types.iter().all(|ty| is_matrix(ty) || is_numbers(ty, side));
         let [a, b] = &types;
         let operation = match op {
             Add if is_matrix(a) && is_matrix(b) => Some(BinaryOp::Add),
             Sub if is_matrix(a) && is_matrix(b) => Some(BinaryOp::Subtract),
             Mul if is_numbers(a, 1) || is_numbers(b, 1) => Some(BinaryOp::Multiply),
             Div if is_numbers(b, 1) => Some(BinaryOp::Divide),
-            Dot if types.iter().all(|ty| is_matrix(ty) || is_numbers(ty, side)) => None,
+            Dot if is_product => None,
             _ => {
-                let is_product = types.iter().all(|ty| is_matrix(ty) || is_numbers(ty, side));
                 self.refuse_operands(op, at, [left, right], is_product);
                 return None;
             }

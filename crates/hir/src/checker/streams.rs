@@ -113,11 +113,7 @@ impl Checker<'_> {
         }
         let format = |view: &StreamView| {
             let packing = self.declared_stream(view.global).packing?;
-            Some(if let Packing::Narrow(format) = packing {
-                format!("`{}`", format.name())
-            } else {
-                "no format".into()
-            })
+            Some(packing.format().map_or("no format".into(), |format| format!("`{}`", format.name())))
         };
         if let Some((left, right)) = format(&first).zip(format(&second)).filter(|(left, right)| left != right) {
             let message =

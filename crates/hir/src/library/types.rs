@@ -48,7 +48,7 @@ impl Class {
     pub(crate) fn meet(self, arguments: &[Type]) -> Option<Vector> {
         let numbers = || arguments.iter().filter_map(Type::as_vector).filter(|ty| ty.base.is_number());
         let base = match self {
-            Self::Floats | Self::FloatVector => floating(numbers().any(|ty| ty.base.is_64_bit())),
+            Self::Floats | Self::FloatVector => numbers().map(|ty| ty.base.floating()).max().unwrap_or(Base::Float),
             Self::Numbers => numbers().map(|ty| ty.base).max().unwrap_or(Base::Float),
             Self::Integers | Self::Key | Self::Matrix | Self::SmallMatrix | Self::Indexed => return None,
         };
@@ -85,7 +85,7 @@ pub(crate) fn refused_type<'a>(db: &dyn Db, instance: &'a Instance) -> Option<(&
 /// The type that goes with `ty` by this ending, if there is one.
 pub(crate) fn companion(ty: &Type, ending: &str) -> Option<Type> {
     let Vector { base, width } = ty.as_vector().or(ty.matrix_row())?;
-    let floats = floating(base.is_64_bit());
+    let floats = base.floating();
     Some(match ending {
         "scalar" => floats.times(1).into(),
         "float" | "row" => floats.times(width).into(),
@@ -95,9 +95,4 @@ pub(crate) fn companion(ty: &Type, ending: &str) -> Option<Type> {
         "matrix" if width > 1 => Type::matrix(floats.times(width)),
         _ => return None,
     })
-}
-
-/// The floating type of that size.
-pub(crate) const fn floating(is_64_bit: bool) -> Base {
-    if is_64_bit { Base::Double } else { Base::Float }
 }

@@ -1,8 +1,8 @@
 //! Makes up the inputs that nobody gave.
 
 use cgis_ir::{
-    Access, Arg, Base, Binding, ExprId, ExprKind, FieldPath, Format, Function, Param, Program, ScalarView, StmtKind,
-    Target, Type, VariableId, View, Work, walk,
+    Access, Arg, Base, Binding, ExprId, ExprKind, Format, Function, Param, Program, ScalarView, StmtKind, Target,
+    VariableId, View, Work, walk,
 };
 
 use crate::checker::{Source, made_up};
@@ -21,7 +21,7 @@ impl Linker<'_> {
         let streams = interface.streams.iter().enumerate().map(|(index, stream)| (index, &stream.symbol, true));
         for (index, symbol, is_stream) in scalars.chain(streams).filter(|(_, symbol, _)| is_input(symbol)) {
             let ty = symbol.ty.as_ref()?;
-            for fields in fields_of(ty) {
+            for fields in ty.members() {
                 let (name, part) = (ty.path_name(&symbol.name, &fields), ty.at(&fields));
                 let scalar = View { global: cgis_ir::Id::new(index), fields };
                 let format = is_stream.then(|| self.program.streams.values()[index].format()).flatten();
@@ -45,17 +45,6 @@ impl Linker<'_> {
         }
         Some(())
     }
-}
-
-/// The paths to what a value holds that is no struct. They lead into no array.
-fn fields_of(ty: &Type) -> Vec<FieldPath> {
-    if ty.fields().is_empty() {
-        return vec![FieldPath::new()];
-    }
-    let within = |(number, field): (u32, &cgis_ir::Field)| {
-        fields_of(&field.ty).into_iter().map(move |rest| [vec![number], rest].concat())
-    };
-    (0..).zip(ty.fields()).flat_map(within).collect()
 }
 
 /// The made-up value of one component of a scalar.

@@ -1,6 +1,6 @@
 //! What a procedure asks of its streams, through every level of calls.
 
-use cgis_ir::{Combine, FieldPath, Packing, StreamParamId, paths_overlap};
+use cgis_ir::{Combine, FieldPath, StreamParamId, paths_overlap};
 
 use crate::checker::body;
 use crate::decl::{Instance, interface, signature};
@@ -62,8 +62,7 @@ impl<'db> Effects<'db> {
             let arg = call.streams.iter().find(|arg| arg.param == write.stream)?;
             let Storage::Stream(id, _) = arg.stream.storage else { return None };
             let stream = interface(self.db, self.root).stream(id);
-            let Packing::Narrow(format) = stream.packing? else { return None };
-            Some((write, stream, format.name()))
+            Some((write, stream, stream.packing?.format()?.name()))
         })?;
         let (callee, name) = (&call.callee.name, &stream.symbol.name);
         let message = format!("`{callee}` combines values in `{name}`, which has the format `{format}`");

@@ -17,13 +17,8 @@ pub struct Range {
 impl Range {
     /// All values of a type.
     pub fn of_type(ty: Base) -> Self {
-        match ty {
-            Base::Int => Self { low: i32::MIN.into(), high: i32::MAX.into() },
-            Base::Uint | Base::Float => Self { low: 0, high: u32::MAX.into() },
-            Base::Long => Self { low: i64::MIN.into(), high: i64::MAX.into() },
-            Base::Ulong | Base::Double => Self { low: 0, high: u64::MAX.into() },
-            Base::Bool => Self { low: 0, high: 1 },
-        }
+        let (low, high) = ty.integer_bounds();
+        Self { low, high }
     }
 
     pub(crate) fn of_constant(ty: Base, bits: Bits) -> Self {

@@ -117,7 +117,7 @@ impl Counters {
 
 /// An integer as another one plus a constant, apart from conversions that keep the bits.
 fn without_offset(function: &Function, mut value: Value) -> (Value, i128) {
-    let signed = if function.ty(value).is_64_bit() { Base::Long } else { Base::Int };
+    let signed = function.ty(value).signed();
     let keeps_bits = |from: Base| from.is_integer() && from.bytes() == signed.bytes();
     let mut offset: Bits = 0;
     while function.ty(value).is_integer() {

@@ -20,7 +20,7 @@ type Entry = (LocalId, Bits);
 
 /// The locals that are used, and are very short or have only constant indices.
 pub(super) fn promotable(function: &Function) -> BTreeSet<LocalId> {
-    let mut short = function.locals_whose_indices(|_| true);
+    let mut short = function.used_locals();
     short.retain(|&local| function.locals[local].length as usize <= MAX_SELECTED);
     &short | &function.locals_whose_indices(|index| function.constant(index).is_some())
 }

@@ -46,7 +46,7 @@ impl Printer<'_> {
 
     /// Names the locals that are used, and lists them.
     fn declare_locals(&mut self) {
-        for (number, id) in (1..).zip(self.function.locals_whose_indices(|_| true)) {
+        for (number, id) in (1..).zip(self.function.used_locals()) {
             let local = &self.function.locals[id];
             let origin = local.variable.map(|variable| format!(", from {} on", self.plan.variable_name(variable)));
             self.line(&format!(
