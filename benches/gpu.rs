@@ -31,7 +31,7 @@ struct Workload {
     tolerance: Tolerance,
 }
 
-const WORKLOADS: [Workload; 9] = [
+const WORKLOADS: [Workload; 11] = [
     Workload {
         name: "add",
         title: "`c = a + b`, 64 Mi floats",
@@ -83,6 +83,20 @@ const WORKLOADS: [Workload; 9] = [
         tolerance: ROUNDING,
     },
     Workload {
+        name: "sort",
+        title: "`sort`, 16 Mi integers (CUB)",
+        flags: &[],
+        result: ("keys", false),
+        tolerance: Tolerance::NONE,
+    },
+    Workload {
+        name: "pairs",
+        title: "`sort`, 16 Mi floats with an integer each (CUB)",
+        flags: &[],
+        result: ("numbers", false),
+        tolerance: Tolerance::NONE,
+    },
+    Workload {
         name: "chain",
         title: "four calls and a sum with `--fuse`, against five kernels",
         flags: &["--fuse"],
@@ -103,7 +117,7 @@ fn main() -> ExitCode {
 }
 
 fn measure() -> Result<()> {
-    let others = shares::APPLICATIONS.iter().chain([&shares::TUNING]).map(|program| program.name);
+    let others = shares::APPLICATIONS.iter().chain(&shares::SEQUENCES).chain([&shares::TUNING]).map(|program| program.name);
     let names: Vec<&str> = WORKLOADS.iter().map(|workload| workload.name).chain(others).collect();
     let wanted = support::chosen(&names)?;
     let is_wanted = |name: &str| wanted.contains(&name);
@@ -115,6 +129,7 @@ fn measure() -> Result<()> {
         transfers(&device)?;
     }
     failures.extend(shares::applications(shares::APPLICATIONS.iter().filter(|program| is_wanted(program.name))));
+    failures.extend(shares::sequences(shares::SEQUENCES.iter().filter(|program| is_wanted(program.name))));
     if is_wanted(shares::TUNING.name) {
         failures.extend(shares::tuning().err().map(|error| error.to_string()));
     }

@@ -164,6 +164,33 @@ void scan(const char *path) {
     save(path, sums, LONG);
 }
 
+constexpr int KEYS = 16 << 20;
+
+__device__ int scrambled(unsigned i) {
+    unsigned mixed = i * 0x9E3779B1u;
+    return int((mixed ^ (mixed >> 15)) * 0x85EBCA6Bu);
+}
+
+void sort(const char *path) {
+    int *keys = filled<int>(KEYS, [] __device__(unsigned i) { return scrambled(i); }), *sorted = allocate<int>(KEYS);
+    size_t bytes = 0;
+    check(cub::DeviceRadixSort::SortKeys(nullptr, bytes, keys, sorted, KEYS));
+    char *scratch = allocate<char>(bytes);
+    time_device([&] { check(cub::DeviceRadixSort::SortKeys(scratch, bytes, keys, sorted, KEYS)); });
+    save(path, sorted, KEYS);
+}
+
+void pairs(const char *path) {
+    float *keys = filled<float>(KEYS, [] __device__(unsigned i) { return float(scrambled(i) >> 8); });
+    int *numbers = filled<int>(KEYS, [] __device__(unsigned i) { return int(i); }), *moved = allocate<int>(KEYS);
+    float *sorted = allocate<float>(KEYS);
+    size_t bytes = 0;
+    check(cub::DeviceRadixSort::SortPairs(nullptr, bytes, keys, sorted, numbers, moved, KEYS));
+    char *scratch = allocate<char>(bytes);
+    time_device([&] { check(cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted, numbers, moved, KEYS)); });
+    save(path, moved, KEYS);
+}
+
 void chain_kernels(const float *values, float *first, float *second) {
     map(values, first, [] __device__(float v) { return v * 0.5f + 1; });
     map(first, second, [] __device__(float v) { return sqrtf(v); });
@@ -206,7 +233,8 @@ void steps(const char *path) {
 int main(int argc, char **argv) {
     const std::pair<const char *, void (*)(const char *)> workloads[] = {
         {"add", add},         {"mandelbrot", mandelbrot}, {"life", life},   {"sum", sum},    {"rc5", rc5},
-        {"product", product}, {"scan", scan},             {"chain", chain}, {"steps", steps}};
+        {"product", product}, {"scan", scan},             {"chain", chain}, {"steps", steps}, {"sort", sort},
+        {"pairs", pairs}};
     for (auto [name, run] : workloads) {
         if (argc == 3 && std::strcmp(argv[1], name) == 0) {
             run(argv[2]);

@@ -21,7 +21,7 @@ const fn example(name: &'static str, title: &'static str, settings: &'static [&'
 }
 
 /// Each is run for one step.
-pub(crate) const APPLICATIONS: [Program; 8] = [
+pub(crate) const APPLICATIONS: [Program; 9] = [
     example("demosaic", "demosaic, 8192 × 4096", &["W=8192", "H=4096"]),
     example("wave", "wave, 8192 × 4096", &["W=8192", "H=4096"]),
     example("skeleton", "skeleton, 8192²", &["W=8192", "H=8192", "ink=(x & 63) < 40 and (y & 63) < 40 ? 1 : 0"]),
@@ -30,6 +30,18 @@ pub(crate) const APPLICATIONS: [Program; 8] = [
     Program { name: "bounds", folder: ".", title: "struct reduction, 16 Mi boxes", settings: &[] },
     Program { name: "invert", folder: ".", title: "inverting 8192² `unorm8` pixels", settings: &[] },
     Program { name: "doubles", folder: ".", title: "`c = a + b`, 32 Mi doubles", settings: &[] },
+    Program {
+        name: "axes",
+        folder: ".",
+        title: "`scan x`, then `scan y`, 8192² floats",
+        settings: &["W=8192", "H=8192"],
+    },
+];
+
+/// Programs of many launches, of which only the whole time matters.
+pub(crate) const SEQUENCES: [Program; 2] = [
+    Program { name: "alignment", folder: ".", title: "Needleman-Wunsch, 2048 letters", settings: &["N=2048"] },
+    Program { name: "spectrum", folder: ".", title: "`fft2`, 4096²", settings: &["W=4096", "H=4096"] },
 ];
 
 /// The same kernels with and without a packing and a hint.
@@ -94,6 +106,23 @@ pub(crate) fn applications<'a>(programs: impl Iterator<Item = &'a Program>) -> V
     }
     if !rows.is_empty() {
         print_table(["program", "kernel", "ms", "share of the nearer limit"], &rows);
+    }
+    failures
+}
+
+/// Prints the time of some programs from their first launch to the end of their last. Returns what failed.
+pub(crate) fn sequences<'a>(programs: impl Iterator<Item = &'a Program>) -> Vec<String> {
+    let (mut rows, mut failures) = (Vec::new(), Vec::new());
+    for program in programs {
+        eprintln!("measuring {}", program.name);
+        let whole_ms = |report: Value| Ok(report["time_ms"]["exe"].as_f64().ok_or("the report has no time")?);
+        match program.report().and_then(whole_ms) {
+            Ok(ms) => rows.push([program.title.into(), format!("{ms:.3}")]),
+            Err(error) => failures.push(format!("{}: {error}", program.name)),
+        }
+    }
+    if !rows.is_empty() {
+        print_table(["program", "ms"], &rows);
     }
     failures
 }

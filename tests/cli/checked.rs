@@ -178,3 +178,47 @@ fn a_gpu_cannot_be_asked_for() {
         assert_says(&outcome.stderr, &format!("`{flag}` runs on the CPU"));
     }
 }
+
+#[test]
+fn a_race_in_place() {
+    let program = |index| {
+        Folder::program(&format!(
+            "PROGRAM p; INTERFACE extern out int t<8>; CODE
+            procedure k(in int i, inplace int t<_>) {{\nt[i] = t[{index}] * 0 + 1;\n}}
+            CONTROL forall (i < 4) k(i, t);"
+        ))
+    };
+    let found = faults(&program("i + 1"));
+    let [race] = &found[..] else { panic!("{found:#?}") };
+    assert_eq!((&race["code"], place(race)), (&json!("race"), "p.cgis:3".into()));
+    assert_eq!(faults(&program("i + 4")), [Value::Null; 0]);
+}
+
+#[test]
+fn a_sum_that_overflows() {
+    let program = |value| {
+        Folder::program(&format!(
+            "PROGRAM p; INTERFACE extern in int a<1000>; extern out int total; CODE import \"std/reduce.cgish\";
+            CONTROL\nforall (e in a) sum(e, total);\n//@ a = {value}"
+        ))
+    };
+    let found = faults(&program(3_000_000));
+    let [overflow] = &found[..] else { panic!("{found:#?}") };
+    assert_eq!((&overflow["code"], place(overflow)), (&json!("sum-overflow"), "p.cgis:3".into()));
+    assert_eq!(faults(&program(2_000_000)), [Value::Null; 0]);
+}
+
+#[test]
+fn a_fault_names_the_first_step_that_has_it() {
+    let folder = Folder::program(
+        "PROGRAM p; INTERFACE extern out int n, a<4>; CODE CONTROL
+        n += 1;
+        forall (i < 2) a[i + n] = n;
+        for (int k = 0; k < n; k++) #HINT(max_count=4) {}
+        //@ steps 5",
+    );
+    let messages: Vec<String> = faults(&folder).iter().map(|fault| fault["message"].to_string()).collect();
+    let [dropped, rounds] = &messages[..] else { panic!("{messages:#?}") };
+    assert_says(dropped, "(5 times, first at element [1] in step 3)");
+    assert_says(rounds, "(once, in step 5)");
+}

@@ -1,7 +1,9 @@
 //! The programs in `examples/`.
 
+mod blend;
 mod demosaic;
 mod expected;
+mod fluid;
 mod median;
 mod mpm;
 mod numeric;
@@ -22,7 +24,7 @@ const SEVEN: [&str; 7] =
     ["mandelbrot.cgis", "life.cgis", "demosaic.cgis", "wave.cgis", "skeleton.cgis", "rc5.cgis", "raycast.cgis"];
 
 /// The examples of the extensions that make a picture.
-const PICTURES: [&str; 10] = [
+const PICTURES: [&str; 13] = [
     "particles.cgis",
     "blur.cgis",
     "equalise.cgis",
@@ -33,6 +35,9 @@ const PICTURES: [&str; 10] = [
     "vortex.cgis",
     "mpm.cgis",
     "pathtrace.cgis",
+    "multigrid.cgis",
+    "blend.cgis",
+    "fluid.cgis",
 ];
 
 /// A folder with this example as `p.cgis`, and the examples' data.
@@ -95,11 +100,11 @@ fn the_expectations_notice_a_slip() {
         ("skeleton.cgis", "neighbours > 1", "neighbours > 2"),
         ("rc5.cgis", "<<< 3", "<< 3"),
         ("raycast.cgis", "hit.distance > leave", "hit.triangle < 0"),
-        ("particles.cgis", "writeback image += light", "writeback image: light"),
-        ("particles.cgis", "length(away) < obstacle.z", "length(away) < obstacle.z - 1"),
+        ("particles.cgis", "film[s.at] += s.light", "film[s.at] = s.light"),
+        ("particles.cgis", "length(away) < ball.z", "length(away) < ball.z - 1"),
         ("blur.cgis", "[0, 1], sigma", "[1, 0], sigma"),
-        ("blur.cgis", "after = linear_to_srgb(linear)", "after = linear"),
-        ("equalise.cgis", "forall (c in counts) clear(c);", ""),
+        ("blur.cgis", "b = linear_to_srgb(l)", "b = l"),
+        ("equalise.cgis", "forall (c in counts) c = 0;", ""),
         ("equalise.cgis", "darker[level(colour)]", "darker[level(colour) - 1]"),
         ("heat.cgis", "t_back<0,0,1>", "t_back<0,1,0>"),
         ("heat.cgis", "(k min k_up)", "k"),
@@ -110,14 +115,20 @@ fn the_expectations_notice_a_slip() {
         ("vortex.cgis", "[BACK[i]]", "[i]"),
         ("vortex.cgis", "3 * viscosity", "2.9 * viscosity"),
         ("vortex.cgis", "along * along / 2", "along * along"),
+        ("vortex.cgis", "before[9]<_,_> wrap", "before[9]<_,_>"),
         ("vortex.cgis", "started = true;", ""),
-        ("mpm.cgis", "writeback sums += amount", "writeback sums: amount"),
+        ("mpm.cgis", "grid[node] +=", "grid[node] ="),
         ("mpm.cgis", "grain.shear \\ grain.strain", "grain.strain \\ grain.shear"),
-        ("mpm.cgis", "outer(grid[node.x, node.y], way)", "outer(way, grid[node.x, node.y])"),
+        ("mpm.cgis", "outer(grid[node], way)", "outer(way, grid[node])"),
         ("mpm.cgis", "grain.limit / 3", "grain.limit"),
         ("pathtrace.cgis", "width < 2 * N", "width < N"),
         ("pathtrace.cgis", " and far < hit.far", ""),
         ("pathtrace.cgis", "normal + random_direction", "1.5 * normal + random_direction"),
+        ("blend.cgis", "<_,_> mirror", "<_,_> clamp"),
+        ("blend.cgis", "halve(share, small_share);", ""),
+        ("fluid.cgis", "sort(list.cell);", ""),
+        ("fluid.cgis", "middle - [2, 0]", "middle - [1, 0]"),
+        ("fluid.cgis", "sort(drops.number);", ""),
     ];
     assert_noticed(&slips);
 }
@@ -133,12 +144,13 @@ fn the_first_runs_make_nothing_up() {
 
 #[test]
 fn the_first_runs_of_the_simulations_and_the_renderers_make_nothing_up() {
-    let runs: [(&str, &[&str]); 7] = [
+    let runs: [(&str, &[&str]); 8] = [
         ("particles.cgis", &["--set", "rounds=1", "--set", "N=8"]),
         ("heat.cgis", &["--set", "rounds=1"]),
         ("reaction.cgis", &["--set", "rounds=1"]),
         ("vortex.cgis", &["--set", "rounds=1"]),
         ("mpm.cgis", &["--set", "rounds=1", "--set", "N=8"]),
+        ("fluid.cgis", &["--set", "rounds=1", "--set", "N=8", "--set", "drops.at=2 + 0.1 * x"]),
         ("raymarch.cgis", &[]),
         ("pathtrace.cgis", &["--set", "samples=1", "--set", "N=8"]),
     ];

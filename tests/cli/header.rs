@@ -156,3 +156,22 @@ fn a_program_with_errors_gets_no_header() {
     assert_eq!((outcome.status, outcome.stdout.as_str()), (1, ""));
     assert_says(&outcome.stderr, "floot");
 }
+
+#[test]
+fn a_c_host_gets_printed_lines_on_standard_error_and_a_failed_assertion_as_its_error() {
+    let program = "PROGRAM talk; INTERFACE extern out int n; CODE
+        steps count(inout int n) { n += 1; print(\"n\", n); assert(n < 2, \"enough\"); }
+        CONTROL count(n);";
+    let source = "#include <stdio.h>\n#include \"talk.h\"
+        int main(void) {
+            if (!register_program_talk(get_CGIS_program(CGIS_CPU)) || !setup_init_talk()) return 1;
+            if (!execute_talk() || execute_talk()) return 2;
+            return puts(cgis_error()) < 0;
+        }\n";
+    let folder = Folder::with(&[("talk.cgis", program), ("host.c", source)]);
+    emit(&folder, "talk.cgis", "talk.h");
+    link(&folder, C99, &["host.c"]);
+    let outcome = succeed(&mut host(&folder, &[]));
+    assert_eq!(outcome.stderr, "line 2: n 1\nline 2: n 2\n");
+    assert_says(&outcome.stdout, "error[assert]: this assertion failed: enough");
+}

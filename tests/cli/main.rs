@@ -28,9 +28,11 @@ mod manual;
 mod new;
 mod pack;
 mod pictures;
+mod printing;
 mod profile;
 mod runs;
 mod sizes;
+mod steps;
 mod values;
 mod walkthrough;
 

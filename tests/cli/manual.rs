@@ -1,4 +1,4 @@
-//! The code blocks and the tables of the language's manual and of its tutorial.
+//! The code blocks and the tables of the language's manual, its tutorial, and the page for users of other languages.
 //!
 //! A block is tagged `sh`, for commands that must succeed, or `cgis` and any of these:
 //!
@@ -20,6 +20,7 @@ use crate::common::{BACKENDS, Folder};
 
 const MANUAL: &str = include_str!("../../docs/language.md");
 const TUTORIAL: &str = include_str!("../../docs/tutorial.md");
+const COMING_FROM: &str = include_str!("../../docs/coming-from.md");
 
 /// A `cgis` block, as a file.
 struct Sample {
@@ -78,10 +79,10 @@ fn in_procedure(statements: &str) -> String {
     )
 }
 
-/// A folder with the `cgis` blocks of both pages, those blocks, and the lines of the `sh` blocks.
+/// A folder with the `cgis` blocks of all pages, those blocks, and the lines of the `sh` blocks.
 fn blocks() -> (Folder, Vec<Sample>, Vec<&'static str>) {
     let (folder, mut samples, mut commands) = (Folder::with(&[]), Vec::new(), Vec::new());
-    for block in [MANUAL, TUTORIAL].iter().flat_map(|page| page.split("```").skip(1).step_by(2)) {
+    for block in [MANUAL, TUTORIAL, COMING_FROM].iter().flat_map(|page| page.split("```").skip(1).step_by(2)) {
         let (tags, text) = block.split_once('\n').unwrap();
         match tags.strip_prefix("cgis") {
             Some(tags) => samples.push(Sample::new(samples.len(), tags, text)),
@@ -154,9 +155,10 @@ fn commands_succeed() {
     }
 }
 
-/// The rows of the manual's table whose first heading is `heading`, each as its cells.
+/// The rows of the table whose first heading is `heading`, each as its cells.
 fn table(heading: &str) -> Vec<Vec<&'static str>> {
-    let lines = MANUAL.lines().skip_while(|line| !line.starts_with(&format!("| {heading} |"))).skip(2);
+    let lines = MANUAL.lines().chain(COMING_FROM.lines());
+    let lines = lines.skip_while(|line| !line.starts_with(&format!("| {heading} |"))).skip(2);
     lines.map_while(|line| Some(line.strip_prefix("| ")?.split(" |").collect())).collect()
 }
 
@@ -187,6 +189,42 @@ fn tables_list_what_the_compiler_has() {
         let profile = Profile::from_name(quoted(row[0]).next().unwrap()).unwrap();
         assert_eq!(row[3].trim().parse().ok(), profile.outputs(), "{profile}");
     }
+}
+
+/// All that the spellings beside those of other languages name, before the steps that use it.
+const SURROUNDINGS: &str = r#"PROGRAM spellings;
+    //@ N = 8
+    //@ W = 4
+    //@ H = 2
+    INTERFACE
+    extern in float3 a, b, image<W,H>; extern in float2 uv; extern in float t; extern in float3x3 m; extern in int2 at;
+    extern in bool keep<N>; extern inout float A<N>, B<N>, G<W,H>, F<W,H>, rows<H>, total;
+    extern inout int keys<N>, bins<N>, count; extern inout float2 Z<W,H>; extern out float3 canvas<W,H>;
+    CODE
+    import "std/fft.cgish"; import "std/math.cgish"; import "std/reduce.cgish"; import "std/sample.cgish";
+    import "std/select.cgish";
+    CONTROL
+"#;
+
+#[test]
+fn the_spellings_beside_those_of_other_languages_run_and_get_no_warning() {
+    let mut program = SURROUNDINGS.to_owned();
+    for language in ["GLSL", "CUDA", "NumPy"] {
+        let rows = table(language);
+        assert!(!rows.is_empty(), "{language}");
+        for ours in rows.iter().map(|row| quoted(row[1]).next().unwrap()) {
+            // Those for GLSL are a kernel's statements or expressions, and the others are steps.
+            program += &match (language, ours.ends_with(';')) {
+                ("GLSL", true) => format!("forall (p in image) {{ {ours} }}\n"),
+                ("GLSL", false) => format!("forall (p in image) {{ int i = indexX(p); print({ours}); }}\n"),
+                _ => format!("{ours}\n"),
+            };
+        }
+    }
+    let folder = Folder::program(&program);
+    let checked = folder.cgis(&["check", "p.cgis", "--format", "json"]).report();
+    assert!(checked["diagnostics"].as_array().unwrap().iter().all(|it| it["code"] == "unused"), "{checked:#}");
+    folder.run(&["--backend", "cpu"]).report();
 }
 
 #[test]

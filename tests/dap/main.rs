@@ -9,6 +9,7 @@ mod client;
 mod common;
 mod session;
 mod stepping;
+mod steps;
 mod values;
 
 /// A gather, a call, a loop and a reduction on 4 by 3 elements.

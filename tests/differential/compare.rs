@@ -41,8 +41,12 @@ pub(crate) struct Agreement {
 /// whether with loop guards, and with which probes.
 pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
     let program = Arc::new(guarded("the front end", || lower(text))??);
+    let expanded = guarded("expanding", || cgis_ir::expand(&program, &sizes(&program)))?;
+    let (program, sizes) =
+        expanded.map_err(|fault| Failure::Rejected(format!("does not expand: {}", fault.message)))?;
     let trial = Trial {
-        inputs: Memory::new(&program, seed),
+        inputs: Memory::new(&program, &sizes, seed),
+        sizes,
         executions: if seed % 3 == 2 { 2 } else { 1 },
         has_guards: seed.is_multiple_of(5),
     };
@@ -58,8 +62,8 @@ pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
     agrees("wgpu", &attempt("wgpu", || trial.run(&GPU, &program))?, declared)?;
     let faulty = compare_probed(&trial, &program, seed, &on_cpu)?;
 
-    let fused_program = Arc::new(guarded("fusion", || Fusion::new(&program, &sizes(&program), &[]).apply(&program))?);
-    let fused = fused_program.control != program.control;
+    let fused_program = Arc::new(guarded("fusion", || Fusion::new(&program, &trial.sizes, &[]).apply(&program))?);
+    let fused = fused_program.all_steps() != program.all_steps();
     if fused {
         for (what, device) in [("cpu, fused", &*CPU), ("wgpu, fused", &*GPU)] {
             // Fusion need not store an `intern` stream.
@@ -122,7 +126,7 @@ fn guarded<T>(what: &str, work: impl FnOnce() -> T) -> Result<T, Failure> {
     result.map_err(|_| Failure::Crashed(format!("{what} {message}")))
 }
 
-fn lower(text: &str) -> Result<Program, Failure> {
+pub(crate) fn lower(text: &str) -> Result<Program, Failure> {
     let db = Database::new(Arc::new(NoFiles));
     cgis_hir::lower(&db, db.scratch("random.cgis", text), cgis_ir::Profile::Wgpu).map_err(|errors| {
         Failure::Rejected(format!(

@@ -3,11 +3,11 @@
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use cgis_exec::{Backend, Device, ErrorKind, Findings, Probes, Result, Session, Watch};
+use cgis_exec::{Backend, Device, ErrorKind, Findings, LinePart, Probes, Result, Session, Watch};
 use cgis_ir::{Codec, Layout, Program, StreamView};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::memory::{Memory, is_input, sizes};
+use crate::memory::{Line, Memory, is_input};
 
 /// How long a program may take on one device.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -49,6 +49,7 @@ pub(crate) static POOLS: LazyLock<[ThreadPool; 2]> = LazyLock::new(|| {
 
 /// What to run a program on, and how.
 pub(crate) struct Trial {
+    pub(crate) sizes: Vec<u32>,
     pub(crate) inputs: Memory,
     pub(crate) executions: u32,
     pub(crate) has_guards: bool,
@@ -79,7 +80,7 @@ impl Trial {
     /// small or too few for its buffers. There may be no such device.
     pub(crate) fn run_cramped(&self, program: &Arc<Program>) -> Result<Option<Memory>> {
         let buffers = Layout::new(&program.streams).buffers;
-        let largest = buffers.values().iter().map(|buffer| buffer.bytes(&sizes(program))).max().unwrap_or(0);
+        let largest = buffers.values().iter().map(|buffer| buffer.bytes(&self.sizes)).max().unwrap_or(0);
         for (device, bytes) in CRAMPED.iter().zip(CRAMPED_BYTES) {
             if largest <= bytes && buffers.len() <= CRAMPED_SLOTS as usize {
                 break;
@@ -93,7 +94,7 @@ impl Trial {
     }
 
     fn start(&self, device: &Device, program: &Arc<Program>) -> Result<Session> {
-        let mut session = Session::new(device, program.clone(), &sizes(program))?;
+        let mut session = Session::new(device, program.clone(), &self.sizes)?;
         session.set_watch(Watch::default().with_deadline(Some(Instant::now() + PATIENCE)));
         session.set_guard(self.has_guards.then_some(PATIENCE));
         for (id, scalar) in program.scalars.iter().filter(|(_, it)| is_input(it.access)) {
@@ -110,10 +111,17 @@ impl Trial {
 
     fn execute(&self, session: &mut Session) -> Result<Memory> {
         for _ in 0..self.executions {
-            session.execute()?;
+            match session.execute() {
+                Err(error) if error.kind == ErrorKind::Assert => {
+                    return Ok(Memory { failure: session.failed_assertion().map(line), ..Memory::default() });
+                }
+                result => result?,
+            }
         }
         let program = session.program().clone();
-        let mut memory = Memory { scalars: Vec::new(), streams: Vec::new(), picture: Vec::new() };
+        let printed = session.take_printed();
+        let lines = printed.lines.iter().map(line).collect();
+        let mut memory = Memory { lines, line_count: printed.count, ..Memory::default() };
         for (id, scalar) in program.scalars.iter() {
             memory.scalars.push(Codec::new(&scalar.ty, None).decode(&session.read_scalar(&id.into())?));
         }
@@ -126,4 +134,9 @@ impl Trial {
         session.finish()?;
         Ok(memory)
     }
+}
+
+fn line(line: &cgis_exec::Line) -> Line {
+    let value = |part: &LinePart| if let LinePart::Value(value) = part { Some(value.clone()) } else { None };
+    Line { position: line.element.clone().unwrap_or_default(), values: line.parts.iter().filter_map(value).collect() }
 }

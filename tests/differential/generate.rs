@@ -12,14 +12,17 @@ mod expr;
 mod floats;
 mod folds;
 mod kernels;
+mod steps;
 mod stmt;
+mod stores;
 
 use std::cell::RefCell;
 
 use cgis_ir::{Base, Vector};
 use fastrand::Rng;
 
-use self::data::{Stream, Ty};
+use self::data::{Global, Stream, Ty};
+use self::stores::Target;
 
 /// How the names of the streams start that are compared with a tolerance.
 pub(crate) const INEXACT: &str = "rough";
@@ -42,13 +45,19 @@ struct Scope {
     variables: Vec<Variable>,
     /// The stream parameters that may be read.
     streams: Vec<Stream>,
+    /// What a statement may store to.
+    targets: Vec<Target>,
     /// The names that hold a size, each with its value.
     sizes: Vec<(String, u32)>,
     /// The type that is spelt `T`, in a template.
     generic: Option<Ty>,
     /// How many procedures are open: none in CONTROL.
     calls: u32,
+    /// How many procedures of steps are open.
+    levels: u32,
     in_loop: bool,
+    /// Whether `print` and `assert` may stand here. No reduction reaches it, and no expression.
+    may_print: bool,
     text: String,
 }
 
@@ -70,12 +79,17 @@ struct Generator {
     has_arrays: bool,
     has_64_bits: bool,
     has_formats: bool,
+    /// Whether it prints, and whether it has stores as statements, counters, sorts and procedures of steps.
+    has_print: bool,
+    has_steps: bool,
     /// The sizes of the streams that are iterated.
     domain: Vec<u32>,
     named_sizes: bool,
     /// Whether procedures have much control flow and short expressions, rather than the reverse.
     knotty: bool,
     streams: Vec<Stream>,
+    /// All data that has been declared, even that which no later step may use.
+    globals: Vec<Global>,
     /// The stream that the next step must iterate over first, with whether it must set all of it.
     link: Option<(Variable, bool)>,
     /// The finished procedures that can be called as values: name, arguments and result.
@@ -90,12 +104,13 @@ pub(crate) fn program(seed: u64) -> String {
     let mut g = Generator { rng: RefCell::new(Rng::with_seed(seed)), ..Generator::default() };
     g.knotty = g.one_in(2);
     (g.has_arrays, g.has_64_bits, g.has_formats) = (g.one_in(2), g.one_in(3), g.one_in(3));
-    g.globals();
+    (g.has_print, g.has_steps, g.scope.may_print) = (g.one_in(3), !g.one_in(3), true);
+    g.declare_globals();
     g.scope.sizes = g.size_names();
-    if g.one_in(3) {
-        g.pipeline()
-    } else {
-        g.forall()
+    match g.between(0, 5) {
+        0 | 1 => g.pipeline(),
+        2..=4 if g.has_steps => g.storing_forall(),
+        _ => g.forall(),
     }
     for _ in 0..g.between(0, 2) {
         g.statement(2);
@@ -191,7 +206,8 @@ fn the_programs_use_the_whole_language() {
     let all: String = (0..300).map(program).collect();
     let words = "struct|const |packing(|template<|instance |inout |reduce |gather | wrap:|lookup |writeback |force_conversion\
         |never_inline|max_count|while |do |for |else |break|continue|return|scan |swap(|show(|matmatmul|matvecmul|indexZ\
-        |<<<|>>=| # | \\ | % | ? | xor |hand(|frc(|sqrt(|tan(|].m|4097|][|[70]|x3 |double|ulong| min= |: half|: int8|: unorm16";
+        |<<<|>>=| # | \\ | % | ? | xor |hand(|frc(|sqrt(|tan(|].m|4097|][|[70]|x3 |double|ulong| min= |: half|: int8|: unorm16\
+        |inplace | mirror| zero|] += |] -= |].x = |steps |sort(|scan y |reverse|print(|assert(|] max= ";
     for word in words.split('|') {
         assert!(all.contains(word), "no program has `{word}`");
     }

@@ -2,7 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use cgis_ir::{Access, Base, Bits, Flow, Program, Type, scalar, shape};
+use cgis_exec::MAX_PRINTED_LINES;
+use cgis_ir::{Access, Base, Bits, Constant, Flow, Program, Type, scalar, shape};
 use fastrand::Rng;
 
 use crate::generate::{INEXACT, SIZE};
@@ -11,15 +12,36 @@ use crate::generate::{INEXACT, SIZE};
 const TOLERANCE: f64 = 1e-3;
 
 /// The components of each global, element after element.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct Memory {
     pub(crate) scalars: Vec<Vec<Bits>>,
     pub(crate) streams: Vec<Vec<Bits>>,
     /// Empty until a `show` is reached.
     pub(crate) picture: Vec<Bits>,
+    /// The printed lines that were kept, and the number of all.
+    pub(crate) lines: Vec<Line>,
+    pub(crate) line_count: u64,
+    /// The assertion that ended the run. All else is then unspecified.
+    pub(crate) failure: Option<Line>,
 }
 
-/// The sizes of a program, whose names end in their values.
+/// What a position gave to a `print`, or to an `assert` that failed.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Line {
+    pub(crate) position: Vec<u32>,
+    pub(crate) values: Vec<Constant>,
+}
+
+impl Line {
+    fn agrees(&self, got: &Self) -> bool {
+        let is_same = |(a, b): (&Constant, &Constant)| difference("", &a.ty, a.components(), b.components()).is_none();
+        self.position == got.position
+            && self.values.len() == got.values.len()
+            && self.values.iter().zip(&got.values).all(is_same)
+    }
+}
+
+/// The sizes of a program that is not yet expanded, whose names end in their values.
 pub(crate) fn sizes(program: &Program) -> Vec<u32> {
     program.sizes.values().iter().map(|size| size.name.trim_start_matches(SIZE).parse().unwrap()).collect()
 }
@@ -31,8 +53,7 @@ pub(crate) fn is_input(access: Access) -> bool {
 
 impl Memory {
     /// Inputs made from `seed`, and zeros elsewhere.
-    pub(crate) fn new(program: &Program, seed: u64) -> Self {
-        let sizes = sizes(program);
+    pub(crate) fn new(program: &Program, sizes: &[u32], seed: u64) -> Self {
         let start = |access, name: &str, ty: &Type, elements: usize| {
             if is_input(access) {
                 input(seed, name, ty, elements)
@@ -47,14 +68,19 @@ impl Memory {
                 it.access,
                 &it.name,
                 &it.element,
-                shape::count(&it.shape, &sizes) as usize,
+                shape::count(&it.shape, sizes) as usize,
             )))
         });
-        Self { scalars: scalars.collect(), streams: streams.collect(), picture: Vec::new() }
+        Self { scalars: scalars.collect(), streams: streams.collect(), ..Self::default() }
     }
 
     /// Describes the first place where `got` differs from this, in the picture or a global whose access is `compared`.
     pub(crate) fn difference(&self, got: &Self, program: &Program, compared: fn(Access) -> bool) -> Option<String> {
+        match (&self.failure, &got.failure) {
+            (None, None) => {}
+            (Some(expected), Some(got)) if expected.agrees(got) => return None,
+            (expected, got) => return Some(format!("the failed assertion is {got:?}, not {expected:?}")),
+        }
         let mut scalars = program.scalars.iter().filter(|(_, it)| compared(it.access));
         let mut streams = program.streams.iter().filter(|(_, it)| compared(it.access));
         scalars
@@ -68,6 +94,22 @@ impl Memory {
                 let ty = program.element_type(&program.show.as_ref()?.stream);
                 difference("the picture", ty, &self.picture, &got.picture)
             })
+            .or_else(|| self.difference_in_lines(got))
+    }
+
+    /// A run that prints too much may keep any of its lines, in their order.
+    fn difference_in_lines(&self, got: &Self) -> Option<String> {
+        if got.line_count != self.line_count || got.lines.len() != self.lines.len().min(MAX_PRINTED_LINES) {
+            return Some(format!(
+                "{} of {} lines are kept, but {} printed",
+                got.lines.len(),
+                got.line_count,
+                self.line_count
+            ));
+        }
+        let mut expected = self.lines.iter();
+        let stray = got.lines.iter().find(|line| !expected.any(|it| it.agrees(line)))?;
+        Some(format!("{stray:?} is not printed, or not there"))
     }
 }
 

@@ -7,12 +7,13 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use cgis_ir::{
-    Binding, Bits, Combine, Evaluator, Exit, FoldTarget, Frame, FunctionId, Given, Launch, Program, ScalarView, Step,
-    StepKind, StreamId, StreamView, Stuck, Work, World, scalar, shape,
+    BinaryOp, Binding, Bits, Constant, Direction, Domain, Evaluator, Exit, FoldTarget, Frame, FunctionId, Given,
+    Launch, Param, Program, ScalarView, Step, StepKind, Stored, StreamId, StreamView, Stuck, Work, World, scalar,
+    shape,
 };
 
 use crate::devices::Trial;
-use crate::memory::{Memory, sizes};
+use crate::memory::{Line, Memory};
 
 /// The statements that one position may run.
 const FUEL: u64 = 10_000_000;
@@ -26,16 +27,19 @@ struct Machine<'a> {
     /// The data with all writes so far.
     now: Memory,
     position: Vec<u32>,
+    /// The streams that the running kernel takes in place.
+    in_place: Vec<StreamView>,
 }
 
 /// The data after all executions of a trial.
 pub(crate) fn run(program: &Program, trial: &Trial) -> Memory {
     let mut machine = Machine {
         program,
-        sizes: sizes(program),
+        sizes: trial.sizes.clone(),
         before: trial.inputs.clone(),
         now: trial.inputs.clone(),
         position: Vec::new(),
+        in_place: Vec::new(),
     };
     for _ in 0..trial.executions {
         machine.steps(&program.control);
@@ -46,6 +50,9 @@ pub(crate) fn run(program: &Program, trial: &Trial) -> Memory {
 impl Machine<'_> {
     fn steps(&mut self, steps: &[Step]) -> Exit {
         for step in steps {
+            if self.now.failure.is_some() {
+                return Exit::Return;
+            }
             let exit = self.step(step);
             if exit != Exit::End {
                 return exit;
@@ -68,6 +75,11 @@ impl Machine<'_> {
             StepKind::Break => return Exit::Break,
             StepKind::Continue => return Exit::Continue,
             StepKind::Return => return Exit::Return,
+            StepKind::Clear(stream) => self.now.streams[stream.index()].fill(0),
+            StepKind::Enter(expansion) => _ = self.steps(&self.program.expansions[*expansion].body),
+            StepKind::Call(_) | StepKind::Choose(_) | StepKind::Require(_) | StepKind::Refuse(_) => {
+                unreachable!("the program has been expanded")
+            }
         }
         Exit::End
     }
@@ -104,13 +116,34 @@ impl Machine<'_> {
             Work::Map(launch) => self.map(launch),
             Work::Fold { elements, combine, target } => self.fold(elements, *combine, target),
             Work::Product { left, right, result } => self.product(*left, *right, *result),
+            Work::Sort { keys, moved } => self.sort(keys, moved),
+        }
+    }
+
+    /// The extents of a launch's positions.
+    fn domain(&self, launch: &Launch) -> Vec<u32> {
+        match &launch.domain {
+            Domain::Shape(shape) => shape::extents(shape, &self.sizes),
+            Domain::Counters(counters) => {
+                counters.iter().map(|it| (self.before.scalars[it.bound.index()][0] as i32).max(0) as u32).collect()
+            }
         }
     }
 
     fn map(&mut self, launch: &Launch) {
-        let function = &self.program.functions[launch.function];
-        for number in 0..shape::count(&launch.domain, &self.sizes) as usize {
-            let results = self.call_at(launch, number);
+        let (function, domain) = (&self.program.functions[launch.function], self.domain(launch));
+        for (binding, &param) in launch.bindings.iter().zip(&function.params) {
+            if let (Binding::Stream(view), Param::Stream(stream)) = (binding, param)
+                && function.streams[stream].is_in_place
+            {
+                self.in_place.push(view.clone());
+            }
+        }
+        for number in 0..domain.iter().product::<u32>() as usize {
+            let results = match self.call_at(launch, &domain, number) {
+                Err(Stuck::Failed) => return self.now.failure = self.now.lines.pop(),
+                results => results.unwrap(),
+            };
             for ((binding, &param), components) in launch.bindings.iter().zip(&function.params).zip(results) {
                 if !function.flow(param).writes() {
                     continue;
@@ -122,17 +155,28 @@ impl Machine<'_> {
                 }
             }
         }
+        self.in_place.clear();
     }
 
-    /// Joins the positions from left to right. After each, its block's result so far is written to the target.
+    /// Joins the positions one by one. After each, the result so far of its block or line is written to the target.
     fn fold(&mut self, elements: &Launch, combine: FunctionId, target: &FoldTarget) {
-        let domain = shape::extents(&elements.domain, &self.sizes);
+        let domain = self.domain(elements);
+        let mut numbers: Vec<usize> = (0..domain.iter().product::<u32>() as usize).collect();
+        match target {
+            FoldTarget::Prefixes(_, Direction { is_reversed: true, .. }) => numbers.reverse(),
+            FoldTarget::Scalar(view) => self.write_scalar(view, &vec![0; self.scalar_components(view).len()]),
+            FoldTarget::Prefixes(..) | FoldTarget::Blocks(_) => {}
+        }
         let mut results: HashMap<usize, Vec<Bits>> = HashMap::new();
-        for number in 0..shape::count(&elements.domain, &self.sizes) as usize {
-            let mut value = self.call_at(elements, number).pop().unwrap();
+        for number in numbers {
+            let mut value = self.call_at(elements, &domain, number).unwrap().pop().unwrap();
             let block = match target {
                 FoldTarget::Blocks(view) => self.block(view, &domain),
-                FoldTarget::Scalar(_) | FoldTarget::Prefixes(_) => 0,
+                &FoldTarget::Prefixes(_, Direction { axis: Some(axis), .. }) => {
+                    let axis = usize::from(axis);
+                    number - (self.position[axis] * domain[..axis].iter().product::<u32>()) as usize
+                }
+                FoldTarget::Scalar(_) | FoldTarget::Prefixes(..) => 0,
             };
             if let Some(earlier) = results.remove(&block) {
                 value = Evaluator::new(&self.program.functions, FUEL).value(combine, &[value, earlier]).unwrap();
@@ -140,9 +184,24 @@ impl Machine<'_> {
             match target {
                 FoldTarget::Scalar(view) => self.write_scalar(view, &value),
                 FoldTarget::Blocks(view) => self.write(view, block, &value),
-                FoldTarget::Prefixes(view) => self.write(view, number, &value),
+                FoldTarget::Prefixes(view, _) => self.write(view, number, &value),
             }
             results.insert(block, value);
+        }
+    }
+
+    /// No key of a random program is NaN.
+    fn sort(&mut self, keys: &StreamView, moved: &[StreamView]) {
+        let base = self.program.element_type(keys).base().unwrap();
+        let is_less = |a: usize, b: usize| {
+            scalar::binary(BinaryOp::Less, base, self.read(keys, a)[0], self.read(keys, b)[0]) != 0
+        };
+        let mut order: Vec<usize> = (0..self.len(keys)).collect();
+        order.sort_by(|&a, &b| is_less(b, a).cmp(&is_less(a, b)));
+        for view in moved {
+            for (to, &from) in order.iter().enumerate() {
+                self.write(view, to, &self.read(view, from));
+            }
         }
     }
 
@@ -167,8 +226,8 @@ impl Machine<'_> {
     }
 
     /// Calls a launched function at the position with this number, and returns the final components of each parameter.
-    fn call_at(&mut self, launch: &Launch, number: usize) -> Vec<Vec<Bits>> {
-        self.position = shape::position(number as u64, &shape::extents(&launch.domain, &self.sizes));
+    fn call_at(&mut self, launch: &Launch, domain: &[u32], number: usize) -> Result<Vec<Vec<Bits>>, Stuck> {
+        self.position = shape::position(number as u64, domain);
         let args = launch.bindings.iter().map(|binding| match binding {
             Binding::Element(view) => Given::Value(self.read(view, number)),
             Binding::Scalar(view) => {
@@ -178,7 +237,7 @@ impl Machine<'_> {
             Binding::Stream(view) => Given::Stream(view.clone()),
         });
         let args = args.collect();
-        Evaluator::new(&self.program.functions, FUEL).within(self).call_with(launch.function, args).unwrap()
+        Evaluator::new(&self.program.functions, FUEL).within(self).call_with(launch.function, args)
     }
 
     fn extents(&self, stream: StreamId) -> Vec<u32> {
@@ -227,17 +286,23 @@ impl World for Machine<'_> {
     }
 
     fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck> {
-        Ok(self.read(stream, number))
+        let memory = if self.in_place.contains(stream) { &self.now } else { &self.before };
+        Ok(memory.streams[stream.global.index()][self.components(stream, number)].to_vec())
     }
 
-    fn store(&mut self, stream: &StreamView, number: usize, mut value: Vec<Bits>, combine: Option<Combine>) {
-        if let Some(combine) = combine {
-            let old = &self.now.streams[stream.global.index()][self.components(stream, number)];
-            for ((bits, &old), base) in value.iter_mut().zip(old).zip(self.program.element_type(stream).bases()) {
-                *bits = scalar::binary(combine.op(), base, old, *bits);
-            }
+    fn store(&mut self, stream: &StreamView, number: usize, stored: Stored) -> Result<(), Stuck> {
+        let mut value = self.now.streams[stream.global.index()][self.components(stream, number)].to_vec();
+        let bases = self.program.element_type(stream).bases();
+        for (at, bits) in stored.components {
+            value[at] = stored.combine.map_or(bits, |combine| scalar::binary(combine.op(), bases[at], value[at], bits));
         }
         self.write(stream, number, &value);
+        Ok(())
+    }
+
+    fn print(&mut self, _: &Frame, values: Vec<Constant>) {
+        self.now.lines.push(Line { position: self.position.clone(), values });
+        self.now.line_count += 1;
     }
 
     fn reach(&mut self, _: &Frame) -> Result<(), Stuck> {

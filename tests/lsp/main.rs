@@ -19,6 +19,7 @@ mod protocol;
 mod results;
 mod runs;
 mod settings;
+mod steps;
 mod typing;
 mod values;
 #[path = "../common/waiting.rs"]

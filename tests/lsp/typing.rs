@@ -20,7 +20,7 @@ pub(crate) fn labels(client: &mut Client) -> Vec<String> {
     hints.as_array().unwrap().iter().map(|hint| hint["label"].as_str().unwrap().to_owned()).collect()
 }
 
-fn completions(client: &mut Client, before: &str) -> Vec<Value> {
+pub(crate) fn completions(client: &mut Client, before: &str) -> Vec<Value> {
     client.request("textDocument/completion", client.at("a.cgis", before))["items"].as_array().unwrap().clone()
 }
 

@@ -32,7 +32,7 @@ fn modules() -> Vec<(String, String, Vec<Export>)> {
         let (head, declaration) = match code.split([' ', '<']).next()? {
             "const" => (code.split(" =").next()?, code.as_str()),
             "struct" => (code.trim_end_matches(';'), code.as_str()),
-            "procedure" | "template" => (code.split('(').next()?, code.split(" {").next()?),
+            "procedure" | "steps" | "template" => (code.split('(').next()?, code.split(" {").next()?),
             _ => return None,
         };
         let name = head.rsplit(' ').next().filter(|name| !name.starts_with('_'))?;
@@ -62,9 +62,11 @@ fn diagnostics(program: &str, args: &[&str]) -> Vec<String> {
 #[test]
 fn its_tests_pass_on_both_back_ends() {
     let tests = repository().join("std/tests");
+    let test_of = |file: &str| fs::read_to_string(tests.join(file.trim_end_matches('h'))).unwrap();
+    let runs: usize = modules().iter().map(|(file, ..)| test_of(file).matches("//@ run ").count().max(1)).sum();
     for backend in BACKENDS {
         let outcome = Folder::with(&[]).cgis(&["test", tests.to_str().unwrap(), "--backend", backend]);
-        assert!(outcome.status == 0 && outcome.stdout.contains(&format!("{} passed", modules().len())), "{outcome:#?}");
+        assert!(outcome.status == 0 && outcome.stdout.contains(&format!("{runs} passed")), "{outcome:#?}");
     }
 }
 
@@ -116,6 +118,29 @@ fn the_reference_is_in_step_with_the_sources() {
         return fs::write(path, wanted).unwrap();
     }
     assert!(found == wanted, "docs/std.md is out of date; run this test with UPDATE_EXPECT=1");
+}
+
+#[test]
+fn no_module_has_a_warning() {
+    let tests = repository().join("std/tests");
+    for (file, ..) in modules() {
+        let test = tests.join(file.trim_end_matches('h'));
+        let report = Folder::with(&[]).cgis(&["check", test.to_str().unwrap(), "--format", "json"]).report();
+        assert_eq!(report["diagnostics"], json!([]), "{file}");
+    }
+}
+
+#[test]
+fn a_transform_refuses_a_size_that_is_no_power_of_two_at_its_call() {
+    let folder = Folder::program(
+        "PROGRAM p; INTERFACE extern out float2 line<N>, grid<W,H>; CODE import \"std/fft.cgish\"; CONTROL
+         ifft(line);
+         fft2(grid);",
+    );
+    for (sizes, line) in [(["N=12", "W=8", "H=4"], 2), (["N=1", "W=3", "H=4"], 3), (["N=64", "W=8", "H=96"], 3)] {
+        let error = folder.run(sizes.map(|size| ["--set", size]).as_flattened()).error("size-mismatch");
+        assert!(error["line"] == line && error["message"].as_str().unwrap().contains("of two"), "{error}");
+    }
 }
 
 #[test]

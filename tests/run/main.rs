@@ -11,6 +11,7 @@ mod large;
 mod library;
 mod library_ranges;
 mod shaders;
+mod sort;
 mod steps;
 mod threads;
 

@@ -11,6 +11,7 @@ mod entry;
 
 use std::collections::BTreeMap;
 use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 use cgis_host::{Backend, CancelToken, Device};
@@ -132,10 +133,18 @@ pub unsafe extern "C" fn cgis_put_data(key: *const c_char, name: *const c_char) 
     call(|library| unsafe { library.entry(key)?.copy(named(name)?, Direction::ToDevice) })
 }
 
-/// Executes CONTROL once.
+/// Executes CONTROL once, and writes what that prints to standard error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cgis_execute(key: *const c_char) -> bool {
-    call(|library| Ok(unsafe { library.entry(key) }?.instance()?.execute()?))
+    call(|library| {
+        let instance = unsafe { library.entry(key) }?.instance()?;
+        let executed = instance.execute();
+        for line in instance.take_printed()? {
+            // A host need not have a standard error.
+            let _ = writeln!(std::io::stderr(), "{}", line.to_string().replace(char::is_control, " "));
+        }
+        Ok(executed?)
+    })
 }
 
 /// Copies data from the device.

@@ -11,7 +11,7 @@ use cgis_driver::{CheckOptions, Code, Profile};
 use cgis_project::check::Checked;
 use cgis_project::format::{Formatted, format_files, format_input};
 use cgis_project::header::c_header;
-use cgis_run::{Compiled, Runner, Specialized};
+use cgis_run::{Compiled, News, Runner, Specialized};
 use serde_json::json;
 
 use crate::args::{Cli, Command, Emit, Format, Run, STANDARD_INPUT, Target};
@@ -39,6 +39,7 @@ pub(crate) fn dispatch(command: Command) -> ExitCode {
         Command::Lsp { .. } => cgis_lsp_server::serve(),
         Command::Dap { .. } => cgis_dap::serve(cgis_dap::Wording {
             diagnostic: |diagnostic| anstream::adapter::strip_str(&render(diagnostic)).to_string(),
+            printed: |lines| anstream::adapter::strip_str(&summary::printed(lines)).to_string(),
             results: |report| anstream::adapter::strip_str(&summary::untimed(report)).to_string(),
         }),
         Command::Worker => cgis_lsp_server::work(),
@@ -64,15 +65,23 @@ fn run(args: Run) -> ExitCode {
     let Compiled { runnable, diagnostics } = cgis_run::compile_expecting(&args.file, args.run.as_deref(), &overrides);
     let Some(runnable) = runnable else { return fail(format, diagnostics) };
     let (mut runner, mut bar) = (Runner::new(), Bar::new(format));
-    let mut result = runner.run(&runnable, &args.options(), move |progress| bar.show(progress));
+    let mut result = runner.follow(&runnable, &args.options(), move |news| match news {
+        News::Progress(progress) => bar.show(progress),
+        // If the output fails, so does the summary's, which reports that.
+        News::Printed(lines) if format == Format::Text => bar.above(|| _ = console::print(&summary::printed(lines))),
+        News::Printed(_) => {}
+    });
     // What the checker has proved, a checked run need not say again.
     result.diagnostics.retain(|seen| !diagnostics.iter().any(|proved| repeats(seen, proved)));
     result.diagnostics.splice(..0, diagnostics);
-    shorten_paths(result.lines.iter_mut().flatten().map(|file| &mut file.path));
+    shorten_paths(result.files_mut());
     let delivered = if format == Format::Json {
         shorten(&mut result.diagnostics);
         print_json(&result.to_json())
     } else {
+        if result.printed_count > 0 {
+            console::print(&(summary::left_out(&result) + "\n"));
+        }
         report(format, &mut result.diagnostics);
         // A run whose files could not be saved still has its results.
         result.steps == 0 || console::print(&summary::summary(&result))

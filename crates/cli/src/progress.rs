@@ -29,16 +29,24 @@ const SETTLING: &str = "{spinner} {msg} · {human_pos} of at most {human_len} st
 pub(crate) struct Bar {
     /// A thread draws it, so that it appears and moves during one long kernel too.
     drawing: Option<(Sender<Progress>, JoinHandle<()>)>,
+    bar: ProgressBar,
 }
 
 impl Bar {
     /// Starts the quiet time.
     pub(crate) fn new(format: Format) -> Self {
+        let bar = ProgressBar::hidden();
         let start = || {
             let (sender, receiver) = mpsc::channel();
-            std::thread::Builder::new().spawn(move || draw(&receiver)).ok().map(|thread| (sender, thread))
+            let bar = bar.clone();
+            std::thread::Builder::new().spawn(move || draw(&bar, &receiver)).ok().map(|thread| (sender, thread))
         };
-        Self { drawing: (format == Format::Text && io::stderr().is_terminal()).then(start).flatten() }
+        Self { drawing: (format == Format::Text && io::stderr().is_terminal()).then(start).flatten(), bar }
+    }
+
+    /// Hides it while `write` writes to the terminal.
+    pub(crate) fn above(&self, write: impl FnOnce()) {
+        self.bar.suspend(write);
     }
 
     /// Says what the run is busy with now.
@@ -60,12 +68,12 @@ impl Drop for Bar {
 }
 
 /// Draws until the run has ended.
-fn draw(updates: &Receiver<Progress>) {
-    let (start, bar) = (Instant::now(), ProgressBar::hidden());
+fn draw(bar: &ProgressBar, updates: &Receiver<Progress>) {
+    let start = Instant::now();
     let mut quiet = true;
     loop {
         match updates.recv_timeout(TICK) {
-            Ok(progress) => update(&bar, progress),
+            Ok(progress) => update(bar, progress),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return bar.finish_and_clear(),
         }

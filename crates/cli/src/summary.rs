@@ -1,5 +1,6 @@
 //! A run's report as a terminal shows it.
 
+use cgis_driver::printing::PrintedLine;
 use cgis_driver::value::abridged;
 use cgis_driver::wording::counted;
 use cgis_driver::{DeviceInfo, Profile};
@@ -20,7 +21,8 @@ const MAX_ARRAY_WIDTH: usize = 400;
 /// The device, the kernels' times and the results, in paragraphs.
 pub(crate) fn summary(report: &Report) -> String {
     let costs = report.lines.as_deref().map_or_else(|| kernels(report), listing);
-    let paragraphs = [heading(report), costs, remarks(report), results(report), verdicts(report), footing(report)];
+    let paragraphs =
+        [heading(report), costs, calls(report), remarks(report), results(report), verdicts(report), footing(report)];
     let paragraphs = paragraphs.iter().filter(|lines| !lines.is_empty());
     paragraphs.map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
 }
@@ -28,6 +30,17 @@ pub(crate) fn summary(report: &Report) -> String {
 /// The same without the times, for a run that has stood still in a debugger.
 pub(crate) fn untimed(report: &Report) -> String {
     [heading(report), results(report), verdicts(report)].concat().join("\n") + "\n"
+}
+
+/// Printed lines, each after its place.
+pub(crate) fn printed(lines: &[PrintedLine]) -> String {
+    let line = |line: &PrintedLine| format!("{} {}\n", paint(DIM, plain(&line.origin()) + ":"), plain(&line.text));
+    lines.iter().map(line).collect()
+}
+
+/// The line that counts the printed lines which a run did not keep, if there are any.
+pub(crate) fn left_out(report: &Report) -> String {
+    report.lines_left_out().map(|note| paint(DIM, note) + "\n").unwrap_or_default()
 }
 
 /// A device's name and kind.
@@ -66,16 +79,12 @@ fn kernels(report: &Report) -> Vec<String> {
         let [rate, limit] = report.reach(kernel).map_or(["-"; 2].map(str::to_owned), |it| [it.rate(), it.nearness()]);
         let time = format!("{}{}", if report.lacks_timestamps(kernel) { "*" } else { "" }, ms(kernel.ms));
         let share = format!("{:.1}%", share(kernel) * 100.0);
-        [kernel.name.clone(), kernel.line.to_string(), time, share, kernel.launches.to_string(), rate, limit]
+        [kernel.name.clone(), plain(&kernel.at.to_string()), time, share, kernel.launches.to_string(), rate, limit]
     }));
     if report.kernels.len() > 1 {
         rows.push(["total", "", &ms(total), "", "", "", ""].map(str::to_owned));
     }
-    let widths: [usize; 7] = std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
-    let lines = rows.iter().enumerate().map(|(index, row)| {
-        let figures: String =
-            row.iter().zip(widths).skip(1).map(|(cell, width)| format!("   {cell:>width$}")).collect();
-        let line = format!("  {:<1$}{figures}", row[0], widths[0]);
+    let lines = table(&rows).into_iter().enumerate().map(|(index, line)| {
         match index.checked_sub(1).and_then(|index| report.kernels.get(index)) {
             Some(kernel) if report.kernels.len() > 1 => format!("{line}   {}", paint(CYAN, bar(share(kernel)))),
             Some(_) => line,
@@ -85,13 +94,39 @@ fn kernels(report: &Report) -> Vec<String> {
     lines.collect()
 }
 
+/// The calls of steps, each with the time of all kernels within it.
+fn calls(report: &Report) -> Vec<String> {
+    if report.calls.is_empty() || report.lines.is_some() {
+        return Vec::new();
+    }
+    let mut rows = vec![["steps", "line", "time", "calls"].map(str::to_owned)];
+    for call in &report.calls {
+        rows.push([call.name.clone(), plain(&call.at.to_string()), ms(call.ms), call.calls.to_string()]);
+    }
+    let mut lines = table(&rows);
+    lines[0] = paint(DIM, &lines[0]);
+    lines
+}
+
+/// Rows in columns: names to the left, and then figures to the right.
+fn table<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    let line = |row: &[String; N]| {
+        let figures: String =
+            row.iter().zip(widths).skip(1).map(|(cell, width)| format!("   {cell:>width$}")).collect();
+        format!("  {:<1$}{figures}", row[0], widths[0])
+    };
+    rows.iter().map(line).collect()
+}
+
 /// Each remark once, with the lines of the kernels that it is about.
 fn remarks(report: &Report) -> Vec<String> {
     let mut found: Vec<(&str, Vec<String>)> = Vec::new();
     for (kernel, remark) in report.kernels.iter().flat_map(|it| it.remarks.iter().map(move |remark| (it, remark))) {
         match found.iter_mut().find(|(message, _)| *message == remark.message) {
-            Some((_, lines)) => lines.push(kernel.line.to_string()),
-            None => found.push((&remark.message, vec![kernel.line.to_string()])),
+            Some((_, lines)) => lines.push(plain(&kernel.at.to_string())),
+            None => found.push((&remark.message, vec![plain(&kernel.at.to_string())])),
         }
     }
     let line = |(message, mut lines): (&str, Vec<String>)| {

@@ -12,7 +12,7 @@ use crate::args::{self, Format};
 use crate::console::{self, DIM, paint, plain};
 use crate::output::{conclude, fail, print_json, report, shorten, shorten_paths, to_json};
 use crate::progress::Bar;
-use crate::summary::verdict;
+use crate::summary::{self, verdict};
 
 /// One test on one back end.
 struct Outcome {
@@ -53,6 +53,9 @@ pub(crate) fn test(args: &args::Test) -> ExitCode {
         delivered &= say("\n".into());
         for outcome in outcomes.iter_mut().filter(|outcome| !outcome.report.diagnostics.is_empty()) {
             console::tell(&format!("---- {} ----\n", outcome.name()));
+            if !outcome.report.succeeded() {
+                console::tell(&(summary::printed(&outcome.report.printed) + &summary::left_out(&outcome.report)));
+            }
             report(format, &mut outcome.report.diagnostics);
         }
         report(format, &mut diagnostics);
@@ -73,6 +76,7 @@ impl Outcome {
             Err(errors) => Report { run: test.run.clone(), diagnostics: errors.clone(), ..Report::default() },
         };
         shorten(&mut report.diagnostics);
+        shorten_paths(report.files_mut());
         Self { file: test.file.clone(), report }
     }
 
@@ -101,6 +105,8 @@ impl Outcome {
             "ms": rounded(time_ms.overall),
             "generated": generated,
             "expectations": self.report.verdicts_json(),
+            "printed": self.report.printed_json(),
+            "printed_count": self.report.printed_count,
             "diagnostics": to_json(diagnostics),
         })
     }

@@ -60,7 +60,7 @@ impl Adapter {
         self.debugger = debugger;
         self.breakpoints.remember(&program);
         self.breakpoints.ignored = no_debug == Some(true);
-        let start = Start { element, stop_on_entry: stop_on_entry == Some(true) };
+        let start = Start { element, stop_on_entry: stop_on_entry == Some(true), stop_on_failure: true };
         self.phase = Phase::Launched(if self.breakpoints.ignored { Start::default() } else { start });
         self.place_waiting();
         self.start_if_ready()
@@ -82,12 +82,18 @@ impl Adapter {
         match event {
             _ if !matches!(self.phase, Phase::Running) => {}
             Event::Note(text) => self.output("console", &format!("{text}\n")),
+            Event::Printed(lines) => self.output("stdout", &(self.wording.printed)(&lines)),
             Event::Stopped(reason) => {
                 let mut body = json!({"threadId": THREAD, "allThreadsStopped": true});
                 body["reason"] = match reason {
                     Reason::Entry => "entry".into(),
                     Reason::Step => "step".into(),
                     Reason::Pause => "pause".into(),
+                    Reason::Assertion(message) => {
+                        body["description"] = "Paused on a failed assertion".into();
+                        body["text"] = message.into();
+                        "exception".into()
+                    }
                     Reason::Breakpoints(ids) => {
                         body["hitBreakpointIds"] = ids.into();
                         "breakpoint".into()

@@ -14,6 +14,7 @@ use std::sync::mpsc;
 
 use cgis_debug::Event;
 use cgis_driver::diagnostic::Diagnostic;
+use cgis_driver::printing::PrintedLine;
 use cgis_frame as frame;
 use cgis_run::Report;
 use serde_json::Value;
@@ -24,6 +25,7 @@ use crate::adapter::Adapter;
 #[derive(Clone, Copy)]
 pub struct Wording {
     pub diagnostic: fn(&Diagnostic) -> String,
+    pub printed: fn(&[PrintedLine]) -> String,
     pub results: fn(&Report) -> String,
 }
 

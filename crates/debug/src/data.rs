@@ -4,7 +4,10 @@ use std::collections::HashMap;
 
 use cgis_driver::Driver;
 use cgis_hir::{Holder, Probe};
-use cgis_ir::{Binding, Bits, Codec, Evaluator, Frame, Given, SizeId, StreamView, Stuck, World, shape};
+use cgis_ir::{
+    Binding, Bits, Codec, Constant, Evaluator, Frame, Given, Launch, Param, Stored, StreamId, StreamView, Stuck, World,
+    scalar, shape,
+};
 
 /// The most statements that an expression of the user's may run.
 const PROBE_FUEL: u64 = 1_000_000;
@@ -17,6 +20,10 @@ pub(super) struct Data<'a> {
     position: Vec<u32>,
     /// The streams that have been read.
     streams: HashMap<StreamView, (Codec, Vec<u8>)>,
+    /// The streams that the launch takes in place.
+    in_place: Vec<StreamView>,
+    /// What this element has stored to those: by stream, element and component.
+    stored: HashMap<(StreamId, usize, usize), Bits>,
 }
 
 /// The number of the element at `position`, if `shape` has one there.
@@ -33,11 +40,21 @@ pub(super) fn spell(position: &[u32]) -> String {
 }
 
 impl<'a> Data<'a> {
-    /// The data before a launch over `domain`, at its first element.
-    pub(super) fn new(driver: &'a mut Driver, domain: &[SizeId]) -> Self {
-        let mut data = Self { driver, domain: Vec::new(), position: vec![0; domain.len()], streams: HashMap::new() };
-        data.domain = data.sizes(domain);
-        data
+    /// The data between two launches.
+    pub(super) fn new(driver: &'a mut Driver) -> Self {
+        let (domain, position, streams, in_place, stored) = Default::default();
+        Self { driver, domain, position, streams, in_place, stored }
+    }
+
+    /// The data before a launch with these `extents`, at its first element.
+    pub(super) fn before(driver: &'a mut Driver, launch: &Launch, extents: &[u32]) -> Self {
+        let function = &driver.program().functions[launch.function];
+        let in_place = launch.bindings.iter().zip(&function.params).filter_map(|pair| match pair {
+            (Binding::Stream(view), &Param::Stream(id)) if function.streams[id].is_in_place => Some(view.clone()),
+            _ => None,
+        });
+        let in_place = in_place.collect();
+        Self { domain: extents.to_vec(), position: vec![0; extents.len()], in_place, ..Self::new(driver) }
     }
 
     /// The sizes of the launch.
@@ -48,15 +65,17 @@ impl<'a> Data<'a> {
     /// Moves to the element with this number.
     pub(super) fn go_to(&mut self, number: u64) {
         self.position = shape::position(number, &self.domain);
+        self.stored.clear();
     }
 
     /// A stream's sizes.
     pub(super) fn shape(&self, stream: &StreamView) -> Vec<u32> {
-        self.sizes(&self.driver.program().streams[stream.global].shape)
+        self.driver.shape(stream)
     }
 
-    fn sizes(&self, shape: &[SizeId]) -> Vec<u32> {
-        shape::extents(shape, self.driver.sizes())
+    /// The number of the first component of a field, among those of its stream's whole elements.
+    fn first_component(&self, stream: &StreamView) -> usize {
+        self.driver.program().streams[stream.global].element.components_at(&stream.fields).start
     }
 
     /// What a launched function gets for `binding`.
@@ -81,6 +100,7 @@ impl<'a> Data<'a> {
             Holder::Stream(id) => Given::Stream(stream(id.index())?),
             Holder::Extent(id, _, axis) => Given::Value(vec![self.extent(&stream(id.index())?, (*axis).into()).into()]),
             Holder::Position => Given::Value(self.position.iter().copied().map(Bits::from).collect()),
+            Holder::Counter(axis) => Given::Value(vec![self.position[usize::from(*axis)].into()]),
             Holder::Global(binding) => self.bound(binding)?,
         })
     }
@@ -92,6 +112,7 @@ impl<'a> Data<'a> {
         match args.and_then(run) {
             Ok(mut results) => Ok(results.pop().expect("the last parameter of a probe is its value")),
             Err(Stuck::OutOfFuel) => Err(format!("this has not ended after {PROBE_FUEL} statements")),
+            Err(Stuck::Failed) => Err("an assertion fails in this".into()),
             Err(Stuck::NeedsStreams | Stuck::Ended) => Err("the data cannot be read".into()),
         }
     }
@@ -112,8 +133,35 @@ impl World for Data<'_> {
             self.streams.insert(stream.clone(), (self.driver.program().element_codec(stream), bytes));
         }
         let (codec, bytes) = &self.streams[stream];
-        Ok(codec.decode(&bytes[number * codec.bytes()..][..codec.bytes()]))
+        let mut components = codec.decode(&bytes[number * codec.bytes()..][..codec.bytes()]);
+        for (component, bits) in (self.first_component(stream)..).zip(&mut components) {
+            *bits = *self.stored.get(&(stream.global, number, component)).unwrap_or(bits);
+        }
+        Ok(components)
     }
+
+    /// No read could tell of a store to a stream that is not taken in place, so that is dropped.
+    fn store(&mut self, stream: &StreamView, number: usize, stored: Stored) -> Result<(), Stuck> {
+        if !self.in_place.iter().any(|view| view.overlaps(stream)) {
+            return Ok(());
+        }
+        let mut element = self.element(stream, number)?;
+        let codec = self.driver.program().element_codec(stream);
+        for &(component, bits) in &stored.components {
+            let base = codec.components()[component].1.base;
+            let old = element[component];
+            element[component] = stored.combine.map_or(bits, |combine| scalar::binary(combine.op(), base, old, bits));
+        }
+        // A narrow stream rounds what it holds.
+        let element = codec.decode(&codec.encode(&element));
+        for (component, bits) in (self.first_component(stream)..).zip(element) {
+            self.stored.insert((stream.global, number, component), bits);
+        }
+        Ok(())
+    }
+
+    /// What a user's expression prints is no part of the run.
+    fn print(&mut self, _: &Frame, _: Vec<Constant>) {}
 
     fn reach(&mut self, _: &Frame) -> Result<(), Stuck> {
         Ok(())

@@ -4,12 +4,15 @@ use std::collections::HashMap;
 
 use cgis_driver::Driver;
 use cgis_ir::{
-    Bits, Evaluator, FoldTarget, Frame, FunctionId, Given, KernelId, Launch, StreamView, Stuck, Work, World,
+    Bits, Constant, Direction, Evaluator, FoldTarget, Frame, FunctionId, Given, Launch, Stored, StreamView, Stuck,
+    Work, World,
 };
 
 use super::data::Data;
 use super::guide::Guide;
+use super::launch::Tour;
 use super::map::Point;
+use super::output;
 
 /// What a stop in a reduction shows.
 const FOLD_CAVEAT: &str = "A reduction is shown element by element, in storage order. The run itself joins neighbours \
@@ -19,26 +22,39 @@ const FOLD_CAVEAT: &str = "A reduction is shown element by element, in storage o
 struct Guided<'a> {
     guide: &'a mut Guide,
     data: Data<'a>,
-    /// Whether this element runs only to get to a later one.
-    passing: bool,
+    role: Role,
+}
+
+/// Why an element is run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// To stop wherever it should.
+    Stepped,
+    /// To get to a later one.
+    Passing,
+    /// To stop at its assertion, which the launch has seen fail.
+    Failing,
 }
 
 impl Guide {
     /// Runs the element with this number.
-    pub(super) fn step_element(&mut self, driver: &mut Driver, launch: &Launch, number: u64) {
-        let mut world = Guided { guide: self, data: Data::new(driver, &launch.domain), passing: false };
-        // This fails only if the run is to end, which the watch then reports.
-        let _ = world.run(launch, number);
+    pub(super) fn step_element(&mut self, driver: &mut Driver, tour: &Tour, number: u64) {
+        // This fails at an assertion, as the launch will, or if the run is to end, which the watch then reports.
+        let _ = Guided::new(self, driver, tour, Role::Stepped).run(tour.launch, number);
         self.end_element();
     }
 
+    /// Runs the element with this number up to the assertion that fails in it.
+    pub(super) fn step_to_failure(&mut self, driver: &mut Driver, tour: &Tour, number: u64) {
+        let _ = Guided::new(self, driver, tour, Role::Failing).run(tour.launch, number);
+    }
+
     /// Folds as the language defines it, until nothing is left to stop at. With `only`, it stops in no other element.
-    pub(super) fn step_fold(&mut self, driver: &mut Driver, kernel: KernelId, only: Option<u64>) {
+    pub(super) fn step_fold(&mut self, driver: &mut Driver, tour: &Tour, only: Option<u64>) {
         self.caveat = Some(FOLD_CAVEAT);
         let map = self.map.clone();
-        if let Work::Fold { elements, combine, target } = &map.program.kernels[kernel].work {
-            let mut world = Guided { guide: self, data: Data::new(driver, &elements.domain), passing: false };
-            let _ = world.fold(kernel, elements, *combine, target, only);
+        if let Work::Fold { combine, target, .. } = &map.program.kernels[tour.kernel].work {
+            let _ = Guided::new(self, driver, tour, Role::Stepped).fold(tour, *combine, target, only);
         }
         self.caveat = None;
     }
@@ -49,7 +65,11 @@ impl Guide {
     }
 }
 
-impl Guided<'_> {
+impl<'a> Guided<'a> {
+    fn new(guide: &'a mut Guide, driver: &'a mut Driver, tour: &Tour, role: Role) -> Self {
+        Self { guide, data: Data::before(driver, tour.launch, &tour.extents), role }
+    }
+
     /// The components of the last parameter after a call of `function`; none if it has no parameters.
     fn call(&mut self, function: FunctionId, args: Vec<Given>) -> Result<Vec<Bits>, Stuck> {
         let map = self.guide.map.clone();
@@ -63,33 +83,44 @@ impl Guided<'_> {
         self.call(launch.function, args)
     }
 
-    fn fold(
-        &mut self,
-        kernel: KernelId,
-        elements: &Launch,
-        combine: FunctionId,
-        target: &FoldTarget,
-        only: Option<u64>,
-    ) -> Result<(), Stuck> {
-        let domain = self.data.domain().to_vec();
-        let blocks = if let FoldTarget::Blocks(view) = target { self.data.shape(view) } else { Vec::new() };
+    fn fold(&mut self, tour: &Tour, combine: FunctionId, target: &FoldTarget, only: Option<u64>) -> Result<(), Stuck> {
+        let is_reversed = matches!(target, FoldTarget::Prefixes(_, direction) if direction.is_reversed);
         let mut results: HashMap<Vec<u32>, Vec<Bits>> = HashMap::new();
-        for number in 0..only.map_or_else(|| domain.iter().map(|&size| u64::from(size)).product(), |only| only + 1) {
+        for turn in 0..tour.count() {
             let traps = self.guide.requests.get().traps.clone();
-            if !self.guide.pace.enters() && traps.within(&self.guide.map, kernel, &self.guide.hit).is_empty() {
+            if !self.guide.pace.enters() && traps.within(&self.guide.map, tour.kernel, &self.guide.hit).is_empty() {
                 break;
             }
-            self.passing = only.is_some_and(|only| number < only);
-            let mut value = self.run(elements, number)?;
-            let axes = self.data.position().iter().zip(&domain).rev().zip(blocks.iter().rev());
-            let block: Vec<u32> = axes.map(|((at, size), count)| at / (size / count)).collect();
+            let number = if is_reversed { tour.count() - 1 - turn } else { turn };
+            self.role = if only.is_some_and(|only| number != only) { Role::Passing } else { Role::Stepped };
+            let mut value = self.run(tour.launch, number)?;
+            let block = self.block(target);
             if let Some(earlier) = results.remove(&block) {
                 value = self.call(combine, vec![Given::Value(value), Given::Value(earlier)])?;
             }
             results.insert(block, value);
             self.guide.end_element();
+            if only == Some(number) {
+                break;
+            }
         }
         Ok(())
+    }
+
+    /// What the element has in common with all that are folded with it, and with no others.
+    fn block(&self, target: &FoldTarget) -> Vec<u32> {
+        let mut position = self.data.position().to_vec();
+        match target {
+            FoldTarget::Scalar(_) | FoldTarget::Prefixes(_, Direction { axis: None, .. }) => Vec::new(),
+            FoldTarget::Prefixes(_, Direction { axis: Some(axis), .. }) => {
+                position.remove(usize::from(*axis));
+                position
+            }
+            FoldTarget::Blocks(view) => {
+                let axes = position.iter().zip(self.data.domain()).rev().zip(self.data.shape(view).into_iter().rev());
+                axes.map(|((at, size), count)| at / (size / count)).collect()
+            }
+        }
     }
 }
 
@@ -106,14 +137,29 @@ impl World for Guided<'_> {
         self.data.element(stream, number)
     }
 
+    fn store(&mut self, stream: &StreamView, number: usize, stored: Stored) -> Result<(), Stuck> {
+        self.data.store(stream, number, stored)
+    }
+
+    fn print(&mut self, frame: &Frame, values: Vec<Constant>) {
+        let (line, is_assertion) = output::line(&self.guide.map.program, frame, values, self.data.position());
+        if is_assertion {
+            self.guide.stop_at_failure(&line, frame, &mut self.data);
+        } else if self.role == Role::Stepped {
+            self.guide.show_early(&line);
+        }
+    }
+
     fn reach(&mut self, frame: &Frame) -> Result<(), Stuck> {
-        if self.passing {
+        if self.role == Role::Passing {
             let requests = self.guide.requests.get();
-            self.passing = !requests.pause && !requests.ended;
+            if requests.pause || requests.ended {
+                self.role = Role::Stepped;
+            }
         }
-        if self.passing {
-            return Ok(());
+        match self.role {
+            Role::Stepped => self.guide.pass(Point::In(frame.function, frame.statement), Some(frame), &mut self.data),
+            Role::Passing | Role::Failing => Ok(()),
         }
-        self.guide.pass(Point::In(frame.function, frame.statement), Some(frame), &mut self.data)
     }
 }

@@ -12,13 +12,22 @@ use super::pace::Goal;
 use super::spin;
 
 /// What is left to look at in one launch.
-struct Tour<'a> {
-    kernel: KernelId,
-    launch: &'a Launch,
+pub(super) struct Tour<'a> {
+    pub(super) kernel: KernelId,
+    pub(super) launch: &'a Launch,
+    /// Those of its positions.
+    pub(super) extents: Vec<u32>,
     /// The first element that may still be stopped in, if any may.
     from: Option<u64>,
     /// Whether that is the only one.
     alone: bool,
+}
+
+impl Tour<'_> {
+    /// The number of its positions.
+    pub(super) fn count(&self) -> u64 {
+        self.extents.iter().map(|&extent| u64::from(extent)).product()
+    }
 }
 
 impl Guide {
@@ -26,15 +35,15 @@ impl Guide {
     pub(super) fn conduct(&mut self, driver: &mut Driver, kernel: KernelId) -> Result<()> {
         let map = self.map.clone();
         let Some(launch) = map.launch(kernel) else { return driver.launch(kernel) };
-        let mut tour = Tour { kernel, launch, from: Some(0), alone: launch.domain.is_empty() };
+        let extents = driver.extents(kernel)?;
+        let mut tour = Tour { kernel, launch, from: Some(0), alone: extents.is_empty(), extents };
         if let Some(element) = self.element.as_ref().filter(|_| !tour.alone) {
-            (tour.from, tour.alone) = (number_of(element, Data::new(driver, &launch.domain).domain()), true);
+            (tour.from, tour.alone) = (number_of(element, &tour.extents), true);
             self.found_element |= tour.from.is_some();
         }
         // An entry inside a launch is that of the chosen element, not of a call in an assignment.
-        let entry = self.pace.goal == Goal::Entry(1) && launch.domain.is_empty();
-        if entry {
-            return driver.launch(kernel);
+        if tour.count() == 0 || self.pace.goal == Goal::ElementEntry && tour.extents.is_empty() {
+            tour.from = None;
         }
         loop {
             let attention = Watch::default();
@@ -65,43 +74,53 @@ impl Guide {
         if let Some(from) = tour.from.filter(|_| self.pace.enters() || !live.is_empty()) {
             if let Work::Fold { .. } = map.program.kernels[tour.kernel].work {
                 tour.from = None;
-                self.step_fold(driver, tour.kernel, tour.alone.then_some(from));
+                self.step_fold(driver, tour, tour.alone.then_some(from));
                 return Ok(false);
             }
             let found = if tour.alone || self.pace.enters() {
                 Some(from)
             } else {
                 let mut functions = map.program.functions.clone();
-                let wanted: Vec<_> = live.iter().filter_map(|trap| trap.for_search(&mut functions)).collect();
+                let data = &mut Data::new(driver);
+                let wanted: Vec<_> = live.iter().filter_map(|trap| trap.for_search(&mut functions, data)).collect();
                 driver.set_watch(attention.clone());
                 driver.first_hit(tour.kernel, from, &wanted, &functions)?
             };
             if let Some(number) = found {
                 self.carry_on(driver)?;
-                let count: u64 =
-                    Data::new(driver, &tour.launch.domain).domain().iter().map(|&n| u64::from(n)).product();
+                let count = tour.count();
                 tour.from = Some(number + 1).filter(|&next| !tour.alone && next < count);
-                self.step_element(driver, tour.launch, number);
+                self.step_element(driver, tour, number);
                 return Ok(false);
             }
         }
+        self.launch(driver, tour, attention).map(|()| true)
+    }
+
+    /// Makes the launch. One that is interrupted, or in which an assertion fails, leaves the data as it was.
+    fn launch(&mut self, driver: &mut Driver, tour: &Tour, attention: Watch) -> Result<()> {
         self.carry_on(driver)?;
-        if !driver.plan().kernel(tour.kernel).cost.may_run_long() {
-            return driver.launch(tour.kernel).map(|()| true);
+        let may_fail = self.stop_on_failure && self.map.may_fail(tour.kernel);
+        if !may_fail && !driver.plan().kernel(tour.kernel).cost.may_run_long() {
+            return driver.launch(tour.kernel);
         }
         let saved = self.written(driver, tour)?;
         driver.set_watch(attention);
-        let result = driver.launch(tour.kernel);
-        if result.is_err() {
-            self.carry_on(driver)?;
-            for (data, bytes) in &saved {
-                driver.write(data, bytes)?;
-            }
+        let Err(error) = driver.launch(tour.kernel) else { return Ok(()) };
+        self.carry_on(driver)?;
+        let failure = driver.failed_assertion().map(|line| line.element.clone().unwrap_or_default());
+        for (data, bytes) in &saved {
+            driver.write(data, bytes)?;
         }
-        result.map(|()| true)
+        if let Some(element) = failure.filter(|it| may_fail && self.output.failed_at.as_ref() != Some(it)) {
+            self.show_printed(driver);
+            let number = number_of(&element, &tour.extents).expect("an assertion fails at one of the positions");
+            self.step_to_failure(driver, tour, number);
+        }
+        Err(error)
     }
 
-    /// A copy of all that a launch may write, so that it can be interrupted and made again.
+    /// A copy of all that a launch may write, so that it can be undone.
     fn written(&self, driver: &mut Driver, tour: &Tour) -> Result<Vec<(Target, Vec<u8>)>> {
         let function = &self.map.program.functions[tour.launch.function];
         let mut all: Vec<Target> = Vec::new();
@@ -117,7 +136,7 @@ impl Guide {
         if let Work::Fold { target, .. } = &self.map.program.kernels[tour.kernel].work {
             all.push(match target {
                 FoldTarget::Scalar(view) => view.into(),
-                FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) => view.into(),
+                FoldTarget::Blocks(view) | FoldTarget::Prefixes(view, _) => view.into(),
             });
         }
         all.into_iter().map(|data| driver.read(&data).map(|bytes| (data, bytes))).collect()
@@ -130,11 +149,11 @@ impl Guide {
         if let Some(number) = stuck {
             self.requests.get().pause = false;
             self.pace.goal = Goal::Pause(spin::ROUNDS);
-            self.step_element(driver, tour.launch, number);
+            self.step_element(driver, tour, number);
         } else {
-            self.pace.leave(1);
+            self.pace.leave_launch();
             // This fails only if the run is to end, which the watch then reports.
-            let _ = self.stop(Reason::Pause, None, &mut Data::new(driver, &[]));
+            let _ = self.stop(Reason::Pause, None, &mut Data::new(driver));
         }
         Ok(())
     }

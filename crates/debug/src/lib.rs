@@ -9,6 +9,7 @@ mod element;
 mod guide;
 mod launch;
 mod map;
+mod output;
 mod pace;
 mod spin;
 mod stop;
@@ -22,10 +23,12 @@ use std::time::Duration;
 
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_driver::loader::DiskLoader;
+use cgis_driver::printing::PrintedLine;
 use cgis_exec::{Backend, Watch};
 pub use cgis_hir::Module;
 use cgis_hir::{Database, LineCol, Profile, STACK_SIZE};
-use cgis_run::{Compiled, Overrides, Report, RunOptions, Runnable, Runner, compile_in};
+use cgis_ir::Program;
+use cgis_run::{Compiled, Overrides, Report, RunOptions, Runnable, Runner, compile_in, solve};
 use parking_lot::{Mutex, MutexGuard};
 
 pub use self::breakpoints::Breakpoint;
@@ -43,6 +46,8 @@ pub struct Start {
     pub element: Option<Vec<u32>>,
     /// Whether to stop at the first step, or with an `element` at its first statement.
     pub stop_on_entry: bool,
+    /// Whether to stop at an assertion that fails, before the run ends.
+    pub stop_on_failure: bool,
 }
 
 /// What a run tells whoever debugs it.
@@ -51,6 +56,7 @@ pub enum Event {
     Stopped(Reason),
     /// Something that the user should know, as a sentence.
     Note(String),
+    Printed(Vec<PrintedLine>),
     Ended(Box<Report>),
 }
 
@@ -62,6 +68,8 @@ pub enum Reason {
     Pause,
     /// With the ids of those that were hit.
     Breakpoints(Vec<u32>),
+    /// An assertion has failed, with this message. The run ends once it goes on.
+    Assertion(String),
 }
 
 /// A file of a program.
@@ -71,7 +79,7 @@ pub enum Source {
     Library(&'static Module),
 }
 
-/// A procedure that is running, or CONTROL.
+/// A procedure that is running, a kernel of a `forall`, or CONTROL.
 #[derive(Clone, Debug)]
 pub struct Call {
     pub name: String,
@@ -131,7 +139,7 @@ impl Debugger {
         let mut db = Database::new(Arc::new(DiskLoader));
         let Compiled { runnable, diagnostics } = compile_in(&mut db, path, run, overrides);
         let debugger = runnable.map(|runnable| {
-            let map = Arc::new(Map::new(&db, db.file(path), runnable.program.with_hints(Profile::Cpu)));
+            let map = Arc::new(Map::new(&db, db.file(path), expanded(&runnable)));
             Self { db, runnable, map, requests: Shared::default(), orders: None }
         });
         (debugger, diagnostics)
@@ -200,6 +208,16 @@ impl Debugger {
         self.orders.as_ref()?.send(Order::Inspect(Box::new(move |stop| drop(sender.send(look(stop)))))).ok()?;
         answer.recv().ok()
     }
+}
+
+/// The program as the run will have it. If its inputs are faulty, the run ends before its first step, and says why.
+fn expanded(runnable: &Runnable) -> Arc<Program> {
+    let program = runnable.program.with_hints(Profile::Cpu);
+    if program.procedures.is_empty() {
+        return program;
+    }
+    let expanded = solve(runnable, None).and_then(|solution| cgis_driver::expand(&program, &solution.sizes));
+    expanded.map_or(program, |(expanded, _)| expanded)
 }
 
 impl Drop for Debugger {

@@ -1,22 +1,30 @@
 //! The places at which a program can stop.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use cgis_hir::{Database, Encoding, File, LineCol, Module, Scope};
-use cgis_ir::{FunctionId, KernelId, Launch, Program, Span, Step, StepId, StepKind, StmtId, StmtKind, Work, walk};
+use cgis_hir::{Database, Encoding, File, LineCol, Module, Scope, Stand};
+use cgis_ir::{
+    ExpansionId, FunctionId, KernelId, Launch, Program, Span, Step, StepId, StepKind, StmtId, StmtKind, Work, walk,
+};
 
 use super::Source;
 
 /// A place to stop at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Point {
-    Step(StepId),
+    /// A step of CONTROL, or of one expansion of a procedure of steps.
+    Step(Option<ExpansionId>, StepId),
     /// A statement of a procedure, or else its end.
     In(FunctionId, Option<StmtId>),
 }
 
 impl Point {
+    /// The expansion that it is a step of.
+    pub(super) fn expansion(self) -> Option<ExpansionId> {
+        if let Self::Step(expansion, _) = self { expansion } else { None }
+    }
+
     /// The procedure that it is in.
     pub(super) fn function(self) -> Option<FunctionId> {
         if let Self::In(function, _) = self { Some(function) } else { None }
@@ -33,20 +41,48 @@ pub(super) struct Spot {
     pub(super) breaks: bool,
 }
 
+/// What decides, beside a [`Point`], what the names there stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Setting {
+    /// That of the step, or of the step that launches.
+    pub(super) expansion: Option<ExpansionId>,
+    /// The number of dimensions of the running launch, or zero.
+    pub(super) axes: u8,
+}
+
+/// A kernel that a step launches.
+pub(super) struct Launched {
+    pub(super) setting: Setting,
+    /// The functions that it may run.
+    pub(super) reach: HashSet<FunctionId>,
+}
+
 /// A program with its points. Glue has none.
 pub(super) struct Map {
     pub(super) root: File,
     pub(super) program: Arc<Program>,
     pub(super) spots: HashMap<Point, Spot>,
-    /// The functions that each kernel of CONTROL may run.
-    pub(super) reach: HashMap<KernelId, HashSet<FunctionId>>,
+    /// Those that CONTROL can launch.
+    pub(super) kernels: HashMap<KernelId, Launched>,
+    /// The functions that have an `assert`.
+    asserting: HashSet<FunctionId>,
 }
 
 impl Map {
     pub(super) fn new(db: &Database, root: File, program: Arc<Program>) -> Self {
-        let mut map = Self { root, program: program.clone(), spots: HashMap::new(), reach: HashMap::new() };
-        map.add_steps(db, &program.control, true);
-        let reached: HashSet<FunctionId> = map.reach.values().flatten().copied().collect();
+        let mut asserting = HashSet::new();
+        for (id, function) in program.functions.iter() {
+            walk(&function.body, &mut |stmt| {
+                asserting.extend(matches!(stmt.kind, StmtKind::Assert { .. }).then_some(id))
+            });
+        }
+        let mut map =
+            Self { root, program: program.clone(), spots: HashMap::new(), kernels: HashMap::new(), asserting };
+        map.add_steps(db, None, &program.control, true);
+        for (id, expansion) in program.expansions.iter() {
+            map.add_steps(db, Some(id), &expansion.body, true);
+        }
+        let reached: HashSet<FunctionId> = map.kernels.values().flat_map(|it| &it.reach).copied().collect();
         for id in reached.into_iter().filter(|id| !program.sources.functions[id.index()].glue) {
             let mut steps = Vec::new();
             walk(&program.functions[id].body, &mut |stmt| {
@@ -73,48 +109,73 @@ impl Map {
         self.spots.insert(point, Spot { span, file, at, breaks });
     }
 
-    /// Adds `steps`. An `if` or a loop stops at the launch that computes its condition.
-    fn add_steps(&mut self, db: &Database, steps: &[Step], breaks: bool) {
+    /// Adds `steps`, which are those of CONTROL unless they have an `owner`.
+    /// An `if` or a loop stops at the launch that computes its condition.
+    fn add_steps(&mut self, db: &Database, owner: Option<ExpansionId>, steps: &[Step], breaks: bool) {
         for Step { id, span, kind } in steps {
             match kind {
                 StepKind::Launch(kernel) => {
-                    self.add(db, Point::Step(*id), *span, breaks);
-                    self.reach.insert(*kernel, reach(&self.program, &self.program.kernels[*kernel].work));
+                    self.add(db, Point::Step(owner, *id), *span, breaks);
+                    let work = &self.program.kernels[*kernel].work;
+                    let axes = work.launch().map_or(0, |launch| launch.domain.dimensions() as u8);
+                    let setting = Setting { expansion: owner, axes };
+                    self.kernels.insert(*kernel, Launched { setting, reach: reach(&self.program, work) });
                 }
                 StepKind::If { accept, reject, .. } => {
-                    self.add_steps(db, accept, true);
-                    self.add_steps(db, reject, true);
+                    self.add_steps(db, owner, accept, true);
+                    self.add_steps(db, owner, reject, true);
                 }
                 StepKind::Loop { test, body, step, .. } => {
                     if test.is_empty() && body.is_empty() && step.is_empty() {
-                        self.add(db, Point::Step(*id), *span, true);
+                        self.add(db, Point::Step(owner, *id), *span, true);
                     }
-                    self.add_steps(db, test, true);
-                    self.add_steps(db, body, true);
+                    self.add_steps(db, owner, test, true);
+                    self.add_steps(db, owner, body, true);
                     let tests_last = step.iter().any(|step| matches!(step.kind, StepKind::BreakUnless(_)));
-                    self.add_steps(db, step, tests_last);
+                    self.add_steps(db, owner, step, tests_last);
                 }
                 StepKind::BreakUnless(_) => {}
-                StepKind::Show | StepKind::Swap(..) | StepKind::Break | StepKind::Continue | StepKind::Return => {
-                    self.add(db, Point::Step(*id), *span, true);
+                StepKind::Choose(_) | StepKind::Require(_) | StepKind::Refuse(_) => {
+                    unreachable!("no expansion has what is decided before the run")
+                }
+                StepKind::Show
+                | StepKind::Swap(..)
+                | StepKind::Break
+                | StepKind::Continue
+                | StepKind::Return
+                | StepKind::Clear(_)
+                | StepKind::Call(_)
+                | StepKind::Enter(_) => {
+                    self.add(db, Point::Step(owner, *id), *span, true);
                 }
             }
         }
     }
 
-    /// The launch that a kernel makes for each position, unless it is a product.
+    /// The launch that a kernel makes for each position, unless it is a product or a sort.
     pub(super) fn launch(&self, kernel: KernelId) -> Option<&Launch> {
         self.program.kernels[kernel].work.launch()
     }
 
-    /// The number of dimensions of a kernel's positions.
-    pub(super) fn axes(&self, kernel: KernelId) -> u8 {
-        self.launch(kernel).map_or(0, |launch| launch.domain.len() as u8)
+    /// Whether a kernel can reach an `assert`.
+    pub(super) fn may_fail(&self, kernel: KernelId) -> bool {
+        self.kernels[&kernel].reach.iter().any(|function| self.asserting.contains(function))
     }
 
-    /// What is visible at `point`, in a launch of so many dimensions.
-    pub(super) fn scope(&self, db: &Database, point: Point, axes: u8) -> Scope {
-        Scope::at(db, self.root, &self.program, point.function(), self.spots[&point].span, axes)
+    /// The settings in which a run can come to `point`.
+    pub(super) fn settings(&self, point: Point) -> BTreeSet<Setting> {
+        match point {
+            Point::Step(expansion, _) => [Setting { expansion, axes: 0 }].into(),
+            Point::In(function, _) => {
+                self.kernels.values().filter(|it| it.reach.contains(&function)).map(|it| it.setting).collect()
+            }
+        }
+    }
+
+    /// What is visible at `point`.
+    pub(super) fn scope(&self, db: &Database, point: Point, Setting { expansion, axes }: Setting) -> Scope {
+        let stand = Stand { span: self.spots[&point].span, function: point.function(), expansion, axes };
+        Scope::at(db, self.root, &self.program, stand)
     }
 }
 
@@ -129,7 +190,7 @@ fn reach(program: &Program, work: &Work) -> HashSet<FunctionId> {
     let mut pending = match work {
         Work::Map(launch) => vec![launch.function],
         Work::Fold { elements, combine, .. } => vec![elements.function, *combine],
-        Work::Product { .. } => Vec::new(),
+        Work::Product { .. } | Work::Sort { .. } => Vec::new(),
     };
     let mut found = HashSet::new();
     while let Some(function) = pending.pop() {

@@ -17,12 +17,14 @@ pub enum Motion {
     Out,
 }
 
-/// What a run is heading for, besides its breakpoints. CONTROL has depth 0.
+/// What a run is heading for, besides its breakpoints. CONTROL has depth 0, and each call, of steps too, adds 1.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Goal {
     None,
-    /// The first point at this depth or below.
-    Entry(usize),
+    /// The first point.
+    Entry,
+    /// The first point inside a launch.
+    ElementEntry,
     /// What a motion from this depth leads to.
     Move(Motion, usize),
     /// A pause after so many more points.
@@ -39,13 +41,15 @@ struct Visit {
 /// A goal, and the lines that the run is on.
 pub(super) struct Pace {
     pub(super) goal: Goal,
+    /// The depth of the step that the run is at.
+    pub(super) level: usize,
     /// By depth.
     visits: Vec<Visit>,
 }
 
 impl Pace {
     pub(super) fn new(goal: Goal) -> Self {
-        Self { goal, visits: Vec::new() }
+        Self { goal, level: 0, visits: Vec::new() }
     }
 
     /// Notes that the run is at `point`. Returns a reason if that is its goal.
@@ -62,7 +66,8 @@ impl Pace {
         }
         match &mut self.goal {
             Goal::None => None,
-            Goal::Entry(least) => (depth >= *least).then_some(Reason::Entry),
+            Goal::Entry => Some(Reason::Entry),
+            Goal::ElementEntry => (depth > self.level).then_some(Reason::Entry),
             Goal::Pause(0) => Some(Reason::Pause),
             Goal::Pause(left) => {
                 *left -= 1;
@@ -80,10 +85,15 @@ impl Pace {
         self.visits.truncate(depth);
     }
 
-    /// Notes that an element has ended, so that steps lead back to CONTROL and not into the next.
+    /// Forgets the lines inside the launch.
+    pub(super) fn leave_launch(&mut self) {
+        self.leave(self.level + 1);
+    }
+
+    /// Notes that an element has ended, so that steps lead back to its step and not into the next.
     pub(super) fn end_element(&mut self) {
-        if let Goal::Move(_, 1..) = self.goal {
-            self.goal = Goal::Move(Motion::Out, 1);
+        if matches!(self.goal, Goal::Move(_, from) if from > self.level) {
+            self.goal = Goal::Move(Motion::Out, self.level + 1);
         }
     }
 
@@ -94,7 +104,7 @@ impl Pace {
 
     /// Whether the goal may lie inside the next launch.
     pub(super) fn enters(&self) -> bool {
-        matches!(self.goal, Goal::Entry(_) | Goal::Move(Motion::In, 0))
+        [Goal::Entry, Goal::ElementEntry, Goal::Move(Motion::In, self.level)].contains(&self.goal)
     }
 
     /// Goes on from a stop at `depth`.

@@ -25,7 +25,7 @@ pub(super) fn find(driver: &mut Driver, map: &Map, kernel: KernelId) -> Option<u
     }
     let mut functions = map.program.functions.clone();
     let (test, mut breakpoints) = (functions.push(test()), Vec::new());
-    for &id in &map.reach[&kernel] {
+    for &id in &map.kernels[&kernel].reach {
         let function = &mut functions[id];
         let counter = function.variables.push(Variable { name: "rounds".into(), ty: Vector::UINT.into() });
         let loops: Vec<StmtId> = long.iter().filter(|(owner, _)| *owner == id).map(|&(_, stmt)| stmt).collect();
@@ -57,7 +57,9 @@ fn count_rounds(block: &mut [Stmt], exprs: &mut Arena<Expr>, counter: VariableId
             | StmtKind::Break
             | StmtKind::Continue
             | StmtKind::Return
-            | StmtKind::Store { .. } => {}
+            | StmtKind::Store(_)
+            | StmtKind::Print(_)
+            | StmtKind::Assert { .. } => {}
         }
     }
 }

@@ -3,51 +3,55 @@
 use std::ops::Range;
 
 use cgis_hir::{Database, Scope, Visible};
-use cgis_ir::{Constant, Frame, Given, World, shape};
+use cgis_ir::{Access, Constant, Frame, Given, World, shape};
 
 use super::data::{Data, spell};
-use super::map::{Map, Point};
+use super::map::{Map, Point, Setting};
 use super::{Call, Content, Elements, Variable};
 
 /// A stopped run.
 pub(super) struct Stop<'a, 'data> {
     db: &'a Database,
     map: &'a Map,
-    /// The procedures, innermost first, and then CONTROL.
+    /// The procedures, innermost first, then those of steps, and then CONTROL.
     frames: Vec<(Point, Option<&'a Frame<'a>>)>,
     data: &'a mut Data<'data>,
 }
 
 impl<'a, 'data> Stop<'a, 'data> {
-    /// A stop in `frame`, or else before `step`.
+    /// A stop in `frame`, or else before the last of `steps`. The others are the calls that lead to that.
     pub(super) fn new(
         db: &'a Database,
         map: &'a Map,
-        step: Point,
+        steps: &[Point],
         frame: Option<&'a Frame<'a>>,
         data: &'a mut Data<'data>,
     ) -> Self {
         let calls = frame.into_iter().flat_map(Frame::chain).map(|it| (Point::In(it.function, it.statement), Some(it)));
-        let frames = calls.chain([(step, None)]).filter(|(point, _)| map.spots.contains_key(point)).collect();
+        let steps = steps.iter().rev().map(|&step| (step, None));
+        let frames = calls.chain(steps).filter(|(point, _)| map.spots.contains_key(point)).collect();
         Self { db, map, frames, data }
     }
 
-    /// How many procedures are running.
+    /// How many procedures are running, of steps or not.
     pub(super) fn depth(&self) -> usize {
-        self.frames.iter().filter(|(_, frame)| frame.is_some()).count()
+        self.frames.iter().filter(|(point, _)| !matches!(point, Point::Step(None, _))).count()
     }
 
     pub(super) fn stack(&self) -> Vec<Call> {
-        let call = |(point, _): &(Point, _)| {
-            let name = match (point.function(), self.data.position()) {
-                (Some(function), _) => self.map.program.functions[function].name.to_string(),
-                (None, []) => "CONTROL".into(),
-                (None, position) => format!("CONTROL, element {}", spell(position)),
+        let call = |(index, (point, _)): (usize, &(Point, _))| {
+            let mut name = match *point {
+                Point::In(function, _) => self.map.program.functions[function].name.to_string(),
+                Point::Step(Some(expansion), _) => self.map.program.expansions[expansion].name.to_string(),
+                Point::Step(None, _) => "CONTROL".into(),
             };
+            if Some(index) == self.launching() && !self.data.position().is_empty() {
+                name += &format!(", element {}", spell(self.data.position()));
+            }
             let spot = &self.map.spots[point];
             Call { name, source: spot.source(self.db), at: spot.at }
         };
-        self.frames.iter().map(call).collect()
+        self.frames.iter().enumerate().map(call).collect()
     }
 
     pub(super) fn variables(&mut self, index: usize) -> Vec<Variable> {
@@ -81,7 +85,17 @@ impl<'a, 'data> Stop<'a, 'data> {
 
     fn scope(&self, index: usize) -> Option<(Scope, Option<&'a Frame<'a>>)> {
         let &(point, frame) = self.frames.get(index)?;
-        Some((self.map.scope(self.db, point, self.data.domain().len() as u8), frame))
+        let launching = self.launching().filter(|&step| index <= step);
+        let setting = match launching {
+            Some(step) => Setting { expansion: self.frames[step].0.expansion(), axes: self.data.domain().len() as u8 },
+            None => Setting { expansion: point.expansion(), axes: 0 },
+        };
+        Some((self.map.scope(self.db, point, setting), frame))
+    }
+
+    /// The place in the stack of the innermost step, which is the one that launches.
+    fn launching(&self) -> Option<usize> {
+        self.frames.iter().position(|(_, frame)| frame.is_none())
     }
 
     fn content(&mut self, visible: &Visible, frame: Option<&Frame>) -> Option<Content> {
@@ -89,7 +103,10 @@ impl<'a, 'data> Stop<'a, 'data> {
         Some(match self.data.held(&visible.holder, frame).ok()? {
             Given::Value(components) => Content::Value(Constant::new(ty, components)),
             Given::Stream(view) => {
-                let (name, shape) = (self.map.program.stream_name(&view), self.data.shape(&view));
+                // Local streams take turns in their memory, which has the name of the first.
+                let is_local = self.map.program.streams[view.global].access == Access::Hidden;
+                let name = if is_local { visible.name.to_string() } else { self.map.program.stream_name(&view) };
+                let shape = self.data.shape(&view);
                 Content::Stream(Elements { name, ty, shape, view })
             }
         })

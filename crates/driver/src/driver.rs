@@ -1,26 +1,22 @@
 //! A program with its sizes and its data, on a device.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use cgis_exec::{Breakpoint, Cursor, Device, Error, ErrorKind, Findings, Probes, Result, Session, Timings, Watch};
+use cgis_exec::{
+    Breakpoint, Cursor, Device, Error, ErrorKind, Findings, Line, Probes, Result, Session, Timings, Watch,
+};
 use cgis_ir::shape::extents;
 use cgis_ir::{
-    Arena, Binding, Bits, BufferId, Evaluator, Formula, Function, KernelId, Layout, Program, Span, StreamId,
+    Access, Arena, Binding, Bits, BufferId, Evaluator, FUEL, Formula, Function, KernelId, Layout, Program, Span,
     StreamView, Target,
 };
-use cgis_opt::{Fusion, Plan};
+use cgis_opt::Plan;
 
 use crate::failure::catch_on;
 use crate::sharing::SharedBuffer;
-use crate::sizes::FUEL;
 use crate::target;
-
-/// The program with neighbouring calls joined, for these sizes. The `intern` streams in `observed` are still stored.
-pub fn fuse(program: &Arc<Program>, sizes: &[u32], observed: &[StreamId]) -> Arc<Program> {
-    Arc::new(Fusion::new(program, sizes, observed).apply(program))
-}
 
 /// What a driver must know before it compiles the kernels.
 #[derive(Clone, Default)]
@@ -46,7 +42,8 @@ pub struct Driver {
 }
 
 impl Driver {
-    /// Puts the device's hints in force, sets aside the data and compiles the kernels. `sizes` are solved ones.
+    /// Puts the device's hints in force, sets aside the data and compiles the kernels. `program` and `sizes` are
+    /// [expanded](crate::expand).
     pub fn new(device: &Device, program: &Arc<Program>, sizes: &[u32], setup: Setup) -> Result<Self> {
         tracing::debug!(program = %program.name, device = device.info().name, ?sizes, "starting a session");
         let session = catch_on(device, || {
@@ -62,21 +59,27 @@ impl Driver {
         Ok(Self { device: device.clone(), session, shared: HashMap::new(), setup })
     }
 
-    /// Goes on with other sizes, and with all data whose shape is the same. `program` is the same, but may be fused
-    /// otherwise. If this fails, nothing has changed.
+    /// Goes on with other sizes, and with all data whose shape is the same. `program` is the same, but may be expanded
+    /// and fused otherwise. If this fails, nothing has changed.
     pub fn resize(&mut self, program: &Arc<Program>, sizes: &[u32]) -> Result<()> {
         let mut next = Self::new(&self.device, program, sizes, self.setup.clone())?;
-        for scalar in program.scalars.ids() {
-            let scalar = Target::Scalar(scalar.into());
-            next.write(&scalar, &self.read(&scalar)?)?;
+        // What is hidden lasts for one execution, and differs from one expansion to another.
+        let mut unchanged = BTreeMap::new();
+        for data in target::globals(program, |access| access != Access::Hidden) {
+            match &data {
+                Target::Stream(view) if next.shape(view) == self.shape(view) => {
+                    let slots = self.layout().slots(view).into_iter().zip(next.layout().slots(view));
+                    unchanged.extend(slots.map(|(old, new)| (old.buffer, new.buffer)));
+                }
+                Target::Stream(_) | Target::Size(_) => {}
+                Target::Scalar(_) => next.write(&data, &self.read(&data)?)?,
+            }
         }
         self.finish()?;
-        let buffers = self.layout().buffers.iter();
-        let unchanged = buffers.filter(|(_, it)| extents(&it.shape, sizes) == extents(&it.shape, self.sizes()));
-        for buffer in unchanged.map(|(id, _)| id).collect::<Vec<_>>() {
-            match self.shared.remove(&buffer) {
-                Some(shared) => next.adopt(buffer, shared),
-                None => next.session.put(buffer, self.session.take(buffer)),
+        for (old, new) in unchanged {
+            match self.shared.remove(&old) {
+                Some(shared) => next.adopt(new, shared),
+                None => next.session.put(new, self.session.take(old)),
             }
         }
         *self = next;
@@ -166,6 +169,21 @@ impl Driver {
     /// Runs one kernel by itself, such as one that fills an input.
     pub fn launch(&mut self, kernel: KernelId) -> Result<()> {
         self.work(|session| session.launch(kernel))
+    }
+
+    /// The extents of the positions that a launch of `kernel` would have now. One is 0 if nothing would run.
+    pub fn extents(&mut self, kernel: KernelId) -> Result<Vec<u32>> {
+        self.work(|session| session.extents(kernel))
+    }
+
+    /// Whether the program has a `print` or an `assert`.
+    pub fn has_messages(&self) -> bool {
+        !self.plan().messages.list.is_empty()
+    }
+
+    /// The `assert` that has failed, with its position and its values.
+    pub fn failed_assertion(&self) -> Option<&Line> {
+        self.session.failed_assertion()
     }
 
     /// Exchanges the contents of two streams of one type, format and shape.

@@ -44,6 +44,7 @@ pub fn diagnose(program: &Program, Error { kind, message, help, span }: Error) -
         ErrorKind::Device => Code::Device,
         ErrorKind::Limit => Code::Limit,
         ErrorKind::Timeout | ErrorKind::Cancelled => Code::Timeout,
+        ErrorKind::Assert => Code::Assert,
         ErrorKind::Internal => Code::Internal,
     };
     let place = span.map_or_else(|| Place::of_program(program), |span| Place::in_program(program, span));

@@ -5,12 +5,13 @@
 
 use std::sync::Arc;
 
-use cgis_exec::{Result, Session, Store, Windows};
+use cgis_exec::{ErrorKind, Result, Session, Store, Windows};
 use cgis_ir::BufferId;
 use parking_lot::Mutex;
 
 use crate::Driver;
 use crate::failure::catch_on;
+use crate::printing::assertion_error;
 
 /// The memory of one buffer. Clones refer to the same, and keep it alive.
 #[derive(Clone)]
@@ -57,7 +58,10 @@ impl Driver {
         for (buffer, contents) in &mut held {
             contents.store = Some(session.take(*buffer));
         }
-        result
+        result.map_err(|error| match session.failed_assertion() {
+            Some(line) if error.kind == ErrorKind::Assert => assertion_error(line),
+            Some(_) | None => error,
+        })
     }
 
     /// Lets others use `buffers` too.

@@ -1,25 +1,23 @@
 //! Finds the value of every size and scalar before a run starts.
 //!
-//! [`attempt`] works out what follows from the settings and from guesses for what nobody gave. [`search`] varies the
-//! guesses until nothing is violated, and [`explain`] words what remains.
+//! [`attempt`] works out what follows from the settings and from guesses for what nobody gave, and [`calls`] tries
+//! the calls of steps on that. [`search`] varies the guesses until nothing is violated, and [`explain`] words what remains.
 
 mod attempt;
+mod calls;
 mod explain;
 mod search;
 mod setting;
 mod unfold;
 
 use cgis_hir::{Condition, Origin};
-use cgis_ir::{Binding, Bits, Evaluator, Formula, Program, Relation, SizeId, SizeRule, Target};
+use cgis_ir::{Binding, Bits, Evaluator, FUEL, Formula, Program, Relation, SizeId, SizeRule, Target};
 
 pub use self::attempt::Violation;
 pub use self::setting::Setting;
 pub use self::unfold::unfold;
 use crate::diagnostic::Fallible;
 use crate::target;
-
-/// How many statements the host may evaluate for one purpose.
-pub const FUEL: u64 = 5_000_000;
 
 /// The made-up size of a stream, by its number of dimensions.
 const DEFAULT_SIZES: [u32; 3] = [65536, 512, 64];
@@ -107,6 +105,7 @@ pub fn solve(program: &Program, settings: &[Setting], requirements: &[Condition]
         guesses.push(Guess::Size(size, problem.default_size(size)));
         state = attempt::attempt(&problem, &guesses, evaluator);
     }
+    state.check_calls(program);
     while let Some(fault) = state.fault {
         let Some(better) = search::mend(&problem, &mut guesses, &state, evaluator) else {
             return Err(explain::explain(&problem, &guesses, &state, fault).into());

@@ -1,6 +1,6 @@
 //! Questions about the sizes, scalars and streams that a run can set or read.
 
-use cgis_ir::{Access, Codec, FieldPath, Format, Program, SizeId, Span, Target, Type, Vector, View};
+use cgis_ir::{Access, Codec, FieldPath, Flow, Format, Program, SizeId, Span, Target, Type, Vector, View};
 
 use crate::wording::{listed, nearest};
 
@@ -46,6 +46,14 @@ pub fn access(program: &Program, target: &Target) -> Access {
     }
 }
 
+/// The flow of some `extern` data, which says what a host may do with it.
+pub fn declared_flow(program: &Program, data: &Target) -> Flow {
+    match access(program, data) {
+        Access::Extern(flow) => flow,
+        Access::Intern | Access::Hidden => unreachable!("a host sees only `extern` data"),
+    }
+}
+
 /// Where it is declared.
 pub fn declaration(program: &Program, target: &Target) -> Span {
     match target {
@@ -57,7 +65,7 @@ pub fn declaration(program: &Program, target: &Target) -> Span {
 
 /// How some `extern` data is declared, as in `in float3 colour<W,H>`.
 pub fn spelled_declaration(program: &Program, data: &Target) -> String {
-    let (flow, name) = (access(program, data).flow().name(), name(program, data));
+    let (flow, name) = (declared_flow(program, data).name(), name(program, data));
     let shape = if let Target::Stream(view) = data {
         let sizes = program.streams[view.global].shape.iter().map(|&size| program.sizes[size].name.as_str());
         format!("<{}>", sizes.collect::<Vec<_>>().join(","))

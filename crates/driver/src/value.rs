@@ -7,8 +7,13 @@ use serde::{Serialize, Serializer};
 /// The value as a data file holds it.
 pub fn to_json(value: &Constant) -> serde_json::Value {
     // Going through text keeps 0.1 from widening to 0.10000000149011612.
-    let text = serde_json::to_string(&AsJson { ty: &value.ty, components: value.components() });
-    text.and_then(|text| serde_json::from_str(&text)).expect("every value has a form in JSON")
+    serde_json::from_str(&to_json_text(value)).expect("what serde_json writes is JSON")
+}
+
+/// The text of that.
+pub fn to_json_text(value: &Constant) -> String {
+    let json = AsJson { ty: &value.ty, components: value.components() };
+    serde_json::to_string(&json).expect("every value has a form in JSON")
 }
 
 /// The value as text. If it has an array in it, that ends after the last component within so many characters.

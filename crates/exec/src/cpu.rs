@@ -3,6 +3,7 @@
 //! [`predication`] turns a kernel's SSA form into [`code`] for the [`machine`]. There a register is a row of lanes, one
 //! for each element of a [`tile`], and a branch is a mask.
 
+mod claims;
 mod code;
 mod findings;
 mod fold;
@@ -16,6 +17,8 @@ mod predication;
 mod registers;
 mod runner;
 mod search;
+mod sort;
+mod stores;
 mod tally;
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use cgis_ir::{BufferId, KernelId, SlotId};
 
+use crate::log::Log;
 use crate::{Result, Store, Timings, Watch, Windows};
 
 /// The memory and the kernels of one run on one device. Work takes effect in the order of the calls, though perhaps
@@ -29,7 +30,22 @@ pub(crate) trait Engine: Send {
     fn compile(&mut self, kernel: KernelId) -> Result<()>;
 
     /// Runs a kernel. `scalars` has all scalars; those that it reads and that are not resident are up to date.
-    fn launch(&mut self, kernel: KernelId, scalars: &[u8], part_of_control: bool) -> Result<()>;
+    ///
+    /// A kernel with [bounds](cgis_opt::Kernel::bounds) is given the `extents` of this launch, which has between 1 and
+    /// [`cgis_opt::positions::MAX_POSITIONS`] positions.
+    fn launch(
+        &mut self,
+        kernel: KernelId,
+        extents: Option<&[u32]>,
+        scalars: &[u8],
+        part_of_control: bool,
+    ) -> Result<()>;
+
+    /// Waits for the last launch, and hands over what it logged. This follows each launch of a kernel that logs.
+    fn take_log(&mut self) -> Result<Log>;
+
+    /// Sets a buffer to zero.
+    fn clear(&mut self, buffer: BufferId) -> Result<()>;
 
     /// Sets some of the device's copy of the scalars.
     fn write_scalars(&mut self, start: usize, bytes: &[u8]) -> Result<()>;

@@ -28,6 +28,8 @@ pub enum ErrorKind {
     /// The deadline passed, or a guarded loop did not end.
     Timeout,
     Cancelled,
+    /// An `assert` failed. [`crate::Session::failed_assertion`] has its position and values.
+    Assert,
     /// An invariant of cgis itself did not hold.
     Internal,
 }

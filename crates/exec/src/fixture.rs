@@ -42,7 +42,14 @@ impl Code {
 
     pub(crate) fn stream(&self, flow: Flow, ty: impl Into<Type>, dimensions: u8) -> StreamParamId {
         let mut function = self.function.borrow_mut();
-        let stream = function.streams.push(StreamParam { name: "s".into(), element: ty.into(), dimensions, flow });
+        let stream = function.streams.push(StreamParam {
+            name: "s".into(),
+            element: ty.into(),
+            dimensions,
+            flow,
+            border: None,
+            is_in_place: false,
+        });
         function.params.push(Param::Stream(stream));
         stream
     }
@@ -76,7 +83,8 @@ impl Code {
 
     pub(crate) fn gather(&self, stream: StreamParamId, offsets: &[i32], wrap: bool) -> ExprId {
         let ty = self.function.borrow().streams[stream].element.clone();
-        self.expr(ExprKind::Gather { stream, offsets: offsets.to_vec(), wrap }, ty)
+        let border = if wrap { Border::Wrap } else { Border::Clamp };
+        self.expr(ExprKind::Gather { stream, offsets: offsets.to_vec(), border }, ty)
     }
 
     /// A statement, whose span starts at its number.
@@ -165,7 +173,7 @@ impl Build {
         write: impl FnOnce(&Code) -> Vec<Stmt>,
     ) -> KernelId {
         let function = self.function("each", write);
-        self.step(Work::Map(Launch { function, bindings, domain: domain.clone() }))
+        self.step(Work::Map(Launch { function, bindings, domain: Domain::Shape(domain.clone()) }))
     }
 
     /// Adds a step that folds `source`; `join` gets the earlier and the later value.
@@ -184,7 +192,7 @@ impl Build {
             let (later, earlier) = (c.param(Flow::In, "later", ty.clone()), c.param(Flow::InOut, "earlier", ty));
             vec![c.set(earlier, join(c, earlier, later))]
         });
-        let domain = self.program.streams[source.global].shape.clone();
+        let domain = Domain::Shape(self.program.streams[source.global].shape.clone());
         let elements = Launch { function, bindings: vec![Binding::Element(source.clone())], domain };
         self.step(Work::Fold { elements, combine, target });
     }

@@ -1,14 +1,17 @@
 //! The wgpu back end.
 
 mod adapter;
+mod checkpoint;
 mod commands;
 mod features;
 mod kernel;
 mod large_values;
 mod limits;
 mod listing;
+mod log;
 mod memory;
 mod runner;
+mod sort;
 mod stopwatch;
 #[cfg(test)]
 mod tests;

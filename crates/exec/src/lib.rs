@@ -11,6 +11,7 @@ mod error;
 #[cfg(test)]
 mod fixture;
 mod gpu;
+mod log;
 mod probing;
 mod room;
 mod session;
@@ -22,7 +23,8 @@ pub use cgis_opt::ssa::Statement;
 pub use device::{Backend, Device, DeviceInfo, devices};
 pub use error::{Error, ErrorKind, Result};
 pub use gpu::{KernelSource, Windows, ssa, wgsl};
+pub use log::{Line, LinePart, MAX_PRINTED_LINES, Printed};
 pub use probing::{ControlLoop, Count, Fault, FaultKind, Findings, GROUP};
 pub use session::{Cursor, Session, Store};
-pub use timings::{Clock, KernelTime, Timings, ms_since};
+pub use timings::{CallTime, Clock, KernelTime, Timings, ms_since};
 pub use watch::Watch;

@@ -26,6 +26,8 @@ pub struct ControlLoop {
     pub rounds: (u64, u32),
     /// In a checked run that went beyond its `max_count`: what happened the first time, and how often it did.
     pub excess: Option<(String, u64)>,
+    /// The execution of CONTROL in which it first did so, from zero.
+    pub execution: u64,
 }
 
 /// The message for a loop that ran more than `most` rounds.
@@ -40,12 +42,14 @@ pub enum FaultKind {
     LookupClamped,
     WritebackDropped,
     WritebacksCollide,
+    Race,
     IndexClamped,
     IndexDropped,
     NotFinite,
     DivisionByZero,
     DoesNotFit,
     NotAssociative,
+    SumOverflow,
 }
 
 /// All faults of one kind that one operation has had.
@@ -59,6 +63,8 @@ pub struct Fault {
     pub message: String,
     /// The position of the first element. Empty in code that runs once, or that joins a reduction's values.
     pub position: Vec<u32>,
+    /// The execution of CONTROL in which it first happened, from zero.
+    pub execution: u64,
     pub times: u64,
 }
 

@@ -1,7 +1,9 @@
 //! One program with its data on one device.
 
+mod calls;
 mod cursor;
 mod interpreter;
+mod launch;
 mod probing;
 mod rows;
 mod scalars;
@@ -10,13 +12,15 @@ mod streams;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cgis_ir::{KernelId, Program, ScalarView, StreamView};
+use cgis_ir::{BufferId, KernelId, Program, ScalarView, StreamView};
 use cgis_opt::Plan;
 use cgis_opt::analysis::Traffic;
 
+use self::calls::Calls;
 use self::cursor::Code;
 pub use self::cursor::Cursor;
 use self::scalars::Scalars;
@@ -24,7 +28,7 @@ pub use self::sharing::Store;
 use self::streams::Picture;
 use crate::engine::Engine;
 use crate::timings::ms_since;
-use crate::{Clock, Device, KernelTime, Probes, Result, Timings, Watch, control};
+use crate::{Clock, Device, KernelTime, Line, Printed, Result, Timings, Watch, control};
 
 /// A program with its data, which starts as zeros and stays on the device between calls.
 ///
@@ -36,7 +40,12 @@ pub struct Session {
     watch: Watch,
     scalars: Scalars,
     picture: Picture,
-    /// By kernel, the launches that the host ran itself.
+    /// The buffers of local streams that count as zero. Each is cleared only if something needs that.
+    uncleared: BTreeSet<BufferId>,
+    printed: Printed,
+    failed_assertion: Option<Line>,
+    calls: Calls,
+    /// By kernel, the launches that the device did not get, and the positions of all those over counters.
     host_times: Vec<KernelTime>,
     /// The time that those took within CONTROL.
     host_exe_ms: f64,
@@ -48,7 +57,8 @@ pub struct Session {
 }
 
 impl Session {
-    /// Starts a session. `sizes` has a value for each of the program's sizes, and satisfies its constraints.
+    /// Starts a session. `sizes` has a value for each of the program's sizes, and satisfies its constraints. Both are
+    /// [expanded](cgis_ir::expand).
     pub fn new(device: &Device, program: Arc<Program>, sizes: &[u32]) -> Result<Self> {
         let start = Instant::now();
         let plan = Arc::new(Plan::new(program, sizes));
@@ -59,9 +69,13 @@ impl Session {
             watch: Watch::default(),
             scalars: Scalars::new(&plan.scalars),
             picture: Picture::None,
+            uncleared: BTreeSet::new(),
+            printed: Printed::default(),
+            failed_assertion: None,
+            calls: Calls::default(),
             host_times: vec![KernelTime::default(); plan.kernels.len()],
             host_exe_ms: 0.0,
-            code: Arc::new(Code::new(&plan.program.control)),
+            code: Arc::new(Code::new(&plan.program)),
             plan,
         })
     }
@@ -149,6 +163,7 @@ impl Session {
         let keeps = !inputs.iter().flat_map(|view| layout.slots(view)).any(|slot| changed.contains(&slot.buffer));
         self.scalars = Scalars::new(&self.plan.scalars);
         self.picture = Picture::None;
+        self.printed = Printed::default();
         let cleared: Vec<_> = layout.buffers.ids().filter(|buffer| !keeps || changed.contains(buffer)).collect();
         self.engine.reset(&cleared).map(|()| keeps)
     }
@@ -163,29 +178,21 @@ impl Session {
             let host = std::mem::take(host);
             time.launches += host.launches;
             time.ms += host.ms;
-            time.clock = if host.launches > 0 { Clock::Wall } else { time.clock };
+            time.clock = if host.clock == Clock::Wall { Clock::Wall } else { time.clock };
+            time.positions = host.positions;
             time.bytes = Traffic::of(&self.plan, &kernel.effects).needed;
         }
+        timings.calls = self.calls.finish(&timings.kernels);
         Ok(timings)
     }
 
-    fn run(&mut self, kernel: KernelId, part_of_control: bool) -> Result<()> {
-        let plan = self.plan.clone();
-        let effects = &plan.kernel(kernel).effects;
-        self.watch.set_running(kernel);
-        self.watch.check(&plan.program)?;
-        let start = Instant::now();
-        let is_probed = plan.kernel(kernel).probes != Probes::default();
-        if !is_probed && self.scalars.evaluate(&plan, kernel) {
-            let ms = ms_since(start);
-            self.host_times[kernel.index()].add(ms, Clock::Wall);
-            self.host_exe_ms += if part_of_control { ms } else { 0.0 };
-            return Ok(());
-        }
-        self.scalars.before_launch(&plan.scalars, effects, &mut *self.engine)?;
-        for used in effects.buffers.iter().filter(|used| used.is_written()) {
-            self.save_picture(used.buffer)?;
-        }
-        self.engine.launch(kernel, &self.scalars.bytes, part_of_control)
+    /// The lines that have been printed since the start, a rewind or the last call of this.
+    pub fn take_printed(&mut self) -> Printed {
+        std::mem::take(&mut self.printed)
+    }
+
+    /// What the last error of the kind [`crate::ErrorKind::Assert`] was about.
+    pub fn failed_assertion(&self) -> Option<&Line> {
+        self.failed_assertion.as_ref()
     }
 }

@@ -1,5 +1,6 @@
 //! Where a run's time went.
 
+use cgis_ir::Span;
 use serde::{Deserialize, Serialize};
 
 /// What a session did since it started, or since the last [`crate::Session::finish`].
@@ -7,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub struct Timings {
     /// One for each kernel of the program, by [`cgis_ir::KernelId`].
     pub kernels: Vec<KernelTime>,
+    /// One for each call of steps in the text that has been reached.
+    pub calls: Vec<CallTime>,
     /// From the first launch of CONTROL to the end of the last, without compiling or transfers.
     pub exe_ms: f64,
     pub compile_ms: f64,
@@ -21,8 +24,20 @@ pub struct KernelTime {
     pub clock: Clock,
     /// The least that one launch must move: each stream read, once, and each written, once.
     pub bytes: u64,
+    /// The positions of all launches, if only the launches knew them.
+    pub positions: Option<u64>,
     /// The operations of all launches, if loop guards have counted them.
     pub operations: Option<u64>,
+}
+
+/// What one call of a procedure of steps cost, over all its executions and expansions.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CallTime {
+    pub name: cgis_ir::Name,
+    pub span: Span,
+    pub calls: u64,
+    /// That of all kernels that ran within it.
+    pub ms: f64,
 }
 
 /// What measured a time.

@@ -12,6 +12,8 @@ pub(crate) enum Ability {
     Matrices,
     Types64,
     Formats,
+    Sorting,
+    Steps,
 }
 
 impl Ability {
@@ -38,7 +40,13 @@ impl Ability {
                 | (Profile::Nv40, Self::BitOperations)
                 | (
                     Profile::Nv40 | Profile::G80,
-                    Self::Writebacks | Self::Arrays | Self::Matrices | Self::Types64 | Self::Formats
+                    Self::Writebacks
+                        | Self::Arrays
+                        | Self::Matrices
+                        | Self::Types64
+                        | Self::Formats
+                        | Self::Sorting
+                        | Self::Steps
                 )
         )
     }
@@ -53,6 +61,8 @@ impl Ability {
             Self::Matrices => "matrix types",
             Self::Types64 => "64-bit types",
             Self::Formats => "formats",
+            Self::Sorting => "means of sorting",
+            Self::Steps => "procedures of steps",
         }
     }
 }

@@ -77,8 +77,9 @@ data or the sizes of INTERFACE: pass them as arguments.
     procedure scale(in float gain, inout float x) { x *= gain; }
     forall (x in Samples) scale(gain, x);
 
-A local is visible from the end of its declaration to the end of its block, and a
-constant can use only the constants before it."
+A kernel that is written in a `forall` sees them all. A local is visible from the end
+of its declaration to the end of its block, and a constant can use only the constants
+before it."
 
 DuplicateName "duplicate-name" Error "A name is declared where it already means something." "
 Nothing shadows in CGiS. A local cannot reuse the name of a parameter, of a constant
@@ -91,7 +92,10 @@ once its block has ended. Imported names count as the program's own."
 Recursion "recursion" Error "A procedure calls itself, or a struct holds itself." "
 Kernels have no call stack and no pointers, so neither calls nor structs may form a
 cycle, however long. Turn the recursion into a loop; for linked data, keep the
-nodes in a stream and store their positions as `int`s."
+nodes in a stream and store their positions as `int`s.
+
+A procedure of steps may reach itself, but only under an `if` or `else` whose condition
+has sizes and constants alone, or after such an `if` that always returns."
 
 TypeMismatch "type-mismatch" Error "A value's type does not fit its place." "
 Operators and assignments convert between the number types, and repeat a single
@@ -105,7 +109,7 @@ does not change its width, arrays match exactly, and structs match only by name.
 
 Arguments are stricter: unless it is a constant or a size, an argument has exactly
 its parameter's type. A stream is not a value; reach its elements with an iterator
-or a lookup.
+or by index.
 
 Arrays take no operators. Matrices take `+`, `-`, and `*` and `/` by one number; their
 product is `m \\ v`, never `m * v`."
@@ -141,13 +145,16 @@ element and a write outside does nothing; `cgis run --checked` reports both."
 
 BadCall "bad-call" Error "A call has the wrong number or kind of arguments." "
 A call gives one argument for each parameter. Those for `out` and `inout`
-parameters are variables, their fields or their elements, since a swizzle or an expression cannot
-take a result.
+parameters are variables, their fields or their elements, since a swizzle, an
+expression or `S[i]` cannot take a result.
 
 A call is a value only if the procedure's last parameter is an `out` value and all
 others are `in`; the last argument is then left off. Built-in functions and
 conversions take one argument, and `indexX` and its kin take an iterator whose
-stream has that axis."
+stream has that axis. `print` and `assert` are statements, not values.
+
+A procedure of steps is called as a step, and any other procedure is not. `sort` takes
+a 1-D stream of single numbers, and then other 1-D streams."
 
 Alias "alias" Error "One call writes the same variable through two arguments." "
 Results are copied back when a call ends, so two `out` or `inout` arguments that
@@ -158,18 +165,21 @@ Elements of an array overlap only where the text shows it, as in `f(a[i], a[i])`
 `f(a, a[i])`. If `a[i]` and `a[j]` meet at run time, the later argument's result stays."
 
 Flow "flow" Error "Data is read or written against its declared direction." "
-`in` data is only read, `out` data is only written, and `inout` and `intern` data
-allow both. That holds for globals and for stream parameters, and for whatever they
-are passed on to. Change the declaration if the program really needs both.
+`in` data is only read, and a kernel's `out` stream is only written. All other data
+allows both. That holds for whatever the data is passed on to as well. Change the
+declaration if the program really needs both.
 
-Within a `forall`, all positions share a global scalar, so only a reduction can
-write one. A `const`, a size and a position are never written."
+An `inplace` parameter takes a stream that can be read and written, and has no format.
+It is handed on as `inplace` or `in`, and no other parameter is handed on as `inplace`.
+
+Within a `forall`, all positions share the scalars and the variables of CONTROL, so only
+a reduction can write one. A `const`, a size, a counter and a position are never written."
 
 StatementOrder "statement-order" Error "A gather, lookup or writeback is out of its place." "
 A procedure's body has four parts, each of which may be empty: gathers, lookups,
-ordinary statements, writebacks. The three special statements stand directly in
-the body, never in a block, a branch or a loop. To use one there, put it in a
-procedure of its own and call that; for a lookup, `S[i]` also works anywhere."
+ordinary statements, writebacks. So has a kernel in a `forall`. The three special
+statements stand directly in the body, never in a block, a branch or a loop. The read
+`S[i]` and the store `S[i] = e` do the work of the last two, and stand anywhere."
 
 BadGather "bad-gather" Error "A gather has no stream to take neighbours from." "
 `gather p: left<-1,0>;` reads a neighbour of the element that `p` stands for. So
@@ -177,41 +187,48 @@ BadGather "bad-gather" Error "A gather has no stream to take neighbours from." "
 and the argument for `p` is an iterator or a field of one. There is one offset for
 each dimension of the stream, and they are not all zero: that element is `p` itself.
 
-To read elements at computed positions, pass the stream and use `lookup`."
+A kernel that is written in a `forall` gathers from its iterators itself, and calls no
+procedure that gathers. To read at computed positions, index the stream: `S[x, y]`."
 
-BadLookup "bad-lookup" Error "A lookup or an index does not name one element of a stream parameter." "
-`lookup S: v<i,j>;` and `S[i, j]` read a stream parameter, such as
-`in float S<_,_>`, at one single number for each dimension. A `float` rounds down,
-and a position outside the stream reads the nearest border element.
+BadLookup "bad-lookup" Error "A lookup or an index does not name one element of a stream." "
+`S[i, j]` reads a stream at one number for each dimension, and `S[p]` at a vector of
+them. A `float` rounds down. A position outside the stream reads the nearest element,
+unless the parameter names another border: `wrap`, `mirror` or `zero`.
 
-The positions of `lookup` are parameters of the procedure; those in brackets are
-any expressions. An array, a vector or a matrix takes an index too, but a single
-number or a struct does not."
+`lookup S: v<i,j>;` does the same, at positions that are parameters of the procedure.
+An array, a vector or a matrix takes an index too, but a single number or a struct
+does not."
 
-BadWriteback "bad-writeback" Error "A writeback does not name one element of a stream parameter." "
-`writeback S: v<i,j>;` stores the variable `v` in a stream parameter, such as
-`out float S<_,_>`, at one single-number variable for each dimension. A write
-outside the stream is dropped.
+BadWriteback "bad-writeback" Error "A store or a writeback is of a kind, or in a place, that is not allowed." "
+`S[i, j] = e;` stores a value in a stream, and so does `writeback S: v<i,j>;`. Only
+kernels store. A store outside the stream does nothing, unless its border is `wrap`.
 
-With `+=`, `min` or `max` for the colon, the value is combined with the element.
-One call, with all that it calls, keeps to one of these four kinds on a stream.
-A stream with a format takes only plain writebacks."
+With `+=`, `-=`, `min=` or `max=`, the value is combined with the element. Other
+operators and dynamic masks need an `inplace` parameter. One call, with all that it
+calls, keeps to one kind of store on a stream or on each field of it, and `-=` counts
+as `+=`. A stream with a format takes only plain stores."
 
 StreamReuse "stream-reuse" Error "One step reaches the same stream in two ways that clash." "
 A `forall` iterates over a stream once; pass the one iterator twice if you need to.
 A call takes a stream for one stream parameter only; make that parameter `inout` to
-read and write it. A stream that a call writes by `writeback` cannot also be written
-through an iterator. Different fields of a struct stream count as different streams."
+read and write it. A stream that a kernel stores to cannot also be written through an
+iterator. A stream that goes to an `inplace` parameter is not iterated over, nor used in
+any other way. Different fields of a struct stream count as different streams.
+
+`swap` and `sort` take streams that differ. So does a procedure of steps, unless it only
+reads both."
 
 BadReduction "bad-reduction" Error "A reduction has the wrong shape, or is called in the wrong way." "
 A reduction has two parameters of one type, an `in` value and the `reduce` result,
-and has no gather, lookup or writeback. Only CONTROL calls it:
+and has no gather, lookup, writeback, `print` or `assert`, even in what it calls. Only
+a `forall` or a `scan` whose body is calls alone can call it:
 
     procedure add(in float e, reduce float sum) { sum += e; }
     forall (e in Samples) add(e, total);
 
 The result starts as the first element. Elements are joined in any grouping, though
-never out of order, so the operation has to be associative."
+never out of order, so the operation has to be associative. Over counters, the result
+goes into a scalar or a variable. `scan x`, `y` and `z` need streams with that axis."
 
 BadMatrix "bad-matrix" Error "An operand of a matrix step is not declared as a matrix or a vector." "
 `matvecmul(A, v, r)` and `matmatmul(A, B, C)` work on `float` streams that say what
@@ -221,9 +238,9 @@ they are, with the number of columns first:
     extern out float r<M> : vector;"
 
 BadShow "bad-show" Error "`show` is given something that is no picture, or stands twice." "
-A program has at most one `show`, and it displays a stream of numbers, `bool`s or vectors.
-For a struct stream, show one of its fields. To look at other streams, make them
-`extern out`."
+A program has at most one `show`, which stands in CONTROL itself and displays a stream of
+numbers, `bool`s or vectors. For a struct stream, show one of its fields. To look at
+other streams, make them `extern out`."
 
 BadImport "bad-import" Error "An imported file is missing, is no fragment, or imports itself." "
 The path of an `import` is relative to the file that holds it. The file is a
@@ -268,18 +285,19 @@ the sizes that it joins for the whole program: once `N` has met 4, it cannot mee
 Matrix steps, `swap` and packing groups tie sizes too. What the text leaves open is
 checked against the data before a run starts.
 
-To read a stream of another size, pass it whole and look its elements up."
+To read a stream of another size, read it by index, as in `S[i]`."
 
 ProfileUnsupported "profile-unsupported" Error "The chosen GPU of 2007 cannot do this." "
     NV30    no loops, bit operations or writebacks
     NV40    no bit operations or writebacks; `max_count` up to 65536
     G80     no writebacks
 
-None has arrays, matrix types, 64-bit types or formats. The profiles that run programs,
-`wgpu` and `cpu`, have none of these limits."
+A store counts as a writeback. None has arrays, matrix types, 64-bit types, formats,
+`sort` or procedures of steps. The profiles that run programs, `wgpu` and `cpu`, have
+none of these limits."
 
 Extension "extension" Error "This is not part of the language of 2007, and the check is strict." "
-Indexing, arrays, constants, calls as values, `%`, `break`, control flow in CONTROL, `scan`,
+Indexing, stores, arrays, constants, calls as values, `%`, `break`, control flow in CONTROL, `scan`,
 volumes and the other additions are allowed by default. `--strict`, or the `strict`
 setting of an editor, refuses them, to keep a program within the original language.
 Each message says how that language does without the construct. The arguments of a
@@ -310,6 +328,35 @@ An array counts as assigned once it has been written at an index that varies, as
 Unused "unused" Warning "Something is declared and never used." "
 Remove it, or start its name with an underscore to say that this is intended.
 Iterators, and whatever comes from an imported file, are never reported."
+
+IntegerDivision "integer-division" Warning "A quotient of integer constants loses its fraction, and then becomes a float." "
+`/` on two integers gives an integer, wherever the result goes. So `4 / 9 * x` is
+`0 * x`. Write one operand as a float, as in `4.0 / 9 * x`. If the whole part is
+meant, say so: `int(4 / 9)`."
+
+Unsigned "unsigned" Warning "An unsigned value is used as if it were signed, or the other way round." "
+When a `uint` meets an `int`, it becomes an `int`, and values from 2147483648 on turn
+negative. That changes `/`, `%`, comparisons, `min` and `max`: `hash % 10` can be
+negative. Convert the other operand, as in `hash % uint(10)`, or write `int(hash)` if
+the signed value is meant.
+
+The `abs` of a signed integer is unsigned, so `-abs(i)` and `abs(i) - abs(j)` are never
+negative; they wrap around. Write `int(abs(i))`."
+
+StaleRead "stale-read" Warning "A kernel reads a stream that it has stored to, and gets the old value." "
+Reads see the data as it was before the call, even after a store by the same position:
+
+    S[i] = 1;
+    x = S[i];      // not 1, but what S[i] was before
+
+Keep the value in a variable, or declare the parameter `inplace`, whose reads see the
+position's own stores. If the old value is meant, read it before the store."
+
+EndlessLoop "endless-loop" Warning "Nothing in a kernel's loop can end it." "
+The loop changes nothing that its condition reads, and has no `break` or `return`. So
+once it starts, it never ends. The usual cause is a missing `i++`, or a step that
+counts the wrong variable. A store does not change what a condition reads from a
+stream, unless that stream is `inplace`."
 
 HintUnknown "hint-unknown" Warning "A hint or its profile has a name that is not known." "
 The hints are `no_texture_reuse`, `force_conversion`, `no_conversion`, `max_count`,
@@ -347,8 +394,8 @@ to the true number of rounds. The checker says this where it can prove it, and
 
 LookupClamped "lookup-clamped" Warning "A checked run saw a lookup outside its stream." "
 Each position of a lookup is clamped to the stream, so it read the nearest element.
-That often hides a position that is off by one, or two axes that are exchanged. If the
-nearest element is meant, say so: `S[i max 0 min (size - 1)]`. `if` keeps a lookup from
+That often hides a position that is off by one, or two axes that are exchanged. If reads
+outside are meant, name a border: `in float S<w,h> clamp`. `if` keeps a lookup from
 happening, and so do `?:`, `and` and `or` with a single `bool` on their left. A gather at
 the border is never reported."
 
@@ -360,15 +407,25 @@ IndexDropped "index-dropped" Warning "A checked run saw a write outside an array
 Such a write does nothing, so its value is lost. That is how a full stack behaves.
 Make the array longer, or test the index first."
 
-WritebackDropped "writeback-dropped" Warning "A checked run saw a writeback outside its stream." "
-Such a writeback does nothing, so its value is lost. Check the position and the size
-of the stream. If some elements are meant to write nothing, let them `return` first."
+WritebackDropped "writeback-dropped" Warning "A checked run saw a store or a writeback outside its stream." "
+Such a store does nothing, so its value is lost. Check the position and the size of the
+stream. If some elements are meant to write nothing, put the store under an `if`."
 
 WritebackCollision "writeback-collision" Warning "A checked run saw two elements write different values to one place." "
 Which of the values stays is not specified, and on a GPU it can change from run to run.
 Give each element a target of its own, or combine the values, as in
-`writeback S += v<i>;`. Combining writebacks, writebacks of equal values, and those of
-one element are never reported."
+`S[i] += v;`. Combining stores, stores of equal values, and those of one element are
+never reported."
+
+Race "race" Warning "A checked run saw two positions meet at an element of an `inplace` stream." "
+One position wrote an element that another read or wrote in the same call. Positions
+run in no fixed order, so the values involved are unspecified. Give each position
+elements of its own, split the work into several calls, or declare the parameter
+`inout`, whose reads see the data as it was before the call."
+
+SumOverflow "sum-overflow" Warning "A checked run saw a sum of `int`s overflow in a reduction." "
+An `int` ends at 2147483647, and a sum beyond that wraps around. Reduce into a `long`,
+as in `sum(long(e), total)`. If wrapping is meant, as in a checksum, use `uint`s."
 
 NotFinite "not-finite" Warning "A checked run saw finite numbers give NaN or an infinity." "
 This is where the value was born; operations that only pass it on are not reported.
@@ -420,6 +477,13 @@ before the first. `within` is the greatest distance allowed between two componen
 without it they must be equal. A NaN agrees only with a NaN, and an infinity only
 with itself. The message names the first element that differs. `cgis test` does all
 runs that have such lines."
+
+Assert "assert" Error "The condition of an `assert` was false." "
+    assert(rho > 0, \"rho is\", rho);
+
+A position at which the condition is false goes no further, and the run ends without
+results. The message names the first such position of the first such call, and shows
+the strings and values that follow the condition."
 
 Timeout "timeout" Error "A run took too long and was given up." "
 Either a loop never ends, or the run needs more time than it was allowed. The message

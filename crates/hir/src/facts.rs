@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use cgis_ir::{FieldPath, Flow, StmtId, StreamParamId, Type, Vector};
+use cgis_ir::{Combine, FieldPath, Flow, StmtId, StreamParamId, Type, Vector, paths_overlap};
 use cgis_syntax::TextRange;
 
 use crate::decl::Instance;
 use crate::extensions::Extension;
-use crate::{Ability, Code, Diagnostic, Hint, Item, Site, Symbol};
+use crate::{Ability, Code, Diagnostic, Hint, Item, ItemKind, Site, Symbol};
 
 /// A diagnostic whose places are relative to items.
 pub(crate) type Fault = Diagnostic<Site>;
@@ -16,6 +16,8 @@ pub(crate) type Fault = Diagnostic<Site>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Facts {
     pub item: Item,
+    /// Whether it is a step of CONTROL or a procedure of steps.
+    pub holds_steps: bool,
     /// The types of expressions, inner ones first. Those of unknown type are left out.
     pub types: Vec<(TextRange, Type)>,
     /// The conversions that the language applies by itself.
@@ -35,7 +37,12 @@ pub struct Facts {
     pub(crate) extensions: Vec<(TextRange, Extension)>,
     pub(crate) demands: Vec<(TextRange, Ability)>,
     pub(crate) calls: Vec<CallSite>,
-    pub(crate) writebacks: Vec<Writeback>,
+    /// Its reads of streams, its stores and the streams that it passes, in the order in which they happen.
+    pub(crate) accesses: Vec<Access>,
+    /// The bodies of the kernels that are written in its `forall`s.
+    pub(crate) kernels: Vec<TextRange>,
+    /// Its first `print` or `assert`.
+    pub(crate) first_log: Option<TextRange>,
 }
 
 /// An expression whose value is converted before it is used.
@@ -98,6 +105,14 @@ pub(crate) struct CallSite {
     pub instantiates: bool,
     /// The arguments for the callee's stream parameters.
     pub streams: Vec<StreamArg>,
+    /// Whether this is a call of steps that an `if` on sizes can leave out, so that it may lead back to its caller.
+    pub is_guarded: bool,
+}
+
+impl CallSite {
+    pub(crate) fn new(callee: Instance, range: TextRange) -> Self {
+        Self { callee, range, instantiates: false, streams: Vec::new(), is_guarded: false }
+    }
 }
 
 /// A stream that a call passes.
@@ -105,22 +120,61 @@ pub(crate) struct CallSite {
 pub(crate) struct StreamArg {
     pub param: StreamParamId,
     pub stream: Arc<Symbol>,
-    /// `None` if the type that they select from is not known.
-    pub fields: Option<FieldPath>,
 }
 
-/// A `writeback` statement.
+/// A place where code reaches a stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Writeback {
-    pub stream: StreamParamId,
-    pub combine: Option<cgis_ir::Combine>,
+pub(crate) struct Access {
+    pub stream: Arc<Symbol>,
+    /// The fields of structs on the way to what is reached. Indices are left out.
+    pub fields: FieldPath,
+    pub kind: AccessKind,
     pub range: TextRange,
+    /// The numbers of the accesses that may have stored before this one, on some path.
+    pub after: Vec<usize>,
+}
+
+/// The kinds of [`Access`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum AccessKind {
+    Read,
+    /// A store or a writeback.
+    Store(Option<Combine>),
+    /// An argument for a stream parameter.
+    Pass {
+        callee: Instance,
+        param: StreamParamId,
+        flow: Flow,
+        is_in_place: bool,
+    },
+}
+
+impl Access {
+    /// Whether the two can reach the same data.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.stream.site == other.stream.site && paths_overlap(&self.fields, &other.fields)
+    }
+}
+
+impl AccessKind {
+    pub(crate) fn may_write(&self) -> bool {
+        match self {
+            Self::Read => false,
+            Self::Store(_) => true,
+            Self::Pass { flow, .. } => flow.writes(),
+        }
+    }
+
+    pub(crate) fn is_in_place(&self) -> bool {
+        matches!(self, Self::Pass { is_in_place: true, .. })
+    }
 }
 
 impl Facts {
     pub(crate) fn new(item: Item, broken: bool) -> Self {
         Self {
             item,
+            holds_steps: false,
             types: Vec::new(),
             conversions: Vec::new(),
             expectations: Vec::new(),
@@ -132,7 +186,9 @@ impl Facts {
             extensions: Vec::new(),
             demands: Vec::new(),
             calls: Vec::new(),
-            writebacks: Vec::new(),
+            accesses: Vec::new(),
+            kernels: Vec::new(),
+            first_log: None,
         }
     }
 
@@ -169,6 +225,12 @@ impl Facts {
     pub(crate) fn refer(&mut self, range: TextRange, symbol: &Arc<Symbol>) -> usize {
         self.references.push(Reference { range, symbol: symbol.clone(), usage: Some(Flow::In) });
         self.references.len() - 1
+    }
+
+    /// Whether the text at `range` is code of a kernel, rather than the host's work.
+    pub(crate) fn is_in_kernel(&self, range: TextRange) -> bool {
+        let is_procedure = self.item.kind == ItemKind::Procedure && !self.holds_steps;
+        is_procedure || self.kernels.iter().any(|kernel| kernel.contains_range(range))
     }
 
     /// Whether there is any error, of syntax or other.

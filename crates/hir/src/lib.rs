@@ -46,7 +46,7 @@ pub use crate::library::{Module, import_edit, is_library};
 pub use crate::lower::{Probe, Request, RunHead, lower, lower_data, lower_run, runs};
 pub use crate::query::*;
 pub use crate::run::{Condition, Expectation, Input, InputSource, Origin, Run, Runnable};
-pub use crate::scope::{Holder, Scope, Visible};
+pub use crate::scope::{Holder, Scope, Stand, Visible};
 pub use crate::symbol::{Symbol, SymbolKind};
 pub use crate::whole::{all_facts, check, item_facts};
 pub use crate::words::{count as counted, list as listed, nearest};

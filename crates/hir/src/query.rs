@@ -6,8 +6,9 @@ use cgis_ir::{Format, Type};
 use cgis_syntax::TextSize;
 use rustc_hash::FxHashSet;
 
-use crate::checker::{body, control_variables, run_lines};
+use crate::checker::{control_variables, procedure_facts, run_lines, steps_body};
 use crate::decl::{self, callable_named, constants, interface, procedures, sources, struct_of, structs};
+use crate::library::home;
 use crate::symbol::Storage;
 use crate::{Db, Facts, File, Item, ItemKind, Signature, Symbol, all_facts, is_library, item_at, item_facts, limits};
 
@@ -32,7 +33,7 @@ pub fn instance_facts(db: &dyn Db, root: File) -> Vec<&Facts> {
     let written = found.len();
     while let Some(&facts) = found.get(next).filter(|_| seen.len() <= limits::INSTANCES) {
         let made = facts.calls.iter().filter(|call| call.instantiates && seen.insert(&call.callee));
-        found.extend(made.map(|call| &body(db, root, call.callee.clone()).facts));
+        found.extend(made.map(|call| procedure_facts(db, root, call.callee.clone())));
         next += 1;
     }
     found.split_off(written)
@@ -81,19 +82,28 @@ pub fn outer_values(db: &dyn Db, root: File, item: &Item) -> Vec<Arc<Symbol>> {
     values
 }
 
-/// The texts of a global stream's sizes, each with its value if that is a fixed number.
+/// The texts of a stream's sizes, each with its value if that is a fixed number.
 pub fn stream_sizes<'db>(db: &'db dyn Db, root: File, stream: &Symbol) -> Vec<(&'db str, Option<u32>)> {
     let Storage::Stream(_, shape) = &stream.storage else { return Vec::new() };
-    let sizes = shape.iter().map(|&size| interface(db, root).size(size));
+    let sizes = shape.iter().map(|&size| table_of(db, root, stream).size(size));
     sizes
         .map(|size| (size.name.as_str(), if let decl::Rule::Fixed(value) = size.rule { Some(value) } else { None }))
         .collect()
 }
 
-/// The format of a global stream, if it has one.
+/// The format of a stream, if it has one.
 pub fn stream_format(db: &dyn Db, root: File, stream: &Symbol) -> Option<Format> {
     let Storage::Stream(id, _) = stream.storage else { return None };
-    interface(db, root).stream(id).packing?.format()
+    table_of(db, root, stream).stream(id).packing?.format()
+}
+
+/// The table that a stream's ids belong to: that of its procedure of steps, or the program's.
+fn table_of<'db>(db: &'db dyn Db, root: File, stream: &Symbol) -> &'db decl::Interface {
+    let item = &stream.site.item;
+    if item.kind != ItemKind::Procedure {
+        return interface(db, root);
+    }
+    &steps_body(db, home(db, root, item.file), decl::Instance::of(item.clone())).control.own
 }
 
 /// All constants, in no order.

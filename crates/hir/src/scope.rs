@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
-use cgis_ir::{Base, Binding, FunctionId, Name, Program, Span, StreamParam, StreamParamId, Type, VariableId, Vector};
+use cgis_ir::{
+    Base, Binding, Border, ExpansionId, FunctionId, Name, Param, Program, Span, StepKind, StreamParam, StreamParamId,
+    Target, Type, VariableId, Vector, flatten,
+};
 use cgis_syntax::TextSize;
 
+use crate::items::ItemKind;
 use crate::library::home;
 use crate::symbol::Storage;
 use crate::{Db, File, Symbol, SymbolKind, facts, outer_values};
@@ -30,6 +34,8 @@ pub struct Visible {
     pub ty: Type,
     /// The number of a stream's dimensions; zero for a value.
     pub dimensions: usize,
+    /// The one that a stream parameter names.
+    pub border: Option<Border>,
     pub holder: Holder,
 }
 
@@ -42,70 +48,156 @@ pub enum Holder {
     Extent(StreamParamId, StreamParam, u8),
     /// The element's position.
     Position,
+    /// Its component along this axis.
+    Counter(u8),
     Global(Binding),
 }
 
+/// A place at which a program can stop.
+#[derive(Clone, Copy, Debug)]
+pub struct Stand {
+    /// The statement or the step that is next.
+    pub span: Span,
+    /// The procedure or the kernel that it is in, unless it is a step.
+    pub function: Option<FunctionId>,
+    /// That of the step, or of the step that has launched the function. CONTROL has none.
+    pub expansion: Option<ExpansionId>,
+    /// The number of dimensions of the running launch, or zero.
+    pub axes: u8,
+}
+
 impl Scope {
-    /// What the statement at `span` sees before it runs, in `function` or else in CONTROL. `axes` is the number of
-    /// dimensions of the running launch, or zero.
-    pub fn at(db: &dyn Db, root: File, program: &Program, function: Option<FunctionId>, span: Span, axes: u8) -> Self {
-        let file = db.file_at(&program.sources.files[span.file].path);
-        let (root, offset) = (home(db, root, file), TextSize::new(span.end.saturating_sub(1)));
+    /// What the statement at `stand` sees before it runs. `program` is expanded.
+    pub fn at(db: &dyn Db, root: File, program: &Program, stand: Stand) -> Self {
+        let file = db.file_at(&program.sources.files[stand.span.file].path);
+        let (root, offset) = (home(db, root, file), TextSize::new(stand.span.end.saturating_sub(1)));
         let mut names = Vec::new();
         let mut constants = Vec::new();
         if let Some(facts) = facts(db, root, file, offset) {
-            let base = facts.item.range(db).start();
+            let (base, finder) = (facts.item.range(db).start(), Finder { db, program, stand });
             let mut outer = outer_values(db, root, &facts.item);
             outer.sort_by_key(|symbol| (symbol.site.item.file, symbol.site.resolve(db).range.start()));
-            names.extend(outer.iter().filter_map(|symbol| global(db, program, symbol)));
+            names.extend(outer.iter().filter_map(|symbol| finder.visible(symbol, 0)));
             constants = outer;
             for (symbol, scope) in facts.scopes.iter().filter(|(_, scope)| (*scope + base).contains(offset)) {
                 constants.push(symbol.clone());
-                names.extend(match function {
-                    Some(function) => local(program, function, symbol, (scope.start() + base).into()),
-                    None => global(db, program, symbol).filter(|_| axes > 0 || symbol.iterated().is_none()),
-                });
+                names.extend(finder.visible(symbol, (scope.start() + base).into()));
             }
         }
-        if axes > 0 && names.iter().all(|known| known.name != POSITION) {
-            let ty = Base::Int.times(axes).into();
-            names.insert(0, Visible { name: POSITION.into(), ty, dimensions: 0, holder: Holder::Position });
+        if stand.axes > 0 && names.iter().all(|known| known.name != POSITION) {
+            let ty = Base::Int.times(stand.axes).into();
+            names.insert(
+                0,
+                Visible { name: POSITION.into(), ty, dimensions: 0, border: None, holder: Holder::Position },
+            );
         }
         constants.retain(|symbol| symbol.kind == SymbolKind::LocalConstant && symbol.value().is_some());
         Self { root, names, constants }
     }
 }
 
-/// A name of a procedure, whose scope begins at `start`. The types are the function's, since a template has none.
-fn local(program: &Program, id: FunctionId, symbol: &Symbol, start: u32) -> Option<Visible> {
-    let (function, scopes) = (&program.functions[id], &program.sources.functions[id.index()].scopes);
-    let (ty, holder) = match symbol.storage {
-        Storage::Variable(_) => {
-            let mut variables = function.variables.iter();
-            let (id, found) = variables.find(|(id, it)| it.name == symbol.name && scopes[id.index()].start == start)?;
-            (found.ty.clone(), Holder::Variable(id))
-        }
-        Storage::StreamParam { id, .. } => (function.streams[id].element.clone(), Holder::Stream(id)),
-        Storage::Extent(id, axis) => (Vector::INT.into(), Holder::Extent(id, function.streams[id].clone(), axis)),
-        _ => return None,
-    };
-    Some(Visible { name: symbol.name.clone(), ty, dimensions: symbol.dimensions(), holder })
+/// Finds where the values of names are. The types are the program's, since a template has none.
+struct Finder<'a> {
+    db: &'a dyn Db,
+    program: &'a Program,
+    stand: Stand,
 }
 
-/// A name of INTERFACE or of CONTROL.
-fn global(db: &dyn Db, program: &Program, symbol: &Symbol) -> Option<Visible> {
-    let binding = match &symbol.storage {
-        Storage::Size(id) => Binding::Size(*id),
-        Storage::Scalar(id) => Binding::Scalar((*id).into()),
-        Storage::Stream(id, _) => Binding::Stream((*id).into()),
-        Storage::Element(view, _) => Binding::Element(view.clone()),
-        Storage::ControlVariable => {
-            let start = u32::from(symbol.site.resolve(db).range.start());
-            let (id, _) = program.scalars.iter().rfind(|(_, it)| it.name == symbol.name && it.span.start == start)?;
-            Binding::Scalar(id.into())
+impl Finder<'_> {
+    /// A name whose scope begins at `start`, unless it has no value here.
+    fn visible(&self, symbol: &Symbol, start: u32) -> Option<Visible> {
+        let holder = self.holder(symbol, start)?;
+        let function = self.stand.function.map(|id| &self.program.functions[id]);
+        let mut border = None;
+        let ty = match &holder {
+            Holder::Variable(id) => function?.variables[*id].ty.clone(),
+            Holder::Stream(id) => {
+                border = function?.streams[*id].border;
+                function?.streams[*id].element.clone()
+            }
+            Holder::Global(Binding::Scalar(view)) => self.program.scalar_type(view).clone(),
+            Holder::Global(Binding::Element(view) | Binding::Stream(view)) => self.program.element_type(view).clone(),
+            Holder::Extent(..) | Holder::Counter(_) | Holder::Global(Binding::Size(_)) => Vector::INT.into(),
+            Holder::Position => unreachable!("no symbol stands for the position"),
+        };
+        Some(Visible { name: symbol.name.clone(), ty, dimensions: symbol.dimensions(), border, holder })
+    }
+
+    fn holder(&self, symbol: &Symbol, start: u32) -> Option<Holder> {
+        let function = self.stand.function.map(|id| &self.program.functions[id]);
+        match &symbol.storage {
+            Storage::Variable(_) => self.variable(symbol, start),
+            Storage::StreamParam { id, .. } => Some(Holder::Stream(*id)),
+            Storage::Extent(id, axis) => Some(Holder::Extent(*id, function?.streams[*id].clone(), *axis)),
+            Storage::Counter(_) | Storage::Element(..) if self.stand.axes == 0 => None,
+            Storage::Counter(axis) => Some(Holder::Counter(*axis)),
+            Storage::Element(part, stream) => self.iterator_variable(symbol).or_else(|| {
+                let Binding::Stream(mut view) = self.global(stream)? else { return None };
+                view.fields.extend(&part.fields);
+                Some(Holder::Global(Binding::Element(view)))
+            }),
+            Storage::Stream(..) => {
+                // A search for a breakpoint can read only those streams that a kernel in a `forall` has itself.
+                let own = function.and_then(|it| it.streams.iter().find(|(_, stream)| stream.name == symbol.name));
+                own.map(|(id, _)| Holder::Stream(id)).or_else(|| self.global(symbol).map(Holder::Global))
+            }
+            _ => self.global(symbol).map(Holder::Global),
         }
-        _ => return None,
-    };
-    let (name, ty) = (symbol.name.clone(), symbol.ty.clone()?);
-    Some(Visible { name, ty, dimensions: symbol.dimensions(), holder: Holder::Global(binding) })
+    }
+
+    /// The function's variable of that name whose scope begins at `start`.
+    fn variable(&self, symbol: &Symbol, start: u32) -> Option<Holder> {
+        let id = self.stand.function?;
+        let scopes = &self.program.sources.functions[id.index()].scopes;
+        let mut variables = self.program.functions[id].variables.iter();
+        let found = variables.find(|(id, it)| it.name == symbol.name && scopes[id.index()].start == start);
+        found.map(|(id, _)| Holder::Variable(id))
+    }
+
+    /// The parameter that holds an iterator in a kernel that mentions it, and so has its latest assignment.
+    fn iterator_variable(&self, symbol: &Symbol) -> Option<Holder> {
+        let function = &self.program.functions[self.stand.function?];
+        function.params.iter().find_map(|param| match *param {
+            Param::Value(id, _) => (function.variables[id].name == symbol.name).then_some(Holder::Variable(id)),
+            Param::Stream(_) => None,
+        })
+    }
+
+    /// The size, scalar or stream behind a name of INTERFACE, of CONTROL or of a procedure of steps.
+    fn global(&self, symbol: &Symbol) -> Option<Binding> {
+        let start = u32::from(symbol.site.resolve(self.db).range.start());
+        if symbol.site.item.kind == ItemKind::Procedure {
+            return self.in_expansion(&symbol.name, start);
+        }
+        Some(match &symbol.storage {
+            Storage::Size(id) => Binding::Size(*id),
+            Storage::Scalar(id) => Binding::Scalar((*id).into()),
+            Storage::Stream(id, _) => Binding::Stream((*id).into()),
+            Storage::ControlVariable => {
+                let mut scalars = self.program.scalars.iter();
+                let is_declared_here = |span: Span| span.file.index() == 0 && span.start == start;
+                let (id, _) = scalars.rfind(|(_, it)| it.name == symbol.name && is_declared_here(it.span))?;
+                Binding::Scalar(id.into())
+            }
+            _ => return None,
+        })
+    }
+
+    /// What a name of a procedure of steps stands for. Its declaration at `start` tells those of sibling blocks apart.
+    fn in_expansion(&self, name: &Name, start: u32) -> Option<Binding> {
+        let expansion = &self.program.expansions[self.stand.expansion?];
+        let is_declared_here = |target: &&Target| match target {
+            Target::Size(_) => true,
+            Target::Scalar(view) => self.program.scalars[view.global].span.start == start,
+            Target::Stream(view) => flatten(&expansion.body).iter().any(|step| {
+                step.kind == StepKind::Clear(view.global) && (step.span.start..step.span.end).contains(&start)
+            }),
+        };
+        let mut same = expansion.names.iter().filter(|(known, _)| known == name).map(|(_, target)| target);
+        Some(match same.clone().find(is_declared_here).or_else(|| same.next())?.clone() {
+            Target::Size(id) => Binding::Size(id),
+            Target::Scalar(view) => Binding::Scalar(view),
+            Target::Stream(view) => Binding::Stream(view),
+        })
+    }
 }

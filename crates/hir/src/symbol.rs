@@ -45,6 +45,10 @@ pub enum SymbolKind {
     /// A local that `lookup` declares.
     LookedUp,
     Iterator,
+    /// The `i` of `forall (i < n)`.
+    Counter,
+    /// An `intern` stream of a procedure of steps.
+    LocalStream,
     ControlVariable,
     /// The name on a `//@ let` line.
     Let,
@@ -67,6 +71,8 @@ pub(crate) enum Storage {
     Stream(StreamId, Shape),
     /// An iterator, with the global that it ranges over.
     Element(StreamView, Arc<Symbol>),
+    /// A counter along this axis.
+    Counter(u8),
     /// A hidden scalar, which lowering makes.
     ControlVariable,
 }
@@ -122,10 +128,11 @@ impl SymbolKind {
             Self::Constant | Self::LocalConstant => "constant",
             Self::Size | Self::KernelSize => "size",
             Self::Scalar => "scalar",
-            Self::Stream => "stream",
+            Self::Stream | Self::LocalStream => "stream",
             Self::Parameter | Self::StreamParameter => "parameter",
             Self::Local | Self::Gathered | Self::LookedUp | Self::ControlVariable => "variable",
             Self::Iterator => "iterator",
+            Self::Counter => "counter",
             Self::Let => "name",
         }
     }

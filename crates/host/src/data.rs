@@ -21,7 +21,7 @@ pub(crate) fn find(program: &Program, name: &str, purpose: Purpose) -> Result<Ta
         let help = target::alternatives(program, &externs, name).unwrap_or_else(|| "it has none".into());
         return Err(Error::usage(format!("`{}` has no `extern` data `{name}`; {help}", program.name)));
     };
-    let (flow, verb) = match (target::access(program, &data).flow(), purpose) {
+    let (flow, verb) = match (target::declared_flow(program, &data), purpose) {
         (Flow::Out, Purpose::Set) => ("out", "set"),
         (Flow::In, Purpose::Get) => ("in", "read"),
         _ => return Ok(data),

@@ -37,6 +37,8 @@ pub enum ErrorKind {
     /// The instance's deadline has passed, or a loop cannot end before it. If that stopped an execution, data is
     /// unspecified.
     Timeout,
+    /// An `assert` in the program failed. The execution has ended there, and data is unspecified.
+    Assert,
     /// cgis itself is at fault.
     Internal,
 }
@@ -79,6 +81,7 @@ impl Error {
             cgis_exec::ErrorKind::Device | cgis_exec::ErrorKind::Limit => ErrorKind::Device,
             cgis_exec::ErrorKind::Cancelled => ErrorKind::Cancelled,
             cgis_exec::ErrorKind::Timeout => ErrorKind::Timeout,
+            cgis_exec::ErrorKind::Assert => ErrorKind::Assert,
             cgis_exec::ErrorKind::Internal => ErrorKind::Internal,
         };
         match (program, error.span, &error.help) {

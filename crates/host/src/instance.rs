@@ -10,7 +10,10 @@ use crate::data::{self, Purpose};
 use crate::item::Item;
 use crate::state::State;
 use crate::worker::{self, Worker};
-use crate::{CancelToken, Device, Error, ErrorKind, KernelTime, Picture, Program, Result, SharedStream, StreamBuffer};
+use crate::{
+    CancelToken, Device, Error, ErrorKind, KernelTime, Picture, PrintedLine, Program, Result, SharedStream,
+    StreamBuffer,
+};
 
 /// Copying more than this for the worker takes longer than starting a thread that can borrow it.
 const MAX_COPIED_BYTES: usize = 256 << 10;
@@ -35,15 +38,20 @@ const MAX_COPIED_BYTES: usize = 256 << 10;
 /// Numbers and arrays of them are checked for their type. Of any other item, only the size can be checked.
 pub struct Instance {
     worker: Worker<State>,
+    /// Whether the program has a `print` or an `assert`.
+    has_messages: bool,
 }
 
 impl Instance {
     /// Sets aside the data and compiles the kernels. `sizes` has a value for each of the program's named sizes.
     pub fn new(device: &Device, program: &Program, sizes: &[(&str, usize)]) -> Result<Self> {
-        worker::once(|| Ok(Self { worker: Worker::new(State::new(device, program.code(), sizes)?)? }))
+        worker::once(|| {
+            let state = State::new(device, program.code(), sizes)?;
+            Ok(Self { has_messages: state.driver.has_messages(), worker: Worker::new(state)? })
+        })
     }
 
-    /// Changes some sizes, and forgets the picture and the times so far.
+    /// Changes some sizes, and forgets the picture, the times and the printed lines so far.
     ///
     /// A stream whose shape changes starts again as zeros, and is no longer shared or borrowed: others keep the old
     /// one. All other data stays as it is.
@@ -129,6 +137,12 @@ impl Instance {
     /// Waits for the device, and says what each kernel has cost since the last call of this.
     pub fn finish(&mut self) -> Result<Vec<KernelTime>> {
         self.worker.call(State::finish)
+    }
+
+    /// The lines that the program has printed since the last call of this, also in an execution that failed. There are
+    /// at most 1,000, and any more are dropped.
+    pub fn take_printed(&mut self) -> Result<Vec<PrintedLine>> {
+        if self.has_messages { self.worker.call(|state| Ok(state.take_printed())) } else { Ok(Vec::new()) }
     }
 
     /// What the last `show` displayed, if one has been reached.

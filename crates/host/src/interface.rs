@@ -77,12 +77,12 @@ impl<'a> Data<'a> {
 
     /// Whether a host can set it.
     pub fn is_input(&self) -> bool {
-        target::access(self.program, self.target).flow().reads()
+        target::declared_flow(self.program, self.target).reads()
     }
 
     /// Whether a host can read it.
     pub fn is_output(&self) -> bool {
-        target::access(self.program, self.target).flow().writes()
+        target::declared_flow(self.program, self.target).writes()
     }
 
     /// The type of the scalar, or of each element of the stream.

@@ -54,5 +54,5 @@ pub use crate::error::{Diagnostic, Error, ErrorKind, Result};
 pub use crate::instance::Instance;
 pub use crate::interface::{Data, Field, Format, Number, Type};
 pub use crate::program::Program;
-pub use crate::results::{KernelTime, Picture, StreamBuffer};
+pub use crate::results::{KernelTime, Picture, PrintedLine, StreamBuffer};
 pub use crate::sharing::SharedStream;

@@ -1,6 +1,10 @@
 //! What an instance hands back besides its data.
 
+use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
+
+use cgis_driver::printing;
 
 /// What `show` displayed. A 1-D stream is one row, and the planes of a 3-D one stand below each other.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,18 +18,43 @@ pub struct Picture {
     pub pixels: Vec<[u8; 3]>,
 }
 
-/// What one kernel has cost: a call in CONTROL, or neighbouring calls that were fused.
+/// What one kernel has cost: a call in the text, or neighbouring calls that were fused. A call in a procedure of steps
+/// has the sum over all calls of that procedure.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelTime {
     /// The procedure's name. Those of fused calls are joined by `+`.
     pub name: String,
+    /// The imported file that the call stands in, unless that is the program's own.
+    pub file: Option<PathBuf>,
     /// The line of its first call, from 1.
     pub line: u32,
     /// How often it ran.
     pub launches: u64,
     /// The total over all launches.
     pub time: Duration,
+}
+
+/// What one `print` wrote at one position. `Display` gives the text after its place, as in `line 9 [3, 0]: rho 1.5`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PrintedLine(pub(crate) printing::PrintedLine);
+
+impl PrintedLine {
+    /// The strings and values, with a space between them.
+    pub fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    /// The position, x first. A `print` outside a kernel has none.
+    pub fn element(&self) -> Option<&[u32]> {
+        self.0.element.as_deref()
+    }
+}
+
+impl fmt::Display for PrintedLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }
 
 /// Where a stream lies on a wgpu device: element `i` starts at byte `offset + i * stride`.

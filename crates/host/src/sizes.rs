@@ -139,6 +139,7 @@ fn explain(program: &Program, given: &[Given], sizes: &[Option<i32>], violation:
             let message = format!("{need}, but {} and {}", statement(constraint.left), statement(constraint.right));
             (Some(constraint.span), message)
         }
+        Violation::Call(_) => unreachable!("inference expands no calls"),
         Violation::Circular(_) | Violation::NotFree(_) | Violation::Requirement(_) => {
             unreachable!("a host has no `//@` lines")
         }

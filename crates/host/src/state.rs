@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
-use cgis_driver::diagnostic::Place;
+use cgis_driver::lines::{SourceLine, SourceLines};
+use cgis_driver::printing::Printer;
 use cgis_driver::wording::listed;
-use cgis_driver::{Driver, Setup, colour, fuse, target};
+use cgis_driver::{Driver, Setup, colour, entries, expand, fuse, target};
 use cgis_exec::Watch;
-use cgis_ir::{Access, Flow, Program, StreamView, Target};
+use cgis_ir::{Access, Flow, KernelId, Program, StreamView, Target};
 
 use crate::data::{self, Purpose};
 use crate::item::Item;
-use crate::{CancelToken, Device, Error, KernelTime, Picture, Result, sizes};
+use crate::{CancelToken, Device, Error, ErrorKind, KernelTime, Picture, PrintedLine, Result, sizes};
 
 /// How long an instance that can be stopped waits for its device when it is dropped.
 const LAST_WAIT: Duration = Duration::from_secs(10);
@@ -33,11 +34,17 @@ fn inputs(program: &Program) -> Vec<Target> {
     inputs.iter().flat_map(|input| target::members(program, input)).collect()
 }
 
+/// The program as it runs with these sizes, and all its sizes then.
+fn specialize(program: &Arc<Program>, sizes: &[u32]) -> Result<(Arc<Program>, Vec<u32>)> {
+    let (expanded, sizes) = expand(program, sizes).map_err(|fault| Error::at(ErrorKind::Usage, vec![*fault]))?;
+    Ok((fuse(&expanded, &sizes, &[]), sizes))
+}
+
 impl State {
     /// Sets aside the data, all zero, and compiles the kernels.
     pub(crate) fn new(device: &Device, program: &Arc<Program>, given: &[(&str, usize)]) -> Result<Self> {
-        let sizes = sizes::from_names(program, given, &[])?;
-        let driver = Driver::new(&device.inner, &fuse(program, &sizes, &[]), &sizes, Setup::default());
+        let (fused, sizes) = specialize(program, &sizes::from_names(program, given, &[])?)?;
+        let driver = Driver::new(&device.inner, &fused, &sizes, Setup::default());
         let driver = driver.map_err(|error| Error::from_device(error, Some(program)))?;
         Ok(Self { program: program.clone(), driver, unset: inputs(program), token: None, deadline: None })
     }
@@ -51,10 +58,10 @@ impl State {
     pub(crate) fn resize(&mut self, given: &[(&str, usize)]) -> Result<()> {
         let old = self.driver.sizes().to_vec();
         let new = sizes::from_names(&self.program, given, &old)?;
-        if new == old {
+        if old.starts_with(&new) {
             return Ok(());
         }
-        let fused = fuse(&self.program, &new, &[]);
+        let (fused, new) = specialize(&self.program, &new)?;
         self.drive(|driver| driver.resize(&fused, &new))?;
         let mut unset = inputs(&self.program);
         unset.retain(|leaf| {
@@ -141,15 +148,26 @@ impl State {
     /// Waits for the device, and hands over the times so far.
     pub(crate) fn finish(&mut self) -> Result<Vec<KernelTime>> {
         let timings = self.drive(Driver::finish)?;
-        let kernels =
-            self.driver.program().kernels.values().iter().zip(timings.kernels).filter(|(kernel, _)| kernel.reported);
-        let times = kernels.map(|(kernel, time)| KernelTime {
-            name: kernel.name.to_string(),
-            line: Place::in_program(&self.program, kernel.span).start.line,
-            launches: time.launches,
-            time: Duration::try_from_secs_f64(time.ms / 1e3).unwrap_or_default(),
-        });
-        Ok(times.collect())
+        let (program, lines) = (self.driver.program(), SourceLines::new(&self.program));
+        let entry = |kernels: Vec<KernelId>| {
+            let kernel = &program.kernels[kernels[0]];
+            let times = kernels.iter().map(|id| timings.kernels[id.index()]);
+            let ms: f64 = times.clone().map(|time| time.ms).sum();
+            let SourceLine { file, line } = lines.of(kernel.span);
+            KernelTime {
+                name: kernel.name.to_string(),
+                file,
+                line,
+                launches: times.map(|time| time.launches).sum(),
+                time: Duration::try_from_secs_f64(ms / 1e3).unwrap_or_default(),
+            }
+        };
+        Ok(entries(program).into_iter().map(entry).collect())
+    }
+
+    /// Hands over the lines that have been printed so far.
+    pub(crate) fn take_printed(&mut self) -> Vec<PrintedLine> {
+        Printer::new(&self.program).take(&mut self.driver).into_iter().map(PrintedLine).collect()
     }
 
     /// The `extern` stream, or the field of one, that `name` stands for.

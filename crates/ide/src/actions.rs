@@ -2,16 +2,20 @@
 
 mod create;
 mod draft;
+mod endless_loop;
 mod extract;
 mod hints;
+mod kernel;
 mod layout;
 mod order;
 mod parameters;
 mod run_block;
+mod stale_read;
 #[cfg(test)]
 mod tests;
 mod unused;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use cgis_hir::{
@@ -79,7 +83,8 @@ impl Analysis {
             source.add_count(range).into_iter().for_each(|fix| offer(ActionKind::QuickFix, fix, None, false));
         }
         if wanted(ActionKind::Extract) {
-            source.extract(range).into_iter().for_each(|fix| offer(ActionKind::Extract, fix, None, false));
+            let extractions = source.extract(range).into_iter().chain(source.extract_kernel(range));
+            extractions.for_each(|fix| offer(ActionKind::Extract, fix, None, false));
         }
         if wanted(ActionKind::Generate) {
             for diagnostic in found.filter(|found| found.code == Code::UnknownName) {
@@ -103,12 +108,35 @@ impl<'a> Source<'a> {
             Code::StatementOrder => mends.extend(self.reorder(range)),
             Code::UnknownName => mends.extend(self.pass_global(diagnostic).map(|fix| (fix, true))),
             Code::Unused => mends.extend(self.mend_unused(range).into_iter().flatten().map(|fix| (fix, false))),
+            Code::StaleRead => mends.extend(self.mend_stale_read(range).into_iter().map(|fix| (fix, false))),
+            Code::EndlessLoop => mends.extend(self.mend_endless_loop(range).into_iter().map(|fix| (fix, false))),
             Code::HintMisplaced | Code::HintConflict | Code::HintIneffective | Code::HintUnknown | Code::HintValue => {
                 mends.extend(self.mend_hint(diagnostic).into_iter().flatten());
             }
             _ => {}
         }
         mends
+    }
+
+    /// Whether a fix in this file adds no error, as tried on a copy of the program.
+    fn is_sound(self, fix: &Fix) -> bool {
+        let edits = layout::tidy(self.db, fix.edits.clone());
+        let copy = self.analysis.with_texts(&[self.root], |file| {
+            let mut text = file.text(self.db).to_string();
+            for (place, new) in edits.iter().rev().filter(|(place, _)| place.file == file) {
+                text.replace_range(Range::<usize>::from(place.range), new);
+            }
+            text
+        });
+        let (before, after) = (check(self.db, self.root), check(&copy.db, copy.db.file(self.root.path(self.db))));
+        let count = |all: &[Diagnostic], code: Code| all.iter().filter(|it| it.code == code).count();
+        after.iter().filter(|it| it.is_error()).all(|error| count(after, error.code) <= count(before, error.code))
+    }
+
+    /// Whether an error stands in `range` of this file.
+    fn has_error_in(self, range: TextRange) -> bool {
+        let mut places = check(self.db, self.root).iter().filter(|it| it.is_error()).map(|it| it.primary.place);
+        places.any(|place| place.file == self.file && range.contains_range(place.range))
     }
 
     /// Another file of the same program.

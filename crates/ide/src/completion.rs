@@ -5,6 +5,7 @@ mod library;
 mod names;
 mod places;
 mod snippets;
+mod statements;
 #[cfg(test)]
 mod tests;
 
@@ -21,7 +22,10 @@ use crate::{Analysis, HoverSection};
 const MAX_COMPLETIONS: usize = 100;
 
 /// The words that `strict` refuses.
-const EXTENSIONS: [&str; 9] = ["const", "break", "continue", "return", "scan", "swap", "wrap", "indexZ", "indexXYZ"];
+const EXTENSIONS: &[&str] = &[
+    "const", "break", "continue", "return", "scan", "swap", "sort", "print", "assert", "steps", "inplace", "clamp",
+    "wrap", "mirror", "zero", "indexZ", "indexXYZ",
+];
 
 /// The completions that match what is typed, best first.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -153,12 +157,19 @@ impl Completer<'_> {
         if self.is_strict() && EXTENSIONS.contains(&word) {
             return None;
         }
-        let in_run_line = self.cursor.region == Region::RunLine;
-        let meaning = manual::run_meaning(word).filter(|_| in_run_line).or_else(|| manual::meaning(word));
+        let region = self.cursor.region;
+        let meaning = match region {
+            Region::RunLine => manual::run_meaning(word),
+            Region::Steps | Region::Control => {
+                manual::meaning(&format!("scan {word}")).or_else(|| manual::meaning(&format!("steps {word}")))
+            }
+            Region::Items(_) | Region::Struct | Region::Body => None,
+        };
+        let meaning = meaning.or_else(|| manual::meaning(word));
         let is_bare = !self.is_before_parenthesis();
         let candidate = self.offer(word, kind)?;
         candidate.completion.documentation = meaning.map(HoverSection::Prose);
-        candidate.completion.snippet = snippets::of_word(word, kind, in_run_line).filter(|_| is_bare);
+        candidate.completion.snippet = snippets::of_word(word, kind, region).filter(|_| is_bare);
         Some(candidate)
     }
 

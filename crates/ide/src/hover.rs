@@ -8,12 +8,13 @@ mod stream;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use cgis_hir::{Conversion, Facts, File, Symbol, SymbolKind, TextRange, TextSize, facts};
+use cgis_hir::{Conversion, Facts, File, Reference, Symbol, SymbolKind, TextRange, TextSize, facts};
 use cgis_ir::{Base, Type};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, SyntaxToken, ast};
 
 pub(crate) use self::declaration::comment as declaration_comment;
 use crate::Analysis;
+use crate::kernels::{BUILT_IN_STATEMENTS, is_in_steps};
 
 /// What to show for a piece of text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,6 +65,9 @@ impl Analysis {
             }
         }
         sections.extend(word_meaning(&token).map(HoverSection::Prose));
+        if facts.is_some_and(|facts| is_store(facts, start, &parent)) {
+            sections.extend(manual::meaning("store").map(HoverSection::Prose));
+        }
         match token.kind() {
             K::GatherKw => sections.extend(ast::Gather::cast(parent).and_then(|it| stencil::drawing(&it, None))),
             K::ForKw | K::WhileKw | K::DoKw => sections.extend(facts.and_then(|it| hints::rounds(it, start, &parent))),
@@ -94,6 +98,11 @@ impl Analysis {
                 sections.extend(stream::sections(&self.db, root, symbol));
                 sections.extend(self.packing_sections(root, &symbol.name).into_iter().flatten());
             }
+            SymbolKind::StreamParameter => {
+                let param = declaration::declaring_node(self, symbol).and_then(ast::Param::cast);
+                sections.extend(param.and_then(|param| stream::rules(&param)));
+            }
+            SymbolKind::LocalStream => sections.push(stream::local(&self.db, root, symbol)),
             SymbolKind::KernelSize => {
                 let dim = declaration::declaring_node(self, symbol);
                 sections.extend(dim.and_then(|dim| size_meaning(&dim)).map(HoverSection::Prose));
@@ -112,6 +121,12 @@ impl Analysis {
 pub(crate) fn token_before(root: &SyntaxNode, offset: TextSize) -> Option<SyntaxToken> {
     let byte = TextRange::new(offset.checked_sub(TextSize::new(1))?, offset);
     root.text_range().contains_range(byte).then(|| root.covering_element(byte))?.into_token()
+}
+
+/// Whether `node` is an assignment to an element of a stream.
+fn is_store(facts: &Facts, start: TextSize, node: &SyntaxNode) -> bool {
+    let is_target = |it: &&Reference| it.range.start() + start == node.text_range().start();
+    node.kind() == K::Assign && facts.references.iter().find(is_target).is_some_and(|it| it.symbol.dimensions() > 0)
 }
 
 /// The conversions of an expression's `operands`, and then of the `whole` of it.
@@ -167,12 +182,16 @@ fn word_meaning(token: &SyntaxToken) -> Option<String> {
         (K::Ident, K::TypeRef) if Type::from_name(text).is_some() => text,
         (K::Ident, K::NameRef) if is_callee && Type::from_name(text).is_some() => text,
         (K::Ident | K::ShowKw, _) if in_run_line && !is_callee => return manual::run_meaning(text),
-        (K::Ident, K::NameRef) if is_callee && (text == "swap" || text.starts_with("index")) => text,
-        (K::Ident, K::Break | K::Continue | K::Return | K::Const | K::VarDecl | K::Forall | K::Gather | K::Layout) => {
+        (K::Ident, K::NameRef) if is_callee && (BUILT_IN_STATEMENTS.contains(&text) || text.starts_with("index")) => {
             text
         }
+        (K::Ident, K::Forall) if text != "scan" => &format!("scan {text}"),
+        (K::Ident, K::Break | K::Continue | K::Return | K::Const | K::VarDecl | K::Forall) => text,
+        (K::Ident, K::Procedure | K::Param | K::Border | K::Layout) => text,
         (K::Ident, _) | (_, K::Name | K::NameRef | K::Error) | (K::Colon, K::Assign) => return None,
         (K::InKw, K::IteratorDecl) => "forall",
+        (K::Lt, K::CounterDecl) => "forall <",
+        (K::InternKw, K::Data) if is_in_steps(&parent) => "steps intern",
         (K::Colon, K::Conditional) => "?",
         (K::Plus, K::Assign) => "++",
         (K::Minus, K::Assign) => "--",

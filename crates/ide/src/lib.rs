@@ -13,7 +13,9 @@ mod fixture;
 mod formatting;
 mod hover;
 mod inlay_hints;
+mod kernels;
 mod navigation;
+mod overlay;
 mod packing;
 mod runs;
 mod signature_help;
@@ -23,7 +25,7 @@ pub use cgis_hir::{
     Code, Database, Diagnostic, Encoding, File, FileRange, Label, LineCol, LineIndex, Loader, Module, Options, Profile,
     RunHead, Runnable, STACK_SIZE, Severity, TextRange, TextSize, decode,
 };
-pub use cgis_ir::{KernelId, Program};
+pub use cgis_ir::{KernelId, Program, Span};
 
 pub use crate::actions::*;
 pub use crate::analysis::{Analysis, AnalysisHost, Workspace, cancellable};

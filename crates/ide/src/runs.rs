@@ -1,17 +1,19 @@
 //! A program's runs, and the calls that they time.
 
-use cgis_hir::{Diagnostic, File, Profile, Request, RunHead, Runnable, TextRange};
+use cgis_hir::{Diagnostic, File, Profile, Request, RunHead, Runnable, TextRange, TextSize, range_of};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 
 use crate::Analysis;
+use crate::kernels::kernel_around;
 
-/// A call or a matrix step in CONTROL.
+/// What a run can time: a call or a matrix step among steps, or a `forall` whose body is a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CallSite {
-    /// With its semicolon.
+    pub file: File,
+    /// With its semicolon. That of a kernel in braces on several lines ends with its `{`.
     pub range: TextRange,
-    /// What it is known by after an edit, from the most telling to the least: its text after its iterators, its text,
-    /// and its name. Spaces and comments are no part of these.
+    /// What it is known by after an edit, from the most telling to the least: its text after its header, its text,
+    /// and its name. A kernel has its header in the place of its text. Spaces and comments are no part of these.
     pub(crate) marks: [String; 3],
 }
 
@@ -21,11 +23,15 @@ impl Analysis {
         cgis_hir::runs(&self.db, file)
     }
 
-    /// The calls and matrix steps of CONTROL, in text order.
+    /// The call sites of CONTROL and of the procedures of steps in `file`, in text order.
     pub fn calls(&self, file: File) -> Vec<CallSite> {
-        let steps = file.parse(&self.db).tree().items().filter(|item| matches!(item, ast::Item::Stmt(_)));
-        let nodes = steps.flat_map(|step| step.syntax().descendants());
-        nodes.filter(|node| matches!(node.kind(), SyntaxKind::CallStmt | SyntaxKind::MatrixStep)).map(site).collect()
+        let nodes = file.parse(&self.db).syntax().children().flat_map(|item| item.descendants());
+        let steps = nodes.filter(|node| ast::Stmt::can_cast(node.kind()));
+        let site = |node: SyntaxNode| match ast::Forall::cast(node.clone()) {
+            Some(forall) => kernel_site(file, &forall),
+            None => call_site(file, &node),
+        };
+        steps.filter_map(site).collect()
     }
 
     /// A program with one of its runs and one profile's hints, or the errors that keep it from running.
@@ -40,11 +46,28 @@ impl Analysis {
     }
 }
 
-fn site(node: SyntaxNode) -> CallSite {
-    let iterators = node.parent().and_then(ast::Forall::cast).into_iter().flat_map(|forall| forall.iterators());
-    let header: String = iterators.map(|iterator| words(iterator.syntax())).collect();
-    let (text, name) = (words(&node), node.first_token().map(|token| token.text().to_owned()).unwrap_or_default());
-    CallSite { range: node.text_range(), marks: [header + &text, text, name] }
+fn call_site(file: File, node: &SyntaxNode) -> Option<CallSite> {
+    if !matches!(node.kind(), SyntaxKind::CallStmt | SyntaxKind::MatrixStep) || kernel_around(node).is_some() {
+        return None;
+    }
+    let header = node.ancestors().find_map(ast::Forall::cast).map(|forall| header(&forall)).unwrap_or_default();
+    let (text, name) = (words(node), node.first_token()?.text().to_owned());
+    Some(CallSite { file, range: node.text_range(), marks: [header + &text, text, name] })
+}
+
+fn kernel_site(file: File, forall: &ast::Forall) -> Option<CallSite> {
+    let kernel = forall.kernel()?;
+    let mut range = range_of(forall);
+    if matches!(kernel, ast::Stmt::Block(_)) && kernel.syntax().to_string().contains(['\n', '\r']) {
+        range = TextRange::new(range.start(), range_of(&kernel).start() + TextSize::of('{'));
+    }
+    Some(CallSite { file, range, marks: [words(forall.syntax()), header(forall), "forall".into()] })
+}
+
+/// The words of the iterators or counters.
+fn header(forall: &ast::Forall) -> String {
+    let iterators = forall.iterators().map(|iterator| words(iterator.syntax()));
+    iterators.chain(forall.counters().map(|counter| words(counter.syntax()))).collect()
 }
 
 /// The tokens of `node`, each followed by one space.
@@ -74,6 +97,15 @@ mod tests {
             "PROGRAM p; INTERFACE CODE procedure f() { inner(); }
              CONTROL forall (a in A) { f(a); g(a); } show(A); matvecmul(M, v, r);",
             &["unnamed", "f(a);", "g(a);", "matvecmul(M, v, r);"],
+        );
+    }
+
+    #[test]
+    fn a_kernel_in_a_forall_is_one_call_and_steps_have_calls_of_their_own() {
+        check(
+            "PROGRAM p; INTERFACE CODE steps s() { forall (i < 2) f(i); sort(K); }
+             CONTROL s(); forall (a in A) { a = 1; f(a); } forall (a in A) {\n a = 2; }",
+            &["unnamed", "f(i);", "sort(K);", "s();", "forall (a in A) { a = 1; f(a); }", "forall (a in A) {"],
         );
     }
 

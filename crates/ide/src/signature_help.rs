@@ -49,7 +49,10 @@ impl Analysis {
                     let rows: Vec<&str> = rows.iter().map(String::as_str).collect();
                     return Some(help(name, ROUND, &rows, active, documentation));
                 }
-                return Some(help(name, ROUND, built_in_parameters(callee.kind(), name)?, active, documentation));
+                let params = built_in_parameters(callee.kind(), name)?;
+                let repeats = params.last().is_some_and(|last| last.ends_with('…'));
+                let active = if repeats { active.min(params.len() - 1) } else { active };
+                return Some(help(name, ROUND, params, active, documentation));
             };
             let mut params: Vec<&str> = signature.params.iter().map(|param| param.text.as_str()).collect();
             let as_value = signature.gives_value() && (bracket > 1 || cursor.region == Region::RunLine);
@@ -61,10 +64,12 @@ impl Analysis {
         })
     }
 
-    /// The positions that follow `name`, if that is a stream parameter.
+    /// The positions that follow `name`, if that is a stream.
     fn index_help(&self, file: File, name: &SyntaxToken, active: usize) -> Option<SignatureHelp> {
         let facts = facts(&self.db, self.context(file), file, name.text_range().start())?;
-        let (stream, _) = facts.scopes.iter().find(|(it, _)| it.name == name.text() && it.dimensions() > 0)?;
+        let start = facts.item.range(&self.db).start();
+        let mention = facts.references.iter().find(|it| it.range + start == name.text_range());
+        let stream = mention.map(|it| &it.symbol).filter(|it| it.dimensions() > 0)?;
         let positions = ["x", "y", "z"].get(..stream.dimensions())?;
         let documentation = declaration_comment(self, stream).map(HoverSection::Comment);
         let mut help = help(name.text(), SQUARE, positions, active, documentation);
@@ -94,6 +99,9 @@ fn built_in_parameters(kind: K, name: &str) -> Option<&'static [&'static str]> {
         (K::MatmatmulKw, _) => &["in float A<K,M>", "in float B<N,K>", "out float C<N,M>"],
         _ if Type::from_name(name).is_some() => &["in value"],
         (_, "swap") => &["inout first", "inout second"],
+        (_, "sort") => &["inout keys", "inout others…"],
+        (_, "print") => &["in strings and values…"],
+        (_, "assert") => &["in bool condition", "in strings and values…"],
         _ => return None,
     })
 }
@@ -170,6 +178,12 @@ mod tests {
     fn a_matrix_takes_its_rows() {
         check("x = double2x2(x, $0", "double2x2(in double2 row0, [in double2 row1])");
         check("x = long($0", "long([in value])");
+    }
+
+    #[test]
+    fn the_last_parameter_of_print_and_assert_repeats() {
+        check("print(\"a, b\", x, $0", "print([in strings and values…])");
+        check("assert(x > $0", "assert([in bool condition], in strings and values…)");
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
 use cgis_hir::{Database, File, Profile, Run, Runnable, TextRange, files_of};
-use cgis_ir::{Fingerprints, KernelId, Name, Program, StepKind};
+use cgis_ir::{Fingerprints, Name, Program, Span, StepKind, flatten};
 use rustc_hash::FxHashMap;
 
 use crate::{Analysis, CallSite};
@@ -25,7 +25,7 @@ pub struct Baseline {
 #[derive(Clone, Debug)]
 struct Call {
     site: CallSite,
-    kernel: KernelId,
+    span: Span,
     /// Changes with anything that could change this call's time.
     influences: u64,
 }
@@ -35,15 +35,17 @@ struct Call {
 pub struct Standing {
     /// Whether the total may have changed.
     pub stale: bool,
-    /// The measured calls that are still there, in text order.
+    /// The measured calls that are still there, by file and in text order.
     pub calls: Vec<TimedCall>,
 }
 
 /// A measured call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TimedCall {
-    /// Its kernel in the program that ran.
-    pub kernel: KernelId,
+    /// The span of its kernel, or of its call of steps, in the program that ran.
+    pub span: Span,
+    /// The program's file, or one that it imports.
+    pub file: File,
     /// Where it is now.
     pub range: TextRange,
     /// Whether its time may have changed.
@@ -71,11 +73,11 @@ impl Baseline {
         self.texts.iter().map(|(file, _)| *file)
     }
 
-    /// By kernel, that of the same call in an older baseline.
-    pub fn kin(&self, old: &Self) -> FxHashMap<KernelId, KernelId> {
+    /// By span, that of the same call in an older baseline.
+    pub fn kin(&self, old: &Self) -> FxHashMap<Span, Span> {
         let sites: Vec<CallSite> = self.calls.iter().map(|call| call.site.clone()).collect();
         let pairs = self.calls.iter().zip(pair(&sites, &old.calls));
-        pairs.filter_map(|(new, old)| Some((new.kernel, old?.kernel))).collect()
+        pairs.filter_map(|(new, old)| Some((new.span, old?.span))).collect()
     }
 
     /// Whether all those files still have the same text.
@@ -89,13 +91,20 @@ impl Analysis {
     pub fn baseline(&self, file: File, Runnable { program, run }: &Runnable, profile: Profile) -> Baseline {
         let program = &program.with_hints(profile);
         let (whole, influences) = influences(program, run);
-        let sites = self.calls(file);
-        let calls = program.kernels.iter().filter(|(_, kernel)| kernel.reported).filter_map(|(id, kernel)| {
-            let site = sites.get(sites.partition_point(|site| site.range.end() <= kernel.span.start.into()))?;
-            Some(Call { site: site.clone(), kernel: id, influences: *influences.get(&id).unwrap_or(&whole) })
-        });
-        let texts = files_of(&self.db, file).iter().map(|&file| (file, file.text(&self.db).clone())).collect();
-        Baseline { file, run: run.name.clone(), profile, texts, whole, calls: calls.collect() }
+        let (files, spans) = (files_of(&self.db, file), timed_spans(program));
+        let mut calls = Vec::new();
+        for spans in spans.chunk_by(|a, b| a.file == b.file) {
+            // The library's calls have no place in the user's text.
+            let path = &program.sources.files[spans[0].file].path;
+            let Some(&holder) = files.iter().find(|file| file.path(&self.db) == path) else { continue };
+            let sites = self.calls(holder);
+            calls.extend(spans.iter().filter_map(|&span| {
+                let site = sites.get(sites.partition_point(|site| site.range.end() <= span.start.into()))?;
+                Some(Call { site: site.clone(), span, influences: *influences.get(&span).unwrap_or(&whole) })
+            }));
+        }
+        let texts = files.iter().map(|&file| (file, file.text(&self.db).clone())).collect();
+        Baseline { file, run: run.name.clone(), profile, texts, whole, calls }
     }
 
     /// Compares a baseline with the text. This lowers the program if it was edited; while it has errors, all is stale.
@@ -107,44 +116,66 @@ impl Analysis {
                 .ok()
                 .map(|program| self.baseline(old.file, &program, old.profile))
         };
-        let influences = new.iter().flat_map(|new| &new.calls).map(|call| (call.site.range, call.influences));
-        let influences: FxHashMap<TextRange, u64> = influences.collect();
-        let sites = self.calls(old.file);
+        let place = |site: &CallSite| (site.file, site.range);
+        let calls = new.iter().flat_map(|new| &new.calls);
+        let influences: FxHashMap<_, u64> = calls.map(|call| (place(&call.site), call.influences)).collect();
+        let sites: Vec<CallSite> = old.files().flat_map(|file| self.calls(file)).collect();
         let calls = sites.iter().zip(pair(&sites, &old.calls)).filter_map(|(site, call)| {
-            let stale = influences.get(&site.range) != Some(&call?.influences);
-            Some(TimedCall { kernel: call?.kernel, range: site.range, stale })
+            let stale = influences.get(&place(site)) != Some(&call?.influences);
+            Some(TimedCall { span: call?.span, file: site.file, range: site.range, stale })
         });
         Standing { stale: new.is_none_or(|new| new.whole != old.whole), calls: calls.collect() }
     }
 }
 
+/// The spans of all that a run's report can have an entry for, by file and in text order.
+fn timed_spans(program: &Program) -> Vec<Span> {
+    let procedures = program.procedures.values().iter().map(|procedure| (&procedure.kernels, &procedure.body));
+    let mut spans = Vec::new();
+    for (kernels, body) in procedures.chain([(&program.kernels, &program.control)]) {
+        spans.extend(kernels.values().iter().filter(|kernel| kernel.reported).map(|kernel| kernel.span));
+        let calls = flatten(body).into_iter().filter(|step| matches!(step.kind, StepKind::Call(_)));
+        spans.extend(calls.map(|step| step.span));
+    }
+    spans.sort_by_key(|span| (span.file, span.start));
+    // The instances of a template share their spans.
+    spans.dedup();
+    spans
+}
+
 /// For each site, the measured call that it is: by the most telling mark that they share, and among equals in order.
-fn pair<'a>(sites: &[CallSite], calls: &'a [Call]) -> Vec<Option<&'a Call>> {
+fn pair<'a>(sites: &'a [CallSite], calls: &'a [Call]) -> Vec<Option<&'a Call>> {
     let (mut paired, mut left) = (vec![None; sites.len()], calls.iter().collect::<Vec<_>>());
     for mark in 0..3 {
-        let mut waiting: FxHashMap<&str, VecDeque<&Call>> = FxHashMap::default();
-        left.iter().for_each(|&call| waiting.entry(&call.site.marks[mark]).or_default().push_back(call));
+        let mut waiting: FxHashMap<(File, &str), VecDeque<&Call>> = FxHashMap::default();
+        left.iter()
+            .for_each(|&call| waiting.entry((call.site.file, &call.site.marks[mark])).or_default().push_back(call));
         for (site, slot) in sites.iter().zip(&mut paired).filter(|(_, slot)| slot.is_none()) {
-            *slot = waiting.get_mut(&*site.marks[mark]).and_then(VecDeque::pop_front);
+            *slot = waiting.get_mut(&(site.file, &*site.marks[mark])).and_then(VecDeque::pop_front);
         }
         left = waiting.into_values().flatten().collect();
-        left.sort_by_key(|call| call.kernel);
+        left.sort_by_key(|call| (call.span.file, call.span.start));
     }
     paired
 }
 
-/// A hash of the whole run, and for each kernel one of the run's inputs, of all that can run before it, and of itself.
-fn influences(program: &Program, run: &Run) -> (u64, FxHashMap<KernelId, u64>) {
+/// A hash of the whole run, and for each call in CONTROL one of the run's inputs, of all that can run before it, and of itself.
+fn influences(program: &Program, run: &Run) -> (u64, FxHashMap<Span, u64>) {
     let prints = Fingerprints::new(program);
-    let (mut chain, mut kernels) = (run.fingerprint(&prints), FxHashMap::default());
+    let (mut chain, mut calls) = (run.fingerprint(&prints), FxHashMap::default());
     let whole = hash((chain, prints.control()));
-    // In a repetition, anything can run before anything else. A kernel without an entry depends on the whole.
+    // In a repetition, anything can run before anything else. A call without an entry depends on the whole.
     if run.until.is_none() && run.steps.is_none_or(|steps| steps <= 1) {
         for step in &program.control {
             match &step.kind {
                 StepKind::Launch(kernel) => {
                     chain = hash((chain, prints.kernel(*kernel)));
-                    kernels.insert(*kernel, chain);
+                    calls.insert(program.kernels[*kernel].span, chain);
+                }
+                StepKind::Call(call) => {
+                    let streams: Vec<_> = call.streams.iter().map(|view| program.stream_name(view)).collect();
+                    chain = hash((chain, prints.procedure(call.procedure), streams));
+                    calls.insert(step.span, chain);
                 }
                 StepKind::Swap(a, b) => chain = hash((chain, program.stream_name(a), program.stream_name(b))),
                 StepKind::Show => {}
@@ -153,11 +184,16 @@ fn influences(program: &Program, run: &Run) -> (u64, FxHashMap<KernelId, u64>) {
                 | StepKind::BreakUnless(_)
                 | StepKind::Break
                 | StepKind::Continue
-                | StepKind::Return => break,
+                | StepKind::Return
+                | StepKind::Clear(_)
+                | StepKind::Enter(_)
+                | StepKind::Choose(_)
+                | StepKind::Require(_)
+                | StepKind::Refuse(_) => break,
             }
         }
     }
-    (whole, kernels)
+    (whole, calls)
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -187,7 +223,7 @@ forall (a in B) grow(a);
 procedure half(in float x, out float y) { y = x / 2; }
 "#;
 
-    /// After a run of `files` and the edit, each timed call as `kernel:text`, and `total`; a `?` marks what is stale.
+    /// After a run of `files` and the edit, each timed call as `number:text`, and `total`; a `?` marks what is stale.
     #[track_caller]
     fn check(files: &str, [name, from, to]: [&str; 3], expected: &str) {
         let mut fixture = Fixture::new(files);
@@ -198,8 +234,9 @@ procedure half(in float x, out float y) { y = x / 2; }
         let standing = fixture.analysis().standing(&baseline);
         let mark = |stale| if stale { "?" } else { "" };
         let calls = standing.calls.iter().map(|call| {
-            let text = fixture.text(FileRange { file, range: call.range });
-            format!("{}:{text}{} ", call.kernel.index(), mark(call.stale))
+            let text = fixture.text(FileRange { file: call.file, range: call.range });
+            let number = baseline.calls.iter().position(|old| old.span == call.span).unwrap();
+            format!("{number}:{text}{} ", mark(call.stale))
         });
         assert_eq!(calls.collect::<String>() + "total" + mark(standing.stale), expected);
     }
@@ -236,6 +273,26 @@ procedure half(in float x, out float y) { y = x / 2; }
     fn other_inputs_and_errors_spoil_everything() {
         check(FILES, ["main.cgis", "A = 8", "A = 9"], STALE);
         check(FILES, ["main.cgis", "x += 1", "x += "], STALE);
+    }
+
+    const STEPS: &str = r#"
+//- main.cgis
+PROGRAM p;
+INTERFACE extern inout float A<N>;
+CODE import "lib.cgish";
+CONTROL
+forall (a in A) a += 1;
+clear(A);
+//- lib.cgish
+steps clear(out float S<n>) { forall (i < n) S[i] = 0; }
+"#;
+
+    #[test]
+    fn kernels_in_a_forall_and_calls_of_steps_keep_their_times_in_any_file() {
+        let inner = "2:forall (i < n) S[i] = 7;? total?";
+        check(STEPS, ["lib.cgish", "= 0", "= 7"], &format!("0:forall (a in A) a += 1; 1:clear(A);? {inner}"));
+        let edited = "0:forall (a in A) a -= 1;? 1:clear(A);? 2:forall (i < n) S[i] = 0;? total?";
+        check(STEPS, ["main.cgis", "+=", "-="], edited);
     }
 
     #[test]

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Id, KernelId, ScalarId, Span, StreamView};
+use crate::{Constraint, ExpansionId, Id, KernelId, ScalarId, Span, StepCall, StepChoice, StreamId, StreamView};
 
 pub type StepId = Id<Step>;
 
-/// A statement of CONTROL.
+/// A statement of CONTROL, or of a procedure of steps.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Step {
     /// No other step of the program has it.
@@ -44,8 +44,20 @@ pub enum StepKind {
     Break,
     /// Goes on with the innermost loop's `step`.
     Continue,
-    /// Ends this execution.
+    /// Ends the procedure of steps that it stands in, or else this execution.
     Return,
+    /// The declaration of a local stream, which sets it to zero.
+    Clear(StreamId),
+    /// [`crate::expand`] turns it into an `Enter`.
+    Call(StepCall),
+    /// Runs an expanded procedure of steps.
+    Enter(ExpansionId),
+    /// Like the next two, it stands only in a [`crate::StepProcedure`], and no expansion has it.
+    Choose(Box<StepChoice>),
+    /// What the next step needs of two sizes.
+    Require(Constraint),
+    /// The sizes do not fit, for this reason.
+    Refuse(String),
 }
 
 impl StepKind {
@@ -54,13 +66,19 @@ impl StepKind {
         match self {
             Self::If { accept, reject, .. } => vec![accept, reject],
             Self::Loop { test, body, step, .. } => vec![test, body, step],
+            Self::Choose(choice) => vec![&choice.accept, &choice.reject],
             Self::Launch(_)
             | Self::Show
             | Self::Swap(..)
             | Self::BreakUnless(_)
             | Self::Break
             | Self::Continue
-            | Self::Return => Vec::new(),
+            | Self::Return
+            | Self::Clear(_)
+            | Self::Call(_)
+            | Self::Enter(_)
+            | Self::Require(_)
+            | Self::Refuse(_) => Vec::new(),
         }
     }
 
@@ -69,13 +87,19 @@ impl StepKind {
         match self {
             Self::If { accept, reject, .. } => vec![accept, reject],
             Self::Loop { test, body, step, .. } => vec![test, body, step],
+            Self::Choose(choice) => vec![&mut choice.accept, &mut choice.reject],
             Self::Launch(_)
             | Self::Show
             | Self::Swap(..)
             | Self::BreakUnless(_)
             | Self::Break
             | Self::Continue
-            | Self::Return => Vec::new(),
+            | Self::Return
+            | Self::Clear(_)
+            | Self::Call(_)
+            | Self::Enter(_)
+            | Self::Require(_)
+            | Self::Refuse(_) => Vec::new(),
         }
     }
 }

@@ -31,7 +31,7 @@ pub enum SizeRule {
 }
 
 /// What a step needs of two sizes. It is checked before a run starts.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Constraint {
     pub left: SizeId,
     pub relation: Relation,
@@ -42,7 +42,7 @@ pub struct Constraint {
 }
 
 /// How the sizes of a [`Constraint`] relate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Relation {
     Equals,
     Divides,
@@ -53,7 +53,8 @@ pub enum Relation {
 pub enum Access {
     Extern(Flow),
     Intern,
-    /// Not declared in INTERFACE: a variable or a condition of CONTROL, or the value that an `expect` line asks for.
+    /// Not declared in INTERFACE: a variable or a condition of CONTROL, a local stream, or the value that an `expect`
+    /// line asks for.
     Hidden,
 }
 
@@ -61,8 +62,8 @@ impl Access {
     /// What the program itself may do with the data.
     pub const fn flow(self) -> Flow {
         match self {
-            Self::Extern(flow) => flow,
-            Self::Intern | Self::Hidden => Flow::InOut,
+            Self::Extern(Flow::In) => Flow::In,
+            Self::Extern(Flow::Out | Flow::InOut) | Self::Intern | Self::Hidden => Flow::InOut,
         }
     }
 }

@@ -4,10 +4,11 @@ mod world;
 
 use std::ops::Range;
 
-pub use self::world::{Frame, Given, World};
+pub use self::world::{Frame, Given, Stored, World};
 use crate::{
-    Arena, Arg, Base, BinaryOp, Bits, Call, Constant, Expr, ExprId, ExprKind, Function, FunctionId, Loop, Param, Place,
-    Selector, Stmt, StmtId, StmtKind, StreamParamId, StreamView, UnaryOp, VariableId, scalar,
+    Arena, Arg, Base, BinaryOp, Bits, Border, Call, Constant, Expr, ExprId, ExprKind, Function, FunctionId, Loop,
+    Param, Piece, Place, Selector, Stmt, StmtId, StmtKind, Store, StreamParamId, StreamView, Type, UnaryOp, VariableId,
+    scalar,
 };
 
 /// The value of `expr`, if all its operands in `exprs` are constants.
@@ -108,6 +109,8 @@ pub enum Stuck {
     OutOfFuel,
     /// Its [`World`] ended it.
     Ended,
+    /// An `assert` failed.
+    Failed,
 }
 
 /// Runs functions on values alone, or in a [`World`].
@@ -194,9 +197,15 @@ impl<'a> Evaluator<'a> {
     }
 
     fn locate(&mut self, frame: &mut Frame, place: &Place) -> Result<Location, Stuck> {
-        let mut ty = self.functions[frame.function].variables[place.variable].ty.clone();
+        let ty = self.functions[frame.function].variables[place.variable].ty.clone();
+        let (components, is_inside) = self.follow(frame, ty, &place.path)?;
+        Ok(Location { variable: place.variable, components, is_inside })
+    }
+
+    /// The components of a value of type `ty` that `path` leads to, and whether all its indices are inside.
+    fn follow(&mut self, frame: &mut Frame, mut ty: Type, path: &[Selector]) -> Result<(Range<usize>, bool), Stuck> {
         let (mut start, mut is_inside) = (0, true);
-        for &selector in &place.path {
+        for &selector in path {
             let number = match selector {
                 Selector::Part(number) => number,
                 Selector::Index(index) => {
@@ -210,7 +219,7 @@ impl<'a> Evaluator<'a> {
             start += offset;
             ty = inner;
         }
-        Ok(Location { variable: place.variable, components: start..start + ty.components() as usize, is_inside })
+        Ok((start..start + ty.components() as usize, is_inside))
     }
 
     fn block(&mut self, frame: &mut Frame, block: &[Stmt]) -> Result<Exit, Stuck> {
@@ -246,13 +255,65 @@ impl<'a> Evaluator<'a> {
             StmtKind::Break => return Ok(Exit::Break),
             StmtKind::Continue => return Ok(Exit::Continue),
             StmtKind::Return => return Ok(Exit::Return),
-            StmtKind::Store { stream: id, positions, value, combine } => {
-                let positions = self.positions(frame, positions)?;
-                let value = self.expr(frame, *value)?;
-                world::write(self.world()?, stream(frame, *id)?, &positions, value, *combine);
+            StmtKind::Store(store) => self.store(frame, store)?,
+            StmtKind::Print(pieces) => self.print(frame, pieces)?,
+            StmtKind::Assert { condition, pieces } => {
+                if !self.holds(frame, *condition)? {
+                    self.print(frame, pieces)?;
+                    return Err(Stuck::Failed);
+                }
             }
         }
         Ok(Exit::End)
+    }
+
+    fn store(&mut self, frame: &mut Frame, store: &Store) -> Result<(), Stuck> {
+        let param = &self.functions[frame.function].streams[store.stream];
+        let value = self.expr(frame, store.value)?;
+        let positions = self.positions(frame, &store.positions)?;
+        let (part, is_inside) = self.follow(frame, param.element.clone(), &store.path)?;
+        let numbers: Vec<usize> = match store.components {
+            Some(mask) => mask.components().iter().map(|&component| part.start + usize::from(component)).collect(),
+            None => part.collect(),
+        };
+        let border = if param.border == Some(Border::Wrap) { Border::Wrap } else { Border::Zero };
+        let (world, view) = (self.world()?, stream(frame, store.stream)?);
+        match world::element_number(world, view, &positions, border) {
+            Some(number) if is_inside => {
+                let components = numbers.into_iter().zip(value).collect();
+                world.store(view, number, Stored { components, combine: store.combine })
+            }
+            Some(_) | None => Ok(()),
+        }
+    }
+
+    /// Evaluates the values of a line, and hands them to the world if there is one.
+    fn print(&mut self, frame: &mut Frame, pieces: &[Piece]) -> Result<(), Stuck> {
+        let mut values = Vec::new();
+        for value in Piece::values(pieces) {
+            let ty = self.functions[frame.function].exprs[value].ty.clone();
+            values.push(Constant::new(ty, self.expr(frame, value)?));
+        }
+        if let Some(world) = &mut self.world {
+            world.print(frame, values);
+        }
+        Ok(())
+    }
+
+    /// The element of a stream at `positions`.
+    fn read(
+        &mut self,
+        frame: &Frame,
+        id: StreamParamId,
+        positions: &[i64],
+        border: Border,
+    ) -> Result<Vec<Bits>, Stuck> {
+        let components = self.functions[frame.function].streams[id].element.components();
+        let (world, view) = (self.world()?, stream(frame, id)?);
+        match world::element_number(world, view, positions, border) {
+            Some(number) => world.element(view, number),
+            None => Ok(vec![0; components as usize]),
+        }
     }
 
     fn repeat(&mut self, frame: &mut Frame, id: StmtId, repeated: &Loop) -> Result<Exit, Stuck> {
@@ -303,7 +364,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn positions(&mut self, frame: &mut Frame, positions: &[ExprId]) -> Result<Vec<i64>, Stuck> {
-        positions.iter().map(|&at| Ok((self.expr(frame, at)?[0] as i32).into())).collect()
+        let mut coordinates = Vec::new();
+        for &position in positions {
+            coordinates.extend(self.expr(frame, position)?.into_iter().map(|at| i64::from(at as i32)));
+        }
+        Ok(coordinates)
     }
 
     fn expr(&mut self, frame: &mut Frame, id: ExprId) -> Result<Vec<Bits>, Stuck> {
@@ -317,12 +382,13 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Lookup(id, positions) => {
                 let positions = self.positions(frame, positions)?;
-                world::read(self.world()?, stream(frame, *id)?, &positions, false)
+                let border = self.functions[frame.function].streams[*id].border.unwrap_or_default();
+                self.read(frame, *id, &positions, border)
             }
-            ExprKind::Gather { stream: id, offsets, wrap } => {
+            ExprKind::Gather { stream: id, offsets, border } => {
                 let positions = self.world()?.position().iter().zip(offsets);
                 let positions: Vec<i64> = positions.map(|(&at, &by)| i64::from(at) + i64::from(by)).collect();
-                world::read(self.world()?, stream(frame, *id)?, &positions, *wrap)
+                self.read(frame, *id, &positions, *border)
             }
             ExprKind::Select { condition, accept, reject } if exprs[*condition].ty.components() == 1 => {
                 let side = if self.holds(frame, *condition)? { accept } else { reject };

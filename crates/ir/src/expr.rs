@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Constant, Format, Id, StreamParamId, Type, VariableId};
+use crate::{Border, Call, Constant, Format, Id, StreamParamId, Type, VariableId};
 
 pub type ExprId = Id<Expr>;
 
-/// An expression with its type. Expressions change nothing, though a call in one may loop for ever.
+/// An expression with its type. Expressions change no data, though a call in one may print, fail or loop for ever.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Expr {
     pub kind: ExprKind,
@@ -53,14 +53,14 @@ pub enum ExprKind {
     Position(u8),
     /// A stream's size along an axis, as an `int`.
     Extent(StreamParamId, u8),
-    /// The element at these `int` positions, each clamped to the stream.
+    /// The element at these positions, which have one `int` component for each axis. Outside,
+    /// the [`crate::StreamParam::border`] holds.
     Lookup(StreamParamId, Vec<ExprId>),
     /// The element at these offsets from the current position, in a stream of the launch's shape.
     Gather {
         stream: StreamParamId,
         offsets: Vec<i32>,
-        /// Whether positions are taken modulo the size rather than clamped.
-        wrap: bool,
+        border: Border,
     },
 }
 

@@ -4,15 +4,33 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 
 use crate::{
-    Binding, FoldTarget, Formula, Function, FunctionId, KernelId, Launch, Layout, Program, ScalarView, SizeId,
-    SizeRule, Step, StepKind, StreamView, Target, Work,
+    Arena, Binding, Domain, FoldTarget, Formula, Function, FunctionId, Kernel, KernelId, Launch, Layout, Program,
+    Scalar, ScalarView, Size, SizeId, SizeRule, Step, StepKind, StepProcedureId, Stream, StreamView, Target, Work,
+    flatten,
 };
 
 /// Fingerprints of one program's parts. They depend on no span and no id, so they survive edits elsewhere.
 pub struct Fingerprints<'a> {
     program: &'a Program,
-    layout: Layout,
+    own: Scope<'a>,
+    /// By procedure of steps.
+    procedures: Vec<Scope<'a>>,
     functions: Vec<u64>,
+}
+
+/// What the steps of CONTROL, or of one procedure, can name.
+struct Scope<'a> {
+    sizes: &'a Arena<Size>,
+    scalars: &'a Arena<Scalar>,
+    streams: &'a Arena<Stream>,
+    kernels: &'a Arena<Kernel>,
+    layout: Layout,
+}
+
+/// Hashes the parts of one scope.
+struct Parts<'a> {
+    all: &'a Fingerprints<'a>,
+    scope: &'a Scope<'a>,
 }
 
 fn hash(feed: impl FnOnce(&mut DefaultHasher)) -> u64 {
@@ -31,17 +49,94 @@ impl<'a> Fingerprints<'a> {
             functions
                 .push(hash(|state| (name, params, variables, streams, exprs, body, callees, inlining).hash(state)));
         }
-        Self { program, layout: Layout::new(&program.streams), functions }
+        let scope =
+            |sizes, scalars, streams, kernels| Scope { sizes, scalars, streams, kernels, layout: Layout::new(streams) };
+        let procedures = program.procedures.values().iter();
+        Self {
+            program,
+            own: scope(&program.sizes, &program.scalars, &program.streams, &program.kernels),
+            procedures: procedures.map(|it| scope(&it.sizes, &it.scalars, &it.streams, &it.kernels)).collect(),
+            functions,
+        }
     }
 
-    /// A function with all that it calls.
-    fn function(&self, function: FunctionId) -> u64 {
-        self.functions[function.index()]
+    fn own(&self) -> Parts<'_> {
+        Parts { all: self, scope: &self.own }
+    }
+
+    fn parts_of(&self, procedure: StepProcedureId) -> Parts<'_> {
+        Parts { all: self, scope: &self.procedures[procedure.index()] }
     }
 
     /// A kernel's code, and the names, types and layout of its data.
     pub fn kernel(&self, kernel: KernelId) -> u64 {
-        let work = &self.program.kernels[kernel].work;
+        self.own().kernel(kernel)
+    }
+
+    /// The same for a kernel of a procedure of steps.
+    pub fn kernel_in(&self, procedure: StepProcedureId, kernel: KernelId) -> u64 {
+        self.parts_of(procedure).kernel(kernel)
+    }
+
+    /// CONTROL, with every kernel that it launches.
+    pub fn control(&self) -> u64 {
+        hash(|state| {
+            self.own().steps(&self.program.control, state);
+            self.add_procedures(called(&self.program.control).collect(), state);
+        })
+    }
+
+    /// A procedure of steps, with all that it calls.
+    pub fn procedure(&self, procedure: StepProcedureId) -> u64 {
+        hash(|state| self.add_procedures(vec![procedure], state))
+    }
+
+    /// Adds some procedures of steps and those that they reach, each once.
+    fn add_procedures(&self, mut pending: Vec<StepProcedureId>, state: &mut DefaultHasher) {
+        let mut seen = vec![false; self.procedures.len()];
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut seen[id.index()], true) {
+                let body = &self.program.procedures[id].body;
+                self.parts_of(id).steps(body, state);
+                pending.extend(called(body));
+            }
+        }
+    }
+
+    /// Adds a size's rule, or the name, type and layout of some data.
+    pub fn target(&self, target: &Target, state: &mut DefaultHasher) {
+        match target {
+            Target::Size(size) => self.own().size(*size, state),
+            Target::Scalar(view) => self.own().scalar(view, state),
+            Target::Stream(view) => self.stream(view, state),
+        }
+    }
+
+    /// Adds a formula's code, and what it reads.
+    pub fn formula(&self, formula: &Formula, state: &mut DefaultHasher) {
+        self.own().formula(formula, state);
+    }
+
+    /// Adds a stream's name, shape and layout.
+    pub fn stream(&self, view: &StreamView, state: &mut DefaultHasher) {
+        self.own().stream(view, state);
+    }
+}
+
+/// The procedures that `steps` call.
+fn called(steps: &[Step]) -> impl Iterator<Item = StepProcedureId> {
+    let steps = flatten(steps).into_iter();
+    steps.filter_map(|step| if let StepKind::Call(call) = &step.kind { Some(call.procedure) } else { None })
+}
+
+impl Parts<'_> {
+    /// A function with all that it calls.
+    fn function(&self, function: FunctionId) -> u64 {
+        self.all.functions[function.index()]
+    }
+
+    fn kernel(&self, kernel: KernelId) -> u64 {
+        let work = &self.scope.kernels[kernel].work;
         hash(|state| {
             discriminant(work).hash(state);
             match work {
@@ -51,39 +146,38 @@ impl<'a> Fingerprints<'a> {
                     (self.function(*combine), discriminant(target)).hash(state);
                     match target {
                         FoldTarget::Scalar(view) => self.scalar(view, state),
-                        FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) => self.stream(view, state),
+                        FoldTarget::Blocks(view) => self.stream(view, state),
+                        FoldTarget::Prefixes(view, direction) => {
+                            self.stream(view, state);
+                            direction.hash(state);
+                        }
                     }
                 }
                 Work::Product { left, right, result } => {
                     [left, right, result].into_iter().for_each(|&stream| self.stream(&stream.into(), state));
                 }
+                Work::Sort { keys, moved } => std::iter::once(keys).chain(moved).for_each(|it| self.stream(it, state)),
             }
         })
-    }
-
-    /// Adds a size's rule, or the name, type and layout of some data.
-    pub fn target(&self, target: &Target, state: &mut DefaultHasher) {
-        match target {
-            Target::Size(size) => self.size(*size, state),
-            Target::Scalar(view) => self.scalar(view, state),
-            Target::Stream(view) => self.stream(view, state),
-        }
-    }
-
-    /// CONTROL, with every kernel that it launches.
-    pub fn control(&self) -> u64 {
-        hash(|state| self.steps(&self.program.control, state))
     }
 
     fn steps(&self, steps: &[Step], state: &mut DefaultHasher) {
         steps.len().hash(state);
         for step in steps {
             discriminant(&step.kind).hash(state);
-            if let StepKind::Launch(kernel) = &step.kind {
-                self.kernel(*kernel).hash(state);
-            } else if let StepKind::Swap(a, b) = &step.kind {
-                self.stream(a, state);
-                self.stream(b, state);
+            match &step.kind {
+                StepKind::Launch(kernel) => self.kernel(*kernel).hash(state),
+                StepKind::Swap(a, b) => [a, b].into_iter().for_each(|view| self.stream(view, state)),
+                StepKind::Clear(stream) => self.stream(&(*stream).into(), state),
+                StepKind::Call(call) => {
+                    self.all.program.procedures[call.procedure].name.hash(state);
+                    call.streams.iter().for_each(|view| self.stream(view, state));
+                }
+                StepKind::Enter(expansion) => self.all.program.expansions[*expansion].name.hash(state),
+                StepKind::Choose(choice) => self.formula(&choice.condition, state),
+                StepKind::Show | StepKind::If { .. } | StepKind::Loop { .. } | StepKind::BreakUnless(_) => {}
+                StepKind::Break | StepKind::Continue | StepKind::Return => {}
+                StepKind::Require(_) | StepKind::Refuse(_) => {}
             }
             for block in step.kind.blocks() {
                 self.steps(block, state);
@@ -93,11 +187,16 @@ impl<'a> Fingerprints<'a> {
 
     fn launch(&self, launch: &Launch, state: &mut DefaultHasher) {
         self.bound(launch.function, &launch.bindings, state);
-        launch.domain.iter().for_each(|&size| self.size(size, state));
+        (discriminant(&launch.domain), launch.domain.dimensions()).hash(state);
+        match &launch.domain {
+            Domain::Shape(shape) => shape.iter().for_each(|&size| self.size(size, state)),
+            Domain::Counters(counters) => {
+                counters.iter().flat_map(|counter| &counter.of_sizes).for_each(|bound| self.formula(bound, state));
+            }
+        }
     }
 
-    /// Adds a formula's code, and what it reads.
-    pub fn formula(&self, formula: &Formula, state: &mut DefaultHasher) {
+    fn formula(&self, formula: &Formula, state: &mut DefaultHasher) {
         self.bound(formula.function, &formula.bindings, state);
     }
 
@@ -114,7 +213,7 @@ impl<'a> Fingerprints<'a> {
     }
 
     fn size(&self, size: SizeId, state: &mut DefaultHasher) {
-        let size = &self.program.sizes[size];
+        let size = &self.scope.sizes[size];
         match &size.rule {
             SizeRule::Fixed(value) => value.hash(state),
             SizeRule::Named => size.name.hash(state),
@@ -123,15 +222,16 @@ impl<'a> Fingerprints<'a> {
     }
 
     fn scalar(&self, view: &ScalarView, state: &mut DefaultHasher) {
-        (self.program.scalar_name(view), self.program.scalar_type(view)).hash(state);
+        let Scalar { name, ty, .. } = &self.scope.scalars[view.global];
+        (ty.path_name(name, &view.fields), ty.at(&view.fields)).hash(state);
     }
 
-    /// Adds a stream's name, shape and layout.
-    pub fn stream(&self, view: &StreamView, state: &mut DefaultHasher) {
-        self.program.stream_name(view).hash(state);
-        self.program.streams[view.global].shape.iter().for_each(|&size| self.size(size, state));
-        for slot in self.layout.slots(view) {
-            let buffer = &self.layout.buffers[slot.buffer];
+    fn stream(&self, view: &StreamView, state: &mut DefaultHasher) {
+        let (Stream { name, element, shape, .. }, layout) = (&self.scope.streams[view.global], &self.scope.layout);
+        element.path_name(name, &view.fields).hash(state);
+        shape.iter().for_each(|&size| self.size(size, state));
+        for slot in layout.slots(view) {
+            let buffer = &layout.buffers[slot.buffer];
             (slot.ty, slot.format, slot.plane, &slot.byte_offsets, &buffer.name, buffer.stride_bytes).hash(state);
         }
     }

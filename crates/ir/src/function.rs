@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Arena, BinaryOp, Expr, ExprId, FieldPath, Id, Name, Swizzle, Type};
+use crate::{Arena, BinaryOp, Border, Expr, ExprId, FieldPath, Id, Name, Swizzle, Type};
 
 pub type FunctionId = Id<Function>;
 pub type VariableId = Id<Variable>;
@@ -82,6 +82,11 @@ pub struct StreamParam {
     pub element: Type,
     pub dimensions: u8,
     pub flow: Flow,
+    /// The border that its declaration names. Without one reads are clamped, and a checked run reports that.
+    pub border: Option<Border>,
+    /// Whether it is `inplace`; its flow is then `inout`. If a launched function takes a stream so, all reads of that
+    /// stream in the launch see their own position's earlier stores.
+    pub is_in_place: bool,
 }
 
 /// What a hint says about calls to a function.
@@ -121,13 +126,45 @@ pub enum StmtKind {
     Continue,
     /// Ends the function; `out` and `inout` parameters are still copied back.
     Return,
-    /// A writeback, dropped if it is outside the stream. Positions are `int`s; `value` has the element's type.
-    Store {
-        stream: StreamParamId,
-        positions: Vec<ExprId>,
-        value: ExprId,
-        combine: Option<Combine>,
+    Store(Store),
+    /// Writes one line.
+    Print(Vec<Piece>),
+    /// Unless the `bool` holds, this position goes no further, in any function, and the run fails.
+    Assert {
+        condition: ExprId,
+        pieces: Vec<Piece>,
     },
+}
+
+/// A store to an element of a stream, or to a part of one.
+///
+/// It does nothing if an index is outside, nor if a position is and the stream's border is not `wrap`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Store {
+    pub stream: StreamParamId,
+    /// Together, they have one `int` component for each axis.
+    pub positions: Vec<ExprId>,
+    /// The way to the part that is written, as in a [`Place`].
+    pub path: Vec<Selector>,
+    /// The components that are written, if that part is a vector and not all are.
+    pub components: Option<Swizzle>,
+    /// It has the type of what is written.
+    pub value: ExprId,
+    pub combine: Option<Combine>,
+}
+
+/// One argument of `print`, or of `assert` after the condition.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Piece {
+    Text(String),
+    Value(ExprId),
+}
+
+impl Piece {
+    /// The values among `pieces`.
+    pub fn values(pieces: &[Self]) -> impl Iterator<Item = ExprId> {
+        pieces.iter().filter_map(|piece| if let Self::Value(value) = piece { Some(*value) } else { None })
+    }
 }
 
 /// A variable, or something inside one.
@@ -144,6 +181,13 @@ pub enum Selector {
     Part(u32),
     /// As [`crate::ExprKind::Index`]. If the index is outside, a read takes the nearest and a write does nothing.
     Index(ExprId),
+}
+
+impl Selector {
+    /// The indices along `path`.
+    pub fn indices(path: &[Self]) -> impl Iterator<Item = ExprId> {
+        path.iter().filter_map(|&step| if let Self::Index(index) = step { Some(index) } else { None })
+    }
 }
 
 impl From<VariableId> for Place {
@@ -168,7 +212,7 @@ impl Place {
 
     /// The indices along its path.
     pub fn indices(&self) -> impl Iterator<Item = ExprId> {
-        self.path.iter().filter_map(|&step| if let Selector::Index(index) = step { Some(index) } else { None })
+        Selector::indices(&self.path)
     }
 }
 
@@ -264,7 +308,11 @@ impl StmtKind {
             Self::Assign { place, value, .. } => place.indices().chain([*value]).collect(),
             Self::Call(call) => call.operands(),
             Self::If { condition, .. } | Self::Loop(Loop { condition, .. }) => vec![*condition],
-            Self::Store { positions, value, .. } => positions.iter().chain([value]).copied().collect(),
+            Self::Store(Store { positions, path, value, .. }) => {
+                positions.iter().copied().chain(Selector::indices(path)).chain([*value]).collect()
+            }
+            Self::Print(pieces) => Piece::values(pieces).collect(),
+            Self::Assert { condition, pieces } => std::iter::once(*condition).chain(Piece::values(pieces)).collect(),
             Self::Break | Self::Continue | Self::Return => Vec::new(),
         }
     }

@@ -92,5 +92,11 @@ impl Program {
             hints.apply_to_statements(id, &mut function.body, profile);
         }
         hints.apply_to_steps(&mut self.control, profile);
+        for id in self.procedures.ids() {
+            hints.apply_to_steps(&mut self.procedures[id].body, profile);
+        }
+        for id in self.expansions.ids() {
+            hints.apply_to_steps(&mut self.expansions[id].body, profile);
+        }
     }
 }

@@ -5,11 +5,13 @@
 
 mod arena;
 mod base;
+mod border;
 mod constant;
 mod control;
 mod data;
 mod encoding;
 mod eval;
+mod expand;
 mod expr;
 mod fingerprint;
 mod function;
@@ -20,15 +22,18 @@ mod program;
 pub mod scalar;
 pub mod shape;
 mod source;
+mod steps;
 mod types;
 
 pub use arena::{Arena, Id};
 pub use base::{Base, Bits, Vector};
+pub use border::Border;
 pub use constant::Constant;
 pub use control::{Step, StepId, StepKind, flatten};
 pub use data::*;
 pub use encoding::{Codec, Encoding, Format};
-pub use eval::{Evaluator, Exit, Frame, Given, Stuck, World, fold};
+pub use eval::{Evaluator, Exit, Frame, Given, Stored, Stuck, World, fold};
+pub use expand::{ExpansionFault, ExpansionFaultKind, check_calls, expand};
 pub use expr::*;
 pub use fingerprint::Fingerprints;
 pub use function::*;
@@ -37,6 +42,7 @@ pub use layout::{Buffer, BufferId, Layout, Slot, SlotId};
 pub use profile::Profile;
 pub use program::*;
 pub use source::*;
+pub use steps::*;
 pub use types::*;
 
 /// A name from the source text.

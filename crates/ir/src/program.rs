@@ -3,11 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Arena, Channels, Codec, Constraint, Function, FunctionId, Hints, Id, Name, Scalar, ScalarView, Shape, Size, SizeId,
-    SizeRule, Sources, Span, Step, Stream, StreamId, StreamView, Type,
+    Arena, Bits, Channels, Codec, Constraint, Evaluator, Expansion, Function, FunctionId, Hints, Id, Name, Scalar,
+    ScalarId, ScalarView, Shape, Size, SizeId, SizeRule, Sources, Span, Step, StepProcedure, Stream, StreamId,
+    StreamView, Stuck, Type, flatten,
 };
 
 pub type KernelId = Id<Kernel>;
+
+/// How many statements the host may evaluate for one purpose.
+pub const FUEL: u64 = 5_000_000;
 
 /// A checked program, for any sizes and any device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,10 +25,14 @@ pub struct Program {
     pub streams: Arena<Stream>,
     /// Each function stands after those that it calls.
     pub functions: Arena<Function>,
-    /// Those of CONTROL in text order, then any that are launched from outside it.
+    /// Those of CONTROL in text order, then any that are launched from outside it, then those of the expansions.
     pub kernels: Arena<Kernel>,
     /// One execution.
     pub control: Vec<Step>,
+    /// Those that CONTROL may reach. [`crate::expand`] replaces them by `expansions`.
+    pub procedures: Arena<StepProcedure>,
+    /// Each stands after those that it enters.
+    pub expansions: Arena<Expansion>,
     pub show: Option<Show>,
     /// Whether the program says that no other program uses the free channels of its packing groups.
     pub no_texture_reuse: bool,
@@ -33,12 +41,12 @@ pub struct Program {
     pub sources: Sources,
 }
 
-/// One unit of work. All its reads see the data as it was before it.
+/// One unit of work. Its reads see the data as it was before it, but for streams that it takes in place.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kernel {
-    /// The procedure's or the matrix step's name.
+    /// The procedure's or the matrix step's name, or `forall` or `sort`.
     pub name: Name,
-    /// Whether this is a call or a matrix step of CONTROL, and so has an entry in a run's report.
+    /// Whether this is a kernel of the text, and so counts in a run's report. Those with one span share an entry there.
     pub reported: bool,
     pub work: Work,
     /// The call, or the statement or line that it was made from.
@@ -62,14 +70,20 @@ pub enum Work {
     /// `result = left · right` on `float`s, for `left<K,M>` and either `right<N,K>`, `result<N,M>` or `right<K>`,
     /// `result<M>`. Any of the three may be the same stream.
     Product { left: StreamId, right: StreamId, result: StreamId },
+    /// Orders 1-D streams of one size by `keys`, a stream of single numbers, stably and with NaN last.
+    Sort {
+        keys: StreamView,
+        /// All that moves. No two overlap, and the first holds the keys.
+        moved: Vec<StreamView>,
+    },
 }
 
 impl Work {
-    /// What runs at each position, unless this is a product.
+    /// What runs at each position, unless this is a product or a sort.
     pub fn launch(&self) -> Option<&Launch> {
         match self {
             Self::Map(launch) | Self::Fold { elements: launch, .. } => Some(launch),
-            Self::Product { .. } => None,
+            Self::Product { .. } | Self::Sort { .. } => None,
         }
     }
 }
@@ -80,8 +94,38 @@ pub struct Launch {
     pub function: FunctionId,
     /// One for each parameter, whose flow says whether it is read, written or both.
     pub bindings: Vec<Binding>,
-    /// The positions. With no sizes at all, the function runs once: that is an assignment or a call in CONTROL.
-    pub domain: Shape,
+    pub domain: Domain,
+}
+
+/// The positions of a launch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Domain {
+    /// Those of a stream. With no sizes at all, the function runs once: that is an assignment or a `print` in CONTROL.
+    Shape(Shape),
+    /// One to three counters, the fastest-running first. No binding is an element.
+    Counters(Vec<Counter>),
+}
+
+impl Domain {
+    /// That of a function that runs once.
+    pub const ONCE: Self = Self::Shape(Vec::new());
+
+    /// The number of axes.
+    pub fn dimensions(&self) -> usize {
+        match self {
+            Self::Shape(shape) => shape.len(),
+            Self::Counters(counters) => counters.len(),
+        }
+    }
+}
+
+/// One axis of a launch over counters. If its bound is below 1, nothing runs, and a fold gives zero.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counter {
+    /// A hidden `int` that an earlier launch has set.
+    pub bound: ScalarId,
+    /// The same value, if it is computed from sizes and constants alone.
+    pub of_sizes: Option<Formula>,
 }
 
 /// What a parameter of a launched function stands for. Written `Element`s do not overlap each other or a written
@@ -107,16 +151,41 @@ pub enum FoldTarget {
     /// divide them; a block spans the whole of any axis before those.
     Blocks(StreamView),
     /// Each element is the fold up to and including its position. The stream has the domain's shape.
-    Prefixes(StreamView),
+    Prefixes(StreamView, Direction),
+}
+
+/// The way that a scan takes through its domain.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Direction {
+    /// Each line along this axis is scanned by itself. Without one, the whole domain is, in storage order.
+    pub axis: Option<u8>,
+    /// Whether it starts from the other end, and takes the elements in descending order.
+    pub is_reversed: bool,
 }
 
 /// A value that the host computes from sizes and scalars, with an [`crate::Evaluator`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Formula {
     /// It has one more parameter than there are bindings, an `out` value: the result.
     pub function: FunctionId,
     /// Sizes and scalars only.
     pub bindings: Vec<Binding>,
+}
+
+impl Formula {
+    /// Its first component, if it reads only sizes, and `size` knows them all.
+    pub fn of_sizes(
+        &self,
+        functions: &Arena<Function>,
+        size: impl Fn(SizeId) -> Option<u32>,
+    ) -> Result<Option<Bits>, Stuck> {
+        let argument = |binding: &Binding| match binding {
+            Binding::Size(id) => Some(vec![Bits::from(size(*id)?)]),
+            Binding::Element(_) | Binding::Scalar(_) | Binding::Stream(_) => None,
+        };
+        let Some(args) = self.bindings.iter().map(argument).collect::<Option<Vec<_>>>() else { return Ok(None) };
+        Ok(Some(Evaluator::new(functions, FUEL).value(self.function, &args)?[0]))
+    }
 }
 
 /// The program's picture.
@@ -130,6 +199,12 @@ pub struct Show {
 }
 
 impl Program {
+    /// The steps of CONTROL and of the expansions, at any depth.
+    pub fn all_steps(&self) -> Vec<&Step> {
+        let bodies = self.expansions.values().iter().map(|expansion| &expansion.body);
+        std::iter::once(&self.control).chain(bodies).flat_map(|body| flatten(body)).collect()
+    }
+
     /// The sizes that a host or a run gives by name.
     pub fn named_sizes(&self) -> impl Iterator<Item = SizeId> {
         self.sizes.ids().filter(|&size| self.sizes[size].rule == SizeRule::Named)

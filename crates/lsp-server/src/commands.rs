@@ -90,9 +90,12 @@ fn wgsl(view: &View, at: &At) -> Result<Value> {
     let offset = view.offset(file, at.position).into();
     let shader = specialized.shader_at(file.path(view.analysis.db()), offset).map_err(refused)?;
     Ok(json!(shader.map(|shader| {
-        let kernel = &specialized.plan.program.kernels[shader.kernel];
+        let program = &specialized.plan.program;
+        let kernel = &program.kernels[shader.kernel];
+        let file = view.analysis.db().known_file(&program.sources.files[kernel.span.file].path);
         let range = TextRange::new(kernel.span.start.into(), kernel.span.end.into());
-        json!({"name": kernel.name, "location": view.location(FileRange { file: root, range }), "wgsl": shader.text})
+        let location = file.and_then(|file| view.location(FileRange { file, range }));
+        json!({"name": kernel.name, "location": location, "wgsl": shader.text})
     })))
 }
 

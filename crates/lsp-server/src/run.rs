@@ -19,8 +19,8 @@ use cgis_run::{COMMAND_LINE, Overrides, Repeat, Report, Request, RunOptions};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower_lsp_server::jsonrpc::{Error, Result};
-use tower_lsp_server::ls_types::notification::Notification;
-use tower_lsp_server::ls_types::{Command, MessageType, ProgressToken, Uri};
+use tower_lsp_server::ls_types::notification::{LogMessage, Notification};
+use tower_lsp_server::ls_types::{Command, LogMessageParams, MessageType, ProgressToken, Uri};
 
 use self::progress::Progress;
 pub(crate) use self::queue::Queue;
@@ -145,6 +145,7 @@ impl Server {
     /// Keeps the outcome of a run, and has the editor show it. Returns the report without its data.
     fn finish(&self, job: &Job, mut report: Report, progress: &Progress) -> Arc<Report> {
         let (kept, report) = (std::mem::take(&mut report.kept), Arc::new(report));
+        let had_printed = self.state().results.has_printed();
         if let Some(measured) = self.change(|state| state.results.record(state.host.db(), job, &report, kept)) {
             progress.conclude(measured.total(false));
             self.refresh();
@@ -153,6 +154,10 @@ impl Server {
                 let message = format!("{}. Each call's time appears with your next edit.", measured.total(false));
                 self.outbox.show(MessageType::INFO, message);
             }
+        }
+        self.log_printed(&report);
+        if had_printed || !report.printed.is_empty() {
+            self.refresh();
         }
         if job.options.is_probed() && report.completed() {
             self.refresh();
@@ -163,6 +168,15 @@ impl Server {
         }
         self.announce(&job.uri, &report, !job.set.is_empty());
         report
+    }
+
+    /// Writes a run's printed lines to the editor's output.
+    fn log_printed(&self, report: &Report) {
+        if !report.printed.is_empty() {
+            let lines = report.printed.iter().map(ToString::to_string).chain(report.lines_left_out());
+            let message = format!("{} printed:\n{}", report.program, lines.collect::<Vec<_>>().join("\n"));
+            self.outbox.notify::<LogMessage>(LogMessageParams { typ: MessageType::LOG, message });
+        }
     }
 
     /// Says that a run has ended.

@@ -8,8 +8,8 @@ mod join;
 use std::sync::Arc;
 
 use cgis_ir::{
-    Access, Binding, Flow, FoldTarget, KernelId, Launch, Packing, Program, Relation, SizeId, SizeRule, Step, StepKind,
-    StreamId, StreamView, Work,
+    Access, Binding, Domain, Flow, FoldTarget, KernelId, Launch, Packing, Program, Relation, SizeId, SizeRule, Step,
+    StepKind, StmtKind, StreamId, StreamView, Work,
 };
 use rustc_hash::FxHashSet;
 
@@ -82,9 +82,11 @@ struct Finder<'a> {
     program: &'a Program,
     /// By size, one that stands for all that must equal it.
     classes: Vec<usize>,
+    /// By function, whether it may print or assert.
+    logs: Vec<bool>,
     /// In which a call is optimised if its cost matters.
     plan: &'a Plan,
-    /// Every launch of CONTROL is in one of these.
+    /// Every launch of CONTROL and of the expansions is in one of these.
     units: Vec<Vec<KernelId>>,
     swapped: Vec<StreamId>,
 }
@@ -104,7 +106,15 @@ impl<'a> Finder<'a> {
             let (old, new) = (classes[constraint.left.index()], classes[constraint.right.index()]);
             classes.iter_mut().filter(|class| **class == old).for_each(|class| *class = new);
         }
-        Self { program, classes, plan, units: Vec::new(), swapped: Vec::new() }
+        let mut logs: Vec<bool> = Vec::new();
+        for function in program.functions.values() {
+            let mut found = function.callees.values().iter().any(|callee| logs[callee.index()]);
+            cgis_ir::walk(&function.body, &mut |stmt| {
+                found |= matches!(stmt.kind, StmtKind::Print(_) | StmtKind::Assert { .. });
+            });
+            logs.push(found);
+        }
+        Self { program, classes, logs, plan, units: Vec::new(), swapped: Vec::new() }
     }
 
     fn block(&mut self, steps: &[Step]) {
@@ -132,8 +142,13 @@ impl<'a> Finder<'a> {
             return false;
         };
         let (Some(before), Some(after)) = (launch(program, last), launch(program, next)) else { return false };
+        let (Domain::Shape(own), Domain::Shape(other)) = (&before.domain, &after.domain) else { return false };
+        // Lines come in the order of the calls, and a failed assertion names the first call.
+        if self.logs[before.function.index()] || self.logs[after.function.index()] {
+            return false;
+        }
         let classes = |domain: &[SizeId]| domain.iter().map(|size| self.classes[size.index()]).collect::<Vec<_>>();
-        if before.domain.is_empty() || classes(&before.domain) != classes(&after.domain) {
+        if own.is_empty() || classes(own) != classes(other) {
             return false;
         }
         let earlier = uses(program, group);
@@ -143,7 +158,7 @@ impl<'a> Finder<'a> {
             };
             let overwrites = |view: &StreamView| earlier.iter().any(|used| used.view.overlaps(view));
             let reads_its_target =
-                matches!(target, FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) if overwrites(view));
+                matches!(target, FoldTarget::Blocks(view) | FoldTarget::Prefixes(view, _) if overwrites(view));
             if reads_its_target || group.iter().any(is_slow) {
                 return false;
             }
@@ -159,8 +174,9 @@ impl<'a> Finder<'a> {
 
     /// The streams that CONTROL reads from memory.
     fn read(&self) -> impl Iterator<Item = StreamId> {
-        let operands = self.units.iter().flat_map(|unit| match self.program.kernels[unit[0]].work {
-            Work::Product { left, right, .. } => vec![left, right],
+        let operands = self.units.iter().flat_map(|unit| match &self.program.kernels[unit[0]].work {
+            Work::Product { left, right, .. } => vec![*left, *right],
+            Work::Sort { moved, .. } => moved.iter().map(|view| view.global).collect(),
             Work::Map(_) | Work::Fold { .. } => exposed(self.program, unit).iter().map(|view| view.global).collect(),
         });
         operands.chain(self.swapped.iter().copied())
@@ -173,8 +189,8 @@ fn is_grouped(program: &Program, stream: StreamId) -> bool {
 
 /// The streams that can be seen from outside CONTROL. Another program can see all of a packing group.
 fn visible(program: &Program) -> impl Iterator<Item = StreamId> {
-    let own =
-        program.streams.ids().filter(|&id| program.streams[id].access != Access::Intern || is_grouped(program, id));
+    let is_extern = |id: StreamId| matches!(program.streams[id].access, Access::Extern(_));
+    let own = program.streams.ids().filter(move |&id| is_extern(id) || is_grouped(program, id));
     own.chain(program.show.iter().map(|show| show.stream.global))
 }
 
@@ -184,6 +200,9 @@ impl Fusion {
         let plan = Plan::without_kernels(program.clone(), sizes);
         let mut finder = Finder::new(&plan);
         finder.block(&program.control);
+        for expansion in program.expansions.values() {
+            finder.block(&expansion.body);
+        }
         loop {
             let live: FxHashSet<StreamId> = visible(program).chain(seen.iter().copied()).chain(finder.read()).collect();
             let stores = |unit: &[KernelId]| {
@@ -207,6 +226,9 @@ impl Fusion {
         }
         let absorbed = self.groups.iter().flat_map(|group| &group[1..]).copied().collect();
         remove(&mut fused.control, &absorbed);
+        for id in fused.expansions.ids() {
+            remove(&mut fused.expansions[id].body, &absorbed);
+        }
         fused
     }
 }

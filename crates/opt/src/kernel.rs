@@ -1,17 +1,23 @@
 //! One kernel in SSA form: its functions, bound to the program's data, and what the analyses found in them.
 
-use cgis_ir::{self as ir, Arena, Base, Binding, FoldTarget, KernelId, Launch, SlotId, Vector, shape};
+use cgis_ir::{
+    self as ir, Arena, Base, Binding, Direction, FoldTarget, KernelId, Launch, Param, SlotId, StreamView, Vector,
+};
 
 use crate::analysis::{self, Cost, Effects, Uniformity};
 use crate::lower::{Argument, Instrumentation, Lowering};
 use crate::passes::{eliminate_dead_code, optimise};
+use crate::positions::{Bound, Positions};
 use crate::probe::{Breakpoint, Probes, Site, Sites, Subject};
 use crate::ssa::{self, Builder, Definition, Function, Op, Operation, Value};
-use crate::{Plan, ScalarSlotId};
+use crate::{Plan, ScalarSlotId, own_stores};
 
 /// An optimised kernel.
 pub struct Kernel {
     pub work: Work,
+    /// Those of its counters, if its positions are known only when a launch starts. Its `domain` and its `block` then
+    /// only say how large each axis can be, and it is a map without outputs or a fold into a scalar.
+    pub bounds: Option<Vec<Bound>>,
     pub effects: Effects,
     /// That of one position, with one join if this is a fold, and without what only probes need.
     pub cost: Cost,
@@ -29,6 +35,7 @@ pub enum Work {
     Map(Map),
     Fold(Box<Fold>),
     Product(Product),
+    Sort(Sort),
 }
 
 /// Runs a function at each position.
@@ -49,10 +56,11 @@ pub struct Fold {
     pub regrouping: Option<(Function, u32)>,
     /// The leaves of a value, with where they go.
     pub outputs: Vec<Output>,
-    /// The extents of the blocks that are each folded by themselves. For a total or a scan, that is the whole domain.
+    /// The extents of the blocks that are each folded by themselves. For a total, that is the whole domain; for a scan,
+    /// it is that or one line.
     pub block: Vec<u32>,
-    /// Whether each position gets the fold up to and including it.
-    pub is_scan: bool,
+    /// The way through the domain, if each position gets the fold of its block up to and including it.
+    pub scan: Option<Direction>,
     pub is_commutative: bool,
 }
 
@@ -66,6 +74,15 @@ pub struct Product {
     pub columns: u32,
     /// Whether `right` and `result` have one dimension.
     pub is_vector: bool,
+}
+
+/// Orders the elements of 1-D streams by their keys. It is stable, takes −0 for 0, and puts NaN last.
+pub struct Sort {
+    /// A leaf of single numbers, which may have a format.
+    pub keys: SlotId,
+    /// All leaves that move, the keys among them.
+    pub moved: Vec<SlotId>,
+    pub length: u32,
 }
 
 /// A leaf that a kernel writes as a whole.
@@ -107,7 +124,7 @@ impl Work {
         match self {
             Self::Map(map) => vec![&map.function],
             Self::Fold(fold) => vec![&fold.element, &fold.combine],
-            Self::Product(_) => Vec::new(),
+            Self::Product(_) | Self::Sort(_) => Vec::new(),
         }
     }
 }
@@ -122,7 +139,7 @@ impl Fold {
 impl Kernel {
     pub(crate) fn new(plan: &Plan, id: KernelId, probes: Probes) -> Self {
         let mut sites = Sites::default();
-        let instrumentation = Instrumentation { probes, breakpoints: &[] };
+        let instrumentation = Instrumentation { probes, ..Instrumentation::default() };
         let work = match &plan.program.kernels[id].work {
             ir::Work::Map(launch) => Work::Map(map(plan, launch, instrumentation, &mut sites)),
             ir::Work::Fold { elements, combine, target } => {
@@ -132,14 +149,25 @@ impl Kernel {
                 sites.number(Subject::Product, Vec::new());
                 Work::Product(product(plan, [left, right, result]))
             }
+            ir::Work::Sort { keys, moved } => Work::Sort(sort(plan, keys, moved)),
         };
+        let launch = plan.program.kernels[id].work.launch();
+        let bounds = launch.and_then(|launch| Positions::of(plan, &launch.domain).bounds);
         let functions = work.functions();
         let cost =
             functions.iter().map(|function| Cost::of_block(function, &function.body)).fold(Cost::ZERO, Cost::then);
         let has_loop = functions.iter().any(|function| function.has_loop(&function.body));
         let diverges = functions.iter().any(|function| Uniformity::of(function).has_divergent_loop(function));
-        let mut kernel =
-            Self { effects: Effects::of(plan, &work), work, cost, has_loop, diverges, probes, sites: sites.list };
+        let mut kernel = Self {
+            effects: Effects::of(plan, &work),
+            work,
+            bounds,
+            cost,
+            has_loop,
+            diverges,
+            probes,
+            sites: sites.list,
+        };
         if probes != Probes::default() {
             // The cost decides how a scan is grouped, and probes must not change how it rounds.
             kernel.cost = Self::new(plan, id, Probes::default()).cost;
@@ -153,15 +181,18 @@ impl Kernel {
             Work::Map(map) => map.function.domain.clone(),
             Work::Fold(fold) => fold.element.domain.clone(),
             Work::Product(product) => plan.extents(product.result),
+            Work::Sort(sort) => vec![sort.length],
         }
     }
 
-    /// The arithmetic operations of one launch, unless they depend on how often a loop runs.
+    /// The arithmetic operations of one launch, unless they depend on how often a loop runs, or on its `bounds`.
     pub fn operations(&self, plan: &Plan) -> Option<f64> {
         let positions: f64 = self.domain(plan).into_iter().map(f64::from).product();
         match &self.work {
+            Work::Map(_) | Work::Fold(_) if self.bounds.is_some() => None,
             Work::Map(_) | Work::Fold(_) => Some(self.cost.operations? * positions),
             Work::Product(product) => Some(2.0 * f64::from(product.terms) * positions),
+            Work::Sort(_) => Some(0.0),
         }
     }
 
@@ -207,13 +238,21 @@ impl Kernel {
         match &self.work {
             Work::Map(Map { function, outputs }) => {
                 let target = if outputs.is_empty() { String::new() } else { format!(" into {}", names(outputs)) };
-                format!("map over {:?}{target}\n{}", function.domain, ssa::print(plan, function, "element"))
+                format!(
+                    "map over {}{target}\n{}",
+                    self.spell_extents(&function.domain),
+                    ssa::print(plan, function, "element")
+                )
             }
             Work::Fold(fold) => format!(
-                "{} over {:?} in blocks of {:?} into {}, {}\n{}{}",
-                if fold.is_scan { "scan" } else { "fold" },
-                fold.element.domain,
-                fold.block,
+                "{} over {} in blocks of {} into {}, {}\n{}{}",
+                match fold.scan {
+                    Some(Direction { is_reversed: true, .. }) => "reverse scan",
+                    Some(_) => "scan",
+                    None => "fold",
+                },
+                self.spell_extents(&fold.element.domain),
+                self.spell_extents(&fold.block),
                 names(&fold.outputs),
                 if fold.is_commutative { "in any order" } else { "in storage order" },
                 ssa::print(plan, &fold.element, "element"),
@@ -223,7 +262,21 @@ impl Kernel {
                 let [left, right, result] = [left, right, result].map(|&slot| plan.slot_name(slot));
                 format!("product of {left} ({rows} by {terms}) and {right} ({terms} by {columns}) into {result}\n")
             }
+            Work::Sort(Sort { keys, moved, length }) => {
+                let moved: Vec<String> = moved.iter().map(|&slot| plan.slot_name(slot)).collect();
+                format!("sort of {} over [{length}] by {}\n", moved.join(", "), plan.slot_name(*keys))
+            }
         }
+    }
+
+    /// Extents as a list, with `?` for each that only a launch knows.
+    fn spell_extents(&self, extents: &[u32]) -> String {
+        let spell = |(axis, extent): (usize, &u32)| match self.bounds.as_ref().map(|bounds| bounds[axis]) {
+            Some(Bound::Known(bound)) => bound.to_string(),
+            Some(Bound::Scalar(_)) => "?".to_owned(),
+            None => extent.to_string(),
+        };
+        format!("[{}]", extents.iter().enumerate().map(spell).collect::<Vec<_>>().join(", "))
     }
 }
 
@@ -244,7 +297,7 @@ fn lower_launch<'a>(
     instrumentation: Instrumentation<'a>,
     sites: &'a mut Sites,
 ) -> (Builder<'a>, Vec<Vec<Value>>) {
-    let mut builder = Builder::new(plan, shape::extents(&launch.domain, &plan.sizes));
+    let mut builder = Builder::new(plan, Positions::of(plan, &launch.domain).domain);
     let mut args = Vec::new();
     for binding in &launch.bindings {
         args.push(match binding {
@@ -259,6 +312,14 @@ fn lower_launch<'a>(
         });
     }
     let mut lowering = Lowering::new(builder, functions, instrumentation, sites);
+    let function = &functions[launch.function];
+    for (binding, &param) in launch.bindings.iter().zip(&function.params) {
+        if let (Binding::Stream(view), Param::Stream(stream)) = (binding, param)
+            && function.streams[stream].is_in_place
+        {
+            lowering.in_place.push(view.clone());
+        }
+    }
     let results = lowering.call_for_components(launch.function, args);
     (lowering.builder, results)
 }
@@ -278,6 +339,9 @@ fn map(plan: &Plan, launch: &Launch, instrumentation: Instrumentation, sites: &m
             outputs.push(output);
             function.body.results.extend(components);
         }
+    }
+    if Positions::of(plan, &launch.domain).bounds.is_none() {
+        outputs.extend(own_stores::turn_into_results(plan, &mut function));
     }
     eliminate_dead_code(plan, &mut function);
     Map { function, outputs }
@@ -304,12 +368,12 @@ fn fold(
         let plain = lower_combine(plan, combine, &types, Instrumentation::default(), &mut Sites::default());
         (plain, sites.number(Subject::Grouping, Vec::new()))
     });
-    let combine = lower_combine(plan, combine, &types, instrumentation, sites);
+    let combine = lower_combine(plan, combine, &types, Instrumentation { is_combine: true, ..instrumentation }, sites);
 
     let mut block = element.domain.clone();
     let outputs = match target {
         FoldTarget::Scalar(view) => plan.scalars.slot_ids(view).map(Output::Scalar).collect(),
-        FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) => {
+        FoldTarget::Blocks(view) | FoldTarget::Prefixes(view, _) => {
             plan.layout.slot_ids(view).map(Output::Element).collect()
         }
     };
@@ -318,8 +382,12 @@ fn fold(
             *extent /= blocks;
         }
     }
-    let is_scan = matches!(target, FoldTarget::Prefixes(_));
-    Fold { is_commutative: analysis::is_commutative(&combine), element, combine, regrouping, outputs, block, is_scan }
+    let scan = if let FoldTarget::Prefixes(_, direction) = target { Some(*direction) } else { None };
+    if let Some(Direction { axis: Some(axis), .. }) = scan {
+        block = vec![1; block.len()];
+        block[usize::from(axis)] = element.domain[usize::from(axis)];
+    }
+    Fold { is_commutative: analysis::is_commutative(&combine), element, combine, regrouping, outputs, block, scan }
 }
 
 /// The function that joins two values whose components have these types.
@@ -346,6 +414,14 @@ fn product(plan: &Plan, streams: [ir::StreamId; 3]) -> Product {
     Product { left, right, result, rows: left_extents[1], terms: left_extents[0], columns, is_vector }
 }
 
+fn sort(plan: &Plan, keys: &StreamView, moved: &[StreamView]) -> Sort {
+    Sort {
+        keys: plan.layout.slot_ids(keys).next().expect("a stream has a leaf"),
+        moved: moved.iter().flat_map(|view| plan.layout.slot_ids(view)).collect(),
+        length: plan.stream_extents(keys)[0],
+    }
+}
+
 /// See [`Plan::search`].
 pub(crate) fn search(
     plan: &Plan,
@@ -354,7 +430,7 @@ pub(crate) fn search(
     functions: &Arena<ir::Function>,
 ) -> Option<Function> {
     let mut sites = Sites::default();
-    let instrumentation = Instrumentation { probes: Probes::default(), breakpoints };
+    let instrumentation = Instrumentation { breakpoints, ..Instrumentation::default() };
     let function = lower_launch(plan, launch, functions, instrumentation, &mut sites).0.finish(Vec::new());
     (!sites.list.is_empty()).then(|| optimise(plan, function))
 }

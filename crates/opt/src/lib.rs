@@ -10,17 +10,23 @@ pub mod analysis;
 mod fusion;
 mod kernel;
 mod lower;
+mod messages;
+mod own_stores;
 mod passes;
 mod plan;
+pub mod positions;
 pub mod probe;
 mod scalars;
 pub mod schedule;
+mod sort_key;
 pub mod ssa;
 #[cfg(test)]
 mod tests;
 
 pub use self::fusion::Fusion;
-pub use self::kernel::{Fold, Kernel, Map, Output, Product, Work};
+pub use self::kernel::{Fold, Kernel, Map, Output, Product, Sort, Work};
+pub use self::messages::{Message, MessageId, Messages, Piece};
 pub use self::passes::expand_for_lanes;
 pub use self::plan::Plan;
 pub use self::scalars::{ScalarLayout, ScalarSlot, ScalarSlotId};
+pub use self::sort_key::{KeyKind, Moved, SortKey};

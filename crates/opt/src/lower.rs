@@ -7,27 +7,33 @@
 //! SSA has a break, but no other jump. A `continue`, and a `return` outside loops, therefore set a flag that skips the
 //! statements after them. A `return` inside loops breaks out of each in turn.
 
+mod borders;
 mod call;
 mod expr;
+mod log;
 mod place;
 mod probes;
 mod storage;
+mod streams;
 
 use cgis_ir as ir;
 use cgis_ir::{Arena, Base, BinaryOp, Branching, FunctionId, Name, Place, Stmt, StmtKind, StreamView, VariableId};
 
 pub(crate) use self::call::Argument;
+use self::log::Assertions;
 use self::storage::Region;
 use crate::analysis::TripCount;
 use crate::probe::{Breakpoint, Probes, Sites};
-use crate::ssa::{Address, Builder, Loop, Statement, Value, Variable};
+use crate::ssa::{Builder, Loop, Statement, Value, Variable};
 
 /// Which probes to place.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Instrumentation<'a> {
     pub(crate) probes: Probes,
-    /// If there are any, the code only searches for them, and stores nothing.
+    /// If there are any, the code only searches for them.
     pub(crate) breakpoints: &'a [Breakpoint],
+    /// Whether the code joins the values of a fold.
+    pub(crate) is_combine: bool,
 }
 
 /// A value of any type.
@@ -48,6 +54,11 @@ pub(crate) struct Lowering<'a> {
     callers: Vec<Statement>,
     /// Where probes look, if that is not everywhere that the current block runs.
     probe_condition: Option<Value>,
+    /// Whether the code only searches for breakpoints, and so prints nothing, and stores only in place.
+    is_search: bool,
+    /// The streams that the launch takes in place.
+    pub(crate) in_place: Vec<StreamView>,
+    assertions: Assertions,
 }
 
 /// One call that is being inlined.
@@ -109,7 +120,8 @@ impl Frame<'_> {
             ir::walk(block, &mut |stmt| match &stmt.kind {
                 StmtKind::Assign { place, .. } => indices.extend(self.indices(place)),
                 StmtKind::Call(call) => indices.extend(call.places().flat_map(|place| self.indices(place))),
-                StmtKind::If { .. } | StmtKind::Loop(_) | StmtKind::Store { .. } => {}
+                StmtKind::If { .. } | StmtKind::Loop(_) | StmtKind::Store(_) => {}
+                StmtKind::Print(_) | StmtKind::Assert { .. } => {}
                 StmtKind::Break | StmtKind::Continue | StmtKind::Return => {}
             });
         }
@@ -127,7 +139,17 @@ impl<'a> Lowering<'a> {
         instrumentation: Instrumentation<'a>,
         sites: &'a mut Sites,
     ) -> Self {
-        Self { builder, functions, instrumentation, sites, callers: Vec::new(), probe_condition: None }
+        Self {
+            builder,
+            functions,
+            instrumentation,
+            sites,
+            callers: Vec::new(),
+            probe_condition: None,
+            is_search: !instrumentation.breakpoints.is_empty(),
+            in_place: Vec::new(),
+            assertions: Assertions::default(),
+        }
     }
 
     /// The components of the value of type `ty` that is all zero.
@@ -153,6 +175,7 @@ impl<'a> Lowering<'a> {
 
     /// Lowers statements. Those after one that may skip them go into an `if`, and these `if`s do not nest.
     fn block(&mut self, frame: &mut Frame, block: &[Stmt]) {
+        self.return_if_failed(frame);
         let proceeds = self.builder.bool(false);
         let mut rest = block.iter();
         while rest.len() > 0 && self.builder.function.constant(frame.state[SKIPS]) != Some(1) {
@@ -165,6 +188,7 @@ impl<'a> Lowering<'a> {
                 frame.state[SKIPS] = proceeds;
                 for stmt in rest.by_ref() {
                     this.statement(frame, stmt);
+                    this.return_if_failed(frame);
                     if this.builder.is_unreachable() {
                         frame.state[SKIPS] = this.builder.bool(true);
                     }
@@ -189,9 +213,13 @@ impl<'a> Lowering<'a> {
         }
         let statement = self.builder.statement;
         let before = frame.state.clone();
+        let failed_before = self.assertions.may_have_failed;
+        let mut failed_after = false;
         let mut sides = [0, 1].map(|side| {
             self.builder.open_block();
+            self.assertions.may_have_failed = failed_before;
             lower_side(self, frame, side);
+            failed_after |= self.assertions.may_have_failed;
             let mut after = std::mem::replace(&mut frame.state, before.clone());
             // What a side assigns before it breaks reaches only the loop's results.
             if self.builder.is_unreachable() {
@@ -200,6 +228,7 @@ impl<'a> Lowering<'a> {
             }
             self.builder.close_block(after)
         });
+        self.assertions.may_have_failed = failed_after;
         let is_changed = |&index: &usize| sides.iter().any(|side| side.results[index] != before[index]);
         let changed: Vec<usize> = (0..before.len()).filter(is_changed).collect();
         for side in &mut sides {
@@ -233,33 +262,9 @@ impl<'a> Lowering<'a> {
             StmtKind::Break => self.break_unless(frame, no, no),
             StmtKind::Continue => frame.state[SKIPS] = yes,
             StmtKind::Return => self.return_if(frame, yes),
-            StmtKind::Store { stream, positions, value, combine } => {
-                let components = self.expr(frame, *value);
-                let coordinates = self.coordinates(frame, positions);
-                self.probe_store(frame, *stream, &coordinates);
-                if combine.is_none() {
-                    self.probe_claim(frame, *stream, &coordinates, &components);
-                }
-                if self.instrumentation.breakpoints.is_empty() {
-                    self.store(&frame.streams[stream.index()], &coordinates, &components, *combine);
-                }
-            }
-        }
-    }
-
-    fn store(
-        &mut self,
-        view: &StreamView,
-        coordinates: &[Value],
-        mut components: &[Value],
-        combine: Option<ir::Combine>,
-    ) {
-        let layout = &self.builder.plan.layout;
-        let always = self.builder.bool(true);
-        for slot in layout.slot_ids(view) {
-            let (leaf, rest) = components.split_at(layout[slot].ty.width.into());
-            self.builder.store(slot, Address::Coordinates, combine, &[&[always], coordinates, leaf].concat());
-            components = rest;
+            StmtKind::Store(store) => self.store(frame, store),
+            StmtKind::Print(pieces) => self.print(frame, pieces),
+            StmtKind::Assert { condition, pieces } => self.assert(frame, *condition, pieces),
         }
     }
 
@@ -337,9 +342,10 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn test(&mut self, frame: &Frame, repeated: &ir::Loop) {
+    fn test(&mut self, frame: &mut Frame, repeated: &ir::Loop) {
         self.probe_breakpoints(frame);
         let holds = self.expr(frame, repeated.condition)[0];
+        self.return_if_failed(frame);
         let returns = self.builder.bool(false);
         self.break_unless(frame, holds, returns);
     }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use cgis_ir::{self as ir, Arena, KernelId, Layout, Program, SlotId, StreamView, shape};
 
-use crate::ScalarLayout;
 use crate::kernel::{self, Kernel};
 use crate::probe::{Breakpoint, Probes};
 use crate::ssa::{Function, Variable};
+use crate::{Messages, ScalarLayout};
 
 /// What the back ends need to run a program at given sizes.
 pub struct Plan {
@@ -16,12 +16,14 @@ pub struct Plan {
     pub sizes: Vec<u32>,
     pub layout: Layout,
     pub scalars: ScalarLayout,
+    pub messages: Messages,
     /// One for each of the program's, in the same order.
     pub kernels: Vec<Kernel>,
 }
 
 impl Plan {
-    /// Optimises and analyses all kernels of `program`. `sizes` satisfies its constraints.
+    /// Optimises and analyses all kernels of `program`. `sizes` satisfies its constraints, and
+    /// both are [expanded](cgis_ir::expand).
     pub fn new(program: Arc<Program>, sizes: &[u32]) -> Self {
         Self::with_probes(program, sizes, |_| Probes::default())
     }
@@ -36,7 +38,8 @@ impl Plan {
     /// All that it takes to optimise a kernel.
     pub(crate) fn without_kernels(program: Arc<Program>, sizes: &[u32]) -> Self {
         let (layout, scalars) = (Layout::new(&program.streams), ScalarLayout::new(&program));
-        Self { program, sizes: sizes.to_vec(), layout, scalars, kernels: Vec::new() }
+        let messages = Messages::new(&program);
+        Self { program, sizes: sizes.to_vec(), layout, scalars, messages, kernels: Vec::new() }
     }
 
     /// One of the kernels.

@@ -3,7 +3,7 @@
 //! Checked runs, counted runs and the debugger's search are made of these. A probe is an effect, so it is never moved
 //! or dropped, and it keeps its operands alive. The optimiser therefore cannot change what it sees.
 
-use cgis_ir::{Arg, Base, BinaryOp, FunctionId, Name, SlotId, StmtId, UnaryOp};
+use cgis_ir::{Arg, Base, BinaryOp, BufferId, FunctionId, Name, StmtId, UnaryOp};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Range;
@@ -45,8 +45,26 @@ pub enum Probe {
     Fault(Test),
     /// Ends the launch if a condition holds, and notes the first such position.
     Stop,
-    /// Given an index and a digest of a value, finds the stores to this leaf that disagree with an earlier position's.
-    Claim(SlotId),
+    /// Given an entry of a buffer and a digest of a value, finds the accesses that conflict with another position's.
+    Claim(Access, Part),
+}
+
+/// What a position does with a part of an element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// A plain store, which conflicts with one of another value.
+    Store,
+    /// A read of an `inplace` stream, which conflicts with a write.
+    Read,
+    /// A write to an `inplace` stream, which conflicts with any access.
+    Write,
+}
+
+/// One component of each entry of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Part {
+    pub buffer: BufferId,
+    pub byte_offset: u8,
 }
 
 /// What makes a position faulty.
@@ -101,13 +119,16 @@ pub enum Subject {
     /// Each of these three has the stream's name and extents.
     Lookup(Name, Vec<u32>),
     Writeback(Name, Vec<u32>),
-    Collision(Name, Vec<u32>),
+    /// Its sample is the entry, the other position, and whether that one wrote.
+    Conflict(Access, Name, Vec<u32>),
     /// Each of these two has the name of the variable, if it is one, and the number of indices that are inside.
     IndexRead(Option<Name>, u32),
     IndexWrite(Option<Name>, u32),
     Unary(UnaryOp, Base),
     Binary(BinaryOp, Base),
     Divisor(BinaryOp),
+    /// A sum of signed integers in a reduction. Its sample is whether that fits, and the low words of the operands.
+    Overflow(Base),
     /// Its sample is whether the number fits, and the number's words.
     Conversion {
         from: Base,

@@ -83,7 +83,7 @@ fn resident_scalars(program: &Program) -> Vec<bool> {
                         }
                     }
                 }
-                Work::Map(_) | Work::Fold { .. } | Work::Product { .. } => {}
+                Work::Map(_) | Work::Fold { .. } | Work::Product { .. } | Work::Sort { .. } => {}
             }
         }
         if resident == before {

@@ -4,23 +4,26 @@
 //! which bindings. It is plain data: [`Schedule::propose`] makes all choices, from the analyses and the device's
 //! limits, and the shader's printer makes none.
 
+mod columns;
 mod loops;
 mod map;
 mod placement;
 mod product;
+pub mod sort;
 mod tree;
 
 use std::fmt;
 
 use cgis_ir::{Base, BinaryOp, UnaryOp};
 
+pub use self::columns::Columns;
 pub use self::loops::{LoopExit, LoopPolicy};
 pub use self::map::{Order, Tiling};
 pub use self::placement::{Array, Capacity, Cut, Placement, Resource, pool_bytes};
 pub use self::product::{MatrixTile, ROW_THREADS, TILE_THREADS};
 pub use self::tree::{Level, Tree};
 use crate::ssa::{Op, Operation};
-use crate::{Kernel, Plan, Work};
+use crate::{Kernel, Plan, Work, positions};
 
 /// The threads of a workgroup, unless there is a reason for fewer.
 pub const THREADS: u32 = 256;
@@ -56,12 +59,15 @@ pub struct Schedule {
     pub strategy: Strategy,
     pub placement: Placement,
     pub loops: LoopPolicy,
-    /// What one launch dispatches, in order.
+    /// What one launch dispatches, in order. If only a launch knows the positions, this is for the most that there can
+    /// be, and [`Schedule::dispatches_over`] has those of the launch.
     pub dispatches: Vec<Dispatch>,
-    /// The size that [`Resource::Partials`] needs.
+    /// The size that [`Resource::Partials`] needs for those.
     pub partial_bytes: u64,
     /// Whether the driver should check indices. Where they are in range by construction, that can cost much time.
     pub checks_bounds: bool,
+    /// Whether only a launch knows the positions.
+    varies: bool,
 }
 
 /// How the work is divided among threads.
@@ -69,6 +75,7 @@ pub struct Schedule {
 pub enum Strategy {
     Map(Tiling),
     Fold(Tree),
+    Columns(Columns),
     /// [`ROW_THREADS`] threads share each row of the matrix.
     VectorProduct,
     MatrixProduct(MatrixTile),
@@ -95,6 +102,10 @@ pub enum Entry {
     Spread,
     /// Scans the elements.
     Scan,
+    /// Counts the digits of a sort's keys.
+    Count,
+    /// Moves the keys by one digit.
+    Scatter,
 }
 
 impl Entry {
@@ -106,6 +117,8 @@ impl Entry {
             Self::Merge => "merge",
             Self::Spread => "spread",
             Self::Scan => "scan",
+            Self::Count => "count",
+            Self::Scatter => "scatter",
         }
     }
 }
@@ -114,28 +127,28 @@ impl Schedule {
     /// The schedule that is expected to be the fastest. No stream has more positions than an `int` can number.
     pub fn propose(plan: &Plan, kernel: &Kernel, target: Target) -> Self {
         let mut placement = Placement::new(plan, kernel, target.capacity);
-        let single = |workgroups| vec![Dispatch { entry: Entry::Main, workgroups, level: None }];
-        let mut partial_bytes = 0;
-        let (strategy, dispatches) = match &kernel.work {
+        let (strategy, (dispatches, partial_bytes)) = match &kernel.work {
             Work::Map(map) => {
-                let tiling = Tiling::propose(plan, kernel, &map.function.domain, target);
+                let domain = &largest_launch(kernel, &map.function.domain);
+                let tiling = Tiling::propose(plan, kernel, domain, target);
                 if tiling.order == Order::Quads {
-                    placement.widen(|array| map::moves_in_quads(&map.function.domain, array));
+                    placement.widen(|array| map::moves_in_quads(domain, array));
                     placement.store_in_quads();
                 }
-                (Strategy::Map(tiling), single(tiling.workgroups(&map.function.domain)))
+                (Strategy::Map(tiling), single(tiling.workgroups(domain)))
+            }
+            Work::Fold(fold) if let Some(columns) = Columns::propose(plan, kernel, fold) => {
+                (Strategy::Columns(columns), columns.dispatches(fold))
             }
             Work::Fold(fold) => {
                 let tree = Tree::propose(plan, kernel, fold, target);
                 if tree.loads_quads {
                     placement.widen(|array| tree::moves_in_quads(fold, &array.used));
                 }
-                if tree.loads_quads && fold.is_scan {
+                if tree.loads_quads && fold.scan.is_some() {
                     placement.store_in_quads();
                 }
-                let (dispatches, partials) = tree.dispatches(fold);
-                partial_bytes = partials * u64::from(tree.value_bytes);
-                (Strategy::Fold(tree), dispatches)
+                (Strategy::Fold(tree), tree.dispatches(fold, &largest_launch(kernel, &fold.block)))
             }
             Work::Product(product) if product.is_vector => {
                 (Strategy::VectorProduct, single(product.rows.div_ceil(THREADS / ROW_THREADS)))
@@ -145,6 +158,7 @@ impl Schedule {
                 placement.widen(|array| product::moves_in_quads(product, &array.used));
                 (Strategy::MatrixProduct(tile), single(tile.count(product)))
             }
+            Work::Sort(_) => unreachable!("a sort has a schedule of its own"),
         };
         let checks_bounds = !matches!(kernel.work, Work::Product(_));
         Self {
@@ -154,6 +168,17 @@ impl Schedule {
             dispatches,
             partial_bytes,
             checks_bounds,
+            varies: kernel.bounds.is_some(),
+        }
+    }
+
+    /// The dispatches of a launch with these extents, and the size that [`Resource::Partials`] needs for them. The
+    /// kernel has [bounds](Kernel::bounds).
+    pub fn dispatches_over(&self, kernel: &Kernel, extents: &[u32]) -> (Vec<Dispatch>, u64) {
+        match (&kernel.work, self.strategy) {
+            (Work::Map(_), Strategy::Map(tiling)) => single(tiling.workgroups(extents)),
+            (Work::Fold(fold), Strategy::Fold(tree)) => tree.dispatches(fold, extents),
+            (_, strategy) => unreachable!("{strategy:?} is no schedule for counters"),
         }
     }
 
@@ -163,12 +188,26 @@ impl Schedule {
     }
 }
 
+/// A single dispatch, which keeps no partial results.
+fn single(workgroups: u32) -> (Vec<Dispatch>, u64) {
+    (vec![Dispatch { entry: Entry::Main, workgroups, level: None }], 0)
+}
+
+/// The extents of a kernel's domain or block. If only a launch knows them, this is one row with the most positions.
+fn largest_launch(kernel: &Kernel, extents: &[u32]) -> Vec<u32> {
+    match kernel.bounds {
+        Some(_) => vec![positions::count(extents).min(positions::MAX_POSITIONS) as u32],
+        None => extents.to_vec(),
+    }
+}
+
 /// Whether a kernel is short enough to be repeated within a thread, and harmless to run where there is no element.
 fn is_small(plan: &Plan, kernel: &Kernel) -> bool {
     kernel.cost.is_within(MAX_SMALL_INSTRUCTIONS)
         && kernel.effects.buffers.len() <= MAX_SMALL_BUFFERS
         && own_components(plan, kernel) <= MAX_SMALL_COMPONENTS
-        && !kernel.any(|op| matches!(op, Op::Store { .. } | Op::Call(_) | Op::ReadLocal(_) | Op::WriteLocal(_)))
+        && !kernel.any(|op| matches!(op, Op::Store { .. } | Op::Read { .. } | Op::Log { .. }))
+        && !kernel.any(|op| matches!(op, Op::Call(_) | Op::ReadLocal(_) | Op::WriteLocal(_)))
         && !has_long_operation(kernel)
 }
 
@@ -203,13 +242,15 @@ impl fmt::Display for Schedule {
         match self.strategy {
             Strategy::Map(tiling) => writeln!(f, "schedule: {tiling}")?,
             Strategy::Fold(tree) => writeln!(f, "schedule: {tree}")?,
+            Strategy::Columns(columns) => writeln!(f, "schedule: {columns}")?,
             Strategy::VectorProduct => writeln!(f, "schedule: {ROW_THREADS} threads a row")?,
             Strategy::MatrixProduct(tile) => {
                 writeln!(f, "schedule: tiles of {0} by {0} in workgroup memory", tile.side())?;
             }
         }
         for Dispatch { entry, workgroups, .. } in &self.dispatches {
-            writeln!(f, "dispatch {}: {}", entry.name(), counted(*workgroups, "workgroup"))?;
+            let limit = if self.varies { "at most " } else { "" };
+            writeln!(f, "dispatch {}: {limit}{}", entry.name(), counted(*workgroups, "workgroup"))?;
         }
         Ok(())
     }

@@ -5,10 +5,10 @@
 //! be used only after its definition, in the same block or in one inside it.
 //!
 //! All reads see the data as it was before the launch, and no operation can fail. So every [`Operation`], loads
-//! included, may be moved, shared or dropped. Only stores, probes and loops that may not end have effects.
+//! included, may be moved, shared or dropped. Only stores, logs, probes and loops that may not end have effects.
 //!
-//! The exception is a [`Local`], the memory of an array whose indices are not known before the run. Its reads and writes
-//! keep their order.
+//! There are two exceptions, whose reads and writes keep their order: a [`Local`], which is the memory of an array whose
+//! indices are not known before the run, and a stream that the launch takes in place.
 
 mod build;
 mod fold;
@@ -19,16 +19,16 @@ use std::collections::BTreeSet;
 
 use cgis_ir::{
     Arena, Base, BinaryOp, Bits, Branching, Combine, Format, FunctionId, Id, ScalarId, SlotId, StmtId, StreamView,
-    UnaryOp, VariableId,
+    Swizzle, UnaryOp, VariableId,
 };
 use smallvec::SmallVec;
 
 pub(crate) use self::build::Builder;
 pub(crate) use self::print::print;
 pub(crate) use self::validate::validate;
-use crate::ScalarSlotId;
 use crate::analysis::{Affine, Range, TripCount};
 use crate::probe::Probe;
+use crate::{MessageId, ScalarSlotId};
 
 pub type Value = Id<ValueInfo>;
 pub type InstructionId = Id<Instruction>;
@@ -120,12 +120,26 @@ pub struct Instruction {
 #[derive(Clone, Debug)]
 pub enum Op {
     Pure(Operation),
-    /// The arguments are a condition, an address, and the leaf's components. With `combine`, the store is atomic.
-    /// Like every store to a stream with a format, it rounds them.
+    /// The arguments are a condition, an address, and a value for each of the `components`. With `combine`, the store
+    /// is atomic. Like every store to a stream with a format, it rounds them.
     Store {
         slot: SlotId,
         address: Address,
+        /// Those of the leaf that it writes, rising. Other positions may write the others meanwhile.
+        components: Swizzle,
         combine: Option<Combine>,
+    },
+    /// As [`Operation::Load`], from a stream that the launch takes in place. It reads the memory that stores write, and
+    /// sees this position's earlier ones. No `Operation` reads such a leaf.
+    Read {
+        slot: SlotId,
+        address: Address,
+    },
+    /// The arguments are a condition and the message's words, as `uint`s. If that holds, the position prints a line, or
+    /// reports a failed assertion; the code after that skips the rest by itself. Only maps have it.
+    Log {
+        message: MessageId,
+        is_failure: bool,
     },
     /// The argument is the `uint` index of an entry that exists.
     ReadLocal(LocalId),
@@ -188,7 +202,7 @@ pub enum Address {
     Coordinates,
     /// One `uint`, the number in storage order of an element that exists.
     Index,
-    /// One `uint`, the number of an entry that exists in the leaf's buffer, in whichever plane. Only loads have it.
+    /// One `uint`, the number of an entry that exists in the leaf's buffer, in whichever plane.
     Entry,
 }
 
@@ -232,7 +246,7 @@ impl Op {
             Self::Loop(repeated) => std::slice::from_ref(&repeated.body),
             Self::Call(call) => std::slice::from_ref(&call.body),
             Self::Pure(_) | Self::Store { .. } | Self::Probe { .. } | Self::BreakUnless => &[],
-            Self::ReadLocal(_) | Self::WriteLocal(_) => &[],
+            Self::ReadLocal(_) | Self::WriteLocal(_) | Self::Read { .. } | Self::Log { .. } => &[],
         }
     }
 }
@@ -243,7 +257,7 @@ impl Instruction {
         match self.op {
             Op::ReadLocal(local) => Some((local, self.args[0])),
             Op::WriteLocal(local) => Some((local, self.args[1])),
-            Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } => None,
+            Op::Pure(_) | Op::Store { .. } | Op::Read { .. } | Op::Log { .. } | Op::Probe { .. } => None,
             Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => None,
         }
     }
@@ -332,7 +346,7 @@ impl Function {
                 Op::BreakUnless => breaks.push(id),
                 Op::If(branch) => breaks.extend(branch.sides.iter().flat_map(|side| self.breaks(side))),
                 Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::Loop(_) | Op::Call(_) => {}
-                Op::ReadLocal(_) | Op::WriteLocal(_) => {}
+                Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } => {}
             }
         }
         breaks

@@ -3,6 +3,7 @@
 mod analyses;
 mod arrays;
 mod passes;
+mod stores;
 mod validator;
 
 use std::sync::Arc;

@@ -91,9 +91,13 @@ impl Total {
             (branch.groups, branch.divergent) = (branch.groups + groups, branch.divergent + divergent);
         }
         if let Some((rounds, most)) = count.rounds {
-            let all = self.repeated.get_or_insert(LoopCounts { runs: 0, rounds: 0, most: 0 });
-            (all.runs, all.rounds, all.most) = (all.runs + count.runs, all.rounds + rounds, all.most.max(most));
+            self.add_loop(count.runs, rounds, most);
         }
+    }
+
+    fn add_loop(&mut self, runs: u64, rounds: u64, most: u32) {
+        let all = self.repeated.get_or_insert(LoopCounts { runs: 0, rounds: 0, most: 0 });
+        (all.runs, all.rounds, all.most) = (all.runs + runs, all.rounds + rounds, all.most.max(most));
     }
 }
 
@@ -106,9 +110,11 @@ pub(crate) fn gather(program: &Program, Findings { counts, loops, .. }: &Finding
             files.entry(span.file).or_default().entry((span.start, span.end)).or_default().add(program, count, span);
         }
     }
-    for &ControlLoop { head, runs, rounds: (rounds, most), .. } in loops {
+    for &ControlLoop { head, runs, rounds: (rounds, most), .. } in
+        loops.iter().filter(|it| !in_library(program, it.head))
+    {
         let total = files.entry(head.file).or_default().entry((head.start, head.end)).or_default();
-        total.repeated = Some(LoopCounts { runs, rounds, most });
+        total.add_loop(runs, rounds, most);
     }
     let files = files.into_iter().map(|(file, totals)| {
         let source = &program.sources.files[file];

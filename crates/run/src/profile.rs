@@ -3,14 +3,13 @@
 mod cache;
 mod limits;
 mod remarks;
+pub(crate) mod work;
 
 use std::fmt;
 
-use cgis_hir::Runnable;
-use cgis_opt::Plan;
-
 pub use self::limits::{Limits, measure_devices};
 pub use self::remarks::Remark;
+pub(crate) use self::remarks::add_remarks;
 use crate::report::{KernelReport, Report};
 
 /// The time of a launch, in milliseconds, below which most of it is the cost of launching.
@@ -120,14 +119,6 @@ impl Report {
     }
 }
 
-/// Gives a report's kernels the operations that their code fixes, and their remarks.
-pub(crate) fn explain(runnable: &Runnable, plan: &Plan, fused: bool, kernels: &mut [KernelReport]) {
-    for kernel in kernels.iter_mut() {
-        kernel.operations = kernel.operations.or(plan.kernel(kernel.id).operations(plan));
-    }
-    remarks::add(runnable, plan, fused, kernels);
-}
-
 #[cfg(test)]
 mod tests {
     use cgis_exec::Clock;
@@ -139,7 +130,19 @@ mod tests {
     fn kernel(ms: f64, operations: Option<f64>, spread_ms: Option<f64>) -> KernelReport {
         let (id, span, name) = (Id::new(0), Span { file: Id::new(0), start: 0, end: 0 }, String::new());
         let (clock, bytes, remarks) = (Clock::Gpu, 800_000_000, Vec::new());
-        KernelReport { id, span, name, line: 1, launches: 1, ms, spread_ms, clock, bytes, operations, remarks }
+        KernelReport {
+            id,
+            span,
+            name,
+            at: Default::default(),
+            launches: 1,
+            ms,
+            spread_ms,
+            clock,
+            bytes,
+            operations,
+            remarks,
+        }
     }
 
     #[test]

@@ -1,6 +1,10 @@
 //! What a run tells its caller.
 
+use std::path::PathBuf;
+
 use cgis_driver::diagnostic::Diagnostic;
+use cgis_driver::lines::SourceLine;
+use cgis_driver::printing::{PrintedLine, left_out};
 use cgis_driver::value;
 use cgis_driver::wording::counted;
 use cgis_exec::{Clock, DeviceInfo};
@@ -38,8 +42,14 @@ pub struct Report {
     /// How many of the diagnostics are such faults.
     pub faults: usize,
     pub time_ms: Times,
-    /// One for each call or matrix step of CONTROL, in text order; empty if the run failed.
+    /// One for each call of a kernel in the text, in text order; empty if the run failed.
     pub kernels: Vec<KernelReport>,
+    /// The same for the calls of steps that were reached.
+    pub calls: Vec<CallReport>,
+    /// The lines of one pass, as far as it came.
+    pub printed: Vec<PrintedLine>,
+    /// The number of those, with the lines that were not kept.
+    pub printed_count: u64,
     /// The `extern out` and `inout` scalars.
     pub scalars: Vec<(String, Constant)>,
     /// The `extern out` and `inout` streams, if they were asked for.
@@ -66,25 +76,37 @@ pub struct Times {
     pub overall: f64,
 }
 
-/// What one call or matrix step of CONTROL cost.
+/// What one call of a kernel in the text cost, over all its expansions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KernelReport {
+    /// The largest of its kernels in the program that ran.
     pub id: KernelId,
     pub span: Span,
     pub name: String,
-    /// From 1.
-    pub line: u32,
+    pub at: SourceLine,
     pub launches: u64,
     /// The total over all launches.
     pub ms: f64,
     /// How far the middle half of the repeats lie apart, if there were enough to tell.
     pub spread_ms: Option<f64>,
     pub clock: Clock,
-    /// The least that one launch must move.
+    /// The least that one launch must move, on average.
     pub bytes: u64,
     /// Those of one launch, on average, if they are known.
     pub operations: Option<f64>,
     pub remarks: Vec<Remark>,
+}
+
+/// What one call of a procedure of steps cost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallReport {
+    pub span: Span,
+    pub name: String,
+    pub at: SourceLine,
+    /// How often it was made.
+    pub calls: u64,
+    /// The total of all kernels that ran within it.
+    pub ms: f64,
 }
 
 /// Whether an `expect` line held.
@@ -134,6 +156,25 @@ impl Report {
         self.verdicts.iter().map(entry).collect()
     }
 
+    /// The printed lines, as users see them.
+    pub fn printed_json(&self) -> serde_json::Value {
+        self.printed.iter().map(PrintedLine::to_json).collect()
+    }
+
+    /// What to say of the printed lines that were not kept, if there are any.
+    pub fn lines_left_out(&self) -> Option<String> {
+        let count = self.printed_count - self.printed.len() as u64;
+        (count > 0).then(|| left_out(count))
+    }
+
+    /// The path of each file that it names outside its diagnostics, to be changed.
+    pub fn files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.at);
+        let calls = self.calls.iter_mut().map(|call| &mut call.at);
+        let places = kernels.chain(calls).chain(self.printed.iter_mut().map(|line| &mut line.at));
+        places.flat_map(|at| &mut at.file).chain(self.lines.iter_mut().flatten().map(|file| &mut file.path))
+    }
+
     /// The profile of the back end that ran.
     pub fn profile(&self) -> Profile {
         self.device.as_ref().map(DeviceInfo::profile).unwrap_or_default()
@@ -147,11 +188,10 @@ impl Report {
     /// What `cgis run --format json` prints.
     pub fn to_json(&self) -> serde_json::Value {
         let kernels = self.kernels.iter().map(|kernel| {
-            let KernelReport { name, line, launches, ms, clock, bytes, operations, remarks, .. } = kernel;
+            let KernelReport { name, at, launches, ms, clock, bytes, operations, remarks, .. } = kernel;
             let reach = self.reach(kernel);
-            json!({
+            at.add_to(json!({
                 "name": name,
-                "line": line,
                 "launches": launches,
                 "ms": rounded(*ms),
                 "clock": clock,
@@ -160,7 +200,10 @@ impl Report {
                 "limit": reach.map(|reach| reach.limit.name()),
                 "of_limit": reach.map(|reach| rounded(reach.share)),
                 "remarks": remarks,
-            })
+            }))
+        });
+        let calls = self.calls.iter().map(|CallReport { name, at, calls, ms, .. }| {
+            at.add_to(json!({"name": name, "calls": calls, "ms": rounded(*ms)}))
         });
         let Times { init, compile, data, exe, overall } = self.time_ms;
         let [init, compile, data, exe, overall] = [init, compile, data, exe, overall].map(rounded);
@@ -176,6 +219,9 @@ impl Report {
             "guarded": self.guarded,
             "time_ms": Times { init, compile, data, exe, overall },
             "kernels": kernels.collect::<Vec<_>>(),
+            "calls": calls.collect::<Vec<_>>(),
+            "printed": self.printed_json(),
+            "printed_count": self.printed_count,
             "scalars": self.scalars.iter().map(|(name, value)| (name.clone(), value::to_json(value))).collect::<Map<_, _>>(),
             "expectations": self.verdicts_json(),
             "lines": self.lines.as_ref().map(|files| files.iter().flat_map(FileCounts::to_json).collect::<Vec<_>>()),

@@ -12,6 +12,7 @@ mod results;
 mod saves;
 #[cfg(test)]
 mod tests;
+mod times;
 
 use std::cell::{Cell, RefCell};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -20,6 +21,7 @@ use std::time::{Duration, Instant};
 use cgis_driver::Driver;
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_driver::failure;
+use cgis_driver::printing::Printer;
 use cgis_driver::sizes::{self, Setting};
 use cgis_driver::wording::listed;
 use cgis_exec::{Backend, Device, ErrorKind, Watch, ms_since};
@@ -28,7 +30,7 @@ use cgis_ir::Program;
 
 pub(crate) use self::faults::in_library;
 use self::job::{Event, Job};
-pub use self::progress::Progress;
+pub use self::progress::{News, Progress};
 use self::results::Outcome;
 use self::saves::Save;
 use crate::inputs;
@@ -76,10 +78,18 @@ impl Runner {
 
     /// Runs a program. With a time-out in force it returns soon after that, even if the device never answers.
     pub fn run(&mut self, runnable: &Runnable, options: &RunOptions, mut progress: impl FnMut(Progress)) -> Report {
+        self.follow(runnable, options, |news| match news {
+            News::Progress(phase) => progress(phase),
+            News::Printed(_) => {}
+        })
+    }
+
+    /// The same, but it also passes on the printed lines as they come.
+    pub fn follow(&mut self, runnable: &Runnable, options: &RunOptions, mut tell: impl FnMut(News)) -> Report {
         let start = Instant::now();
         let run = runnable.run.name.as_ref().map(ToString::to_string);
         let mut report = Report { program: runnable.program.name.to_string(), run, ..Report::default() };
-        if let Err(fault) = self.attempt(runnable, options, &mut progress, &mut report) {
+        if let Err(fault) = self.attempt(runnable, options, &mut tell, &mut report) {
             report.diagnostics.push(*fault);
         }
         report.time_ms.overall = ms_since(start);
@@ -87,7 +97,7 @@ impl Runner {
         let substitute = self.substitute.take();
         let used = substitute.as_ref().or(self.open.as_ref().map(|(_, device)| device));
         if let Some(device) = used.filter(|_| wants_limits) {
-            report.limits = Limits::of(device, || progress(Progress::Measuring));
+            report.limits = Limits::of(device, || tell(News::Progress(Progress::Measuring)));
             if device.is_unusable() {
                 self.abandon();
             }
@@ -104,15 +114,16 @@ impl Runner {
         &mut self,
         runnable: &Runnable,
         options: &RunOptions,
-        progress: impl FnMut(Progress),
+        tell: impl FnMut(News),
         report: &mut Report,
     ) -> Fallible<()> {
         let start = Instant::now();
         let saves = saves::plan(&runnable.program, options)?;
         let settings = inputs::gather(runnable, options.inputs.as_deref())?;
         report.diagnostics.extend(settings.iter().filter_map(Setting::doubt).cloned());
-        let solution = sizes::solve(&runnable.program, &settings, &runnable.run.requirements)?;
+        let mut solution = sizes::solve(&runnable.program, &settings, &runnable.run.requirements)?;
         let mut runnable = runnable.clone();
+        (runnable.program, solution.sizes) = cgis_driver::expand(&runnable.program, &solution.sizes)?;
         if options.fuse {
             let mut observed = runnable.run.observed_streams();
             observed.extend(saves.iter().filter_map(Save::stream));
@@ -132,6 +143,7 @@ impl Runner {
         let job = Job {
             runnable: runnable.clone(),
             executor: RefCell::new(self.executor.take()),
+            printer: RefCell::new(Some(Printer::new(program))),
             options: options.clone(),
             keeps: self.keeps && !options.is_probed(),
             settings: RefCell::new(settings),
@@ -146,12 +158,12 @@ impl Runner {
         thread.spawn(move || job.run(device)).map_err(|error| {
             Diagnostic::error(Code::Limit, Place::of_program(program), format!("cannot start the run: {error}"))
         })?;
-        match self.supervise(program, &receiver, choice, progress, report) {
+        match self.supervise(program, &receiver, choice, tell, report) {
             Some(Ok(outcome)) => {
                 let plan = outcome.plan.clone();
                 let delivered = outcome.deliver(&runnable, &options, report);
                 if options.explain {
-                    profile::explain(&runnable, &plan, options.fuse, &mut report.kernels);
+                    profile::add_remarks(&runnable, &plan, options.fuse, &mut report.kernels);
                 }
                 delivered
             }
@@ -170,7 +182,7 @@ impl Runner {
         program: &Program,
         events: &Receiver<Event>,
         choice: (Backend, Option<String>),
-        mut progress: impl FnMut(Progress),
+        mut tell: impl FnMut(News),
         report: &mut Report,
     ) -> Option<cgis_exec::Result<Outcome>> {
         let (mut deadline, mut result) = (None::<Instant>, None);
@@ -178,7 +190,12 @@ impl Runner {
             let left =
                 deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).saturating_add(GRACE));
             match events.recv_timeout(left.unwrap_or(Duration::MAX)) {
-                Ok(Event::Progress(phase)) => progress(phase),
+                Ok(Event::Progress(phase)) => tell(News::Progress(phase)),
+                Ok(Event::Printed(lines, count)) => {
+                    tell(News::Printed(&lines));
+                    report.printed.extend(lines);
+                    report.printed_count = count;
+                }
                 Ok(Event::Deadline(next)) => deadline = next,
                 Ok(Event::Opened(device, ms)) => {
                     (report.device, report.time_ms.init) = (Some(device.info().clone()), ms);

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use cgis_driver::diagnostic::{Fallible, Place};
+use cgis_driver::diagnostic::Fallible;
 use cgis_driver::failure::diagnose;
+use cgis_driver::lines::SourceLines;
 use cgis_exec::KernelSource;
 use cgis_hir::{Profile, Runnable};
-use cgis_ir::{Kernel, Program, Span, Work};
+use cgis_ir::{Kernel, KernelId, Program, Span, StepKind, Work, flatten};
 use cgis_opt::Plan;
 
 use crate::inputs;
@@ -20,14 +21,14 @@ impl Specialized {
     /// The program with the sizes that its run would have, and with fused calls if the run is to `fuse` them.
     pub fn new(runnable: &Runnable, fuse: bool) -> Fallible<Self> {
         let sizes = inputs::solve(runnable, None)?.sizes;
-        let mut program = runnable.program.with_hints(Profile::Wgpu);
+        let (mut program, sizes) = cgis_driver::expand(&runnable.program.with_hints(Profile::Wgpu), &sizes)?;
         if fuse {
             program = cgis_driver::fuse(&program, &sizes, &runnable.run.observed_streams());
         }
         Ok(Self { plan: Plan::new(program, &sizes) })
     }
 
-    /// The shader of each kernel of CONTROL.
+    /// The shader of each kernel that CONTROL can launch.
     pub fn shaders(&self) -> Fallible<Vec<KernelSource>> {
         Ok(cgis_exec::wgsl(&self.plan).map_err(|error| diagnose(&self.plan.program, error))?)
     }
@@ -42,17 +43,26 @@ impl Specialized {
         Ok(self.listing(cgis_exec::ssa(&self.plan).map_err(|error| diagnose(&self.plan.program, error))?))
     }
 
-    /// The code of some kernels, each under a comment that names its call.
+    /// The code of some kernels, each under a comment that names its call. If that has several, it says which.
     fn listing(&self, sources: Vec<KernelSource>) -> String {
+        let program = &self.plan.program;
+        let (lines, entries) = (SourceLines::new(program), cgis_driver::entries(program));
         let sections = sources.into_iter().map(|source| {
-            let kernel = &self.plan.program.kernels[source.kernel];
-            let line = Place::in_program(&self.plan.program, kernel.span).start.line;
-            format!("// ---- {}, line {line} ----\n\n{}\n", kernel.name, source.text.trim_end())
+            let kernel = &program.kernels[source.kernel];
+            // A line break in the name of a file must not end the comment.
+            let mut title = format!("{}, line {}", kernel.name, lines.of(kernel.span).to_string().escape_debug());
+            for expansions in entries.iter().filter(|entry| entry.len() > 1) {
+                if let Some(index) = expansions.iter().position(|&id| id == source.kernel) {
+                    title += &format!(", expansion {} of {}", index + 1, expansions.len());
+                }
+            }
+            format!("// ---- {title} ----\n\n{}\n", source.text.trim_end())
         });
         sections.collect::<Vec<_>>().join("\n")
     }
 
-    /// The shader of the call at `offset` or on its line, or else the first that reaches the procedure there.
+    /// The shader of the call at `offset` or on its line, or else the first that reaches the procedure there. A
+    /// call of steps has that of its first kernel.
     pub fn shader_at(&self, file: &Path, offset: u32) -> Fallible<Option<KernelSource>> {
         Ok(shader_at(&self.plan.program, &self.shaders()?, file, offset))
     }
@@ -71,9 +81,31 @@ fn shader_at(program: &Program, shaders: &[KernelSource], file: &Path, offset: u
         let caller = kernels().find(|(_, kernel)| match &kernel.work {
             Work::Map(launch) => reaches[launch.function.index()],
             Work::Fold { elements, combine, .. } => reaches[elements.function.index()] || reaches[combine.index()],
-            Work::Product { .. } => false,
+            Work::Product { .. } | Work::Sort { .. } => false,
         });
-        call.or(caller).map(|(shader, _)| shader.clone())
+        let inner = first_kernel_inside(program, touches, shaders);
+        call.or(caller)
+            .or(inner.and_then(|id| kernels().find(|(shader, _)| shader.kernel == id)))
+            .map(|(shader, _)| shader.clone())
+    })
+}
+
+/// The first kernel with one of the `shaders` that a `wanted` call of steps, or procedure of them, launches.
+fn first_kernel_inside(program: &Program, wanted: impl Fn(Span) -> bool, shaders: &[KernelSource]) -> Option<KernelId> {
+    // By expansion. Each stands after those that it enters.
+    let mut firsts: Vec<Option<KernelId>> = Vec::new();
+    for expansion in program.expansions.values() {
+        let first = flatten(&expansion.body).into_iter().find_map(|step| {
+            if let StepKind::Enter(inner) = step.kind {
+                return firsts[inner.index()];
+            }
+            shaders.iter().map(|shader| shader.kernel).find(|&kernel| step.kind == StepKind::Launch(kernel))
+        });
+        firsts.push(first);
+    }
+    program.all_steps().into_iter().find_map(|step| {
+        let StepKind::Enter(id) = step.kind else { return None };
+        firsts[id.index()].filter(|_| wanted(step.span) || wanted(program.expansions[id].span))
     })
 }
 

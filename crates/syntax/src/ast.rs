@@ -1,6 +1,6 @@
 //! Typed views of the tree. Any part can be missing in broken text, so accessors give options.
 //!
-//! A word that is not reserved (`break`, `scan`, `const`, `wrap`) stays an `Ident` token; the node
+//! A word that is not reserved (`break`, `scan`, `steps`, `wrap`) stays an `Ident` token; the node
 //! around it says what it means.
 
 /// Declares views of the node kinds of the same names. Each entry is `accessor: shape(argument)`:
@@ -96,13 +96,14 @@ macro_rules! choice {
 mod expr;
 mod item;
 mod run;
+mod step;
 mod stmt;
 
 use std::borrow::Cow;
 
 use rowan::ast::{AstChildren, AstNode, support};
 
-pub use self::{expr::*, item::*, run::*, stmt::*};
+pub use self::{expr::*, item::*, run::*, step::*, stmt::*};
 use crate::{SyntaxKind as K, SyntaxNode, SyntaxToken};
 
 nodes! {

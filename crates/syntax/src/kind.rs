@@ -82,12 +82,12 @@ kinds! {
 
     SourceFile, Error, Name, NameRef, TypeRef,
     Header, Section, Struct, FieldDecl, Data, Declarator, Length, SizeList, Layout, Const, Import,
-    Hint, HintEntry, Procedure, TypeParamList, ParamList, Param, DimList, Dim, Instance,
+    Hint, HintEntry, Procedure, TypeParamList, ParamList, Param, DimList, Dim, Border, Instance,
     Block, EmptyStmt, VarDecl, Var, InitList, AssignStmt, Assign, CallStmt,
     If, While, DoWhile, For, Break, Continue, Return,
     Gather, GatherEntry, Offset, Lookup, LookupEntry, Writeback, WritebackEntry, PositionList,
-    Forall, IteratorDecl, Show, MatrixStep,
-    NameExpr, Field, Index, Call, ArgList, Literal, Vector, Paren, Prefix, Binary, Conditional,
+    Forall, IteratorDecl, CounterDecl, LocalData, Show, MatrixStep,
+    NameExpr, Field, Index, Call, ArgList, Literal, StringLiteral, Vector, Paren, Prefix, Binary, Conditional,
     RunLine, RunSet, RunLet, RunRequire, RunName, RunSteps, RunSwap, RunUntil, RunShow, RunExpect,
 }
 

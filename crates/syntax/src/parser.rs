@@ -5,6 +5,7 @@ mod assign;
 mod data;
 mod expr;
 mod file;
+mod forall;
 mod foreign;
 mod global;
 mod procedure;
@@ -74,6 +75,17 @@ enum Place {
     Run,
 }
 
+/// Which statements may stand here.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Code {
+    /// Those of a kernel, be it a procedure or the body of a `forall`.
+    Kernel,
+    /// CONTROL's steps.
+    Control,
+    /// CONTROL's steps and local streams, in a procedure of steps.
+    Steps,
+}
+
 /// For how long errors go unreported, since they may follow from one that was.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Silence {
@@ -98,9 +110,10 @@ struct Parser<'t, 'c> {
     errors: Vec<SyntaxError>,
     silence: Silence,
     place: Place,
+    code: Code,
     /// How many constructs are open.
     depth: usize,
-    /// How many loops are open.
+    /// How many loops are open that a `break` could leave.
     loops: usize,
     /// How many brackets of any shape are open.
     brackets: usize,
@@ -127,6 +140,7 @@ impl<'t, 'c> Parser<'t, 'c> {
             errors: Vec::new(),
             silence: Silence::None,
             place,
+            code: Code::Kernel,
             depth: 0,
             loops: 0,
             brackets: 0,

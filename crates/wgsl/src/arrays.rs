@@ -1,6 +1,7 @@
 //! The WGSL arrays that hold a kernel's buffers, and how one leaf of one element is read from or written to them.
 
-use cgis_ir::{Base, BufferId, Combine, Slot, SlotId, Vector};
+use cgis_ir::{Base, BufferId, Combine, Slot, SlotId, Swizzle, Vector};
+use cgis_opt::analysis::SlotUse;
 use cgis_opt::schedule::{Array, Resource, WORD_BYTES};
 
 use crate::Binding;
@@ -110,7 +111,8 @@ impl Module<'_> {
         }
     }
 
-    /// The most natural type for an array's cells. Vectors of three would be padded, and a `bool` cannot be stored.
+    /// The most natural type for an array's cells. Vectors of three would be padded, a `bool` cannot be stored, and a
+    /// store to one component of a vector may write them all.
     fn natural_cell(&self, array: &Array) -> Vector {
         let (layout, is_atomic) = (&self.plan.layout, array.is_atomic());
         let tenants: Vec<&Slot> = layout.tenants(array.used.buffer).filter(|slot| slot.plane == 0).collect();
@@ -131,7 +133,7 @@ impl Module<'_> {
         };
         if array.is_wide {
             base.times((WIDE_BYTES / base.bytes()) as u8)
-        } else if tenants.len() == 1 && !is_atomic && ty.width != 3 {
+        } else if tenants.len() == 1 && !is_atomic && !array.shares_vectors && ty.width != 3 {
             base.times(ty.width)
         } else {
             base.times(1)
@@ -170,22 +172,28 @@ impl Module<'_> {
     }
 
     /// The entry with a leaf of the element at `index`. Neither needs parentheses.
-    fn entry_of(&self, slot: SlotId, index: &str) -> String {
+    pub(crate) fn entry_of(&self, slot: SlotId, index: &str) -> String {
         match self.plane_start(slot) {
             0 => index.to_owned(),
             start => format!("({index} + {start})"),
         }
     }
 
-    /// One leaf of the element at `index`, as it was before the launch.
+    /// What the kernel does with a leaf that it touches.
+    pub(crate) fn use_of(&self, slot: SlotId) -> SlotUse {
+        let found = self.kernel.effects.buffers.iter().find_map(|used| used.slots.get(&slot));
+        *found.expect("a kernel's effects have each leaf that it touches")
+    }
+
+    /// One leaf of the element at `index`: as it is now if the launch takes it in place, and else as it was before.
     pub(crate) fn load_leaf(&mut self, slot: SlotId, index: &str) -> String {
         self.load_entry(slot, &self.entry_of(slot, index))
     }
 
     /// The same for the leaf in any plane that has the entry `index`.
-    pub(crate) fn load_entry(&mut self, slot: SlotId, index: &str) -> String {
-        let slot = &self.plan.layout[slot];
-        let storage = &self.source(slot.buffer);
+    pub(crate) fn load_entry(&mut self, id: SlotId, index: &str) -> String {
+        let slot = &self.plan.layout[id];
+        let storage = &if self.use_of(id).read_in_place { self.target(slot.buffer) } else { self.source(slot.buffer) };
         if let [name] = &storage.names[..] {
             return self.load(&Place { storage, name, index }, slot);
         }
@@ -211,24 +219,38 @@ impl Module<'_> {
         compose(slot.ty, &components)
     }
 
-    /// Writes the named `value` to one leaf of the element at `index`, or combines it with that.
-    pub(crate) fn store_leaf(&mut self, id: SlotId, index: &str, value: &str, combine: Option<Combine>) {
+    /// Writes the named `value` to one leaf of the element at `index`.
+    pub(crate) fn store_leaf(&mut self, slot: SlotId, index: &str, value: &str) {
+        let all = Swizzle::new(0..self.plan.layout[slot].ty.width);
+        self.store_entry(slot, &self.entry_of(slot, index), all, value, None);
+    }
+
+    /// Writes the named `value` to some components of the leaf in the entry `index`, or combines it with those.
+    pub(crate) fn store_entry(
+        &mut self,
+        id: SlotId,
+        index: &str,
+        components: Swizzle,
+        value: &str,
+        combine: Option<Combine>,
+    ) {
         let slot = &self.plan.layout[id];
-        let storage = self.target(slot.buffer);
-        self.at(&storage, &self.entry_of(id, index), |m, place| {
+        let (storage, base) = (self.target(slot.buffer), slot.ty.base);
+        let bytes = components.components().iter().map(|&number| slot.byte_offsets[usize::from(number)]);
+        let parts: Vec<(u32, String)> = bytes.zip(names::components(value, base.times(components.width()))).collect();
+        self.at(&storage, index, |m, place| {
             if let Some(format) = slot.format {
-                return m.store_narrow(&place, id, format, value);
+                return m.store_narrow(&place, id, format, &parts);
             }
             if storage.cell.width > 1 {
                 return emit!(m, "{} = {};", place.cell_at(0), reinterpret(value, slot.ty, storage.cell.base));
             }
-            let base = slot.ty.base;
-            for (&byte, component) in slot.byte_offsets.iter().zip(names::components(value, slot.ty)) {
+            for &(byte, ref component) in &parts {
                 if let Some(combine) = combine {
-                    m.combine(&place.cell_at(byte), storage.cell.base, &component, base, combine);
+                    m.combine(&place.cell_at(byte), storage.cell.base, component, base, combine);
                     continue;
                 }
-                for (cell, part) in place.cells_of(byte, base).zip(take_apart(&component, base, storage.cell.base)) {
+                for (cell, part) in place.cells_of(byte, base).zip(take_apart(component, base, storage.cell.base)) {
                     emit!(m, "{}", storage.write(&cell, &part));
                 }
             }

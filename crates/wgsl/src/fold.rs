@@ -22,9 +22,49 @@ const LEVEL_FIELDS: [(LevelField, &str); 6] = [
     (LevelField::Sink, "sink"),
 ];
 
+/// Whether a fold takes its elements in descending order.
+pub(crate) fn is_reversed(fold: &Fold) -> bool {
+    fold.scan.is_some_and(|direction| direction.is_reversed)
+}
+
 impl Module<'_> {
     /// Adds the entry points of a fold.
     pub(crate) fn fold(&mut self, fold: &Fold, tree: Tree) {
+        let function = self.fold_functions(fold, tree.value_bytes);
+        let value = &function.results;
+        self.value_stores(tree, value);
+        if tree.loads_quads {
+            self.quads_of_elements(fold, &function);
+        } else {
+            self.single_elements(fold, &function);
+        }
+
+        for (entry, source, run) in
+            [(Entry::Fold, "element", tree.first_run), (Entry::Merge, "partial", tree.later_run)]
+        {
+            if !self.schedule.runs(entry) {
+                continue;
+            }
+            self.entry(entry, tree.threads, |m| {
+                m.fold_run(tree, value, source, run);
+                m.join_lanes(tree);
+                m.under("(lane == 0) & (left > 0)", |m| {
+                    if fold.scan.is_some() {
+                        return emit!(m, "set_partial(args.sink + chunk, sum);");
+                    }
+                    emit!(m, "if args.chunks > 1 {{\nset_partial(args.sink + chunk, sum);\n}} else {{");
+                    m.store_results(&function, "segment", "sum");
+                    emit!(m, "}}");
+                });
+            });
+        }
+        if fold.scan.is_some() {
+            self.scan(fold, tree, &function);
+        }
+    }
+
+    /// Adds what every fold has: a level's fields, the function for one position, `join`, and the partial results.
+    pub(crate) fn fold_functions(&mut self, fold: &Fold, value_bytes: u32) -> ElementFunction {
         self.has_loops = true;
         for (field, name) in LEVEL_FIELDS {
             self.argument(Argument::Level(field), Base::Int, |_| name.to_owned());
@@ -37,40 +77,17 @@ impl Module<'_> {
             ..Given::default()
         };
         self.ssa_function(&fold.combine, "join", given, value);
-        self.value_stores(tree, value);
-        self.first_level(fold, tree, &function);
-
-        for (entry, source, run) in
-            [(Entry::Fold, "element", tree.first_run), (Entry::Merge, "partial", tree.later_run)]
-        {
-            if !self.schedule.runs(entry) {
-                continue;
-            }
-            self.entry(entry, tree.threads, |m| {
-                m.fold_run(tree, value, source, run);
-                m.join_lanes(tree);
-                m.under("(lane == 0) & (left > 0)", |m| {
-                    if fold.is_scan {
-                        return emit!(m, "set_partial(args.sink + chunk, sum);");
-                    }
-                    emit!(m, "if args.chunks > 1 {{\nset_partial(args.sink + chunk, sum);\n}} else {{");
-                    m.store_results(&function, "segment", "sum");
-                    emit!(m, "}}");
-                });
-            });
-        }
-        if fold.is_scan {
-            self.scan(tree, &function);
-        }
+        self.bind(Resource::Partials, true, "partials", "u32");
+        let first = format!("i * {}", value_bytes / WORD_BYTES);
+        self.accessors("partial", value, |word| format!("partials[{}]", plus(&first, word)));
+        function
     }
 
-    /// Adds the functions that keep values in workgroup memory, and between dispatches.
+    /// Adds the functions that keep values in workgroup memory, and the one that gives a later level its values.
     fn value_stores(&mut self, tree: Tree, value: &Record) {
         let (threads, words) = (tree.threads, tree.value_bytes / WORD_BYTES);
-        self.bind(Resource::Partials, true, "partials", "u32");
         self.globals.push_str(&format!("var<workgroup> tile: array<u32, {}>;\n\n", threads * words));
         self.accessors("tile", value, |word| format!("tile[{}]", plus("i", word * threads)));
-        self.accessors("partial", value, |word| format!("partials[{}]", plus(&format!("i * {words}"), word)));
         self.function(|m| {
             emit!(m, "fn partial(segment: i32, i: i32) -> {} {{", value.ty);
             emit!(m, "return get_partial(args.source + segment * args.length + i);\n}}");
@@ -94,26 +111,33 @@ impl Module<'_> {
         });
     }
 
-    /// Adds `element`, which computes value `i` of a segment at the first level; with quads, from the four of `quad`.
-    fn first_level(&mut self, fold: &Fold, tree: Tree, function: &ElementFunction) {
+    /// Adds `element`, which computes value `i` of a segment at the first level.
+    pub(crate) fn single_elements(&mut self, fold: &Fold, function: &ElementFunction) {
+        self.function(|m| {
+            emit!(m, "fn element(segment: i32, i: i32) -> {} {{", function.results.ty);
+            let at = m.in_direction(fold, "i", 1);
+            let (index, position) = m.place_in_segment(fold, &at);
+            let inputs = m.load_inputs(function, &index);
+            let value = m.call_at(function, &position, &inputs);
+            emit!(m, "return {value};\n}}");
+        });
+    }
+
+    /// The same from the four values of `quad`, which has them in the order of the fold.
+    fn quads_of_elements(&mut self, fold: &Fold, function: &ElementFunction) {
         let (ty, signature) = (&function.results.ty, "(segment: i32, i: i32)");
-        if !tree.loads_quads {
-            return self.function(|m| {
-                emit!(m, "fn element{signature} -> {ty} {{");
-                let (index, position) = m.place_in_segment(fold, "i");
-                let inputs = m.load_inputs(function, &index);
-                let value = m.call_at(function, &position, &inputs);
-                emit!(m, "return {value};\n}}");
-            });
-        }
         self.function(|m| {
             emit!(m, "fn quad{signature} -> array<{ty}, {QUAD}> {{");
-            let first = m.hold(&format!("i * {QUAD}"));
+            let number = m.in_direction(fold, "i", QUAD);
+            let first = m.hold(&format!("{number} * {QUAD}"));
             let (index, position) = m.place_in_segment(fold, &first);
             let quad = Quad::whole(m.hold(&format!("{index} >> 2u")), &index);
             let inputs = m.load_quad(function, &quad);
             let calls = side_by_side(&position).into_iter().zip(inputs);
-            let values: Vec<String> = calls.map(|(at, inputs)| m.call_at(function, &at, &inputs)).collect();
+            let mut values: Vec<String> = calls.map(|(at, inputs)| m.call_at(function, &at, &inputs)).collect();
+            if is_reversed(fold) {
+                values.reverse();
+            }
             emit!(m, "return array({});\n}}", values.join(", "));
         });
         self.function(|m| {
@@ -122,8 +146,16 @@ impl Module<'_> {
         });
     }
 
+    /// Where in its segment the item of `width` elements lies that the fold takes as the named number `i`.
+    pub(crate) fn in_direction(&mut self, fold: &Fold, i: &str, width: u32) -> String {
+        if !is_reversed(fold) {
+            return i.to_owned();
+        }
+        self.hold(&format!("{} - {i}", fold.block.iter().product::<u32>() / width - 1))
+    }
+
     /// The index and the position of the element with the named number `at` in the block `segment`.
-    fn place_in_segment(&mut self, fold: &Fold, at: &str) -> (String, Vec<String>) {
+    pub(crate) fn place_in_segment(&mut self, fold: &Fold, at: &str) -> (String, Vec<String>) {
         if fold.block == fold.element.domain {
             return (at.to_owned(), self.position_of(at));
         }
@@ -137,12 +169,17 @@ impl Module<'_> {
         (self.hold(&index), position)
     }
 
-    /// Finds a thread's place in its chunk, and sets `sum` to the fold of its run of values from `source`.
-    fn fold_run(&mut self, tree: Tree, value: &Record, source: &str, run: u32) {
+    /// Finds a thread's `lane`, its `chunk`, the `segment` of that, and the value there at which the chunk has its `start`.
+    pub(crate) fn find_chunk(&mut self, tree: Tree, run: u32) {
         emit!(self, "let shift = countTrailingZeros(u32(args.lanes));\nlet lane = local & (args.lanes - 1);");
         emit!(self, "let chunk = group * ({}i >> shift) + (local >> shift);", tree.threads);
         emit!(self, "let segment = i32(u32(chunk) / u32(args.chunks));");
         emit!(self, "let start = (chunk - segment * args.chunks) * args.lanes * {run};");
+    }
+
+    /// Sets `sum` to the fold of a thread's run of values from `source`.
+    fn fold_run(&mut self, tree: Tree, value: &Record, source: &str, run: u32) {
+        self.find_chunk(tree, run);
         emit!(self, "let left = select(0, min(args.length - start, args.lanes * {run}), (segment < args.segments));");
         let step = if tree.is_interleaved {
             emit!(self, "let first = start + lane;\nlet count = (left - lane + args.lanes - 1) >> shift;");

@@ -9,32 +9,30 @@ use crate::arrays::Place;
 use crate::module::{Module, emit};
 use crate::names::{self, compose, plus};
 
-/// The `u32` whose low `bytes` are set.
-fn mask(bytes: u32) -> String {
-    format!("{:#x}u", (1_u64 << (8 * bytes)) - 1)
+/// The bits of a stored form at the start of a word.
+fn mask(format: Format) -> u32 {
+    (1 << (8 * format.bytes())) - 1
 }
 
 /// The stored form that starts at this byte of the named `word`.
 pub(crate) fn extract(word: &str, byte: u32, format: Format) -> String {
     let shifted = if byte == 0 { word.to_owned() } else { format!("({word} >> {}u)", 8 * byte) };
-    format!("{shifted} & {}", mask(format.bytes()))
+    format!("{shifted} & {:#x}u", mask(format))
+}
+
+/// A stored form that is moved up to this byte of a word.
+fn shifted(stored: &str, byte: u32) -> String {
+    if byte == 0 { stored.to_owned() } else { format!("({stored} << {}u)", 8 * byte) }
 }
 
 /// The word with these stored forms, the lowest first.
 pub(crate) fn pack(stored: &[String], format: Format) -> String {
-    let mut terms = Vec::new();
-    for (number, stored) in (0..).zip(stored) {
-        terms.push(if number == 0 {
-            stored.clone()
-        } else {
-            format!("({stored} << {}u)", 8 * number * format.bytes())
-        });
-    }
-    terms.join(" | ")
+    let terms = (0..).zip(stored).map(|(number, stored)| shifted(stored, number * format.bytes()));
+    terms.collect::<Vec<_>>().join(" | ")
 }
 
 /// The size of the *pieces* of an entry: the largest equal parts of which none ever lies in two words.
-fn piece_bytes(entry_bytes: u32) -> u32 {
+pub(crate) fn piece_bytes(entry_bytes: u32) -> u32 {
     WORD_BYTES.min(1 << entry_bytes.trailing_zeros())
 }
 
@@ -69,7 +67,7 @@ impl Module<'_> {
     /// The stored form of a component of type `base`, as [`Format::narrow`] defines it.
     pub(crate) fn narrow(&mut self, format: Format, base: Base, value: &str) -> String {
         let signature = format!("(value: {}) -> u32", names::scalar(base));
-        let most = (1_u32 << (8 * format.bytes())) - 1;
+        let most = mask(format);
         let function = self.routine(&format!("{} to {}", base.name(), format.name()), &signature, |m| match format {
             Format::Unorm8 | Format::Unorm16 => m.narrow_unorm(most),
             Format::Half => m.narrow_half(),
@@ -133,21 +131,25 @@ impl Module<'_> {
         compose(ty, &components)
     }
 
-    /// Rounds the named `value` into an entry, and leaves its neighbours in the same words alone.
-    pub(crate) fn store_narrow(&mut self, place: &Place, slot: SlotId, format: Format, value: &str) {
-        let ty = self.plan.layout[slot].ty;
-        let is_scattered = self.kernel.effects.slots().any(|(other, used)| other == slot && used.scattered);
+    /// Rounds some components into an entry, each at its byte, and leaves all else in the same words alone.
+    pub(crate) fn store_narrow(&mut self, place: &Place, slot: SlotId, format: Format, parts: &[(u32, String)]) {
+        let base = self.plan.layout[slot].ty.base;
         let bytes = piece_bytes(place.storage.entry_bytes);
-        let stored: Vec<String> = names::components(value, ty).map(|it| self.narrow(format, ty.base, &it)).collect();
-        for (piece, stored) in (0..).zip(stored.chunks((bytes / format.bytes()) as usize)) {
-            let (word, shift) = self.locate_piece(place, piece);
-            let Some(shift) = shift else {
-                emit!(self, "{}", place.storage.write(&word, &pack(stored, format)));
+        for in_piece in parts.chunk_by(|(a, _), (b, _)| a / bytes == b / bytes) {
+            let (mut terms, mut written) = (Vec::new(), 0);
+            for (byte, component) in in_piece {
+                terms.push(shifted(&self.narrow(format, base, component), byte % bytes));
+                written |= mask(format) << (8 * (byte % bytes));
+            }
+            let (word, shift) = self.locate_piece(place, in_piece[0].0 / bytes);
+            if written == u32::MAX {
+                emit!(self, "{}", place.storage.write(&word, &terms.join(" | ")));
                 continue;
-            };
-            let mask = self.hold(&format!("{} << {shift}", mask(bytes)));
-            let bits = self.hold(&format!("({}) << {shift}", pack(stored, format)));
-            if is_scattered {
+            }
+            let shift = shift.map_or(String::new(), |shift| format!(" << {shift}"));
+            let mask = self.hold(&format!("{written:#x}u{shift}"));
+            let bits = self.hold(&format!("({}){shift}", terms.join(" | ")));
+            if self.use_of(slot).scattered {
                 self.replace_contested_bits(&word, &mask, &bits);
             } else {
                 self.replace_own_bits(&word, &mask, &bits);

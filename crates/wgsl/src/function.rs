@@ -88,7 +88,7 @@ struct Exit {
     opaque: Option<(Expression, InstructionId)>,
 }
 
-impl<'m> Printer<'m, '_> {
+impl<'m, 'a> Printer<'m, 'a> {
     fn count_uses(&mut self, block: &Block) {
         let function = self.function;
         let mut used = Vec::new();
@@ -160,6 +160,14 @@ impl<'m> Printer<'m, '_> {
         for (&value, letter) in values.iter().zip(LETTERS) {
             self.spellings[value.index()] = Some(Expression::fixed(format!("{name}.{letter}")));
         }
+    }
+
+    /// The same, but with a name even for a single use, since a write may come before that.
+    fn define_now(&mut self, values: &[Value], vector: Expression) {
+        let &[only] = values else { return self.define_vector(values, vector) };
+        let name = self.name(only);
+        emit!(self.module, "let {name} = {};", vector.text);
+        self.spellings[only.index()] = Some(Expression::fixed(name));
     }
 
     /// Declares a variable for a value, which starts as `initial` or else as zero.
@@ -251,43 +259,50 @@ impl<'m> Printer<'m, '_> {
                 let expression = self.operation(*operation, args);
                 self.define_vector(results, expression);
             }
-            &Op::Store { slot, address: Address::Coordinates, combine } => {
-                let ty = self.module.plan.layout[slot].ty;
+            &Op::Store { slot, address, components, combine } => {
+                let ty = self.module.plan.layout[slot].ty.base.times(components.width());
                 let mut arguments = self.arguments(&args[1..]);
-                let components = arguments.split_off(arguments.len() - usize::from(ty.width));
-                arguments.push(compose(ty, &components));
-                let store = format!("{}({});", self.module.store_function(slot, combine), arguments.join(", "));
-                self.effect(args[0], &store);
+                let values = arguments.split_off(arguments.len() - usize::from(ty.width));
+                arguments.push(compose(ty, &values));
+                let store = self.module.store_function(slot, address, components, combine);
+                self.effect(args[0], |m| emit!(m, "{store}({});", arguments.join(", ")));
+            }
+            &Op::Read { slot, address } => {
+                let leaf = self.operation(Operation::Load(slot, address), args);
+                self.define_now(results, leaf);
+            }
+            &Op::Log { message, is_failure } => {
+                let words = self.arguments(&args[1..]);
+                let log = if is_failure { Module::log_failure } else { Module::log_line };
+                self.effect(args[0], |m| log(m, message, &words));
             }
             Op::ReadLocal(local) => {
                 let index = self.read_index(args[0]);
                 let entry = locals::read(&self.function.locals[*local], &self.locals[local], &index);
-                // It has a name even if it is used once, since a write may come before that use.
-                let name = self.name(results[0]);
-                emit!(self.module, "let {name} = {entry};");
-                self.spellings[results[0].index()] = Some(Expression::fixed(name));
+                self.define_now(results, Expression::call(entry));
             }
             Op::WriteLocal(local) => {
                 let [index, value] = [args[1], args[2]].map(|arg| self.get(arg));
                 let statement = locals::write(&self.function.locals[*local], &self.locals[local], &index, &value);
-                self.effect(args[0], &statement);
+                self.effect(args[0], |m| emit!(m, "{statement}"));
             }
             Op::If(branch) => self.branch(branch, args[0], results),
             Op::Loop(repeated) => self.repeat(instruction, repeated),
             Op::BreakUnless => self.break_unless(id, args[0], &args[1..]),
             Op::Call(call) => self.call(call, args, results),
-            Op::Store { address: Address::Index | Address::Entry, .. } | Op::Probe { .. } => {
-                unreachable!("only the CPU runs {op:?}")
-            }
+            Op::Probe { .. } => unreachable!("only the CPU runs {op:?}"),
         }
     }
 
-    /// Emits a statement that runs if `condition` holds.
-    fn effect(&mut self, condition: Value, statement: &str) {
+    /// Emits what `write` does, to run if `condition` holds.
+    fn effect(&mut self, condition: Value, write: impl FnOnce(&mut Module<'a>)) {
         match self.function.constant(condition) {
             Some(0) => {}
-            Some(_) => emit!(self.module, "{statement}"),
-            None => emit!(self.module, "if {} {{\n{statement}\n}}", self.get(condition).text),
+            Some(_) => write(self.module),
+            None => {
+                let condition = self.get(condition).text;
+                self.module.under(&condition, write);
+            }
         }
     }
 

@@ -8,6 +8,7 @@
 
 mod arrays;
 mod atomics;
+mod columns;
 mod conversion;
 mod doubles;
 mod elementary;
@@ -17,6 +18,7 @@ mod fold;
 mod formats;
 mod function;
 mod locals;
+pub mod log;
 mod map;
 mod memory;
 mod module;
@@ -27,6 +29,7 @@ mod quads;
 mod record;
 mod remainder;
 mod scan;
+mod sort;
 pub mod status;
 #[cfg(test)]
 mod tests;
@@ -36,7 +39,10 @@ use cgis_opt::{Kernel, Plan, Work};
 
 pub use self::exchange::exchange;
 pub use self::locals::local_bytes;
+use self::log::LogLayout;
 use self::module::Module;
+pub use self::names::without_names;
+pub use self::sort::{MAX_SORTED_WORDS, SortShader};
 use self::status::GuardedLoop;
 
 /// The most entries of a buffer, and so the most positions. They are numbered with `i32`s, and so are the threads that
@@ -66,6 +72,8 @@ pub struct Shader {
     pub tables: Vec<u32>,
     /// In the order of the status buffer.
     pub guarded_loops: Vec<GuardedLoop>,
+    /// That of [`Resource::Log`].
+    pub log: LogLayout,
 }
 
 /// What stands at one binding.
@@ -82,6 +90,8 @@ pub enum Argument {
     /// The word that starts at this byte of the scalars.
     Scalar(usize),
     Level(LevelField),
+    /// The launch's extent along this axis, if only the launch knows it.
+    Extent(usize),
     /// The iterations that a thread may spend in guarded loops.
     Budget,
     /// The kernel's index plus one.
@@ -121,12 +131,14 @@ impl Shader {
         let kernel: &Kernel = plan.kernel(id);
         let mut module = Module::new(plan, id, schedule, dialect);
         module.declare_arrays();
+        module.declare_log();
         match (&kernel.work, schedule.strategy) {
             (Work::Map(map), Strategy::Map(tiling)) => module.map(map, tiling),
             (Work::Fold(fold), Strategy::Fold(tree)) => module.fold(fold, tree),
+            (Work::Fold(fold), Strategy::Columns(columns)) => module.scan_columns(fold, columns),
             (Work::Product(product), Strategy::VectorProduct) => module.vector_product(product),
             (Work::Product(product), Strategy::MatrixProduct(tile)) => module.matrix_product(product, tile),
-            (Work::Map(_) | Work::Fold(_) | Work::Product(_), strategy) => {
+            (Work::Map(_) | Work::Fold(_) | Work::Product(_) | Work::Sort(_), strategy) => {
                 panic!("{strategy:?} is a schedule for another kind of kernel")
             }
         }

@@ -91,6 +91,7 @@ impl Module<'_> {
         let domain = &map.function.domain;
         self.entry(Entry::Main, tiling.threads, |m| {
             let elements = match tiling.order {
+                Order::Linear if m.kernel.bounds.is_some() => m.open_counters(tiling),
                 Order::Linear => m.open_linear(tiling, domain.iter().product()),
                 Order::Quads => return m.compute_quads(&function, tiling, domain),
                 Order::Columns => m.open_columns(tiling, domain),
@@ -116,10 +117,16 @@ impl Module<'_> {
         items
     }
 
-    /// Opens the block for a thread that has work, and returns its elements. The next two do the same.
+    /// Opens the block for a thread that has work, and returns its elements. The next three do the same.
     fn open_linear(&mut self, tiling: Tiling, count: u32) -> Vec<Element> {
         let items = self.open_storage_order(tiling, count).into_iter();
         items.map(|(index, exists)| Element { position: self.position_of(&index), index, exists }).collect()
+    }
+
+    fn open_counters(&mut self, tiling: Tiling) -> Vec<Element> {
+        let count = self.domain().join(" * ");
+        emit!(self, "let first = group * {} + local;\nif first < {count} {{", tiling.threads);
+        vec![Element { index: "first".to_owned(), position: self.position_of("first"), exists: None }]
     }
 
     fn open_columns(&mut self, tiling: Tiling, domain: &[u32]) -> Vec<Element> {
@@ -162,9 +169,13 @@ impl Module<'_> {
     /// Emits all loads of a thread, then its calls, then its stores.
     fn compute(&mut self, function: &ElementFunction, elements: &[Element]) {
         let inputs: Vec<String> = elements.iter().map(|element| self.load_inputs(function, &element.index)).collect();
-        let calls =
-            elements.iter().zip(&inputs).map(|(element, inputs)| self.call_at(function, &element.position, inputs));
-        let results: Vec<String> = calls.collect();
+        let mut results = Vec::new();
+        for (element, inputs) in elements.iter().zip(&inputs) {
+            if self.kernel.effects.logs {
+                emit!(self, "log_position = u32({});", element.index);
+            }
+            results.push(self.call_at(function, &element.position, inputs));
+        }
         for (element, results) in elements.iter().zip(&results) {
             self.under_any(element.exists.as_deref(), |m| m.store_results(function, &element.index, results));
         }

@@ -1,8 +1,8 @@
 //! The loads and stores of a kernel's code: by coordinates, at offsets from the position, of scalars, and from tables.
 
-use cgis_ir::{Base, Combine, SlotId};
+use cgis_ir::{Base, Combine, SlotId, Swizzle};
 use cgis_opt::schedule::{Resource, WORD_BYTES};
-use cgis_opt::ssa::Table;
+use cgis_opt::ssa::{Address, Table};
 use cgis_opt::{Output, ScalarSlotId};
 
 use crate::module::{Helper, Module, emit};
@@ -37,16 +37,35 @@ impl Module<'_> {
         })
     }
 
-    /// The function that stores a value to a leaf of the element at some coordinates, if there is one.
-    pub(crate) fn store_function(&mut self, slot: SlotId, combine: Option<Combine>) -> String {
-        self.helper(Helper::Store(slot, combine), &format!("{} write", self.plan.slot_name(slot)), |m, name| {
-            let extents = m.extents(slot);
-            let inside = LETTERS.iter().zip(&extents).map(|(axis, size)| format!("(u32({axis}) < u32({size}))"));
-            emit!(m, "fn {name}({}, value: {}) {{", axes(extents.len()), names::vector(m.plan.layout[slot].ty));
-            m.under(&inside.collect::<Vec<_>>().join(" & "), |m| {
-                emit!(m, "let i = {};", linear(&LETTERS.map(String::from), &extents));
-                m.store_leaf(slot, "i", "value", combine);
-            });
+    /// The function that stores to some components of a leaf: in an entry, or in the element at some coordinates if
+    /// there is one.
+    pub(crate) fn store_function(
+        &mut self,
+        slot: SlotId,
+        address: Address,
+        components: Swizzle,
+        combine: Option<Combine>,
+    ) -> String {
+        let key = Helper::Store(slot, address, components, combine);
+        let ty = names::vector(self.plan.layout[slot].ty.base.times(components.width()));
+        self.helper(key, &format!("{} write", self.plan.slot_name(slot)), |m, name| {
+            match address {
+                Address::Coordinates => {
+                    let extents = m.extents(slot);
+                    let inside =
+                        LETTERS.iter().zip(&extents).map(|(axis, size)| format!("(u32({axis}) < u32({size}))"));
+                    emit!(m, "fn {name}({}, value: {ty}) {{", axes(extents.len()));
+                    m.under(&inside.collect::<Vec<_>>().join(" & "), |m| {
+                        emit!(m, "let i = {};", linear(&LETTERS.map(String::from), &extents));
+                        m.store_entry(slot, &m.entry_of(slot, "i"), components, "value", combine);
+                    });
+                }
+                Address::Entry => {
+                    emit!(m, "fn {name}(entry: u32, value: {ty}) {{\nlet i = i32(entry);");
+                    m.store_entry(slot, "i", components, "value", combine);
+                }
+                Address::Index => unreachable!("only the CPU stores by {address:?}"),
+            }
             emit!(m, "}}");
         })
     }
@@ -153,7 +172,7 @@ impl Module<'_> {
     /// Writes the named `value` to an output: to the element at `index`, or to a scalar.
     pub(crate) fn store_output(&mut self, output: Output, index: &str, value: &str) {
         match output {
-            Output::Element(slot) => self.store_leaf(slot, index, value, None),
+            Output::Element(slot) => self.store_leaf(slot, index, value),
             Output::Scalar(slot) => {
                 let ty = output.ty(self.plan);
                 let words = names::components(value, ty).flat_map(|it| take_apart(&it, ty.base, Base::Uint));

@@ -1,13 +1,14 @@
 //! A WGSL module as it is being written: its uniform block, its bindings, its functions and its entry points.
 
-use cgis_ir::{Base, Combine, KernelId, SizeId, SlotId};
+use cgis_ir::{Base, Combine, Domain, KernelId, SizeId, SlotId, Swizzle};
 use cgis_opt::schedule::{Entry, Resource, Schedule};
-use cgis_opt::ssa::Table;
+use cgis_opt::ssa::{Address, Table};
 use cgis_opt::{Kernel, Plan};
 use rustc_hash::FxHashMap;
 
 use crate::arrays::Storage;
-use crate::names::{self, Namer};
+use crate::log::LogLayout;
+use crate::names::{self, LETTERS, Namer};
 use crate::status::GuardedLoop;
 use crate::{Argument, Binding, Dialect, Shader};
 
@@ -25,7 +26,7 @@ pub(crate) use emit;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Helper {
     Load(SlotId),
-    Store(SlotId, Option<Combine>),
+    Store(SlotId, Address, Swizzle, Option<Combine>),
     Entry(SlotId),
     /// One that depends on no data, by the stem of its name.
     Routine(String),
@@ -49,6 +50,7 @@ pub(crate) struct Module<'a> {
     /// In the order in which they lie in their buffer.
     pub(crate) tables: Vec<Table>,
     pub(crate) guarded_loops: Vec<GuardedLoop>,
+    pub(crate) log: LogLayout,
     pub(crate) has_loops: bool,
     pub(crate) has_opaque_exits: bool,
     /// Each with its declaration.
@@ -94,6 +96,7 @@ impl<'a> Module<'a> {
             storages: FxHashMap::default(),
             tables: Vec::new(),
             guarded_loops: Vec::new(),
+            log: LogLayout::of(plan, kernel),
             has_loops: false,
             has_opaque_exits: false,
             bindings: Vec::new(),
@@ -145,10 +148,17 @@ impl<'a> Module<'a> {
         names
     }
 
-    /// The names of the sizes of the kernel's positions.
+    /// The extents of the kernel's positions, as `i32`s that need no parentheses.
     pub(crate) fn domain(&mut self) -> Vec<String> {
         let launch = self.plan.program.kernels[self.id].work.launch().expect("a map or a fold has a launch");
-        self.sizes(&launch.domain)
+        match (&launch.domain, &self.kernel.bounds) {
+            (Domain::Shape(shape), _) => self.sizes(shape),
+            (Domain::Counters(_), None) => self.kernel.domain(self.plan).iter().map(u32::to_string).collect(),
+            (Domain::Counters(_), Some(bounds)) => {
+                let name = |axis: usize| format!("extent_{}", LETTERS[axis]);
+                (0..bounds.len()).map(|axis| self.argument(Argument::Extent(axis), Base::Int, |_| name(axis))).collect()
+            }
+        }
     }
 
     /// Declares a storage buffer, unless it is declared already.
@@ -274,12 +284,13 @@ impl<'a> Module<'a> {
             bindings: self.bindings.iter().map(|(binding, _)| *binding).collect(),
             tables: self.table_words(),
             guarded_loops: self.guarded_loops,
+            log: self.log,
         }
     }
 }
 
 /// Indents lines by the braces that are open; a tab is one more level.
-fn indent(text: &str) -> String {
+pub(crate) fn indent(text: &str) -> String {
     let mut result = String::new();
     let mut depth = 0;
     for line in text.lines() {

@@ -28,6 +28,23 @@ impl Namer {
     }
 }
 
+/// A shader with numbers in the place of the names that a [`Namer`] gave. Shaders for which this is equal do the same.
+pub fn without_names(text: &str) -> String {
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let mut numbers = FxHashMap::default();
+    let mut result = String::with_capacity(text.len());
+    for piece in text.split_inclusive(|c| !is_in_word(c)) {
+        let word = piece.trim_end_matches(|c| !is_in_word(c));
+        if word.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with('_') {
+            let next = numbers.len();
+            result.push_str(&format!("#{}{}", numbers.entry(word).or_insert(next), &piece[word.len()..]));
+        } else {
+            result.push_str(piece);
+        }
+    }
+    result
+}
+
 /// The WGSL type of one component.
 pub(crate) fn scalar(base: Base) -> &'static str {
     match base {

@@ -64,7 +64,7 @@ impl Module<'_> {
         self.operand_function("left", product.left);
         self.function(|m| {
             emit!(m, "fn set_result(i: i32, value: f32) {{");
-            m.store_leaf(product.result, "i", "value", None);
+            m.store_leaf(product.result, "i", "value");
             emit!(m, "}}");
         });
     }

@@ -109,7 +109,7 @@ impl Module<'_> {
                 wide.entry((slot.buffer, slot.plane)).or_insert((id, BTreeMap::new())).1.extend(parts);
             } else if storage.entry_bytes.is_multiple_of(WORD_BYTES) {
                 for ((index, exists), leaf) in quad.indices.iter().zip(&quad.exists).zip(&leaves) {
-                    self.under_any(exists.as_deref(), |m| m.store_leaf(id, index, leaf, None));
+                    self.under_any(exists.as_deref(), |m| m.store_leaf(id, index, leaf));
                 }
             } else {
                 self.store_words(slot, quad, &leaves);

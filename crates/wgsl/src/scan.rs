@@ -1,8 +1,10 @@
 //! Prefix folds. The dispatches of a reduction give the fold of each chunk, level by level. Then, from the top level
 //! down, each chunk is scanned, starting from the prefix that the level above has for the chunk before it.
 
+use cgis_opt::Fold;
 use cgis_opt::schedule::{Entry, QUAD, Tree};
 
+use crate::fold::is_reversed;
 use crate::map::ElementFunction;
 use crate::module::{Module, emit};
 use crate::names::plus;
@@ -20,42 +22,52 @@ struct Source {
 }
 
 impl Module<'_> {
-    /// Adds the entry points for the way down.
-    pub(crate) fn scan(&mut self, tree: Tree, function: &ElementFunction) {
+    /// Adds the entry points for the way down. The segments follow each other in memory.
+    pub(crate) fn scan(&mut self, fold: &Fold, tree: Tree, function: &ElementFunction) {
         if self.schedule.runs(Entry::Spread) {
             let source = Source { function: "partial", width: 1, run: tree.later_run };
-            self.prefixes(Entry::Spread, tree, &function.results, source, |m, index, values| {
-                emit!(m, "set_partial(args.source + {index}, {});", values[0]);
+            self.prefixes(Entry::Spread, tree, &function.results, source, |m, i, values| {
+                emit!(m, "set_partial(args.source + segment * args.length + {i}, {});", values[0]);
             });
         }
         let name = if tree.loads_quads { "quad" } else { "element" };
         let source = Source { function: name, width: tree.width(), run: tree.first_run };
-        self.prefixes(Entry::Scan, tree, &function.results, source, |m, index, values| match values {
-            [value] => m.store_results(function, index, value),
-            _ => m.store_quad(function, &Quad::whole(index.to_owned(), &format!("{index} * {QUAD}")), values),
+        self.prefixes(Entry::Scan, tree, &function.results, source, |m, i, mut values| {
+            let at = m.in_direction(fold, i, tree.width());
+            let index = m.hold(&format!("segment * args.length + {at}"));
+            if is_reversed(fold) {
+                values.reverse();
+            }
+            match &values[..] {
+                [value] => m.store_results(function, &index, value),
+                _ => m.store_quad(function, &Quad::whole(index.clone(), &format!("{index} * {QUAD}")), &values),
+            }
         });
     }
 
-    /// Adds an entry point that scans the items of `source`, and hands the index and the prefixes of each to `store`.
+    /// Adds an entry point that scans the items of `source`, and hands the number of each in its `segment`, with its
+    /// prefixes, to `store`.
     fn prefixes(
         &mut self,
         entry: Entry,
         tree: Tree,
         value: &Record,
         source: Source,
-        store: impl Fn(&mut Self, &str, &[String]),
+        store: impl Fn(&mut Self, &str, Vec<String>),
     ) {
         let Source { width, run, .. } = source;
         self.entry(entry, tree.threads, |m| {
-            emit!(m, "let first = (group * {} + local) * {run};\nlet count = args.length - first;", tree.threads);
+            m.find_chunk(tree, run);
+            emit!(m, "let first = start + lane * {run};");
+            emit!(m, "let count = select(0, args.length - first, (segment < args.segments));");
             emit!(m, "var sum: {};", value.ty);
             m.scan_run(tree, source);
             emit!(m, "set_tile(local, sum);\nfor (var reach = 1; reach < args.lanes; reach *= 2) {{");
             emit!(m, "workgroupBarrier();\nlet earlier = get_tile(max(local - reach, 0));\nworkgroupBarrier();");
-            emit!(m, "if (local >= reach) & (count > 0) {{\nsum = join(earlier, sum);\nset_tile(local, sum);\n}}\n}}");
+            emit!(m, "if (lane >= reach) & (count > 0) {{\nsum = join(earlier, sum);\nset_tile(local, sum);\n}}\n}}");
             emit!(m, "workgroupBarrier();\nif count > 0 {{\nvar before = get_tile(max(local - 1, 0));");
-            emit!(m, "if group > 0 {{\nlet carry = get_partial(args.sink + group - 1);");
-            emit!(m, "if local > 0 {{\nbefore = join(carry, before);\n}} else {{\nbefore = carry;\n}}\n}}");
+            emit!(m, "if start > 0 {{\nlet carry = get_partial(args.sink + chunk - 1);");
+            emit!(m, "if lane > 0 {{\nbefore = join(carry, before);\n}} else {{\nbefore = carry;\n}}\n}}");
             for k in 0..run {
                 let values: Vec<String> = (k * width..(k + 1) * width).map(|n| format!("v{n}")).collect();
                 emit!(m, "if count > {k} {{\nif first > 0 {{");
@@ -64,7 +76,7 @@ impl Module<'_> {
                 }
                 emit!(m, "}}");
                 let index = m.hold(&plus("first", k));
-                store(m, &index, &values);
+                store(m, &index, values);
                 emit!(m, "}}");
             }
             emit!(m, "}}");
@@ -76,14 +88,15 @@ impl Module<'_> {
         let joined = |n: u32, value: String| if n == 0 { value } else { format!("join(sum, {value})") };
         if !tree.is_unrolled {
             for k in 0..run {
-                let value = joined(k, format!("{function}(0, {})", plus("first", k)));
+                let value = joined(k, format!("{function}(segment, {})", plus("first", k)));
                 emit!(self, "if count > {k} {{\nsum = {value};\n}}\nvar v{k} = sum;");
             }
             return;
         }
         // All loads come first. Past the end, the last item stands in, and nothing that follows from it is stored.
+        emit!(self, "let line = min(segment, args.segments - 1);");
         for k in 0..run {
-            emit!(self, "let item{k} = {function}(0, min({}, args.length - 1));", plus("first", k));
+            emit!(self, "let item{k} = {function}(line, min({}, args.length - 1));", plus("first", k));
         }
         for n in 0..run * width {
             let value = if width == 1 { format!("item{n}") } else { format!("item{}[{}]", n / width, n % width) };

@@ -1,7 +1,9 @@
-//! The status buffer, through which a shader tells the host about its loops, and the code that writes it.
+//! The status buffer, through which a shader tells the host about its loops and its [log](crate::log), and the code that writes it.
 //!
 //! A *guarded* thread has a budget of iterations. Once that is spent, it leaves all its loops and says so, and the host
 //! can undo the launch and try a larger budget. It also keeps a tally of its arithmetic operations.
+
+use std::ops::Range;
 
 use cgis_ir::Base;
 use cgis_opt::schedule::{Resource, THREADS};
@@ -14,10 +16,19 @@ use crate::module::{Module, emit};
 pub const CUT: usize = 0;
 /// The one that says whether a thread has spent its budget.
 pub const SPENT: usize = 1;
+/// The one that counts printed lines, and the one that says how often that has overflowed.
+pub(crate) const PRINTED: usize = 2;
+pub(crate) const PRINTED_CARRIES: usize = 3;
+/// The one that counts the records that threads have asked for.
+pub(crate) const KEPT: usize = 4;
+/// The one with the highest rank of a position whose assertion has failed, or zero.
+pub const FAILED: usize = 5;
+/// Those four together.
+pub const LOG: Range<usize> = PRINTED..FAILED + 1;
 /// The one that says how often one of the tallies has overflowed.
-pub const CARRIES: usize = 2;
+pub const CARRIES: usize = 6;
 /// From this one on, there is a tally for each thread of a workgroup, lest they wait for each other.
-const TALLIES: usize = 3;
+const TALLIES: usize = 7;
 /// From this one on, each guarded loop has the iterations that it had run when a budget was spent.
 pub const ITERATIONS: usize = TALLIES + THREADS as usize;
 
@@ -40,8 +51,13 @@ pub fn operations(status: &[u32]) -> u64 {
     (u64::from(status[CARRIES]) << 32) + tallies.sum::<u64>()
 }
 
+/// The printed lines that it has been told of.
+pub fn printed(status: &[u32]) -> u64 {
+    u64::from(status[PRINTED_CARRIES]) << 32 | u64::from(status[PRINTED])
+}
+
 impl Module<'_> {
-    fn bind_status(&mut self) {
+    pub(crate) fn bind_status(&mut self) {
         self.bind(Resource::Status, true, "status", "atomic<u32>");
     }
 

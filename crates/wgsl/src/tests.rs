@@ -5,7 +5,7 @@ mod values;
 use std::sync::Arc;
 
 use cgis_hir::{Database, NoFiles, lower};
-use cgis_ir::{KernelId, Profile, Size, SizeRule};
+use cgis_ir::{Profile, Size, SizeRule};
 use cgis_opt::Plan;
 use cgis_opt::schedule::{Capacity, Schedule, Target};
 use expect_test::{expect, expect_file};
@@ -16,7 +16,7 @@ use crate::{Dialect, Shader};
 const NVIDIA: Dialect = Dialect { funnel_shifts: true, extremes_skip_nan: true, splits_fma: false };
 const GUARDED: Target = Target { is_guarded: true, ..Target::LARGE_GPU };
 
-/// The shader of a program's first kernel, with 8 for each size that is no number.
+/// The shader of a program's first kernel on streams, with 8 for each size that is no number.
 fn shader_for(target: Target, dialect: Dialect, [interface, code, control]: [&str; 3]) -> String {
     let text = format!("PROGRAM p; INTERFACE {interface} CODE {code} CONTROL {control}");
     let db = Database::new(Arc::new(NoFiles));
@@ -25,7 +25,7 @@ fn shader_for(target: Target, dialect: Dialect, [interface, code, control]: [&st
     let plan = Plan::new(program.clone(), &program.sizes.values().iter().map(size).collect::<Vec<_>>());
     let small = Target { is_software: true, capacity: Capacity { bindings: 4, ..Capacity::AMPLE }, ..target };
     let [_, text] = [small, target].map(|target| {
-        let id = KernelId::new(0);
+        let id = program.kernels.ids().find(|&id| plan.kernel(id).scalar_map().is_none()).unwrap();
         let text = Shader::new(&plan, id, &Schedule::propose(&plan, plan.kernel(id), target), dialect).text;
         let module = naga::front::wgsl::parse_str(&text).unwrap_or_else(|it| panic!("{}", it.emit_to_string(&text)));
         naga::valid::Validator::new(Default::default(), naga::valid::Capabilities::all()).validate(&module).unwrap();
@@ -250,4 +250,33 @@ fn floats_are_spelt_so_that_no_driver_folds_them() {
         }
     "#]]
     .assert_eq(&function(["float", "float"], "r = a != b ? a / 0 : b + 1e30 * 1e30;"));
+}
+
+#[test]
+fn a_store_to_one_component_of_a_table_in_place_writes_only_that() {
+    let code = "procedure step(inplace float2 table<_>, in int i) { table[i].y = table[i - 1].x; table[i].y *= 2; }";
+    let interface = "extern inout float2 table<N>; extern in int count;";
+    let text = shader([interface, code, "forall (i < count) step(table, i);"]);
+    expect_file!["snapshots/in_place.wgsl"].assert_eq(&text);
+}
+
+#[test]
+fn printing_and_asserting_write_to_a_log() {
+    let control = "forall (v in values) { if (v > 9) print(\"large\", v); assert(v >= 0, v); }";
+    expect_file!["snapshots/log.wgsl"].assert_eq(&shader(["extern in float values<N>;", "", control]));
+}
+
+#[test]
+fn a_scan_along_y_walks_down_columns() {
+    let code = "procedure add(in float next, reduce float sum) { sum += next; }";
+    let interface = "extern in float values<W,100>; extern out float sums<W,100>;";
+    let text = shader([interface, code, "scan y reverse (v in values, s in sums) add(v, s);"]);
+    expect_file!["snapshots/columns.wgsl"].assert_eq(&text);
+}
+
+#[test]
+fn only_the_names_from_the_source_are_left_out_to_compare_shaders() {
+    let [first, renamed, other] =
+        ["a_ = b_2 + a_ * t1;", "x_3 = y_ + x_3 * t1;", "a_ = b_2 + b_2 * t1;"].map(crate::without_names);
+    assert_eq!([first, renamed, other], ["#0 = #1 + #0 * t1;", "#0 = #1 + #0 * t1;", "#0 = #1 + #1 * t1;"]);
 }

@@ -156,7 +156,7 @@ describe("in a trusted workspace", () => {
         await editor.command("CGiS: New CGiS program");
         await editor.line("PROGRAM rings").waitFor();
         await editor.clickLens();
-        await showsTime(editor, "shade(a, d");
+        await showsTime(editor, "forall (p in picture)");
         await editor.line("CODE").click();
         await editor.page.keyboard.type("\nstencil");
         await eventually(async () => {

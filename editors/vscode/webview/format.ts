@@ -65,3 +65,8 @@ export function roundUp(value: number): number {
     const power = Math.floor(Math.log10(value));
     return [1, 2, 5].map((digit) => Number(`${digit}e${power}`)).find((round) => round >= value) ?? 10 ** (power + 1);
 }
+
+/** Where a call stands, as in `line 14` or `fft.cgish:14`. */
+export function place({ file, line }: { file?: string; line: number }): string {
+    return file ? `${file.split(/[\\/]/).pop()}:${line}` : `line ${line}`;
+}

@@ -2,7 +2,7 @@
 import type { RunState } from "../src/panels/messages";
 import type { KernelTime, Results } from "../src/panels/protocol";
 import { button, type Child, h, redraw, roving } from "./dom";
-import { counted, duration, percent, rate, rough, sum } from "./format";
+import { counted, duration, percent, place, rate, rough, sum } from "./format";
 import { send } from "./host";
 import { connect, root, runHeading } from "./page";
 import { roofline } from "./profile/roofline";
@@ -54,13 +54,13 @@ function bars({ report, kernels }: Results): HTMLElement {
     const all = report.kernels.map((kernel, index) => ({ ...kernel, index, previous: kernels[index]?.previous_ms }));
     const most = Math.max(Number.MIN_VALUE, ...all.flatMap(({ ms, previous }) => [ms, previous ?? 0]));
     const bar = (kernel: (typeof all)[number]) => {
-        const { name, line, launches, ms, index, previous, remarks } = kernel;
+        const { name, launches, ms, index, previous, remarks } = kernel;
         const each =
             launches > 1
                 ? `${counted(launches, "launch", "launches")} of ${duration(ms / launches)}`
                 : counted(launches, "launch", "launches");
         const parts = [
-            h("span", { class: "kernel-name" }, h("b", { class: "code" }, name), h("small", {}, `line ${line}`)),
+            h("span", { class: "kernel-name" }, h("b", { class: "code" }, name), h("small", {}, place(kernel))),
             h("span", { class: "kernel-time" }, change(kernels[index]?.change, previous), h("b", {}, duration(ms))),
             h(
                 "span",
@@ -80,6 +80,26 @@ function bars({ report, kernels }: Results): HTMLElement {
         );
     };
     return roving(h("ul", { class: "kernels" }, ...all.sort((a, b) => b.ms - a.ms).map(bar)));
+}
+
+/** The calls of steps as bars, in the order of the text. */
+function steps({ report }: Results): HTMLElement {
+    const total = sum(report.kernels.map(({ ms }) => ms));
+    const bars = report.calls.map((call, index) => {
+        const parts = [
+            h("span", { class: "kernel-name" }, h("b", { class: "code" }, call.name), h("small", {}, place(call))),
+            h("span", { class: "kernel-time" }, h("b", {}, duration(call.ms))),
+            h("span", { class: "track" }, h("i", { class: "bar", "--share": Math.min(1, call.ms / (total || 1)) })),
+            h("small", {}, `${percent(call.ms, total)} · ${counted(call.calls, "call")}`),
+        ];
+        const attributes = { class: "kernel", title: "Go to the call", "data-key": `steps ${index}` };
+        return h(
+            "li",
+            {},
+            button(attributes, () => send({ type: "steps", index }), ...parts),
+        );
+    });
+    return roving(h("ul", { class: "kernels" }, ...bars));
 }
 
 /** The parts of the run in their order, each starting where the one before ends. */
@@ -133,6 +153,7 @@ connect<RunState>(({ state }) => {
         results.kernels.length > 0
             ? section("Kernels", about, bars(results))
             : section("Kernels", "CONTROL calls none"),
+        results.calls.length > 0 ? section("Steps", "each with the kernels inside it", steps(results)) : null,
         roofline(results),
         section("Phases", "", phases(results)),
         method(results),

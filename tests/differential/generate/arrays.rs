@@ -98,7 +98,7 @@ impl Generator {
         inner.iter().flat_map(|part| self.leaves(part)).collect()
     }
 
-    fn own_fields(&self, whole: &Variable) -> Vec<Variable> {
+    pub(super) fn own_fields(&self, whole: &Variable) -> Vec<Variable> {
         let fields = if let Ty::Struct(number) = whole.ty { &self.structs[number][..] } else { &[] };
         let field = |(number, &ty)| Variable { path: format!("{}.m{number}", whole.path), ty, ..*whole };
         fields.iter().enumerate().map(field).collect()

@@ -1,6 +1,6 @@
 //! Procedures, each made to fit the arguments of its first call.
 
-use cgis_ir::{Flow, Format, Vector};
+use cgis_ir::{Border, Flow, Format, Vector};
 
 use super::{Generator, Scope, Stream, Ty, Variable, list};
 
@@ -18,11 +18,18 @@ pub(super) struct Parameter {
     pub(super) size: Option<u32>,
     /// That of the stream that it is given.
     pub(super) format: Option<Format>,
+    pub(super) border: Option<Border>,
+    pub(super) is_in_place: bool,
 }
 
 impl Parameter {
     pub(super) fn value(flow: Flow, ty: Ty, argument: String) -> Self {
-        Self { flow, ty, shape: Vec::new(), argument, size: None, format: None }
+        Self { flow, ty, shape: Vec::new(), argument, size: None, format: None, border: None, is_in_place: false }
+    }
+
+    /// One for `stream`, or for a field of it.
+    pub(super) fn stream(flow: Flow, stream: &Stream, field: Variable) -> Self {
+        Self { shape: stream.shape.clone(), format: stream.format, ..Self::value(flow, field.ty, field.path) }
     }
 }
 
@@ -52,10 +59,11 @@ impl Generator {
 
     /// Makes a parameter visible, and returns its name and its declaration.
     fn parameter(&mut self, parameter: &Parameter) -> (String, String) {
-        let &Parameter { flow, ty, ref shape, size, format, .. } = parameter;
+        let &Parameter { flow, ty, ref shape, size, format, border, is_in_place, .. } = parameter;
         let word = match flow {
             Flow::In => "in",
             Flow::Out => "out",
+            Flow::InOut if is_in_place => "inplace",
             Flow::InOut => "inout",
         };
         if let Some(size) = size {
@@ -68,8 +76,10 @@ impl Generator {
         }
         let path = self.name("v");
         let sizes = list(shape.iter().map(|&size| if self.one_in(2) { self.declare_size(size) } else { "_".into() }));
-        let declaration = format!("{word} {}<{sizes}>", self.declaration(ty, &path));
-        if flow != Flow::Out {
+        let border = border.or_else(|| self.choose(Border::ALL).filter(|_| flow == Flow::In && self.one_in(2)));
+        let border = border.map(|border| format!(" {}", border.name())).unwrap_or_default();
+        let declaration = format!("{word} {}<{sizes}>{border}", self.declaration(ty, &path));
+        if flow != Flow::Out && !is_in_place {
             let element = Variable { path: path.clone(), ty, writable: false };
             self.scope.streams.push(Stream { element, shape: shape.clone(), format });
         }
@@ -109,8 +119,8 @@ impl Generator {
 
     /// Sometimes a stream parameter to hand on.
     fn handed_on(&self) -> Option<Parameter> {
-        let Stream { element, shape, format } = self.choose(&self.scope.streams).filter(|_| self.one_in(2))?.clone();
-        Some(Parameter { flow: Flow::In, ty: element.ty, shape, argument: element.path, size: None, format })
+        let stream = self.choose(&self.scope.streams).filter(|_| self.scope.calls > 0 && self.one_in(2))?;
+        Some(Parameter::stream(Flow::In, stream, stream.element.clone()))
     }
 
     /// A call as a statement, sometimes twice.
@@ -121,7 +131,9 @@ impl Generator {
         let mut parameters = self.inputs(2, 1);
         parameters.extend(self.handed_on());
         parameters.extend(self.size_argument());
-        let targets = self.shuffled(self.scope.variables.iter().filter(|it| it.writable).cloned().collect());
+        // An element of a stream cannot be an argument that is written.
+        let targets = self.scope.variables.iter().filter(|it| it.writable && !it.path.contains('['));
+        let targets = self.shuffled(targets.cloned().collect());
         for whole in targets.iter().take(self.pick(&[1, 2])) {
             let Variable { path, ty, .. } = self.part(whole);
             parameters.push(Parameter::value(self.pick(&[Flow::Out, Flow::InOut, Flow::InOut]), ty, path));

@@ -27,6 +27,13 @@ pub(super) struct Stream {
     pub(super) format: Option<Format>,
 }
 
+/// A stream or, without a shape, a scalar.
+#[derive(Clone)]
+pub(super) struct Global {
+    pub(super) variable: Variable,
+    pub(super) shape: Vec<u32>,
+}
+
 /// What follows the sizes of a stream with this format.
 pub(super) fn layout_of(format: Option<Format>) -> String {
     format.map(|format| format!(" : {}", format.name())).unwrap_or_default()
@@ -39,7 +46,7 @@ const LARGE: [&[u32]; 7] = [&[4096], &[4097], &[9000], &[70, 66], &[4100, 2], &[
 
 impl Generator {
     /// Declares the structs, constants, scalars and streams.
-    pub(super) fn globals(&mut self) {
+    pub(super) fn declare_globals(&mut self) {
         self.palette = (0..3).map(|_| Ty::Vector(self.vector())).collect();
         for number in 0..self.between(0, 2) as usize {
             self.add_indexable();
@@ -116,7 +123,7 @@ impl Generator {
         self.streams.iter().flat_map(|stream| &stream.shape).map(|&size| (format!("{SIZE}{size}"), size)).collect()
     }
 
-    fn small_shape(&self) -> Vec<u32> {
+    pub(super) fn small_shape(&self) -> Vec<u32> {
         let (dimensions, most) = self.pick(&[(1, 40), (1, 9), (2, 9), (2, 9), (3, 4)]);
         (0..dimensions).map(|_| self.between(1, most) as u32).collect()
     }
@@ -139,6 +146,8 @@ impl Generator {
 
     /// Writes the declaration of a stream or, without a shape, of a scalar.
     pub(super) fn global(&mut self, access: &str, ty: Ty, name: &str, shape: &[u32], layout: &str) {
+        let variable = Variable { path: name.into(), ty, writable: access != "extern in" };
+        self.globals.push(Global { variable, shape: shape.to_vec() });
         let prefix = if self.named_sizes { SIZE } else { "" };
         let sizes = list(shape.iter().map(|size| format!("{prefix}{size}")));
         let shape = if shape.is_empty() { sizes } else { format!("<{sizes}>") };
@@ -177,6 +186,16 @@ impl Generator {
     /// Mostly the variable or stream itself, else one of its fields.
     pub(super) fn field(&self, whole: &Variable) -> Variable {
         if self.one_in(2) { whole.clone() } else { self.pick(&self.fields(whole)) }
+    }
+
+    /// Mostly the variable itself, else some components of a vector.
+    pub(super) fn masked(&self, whole: &Variable) -> Variable {
+        let Some(ty) = whole.ty.vector() else { return whole.clone() };
+        let mask: String = "xyzw".chars().take(ty.width.into()).filter(|_| self.one_in(2)).collect();
+        if ty.width == 1 || mask.is_empty() || self.one_in(2) {
+            return whole.clone();
+        }
+        Variable { path: format!("{}.{mask}", whole.path), ty: Ty::Vector(ty.base.times(mask.len() as u8)), ..*whole }
     }
 
     /// A visible variable, or a part of one, that is `wanted`.

@@ -8,13 +8,18 @@ impl Generator {
     /// A reduction into a scalar or a smaller stream, or a scan.
     pub(super) fn fold(&mut self) {
         let (visible, streams) = (self.scope.variables.len(), self.iterable());
-        let (iterator, header) = self.iterator(&streams[0]);
-        let (element, ty) = match self.vector() {
-            ty if self.one_in(3) => (self.exact(ty, 2), Ty::Vector(ty)),
-            _ => (iterator.path, iterator.ty),
+        let (kind, domain) = (self.between(0, 2), self.domain.clone());
+        let (header, iterator) = if kind == 0 && self.has_steps && self.link.is_none() && self.one_in(2) {
+            (self.counters().text, None)
+        } else {
+            let (iterator, header) = self.iterator(&streams[0]);
+            (header, Some(iterator))
+        };
+        let (element, ty) = match (iterator, self.vector()) {
+            (Some(iterator), _) if !self.one_in(3) => (iterator.path, iterator.ty),
+            (_, ty) => (self.exact(ty, 2), Ty::Vector(ty)),
         };
         self.scope.variables.truncate(visible);
-        let (kind, domain) = (self.between(0, 2), self.domain.clone());
         let shape = match kind {
             0 => Vec::new(),
             1 => domain,
@@ -41,7 +46,11 @@ impl Generator {
             old.unwrap_or_else(|| self.stream("extern inout", ty, shape, "", self.format(ty)))
         };
         self.line(&match kind {
-            1 => format!("scan ({header}, prefix in {target}) {name}({element}, prefix);"),
+            1 => {
+                let axis = self.pick(&["", "x ", "y ", "z "][..=self.domain.len()]);
+                let direction = self.pick(&["", "reverse "]);
+                format!("scan {axis}{direction}({header}, prefix in {target}) {name}({element}, prefix);")
+            }
             _ => format!("forall ({header}) {name}({element}, {target});"),
         });
     }

@@ -6,8 +6,8 @@ use super::calls::{Parameter, call_text};
 use super::data::layout_of;
 use super::{Generator, INEXACT, Stream, Ty, Variable, list};
 
-const INT: Ty = Ty::Vector(Vector::INT);
-const AXES: [&str; 3] = ["indexX", "indexY", "indexZ"];
+pub(super) const INT: Ty = Ty::Vector(Vector::INT);
+pub(super) const AXES: [&str; 3] = ["indexX", "indexY", "indexZ"];
 
 impl Generator {
     /// The streams that can be iterated, in a random order.
@@ -70,13 +70,10 @@ impl Generator {
         parameters.extend(self.inputs(2, self.pick(&[0, 0, 1])));
         parameters.extend(self.size_argument());
         self.scope.variables.truncate(visible);
-        for Stream { element, shape, format } in
-            self.shuffled(self.streams.clone()).into_iter().take(self.pick(&[0, 1, 1, 2]))
-        {
-            let free = element.writable && !written.contains(&element.path);
+        for stream in self.shuffled(self.streams.clone()).iter().take(self.pick(&[0, 1, 1, 2])) {
+            let free = stream.element.writable && !written.contains(&stream.element.path);
             let flow = if free { self.pick(&[Flow::In, Flow::Out, Flow::InOut, Flow::InOut]) } else { Flow::In };
-            let Variable { path, ty, .. } = self.field(&element);
-            parameters.push(Parameter { flow, ty, shape, argument: path, size: None, format });
+            parameters.push(Parameter::stream(flow, stream, self.field(&stream.element)));
         }
         let inexact = self.one_in(4).then(|| self.floating_base().times(self.width()));
         if let Some(ty) = inexact.map(Ty::Vector) {
@@ -100,6 +97,7 @@ impl Generator {
 
     /// The body of a kernel. Its parameters start with the iterators and the indices, and end with any inexact result.
     fn kernel(&mut self, parameters: &[Parameter], names: &[String], iterators: usize, inexact: Option<Vector>) {
+        self.scope.may_print = true;
         let (exact, indices) = (names.len() - usize::from(inexact.is_some()), &names[iterators..][..self.domain.len()]);
         self.scope.variables.retain(|it| !names[exact..].contains(&it.path));
         self.scope.variables.iter_mut().for_each(|it| it.writable &= !indices.contains(&it.path));
@@ -132,22 +130,29 @@ impl Generator {
         writebacks.iter().for_each(|line| self.line(line));
     }
 
-    fn gather(&mut self, centre: &str, ty: Ty) {
+    pub(super) fn gather(&mut self, centre: &str, ty: Ty) {
         let neighbours = (0..self.between(1, 2)).map(|_| {
             let mut offsets: Vec<i32> = self.domain.iter().map(|_| self.between(-1, 1)).collect();
             offsets[0] = self.pick(&[-1, 1, -1, 1, 2, -3, 11, -300]);
             format!("{}<{}>", self.declare(ty, false), list(self.shuffled(offsets)))
         });
         let neighbours = list(neighbours);
-        self.line(&format!("gather {centre}{}: {neighbours};", self.pick(&["", "", " wrap"])));
+        self.line(&format!(
+            "gather {centre}{}: {neighbours};",
+            self.pick(&["", "", " wrap", " wrap", " clamp", " mirror", " zero"])
+        ));
+    }
+
+    /// Whether every device takes combining stores to a stream of this type and format.
+    pub(super) fn may_combine(&self, ty: Ty, format: Option<Format>) -> bool {
+        // A GPU cannot combine with 64 bits that lie among 32-bit streams.
+        let may_be_refused = self.interface.contains("packing(") && ty.vector().is_some_and(|ty| ty.base.is_64_bit());
+        format.is_none() && !may_be_refused
     }
 
     /// Declares the value and the positions of a writeback, and returns the writeback itself.
     fn writeback(&mut self, target: &Parameter, stream: &str, indices: &[String]) -> String {
-        // A GPU cannot combine with 64 bits that lie among 32-bit streams.
-        let may_be_refused =
-            self.interface.contains("packing(") && target.ty.vector().is_some_and(|ty| ty.base.is_64_bit());
-        let may_combine = target.flow == Flow::InOut && target.format.is_none() && !may_be_refused;
+        let may_combine = target.flow == Flow::InOut && self.may_combine(target.ty, target.format);
         let operator = match target.ty.vector().filter(|_| may_combine).map(|ty| ty.base) {
             Some(base) if base.is_integer() => self.pick(&[":", " +=", " +=", " min", " max"]),
             Some(base) if base.is_floating() => self.pick(&[":", " min", " max"]),

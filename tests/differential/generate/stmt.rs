@@ -18,8 +18,18 @@ impl Generator {
         let control = self.scope.calls == 0;
         if control {
             self.refuel();
+            self.scope.streams = if self.has_steps && self.one_in(2) { self.streams.clone() } else { Vec::new() };
         } else if !self.spend() {
-            return self.assign_any();
+            return self.store();
+        }
+        if self.has_print && self.scope.may_print && self.one_in(5) {
+            self.print();
+        }
+        if control && self.has_steps && self.one_in(2) {
+            return self.pick(&[Self::storing_forall, Self::steps, Self::steps, Self::sort, Self::fold])(self);
+        }
+        if !self.scope.targets.is_empty() && self.one_in(4) {
+            return self.store();
         }
         match self.between(0, if control { 23 } else { 11 }) {
             4 | 11 if depth > 0 && self.knotty && !control => self.repeat(depth - 1),
@@ -37,7 +47,7 @@ impl Generator {
         }
     }
 
-    fn assign_any(&mut self) {
+    pub(super) fn assign_any(&mut self) {
         let Some(target) = self.variable(|it| it.writable) else { return };
         let other = self.variable(|it| it.writable && it.ty == target.ty && it.path != target.path);
         let Some(other) = other.filter(|_| self.one_in(5)) else { return self.assign(&target) };
@@ -48,8 +58,8 @@ impl Generator {
 
     /// An assignment of any kind to a variable, or to some of its components.
     pub(super) fn assign(&mut self, target: &Variable) {
-        let mut path = target.path.clone();
-        let Ty::Vector(mut ty) = target.ty else {
+        let path = target.path.clone();
+        let Ty::Vector(ty) = target.ty else {
             let value = match self.filling(target.ty).filter(|_| self.one_in(4)) {
                 Some(vector) => Some(self.assignable_single(vector.base)),
                 None => self.value(target.ty, 2),
@@ -65,10 +75,8 @@ impl Generator {
             let value = self.assignable(ty, depth);
             return self.line(&format!("{} {name} = {mask}; {path}:{name} = {value};", Base::Bool.times(ty.width)));
         }
-        let mask: String = "xyzw".chars().take(ty.width.into()).filter(|_| self.one_in(2)).collect();
-        if ty.width > 1 && !mask.is_empty() && self.one_in(2) {
-            (path, ty.width) = (format!("{path}.{mask}"), mask.len() as u8);
-        }
+        let Variable { path, ty, .. } = self.masked(target);
+        let ty = ty.vector().unwrap();
         let effect = match (ty.base, self.between(0, 7)) {
             (base, 7) if base.is_number() && self.one_in(2) => {
                 format!(" {}= {}", self.pick(&["min", "max"]), self.exact(ty, depth))
@@ -90,7 +98,7 @@ impl Generator {
         self.line(&format!("{path}{effect};"));
     }
 
-    fn local(&mut self) {
+    pub(super) fn local(&mut self) {
         let can_afford_loops = self.has_arrays && self.scope.calls == 1 && !self.scope.in_loop;
         let ty = if can_afford_loops && self.one_in(4) { self.long_array() } else { self.ty() };
         let start = if self.one_in(4) { String::new() } else { format!(" = {}", self.initialiser(ty)) };

@@ -1,6 +1,6 @@
 //! Works out all that follows from the settings and one set of guesses.
 
-use cgis_ir::{Binding, Bits, Evaluator, Formula, Relation, SizeId, SizeRule, Span, Target};
+use cgis_ir::{Binding, Bits, Evaluator, ExpansionFault, Formula, Relation, SizeId, SizeRule, Span, Target};
 
 use super::Setting;
 use super::{Guess, Problem, sizes_of};
@@ -18,7 +18,7 @@ type Value = (Vec<Bits>, Blame);
 pub(super) struct Known {
     pub(super) value: i32,
     pub(super) reason: Reason,
-    blame: Blame,
+    pub(super) blame: Blame,
 }
 
 /// Where a size's value first came from.
@@ -44,6 +44,8 @@ pub enum Violation {
     Extent(usize),
     Constraint(usize),
     Requirement(usize),
+    /// The call of steps that starts at this offset in CONTROL does not fit its streams.
+    Call(u32),
 }
 
 /// The violation to deal with first.
@@ -61,11 +63,14 @@ pub(super) struct State {
     /// The formula that ran out of fuel.
     pub(super) stuck: Option<Span>,
     pub(super) fault: Option<Fault>,
+    /// Why, if that is a [`Violation::Call`].
+    pub(super) misfit: Option<ExpansionFault>,
 }
 
 /// Evaluates the problem under `guesses`.
 pub(super) fn attempt(problem: &Problem, guesses: &[Guess], evaluator: &mut Evaluator) -> State {
-    let state = State { sizes: vec![None; problem.classes.len()], scalars: Vec::new(), stuck: None, fault: None };
+    let state =
+        State { sizes: vec![None; problem.classes.len()], scalars: Vec::new(), stuck: None, fault: None, misfit: None };
     let mut solver = Solver { problem, guesses, evaluator, state, interim: Vec::new() };
     solver.start();
     loop {

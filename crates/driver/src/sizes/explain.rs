@@ -5,10 +5,10 @@ use cgis_ir::{Binding, Constant, Constraint, Relation, SizeId, Span, Target};
 
 use super::Setting;
 use super::attempt::{Fault, Reason, State, Violation};
-use super::{Extent, Guess, Problem};
+use super::{Extent, Guess, Problem, calls};
 use crate::diagnostic::{Diagnostic, Place};
-use crate::target;
 use crate::wording::{counted, listed};
+use crate::{expansion, target};
 
 /// The diagnostic for a fault that no guess could mend.
 pub(super) fn explain(problem: &Problem, guesses: &[Guess], state: &State, fault: Fault) -> Diagnostic {
@@ -35,6 +35,10 @@ pub(super) fn explain(problem: &Problem, guesses: &[Guess], state: &State, fault
         Violation::Extent(index) => writer.extent(problem.extents[index]),
         Violation::Constraint(index) => writer.constraint(&program.constraints[index]),
         Violation::Requirement(index) => writer.requirement(&problem.requirements[index]),
+        Violation::Call(_) => {
+            let misfit = state.misfit.as_ref().expect("a call that does not fit has a reason");
+            writer.with_origins(expansion::diagnose(program, misfit), &calls::sizes_passed(program, misfit.call))
+        }
     };
     let blamed = guesses.iter().enumerate().filter(|(index, _)| fault.blame.includes(*index));
     let names: Vec<_> = blamed.map(|(_, guess)| problem.name(*guess)).collect();

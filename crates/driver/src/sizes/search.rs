@@ -11,6 +11,9 @@ use crate::target;
 /// How many combinations to try for one violation, in each of the two rounds.
 const MAX_TRIES: usize = 20_000;
 
+/// The same for a call of steps, which each try expands.
+const MAX_CALL_TRIES: usize = 2000;
+
 /// How far on either side of the usual value every integer is tried.
 const NEIGHBOURS: i64 = 256;
 
@@ -32,7 +35,7 @@ pub(super) fn mend(
         let blamed = (0..guesses.len()).filter(|&index| search.blame.includes(index));
         let choices: Vec<_> = blamed.map(|index| (index, candidates(problem, guesses[index], &landmarks))).collect();
         let together: usize = choices.iter().map(|(_, candidates)| candidates.len()).sum();
-        search.tries = MAX_TRIES;
+        search.tries = if state.misfit.is_some() { MAX_CALL_TRIES } else { MAX_TRIES };
         for distance in 0..together {
             if let Some(found) = search.vary(&mut guesses.to_vec(), &choices, distance) {
                 guesses.copy_from_slice(&found.0);
@@ -63,7 +66,8 @@ impl Search<'_, '_> {
     ) -> Option<(Vec<Guess>, State)> {
         let Some(((index, candidates), rest)) = choices.split_first() else {
             self.tries -= 1;
-            let state = attempt(self.problem, guesses, self.evaluator);
+            let mut state = attempt(self.problem, guesses, self.evaluator);
+            state.check_calls(self.problem.program);
             let fault = state.fault.filter(|fault| fault.violation <= self.beyond);
             self.blame = fault.map_or(self.blame, |fault| self.blame.and(fault.blame));
             return fault.is_none().then(|| (guesses.to_vec(), state));
@@ -95,7 +99,18 @@ fn landmarks(problem: &Problem, state: &State) -> Vec<f64> {
         ExprKind::Constant(constant) => Some(constant.ty.base()?.real(constant.components()[0])),
         _ => None,
     });
-    constants.chain(program.sizes.ids().filter_map(|size| Some(f64::from(state.size(size)?.value)))).collect()
+    let sizes: Vec<f64> = program.sizes.ids().filter_map(|size| Some(f64::from(state.size(size)?.value))).collect();
+    let mut landmarks: Vec<f64> = constants.chain(sizes.iter().copied()).collect();
+    if state.misfit.is_some() {
+        // Procedures of steps often go from one level of a pyramid to the next.
+        landmarks.extend(sizes.iter().flat_map(|size| [size / 2.0, size * 2.0]));
+        let own = program.procedures.values().iter().flat_map(|procedure| procedure.sizes.values());
+        landmarks.extend(own.filter_map(|size| match size.rule {
+            SizeRule::Fixed(value) => Some(f64::from(value)),
+            SizeRule::Named | SizeRule::Derived(_) => None,
+        }));
+    }
+    landmarks
 }
 
 /// What to try for one guess, best first, starting with the guess itself.

@@ -1,11 +1,11 @@
 //! Gives a shape to loaded streams whose file tells only the product of some of their sizes.
 
 use cgis_hir::Code;
-use cgis_ir::{Evaluator, Program};
+use cgis_ir::{Evaluator, FUEL, Program};
 
+use super::Problem;
 use super::Setting;
 use super::attempt::{State, attempt};
-use super::{FUEL, Problem};
 use crate::array::Datum;
 use crate::diagnostic::{Diagnostic, Fallible, Place};
 use crate::target;

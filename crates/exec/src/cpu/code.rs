@@ -1,8 +1,9 @@
 //! The instructions of the lane machine.
 
 use cgis_ir::{Base, BinaryOp, BufferId, Combine, Format, Layout, Slot, SlotId, UnaryOp};
+use cgis_opt::MessageId;
 use cgis_opt::probe::Probe;
-use cgis_opt::ssa::Statement;
+use cgis_opt::ssa::{Address, Statement};
 
 use super::fuse::Pair;
 
@@ -43,10 +44,29 @@ impl Column {
         cells.map(move |cell| Self { offset: cell as u8, ..first })
     }
 
+    /// Those to which an address of this kind adds its number.
+    pub(super) fn addressed(layout: &Layout, slot: SlotId, address: Address) -> Vec<Self> {
+        let columns = Self::of(layout, slot);
+        match address {
+            Address::Index => columns.collect(),
+            Address::Entry => columns.map(|column| Self { plane: 0, ..column }).collect(),
+            Address::Coordinates => unreachable!("coordinates have been expanded"),
+        }
+    }
+
     /// That of a leaf's first component.
     pub(super) fn first(layout: &Layout, slot: SlotId) -> Self {
         Self::of(layout, slot).next().expect("a leaf has a component")
     }
+}
+
+/// Where a store writes, and how.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Target {
+    pub(super) column: Column,
+    pub(super) combine: Option<(Combine, Base)>,
+    /// Whether it takes effect at once, and not in the order of the positions.
+    pub(super) is_direct: bool,
 }
 
 /// Where one word of each entry of a local or a table lies, among those of all.
@@ -90,6 +110,8 @@ pub(super) enum Op {
     },
     /// The word of the entry with this number, counted from the column's plane.
     Lookup(Column),
+    /// The same as it is now, in a stream that the launch takes in place.
+    Read(Column),
     Round(Format, Base),
     /// Of the low and the high word of each operand: the low word of the result.
     Wide(Wide),
@@ -106,7 +128,13 @@ pub(super) enum Op {
     Select,
     Copy,
     /// Of `mask, element, value`, and of the high word if a 64-bit value combines.
-    Scatter(Column, Option<(Combine, Base)>),
+    Scatter(Target),
+    /// Of a mask: starts a printed line in those lanes.
+    Print(MessageId),
+    /// Of a mask: starts the report of a failed assertion.
+    Fail(MessageId),
+    /// Adds its operand to what the last of those two has started.
+    LogWord,
     /// Of a mask and three operands, for the site with this number.
     Probe(u32, Probe),
     /// Saves the set of live chunks.
@@ -117,6 +145,13 @@ pub(super) enum Op {
     Repeat(u32),
     /// Restores what the last `Enter` saved.
     Leave,
+}
+
+impl Op {
+    /// Whether it takes effect in the order of the jobs.
+    pub(super) fn needs_turn(self) -> bool {
+        matches!(self, Self::Scatter(Target { is_direct: false, .. }) | Self::Probe(_, Probe::Claim(..)))
+    }
 }
 
 /// Where a value is: the first of its chunks.

@@ -4,32 +4,38 @@ use std::collections::BTreeMap;
 
 use cgis_ir::shape::position;
 use cgis_ir::{Base, BinaryOp, Bits, KernelId, Name, UnaryOp};
-use cgis_opt::probe::{Site, Subject};
+use cgis_opt::probe::{Access, Site, Subject};
 
 use super::machine::join;
 use super::tally::{NOWHERE, Tallies, Tally, approximate};
 use crate::probing::too_many_rounds;
 use crate::{Count, Fault, FaultKind, Findings};
 
+/// When a launch was, and where it ran.
+#[derive(Clone, Default)]
+pub(super) struct Launch {
+    pub(super) number: u64,
+    /// The number of the execution of CONTROL.
+    pub(super) execution: u64,
+    pub(super) extents: Vec<u32>,
+}
+
 /// What the probes of one kernel have seen in all its launches.
 #[derive(Default)]
 pub(super) struct Record {
-    /// Those of its positions.
-    extents: Vec<u32>,
     elements: u64,
-    /// By site, with the number of the launch that `first` is from.
-    tallies: Vec<(Tally, u64)>,
+    /// By site, with the launch that `first` is from.
+    tallies: Vec<(Tally, Launch)>,
 }
 
 impl Record {
-    /// Adds the launch with this number.
-    pub(super) fn add(&mut self, launch: u64, extents: Vec<u32>, tallies: &Tallies) {
-        self.elements += extents.iter().map(|&extent| u64::from(extent)).product::<u64>();
-        self.extents = extents;
+    /// Adds a launch.
+    pub(super) fn add(&mut self, launch: &Launch, tallies: &Tallies) {
+        self.elements += launch.extents.iter().map(|&extent| u64::from(extent)).product::<u64>();
         self.tallies.resize(self.tallies.len().max(tallies.0.len()), Default::default());
         for ((all, first_launch), &tally) in self.tallies.iter_mut().zip(&tallies.0) {
-            if all.first.is_none() {
-                *first_launch = launch;
+            if all.first.is_none() && tally.first.is_some() {
+                *first_launch = launch.clone();
             }
             all.add(Tally { first: all.first.or(tally.first), ..tally });
         }
@@ -43,7 +49,7 @@ impl Record {
             else {
                 continue;
             };
-            let (tally, _) = self.tallies.get(number).copied().unwrap_or_default();
+            let tally = self.tallies.get(number).map(|&(tally, _)| tally).unwrap_or_default();
             let new = Count { statement, kernel, elements: self.elements, runs: 0, groups: None, rounds: None };
             let count = counts.entry(statement).or_insert(new);
             match site.subject {
@@ -57,12 +63,14 @@ impl Record {
 
     /// Each with its launch and its element.
     fn faults(&self, kernel: KernelId, sites: &[Site]) -> impl Iterator<Item = ((u64, u32), Fault)> {
-        sites.iter().zip(&self.tallies).filter_map(move |(site, &(tally, launch))| {
+        sites.iter().zip(&self.tallies).filter_map(move |(site, (tally, launch))| {
             let (element, sample) = tally.first?;
-            let (kind, message) = describe(&site.subject, sample, &self.extents)?;
-            let position = if element == NOWHERE { Vec::new() } else { position(element.into(), &self.extents) };
-            let fault = Fault { kind, kernel, path: site.path.clone(), message, position, times: tally.count };
-            Some(((launch, element), fault))
+            let (kind, message) = describe(&site.subject, sample, &launch.extents)?;
+            let position = if element == NOWHERE { Vec::new() } else { position(element.into(), &launch.extents) };
+            let path = site.path.clone();
+            let fault =
+                Fault { kind, kernel, path, message, position, execution: launch.execution, times: tally.count };
+            Some(((launch.number, element), fault))
         })
     }
 }
@@ -111,6 +119,20 @@ fn sign(op: BinaryOp) -> char {
     }
 }
 
+/// The kind of a conflict at an element, and what happened. The other position `wrote` there, or else read.
+fn conflict(access: Access, element: &str, other: &str, wrote: bool) -> (FaultKind, String) {
+    let race = |own: &str, theirs: &str| {
+        (FaultKind::Race, format!("this {own} `{element}`, which element [{other}] {theirs} in the same call"))
+    };
+    match access {
+        Access::Store => {
+            (FaultKind::WritebacksCollide, format!("element [{other}] also wrote to `{element}`, with another value"))
+        }
+        Access::Read => race("reads", "writes"),
+        Access::Write => race("writes", if wrote { "also writes" } else { "reads" }),
+    }
+}
+
 /// The kind of a fault, and what happened, in a launch of these extents.
 fn describe(subject: &Subject, sample: [u32; 3], launch: &[u32]) -> Option<(FaultKind, String)> {
     let numbers = |base: Base| sample.map(|word| sampled(base, word));
@@ -130,12 +152,14 @@ fn describe(subject: &Subject, sample: [u32; 3], launch: &[u32]) -> Option<(Faul
         Subject::Writeback(name, extents) => {
             (FaultKind::WritebackDropped, format!("a writeback was dropped: {}", outside(name, extents)))
         }
-        Subject::Collision(name, extents) => {
-            let (target, other) =
-                (list(&position(sample[0].into(), extents)), list(&position(sample[1].into(), launch)));
-            (
-                FaultKind::WritebacksCollide,
-                format!("element [{other}] also wrote to `{name}[{target}]`, with another value"),
+        Subject::Conflict(access, name, extents) => {
+            let [entry, other, wrote] = sample;
+            let element = position((entry % extents.iter().product::<u32>()).into(), extents);
+            conflict(
+                *access,
+                &format!("{name}[{}]", list(&element)),
+                &list(&position(other.into(), launch)),
+                wrote != 0,
             )
         }
         Subject::IndexRead(name, length) => {
@@ -162,6 +186,11 @@ fn describe(subject: &Subject, sample: [u32; 3], launch: &[u32]) -> Option<(Faul
         }
         Subject::Divisor(op) => {
             (FaultKind::DivisionByZero, format!("the right side of an integer `{}` was 0", sign(*op)))
+        }
+        Subject::Overflow(base) => {
+            let [_, left, right] = sample.map(u32::cast_signed);
+            let sum = if base.is_64_bit() { "a sum".to_owned() } else { format!("the sum of {left} and {right}") };
+            (FaultKind::SumOverflow, format!("{sum} does not fit in `{}`", base.name()))
         }
         Subject::Conversion { from, to } => {
             let value = number(*from, join(sample[1], sample[2]));

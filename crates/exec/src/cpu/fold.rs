@@ -2,6 +2,7 @@
 //! storage order and do not depend on the threads.
 
 mod grouping;
+mod scan;
 
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use cgis_opt::analysis::Cost;
 use rayon::prelude::*;
 
 use self::grouping::Level;
+pub(super) use self::scan::{Lines, Scan};
 use super::code::Column;
 use super::kernel::{Compiled, Grouping};
 use super::machine::{Machine, Shared, Stopped, store};
@@ -60,11 +62,6 @@ impl<'a> Fold<'a> {
         Worker { shared: self.shared, elements, combine, words, trial, level: Level::default() }
     }
 
-    /// A worker for the results of the jobs, in runs of `len` positions.
-    fn finisher(&self, len: usize) -> Worker<'a> {
-        Worker { level: Level { start: 0, run: len, step: self.job }, ..self.worker() }
-    }
-
     /// Does so many jobs, and returns their results in order.
     fn jobs<T: Send>(
         &self,
@@ -98,7 +95,8 @@ impl<'a> Fold<'a> {
 
     /// The fold of each run of `len` positions.
     fn of_runs(&self, len: usize) -> Outcome<Values> {
-        self.finisher(len).reduce(self.totals(len)?, len.div_ceil(self.job))
+        let level = Level { start: 0, run: len, step: self.job.cast_signed() };
+        Worker { level, ..self.worker() }.reduce(self.totals(len)?, len.div_ceil(self.job))
     }
 
     /// The words of the fold of all positions.
@@ -120,24 +118,12 @@ impl<'a> Fold<'a> {
         jobs.map(drop)
     }
 
-    /// Stores the fold up to each position in `target`.
-    pub(super) fn prefixes(&self, target: &[Column]) -> Outcome<()> {
-        let len = self.order.len();
-        let before = if len > self.job { self.finisher(len).scan(self.totals(len)?)? } else { Vec::new() };
-        let jobs = self.jobs(len.div_ceil(self.job), |worker, number| {
-            let range = self.piece(number, len);
-            let mut values = worker.values(range.clone())?;
-            if number > 0 {
-                let first = worker.join(every(&before, number - 1, 1), every(&values, 0, 1), 1)?;
-                values.iter_mut().zip(first).for_each(|(words, first)| words[0] = first[0]);
-            }
-            worker.scan(values).map(|values| self.store(target, range.start, &values))
-        });
-        jobs.map(drop)
+    fn store(&self, target: &[Column], first: usize, values: &Values) {
+        target.iter().zip(values).for_each(|(&column, words)| self.store_words(column, first, words));
     }
 
-    fn store(&self, target: &[Column], first: usize, values: &Values) {
-        target.iter().zip(values).for_each(|(&column, words)| store(&self.shared.memory, column, first, words));
+    fn store_words(&self, column: Column, first: usize, words: &[u32]) {
+        store(&self.shared.memory, column, first, words);
     }
 }
 
@@ -153,43 +139,51 @@ struct Worker<'a> {
     level: Level,
 }
 
-/// The outputs of `machine` for `count` lanes. `prepare` sets up the tile that starts at a given lane.
-fn outputs(
-    machine: &mut Machine,
-    words: usize,
-    count: usize,
-    prepare: impl Fn(&mut Machine, usize),
-) -> Outcome<Values> {
-    let mut values: Values = (0..words).map(|_| Vec::with_capacity(count)).collect();
-    for done in (0..count).step_by(LANES) {
-        prepare(machine, done);
-        machine.run()?;
-        values.iter_mut().enumerate().for_each(|(word, list)| list.extend_from_slice(machine.output(word)));
-    }
-    Ok(values)
+/// Runs `machine` on its tile, and adds its outputs to `values`.
+fn add_outputs(machine: &mut Machine, values: &mut Values) -> Outcome<()> {
+    machine.run()?;
+    values.iter_mut().enumerate().for_each(|(word, list)| list.extend_from_slice(machine.output(word)));
+    Ok(())
 }
 
 /// Joins so many pairs with `combine`.
 fn join(combine: &mut Machine, earlier: Every, later: Every, count: usize) -> Outcome<Values> {
     let words = earlier.values.len();
-    outputs(combine, words, count, |machine, done| {
-        machine.tile.len = LANES.min(count - done);
+    let mut joined: Values = (0..words).map(|_| Vec::with_capacity(count)).collect();
+    for done in (0..count).step_by(LANES) {
+        combine.tile.len = LANES.min(count - done);
         for (first, Every { values, start, step }) in [(0, later), (words, earlier)] {
             for (word, list) in values.iter().enumerate() {
-                machine.set_input(first + word, &list[start + done * step..], step);
+                combine.set_input(first + word, &list[start + done * step..], step);
             }
         }
-    })
+        add_outputs(combine, &mut joined)?;
+    }
+    Ok(joined)
 }
 
 impl Worker<'_> {
+    /// No values, with room for so many.
+    fn empty(&self, room: usize) -> Values {
+        (0..self.words).map(|_| Vec::with_capacity(room)).collect()
+    }
+
     /// What these positions contribute.
     fn values(&mut self, range: Range<usize>) -> Outcome<Values> {
-        self.shared.poll()?;
         self.level = Level { start: range.start, run: range.len(), step: 1 };
-        outputs(&mut self.elements, self.words, range.len(), |machine, done| {
-            machine.tile.move_to(range.start + done, range.end)
-        })
+        let mut values = self.empty(range.len());
+        self.add_values(range, &mut values)?;
+        Ok(values)
+    }
+
+    /// Adds that to `values`.
+    fn add_values(&mut self, range: Range<usize>, values: &mut Values) -> Outcome<()> {
+        self.shared.poll()?;
+        for start in range.clone().step_by(LANES) {
+            self.elements.tile.move_to(start, range.end);
+            add_outputs(&mut self.elements, values)?;
+        }
+        Ok(())
     }
 
     /// Joins so many pairs.
@@ -203,7 +197,7 @@ impl Worker<'_> {
         // The fold of what each run has had left over at its end.
         let mut ends: Option<Values> = None;
         while len > 1 {
-            self.try_groupings(&values, len)?;
+            self.try_groupings(&values, len, 1)?;
             if len % 2 == 1 {
                 ends = Some(match &ends {
                     Some(ends) => self.join(every(&values, len - 1, len), every(ends, 0, 1), runs)?,
@@ -220,21 +214,5 @@ impl Worker<'_> {
             Some(ends) => self.join(every(&values, 0, 1), every(&ends, 0, 1), runs),
             None => Ok(values),
         }
-    }
-
-    /// The fold up to each value, in about two joins for each.
-    fn scan(&mut self, mut values: Values) -> Outcome<Values> {
-        let len = values[0].len();
-        if len > 1 {
-            self.try_groupings(&values, len)?;
-            let pairs = self.join(every(&values, 0, 2), every(&values, 1, 2), len / 2)?;
-            let odd = self.scan(pairs)?;
-            let even = self.join(every(&odd, 0, 1), every(&values, 2, 2), (len - 1) / 2)?;
-            for ((list, odd), even) in values.iter_mut().zip(odd).zip(even) {
-                list[1..].iter_mut().step_by(2).zip(odd).for_each(|(word, new)| *word = new);
-                list[2..].iter_mut().step_by(2).zip(even).for_each(|(word, new)| *word = new);
-            }
-        }
-        Ok(values)
     }
 }

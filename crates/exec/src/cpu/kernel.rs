@@ -1,19 +1,24 @@
 //! A kernel's code for the lane machine, and where its results go.
 
-use cgis_ir::Base;
+use std::collections::BTreeSet;
+
+use cgis_ir::{Base, SlotId};
 use cgis_opt::ssa::Function;
 use cgis_opt::{Kernel, Output, Plan, Work, expand_for_lanes};
 
 use super::code::{Code, Column, words};
 use super::predication::translate;
+use super::stores::direct_leaves;
 
-/// A kernel's code. A matrix product has none.
+/// A kernel's code. A matrix product and a sort have none.
 #[derive(Default)]
 pub(super) struct Compiled {
     /// For a fold, its outputs are the words of a position's value.
     pub(super) code: Code,
     /// Where each word of the results goes.
     pub(super) sinks: Vec<Sink>,
+    /// Whether it has stores or claims that take effect in the order of the jobs.
+    pub(super) takes_turns: bool,
     /// For a fold, the code that joins two values. Its inputs are the later one's words, then the earlier one's.
     pub(super) combine: Code,
     /// For a checked fold.
@@ -51,19 +56,25 @@ pub(super) enum Sink {
     Scalar(usize),
 }
 
-/// The code for one function.
-pub(super) fn compile_function(plan: &Plan, function: &Function) -> Code {
-    translate(plan, &expand_for_lanes(plan, function))
+/// The code for a function whose stores to the `direct` leaves take effect at once.
+pub(super) fn compile_with_stores(plan: &Plan, function: &Function, direct: &BTreeSet<SlotId>) -> Code {
+    translate(plan, &expand_for_lanes(plan, function), direct)
+}
+
+/// The code for a function that has no stores.
+fn compile_function(plan: &Plan, function: &Function) -> Code {
+    compile_with_stores(plan, function, &BTreeSet::new())
 }
 
 impl Compiled {
     pub(super) fn new(plan: &Plan, kernel: &Kernel) -> Self {
         match &kernel.work {
-            Work::Map(map) => Self {
-                code: compile_function(plan, &map.function),
-                sinks: sinks(plan, &map.outputs),
-                ..Self::default()
-            },
+            Work::Map(map) => {
+                let code =
+                    compile_with_stores(plan, &map.function, &direct_leaves(plan, &map.function, &kernel.effects));
+                let takes_turns = code.instrs.iter().any(|instr| instr.op.needs_turn());
+                Self { code, sinks: sinks(plan, &map.outputs), takes_turns, ..Self::default() }
+            }
             Work::Fold(fold) => Self {
                 code: compile_function(plan, &fold.element),
                 sinks: sinks(plan, &fold.outputs),
@@ -73,8 +84,9 @@ impl Compiled {
                     words: combine.body.results.iter().flat_map(|&result| Word::all_of(combine.ty(result))).collect(),
                     site: *site,
                 }),
+                takes_turns: false,
             },
-            Work::Product(_) => Self::default(),
+            Work::Product(_) | Work::Sort(_) => Self::default(),
         }
     }
 

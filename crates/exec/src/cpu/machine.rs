@@ -2,6 +2,7 @@
 
 mod arrays;
 mod execute;
+mod log;
 mod probes;
 mod turn;
 mod wide;
@@ -14,6 +15,7 @@ use cgis_ir::Layout;
 use cgis_opt::ssa::Statement;
 
 use self::arrays::Locals;
+use self::log::Logger;
 use self::turn::Turn;
 pub(super) use self::wide::join;
 use self::writes::Writes;
@@ -64,6 +66,7 @@ pub(super) struct Machine<'a> {
     pub(super) tile: Tile,
     pub(super) writes: Writes,
     pub(super) tallies: Tallies,
+    logger: Logger,
     words: Vec<u32>,
     /// The first word that starts a cache line.
     aligned: usize,
@@ -104,10 +107,20 @@ impl<'a> Machine<'a> {
     pub(super) fn new(code: &'a Code, shared: &'a Shared<'a>, order: Order) -> Self {
         let words = vec![0_u32; (code.chunks + 1) * WIDTH];
         let aligned = words.as_ptr().align_offset(CACHE_LINE).min(WIDTH);
-        let (tile, writes, entered) = (Tile::new(order), Writes::default(), Vec::new());
-        let (tallies, until_poll) = (Tallies::default(), POLL_INTERVAL);
-        let locals = Locals::new(code.local_entries as usize);
-        Self { code, shared, tile, writes, tallies, words, aligned, locals, entered, until_poll, is_ready: false }
+        Self {
+            code,
+            shared,
+            tile: Tile::new(order),
+            writes: Writes::default(),
+            tallies: Tallies::default(),
+            logger: Logger::default(),
+            words,
+            aligned,
+            locals: Locals::new(code.local_entries as usize),
+            entered: Vec::new(),
+            until_poll: POLL_INTERVAL,
+            is_ready: false,
+        }
     }
 
     /// The lanes of a register that is not uniform, as many as the tile has.
@@ -219,6 +232,19 @@ impl<'a> Machine<'a> {
         for segment in &self.tile.segments {
             let (first, step) = (segment.position[axis] as u32, u32::from(axis == 0));
             lanes[segment.lanes.clone()].iter_mut().zip(0..).for_each(|(lane, index)| *lane = first + index * step);
+        }
+    }
+}
+
+impl Drop for Machine<'_> {
+    /// Hands in what the probes have seen, and what was logged.
+    fn drop(&mut self) {
+        if !self.tallies.0.is_empty() {
+            let mut all = self.shared.seen.tallies();
+            self.tallies.0.iter().zip(0..).for_each(|(&tally, site)| all.at(site).add(tally));
+        }
+        if self.logger.has_logged() {
+            self.logger.hand_in(&mut self.shared.seen.log.lock());
         }
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cgis_opt::Kernel;
+use cgis_opt::probe::Probes;
 use rayon::prelude::*;
 
 use super::code::Column;
@@ -24,9 +25,9 @@ pub(super) fn run(
     shared: &Shared,
     order: Order,
 ) -> Result<Vec<(usize, u32)>, Stopped> {
-    let scatters = kernel.effects.scatters();
-    // Stores take effect in storage order, and probes count groups of neighbours.
-    let needs_storage_order = scatters || kernel.probes.counts;
+    let takes_turns = compiled.takes_turns;
+    // Stores take effect in storage order, lines are numbered so, and probes count groups of neighbours.
+    let needs_storage_order = takes_turns || kernel.effects.logs || kernel.probes.counts;
     let order = if kernel.has_loop && !needs_storage_order { order.in_patches() } else { order };
     let tiles = kernel.cost.instructions.map_or(1, |each| (JOB_COST / each.max(1)).clamp(1, JOB_TILES));
     let size = LANES * tiles as usize;
@@ -34,17 +35,19 @@ pub(super) fn run(
     let job = |machine: &mut Machine, job: usize| {
         machine.writes.job = job;
         positions(compiled, shared, machine, job * size..len.min((job + 1) * size))?;
-        if scatters { machine.writes.end_job(shared) } else { Ok(()) }
+        if takes_turns { machine.writes.end_job(shared) } else { Ok(()) }
     };
     let jobs = len.div_ceil(size);
-    let threads = rayon::current_num_threads().min(jobs);
+    // What probes see of a race must not depend on the timing of threads.
+    let probes_races = kernel.probes != Probes::default() && kernel.effects.slots().any(|(_, used)| used.read_in_place);
+    let threads = if probes_races { 1 } else { rayon::current_num_threads().min(jobs) };
 
     if threads <= 1 {
         let mut machine = worker();
         (0..jobs).try_for_each(|number| job(&mut machine, number))?;
         return Ok(compiled.scalars(|output| machine.output(output)[0]));
     }
-    if !scatters {
+    if !takes_turns {
         return (0..jobs).into_par_iter().try_for_each_init(worker, job).map(|()| Vec::new());
     }
     // Jobs start in order, so the one whose turn the others wait for is always running.

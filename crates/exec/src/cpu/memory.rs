@@ -1,18 +1,18 @@
 //! Streams as the threads of one launch share them. All unsafe code of this back end that touches memory is here,
-//! and in [`narrow`].
+//! and in its submodules.
 #![allow(unsafe_code, reason = "threads use interleaved words of one buffer, which no safe split can express")]
 
 pub(super) mod narrow;
+mod scattered;
 
 use std::marker::PhantomData;
 
-use cgis_ir::{Bits, BufferId, shape};
+use cgis_ir::{BufferId, shape};
 use cgis_opt::Plan;
 use cgis_opt::analysis::{BufferUse, Hazard};
 use rayon::prelude::*;
 
 use super::code::Column;
-use super::machine::join;
 use super::tile::{LANES, PATCH_WIDTH};
 
 /// The rows of a product that one job computes. It is fixed, so that results do not depend on the threads.
@@ -72,8 +72,8 @@ impl Words {
 
 /// What one launch reads and writes.
 ///
-/// Threads never meet in a cell. Each writes only at its own positions, writebacks are applied by one thread at a time,
-/// and where a kernel reads words that other positions write, it has a hazard and so two buffers.
+/// Threads meet in a cell only through the atomics of [`scattered`]. Otherwise each writes only at its own positions, and
+/// where a kernel reads words that other positions write, it has a hazard and so two buffers.
 pub(super) struct Memory<'a> {
     /// By buffer: its words as they were before the launch, and where its new words go.
     buffers: Vec<[Words; 2]>,
@@ -223,9 +223,9 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// The number of elements that a column has.
-    pub(super) fn len(&self, column: Column) -> usize {
-        self.old(column).positions
+    /// The number of entries in each plane of a buffer.
+    pub(super) fn positions(&self, buffer: BufferId) -> usize {
+        self.buffers[buffer.index()][0].positions
     }
 
     /// The old word of one element.
@@ -242,28 +242,6 @@ impl<'a> Memory<'a> {
     pub(super) fn reader(&self, column: Column) -> Reader<'_> {
         let (start, last) = self.old(column).span(column);
         Reader { start, stride: column.stride.into(), last, borrow: PhantomData }
-    }
-
-    /// For each element and word of `writes`, sets the element's new word to what `combine` makes of the two.
-    #[inline(always)]
-    pub(super) fn update(&self, column: Column, writes: &[[u32; 2]], combine: impl Fn(u32, u32) -> u32) {
-        let words = self.new_words(column);
-        for &[element, new] in writes {
-            let word: *mut u32 = words.at(column, element as usize, 1);
-            // SAFETY: `at` has checked the bounds.
-            unsafe { word.write(combine(word.read(), new)) };
-        }
-    }
-
-    /// The same for 64-bit values. `writes` has the low and then the high word of each, and `column` is the low one.
-    pub(super) fn update_wide(&self, column: Column, writes: &[[u32; 2]], combine: impl Fn(Bits, Bits) -> Bits) {
-        assert!(column.offset + 1 < column.stride);
-        let words = self.new_words(column);
-        for &[[element, low], [_, high]] in writes.as_chunks().0 {
-            let bits: *mut Bits = words.at::<u32>(column, element as usize, 1).cast();
-            // SAFETY: `at` has checked the bounds of the element, in which the next word lies too.
-            unsafe { bits.write_unaligned(combine(bits.read_unaligned(), join(low, high))) };
-        }
     }
 
     /// `result = left · right`, with `rows` by `depth` times `depth` by `columns` floats. Ends early once `stop` says so.

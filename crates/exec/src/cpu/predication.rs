@@ -2,7 +2,7 @@
 //!
 //! All lanes run every instruction. A *mask* says which of them the source would run there; the others compute garbage,
 //! which is harmless since operations cannot fail. So an `if` becomes both its sides, and selects of their results. Only
-//! stores, probes and breaks look at the mask for their meaning. Besides that, it lets a branch or a loop skip the chunks
+//! stores, logs, probes and breaks look at the mask for their meaning. Besides that, it lets a branch or a loop skip the chunks
 //! in which no lane is active.
 //!
 //! A loop that all lanes leave together is just a jump. Any other has a mask of the lanes that are still in it, and a
@@ -12,20 +12,24 @@
 
 mod operation;
 
-use cgis_ir::{Base, BinaryOp, UnaryOp};
+use std::collections::BTreeSet;
+
+use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp};
 use cgis_opt::Plan;
 use cgis_opt::analysis::Uniformity;
-use cgis_opt::ssa::{self, Address, Block, Function, Instruction, Statement, Value};
+use cgis_opt::ssa::{self, Block, Function, Instruction, Statement, Value};
 
 use self::operation::Arrays;
-use super::code::{Code, Column, Op, words};
+use super::code::{Code, Column, Op, Target, words};
 use super::registers::{self, Step, Virtual};
 
-/// The code for `function`, which has been expanded for lanes. Its parameters are the inputs.
-pub(super) fn translate(plan: &Plan, function: &Function) -> Code {
+/// The code for `function`, which has been expanded for lanes. Its parameters are the inputs. Stores to the
+/// `direct` leaves take effect at once.
+pub(super) fn translate(plan: &Plan, function: &Function, direct: &BTreeSet<SlotId>) -> Code {
     let mut translator = Translator {
         plan,
         function,
+        direct,
         uniformity: Uniformity::of(function),
         homes: vec![Vec::new(); function.values.len()],
         arrays: Arrays::default(),
@@ -57,6 +61,7 @@ enum Kind {
 struct Translator<'a> {
     plan: &'a Plan,
     function: &'a Function,
+    direct: &'a BTreeSet<SlotId>,
     uniformity: Uniformity,
     /// By value, the registers that hold its words.
     homes: Vec<Vec<Virtual>>,
@@ -185,15 +190,30 @@ impl Translator<'_> {
         let mut results = Vec::new();
         match &instruction.op {
             ssa::Op::Pure(operation) => results = self.operation(*operation, &instruction.args, &args),
-            &ssa::Op::Store { slot, address, combine } => {
-                assert_eq!(address, Address::Index, "addresses have been expanded");
+            &ssa::Op::Store { slot, address, components, combine } => {
                 let lanes = self.lanes_where(instruction.args[0]);
-                let combine = combine.map(|combine| (combine, self.plan.layout[slot].ty.base));
+                let base = self.plan.layout[slot].ty.base;
+                let columns = Column::addressed(&self.plan.layout, slot, address);
+                let by_component: Vec<&[Column]> = columns.chunks(words(base) as usize).collect();
+                let written = components.components().iter().flat_map(|&it| by_component[usize::from(it)]);
                 // The two words of a value are stored each by itself, but can only combine together.
-                let together = combine.map_or(1, |(_, base)| words(base) as usize);
-                let columns = Column::of(&self.plan.layout, slot).step_by(together);
-                for (column, value) in columns.zip(args[2..].chunks(together)) {
-                    self.push(Op::Scatter(column, combine), None, &[&[lanes, args[1]], value].concat());
+                let together = if combine.is_some() { words(base) as usize } else { 1 };
+                let combine = combine.map(|combine| (combine, base));
+                for (&column, value) in written.step_by(together).zip(args[2..].chunks(together)) {
+                    let target = Target { column, combine, is_direct: self.direct.contains(&slot) };
+                    self.push(Op::Scatter(target), None, &[&[lanes, args[1]], value].concat());
+                }
+            }
+            &ssa::Op::Read { slot, address } => {
+                for column in Column::addressed(&self.plan.layout, slot, address) {
+                    results.push(self.varying(Op::Read(column), &args));
+                }
+            }
+            &ssa::Op::Log { message, is_failure } => {
+                let lanes = self.lanes_where(instruction.args[0]);
+                self.push(if is_failure { Op::Fail(message) } else { Op::Print(message) }, None, &[lanes]);
+                for &word in &args[1..] {
+                    self.push(Op::LogWord, None, &[word]);
                 }
             }
             &ssa::Op::ReadLocal(local) => {

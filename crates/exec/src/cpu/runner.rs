@@ -5,21 +5,22 @@ mod probing;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cgis_ir::{BufferId, KernelId, SlotId};
+use cgis_ir::{BufferId, Direction, KernelId, SlotId};
 use cgis_opt::analysis::Hazard;
 use cgis_opt::{Output, Plan, Work};
 use rayon::prelude::*;
 
 use self::probing::Probing;
 use super::code::Column;
-use super::fold::Fold;
+use super::fold::{Fold, Lines, Scan};
 use super::kernel::Compiled;
 use super::machine::{Shared, Stopped};
-use super::map;
 use super::memory::{Memory, allocate};
 use super::tally::Seen;
 use super::tile::Order;
+use super::{map, sort};
 use crate::engine::Engine;
+use crate::log::Log;
 use crate::timings::ms_since;
 use crate::{Clock, Error, ErrorKind, KernelTime, Result, Store, Timings, Watch};
 
@@ -40,13 +41,15 @@ pub(crate) struct Runner {
     scalars: Vec<u8>,
     kernels: Vec<Option<Compiled>>,
     probing: Probing,
+    /// That of the last launch.
+    log: Log,
     timings: Timings,
     /// When the last launch of CONTROL ended, unless other work has come since.
     executing: Option<Instant>,
 }
 
 /// Zeros for a buffer.
-fn zeros(plan: &Plan, buffer: BufferId) -> Result<Vec<u32>> {
+pub(super) fn zeros(plan: &Plan, buffer: BufferId) -> Result<Vec<u32>> {
     let layout = &plan.layout.buffers[buffer];
     let elements = layout.entries(&plan.sizes);
     let words = usize::try_from(layout.bytes(&plan.sizes).div_ceil(4)).ok().filter(|_| elements <= MAX_ELEMENTS);
@@ -74,6 +77,14 @@ fn copy(from: &[u8], to: &mut [u8]) {
     to.par_chunks_mut(PIECE_BYTES).zip(from.par_chunks(PIECE_BYTES)).for_each(|(to, from)| to.copy_from_slice(from));
 }
 
+fn clear(words: &mut [u32]) {
+    let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
+    if bytes.len() <= PIECE_BYTES {
+        return bytes.fill(0);
+    }
+    bytes.par_chunks_mut(PIECE_BYTES).for_each(|piece| piece.fill(0));
+}
+
 impl Runner {
     /// Sets aside the memory for a run, all zero.
     pub(crate) fn new(plan: Arc<Plan>) -> Result<Self> {
@@ -85,6 +96,7 @@ impl Runner {
             scalars: vec![0; plan.scalars.bytes],
             kernels: plan.kernels.iter().map(|_| None).collect(),
             probing: Probing::default(),
+            log: Log::default(),
             timings: no_times(&plan),
             executing: None,
             plan,
@@ -96,8 +108,37 @@ impl Runner {
         self.spares.fill(Vec::new());
     }
 
+    /// Runs a kernel other than a sort, with the scalars and the second buffers that it needs.
+    fn launch_code(&mut self, kernel: KernelId, extents: Vec<u32>, scalars: &[u8]) -> Result<()> {
+        let plan = self.plan.clone();
+        let effects = &plan.kernel(kernel).effects;
+        for slot in effects.scalars_read.iter().map(|&slot| &plan.scalars.slots[slot]).filter(|slot| !slot.is_resident)
+        {
+            self.scalars[slot.bytes.clone()].copy_from_slice(&scalars[slot.bytes.clone()]);
+        }
+        for used in effects.buffers.iter().filter(|used| used.hazard() != Hazard::None) {
+            let spare = &mut self.spares[used.buffer.index()];
+            if spare.is_empty() {
+                *spare = zeros(&plan, used.buffer)?;
+            }
+            if used.hazard() == Hazard::Copy {
+                copy(bytemuck::cast_slice(&self.buffers[used.buffer.index()]), bytemuck::cast_slice_mut(spare));
+            }
+        }
+        let (mut seen, product) = (self.start_seeing(&extents), self.checked_product(kernel));
+        for (byte, bits) in self.run(kernel, &extents, &seen).map_err(|stopped| self.explain(kernel, stopped))? {
+            self.write_scalars(byte, &bits.to_ne_bytes())?;
+        }
+        for used in effects.buffers.iter().filter(|used| used.hazard() == Hazard::Flip) {
+            std::mem::swap(&mut self.buffers[used.buffer.index()], &mut self.spares[used.buffer.index()]);
+        }
+        self.log = std::mem::take(seen.log.get_mut());
+        self.record(kernel, extents, seen, product);
+        Ok(())
+    }
+
     /// Runs a compiled kernel, and returns the components of scalars that it sets.
-    fn run(&mut self, id: KernelId, seen: &Seen) -> Result<Vec<(usize, u32)>, Stopped> {
+    fn run(&mut self, id: KernelId, extents: &[u32], seen: &Seen) -> Result<Vec<(usize, u32)>, Stopped> {
         let compiled = self.kernels[id.index()].as_ref().expect("a kernel is compiled before it runs");
         let kernel = self.plan.kernel(id);
         let memory = Memory::new(&self.plan, &kernel.effects.buffers, &mut self.buffers, &mut self.spares);
@@ -110,7 +151,8 @@ impl Runner {
             seen,
         };
         match &kernel.work {
-            Work::Map(map) => return map::run(kernel, compiled, &shared, Order::new(&map.function.domain)),
+            Work::Map(_) => return map::run(kernel, compiled, &shared, Order::new(extents)),
+            Work::Sort(_) => unreachable!("a sort runs no code"),
             Work::Product(product) => {
                 let operands = [product.left, product.right, product.result];
                 let sizes = [product.rows, product.terms, product.columns].map(|size| size as usize);
@@ -119,13 +161,18 @@ impl Runner {
                 shared.poll()?;
             }
             Work::Fold(fold) => {
-                let block = Order::new(&fold.block);
-                let order = Order::new(&fold.element.domain).in_blocks(block.extents);
-                let tree = Fold::new(compiled, &shared, order, kernel.cost);
-                match fold.outputs[0] {
-                    Output::Scalar(_) => return tree.total().map(|total| compiled.scalars(|index| total[index])),
-                    Output::Element(_) if fold.is_scan => tree.prefixes(&compiled.columns())?,
-                    Output::Element(_) => tree.blocks(block.len(), &compiled.columns())?,
+                let order = Order::new(extents);
+                let tree = |order| Fold::new(compiled, &shared, order, kernel.cost);
+                match (fold.outputs[0], fold.scan) {
+                    (Output::Scalar(_), _) => return tree(order).total().map(|total| compiled.scalars(|at| total[at])),
+                    (Output::Element(_), Some(Direction { axis, is_reversed })) => {
+                        let lines = Lines::along(order.extents, axis.map(usize::from));
+                        Scan::new(tree(order), lines, is_reversed).run(&compiled.columns())?;
+                    }
+                    (Output::Element(_), None) => {
+                        let block = Order::new(&fold.block);
+                        tree(order.in_blocks(block.extents)).blocks(block.len(), &compiled.columns())?;
+                    }
                 }
             }
         }
@@ -171,36 +218,30 @@ impl Engine for Runner {
         Ok(())
     }
 
-    fn launch(&mut self, kernel: KernelId, scalars: &[u8], part_of_control: bool) -> Result<()> {
-        self.compile(kernel)?;
+    fn launch(&mut self, id: KernelId, extents: Option<&[u32]>, scalars: &[u8], part_of_control: bool) -> Result<()> {
+        self.compile(id)?;
         let (start, plan) = (Instant::now(), self.plan.clone());
-        let effects = &plan.kernel(kernel).effects;
-        for slot in effects.scalars_read.iter().map(|&slot| &plan.scalars.slots[slot]).filter(|slot| !slot.is_resident)
-        {
-            self.scalars[slot.bytes.clone()].copy_from_slice(&scalars[slot.bytes.clone()]);
+        let kernel = plan.kernel(id);
+        if let Work::Sort(work) = &kernel.work {
+            sort::run(&plan, work, &mut self.buffers, &mut self.spares, &self.watch)?;
+        } else {
+            self.launch_code(id, extents.map_or_else(|| kernel.domain(&plan), <[u32]>::to_vec), scalars)?;
         }
-        for used in effects.buffers.iter().filter(|used| used.hazard() != Hazard::None) {
-            let spare = &mut self.spares[used.buffer.index()];
-            if spare.is_empty() {
-                *spare = zeros(&plan, used.buffer)?;
-            }
-            if used.hazard() == Hazard::Copy {
-                copy(bytemuck::cast_slice(&self.buffers[used.buffer.index()]), bytemuck::cast_slice_mut(spare));
-            }
-        }
-        let (seen, product) = (Seen::default(), self.checked_product(kernel));
-        for (byte, bits) in self.run(kernel, &seen).map_err(|stopped| self.explain(kernel, stopped))? {
-            self.write_scalars(byte, &bits.to_ne_bytes())?;
-        }
-        for used in effects.buffers.iter().filter(|used| used.hazard() == Hazard::Flip) {
-            std::mem::swap(&mut self.buffers[used.buffer.index()], &mut self.spares[used.buffer.index()]);
-        }
-        self.record(kernel, &seen, product);
-        self.timings.kernels[kernel.index()].add(ms_since(start), Clock::Wall);
+        self.timings.kernels[id.index()].add(ms_since(start), Clock::Wall);
         if part_of_control {
             self.timings.exe_ms += ms_since(self.executing.unwrap_or(start));
         }
         self.executing = part_of_control.then(Instant::now);
+        Ok(())
+    }
+
+    fn take_log(&mut self) -> Result<Log> {
+        Ok(std::mem::take(&mut self.log))
+    }
+
+    fn clear(&mut self, buffer: BufferId) -> Result<()> {
+        self.executing.get_or_insert_with(Instant::now);
+        clear(&mut self.buffers[buffer.index()]);
         Ok(())
     }
 
@@ -264,10 +305,7 @@ impl Engine for Runner {
 
     fn reset(&mut self, buffers: &[BufferId]) -> Result<()> {
         self.scalars.fill(0);
-        for buffer in buffers {
-            let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.buffers[buffer.index()]);
-            bytes.par_chunks_mut(PIECE_BYTES).for_each(|piece| piece.fill(0));
-        }
+        buffers.iter().for_each(|buffer| clear(&mut self.buffers[buffer.index()]));
         self.executing = None;
         Ok(())
     }

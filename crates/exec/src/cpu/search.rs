@@ -1,5 +1,6 @@
 //! Finds the first element that reaches a breakpoint.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
@@ -8,25 +9,30 @@ use super::code::Code;
 use super::machine::{Machine, Shared, Stopped};
 use super::tile::{LANES, Order};
 
-/// The first element from `from` on for which `code` meets a `Stop`.
-pub(super) fn first_stop(code: &Code, shared: &Shared, order: Order, from: usize) -> Result<Option<usize>, Stopped> {
-    let (next, stop) = (AtomicUsize::new(from), &shared.seen.stop);
-    let end = || order.len().min(stop.load(Ordering::Relaxed));
+/// An element for which `code` meets a `Stop`, in the first tile of `elements` that has one. The tile ends there, so an
+/// earlier element of it might yet have met one.
+pub(super) fn find_stop(
+    code: &Code,
+    shared: &Shared,
+    order: Order,
+    elements: Range<usize>,
+) -> Result<Option<usize>, Stopped> {
+    let (next, stop) = (AtomicUsize::new(elements.start), &shared.seen.stop);
+    let end = || elements.end.min(stop.load(Ordering::Relaxed));
     let work = |_| {
         let mut machine = Machine::new(code, shared, order);
-        let mut start = next.fetch_add(LANES, Ordering::Relaxed);
-        while start < end() {
+        let starts = std::iter::repeat_with(|| next.fetch_add(LANES, Ordering::Relaxed));
+        for start in starts.take_while(|&start| start < end()) {
             shared.poll()?;
-            machine.tile.move_to(start, end().max(start + 1));
+            machine.tile.move_to(start, elements.end);
             match machine.run() {
-                Ok(()) => start = next.fetch_add(LANES, Ordering::Relaxed),
+                Ok(()) => {}
                 Err(stopped) if shared.watch.is_over() => return Err(stopped),
-                // An element has met a `Stop`. Those before it may yet do so, and run again without it.
-                Err(_) => {}
+                Err(_) => break,
             }
         }
         Ok(())
     };
-    (0..rayon::current_num_threads().min(order.len().div_ceil(LANES))).into_par_iter().try_for_each(work)?;
-    Ok(Some(end()).filter(|&element| element < order.len()))
+    (0..rayon::current_num_threads().min(elements.len().div_ceil(LANES))).into_par_iter().try_for_each(work)?;
+    Ok(Some(end()).filter(|element| elements.contains(element)))
 }

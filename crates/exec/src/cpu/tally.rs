@@ -2,9 +2,11 @@
 
 use std::sync::atomic::AtomicUsize;
 
-use cgis_ir::{Base, SlotId};
+use cgis_ir::Base;
 use parking_lot::{Mutex, MutexGuard};
-use rustc_hash::FxHashMap;
+
+use super::claims::Claims;
+use crate::log::Log;
 
 /// Stands for the element of a lane that has none, because it joins two values of a fold.
 pub(super) const NOWHERE: u32 = u32::MAX;
@@ -59,44 +61,25 @@ impl Tallies {
     }
 }
 
-/// What the probes of all threads have seen in one launch.
+/// What the probes of all threads have seen in one launch, and what its positions have logged.
 pub(super) struct Seen {
     tallies: Mutex<Tallies>,
-    /// By leaf and element: one more than the element that last wrote there, and the digest of what it wrote.
-    claims: Mutex<FxHashMap<SlotId, Vec<[u32; 2]>>>,
+    /// Those of the whole run, which the launch has on loan. Add to them in the order of the jobs.
+    pub(super) claims: Mutex<Claims>,
+    pub(super) log: Mutex<Log>,
     /// The first element so far that has met a `Stop`.
     pub(super) stop: AtomicUsize,
 }
 
 impl Default for Seen {
     fn default() -> Self {
-        Self { tallies: Mutex::default(), claims: Mutex::default(), stop: usize::MAX.into() }
+        Self { tallies: Mutex::default(), claims: Mutex::default(), log: Mutex::default(), stop: usize::MAX.into() }
     }
-}
-
-/// One writeback, as `Probe::Claim` notes it.
-pub(super) struct Claim {
-    pub(super) source: u32,
-    pub(super) target: u32,
-    pub(super) digest: u32,
 }
 
 impl Seen {
     /// The tallies that threads have handed in.
     pub(super) fn tallies(&self) -> MutexGuard<'_, Tallies> {
         self.tallies.lock()
-    }
-
-    /// Holds writebacks to a leaf of `len` elements against the earlier ones. Call it in the order of the jobs.
-    pub(super) fn claim(&self, site: u32, slot: SlotId, len: usize, claims: &[Claim]) {
-        let mut tables = self.claims.lock();
-        let (table, mut tally) = (tables.entry(slot).or_insert_with(|| vec![[0; 2]; len]), Tally::default());
-        for &Claim { source, target, digest } in claims {
-            let [owner, old] = std::mem::replace(&mut table[target as usize], [source + 1, digest]);
-            if owner != 0 && owner != source + 1 && old != digest {
-                tally.add(Tally::faults(1, source, [target, owner - 1, 0]));
-            }
-        }
-        self.tallies().at(site).add(tally);
     }
 }

@@ -1,19 +1,30 @@
 //! What the compiler makes of kernels. That the results are right is tested against the GPU, and end to end.
 
+mod findings;
 mod listing;
 mod probes;
+mod threads;
 
 use std::sync::Arc;
 
 use cgis_hir::{Database, NoFiles, lower};
-use cgis_ir::Program;
+use cgis_ir::{Program, Size, SizeRule};
 use expect_test::{Expect, expect};
 
 use self::listing::cpu_listing;
+use crate::{Backend, Device, Session};
 
 fn program(text: &str) -> Arc<Program> {
     let db = Database::new(Arc::new(NoFiles));
     Arc::new(lower(&db, db.scratch("p.cgis", text), cgis_ir::Profile::Wgpu).unwrap())
+}
+
+/// A session on the CPU, for a program whose sizes are numbers.
+fn session(text: &str) -> Session {
+    let program = program(text);
+    let value = |size: &Size| if let SizeRule::Fixed(value) = size.rule { value } else { panic!("a size has a name") };
+    let sizes: Vec<u32> = program.sizes.values().iter().map(value).collect();
+    Session::new(&Device::open(Backend::Cpu, None).unwrap(), program, &sizes).unwrap()
 }
 
 /// Checks the code of a kernel with this body, which starts on line 2.
@@ -113,4 +124,21 @@ fn hints_choose_between_a_jump_and_a_select() {
              11  v2 = Select v3 v2 v4                             line 2
         "#]],
     );
+}
+
+#[test]
+fn stores_wait_for_their_turn_only_where_positions_can_meet() {
+    let is_direct = |body: &str| {
+        let text =
+            format!("PROGRAM p; INTERFACE extern out int S<W,H>; CODE CONTROL forall (x < 4, y < 4) {{ {body} }}");
+        let listing = cpu_listing(program(&text), &[8, 8]);
+        assert!(listing.contains("Scatter"), "{listing}");
+        listing.contains("direct")
+    };
+    assert!(is_direct("S[2 * y, 5 - x] = x;"));
+    assert!(is_direct("S[x + 1, y] = 1; if (x > y) S[x + 1, y] = 2;"));
+    assert!(!is_direct("S[x, y] = 1; S[x + 1, y] = 2;"));
+    assert!(!is_direct("S[x + y, x + y] = x;"));
+    assert!(!is_direct("S[x, 0] += y;"));
+    assert!(!is_direct("S[x << 31, y] = x;"));
 }

@@ -36,7 +36,7 @@ pub(crate) struct Gpu {
     lost: Arc<AtomicBool>,
     /// Whether a run was given up while the device was still at it.
     abandoned: AtomicBool,
-    /// By shader text.
+    /// By shader text without its names, since a procedure of steps runs the same code on many streams.
     pipelines: Mutex<FxHashMap<String, Arc<Pipelines>>>,
 }
 
@@ -195,7 +195,8 @@ impl Gpu {
 
     /// Compiles a module, unless that was done before. Also returns whether it is new.
     pub(super) fn compile(&self, module: &Module) -> Result<(Arc<Pipelines>, bool)> {
-        if let Some(known) = self.pipelines.lock().get(module.text) {
+        let key = cgis_wgsl::without_names(module.text);
+        if let Some(known) = self.pipelines.lock().get(&key) {
             return Ok((known.clone(), false));
         }
         let shader = self.parse(module)?;
@@ -231,7 +232,7 @@ impl Gpu {
         if cache.len() >= MAX_CACHED_SHADERS {
             cache.clear();
         }
-        cache.insert(module.text.to_owned(), pipelines.clone());
+        cache.insert(key, pipelines.clone());
         Ok((pipelines, true))
     }
 

@@ -1,6 +1,7 @@
 //! Batches of commands: submitting them, waiting for them, and reading their timestamps and status.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -124,6 +125,30 @@ impl Commands {
         if self.pending_args.len() * 4 + bytes > ARGS_BYTES { self.submit() } else { Ok(()) }
     }
 
+    /// Makes sure that this batch has room for one more span.
+    pub(super) fn reserve_span(&mut self) -> Result<()> {
+        if self.spans == MAX_BATCH_SPANS { self.submit() } else { Ok(()) }
+    }
+
+    /// Sets these words of the status to zero.
+    pub(super) fn clear_status(&mut self, words: Range<usize>) {
+        let status = self.status.clone();
+        self.encoder().clear_buffer(&status, words.start as u64 * 4, Some(words.len() as u64 * 4));
+    }
+
+    /// The same from one word to the end.
+    pub(super) fn clear_status_from(&mut self, first: usize) {
+        self.clear_status(first..self.last_status.len());
+    }
+
+    /// Sets some of the scalars, after all commands so far.
+    pub(super) fn write_scalars(&mut self, start: usize, bytes: &[u8]) -> Result<()> {
+        // A write takes effect before all commands that are not yet submitted.
+        self.submit()?;
+        self.gpu.queue.write_buffer(&self.scalars, start as u64, bytes);
+        Ok(())
+    }
+
     /// Adds a uniform block, and returns its offset.
     pub(super) fn push_args(&mut self, words: impl Iterator<Item = u32>) -> u32 {
         let start = self.pending_args.len();
@@ -155,9 +180,7 @@ impl Commands {
     /// Starts a launch, and says whether it may share a span. Without timestamps, it is timed by running it alone.
     pub(super) fn begin_launch(&mut self, kernel: KernelId, follows: bool) -> Result<bool> {
         let shares = self.stopwatch.start(kernel);
-        if self.spans == MAX_BATCH_SPANS {
-            self.submit()?;
-        }
+        self.reserve_span()?;
         if !follows {
             self.open = None;
         }

@@ -1,6 +1,8 @@
 //! What a program needs that only some devices have: the 64-bit types, and combining stores of them.
 
-use cgis_ir::{Access, Base, ExprKind, Function, FunctionId, Param, Program, Span, Stmt, StmtKind, Type, Work, walk};
+use cgis_ir::{
+    Access, Base, ExprKind, Function, FunctionId, Param, Program, Span, Stmt, StmtKind, Store, Type, Work, walk,
+};
 use wgpu::Features;
 
 use super::Gpu;
@@ -101,7 +103,7 @@ impl Need {
             let functions: Vec<FunctionId> = match &kernel.work {
                 Work::Map(launch) => vec![launch.function],
                 Work::Fold { elements, combine, .. } => vec![elements.function, *combine],
-                Work::Product { .. } => Vec::new(),
+                Work::Product { .. } | Work::Sort { .. } => Vec::new(),
             };
             if functions.iter().any(|function| counts_at_calls[function.index()]) {
                 uses.push(kernel.span);
@@ -132,7 +134,8 @@ impl Need {
         if let StmtKind::Call(call) = &stmt.kind {
             calls.push(call);
         }
-        if let (Self::CombiningStore(base), StmtKind::Store { value, combine: Some(_), .. }) = (self, &stmt.kind) {
+        if let (Self::CombiningStore(base), StmtKind::Store(Store { value, combine: Some(_), .. })) = (self, &stmt.kind)
+        {
             is_needed |= contains(&function.exprs[*value].ty, base);
         }
         is_needed || calls.iter().any(|call| counts_at_calls[function.callees[call.callee].index()])

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use cgis_ir::KernelId;
 use cgis_opt::Plan;
-use cgis_opt::analysis::{Effects, Hazard};
+use cgis_opt::analysis::Hazard;
 use cgis_opt::schedule::{Dispatch, Resource, Schedule, Target, pool_bytes};
+use cgis_wgsl::log::RECORDS;
 use cgis_wgsl::{Argument, Binding, Shader};
 
 use super::adapter::{Module, Pipelines};
@@ -31,6 +32,7 @@ pub(super) struct Compiled {
 /// The values of a launch's uniform block that the shader does not fix.
 #[derive(Clone, Copy)]
 pub(super) struct Inputs<'a> {
+    pub(super) extents: Option<&'a [u32]>,
     pub(super) scalars: &'a [u8],
     pub(super) budget: u32,
 }
@@ -71,6 +73,15 @@ fn upload_tables(gpu: &Gpu, words: &[u32]) -> Result<Option<wgpu::Buffer>> {
     Ok(Some(buffer))
 }
 
+/// Makes sure that there is room for so many bytes of partial results of the kernel `name`.
+fn reserve_partials(gpu: &Gpu, name: &str, bytes: u64, memory: &mut Memory, commands: &mut Commands) -> Result<()> {
+    if bytes == 0 {
+        return Ok(());
+    }
+    limits::check_scratch(gpu, name, "its partial results", bytes)?;
+    memory.reserve(Resource::Partials, vec![bytes], commands)
+}
+
 impl Compiled {
     /// Generates and compiles a kernel, and sets aside the scratch memory that it needs.
     pub(super) fn new(
@@ -87,11 +98,15 @@ impl Compiled {
         let name = &plan.program.kernels[kernel].name;
         for bound in &shader.bindings {
             let (purpose, bytes) = match bound.resource {
-                Resource::Partials => ("its partial results", schedule.partial_bytes),
+                Resource::Log => ("what it prints", shader.log.bytes(RECORDS)),
                 Resource::Scalars => ("the program's scalars", commands.scalars.size()),
                 Resource::Tables => ("its constant arrays", size_of_val(&shader.tables[..]) as u64),
                 Resource::Status => ("watching its loops", commands.status.size()),
-                Resource::Buffer(_) | Resource::Old(_) | Resource::Pool(_) => continue,
+                Resource::Buffer(_)
+                | Resource::Old(_)
+                | Resource::Partials
+                | Resource::Pool(_)
+                | Resource::Sorting(_) => continue,
             };
             limits::check_scratch(gpu, name, purpose, bytes)?;
         }
@@ -101,8 +116,14 @@ impl Compiled {
             let message = format!("`{name}` reads {block} bytes of scalars, but {} allows {most}", gpu.info.name);
             return Err(Error::new(ErrorKind::Limit, message).help("put the data into a stream"));
         }
-        if schedule.partial_bytes > 0 {
-            memory.reserve(Resource::Partials, vec![schedule.partial_bytes], commands)?;
+        // If only a launch knows the positions, it reserves more for itself.
+        let partial_bytes = match &plan.kernel(kernel).bounds {
+            Some(_) => schedule.dispatches_over(plan.kernel(kernel), &[1]).1,
+            None => schedule.partial_bytes,
+        };
+        reserve_partials(gpu, name, partial_bytes, memory, commands)?;
+        if plan.kernel(kernel).effects.logs {
+            memory.reserve(Resource::Log, vec![shader.log.bytes(RECORDS)], commands)?;
         }
         for (index, pool) in schedule.placement.pools.iter().enumerate() {
             memory.reserve(Resource::Pool(index), vec![pool_bytes(pool)], commands)?;
@@ -157,6 +178,7 @@ impl Compiled {
         match arg {
             Argument::Scalar(byte) => bytemuck::pod_read_unaligned(&inputs.scalars[byte..][..size_of::<u32>()]),
             Argument::Level(field) => field.of(step.level.expect("each dispatch of a fold has a level")),
+            Argument::Extent(axis) => inputs.extents.expect("a kernel with bounds is given its extents")[axis],
             Argument::Budget => inputs.budget,
             Argument::Kernel => self.kernel.index() as u32 + 1,
             Argument::Opaque(word) => word,
@@ -167,11 +189,19 @@ impl Compiled {
     pub(super) fn encode(
         &mut self,
         gpu: &Gpu,
-        effects: &Effects,
+        plan: &Plan,
         (inputs, shares): (Inputs, bool),
         memory: &mut Memory,
         commands: &mut Commands,
     ) -> Result<()> {
+        let (kernel, source) = (plan.kernel(self.kernel), &plan.program.kernels[self.kernel]);
+        let effects = &kernel.effects;
+        let mut own_dispatches = None;
+        if let Some(extents) = inputs.extents {
+            let (dispatches, bytes) = self.schedule.dispatches_over(kernel, extents);
+            reserve_partials(gpu, &source.name, bytes, memory, commands).map_err(|error| error.at(source.span))?;
+            own_dispatches = Some(dispatches);
+        }
         commands.reserve(self.schedule.dispatches.len() * commands.block_bytes(self.shader.arguments.len()))?;
         let pools = !self.schedule.placement.pools.is_empty();
         let copies = pools || effects.buffers.iter().any(|used| used.hazard() == Hazard::Copy);
@@ -187,7 +217,7 @@ impl Compiled {
         }
         self.copy_pools(true, memory, commands);
         let group = self.bind_group(gpu, memory, commands);
-        let dispatches = &self.schedule.dispatches;
+        let dispatches = own_dispatches.as_ref().unwrap_or(&self.schedule.dispatches);
         let offsets = dispatches
             .iter()
             .map(|step| commands.push_args(self.shader.arguments.iter().map(|&arg| self.argument(arg, step, inputs))));

@@ -75,9 +75,9 @@ fn local_bytes(kernel: &Kernel) -> u64 {
     let of = function_local_bytes;
     match &kernel.work {
         Work::Map(map) => of(&map.function),
-        Work::Fold(fold) if fold.is_scan => 2 * of(&fold.element) + SCAN_JOINS * of(&fold.combine),
+        Work::Fold(fold) if fold.scan.is_some() => 2 * of(&fold.element) + SCAN_JOINS * of(&fold.combine),
         Work::Fold(fold) => of(&fold.element) + REDUCTION_JOINS * of(&fold.combine),
-        Work::Product(_) => 0,
+        Work::Product(_) | Work::Sort(_) => 0,
     }
 }
 
@@ -92,8 +92,8 @@ fn held_bytes(plan: &Plan, kernel: &Kernel) -> u64 {
     let loaded: u64 = own.map(|(slot, _)| u64::from(plan.layout[slot].ty.bytes())).sum();
     loaded.max(match &kernel.work {
         Work::Map(map) => value_bytes(plan, &map.outputs),
-        Work::Fold(fold) => value_bytes(plan, &fold.outputs) * if fold.is_scan { 4 } else { 2 },
-        Work::Product(_) => 0,
+        Work::Fold(fold) => value_bytes(plan, &fold.outputs) * if fold.scan.is_some() { 4 } else { 2 },
+        Work::Product(_) | Work::Sort(_) => 0,
     })
 }
 
@@ -105,14 +105,16 @@ fn value_bytes(plan: &Plan, outputs: &[Output]) -> u64 {
 fn moves(plan: &Plan, kernel: &Kernel) -> u64 {
     let (outputs, times) = match &kernel.work {
         Work::Map(map) => (&map.outputs[..], 1),
-        Work::Fold(fold) => (&fold.outputs[..], if fold.is_scan { SCAN_MOVES } else { REDUCTION_MOVES }),
-        Work::Product(_) => (&[][..], 0),
+        Work::Fold(fold) => (&fold.outputs[..], if fold.scan.is_some() { SCAN_MOVES } else { REDUCTION_MOVES }),
+        Work::Product(_) | Work::Sort(_) => (&[][..], 0),
     };
     let mut moves = times * outputs.iter().map(|output| u64::from(output.ty(plan).width)).sum::<u64>();
     for function in kernel.work.functions() {
         function.walk(&function.body, &mut |instruction| match instruction.op {
             Op::Pure(Operation::Element(slot) | Operation::Gather { slot, .. } | Operation::Load(slot, _))
-            | Op::Store { slot, .. } => moves += u64::from(plan.layout[slot].ty.width),
+            | Op::Read { slot, .. } => moves += u64::from(plan.layout[slot].ty.width),
+            Op::Store { components, .. } => moves += u64::from(components.width()),
+            Op::Log { message, .. } => moves += u64::from(plan.messages.list[message].words),
             Op::Pure(Operation::Scalar(_)) => moves += instruction.results.len() as u64,
             Op::Pure(_) | Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Probe { .. } => {}
             Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => {}

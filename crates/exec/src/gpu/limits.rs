@@ -1,11 +1,11 @@
 //! Whether a run fits its device. All of this is known before anything is allocated.
 
 use cgis_ir::{BufferId, KernelId, Slot, shape};
-use cgis_opt::Plan;
 use cgis_opt::schedule::{Capacity, Placement, pool_bytes};
+use cgis_opt::{Plan, Work, positions};
 use cgis_wgsl::MAX_POSITIONS;
 
-use super::{Gpu, large_values};
+use super::{Gpu, large_values, sort};
 use crate::{Error, ErrorKind, Result, control, room};
 
 /// The most instructions in a kernel for a software driver, whose time and memory to compile it grow steeply.
@@ -35,7 +35,24 @@ fn too_large(message: String) -> Error {
 /// Fails if no shader can be written for a plan, whatever the device.
 pub(super) fn check_plan(plan: &Plan) -> Result<()> {
     check_lengths(plan)?;
-    plan.program.kernels.ids().try_for_each(|kernel| check_combining_stores(plan, kernel))
+    for (id, kernel) in plan.program.kernels.ids().zip(&plan.kernels) {
+        if kernel.bounds.is_none() {
+            check_positions(plan, id, &kernel.domain(plan))?;
+        }
+        check_combining_stores(plan, id)?;
+    }
+    Ok(())
+}
+
+/// Fails if a launch with these extents has more positions than a shader can number.
+pub(super) fn check_positions(plan: &Plan, kernel: KernelId, extents: &[u32]) -> Result<()> {
+    let count = positions::count(extents);
+    if count <= MAX_POSITIONS.into() {
+        return Ok(());
+    }
+    let cgis_ir::Kernel { name, span, .. } = &plan.program.kernels[kernel];
+    let message = format!("`{name}` has {count} positions, but a GPU takes at most {MAX_POSITIONS}");
+    Err(Error::new(ErrorKind::Limit, message).help("use smaller bounds").at(*span))
 }
 
 /// Fails if a kernel combines with 64-bit components that lie among 32-bit ones, where no atomic operation reaches
@@ -83,12 +100,19 @@ pub(super) fn check(gpu: &Gpu, plan: &Plan) -> Result<()> {
     check_plan(plan)?;
     let bytes = |buffer: BufferId| plan.layout.buffers[buffer].bytes(&plan.sizes);
     let doubled = control::doubled_buffers(plan);
-    let place = |kernel| (kernel, Placement::new(plan, plan.kernel(kernel), gpu.capacity));
-    let placements: Vec<(KernelId, Placement)> = control::launches(&plan.program.control).map(place).collect();
+    let mut placements: Vec<(KernelId, Placement)> = Vec::new();
+    let mut workspace = 0;
+    for kernel in control::launches(&plan.program) {
+        if let Work::Sort(work) = &plan.kernel(kernel).work {
+            workspace = sort::check(gpu, plan, kernel, work)?.max(workspace);
+        } else {
+            placements.push((kernel, Placement::new(plan, plan.kernel(kernel), gpu.capacity)));
+        }
+    }
     let pools = placements.iter().map(|(_, placement)| placement.pools.iter().map(|pool| pool_bytes(pool)).sum());
     let pools = pools.max().unwrap_or(0);
     let each = plan.layout.buffers.ids().map(|id| bytes(id) * (1 + u64::from(doubled.contains(&id))));
-    let total = each.fold(pools, u64::saturating_add);
+    let total = each.fold(pools + workspace, u64::saturating_add);
     if let Some(memory) = gpu.memory_bytes.filter(|memory| total > *memory)
         && let Some(largest) = plan.layout.buffers.ids().max_by_key(|id| (bytes(*id), !id.index()))
     {
@@ -125,7 +149,12 @@ fn check_code(gpu: &Gpu, plan: &Plan) -> Result<()> {
 
 /// Fails unless a kernel can bind its buffers.
 pub(super) fn check_bindings(gpu: &Gpu, plan: &Plan, kernel: KernelId, placement: &Placement) -> Result<()> {
-    let (needed, capacity) = (placement.bindings(), gpu.capacity);
+    check_binding_count(gpu, plan, kernel, placement.bindings())
+}
+
+/// Fails unless the device has the bindings that are `needed` by a shader of a kernel.
+pub(super) fn check_binding_count(gpu: &Gpu, plan: &Plan, kernel: KernelId, needed: usize) -> Result<()> {
+    let capacity = gpu.capacity;
     if needed <= capacity.bindings {
         return Ok(());
     }

@@ -46,7 +46,8 @@ impl Windows {
         }
     }
 
-    fn clear(&self, commands: &mut Commands) {
+    /// Sets all to zero.
+    pub(super) fn clear(&self, commands: &mut Commands) {
         self.0.iter().for_each(|window| commands.encoder().clear_buffer(window, 0, None));
     }
 }
@@ -56,7 +57,7 @@ pub(super) struct Memory {
     gpu: Arc<Gpu>,
     /// By buffer of the layout.
     streams: Vec<Windows>,
-    /// Old versions, partial results and pools, each made when first needed.
+    /// Old versions, partial results, the log and pools, each made when first needed.
     scratch: FxHashMap<Resource, Windows>,
 }
 
@@ -91,6 +92,11 @@ impl Memory {
         self.reserve(Resource::Old(buffer), self.stream(buffer).sizes().collect(), commands)
     }
 
+    /// A scratch buffer that has been reserved.
+    pub(super) fn scratch(&self, resource: Resource) -> &Windows {
+        &self.scratch[&resource]
+    }
+
     /// One window of a resource; one that is scratch has been reserved.
     pub(super) fn get<'a>(&'a self, resource: Resource, window: usize, commands: &'a Commands) -> &'a wgpu::Buffer {
         match resource {
@@ -98,7 +104,9 @@ impl Memory {
             Resource::Scalars => &commands.scalars,
             Resource::Status => &commands.status,
             Resource::Tables => unreachable!("each kernel has tables of its own"),
-            Resource::Old(_) | Resource::Partials | Resource::Pool(_) => &self.scratch[&resource].all()[window],
+            Resource::Old(_) | Resource::Partials | Resource::Log | Resource::Pool(_) | Resource::Sorting(_) => {
+                &self.scratch[&resource].all()[window]
+            }
         }
     }
 

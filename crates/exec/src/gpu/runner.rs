@@ -1,33 +1,38 @@
 //! One run on a wgpu device.
 
-use std::collections::hash_map;
+mod guards;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cgis_ir::{BufferId, KernelId, Slot, SlotId, StmtKind, shape, walk};
-use cgis_opt::Plan;
-use cgis_opt::analysis::Hazard;
 use cgis_opt::schedule::{Entry, THREADS};
+use cgis_opt::{Plan, Work};
+use cgis_wgsl::log::LogLayout;
 use cgis_wgsl::status;
 use rustc_hash::FxHashMap;
 
-use super::Gpu;
+use self::guards::FIRST_BUDGET;
 use super::adapter::Module;
+use super::checkpoint::{Checkpoint, Noted};
 use super::commands::Commands;
 use super::kernel::{self, Compiled, Inputs};
 use super::memory::{Memory, Windows};
+use super::sort::CompiledSort;
+use super::{Gpu, limits, log};
 use crate::engine::Engine;
+use crate::log::Log;
 use crate::timings::ms_since;
-use crate::{Error, ErrorKind, Result, Store, Timings, Watch};
+use crate::{Error, Result, Store, Timings, Watch};
 
-/// The rounds that a guarded thread may run at first. With a round number, its first would hand in an empty tally.
-const FIRST_BUDGET: u32 = (1 << 14) - 1;
-/// The most that a budget grows from one attempt to the next.
-const MAX_GROWTH: f64 = 16.0;
-/// Another attempt is not worth its time unless the budget can grow by this much.
-const MIN_GROWTH: f64 = 1.5;
-/// The part of the remaining time that an attempt may be expected to take.
-const TIME_SHARE: f64 = 0.75;
+/// One launch that a session asks for.
+#[derive(Clone, Copy)]
+struct Launch<'a> {
+    kernel: KernelId,
+    extents: Option<&'a [u32]>,
+    scalars: &'a [u8],
+    part_of_control: bool,
+}
 
 /// The wgpu side of a session.
 pub(crate) struct Runner {
@@ -37,9 +42,13 @@ pub(crate) struct Runner {
     memory: Memory,
     /// By kernel and whether it is guarded.
     compiled: FxHashMap<(KernelId, bool), Compiled>,
+    sorts: FxHashMap<KernelId, CompiledSort>,
     patience: Option<Duration>,
     /// By kernel, the budget that was last enough.
     budgets: Vec<u32>,
+    checkpoint: Checkpoint,
+    /// The layout of what the last launch has logged, until that is taken.
+    log: Option<LogLayout>,
     kept: Option<Windows>,
     /// Whether the last thing that happened was a launch of CONTROL.
     executing: bool,
@@ -56,8 +65,11 @@ impl Runner {
             memory: Memory::new(gpu.clone(), &plan)?,
             commands: Commands::new(gpu.clone(), plan.clone(), status_words)?,
             compiled: FxHashMap::default(),
+            sorts: FxHashMap::default(),
             patience: None,
             budgets: vec![FIRST_BUDGET; plan.kernels.len()],
+            checkpoint: Checkpoint::default(),
+            log: None,
             kept: None,
             executing: false,
             gpu,
@@ -73,83 +85,20 @@ impl Runner {
     }
 
     /// Adds one launch of a compiled kernel.
-    fn attempt(&mut self, kernel: KernelId, scalars: &[u8], part_of_control: bool) -> Result<()> {
-        let (inputs, key) = (Inputs { scalars, budget: self.budgets[kernel.index()] }, self.key(kernel));
+    fn attempt(&mut self, Launch { kernel, extents, scalars, part_of_control }: Launch) -> Result<()> {
+        let (inputs, key) = (Inputs { extents, scalars, budget: self.budgets[kernel.index()] }, self.key(kernel));
         let follows = std::mem::replace(&mut self.executing, part_of_control);
         let shares = self.commands.begin_launch(kernel, follows)? && !key.1;
+        if let Some(sort) = self.sorts.get_mut(&kernel) {
+            sort.encode(&self.gpu, shares, &mut self.memory, &mut self.commands)?;
+            return self.commands.end_launch(kernel, part_of_control, follows);
+        }
         let compiled = self.compiled.get_mut(&key).expect("a kernel is compiled before it is launched");
-        let effects = &self.plan.kernel(kernel).effects;
-        compiled.encode(&self.gpu, effects, (inputs, shares), &mut self.memory, &mut self.commands)?;
+        if self.plan.kernel(kernel).effects.logs {
+            log::clear(*self.log.insert(compiled.shader.log), &self.memory, &mut self.commands);
+        }
+        compiled.encode(&self.gpu, &self.plan, (inputs, shares), &mut self.memory, &mut self.commands)?;
         self.commands.end_launch(kernel, part_of_control, follows)
-    }
-
-    /// Launches a guarded kernel. While a thread spends its budget, undoes the launch and tries a larger one.
-    fn launch_guarded(
-        &mut self,
-        kernel: KernelId,
-        scalars: &[u8],
-        part_of_control: bool,
-        mut patience: Duration,
-    ) -> Result<()> {
-        let plan = self.plan.clone();
-        let effects = &plan.kernel(kernel).effects;
-        // Where there is a hazard, the launch itself leaves the old version.
-        for used in effects.buffers.iter().filter(|used| used.needs_backup() && used.hazard() == Hazard::None) {
-            self.memory.back_up(used.buffer, &mut self.commands);
-        }
-        let mut old_scalars = None;
-        if !effects.scalars_written.is_empty() {
-            self.commands.encoder();
-            old_scalars = Some(self.read_scalars()?);
-        }
-        let status = self.commands.status.clone();
-        // What an earlier attempt has shown to be the loop at fault.
-        let mut suspect: Option<Error> = None;
-        loop {
-            if let Err(error) = self.attempt(kernel, scalars, part_of_control).and_then(|()| self.commands.drain()) {
-                // The attempt may still be running. What it reports must not count against the next launch.
-                self.commands.encoder().clear_buffer(&status, 0, None);
-                self.budgets[kernel.index()] = FIRST_BUDGET;
-                return Err(suspect.filter(|_| error.kind == ErrorKind::Timeout).unwrap_or(error));
-            }
-            if self.commands.last_status[status::SPENT] == 0 {
-                let operations = status::operations(&self.commands.last_status);
-                *self.commands.stopwatch.timings.kernels[kernel.index()].operations.get_or_insert(0) += operations;
-                self.commands.encoder().clear_buffer(&status, status::CARRIES as u64 * 4, None);
-                return Ok(());
-            }
-            self.commands.encoder().clear_buffer(&status, 0, None);
-            let took = Duration::from_secs_f64(self.commands.last_ms / 1e3);
-            patience = patience.saturating_sub(took).min(self.commands.watch.remaining().unwrap_or(Duration::MAX));
-            let growth = (TIME_SHARE * patience.div_duration_f64(took)).min(MAX_GROWTH);
-            let budget = self.budgets[kernel.index()];
-            if growth < MIN_GROWTH || budget == u32::MAX {
-                self.budgets[kernel.index()] = FIRST_BUDGET;
-                return Err(self.endless(kernel));
-            }
-            suspect = Some(self.endless(kernel));
-            self.budgets[kernel.index()] = (f64::from(budget) * growth) as u32;
-            self.executing = false;
-            for used in effects.buffers.iter().filter(|used| used.needs_backup()) {
-                self.memory.restore(used.buffer, &mut self.commands);
-            }
-            if let Some(bytes) = &old_scalars {
-                self.write_scalars(0, bytes)?;
-            }
-        }
-    }
-
-    /// The error for a kernel that has spent its budget. Of the loops that were running, it names the longest, and an
-    /// open-ended one before any of a fixed length.
-    fn endless(&self, kernel: KernelId) -> Error {
-        let program = &self.plan.program;
-        let guarded = &self.compiled[&self.key(kernel)].shader.guarded_loops;
-        let loops = guarded.iter().zip(&self.commands.last_status[status::ITERATIONS..]);
-        // A loop that was entered after the budget was spent has counted only the iteration that it did not run.
-        let longest = loops.max_by_key(|&(guarded, &rounds)| (guarded.is_open_ended && rounds > 1, rounds));
-        let (guarded, rounds) = longest.expect("a kernel that spends a budget has a guarded loop");
-        let span = program.sources.statement(guarded.statement.0, guarded.statement.1);
-        Error::endless(&program.kernels[kernel].name, rounds.saturating_sub(1).into(), span)
     }
 
     /// Waits for the device, so that a transfer can follow. The time until the next launch is no part of the execution.
@@ -165,36 +114,67 @@ impl Engine for Runner {
     }
 
     fn set_guard(&mut self, patience: Option<Duration>) {
+        self.checkpoint.discard();
         self.patience = patience;
     }
 
     fn compile(&mut self, kernel: KernelId) -> Result<()> {
         let key = self.key(kernel);
-        if let hash_map::Entry::Vacant(entry) = self.compiled.entry(key) {
-            self.commands.drain()?;
-            self.commands.watch.set_running(kernel);
-            self.executing = false;
-            let start = Instant::now();
-            let compiled = Compiled::new(&self.gpu, &self.plan, key, &mut self.memory, &mut self.commands);
-            entry.insert(compiled.map_err(|error| error.at(self.plan.program.kernels[kernel].span))?);
-            self.commands.stopwatch.timings.compile_ms += ms_since(start);
+        if self.compiled.contains_key(&key) || self.sorts.contains_key(&kernel) {
+            return Ok(());
         }
+        self.commands.drain()?;
+        self.commands.watch.set_running(kernel);
+        self.executing = false;
+        let start = Instant::now();
+        let at_kernel = |error: Error| error.at(self.plan.program.kernels[kernel].span);
+        if let Work::Sort(sort) = &self.plan.kernel(kernel).work {
+            let compiled = CompiledSort::new(&self.gpu, &self.plan, sort, &mut self.memory, &mut self.commands);
+            self.sorts.insert(kernel, compiled.map_err(at_kernel)?);
+        } else {
+            let compiled = Compiled::new(&self.gpu, &self.plan, key, &mut self.memory, &mut self.commands);
+            self.compiled.insert(key, compiled.map_err(at_kernel)?);
+        }
+        self.commands.stopwatch.timings.compile_ms += ms_since(start);
         Ok(())
     }
 
-    fn launch(&mut self, kernel: KernelId, scalars: &[u8], part_of_control: bool) -> Result<()> {
-        self.compile(kernel)?;
-        match self.patience.filter(|_| self.key(kernel).1) {
-            Some(patience) => self.launch_guarded(kernel, scalars, part_of_control, patience),
-            None => self.attempt(kernel, scalars, part_of_control),
+    fn launch(
+        &mut self,
+        kernel: KernelId,
+        extents: Option<&[u32]>,
+        scalars: &[u8],
+        part_of_control: bool,
+    ) -> Result<()> {
+        if let Some(extents) = extents {
+            limits::check_positions(&self.plan, kernel, extents)?;
         }
+        self.compile(kernel)?;
+        let launch = Launch { kernel, extents, scalars, part_of_control };
+        let outcome = match self.patience.filter(|_| self.key(kernel).1) {
+            Some(patience) => self.launch_guarded(launch, patience),
+            None => self.attempt(launch),
+        };
+        outcome.inspect_err(|_| self.checkpoint.discard())?;
+        let noted = || Noted { kernel, extents: extents.map(<[u32]>::to_vec), scalars: scalars.to_vec() };
+        self.checkpoint.note(&self.plan.kernel(kernel).effects, self.commands.stopwatch.expected_ms(kernel), noted);
+        Ok(())
+    }
+
+    fn take_log(&mut self) -> Result<Log> {
+        let layout = self.log.take().expect("a kernel that logs has been launched");
+        log::take(&self.gpu, &self.plan, layout, &self.memory, &mut self.commands)
+    }
+
+    fn clear(&mut self, buffer: BufferId) -> Result<()> {
+        self.checkpoint.discard();
+        self.memory.stream(buffer).clear(&mut self.commands);
+        Ok(())
     }
 
     fn write_scalars(&mut self, start: usize, bytes: &[u8]) -> Result<()> {
-        // A write takes effect before all commands that are not yet submitted.
-        self.commands.submit()?;
-        self.gpu.queue.write_buffer(&self.commands.scalars, start as u64, bytes);
-        Ok(())
+        self.checkpoint.discard();
+        self.commands.write_scalars(start, bytes)
     }
 
     fn read_scalars(&mut self) -> Result<Vec<u8>> {
@@ -203,6 +183,7 @@ impl Engine for Runner {
     }
 
     fn write(&mut self, buffer: BufferId, bytes: &[u8]) -> Result<()> {
+        self.checkpoint.discard();
         self.rest()?;
         self.gpu.upload(self.memory.stream(buffer), bytes, &mut self.commands)
     }
@@ -213,10 +194,12 @@ impl Engine for Runner {
     }
 
     fn swap_buffers(&mut self, a: BufferId, b: BufferId) {
+        self.checkpoint.discard();
         self.memory.swap(a, b);
     }
 
     fn swap_leaves(&mut self, a: SlotId, b: SlotId) -> Result<()> {
+        self.checkpoint.discard();
         let (a, b) = (&self.plan.layout[a], &self.plan.layout[b]);
         let (text, entries) = (cgis_wgsl::exchange(&self.plan.layout, a, b), &[Entry::Main]);
         let writable = vec![true; if a.buffer == b.buffer { 1 } else { 2 }];
@@ -264,30 +247,36 @@ impl Engine for Runner {
     }
 
     fn take(&mut self, buffer: BufferId) -> Store {
+        self.checkpoint.discard();
         self.executing = false;
         Store::Gpu(self.memory.stream(buffer).clone())
     }
 
     fn put(&mut self, buffer: BufferId, store: Store) {
+        self.checkpoint.discard();
         let Store::Gpu(memory) = store else { panic!("a GPU was given the CPU's memory") };
         self.memory.put(buffer, memory);
     }
 
     fn move_home(&mut self, buffer: BufferId, home: &Windows) -> Result<()> {
+        self.checkpoint.discard();
         self.memory.move_home(buffer, home, &mut self.commands)
     }
 
     fn flush(&mut self) -> Result<()> {
+        self.checkpoint.discard();
         self.commands.submit()
     }
 
     fn reset(&mut self, buffers: &[BufferId]) -> Result<()> {
+        self.checkpoint.discard();
         self.executing = false;
         self.memory.clear(buffers, &mut self.commands);
         self.commands.submit()
     }
 
     fn finish(&mut self) -> Result<Timings> {
+        self.checkpoint.discard();
         self.rest()?;
         Ok(self.commands.stopwatch.take())
     }

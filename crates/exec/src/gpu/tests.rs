@@ -1,15 +1,22 @@
 //! Shaders against the CPU, bit for bit, on devices of several capacities.
 
 mod arithmetic;
+mod counters;
 mod features;
+mod log;
 mod memory;
+mod scans;
+mod sort;
+mod stores;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use cgis_hir::{Database, Loader, lower};
 use cgis_ir::{Bits, Profile, Program, SizeRule, StreamView};
+use fastrand::Rng;
 
+use crate::fixture::DEVICE;
 use crate::{Backend, Device, Result, Session};
 
 static CPU: LazyLock<Device> = LazyLock::new(|| Device::open(Backend::Cpu, None).unwrap());
@@ -72,4 +79,20 @@ fn assert_agrees(devices: &[&Device], text: &str, inputs: &[Vec<Bits>]) {
             }
         }
     }
+}
+
+/// So many numbers below `end`.
+fn noise(count: u32, end: u64) -> Vec<Bits> {
+    let mut random = Rng::with_seed(count.into());
+    (0..count).map(|_| random.u64(..end)).collect()
+}
+
+/// Compares the software driver, a large GPU, one with small windows, and one with few bindings, with the CPU.
+#[track_caller]
+fn assert_agrees_everywhere(text: &str, inputs: &[Vec<Bits>]) {
+    static DEVICES: LazyLock<[Device; 3]> = LazyLock::new(|| {
+        [(usize::MAX, u64::MAX), (usize::MAX, 2500), (5, u64::MAX)]
+            .map(|(slots, bytes)| Device::imitating(slots, bytes))
+    });
+    assert_agrees(&[&DEVICE, &DEVICES[0], &DEVICES[1], &DEVICES[2]], text, inputs);
 }

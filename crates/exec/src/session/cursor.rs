@@ -1,21 +1,26 @@
 //! Executing CONTROL one step at a time.
 //!
 //! The tree of steps is compiled to a flat list of instructions with jumps. All that an execution knows of its own
-//! progress is then a [`Cursor`]: a program counter, and the loops that are open. So a caller can stop between any two
-//! steps, look at the data, and go on later.
+//! progress is then a [`Cursor`]: a program counter, and the loops and calls that are open. So a caller can stop between
+//! any two steps, look at the data, and go on later.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use cgis_ir::{KernelId, ScalarId, Span, Step, StepId, StepKind, StreamView};
+use cgis_ir::{ExpansionId, KernelId, Program, ScalarId, Span, Step, StepId, StepKind, StreamId, StreamView};
 
 use super::Session;
+use super::calls::ChainId;
 use super::streams::Picture;
 use crate::Result;
 
 /// CONTROL, compiled.
 #[derive(Debug, Default)]
 pub(super) struct Code {
+    /// Those of the expansions, then those of CONTROL itself.
     instructions: Vec<(StepId, Instruction)>,
+    /// By expansion, the numbers of its instructions.
+    expansions: Vec<Range<usize>>,
     /// By label, the number of the instruction that follows it.
     labels: Vec<usize>,
 }
@@ -28,6 +33,8 @@ enum Instruction {
     Launch(KernelId),
     Show,
     Swap(StreamView, StreamView),
+    Clear(StreamId),
+    Enter(ExpansionId, Span),
     Jump(Label),
     JumpUnless(ScalarId, Label),
     EnterLoop {
@@ -52,8 +59,19 @@ struct LoopLabels {
 pub struct Cursor {
     code: Arc<Code>,
     next: usize,
-    /// The innermost is last.
+    /// The innermost is last, in both.
     loops: Vec<OpenLoop>,
+    calls: Vec<OpenCall>,
+}
+
+#[derive(Clone, Debug)]
+struct OpenCall {
+    /// The number of its instruction.
+    at: usize,
+    expansion: ExpansionId,
+    /// The number of loops that are open around it.
+    loops: usize,
+    chain: ChainId,
 }
 
 #[derive(Clone, Debug)]
@@ -64,9 +82,14 @@ struct OpenLoop {
 }
 
 impl Code {
-    pub(super) fn new(control: &[Step]) -> Self {
+    pub(super) fn new(program: &Program) -> Self {
         let mut code = Self::default();
-        code.add_block(control, None);
+        for expansion in program.expansions.values() {
+            let start = code.instructions.len();
+            code.add_block(&expansion.body, None);
+            code.expansions.push(start..code.instructions.len());
+        }
+        code.add_block(&program.control, None);
         code
     }
 
@@ -121,6 +144,11 @@ impl Code {
             StepKind::Break => emit(self, Instruction::Jump(innermost().end)),
             StepKind::Continue => emit(self, Instruction::Jump(innermost().next)),
             StepKind::Return => emit(self, Instruction::Return),
+            StepKind::Clear(stream) => emit(self, Instruction::Clear(*stream)),
+            StepKind::Enter(expansion) => emit(self, Instruction::Enter(*expansion, *span)),
+            StepKind::Call(_) | StepKind::Choose(_) | StepKind::Require(_) | StepKind::Refuse(_) => {
+                unreachable!("a program is expanded before it runs")
+            }
         }
     }
 }
@@ -133,9 +161,21 @@ impl Cursor {
 
     /// If a launch is next, moves past it and returns its kernel, which the caller has to [launch](Session::launch).
     pub fn take_launch(&mut self) -> Option<KernelId> {
-        let (_, Instruction::Launch(kernel)) = self.code.instructions.get(self.next)? else { return None };
+        let (_, Instruction::Launch(kernel)) = *self.code.instructions.get(self.next)? else { return None };
         self.next += 1;
-        Some(*kernel)
+        self.leave_finished_calls();
+        Some(kernel)
+    }
+
+    /// The calls of steps that the next step stands in, outermost first, each with what it runs.
+    pub fn calls(&self) -> Vec<(StepId, ExpansionId)> {
+        self.calls.iter().map(|call| (self.code.instructions[call.at].0, call.expansion)).collect()
+    }
+
+    fn leave_finished_calls(&mut self) {
+        while let Some(call) = self.calls.pop_if(|call| self.next == self.code.expansions[call.expansion.index()].end) {
+            self.next = call.at + 1;
+        }
     }
 }
 
@@ -146,7 +186,11 @@ impl Session {
         if self.always_shows {
             self.picture = Picture::None;
         }
-        Ok(Cursor { code: self.code.clone(), next: 0, loops: Vec::new() })
+        if let Some(runner) = self.engine.as_cpu() {
+            runner.begin_execution();
+        }
+        let next = self.code.expansions.last().map_or(0, |last| last.end);
+        Ok(Cursor { code: self.code.clone(), next, loops: Vec::new(), calls: Vec::new() })
     }
 
     /// Takes the next step of an execution, if it has one.
@@ -158,14 +202,29 @@ impl Session {
         self.follow_instruction(cursor).map_err(|error| match cursor.loops.last() {
             Some(open) => error.at(open.head),
             None => error,
-        })
+        })?;
+        cursor.leave_finished_calls();
+        Ok(())
     }
 
-    fn follow_instruction(&mut self, Cursor { code, next, loops }: &mut Cursor) -> Result<()> {
+    fn follow_instruction(&mut self, Cursor { code, next, loops, calls }: &mut Cursor) -> Result<()> {
         let Some((_, instruction)) = code.instructions.get(*next) else { return Ok(()) };
         *next += 1;
         match instruction {
-            Instruction::Launch(kernel) => self.run(*kernel, true)?,
+            Instruction::Launch(kernel) => {
+                if let Some(call) = calls.last() {
+                    self.calls.count_launch(call.chain, *kernel);
+                }
+                self.run(*kernel, true)?;
+            }
+            Instruction::Clear(stream) => self.clear_later(*stream),
+            &Instruction::Enter(expansion, span) => {
+                self.watch.check(&self.plan.program)?;
+                let name = &self.plan.program.expansions[expansion].name;
+                let chain = self.calls.enter(calls.last().map(|outer| outer.chain), name, span);
+                calls.push(OpenCall { at: *next - 1, expansion, loops: loops.len(), chain });
+                *next = code.expansions[expansion.index()].start;
+            }
             Instruction::Show => self.take_picture(),
             Instruction::Swap(a, b) => self.swap(a, b)?,
             Instruction::Jump(label) => *next = code.labels[label.0],
@@ -182,10 +241,14 @@ impl Session {
             }
             Instruction::LeaveLoop => self.record_loop(loops.pop().expect("only an open loop is left")),
             Instruction::Return => {
-                while let Some(open) = loops.pop() {
+                let (outer_loops, end) = match calls.last() {
+                    Some(call) => (call.loops, code.expansions[call.expansion.index()].end),
+                    None => (0, code.instructions.len()),
+                };
+                for open in loops.drain(outer_loops..).rev() {
                     self.record_loop(open);
                 }
-                *next = code.instructions.len();
+                *next = end;
             }
         }
         Ok(())

@@ -1,11 +1,13 @@
 //! Runs a kernel on scalars alone, on the host.
 //!
 //! A loop of CONTROL runs such kernels for its test and its step in every iteration, between launches that may take only
-//! microseconds. So this interprets their optimised code, and allocates nothing.
+//! microseconds. So this interprets their optimised code, and allocates nothing unless they print.
 
 use cgis_ir::{Base, Bits, Encoding, scalar};
 use cgis_opt::ScalarLayout;
 use cgis_opt::ssa::{Block, Function, Instruction, LocalId, Op, Operation, Value};
+
+use crate::log::{Log, MAX_PRINTED_LINES, Record};
 
 /// The instructions that the host spends on a kernel before it leaves it to the device.
 const FUEL: u32 = 500_000;
@@ -30,8 +32,9 @@ pub(super) struct Interpreter {
 }
 
 impl Interpreter {
-    /// The bits of the results of a function that has no positions, streams or probes, unless it takes too long.
-    pub(super) fn run(&mut self, function: &Function, layout: &ScalarLayout, scalars: &[u8]) -> Option<&[Bits]> {
+    /// The bits of the results of a function that has no positions, streams or probes, and what it logs, unless it takes
+    /// too long.
+    pub(super) fn run(&mut self, function: &Function, layout: &ScalarLayout, scalars: &[u8]) -> Option<(&[Bits], Log)> {
         self.fuel = FUEL;
         self.bits.clear();
         self.bits.extend(function.values.ids().map(|value| function.constant(value).unwrap_or(0)));
@@ -41,9 +44,11 @@ impl Interpreter {
             self.starts.push(self.entries.len());
             self.entries.resize(self.entries.len() + local.length as usize, 0);
         }
-        Run { function, layout, scalars, state: self }.block(&function.body).ok()?;
+        let mut run = Run { function, layout, scalars, state: self, log: Log::default() };
+        run.block(&function.body).ok()?;
+        let log = run.log;
         self.collect(&function.body.results);
-        Some(&self.passing)
+        Some((&self.passing, log))
     }
 
     /// The entry of a local that the value `index` numbers.
@@ -70,6 +75,7 @@ struct Run<'a> {
     layout: &'a ScalarLayout,
     scalars: &'a [u8],
     state: &'a mut Interpreter,
+    log: Log,
 }
 
 impl<'a> Run<'a> {
@@ -116,7 +122,22 @@ impl<'a> Run<'a> {
                 self.block(&call.body)?;
                 self.state.pass(&call.body.results, results);
             }
-            Op::Store { .. } | Op::Probe { .. } => unreachable!("a kernel with {op:?} runs on the device"),
+            Op::Log { .. } if self.state.bits[args[0].index()] == 0 => {}
+            &Op::Log { message, is_failure } => {
+                let words = args[1..].iter().map(|word| self.state.bits[word.index()] as u32).collect();
+                let record = Record { message, position: 0, words };
+                if is_failure {
+                    self.log.failure = Some(record);
+                } else {
+                    self.log.count += 1;
+                    if self.log.records.len() < MAX_PRINTED_LINES {
+                        self.log.records.push(record);
+                    }
+                }
+            }
+            Op::Store { .. } | Op::Read { .. } | Op::Probe { .. } => {
+                unreachable!("a kernel with {op:?} runs on the device")
+            }
         }
         Ok(())
     }

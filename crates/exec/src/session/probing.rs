@@ -20,7 +20,7 @@ impl Session {
     /// Looks for faults, or counts, in all of CONTROL from now on. No result changes.
     pub fn set_probes(&mut self, probes: Probes) -> Result<()> {
         let runner = on_cpu(&mut *self.engine)?;
-        let probed: BTreeSet<KernelId> = control::launches(&self.plan.program.control).collect();
+        let probed: BTreeSet<KernelId> = control::launches(&self.plan.program).collect();
         let probes_of = |kernel| if probed.contains(&kernel) { probes } else { Probes::default() };
         let plan = Arc::new(Plan::with_probes(self.plan.program.clone(), &self.plan.sizes, probes_of));
         // A read that only a probe needs can make a kernel need a second buffer.
@@ -48,7 +48,13 @@ impl Session {
     ) -> Result<Option<u64>> {
         self.watch.set_running(kernel);
         self.scalars.fetch(&self.plan.scalars, self.plan.scalars.slots.ids(), &mut *self.engine)?;
+        for buffer in self.uncleared.clone() {
+            self.clear_if_due(buffer)?;
+        }
+        let extents = self.extents(kernel)?;
         let (runner, from) = (on_cpu(&mut *self.engine)?, usize::try_from(from).unwrap_or(usize::MAX));
-        Ok(runner.first_hit(kernel, from, breakpoints, functions, &self.scalars.bytes)?.map(|element| element as u64))
+        Ok(runner
+            .first_hit(kernel, &extents, from, breakpoints, functions, &self.scalars.bytes)?
+            .map(|element| element as u64))
     }
 }

@@ -9,6 +9,7 @@ use cgis_opt::{Output, Plan, ScalarLayout, ScalarSlotId};
 use super::interpreter::Interpreter;
 use crate::Result;
 use crate::engine::Engine;
+use crate::log::Log;
 
 /// Which side has a leaf's current value.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +49,23 @@ impl Scalars {
         for slot in layout.slot_ids(view) {
             self.homes[slot.index()] = Home::Host;
         }
+    }
+
+    /// Sets one leaf to zero on the host.
+    pub(super) fn clear(&mut self, layout: &ScalarLayout, slot: ScalarSlotId) {
+        self.bytes[layout.slots[slot].bytes.clone()].fill(0);
+        self.homes[slot.index()] = Home::Host;
+    }
+
+    /// The value of a leaf that is one `int`, wherever it is.
+    pub(super) fn read_int(
+        &mut self,
+        layout: &ScalarLayout,
+        slot: ScalarSlotId,
+        engine: &mut dyn Engine,
+    ) -> Result<i32> {
+        self.fetch(layout, std::iter::once(slot), engine)?;
+        Ok(bytemuck::pod_read_unaligned(&self.bytes[layout.slots[slot].bytes.clone()]))
     }
 
     /// Brings the host's copy of some leaves up to date. If that takes a wait, all others come along.
@@ -101,14 +119,15 @@ impl Scalars {
         Ok(())
     }
 
-    /// Runs a kernel on the host if it runs once, is short, and has all its inputs there. Returns whether it did.
-    pub(super) fn evaluate(&mut self, plan: &Plan, kernel: KernelId) -> bool {
+    /// Runs a kernel on the host if it runs once, is short, and has all its inputs there. If it did, returns what that
+    /// logged.
+    pub(super) fn evaluate(&mut self, plan: &Plan, kernel: KernelId) -> Option<Log> {
         let kernel = plan.kernel(kernel);
-        let Some(map) = kernel.scalar_map() else { return false };
+        let map = kernel.scalar_map()?;
         if kernel.effects.scalars_read.iter().any(|slot| self.homes[slot.index()] == Home::Device) {
-            return false;
+            return None;
         }
-        let Some(results) = self.interpreter.run(&map.function, &plan.scalars, &self.bytes) else { return false };
+        let (results, log) = self.interpreter.run(&map.function, &plan.scalars, &self.bytes)?;
         let mut results = results.iter();
         for &output in &map.outputs {
             let Output::Scalar(slot) = output else { unreachable!("a kernel without buffers writes only scalars") };
@@ -119,6 +138,6 @@ impl Scalars {
             }
             self.homes[slot.index()] = Home::Host;
         }
-        true
+        Some(log)
     }
 }

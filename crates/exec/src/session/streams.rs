@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cgis_ir::{BufferId, Slot, StreamView, shape};
+use cgis_ir::{BufferId, Slot, StreamId, StreamView, shape};
 
 use super::{Session, Store, rows};
 use crate::engine::Engine;
@@ -40,6 +40,7 @@ impl Session {
         assert_eq!(bytes.len(), needed, "the data does not fit `{}`", self.plan.program.stream_name(view));
         for share in rows::shares(&self.plan.layout, view) {
             self.save_picture(share.buffer)?;
+            self.clear_if_due(share.buffer)?;
             if share.is_verbatim() {
                 return self.engine.write(share.buffer, bytes);
             }
@@ -68,6 +69,7 @@ impl Session {
     /// Fills `bytes` with whole elements from the start of a stream.
     pub fn read_stream_into(&mut self, view: &StreamView, bytes: &mut [u8]) -> Result<()> {
         let (shares, len) = (rows::shares(&self.plan.layout, view), self.len(view));
+        shares.iter().try_for_each(|share| self.clear_if_due(share.buffer))?;
         let Some(runner) = self.engine.as_cpu().filter(|_| !shares[0].is_verbatim()) else {
             return self.collect(view, bytes, |session, buffer, bytes| session.engine.read(buffer, bytes));
         };
@@ -87,6 +89,8 @@ impl Session {
         let pairs = plan.layout.slot_ids(a).zip(plan.layout.slot_ids(b));
         for (first, second) in pairs.filter(|&(first, _)| plan.layout[first].plane == 0) {
             let (a, b) = (&plan.layout[first], &plan.layout[second]);
+            self.clear_if_due(a.buffer)?;
+            self.clear_if_due(b.buffer)?;
             if self.is_alone(a) && self.is_alone(b) {
                 self.engine.swap_buffers(a.buffer, b.buffer);
                 self.picture = match self.picture {
@@ -128,6 +132,20 @@ impl Session {
                 drop(runner.take(buffer));
             }
         }
+    }
+
+    /// Sets a local stream to zero, as far as anything can tell.
+    pub(super) fn clear_later(&mut self, stream: StreamId) {
+        self.uncleared.extend(self.plan.layout.slots(&stream.into()).iter().map(|slot| slot.buffer));
+    }
+
+    /// Clears a buffer that counts as zero, since its contents are about to matter.
+    pub(super) fn clear_if_due(&mut self, buffer: BufferId) -> Result<()> {
+        if self.uncleared.remove(&buffer) {
+            self.save_picture(buffer)?;
+            self.engine.clear(buffer)?;
+        }
+        Ok(())
     }
 
     /// Notes that the shown stream is the picture now.

@@ -3,16 +3,15 @@
 use cgis_ir::{Arg, Base, Call, CalleeId, ExprId, Flow, Type};
 use cgis_syntax::TextRange;
 
+use crate::checker::Checker;
 use crate::checker::call::{Argument, Resolved};
 use crate::checker::convert::converts;
 use crate::checker::expr::Operand;
 use crate::checker::path::Path;
-use crate::checker::{Checker, Context};
-use crate::decl::{Gathered, Parameter};
+use crate::decl::Parameter;
 use crate::extensions::Extension;
-use crate::facts::{Fault, StreamArg};
-use crate::symbol::Storage;
-use crate::words::{a, a_type, count};
+use crate::facts::{AccessKind, Fault, StreamArg};
+use crate::words::{a_type, count};
 use crate::{Code, Fix, Symbol, SymbolKind};
 
 impl Checker<'_> {
@@ -20,10 +19,13 @@ impl Checker<'_> {
     pub(super) fn pass_all(&mut self, call: &Resolved) -> Option<Call> {
         let Resolved { symbol, signature, args, .. } = call;
         if signature.is_reduction() {
-            let message = format!("`{}` is a reduction, so only a `forall` or a `scan` can call it", symbol.name);
-            self.report(Code::BadReduction, call.range, message)
-                .also(symbol.site.clone(), "declared here")
-                .help("move its work into a procedure with an `inout` parameter, and call that from both");
+            let message = format!("`{}` is a reduction, so no kernel can call it", symbol.name);
+            let help = if self.draft.is_inline {
+                "give it a `forall` of its own, with nothing but calls; its first argument may be any expression"
+            } else {
+                "move its work into a procedure with an `inout` parameter, and call that from both"
+            };
+            self.report(Code::BadReduction, call.range, message).also(symbol.site.clone(), "declared here").help(help);
             return None;
         }
         let earlier = self.facts.faults.len();
@@ -32,12 +34,9 @@ impl Checker<'_> {
         self.offer_exchange(call, earlier);
         self.explain_inference(call, earlier);
         self.check_overlaps(call, &passed);
-        let streams = args.iter().zip(&signature.params).filter(|(_, param)| param.is_stream());
-        for ((arg, param), (id, _)) in streams.zip(signature.streams()) {
-            if let Some(path) = arg.path().filter(|path| path.symbol.dimensions() == param.sizes.len()) {
-                let fields = (!path.opaque).then(|| path.fields.clone());
-                self.facts.calls[call.site].streams.push(StreamArg { param: id, stream: path.symbol.clone(), fields });
-            }
+        self.note_streams(call, &passed);
+        if self.domain.is_some() && !self.draft.is_inline {
+            self.check_reuse(call.range);
         }
         passed.extend(self.pass_gathered(call));
         for (arg, param) in args.iter().zip(&signature.params) {
@@ -52,22 +51,43 @@ impl Checker<'_> {
         Some(Call { callee: CalleeId::new(known), args })
     }
 
-    /// If the faults since `earlier` are an input that is written and an output that is read, offers to exchange them.
-    fn offer_exchange(&mut self, call: &Resolved, earlier: usize) -> Option<()> {
-        let [first, second] = &mut self.facts.faults[earlier..] else { return None };
-        let faulty = |fault: &Fault| {
-            let at =
-                call.args.iter().position(|arg| fault.code == Code::Flow && arg.range == fault.primary.place.range)?;
-            Some((call.args[at].path()?, &call.signature.params[at], fault.primary.place.clone()))
-        };
-        let ((a, to_a, at_a), (b, to_b, at_b)) = (faulty(first)?, faulty(second)?);
-        if to_a.flow != to_b.flow && (&to_a.ty, to_a.sizes.len()) == (&to_b.ty, to_b.sizes.len()) {
-            let fix =
-                Fix { title: "Exchange the two arguments".into(), edits: vec![(at_a, b.name()), (at_b, a.name())] };
-            for fault in [first, second] {
-                fault.help = fault.help.take().map(|help| help + ", or exchange the arguments");
-                fault.fixes.insert(0, fix.clone());
+    /// Records the streams that `call` is given. It reaches them once all its arguments are `passed`.
+    fn note_streams(&mut self, call: &Resolved, passed: &[Option<Arg>]) {
+        let streams = call.args.iter().zip(passed).zip(&call.signature.params).filter(|(_, param)| param.is_stream());
+        for (((arg, passed), param), (id, _)) in streams.zip(call.signature.streams()) {
+            let Some(path) = arg.path().filter(|path| path.symbol.dimensions() == param.sizes.len()) else { continue };
+            self.facts.calls[call.site].streams.push(StreamArg { param: id, stream: path.symbol.clone() });
+            if passed.is_some() {
+                let Parameter { flow, is_in_place, .. } = *param;
+                let kind = AccessKind::Pass { callee: call.instance.clone(), param: id, flow, is_in_place };
+                self.note_access(path, kind, path.range);
+                self.note_read(path, None);
             }
+        }
+    }
+
+    /// If the faults since `earlier` come from an input and an output in each other's places, offers to exchange them.
+    fn offer_exchange(&mut self, call: &Resolved, earlier: usize) -> Option<()> {
+        let misplaced = |declared: Flow, used: Flow| {
+            call.args.iter().zip(&call.signature.params).find_map(|(arg, param)| {
+                let path = arg.path()?;
+                let (flow, _) = path.symbol.iterated().unwrap_or(&path.symbol).flow.as_ref()?;
+                (*flow == declared && param.flow.writes() == used.writes()).then_some((path, param))
+            })
+        };
+        let ((input, to_input), (output, to_output)) =
+            (misplaced(Flow::In, Flow::Out)?, misplaced(Flow::Out, Flow::In)?);
+        if (&to_input.ty, to_input.sizes.len()) != (&to_output.ty, to_output.sizes.len()) {
+            return None;
+        }
+        let mut edits =
+            vec![(self.facts.site(input.range), output.name()), (self.facts.site(output.range), input.name())];
+        edits.sort_by_key(|(site, _)| site.range.start());
+        let fix = Fix { title: "Exchange the two arguments".into(), edits };
+        let is_theirs = |fault: &&mut Fault| [input.range, output.range].contains(&fault.primary.place.range);
+        for fault in self.facts.faults[earlier..].iter_mut().filter(is_theirs).filter(|it| it.code == Code::Flow) {
+            fault.help = fault.help.take().map(|help| help + ", or exchange the arguments");
+            fault.fixes.insert(0, fix.clone());
         }
         Some(())
     }
@@ -94,7 +114,11 @@ impl Checker<'_> {
         if arg.path().is_none() && !arg.is_index {
             self.extension(
                 arg.range,
-                if self.domain.is_some() { Extension::StepArgument } else { Extension::Argument },
+                if self.domain.is_some() && !self.draft.is_inline {
+                    Extension::StepArgument
+                } else {
+                    Extension::Argument
+                },
             );
         }
         self.explaining(param, |this| match arg.operand.as_ref()? {
@@ -169,13 +193,12 @@ impl Checker<'_> {
             self.report(code, arg.range, format!("`{callee}` cannot write to {what}")).help("pass a variable");
             return None;
         };
-        if !self.expect_value(path) {
+        if path.positions.is_some() {
+            self.report(Code::BadCall, arg.range, format!("`{callee}` cannot write to an element of a stream"))
+                .help("pass a variable, and store that in a kernel, as in `S[i] = variable;`");
             return None;
         }
-        if self.domain.is_some() && matches!(path.symbol.storage, Storage::Scalar(_) | Storage::ControlVariable) {
-            let message = format!("all positions share `{}`, so `{callee}` cannot write to it", path.name());
-            self.report(Code::Flow, arg.range, message)
-                .help("to join a value from each position, write a reduction, with a `reduce` parameter");
+        if !self.expect_value(path) || !self.expect_unshared(path, Some(callee)) {
             return None;
         }
         if !self.allow(path, param.flow, Some(callee)) || !self.fits(path, param) {
@@ -203,10 +226,15 @@ impl Checker<'_> {
             self.report(Code::TypeMismatch, range, message).also(path.symbol.site.clone(), "declared here");
             return None;
         }
-        if !self.fits(path, param) || !self.allow(path, param.flow, Some(callee)) {
+        if !self.fits(path, param)
+            || !self.allow_in_place(path, param, callee)
+            || !self.allow(path, param.flow, Some(callee))
+        {
             return None;
         }
-        self.stream(path, param.flow).map(|(stream, fields)| Arg::Stream(stream, fields))
+        let (stream, fields) = self.stream(path, param.flow)?;
+        self.draft.function.streams[stream].is_in_place |= param.is_in_place;
+        Some(Arg::Stream(stream, fields))
     }
 
     /// Reports data that one call takes twice in ways that clash.
@@ -216,7 +244,9 @@ impl Checker<'_> {
         let uses: Vec<(&Path, &Parameter)> = uses.filter_map(|((arg, param), _)| Some((arg.path()?, param))).collect();
         for (index, &(path, param)) in uses.iter().enumerate() {
             let clashes = |(other, theirs): &&(&Path, &Parameter)| {
-                let both_streams = param.is_stream() && theirs.is_stream();
+                // Steps take the streams themselves, so they can read one under two names.
+                let is_shared = call.signature.is_steps && !param.flow.writes() && !theirs.flow.writes();
+                let both_streams = param.is_stream() && theirs.is_stream() && !is_shared;
                 (both_streams || param.flow.writes() && theirs.flow.writes()) && path.overlaps(other)
             };
             let Some(&(other, theirs)) = uses[..index].iter().find(clashes) else { continue };
@@ -242,52 +272,5 @@ impl Checker<'_> {
                 .also(earlier, format!("goes to `{}`", theirs.text))
                 .help(help);
         }
-    }
-
-    /// The hidden arguments: the stream behind each parameter that the callee gathers from.
-    fn pass_gathered(&mut self, call: &Resolved) -> Vec<Option<Arg>> {
-        let callee = &call.symbol.name;
-        let mut faulty = Vec::new();
-        let pass = |gathered: &Gathered| {
-            let (arg, name) = (&call.args[gathered.param], &call.signature.params[gathered.param].name);
-            let iterator =
-                arg.path().filter(|path| path.inner.is_empty()).and_then(|path| Some((path, path.symbol.iterated()?)));
-            let (message, help) = match (self.context, iterator) {
-                (Context::Control(_), Some((path, stream))) if stream.dimensions() == gathered.dimensions => {
-                    return self.stream(path, Flow::In).map(|(stream, fields)| Arg::Stream(stream, fields));
-                }
-                _ if faulty.contains(&gathered.param) => return None,
-                (Context::Procedure, _) if !faulty.is_empty() => return None,
-                (Context::Procedure, _) => (
-                    format!("`{callee}` gathers, so only a `forall` can call it"),
-                    "gather in the calling procedure, and pass the neighbours as values",
-                ),
-                (_, Some((_, stream))) => (
-                    format!(
-                        "`{callee}` gathers with {}, but `{}` has {}",
-                        count(gathered.dimensions, "offset"),
-                        stream.name,
-                        count(stream.dimensions(), "dimension")
-                    ),
-                    "give one offset for each dimension",
-                ),
-                _ => {
-                    arg.operand.as_ref().filter(|_| !arg.path().is_some_and(Path::is_stream))?;
-                    let what = match arg.path() {
-                        Some(path) if path.inner.is_empty() => a(path.symbol.kind.name()),
-                        Some(_) => "an indexed value".into(),
-                        None => "an expression".into(),
-                    };
-                    (
-                        format!("`{callee}` gathers from `{name}`, but {what} has no neighbours"),
-                        "pass an iterator, or a field of one",
-                    )
-                }
-            };
-            faulty.push(gathered.param);
-            self.report(Code::BadGather, arg.range, message).also(gathered.site.clone(), "gathered here").help(help);
-            None
-        };
-        call.signature.gathers.iter().map(pass).collect()
     }
 }

@@ -5,6 +5,7 @@ use cgis_syntax::{TextRange, ast};
 
 use crate::Code;
 use crate::checker::Checker;
+use crate::checker::endless::UseKind;
 use crate::checker::expr::Operand;
 use crate::checker::path::Path;
 use crate::checker::precision::Term;
@@ -13,38 +14,54 @@ use crate::items::range_of;
 use crate::words::a_type;
 
 /// The left side of an assignment.
-struct Target {
-    path: Path,
+pub(super) struct Target {
+    pub path: Path,
     /// The static mask.
-    components: Option<Swizzle>,
-    ty: Option<Type>,
+    pub components: Option<Swizzle>,
+    pub ty: Option<Type>,
 }
 
 impl Checker<'_> {
-    /// Checks one assignment, and emits it if it is sound.
+    /// Checks one assignment or store, and emits it if it is sound.
     pub(super) fn assign(&mut self, assign: &ast::Assign) -> Option<()> {
         let (op, range) = (assign.op(), range_of(assign));
         let target = assign.target().and_then(|target| self.target(&target));
+        let target = match target {
+            Some(target) if target.path.positions.is_some() && !self.is_in_place(&target.path) => {
+                return self.store_statement(assign, target);
+            }
+            target => target,
+        };
         let flow = if op == Some(ast::AssignOp::Set) { Flow::Out } else { Flow::InOut };
-        let target = target.filter(|target| self.expect_value(&target.path) && self.allow(&target.path, flow, None));
+        let mut target = target.filter(|Target { path, .. }| {
+            self.expect_value(path) && self.expect_unshared(path, None) && self.allow(path, flow, None)
+        });
         let mask = assign.mask().map(|mask| self.dynamic_mask(&mask, target.as_ref(), flow));
         let ty = target.as_ref().filter(|_| mask != Some(None)).and_then(|target| target.ty.clone());
+        let old =
+            target.as_mut().filter(|_| flow.reads() || mask.is_some()).and_then(|it| self.twin(assign, &mut it.path));
 
         let value = match op {
             Some(ast::AssignOp::Set) | None => self.converted(assign.value(), ty.as_ref()),
             Some(op) => {
-                let value = self.combined(assign, op, target.as_ref().filter(|_| mask.is_none()));
+                let old = old.clone().zip(target.as_ref().filter(|_| mask.is_none()));
+                let old = old.map(|(path, it)| Target { path, components: it.components, ty: it.ty.clone() });
+                let value = self.combined(assign, op, old.as_ref());
                 value.zip(ty.as_ref()).and_then(|(value, ty)| self.coerce(value, range, ty))
             }
         };
         let Target { path, components, .. } = target?;
-        if mask.is_none() {
-            self.note_write(&path, components.as_ref().map(Swizzle::components));
+        match mask {
+            None => self.note_write(&path, components.as_ref().map(Swizzle::components)),
+            Some(_) => self.note_use(&path, None, UseKind::Write),
         }
         let mut value = value?;
         if let Some(mask) = mask {
-            let reject = self.old_value(assign, &path)?;
+            let reject = self.load(&old?)?;
             value = self.push(ExprKind::Select { condition: mask?, accept: value, reject }, ty?);
+        }
+        if path.positions.is_some() {
+            return self.store(&path, components, value, None, range);
         }
         let place = self.place(&path, if components.is_some() { Flow::InOut } else { Flow::Out })?;
         self.emit(StmtKind::Assign { place, components, value }, range);
@@ -71,20 +88,41 @@ impl Checker<'_> {
         };
         let left = target.and_then(|Target { path, components, .. }| {
             self.note_read(path, components.as_ref().map(Swizzle::components));
-            let whole = self.old_value(assign, path)?;
+            let whole = self.load(path)?;
             Some(components.zip(self.vector(whole)).map_or(whole, |(mask, ty)| self.swizzled(whole, ty, mask)))
         });
-        self.operate(op, at, (Term::Value(left), assign.target().map_or(at, |target| range_of(&target))), right)
+        let (place, earlier) = (assign.target().map_or(at, |target| range_of(&target)), self.facts.faults.len());
+        let value = self.operate(op, at, (Term::Value(left), place), right);
+        // A conversion cannot stand around a target.
+        for fault in &mut self.facts.faults[earlier..] {
+            fault.fixes.retain(|fix| fix.edits.iter().all(|(site, _)| site.range.start() != place.start()));
+        }
+        value
     }
 
-    /// The value of the target `path` before `assign`.
-    fn old_value(&mut self, assign: &ast::Assign, path: &Path) -> Option<ExprId> {
-        if !path.varies() {
-            return self.load(path);
+    /// A copy of the target `path` of `assign`, to read it by. An expression has one user, so it has indices of its own.
+    fn twin(&mut self, assign: &ast::Assign, path: &mut Path) -> Option<Path> {
+        let indices: Vec<ExprId> = path.indices().map(|index| *index).collect();
+        if indices.is_empty() {
+            return Some(path.clone());
         }
-        // An expression has one user, so the read needs indices of its own.
-        let copy = self.again(|this| this.target(&assign.target()?)).0?;
-        self.load(&copy.path)
+        if !indices.iter().any(|&index| self.has_call(index)) {
+            return self.again(|this| this.target(&assign.target()?)).0.map(|target| target.path);
+        }
+        // A call may print, so it has to happen once.
+        let mut twin = path.clone();
+        for (index, copy) in path.indices().zip(twin.indices()) {
+            let variable = self.temporary("index", *index, range_of(assign));
+            *index = self.push_variable(variable);
+            *copy = self.push_variable(variable);
+        }
+        Some(twin)
+    }
+
+    fn has_call(&self, value: ExprId) -> bool {
+        let (function, mut found) = (&self.draft.function, false);
+        function.walk_expr(value, &mut |id| found |= matches!(function.exprs[id].kind, ExprKind::Call(_)));
+        found
     }
 
     fn target(&mut self, expr: &ast::Expr) -> Option<Target> {
@@ -116,26 +154,19 @@ impl Checker<'_> {
     }
 
     fn indexed_target(&mut self, index: &ast::Index) -> Option<Target> {
-        let (outer, range) = (self.target(&index.base()?), range_of(index));
-        let (code, message, help) = match outer {
-            Some(Target { path, .. }) if path.is_stream() => (
-                Code::Syntax,
-                "an element of a stream cannot be assigned to",
-                "store it with `writeback S: value<i>;`, at the end of a procedure",
-            ),
-            Some(Target { components: Some(_), .. }) => {
-                (Code::BadMask, "an index cannot follow a mask", "index the whole vector")
-            }
-            Some(Target { path, .. }) => {
-                let path = self.index_path(path, index)?;
-                self.facts.types.extend(path.ty.clone().map(|ty| (range, ty)));
-                return Some(Target { ty: path.ty.clone(), path, components: None });
-            }
-            None => return None,
+        let (outer, range) = (self.target(&index.base()?)?, range_of(index));
+        if outer.components.is_some() {
+            self.sides(index);
+            self.report(Code::BadMask, range, "an index cannot follow a mask").help("index the whole vector");
+            return None;
+        }
+        let path = if outer.path.is_stream() {
+            self.store_target(outer.path, index)?
+        } else {
+            self.index_path(outer.path, index)?
         };
-        self.sides(index);
-        self.report(code, range, message).help(help);
-        None
+        self.facts.types.extend(path.ty.clone().map(|ty| (range, ty)));
+        Some(Target { ty: path.ty.clone(), path, components: None })
     }
 
     fn static_mask(&mut self, name: &ast::NameRef, ty: Vector) -> Option<Swizzle> {

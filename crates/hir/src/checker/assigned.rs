@@ -1,4 +1,4 @@
-//! Follows which variables may still be unassigned.
+//! Follows which variables may still be unassigned, and which stores may have happened.
 
 use std::ops::Range;
 
@@ -6,34 +6,43 @@ use cgis_ir::{Base, Type, VariableId};
 use rustc_hash::FxHashMap;
 
 use crate::checker::Checker;
+use crate::checker::endless::UseKind;
 use crate::checker::path::{Path, Step};
 use crate::symbol::Storage;
 use crate::words::a_type;
 use crate::{Code, Symbol};
 
-/// For each variable that may be unassigned, a bit for each such word. Unreachable code has none.
+/// What may hold at one point of the code. Nothing does where it is unreachable.
 #[derive(Clone, Default)]
-pub(super) struct Missing(Vec<(VariableId, u128)>);
+pub(super) struct State {
+    /// For each variable that may be unassigned, a bit for each such word.
+    missing: Vec<(VariableId, u128)>,
+    /// The numbers of the accesses that may have stored to a stream.
+    pub stores: Vec<usize>,
+}
 
-impl Missing {
-    /// Adds what is missing on another way to the same point.
+impl State {
+    /// Adds what may hold on another way to the same point.
     pub(super) fn join(&mut self, other: Self) {
-        for (variable, words) in other.0 {
-            match self.0.iter_mut().find(|(known, _)| *known == variable) {
+        for (variable, words) in other.missing {
+            match self.missing.iter_mut().find(|(known, _)| *known == variable) {
                 Some((_, known)) => *known |= words,
-                None => self.0.push((variable, words)),
+                None => self.missing.push((variable, words)),
             }
         }
+        self.stores.extend(other.stores);
+        self.stores.sort_unstable();
+        self.stores.dedup();
     }
 }
 
 /// The state at the current statement, and at the jumps that have not landed yet.
 #[derive(Default)]
 pub(super) struct Assigned {
-    pub now: Missing,
-    pub at_break: Missing,
-    pub at_continue: Missing,
-    pub at_return: Missing,
+    pub now: State,
+    pub at_break: State,
+    pub at_continue: State,
+    pub at_return: State,
     /// The words that some write at a varying index can reach. Which of them it does is not followed, so from there
     /// on in the text they all count as assigned.
     indexed: FxHashMap<VariableId, u128>,
@@ -43,12 +52,12 @@ pub(super) struct Assigned {
 impl Assigned {
     /// Notes a variable of so many words that has no value yet.
     pub(super) fn start(&mut self, variable: VariableId, words: u32) {
-        self.now.0.push((variable, bits(0..words as usize)));
+        self.now.missing.push((variable, bits(0..words as usize)));
     }
 
     /// The words of `variable` that may have no value in `state`.
-    fn missing(&self, state: &Missing, variable: VariableId) -> u128 {
-        let words = state.0.iter().find(|(known, _)| *known == variable).map_or(0, |(_, words)| *words);
+    fn missing(&self, state: &State, variable: VariableId) -> u128 {
+        let words = state.missing.iter().find(|(known, _)| *known == variable).map_or(0, |(_, words)| *words);
         words & !self.indexed.get(&variable).copied().unwrap_or(0)
     }
 }
@@ -59,37 +68,41 @@ fn bits(words: Range<usize>) -> u128 {
     u128::MAX << words.start.min(last) & u128::MAX >> (last - (words.end - 1).min(last))
 }
 
-/// The variable that `path` lies in, and the words that it, or those components of it, can take up.
-fn words(path: &Path, components: Option<&[u8]>) -> Option<(VariableId, u128)> {
-    let Storage::Variable(variable) = path.symbol.storage else { return None };
-    let Some(whole) = path.symbol.ty.as_ref().filter(|_| !path.opaque) else { return Some((variable, u128::MAX)) };
+/// The words that `path`, or those components of it, can take up in the value of its name.
+pub(super) fn words(path: &Path, components: Option<&[u8]>) -> u128 {
+    let Some(whole) = path.symbol.ty.as_ref().filter(|_| !path.opaque) else { return u128::MAX };
     let (mut start, mut ty) = (whole.components_at(&path.fields).start, whole.at(&path.fields).clone());
     for number in path.inner.iter().map_while(Step::number) {
         let (offset, inner) = ty.step(number);
         (start, ty) = (start + offset, inner);
     }
     let word = |&component: &u8| start + usize::from(component);
-    let words = match components.filter(|_| !path.varies()) {
+    match components.filter(|_| !path.varies()) {
         Some(components) => components.iter().map(word).fold(0, |sum, word| sum | bits(word..word + 1)),
         None => bits(start..start + ty.components() as usize),
-    };
-    Some((variable, words))
+    }
 }
 
 impl Checker<'_> {
     pub(super) fn note_write(&mut self, path: &Path, components: Option<&[u8]>) {
-        let Some((variable, written)) = words(path, components) else { return };
+        if path.symbol.dimensions() == 0 || self.is_in_place(path) {
+            self.note_use(path, components, UseKind::Write);
+        }
+        let Storage::Variable(variable) = path.symbol.storage else { return };
+        let written = words(path, components);
         if path.varies() || path.opaque {
             *self.assigned.indexed.entry(variable).or_default() |= written;
         }
-        self.assigned.now.0.retain_mut(|(known, missing)| {
+        self.assigned.now.missing.retain_mut(|(known, missing)| {
             *missing &= if *known == variable { !written } else { u128::MAX };
             *missing != 0
         });
     }
 
     pub(super) fn note_read(&mut self, path: &Path, components: Option<&[u8]>) {
-        let Some((variable, read)) = words(path, components) else { return };
+        self.note_use(path, components, UseKind::Read);
+        let Storage::Variable(variable) = path.symbol.storage else { return };
+        let read = words(path, components);
         let missing = self.assigned.missing(&self.assigned.now, variable) & read;
         // A varying index may well stay among the elements that have a value.
         let may_lack = if path.varies() { missing == read } else { missing != 0 };

@@ -70,7 +70,7 @@ fn conjuncts(function: &Function, id: ExprId) -> Option<[ExprId; 2]> {
 }
 
 /// Whether `block`, a loop's body, holds this jump. A `break` or `continue` in an inner loop belongs to that one.
-fn jumps(block: &[Stmt], jump: &StmtKind) -> bool {
+pub(super) fn jumps(block: &[Stmt], jump: &StmtKind) -> bool {
     block.iter().any(|stmt| match &stmt.kind {
         StmtKind::If { accept, reject, .. } => jumps(&accept.body, jump) || jumps(&reject.body, jump),
         StmtKind::Loop(inner) => *jump == StmtKind::Return && jumps(&inner.body, jump),

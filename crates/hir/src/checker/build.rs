@@ -6,11 +6,12 @@ use cgis_ir::{
 };
 use cgis_syntax::TextRange;
 
-use crate::checker::{Capture, Checker, Glue, Unlinked};
+use crate::checker::{Capture, Checker, Draft, Glue, Unlinked};
 
 impl Checker<'_> {
     /// Adds an expression, folded if its operands are constants.
     pub(super) fn push(&mut self, kind: ExprKind, ty: impl Into<Type>) -> ExprId {
+        let origin = self.inherited_origin(&kind);
         let exprs = &mut self.draft.function.exprs;
         let mut expr = Expr { kind, ty: ty.into() };
         // Written out, the zero of an array would take much room and hide what it is.
@@ -18,7 +19,9 @@ impl Checker<'_> {
         if !stays && let Some(value) = cgis_ir::fold(&expr, exprs) {
             expr.kind = ExprKind::Constant(value);
         }
-        exprs.push(expr)
+        let value = exprs.push(expr);
+        self.draft.origins.extend(origin.map(|origin| (value, origin)));
+        value
     }
 
     pub(super) fn push_constant(&mut self, value: Constant) -> ExprId {
@@ -61,6 +64,7 @@ impl Checker<'_> {
     pub(crate) fn cast(&mut self, mut value: ExprId, to: Vector) -> ExprId {
         let Some(from) = self.vector(value) else { return value };
         if from.base != to.base {
+            self.warn_of_lost_fraction(value, to.base);
             value = self.push(ExprKind::Convert(value), to.base.times(from.width));
         }
         if from.width != to.width {
@@ -76,8 +80,14 @@ impl Checker<'_> {
     }
 
     pub(super) fn add_stream(&mut self, name: &str, ty: Option<&Type>, dimensions: usize, flow: Flow) -> StreamParamId {
-        let param = StreamParam { name: name.into(), element: or_any(ty), dimensions: dimensions as u8, flow };
-        self.draft.function.streams.push(param)
+        self.draft.function.streams.push(StreamParam {
+            name: name.into(),
+            element: or_any(ty),
+            dimensions: dimensions as u8,
+            flow,
+            border: None,
+            is_in_place: false,
+        })
     }
 
     /// Stores `value` in a new variable.
@@ -109,18 +119,25 @@ impl Checker<'_> {
         std::mem::replace(&mut self.draft.block, outer)
     }
 
-    /// The parameter of the glue for `capture`, which `add` makes at its first use with this flow.
+    /// The parameter of the glue for `capture`, which `add` makes at its first use with this flow. A kernel in a
+    /// `forall` has one for all flows, so that its statements see each other's assignments.
     pub(super) fn capture(&mut self, capture: Capture, flow: Flow, add: impl FnOnce(&mut Self) -> Param) -> Param {
-        let function = &self.draft.function;
-        let known =
-            self.draft.captures.iter().find(|(known, param)| *known == capture && function.flow(*param) == flow);
-        if let Some((_, param)) = known {
-            return *param;
+        let Draft { function, captures, is_inline, .. } = &mut self.draft;
+        let fits =
+            |(known, param): (&Capture, &Param)| *known == capture && (*is_inline || function.flow(*param) == flow);
+        let Some(index) = captures.iter().zip(&function.params).position(fits) else {
+            let param = add(self);
+            self.draft.function.params.push(param);
+            self.draft.captures.push(capture);
+            return param;
+        };
+        if function.flow(function.params[index]) != flow {
+            match &mut function.params[index] {
+                Param::Value(_, known) => *known = Flow::InOut,
+                Param::Stream(stream) => function.streams[*stream].flow = Flow::InOut,
+            }
         }
-        let param = add(self);
-        self.draft.function.params.push(param);
-        self.draft.captures.push((capture, param));
-        param
+        function.params[index]
     }
 
     /// Ends the function, and starts an empty one.
@@ -134,8 +151,9 @@ impl Checker<'_> {
             site: self.facts.site(range),
             statements: draft.statements,
             scopes: draft.scopes,
+            is_glue: true,
         };
-        Glue { code, captures: draft.captures.into_iter().map(|(capture, _)| capture).collect() }
+        Glue { code, captures: draft.captures }
     }
 
     /// Ends glue that gives `value` through one more parameter.

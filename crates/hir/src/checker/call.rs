@@ -31,7 +31,9 @@ pub(super) struct Argument {
 
 impl Argument {
     pub(super) fn path(&self) -> Option<&Path> {
-        if let Some(Operand::Path(path)) = &self.operand { Some(path) } else { None }
+        let Some(Operand::Path(path)) = &self.operand else { return None };
+        // An element of a stream counts as an expression.
+        path.positions.is_none().then_some(path)
     }
 }
 
@@ -44,6 +46,14 @@ pub(super) struct Resolved<'a> {
     pub range: TextRange,
     /// Its index among the calls of the facts.
     pub site: usize,
+}
+
+/// What a call stands as.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Statement,
+    Value,
+    Step,
 }
 
 impl<'a> Checker<'a> {
@@ -81,6 +91,7 @@ impl<'a> Checker<'a> {
     fn arguments(&mut self, call: &ast::Call) -> Vec<Argument> {
         let argument = |arg: ast::Expr| {
             let is_index = matches!(&arg, ast::Expr::Call(call) if self.index_axes(call).is_some());
+            let is_index = is_index && !self.draft.is_inline;
             let waiting = self.waiting_literal(&arg);
             let operand = if waiting.is_some() { None } else { self.operand(&arg) };
             Argument { operand, range: range_of(&arg), is_index, is_literal: waiting.is_some(), waiting }
@@ -95,10 +106,20 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Finds the callee, fills in a template's types, and counts the arguments.
+    /// Resolves a call of a kernel's procedure.
     pub(super) fn resolve_call(&mut self, call: &ast::Call, as_value: bool) -> Option<Resolved<'a>> {
+        self.resolve_as(call, if as_value { Role::Value } else { Role::Statement })
+    }
+
+    /// Resolves a call of a procedure of steps.
+    pub(super) fn resolve_step(&mut self, call: &ast::Call) -> Option<Resolved<'a>> {
+        self.resolve_as(call, Role::Step)
+    }
+
+    /// Finds the callee, fills in a template's types, and counts the arguments.
+    fn resolve_as(&mut self, call: &ast::Call, role: Role) -> Option<Resolved<'a>> {
         let mut args = self.arguments(call);
-        let resolved = self.resolve_callee(call, &mut args, as_value);
+        let resolved = self.resolve_callee(call, &mut args, role);
         for (index, arg) in args.iter_mut().enumerate() {
             let ty = resolved.as_ref().and_then(|call| call.signature.params[index].ty.as_ref());
             self.settle_argument(arg, ty.and_then(Type::base));
@@ -107,7 +128,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The call without its arguments.
-    fn resolve_callee(&mut self, call: &ast::Call, args: &mut [Argument], as_value: bool) -> Option<Resolved<'a>> {
+    fn resolve_callee(&mut self, call: &ast::Call, args: &mut [Argument], role: Role) -> Option<Resolved<'a>> {
         let (db, root, range) = (self.db, self.root, range_of(call));
         let Some(ast::Callee::Name(name)) = call.callee() else { return None };
         let Some(callable) = callable_named(db, root, name.text().into()) else {
@@ -117,12 +138,16 @@ impl<'a> Checker<'a> {
         self.facts.refer(range_of(&name), &callable.symbol);
         let (symbol, mut instance) = (callable.symbol.clone(), callable.instance.clone()?);
         let mut signature = self::signature(db, root, instance.clone());
+        if signature.is_steps != (role == Role::Step) {
+            self.report_wrong_kind(&symbol, role, range);
+            return None;
+        }
         let site = self.facts.calls.len();
-        self.facts.calls.push(CallSite { callee: instance.clone(), range, instantiates: false, streams: Vec::new() });
+        self.facts.calls.push(CallSite::new(instance.clone(), range));
         for (arg, param) in args.iter().zip(&signature.params) {
             self.expect(arg.range, param.ty.as_ref());
         }
-        if signature.faulty || !self.count_arguments(&symbol, signature, args.len(), as_value, range) {
+        if signature.faulty || !self.count_arguments(&symbol, signature, args.len(), role == Role::Value, range) {
             return None;
         }
         if symbol.kind == SymbolKind::Template {
@@ -134,11 +159,26 @@ impl<'a> Checker<'a> {
             self.extension(range, Extension::TemplateCall);
             if !instance.types.is_empty() {
                 signature = self::signature(db, root, instance.clone());
-                self.facts.calls[site] =
-                    CallSite { callee: instance.clone(), range, instantiates: true, streams: Vec::new() };
+                self.facts.calls[site] = CallSite { instantiates: true, ..CallSite::new(instance.clone(), range) };
             }
         }
         (!signature.faulty).then_some(Resolved { symbol, instance, signature, args: Vec::new(), range, site })
+    }
+
+    /// Reports a kernel that is called as a step, or steps that are called in another `role`.
+    fn report_wrong_kind(&mut self, callee: &Symbol, role: Role, range: TextRange) {
+        let name = &callee.name;
+        let (message, help) = match role {
+            Role::Step => (
+                format!("`{name}` is a kernel, so its call needs a `forall`"),
+                format!("write `forall (e in Stream) {name}(…);`, or `forall (i < 1) {name}(…);` to run it once"),
+            ),
+            Role::Statement | Role::Value => (
+                format!("`{name}` is a procedure of steps, so its call is a step by itself"),
+                format!("write `{name}(…);` in CONTROL or in a procedure of steps, outside any `forall`"),
+            ),
+        };
+        self.report(Code::BadCall, range, message).also(callee.site.clone(), "declared here").help(help);
     }
 
     fn report_unknown_callee(&mut self, call: &ast::Call, name: &ast::NameRef) {
@@ -147,6 +187,9 @@ impl<'a> Checker<'a> {
         let similar = nearest(text, declared.chain(Builtin::ALL.iter().map(|builtin| builtin.name)));
         let fault = self.report(Code::UnknownName, range, format!("there is no procedure `{text}`"));
         match (foreign_function(text), foreign_type(text.trim_start_matches("make_"))) {
+            _ if matches!(text, "sort" | "swap") => {
+                _ = fault.help(format!("`{text}` is a step, and stands in no kernel"))
+            }
             _ if text == "return" => fault.explain_return(),
             (Some(Spelling::Renamed(ours)), _) => {
                 _ = fault.suggest(Some(ours)).help(format!("in CGiS, write `{ours}`"))

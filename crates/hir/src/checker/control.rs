@@ -1,75 +1,36 @@
-//! The statements of CONTROL, apart from those that work on streams.
+//! The statements of CONTROL and of procedures of steps.
+
+mod actions;
+mod call;
+mod choice;
+mod counters;
+mod fold;
+mod procedure;
+mod sort;
 
 use std::sync::Arc;
 
-use cgis_ir::{Flow, Name, Relation, Shape, SizeId, StreamId, StreamView};
+use cgis_ir::{ExprId, Name};
 use cgis_syntax::{AstNode, TextRange, ast};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::actions::{Action, Control, Needs, Positions, Sink, Task, Tie};
+pub(crate) use self::procedure::{procedure_facts, steps_body};
 use crate::checker::declare::Declared;
-use crate::checker::stmt::{LoopSyntax, head, keyword};
-use crate::checker::{Capture, Checker, Context, Glue};
-use crate::decl::{Instance, sources};
+use crate::checker::stmt::{LoopSyntax, keyword};
+use crate::checker::{Checker, Context, Glue};
+use crate::decl::sources;
 use crate::extensions::Extension;
 use crate::facts::ConstructKind;
 use crate::hints::check_hints;
 use crate::items::{is_broken, range_of};
 use crate::symbol::Storage;
-use crate::{Db, Facts, File, Hint, Item, ItemKind, Symbol, SymbolKind};
+use crate::{Db, Facts, File, Item, ItemKind, Symbol, SymbolKind};
 
-/// A checked statement at the top of CONTROL.
-pub(crate) struct Step {
+/// A checked statement at the top of CONTROL, or a checked procedure of steps.
+pub(crate) struct Steps {
     pub facts: Facts,
     pub control: Control,
-}
-
-/// What steps do, and what they ask of the whole program.
-#[derive(Default)]
-pub(crate) struct Control {
-    pub actions: Vec<Action>,
-    pub ties: Vec<Tie>,
-    /// Pairs of streams that are iterated together.
-    pub iterated: Vec<[StreamId; 2]>,
-    pub shows: Vec<(StreamView, TextRange)>,
-}
-
-/// A step whose functions and variables are not yet linked.
-pub(crate) enum Action {
-    Launch { name: Name, reported: bool, range: TextRange, task: Box<Task> },
-    Show(TextRange),
-    Swap(StreamView, StreamView, TextRange),
-    If { condition: Box<Glue>, accept: Vec<Action>, reject: Vec<Action> },
-    Loop { test: Vec<Action>, body: Vec<Action>, step: Vec<Action>, hints: Vec<Hint>, range: TextRange },
-    BreakUnless(Box<Glue>),
-    Break(TextRange),
-    Continue(TextRange),
-    Return(TextRange),
-}
-
-/// The work of a kernel that is not yet linked.
-pub(crate) enum Task {
-    Map(Glue, Shape),
-    Fold { elements: Glue, domain: Shape, combine: Instance, result_first: bool, sink: Sink },
-    Product([StreamId; 3]),
-}
-
-/// Where a fold's results go.
-pub(crate) enum Sink {
-    Scalar(Capture),
-    Blocks(StreamView),
-    Prefixes(StreamView),
-}
-
-/// What one step needs of the sizes of two streams.
-#[derive(Clone, Debug)]
-pub(crate) struct Tie {
-    pub streams: [StreamId; 2],
-    pub relation: Relation,
-    pub sizes: Vec<(SizeId, SizeId)>,
-    /// The text that asks for it.
-    pub range: TextRange,
-    /// Where the step starts. Each step gets one error at most.
-    pub step: cgis_syntax::TextSize,
 }
 
 /// The variables at the top of CONTROL, which later steps see.
@@ -90,21 +51,29 @@ pub(crate) fn control_variables(db: &dyn Db, root: File) -> FxHashMap<Name, Arc<
 }
 
 #[salsa::tracked(no_eq)]
-pub(crate) fn step(db: &dyn Db, root: File, item: Item) -> Step {
+pub(crate) fn step(db: &dyn Db, root: File, item: Item) -> Steps {
     let syntax = item.syntax::<ast::Stmt>(db);
     let facts = Facts::new(item.clone(), syntax.as_ref().is_none_or(is_broken));
     let mut checker = Checker::new(db, root, Context::Control(item.nth), facts);
+    checker.facts.holds_steps = true;
     if let Some(stmt) = syntax {
         if matches!(stmt, ast::Stmt::Block(_) | ast::Stmt::EmptyStmt(_)) {
             checker.extension(keyword(stmt.syntax()), Extension::Statement);
         }
         checker.scoped(range_of(&stmt).end(), |checker| checker.step(&stmt));
     }
-    Step { facts: checker.facts, control: checker.control }
+    Steps { facts: checker.facts, control: checker.control }
 }
 
 impl Checker<'_> {
     fn step(&mut self, stmt: &ast::Stmt) {
+        self.step_by_kind(stmt);
+        // A step that is faulty, or lacks a template's types, leaves these behind.
+        self.discard();
+        self.require_sizes();
+    }
+
+    fn step_by_kind(&mut self, stmt: &ast::Stmt) {
         let range = range_of(stmt);
         match stmt {
             ast::Stmt::Forall(forall) => return self.forall(forall),
@@ -114,30 +83,39 @@ impl Checker<'_> {
                 return self.scoped(range.end(), |this| block.statements().for_each(|stmt| this.step(&stmt)));
             }
             ast::Stmt::Hint(hint) => return drop(check_hints(&mut self.facts, [hint.clone()], None)),
+            ast::Stmt::LocalData(local) => return local.data().iter().for_each(|data| self.local_streams(data)),
             // The parser has reported these, but for the empty statement.
             ast::Stmt::EmptyStmt(_) | ast::Stmt::Gather(_) | ast::Stmt::Lookup(_) | ast::Stmt::Writeback(_) => return,
             ast::Stmt::VarDecl(_) | ast::Stmt::AssignStmt(_) => self.compute(stmt),
             ast::Stmt::CallStmt(call) => return call.call().and_then(|call| self.lone_call(&call)).unwrap_or_default(),
-            ast::Stmt::If(choice) => {
-                let condition = self.decide(choice.condition(), head(choice.syntax()));
-                self.branch_hints(choice, None);
-                let (accept, reject) = (self.steps(choice.then_branch()), self.steps(choice.else_branch()));
-                self.control.actions.extend(condition.map(|condition| Action::If { condition, accept, reject }));
-            }
+            ast::Stmt::If(choice) => self.step_choice(choice),
             ast::Stmt::While(_) | ast::Stmt::DoWhile(_) | ast::Stmt::For(_) => {
                 LoopSyntax::of(stmt).into_iter().for_each(|it| self.scoped(range.end(), |this| this.step_loop(it)));
             }
-            ast::Stmt::Break(_) => self.control.actions.push(Action::Break(range)),
-            ast::Stmt::Continue(_) => self.control.actions.push(Action::Continue(range)),
-            ast::Stmt::Return(_) => self.control.actions.push(Action::Return(range)),
+            ast::Stmt::Break(_) => self.act(Action::Break(range)),
+            ast::Stmt::Continue(_) => self.act(Action::Continue(range)),
+            ast::Stmt::Return(_) => {
+                self.act(Action::Return(range));
+                self.control.may_be_dropped = true;
+            }
         }
-        self.extension(keyword(stmt.syntax()), Extension::Statement);
+        if !matches!(self.context, Context::Steps) {
+            self.extension(keyword(stmt.syntax()), Extension::Statement);
+        }
     }
 
-    /// The actions that `fill` adds.
+    /// Adds a step, after what it needs of the sizes.
+    pub(super) fn act(&mut self, action: Action) {
+        self.require_sizes();
+        self.control.actions.push(action);
+    }
+
+    /// The actions that `fill` adds. A `return` among them says nothing of the steps after them.
     fn actions(&mut self, fill: impl FnOnce(&mut Self)) -> Vec<Action> {
         let outer = std::mem::take(&mut self.control.actions);
+        let (is_guarded, may_be_dropped) = (self.control.is_guarded, self.control.may_be_dropped);
         fill(self);
+        (self.control.is_guarded, self.control.may_be_dropped) = (is_guarded, may_be_dropped);
         std::mem::replace(&mut self.control.actions, outer)
     }
 
@@ -146,13 +124,13 @@ impl Checker<'_> {
     }
 
     pub(super) fn launch(&mut self, name: &str, reported: bool, range: TextRange, task: Task) {
-        self.control.actions.push(Action::Launch { name: name.into(), reported, range, task: Box::new(task) });
+        self.act(Action::Launch { name: name.into(), reported, range, task: Box::new(task) });
     }
 
     /// Turns the glue so far into a kernel that runs once.
-    fn launch_once(&mut self, range: TextRange) {
-        let glue = self.finish("assignment", range);
-        self.launch("assignment", false, range, Task::Map(glue, Vec::new()));
+    pub(super) fn launch_once(&mut self, name: &str, range: TextRange) {
+        let glue = self.finish(name, range);
+        self.launch(name, false, range, Task::Map(glue, Positions::Shape(Vec::new())));
     }
 
     /// A declaration or an assignment.
@@ -160,7 +138,7 @@ impl Checker<'_> {
         if let ast::Stmt::AssignStmt(assigns) = stmt {
             for assign in assigns.assigns() {
                 self.assign(&assign);
-                self.launch_once(range_of(&assign));
+                self.launch_once("assignment", range_of(&assign));
             }
         } else if let ast::Stmt::VarDecl(declaration) = stmt {
             self.declare_in_control(declaration);
@@ -174,12 +152,10 @@ impl Checker<'_> {
             match self.declared(declaration, &var, element.clone(), SymbolKind::ControlVariable) {
                 Some(Declared { symbol, is_variable: true, value }) => {
                     let symbol = self.declare(Symbol { storage: Storage::ControlVariable, ..symbol }, range.end());
-                    if let Some((value, ty)) = value.zip(symbol.ty.as_ref()) {
-                        let capture = Capture::Variable(symbol.clone(), Vec::new());
-                        let target = self.capture_value(capture, &symbol.name, ty, Flow::Out, range);
-                        target.into_iter().for_each(|target| self.emit_assign(target.into(), value, range));
+                    if let Some(value) = value {
+                        self.set_variable(&symbol, value, range);
                     }
-                    self.launch_once(range);
+                    self.launch_once("assignment", range);
                 }
                 Some(Declared { symbol, .. }) => _ = self.declare(symbol, range.end()),
                 None => {}
@@ -188,10 +164,11 @@ impl Checker<'_> {
         }
     }
 
-    /// The glue that computes a condition.
-    fn decide(&mut self, condition: Option<ast::Expr>, head: TextRange) -> Option<Box<Glue>> {
-        let glue = self.condition(condition).map(|value| Box::new(self.finish_formula("condition", head, value)));
+    /// Ends the glue that computes a condition.
+    fn finish_condition(&mut self, value: Option<ExprId>, head: TextRange) -> Option<Box<Glue>> {
+        let glue = value.map(|value| Box::new(self.finish_formula("condition", head, value)));
         self.discard();
+        self.require_sizes();
         glue
     }
 
@@ -199,7 +176,8 @@ impl Checker<'_> {
         let range = syntax.head();
         syntax.init.iter().for_each(|init| self.compute(init));
         let test = |this: &mut Self| {
-            let condition = this.decide(syntax.condition.clone(), syntax.condition.as_ref().map_or(range, range_of));
+            let value = this.condition(syntax.condition.clone());
+            let condition = this.finish_condition(value, syntax.condition.as_ref().map_or(range, range_of));
             Vec::from_iter(condition.map(Action::BreakUnless))
         };
         let first = if syntax.test_first { test(self) } else { Vec::new() };

@@ -127,7 +127,12 @@ impl Checker<'_> {
             return None;
         }
         match self.ty(value).clone() {
-            Type::Vector(from) if from.width == 1 || from.width == to.width => Some(self.cast(value, to)),
+            Type::Vector(from) if from.width == 1 || from.width == to.width => {
+                let value = self.cast(value, to);
+                // Whoever names the type means it.
+                self.draft.origins.remove(&value);
+                Some(value)
+            }
             found => {
                 self.mismatch(range, &found, ty);
                 None

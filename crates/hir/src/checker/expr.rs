@@ -4,6 +4,7 @@ use cgis_ir::{Base, ExprId, ExprKind, Type, UnaryOp, Vector};
 use cgis_syntax::{TextRange, ast};
 
 use crate::checker::Checker;
+use crate::checker::integers::Origin;
 use crate::checker::path::Path;
 use crate::items::range_of;
 use crate::words::a_type;
@@ -24,6 +25,11 @@ impl Checker<'_> {
             ast::Expr::Index(index) => self.index(index)?,
             ast::Expr::Call(call) => Operand::Value(self.call_value(call)?),
             ast::Expr::Literal(literal) => Operand::Value(self.literal(literal)?),
+            ast::Expr::StringLiteral(text) => {
+                self.report(Code::TypeMismatch, range_of(text), "a string is no value")
+                    .help("only `print` takes strings, and `assert` after its condition");
+                return None;
+            }
             ast::Expr::Vector(vector) => Operand::Value(self.vector_of(vector)?),
             ast::Expr::Paren(paren) => Operand::Value(self.value(&paren.inner()?)?),
             ast::Expr::Prefix(prefix) => Operand::Value(self.prefix(prefix)?),
@@ -85,6 +91,14 @@ impl Checker<'_> {
                 Some(axes) => self.position(call, axes),
                 None => match self.unreserved_type(name.text()) {
                     Some(ty) => self.conversion(call, &ty),
+                    None if self.is_log_name(name.text()) => {
+                        self.report(
+                            Code::BadCall,
+                            range_of(call),
+                            format!("`{}` is a statement, not a value", name.text()),
+                        );
+                        None
+                    }
                     None => self.call_as_value(call, &name),
                 },
             },
@@ -134,11 +148,20 @@ impl Checker<'_> {
         let real = ty.base.floating();
         let (operand, result) = match builtin.op {
             _ if logical => (ty, Vector::BOOL),
-            UnaryOp::Abs if ty.base.is_signed_integer() => (ty, ty.base.unsigned().times(ty.width)),
-            UnaryOp::Abs if ty.base.is_integer() => return Some(value),
+            UnaryOp::Abs if ty.base.is_integer() => return Some(self.magnitude(value, ty)),
             _ => (real.times(ty.width), real.times(ty.width)),
         };
         let value = self.convert(value, range, operand, true);
         Some(self.push(ExprKind::Unary(builtin.op, value), result))
+    }
+
+    /// The `abs` of an integer `value` of type `ty`, which is unsigned.
+    fn magnitude(&mut self, mut value: ExprId, ty: Vector) -> ExprId {
+        let was_signed = ty.base.is_signed_integer();
+        if was_signed {
+            value = self.push(ExprKind::Unary(UnaryOp::Abs, value), ty.base.unsigned().times(ty.width));
+        }
+        self.draft.origins.insert(value, Origin::Magnitude { was_signed });
+        value
     }
 }

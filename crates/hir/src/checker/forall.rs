@@ -1,12 +1,11 @@
-//! `forall` and `scan`: iterators, indices and reductions.
+//! `forall` and `scan`: headers, calls and indices.
 
-use cgis_ir::{Arg, Base, ExprId, ExprKind, Flow, Relation, Shape, StreamId, Type, Vector};
+use cgis_ir::{Base, Direction, ExprId, ExprKind, Name, StreamId, Type, Vector};
 use cgis_syntax::{AstNode, TextRange, ast};
 
 use crate::builtins::INDEX_FUNCTIONS;
 use crate::checker::Checker;
-use crate::checker::call::Resolved;
-use crate::checker::control::{Sink, Task, Tie};
+use crate::checker::control::{Positions, Task};
 use crate::checker::expr::Operand;
 use crate::checker::path::Path;
 use crate::checker::stmt::keyword;
@@ -19,36 +18,68 @@ use crate::words::count;
 use crate::{Code, Symbol, SymbolKind};
 
 /// What the calls of one `forall` or `scan` share.
-struct Header {
+pub(super) struct Header {
+    /// `None` if the header is faulty.
+    pub positions: Option<Positions>,
     /// The first stream, whose shape all have.
-    stream: Option<StreamId>,
-    is_scan: bool,
+    pub stream: Option<StreamId>,
+    pub has_counters: bool,
+    /// The way of a scan.
+    pub scan: Option<Direction>,
 }
 
 impl Checker<'_> {
     pub(super) fn forall(&mut self, forall: &ast::Forall) {
-        let range = range_of(forall);
-        if forall.is_scan() {
-            self.extension(keyword(forall.syntax()), Extension::Scan);
-        }
-        check_hints(&mut self.facts, forall.hints(), None);
-        self.scoped(range.end(), |this| {
-            let mut streams: Vec<Path> = Vec::new();
-            let mut agree = true;
-            let iterators: Vec<Symbol> =
-                forall.iterators().filter_map(|it| this.iterator(&it, &mut streams, &mut agree, range)).collect();
-            let start = forall.iterators().last().map_or(range.start(), |last| range_of(&last).end());
-            iterators.into_iter().for_each(|iterator| _ = this.declare(iterator, start));
-
-            let stream = streams.first().and_then(Path::stream_view).map(|view| view.global);
-            let header = Header { stream: stream.filter(|_| agree), is_scan: forall.is_scan() };
-            this.domain = Some(stream.map(|stream| this.declared_stream(stream).shape.clone()).unwrap_or_default());
-            for call in forall.calls().filter_map(|call| call.call()) {
+        check_hints(&mut self.facts, forall.hints().chain(forall.loose_hints()), None);
+        self.scoped(range_of(forall).end(), |this| {
+            let header = this.header(forall);
+            this.domain = Some(header.stream.map(|stream| this.declared_stream(stream).shape).unwrap_or_default());
+            if let Some(body) = forall.kernel()
+                && let Some((glue, positions)) = this.inline_kernel(&body).zip(header.positions.clone())
+            {
+                this.launch("forall", true, range_of(forall), Task::Map(glue, positions));
+            }
+            for call in forall.calls().iter().filter_map(ast::CallStmt::call) {
                 this.kernel(&call, &header);
                 this.discard();
             }
             this.domain = None;
         });
+    }
+
+    /// Declares the iterators or the counters.
+    fn header(&mut self, forall: &ast::Forall) -> Header {
+        if forall.counters().next().is_some() {
+            return Header { positions: self.counters(forall), stream: None, has_counters: true, scan: None };
+        }
+        let range = range_of(forall);
+        let mut streams: Vec<Path> = Vec::new();
+        let mut agree = true;
+        let iterators: Vec<Symbol> =
+            forall.iterators().filter_map(|it| self.iterator(&it, &mut streams, &mut agree, range)).collect();
+        let start = forall.iterators().last().map_or(range.start(), |last| range_of(&last).end());
+        iterators.into_iter().for_each(|iterator| _ = self.declare(iterator, start));
+
+        let first = streams.first().filter(|_| agree);
+        let stream = first.and_then(Path::stream_view).map(|view| view.global);
+        let positions = stream.map(|stream| Positions::Shape(self.declared_stream(stream).shape));
+        let scan = forall.is_scan().then(|| self.direction(forall, first));
+        Header { positions, stream, has_counters: false, scan }
+    }
+
+    /// The way of a scan over streams that have the shape of `first`.
+    fn direction(&mut self, scan: &ast::Forall, first: Option<&Path>) -> Direction {
+        self.extension(keyword(scan.syntax()), Extension::Scan);
+        if let Some((word, axis)) = scan.axis_token().zip(scan.axis())
+            && let Some(stream) = first.filter(|stream| stream.symbol.dimensions() <= axis)
+        {
+            let has = count(stream.symbol.dimensions(), "dimension");
+            let message = format!("`{}` has {has}, and so no axis `{word}`", stream.name());
+            self.report(Code::BadReduction, word.text_range(), message)
+                .also(stream.symbol.site.clone(), "declared here")
+                .help("the axes `x`, `y` and `z` are a stream's sizes, in their order");
+        }
+        Direction { axis: scan.axis().map(|axis| axis as u8), is_reversed: scan.reverse_token().is_some() }
     }
 
     /// The symbol of one iterator. `streams` are those of the earlier ones, and `agree` whether their dimensions do.
@@ -92,89 +123,29 @@ impl Checker<'_> {
     }
 
     fn kernel(&mut self, call: &ast::Call, header: &Header) -> Option<()> {
-        let resolved = self.resolve_call(call, false)?;
-        let (name, range, domain) = (&resolved.symbol.name, resolved.range, self.domain.clone()?);
-        let task = if resolved.signature.is_reduction() {
-            self.fold(&resolved, header, domain)?
-        } else if header.is_scan {
-            self.report(Code::BadReduction, range, format!("`scan` needs a reduction, and `{name}` is none"))
-                .also(resolved.symbol.site.clone(), "declared here")
-                .help("a reduction is declared like `(in float e, reduce float sum)`");
-            return None;
+        let range = range_of(call);
+        let (name, declaration) = if self.log_call(call) {
+            (Name::new(call.syntax().first_token()?.text()), None)
         } else {
-            self.emit_call(&resolved)?;
-            Task::Map(self.finish(name, range), domain)
+            let resolved = self.resolve_call(call, false)?;
+            if resolved.signature.is_reduction() {
+                return self.fold(call, &resolved, header);
+            }
+            if header.scan.is_none() {
+                self.emit_call(&resolved)?;
+            }
+            (resolved.symbol.name.clone(), Some(resolved.symbol.site.clone()))
         };
-        self.launch(name, true, range, task);
+        if header.scan.is_some() {
+            let fault =
+                self.report(Code::BadReduction, range, format!("`scan` needs a reduction, and `{name}` is none"));
+            fault.help("a reduction is declared like `(in float e, reduce float sum)`");
+            declaration.into_iter().for_each(|site| _ = fault.also(site, "declared here"));
+            return None;
+        }
+        let task = Task::Map(self.finish(&name, range), header.positions.clone()?);
+        self.launch(&name, true, range, task);
         Some(())
-    }
-
-    fn fold(&mut self, call: &Resolved, header: &Header, domain: Shape) -> Option<Task> {
-        let (roles, name) = (call.signature.reduction?, &call.symbol.name);
-        let (element, params) = (&call.args[roles.element], &call.signature.params);
-        if element.is_index || element.path().is_some_and(|path| path.symbol.kind != SymbolKind::Iterator) {
-            self.extension(element.range, Extension::FoldedValue);
-        }
-        let value = self.pass(element, &params[roles.element], name);
-        let sink = self.explaining(&params[roles.result], |this| this.sink(call, header))?;
-        let Arg::Value(value) = value? else { return None };
-        let elements = self.finish_formula(name, call.range, value);
-        Some(Task::Fold { elements, domain, combine: call.instance.clone(), result_first: roles.result == 0, sink })
-    }
-
-    /// Where the argument for the `reduce` parameter sends the results.
-    fn sink(&mut self, call: &Resolved, header: &Header) -> Option<Sink> {
-        let at = call.signature.reduction?.result;
-        let (arg, param, name) = (&call.args[at], &call.signature.params[at], &call.symbol.name);
-        arg.operand.as_ref()?;
-        let fitting = arg.path().filter(|path| (path.symbol.kind == SymbolKind::Iterator) == header.is_scan);
-        let Some(path) = fitting else {
-            let (message, help) = if header.is_scan {
-                ("`scan` stores its results through an iterator", "iterate over the stream that is to hold them")
-            } else {
-                (
-                    "a reduction stores its result in a global scalar",
-                    "for a running result at each position, use `scan`",
-                )
-            };
-            self.report(Code::BadReduction, arg.range, message).help(help);
-            return None;
-        };
-        if !self.allow(path, Flow::Out, Some(name)) || !self.fits(path, param) {
-            return None;
-        }
-        let Some(parts) = path.parts().filter(|_| path.inner.is_empty() || !header.is_scan) else {
-            let help = if header.is_scan {
-                "iterate over a stream of their own"
-            } else {
-                "reduce into a variable, and assign that"
-            };
-            self.report(
-                Code::BadReduction,
-                arg.range,
-                format!("`{}` cannot take the results of `{name}`", path.name()),
-            )
-            .help(help);
-            return None;
-        };
-        let Some(view) = path.stream_view() else { return path.capture_part(parts).map(Sink::Scalar) };
-        if header.is_scan {
-            return Some(Sink::Prefixes(view));
-        }
-        self.extension(path.range, Extension::BlockReduction);
-        let source = header.stream?;
-        let (blocks, whole) = (&self.declared_stream(view.global).shape, &self.declared_stream(source).shape);
-        if blocks.len() > whole.len() {
-            let interface = self.interface();
-            let message =
-                format!("`{}` has more dimensions than `{}`", interface.spell(view.global), interface.spell(source));
-            self.report(Code::SizeMismatch, path.range, message).also(path.symbol.site.clone(), "declared here");
-            return None;
-        }
-        let sizes = blocks.iter().rev().copied().zip(whole.iter().rev().copied()).collect();
-        let (streams, range) = ([view.global, source], path.range);
-        self.control.ties.push(Tie { streams, relation: Relation::Divides, sizes, range, step: call.range.start() });
-        Some(Sink::Blocks(view))
     }
 
     /// The axes that `call` reads, if it is `indexX(a)` or one of its kin.

@@ -4,6 +4,7 @@ use cgis_ir::{Base, BinaryOp, Constant, ExprId, ExprKind, Swizzle, Type, Vector,
 use cgis_syntax::{TextRange, ast};
 
 use crate::Code;
+use crate::checker::endless::UseKind;
 use crate::checker::expr::Operand;
 use crate::checker::operators::Side;
 use crate::checker::path::{Path, Step};
@@ -28,7 +29,9 @@ impl Checker<'_> {
         match operand {
             // On a `//@` line, a stream stands for its element.
             Operand::Path(path) if path.is_stream() && !matches!(self.context, Context::Run) => {
-                self.stream_element(&path, index).map(Operand::Value)
+                let what = if self.is_in_kernel() { Extension::Indexing } else { Extension::SingleElement };
+                self.extension(range_of(index), what);
+                self.element_path(path, index, Code::BadLookup).map(Operand::Path)
             }
             Operand::Path(path) => self.index_path(path, index).map(Operand::Path),
             Operand::Value(value) => {
@@ -51,6 +54,7 @@ impl Checker<'_> {
             return Some(Path { opaque: true, ..path });
         };
         let Some(step) = self.index_step(&ty, index) else {
+            self.note_use(&path, None, UseKind::Unknown);
             if let Some(fault) = self.facts.faults.last_mut().filter(|it| it.primary.place.range == path.range) {
                 fault.also(path.symbol.site.clone(), "declared here");
             }
@@ -85,7 +89,7 @@ impl Checker<'_> {
         };
         self.extension(range, Extension::Element);
         let Some(constant) = self.constant(value) else {
-            return Some(Step::Index(self.saturate_to_int(value, base), spelling(&expr)));
+            return Some(Step::Index(self.saturate_to_int(value, base.times(1)), spelling(&expr)));
         };
         match u32::try_from(base.integer(constant.components()[0])).ok().filter(|&number| number < ty.indices()) {
             Some(number) if ty.as_vector().is_some() => Some(Step::Component(number as u8)),
@@ -120,8 +124,9 @@ impl Checker<'_> {
         }
     }
 
-    /// The `int` nearest to one number of type `base`, so that what is outside an array or a stream stays outside.
-    pub(super) fn saturate_to_int(&mut self, mut value: ExprId, base: Base) -> ExprId {
+    /// The `int`s nearest to the numbers of a `ty`, so that what is outside an array or a stream stays outside.
+    pub(super) fn saturate_to_int(&mut self, mut value: ExprId, ty: Vector) -> ExprId {
+        let base = ty.base;
         let limits: &[(BinaryOp, i32)] = match base {
             Base::Uint | Base::Ulong => &[(BinaryOp::Min, i32::MAX)],
             Base::Long => &[(BinaryOp::Min, i32::MAX), (BinaryOp::Max, i32::MIN)],
@@ -130,9 +135,10 @@ impl Checker<'_> {
         for &(op, limit) in limits {
             let limit = scalar::convert(Base::Int, base, limit.cast_unsigned().into());
             let limit = self.push_constant(Constant::single(base, limit));
+            let limit = self.cast(limit, ty);
             value = self.push_binary(op, value, limit);
         }
-        self.cast(value, Vector::INT)
+        self.cast(value, Base::Int.times(ty.width))
     }
 
     /// What `step` leads to in `value`.

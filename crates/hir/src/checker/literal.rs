@@ -5,6 +5,7 @@ use cgis_syntax::{SyntaxKind, SyntaxToken, TextRange, ast};
 
 use crate::Code;
 use crate::checker::Checker;
+use crate::checker::integers::Origin;
 use crate::checker::precision::Precision;
 use crate::extensions::Extension;
 use crate::items::range_of;
@@ -56,7 +57,11 @@ impl Checker<'_> {
         let (kind, text) = (token.kind(), token.text());
         let bases = bases(kind, self.literals.precision());
         if let Some(value) = bases.iter().find_map(|&base| number(kind, text, negative, base)) {
-            return Some(self.push_constant(value));
+            let value = self.push_constant(value);
+            if kind == SyntaxKind::Int {
+                self.draft.origins.insert(value, Origin::Digits(range));
+            }
+            return Some(value);
         }
         let base = *bases.last().expect("a literal has a type");
         let (extent, wider) = match base {

@@ -6,6 +6,7 @@
 //! `None` in the place of a value or a type means that a fault has been reported, or that the type is a template's
 //! variable. It fits everything, so one fault gives one message.
 
+mod access;
 mod arguments;
 mod assign;
 mod assigned;
@@ -16,13 +17,19 @@ mod choice;
 mod control;
 mod convert;
 mod declare;
+mod element;
+mod endless;
 mod expr;
 mod fill;
 mod forall;
+mod gather;
 mod index;
+mod inline;
+mod integers;
 mod intrinsics;
 mod library_call;
 mod literal;
+mod log;
 mod matrix;
 mod names;
 mod operators;
@@ -35,16 +42,19 @@ mod reach;
 mod run;
 mod setting;
 mod stmt;
+mod store;
 mod streams;
 mod swizzle;
 
 use std::sync::Arc;
 
-use cgis_ir::{Binding, FieldPath, Function, Name, Param, Shape, Stmt, StreamId, StreamView, Type};
+use cgis_ir::{Binding, ExprId, FieldPath, Function, Name, Shape, Stmt, StreamId, StreamView, Type};
 use cgis_syntax::{TextRange, ast};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::control::{Action, Sink, Task, Tie, control_variables, step};
+pub(crate) use self::control::{
+    Action, Needs, Positions, Sink, Steps, Task, Tie, control_variables, procedure_facts, step, steps_body,
+};
 pub(crate) use self::fill::made_up;
 pub(crate) use self::procedure::body;
 pub(crate) use self::run::{Directive, Line, check_options, run_lines};
@@ -65,6 +75,8 @@ pub(crate) struct Unlinked {
     pub site: Site,
     pub statements: Vec<TextRange>,
     pub scopes: Vec<TextRange>,
+    /// Whether it only joins a step with its procedure, rather than being a kernel that the user wrote.
+    pub is_glue: bool,
 }
 
 /// A function, and the data that its first parameters stand for.
@@ -103,6 +115,8 @@ pub(crate) enum Context<'a> {
     ControlDeclaration(&'a FxHashMap<Name, Arc<Symbol>>),
     /// The step of this number.
     Control(u32),
+    /// A procedure of steps.
+    Steps,
     /// A `//@` line.
     Run,
 }
@@ -138,7 +152,12 @@ struct Draft {
     scopes: Vec<TextRange>,
     /// The statements of the innermost open block.
     block: Vec<Stmt>,
-    captures: Vec<(Capture, Param)>,
+    /// What each of its first parameters stands for.
+    captures: Vec<Capture>,
+    /// Whether it is a kernel that is written in a `forall`.
+    is_inline: bool,
+    uses: Vec<endless::Use>,
+    origins: FxHashMap<ExprId, integers::Origin>,
 }
 
 impl<'a> Checker<'a> {
@@ -184,8 +203,21 @@ impl<'a> Checker<'a> {
     }
 
     /// The stream of an id that a symbol holds.
-    fn declared_stream(&self, id: StreamId) -> &'a decl::GlobalStream {
-        decl::stream_numbered(self.db, self.root, id).as_ref().expect("a stream's symbol is made with its entry")
+    fn declared_stream(&self, id: StreamId) -> decl::GlobalStream {
+        if matches!(self.context, Context::Steps) {
+            return self.control.own.stream(id).clone();
+        }
+        decl::stream_numbered(self.db, self.root, id).clone().expect("a stream's symbol is made with its entry")
+    }
+
+    /// That stream's name with its sizes, for a message.
+    fn spell(&self, id: StreamId) -> String {
+        if matches!(self.context, Context::Steps) { self.control.own.spell(id) } else { self.interface().spell(id) }
+    }
+
+    /// Whether the item holds steps: it is one of CONTROL, or a procedure of them.
+    fn is_in_control(&self) -> bool {
+        matches!(self.context, Context::Control(_) | Context::Steps)
     }
 
     /// All globals. Reading them ties an item to every declaration, so this is for messages and `//@` lines.

@@ -68,6 +68,11 @@ impl Checker<'_> {
         variable
     }
 
+    /// The names that the item has declared, and that are visible now, in text order.
+    pub(super) fn visible_locals(&self) -> impl Iterator<Item = &Arc<Symbol>> {
+        self.locals.stack.iter().map(|(_, _, index)| &self.facts.scopes[*index].0)
+    }
+
     /// What a declaration of `name` would clash with here. The library's constants yield.
     pub(super) fn rival(&self, name: &str) -> Option<Arc<Symbol>> {
         self.lookup(name).filter(|it| it.kind != SymbolKind::Constant || !is_library(self.db, it.site.item.file))
@@ -77,7 +82,7 @@ impl Checker<'_> {
     pub(super) fn lookup(&self, name: &str) -> Option<Arc<Symbol>> {
         let (db, root) = (self.db, self.root);
         let found = self.locals.visible.get(name).or_else(|| match self.context {
-            Context::Procedure => None,
+            Context::Procedure | Context::Steps => None,
             Context::Constant(earlier) | Context::Length(earlier) => earlier.get(name),
             Context::ControlDeclaration(earlier) => global_named(db, root, name.into()).as_ref().or(earlier.get(name)),
             Context::Size(globals) => globals.get(name).filter(|global| global.kind == SymbolKind::Size),
@@ -132,7 +137,7 @@ impl Checker<'_> {
             return;
         }
         let (globals, rule) = match self.context {
-            Context::Procedure => (None, None),
+            Context::Procedure | Context::Steps => (None, None),
             Context::Constant(_) => (None, Some("a constant can use only the constants before it")),
             Context::Length(_) => (None, Some("a length uses only literals and constants")),
             Context::Size(globals) => {
@@ -150,7 +155,9 @@ impl Checker<'_> {
         let known =
             self.locals.visible.keys().chain(constants.keys()).chain(globals.into_iter().flat_map(|map| map.keys()));
         let similar = nearest(name, known.map(Name::as_str).chain(self.setting.names())).map(Name::new);
-        let global = matches!(self.context, Context::Procedure).then(|| self.interface().by_name.get(name)).flatten();
+        let global = matches!(self.context, Context::Procedure | Context::Steps)
+            .then(|| self.interface().by_name.get(name))
+            .flatten();
         let ended =
             self.facts.scopes.iter().rev().find(|(symbol, _)| symbol.name == name).map(|(it, _)| it.site.clone());
 
@@ -176,12 +183,19 @@ impl Checker<'_> {
             // `//@` lines do the host's work, and an `in` parameter is a copy.
             _ if matches!(self.context, Context::Run) => Flow::InOut,
             _ if owner.kind == SymbolKind::LocalConstant => Flow::In,
-            Storage::Variable(_) => Flow::InOut,
-            Storage::Constant(_) | Storage::Size(_) | Storage::Extent(..) => Flow::In,
-            _ => owner.access().flow(),
+            Storage::Variable(_) | Storage::ControlVariable => Flow::InOut,
+            Storage::Constant(_) | Storage::Size(_) | Storage::Extent(..) | Storage::Counter(_) => Flow::In,
+            _ => owner.flow.as_ref().map_or(Flow::InOut, |(flow, _)| *flow),
         };
         let (what, verb) = match declared {
             Flow::In if flow.writes() => ("an input", "write to"),
+            // Only a kernel's `out` stream cannot be read.
+            Flow::Out if flow.reads() && !matches!(owner.storage, Storage::StreamParam { .. }) => {
+                if owner.site.item.kind == crate::ItemKind::Data {
+                    self.extension(path.range, crate::extensions::Extension::OutputRead);
+                }
+                return true;
+            }
             Flow::Out if flow.reads() => ("an output", "read"),
             _ => return true,
         };
@@ -193,12 +207,7 @@ impl Checker<'_> {
             return false;
         };
         let global = owner.is_global() && matches!(owner.access(), Access::Extern(_));
-        let help = match declared {
-            _ if !global => "declare it `inout`",
-            Flow::In => "declare it `extern inout`",
-            _ if owner.dimensions() > 0 => "declare it `extern inout` (`intern` if the host does not need it)",
-            _ => "work with a variable of CONTROL and assign that at the end, or declare it `extern inout`",
-        };
+        let help = if global { "declare it `extern inout`" } else { "declare it `inout`" };
         self.report(Code::Flow, path.range, format!("`{name}` is {what}, so {user} cannot {verb} it"))
             .also(keyword.clone(), format!("declared `{}` here", declared.name()))
             .help(help)
@@ -208,13 +217,13 @@ impl Checker<'_> {
 
     /// Whether `path` is a value; reports it if it is a stream.
     pub(super) fn expect_value(&mut self, path: &Path) -> bool {
-        if path.symbol.dimensions() == 0 {
+        if path.symbol.dimensions() == 0 || path.positions.is_some() {
             return true;
         }
         let help = match self.context {
             Context::Run => return self.element_in_setting(path),
-            Context::Procedure => "read an element with `lookup`, or with `[…]`",
-            _ => "iterate over it with `forall`, and use the iterator",
+            Context::Procedure => "name one element, as in `S[i]`",
+            _ => "name one element, as in `S[i]`, or iterate over it with `forall`",
         };
         self.report(Code::TypeMismatch, path.range, format!("`{}` is a stream, not a value", path.name()))
             .also(path.symbol.site.clone(), "declared here")

@@ -142,6 +142,9 @@ impl Checker<'_> {
         if class != Class::Numbers || ty.matrix_row().is_none() {
             self.admit(token.text(), class, value, range_of(&operand))?;
         }
+        if let Some(ty) = ty.as_vector().filter(|_| op == Some(UnaryOp::Negate)) {
+            self.warn_of_wrapping((value, ty, range_of(&operand)), ty.base, "negation");
+        }
         Some(op.map_or(value, |op| self.push(ExprKind::Unary(op, value), ty)))
     }
 
@@ -218,6 +221,8 @@ impl Checker<'_> {
             }
             _ => {}
         }
+        let (first, second) = ((left.0?, a, left.1), (right.0?, b, right.1));
+        self.warn_of_signs(op, text, common.base, first, second);
         let (a, b) = (self.convert(left.0?, left.1, common, true), self.convert(right.0?, right.1, common, true));
         let divides = matches!(op, BinaryOp::Divide | BinaryOp::Remainder) && common.base.is_integer();
         if divides && self.constant(b).is_some_and(|divisor| divisor.components().contains(&0)) {
@@ -234,7 +239,11 @@ impl Checker<'_> {
             let (accept, reject) = if op == BinaryOp::And { (b, decided) } else { (decided, b) };
             return Some(self.push(ExprKind::Select { condition: a, accept, reject }, result));
         }
-        Some(self.push(ExprKind::Binary(op, a, b), result))
+        let value = self.push(ExprKind::Binary(op, a, b), result);
+        if op == BinaryOp::Divide {
+            self.note_quotient(value, [a, b], first, right.1);
+        }
+        Some(value)
     }
 
     /// Whether `value` only compares and joins what is at hand. It can then neither fault nor take long, so nobody

@@ -15,7 +15,9 @@ pub(super) struct Path {
     pub symbol: Arc<Symbol>,
     /// The fields before its first index. Glue captures what they lead to.
     pub fields: FieldPath,
-    /// Its first index, and all that follows.
+    /// For an element of a stream: one number for each dimension, or one vector of them.
+    pub positions: Option<Vec<ExprId>>,
+    /// Its first index into a value, and all that follows.
     pub inner: Vec<Step>,
     pub ty: Option<Type>,
     pub range: TextRange,
@@ -59,7 +61,7 @@ impl Path {
     /// The path that is just the name of `symbol`.
     pub(super) fn new(symbol: Arc<Symbol>, range: TextRange, reference: usize) -> Self {
         let (fields, inner, ty) = (Vec::new(), Vec::new(), symbol.ty.clone());
-        Self { symbol, fields, inner, ty, range, opaque: false, references: vec![reference] }
+        Self { symbol, fields, positions: None, inner, ty, range, opaque: false, references: vec![reference] }
     }
 
     /// Its text.
@@ -101,7 +103,14 @@ impl Path {
 
     /// Whether it stands for a whole stream.
     pub(super) fn is_stream(&self) -> bool {
-        self.symbol.dimensions() > 0 && self.inner.is_empty()
+        self.symbol.dimensions() > 0 && self.inner.is_empty() && self.positions.is_none()
+    }
+
+    /// The values that it is indexed by at run time.
+    pub(super) fn indices(&mut self) -> impl Iterator<Item = &mut ExprId> {
+        let inner =
+            self.inner.iter_mut().filter_map(|step| if let Step::Index(index, _) = step { Some(index) } else { None });
+        self.positions.iter_mut().flatten().chain(inner)
     }
 
     /// The global stream that it stands for, or whose element it is or lies in.

@@ -8,6 +8,7 @@ use cgis_syntax::TextRange;
 
 use crate::checker::path::{Path, Step};
 use crate::checker::{Capture, Checker};
+use crate::facts::AccessKind;
 use crate::symbol::Storage;
 use crate::{Ability, is_library};
 
@@ -23,6 +24,9 @@ impl Checker<'_> {
             return None;
         }
         self.note_read(path, components);
+        if path.positions.is_some() {
+            self.note_access(path, AccessKind::Read, path.range);
+        }
         self.load(path)
     }
 
@@ -31,6 +35,7 @@ impl Checker<'_> {
         path.ty.as_ref()?;
         let mut steps = path.inner.iter().peekable();
         let outer = match &path.symbol.storage {
+            _ if let Some(positions) = &path.positions => self.load_element(path, positions)?,
             Storage::Constant(value) => {
                 if is_library(self.db, path.symbol.site.item.file) {
                     self.facts.demands.extend(Ability::for_type(&value.ty).map(|ability| (path.range, ability)));
@@ -42,6 +47,7 @@ impl Checker<'_> {
                 }
                 self.push_constant(part)
             }
+            Storage::Counter(axis) => self.push(ExprKind::Position(*axis), Vector::INT),
             Storage::Extent(stream, axis) => self.push(ExprKind::Extent(*stream, *axis), Vector::INT),
             _ => {
                 let place = self.outer_place(path, Flow::In)?;
@@ -57,19 +63,26 @@ impl Checker<'_> {
         path.ty.as_ref()?;
         // What is not written of a captured array has to keep its value.
         let mut place = self.outer_place(path, if path.inner.is_empty() { flow } else { Flow::InOut })?;
-        for step in &path.inner {
-            place.path.push(match step {
-                Step::Part(number) => Selector::Part(*number),
-                Step::Component(number) => Selector::Index(self.push_constant(Constant::int((*number).into()))),
-                Step::Index(index, _) => Selector::Index(*index),
-            });
-        }
+        place.path.extend(self.selectors(&path.inner));
         Some(place)
+    }
+
+    /// The way that `steps` take, as a place has it.
+    pub(super) fn selectors(&mut self, steps: &[Step]) -> Vec<Selector> {
+        let selector = |step: &Step| match step {
+            Step::Part(number) => Selector::Part(*number),
+            Step::Component(number) => Selector::Index(self.push_constant(Constant::int((*number).into()))),
+            Step::Index(index, _) => Selector::Index(*index),
+        };
+        steps.iter().map(selector).collect()
     }
 
     /// The place of what stands before the first index of `path`.
     fn outer_place(&mut self, path: &Path, flow: Flow) -> Option<Place> {
         if let Storage::Variable(variable) = path.symbol.storage {
+            return Some(Place::part(variable, &path.fields));
+        }
+        if let Some(variable) = self.iterator_variable(path, flow) {
             return Some(Place::part(variable, &path.fields));
         }
         Some(self.capture_value(path.capture()?, &path.outer_name(), path.outer_type()?, flow, path.range)?.into())
@@ -98,7 +111,7 @@ impl Checker<'_> {
         let view = path.stream_view()?;
         let global = self.declared_stream(view.global);
         let name = global.symbol.ty.as_ref()?.path_name(&global.symbol.name, &view.fields);
-        let add = |this: &mut Self| Param::Stream(this.add_stream(&name, path.ty.as_ref(), global.shape.len(), flow));
+        let add = |this: &mut Self| Param::Stream(this.add_stream(&name, path.outer_type(), global.shape.len(), flow));
         match self.capture(Capture::Global(Binding::Stream(view)), flow, add) {
             Param::Stream(id) => Some((id, Vec::new())),
             Param::Value(..) => None,

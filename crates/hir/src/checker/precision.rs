@@ -64,7 +64,7 @@ impl Literals {
                 SyntaxKind::Float => Base::Float,
                 _ => Base::Bool,
             }),
-            ast::Expr::NameExpr(_) | ast::Expr::Field(_) => None,
+            ast::Expr::NameExpr(_) | ast::Expr::Field(_) | ast::Expr::StringLiteral(_) => None,
             _ if self.others.contains(expr.syntax()) => None,
             _ => {
                 let base = self.operation_base(expr);
@@ -95,7 +95,7 @@ impl Literals {
             ast::Expr::Index(index) => {
                 self.base(&index.base()?).filter(|_| index.positions().all(|it| self.base(&it).is_some()))
             }
-            ast::Expr::Literal(_) | ast::Expr::NameExpr(_) | ast::Expr::Field(_) => None,
+            ast::Expr::Literal(_) | ast::Expr::NameExpr(_) | ast::Expr::Field(_) | ast::Expr::StringLiteral(_) => None,
         }
     }
 }

@@ -30,7 +30,7 @@ impl Checker<'_> {
 
     /// Declares a name, and returns what to pass for it if that takes a parameter.
     fn declare_visible(&mut self, visible: &Visible, range: TextRange) -> Option<Holder> {
-        let Visible { name, ty, dimensions, holder } = visible;
+        let Visible { name, ty, dimensions, border, holder } = visible;
         let site = self.facts.site(range);
         let (start, flow) = (range.start(), Some((Flow::In, site.clone())));
         let symbol = Symbol { ty: Some(ty.clone()), flow, ..Symbol::new(name, SymbolKind::Parameter, site) };
@@ -40,6 +40,12 @@ impl Checker<'_> {
                 let axes = axes.collect();
                 let (value, variable) =
                     (self.push(ExprKind::Compose(axes), ty.clone()), self.declare_variable(symbol, start));
+                self.emit_assign(variable.into(), value, range);
+                return None;
+            }
+            Holder::Counter(axis) => {
+                let value = self.push(ExprKind::Position(*axis), Vector::INT);
+                let variable = self.declare_variable(symbol, start);
                 self.emit_assign(variable.into(), value, range);
                 return None;
             }
@@ -53,6 +59,7 @@ impl Checker<'_> {
             }
             _ if *dimensions > 0 => {
                 let id = self.add_stream(name, Some(ty), *dimensions, Flow::In);
+                self.draft.function.streams[id].border = *border;
                 let storage = Storage::StreamParam { id, dimensions: *dimensions };
                 self.declare(Symbol { kind: SymbolKind::StreamParameter, storage, ..symbol }, start);
                 (Param::Stream(id), holder.clone())

@@ -47,9 +47,9 @@ pub(crate) fn body(db: &dyn Db, root: File, instance: Instance) -> Body {
             checker.construct(ConstructKind::Procedure, head, syntax.hints(), None, None);
             syntax.body().iter().flat_map(|body| body.statements()).for_each(|stmt| checker.statement(&stmt, true));
         });
-        checker.warn_of_idle_names();
+        checker.warn_of_idle_names(0);
     }
-    let code = checker.finish(&instance.name, range).code;
+    let code = Unlinked { is_glue: false, ..checker.finish(&instance.name, range).code };
     Body { extent: Extent::of(&code.function, code.statements.len()), code, facts: checker.facts }
 }
 
@@ -70,6 +70,9 @@ impl Checker<'_> {
         };
         let dimensions = param.sizes.len();
         let id = self.add_stream(&param.name, param.ty.as_ref(), dimensions, param.flow);
+        let stream = &mut self.draft.function.streams[id];
+        stream.border = param.border;
+        stream.is_in_place = param.is_in_place;
         self.draft.function.params.push(Param::Stream(id));
         let storage = if dimensions == 0 { Storage::None } else { Storage::StreamParam { id, dimensions } };
         self.declare(Symbol { kind: SymbolKind::StreamParameter, storage, ..symbol }, start);
@@ -85,11 +88,11 @@ impl Checker<'_> {
         }
     }
 
-    /// Warns of parameters and locals that are not used, and of results that are not given.
-    fn warn_of_idle_names(&mut self) {
+    /// Warns of the declarations from number `first` on that are not used, and of results that are not given.
+    pub(super) fn warn_of_idle_names(&mut self, first: usize) {
         if self.facts.has_errors() {
             // What is faulty may well be the missing use or assignment.
-            self.facts.faults.retain(|fault| fault.code != Code::Unassigned);
+            self.facts.faults.retain(|fault| !matches!(fault.code, Code::Unassigned | Code::EndlessLoop));
             return;
         }
         let mut is_read: FxHashMap<TextRange, bool> = FxHashMap::default();
@@ -101,7 +104,7 @@ impl Checker<'_> {
         let sized: Vec<_> = (self.facts.scopes.iter())
             .filter_map(|(symbol, _)| if let Storage::Extent(stream, _) = symbol.storage { Some(stream) } else { None })
             .collect();
-        for (symbol, _) in self.facts.scopes.clone() {
+        for (symbol, _) in self.facts.scopes[first..].to_vec() {
             let flow = symbol.flow.as_ref().map(|(flow, _)| *flow);
             let state = match (is_read.get(&symbol.site.range), &symbol.storage) {
                 (_, Storage::Variable(_)) if flow == Some(Flow::Out) => {

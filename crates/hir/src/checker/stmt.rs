@@ -61,7 +61,9 @@ impl Checker<'_> {
             }
             ast::Stmt::VarDecl(declaration) => self.var_decl(declaration),
             ast::Stmt::AssignStmt(assigns) => assigns.assigns().for_each(|assign| _ = self.assign(&assign)),
-            ast::Stmt::CallStmt(call) => _ = call.call().and_then(|call| self.call_statement(&call)),
+            ast::Stmt::CallStmt(call) => {
+                _ = call.call().filter(|call| !self.log_call(call)).and_then(|call| self.call_statement(&call))
+            }
             ast::Stmt::If(choice) => self.choice(choice),
             ast::Stmt::While(_) | ast::Stmt::DoWhile(_) | ast::Stmt::For(_) => {
                 LoopSyntax::of(stmt).into_iter().for_each(|parts| self.scoped(range.end(), |this| this.repeat(parts)));
@@ -74,7 +76,8 @@ impl Checker<'_> {
             ast::Stmt::Writeback(writeback) => self.writeback(writeback),
             ast::Stmt::Hint(hint) => _ = check_hints(&mut self.facts, [hint.clone()], None),
             // The parser has reported steps that stand in a procedure.
-            ast::Stmt::EmptyStmt(_) | ast::Stmt::Forall(_) | ast::Stmt::Show(_) | ast::Stmt::MatrixStep(_) => {}
+            ast::Stmt::Forall(_) | ast::Stmt::Show(_) | ast::Stmt::MatrixStep(_) | ast::Stmt::LocalData(_) => {}
+            ast::Stmt::EmptyStmt(_) => {}
         }
     }
 
@@ -146,11 +149,12 @@ impl Checker<'_> {
         self.facts.demands.push((head, Ability::Loops));
         syntax.init.iter().for_each(|init| self.statement(init, false));
         let id = self.number(head);
+        let (first_use, first_access) = (self.draft.uses.len(), self.facts.accesses.len());
         let jumps = (take(&mut self.assigned.at_break), take(&mut self.assigned.at_continue));
         let mut condition = if test_first { self.condition(syntax.condition.clone()) } else { None };
         let skipped = self.assigned.now.clone();
         self.loops += 1;
-        let body = self.nested(syntax.body);
+        let body = self.nested(syntax.body.clone());
         self.loops -= 1;
         self.assigned.now.join(replace(&mut self.assigned.at_continue, jumps.1));
         let step =
@@ -163,8 +167,15 @@ impl Checker<'_> {
 
         let repeated = Loop { condition, test_first, body, step, max_count: None };
         let proof = bounds::prove(&self.draft.function, &self.draft.block, &repeated).filter(|_| sound);
+        self.warn_if_endless(&syntax, &repeated, first_use);
+        if self.constant(condition) != Some(Constant::bool(false)) {
+            self.repeat_accesses(first_access);
+        }
         if self.constant(condition) == Some(Constant::bool(true)) {
-            take(&mut self.assigned.now);
+            let earlier_rounds = take(&mut self.assigned.now).stores;
+            if bounds::jumps(&repeated.body, &StmtKind::Break) {
+                self.assigned.now.stores = earlier_rounds;
+            }
         } else if test_first && !proof.is_some_and(|proof| proof.entered) {
             self.assigned.now.join(skipped);
         }

@@ -3,13 +3,13 @@
 use cgis_ir::{Flow, Packing, Relation, StreamId, StreamView, Type, Vector};
 use cgis_syntax::{AstNode, TextRange, ast};
 
-use crate::Code;
-use crate::checker::Checker;
 use crate::checker::control::{Action, Task, Tie};
 use crate::checker::path::Path;
+use crate::checker::{Checker, Context};
 use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::words::{a, count};
+use crate::{Code, SymbolKind};
 
 impl Checker<'_> {
     /// The global stream that `expr` names. Anything else is reported under `code`, as what `step` cannot take.
@@ -27,9 +27,7 @@ impl Checker<'_> {
     pub(super) fn same_shape(&mut self, first: StreamId, second: StreamId, range: TextRange, step: TextRange) -> bool {
         let (a, b) = (self.declared_stream(first), self.declared_stream(second));
         if a.shape.len() != b.shape.len() {
-            let interface = self.interface();
-            let message =
-                format!("`{}` and `{}` differ in their dimensions", interface.spell(first), interface.spell(second));
+            let message = format!("`{}` and `{}` differ in their dimensions", self.spell(first), self.spell(second));
             self.report(Code::SizeMismatch, range, message)
                 .also(a.symbol.site.clone(), count(a.shape.len(), "dimension"))
                 .also(b.symbol.site.clone(), count(b.shape.len(), "dimension"));
@@ -48,6 +46,11 @@ impl Checker<'_> {
 
     pub(super) fn show(&mut self, show: &ast::Show) -> Option<()> {
         let (path, view) = self.global_stream(&show.stream()?, "show", Code::BadShow)?;
+        if matches!(self.context, Context::Steps) {
+            self.report(Code::BadShow, range_of(show), "a procedure of steps cannot hold `show`")
+                .help("show the stream in CONTROL, after the call");
+            return None;
+        }
         if let Some(Type::Struct(definition)) = &path.ty {
             self.report(Code::BadShow, path.range, format!("`show` cannot display `{}` structs", definition.name))
                 .help(format!("show one field, as in `show({}.{})`", path.name(), definition.fields.first()?.name));
@@ -63,26 +66,15 @@ impl Checker<'_> {
         Some(())
     }
 
-    /// A call outside a `forall`, which can only be `swap`.
-    pub(super) fn lone_call(&mut self, call: &ast::Call) -> Option<()> {
-        let (Some(ast::Callee::Name(name)), range) = (call.callee(), range_of(call)) else { return None };
-        let args: Vec<ast::Expr> = call.args().collect();
-        if name.text() != "swap" {
-            let earlier = self.facts.faults.len();
-            self.resolve_call(call, false);
-            self.facts.faults.truncate(earlier);
-            self.discard();
-            self.report(Code::Syntax, range, "a call in CONTROL needs a `forall`")
-                .help(format!("write `forall (e in Stream) {}(…);`", name.text()));
-            return None;
-        }
-        self.extension(range_of(&name), Extension::Swap);
+    pub(super) fn swap(&mut self, call: &ast::Call, name: TextRange) -> Option<()> {
+        let (args, range): (Vec<ast::Expr>, _) = (call.args().collect(), range_of(call));
+        self.extension(name, Extension::Swap);
         let [first, second] = &args[..] else {
             self.report(Code::BadCall, range, format!("`swap` takes two streams, but is given {}", args.len()));
             return None;
         };
         let (first, second) = self.swapped(first, second, range)?;
-        self.control.actions.push(Action::Swap(first, second, range));
+        self.act(Action::Swap(first, second, range));
         Some(())
     }
 
@@ -112,7 +104,7 @@ impl Checker<'_> {
             return None;
         }
         let format = |view: &StreamView| {
-            let packing = self.declared_stream(view.global).packing?;
+            let packing = self.known_packing(view.global)?;
             Some(packing.format().map_or("no format".into(), |format| format!("`{}`", format.name())))
         };
         if let Some((left, right)) = format(&first).zip(format(&second)).filter(|(left, right)| left != right) {
@@ -122,6 +114,12 @@ impl Checker<'_> {
             return None;
         }
         self.same_shape(first.global, second.global, range, range).then_some((first, second))
+    }
+
+    /// A stream's packing, unless it is faulty, or is that of a parameter and so known only for each call.
+    fn known_packing(&self, stream: StreamId) -> Option<Packing> {
+        let stream = self.declared_stream(stream);
+        stream.packing.filter(|_| stream.symbol.kind != SymbolKind::StreamParameter)
     }
 
     pub(super) fn product(&mut self, step: &ast::MatrixStep) -> Option<()> {
@@ -139,7 +137,7 @@ impl Checker<'_> {
         });
         let streams: [StreamId; 3] =
             operands.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?.try_into().ok()?;
-        let [left, right, result] = streams.map(|stream| &self.declared_stream(stream).shape);
+        let [left, right, result] = streams.map(|stream| self.declared_stream(stream).shape);
         let mut pairs = vec![(0, 1, left[0], *right.last()?), (0, 2, left[1], *result.last()?)];
         pairs.extend((rest == Packing::Matrix).then(|| (1, 2, right[0], result[0])));
         self.control.ties.extend(pairs.into_iter().map(|(first, second, a, b)| Tie {
@@ -158,7 +156,9 @@ impl Checker<'_> {
         let stream = self.declared_stream(view.global);
         let (word, sizes, dimensions) =
             if wanted == Packing::Matrix { ("matrix", "K,M", 2) } else { ("vector", "K", 1) };
-        if (stream.packing?, path.ty.as_ref()?, stream.shape.len()) != (wanted, &Vector::FLOAT.into(), dimensions) {
+        let is_parameter = stream.symbol.kind == SymbolKind::StreamParameter && view.fields.is_empty();
+        let packing = if is_parameter { wanted } else { stream.packing? };
+        if (packing, path.ty.as_ref()?, stream.shape.len()) != (wanted, &Vector::FLOAT.into(), dimensions) {
             self.report(
                 Code::BadMatrix,
                 path.range,

@@ -110,7 +110,7 @@ pub(crate) fn instance_line(db: &dyn Db, root: File, item: Item) -> Facts {
             facts.report(Code::TypeMismatch, range_of(&syntax), message).also(symbol.site.clone(), "declared here");
             return facts;
         }
-        facts.calls.push(CallSite { callee, range: range_of(&syntax), instantiates: true, streams: Vec::new() });
+        facts.calls.push(CallSite { instantiates: true, ..CallSite::new(callee, range_of(&syntax)) });
     }
     facts
 }

@@ -301,7 +301,7 @@ pub(crate) fn check_dimensions(facts: &mut Facts, count: usize, range: TextRange
 
 impl Checker<'_> {
     /// The rule of a size that is a number, a constant or an expression.
-    fn size_rule(&mut self, expr: &ast::Expr) -> Option<Rule> {
+    pub(crate) fn size_rule(&mut self, expr: &ast::Expr) -> Option<Rule> {
         let (value, range) = (self.value(expr)?, range_of(expr));
         let Some(ty) = self.vector(value).filter(|ty| [Vector::INT, Vector::UINT].contains(ty)) else {
             let message = format!("a size is a 32-bit integer, but this is {}", a_type(self.ty(value)));

@@ -17,11 +17,13 @@ pub(crate) use self::callables::{
 };
 pub(crate) use self::consts::{constant_named, constants};
 pub(crate) use self::globals::{
-    GlobalStream, Interface, Rule, check_dimensions, global_named, interface, spelling, stream_numbered,
+    GlobalSize, GlobalStream, Interface, MAX_DIMENSIONS, Rule, check_dimensions, global_named, interface, spelling,
+    stream_numbered,
 };
 pub(crate) use self::imports::sources;
 pub use self::imports::{imported_file, is_program};
-pub(crate) use self::signatures::{Gathered, flow, signature};
+pub(crate) use self::packing::read as read_packing;
+pub(crate) use self::signatures::{Gathered, border, flow, signature};
 pub use self::signatures::{Instance, Parameter, Signature};
 pub use self::types::built_in_types;
 pub(crate) use self::types::{is_struct_name, resolve_type, struct_of, structs};

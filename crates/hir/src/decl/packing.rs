@@ -9,7 +9,7 @@ use crate::words::{a_type, count, list, nearest};
 use crate::{Ability, Code, Facts};
 
 /// The packing that `layout` asks for a stream of `element`s, if it is sound.
-pub(super) fn read(layout: &ast::Layout, element: Option<&Type>, facts: &mut Facts) -> Option<Packing> {
+pub(crate) fn read(layout: &ast::Layout, element: Option<&Type>, facts: &mut Facts) -> Option<Packing> {
     if let Some(word) = layout.shape() {
         return Some(if word.text() == "matrix" { Packing::Matrix } else { Packing::Vector });
     }

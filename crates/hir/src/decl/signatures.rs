@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use cgis_ir::{Flow, Name, StreamParamId, Type};
+use cgis_ir::{Border, Flow, Name, StreamParamId, Type};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
 
 use crate::decl::globals::MAX_DIMENSIONS;
@@ -43,6 +43,8 @@ impl fmt::Display for Instance {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
     pub params: Vec<Parameter>,
+    /// Whether it is a procedure of steps.
+    pub is_steps: bool,
     /// Whether the parameters have a syntax error or make no sound reduction, so that calls cannot be judged.
     pub(crate) faulty: bool,
     pub(crate) type_variables: Vec<Arc<Symbol>>,
@@ -57,8 +59,11 @@ pub struct Signature {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parameter {
     pub name: Name,
-    /// `reduce` counts as `inout`.
+    /// `reduce` and `inplace` count as `inout`.
     pub flow: Flow,
+    pub is_in_place: bool,
+    /// The border that a stream names.
+    pub border: Option<Border>,
     pub ty: Option<Type>,
     /// For a stream, each dimension's name if it has one; empty for a value.
     pub sizes: Vec<Option<Name>>,
@@ -96,7 +101,7 @@ impl Parameter {
 impl Signature {
     /// Whether a call without the last argument is a value.
     pub fn gives_value(&self) -> bool {
-        self.params.split_last().is_some_and(|(last, others)| {
+        self.params.split_last().filter(|_| !self.is_steps).is_some_and(|(last, others)| {
             last.flow == Flow::Out && !last.is_stream() && others.iter().all(|param| param.flow == Flow::In)
         })
     }
@@ -118,14 +123,27 @@ pub(crate) fn flow(keyword: ast::Flow) -> Flow {
     match keyword {
         ast::Flow::In => Flow::In,
         ast::Flow::Out => Flow::Out,
-        ast::Flow::Inout | ast::Flow::Reduce => Flow::InOut,
+        ast::Flow::Inout | ast::Flow::Reduce | ast::Flow::Inplace => Flow::InOut,
     }
+}
+
+/// The border that a stream parameter or a gather names, which is noted as an extension.
+pub(crate) fn border(facts: &mut Facts, syntax: Option<ast::Border>) -> Option<Border> {
+    let syntax = syntax?;
+    facts.extensions.push((range_of(&syntax), Extension::Border));
+    Some(match syntax.kind()? {
+        ast::BorderKind::Clamp => Border::Clamp,
+        ast::BorderKind::Wrap => Border::Wrap,
+        ast::BorderKind::Mirror => Border::Mirror,
+        ast::BorderKind::Zero => Border::Zero,
+    })
 }
 
 #[salsa::tracked]
 pub(crate) fn signature(db: &dyn Db, root: File, instance: Instance) -> Signature {
     let mut signature = Signature {
         params: Vec::new(),
+        is_steps: false,
         faulty: true,
         type_variables: Vec::new(),
         reduction: None,
@@ -139,8 +157,11 @@ pub(crate) fn signature(db: &dyn Db, root: File, instance: Instance) -> Signatur
     for param in syntax.params() {
         signature.add(db, root, &syntax, &param);
     }
-    signature.check_reduction(&syntax);
-    signature.find_gathers(&syntax);
+    signature.is_steps = syntax.is_steps();
+    if !signature.is_steps {
+        signature.check_reduction(&syntax);
+        signature.find_gathers(&syntax);
+    }
     signature
 }
 
@@ -188,9 +209,19 @@ impl Signature {
                 self.facts.extensions.push((range_of(&list), Extension::KernelSize));
             }
         }
+        let border = border(&mut self.facts, param.border());
+        if let Some(border) = border {
+            text += &format!(" {}", border.name());
+        }
+        let is_in_place = param.flow() == Some(ast::Flow::Inplace);
+        if let Some(keyword) = param.flow_token().filter(|_| is_in_place) {
+            self.facts.extensions.push((keyword.text_range(), Extension::InPlace));
+        }
         self.params.push(Parameter {
             name,
             flow: param.flow().map_or(Flow::InOut, flow),
+            is_in_place,
+            border,
             ty,
             sizes,
             text,

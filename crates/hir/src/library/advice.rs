@@ -34,6 +34,8 @@ const OTHER_NAMES: &[(&str, &str)] = &[
     ("inversesqrt", "rsqrt"),
     ("inverseSqrt", "rsqrt"),
     ("inf", "INFINITY"),
+    ("copy_if", "compact"),
+    ("compress", "compact"),
     ("det", "determinant"),
     ("inv", "inverse"),
     ("diag", "diagonal"),

@@ -5,9 +5,9 @@ use cgis_ir::{Branching, FunctionId, Hinted, Hints, Inlining};
 use crate::facts::{Construct, ConstructKind};
 use crate::{Hint, HintKind};
 
-/// Adds the hints of one procedure.
-pub(super) fn record(table: &mut Hints, function: FunctionId, constructs: &[Construct]) {
-    for construct in constructs.iter().filter(|construct| !construct.hints.is_empty()) {
+/// Adds the hints of one procedure, or of a kernel in a `forall`.
+pub(super) fn record<'a>(table: &mut Hints, function: FunctionId, constructs: impl IntoIterator<Item = &'a Construct>) {
+    for construct in constructs.into_iter().filter(|construct| !construct.hints.is_empty()) {
         let hints = &construct.hints;
         let key = || (function, construct.stmt.expect("a branch or a loop of a procedure is a statement"));
         match construct.kind {

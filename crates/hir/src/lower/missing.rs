@@ -2,7 +2,7 @@
 
 use cgis_ir::{
     Access, Arg, Base, Binding, ExprId, ExprKind, Format, Function, Param, Program, ScalarView, StmtKind, Target,
-    VariableId, View, Work, walk,
+    VariableId, View, walk,
 };
 
 use crate::checker::{Source, made_up};
@@ -84,7 +84,9 @@ fn loop_bounds(program: &Program) -> Vec<ScalarView> {
             | StmtKind::Break
             | StmtKind::Continue
             | StmtKind::Return
-            | StmtKind::Store { .. } => {}
+            | StmtKind::Store(_)
+            | StmtKind::Print(_)
+            | StmtKind::Assert { .. } => {}
         });
         calls.extend(
             function
@@ -107,10 +109,7 @@ fn loop_bounds(program: &Program) -> Vec<ScalarView> {
         params.dedup();
         by_function.push(params);
     }
-    let launches = program.kernels.values().iter().filter_map(|kernel| match &kernel.work {
-        Work::Map(launch) | Work::Fold { elements: launch, .. } => Some(launch),
-        Work::Product { .. } => None,
-    });
+    let launches = program.kernels.values().iter().filter_map(|kernel| kernel.work.launch());
     let mut bounds = Vec::new();
     for launch in launches {
         for (param, fields) in &by_function[launch.function.index()] {

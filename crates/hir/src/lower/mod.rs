@@ -1,22 +1,25 @@
 //! Links the checked items of a program into a [`Program`], and its `//@` lines into a run.
 
+mod calls;
 mod hints;
 mod inputs;
 mod link;
 mod missing;
 mod probe;
 mod run;
+mod steps;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cgis_ir::{Constraint, Name, Packing, Program, Scalar, Show, Size, SizeRule, Stream};
+use cgis_ir::{Access, Constraint, Name, Packing, Program, Scalar, Show, Size, SizeRule, Stream};
 use cgis_syntax::TextRange;
 
+pub(crate) use self::calls::faults_of_calls;
 use self::link::Linker;
 pub use self::probe::Probe;
 use crate::checker::{Directive, Source, check_options, run_lines, step};
-use crate::decl::{Rule, interface, is_program, sources};
+use crate::decl::{Interface, Rule, interface, is_program, sources};
 use crate::whole::{Requirement, all_facts, analyse, diagnostics, option_diagnostics};
 use crate::words::list;
 use crate::{Code, Db, Diagnostic, File, FileRange, ItemKind, Options, Profile, Runnable};
@@ -106,6 +109,7 @@ fn link(db: &dyn Db, root: File, profile: Profile) -> Result<Linker<'_>, Vec<Dia
         return Err(vec![fault]);
     }
     let mut linker = Linker::new(db, root);
+    linker.equalities = analysis.equalities;
     linker.globals().ok_or_else(|| untyped(root))?;
     for requirement in &analysis.requirements {
         linker.require(requirement);
@@ -169,10 +173,16 @@ impl Linker<'_> {
                 span,
             });
         }
+        self.streams_and_sizes(interface)
+    }
+
+    /// Adds those of the program, or of a procedure of steps.
+    fn streams_and_sizes(&mut self, interface: &Interface) -> Option<()> {
         for stream in &interface.streams {
             let (symbol, shape, packing) = (&stream.symbol, stream.shape.clone(), stream.packing?);
+            let access = if symbol.is_global() { symbol.access() } else { Access::Hidden };
             let (name, element, span) = (symbol.name.clone(), symbol.ty.clone()?, self.span(&symbol.site));
-            self.program.streams.push(Stream { name, element, shape, access: symbol.access(), packing, span });
+            self.program.streams.push(Stream { name, element, shape, access, packing, span });
         }
         for size in &interface.sizes {
             let rule = match &size.rule {
@@ -186,17 +196,18 @@ impl Linker<'_> {
         Some(())
     }
 
-    fn require(&mut self, &Requirement { sizes: (left, right), relation, streams, ref site }: &Requirement) {
-        let span = self.span(site);
-        let known = |it: &Constraint| (it.left, it.relation, it.right) == (left, relation, right);
+    fn require(&mut self, need: &Requirement) {
+        let new = self.constraint(need);
+        let known = |it: &Constraint| (it.left, it.relation, it.right) == (new.left, new.relation, new.right);
         if !self.program.constraints.iter().any(known) {
-            self.program.constraints.push(Constraint { left, relation, right, streams, span });
+            self.program.constraints.push(new);
         }
     }
 
     fn control(&mut self) -> Option<()> {
         for item in sources(self.db, self.root).of(ItemKind::Step) {
-            let control = &step(self.db, self.root, item.clone()).control;
+            let checked = step(self.db, self.root, item.clone());
+            let control = &checked.control;
             if let Some((stream, range)) = control.shows.first() {
                 let packing = self.program.streams[stream.global].packing;
                 let channels = if let Packing::Fixed { channels, .. } = packing { Some(channels) } else { None };
@@ -204,9 +215,9 @@ impl Linker<'_> {
                     Some(Show { stream: stream.clone(), channels, span: self.span(&item.site(*range)) });
             }
             self.program.iterated.extend(&control.iterated);
-            let mut steps = self.steps(item, &control.actions)?;
+            let mut steps = self.steps(checked, &control.actions)?;
             self.program.control.append(&mut steps);
         }
-        Some(())
+        self.step_procedures()
     }
 }

@@ -17,7 +17,7 @@ pub struct Probe {
     /// That function, and all that it calls.
     pub functions: Arena<Function>,
     pub function: FunctionId,
-    /// What the other parameters stand for; never an extent or the position.
+    /// What the other parameters stand for; never an extent, a counter or the position.
     pub args: Vec<Holder>,
     pub ty: Type,
 }

@@ -1,8 +1,8 @@
 //! The streams that a call in CONTROL is given to write, and those that its procedure mentions.
 
 use cgis_ir::{
-    Arg, Binding, Call, ExprId, ExprKind, FieldPath, FoldTarget, Function, FunctionId, Kernel, Launch, Param, Place,
-    Program, StmtKind, StreamView, Work, walk,
+    Arg, Binding, Call, ExprId, ExprKind, FieldPath, Flow, FoldTarget, Function, FunctionId, Kernel, Launch, Param,
+    Place, Program, StmtKind, StreamView, Work, walk,
 };
 
 /// The number of a parameter, with a path into it.
@@ -23,10 +23,13 @@ pub(super) fn touched(program: &Program, kernel: &Kernel) -> Option<Touched> {
     }
     let function = &program.functions[launch.function];
     let mut glue = Glue { program, launch, function, touched: Touched::default() };
+    if !program.sources.functions[launch.function.index()].glue {
+        return Some(glue.inline_kernel());
+    }
     let mut assigned = vec![FieldPath::new()];
     if let Work::Fold { combine, target, .. } = &kernel.work {
         assigned = element_mentions(program, *combine);
-        if let FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) = target {
+        if let FoldTarget::Blocks(view) | FoldTarget::Prefixes(view, _) = target {
             glue.touched.written.push(view.clone());
         }
     }
@@ -50,16 +53,31 @@ struct Glue<'a> {
 }
 
 impl Glue<'_> {
+    /// What the function touches if it is a kernel in a `forall`, which counts as a call that passes what it names.
+    fn inline_kernel(mut self) -> Touched {
+        for (index, mentioned) in mentions(self.function).into_iter().enumerate() {
+            let flow = self.function.flow(self.function.params[index]);
+            self.give(Some((index, FieldPath::new())), flow, &mentioned);
+        }
+        self.touched
+    }
+
+    /// Notes that `data` goes to a parameter of this flow, whose `mentioned` parts count.
+    fn give(&mut self, data: Option<Mention>, flow: Flow, mentioned: &[FieldPath]) {
+        let Some(view) = self.view(data) else { return };
+        if flow.reads() {
+            self.read(&view, mentioned);
+        }
+        self.touched.written.extend(flow.writes().then_some(view));
+    }
+
     fn call(&mut self, call: &Call) {
         let callee = &self.program.functions[self.function.callees[call.callee]];
         for ((arg, &param), mentioned) in call.args.iter().zip(&callee.params).zip(mentions(callee)) {
             if let Arg::Value(value) = arg {
                 self.pass(*value, &mentioned);
-            } else if let Some(view) = self.view(of_arg(self.function, arg)) {
-                if callee.flow(param).reads() {
-                    self.read(&view, &mentioned);
-                }
-                self.touched.written.extend(callee.flow(param).writes().then_some(view));
+            } else {
+                self.give(of_arg(self.function, arg), callee.flow(param), &mentioned);
             }
         }
     }
@@ -109,7 +127,7 @@ fn mentions(function: &Function) -> Vec<Vec<FieldPath>> {
     let mut all: Vec<Mention> = roots.flat_map(|root| below(function, root)).collect();
     walk(&function.body, &mut |stmt| match &stmt.kind {
         StmtKind::Assign { place, .. } => all.extend(of_place(function, place)),
-        StmtKind::Store { stream, .. } => all.extend(of_param(function, Param::Stream(*stream), &[])),
+        StmtKind::Store(store) => all.extend(of_param(function, Param::Stream(store.stream), &[])),
         StmtKind::Call(call) => all.extend(call.args.iter().filter_map(|arg| of_arg(function, arg))),
         _ => {}
     });

@@ -12,8 +12,10 @@ fn rechecked(from: &str, to: &str) -> (usize, usize) {
     let kernels: String = (0..50).map(|n| format!("procedure k{n}(inout float e{n}) {{ e{n} += 10{n}; }}\n")).collect();
     let steps: String = (0..50).map(|n| format!("forall (s{n} in S) k{n}(s{n});\n")).collect();
     let text = format!(
-        "PROGRAM p;\nINTERFACE\nconst float A = 1;\nconst float B = 2;\nintern float S<N>;\nCODE\n{kernels}\
-         procedure uses_b(inout float e) {{ e *= B; }}\nCONTROL\n{steps}"
+        "PROGRAM p;\nINTERFACE\nconst float A = 1;\nconst float B = 2;\nintern float S<N>;\nintern float T<8>;\nCODE\n{kernels}\
+         procedure uses_b(inout float e) {{ e *= B; }}\n\
+         steps inner(inout float a<n>) {{ forall (x in a) x += n; }}\n\
+         steps outer(inout float b<_>) {{ inner(b); }}\nCONTROL\n{steps}outer(T);\n"
     );
     let executed = Arc::new(Mutex::new(Vec::new()));
     let log = executed.clone();
@@ -30,7 +32,7 @@ fn rechecked(from: &str, to: &str) -> (usize, usize) {
     db.set_text(root, &text.replacen(from, to, 1));
     check(&db, root);
     let count = |query| executed.lock().unwrap().iter().filter(|&&it| db.ingredient_debug_name(it) == query).count();
-    (count("body"), count("step"))
+    (count("body") + count("steps_body"), count("step"))
 }
 
 #[test]
@@ -47,6 +49,12 @@ fn an_edit_in_a_signature_rechecks_its_callers() {
 #[test]
 fn an_edit_in_a_step_rechecks_that_step() {
     assert_eq!(rechecked("k7(s7)", "k8(s7)"), (0, 1));
+}
+
+#[test]
+fn an_edit_in_a_procedure_of_steps_rechecks_no_caller() {
+    assert_eq!(rechecked("x += n;", "x -= n;"), (1, 0));
+    assert_eq!(rechecked("float a<n>", "float a<n>, in int more"), (2, 0));
 }
 
 #[test]

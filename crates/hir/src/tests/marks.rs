@@ -132,6 +132,33 @@ for (;;) forall (e in Line) step(Line, e); //~ extension
 }
 
 #[test]
+fn a_kernel_in_a_forall_has_the_limits_of_its_profile() {
+    let text = "PROGRAM p; INTERFACE intern int S<N>; CODE CONTROL
+for (int k = 1; k < 8; k <<= 1) forall (e in S) e = S[k];
+forall (e in S) e <<= 1; //~ profile-unsupported
+forall (e in S) while (e > 1) #HINT(max_count=99999) e--; //~ profile-unsupported
+forall (e in S) S[e] = 1; //~ profile-unsupported";
+    marked("NV40", text, Options { profile: Profile::Nv40, strict: false });
+}
+
+#[test]
+fn strict_refuses_what_kernels_of_2007_lack() {
+    let text = "PROGRAM p; INTERFACE extern out int S<N>, total; CODE
+procedure edge(in int T<_> zero) {} //~ extension
+procedure own(inplace int T<_>) {} //~ extension
+procedure store(inout int T<_>, in int i) {
+    T[i] min= 1; //~ extension
+    print(i + 1); //~ extension
+    assert(i > 0); //~ extension
+}
+procedure set(in int from, out int to) { to = from; }
+CONTROL
+forall (e in S) e = 1; //~ extension
+forall (e in S) set(total, e); //~ extension";
+    marked("strict", text, Options { strict: true, ..Options::default() });
+}
+
+#[test]
 fn strict_counts_one_for_each_construct_whatever_its_types() {
     let text = "PROGRAM p;
 INTERFACE
@@ -193,14 +220,24 @@ fn limits() {
 
 #[test]
 fn every_code_of_the_checker_has_a_test() {
-    let elsewhere =
-        [Code::BadData, Code::Expect, Code::Timeout, Code::Device, Code::Io, Code::Internal, Code::PackingCopy];
+    let elsewhere = [
+        Code::Assert,
+        Code::BadData,
+        Code::Expect,
+        Code::Timeout,
+        Code::Device,
+        Code::Io,
+        Code::Internal,
+        Code::PackingCopy,
+    ];
     let of_checked_runs = [
         Code::LookupClamped,
         Code::IndexClamped,
         Code::IndexDropped,
         Code::WritebackDropped,
         Code::WritebackCollision,
+        Code::Race,
+        Code::SumOverflow,
         Code::NotFinite,
         Code::DivisionByZero,
         Code::ConversionOverflow,

@@ -31,12 +31,6 @@ fn exchanged_arguments() {
         "result = level;",
         "forall (r in Raw, d in Done) work(d, r);",
         expect![[r#"
-        flow: `Done` is an output, so `work` cannot read it
-          `d` goes to `in float level`
-          `out` declared `out` here
-          help: declare it `extern inout` (`intern` if the host does not need it), or exchange the arguments
-          fix: Exchange the two arguments
-          fix: Declare `Done` as `inout`
         flow: `Raw` is an input, so `work` cannot write to it
           `r` goes to `out float result`
           `in` declared `in` here
@@ -200,4 +194,33 @@ fn slips_with_arrays_matrices_and_64_bits() {
               help: for 64 bits, write `long(…)` around it; for a `float`, add a decimal point
         "#]],
     );
+}
+
+#[test]
+fn the_mends_of_integer_slips() {
+    for (statement, mends) in [
+        ("x = (-4) / 9;", &["x = (-4.0) / 9;"][..]),
+        ("x = (2 + 2) / 9;", &["x = float((2 + 2)) / 9;"]),
+        ("i = u % 10;", &["i = u % uint(10);", "i = int(u) % 10;"]),
+        ("u /= i;", &["u /= uint(i);"]),
+        ("x = -abs(i);", &["x = -int(abs(i));"]),
+    ] {
+        let program = |statement| {
+            format!(
+                "PROGRAM p; INTERFACE CODE procedure _p(inout float x, inout int i, inout uint u) {{ x = i + u; {statement} }} CONTROL"
+            )
+        };
+        let (db, root) = load(&program(statement));
+        let [warning] = check(&db, root) else { panic!("{statement}") };
+        assert_eq!(warning.fixes.len(), mends.len(), "{statement}");
+        for (fix, mend) in warning.fixes.iter().zip(mends) {
+            let mut text = program(statement);
+            for (place, new) in fix.edits.iter().rev() {
+                text.replace_range(std::ops::Range::<usize>::from(place.range), new);
+            }
+            assert_eq!(text, program(mend));
+            let (db, root) = load(&text);
+            assert_eq!(check(&db, root), [], "{mend}");
+        }
+    }
 }

@@ -12,12 +12,15 @@ use std::sync::Arc;
 use crate::{Database, Diagnostic, Encoding, File, Loader};
 
 /// Programs whose `//~ code` comments mark each diagnostic that they get.
-const FIXTURES: [(&str, &str); 10] = [
+const FIXTURES: [(&str, &str); 13] = [
     ("types", include_str!("fixtures/types.cgis")),
     ("values", include_str!("fixtures/values.cgis")),
     ("names", include_str!("fixtures/names.cgis")),
     ("streams", include_str!("fixtures/streams.cgis")),
     ("steps", include_str!("fixtures/steps.cgis")),
+    ("stores", include_str!("fixtures/stores.cgis")),
+    ("inline", include_str!("fixtures/inline.cgis")),
+    ("slips", include_str!("fixtures/slips.cgis")),
     ("templates", include_str!("fixtures/templates.cgis")),
     ("warnings", include_str!("fixtures/warnings.cgis")),
     ("library", include_str!("fixtures/library.cgis")),

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::checker::body;
+use crate::checker::procedure_facts;
 use crate::cycles::closing_edges;
 use crate::decl::Instance;
 use crate::facts::{CallSite, Fault};
 use crate::words::list;
-use crate::{Code, Db, Facts, File, Item, ItemKind, limits};
+use crate::{Code, Db, Facts, File, Item, ItemKind, is_library, limits};
 
 /// How many errors of one instance are passed on to the places that make it.
 const ERRORS_PER_INSTANCE: usize = 8;
@@ -32,7 +32,8 @@ impl<'db> Graph<'db> {
     pub(super) fn report_recursion(&self, faults: &mut Vec<Fault>) {
         let (mut edges, mut calls) = (Vec::new(), Vec::new());
         for (caller, facts) in self.nodes.iter().enumerate() {
-            for call in facts.calls.iter().filter(|_| facts.item.kind == ItemKind::Procedure && !facts.broken) {
+            let is_procedure = facts.item.kind == ItemKind::Procedure && !facts.broken;
+            for call in facts.calls.iter().filter(|call| is_procedure && !call.is_guarded) {
                 edges.extend(self.callee(call).map(|callee| (caller, callee)));
                 calls.resize(edges.len(), call.range);
             }
@@ -43,8 +44,13 @@ impl<'db> Graph<'db> {
             if !others.is_empty() {
                 message += &format!(", through {}", list(others.iter().map(|&node| &self.nodes[node].item.name)));
             }
+            let help = if self.nodes[caller].holds_steps {
+                "put the call under an `if` on sizes and constants alone, or after such an `if` that returns"
+            } else {
+                "kernels have no call stack; write a loop"
+            };
             (faults.push_mut(Fault::new(Code::Recursion, self.nodes[caller].site(calls[closing.edge]), message)))
-                .help("kernels have no call stack; write a loop");
+                .help(help);
         }
     }
 }
@@ -92,13 +98,17 @@ impl Instances<'_> {
     }
 
     fn check(&mut self, instance: &Instance) -> Vec<Fault> {
-        let open = &body(self.db, self.root, Instance::of(instance.item.clone())).facts;
-        let facts = &body(self.db, self.root, instance.clone()).facts;
+        let open = procedure_facts(self.db, self.root, Instance::of(instance.item.clone()));
+        let facts = procedure_facts(self.db, self.root, instance.clone());
         if facts.broken {
             return Vec::new();
         }
-        // Of the warnings, only this one depends on types.
-        let counts = |fault: &Fault| fault.is_error() || fault.code == Code::LossyArgument;
+        // Of the warnings, only these depend on types.
+        let is_own = !is_library(self.db, instance.item.file);
+        let counts = |fault: &Fault| {
+            let is_of_integers = matches!(fault.code, Code::Unsigned | Code::IntegerDivision);
+            fault.is_error() || fault.code == Code::LossyArgument || is_own && is_of_integers
+        };
         let known = |fault: &Fault| {
             let (range, is_error) = (fault.primary.place.range, fault.is_error());
             let mut alike = open.faults.iter().filter(|other| counts(other) && other.is_error() == is_error);

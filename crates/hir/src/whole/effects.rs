@@ -1,51 +1,58 @@
-//! What a procedure asks of its streams, through every level of calls.
+//! What a procedure does with its streams and whether it prints, through every level of calls, and the faults in that.
 
-use cgis_ir::{Combine, FieldPath, StreamParamId, paths_overlap};
+mod touches;
 
-use crate::checker::body;
+use cgis_ir::StreamParamId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::touches::{Touch, TouchKind, parameter};
+use crate::checker::procedure_facts;
 use crate::decl::{Instance, interface, signature};
 use crate::facts::{CallSite, Fault};
 use crate::symbol::Storage;
 use crate::whole::calls::Graph;
-use crate::{Code, Db, File, ItemKind, Site};
+use crate::{Code, Db, Facts, File, ItemKind, Signature, Site, limits};
 
 /// One size of a stream parameter.
 pub(super) type Axis = (StreamParamId, usize);
 
 /// What one procedure does, with all that it calls.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Effect {
     /// Pairs of sizes that have to agree. No pair follows from the others.
     pub equal: Vec<(Axis, Axis)>,
-    writes: Vec<Write>,
+    /// No two are alike, and `inplace` parameters have none.
+    touches: Vec<Touch>,
+    /// A `print` or an `assert` that it reaches.
+    log: Option<Site>,
 }
 
-/// A kind of writeback on a stream parameter, or on a field of its elements.
-#[derive(Clone)]
-struct Write {
-    stream: StreamParamId,
-    fields: FieldPath,
-    combine: Option<Combine>,
-    site: Site,
-}
-
-/// The effect of each procedure.
+/// The effect of each procedure, and of each instance of a template, since only its types tell fields from components.
 pub(super) struct Effects<'db> {
     db: &'db dyn Db,
     root: File,
     graph: &'db Graph<'db>,
-    by_node: Vec<Option<Effect>>,
+    by_instance: FxHashMap<Instance, Effect>,
+    /// How many of those have types.
+    instances: usize,
 }
 
 impl<'db> Effects<'db> {
-    /// Works out all effects, and reports clashing writebacks.
+    /// Works out all effects, and reports clashing stores, stale reads, and reductions that print.
     pub(super) fn new(db: &'db dyn Db, root: File, graph: &'db Graph<'db>, faults: &mut Vec<Fault>) -> Self {
-        let mut effects = Self { db, root, graph, by_node: vec![None; graph.nodes.len()] };
-        for (node, facts) in graph.nodes.iter().enumerate() {
+        let mut effects = Self { db, root, graph, by_instance: FxHashMap::default(), instances: 0 };
+        let mut found = Vec::new();
+        for facts in graph.nodes {
             if facts.item.kind == ItemKind::Procedure {
-                effects.visit(node, faults);
+                effects.visit(&Instance::of(facts.item.clone()), &mut found);
+            } else {
+                facts.calls.iter().for_each(|call| effects.visit(&call.callee, &mut found));
+                effects.check_steps(facts, &mut found);
             }
         }
+        // A template and its instances have most of their faults in common.
+        let mut seen = FxHashSet::default();
+        faults.extend(found.into_iter().filter(|fault| seen.insert((fault.code, fault.primary.place.clone()))));
         effects
     }
 
@@ -57,76 +64,88 @@ impl<'db> Effects<'db> {
     }
 
     fn narrow_combining(&self, site: Site, call: &CallSite) -> Option<Fault> {
-        let mut combining = self.of(call)?.writes.iter().filter(|write| write.combine.is_some());
-        let (write, stream, format) = combining.find_map(|write| {
-            let arg = call.streams.iter().find(|arg| arg.param == write.stream)?;
+        let mut combining = self.of(call)?.touches.iter().filter(|it| matches!(it.kind, TouchKind::Store(Some(_))));
+        let (store, stream, format) = combining.find_map(|store| {
+            let arg = call.streams.iter().find(|arg| Some(arg.param) == parameter(&store.stream))?;
             let Storage::Stream(id, _) = arg.stream.storage else { return None };
             let stream = interface(self.db, self.root).stream(id);
-            Some((write, stream, stream.packing?.format()?.name()))
+            Some((store, stream, stream.packing?.format()?.name()))
         })?;
         let (callee, name) = (&call.callee.name, &stream.symbol.name);
         let message = format!("`{callee}` combines values in `{name}`, which has the format `{format}`");
         let mut fault = Fault::new(Code::BadWriteback, site, message);
-        (fault.also(write.site.clone(), "it combines here").also(stream.layout.clone(), "the format"))
+        (fault.also(store.origin.clone(), "it combines here").also(stream.layout.clone(), "the format"))
             .help("combine in a stream without a format, and copy that in a later call");
         Some(fault)
     }
 
-    /// The effect of what `call` reaches.
+    /// The effect of what `call` reaches. A procedure of steps has none.
     pub(super) fn of(&self, call: &CallSite) -> Option<&Effect> {
-        self.by_node[self.graph.callee(call)?].as_ref()
+        self.by_instance.get(&call.callee)
     }
 
-    fn visit(&mut self, node: usize, faults: &mut Vec<Fault>) {
-        if self.by_node[node].is_some() {
+    fn visit(&mut self, instance: &Instance, faults: &mut Vec<Fault>) {
+        let has_types = !instance.types.is_empty();
+        if self.by_instance.contains_key(instance) || has_types && self.instances > limits::INSTANCES {
             return;
         }
+        self.instances += usize::from(has_types);
         // A procedure on a cycle meets itself as having no effect.
-        self.by_node[node] = Some(Effect::default());
-        let facts = self.graph.nodes[node];
-        facts.calls.iter().filter_map(|call| self.graph.callee(call)).for_each(|callee| self.visit(callee, faults));
-
-        let instance = Instance::of(facts.item.clone());
-        let code = &body(self.db, self.root, instance.clone()).code;
-        let mut effect = Effect::default();
-        if !code.function.streams.is_empty() {
-            effect.share_named_sizes(signature(self.db, self.root, instance));
+        self.by_instance.insert(instance.clone(), Effect::default());
+        let facts = procedure_facts(self.db, self.root, instance.clone());
+        facts.calls.iter().for_each(|call| self.visit(&call.callee, faults));
+        if facts.holds_steps {
+            return self.check_steps(facts, faults);
         }
-        let mut clashes = Vec::new();
+        let signature = signature(self.db, self.root, instance.clone());
+        let mut found = Vec::new();
+        let mut effect = Effect {
+            equal: Vec::new(),
+            touches: self.check_kernel(facts, &facts.accesses, &mut found),
+            log: facts.first_log.map(|range| facts.site(range)),
+        };
+        effect.share_named_sizes(signature);
         for (call, callee) in facts.calls.iter().filter_map(|call| Some((call, self.of(call)?))) {
-            let handed = |param| {
-                let arg = call.streams.iter().find(|arg| arg.param == param)?;
-                if let Storage::StreamParam { id, .. } = arg.stream.storage { Some((id, &arg.fields)) } else { None }
-            };
-            for &((a, first), (b, second)) in &callee.equal {
-                handed(a)
-                    .zip(handed(b))
-                    .into_iter()
-                    .for_each(|((a, _), (b, _))| effect.equate((a, first), (b, second)));
-            }
-            for write in &callee.writes {
-                let Some((stream, Some(fields))) = handed(write.stream) else { continue };
-                let fields = [&fields[..], &write.fields].concat();
-                clashes.extend(effect.write(Write {
-                    stream,
-                    fields,
-                    combine: write.combine,
-                    site: facts.site(call.range),
-                }));
+            effect.inherit_sizes(call, callee);
+            effect.log = effect.log.take().or(callee.log.clone());
+            if signature.is_reduction() {
+                found.extend(self.log_in_reduction(facts, call));
             }
         }
-        for it in &facts.writebacks {
-            let write =
-                Write { stream: it.stream, fields: Vec::new(), combine: it.combine, site: facts.site(it.range) };
-            clashes.extend(effect.write(write));
+        if !facts.broken {
+            faults.append(&mut found);
         }
-        faults.extend(clashes.into_iter().filter(|_| !facts.broken));
-        self.by_node[node] = Some(effect);
+        self.by_instance.insert(instance.clone(), effect);
+    }
+
+    /// Checks the kernels that are written in steps, and the arguments of their reductions.
+    fn check_steps(&self, facts: &Facts, faults: &mut Vec<Fault>) {
+        if facts.broken {
+            return;
+        }
+        for kernel in &facts.kernels {
+            self.check_kernel(facts, facts.accesses.iter().filter(|it| kernel.contains_range(it.range)), faults);
+        }
+        let is_reduction = |call: &&CallSite| signature(self.db, self.root, call.callee.clone()).is_reduction();
+        for reduction in facts.calls.iter().filter(is_reduction) {
+            let inner =
+                facts.calls.iter().filter(|it| it.range != reduction.range && reduction.range.contains_range(it.range));
+            faults.extend(inner.filter_map(|call| self.log_in_reduction(facts, call)));
+        }
+    }
+
+    /// The fault of a `call` that is a part of a reduction, if it prints or asserts.
+    fn log_in_reduction(&self, facts: &Facts, call: &CallSite) -> Option<Fault> {
+        let log = self.of(call)?.log.clone()?;
+        let message = format!("`{}` has a `print` or an `assert`, so a reduction cannot call it", call.callee.name);
+        let mut fault = Fault::new(Code::BadReduction, facts.site(call.range), message);
+        fault.also(log, "this one").help("call it in a `forall` of its own");
+        Some(fault)
     }
 }
 
 impl Effect {
-    fn share_named_sizes(&mut self, signature: &crate::Signature) {
+    fn share_named_sizes(&mut self, signature: &Signature) {
         let mut named = Vec::new();
         for (stream, param) in signature.streams() {
             for (axis, name) in param.sizes.iter().enumerate().filter(|(_, name)| name.is_some()) {
@@ -134,6 +153,16 @@ impl Effect {
                     Some(&(_, first)) => self.equate(first, (stream, axis)),
                     None => named.push((name, (stream, axis))),
                 }
+            }
+        }
+    }
+
+    /// Adds the sizes that have to agree because `call`, whose effect is `callee`, hands streams on.
+    fn inherit_sizes(&mut self, call: &CallSite, callee: &Self) {
+        let handed = |param| parameter(&call.streams.iter().find(|arg| arg.param == param)?.stream);
+        for &((a, first), (b, second)) in &callee.equal {
+            if let Some((a, b)) = handed(a).zip(handed(b)) {
+                self.equate((a, first), (b, second));
             }
         }
     }
@@ -147,28 +176,5 @@ impl Effect {
         if a != b {
             self.equal.push((a, b));
         }
-    }
-
-    /// Adds a writeback, unless the stream has one of another kind.
-    fn write(&mut self, new: Write) -> Option<Fault> {
-        let kind = |write: &Write| match write.combine {
-            None => "stores",
-            Some(Combine::Add) => "adds",
-            Some(Combine::Min) => "takes the minimum",
-            Some(Combine::Max) => "takes the maximum",
-        };
-        let mut same_data =
-            self.writes.iter().filter(|old| old.stream == new.stream && paths_overlap(&old.fields, &new.fields));
-        if let Some(old) = same_data.clone().find(|old| old.combine != new.combine) {
-            let mut fault =
-                Fault::new(Code::BadWriteback, new.site.clone(), "one call writes back to this stream in two ways");
-            (fault.label(format!("this {}", kind(&new))).also(old.site.clone(), format!("this {}", kind(old))))
-                .help("keep to one kind of writeback, or use two calls");
-            return Some(fault);
-        }
-        if !same_data.any(|old| old.fields == new.fields) {
-            self.writes.push(new);
-        }
-        None
     }
 }

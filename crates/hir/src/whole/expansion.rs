@@ -1,10 +1,10 @@
 //! How large and how deep code is once its calls are written out, as every back end does.
 
 use cgis_ir::{ExprKind, Function, Stmt, StmtKind, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::checker::body;
-use crate::decl::Instance;
+use crate::checker::{body, steps_body};
+use crate::decl::{Instance, signature};
 use crate::facts::Fault;
 use crate::limits::{CALL_LEVELS, KERNEL_DEPTH, KERNEL_SIZE};
 use crate::{Code, Db, Facts, File, ItemKind};
@@ -57,12 +57,21 @@ fn nesting(block: &[Stmt]) -> usize {
     1 + block.iter().map(inside).max().unwrap_or(0)
 }
 
-/// Reports each step and `//@` line that is too large or too deep, at the call that makes it so.
+/// Reports each step, procedure of steps and `//@` line that is too large or too deep, at the call that makes it so.
 pub(super) fn report(db: &dyn Db, root: File, all: &[&Facts], faults: &mut Vec<Fault>) {
     let mut extents = Extents { db, root, known: FxHashMap::default() };
-    for facts in all.iter().filter(|facts| matches!(facts.item.kind, ItemKind::Step | ItemKind::RunLine)) {
+    let mut pending = all.to_vec();
+    pending.retain(|facts| matches!(facts.item.kind, ItemKind::Step | ItemKind::RunLine));
+    let mut entered = FxHashSet::default();
+    while let Some(facts) = pending.pop() {
         let mut total = 0;
         for call in &facts.calls {
+            if signature(db, root, call.callee.clone()).is_steps {
+                if entered.insert(&call.callee) {
+                    pending.push(&steps_body(db, root, call.callee.clone()).facts);
+                }
+                continue;
+            }
             let (Extent { size, depth }, name) = (extents.of(&call.callee), &call.callee.name);
             total = size.saturating_add(total);
             let excess = if size > KERNEL_SIZE {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::checker::body;
+use crate::checker::procedure_facts;
 use crate::decl::{Instance, sources};
 use crate::facts::{CallSite, Fault};
 use crate::library::{is_library, is_private};
@@ -18,7 +18,7 @@ pub(super) fn reached<'db>(
     let (mut calls, mut seen, mut found) = (Vec::from_iter(calls), FxHashSet::default(), Vec::new());
     while let Some(CallSite { callee: Instance { item, .. }, .. }) = calls.pop() {
         if item.file != root && is_library(db, item.file) && seen.insert(item) {
-            let facts = &body(db, root, Instance::of(item.clone())).facts;
+            let facts = procedure_facts(db, root, Instance::of(item.clone()));
             calls.extend(&facts.calls);
             found.push(facts);
         }

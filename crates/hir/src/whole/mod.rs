@@ -4,6 +4,7 @@
 
 mod calls;
 mod effects;
+mod equalities;
 mod expansion;
 mod library;
 mod profile;
@@ -13,13 +14,15 @@ mod unused;
 use cgis_syntax::{ErrorKind, SyntaxError, TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::equalities::Equalities;
 pub(crate) use self::expansion::Extent;
 pub(crate) use self::sizes::Requirement;
-use crate::checker::{Line, body, run_lines, step};
+use crate::checker::{Line, procedure_facts, run_lines, step};
 use crate::db::{options, reads_runs};
 use crate::decl::{Instance, constants, instance_line, interface, is_program, procedures, sources, structs};
 use crate::facts::Fault;
 use crate::library::{advise, home, is_library};
+use crate::lower::faults_of_calls;
 use crate::{Code, Db, Diagnostic, Facts, File, FileRange, Item, ItemKind, Options, limits};
 
 /// What holds of a program whatever it is checked for.
@@ -27,6 +30,7 @@ pub(crate) struct Analysis {
     pub faults: Vec<Fault>,
     /// What the steps need of the sizes, in text order; each becomes a [`cgis_ir::Constraint`].
     pub requirements: Vec<Requirement>,
+    pub equalities: Equalities,
 }
 
 /// What is known about one item of the program `root`.
@@ -38,7 +42,7 @@ pub fn item_facts<'db>(db: &'db dyn Db, root: File, item: &Item) -> Option<&'db 
         ItemKind::Struct => among(&structs(db, root).facts),
         ItemKind::Const => among(&constants(db, root).facts),
         ItemKind::Data | ItemKind::Hint => among(&interface(db, root).facts),
-        ItemKind::Procedure => Some(&body(db, root, Instance::of(item.clone())).facts),
+        ItemKind::Procedure => Some(procedure_facts(db, root, Instance::of(item.clone()))),
         ItemKind::Instance => Some(instance_line(db, root, item.clone())),
         ItemKind::Step => Some(&step(db, root, item.clone()).facts),
         ItemKind::RunLine => run_lines(db, root).iter().map(|line| &line.facts).find(|facts| facts.item == *item),
@@ -69,7 +73,9 @@ pub(crate) fn analyse(db: &dyn Db, root: File, all: &[&Facts]) -> Analysis {
     }
     let effects = effects::Effects::new(db, root, &graph, &mut faults);
     effects.report_narrow_streams(&mut faults);
-    let requirements = sizes::unify(db, root, &effects, &mut faults);
+    let equalities = Equalities::new(db, root, all, &effects);
+    let (requirements, sizes) = sizes::unify(db, root, &equalities, &mut faults);
+    report_calls_of_steps(db, root, &equalities, &sizes, &mut faults);
     let mut shows = sources(db, root)
         .of(ItemKind::Step)
         .flat_map(|item| step(db, root, item.clone()).control.shows.iter().map(|(_, range)| item.site(*range)));
@@ -82,7 +88,24 @@ pub(crate) fn analyse(db: &dyn Db, root: File, all: &[&Facts]) -> Analysis {
     if is_program(db, root) {
         unused::report(root, all, &mut faults);
     }
-    Analysis { faults, requirements }
+    Analysis { faults, requirements, equalities }
+}
+
+/// Reports what follows from the sizes and formats that CONTROL's calls of steps are given. A call gets one error.
+fn report_calls_of_steps(
+    db: &dyn Db,
+    root: File,
+    equalities: &Equalities,
+    sizes: &[Option<u32>],
+    faults: &mut Vec<Fault>,
+) {
+    if faults.iter().any(|fault| matches!(fault.code, Code::Recursion | Code::Limit)) {
+        // Such code cannot be linked.
+        return;
+    }
+    let mut found = faults_of_calls(db, root, equalities, sizes);
+    found.retain(|new| !faults.iter().any(|old| old.is_error() && old.primary.place == new.primary.place));
+    faults.append(&mut found);
 }
 
 /// The diagnostics of a program, or of a fragment by itself, with those of all that it imports; in text order.

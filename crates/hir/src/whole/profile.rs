@@ -4,9 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::extensions::Extension;
 use crate::facts::{Construct, ConstructKind, Fault};
-use crate::{
-    Ability, Code, Db, Facts, File, Hint, HintKind, ItemKind, Options, Profile, Site, instance_facts, is_library,
-};
+use crate::{Ability, Code, Db, Facts, File, Hint, HintKind, Options, Profile, Site, instance_facts, is_library};
 
 /// Reports what `options` do not allow in one item.
 pub(super) fn report(facts: &Facts, Options { profile, strict }: Options, faults: &mut Vec<Fault>) {
@@ -17,9 +15,8 @@ pub(super) fn report(facts: &Facts, Options { profile, strict }: Options, faults
             faults.push(too_new(facts.site(range), what));
         }
     }
-    let in_code = facts.item.kind == ItemKind::Procedure;
     for &(range, ability) in facts.demands.iter().filter(|(_, ability)| !ability.is_in(profile)) {
-        if in_code || !ability.is_of_kernels() {
+        if facts.is_in_kernel(range) || !ability.is_of_kernels() {
             faults.push(unsupported(facts.site(range), profile, ability));
         }
     }
@@ -57,7 +54,7 @@ pub(super) fn unsupported(site: Site, profile: Profile, ability: Ability) -> Fau
 fn check_count(facts: &Facts, construct: &Construct, profile: Profile) -> Option<Fault> {
     let hint = Hint::in_force(&construct.hints, HintKind::MaxCount, profile)?;
     let (count, site) = (hint.value?, facts.site(hint.range));
-    if count > profile.max_count() && facts.item.kind == ItemKind::Procedure {
+    if count > profile.max_count() && facts.is_in_kernel(construct.head) {
         let message = format!("the {profile} can count at most {} rounds", profile.max_count());
         let mut fault = Fault::new(Code::ProfileUnsupported, site, message);
         fault.help("nest two loops");

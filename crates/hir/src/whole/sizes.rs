@@ -6,9 +6,8 @@ use rustc_hash::FxHashMap;
 use crate::checker::{Tie, run_lines, step};
 use crate::decl::{Interface, Rule, interface, sources};
 use crate::facts::Fault;
-use crate::symbol::Storage;
-use crate::whole::effects::Effects;
-use crate::{Code, Db, Facts, File, Item, ItemKind, Site};
+use crate::whole::Equalities;
+use crate::{Code, Db, File, Item, ItemKind, Site};
 
 /// What a step needs of two sizes.
 pub(crate) struct Requirement {
@@ -31,8 +30,14 @@ impl Requirement {
     }
 }
 
-/// Reports the steps that can never be met, and returns what the groups and steps need.
-pub(super) fn unify(db: &dyn Db, root: File, effects: &Effects, faults: &mut Vec<Fault>) -> Vec<Requirement> {
+/// Reports the steps that can never be met, and returns what the groups and steps need, and the values that the text
+/// gives the sizes.
+pub(super) fn unify(
+    db: &dyn Db,
+    root: File,
+    equalities: &Equalities,
+    faults: &mut Vec<Fault>,
+) -> (Vec<Requirement>, Vec<Option<u32>>) {
     let interface = interface(db, root);
     let mut unifier =
         Unifier { interface, joined: vec![None; interface.sizes.len()], requirements: Vec::new(), faults };
@@ -40,7 +45,7 @@ pub(super) fn unify(db: &dyn Db, root: File, effects: &Effects, faults: &mut Vec
     for item in sources(db, root).of(ItemKind::Step) {
         let step = step(db, root, item.clone());
         let mut ties = step.control.ties.clone();
-        ties.extend(call_ties(interface, &step.facts, effects));
+        ties.extend(equalities.ties_of_calls(&step.facts.calls));
         ties.sort_by_key(|tie| tie.step);
         for ties in ties.chunk_by(|a, b| a.step == b.step).filter(|_| !step.facts.broken) {
             unifier.require(ties.iter().flat_map(|tie| Requirement::of(tie, item)).collect(), Code::SizeMismatch);
@@ -55,30 +60,8 @@ pub(super) fn unify(db: &dyn Db, root: File, effects: &Effects, faults: &mut Vec
         unifier.joined.clone_from(&joined);
     }
     unifier.requirements.truncate(kept);
-    unifier.requirements
-}
-
-/// What the size names of the called procedures need of the streams that they are given.
-fn call_ties(interface: &Interface, facts: &Facts, effects: &Effects) -> Vec<Tie> {
-    let mut ties = Vec::new();
-    for call in &facts.calls {
-        let given = |(param, axis): (_, usize)| {
-            let Storage::Stream(id, _) = call.streams.iter().find(|arg| arg.param == param)?.stream.storage else {
-                return None;
-            };
-            Some((id, *interface.stream(id).shape.get(axis)?))
-        };
-        for &(a, b) in effects.of(call).into_iter().flat_map(|effect| &effect.equal) {
-            ties.extend(given(a).zip(given(b)).map(|(a, b)| Tie {
-                streams: [a.0, b.0],
-                relation: Relation::Equals,
-                sizes: vec![(a.1, b.1)],
-                range: call.range,
-                step: call.range.start(),
-            }));
-        }
-    }
-    ties
+    let values = (0..interface.sizes.len()).map(|size| unifier.value(SizeId::new(size))).collect();
+    (unifier.requirements, values)
 }
 
 struct Unifier<'a> {

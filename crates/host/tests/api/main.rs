@@ -6,6 +6,7 @@ mod calls;
 mod interface;
 mod own_device;
 mod sharing;
+mod steps;
 mod stopping;
 mod values;
 

@@ -38,12 +38,15 @@ impl<'a> Source<'a> {
                 None => "value".into(),
             };
             let name = self.fresh_parameter(&stem, &params, call.syntax())?;
-            params.push(Parameter { flow: flow.name(), ty, name, dimensions: symbol.map_or(0, Symbol::dimensions) });
+            // A stream that is `inplace` can be written only as that.
+            let stream = symbol.filter(|symbol| symbol.dimensions() > 0);
+            let flow = stream.and_then(|stream| self.parameter(stream, flow)).map_or(flow.name(), |it| it.flow);
+            params.push(Parameter { flow, ty, name, dimensions: stream.map_or(0, Symbol::dimensions), border: None });
         }
         if is_value(&call) {
             let ty = type_in(&facts.expectations, call.syntax()).or_else(|| Some(params.first()?.ty.clone()));
             let name = self.fresh_parameter("result", &params, call.syntax())?;
-            params.push(Parameter { flow: "out", ty: ty.unwrap_or("float".into()), name, dimensions: 0 });
+            params.push(Parameter::value(Flow::Out, ty.unwrap_or("float".into()), name));
         } else if let [element, result] = &mut params[..]
             && element.ty == result.ty
             && self.looks_like_reduction(&call, &args[1])
@@ -67,6 +70,9 @@ impl<'a> Source<'a> {
     /// Whether a call in a `forall` or a `scan` ends with something that only a reduction could write.
     fn looks_like_reduction(self, call: &ast::Call, last: &ast::Expr) -> bool {
         let Some(forall) = call.syntax().ancestors().find_map(ast::Forall::cast) else { return false };
+        if forall.kernel().is_some() {
+            return false;
+        }
         let awaits_value = |symbol: &Symbol| match symbol.flow {
             Some((flow, _)) => flow == Flow::Out,
             None => !self.is_set_before(symbol, range_of(last)),
@@ -82,8 +88,8 @@ impl<'a> Source<'a> {
         match (data.kind, data.flow.as_ref().map(|(flow, _)| *flow)) {
             (Parameter, Some(Flow::Out)) if self.is_set_before(data, range) => Flow::InOut,
             (Stream | StreamParameter | Parameter, Some(flow)) => flow,
-            (Stream | Local, None) if !self.is_set_before(data, range) => Flow::Out,
-            (Stream, None) if is_last => Flow::InOut,
+            (Stream | LocalStream | Local, None) if !self.is_set_before(data, range) => Flow::Out,
+            (Stream | LocalStream, None) if is_last => Flow::InOut,
             _ => Flow::In,
         }
     }

@@ -2,11 +2,13 @@
 
 use std::fmt;
 
-use cgis_hir::{Symbol, SymbolKind, TextRange};
+use cgis_hir::{Symbol, SymbolKind, TextRange, TextSize};
 use cgis_ir::Flow;
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 
+use super::layout::lines;
 use super::{Edit, Source, range_of};
+use crate::kernels::kernel_around;
 
 /// A parameter to be declared.
 pub(super) struct Parameter {
@@ -16,9 +18,15 @@ pub(super) struct Parameter {
     pub name: String,
     /// Zero for a value.
     pub dimensions: usize,
+    pub border: Option<String>,
 }
 
 impl Parameter {
+    /// A parameter that is no stream.
+    pub(super) fn value(flow: Flow, ty: String, name: String) -> Self {
+        Self { flow: flow.name(), ty, name, dimensions: 0, border: None }
+    }
+
     /// The name of its type, or of that of its elements.
     pub(super) fn type_name(&self) -> &str {
         self.ty.split_once('[').map_or(&self.ty, |(name, _)| name)
@@ -29,7 +37,10 @@ impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lengths = &self.ty[self.type_name().len()..];
         write!(f, "{} {} {}{lengths}", self.flow, self.type_name(), self.name)?;
-        if self.dimensions > 0 { write!(f, "<{}>", vec!["_"; self.dimensions].join(",")) } else { Ok(()) }
+        if self.dimensions > 0 {
+            write!(f, "<{}>", vec!["_"; self.dimensions].join(","))?;
+        }
+        self.border.iter().try_for_each(|border| write!(f, " {border}"))
     }
 }
 
@@ -39,6 +50,16 @@ pub(super) fn flow(reads: bool, writes: bool) -> Flow {
         (_, false) => Flow::In,
         (false, true) => Flow::Out,
         (true, true) => Flow::InOut,
+    }
+}
+
+/// Whether `symbol` is data that a procedure sees only as a parameter.
+pub(super) fn must_be_passed(symbol: &Symbol) -> bool {
+    use SymbolKind::*;
+    match symbol.kind {
+        Struct | Field | TypeVariable | Procedure | Template | Instance | Constant | Let => false,
+        Size | Scalar | Stream | Parameter | StreamParameter | LocalStream | KernelSize => true,
+        Local | LocalConstant | Gathered | LookedUp | Iterator | Counter | ControlVariable => true,
     }
 }
 
@@ -56,8 +77,12 @@ impl Source<'_> {
             return Some(ty.to_string());
         }
         let place = symbol.site.resolve(self.db);
+        let is_holder = |kind| matches!(kind, SyntaxKind::Param | SyntaxKind::Data | SyntaxKind::IteratorDecl);
         let mut holders = self.of(place.file).node(place.range)?.ancestors();
-        let holder = holders.find(|it| it.kind() == SyntaxKind::Param || ast::Stmt::can_cast(it.kind()))?;
+        let holder = holders.find(|it| is_holder(it.kind()) || ast::Stmt::can_cast(it.kind()))?;
+        if let Some(iterator) = ast::IteratorDecl::cast(holder.clone()).filter(|it| it.ty().is_none()) {
+            return self.type_name(self.symbol(range_of(&iterator.stream()?)).filter(|it| it.dimensions() > 0)?);
+        }
         if let Some(origin) = holder.children().find_map(ast::NameRef::cast) {
             return self.type_name(self.symbol(range_of(&origin)).filter(|origin| origin.site != symbol.site)?);
         }
@@ -65,6 +90,33 @@ impl Source<'_> {
         let is_variable = type_variables(&holder).iter().any(|variable| variable == ty.text());
         let lengths = self.of(place.file).lengths(&self.of(place.file).around(place.range)?)?;
         is_variable.then(|| format!("{}{lengths}", ty.text()))
+    }
+
+    /// A parameter that takes `symbol` with this flow, and treats a stream as the code around it does.
+    pub(super) fn parameter(self, symbol: &Symbol, flow: Flow) -> Option<Parameter> {
+        let place = symbol.site.resolve(self.db);
+        let own =
+            self.of(place.file).around::<ast::Name>(place.range).and_then(|it| ast::Param::cast(it.syntax().parent()?));
+        let is_in_place = flow.writes() && own.as_ref().is_some_and(|own| own.flow() == Some(ast::Flow::Inplace));
+        Some(Parameter {
+            flow: if is_in_place { "inplace" } else { flow.name() },
+            ty: self.type_name(symbol)?,
+            name: symbol.name.to_string(),
+            dimensions: symbol.dimensions(),
+            border: own.and_then(|own| own.border()).map(|border| border.syntax().to_string()),
+        })
+    }
+
+    /// Whether the name at `range` starts the argument for an `inplace` parameter.
+    pub(super) fn is_passed_in_place(self, range: TextRange) -> bool {
+        let (name, call) = (self.around::<ast::NameRef>(range), self.around::<ast::Call>(range));
+        name.zip(call).and_then(|(name, call)| self.receiver(&call, &name)).is_some_and(|param| param.is_in_place)
+    }
+
+    /// The lines of `code`, without the indentation of the line of `start`.
+    pub(super) fn outdented(self, code: &str, start: TextSize) -> Vec<String> {
+        let indent = self.indent(start);
+        lines(code).into_iter().map(|line| line.strip_prefix(indent).unwrap_or(line).into()).collect()
     }
 
     /// The lengths after `name`, unless one needs a constant that other procedures do not see.
@@ -82,7 +134,17 @@ impl Source<'_> {
         Some(fresh(stem, |name| is_constant(name) || params.iter().any(|param| param.name == name)))
     }
 
-    /// Declares a procedure for a call at `caller`: after the procedure that holds it, or at the end of CODE.
+    /// A name that neither `params` nor anything that the item of `node` sees or declares has.
+    pub(super) fn fresh_local(self, stem: &str, params: &[Parameter], node: &SyntaxNode) -> Option<String> {
+        let (facts, _) = self.facts(node.text_range())?;
+        let outer = cgis_hir::outer_values(self.db, self.root, &facts.item);
+        let is_declared =
+            |name: &str| outer.iter().chain(facts.scopes.iter().map(|(it, _)| it)).any(|it| it.name == name);
+        Some(fresh(stem, |name| is_declared(name) || params.iter().any(|param| param.name == name)))
+    }
+
+    /// Declares a procedure for a call at `caller`: after the procedure that holds it, or at the end of CODE. If the
+    /// call is a step, it is a procedure of steps.
     pub(super) fn declare(
         self,
         caller: &SyntaxNode,
@@ -99,8 +161,15 @@ impl Source<'_> {
         if !variables.is_empty() && self.db.options().strict {
             return None;
         }
-        let keyword =
-            if variables.is_empty() { "procedure".into() } else { format!("template<{}>", variables.join(", ")) };
+        let is_step = kernel_around(caller).is_none() && caller.ancestors().all(|it| it.kind() != SyntaxKind::Forall);
+        let is_step = is_step && caller.parent().is_some_and(|parent| parent.kind() == SyntaxKind::CallStmt);
+        let keyword = match (variables.is_empty(), is_step) {
+            (_, true) if self.db.options().strict => return None,
+            (true, true) => "steps".into(),
+            (true, false) => "procedure".into(),
+            (false, true) => format!("template<{}> steps", variables.join(", ")),
+            (false, false) => format!("template<{}>", variables.join(", ")),
+        };
         let (indent, step) = (self.indent(previous.text_range().start()), self.indent_step());
         let params: Vec<String> = params.iter().map(Parameter::to_string).collect();
         let line = |line: &String| if line.is_empty() { "\n".into() } else { format!("{indent}{step}{line}\n") };

@@ -1,26 +1,23 @@
 //! Extracting a procedure from statements or from an expression.
 
-use cgis_hir::{Facts, Fix, ItemKind, Symbol, SymbolKind, TextRange, TextSize, callable, check};
+use cgis_hir::{Facts, Fix, Reference, Symbol, SymbolKind, TextRange, TextSize, callable};
 use cgis_ir::{Flow, Type};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::draft::{self, Parameter, fresh, type_variables};
-use super::layout::{is_in_for_header, lines};
+use super::layout::is_in_for_header;
 use super::{Source, range_of};
+use crate::kernels::{is_loop, kernel_around};
 
-/// A part of a sound procedure.
+/// A part of a sound kernel.
 struct Selection<'a> {
     source: Source<'a>,
     facts: &'a Facts,
-    /// Where the procedure starts.
+    /// Where its item starts.
     start: TextSize,
     range: TextRange,
     /// One expression, or statements that follow each other.
     nodes: Vec<SyntaxNode>,
-}
-
-fn is_loop(node: &SyntaxNode) -> bool {
-    matches!(node.kind(), K::For | K::While | K::DoWhile)
 }
 
 fn is_path(expr: &ast::Expr) -> bool {
@@ -30,16 +27,24 @@ fn is_path(expr: &ast::Expr) -> bool {
     }
 }
 
+/// Whether a call in the place of `range` would make a `forall`'s body calls alone, each of which is a kernel.
+fn leaves_only_calls(body: &ast::Stmt, range: TextRange) -> bool {
+    let is_call = |statement: &ast::Stmt| {
+        range.contains_range(range_of(statement))
+            || matches!(statement, ast::Stmt::CallStmt(_) | ast::Stmt::Hint(_) | ast::Stmt::EmptyStmt(_))
+    };
+    is_call(body) || matches!(body, ast::Stmt::Block(block) if block.statements().all(|it| is_call(&it)))
+}
+
 impl Source<'_> {
     /// Moves the selected statements or expression into a new procedure, if that keeps their meaning.
     pub(super) fn extract(self, range: TextRange) -> Option<Fix> {
         let nodes = self.selected(range)?;
         let range = nodes.first()?.text_range().cover(nodes.last()?.text_range());
-        let (facts, start) = self.facts(range).filter(|(facts, _)| facts.item.kind == ItemKind::Procedure)?;
-        let mut errors =
-            check(self.db, self.root).iter().filter(|it| it.is_error() && it.primary.place.file == self.file);
-        let whole = facts.item.range(self.db);
-        if errors.any(|error| whole.contains_range(error.primary.place.range)) {
+        let (facts, start) = self.facts(range)?;
+        let kernel = kernel_around(&nodes[0])?;
+        let forall = kernel.syntax().parent().and_then(ast::Forall::cast);
+        if self.has_error_in(facts.item.range(self.db)) || forall.is_some() && leaves_only_calls(&kernel, range) {
             return None;
         }
         let name = fresh("extracted", |name| callable(self.db, self.root, name).is_some());
@@ -51,11 +56,11 @@ impl Source<'_> {
             Some(expr) => (call, selection.as_value(&expr, &mut params)?),
             None => selection.as_statements(&call, &params)?,
         };
-        let indent = self.indent(range.start());
-        let body: Vec<String> =
-            lines(&body).into_iter().map(|it| it.strip_prefix(indent).unwrap_or(it).into()).collect();
+        let body = self.outdented(&body, range.start());
         let edits = vec![self.edit(range, call), self.declare(&selection.nodes[0], &name, &params, &body)?];
-        Some(Fix { title: "Extract a procedure".into(), edits })
+        let fix = Fix { title: "Extract a procedure".into(), edits };
+        // A kernel in a `forall` can say more than a procedure, such as `indexX(a)`.
+        (forall.is_none() || self.is_sound(&fix)).then_some(fix)
     }
 
     /// The expression or the statements that `range` is, but for blanks and comments at its ends.
@@ -94,12 +99,25 @@ impl Selection<'_> {
         self.uses(symbol).filter(|(at, _)| range.contains_range(*at)).collect()
     }
 
+    /// The names that the item declares, and then the data from outside it that it uses.
+    fn symbols(&self) -> Vec<&Symbol> {
+        let mut symbols: Vec<&Symbol> = self.facts.scopes.iter().map(|(symbol, _)| &**symbol).collect();
+        for Reference { symbol, .. } in &self.facts.references {
+            let is_outer = symbol.site.item != self.facts.item && draft::must_be_passed(symbol);
+            if is_outer && symbols.iter().all(|known| known.site != symbol.site) {
+                symbols.push(symbol);
+            }
+        }
+        symbols
+    }
+
     /// The variables that cross the border of the selection: the inputs first, each group as declared.
     fn parameters(&self) -> Option<Vec<Parameter>> {
         let mut params = Vec::new();
-        for (symbol, _) in &self.facts.scopes {
+        for symbol in self.symbols() {
             let uses = self.uses_in(symbol, self.range);
-            let flow = if self.range.contains_range(symbol.site.range + self.start) {
+            let is_local = symbol.site.item == self.facts.item;
+            let flow = if is_local && self.range.contains_range(symbol.site.range + self.start) {
                 if self.uses(symbol).all(|(at, _)| self.range.contains_range(at)) {
                     continue;
                 }
@@ -114,8 +132,11 @@ impl Selection<'_> {
             if inner.any(|(other, _)| other.name == symbol.name && other.site != symbol.site) {
                 return None;
             }
-            let (ty, name) = (self.source.type_name(symbol)?, symbol.name.to_string());
-            params.push(Parameter { flow: flow.name(), ty, name, dimensions: symbol.dimensions() });
+            let mut param = self.source.parameter(symbol, flow)?;
+            if uses.iter().any(|&(at, _)| self.source.is_passed_in_place(at)) {
+                param.flow = "inplace";
+            }
+            params.push(param);
         }
         params.sort_by_key(|param| param.flow != Flow::In.name());
         // A call can tell a template only the types of its arguments.
@@ -153,7 +174,7 @@ impl Selection<'_> {
             // As a parameter it would have to match exactly.
             SymbolKind::KernelSize if uses.iter().any(converts_as_argument) => return None,
             SymbolKind::LocalConstant if symbol.value().is_some() && uses.iter().any(needs_constant) => return None,
-            SymbolKind::StreamParameter => draft::flow(reads, writes),
+            _ if symbol.dimensions() > 0 => draft::flow(reads, writes),
             _ if !writes => Flow::In,
             // As an expression, it is a place that is written.
             _ if ast::Expr::can_cast(self.nodes[0].kind()) => return None,
@@ -169,7 +190,8 @@ impl Selection<'_> {
             let body = node.children().filter(|it| ast::Stmt::can_cast(it.kind())).last();
             is_loop(&node) && body.is_some_and(|body| !body.text_range().contains_range(declared))
         };
-        symbol.flow.as_ref().is_some_and(|(flow, _)| flow.writes())
+        symbol.kind == SymbolKind::Iterator
+            || symbol.flow.as_ref().is_some_and(|(flow, _)| flow.writes())
             || self.uses(symbol).any(|(at, _)| at.start() >= self.range.end())
             || self.nodes[0].ancestors().skip(1).any(repeats)
     }
@@ -205,7 +227,7 @@ impl Selection<'_> {
         let (_, ty) = self.facts.types.iter().rfind(|(range, _)| *range + self.start == self.range)?;
         let name = self.source.fresh_parameter("result", params, expr.syntax())?;
         let body = format!("{name} = {};", expr.syntax());
-        params.push(Parameter { flow: Flow::Out.name(), ty: ty.to_string(), name, dimensions: 0 });
+        params.push(Parameter::value(Flow::Out, ty.to_string(), name));
         Some(body)
     }
 
@@ -240,9 +262,7 @@ impl Selection<'_> {
                 match var.init() {
                     // Only a declaration takes braces.
                     Some(ast::Init::InitList(list)) => {
-                        let is_local = |name: &str| self.facts.scopes.iter().any(|(it, _)| it.name == name);
-                        let first = self.source.fresh_parameter(&format!("{name}_start"), params, var.syntax())?;
-                        let first = fresh(&first, is_local);
+                        let first = self.source.fresh_local(&format!("{name}_start"), params, var.syntax())?;
                         inside.extend([
                             format!("{ty} {first}{lengths} = {};", list.syntax()),
                             format!("{name} = {first};"),

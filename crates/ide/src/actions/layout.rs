@@ -55,6 +55,11 @@ impl<'a> Source<'a> {
         &line[..line.len() - line.trim_start_matches(BLANKS).len()]
     }
 
+    /// What parts a new statement from the one at `offset`: a new line if that one starts a line, or else a space.
+    pub(super) fn gap_before(self, offset: TextSize) -> String {
+        if self.before(offset) == self.indent(offset) { format!("\n{}", self.indent(offset)) } else { " ".into() }
+    }
+
     /// One level of indentation, as the first procedure that shows it has it.
     pub(super) fn indent_step(self) -> &'a str {
         let procedures = self.file.parse(self.db).syntax().children().filter_map(ast::Procedure::cast);
@@ -97,6 +102,7 @@ impl<'a> Source<'a> {
             _ if is_in_for_header(node) => self.edit(range, ""),
             Some(SyntaxKind::Block) => self.delete(range),
             Some(SyntaxKind::SourceFile) => self.remove_item(node),
+            Some(SyntaxKind::LocalData) if let Some(statement) = node.parent() => self.remove(&statement),
             _ => self.edit(range, "{}"),
         }
     }

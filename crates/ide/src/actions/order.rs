@@ -5,6 +5,7 @@ use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::layout::lines;
 use super::{Edit, Source, range_of};
+use crate::kernels::kernel_around;
 
 /// The place of a statement's part in a body.
 fn rank(kind: K) -> u8 {
@@ -17,12 +18,12 @@ fn rank(kind: K) -> u8 {
 }
 
 impl Source<'_> {
-    /// Puts the statement at `range`, and all at the top level of its procedure, in order.
+    /// Puts the statement at `range`, and all at the top level of its kernel, in order.
     ///
     /// That is sure only for gathers: the others may come to see other values of their variables.
     pub(super) fn reorder(self, range: TextRange) -> Option<(Fix, bool)> {
         let culprit = self.around::<ast::Stmt>(range)?.syntax().clone();
-        let body = culprit.ancestors().find_map(ast::Procedure::cast)?.body()?;
+        let body = ast::Block::cast(kernel_around(&culprit)?.syntax().clone())?;
         let top = body.statements().map(|stmt| stmt.syntax().clone());
         let top: Vec<SyntaxNode> = top.filter(|stmt| !matches!(stmt.kind(), K::EmptyStmt | K::Hint)).collect();
         let nested = Some(&culprit).filter(|culprit| !top.contains(culprit));

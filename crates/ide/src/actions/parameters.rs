@@ -1,16 +1,24 @@
 //! Adding and removing parameters, with their arguments in all calls.
 
-use cgis_hir::{Diagnostic, File, Fix, Symbol, SymbolKind, all_facts, callable, files_of};
+use cgis_hir::{Diagnostic, File, Fix, Parameter, Symbol, SymbolKind, all_facts, callable, files_of};
 use cgis_ir::Flow;
 use cgis_syntax::{AstNode, SyntaxKind as K, ast};
 
-use super::draft::Parameter;
 use super::unused::setter;
 use super::{Edit, Source, range_of};
 
 /// Whether a procedure has a `reduce` parameter, and so can have no more and no fewer.
 fn is_reduction(procedure: &ast::Procedure) -> bool {
     procedure.params().any(|param| param.flow() == Some(ast::Flow::Reduce))
+}
+
+/// What the code does with the element of the stream `name`.
+fn element_flow(name: &ast::NameRef) -> Flow {
+    match setter(name.syntax()).and_then(ast::Assign::cast).and_then(|store| store.op()) {
+        None => Flow::In,
+        Some(ast::AssignOp::Set) => Flow::Out,
+        Some(_) => Flow::InOut,
+    }
 }
 
 /// Whether a call is a value, and so has no argument for the last parameter.
@@ -78,8 +86,7 @@ impl<'a> Source<'a> {
         let global = self.of(declared.file).symbol(declared.range).filter(|symbol| symbol.is_global())?;
         let procedure: ast::Procedure = self.around(diagnostic.primary.place.range)?;
         let flow = self.flow_needed(&procedure, global)?;
-        let (name, ty) = (global.name.to_string(), global.ty.as_ref()?.to_string());
-        let text = Parameter { flow: flow.name(), ty, name, dimensions: global.dimensions() }.to_string();
+        let text = self.parameter(global, flow)?.to_string();
         let (mut edits, mut takers, mut done) = (Vec::new(), vec![(self, procedure)], Vec::new());
         while let Some((source, procedure)) = takers.pop() {
             if done.contains(&(source.file, range_of(&procedure))) {
@@ -112,6 +119,9 @@ impl<'a> Source<'a> {
     /// The flow that the uses of a global's name in `procedure` ask for, if the global can be passed with it.
     fn flow_needed(self, procedure: &ast::Procedure, global: &Symbol) -> Option<Flow> {
         let (mut reads, mut writes) = (false, false);
+        let allowed = global.flow.as_ref().map_or(Flow::InOut, |(flow, _)| *flow);
+        // An output can be read, though not in the language of 2007.
+        let widest = if allowed == Flow::Out && !self.db.options().strict { Flow::InOut } else { allowed };
         let names = procedure.syntax().descendants().filter_map(ast::NameRef::cast);
         for name in names.filter(|name| name.text() == global.name) {
             let (parent, start) = (name.syntax().parent()?, range_of(&name).start());
@@ -121,10 +131,19 @@ impl<'a> Source<'a> {
             let user = parent.ancestors().find(|node| !matches!(node.kind(), K::NameExpr | K::Field))?;
             let (flow, as_stream) = match user.kind() {
                 K::Lookup => (Flow::In, true),
-                K::Index if global.dimensions() > 0 => (Flow::In, user.text_range().start() == start),
+                K::Index if global.dimensions() > 0 => (element_flow(&name), user.text_range().start() == start),
+                K::IteratorDecl | K::MatrixStep => (widest, true),
+                K::ArgList
+                    if matches!(user.parent()?.first_token()?.text(), "swap" | "sort") && procedure.is_steps() =>
+                {
+                    (Flow::InOut, true)
+                }
                 K::Writeback => (ast::Writeback::cast(user)?.combine().map_or(Flow::Out, |_| Flow::InOut), true),
                 K::Gather => return None,
-                K::ArgList => self.receiver(&ast::Call::cast(user.parent()?)?, &name).unwrap_or((Flow::In, false)),
+                K::ArgList => match self.receiver(&ast::Call::cast(user.parent()?)?, &name) {
+                    Some(param) => (param.flow, param.is_stream()),
+                    None => (Flow::In, false),
+                },
                 _ => (setter(name.syntax()).map_or(Flow::In, |_| Flow::Out), false),
             };
             if as_stream != (global.dimensions() > 0) || flow.writes() && !as_stream {
@@ -133,13 +152,12 @@ impl<'a> Source<'a> {
             (reads, writes) = (reads || flow.reads(), writes || flow.writes());
         }
         let flow = super::draft::flow(reads, writes);
-        global.flow.as_ref().is_none_or(|(allowed, _)| [flow, Flow::InOut].contains(allowed)).then_some(flow)
+        [flow, Flow::InOut].contains(&widest).then_some(flow)
     }
 
-    /// The flow of the parameter that `name` is passed to, and whether that is a stream.
-    fn receiver(self, call: &ast::Call, name: &ast::NameRef) -> Option<(Flow, bool)> {
+    /// The parameter that `name` is passed to.
+    pub(super) fn receiver(self, call: &ast::Call, name: &ast::NameRef) -> Option<&'a Parameter> {
         let index = call.args().position(|arg| range_of(&arg).contains_range(range_of(name)))?;
-        let param = callable(self.db, self.root, call.syntax().first_token()?.text())?.1?.params.get(index)?;
-        Some((param.flow, !param.sizes.is_empty()))
+        callable(self.db, self.root, call.syntax().first_token()?.text())?.1?.params.get(index)
     }
 }

@@ -1,6 +1,7 @@
 //! Applies actions, and checks what comes of them. `«…»` marks the selection, and `«»` a cursor.
 
 mod fixes;
+mod kernels;
 mod refactorings;
 
 use cgis_hir::{Diagnostic, check as diagnostics};
@@ -129,11 +130,20 @@ CONTROL
 forall (a in heights, b in results) work(a, indexX(a), table, b, marks);
 ";
 
+const STEPS: &str = "\
+steps settle(inout float s<n>) {
+    intern float t<n>;
+    forall (i < n) { t[i] = s[i]; while (n > 1) s[i] += t[i]; }
+}
+CONTROL
+settle(marks);
+";
+
 #[test]
 fn no_selection_of_damaged_text_panics_or_gives_overlapping_edits() {
     let (mut random, mut seen) = (fastrand::Rng::with_seed(4), 0);
     for _ in 0..20 {
-        let mut text = SAMPLE.to_owned();
+        let mut text = SAMPLE.replace("CONTROL\n", STEPS);
         for _ in 0..3 {
             let at = random.usize(..text.len() - 8);
             let inserted = ["", "q", " #HINT(no_FBO) ", "table", "gather h: g<1>;", "g(", "\r"][random.usize(..7)];

@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use cgis_hir::{ConstructKind, TextRange, TextSize};
 use cgis_syntax::ast::{self, SectionKind};
-use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, SyntaxToken};
+use cgis_syntax::{AstNode, SyntaxElement, SyntaxKind as K, SyntaxNode, SyntaxToken};
 
 use crate::hover::token_before;
 
@@ -17,7 +17,10 @@ pub(crate) enum Region {
     /// Between items: in this section, or else in a fragment or before all sections.
     Items(Option<SectionKind>),
     Struct,
+    /// The body of a procedure that is a kernel.
     Body,
+    /// The body of a procedure of steps.
+    Steps,
     Control,
     RunLine,
 }
@@ -78,8 +81,7 @@ impl Cursor {
         let mut words: Vec<_> = before.take_while(|token| !ends_statement(token)).take(MAX_TOKENS).collect();
         words.reverse();
         let region = if in_run_line { Region::RunLine } else { region(root, previous.as_ref(), start) };
-        let in_forall = previous.as_ref().is_some_and(|it| is_in_forall_braces(it, start));
-        let mut head = in_forall.then_some(Head::Forall);
+        let mut head = None;
         while let Some((length, found)) = leading_head(&words) {
             words.drain(..length);
             head = found.or(head);
@@ -117,6 +119,18 @@ impl Cursor {
         let around = self.previous.iter().flat_map(SyntaxToken::parent_ancestors);
         around.filter(|node| !is_closed(node, self.typed.start()))
     }
+
+    /// The `forall` or `scan` whose body holds the cursor.
+    pub(crate) fn forall(&self) -> Option<ast::Forall> {
+        let is_header_end = |it: &SyntaxElement| it.kind() == K::RParen && it.text_range().end() <= self.typed.start();
+        let forall = self.enclosing().find_map(ast::Forall::cast)?;
+        forall.syntax().children_with_tokens().any(|it| is_header_end(&it)).then_some(forall)
+    }
+
+    /// Whether the statement at the cursor is a step, and not part of a kernel.
+    pub(crate) fn is_at_step(&self) -> bool {
+        matches!(self.region, Region::Steps | Region::Control) && self.forall().is_none()
+    }
 }
 
 fn parent_kind(token: &SyntaxToken) -> Option<K> {
@@ -132,15 +146,6 @@ fn is_closed(node: &SyntaxNode, offset: TextSize) -> bool {
     last.is_some_and(|last| matches!(last.kind(), K::RBrace | K::Semicolon))
 }
 
-fn is_in_forall_braces(token: &SyntaxToken, offset: TextSize) -> bool {
-    let forall = token.parent_ancestors().find(|node| node.kind() == K::Forall);
-    forall.is_some_and(|forall| {
-        let passed =
-            |kind| forall.children_with_tokens().any(|it| it.kind() == kind && it.text_range().end() <= offset);
-        passed(K::LBrace) && !passed(K::RBrace)
-    })
-}
-
 fn ends_statement(token: &SyntaxToken) -> bool {
     match token.kind() {
         K::Semicolon => parent_kind(token) != Some(K::For),
@@ -153,9 +158,11 @@ fn ends_statement(token: &SyntaxToken) -> bool {
 fn region(root: &SyntaxNode, previous: Option<&SyntaxToken>, offset: TextSize) -> Region {
     let is_struct_end = |it: &SyntaxToken| it.kind() == K::Semicolon && parent_kind(it) == Some(K::Struct);
     for node in previous.into_iter().flat_map(SyntaxToken::parent_ancestors) {
-        let is_body = node.kind() == K::Block && node.parent().is_some_and(|it| it.kind() == K::Procedure);
-        if is_body && !is_closed(&node, offset) {
-            return Region::Body;
+        if let Some(procedure) = node.parent().and_then(ast::Procedure::cast)
+            && node.kind() == K::Block
+            && !is_closed(&node, offset)
+        {
+            return if procedure.is_steps() { Region::Steps } else { Region::Body };
         } else if node.kind() == K::Struct && !previous.is_some_and(is_struct_end) {
             return Region::Struct;
         }
@@ -180,6 +187,7 @@ fn leading_head(words: &[SyntaxToken]) -> Option<(usize, Option<Head>)> {
         K::IfKw => Some(Head::Of(ConstructKind::Then)),
         K::WhileKw | K::ForKw if parent_kind(first) != Some(K::DoWhile) => Some(Head::Of(ConstructKind::Loop)),
         K::ProcedureKw | K::TemplateKw => Some(Head::Of(ConstructKind::Procedure)),
+        K::Ident if parent_kind(first) == Some(K::Procedure) => Some(Head::Of(ConstructKind::Procedure)),
         K::ForallKw => Some(Head::Forall),
         K::Ident if parent_kind(first) == Some(K::Forall) => Some(Head::Forall),
         K::HintKw | K::WhileKw => None,

@@ -10,7 +10,7 @@ use cgis_hir::{
 use cgis_ir::{Base, Format, Type, Vector};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxToken, ast, is_reserved};
 
-use super::cursor::{Head, Region};
+use super::cursor::Region;
 use super::{Completer, CompletionKind, MAX_COMPLETIONS, snippets};
 
 /// The most components of a swizzle.
@@ -40,6 +40,10 @@ impl<'a> Completer<'a> {
         if let Some(declared) = self.cursor.enclosing().find_map(ast::Var::cast).and_then(|var| var.name()) {
             values.retain(|symbol| symbol.name != declared.text());
         }
+        // No bound sees a counter.
+        if self.cursor.forall().is_none() {
+            values.retain(|symbol| symbol.kind != S::Counter);
+        }
         let is_earlier = |symbol: &&Arc<Symbol>| {
             let place = symbol.site.item.range(db);
             symbol.site.item.file != self.file || place.end() <= last && place.end() < at
@@ -56,7 +60,7 @@ impl<'a> Completer<'a> {
         // A local may have taken the name of a constant of the library.
         let constants: Vec<_> = constants.filter(|it| values.iter().all(|local| local.name != it.name)).collect();
         values.extend(constants.into_iter().cloned());
-        if self.cursor.region != Region::Body && !in_constant {
+        if !matches!(self.cursor.region, Region::Body | Region::Steps) && !in_constant {
             values.extend(interface_symbols(db, root).cloned());
         }
         if self.cursor.region == Region::Control {
@@ -93,7 +97,8 @@ impl<'a> Completer<'a> {
     pub(super) fn callables(&mut self, test: impl Fn(&Symbol, Option<&Signature>) -> bool, as_value: Option<bool>) {
         let (db, root) = (&self.analysis.db, self.root);
         let as_value = as_value.filter(|_| !self.is_before_parenthesis());
-        let own = self.facts.map(|(facts, _)| &facts.item);
+        // Only a procedure of steps may call itself.
+        let own = self.facts.map(|(facts, _)| &facts.item).filter(|_| self.cursor.region != Region::Steps);
         let all = self.matching_callables("").into_iter().filter_map(|name| callable(db, root, name));
         let importable = self.importable(ItemKind::Procedure).into_iter().map(|it| (it, true));
         let all = all.map(|it| (it, false)).chain(importable);
@@ -144,7 +149,7 @@ impl<'a> Completer<'a> {
             let owner = symbol.iterated().unwrap_or(&symbol);
             candidate.unfit = match param {
                 Some(param) => !snippets::allows(owner, param.flow) || symbol.dimensions() != param.sizes.len(),
-                None => symbol.kind == S::Stream && !in_run_line,
+                None => symbol.kind == S::Stream && cursor.is_at_step(),
             };
         }
         if is_place {
@@ -165,7 +170,7 @@ impl<'a> Completer<'a> {
                 self.offer_typed(word, CompletionKind::Variable, ty);
             });
         }
-        if cursor.head == Some(Head::Forall) {
+        if cursor.forall().is_some_and(|forall| forall.iterators().next().is_some()) {
             let dimensions = self.visible().iter().find_map(|it| Some(it.iterated()?.dimensions())).unwrap_or(2);
             for (name, axes) in INDEX_FUNCTIONS {
                 if axes.iter().all(|&axis| usize::from(axis) < dimensions) {

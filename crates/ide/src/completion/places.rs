@@ -11,6 +11,9 @@ use super::{Completer, CompletionKind, snippets};
 use crate::HoverSection;
 use crate::hover::manual;
 
+/// The words that name a border.
+pub(super) const BORDERS: [&str; 4] = ["clamp", "wrap", "mirror", "zero"];
+
 impl Completer<'_> {
     /// Finds all candidates.
     pub(super) fn complete(&mut self) {
@@ -42,7 +45,7 @@ impl Completer<'_> {
         bracket.is_some_and(|node| node.kind() == K::Length)
     }
 
-    fn word(&self, index: usize) -> &str {
+    pub(super) fn word(&self, index: usize) -> &str {
         self.cursor.words.get(index).map_or("", |word| word.text())
     }
 
@@ -77,118 +80,36 @@ impl Completer<'_> {
             self.keywords(&["extern", "intern", "struct", "#HINT"]);
         }
         if section != Some(SectionKind::Interface) {
-            self.keywords(&["procedure", "template", "instance"]);
+            self.keywords(&["procedure", "steps", "template", "instance"]);
         }
         self.keywords(&["const", "import"]);
     }
 
-    fn item(&mut self, kinds: &[K]) {
+    pub(super) fn item(&mut self, kinds: &[K]) {
         let in_angles = kinds.iter().rev().find(|kind| matches!(kind, K::Lt | K::Gt)) == Some(&K::Lt);
+        let procedure = self.cursor.words[0].parent().and_then(ast::Procedure::cast);
+        let is_steps = procedure.as_ref().is_some_and(ast::Procedure::is_steps);
+        let in_params = procedure.is_some() && !in_angles && self.cursor.open_brackets().len() == 1;
         match kinds {
             [K::ExternKw] => self.keywords(&["in", "out", "inout"]),
             [K::InternKw] | [.., K::InKw | K::OutKw | K::InoutKw | K::ReduceKw] => self.types(),
             [K::Ident] if self.word(0) == "const" => self.types(),
+            [.., K::LParen | K::Comma] if in_params && is_steps => self.keywords(&["in", "out", "inout"]),
+            [.., K::LParen | K::Comma] if in_params => self.keywords(&["in", "out", "inout", "inplace", "reduce"]),
+            [.., K::LParen | K::Comma, K::Ident] if in_params && self.word(kinds.len() - 1) == "inplace" => {
+                self.types()
+            }
+            [.., K::Gt] if in_params && !is_steps => self.keywords(&BORDERS),
+            [K::TemplateKw, .., K::Gt] if !in_params => self.keywords(&["steps"]),
             [K::Ident, .., K::Comma] if self.cursor.open_brackets().is_empty() => {}
             [K::Ident, ..] if self.word(0) == "const" && kinds.contains(&K::Eq) => self.expression(),
-            [K::ProcedureKw | K::TemplateKw, .., K::LParen | K::Comma] if !in_angles => {
-                self.keywords(&["in", "out", "inout", "reduce"]);
-            }
             [K::InstanceKw] => self.callables(|symbol, _| symbol.kind == S::Template, None),
             [K::InstanceKw, .., K::Lt | K::Comma] => self.types(),
             [K::ExternKw | K::InternKw, .., K::Gt, K::Colon] => self.layouts(),
-            [K::ExternKw | K::InternKw, ..] if in_angles => self.values(|it| matches!(it.kind, S::Size | S::Constant)),
+            [K::ExternKw | K::InternKw, ..] if in_angles => {
+                self.values(|it| matches!(it.kind, S::Size | S::KernelSize | S::Constant | S::LocalConstant));
+            }
             _ => {}
-        }
-    }
-
-    fn statement_start(&mut self) {
-        let (cursor, in_control) = (self.cursor, self.cursor.region == Region::Control);
-        if cursor.head == Some(Head::Forall) {
-            return self.callables(|_, _| true, Some(false));
-        }
-        if !(in_control && self.is_strict()) {
-            self.values(|it| {
-                matches!(it.kind, S::Parameter | S::Local | S::Gathered | S::LookedUp | S::ControlVariable | S::Scalar)
-            });
-            self.keywords(&["if", "for", "while", "do", "return", "const"]);
-            self.types();
-        }
-        if cursor.head.is_some() {
-            self.keywords(&["#HINT"]);
-        }
-        let is_loop = |kind| matches!(kind, K::For | K::While | K::DoWhile);
-        if cursor.head == Some(Head::Of(ConstructKind::Loop)) || cursor.enclosing().any(|it| is_loop(it.kind())) {
-            self.keywords(&["break", "continue"]);
-        }
-        let ended = cursor.previous.iter().flat_map(|it| it.parent_ancestors()).filter_map(ast::If::cast);
-        let lacks_else =
-            |it: &ast::If| it.else_token().is_none_or(|it| it.text_range().start() == cursor.typed.start());
-        let mut branches = ended.filter(lacks_else).filter_map(|it| it.then_branch());
-        if branches.any(|branch| branch.syntax().last_token() == cursor.previous) {
-            self.keywords(&["else"]);
-        }
-        if in_control {
-            self.keywords(&["forall", "scan", "show", "swap", "matvecmul", "matmatmul"]);
-            return self.forall_snippets();
-        }
-        self.callables(|_, signature| signature.is_none_or(|it| !it.is_reduction()), Some(false));
-        if cursor.head.is_none() && cursor.enclosing().filter(|it| it.kind() == K::Block).count() == 1 {
-            self.accesses();
-        }
-    }
-
-    /// Offers those of `gather`, `lookup` and `writeback` that may follow the statements so far.
-    fn accesses(&mut self) {
-        let body = self.cursor.enclosing().find_map(ast::Block::cast);
-        let statements = body.iter().flat_map(ast::Block::statements);
-        let last = statements.take_while(|it| it.syntax().text_range().end() <= self.cursor.typed.start()).last();
-        self.keywords(match last {
-            None | Some(ast::Stmt::Gather(_)) => &["gather", "lookup", "writeback"],
-            Some(ast::Stmt::Lookup(_)) => &["lookup", "writeback"],
-            Some(_) => &["writeback"],
-        });
-    }
-
-    fn statement(&mut self, kinds: &[K]) {
-        let in_control = self.cursor.region == Region::Control;
-        let is_stream = |it: &cgis_hir::Symbol| it.kind == S::Stream;
-        let flow = |it: &cgis_hir::Symbol| it.flow.as_ref().map(|(flow, _)| *flow);
-        let is_header =
-            kinds[0] == K::ForallKw || in_control && self.word(0) == "scan" && kinds.get(1) == Some(&K::LParen);
-        match kinds {
-            [.., K::InKw] if is_header => self.values(is_stream),
-            [.., K::Ident] if is_header => _ = self.offer("in", CompletionKind::Keyword),
-            _ if is_header => {}
-            [K::ShowKw | K::MatvecmulKw | K::MatmatmulKw, .., K::LParen | K::Comma] => self.values(is_stream),
-            [K::Ident, .., K::LParen | K::Comma]
-                if in_control && self.cursor.head != Some(Head::Forall) && self.word(0) == "swap" =>
-            {
-                self.values(is_stream)
-            }
-            [.., K::IndexFn, K::LParen] => self.values(|it| it.kind == S::Iterator),
-            [K::GatherKw] => self.values(|it| it.kind == S::Parameter && flow(it).is_some_and(|it| it.reads())),
-            [K::GatherKw, K::Ident] => self.keywords(&["wrap"]),
-            [K::LookupKw] => self.values(|it| it.kind == S::StreamParameter && flow(it).is_some_and(|it| it.reads())),
-            [K::WritebackKw] => {
-                self.values(|it| it.kind == S::StreamParameter && flow(it).is_some_and(|it| it.writes()))
-            }
-            [K::WritebackKw, K::Ident] => self.keywords(&["min", "max"]),
-            [K::LookupKw, ..] if kinds.iter().rev().find(|it| matches!(it, K::Lt | K::Gt)) == Some(&K::Lt) => {
-                self.values(|it| it.kind == S::Parameter);
-            }
-            [K::GatherKw | K::LookupKw, ..] => {}
-            [K::WritebackKw, ..] => self.values(|it| it.dimensions() == 0 && !it.is_global()),
-            [K::ForKw, K::LParen] => {
-                self.types();
-                self.values(|it| it.dimensions() == 0 && !it.is_global());
-            }
-            [K::Ident] if self.word(0) == "const" => self.types(),
-            // A new name follows.
-            [K::Ident, K::Ident] if self.word(0) == "const" => {}
-            [K::Ident] | [.., K::BuiltinType] => {}
-            [K::BuiltinType, .., K::Comma] | [K::Ident, K::Ident | K::BuiltinType, .., K::Comma]
-                if self.cursor.open_brackets().is_empty() => {}
-            _ => self.expression(),
         }
     }
 

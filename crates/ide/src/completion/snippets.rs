@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cgis_hir::{Parameter, Signature, Symbol, SymbolKind as S, callable};
 use cgis_ir::Flow;
 
+use super::cursor::Region;
 use super::{Completer, CompletionKind, MAX_COMPLETIONS};
 
 /// The `max_count` to offer where none is proved.
@@ -28,12 +29,14 @@ forall (s in ${2:source}, t in ${3:target}) ${4:compute}(s, t);
 ";
 
 /// What a word of the language expands to.
-pub(super) fn of_word(word: &str, kind: CompletionKind, in_run_line: bool) -> Option<String> {
+pub(super) fn of_word(word: &str, kind: CompletionKind, region: Region) -> Option<String> {
+    let in_run_line = region == Region::RunLine;
     let rest = match word {
         _ if kind == CompletionKind::Function => "($0)",
         "show" if in_run_line => " every ${1:10}",
         _ if in_run_line => return None,
-        "procedure" => " ${1:name}($2) {\n\t$0\n}",
+        "intern" if region == Region::Steps => " ${1:float} ${2:name}<$3>;",
+        "procedure" | "steps" => " ${1:name}($2) {\n\t$0\n}",
         "template" => "<${1:T}> ${2:name}($3) {\n\t$0\n}",
         "instance" => " $1<$2> ${3:name};",
         "struct" => " {\n\t$0\n} ${1:Name};",
@@ -44,7 +47,7 @@ pub(super) fn of_word(word: &str, kind: CompletionKind, in_run_line: bool) -> Op
         "gather" | "lookup" => " $1: ${2:name}<$3>;",
         "writeback" => " $1: $2<$3>;",
         "forall" | "scan" => " (${1:each} in $2) $0",
-        "show" | "swap" | "matvecmul" | "matmatmul" => "($1);",
+        "show" | "swap" | "sort" | "print" | "assert" | "matvecmul" | "matmatmul" => "($1);",
         "#HINT" | "packing" => "($1)",
         "break" | "continue" | "return" => ";",
         _ => return None,
@@ -59,10 +62,15 @@ pub(super) fn call(name: &str, signature: &Signature, as_value: bool) -> String 
     format!("{name}({}){}", args.join(", "), if as_value { "" } else { ";" })
 }
 
+/// Whether `symbol` is a stream of any kind.
+pub(super) fn is_stream(symbol: &Symbol) -> bool {
+    matches!(symbol.kind, S::Stream | S::StreamParameter | S::LocalStream)
+}
+
 /// Whether `symbol` can go to a parameter of this flow.
 pub(super) fn allows(symbol: &Symbol, flow: Flow) -> bool {
     match (symbol.kind, &symbol.flow) {
-        (S::Constant | S::LocalConstant | S::Size | S::KernelSize, _) => flow == Flow::In,
+        (S::Constant | S::LocalConstant | S::Size | S::KernelSize | S::Counter, _) => flow == Flow::In,
         (S::Scalar | S::Stream | S::StreamParameter, Some((own, _))) => *own == flow || *own == Flow::InOut,
         _ => true,
     }
@@ -78,14 +86,19 @@ impl Completer<'_> {
         }
     }
 
-    /// Offers a whole step for each procedure.
+    /// Offers a step over counters, and a whole step for each kernel.
     pub(super) fn forall_snippets(&mut self) {
+        if !self.is_strict() {
+            self.offer_snippet("forall i", "a step over a counter", "forall (${1:i} < $2) $0".into());
+        }
         let (db, root) = (&self.analysis.db, self.root);
         let mut globals = self.visible();
         globals.sort_by_cached_key(|symbol| (symbol.site.resolve(db).range.start(), symbol.name.clone()));
         let label = |name: &str| format!("forall {name}");
         for name in self.matching_callables(&label("")).into_iter().take(MAX_COMPLETIONS) {
-            if let Some((_, Some(signature))) = callable(db, root, name) {
+            if let Some((_, Some(signature))) = callable(db, root, name)
+                && !signature.is_steps
+            {
                 self.offer_snippet(&label(name), "a step that calls it", forall(name, signature, &globals));
             }
         }
@@ -100,9 +113,9 @@ fn forall(name: &str, signature: &Signature, globals: &[Arc<Symbol>]) -> String 
         let is_total = signature.is_reduction() && param.flow.writes();
         let fits = |global: &&Arc<Symbol>| {
             let has_shape = match global.kind {
-                S::Stream if param.is_stream() => global.dimensions() == param.sizes.len(),
-                S::Stream => !is_total && dimensions.is_none_or(|it| it == global.dimensions()),
-                S::Scalar => !param.is_stream() && (is_total || param.flow == Flow::In),
+                _ if is_stream(global) && param.is_stream() => global.dimensions() == param.sizes.len(),
+                _ if is_stream(global) => !is_total && dimensions.is_none_or(|it| it == global.dimensions()),
+                S::Scalar | S::Parameter => !param.is_stream() && (is_total || param.flow == Flow::In),
                 _ => false,
             };
             let flow = if is_total { Flow::Out } else { param.flow };
@@ -111,10 +124,10 @@ fn forall(name: &str, signature: &Signature, globals: &[Arc<Symbol>]) -> String 
                 && allows(global, flow)
                 && !taken.contains(global)
         };
-        let rank = |global: &&Arc<Symbol>| (global.name != param.name, global.kind != S::Stream);
+        let rank = |global: &&Arc<Symbol>| (global.name != param.name, !is_stream(global));
         let chosen = globals.iter().filter(fits).min_by_key(rank);
         let gap = format!("${{{stop}:{}}}", chosen.map_or(&param.name, |global| &global.name));
-        if is_total || param.is_stream() || chosen.is_some_and(|global| global.kind == S::Scalar) {
+        if is_total || param.is_stream() || chosen.is_some_and(|global| !is_stream(global)) {
             args.push(gap);
         } else {
             let iterator = iterator_name(param, globals);

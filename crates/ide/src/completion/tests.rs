@@ -87,7 +87,7 @@ fn keywords_fit_the_place() {
     check(&body("while (true) #H$0"), "#HINT");
     check(&body("by = by $0"), "and or xor max min");
     check(&at("extern $0in float"), "in out inout");
-    check(&at("add($0in float"), "in out inout reduce");
+    check(&at("add($0in float"), "in out inout inplace reduce");
     check(&at("instance $0copy"), "copy");
     check(&at("$0instance"), "procedure template instance const import");
     check(&PROGRAM.replace("uint age", "Bod$0 age"), "Body");
@@ -160,4 +160,44 @@ fn lengths_formats_and_the_unreserved_types_are_offered_in_their_places() {
     check(&body("sum = ulong4$0"), "ulong4");
     check(&body("sum = s[0].$0"), "corners id");
     check(&body("s[0].corners[1].y$0"), "y");
+}
+
+#[test]
+fn a_forall_takes_counters_and_a_kernel() {
+    check(&control("forall (i < $0"), "H STEP W …");
+    check(&control("forall (i < W, $0"), "");
+    check(&control("forall (h in heat) { float own; o$0"), "own …");
+    check(&control("forall (h in heat) if (h > 0) hea$0"), "heat");
+    check(&control("forall (h in heat) tot$0"), "");
+    check(&control("forall (h in heat) { h = 1; ad$0"), "");
+    check(&control("while (true) forall (h in heat) { brea$0"), "");
+    check(&control("forall (h in heat) { gather $0"), "h");
+    check(&control("forall (h in heat) { gather h $0"), "clamp wrap mirror zero");
+    check(&control("scan $0"), "x y z reverse");
+    check(&control("scan y $0"), "reverse");
+    check(&control("scan y reverse (h in $0"), "bodies heat");
+}
+
+#[test]
+fn a_procedure_of_steps_sees_its_own_streams_and_other_steps() {
+    let steps =
+        |line: &str| PROGRAM.replace("CONTROL", &format!("steps cycle(inout float own<n>) {{ {line} }}\nCONTROL"));
+    check(&steps("intern float local<n>; forall (e in $0"), "local own");
+    check(&steps("intern float local<$0"), "n STEP");
+    check(&steps("cyc$0"), "cycle");
+    check(&steps("forall (e in own) cyc$0"), "");
+    check(&steps("show$0"), "");
+    check(&steps("sort($0"), "own");
+    assert_eq!(expanded(&steps("$0"), "intern"), "intern float name<$3>;");
+}
+
+#[test]
+fn only_a_kernel_works_in_place_and_has_borders() {
+    let code = |line: &str| PROGRAM.replace("CONTROL", &format!("{line}\nCONTROL"));
+    check(&code("procedure f($0"), "in out inout inplace reduce");
+    check(&code("procedure f(inplace Bo$0"), "Body …");
+    check(&code("procedure f(in float s<_> $0"), "clamp wrap mirror zero");
+    check(&code("template<T> $0"), "steps");
+    check(&code("steps f(in int i, $0"), "in out inout");
+    check(&code("steps f(in float s<_> $0"), "");
 }

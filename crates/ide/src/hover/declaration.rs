@@ -51,6 +51,7 @@ fn as_written(symbol: &Symbol, node: &SyntaxNode) -> Option<String> {
         }
         SyntaxKind::FieldDecl => typed(node.clone()),
         SyntaxKind::Var => typed(node.parent()?),
+        SyntaxKind::CounterDecl => Some(format!("int {}", one_line(node, node.text_range().end()))),
         SyntaxKind::IteratorDecl => {
             let stream = ast::IteratorDecl::cast(node.clone())?.stream()?;
             Some(format!(

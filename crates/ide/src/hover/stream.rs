@@ -1,4 +1,4 @@
-//! A stream's flow, size and users.
+//! A stream's flow, size, border and users.
 
 use cgis_hir::{Db, File, Symbol, TextRange, counted, listed, step_facts, stream_format, stream_sizes};
 use cgis_ir::Flow;
@@ -6,6 +6,32 @@ use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 use rustc_hash::FxHashSet;
 
 use super::HoverSection::{self, Prose};
+use super::manual;
+use crate::kernels::{is_in_steps, is_position, kernel_around};
+
+/// What follows the declaration of a local stream.
+pub(super) fn local(db: &dyn Db, root: File, stream: &Symbol) -> HoverSection {
+    let size = size(db, root, stream).map(|size| format!(" {size}")).unwrap_or_default();
+    Prose(format!("A local stream. It starts as zero each time, and lives to the end of its block.{size}"))
+}
+
+/// What reads of a stream parameter see, inside the stream and past its edges.
+pub(super) fn rules(param: &ast::Param) -> Option<HoverSection> {
+    if is_in_steps(param.syntax()) {
+        return Some(Prose("The caller's stream itself, not a copy.".into()));
+    }
+    let inside = match param.flow()? {
+        ast::Flow::Inplace => manual::meaning("inplace"),
+        ast::Flow::Inout => Some("Reads see the data as it was before the call, even after a store.".into()),
+        ast::Flow::In | ast::Flow::Out | ast::Flow::Reduce => None,
+    };
+    let outside = match param.border().and_then(|border| border.token()) {
+        Some(word) => manual::meaning(word.text()),
+        None if param.flow()? == ast::Flow::Out => Some("A store past an edge does nothing.".into()),
+        None => manual::meaning("clamp"),
+    };
+    Some(Prose(inside.into_iter().chain(outside).collect::<Vec<_>>().join(" ")))
+}
 
 /// What follows the declaration of a global stream.
 pub(super) fn sections(db: &dyn Db, root: File, stream: &Symbol) -> [HoverSection; 2] {
@@ -63,13 +89,17 @@ fn users(db: &dyn Db, root: File, stream: &Symbol) -> [Vec<String>; 2] {
     users
 }
 
-/// The name of the call that gets the data at `range`. Asking for a position touches no data.
+/// The name of the step that gets the data at `range`. Declaring an iterator or asking for its position touches none.
 fn user(step: &SyntaxNode, range: TextRange) -> Option<String> {
-    let is_index = |node: &SyntaxNode| {
-        let is_named = |name: &str| cgis_hir::INDEX_FUNCTIONS.iter().any(|(known, _)| *known == name);
-        node.kind() == K::Call && node.first_token().is_some_and(|token| is_named(token.text()))
-    };
-    let mut around = step.covering_element(range).ancestors().take_while(|node| !is_index(node));
-    let call = around.find(|node| matches!(node.kind(), K::CallStmt | K::Show | K::MatrixStep))?;
-    Some(call.first_token().filter(|token| token.kind().is_word())?.text().to_owned())
+    let name = step.covering_element(range).ancestors().next()?;
+    if name.ancestors().any(|node| is_position(&node) || node.kind() == K::IteratorDecl) {
+        return None;
+    }
+    if kernel_around(&name).is_some() {
+        return Some("forall".into());
+    }
+    match name.ancestors().find(|node| matches!(node.kind(), K::CallStmt | K::Show | K::MatrixStep)) {
+        Some(call) => Some(call.first_token().filter(|token| token.kind().is_word())?.text().to_owned()),
+        None => Some("CONTROL".into()),
+    }
 }

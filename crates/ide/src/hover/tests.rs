@@ -1,6 +1,7 @@
 //! Hovers, and a program that the other features of typing share.
 
 mod library;
+mod steps;
 pub(crate) mod values;
 
 use crate::fixture::Fixture;

@@ -5,6 +5,7 @@ use cgis_syntax::{AstNode, Cgis, SyntaxKind, SyntaxNode, ast};
 use rustc_hash::FxHashSet;
 
 use crate::Analysis;
+use crate::kernels::is_in_steps;
 
 /// The most answers to one search.
 const MAX_MATCHES: usize = 256;
@@ -29,7 +30,7 @@ pub enum OutlineKind {
     Program,
     Section,
     Run,
-    /// A `forall`, a `scan` or a matrix step.
+    /// A `forall`, a `scan`, a matrix step, or a call that is a step.
     Step,
     Symbol(SymbolKind),
 }
@@ -105,7 +106,9 @@ impl Analysis {
             ast::Item::Const(it) => return variables(file, node, it.ty(), SymbolKind::Constant),
             ast::Item::Procedure(it) => {
                 let kind = if it.is_template() { SymbolKind::Template } else { SymbolKind::Procedure };
-                declare(it.name(), kind, compact(it.type_param_list()) + &compact(it.param_list()))
+                let entry = declare(it.name(), kind, compact(it.type_param_list()) + &compact(it.param_list()));
+                let children = if it.is_steps() { self.step_entries(file, node) } else { Vec::new() };
+                entry.map(|entry| OutlineEntry { children, ..entry })
             }
             ast::Item::Instance(it) => {
                 let types: Vec<String> = it.type_args().map(|ty| ty.text().into()).collect();
@@ -117,17 +120,30 @@ impl Analysis {
                 let kind = if is_const { SymbolKind::LocalConstant } else { SymbolKind::ControlVariable };
                 return variables(file, node, it.ty(), kind);
             }
-            ast::Item::Stmt(_) => return node.descendants().filter_map(|node| step(file, &node)).collect(),
+            ast::Item::Stmt(_) => return self.step_entries(file, node),
             ast::Item::Import(_) | ast::Item::Hint(_) => None,
         };
         entry.into_iter().collect()
+    }
+
+    /// The steps and the local streams in `holder`, at any depth.
+    fn step_entries(&self, file: File, holder: &SyntaxNode) -> Vec<OutlineEntry> {
+        let entries = |node: SyntaxNode| match ast::Data::cast(node.clone()) {
+            Some(data) => self.data_entries(file, &data),
+            None => Vec::from_iter(step(file, &node)),
+        };
+        holder.descendants().flat_map(entries).collect()
     }
 
     /// Scalars and streams. A size stands under the stream that first names it.
     fn data_entries(&self, file: File, data: &ast::Data) -> Vec<OutlineEntry> {
         let access = data.flow_token().or(data.keyword()).map(|word| word.to_string()).unwrap_or_default();
         let entries = data.declarators().filter_map(|it| {
-            let kind = if it.size_list().is_some() { SymbolKind::Stream } else { SymbolKind::Scalar };
+            let kind = match it.size_list() {
+                Some(_) if is_in_steps(data.syntax()) => SymbolKind::LocalStream,
+                Some(_) => SymbolKind::Stream,
+                None => SymbolKind::Scalar,
+            };
             let detail = format!("{access} {}{}", type_text(data.ty(), it.name()), compact(it.size_list()));
             declared(file, it.syntax(), it.name(), OutlineKind::Symbol(kind), detail)
         });
@@ -223,9 +239,13 @@ fn step(file: File, node: &SyntaxNode) -> Option<OutlineEntry> {
     let (keyword, callees, streams): (_, Vec<String>, Vec<String>) = match ast::Stmt::cast(node.clone())? {
         ast::Stmt::Forall(it) => (
             it.keyword()?,
-            it.calls().filter_map(|call| Some(call.syntax().first_token()?.to_string())).collect(),
-            it.iterators().map(|iterator| compact(iterator.stream())).collect(),
+            it.calls().iter().filter_map(|call| Some(call.syntax().first_token()?.to_string())).collect(),
+            it.iterators().map(|it| compact(it.stream())).chain(it.counters().map(Some).map(compact)).collect(),
         ),
+        ast::Stmt::CallStmt(it) if node.ancestors().all(|node| node.kind() != SyntaxKind::Forall) => {
+            let callee = node.first_token().filter(|it| !matches!(it.text(), "swap" | "print" | "assert"))?;
+            (callee, Vec::new(), it.call()?.args().map(Some).map(compact).collect())
+        }
         ast::Stmt::MatrixStep(it) => (it.keyword()?, Vec::new(), it.operands().map(Some).map(compact).collect()),
         _ => return None,
     };

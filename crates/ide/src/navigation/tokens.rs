@@ -6,6 +6,7 @@ use cgis_syntax::{SyntaxKind as K, SyntaxToken};
 use rustc_hash::FxHashMap;
 
 use crate::Analysis;
+use crate::kernels::BUILT_IN_STATEMENTS;
 
 /// A token with its meaning. Only a comment can span lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,9 +87,7 @@ fn classify(token: &SyntaxToken) -> Option<TokenClass> {
             (K::HintEntry | K::Layout, _) => TokenClass::Annotation,
             (K::Name, Some(K::Header | K::RunName)) => TokenClass::Title,
             (K::NameRef, Some(K::Field)) => TokenClass::Member,
-            (K::NameRef, Some(K::Call)) if matches!(token.text(), "swap" | "indexZ" | "indexXYZ") => {
-                TokenClass::BuiltinFunction
-            }
+            (K::NameRef, Some(K::Call)) if is_built_in_call(token.text()) => TokenClass::BuiltinFunction,
             (K::TypeRef, _) | (K::NameRef, Some(K::Call)) if Type::from_name(token.text()).is_some() => {
                 TokenClass::BuiltinType
             }
@@ -98,9 +97,13 @@ fn classify(token: &SyntaxToken) -> Option<TokenClass> {
             _ => TokenClass::Keyword,
         },
         K::Whitespace | K::Colon | K::Semicolon => return None,
-        _ if matches!(parent.kind(), K::Binary | K::Prefix | K::Assign) => TokenClass::Operator,
+        _ if matches!(parent.kind(), K::Binary | K::Prefix | K::Assign | K::CounterDecl) => TokenClass::Operator,
         _ => return None,
     })
+}
+
+fn is_built_in_call(name: &str) -> bool {
+    BUILT_IN_STATEMENTS.contains(&name) || matches!(name, "indexZ" | "indexXYZ")
 }
 
 fn is_run_value(token: &SyntaxToken) -> bool {

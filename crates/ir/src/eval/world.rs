@@ -1,6 +1,6 @@
 //! What an evaluator needs to run one element of a kernel, and what it shows while it does.
 
-use crate::{Bits, Combine, FunctionId, StmtId, StreamView, Stuck};
+use crate::{Bits, Border, Combine, Constant, FunctionId, StmtId, StreamView, Stuck};
 
 /// The streams around one element, and whoever watches it run.
 pub trait World {
@@ -10,14 +10,26 @@ pub trait World {
     /// A stream's size along an axis.
     fn extent(&self, stream: &StreamView, axis: usize) -> u32;
 
-    /// The components of the element with this number in storage order.
+    /// The components of the element with this number in storage order. In a stream that the launch takes in place,
+    /// the world's stores so far have changed it.
     fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck>;
 
-    /// Takes a writeback to the element with this number. A world that only watches an element drops it.
-    fn store(&mut self, _stream: &StreamView, _number: usize, _value: Vec<Bits>, _combine: Option<Combine>) {}
+    /// Takes a store to the element with this number.
+    fn store(&mut self, stream: &StreamView, number: usize, stored: Stored) -> Result<(), Stuck>;
+
+    /// Takes the values of the `print` that `frame` is at, or of the `assert` that fails there.
+    fn print(&mut self, frame: &Frame, values: Vec<Constant>);
 
     /// Is called before each statement, before each round of a loop, and at the end of each function.
     fn reach(&mut self, frame: &Frame) -> Result<(), Stuck>;
+}
+
+/// What a store does to an element.
+#[derive(Clone, Debug)]
+pub struct Stored {
+    /// Each component that it writes, by its number in the element, with its value.
+    pub components: Vec<(usize, Bits)>,
+    pub combine: Option<Combine>,
 }
 
 /// A running function.
@@ -46,35 +58,17 @@ impl Frame<'_> {
     }
 }
 
-/// The element at `positions`, each of which is wrapped around or else clamped to the stream.
-pub(super) fn read(
-    world: &mut dyn World,
+/// The number of the element that `positions` lead to under `border`, if they lead to one.
+pub(super) fn element_number(
+    world: &dyn World,
     stream: &StreamView,
     positions: &[i64],
-    wrap: bool,
-) -> Result<Vec<Bits>, Stuck> {
-    let number = positions.iter().enumerate().rev().fold(0, |number, (axis, &at)| {
-        let size = i64::from(world.extent(stream, axis));
-        number * size + if wrap { at.rem_euclid(size) } else { at.clamp(0, size - 1) }
-    });
-    world.element(stream, number as usize)
-}
-
-/// Hands a writeback to the world, unless its `positions` are outside the stream.
-pub(super) fn write(
-    world: &mut dyn World,
-    stream: &StreamView,
-    positions: &[i64],
-    value: Vec<Bits>,
-    combine: Option<Combine>,
-) {
+    border: Border,
+) -> Option<usize> {
     let mut number = 0;
     for (axis, &at) in positions.iter().enumerate().rev() {
         let size = i64::from(world.extent(stream, axis));
-        if !(0..size).contains(&at) {
-            return;
-        }
-        number = number * size + at;
+        number = number * size + border.coordinate(at, size)?;
     }
-    world.store(stream, number as usize, value, combine);
+    Some(number as usize)
 }

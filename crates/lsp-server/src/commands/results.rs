@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use cgis_ide::{File, FileRange};
+use cgis_ide::{File, FileRange, Span};
 use cgis_run::{KeptStream, Plane, rounded, scalars_json};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -161,11 +161,14 @@ fn last_run<'a>(view: &'a View, uri: &Uri) -> Option<&'a Arc<LastRun>> {
 }
 
 fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value {
-    let (report, standing, file) = (&measured.report, measured.standing(view), measured.file());
+    let (report, standing) = (&measured.report, measured.standing(view));
+    let location = |span: Span| {
+        let call = standing.calls.iter().find(|call| call.span == span)?;
+        view.location(FileRange { file: call.file, range: call.range })
+    };
     let kernels = report.kernels.iter().map(|kernel| {
-        let range = standing.calls.iter().find(|call| call.kernel == kernel.id).map(|call| call.range);
         json!({
-            "location": range.and_then(|range| view.location(FileRange { file, range })),
+            "location": location(kernel.span),
             "previous_ms": measured.previous(kernel).map(|old| rounded(old.ms)),
             "change": measured.change(kernel).map(rounded),
             "reach": report.reach(kernel).map(|reach| reach.to_string()),
@@ -179,6 +182,7 @@ fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value 
         "upload_ms": rounded((report.time_ms.data - kept.readback_ms).max(0.0)),
         "readback_ms": rounded(kept.readback_ms),
         "kernels": kernels.collect::<Value>(),
+        "calls": report.calls.iter().map(|call| json!({"location": location(call.span)})).collect::<Value>(),
         "inputs": scalars_json(&kept.inputs),
         "outputs": scalars_json(&kept.outputs),
         "streams": kept.streams.iter().map(KeptStream::to_json).collect::<Value>(),

@@ -1,5 +1,5 @@
-//! Inlay hints: each call's time in the latest run, the `expect` lines that held, each line's counts, and types, flows,
-//! conversions and streams' places.
+//! Inlay hints: each call's time in the latest run, the `expect` lines that held, each line's counts, what was
+//! printed, and types, flows, conversions and streams' places.
 
 use cgis_ide::{File, InlayKind, TextRange};
 use tower_lsp_server::ls_types::*;
@@ -12,6 +12,7 @@ pub(crate) fn answer(view: &View, file: File, params: &InlayHintParams) -> Optio
     let mut hints = if wanted.times { times(view, file, visible) } else { Vec::new() };
     hints.extend(passes(view, file, visible));
     hints.extend(counts(view, file, visible));
+    hints.extend(printed(view, file, visible));
     let places = if wanted.packing { view.analysis.packing_hints(file, visible) } else { Vec::new() };
     for hint in view.analysis.inlay_hints(file, visible).into_iter().chain(places) {
         let (is_wanted, kind) = match hint.kind {
@@ -37,9 +38,10 @@ pub(crate) fn answer(view: &View, file: File, params: &InlayHintParams) -> Optio
 }
 
 fn times(view: &View, file: File, visible: TextRange) -> Vec<InlayHint> {
-    let Some(measured) = view.results.latest(file) else { return Vec::new() };
+    let Some(measured) = view.results.latest(view.analysis.context(file)) else { return Vec::new() };
     let standing = measured.standing(view);
-    let hints = standing.calls.iter().filter(|call| visible.contains_inclusive(call.range.end())).filter_map(|call| {
+    let shown = standing.calls.iter().filter(|call| call.file == file && visible.contains_inclusive(call.range.end()));
+    let hints = shown.filter_map(|call| {
         Some(remark(view.position(file, call.range.end()), measured.time_of(call)?, measured.account_of(call)?))
     });
     hints.collect()
@@ -66,6 +68,12 @@ fn counts(view: &View, file: File, visible: TextRange) -> impl Iterator<Item = I
         let label = || [vec![line.rate()], line.remarks()].concat().join(" · ");
         visible.contains_inclusive(end).then(|| remark(view.position(file, end), label(), line.account()))
     })
+}
+
+/// After each `print`, what it wrote in the last run.
+fn printed(view: &View, file: File, visible: TextRange) -> impl Iterator<Item = InlayHint> {
+    let shown = view.results.printed(view, file).into_iter().filter(move |it| visible.contains_inclusive(it.end));
+    shown.map(move |it| remark(view.position(file, it.end), it.label, it.tooltip))
 }
 
 /// A hint that tells of a run.

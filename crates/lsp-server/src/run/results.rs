@@ -1,5 +1,6 @@
 //! What runs have left behind: times, data, faults and counts.
 
+mod printed;
 mod probed;
 mod words;
 
@@ -7,12 +8,13 @@ use std::sync::Arc;
 
 use cgis_driver::diagnostic;
 use cgis_ide::{
-    Baseline, Code, Database, Diagnostic, File, FileRange, KernelId, Label, Profile, Standing, TextRange, TimedCall,
+    Baseline, Code, Database, Diagnostic, File, FileRange, Label, Profile, Span, Standing, TextRange, TimedCall,
 };
-use cgis_run::{Kept, KernelReport, Report, RunOptions};
+use cgis_run::{CallReport, Kept, KernelReport, Report, RunOptions};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use self::printed::Printed;
 use self::probed::Probed;
 use super::{Job, Set};
 use crate::view::View;
@@ -30,6 +32,8 @@ pub(crate) struct Results {
     /// The last success of each program, even if a slider started it.
     last_runs: Vec<Arc<LastRun>>,
     probed: Vec<Arc<Probed>>,
+    /// What each program's last run printed, whether or not it ended well.
+    printed: Vec<Arc<Printed>>,
     /// How many runs have ended well.
     count: u64,
 }
@@ -59,8 +63,8 @@ pub(crate) struct Measured {
 /// The run before, as far as a later one compares itself with it.
 struct Earlier {
     report: Arc<Report>,
-    /// By kernel of the later run, the same call's kernel in this one.
-    kernels: FxHashMap<KernelId, KernelId>,
+    /// By the place of a call in the later run, that of the same call in this one.
+    places: FxHashMap<Span, Span>,
 }
 
 impl Results {
@@ -72,6 +76,7 @@ impl Results {
         report: &Arc<Report>,
         kept: Kept,
     ) -> Option<Arc<Measured>> {
+        self.keep_printed(job, report);
         let located = report.diagnostics.iter().map(|fault| locate(db, job, fault));
         if job.options.is_probed() && report.completed() {
             self.keep_probed(job, report, located.filter(|fault| fault.code != Code::Expect).collect());
@@ -84,9 +89,9 @@ impl Results {
         }
         let baseline = if report.profile() == Profile::Cpu { &job.cpu_baseline } else { &job.baseline };
         let (report, options, baseline) = (report.clone(), job.options.clone(), baseline.clone());
-        // A fused kernel has the id of its first call, but does the work of several.
+        // A fused kernel has the place of its first call, but does the work of several.
         let earlier = self.of_run(baseline.file(), baseline.run()).filter(|old| old.options.fuse == options.fuse);
-        let earlier = earlier.map(|old| Earlier { report: old.report.clone(), kernels: baseline.kin(&old.baseline) });
+        let earlier = earlier.map(|old| Earlier { report: old.report.clone(), places: baseline.kin(&old.baseline) });
         let measured = Arc::new(Measured { report, unmet, earlier, options, baseline, compared: Mutex::default() });
         let same_run = |old: &Arc<Measured>| old.baseline.is_of(measured.file(), measured.baseline.run());
         self.count += 1;
@@ -144,6 +149,7 @@ impl Results {
     /// Drops all of a program's results.
     pub(crate) fn forget(&mut self, file: File) {
         self.clear_faults(file);
+        self.printed.retain(|run| run.baseline.file() != file);
         self.probed.retain(|run| run.baseline.file() != file);
         self.last_runs.retain(|last| last.measured.file() != file);
         self.times.retain(|measured| measured.baseline.file() != file);
@@ -159,12 +165,12 @@ impl Results {
         self.times.iter().find(|measured| measured.baseline.is_of(file, run)).map(Arc::as_ref)
     }
 
-    /// Whether any run has left times or counts.
+    /// Whether any run has left times, counts or printed lines.
     pub(super) fn has_figures(&self) -> bool {
-        !self.times.is_empty() || !self.probed.is_empty()
+        !self.times.is_empty() || !self.probed.is_empty() || self.has_printed()
     }
 
-    /// The numbers of the times that are stale, counting through all calls, totals, verdicts and counts.
+    /// The numbers of the times that are stale, counting through all calls, totals, verdicts, counts and printed lines.
     pub(super) fn stale_marks(&self, view: &View) -> Vec<usize> {
         let marks = self.times.iter().flat_map(|measured| {
             let all = measured.standing(view);
@@ -172,6 +178,7 @@ impl Results {
             all.calls.into_iter().map(|call| call.stale).chain([all.stale, verdicts])
         });
         let marks = marks.chain(self.probed.iter().map(|run| !run.baseline.is_untouched(view.analysis.db())));
+        let marks = marks.chain(self.printed.iter().map(|run| !run.baseline.is_untouched(view.analysis.db())));
         marks.enumerate().filter_map(|(number, stale)| stale.then_some(number)).collect()
     }
 }
@@ -182,15 +189,20 @@ impl Measured {
         self.baseline.file()
     }
 
-    /// What one call cost.
+    /// What one call of steps cost, if it was reached.
+    fn steps(&self, call: &TimedCall) -> Option<&CallReport> {
+        self.report.calls.iter().find(|steps| steps.span == call.span)
+    }
+
+    /// What one call of a kernel cost.
     pub(crate) fn kernel(&self, call: &TimedCall) -> Option<&KernelReport> {
-        self.report.kernels.iter().find(|kernel| kernel.id == call.kernel)
+        self.report.kernels.iter().find(|kernel| kernel.span == call.span)
     }
 
     /// What a kernel's call cost in the run before, if it was reached.
     pub(crate) fn previous(&self, kernel: &KernelReport) -> Option<&KernelReport> {
-        let Earlier { report, kernels } = self.earlier.as_ref()?;
-        report.kernels.iter().find(|old| Some(&old.id) == kernels.get(&kernel.id) && old.launches > 0)
+        let Earlier { report, places } = self.earlier.as_ref()?;
+        report.kernels.iter().find(|old| Some(&old.span) == places.get(&kernel.span) && old.launches > 0)
     }
 
     /// By what part its time has grown since then, if that is more than noise.

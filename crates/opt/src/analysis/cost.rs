@@ -5,7 +5,7 @@ use crate::ssa::{Block, Function, Instruction, Op, Operation};
 
 /// Code that surely ends within so many instructions needs no loop guards.
 const MAX_UNGUARDED_INSTRUCTIONS: u64 = 1 << 20;
-/// What a combining store counts as, for each of its coordinates and components. On a GPU it may be a loop.
+/// What a combining store or a log counts as, for each of its operands. On a GPU it may be a loop.
 const ATOMIC_INSTRUCTIONS: u64 = 8;
 
 /// The cost of running some code once. Probes are free, so that they change no decision.
@@ -45,11 +45,16 @@ impl Cost {
             Op::Pure(Operation::Position(_) | Operation::Scalar(_) | Operation::Element(_)) | Op::Probe { .. } => {
                 Self::ZERO
             }
-            Op::Store { combine: Some(_), .. } => {
-                let operands = instruction.args.len() as u64 - 1;
+            Op::Store { combine: Some(_), .. } | Op::Log { .. } => {
+                let operands = (instruction.args.len() as u64 - 1).max(1);
                 Self { size: 1, instructions: Some(ATOMIC_INSTRUCTIONS * operands), operations: Some(0.0) }
             }
-            Op::Pure(_) | Op::Store { combine: None, .. } | Op::ReadLocal(_) | Op::WriteLocal(_) | Op::BreakUnless => {
+            Op::Pure(_)
+            | Op::Store { combine: None, .. }
+            | Op::Read { .. }
+            | Op::ReadLocal(_)
+            | Op::WriteLocal(_)
+            | Op::BreakUnless => {
                 Self { size: 1, instructions: Some(1), operations: Some(arithmetic(function, instruction).into()) }
             }
             Op::If(branch) => {

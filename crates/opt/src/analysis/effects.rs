@@ -20,6 +20,8 @@ pub struct Effects {
     /// Those of them that it reads by an index, which takes the device's copy even if they are not resident.
     pub scalars_indexed: BTreeSet<ScalarSlotId>,
     pub scalars_written: BTreeSet<ScalarSlotId>,
+    /// Whether it may print, or fail an assertion.
+    pub logs: bool,
 }
 
 /// What a kernel does with one buffer.
@@ -39,6 +41,8 @@ pub struct SlotUse {
     pub read_own: bool,
     /// A position may read any element.
     pub read_any: bool,
+    /// A position may read any element as it is then, from the memory that is written.
+    pub read_in_place: bool,
     /// Every element is written once.
     pub written_all: bool,
     /// A position may write any element.
@@ -61,7 +65,7 @@ pub enum Hazard {
 impl SlotUse {
     /// Whether the code loads the leaf.
     pub fn is_read(self) -> bool {
-        self.read_own || self.read_any
+        self.read_own || self.read_any || self.read_in_place
     }
 
     /// Whether the launch changes the leaf.
@@ -121,6 +125,13 @@ impl Effects {
                 found.slot(product.right).read_any = true;
                 found.slot(product.result).written_all = true;
             }
+            // So each buffer is flipped or copied: a sort reads the old contents, and writes the others.
+            Work::Sort(sort) => {
+                for &slot in &sort.moved {
+                    found.slot(slot).read_any = true;
+                    found.slot(slot).written_all = true;
+                }
+            }
         }
         let mut by_buffer: BTreeMap<BufferId, BTreeMap<SlotId, SlotUse>> = BTreeMap::new();
         for (slot, used) in found.slots {
@@ -146,6 +157,14 @@ impl Effects {
     }
 }
 
+/// The leaves that an access to `slot` with this kind of address may touch.
+fn reached(plan: &Plan, slot: SlotId, address: Address) -> Vec<SlotId> {
+    match address {
+        Address::Coordinates | Address::Index => vec![slot],
+        Address::Entry => plan.layout.planes(slot).collect(),
+    }
+}
+
 #[derive(Default)]
 struct Collector {
     slots: BTreeMap<SlotId, SlotUse>,
@@ -161,10 +180,16 @@ impl Collector {
     fn function(&mut self, plan: &Plan, function: &Function) {
         function.walk(&function.body, &mut |instruction| match instruction.op {
             Op::Pure(operation) => self.operation(plan, operation),
-            Op::Store { slot, combine, .. } => {
-                self.slot(slot).scattered = true;
-                self.slot(slot).combined |= combine.is_some();
+            Op::Store { slot, address, combine, .. } => {
+                for slot in reached(plan, slot, address) {
+                    self.slot(slot).scattered = true;
+                    self.slot(slot).combined |= combine.is_some();
+                }
             }
+            Op::Read { slot, address } => {
+                reached(plan, slot, address).into_iter().for_each(|slot| self.slot(slot).read_in_place = true);
+            }
+            Op::Log { .. } => self.scalars.logs = true,
             Op::Probe { .. } | Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => {}
             Op::ReadLocal(_) | Op::WriteLocal(_) => {}
         });
@@ -177,13 +202,11 @@ impl Collector {
                 self.scalars.scalars_read.extend(plan.scalars.slot_ids(&scalar.into()));
                 self.scalars.scalars_indexed.extend(plan.scalars.slot_ids(&scalar.into()));
             }
-            Operation::Load(slot, Address::Entry) => {
-                for plane in plan.layout.planes(slot) {
-                    self.slot(plane).read_any = true;
-                }
+            Operation::Load(slot, address) => {
+                reached(plan, slot, address).into_iter().for_each(|slot| self.slot(slot).read_any = true);
             }
             Operation::Element(slot) => self.slot(slot).read_own = true,
-            Operation::Gather { slot, .. } | Operation::Load(slot, _) => self.slot(slot).read_any = true,
+            Operation::Gather { slot, .. } => self.slot(slot).read_any = true,
             Operation::Position(_)
             | Operation::Convert(_)
             | Operation::Reinterpret(_)

@@ -79,7 +79,8 @@ impl Uniformity {
         for Instruction { op, args, results, .. } in function.instructions_of(block) {
             match op {
                 Op::Pure(Operation::Position(_) | Operation::Element(_) | Operation::Gather { .. })
-                | Op::ReadLocal(_) => {
+                | Op::ReadLocal(_)
+                | Op::Read { .. } => {
                     self.mark_all(results);
                 }
                 Op::Pure(Operation::Scalar(_) | Operation::ScalarAt { .. } | Operation::Load(..))
@@ -110,7 +111,7 @@ impl Uniformity {
                     self.block(function, &call.body);
                     self.propagate(&call.body.results, results);
                 }
-                Op::Store { .. } | Op::Probe { .. } | Op::WriteLocal(_) | Op::BreakUnless => {}
+                Op::Store { .. } | Op::Log { .. } | Op::Probe { .. } | Op::WriteLocal(_) | Op::BreakUnless => {}
             }
         }
     }

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::{contains, exposed, launch, uses};
 use cgis_ir::{
-    Arg, Binding, Call, Expr, ExprKind, Flow, Function, FunctionSource, Id, Kernel, KernelId, Launch, Param, Place,
-    Program, Span, Stmt, StmtKind, StreamId, StreamView, Variable, VariableId, Work,
+    Arg, Binding, Call, Domain, Expr, ExprKind, Flow, Function, FunctionSource, Id, Kernel, KernelId, Launch, Param,
+    Place, Program, Span, Stmt, StmtKind, StreamId, StreamView, Variable, VariableId, Work,
 };
 
 /// The function being built, with what its parameters stand for.
@@ -124,9 +124,9 @@ impl Joined {
 
 /// The kernel that does the work of a `group` of `program`. Its function is added to `fused`.
 pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<StreamId>, fused: &mut Program) -> Kernel {
-    let (mut joined, mut domain) = (Joined::new(program, group, live), Vec::new());
+    let (mut joined, mut domain) = (Joined::new(program, group, live), Domain::ONCE);
     for &kernel in group {
-        let launch = launch(program, kernel).expect("a product joins no group");
+        let launch = launch(program, kernel).expect("only calls join a group");
         joined.round(program, kernel);
         joined.call(program, launch, program.kernels[kernel].span);
         domain.clone_from(&launch.domain);
@@ -141,7 +141,7 @@ pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<Strea
     let work = match &kernels[kernels.len() - 1].work {
         Work::Fold { combine, target, .. } => Work::Fold { elements, combine: *combine, target: target.clone() },
         Work::Map(_) => Work::Map(elements),
-        Work::Product { .. } => unreachable!("a product joins no group"),
+        Work::Product { .. } | Work::Sort { .. } => unreachable!("only calls join a group"),
     };
     Kernel { name, reported: true, work, span }
 }

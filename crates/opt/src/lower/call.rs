@@ -37,9 +37,17 @@ fn assigns(function: &ir::Function, variable: VariableId) -> bool {
     ir::walk(&function.body, &mut |stmt| match &stmt.kind {
         StmtKind::Assign { place, .. } => found |= place.variable == variable,
         StmtKind::Call(call) => found |= call.places().any(|place| place.variable == variable),
-        StmtKind::If { .. } | StmtKind::Loop(_) | StmtKind::Store { .. } => {}
+        StmtKind::If { .. } | StmtKind::Loop(_) | StmtKind::Store(_) => {}
+        StmtKind::Print(_) | StmtKind::Assert { .. } => {}
         StmtKind::Break | StmtKind::Continue | StmtKind::Return => {}
     });
+    found
+}
+
+/// Whether the body of `function` has an `assert`.
+fn asserts(function: &ir::Function) -> bool {
+    let mut found = false;
+    ir::walk(&function.body, &mut |stmt| found |= matches!(stmt.kind, StmtKind::Assert { .. }));
     found
 }
 
@@ -112,8 +120,9 @@ impl Lowering<'_> {
     fn call(&mut self, id: FunctionId, mut args: Vec<Argument>) -> Vec<Option<Operand>> {
         let function = &self.functions[id];
         args.resize_with(function.params.len(), || Argument::None);
-        // The probes inside a call could not see a condition from outside it.
-        if function.inlining != Inlining::Never || !self.can_stay_a_call(id) || self.probe_condition.is_some() {
+        // The code inside a call could not see a condition from outside it.
+        let has_condition = self.probe_condition.is_some() || self.assertions.may_have_failed;
+        if function.inlining != Inlining::Never || !self.can_stay_a_call(id) || has_condition {
             return self.inline(id, args);
         }
 
@@ -144,7 +153,8 @@ impl Lowering<'_> {
     /// Whether a hint can keep a procedure from being inlined.
     ///
     /// It cannot if a variable of the procedure, or of one that it calls, has an array in it. A call would have to copy
-    /// that, and would keep constant indices from putting it into registers.
+    /// that, and would keep constant indices from putting it into registers. Nor can it if one of them asserts, since a
+    /// failure has to reach the callers.
     fn can_stay_a_call(&self, id: FunctionId) -> bool {
         let function = &self.functions[id];
         let size = |param: &Param| match *param {
@@ -153,7 +163,7 @@ impl Lowering<'_> {
         };
         let (mut pending, mut seen) = (vec![id], FxHashSet::default());
         while let Some(reached) = pending.pop().map(|id| &self.functions[id]) {
-            if reached.variables.values().iter().any(|variable| variable.ty.has_array()) {
+            if reached.variables.values().iter().any(|variable| variable.ty.has_array()) || asserts(reached) {
                 return false;
             }
             pending.extend(reached.callees.values().iter().filter(|&&callee| seen.insert(callee)));
@@ -167,7 +177,9 @@ impl Lowering<'_> {
         let caller = self.builder.statement;
         let depth = self.callers.len();
         self.callers.extend(caller);
+        let before = self.assertions;
         self.block(&mut frame, &function.body);
+        self.assertions.may_have_failed = before.may_have_failed || self.assertions.count > before.count;
         self.callers.truncate(depth);
         self.builder.statement = caller;
 

@@ -1,21 +1,11 @@
 //! Lowers an expression to one value for each of its components.
 
-use cgis_ir::{BinaryOp, Branching, ExprId, ExprKind, SlotId, StreamView, UnaryOp};
+use cgis_ir::{BinaryOp, Branching, ExprId, ExprKind, UnaryOp};
 
 use super::{Frame, Lowering, Operand};
-use crate::ssa::{Address, Operation, Value};
+use crate::ssa::{Operation, Value};
 
 impl Lowering<'_> {
-    /// Reads each leaf of a stream with the operation that `read` gives.
-    pub(crate) fn load(&mut self, view: &StreamView, args: &[Value], read: impl Fn(SlotId) -> Operation) -> Vec<Value> {
-        let slots = self.builder.plan.layout.slot_ids(view);
-        slots.flat_map(|slot| self.builder.operation(read(slot), args)).collect()
-    }
-
-    pub(super) fn coordinates(&mut self, frame: &Frame, positions: &[ExprId]) -> Vec<Value> {
-        positions.iter().map(|&position| self.expr(frame, position)[0]).collect()
-    }
-
     pub(super) fn expr(&mut self, frame: &Frame, id: ExprId) -> Vec<Value> {
         self.components(frame, id, &[])
     }
@@ -24,7 +14,7 @@ impl Lowering<'_> {
     pub(super) fn operand(&mut self, frame: &Frame, id: ExprId) -> Operand {
         match &frame.function.exprs[id].kind {
             ExprKind::Variable(variable) => frame.value(*variable),
-            ExprKind::Field(..) | ExprKind::Index(..) => self.part_of(frame, id),
+            ExprKind::Field(..) | ExprKind::Index(..) => self.part_of(frame, id, None),
             ExprKind::Call(call) => self.call_for_value(frame, frame.function.callees[call.callee], &call.args),
             _ => Operand::Components(self.expr(frame, id)),
         }
@@ -64,7 +54,8 @@ impl Lowering<'_> {
                 self.product(&left, &right)
             }
             ExprKind::Swizzle(whole, swizzle) => {
-                let whole = self.expr(frame, *whole);
+                let whole = self.part_of(frame, *whole, Some(*swizzle));
+                let whole = self.components_of(whole);
                 swizzle.components().iter().map(|&component| whole[usize::from(component)]).collect()
             }
             ExprKind::Compose(parts) => parts.iter().flat_map(|&part| self.expr(frame, part)).collect(),
@@ -94,15 +85,10 @@ impl Lowering<'_> {
                 let extent = self.builder.plan.stream_extents(&frame.streams[stream.index()])[usize::from(*axis)];
                 vec![self.builder.constant(cgis_ir::Base::Int, extent.into())]
             }
-            ExprKind::Lookup(stream, positions) => {
-                let coordinates = self.coordinates(frame, positions);
-                self.probe_lookup(frame, *stream, &coordinates);
-                let view = &frame.streams[stream.index()];
-                self.load(view, &coordinates, |slot| Operation::Load(slot, Address::Coordinates))
-            }
-            ExprKind::Gather { stream, offsets, wrap } => {
+            ExprKind::Lookup(stream, positions) => self.lookup(frame, *stream, positions, &[], None),
+            ExprKind::Gather { stream, offsets, border } => {
                 let offsets = std::array::from_fn(|axis| offsets.get(axis).copied().unwrap_or(0));
-                self.load(&frame.streams[stream.index()], &[], |slot| Operation::Gather { slot, offsets, wrap: *wrap })
+                self.gather(&frame.streams[stream.index()], offsets, *border)
             }
         }
     }

@@ -12,7 +12,7 @@ use crate::ssa::Value;
 
 /// A [`Selector`] whose index has been evaluated.
 #[derive(Clone, Copy)]
-enum Step {
+pub(super) enum Step {
     /// A part, or a component of a vector.
     Fixed(u32),
     /// A `uint` that has been clamped.
@@ -21,7 +21,7 @@ enum Step {
 
 /// A way into a value.
 pub(super) struct Path {
-    steps: Vec<Step>,
+    pub(super) steps: Vec<Step>,
     /// Each index as it was given, with the number of those that are inside.
     indices: Vec<(Value, u32)>,
 }
@@ -42,7 +42,7 @@ struct Candidates {
 }
 
 impl Lowering<'_> {
-    fn path(&mut self, frame: &Frame, mut ty: Type, selectors: &[Selector]) -> Path {
+    pub(super) fn path(&mut self, frame: &Frame, mut ty: Type, selectors: &[Selector]) -> Path {
         let mut path = Path { steps: Vec::new(), indices: Vec::new() };
         for &selector in selectors {
             let step = match selector {
@@ -67,12 +67,12 @@ impl Lowering<'_> {
     }
 
     /// Whether no index along a path is outside.
-    fn is_inside(&mut self, path: &Path) -> Value {
+    pub(super) fn is_inside(&mut self, path: &Path) -> Value {
         let (indices, lengths): (Vec<Value>, Vec<u32>) = path.indices.iter().copied().unzip();
         self.builder.is_inside(&indices, &lengths)
     }
 
-    fn probe_path(&mut self, path: &Path, name: Option<&Name>, subject: fn(Option<Name>, u32) -> Subject) {
+    pub(super) fn probe_path(&mut self, path: &Path, name: Option<&Name>, subject: fn(Option<Name>, u32) -> Subject) {
         for &(index, length) in &path.indices {
             self.probe_index(subject(name.cloned(), length), index, length);
         }
@@ -116,7 +116,7 @@ impl Lowering<'_> {
     }
 
     /// What `steps` lead to in a value of type `ty`. It stays in its locals only if it has an array in it.
-    fn follow(&mut self, whole: Operand, ty: &Type, steps: &[Step]) -> Operand {
+    pub(super) fn follow(&mut self, whole: Operand, ty: &Type, steps: &[Step]) -> Operand {
         match whole {
             Operand::Components(components) => {
                 let Candidates { starts, chosen, width } = self.candidates(ty.clone(), steps);
@@ -137,8 +137,9 @@ impl Lowering<'_> {
         }
     }
 
-    /// Lowers a chain of fields and indices at once, so that nested indices make one choice.
-    pub(super) fn part_of(&mut self, frame: &Frame, mut id: ExprId) -> Operand {
+    /// Lowers a chain of fields and indices at once, so that nested indices make one choice. If it leads to a vector,
+    /// the source may go on to name only some components.
+    pub(super) fn part_of(&mut self, frame: &Frame, mut id: ExprId, named: Option<Swizzle>) -> Operand {
         let exprs = &frame.function.exprs;
         let mut selectors = Vec::new();
         loop {
@@ -149,6 +150,9 @@ impl Lowering<'_> {
             };
             selectors.insert(0, selector);
             id = whole;
+        }
+        if let ExprKind::Lookup(stream, positions) = &exprs[id].kind {
+            return Operand::Components(self.lookup(frame, *stream, positions, &selectors, named));
         }
         let whole = self.operand(frame, id);
         let path = self.path(frame, exprs[id].ty.clone(), &selectors);
@@ -238,7 +242,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn is_chosen(&mut self, inside: Value, chosen: Value, number: Bits) -> Value {
+    pub(super) fn is_chosen(&mut self, inside: Value, chosen: Value, number: Bits) -> Value {
         let is_equal = self.builder.binary_with(BinaryOp::Equal, chosen, number);
         self.builder.and(inside, is_equal)
     }

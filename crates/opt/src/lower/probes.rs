@@ -1,13 +1,13 @@
 //! Where probes go. Each method does nothing unless its kind of probe is wanted.
 
-use cgis_ir::{Base, BinaryOp, Bits, Loop, Name, StreamParamId, UnaryOp, scalar};
+use cgis_ir::{Base, BinaryOp, Bits, Loop, Name, SlotId, StreamParam, StreamParamId, UnaryOp, scalar};
 
 use super::{Frame, Lowering};
 use crate::analysis::Range;
-use crate::probe::{Probe, Subject, Test};
-use crate::ssa::Value;
+use crate::probe::{Access, Part, Probe, Subject, Test};
+use crate::ssa::{Address, Value};
 
-/// Mixes the components of an element into one. It is odd, so a change in a single component always shows.
+/// Mixes the words of a value into one. It is odd, so a change in a single word always shows.
 const DIGEST_FACTOR: Bits = 0x9E37_79B1;
 
 impl Lowering<'_> {
@@ -21,7 +21,7 @@ impl Lowering<'_> {
 
     /// Places a probe. Operands that are left off are zero.
     fn probe(&mut self, subject: Subject, probe: Probe, operands: &[Value]) {
-        let callers = if matches!(probe, Probe::Fault(_) | Probe::Claim(_)) { &self.callers[..] } else { &[] };
+        let callers = if matches!(probe, Probe::Fault(_) | Probe::Claim(..)) { &self.callers[..] } else { &[] };
         let site = self.sites.number(subject, callers.iter().copied().chain(self.builder.statement).collect());
         let mut args = [self.builder.constant(Base::Uint, 0); 4];
         args[0] = self.probe_condition.unwrap_or_else(|| self.builder.bool(true));
@@ -126,31 +126,73 @@ impl Lowering<'_> {
         }
     }
 
-    /// At a store that does not combine.
-    pub(super) fn probe_claim(
+    /// At a store that does not combine, or is in place. `parts` are the components that it writes, with their values.
+    pub(super) fn probe_write(
         &mut self,
-        frame: &Frame,
-        stream: StreamParamId,
-        coordinates: &[Value],
-        values: &[Value],
+        param: &StreamParam,
+        slot: SlotId,
+        address: Address,
+        condition: Value,
+        at: &[Value],
+        parts: &[(u8, Value)],
     ) {
         if !self.checks() {
             return;
         }
-        let (plan, view) = (self.builder.plan, &frame.streams[stream.index()]);
-        let extents = plan.stream_extents(view);
-        let inside = self.builder.is_inside(coordinates, &extents);
-        let index = self.builder.index(coordinates, &extents);
-        let mut digest = self.builder.constant(Base::Uint, 0);
-        let words: Vec<Value> = values.iter().flat_map(|&value| self.builder.words(value)).collect();
-        for word in words {
-            let turned = self.builder.binary_with(BinaryOp::RotateLeft, digest, (u32::BITS / 2).into());
-            let mixed = self.builder.binary_with(BinaryOp::Multiply, turned, DIGEST_FACTOR);
-            digest = self.builder.binary(BinaryOp::Add, mixed, word);
+        let (inside, entry) = self.entry(slot, address, at);
+        let condition = self.builder.and(condition, inside);
+        for &(component, value) in parts {
+            let (access, operands) = match param.is_in_place {
+                true => (Access::Write, vec![entry]),
+                false => (Access::Store, vec![entry, self.digest(value)]),
+            };
+            self.probing_only(Some(condition), |this| this.claim(access, &param.name, slot, component, &operands));
         }
-        let slot = plan.layout.slot_ids(view).next().expect("a stream has a leaf");
-        let subject = Subject::Collision(frame.function.streams[stream].name.clone(), extents);
-        self.probing_only(Some(inside), |this| this.probe(subject, Probe::Claim(slot), &[index, digest]));
+    }
+
+    /// At a read in place, of which the source names these `components`.
+    pub(super) fn probe_read(
+        &mut self,
+        param: &StreamParam,
+        slot: SlotId,
+        address: Address,
+        condition: Value,
+        at: &[Value],
+        components: &[u8],
+    ) {
+        if !self.checks() {
+            return;
+        }
+        let (_, entry) = self.entry(slot, address, at);
+        for &component in components {
+            self.probing_only(Some(condition), |this| this.claim(Access::Read, &param.name, slot, component, &[entry]));
+        }
+    }
+
+    /// Whether an address is inside its stream, and the entry of the leaf's buffer that is nearest to it.
+    fn entry(&mut self, slot: SlotId, address: Address, at: &[Value]) -> (Value, Value) {
+        let extents = self.builder.plan.extents(slot);
+        let (inside, index) = match address {
+            Address::Entry => return (self.builder.bool(true), at[0]),
+            Address::Index => (self.builder.bool(true), at[0]),
+            Address::Coordinates => (self.builder.is_inside(at, &extents), self.builder.nearest_index(at, &extents)),
+        };
+        let start = self.builder.plan.layout[slot].plane.wrapping_mul(extents.iter().product());
+        (inside, self.builder.binary_with(BinaryOp::Add, index, start.into()))
+    }
+
+    /// A word that differs between two values if just one of their words does.
+    fn digest(&mut self, value: Value) -> Value {
+        let words = self.builder.words(value);
+        let &[low, high] = &words[..] else { return words[0] };
+        let mixed = self.builder.binary_with(BinaryOp::Multiply, high, DIGEST_FACTOR);
+        self.builder.binary(BinaryOp::Add, mixed, low)
+    }
+
+    fn claim(&mut self, access: Access, name: &Name, slot: SlotId, component: u8, operands: &[Value]) {
+        let (plan, leaf) = (self.builder.plan, &self.builder.plan.layout[slot]);
+        let part = Part { buffer: leaf.buffer, byte_offset: leaf.byte_offsets[usize::from(component)] as u8 };
+        self.probe(Subject::Conflict(access, name.clone(), plan.extents(slot)), Probe::Claim(access, part), operands);
     }
 
     /// At an index into a value, of which `length` are inside.
@@ -202,6 +244,15 @@ impl Lowering<'_> {
         }
     }
 
+    /// Checks that a sum of signed integers has the sign of at least one of them.
+    fn check_sum(&mut self, sum: Value, a: Value, b: Value) {
+        let [from_a, from_b] = [a, b].map(|operand| self.builder.binary(BinaryOp::Xor, sum, operand));
+        let from_both = self.builder.binary(BinaryOp::And, from_a, from_b);
+        let fits = self.builder.binary_with(BinaryOp::GreaterEqual, from_both, 0);
+        let operands = [fits, self.builder.words(a)[0], self.builder.words(b)[0]];
+        self.check(Subject::Overflow(self.builder.function.ty(sum)), Test::Zero, &operands);
+    }
+
     /// An operation on one component that the source asks for.
     pub(super) fn checked_unary(&mut self, op: UnaryOp, a: Value) -> Value {
         use UnaryOp::*;
@@ -219,6 +270,8 @@ impl Lowering<'_> {
         let ty = self.builder.function.ty(a);
         if ty.is_floating() && matches!(op, Add | Subtract | Multiply | Divide | Remainder) {
             self.check_finite(Subject::Binary(op, ty), &[result, a, b]);
+        } else if self.checks() && self.instrumentation.is_combine && op == Add && ty.is_signed_integer() {
+            self.check_sum(result, a, b);
         } else if self.checks() && matches!(op, Divide | Remainder) {
             let divides = self.builder.binary_with(NotEqual, b, 0);
             self.check(Subject::Divisor(op), Test::Zero, &[divides]);

@@ -58,7 +58,7 @@ impl Liveness<'_> {
             let instruction = &self.function.instructions[id];
             self.parents[id.index()] = parent;
             match &instruction.op {
-                Op::Store { .. } | Op::Probe { .. } => self.pending.push(Item::Instruction(id)),
+                Op::Store { .. } | Op::Log { .. } | Op::Probe { .. } => self.pending.push(Item::Instruction(id)),
                 Op::Loop(repeated) => {
                     if repeated.trip_count == TripCount::Unknown {
                         self.pending.push(Item::Instruction(id));
@@ -69,7 +69,7 @@ impl Liveness<'_> {
                     }
                 }
                 Op::WriteLocal(local) => self.writes.entry(*local).or_default().push(id),
-                Op::Pure(_) | Op::ReadLocal(_) | Op::If(_) | Op::BreakUnless | Op::Call(_) => {}
+                Op::Pure(_) | Op::Read { .. } | Op::ReadLocal(_) | Op::If(_) | Op::BreakUnless | Op::Call(_) => {}
             }
             for inner in instruction.op.blocks() {
                 self.survey(inner, Some(id));
@@ -118,9 +118,13 @@ impl Liveness<'_> {
         let instruction = &self.function.instructions[id];
         self.pending.extend(self.parents[id.index()].map(Item::Instruction));
         match &instruction.op {
-            Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::WriteLocal(_) | Op::If(_) => {
-                self.need(&instruction.args)
-            }
+            Op::Pure(_)
+            | Op::Store { .. }
+            | Op::Read { .. }
+            | Op::Log { .. }
+            | Op::Probe { .. }
+            | Op::WriteLocal(_)
+            | Op::If(_) => self.need(&instruction.args),
             Op::ReadLocal(local) => {
                 self.need(&instruction.args);
                 self.pending.extend(self.writes.remove(local).into_iter().flatten().map(Item::Instruction));
@@ -167,6 +171,7 @@ impl Sweep<'_> {
         let mut op = std::mem::replace(&mut self.function.instructions[id].op, Op::BreakUnless);
         match &mut op {
             Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::ReadLocal(_) | Op::WriteLocal(_) => {}
+            Op::Read { .. } | Op::Log { .. } => {}
             Op::If(branch) => {
                 for side in &mut branch.sides {
                     side.results = kept(&side.results, &live_results);

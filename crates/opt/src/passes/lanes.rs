@@ -19,22 +19,21 @@ pub fn expand_for_lanes(plan: &Plan, function: &Function) -> Function {
 fn expand(builder: &mut Builder, op: &Op, args: &[Value]) -> Option<Values> {
     match *op {
         Op::Pure(Operation::Load(slot, Address::Coordinates)) => {
-            let extents = builder.plan.extents(slot);
-            let mut clamped = Vec::new();
-            for (&coordinate, &extent) in args.iter().zip(&extents) {
-                clamped.push(builder.clamp(coordinate, extent));
-            }
-            let index = builder.index(&clamped, &extents);
+            let index = builder.nearest_index(args, &builder.plan.extents(slot));
             Some(builder.operation(Operation::Load(slot, Address::Index), &[index]))
         }
-        Op::Store { slot, address: Address::Coordinates, combine } => {
+        Op::Read { slot, address: Address::Coordinates } => {
+            let index = builder.nearest_index(args, &builder.plan.extents(slot));
+            Some(builder.add(&Op::Read { slot, address: Address::Index }, &[index]))
+        }
+        Op::Store { slot, address: Address::Coordinates, components, combine } => {
             let extents = builder.plan.extents(slot);
-            let (coordinates, components) = args[1..].split_at(extents.len());
+            let (coordinates, values) = args[1..].split_at(extents.len());
             let inside = builder.is_inside(coordinates, &extents);
             let condition = builder.and(args[0], inside);
             let index = builder.index(coordinates, &extents);
-            builder.store(slot, Address::Index, combine, &[&[condition, index], components].concat());
-            Some(Values::new())
+            let store = Op::Store { slot, address: Address::Index, components, combine };
+            Some(builder.add(&store, &[&[condition, index], values].concat()))
         }
         Op::Pure(Operation::Binary(op @ (BinaryOp::Divide | BinaryOp::Remainder))) => {
             let divisor = builder.function.constant(args[1])?;

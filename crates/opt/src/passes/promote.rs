@@ -117,9 +117,16 @@ impl Promoter<'_> {
                 Vec::new()
             }
             (Op::Call(call), _) => self.call(instruction, call, args),
-            (op @ (Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::ReadLocal(_) | Op::WriteLocal(_)), _) => {
-                self.copy.builder.add(op, args).to_vec()
-            }
+            (
+                op @ (Op::Pure(_)
+                | Op::Store { .. }
+                | Op::Read { .. }
+                | Op::Log { .. }
+                | Op::Probe { .. }
+                | Op::ReadLocal(_)
+                | Op::WriteLocal(_)),
+                _,
+            ) => self.copy.builder.add(op, args).to_vec(),
         }
     }
 

@@ -4,7 +4,7 @@
 //! way, short loops are unrolled, and cheap branches are *if-converted*: both sides run, and selects choose the results.
 //!
 //! If-converted code is copied under a *predicate*, the condition under which it would have run. Operations ignore it.
-//! Stores, writes, probes and breaks take it into their own condition, and loops and calls get an `if` to themselves.
+//! Stores, writes, logs, probes and breaks take it into their own condition, and loops and calls get an `if` to themselves.
 
 use cgis_ir::{Base, BinaryOp, Branching, UnaryOp};
 
@@ -57,7 +57,7 @@ impl Copier<'_> {
     fn instruction(&mut self, instruction: &Instruction, predicate: Value) {
         self.copy.builder.statement = instruction.statement;
         let mut args = self.copy.of_all(&instruction.args);
-        if matches!(instruction.op, Op::Store { .. } | Op::WriteLocal(_) | Op::Probe { .. }) {
+        if matches!(instruction.op, Op::Store { .. } | Op::WriteLocal(_) | Op::Log { .. } | Op::Probe { .. }) {
             args[0] = self.copy.builder.and(predicate, args[0]);
         }
         if let Some(results) = (self.expand)(&mut self.copy.builder, &instruction.op, &args) {
@@ -65,7 +65,13 @@ impl Copier<'_> {
         }
         let mut results = Vec::new();
         match &instruction.op {
-            op @ (Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::ReadLocal(_) | Op::WriteLocal(_)) => {
+            op @ (Op::Pure(_)
+            | Op::Store { .. }
+            | Op::Read { .. }
+            | Op::Log { .. }
+            | Op::Probe { .. }
+            | Op::ReadLocal(_)
+            | Op::WriteLocal(_)) => {
                 results.extend(self.copy.builder.add(op, &args));
             }
             Op::If(branch) => results = self.branch(instruction, branch, args[0], predicate),
@@ -196,7 +202,7 @@ impl Copier<'_> {
                     let accept = self.cheap_instructions(&branch.sides[0], left)?;
                     own + accept + self.cheap_instructions(&branch.sides[1], left - accept)?
                 }
-                Op::ReadLocal(_) | Op::WriteLocal(_) => return None,
+                Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } => return None,
                 Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::If(_) | Op::Loop(_) | Op::Call(_) => {
                     return None;
                 }

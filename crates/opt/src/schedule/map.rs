@@ -44,6 +44,9 @@ impl Tiling {
     pub(super) fn propose(plan: &Plan, kernel: &Kernel, domain: &[u32], target: Target) -> Self {
         let count: u32 = domain.iter().product();
         let linear = Self { threads: THREADS, elements_per_thread: 1, order: Order::Linear };
+        if kernel.bounds.is_some() {
+            return linear;
+        }
         if count == 1 {
             return Self { threads: 1, ..linear };
         }

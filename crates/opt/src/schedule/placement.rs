@@ -2,12 +2,13 @@
 
 use cgis_ir::{Buffer, BufferId};
 
+use super::sort::Workspace;
 use super::{QUAD, WORD_BYTES};
 use crate::analysis::{BufferUse, Hazard};
 use crate::ssa::{Op, Operation};
 use crate::{Kernel, Plan};
 
-/// The bindings kept for the scalars, the status and the partial results.
+/// The bindings kept for the scalars, the status, and a fold's partial results or a map's log.
 const RESERVED_BINDINGS: usize = 3;
 /// Shaders index the entries of a binding with `i32`s, and need some room above the last.
 const MAX_BINDING_BYTES: u64 = 1 << 32;
@@ -45,8 +46,12 @@ pub enum Resource {
     Status,
     /// The intermediate results of a fold.
     Partials,
+    /// What a launch prints, and its failed assertion.
+    Log,
     /// Copies of some buffers that found no binding.
     Pool(usize),
+    /// Scratch memory of sorts.
+    Sorting(Workspace),
 }
 
 /// One version of a buffer that a kernel uses.
@@ -58,6 +63,8 @@ pub struct Array {
     pub is_writable: bool,
     /// Whether it is only ever touched four positions at a time.
     pub is_wide: bool,
+    /// Whether different threads may write to different components of one vector.
+    pub shares_vectors: bool,
     /// Whether different threads write to parts of one word.
     pub shares_words: bool,
     /// Whether stores combine with components of 64 bits, which a pool of words cannot do.
@@ -129,6 +136,12 @@ impl Array {
     }
 }
 
+/// Whether `op` stores to only some components of a vector in `buffer`.
+fn stores_part(plan: &Plan, op: &Op, buffer: BufferId) -> bool {
+    let Op::Store { slot, components, .. } = op else { return false };
+    plan.layout[*slot].buffer == buffer && components.width() < plan.layout[*slot].ty.width
+}
+
 /// The size of a pool with these buffers.
 pub fn pool_bytes(pool: &[Array]) -> u64 {
     pool.iter().map(|array| array.cut.bytes()).sum()
@@ -143,13 +156,16 @@ impl Placement {
             let cut = capacity.cut(&plan.layout.buffers[used.buffer], &plan.sizes);
             let combines_64_bits =
                 used.slots.iter().any(|(&slot, used)| used.combined && plan.layout[slot].ty.base.is_64_bit());
+            let shares_vectors = kernel.any(|op| stores_part(plan, op, used.buffer));
+            let has_format = used.slots.keys().any(|&slot| plan.layout[slot].format.is_some());
             let array = |resource, is_writable| Array {
                 resource,
                 used: used.clone(),
                 cut,
                 is_writable,
                 is_wide: false,
-                shares_words: is_writable && !cut.has_whole_words(),
+                shares_vectors: is_writable && shares_vectors,
+                shares_words: is_writable && (!cut.has_whole_words() || shares_vectors && has_format),
                 combines_64_bits: is_writable && combines_64_bits,
             };
             if used.hazard() != Hazard::None {

@@ -1,6 +1,6 @@
 //! The shape of a reduction or a scan: a tree that keeps the order and needs no identity.
 //!
-//! The values form *segments* of one length: one for a scalar result, and otherwise one for each block. A level of the
+//! The values form *segments* of one length: one for a scalar result, and otherwise one for each block or line. A level of the
 //! tree cuts each segment into *chunks*. Each of a chunk's *lanes* folds a short *run*, and the lanes join up through
 //! workgroup memory. The chunks' results are the next level's values. The shape depends on the sizes alone, so a
 //! repeated run gives the same bits.
@@ -14,7 +14,7 @@ use crate::{Fold, Kernel, Plan};
 /// The workgroup memory that every device has.
 const WORKGROUP_BYTES: u32 = 16 << 10;
 /// The largest value of which a thread holds a whole run.
-const MAX_SMALL_BYTES: u32 = 32;
+pub(super) const MAX_SMALL_BYTES: u32 = 32;
 /// What a lane loads at the first level, if neighbouring lanes read neighbouring values.
 const INTERLEAVED_RUN_BYTES: u32 = 256;
 /// The same if each lane reads a stretch of its own, and if it also writes one. Longer ones waste parts of cache lines.
@@ -24,6 +24,8 @@ const SCAN_BYTES: u32 = 32;
 const MAX_RUN_INSTRUCTIONS: u64 = 1024;
 /// The longest run for a software driver, which takes long over long code, and for one that is a loop.
 const SHORT_RUN: u32 = 8;
+/// The longest run if only a launch knows the positions, which may be few.
+const UNKNOWN_LENGTH_RUN: u32 = 16;
 /// Runs are shortened until there are so many workgroups, unless one does it all.
 const MIN_WORKGROUPS: u32 = 512;
 /// Where the order does not matter, they are also shortened until so many lanes read side by side.
@@ -59,14 +61,21 @@ pub struct Level {
     pub sink: u32,
 }
 
+impl Level {
+    /// Where its chunks' results end among the partial results.
+    pub(super) fn end(self) -> u32 {
+        self.sink + self.segments * self.chunks
+    }
+}
+
 impl Tree {
     /// The tree with the longest runs that pay.
     pub(super) fn propose(plan: &Plan, kernel: &Kernel, fold: &Fold, target: Target) -> Self {
-        let value_bytes: u32 = fold.outputs.iter().map(|output| output.ty(plan).bytes()).sum();
+        let value_bytes = value_bytes(plan, fold);
         let threads = THREADS.min(1 << (WORKGROUP_BYTES / value_bytes).max(1).ilog2());
-        let is_interleaved = fold.is_commutative && !fold.is_scan;
+        let is_interleaved = fold.is_commutative && fold.scan.is_none();
         // A scan holds all values of a run.
-        let run = if fold.is_scan { 2 } else { SHORT_RUN };
+        let run = if fold.scan.is_some() { 2 } else { SHORT_RUN };
         let mut tree = Self {
             threads,
             value_bytes,
@@ -77,20 +86,21 @@ impl Tree {
             later_run: run,
         };
         if is_small(plan, kernel) && value_bytes <= MAX_SMALL_BYTES {
-            let is_one_row = segments(fold) == 1 && !kernel.uses_position();
-            let adjacent = if is_one_row { fold.block.iter().product() } else { fold.block[0] };
             tree.is_unrolled = true;
-            tree.loads_quads = adjacent.is_multiple_of(QUAD);
+            tree.loads_quads = kernel.bounds.is_none() && has_whole_quads(kernel, fold);
             tree.first_run = 1 << (tree.unrolled_positions(plan, kernel, fold, target) / tree.width()).max(1).ilog2();
             tree.later_run = if is_interleaved && !target.is_software { 2 * SHORT_RUN } else { SHORT_RUN };
         }
-        tree.shorten_first_run(fold);
+        match kernel.bounds {
+            Some(_) => tree.first_run = tree.first_run.clamp(2, UNKNOWN_LENGTH_RUN),
+            None => tree.shorten_first_run(fold),
+        }
         tree
     }
 
     /// The most positions that an unrolled run of the first level should take.
     fn unrolled_positions(self, plan: &Plan, kernel: &Kernel, fold: &Fold, target: Target) -> u32 {
-        let run_bytes = if fold.is_scan {
+        let run_bytes = if fold.scan.is_some() {
             SCAN_BYTES
         } else if self.is_interleaved {
             INTERLEAVED_RUN_BYTES
@@ -106,7 +116,7 @@ impl Tree {
     }
 
     fn shorten_first_run(&mut self, fold: &Fold) {
-        let (threads, length) = (self.threads, self.first_length(fold));
+        let (threads, length) = (self.threads, self.first_length(&fold.block));
         let lanes = if self.is_interleaved { MIN_LANES } else { 1 };
         let total = segments(fold) * length;
         let few_workgroups = |run: u32| run > 2 && total > threads * run && total / (threads * run) < MIN_WORKGROUPS;
@@ -121,51 +131,73 @@ impl Tree {
     }
 
     /// The values in a segment of the first level.
-    fn first_length(self, fold: &Fold) -> u32 {
-        fold.block.iter().product::<u32>() / self.width()
+    fn first_length(self, block: &[u32]) -> u32 {
+        block.iter().product::<u32>() / self.width()
     }
 
     /// The levels from the elements up to the one at which a segment is a single chunk.
-    fn levels(self, fold: &Fold) -> Vec<Level> {
+    fn levels(self, fold: &Fold, block: &[u32]) -> Vec<Level> {
         let segments = segments(fold);
         let level = |length: u32, run: u32, source: u32, sink: u32| {
             let lanes = length.div_ceil(run).next_power_of_two().min(self.threads);
             Level { segments, length, lanes, chunks: length.div_ceil(lanes * run), source, sink }
         };
-        let mut levels = vec![level(self.first_length(fold), self.first_run, 0, 0)];
+        let mut levels = vec![level(self.first_length(block), self.first_run, 0, 0)];
         while let Some(&below) = levels.last().filter(|below| below.chunks > 1) {
-            levels.push(level(below.chunks, self.later_run, below.sink, below.sink + segments * below.chunks));
+            levels.push(level(below.chunks, self.later_run, below.sink, below.end()));
         }
         levels
     }
 
-    /// The dispatches of a launch, and the number of partial results that they keep. A reduction goes up the levels. A
-    /// scan needs no total, so it stops below the top, and then comes down through all of them.
-    pub(super) fn dispatches(self, fold: &Fold) -> (Vec<Dispatch>, u64) {
-        let levels = self.levels(fold);
-        let dispatch = |height: usize, [first, later]: [Entry; 2]| {
-            let level = levels[height];
-            let workgroups = (level.segments * level.chunks).div_ceil(self.threads / level.lanes);
-            Dispatch { entry: if height == 0 { first } else { later }, workgroups, level: Some(level) }
-        };
-        let top = levels.len() - 1;
-        let mut dispatches: Vec<Dispatch> =
-            (0..=top).map(|height| dispatch(height, [Entry::Fold, Entry::Merge])).collect();
-        if fold.is_scan {
-            dispatches.pop();
-            dispatches.extend((0..=top).rev().map(|height| dispatch(height, [Entry::Scan, Entry::Spread])));
-        }
-        (dispatches, levels[top].sink.max(1).into())
+    /// The dispatches of a launch with such blocks, and the bytes of the partial results that they keep.
+    pub(super) fn dispatches(self, fold: &Fold, block: &[u32]) -> (Vec<Dispatch>, u64) {
+        let levels = self.levels(fold, block);
+        (dispatches(fold, &levels, self.threads), partial_bytes(&levels, self.value_bytes))
     }
 }
 
-fn segments(fold: &Fold) -> u32 {
+/// A reduction goes up the levels. A scan needs no total, so it stops below the top, and then comes down through all of
+/// them.
+pub(super) fn dispatches(fold: &Fold, levels: &[Level], threads: u32) -> Vec<Dispatch> {
+    let dispatch = |height: usize, [first, later]: [Entry; 2]| {
+        let level = levels[height];
+        let workgroups = (level.segments * level.chunks).div_ceil(threads / level.lanes);
+        Dispatch { entry: if height == 0 { first } else { later }, workgroups, level: Some(level) }
+    };
+    let heights = 0..levels.len();
+    let mut dispatches: Vec<Dispatch> =
+        heights.clone().map(|height| dispatch(height, [Entry::Fold, Entry::Merge])).collect();
+    if fold.scan.is_some() {
+        dispatches.pop();
+        dispatches.extend(heights.rev().map(|height| dispatch(height, [Entry::Scan, Entry::Spread])));
+    }
+    dispatches
+}
+
+/// The size of the results of all levels below the top, or of one value if there are none.
+pub(super) fn partial_bytes(levels: &[Level], value_bytes: u32) -> u64 {
+    let top = levels.last().expect("a tree has a level");
+    u64::from(top.sink.max(1)) * u64::from(value_bytes)
+}
+
+pub(super) fn value_bytes(plan: &Plan, fold: &Fold) -> u32 {
+    fold.outputs.iter().map(|output| output.ty(plan).bytes()).sum()
+}
+
+pub(super) fn segments(fold: &Fold) -> u32 {
     fold.blocks().iter().product()
+}
+
+/// Whether the elements of each segment lie side by side in fours, and in one row if their positions matter.
+fn has_whole_quads(kernel: &Kernel, fold: &Fold) -> bool {
+    let is_one_row = segments(fold) == 1 && !kernel.uses_position();
+    let adjacent = if is_one_row { fold.block.iter().product() } else { fold.block[0] };
+    adjacent.is_multiple_of(QUAD)
 }
 
 /// Whether a tree that loads quads touches a buffer in no other way.
 pub(super) fn moves_in_quads(fold: &Fold, used: &BufferUse) -> bool {
-    !used.any(|slot| slot.read_any) && (!used.any(SlotUse::is_written) || fold.is_scan && used.is_replaced)
+    !used.any(|slot| slot.read_any) && (!used.any(SlotUse::is_written) || fold.scan.is_some() && used.is_replaced)
 }
 
 impl fmt::Display for Tree {

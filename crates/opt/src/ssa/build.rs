@@ -4,13 +4,13 @@
 //! common subexpressions. Otherwise it is placed in front of the outermost loop that does not change its arguments,
 //! which hoists loop-invariant code.
 
-use cgis_ir::{Base, BinaryOp, Bits, Branching, Combine, SlotId, UnaryOp};
+use cgis_ir::{Base, BinaryOp, Bits, Branching, UnaryOp};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::{
-    Address, Block, Call, Definition, Function, If, Instruction, InstructionId, LocalId, Loop, Op, Operation,
-    Statement, Value, ValueInfo, Values, Variable,
+    Block, Call, Definition, Function, If, Instruction, InstructionId, LocalId, Loop, Op, Operation, Statement, Value,
+    ValueInfo, Values, Variable,
 };
 use crate::Plan;
 use crate::analysis::{Affine, Range};
@@ -255,13 +255,28 @@ impl<'a> Builder<'a> {
         index
     }
 
-    /// Adds an instruction that holds no block and is no break.
+    /// The same for the element that is nearest to them.
+    pub(crate) fn nearest_index(&mut self, coordinates: &[Value], extents: &[u32]) -> Value {
+        let clamped: Vec<Value> =
+            coordinates.iter().zip(extents).map(|(&at, &extent)| self.clamp(at, extent)).collect();
+        self.index(&clamped, extents)
+    }
+
+    /// Adds an instruction that holds no block and is no break, unless it has a condition that never holds.
     pub(crate) fn add(&mut self, op: &Op, args: &[Value]) -> Values {
         match *op {
             Op::Pure(operation) => return self.operation(operation, args),
             Op::ReadLocal(local) => return smallvec![self.read_local(local, args[0])],
             Op::WriteLocal(local) => self.write_local(local, args[0], args[1], args[2]),
-            Op::Store { slot, address, combine } => self.store(slot, address, combine, args),
+            Op::Read { slot, .. } => {
+                let ty = self.plan.layout[slot].ty;
+                return self.push(op.clone(), args, std::iter::repeat_n(ty.base, ty.width.into()));
+            }
+            Op::Store { .. } | Op::Log { .. } => {
+                if self.function.constant(args[0]) != Some(0) {
+                    self.push(op.clone(), args, []);
+                }
+            }
             Op::Probe { site, probe } => self.probe(site, probe, args),
             Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => unreachable!("{op:?} has a method of its own"),
         }
@@ -276,13 +291,6 @@ impl<'a> Builder<'a> {
     pub(crate) fn write_local(&mut self, local: LocalId, condition: Value, index: Value, value: Value) {
         if self.function.constant(condition) != Some(0) {
             self.push(Op::WriteLocal(local), &[condition, index, value], []);
-        }
-    }
-
-    /// Adds a store, unless its condition never holds.
-    pub(crate) fn store(&mut self, slot: SlotId, address: Address, combine: Option<Combine>, args: &[Value]) {
-        if self.function.constant(args[0]) != Some(0) {
-            self.push(Op::Store { slot, address, combine }, args, []);
         }
     }
 

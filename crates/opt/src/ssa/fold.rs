@@ -40,16 +40,7 @@ impl Builder<'_> {
 
     /// A load at constant offsets from the current position is a gather, however it was spelt.
     fn fold_load(&mut self, slot: SlotId, coordinates: &[Value]) -> Option<Values> {
-        let extents = self.plan.extents(slot);
-        if extents != self.function.domain {
-            return None;
-        }
-        let mut offsets = [0; 3];
-        for (axis, (&coordinate, &extent)) in coordinates.iter().zip(&extents).enumerate() {
-            if extent > 1 {
-                offsets[axis] = self.function.values[coordinate].affine?.offset_along(axis, extent)?;
-            }
-        }
+        let offsets = self.function.offsets(&self.plan.extents(slot), coordinates)?;
         Some(self.operation(Operation::Gather { slot, offsets, wrap: false }, &[]))
     }
 
@@ -203,6 +194,20 @@ impl Builder<'_> {
 }
 
 impl super::Function {
+    /// How far `coordinates` are from the current position, if that is constant and the launch has these `extents`.
+    pub(crate) fn offsets(&self, extents: &[u32], coordinates: &[Value]) -> Option<[i32; 3]> {
+        if extents != self.domain {
+            return None;
+        }
+        let mut offsets = [0; 3];
+        for (axis, (&coordinate, &extent)) in coordinates.iter().zip(extents).enumerate() {
+            if extent > 1 {
+                offsets[axis] = self.values[coordinate].affine?.offset_along(axis, extent)?;
+            }
+        }
+        Some(offsets)
+    }
+
     /// `Min` or `Max`, if a select takes the lesser or the greater of its two values.
     pub(crate) fn selected_extreme(&self, condition: Value, accept: Value, reject: Value) -> Option<BinaryOp> {
         let (Operation::Binary(op), &[left, right]) = self.operation(condition)? else { return None };

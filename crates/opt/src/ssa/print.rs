@@ -115,12 +115,22 @@ impl Printer<'_> {
         let target = if results.is_empty() { String::new() } else { format!("{} = ", self.define(results)) };
         match op {
             Op::Pure(operation) => self.line(&format!("{target}{}", self.operation(*operation, args))),
-            Op::Store { slot, combine, .. } => {
-                let (address, values) =
-                    args[1..].split_at(args.len() - 1 - usize::from(self.plan.layout[*slot].ty.width));
+            &Op::Store { slot, address, components, combine } => {
+                let (at, values) = args[1..].split_at(args.len() - 1 - usize::from(components.width()));
                 let kind = combine.map_or("store".to_owned(), |combine| format!("atomic {}", lowercase(combine)));
-                let (place, condition) = (self.element(*slot, address), self.condition(args[0]));
-                self.line(&format!("{kind} {place}, {}{condition}", self.list(values)));
+                let mut place = self.element(slot, address, at);
+                if components.width() < self.plan.layout[slot].ty.width {
+                    place.push('.');
+                    place.extend(
+                        components.components().iter().map(|&number| ['x', 'y', 'z', 'w'][usize::from(number)]),
+                    );
+                }
+                self.line(&format!("{kind} {place}, {}{}", self.list(values), self.condition(args[0])));
+            }
+            &Op::Read { slot, address } => self.line(&format!("{target}read {}", self.element(slot, address, args))),
+            Op::Log { message, is_failure } => {
+                let kind = if *is_failure { "fail" } else { "print" };
+                self.line(&format!("{kind} {}({}){}", message.index(), self.list(&args[1..]), self.condition(args[0])));
             }
             Op::ReadLocal(local) => self.line(&format!("{target}read {}[{}]", self.locals[local], self.value(args[0]))),
             Op::WriteLocal(local) => {
@@ -177,18 +187,12 @@ impl Printer<'_> {
                 format!("table {{{}}}[{}]", entries.join(", "), self.list(args))
             }
             Operation::Pick => format!("pick {}", self.list(args)),
-            Operation::Load(slot, Address::Entry) => {
-                let buffer = &self.plan.layout.buffers[self.plan.layout[slot].buffer];
-                format!("load {} at entry {}", buffer.name, self.list(args))
-            }
             Operation::Element(slot) => format!("element {}", self.plan.slot_name(slot)),
             Operation::Gather { slot, offsets, wrap } => {
                 let border = if wrap { " wrap" } else { "" };
                 format!("gather {}{:?}{border}", self.plan.slot_name(slot), &offsets[..self.function.domain.len()])
             }
-            Operation::Load(slot, Address::Coordinates | Address::Index) => {
-                format!("load {}", self.element(slot, args))
-            }
+            Operation::Load(slot, address) => format!("load {}", self.element(slot, address, args)),
             Operation::Convert(_) => format!("convert {}", self.list(args)),
             Operation::Reinterpret(_) => format!("reinterpret {}", self.list(args)),
             Operation::Round(format) => format!("round {} to {}", self.list(args), format.name()),
@@ -198,8 +202,13 @@ impl Printer<'_> {
         }
     }
 
-    fn element(&self, slot: SlotId, address: &[Value]) -> String {
-        format!("{}[{}]", self.plan.slot_name(slot), self.list(address))
+    fn element(&self, slot: SlotId, address: Address, at: &[Value]) -> String {
+        match address {
+            Address::Coordinates | Address::Index => format!("{}[{}]", self.plan.slot_name(slot), self.list(at)),
+            Address::Entry => {
+                format!("{} at entry {}", self.plan.layout.buffers[self.plan.layout[slot].buffer].name, self.list(at))
+            }
+        }
     }
 
     /// The condition of a store or a probe, unless it always holds.

@@ -93,7 +93,7 @@ impl<'a> Validator<'a> {
             Op::Loop(_) => self.exit = Some(&instruction.results),
             Op::Call(_) => (self.exit, self.level) = (None, level + 1),
             Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::If(_) | Op::BreakUnless => {}
-            Op::ReadLocal(_) | Op::WriteLocal(_) => {}
+            Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } => {}
         }
         for block in instruction.op.blocks() {
             self.block(block)?;
@@ -115,10 +115,21 @@ impl<'a> Validator<'a> {
                 let ty = operation.result_type(self.plan, self.function, args);
                 require(self.types(results) == components(ty), "the results do not fit the operation")
             }
-            Op::Store { slot, address, .. } => {
-                let expected =
-                    [vec![Base::Bool], self.address(*slot, *address), components(self.plan.layout[*slot].ty)];
-                require(types == expected.concat() && results.is_empty(), "a store does not fit its stream")
+            Op::Store { slot, address, components: written, .. } => {
+                let ty = self.plan.layout[*slot].ty;
+                let numbers = written.components();
+                let exist = numbers.is_sorted_by(|a, b| a < b) && numbers.last().is_some_and(|&last| last < ty.width);
+                let expected = [vec![Base::Bool], self.address(*slot, *address), vec![ty.base; numbers.len()]];
+                require(exist && types == expected.concat() && results.is_empty(), "a store does not fit its stream")
+            }
+            Op::Read { slot, address } => {
+                let fits = types == self.address(*slot, *address)
+                    && self.types(results) == components(self.plan.layout[*slot].ty);
+                require(fits, "a read does not fit its stream")
+            }
+            Op::Log { message, .. } => {
+                let words = vec![Base::Uint; self.plan.messages.list[*message].words as usize];
+                require(has_condition && types[1..] == words && results.is_empty(), "a log does not fit its message")
             }
             Op::ReadLocal(local) => {
                 let fits = types == [Base::Uint] && self.types(results) == [self.function.locals[*local].ty];

@@ -12,20 +12,19 @@ use crate::inputs;
 
 /// The buffers of the program's run, with the sizes that the run would have.
 pub(super) fn report(runnable: &Runnable, profile: Profile) -> Fallible<PackReport> {
-    let program = &runnable.program;
     let solution = inputs::solve(runnable, None)?;
-    let plan = Plan::new(program.with_hints(profile), &solution.sizes);
+    let (program, sizes) = &cgis_driver::expand(&runnable.program, &solution.sizes)?;
+    let plan = Plan::new(program.with_hints(profile), sizes);
     let (layout, sites) = (&plan.layout, Sites::new(program));
     let store = |(id, buffer): (BufferId, &Buffer)| {
         let leaf = |slot: &Slot| {
             let offsets = slot.byte_offsets.clone();
             sites.leaf(StreamView { global: slot.stream, fields: slot.path.clone() }, Seat::Offsets(offsets))
         };
-        let elements = shape::count(&buffer.shape, &solution.sizes);
+        let elements = shape::count(&buffer.shape, sizes);
         let (name, stride) = (buffer.name.clone(), buffer.stride_bytes);
         let format = layout.tenants(id).find_map(|slot| slot.format).map(Format::name);
-        let extent =
-            Extent { name, elements, planes: buffer.planes, format, stride, bytes: buffer.bytes(&solution.sizes) };
+        let extent = Extent { name, elements, planes: buffer.planes, format, stride, bytes: buffer.bytes(sizes) };
         // The first plane stands for all.
         let leaves = layout.tenants(id).filter(|slot| slot.plane == 0).map(leaf).collect();
         let drawing = Drawing::buffer(program, layout, id);
@@ -48,6 +47,6 @@ pub(super) fn report(runnable: &Runnable, profile: Profile) -> Fallible<PackRepo
         profile: profile.name(),
         figures: PackFigures::Buffers { sizes, generated },
         stores: layout.buffers.iter().map(store).collect(),
-        kernels: program.kernels.ids().filter(|&id| program.kernels[id].reported).map(kernel).collect(),
+        kernels: cgis_driver::entries(program).into_iter().flatten().map(kernel).collect(),
     })
 }

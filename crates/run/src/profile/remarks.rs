@@ -52,7 +52,12 @@ impl RemarkKind {
 }
 
 /// Gives each kernel that ran its remarks.
-pub(super) fn add(Runnable { program, run }: &Runnable, plan: &Plan, fused: bool, kernels: &mut [KernelReport]) {
+pub(crate) fn add_remarks(
+    Runnable { program, run }: &Runnable,
+    plan: &Plan,
+    fused: bool,
+    kernels: &mut [KernelReport],
+) {
     let groups = if fused { Vec::new() } else { Fusion::new(program, &plan.sizes, &run.observed_streams()).groups };
     for kernel in kernels.iter_mut().filter(|kernel| kernel.launches > 0) {
         let traffic = Traffic::of(plan, &plan.kernel(kernel.id).effects);

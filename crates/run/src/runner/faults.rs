@@ -6,8 +6,8 @@ use cgis_hir::{Code, Module};
 use cgis_ir::{Program, Span};
 
 /// One warning for each kind of fault at each place, those of kernels in the order in which they first
-/// happened, then those of CONTROL's loops.
-pub(super) fn warnings(program: &Program, Findings { faults, loops, .. }: &Findings) -> Vec<Diagnostic> {
+/// happened, then those of CONTROL's loops. The run had so many `steps`.
+pub(super) fn warnings(program: &Program, Findings { faults, loops, .. }: &Findings, steps: u32) -> Vec<Diagnostic> {
     let mut firsts: Vec<(&Fault, Span, u64)> = Vec::new();
     // The library's samplers promise to repeat the border.
     let is_meant = |fault: &Fault| {
@@ -22,14 +22,26 @@ pub(super) fn warnings(program: &Program, Findings { faults, loops, .. }: &Findi
     }
     let loops = loops.iter().filter_map(|repeated| {
         let ((message, times), (code, help)) = (repeated.excess.as_ref()?, advice(FaultKind::TooManyRounds));
-        let message = format!("{message} ({})", how_often(*times));
+        let message =
+            format!("{message} ({}{})", how_often(*times), first_time(*times, &[], repeated.execution, steps));
         Some(Diagnostic::warning(code, Place::in_program(program, repeated.head), message).help(help))
     });
-    firsts.into_iter().map(|(first, span, times)| warning(program, first, span, times)).chain(loops).collect()
+    firsts.into_iter().map(|(first, span, times)| warning(program, first, span, times, steps)).chain(loops).collect()
 }
 
 fn how_often(times: u64) -> String {
     if times == 1 { "once".into() } else { format!("{times} times") }
+}
+
+/// Where and when a fault first happened, as in `, first at element [3] in step 7`. Steps count from 1, and the only
+/// one of a run is not named.
+fn first_time(times: u64, position: &[u32], execution: u64, steps: u32) -> String {
+    let element = if position.is_empty() { String::new() } else { format!(" at element {position:?}") };
+    let step = if steps > 1 { format!(" in step {}", execution + 1) } else { String::new() };
+    if element.is_empty() && step.is_empty() {
+        return String::new();
+    }
+    format!(",{}{element}{step}", if times == 1 { "" } else { " first" })
 }
 
 /// Whether `span` is in the standard library.
@@ -47,23 +59,19 @@ fn own_span(program: &Program, fault: &Fault) -> Span {
     spans(program, fault).find(|&span| !in_library(program, span)).unwrap_or(program.kernels[fault.kernel].span)
 }
 
-fn warning(program: &Program, first: &Fault, span: Span, times: u64) -> Diagnostic {
+fn warning(program: &Program, first: &Fault, span: Span, times: u64, steps: u32) -> Diagnostic {
     let (code, help) = advice(first.kind);
     let count =
         if first.kind == FaultKind::NotAssociative { format!("{times} of the tries") } else { how_often(times) };
-    let element = match (&first.position[..], times) {
-        ([], _) => String::new(),
-        (position, 1) => format!(", at element {position:?}"),
-        (position, _) => format!(", first at element {position:?}"),
-    };
+    let when = first_time(times, &first.position, first.execution, steps);
     let (place, kernel) = (|span| Place::in_program(program, span), &program.kernels[first.kernel]);
-    let mut warning = Diagnostic::warning(code, place(span), format!("{} ({count}{element})", first.message));
+    let mut warning = Diagnostic::warning(code, place(span), format!("{} ({count}{when})", first.message));
     if let Some(inner) = spans(program, first).next().filter(|&inner| inner != span) {
         warning = warning.also(place(inner), "here in the library");
     }
     let is_apart = span.file != kernel.span.file || span.end <= kernel.span.start || kernel.span.end <= span.start;
     if is_apart {
-        warning = warning.also(place(kernel.span), "first in this step");
+        warning = warning.also(place(kernel.span), "first in this call");
     }
     warning.help(help)
 }
@@ -85,6 +93,11 @@ fn advice(kind: FaultKind) -> (Code, &'static str) {
         FaultKind::WritebacksCollide => {
             (Code::WritebackCollision, "give each element a target of its own, or combine with `+=`, `min` or `max`")
         }
+        FaultKind::Race => (
+            Code::Race,
+            "give each position elements of its own, or take the stream `inout`, whose reads see the old data",
+        ),
+        FaultKind::SumOverflow => (Code::SumOverflow, "add up `long`s or floats, or `uint`s if it is meant to wrap"),
         FaultKind::NotFinite => {
             (Code::NotFinite, "test the operands first, or keep them in range with `max` and `min`")
         }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use cgis_data::picture;
 use cgis_driver::failure::catch;
+use cgis_driver::printing::{PrintedLine, Printer};
 use cgis_driver::sizes::{Setting, Solution};
 use cgis_driver::{Driver, Setup};
 use cgis_exec::{Backend, Device, Error, Probes, Result, Watch};
@@ -37,6 +38,8 @@ pub(super) const ROBUST_COUNT: u32 = 3;
 pub(super) struct Job {
     pub(super) runnable: Runnable,
     pub(super) executor: RefCell<Option<Box<dyn Executor>>>,
+    /// Only the first pass has one, since the others print the same again.
+    pub(super) printer: RefCell<Option<Printer>>,
     /// Its `timeout` is the one in force.
     pub(super) options: RunOptions,
     /// Whether to keep the data for an editor.
@@ -54,6 +57,8 @@ pub(super) struct Job {
 /// What a job tells the thread that waits for it.
 pub(super) enum Event {
     Progress(Progress),
+    /// More printed lines, and the number of all so far.
+    Printed(Vec<PrintedLine>, u64),
     /// When to stop waiting, from now on.
     Deadline(Option<Instant>),
     /// The device, and the milliseconds that it took to open.
@@ -75,9 +80,31 @@ impl Job {
 
     /// Executes CONTROL once.
     pub(super) fn execute(&self, driver: &mut Driver) -> Result<()> {
-        match &mut *self.executor.borrow_mut() {
-            Some(executor) => executor.execute(driver),
-            None => driver.execute(),
+        if let Some(executor) = &mut *self.executor.borrow_mut() {
+            return executor.execute(driver);
+        }
+        let has_room = || self.printer.borrow().as_ref().is_some_and(|printer| !printer.is_full());
+        if !driver.has_messages() || !has_room() {
+            return driver.execute();
+        }
+        // Lines are passed on at once, so that a long execution shows them, and one that is given up has them.
+        let mut cursor = driver.begin()?;
+        while cursor.step().is_some() {
+            driver.advance(&mut cursor)?;
+            if has_room() {
+                self.pass_on_lines(driver);
+            }
+        }
+        Ok(())
+    }
+
+    fn pass_on_lines(&self, driver: &mut Driver) {
+        if let Some(printer) = &mut *self.printer.borrow_mut() {
+            let before = printer.count();
+            let lines = printer.take(driver);
+            if printer.count() > before {
+                self.tell(Event::Printed(lines, printer.count()));
+            }
         }
     }
 
@@ -152,7 +179,10 @@ impl Job {
         driver.set_watch(self.allow(Duration::ZERO));
         let guarded = self.patience().is_some() && driver.needs_guard();
         let mut recorder = self.options.show.as_deref().filter(|path| picture::is_film(path)).map(Recorder::new);
-        let mut warm_ups = vec![Pass::first(self, driver, recorder.as_mut())?];
+        let first = Pass::first(self, driver, recorder.as_mut());
+        self.pass_on_lines(driver);
+        self.printer.take();
+        let mut warm_ups = vec![first?];
         let mut repeats = Vec::new();
         if self.wants_repeat(&warm_ups[0], &repeats) {
             // The same inputs give the same loops, which have now been seen to end.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use cgis_driver::Driver;
 use cgis_driver::sizes::Setting;
-use cgis_exec::{Findings, Result, Timings};
+use cgis_exec::{ErrorKind, Findings, Result, Timings};
 use cgis_ir::{Codec, Target};
 
 use super::job::Job;
@@ -153,7 +153,12 @@ fn step(job: &Job, driver: &mut Driver, purpose: Purpose, after: AfterStep) -> R
                 warm_up: purpose == Purpose::WarmUp,
             });
         }
-        job.execute(driver)?;
+        job.execute(driver).map_err(|mut error| {
+            if error.kind == ErrorKind::Assert && total > 1 {
+                error.message += &format!(" (in step {})", done + 1);
+            }
+            error
+        })?;
         run.swaps.iter().try_for_each(|(a, b)| driver.swap(a, b))?;
         after(driver, done + 1)?;
         if let Some(until) = &run.until

@@ -2,7 +2,16 @@
 
 use std::fmt;
 
+use cgis_driver::printing::PrintedLine;
 use serde::{Deserialize, Serialize};
+
+/// What a run tells its caller while it lasts.
+#[derive(Clone, Copy, Debug)]
+pub enum News<'a> {
+    Progress(Progress),
+    /// The next lines of its report's `printed`.
+    Printed(&'a [PrintedLine]),
+}
 
 /// What a run is busy with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -75,6 +75,16 @@ fn sum(mut later: Timings, earlier: &Timings) -> Timings {
         time.launches += before.launches;
         time.ms += before.ms;
         time.operations = before.operations.map(|count| count + time.operations.unwrap_or(0));
+        time.positions = before.positions.map(|count| count + time.positions.unwrap_or(0));
+    }
+    for before in &earlier.calls {
+        match later.calls.iter_mut().find(|call| call.span == before.span) {
+            Some(call) => {
+                call.calls += before.calls;
+                call.ms += before.ms;
+            }
+            None => later.calls.push(before.clone()),
+        }
     }
     later
 }

@@ -8,23 +8,25 @@ use cgis_data::picture;
 use cgis_driver::Driver;
 use cgis_driver::array::Array;
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
+use cgis_driver::lines::SourceLines;
 use cgis_driver::target;
 use cgis_driver::wording::counted;
-use cgis_exec::{Clock, Result};
-use cgis_hir::{Code, LineIndex, Runnable};
+use cgis_exec::Result;
+use cgis_hir::{Code, Runnable};
 use cgis_ir::{Constant, Program, Target};
 use cgis_opt::Plan;
 
 use super::expect::Wanted;
-use super::job::{Job, ROBUST_COUNT};
+use super::job::Job;
 use super::pass::Pass;
 use super::recorder::Recorder;
 use super::saves::Save;
+use super::times::Times;
 use super::{expect, faults, ms_since};
 use crate::kept::Kept;
 use crate::lines;
 use crate::options::RunOptions;
-use crate::report::{KernelReport, Preview, Report, Verdict};
+use crate::report::{Preview, Report, Verdict};
 
 /// How many elements a preview has.
 const PREVIEW_ELEMENTS: usize = 16;
@@ -112,7 +114,7 @@ impl Outcome {
         report: &mut Report,
     ) -> Fallible<()> {
         let start = Instant::now();
-        self.report_times(program, report);
+        self.report_times(report);
         for (target, Array { shape, bytes }) in &self.outputs {
             let (name, ty) = (target::name(program, target), target::ty(program, target));
             let codec = target::codec(program, target);
@@ -133,7 +135,7 @@ impl Outcome {
             report.diagnostics.push(warning.help("allow more with `//@ steps N` or `--steps N`"));
         }
         let findings = &self.warm_ups[0].findings;
-        let warnings = faults::warnings(program, findings);
+        let warnings = faults::warnings(program, findings, self.warm_ups[0].steps);
         (report.checked, report.faults) = (options.checked, warnings.len());
         report.diagnostics.extend(warnings);
         report.lines = options.lines.then(|| lines::gather(program, findings));
@@ -147,35 +149,18 @@ impl Outcome {
         saved
     }
 
-    fn report_times(&self, program: &Program, report: &mut Report) {
+    fn report_times(&self, report: &mut Report) {
         let passes = if self.repeats.is_empty() { &self.warm_ups[..1] } else { &self.repeats[..] };
         let last = &passes[passes.len() - 1];
-        let median = |time: &dyn Fn(&Pass) -> f64| median(passes.iter().map(time).collect());
         (report.steps, report.repeats, report.guarded) = (last.steps, self.repeats.len() as u32, self.guarded);
         report.time_ms.compile = self.warm_ups.iter().chain(&self.repeats).map(|pass| pass.timings.compile_ms).sum();
         report.time_ms.data += self.warm_ups[0].load_ms;
-        report.time_ms.exe = median(&|pass| pass.timings.exe_ms);
-        let lines: Vec<_> = program.sources.files.values().iter().map(|file| LineIndex::new(&file.text)).collect();
-        let kernels = program.kernels.iter().filter(|(_, kernel)| kernel.reported).map(|(id, kernel)| {
-            let time = |pass: &Pass| pass.timings.kernels[id.index()];
-            let first = time(&self.warm_ups[0]);
-            let wall = passes.iter().any(|pass| time(pass).clock == Clock::Wall);
-            let at = lines[kernel.span.file.index()].line_col(kernel.span.start.into(), cgis_hir::Encoding::Utf8);
-            KernelReport {
-                id,
-                span: kernel.span,
-                name: kernel.name.to_string(),
-                line: at.line + 1,
-                launches: time(last).launches,
-                ms: median(&|pass| time(pass).ms),
-                spread_ms: spread(passes.iter().map(|pass| time(pass).ms).collect()),
-                clock: if wall { Clock::Wall } else { Clock::Gpu },
-                bytes: time(last).bytes,
-                operations: first.operations.map(|count| count as f64 / first.launches.max(1) as f64),
-                remarks: Vec::new(),
-            }
-        });
-        report.kernels = kernels.collect();
+        let timed = passes.iter().map(|pass| &pass.timings).collect();
+        let times = Times { plan: &self.plan, first: &self.warm_ups[0].timings, timed };
+        let lines = SourceLines::new(&self.plan.program);
+        report.time_ms.exe = times.exe_ms();
+        report.kernels = times.kernels(&lines);
+        report.calls = times.calls(&lines);
     }
 
     fn save(&mut self, program: &Program, options: &RunOptions) -> Fallible<()> {
@@ -187,34 +172,5 @@ impl Outcome {
             let message = "the run never reached this `show`, so there is no picture to save";
             Err(Diagnostic::error(Code::BadRun, Place::in_program(program, show.span), message).into())
         })
-    }
-}
-
-/// The middle of some values, or the mean of the middle two.
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
-}
-
-/// The range of the middle half of some values, or of all three.
-fn spread(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    let quarter = (values.len() - 1) / 4;
-    (values.len() >= ROBUST_COUNT as usize).then(|| values[values.len() - 1 - quarter] - values[quarter])
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_median_ignores_an_outlier() {
-        assert_eq!(super::median(vec![90.0, 1.0, 2.0]), 2.0);
-        assert_eq!(super::median(vec![90.0, 1.0, 2.0, 3.0]), 2.5);
-        assert_eq!(super::median(vec![4.0]), 4.0);
-    }
-
-    #[test]
-    fn so_does_a_spread() {
-        assert_eq!(super::spread(vec![90.0, 1.0, 2.0, 3.0, 5.0]), Some(3.0));
-        assert_eq!(super::spread(vec![1.0, 2.0]), None);
     }
 }

@@ -11,7 +11,9 @@ fn a_job_that_stays_silent_past_its_deadline_is_left_behind() {
     let (mut runner, (events, receiver)) = (Runner::new(), mpsc::channel());
     events.send(Event::Deadline(Some(Instant::now()))).unwrap();
     assert!(
-        runner.supervise(&Program::default(), &receiver, (Backend::Auto, None), drop, &mut Report::default()).is_none()
+        runner
+            .supervise(&Program::default(), &receiver, (Backend::Auto, None), |_| {}, &mut Report::default())
+            .is_none()
     );
     assert!(runner.is_stuck());
 }

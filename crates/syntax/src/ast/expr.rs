@@ -4,7 +4,7 @@ use super::*;
 
 choice! {
     /// An expression. Paths, such as assignment targets, are expressions too.
-    Expr { NameExpr, Field, Index, Call, Literal, Vector, Paren, Prefix, Binary, Conditional }
+    Expr { NameExpr, Field, Index, Call, Literal, StringLiteral, Vector, Paren, Prefix, Binary, Conditional }
 }
 
 nodes! {
@@ -20,6 +20,8 @@ nodes! {
     ArgList { args: children(Expr) }
     /// A number without its sign, `true` or `false`.
     Literal { token: token(Int | Hex | Float | TrueKw | FalseKw) }
+    /// `"text"`, which stands only as a whole argument of a call that is spelled `print`, `assert` or `_refuse`.
+    StringLiteral { token: token(String) }
     /// `[entries]`
     Vector { entries: children(Expr) }
     /// `(inner)`
@@ -64,6 +66,13 @@ impl Call {
     /// The arguments.
     pub fn args(&self) -> impl Iterator<Item = Expr> + use<> {
         self.arg_list().into_iter().flat_map(|list| list.args())
+    }
+}
+
+impl StringLiteral {
+    /// The text, without its quotes.
+    pub fn value(&self) -> Option<String> {
+        self.token().as_ref().map(item::unquote)
     }
 }
 

@@ -42,9 +42,11 @@ nodes! {
     Hint { entries: children(HintEntry) }
     /// `NV40:max_count=64`
     HintEntry { value: token(Int) }
-    /// `procedure name(params) hints body`, or `template<T> name(params) hints body`.
+    /// `procedure name(params) hints body`; or with `steps`, `template<T>` or `template<T> steps` before the name.
     Procedure {
-        keyword: token(ProcedureKw | TemplateKw),
+        /// The first word.
+        keyword: token(ProcedureKw | TemplateKw | Ident),
+        steps_token: token(Ident),
         type_param_list: child(TypeParamList),
         name: child(Name),
         param_list: child(ParamList),
@@ -55,17 +57,20 @@ nodes! {
     TypeParamList { names: children(Name) }
     /// `(params)`
     ParamList { params: children(Param) }
-    /// `in float x` or `out int grid<_,h>`.
+    /// `in float x` or `out int grid<_,h> wrap`.
     Param {
-        flow_token: token(InKw | OutKw | InoutKw | ReduceKw),
+        flow_token: token(InKw | OutKw | InoutKw | ReduceKw | Ident),
         ty: child(TypeRef),
         name: child(Name),
         dim_list: child(DimList),
+        border: child(Border),
     }
     /// `<_, h>` after a stream parameter, of any length.
     DimList { dims: children(Dim) }
     /// `_`, or a name for the size.
     Dim { name: child(Name) }
+    /// `clamp`, `wrap`, `mirror` or `zero`, after a stream parameter or after `gather source`.
+    Border { token: token(Ident) }
     /// `instance template<types> name;`
     Instance { template: child(NameRef), type_args: children(TypeRef), name: child(Name) }
 }
@@ -119,13 +124,14 @@ impl Section {
     }
 }
 
-/// The direction of a global or a parameter. A global is never `Reduce`.
+/// The direction of a global or a parameter. A global is never `Reduce` or `Inplace`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Flow {
     In,
     Out,
     Inout,
     Reduce,
+    Inplace,
 }
 
 impl Flow {
@@ -198,6 +204,11 @@ impl Procedure {
         self.keyword().is_some_and(|keyword| keyword.kind() == K::TemplateKw)
     }
 
+    /// Whether this is a procedure of steps.
+    pub fn is_steps(&self) -> bool {
+        self.steps_token().is_some()
+    }
+
     /// A template's type variables.
     pub fn type_params(&self) -> impl Iterator<Item = Name> + use<> {
         self.type_param_list().into_iter().flat_map(|list| list.names())
@@ -212,6 +223,38 @@ impl Procedure {
 impl Param {
     /// The parameter's flow.
     pub fn flow(&self) -> Option<Flow> {
-        Flow::from_token(self.flow_token()?.kind())
+        match self.flow_token()?.kind() {
+            K::Ident => Some(Flow::Inplace),
+            kind => Flow::from_token(kind),
+        }
+    }
+}
+
+/// What a read outside a stream gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BorderKind {
+    Clamp,
+    Wrap,
+    Mirror,
+    Zero,
+}
+
+impl BorderKind {
+    /// The border that this word names.
+    pub fn from_word(word: &str) -> Option<Self> {
+        match word {
+            "clamp" => Some(Self::Clamp),
+            "wrap" => Some(Self::Wrap),
+            "mirror" => Some(Self::Mirror),
+            "zero" => Some(Self::Zero),
+            _ => None,
+        }
+    }
+}
+
+impl Border {
+    /// The border that is named.
+    pub fn kind(&self) -> Option<BorderKind> {
+        BorderKind::from_word(self.token()?.text())
     }
 }

@@ -1,12 +1,12 @@
-//! Statements and steps.
+//! Statements.
 
 use super::*;
 
 choice! {
-    /// A statement of a procedure, or a step of CONTROL.
+    /// A statement of a procedure, or a step of CONTROL or of a procedure of steps.
     Stmt {
         Block, EmptyStmt, VarDecl, AssignStmt, CallStmt, If, While, DoWhile, For, Break, Continue, Return,
-        Gather, Lookup, Writeback, Forall, Show, MatrixStep, Hint,
+        Gather, Lookup, Writeback, Forall, Show, MatrixStep, LocalData, Hint,
     }
 }
 
@@ -35,7 +35,7 @@ nodes! {
         /// The variable of a dynamic mask.
         mask: child(NameRef),
     }
-    /// `name(arguments);`, which includes `swap(A, B);`.
+    /// `name(arguments);`, which includes `swap`, `sort`, `print`, `assert` and calls of steps.
     CallStmt { call: child(Call) }
     /// `if (condition) hints statement else hints statement`
     If { condition: child(Expr), else_token: token(ElseKw) }
@@ -51,8 +51,8 @@ nodes! {
     Continue {}
     /// `return;`
     Return {}
-    /// `gather source wrap: entries;`
-    Gather { source: child(NameRef), wrap_token: token(Ident), entries: children(GatherEntry) }
+    /// `gather source border: entries;`
+    Gather { source: child(NameRef), border: child(Border), entries: children(GatherEntry) }
     /// `left<-1,0>`, with any number of offsets.
     GatherEntry { name: child(Name), offsets: children(Offset) }
     /// `-1`, `+1` or `1`.
@@ -71,18 +71,6 @@ nodes! {
     WritebackEntry { value: child(NameRef), position_list: child(PositionList) }
     /// `<i,j>`, of any length.
     PositionList { positions: children(NameRef) }
-    /// `forall (iterators) call`, `forall (iterators) { calls }` or `scan (iterators) call`.
-    Forall { keyword: token(ForallKw | Ident), iterators: children(IteratorDecl), calls: children(CallStmt) }
-    /// `float a in Stream.field`; the type may be left out.
-    IteratorDecl { ty: child(TypeRef), name: child(Name), stream: child(Expr) }
-    /// `show(path);`
-    Show { stream: child(Expr) }
-    /// `matvecmul(A, v, r);` or `matmatmul(A, B, C);`
-    MatrixStep {
-        keyword: token(MatvecmulKw | MatmatmulKw),
-        /// Three `NameExpr`s.
-        operands: children(Expr),
-    }
 }
 
 /// How an assignment changes its target.
@@ -142,7 +130,7 @@ impl Assign {
 }
 
 /// The first statement that is not one of the hints before it.
-fn body(mut statements: impl Iterator<Item = Stmt>) -> Option<Stmt> {
+pub(super) fn body(mut statements: impl Iterator<Item = Stmt>) -> Option<Stmt> {
     statements.find(|statement| !matches!(statement, Stmt::Hint(_)))
 }
 
@@ -212,17 +200,5 @@ impl Writeback {
             K::PlusEq => Some(BinaryOp::Add),
             kind => BinaryOp::from_token(kind),
         }
-    }
-}
-
-impl Forall {
-    /// Whether this is a `scan`.
-    pub fn is_scan(&self) -> bool {
-        self.keyword().is_some_and(|keyword| keyword.kind() == K::Ident)
-    }
-
-    /// The loose hints among the calls.
-    pub fn hints(&self) -> AstChildren<Hint> {
-        support::children(&self.0)
     }
 }

@@ -206,6 +206,7 @@ fn join(parent: K, before: K, (kind, node): Child) -> Join {
     let signed = || node.filter(|_| kind == K::Prefix).is_some_and(|operand| children(operand)[0].0 == before);
     match (before, kind) {
         _ if angled || matches!(parent, K::HintEntry | K::Offset) => TIGHT,
+        _ if parent == K::CounterDecl => SPACE,
         (_, K::Comma | K::Semicolon) => TIGHT,
         (K::Comma | K::Semicolon, _) => Join::Soft,
         (K::Block, K::ElseKw | K::WhileKw) | (_, K::LBrace) => Join::Beside,
@@ -241,9 +242,10 @@ fn is_short(parent: K, rest: &[Child]) -> bool {
 }
 
 fn is_statement(kind: K) -> bool {
-    let simple = matches!(kind, K::EmptyStmt | K::VarDecl | K::AssignStmt | K::CallStmt | K::Show | K::MatrixStep);
+    let simple = matches!(kind, K::EmptyStmt | K::VarDecl | K::AssignStmt | K::CallStmt);
+    let steps = matches!(kind, K::Show | K::MatrixStep | K::LocalData);
     let jumps = matches!(kind, K::Break | K::Continue | K::Return);
-    simple || jumps || is_compound(kind) || matches!(kind, K::Gather | K::Lookup | K::Writeback)
+    simple || steps || jumps || is_compound(kind) || matches!(kind, K::Gather | K::Lookup | K::Writeback)
 }
 
 fn is_compound(kind: K) -> bool {

@@ -1,6 +1,7 @@
 //! The statements that reach other elements: `gather`, `lookup` and `writeback`.
 
-use super::{Parser, Place};
+use super::{Code, Parser};
+use crate::ast::BorderKind;
 use crate::{SyntaxError, SyntaxKind as K};
 
 /// Parses one of the three statements.
@@ -11,9 +12,10 @@ pub(super) fn access(p: &mut Parser) {
         _ => (K::Writeback, |p| positioned(p, K::WritebackEntry, K::NameRef)),
     };
     p.node(kind, |p| {
-        if p.place == Place::Control {
-            let message = format!("`{}` stands only in a procedure", p.nth_text(0));
-            p.error(SyntaxError::new(p.range(), message, "in CONTROL").help("move it into a kernel"));
+        if p.code != Code::Kernel {
+            let message = format!("`{}` stands only in a kernel", p.nth_text(0));
+            let error = SyntaxError::new(p.range(), message, "among steps");
+            p.error(error.help("move it into a procedure, or into the body of a `forall`"));
         }
         p.bump();
         p.name(K::NameRef, "a parameter's name");
@@ -25,14 +27,14 @@ pub(super) fn access(p: &mut Parser) {
 
 /// Parses what stands between the parameter and the entries.
 fn separator(p: &mut Parser, kind: K) {
-    if kind == K::Gather && p.at_word("wrap") {
-        p.bump();
+    if kind == K::Gather && at_border(p) {
+        p.leaf(K::Border);
     } else if kind == K::Writeback && matches!(p.current(), K::PlusEq | K::MinKw | K::MaxKw) {
         return p.bump();
     }
     if !p.eat(K::Colon) {
         p.expected(match kind {
-            K::Gather => "`:` or `wrap:`",
+            K::Gather => "`:`, `clamp:`, `wrap:`, `mirror:` or `zero:`",
             K::Lookup => "`:`",
             _ => "`:`, `+=`, `min` or `max`",
         });
@@ -41,6 +43,11 @@ fn separator(p: &mut Parser, kind: K) {
             p.bump();
         }
     }
+}
+
+/// Whether the current token names a border.
+pub(super) fn at_border(p: &Parser) -> bool {
+    p.at(K::Ident) && BorderKind::from_word(p.nth_text(0)).is_some()
 }
 
 /// Whether a list of one or two entries follows that lacks only its `<`.
@@ -69,7 +76,7 @@ fn offset(p: &mut Parser) {
         p.bump();
     }
     if !p.eat(K::Int) {
-        p.error(p.missing("a whole number").help("offsets are fixed; `lookup` reads at a computed position"));
+        p.error(p.missing("a whole number").help("offsets are fixed; `S[i]` reads at a computed position"));
     }
 }
 
@@ -81,7 +88,7 @@ fn positioned(p: &mut Parser, kind: K, name: K) {
         if let Some(error) = p.errors.get_mut(reported).filter(|error| error.help.is_none() && error.fix.is_none()) {
             error.help = Some(match kind {
                 K::LookupEntry => "an entry is `e<i>`, with names alone; `S[i + 1]` reads at any position".into(),
-                _ => "an entry is `e<i>`, with names alone; put the value and the position into variables first".into(),
+                _ => "an entry is `e<i>`, with names alone; `S[i + 1] = e;` stores at any position".into(),
             });
         }
     });

@@ -1,7 +1,7 @@
 //! Declarations of variables, and assignments.
 
 use super::recover::quote;
-use super::{Parser, Place, expr, foreign, global};
+use super::{Code, Parser, Place, expr, foreign, global};
 use crate::ast::AssignOp;
 use crate::{SyntaxError, SyntaxKind as K};
 
@@ -67,7 +67,10 @@ fn var(p: &mut Parser) {
     global::declared_name(p, "a variable's name");
     if p.at(K::Lt) && (p.nth(2) == K::Gt || p.nth(4) == K::Gt) {
         let error = SyntaxError::new(p.range(), "a variable cannot be a stream", "a stream's size");
-        p.error(error.help("declare an array, as in `a[4]`, or a stream in INTERFACE, with `intern`"));
+        p.error(error.help(match p.code {
+            Code::Steps => "start the declaration with `intern`, or declare an array, as in `a[4]`",
+            Code::Kernel | Code::Control => "declare an array, as in `a[4]`, or a stream in INTERFACE, with `intern`",
+        }));
     } else if p.eat(K::Eq) {
         init(p);
     }
@@ -123,9 +126,9 @@ fn assign(p: &mut Parser) {
     } else if p.nth_is_step(0) {
         p.bump();
         p.bump();
-    } else if p.at(K::Rotl) && p.place == Place::Control {
+    } else if p.at(K::Rotl) && p.code != Code::Kernel {
         let error = SyntaxError::new(p.range(), "CGiS has no `<<<…>>>` launches", "not an assignment");
-        p.error(error.help("run a kernel with `forall (a in A) kernel(a);`"));
+        p.error(error.help("run a kernel with `forall (i < n) kernel(i);` or `forall (a in A) kernel(a);`"));
     } else if p.at(K::Unknown) {
         p.expected("`=`");
     } else {

@@ -1,7 +1,7 @@
 //! Declarations of global data, with their sizes and layouts.
 
 use super::global::{declared_name, declared_type};
-use super::{Parser, access, expr, foreign};
+use super::{Code, Parser, access, expr, foreign};
 use crate::{SyntaxError, SyntaxKind as K};
 
 /// Parses `extern flow type declarators;` or `intern type declarators;`.
@@ -57,6 +57,10 @@ fn declarator(p: &mut Parser) {
     if sized {
         p.node(K::SizeList, sizes);
     }
+    if !sized && p.code == Code::Steps {
+        let help = "give it a size, as in `a<n>`, or remove `intern` to declare a variable";
+        p.error(p.missing("a stream's sizes").help(help));
+    }
     foreign::length_after_sizes(p);
     if p.at(K::Colon) {
         if !sized {
@@ -73,8 +77,10 @@ fn declarator(p: &mut Parser) {
 }
 
 fn initial_value(p: &Parser) -> SyntaxError {
-    SyntaxError::new(p.range(), "data takes no initial value", "not allowed here")
-        .help("set it in a `//@ name = value` line, or declare a `const`")
+    SyntaxError::new(p.range(), "data takes no initial value", "not allowed here").help(match p.code {
+        Code::Steps => "a local stream starts as zero; fill it with a `forall`",
+        Code::Kernel | Code::Control => "set it in a `//@ name = value` line, or declare a `const`",
+    })
 }
 
 fn sizes(p: &mut Parser) {

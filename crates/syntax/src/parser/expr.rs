@@ -150,6 +150,10 @@ fn not_an_expr(p: &mut Parser) {
             p.error(error);
             p.leaf(K::Error);
         }
+        K::String => {
+            p.error(error.help("a string stands only as a whole argument of `print` or `assert`"));
+            p.leaf(K::Error);
+        }
         K::BuiltinFn | K::IndexFn => {
             p.error(error.help(format!("`{0}` is a built-in function: call it as `{0}(…)`", p.nth_text(0))));
         }
@@ -182,22 +186,39 @@ fn bracketed(p: &mut Parser) {
 
 /// Parses `callee(arguments)`.
 pub(super) fn call(p: &mut Parser) {
+    let callee = p.nth_text(0);
     p.node(K::Call, |p| {
         match p.current() {
             K::Ident => p.leaf(K::NameRef),
             K::BuiltinType => p.leaf(K::TypeRef),
             _ => p.bump(),
         }
-        p.node(K::ArgList, |p| p.nested(arguments));
+        p.node(K::ArgList, |p| p.nested(|p| arguments(p, callee)));
     });
 }
 
-fn arguments(p: &mut Parser) {
+fn arguments(p: &mut Parser, callee: &str) {
     p.expect(K::LParen);
     if !p.at(K::RParen) {
-        p.commas(expr);
+        p.commas(|p| argument(p, callee));
     }
     p.close(K::RParen);
+}
+
+fn argument(p: &mut Parser, callee: &str) {
+    if !p.at(K::String) || infix_level(p.nth(1)).is_some() {
+        return expr(p);
+    }
+    match callee {
+        // With `_refuse`, the library turns down sizes.
+        "print" | "assert" | "_refuse" => p.leaf(K::StringLiteral),
+        "printf" | "puts" => {
+            let error = SyntaxError::new(p.range(), format!("CGiS has no `{callee}`"), "a string");
+            p.slip(error.help("write `print(\"rho\", rho);`, which puts a space between its arguments"));
+            p.leaf(K::Error);
+        }
+        _ => expr(p),
+    }
 }
 
 /// Parses a name with any fields and indices.

@@ -1,6 +1,8 @@
 //! The top level: one item at a time, and the order of the sections.
 
-use super::{Element, LOOKAHEAD, Parser, Place, Silence, TokenCache, data, foreign, global, procedure, step, stmt};
+use super::{
+    Code, Element, LOOKAHEAD, Parser, Place, Silence, TokenCache, data, foreign, global, procedure, step, stmt,
+};
 use crate::ast::{Flow, SectionKind};
 use crate::lexer::LOOKAHEAD_BYTES;
 use crate::{SyntaxError, SyntaxKind as K, TextSize};
@@ -167,6 +169,7 @@ fn classify(p: &Parser, context: &Context) -> K {
         K::HintKw => K::Hint,
         K::Hash => K::Hash,
         K::RBrace => K::Error,
+        _ if procedure::at_steps(p) => K::Procedure,
         _ if context.section == Some(SectionKind::Control) || step::at_step(p) => K::Forall,
         K::IfKw | K::ForKw | K::WhileKw | K::DoKw if context.program && p.ahead[0].at_margin => K::Forall,
         K::Ident if p.at_word("const") => K::Const,
@@ -174,6 +177,7 @@ fn classify(p: &Parser, context: &Context) -> K {
         K::Ident if p.at_word("typedef") && p.nth(1) == K::StructKw => K::Struct,
         _ if procedure::at_function(p) => K::Procedure,
         _ if context.in_control() => K::Forall,
+        K::Ident if p.at_word("steps") && context.section == Some(SectionKind::Code) => K::Procedure,
         _ if procedure::at_instance(p) => K::Instance,
         _ if context.section != Some(SectionKind::Interface) && procedure::at_template(p) => K::Procedure,
         K::LBrace | K::Ident if context.section == Some(SectionKind::Interface) && opens_struct => K::Struct,
@@ -256,6 +260,7 @@ fn placement(p: &mut Parser, context: &mut Context, homes: &[SectionKind]) {
 fn control_statement(p: &mut Parser, context: &mut Context) {
     let marker = p.marker();
     p.place = Place::Control;
+    p.code = Code::Control;
     placement(p, context, &SECTIONS[2..]);
     let misplaced = p.elements.len() > marker.0;
     stmt::statement(p);

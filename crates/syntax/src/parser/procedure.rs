@@ -1,7 +1,7 @@
-//! The code items: procedures, templates and instances.
+//! The code items: procedures, procedures of steps, templates and instances.
 
-use super::access::angled;
-use super::{LOOKAHEAD, Parser, Place, foreign, global, step, stmt};
+use super::access::{angled, at_border};
+use super::{Code, LOOKAHEAD, Parser, Place, foreign, global, step, stmt};
 use crate::ast::Flow;
 use crate::{SyntaxError, SyntaxKind as K, TextRange};
 
@@ -15,9 +15,14 @@ fn words_before_params(p: &Parser) -> usize {
 pub(super) fn at_function(p: &Parser) -> bool {
     match words_before_params(p) {
         0 => false,
-        1 => Flow::from_token(p.nth(2)).is_some() || (p.nth(2), p.nth(3)) == (K::RParen, K::LBrace),
+        1 => nth_is_flow(p, 2) || (p.nth(2), p.nth(3)) == (K::RParen, K::LBrace),
         _ => true,
     }
+}
+
+/// Whether `steps name(` stands here. Anywhere else, `steps` is a name like any other.
+pub(super) fn at_steps(p: &Parser) -> bool {
+    p.at_word("steps") && words_before_params(p) == 2
 }
 
 /// Whether `<T> name(` stands here, after no keyword or a misspelled one.
@@ -34,8 +39,9 @@ pub(super) fn at_instance(p: &Parser) -> bool {
     p.at(K::Ident) && (p.nth(n + 1), p.nth(n + 2)) == (K::Lt, K::BuiltinType)
 }
 
-/// Parses a procedure or a template.
+/// Parses a procedure or a template, of either kind.
 pub(super) fn procedure(p: &mut Parser) {
+    let after_procedure = p.at(K::ProcedureKw).then(|| TextRange::new(p.range().start(), p.ahead[1].range.start()));
     let declared = if p.at(K::TemplateKw) || at_template(p) {
         p.keyword(K::TemplateKw, K::Lt);
         p.node(K::TypeParamList, |p| angled(p, type_param));
@@ -48,12 +54,27 @@ pub(super) fn procedure(p: &mut Parser) {
     } else {
         p.eat(K::ProcedureKw)
     };
-    function_prefix(p, declared);
+    if p.at_word("steps") && (!declared || p.nth(1) == K::Ident) {
+        steps_keyword(p, after_procedure);
+    } else {
+        function_prefix(p, declared);
+    }
     p.name(K::Name, "the procedure's name");
     p.node(K::ParamList, params);
     global::hints(p);
     p.node(K::Block, body);
+    p.code = Code::Kernel;
     leftovers(p);
+}
+
+/// Takes the word `steps`. `surplus` is the word `procedure` before it, if that was written too.
+fn steps_keyword(p: &mut Parser, surplus: Option<TextRange>) {
+    if let Some(surplus) = surplus {
+        let error = SyntaxError::new(p.range(), "a procedure of steps starts with `steps` alone", "after `procedure`");
+        p.slip(error.help("remove `procedure`").fix(surplus, ""));
+    }
+    p.bump();
+    p.code = Code::Steps;
 }
 
 /// Reports and skips what C puts before a function's name.
@@ -93,7 +114,7 @@ fn params(p: &mut Parser) {
     }
     while !p.at(K::RParen) {
         p.commas(|p| p.node(K::Param, param));
-        if Flow::from_token(p.nth(usize::from(p.at(K::Semicolon)))).is_none() {
+        if !nth_is_flow(p, usize::from(p.at(K::Semicolon))) {
             break;
         }
         p.expected("`,`");
@@ -102,8 +123,23 @@ fn params(p: &mut Parser) {
     p.close(K::RParen);
 }
 
+/// Whether the n-th token is a flow, given that a parameter may start there.
+fn nth_is_flow(p: &Parser, n: usize) -> bool {
+    Flow::from_token(p.nth(n)).is_some() || p.nth_text(n) == "inplace"
+}
+
 fn param(p: &mut Parser) {
-    if Flow::from_token(p.current()).is_some() {
+    let (flow, flow_range) = (p.nth_text(0), p.range());
+    if nth_is_flow(p, 0) {
+        if p.code == Code::Steps && matches!(flow, "reduce" | "inplace") {
+            let message = format!("a procedure of steps takes no `{flow}` parameter");
+            let error = SyntaxError::new(flow_range, message, "only a kernel does");
+            p.slip(
+                error
+                    .help("write `inout`; its steps may still reduce into it, or work on it in place")
+                    .replace("inout"),
+            );
+        }
         p.bump();
     } else if matches!(p.current(), K::Ident | K::BuiltinType) {
         let error =
@@ -114,10 +150,36 @@ fn param(p: &mut Parser) {
     }
     global::declared_type(p);
     global::declared_name(p, "the parameter's name");
-    if p.at(K::Lt) {
+    let is_stream = p.at(K::Lt);
+    if is_stream {
         p.node(K::DimList, |p| angled(p, |p| p.node(K::Dim, dim)));
+    } else if flow == "inplace" {
+        let error = SyntaxError::new(flow_range, "only a stream parameter can be `inplace`", "this one is a value");
+        p.slip(error.help("write `inout`, or give it sizes, as in `a<_>`").replace("inout"));
     }
     foreign::length_after_sizes(p);
+    border(p, is_stream);
+}
+
+/// Parses the border after a parameter, if there is one.
+fn border(p: &mut Parser, is_stream: bool) {
+    if at_border(p) {
+        let removed = TextRange::new(p.last_end, p.range().end());
+        if p.code == Code::Steps {
+            let error = SyntaxError::new(p.range(), "a procedure of steps takes no border", "a border");
+            p.slip(error.help("name it on the parameter of the kernel that reads the stream").fix(removed, ""));
+        } else if !is_stream {
+            let error = SyntaxError::new(p.range(), "only a stream parameter has a border", "follows a value");
+            p.slip(
+                error.help("name it where the neighbours are read, as in `gather x wrap: left<-1>;`").fix(removed, ""),
+            );
+        }
+        p.leaf(K::Border);
+    }
+    if is_stream && p.at(K::Ident) && matches!(p.nth(1), K::Comma | K::RParen) {
+        p.slip(p.unexpected("`,` or `)`").help("a stream may have one border: `clamp`, `wrap`, `mirror` or `zero`"));
+        p.leaf(K::Error);
+    }
 }
 
 fn dim(p: &mut Parser) {
@@ -145,7 +207,7 @@ fn body(p: &mut Parser) {
     }
     p.eat(K::LBrace);
     p.place = Place::Body { indented: !p.ahead[0].at_margin };
-    stmt::block_rest(p, stmt::statement);
+    stmt::block_rest(p);
     p.place = Place::Item;
 }
 

@@ -2,7 +2,7 @@
 
 use rowan::GreenToken;
 
-use super::{Parser, Place, Silence, foreign, stmt};
+use super::{Code, Parser, Place, Silence, foreign, procedure, stmt};
 use crate::{ErrorKind, MAX_DEPTH, SyntaxError, SyntaxKind as K, TextRange};
 
 /// How many characters of the user's text a message quotes.
@@ -183,14 +183,17 @@ impl Parser<'_, '_> {
         // In a body, a global is more likely misplaced than the sign of a missing brace.
         let outside_body = match self.place {
             Place::Body { indented } => indented && self.ahead[0].at_margin,
-            _ => true,
+            Place::Control => self.brackets == 0 || self.ahead[0].at_margin,
+            Place::Item | Place::Run => true,
         };
         match self.current() {
             K::End => true,
             _ if self.place == Place::Run => false,
             K::ProgramKw | K::InterfaceKw | K::CodeKw | K::ControlKw | K::ProcedureKw | K::InstanceKw => !used_as_name,
             K::TemplateKw => !used_as_name || (next.kind == K::Lt && self.starts_line() || self.nth(3) == K::Gt),
+            K::InternKw if self.code == Code::Steps => false,
             K::ExternKw | K::InternKw | K::StructKw | K::ImportKw => !used_as_name && outside_body,
+            K::Ident if procedure::at_steps(self) => !next.starts_line,
             K::Ident => {
                 let ends_body = self.const_ends_body && self.place != Place::Control && outside_body;
                 (self.place == Place::Item || ends_body) && self.at_const()

@@ -2,7 +2,7 @@
 
 use super::assign::{assigns, at_assign, at_var_decl, var_decl};
 use super::recover::quote;
-use super::{Parser, Silence, access, expr, foreign, global, step};
+use super::{Code, Parser, Place, Silence, access, data, expr, forall, foreign, global, step};
 use crate::ast::AssignOp;
 use crate::{SyntaxError, SyntaxKind as K};
 
@@ -11,6 +11,7 @@ pub(super) fn at_statement(p: &Parser) -> bool {
     match p.current() {
         K::IfKw | K::ElseKw | K::ForKw | K::WhileKw | K::DoKw | K::HintKw => true,
         K::GatherKw | K::LookupKw | K::WritebackKw => true,
+        K::InternKw => p.code == Code::Steps,
         K::BuiltinType => p.nth(1) == K::Ident && p.nth(2) != K::InKw,
         K::Ident => match p.nth(1) {
             K::Ident => matches!(p.nth(2), K::Eq | K::Semicolon | K::LBracket),
@@ -39,6 +40,7 @@ pub(super) fn statement(p: &mut Parser) {
         K::DoKw => p.node(K::DoWhile, do_loop),
         K::ForKw => p.node(K::For, for_loop),
         K::GatherKw | K::LookupKw | K::WritebackKw => access::access(p),
+        K::InternKw if p.code == Code::Steps => p.node(K::LocalData, |p| p.node(K::Data, data::data)),
         K::Ident if at_jump(p) => jump(p),
         K::Ident if p.nth(1) == K::LParen => call_statement(p),
         _ if at_var_decl(p) => terminated(p, K::VarDecl, var_decl),
@@ -59,8 +61,11 @@ fn not_a_statement(p: &mut Parser) {
     p.error(match p.current() {
         K::ElseKw => SyntaxError::new(p.range(), "this `else` follows no `if`", "has no `if`")
             .help("put braces around the statements between `if` and `else`, with no `;` after them"),
-        K::ExternKw | K::InternKw | K::StructKw | K::ImportKw if p.nth(1) != K::Eq => {
-            error.help(format!("move this `{}` out of the procedure", p.nth_text(0)))
+        K::InternKw if p.nth(1) != K::Eq => {
+            error.help("declare the stream in INTERFACE, or among the steps of a procedure of steps")
+        }
+        K::ExternKw | K::StructKw | K::ImportKw if p.nth(1) != K::Eq => {
+            error.help(format!("move this `{}` to INTERFACE", p.nth_text(0)))
         }
         K::RParen | K::RBracket => p.surplus(),
         kind if kind.is_word() && AssignOp::from_token(p.nth(1)).is_some() => foreign::reserved_name(p),
@@ -78,14 +83,14 @@ fn not_a_statement(p: &mut Parser) {
 fn block(p: &mut Parser) {
     p.node(K::Block, |p| {
         p.bump();
-        block_rest(p, statement);
+        block_rest(p);
     });
 }
 
-/// Parses the entries of a block and its closing brace.
-pub(super) fn block_rest(p: &mut Parser, entry: fn(&mut Parser)) {
+/// Parses the statements of a block and its closing brace.
+pub(super) fn block_rest(p: &mut Parser) {
     while !p.at(K::RBrace) && !p.at_item() {
-        entry(p);
+        statement(p);
     }
     if !p.eat(K::RBrace) {
         p.left_open = true;
@@ -189,7 +194,10 @@ fn jump(p: &mut Parser) {
         p.bump();
         if kind != K::Return && p.loops == 0 {
             let error = SyntaxError::new(range, format!("`{word}` stands outside any loop"), "not in a loop");
-            p.slip(error.help("remove it, or leave with `return;`"));
+            p.slip(error.help(match (p.place, p.code) {
+                (Place::Control, Code::Kernel) => "the body of a `forall` is a kernel; leave it with `return;`",
+                _ => "remove it, or leave with `return;`",
+            }));
         }
         if kind == K::Return && !matches!(p.current(), K::Semicolon | K::RBrace) && !p.starts_line() {
             p.slip(foreign::return_value(range.start()));
@@ -200,10 +208,16 @@ fn jump(p: &mut Parser) {
 }
 
 /// Parses `name(arguments);`.
-pub(super) fn call_statement(p: &mut Parser) {
+fn call_statement(p: &mut Parser) {
     let (word, range) = (p.nth_text(0), p.range());
+    // Only what follows the `)` tells `scan (i < n) …` from a call with a comparison.
+    let like_counters = word == "scan" && (p.nth(2), p.nth(3)) == (K::Ident, K::Lt);
     p.node(K::CallStmt, |p| {
         expr::call(p);
+        if like_counters && (p.at(K::LBrace) || at_statement(p)) {
+            p.error(forall::scan_with_counters(range));
+            return p.node(K::Error, statement);
+        }
         match word {
             "switch" if p.at(K::LBrace) => {
                 let error = SyntaxError::new(range, "CGiS has no `switch`", "not a statement");

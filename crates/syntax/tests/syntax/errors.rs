@@ -407,16 +407,16 @@ fn statements() {
                 Syntax: a variable cannot be a stream (a stream's size)
                 help: declare an array, as in `a[4]`, or a stream in INTERFACE, with `intern`
             «show»(S);
-                Syntax: `show` stands only in CONTROL (in a procedure)
-                help: a procedure works on one element; move this step to CONTROL
+                Syntax: `show` is a step, and cannot stand in a kernel (in a kernel)
+                help: a kernel works on one position; move this to CONTROL, or to a procedure of `steps`
             «intern» float x;
                 Syntax: expected a statement, found `intern` (expected a statement)
-                help: move this `intern` out of the procedure
+                help: declare the stream in INTERFACE, or among the steps of a procedure of steps
             gather c «l»<1>;
-                Syntax: expected `:` or `wrap:`, found `l` (expected `:` or `wrap:`)
+                Syntax: expected `:`, `clamp:`, `wrap:`, `mirror:` or `zero:`, found `l` (expected `:`, `clamp:`, `wrap:`, `mirror:` or `zero:`)
             gather c: l<«k»>;
                 Syntax: expected a whole number, found `k` (expected a whole number)
-                help: offsets are fixed; `lookup` reads at a computed position
+                help: offsets are fixed; `S[i]` reads at a computed position
             lookup t: v<«0»>;
                 Syntax: expected a variable that holds the position, found `0` (expected a variable that holds the position)
                 help: an entry is `e<i>`, with names alone; `S[i + 1]` reads at any position
@@ -424,7 +424,7 @@ fn statements() {
                 Syntax: expected `:`, `+=`, `min` or `max`, found `-=` (expected `:`, `+=`, `min` or `max`)
             writeback t += v<i «-» 1>;
                 Syntax: expected `>`, found `-` (expected `>`)
-                help: an entry is `e<i>`, with names alone; put the value and the position into variables first
+                help: an entry is `e<i>`, with names alone; `S[i + 1] = e;` stores at any position
         "#]],
     );
 }
@@ -551,8 +551,25 @@ fn steps() {
         "forall (a : A) k(a);",
         "forall (a in A; b in B) k(a, b);",
         "forall (a in A k(a);",
-        "forall (a in A) {}",
-        "forall (a in A) { a = 1; }",
+        "forall (a in A)\nforall (b in B) k(b);",
+        "forall (a in A) forall (b in B) k(b);",
+        "while (go) forall (a in A) if (a > 0) break;",
+        "forall (i < 4, a in A) k(a);",
+        "forall (a < 2, b < 2, c < 2, d < 2) k(a);",
+        "forall (int i < 4) k(i);",
+        "forall (i <= 4) k(i);",
+        "forall (int i = 0; i < f(n); i++) k(i);",
+        "scan (i < 4) k(i);",
+        "scan x (i < 4) k(i);",
+        "scan w (a in A) k(a);",
+        "scan reverse x (a in A) k(a);",
+        "scan (a in A) {}",
+        "scan (a in A) { k(a); a = 1; }",
+        "if (go) { intern float t<4>; }",
+        "k(\"text\");",
+        "print(\"a\" + b);",
+        "printf(\"%d\", i);",
+        "steps late() {}",
         "forall (a in A[0]) k(a);",
         "matmatmul(A, B);",
         "lookup t: v<i>;",
@@ -563,31 +580,158 @@ fn steps() {
         in_control,
         &cases,
         expect![[r#"
-        forall (a «:» A) k(a);
-            Syntax: expected `in`, found `:` (expected `in`)
-        forall (a in A«;» b in B) k(a, b);
-            Syntax: expected `,`, found `;` (expected `,`)
-        forall (a in A «k»(a);
-            Syntax: expected `)`, found `k` (expected `)`)
-        forall (a in A) {«}»
-            Syntax: expected a call, found `}` (expected a call)
-        forall (a in A) { «a» = 1; }
-            Syntax: expected a call, found `a` (expected a call)
-            help: a step only calls procedures; put other statements into one
-        forall (a in A«[»0]) k(a);
-            Syntax: a single element cannot be named here (an index)
-            help: name the whole stream, or a field of it
-        matmatmul(A, B«)»;
-            Syntax: expected `,`, found `)` (expected `,`)
-        «lookup» t: v<i>;
-            Syntax: `lookup` stands only in a procedure (in CONTROL)
-            help: move it into a kernel
-        k«<<<»1, 2>>>(A);
-            Syntax: CGiS has no `<<<…>>>` launches (not an assignment)
-            help: run a kernel with `forall (a in A) kernel(a);`
-        «procedure» late() {}
-            Syntax: this belongs in the `CODE` section (stands outside it)
-            help: move it there
+            forall (a «:» A) k(a);
+                Syntax: expected `in`, found `:` (expected `in`)
+            forall (a in A«;» b in B) k(a, b);
+                Syntax: expected `,`, found `;` (expected `,`)
+            forall (a in A «k»(a);
+                Syntax: expected `)`, found `k` (expected `)`)
+            forall (a in A)«»⏎forall (b in B) k(b);
+                Syntax: expected a call or a statement, found `forall` (expected a call or a statement)
+            forall (a in A) «forall» (b in B) k(b);
+                Syntax: `forall` is a step, and cannot stand in a kernel (in a kernel)
+                help: a kernel works on one position; move this to CONTROL, or to a procedure of `steps`
+            while (go) forall (a in A) if (a > 0) «break»;
+                Syntax: `break` stands outside any loop (not in a loop)
+                help: the body of a `forall` is a kernel; leave it with `return;`
+            forall (i < 4, «a» in A) k(a);
+                Syntax: a `forall` has counters or iterators, not both (the other kind)
+                help: read a stream at a counter with `S[i]`, or take an iterator's position with `indexX(a)`
+            forall (a < 2, b < 2, c < 2, «d» < 2) k(a);
+                Syntax: a `forall` has at most three counters (a fourth)
+                help: count the others with a `for` loop in the body
+            forall («int» i < 4) k(i);
+                Syntax: a counter is declared without a type (a type)
+                help: remove it: every counter is an `int`
+                fix: forall (i < 4) k(i);
+            forall (i «<=» 4) k(i);
+                Syntax: expected `<`, found `<=` (expected `<`)
+                help: a counter runs from 0 to below its bound; write `i < n + 1` to include `n`
+            forall (int i «=» 0; i < f(n); i++) k(i);
+                Syntax: expected `<` or `in`, found `=` (expected `<` or `in`)
+                help: a counter starts at 0 and needs only its bound: `forall (i < n)`
+            «scan» (i < 4) k(i);
+                Syntax: `scan` takes no counters (needs streams)
+                help: name the stream to scan and the one for the results, as in `scan (a in A, s in Sums) add(a, s);`
+            scan x («i» < 4) k(i);
+                Syntax: `scan` takes no counters (needs streams)
+                help: name the stream to scan and the one for the results, as in `scan (a in A, s in Sums) add(a, s);`
+            scan «w» (a in A) k(a);
+                Syntax: expected `(`, found `w` (expected `(`)
+                help: `scan` may be followed by one axis, `x`, `y` or `z`, and then by `reverse`
+            scan reverse «x» (a in A) k(a);
+                Syntax: expected `(`, found `x` (expected `(`)
+                help: `scan` may be followed by one axis, `x`, `y` or `z`, and then by `reverse`
+            scan (a in A) {«}»
+                Syntax: expected a call, found `}` (expected a call)
+                help: `scan` calls a reduction: a procedure with a `reduce` parameter
+            scan (a in A) { k(a); «a» = 1; }
+                Syntax: expected a call, found `a` (expected a call)
+                help: `scan` calls a reduction: a procedure with a `reduce` parameter
+            if (go) { «intern» float t<4>; }
+                Syntax: expected a statement, found `intern` (expected a statement)
+                help: declare the stream in INTERFACE, or among the steps of a procedure of steps
+            k(«"text"»);
+                Syntax: expected an expression, found `"text"` (expected an expression)
+                help: a string stands only as a whole argument of `print` or `assert`
+            print(«"a"» + b);
+                Syntax: expected an expression, found `"a"` (expected an expression)
+                help: a string stands only as a whole argument of `print` or `assert`
+            printf(«"%d"», i);
+                Syntax: CGiS has no `printf` (a string)
+                help: write `print("rho", rho);`, which puts a space between its arguments
+            «steps» late() {}
+                Syntax: this belongs in the `CODE` section (stands outside it)
+                help: move it there
+            forall (a in A«[»0]) k(a);
+                Syntax: a single element cannot be named here (an index)
+                help: name the whole stream, or a field of it
+            matmatmul(A, B«)»;
+                Syntax: expected `,`, found `)` (expected `,`)
+            «lookup» t: v<i>;
+                Syntax: `lookup` stands only in a kernel (among steps)
+                help: move it into a procedure, or into the body of a `forall`
+            k«<<<»1, 2>>>(A);
+                Syntax: CGiS has no `<<<…>>>` launches (not an assignment)
+                help: run a kernel with `forall (i < n) kernel(i);` or `forall (a in A) kernel(a);`
+            «procedure» late() {}
+                Syntax: this belongs in the `CODE` section (stands outside it)
+                help: move it there
+        "#]],
+    );
+}
+
+#[test]
+fn parameters_and_procedures_of_steps() {
+    let cases = [
+        "procedure f(inplace float x) {}",
+        "procedure f(in float x wrap) {}",
+        "procedure f(in float s<_> repeat) {}",
+        "procedure f(in float s<_> wrap zero, in int i) {}",
+        "procedure steps f() {}",
+        "steps f(reduce float x) {}",
+        "steps f(inplace float s<_>) {}",
+        "steps f(in float s<_> zero) {}",
+        "steps f() { float t<4>; }",
+        "steps f() { intern float t; }",
+        "steps f() { intern float t<4> = 1; }",
+        "steps f() { forall (i < 4) { intern float t<4>; } }",
+        "steps f() { gather x: l<1>; }",
+        "steps f() { if (a) {}\nsteps g() {}",
+    ];
+    check(
+        str::to_owned,
+        &cases,
+        expect![[r#"
+        procedure f(«inplace» float x) {}
+            Syntax: only a stream parameter can be `inplace` (this one is a value)
+            help: write `inout`, or give it sizes, as in `a<_>`
+            fix: procedure f(inout float x) {}
+        procedure f(in float x «wrap») {}
+            Syntax: only a stream parameter has a border (follows a value)
+            help: name it where the neighbours are read, as in `gather x wrap: left<-1>;`
+            fix: procedure f(in float x) {}
+        procedure f(in float s<_> «repeat») {}
+            Syntax: expected `,` or `)`, found `repeat` (expected `,` or `)`)
+            help: a stream may have one border: `clamp`, `wrap`, `mirror` or `zero`
+        procedure f(in float s<_> wrap «zero», in int i) {}
+            Syntax: expected `,` or `)`, found `zero` (expected `,` or `)`)
+            help: a stream may have one border: `clamp`, `wrap`, `mirror` or `zero`
+        procedure «steps» f() {}
+            Syntax: a procedure of steps starts with `steps` alone (after `procedure`)
+            help: remove `procedure`
+            fix: steps f() {}
+        steps f(«reduce» float x) {}
+            Syntax: a procedure of steps takes no `reduce` parameter (only a kernel does)
+            help: write `inout`; its steps may still reduce into it, or work on it in place
+            fix: steps f(inout float x) {}
+        steps f(«inplace» float s<_>) {}
+            Syntax: a procedure of steps takes no `inplace` parameter (only a kernel does)
+            help: write `inout`; its steps may still reduce into it, or work on it in place
+            fix: steps f(inout float s<_>) {}
+        steps f(in float s<_> «zero») {}
+            Syntax: a procedure of steps takes no border (a border)
+            help: name it on the parameter of the kernel that reads the stream
+            fix: steps f(in float s<_>) {}
+        steps f() { float t«<»4>; }
+            Syntax: a variable cannot be a stream (a stream's size)
+            help: start the declaration with `intern`, or declare an array, as in `a[4]`
+        steps f() { intern float t«;» }
+            Syntax: expected a stream's sizes, found `;` (expected a stream's sizes)
+            help: give it a size, as in `a<n>`, or remove `intern` to declare a variable
+        steps f() { intern float t<4> «=» 1; }
+            Syntax: data takes no initial value (not allowed here)
+            help: a local stream starts as zero; fill it with a `forall`
+        steps f() { forall (i < 4) { «intern» float t<4>; } }
+            Syntax: expected a statement, found `intern` (expected a statement)
+            help: declare the stream in INTERFACE, or among the steps of a procedure of steps
+        steps f() { «gather» x: l<1>; }
+            Syntax: `gather` stands only in a kernel (among steps)
+            help: move it into a procedure, or into the body of a `forall`
+        steps f() { if (a) {}«»⏎steps g() {}
+            Syntax: missing `}` (a block is still open here)
+            help: close each `{` with a `}`
+            fix: steps f() { if (a) {}⏎}⏎steps g() {}
     "#]],
     );
 }

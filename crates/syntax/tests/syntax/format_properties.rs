@@ -38,7 +38,7 @@ fn scrambled(seed: u64, spacing: u64) -> String {
     for (kind, token) in outline(TOUR).into_iter().filter(|(_, token)| !token.is_empty()) {
         let mut space = |text: &mut String| text.push_str([" ", "\t", "   "][spacing.usize(..3)]);
         // `++` and `min=` are two tokens each, which must touch.
-        let touches = matches!((last.as_str(), token.as_str()), ("+", "+") | ("min", "="));
+        let touches = matches!((last.as_str(), token.as_str()), ("+", "+") | ("min" | "max", "="));
         for _ in (0..).take_while(|_| !touches) {
             space(&mut text);
             match rng.usize(..100) {
@@ -50,7 +50,7 @@ fn scrambled(seed: u64, spacing: u64) -> String {
         text.push_str(&token);
         if matches!(kind, SyntaxKind::RunLine | SyntaxKind::LineComment) {
             text.push('\n');
-        } else if kind == SyntaxKind::Ident && token.len() <= 2 {
+        } else if kind == SyntaxKind::Ident && token.len() <= 2 && last != "scan" {
             text.push_str(&"_".repeat(rng.usize(..stretch)));
         }
         last = token;

@@ -9,9 +9,10 @@ mod limits;
 mod positions;
 mod properties;
 mod recovery;
+mod steps;
 mod trees;
 
-use cgis_syntax::{NodeOrToken, SyntaxKind, SyntaxNode};
+use cgis_syntax::{AstNode, Cgis, NodeOrToken, SyntaxKind, SyntaxNode, parse};
 
 /// A valid program that uses the whole grammar.
 const TOUR: &str = include_str!("tour.cgis");
@@ -24,6 +25,17 @@ fn in_body(statements: &str) -> String {
 /// A program with these steps.
 fn in_control(steps: &str) -> String {
     format!("PROGRAM p; INTERFACE CODE CONTROL\n{steps}")
+}
+
+/// Every node of one kind in valid `text`.
+fn all<N: AstNode<Language = Cgis>>(text: &str) -> Vec<N> {
+    let parse = parse(text);
+    assert_eq!(parse.errors(), []);
+    parse.syntax().descendants().filter_map(N::cast).collect()
+}
+
+fn first<N: AstNode<Language = Cgis>>(text: &str) -> N {
+    all(text).swap_remove(0)
 }
 
 /// A node on one line, as `Kind[children]`; names and literals appear as their text.

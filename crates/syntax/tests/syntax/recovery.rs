@@ -7,11 +7,13 @@ use crate::{TOUR, in_body, sketch};
 
 /// The names that the items declare.
 fn declared(parse: &Parse) -> Vec<String> {
-    use SyntaxKind::{Const, Declarator, Instance, Name, Procedure, Struct, Var};
+    use SyntaxKind::{Const, Declarator, Instance, LocalData, Name, Procedure, Struct, Var};
     let names = parse.syntax().descendants().filter_map(ast::Name::cast);
     let in_item = |name: &ast::Name| {
         let holder = name.syntax().ancestors().find(|node| !matches!(node.kind(), Name | Var));
-        holder.is_some_and(|item| matches!(item.kind(), Const | Declarator | Instance | Procedure | Struct))
+        let is_local = name.syntax().ancestors().any(|node| node.kind() == LocalData);
+        !is_local
+            && holder.is_some_and(|item| matches!(item.kind(), Const | Declarator | Instance | Procedure | Struct))
     };
     names.filter(in_item).map(|name| name.text().to_owned()).collect()
 }

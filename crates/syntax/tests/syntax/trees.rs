@@ -4,18 +4,7 @@ use cgis_syntax::ast::{self, AssignOp, BinaryOp, Callee, Flow, RunDirective, Stm
 use cgis_syntax::{AstNode, Cgis, is_reserved, parse};
 use expect_test::{Expect, expect};
 
-use crate::{TOUR, in_body, in_control, sketch};
-
-/// Every node of one kind in valid `text`.
-fn all<N: AstNode<Language = Cgis>>(text: &str) -> Vec<N> {
-    let parse = parse(text);
-    assert_eq!(parse.errors(), []);
-    parse.syntax().descendants().filter_map(N::cast).collect()
-}
-
-fn first<N: AstNode<Language = Cgis>>(text: &str) -> N {
-    all(text).swap_remove(0)
-}
+use crate::{TOUR, all, first, in_body, in_control, sketch};
 
 fn texts<N: AstNode<Language = Cgis>>(views: impl IntoIterator<Item = N>) -> Vec<String> {
     views.into_iter().map(|view| view.syntax().to_string()).collect()
@@ -44,16 +33,21 @@ fn the_whole_grammar() {
             Data[intern float Declarator[M SizeList[< 4 , 4 >] : Layout[matrix]] , Declarator[V SizeList[< 4 >] : Layout[vector]] , Declarator[total] ;]
             Hint[#HINT ( HintEntry[no_texture_reuse] )]
             Section[CODE]
-            Procedure[procedure spread ParamList[( Param[in float c] , Param[out float r] )] Hint[#HINT ( HintEntry[force_inline] )] Block[{ Gather[gather c wrap : GatherEntry[up < Offset[0] , Offset[- 1] >] , GatherEntry[down < Offset[0] , Offset[+ 1] >] ;] AssignStmt[Assign[r = Binary[Binary[Paren[( Binary[up + down] )] * .5] max 0.]] ;] }]]
+            Procedure[procedure spread ParamList[( Param[in float c] , Param[out float r] )] Hint[#HINT ( HintEntry[force_inline] )] Block[{ Gather[gather c Border[wrap] : GatherEntry[up < Offset[0] , Offset[- 1] >] , GatherEntry[down < Offset[0] , Offset[+ 1] >] ;] AssignStmt[Assign[r = Binary[Binary[Paren[( Binary[up + down] )] * .5] max 0.]] ;] }]]
             Procedure[template TypeParamList[< T , U >] keep ParamList[( Param[in T a] , Param[inout U table DimList[< Dim[_] , Dim[n] >]] , Param[in int i] )] Block[{ Lookup[lookup table : LookupEntry[old PositionList[< i , i >]] ;] VarDecl[mote Var[m = InitList[{ Vector[[ 1 , 2.5e1 ]] , Prefix[- Field[Index[table [ i , 0 ]] . xy]] , 0x1 }]] ;] For[for ( VarDecl[int Var[k = 0]] ; Binary[k < n] ; AssignStmt[Assign[k + +]] ) Hint[#HINT ( HintEntry[NV40 : max_count = 8] )] Block[{ RunLine[//@ RunUntil[until Binary[total > 3]]] If[if ( Binary[Prefix[not Paren[( Binary[Binary[k % 2] == 0] )]] and true] ) Continue[continue ;] else If[if ( Binary[Binary[k >>> 1] > 9] ) Break[break ;]]] AssignStmt[Assign[Field[m . at] : flags = Call[float2 ArgList[( k )]]] , Assign[i <<= 1] ;] }]] DoWhile[do AssignStmt[Assign[i -= Conditional[Binary[Call[abs ArgList[( i )]] > 2] ? 2 : 1]] ;] while ( Binary[i > 0] )] While[while ( false ) Return[return ;]] Writeback[writeback table += WritebackEntry[old PositionList[< i , i >]] ;] }]]
             Instance[instance keep < float , int > keep_float ;]
             Const[const double2x2 Var[TURN = InitList[{ InitList[{ 0 , Prefix[- 1] }] , InitList[{ 1 , 0 }] }]] , Var[BOTH Length[[ 2 ]] = InitList[{ TURN , Prefix[- TURN] }]] ;]
             Procedure[procedure least ParamList[( Param[in long keys Length[[ Binary[SIDE / 4] ]] Length[[ 2 ]]] , Param[inout float rows Length[[ 3 ]] DimList[< Dim[_] >]] , Param[out long low Length[[ 2 ]]] )] Block[{ VarDecl[const int Var[last = 3] , Var[ends Length[[ 2 ]] = InitList[{ 0 , last }]] ;] For[for ( VarDecl[int Var[k = 0]] ; Binary[k < 2] ; AssignStmt[Assign[k + +]] ) AssignStmt[Assign[Index[low [ k ]] min = Index[Index[keys [ Index[ends [ k ]] ]] [ k ]]] ;]] }]]
             Procedure[procedure add ParamList[( Param[in float e] , Param[reduce float s] )] Block[{ AssignStmt[Assign[s += e] ;] }]]
+            Procedure[procedure mark ParamList[( Param[inplace int seen DimList[< Dim[_] >] Border[wrap]] , Param[in float from DimList[< Dim[w] , Dim[h] >] Border[mirror]] , Param[in int i] )] Block[{ AssignStmt[Assign[Index[seen [ Binary[i + 1] ]] max = Call[int ArgList[( Index[from [ i , h ]] )]]] ;] CallStmt[Call[assert ArgList[( Binary[i >= 0] , StringLiteral["at"] , i )]] ;] }]]
+            Procedure[template TypeParamList[< T >] steps halve ParamList[( Param[inout T fine DimList[< Dim[n] >]] )] Block[{ If[if ( Binary[n < 2] ) Return[return ;]] LocalData[Data[intern T Declarator[coarse SizeList[< Paren[( Binary[n / 2] )] >]] ;]] Forall[forall ( CounterDecl[i < Binary[n / 2]] , CounterDecl[j < 2] ) Hint[#HINT ( HintEntry[tile = 8] )] AssignStmt[Assign[Index[coarse [ i ]] += Index[fine [ Binary[Binary[2 * i] + j] ]]] ;]] CallStmt[Call[halve ArgList[( coarse )]] ;] }]]
+            Procedure[steps reset ParamList[( Param[out float all DimList[< Dim[_] >]] )] Block[{ Forall[forall ( IteratorDecl[a in all] ) Block[{ VarDecl[float Var[one = 1] ;] AssignStmt[Assign[a = one] ;] }]] }]]
             Section[CONTROL]
             VarDecl[int Var[round = 0] ;]
-            While[while ( Binary[round < 3] ) Block[{ Forall[forall ( IteratorDecl[float h in Heat] , IteratorDecl[n in Next] ) { CallStmt[Call[spread ArgList[( h , n )]] ;] CallStmt[Call[add ArgList[( Binary[h * Call[indexX ArgList[( h )]]] , total )]] ;] }] CallStmt[Call[swap ArgList[( Heat , Next )]] ;] AssignStmt[Assign[round + +] ;] }]]
+            While[while ( Binary[round < 3] ) Block[{ Forall[forall ( IteratorDecl[float h in Heat] , IteratorDecl[n in Next] ) Block[{ CallStmt[Call[spread ArgList[( h , n )]] ;] CallStmt[Call[add ArgList[( Binary[h * Call[indexX ArgList[( h )]]] , total )]] ;] }]] CallStmt[Call[swap ArgList[( Heat , Next )]] ;] AssignStmt[Assign[round + +] ;] }]]
             Forall[scan ( IteratorDecl[h in Heat] , IteratorDecl[n in Next] ) CallStmt[Call[add ArgList[( h , n )]] ;]]
+            Forall[scan y reverse ( IteratorDecl[h in Heat] , IteratorDecl[n in Next] ) Block[{ CallStmt[Call[add ArgList[( h , n )]] ;] }]]
+            CallStmt[Call[print ArgList[( StringLiteral["total"] , total )]] ;]
             MatrixStep[matvecmul ( M , V , V ) ;]
             Show[show ( Field[Motes . at] ) ;]
         "#]],
@@ -107,14 +101,14 @@ fn new_words_are_still_names() {
     check(
         first::<ast::Block>(&text).statements(),
         expect![[r#"
-        VarDecl[return Var[x] ;]
-        AssignStmt[Assign[break = 1] ;]
-        CallStmt[Call[continue ArgList[( x )]] ;]
-        AssignStmt[Assign[return - -] ;]
-        VarDecl[const Var[c = InitList[{ 1 }]] ;]
-        Return[return ;]
-        Gather[gather wrap wrap : GatherEntry[l < Offset[1] >] ;]
-    "#]],
+            VarDecl[return Var[x] ;]
+            AssignStmt[Assign[break = 1] ;]
+            CallStmt[Call[continue ArgList[( x )]] ;]
+            AssignStmt[Assign[return - -] ;]
+            VarDecl[const Var[c = InitList[{ 1 }]] ;]
+            Return[return ;]
+            Gather[gather wrap Border[wrap] : GatherEntry[l < Offset[1] >] ;]
+        "#]],
     );
     let text = in_control("scan(a, b); scan (a in A) scan(a); swap(A, B); const c;");
     check(
@@ -201,13 +195,16 @@ fn views_of_the_tour() {
 
     let callees: Vec<_> = all::<ast::Call>(TOUR).iter().filter_map(ast::Call::callee).collect();
     assert!(matches!(
-        callees[..5],
-        [Callee::Conversion(_), Callee::Builtin(_), Callee::Name(_), Callee::Name(_), Callee::Index(_)]
+        callees[..],
+        [Callee::Conversion(_), Callee::Builtin(_), .., Callee::Index(_), Callee::Name(_), _, _, _]
     ));
     assert_eq!(texts(first::<ast::Index>(TOUR).positions()), ["i", "0"]);
     let choice: ast::Conditional = first(TOUR);
     assert_eq!(texts(choice.then_value().into_iter().chain(choice.else_value())), ["2", "1"]);
-    assert_eq!(all::<ast::Forall>(TOUR).iter().map(ast::Forall::is_scan).collect::<Vec<_>>(), [false, true]);
+    assert_eq!(
+        all::<ast::Forall>(TOUR).iter().map(ast::Forall::is_scan).collect::<Vec<_>>(),
+        [false, false, false, true, true]
+    );
 }
 
 #[test]

@@ -40,6 +40,7 @@ export type FromPage =
     | { type: "ready" }
     | ({ type: "reveal" } & Place)
     | { type: "call"; index: number }
+    | { type: "steps"; index: number }
     | { type: "profile"; profile: Profile }
     | { type: "run"; set?: Record<string, string> }
     | { type: "debug"; x: number; y: number; plane?: number }
@@ -71,6 +72,7 @@ const FIELDS = new Map<unknown, Record<string, Check>>(
         ready: {},
         reveal: { uri: optional(text), line: count, column: optional(count) },
         call: { index: count },
+        steps: { index: count },
         profile: { profile: oneOf(PROFILES) },
         run: { set: optional(texts) },
         debug: { x: count, y: count, plane: optional(count) },

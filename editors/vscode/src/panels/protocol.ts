@@ -70,12 +70,18 @@ interface BufferPacking {
 /** What `cgis.packing` finds, beside its diagnostics. */
 export type Packing = TexturePacking | BufferPacking;
 
-/** What one call in CONTROL cost. */
-export interface KernelTime {
+/** A call in the text, with its total time. */
+export interface TimedCall {
     name: string;
+    /** Absent for the program's own. */
+    file?: string;
     line: number;
-    launches: number;
     ms: number;
+}
+
+/** What one call of a kernel cost. */
+export interface KernelTime extends TimedCall {
+    launches: number;
     clock: string;
     bytes: number;
     operations: number | null;
@@ -100,6 +106,8 @@ export interface Report {
     guarded: boolean;
     time_ms: { init: number; compile: number; data: number; exe: number; overall: number };
     kernels: KernelTime[];
+    /** Those of steps. */
+    calls: (TimedCall & { calls: number })[];
     diagnostics: Diagnostic[];
 }
 
@@ -142,6 +150,7 @@ export interface Results {
     upload_ms: number;
     readback_ms: number;
     kernels: { location: Location | null; previous_ms: number | null; change: number | null; reach: string | null }[];
+    calls: { location: Location | null }[];
     inputs: Scalar[];
     outputs: Scalar[];
     streams: Stream[];

@@ -63,7 +63,9 @@ export class Runs implements Content<RunState> {
             case "debug":
                 return this.debug(uri, [message.x, message.y, message.plane ?? 0]);
             case "call":
-                return this.revealCall(uri, message.index);
+                return this.revealCall(uri, "kernels", message.index);
+            case "steps":
+                return this.revealCall(uri, "calls", message.index);
             default:
                 return undefined;
         }
@@ -86,10 +88,13 @@ export class Runs implements Content<RunState> {
         await debug(uri, { run: results?.report.run ?? undefined, set: results?.set, element });
     }
 
-    private async revealCall(uri: vscode.Uri, index: number): Promise<void> {
+    private async revealCall(uri: vscode.Uri, list: "kernels" | "calls", index: number): Promise<void> {
         const results = await this.results(uri);
-        const location = results?.kernels[index]?.location;
-        const start = location?.range.start ?? { line: (results?.report.kernels[index]?.line ?? 1) - 1, character: 0 };
+        const location = results?.[list][index]?.location;
+        const call = results?.report[list][index];
+        // Without a location, only a line of the program's own file can be shown.
+        if (!location && call?.file) return;
+        const start = location?.range.start ?? { line: (call?.line ?? 1) - 1, character: 0 };
         const file = location ? vscode.Uri.parse(location.uri) : uri;
         await this.source.reveal(file, () => new vscode.Position(start.line, start.character));
     }

@@ -1,7 +1,7 @@
 // The roofline: each kernel's rate of operations over its operations a byte, under the device's two limits.
 import type { Limits, Results } from "../../src/panels/protocol";
 import { button, h, roving, svg } from "../dom";
-import { rate, rough } from "../format";
+import { place, rate, rough } from "../format";
 import { send } from "../host";
 import { section } from "../widgets";
 
@@ -51,11 +51,11 @@ class Scale {
 /** The measurable kernels that both move bytes and have counted operations, the slowest first. */
 function points({ report, kernels }: Results): Point[] {
     const all = report.kernels.map((kernel, index) => ({ ...kernel, index })).sort((a, b) => b.ms - a.ms);
-    return all.flatMap(({ index, name, line, launches, ms, bytes, operations }) => {
+    return all.flatMap(({ index, name, file, line, launches, ms, bytes, operations }) => {
         const reach = kernels[index]?.reach;
         if (!reach || !operations || !bytes) return [];
         const perByte = operations / bytes;
-        const about = `${name}, line ${line}: ${rough(perByte)} operations a byte · ${reach}`;
+        const about = `${name}, ${place({ file, line })}: ${rough(perByte)} operations a byte · ${reach}`;
         return [{ index, name, about, perByte, perSecond: (operations * launches * 1000) / ms }];
     });
 }

@@ -20,24 +20,26 @@ const TOLERANCE: f64 = 1e-4;
 pub(super) struct Level {
     /// The number of the first.
     pub(super) start: usize,
-    /// The positions in a run of values that is folded into one.
+    /// From the first position of a run of values that are folded together, to that of the next run.
     pub(super) run: usize,
-    /// The positions in one value.
-    pub(super) step: usize,
+    /// From one value's position to that of the next in its run.
+    pub(super) step: isize,
 }
 
 impl Worker<'_> {
-    /// Tries some triples in these runs of `len` values, if the run is checked. Then moves up a level.
-    pub(super) fn try_groupings(&mut self, values: &Values, len: usize) -> Outcome<()> {
+    /// Tries some triples in these runs of `len` values, if the run is checked. Then moves up a level. The runs are
+    /// interleaved in groups of `width`.
+    pub(super) fn try_groupings(&mut self, values: &Values, len: usize, width: usize) -> Outcome<()> {
         let level = self.level;
         self.level.step *= 2;
         let (Some((machine, grouping)), 3..) = (&mut self.trial, len) else { return Ok(()) };
         let all = values[0].len() / len * (len - 2);
         let count = all.min(TRIPLES);
+        let in_group = (len - 2) * width;
         let starts: Vec<usize> =
-            (0..count).map(|at| at * all / count).map(|at| at / (len - 2) * len + at % (len - 2)).collect();
+            (0..count).map(|at| at * all / count).map(|at| at / in_group * len * width + at % in_group).collect();
         let [a, b, c]: [Values; 3] = [0, 1, 2].map(|offset| {
-            values.iter().map(|list| starts.iter().map(|start| list[start + offset]).collect()).collect()
+            values.iter().map(|list| starts.iter().map(|start| list[start + offset * width]).collect()).collect()
         });
         let mut join =
             |earlier: &Values, later: &Values| join(machine, every(earlier, 0, 1), every(later, 0, 1), count);
@@ -49,8 +51,9 @@ impl Worker<'_> {
         for (at, start) in starts.iter().enumerate() {
             if let Some(word) = differing(&grouping.words, at, [&left, &right, &a, &b, &c, &ab, &bc]) {
                 let order = machine.tile.order;
-                let element =
-                    order.element(order.position(level.start + start / len * level.run + start % len * level.step));
+                let run = level.start + start / (len * width) * level.run + start % width;
+                let number = run.wrapping_add_signed((start / width % len).cast_signed() * level.step);
+                let element = order.element(order.position(number));
                 let base =
                     Base::ALL.iter().position(|&base| base == grouping.words[word].ty).expect("all types are listed");
                 let sample = [left[word][at], right[word][at], base as u32];

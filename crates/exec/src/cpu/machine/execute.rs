@@ -198,20 +198,28 @@ vectorised! {
                     map(chunks, instr, live, |[]| word);
                 }
                 Op::Lookup(column) => machine.look_up(instr.result, column, instr.args[0], live),
+                Op::Read(column) => each(live, |chunk| {
+                    let mut words = Row::new(chunks, instr.args[0]).at(chunk).get();
+                    shared.memory.read(column, &mut words);
+                    Row::new(chunks, instr.result).at(chunk).set(words);
+                }),
                 Op::Valid => {
                     let (row, len) = (Row::new(chunks, instr.result), machine.tile.len as u32);
                     each(live, |chunk| row.at(chunk).set(from_fn(|at| u32::from(((chunk * WIDTH + at) as u32) < len))));
                 }
                 Op::Load { column, offsets, wrap } => machine.load(instr.result, column, offsets, wrap),
                 Op::Position(axis) => machine.position(instr.result, axis.into()),
-                Op::Scatter(column, combine @ Some((_, Base::Double | Base::Long | Base::Ulong))) => {
+                Op::Scatter(target) if target.combine.is_some_and(|(_, base)| base.is_64_bit()) => {
                     each(live, |chunk| machine.writes.add_wide(from_fn(|arg| Row::new(chunks, instr.args[arg]).at(chunk).get())));
-                    machine.writes.end_part((column, combine), shared)?;
+                    machine.writes.end_part(target, shared)?;
                 }
-                Op::Scatter(column, combine) => {
+                Op::Scatter(target) => {
                     each(live, |chunk| machine.writes.add(from_fn(|arg| Row::new(chunks, instr.args[arg]).at(chunk).get())));
-                    machine.writes.end_part((column, combine), shared)?;
+                    machine.writes.end_part(target, shared)?;
                 }
+                Op::Print(message) => machine.logger.print(message, machine.tile.start, Row::new(chunks, instr.args[0]), live),
+                Op::Fail(message) => machine.logger.fail(message, machine.tile.start, Row::new(chunks, instr.args[0]), live),
+                Op::LogWord => machine.logger.add_word(Row::new(chunks, instr.args[0])),
                 Op::Probe(site, kind) => probe(machine, site, kind, &instr.args, live)?,
                 Op::Enter => machine.entered.push(Entered { instr: next - 1, live, rounds: 0 }),
                 Op::Narrow(_) if !instr.args[1].is_uniform() && machine.entered.last().is_some_and(can_wait) => {}

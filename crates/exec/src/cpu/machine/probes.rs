@@ -6,8 +6,9 @@ use cgis_opt::probe::{Probe, Test, is_finite};
 
 use super::{Machine, Stopped, vectorised};
 use crate::GROUP;
+use crate::cpu::claims::Claim;
 use crate::cpu::code::Register;
-use crate::cpu::tally::{Claim, NOWHERE, Tally};
+use crate::cpu::tally::{NOWHERE, Tally};
 use crate::cpu::tile::{CHUNKS, Tile, WIDTH};
 
 type Chunk = [u32; WIDTH];
@@ -122,27 +123,17 @@ vectorised! {
                     return Err(Stopped(None));
                 }
             }
-            Probe::Claim(slot) => {
-                // A kernel with writebacks takes its elements in storage order.
+            Probe::Claim(access, part) => {
+                // A kernel with claims takes its elements in storage order.
                 for chunk in lanes.live() {
-                    let ([mask, targets, digests, _], first) = (lanes.at(chunk), tile.start + chunk * WIDTH);
-                    let claim = |at: usize| Claim { source: (first + at) as u32, target: targets[at], digest: digests[at] };
+                    let ([mask, entries, digests, _], first) = (lanes.at(chunk), tile.start + chunk * WIDTH);
+                    let claim = |at: usize| Claim { source: (first + at) as u32, entry: entries[at], digest: digests[at] };
                     machine.writes.claims.extend((0..WIDTH).filter(|&at| mask[at] != 0).map(claim));
                 }
-                machine.writes.end_claims(site, slot);
+                machine.writes.end_claims(site, access, part, machine.shared)?;
             }
         }
         machine.tallies.at(site).add(tally);
         Ok(())
-    }
-}
-
-impl Drop for Machine<'_> {
-    /// Hands in what the probes have seen.
-    fn drop(&mut self) {
-        if !self.tallies.0.is_empty() {
-            let mut all = self.shared.seen.tallies();
-            self.tallies.0.iter().zip(0..).for_each(|(&tally, site)| all.at(site).add(tally));
-        }
     }
 }

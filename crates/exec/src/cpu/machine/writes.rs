@@ -1,20 +1,18 @@
 //! Writebacks. They take effect in the order of the jobs, however many threads there are: one job at a time has the
-//! turn and applies its own, while later jobs keep theirs in a list.
+//! turn and applies its own, while later jobs keep theirs in a list. Only direct stores need no turn.
 
-use cgis_ir::{Base, BinaryOp, Combine, SlotId, scalar};
+use cgis_ir::{Base, BinaryOp, Combine, scalar};
+use cgis_opt::probe::{Access, Part};
 
 use super::execute::binary;
 use super::{Shared, Stopped};
-use crate::cpu::code::Column;
-use crate::cpu::memory::narrow;
-use crate::cpu::tally::Claim;
+use crate::cpu::claims::Claim;
+use crate::cpu::code::Target;
+use crate::cpu::memory::Memory;
 use crate::cpu::tile::WIDTH;
 
 /// The words in its list at which a job stops and waits for its turn.
 const MAX_WAITING: usize = 1 << 20;
-
-/// Where an instruction writes, and how it combines.
-type Target = (Column, Option<(Combine, Base)>);
 
 /// The writebacks of one job that are not yet applied.
 #[derive(Default)]
@@ -25,10 +23,10 @@ pub(in crate::cpu) struct Writes {
     list: Vec<[u32; 2]>,
     /// For each instruction that has added to the list, where its part ends.
     parts: Vec<(Target, usize)>,
-    /// In a checked run, the writebacks that must not collide.
+    /// In a checked run, the accesses that must not conflict.
     pub(super) claims: Vec<Claim>,
-    /// For each probe that has added to those: its site and its leaf, and where its part ends.
-    claimed: Vec<(u32, SlotId, usize)>,
+    /// For each probe that has added to those: its site and what it claims, and where its claims end.
+    claimed: Vec<(u32, Access, Part, usize)>,
 }
 
 impl Writes {
@@ -55,19 +53,32 @@ impl Writes {
         }
     }
 
-    /// Ends an instruction's part. Applies the list if the job has the turn, or has to wait for it.
+    /// Ends an instruction's part. A direct one is applied at once.
     pub(super) fn end_part(&mut self, target: Target, shared: &Shared) -> Result<(), Stopped> {
-        if self.list.len() > self.parts.last().map_or(0, |&(_, end)| end) {
+        let start = self.parts.last().map_or(0, |&(_, end)| end);
+        if target.is_direct {
+            write(&shared.memory, target, &self.list[start..]);
+            self.list.truncate(start);
+            return Ok(());
+        }
+        if self.list.len() > start {
             self.parts.push((target, self.list.len()));
         }
-        if shared.turn.is_at(self.job) || self.list.len() >= MAX_WAITING { self.apply(shared) } else { Ok(()) }
+        self.apply_if_due(shared)
     }
 
     /// Ends a probe's part of the claims.
-    pub(super) fn end_claims(&mut self, site: u32, slot: SlotId) {
+    pub(super) fn end_claims(&mut self, site: u32, access: Access, part: Part, shared: &Shared) -> Result<(), Stopped> {
         if self.claims.len() > self.claimed.last().map_or(0, |&(.., end)| end) {
-            self.claimed.push((site, slot, self.claims.len()));
+            self.claimed.push((site, access, part, self.claims.len()));
         }
+        self.apply_if_due(shared)
+    }
+
+    /// Applies the lists if the job has the turn, or has to wait for it.
+    fn apply_if_due(&mut self, shared: &Shared) -> Result<(), Stopped> {
+        let is_full = self.list.len() + self.claims.len() >= MAX_WAITING;
+        if is_full || shared.turn.is_at(self.job) { self.apply(shared) } else { Ok(()) }
     }
 
     /// Applies the rest, and hands the turn to the next job.
@@ -79,34 +90,37 @@ impl Writes {
     fn apply(&mut self, shared: &Shared) -> Result<(), Stopped> {
         shared.turn.wait(self.job, || shared.poll())?;
         let mut start = 0;
-        for (site, slot, end) in self.claimed.drain(..) {
-            let part = &self.claims[std::mem::replace(&mut start, end)..end];
-            shared.seen.claim(site, slot, shared.memory.len(Column::first(shared.layout, slot)), part);
+        for (site, access, part, end) in self.claimed.drain(..) {
+            let claims = &self.claims[std::mem::replace(&mut start, end)..end];
+            let entries = shared.memory.positions(part.buffer) * shared.layout.buffers[part.buffer].planes as usize;
+            let tally = shared.seen.claims.lock().add(access, part, entries, claims);
+            shared.seen.tallies().at(site).add(tally);
         }
         self.claims.clear();
         start = 0;
-        for ((column, combine), end) in self.parts.drain(..) {
-            let part = &self.list[std::mem::replace(&mut start, end)..end];
-            macro_rules! with {
-                ($op:ident, $base:expr) => {
-                    shared.memory.update(column, part, |old, new| binary(BinaryOp::$op, $base, old, new))
-                };
-            }
-            match combine {
-                None => match column.narrow {
-                    Some((format, base)) => narrow::scatter(&shared.memory, column, format, base, part),
-                    None => shared.memory.update(column, part, |_, new| new),
-                },
-                Some((combine, base)) if base.is_64_bit() => {
-                    shared.memory.update_wide(column, part, |old, new| scalar::binary(combine.op(), base, old, new));
-                }
-                Some((Combine::Add, Base::Float)) => with!(Add, Base::Float),
-                Some((Combine::Add, _)) => with!(Add, Base::Uint),
-                Some((Combine::Min, base)) => with!(Min, base),
-                Some((Combine::Max, base)) => with!(Max, base),
-            }
+        for (target, end) in self.parts.drain(..) {
+            write(&shared.memory, target, &self.list[std::mem::replace(&mut start, end)..end]);
         }
         self.list.clear();
         Ok(())
+    }
+}
+
+/// Stores each word of `writes` to its entry.
+fn write(memory: &Memory, Target { column, combine, .. }: Target, writes: &[[u32; 2]]) {
+    macro_rules! with {
+        ($op:ident, $base:expr) => {
+            memory.update(column, writes, |old, new| binary(BinaryOp::$op, $base, old, new))
+        };
+    }
+    match combine {
+        None => memory.scatter(column, writes),
+        Some((combine, base)) if base.is_64_bit() => {
+            memory.update_wide(column, writes, |old, new| scalar::binary(combine.op(), base, old, new));
+        }
+        Some((Combine::Add, Base::Float)) => with!(Add, Base::Float),
+        Some((Combine::Add, _)) => with!(Add, Base::Uint),
+        Some((Combine::Min, base)) => with!(Min, base),
+        Some((Combine::Max, base)) => with!(Max, base),
     }
 }

@@ -128,14 +128,3 @@ vectorised! {
         widen(format, cells, words);
     }
 }
-
-/// For each element and word of `writes`, sets the element's new cell.
-pub(in crate::cpu) fn scatter(memory: &Memory, column: Column, format: Format, base: Base, writes: &[[u32; 2]]) {
-    for &[element, word] in writes {
-        let cell = [format.narrow(base, word)];
-        match format.bytes() {
-            1 => memory.store_cells::<u8>(column, element as usize, &cell),
-            _ => memory.store_cells::<u16>(column, element as usize, &cell),
-        }
-    }
-}

@@ -1,7 +1,7 @@
 //! The instructions for each operation, and the places of the locals and tables that they use.
 
 use cgis_ir::Base;
-use cgis_opt::ssa::{Address, Function, LocalId, Operation, TableId, Value};
+use cgis_opt::ssa::{Function, LocalId, Operation, TableId, Value};
 use rustc_hash::FxHashMap;
 
 use super::Translator;
@@ -64,16 +64,11 @@ impl Translator<'_> {
             Operation::Gather { slot, offsets, wrap } => {
                 Column::of(layout, slot).map(|column| self.varying(Op::Load { column, offsets, wrap }, &[])).collect()
             }
-            Operation::Load(slot, Address::Index) => {
-                Column::of(layout, slot).map(|column| self.compute(Op::Lookup(column), args)).collect()
+            Operation::Load(slot, address) => {
+                let columns = Column::addressed(layout, slot, address);
+                columns.into_iter().map(|column| self.compute(Op::Lookup(column), args)).collect()
             }
-            Operation::Load(slot, Address::Entry) => {
-                let columns = Column::of(layout, slot).map(|column| Column { plane: 0, ..column });
-                columns.map(|column| self.compute(Op::Lookup(column), args)).collect()
-            }
-            Operation::Load(_, Address::Coordinates) | Operation::Pick => {
-                unreachable!("{operation:?} has been expanded")
-            }
+            Operation::Pick => unreachable!("picks have been resolved"),
             // Registers have no types.
             Operation::Reinterpret(_) => args.to_vec(),
             Operation::Round(format) => vec![self.compute(Op::Round(format, ty()), args)],

@@ -1,6 +1,6 @@
 //! Launches with probes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cgis_ir::{Arena, Base, Function, KernelId, SlotId, Span};
@@ -8,13 +8,15 @@ use cgis_opt::probe::is_finite;
 use cgis_opt::{Plan, Work};
 
 use super::Runner;
-use crate::cpu::findings::{Record, findings};
-use crate::cpu::kernel::compile_function;
+use crate::cpu::claims::Claims;
+use crate::cpu::findings::{Launch, Record, findings};
+use crate::cpu::kernel::compile_with_stores;
 use crate::cpu::machine::Shared;
 use crate::cpu::memory::Memory;
-use crate::cpu::search::first_stop;
+use crate::cpu::search::find_stop;
+use crate::cpu::stores::stored_leaves;
 use crate::cpu::tally::{Seen, Tally};
-use crate::cpu::tile::Order;
+use crate::cpu::tile::{LANES, Order};
 use crate::probing::too_many_rounds;
 use crate::{Breakpoint, ControlLoop, Findings, Probes, Result};
 
@@ -24,8 +26,18 @@ pub(super) struct Probing {
     probes: Probes,
     /// Those of the kernels that have run with probes.
     records: BTreeMap<KernelId, Record>,
+    claims: Claims,
     launches: u64,
+    /// The executions of CONTROL that have begun.
+    executions: u64,
     loops: Vec<ControlLoop>,
+}
+
+impl Probing {
+    /// The number of the current execution.
+    fn execution(&self) -> u64 {
+        self.executions.saturating_sub(1)
+    }
 }
 
 impl Runner {
@@ -34,6 +46,19 @@ impl Runner {
         self.plan = plan;
         self.kernels.fill_with(|| None);
         self.probing = Probing { probes, ..Probing::default() };
+    }
+
+    /// Notes that an execution of CONTROL begins.
+    pub(crate) fn begin_execution(&mut self) {
+        self.probing.executions += 1;
+    }
+
+    /// Where a launch with these extents puts what it sees.
+    pub(super) fn start_seeing(&mut self, extents: &[u32]) -> Seen {
+        let mut seen = Seen::default();
+        self.probing.claims.start(extents.iter().product());
+        std::mem::swap(seen.claims.get_mut(), &mut self.probing.claims);
+        seen
     }
 
     /// The elements of a matrix that are NaN or infinite, with their numbers.
@@ -51,9 +76,9 @@ impl Runner {
     }
 
     /// After a launch: keeps what its probes have seen.
-    pub(super) fn record(&mut self, id: KernelId, seen: &Seen, product: Option<SlotId>) {
-        let kernel = self.plan.kernel(id);
-        if kernel.probes == Probes::default() {
+    pub(super) fn record(&mut self, id: KernelId, extents: Vec<u32>, mut seen: Seen, product: Option<SlotId>) {
+        std::mem::swap(seen.claims.get_mut(), &mut self.probing.claims);
+        if self.plan.kernel(id).probes == Probes::default() {
             return;
         }
         let mut tallies = seen.tallies();
@@ -61,7 +86,8 @@ impl Runner {
             tallies.at(0).add(Tally::faults(1, element, [word, 0, 0]));
         }
         self.probing.launches += 1;
-        self.probing.records.entry(id).or_default().add(self.probing.launches, kernel.domain(&self.plan), &tallies);
+        let launch = Launch { number: self.probing.launches, execution: self.probing.execution(), extents };
+        self.probing.records.entry(id).or_default().add(&launch, &tallies);
     }
 
     /// What the probes have seen.
@@ -73,14 +99,18 @@ impl Runner {
 
     /// Notes that a loop of CONTROL has ended after so many rounds.
     pub(crate) fn record_loop(&mut self, head: Span, max_count: Option<u32>, rounds: u32) {
+        let now = self.probing.execution();
         let Probing { probes, loops, .. } = &mut self.probing;
         let at = loops.iter().position(|it| it.head == head).unwrap_or_else(|| {
-            loops.push(ControlLoop { head, runs: 0, rounds: (0, 0), excess: None });
+            loops.push(ControlLoop { head, runs: 0, rounds: (0, 0), excess: None, execution: 0 });
             loops.len() - 1
         });
-        let ControlLoop { runs, rounds: (sum, most), excess, .. } = &mut loops[at];
+        let ControlLoop { runs, rounds: (sum, most), excess, execution, .. } = &mut loops[at];
         (*runs, *sum, *most) = (*runs + 1, *sum + u64::from(rounds), rounds.max(*most));
         if let Some(claimed) = max_count.filter(|&claimed| probes.faults && rounds > claimed) {
+            if excess.is_none() {
+                *execution = now;
+            }
             excess.get_or_insert_with(|| (too_many_rounds(rounds, claimed), 0)).1 += 1;
         }
     }
@@ -89,23 +119,34 @@ impl Runner {
     pub(crate) fn first_hit(
         &mut self,
         kernel: KernelId,
+        extents: &[u32],
         from: usize,
         breakpoints: &[Breakpoint],
         functions: &Arena<Function>,
         scalars: &[u8],
     ) -> Result<Option<usize>> {
         let Some(search) = self.plan.search(kernel, breakpoints, functions) else { return Ok(None) };
-        let code = compile_function(&self.plan, &search);
-        let (order, seen) = (Order::new(&search.domain), Seen::default());
-        let memory = Memory::new(&self.plan, &[], &mut self.buffers, &mut self.spares);
-        let shared = Shared {
-            layout: &self.plan.layout,
-            memory,
-            scalars,
-            watch: &self.watch,
-            turn: Default::default(),
-            seen: &seen,
-        };
-        first_stop(&code, &shared, order, from.min(order.len())).map_err(|stopped| self.explain(kernel, stopped))
+        let stored = stored_leaves(&search);
+        let code = compile_with_stores(&self.plan, &search, &stored);
+        let changed: BTreeSet<usize> = stored.iter().map(|&slot| self.plan.layout[slot].buffer.index()).collect();
+        let order = Order::new(extents);
+        let (mut elements, mut first) = (from.min(order.len())..order.len(), None);
+        loop {
+            let saved: Vec<_> = changed.iter().map(|&buffer| (buffer, self.buffers[buffer].clone())).collect();
+            let shared = Shared {
+                layout: &self.plan.layout,
+                memory: Memory::new(&self.plan, &[], &mut self.buffers, &mut self.spares),
+                scalars,
+                watch: &self.watch,
+                turn: Default::default(),
+                seen: &Seen::default(),
+            };
+            let found = find_stop(&code, &shared, order, elements.clone());
+            saved.into_iter().for_each(|(buffer, words)| self.buffers[buffer] = words);
+            let Some(hit) = found.map_err(|stopped| self.explain(kernel, stopped))? else { return Ok(first) };
+            // Those before it in its tile may yet meet a breakpoint, and run again without it.
+            elements = hit - (hit - elements.start) % LANES..hit;
+            first = Some(hit);
+        }
     }
 }

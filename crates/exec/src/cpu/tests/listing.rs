@@ -6,14 +6,14 @@ use std::sync::Arc;
 use cgis_ir::{Layout, Program};
 
 use crate::control::launches;
-use crate::cpu::code::{Code, Column, Instr, Op, Register};
+use crate::cpu::code::{Code, Column, Instr, Op, Register, Target};
 use crate::cpu::kernel::Compiled;
 use crate::cpu::registers::number;
 
 /// The CPU's code for each kernel of CONTROL, as text. Instructions with a star run once, not for each tile.
 pub(super) fn cpu_listing(program: Arc<Program>, sizes: &[u32]) -> String {
     let plan = cgis_opt::Plan::new(program, sizes);
-    let listings = launches(&plan.program.control).map(|kernel| {
+    let listings = launches(&plan.program).map(|kernel| {
         let compiled = Compiled::new(&plan, plan.kernel(kernel));
         let [code, combine] =
             [compiled.code, compiled.combine].map(|code| instructions(&code, &plan.program, &plan.layout));
@@ -31,7 +31,10 @@ fn instructions(code: &Code, program: &Program, layout: &Layout) -> String {
         let (what, operands) = match *op {
             Op::Load { column: from, offsets, .. } => (format!("Load({} at {offsets:?})", column(from)), 0),
             Op::Lookup(from) => (format!("Lookup({})", column(from)), 1),
-            Op::Scatter(to, combine) => (format!("Scatter({}, {combine:?})", column(to)), 3),
+            Op::Read(from) => (format!("Read({})", column(from)), 1),
+            Op::Scatter(Target { column: to, combine, is_direct }) => {
+                (format!("Scatter({}, {combine:?}{})", column(to), if is_direct { ", direct" } else { "" }), 3)
+            }
             Op::Convert(..) | Op::Unary(..) | Op::Copy => (format!("{op:?}"), 1),
             Op::Binary(..) | Op::Narrow(_) => (format!("{op:?}"), 2),
             _ => (format!("{op:?}"), if matches!(op, Op::Select | Op::Pair(..) | Op::AddIf(_)) { 3 } else { 0 }),

@@ -1,10 +1,10 @@
-//! Searches for breakpoints. Faults and counts are tested end to end.
+//! Searches for breakpoints.
 
 use std::time::Instant;
 
 use cgis_ir::{Arg, Id, Param, Program};
 
-use super::program;
+use super::{program, session};
 use crate::{Backend, Breakpoint, Condition, Device, ErrorKind, Session, Watch};
 
 const LEN: u32 = 3000;
@@ -68,4 +68,18 @@ fn endless_loops_after_the_hit_do_not_hide_it() {
     assert_eq!(first(&mut session, 0, &breakpoint), Ok(Some(300)));
     session.set_watch(Watch::default().with_deadline(Some(Instant::now())));
     assert_eq!(first(&mut session, 301, &breakpoint).unwrap_err().kind, ErrorKind::Timeout);
+}
+
+#[test]
+fn a_search_sees_its_own_stores_in_place_and_leaves_none() {
+    let mut session = session(&format!(
+        "PROGRAM p; INTERFACE extern inout int S<{LEN}>; CODE procedure k(inplace int t<_>, in int i) {{ \
+         int n = 0; for (int j = 0; j < 9; j++) {{ t[i] += 1; if (t[i] == 1100) n = 1; }} }} \
+         CONTROL forall (i < {LEN}) k(S, i);"
+    ));
+    session.write_stream(&Id::new(0).into(), &counting()).unwrap();
+    let (program, breakpoint) = (session.program().clone(), at(session.program(), "n = 1"));
+    let kernel = program.kernels.ids().find(|&id| program.kernels[id].name == "k").unwrap();
+    assert_eq!(session.first_hit(kernel, 0, &[breakpoint], &program.functions), Ok(Some(1091)));
+    assert_eq!(session.read_stream(&Id::new(0).into()).unwrap(), counting());
 }

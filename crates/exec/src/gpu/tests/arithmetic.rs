@@ -3,10 +3,8 @@
 use std::f64::consts::FRAC_PI_2;
 
 use cgis_ir::{Base, Format};
-use fastrand::Rng;
 
 use super::*;
-use crate::fixture::DEVICE;
 
 /// Each value with each other, as two streams.
 fn pairs(values: &[Bits]) -> [Vec<Bits>; 2] {

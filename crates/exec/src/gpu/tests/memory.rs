@@ -1,26 +1,7 @@
 //! Formats, planes and 64-bit components in every kind of kernel: in one binding, in windows and in pools.
 
-use fastrand::Rng;
-
 use super::*;
 use crate::ErrorKind;
-use crate::fixture::DEVICE;
-
-/// So many numbers below `end`.
-fn noise(count: u32, end: u64) -> Vec<Bits> {
-    let mut random = Rng::with_seed(count.into());
-    (0..count).map(|_| random.u64(..end)).collect()
-}
-
-/// Compares the software driver, a large GPU, one with small windows, and one with few bindings, with the CPU.
-#[track_caller]
-fn assert_agrees_everywhere(text: &str, inputs: &[Vec<Bits>]) {
-    static DEVICES: LazyLock<[Device; 3]> = LazyLock::new(|| {
-        [(usize::MAX, u64::MAX), (usize::MAX, 2500), (5, u64::MAX)]
-            .map(|(slots, bytes)| Device::imitating(slots, bytes))
-    });
-    assert_agrees(&[&DEVICE, &DEVICES[0], &DEVICES[1], &DEVICES[2]], text, inputs);
-}
 
 /// Types and formats with entries of 1, 2, 3, 4, 6 and 8 bytes.
 const PIXELS: [(&str, u32, &str); 6] = [

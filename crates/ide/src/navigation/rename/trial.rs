@@ -1,12 +1,8 @@
 //! A renamed copy of the programs, and how it differs from them.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-use cgis_hir::{Code, Database, Diagnostic, Encoding, File, FileRange, Loader, Symbol, TextRange, TextSize};
+use cgis_hir::{Code, Diagnostic, Encoding, File, FileRange, Symbol, TextRange, TextSize};
 use cgis_hir::{all_facts, check, files_of, outer_values};
 use cgis_syntax::SyntaxKind;
-use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Analysis;
@@ -23,23 +19,6 @@ pub(super) struct Trial<'a> {
     new: &'a str,
 }
 
-/// Gives the files of a database, with other texts for some.
-struct Overlay {
-    db: Mutex<Database>,
-    texts: FxHashMap<PathBuf, String>,
-}
-
-impl Loader for Overlay {
-    fn identify(&self, path: &Path) -> PathBuf {
-        let db = self.db.lock();
-        db.known_file(path).filter(|_| !self.texts.contains_key(path)).map_or(path, |file| file.path(&*db)).into()
-    }
-
-    fn read(&self, path: &Path) -> Result<String, String> {
-        self.texts.get(path).cloned().ok_or_else(|| "no such file".into())
-    }
-}
-
 impl<'a> Trial<'a> {
     /// Puts `new` for `old` at `places`, which are in text order.
     pub(super) fn new(before: &'a Analysis, places: &[FileRange], old: &'a str, new: &'a str) -> Self {
@@ -50,17 +29,14 @@ impl<'a> Trial<'a> {
         roots.sort_by_key(|&root| (root.path(db), root));
         roots.dedup();
 
-        let files: FxHashSet<File> = roots.iter().flat_map(|&root| files_of(db, root)).copied().collect();
-        let texts = files.into_iter().filter(|file| file.unreadable(db).is_none()).map(|file| {
+        let after = before.with_texts(&roots, |file| {
             let (text, mut renamed, mut done) = (file.text(db), String::new(), 0);
             for &start in edits.get(&file).into_iter().flatten() {
                 renamed.extend([&text[done..start.into()], new]);
                 done = usize::from(start) + old.len();
             }
-            (file.path(db).to_owned(), renamed + &text[done..])
+            renamed + &text[done..]
         });
-        let overlay = Overlay { texts: texts.collect(), db: Mutex::new(db.clone()) };
-        let after = Analysis { db: Database::new(Arc::new(overlay)), open: Arc::default(), ..before.clone() };
         Self { before, after, edits, roots, old, new }
     }
 

@@ -180,3 +180,25 @@ fn unreserved_keywords_are_coloured_by_their_place() {
     "#]],
     );
 }
+
+const STEPS: &str = "PROGRAM p; INTERFACE intern int K<8>; CODE
+steps order(inout int keys<n>) { intern int spare<n>; forall (i < n) spare[i] = i; sort(keys, spare); }
+CONTROL order(K); print(\"first\", K[0]);";
+
+#[test]
+fn a_procedure_of_steps_has_an_outline_of_its_own() {
+    let (fixture, mut lines) = (Fixture::new(STEPS), String::new());
+    for entry in &fixture.analysis().outline(fixture.main)[2..] {
+        entry.walk(None, &mut |it, container| {
+            lines += format!("{}/{} {:?} {}", container.unwrap_or_default(), it.name, it.kind, it.detail).trim_end();
+            lines += "\n";
+        });
+    }
+    expect![[""]].assert_eq(&lines);
+}
+
+#[test]
+fn colours_in_a_procedure_of_steps() {
+    check_colours(STEPS, "steps order", expect![[""]]);
+    check_colours(STEPS, "(i < n) spare[i] = i; sort", expect![[""]]);
+}

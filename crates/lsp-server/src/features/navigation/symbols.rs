@@ -91,7 +91,7 @@ fn kind(kind: OutlineKind) -> SymbolKind {
         OutlineKind::Symbol(Declared::Field) => SymbolKind::FIELD,
         OutlineKind::Symbol(Declared::Procedure | Declared::Template | Declared::Instance) => SymbolKind::FUNCTION,
         OutlineKind::Symbol(Declared::Constant | Declared::Size | Declared::Let) => SymbolKind::CONSTANT,
-        OutlineKind::Symbol(Declared::Stream) => SymbolKind::ARRAY,
+        OutlineKind::Symbol(Declared::Stream | Declared::LocalStream) => SymbolKind::ARRAY,
         OutlineKind::Symbol(_) => SymbolKind::VARIABLE,
     }
 }

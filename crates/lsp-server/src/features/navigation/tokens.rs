@@ -101,7 +101,8 @@ fn style(token: &ColouredToken) -> (u32, u32) {
             Declared::KernelSize => (Type::NUMBER, READONLY),
             Declared::Scalar => (Type::VARIABLE, STATIC),
             Declared::Stream => (Type::CLASS, STATIC),
-            Declared::StreamParameter => (Type::CLASS, 0),
+            Declared::StreamParameter | Declared::LocalStream => (Type::CLASS, 0),
+            Declared::Counter => (Type::ENUM_MEMBER, READONLY),
             Declared::Parameter => (Type::PARAMETER, 0),
             Declared::Iterator => (Type::ENUM_MEMBER, 0),
             Declared::Local | Declared::Gathered | Declared::LookedUp | Declared::ControlVariable => {

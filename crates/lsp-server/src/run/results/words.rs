@@ -14,6 +14,10 @@ impl Measured {
 
     /// One call's time, with the nearer limit, the change and the remarks in short.
     pub(crate) fn time_of(&self, call: &TimedCall) -> Option<String> {
+        if let Some(steps) = self.steps(call) {
+            let calls = if steps.calls > 1 { format!(" · {} calls", steps.calls) } else { String::new() };
+            return Some(format!("{} in all{calls}{}", milliseconds(steps.ms), self.caveats(call.stale, None)));
+        }
         let kernel = self.kernel(call)?;
         let mut parts = vec![time(kernel)];
         parts.extend(self.report.reach(kernel).map(|reach| reach.to_string()));
@@ -24,13 +28,17 @@ impl Measured {
 
     /// The same at length, and how it came about.
     pub(crate) fn account_of(&self, call: &TimedCall) -> Option<String> {
+        if self.steps(call).is_some() {
+            let meaning = "This is the time of all kernels that ran within the call.";
+            return Some(format!("{}\n{meaning}\n{}", self.time_of(call)?, self.background(call.stale)));
+        }
         let kernel = self.kernel(call)?;
         let mut lines = vec![time(kernel) + &self.caveats(call.stale, Some(kernel))];
         let reaches = self.report.reaches(kernel);
         lines.extend(reaches.iter().map(ToString::to_string));
         if let Some(limits) = self.report.limits.filter(|_| !reaches.is_empty()) {
             lines.extend(
-                kernel.operations.is_none().then(|| "Its operations depend on its loops, and were not counted.".into()),
+                kernel.operations.is_none().then(|| "Its operations depend on its data, and were not counted.".into()),
             );
             lines.push(format!("Limits: {limits}"));
         }

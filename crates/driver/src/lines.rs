@@ -1,0 +1,59 @@
+//! The lines that reports name.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use cgis_hir::{Encoding, LineIndex};
+use cgis_ir::{Program, Span};
+use serde::{Deserialize, Serialize};
+
+/// A line of a program, or of a file that it imports.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceLine {
+    /// Absent for the program's own.
+    pub file: Option<PathBuf>,
+    /// From 1.
+    pub line: u32,
+}
+
+impl SourceLine {
+    /// An entry of a report, with this `line` and, if it has one, this `file`.
+    pub fn add_to(&self, mut entry: serde_json::Value) -> serde_json::Value {
+        entry["line"] = self.line.into();
+        if let Some(file) = &self.file {
+            entry["file"] = file.to_string_lossy().into();
+        }
+        entry
+    }
+}
+
+/// As in `14` and `fft.cgish:14`.
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(name) = self.file.as_ref().and_then(|file| file.file_name()) {
+            write!(f, "{}:", name.display())?;
+        }
+        write!(f, "{}", self.line)
+    }
+}
+
+/// Finds the lines of a program's spans.
+pub struct SourceLines {
+    /// By file.
+    files: Vec<(PathBuf, LineIndex)>,
+}
+
+impl SourceLines {
+    /// Indexes the files of `program`.
+    pub fn new(program: &Program) -> Self {
+        let files = program.sources.files.values().iter();
+        Self { files: files.map(|file| (file.path.clone(), LineIndex::new(&file.text))).collect() }
+    }
+
+    /// The line on which `span` starts.
+    pub fn of(&self, span: Span) -> SourceLine {
+        let (path, index) = &self.files[span.file.index()];
+        let line = index.line_col(span.start.into(), Encoding::Utf8).line + 1;
+        SourceLine { file: (span.file.index() > 0).then(|| path.clone()), line }
+    }
+}

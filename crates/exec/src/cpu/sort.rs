@@ -1,0 +1,148 @@
+//! `sort` on the CPU.
+//!
+//! A stream of 32-bit keys with nothing to move along is sorted where it lies. Otherwise the ranks of the keys are sorted
+//! with the numbers of their elements, and each buffer is gathered in that order into its spare.
+
+mod radix;
+
+use cgis_ir::{Base, Encoding, Slot};
+use cgis_opt::{KeyKind, Moved, Plan, Sort, SortKey};
+use rayon::prelude::*;
+
+use self::radix::Side;
+use super::memory::allocate;
+use super::runner::zeros;
+use crate::{Error, ErrorKind, Result, Watch, room};
+
+/// The elements that one job gathers.
+const JOB_ELEMENTS: usize = 1 << 14;
+const WORD_BYTES: usize = size_of::<u32>();
+
+/// Runs a sort. `buffers` and `spares` are by buffer, and a spare is empty or as long as its buffer.
+pub(super) fn run(
+    plan: &Plan,
+    sort: &Sort,
+    buffers: &mut [Vec<u32>],
+    spares: &mut [Vec<u32>],
+    watch: &Watch,
+) -> Result<()> {
+    let moved = sort.buffers(plan);
+    for Moved { buffer, .. } in &moved {
+        if spares[buffer.index()].is_empty() {
+            spares[buffer.index()] = zeros(plan, *buffer)?;
+        }
+    }
+    let slot = &plan.layout[sort.keys];
+    match (&moved[..], slot.bytes() as usize) {
+        (&[only], WORD_BYTES) if only.entry_bytes == slot.bytes() => {
+            let (keys, spare) = (&mut buffers[only.buffer.index()], &mut spares[only.buffer.index()]);
+            if sort_words(keys, spare, SortKey::of(slot.encoding()), watch) == Side::Spare {
+                std::mem::swap(keys, spare);
+            }
+        }
+        (_, ..=WORD_BYTES) => permute(&order::<2>(plan, slot, buffers, watch)?, plan, &moved, buffers, spares, watch),
+        _ => permute(&order::<3>(plan, slot, buffers, watch)?, plan, &moved, buffers, spares, watch),
+    }
+    watch.check(&plan.program)
+}
+
+/// Sorts 32-bit keys, with code of its own for each kind.
+fn sort_words(keys: &mut [u32], spare: &mut [u32], key: SortKey, watch: &Watch) -> Side {
+    let rank = |base, word: u32| SortKey::of(Encoding { base, format: None }).rank(word.into());
+    match key.kind {
+        KeyKind::Unsigned => radix::sort(keys, spare, &|word| rank(Base::Uint, word), watch),
+        KeyKind::Signed => radix::sort(keys, spare, &|word| rank(Base::Int, word), watch),
+        KeyKind::Floating { .. } => radix::sort(keys, spare, &|word| rank(Base::Float, word), watch),
+    }
+}
+
+/// The elements in their new order. Each has its number, and then the words of its key's rank, the low one first.
+fn order<const N: usize>(plan: &Plan, slot: &Slot, buffers: &[Vec<u32>], watch: &Watch) -> Result<Vec<[u32; N]>> {
+    let buffer = &plan.layout.buffers[slot.buffer];
+    let length = buffer.entries(&plan.sizes) as usize;
+    let stream = &plan.program.streams[slot.stream];
+    let what = || format!("sorting `{}`", stream.name);
+    room::check((2 * length * N * WORD_BYTES) as u64, || (what(), stream.span))?;
+    let no_room = || Error::new(ErrorKind::Limit, format!("there is no memory for {}", what())).at(stream.span);
+    let mut items: Vec<[u32; N]> = allocate(length).ok_or_else(no_room)?;
+    let mut spare: Vec<[u32; N]> = allocate(length).ok_or_else(no_room)?;
+
+    let key = SortKey::of(slot.encoding());
+    let bytes: &[u8] = bytemuck::cast_slice(&buffers[slot.buffer.index()]);
+    items.par_iter_mut().enumerate().with_min_len(JOB_ELEMENTS).for_each(|(number, item)| {
+        let start = number * buffer.stride_bytes as usize + slot.byte_offsets[0] as usize;
+        let rank = key.rank(stored_form(&bytes[start..][..key.bytes as usize]));
+        item.copy_from_slice(&[number as u32, rank as u32, (rank >> u32::BITS) as u32][..N]);
+    });
+    let rank = |item: [u32; N]| item[1..].iter().rfold(0, |rank, &word| rank << u32::BITS | u64::from(word));
+    Ok(match radix::sort(&mut items, &mut spare, &rank, watch) {
+        Side::Items => items,
+        Side::Spare => spare,
+    })
+}
+
+/// The number in a key's bytes.
+#[inline(always)]
+fn stored_form(bytes: &[u8]) -> u64 {
+    match *bytes {
+        [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+        _ => bytes.iter().rfold(0, |stored, &byte| stored << u8::BITS | u64::from(byte)),
+    }
+}
+
+/// Brings all that is moved into the given order, unless the `watch` is over.
+fn permute<const N: usize>(
+    order: &[[u32; N]],
+    plan: &Plan,
+    moved: &[Moved],
+    buffers: &mut [Vec<u32>],
+    spares: &mut [Vec<u32>],
+    watch: &Watch,
+) {
+    for &moved in moved.iter().take_while(|_| !watch.is_over()) {
+        let (buffer, spare) = (&mut buffers[moved.buffer.index()], &mut spares[moved.buffer.index()]);
+        let bytes = plan.layout.buffers[moved.buffer].bytes(&plan.sizes) as usize;
+        let entry_bytes = moved.entry_bytes as usize;
+        let old_planes = bytemuck::cast_slice::<_, u8>(buffer)[..bytes].par_chunks(order.len() * entry_bytes);
+        let new_planes = bytemuck::cast_slice_mut::<_, u8>(spare)[..bytes].par_chunks_mut(order.len() * entry_bytes);
+        old_planes.zip(new_planes).for_each(|(old, new)| {
+            let jobs = new.par_chunks_mut(JOB_ELEMENTS * entry_bytes).zip(order.par_chunks(JOB_ELEMENTS));
+            jobs.zip(old.par_chunks(JOB_ELEMENTS * entry_bytes)).for_each(|((new, order), here)| {
+                gather(old, order, new, entry_bytes);
+                if !moved.is_whole() {
+                    keep_other_tenants(here, new, moved);
+                }
+            });
+        });
+        std::mem::swap(buffer, spare);
+    }
+}
+
+/// Fills `new` with entries of a plane. Where the compiler knows their size, it needs no call to copy one.
+fn gather<const N: usize>(plane: &[u8], order: &[[u32; N]], new: &mut [u8], entry_bytes: usize) {
+    #[inline(always)]
+    fn copy<const N: usize>(plane: &[u8], order: &[[u32; N]], new: &mut [u8], bytes: usize) {
+        for (entry, item) in new.chunks_exact_mut(bytes).zip(order) {
+            entry.copy_from_slice(&plane[item[0] as usize * bytes..][..bytes]);
+        }
+    }
+    match entry_bytes {
+        1 => copy(plane, order, new, 1),
+        2 => copy(plane, order, new, 2),
+        4 => copy(plane, order, new, 4),
+        8 => copy(plane, order, new, 8),
+        12 => copy(plane, order, new, 12),
+        16 => copy(plane, order, new, 16),
+        bytes => copy(plane, order, new, bytes),
+    }
+}
+
+/// Puts back the words of a packing group that belong to streams which are not sorted.
+fn keep_other_tenants(old: &[u8], new: &mut [u8], moved: Moved) {
+    let entry_bytes = moved.entry_bytes as usize;
+    for start in (0..entry_bytes).step_by(WORD_BYTES).filter(|start| moved.mask >> start & 1 == 0) {
+        for (old, new) in old.chunks_exact(entry_bytes).zip(new.chunks_exact_mut(entry_bytes)) {
+            new[start..][..WORD_BYTES].copy_from_slice(&old[start..][..WORD_BYTES]);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! A sort that is ready to launch, and the commands of one launch.
+
+use std::sync::Arc;
+
+use cgis_ir::KernelId;
+use cgis_opt::schedule::Resource;
+use cgis_opt::schedule::sort::{SortDispatch, SortSchedule};
+use cgis_opt::{Plan, Sort};
+use cgis_wgsl::{MAX_SORTED_WORDS, SortShader};
+use rustc_hash::FxHashMap;
+
+use super::Gpu;
+use super::adapter::{Module, Pipelines};
+use super::commands::Commands;
+use super::kernel::{bind, dispatch};
+use super::limits::check_binding_count;
+use super::memory::Memory;
+use crate::{Error, ErrorKind, Result};
+
+/// The sets of buffers that a sort remembers for each stage. Passes, flips and swaps make it meet a few.
+const BIND_GROUPS_A_STAGE: usize = 16;
+
+/// A sort compiled for one run's sizes.
+pub(super) struct CompiledSort {
+    schedule: SortSchedule,
+    /// By stage.
+    pipelines: Vec<Arc<Pipelines>>,
+    /// By stage and the buffers that it binds.
+    bind_groups: FxHashMap<(usize, Vec<wgpu::Buffer>), wgpu::BindGroup>,
+}
+
+/// Fails unless shaders can number the words of a sort.
+pub(super) fn check_lengths(plan: &Plan, kernel: KernelId, schedule: &SortSchedule) -> Result<()> {
+    let words = schedule.stages.iter().flat_map(|stage| &stage.arrays).map(|words| words.len).max();
+    let Some(words) = words.filter(|&words| words > MAX_SORTED_WORDS) else { return Ok(()) };
+    let message = format!("`sort` would move {words} words in one buffer, but a GPU takes at most {MAX_SORTED_WORDS}");
+    Err(Error::new(ErrorKind::Limit, message).help("use smaller sizes").at(plan.program.kernels[kernel].span))
+}
+
+/// Fails unless a device can run a sort. Returns the bytes of its workspace.
+pub(super) fn check(gpu: &Gpu, plan: &Plan, kernel: KernelId, sort: &Sort) -> Result<u64> {
+    let schedule = SortSchedule::propose(plan, sort, gpu.capacity);
+    check_lengths(plan, kernel, &schedule)?;
+    for stage in &schedule.stages {
+        check_binding_count(gpu, plan, kernel, stage.arrays.iter().map(|words| words.windows()).sum())?;
+    }
+    Ok(schedule.workspace().iter().flat_map(|(_, words)| words.window_bytes()).sum())
+}
+
+impl CompiledSort {
+    /// Generates and compiles a sort's shaders, and sets aside the scratch memory that it needs.
+    pub(super) fn new(
+        gpu: &Gpu,
+        plan: &Plan,
+        sort: &Sort,
+        memory: &mut Memory,
+        commands: &mut Commands,
+    ) -> Result<Self> {
+        let schedule = SortSchedule::propose(plan, sort, gpu.capacity);
+        for (part, words) in schedule.workspace() {
+            memory.reserve(Resource::Sorting(part), words.window_bytes().collect(), commands)?;
+        }
+        for moved in sort.buffers(plan) {
+            memory.reserve_old(moved.buffer, commands)?;
+        }
+        let mut pipelines = Vec::new();
+        let mut any_is_new = false;
+        for stage in &schedule.stages {
+            let SortShader { text, entries, writable } = SortShader::new(plan, &schedule, stage);
+            let (compiled, is_new) = gpu.compile(&Module { text: &text, entries, writable, bounds_checks: false })?;
+            pipelines.push(compiled);
+            any_is_new |= is_new;
+        }
+        let mut compiled = Self { schedule, pipelines, bind_groups: FxHashMap::default() };
+        if any_is_new && gpu.info.software {
+            compiled.warm_up(gpu, memory, commands)?;
+        }
+        Ok(compiled)
+    }
+
+    /// Dispatches no workgroups at all: a software driver compiles only then.
+    fn warm_up(&mut self, gpu: &Gpu, memory: &Memory, commands: &mut Commands) -> Result<()> {
+        let groups = self.bind_groups(gpu, memory, commands);
+        let mut pass = commands.pass(false, false);
+        for (step, group) in self.schedule.dispatches.iter().zip(&groups) {
+            pass.set_pipeline(self.pipelines[step.stage].get(step.entry));
+            pass.set_bind_group(0, group, &[0]);
+            dispatch(gpu, &mut pass, 0);
+        }
+        drop(pass);
+        commands.drain()
+    }
+
+    /// One for each dispatch.
+    fn bind_groups(&mut self, gpu: &Gpu, memory: &Memory, commands: &Commands) -> Vec<wgpu::BindGroup> {
+        if self.bind_groups.len() > BIND_GROUPS_A_STAGE * self.pipelines.len() {
+            self.bind_groups.clear();
+        }
+        let mut groups = Vec::new();
+        for step in &self.schedule.dispatches {
+            let mut buffers = Vec::new();
+            for (&resource, words) in step.resources.iter().zip(&self.schedule.stages[step.stage].arrays) {
+                buffers.extend((0..words.windows()).map(|window| memory.get(resource, window, commands).clone()));
+            }
+            let group = self.bind_groups.entry((step.stage, buffers)).or_insert_with_key(|(_, buffers)| {
+                bind(gpu, &self.pipelines[step.stage], commands, SortShader::arguments(step).len(), buffers)
+            });
+            groups.push(group.clone());
+        }
+        groups
+    }
+
+    /// Adds the commands of one launch: between timestamps of its own, unless it `shares` them.
+    pub(super) fn encode(
+        &mut self,
+        gpu: &Gpu,
+        shares: bool,
+        memory: &mut Memory,
+        commands: &mut Commands,
+    ) -> Result<()> {
+        for &buffer in &self.schedule.flipped {
+            memory.flip(buffer);
+        }
+        let groups = self.bind_groups(gpu, memory, commands);
+        let dispatches: &[SortDispatch] = &self.schedule.dispatches;
+        // Neighbours share a block, so that a struct of any number of fields needs only a few.
+        let runs = || dispatches.chunk_by(|a, b| SortShader::arguments(a) == SortShader::arguments(b));
+        commands.reserve(runs().count() * commands.block_bytes(SortShader::arguments(&dispatches[0]).len()))?;
+        let mut offsets = Vec::new();
+        for run in runs() {
+            let offset = commands.push_args(SortShader::arguments(&run[0]).into_iter());
+            offsets.resize(offsets.len() + run.len(), offset);
+        }
+        let dispatch_all = |pass: &mut wgpu::ComputePass| {
+            for ((step, group), offset) in dispatches.iter().zip(&groups).zip(offsets) {
+                pass.set_pipeline(self.pipelines[step.stage].get(step.entry));
+                pass.set_bind_group(0, group, &[offset]);
+                dispatch(gpu, pass, step.workgroups);
+            }
+        };
+        if shares {
+            dispatch_all(commands.shared_pass());
+        } else {
+            dispatch_all(&mut commands.pass(true, true));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! The shaders of a sort. They move words and never compute with keys, so they need no feature of a device.
+//!
+//! [`cgis_opt::schedule::sort`] tells how they work together. The passes are in `sort.wgsl`.
+
+use cgis_ir::{Slot, SlotId};
+use cgis_opt::schedule::sort::{ITEMS, Job, SPANS_A_THREAD, SortDispatch, SortSchedule, Stage, Words};
+use cgis_opt::schedule::{Entry, THREADS, WORD_BYTES};
+use cgis_opt::{KeyKind, Moved, Plan, SortKey};
+
+use crate::formats::piece_bytes;
+use crate::module::indent;
+
+/// The most words of an array. They are numbered with `u32`s, and so are the threads that find none left.
+pub const MAX_SORTED_WORDS: u64 = 4_200_000_000;
+
+/// The start of an entry point with a thread for each `i`.
+const MAIN: &str = "@compute @workgroup_size(THREADS)
+fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {
+let i = id.y * grid.x * THREADS + id.x;
+";
+
+/// The WGSL module of one stage. Its uniform block is at binding 0, and the windows of its arrays follow.
+pub struct SortShader {
+    pub text: String,
+    pub entries: &'static [Entry],
+    /// For each window, whether it is writable.
+    pub writable: Vec<bool>,
+}
+
+impl SortShader {
+    /// Prints one stage. No array has more than [`MAX_SORTED_WORDS`].
+    pub fn new(plan: &Plan, schedule: &SortSchedule, stage: &Stage) -> Self {
+        let text = format!(
+            "struct Args {{\nshift: u32,\nnumbers_values: u32,\n}}\n\n@group(0) @binding(0) var<uniform> args: Args;\n\n\
+             const THREADS = {THREADS}u;\nconst LENGTH = {}u;\n\n",
+            schedule.length
+        );
+        let mut shader = Self { text, entries: &[Entry::Main], writable: Vec::new() };
+        match stage.job {
+            Job::Extract(key) => shader.extract(plan, key, &stage.arrays),
+            Job::Radix { key, has_values } => shader.radix(schedule, key, has_values, &stage.arrays),
+            Job::Gather(moved) => shader.gather(plan, moved, &stage.arrays),
+        }
+        shader
+    }
+
+    /// The uniform block of a dispatch.
+    pub fn arguments(dispatch: &SortDispatch) -> [u32; 2] {
+        [dispatch.shift, dispatch.numbers_values.into()]
+    }
+
+    /// Binds arrays under these names. Each gets a function `load_NAME`, and `store_NAME` if it is writable.
+    fn declare(&mut self, names: &[(&str, bool)], arrays: &[Words]) {
+        for (&(name, is_writable), &words) in names.iter().zip(arrays) {
+            let access = if is_writable { "read_write" } else { "read" };
+            for window in 0..words.windows() {
+                self.writable.push(is_writable);
+                let binding = self.writable.len();
+                self.text +=
+                    &format!("@group(0) @binding({binding}) var<storage, {access}> {name}{window}: array<u32>;\n");
+            }
+            let load = in_window(name, words, |cell| format!("return {cell};"));
+            self.text += &format!("\nfn load_{name}(i: u32) -> u32 {{\n{load}}}\n\n");
+            if is_writable {
+                let store = in_window(name, words, |cell| format!("{cell} = word;"));
+                self.text += &format!("fn store_{name}(i: u32, word: u32) {{\n{store}}}\n\n");
+            }
+        }
+    }
+
+    fn radix(&mut self, schedule: &SortSchedule, key: SortKey, has_values: bool, arrays: &[Words]) {
+        let names =
+            [("counts", true), ("keys", false), ("sorted_keys", true), ("values", false), ("sorted_values", true)];
+        self.declare(&names, arrays);
+        if !has_values {
+            self.text +=
+                "fn load_values(i: u32) -> u32 {\nreturn 0u;\n}\n\nfn store_sorted_values(i: u32, word: u32) {}\n\n";
+        }
+        let last_key = if key.kind == KeyKind::Unsigned { u32::MAX } else { i32::MAX.cast_unsigned() };
+        self.text += &rank_function(key);
+        self.text += &format!(
+            "const HAS_VALUES = {has_values};\nconst LAST_KEY = {last_key:#x}u;\nconst ITEMS = {ITEMS}u;\n\
+             const TILES = {}u;\nconst SPAN = {}u;\nconst SPANS = {}u;\nconst SPANS_A_THREAD = {SPANS_A_THREAD}u;\n",
+            schedule.tiles,
+            schedule.span,
+            schedule.spans()
+        );
+        self.text = indent(&self.text) + include_str!("sort.wgsl");
+        self.entries = &[Entry::Count, Entry::Spread, Entry::Scatter];
+    }
+
+    /// Writes one word of each key's rank, in the order so far.
+    fn extract(&mut self, plan: &Plan, key: SlotId, arrays: &[Words]) {
+        let slot: &Slot = &plan.layout[key];
+        let (key, byte) = (SortKey::of(slot.encoding()), slot.byte_offsets[0]);
+        self.declare(&[("source", false), ("order", false), ("ranks", true)], arrays);
+        self.text += &piece_function(plan.layout.buffers[slot.buffer].stride_bytes);
+        self.text += &rank_function(key);
+        let rank = if key.bytes > WORD_BYTES {
+            format!("rank_of(piece(entry, {byte}u), piece(entry, {}u))[args.shift / 32u]", byte + WORD_BYTES)
+        } else {
+            format!("rank_of(piece(entry, {byte}u))")
+        };
+        self.text += &format!(
+            "{MAIN}if i < LENGTH {{\nvar entry = i;\nif args.numbers_values == 0u {{\nentry = load_order(i);\n}}\n\
+             store_ranks(i, {rank});\n}}\n}}\n"
+        );
+        self.text = indent(&self.text);
+    }
+
+    /// Fills each word of a buffer from the entries that come to lie in it.
+    fn gather(&mut self, plan: &Plan, moved: Moved, arrays: &[Words]) {
+        self.declare(&[("order", false), ("source", false), ("sorted", true)], arrays);
+        self.text += &piece_function(moved.entry_bytes);
+        let entries = plan.layout.buffers[moved.buffer].entries(&plan.sizes);
+        self.text += &format!(
+            "const WORDS = {}u;\nconst ENTRIES = {entries}u;\nconst MOVED_BYTES = {:#x}u;\n\n{MAIN}\
+             if i < WORDS {{\nvar word = 0u;\nfor (var start = 0u; start < 4u; start += PIECE_BYTES) {{\n\
+             let in_quad = i % ENTRY_BYTES * 4u + start;\nlet byte = in_quad % ENTRY_BYTES;\n\
+             var entry = i / ENTRY_BYTES * 4u + in_quad / ENTRY_BYTES;\nif entry < ENTRIES {{\n\
+             if ((MOVED_BYTES >> byte) & 1u) != 0u {{\nentry = entry - entry % LENGTH + load_order(entry % LENGTH);\n}}\n\
+             word |= piece(entry, byte) << (8u * start);\n}}\n}}\nstore_sorted(i, word);\n}}\n}}\n",
+            arrays[2].len, moved.mask
+        );
+        self.text = indent(&self.text);
+    }
+}
+
+/// The statement that `access` makes of word `i` of an array, in whichever window that lies.
+fn in_window(name: &str, words: Words, access: impl Fn(&str) -> String) -> String {
+    let (last, per_window) = (words.windows() - 1, words.per_window);
+    if last == 0 {
+        return access(&format!("{name}0[i]")) + "\n";
+    }
+    let mut text = format!("switch i / {per_window}u {{\n");
+    for window in 0..=last {
+        let label = if window < last { format!("case {window}u") } else { "default".to_owned() };
+        text += &format!("{label} {{\n{}\n}}\n", access(&format!("{name}{window}[i % {per_window}u]")));
+    }
+    text + "}\n"
+}
+
+/// The function that loads the piece at some byte of an entry. Four entries have as many words as one has bytes.
+fn piece_function(entry_bytes: u32) -> String {
+    format!(
+        "const ENTRY_BYTES = {entry_bytes}u;\nconst PIECE_BYTES = {}u;\n\nfn piece(entry: u32, byte: u32) -> u32 {{\n\
+         let in_quad = entry % 4u * ENTRY_BYTES + byte;\nlet word = load_source(entry / 4u * ENTRY_BYTES + in_quad / 4u);\n\
+         return (word >> (in_quad % 4u * 8u)) & (0xffffffffu >> (32u - 8u * PIECE_BYTES));\n}}\n\n",
+        piece_bytes(entry_bytes)
+    )
+}
+
+/// The function that does what [`SortKey::rank`] does. For 64 bits it takes and gives two words, the low one first.
+fn rank_function(key: SortKey) -> String {
+    if key.bytes > WORD_BYTES {
+        let body = match key.kind {
+            KeyKind::Unsigned => "return vec2(low, high);".to_owned(),
+            KeyKind::Signed => "return vec2(low, high ^ 0x80000000u);".to_owned(),
+            KeyKind::Floating { infinity } => format!(
+                "let magnitude = high & 0x7fffffffu;\nlet carried = magnitude + min(low, 1u);\n\
+                 let rank = select(vec2(0u - low, 0x80000000u - carried), vec2(low, 0x80000000u + magnitude), high == magnitude);\n\
+                 return select(rank, vec2(0xffffffffu), carried > {:#x}u);",
+                infinity >> u32::BITS
+            ),
+        };
+        return format!("fn rank_of(low: u32, high: u32) -> vec2<u32> {{\n{body}\n}}\n\n");
+    }
+    let sign = key.sign();
+    let body = match key.kind {
+        KeyKind::Unsigned => "return key;".to_owned(),
+        KeyKind::Signed => format!("return key ^ {sign:#x}u;"),
+        KeyKind::Floating { infinity } => format!(
+            "let magnitude = key & {:#x}u;\nlet rank = select({sign:#x}u - magnitude, {sign:#x}u + magnitude, key == magnitude);\n\
+             return select(rank, {:#x}u, magnitude > {infinity:#x}u);",
+            sign - 1,
+            2 * sign - 1
+        ),
+    };
+    format!("fn rank_of(key: u32) -> u32 {{\n{body}\n}}\n\n")
+}
