@@ -36,9 +36,9 @@ fn grow_(given: i32) -> i32 {
 }
 
 fn hand_in() {
-    let before = atomicAdd(&status[3u + tally_index % 256u], tally);
+    let before = atomicAdd(&status[7u + tally_index % 256u], tally);
     if before + tally < before {
-        atomicAdd(&status[2], 1u);
+        atomicAdd(&status[6], 1u);
     }
     tally = 0u;
 }
@@ -55,7 +55,7 @@ fn out_of_fuel(which: u32, iterations: u32) -> bool {
     }
     if !skipped {
         atomicStore(&status[1], 1u);
-        atomicMax(&status[259u + which], iterations);
+        atomicMax(&status[263u + which], iterations);
     }
     return true;
 }

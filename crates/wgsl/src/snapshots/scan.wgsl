@@ -39,16 +39,6 @@ fn join(earlier: Outputs, later: Outputs) -> Outputs {
     return Outputs(vec2<f32>(sum_v_x_, sum_v_y_), sum_n_);
 }
 
-fn get_tile(i: i32) -> Outputs {
-    return Outputs(vec2<f32>(bitcast<f32>(tile[i]), bitcast<f32>(tile[i + 256])), bitcast<i32>(tile[i + 512]));
-}
-
-fn set_tile(i: i32, value: Outputs) {
-    tile[i] = bitcast<u32>(value.sums_v_.x);
-    tile[i + 256] = bitcast<u32>(value.sums_v_.y);
-    tile[i + 512] = bitcast<u32>(value.sums_n_);
-}
-
 fn get_partial(i: i32) -> Outputs {
     return Outputs(vec2<f32>(bitcast<f32>(partials[i * 3]), bitcast<f32>(partials[i * 3 + 1])), bitcast<i32>(partials[i * 3 + 2]));
 }
@@ -57,6 +47,16 @@ fn set_partial(i: i32, value: Outputs) {
     partials[i * 3] = bitcast<u32>(value.sums_v_.x);
     partials[i * 3 + 1] = bitcast<u32>(value.sums_v_.y);
     partials[i * 3 + 2] = bitcast<u32>(value.sums_n_);
+}
+
+fn get_tile(i: i32) -> Outputs {
+    return Outputs(vec2<f32>(bitcast<f32>(tile[i]), bitcast<f32>(tile[i + 256])), bitcast<i32>(tile[i + 512]));
+}
+
+fn set_tile(i: i32, value: Outputs) {
+    tile[i] = bitcast<u32>(value.sums_v_.x);
+    tile[i + 256] = bitcast<u32>(value.sums_v_.y);
+    tile[i + 512] = bitcast<u32>(value.sums_n_);
 }
 
 fn partial(segment: i32, i: i32) -> Outputs {
@@ -93,10 +93,16 @@ fn scan(
 ) {
     let group = i32(id.y * grid.x + id.x);
     let local = i32(thread);
-    let first = (group * 256 + local) * 1;
-    let count = args.length - first;
+    let shift = countTrailingZeros(u32(args.lanes));
+    let lane = local & (args.lanes - 1);
+    let chunk = group * (256i >> shift) + (local >> shift);
+    let segment = i32(u32(chunk) / u32(args.chunks));
+    let start = (chunk - segment * args.chunks) * args.lanes * 1;
+    let first = start + lane * 1;
+    let count = select(0, args.length - first, (segment < args.segments));
     var sum: Outputs;
-    let item0 = quad(0, min(first, args.length - 1));
+    let line = min(segment, args.segments - 1);
+    let item0 = quad(line, min(first, args.length - 1));
     sum = item0[0];
     var v0 = sum;
     sum = join(sum, item0[1]);
@@ -110,7 +116,7 @@ fn scan(
         workgroupBarrier();
         let earlier = get_tile(max(local - reach, 0));
         workgroupBarrier();
-        if (local >= reach) & (count > 0) {
+        if (lane >= reach) & (count > 0) {
             sum = join(earlier, sum);
             set_tile(local, sum);
         }
@@ -118,9 +124,9 @@ fn scan(
     workgroupBarrier();
     if count > 0 {
         var before = get_tile(max(local - 1, 0));
-        if group > 0 {
-            let carry = get_partial(args.sink + group - 1);
-            if local > 0 {
+        if start > 0 {
+            let carry = get_partial(args.sink + chunk - 1);
+            if lane > 0 {
                 before = join(carry, before);
             } else {
                 before = carry;
@@ -134,9 +140,10 @@ fn scan(
                 v3 = join(before, v3);
             }
             let t14 = first;
-            sums_v_[t14 * 2] = vec4<f32>(v0.sums_v_.x, v0.sums_v_.y, v1.sums_v_.x, v1.sums_v_.y);
-            sums_v_[t14 * 2 + 1] = vec4<f32>(v2.sums_v_.x, v2.sums_v_.y, v3.sums_v_.x, v3.sums_v_.y);
-            sums_n_[t14] = vec4<i32>(v0.sums_n_, v1.sums_n_, v2.sums_n_, v3.sums_n_);
+            let t15 = segment * args.length + t14;
+            sums_v_[t15 * 2] = vec4<f32>(v0.sums_v_.x, v0.sums_v_.y, v1.sums_v_.x, v1.sums_v_.y);
+            sums_v_[t15 * 2 + 1] = vec4<f32>(v2.sums_v_.x, v2.sums_v_.y, v3.sums_v_.x, v3.sums_v_.y);
+            sums_n_[t15] = vec4<i32>(v0.sums_n_, v1.sums_n_, v2.sums_n_, v3.sums_n_);
         }
     }
 }

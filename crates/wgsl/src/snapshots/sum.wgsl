@@ -24,20 +24,20 @@ fn join(earlier: f32, later: f32) -> f32 {
     return sum_;
 }
 
-fn get_tile(i: i32) -> f32 {
-    return bitcast<f32>(tile[i]);
-}
-
-fn set_tile(i: i32, value: f32) {
-    tile[i] = bitcast<u32>(value);
-}
-
 fn get_partial(i: i32) -> f32 {
     return bitcast<f32>(partials[i * 1]);
 }
 
 fn set_partial(i: i32, value: f32) {
     partials[i * 1] = bitcast<u32>(value);
+}
+
+fn get_tile(i: i32) -> f32 {
+    return bitcast<f32>(tile[i]);
+}
+
+fn set_tile(i: i32, value: f32) {
+    tile[i] = bitcast<u32>(value);
 }
 
 fn partial(segment: i32, i: i32) -> f32 {
