@@ -5,6 +5,7 @@
 #[allow(dead_code, reason = "other suites use the rest")]
 #[path = "../common/mod.rs"]
 mod common;
+mod elements;
 mod fusion;
 mod kernels;
 mod large;
@@ -12,6 +13,7 @@ mod library;
 mod library_ranges;
 mod shaders;
 mod sort;
+mod statements;
 mod steps;
 mod threads;
 

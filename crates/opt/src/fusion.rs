@@ -3,6 +3,7 @@
 //! Calls join if each position needs only what the same position computed before it. A reduction joins the calls before
 //! it if they leave nothing in memory.
 
+mod flow;
 mod join;
 
 use std::sync::Arc;
@@ -53,7 +54,9 @@ fn uses<'a>(program: &'a Program, kernels: &[KernelId]) -> Vec<Use<'a>> {
     let all = kernels.iter().filter_map(|&kernel| launch(program, kernel)).flat_map(|launch| {
         let function = &program.functions[launch.function];
         launch.bindings.iter().zip(&function.params).filter_map(|(binding, &param)| match binding {
-            Binding::Element(view) => Some(Use { view, flow: function.flow(param), anywhere: false }),
+            Binding::Element(view) => {
+                Some(Use { view, flow: flow::real_flow(&program.functions, function, param), anywhere: false })
+            }
             Binding::Stream(view) => Some(Use { view, flow: function.flow(param), anywhere: true }),
             Binding::Scalar(_) | Binding::Size(_) => None,
         })

@@ -44,5 +44,8 @@ pub(crate) fn turn_into_results(plan: &Plan, function: &mut Function) -> Vec<Out
 fn own_store(plan: &Plan, function: &Function, Instruction { op, args, .. }: &Instruction) -> Option<SlotId> {
     let &Op::Store { slot, address: Address::Coordinates, components, combine: None } = op else { return None };
     let is_whole = components.width() == plan.layout[slot].ty.width && function.constant(args[0]) == Some(1);
-    (is_whole && function.offsets(&plan.extents(slot), &args[1..]) == Some([0; 3])).then_some(slot)
+    let extents = plan.extents(slot);
+    // For a load, any coordinate will do along an axis of one element.
+    let is_inside = args[1..].iter().zip(&extents).all(|(&at, &extent)| extent > 1 || function.constant(at) == Some(0));
+    (is_whole && is_inside && function.offsets(&extents, &args[1..]) == Some([0; 3])).then_some(slot)
 }

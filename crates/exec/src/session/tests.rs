@@ -4,7 +4,10 @@ mod large;
 
 use cgis_ir::BinaryOp::{Add, Equal, Greater, Multiply, NotEqual, Subtract};
 use cgis_ir::Binding::{Element, Scalar, Stream};
-use cgis_ir::{Branch, Combine, Evaluator, ExprKind, Flow, FoldTarget, Launch, Show, StepKind, StmtKind, Vector, Work};
+use cgis_ir::{
+    Branch, Combine, Direction, Domain, Evaluator, ExprKind, Flow, FoldTarget, Launch, Show, StepKind, StmtKind,
+    Vector, Work,
+};
 
 use super::*;
 use crate::ErrorKind;
@@ -30,7 +33,11 @@ fn random_functions_agree_with_the_evaluator() {
         let (x, y) = (b.stream("x", WIDE, &shape), b.stream("y", WIDE, &shape));
         let inner = b.function("main", |c| Random::body(c, 2 * seed, None));
         let function = b.function("main", |c| Random::body(c, 2 * seed + 1, Some(inner)));
-        b.step(Work::Map(Launch { function, bindings: vec![Element(x.clone()), Element(y.clone())], domain: shape }));
+        b.step(Work::Map(Launch {
+            function,
+            bindings: vec![Element(x.clone()), Element(y.clone())],
+            domain: Domain::Shape(shape),
+        }));
         let mut host = Evaluator::new(&b.program.functions, u64::MAX);
         let pairs = first.chunks(4).zip(second.chunks(4));
         let components = |words: &[u32]| words.iter().copied().map(u64::from).collect();
@@ -88,7 +95,7 @@ fn fold_maps(domain: &[u32], target: impl FnOnce(&mut Build) -> FoldTarget) -> (
     let mut session = b.run(&[(&maps, &words)]);
     let result = match target {
         FoldTarget::Scalar(view) => session.read_scalar(&view),
-        FoldTarget::Blocks(view) | FoldTarget::Prefixes(view) => session.read_stream(&view),
+        FoldTarget::Blocks(view) | FoldTarget::Prefixes(view, _) => session.read_stream(&view),
     };
     (words.as_chunks().0.to_vec(), words_in(result))
 }
@@ -115,7 +122,10 @@ fn folds_and_scans_keep_the_order() {
             })
             .collect();
         assert_eq!(total, sum, "{count}");
-        assert!(fold_maps(&[count], |b| FoldTarget::Prefixes(pairs(b, &[count]))).1 == expected, "{count}");
+        assert!(
+            fold_maps(&[count], |b| FoldTarget::Prefixes(pairs(b, &[count]), Direction::default())).1 == expected,
+            "{count}"
+        );
     }
 }
 
@@ -189,7 +199,14 @@ fn many_streams_take_combining_writebacks() {
             let positions = vec![c.binary(c.expr(ExprKind::Position(0), INT), cgis_ir::BinaryOp::Remainder, c.int(3))];
             let value = c.expr(ExprKind::Constant(cgis_ir::Constant::float(index as f32)), Vector::FLOAT);
             let stream = c.stream(Flow::InOut, Vector::FLOAT, 1);
-            c.stmt(StmtKind::Store { stream, positions, value, combine: Some(Combine::Add) })
+            c.stmt(StmtKind::Store(cgis_ir::Store {
+                stream,
+                positions,
+                path: Vec::new(),
+                components: None,
+                value,
+                combine: Some(Combine::Add),
+            }))
         });
         stores.collect()
     });

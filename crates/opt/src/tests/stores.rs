@@ -33,7 +33,21 @@ fn a_store_to_the_own_position_replaces_the_stream() {
 
 #[test]
 fn an_index_into_a_stored_array_chooses_the_plane() {
-    expect![[r#""#]].assert_eq(&ssa("", "forall (t in T) rows[3][t] += 1;"));
+    expect![[r#"
+        map over [8]
+        function element() {
+            %t: int = element T
+            %1: int = max %t, 0
+            %2: int = min %1, 5
+            %3: uint = convert %2
+            %4: uint = multiply %3, 8u
+            %5: uint = add %4, 3u
+            %6: uint = convert %t
+            %7: bool = less %6, 6u
+            atomic add rows at entry %5, 1 if %7
+        }
+    "#]]
+    .assert_eq(&ssa("", "forall (t in T) rows[3][t] += 1;"));
 }
 
 #[test]
@@ -41,13 +55,29 @@ fn a_stream_in_place_is_read_in_order_and_not_copied() {
     let code = "procedure k(inplace int3 v<_>, in int i) { v[i].y = 2; v[i].x = v[i].y; }";
     let plan = plan(DATA, code, "forall (i < N) k(V, i);");
     assert_eq!(last(&plan).effects.buffers[0].hazard(), Hazard::None);
-    expect![[r#""#]].assert_eq(&last(&plan).print(&plan));
+    expect![[r#"
+        map over [8]
+        function element() {
+            %i: int = position x
+            store V[%i].y, 2
+            %1: int, %2: int, %3: int = read V[%i]
+            store V[%i].x, %2
+        }
+    "#]]
+    .assert_eq(&last(&plan).print(&plan));
 }
 
 #[test]
 fn a_wrapped_read_beside_the_position_is_a_gather() {
     let code = "procedure k(in int t<_> wrap, in int i, out int s) { s = t[i - 1]; }";
-    expect![[r#""#]].assert_eq(&ssa(code, "forall (s in S) k(T, indexX(s), s);"));
+    expect![[r#"
+        map over [8] into S
+        function element() {
+            %s: int = gather T[-1] wrap
+            return %s
+        }
+    "#]]
+    .assert_eq(&ssa(code, "forall (s in S) k(T, indexX(s), s);"));
 }
 
 #[test]

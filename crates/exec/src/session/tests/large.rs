@@ -27,7 +27,9 @@ fn check_stencil_sum_and_scan(mut b: Build, [width, height]: [u32; 2]) {
         let both = c.binary(c.gather(near, &[0, -1], false), Add, c.gather(near, &[1, 2], true));
         vec![c.set(cell, c.binary(c.get(cell), Add, both))]
     });
-    for target in [FoldTarget::Scalar(total.clone()), FoldTarget::Prefixes(prefixes.clone())] {
+    for target in
+        [FoldTarget::Scalar(total.clone()), FoldTarget::Prefixes(prefixes.clone(), cgis_ir::Direction::default())]
+    {
         b.fold(&cells, target, |c, sum, next| c.binary(c.get(sum), Add, c.get(next)));
     }
     let old = noise(width * height);
