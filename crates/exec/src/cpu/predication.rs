@@ -20,7 +20,7 @@ use cgis_opt::analysis::Uniformity;
 use cgis_opt::ssa::{self, Block, Function, Instruction, Statement, Value};
 
 use self::operation::Arrays;
-use super::code::{Code, Column, Op, Target, words};
+use super::code::{Code, Column, Op, words};
 use super::registers::{self, Step, Virtual};
 
 /// The code for `function`, which has been expanded for lanes. Its parameters are the inputs. Stores to the
@@ -192,17 +192,7 @@ impl Translator<'_> {
             ssa::Op::Pure(operation) => results = self.operation(*operation, &instruction.args, &args),
             &ssa::Op::Store { slot, address, components, combine } => {
                 let lanes = self.lanes_where(instruction.args[0]);
-                let base = self.plan.layout[slot].ty.base;
-                let columns = Column::addressed(&self.plan.layout, slot, address);
-                let by_component: Vec<&[Column]> = columns.chunks(words(base) as usize).collect();
-                let written = components.components().iter().flat_map(|&it| by_component[usize::from(it)]);
-                // The two words of a value are stored each by itself, but can only combine together.
-                let together = if combine.is_some() { words(base) as usize } else { 1 };
-                let combine = combine.map(|combine| (combine, base));
-                for (&column, value) in written.step_by(together).zip(args[2..].chunks(together)) {
-                    let target = Target { column, combine, is_direct: self.direct.contains(&slot) };
-                    self.push(Op::Scatter(target), None, &[&[lanes, args[1]], value].concat());
-                }
+                self.store(slot, address, components, combine, &[&[lanes], &args[1..]].concat());
             }
             &ssa::Op::Read { slot, address } => {
                 for column in Column::addressed(&self.plan.layout, slot, address) {

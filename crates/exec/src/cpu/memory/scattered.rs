@@ -23,26 +23,10 @@ impl Memory<'_> {
     /// Replaces each number of an entry by the word that it has now. A number past the end reads the last.
     #[inline(always)]
     pub(in crate::cpu) fn read(&self, column: Column, entries: &mut [u32]) {
-        let words = self.new_words(column);
-        match column.narrow {
-            None => {
-                let (_, last) = words.span::<u32>(column);
-                for entry in entries {
-                    *entry = self.cell::<AtomicU32>(column, last.min(*entry)).load(Relaxed);
-                }
-            }
-            Some((format, _)) if format.bytes() == 1 => {
-                let (_, last) = words.span::<u8>(column);
-                for entry in entries {
-                    *entry = format.widen(self.cell::<AtomicU8>(column, last.min(*entry)).load(Relaxed).into());
-                }
-            }
-            Some((format, _)) => {
-                let (_, last) = words.span::<u16>(column);
-                for entry in entries {
-                    *entry = format.widen(self.cell::<AtomicU16>(column, last.min(*entry)).load(Relaxed));
-                }
-            }
+        assert!(column.narrow.is_none(), "no stream with a format is taken in place");
+        let (_, last) = self.new_words(column).span::<u32>(column);
+        for entry in entries {
+            *entry = self.cell::<AtomicU32>(column, last.min(*entry)).load(Relaxed);
         }
     }
 

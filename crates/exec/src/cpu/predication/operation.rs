@@ -1,11 +1,11 @@
 //! The instructions for each operation, and the places of the locals and tables that they use.
 
-use cgis_ir::Base;
-use cgis_opt::ssa::{Function, LocalId, Operation, TableId, Value};
+use cgis_ir::{Base, Combine, SlotId, Swizzle};
+use cgis_opt::ssa::{Address, Function, LocalId, Operation, TableId, Value};
 use rustc_hash::FxHashMap;
 
 use super::Translator;
-use crate::cpu::code::{Column, Entries, Op, Wide, words};
+use crate::cpu::code::{Column, Entries, Op, Target, Wide, words};
 use crate::cpu::registers::Virtual;
 
 /// The locals and the tables that have been given a place. One of 64-bit values is split into low and high words.
@@ -83,6 +83,29 @@ impl Translator<'_> {
                 let (accept, reject) = args[1..].split_at(args.len() / 2);
                 accept.iter().zip(reject).map(|(&a, &b)| self.compute(Op::Select, &[args[0], a, b])).collect()
             }
+        }
+    }
+
+    /// The instructions of a store. `args` are a mask, the address, and the words of the `components`.
+    pub(super) fn store(
+        &mut self,
+        slot: SlotId,
+        address: Address,
+        components: Swizzle,
+        combine: Option<Combine>,
+        args: &[Virtual],
+    ) {
+        let (place, values) = args.split_at(2);
+        let base = self.plan.layout[slot].ty.base;
+        let columns = Column::addressed(&self.plan.layout, slot, address);
+        let by_component: Vec<&[Column]> = columns.chunks(words(base) as usize).collect();
+        let written = components.components().iter().flat_map(|&component| by_component[usize::from(component)]);
+        // The two words of a value are stored each by itself, but can only combine together.
+        let together = if combine.is_some() { words(base) as usize } else { 1 };
+        let combine = combine.map(|combine| (combine, base));
+        for (&column, value) in written.step_by(together).zip(values.chunks(together)) {
+            let target = Target { column, combine, is_direct: self.direct.contains(&slot) };
+            self.push(Op::Scatter(target), None, &[place, value].concat());
         }
     }
 

@@ -23,7 +23,7 @@ fn in_kernel(flow: &str, body: &str) -> Vec<(FaultKind, String)> {
 #[test]
 fn positions_that_meet_in_place_race() {
     let races = [
-        ("t[i].a = t[i + 1].a;", "this writes `t[0]`, which element [1999] reads in the same call at [0] in 0"),
+        ("t[i].a = t[i + 1].a;", "this writes `t[1]`, which element [0] reads in the same call at [1] in 0"),
         ("if (i == 3) t[5].v.y = 1; if (i == 1900) t[0].a = t[5].v.y;", "this reads `t[5]`, which element [3] writes"),
         ("t[i / 2].list[i / 2 % 3] = 1;", "this writes `t[0]`, which element [0] also writes in the same call at [1]"),
         ("t[0].a += 1;", "this writes `t[0]`"),

@@ -1,0 +1,102 @@
+//! One launch of a map, a fold or a product.
+
+use cgis_ir::{Direction, KernelId};
+use cgis_opt::analysis::Hazard;
+use cgis_opt::{Output, Work};
+
+use super::{Runner, copy, zeros};
+use crate::cpu::code::Column;
+use crate::cpu::fold::{Fold, Lines, Scan};
+use crate::cpu::machine::{Shared, Stopped};
+use crate::cpu::map;
+use crate::cpu::memory::Memory;
+use crate::cpu::tally::Seen;
+use crate::cpu::tile::Order;
+use crate::engine::Engine;
+use crate::{Error, ErrorKind, Result};
+
+impl Runner {
+    /// Runs a kernel other than a sort, with the scalars and the second buffers that it needs.
+    pub(super) fn launch_code(&mut self, kernel: KernelId, extents: Vec<u32>, scalars: &[u8]) -> Result<()> {
+        let plan = self.plan.clone();
+        let effects = &plan.kernel(kernel).effects;
+        for slot in effects.scalars_read.iter().map(|&slot| &plan.scalars.slots[slot]).filter(|slot| !slot.is_resident)
+        {
+            self.scalars[slot.bytes.clone()].copy_from_slice(&scalars[slot.bytes.clone()]);
+        }
+        for used in effects.buffers.iter().filter(|used| used.hazard() != Hazard::None) {
+            let spare = &mut self.spares[used.buffer.index()];
+            if spare.is_empty() {
+                *spare = zeros(&plan, used.buffer)?;
+            }
+            if used.hazard() == Hazard::Copy {
+                copy(bytemuck::cast_slice(&self.buffers[used.buffer.index()]), bytemuck::cast_slice_mut(spare));
+            }
+        }
+        let (mut seen, product) = (self.start_seeing(&extents), self.checked_product(kernel));
+        for (byte, bits) in self.run(kernel, &extents, &seen).map_err(|stopped| self.explain(kernel, stopped))? {
+            self.write_scalars(byte, &bits.to_ne_bytes())?;
+        }
+        for used in effects.buffers.iter().filter(|used| used.hazard() == Hazard::Flip) {
+            std::mem::swap(&mut self.buffers[used.buffer.index()], &mut self.spares[used.buffer.index()]);
+        }
+        self.log = std::mem::take(seen.log.get_mut());
+        self.record(kernel, extents, seen, product);
+        Ok(())
+    }
+
+    /// Runs a compiled kernel, and returns the components of scalars that it sets.
+    fn run(&mut self, id: KernelId, extents: &[u32], seen: &Seen) -> Result<Vec<(usize, u32)>, Stopped> {
+        let compiled = self.kernels[id.index()].as_ref().expect("a kernel is compiled before it runs");
+        let kernel = self.plan.kernel(id);
+        let memory = Memory::new(&self.plan, &kernel.effects.buffers, &mut self.buffers, &mut self.spares);
+        let shared = Shared {
+            layout: &self.plan.layout,
+            memory,
+            scalars: &self.scalars,
+            watch: &self.watch,
+            turn: Default::default(),
+            seen,
+        };
+        match &kernel.work {
+            Work::Map(_) => return map::run(kernel, compiled, &shared, Order::new(extents)),
+            Work::Sort(_) => unreachable!("a sort runs no code"),
+            Work::Product(product) => {
+                let operands = [product.left, product.right, product.result];
+                let sizes = [product.rows, product.terms, product.columns].map(|size| size as usize);
+                let columns = operands.map(|slot| Column::first(&self.plan.layout, slot));
+                shared.memory.multiply(columns, sizes, || self.watch.is_over());
+                shared.poll()?;
+            }
+            Work::Fold(fold) => {
+                let order = Order::new(extents);
+                let tree = |order| Fold::new(compiled, &shared, order, kernel.cost);
+                match (fold.outputs[0], fold.scan) {
+                    (Output::Scalar(_), _) => return tree(order).total().map(|total| compiled.scalars(|at| total[at])),
+                    (Output::Element(_), Some(Direction { axis, is_reversed })) => {
+                        let lines = Lines::along(order.extents, axis.map(usize::from));
+                        Scan::new(tree(order), lines, is_reversed).run(&compiled.columns())?;
+                    }
+                    (Output::Element(_), None) => {
+                        let block = Order::new(&fold.block);
+                        tree(order.in_blocks(block.extents)).blocks(block.len(), &compiled.columns())?;
+                    }
+                }
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// The error for a kernel that was stopped, at its loop if it was in one.
+    pub(super) fn explain(&self, kernel: KernelId, Stopped(within): Stopped) -> Error {
+        let program = &self.plan.program;
+        let error =
+            self.watch.check(program).err().unwrap_or_else(|| Error::new(ErrorKind::Cancelled, "the run was stopped"));
+        match within {
+            Some(((function, stmt), rounds)) if error.kind == ErrorKind::Timeout => {
+                Error::endless(&program.kernels[kernel].name, rounds, program.sources.statement(function, stmt))
+            }
+            _ => error,
+        }
+    }
+}
