@@ -117,7 +117,8 @@ fn main() -> ExitCode {
 }
 
 fn measure() -> Result<()> {
-    let others = shares::APPLICATIONS.iter().chain(&shares::SEQUENCES).chain([&shares::TUNING]).map(|program| program.name);
+    let others =
+        shares::APPLICATIONS.iter().chain(&shares::SEQUENCES).chain([&shares::TUNING]).map(|program| program.name);
     let names: Vec<&str> = WORKLOADS.iter().map(|workload| workload.name).chain(others).collect();
     let wanted = support::chosen(&names)?;
     let is_wanted = |name: &str| wanted.contains(&name);

@@ -1,7 +1,9 @@
 //! The standard library: its results, its reference, and how its names meet a program's.
 
 use std::fs;
+use std::sync::Arc;
 
+use cgis_hir::{Database, Module, NoFiles};
 use serde_json::json;
 
 use crate::check;
@@ -121,7 +123,12 @@ fn the_reference_is_in_step_with_the_sources() {
 }
 
 #[test]
-fn no_module_has_a_warning() {
+fn no_module_has_a_warning_by_itself_or_in_its_test() {
+    let db = Database::new(Arc::new(NoFiles));
+    for module in Module::with_private() {
+        let found = cgis_hir::check(&db, module.file(&db));
+        assert!(found.is_empty(), "{}: {found:#?}", module.path);
+    }
     let tests = repository().join("std/tests");
     for (file, ..) in modules() {
         let test = tests.join(file.trim_end_matches('h'));

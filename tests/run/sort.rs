@@ -6,6 +6,7 @@ use std::fs;
 use cgis_ir::Format;
 use serde_json::json;
 
+use crate::check;
 use crate::common::{BACKENDS, Folder};
 
 /// The keys of one workgroup.
@@ -93,7 +94,7 @@ fn assert_sorts(globals: &str, step: &str, compare: fn(&[u8], &[u8]) -> Ordering
 
 #[test]
 fn lengths_around_a_workgroups_tile() {
-    for length in [1, 257, TILE - 1, TILE, TILE + 1, 3 * TILE] {
+    for length in [1, 257, TILE - 1, TILE, TILE + 1, 32 * TILE, 32 * TILE + 1] {
         let streams = [("keys", keys(length, 4, &integer_edges(4))), ("values", noise(length, 4, 3))];
         assert_sorts("extern inout int keys<N>, values<N>;", "sort(keys, values);", by_signed, &streams, &[]);
     }
@@ -134,13 +135,13 @@ fn keys_with_a_format() {
 fn structs_arrays_and_narrow_streams_move_along() {
     let length = 1001;
     let globals = "struct { int cell; float3 place; long tags[2]; } grain;
-                   extern inout grain grains<N>; extern inout int3 pixels[2]<N> : uint8;
+                   extern inout grain grains<N>; extern inout int3 pixels<N> : uint8;
                    extern inout float3 colours<N> : half;";
     let streams = [
         ("grains.cell", keys(length, 4, &[7])),
         ("grains.place", noise(length, 12, 3)),
         ("grains.tags", noise(length, 16, 4)),
-        ("pixels", noise(length, 6, 5)),
+        ("pixels", noise(length, 3, 5)),
         ("colours", noise(length, 6, 6)),
     ];
     assert_sorts(globals, "sort(grains.cell, pixels, colours);", by_signed, &streams, &[]);
@@ -155,6 +156,22 @@ fn the_other_streams_of_a_packing_group_stay() {
     let moved = [("keys", keys(length, 8, &[7])), ("near", noise(length, 4, 3)), ("far", noise(length, 8, 4))];
     let kept = [("before", noise(length, 4, 5)), ("after", noise(length, 4, 6)), ("between", noise(length, 4, 7))];
     assert_sorts(globals, "sort(keys, far, near);", by_signed, &moved, &kept);
+}
+
+/// Gathers leave a stream in its other buffer, and later launches share their timestamps.
+#[test]
+fn a_procedure_of_steps_sorts_again_and_again() {
+    check(
+        "extern inout int3 rows<N>; extern inout double weights<N>;
+         CODE steps by_sum(inout int3 S<n>, inout double W<n>, in int round) {
+             intern int sums<n>;
+             forall (s in S, sum in sums) sum = (s.x + s.y + s.z) * (round % 2 == 0 ? -1 : 1);
+             sort(sums, S, W);
+         }
+         CONTROL for (int round = 0; round < 12; round++) by_sum(rows, weights, round);",
+        json!({"rows": [[5, 0, 0], [0, 1, 0], [2, 2, 1], [0, 0, -4]], "weights": [1, 2, 3, 4]}),
+        json!({"rows": [[0, 0, -4], [0, 1, 0], [5, 0, 0], [2, 2, 1]], "weights": [4.0, 2.0, 1.0, 3.0]}),
+    );
 }
 
 /// With more than 1,024 tiles, a workgroup counts several.

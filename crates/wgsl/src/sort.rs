@@ -1,8 +1,9 @@
 //! The shaders of a sort. They move words and never compute with keys, so they need no feature of a device.
 //!
-//! [`cgis_opt::schedule::sort`] tells how they work together. The passes are in `sort.wgsl`.
+//! [`cgis_opt::schedule::sort`] tells how they work together. This file writes what depends on the streams,
+//! and the entry points are in the WGSL files beside it.
 
-use cgis_ir::{Slot, SlotId};
+use cgis_ir::SlotId;
 use cgis_opt::schedule::sort::{ITEMS, Job, SPANS_A_THREAD, SortDispatch, SortSchedule, Stage, Words};
 use cgis_opt::schedule::{Entry, THREADS, WORD_BYTES};
 use cgis_opt::{KeyKind, Moved, Plan, SortKey};
@@ -12,12 +13,6 @@ use crate::module::indent;
 
 /// The most words of an array. They are numbered with `u32`s, and so are the threads that find none left.
 pub const MAX_SORTED_WORDS: u64 = 4_200_000_000;
-
-/// The start of an entry point with a thread for each `i`.
-const MAIN: &str = "@compute @workgroup_size(THREADS)
-fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {
-let i = id.y * grid.x * THREADS + id.x;
-";
 
 /// The WGSL module of one stage. Its uniform block is at binding 0, and the windows of its arrays follow.
 pub struct SortShader {
@@ -31,7 +26,8 @@ impl SortShader {
     /// Prints one stage. No array has more than [`MAX_SORTED_WORDS`].
     pub fn new(plan: &Plan, schedule: &SortSchedule, stage: &Stage) -> Self {
         let text = format!(
-            "struct Args {{\nshift: u32,\nnumbers_values: u32,\n}}\n\n@group(0) @binding(0) var<uniform> args: Args;\n\n\
+            "struct Args {{\nshift: u32,\nnumbers_values: u32,\n}}\n\n\
+             @group(0) @binding(0) var<uniform> args: Args;\n\n\
              const THREADS = {THREADS}u;\nconst LENGTH = {}u;\n\n",
             schedule.length
         );
@@ -80,18 +76,23 @@ impl SortShader {
         self.text += &rank_function(key);
         self.text += &format!(
             "const HAS_VALUES = {has_values};\nconst LAST_KEY = {last_key:#x}u;\nconst ITEMS = {ITEMS}u;\n\
-             const TILES = {}u;\nconst SPAN = {}u;\nconst SPANS = {}u;\nconst SPANS_A_THREAD = {SPANS_A_THREAD}u;\n",
+             const TILES = {}u;\nconst SPAN = {}u;\nconst SPANS = {}u;\nconst SPANS_A_THREAD = {SPANS_A_THREAD}u;\n\
+             const IS_SPREAD = {};\n",
             schedule.tiles,
             schedule.span,
-            schedule.spans()
+            schedule.spans(),
+            schedule.spreads()
         );
         self.text = indent(&self.text) + include_str!("sort.wgsl");
-        self.entries = &[Entry::Count, Entry::Spread, Entry::Scatter];
+        self.entries = if schedule.spreads() {
+            &[Entry::Count, Entry::Spread, Entry::Scatter]
+        } else {
+            &[Entry::Count, Entry::Scatter]
+        };
     }
 
-    /// Writes one word of each key's rank, in the order so far.
     fn extract(&mut self, plan: &Plan, key: SlotId, arrays: &[Words]) {
-        let slot: &Slot = &plan.layout[key];
+        let slot = &plan.layout[key];
         let (key, byte) = (SortKey::of(slot.encoding()), slot.byte_offsets[0]);
         self.declare(&[("source", false), ("order", false), ("ranks", true)], arrays);
         self.text += &piece_function(plan.layout.buffers[slot.buffer].stride_bytes);
@@ -101,28 +102,19 @@ impl SortShader {
         } else {
             format!("rank_of(piece(entry, {byte}u))")
         };
-        self.text += &format!(
-            "{MAIN}if i < LENGTH {{\nvar entry = i;\nif args.numbers_values == 0u {{\nentry = load_order(i);\n}}\n\
-             store_ranks(i, {rank});\n}}\n}}\n"
-        );
-        self.text = indent(&self.text);
+        self.text += &format!("fn rank_word(entry: u32) -> u32 {{\nreturn {rank};\n}}\n");
+        self.text = indent(&self.text) + include_str!("sort_extract.wgsl");
     }
 
-    /// Fills each word of a buffer from the entries that come to lie in it.
     fn gather(&mut self, plan: &Plan, moved: Moved, arrays: &[Words]) {
         self.declare(&[("order", false), ("source", false), ("sorted", true)], arrays);
         self.text += &piece_function(moved.entry_bytes);
         let entries = plan.layout.buffers[moved.buffer].entries(&plan.sizes);
         self.text += &format!(
-            "const WORDS = {}u;\nconst ENTRIES = {entries}u;\nconst MOVED_BYTES = {:#x}u;\n\n{MAIN}\
-             if i < WORDS {{\nvar word = 0u;\nfor (var start = 0u; start < 4u; start += PIECE_BYTES) {{\n\
-             let in_quad = i % ENTRY_BYTES * 4u + start;\nlet byte = in_quad % ENTRY_BYTES;\n\
-             var entry = i / ENTRY_BYTES * 4u + in_quad / ENTRY_BYTES;\nif entry < ENTRIES {{\n\
-             if ((MOVED_BYTES >> byte) & 1u) != 0u {{\nentry = entry - entry % LENGTH + load_order(entry % LENGTH);\n}}\n\
-             word |= piece(entry, byte) << (8u * start);\n}}\n}}\nstore_sorted(i, word);\n}}\n}}\n",
+            "const WORDS = {}u;\nconst ENTRIES = {entries}u;\nconst MOVED_BYTES = {:#x}u;\n",
             arrays[2].len, moved.mask
         );
-        self.text = indent(&self.text);
+        self.text = indent(&self.text) + include_str!("sort_gather.wgsl");
     }
 }
 
@@ -144,7 +136,8 @@ fn in_window(name: &str, words: Words, access: impl Fn(&str) -> String) -> Strin
 fn piece_function(entry_bytes: u32) -> String {
     format!(
         "const ENTRY_BYTES = {entry_bytes}u;\nconst PIECE_BYTES = {}u;\n\nfn piece(entry: u32, byte: u32) -> u32 {{\n\
-         let in_quad = entry % 4u * ENTRY_BYTES + byte;\nlet word = load_source(entry / 4u * ENTRY_BYTES + in_quad / 4u);\n\
+         let in_quad = entry % 4u * ENTRY_BYTES + byte;\n\
+         let word = load_source(entry / 4u * ENTRY_BYTES + in_quad / 4u);\n\
          return (word >> (in_quad % 4u * 8u)) & (0xffffffffu >> (32u - 8u * PIECE_BYTES));\n}}\n\n",
         piece_bytes(entry_bytes)
     )
@@ -158,7 +151,8 @@ fn rank_function(key: SortKey) -> String {
             KeyKind::Signed => "return vec2(low, high ^ 0x80000000u);".to_owned(),
             KeyKind::Floating { infinity } => format!(
                 "let magnitude = high & 0x7fffffffu;\nlet carried = magnitude + min(low, 1u);\n\
-                 let rank = select(vec2(0u - low, 0x80000000u - carried), vec2(low, 0x80000000u + magnitude), high == magnitude);\n\
+                 let negative = vec2(0u - low, 0x80000000u - carried);\n\
+                 let rank = select(negative, vec2(low, 0x80000000u + magnitude), high == magnitude);\n\
                  return select(rank, vec2(0xffffffffu), carried > {:#x}u);",
                 infinity >> u32::BITS
             ),
@@ -170,7 +164,8 @@ fn rank_function(key: SortKey) -> String {
         KeyKind::Unsigned => "return key;".to_owned(),
         KeyKind::Signed => format!("return key ^ {sign:#x}u;"),
         KeyKind::Floating { infinity } => format!(
-            "let magnitude = key & {:#x}u;\nlet rank = select({sign:#x}u - magnitude, {sign:#x}u + magnitude, key == magnitude);\n\
+            "let magnitude = key & {:#x}u;\n\
+             let rank = select({sign:#x}u - magnitude, {sign:#x}u + magnitude, key == magnitude);\n\
              return select(rank, {:#x}u, magnitude > {infinity:#x}u);",
             sign - 1,
             2 * sign - 1

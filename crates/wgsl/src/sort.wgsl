@@ -1,10 +1,18 @@
 const DIGITS = THREADS;
 const TILE = THREADS * ITEMS;
-// A thread counts 16 half digits in the halves of 8 words. A ninth keeps threads that add up counters in different banks.
+// A thread counts the 16 values of four bits in the halves of 8 words. With a ninth, the threads that add up
+// neighbouring counters read different banks.
 const COUNTER_ROWS = 9u;
 const SUMS = COUNTER_ROWS * THREADS;
 
 alias Items = array<u32, ITEMS>;
+
+// How often a digit occurs before a tile, in it, and in the whole stream.
+struct Counts {
+    earlier: u32,
+    here: u32,
+    total: u32,
+}
 
 var<workgroup> bins: array<atomic<u32>, DIGITS>;
 // Holds by turns the items of a tile, or the counters and after them two rows of sums.
@@ -77,6 +85,23 @@ fn spread(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index)
     if thread == 0u {
         store_counts((TILES + SPANS) * DIGITS + digit, all.y);
     }
+}
+
+fn counts_of(tile: u32, digit: u32) -> Counts {
+    var counts = Counts(0u, load_counts(tile * DIGITS + digit), 0u);
+    if IS_SPREAD {
+        let earlier_in_span = select(load_counts((max(tile, 1u) - 1u) * DIGITS + digit), 0u, tile % SPAN == 0u);
+        counts.earlier = load_counts((TILES + tile / SPAN) * DIGITS + digit) + earlier_in_span;
+        counts.here -= earlier_in_span;
+        counts.total = load_counts((TILES + SPANS) * DIGITS + digit);
+    } else {
+        for (var other = 0u; other < TILES; other++) {
+            let there = load_counts(other * DIGITS + digit);
+            counts.earlier += select(0u, there, other < tile);
+            counts.total += there;
+        }
+    }
+    return counts;
 }
 
 // Finds the place of each key once the tile is in order of four bits. Each thread has neighbouring keys.
@@ -153,11 +178,8 @@ fn scatter(
         }
     }
 
-    let earlier_in_span = select(load_counts((max(tile, 1u) - 1u) * DIGITS + thread), 0u, tile % SPAN == 0u);
-    let earlier = load_counts((TILES + tile / SPAN) * DIGITS + thread) + earlier_in_span;
-    let here = load_counts(tile * DIGITS + thread) - earlier_in_span;
-    let total = load_counts((TILES + SPANS) * DIGITS + thread);
-    offsets[thread] = sums(thread, total - here).x + earlier;
+    let counts = counts_of(tile, thread);
+    offsets[thread] = sums(thread, counts.total - counts.here).x + counts.earlier;
 
     exchange(&keys, &places, thread * ITEMS, 1u);
     if HAS_VALUES {

@@ -1,7 +1,7 @@
 //! `sort` on the CPU.
 //!
-//! A stream of 32-bit keys with nothing to move along is sorted where it lies. Otherwise the ranks of the keys are sorted
-//! with the numbers of their elements, and each buffer is gathered in that order into its spare.
+//! A stream of 32-bit keys with nothing to move along is sorted where it lies. Otherwise the ranks of the keys are
+//! sorted with the numbers of their elements, and each buffer is gathered in that order into its spare.
 
 mod radix;
 
@@ -74,7 +74,7 @@ fn order<const N: usize>(plan: &Plan, slot: &Slot, buffers: &[Vec<u32>], watch: 
         let rank = key.rank(stored_form(&bytes[start..][..key.bytes as usize]));
         item.copy_from_slice(&[number as u32, rank as u32, (rank >> u32::BITS) as u32][..N]);
     });
-    let rank = |item: [u32; N]| item[1..].iter().rfold(0, |rank, &word| rank << u32::BITS | u64::from(word));
+    let rank = |item: [u32; N]| item[1..].iter().rfold(0, |rank, &word| (rank << u32::BITS) | u64::from(word));
     Ok(match radix::sort(&mut items, &mut spare, &rank, watch) {
         Side::Items => items,
         Side::Spare => spare,
@@ -86,7 +86,7 @@ fn order<const N: usize>(plan: &Plan, slot: &Slot, buffers: &[Vec<u32>], watch: 
 fn stored_form(bytes: &[u8]) -> u64 {
     match *bytes {
         [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
-        _ => bytes.iter().rfold(0, |stored, &byte| stored << u8::BITS | u64::from(byte)),
+        _ => bytes.iter().rfold(0, |stored, &byte| (stored << u8::BITS) | u64::from(byte)),
     }
 }
 
@@ -140,7 +140,7 @@ fn gather<const N: usize>(plane: &[u8], order: &[[u32; N]], new: &mut [u8], entr
 /// Puts back the words of a packing group that belong to streams which are not sorted.
 fn keep_other_tenants(old: &[u8], new: &mut [u8], moved: Moved) {
     let entry_bytes = moved.entry_bytes as usize;
-    for start in (0..entry_bytes).step_by(WORD_BYTES).filter(|start| moved.mask >> start & 1 == 0) {
+    for start in (0..entry_bytes).step_by(WORD_BYTES).filter(|start| moved.mask & (1 << start) == 0) {
         for (old, new) in old.chunks_exact(entry_bytes).zip(new.chunks_exact_mut(entry_bytes)) {
             new[start..][..WORD_BYTES].copy_from_slice(&old[start..][..WORD_BYTES]);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cgis_ir::KernelId;
 use cgis_opt::schedule::Resource;
-use cgis_opt::schedule::sort::{SortDispatch, SortSchedule};
+use cgis_opt::schedule::sort::SortSchedule;
 use cgis_opt::{Plan, Sort};
 use cgis_wgsl::{MAX_SORTED_WORDS, SortShader};
 use rustc_hash::FxHashMap;
@@ -122,7 +122,7 @@ impl CompiledSort {
             memory.flip(buffer);
         }
         let groups = self.bind_groups(gpu, memory, commands);
-        let dispatches: &[SortDispatch] = &self.schedule.dispatches;
+        let dispatches = &self.schedule.dispatches;
         // Neighbours share a block, so that a struct of any number of fields needs only a few.
         let runs = || dispatches.chunk_by(|a, b| SortShader::arguments(a) == SortShader::arguments(b));
         commands.reserve(runs().count() * commands.block_bytes(SortShader::arguments(&dispatches[0]).len()))?;

@@ -1,12 +1,12 @@
 //! How a sort runs on a GPU: as a radix sort, a byte at a time from the lowest.
 //!
-//! The stream is cut into *tiles*, and each pass has three dispatches. The first counts the digits in each tile, the
-//! second adds up the counts of *spans* of tiles, and the third sorts each tile in workgroup memory and stores its runs
-//! of equal digits. So no workgroup waits for another, which not every GPU could bear.
+//! The stream is cut into *tiles*, and each pass has up to three dispatches. The first counts the digits in each tile,
+//! the second adds up the counts of *spans* of tiles, and the third sorts each tile in workgroup memory and stores its
+//! runs of equal digits. So no workgroup waits for another, which not every GPU could bear.
 //!
-//! The passes move 32-bit keys, each with at most one 32-bit value. Keys that are not whole words by themselves are first
-//! *extracted* as ranks, a word at a time. Where more than one word moves with a key, the value is the element's number,
-//! and each buffer is *gathered* in that order at the end. Each dispatch thus binds five arrays at most.
+//! The passes move 32-bit keys, each with at most one 32-bit value. Keys that are not whole words by themselves are
+//! first *extracted* as ranks, a word at a time. Where more than one word moves with a key, the value is the element's
+//! number, and each buffer is *gathered* in that order at the end. Each dispatch thus binds five arrays at most.
 
 use std::fmt;
 
@@ -22,6 +22,8 @@ pub const ITEMS: u32 = 15;
 pub const TILE: u32 = ITEMS * THREADS;
 /// The most spans whose counts one thread adds up.
 pub const SPANS_A_THREAD: u32 = 4;
+/// The most tiles whose counts each workgroup adds up by itself, which saves a dispatch in each pass.
+const MAX_UNSPREAD_TILES: u32 = 32;
 /// The values of a digit. Each has a thread.
 const DIGITS: u32 = 1 << u8::BITS;
 
@@ -179,7 +181,7 @@ impl SortSchedule {
             let source = Words::of_buffer(plan, slot.buffer, capacity);
             let extract = schedule.add_stage(Job::Extract(sort.keys), vec![source, elements, elements]);
             for pass in 0..key.bytes {
-                if pass % WORD_BYTES == 0 {
+                if pass.is_multiple_of(WORD_BYTES) {
                     let resources = vec![Resource::Old(slot.buffer), order.sides[0], ranks.sides[0]];
                     schedule.add_map(extract, length.into(), resources, pass * u8::BITS);
                 }
@@ -200,6 +202,11 @@ impl SortSchedule {
     /// The workgroups that count.
     pub fn spans(&self) -> u32 {
         self.tiles.div_ceil(self.span)
+    }
+
+    /// Whether a dispatch of its own adds up the counts. If not, each span is one tile.
+    pub fn spreads(&self) -> bool {
+        self.tiles > MAX_UNSPREAD_TILES
     }
 
     /// The parts of the workspace that it uses, with their shapes.
@@ -236,6 +243,9 @@ impl SortSchedule {
         let numbers_values = pass == 0 && resources.contains(&Resource::Sorting(Workspace::Order { side: 0 }));
         for (entry, workgroups) in [(Entry::Count, self.spans()), (Entry::Spread, DIGITS), (Entry::Scatter, self.tiles)]
         {
+            if entry == Entry::Spread && !self.spreads() {
+                continue;
+            }
             let resources = resources.clone();
             self.dispatches.push(SortDispatch { stage, entry, workgroups, resources, shift, numbers_values });
         }
