@@ -29,8 +29,9 @@ fn one_pipeline_serves_all_bounds() {
 #[test]
 fn more_positions_than_a_shader_can_number_are_refused() {
     for bound in ["50000", "n"] {
-        let program =
-            program(&format!("extern out int S<4>; CONTROL int n = 50000; forall (x < {bound}, y < 50000) S[x] += y;"));
+        let program = program(&format!(
+            "extern out int S<4>; CODE CONTROL int n = 50000; forall (x < {bound}, y < 50000) S[x] += y;"
+        ));
         let error = start(&DEVICE, &program).and_then(|mut session| session.execute()).unwrap_err();
         assert_eq!(error.kind, ErrorKind::Limit);
         assert!(error.message.contains("2500000000 positions"), "{}", error.message);

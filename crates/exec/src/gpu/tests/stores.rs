@@ -11,7 +11,7 @@ fn positions_that_store_to_different_components_leave_each_other_alone() {
     for (ty, format) in types {
         let text = format!(
             "extern inout {ty} S<501> {format};
-             CONTROL forall (part < 2, i < 501) if (part == 0) S[i].x = i % 100; else if (i % 3 != 0) S[i].y = 7;"
+             CODE CONTROL forall (part < 2, i < 501) if (part == 0) S[i].x = i % 100; else if (i % 3 != 0) S[i].y = 7;"
         );
         let width: u32 = ty[ty.len() - 1..].parse().unwrap();
         assert_agrees_everywhere(&text, &[noise(501 * width, 100)]);
@@ -21,25 +21,25 @@ fn positions_that_store_to_different_components_leave_each_other_alone() {
 #[test]
 fn an_index_chooses_the_plane_that_is_stored_to() {
     let text = "extern in int Keys<700>; extern inout int2 Bins[9]<40>;
-         CONTROL forall (k in Keys) { Bins[k % 40][k % 11].y += k; }";
+         CODE CONTROL forall (k in Keys) { Bins[k % 40][k % 11].y += k; }";
     assert_agrees_everywhere(text, &[noise(700, 1000), noise(40 * 18, 100)]);
 }
 
 #[test]
 fn a_position_reads_its_own_stores_in_place() {
-    for format in ["", ": uint8", ": int16"] {
+    for (ty, width) in [("int2", 2), ("int3", 3), ("long2", 2)] {
         let text = format!(
-            "extern inout int2 S<33,20> {format};
-             CODE procedure sweep(inplace int2 s<_,h>, in int x) {{
+            "extern inout {ty} S<33,20>;
+             CODE procedure sweep(inplace {ty} s<_,h>, in int x) {{
                  for (int y = 1; y < h; y++) {{
-                     const int before = s[x, y].x;
+                     const int before = int(s[x, y].x);
                      s[x, y].x = (s[x, y - 1].x + before) % 100;
                      s[x, y].y = (s[x, y].x + 3 * before) % 100;
                  }}
              }}
              CONTROL forall (x < 33) sweep(S, x);"
         );
-        assert_agrees_everywhere(&text, &[noise(33 * 20 * 2, 100)]);
+        assert_agrees_everywhere(&text, &[noise(33 * 20 * width, 100)]);
     }
 }
 
