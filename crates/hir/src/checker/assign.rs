@@ -38,8 +38,8 @@ impl Checker<'_> {
         });
         let mask = assign.mask().map(|mask| self.dynamic_mask(&mask, target.as_ref(), flow));
         let ty = target.as_ref().filter(|_| mask != Some(None)).and_then(|target| target.ty.clone());
-        let old =
-            target.as_mut().filter(|_| flow.reads() || mask.is_some()).and_then(|it| self.twin(assign, &mut it.path));
+        let is_read = |target: &Target| flow.reads() || mask.is_some() && target.path.positions.is_none();
+        let old = target.as_mut().filter(|it| is_read(it)).and_then(|it| self.twin(assign, &mut it.path));
 
         let value = match op {
             Some(ast::AssignOp::Set) | None => self.converted(assign.value(), ty.as_ref()),
@@ -56,12 +56,15 @@ impl Checker<'_> {
             Some(_) => self.note_use(&path, None, UseKind::Write),
         }
         let mut value = value?;
+        if path.positions.is_some() {
+            return match mask {
+                Some(mask) => self.store_masked(path, mask?, value, range),
+                None => self.store(&path, components, value, None, range),
+            };
+        }
         if let Some(mask) = mask {
             let reject = self.load(&old?)?;
             value = self.push(ExprKind::Select { condition: mask?, accept: value, reject }, ty?);
-        }
-        if path.positions.is_some() {
-            return self.store(&path, components, value, None, range);
         }
         let place = self.place(&path, if components.is_some() { Flow::InOut } else { Flow::Out })?;
         self.emit(StmtKind::Assign { place, components, value }, range);

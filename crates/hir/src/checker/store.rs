@@ -1,6 +1,8 @@
 //! Stores: assignments to an element of a stream, or to a part of one.
 
-use cgis_ir::{Border, Combine, Constant, ExprId, ExprKind, Flow, Selector, StmtKind, Store, Swizzle, Type, UnaryOp};
+use cgis_ir::{
+    Border, Branch, Combine, Constant, ExprId, ExprKind, Flow, Selector, Stmt, StmtKind, Store, Swizzle, Type, UnaryOp,
+};
 use cgis_syntax::{TextRange, ast};
 
 use crate::checker::Checker;
@@ -39,7 +41,7 @@ impl Checker<'_> {
         if !self.is_in_kernel() {
             self.sides(index);
             self.report(Code::BadWriteback, range, format!("only a kernel can store to `{}`", path.name()))
-                .help("for one element, put `forall (i < 1)` before the store");
+                .help("store in a `forall`, as in `forall (i < n) S[i] = …;`, with a bound of 1 for a single element");
             return None;
         }
         self.extension(range, Extension::Store);
@@ -107,6 +109,24 @@ impl Checker<'_> {
             .also(layout, "the format")
             .help("combine in a stream without a format, and copy that in a later call");
         false
+    }
+
+    /// Emits a store for each component that `mask` chooses. Other positions may be writing the rest.
+    pub(super) fn store_masked(&mut self, mut path: Path, mask: ExprId, value: ExprId, range: TextRange) -> Option<()> {
+        let (mask_type, ty) = (self.vector(mask)?, self.vector(value)?);
+        let indices: Vec<_> = path.indices().map(|index| self.temporary("index", *index, range)).collect();
+        let (mask, value) = (self.temporary("mask", mask, range), self.temporary("value", value, range));
+        for component in (0..ty.width).map(|component| Swizzle::new([component])) {
+            for (index, &variable) in path.indices().zip(&indices) {
+                *index = self.push_variable(variable);
+            }
+            let (id, mask, value) = (self.number(range), self.push_variable(mask), self.push_variable(value));
+            let (condition, part) = (self.swizzled(mask, mask_type, component), self.swizzled(value, ty, component));
+            let body = self.collect(|this| _ = this.store(&path, Some(component), part, None, range));
+            let accept = Branch { body, ..Branch::default() };
+            self.draft.block.push(Stmt { id, kind: StmtKind::If { condition, accept, reject: Branch::default() } });
+        }
+        Some(())
     }
 
     /// Emits a store to the element, or the part of one, that `path` is.
