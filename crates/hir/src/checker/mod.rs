@@ -215,11 +215,6 @@ impl<'a> Checker<'a> {
         if matches!(self.context, Context::Steps) { self.control.own.spell(id) } else { self.interface().spell(id) }
     }
 
-    /// Whether the item holds steps: it is one of CONTROL, or a procedure of them.
-    fn is_in_control(&self) -> bool {
-        matches!(self.context, Context::Control(_) | Context::Steps)
-    }
-
     /// All globals. Reading them ties an item to every declaration, so this is for messages and `//@` lines.
     fn interface(&self) -> &'a decl::Interface {
         decl::interface(self.db, self.root)

@@ -12,7 +12,7 @@ fn rechecked(from: &str, to: &str) -> (usize, usize) {
     let kernels: String = (0..50).map(|n| format!("procedure k{n}(inout float e{n}) {{ e{n} += 10{n}; }}\n")).collect();
     let steps: String = (0..50).map(|n| format!("forall (s{n} in S) k{n}(s{n});\n")).collect();
     let text = format!(
-        "PROGRAM p;\nINTERFACE\nconst float A = 1;\nconst float B = 2;\nintern float S<N>;\nintern float T<8>;\nCODE\n{kernels}\
+        "PROGRAM p;\nINTERFACE\nconst float A = 1;\nconst float B = 2;\nintern float T<8>;\nintern float S<N>;\nCODE\n{kernels}\
          procedure uses_b(inout float e) {{ e *= B; }}\n\
          steps inner(inout float a<n>) {{ forall (x in a) x += n; }}\n\
          steps outer(inout float b<_>) {{ inner(b); }}\nCONTROL\n{steps}outer(T);\n"

@@ -134,3 +134,17 @@ fn each_step_has_its_own_id_and_its_text() {
     assert_eq!(texts.join("|"), expected);
     assert_eq!(steps.iter().map(|step| step.id).collect::<std::collections::HashSet<_>>().len(), steps.len());
 }
+
+#[test]
+fn a_call_in_the_index_of_a_target_happens_once() {
+    for statement in ["a[told()] += 1;", "s[told()] *= 2;", "s[told()]:mask = 0;"] {
+        let (db, root) = load(&format!(
+            "PROGRAM p; INTERFACE intern int2 S<4>; CODE procedure told(out int i) {{ print(i); }}
+             procedure k(inplace int2 s<_>) {{ int a[2]; bool2 mask; {statement} }} CONTROL forall (i < 1) k(S);"
+        ));
+        let program = lower(&db, root, Profile::Cpu).unwrap();
+        let function = program.functions.values().iter().find(|function| function.name == "k").unwrap();
+        let calls = function.exprs.values().iter().filter(|expr| matches!(expr.kind, cgis_ir::ExprKind::Call(_)));
+        assert_eq!(calls.count(), 1, "{statement}");
+    }
+}

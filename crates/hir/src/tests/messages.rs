@@ -124,13 +124,13 @@ fn the_precedence_of_c() {
 #[test]
 fn a_vector_as_a_position() {
     errors(
-        "result = level; } procedure at(in float T<_,_>, in int2 p, out float r) { r = T[p];",
+        "result = level; } procedure at(in float T<_,_>, in int3 p, out float r) { r = T[p];",
         "",
         expect![[r#"
-        bad-lookup: `T` has 2 dimensions, but is given 1 position
-          `T[p]`
+        bad-lookup: `T` has 2 dimensions, but this position is an `int3`
+          `p`
           `T` declared here
-          help: a vector is no position; index with its components, as in `S[at.x, at.y]`
+          help: give one component for each dimension, x first
     "#]],
     );
 }

@@ -61,6 +61,12 @@ fn expressions_and_writebacks_count() {
 }
 
 #[test]
+fn a_kernel_in_a_forall_passes_what_it_names() {
+    assert_eq!(uses("", "forall (e in s, f in t, v in u) e.a = f.b;"), ["s.a t.b > s.a s.b"]);
+    assert_eq!(uses("", "forall (e in s.b) { gather e: left<-1>; e = left + u[0]; }"), ["s.b u > s.b"]);
+}
+
+#[test]
 fn reductions_are_kernels_and_assignments_are_none() {
     let code = "procedure add(in float4 e, reduce float4 sum) { sum += e; }
                 procedure count(reduce float4 sum, in float4 _e) { sum += 1; }";
