@@ -136,9 +136,12 @@ fn faults_are_found_in_imported_templates_in_control_and_in_products() {
     let library = "template<T> share(in T by, out T part) {\npart = 1 / by; }";
     let found = faults(&Folder::with(&[("p.cgis", text), ("lib.cgish", library)]));
     assert_eq!(Vec::from_iter(found.iter().map(place)), ["p.cgis:6", "lib.cgish:2", "p.cgis:8"]);
-    assert_eq!(found[0]["message"], "the right side of an integer `%` was 0 (2 times)");
+    assert_eq!(found[0]["message"], "the right side of an integer `%` was 0 (2 times, first in step 1)");
     assert_eq!(labels(&found[1]), ["p.cgis:7"]);
-    assert_eq!(found[2]["message"], "this product of finite numbers gave infinity (4 times, first at element [0, 0])");
+    assert_eq!(
+        found[2]["message"],
+        "this product of finite numbers gave infinity (4 times, first at element [0, 0] in step 1)"
+    );
 }
 
 #[test]

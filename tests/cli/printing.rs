@@ -74,6 +74,18 @@ fn a_failed_assertion_names_its_element_and_step_and_keeps_the_lines_before_it()
 }
 
 #[test]
+fn an_assertion_can_fail_in_the_lines_of_a_run() {
+    for line in ["n = checked(0)", "until checked(n) > 0"] {
+        let folder = Folder::program(&format!(
+            "PROGRAM p; INTERFACE extern inout int n; CODE
+            procedure checked(in int v, out int r) {{ assert(v > 0); r = v; }}
+            CONTROL n = 0;\n//@ {line}"
+        ));
+        assert_eq!(place(&folder.run(&["--backend", "cpu"]).error("assert")), "p.cgis:4");
+    }
+}
+
+#[test]
 fn a_time_out_keeps_the_lines_before_it() {
     let outcome = program("print(\"started\");\nwhile (n == 0) n *= 2;").run(&["--backend", "cpu", "--timeout", "1"]);
     outcome.error("timeout");

@@ -42,8 +42,10 @@ fn grid(report: &PackReport) -> Vec<String> {
     }
     let (count, kernels) = (report.stores.len(), &report.kernels);
     let names = kernels.iter().map(|kernel| kernel.name.len()).fold("kernel".len(), usize::max);
+    let line = |kernel: &PackKernel| plain(&kernel.line().to_string());
+    let places = kernels.iter().map(|kernel| line(kernel).chars().count()).fold(5, usize::max);
     let row = |name: &str, line: &str, figures: &[String]| {
-        format!("  {name:<names$}  {line:>5}{}", figures.iter().map(|it| format!("{it:>10}")).collect::<String>())
+        format!("  {name:<names$}  {line:>places$}{}", figures.iter().map(|it| format!("{it:>10}")).collect::<String>())
     };
     let uses = |kernel: &PackKernel| {
         let cells = (0..count).map(|store| match (kernel.uses(store), count <= MAX_COLUMNS) {
@@ -61,7 +63,7 @@ fn grid(report: &PackReport) -> Vec<String> {
     let columns: Vec<_> = report.columns().iter().map(|column| column.to_string()).collect();
     let mut lines = vec![paint(DIM, format_args!("{}  {numbers}", row("kernel", "line", &columns)))];
     lines.extend(kernels.iter().map(|kernel| {
-        let start = row(&kernel.name, &kernel.line().to_string(), &kernel.figures());
+        let start = row(&kernel.name, &line(kernel), &kernel.figures());
         format!("{}  {}", paint(if kernel.is_costly() { YELLOW } else { Style::new() }, start), uses(kernel))
     }));
     let legend = PackUse::ALL.map(|used| format!("{} {}", paint(style(used), used.mark()), paint(DIM, used.meaning())));

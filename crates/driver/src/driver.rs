@@ -10,11 +10,12 @@ use cgis_exec::{
 use cgis_ir::shape::extents;
 use cgis_ir::{
     Access, Arena, Binding, Bits, BufferId, Evaluator, FUEL, Formula, Function, KernelId, Layout, Program, Span,
-    StreamView, Target,
+    StreamView, Stuck, Target,
 };
 use cgis_opt::Plan;
 
 use crate::failure::catch_on;
+use crate::printing::FAILED_IN_FORMULA;
 use crate::sharing::SharedBuffer;
 use crate::target;
 
@@ -148,7 +149,12 @@ impl Driver {
         });
         let args = args.map(|value| Ok(value?.components().to_vec())).collect::<Result<Vec<_>>>()?;
         let value = Evaluator::new(&self.program().functions, FUEL).value(formula.function, &args);
-        value.map_err(|_| Error::new(ErrorKind::Limit, "this value takes too long to compute").at(span))
+        value.map_err(|why| match why {
+            Stuck::Failed => Error::new(ErrorKind::Assert, FAILED_IN_FORMULA).at(span),
+            Stuck::OutOfFuel | Stuck::NeedsStreams | Stuck::Ended => {
+                Error::new(ErrorKind::Limit, "this value takes too long to compute").at(span)
+            }
+        })
     }
 
     /// Executes CONTROL once.

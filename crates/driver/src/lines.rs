@@ -1,7 +1,7 @@
 //! The lines that reports name.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cgis_hir::{Encoding, LineIndex};
 use cgis_ir::{Program, Span};
@@ -17,6 +17,11 @@ pub struct SourceLine {
 }
 
 impl SourceLine {
+    /// The line of `span`, which is in the file at `path`.
+    pub fn new(span: Span, path: &Path, line: u32) -> Self {
+        Self { file: (span.file.index() > 0).then(|| path.to_owned()), line }
+    }
+
     /// An entry of a report, with this `line` and, if it has one, this `file`.
     pub fn add_to(&self, mut entry: serde_json::Value) -> serde_json::Value {
         entry["line"] = self.line.into();
@@ -53,7 +58,6 @@ impl SourceLines {
     /// The line on which `span` starts.
     pub fn of(&self, span: Span) -> SourceLine {
         let (path, index) = &self.files[span.file.index()];
-        let line = index.line_col(span.start.into(), Encoding::Utf8).line + 1;
-        SourceLine { file: (span.file.index() > 0).then(|| path.clone()), line }
+        SourceLine::new(span, path, index.line_col(span.start.into(), Encoding::Utf8).line + 1)
     }
 }

@@ -11,6 +11,9 @@ use crate::lines::{SourceLine, SourceLines};
 use crate::wording::counted;
 use crate::{Driver, value};
 
+/// The message for a formula whose evaluation on the host has failed an `assert`.
+pub(crate) const FAILED_IN_FORMULA: &str = "an assertion failed while this was computed";
+
 /// What one `print` wrote at one position.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PrintedLine {

@@ -82,3 +82,17 @@ CONTROL
 forall (b in board) colour(b, indexX(b), indexY(b));
 show(board);
 `;
+
+/** A procedure of steps that is called three times, and one of the library. */
+export const NESTED = `PROGRAM nested;
+INTERFACE
+extern inout float2 signal<16>;
+CODE
+import "std/fft.cgish";
+steps grow(inout float2 values<_>) {
+    forall (value in values) value *= 2;
+}
+CONTROL
+fft(signal);
+for (int round = 0; round < 3; round++) grow(signal);
+`;

@@ -7,7 +7,7 @@ import type { FrameLocator, Locator } from "playwright-core";
 import { latest } from "../src/panels/latest";
 import { isFromPage } from "../src/panels/messages";
 import { Editor, eventually, textOf } from "./harness";
-import { CHANNELS, HALVES, HEAVY, LARGE } from "./panels.programs";
+import { CHANNELS, HALVES, HEAVY, LARGE, NESTED } from "./panels.programs";
 
 const MARKUP = "<img src=x>.cgis";
 
@@ -50,6 +50,7 @@ describe("panels", () => {
                 "halves.cgis": HALVES,
                 "heavy.cgis": HEAVY,
                 "large.cgis": LARGE,
+                "nested.cgis": NESTED,
                 [MARKUP]: "",
             },
         });
@@ -244,6 +245,16 @@ describe("panels", () => {
         for (let times = 0; times < 20; times++) await press("Shift+ArrowRight");
         await page.locator(".stage").hover();
         await reads(page.locator(".readout"), /^board<21\d\d, /);
+    });
+
+    it("lists the calls of steps, and names the file of a kernel in an import", async () => {
+        await open("nested.cgis", "profile");
+        await page.getByRole("button", { name: "Run the program" }).click();
+        const steps = page.locator('[data-key^="steps"]');
+        await reads(steps, /^fftline 10.*1 call\ngrowline 11.*3 calls$/);
+        await reads(page.locator('[data-key^="kernel"] .kernel-name'), /fft\.cgish:\d+/);
+        await steps.last().click();
+        await cursorIsAt(/Ln 11,/);
     });
 });
 

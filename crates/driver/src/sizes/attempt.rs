@@ -1,6 +1,6 @@
 //! Works out all that follows from the settings and one set of guesses.
 
-use cgis_ir::{Binding, Bits, Evaluator, ExpansionFault, Formula, Relation, SizeId, SizeRule, Span, Target};
+use cgis_ir::{Binding, Bits, Evaluator, ExpansionFault, Formula, Relation, SizeId, SizeRule, Span, Stuck, Target};
 
 use super::Setting;
 use super::{Guess, Problem, sizes_of};
@@ -34,7 +34,7 @@ pub(super) enum Reason {
 /// Something that does not hold. They are checked in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Violation {
-    /// A formula took too long.
+    /// A formula took too long, or an assertion failed in it.
     Stuck,
     /// The size needs its own value.
     Circular(SizeId),
@@ -60,8 +60,8 @@ pub(super) struct State {
     sizes: Vec<Option<Known>>,
     /// A scalar has no value while it waits for a size.
     scalars: Vec<Option<Value>>,
-    /// The formula that ran out of fuel.
-    pub(super) stuck: Option<Span>,
+    /// The formula that has no value, and why.
+    pub(super) stuck: Option<(Span, Stuck)>,
     pub(super) fault: Option<Fault>,
     /// Why, if that is a [`Violation::Call`].
     pub(super) misfit: Option<ExpansionFault>,
@@ -229,11 +229,11 @@ impl Solver<'_, '_> {
             interim.map_or_else(|| self.state.value(self.problem, binding), |(_, value)| value.clone())
         });
         let (args, blames): (Vec<_>, Vec<_>) = args.collect::<Option<_>>()?;
-        let components = self.evaluator.value(formula.function, &args).ok();
-        if components.is_none() {
-            self.state.stuck.get_or_insert(span);
+        let components = self.evaluator.value(formula.function, &args);
+        if let Err(why) = components {
+            self.state.stuck.get_or_insert((span, why));
         }
-        Some((components?, blames.into_iter().fold(Blame::default(), Blame::and)))
+        Some((components.ok()?, blames.into_iter().fold(Blame::default(), Blame::and)))
     }
 
     /// Computes derived sizes, and hands values on to the sizes that must equal them.

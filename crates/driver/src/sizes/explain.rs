@@ -1,12 +1,13 @@
 //! Words a violation, with the place that each value came from.
 
 use cgis_hir::{Code, Condition};
-use cgis_ir::{Binding, Constant, Constraint, Relation, SizeId, Span, Target};
+use cgis_ir::{Binding, Constant, Constraint, Relation, SizeId, Span, Stuck, Target};
 
 use super::Setting;
 use super::attempt::{Fault, Reason, State, Violation};
 use super::{Extent, Guess, Problem, calls};
 use crate::diagnostic::{Diagnostic, Place};
+use crate::printing::FAILED_IN_FORMULA;
 use crate::wording::{counted, listed};
 use crate::{expansion, target};
 
@@ -15,10 +16,12 @@ pub(super) fn explain(problem: &Problem, guesses: &[Guess], state: &State, fault
     let writer = Writer { problem, state };
     let program = problem.program;
     let diagnostic = match fault.violation {
-        Violation::Stuck => {
-            let place = state.stuck.map_or_else(|| Place::of_program(program), |span| writer.at(span));
-            Diagnostic::error(Code::Limit, place, "this takes too long to compute before the run")
-        }
+        Violation::Stuck => match state.stuck.expect("only a formula gets stuck") {
+            (span, Stuck::Failed) => Diagnostic::error(Code::Assert, writer.at(span), FAILED_IN_FORMULA),
+            (span, Stuck::OutOfFuel | Stuck::NeedsStreams | Stuck::Ended) => {
+                Diagnostic::error(Code::Limit, writer.at(span), "this takes too long to compute before the run")
+            }
+        },
         Violation::Circular(size) => {
             let message = format!("the value of `{}` depends on itself", program.sizes[size].name);
             Diagnostic::error(Code::BadRun, writer.setter(size), message)

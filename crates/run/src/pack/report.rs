@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use cgis_driver::diagnostic::Place;
+use cgis_driver::lines::SourceLine;
 use cgis_driver::wording::counted;
 use cgis_hir::LineIndex;
 use cgis_hir::packing::{Cell, Drawing};
@@ -107,6 +108,8 @@ pub struct PackKernel {
     pub name: String,
     #[serde(flatten)]
     pub(super) site: Site,
+    #[serde(skip)]
+    line: SourceLine,
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
     #[serde(flatten)]
@@ -227,12 +230,14 @@ impl PackStore {
 impl PackKernel {
     pub(super) fn new(sites: &Sites, kernel: KernelId, inputs: Vec<usize>, outputs: Vec<usize>, cost: Cost) -> Self {
         let kernel = &sites.program.kernels[kernel];
-        Self { name: kernel.name.to_string(), site: sites.of(kernel.span), inputs, outputs, cost }
+        let site = sites.of(kernel.span);
+        let line = SourceLine::new(kernel.span, &site.file, site.line);
+        Self { name: kernel.name.to_string(), site, line, inputs, outputs, cost }
     }
 
     /// The line of the call.
-    pub fn line(&self) -> u32 {
-        self.site.line
+    pub fn line(&self) -> &SourceLine {
+        &self.line
     }
 
     /// What it does with the texture or buffer of that index.

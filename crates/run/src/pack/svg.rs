@@ -117,7 +117,7 @@ impl PackReport {
             canvas.rect([x - column / 2 + 2, top, column - 4, foot - top + 4], "class='band'");
             canvas.0 += &format!("<g transform='translate({x} {}) rotate(-45)'>", top - 8);
             canvas.text([0, 0], &format!("code {class}"), &kernel.name);
-            canvas.0 += &format!("<title>line {}</title></g>\n", kernel.line());
+            canvas.0 += &format!("<title>line {}</title></g>\n", escape(&kernel.line().to_string()));
             for store in 0..self.stores.len() {
                 let y = top + store * ROW + ROW / 2;
                 match kernel.uses(store) {

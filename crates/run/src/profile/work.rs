@@ -1,14 +1,18 @@
 //! The work of one launch, on average.
 
 use cgis_exec::KernelTime;
-use cgis_ir::{Domain, KernelId, SlotId};
+use cgis_ir::{Domain, KernelId, Launch, SlotId};
 use cgis_opt::ssa::{Block, Function, Op, Operation};
-use cgis_opt::{Plan, positions};
+use cgis_opt::{Output, Plan, Work, positions};
 
-/// The least that it must move. That is its whole streams, unless it runs over counters that cannot reach so much.
+/// The least that it must move. That is its whole streams, unless it runs over counters or works in place, and its
+/// positions cannot reach so much.
 pub(crate) fn bytes(plan: &Plan, id: KernelId, time: &KernelTime) -> u64 {
-    let launch = plan.program.kernels[id].work.launch();
-    if !launch.is_some_and(|launch| matches!(launch.domain, Domain::Counters(_))) {
+    let is_partial = |launch: &Launch| {
+        let streams = plan.program.functions[launch.function].streams.values();
+        matches!(launch.domain, Domain::Counters(_)) || streams.iter().any(|stream| stream.is_in_place)
+    };
+    if !plan.program.kernels[id].work.launch().is_some_and(is_partial) {
         return time.bytes;
     }
     let kernel = plan.kernel(id);
@@ -17,8 +21,19 @@ pub(crate) fn bytes(plan: &Plan, id: KernelId, time: &KernelTime) -> u64 {
         None => positions::count(&kernel.domain(plan)),
     };
     let functions = kernel.work.functions();
-    let each = functions.iter().map(|it| bytes_reached(plan, it, &it.body)).fold(0, u64::saturating_add);
+    let reached = functions.iter().map(|it| bytes_reached(plan, it, &it.body));
+    let each = reached.fold(bytes_returned(plan, &kernel.work), u64::saturating_add);
     time.bytes.min(each.saturating_mul(positions))
+}
+
+/// The bytes of the elements that one position of a map gives as its results.
+fn bytes_returned(plan: &Plan, work: &Work) -> u64 {
+    let Work::Map(map) = work else { return 0 };
+    let bytes = map.outputs.iter().map(|output| match *output {
+        Output::Element(slot) => u64::from(plan.layout[slot].bytes()),
+        Output::Scalar(_) => 0,
+    });
+    bytes.sum()
 }
 
 /// The most bytes of streams that one position reads and writes in `block`.

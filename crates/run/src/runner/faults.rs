@@ -83,9 +83,7 @@ fn advice(kind: FaultKind) -> (Code, &'static str) {
         FaultKind::LookupClamped => {
             (Code::LookupClamped, "if the nearest element is meant, clamp the position with `max` and `min`")
         }
-        FaultKind::WritebackDropped => {
-            (Code::WritebackDropped, "if nothing is to be written, `return` before the writeback")
-        }
+        FaultKind::WritebackDropped => (Code::WritebackDropped, "if nothing is to be written, test the position first"),
         FaultKind::IndexClamped => {
             (Code::IndexClamped, "if the nearest element is meant, clamp the index with `max` and `min`")
         }

@@ -6,6 +6,7 @@ use cgis_exec::{CallTime, Clock, KernelTime, Timings};
 use cgis_ir::KernelId;
 use cgis_opt::Plan;
 
+use super::in_library;
 use super::job::ROBUST_COUNT;
 use crate::profile::work;
 use crate::report::{CallReport, KernelReport};
@@ -30,7 +31,7 @@ impl Times<'_> {
         entries(&self.plan.program).iter().map(|kernels| self.kernel(kernels, lines)).collect()
     }
 
-    /// One entry for each call of steps that was reached, in text order.
+    /// One entry for each call of steps that was reached, in text order. Those inside the library would only distract.
     pub(super) fn calls(&self, lines: &SourceLines) -> Vec<CallReport> {
         let entry = |call: &CallTime| {
             let same = self.timed.iter().flat_map(|pass| &pass.calls).filter(|other| other.span == call.span);
@@ -38,7 +39,8 @@ impl Times<'_> {
             let name = call.name.to_string();
             CallReport { span: call.span, name, at: lines.of(call.span), calls: call.calls, ms }
         };
-        let mut calls: Vec<_> = self.last().calls.iter().map(entry).collect();
+        let own = self.last().calls.iter().filter(|call| !in_library(&self.plan.program, call.span));
+        let mut calls: Vec<_> = own.map(entry).collect();
         calls.sort_by_key(|call| (call.span.file, call.span.start));
         calls
     }
