@@ -13,8 +13,10 @@ use super::{dice, editor, text};
 const QUICK: u32 = 20;
 
 /// What editors and their users put in before there is anything to go inside or after it.
-const BEGINNINGS: [&str; 18] =
-    ["{", "{}", "(", "()", "[", "[]", "[0]", "[2]", "const ", "min=", "<", "<>", ".", ",", ":", "=", "?", "\"\""];
+const BEGINNINGS: [&str; 21] = [
+    "{", "{}", "(", "()", "[", "[]", "[0]", "[2]", "const ", "steps ", "intern ", "inplace ", "min=", "<", "<>", ".",
+    ",", ":", "=", "?", "\"\"",
+];
 
 /// An edit.
 struct Slip {

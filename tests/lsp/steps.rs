@@ -138,3 +138,22 @@ fn a_procedure_of_steps_is_known_like_any_other_code() {
     let callers: Vec<&Value> = calls.as_array().unwrap().iter().map(|call| &call["from"]["name"]).collect();
     assert_eq!(callers, ["collapse", "CONTROL"]);
 }
+
+#[test]
+fn printed_lines_reach_the_output_and_each_kernel_has_its_wgsl() {
+    let mut client = open(PYRAMID);
+    client.run("a.cgis", None);
+    let log = client.wait_for(0, |it| it["method"] == "window/logMessage" && it["params"]["type"] == 4);
+    assert_eq!(log["params"]["message"], "pyramid printed:\nline 24: total 28");
+    let (inner, outer) = (json!(11), json!(17));
+    for (needle, line) in [("fine[2 * i]", &inner), ("collapse(values", &inner), ("bins[(v", &outer)] {
+        let argument = json!({"uri": client.uri("a.cgis"), "position": client.range("a.cgis", needle)["start"]});
+        let kernel =
+            client.request("workspace/executeCommand", json!({"command": "cgis.wgsl", "arguments": [argument]}));
+        assert_eq!(
+            (&kernel["name"], &kernel["location"]["range"]["start"]["line"]),
+            (&json!("forall"), line),
+            "{needle}"
+        );
+    }
+}

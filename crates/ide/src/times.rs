@@ -159,7 +159,7 @@ fn pair<'a>(sites: &'a [CallSite], calls: &'a [Call]) -> Vec<Option<&'a Call>> {
     paired
 }
 
-/// A hash of the whole run, and for each call in CONTROL one of the run's inputs, of all that can run before it, and of itself.
+/// A hash of the whole run; and for each call in CONTROL, one of the inputs, of all that runs before it, and of itself.
 fn influences(program: &Program, run: &Run) -> (u64, FxHashMap<Span, u64>) {
     let prints = Fingerprints::new(program);
     let (mut chain, mut calls) = (run.fingerprint(&prints), FxHashMap::default());

@@ -1,6 +1,6 @@
 //! Extracting a procedure from statements or from an expression.
 
-use cgis_hir::{Facts, Fix, Reference, Symbol, SymbolKind, TextRange, TextSize, callable};
+use cgis_hir::{Facts, Fix, ItemKind, Reference, Symbol, SymbolKind, TextRange, TextSize, callable};
 use cgis_ir::{Flow, Type};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
@@ -28,12 +28,8 @@ fn is_path(expr: &ast::Expr) -> bool {
 }
 
 /// Whether a call in the place of `range` would make a `forall`'s body calls alone, each of which is a kernel.
-fn leaves_only_calls(body: &ast::Stmt, range: TextRange) -> bool {
-    let is_call = |statement: &ast::Stmt| {
-        range.contains_range(range_of(statement))
-            || matches!(statement, ast::Stmt::CallStmt(_) | ast::Stmt::Hint(_) | ast::Stmt::EmptyStmt(_))
-    };
-    is_call(body) || matches!(body, ast::Stmt::Block(block) if block.statements().all(|it| is_call(&it)))
+fn leaves_only_calls(forall: &ast::Forall, range: TextRange) -> bool {
+    forall.statements().iter().all(|it| range.contains_range(range_of(it)) || it.fits_among_calls())
 }
 
 impl Source<'_> {
@@ -41,10 +37,11 @@ impl Source<'_> {
     pub(super) fn extract(self, range: TextRange) -> Option<Fix> {
         let nodes = self.selected(range)?;
         let range = nodes.first()?.text_range().cover(nodes.last()?.text_range());
-        let (facts, start) = self.facts(range)?;
-        let kernel = kernel_around(&nodes[0])?;
-        let forall = kernel.syntax().parent().and_then(ast::Forall::cast);
-        if self.has_error_in(facts.item.range(self.db)) || forall.is_some() && leaves_only_calls(&kernel, range) {
+        let (facts, start) = self.facts(range).filter(|(facts, _)| facts.item.kind != ItemKind::RunLine)?;
+        let forall = kernel_around(&nodes[0])?.syntax().parent().and_then(ast::Forall::cast);
+        if self.has_error_in(facts.item.range(self.db))
+            || forall.as_ref().is_some_and(|it| leaves_only_calls(it, range))
+        {
             return None;
         }
         let name = fresh("extracted", |name| callable(self.db, self.root, name).is_some());

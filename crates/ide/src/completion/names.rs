@@ -202,7 +202,10 @@ impl<'a> Completer<'a> {
 
     /// Offers what may follow the colon after a stream's sizes.
     pub(super) fn layouts(&mut self) {
-        self.keywords(&["matrix", "vector", "packing"]);
+        self.keywords(&["matrix", "vector"]);
+        if self.cursor.region != Region::Steps {
+            self.keywords(&["packing"]);
+        }
         let declared = self.cursor.enclosing().find_map(ast::Declarator::cast).and_then(|it| it.name());
         let element = declared.and_then(|name| self.type_of(&[name.token()?])).and_then(|ty| ty.as_vector());
         let stores = |format: &Format| element.is_some_and(|ty| format.bases().contains(&ty.base));

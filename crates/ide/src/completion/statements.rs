@@ -140,11 +140,5 @@ impl Completer<'_> {
 
 /// Whether the text before `offset` already makes the body of `forall` a kernel, which can call no reduction.
 fn has_kernel_before(forall: &ast::Forall, offset: TextSize) -> bool {
-    let Some(body) = forall.body() else { return false };
-    let statements = match body {
-        ast::Stmt::Block(block) => block.statements().collect(),
-        statement => vec![statement],
-    };
-    let is_call = |it: &ast::Stmt| matches!(it, ast::Stmt::CallStmt(_) | ast::Stmt::Hint(_) | ast::Stmt::EmptyStmt(_));
-    statements.iter().any(|it| it.syntax().text_range().start() < offset && !is_call(it))
+    forall.statements().iter().any(|it| it.syntax().text_range().start() < offset && !it.fits_among_calls())
 }

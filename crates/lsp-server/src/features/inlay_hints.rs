@@ -1,7 +1,7 @@
 //! Inlay hints: each call's time in the latest run, the `expect` lines that held, each line's counts, what was
 //! printed, and types, flows, conversions and streams' places.
 
-use cgis_ide::{File, InlayKind, TextRange};
+use cgis_ide::{File, InlayKind, TextRange, TextSize};
 use tower_lsp_server::ls_types::*;
 
 use crate::view::View;
@@ -72,8 +72,12 @@ fn counts(view: &View, file: File, visible: TextRange) -> impl Iterator<Item = I
 
 /// After each `print`, what it wrote in the last run.
 fn printed(view: &View, file: File, visible: TextRange) -> impl Iterator<Item = InlayHint> {
-    let shown = view.results.printed(view, file).into_iter().filter(move |it| visible.contains_inclusive(it.end));
-    shown.map(move |it| remark(view.position(file, it.end), it.label, it.tooltip))
+    let text = file.text(view.analysis.db());
+    view.results.printed(view, file).into_iter().filter_map(move |print| {
+        let has_semicolon = text.get(print.end.into()..)?.starts_with(';');
+        let end = print.end + TextSize::new(has_semicolon.into());
+        visible.contains_inclusive(end).then(|| remark(view.position(file, end), print.label, print.tooltip))
+    })
 }
 
 /// A hint that tells of a run.

@@ -30,6 +30,13 @@ nodes! {
 /// The words for a scan's axes, in the order of the dimensions.
 pub const AXES: [&str; 3] = ["x", "y", "z"];
 
+impl Stmt {
+    /// Whether this may stand in a `forall`'s body that is calls alone.
+    pub fn fits_among_calls(&self) -> bool {
+        matches!(self, Self::CallStmt(_) | Self::Hint(_) | Self::EmptyStmt(_))
+    }
+}
+
 impl Forall {
     /// Whether this is a `scan`.
     pub fn is_scan(&self) -> bool {
@@ -57,21 +64,21 @@ impl Forall {
         stmt::body(support::children(&self.0))
     }
 
-    /// The calls of a body that is one call, or braces of calls alone; none if the body is a kernel.
-    pub fn calls(&self) -> Vec<CallStmt> {
-        let statements = match self.body() {
+    /// The statements in the body's braces, or else the body.
+    pub fn statements(&self) -> Vec<Stmt> {
+        match self.body() {
             Some(Stmt::Block(block)) => block.statements().collect(),
             body => Vec::from_iter(body),
-        };
-        let mut calls = Vec::new();
-        for statement in statements {
-            if let Stmt::CallStmt(call) = statement {
-                calls.push(call);
-            } else if !matches!(statement, Stmt::Hint(_) | Stmt::EmptyStmt(_)) {
-                return Vec::new();
-            }
         }
-        calls
+    }
+
+    /// The calls of a body that is one call, or braces of calls alone; none if the body is a kernel.
+    pub fn calls(&self) -> Vec<CallStmt> {
+        let statements = self.statements();
+        if !statements.iter().all(Stmt::fits_among_calls) {
+            return Vec::new();
+        }
+        statements.iter().filter_map(|statement| CallStmt::cast(statement.syntax().clone())).collect()
     }
 
     /// The body, if it is one kernel and not calls alone.

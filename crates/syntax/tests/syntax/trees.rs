@@ -1,7 +1,7 @@
 //! The trees of valid text, and the typed views of them.
 
 use cgis_syntax::ast::{self, AssignOp, BinaryOp, Callee, Flow, RunDirective, Stmt};
-use cgis_syntax::{AstNode, Cgis, is_reserved, parse};
+use cgis_syntax::{AstNode, Cgis, is_reserved};
 use expect_test::{Expect, expect};
 
 use crate::{TOUR, all, first, in_body, in_control, sketch};

@@ -7,7 +7,7 @@ const TURN: &str = "Turn the kernel";
 /// A program with this code and these steps.
 fn program(code: &str, steps: &str) -> String {
     format!(
-        "PROGRAM p;\nINTERFACE\nextern in float gain, table<16>;\nextern inout float A<W,H>, B<W>;\nCODE{code}\nCONTROL\n{steps}"
+        "PROGRAM p;\nINTERFACE\nextern in float gain, table<16>;\nextern inout float A<W,H>, B<W>, C<W,H>;\nCODE{code}\nCONTROL\n{steps}"
     )
 }
 
@@ -17,11 +17,11 @@ fn a_kernel_takes_what_it_names_and_its_positions() {
         TURN,
         &program(
             "",
-            "«»forall (a in A, unread in A) {\n    // scaled\n    int x = indexX(a);\n    if (x < W)\n        a = gain * A[indexXY(a)] + indexX(a);\n}",
+            "«»forall (a in A, unread in C) {\n    // scaled\n    int x = indexX(a);\n    if (x < W)\n        a = gain * A[indexXY(a)] + indexX(a);\n}",
         ),
         &program(
             "\nprocedure extracted(in int W, in float gain, in float A<_,_>, in int x2, in int2 xy, inout float a) {\n    // scaled\n    int x = x2;\n    if (x < W)\n        a = gain * A[xy] + x2;\n}",
-            "forall (a in A, unread in A) extracted(W, gain, A, indexX(a), indexXY(a), a);",
+            "forall (a in A, unread in C) extracted(W, gain, A, indexX(a), indexXY(a), a);",
         ),
     );
 }

@@ -22,15 +22,21 @@ fn check_colours(text: &str, piece: &str, expected: Expect) {
     expected.assert_eq(&words.collect::<String>());
 }
 
-#[test]
-fn outline() {
-    let (fixture, mut lines) = (Fixture::new(PROGRAM), String::new());
+/// The outline of `text`, one entry a line.
+fn outline_of(text: &str) -> String {
+    let (fixture, mut lines) = (Fixture::new(text), String::new());
     for entry in fixture.analysis().outline(fixture.main) {
         entry.walk(None, &mut |it, container| {
             lines += format!("{}/{} {:?} {}", container.unwrap_or_default(), it.name, it.kind, it.detail).trim_end();
             lines += "\n";
         });
     }
+    lines
+}
+
+#[test]
+fn outline() {
+    let lines = outline_of(PROGRAM);
     expect![[r#"
         /half Symbol(Let)
         /small Run run
@@ -187,18 +193,44 @@ CONTROL order(K); print(\"first\", K[0]);";
 
 #[test]
 fn a_procedure_of_steps_has_an_outline_of_its_own() {
-    let (fixture, mut lines) = (Fixture::new(STEPS), String::new());
-    for entry in &fixture.analysis().outline(fixture.main)[2..] {
-        entry.walk(None, &mut |it, container| {
-            lines += format!("{}/{} {:?} {}", container.unwrap_or_default(), it.name, it.kind, it.detail).trim_end();
-            lines += "\n";
-        });
-    }
-    expect![[""]].assert_eq(&lines);
+    let lines = outline_of(STEPS);
+    expect![[r#"
+        /p Program
+        /INTERFACE Section
+        INTERFACE/K Symbol(Stream) intern int<8>
+        /CODE Section
+        CODE/order Symbol(Procedure) (inout int keys<n>)
+        order/spare Symbol(LocalStream) intern int<n>
+        order/forall Step i < n
+        order/sort Step keys, spare
+        /CONTROL Section
+        CONTROL/order Step K
+    "#]]
+    .assert_eq(&lines);
 }
 
 #[test]
 fn colours_in_a_procedure_of_steps() {
-    check_colours(STEPS, "steps order", expect![[""]]);
-    check_colours(STEPS, "(i < n) spare[i] = i; sort", expect![[""]]);
+    check_colours(
+        STEPS,
+        "steps order",
+        expect![[r#"
+        steps Keyword
+        order Symbol(Procedure) declared
+    "#]],
+    );
+    check_colours(
+        STEPS,
+        "(i < n) spare[i] = i; sort",
+        expect![[r#"
+        i Symbol(Counter) declared
+        < Operator
+        n Symbol(KernelSize)
+        spare Symbol(LocalStream) written
+        i Symbol(Counter)
+        = Operator
+        i Symbol(Counter)
+        sort BuiltinFunction
+    "#]],
+    );
 }
