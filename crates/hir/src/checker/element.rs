@@ -1,6 +1,8 @@
 //! One element of a stream, `S[…]`: its positions, and the value there.
 
-use cgis_ir::{Base, BinaryOp, Border, Constant, ExprId, ExprKind, Flow, StreamParamId, UnaryOp, Vector};
+use std::ops::Range;
+
+use cgis_ir::{Base, BinaryOp, Border, Constant, ExprId, ExprKind, Flow, StreamParamId, UnaryOp, Vector, scalar};
 use cgis_syntax::{TextRange, ast};
 
 use crate::Code;
@@ -93,25 +95,51 @@ impl Checker<'_> {
             if !exceeds_int || !matches!(border, Border::Wrap | Border::Mirror) {
                 return self.saturate_to_int(value, ty);
             }
-            let periods = (first..first + ty.width).map(|axis| self.period(stream, axis, ty.base, border)).collect();
-            let period = self.push(ExprKind::Compose(periods), ty);
+            let axes = first..first + ty.width;
             let whole =
                 if ty.base.is_floating() { self.push(ExprKind::Unary(UnaryOp::Floor, value), ty) } else { value };
-            let reduced = self.push_binary(BinaryOp::Remainder, whole, period);
+            if border == Border::Mirror {
+                return self.mirrored(whole, ty, stream, axes);
+            }
+            let extents = self.extents(stream, axes, 0, ty.base);
+            let reduced = self.push_binary(BinaryOp::Remainder, whole, extents);
             self.cast(reduced, Base::Int.times(ty.width))
         };
         (0..).zip(positions).map(convert).collect()
     }
 
-    /// The distance at which reads along `axis` repeat under `wrap` or `mirror`, as a number of type `base`.
-    fn period(&mut self, stream: StreamParamId, axis: u8, base: Base, border: Border) -> ExprId {
-        let mut period = self.push(ExprKind::Extent(stream, axis), Vector::INT);
-        if border == Border::Mirror {
-            for (op, number) in [(BinaryOp::Subtract, 1), (BinaryOp::Multiply, 2), (BinaryOp::Max, 1)] {
-                let number = self.push_constant(Constant::int(number));
-                period = self.push_binary(op, period, number);
-            }
+    /// The `int` coordinates that whole numbers of type `ty` lead to under `mirror`.
+    ///
+    /// Reads repeat after twice the last coordinate, which may be more than an `int` holds. So what is left of a
+    /// position is measured from that last coordinate, where the stream is reflected.
+    fn mirrored(&mut self, whole: ExprId, ty: Vector, stream: StreamParamId, axes: Range<u8>) -> ExprId {
+        let base = if ty.base.is_floating() { ty.base } else { ty.base.unsigned() };
+        let (ty, ints) = (base.times(ty.width), Base::Int.times(ty.width));
+        let mut period = self.extents(stream, axes.clone(), 1, base);
+        for (op, number) in [(BinaryOp::Multiply, 2), (BinaryOp::Max, 1)] {
+            let number = self.push_constant(Constant::from_fn(ty, |_| scalar::convert(Base::Int, base, number)));
+            period = self.push_binary(op, period, number);
         }
-        self.cast(period, base.times(1))
+        let distance = self.push(ExprKind::Unary(UnaryOp::Abs, whole), ty);
+        let phase = self.push_binary(BinaryOp::Remainder, distance, period);
+        let last = self.extents(stream, axes.clone(), 1, base);
+        let beyond = self.push_binary(BinaryOp::Subtract, phase, last);
+        let beyond = self.cast(beyond, ints);
+        let back = self.push(ExprKind::Unary(UnaryOp::Abs, beyond), Base::Uint.times(ty.width));
+        let (last, back) = (self.extents(stream, axes, 1, Base::Int), self.cast(back, ints));
+        self.push_binary(BinaryOp::Subtract, last, back)
+    }
+
+    /// The sizes of `stream` along `axes`, each less `by`, as a vector of `base`.
+    fn extents(&mut self, stream: StreamParamId, axes: Range<u8>, by: i32, base: Base) -> ExprId {
+        let width = axes.len() as u8;
+        let along = |axis| {
+            let (extent, by) =
+                (self.push(ExprKind::Extent(stream, axis), Vector::INT), self.push_constant(Constant::int(by)));
+            self.push_binary(BinaryOp::Subtract, extent, by)
+        };
+        let extents = axes.map(along).collect();
+        let extents = self.push(ExprKind::Compose(extents), Base::Int.times(width));
+        self.cast(extents, base.times(width))
     }
 }
