@@ -41,6 +41,8 @@ pub enum ExpansionFaultKind {
     Limit,
     /// A kernel combines values in a stream that has a format.
     BadWriteback,
+    /// A kernel takes a stream that has a format `inplace`.
+    Flow,
     /// Streams of different formats are swapped.
     TypeMismatch,
     /// An operand of a matrix step is not declared as one.

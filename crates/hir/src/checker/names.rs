@@ -220,10 +220,12 @@ impl Checker<'_> {
         if path.symbol.dimensions() == 0 || path.positions.is_some() {
             return true;
         }
+        let element =
+            format!("{}[{}]", path.symbol.name, ["i", "x, y", "x, y, z"][path.symbol.dimensions().min(3) - 1]);
         let help = match self.context {
             Context::Run => return self.element_in_setting(path),
-            Context::Procedure => "name one element, as in `S[i]`",
-            _ => "name one element, as in `S[i]`, or iterate over it with `forall`",
+            Context::Procedure => format!("name one element, as in `{element}`"),
+            _ => format!("iterate over it with `forall`, or name one element, as in `{element}`"),
         };
         self.report(Code::TypeMismatch, path.range, format!("`{}` is a stream, not a value", path.name()))
             .also(path.symbol.site.clone(), "declared here")

@@ -14,12 +14,15 @@ use crate::{Code, SymbolKind};
 impl Checker<'_> {
     /// The global stream that `expr` names. Anything else is reported under `code`, as what `step` cannot take.
     pub(super) fn global_stream(&mut self, expr: &ast::Expr, step: &str, code: Code) -> Option<(Path, StreamView)> {
-        let what = match self.global_path(expr)? {
+        let (what, ty) = match self.global_path(expr)? {
             Some(path) if path.is_stream() => return path.stream_view().map(|view| (path, view)),
-            Some(path) => a(path.symbol.kind.name()),
-            None => "a swizzle or an expression".into(),
+            Some(path) => (a(path.symbol.kind.name()), path.ty),
+            None => ("a swizzle or an expression".into(), None),
         };
-        self.report(code, range_of(expr), format!("`{step}` takes a stream, but this is {what}"));
+        let fault = self.report(code, range_of(expr), format!("`{step}` takes a stream, but this is {what}"));
+        if step == "forall" && ty == Some(Vector::INT.into()) {
+            fault.help(format!("to count up to it, write `forall (i < {})`", expr.syntax()));
+        }
         None
     }
 

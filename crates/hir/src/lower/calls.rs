@@ -5,11 +5,11 @@ use cgis_syntax::TextRange;
 use rustc_hash::FxHashSet;
 
 use super::link::Linker;
-use crate::checker::{Steps, step, steps_body};
+use crate::checker::{Steps, procedure_facts, step};
 use crate::decl::{Instance, signature, sources};
 use crate::facts::Fault;
 use crate::whole::Equalities;
-use crate::{Code, Db, File, ItemKind, Site, item_at};
+use crate::{Code, Db, Facts, File, Item, ItemKind, Site, item_at};
 
 impl From<ExpansionFaultKind> for Code {
     fn from(kind: ExpansionFaultKind) -> Self {
@@ -17,6 +17,7 @@ impl From<ExpansionFaultKind> for Code {
             ExpansionFaultKind::SizeMismatch => Self::SizeMismatch,
             ExpansionFaultKind::Limit => Self::Limit,
             ExpansionFaultKind::BadWriteback => Self::BadWriteback,
+            ExpansionFaultKind::Flow => Self::Flow,
             ExpansionFaultKind::TypeMismatch => Self::TypeMismatch,
             ExpansionFaultKind::BadMatrix => Self::BadMatrix,
         }
@@ -24,19 +25,27 @@ impl From<ExpansionFaultKind> for Code {
 }
 
 /// Links the steps of CONTROL that call procedures of steps, and follows those calls with the `sizes` that are known.
-/// No kernel of the program may reach itself.
-pub(crate) fn faults_of_calls(db: &dyn Db, root: File, equalities: &Equalities, sizes: &[Option<u32>]) -> Vec<Fault> {
+/// It leaves out those that reach an error, or one of the `endless` items, whose calls cannot be written out.
+pub(crate) fn faults_of_calls(
+    db: &dyn Db,
+    root: File,
+    equalities: &Equalities,
+    sizes: &[Option<u32>],
+    endless: &FxHashSet<&Item>,
+) -> Vec<Fault> {
+    let calls_steps =
+        |checked: &&Steps| checked.facts.calls.iter().any(|call| signature(db, root, call.callee.clone()).is_steps);
     let steps = sources(db, root).of(ItemKind::Step).map(|item| step(db, root, item.clone()));
     let mut sound = FxHashSet::default();
     let calling: Vec<&Steps> =
-        steps.filter(|it| callees(db, root, it).next().is_some() && is_sound(db, root, it, &mut sound)).collect();
+        steps.filter(calls_steps).filter(|it| is_sound(db, root, &it.facts, endless, &mut sound)).collect();
     if calling.is_empty() {
         return Vec::new();
     }
     let mut linker = Linker::new(db, root);
     linker.equalities = equalities.clone();
     if linker.calling_steps(&calling).is_none() {
-        // The fault that keeps the steps from being linked has been reported.
+        // A declaration is faulty, which has been reported.
         return Vec::new();
     }
     let faults = check_calls(&linker.program, &with_derived(&linker.program, sizes));
@@ -53,21 +62,22 @@ fn with_derived(program: &Program, sizes: &[Option<u32>]) -> Vec<Option<u32>> {
     program.sizes.values().iter().zip(sizes).map(|(size, known)| known.or_else(|| derived(size))).collect()
 }
 
-/// The procedures of steps that `steps` call.
-fn callees<'db>(db: &'db dyn Db, root: File, steps: &'db Steps) -> impl Iterator<Item = &'db Instance> {
-    let all = steps.facts.calls.iter().map(|call| &call.callee);
-    all.filter(move |&callee| signature(db, root, callee.clone()).is_steps)
-}
-
-/// Whether neither `steps` nor any procedure of steps that they reach has an error. `sound` are such procedures.
-fn is_sound<'db>(db: &'db dyn Db, root: File, steps: &'db Steps, sound: &mut FxHashSet<&'db Instance>) -> bool {
-    let (mut pending, mut seen) = (vec![steps], FxHashSet::default());
-    while let Some(steps) = pending.pop() {
-        if steps.facts.has_errors() {
+/// Whether an item and all that it reaches can be linked. `sound` are the procedures of which that is known.
+fn is_sound<'db>(
+    db: &'db dyn Db,
+    root: File,
+    facts: &'db Facts,
+    endless: &FxHashSet<&Item>,
+    sound: &mut FxHashSet<&'db Instance>,
+) -> bool {
+    let (mut pending, mut seen) = (vec![facts], FxHashSet::default());
+    while let Some(facts) = pending.pop() {
+        if facts.has_errors() || endless.contains(&facts.item) {
             return false;
         }
-        let unseen = callees(db, root, steps).filter(|callee| !sound.contains(callee) && seen.insert(*callee));
-        pending.extend(unseen.map(|callee| steps_body(db, root, callee.clone())));
+        let callees = facts.calls.iter().map(|call| &call.callee);
+        let unseen = callees.filter(|callee| !sound.contains(callee) && seen.insert(*callee));
+        pending.extend(unseen.map(|callee| procedure_facts(db, root, callee.clone())));
     }
     sound.extend(seen);
     true

@@ -68,14 +68,17 @@ pub(crate) fn analyse(db: &dyn Db, root: File, all: &[&Facts]) -> Analysis {
     faults.extend(sound().chain(&procedures(db, root).facts).flat_map(|facts| &facts.faults).cloned());
     let graph = calls::Graph::new(all);
     graph.report_recursion(&mut faults);
-    if calls::report_instances(db, root, &graph, &mut faults) {
+    let has_few_instances = calls::report_instances(db, root, &graph, &mut faults);
+    if has_few_instances {
         expansion::report(db, root, all, &mut faults);
     }
     let effects = effects::Effects::new(db, root, &graph, &mut faults);
     effects.report_narrow_streams(&mut faults);
     let equalities = Equalities::new(db, root, all, &effects);
     let (requirements, sizes) = sizes::unify(db, root, &equalities, &mut faults);
-    report_calls_of_steps(db, root, &equalities, &sizes, &mut faults);
+    if has_few_instances {
+        report_calls_of_steps(db, root, &equalities, &sizes, &mut faults);
+    }
     let mut shows = sources(db, root)
         .of(ItemKind::Step)
         .flat_map(|item| step(db, root, item.clone()).control.shows.iter().map(|(_, range)| item.site(*range)));
@@ -99,11 +102,9 @@ fn report_calls_of_steps(
     sizes: &[Option<u32>],
     faults: &mut Vec<Fault>,
 ) {
-    if faults.iter().any(|fault| matches!(fault.code, Code::Recursion | Code::Limit)) {
-        // Such code cannot be linked.
-        return;
-    }
-    let mut found = faults_of_calls(db, root, equalities, sizes);
+    let endless = faults.iter().filter(|fault| matches!(fault.code, Code::Recursion | Code::Limit));
+    let endless = endless.map(|fault| &fault.primary.place.item).collect();
+    let mut found = faults_of_calls(db, root, equalities, sizes, &endless);
     found.retain(|new| !faults.iter().any(|old| old.is_error() && old.primary.place == new.primary.place));
     faults.append(&mut found);
 }

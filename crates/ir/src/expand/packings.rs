@@ -116,11 +116,17 @@ impl<'a> Packings<'a> {
         let Kernel { name, work, .. } = &kernels[kernel];
         match work {
             Work::Map(launch) => {
-                let params = &self.program.functions[launch.function].params;
-                params.iter().zip(&launch.bindings).find_map(|pair| {
+                let function = &self.program.functions[launch.function];
+                function.params.iter().zip(&launch.bindings).find_map(|pair| {
                     let (Param::Stream(param), Binding::Stream(view)) = pair else { return None };
-                    let combines = self.combined[launch.function.index()].contains(param);
-                    combining_flaw(name, &streams[view.global.index()]).filter(|_| combines)
+                    let stream = &streams[view.global.index()];
+                    if function.streams[*param].is_in_place {
+                        in_place_flaw(name, stream)
+                    } else if self.combined[launch.function.index()].contains(param) {
+                        combining_flaw(name, stream)
+                    } else {
+                        None
+                    }
                 })
             }
             &Work::Product { left, right, result } => {
@@ -154,6 +160,12 @@ fn combining_flaw(kernel: &str, stream: &Operand) -> Option<Flaw> {
     let format = stream.packing.format()?.name();
     let message = format!("`{kernel}` combines values in `{}`, which has the format `{format}`", stream.name);
     Some((ExpansionFaultKind::BadWriteback, message))
+}
+
+fn in_place_flaw(kernel: &str, stream: &Operand) -> Option<Flaw> {
+    let format = stream.packing.format()?.name();
+    let message = format!("`{}` has the format `{format}`, so `{kernel}` cannot take it `inplace`", stream.name);
+    Some((ExpansionFaultKind::Flow, message))
 }
 
 fn operand_flaw(step: &str, stream: &Operand, wanted: Packing) -> Option<Flaw> {

@@ -135,10 +135,14 @@ impl Checker<'_> {
         let (rule, references) = (rule?, &self.facts.references[mentioned..]);
         let is_foreign = |it: &&Reference| !matches!(it.symbol.storage, Storage::Constant(_) | Storage::Size(_));
         if let Some(Reference { range, symbol, .. }) = references.iter().find(is_foreign).cloned() {
-            let message = format!("`{}` is {}, so it cannot give a size", symbol.name, a(symbol.kind.name()));
-            self.report(Code::UnknownName, range, message)
+            let (what, help) = if symbol.kind == SymbolKind::LocalConstant {
+                ("worked out during the run".into(), "write its expression here, in parentheses")
+            } else {
+                (a(symbol.kind.name()), "a local stream's sizes are made of constants and the parameters' size names")
+            };
+            self.report(Code::UnknownName, range, format!("`{}` is {what}, so it cannot give a size", symbol.name))
                 .also(symbol.site.clone(), "declared here")
-                .help("a local stream's sizes are made of constants, and the size names of the parameters");
+                .help(help);
             return None;
         }
         if let (ast::Expr::NameExpr(_), [only]) = (expr, references)
