@@ -126,7 +126,7 @@ fn guarded<T>(what: &str, work: impl FnOnce() -> T) -> Result<T, Failure> {
     result.map_err(|_| Failure::Crashed(format!("{what} {message}")))
 }
 
-pub(crate) fn lower(text: &str) -> Result<Program, Failure> {
+fn lower(text: &str) -> Result<Program, Failure> {
     let db = Database::new(Arc::new(NoFiles));
     cgis_hir::lower(&db, db.scratch("random.cgis", text), cgis_ir::Profile::Wgpu).map_err(|errors| {
         Failure::Rejected(format!(

@@ -22,7 +22,7 @@ use cgis_ir::{Base, Vector};
 use fastrand::Rng;
 
 use self::data::{Global, Stream, Ty};
-use self::stores::Target;
+use self::stores::{Owned, Target};
 
 /// How the names of the streams start that are compared with a tolerance.
 pub(crate) const INEXACT: &str = "rough";
@@ -47,6 +47,8 @@ struct Scope {
     streams: Vec<Stream>,
     /// What a statement may store to.
     targets: Vec<Target>,
+    /// What a call may hand on.
+    owned: Option<Owned>,
     /// The names that hold a size, each with its value.
     sizes: Vec<(String, u32)>,
     /// The type that is spelt `T`, in a template.

@@ -92,11 +92,3 @@ fn random_programs_agree() {
         assert!(faulty > 0, "no checked run found a fault");
     }
 }
-
-#[test]
-fn tmp_all_check() {
-    std::thread::Builder::new().stack_size(cgis_hir::STACK_SIZE).spawn(|| {
-    for seed in 0..400 {
-        if let Err(e) = compare::lower(&generate::program(seed)) { println!("seed {seed}: {e}"); }
-    }}).unwrap().join().unwrap();
-}

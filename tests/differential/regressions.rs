@@ -84,3 +84,10 @@ fn a_branch_may_depend_on_an_element_that_was_never_written() {
 fn a_long_times_its_lowest_bit_is_zero_if_it_is_even() {
     check("for (int i = 0; i < 4; i++) { ulong v = n > i ? ulong(n + i) | 2 : 2; r[i] = v * (v % 2); }", [3, 0, 7, 0]);
 }
+
+#[test]
+fn a_store_beside_a_stream_of_one_row_does_nothing() {
+    let text = "PROGRAM p; INTERFACE extern out int row<4,1>; CODE CONTROL forall (x < 4, y < 1) row[x, 1] = 7;";
+    let agreement = compare(text, 1).unwrap_or_else(|failure| panic!("{failure}"));
+    assert_eq!(agreement.memory.streams[0], [0; 4]);
+}

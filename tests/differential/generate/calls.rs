@@ -128,6 +128,9 @@ impl Generator {
         if self.scope.calls >= MAX_CALLS {
             return;
         }
+        if let Some(owned) = self.scope.owned.clone().filter(|_| !self.one_in(3)) {
+            return self.hand_on(owned);
+        }
         let mut parameters = self.inputs(2, 1);
         parameters.extend(self.handed_on());
         parameters.extend(self.size_argument());

@@ -19,8 +19,10 @@ impl Generator {
         let inner = Scope { variables, sizes, levels: self.scope.levels + 1, may_print: true, ..Scope::default() };
         let outer = std::mem::replace(&mut self.scope, inner);
         let local = self.one_in(2).then(|| self.local_stream());
+        // Loops within calls within loops would launch too many kernels.
+        let depth = u32::from(!outer.in_loop && outer.levels == 0);
         for _ in 0..self.between(1, 3) {
-            self.statement(1);
+            self.statement(depth);
         }
         self.streams.retain(|it| Some(&it.element.path) != local.as_ref());
         self.globals.retain(|it| Some(&it.variable.path) != local.as_ref());

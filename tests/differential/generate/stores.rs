@@ -18,6 +18,15 @@ pub(super) enum Target {
     Shared(Stream, Variable, &'static str),
 }
 
+/// A stream parameter, with the position of an element that the kernel's position has to itself.
+#[derive(Clone)]
+pub(super) struct Owned {
+    stream: Stream,
+    position: String,
+    border: Option<Border>,
+    is_in_place: bool,
+}
+
 /// The positions of a `forall`.
 pub(super) struct Header {
     pub(super) text: String,
@@ -108,11 +117,11 @@ impl Generator {
             g.scope.may_print = true;
             for (parameter, path) in parameters.iter().zip(names).take(stored.len()) {
                 let element = Variable { path: path.clone(), ty: parameter.ty, writable: true };
-                if parameter.is_in_place {
+                let stream = Stream { element, shape: parameter.shape.clone(), format: parameter.format };
+                if parameter.is_in_place || g.one_in(3) {
                     let position = g.own_position(&parameter.shape, &indices, parameter.border);
-                    g.scope.variables.push(Variable { path: format!("{path}[{position}]"), ..element });
+                    g.own(Owned { stream, position, border: parameter.border, is_in_place: parameter.is_in_place });
                 } else {
-                    let stream = Stream { element, shape: parameter.shape.clone(), format: parameter.format };
                     g.add_targets(&stream, &indices, parameter.border);
                 }
             }
@@ -121,9 +130,42 @@ impl Generator {
         self.line(&format!("forall ({}) {};", header.text, call_text(&name, &parameters)));
     }
 
+    /// Lets statements store to an element. One that is taken in place serves as any variable does.
+    fn own(&mut self, owned: Owned) {
+        let whole = &owned.stream.element;
+        let element = Variable { path: format!("{}[{}]", whole.path, owned.position), ..*whole };
+        if owned.is_in_place {
+            self.scope.variables.push(element);
+        } else {
+            self.scope.targets.push(Target::Own(element));
+        }
+        self.scope.owned = Some(owned);
+    }
+
+    /// A call that hands on a stream, and the position of the element to store to.
+    pub(super) fn hand_on(&mut self, owned: Owned) {
+        let Owned { stream, position, border, is_in_place } = owned.clone();
+        let position_type = Ty::Vector(Base::Int.times(stream.shape.len() as u8));
+        let position = if stream.shape.len() > 1 { format!("[{position}]") } else { position };
+        let parameters = [
+            Parameter { border, is_in_place, ..Parameter::stream(Flow::InOut, &stream, stream.element.clone()) },
+            Parameter::value(Flow::In, position_type, position),
+            Parameter::value(Flow::In, INT, self.exact(Vector::INT, 1)),
+        ];
+        let may_print = self.scope.may_print;
+        let name = self.procedure(&parameters, |g, names| {
+            g.scope.may_print = may_print;
+            g.scope.variables.iter_mut().for_each(|it| it.writable &= it.path != names[1]);
+            let element = Variable { path: names[0].clone(), ..stream.element };
+            g.own(Owned { stream: Stream { element, ..stream }, position: names[1].clone(), ..owned });
+            g.storing_body();
+        });
+        self.line(&format!("{};", call_text(&name, &parameters)));
+    }
+
     /// A parameter for a stream, with a border under which a position can have an element to itself.
     fn stored_parameter(&self, stream: &Stream, header: &Header) -> Parameter {
-        let is_in_place = self.one_in(2);
+        let is_in_place = stream.format.is_none() && !self.one_in(3);
         let border = if has_same_shape(&stream.shape, &header.indices) {
             self.pick(&[None, Some(Border::Wrap), Some(Border::Zero), Some(Border::Mirror)])
         } else {
