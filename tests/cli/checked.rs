@@ -71,7 +71,7 @@ fn a_clamped_lookup() {
 
 #[test]
 fn a_dropped_writeback() {
-    let message = "a writeback was dropped: [10] is outside `T<10>` (1190 times, first at element [10, 0])";
+    let message = "a store was dropped: [10] is outside `T<10>` (1190 times, first at element [10, 0])";
     check("r = 0; writeback T: n<n>;", "writeback-dropped", message, "r = 0; if (n > 9) return; writeback T: n<n>;");
 }
 

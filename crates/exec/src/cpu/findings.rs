@@ -150,7 +150,7 @@ fn describe(subject: &Subject, sample: [u32; 3], launch: &[u32]) -> Option<(Faul
             (FaultKind::LookupClamped, format!("a lookup was clamped: {}", outside(name, extents)))
         }
         Subject::Writeback(name, extents) => {
-            (FaultKind::WritebackDropped, format!("a writeback was dropped: {}", outside(name, extents)))
+            (FaultKind::WritebackDropped, format!("a store was dropped: {}", outside(name, extents)))
         }
         Subject::Conflict(access, name, extents) => {
             let [entry, other, wrote] = sample;
