@@ -58,6 +58,9 @@ impl<'a> Source<'a> {
                 _ => members.push(setter),
             }
         }
+        if members.iter().any(|member| would_split_kernel(member, &members)) {
+            return None;
+        }
         edits.extend(self.remove_members(&members));
         Some(edits)
     }
@@ -72,6 +75,16 @@ impl<'a> Source<'a> {
         let sizes = names.filter_map(|name| self.symbol(range_of(&name))).filter(|it| it.kind == SymbolKind::Size);
         sizes.map(|size| self.mentions(reach, size)).filter(|places| !places.iter().any(declares)).flatten().collect()
     }
+}
+
+/// Whether the kernel around `member` is only calls without the `removed` parts. Each would then be a kernel of its own,
+/// and see what the one before it wrote.
+fn would_split_kernel(member: &SyntaxNode, removed: &[SyntaxNode]) -> bool {
+    let Some(forall) = member.ancestors().find_map(ast::Forall::cast) else { return false };
+    let goes = |stmt: &ast::Stmt| removed.iter().any(|part| part.parent().as_ref() == Some(stmt.syntax()));
+    let kept: Vec<ast::Stmt> = forall.statements().into_iter().filter(|stmt| !goes(stmt)).collect();
+    let calls = kept.iter().filter(|stmt| matches!(stmt, ast::Stmt::CallStmt(_))).count();
+    calls > 1 && kept.iter().all(ast::Stmt::fits_among_calls)
 }
 
 /// The assignment or `//@` setting whose target starts with this name.

@@ -140,3 +140,11 @@ fn an_endless_loop_learns_to_count_or_to_leave() {
     check_body("Count", "int i; «while» (i < 3) r++;", "int i; while (i < 3) { r++; i += 1; }");
     check_body("Leave", "«do» { r++; } while (value.x > 0);", "do { r++; break; } while (value.x > 0);");
 }
+
+#[test]
+fn the_variable_that_makes_one_kernel_of_two_calls_is_not_removed() {
+    let with =
+        |body: &str| program("\nprocedure f(inout float v) { v += 1; }", &format!("forall (b in B) {{ {body} }}"));
+    refuses("Remove the variable", &with("int «t»; f(b); t = 1; f(b);"));
+    check("Remove the variable", &with("int «t»; f(b);"), &with("f(b);"));
+}
