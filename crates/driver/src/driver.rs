@@ -69,7 +69,7 @@ impl Driver {
         for data in target::globals(program, |access| access != Access::Hidden) {
             match &data {
                 Target::Stream(view) if next.shape(view) == self.shape(view) => {
-                    let slots = self.layout().slots(view).into_iter().zip(next.layout().slots(view));
+                    let slots = self.layout().slots(view).iter().zip(next.layout().slots(view));
                     unchanged.extend(slots.map(|(old, new)| (old.buffer, new.buffer)));
                 }
                 Target::Stream(_) | Target::Size(_) => {}
