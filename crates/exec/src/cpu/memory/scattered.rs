@@ -12,12 +12,13 @@ use super::{Column, Memory};
 use crate::cpu::machine::join;
 
 impl Memory<'_> {
-    /// The new cell of an entry.
+    /// By entry, the new cells of a column. Its buffer is looked up once, since no load moves past an atomic store.
     #[inline(always)]
-    fn cell<Atomic: Sync>(&self, column: Column, entry: u32) -> &Atomic {
+    fn cells<'a, Atomic: Sync + 'a>(&'a self, column: Column) -> impl Fn(u32) -> &'a Atomic {
+        let words = self.new_words(column);
         // SAFETY: `at` has checked the bounds, a cell is aligned to its size, and an atomic is laid out as its number.
         // All accesses of the launch to a cell that may be stored to are atomic.
-        unsafe { &*self.new_words(column).at::<Atomic>(column, entry as usize, 1) }
+        move |entry| unsafe { &*words.at::<Atomic>(column, entry as usize, 1) }
     }
 
     /// Replaces each number of an entry by the word that it has now. A number past the end reads the last.
@@ -25,20 +26,26 @@ impl Memory<'_> {
     pub(in crate::cpu) fn read(&self, column: Column, entries: &mut [u32]) {
         assert!(column.narrow.is_none(), "no stream with a format is taken in place");
         let (_, last) = self.new_words(column).span::<u32>(column);
+        let cell = self.cells::<AtomicU32>(column);
         for entry in entries {
-            *entry = self.cell::<AtomicU32>(column, last.min(*entry)).load(Relaxed);
+            *entry = cell(last.min(*entry)).load(Relaxed);
         }
     }
 
     /// For each entry and word of `writes`, sets the entry's cell.
     pub(in crate::cpu) fn scatter(&self, column: Column, writes: &[[u32; 2]]) {
-        for &[entry, word] in writes {
-            match column.narrow {
-                None => self.cell::<AtomicU32>(column, entry).store(word, Relaxed),
-                Some((format, base)) if format.bytes() == 1 => {
-                    self.cell::<AtomicU8>(column, entry).store(format.narrow(base, word) as u8, Relaxed);
-                }
-                Some((format, base)) => self.cell::<AtomicU16>(column, entry).store(format.narrow(base, word), Relaxed),
+        match column.narrow {
+            None => {
+                let cell = self.cells::<AtomicU32>(column);
+                writes.iter().for_each(|&[entry, word]| cell(entry).store(word, Relaxed));
+            }
+            Some((format, base)) if format.bytes() == 1 => {
+                let cell = self.cells::<AtomicU8>(column);
+                writes.iter().for_each(|&[entry, word]| cell(entry).store(format.narrow(base, word) as u8, Relaxed));
+            }
+            Some((format, base)) => {
+                let cell = self.cells::<AtomicU16>(column);
+                writes.iter().for_each(|&[entry, word]| cell(entry).store(format.narrow(base, word), Relaxed));
             }
         }
     }
@@ -46,8 +53,9 @@ impl Memory<'_> {
     /// The same, with what `combine` makes of the old word and the new one, in a stream without a format.
     #[inline(always)]
     pub(in crate::cpu) fn update(&self, column: Column, writes: &[[u32; 2]], combine: impl Fn(u32, u32) -> u32) {
+        let cell = self.cells::<AtomicU32>(column);
         for &[entry, new] in writes {
-            let word = self.cell::<AtomicU32>(column, entry);
+            let word = cell(entry);
             word.store(combine(word.load(Relaxed), new), Relaxed);
         }
     }
@@ -59,9 +67,9 @@ impl Memory<'_> {
         writes: &[[u32; 2]],
         combine: impl Fn(Bits, Bits) -> Bits,
     ) {
-        let columns = [column, Column { offset: column.offset + 1, ..column }];
+        let cells = [column, Column { offset: column.offset + 1, ..column }].map(|it| self.cells::<AtomicU32>(it));
         for &[[entry, new_low], [_, new_high]] in writes.as_chunks().0 {
-            let [low, high] = columns.map(|column| self.cell::<AtomicU32>(column, entry));
+            let [low, high] = cells.each_ref().map(|cell| cell(entry));
             let bits = combine(join(low.load(Relaxed), high.load(Relaxed)), join(new_low, new_high));
             low.store(bits as u32, Relaxed);
             high.store((bits >> u32::BITS) as u32, Relaxed);
