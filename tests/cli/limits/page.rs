@@ -3,7 +3,7 @@
 use crate::common::repository;
 
 /// Each row of the page, with the file in `crates/` and the name of its constant.
-const ROWS: [(&str, &str, &str); 31] = [
+const ROWS: [(&str, &str, &str); 37] = [
     ("source text", "syntax/src/lib.rs", "MAX_BYTES"),
     ("imported files", "hir/src/limits.rs", "IMPORTS"),
     ("nesting in the text", "syntax/src/lib.rs", "MAX_DEPTH"),
@@ -14,11 +14,16 @@ const ROWS: [(&str, &str, &str); 31] = [
     ("operations in a step", "hir/src/limits.rs", "KERNEL_SIZE"),
     ("nesting through calls", "hir/src/limits.rs", "KERNEL_DEPTH"),
     ("of those, for each call", "hir/src/limits.rs", "CALL_LEVELS"),
+    ("nesting of calls of steps", "ir/src/steps.rs", "MAX_STEP_LEVELS"),
+    ("different calls of steps", "ir/src/steps.rs", "MAX_EXPANSIONS"),
     ("`//@` lines", "hir/src/limits.rs", "RUN_LINES"),
     ("`//@ let` lines", "hir/src/limits.rs", "LETS"),
     ("text of `let` values", "hir/src/limits.rs", "LET_BYTES"),
     ("elements of a stream on the CPU", "exec/src/cpu/runner.rs", "MAX_ELEMENTS"),
     ("elements of a stream on wgpu", "wgsl/src/lib.rs", "MAX_POSITIONS"),
+    ("positions of a `forall` over counters on the CPU", "opt/src/positions.rs", "MAX_POSITIONS"),
+    ("the same on wgpu", "wgsl/src/lib.rs", "MAX_POSITIONS"),
+    ("what `sort` moves on wgpu", "wgsl/src/sort.rs", "MAX_SORTED_WORDS"),
     ("instructions in a kernel on a software driver", "exec/src/gpu/limits.rs", "MAX_SOFTWARE_INSTRUCTIONS"),
     ("items in the arrays or matrices of a stream on wgpu", "wgsl/src/lib.rs", "MAX_POSITIONS"),
     ("arrays in one thread on a GPU", "exec/src/gpu/large_values.rs", "MAX_THREAD_BYTES"),
@@ -27,6 +32,7 @@ const ROWS: [(&str, &str, &str); 31] = [
     ("the same on a software driver", "exec/src/gpu/large_values.rs", "MAX_SOFTWARE_MOVES"),
     ("data file", "data/src/lib.rs", "MAX_DATA_BYTES"),
     ("diagnostics of one program", "hir/src/limits.rs", "DIAGNOSTICS"),
+    ("printed lines of one run", "exec/src/log.rs", "MAX_PRINTED_LINES"),
     ("names searched for a misspelling", "hir/src/limits.rs", "CANDIDATES"),
     ("standard input of `cgis fmt -`", "project/src/format.rs", "MAX_INPUT_BYTES"),
     ("LSP or DAP message", "frame/src/lib.rs", "MAX_MESSAGE"),

@@ -104,7 +104,8 @@ impl Checker<'_> {
         let sized: Vec<_> = (self.facts.scopes.iter())
             .filter_map(|(symbol, _)| if let Storage::Extent(stream, _) = symbol.storage { Some(stream) } else { None })
             .collect();
-        for (symbol, _) in self.facts.scopes[first..].to_vec() {
+        let symbols: Vec<_> = self.facts.scopes[first..].iter().map(|(symbol, _)| symbol.clone()).collect();
+        for symbol in symbols {
             let flow = symbol.flow.as_ref().map(|(flow, _)| *flow);
             let state = match (is_read.get(&symbol.site.range), &symbol.storage) {
                 (_, Storage::Variable(_)) if flow == Some(Flow::Out) => {
