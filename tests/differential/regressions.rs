@@ -91,3 +91,14 @@ fn a_store_beside_a_stream_of_one_row_does_nothing() {
     let agreement = compare(text, 1).unwrap_or_else(|failure| panic!("{failure}"));
     assert_eq!(agreement.memory.streams[0], [0; 4]);
 }
+
+#[test]
+fn the_extremes_of_three_negated_ints_keep_their_signs() {
+    let (a, b, c) = ("(n * n)", "(n ^ 8)", "(n << 1)");
+    check(
+        &format!(
+            "r = [-{a} min -{b} min -{c}, -{a} max -{b} max -{c}, {a} min -{b} min {c}, (n % n - {a}) max -{b} max -{c}];"
+        ),
+        [-11, -6, -11, -6],
+    );
+}

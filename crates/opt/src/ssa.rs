@@ -286,7 +286,7 @@ impl Function {
     }
 
     /// Whether a value is a constant, or is read straight from a scalar or a stream.
-    pub(crate) fn is_given(&self, value: Value) -> bool {
+    pub fn is_given(&self, value: Value) -> bool {
         use Operation::{Element, Gather, Load, Scalar};
         let is_read = matches!(self.operation(value), Some((Scalar(_) | Element(_) | Gather { .. } | Load(..), _)));
         is_read || self.constant(value).is_some()

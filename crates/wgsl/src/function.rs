@@ -4,7 +4,7 @@
 //! is written into that use, so that expressions come out much as they were typed. The results of an `if` and the
 //! parameters of a loop become `var`s.
 
-use cgis_ir::{SlotId, UnaryOp, Vector};
+use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp, Vector};
 use cgis_opt::analysis::{TripCount, arithmetic};
 use cgis_opt::schedule::LoopExit;
 use cgis_opt::ssa::{
@@ -17,6 +17,7 @@ use crate::expression::{Expression, Form, apply};
 use crate::locals;
 use crate::module::{Module, emit};
 use crate::names::{self, LETTERS, compose};
+use crate::operation::may_be_negation;
 use crate::record::Record;
 use crate::status::GuardedLoop;
 
@@ -329,6 +330,19 @@ impl<'m, 'a> Printer<'m, 'a> {
             }
             Operation::Reinterpret(to) => operands[0].reinterpreted(ty(), to),
             Operation::Unary(op) => self.module.unary(op, ty(), &operands[0]),
+            Operation::Binary(op @ (BinaryOp::Min | BinaryOp::Max))
+                if ty() == Base::Int && self.module.dialect.loses_negations =>
+            {
+                let [a, b] = [0, 1].map(|side| {
+                    let operand = &operands[side];
+                    if may_be_negation(self.function, args[side]) {
+                        self.module.veiled(operand, Base::Int)
+                    } else {
+                        operand.clone()
+                    }
+                });
+                self.module.binary(op, Base::Int, &a, &b, None)
+            }
             Operation::Binary(op) => {
                 self.module.binary(op, ty(), &operands[0], &operands[1], self.function.constant(args[1]))
             }

@@ -56,6 +56,9 @@ pub struct Dialect {
     pub funnel_shifts: bool,
     /// Whether the driver's own `min` and `max` of `f32`s skip a NaN, as NVIDIA's do.
     pub extremes_skip_nan: bool,
+    /// Whether the driver may drop a negation when it makes one instruction of two `min`s or `max`es of `i32`s, as
+    /// NVIDIA's does.
+    pub loses_negations: bool,
     /// Whether `fma` may round its product, as software drivers do.
     pub splits_fma: bool,
 }

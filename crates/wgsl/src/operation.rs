@@ -1,6 +1,7 @@
 //! How each operation is spelt. Several spellings steer round a fault of a driver, and snapshots keep them.
 
 use cgis_ir::{Base, BinaryOp, Bits, UnaryOp};
+use cgis_opt::ssa::{Function, Operation, Value};
 
 use crate::conversion::low_word;
 use crate::expression::{Expression, Form, apply, infix};
@@ -20,6 +21,11 @@ impl Module<'_> {
             words.push(self.opaque((bits >> u32::BITS) as u32));
         }
         Expression::fixed(assemble(&words, Base::Uint, ty))
+    }
+
+    /// The same integer, but the shader compiler cannot tell how it was made.
+    pub(crate) fn veiled(&mut self, value: &Expression, ty: Base) -> Expression {
+        infix(value, "^", &Expression::fixed(format!("{}({})", names::scalar(ty), self.opaque(0))))
     }
 
     /// An operation on a value of type `ty`.
@@ -120,8 +126,7 @@ impl Module<'_> {
             BinaryOp::Subtract => "-",
             // NVIDIA's driver takes `v * (v & 1)` to be `v` in 64 bits, so it is kept from knowing the low bits.
             BinaryOp::Multiply if ty.is_64_bit() && ty.is_integer() && constant.is_none() => {
-                let zero = Expression::fixed(format!("{}({})", names::scalar(ty), self.opaque(0)));
-                return infix(&infix(a, "^", &zero), "*", &infix(b, "^", &zero));
+                return infix(&self.veiled(a, ty), "*", &self.veiled(b, ty));
             }
             BinaryOp::Multiply => "*",
             BinaryOp::Divide => "/",
@@ -188,6 +193,14 @@ impl Module<'_> {
             }
         })
     }
+}
+
+/// Whether a driver could find an operand of `min` or `max` to be a negation. It folds more than we do, and inlines a
+/// fold's functions, so only a few kinds of value are safe.
+pub(crate) fn may_be_negation(function: &Function, value: Value) -> bool {
+    let is_extreme = matches!(function.operation(value), Some((Operation::Binary(BinaryOp::Min | BinaryOp::Max), _)));
+    let follows_position = function.values[value].affine.is_some_and(|it| it.factors.iter().all(|&factor| factor >= 0));
+    !(function.is_given(value) || is_extreme || follows_position)
 }
 
 /// A count of type `ty` as a `u32` below the bits of that type.

@@ -13,7 +13,8 @@ use wgpu::naga;
 
 use crate::{Dialect, Shader};
 
-const NVIDIA: Dialect = Dialect { funnel_shifts: true, extremes_skip_nan: true, splits_fma: false };
+const NVIDIA: Dialect =
+    Dialect { funnel_shifts: true, extremes_skip_nan: true, loses_negations: true, splits_fma: false };
 const GUARDED: Target = Target { is_guarded: true, ..Target::LARGE_GPU };
 
 /// The shader of a program's first kernel on streams, with 8 for each size that is no number.
@@ -279,4 +280,15 @@ fn only_the_names_from_the_source_are_left_out_to_compare_shaders() {
     let [first, renamed, other] =
         ["a_ = b_2 + a_ * t1;", "x_3 = y_ + x_3 * t1;", "a_ = b_2 + b_2 * t1;"].map(crate::without_names);
     assert_eq!([first, renamed, other], ["#0 = #1 + #0 * t1;", "#0 = #1 + #0 * t1;", "#0 = #1 + #1 * t1;"]);
+}
+
+#[test]
+fn what_may_be_a_negation_is_hidden_from_nvidias_min_and_max() {
+    let sections = ["extern inout int a<N>, b<N>;", "", "forall (x in a, y in b) x = -x min y max indexX(x) + 1;"];
+    let extremes = |dialect| {
+        let text = shader_for(Target::LARGE_GPU, dialect, sections);
+        text.lines().find(|line| line.contains("max(min(")).unwrap_or_else(|| panic!("{text}")).trim().to_owned()
+    };
+    expect!["let x_2 = max(min(y_, (-x_) ^ i32(bits0)), position.x + 1i);"].assert_eq(&extremes(NVIDIA));
+    assert!(!extremes(Dialect::default()).contains('^'));
 }

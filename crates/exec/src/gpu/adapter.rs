@@ -128,8 +128,12 @@ impl Gpu {
         let has_int64 = device.features().contains(wgpu::Features::SHADER_INT64);
         let is_nvidia = device.adapter_info().vendor == NVIDIA;
         let info = describe(device.adapter_info());
-        let dialect =
-            Dialect { funnel_shifts: is_nvidia && has_int64, extremes_skip_nan: is_nvidia, splits_fma: info.software };
+        let dialect = Dialect {
+            funnel_shifts: is_nvidia && has_int64,
+            extremes_skip_nan: is_nvidia,
+            loses_negations: is_nvidia,
+            splits_fma: info.software,
+        };
         Self {
             info,
             limits: device.limits(),
