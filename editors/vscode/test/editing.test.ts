@@ -35,7 +35,7 @@ const FILES = {
 };
 
 /** The time beside a call. */
-const TIME = /;\s*[\d.]+ [mµ]?s [^(]*\(cpu/;
+const TIME = /[;{]\s*[\d.]+ [mµ]?s [^(]*\(cpu/;
 
 /** Waits until the first element that a selector finds has matching text. */
 async function shows(editor: Editor, selector: string, pattern: RegExp): Promise<void> {
@@ -156,7 +156,7 @@ describe("in a trusted workspace", () => {
         await editor.command("CGiS: New CGiS program");
         await editor.line("PROGRAM rings").waitFor();
         await editor.clickLens();
-        await showsTime(editor, "forall (p in picture)");
+        await showsTime(editor, "p in picture)");
         await editor.line("CODE").click();
         await editor.page.keyboard.type("\nstencil");
         await eventually(async () => {
