@@ -140,3 +140,19 @@ fn a_kernel_in_a_forall_that_replaces_its_element_fuses_without_a_store() {
         assert_eq!(kernels(body), 2, "{body}");
     }
 }
+
+#[test]
+fn an_index_may_hold_a_call_wherever_its_place_is_checked_twice() {
+    check(
+        "extern in int S<3>; extern out int2 reduced, passed; extern out int2 bumped<3>; CODE
+         procedure add(in int e, reduce int s) { s += e; }
+         procedure same(in int a, out int b) { b = a; }
+         steps count(inout int n) { n++; }
+         CONTROL
+         forall (e in S) add(e, reduced[same(1)]);
+         forall (e in S, b in bumped) b[same(e % 2)] += e;
+         for (int i = 0; i < 3; i++) count(passed[same(i % 2)]);",
+        json!({"S": [1, 2, 4]}),
+        json!({"reduced": [0, 7], "bumped": [[0, 1], [2, 0], [4, 0]], "passed": [2, 1]}),
+    );
+}

@@ -10,17 +10,18 @@ use crate::checker::control::control_variables;
 use crate::checker::path::Path;
 use crate::checker::{Checker, Context};
 use crate::decl::{constant_named, constants, global_named};
+use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::words::{a, nearest};
-use crate::{Code, Symbol, SymbolKind, is_library, limits};
+use crate::{Code, ItemKind, Symbol, SymbolKind, is_library, limits};
 
 /// The names that an item has declared for itself, as far as they are visible now.
 #[derive(Default)]
 pub(super) struct Locals {
     visible: FxHashMap<Name, Arc<Symbol>>,
     /// Each declaration, with what it hid (which is an error), and its index among the scopes of the facts.
-    stack: Vec<(Name, Option<Arc<Symbol>>, usize)>,
+    stack: Vec<(Arc<Symbol>, Option<Arc<Symbol>>, usize)>,
 }
 
 impl Checker<'_> {
@@ -28,15 +29,15 @@ impl Checker<'_> {
     pub(super) fn scoped<T>(&mut self, end: TextSize, inside: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.locals.stack.len();
         let result = inside(self);
-        for (name, hidden, index) in self.locals.stack.drain(outer..).rev() {
-            let (symbol, scope) = &mut self.facts.scopes[index];
+        for (symbol, hidden, index) in self.locals.stack.drain(outer..).rev() {
+            let (_, scope) = &mut self.facts.scopes[index];
             *scope = TextRange::new(scope.start(), end.max(scope.start()));
             if let Storage::Variable(variable) = symbol.storage {
                 self.draft.scopes[variable.index()] = *scope;
             }
             match hidden {
-                Some(hidden) => self.locals.visible.insert(name, hidden),
-                None => self.locals.visible.remove(&name),
+                Some(hidden) => self.locals.visible.insert(symbol.name.clone(), hidden),
+                None => self.locals.visible.remove(&symbol.name),
             };
         }
         result
@@ -56,7 +57,7 @@ impl Checker<'_> {
         }
         let symbol = self.facts.declare(symbol);
         let hidden = self.locals.visible.insert(symbol.name.clone(), symbol.clone());
-        self.locals.stack.push((symbol.name.clone(), hidden, self.facts.scopes.len()));
+        self.locals.stack.push((symbol.clone(), hidden, self.facts.scopes.len()));
         self.facts.scopes.push((symbol.clone(), TextRange::empty(start)));
         symbol
     }
@@ -70,7 +71,7 @@ impl Checker<'_> {
 
     /// The names that the item has declared, and that are visible now, in text order.
     pub(super) fn visible_locals(&self) -> impl Iterator<Item = &Arc<Symbol>> {
-        self.locals.stack.iter().map(|(_, _, index)| &self.facts.scopes[*index].0)
+        self.locals.stack.iter().map(|(symbol, ..)| symbol)
     }
 
     /// What a declaration of `name` would clash with here. The library's constants yield.
@@ -191,8 +192,8 @@ impl Checker<'_> {
             Flow::In if flow.writes() => ("an input", "write to"),
             // Only a kernel's `out` stream cannot be read.
             Flow::Out if flow.reads() && !matches!(owner.storage, Storage::StreamParam { .. }) => {
-                if owner.site.item.kind == crate::ItemKind::Data {
-                    self.extension(path.range, crate::extensions::Extension::OutputRead);
+                if owner.site.item.kind == ItemKind::Data {
+                    self.extension(path.range, Extension::OutputRead);
                 }
                 return true;
             }
