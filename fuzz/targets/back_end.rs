@@ -38,8 +38,12 @@ pub(super) fn generate(Runnable { program, run }: Runnable, sizes: &[u32], dice:
     if let Some(cgis_exec::KernelSource { text, .. }) = dice.choice(shaders) {
         let module = naga::front::wgsl::parse_str(&text);
         let module = module.unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)));
-        // A shader with 64-bit types or `half`s goes only to a device that has them.
-        let verdict = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
+        // A shader with 64-bit types goes only to a device that has them.
+        let optional = Capabilities::FLOAT64
+            | Capabilities::SHADER_INT64
+            | Capabilities::SHADER_INT64_ATOMIC_ALL_OPS
+            | Capabilities::SHADER_INT64_ATOMIC_MIN_MAX;
+        let verdict = Validator::new(ValidationFlags::all(), Capabilities::default() | optional).validate(&module);
         verdict.unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)));
     }
 }

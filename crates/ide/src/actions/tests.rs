@@ -142,7 +142,7 @@ settle(marks);
 #[test]
 fn no_selection_of_damaged_text_panics_or_gives_overlapping_edits() {
     let (mut random, mut seen) = (fastrand::Rng::with_seed(4), 0);
-    for _ in 0..12 {
+    for _ in 0..20 {
         let mut text = SAMPLE.replace("CONTROL\n", STEPS);
         for _ in 0..3 {
             let at = random.usize(..text.len() - 8);

@@ -194,10 +194,14 @@ fn views_of_the_tour() {
     assert_eq!(assigns.last().unwrap().op(), Some(AssignOp::Increment));
 
     let callees: Vec<_> = all::<ast::Call>(TOUR).iter().filter_map(ast::Call::callee).collect();
-    assert!(matches!(
-        callees[..],
-        [Callee::Conversion(_), Callee::Builtin(_), .., Callee::Index(_), Callee::Name(_), _, _, _]
-    ));
+    let kind = |callee: &Callee| match callee {
+        Callee::Conversion(_) => "conversion",
+        Callee::Builtin(_) => "builtin",
+        Callee::Name(_) => "name",
+        Callee::Index(_) => "index",
+    };
+    expect!["conversion builtin conversion name name name name index name name name name"]
+        .assert_eq(&callees.iter().map(kind).collect::<Vec<_>>().join(" "));
     assert_eq!(texts(first::<ast::Index>(TOUR).positions()), ["i", "0"]);
     let choice: ast::Conditional = first(TOUR);
     assert_eq!(texts(choice.then_value().into_iter().chain(choice.else_value())), ["2", "1"]);
