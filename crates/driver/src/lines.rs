@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use cgis_hir::{Encoding, LineIndex};
-use cgis_ir::{Program, Span};
+use cgis_ir::{Program, SourceFile, Span};
 use serde::{Deserialize, Serialize};
 
 /// A line of a program, or of a file that it imports.
@@ -44,20 +45,21 @@ impl fmt::Display for SourceLine {
 
 /// Finds the lines of a program's spans.
 pub struct SourceLines {
-    /// By file.
-    files: Vec<(PathBuf, LineIndex)>,
+    /// By file. Each is indexed when a line of it is first asked for.
+    files: Vec<(SourceFile, OnceLock<LineIndex>)>,
 }
 
 impl SourceLines {
-    /// Indexes the files of `program`.
+    /// Those of `program`.
     pub fn new(program: &Program) -> Self {
         let files = program.sources.files.values().iter();
-        Self { files: files.map(|file| (file.path.clone(), LineIndex::new(&file.text))).collect() }
+        Self { files: files.map(|file| (file.clone(), OnceLock::new())).collect() }
     }
 
     /// The line on which `span` starts.
     pub fn of(&self, span: Span) -> SourceLine {
-        let (path, index) = &self.files[span.file.index()];
-        SourceLine::new(span, path, index.line_col(span.start.into(), Encoding::Utf8).line + 1)
+        let (file, index) = &self.files[span.file.index()];
+        let index = index.get_or_init(|| LineIndex::new(&file.text));
+        SourceLine::new(span, &file.path, index.line_col(span.start.into(), Encoding::Utf8).line + 1)
     }
 }

@@ -241,11 +241,11 @@ impl<'a> Evaluator<'a> {
         positions: &[i64],
         border: Border,
     ) -> Result<Vec<Bits>, Stuck> {
-        let components = self.functions[frame.function].streams[id].element.components();
+        let element = &self.functions[frame.function].streams[id].element;
         let (world, view) = (self.world()?, stream(frame, id)?);
         match world::element_number(world, view, positions, border) {
             Some(number) => world.element(view, number),
-            None => Ok(vec![0; components as usize]),
+            None => Ok(vec![0; element.components() as usize]),
         }
     }
 

@@ -146,9 +146,9 @@ impl Server {
     fn finish(&self, job: &Job, mut report: Report, progress: &Progress) -> Arc<Report> {
         let (kept, report) = (std::mem::take(&mut report.kept), Arc::new(report));
         let had_printed = self.state().results.has_printed();
-        if let Some(measured) = self.change(|state| state.results.record(state.host.db(), job, &report, kept)) {
+        let measured = self.change(|state| state.results.record(state.host.db(), job, &report, kept));
+        if let Some(measured) = &measured {
             progress.conclude(measured.total(false));
-            self.refresh();
             // Such an editor would show no sign of the run.
             if !self.state().abilities.refreshes_hints {
                 let message = format!("{}. Each call's time appears with your next edit.", measured.total(false));
@@ -156,15 +156,13 @@ impl Server {
             }
         }
         self.log_printed(&report);
-        if had_printed || !report.printed.is_empty() {
+        let has_probed = job.options.is_probed() && report.completed();
+        if measured.is_some() || has_probed || had_printed || !report.printed.is_empty() {
             self.refresh();
         }
-        if job.options.is_probed() && report.completed() {
-            self.refresh();
-            // A run without faults would leave no sign.
-            if report.checked {
-                self.outbox.show(MessageType::INFO, format!("{}: {}.", job.program, report.outcome_of_checks()));
-            }
+        // A run without faults would leave no sign.
+        if has_probed && report.checked {
+            self.outbox.show(MessageType::INFO, format!("{}: {}.", job.program, report.outcome_of_checks()));
         }
         self.announce(&job.uri, &report, !job.set.is_empty());
         report

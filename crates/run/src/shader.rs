@@ -7,7 +7,7 @@ use cgis_driver::failure::diagnose;
 use cgis_driver::lines::SourceLines;
 use cgis_exec::KernelSource;
 use cgis_hir::{Profile, Runnable};
-use cgis_ir::{Kernel, KernelId, Program, Span, StepKind, Work, flatten};
+use cgis_ir::{Kernel, Program, Span, StepKind, Work, flatten};
 use cgis_opt::Plan;
 
 use crate::inputs;
@@ -83,23 +83,24 @@ fn shader_at(program: &Program, shaders: &[KernelSource], file: &Path, offset: u
             Work::Fold { elements, combine, .. } => reaches[elements.function.index()] || reaches[combine.index()],
             Work::Product { .. } | Work::Sort { .. } => false,
         });
-        let inner = first_kernel_inside(program, touches, shaders);
-        call.or(caller)
-            .or(inner.and_then(|id| kernels().find(|(shader, _)| shader.kernel == id)))
-            .map(|(shader, _)| shader.clone())
+        call.or(caller).map(|(shader, _)| shader).or_else(|| first_shader_inside(program, touches, shaders)).cloned()
     })
 }
 
-/// The first kernel with one of the `shaders` that a `wanted` call of steps, or procedure of them, launches.
-fn first_kernel_inside(program: &Program, wanted: impl Fn(Span) -> bool, shaders: &[KernelSource]) -> Option<KernelId> {
+/// The one of the `shaders` that a `wanted` call of steps, or procedure of them, launches first.
+fn first_shader_inside<'a>(
+    program: &Program,
+    wanted: impl Fn(Span) -> bool,
+    shaders: &'a [KernelSource],
+) -> Option<&'a KernelSource> {
     // By expansion. Each stands after those that it enters.
-    let mut firsts: Vec<Option<KernelId>> = Vec::new();
+    let mut firsts: Vec<Option<&KernelSource>> = Vec::new();
     for expansion in program.expansions.values() {
         let first = flatten(&expansion.body).into_iter().find_map(|step| {
             if let StepKind::Enter(inner) = step.kind {
                 return firsts[inner.index()];
             }
-            shaders.iter().map(|shader| shader.kernel).find(|&kernel| step.kind == StepKind::Launch(kernel))
+            shaders.iter().find(|shader| step.kind == StepKind::Launch(shader.kernel))
         });
         firsts.push(first);
     }

@@ -29,6 +29,8 @@ impl Operand {
 /// Follows calls with the packings of their streams.
 pub(super) struct Packings<'a> {
     program: &'a Program,
+    /// The program's own streams.
+    globals: Vec<Operand>,
     /// By function, the stream parameters in which it or a callee combines values.
     combined: Vec<Vec<StreamParamId>>,
     sound: FxHashSet<(VariantId, Vec<Packing>)>,
@@ -38,7 +40,8 @@ type Flaw = (ExpansionFaultKind, String);
 
 impl<'a> Packings<'a> {
     pub(super) fn new(program: &'a Program) -> Self {
-        let mut packings = Self { program, combined: Vec::new(), sound: FxHashSet::default() };
+        let globals = program.streams.values().iter().map(Operand::of).collect();
+        let mut packings = Self { program, globals, combined: Vec::new(), sound: FxHashSet::default() };
         for function in program.functions.values() {
             packings.combined.push(packings.combined_by(function));
         }
@@ -74,8 +77,7 @@ impl<'a> Packings<'a> {
         call: &StepCall,
         span: Span,
     ) -> Result<(), ExpansionFault> {
-        let globals: Vec<Operand> = self.program.streams.values().iter().map(Operand::of).collect();
-        self.check_variant(variants, callee, arguments(call, &globals), span)
+        self.check_variant(variants, callee, arguments(call, &self.globals), span)
     }
 
     fn check_variant(

@@ -156,7 +156,7 @@ impl Placement {
             let cut = capacity.cut(&plan.layout.buffers[used.buffer], &plan.sizes);
             let combines_64_bits =
                 used.slots.iter().any(|(&slot, used)| used.combined && plan.layout[slot].ty.base.is_64_bit());
-            let shares_vectors = kernel.any(|op| stores_part(plan, op, used.buffer));
+            let shares_vectors = used.any(|slot| slot.scattered) && kernel.any(|op| stores_part(plan, op, used.buffer));
             let has_format = used.slots.keys().any(|&slot| plan.layout[slot].format.is_some());
             let array = |resource, is_writable| Array {
                 resource,
