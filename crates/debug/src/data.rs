@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use cgis_driver::Driver;
 use cgis_hir::{Holder, Probe};
 use cgis_ir::{
-    Binding, Bits, Codec, Constant, Evaluator, Frame, Given, Launch, Param, Stored, StreamId, StreamView, Stuck, World,
+    Binding, Bits, Codec, Constant, Evaluator, Frame, Given, Launch, Stored, StreamId, StreamView, Stuck, World,
     scalar, shape,
 };
 
@@ -48,12 +48,7 @@ impl<'a> Data<'a> {
 
     /// The data before a launch with these `extents`, at its first element.
     pub(super) fn before(driver: &'a mut Driver, launch: &Launch, extents: &[u32]) -> Self {
-        let function = &driver.program().functions[launch.function];
-        let in_place = launch.bindings.iter().zip(&function.params).filter_map(|pair| match pair {
-            (Binding::Stream(view), &Param::Stream(id)) if function.streams[id].is_in_place => Some(view.clone()),
-            _ => None,
-        });
-        let in_place = in_place.collect();
+        let in_place = launch.in_place(&driver.program().functions);
         Self { domain: extents.to_vec(), position: vec![0; extents.len()], in_place, ..Self::new(driver) }
     }
 

@@ -1,6 +1,6 @@
 //! What kernels print, and the assertions that fail in them.
 
-use cgis_ir::{Bits, Constant, Span, shape};
+use cgis_ir::{Codec, Constant, Span, shape};
 use cgis_opt::{MessageId, Piece, Plan};
 
 /// The most printed lines that a run keeps.
@@ -66,18 +66,16 @@ impl Printed {
 impl Line {
     pub(crate) fn new(plan: &Plan, extents: &[u32], record: &Record) -> Self {
         let message = &plan.messages.list[record.message];
-        let mut words = record.words.iter().map(|&word| Bits::from(word));
-        let mut next = || words.next().expect("a record has the words of its message");
+        // The words of a value are its stored form.
+        let mut rest: &[u8] = bytemuck::cast_slice(&record.words);
         let mut parts = Vec::new();
         for piece in &message.pieces {
             parts.push(match piece {
                 Piece::Text(text) => LinePart::Text(text.clone()),
                 Piece::Value(ty) => {
-                    let components = ty.bases().into_iter().map(|base| {
-                        let low = next();
-                        if base.is_64_bit() { low | next() << u32::BITS } else { low }
-                    });
-                    LinePart::Value(Constant::new(ty.clone(), components.collect::<Vec<_>>()))
+                    let codec = Codec::new(ty, None);
+                    let stored = rest.split_off(..codec.bytes()).expect("a record has the words of its message");
+                    LinePart::Value(Constant::new(ty.clone(), codec.decode(stored)))
                 }
             });
         }

@@ -25,7 +25,7 @@ pub use cgis_hir::{
     Code, Database, Diagnostic, Encoding, File, FileRange, Label, LineCol, LineIndex, Loader, Module, Options, Profile,
     RunHead, Runnable, STACK_SIZE, Severity, TextRange, TextSize, decode,
 };
-pub use cgis_ir::{KernelId, Program, Span};
+pub use cgis_ir::{Program, Span};
 
 pub use crate::actions::*;
 pub use crate::analysis::{Analysis, AnalysisHost, Workspace, cancellable};

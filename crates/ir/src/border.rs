@@ -29,11 +29,6 @@ impl Border {
         }
     }
 
-    /// The rule with this word.
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|border| border.name() == name)
-    }
-
     /// The coordinate that a read at `at` takes along an axis of `size`, unless it gives zero.
     pub fn coordinate(self, at: i64, size: i64) -> Option<i64> {
         match self {

@@ -114,3 +114,9 @@ pub fn flatten(steps: &[Step]) -> Vec<&Step> {
     }
     all
 }
+
+/// The calls of procedures of steps among `steps`, at any depth.
+pub(crate) fn step_calls(steps: &[Step]) -> impl Iterator<Item = (&Step, &StepCall)> {
+    let steps = flatten(steps).into_iter();
+    steps.filter_map(|step| if let StepKind::Call(call) = &step.kind { Some((step, call)) } else { None })
+}

@@ -1,8 +1,8 @@
 //! Expands the procedures of steps for one run's sizes.
 //!
-//! First [`variants`] follows the calls with sizes alone, and [`packings`] checks the formats of their streams.
-//! No variant can be open twice at once, so each gets fixed scalars and local streams. Then its steps and kernels are copied for
-//! each list of streams that it is called with. Calls with equal lists enter the same copy.
+//! First [`variants`] follows the calls with sizes alone, and [`packings`] checks the formats of their streams. No
+//! variant can be open twice at once, so each gets fixed scalars and local streams. Then its steps and kernels are
+//! copied for each list of streams that it is called with. Calls with equal lists enter the same copy.
 //!
 //! Local streams of one type and shape are used as a stack: a variant takes those just above the ones that its callees
 //! take. So calls that follow each other reuse their memory, and an open caller keeps its own.
@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use self::packings::Packings;
 use self::renaming::Renaming;
 use self::variants::{Variant, VariantId, Variants};
+use crate::control::step_calls;
 use crate::{
     Arena, Expansion, ExpansionId, Id, MAX_EXPANSIONS, Name, Packing, Program, ScalarId, Size, SizeId, SizeRule, Span,
     Step, StepCall, StepId, StepKind, StepProcedure, Stream, StreamId, StreamView, Target, Type, flatten,
@@ -54,12 +55,6 @@ fn too_many(call: Span, place: Span) -> ExpansionFault {
     ExpansionFault { kind: ExpansionFaultKind::Limit, message, call, place }
 }
 
-/// The calls among `steps`, at any depth.
-fn calls(steps: &[Step]) -> impl Iterator<Item = (&Step, &StepCall)> {
-    let steps = flatten(steps).into_iter();
-    steps.filter_map(|step| if let StepKind::Call(call) = &step.kind { Some((step, call)) } else { None })
-}
-
 /// The faults that the known `sizes` show in CONTROL's calls of steps, at most one for each.
 pub fn check_calls(program: &Program, sizes: &[Option<u32>]) -> Vec<ExpansionFault> {
     let (mut variants, mut packings) = (Variants::new(program), Packings::new(program));
@@ -67,7 +62,7 @@ pub fn check_calls(program: &Program, sizes: &[Option<u32>]) -> Vec<ExpansionFau
         let callee = variants.called(call, step.span, &program.streams, sizes)?;
         packings.check(&variants.list, callee, call, step.span)
     };
-    calls(&program.control).map(check).filter_map(Result::err).collect()
+    step_calls(&program.control).map(check).filter_map(Result::err).collect()
 }
 
 /// The program with expansions in the place of its procedures of steps, and the values of its sizes.
@@ -80,7 +75,7 @@ pub fn expand(program: &Arc<Program>, sizes: &[u32]) -> Result<(Arc<Program>, Ve
     let known: Vec<Option<u32>> = sizes.iter().copied().map(Some).collect();
     let (mut variants, mut packings) = (Variants::new(program), Packings::new(program));
     let mut callees = FxHashMap::default();
-    for (step, call) in calls(&program.control) {
+    for (step, call) in step_calls(&program.control) {
         let callee = variants.called(call, step.span, &program.streams, &known)?;
         packings.check(&variants.list, callee, call, step.span)?;
         callees.insert(step.id, callee);
@@ -181,7 +176,7 @@ impl<'a> Expander<'a> {
 
     /// By each scalar that stands for a value parameter in a call among `steps`, that parameter.
     fn stand_ins(&self, steps: &[Step], callees: &FxHashMap<StepId, VariantId>) -> FxHashMap<ScalarId, ScalarId> {
-        let pairs = calls(steps).flat_map(|(step, call)| {
+        let pairs = step_calls(steps).flat_map(|(step, call)| {
             let parameters = &self.storage[callees[&step.id].index()].renaming.scalars;
             call.values.iter().copied().zip(parameters.iter().copied())
         });

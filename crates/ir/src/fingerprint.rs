@@ -3,10 +3,10 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 
+use crate::control::step_calls;
 use crate::{
     Arena, Binding, Domain, FoldTarget, Formula, Function, FunctionId, Kernel, KernelId, Launch, Layout, Program,
     Scalar, ScalarView, Size, SizeId, SizeRule, Step, StepKind, StepProcedureId, Stream, StreamView, Target, Work,
-    flatten,
 };
 
 /// Fingerprints of one program's parts. They depend on no span and no id, so they survive edits elsewhere.
@@ -73,11 +73,6 @@ impl<'a> Fingerprints<'a> {
         self.own().kernel(kernel)
     }
 
-    /// The same for a kernel of a procedure of steps.
-    pub fn kernel_in(&self, procedure: StepProcedureId, kernel: KernelId) -> u64 {
-        self.parts_of(procedure).kernel(kernel)
-    }
-
     /// CONTROL, with every kernel that it launches.
     pub fn control(&self) -> u64 {
         hash(|state| {
@@ -125,8 +120,7 @@ impl<'a> Fingerprints<'a> {
 
 /// The procedures that `steps` call.
 fn called(steps: &[Step]) -> impl Iterator<Item = StepProcedureId> {
-    let steps = flatten(steps).into_iter();
-    steps.filter_map(|step| if let StepKind::Call(call) = &step.kind { Some(call.procedure) } else { None })
+    step_calls(steps).map(|(_, call)| call.procedure)
 }
 
 impl Parts<'_> {

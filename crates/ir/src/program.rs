@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Arena, Bits, Channels, Codec, Constraint, Evaluator, Expansion, Function, FunctionId, Hints, Id, Name, Scalar,
-    ScalarId, ScalarView, Shape, Size, SizeId, SizeRule, Sources, Span, Step, StepProcedure, Stream, StreamId,
+    Arena, Bits, Channels, Codec, Constraint, Evaluator, Expansion, Function, FunctionId, Hints, Id, Name, Param,
+    Scalar, ScalarId, ScalarView, Shape, Size, SizeId, SizeRule, Sources, Span, Step, StepProcedure, Stream, StreamId,
     StreamView, Stuck, Type, flatten,
 };
 
@@ -97,6 +97,22 @@ pub struct Launch {
     pub domain: Domain,
 }
 
+impl Launch {
+    /// The streams that it takes in place. `functions` holds its own.
+    pub fn in_place(&self, functions: &Arena<Function>) -> Vec<StreamView> {
+        let function = &functions[self.function];
+        let mut streams = Vec::new();
+        for (binding, &param) in self.bindings.iter().zip(&function.params) {
+            if let (Binding::Stream(view), Param::Stream(stream)) = (binding, param)
+                && function.streams[stream].is_in_place
+            {
+                streams.push(view.clone());
+            }
+        }
+        streams
+    }
+}
+
 /// The positions of a launch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Domain {
@@ -107,9 +123,6 @@ pub enum Domain {
 }
 
 impl Domain {
-    /// That of a function that runs once.
-    pub const ONCE: Self = Self::Shape(Vec::new());
-
     /// The number of axes.
     pub fn dimensions(&self) -> usize {
         match self {

@@ -142,19 +142,22 @@ impl Kernel {
     pub(crate) fn new(plan: &Plan, id: KernelId, probes: Probes) -> Self {
         let mut sites = Sites::default();
         let instrumentation = Instrumentation { probes, ..Instrumentation::default() };
-        let work = match &plan.program.kernels[id].work {
-            ir::Work::Map(launch) => Work::Map(map(plan, launch, instrumentation, &mut sites)),
+        let (work, bounds) = match &plan.program.kernels[id].work {
+            ir::Work::Map(launch) => {
+                let positions = Positions::of(plan, &launch.domain);
+                (Work::Map(map(plan, launch, &positions, instrumentation, &mut sites)), positions.bounds)
+            }
             ir::Work::Fold { elements, combine, target } => {
-                Work::Fold(Box::new(fold(plan, elements, *combine, target, instrumentation, &mut sites)))
+                let Positions { domain, bounds } = Positions::of(plan, &elements.domain);
+                let fold = fold(plan, elements, domain, *combine, target, instrumentation, &mut sites);
+                (Work::Fold(Box::new(fold)), bounds)
             }
             &ir::Work::Product { left, right, result } => {
                 sites.number(Subject::Product, Vec::new());
-                Work::Product(product(plan, [left, right, result]))
+                (Work::Product(product(plan, [left, right, result])), None)
             }
-            ir::Work::Sort { keys, moved } => Work::Sort(sort(plan, keys, moved)),
+            ir::Work::Sort { keys, moved } => (Work::Sort(sort(plan, keys, moved)), None),
         };
-        let launch = plan.program.kernels[id].work.launch();
-        let bounds = launch.and_then(|launch| Positions::of(plan, &launch.domain).bounds);
         let functions = work.functions();
         let cost =
             functions.iter().map(|function| Cost::of_block(function, &function.body)).fold(Cost::ZERO, Cost::then);

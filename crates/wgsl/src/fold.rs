@@ -169,7 +169,7 @@ impl Module<'_> {
         (self.hold(&index), position)
     }
 
-    /// Finds a thread's `lane`, its `chunk`, the `segment` of that, and the value there at which the chunk has its `start`.
+    /// Finds a thread's `lane`, its `chunk`, the `segment` of that, and the chunk's `start` among the values there.
     pub(crate) fn find_chunk(&mut self, tree: Tree, run: u32) {
         emit!(self, "let shift = countTrailingZeros(u32(args.lanes));\nlet lane = local & (args.lanes - 1);");
         emit!(self, "let chunk = group * ({}i >> shift) + (local >> shift);", tree.threads);

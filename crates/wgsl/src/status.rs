@@ -1,4 +1,5 @@
-//! The status buffer, through which a shader tells the host about its loops and its [log](crate::log), and the code that writes it.
+//! The status buffer, through which a shader tells the host about its loops and its [log](crate::log), and the code
+//! that writes it.
 //!
 //! A *guarded* thread has a budget of iterations. Once that is spent, it leaves all its loops and says so, and the host
 //! can undo the launch and try a larger budget. It also keeps a tally of its arithmetic operations.

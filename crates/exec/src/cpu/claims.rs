@@ -1,7 +1,8 @@
 //! Finds the positions of a launch that meet in one part of an element: stores that collide, and races.
 //!
 //! Each part that is accessed has a table of who was last there. Positions are numbered on from launch to launch, so
-//! what earlier launches have left is known by its low numbers. No table is cleared, and a launch pays for what it touches.
+//! what earlier launches have left is known by its low numbers. No table is cleared, and a launch pays for what it
+//! touches.
 
 use cgis_opt::probe::{Access, Part};
 use rustc_hash::FxHashMap;

@@ -72,8 +72,8 @@ impl Words {
 
 /// What one launch reads and writes.
 ///
-/// Threads meet in a cell only through the atomics of [`scattered`]. Otherwise each writes only at its own positions, and
-/// where a kernel reads words that other positions write, it has a hazard and so two buffers.
+/// Threads meet in a cell only through the atomics of [`scattered`]. Otherwise each writes only at its own positions,
+/// and where a kernel reads words that other positions write, it has a hazard and so two buffers.
 pub(super) struct Memory<'a> {
     /// By buffer: its words as they were before the launch, and where its new words go.
     buffers: Vec<[Words; 2]>,

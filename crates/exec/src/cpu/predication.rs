@@ -1,9 +1,9 @@
 //! Turns a function in SSA form into straight-line code for lanes that run in lock step.
 //!
 //! All lanes run every instruction. A *mask* says which of them the source would run there; the others compute garbage,
-//! which is harmless since operations cannot fail. So an `if` becomes both its sides, and selects of their results. Only
-//! stores, logs, probes and breaks look at the mask for their meaning. Besides that, it lets a branch or a loop skip the chunks
-//! in which no lane is active.
+//! which is harmless since operations cannot fail. So an `if` becomes both its sides, and selects of their results.
+//! Only stores, logs, probes and breaks look at the mask for their meaning. Besides that, it lets a branch or a loop
+//! skip the chunks in which no lane is active.
 //!
 //! A loop that all lanes leave together is just a jump. Any other has a mask of the lanes that are still in it, and a
 //! register for each result, which a lane writes for the last time as it leaves.

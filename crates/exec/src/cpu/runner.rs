@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cgis_ir::{BufferId, KernelId, SlotId};
+use cgis_opt::analysis::{Effects, Hazard};
 use cgis_opt::{Plan, Work};
 use rayon::prelude::*;
 
@@ -45,7 +46,7 @@ pub(crate) struct Runner {
 }
 
 /// Zeros for a buffer.
-pub(super) fn zeros(plan: &Plan, buffer: BufferId) -> Result<Vec<u32>> {
+fn zeros(plan: &Plan, buffer: BufferId) -> Result<Vec<u32>> {
     let layout = &plan.layout.buffers[buffer];
     let elements = layout.entries(&plan.sizes);
     let words = usize::try_from(layout.bytes(&plan.sizes).div_ceil(4)).ok().filter(|_| elements <= MAX_ELEMENTS);
@@ -103,6 +104,17 @@ impl Runner {
     pub(crate) fn drop_spares(&mut self) {
         self.spares.fill(Vec::new());
     }
+
+    /// Makes sure that each buffer in which a kernel has a hazard has its spare.
+    fn reserve_spares(&mut self, effects: &Effects) -> Result<()> {
+        for used in effects.buffers.iter().filter(|used| used.hazard() != Hazard::None) {
+            let spare = &mut self.spares[used.buffer.index()];
+            if spare.is_empty() {
+                *spare = zeros(&self.plan, used.buffer)?;
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Engine for Runner {
@@ -134,6 +146,7 @@ impl Engine for Runner {
         self.compile(id)?;
         let (start, plan) = (Instant::now(), self.plan.clone());
         let kernel = plan.kernel(id);
+        self.reserve_spares(&kernel.effects)?;
         if let Work::Sort(work) = &kernel.work {
             sort::run(&plan, work, &mut self.buffers, &mut self.spares, &self.watch)?;
         } else {

@@ -11,14 +11,13 @@ use rayon::prelude::*;
 
 use self::radix::Side;
 use super::memory::allocate;
-use super::runner::zeros;
 use crate::{Error, ErrorKind, Result, Watch, room};
 
 /// The elements that one job gathers.
 const JOB_ELEMENTS: usize = 1 << 14;
 const WORD_BYTES: usize = size_of::<u32>();
 
-/// Runs a sort. `buffers` and `spares` are by buffer, and a spare is empty or as long as its buffer.
+/// Runs a sort. `buffers` and `spares` are by buffer, and each buffer that it moves has a spare of its length.
 pub(super) fn run(
     plan: &Plan,
     sort: &Sort,
@@ -27,11 +26,6 @@ pub(super) fn run(
     watch: &Watch,
 ) -> Result<()> {
     let moved = sort.buffers(plan);
-    for Moved { buffer, .. } in &moved {
-        if spares[buffer.index()].is_empty() {
-            spares[buffer.index()] = zeros(plan, *buffer)?;
-        }
-    }
     let slot = &plan.layout[sort.keys];
     match (&moved[..], slot.bytes() as usize) {
         (&[only], WORD_BYTES) if only.entry_bytes == slot.bytes() => {

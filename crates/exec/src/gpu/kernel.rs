@@ -93,7 +93,7 @@ impl Compiled {
     ) -> Result<Self> {
         let target = Target { is_software: gpu.info.software, is_guarded: guarded, capacity: gpu.capacity };
         let schedule = Schedule::propose(plan, plan.kernel(kernel), target);
-        limits::check_bindings(gpu, plan, kernel, &schedule.placement)?;
+        limits::check_bindings(gpu, plan, kernel, schedule.placement.bindings())?;
         let shader = Shader::new(plan, kernel, &schedule, gpu.dialect);
         let name = &plan.program.kernels[kernel].name;
         for bound in &shader.bindings {

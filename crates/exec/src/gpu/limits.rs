@@ -128,7 +128,7 @@ pub(super) fn check(gpu: &Gpu, plan: &Plan) -> Result<()> {
         room::check_streams(plan)?;
         check_code(gpu, plan)?;
     }
-    placements.iter().try_for_each(|(kernel, placement)| check_bindings(gpu, plan, *kernel, placement))
+    placements.iter().try_for_each(|(kernel, placement)| check_bindings(gpu, plan, *kernel, placement.bindings()))
 }
 
 /// Fails if a kernel is too large for a software driver.
@@ -147,13 +147,8 @@ fn check_code(gpu: &Gpu, plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-/// Fails unless a kernel can bind its buffers.
-pub(super) fn check_bindings(gpu: &Gpu, plan: &Plan, kernel: KernelId, placement: &Placement) -> Result<()> {
-    check_binding_count(gpu, plan, kernel, placement.bindings())
-}
-
 /// Fails unless the device has the bindings that are `needed` by a shader of a kernel.
-pub(super) fn check_binding_count(gpu: &Gpu, plan: &Plan, kernel: KernelId, needed: usize) -> Result<()> {
+pub(super) fn check_bindings(gpu: &Gpu, plan: &Plan, kernel: KernelId, needed: usize) -> Result<()> {
     let capacity = gpu.capacity;
     if needed <= capacity.bindings {
         return Ok(());

@@ -105,19 +105,19 @@ impl Memory {
             Resource::Status => &commands.status,
             Resource::Tables => unreachable!("each kernel has tables of its own"),
             Resource::Old(_) | Resource::Partials | Resource::Log | Resource::Pool(_) | Resource::Sorting(_) => {
-                &self.scratch[&resource].all()[window]
+                &self.scratch(resource).all()[window]
             }
         }
     }
 
     /// Copies a stream to its old version.
     pub(super) fn back_up(&self, buffer: BufferId, commands: &mut Commands) {
-        self.stream(buffer).copy_to(&self.scratch[&Resource::Old(buffer)], commands);
+        self.stream(buffer).copy_to(self.scratch(Resource::Old(buffer)), commands);
     }
 
     /// Copies a stream's old version back.
     pub(super) fn restore(&self, buffer: BufferId, commands: &mut Commands) {
-        self.scratch[&Resource::Old(buffer)].copy_to(self.stream(buffer), commands);
+        self.scratch(Resource::Old(buffer)).copy_to(self.stream(buffer), commands);
     }
 
     /// Exchanges two streams' memories.

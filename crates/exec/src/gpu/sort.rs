@@ -13,7 +13,7 @@ use super::Gpu;
 use super::adapter::{Module, Pipelines};
 use super::commands::Commands;
 use super::kernel::{bind, dispatch};
-use super::limits::check_binding_count;
+use super::limits::check_bindings;
 use super::memory::Memory;
 use crate::{Error, ErrorKind, Result};
 
@@ -42,7 +42,7 @@ pub(super) fn check(gpu: &Gpu, plan: &Plan, kernel: KernelId, sort: &Sort) -> Re
     let schedule = SortSchedule::propose(plan, sort, gpu.capacity);
     check_lengths(plan, kernel, &schedule)?;
     for stage in &schedule.stages {
-        check_binding_count(gpu, plan, kernel, stage.arrays.iter().map(|words| words.windows()).sum())?;
+        check_bindings(gpu, plan, kernel, stage.arrays.iter().map(|words| words.windows()).sum())?;
     }
     Ok(schedule.workspace().iter().flat_map(|(_, words)| words.window_bytes()).sum())
 }

@@ -12,53 +12,37 @@ use crate::{Code, Db, Facts, File, Item, ItemKind, is_library, limits};
 /// How many errors of one instance are passed on to the places that make it.
 const ERRORS_PER_INSTANCE: usize = 8;
 
-/// The items of a program, with templates as they are written.
-pub(super) struct Graph<'db> {
-    pub nodes: &'db [&'db Facts],
-    procedures: FxHashMap<&'db Item, usize>,
-}
-
-impl<'db> Graph<'db> {
-    pub(super) fn new(nodes: &'db [&'db Facts]) -> Self {
-        let procedures = nodes.iter().enumerate().filter(|(_, facts)| facts.item.kind == ItemKind::Procedure);
-        Self { nodes, procedures: procedures.map(|(node, facts)| (&facts.item, node)).collect() }
-    }
-
-    /// The node of the procedure or template that `call` reaches.
-    pub(super) fn callee(&self, call: &CallSite) -> Option<usize> {
-        self.procedures.get(&call.callee.item).copied()
-    }
-
-    pub(super) fn report_recursion(&self, faults: &mut Vec<Fault>) {
-        let (mut edges, mut calls) = (Vec::new(), Vec::new());
-        for (caller, facts) in self.nodes.iter().enumerate() {
-            let is_procedure = facts.item.kind == ItemKind::Procedure && !facts.broken;
-            for call in facts.calls.iter().filter(|call| is_procedure && !call.is_guarded) {
-                edges.extend(self.callee(call).map(|callee| (caller, callee)));
-                calls.resize(edges.len(), call.range);
-            }
+/// Reports the cycles of calls among `all` items, with templates as they are written.
+pub(super) fn report_recursion(all: &[&Facts], faults: &mut Vec<Fault>) {
+    let procedures = all.iter().enumerate().filter(|(_, facts)| facts.item.kind == ItemKind::Procedure);
+    let procedures: FxHashMap<&Item, usize> = procedures.map(|(node, facts)| (&facts.item, node)).collect();
+    let (mut edges, mut calls) = (Vec::new(), Vec::new());
+    for (caller, facts) in all.iter().enumerate() {
+        let is_procedure = facts.item.kind == ItemKind::Procedure && !facts.broken;
+        for call in facts.calls.iter().filter(|call| is_procedure && !call.is_guarded) {
+            edges.extend(procedures.get(&call.callee.item).map(|&callee| (caller, callee)));
+            calls.resize(edges.len(), call.range);
         }
-        for closing in closing_edges(self.nodes.len(), &edges) {
-            let Some((&caller, others)) = closing.nodes.split_last() else { continue };
-            let mut message = format!("`{}` calls itself", self.nodes[caller].item.name);
-            if !others.is_empty() {
-                message += &format!(", through {}", list(others.iter().map(|&node| &self.nodes[node].item.name)));
-            }
-            let help = if self.nodes[caller].holds_steps {
-                "put the call under an `if` on sizes and constants alone, or after such an `if` that returns"
-            } else {
-                "kernels have no call stack; write a loop"
-            };
-            (faults.push_mut(Fault::new(Code::Recursion, self.nodes[caller].site(calls[closing.edge]), message)))
-                .help(help);
+    }
+    for closing in closing_edges(all.len(), &edges) {
+        let Some((&caller, others)) = closing.nodes.split_last() else { continue };
+        let mut message = format!("`{}` calls itself", all[caller].item.name);
+        if !others.is_empty() {
+            message += &format!(", through {}", list(others.iter().map(|&node| &all[node].item.name)));
         }
+        let help = if all[caller].holds_steps {
+            "put the call under an `if` on sizes and constants alone, or after such an `if` that returns"
+        } else {
+            "kernels have no call stack; write a loop"
+        };
+        (faults.push_mut(Fault::new(Code::Recursion, all[caller].site(calls[closing.edge]), message))).help(help);
     }
 }
 
 /// Reports each instance's errors where it is made, and says whether there are few enough instances.
-pub(super) fn report_instances(db: &dyn Db, root: File, graph: &Graph, faults: &mut Vec<Fault>) -> bool {
+pub(super) fn report_instances(db: &dyn Db, root: File, all: &[&Facts], faults: &mut Vec<Fault>) -> bool {
     let mut instances = Instances { db, root, errors: FxHashMap::default() };
-    for facts in graph.nodes.iter().filter(|facts| !facts.broken) {
+    for facts in all.iter().filter(|facts| !facts.broken) {
         for call in facts.calls.iter().filter(|call| call.instantiates) {
             faults.extend(instances.at(facts, call));
             if instances.errors.len() > limits::INSTANCES {

@@ -10,7 +10,6 @@ use crate::checker::procedure_facts;
 use crate::decl::{Instance, interface, signature};
 use crate::facts::{CallSite, Fault};
 use crate::symbol::Storage;
-use crate::whole::calls::Graph;
 use crate::{Code, Db, Facts, File, ItemKind, Signature, Site, limits};
 
 /// One size of a stream parameter.
@@ -31,7 +30,6 @@ pub(super) struct Effect {
 pub(super) struct Effects<'db> {
     db: &'db dyn Db,
     root: File,
-    graph: &'db Graph<'db>,
     by_instance: FxHashMap<Instance, Effect>,
     /// How many of those have types.
     instances: usize,
@@ -39,10 +37,10 @@ pub(super) struct Effects<'db> {
 
 impl<'db> Effects<'db> {
     /// Works out all effects, and reports clashing stores, stale reads, and reductions that print.
-    pub(super) fn new(db: &'db dyn Db, root: File, graph: &'db Graph<'db>, faults: &mut Vec<Fault>) -> Self {
-        let mut effects = Self { db, root, graph, by_instance: FxHashMap::default(), instances: 0 };
+    pub(super) fn new(db: &'db dyn Db, root: File, all: &[&Facts], faults: &mut Vec<Fault>) -> Self {
+        let mut effects = Self { db, root, by_instance: FxHashMap::default(), instances: 0 };
         let mut found = Vec::new();
-        for facts in graph.nodes {
+        for facts in all {
             if facts.item.kind == ItemKind::Procedure {
                 effects.visit(&Instance::of(facts.item.clone()), &mut found);
             } else {
@@ -57,8 +55,8 @@ impl<'db> Effects<'db> {
     }
 
     /// Reports the calls in CONTROL that combine values in a stream with a format.
-    pub(super) fn report_narrow_streams(&self, faults: &mut Vec<Fault>) {
-        for facts in self.graph.nodes.iter().filter(|facts| facts.item.kind == ItemKind::Step && !facts.broken) {
+    pub(super) fn report_narrow_streams(&self, all: &[&Facts], faults: &mut Vec<Fault>) {
+        for facts in all.iter().filter(|facts| facts.item.kind == ItemKind::Step && !facts.broken) {
             faults.extend(facts.calls.iter().filter_map(|call| self.narrow_combining(facts.site(call.range), call)));
         }
     }

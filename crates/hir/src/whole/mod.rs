@@ -66,14 +66,13 @@ pub(crate) fn analyse(db: &dyn Db, root: File, all: &[&Facts]) -> Analysis {
     let mut faults = sources(db, root).faults.clone();
     let sound = || all.iter().copied().filter(|facts| !facts.broken);
     faults.extend(sound().chain(&procedures(db, root).facts).flat_map(|facts| &facts.faults).cloned());
-    let graph = calls::Graph::new(all);
-    graph.report_recursion(&mut faults);
-    let has_few_instances = calls::report_instances(db, root, &graph, &mut faults);
+    calls::report_recursion(all, &mut faults);
+    let has_few_instances = calls::report_instances(db, root, all, &mut faults);
     if has_few_instances {
         expansion::report(db, root, all, &mut faults);
     }
-    let effects = effects::Effects::new(db, root, &graph, &mut faults);
-    effects.report_narrow_streams(&mut faults);
+    let effects = effects::Effects::new(db, root, all, &mut faults);
+    effects.report_narrow_streams(all, &mut faults);
     let equalities = Equalities::new(db, root, all, &effects);
     let (requirements, sizes) = sizes::unify(db, root, &equalities, &mut faults);
     if has_few_instances {

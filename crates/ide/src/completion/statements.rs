@@ -18,7 +18,8 @@ impl Completer<'_> {
         }
         let is_scan = forall.as_ref().is_some_and(ast::Forall::is_scan);
         // The language of 2007 has only parallel steps in CONTROL, and only calls in those.
-        if !is_scan && (cursor.region == Region::Body || !self.is_strict()) {
+        let takes_statements = !is_scan && (cursor.region == Region::Body || !self.is_strict());
+        if takes_statements {
             self.sequential_statements();
         }
         if cursor.is_at_step() {
@@ -29,7 +30,7 @@ impl Completer<'_> {
         }
         let may_reduce = forall.is_some_and(|forall| !has_kernel_before(&forall, cursor.typed.start()));
         self.callables(|_, it| it.is_none_or(|it| !it.is_steps && (may_reduce || !it.is_reduction())), Some(false));
-        if !is_scan && cursor.head.is_none() && (cursor.region == Region::Body || !self.is_strict()) {
+        if takes_statements && cursor.head.is_none() {
             self.accesses();
         }
     }

@@ -40,8 +40,13 @@ forall (h in heat) add(h, total);
 
 /// [`PROGRAM`] with the cursor where `marked` has it.
 pub(crate) fn at(marked: &str) -> String {
-    assert!(PROGRAM.contains(&marked.replace("$0", "")), "there is no `{marked}`");
-    PROGRAM.replacen(&marked.replace("$0", ""), marked, 1)
+    with_cursor(PROGRAM, marked)
+}
+
+/// `text` with the cursor where `marked` has it.
+fn with_cursor(text: &str, marked: &str) -> String {
+    assert!(text.contains(&marked.replace("$0", "")), "there is no `{marked}`");
+    text.replacen(&marked.replace("$0", ""), marked, 1)
 }
 
 fn sections(text: &str) -> Vec<String> {

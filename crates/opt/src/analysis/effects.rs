@@ -146,11 +146,6 @@ impl Effects {
         Self { buffers: buffers.collect(), ..found.scalars }
     }
 
-    /// Whether the kernel writes to elements of its choice.
-    pub fn scatters(&self) -> bool {
-        self.buffers.iter().any(|used| used.any(|slot| slot.scattered))
-    }
-
     /// The leaves of streams that it touches.
     pub fn slots(&self) -> impl Iterator<Item = (SlotId, SlotUse)> {
         self.buffers.iter().flat_map(|used| used.slots.iter().map(|(&slot, &used)| (slot, used)))

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::{contains, exposed, launch, uses};
 use cgis_ir::{
-    Arg, Binding, Call, Domain, Expr, ExprKind, Flow, Function, FunctionSource, Id, Kernel, KernelId, Launch, Param,
-    Place, Program, Span, Stmt, StmtKind, StreamId, StreamView, Variable, VariableId, Work,
+    Arg, Binding, Call, Expr, ExprKind, Flow, Function, FunctionSource, Id, Kernel, KernelId, Launch, Param, Place,
+    Program, Span, Stmt, StmtKind, StreamId, StreamView, Variable, VariableId, Work,
 };
 
 /// The function being built, with what its parameters stand for.
@@ -124,12 +124,11 @@ impl Joined {
 
 /// The kernel that does the work of a `group` of `program`. Its function is added to `fused`.
 pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<StreamId>, fused: &mut Program) -> Kernel {
-    let (mut joined, mut domain) = (Joined::new(program, group, live), Domain::ONCE);
+    let call = |kernel| launch(program, kernel).expect("only calls join a group");
+    let mut joined = Joined::new(program, group, live);
     for &kernel in group {
-        let launch = launch(program, kernel).expect("only calls join a group");
         joined.round(program, kernel);
-        joined.call(program, launch, program.kernels[kernel].span);
-        domain.clone_from(&launch.domain);
+        joined.call(program, call(kernel), program.kernels[kernel].span);
     }
     let kernels: Vec<&Kernel> = group.iter().map(|&kernel| &program.kernels[kernel]).collect();
     let (Joined { mut function, bindings, spans: statements, .. }, span) = (joined, kernels[0].span);
@@ -137,6 +136,7 @@ pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<Strea
     let scopes = vec![span; function.variables.len()];
     fused.sources.functions.push(FunctionSource { span, end: span.end, glue: true, statements, scopes });
     let name = function.name.clone();
+    let domain = call(group[group.len() - 1]).domain.clone();
     let elements = Launch { function: fused.functions.push(function), bindings, domain };
     let work = match &kernels[kernels.len() - 1].work {
         Work::Fold { combine, target, .. } => Work::Fold { elements, combine: *combine, target: target.clone() },

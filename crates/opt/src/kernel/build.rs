@@ -1,6 +1,6 @@
 //! Lowers and optimises each kind of work, with its parameters bound to the program's data.
 
-use cgis_ir::{self as ir, Arena, Base, Binding, Direction, FoldTarget, Launch, Param, StreamView};
+use cgis_ir::{self as ir, Arena, Base, Binding, Direction, FoldTarget, Launch, StreamView};
 
 use super::{Fold, Map, Output, Product, Sort};
 use crate::lower::{Argument, Instrumentation, Lowering};
@@ -19,15 +19,16 @@ fn leaves(plan: &Plan, binding: &Binding) -> Vec<Output> {
     }
 }
 
-/// Lowers a launch. Returns the builder, and the final components of each parameter that is written.
+/// Lowers a launch over `domain`. Returns the builder, and the final components of each parameter that is written.
 fn lower_launch<'a>(
     plan: &'a Plan,
     launch: &Launch,
+    domain: Vec<u32>,
     functions: &'a Arena<ir::Function>,
     instrumentation: Instrumentation<'a>,
     sites: &'a mut Sites,
 ) -> (Builder<'a>, Vec<Vec<Value>>) {
-    let mut builder = Builder::new(plan, Positions::of(plan, &launch.domain).domain);
+    let mut builder = Builder::new(plan, domain);
     let mut args = Vec::new();
     for binding in &launch.bindings {
         args.push(match binding {
@@ -42,20 +43,20 @@ fn lower_launch<'a>(
         });
     }
     let mut lowering = Lowering::new(builder, functions, instrumentation, sites);
-    let function = &functions[launch.function];
-    for (binding, &param) in launch.bindings.iter().zip(&function.params) {
-        if let (Binding::Stream(view), Param::Stream(stream)) = (binding, param)
-            && function.streams[stream].is_in_place
-        {
-            lowering.in_place.push(view.clone());
-        }
-    }
+    lowering.in_place = launch.in_place(functions);
     let results = lowering.call_for_components(launch.function, args);
     (lowering.builder, results)
 }
 
-pub(super) fn map(plan: &Plan, launch: &Launch, instrumentation: Instrumentation, sites: &mut Sites) -> Map {
-    let (builder, results) = lower_launch(plan, launch, &plan.program.functions, instrumentation, sites);
+pub(super) fn map(
+    plan: &Plan,
+    launch: &Launch,
+    positions: &Positions,
+    instrumentation: Instrumentation,
+    sites: &mut Sites,
+) -> Map {
+    let (builder, results) =
+        lower_launch(plan, launch, positions.domain.clone(), &plan.program.functions, instrumentation, sites);
     let written = launch.bindings.iter().zip(&results).filter(|(_, components)| !components.is_empty());
     let candidates: Vec<Output> = written.flat_map(|(binding, _)| leaves(plan, binding)).collect();
     let mut function = optimise(plan, builder.finish(results.concat()));
@@ -70,7 +71,7 @@ pub(super) fn map(plan: &Plan, launch: &Launch, instrumentation: Instrumentation
             function.body.results.extend(components);
         }
     }
-    if Positions::of(plan, &launch.domain).bounds.is_none() {
+    if positions.bounds.is_none() {
         outputs.extend(own_stores::turn_into_results(plan, &mut function));
     }
     eliminate_dead_code(plan, &mut function);
@@ -86,12 +87,13 @@ fn is_unchanged(function: &Function, output: Output, components: &[Value]) -> bo
 pub(super) fn fold(
     plan: &Plan,
     elements: &Launch,
+    domain: Vec<u32>,
     combine: ir::FunctionId,
     target: &FoldTarget,
     instrumentation: Instrumentation,
     sites: &mut Sites,
 ) -> Fold {
-    let (builder, results) = lower_launch(plan, elements, &plan.program.functions, instrumentation, sites);
+    let (builder, results) = lower_launch(plan, elements, domain, &plan.program.functions, instrumentation, sites);
     let element = optimise(plan, builder.finish(results.concat()));
     let types: Vec<Base> = element.body.results.iter().map(|&result| element.ty(result)).collect();
     let regrouping = instrumentation.probes.faults.then(|| {
@@ -161,6 +163,7 @@ pub(crate) fn search(
 ) -> Option<Function> {
     let mut sites = Sites::default();
     let instrumentation = Instrumentation { breakpoints, ..Instrumentation::default() };
-    let function = lower_launch(plan, launch, functions, instrumentation, &mut sites).0.finish(Vec::new());
+    let domain = Positions::of(plan, &launch.domain).domain;
+    let function = lower_launch(plan, launch, domain, functions, instrumentation, &mut sites).0.finish(Vec::new());
     (!sites.list.is_empty()).then(|| optimise(plan, function))
 }

@@ -1,9 +1,9 @@
 //! The shape of a reduction or a scan: a tree that keeps the order and needs no identity.
 //!
-//! The values form *segments* of one length: one for a scalar result, and otherwise one for each block or line. A level of the
-//! tree cuts each segment into *chunks*. Each of a chunk's *lanes* folds a short *run*, and the lanes join up through
-//! workgroup memory. The chunks' results are the next level's values. The shape depends on the sizes alone, so a
-//! repeated run gives the same bits.
+//! The values form *segments* of one length: one for a scalar result, and otherwise one for each block or line. A level
+//! of the tree cuts each segment into *chunks*. Each of a chunk's *lanes* folds a short *run*, and the lanes join up
+//! through workgroup memory. The chunks' results are the next level's values. The shape depends on the sizes alone, so
+//! a repeated run gives the same bits.
 
 use std::fmt;
 

@@ -2,9 +2,9 @@
 
 use super::columns::{DataRow, align_data};
 use super::source::Source;
-use crate::ast::AssignOp;
+use crate::ast::{AssignOp, Stmt};
 use crate::parser::infix_level;
-use crate::{GreenNodeData, NodeOrToken, SyntaxKind as K};
+use crate::{AstNode, GreenNodeData, NodeOrToken, SyntaxKind as K};
 
 /// The most statements that a body on one line may have.
 const MAX_SHORT_BODY: usize = 3;
@@ -242,10 +242,7 @@ fn is_short(parent: K, rest: &[Child]) -> bool {
 }
 
 fn is_statement(kind: K) -> bool {
-    let simple = matches!(kind, K::EmptyStmt | K::VarDecl | K::AssignStmt | K::CallStmt);
-    let steps = matches!(kind, K::Show | K::MatrixStep | K::LocalData);
-    let jumps = matches!(kind, K::Break | K::Continue | K::Return);
-    simple || steps || jumps || is_compound(kind) || matches!(kind, K::Gather | K::Lookup | K::Writeback)
+    Stmt::can_cast(kind) && kind != K::Hint
 }
 
 fn is_compound(kind: K) -> bool {

@@ -4,7 +4,7 @@ use cgis_ir::{Direction, KernelId};
 use cgis_opt::analysis::Hazard;
 use cgis_opt::{Output, Work};
 
-use super::{Runner, copy, zeros};
+use super::{Runner, copy};
 use crate::cpu::code::Column;
 use crate::cpu::fold::{Fold, Lines, Scan};
 use crate::cpu::machine::{Shared, Stopped};
@@ -16,7 +16,7 @@ use crate::engine::Engine;
 use crate::{Error, ErrorKind, Result};
 
 impl Runner {
-    /// Runs a kernel other than a sort, with the scalars and the second buffers that it needs.
+    /// Runs a kernel other than a sort, with the scalars and the copies that it needs.
     pub(super) fn launch_code(&mut self, kernel: KernelId, extents: Vec<u32>, scalars: &[u8]) -> Result<()> {
         let plan = self.plan.clone();
         let effects = &plan.kernel(kernel).effects;
@@ -24,14 +24,9 @@ impl Runner {
         {
             self.scalars[slot.bytes.clone()].copy_from_slice(&scalars[slot.bytes.clone()]);
         }
-        for used in effects.buffers.iter().filter(|used| used.hazard() != Hazard::None) {
+        for used in effects.buffers.iter().filter(|used| used.hazard() == Hazard::Copy) {
             let spare = &mut self.spares[used.buffer.index()];
-            if spare.is_empty() {
-                *spare = zeros(&plan, used.buffer)?;
-            }
-            if used.hazard() == Hazard::Copy {
-                copy(bytemuck::cast_slice(&self.buffers[used.buffer.index()]), bytemuck::cast_slice_mut(spare));
-            }
+            copy(bytemuck::cast_slice(&self.buffers[used.buffer.index()]), bytemuck::cast_slice_mut(spare));
         }
         let (mut seen, product) = (self.start_seeing(&extents), self.checked_product(kernel));
         for (byte, bits) in self.run(kernel, &extents, &seen).map_err(|stopped| self.explain(kernel, stopped))? {

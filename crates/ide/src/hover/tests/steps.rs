@@ -1,6 +1,6 @@
 //! Hovers in kernels that stand in a `forall`, and in procedures of steps.
 
-use super::check;
+use super::{check, with_cursor};
 
 const STEPS: &str = "
 PROGRAM p;
@@ -22,7 +22,7 @@ print(\"first\", K[0]);
 ";
 
 fn at(marked: &str) -> String {
-    STEPS.replacen(&marked.replace("$0", ""), marked, 1)
+    with_cursor(STEPS, marked)
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Hovers over arrays, matrices, 64-bit types and formats, and a program that the other features share.
 
-use super::check;
+use super::{check, with_cursor};
 
 /// A sound program with each kind of value.
 pub(crate) const VALUES: &str = "
@@ -25,8 +25,7 @@ forall (f in Shares, s in Shapes, c in Photo) work(weights, f, s, c);
 
 /// [`VALUES`] with the cursor where `marked` has it.
 pub(crate) fn at(marked: &str) -> String {
-    assert!(VALUES.contains(&marked.replace("$0", "")), "there is no `{marked}`");
-    VALUES.replacen(&marked.replace("$0", ""), marked, 1)
+    with_cursor(VALUES, marked)
 }
 
 #[test]
