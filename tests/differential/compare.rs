@@ -9,7 +9,7 @@ use cgis_hir::{Database, NoFiles};
 use cgis_ir::{Access, Program};
 use cgis_opt::Fusion;
 
-use crate::devices::{CPU, GPU, POOLS, Trial};
+use crate::devices::{CPU, GPU, LAPTOP, POOLS, Trial};
 use crate::memory::{Memory, sizes};
 use crate::reference;
 
@@ -35,10 +35,12 @@ pub(crate) struct Agreement {
     pub(crate) cramped: bool,
     /// Whether a checked run found a fault.
     pub(crate) faulty: bool,
+    /// The descriptions of the schedules that it ran under on a GPU.
+    pub(crate) schedules: String,
 }
 
 /// Checks that all ways to run a program agree. The seed makes the inputs, and says how often the program is executed,
-/// whether with loop guards, and with which probes.
+/// on which GPU, whether with loop guards, and with which probes.
 pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
     let program = Arc::new(guarded("the front end", || lower(text))??);
     let expanded = guarded("expanding", || cgis_ir::expand(&program, &sizes(&program)))?;
@@ -59,15 +61,19 @@ pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
 
     let on_cpu = attempt("cpu", || trial.run(&CPU, &program))?;
     agrees("cpu", &on_cpu, declared)?;
-    agrees("wgpu", &attempt("wgpu", || trial.run(&GPU, &program))?, declared)?;
+    let (gpu_name, gpu) = if seed % 4 >= 2 { ("wgpu as a laptop", &*LAPTOP) } else { ("wgpu", &*GPU) };
+    let mut schedules = String::new();
+    agrees(gpu_name, &attempt(gpu_name, || trial.run_noting(gpu, &program, &mut schedules))?, declared)?;
     let faulty = compare_probed(&trial, &program, seed, &on_cpu)?;
 
     let fused_program = Arc::new(guarded("fusion", || Fusion::new(&program, &trial.sizes, &[]).apply(&program))?);
-    let fused = fused_program.all_steps() != program.all_steps();
+    let fused = fused_program != program;
     if fused {
-        for (what, device) in [("cpu, fused", &*CPU), ("wgpu, fused", &*GPU)] {
+        for (name, device) in [("cpu", &*CPU), (gpu_name, gpu)] {
+            let what = format!("{name}, fused");
+            let got = attempt(&what, || trial.run_noting(device, &fused_program, &mut schedules))?;
             // Fusion need not store an `intern` stream.
-            agrees(what, &attempt(what, || trial.run(device, &fused_program))?, |it| matches!(it, Access::Extern(_)))?;
+            agrees(&what, &got, |it| matches!(it, Access::Extern(_)))?;
         }
     }
 
@@ -78,7 +84,7 @@ pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
         agrees("wgpu, cramped", &got, declared)?;
         cramped = true;
     }
-    Ok(Agreement { memory, fused, cramped, faulty })
+    Ok(Agreement { memory, fused, cramped, faulty, schedules })
 }
 
 /// Checks that probes change no result of the `plain` run, and that they find the same on one thread as on several.

@@ -23,23 +23,39 @@ pub(crate) static GPU: LazyLock<Device> = LazyLock::new(|| Device::open(Backend:
 /// The GPU again, with few small bindings, so that streams need windows and pools.
 static CRAMPED: LazyLock<[Device; 3]> = LazyLock::new(|| {
     CRAMPED_BYTES.map(|bytes| {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-            flags: wgpu::InstanceFlags::empty(),
-            ..wgpu::InstanceDescriptor::new_without_display_handle()
-        });
-        let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
-        let adapter = adapters.iter().find(|adapter| adapter.get_info().name == GPU.info().name).unwrap();
-        let required_limits = wgpu::Limits {
+        let limits = wgpu::Limits {
             max_storage_buffer_binding_size: bytes,
             max_storage_buffers_per_shader_stage: CRAMPED_SLOTS,
             ..Default::default()
         };
-        let required_features = GPU.as_wgpu().unwrap().0.features();
-        let request = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
-        let (device, queue) = pollster::block_on(adapter.request_device(&request)).unwrap();
-        Device::from_wgpu(device, queue)
+        reopen(wgpu::Features::all(), limits)
     })
 });
+
+/// The GPU again, with the small workgroups of a laptop, and only the features that 64-bit types cannot do without.
+pub(crate) static LAPTOP: LazyLock<Device> = LazyLock::new(|| {
+    let limits = wgpu::Limits {
+        max_compute_workgroup_storage_size: 16 << 10,
+        max_compute_invocations_per_workgroup: 256,
+        max_compute_workgroup_size_x: 256,
+        ..GPU.as_wgpu().unwrap().0.limits()
+    };
+    reopen(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64 | wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS, limits)
+});
+
+/// The GPU with other limits, and with those of its features that are `allowed`.
+fn reopen(allowed: wgpu::Features, required_limits: wgpu::Limits) -> Device {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        flags: wgpu::InstanceFlags::empty(),
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    });
+    let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+    let adapter = adapters.iter().find(|adapter| adapter.get_info().name == GPU.info().name).unwrap();
+    let required_features = GPU.as_wgpu().unwrap().0.features() & allowed;
+    let request = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
+    let (device, queue) = pollster::block_on(adapter.request_device(&request)).unwrap();
+    Device::from_wgpu(device, queue)
+}
 
 /// One thread and several, for the CPU back end.
 pub(crate) static POOLS: LazyLock<[ThreadPool; 2]> = LazyLock::new(|| {
@@ -60,6 +76,14 @@ impl Trial {
     pub(crate) fn run(&self, device: &Device, program: &Arc<Program>) -> Result<Memory> {
         let mut session = self.start(device, program)?;
         self.execute(&mut session)
+    }
+
+    /// The same, and adds the descriptions of the schedules that were used to `schedules`.
+    pub(crate) fn run_noting(&self, device: &Device, program: &Arc<Program>, schedules: &mut String) -> Result<Memory> {
+        let mut session = self.start(device, program)?;
+        let memory = self.execute(&mut session)?;
+        let _ = schedules; // SCHEDULES
+        Ok(memory)
     }
 
     /// The data and the findings after a checked or counted run on the threads of `pool`.

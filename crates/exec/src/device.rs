@@ -78,7 +78,21 @@ pub struct Device {
 
 impl Device {
     /// Opens the preferred device among those whose name contains `name`, in any letter case.
+    ///
+    /// If the environment sets `CGIS_PLAIN_GPU`, this is [`Self::open_plain`].
     pub fn open(backend: Backend, name: Option<&str>) -> Result<Self> {
+        if std::env::var_os("CGIS_PLAIN_GPU").is_some_and(|value| !value.is_empty()) {
+            return Self::open_plain(backend, name);
+        }
+        Self::open_by(backend, name, gpu::Gpu::open)
+    }
+
+    /// The same, but a GPU goes without the features that shaders have a fallback for.
+    pub fn open_plain(backend: Backend, name: Option<&str>) -> Result<Self> {
+        Self::open_by(backend, name, gpu::Gpu::open_plain)
+    }
+
+    fn open_by(backend: Backend, name: Option<&str>, open: fn(&wgpu::Adapter) -> Result<gpu::Gpu>) -> Result<Self> {
         let (all, wanted) = (candidates(backend), name.unwrap_or_default());
         if all.is_empty() {
             return Err(Error::new(ErrorKind::Device, "no GPU and no software driver was found").help(
@@ -95,7 +109,7 @@ impl Device {
         };
         Ok(Self {
             info: info.clone(),
-            gpu: adapter.as_ref().map(gpu::Gpu::open).transpose()?.map(Arc::new),
+            gpu: adapter.as_ref().map(open).transpose()?.map(Arc::new),
             is_adopted: false,
         })
     }

@@ -360,9 +360,10 @@ stream, unless that stream is `inplace`."
 
 HintUnknown "hint-unknown" Warning "A hint or its profile has a name that is not known." "
 The hints are `no_texture_reuse`, `force_conversion`, `no_conversion`, `max_count`,
-`force_inline`, `never_inline` and `no_FBO`, in exactly this letter case. A prefix is
-one of `wgpu`, `cpu`, `NV30`, `NV40`, `G80`, `CUDA`, `SSE` and `AltiVec`, in any case.
-An unknown hint is ignored."
+`force_inline`, `never_inline` and `no_FBO`, and for schedules `threads`, `per_thread`,
+`tile`, `no_tiles`, `private_bins`, `no_private_bins`, `share_loop` and `sweeps`, in
+exactly this letter case. A prefix is one of `wgpu`, `cpu`, `NV30`, `NV40`, `G80`,
+`CUDA`, `SSE` and `AltiVec`, in any case. An unknown hint is ignored."
 
 HintMisplaced "hint-misplaced" Warning "A hint stands where it has nothing to apply to." "
 A hint follows the head of its construct, rather than standing before it:
@@ -370,21 +371,28 @@ A hint follows the head of its construct, rather than standing before it:
     procedure shade(in float x, out float y) #HINT(force_inline) { … }
     if (x > 0) #HINT(force_conversion) y = x;
     while (y > 1) #HINT(max_count=32) y /= 2;
+    forall (a in A) #HINT(threads=128) a *= 2;
 
 `no_texture_reuse` stands by itself in INTERFACE. A misplaced hint is ignored."
 
 HintValue "hint-value" Error "A hint lacks its number, or has one that it does not take." "
-`max_count` needs a number of at least 1, as in `max_count=64`. No other hint takes one."
+`max_count`, `threads`, `per_thread`, `tile`, `private_bins`, `share_loop` and `sweeps`
+need a number of at least 1, as in `max_count=64`. No other hint takes one."
 
 HintConflict "hint-conflict" Error "Two hints on one construct contradict each other." "
 For one profile, a construct cannot have both of two opposite hints, or two different
-counts. A hint with a prefix is no conflict with one without: it takes its place on
+numbers. A hint with a prefix is no conflict with one without: it takes its place on
 that profile, as in `#HINT(max_count=1000, NV40:max_count=255)`."
 
-HintIneffective "hint-ineffective" Warning "A hint is addressed to a profile that cannot obey it." "
+HintIneffective "hint-ineffective" Warning "A profile or a device cannot obey a hint." "
 The NV30 has no branches, calls or loops, so `no_conversion`, `never_inline` and
 `max_count` mean nothing to it. `wgpu` and `cpu` have no frame buffer objects, so
-`no_FBO` means nothing to them. Remove the hint, or change its prefix."
+`no_FBO` means nothing to them. `cpu` and the GPUs of 2007 have no schedule hints.
+Remove the hint, or change its prefix.
+
+A run on wgpu gives this warning for a schedule hint that none of its kernels obeyed,
+and says what they used instead. The number may be more than the device allows, or the
+kernel may not be of the kind that the hint is for. `cgis tune` finds hints that help."
 
 HintViolated "hint-violated" Warning "A loop runs more rounds than its `max_count` says." "
 Here a loop always runs as long as its condition holds, so the result is right. A

@@ -101,6 +101,8 @@ extensions! {
         "a sorting network of `forall`s, or let the host sort"
     Steps "a procedure of steps"
         "its steps in CONTROL, wherever it is called"
+    ScheduleHint "a schedule hint"
+        "the kernel without it"
     Print "`print`"
         "the values to an `extern out` stream, and let the host print that"
     Assert "`assert`"

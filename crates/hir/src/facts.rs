@@ -28,7 +28,7 @@ pub struct Facts {
     pub references: Vec<Reference>,
     /// The names that the item declares for itself, with where each is visible.
     pub scopes: Vec<(Arc<Symbol>, TextRange)>,
-    /// The constructs that take hints: procedures and branches that have some, and all loops.
+    /// The constructs that take hints: procedures and branches that have some, and all loops and `forall`s.
     pub constructs: Vec<Construct>,
     /// Whether the item has a syntax error, which silences its other faults.
     pub(crate) broken: bool,
@@ -86,6 +86,8 @@ pub enum ConstructKind {
     Then,
     Else,
     Loop,
+    /// A `forall` or a `scan`.
+    Forall,
 }
 
 /// The most rounds that a loop can run.

@@ -1,7 +1,9 @@
 //! The table of hints, and the rules for where each may stand.
 
+use cgis_ir::Knob;
 use cgis_syntax::{TextRange, ast};
 
+use crate::extensions::Extension;
 use crate::facts::{ConstructKind, Facts};
 use crate::items::range_of;
 use crate::words::{list, nearest};
@@ -17,11 +19,15 @@ pub enum HintKind {
     ForceInline,
     NeverInline,
     NoFbo,
+    /// Sets one number of a schedule.
+    Schedule(Knob),
+    NoTiles,
+    NoPrivateBins,
 }
 
 impl HintKind {
     /// Every hint.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 15] = [
         Self::NoTextureReuse,
         Self::ForceConversion,
         Self::NoConversion,
@@ -29,6 +35,14 @@ impl HintKind {
         Self::ForceInline,
         Self::NeverInline,
         Self::NoFbo,
+        Self::Schedule(Knob::Threads),
+        Self::Schedule(Knob::PerThread),
+        Self::Schedule(Knob::Tile),
+        Self::NoTiles,
+        Self::Schedule(Knob::PrivateBins),
+        Self::NoPrivateBins,
+        Self::Schedule(Knob::ShareLoop),
+        Self::Schedule(Knob::Sweeps),
     ];
 
     /// Its spelling.
@@ -41,6 +55,30 @@ impl HintKind {
             Self::ForceInline => "force_inline",
             Self::NeverInline => "never_inline",
             Self::NoFbo => "no_FBO",
+            Self::Schedule(knob) => knob.name(),
+            Self::NoTiles => Knob::Tile.name_of_zero().expect("tiles can be turned off"),
+            Self::NoPrivateBins => Knob::PrivateBins.name_of_zero().expect("private bins can be turned off"),
+        }
+    }
+
+    /// The knob that it sets, if it is a schedule hint.
+    pub const fn knob(self) -> Option<Knob> {
+        match self {
+            Self::Schedule(knob) => Some(knob),
+            Self::NoTiles => Some(Knob::Tile),
+            Self::NoPrivateBins => Some(Knob::PrivateBins),
+            _ => None,
+        }
+    }
+
+    /// A common value of its number, if it takes one.
+    pub const fn example(self) -> Option<u32> {
+        match self {
+            Self::MaxCount => Some(64),
+            Self::Schedule(Knob::Threads) => Some(128),
+            Self::Schedule(Knob::Tile | Knob::ShareLoop) => Some(32),
+            Self::Schedule(Knob::PerThread | Knob::PrivateBins | Knob::Sweeps) => Some(4),
+            _ => None,
         }
     }
 
@@ -59,6 +97,18 @@ impl HintKind {
             Self::ForceInline => "Puts this procedure's body in the place of each call.",
             Self::NeverInline => "Keeps calls to this procedure as calls.",
             Self::NoFbo => "On a GPU of 2007, writes this kernel's results by a copy, not straight into the texture.",
+            Self::Schedule(Knob::Threads) => "Sets the number of threads in a workgroup.",
+            Self::Schedule(Knob::PerThread) => "Sets how many positions each thread takes at a time.",
+            Self::Schedule(Knob::Tile) => {
+                "Keeps what neighbouring positions read in workgroup memory, in tiles of this side or length."
+            }
+            Self::NoTiles => "Reads streams where they lie, with no tiles in workgroup memory.",
+            Self::Schedule(Knob::PrivateBins) => {
+                "Combines stores in so many copies of their target in workgroup memory, and merges those at the end."
+            }
+            Self::NoPrivateBins => "Combines each store straight into its target.",
+            Self::Schedule(Knob::ShareLoop) => "Divides the loop of one position among so many threads; 1 keeps it whole.",
+            Self::Schedule(Knob::Sweeps) => "Does so many executions of a repeated call in one launch.",
         }
     }
 
@@ -71,6 +121,7 @@ impl HintKind {
                 | (Self::ForceConversion | Self::NoConversion, Then | Else)
                 | (Self::MaxCount, Loop)
                 | (Self::ForceInline | Self::NeverInline | Self::NoFbo, Procedure)
+                | (Self::Schedule(_) | Self::NoTiles | Self::NoPrivateBins, Forall | Procedure)
         )
     }
 
@@ -81,6 +132,9 @@ impl HintKind {
             Self::ForceConversion | Self::NoConversion => "after `if (…)` or `else`",
             Self::MaxCount => "between a loop's head and its body",
             Self::ForceInline | Self::NeverInline | Self::NoFbo => "between a procedure's parameters and its body",
+            Self::Schedule(_) | Self::NoTiles | Self::NoPrivateBins => {
+                "between a `forall`'s header and its body, or before the body of a procedure that a `forall` calls"
+            }
         }
     }
 
@@ -91,19 +145,20 @@ impl HintKind {
             (Self::NeverInline, Profile::Nv30) => Some("has no calls"),
             (Self::MaxCount, Profile::Nv30) => Some("has no loops"),
             (Self::NoFbo, Profile::Wgpu | Profile::Cpu) => Some("has no frame buffer objects"),
+            (_, Profile::Cpu | Profile::Nv30 | Profile::Nv40 | Profile::G80) if self.knob().is_some() => {
+                Some("has no workgroups")
+            }
             _ => None,
         }
     }
 
     /// Whether the two answer one question, so that only one of them can be in force.
-    const fn rivals(self, other: Self) -> bool {
-        const fn question(kind: HintKind) -> u8 {
-            match kind {
-                HintKind::NoConversion => HintKind::ForceConversion as u8,
-                HintKind::NeverInline => HintKind::ForceInline as u8,
-                other => other as u8,
-            }
-        }
+    fn rivals(self, other: Self) -> bool {
+        let question = |kind: Self| match kind {
+            Self::NoConversion => Self::ForceConversion,
+            Self::NeverInline => Self::ForceInline,
+            other => other.knob().map_or(other, Self::Schedule),
+        };
         question(self) == question(other)
     }
 }
@@ -148,7 +203,10 @@ pub(crate) fn check_hints(
         };
         if let Some(earlier) = valid.iter().find(clashes) {
             let message = match (earlier.value, hint.value) {
-                (Some(first), Some(second)) => format!("this loop is given two counts, {first} and {second}"),
+                (Some(first), Some(second)) if hint.kind == HintKind::MaxCount => {
+                    format!("this loop is given two counts, {first} and {second}")
+                }
+                (Some(first), Some(second)) => format!("`{name}` is given two values, {first} and {second}"),
                 _ => format!("`{name}` contradicts `{}`", earlier.kind.name()),
             };
             let first = facts.site(earlier.range);
@@ -162,6 +220,9 @@ pub(crate) fn check_hints(
             facts
                 .report(Code::HintIneffective, hint.range, format!("{profile} {why}, so it cannot obey `{name}`"))
                 .help("remove the hint, or change its prefix");
+        }
+        if hint.kind.knob().is_some() {
+            facts.extensions.push((hint.range, Extension::ScheduleHint));
         }
         if !valid.iter().any(|earlier| (earlier.kind, earlier.profile) == (hint.kind, hint.profile)) {
             valid.push(hint);
@@ -195,12 +256,16 @@ fn read(facts: &mut Facts, entry: &ast::HintEntry) -> Option<Hint> {
     }
     let number = entry.value();
     let value = number.as_ref().and_then(|number| number.text().parse::<i32>().ok()).map(i32::cast_unsigned);
-    let (code, message) = match (kind, number, value) {
-        (HintKind::MaxCount, None, _) => (Code::HintValue, "`max_count` needs a number, as in `max_count=64`".into()),
-        (HintKind::MaxCount, _, Some(0)) => (Code::HintValue, "`max_count` is at least 1".into()),
-        (HintKind::MaxCount, _, None) => (Code::BadLiteral, "this count does not fit an `int`".into()),
-        (HintKind::MaxCount, ..) | (_, None, _) => return Some(Hint { kind, profile, value, range }),
-        _ => (Code::HintValue, format!("`{}` takes no number", kind.name())),
+    let name = kind.name();
+    let (code, message) = match (kind.example(), number, value) {
+        (Some(example), None, _) => (Code::HintValue, format!("`{name}` needs a number, as in `{name}={example}`")),
+        (Some(_), _, Some(0)) => match kind.knob().and_then(Knob::name_of_zero) {
+            Some(none) => (Code::HintValue, format!("`{name}` is at least 1; for none, write `{none}`")),
+            None => (Code::HintValue, format!("`{name}` is at least 1")),
+        },
+        (Some(_), _, None) => (Code::BadLiteral, "this count does not fit an `int`".into()),
+        (Some(_), ..) | (None, None, _) => return Some(Hint { kind, profile, value, range }),
+        (None, Some(_), _) => (Code::HintValue, format!("`{name}` takes no number")),
     };
     facts.report(code, range, message);
     None

@@ -68,7 +68,7 @@ impl<'a> Fingerprints<'a> {
         Parts { all: self, scope: &self.procedures[procedure.index()] }
     }
 
-    /// A kernel's code, and the names, types and layout of its data.
+    /// A kernel's code and hints, and the names, types and layout of its data.
     pub fn kernel(&self, kernel: KernelId) -> u64 {
         self.own().kernel(kernel)
     }
@@ -130,9 +130,9 @@ impl Parts<'_> {
     }
 
     fn kernel(&self, kernel: KernelId) -> u64 {
-        let work = &self.scope.kernels[kernel].work;
+        let Kernel { work, hints, .. } = &self.scope.kernels[kernel];
         hash(|state| {
-            discriminant(work).hash(state);
+            (discriminant(work), hints).hash(state);
             match work {
                 Work::Map(launch) => self.launch(launch, state),
                 Work::Fold { elements, combine, target } => {

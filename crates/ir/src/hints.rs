@@ -6,9 +6,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Branching, FunctionId, Inlining, Profile, Program, Step, StepId, StepKind, Stmt, StmtId, StmtKind};
+use crate::{
+    Branching, FunctionId, Inlining, Profile, Program, Span, Step, StepId, StepKind, Stmt, StmtId, StmtKind,
+    WrittenHint,
+};
 
 /// The answers that hints give to one question, each with its prefix if it has one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +29,9 @@ pub struct Hints {
     /// The `max_count` of loops in procedures, and of those in CONTROL.
     pub loops: BTreeMap<(FunctionId, StmtId), Hinted<u32>>,
     pub control_loops: BTreeMap<StepId, Hinted<u32>>,
+    /// By a kernel's span, where its [hints](crate::Kernel::hints) come from, the strongest first. Only wgpu has
+    /// schedules, so these are the ones for that profile, and they stay in force for all.
+    pub schedules: FxHashMap<Span, Vec<WrittenHint>>,
 }
 
 impl<T: Copy> Hinted<T> {

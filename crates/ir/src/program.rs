@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Arena, Bits, Channels, Codec, Constraint, Evaluator, Expansion, Function, FunctionId, Hints, Id, Name, Param,
-    Scalar, ScalarId, ScalarView, Shape, Size, SizeId, SizeRule, Sources, Span, Step, StepProcedure, Stream, StreamId,
-    StreamView, Stuck, Type, flatten,
+    Scalar, ScalarId, ScalarView, ScheduleHints, Shape, Size, SizeId, SizeRule, Sources, Span, Step, StepProcedure,
+    Stream, StreamId, StreamView, Stuck, Type, flatten,
 };
 
 pub type KernelId = Id<Kernel>;
@@ -49,6 +49,8 @@ pub struct Kernel {
     /// Whether this is a kernel of the text, and so counts in a run's report. Those with one span share an entry there.
     pub reported: bool,
     pub work: Work,
+    /// Those in force.
+    pub hints: ScheduleHints,
     /// The call, or the statement or line that it was made from.
     pub span: Span,
 }

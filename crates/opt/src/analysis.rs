@@ -4,6 +4,7 @@
 //! analyses look at the finished function.
 
 mod affine;
+mod collisions;
 mod commutativity;
 mod cost;
 mod effects;

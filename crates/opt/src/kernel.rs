@@ -3,7 +3,7 @@
 mod build;
 mod print;
 
-use cgis_ir::{self as ir, Direction, KernelId, SlotId, Vector};
+use cgis_ir::{self as ir, Direction, KernelId, ScheduleHints, SlotId, Vector};
 
 pub(crate) use self::build::search;
 use self::build::{fold, map, product, sort};
@@ -15,6 +15,7 @@ use crate::ssa::{self, Function, Op, Operation};
 use crate::{Plan, ScalarSlotId};
 
 /// An optimised kernel.
+#[derive(Clone)]
 pub struct Kernel {
     pub work: Work,
     /// Those of its counters, if its positions are known only when a launch starts. Its `domain` and its `block` then
@@ -27,12 +28,14 @@ pub struct Kernel {
     pub has_loop: bool,
     /// Whether a loop may run longer at one position than at another.
     pub diverges: bool,
+    pub hints: ScheduleHints,
     pub probes: Probes,
     /// What its probes tally, by their numbers.
     pub sites: Vec<Site>,
 }
 
 /// What a kernel does.
+#[derive(Clone)]
 pub enum Work {
     Map(Map),
     Fold(Box<Fold>),
@@ -41,6 +44,7 @@ pub enum Work {
 }
 
 /// Runs a function at each position.
+#[derive(Clone)]
 pub struct Map {
     /// Its results are the components of the outputs, one after the other.
     pub function: Function,
@@ -49,6 +53,7 @@ pub struct Map {
 }
 
 /// Joins one value from each position, in storage order.
+#[derive(Clone)]
 pub struct Fold {
     /// Its results are the components of a position's value.
     pub element: Function,
@@ -67,6 +72,7 @@ pub struct Fold {
 }
 
 /// `result = left · right`, for matrices of `rows` by `terms` and of `terms` by `columns` floats.
+#[derive(Clone)]
 pub struct Product {
     pub left: SlotId,
     pub right: SlotId,
@@ -79,6 +85,7 @@ pub struct Product {
 }
 
 /// Orders the elements of 1-D streams by their keys. It is stable, takes −0 for 0, and puts NaN last.
+#[derive(Clone)]
 pub struct Sort {
     /// A leaf of single numbers, which may have a format.
     pub keys: SlotId,
@@ -170,6 +177,7 @@ impl Kernel {
             cost,
             has_loop,
             diverges,
+            hints: plan.program.kernels[id].hints,
             probes,
             sites: sites.list,
         };
@@ -210,6 +218,14 @@ impl Kernel {
     /// Whether it asks for its position, if only to gather.
     pub fn uses_position(&self) -> bool {
         self.any(|op| matches!(op, Op::Pure(Operation::Position(_) | Operation::Gather { .. })))
+    }
+
+    /// Whether its code can be copied into the functions of threads, for positions that are known.
+    pub(crate) fn can_be_rewritten(&self) -> bool {
+        let has_functions = matches!(self.work, Work::Map(_) | Work::Fold(_));
+        has_functions
+            && self.bounds.is_none()
+            && !self.any(|op| matches!(op, Op::Log { .. } | Op::Probe { .. } | Op::Call(_)))
     }
 
     /// The loops of the source that may not end here, or not soon.

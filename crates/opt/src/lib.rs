@@ -18,6 +18,7 @@ pub mod positions;
 pub mod probe;
 mod scalars;
 pub mod schedule;
+mod sequence;
 mod sort_key;
 pub mod ssa;
 #[cfg(test)]
@@ -29,4 +30,5 @@ pub use self::messages::{Message, MessageId, Messages, Piece};
 pub use self::passes::expand_for_lanes;
 pub use self::plan::Plan;
 pub use self::scalars::{ScalarLayout, ScalarSlot, ScalarSlotId};
+pub use self::sequence::Sequence;
 pub use self::sort_key::{KeyKind, Moved, SortKey};

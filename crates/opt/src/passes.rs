@@ -53,7 +53,7 @@ fn promote_locals(plan: &Plan, function: &mut Function) -> bool {
 }
 
 /// Checks what a pass has left, and removes its dead code.
-fn tidy(plan: &Plan, function: &mut Function, pass: &str) {
+pub(crate) fn tidy(plan: &Plan, function: &mut Function, pass: &str) {
     check(plan, function, pass);
     eliminate_dead_code(plan, function);
 }

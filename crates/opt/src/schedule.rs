@@ -4,26 +4,40 @@
 //! which bindings. It is plain data: [`Schedule::propose`] makes all choices, from the analyses and the device's
 //! limits, and the shader's printer makes none.
 
+mod axes;
+mod bins;
 mod columns;
+mod cooperative;
+mod loop_tiles;
 mod loops;
 mod map;
+mod phases;
 mod placement;
 mod product;
+mod request;
+mod rows;
+mod shared_loop;
 pub mod sort;
+mod stencil;
+mod transpose;
 mod tree;
 
 use std::fmt;
 
-use cgis_ir::{Base, BinaryOp, UnaryOp};
+use cgis_ir::{Base, BinaryOp, ScheduleHints, UnaryOp};
 
 pub use self::columns::Columns;
+pub use self::cooperative::{Cooperative, MAX_PASSES, Pass};
 pub use self::loops::{LoopExit, LoopPolicy};
 pub use self::map::{Order, Tiling};
 pub use self::placement::{Array, Capacity, Cut, Placement, Resource, pool_bytes};
 pub use self::product::{MatrixTile, ROW_THREADS, TILE_THREADS};
+pub use self::request::Obstacle;
+use self::request::Request;
 pub use self::tree::{Level, Tree};
+use crate::analysis::Effects;
 use crate::ssa::{Op, Operation};
-use crate::{Kernel, Plan, Work, positions};
+use crate::{Kernel, Plan, Sequence, Work, positions};
 
 /// The threads of a workgroup, unless there is a reason for fewer.
 pub const THREADS: u32 = 256;
@@ -31,6 +45,21 @@ pub const THREADS: u32 = 256;
 pub const QUAD: u32 = 4;
 /// The least that a shader can load or store.
 pub const WORD_BYTES: u32 = 4;
+
+/// The workgroup memory that a cooperative schedule leaves to its shader's guards.
+const RESERVED_WORKGROUP_BYTES: u32 = 16;
+
+/// The strategies that rewrite one kernel. The first that applies is taken.
+const REWRITES: [fn(&mut Request, &Kernel) -> Option<Cooperative>; 6] =
+    [bins::propose, axes::propose, stencil::propose, loop_tiles::propose, shared_loop::propose, transpose::propose];
+
+/// A strategy for sequences: whether one suits it, and then its schedule.
+type Merger = (fn(&mut Request, &Sequence) -> bool, fn(&mut Request, &Sequence) -> Option<Cooperative>);
+const MERGERS: [Merger; 3] = [
+    (stencil::suits, stencil::propose_sequence),
+    (rows::suits, rows::propose_sequence),
+    (phases::suits, phases::propose_sequence),
+];
 
 /// The most instructions and buffers of a kernel that is small enough to be repeated within a thread.
 const MAX_SMALL_INSTRUCTIONS: u64 = 320;
@@ -57,6 +86,8 @@ impl Target {
 #[derive(Clone, Debug)]
 pub struct Schedule {
     pub strategy: Strategy,
+    /// What its shader touches.
+    pub effects: Effects,
     pub placement: Placement,
     pub loops: LoopPolicy,
     /// What one launch dispatches, in order. If only a launch knows the positions, this is for the most that there can
@@ -66,12 +97,14 @@ pub struct Schedule {
     pub partial_bytes: u64,
     /// Whether the driver should check indices. Where they are in range by construction, that can cost much time.
     pub checks_bounds: bool,
+    /// What kept other strategies from it.
+    pub obstacles: Vec<Obstacle>,
     /// Whether only a launch knows the positions.
     varies: bool,
 }
 
 /// How the work is divided among threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Strategy {
     Map(Tiling),
     Fold(Tree),
@@ -79,6 +112,7 @@ pub enum Strategy {
     /// [`ROW_THREADS`] threads share each row of the matrix.
     VectorProduct,
     MatrixProduct(MatrixTile),
+    Cooperative(Cooperative),
 }
 
 /// One dispatch of workgroups.
@@ -106,9 +140,16 @@ pub enum Entry {
     Count,
     /// Moves the keys by one digit.
     Scatter,
+    /// A later pass of a cooperative schedule, by its number from 0.
+    Pass(usize),
 }
 
 impl Entry {
+    /// That of the pass with this number.
+    pub const fn of_pass(number: usize) -> Self {
+        if number == 0 { Self::Main } else { Self::Pass(number) }
+    }
+
     /// Its name in a shader.
     pub const fn name(self) -> &'static str {
         match self {
@@ -119,6 +160,13 @@ impl Entry {
             Self::Scan => "scan",
             Self::Count => "count",
             Self::Scatter => "scatter",
+            Self::Pass(number) => {
+                const NAMES: [&str; MAX_PASSES] = [
+                    "pass1", "pass2", "pass3", "pass4", "pass5", "pass6", "pass7", "pass8", "pass9", "pass10",
+                    "pass11", "pass12",
+                ];
+                NAMES[number]
+            }
         }
     }
 }
@@ -126,6 +174,70 @@ impl Entry {
 impl Schedule {
     /// The schedule that is expected to be the fastest. No stream has more positions than an `int` can number.
     pub fn propose(plan: &Plan, kernel: &Kernel, target: Target) -> Self {
+        let mut request = Request::new(plan, target, kernel.hints);
+        let is_rewritable = kernel.can_be_rewritten() && !kernel.domain(plan).is_empty();
+        for propose in REWRITES.iter().filter(|_| is_rewritable) {
+            if let Some(rewritten) = propose(&mut request, kernel)
+                && let Some(schedule) =
+                    Self::cooperative(&request, rewritten, kernel.effects.clone(), LoopPolicy::propose(kernel, target))
+            {
+                return schedule;
+            }
+        }
+        Self { obstacles: request.obstacles, ..Self::plain(plan, kernel, target) }
+    }
+
+    /// Whether a sequence is better run as one, and otherwise what kept it from that.
+    pub(crate) fn suits(plan: &Plan, sequence: &Sequence, target: Target) -> Result<(), Vec<Obstacle>> {
+        let mut request = Request::new(plan, target, sequence.hints());
+        if MERGERS.iter().any(|(suits, _)| suits(&mut request, sequence)) { Ok(()) } else { Err(request.obstacles) }
+    }
+
+    /// How many repetitions of `round` are best run as one.
+    pub fn sweeps(plan: &Plan, round: &Sequence, target: Target) -> u32 {
+        stencil::sweeps(&mut Request::new(plan, target, round.hints()), round)
+    }
+
+    /// The schedule that runs a sequence as one, unless its parts are better run by themselves.
+    pub fn of_sequence(plan: &Plan, sequence: &Sequence, target: Target) -> Option<Self> {
+        let mut request = Request::new(plan, target, sequence.hints());
+        let (_, propose) = MERGERS.iter().find(|(suits, _)| suits(&mut request, sequence))?;
+        let merged = propose(&mut request, sequence)?;
+        let effects = Effects::of_threads(plan, merged.passes.iter().map(|pass| &pass.function));
+        Self::cooperative(&request, merged, effects, LoopPolicy::propose(sequence.parts[0], target))
+    }
+
+    /// The schedule around the threads' functions, if the device has room for them.
+    fn cooperative(request: &Request, rewritten: Cooperative, mut effects: Effects, loops: LoopPolicy) -> Option<Self> {
+        let capacity = request.target.capacity;
+        if rewritten.reads_overwritten {
+            assert!(rewritten.passes.len() == 1 && !loops.is_guarded, "only one unguarded pass reads old versions");
+            effects.read_anywhere();
+        }
+        let placement = Placement::of_passes(request.plan, &rewritten.passes, &effects, capacity);
+        if !rewritten.fits(capacity) || placement.bindings() > capacity.bindings {
+            return None;
+        }
+        let dispatch = |(number, pass): (usize, &Pass)| Dispatch {
+            entry: Entry::of_pass(number),
+            workgroups: pass.workgroups,
+            level: None,
+        };
+        Some(Self {
+            dispatches: rewritten.passes.iter().enumerate().map(dispatch).collect(),
+            partial_bytes: u64::from(rewritten.partial_words) * u64::from(WORD_BYTES),
+            strategy: Strategy::Cooperative(rewritten),
+            effects,
+            placement,
+            loops,
+            checks_bounds: false,
+            obstacles: request.obstacles.clone(),
+            varies: false,
+        })
+    }
+
+    /// The schedule that runs a kernel's own functions.
+    fn plain(plan: &Plan, kernel: &Kernel, target: Target) -> Self {
         let mut placement = Placement::new(plan, kernel, target.capacity);
         let (strategy, (dispatches, partial_bytes)) = match &kernel.work {
             Work::Map(map) => {
@@ -163,11 +275,13 @@ impl Schedule {
         let checks_bounds = !matches!(kernel.work, Work::Product(_));
         Self {
             strategy,
+            effects: kernel.effects.clone(),
             placement,
             loops: LoopPolicy::propose(kernel, target),
             dispatches,
             partial_bytes,
             checks_bounds,
+            obstacles: Vec::new(),
             varies: kernel.bounds.is_some(),
         }
     }
@@ -175,10 +289,33 @@ impl Schedule {
     /// The dispatches of a launch with these extents, and the size that [`Resource::Partials`] needs for them. The
     /// kernel has [bounds](Kernel::bounds).
     pub fn dispatches_over(&self, kernel: &Kernel, extents: &[u32]) -> (Vec<Dispatch>, u64) {
-        match (&kernel.work, self.strategy) {
+        match (&kernel.work, &self.strategy) {
             (Work::Map(_), Strategy::Map(tiling)) => single(tiling.workgroups(extents)),
             (Work::Fold(fold), Strategy::Fold(tree)) => tree.dispatches(fold, extents),
             (_, strategy) => unreachable!("{strategy:?} is no schedule for counters"),
+        }
+    }
+
+    /// Its strategy in plain words.
+    pub fn description(&self) -> String {
+        match &self.strategy {
+            Strategy::Map(tiling) => tiling.to_string(),
+            Strategy::Fold(tree) => tree.to_string(),
+            Strategy::Columns(columns) => columns.to_string(),
+            Strategy::VectorProduct => format!("{ROW_THREADS} threads a row"),
+            Strategy::MatrixProduct(tile) => format!("tiles of {0} by {0} in workgroup memory", tile.side()),
+            Strategy::Cooperative(cooperative) => cooperative.description.clone(),
+        }
+    }
+
+    /// Its values for the knobs that its strategy obeys. A hint that asks for anything else has had no effect.
+    pub fn settings(&self) -> ScheduleHints {
+        match &self.strategy {
+            Strategy::Map(tiling) => tiling.settings(),
+            Strategy::Fold(tree) => tree.settings(),
+            Strategy::Columns(columns) => columns.settings(),
+            Strategy::VectorProduct | Strategy::MatrixProduct(_) => ScheduleHints::default(),
+            Strategy::Cooperative(cooperative) => cooperative.settings,
         }
     }
 
@@ -239,15 +376,7 @@ fn has_long_operation(kernel: &Kernel) -> bool {
 /// The schedule in plain words, a line for its strategy and one for each dispatch.
 impl fmt::Display for Schedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.strategy {
-            Strategy::Map(tiling) => writeln!(f, "schedule: {tiling}")?,
-            Strategy::Fold(tree) => writeln!(f, "schedule: {tree}")?,
-            Strategy::Columns(columns) => writeln!(f, "schedule: {columns}")?,
-            Strategy::VectorProduct => writeln!(f, "schedule: {ROW_THREADS} threads a row")?,
-            Strategy::MatrixProduct(tile) => {
-                writeln!(f, "schedule: tiles of {0} by {0} in workgroup memory", tile.side())?;
-            }
-        }
+        writeln!(f, "schedule: {}", self.description())?;
         for Dispatch { entry, workgroups, .. } in &self.dispatches {
             let limit = if self.varies { "at most " } else { "" };
             writeln!(f, "dispatch {}: {limit}{}", entry.name(), counted(*workgroups, "workgroup"))?;

@@ -14,6 +14,7 @@ mod build;
 mod fold;
 mod print;
 mod validate;
+mod workgroup;
 
 use std::collections::BTreeSet;
 
@@ -26,6 +27,7 @@ use smallvec::SmallVec;
 pub(crate) use self::build::Builder;
 pub(crate) use self::print::print;
 pub(crate) use self::validate::validate;
+pub use self::workgroup::{Shared, SharedId, WorkgroupOp};
 use crate::analysis::{Affine, Range, TripCount};
 use crate::probe::Probe;
 use crate::{MessageId, ScalarSlotId};
@@ -49,6 +51,8 @@ pub struct Function {
     /// Entries that no instruction refers to may remain in these two as well.
     pub locals: Arena<Local>,
     pub tables: Arena<Table>,
+    /// Only the function of a thread has these.
+    pub shared: Arena<Shared>,
     /// The extents of the launch, which bound [`Operation::Position`].
     pub domain: Vec<u32>,
 }
@@ -158,6 +162,7 @@ pub enum Op {
     BreakUnless,
     /// The arguments are the body's parameters, and the results are its results.
     Call(Box<Call>),
+    Workgroup(WorkgroupOp),
 }
 
 /// A computation that has no effect.
@@ -247,6 +252,7 @@ impl Op {
             Self::Call(call) => std::slice::from_ref(&call.body),
             Self::Pure(_) | Self::Store { .. } | Self::Probe { .. } | Self::BreakUnless => &[],
             Self::ReadLocal(_) | Self::WriteLocal(_) | Self::Read { .. } | Self::Log { .. } => &[],
+            Self::Workgroup(_) => &[],
         }
     }
 }
@@ -258,7 +264,7 @@ impl Instruction {
             Op::ReadLocal(local) => Some((local, self.args[0])),
             Op::WriteLocal(local) => Some((local, self.args[1])),
             Op::Pure(_) | Op::Store { .. } | Op::Read { .. } | Op::Log { .. } | Op::Probe { .. } => None,
-            Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => None,
+            Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) | Op::Workgroup(_) => None,
         }
     }
 }
@@ -338,6 +344,11 @@ impl Function {
         self.any(block, &|instruction| matches!(instruction.op, Op::Loop(_)))
     }
 
+    /// Whether `block` holds a barrier at any depth.
+    pub fn has_barrier(&self, block: &Block) -> bool {
+        self.any(block, &|instruction| matches!(instruction.op, Op::Workgroup(WorkgroupOp::Barrier)))
+    }
+
     /// The breaks in `block` that leave the loop around it.
     pub fn breaks(&self, block: &Block) -> Vec<InstructionId> {
         let mut breaks = Vec::new();
@@ -346,7 +357,7 @@ impl Function {
                 Op::BreakUnless => breaks.push(id),
                 Op::If(branch) => breaks.extend(branch.sides.iter().flat_map(|side| self.breaks(side))),
                 Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::Loop(_) | Op::Call(_) => {}
-                Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } => {}
+                Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } | Op::Workgroup(_) => {}
             }
         }
         breaks

@@ -3,6 +3,7 @@
 use cgis_ir::{Base, BufferId, Combine, Slot, SlotId, Swizzle, Vector};
 use cgis_opt::analysis::SlotUse;
 use cgis_opt::schedule::{Array, Resource, WORD_BYTES};
+use cgis_opt::ssa::Op;
 
 use crate::Binding;
 use crate::module::{Module, emit};
@@ -20,7 +21,7 @@ pub(crate) struct Storage {
     /// The type of the array's elements: a whole entry, one component or word of it, or a part of a quad if it is wide.
     pub(crate) cell: Vector,
     pub(crate) is_atomic: bool,
-    /// Whether it is only ever touched four positions at a time.
+    /// Whether its cells are as wide as they can be. Then it is stored to only four positions at a time.
     pub(crate) is_wide: bool,
     pub(crate) entry_bytes: u32,
     /// The cell at which the buffer starts, which is not the first in a pool.
@@ -36,14 +37,20 @@ pub(crate) struct Place<'a> {
 }
 
 impl Place<'_> {
-    /// The cell with this number, counted from the start of the window.
+    /// The cell with this number, counted from the start of the window. In a wide array, each component counts as one.
     pub(crate) fn cell(&self, number: &str, offset: u32) -> String {
-        format!("{}[{}]", self.name, plus(number, self.storage.start.cast_signed() + i64::from(offset)))
+        let number = plus(number, self.storage.start.cast_signed() + i64::from(offset));
+        match self.storage.cell.width {
+            lanes @ 2.. if self.storage.is_wide => {
+                format!("{}[({number}) >> {}u][({number}) & {}]", self.name, lanes.ilog2(), lanes - 1)
+            }
+            _ => format!("{}[{number}]", self.name),
+        }
     }
 
     /// The cell at this byte of the entry, which is whole cells.
     pub(crate) fn cell_at(&self, byte: u32) -> String {
-        let cell_bytes = self.storage.cell.bytes();
+        let cell_bytes = self.storage.cell_bytes();
         let cells = self.storage.entry_bytes / cell_bytes;
         let first = if cells == 1 { self.index.to_owned() } else { format!("{} * {cells}", self.index) };
         self.cell(&first, byte / cell_bytes)
@@ -51,11 +58,16 @@ impl Place<'_> {
 
     /// The cells of the component of type `base` that starts at this byte of the entry.
     fn cells_of(&self, byte: u32, base: Base) -> impl Iterator<Item = String> {
-        (byte..byte + base.bytes()).step_by(self.storage.cell.bytes() as usize).map(|byte| self.cell_at(byte))
+        (byte..byte + base.bytes()).step_by(self.storage.cell_bytes() as usize).map(|byte| self.cell_at(byte))
     }
 }
 
 impl Storage {
+    /// The size of what a single access takes as a cell.
+    fn cell_bytes(&self) -> u32 {
+        if self.is_wide { self.cell.base.bytes() } else { self.cell.bytes() }
+    }
+
     /// The value of a cell.
     pub(crate) fn read(&self, cell: &str) -> String {
         if self.is_atomic { format!("atomicLoad(&{cell})") } else { cell.to_owned() }
@@ -123,7 +135,8 @@ impl Module<'_> {
             return Base::Uint.times(if array.is_wide { words.min(WIDE_BYTES / WORD_BYTES) as u8 } else { 1 });
         }
         let is_mixed = tenants.iter().any(|slot| slot.ty.base != ty.base);
-        let needs_bits = is_mixed || ty.base == Base::Bool || is_atomic && ty.base.is_floating();
+        let adds_natively = ty.base == Base::Float && self.dialect.adds_floats && self.only_adds(array.used.buffer);
+        let needs_bits = is_mixed || ty.base == Base::Bool || is_atomic && ty.base.is_floating() && !adds_natively;
         let base = if tenants.iter().any(|slot| slot.ty.base.bytes() != ty.base.bytes()) {
             Base::Uint
         } else if needs_bits {
@@ -138,6 +151,14 @@ impl Module<'_> {
         } else {
             base.times(1)
         }
+    }
+
+    /// Whether all stores that combine with a buffer are sums.
+    fn only_adds(&self, buffer: BufferId) -> bool {
+        !self.kernel.any(|op| {
+            let Op::Store { slot, combine: Some(Combine::Min | Combine::Max), .. } = *op else { return false };
+            self.plan.layout[slot].buffer == buffer
+        })
     }
 
     /// What holds a buffer as it was before the launch.
@@ -181,7 +202,7 @@ impl Module<'_> {
 
     /// What the kernel does with a leaf that it touches.
     pub(crate) fn use_of(&self, slot: SlotId) -> SlotUse {
-        let found = self.kernel.effects.buffers.iter().find_map(|used| used.slots.get(&slot));
+        let found = self.schedule.effects.buffers.iter().find_map(|used| used.slots.get(&slot));
         *found.expect("a kernel's effects have each leaf that it touches")
     }
 
@@ -208,7 +229,7 @@ impl Module<'_> {
             return self.load_narrow(place, slot.ty, format);
         }
         let storage = place.storage;
-        if storage.cell.width > 1 {
+        if storage.cell.width > 1 && !storage.is_wide {
             return reinterpret(&place.cell_at(0), storage.cell, slot.ty.base);
         }
         let mut components = Vec::new();
@@ -236,6 +257,7 @@ impl Module<'_> {
     ) {
         let slot = &self.plan.layout[id];
         let (storage, base) = (self.target(slot.buffer), slot.ty.base);
+        let used = self.use_of(id);
         let bytes = components.components().iter().map(|&number| slot.byte_offsets[usize::from(number)]);
         let parts: Vec<(u32, String)> = bytes.zip(names::components(value, base.times(components.width()))).collect();
         self.at(&storage, index, |m, place| {
@@ -247,7 +269,8 @@ impl Module<'_> {
             }
             for &(byte, ref component) in &parts {
                 if let Some(combine) = combine {
-                    m.combine(&place.cell_at(byte), storage.cell.base, component, base, combine);
+                    let join = if used.contested && !used.read_in_place { Self::combine } else { Self::combine_plainly };
+                    join(m, &place.cell_at(byte), storage.cell.base, component, base, combine);
                     continue;
                 }
                 for (cell, part) in place.cells_of(byte, base).zip(take_apart(component, base, storage.cell.base)) {

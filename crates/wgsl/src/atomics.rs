@@ -1,4 +1,9 @@
 //! Stores that change a cell in a way that depends on what other threads have put there.
+//!
+//! A `float` has 24 bits, so a sum loses more of each term as it grows, and at last all of it. Those losses have one
+//! sign where the terms are alike. So a term that is far smaller than its sum is rounded *stochastically*: to one of the
+//! two nearest multiples of the sum's last place, with the odds that make it right on average. A sum that needs no
+//! rounding gets none.
 
 use cgis_ir::{Base, Combine};
 
@@ -6,9 +11,31 @@ use crate::expression::Expression;
 use crate::module::{Module, emit};
 use crate::names::reinterpret;
 
+/// The bits of a `float` below its exponent.
+const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
+/// How many powers of two a term lies below its sum before it is rounded stochastically.
+const SMALL_TERM_BITS: u32 = 12;
+
 impl Module<'_> {
-    /// Joins `value`, of type `base`, with an atomic `cell` of type `stored`.
+    /// Joins `value`, of type `base`, with an atomic `cell` of type `stored`, in which many values may meet.
     pub(crate) fn combine(&mut self, cell: &str, stored: Base, value: &str, base: Base, combine: Combine) {
+        if (combine, base) != (Combine::Add, Base::Float) {
+            return self.combine_plainly(cell, stored, value, base, combine);
+        }
+        let (round, draw) = (self.round_term(), self.draw());
+        if stored == Base::Float {
+            return self.add_and_correct(cell, value, &round, &draw);
+        }
+        // One draw serves all attempts. Otherwise the outcome that needs no exchange would win too often.
+        let chance = self.hold(&draw);
+        self.update(cell, |m, old| {
+            let sum = m.hold(&format!("bitcast<f32>({old})"));
+            format!("bitcast<u32>({sum} + {round}({value}, {sum}, {chance}))")
+        });
+    }
+
+    /// The same where a sum rounds like any other addition.
+    pub(crate) fn combine_plainly(&mut self, cell: &str, stored: Base, value: &str, base: Base, combine: Combine) {
         let atomic = match combine {
             Combine::Add => "atomicAdd",
             Combine::Min => "atomicMin",
@@ -22,6 +49,49 @@ impl Module<'_> {
             let joined = m.binary(combine.op(), base, &current, &Expression::fixed(value.to_owned()), None);
             reinterpret(&joined.text, base.times(1), stored)
         });
+    }
+
+    /// Adds to an `atomic<f32>`, which rounds to the nearest, and then adds what stochastic rounding differs by.
+    fn add_and_correct(&mut self, cell: &str, value: &str, round: &str, draw: &str) {
+        // The driver would take `(sum + term) - sum` to be `term`.
+        let zero = self.opaque(0);
+        let veiled = |value: String| format!("bitcast<f32>(bitcast<u32>({value}) ^ {zero})");
+        let term = self.temporary();
+        self.has_loops = true;
+        emit!(self, "var {term} = {value};\nloop {{");
+        let sum = self.hold(&format!("atomicAdd(&{cell}, {term})"));
+        let wanted = self.hold(&format!("{round}({term}, {sum}, {draw})"));
+        emit!(self, "if bitcast<u32>({wanted}) == bitcast<u32>({term}) {{\nbreak;\n}}");
+        let reached = self.hold(&veiled(format!("{sum} + {term}")));
+        emit!(self, "{term} = {wanted} - {};", veiled(format!("{reached} - {sum}")));
+        emit!(self, "if {term} == 0.0 {{\nbreak;\n}}\n}}");
+    }
+
+    /// The function that rounds a term stochastically if it is far smaller than the sum, given a chance from 0 to 1.
+    /// It leaves alone the sums whose last place is subnormal, and those that are about to overflow.
+    fn round_term(&mut self) -> String {
+        self.routine("round term", "(term: f32, sum: f32, chance: f32) -> f32", |m| {
+            let bias = f32::MAX_EXP.cast_unsigned() - 1;
+            let exponent = |value: &str| format!("(bitcast<u32>({value}) >> {FRACTION_BITS}u) & 0xffu");
+            let power = |exponent: String| format!("bitcast<f32>(({exponent}) << {FRACTION_BITS}u)");
+            emit!(m, "let exponent = {};", exponent("sum"));
+            emit!(m, "let least = max(({}) + {SMALL_TERM_BITS}u, {}u);", exponent("term"), FRACTION_BITS + 1);
+            emit!(m, "if (exponent < least) | (exponent >= {}u) {{\nreturn term;\n}}", 2 * bias);
+            emit!(m, "let places = term * {};", power(format!("{}u - exponent", 2 * bias + FRACTION_BITS)));
+            emit!(m, "let whole = floor(places) + select(0.0, 1.0, (chance < places - floor(places)));");
+            emit!(m, "return whole * {};", power(format!("exponent - {FRACTION_BITS}u")));
+        })
+    }
+
+    /// A call that gives a random number from 0 to 1, and another in each thread.
+    fn draw(&mut self) -> String {
+        let name = self.routine("draw", "() -> f32", |m| {
+            m.globals.push_str("var<private> draws: u32;\n\n");
+            m.copies.push_str("draws = u32(group) * 1024u + thread;\n");
+            emit!(m, "draws = draws * 747796405u + 2891336453u;");
+            emit!(m, "return f32(((draws ^ (draws >> 16u)) * 0x7feb352du) >> 8u) * 0x1p-24f;");
+        });
+        format!("{name}()")
     }
 
     /// Sets the bits of `mask` in an atomic word to `bits`. Other threads may set the same ones, and one of them wins.

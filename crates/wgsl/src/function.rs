@@ -6,7 +6,7 @@
 
 use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp, Vector};
 use cgis_opt::analysis::{TripCount, arithmetic};
-use cgis_opt::schedule::LoopExit;
+use cgis_opt::schedule::{LoopExit, Strategy};
 use cgis_opt::ssa::{
     Address, Block, Call, Callee, Definition, Function, If, Instruction, InstructionId, LocalId, Loop, Op, Operation,
     Value,
@@ -256,6 +256,13 @@ impl<'m, 'a> Printer<'m, 'a> {
         let instruction = &self.function.instructions[id];
         let Instruction { op, args, results, .. } = instruction;
         match op {
+            // A thread that stores what it loads must have loaded it first.
+            Op::Pure(operation @ (Operation::Load(..) | Operation::Scalar(_)))
+                if matches!(self.module.schedule.strategy, Strategy::Cooperative(_)) =>
+            {
+                let expression = self.operation(*operation, args);
+                self.define_now(results, expression);
+            }
             Op::Pure(operation) => {
                 let expression = self.operation(*operation, args);
                 self.define_vector(results, expression);
@@ -286,6 +293,16 @@ impl<'m, 'a> Printer<'m, 'a> {
                 let [index, value] = [args[1], args[2]].map(|arg| self.get(arg));
                 let statement = locals::write(&self.function.locals[*local], &self.locals[local], &index, &value);
                 self.effect(args[0], |m| emit!(m, "{statement}"));
+            }
+            &Op::Workgroup(op) if op.writes() => {
+                let (function, arguments) = (self.function, self.arguments(&args[1..]));
+                self.effect(args[0], |m| _ = m.workgroup_op(function, op, &arguments));
+            }
+            &Op::Workgroup(op) => {
+                let arguments = self.arguments(args);
+                for (result, name) in results.iter().zip(self.module.workgroup_op(self.function, op, &arguments)) {
+                    self.spellings[result.index()] = Some(Expression::fixed(name));
+                }
             }
             Op::If(branch) => self.branch(branch, args[0], results),
             Op::Loop(repeated) => self.repeat(instruction, repeated),
@@ -319,6 +336,10 @@ impl<'m, 'a> Printer<'m, 'a> {
                 apply(&self.module.load_function(slot), &operands.iter().collect::<Vec<_>>())
             }
             Operation::Load(slot, Address::Entry) => apply(&self.module.entry_function(slot), &[&operands[0]]),
+            Operation::Load(slot, Address::Index) => {
+                let entry = self.module.entry_of(slot, &operands[0].operand());
+                Expression::call(format!("{}({entry})", self.module.entry_function(slot)))
+            }
             Operation::ScalarAt { ty, .. } => Expression::call(self.module.load_scalar_at(ty, &operands[0].operand())),
             Operation::Table(table) => {
                 Expression::call(self.module.load_from_table(&self.function.tables[table], &operands[0].operand()))
@@ -347,7 +368,6 @@ impl<'m, 'a> Printer<'m, 'a> {
                 self.module.binary(op, ty(), &operands[0], &operands[1], self.function.constant(args[1]))
             }
             Operation::Select => apply("select", &[&operands[2], &operands[1], &operands[0]]),
-            Operation::Load(_, Address::Index) => unreachable!("only the CPU runs {operation:?}"),
             Operation::Pick => unreachable!("the last pass replaces {operation:?}"),
         }
     }
@@ -437,7 +457,10 @@ impl<'m, 'a> Printer<'m, 'a> {
         }
         let statement = instruction.statement.expect("a loop comes from a statement");
         let is_open_ended = !matches!(repeated.trip_count, TripCount::Exactly(_));
-        let spent = self.module.is_out_of_fuel(GuardedLoop { statement, is_open_ended }, &counter);
+        let mut spent = self.module.is_out_of_fuel(GuardedLoop { statement, is_open_ended }, &counter);
+        if self.function.has_barrier(&repeated.body) {
+            spent = self.module.agreed(&spent);
+        }
         emit!(self.module, "{counter} += 1u;\nif {spent} {{\nbreak;\n}}");
         Some(counter)
     }

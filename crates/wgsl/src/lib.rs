@@ -10,6 +10,7 @@ mod arrays;
 mod atomics;
 mod columns;
 mod conversion;
+mod cooperative;
 mod doubles;
 mod elementary;
 mod exchange;
@@ -61,6 +62,8 @@ pub struct Dialect {
     pub loses_negations: bool,
     /// Whether `fma` may round its product, as software drivers do.
     pub splits_fma: bool,
+    /// Whether a buffer may hold `atomic<f32>`s, which can be added to.
+    pub adds_floats: bool,
 }
 
 /// A WGSL module, with what it expects from a launch.
@@ -129,18 +132,19 @@ impl LevelField {
 }
 
 impl Shader {
-    /// Prints the kernel with this id. No buffer has more entries than [`MAX_POSITIONS`].
+    /// Prints the kernel with this id, or the sequence that starts with it. No buffer has more entries than [`MAX_POSITIONS`].
     pub fn new(plan: &Plan, id: cgis_ir::KernelId, schedule: &Schedule, dialect: Dialect) -> Self {
         let kernel: &Kernel = plan.kernel(id);
         let mut module = Module::new(plan, id, schedule, dialect);
         module.declare_arrays();
         module.declare_log();
-        match (&kernel.work, schedule.strategy) {
-            (Work::Map(map), Strategy::Map(tiling)) => module.map(map, tiling),
-            (Work::Fold(fold), Strategy::Fold(tree)) => module.fold(fold, tree),
-            (Work::Fold(fold), Strategy::Columns(columns)) => module.scan_columns(fold, columns),
+        match (&kernel.work, &schedule.strategy) {
+            (_, Strategy::Cooperative(cooperative)) => module.cooperative(cooperative),
+            (Work::Map(map), &Strategy::Map(tiling)) => module.map(map, tiling),
+            (Work::Fold(fold), &Strategy::Fold(tree)) => module.fold(fold, tree),
+            (Work::Fold(fold), &Strategy::Columns(columns)) => module.scan_columns(fold, columns),
             (Work::Product(product), Strategy::VectorProduct) => module.vector_product(product),
-            (Work::Product(product), Strategy::MatrixProduct(tile)) => module.matrix_product(product, tile),
+            (Work::Product(product), &Strategy::MatrixProduct(tile)) => module.matrix_product(product, tile),
             (Work::Map(_) | Work::Fold(_) | Work::Product(_) | Work::Sort(_), strategy) => {
                 panic!("{strategy:?} is a schedule for another kind of kernel")
             }

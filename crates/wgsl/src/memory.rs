@@ -37,8 +37,8 @@ impl Module<'_> {
         })
     }
 
-    /// The function that stores to some components of a leaf: in an entry, or in the element at some coordinates if
-    /// there is one.
+    /// The function that stores to some components of a leaf: in an entry, in the element with some number, or in
+    /// that at some coordinates if there is one.
     pub(crate) fn store_function(
         &mut self,
         slot: SlotId,
@@ -64,7 +64,10 @@ impl Module<'_> {
                     emit!(m, "fn {name}(entry: u32, value: {ty}) {{\nlet i = i32(entry);");
                     m.store_entry(slot, "i", components, "value", combine);
                 }
-                Address::Index => unreachable!("only the CPU stores by {address:?}"),
+                Address::Index => {
+                    emit!(m, "fn {name}(index: u32, value: {ty}) {{\nlet i = i32(index);");
+                    m.store_entry(slot, &m.entry_of(slot, "i"), components, "value", combine);
+                }
             }
             emit!(m, "}}");
         })
@@ -99,7 +102,7 @@ impl Module<'_> {
     }
 
     fn bind_scalars(&mut self) {
-        self.bind(Resource::Scalars, !self.kernel.effects.scalars_written.is_empty(), "scalars", "u32");
+        self.bind(Resource::Scalars, !self.schedule.effects.scalars_written.is_empty(), "scalars", "u32");
     }
 
     /// The words of the device's copy of the scalars that hold a leaf.

@@ -1,7 +1,7 @@
 //! A WGSL module as it is being written: its uniform block, its bindings, its functions and its entry points.
 
 use cgis_ir::{Base, Combine, Domain, KernelId, SizeId, SlotId, Swizzle};
-use cgis_opt::schedule::{Entry, Resource, Schedule};
+use cgis_opt::schedule::{Entry, Resource, Schedule, Strategy};
 use cgis_opt::ssa::{Address, Table};
 use cgis_opt::{Kernel, Plan};
 use rustc_hash::FxHashMap;
@@ -49,6 +49,8 @@ pub(crate) struct Module<'a> {
     pub(crate) storages: FxHashMap<Resource, Storage>,
     /// In the order in which they lie in their buffer.
     pub(crate) tables: Vec<Table>,
+    /// The names of the arrays in workgroup memory of the pass being written.
+    pub(crate) shared: Vec<String>,
     pub(crate) guarded_loops: Vec<GuardedLoop>,
     pub(crate) log: LogLayout,
     pub(crate) has_loops: bool,
@@ -60,8 +62,8 @@ pub(crate) struct Module<'a> {
     member_namer: Namer,
     helpers: FxHashMap<Helper, String>,
     functions: String,
-    /// The statements that copy opaque values out of the uniform block.
-    copies: String,
+    /// The statements with which each thread sets its private variables.
+    pub(crate) copies: String,
     entries: Vec<EntryPoint>,
     temporaries: u32,
 }
@@ -82,7 +84,7 @@ struct EntryPoint {
 impl<'a> Module<'a> {
     pub(crate) fn new(plan: &'a Plan, id: KernelId, schedule: &'a Schedule, dialect: Dialect) -> Self {
         let kernel = plan.kernel(id);
-        let uses_position = kernel.uses_position();
+        let uses_position = kernel.uses_position() && !matches!(schedule.strategy, Strategy::Cooperative(_));
         Self {
             plan,
             id,
@@ -95,6 +97,7 @@ impl<'a> Module<'a> {
             globals: if uses_position { "var<private> position: vec3<i32>;\n\n".to_owned() } else { String::new() },
             storages: FxHashMap::default(),
             tables: Vec::new(),
+            shared: Vec::new(),
             guarded_loops: Vec::new(),
             log: LogLayout::of(plan, kernel),
             has_loops: false,
@@ -247,7 +250,10 @@ impl<'a> Module<'a> {
     }
 
     fn has_doubles(&self) -> bool {
-        let functions = self.kernel.work.functions();
+        let functions = match &self.schedule.strategy {
+            Strategy::Cooperative(cooperative) => cooperative.passes.iter().map(|pass| &pass.function).collect(),
+            _ => self.kernel.work.functions(),
+        };
         functions.iter().flat_map(|function| function.values.values()).any(|value| value.ty == Base::Double)
     }
 

@@ -79,6 +79,46 @@ impl Module<'_> {
         arguments
     }
 
+    /// Emits the loads of one leaf of a whole quad, and returns its name for each element.
+    pub(crate) fn load_leaves(&mut self, id: SlotId, quad: &Quad) -> Vec<String> {
+        let slot = &self.plan.layout[id];
+        let storage = self.source(slot.buffer);
+        let mut parts = Vec::new();
+        if storage.is_wide {
+            for cell in self.plane_cells(&storage, id, quad) {
+                parts.extend(components(&self.hold(&cell), storage.cell));
+            }
+        }
+        let mut leaves = Vec::new();
+        for (k, index) in (0..).zip(&quad.indices) {
+            let leaf = if storage.is_wide { self.leaf_in_quad(slot, &parts, k) } else { self.load_leaf(id, index) };
+            leaves.push(self.hold(&leaf));
+        }
+        leaves
+    }
+
+    /// Writes the named values of one leaf to a whole quad. If its buffer is wide, the leaf fills that.
+    pub(crate) fn store_leaves(&mut self, id: SlotId, quad: &Quad, leaves: &[String]) {
+        let slot = &self.plan.layout[id];
+        if self.target(slot.buffer).is_wide {
+            let parts = self.parts_of_quad(slot, leaves);
+            return self.store_cells(id, quad, parts.into_iter().collect());
+        }
+        for (index, leaf) in quad.indices.iter().zip(leaves) {
+            self.store_leaf(id, index, leaf);
+        }
+    }
+
+    /// Writes the wide cells of a leaf's plane of a quad, from their components by their bytes.
+    fn store_cells(&mut self, slot: SlotId, quad: &Quad, parts: BTreeMap<u32, String>) {
+        let storage = self.target(self.plan.layout[slot].buffer);
+        let parts: Vec<String> = parts.into_values().collect();
+        for (cell, parts) in self.plane_cells(&storage, slot, quad).iter().zip(parts.chunks(storage.cell.width.into()))
+        {
+            emit!(self, "{cell} = {};", compose(storage.cell, parts));
+        }
+    }
+
     /// A leaf of element `k` of a quad whose cells have these components.
     fn leaf_in_quad(&mut self, slot: &Slot, parts: &[String], k: u32) -> String {
         let Storage { cell, entry_bytes, .. } = self.source(slot.buffer);
@@ -115,14 +155,8 @@ impl Module<'_> {
                 self.store_words(slot, quad, &leaves);
             }
         }
-        for ((buffer, _), (slot, parts)) in wide {
-            let storage = self.target(buffer);
-            let parts: Vec<String> = parts.into_values().collect();
-            for (cell, parts) in
-                self.plane_cells(&storage, slot, quad).iter().zip(parts.chunks(storage.cell.width.into()))
-            {
-                emit!(self, "{cell} = {};", compose(storage.cell, parts));
-            }
+        for (slot, parts) in wide.into_values() {
+            self.store_cells(slot, quad, parts);
         }
     }
 

@@ -13,8 +13,13 @@ use wgpu::naga;
 
 use crate::{Dialect, Shader};
 
-const NVIDIA: Dialect =
-    Dialect { funnel_shifts: true, extremes_skip_nan: true, loses_negations: true, splits_fma: false };
+const NVIDIA: Dialect = Dialect {
+    funnel_shifts: true,
+    extremes_skip_nan: true,
+    loses_negations: true,
+    splits_fma: false,
+    adds_floats: true,
+};
 const GUARDED: Target = Target { is_guarded: true, ..Target::LARGE_GPU };
 
 /// The shader of a program's first kernel on streams, with 8 for each size that is no number.

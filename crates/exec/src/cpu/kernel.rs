@@ -71,7 +71,7 @@ impl Compiled {
         match &kernel.work {
             Work::Map(map) => {
                 let code =
-                    compile_with_stores(plan, &map.function, &direct_leaves(plan, &map.function, &kernel.effects));
+                    compile_with_stores(plan, &map.function, &direct_leaves(plan, &kernel.effects));
                 let takes_turns = code.instrs.iter().any(|instr| instr.op.needs_turn());
                 Self { code, sinks: sinks(plan, &map.outputs), takes_turns, ..Self::default() }
             }

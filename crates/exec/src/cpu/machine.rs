@@ -4,6 +4,7 @@ mod arrays;
 mod execute;
 mod log;
 mod probes;
+mod sums;
 mod turn;
 mod wide;
 mod writes;
@@ -16,6 +17,7 @@ use cgis_opt::ssa::Statement;
 
 use self::arrays::Locals;
 use self::log::Logger;
+use self::sums::Sums;
 use self::turn::Turn;
 pub(super) use self::wide::join;
 use self::writes::Writes;
@@ -39,6 +41,7 @@ pub(super) struct Shared<'a> {
     pub(super) watch: &'a Watch,
     /// The job that may apply its writebacks.
     pub(super) turn: Turn,
+    pub(super) sums: Sums,
     pub(super) seen: &'a Seen,
 }
 

@@ -221,6 +221,7 @@ impl Translator<'_> {
                 let lanes = self.lanes_where(instruction.args[0]);
                 self.push(Op::Probe(site, probe), None, &[lanes, args[1], args[2], args[3]]);
             }
+            op @ ssa::Op::Workgroup(_) => unreachable!("only a GPU runs {op:?}"),
             ssa::Op::If(branch) => {
                 let otherwise = self.compute(Op::Unary(UnaryOp::Not, Base::Bool), &args);
                 let accepted = self.side(&branch.sides[0], args[0]);

@@ -104,8 +104,17 @@ impl From<&wgpu::Error> for Error {
 impl Gpu {
     /// Opens an adapter with all of its limits.
     pub(crate) fn open(adapter: &wgpu::Adapter) -> Result<Self> {
+        Self::open_with(adapter, features::OPTIONAL)
+    }
+
+    /// The same without the features that shaders have a fallback for.
+    pub(crate) fn open_plain(adapter: &wgpu::Adapter) -> Result<Self> {
+        Self::open_with(adapter, wgpu::Features::empty())
+    }
+
+    fn open_with(adapter: &wgpu::Adapter, optional: wgpu::Features) -> Result<Self> {
         let info = adapter.get_info();
-        let wanted = wgpu::Features::TIMESTAMP_QUERY | features::all();
+        let wanted = wgpu::Features::TIMESTAMP_QUERY | features::all() | optional;
         let request = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wanted,
             required_limits: adapter.limits(),
@@ -133,6 +142,7 @@ impl Gpu {
             extremes_skip_nan: is_nvidia,
             loses_negations: is_nvidia,
             splits_fma: info.software,
+            adds_floats: device.features().contains(wgpu::Features::SHADER_FLOAT32_ATOMIC),
         };
         Self {
             info,

@@ -21,6 +21,9 @@ const NEEDS: [[Need; 3]; 2] = [
     [Need::CombiningStore(Base::Double), Need::CombiningStore(Base::Long), Need::CombiningStore(Base::Ulong)],
 ];
 
+/// The features that only make shaders faster.
+pub(super) const OPTIONAL: Features = Features::SHADER_FLOAT32_ATOMIC;
+
 /// The features that some program needs.
 pub(super) fn all() -> Features {
     NEEDS.as_flattened().iter().fold(Features::empty(), |all, need| all | need.features())

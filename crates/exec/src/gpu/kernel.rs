@@ -128,7 +128,7 @@ impl Compiled {
         for (index, pool) in schedule.placement.pools.iter().enumerate() {
             memory.reserve(Resource::Pool(index), vec![pool_bytes(pool)], commands)?;
         }
-        for used in &plan.kernel(kernel).effects.buffers {
+        for used in &schedule.effects.buffers {
             if used.hazard() != Hazard::None || (guarded && used.needs_backup()) {
                 memory.reserve_old(used.buffer, commands)?;
             }
@@ -195,7 +195,6 @@ impl Compiled {
         commands: &mut Commands,
     ) -> Result<()> {
         let (kernel, source) = (plan.kernel(self.kernel), &plan.program.kernels[self.kernel]);
-        let effects = &kernel.effects;
         let mut own_dispatches = None;
         if let Some(extents) = inputs.extents {
             let (dispatches, bytes) = self.schedule.dispatches_over(kernel, extents);
@@ -204,11 +203,11 @@ impl Compiled {
         }
         commands.reserve(self.schedule.dispatches.len() * commands.block_bytes(self.shader.arguments.len()))?;
         let pools = !self.schedule.placement.pools.is_empty();
-        let copies = pools || effects.buffers.iter().any(|used| used.hazard() == Hazard::Copy);
+        let copies = pools || self.schedule.effects.buffers.iter().any(|used| used.hazard() == Hazard::Copy);
         if copies {
             commands.pass(true, false);
         }
-        for used in &effects.buffers {
+        for used in &self.schedule.effects.buffers {
             match used.hazard() {
                 Hazard::None => {}
                 Hazard::Flip => memory.flip(used.buffer),

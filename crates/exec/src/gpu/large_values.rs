@@ -117,7 +117,7 @@ fn moves(plan: &Plan, kernel: &Kernel) -> u64 {
             Op::Log { message, .. } => moves += u64::from(plan.messages.list[message].words),
             Op::Pure(Operation::Scalar(_)) => moves += instruction.results.len() as u64,
             Op::Pure(_) | Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Probe { .. } => {}
-            Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => {}
+            Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) | Op::Workgroup(_) => {}
         });
     }
     moves

@@ -17,6 +17,7 @@ pub(super) fn capacity(limits: &wgpu::Limits) -> Capacity {
         bindings: limits.max_storage_buffers_per_shader_stage as usize,
         binding_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size),
         workgroup_bytes: limits.max_compute_workgroup_storage_size,
+        threads: limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x),
     }
 }
 

@@ -135,7 +135,7 @@ impl<'a> Run<'a> {
                     }
                 }
             }
-            Op::Store { .. } | Op::Read { .. } | Op::Probe { .. } => {
+            Op::Store { .. } | Op::Read { .. } | Op::Probe { .. } | Op::Workgroup(_) => {
                 unreachable!("a kernel with {op:?} runs on the device")
             }
         }

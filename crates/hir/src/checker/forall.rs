@@ -8,9 +8,10 @@ use crate::checker::Checker;
 use crate::checker::control::{Positions, Task};
 use crate::checker::expr::Operand;
 use crate::checker::path::Path;
-use crate::checker::stmt::keyword;
+use crate::checker::stmt::{head, keyword};
 use crate::decl::{Instance, callable_named, signature};
 use crate::extensions::Extension;
+use crate::facts::ConstructKind;
 use crate::hints::check_hints;
 use crate::items::range_of;
 use crate::symbol::Storage;
@@ -30,7 +31,8 @@ pub(super) struct Header {
 
 impl Checker<'_> {
     pub(super) fn forall(&mut self, forall: &ast::Forall) {
-        check_hints(&mut self.facts, forall.hints().chain(forall.loose_hints()), None);
+        self.construct(ConstructKind::Forall, head(forall.syntax()), forall.hints(), None, None);
+        check_hints(&mut self.facts, forall.loose_hints(), None);
         self.scoped(range_of(forall).end(), |this| {
             let header = this.header(forall);
             this.domain = Some(header.stream.map(|stream| this.declared_stream(stream).shape).unwrap_or_default());

@@ -108,7 +108,7 @@ impl Checker<'_> {
         bound: Option<Bound>,
     ) {
         let hints = check_hints(&mut self.facts, hints, Some(kind));
-        if !hints.is_empty() || kind == ConstructKind::Loop {
+        if !hints.is_empty() || matches!(kind, ConstructKind::Loop | ConstructKind::Forall) {
             self.facts.constructs.push(Construct { kind, head, hints, bound, stmt });
         }
     }

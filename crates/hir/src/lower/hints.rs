@@ -1,9 +1,54 @@
 //! Turns checked hints into the entries of a program's table.
 
-use cgis_ir::{Branching, FunctionId, Hinted, Hints, Inlining};
+use cgis_ir::{Branching, FunctionId, Hinted, Hints, Inlining, Knob, ScheduleHints, WrittenHint};
+use cgis_syntax::TextRange;
 
+use super::link::Linker;
+use crate::checker::{Task, body};
 use crate::facts::{Construct, ConstructKind};
-use crate::{Hint, HintKind};
+use crate::{Facts, Hint, HintKind, Profile};
+
+impl Linker<'_> {
+    /// The schedule hints of the kernel at `range` among the steps of `facts`: those of its `forall`, and then those of
+    /// the procedures that it calls, from the last call to the first. Records where they stand.
+    pub(super) fn schedule_hints(&mut self, facts: &Facts, range: TextRange, task: &Task) -> ScheduleHints {
+        let (glue, combine) = match task {
+            Task::Map(glue, _) => (glue, None),
+            Task::Fold { elements, combine, .. } => (elements, Some(combine)),
+            Task::Product(_) | Task::Sort { .. } => return ScheduleHints::default(),
+        };
+        let is_around = |it: &&Construct| it.kind == ConstructKind::Forall && it.head.start() <= range.start();
+        let forall = facts.constructs.iter().rfind(is_around).expect("a kernel of the text stands in a `forall`");
+        let mut written = self.written_hints(facts, forall);
+        for callee in glue.code.callees.iter().chain(combine).rev() {
+            let facts = &body(self.db, self.root, callee.clone()).facts;
+            for procedure in facts.constructs.iter().filter(|it| it.kind == ConstructKind::Procedure) {
+                written.extend(self.written_hints(facts, procedure));
+            }
+        }
+        let hints = written.iter().map(|hint| (hint.knob, hint.value)).collect();
+        if !written.is_empty() {
+            let span = self.span(&facts.site(range));
+            self.program.hints.schedules.insert(span, written);
+        }
+        hints
+    }
+
+    /// The schedule hints of one construct that are in force on wgpu.
+    fn written_hints(&mut self, facts: &Facts, construct: &Construct) -> Vec<WrittenHint> {
+        let mut written = Vec::new();
+        for knob in Knob::ALL {
+            if let Some(hint) = Hint::in_force(&construct.hints, HintKind::Schedule(knob), Profile::Wgpu) {
+                // `no_tiles` and `no_private_bins` have no number, and stand for 0.
+                let value = hint.value.unwrap_or(0);
+                let span = self.span(&facts.site(hint.range));
+                let is_inherited = construct.kind == ConstructKind::Procedure;
+                written.push(WrittenHint { knob, value, span, is_inherited });
+            }
+        }
+        written
+    }
+}
 
 /// Adds the hints of one procedure, or of a kernel in a `forall`.
 pub(super) fn record<'a>(table: &mut Hints, function: FunctionId, constructs: impl IntoIterator<Item = &'a Construct>) {
@@ -15,7 +60,7 @@ pub(super) fn record<'a>(table: &mut Hints, function: FunctionId, constructs: im
             ConstructKind::Then => table.accept.extend(branching(hints).map(|it| (key(), it))),
             ConstructKind::Else => table.reject.extend(branching(hints).map(|it| (key(), it))),
             ConstructKind::Loop => table.loops.extend(max_count(hints).map(|it| (key(), it))),
-            ConstructKind::Interface => {}
+            ConstructKind::Interface | ConstructKind::Forall => {}
         }
     }
 }

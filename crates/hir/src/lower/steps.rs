@@ -3,7 +3,7 @@
 use std::mem::{replace, take};
 
 use cgis_ir::{
-    Binding, Constraint, Counter, Domain, FoldTarget, Id, Kernel, ScalarId, Step, StepCall, StepChoice, StepKind,
+    Binding, Constraint, Counter, Domain, FoldTarget, Id, Kernel, ScalarId, ScheduleHints, Step, StepCall, StepChoice, StepKind,
     StepProcedure, StepProcedureId, Vector, Work,
 };
 use cgis_syntax::TextRange;
@@ -69,7 +69,12 @@ impl Linker<'_> {
             let (kind, site) = match action {
                 Action::Launch { name, reported, range, task } => {
                     let (work, span) = (self.work(checked, task)?, self.span(&site(range)));
-                    let kernel = Kernel { name: name.clone(), reported: *reported, work, span };
+                    let hints = if *reported {
+                        self.schedule_hints(&checked.facts, *range, task)
+                    } else {
+                        ScheduleHints::default()
+                    };
+                    let kernel = Kernel { name: name.clone(), reported: *reported, work, hints, span };
                     (StepKind::Launch(self.program.kernels.push(kernel)), site(range))
                 }
                 Action::If { condition: glue, accept, reject } => {

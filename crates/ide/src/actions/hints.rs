@@ -46,7 +46,10 @@ impl Source<'_> {
     }
 
     fn drop_number(self, entry: &ast::HintEntry) -> Option<Fix> {
-        let name = entry.name().filter(|name| name.text() != HintKind::MaxCount.name())?;
+        let name = entry.name()?;
+        if HintKind::from_name(name.text())?.example().is_some() {
+            return None;
+        }
         let number = TextRange::new(name.text_range().end(), range_of(entry).end());
         Some(Fix { title: "Remove the number".into(), edits: vec![self.edit(number, "")] })
     }
@@ -100,6 +103,7 @@ fn hint_place(construct: &SyntaxNode, body: Option<&SyntaxNode>, kind: HintKind)
         ast::If::cast(construct.clone()).and_then(|it| it.else_branch()).is_some_and(|it| Some(it.syntax()) == body);
     let (noun, fitting, last) = match construct.kind() {
         SyntaxKind::Procedure => ("the procedure", ConstructKind::Procedure, SyntaxKind::ParamList),
+        SyntaxKind::Forall => ("the `forall`", ConstructKind::Forall, SyntaxKind::RParen),
         SyntaxKind::If if is_else => ("the branch", ConstructKind::Else, SyntaxKind::ElseKw),
         SyntaxKind::If => ("the branch", ConstructKind::Then, SyntaxKind::RParen),
         SyntaxKind::For | SyntaxKind::While => ("the loop", ConstructKind::Loop, SyntaxKind::RParen),

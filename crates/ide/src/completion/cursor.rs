@@ -25,13 +25,6 @@ pub(crate) enum Region {
     RunLine,
 }
 
-/// A finished head, which a hint or a statement may follow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Head {
-    Of(ConstructKind),
-    Forall,
-}
-
 /// A place in the text.
 pub(crate) struct Cursor {
     /// The start of a word or a quoted path, up to the cursor.
@@ -41,8 +34,8 @@ pub(crate) struct Cursor {
     pub(crate) region: Region,
     /// The last token before `typed`.
     pub(crate) previous: Option<SyntaxToken>,
-    /// The head that the statement stands under.
-    pub(crate) head: Option<Head>,
+    /// The construct whose finished head the statement stands under.
+    pub(crate) head: Option<ConstructKind>,
     /// The statement's tokens before `typed`, without heads and hints.
     pub(crate) words: Vec<SyntaxToken>,
 }
@@ -179,17 +172,17 @@ fn region(root: &SyntaxNode, previous: Option<&SyntaxToken>, offset: TextSize) -
 }
 
 /// The length of the finished head or hint that `words` start with, and which head it is.
-fn leading_head(words: &[SyntaxToken]) -> Option<(usize, Option<Head>)> {
+fn leading_head(words: &[SyntaxToken]) -> Option<(usize, Option<ConstructKind>)> {
     let first = words.first()?;
     let head = match first.kind() {
-        K::ElseKw => return Some((1, Some(Head::Of(ConstructKind::Else)))),
-        K::DoKw => return Some((1, Some(Head::Of(ConstructKind::Loop)))),
-        K::IfKw => Some(Head::Of(ConstructKind::Then)),
-        K::WhileKw | K::ForKw if parent_kind(first) != Some(K::DoWhile) => Some(Head::Of(ConstructKind::Loop)),
-        K::ProcedureKw | K::TemplateKw => Some(Head::Of(ConstructKind::Procedure)),
-        K::Ident if parent_kind(first) == Some(K::Procedure) => Some(Head::Of(ConstructKind::Procedure)),
-        K::ForallKw => Some(Head::Forall),
-        K::Ident if parent_kind(first) == Some(K::Forall) => Some(Head::Forall),
+        K::ElseKw => return Some((1, Some(ConstructKind::Else))),
+        K::DoKw => return Some((1, Some(ConstructKind::Loop))),
+        K::IfKw => Some(ConstructKind::Then),
+        K::WhileKw | K::ForKw if parent_kind(first) != Some(K::DoWhile) => Some(ConstructKind::Loop),
+        K::ProcedureKw | K::TemplateKw => Some(ConstructKind::Procedure),
+        K::Ident if parent_kind(first) == Some(K::Procedure) => Some(ConstructKind::Procedure),
+        K::ForallKw => Some(ConstructKind::Forall),
+        K::Ident if parent_kind(first) == Some(K::Forall) => Some(ConstructKind::Forall),
         K::HintKw | K::WhileKw => None,
         _ => return None,
     };

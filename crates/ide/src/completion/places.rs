@@ -6,7 +6,7 @@ use cgis_hir::{ConstructKind, HintKind, Module, Profile, SymbolKind as S, is_pro
 use cgis_syntax::ast::{self, SectionKind};
 use cgis_syntax::{AstNode, SyntaxKind as K};
 
-use super::cursor::{Head, Region};
+use super::cursor::{Region};
 use super::{Completer, CompletionKind, snippets};
 use crate::HoverSection;
 use crate::hover::manual;
@@ -134,16 +134,21 @@ impl Completer<'_> {
     /// The hints that fit the construct and that `prefix` can obey; and the profiles, unless one is given.
     fn hints(&mut self, prefix: Option<Profile>) {
         let construct = match (self.cursor.head, self.cursor.region) {
-            (Some(Head::Of(construct)), _) => construct,
+            (Some(construct), _) => construct,
             (None, Region::Items(None | Some(SectionKind::Interface))) => ConstructKind::Interface,
             _ => return,
         };
         let is_obeyed = |kind: &HintKind| prefix.is_none_or(|profile| kind.obstacle(profile).is_none());
-        for kind in HintKind::ALL.into_iter().filter(|kind| kind.fits(construct)).filter(is_obeyed) {
-            let count = self.proved_rounds().unwrap_or(snippets::SOME_COUNT);
+        let is_strict = self.is_strict();
+        let fits = |kind: &HintKind| kind.fits(construct) && (kind.knob().is_none() || !is_strict);
+        for kind in HintKind::ALL.into_iter().filter(fits).filter(is_obeyed) {
+            let number = match kind {
+                HintKind::MaxCount => Some(self.proved_rounds().unwrap_or(snippets::SOME_COUNT)),
+                _ => kind.example(),
+            };
             let Some(candidate) = self.offer(kind.name(), CompletionKind::Hint) else { continue };
             candidate.completion.documentation = Some(HoverSection::Prose(kind.doc().into()));
-            candidate.completion.snippet = (kind == HintKind::MaxCount).then(|| format!("max_count=${{1:{count}}}"));
+            candidate.completion.snippet = number.map(|number| format!("{}=${{1:{number}}}", kind.name()));
         }
         let has_prefix = self.cursor.words.last().is_some_and(|last| last.kind() == K::Colon);
         for profile in Profile::ALL.into_iter().filter(|_| !has_prefix) {

@@ -4,7 +4,7 @@ use cgis_hir::{ConstructKind, Symbol, SymbolKind as S, TextSize};
 use cgis_ir::Flow;
 use cgis_syntax::{AstNode, SyntaxKind as K, ast};
 
-use super::cursor::{Head, Region};
+use super::cursor::Region;
 use super::places::BORDERS;
 use super::snippets::{allows, is_stream};
 use super::{Completer, CompletionKind};
@@ -13,7 +13,7 @@ use crate::kernels::is_loop;
 impl Completer<'_> {
     pub(super) fn statement_start(&mut self) {
         let (cursor, forall) = (self.cursor, self.cursor.forall());
-        if matches!(cursor.head, Some(Head::Of(_))) {
+        if cursor.head.is_some_and(|head| head != ConstructKind::Forall || !self.is_strict()) {
             self.keywords(&["#HINT"]);
         }
         let is_scan = forall.as_ref().is_some_and(ast::Forall::is_scan);
@@ -54,7 +54,7 @@ impl Completer<'_> {
         self.keywords(&["if", "for", "while", "do", "return", "const", "print", "assert"]);
         self.types();
         let mut around = cursor.enclosing().take_while(|node| node.kind() != K::Forall);
-        if cursor.head == Some(Head::Of(ConstructKind::Loop)) || around.any(|node| is_loop(&node)) {
+        if cursor.head == Some(ConstructKind::Loop) || around.any(|node| is_loop(&node)) {
             self.keywords(&["break", "continue"]);
         }
         let ended = cursor.previous.iter().flat_map(|it| it.parent_ancestors()).filter_map(ast::If::cast);

@@ -30,7 +30,7 @@ pub(super) fn hover(
                 format!("- `{profile}`{mark}: {}", effect(neighbours, &hint, profile))
             });
             sections.push(Prose(lines.join("\n")));
-            sections.extend(hint.value.map(|count| Prose(verdict(bound, count))));
+            sections.extend(max_count(&hint).map(|count| Prose(verdict(bound, count))));
         }
         None => sections.push(Prose(format!(
             "This one is ignored: it is faulty, repeated or out of place. It belongs {}.",
@@ -65,6 +65,11 @@ fn proved(Bound { rounds, exact }: Bound) -> String {
     format!("This loop runs {how} {rounds} round{plural}")
 }
 
+/// The number of `hint`, if that is a `max_count`.
+fn max_count(hint: &Hint) -> Option<u32> {
+    hint.value.filter(|_| hint.kind == HintKind::MaxCount)
+}
+
 /// How a `max_count` compares with what is proved.
 fn verdict(bound: Option<Bound>, count: u32) -> String {
     match bound {
@@ -88,7 +93,7 @@ fn effect(all: &[Hint], hint: &Hint, profile: Profile) -> String {
     if let Some(why) = hint.kind.obstacle(profile) {
         return format!("nothing; it {why}");
     }
-    if hint.value.is_some_and(|count| count > profile.max_count()) {
+    if max_count(hint).is_some_and(|count| count > profile.max_count()) {
         return format!("refused; its loops run at most {} rounds", profile.max_count());
     }
     let text = match (hint.kind, profile) {
@@ -97,6 +102,9 @@ fn effect(all: &[Hint], hint: &Hint, profile: Profile) -> String {
         (MaxCount, Profile::Wgpu) => "an innermost loop without `continue` is unrolled up to 4 times",
         (ForceInline, Profile::Wgpu) => "the body is written out at each call, unless it has a `return`",
         (NeverInline, Profile::Wgpu) => "it stays a function, and its kernel takes one element a thread",
+        (Schedule(_) | NoTiles | NoPrivateBins, Profile::Wgpu) => {
+            "obeyed if the kernel and the device allow it; a run warns if they do not"
+        }
         (ForceConversion, Profile::Cpu) => "the branch runs even when no lane takes it",
         (NoConversion, Profile::Cpu) => "the branch is skipped when no lane takes it",
         (ForceInline | NeverInline, Profile::Cpu) => "nothing; every call is inlined",

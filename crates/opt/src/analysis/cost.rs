@@ -52,6 +52,7 @@ impl Cost {
             Op::Pure(_)
             | Op::Store { combine: None, .. }
             | Op::Read { .. }
+            | Op::Workgroup(_)
             | Op::ReadLocal(_)
             | Op::WriteLocal(_)
             | Op::BreakUnless => {

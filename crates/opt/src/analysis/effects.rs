@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cgis_ir::{BufferId, SlotId};
 
+use super::collisions::contested_leaves;
 use crate::kernel::{Output, Work};
-use crate::ssa::{Address, Function, Op, Operation};
+use crate::ssa::{Address, Function, Op, Operation, WorkgroupOp};
 use crate::{Plan, ScalarSlotId};
 
 /// The data that a kernel touches.
@@ -49,6 +50,8 @@ pub struct SlotUse {
     pub scattered: bool,
     /// Such a write combines with the element, atomically.
     pub combined: bool,
+    /// Such writes of different positions may meet in one element.
+    pub contested: bool,
 }
 
 /// What it takes for a kernel to see a buffer as it was before the launch.
@@ -133,6 +136,27 @@ impl Effects {
                 }
             }
         }
+        Self::collected(plan, found)
+    }
+
+    /// Those of the threads' functions of a sequence, which store each element of what they store to, and in place.
+    pub(crate) fn of_threads<'a>(plan: &Plan, functions: impl Iterator<Item = &'a Function>) -> Self {
+        let mut found = Collector::default();
+        functions.for_each(|function| found.function(plan, function));
+        for used in found.slots.values_mut() {
+            *used = SlotUse { read_own: used.read_any, written_all: used.scattered, ..SlotUse::default() };
+        }
+        Self::collected(plan, found)
+    }
+
+    /// Makes each read of a position's own element count as one of any.
+    pub(crate) fn read_anywhere(&mut self) {
+        for used in self.buffers.iter_mut().flat_map(|buffer| buffer.slots.values_mut()) {
+            used.read_any |= used.read_own;
+        }
+    }
+
+    fn collected(plan: &Plan, found: Collector) -> Self {
         let mut by_buffer: BTreeMap<BufferId, BTreeMap<SlotId, SlotUse>> = BTreeMap::new();
         for (slot, used) in found.slots {
             by_buffer.entry(plan.layout[slot].buffer).or_default().insert(slot, used);
@@ -173,6 +197,9 @@ impl Collector {
     }
 
     fn function(&mut self, plan: &Plan, function: &Function) {
+        for slot in contested_leaves(plan, function) {
+            self.slot(slot).contested = true;
+        }
         function.walk(&function.body, &mut |instruction| match instruction.op {
             Op::Pure(operation) => self.operation(plan, operation),
             Op::Store { slot, address, combine, .. } => {
@@ -185,8 +212,11 @@ impl Collector {
                 reached(plan, slot, address).into_iter().for_each(|slot| self.slot(slot).read_in_place = true);
             }
             Op::Log { .. } => self.scalars.logs = true,
+            Op::Workgroup(WorkgroupOp::ReadQuad(slot)) => self.slot(slot).read_any = true,
+            Op::Workgroup(WorkgroupOp::WriteQuad(slot)) => self.slot(slot).scattered = true,
+            Op::Workgroup(WorkgroupOp::WriteScalar(slot)) => _ = self.scalars.scalars_written.insert(slot),
             Op::Probe { .. } | Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => {}
-            Op::ReadLocal(_) | Op::WriteLocal(_) => {}
+            Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Workgroup(_) => {}
         });
     }
 

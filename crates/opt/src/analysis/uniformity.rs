@@ -80,6 +80,7 @@ impl Uniformity {
             match op {
                 Op::Pure(Operation::Position(_) | Operation::Element(_) | Operation::Gather { .. })
                 | Op::ReadLocal(_)
+                | Op::Workgroup(_)
                 | Op::Read { .. } => {
                     self.mark_all(results);
                 }

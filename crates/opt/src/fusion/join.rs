@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{contains, exposed, launch, uses};
 use cgis_ir::{
     Arg, Binding, Call, Expr, ExprKind, Flow, Function, FunctionSource, Id, Kernel, KernelId, Launch, Param, Place,
-    Program, Span, Stmt, StmtKind, StreamId, StreamView, Variable, VariableId, Work,
+    Program, ScheduleHints, Span, Stmt, StmtKind, StreamId, StreamView, Variable, VariableId, Work,
 };
 
 /// The function being built, with what its parameters stand for.
@@ -143,5 +143,6 @@ pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<Strea
         Work::Map(_) => Work::Map(elements),
         Work::Product { .. } | Work::Sort { .. } => unreachable!("only calls join a group"),
     };
-    Kernel { name, reported: true, work, span }
+    let hints = group.iter().map(|&id| program.kernels[id].hints).fold(ScheduleHints::default(), ScheduleHints::or);
+    Kernel { name, reported: true, work, hints, span }
 }

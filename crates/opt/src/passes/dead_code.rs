@@ -59,6 +59,7 @@ impl Liveness<'_> {
             self.parents[id.index()] = parent;
             match &instruction.op {
                 Op::Store { .. } | Op::Log { .. } | Op::Probe { .. } => self.pending.push(Item::Instruction(id)),
+                Op::Workgroup(op) => self.pending.extend(op.has_effect().then_some(Item::Instruction(id))),
                 Op::Loop(repeated) => {
                     if repeated.trip_count == TripCount::Unknown {
                         self.pending.push(Item::Instruction(id));
@@ -122,6 +123,7 @@ impl Liveness<'_> {
             | Op::Store { .. }
             | Op::Read { .. }
             | Op::Log { .. }
+            | Op::Workgroup(_)
             | Op::Probe { .. }
             | Op::WriteLocal(_)
             | Op::If(_) => self.need(&instruction.args),
@@ -171,7 +173,7 @@ impl Sweep<'_> {
         let mut op = std::mem::replace(&mut self.function.instructions[id].op, Op::BreakUnless);
         match &mut op {
             Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::ReadLocal(_) | Op::WriteLocal(_) => {}
-            Op::Read { .. } | Op::Log { .. } => {}
+            Op::Read { .. } | Op::Log { .. } | Op::Workgroup(_) => {}
             Op::If(branch) => {
                 for side in &mut branch.sides {
                     side.results = kept(&side.results, &live_results);

@@ -122,6 +122,7 @@ impl Promoter<'_> {
                 | Op::Store { .. }
                 | Op::Read { .. }
                 | Op::Log { .. }
+                | Op::Workgroup(_)
                 | Op::Probe { .. }
                 | Op::ReadLocal(_)
                 | Op::WriteLocal(_)),

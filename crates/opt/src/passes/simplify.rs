@@ -74,6 +74,7 @@ impl Copier<'_> {
             | Op::WriteLocal(_)) => {
                 results.extend(self.copy.builder.add(op, &args));
             }
+            op @ Op::Workgroup(_) => unreachable!("no kernel has {op:?}"),
             Op::If(branch) => results = self.branch(instruction, branch, args[0], predicate),
             Op::Loop(repeated) => results = self.repeat(instruction, repeated, &args, predicate),
             Op::BreakUnless => {
@@ -203,6 +204,7 @@ impl Copier<'_> {
                     own + accept + self.cheap_instructions(&branch.sides[1], left - accept)?
                 }
                 Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } => return None,
+                Op::Workgroup(_) => return None,
                 Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::If(_) | Op::Loop(_) | Op::Call(_) => {
                     return None;
                 }

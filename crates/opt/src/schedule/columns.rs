@@ -38,6 +38,10 @@ pub struct Columns {
 }
 
 impl Columns {
+    pub(super) fn settings(self) -> cgis_ir::ScheduleHints {
+        cgis_ir::ScheduleHints::default()
+    }
+
     /// The shape for a fold, if it is a scan whose lines are not contiguous.
     pub(super) fn propose(plan: &Plan, kernel: &Kernel, fold: &Fold) -> Option<Self> {
         let axis = usize::from(fold.scan?.axis?);

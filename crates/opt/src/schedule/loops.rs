@@ -36,7 +36,8 @@ impl LoopPolicy {
 
     /// The extra exit of the loop `instruction`.
     pub fn exit(self, function: &Function, instruction: &Instruction) -> LoopExit {
-        if self.is_guarded && !Cost::of_instruction(function, instruction).is_within(MAX_FREE_INSTRUCTIONS) {
+        let is_long = || !Cost::of_instruction(function, instruction).is_within(MAX_FREE_INSTRUCTIONS);
+        if self.is_guarded && instruction.statement.is_some() && is_long() {
             LoopExit::Guard
         } else if matches!(&instruction.op, Op::Loop(repeated) if repeated.trip_count == TripCount::Unknown) {
             LoopExit::Opaque

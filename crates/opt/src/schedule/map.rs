@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use cgis_ir::{Knob, ScheduleHints};
+
 use super::{Array, QUAD, Resource, THREADS, Target, WORD_BYTES, counted, is_small};
 use crate::analysis::Hazard;
 use crate::{Kernel, Plan};
@@ -65,6 +67,10 @@ impl Tiling {
             return Self { threads: width * height, order: Order::Patches { width }, ..linear };
         }
         linear
+    }
+
+    pub(super) fn settings(self) -> ScheduleHints {
+        ScheduleHints::default().with(Knob::Threads, self.threads).with(Knob::PerThread, self.elements_per_thread)
     }
 
     /// The threads that a domain needs when each takes a column.

@@ -1,11 +1,11 @@
 //! How buffers fit a device: in windows where one binding is too small, and in pools where bindings are too few.
 
-use cgis_ir::{Buffer, BufferId};
+use cgis_ir::{Buffer, BufferId, SlotId};
 
 use super::sort::Workspace;
-use super::{QUAD, WORD_BYTES};
-use crate::analysis::{BufferUse, Hazard};
-use crate::ssa::{Op, Operation};
+use super::{Pass, QUAD, WORD_BYTES};
+use crate::analysis::{BufferUse, Effects, Hazard};
+use crate::ssa::{Function, Op, Operation, WorkgroupOp};
 use crate::{Kernel, Plan};
 
 /// The bindings kept for the scalars, the status, and a fold's partial results or a map's log.
@@ -20,7 +20,9 @@ pub struct Capacity {
     pub bindings: usize,
     /// The size of each.
     pub binding_bytes: u64,
+    /// The memory of a workgroup, and its threads.
     pub workgroup_bytes: u32,
+    pub threads: u32,
 }
 
 /// How a buffer is cut into windows, each of which is allocated and bound by itself.
@@ -61,7 +63,7 @@ pub struct Array {
     pub used: BufferUse,
     pub cut: Cut,
     pub is_writable: bool,
-    /// Whether it is only ever touched four positions at a time.
+    /// Whether its cells are as wide as they can be. Then it is stored to only four positions at a time.
     pub is_wide: bool,
     /// Whether different threads may write to different components of one vector.
     pub shares_vectors: bool,
@@ -83,7 +85,8 @@ pub struct Placement {
 
 impl Capacity {
     /// That of a large GPU.
-    pub const AMPLE: Self = Self { bindings: 1 << 16, binding_bytes: MAX_BINDING_BYTES, workgroup_bytes: 48 << 10 };
+    pub const AMPLE: Self =
+        Self { bindings: 1 << 16, binding_bytes: MAX_BINDING_BYTES, workgroup_bytes: 48 << 10, threads: 1024 };
 
     /// The windows of a buffer.
     pub fn cut(self, buffer: &Buffer, sizes: &[u32]) -> Cut {
@@ -136,6 +139,10 @@ impl Array {
     }
 }
 
+fn any(functions: &[&Function], test: impl Fn(&Op) -> bool) -> bool {
+    functions.iter().any(|function| function.any(&function.body, &|instruction| test(&instruction.op)))
+}
+
 /// Whether `op` stores to only some components of a vector in `buffer`.
 fn stores_part(plan: &Plan, op: &Op, buffer: BufferId) -> bool {
     let Op::Store { slot, components, .. } = op else { return false };
@@ -150,13 +157,47 @@ pub fn pool_bytes(pool: &[Array]) -> u64 {
 impl Placement {
     /// Pools a kernel's smallest buffers until the rest have bindings. The result may still take too many.
     pub fn new(plan: &Plan, kernel: &Kernel, capacity: Capacity) -> Self {
-        let has_tables = kernel.any(|op| matches!(op, Op::Pure(Operation::Table(_))));
+        Self::of_functions(plan, &kernel.work.functions(), &kernel.effects, capacity)
+    }
+
+    /// The same for the passes of a cooperative schedule. What they move in quads is wide, if nothing else stores to it.
+    pub(super) fn of_passes(plan: &Plan, passes: &[Pass], effects: &Effects, capacity: Capacity) -> Self {
+        let functions: Vec<&Function> = passes.iter().map(|pass| &pass.function).collect();
+        let mut placement = Self::of_functions(plan, &functions, effects, capacity);
+        placement.widen(|array| {
+            let buffer = array.used.buffer;
+            let is_in = |slot: SlotId| plan.layout[slot].buffer == buffer;
+            let is_source = matches!(array.resource, Resource::Old(_)) || array.used.hazard() == Hazard::None;
+            let has_quads = any(&functions, |op| match *op {
+                Op::Workgroup(WorkgroupOp::ReadQuad(slot)) => is_source && is_in(slot),
+                Op::Workgroup(WorkgroupOp::WriteQuad(slot)) => array.is_writable && is_in(slot),
+                _ => false,
+            });
+            let stores_less = any(&functions, |op| match *op {
+                Op::Store { slot, .. } => is_in(slot),
+                Op::Workgroup(WorkgroupOp::WriteQuad(slot)) => {
+                    is_in(slot) && plan.layout[slot].bytes() < plan.layout.buffers[buffer].stride_bytes
+                }
+                _ => false,
+            });
+            let elements = array.cut.entries / u64::from(plan.layout.buffers[buffer].planes);
+            has_quads && elements.is_multiple_of(QUAD.into()) && !(array.is_writable && stores_less)
+        });
+        for array in placement.bound.iter_mut().filter(|array| array.is_wide) {
+            array.shares_words = false;
+        }
+        placement
+    }
+
+    fn of_functions(plan: &Plan, functions: &[&Function], effects: &Effects, capacity: Capacity) -> Self {
+        let has_tables = any(functions, |op| matches!(op, Op::Pure(Operation::Table(_))));
         let mut placement = Self { has_tables, ..Self::default() };
-        for used in &kernel.effects.buffers {
+        for used in &effects.buffers {
             let cut = capacity.cut(&plan.layout.buffers[used.buffer], &plan.sizes);
             let combines_64_bits =
                 used.slots.iter().any(|(&slot, used)| used.combined && plan.layout[slot].ty.base.is_64_bit());
-            let shares_vectors = used.any(|slot| slot.scattered) && kernel.any(|op| stores_part(plan, op, used.buffer));
+            let shares_vectors =
+                used.any(|slot| slot.scattered) && any(functions, |op| stores_part(plan, op, used.buffer));
             let has_format = used.slots.keys().any(|&slot| plan.layout[slot].format.is_some());
             let array = |resource, is_writable| Array {
                 resource,

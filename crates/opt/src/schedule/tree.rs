@@ -7,6 +7,8 @@
 
 use std::fmt;
 
+use cgis_ir::{Knob, ScheduleHints};
+
 use super::{Dispatch, Entry, QUAD, THREADS, Target, counted, is_small};
 use crate::analysis::{BufferUse, SlotUse};
 use crate::{Fold, Kernel, Plan};
@@ -69,6 +71,10 @@ impl Level {
 }
 
 impl Tree {
+    pub(super) fn settings(self) -> ScheduleHints {
+        ScheduleHints::default().with(Knob::Threads, self.threads)
+    }
+
     /// The tree with the longest runs that pay.
     pub(super) fn propose(plan: &Plan, kernel: &Kernel, fold: &Fold, target: Target) -> Self {
         let value_bytes = value_bytes(plan, fold);

@@ -272,7 +272,10 @@ impl<'a> Builder<'a> {
                 let ty = self.plan.layout[slot].ty;
                 return self.push(op.clone(), args, std::iter::repeat_n(ty.base, ty.width.into()));
             }
-            Op::Store { .. } | Op::Log { .. } => {
+            Op::Workgroup(inner) if !inner.writes() => {
+                return self.push(op.clone(), args, inner.moved(self.plan, &self.function));
+            }
+            Op::Store { .. } | Op::Log { .. } | Op::Workgroup(_) => {
                 if self.function.constant(args[0]) != Some(0) {
                     self.push(op.clone(), args, []);
                 }
@@ -390,7 +393,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Whether the innermost block can use `value`.
-    fn is_visible(&self, value: Value) -> bool {
+    pub(crate) fn is_visible(&self, value: Value) -> bool {
         let Scope { depth, number } = self.scopes[value.index()];
         let is_open = self.open.get(depth).is_some_and(|open| open.number == number);
         is_open && depth >= self.outermost_depth() || self.function.constant(value).is_some()

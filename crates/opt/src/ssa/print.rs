@@ -140,6 +140,7 @@ impl Printer<'_> {
             Op::Probe { site, probe } => {
                 self.line(&format!("probe {site} {probe:?} {}{}", self.list(&args[1..]), self.condition(args[0])));
             }
+            Op::Workgroup(op) => self.line(&format!("{target}{op:?} {}", self.list(args))),
             Op::If(branch) => {
                 self.line(&format!("{target}if {} {{", self.value(args[0])));
                 self.block(&branch.sides[0], "yield");

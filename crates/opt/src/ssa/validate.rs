@@ -93,7 +93,7 @@ impl<'a> Validator<'a> {
             Op::Loop(_) => self.exit = Some(&instruction.results),
             Op::Call(_) => (self.exit, self.level) = (None, level + 1),
             Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::If(_) | Op::BreakUnless => {}
-            Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } => {}
+            Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } | Op::Workgroup(_) => {}
         }
         for block in instruction.op.blocks() {
             self.block(block)?;
@@ -138,6 +138,9 @@ impl<'a> Validator<'a> {
             Op::WriteLocal(local) => {
                 let fits = types == [Base::Bool, Base::Uint, self.function.locals[*local].ty] && results.is_empty();
                 require(fits, "a write does not fit its local")
+            }
+            Op::Workgroup(op) => {
+                require(op.accepts(self.plan, self.function, args, results), "a workgroup's instruction does not fit")
             }
             Op::Probe { .. } => {
                 let fits = has_condition && args.len() == 4 && !types.iter().any(|ty| ty.is_64_bit());

@@ -8,7 +8,6 @@ use super::execute::binary;
 use super::{Shared, Stopped};
 use crate::cpu::claims::Claim;
 use crate::cpu::code::Target;
-use crate::cpu::memory::Memory;
 use crate::cpu::tile::WIDTH;
 
 /// The words in its list at which a job stops and waits for its turn.
@@ -57,7 +56,7 @@ impl Writes {
     pub(super) fn end_part(&mut self, target: Target, shared: &Shared) -> Result<(), Stopped> {
         let start = self.parts.last().map_or(0, |&(_, end)| end);
         if target.is_direct {
-            write(&shared.memory, target, &self.list[start..]);
+            write(shared, target, &self.list[start..]);
             self.list.truncate(start);
             return Ok(());
         }
@@ -99,7 +98,7 @@ impl Writes {
         self.claims.clear();
         start = 0;
         for (target, end) in self.parts.drain(..) {
-            write(&shared.memory, target, &self.list[std::mem::replace(&mut start, end)..end]);
+            write(shared, target, &self.list[std::mem::replace(&mut start, end)..end]);
         }
         self.list.clear();
         Ok(())
@@ -107,10 +106,11 @@ impl Writes {
 }
 
 /// Stores each word of `writes` to its entry.
-fn write(memory: &Memory, Target { column, combine, .. }: Target, writes: &[[u32; 2]]) {
+fn write(shared: &Shared, Target { column, combine, is_direct }: Target, writes: &[[u32; 2]]) {
+    let memory = &shared.memory;
     macro_rules! with {
         ($op:ident, $base:expr) => {
-            memory.update(column, writes, |old, new| binary(BinaryOp::$op, $base, old, new))
+            memory.update(column, writes, |_, old, new| binary(BinaryOp::$op, $base, old, new))
         };
     }
     match combine {
@@ -118,7 +118,8 @@ fn write(memory: &Memory, Target { column, combine, .. }: Target, writes: &[[u32
         Some((combine, base)) if base.is_64_bit() => {
             memory.update_wide(column, writes, |old, new| scalar::binary(combine.op(), base, old, new));
         }
-        Some((Combine::Add, Base::Float)) => with!(Add, Base::Float),
+        Some((Combine::Add, Base::Float)) if is_direct => with!(Add, Base::Float),
+        Some((Combine::Add, Base::Float)) => shared.sums.add(shared, column, writes),
         Some((Combine::Add, _)) => with!(Add, Base::Uint),
         Some((Combine::Min, base)) => with!(Min, base),
         Some((Combine::Max, base)) => with!(Max, base),

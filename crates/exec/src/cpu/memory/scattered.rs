@@ -50,13 +50,18 @@ impl Memory<'_> {
         }
     }
 
-    /// The same, with what `combine` makes of the old word and the new one, in a stream without a format.
+    /// The same, with what `combine` makes of the entry, the old word and the new one, in a stream without a format.
     #[inline(always)]
-    pub(in crate::cpu) fn update(&self, column: Column, writes: &[[u32; 2]], combine: impl Fn(u32, u32) -> u32) {
+    pub(in crate::cpu) fn update(
+        &self,
+        column: Column,
+        writes: &[[u32; 2]],
+        mut combine: impl FnMut(u32, u32, u32) -> u32,
+    ) {
         let cell = self.cells::<AtomicU32>(column);
         for &[entry, new] in writes {
             let word = cell(entry);
-            word.store(combine(word.load(Relaxed), new), Relaxed);
+            word.store(combine(entry, word.load(Relaxed), new), Relaxed);
         }
     }
 

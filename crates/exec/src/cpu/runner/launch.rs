@@ -51,6 +51,7 @@ impl Runner {
             scalars: &self.scalars,
             watch: &self.watch,
             turn: Default::default(),
+            sums: Default::default(),
             seen,
         };
         match &kernel.work {

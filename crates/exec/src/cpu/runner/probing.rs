@@ -139,6 +139,7 @@ impl Runner {
                 scalars,
                 watch: &self.watch,
                 turn: Default::default(),
+                sums: Default::default(),
                 seen: &Seen::default(),
             };
             let found = find_stop(&code, &shared, order, elements.clone());

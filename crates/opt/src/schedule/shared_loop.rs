@@ -1,0 +1,8 @@
+//! Loops shared among threads.
+
+use super::{Cooperative, Request};
+use crate::Kernel;
+
+pub(super) fn propose(_request: &mut Request, _kernel: &Kernel) -> Option<Cooperative> {
+    None
+}

@@ -1,0 +1,214 @@
+//! The values that a loop carries and only adds to, so that its iterations can run apart and be joined afterwards.
+//!
+//! A carried value is an *accumulator* if its next value is itself joined with terms by one operation that is associative
+//! and commutative, perhaps in branches and inner loops, and if neither those terms nor those branches depend on any
+//! carried value. Running the body from the operation's identity then gives what one iteration contributes.
+//!
+//! A value that is replaced exactly when a minimum or maximum improves *follows* it, as the index of an arg-min does.
+
+use cgis_ir::{Base, BinaryOp, Bits, scalar};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::dependence::Dependence;
+use crate::ssa::{Builder, Definition, Function, Loop, Op, Operation, Value};
+
+/// How two parts of an accumulator become one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Join {
+    Binary(BinaryOp),
+    /// The later part replaces the earlier one if it compares with it in this way. Unlike `min`, that keeps a first NaN.
+    Replace(BinaryOp),
+    /// It is taken from the part that has the better value of the accumulator with this number.
+    Follow(usize),
+}
+
+/// The accumulators of one loop.
+///
+/// A *state* has a value for each, and then one for each that is followed: the number of the iteration that last
+/// improved it, from 1. Among equal values, the earliest wins.
+pub(super) struct Accumulators {
+    /// The numbers of the parameters, each with its join.
+    list: Vec<(usize, Join)>,
+    /// The accumulators that are followed, each with the comparison that a better value passes.
+    followed: Vec<(usize, BinaryOp)>,
+}
+
+impl Accumulators {
+    /// Classifies the `carried` parameters of a loop, or returns the next value of one that is no accumulator.
+    pub(super) fn of(
+        function: &Function,
+        repeated: &Loop,
+        carried: &[usize],
+        dependence: &Dependence,
+    ) -> Result<Self, Value> {
+        let ends = |parameter: usize| (repeated.body.parameters[parameter], repeated.body.results[parameter]);
+        let mut chains = Chains { function, dependence, joins: FxHashMap::default(), in_step: FxHashSet::default() };
+        let joins: Vec<Option<Join>> = carried.iter().map(|&parameter| chains.join(ends(parameter))).collect();
+        let mut accumulators = Self { list: Vec::new(), followed: Vec::new() };
+        for (&parameter, &join) in carried.iter().zip(&joins) {
+            if let Some(join) = join {
+                accumulators.list.push((parameter, join));
+                continue;
+            }
+            let (start, next) = ends(parameter);
+            let leader = joins.iter().enumerate().find_map(|(number, join)| {
+                let better = join.and_then(Join::improvement)?;
+                let (its_start, its_next) = ends(carried[number]);
+                chains.follows([its_start, start], [its_next, next], better).then_some((number, better))
+            });
+            let leader = leader.ok_or(next)?;
+            accumulators.list.push((parameter, Join::Follow(leader.0)));
+            if !accumulators.followed.contains(&leader) {
+                accumulators.followed.push(leader);
+            }
+        }
+        Ok(accumulators)
+    }
+
+    /// The numbers of the loop's parameters that the first values of a state stand for.
+    pub(super) fn parameters(&self) -> impl Iterator<Item = usize> {
+        self.list.iter().map(|&(parameter, _)| parameter)
+    }
+
+    /// Those whose first value is their identity too.
+    pub(super) fn idempotent_parameters(&self) -> impl Iterator<Item = usize> {
+        self.list.iter().filter(|(_, join)| join.identity(Base::Int).is_none()).map(|&(parameter, _)| parameter)
+    }
+
+    /// The types of a state's values.
+    pub(super) fn types(&self, function: &Function, repeated: &Loop) -> Vec<Base> {
+        let own = self.parameters().map(|parameter| function.ty(repeated.body.parameters[parameter]));
+        own.chain(self.followed.iter().map(|_| Base::Uint)).collect()
+    }
+
+    /// The state before the first iteration, from the `initial` values of all the loop's parameters.
+    pub(super) fn first(&self, b: &mut Builder, initial: &[Value]) -> Vec<Value> {
+        let own: Vec<Value> = self.parameters().map(|parameter| initial[parameter]).collect();
+        own.into_iter().chain(self.followed.iter().map(|_| b.constant(Base::Uint, 0))).collect()
+    }
+
+    /// The state that changes nothing when it is joined with that one, or with any that comes from it.
+    pub(super) fn identity(&self, b: &mut Builder, initial: &[Value]) -> Vec<Value> {
+        let mut state = self.first(b, initial);
+        for (value, (_, join)) in state.iter_mut().zip(&self.list) {
+            let ty = b.function.ty(*value);
+            if let Some(bits) = join.identity(ty) {
+                *value = b.constant(ty, bits);
+            }
+        }
+        state
+    }
+
+    /// The state after the iteration with the number `iteration`, which has given all parameters their `next` values.
+    pub(super) fn after(&self, b: &mut Builder, before: &[Value], next: &[Value], iteration: Value) -> Vec<Value> {
+        let mut state: Vec<Value> = self.parameters().map(|parameter| next[parameter]).collect();
+        for (&(leader, better), &earlier) in self.followed.iter().zip(&before[self.list.len()..]) {
+            let has_improved = b.binary(better, state[leader], before[leader]);
+            let from_one = b.binary_with(BinaryOp::Add, iteration, 1);
+            state.push(b.select(has_improved, from_one, earlier));
+        }
+        state
+    }
+
+    /// Two states as one.
+    pub(super) fn join(&self, b: &mut Builder, left: &[Value], right: &[Value]) -> Vec<Value> {
+        let (mut right_wins, mut iterations) = (FxHashMap::default(), Vec::new());
+        for (number, &(leader, better)) in self.followed.iter().enumerate() {
+            let at = self.list.len() + number;
+            let is_better = b.binary(better, right[leader], left[leader]);
+            let is_equal = b.binary(BinaryOp::Equal, right[leader], left[leader]);
+            let is_earlier = b.binary(BinaryOp::Less, right[at], left[at]);
+            let breaks_tie = b.and(is_equal, is_earlier);
+            let wins = b.binary(BinaryOp::Or, is_better, breaks_tie);
+            right_wins.insert(leader, wins);
+            iterations.push(b.select(wins, right[at], left[at]));
+        }
+        let joined = self.list.iter().enumerate().map(|(at, &(_, join))| match join {
+            Join::Binary(op) => b.binary(op, left[at], right[at]),
+            Join::Replace(better) => {
+                let wins = b.binary(better, right[at], left[at]);
+                b.select(wins, right[at], left[at])
+            }
+            Join::Follow(leader) => b.select(right_wins[&leader], right[at], left[at]),
+        });
+        joined.chain(iterations).collect()
+    }
+}
+
+impl Join {
+    /// The value that changes no other, unless joining a value with itself changes nothing.
+    fn identity(self, ty: Base) -> Option<Bits> {
+        match self {
+            // Adding a positive zero would change a negative one.
+            Self::Binary(BinaryOp::Add) => Some(scalar::convert(Base::Double, ty, (-0.0_f64).to_bits())),
+            Self::Binary(BinaryOp::Multiply) => Some(scalar::convert(Base::Int, ty, 1)),
+            Self::Binary(BinaryOp::Xor) => Some(0),
+            Self::Binary(_) | Self::Replace(_) | Self::Follow(_) => None,
+        }
+    }
+
+    /// The comparison that a better value passes, if this keeps the best.
+    fn improvement(self) -> Option<BinaryOp> {
+        match self {
+            Self::Binary(BinaryOp::Min) | Self::Replace(BinaryOp::Less) => Some(BinaryOp::Less),
+            Self::Binary(BinaryOp::Max) | Self::Replace(BinaryOp::Greater) => Some(BinaryOp::Greater),
+            Self::Binary(_) | Self::Replace(_) | Self::Follow(_) => None,
+        }
+    }
+}
+
+/// Traces values back to the parameters that they update.
+struct Chains<'a> {
+    function: &'a Function,
+    dependence: &'a Dependence,
+    /// The links that have been checked or are being checked, from a start to a value. They make the search linear.
+    joins: FxHashMap<Value, Value>,
+    in_step: FxHashSet<[Value; 2]>,
+}
+
+impl Chains<'_> {
+    /// The one join by which `next` comes from `start`.
+    fn join(&mut self, (start, next): (Value, Value)) -> Option<Join> {
+        self.joins.clear();
+        let mut found = None;
+        // A value that never changes can be joined in any idempotent way.
+        self.updates(start, next, &mut found).then(|| found.unwrap_or(Join::Binary(BinaryOp::Max)))
+    }
+
+    /// Whether `value` is `start` joined with independent terms, and only by the join that is `found`.
+    fn updates(&mut self, start: Value, value: Value, found: &mut Option<Join>) -> bool {
+        use BinaryOp::{Add, And, Max, Min, Multiply, Or, Subtract, Xor};
+        if value == start || self.joins.insert(value, start) == Some(start) {
+            return true;
+        }
+        let (join, earlier) = if let Some((Operation::Binary(op), &[a, b])) = self.function.operation(value) {
+            match op {
+                Subtract if self.is_free(b) => (Join::Binary(Add), a),
+                Add | Multiply | Min | Max | And | Or | Xor if self.is_free(b) => (Join::Binary(op), a),
+                Add | Multiply | Min | Max | And | Or | Xor if self.is_free(a) => (Join::Binary(op), b),
+                _ => return false,
+            }
+        } else if let Some([condition, accept, reject]) = self.choice(value) {
+            if self.is_free(condition) {
+                return self.updates(start, accept, found) && self.updates(start, reject, found);
+            }
+            let Some((op, term, earlier)) = self.contest(condition) else { return false };
+            let better = match op {
+                BinaryOp::Less | BinaryOp::LessEqual => BinaryOp::Less,
+                _ => BinaryOp::Greater,
+            };
+            if [term, earlier] != [accept, reject] {
+                return false;
+            }
+            let extreme = if better == BinaryOp::Less { Min } else { Max };
+            (if self.function.ty(value).is_floating() { Join::Replace(better) } else { Join::Binary(extreme) }, earlier)
+        } else if let Some(inner) = self.inner_loop(value) {
+            return self.updates(inner.parameter, inner.next, found)
+                && self.updates(inner.parameter, inner.last, found)
+                && self.updates(start, inner.first, found);
+        } else {
+            return false;
+        };
+        *found.get_or_insert(join) == join && self.updates(start, earlier, found)
+    }
+}

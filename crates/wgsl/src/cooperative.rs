@@ -1,0 +1,125 @@
+//! The entry points of a cooperative schedule, and the instructions of a workgroup.
+
+use cgis_ir::{Base, SlotId};
+use cgis_opt::Output;
+use cgis_opt::schedule::{Cooperative, Entry, QUAD, Resource};
+use cgis_opt::ssa::{Function, Shared, SharedId, WorkgroupOp};
+
+use crate::function::Given;
+use crate::module::{Module, emit};
+use crate::names::{self, components, compose, reinterpret};
+use crate::quads::Quad;
+
+/// The most workgroups that every device dispatches in one row. More are rounded up to whole rows.
+const MAX_EXACT_WORKGROUPS: u32 = 65_535;
+
+/// The type of the cells of an array in workgroup memory. An atomic `float` is held as its bits.
+fn cell(array: &Shared) -> Base {
+    if array.is_atomic && array.ty.base.is_floating() { Base::Uint } else { array.ty.base }
+}
+
+impl Module<'_> {
+    /// Adds an entry point for each pass.
+    pub(crate) fn cooperative(&mut self, schedule: &Cooperative) {
+        for (number, pass) in schedule.passes.iter().enumerate() {
+            self.declare_shared(&pass.function);
+            let name = self.namer.name(&self.plan.program.kernels[self.id].name);
+            let given = Given {
+                signature: "group: i32, local: i32".to_owned(),
+                parameters: vec!["group".to_owned(), "local".to_owned()],
+                ..Given::default()
+            };
+            let nothing = self.record("", []);
+            self.ssa_function(&pass.function, &name, given, &nothing);
+            let exists = (pass.workgroups > MAX_EXACT_WORKGROUPS).then(|| format!("group < {}", pass.workgroups));
+            self.entry(Entry::of_pass(number), pass.threads, |m| {
+                m.under_any(exists.as_deref(), |m| emit!(m, "{name}(group, local);"));
+            });
+        }
+    }
+
+    fn declare_shared(&mut self, function: &Function) {
+        self.shared.clear();
+        for array in function.shared.values() {
+            let (name, ty) = (self.namer.name(&array.name), names::vector(cell(array).times(array.ty.width)));
+            let ty = if array.is_atomic { format!("atomic<{ty}>") } else { ty };
+            self.globals.push_str(&format!("var<workgroup> {name}: array<{ty}, {}>;\n\n", array.length));
+            self.shared.push(name);
+        }
+    }
+
+    fn shared_entry(&self, id: SharedId, index: &str) -> String {
+        format!("{}[{index}]", self.shared[id.index()])
+    }
+
+    fn partial_word(&mut self, index: &str) -> String {
+        self.bind(Resource::Partials, true, "partials", "u32");
+        format!("partials[{index}]")
+    }
+
+    fn numbered_quad(&mut self, index: &str) -> Quad {
+        let number = self.hold(&format!("i32({index})"));
+        let first = self.hold(&format!("{number} * {QUAD}"));
+        Quad::whole(number, &first)
+    }
+
+    /// Emits an instruction of a workgroup, but for its condition, and returns its results.
+    pub(crate) fn workgroup_op(&mut self, function: &Function, op: WorkgroupOp, args: &[String]) -> Vec<String> {
+        match op {
+            WorkgroupOp::ReadShared(id) => {
+                let (array, entry) = (&function.shared[id], self.shared_entry(id, &args[0]));
+                let value = match array.is_atomic {
+                    true => reinterpret(&format!("atomicLoad(&{entry})"), cell(array).times(1), array.ty.base),
+                    false => entry,
+                };
+                return components(&self.hold(&value), array.ty).collect();
+            }
+            WorkgroupOp::WriteShared(id) => {
+                let (array, entry) = (&function.shared[id], self.shared_entry(id, &args[0]));
+                let value = compose(array.ty, &args[1..]);
+                if array.is_atomic {
+                    emit!(self, "atomicStore(&{entry}, {});", reinterpret(&value, array.ty, cell(array)));
+                } else {
+                    emit!(self, "{entry} = {value};");
+                }
+            }
+            WorkgroupOp::CombineShared(id, combine) => {
+                let (array, index, value) = (&function.shared[id], self.hold(&args[0]), self.hold(&args[1]));
+                self.combine(&self.shared_entry(id, &index), cell(array), &value, array.ty.base, combine);
+            }
+            WorkgroupOp::Barrier => emit!(self, "workgroupBarrier();"),
+            WorkgroupOp::ReadQuad(slot) => {
+                let (quad, ty) = (self.numbered_quad(&args[0]), self.plan.layout[slot].ty);
+                let leaves = self.load_leaves(slot, &quad);
+                return leaves.iter().flat_map(|leaf| components(leaf, ty)).collect();
+            }
+            WorkgroupOp::WriteQuad(slot) => self.write_quad(slot, &args[0], &args[1..]),
+            WorkgroupOp::ReadPartial => {
+                let word = self.partial_word(&args[0]);
+                return vec![self.hold(&word)];
+            }
+            WorkgroupOp::WritePartial => emit!(self, "{} = {};", self.partial_word(&args[0]), args[1]),
+            WorkgroupOp::WriteScalar(slot) => {
+                let value = self.hold(&compose(self.plan.scalars.slots[slot].ty, args));
+                self.store_output(Output::Scalar(slot), "", &value);
+            }
+        }
+        Vec::new()
+    }
+
+    fn write_quad(&mut self, slot: SlotId, index: &str, values: &[String]) {
+        let (quad, ty) = (self.numbered_quad(index), self.plan.layout[slot].ty);
+        let leaves: Vec<String> = values.chunks(ty.width.into()).map(|leaf| self.hold(&compose(ty, leaf))).collect();
+        self.store_leaves(slot, &quad, &leaves);
+    }
+
+    /// The first thread's value of `condition`, which all threads of the workgroup compute. A loop with a barrier in it
+    /// can only be left by all of them together.
+    pub(crate) fn agreed(&mut self, condition: &str) -> String {
+        let agree = self.routine("agree", "(local: i32, holds: bool) -> bool", |m| {
+            m.globals.push_str("var<workgroup> verdict: u32;\n\n");
+            emit!(m, "if local == 0 {{\nverdict = u32(holds);\n}}\nreturn workgroupUniformLoad(&verdict) != 0u;");
+        });
+        format!("{agree}(local, {condition})")
+    }
+}
