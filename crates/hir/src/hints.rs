@@ -107,7 +107,9 @@ impl HintKind {
                 "Combines stores in so many copies of their target in workgroup memory, and merges those at the end."
             }
             Self::NoPrivateBins => "Combines each store straight into its target.",
-            Self::Schedule(Knob::ShareLoop) => "Divides the loop of one position among so many threads; 1 keeps it whole.",
+            Self::Schedule(Knob::ShareLoop) => {
+                "Divides the loop of one position among so many threads; 1 keeps it whole."
+            }
             Self::Schedule(Knob::Sweeps) => "Does so many executions of a repeated call in one launch.",
         }
     }

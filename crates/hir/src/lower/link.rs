@@ -2,8 +2,8 @@
 
 use cgis_ir::{
     Access, Arg, Binding, Call, Domain, FileId, Flow, Formula, Function, FunctionId, FunctionSource, Id, Kernel,
-    KernelId, Launch, Name, Param, Program, Scalar, ScalarId, ScheduleHints, Shape, SourceFile, Span, Stmt, StmtKind, Type, View,
-    Work,
+    KernelId, Launch, Name, Param, Program, Scalar, ScalarId, ScheduleHints, Shape, SourceFile, Span, Stmt, StmtKind,
+    Type, View, Work,
 };
 use cgis_ir::{Expr, ExprKind};
 use cgis_syntax::{TextRange, TextSize};
@@ -129,7 +129,13 @@ impl<'db> Linker<'db> {
         let mut launch = self.launch(glue, Domain::Shape(domain.clone()))?;
         launch.bindings.push(target);
         let (name, span) = (glue.code.function.name.clone(), self.span(&glue.code.site));
-        Some(self.program.kernels.push(Kernel { name, reported: false, work: Work::Map(launch), hints: ScheduleHints::default(), span }))
+        Some(self.program.kernels.push(Kernel {
+            name,
+            reported: false,
+            work: Work::Map(launch),
+            hints: ScheduleHints::default(),
+            span,
+        }))
     }
 
     /// Glue that calls a reduction whose `reduce` parameter comes first, and itself has it last.

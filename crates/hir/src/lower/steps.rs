@@ -3,8 +3,8 @@
 use std::mem::{replace, take};
 
 use cgis_ir::{
-    Binding, Constraint, Counter, Domain, FoldTarget, Id, Kernel, ScalarId, ScheduleHints, Step, StepCall, StepChoice, StepKind,
-    StepProcedure, StepProcedureId, Vector, Work,
+    Binding, Constraint, Counter, Domain, FoldTarget, Id, Kernel, ScalarId, ScheduleHints, Step, StepCall, StepChoice,
+    StepKind, StepProcedure, StepProcedureId, Vector, Work,
 };
 use cgis_syntax::TextRange;
 

@@ -6,7 +6,7 @@ use cgis_hir::{ConstructKind, HintKind, Module, Profile, SymbolKind as S, is_pro
 use cgis_syntax::ast::{self, SectionKind};
 use cgis_syntax::{AstNode, SyntaxKind as K};
 
-use super::cursor::{Region};
+use super::cursor::Region;
 use super::{Completer, CompletionKind, snippets};
 use crate::HoverSection;
 use crate::hover::manual;

@@ -82,7 +82,10 @@ const WORDS: &[(&str, &str)] = &[
     ("store", "Stores in the stream. Unless that is `inplace`, reads in this call still see the old value."),
     ("true", "The `bool` that holds."),
     ("false", "The `bool` that does not hold."),
-    ("#HINT", "Advises the compiler, and changes no result but for rounding. A prefix such as `cpu:` limits it to a profile."),
+    (
+        "#HINT",
+        "Advises the compiler, and changes no result but for rounding. A prefix such as `cpu:` limits it to a profile.",
+    ),
     ("+", "Adds, per component. Integers wrap around."),
     ("-", "Subtracts or negates, per component. Integers wrap around."),
     ("*", "Multiplies, per component. Integers wrap around. A matrix takes only a single number."),
