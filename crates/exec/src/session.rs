@@ -4,10 +4,12 @@ mod calls;
 mod cursor;
 mod interpreter;
 mod launch;
+mod prediction;
 mod probing;
 mod rows;
 mod scalars;
 mod sharing;
+mod speculation;
 mod streams;
 #[cfg(test)]
 mod tests;
@@ -18,13 +20,13 @@ use std::time::{Duration, Instant};
 
 use cgis_ir::{BufferId, KernelId, Program, ScalarView, StreamView};
 use cgis_opt::Plan;
-use cgis_opt::analysis::Traffic;
 
 use self::calls::Calls;
 use self::cursor::Code;
 pub use self::cursor::Cursor;
 use self::scalars::Scalars;
 pub use self::sharing::Store;
+use self::speculation::Speculation;
 use self::streams::Picture;
 use crate::engine::Engine;
 use crate::timings::ms_since;
@@ -45,6 +47,7 @@ pub struct Session {
     printed: Printed,
     failed_assertion: Option<Line>,
     calls: Calls,
+    speculation: Speculation,
     /// By kernel, the launches that the device did not get, and the positions of all those over counters.
     host_times: Vec<KernelTime>,
     /// The time that those took within CONTROL.
@@ -73,6 +76,7 @@ impl Session {
             printed: Printed::default(),
             failed_assertion: None,
             calls: Calls::default(),
+            speculation: Speculation::new(&plan),
             host_times: vec![KernelTime::default(); plan.kernels.len()],
             host_exe_ms: 0.0,
             code: Arc::new(Code::new(&plan.program)),
@@ -174,16 +178,24 @@ impl Session {
         // The host's launches overlap the device's span, if there is one.
         timings.exe_ms = timings.exe_ms.max(std::mem::take(&mut self.host_exe_ms));
         timings.compile_ms += std::mem::take(&mut self.optimise_ms);
-        for ((time, host), kernel) in timings.kernels.iter_mut().zip(&mut self.host_times).zip(&self.plan.kernels) {
+        for ((time, host), kernel) in
+            timings.kernels.iter_mut().zip(&mut self.host_times).zip(self.plan.program.kernels.ids())
+        {
             let host = std::mem::take(host);
             time.launches += host.launches;
             time.ms += host.ms;
             time.clock = if host.clock == Clock::Wall { Clock::Wall } else { time.clock };
             time.positions = host.positions;
-            time.bytes = Traffic::of(&self.plan, &kernel.effects).needed;
+            time.bytes = self.plan.traffic(kernel).needed;
         }
+        timings.join_neighbours(&self.plan.program);
         timings.calls = self.calls.finish(&timings.kernels);
         Ok(timings)
+    }
+
+    /// How a GPU has run each kernel that it was given since guards were last set.
+    pub fn schedules(&self) -> Vec<crate::UsedSchedule> {
+        self.engine.schedules()
     }
 
     /// The lines that have been printed since the start, a rewind or the last call of this.

@@ -1,6 +1,6 @@
 //! Where a run's time went.
 
-use cgis_ir::Span;
+use cgis_ir::{Neighbours, Program, Span};
 use serde::{Deserialize, Serialize};
 
 /// What a session did since it started, or since the last [`crate::Session::finish`].
@@ -48,6 +48,18 @@ pub enum Clock {
     #[default]
     Gpu,
     Wall,
+}
+
+impl Timings {
+    /// Gives the first call among each of the program's neighbours the time of them all.
+    pub(crate) fn join_neighbours(&mut self, program: &Program) {
+        for Neighbours { kernels, .. } in program.neighbours.iter().flatten() {
+            if let Some(first) = kernels.iter().find(|&&kernel| program.kernels[kernel].reported) {
+                let ms = kernels.iter().map(|kernel| std::mem::take(&mut self.kernels[kernel.index()].ms)).sum();
+                self.kernels[first.index()].ms = ms;
+            }
+        }
+    }
 }
 
 impl KernelTime {

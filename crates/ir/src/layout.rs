@@ -158,6 +158,16 @@ impl Layout {
         self.slot_ids(&self[slot].stream.into()).filter(move |&other| self[other].buffer == self[slot].buffer)
     }
 
+    /// The leaves of all streams.
+    pub fn leaves(&self) -> impl Iterator<Item = SlotId> {
+        self.slots.ids()
+    }
+
+    /// Whether a leaf has each entry of its buffer to itself.
+    pub fn is_alone(&self, slot: &Slot) -> bool {
+        self.buffers[slot.buffer].stride_bytes == slot.bytes()
+    }
+
     /// The leaves that lie in `buffer`.
     pub fn tenants(&self, buffer: BufferId) -> impl Iterator<Item = &Slot> {
         self.slots.values().iter().filter(move |slot| slot.buffer == buffer)

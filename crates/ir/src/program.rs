@@ -1,11 +1,13 @@
 //! A whole program: its data, its kernels, and the steps that launch them.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Arena, Bits, Channels, Codec, Constraint, Evaluator, Expansion, Function, FunctionId, Hints, Id, Name, Param,
-    Scalar, ScalarId, ScalarView, ScheduleHints, Shape, Size, SizeId, SizeRule, Sources, Span, Step, StepProcedure,
-    Stream, StreamId, StreamView, Stuck, Type, flatten,
+    Scalar, ScalarId, ScalarView, ScheduleHints, Shape, Size, SizeId, SizeRule, SlotId, Sources, Span, Step,
+    StepProcedure, Stream, StreamId, StreamView, Stuck, Type, flatten,
 };
 
 pub type KernelId = Id<Kernel>;
@@ -33,6 +35,8 @@ pub struct Program {
     pub procedures: Arena<StepProcedure>,
     /// Each stands after those that it enters.
     pub expansions: Arena<Expansion>,
+    /// Once its calls are fused, the kernels that a GPU runs together.
+    pub neighbours: Option<Vec<Neighbours>>,
     pub show: Option<Show>,
     /// Whether the program says that no other program uses the free channels of its packing groups.
     pub no_texture_reuse: bool,
@@ -53,6 +57,14 @@ pub struct Kernel {
     pub hints: ScheduleHints,
     /// The call, or the statement or line that it was made from.
     pub span: Span,
+}
+
+/// Kernels that are launched one straight after the other, and that share an entry in a report: that of the first call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Neighbours {
+    pub kernels: Vec<KernelId>,
+    /// The leaves that they write, but that nothing reads afterwards.
+    pub unstored: BTreeSet<SlotId>,
 }
 
 /// What a kernel does.
@@ -218,6 +230,11 @@ impl Program {
     pub fn all_steps(&self) -> Vec<&Step> {
         let bodies = self.expansions.values().iter().map(|expansion| &expansion.body);
         std::iter::once(&self.control).chain(bodies).flat_map(|body| flatten(body)).collect()
+    }
+
+    /// The neighbours that a kernel is among.
+    pub fn neighbours_of(&self, kernel: KernelId) -> Option<&Neighbours> {
+        self.neighbours.iter().flatten().find(|neighbours| neighbours.kernels.contains(&kernel))
     }
 
     /// The sizes that a host or a run gives by name.

@@ -1,7 +1,8 @@
 //! Joins neighbouring calls into one kernel, and drops the stores that nothing can see.
 //!
 //! Calls join if each position needs only what the same position computed before it. A reduction joins the calls before
-//! it if they leave nothing in memory.
+//! it if they leave nothing in memory. Kernels that need more of each other stay kernels, but a GPU may run them as one
+//! [`crate::Sequence`].
 
 mod flow;
 mod join;
@@ -15,6 +16,7 @@ use cgis_ir::{
 use rustc_hash::FxHashSet;
 
 use crate::probe::Probes;
+use crate::sequence::neighbours;
 use crate::{Kernel, Plan};
 
 /// The most instructions of a call that joins a reduction. That gives each thread many positions, and a scan computes
@@ -30,6 +32,9 @@ pub struct Fusion {
     pub groups: Vec<Vec<KernelId>>,
     /// The streams whose stored elements may be read.
     live: FxHashSet<StreamId>,
+    /// Those of them that something other than a kernel reads.
+    kept: Vec<StreamId>,
+    sizes: Vec<u32>,
 }
 
 /// What one parameter of a call does with a stream.
@@ -214,7 +219,9 @@ impl Fusion {
             let must_end = |unit: &&mut Vec<KernelId>| is_fold(program, unit[unit.len() - 1]) && stores(unit);
             let folds: Vec<_> = finder.units.iter_mut().filter(must_end).filter_map(Vec::pop).collect();
             if folds.is_empty() {
-                return Self { groups: finder.units.into_iter().filter(|unit| unit.len() > 1).collect(), live };
+                let kept = visible(program).chain(seen.iter().copied()).chain(finder.swapped).collect();
+                let groups = finder.units.into_iter().filter(|unit| unit.len() > 1).collect();
+                return Self { groups, live, kept, sizes: sizes.to_vec() };
             }
             finder.units.extend(folds.into_iter().map(|fold| vec![fold]));
         }
@@ -232,7 +239,9 @@ impl Fusion {
         for id in fused.expansions.ids() {
             remove(&mut fused.expansions[id].body, &absorbed);
         }
-        fused
+        let found = neighbours::find(&Plan::new(Arc::new(fused.clone()), &self.sizes), &self.kept);
+        found.iter().for_each(|it| neighbours::report_as_one(&mut fused, it));
+        Program { neighbours: Some(found), ..fused }
     }
 }
 

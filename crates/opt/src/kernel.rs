@@ -2,6 +2,7 @@
 
 mod build;
 mod print;
+mod rename;
 
 use cgis_ir::{self as ir, Direction, KernelId, ScheduleHints, SlotId, Vector};
 
@@ -226,6 +227,12 @@ impl Kernel {
         has_functions
             && self.bounds.is_none()
             && !self.any(|op| matches!(op, Op::Log { .. } | Op::Probe { .. } | Op::Call(_)))
+    }
+
+    /// Whether it can be a part of a [`crate::Sequence`].
+    pub(crate) fn can_be_merged(&self) -> bool {
+        let is_ordered = |op: &Op| matches!(op, Op::Store { combine: Some(_), .. } | Op::Read { .. });
+        self.can_be_rewritten() && !self.cost.may_run_long() && !self.any(is_ordered)
     }
 
     /// The loops of the source that may not end here, or not soon.

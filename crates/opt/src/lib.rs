@@ -30,5 +30,5 @@ pub use self::messages::{Message, MessageId, Messages, Piece};
 pub use self::passes::expand_for_lanes;
 pub use self::plan::Plan;
 pub use self::scalars::{ScalarLayout, ScalarSlot, ScalarSlotId};
-pub use self::sequence::Sequence;
+pub use self::sequence::{Action, Merge, Merges, Sequence};
 pub use self::sort_key::{KeyKind, Moved, SortKey};

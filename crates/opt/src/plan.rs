@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cgis_ir::{self as ir, Arena, KernelId, Layout, Program, SlotId, StreamView, shape};
 
+use crate::analysis::{Effects, Traffic};
 use crate::kernel::{self, Kernel};
 use crate::probe::{Breakpoint, Probes};
 use crate::ssa::{Function, Variable};
@@ -45,6 +46,22 @@ impl Plan {
     /// One of the kernels.
     pub fn kernel(&self, id: KernelId) -> &Kernel {
         &self.kernels[id.index()]
+    }
+
+    /// The memory traffic of one launch of a kernel, with its neighbours if it has any.
+    pub fn traffic(&self, id: KernelId) -> Traffic {
+        match self.program.neighbours_of(id) {
+            Some(neighbours) => Traffic::of(self, &Effects::of_neighbours(self, neighbours)),
+            None => Traffic::of(self, &self.kernel(id).effects),
+        }
+    }
+
+    /// The arithmetic operations of the same, if the code fixes them.
+    pub fn operations(&self, id: KernelId) -> Option<f64> {
+        match self.program.neighbours_of(id) {
+            Some(neighbours) => neighbours.kernels.iter().map(|&part| self.kernel(part).operations(self)).sum(),
+            None => self.kernel(id).operations(self),
+        }
     }
 
     /// A function that only tells whether a position of `kernel` reaches a breakpoint, unless none can. `functions`

@@ -4,7 +4,6 @@
 //! which bindings. It is plain data: [`Schedule::propose`] makes all choices, from the analyses and the device's
 //! limits, and the shader's printer makes none.
 
-mod axes;
 mod bins;
 mod columns;
 mod cooperative;
@@ -24,14 +23,14 @@ mod tree;
 
 use std::fmt;
 
-use cgis_ir::{Base, BinaryOp, ScheduleHints, UnaryOp};
+use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints, UnaryOp};
 
 pub use self::columns::Columns;
 pub use self::cooperative::{Cooperative, MAX_PASSES, Pass};
 pub use self::loops::{LoopExit, LoopPolicy};
 pub use self::map::{Order, Tiling};
 pub use self::placement::{Array, Capacity, Cut, Placement, Resource, pool_bytes};
-pub use self::product::{MatrixTile, ROW_THREADS, TILE_THREADS};
+pub use self::product::{ProductTiling, SquareTile, TILE_THREADS, ThinTile, Tile};
 pub use self::request::Obstacle;
 use self::request::Request;
 pub use self::tree::{Level, Tree};
@@ -50,8 +49,8 @@ pub const WORD_BYTES: u32 = 4;
 const RESERVED_WORKGROUP_BYTES: u32 = 16;
 
 /// The strategies that rewrite one kernel. The first that applies is taken.
-const REWRITES: [fn(&mut Request, &Kernel) -> Option<Cooperative>; 6] =
-    [bins::propose, axes::propose, stencil::propose, loop_tiles::propose, shared_loop::propose, transpose::propose];
+const REWRITES: [fn(&mut Request, &Kernel) -> Option<Cooperative>; 5] =
+    [bins::propose, stencil::propose, loop_tiles::propose, shared_loop::propose, transpose::propose];
 
 /// A strategy for sequences: whether one suits it, and then its schedule.
 type Merger = (fn(&mut Request, &Sequence) -> bool, fn(&mut Request, &Sequence) -> Option<Cooperative>);
@@ -109,9 +108,7 @@ pub enum Strategy {
     Map(Tiling),
     Fold(Tree),
     Columns(Columns),
-    /// [`ROW_THREADS`] threads share each row of the matrix.
-    VectorProduct,
-    MatrixProduct(MatrixTile),
+    Product(ProductTiling),
     Cooperative(Cooperative),
 }
 
@@ -193,13 +190,17 @@ impl Schedule {
         if MERGERS.iter().any(|(suits, _)| suits(&mut request, sequence)) { Ok(()) } else { Err(request.obstacles) }
     }
 
-    /// How many repetitions of `round` are best run as one.
-    pub fn sweeps(plan: &Plan, round: &Sequence, target: Target) -> u32 {
-        stencil::sweeps(&mut Request::new(plan, target, round.hints()), round)
+    /// How many repetitions of `round` are best run as one, or what keeps them apart.
+    pub(crate) fn sweeps(plan: &Plan, round: &Sequence, target: Target) -> Result<u32, Vec<Obstacle>> {
+        let mut request = Request::new(plan, target, round.hints());
+        match stencil::sweeps(&mut request, round) {
+            sweeps @ 2.. => Ok(sweeps),
+            _ => Err(request.obstacles),
+        }
     }
 
     /// The schedule that runs a sequence as one, unless its parts are better run by themselves.
-    pub fn of_sequence(plan: &Plan, sequence: &Sequence, target: Target) -> Option<Self> {
+    pub(crate) fn of_sequence(plan: &Plan, sequence: &Sequence, target: Target) -> Option<Self> {
         let mut request = Request::new(plan, target, sequence.hints());
         let (_, propose) = MERGERS.iter().find(|(suits, _)| suits(&mut request, sequence))?;
         let merged = propose(&mut request, sequence)?;
@@ -211,7 +212,7 @@ impl Schedule {
     fn cooperative(request: &Request, rewritten: Cooperative, mut effects: Effects, loops: LoopPolicy) -> Option<Self> {
         let capacity = request.target.capacity;
         if rewritten.reads_overwritten {
-            assert!(rewritten.passes.len() == 1 && !loops.is_guarded, "only one unguarded pass reads old versions");
+            assert!(!loops.is_guarded, "only an unguarded pass reads old versions");
             effects.read_anywhere();
         }
         let placement = Placement::of_passes(request.plan, &rewritten.passes, &effects, capacity);
@@ -249,26 +250,19 @@ impl Schedule {
                 }
                 (Strategy::Map(tiling), single(tiling.workgroups(domain)))
             }
-            Work::Fold(fold) if let Some(columns) = Columns::propose(plan, kernel, fold) => {
+            Work::Fold(fold) if let Some(columns) = Columns::propose(plan, kernel, fold, target) => {
+                columns.place(&mut placement);
                 (Strategy::Columns(columns), columns.dispatches(fold))
             }
             Work::Fold(fold) => {
                 let tree = Tree::propose(plan, kernel, fold, target);
-                if tree.loads_quads {
-                    placement.widen(|array| tree::moves_in_quads(fold, &array.used));
-                }
-                if tree.loads_quads && fold.scan.is_some() {
-                    placement.store_in_quads();
-                }
+                tree.place(fold, &mut placement);
                 (Strategy::Fold(tree), tree.dispatches(fold, &largest_launch(kernel, &fold.block)))
             }
-            Work::Product(product) if product.is_vector => {
-                (Strategy::VectorProduct, single(product.rows.div_ceil(THREADS / ROW_THREADS)))
-            }
             Work::Product(product) => {
-                let tile = MatrixTile::propose(product, target);
-                placement.widen(|array| product::moves_in_quads(product, &array.used));
-                (Strategy::MatrixProduct(tile), single(tile.count(product)))
+                let tiling = ProductTiling::propose(product, target);
+                tiling.place(product, &mut placement);
+                (Strategy::Product(tiling), tiling.dispatches(product))
             }
             Work::Sort(_) => unreachable!("a sort has a schedule of its own"),
         };
@@ -302,21 +296,22 @@ impl Schedule {
             Strategy::Map(tiling) => tiling.to_string(),
             Strategy::Fold(tree) => tree.to_string(),
             Strategy::Columns(columns) => columns.to_string(),
-            Strategy::VectorProduct => format!("{ROW_THREADS} threads a row"),
-            Strategy::MatrixProduct(tile) => format!("tiles of {0} by {0} in workgroup memory", tile.side()),
+            Strategy::Product(tiling) => tiling.to_string(),
             Strategy::Cooperative(cooperative) => cooperative.description.clone(),
         }
     }
 
     /// Its values for the knobs that its strategy obeys. A hint that asks for anything else has had no effect.
     pub fn settings(&self) -> ScheduleHints {
-        match &self.strategy {
+        let own = match &self.strategy {
             Strategy::Map(tiling) => tiling.settings(),
             Strategy::Fold(tree) => tree.settings(),
             Strategy::Columns(columns) => columns.settings(),
-            Strategy::VectorProduct | Strategy::MatrixProduct(_) => ScheduleHints::default(),
+            Strategy::Product(_) => ScheduleHints::default(),
             Strategy::Cooperative(cooperative) => cooperative.settings,
-        }
+        };
+        let absent = [(Knob::Tile, 0), (Knob::PrivateBins, 0), (Knob::ShareLoop, 1), (Knob::Sweeps, 1)];
+        own.or(absent.into_iter().fold(ScheduleHints::default(), |all, (knob, value)| all.with(knob, value)))
     }
 
     /// Whether some dispatch runs `entry`.

@@ -1,9 +1,13 @@
 //! Several launches that a GPU runs as one.
 
+mod merge;
+pub(crate) mod neighbours;
+
 use std::collections::BTreeSet;
 
 use cgis_ir::{ScheduleHints, SlotId};
 
+pub use self::merge::{Action, Merge, Merges};
 use crate::Kernel;
 
 /// Maps, folds and kernels on the device's scalars, which are launched one straight after the other.
@@ -17,7 +21,14 @@ pub struct Sequence<'a> {
     pub unstored: BTreeSet<SlotId>,
 }
 
-impl Sequence<'_> {
+impl<'a> Sequence<'a> {
+    /// These kernels, after which only the leaves in `live` matter.
+    fn new(parts: Vec<&'a Kernel>, live: &BTreeSet<SlotId>) -> Self {
+        let written = parts.iter().flat_map(|part| part.effects.slots()).filter(|(_, used)| used.is_written());
+        let unstored = written.map(|(slot, _)| slot).filter(|slot| !live.contains(slot)).collect();
+        Self { parts, unstored }
+    }
+
     /// Those of all parts, the earliest first.
     pub(crate) fn hints(&self) -> ScheduleHints {
         self.parts.iter().map(|part| part.hints).fold(ScheduleHints::default(), ScheduleHints::or)

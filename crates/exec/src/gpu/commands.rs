@@ -1,5 +1,7 @@
 //! Batches of commands: submitting them, waiting for them, and reading their timestamps and status.
 
+mod guesses;
+
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,6 +13,7 @@ use cgis_opt::Plan;
 use cgis_wgsl::status;
 use wgpu::BufferUsages as Usages;
 
+use self::guesses::Guesses;
 use super::Gpu;
 use super::stopwatch::{Record, Stopwatch};
 use crate::timings::ms_since;
@@ -32,12 +35,18 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const SPIN_TIME: Duration = Duration::from_micros(300);
 /// The bytes of a batch's timestamps, which come first in its report.
 const STAMP_BYTES: u64 = MAX_BATCH_SPANS as u64 * 16;
+/// Where the status starts there.
+const STATUS_START: u64 = STAMP_BYTES + 4;
+/// The most scalars that are set from a uniform block. More take a submit.
+const MAX_COPIED_SCALAR_BYTES: usize = 4 << 10;
 
 /// Commands that the device has been given.
 struct Batch {
     index: Option<wgpu::SubmissionIndex>,
     launches: Vec<Record>,
-    /// Receives the timestamps, the status and the scalars.
+    /// The number of the last guess that it checks or depends on, or zero.
+    guess: u32,
+    /// Receives the timestamps, the halt buffer, the status and the scalars.
     report: wgpu::Buffer,
     mapped: Arc<AtomicBool>,
     submitted: Instant,
@@ -53,6 +62,9 @@ pub(super) struct Commands {
     pub(super) args: wgpu::Buffer,
     pub(super) status: wgpu::Buffer,
     pub(super) scalars: wgpu::Buffer,
+    /// Has the number of the first wrong guess, or zero.
+    pub(super) halt: wgpu::Buffer,
+    guesses: Guesses,
     /// The status and the scalars after the last finished batch, and the time of its last launch.
     pub(super) last_status: Vec<u32>,
     pub(super) last_scalars: Vec<u8>,
@@ -64,6 +76,8 @@ pub(super) struct Commands {
     encoder: Option<wgpu::CommandEncoder>,
     pending_args: Vec<u32>,
     launches: Vec<Record>,
+    /// Their number, where merged ones count as one.
+    sent_launches: usize,
     /// The spans that have been started in this batch, and the time that it is expected to take.
     spans: usize,
     batch_ms: f64,
@@ -88,15 +102,18 @@ impl Commands {
         Ok(Self {
             watch: Watch::default(),
             stopwatch: Stopwatch::new(plan.kernels.len()),
-            args: gpu.buffer(ARGS_BYTES as u64, Usages::UNIFORM | Usages::COPY_DST)?,
+            args: gpu.buffer(ARGS_BYTES as u64, Usages::UNIFORM | Usages::COPY_SRC | Usages::COPY_DST)?,
             status: gpu.buffer(status_words as u64 * 4, storage)?,
             scalars: gpu.buffer(plan.scalars.bytes as u64, storage)?,
+            halt: gpu.buffer(4, storage)?,
+            guesses: Guesses::default(),
             last_status: vec![0; status_words],
             last_scalars: vec![0; plan.scalars.bytes],
             last_ms: 0.0,
             stamps,
             open: None,
             encoder: None,
+            sent_launches: 0,
             spans: 0,
             batch_ms: 0.0,
             pending_args: Vec::new(),
@@ -143,9 +160,19 @@ impl Commands {
 
     /// Sets some of the scalars, after all commands so far.
     pub(super) fn write_scalars(&mut self, start: usize, bytes: &[u8]) -> Result<()> {
-        // A write takes effect before all commands that are not yet submitted.
-        self.submit()?;
-        self.gpu.queue.write_buffer(&self.scalars, start as u64, bytes);
+        let words = bytes.chunks_exact(4).map(bytemuck::pod_read_unaligned::<u32>);
+        if self.is_guessing() {
+            self.set_scalars_by_shader(start, &words.collect::<Vec<_>>())?;
+        } else if bytes.len() <= MAX_COPIED_SCALAR_BYTES {
+            self.reserve(self.block_bytes(words.len()))?;
+            let offset = self.push_args(words);
+            let (args, scalars) = (self.args.clone(), self.scalars.clone());
+            self.encoder().copy_buffer_to_buffer(&args, offset.into(), &scalars, start as u64, bytes.len() as u64);
+        } else {
+            // A write takes effect before all commands that are not yet submitted.
+            self.submit()?;
+            self.gpu.queue.write_buffer(&self.scalars, start as u64, bytes);
+        }
         Ok(())
     }
 
@@ -192,11 +219,21 @@ impl Commands {
 
     /// Ends the launch whose commands were just added.
     pub(super) fn end_launch(&mut self, kernel: KernelId, part_of_control: bool, follows: bool) -> Result<()> {
-        self.launches.push(Record { kernel, part_of_control, follows, span: self.spans - 1 });
-        self.batch_ms += self.stopwatch.expected_ms(kernel);
+        self.end_launches(&[kernel], part_of_control, follows)
+    }
+
+    /// The same for a launch that does the work of several.
+    pub(super) fn end_launches(&mut self, kernels: &[KernelId], part_of_control: bool, follows: bool) -> Result<()> {
+        let (span, guess) = (self.spans - 1, self.guesses.latest);
+        self.sent_launches += 1;
+        for (index, &kernel) in kernels.iter().enumerate() {
+            let is_merged = index > 0;
+            self.launches.push(Record { kernel, part_of_control, follows, span, guess, is_skipped: false, is_merged });
+            self.batch_ms += self.stopwatch.expected_ms(kernel);
+        }
         if self.stamps.is_none() && self.open.is_none() {
             self.drain()
-        } else if self.launches.len() == MAX_BATCH_LAUNCHES || self.batch_ms >= MAX_BATCH_MS {
+        } else if self.sent_launches >= MAX_BATCH_LAUNCHES || self.batch_ms >= MAX_BATCH_MS {
             if self.stamps.is_none() { self.drain() } else { self.submit() }
         } else {
             Ok(())
@@ -210,16 +247,20 @@ impl Commands {
         let (status, scalars) = (self.status.size(), self.scalars.size());
         let report = match self.spare_reports.pop() {
             Some(report) => report,
-            None => self.gpu.buffer(STAMP_BYTES + status + scalars, Usages::MAP_READ | Usages::COPY_DST)?,
+            None => self.gpu.buffer(STATUS_START + status + scalars, Usages::MAP_READ | Usages::COPY_DST)?,
         };
         let (launches, spans) = (std::mem::take(&mut self.launches), std::mem::take(&mut self.spans));
+        self.sent_launches = 0;
         self.batch_ms = 0.0;
         if let Some((queries, resolved)) = self.stamps.as_ref().filter(|_| spans > 0) {
             encoder.resolve_query_set(queries, 0..2 * spans as u32, resolved, 0);
             encoder.copy_buffer_to_buffer(resolved, 0, &report, 0, 16 * spans as u64);
         }
-        encoder.copy_buffer_to_buffer(&self.status, 0, &report, STAMP_BYTES, status);
-        encoder.copy_buffer_to_buffer(&self.scalars, 0, &report, STAMP_BYTES + status, scalars);
+        if self.is_guessing() {
+            encoder.copy_buffer_to_buffer(&self.halt, 0, &report, STAMP_BYTES, 4);
+        }
+        encoder.copy_buffer_to_buffer(&self.status, 0, &report, STATUS_START, status);
+        encoder.copy_buffer_to_buffer(&self.scalars, 0, &report, STATUS_START + status, scalars);
         if !self.pending_args.is_empty() {
             self.gpu.queue.write_buffer(&self.args, 0, bytemuck::cast_slice(&self.pending_args));
             self.pending_args.clear();
@@ -229,8 +270,25 @@ impl Commands {
         let submitted = Instant::now();
         let index = self.gpu.queue.submit([commands]);
         let mapped = map(&report, wgpu::MapMode::Read, report.size());
-        self.in_flight.push_back(Batch { index, launches, mapped, report, submitted });
+        self.in_flight.push_back(Batch { index, launches, guess: self.guesses.latest, mapped, report, submitted });
         if self.in_flight.len() > MAX_IN_FLIGHT { self.retire() } else { self.gpu.check() }
+    }
+
+    /// The time that the launches since the last submit are expected to take.
+    pub(super) fn unsent_ms(&self) -> f64 {
+        self.batch_ms
+    }
+
+    /// Hands the commands so far to the device, and waits until only those are left.
+    pub(super) fn submit_and_wait_for_earlier(&mut self) -> Result<()> {
+        if self.stamps.is_none() {
+            return self.drain();
+        }
+        self.submit()?;
+        while self.in_flight.len() > 1 {
+            self.retire()?;
+        }
+        Ok(())
     }
 
     /// Waits until the device has done everything so far.
@@ -271,12 +329,19 @@ impl Commands {
             self.watch.set_running(kernel);
         }
         self.wait(&batch.index, &batch.mapped)?;
-        let Some(batch) = self.in_flight.pop_front() else { return Ok(()) };
+        let Some(mut batch) = self.in_flight.pop_front() else { return Ok(()) };
         let wall_ms = ms_since(batch.submitted);
         let words: Vec<u32> = bytemuck::cast_slice(&batch.report.get_mapped_range(..).map_err(unreadable)?).to_vec();
         batch.report.unmap();
         self.spare_reports.push(batch.report);
-        let (stamps, rest) = words.split_at(STAMP_BYTES as usize / 4);
+        let (stamps, rest) = words.split_at(STATUS_START as usize / 4);
+        let (&halt, stamps) = stamps.split_last().expect("a report has the halt buffer");
+        if batch.guess != 0 && halt == 0 {
+            self.guesses.verdicts.right = batch.guess;
+        } else if batch.guess != 0 {
+            self.guesses.verdicts.wrong = Some(halt);
+            batch.launches.iter_mut().for_each(|launch| launch.is_skipped = launch.guess >= halt);
+        }
         let (status, scalars) = rest.split_at(self.last_status.len());
         self.last_status.copy_from_slice(status);
         self.last_scalars = bytemuck::cast_slice(scalars).to_vec();

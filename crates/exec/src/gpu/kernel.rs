@@ -6,11 +6,13 @@ use cgis_ir::KernelId;
 use cgis_opt::Plan;
 use cgis_opt::analysis::Hazard;
 use cgis_opt::schedule::{Dispatch, Resource, Schedule, Target, pool_bytes};
+use cgis_wgsl::gate::{Check, Transfer};
 use cgis_wgsl::log::RECORDS;
 use cgis_wgsl::{Argument, Binding, Shader};
 
 use super::adapter::{Module, Pipelines};
 use super::commands::{ARGS_BYTES, Commands};
+use super::gates::{self, Gate, Halt};
 use super::memory::Memory;
 use super::{Gpu, limits};
 use crate::{Error, ErrorKind, Result};
@@ -21,8 +23,10 @@ const MAX_BIND_GROUPS: usize = 16;
 /// A kernel compiled for one run's sizes.
 pub(super) struct Compiled {
     kernel: KernelId,
-    schedule: Schedule,
+    pub(super) schedule: Schedule,
     pub(super) shader: Shader,
+    pub(super) check: Option<Check>,
+    halt: Halt,
     pipelines: Arc<Pipelines>,
     /// What stands at [`Resource::Tables`], if the shader has that.
     tables: Option<wgpu::Buffer>,
@@ -35,6 +39,17 @@ pub(super) struct Inputs<'a> {
     pub(super) extents: Option<&'a [u32]>,
     pub(super) scalars: &'a [u8],
     pub(super) budget: u32,
+    /// The one that the first dispatch checks.
+    pub(super) guess: Option<&'a Guess>,
+}
+
+/// What the host expects of a condition.
+pub(super) struct Guess {
+    pub(super) number: u32,
+    /// The kernel that computes the condition, with the scalars that its launch would get.
+    pub(super) test: KernelId,
+    pub(super) scalars: Vec<u8>,
+    pub(super) expected: bool,
 }
 
 /// Binds a uniform block of so many words, and then `buffers`.
@@ -82,19 +97,48 @@ fn reserve_partials(gpu: &Gpu, name: &str, bytes: u64, memory: &mut Memory, comm
     memory.reserve(Resource::Partials, vec![bytes], commands)
 }
 
+impl Gpu {
+    /// What schedules are made for.
+    pub(super) fn target(&self, is_guarded: bool) -> Target {
+        Target { is_software: self.info.software, is_guarded, capacity: self.capacity }
+    }
+
+    /// The same, with a binding less if there is a gate.
+    pub(super) fn target_behind(&self, gate: Option<Gate>, is_guarded: bool) -> Target {
+        let mut target = self.target(is_guarded);
+        target.capacity.bindings -= usize::from(gate.is_some());
+        target
+    }
+}
+
 impl Compiled {
     /// Generates and compiles a kernel, and sets aside the scratch memory that it needs.
     pub(super) fn new(
         gpu: &Gpu,
         plan: &Plan,
         (kernel, guarded): (KernelId, bool),
+        gate: Option<Gate>,
         memory: &mut Memory,
         commands: &mut Commands,
     ) -> Result<Self> {
-        let target = Target { is_software: gpu.info.software, is_guarded: guarded, capacity: gpu.capacity };
-        let schedule = Schedule::propose(plan, plan.kernel(kernel), target);
-        limits::check_bindings(gpu, plan, kernel, schedule.placement.bindings())?;
-        let shader = Shader::new(plan, kernel, &schedule, gpu.dialect);
+        let schedule = Schedule::propose(plan, plan.kernel(kernel), gpu.target_behind(gate, guarded));
+        Self::with_schedule(gpu, plan, kernel, schedule, gate, memory, commands)
+    }
+
+    /// The same for the schedule of a kernel, or of the sequence that starts with it.
+    pub(super) fn with_schedule(
+        gpu: &Gpu,
+        plan: &Plan,
+        kernel: KernelId,
+        schedule: Schedule,
+        gate: Option<Gate>,
+        memory: &mut Memory,
+        commands: &mut Commands,
+    ) -> Result<Self> {
+        limits::check_bindings(gpu, plan, kernel, schedule.placement.bindings() + usize::from(gate.is_some()))?;
+        let check = gate.and_then(|gate| gate.check(plan, plan.kernel(kernel), &schedule));
+        let halt = Halt::of(gate, check);
+        let shader = Shader::with_check(plan, kernel, &schedule, gpu.dialect, check);
         let name = &plan.program.kernels[kernel].name;
         for bound in &shader.bindings {
             let (purpose, bytes) = match bound.resource {
@@ -129,16 +173,19 @@ impl Compiled {
             memory.reserve(Resource::Pool(index), vec![pool_bytes(pool)], commands)?;
         }
         for used in &schedule.effects.buffers {
-            if used.hazard() != Hazard::None || (guarded && used.needs_backup()) {
+            if used.hazard() != Hazard::None || (schedule.loops.is_guarded && used.needs_backup()) {
                 memory.reserve_old(used.buffer, commands)?;
+            }
+            if used.hazard() == Hazard::Copy && gate.is_some() {
+                commands.compile_transfer(Transfer::Copy)?;
             }
         }
         let writable = shader.bindings.iter().map(|binding| binding.is_writable).collect();
         let module =
             Module { text: &shader.text, entries: &shader.entries, writable, bounds_checks: schedule.checks_bounds };
-        let (pipelines, is_new) = gpu.compile(&module)?;
+        let (pipelines, is_new) = gates::compile(gpu, module, halt)?;
         let tables = upload_tables(gpu, &shader.tables)?;
-        let mut compiled = Self { kernel, schedule, shader, pipelines, tables, bind_groups: Vec::new() };
+        let mut compiled = Self { kernel, schedule, shader, check, halt, pipelines, tables, bind_groups: Vec::new() };
         if is_new && gpu.info.software {
             compiled.warm_up(gpu, memory, commands)?;
         }
@@ -163,7 +210,8 @@ impl Compiled {
             (Resource::Tables, Some(tables)) => tables,
             (resource, _) => memory.get(resource, bound.window, commands),
         };
-        let buffers = || self.shader.bindings.iter().map(buffer);
+        let halt = (self.halt != Halt::Unbound).then_some(&commands.halt);
+        let buffers = || self.shader.bindings.iter().map(buffer).chain(halt);
         if let Some((_, group)) = self.bind_groups.iter().find(|(known, _)| known.iter().eq(buffers())) {
             return group.clone();
         }
@@ -175,8 +223,12 @@ impl Compiled {
     }
 
     fn argument(&self, arg: Argument, step: &Dispatch, inputs: Inputs) -> u32 {
+        let word = |scalars: &[u8], byte: usize| bytemuck::pod_read_unaligned(&scalars[byte..][..size_of::<u32>()]);
         match arg {
-            Argument::Scalar(byte) => bytemuck::pod_read_unaligned(&inputs.scalars[byte..][..size_of::<u32>()]),
+            Argument::Scalar(byte) => word(inputs.scalars, byte),
+            Argument::Tested(byte) => inputs.guess.map_or(0, |guess| word(&guess.scalars, byte)),
+            Argument::Guess => inputs.guess.map_or(0, |guess| guess.number),
+            Argument::Expected => inputs.guess.map_or(0, |guess| guess.expected.into()),
             Argument::Level(field) => field.of(step.level.expect("each dispatch of a fold has a level")),
             Argument::Extent(axis) => inputs.extents.expect("a kernel with bounds is given its extents")[axis],
             Argument::Budget => inputs.budget,
@@ -217,9 +269,10 @@ impl Compiled {
         self.copy_pools(true, memory, commands);
         let group = self.bind_group(gpu, memory, commands);
         let dispatches = own_dispatches.as_ref().unwrap_or(&self.schedule.dispatches);
-        let offsets = dispatches
-            .iter()
-            .map(|step| commands.push_args(self.shader.arguments.iter().map(|&arg| self.argument(arg, step, inputs))));
+        let offsets = dispatches.iter().enumerate().map(|(index, step)| {
+            let inputs = if index == 0 { inputs } else { Inputs { guess: None, ..inputs } };
+            commands.push_args(self.shader.arguments.iter().map(|&arg| self.argument(arg, step, inputs)))
+        });
         let offsets: Vec<u32> = offsets.collect();
         let dispatch_all = |pass: &mut wgpu::ComputePass| {
             for (step, offset) in dispatches.iter().zip(offsets) {

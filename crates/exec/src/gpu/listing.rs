@@ -3,7 +3,7 @@
 use cgis_ir::KernelId;
 use cgis_opt::schedule::sort::SortSchedule;
 use cgis_opt::schedule::{Schedule, Target};
-use cgis_opt::{Plan, Work};
+use cgis_opt::{Merges, Plan, Work};
 use cgis_wgsl::{Dialect, Shader, SortShader};
 
 use super::limits::check_plan;
@@ -18,9 +18,10 @@ pub struct KernelSource {
 }
 
 /// A whole WGSL module for each kernel of CONTROL that runs on the device, in text order. A sort may have several.
+/// Neighbours that run as one have one, and a call that repeats has a second for several sweeps.
 pub fn wgsl(plan: &Plan) -> Result<Vec<KernelSource>> {
     listings(plan, |kernel, proposal| match proposal {
-        Proposal::Kernel(schedule) => vec![Shader::new(plan, kernel, &schedule, Dialect::default()).text],
+        Proposal::Kernels(_, schedule) => vec![Shader::new(plan, kernel, &schedule, Dialect::default()).text],
         Proposal::Sort(schedule) => {
             schedule.stages.iter().map(|stage| SortShader::new(plan, &schedule, stage).text).collect()
         }
@@ -30,13 +31,17 @@ pub fn wgsl(plan: &Plan) -> Result<Vec<KernelSource>> {
 /// The SSA form and the schedule of each of those kernels.
 pub fn ssa(plan: &Plan) -> Result<Vec<KernelSource>> {
     listings(plan, |kernel, proposal| match proposal {
-        Proposal::Kernel(schedule) => vec![format!("{}{schedule}", plan.kernel(kernel).print(plan))],
+        Proposal::Kernels(kernels, schedule) => {
+            let code: String = kernels.iter().map(|&kernel| plan.kernel(kernel).print(plan)).collect();
+            vec![format!("{code}{schedule}")]
+        }
         Proposal::Sort(schedule) => vec![format!("{}{schedule}", plan.kernel(kernel).print(plan))],
     })
 }
 
 enum Proposal {
-    Kernel(Schedule),
+    /// Those that run as one, each only once.
+    Kernels(Vec<KernelId>, Box<Schedule>),
     Sort(SortSchedule),
 }
 
@@ -45,16 +50,31 @@ fn listings(plan: &Plan, print: impl Fn(KernelId, Proposal) -> Vec<String>) -> R
     let mut kernels: Vec<KernelId> = control::device_launches(plan).collect();
     kernels.sort_unstable();
     kernels.dedup();
+    let merges = Merges::of(plan, Target::LARGE_GPU).list;
     let mut sources = Vec::new();
     for kernel in kernels {
-        let proposal = if let Work::Sort(work) = &plan.kernel(kernel).work {
-            let schedule = SortSchedule::propose(plan, work, Target::LARGE_GPU.capacity);
-            sort::check_lengths(plan, kernel, &schedule)?;
-            Proposal::Sort(schedule)
-        } else {
-            Proposal::Kernel(Schedule::propose(plan, plan.kernel(kernel), Target::LARGE_GPU))
-        };
-        sources.extend(print(kernel, proposal).into_iter().map(|text| KernelSource { kernel, text }));
+        let mut proposals = Vec::new();
+        let mut starting = merges.iter().filter(|merge| merge.kernels().next() == Some(kernel));
+        let sweeps = starting.clone().find(|merge| merge.sweeps > 1);
+        for merge in [starting.find(|merge| merge.sweeps == 1), sweeps].into_iter().flatten() {
+            let round = merge.kernels().take(merge.kernels().count() / merge.sweeps as usize).collect();
+            proposals.extend(merge.schedule(plan, Target::LARGE_GPU).map(|it| Proposal::Kernels(round, Box::new(it))));
+        }
+        if plan.program.neighbours_of(kernel).is_none() {
+            proposals.insert(0, propose(plan, kernel)?);
+        }
+        let texts = proposals.into_iter().flat_map(|proposal| print(kernel, proposal));
+        sources.extend(texts.map(|text| KernelSource { kernel, text }));
     }
     Ok(sources)
+}
+
+fn propose(plan: &Plan, kernel: KernelId) -> Result<Proposal> {
+    if let Work::Sort(work) = &plan.kernel(kernel).work {
+        let schedule = SortSchedule::propose(plan, work, Target::LARGE_GPU.capacity);
+        sort::check_lengths(plan, kernel, &schedule)?;
+        return Ok(Proposal::Sort(schedule));
+    }
+    let schedule = Schedule::propose(plan, plan.kernel(kernel), Target::LARGE_GPU);
+    Ok(Proposal::Kernels(vec![kernel], Box::new(schedule)))
 }

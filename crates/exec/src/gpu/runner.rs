@@ -1,26 +1,33 @@
 //! One run on a wgpu device.
 
 mod guards;
+mod merging;
+mod speculation;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cgis_ir::{BufferId, KernelId, Slot, SlotId, StmtKind, shape, walk};
 use cgis_opt::schedule::{Entry, THREADS};
-use cgis_opt::{Plan, Work};
+use cgis_opt::{Action, Merges, Plan, ScalarSlotId, Work};
+use cgis_wgsl::gate::Transfer;
 use cgis_wgsl::log::LogLayout;
 use cgis_wgsl::status;
 use rustc_hash::FxHashMap;
 
 use self::guards::FIRST_BUDGET;
+use self::merging::Merging;
 use super::adapter::Module;
 use super::checkpoint::{Checkpoint, Noted};
 use super::commands::Commands;
-use super::kernel::{self, Compiled, Inputs};
+use super::gates::{self, Gate, Halt};
+use super::kernel::{self, Compiled, Guess, Inputs};
 use super::memory::{Memory, Windows};
+use super::schedules::{UsedSchedule, UsedSchedules};
 use super::sort::CompiledSort;
 use super::{Gpu, limits, log};
-use crate::engine::Engine;
+use crate::engine::{Engine, Speculative};
 use crate::log::Log;
 use crate::timings::ms_since;
 use crate::{Error, Result, Store, Timings, Watch};
@@ -43,6 +50,11 @@ pub(crate) struct Runner {
     /// By kernel and whether it is guarded.
     compiled: FxHashMap<(KernelId, bool), Compiled>,
     sorts: FxHashMap<KernelId, CompiledSort>,
+    merging: Merging,
+    gates: BTreeMap<KernelId, Gate>,
+    /// The last guess, until a command checks it.
+    held_guess: Option<Guess>,
+    used: UsedSchedules,
     patience: Option<Duration>,
     /// By kernel, the budget that was last enough.
     budgets: Vec<u32>,
@@ -61,11 +73,19 @@ impl Runner {
         for function in plan.program.functions.values() {
             walk(&function.body, &mut |stmt| status_words += usize::from(matches!(stmt.kind, StmtKind::Loop(_))));
         }
+        let (merges, mut used) = (Merges::of(&plan, gpu.target(false)), UsedSchedules::default());
+        for (kernel, obstacle) in &merges.obstacles {
+            used.note_refusal(&plan, *kernel, std::slice::from_ref(obstacle));
+        }
         let mut runner = Self {
             memory: Memory::new(gpu.clone(), &plan)?,
             commands: Commands::new(gpu.clone(), plan.clone(), status_words)?,
             compiled: FxHashMap::default(),
             sorts: FxHashMap::default(),
+            merging: Merging::new(merges),
+            gates: gates::gates(&gpu, &plan),
+            held_guess: None,
+            used,
             patience: None,
             budgets: vec![FIRST_BUDGET; plan.kernels.len()],
             checkpoint: Checkpoint::default(),
@@ -84,16 +104,51 @@ impl Runner {
         (kernel, self.patience.is_some() && self.plan.kernel(kernel).cost.may_run_long())
     }
 
+    /// Runs one kernel by itself.
+    fn launch_alone(&mut self, launch: Launch) -> Result<()> {
+        let Launch { kernel, extents, scalars, .. } = launch;
+        if let Some(extents) = extents {
+            limits::check_positions(&self.plan, kernel, extents)?;
+        }
+        self.compile(kernel)?;
+        let outcome = match self.patience.filter(|_| self.key(kernel).1) {
+            Some(patience) => self.launch_guarded(launch, patience),
+            None => self.attempt(launch),
+        };
+        outcome.inspect_err(|_| self.checkpoint.discard())?;
+        let noted = || Noted { kernel, extents: extents.map(<[u32]>::to_vec), scalars: scalars.to_vec() };
+        self.checkpoint.note(&self.plan.kernel(kernel).effects, self.commands.stopwatch.expected_ms(kernel), noted);
+        Ok(())
+    }
+
+    /// Gets ready for work other than a launch, which comes after all launches so far, and cannot be undone with them.
+    fn interrupt(&mut self) -> Result<()> {
+        self.release()?;
+        self.checkpoint.discard();
+        Ok(())
+    }
+
     /// Adds one launch of a compiled kernel.
-    fn attempt(&mut self, Launch { kernel, extents, scalars, part_of_control }: Launch) -> Result<()> {
-        let (inputs, key) = (Inputs { extents, scalars, budget: self.budgets[kernel.index()] }, self.key(kernel));
+    fn attempt(&mut self, launch: Launch) -> Result<()> {
+        let check = self.compiled.get(&self.key(launch.kernel)).and_then(|compiled| compiled.check);
+        let guess = self.pass_guess_to(check)?;
+        self.encode_launch(launch, guess.as_ref())
+    }
+
+    /// The same, where the launch checks `guess` and no other is held.
+    fn encode_launch(&mut self, launch: Launch, guess: Option<&Guess>) -> Result<()> {
+        let Launch { kernel, extents, scalars, part_of_control } = launch;
+        let inputs = Inputs { extents, scalars, budget: self.budgets[kernel.index()], guess };
+        let key = self.key(kernel);
         let follows = std::mem::replace(&mut self.executing, part_of_control);
         let shares = self.commands.begin_launch(kernel, follows)? && !key.1;
         if let Some(sort) = self.sorts.get_mut(&kernel) {
+            self.used.note_sort(kernel);
             sort.encode(&self.gpu, shares, &mut self.memory, &mut self.commands)?;
             return self.commands.end_launch(kernel, part_of_control, follows);
         }
         let compiled = self.compiled.get_mut(&key).expect("a kernel is compiled before it is launched");
+        self.used.note(&self.plan, kernel, &compiled.schedule);
         if self.plan.kernel(kernel).effects.logs {
             log::clear(*self.log.insert(compiled.shader.log), &self.memory, &mut self.commands);
         }
@@ -103,6 +158,7 @@ impl Runner {
 
     /// Waits for the device, so that a transfer can follow. The time until the next launch is no part of the execution.
     fn rest(&mut self) -> Result<()> {
+        self.release()?;
         self.executing = false;
         self.commands.drain()
     }
@@ -115,7 +171,16 @@ impl Engine for Runner {
 
     fn set_guard(&mut self, patience: Option<Duration>) {
         self.checkpoint.discard();
+        self.used.forget_launches();
         self.patience = patience;
+    }
+
+    fn schedules(&self) -> Vec<UsedSchedule> {
+        self.used.all()
+    }
+
+    fn as_speculative(&mut self) -> Option<&mut dyn Speculative> {
+        Some(self)
     }
 
     fn compile(&mut self, kernel: KernelId) -> Result<()> {
@@ -128,11 +193,18 @@ impl Engine for Runner {
         self.executing = false;
         let start = Instant::now();
         let at_kernel = |error: Error| error.at(self.plan.program.kernels[kernel].span);
+        let gate = self.gates.get(&kernel).copied().filter(|_| !key.1);
         if let Work::Sort(sort) = &self.plan.kernel(kernel).work {
-            let compiled = CompiledSort::new(&self.gpu, &self.plan, sort, &mut self.memory, &mut self.commands);
+            let compiled = CompiledSort::new(
+                &self.gpu,
+                &self.plan,
+                (sort, Halt::of(gate, None)),
+                &mut self.memory,
+                &mut self.commands,
+            );
             self.sorts.insert(kernel, compiled.map_err(at_kernel)?);
         } else {
-            let compiled = Compiled::new(&self.gpu, &self.plan, key, &mut self.memory, &mut self.commands);
+            let compiled = Compiled::new(&self.gpu, &self.plan, key, gate, &mut self.memory, &mut self.commands);
             self.compiled.insert(key, compiled.map_err(at_kernel)?);
         }
         self.commands.stopwatch.timings.compile_ms += ms_since(start);
@@ -146,19 +218,13 @@ impl Engine for Runner {
         scalars: &[u8],
         part_of_control: bool,
     ) -> Result<()> {
-        if let Some(extents) = extents {
-            limits::check_positions(&self.plan, kernel, extents)?;
+        let action = Action::Launch(kernel);
+        if part_of_control && self.merging.takes(action) {
+            self.merging.hold(action, scalars);
+            return self.send_held(true);
         }
-        self.compile(kernel)?;
-        let launch = Launch { kernel, extents, scalars, part_of_control };
-        let outcome = match self.patience.filter(|_| self.key(kernel).1) {
-            Some(patience) => self.launch_guarded(launch, patience),
-            None => self.attempt(launch),
-        };
-        outcome.inspect_err(|_| self.checkpoint.discard())?;
-        let noted = || Noted { kernel, extents: extents.map(<[u32]>::to_vec), scalars: scalars.to_vec() };
-        self.checkpoint.note(&self.plan.kernel(kernel).effects, self.commands.stopwatch.expected_ms(kernel), noted);
-        Ok(())
+        self.release()?;
+        self.launch_alone(Launch { kernel, extents, scalars, part_of_control })
     }
 
     fn take_log(&mut self) -> Result<Log> {
@@ -167,23 +233,31 @@ impl Engine for Runner {
     }
 
     fn clear(&mut self, buffer: BufferId) -> Result<()> {
+        self.release_if(|effects| effects.buffers.iter().any(|used| used.buffer == buffer))?;
         self.checkpoint.discard();
+        self.before_transfer(Transfer::Clear)?;
         self.memory.stream(buffer).clear(&mut self.commands);
         Ok(())
     }
 
     fn write_scalars(&mut self, start: usize, bytes: &[u8]) -> Result<()> {
+        let plan = self.plan.clone();
+        let is_set =
+            |&slot: &ScalarSlotId| (start..start + bytes.len()).contains(&plan.scalars.slots[slot].bytes.start);
+        self.release_if(|effects| effects.scalars_read.iter().chain(&effects.scalars_written).any(is_set))?;
         self.checkpoint.discard();
+        self.before_transfer(Transfer::Set)?;
         self.commands.write_scalars(start, bytes)
     }
 
     fn read_scalars(&mut self) -> Result<Vec<u8>> {
+        self.release()?;
         self.commands.drain()?;
         Ok(self.commands.last_scalars.clone())
     }
 
     fn write(&mut self, buffer: BufferId, bytes: &[u8]) -> Result<()> {
-        self.checkpoint.discard();
+        self.interrupt()?;
         self.rest()?;
         self.gpu.upload(self.memory.stream(buffer), bytes, &mut self.commands)
     }
@@ -194,16 +268,22 @@ impl Engine for Runner {
     }
 
     fn swap_buffers(&mut self, a: BufferId, b: BufferId) {
+        if self.merging.takes(Action::Swap(a, b)) {
+            return self.merging.hold(Action::Swap(a, b), &[]);
+        }
         self.checkpoint.discard();
         self.memory.swap(a, b);
     }
 
     fn swap_leaves(&mut self, a: SlotId, b: SlotId) -> Result<()> {
-        self.checkpoint.discard();
+        self.interrupt()?;
+        self.check_held_guess()?;
+        let halt = if self.commands.is_guessing() { Halt::Read } else { Halt::Unbound };
         let (a, b) = (&self.plan.layout[a], &self.plan.layout[b]);
         let (text, entries) = (cgis_wgsl::exchange(&self.plan.layout, a, b), &[Entry::Main]);
         let writable = vec![true; if a.buffer == b.buffer { 1 } else { 2 }];
-        let (pipelines, _) = self.gpu.compile(&Module { text: &text, entries, writable, bounds_checks: true })?;
+        let (pipelines, _) =
+            gates::compile(&self.gpu, Module { text: &text, entries, writable, bounds_checks: true }, halt)?;
         let cuts = [a, b].map(|slot| self.gpu.capacity.cut(&self.plan.layout.buffers[slot.buffer], &self.plan.sizes));
         let elements = shape::count(&self.plan.layout.buffers[a.buffer].shape, &self.plan.sizes);
         let mut done = 0;
@@ -217,6 +297,7 @@ impl Engine for Runner {
             };
             let mut buffers = vec![window(0, a), window(1, b)];
             buffers.dedup();
+            buffers.extend((halt == Halt::Read).then(|| self.commands.halt.clone()));
             let args = [count, starts[0], starts[1]].map(|arg| arg as u32);
             let group = kernel::bind(&self.gpu, &pipelines, &self.commands, args.len(), &buffers);
             self.commands.reserve(self.commands.block_bytes(args.len()))?;
@@ -231,6 +312,8 @@ impl Engine for Runner {
     }
 
     fn keep(&mut self, buffer: BufferId) -> Result<()> {
+        self.release()?;
+        self.before_transfer(Transfer::Copy)?;
         let source = self.memory.stream(buffer);
         let kept = match self.kept.take().filter(|kept| kept.sizes().eq(source.sizes())) {
             Some(kept) => kept,
@@ -247,36 +330,38 @@ impl Engine for Runner {
     }
 
     fn take(&mut self, buffer: BufferId) -> Store {
+        self.release_or_postpone();
         self.checkpoint.discard();
         self.executing = false;
         Store::Gpu(self.memory.stream(buffer).clone())
     }
 
     fn put(&mut self, buffer: BufferId, store: Store) {
+        self.release_or_postpone();
         self.checkpoint.discard();
         let Store::Gpu(memory) = store else { panic!("a GPU was given the CPU's memory") };
         self.memory.put(buffer, memory);
     }
 
     fn move_home(&mut self, buffer: BufferId, home: &Windows) -> Result<()> {
-        self.checkpoint.discard();
+        self.interrupt()?;
         self.memory.move_home(buffer, home, &mut self.commands)
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.checkpoint.discard();
+        self.interrupt()?;
         self.commands.submit()
     }
 
     fn reset(&mut self, buffers: &[BufferId]) -> Result<()> {
-        self.checkpoint.discard();
+        self.interrupt()?;
         self.executing = false;
         self.memory.clear(buffers, &mut self.commands);
         self.commands.submit()
     }
 
     fn finish(&mut self) -> Result<Timings> {
-        self.checkpoint.discard();
+        self.interrupt()?;
         self.rest()?;
         Ok(self.commands.stopwatch.take())
     }

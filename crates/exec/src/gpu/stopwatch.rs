@@ -17,6 +17,8 @@ const SHORT_MS: f64 = 0.1;
 const FIRST_ALONE: u64 = 8;
 /// After those, one launch in so many is.
 const SAMPLE_INTERVAL: u64 = 512;
+/// About what a launch takes that does nothing.
+const SKIPPED_MS: f64 = 0.003;
 
 /// One launch in a batch.
 pub(super) struct Record {
@@ -26,6 +28,12 @@ pub(super) struct Record {
     pub(super) follows: bool,
     /// Which of the batch's spans it is in.
     pub(super) span: usize,
+    /// The number of the last guess that it depends on, or zero.
+    pub(super) guess: u32,
+    /// Whether it has done nothing, since a guess was wrong.
+    pub(super) is_skipped: bool,
+    /// Whether the device ran it as one with the launch before it.
+    pub(super) is_merged: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -66,18 +74,32 @@ impl Stopwatch {
 
     /// Adds a span that took `ms`, after a pause of `pause_ms`. It does not count if it is to be `repeated`.
     pub(super) fn add(&mut self, span: &[Record], [ms, pause_ms]: [f64; 2], clock: Clock, repeated: bool) {
-        if let [only] = span {
-            self.histories[only.kernel.index()].alone_ms = ms.max(f64::MIN_POSITIVE);
-        }
-        let weights: f64 = span.iter().map(|launch| self.histories[launch.kernel.index()].alone_ms).sum();
-        for (index, launch) in span.iter().enumerate() {
-            let history = &mut self.histories[launch.kernel.index()];
-            history.last_ms = ms * (history.alone_ms / weights);
-            if !repeated {
-                self.timings.kernels[launch.kernel.index()].add(history.last_ms, clock);
-                let pause_ms = if index == 0 && launch.follows { pause_ms } else { 0.0 };
-                self.timings.exe_ms += if launch.part_of_control { pause_ms + history.last_ms } else { 0.0 };
+        if !span[0].is_skipped && span[1..].iter().all(|launch| launch.is_merged) {
+            for launch in span {
+                self.histories[launch.kernel.index()].alone_ms = (ms / span.len() as f64).max(f64::MIN_POSITIVE);
             }
+        }
+        let weights: f64 = span.iter().map(|launch| self.weight(launch)).sum();
+        for (index, launch) in span.iter().enumerate() {
+            let share_ms = ms * (self.weight(launch) / weights);
+            if !launch.is_skipped {
+                self.histories[launch.kernel.index()].last_ms = share_ms;
+            }
+            if !repeated && !launch.is_skipped {
+                self.timings.kernels[launch.kernel.index()].add(share_ms, clock);
+            }
+            if !repeated && launch.part_of_control {
+                self.timings.exe_ms += share_ms + if index == 0 && launch.follows { pause_ms } else { 0.0 };
+            }
+        }
+    }
+
+    /// About what a launch would have taken alone.
+    fn weight(&self, launch: &Record) -> f64 {
+        match (launch.is_skipped, launch.is_merged) {
+            (false, _) => self.histories[launch.kernel.index()].alone_ms,
+            (true, false) => SKIPPED_MS,
+            (true, true) => 0.0,
         }
     }
 
@@ -93,7 +115,15 @@ mod tests {
     use super::*;
 
     fn launches(kernels: &[usize]) -> Vec<Record> {
-        let record = |&kernel| Record { kernel: KernelId::new(kernel), part_of_control: true, follows: true, span: 0 };
+        let record = |&kernel| Record {
+            kernel: KernelId::new(kernel),
+            part_of_control: true,
+            follows: true,
+            span: 0,
+            guess: 0,
+            is_skipped: false,
+            is_merged: false,
+        };
         kernels.iter().map(record).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cgis_ir::{BufferId, Slot, StreamId, StreamView, shape};
+use cgis_ir::{BufferId, StreamId, StreamView, shape};
 
 use super::{Session, Store, rows};
 use crate::engine::Engine;
@@ -91,7 +91,7 @@ impl Session {
             let (a, b) = (&plan.layout[first], &plan.layout[second]);
             self.clear_if_due(a.buffer)?;
             self.clear_if_due(b.buffer)?;
-            if self.is_alone(a) && self.is_alone(b) {
+            if self.plan.layout.is_alone(a) && self.plan.layout.is_alone(b) {
                 self.engine.swap_buffers(a.buffer, b.buffer);
                 self.picture = match self.picture {
                     Picture::Live(buffer) if buffer == a.buffer => Picture::Live(b.buffer),
@@ -205,10 +205,5 @@ impl Session {
 
     fn element_bytes(&self, view: &StreamView) -> usize {
         self.plan.layout.slots(view).iter().map(|slot| slot.bytes() as usize).sum()
-    }
-
-    /// Whether a leaf has the entries of its buffer to itself.
-    fn is_alone(&self, slot: &Slot) -> bool {
-        self.plan.layout.buffers[slot.buffer].stride_bytes == slot.bytes()
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cgis_ir::{BufferId, SlotId};
+use cgis_ir::{BufferId, Neighbours, SlotId};
 
 use super::collisions::contested_leaves;
 use crate::kernel::{Output, Work};
@@ -168,6 +168,31 @@ impl Effects {
             BufferUse { buffer, slots, is_replaced: bytes == whole.stride_bytes * whole.planes }
         });
         Self { buffers: buffers.collect(), ..found.scalars }
+    }
+
+    /// Turns the leaves whose contents matter after the launch into those that matter before it.
+    pub(crate) fn step_back(&self, live: &mut BTreeSet<SlotId>) {
+        for (slot, used) in self.slots() {
+            if used.is_needed() {
+                live.insert(slot);
+            } else if used.written_all {
+                live.remove(&slot);
+            }
+        }
+    }
+
+    /// Those of launches that run as one, and that store nothing to the leaves in `unstored`.
+    pub(crate) fn of_neighbours(plan: &Plan, Neighbours { kernels, unstored }: &Neighbours) -> Self {
+        let mut found = Collector::default();
+        for (slot, used) in kernels.iter().flat_map(|&kernel| plan.kernel(kernel).effects.slots()) {
+            let merged = found.slot(slot);
+            merged.read_own |= used.is_needed() && !merged.written_all;
+            merged.written_all |= used.is_written();
+        }
+        for &slot in unstored {
+            found.slot(slot).written_all = false;
+        }
+        Self::collected(plan, found)
     }
 
     /// The leaves of streams that it touches.

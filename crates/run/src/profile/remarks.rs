@@ -60,7 +60,7 @@ pub(crate) fn add_remarks(
 ) {
     let groups = if fused { Vec::new() } else { Fusion::new(program, &plan.sizes, &run.observed_streams()).groups };
     for kernel in kernels.iter_mut().filter(|kernel| kernel.launches > 0) {
-        let traffic = Traffic::of(plan, &plan.kernel(kernel.id).effects);
+        let traffic = plan.traffic(kernel.id);
         let size = size(kernel);
         // Fusing would save nothing worth having, unless the launches are many.
         let is_small = size.as_ref().is_some_and(|remark| remark.code == RemarkKind::Small);

@@ -59,6 +59,6 @@ pub(crate) fn operations(plan: &Plan, id: KernelId, time: &KernelTime) -> Option
     match (time.operations, &kernel.bounds) {
         (Some(count), _) => Some(count as f64 / launches),
         (None, Some(_)) => Some(kernel.cost.operations? * time.positions? as f64 / launches),
-        (None, None) => kernel.operations(plan),
+        (None, None) => plan.operations(id),
     }
 }
