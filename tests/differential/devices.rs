@@ -40,7 +40,10 @@ pub(crate) static LAPTOP: LazyLock<Device> = LazyLock::new(|| {
         max_compute_workgroup_size_x: 256,
         ..GPU.as_wgpu().unwrap().0.limits()
     };
-    reopen(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64 | wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS, limits)
+    reopen(
+        wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64 | wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS,
+        limits,
+    )
 });
 
 /// The GPU with other limits, and with those of its features that are `allowed`.
@@ -82,7 +85,7 @@ impl Trial {
     pub(crate) fn run_noting(&self, device: &Device, program: &Arc<Program>, schedules: &mut String) -> Result<Memory> {
         let mut session = self.start(device, program)?;
         let memory = self.execute(&mut session)?;
-        let _ = schedules; // SCHEDULES
+        schedules.extend(session.schedules().into_iter().map(|used| used.description + "\n"));
         Ok(memory)
     }
 

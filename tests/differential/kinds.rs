@@ -3,6 +3,14 @@
 //! Each module writes the programs of one kind, and hands them to [`check`]. Inputs are random: floats are multiples of
 //! 1/4 from -8 to 8, and integers have any value. Results must be equal, but for streams and scalars named `rough…`.
 
+mod axes;
+mod bins;
+mod control;
+mod merged_folds;
+mod products;
+mod shared_loops;
+mod transpose;
+
 use crate::batch::{self, Coverage};
 use crate::dice::Dice;
 

@@ -1,8 +1,214 @@
-//! Loops shared among threads.
+//! Shares the loops of a map among threads.
+//!
+//! A thread for each position is slow where loops differ in length, where each thread walks along memory far from its
+//! neighbours, and where the positions are too few to fill a GPU. If the iterations of a loop [do not need each
+//! other](counted), a team can run them side by side. There are two forms: [`lanes`] gives each position a team, and
+//! [`dealing`] gives one team the loops of many positions.
 
-use super::{Cooperative, Request};
-use crate::Kernel;
+mod accumulators;
+mod chains;
+mod choice;
+mod counted;
+mod dealing;
+mod dependence;
+mod lanes;
+mod order;
+mod rewrite;
+mod sample;
+mod sink;
+mod teams;
 
-pub(super) fn propose(_request: &mut Request, _kernel: &Kernel) -> Option<Cooperative> {
-    None
+use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints};
+
+use self::choice::Estimate;
+use self::counted::{Counted, Refusal};
+use self::dealing::Dealing;
+use self::dependence::Dependence;
+use self::lanes::Lanes;
+use super::{Cooperative, Request, WORD_BYTES};
+use crate::analysis::Cost;
+use crate::ssa::{Block, Builder, Instruction, Loop, Op, Value};
+use crate::{Kernel, Map, Plan, Work};
+
+/// What an obstacle says was not done.
+const TRANSFORMATION: &str = "a loop shared among threads";
+/// The most loops of a kernel that are shared.
+const MAX_LOOPS: usize = 8;
+/// The length from which on an inner loop is shared in place of the one around it, if there are so many positions.
+const MIN_INNER_TRIPS: u32 = 128;
+const MIN_INNER_POSITIONS: u32 = 256;
+
+/// A map, and those of its loops that are shared.
+struct Shared<'a> {
+    plan: &'a Plan,
+    kernel: &'a Kernel,
+    map: &'a Map,
+    positions: u32,
+    /// In the order of the code.
+    loops: Vec<Counted<'a>>,
+    /// What may differ between the threads of a workgroup.
+    varying: Dependence,
+}
+
+#[derive(Clone, Copy)]
+enum Form {
+    Lanes(Lanes),
+    Dealing(Dealing),
+}
+
+pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
+    let Work::Map(map) = &kernel.work else { return None };
+    if !kernel.has_loop || request.hint(Knob::ShareLoop) == Some(1) {
+        return None;
+    }
+    let mut map = map.clone();
+    sink::sink_stores(request.plan, &mut map.function);
+    let (map, function) = (&map, &map.function);
+    let varying = Dependence::on_results(function, choice::is_private);
+    let positions = function.domain.iter().product();
+    let mut shared = Shared { plan: request.plan, kernel, map, positions, loops: Vec::new(), varying };
+    let is_asked = request.hint(Knob::ShareLoop).is_some();
+    let refusal = shared.find_loops(&function.body, is_asked);
+    if shared.loops.is_empty() || shared.loops.len() > MAX_LOOPS {
+        // Many loops carry a value, and few of them would gain from sharing.
+        return decline(request, refusal.filter(|_| is_asked || shared.has_uneven_walk())?);
+    }
+    let estimates: Vec<Estimate> = shared.loops.iter().map(|counted| Estimate::of(request.plan, counted)).collect();
+    let mut form = choice::choose(request, &shared, &estimates)?;
+    let aligned = matches!(form, Form::Lanes(_)).then_some(lanes::MAX_TRIPS);
+    if let Err(refusal) = order::check(request.plan, kernel, &shared.loops, aligned) {
+        return decline(request, refusal);
+    }
+    loop {
+        let schedule = form.schedule(&shared);
+        match &mut form {
+            _ if schedule.fits(request.target.capacity) => return Some(schedule),
+            Form::Dealing(dealing) if dealing.batch > 1 => dealing.batch /= 2,
+            Form::Dealing(_) | Form::Lanes(_) => {
+                let statement = shared.loops[0].instruction.statement;
+                return request.decline(TRANSFORMATION, "its sums do not fit into workgroup memory", statement);
+            }
+        }
+    }
+}
+
+fn decline(request: &mut Request, refusal: Refusal) -> Option<Cooperative> {
+    match refusal {
+        Refusal::NotCounted => None,
+        Refusal::Because(reason, statement) => request.decline(TRANSFORMATION, reason, statement),
+    }
+}
+
+impl Form {
+    fn schedule(self, shared: &Shared) -> Cooperative {
+        let settings = |threads, share, batch| {
+            ScheduleHints::from_iter([(Knob::Threads, threads), (Knob::ShareLoop, share), (Knob::PerThread, batch)])
+        };
+        match self {
+            Self::Lanes(lanes) => {
+                let mut description = format!("each position's loop shared among {} threads", lanes.share());
+                if lanes.splits > 1 {
+                    description += &format!(" in {} workgroups, whose parts a further pass joins", lanes.splits);
+                }
+                Cooperative {
+                    passes: lanes.passes(shared),
+                    description,
+                    settings: settings(lanes.teams.threads, lanes.share(), lanes.batch),
+                    partial_words: lanes.partial_words(shared, shared.loops.len()),
+                    reads_overwritten: false,
+                }
+            }
+            Self::Dealing(dealing @ Dealing { teams, owners, batch }) => {
+                let positions = super::counted(owners * teams.across, "position");
+                let description = format!("the loops of {positions} dealt out evenly to {} threads", teams.threads);
+                Cooperative::single(dealing.pass(shared), description, settings(teams.threads, teams.size, batch))
+            }
+        }
+    }
+}
+
+impl<'a> Shared<'a> {
+    /// Adds the loops of a block that can be shared, and returns what kept the first of the others from that. Short ones
+    /// are left out, unless a hint `is_asked`.
+    fn find_loops(&mut self, block: &'a Block, is_asked: bool) -> Option<Refusal> {
+        let (function, mut refusal) = (&self.map.function, None);
+        for instruction in function.instructions_of(block) {
+            let Op::Loop(repeated) = &instruction.op else {
+                for side in instruction.op.blocks() {
+                    refusal = refusal.or(self.find_loops(side, is_asked));
+                }
+                continue;
+            };
+            let is_short = repeated.trip_count.most().is_some_and(|most| most < choice::MIN_TRIPS) && !is_asked;
+            let (before, counted) = (self.loops.len(), Counted::of(function, instruction, repeated));
+            if self.runs_in_step(repeated) {
+                refusal = refusal.or(self.find_loops(&repeated.body, is_asked));
+            }
+            let is_long = |inner: &Counted| Estimate::of(self.plan, inner).trips >= MIN_INNER_TRIPS;
+            let prefers_inner = self.positions >= MIN_INNER_POSITIONS && self.loops[before..].iter().any(is_long);
+            match counted {
+                Ok(_) if is_short || prefers_inner => {}
+                Ok(counted) => {
+                    self.loops.truncate(before);
+                    self.loops.push(counted);
+                }
+                Err(Refusal::NotCounted) => {}
+                Err(because) => refusal = refusal.or(Some(because)),
+            }
+        }
+        refusal
+    }
+
+    /// Whether all threads of a workgroup can run a loop together, even those whose position never reaches it.
+    fn runs_in_step(&self, repeated: &Loop) -> bool {
+        let function = &self.map.function;
+        let exit = function.single_exit(repeated).map(|at| &function.instructions[repeated.body.instructions[at]]);
+        repeated.trip_count.most().is_some() && exit.is_some_and(|exit| !self.varying.holds(exit.args[0]))
+    }
+
+    /// Whether a shared loop stands in another loop.
+    fn is_repeated(&self) -> bool {
+        let function = &self.map.function;
+        let is_around =
+            |it: &Instruction| matches!(it.op, Op::Loop(_)) && self.loops.iter().any(|inner| inner.is_within(it));
+        function.any(&function.body, &is_around)
+    }
+
+    /// Whether a loop that loads may run longer at one position than at another.
+    fn has_uneven_walk(&self) -> bool {
+        let function = &self.map.function;
+        let is_load = |it: &Instruction| matches!(it.op, Op::Pure(crate::ssa::Operation::Load(..)));
+        self.kernel.diverges
+            && function.any(
+                &function.body,
+                &|it| matches!(&it.op, Op::Loop(repeated) if function.any(&repeated.body, &is_load)),
+            )
+    }
+
+    /// The cost of the code in `block` that stands outside the shared loops, with each loop around those counted once.
+    fn cost_around(&self, block: &Block) -> Cost {
+        let function = &self.map.function;
+        let cost = |instruction: &Instruction| {
+            if self.loops.iter().any(|counted| std::ptr::eq(counted.instruction, instruction)) {
+                Cost::ZERO
+            } else if self.loops.iter().any(|counted| counted.is_within(instruction)) {
+                instruction.op.blocks().iter().map(|inner| self.cost_around(inner)).fold(Cost::ZERO, Cost::then)
+            } else {
+                Cost::of_instruction(function, instruction)
+            }
+        };
+        function.instructions_of(block).map(cost).fold(Cost::ZERO, Cost::then)
+    }
+
+    /// Whether there is a position with this `int` number, and the number of the nearest one.
+    fn position(&self, b: &mut Builder, number: Value) -> (Value, Value) {
+        let number = b.convert(Base::Uint, number);
+        let nearest = b.binary_with(BinaryOp::Min, number, (self.positions - 1).into());
+        (b.is_below(number, self.positions), b.convert(Base::Int, nearest))
+    }
+}
+
+/// The words that values of these types take.
+fn words(types: &[Base]) -> u32 {
+    types.iter().map(|ty| ty.bytes().div_ceil(WORD_BYTES)).sum()
 }

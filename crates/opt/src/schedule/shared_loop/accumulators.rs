@@ -7,10 +7,11 @@
 //! A value that is replaced exactly when a minimum or maximum improves *follows* it, as the index of an arg-min does.
 
 use cgis_ir::{Base, BinaryOp, Bits, scalar};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::chains::Chains;
 use super::dependence::Dependence;
-use crate::ssa::{Builder, Definition, Function, Loop, Op, Operation, Value};
+use crate::ssa::{Builder, Function, Loop, Value};
 
 /// How two parts of an accumulator become one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +43,7 @@ impl Accumulators {
         dependence: &Dependence,
     ) -> Result<Self, Value> {
         let ends = |parameter: usize| (repeated.body.parameters[parameter], repeated.body.results[parameter]);
-        let mut chains = Chains { function, dependence, joins: FxHashMap::default(), in_step: FxHashSet::default() };
+        let mut chains = Chains::new(function, dependence);
         let joins: Vec<Option<Join>> = carried.iter().map(|&parameter| chains.join(ends(parameter))).collect();
         let mut accumulators = Self { list: Vec::new(), followed: Vec::new() };
         for (&parameter, &join) in carried.iter().zip(&joins) {
@@ -54,7 +55,7 @@ impl Accumulators {
             let leader = joins.iter().enumerate().find_map(|(number, join)| {
                 let better = join.and_then(Join::improvement)?;
                 let (its_start, its_next) = ends(carried[number]);
-                chains.follows([its_start, start], [its_next, next], better).then_some((number, better))
+                chains.follows([its_start, start], [its_next, next]).then_some((number, better))
             });
             let leader = leader.ok_or(next)?;
             accumulators.list.push((parameter, Join::Follow(leader.0)));
@@ -154,61 +155,5 @@ impl Join {
             Self::Binary(BinaryOp::Max) | Self::Replace(BinaryOp::Greater) => Some(BinaryOp::Greater),
             Self::Binary(_) | Self::Replace(_) | Self::Follow(_) => None,
         }
-    }
-}
-
-/// Traces values back to the parameters that they update.
-struct Chains<'a> {
-    function: &'a Function,
-    dependence: &'a Dependence,
-    /// The links that have been checked or are being checked, from a start to a value. They make the search linear.
-    joins: FxHashMap<Value, Value>,
-    in_step: FxHashSet<[Value; 2]>,
-}
-
-impl Chains<'_> {
-    /// The one join by which `next` comes from `start`.
-    fn join(&mut self, (start, next): (Value, Value)) -> Option<Join> {
-        self.joins.clear();
-        let mut found = None;
-        // A value that never changes can be joined in any idempotent way.
-        self.updates(start, next, &mut found).then(|| found.unwrap_or(Join::Binary(BinaryOp::Max)))
-    }
-
-    /// Whether `value` is `start` joined with independent terms, and only by the join that is `found`.
-    fn updates(&mut self, start: Value, value: Value, found: &mut Option<Join>) -> bool {
-        use BinaryOp::{Add, And, Max, Min, Multiply, Or, Subtract, Xor};
-        if value == start || self.joins.insert(value, start) == Some(start) {
-            return true;
-        }
-        let (join, earlier) = if let Some((Operation::Binary(op), &[a, b])) = self.function.operation(value) {
-            match op {
-                Subtract if self.is_free(b) => (Join::Binary(Add), a),
-                Add | Multiply | Min | Max | And | Or | Xor if self.is_free(b) => (Join::Binary(op), a),
-                Add | Multiply | Min | Max | And | Or | Xor if self.is_free(a) => (Join::Binary(op), b),
-                _ => return false,
-            }
-        } else if let Some([condition, accept, reject]) = self.choice(value) {
-            if self.is_free(condition) {
-                return self.updates(start, accept, found) && self.updates(start, reject, found);
-            }
-            let Some((op, term, earlier)) = self.contest(condition) else { return false };
-            let better = match op {
-                BinaryOp::Less | BinaryOp::LessEqual => BinaryOp::Less,
-                _ => BinaryOp::Greater,
-            };
-            if [term, earlier] != [accept, reject] {
-                return false;
-            }
-            let extreme = if better == BinaryOp::Less { Min } else { Max };
-            (if self.function.ty(value).is_floating() { Join::Replace(better) } else { Join::Binary(extreme) }, earlier)
-        } else if let Some(inner) = self.inner_loop(value) {
-            return self.updates(inner.parameter, inner.next, found)
-                && self.updates(inner.parameter, inner.last, found)
-                && self.updates(start, inner.first, found);
-        } else {
-            return false;
-        };
-        *found.get_or_insert(join) == join && self.updates(start, earlier, found)
     }
 }

@@ -1,0 +1,169 @@
+//! Traces the next values of a loop back to the parameters that they update.
+
+use cgis_ir::BinaryOp::{
+    self, Add, And, Greater, GreaterEqual, Less, LessEqual, Max, Min, Multiply, Or, Subtract, Xor,
+};
+use rustc_hash::FxHashSet;
+
+use super::accumulators::Join;
+use super::dependence::Dependence;
+use crate::ssa::{Definition, Function, Op, Operation, Value};
+
+/// The search in one loop.
+pub(super) struct Chains<'a> {
+    function: &'a Function,
+    /// On the values that the loop carries, apart from its counters.
+    dependence: &'a Dependence,
+    /// The links that one search has met. A bad link fails the whole search, so none is looked at twice.
+    seen: FxHashSet<[Value; 2]>,
+}
+
+/// A comparison of an independent term with the best value so far.
+struct Contest {
+    op: BinaryOp,
+    term: Value,
+    best: Value,
+}
+
+/// The way of one result through an inner loop.
+struct Passage {
+    first: Value,
+    parameter: Value,
+    next: Value,
+    /// What the break hands out.
+    last: Value,
+}
+
+impl<'a> Chains<'a> {
+    pub(super) fn new(function: &'a Function, dependence: &'a Dependence) -> Self {
+        Self { function, dependence, seen: FxHashSet::default() }
+    }
+
+    /// The one join by which `next` comes from `start`.
+    pub(super) fn join(&mut self, (start, next): (Value, Value)) -> Option<Join> {
+        self.seen.clear();
+        let mut found = None;
+        self.updates(start, next, &mut found).then_some(found)?
+    }
+
+    /// Whether the second of two parameters is replaced exactly when the first, a minimum or maximum, improves.
+    pub(super) fn follows(&mut self, starts: [Value; 2], next: [Value; 2]) -> bool {
+        self.seen.clear();
+        self.are_in_step(starts, next)
+    }
+
+    /// Whether `value` is `start` joined with independent terms, and only by the join that is `found`.
+    fn updates(&mut self, start: Value, value: Value, found: &mut Option<Join>) -> bool {
+        if value == start || !self.seen.insert([start, value]) {
+            return true;
+        }
+        let (join, earlier) = if let Some((Operation::Binary(op), &[a, b])) = self.function.operation(value) {
+            match op {
+                Subtract if self.is_free(b) => (Join::Binary(Add), a),
+                Add | Multiply | Min | Max | And | Or | Xor if self.is_free(b) => (Join::Binary(op), a),
+                Add | Multiply | Min | Max | And | Or | Xor if self.is_free(a) => (Join::Binary(op), b),
+                _ => return false,
+            }
+        } else if let Some([condition, accept, reject]) = self.choice(value) {
+            if self.is_free(condition) {
+                return self.updates(start, accept, found) && self.updates(start, reject, found);
+            }
+            let contest = self.contest(condition).filter(|it| [it.term, it.best] == [accept, reject]);
+            let Some(Contest { op, best, .. }) = contest else { return false };
+            let (better, extreme) = if matches!(op, Less | LessEqual) { (Less, Min) } else { (Greater, Max) };
+            (if self.function.ty(value).is_floating() { Join::Replace(better) } else { Join::Binary(extreme) }, best)
+        } else if let Some(Passage { first, parameter, next, last }) = self.passage(value) {
+            return [(parameter, next), (parameter, last), (start, first)]
+                .into_iter()
+                .all(|(start, value)| self.updates(start, value, found));
+        } else {
+            return false;
+        };
+        *found.get_or_insert(join) == join && self.updates(start, earlier, found)
+    }
+
+    fn are_in_step(&mut self, starts: [Value; 2], [leader, follower]: [Value; 2]) -> bool {
+        if starts == [leader, follower] || !self.seen.insert([leader, follower]) {
+            return true;
+        }
+        if let Some((its, own)) = self.passage(leader).zip(self.passage(follower)) {
+            let [Definition::Result(a, _), Definition::Result(b, _)] =
+                [leader, follower].map(|value| self.function.values[value].definition)
+            else {
+                return false;
+            };
+            let parameters = [its.parameter, own.parameter];
+            return a == b
+                && self.are_in_step(parameters, [its.next, own.next])
+                && self.are_in_step(parameters, [its.last, own.last])
+                && self.are_in_step(starts, [its.first, own.first]);
+        }
+        let Some([condition, accept, reject]) = self.choice(follower) else { return false };
+        let leaders_choice = self.choice(leader).filter(|choice| choice[0] == condition);
+        if self.is_free(condition) {
+            return leaders_choice.is_some_and(|[_, accepted, rejected]| {
+                self.are_in_step(starts, [accepted, accept]) && self.are_in_step(starts, [rejected, reject])
+            });
+        }
+        let Some(Contest { op: op @ (Less | Greater), term, best }) = self.contest(condition) else { return false };
+        let is_replaced = match self.function.operation(leader) {
+            // The builder has turned a select of integers into this.
+            Some((Operation::Binary(extreme @ (Min | Max)), operands)) => {
+                self.function.ty(leader).is_integer()
+                    && (extreme == Min) == (op == Less)
+                    && self.comparison(condition).is_some()
+                    && (operands == [term, best] || operands == [best, term])
+            }
+            _ => leaders_choice == Some([condition, term, best]),
+        };
+        is_replaced && self.is_free(accept) && self.are_in_step(starts, [best, reject])
+    }
+
+    fn is_free(&self, value: Value) -> bool {
+        !self.dependence.holds(value)
+    }
+
+    /// The condition and the two options of a select or a branch.
+    fn choice(&self, value: Value) -> Option<[Value; 3]> {
+        let Definition::Result(id, index) = self.function.values[value].definition else { return None };
+        let instruction = &self.function.instructions[id];
+        if let Op::If(branch) = &instruction.op {
+            return Some([instruction.args[0], branch.sides[0].results[index], branch.sides[1].results[index]]);
+        }
+        let (Operation::Select, &[condition, accept, reject]) = self.function.operation(value)? else { return None };
+        Some([condition, accept, reject])
+    }
+
+    /// The comparison that a condition makes, perhaps together with independent conditions.
+    fn contest(&self, mut condition: Value) -> Option<Contest> {
+        while let Some((Operation::Binary(And), &[a, b])) = self.function.operation(condition) {
+            condition = if self.is_free(a) { b } else { self.is_free(b).then_some(a)? };
+        }
+        self.comparison(condition)
+    }
+
+    fn comparison(&self, condition: Value) -> Option<Contest> {
+        let (Operation::Binary(op @ (Less | LessEqual | Greater | GreaterEqual)), &[left, right]) =
+            self.function.operation(condition)?
+        else {
+            return None;
+        };
+        if self.is_free(left) {
+            return Some(Contest { op, term: left, best: right });
+        }
+        self.is_free(right).then_some(Contest { op: op.swapped()?, term: right, best: left })
+    }
+
+    /// How a value comes out of an inner loop whose length does not depend on what the outer one carries.
+    fn passage(&self, value: Value) -> Option<Passage> {
+        let Definition::Result(id, index) = self.function.values[value].definition else { return None };
+        let instruction = &self.function.instructions[id];
+        let Op::Loop(repeated) = &instruction.op else { return None };
+        let body = &repeated.body;
+        let exit = &self.function.instructions[body.instructions[self.function.single_exit(repeated)?]];
+        let last = exit.args[1 + index];
+        let number = (0..body.parameters.len()).find(|&at| body.parameters[at] == last || body.results[at] == last)?;
+        let (first, parameter, next) = (instruction.args[number], body.parameters[number], body.results[number]);
+        self.is_free(exit.args[0]).then_some(Passage { first, parameter, next, last })
+    }
+}

@@ -1,0 +1,167 @@
+//! Copies a kernel into a thread's function, and hands its shared loops to the teams.
+//!
+//! All threads must reach the barriers of a shared loop. So a branch around one is flattened: both sides are copied, and
+//! a flag says whether the position is really there. Where it is not, nothing is stored and no loop runs.
+
+use cgis_ir::Base;
+
+use super::Shared;
+use super::counted::{Counted, store_if};
+use crate::analysis::{BufferUse, SlotUse, TripCount};
+use crate::schedule::cooperative::Instance;
+use crate::ssa::{Block, Builder, Function, Instruction, Loop, Op, Value};
+
+/// A way to share the iterations of loops.
+pub(super) trait Sharing {
+    /// The most iterations of one position's loop that it takes.
+    fn most_trips(&self) -> u32;
+
+    /// Adds the first `trips` iterations of the loop with this number, and returns the state of its accumulators after
+    /// them. Returns nothing if the pass ends there.
+    fn share(&mut self, b: &mut Builder, instance: &Instance, number: usize, trips: Value) -> Option<Vec<Value>>;
+}
+
+/// The copy that one thread makes.
+pub(super) struct Rewrite<'a> {
+    shared: &'a Shared<'a>,
+    function: &'a Function,
+    loops: &'a [Counted<'a>],
+    sharing: &'a mut dyn Sharing,
+    instance: Instance<'a>,
+    /// Whether this thread makes the stores of its position that stand in no shared loop.
+    is_leader: Value,
+    /// Whether the rest of the kernel belongs to later passes.
+    has_ended: bool,
+}
+
+impl<'a> Rewrite<'a> {
+    /// Starts a copy for the position with this number.
+    pub(super) fn new(
+        b: &mut Builder,
+        shared: &'a Shared<'a>,
+        sharing: &'a mut dyn Sharing,
+        position: Value,
+        is_leader: Value,
+    ) -> Self {
+        let function = &shared.map.function;
+        let coordinates = b.coordinates(position, &function.domain);
+        let instance = Instance::new(b, function, &coordinates);
+        Self { shared, function, loops: &shared.loops, sharing, instance, is_leader, has_ended: false }
+    }
+
+    /// Adds the kernel, and stores its outputs if that position `exists`.
+    pub(super) fn kernel(mut self, b: &mut Builder, exists: Value, position: Value) {
+        let results = self.block(b, &self.function.body, exists, false);
+        let stores = b.and(exists, self.is_leader);
+        b.store_outputs(&self.shared.map.outputs, stores, position, &results);
+    }
+
+    /// Copies a block, which `is_repeated` if it stands in a loop with a shared one in it.
+    fn block(&mut self, b: &mut Builder, block: &Block, mut is_active: Value, is_repeated: bool) -> Vec<Value> {
+        let last = self.loops.last().expect("a loop is shared");
+        for instruction in self.function.instructions_of(block) {
+            self.instruction(b, instruction, is_active, is_repeated);
+            // Only the leader needs what comes after the last shared loop.
+            if !is_repeated && (std::ptr::eq(instruction, last.instruction) || last.is_within(instruction)) {
+                is_active = b.and(is_active, self.is_leader);
+            }
+        }
+        self.instance.of_all(b, &block.results)
+    }
+
+    fn instruction(&mut self, b: &mut Builder, instruction: &Instruction, is_active: Value, is_repeated: bool) {
+        let results = if self.has_ended {
+            self.zeros(b, instruction)
+        } else if let Some(number) = self.loops.iter().position(|it| std::ptr::eq(it.instruction, instruction)) {
+            self.shared(b, number, is_active, is_repeated)
+        } else if !self.loops.iter().any(|counted| counted.is_within(instruction)) {
+            self.alone(b, instruction, is_active)
+        } else if let Op::Loop(repeated) = &instruction.op {
+            let initial = self.instance.of_all(b, &instruction.args);
+            self.repeat(b, instruction, repeated, &initial, |this, b| this.block(b, &repeated.body, is_active, true))
+        } else {
+            self.flattened(b, instruction, is_active, is_repeated)
+        };
+        self.instance.bind(b, &instruction.results, &results);
+    }
+
+    /// Copies an instruction that has no shared loop in it.
+    fn alone(&mut self, b: &mut Builder, instruction: &Instruction, is_active: Value) -> Vec<Value> {
+        let (zeros, is_leader) = (self.zeros(b, instruction), self.is_leader);
+        let mut copy = |b: &mut Builder| {
+            self.instance.instruction(b, instruction, &mut |b, it, args| store_if(b, is_leader, it, args));
+            self.instance.of_all(b, &instruction.results)
+        };
+        let may_act = |it: &Instruction| matches!(it.op, Op::Store { .. } | Op::WriteLocal(_) | Op::Loop(_));
+        if may_act(instruction) || instruction.op.blocks().iter().any(|block| self.function.any(block, &may_act)) {
+            b.choose(is_active, copy, |_| zeros)
+        } else {
+            copy(b)
+        }
+    }
+
+    fn flattened(&mut self, b: &mut Builder, branch: &Instruction, is_active: Value, is_repeated: bool) -> Vec<Value> {
+        let condition = self.instance.of_all(b, &branch.args)[0];
+        let mut results = Vec::new();
+        for (side, is_taken) in branch.op.blocks().iter().zip([condition, b.not(condition)]) {
+            let is_active = b.and(is_active, is_taken);
+            results.push(self.block(b, side, is_active, is_repeated));
+        }
+        results[0].iter().zip(&results[1]).map(|(&accept, &reject)| b.select(condition, accept, reject)).collect()
+    }
+
+    fn shared(&mut self, b: &mut Builder, number: usize, is_active: Value, is_repeated: bool) -> Vec<Value> {
+        let counted = &self.loops[number];
+        let Counted { instruction, repeated, .. } = *counted;
+        let (zeros, none) = (self.zeros(b, instruction), b.constant(Base::Uint, 0));
+        let trips = counted.trips(b, &self.instance, self.sharing.most_trips());
+        let trips = b.select(is_active, trips, none);
+        let Some(state) = self.sharing.share(b, &self.instance, number, trips) else {
+            self.has_ended = true;
+            return zeros;
+        };
+        // Other members may still read what the leader overwrites next, or what the next round does.
+        let overwrites = |used: &BufferUse| used.is_written() && used.any(SlotUse::is_read);
+        if is_repeated || self.shared.kernel.effects.buffers.iter().any(overwrites) {
+            b.barrier();
+        }
+        let initial = self.instance.of_all(b, &instruction.args);
+        let (rest, is_leader) = (counted.parameters(b, &initial, trips, &state), self.is_leader);
+        let is_last = number + 1 == self.loops.len() && !is_repeated;
+        let is_active = if is_last { b.and(is_active, is_leader) } else { is_active };
+        let trip_count = repeated.trip_count.most().map_or(TripCount::Unknown, TripCount::AtMost);
+        let shorter = Loop { trip_count, max_count: None, body: repeated.body.clone() };
+        let body = |this: &mut Self, b: &mut Builder| {
+            this.instance.block(b, &repeated.body, &mut |b, it, args| store_if(b, is_leader, it, args))
+        };
+        b.choose(is_active, |b| self.repeat(b, instruction, &shorter, &rest, body), |_| zeros)
+    }
+
+    /// Copies a loop, with other first values or another `body`.
+    fn repeat(
+        &mut self,
+        b: &mut Builder,
+        instruction: &Instruction,
+        repeated: &Loop,
+        initial: &[Value],
+        body: impl FnOnce(&mut Self, &mut Builder) -> Vec<Value>,
+    ) -> Vec<Value> {
+        b.open_loop();
+        for &parameter in &repeated.body.parameters {
+            let copy = b.parameter(self.function.ty(parameter));
+            self.instance.bind(b, &[parameter], &[copy]);
+        }
+        let next = body(self, b);
+        let copy = Loop { body: b.close_block(next), trip_count: repeated.trip_count, max_count: None };
+        let types = instruction.results.iter().map(|&result| self.function.ty(result)).collect();
+        b.statement = instruction.statement;
+        let results = b.push_loop(copy, initial, types);
+        b.statement = None;
+        results.to_vec()
+    }
+
+    /// Stand-ins for results that nothing will look at.
+    fn zeros(&self, b: &mut Builder, instruction: &Instruction) -> Vec<Value> {
+        instruction.results.iter().map(|&result| b.constant(self.function.ty(result), 0)).collect()
+    }
+}

@@ -1,0 +1,137 @@
+//! How the threads of a workgroup form teams, and what the members of a team compute together.
+
+use cgis_ir::{Base, BinaryOp};
+
+use super::accumulators::Accumulators;
+use crate::ssa::{Builder, SharedId, Value};
+
+/// How many values a member joins between two barriers.
+const FAN_IN: u32 = 8;
+
+/// Equal teams that fill a workgroup. All numbers are powers of two.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Teams {
+    pub(super) threads: u32,
+    /// The members of each.
+    pub(super) size: u32,
+    /// How many teams are interleaved, so that neighbouring threads work for neighbouring positions.
+    pub(super) across: u32,
+}
+
+/// A thread's place among them, as `int`s.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub(super) teams: Teams,
+    /// The number of its team.
+    pub(super) team: Value,
+    /// Its own number in that.
+    pub(super) rank: Value,
+    /// Its team's number among those that are interleaved, and the number of that set.
+    column: Value,
+    row: Value,
+}
+
+/// Workgroup memory with the same number of entries for each team. An entry has a value of each of some types.
+pub(super) struct Board {
+    arrays: Vec<(SharedId, Base)>,
+    length: u32,
+    member: Member,
+}
+
+impl Teams {
+    pub(super) fn count(self) -> u32 {
+        self.threads / self.size
+    }
+
+    pub(super) fn member(self, b: &mut Builder, local: Value) -> Member {
+        let (rest, column) = b.divide(local, self.across);
+        let (row, rank) = b.divide(rest, self.size);
+        Member { teams: self, team: b.times_plus(row, self.across, column), rank, column, row }
+    }
+}
+
+impl Member {
+    /// Declares a board with `length` entries for each team.
+    pub(super) fn board(self, b: &mut Builder, name: &str, types: &[Base], length: u32) -> Board {
+        let declare = |&ty: &Base| {
+            let stored = if ty == Base::Bool { Base::Uint } else { ty };
+            (b.shared(name, stored.times(1), length * self.teams.count()), ty)
+        };
+        Board { arrays: types.iter().map(declare).collect(), length, member: self }
+    }
+
+    /// Joins the states of all members, and gives each the same result.
+    pub(super) fn join_all(self, b: &mut Builder, accumulators: &Accumulators, mut state: Vec<Value>) -> Vec<Value> {
+        let types: Vec<Base> = state.iter().map(|&value| b.function.ty(value)).collect();
+        let mut left = self.teams.size;
+        while left > 1 && !state.is_empty() {
+            let (board, is_needed) = (self.board(b, "parts", &types, left), b.is_below(self.rank, left));
+            board.write(b, is_needed, self.rank, &state);
+            b.barrier();
+            let stride = left.div_ceil(FAN_IN);
+            let (_, first) = b.divide(self.rank, stride);
+            let entries: Vec<Value> = (0..left / stride).map(|part| b.plus(first, part * stride)).collect();
+            let joins = if stride == 1 { b.bool(true) } else { b.is_below(self.rank, stride) };
+            state = b.choose(joins, |b| board.join(b, accumulators, &entries), |_| state.clone());
+            left = stride;
+        }
+        state
+    }
+
+    /// The sum of a `uint` over the members below this one, and over all. Only the first `length` have one that is not 0.
+    pub(super) fn scan(self, b: &mut Builder, own: Value, length: u32) -> (Value, Value) {
+        const RADIX: u32 = 4;
+        let (zero, takes_part) = (b.constant(Base::Uint, 0), b.is_below(self.rank, length));
+        let rank = b.binary_with(BinaryOp::Min, self.rank, (length - 1).into());
+        let (mut sum, mut reach) = (own, 1);
+        loop {
+            let board = self.board(b, "sums", &[Base::Uint], length);
+            board.write(b, takes_part, rank, &[sum]);
+            b.barrier();
+            if reach >= length {
+                let last = b.int(length - 1);
+                return (b.binary(BinaryOp::Subtract, sum, own), board.read(b, last)[0]);
+            }
+            for distance in (1..RADIX).map(|step| step * reach).filter(|&distance| distance < length) {
+                let below = b.plus(rank, -i64::from(distance));
+                let (is_missing, entry) = (b.is_below(below, 0), b.binary_with(BinaryOp::Max, below, 0));
+                let part = board.read(b, entry)[0];
+                let part = b.select(is_missing, zero, part);
+                sum = b.sum(sum, part);
+            }
+            reach *= RADIX;
+        }
+    }
+}
+
+impl Board {
+    pub(super) fn write(&self, b: &mut Builder, condition: Value, entry: Value, values: &[Value]) {
+        let index = self.index(b, entry);
+        for (&(array, ty), &value) in self.arrays.iter().zip(values) {
+            let stored = if ty == Base::Bool { b.convert(Base::Uint, value) } else { value };
+            b.write_shared(array, condition, index, &[stored]);
+        }
+    }
+
+    pub(super) fn read(&self, b: &mut Builder, entry: Value) -> Vec<Value> {
+        let index = self.index(b, entry);
+        let read = |&(array, ty): &(SharedId, Base)| {
+            let stored = b.read_shared(array, index)[0];
+            if ty == Base::Bool { b.binary_with(BinaryOp::NotEqual, stored, 0) } else { stored }
+        };
+        self.arrays.iter().map(read).collect()
+    }
+
+    /// The join of the states in some entries.
+    pub(super) fn join(&self, b: &mut Builder, accumulators: &Accumulators, entries: &[Value]) -> Vec<Value> {
+        let states: Vec<Vec<Value>> = entries.iter().map(|&entry| self.read(b, entry)).collect();
+        states.into_iter().reduce(|left, right| accumulators.join(b, &left, &right)).expect("there is an entry")
+    }
+
+    fn index(&self, b: &mut Builder, entry: Value) -> Value {
+        let Member { teams, column, row, .. } = self.member;
+        let entry = b.convert(Base::Int, entry);
+        let slot = b.times_plus(row, self.length, entry);
+        b.times_plus(slot, teams.across, column)
+    }
+}
