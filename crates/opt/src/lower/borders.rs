@@ -24,13 +24,8 @@ impl Lowering<'_> {
             Border::Clamp | Border::Wrap | Border::Mirror => builder.bool(true),
         };
         let along = |(&at, &extent): (&Value, &u32)| match border {
-            _ if is_within(builder, at, 0, i128::from(extent) - 1) => at,
             Border::Clamp | Border::Zero => at,
-            Border::Wrap => wrap(builder, at, extent),
-            Border::Mirror => {
-                let distance = builder.unary(UnaryOp::Abs, at);
-                reflect(builder, distance, extent)
-            }
+            Border::Wrap | Border::Mirror => builder.bring_inside(at, extent, border),
         };
         Element { coordinates: coordinates.iter().zip(&extents).map(along).collect(), exists }
     }
@@ -65,6 +60,21 @@ impl Lowering<'_> {
             self.builder.select(condition, component, zero)
         };
         components.into_iter().map(choose).collect()
+    }
+}
+
+impl Builder<'_> {
+    /// The `int` coordinate within `extent` that `at` leads to. Under `zero`, that is the nearest.
+    pub(crate) fn bring_inside(&mut self, at: Value, extent: u32, border: Border) -> Value {
+        match border {
+            _ if is_within(self, at, 0, i128::from(extent) - 1) => at,
+            Border::Clamp | Border::Zero => self.clamp(at, extent),
+            Border::Wrap => wrap(self, at, extent),
+            Border::Mirror => {
+                let distance = self.unary(UnaryOp::Abs, at);
+                reflect(self, distance, extent)
+            }
+        }
     }
 }
 

@@ -9,7 +9,7 @@
 use cgis_ir::{Base, BinaryOp, Branching, UnaryOp};
 
 use super::copy::Copy;
-use super::unrolling::Unrolling;
+use super::unrolling::{MAX_ITERATIONS, Unrolling};
 use crate::Plan;
 use crate::analysis::{Counters, TripCount};
 use crate::ssa::{Block, Builder, Call, Function, If, Instruction, Loop, Op, Operation, Value, Values};
@@ -29,7 +29,16 @@ pub(super) fn simplify(plan: &Plan, function: &Function) -> Function {
 
 /// The same, with some instructions replaced.
 pub(super) fn simplify_with(plan: &Plan, source: &Function, expand: Expansion) -> Function {
-    let mut copier = Copier { copy: Copy::new(plan, source), source, unrolling: Unrolling::new(source), expand };
+    copy_function(plan, source, Unrolling::new(source, MAX_ITERATIONS), expand)
+}
+
+/// The same without replacements, but with loops of up to so many iterations unrolled.
+pub(super) fn unroll(plan: &Plan, source: &Function, max_iterations: u32) -> Function {
+    copy_function(plan, source, Unrolling::new(source, max_iterations), |_, _, _| None)
+}
+
+fn copy_function(plan: &Plan, source: &Function, unrolling: Unrolling, expand: Expansion) -> Function {
+    let mut copier = Copier { copy: Copy::new(plan, source), source, unrolling, expand };
     let always = copier.copy.builder.bool(true);
     let results = copier.block(&source.body, always);
     copier.copy.builder.finish(results)

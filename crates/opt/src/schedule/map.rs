@@ -4,8 +4,9 @@ use std::fmt;
 
 use cgis_ir::{Knob, ScheduleHints};
 
-use super::{Array, QUAD, Resource, THREADS, Target, WORD_BYTES, counted, is_small};
+use super::{Array, QUAD, Request, Resource, THREADS, Target, WORD_BYTES, counted, is_small};
 use crate::analysis::Hazard;
+use crate::ssa::Op;
 use crate::{Kernel, Plan};
 
 /// The elements that a thread takes when each is little work. It loads them all before it stores any.
@@ -16,6 +17,9 @@ const BYTES_IN_FLIGHT: u32 = 32;
 const MAX_QUADS: u32 = 4;
 /// The most instructions of one position from each of those quads together.
 const MAX_QUADS_INSTRUCTIONS: u64 = 160;
+/// The most elements that a hint can give a thread, and the most instructions of those together.
+const MAX_HINTED_ELEMENTS: u32 = 32;
+const MAX_HINTED_INSTRUCTIONS: u64 = 8192;
 /// The width and height of a patch. The 32 threads that run in step are then 8 × 4 positions, which tend to loop alike
 /// and to read the same data.
 const PATCH: [u32; 2] = [8, 16];
@@ -43,7 +47,36 @@ pub enum Order {
 }
 
 impl Tiling {
+    /// The usual tiling, changed by those of the kernel's hints that it can obey.
     pub(super) fn propose(plan: &Plan, kernel: &Kernel, domain: &[u32], target: Target) -> Self {
+        let mut tiling = Self::usual(plan, kernel, domain, target);
+        tiling.threads = Request::new(plan, target, kernel.hints).threads(tiling.threads);
+        if let Order::Patches { width } = &mut tiling.order {
+            *width = tiling.threads.min(*width);
+        }
+        match kernel.hints.get(Knob::PerThread) {
+            Some(elements) if tiling.can_take(kernel, elements) => Self { elements_per_thread: elements, ..tiling },
+            Some(_) | None => tiling,
+        }
+    }
+
+    /// Whether each thread can take so many elements. Those past the end of the domain run too, so they must have no
+    /// effect, and all draw on one budget for their loops.
+    fn can_take(self, kernel: &Kernel, elements: u32) -> bool {
+        let is_repeatable = kernel.bounds.is_none()
+            && !kernel.cost.may_run_long()
+            && !kernel.any(|op| matches!(op, Op::Store { .. } | Op::Read { .. } | Op::Log { .. }))
+            && !kernel.any(|op| matches!(op, Op::ReadLocal(_) | Op::WriteLocal(_)));
+        let suits_order = match self.order {
+            Order::Linear | Order::Columns => true,
+            Order::Quads => elements.is_multiple_of(QUAD),
+            Order::Patches { .. } => false,
+        };
+        let is_short = kernel.cost.size * u64::from(elements) <= MAX_HINTED_INSTRUCTIONS;
+        is_repeatable && suits_order && (1..=MAX_HINTED_ELEMENTS).contains(&elements) && is_short
+    }
+
+    fn usual(plan: &Plan, kernel: &Kernel, domain: &[u32], target: Target) -> Self {
         let count: u32 = domain.iter().product();
         let linear = Self { threads: THREADS, elements_per_thread: 1, order: Order::Linear };
         if kernel.bounds.is_some() {

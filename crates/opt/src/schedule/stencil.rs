@@ -1,24 +1,148 @@
-//! Stencils.
+//! Stencils and filters: maps that read streams at small offsets from their position.
+//!
+//! Each thread computes a [block](block) of neighbouring cells, whose loads and common terms it shares in registers.
+//! The same code serves one filter, a producer with the stencil that reads it, and several sweeps of one kernel: each is
+//! a [pipeline](pipeline) of steps over one grid, of which only the last versions reach memory.
 
-use super::{Cooperative, Request};
-use crate::Kernel;
+mod block;
+mod estimate;
+mod frame;
+mod jam;
+mod memory;
+mod neighbours;
+mod pipeline;
+mod region;
+mod search;
+mod shape;
+mod stage;
 
-pub(super) fn propose(_request: &mut Request, _kernel: &Kernel) -> Option<Cooperative> {
-    None
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use cgis_ir::{Knob, ScheduleHints};
+
+use self::pipeline::{MERGING, Pipeline};
+use self::search::Candidate;
+use self::stage::{Load, Stage};
+use super::{Cooperative, Request, Tiling};
+use crate::{Kernel, Sequence, positions};
+
+/// The fewest positions for which a larger shader is worth compiling.
+const MIN_POSITIONS: u64 = 1 << 20;
+/// The numbers of sweeps that are tried, until one is no better than the one before.
+const SWEEPS: [u32; 3] = [2, 4, 8];
+/// The share of the time that a stencil's schedule must be expected to save.
+const MIN_GAIN: f64 = 0.08;
+
+pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
+    let is_hinted = request.hint(Knob::Tile).is_some();
+    let stages = stages(request, &[kernel], is_hinted).filter(|stages| slides(stages))?;
+    let pipeline = Pipeline::new(request, &stages, &BTreeSet::new())?;
+    let best = search::best(request, &pipeline)?;
+    let plain = Tiling::propose(request.plan, kernel, &kernel.domain(request.plan), request.target);
+    let pays = is_hinted || gains(best.cycles, search::plain_cycles(request, &pipeline, plain.elements_per_thread)?);
+    pays.then(|| schedule(&pipeline, best, 1))
 }
 
-/// Whether `propose_sequence` would give a schedule, and that would be faster than the parts by themselves. It is asked
-/// of each run of launches, the longest first, so it builds no code.
-pub(super) fn suits(_request: &mut Request, _sequence: &crate::Sequence) -> bool {
+/// Whether a sequence is a stencil, and faster as one than its parts are by themselves.
+pub(super) fn suits(request: &mut Request, sequence: &Sequence) -> bool {
+    let is_hinted = request.hint(if sequence.sweeps > 1 { Knob::Sweeps } else { Knob::Tile }).is_some();
+    let Some(stages) = stages(request, &sequence.parts, is_hinted) else { return false };
+    // Sweeps have been weighed when their number was chosen.
+    if sequence.sweeps > 1 || !slides(&stages) {
+        return sequence.sweeps > 1;
+    }
+    let Some(pipeline) = Pipeline::new(request, &stages, &sequence.unstored) else { return false };
+    if let Some(merged) = search::best(request, &pipeline)
+        && (is_hinted || cycles_apart(request, &stages).is_some_and(|apart| gains(merged.cycles, apart)))
+    {
+        return true;
+    }
+    let is_produced = |load: &&Load| stages.iter().any(|stage| stage.written.contains(&load.slot));
+    if let Some(load) = stages[1..].iter().flat_map(|stage| &stage.loads).filter(is_produced).rfind(|it| it.slides) {
+        let name = request.plan.slot_name(load.slot);
+        let reason = format!("computing the neighbours in `{name}` again would take longer than storing them");
+        request.decline::<()>(MERGING, reason, load.statement);
+    }
     false
 }
 
-pub(super) fn propose_sequence(_request: &mut Request, _sequence: &crate::Sequence) -> Option<Cooperative> {
-    None
+pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Option<Cooperative> {
+    let stages = pipeline::stages(request.plan, &sequence.parts)?;
+    let pipeline = Pipeline::new(request, &stages, &sequence.unstored)?;
+    let best = search::best(request, &pipeline)?;
+    Some(Cooperative { reads_overwritten: true, ..schedule(&pipeline, best, sequence.sweeps) })
 }
 
-/// How many repetitions of `round` are best made one sequence, or 1 for none. `round.unstored` are the leaves that each
-/// round overwrites before it reads them.
-pub(super) fn sweeps(_request: &mut Request, _round: &crate::Sequence) -> u32 {
-    1
+/// How many of the first of some `rounds` are best made one sequence, or 1 for none.
+pub(super) fn sweeps(request: &mut Request, rounds: &Sequence) -> u32 {
+    let (hint, once) = (request.hint(Knob::Sweeps), rounds.first_rounds(request.plan, 1));
+    let Some(stages) = stages(request, &once.parts, hint.is_some()) else { return 1 };
+    if let Some(count) = hint {
+        return if count > 1 && cycles_a_round(request, rounds, count).is_some() { count } else { 1 };
+    }
+    let single = [cycles_apart(request, &stages), cycles_a_round(request, rounds, 1)];
+    let Some(mut least) = single.into_iter().flatten().min_by(f64::total_cmp) else { return 1 };
+    let mut best = 1;
+    for count in SWEEPS {
+        match cycles_a_round(request, rounds, count) {
+            Some(cycles) if gains(cycles, least) => (best, least) = (count, cycles),
+            Some(_) | None => break,
+        }
+    }
+    best
+}
+
+/// The stages of kernels that are large enough, or that a hint asks for.
+fn stages<'a>(request: &Request, kernels: &[&'a Kernel], is_hinted: bool) -> Option<Vec<Rc<Stage<'a>>>> {
+    let is_large = |kernel: &&Kernel| positions::count(&kernel.domain(request.plan)) >= MIN_POSITIONS;
+    let is_wanted = is_hinted || !request.target.is_software && kernels.iter().all(is_large);
+    if is_wanted && request.hint(Knob::Tile) != Some(0) { pipeline::stages(request.plan, kernels) } else { None }
+}
+
+/// Whether neighbouring positions load the same elements.
+fn slides(stages: &[Rc<Stage>]) -> bool {
+    stages.iter().flat_map(|stage| &stage.loads).any(|load| load.slides)
+}
+
+fn gains(cycles: f64, before: f64) -> bool {
+    cycles < before * (1.0 - MIN_GAIN)
+}
+
+/// The cycles of stages that are each launched by themselves.
+fn cycles_apart(request: &mut Request, stages: &[Rc<Stage>]) -> Option<f64> {
+    let mut total = 0.0;
+    for stage in stages {
+        let pipeline = Pipeline::new(request, std::slice::from_ref(stage), &BTreeSet::new())?;
+        total += search::best(request, &pipeline)?.cycles;
+    }
+    Some(total)
+}
+
+/// The cycles of each of the first `count` rounds, if they are launched as one.
+fn cycles_a_round(request: &mut Request, rounds: &Sequence, count: u32) -> Option<f64> {
+    let sequence = (count < rounds.sweeps).then(|| rounds.first_rounds(request.plan, count))?;
+    let stages = pipeline::stages(request.plan, &sequence.parts)?;
+    let pipeline = Pipeline::new(request, &stages, &sequence.unstored)?;
+    Some(search::best(request, &pipeline)?.cycles / f64::from(count))
+}
+
+fn schedule(pipeline: &Pipeline, Candidate { shape, built, .. }: Candidate, sweeps: u32) -> Cooperative {
+    let extents = &shape.extents[..pipeline.grid.len()];
+    let sides: Vec<String> = extents.iter().map(u32::to_string).collect();
+    let mut description = format!("blocks of {} in each thread's registers", sides.join(" × "));
+    let calls = pipeline.steps.len() / sweeps as usize;
+    if calls > 1 {
+        description += &format!(", through {calls} calls");
+    }
+    if sweeps > 1 {
+        description += &format!(", {sweeps} sweeps a launch");
+    }
+    let settings = [
+        (Knob::Threads, shape.threads),
+        (Knob::PerThread, shape.cells()),
+        (Knob::Tile, extents[extents.len() - 1]),
+        (Knob::Sweeps, sweeps),
+    ];
+    Cooperative::single(built.pass, description, ScheduleHints::from_iter(settings))
 }

@@ -1,0 +1,245 @@
+//! Copies a step's code for several cells at once, an instruction at a time.
+//!
+//! A weight is then loaded once and used by all the cells straight away, and a loop that all of them run equally often
+//! stays one loop. Branches become selects where that costs little, so that the cells share what is computed in them.
+
+use cgis_ir::{BinaryOp, Border, SlotId, Swizzle};
+
+use super::block::Block;
+use super::memory::select_all;
+use super::neighbours::Offsets;
+use super::pipeline::Step;
+use crate::schedule::cooperative::Instance;
+use crate::ssa::{self, Address, Builder, If, Instruction, Loop, Op, Operation, Value, Values};
+
+/// A step at one cell, as far as it has been copied.
+struct Lane<'s> {
+    cell: Offsets,
+    /// The coordinates on the grid that it runs at, and the kernel's position there.
+    coordinates: Vec<Value>,
+    position: Vec<Value>,
+    instance: Instance<'s>,
+    /// Whether the kernel would run the current instruction here.
+    is_active: Value,
+    stores: Vec<Store>,
+}
+
+/// A store to a lane's own cell.
+struct Store {
+    slot: SlotId,
+    condition: Value,
+    components: Swizzle,
+    values: Values,
+}
+
+impl<'b> Block<'b, '_> {
+    /// Computes a step at those of `cells` where it is not known yet, unless that takes too many instructions.
+    pub(super) fn compute(&mut self, number: usize, cells: &[Offsets]) -> Option<()> {
+        let step = &self.pipeline.steps[number];
+        let missing: Vec<Offsets> =
+            cells.iter().copied().filter(|&cell| !self.computed.contains_key(&(number, cell))).collect();
+        if missing.is_empty() {
+            return Some(());
+        }
+        let mut lanes: Vec<Lane> = missing.into_iter().map(|cell| self.lane(number, cell)).collect();
+        self.copy_block(step, &step.stage.function.body, &mut lanes)?;
+        for lane in lanes {
+            let results = lane.instance.of_all(self.builder, &step.stage.function.body.results);
+            let (mut rest, mut leaves) = (&results[..], Vec::new());
+            for &slot in &step.stage.written[..step.stage.result_count] {
+                let width = self.builder.plan.layout[slot].ty.width.into();
+                leaves.push(rest.split_off(..width).expect("each output has its results").into());
+            }
+            for number in 0..step.kept.len() {
+                leaves.push(self.stored_leaf(step, number, &lane)?);
+            }
+            self.computed.insert((number, lane.cell), leaves);
+        }
+        Some(())
+    }
+
+    fn lane(&mut self, number: usize, cell: Offsets) -> Lane<'b> {
+        let pipeline = self.pipeline;
+        let (step, reach) = (&pipeline.steps[number], pipeline.reach_of_step(number));
+        let (stage, domain) = (&step.stage, &step.stage.function.domain);
+        // Where the value outside the grid does not matter, plain sums let the cells share more.
+        let (mut coordinates, inside) = (self.coordinates(cell), self.coordinates_inside(cell));
+        for (axis, at) in coordinates.iter_mut().enumerate() {
+            if pipeline.border == Border::Wrap || step.is_flat[axis] && reach[axis] > 0 {
+                *at = inside[axis];
+            }
+        }
+        let mut position = stage.frame.position(self.builder, &coordinates);
+        let is_active = self.builder.is_inside(&position, domain);
+        if !stage.runs_anywhere {
+            coordinates = inside;
+            position = position.iter().zip(domain).map(|(&at, &extent)| self.builder.clamp(at, extent)).collect();
+        }
+        let instance = Instance::new(self.builder, &stage.function, &position);
+        Lane { cell, coordinates, position, instance, is_active, stores: Vec::new() }
+    }
+
+    /// What a lane's stores leave of the kept leaf with this number.
+    fn stored_leaf(&mut self, step: &Step, number: usize, lane: &Lane) -> Option<Values> {
+        let kept = step.kept[number];
+        let stores = || lane.stores.iter().filter(|store| store.slot == kept.slot);
+        let mut leaf = if kept.step.is_some() || self.pipeline.loaded.contains(&kept.slot) {
+            self.provide(kept, &[lane.cell])?;
+            self.extended[&(kept, lane.cell, lane.coordinates.len())].clone()
+        } else {
+            let mut is_stored = self.builder.bool(false);
+            for store in stores().filter(|it| it.values.len() == self.builder.plan.layout[it.slot].ty.width.into()) {
+                is_stored = self.builder.binary(BinaryOp::Or, is_stored, store.condition);
+            }
+            let is_needed = self.builder.not(is_stored);
+            self.load_if_needed(kept.slot, lane.cell, is_needed)
+        };
+        for store in stores() {
+            for (&component, &value) in store.components.components().iter().zip(&store.values) {
+                let component = usize::from(component);
+                leaf[component] = self.builder.select(store.condition, value, leaf[component]);
+            }
+        }
+        Some(leaf)
+    }
+
+    fn copy_block(&mut self, step: &Step, block: &ssa::Block, lanes: &mut [Lane]) -> Option<()> {
+        let (stage, function) = (&step.stage, &step.stage.function);
+        for &id in &block.instructions {
+            let instruction = &function.instructions[id];
+            if let Op::If(branch) = &instruction.op
+                && stage.converted.contains(&id)
+            {
+                self.convert(step, instruction, branch, lanes)?;
+                continue;
+            }
+            if self.builder.depth() == 0 {
+                self.provide_neighbours(step, instruction, lanes)?;
+            }
+            match &instruction.op {
+                Op::Loop(repeated) if stage.uniformity.uniform_exit(function, repeated).is_some() => {
+                    self.jam(step, instruction, repeated, lanes)?;
+                }
+                // Only that of a jammed loop is met here.
+                Op::BreakUnless => {
+                    let args: Vec<_> =
+                        lanes.iter().map(|it| it.instance.of_all(self.builder, &instruction.args)).collect();
+                    let results: Vec<Value> = args.iter().flat_map(|args| args[1..].to_vec()).collect();
+                    self.builder.break_unless(args[0][0], &results);
+                }
+                _ => lanes.iter_mut().for_each(|lane| self.copy(step, instruction, lane)),
+            }
+        }
+        Some(())
+    }
+
+    /// Provides what an instruction and the blocks in it read, outside those, where all later code can use it too.
+    fn provide_neighbours(&mut self, step: &Step, instruction: &Instruction, lanes: &[Lane]) -> Option<()> {
+        if self.builder.function.instructions.len() > self.budget {
+            return None;
+        }
+        let mut loads = Vec::from_iter(step.stage.load_number(instruction));
+        for block in instruction.op.blocks() {
+            step.stage.function.walk(block, &mut |inner| loads.extend(step.stage.load_number(inner)));
+        }
+        for (version, offsets) in loads.into_iter().filter_map(|load| step.neighbours[load]) {
+            self.provide(version, &lanes.iter().map(|lane| moved(lane.cell, offsets)).collect::<Vec<_>>())?;
+        }
+        Some(())
+    }
+
+    /// Copies an instruction, with any blocks in it, for one lane.
+    fn copy(&mut self, step: &Step, instruction: &Instruction, lane: &mut Lane) {
+        let Lane { cell, coordinates, position, instance, is_active, stores } = lane;
+        let Self { builder, extended, memory, .. } = self;
+        let stage = &step.stage;
+        let mut replace = |builder: &mut Builder, instruction: &Instruction, args: &[Value]| {
+            if let Some((version, offsets)) = stage.load_number(instruction).and_then(|load| step.neighbours[load]) {
+                return Some(extended[&(version, moved(*cell, offsets), coordinates.len())].clone());
+            }
+            match instruction.op {
+                Op::Pure(Operation::Load(slot, Address::Coordinates)) => Some(memory.load(builder, slot, args)),
+                Op::Pure(Operation::Element(slot)) => Some(memory.load(builder, slot, position)),
+                Op::Pure(Operation::Gather { slot, offsets, wrap }) => {
+                    let at = gathered(builder, position, &stage.function.domain, offsets, wrap);
+                    Some(memory.load(builder, slot, &at))
+                }
+                Op::Store { slot, components, .. } => {
+                    let values = args[args.len() - usize::from(components.width())..].into();
+                    stores.push(Store { slot, condition: builder.and(*is_active, args[0]), components, values });
+                    Some(Values::new())
+                }
+                _ => Some([coordinates[stage.frame.axis_computed_by(&stage.function, instruction)?]][..].into()),
+            }
+        };
+        instance.instruction(builder, instruction, &mut replace);
+    }
+
+    /// Copies both sides of a branch, and chooses among their results.
+    fn convert(&mut self, step: &Step, instruction: &Instruction, branch: &If, lanes: &mut [Lane]) -> Option<()> {
+        let conditions: Vec<Value> =
+            lanes.iter().map(|it| it.instance.of_all(self.builder, &instruction.args)[0]).collect();
+        let before: Vec<Value> = lanes.iter().map(|lane| lane.is_active).collect();
+        for (side, holds) in branch.sides.iter().zip([true, false]) {
+            for (number, lane) in lanes.iter_mut().enumerate() {
+                let taken = if holds { conditions[number] } else { self.builder.not(conditions[number]) };
+                lane.is_active = self.builder.and(before[number], taken);
+            }
+            self.copy_block(step, side, lanes)?;
+        }
+        for (number, lane) in lanes.iter_mut().enumerate() {
+            let [accept, reject] =
+                branch.sides.each_ref().map(|side| lane.instance.of_all(self.builder, &side.results));
+            let results = select_all(self.builder, conditions[number], &accept, &reject);
+            lane.instance.bind(self.builder, &instruction.results, &results);
+            lane.is_active = before[number];
+        }
+        Some(())
+    }
+
+    /// Copies a loop that all lanes leave together as one loop.
+    fn jam(&mut self, step: &Step, instruction: &Instruction, repeated: &Loop, lanes: &mut [Lane]) -> Option<()> {
+        let (function, body) = (&step.stage.function, &repeated.body);
+        // Each parameter of the copy, as a lane and a parameter of the source. The first lane has the uniform ones.
+        let mut carried = Vec::new();
+        self.builder.open_loop();
+        for (index, &parameter) in body.parameters.iter().enumerate() {
+            let varies = step.stage.uniformity.varies(parameter);
+            for (number, sharers) in lanes.chunks_mut(if varies { 1 } else { usize::MAX }).enumerate() {
+                let copy = self.builder.parameter(function.ty(parameter));
+                if !varies {
+                    self.builder.function.values[copy].range = function.values[parameter].range;
+                }
+                sharers.iter_mut().for_each(|lane| lane.instance.bind(self.builder, &[parameter], &[copy]));
+                carried.push((number, index));
+            }
+        }
+        self.copy_block(step, body, lanes)?;
+        let [initial, next] = [&instruction.args[..], &body.results].map(|values| {
+            let copy = |&(lane, index): &(usize, usize)| lanes[lane].instance.of_all(self.builder, &[values[index]])[0];
+            carried.iter().map(copy).collect::<Vec<_>>()
+        });
+        let jammed = Loop { body: self.builder.close_block(next), ..*repeated };
+        let types: Vec<_> = instruction.results.iter().map(|&result| function.ty(result)).collect();
+        let outer = std::mem::replace(&mut self.builder.statement, instruction.statement);
+        let results = self.builder.push_loop(jammed, &initial, types.repeat(lanes.len()));
+        self.builder.statement = outer;
+        for (number, lane) in lanes.iter_mut().enumerate() {
+            lane.instance.bind(self.builder, &instruction.results, &results[number * types.len()..]);
+        }
+        Some(())
+    }
+}
+
+fn moved(cell: Offsets, offsets: Offsets) -> Offsets {
+    [0, 1, 2].map(|axis| cell[axis] + offsets[axis])
+}
+
+/// The coordinates that a gather reads, before they are clamped.
+fn gathered(builder: &mut Builder, position: &[Value], domain: &[u32], offsets: Offsets, wrap: bool) -> Vec<Value> {
+    let along = |((&at, &extent), offset): ((&Value, &u32), i32)| {
+        let last = extent.cast_signed() - 1;
+        if wrap { builder.moved(at, offset, extent, true) } else { builder.plus(at, offset.clamp(-last, last)) }
+    };
+    position.iter().zip(domain).zip(offsets).map(along).collect()
+}

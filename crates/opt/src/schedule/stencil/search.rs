@@ -1,0 +1,96 @@
+//! Finds a good shape of blocks, by building the code for some and estimating its time.
+
+use cgis_ir::Knob;
+
+use super::block::{self, Built};
+use super::estimate;
+use super::pipeline::Pipeline;
+use super::shape::Shape;
+use crate::schedule::{QUAD, Request};
+
+const THREADS: u32 = 128;
+/// The most instructions of a thread before dead ones are dropped, and the same if hints ask for the shape.
+const BUDGET: usize = 9000;
+const HINTED_BUDGET: usize = 16_000;
+const MAX_CELLS: u32 = 256;
+/// A larger block takes longer to compile, so it must save this share of the time.
+const MIN_GAIN: f64 = 0.02;
+
+/// A pass with its expected time.
+pub(super) struct Candidate {
+    pub(super) shape: Shape,
+    pub(super) built: Built,
+    pub(super) cycles: f64,
+}
+
+impl Candidate {
+    pub(super) fn new(request: &Request, pipeline: &Pipeline, shape: Shape, budget: usize) -> Option<Self> {
+        let built = block::build(request.plan, pipeline, shape, budget)?;
+        Some(Self { shape, cycles: estimate::cycles(request.plan, pipeline, shape, &built), built })
+    }
+}
+
+/// The candidate that hints ask for, or else the fastest that is found.
+pub(super) fn best(request: &Request, pipeline: &Pipeline) -> Option<Candidate> {
+    let hinted = hinted_extents(request, &pipeline.grid).into_iter();
+    let hinted = fastest(hinted.filter_map(|extents| in_better_order(request, pipeline, extents, HINTED_BUDGET)));
+    hinted.or_else(|| {
+        let widths = if pipeline.grid[0] >= QUAD { &[QUAD, 1][..] } else { &[1] };
+        fastest(widths.iter().filter_map(|&width| grown(request, pipeline, [width, 1, 1])))
+    })
+}
+
+/// The cycles of a pipeline of one step under the plain schedule, whose threads take a column of so many cells.
+pub(super) fn plain_cycles(request: &Request, pipeline: &Pipeline, cells: u32) -> Option<f64> {
+    let extents = if pipeline.grid.len() > 1 { [1, cells, 1] } else { [1; 3] };
+    let shape = Shape { extents, is_one_strip: false, threads: THREADS };
+    Some(Candidate::new(request, pipeline, shape, BUDGET)?.cycles)
+}
+
+fn fastest(candidates: impl Iterator<Item = Candidate>) -> Option<Candidate> {
+    candidates.min_by(|a, b| a.cycles.total_cmp(&b.cycles))
+}
+
+/// Doubles a block along one axis after the other, while that pays.
+fn grown(request: &Request, pipeline: &Pipeline, extents: [u32; 3]) -> Option<Candidate> {
+    let mut best = in_better_order(request, pipeline, extents, BUDGET)?;
+    while best.shape.cells() < MAX_CELLS {
+        let axes = (0..pipeline.grid.len()).filter(|&axis| 2 * best.shape.extents[axis] <= pipeline.grid[axis]);
+        let doubled = axes.filter_map(|axis| {
+            let mut extents = best.shape.extents;
+            extents[axis] *= 2;
+            in_better_order(request, pipeline, extents, BUDGET)
+        });
+        match fastest(doubled) {
+            Some(larger) if larger.cycles < best.cycles * (1.0 - MIN_GAIN) => best = larger,
+            Some(_) | None => break,
+        }
+    }
+    Some(best)
+}
+
+/// The better of a block that is computed row by row, and one whose cells go through a single step together.
+fn in_better_order(request: &Request, pipeline: &Pipeline, extents: [u32; 3], budget: usize) -> Option<Candidate> {
+    let by_rows = Shape { extents, is_one_strip: false, threads: request.threads(THREADS) };
+    let has_choice = pipeline.steps.len() == 1 && by_rows.cells() > extents[0];
+    let together = has_choice.then_some(Shape { is_one_strip: true, ..by_rows });
+    fastest([by_rows].into_iter().chain(together).filter_map(|shape| Candidate::new(request, pipeline, shape, budget)))
+}
+
+/// The blocks with `per_thread` cells and with `tile` along the last axis, if there is either hint.
+fn hinted_extents(request: &Request, grid: &[u32]) -> Vec<[u32; 3]> {
+    let (cells, tile) = (request.hint(Knob::PerThread), request.hint(Knob::Tile));
+    let last = grid.len() - 1;
+    let sections: &[[u32; 2]] = match last {
+        0 => &[[1, 1]],
+        1 => &[[4, 1], [1, 1], [2, 1], [8, 1], [16, 1]],
+        _ => &[[4, 1], [4, 2], [4, 4], [1, 1], [1, 2]],
+    };
+    let with_section = |&[width, height]: &[u32; 2]| {
+        let mut extents = [width, height, 1];
+        extents[last] = tile.or(cells.map(|cells| cells / (width * height)))?;
+        let count = extents[last].checked_mul(width * height)?;
+        ((1..=MAX_CELLS).contains(&count) && cells.is_none_or(|cells| cells == count)).then_some(extents)
+    };
+    sections.iter().filter_map(with_section).collect()
+}
