@@ -50,7 +50,7 @@ const RESERVED_WORKGROUP_BYTES: u32 = 16;
 
 /// The strategies that rewrite one kernel. The first that applies is taken.
 const REWRITES: [fn(&mut Request, &Kernel) -> Option<Cooperative>; 5] =
-    [bins::propose, stencil::propose, loop_tiles::propose, shared_loop::propose, transpose::propose];
+    [bins::propose, transpose::propose, stencil::propose, loop_tiles::propose, shared_loop::propose];
 
 /// A strategy for sequences: whether one suits it, and then its schedule.
 type Merger = (fn(&mut Request, &Sequence) -> bool, fn(&mut Request, &Sequence) -> Option<Cooperative>);
@@ -190,10 +190,10 @@ impl Schedule {
         if MERGERS.iter().any(|(suits, _)| suits(&mut request, sequence)) { Ok(()) } else { Err(request.obstacles) }
     }
 
-    /// How many repetitions of `round` are best run as one, or what keeps them apart.
-    pub(crate) fn sweeps(plan: &Plan, round: &Sequence, target: Target) -> Result<u32, Vec<Obstacle>> {
-        let mut request = Request::new(plan, target, round.hints());
-        match stencil::sweeps(&mut request, round) {
+    /// How many of the first of some `rounds` are best run as one, or what keeps them apart.
+    pub(crate) fn sweeps(plan: &Plan, rounds: &Sequence, target: Target) -> Result<u32, Vec<Obstacle>> {
+        let mut request = Request::new(plan, target, rounds.hints());
+        match stencil::sweeps(&mut request, rounds) {
             sweeps @ 2.. => Ok(sweeps),
             _ => Err(request.obstacles),
         }

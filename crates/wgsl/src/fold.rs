@@ -27,12 +27,22 @@ pub(crate) fn is_reversed(fold: &Fold) -> bool {
     fold.scan.is_some_and(|direction| direction.is_reversed)
 }
 
+/// The size of a value in `u32`s.
+fn words(value: &Record) -> u32 {
+    value.bases().map(|base| base.bytes() / WORD_BYTES).sum()
+}
+
 impl Module<'_> {
     /// Adds the entry points of a fold.
     pub(crate) fn fold(&mut self, fold: &Fold, tree: Tree) {
-        let function = self.fold_functions(fold, tree.value_bytes);
+        let function = self.fold_functions(fold, "join");
         let value = &function.results;
-        self.value_stores(tree, value);
+        self.partial_accessors(value);
+        self.tile_accessors(value, tree.threads);
+        self.function(|m| {
+            emit!(m, "fn partial(segment: i32, i: i32) -> {} {{", value.ty);
+            emit!(m, "return get_partial(args.source + segment * args.length + i);\n}}");
+        });
         if tree.loads_quads {
             self.quads_of_elements(fold, &function);
         } else {
@@ -49,12 +59,7 @@ impl Module<'_> {
                 m.fold_run(tree, value, source, run);
                 m.join_lanes(tree);
                 m.under("(lane == 0) & (left > 0)", |m| {
-                    if fold.scan.is_some() {
-                        return emit!(m, "set_partial(args.sink + chunk, sum);");
-                    }
-                    emit!(m, "if args.chunks > 1 {{\nset_partial(args.sink + chunk, sum);\n}} else {{");
-                    m.store_results(&function, "segment", "sum");
-                    emit!(m, "}}");
+                    m.store_chunk(fold, |m| m.store_results(&function, "segment", "sum"));
                 });
             });
         }
@@ -63,8 +68,18 @@ impl Module<'_> {
         }
     }
 
-    /// Adds what every fold has: a level's fields, the function for one position, `join`, and the partial results.
-    pub(crate) fn fold_functions(&mut self, fold: &Fold, value_bytes: u32) -> ElementFunction {
+    /// Keeps the `sum` of a chunk for the next level. At the top of a reduction, `store_result` is emitted instead.
+    pub(crate) fn store_chunk(&mut self, fold: &Fold, store_result: impl FnOnce(&mut Self)) {
+        if fold.scan.is_some() {
+            return emit!(self, "set_partial(args.sink + chunk, sum);");
+        }
+        emit!(self, "if args.chunks > 1 {{\nset_partial(args.sink + chunk, sum);\n}} else {{");
+        store_result(self);
+        emit!(self, "}}");
+    }
+
+    /// Adds what every fold has: a level's fields, the function for one position, and the one named `join`.
+    pub(crate) fn fold_functions(&mut self, fold: &Fold, join: &str) -> ElementFunction {
         self.has_loops = true;
         for (field, name) in LEVEL_FIELDS {
             self.argument(Argument::Level(field), Base::Int, |_| name.to_owned());
@@ -76,22 +91,21 @@ impl Module<'_> {
             parameters: [value.components("later"), value.components("earlier")].concat(),
             ..Given::default()
         };
-        self.ssa_function(&fold.combine, "join", given, value);
-        self.bind(Resource::Partials, true, "partials", "u32");
-        let first = format!("i * {}", value_bytes / WORD_BYTES);
-        self.accessors("partial", value, |word| format!("partials[{}]", plus(&first, word)));
+        self.ssa_function(&fold.combine, join, given, value);
         function
     }
 
-    /// Adds the functions that keep values in workgroup memory, and the one that gives a later level its values.
-    fn value_stores(&mut self, tree: Tree, value: &Record) {
-        let (threads, words) = (tree.threads, tree.value_bytes / WORD_BYTES);
-        self.globals.push_str(&format!("var<workgroup> tile: array<u32, {}>;\n\n", threads * words));
+    /// Adds the partial results, with `get_partial` and `set_partial`.
+    pub(crate) fn partial_accessors(&mut self, value: &Record) {
+        self.bind(Resource::Partials, true, "partials", "u32");
+        let first = format!("i * {}", words(value));
+        self.accessors("partial", value, |word| format!("partials[{}]", plus(&first, word)));
+    }
+
+    /// Adds workgroup memory for a value from each thread, with `get_tile` and `set_tile`.
+    pub(crate) fn tile_accessors(&mut self, value: &Record, threads: u32) {
+        self.globals.push_str(&format!("var<workgroup> tile: array<u32, {}>;\n\n", threads * words(value)));
         self.accessors("tile", value, |word| format!("tile[{}]", plus("i", word * threads)));
-        self.function(|m| {
-            emit!(m, "fn partial(segment: i32, i: i32) -> {} {{", value.ty);
-            emit!(m, "return get_partial(args.source + segment * args.length + i);\n}}");
-        });
     }
 
     /// Adds `get_NAME` and `set_NAME` for value `i`, whose words lie in the `u32`s that `entry` gives.
@@ -112,11 +126,11 @@ impl Module<'_> {
     }
 
     /// Adds `element`, which computes value `i` of a segment at the first level.
-    pub(crate) fn single_elements(&mut self, fold: &Fold, function: &ElementFunction) {
+    fn single_elements(&mut self, fold: &Fold, function: &ElementFunction) {
         self.function(|m| {
             emit!(m, "fn element(segment: i32, i: i32) -> {} {{", function.results.ty);
             let at = m.in_direction(fold, "i", 1);
-            let (index, position) = m.place_in_segment(fold, &at);
+            let (index, position) = m.place_in_segment(fold, "segment", &at);
             let inputs = m.load_inputs(function, &index);
             let value = m.call_at(function, &position, &inputs);
             emit!(m, "return {value};\n}}");
@@ -130,7 +144,7 @@ impl Module<'_> {
             emit!(m, "fn quad{signature} -> array<{ty}, {QUAD}> {{");
             let number = m.in_direction(fold, "i", QUAD);
             let first = m.hold(&format!("{number} * {QUAD}"));
-            let (index, position) = m.place_in_segment(fold, &first);
+            let (index, position) = m.place_in_segment(fold, "segment", &first);
             let quad = Quad::whole(m.hold(&format!("{index} >> 2u")), &index);
             let inputs = m.load_quad(function, &quad);
             let calls = side_by_side(&position).into_iter().zip(inputs);
@@ -154,14 +168,14 @@ impl Module<'_> {
         self.hold(&format!("{} - {i}", fold.block.iter().product::<u32>() / width - 1))
     }
 
-    /// The index and the position of the element with the named number `at` in the block `segment`.
-    pub(crate) fn place_in_segment(&mut self, fold: &Fold, at: &str) -> (String, Vec<String>) {
+    /// The index and the position of the element with the named number `at` in the block with the named number.
+    pub(crate) fn place_in_segment(&mut self, fold: &Fold, segment: &str, at: &str) -> (String, Vec<String>) {
         if fold.block == fold.element.domain {
             return (at.to_owned(), self.position_of(at));
         }
         let spelt = |sizes: &[u32]| sizes.iter().map(u32::to_string).collect::<Vec<_>>();
         let within = coordinates(at, &spelt(&fold.block));
-        let block = coordinates("segment", &spelt(&fold.blocks()));
+        let block = coordinates(segment, &spelt(&fold.blocks()));
         let axes = block.iter().zip(&fold.block).zip(within);
         let position: Vec<String> =
             axes.map(|((block, size), at)| self.hold(&format!("{block} * {size} + {at}"))).collect();

@@ -18,6 +18,7 @@ mod expression;
 mod fold;
 mod formats;
 mod function;
+pub mod gate;
 mod locals;
 pub mod log;
 mod map;
@@ -32,6 +33,7 @@ mod remainder;
 mod scan;
 mod sort;
 pub mod status;
+mod strips;
 #[cfg(test)]
 mod tests;
 
@@ -95,6 +97,12 @@ pub struct Binding {
 pub enum Argument {
     /// The word that starts at this byte of the scalars.
     Scalar(usize),
+    /// The same, as it was at the test that the shader [checks](gate::Check::Before).
+    Tested(usize),
+    /// The number of the guess that this dispatch checks, or zero.
+    Guess,
+    /// Whether the guess is that the condition holds.
+    Expected,
     Level(LevelField),
     /// The launch's extent along this axis, if only the launch knows it.
     Extent(usize),
@@ -134,6 +142,17 @@ impl LevelField {
 impl Shader {
     /// Prints the kernel with this id, or the sequence that starts with it. No buffer has more entries than [`MAX_POSITIONS`].
     pub fn new(plan: &Plan, id: cgis_ir::KernelId, schedule: &Schedule, dialect: Dialect) -> Self {
+        Self::with_check(plan, id, schedule, dialect, None)
+    }
+
+    /// The same, but it may also check guesses. Its text then has to be [gated](gate::gated).
+    pub fn with_check(
+        plan: &Plan,
+        id: cgis_ir::KernelId,
+        schedule: &Schedule,
+        dialect: Dialect,
+        check: Option<gate::Check>,
+    ) -> Self {
         let kernel: &Kernel = plan.kernel(id);
         let mut module = Module::new(plan, id, schedule, dialect);
         module.declare_arrays();
@@ -142,13 +161,12 @@ impl Shader {
             (_, Strategy::Cooperative(cooperative)) => module.cooperative(cooperative),
             (Work::Map(map), &Strategy::Map(tiling)) => module.map(map, tiling),
             (Work::Fold(fold), &Strategy::Fold(tree)) => module.fold(fold, tree),
-            (Work::Fold(fold), &Strategy::Columns(columns)) => module.scan_columns(fold, columns),
-            (Work::Product(product), Strategy::VectorProduct) => module.vector_product(product),
-            (Work::Product(product), &Strategy::MatrixProduct(tile)) => module.matrix_product(product, tile),
+            (Work::Fold(fold), &Strategy::Columns(columns)) => module.fold_columns(fold, columns),
+            (Work::Product(product), &Strategy::Product(tiling)) => module.product(product, tiling),
             (Work::Map(_) | Work::Fold(_) | Work::Product(_) | Work::Sort(_), strategy) => {
                 panic!("{strategy:?} is a schedule for another kind of kernel")
             }
         }
-        module.finish()
+        module.finish(check)
     }
 }

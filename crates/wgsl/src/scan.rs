@@ -1,5 +1,6 @@
 //! Prefix folds. The dispatches of a reduction give the fold of each chunk, level by level. Then, from the top level
-//! down, each chunk is scanned, starting from the prefix that the level above has for the chunk before it.
+//! down, each chunk is scanned, starting from the prefix that the level above has for the chunk before it. Where
+//! a workgroup walks along a whole line, it carries that prefix from chunk to chunk itself.
 
 use cgis_opt::Fold;
 use cgis_opt::schedule::{Entry, QUAD, Tree};
@@ -57,17 +58,22 @@ impl Module<'_> {
     ) {
         let Source { width, run, .. } = source;
         self.entry(entry, tree.threads, |m| {
-            m.find_chunk(tree, run);
+            emit!(m, "var carry: {};", value.ty);
+            if tree.walks_lines {
+                emit!(m, "let lane = local;\nlet segment = group;");
+                emit!(m, "for (var start = 0; start < args.length; start += args.lanes * {run}) {{");
+            } else {
+                m.find_chunk(tree, run);
+                emit!(m, "if (start > 0) & (segment < args.segments) {{");
+                emit!(m, "carry = get_partial(args.sink + chunk - 1);\n}}");
+            }
             emit!(m, "let first = start + lane * {run};");
             emit!(m, "let count = select(0, args.length - first, (segment < args.segments));");
             emit!(m, "var sum: {};", value.ty);
             m.scan_run(tree, source);
-            emit!(m, "set_tile(local, sum);\nfor (var reach = 1; reach < args.lanes; reach *= 2) {{");
-            emit!(m, "workgroupBarrier();\nlet earlier = get_tile(max(local - reach, 0));\nworkgroupBarrier();");
-            emit!(m, "if (lane >= reach) & (count > 0) {{\nsum = join(earlier, sum);\nset_tile(local, sum);\n}}\n}}");
-            emit!(m, "workgroupBarrier();\nif count > 0 {{\nvar before = get_tile(max(local - 1, 0));");
-            emit!(m, "if start > 0 {{\nlet carry = get_partial(args.sink + chunk - 1);");
-            emit!(m, "if lane > 0 {{\nbefore = join(carry, before);\n}} else {{\nbefore = carry;\n}}\n}}");
+            m.scan_lanes("args.lanes", 1, "count > 0");
+            emit!(m, "if count > 0 {{");
+            m.prefix_of_lane(1, "start > 0");
             for k in 0..run {
                 let values: Vec<String> = (k * width..(k + 1) * width).map(|n| format!("v{n}")).collect();
                 emit!(m, "if count > {k} {{\nif first > 0 {{");
@@ -80,7 +86,32 @@ impl Module<'_> {
                 emit!(m, "}}");
             }
             emit!(m, "}}");
+            if tree.walks_lines {
+                m.carry_on("args.lanes - 1", "start > 0");
+                emit!(m, "}}");
+            }
         });
+    }
+
+    /// Leaves in workgroup memory the fold of the `sum`s up to each `lane`. Lanes are `distance` threads apart, and
+    /// only those that are `busy` join.
+    pub(crate) fn scan_lanes(&mut self, lanes: &str, distance: u32, busy: &str) {
+        emit!(self, "set_tile(local, sum);\nfor (var reach = 1; reach < {lanes}; reach *= 2) {{\nworkgroupBarrier();");
+        emit!(self, "let earlier = get_tile(max(local - reach * {distance}, 0));\nworkgroupBarrier();");
+        emit!(self, "if (lane >= reach) & ({busy}) {{\nsum = join(earlier, sum);\nset_tile(local, sum);\n}}\n}}");
+        emit!(self, "workgroupBarrier();");
+    }
+
+    /// Sets `before` to the fold of all that comes before a lane's values, with the `carry` if there is one.
+    pub(crate) fn prefix_of_lane(&mut self, distance: u32, has_carry: &str) {
+        emit!(self, "var before = get_tile(max(local - {distance}, 0));\nif {has_carry} {{");
+        emit!(self, "if lane > 0 {{\nbefore = join(carry, before);\n}} else {{\nbefore = carry;\n}}\n}}");
+    }
+
+    /// Joins the fold of all lanes, which the thread `last` has, to the `carry`. Then workgroup memory is free again.
+    pub(crate) fn carry_on(&mut self, last: &str, has_carry: &str) {
+        emit!(self, "let total = get_tile({last});\nworkgroupBarrier();");
+        emit!(self, "if {has_carry} {{\ncarry = join(carry, total);\n}} else {{\ncarry = total;\n}}");
     }
 
     /// Sets `v0`, `v1` and so on to the prefixes within a thread's run, and `sum` to the last.

@@ -9,8 +9,8 @@ use std::fmt;
 
 use cgis_ir::{Knob, ScheduleHints};
 
-use super::{Dispatch, Entry, QUAD, THREADS, Target, counted, is_small};
-use crate::analysis::{BufferUse, SlotUse};
+use super::{Dispatch, Entry, Placement, QUAD, THREADS, Target, counted, is_small};
+use crate::analysis::SlotUse;
 use crate::{Fold, Kernel, Plan};
 
 /// The workgroup memory that every device has.
@@ -22,8 +22,9 @@ const INTERLEAVED_RUN_BYTES: u32 = 256;
 /// The same if each lane reads a stretch of its own, and if it also writes one. Longer ones waste parts of cache lines.
 const STRETCH_BYTES: u32 = 64;
 const SCAN_BYTES: u32 = 32;
-/// The most instructions in a run that is unrolled.
+/// The most instructions and positions in a run that is unrolled.
 const MAX_RUN_INSTRUCTIONS: u64 = 1024;
+const MAX_UNROLLED_POSITIONS: u32 = 128;
 /// The longest run for a software driver, which takes long over long code, and for one that is a loop.
 const SHORT_RUN: u32 = 8;
 /// The longest run if only a launch knows the positions, which may be few.
@@ -32,6 +33,11 @@ const UNKNOWN_LENGTH_RUN: u32 = 16;
 const MIN_WORKGROUPS: u32 = 512;
 /// Where the order does not matter, they are also shortened until so many lanes read side by side.
 const MIN_LANES: u32 = 8;
+/// The fewest threads that a hint gets. With fewer, the partial results would be about as large as the elements.
+const MIN_THREADS: u32 = 16;
+/// From so many lines on, a scan gives each a workgroup, and so reads it once. It has at most so many chunks then.
+const ENOUGH_LINES: u32 = 256;
+const MAX_WALKED_CHUNKS: u32 = 1024;
 
 /// The shape of a fold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +53,8 @@ pub struct Tree {
     /// The length of a run at the first level, and at the later ones.
     pub first_run: u32,
     pub later_run: u32,
+    /// Whether one workgroup scans all chunks of a line in turn, so that there is only one level.
+    pub walks_lines: bool,
 }
 
 /// One level of a tree.
@@ -71,14 +79,11 @@ impl Level {
 }
 
 impl Tree {
-    pub(super) fn settings(self) -> ScheduleHints {
-        ScheduleHints::default().with(Knob::Threads, self.threads)
-    }
-
     /// The tree with the longest runs that pay.
     pub(super) fn propose(plan: &Plan, kernel: &Kernel, fold: &Fold, target: Target) -> Self {
+        let hints = kernel.hints;
         let value_bytes = value_bytes(plan, fold);
-        let threads = THREADS.min(1 << (WORKGROUP_BYTES / value_bytes).max(1).ilog2());
+        let threads = threads(value_bytes, target, hints);
         let is_interleaved = fold.is_commutative && fold.scan.is_none();
         // A scan holds all values of a run.
         let run = if fold.scan.is_some() { 2 } else { SHORT_RUN };
@@ -90,6 +95,7 @@ impl Tree {
             loads_quads: false,
             first_run: run,
             later_run: run,
+            walks_lines: false,
         };
         if is_small(plan, kernel) && value_bytes <= MAX_SMALL_BYTES {
             tree.is_unrolled = true;
@@ -97,9 +103,17 @@ impl Tree {
             tree.first_run = 1 << (tree.unrolled_positions(plan, kernel, fold, target) / tree.width()).max(1).ilog2();
             tree.later_run = if is_interleaved && !target.is_software { 2 * SHORT_RUN } else { SHORT_RUN };
         }
-        match kernel.bounds {
-            Some(_) => tree.first_run = tree.first_run.clamp(2, UNKNOWN_LENGTH_RUN),
-            None => tree.shorten_first_run(fold),
+        match (hints.get(Knob::PerThread), &kernel.bounds) {
+            (Some(elements), _) => {
+                let most = if tree.is_unrolled { most_unrolled(kernel) } else { run };
+                tree.first_run = (elements.min(most) / tree.width()).max(1);
+            }
+            (None, Some(_)) => tree.first_run = tree.first_run.clamp(2, UNKNOWN_LENGTH_RUN),
+            (None, None) => tree.shorten_first_run(fold),
+        }
+        if fold.scan.is_some() && tree.is_unrolled && segments(fold) >= ENOUGH_LINES {
+            let chunks = tree.first_length(&fold.block).div_ceil(threads * tree.first_run);
+            tree.walks_lines = (2..=MAX_WALKED_CHUNKS).contains(&chunks);
         }
         tree
     }
@@ -113,11 +127,7 @@ impl Tree {
         } else {
             STRETCH_BYTES
         };
-        let loaded = kernel.effects.slots().filter(|(_, used)| used.read_own);
-        let loaded_bytes: u32 = loaded.map(|(slot, _)| plan.layout[slot].bytes()).sum();
-        let instructions = kernel.cost.instructions.expect("a small kernel ends").max(1);
-        let positions =
-            (run_bytes / loaded_bytes.max(self.value_bytes)).min((MAX_RUN_INSTRUCTIONS / instructions) as u32);
+        let positions = (run_bytes / element_bytes(plan, kernel, self.value_bytes)).min(most_unrolled(kernel));
         if target.is_software { positions.min(SHORT_RUN) } else { positions }
     }
 
@@ -146,7 +156,8 @@ impl Tree {
         let segments = segments(fold);
         let level = |length: u32, run: u32, source: u32, sink: u32| {
             let lanes = length.div_ceil(run).next_power_of_two().min(self.threads);
-            Level { segments, length, lanes, chunks: length.div_ceil(lanes * run), source, sink }
+            let chunks = if self.walks_lines { 1 } else { length.div_ceil(lanes * run) };
+            Level { segments, length, lanes, chunks, source, sink }
         };
         let mut levels = vec![level(self.first_length(block), self.first_run, 0, 0)];
         while let Some(&below) = levels.last().filter(|below| below.chunks > 1) {
@@ -159,6 +170,17 @@ impl Tree {
     pub(super) fn dispatches(self, fold: &Fold, block: &[u32]) -> (Vec<Dispatch>, u64) {
         let levels = self.levels(fold, block);
         (dispatches(fold, &levels, self.threads), partial_bytes(&levels, self.value_bytes))
+    }
+
+    /// Says which buffers are moved in quads.
+    pub(super) fn place(self, fold: &Fold, placement: &mut Placement) {
+        if self.loads_quads {
+            place_quads(fold.scan.is_some(), placement);
+        }
+    }
+
+    pub(super) fn settings(self) -> ScheduleHints {
+        [(Knob::Threads, self.threads), (Knob::PerThread, self.first_run * self.width())].into_iter().collect()
     }
 }
 
@@ -186,6 +208,24 @@ pub(super) fn partial_bytes(levels: &[Level], value_bytes: u32) -> u64 {
     u64::from(top.sink.max(1)) * u64::from(value_bytes)
 }
 
+/// The threads of a workgroup in which each keeps a value in workgroup memory. It is a power of two.
+pub(super) fn threads(value_bytes: u32, target: Target, hints: ScheduleHints) -> u32 {
+    let wanted = hints.get(Knob::Threads).unwrap_or(THREADS).max(MIN_THREADS).min(target.capacity.threads);
+    1 << wanted.min(WORKGROUP_BYTES / value_bytes).max(1).ilog2()
+}
+
+/// The most positions of a small kernel that a thread should compute in straight code.
+pub(super) fn most_unrolled(kernel: &Kernel) -> u32 {
+    let instructions = kernel.cost.instructions.expect("a small kernel ends").max(1);
+    ((MAX_RUN_INSTRUCTIONS / instructions) as u32).clamp(1, MAX_UNROLLED_POSITIONS)
+}
+
+/// What a position loads, or the size of its value if that is more.
+pub(super) fn element_bytes(plan: &Plan, kernel: &Kernel, value_bytes: u32) -> u32 {
+    let loaded = kernel.effects.slots().filter(|(_, used)| used.read_own);
+    value_bytes.max(loaded.map(|(slot, _)| plan.layout[slot].bytes()).sum())
+}
+
 pub(super) fn value_bytes(plan: &Plan, fold: &Fold) -> u32 {
     fold.outputs.iter().map(|output| output.ty(plan).bytes()).sum()
 }
@@ -201,16 +241,23 @@ fn has_whole_quads(kernel: &Kernel, fold: &Fold) -> bool {
     adjacent.is_multiple_of(QUAD)
 }
 
-/// Whether a tree that loads quads touches a buffer in no other way.
-pub(super) fn moves_in_quads(fold: &Fold, used: &BufferUse) -> bool {
-    !used.any(|slot| slot.read_any) && (!used.any(SlotUse::is_written) || fold.scan.is_some() && used.is_replaced)
+/// Widens the buffers that a fold which loads quads touches in no other way.
+pub(super) fn place_quads(stores_quads: bool, placement: &mut Placement) {
+    placement.widen(|array| {
+        let used = &array.used;
+        !used.any(|slot| slot.read_any) && (!used.any(SlotUse::is_written) || stores_quads && used.is_replaced)
+    });
+    if stores_quads {
+        placement.store_in_quads();
+    }
 }
 
 impl fmt::Display for Tree {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "a tree in workgroups of {}, {} a thread, {}",
+            "{} in workgroups of {}, {} a thread, {}",
+            if self.walks_lines { "one walk along each line" } else { "a tree" },
             counted(self.threads, "thread"),
             counted(self.first_run * self.width(), "element"),
             if self.is_interleaved { "interleaved with its neighbours'" } else { "in a row" }
