@@ -1,19 +1,14 @@
-//! Matrix products.
-//!
-//! A workgroup computes one tile of the result. It brings the next terms of both matrices into workgroup memory, and
-//! each thread multiplies them into sums that it keeps in named variables, so that they stay in registers.
+//! Matrix products: what both kinds of tile have in common. [`ProductTiling`] explains their shape.
+
+mod square;
+mod thin;
 
 use cgis_ir::SlotId;
 use cgis_opt::Product;
-use cgis_opt::schedule::{Entry, MatrixTile, ROW_THREADS, THREADS, TILE_THREADS as SIDE};
+use cgis_opt::schedule::{Entry, ProductTiling, Resource, THREADS, Tile};
 
 use crate::module::{Module, emit};
 use crate::names::{LETTERS, plus};
-
-/// A thread's sums, by row and by square across.
-fn sums(tile: MatrixTile) -> impl Iterator<Item = (u32, u32)> {
-    (0..tile.squares * 4).flat_map(move |row| (0..tile.squares).map(move |square| (row, square)))
-}
 
 /// A `vec4` of what `component` gives for each of its components.
 fn quad(component: impl Fn(u32) -> String) -> String {
@@ -25,147 +20,105 @@ fn within(at: &str, size: u32, step: u32) -> String {
     if size.is_multiple_of(step) { format!("({at})") } else { format!("min({at}, {})", size - 1) }
 }
 
-/// The quads that a thread brings into workgroup memory for the terms from `start` on: where each goes, and its value.
-fn fetches(&Product { rows, terms, .. }: &Product, tile: MatrixTile, start: &str) -> Vec<(String, String)> {
-    let [left_pitch, right_pitch] = tile.pitches();
-    let padded = |term: &str, value: &dyn Fn(&str) -> String| {
-        let value = value(&within(&format!("{start} + {term}"), terms, SIDE));
-        if terms.is_multiple_of(SIDE) {
-            return value;
-        }
-        format!("select(vec4<f32>(), {value}, ({start} + {term} < {terms}))")
-    };
-    let lefts = (0..tile.squares).map(|square| {
-        let row = |c| within(&plus("top + y * 4", square * SIDE * 4 + c), rows, tile.side());
-        let value = padded("x", &|term| quad(|c| format!("left({} * {terms} + {term})", row(c))));
-        (format!("lefts[x * {left_pitch} + {}]", plus("y", square * SIDE)), value)
-    });
-    let rights = (0..SIDE).step_by((THREADS / right_pitch) as usize).map(|skip| {
-        let term = plus(&format!("(local >> {}u)", right_pitch.ilog2()), skip);
-        let value = padded(&term, &|term| format!("right_quad({term}, side + (local & {}))", right_pitch - 1));
-        (format!("rights[{}]", plus("local", skip * right_pitch)), value)
-    });
-    lefts.chain(rights).collect()
-}
-
 impl Module<'_> {
-    /// Adds the function `name`, which gives the element of a matrix with some number.
+    /// Adds the entry points of a product.
+    pub(crate) fn product(&mut self, product: &Product, tiling: ProductTiling) {
+        self.has_loops = true;
+        self.operand_function("left", product.left);
+        self.operand_function("right", product.right);
+        self.result_function(product, tiling);
+        match tiling.tile {
+            Tile::Square(tile) => self.square_tiles(product, tiling, tile),
+            Tile::Thin(tile) => self.thin_tiles(product, tiling, tile),
+        }
+        if tiling.chunks > 1 {
+            self.merge_chunks(product, tiling);
+        }
+    }
+
+    fn is_wide_operand(&self, slot: SlotId) -> bool {
+        self.source(self.plan.layout[slot].buffer).is_wide
+    }
+
+    /// Adds the function `name`, which gives the element of a matrix with some number. For a wide matrix it adds
+    /// `NAME_quad` instead, which gives a quad.
     fn operand_function(&mut self, name: &str, slot: SlotId) {
+        let storage = self.source(self.plan.layout[slot].buffer);
         self.function(|m| {
-            emit!(m, "fn {name}(i: i32) -> f32 {{");
-            let value = m.load_leaf(slot, "i");
+            let value = if storage.is_wide {
+                emit!(m, "fn {name}_quad(i: i32) -> vec4<f32> {{");
+                storage.quad_cells("i").concat()
+            } else {
+                emit!(m, "fn {name}(i: i32) -> f32 {{");
+                m.load_leaf(slot, "i")
+            };
             emit!(m, "return {value};\n}}");
         });
     }
 
-    /// Adds `left` and `set_result`, which both kinds of product call.
-    fn product_functions(&mut self, product: &Product) {
-        self.has_loops = true;
-        self.operand_function("left", product.left);
-        self.function(|m| {
-            emit!(m, "fn set_result(i: i32, value: f32) {{");
-            m.store_leaf(product.result, "i", "value");
-            emit!(m, "}}");
-        });
+    /// Adds `right_four`, which gives the neighbours in a row of the right matrix that start at four times `column`.
+    /// Workgroups are `width` columns wide.
+    fn right_function(&mut self, product: &Product, width: u32) {
+        let columns = product.columns;
+        let value = if self.is_wide_operand(product.right) {
+            format!("right_quad(term * {} + {})", columns / 4, within("column", columns / 4, width / 4))
+        } else {
+            quad(|c| format!("right(term * {columns} + {})", within(&plus("column * 4", c), columns, width.max(4))))
+        };
+        self.function(|m| emit!(m, "fn right_four(term: i32, column: i32) -> vec4<f32> {{\nreturn {value};\n}}"));
     }
 
-    /// Adds the entry point of the product of a matrix and a vector.
-    pub(crate) fn vector_product(&mut self, product: &Product) {
-        let Product { rows, terms, .. } = *product;
-        self.product_functions(product);
-        self.operand_function("right", product.right);
-        self.globals.push_str(&format!("var<workgroup> sums: array<f32, {THREADS}>;\n\n"));
-        self.entry(Entry::Main, THREADS, |m| {
-            let per_group = THREADS / ROW_THREADS;
-            emit!(m, "let row = group * {per_group} + local / {ROW_THREADS};\nlet lane = local % {ROW_THREADS};");
-            emit!(m, "var sum = 0.0f;\nif row < {rows} {{\nfor (var k = lane; k < {terms}; k += {ROW_THREADS}) {{");
-            emit!(m, "sum += left(row * {terms} + k) * right(k);\n}}\n}}\nsums[local] = sum;\nworkgroupBarrier();");
-            emit!(m, "if (lane == 0) & (row < {rows}) {{\nfor (var k = 1; k < {ROW_THREADS}; k += 1) {{");
-            emit!(m, "sum += sums[local + k];\n}}\nset_result(row, sum);\n}}");
-        });
-    }
-
-    /// Adds the entry point of the product of two matrices.
-    pub(crate) fn matrix_product(&mut self, product: &Product, tile: MatrixTile) {
-        let Product { terms, columns, .. } = *product;
-        self.product_functions(product);
-        self.quad_functions(product, tile);
-        for (name, pitch) in ["lefts", "rights"].into_iter().zip(tile.pitches()) {
-            self.globals.push_str(&format!("var<workgroup> {name}: array<vec4<f32>, {}>;\n\n", pitch * SIDE));
-        }
-        let across = columns.div_ceil(tile.side());
-        let first = fetches(product, tile, "0");
-        let later = fetches(product, tile, "ahead");
-        self.entry(Entry::Main, THREADS, |m| {
-            // The groups that fill up the last row of a dispatch do the last tile again.
-            emit!(m, "let which = min(group, {});", tile.count(product) - 1);
-            emit!(m, "let top = which / {across} * {};", tile.side());
-            emit!(m, "let side = which % {across} * {};", tile.side() / 4);
-            emit!(m, "let x = local & {};\nlet y = local >> {}u;", SIDE - 1, SIDE.ilog2());
-            for (row, square) in sums(tile) {
-                emit!(m, "var sum{row}x{square} = vec4<f32>();");
-            }
-            for (index, (_, value)) in first.iter().enumerate() {
-                emit!(m, "var next{index} = {value};");
-            }
-            emit!(m, "for (var start = 0; start < {terms}; start += {SIDE}) {{\nworkgroupBarrier();");
-            for (index, (entry, _)) in first.iter().enumerate() {
-                emit!(m, "{entry} = next{index};");
-            }
-            // The next terms are on their way while these are multiplied.
-            emit!(m, "workgroupBarrier();\nlet ahead = min(start + {SIDE}, {});", (terms - 1) / SIDE * SIDE);
-            for (index, (_, value)) in later.iter().enumerate() {
-                emit!(m, "next{index} = {value};");
-            }
-            m.multiply(tile);
-            emit!(m, "}}");
-            for (row, square) in sums(tile) {
-                let (down, across) = (row / 4 * SIDE * 4 + row % 4, square * SIDE);
-                emit!(m, "set_quad(top + y * 4 + {down}, (side + x + {across}) * 4, sum{row}x{square});");
-            }
-        });
-    }
-
-    /// Adds `right_quad` and `set_quad`, which read and write four neighbours in a row.
-    fn quad_functions(&mut self, product: &Product, tile: MatrixTile) {
+    /// Adds `set_four`, which writes a chunk's sums for those of four neighbours in a row that exist.
+    fn result_function(&mut self, product: &Product, tiling: ProductTiling) {
         let Product { rows, columns, .. } = *product;
-        let storage = self.source(self.plan.layout[product.right].buffer);
-        let value = if storage.is_wide {
-            let column = within("column", columns / 4, tile.side() / 4);
-            storage.quad_cells(&format!("term * {} + {column}", columns / 4)).concat()
-        } else {
-            self.operand_function("right", product.right);
-            quad(|c| format!("right(term * {columns} + {})", within(&plus("column * 4", c), columns, tile.side())))
-        };
-        self.function(|m| emit!(m, "fn right_quad(term: i32, column: i32) -> vec4<f32> {{\nreturn {value};\n}}"));
+        let storage = self.target(self.plan.layout[product.result].buffer);
+        if tiling.chunks > 1 {
+            self.bind(Resource::Partials, true, "partials", "f32");
+        }
         self.function(|m| {
-            emit!(m, "fn set_quad(row: i32, column: i32, sums: vec4<f32>) {{");
-            for (c, letter) in LETTERS.iter().enumerate() {
-                emit!(m, "if (row < {rows}) & (column + {c} < {columns}) {{");
-                emit!(m, "set_result(row * {columns} + column + {c}, sums.{letter});\n}}");
+            emit!(m, "fn set_four(chunk: i32, row: i32, column: i32, sums: vec4<f32>) {{");
+            emit!(m, "if (row >= {rows}) | (column >= {columns}) {{\nreturn;\n}}\nlet i = row * {columns} + column;");
+            if storage.is_wide {
+                return emit!(m, "{} = sums;\n}}", storage.quad_cells("(i >> 2u)").concat());
+            }
+            for (c, letter) in (0..columns).zip(LETTERS) {
+                let (index, sum) = (m.hold(&plus("i", c)), format!("sums.{letter}"));
+                m.under(&format!("column + {c} < {columns}"), |m| match tiling.chunks {
+                    1 => m.store_leaf(product.result, &index, &sum),
+                    _ => emit!(m, "partials[chunk * {} + {index}] = {sum};", rows * columns),
+                });
             }
             emit!(m, "}}");
         });
     }
 
-    /// Adds the terms in workgroup memory to the sums.
-    fn multiply(&mut self, tile: MatrixTile) {
-        let [left_pitch, right_pitch] = tile.pitches();
-        let heads: Vec<String> = if tile.is_unrolled {
-            (0..SIDE).map(|k| format!("{{\nlet k = {k};")).collect()
-        } else {
-            vec![format!("for (var k = 0; k < {SIDE}; k += 1) {{")]
-        };
-        for head in heads {
-            emit!(self, "{head}");
-            for square in 0..tile.squares {
-                emit!(self, "let a{square} = lefts[k * {left_pitch} + {}];", plus("y", square * SIDE));
-                emit!(self, "let b{square} = rights[k * {right_pitch} + {}];", plus("x", square * SIDE));
-            }
-            for (row, square) in sums(tile) {
-                emit!(self, "sum{row}x{square} += a{}.{} * b{square};", row / 4, LETTERS[row as usize % 4]);
-            }
-            emit!(self, "}}");
+    /// Finds a workgroup's `tile_x` and `tile_y`, its `chunk`, and the terms of that from `begin` to `end`.
+    fn find_tile(&mut self, product: &Product, tiling: ProductTiling) {
+        let ProductTiling { tile, chunk_terms, chunks } = tiling;
+        let [across, down] = tile.grid(product);
+        // The groups that fill up the last row of a dispatch do the last tile again.
+        emit!(self, "let which = min(group, {});", across * down * chunks - 1);
+        emit!(self, "let tile_x = which % {across};\nlet tile_y = which / {across} % {down};");
+        if chunks == 1 {
+            return emit!(self, "let chunk = 0;\nlet begin = 0;\nlet end = {};", product.terms);
         }
+        emit!(self, "let chunk = which / {};\nlet begin = chunk * {chunk_terms};", across * down);
+        emit!(self, "let end = begin + min({chunk_terms}, {} - begin);", product.terms);
+    }
+
+    /// Adds the entry point that adds up the chunks' sums.
+    fn merge_chunks(&mut self, product: &Product, tiling: ProductTiling) {
+        let (count, lanes) = (product.rows * product.columns, tiling.merge_lanes());
+        let across = THREADS / lanes;
+        self.globals.push_str(&format!("var<workgroup> merged: array<f32, {THREADS}>;\n\n"));
+        self.entry(Entry::Merge, THREADS, |m| {
+            emit!(m, "let i = group * {across} + local % {across};\nlet lane = local / {across};\nvar sum = 0.0f;");
+            emit!(m, "for (var k = lane; k < {}; k += {lanes}) {{", tiling.chunks);
+            emit!(m, "sum += partials[k * {count} + min(i, {})];\n}}", count - 1);
+            emit!(m, "merged[local] = sum;\nworkgroupBarrier();\nif (lane == 0) & (i < {count}) {{");
+            emit!(m, "for (var k = 1; k < {lanes}; k += 1) {{\nsum += merged[local + k * {across}];\n}}");
+            m.store_leaf(product.result, "i", "sum");
+            emit!(m, "}}");
+        });
     }
 }
