@@ -1,0 +1,192 @@
+//! Finds the direction in which each load and store of a map runs through memory.
+//!
+//! The positions are taken in storage order, as rows of some length. An access runs *across* if it moves to a
+//! neighbouring element from one position to the next, and *down* if it does so from one row to the next. That is found
+//! by computing its addresses at a few positions, so it does not matter how they are spelt. Only speed depends on it.
+
+use cgis_ir::{Base, BinaryOp, SlotId};
+use rustc_hash::FxHashSet;
+
+use crate::Plan;
+use crate::schedule::cooperative::Instance;
+use crate::ssa::{Address, Builder, Function, Instruction, Op, Operation, Value, Values};
+
+/// The positions at which addresses are compared.
+const SAMPLES: u32 = 6;
+/// Elements that are at most so far apart count as neighbours.
+const MAX_STEP: u32 = 4;
+/// The most lengths of a row that are tried.
+const MAX_ROW_LENGTHS: usize = 16;
+/// What stands in for an integer scalar. It is small as an offset, and large as a factor.
+const SOME_SCALAR: u64 = 17;
+
+/// The way in which an access reaches neighbouring elements.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Direction {
+    Across,
+    Down,
+}
+
+/// A load or a store whose address depends only on the position and on scalars.
+#[derive(Clone, Copy)]
+pub(super) struct Access<'f> {
+    pub(super) instruction: &'f Instruction,
+    pub(super) slot: SlotId,
+    /// Its kind of address and the values for that, unless it is at or near the position's own element.
+    address: Option<(Address, &'f [Value])>,
+}
+
+/// The regular accesses of a function.
+pub(super) struct Accesses<'f> {
+    plan: &'f Plan,
+    function: &'f Function,
+    /// The instructions that depend only on the position and on scalars, in order.
+    arithmetic: Vec<&'f Instruction>,
+    pub(super) list: Vec<Access<'f>>,
+}
+
+impl Direction {
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::Across => Self::Down,
+            Self::Down => Self::Across,
+        }
+    }
+}
+
+impl<'f> Access<'f> {
+    fn of(plan: &Plan, instruction: &'f Instruction) -> Option<Self> {
+        let args = &instruction.args;
+        let (slot, address) = match instruction.op {
+            Op::Pure(Operation::Element(slot) | Operation::Gather { slot, .. }) => (slot, None),
+            Op::Pure(Operation::Load(slot, address)) => (slot, Some((address, &args[..]))),
+            Op::Store { slot, address, components, .. } => {
+                (slot, Some((address, &args[1..args.len() - usize::from(components.width())])))
+            }
+            _ => return None,
+        };
+        (!plan.extents(slot).is_empty()).then_some(Self { instruction, slot, address })
+    }
+
+    /// Whether it loads the position's own element.
+    pub(super) fn is_own(self) -> bool {
+        matches!(self.instruction.op, Op::Pure(Operation::Element(_)))
+    }
+
+    pub(super) fn is_store(self) -> bool {
+        matches!(self.instruction.op, Op::Store { .. })
+    }
+}
+
+impl<'f> Accesses<'f> {
+    pub(super) fn of(plan: &'f Plan, function: &'f Function) -> Self {
+        let mut accesses = Self { plan, function, arithmetic: Vec::new(), list: Vec::new() };
+        let mut regular = FxHashSet::default();
+        function.walk(&function.body, &mut |instruction| {
+            let are_regular = |values: &[Value]| {
+                values.iter().all(|value| regular.contains(value) || function.constant(*value).is_some())
+            };
+            if let Some(access) = Access::of(plan, instruction) {
+                if access.address.is_none_or(|(_, values)| are_regular(values)) {
+                    accesses.list.push(access);
+                }
+            } else if matches!(instruction.op, Op::Pure(_)) && are_regular(&instruction.args) {
+                regular.extend(instruction.results.iter().copied());
+                accesses.arithmetic.push(instruction);
+            }
+        });
+        accesses
+    }
+
+    /// Whether any is not at or near the position's own element.
+    pub(super) fn has_addresses(&self) -> bool {
+        self.list.iter().any(|access| access.address.is_some())
+    }
+
+    /// A copy of the function for a position, as far as the addresses need it.
+    pub(super) fn at(&self, builder: &mut Builder, position: &[Value]) -> Instance<'f> {
+        let mut instance = Instance::new(builder, self.function, position);
+        for instruction in &self.arithmetic {
+            instance.instruction(builder, instruction, &mut |_, _, _| None);
+        }
+        instance
+    }
+
+    /// The lengths that a row may have: those of the domain's rows and planes, and what the code divides by.
+    pub(super) fn row_lengths(&self) -> Vec<u32> {
+        let domain = &self.function.domain;
+        let count: u32 = domain.iter().product();
+        let mut lengths: Vec<u32> = (0..domain.len()).map(|axis| domain[..axis].iter().product()).collect();
+        for divisor in self.arithmetic.iter().filter_map(|instruction| divisor(self.function, instruction)) {
+            for length in lengths.clone().into_iter().filter_map(|length| length.checked_mul(divisor)) {
+                if count.is_multiple_of(length) && !lengths.contains(&length) && lengths.len() < MAX_ROW_LENGTHS {
+                    lengths.push(length);
+                }
+            }
+        }
+        lengths.retain(|&length| 1 < length && length < count);
+        lengths
+    }
+
+    /// The direction of each access at most of the samples, if it has one for rows of this length.
+    pub(super) fn directions(&self, row_length: u32) -> Vec<Option<Direction>> {
+        let rows = self.function.domain.iter().product::<u32>() / row_length;
+        let mut votes = vec![[0; 2]; self.list.len()];
+        for sample in 1..=SAMPLES {
+            let spread =
+                |extent: u32, share: u32| (u64::from(extent - 1) * u64::from(share) / u64::from(SAMPLES + 1)) as u32;
+            let number = spread(rows, sample * 3 % (SAMPLES + 1)) * row_length + spread(row_length, sample);
+            let [here, next, below] = [0, 1, row_length].map(|distance| self.elements(number + distance));
+            for (access, votes) in votes.iter_mut().enumerate() {
+                if let (Some(here), Some(next), Some(below)) = (here[access], next[access], below[access]) {
+                    let [across, down] = [next, below].map(|other| other.abs_diff(here));
+                    votes[0] += u32::from((1..=MAX_STEP).contains(&across) && down >= 2 * across);
+                    votes[1] += u32::from((1..=MAX_STEP).contains(&down) && across >= 2 * down);
+                }
+            }
+        }
+        let winner = |[across, down]: [u32; 2]| match (2 * across > SAMPLES, 2 * down >= SAMPLES) {
+            (true, _) => Some(Direction::Across),
+            (false, true) => Some(Direction::Down),
+            (false, false) => None,
+        };
+        votes.into_iter().map(winner).collect()
+    }
+
+    /// The element that each access touches at the position with this number, if constants tell.
+    fn elements(&self, number: u32) -> Vec<Option<u32>> {
+        let mut builder = Builder::new(self.plan, Vec::new());
+        let own = builder.int(number);
+        let position = builder.coordinates(own, &self.function.domain);
+        let mut instance = Instance::new(&mut builder, self.function, &position);
+        for instruction in &self.arithmetic {
+            instance.instruction(&mut builder, instruction, &mut |builder, instruction, _| {
+                let Op::Pure(Operation::Scalar(slot)) = instruction.op else { return None };
+                let ty = self.plan.scalars.slots[slot].ty;
+                matches!(ty.base, Base::Int | Base::Uint)
+                    .then(|| Values::from_elem(builder.constant(ty.base, SOME_SCALAR), ty.width.into()))
+            });
+        }
+        let element = |access: &Access| {
+            let Some((address, values)) = access.address else { return Some(number) };
+            let values = instance.of_all(&mut builder, values);
+            let index = match address {
+                Address::Coordinates => builder.nearest_index(&values, &self.plan.extents(access.slot)),
+                Address::Index | Address::Entry => values[0],
+            };
+            builder.function.constant(index).map(|bits| bits as u32)
+        };
+        self.list.iter().map(element).collect()
+    }
+}
+
+/// The constant by which an instruction divides an integer, in any spelling.
+fn divisor(function: &Function, instruction: &Instruction) -> Option<u32> {
+    let Op::Pure(Operation::Binary(op)) = instruction.op else { return None };
+    let constant = u32::try_from(function.constant(instruction.args[1])?).ok()?;
+    match op {
+        BinaryOp::Divide | BinaryOp::Remainder => Some(constant),
+        BinaryOp::ShiftRight => 1u32.checked_shl(constant),
+        _ => None,
+    }
+}
