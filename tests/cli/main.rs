@@ -31,6 +31,7 @@ mod pictures;
 mod printing;
 mod profile;
 mod runs;
+mod schedules;
 mod sizes;
 mod steps;
 mod values;

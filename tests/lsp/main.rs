@@ -18,6 +18,7 @@ mod profile;
 mod protocol;
 mod results;
 mod runs;
+mod schedules;
 mod settings;
 mod steps;
 mod typing;

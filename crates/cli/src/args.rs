@@ -53,6 +53,8 @@ pub(crate) enum Command {
     Run(Box<Run>),
     /// Do every run that has an `expect` line, and compare its results
     Test(Test),
+    /// Time other schedules on this GPU, and offer the winners as hints
+    Tune(Box<Tune>),
     /// Show which streams share a buffer or a texture, and what that costs each kernel
     Pack {
         /// The program
@@ -113,8 +115,9 @@ pub(crate) enum Command {
     Worker,
 }
 
+/// What to run, from which inputs, and where.
 #[derive(Args)]
-pub(crate) struct Run {
+pub(crate) struct Setup {
     /// The program
     pub(crate) file: PathBuf,
     /// The `//@ run` to do, rather than the first
@@ -126,18 +129,9 @@ pub(crate) struct Run {
     /// Read one of those from a .npy, .png, .jpg, .csv, .json or .bin file
     #[arg(long, value_name = "NAME=FILE")]
     load: Vec<String>,
-    /// Save one of those in such a file, after the last step
-    #[arg(long, value_name = "NAME=FILE")]
-    save: Vec<String>,
     /// Read sizes and data, by name, from a .json or .npz file
     #[arg(long, value_name = "FILE")]
     inputs: Option<PathBuf>,
-    /// Save all `extern out` and `inout` data in a .json or .npz file
-    #[arg(long, value_name = "FILE")]
-    outputs: Option<PathBuf>,
-    /// Save what `show` displays: the last picture as .png, or every step as .gif
-    #[arg(long, value_name = "FILE")]
-    show: Option<PathBuf>,
     /// Execute CONTROL this many times; with --until, at most this many
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
     steps: Option<u32>,
@@ -156,18 +150,47 @@ pub(crate) struct Run {
     /// Give up after this long [default: 30 with made-up inputs, else never]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// After a warm-up, run N times from the same inputs and report medians
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_REPEAT))]
-    repeat: Option<u32>,
     /// Let neighbouring calls become one kernel, which is reported as one entry
     #[arg(long)]
     fuse: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    pub(crate) setup: Setup,
+    /// Save a size, a scalar or a stream in a file like those of --load, after the last step
+    #[arg(long, value_name = "NAME=FILE")]
+    save: Vec<String>,
+    /// Save all `extern out` and `inout` data in a .json or .npz file
+    #[arg(long, value_name = "FILE")]
+    outputs: Option<PathBuf>,
+    /// Save what `show` displays: the last picture as .png, or every step as .gif
+    #[arg(long, value_name = "FILE")]
+    show: Option<PathBuf>,
+    /// After a warm-up, run N times from the same inputs and report medians
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_REPEAT))]
+    repeat: Option<u32>,
     /// Run on the CPU, and warn of lookups out of range, colliding writebacks, NaNs and other faults
     #[arg(long, conflicts_with = "fuse")]
     checked: bool,
     /// Run on the CPU, and count what each line, branch and loop does
     #[arg(long, conflicts_with = "fuse")]
     lines: bool,
+    #[command(flatten)]
+    pub(crate) output: Output,
+}
+
+#[derive(Args)]
+pub(crate) struct Tune {
+    #[command(flatten)]
+    pub(crate) setup: Setup,
+    /// Put the winners into the source, as hints
+    #[arg(long)]
+    pub(crate) write: bool,
+    /// Start no further schedule after this long [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub(crate) budget: Option<Duration>,
     #[command(flatten)]
     pub(crate) output: Output,
 }
@@ -246,7 +269,7 @@ impl Cli {
             Command::Fmt { paths, .. } if paths.len() > 1 && paths.iter().any(|path| path == STANDARD_INPUT) => {
                 Err(clap::Error::raw(ErrorKind::ArgumentConflict, "`-` cannot be given with other paths\n"))
             }
-            Command::Run(run) if run.backend == Backend::Wgpu && (run.checked || run.lines) => {
+            Command::Run(run) if run.setup.backend == Backend::Wgpu && (run.checked || run.lines) => {
                 let flag = if run.checked { "--checked" } else { "--lines" };
                 let message = format!("`{flag}` runs on the CPU, so it cannot be given with `--backend wgpu`\n");
                 Err(clap::Error::raw(ErrorKind::ArgumentConflict, message))
@@ -272,7 +295,7 @@ impl Cli {
     }
 }
 
-impl Run {
+impl Setup {
     /// The flags that stand for `//@` lines.
     pub(crate) fn overrides(&self) -> Overrides {
         Overrides {
@@ -286,24 +309,18 @@ impl Run {
 
     /// The other flags.
     pub(crate) fn options(self) -> RunOptions {
-        let Self { device, timeout, inputs, outputs, save: saves, show, fuse, checked, lines, .. } = self;
-        let (backend, explain) = if checked || lines { (Backend::Cpu, false) } else { (self.backend, true) };
+        let Self { backend, device, timeout, inputs, fuse, .. } = self;
+        RunOptions { backend, device, timeout, inputs, fuse, ..RunOptions::default() }
+    }
+}
+
+impl Run {
+    /// The flags that do not stand for `//@` lines.
+    pub(crate) fn options(self) -> RunOptions {
+        let Self { setup, outputs, save: saves, show, checked, lines, .. } = self;
+        let (backend, explain) = if checked || lines { (Backend::Cpu, false) } else { (setup.backend, true) };
         let (repeat, preview) = (self.repeat.map_or(Repeat::Once, Repeat::Times), self.output.format == Format::Text);
-        RunOptions {
-            backend,
-            device,
-            timeout,
-            repeat,
-            fuse,
-            inputs,
-            outputs,
-            saves,
-            show,
-            preview,
-            explain,
-            checked,
-            lines,
-        }
+        RunOptions { backend, repeat, outputs, saves, show, preview, explain, checked, lines, ..setup.options() }
     }
 }
 

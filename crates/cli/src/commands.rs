@@ -19,7 +19,7 @@ use crate::console::{self, BOLD, GREEN, RED, paint};
 use crate::output::{conclude, fail, print_json, report, shorten, shorten_paths, status, to_json};
 use crate::progress::Bar;
 use crate::render::render;
-use crate::{packing, summary, testing};
+use crate::{packing, summary, testing, tuning};
 
 /// Does what the command line says.
 pub(crate) fn dispatch(command: Command) -> ExitCode {
@@ -30,6 +30,7 @@ pub(crate) fn dispatch(command: Command) -> ExitCode {
         }
         Command::Run(args) => run(*args),
         Command::Test(args) => testing::test(&args),
+        Command::Tune(args) => tuning::tune(*args),
         Command::Pack { file, profile, svg, output } => pack(&file, profile, svg.as_deref(), output.format),
         Command::Emit(args) => emit(&args),
         Command::Fmt { paths, check } => fmt(&paths, check),
@@ -61,8 +62,9 @@ fn check(paths: &[PathBuf], options: CheckOptions, format: Format) -> ExitCode {
 }
 
 fn run(args: Run) -> ExitCode {
-    let (format, overrides) = (args.output.format, args.overrides());
-    let Compiled { runnable, diagnostics } = cgis_run::compile_expecting(&args.file, args.run.as_deref(), &overrides);
+    let (format, overrides) = (args.output.format, args.setup.overrides());
+    let (file, run) = (&args.setup.file, args.setup.run.as_deref());
+    let Compiled { runnable, diagnostics } = cgis_run::compile_expecting(file, run, &overrides);
     let Some(runnable) = runnable else { return fail(format, diagnostics) };
     let (mut runner, mut bar) = (Runner::new(), Bar::new(format));
     let mut result = runner.follow(&runnable, &args.options(), move |news| match news {

@@ -13,6 +13,7 @@ mod render;
 mod signals;
 mod summary;
 mod testing;
+mod tuning;
 
 use std::path::Path;
 use std::process::ExitCode;

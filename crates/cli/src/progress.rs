@@ -104,7 +104,11 @@ fn update(bar: &ProgressBar, progress: Progress) {
         }
         _ => WAITING,
     };
-    bar.set_message(progress.activity());
+    bar.set_message(if let Progress::Tuning { .. } = progress {
+        progress.to_string()
+    } else {
+        progress.activity().into()
+    });
     if let Ok(style) = ProgressStyle::with_template(template) {
         bar.set_style(style);
     }

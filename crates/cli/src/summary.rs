@@ -4,7 +4,8 @@ use cgis_driver::printing::PrintedLine;
 use cgis_driver::value::abridged;
 use cgis_driver::wording::counted;
 use cgis_driver::{DeviceInfo, Profile};
-use cgis_run::{KernelReport, Preview, Report, Times, Verdict};
+use cgis_run::{KernelReport, Preview, Report, ScheduleReport, Times, Verdict};
+use clap::builder::styling::Style;
 
 use crate::console::{BOLD, CYAN, DIM, GREEN, RED, YELLOW, paint, plain};
 use crate::listing::listing;
@@ -21,8 +22,12 @@ const MAX_ARRAY_WIDTH: usize = 400;
 /// The device, the kernels' times and the results, in paragraphs.
 pub(crate) fn summary(report: &Report) -> String {
     let costs = report.lines.as_deref().map_or_else(|| kernels(report), listing);
-    let paragraphs =
-        [heading(report), costs, calls(report), remarks(report), results(report), verdicts(report), footing(report)];
+    let notes = [schedules(report), remarks(report)].concat();
+    joined(&[heading(report), costs, calls(report), notes, results(report), verdicts(report), footing(report)])
+}
+
+/// The text of paragraphs, without the empty ones.
+pub(crate) fn joined(paragraphs: &[Vec<String>]) -> String {
     let paragraphs = paragraphs.iter().filter(|lines| !lines.is_empty());
     paragraphs.map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
 }
@@ -53,12 +58,13 @@ pub(crate) fn device(device: &DeviceInfo) -> String {
     format!("{} · {} · {kind}", plain(&device.name), device.backend)
 }
 
-fn heading(report: &Report) -> Vec<String> {
+/// The run, its sizes and its device.
+pub(crate) fn heading(report: &Report) -> Vec<String> {
     let mut title = vec![paint(BOLD, &report.program)];
     title.extend(report.run.iter().map(|run| format!("run {}", plain(run))));
     let sizes: Vec<_> = report.sizes.iter().map(|(name, size)| format!("{name} = {size}")).collect();
     title.extend((!sizes.is_empty()).then(|| sizes.join(", ")));
-    title.push(counted(report.steps as usize, "step"));
+    title.extend((report.steps > 0).then(|| counted(report.steps as usize, "step")));
     let mut lines = vec![title.join(" · ")];
     lines.extend(report.device.iter().map(|info| format!("on {}", device(info))));
     lines.extend(report.limits.map(|limits| paint(DIM, format_args!("limits: {limits}"))));
@@ -120,19 +126,30 @@ fn table<const N: usize>(rows: &[[String; N]]) -> Vec<String> {
     rows.iter().map(line).collect()
 }
 
-/// Each remark once, with the lines of the kernels that it is about.
+/// How a GPU ran the kernels.
+fn schedules(report: &Report) -> Vec<String> {
+    notes(report, DIM, |kernel| kernel.schedule.iter().flat_map(ScheduleReport::lines).collect())
+}
+
 fn remarks(report: &Report) -> Vec<String> {
-    let mut found: Vec<(&str, Vec<String>)> = Vec::new();
-    for (kernel, remark) in report.kernels.iter().flat_map(|it| it.remarks.iter().map(move |remark| (it, remark))) {
-        match found.iter_mut().find(|(message, _)| *message == remark.message) {
-            Some((_, lines)) => lines.push(plain(&kernel.at.to_string())),
-            None => found.push((&remark.message, vec![plain(&kernel.at.to_string())])),
+    notes(report, YELLOW, |kernel| kernel.remarks.iter().map(|remark| remark.message.clone()).collect())
+}
+
+/// Each of the kernels' `messages` once, with the lines of those that it is about.
+fn notes(report: &Report, style: Style, messages: impl Fn(&KernelReport) -> Vec<String>) -> Vec<String> {
+    let mut found: Vec<(String, Vec<String>)> = Vec::new();
+    for kernel in &report.kernels {
+        for message in messages(kernel) {
+            match found.iter_mut().find(|(known, _)| *known == message) {
+                Some((_, lines)) => lines.push(plain(&kernel.at.to_string())),
+                None => found.push((message, vec![plain(&kernel.at.to_string())])),
+            }
         }
     }
-    let line = |(message, mut lines): (&str, Vec<String>)| {
+    let line = |(message, mut lines): (String, Vec<String>)| {
         lines.dedup();
         let place = format!("line{} {}", if lines.len() > 1 { "s" } else { "" }, lines.join(", "));
-        format!("  {} · {message}", paint(YELLOW, place))
+        format!("  {} · {}", paint(style, place), plain(&message))
     };
     found.into_iter().map(line).collect()
 }
@@ -209,7 +226,8 @@ fn bar(share: f64) -> String {
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
-fn ms(time: f64) -> String {
+/// A time with its unit.
+pub(crate) fn ms(time: f64) -> String {
     format!("{} ms", figure(time))
 }
 

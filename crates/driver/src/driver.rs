@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cgis_exec::{
-    Breakpoint, Cursor, Device, Error, ErrorKind, Findings, Line, Probes, Result, Session, Timings, Watch,
+    Breakpoint, Cursor, Device, Error, ErrorKind, Findings, Line, Probes, Result, Session, Timings, UsedSchedule, Watch,
 };
 use cgis_ir::shape::extents;
 use cgis_ir::{
@@ -206,6 +206,11 @@ impl Driver {
     /// Waits for the device, and returns the times since the start or the last call of this.
     pub fn finish(&mut self) -> Result<Timings> {
         self.work(Session::finish)
+    }
+
+    /// How a GPU has run each kernel that it was given since guards were last set.
+    pub fn schedules(&self) -> Vec<UsedSchedule> {
+        self.session.schedules()
     }
 
     /// What the probes have seen.

@@ -5,6 +5,7 @@ mod results;
 use std::process::Stdio;
 use std::time::Duration;
 
+use cgis_driver::Backend;
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::{File, FileRange, Profile, TextRange};
 use cgis_run::Specialized;
@@ -15,6 +16,7 @@ use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{Command, ExecuteCommandParams, Position, Uri};
 
 use crate::errors::{failure, not_open};
+use crate::run::tuning;
 use crate::server::Server;
 use crate::view::View;
 use crate::{packing, run};
@@ -27,8 +29,8 @@ const WGSL: &str = "cgis.wgsl";
 const DEVICES: &str = "cgis.devices";
 
 /// The commands that [`Server::command`] knows.
-pub(crate) const ALL: [&str; 9] =
-    [run::COMMAND, RESULTS, WINDOW, SAVE, SHOW, WGSL, DEVICES, packing::REPORT, packing::DRAW];
+pub(crate) const ALL: [&str; 10] =
+    [run::COMMAND, RESULTS, WINDOW, SAVE, SHOW, WGSL, DEVICES, packing::REPORT, packing::DRAW, tuning::COMMAND];
 
 /// How long drivers may take to list their devices.
 const LISTING_TIME: Duration = Duration::from_secs(30);
@@ -44,10 +46,11 @@ impl Server {
     /// Carries out a command.
     pub(crate) async fn command(&self, params: ExecuteCommandParams) -> Result<Value> {
         match params.command.as_str() {
-            run::COMMAND | SAVE | SHOW if !self.state().trusted => {
+            run::COMMAND | tuning::COMMAND | SAVE | SHOW if !self.state().trusted => {
                 Err(failure("this workspace is not trusted, so its programs are checked but not run"))
             }
             run::COMMAND => self.run(argument(&params)?, params.work_done_progress_params.work_done_token).await,
+            tuning::COMMAND => self.tune(argument(&params)?, params.work_done_progress_params.work_done_token).await,
             RESULTS => self.results(argument(&params)?).await,
             WINDOW => self.window(argument(&params)?).await,
             SAVE => self.save(argument(&params)?).await,
@@ -64,13 +67,16 @@ impl Server {
     }
 }
 
-/// The commands to offer anywhere in a document: its runs, and for the last one pictures, checks and counts.
+/// The commands to offer anywhere in a document: its runs, and for the last one pictures, checks, counts and tuning.
 pub(crate) fn offered(view: &View, file: File, uri: &Uri) -> Vec<Command> {
     let (heads, latest) = (view.analysis.runs(file), view.results.latest(file).map(|measured| &measured.report.run));
     let runs = heads.iter().map(|head| run::command(uri, head.name.as_deref()));
     let chosen = heads.iter().find(|head| latest.is_some_and(|run| run.as_deref() == head.name.as_deref()));
-    let probing = chosen.or(heads.first()).into_iter().flat_map(|it| run::probing_commands(uri, it.name.as_deref()));
-    runs.chain(results::pictures(view, file, uri)).chain(probing).filter(|_| view.trusted).collect()
+    let chosen = chosen.or(heads.first());
+    let probing = chosen.into_iter().flat_map(|it| run::probing_commands(uri, it.name.as_deref()));
+    let tuning =
+        chosen.filter(|_| view.settings.backend != Backend::Cpu).map(|it| tuning::command(uri, it.name.as_deref()));
+    runs.chain(results::pictures(view, file, uri)).chain(probing).chain(tuning).filter(|_| view.trusted).collect()
 }
 
 fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {

@@ -4,6 +4,7 @@ pub(crate) mod child;
 mod progress;
 mod queue;
 mod results;
+pub(crate) mod tuning;
 mod wire;
 mod worker;
 
@@ -63,6 +64,9 @@ pub(crate) struct Argument {
     /// Whether to count what each line does.
     #[serde(default, skip_serializing_if = "Not::not")]
     lines: bool,
+    /// For a tuning, how long it may search.
+    #[serde(skip)]
+    budget: Option<Duration>,
 }
 
 /// The command that starts a run.
@@ -76,7 +80,7 @@ pub(crate) fn probing_commands(uri: &Uri, run: Option<&str>) -> [Command; 2] {
 }
 
 fn titled(title: &str, uri: &Uri, run: Option<&str>, checked: bool, lines: bool) -> Command {
-    let argument = Argument { uri: uri.clone(), run: run.map(Into::into), set: None, checked, lines };
+    let argument = Argument { uri: uri.clone(), run: run.map(Into::into), set: None, checked, lines, budget: None };
     let title = run.map_or(title.into(), |name| format!("{title} {name}"));
     Command::new(title, COMMAND.into(), Some(vec![json!(argument)]))
 }
@@ -89,6 +93,7 @@ struct Job {
     /// The encoded [`wire::Order`].
     order: Vec<u8>,
     options: RunOptions,
+    is_tuning: bool,
     baseline: Baseline,
     /// Takes the place of `baseline` if the CPU runs the program.
     cpu_baseline: Baseline,
@@ -213,8 +218,8 @@ impl Server {
 fn prepare(view: &View, file: File, argument: &Argument, overrides: Option<File>) -> Prepared {
     let (db, file) = (view.analysis.db(), view.analysis.context(file));
     let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect::<Vec<_>>();
-    let request =
-        Request { run: argument.run.clone(), options: overrides, test: overrides.is_none(), ..Request::default() };
+    let test = overrides.is_none() && argument.budget.is_none();
+    let request = Request { run: argument.run.clone(), options: overrides, test, ..Request::default() };
     let runnable = view.analysis.lower_request(file, &request).map_err(owned)?;
     let head = view.analysis.runs(file).into_iter().find(|head| head.name == runnable.run.name);
     let head = FileRange { file, range: head.map_or(TextRange::default(), |head| head.range) };
@@ -231,8 +236,13 @@ fn prepare(view: &View, file: File, argument: &Argument, overrides: Option<File>
         uri: argument.uri.clone(),
         set: argument.set.clone().unwrap_or_default(),
         program: runnable.program.name.to_string(),
-        order: wire::encode(&wire::Order { runnable: runnable.clone(), options: options.clone() }),
+        order: wire::encode(&wire::Order {
+            runnable: runnable.clone(),
+            options: options.clone(),
+            budget: argument.budget,
+        }),
         options,
+        is_tuning: argument.budget.is_some(),
         baseline: baseline(Profile::Wgpu),
         cpu_baseline: baseline(Profile::Cpu),
         head,

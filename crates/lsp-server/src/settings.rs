@@ -142,6 +142,8 @@ pub(crate) struct Abilities {
     pub(crate) nested_symbols: bool,
     pub(crate) progress: bool,
     pub(crate) shows_documents: bool,
+    /// Whether it shows a message with a button, and makes an edit when asked to.
+    pub(crate) offers_edits: bool,
     pub(crate) refreshes_lenses: bool,
     pub(crate) refreshes_hints: bool,
 }
@@ -173,6 +175,7 @@ impl Abilities {
             nested_symbols: has("/textDocument/documentSymbol/hierarchicalDocumentSymbolSupport"),
             progress: has("/window/workDoneProgress"),
             shows_documents: has("/window/showDocument/support"),
+            offers_edits: has("/window/showMessage") && has("/workspace/applyEdit"),
             refreshes_lenses: has("/workspace/codeLens/refreshSupport"),
             refreshes_hints: has("/workspace/inlayHint/refreshSupport"),
         }

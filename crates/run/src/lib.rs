@@ -12,8 +12,10 @@ mod pack;
 mod profile;
 mod report;
 mod runner;
+mod schedules;
 mod shader;
 mod suite;
+mod tune;
 
 pub use cgis_hir::{Request, Runnable};
 
@@ -27,5 +29,7 @@ pub use crate::pack::{PackKernel, PackReport, PackStore, PackUse, pack, pack_fil
 pub use crate::profile::{Limit, Limits, Remark, measure_devices};
 pub use crate::report::{CallReport, KernelReport, Preview, Report, Times, Verdict, rounded};
 pub use crate::runner::{Executor, News, Progress, Runner, exit_now};
+pub use crate::schedules::{ObstacleReport, ScheduleReport};
 pub use crate::shader::Specialized;
 pub use crate::suite::{Suite, Test, suite};
+pub use crate::tune::{DEFAULT_BUDGET, FileEdits, TunedForall, Tuning, Winner};

@@ -32,6 +32,8 @@ pub struct RunOptions {
     pub show: Option<PathBuf>,
     /// Whether to fill [`crate::Report::previews`].
     pub preview: bool,
+    /// Whether to fill [`crate::Report::results`].
+    pub results: bool,
     /// Whether to explain the times, which may take measuring the device.
     pub explain: bool,
     /// Whether to look for faults, which takes the CPU back end.

@@ -142,6 +142,7 @@ mod tests {
             bytes,
             operations,
             remarks,
+            schedule: None,
         }
     }
 

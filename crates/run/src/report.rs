@@ -8,7 +8,7 @@ use cgis_driver::printing::{PrintedLine, left_out};
 use cgis_driver::value;
 use cgis_driver::wording::counted;
 use cgis_exec::{Clock, DeviceInfo};
-use cgis_hir::{Code, Profile};
+use cgis_hir::{Code, Profile, Runnable};
 use cgis_ir::{Constant, KernelId, Span};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, json};
@@ -16,6 +16,8 @@ use serde_json::{Map, json};
 use crate::kept::Kept;
 use crate::lines::FileCounts;
 use crate::profile::{Limits, Remark};
+use crate::schedules::ScheduleReport;
+use crate::tune::Tuning;
 
 /// The outcome of a run, good or bad. Any serde format carries it; [`Self::to_json`] is the form that users see.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,12 +56,16 @@ pub struct Report {
     pub scalars: Vec<(String, Constant)>,
     /// The `extern out` and `inout` streams, if they were asked for.
     pub previews: Vec<Preview>,
+    /// The stored form of each output, and then that of the picture, if they were asked for.
+    pub results: Vec<Vec<u8>>,
     /// One for each `expect` line that was checked. One that does not hold has a diagnostic too.
     pub verdicts: Vec<Verdict>,
     /// What each line did, if that was counted.
     pub lines: Option<Vec<FileCounts>>,
     /// Empty unless the runner keeps data.
     pub kept: Kept,
+    /// What a search for better schedules has found, if there was one.
+    pub tuning: Option<Tuning>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -95,6 +101,8 @@ pub struct KernelReport {
     /// Those of one launch, on average, if they are known.
     pub operations: Option<f64>,
     pub remarks: Vec<Remark>,
+    /// That of its largest kernel, if a GPU ran that.
+    pub schedule: Option<ScheduleReport>,
 }
 
 /// What one call of a procedure of steps cost.
@@ -131,6 +139,12 @@ pub struct Preview {
 }
 
 impl Report {
+    /// That of a run which has not started yet.
+    pub(crate) fn of(runnable: &Runnable) -> Self {
+        let run = runnable.run.name.as_ref().map(ToString::to_string);
+        Self { program: runnable.program.name.to_string(), run, ..Self::default() }
+    }
+
     /// Whether the run ended well.
     pub fn succeeded(&self) -> bool {
         !self.diagnostics.iter().any(Diagnostic::is_error)
@@ -147,6 +161,11 @@ impl Report {
             0 => "the checked run found no faults".into(),
             count => format!("the checked run found {}", counted(count, "fault")),
         }
+    }
+
+    /// The sizes, as users see them.
+    pub(crate) fn sizes_json(&self) -> Map<String, serde_json::Value> {
+        self.sizes.iter().map(|(name, size)| (name.clone(), (*size).into())).collect()
     }
 
     /// The verdicts, as users see them.
@@ -169,9 +188,13 @@ impl Report {
 
     /// The path of each file that it names outside its diagnostics, to be changed.
     pub fn files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        let kernels = self.kernels.iter_mut().map(|kernel| &mut kernel.at);
+        let kernels = self.kernels.iter_mut().flat_map(|kernel| {
+            let obstacles = kernel.schedule.iter_mut().flat_map(|schedule| &mut schedule.obstacles);
+            obstacles.map(|obstacle| &mut obstacle.at).chain([&mut kernel.at])
+        });
+        let foralls = self.tuning.iter_mut().flat_map(|tuning| &mut tuning.foralls).map(|forall| &mut forall.at);
         let calls = self.calls.iter_mut().map(|call| &mut call.at);
-        let places = kernels.chain(calls).chain(self.printed.iter_mut().map(|line| &mut line.at));
+        let places = kernels.chain(foralls).chain(calls).chain(self.printed.iter_mut().map(|line| &mut line.at));
         places.flat_map(|at| &mut at.file).chain(self.lines.iter_mut().flatten().map(|file| &mut file.path))
     }
 
@@ -200,6 +223,7 @@ impl Report {
                 "limit": reach.map(|reach| reach.limit.name()),
                 "of_limit": reach.map(|reach| rounded(reach.share)),
                 "remarks": remarks,
+                "schedule": kernel.schedule.as_ref().map(ScheduleReport::to_json),
             }))
         });
         let calls = self.calls.iter().map(|CallReport { name, at, calls, ms, .. }| {
@@ -212,7 +236,7 @@ impl Report {
             "run": self.run,
             "device": self.device,
             "limits": self.limits,
-            "sizes": self.sizes.iter().map(|(name, size)| (name.clone(), (*size).into())).collect::<Map<_, _>>(),
+            "sizes": self.sizes_json(),
             "steps": self.steps,
             "generated": self.generated,
             "repeats": self.repeats,

@@ -24,7 +24,7 @@ use cgis_driver::failure;
 use cgis_driver::printing::Printer;
 use cgis_driver::sizes::{self, Setting};
 use cgis_driver::wording::listed;
-use cgis_exec::{Backend, Device, ErrorKind, Watch, ms_since};
+use cgis_exec::{Backend, Device, DeviceInfo, ErrorKind, Watch, ms_since};
 use cgis_hir::{Code, Runnable, STACK_SIZE};
 use cgis_ir::Program;
 
@@ -87,8 +87,7 @@ impl Runner {
     /// The same, but it also passes on the printed lines as they come.
     pub fn follow(&mut self, runnable: &Runnable, options: &RunOptions, mut tell: impl FnMut(News)) -> Report {
         let start = Instant::now();
-        let run = runnable.run.name.as_ref().map(ToString::to_string);
-        let mut report = Report { program: runnable.program.name.to_string(), run, ..Report::default() };
+        let mut report = Report::of(runnable);
         if let Err(fault) = self.attempt(runnable, options, &mut tell, &mut report) {
             report.diagnostics.push(*fault);
         }
@@ -108,6 +107,16 @@ impl Runner {
     /// Whether a run was given up on while the device was still busy. Only ending the process stops that work.
     pub fn is_stuck(&self) -> bool {
         self.stuck
+    }
+
+    /// Opens the device that a run with these options will use. If that fails, the run will say why.
+    pub(crate) fn open_device(&mut self, options: &RunOptions) -> Option<DeviceInfo> {
+        let choice = (options.backend, options.device.clone());
+        if self.open.as_ref().is_none_or(|(chosen, _)| *chosen != choice) {
+            let device = failure::catch(|| Device::open(options.backend, options.device.as_deref()));
+            self.open = device.ok().map(|device| (choice, device));
+        }
+        self.open.as_ref().map(|(_, device)| device.info().clone())
     }
 
     fn attempt(
@@ -145,7 +154,7 @@ impl Runner {
             executor: RefCell::new(self.executor.take()),
             printer: RefCell::new(Some(Printer::new(program))),
             options: options.clone(),
-            keeps: self.keeps && !options.is_probed(),
+            keeps: self.keeps && !options.is_probed() && !options.results,
             settings: RefCell::new(settings),
             solution,
             wanted,

@@ -9,7 +9,7 @@ export function isProgram({ languageId, uri }: vscode.TextDocument): boolean {
     return languageId === "cgis" && !uri.path.endsWith(".cgish");
 }
 
-/** Registers "New CGiS program", the run command and running on save. */
+/** Registers "New CGiS program", the commands that run and tune, and running on save. */
 export function registerPrograms(context: vscode.ExtensionContext, server: Server): void {
     const run = (uri: vscode.Uri) => reporting(() => server.execute("cgis.run", { uri: uri.toString() }));
     context.subscriptions.push(
@@ -20,6 +20,10 @@ export function registerPrograms(context: vscode.ExtensionContext, server: Serve
         vscode.commands.registerCommand("cgis.runProgram", async (clicked?: unknown) => {
             const uri = clicked instanceof vscode.Uri ? clicked : vscode.window.activeTextEditor?.document.uri;
             if (uri) await run(uri);
+        }),
+        vscode.commands.registerCommand("cgis.tuneProgram", async () => {
+            const uri = vscode.window.activeTextEditor?.document.uri;
+            if (uri) await reporting(() => server.execute("cgis.tune", { uri: uri.toString() }));
         }),
         vscode.workspace.onDidSaveTextDocument((document) => {
             const wanted = vscode.workspace.getConfiguration("cgis", document.uri).get<boolean>("runOnSave");

@@ -1,6 +1,6 @@
 // The Profile page: what each kernel cost, and where the rest of the time went.
 import type { RunState } from "../src/panels/messages";
-import type { KernelTime, Results } from "../src/panels/protocol";
+import type { KernelTime, Results, Schedule } from "../src/panels/protocol";
 import { button, type Child, h, redraw, roving } from "./dom";
 import { counted, duration, percent, place, rate, rough, sum } from "./format";
 import { send } from "./host";
@@ -29,6 +29,17 @@ function bandwidth(kernels: KernelTime[]): string {
 /** A message, with what stands in backticks set as code. */
 function quoting(message: string): Child[] {
     return message.split("`").map((part, index) => (index % 2 === 1 ? h("span", { class: "code" }, part) : part));
+}
+
+/** How a GPU ran a kernel, and what kept it from running otherwise. */
+function scheduleNotes(schedule: Schedule | null): HTMLElement[] {
+    if (!schedule) return [];
+    const done = schedule.loop ? [schedule.description, schedule.loop] : [schedule.description];
+    const stopped = schedule.obstacles.map((obstacle) => `${obstacle.reason} (${place(obstacle)})`);
+    return [
+        ...done.map((text) => h("small", { class: "schedule" }, ...quoting(text))),
+        ...stopped.map((text) => h("small", { class: "remark" }, ...quoting(text))),
+    ];
 }
 
 function summary({ report, kernels }: Results): Figure[] {
@@ -70,6 +81,7 @@ function bars({ report, kernels }: Results): HTMLElement {
             ),
             h("small", {}, `${percent(ms, total)} · ${each}`),
             h("small", { class: "number" }, kernels[index]?.reach),
+            ...scheduleNotes(kernel.schedule),
             ...remarks.map(({ message }) => h("small", { class: "remark" }, ...quoting(message))),
         ];
         const attributes = { class: "kernel", title: "Go to the call", "data-key": `kernel ${index}` };

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use cgis_ide::{Action, ActionKind, Code, File, FileRange, TextRange};
 use tower_lsp_server::ls_types::*;
 
+use crate::run::tuning;
 use crate::view::View;
 use crate::{commands, packing};
 
@@ -24,6 +25,7 @@ pub(crate) fn answer(view: &View, file: File, params: &CodeActionParams) -> Opti
     if wants(CodeActionKind::EMPTY) {
         let (uri, note) = (&params.text_document.uri, Some(NumberOrString::String(Code::PackingCopy.name().into())));
         let at_note = params.context.diagnostics.iter().any(|shown| shown.code == note);
+        actions.extend(tuning::action(view, file).filter(|_| view.abilities.action_literals).map(Into::into));
         let drawing = (at_note || view.analysis.declares_stream(file, selection.range)).then(|| packing::command(uri));
         actions.extend(commands::offered(view, file, uri).into_iter().chain(drawing).map(|command| {
             if !view.abilities.action_literals {

@@ -18,8 +18,12 @@ pub(crate) fn work() -> io::Result<ExitCode> {
         exit_now(0)
     })?;
     let mut runner = Runner::keeping();
-    for Order { runnable, options } in orders {
-        let report = runner.run(&runnable, &options, |progress| reply(&Reply::Progress(progress)));
+    for Order { runnable, options, budget } in orders {
+        let tell = |progress| reply(&Reply::Progress(progress));
+        let report = match budget {
+            Some(budget) => runner.tune(&runnable, &options, budget, tell),
+            None => runner.run(&runnable, &options, tell),
+        };
         reply(&Reply::Done { report: Box::new(report), stuck: runner.is_stuck() });
     }
     Ok(ExitCode::SUCCESS)

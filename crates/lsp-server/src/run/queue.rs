@@ -49,7 +49,7 @@ impl Queue {
         let mut entries = self.entries.lock();
         entries.retain(|entry| entry.outcome.upgrade().is_some());
         let same_run = |entry: &&mut Entry| {
-            let kind = |job: &Job| (job.options.checked, job.options.lines);
+            let kind = |job: &Job| (job.options.checked, job.options.lines, job.is_tuning);
             entry.job.baseline.is_of(job.head.file, job.baseline.run()) && kind(&entry.job) == kind(&job)
         };
         if let Some(newest) = entries.iter_mut().rfind(same_run) {
@@ -68,7 +68,8 @@ impl Queue {
         let given = token.is_some();
         let own_token = || ProgressToken::String(format!("cgis/run/{}", self.tokens.fetch_add(1, Ordering::Relaxed)));
         let token = token.unwrap_or_else(own_token);
-        let progress = Progress::begin(server, token.clone(), given, format!("Running {}", job.program));
+        let title = format!("{} {}", if job.is_tuning { "Tuning" } else { "Running" }, job.program);
+        let progress = Progress::begin(server, token.clone(), given, title);
         let (job, cancel, started) = (Arc::new(job), Arc::new(Notify::new()), Arc::new(AtomicBool::new(false)));
         let outcome =
             carry_out(server.clone(), job.clone(), progress, cancel.clone(), started.clone()).boxed().shared();
@@ -112,7 +113,9 @@ async fn carry_out(
         }
         let mut slot = server.queue.worker.lock().await;
         started.store(true, Ordering::Relaxed);
-        server.change(|state| state.results.clear_faults(job.head.file));
+        if !job.is_tuning {
+            server.change(|state| state.results.clear_faults(job.head.file));
+        }
         worker::run(&mut slot, &job, &progress).await
     };
     let report = tokio::select! {
@@ -121,5 +124,6 @@ async fn carry_out(
         report = run => Some(report),
     };
     server.queue.entries.lock().retain(|entry| !Arc::ptr_eq(&entry.job, &job));
-    report.map(|report| server.finish(&job, report, &progress))
+    let finish = if job.is_tuning { Server::finish_tuning } else { Server::finish };
+    report.map(|report| finish(&server, &job, report, &progress))
 }

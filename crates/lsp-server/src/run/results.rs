@@ -2,6 +2,7 @@
 
 mod printed;
 mod probed;
+mod tuned;
 mod words;
 
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use cgis_driver::diagnostic;
 use cgis_ide::{
     Baseline, Code, Database, Diagnostic, File, FileRange, Label, Profile, Span, Standing, TextRange, TimedCall,
 };
-use cgis_run::{CallReport, Kept, KernelReport, Report, RunOptions};
+use cgis_run::{CallReport, Kept, KernelReport, Report, RunOptions, Tuning};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -34,6 +35,8 @@ pub(crate) struct Results {
     probed: Vec<Arc<Probed>>,
     /// What each program's last run printed, whether or not it ended well.
     printed: Vec<Arc<Printed>>,
+    /// Each program's last tuning.
+    tuned: Vec<Arc<(Baseline, Tuning)>>,
     /// How many runs have ended well.
     count: u64,
 }
@@ -151,6 +154,7 @@ impl Results {
         self.clear_faults(file);
         self.printed.retain(|run| run.baseline.file() != file);
         self.probed.retain(|run| run.baseline.file() != file);
+        self.tuned.retain(|tuned| tuned.0.file() != file);
         self.last_runs.retain(|last| last.measured.file() != file);
         self.times.retain(|measured| measured.baseline.file() != file);
     }

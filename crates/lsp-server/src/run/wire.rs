@@ -1,6 +1,7 @@
 //! What a server and its worker say to each other.
 
 use std::io::{self, BufRead, Read};
+use std::time::Duration;
 
 use cgis_run::{Progress, Report, RunOptions, Runnable};
 use serde::de::DeserializeOwned;
@@ -14,6 +15,8 @@ const MARK: &[u8] = b"cgis\0";
 pub(super) struct Order {
     pub(super) runnable: Runnable,
     pub(super) options: RunOptions,
+    /// For a tuning, how long it may search.
+    pub(super) budget: Option<Duration>,
 }
 
 /// From the worker.

@@ -11,6 +11,8 @@ use cgis_run::Report;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, Command};
 use tokio::sync::mpsc;
+use tokio::time::error::Elapsed;
+use tokio::time::{Instant, timeout_at};
 
 use super::Job;
 use super::progress::Progress;
@@ -44,7 +46,7 @@ pub(super) async fn run(slot: &mut Option<Worker>, job: &Job, progress: &Progres
         }
     };
     let limit = job.options.timeout.unwrap_or_default();
-    match tokio::time::timeout(limit + GRACE, worker.exchange(job, progress)).await {
+    match worker.exchange(job, progress, limit + GRACE).await {
         Ok(Some((report, stuck))) => {
             *slot = (!stuck).then_some(worker);
             report
@@ -81,16 +83,35 @@ impl Worker {
         Ok(Self { child, orders, replies })
     }
 
-    /// The report, and whether the worker is stuck; `None` if it died.
-    async fn exchange(&mut self, job: &Job, progress: &Progress) -> Option<(Report, bool)> {
-        self.orders.write_all(&job.order).await.ok()?;
-        self.orders.flush().await.ok()?;
-        loop {
-            match self.replies.recv().await? {
-                Reply::Progress(phase) => progress.report(phase.to_string()),
-                Reply::Done { report, stuck } => return Some((*report, stuck)),
+    /// The report, and whether the worker is stuck; `None` if it died. The run may take `limit`, and so may each trial
+    /// of a tuning.
+    async fn exchange(
+        &mut self,
+        job: &Job,
+        progress: &Progress,
+        limit: Duration,
+    ) -> Result<Option<(Report, bool)>, Elapsed> {
+        let mut deadline = Instant::now() + limit;
+        if timeout_at(deadline, self.send(&job.order)).await?.is_err() {
+            return Ok(None);
+        }
+        while let Some(reply) = timeout_at(deadline, self.replies.recv()).await? {
+            match reply {
+                Reply::Progress(phase) => {
+                    if let cgis_run::Progress::Tuning { .. } = phase {
+                        deadline = Instant::now() + limit;
+                    }
+                    progress.report(phase.to_string());
+                }
+                Reply::Done { report, stuck } => return Ok(Some((*report, stuck))),
             }
         }
+        Ok(None)
+    }
+
+    async fn send(&mut self, order: &[u8]) -> io::Result<()> {
+        self.orders.write_all(order).await?;
+        self.orders.flush().await
     }
 }
 

@@ -30,6 +30,11 @@ pub enum Progress {
     Saving,
     /// Finding the device's limits, after its first run.
     Measuring,
+    /// Timing another schedule for the call on this line. Trials count from 1.
+    Tuning {
+        line: u32,
+        trial: u32,
+    },
 }
 
 impl Progress {
@@ -43,6 +48,7 @@ impl Progress {
             Self::Running { warm_up: false, .. } => "running",
             Self::Saving => "reading the results",
             Self::Measuring => "measuring the device, once",
+            Self::Tuning { .. } => "tuning",
         }
     }
 }
@@ -52,6 +58,7 @@ impl fmt::Display for Progress {
         f.write_str(self.activity())?;
         match *self {
             Self::Running { done, total, .. } if total > 1 => write!(f, ", step {} of {total}", (done + 1).min(total)),
+            Self::Tuning { line, trial } => write!(f, " line {line}, trial {trial}"),
             _ => Ok(()),
         }
     }

@@ -11,7 +11,7 @@ use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_driver::lines::SourceLines;
 use cgis_driver::target;
 use cgis_driver::wording::counted;
-use cgis_exec::Result;
+use cgis_exec::{Result, UsedSchedule};
 use cgis_hir::{Code, Runnable};
 use cgis_ir::{Constant, Program, Target};
 use cgis_opt::Plan;
@@ -27,6 +27,7 @@ use crate::kept::Kept;
 use crate::lines;
 use crate::options::RunOptions;
 use crate::report::{Preview, Report, Verdict};
+use crate::schedules::{self, ScheduleReport};
 
 /// How many elements a preview has.
 const PREVIEW_ELEMENTS: usize = 16;
@@ -34,12 +35,13 @@ const PREVIEW_ELEMENTS: usize = 16;
 /// All that a finished run took from the device.
 pub(super) struct Outcome {
     pub(super) plan: Arc<Plan>,
+    schedules: Vec<UsedSchedule>,
     /// The first pass, and any more whose times do not count.
     warm_ups: Vec<Pass>,
     repeats: Vec<Pass>,
     /// Whether the times are those of kernels with loop guards.
     guarded: bool,
-    /// Each output. Unless they are to be saved, a stream's bytes are only its first, if any.
+    /// Each output. Unless they are to be saved or handed on, a stream's bytes are only its first, if any.
     outputs: Vec<(Target, Array)>,
     saves: Vec<(Save, Array)>,
     /// The last picture, or else the animation, if either is to be saved.
@@ -72,7 +74,9 @@ impl Outcome {
         for target in targets {
             let (shape, bytes) = match &target {
                 Target::Scalar(view) => (Vec::new(), driver.read(view)?),
-                Target::Stream(view) if options.outputs.is_some() => (driver.shape(view), driver.read(view)?),
+                Target::Stream(view) if options.outputs.is_some() || options.results => {
+                    (driver.shape(view), driver.read(view)?)
+                }
                 Target::Stream(view) if options.preview => {
                     (driver.shape(view), driver.read_start(view, PREVIEW_ELEMENTS)?)
                 }
@@ -80,13 +84,15 @@ impl Outcome {
             };
             outputs.push((target, Array { shape, bytes }));
         }
-        let picture = if options.show.is_some() && recorder.is_none() { driver.picture()? } else { None };
+        let wants_picture = options.results || options.show.is_some() && recorder.is_none();
+        let picture = if wants_picture { driver.picture()? } else { None };
         let saves = job.saves.iter().map(|save| Ok((save.clone(), driver.read_array(&save.target)?)));
         let saves = saves.collect::<Result<_>>()?;
         let verdicts = expect::judge(job, driver, &warm_ups[0].expected)?;
         let read_ms = ms_since(start) + recorder.as_ref().map_or(0.0, |recorder| recorder.spent.as_secs_f64() * 1e3);
         Ok(Self {
             plan: driver.plan().clone(),
+            schedules: driver.schedules(),
             warm_ups,
             repeats,
             guarded,
@@ -139,7 +145,12 @@ impl Outcome {
         (report.checked, report.faults) = (options.checked, warnings.len());
         report.diagnostics.extend(warnings);
         report.lines = options.lines.then(|| lines::gather(program, findings));
+        report.diagnostics.extend(schedules::ineffective_hints(program, &self.schedules));
         let saved = self.save(program, options);
+        if options.results {
+            let arrays = self.outputs.into_iter().map(|(_, array)| array).chain(self.picture);
+            report.results = arrays.map(|array| array.bytes).collect();
+        }
         report.time_ms.data += self.read_ms + ms_since(start);
         for (verdict, fault) in self.verdicts {
             report.verdicts.push(verdict);
@@ -159,7 +170,7 @@ impl Outcome {
         let times = Times { plan: &self.plan, first: &self.warm_ups[0].timings, timed };
         let lines = SourceLines::new(&self.plan.program);
         report.time_ms.exe = times.exe_ms();
-        report.kernels = times.kernels(&lines);
+        report.kernels = times.kernels(&ScheduleReport::all(&self.plan, &self.schedules, &lines), &lines);
         report.calls = times.calls(&lines);
     }
 

@@ -1,5 +1,7 @@
 //! From the times of the passes to the entries of a report.
 
+use std::collections::BTreeMap;
+
 use cgis_driver::entries;
 use cgis_driver::lines::SourceLines;
 use cgis_exec::{CallTime, Clock, KernelTime, Timings};
@@ -10,6 +12,7 @@ use super::in_library;
 use super::job::ROBUST_COUNT;
 use crate::profile::work;
 use crate::report::{CallReport, KernelReport};
+use crate::schedules::ScheduleReport;
 
 /// The times of a run's passes.
 pub(super) struct Times<'a> {
@@ -27,8 +30,16 @@ impl Times<'_> {
     }
 
     /// One entry for each call of a kernel in the text.
-    pub(super) fn kernels(&self, lines: &SourceLines) -> Vec<KernelReport> {
-        entries(&self.plan.program).iter().map(|kernels| self.kernel(kernels, lines)).collect()
+    pub(super) fn kernels(
+        &self,
+        schedules: &BTreeMap<KernelId, ScheduleReport>,
+        lines: &SourceLines,
+    ) -> Vec<KernelReport> {
+        let entry = |kernels: &Vec<KernelId>| {
+            let entry = self.kernel(kernels, lines);
+            KernelReport { schedule: schedules.get(&entry.id).cloned(), ..entry }
+        };
+        entries(&self.plan.program).iter().map(entry).collect()
     }
 
     /// One entry for each call of steps that was reached, in text order. Those inside the library would only distract.
@@ -82,6 +93,7 @@ impl Times<'_> {
             bytes: mean(&|id| Some(bytes(id) as f64)).expect("each kernel has its bytes").round() as u64,
             operations: mean(&operations),
             remarks: Vec::new(),
+            schedule: None,
         }
     }
 }

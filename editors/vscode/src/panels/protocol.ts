@@ -86,6 +86,17 @@ export interface KernelTime extends TimedCall {
     bytes: number;
     operations: number | null;
     remarks: { code: string; message: string }[];
+    /** Null unless a GPU ran it. */
+    schedule: Schedule | null;
+}
+
+/** How a GPU ran a kernel, in plain words. */
+export interface Schedule {
+    description: string;
+    /** What is done about the loop of CONTROL around it. */
+    loop: string | null;
+    /** Why transformations that nearly applied did not, each with the line that stopped it. */
+    obstacles: { reason: string; file?: string; line: number }[];
 }
 
 /** The most that a device was seen to do. */

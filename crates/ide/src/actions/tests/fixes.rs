@@ -134,6 +134,9 @@ fn misplaced_hints_move_or_go() {
         "PROGRAM p;\nINTERFACE\nCODE\n#HINT(«no_texture_reuse»)\nCONTROL",
         "PROGRAM p;\nINTERFACE\n#HINT(no_texture_reuse)\nCODE\nCONTROL",
     );
+    let program = |step| format!("PROGRAM p; INTERFACE extern out int A<4>; CODE CONTROL\n{step}");
+    let moved = program("forall (a in A) #HINT(tile=8) a = 1;");
+    check("Move", &program("#HINT(«tile»=8)\nforall (a in A) a = 1;"), &moved);
     check_body("Remove", "#HINT(«max_count»=4) r = 1;", "r = 1;");
     refuses("Move", &fragment("#HINT(«force_inline») procedure f() #HINT(never_inline) {}"));
 }

@@ -1,7 +1,7 @@
 //! A run's times in words, for lenses, hints and hovers.
 
 use cgis_ide::TimedCall;
-use cgis_run::{KernelReport, Report};
+use cgis_run::{KernelReport, Report, ScheduleReport};
 
 use super::Measured;
 
@@ -45,6 +45,8 @@ impl Measured {
         let changed = self.change(kernel).zip(self.previous(kernel));
         lines
             .extend(changed.map(|(change, old)| format!("{} than the {} before", trend(change), milliseconds(old.ms))));
+        let schedule = kernel.schedule.iter().flat_map(ScheduleReport::lines);
+        lines.extend(schedule.map(|line| format!("Schedule: {line}")));
         lines.extend(kernel.remarks.iter().map(|remark| format!("Remark: {}", remark.message)));
         lines.push(self.background(call.stale));
         Some(lines.join("\n"))
