@@ -269,7 +269,8 @@ impl Module<'_> {
             }
             for &(byte, ref component) in &parts {
                 if let Some(combine) = combine {
-                    let join = if used.contested && !used.read_in_place { Self::combine } else { Self::combine_plainly };
+                    let join =
+                        if used.contested && !used.read_in_place { Self::combine } else { Self::combine_plainly };
                     join(m, &place.cell_at(byte), storage.cell.base, component, base, combine);
                     continue;
                 }
@@ -277,6 +278,20 @@ impl Module<'_> {
                     emit!(m, "{}", storage.write(&cell, &part));
                 }
             }
+        });
+    }
+
+    /// Combines `value` with the component that has this number among those of all elements of a leaf.
+    pub(crate) fn combine_component(&mut self, id: SlotId, number: &str, value: &str, combine: Combine) {
+        let slot = &self.plan.layout[id];
+        let (storage, Vector { base, width }) = (self.target(slot.buffer), slot.ty);
+        let (number, value) = (self.hold(&format!("u32({number})")), self.hold(value));
+        let element = self.hold(&format!("i32({number} / {width}u)"));
+        let (cell_bytes, entry) = (storage.cell_bytes(), self.entry_of(id, &element));
+        self.at(&storage, &entry, |m, place| {
+            let cell =
+                m.hold(&format!("{} * {} + i32({number} % {width}u)", place.index, storage.entry_bytes / cell_bytes));
+            m.combine(&place.cell(&cell, slot.byte_offsets[0] / cell_bytes), storage.cell.base, &value, base, combine);
         });
     }
 }

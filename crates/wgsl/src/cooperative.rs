@@ -15,7 +15,7 @@ const MAX_EXACT_WORKGROUPS: u32 = 65_535;
 
 /// The type of the cells of an array in workgroup memory. An atomic `float` is held as its bits.
 fn cell(array: &Shared) -> Base {
-    if array.is_atomic && array.ty.base.is_floating() { Base::Uint } else { array.ty.base }
+    if array.is_atomic && array.ty.base.is_floating() { array.ty.base.unsigned() } else { array.ty.base }
 }
 
 impl Module<'_> {
@@ -94,6 +94,7 @@ impl Module<'_> {
                 return leaves.iter().flat_map(|leaf| components(leaf, ty)).collect();
             }
             WorkgroupOp::WriteQuad(slot) => self.write_quad(slot, &args[0], &args[1..]),
+            WorkgroupOp::CombineComponent(slot, combine) => self.combine_component(slot, &args[0], &args[1], combine),
             WorkgroupOp::ReadPartial => {
                 let word = self.partial_word(&args[0]);
                 return vec![self.hold(&word)];

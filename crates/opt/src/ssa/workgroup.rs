@@ -13,7 +13,7 @@ pub type SharedId = Id<Shared>;
 #[derive(Clone, Debug)]
 pub struct Shared {
     pub name: String,
-    /// One, two or four numbers. An atomic array has single ones of 32 bits.
+    /// One, two or four numbers. An atomic array has single ones, and of 64 bits only if the kernel combines such.
     pub ty: Vector,
     pub length: u32,
     /// Whether threads may combine with its entries.
@@ -40,6 +40,9 @@ pub enum WorkgroupOp {
     ReadQuad(SlotId),
     /// After the condition come such a quarter and such components. It rounds them to the stream's format.
     WriteQuad(SlotId),
+    /// After the condition come the number of a component among those of all elements of a leaf, and a value to combine
+    /// with it. The components of the leaf lie side by side.
+    CombineComponent(SlotId, Combine),
     /// The argument is the index of a word of the partial results, which last from one pass to the next. The result is
     /// a `uint`.
     ReadPartial,
@@ -64,6 +67,7 @@ impl WorkgroupOp {
             Self::WriteShared(_)
             | Self::CombineShared(..)
             | Self::WriteQuad(_)
+            | Self::CombineComponent(..)
             | Self::WritePartial
             | Self::WriteScalar(_) => true,
             Self::ReadShared(_) | Self::Barrier | Self::ReadQuad(_) | Self::ReadPartial => false,
@@ -86,6 +90,7 @@ impl WorkgroupOp {
             Self::ReadShared(id) | Self::WriteShared(id) | Self::CombineShared(id, _) => (function.shared[id].ty, 1),
             Self::Barrier => return Vec::new(),
             Self::ReadQuad(slot) | Self::WriteQuad(slot) => (plan.layout[slot].ty, QUAD as usize),
+            Self::CombineComponent(slot, _) => (plan.layout[slot].ty.base.times(1), 1),
             Self::ReadPartial | Self::WritePartial => (Vector::UINT, 1),
             Self::WriteScalar(slot) => (plan.scalars.slots[slot].ty, 1),
         };

@@ -1,0 +1,120 @@
+//! Combining stores: private bins, queues, and sums of floats that must not stall.
+
+use serde_json::{Value, json};
+
+use crate::common::{BACKENDS, Folder, Outcome};
+
+/// A folder with a program that has these `//@` lines, globals and steps.
+fn folder(directives: &[&str], globals: &str, control: &str) -> Folder {
+    let lines: String = directives.iter().map(|line| format!("//@ {line}\n")).collect();
+    Folder::program(&format!("{lines}PROGRAM p;\nINTERFACE\n{globals}\nCODE\nCONTROL\n{control}"))
+}
+
+/// The outputs on the CPU, on the GPU, and on the GPU without its optional features.
+fn outputs_everywhere(folder: &Folder) -> [Value; 3] {
+    let [first, second] = BACKENDS.map(|backend| folder.results(&["--backend", backend]).1);
+    let mut plain =
+        folder.command(&["run", "p.cgis", "--format", "json", "--backend", "wgpu", "--outputs", "plain.json"]);
+    Outcome::of(plain.env("CGIS_PLAIN_GPU", "1")).report();
+    [first, second, folder.read_json("plain.json")]
+}
+
+/// Asserts that the schedule has `phrase` in it, and that all devices agree exactly. Returns their outputs.
+#[track_caller]
+fn check(folder: &Folder, phrase: &str) -> Value {
+    let listing = folder.cgis(&["emit", "p.cgis", "--target", "ssa"]).stdout;
+    let schedules: Vec<&str> = listing.lines().filter(|line| line.starts_with("schedule:")).collect();
+    assert!(schedules.iter().any(|line| line.contains(phrase)), "{schedules:?}");
+    let [first, second, third] = outputs_everywhere(folder);
+    assert!(first == second && first == third, "{}", folder.read("p.cgis"));
+    first
+}
+
+#[test]
+fn a_large_histogram_gets_private_bins_by_itself() {
+    let globals = "extern in int values<N> : uint8; extern out int bins<4>;";
+    let folder = folder(&["N = 1200000", "values = x % 6"], globals, "forall (v in values) bins[v - 1] += v;");
+    assert_eq!(check(&folder, "private bins")["bins"], json!([200_000, 400_000, 600_000, 800_000]));
+}
+
+#[test]
+fn a_small_launch_keeps_its_simple_schedule() {
+    let globals = "extern in int values<N>; extern out int bins<4>;";
+    let folder = folder(&["N = 1000", "values = x % 4"], globals, "forall (v in values) bins[v] += 1;");
+    assert_eq!(check(&folder, "in storage order")["bins"], json!([250, 250, 250, 250]));
+}
+
+#[test]
+fn points_are_summed_by_their_nearest_centre() {
+    for centres in ["K = 12", "K = 100"] {
+        let directives = ["N = 5004", centres, "points = [x % 17, x % 5, x % 11]", "centres = [x % 16, x % 3, x % 7]"];
+        let globals = "extern in float3 points<N>, centres<K>; extern out float4 totals<K>; extern out int labels<N>;";
+        let control = "forall (p in points, label in labels) #HINT(private_bins=4, per_thread=4) {
+            float least = 1e30;
+            for (int i = 0; i < K; i++) {
+                float3 off = centres[i] - p;
+                if (off \\ off < least) least = off \\ off, label = i;
+            }
+            totals[label] += [p, 1];
+        }";
+        check(&folder(&directives, globals, control), "private bins in workgroup memory in 4 copies");
+    }
+}
+
+#[test]
+fn a_target_that_is_a_few_times_too_large_is_sliced() {
+    let control = "forall (i < 70001) #HINT(private_bins=1) pairs[i * 7 % 203, i % 199] += i;";
+    check(&folder(&[], "extern out int pairs<200,199>;", control), "slices of the target");
+}
+
+#[test]
+fn bins_that_no_store_changes_keep_their_bits() {
+    let globals = "extern in float nothing; extern inout float sums<3>, tops<3>; extern out float signs<3>;";
+    let control = "forall (i < 1000) #HINT(private_bins=2) {
+            sums[i % 2] += i % 2 == 0 ? -nothing : nothing;
+            tops[i % 2] max= i % 2 == 0 ? -1 - i : nothing / nothing;
+        }
+        forall (sum in sums, sign in signs) sign = 1 / sum < 0 ? -1 : 1;";
+    let outputs = check(&folder(&["nothing = 0", "sums = -0.0", "tops = -5"], globals, control), "private bins");
+    assert_eq!((&outputs["signs"], &outputs["tops"]), (&json!([-1.0, 1.0, -1.0]), &json!([-1.0, -5.0, -5.0])));
+}
+
+#[test]
+fn particles_hand_their_stores_to_neighbouring_threads() {
+    let globals = "extern in int2 places<N>; extern out float3 grid<130,130>; extern out int counts<130,130>;";
+    let control = "forall (p in places) #HINT(tile=5, no_private_bins)
+        if (p.x != 7)
+            for (int j = -1; j <= 1; j++)
+                for (int i = -1; i <= 1; i++) {
+                    grid[p.x + i, p.y + j] += [i, j, 0.25];
+                    counts[p.x + i, p.y + j] += 1;
+                }";
+    check(
+        &folder(&["N = 3001", "places = [x * 7 % 131, x % 130]"], globals, control),
+        "neighbouring threads, 5 at a time",
+    );
+}
+
+/// Asserts that some steps bring the first of so many bins from `start` to near `expected`, on all devices.
+#[track_caller]
+fn check_sum(bins: u32, start: f32, steps: &str, expected: f64) {
+    let globals = format!("intern float bins<{bins}>; extern out float sum;");
+    let control = format!("forall (bin in bins) bin = {start}; {steps} sum = bins[0];");
+    for outputs in outputs_everywhere(&folder(&[], &globals, &control)) {
+        let sum = outputs["sum"].as_f64().unwrap();
+        assert!((sum - expected).abs() < 2e-4 * expected, "{sum} for {expected}: {control}");
+    }
+}
+
+#[test]
+fn sums_of_like_terms_do_not_drift() {
+    check_sum(1, 0.0, "forall (i < 1000000) bins[0] += 99 + i % 2 * 2;", 1e8);
+    check_sum(200_000, 0.0, "forall (i < 1000000) bins[0] += 100;", 1e8);
+}
+
+#[test]
+fn sums_go_on_above_two_to_the_24() {
+    check_sum(1, 16_777_216.0, "forall (i < 100000) bins[0] += 1;", 16_877_216.0);
+    check_sum(200_000, 16_777_216.0, "forall (i < 100000) bins[0] += 1;", 16_877_216.0);
+    check_sum(1, 16_777_216.0, "int n = 100000; forall (i < n) bins[0] -= 0.25;", 16_752_216.0);
+}
