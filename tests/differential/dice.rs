@@ -45,14 +45,16 @@ impl Dice {
         let mut hints: Vec<String> = wanted.iter().filter(|it| it.contains('=')).map(|&it| it.to_owned()).collect();
         let has = |hints: &[String], name: &str| hints.iter().any(|it| it.split('=').next() == Some(name));
         for (name, sensible) in KNOBS {
-            if !has(&hints, name) && (wanted.contains(&name) || self.one_in(4)) {
+            let switch = SWITCHES.iter().find(|(_, excluded)| *excluded == name).map(|&(switch, _)| switch);
+            if has(&hints, name) {
+                continue;
+            }
+            if let Some(switch) = switch.filter(|it| wanted.contains(it) || !wanted.contains(&name) && self.one_in(12))
+            {
+                hints.push(switch.to_owned());
+            } else if wanted.contains(&name) || self.one_in(4) {
                 let value = if self.one_in(6) { self.pick(&ABSURD) } else { self.pick(sensible) };
                 hints.push(format!("{name}={value}"));
-            }
-        }
-        for (switch, excluded) in SWITCHES {
-            if !has(&hints, excluded) && (wanted.contains(&switch) || self.one_in(12)) {
-                hints.push(switch.to_owned());
             }
         }
         if hints.is_empty() { String::new() } else { format!("#HINT({})", hints.join(", ")) }

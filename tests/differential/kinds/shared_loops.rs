@@ -5,7 +5,7 @@
 use crate::dice::Dice;
 
 /// The statements that declare a variable, update it in a loop whose counter is `k`, and use it afterwards.
-const ACCUMULATORS: [[&str; 3]; 21] = [
+const ACCUMULATORS: [[&str; 3]; 23] = [
     ["float s = 0;", "s += f[k] * f[n[k] & 63];", "x += s;"],
     ["float t = f[i];", "if (n[k] > 3) t -= f[k] - f[i];", "x += t;"],
     ["float3 v = f[i];", "v = [f[k], 1, f[k + 1]] + v;", "x += v.x + v.y - v.z;"],
@@ -23,6 +23,8 @@ const ACCUMULATORS: [[&str; 3]; 21] = [
     ["float far = 0; int pick = 0;", "if (k != i and f[k] > far) { far = f[k]; pick = k; }", "w += pick;"],
     ["int nested = 0;", "for (int j = 0; j < (n[k] & 3); j++) nested += n[k + j];", "w += nested;"],
     ["int walk = i; int met = 0;", "met += n[walk & 255]; walk += 3;", "w += met + walk;"],
+    ["float kept = 1;", "if (n[k] == 5) kept = f[k]; else if (n[k] == 9) kept = 2;", "x += kept;"],
+    ["int latest = i;", "latest = n[k];", "w += latest;"],
     // These depend on the order of the iterations.
     ["float tie = 3; int last = -1;", "if (f[k] <= tie) { tie = f[k]; last = k; }", "w += last;"],
     ["int mixed = 1;", "mixed = (mixed + n[k]) ^ k;", "w += mixed;"],
@@ -30,10 +32,10 @@ const ACCUMULATORS: [[&str; 3]; 21] = [
     ["int run = 0; int area = 0;", "run += n[k]; area += run;", "w += area;"],
 ];
 /// How many of those can be shared.
-const SHAREABLE: i32 = 17;
+const SHAREABLE: i32 = 19;
 
 /// Stores in a loop. Each iteration of each position has a cell of `cells` to itself, if its counter is in range.
-const STORES: [&str; 7] = [
+const STORES: [&str; 10] = [
     "bins[n[k] & 31] += k + i;",
     "if (f[k] > 0) peaks[k % 9] max= n[k];",
     "cells[k, i] = w + n[k];",
@@ -41,6 +43,9 @@ const STORES: [&str; 7] = [
     "own[i] += n[k];",
     "if (f[k] > 0) own[i] += k;",
     "own[i] = k;",
+    "own[i] min= n[k];",
+    "if (n[k] > 30) lows[i] max= f[k];",
+    "if (f[k] > 7) peaks[n[k] & 7] = 4;",
 ];
 
 /// The first value of the counter and the one after its last, for position `i`.
@@ -73,13 +78,13 @@ fn repeated(dice: &Dice, is_uneven: bool, body: &str) -> String {
 }
 
 /// One loop with what it needs, perhaps in a branch or in another loop.
-fn section(dice: &Dice, is_uneven: bool, may_store: bool) -> String {
+fn section(dice: &Dice, is_uneven: bool, store: &str) -> String {
     let last = if dice.one_in(5) { ACCUMULATORS.len() as i32 } else { SHAREABLE } - 1;
     let mut numbers: Vec<usize> = (0..dice.between(1, 3)).map(|_| dice.between(0, last) as usize).collect();
     numbers.sort_unstable();
     numbers.dedup();
     let lines = |part: usize| numbers.iter().map(|&it| format!("{}\n", ACCUMULATORS[it][part])).collect::<String>();
-    let store = if may_store && dice.one_in(2) { format!("{}\n", dice.pick(&STORES)) } else { String::new() };
+    let store = if dice.one_in(3) { String::new() } else { format!("{store}\n") };
     let around =
         dice.pick(&["", "", "", "", "if (f[i] > -3)", "if (f[i] > 2) w += 9; else", "for (int u = 0; u < two; u++)"]);
     format!("{around} {{\n{}{}{}}}\n", lines(0), repeated(dice, is_uneven, &(lines(1) + &store)), lines(2))
@@ -89,13 +94,16 @@ fn program(dice: &Dice) -> String {
     let is_uneven = dice.one_in(2);
     let rows = dice.pick(&[1, 5, 70, 131]);
     let width = dice.pick(&[1, 1, 1, 3, 4]);
-    let body: String = (0..dice.pick(&[1, 1, 2])).map(|_| section(dice, is_uneven, width == 1)).collect();
-    let hint = match dice.between(0, 3) {
-        0 if is_uneven => dice.hint(&["threads=64", &format!("share_loop={}", if width == 4 { 16 } else { 64 })]),
-        1 | 2 if is_uneven => dice.hint(&["threads=32", &format!("share_loop={}", if width == 4 { 8 } else { 32 })]),
-        0 | 1 => dice.hint(&["threads=32", "share_loop=128"]),
-        _ => dice.hint(&["share_loop"]),
+    let store = if width == 1 { dice.pick(&STORES) } else { "" };
+    let body: String = (0..dice.pick(&[1, 1, 2])).map(|_| section(dice, is_uneven, store)).collect();
+    // An uneven loop is dealt out if all the threads of one column share it.
+    let (threads, columns) = (dice.pick(&[32, 64, 128]), if width == 4 { 4 } else { 1 });
+    let share = match dice.between(0, 3) {
+        0..=2 if is_uneven => format!("share_loop={}", threads / columns),
+        0 | 1 => format!("share_loop={}", threads * 4),
+        _ => "share_loop".to_owned(),
     };
+    let hint = dice.hint(&[&format!("threads={threads}"), &share, "no_tiles", "no_private_bins"]);
     let (header, column) = if width == 1 { (String::new(), "0") } else { (format!("column < {width}, "), "column") };
     let at = if width == 1 { "i" } else { "column, i" };
     let shape = if width == 1 { rows.to_string() } else { format!("{width},{rows}") };
@@ -106,6 +114,7 @@ INTERFACE
 extern in float f<400>, m<131,131>;
 extern in int n<400>;
 extern inout int bins<32>, peaks<9>, cells<120,{rows}>, own<{rows}>, whole<{shape}>;
+extern inout float lows<{rows}>;
 extern out float sums<{shape}>;
 intern int starts<{}>, two;
 CODE

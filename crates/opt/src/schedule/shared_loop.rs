@@ -11,6 +11,7 @@ mod choice;
 mod counted;
 mod dealing;
 mod dependence;
+mod estimate;
 mod lanes;
 mod order;
 mod rewrite;
@@ -20,14 +21,14 @@ mod teams;
 
 use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints};
 
-use self::choice::Estimate;
 use self::counted::{Counted, Refusal};
 use self::dealing::Dealing;
 use self::dependence::Dependence;
+use self::estimate::Estimate;
 use self::lanes::Lanes;
 use super::{Cooperative, Request, WORD_BYTES};
 use crate::analysis::Cost;
-use crate::ssa::{Block, Builder, Instruction, Loop, Op, Value};
+use crate::ssa::{Block, Builder, Instruction, Loop, Op, Operation, Value};
 use crate::{Kernel, Map, Plan, Work};
 
 /// What an obstacle says was not done.
@@ -58,35 +59,39 @@ enum Form {
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
-    if !kernel.has_loop || request.hint(Knob::ShareLoop) == Some(1) {
+    let is_asked = request.hint(Knob::ShareLoop).is_some();
+    if !kernel.has_loop || request.hint(Knob::ShareLoop) == Some(1) || request.target.is_software && !is_asked {
         return None;
     }
     let mut map = map.clone();
     sink::sink_stores(request.plan, &mut map.function);
     let (map, function) = (&map, &map.function);
-    let varying = Dependence::on_results(function, choice::is_private);
+    let varying = Dependence::on_results(function, estimate::is_private);
     let positions = function.domain.iter().product();
     let mut shared = Shared { plan: request.plan, kernel, map, positions, loops: Vec::new(), varying };
-    let is_asked = request.hint(Knob::ShareLoop).is_some();
     let refusal = shared.find_loops(&function.body, is_asked);
     if shared.loops.is_empty() || shared.loops.len() > MAX_LOOPS {
         // Many loops carry a value, and few of them would gain from sharing.
         return decline(request, refusal.filter(|_| is_asked || shared.has_uneven_walk())?);
     }
-    let estimates: Vec<Estimate> = shared.loops.iter().map(|counted| Estimate::of(request.plan, counted)).collect();
-    let mut form = choice::choose(request, &shared, &estimates)?;
+    let mut form = choice::choose(request, &shared)?;
     let aligned = matches!(form, Form::Lanes(_)).then_some(lanes::MAX_TRIPS);
     if let Err(refusal) = order::check(request.plan, kernel, &shared.loops, aligned) {
         return decline(request, refusal);
     }
     loop {
-        let schedule = form.schedule(&shared);
+        let (schedule, capacity) = (form.schedule(&shared), request.target.capacity);
+        let partial_bytes = u64::from(schedule.partial_words) * u64::from(WORD_BYTES);
         match &mut form {
-            _ if schedule.fits(request.target.capacity) => return Some(schedule),
+            _ if schedule.fits(capacity) && partial_bytes <= capacity.binding_bytes => return Some(schedule),
             Form::Dealing(dealing) if dealing.batch > 1 => dealing.batch /= 2,
             Form::Dealing(_) | Form::Lanes(_) => {
                 let statement = shared.loops[0].instruction.statement;
-                return request.decline(TRANSFORMATION, "its sums do not fit into workgroup memory", statement);
+                return request.decline(
+                    TRANSFORMATION,
+                    "its sums take more memory than the device has for them",
+                    statement,
+                );
             }
         }
     }
@@ -177,7 +182,7 @@ impl<'a> Shared<'a> {
     /// Whether a loop that loads may run longer at one position than at another.
     fn has_uneven_walk(&self) -> bool {
         let function = &self.map.function;
-        let is_load = |it: &Instruction| matches!(it.op, Op::Pure(crate::ssa::Operation::Load(..)));
+        let is_load = |it: &Instruction| matches!(it.op, Op::Pure(Operation::Load(..)));
         self.kernel.diverges
             && function.any(
                 &function.body,

@@ -4,13 +4,14 @@
 //! and commutative, perhaps in branches and inner loops, and if neither those terms nor those branches depend on any
 //! carried value. Running the body from the operation's identity then gives what one iteration contributes.
 //!
-//! A value that is replaced exactly when a minimum or maximum improves *follows* it, as the index of an arg-min does.
+//! Two more kinds of value can be joined if each part also says in which iteration it got them. One is replaced exactly
+//! when a minimum or maximum improves, as the index of an arg-min is. The other is simply assigned now and then.
 
 use cgis_ir::{Base, BinaryOp, Bits, scalar};
-use rustc_hash::FxHashMap;
 
-use super::chains::Chains;
+use super::chains::{Assignment, Chains};
 use super::dependence::Dependence;
+use crate::schedule::cooperative::Instance;
 use crate::ssa::{Builder, Function, Loop, Value};
 
 /// How two parts of an accumulator become one.
@@ -19,19 +20,24 @@ pub(super) enum Join {
     Binary(BinaryOp),
     /// The later part replaces the earlier one if it compares with it in this way. Unlike `min`, that keeps a first NaN.
     Replace(BinaryOp),
-    /// It is taken from the part that has the better value of the accumulator with this number.
+    /// It is taken from the part that wins by the stamp with this number.
     Follow(usize),
 }
 
-/// The accumulators of one loop.
-///
-/// A *state* has a value for each, and then one for each that is followed: the number of the iteration that last
-/// improved it, from 1. Among equal values, the earliest wins.
+/// The number, from 1, of the iteration in which something last happened. It decides between two parts.
+#[derive(PartialEq)]
+enum Stamp {
+    /// The accumulator with this number passed this comparison. The better value wins, and among equal ones the earliest.
+    Improved(usize, BinaryOp),
+    /// A value was assigned. The latest wins.
+    Assigned(Assignment),
+}
+
+/// The accumulators of one loop. A *state* has a value for each, and then its stamps.
 pub(super) struct Accumulators {
     /// The numbers of the parameters, each with its join.
     list: Vec<(usize, Join)>,
-    /// The accumulators that are followed, each with the comparison that a better value passes.
-    followed: Vec<(usize, BinaryOp)>,
+    stamps: Vec<Stamp>,
 }
 
 impl Accumulators {
@@ -45,22 +51,24 @@ impl Accumulators {
         let ends = |parameter: usize| (repeated.body.parameters[parameter], repeated.body.results[parameter]);
         let mut chains = Chains::new(function, dependence);
         let joins: Vec<Option<Join>> = carried.iter().map(|&parameter| chains.join(ends(parameter))).collect();
-        let mut accumulators = Self { list: Vec::new(), followed: Vec::new() };
+        let mut accumulators = Self { list: Vec::new(), stamps: Vec::new() };
         for (&parameter, &join) in carried.iter().zip(&joins) {
             if let Some(join) = join {
                 accumulators.list.push((parameter, join));
                 continue;
             }
             let (start, next) = ends(parameter);
-            let leader = joins.iter().enumerate().find_map(|(number, join)| {
+            let improved = joins.iter().enumerate().find_map(|(number, join)| {
                 let better = join.and_then(Join::improvement)?;
                 let (its_start, its_next) = ends(carried[number]);
-                chains.follows([its_start, start], [its_next, next]).then_some((number, better))
+                chains.follows([its_start, start], [its_next, next]).then_some(Stamp::Improved(number, better))
             });
-            let leader = leader.ok_or(next)?;
-            accumulators.list.push((parameter, Join::Follow(leader.0)));
-            if !accumulators.followed.contains(&leader) {
-                accumulators.followed.push(leader);
+            let assigned = || chains.assignment(&repeated.body, start, next).map(Stamp::Assigned);
+            let stamp = improved.or_else(assigned).ok_or(next)?;
+            let known = accumulators.stamps.iter().position(|known| *known == stamp);
+            accumulators.list.push((parameter, Join::Follow(known.unwrap_or(accumulators.stamps.len()))));
+            if known.is_none() {
+                accumulators.stamps.push(stamp);
             }
         }
         Ok(accumulators)
@@ -79,13 +87,13 @@ impl Accumulators {
     /// The types of a state's values.
     pub(super) fn types(&self, function: &Function, repeated: &Loop) -> Vec<Base> {
         let own = self.parameters().map(|parameter| function.ty(repeated.body.parameters[parameter]));
-        own.chain(self.followed.iter().map(|_| Base::Uint)).collect()
+        own.chain(self.stamps.iter().map(|_| Base::Uint)).collect()
     }
 
     /// The state before the first iteration, from the `initial` values of all the loop's parameters.
     pub(super) fn first(&self, b: &mut Builder, initial: &[Value]) -> Vec<Value> {
         let own: Vec<Value> = self.parameters().map(|parameter| initial[parameter]).collect();
-        own.into_iter().chain(self.followed.iter().map(|_| b.constant(Base::Uint, 0))).collect()
+        own.into_iter().chain(self.stamps.iter().map(|_| b.constant(Base::Uint, 0))).collect()
     }
 
     /// The state that changes nothing when it is joined with that one, or with any that comes from it.
@@ -100,39 +108,51 @@ impl Accumulators {
         state
     }
 
-    /// The state after the iteration with the number `iteration`, which has given all parameters their `next` values.
-    pub(super) fn after(&self, b: &mut Builder, before: &[Value], next: &[Value], iteration: Value) -> Vec<Value> {
+    /// The state after the iteration with the number `iteration`, which `instance` has just copied from `repeated`.
+    pub(super) fn after(
+        &self,
+        b: &mut Builder,
+        instance: &Instance,
+        repeated: &Loop,
+        before: &[Value],
+        iteration: Value,
+    ) -> Vec<Value> {
+        let next = instance.of_all(b, &repeated.body.results);
         let mut state: Vec<Value> = self.parameters().map(|parameter| next[parameter]).collect();
-        for (&(leader, better), &earlier) in self.followed.iter().zip(&before[self.list.len()..]) {
-            let has_improved = b.binary(better, state[leader], before[leader]);
-            let from_one = b.binary_with(BinaryOp::Add, iteration, 1);
-            state.push(b.select(has_improved, from_one, earlier));
+        for (stamp, &earlier) in self.stamps.iter().zip(&before[self.list.len()..]) {
+            let has_happened = match stamp {
+                &Stamp::Improved(leader, better) => b.binary(better, state[leader], before[leader]),
+                Stamp::Assigned(assignment) => assignment.happens(b, instance),
+            };
+            let from_one = b.plus(iteration, 1);
+            state.push(b.select(has_happened, from_one, earlier));
         }
         state
     }
 
     /// Two states as one.
     pub(super) fn join(&self, b: &mut Builder, left: &[Value], right: &[Value]) -> Vec<Value> {
-        let (mut right_wins, mut iterations) = (FxHashMap::default(), Vec::new());
-        for (number, &(leader, better)) in self.followed.iter().enumerate() {
-            let at = self.list.len() + number;
+        let wins = |(at, stamp): (usize, &Stamp)| {
+            let &Stamp::Improved(leader, better) = stamp else {
+                return b.binary(BinaryOp::Greater, right[at], left[at]);
+            };
             let is_better = b.binary(better, right[leader], left[leader]);
             let is_equal = b.binary(BinaryOp::Equal, right[leader], left[leader]);
             let is_earlier = b.binary(BinaryOp::Less, right[at], left[at]);
             let breaks_tie = b.and(is_equal, is_earlier);
-            let wins = b.binary(BinaryOp::Or, is_better, breaks_tie);
-            right_wins.insert(leader, wins);
-            iterations.push(b.select(wins, right[at], left[at]));
-        }
-        let joined = self.list.iter().enumerate().map(|(at, &(_, join))| match join {
+            b.binary(BinaryOp::Or, is_better, breaks_tie)
+        };
+        let right_wins: Vec<Value> = (self.list.len()..).zip(&self.stamps).map(wins).collect();
+        let joins = self.list.iter().map(|&(_, join)| join).chain((0..self.stamps.len()).map(Join::Follow));
+        let joined = joins.enumerate().map(|(at, join)| match join {
             Join::Binary(op) => b.binary(op, left[at], right[at]),
             Join::Replace(better) => {
                 let wins = b.binary(better, right[at], left[at]);
                 b.select(wins, right[at], left[at])
             }
-            Join::Follow(leader) => b.select(right_wins[&leader], right[at], left[at]),
+            Join::Follow(stamp) => b.select(right_wins[stamp], right[at], left[at]),
         });
-        joined.chain(iterations).collect()
+        joined.collect()
     }
 }
 

@@ -7,7 +7,11 @@ use rustc_hash::FxHashSet;
 
 use super::accumulators::Join;
 use super::dependence::Dependence;
-use crate::ssa::{Definition, Function, Op, Operation, Value};
+use crate::schedule::cooperative::Instance;
+use crate::ssa::{Block, Builder, Definition, Function, Instruction, Op, Operation, Value};
+
+/// The most choices in a row that lead to an assignment.
+const MAX_CHOICES: u32 = 6;
 
 /// The search in one loop.
 pub(super) struct Chains<'a> {
@@ -16,6 +20,15 @@ pub(super) struct Chains<'a> {
     dependence: &'a Dependence,
     /// The links that one search has met. A bad link fails the whole search, so none is looked at twice.
     seen: FxHashSet<[Value; 2]>,
+}
+
+/// When an iteration assigns an independent value to a variable.
+#[derive(PartialEq)]
+pub(super) enum Assignment {
+    Never,
+    Always,
+    /// As the first says if this value holds, and otherwise as the second does.
+    Depending(Value, Box<[Self; 2]>),
 }
 
 /// A comparison of an independent term with the best value so far.
@@ -34,6 +47,21 @@ struct Passage {
     last: Value,
 }
 
+impl Assignment {
+    /// Whether it does in the iteration that `instance` has just copied.
+    pub(super) fn happens(&self, b: &mut Builder, instance: &Instance) -> Value {
+        match self {
+            Self::Never => b.bool(false),
+            Self::Always => b.bool(true),
+            Self::Depending(condition, sides) => {
+                let [accept, reject] = sides.each_ref().map(|side| side.happens(b, instance));
+                let condition = instance.of_all(b, &[*condition])[0];
+                b.select(condition, accept, reject)
+            }
+        }
+    }
+}
+
 impl<'a> Chains<'a> {
     pub(super) fn new(function: &'a Function, dependence: &'a Dependence) -> Self {
         Self { function, dependence, seen: FxHashSet::default() }
@@ -50,6 +78,25 @@ impl<'a> Chains<'a> {
     pub(super) fn follows(&mut self, starts: [Value; 2], next: [Value; 2]) -> bool {
         self.seen.clear();
         self.are_in_step(starts, next)
+    }
+
+    /// When `value` is an independent one, if it is `start` at all other times, and the end of `body` can tell which.
+    pub(super) fn assignment(&self, body: &Block, start: Value, value: Value) -> Option<Assignment> {
+        self.assignment_within(body, start, value, MAX_CHOICES)
+    }
+
+    fn assignment_within(&self, body: &Block, start: Value, value: Value, choices: u32) -> Option<Assignment> {
+        if value == start || self.is_free(value) {
+            return Some(if value == start { Assignment::Never } else { Assignment::Always });
+        }
+        let [condition, accept, reject] = self.choice(value)?;
+        let defines = |it: &Instruction| it.results.contains(&condition);
+        let is_hidden = self.function.any(body, &defines) && !self.function.instructions_of(body).any(defines);
+        if is_hidden || !self.is_free(condition) {
+            return None;
+        }
+        let side = |value| self.assignment_within(body, start, value, choices.checked_sub(1)?);
+        Some(Assignment::Depending(condition, Box::new([side(accept)?, side(reject)?])))
     }
 
     /// Whether `value` is `start` joined with independent terms, and only by the join that is `found`.

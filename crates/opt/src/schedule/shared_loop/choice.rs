@@ -4,15 +4,13 @@ use cgis_ir::Knob;
 
 use super::counted::Counted;
 use super::dealing::Dealing;
-use super::dependence::Dependence;
+use super::estimate::{Estimate, follows_x};
 use super::lanes::Lanes;
-use super::sample::{Sample, WARP, lines};
+use super::sample::{WARP, lines};
 use super::teams::Teams;
 use super::{Form, Shared};
-use crate::Plan;
 use crate::analysis::Cost;
 use crate::schedule::{Request, THREADS};
-use crate::ssa::{Instruction, Op, Operation};
 
 /// The iterations of a launch below which a simple shader is the better bargain.
 const MIN_ITERATIONS: u64 = 1 << 19;
@@ -36,89 +34,12 @@ const MAX_BATCH_INSTRUCTIONS: u64 = 400;
 /// The most threads of all workgroups, if several share a position. It limits the partial results.
 const MAX_SPLIT_THREADS: u32 = 1 << 22;
 
-/// What is expected of a loop.
-#[derive(Clone, Copy)]
-pub(super) struct Estimate {
-    /// Its mean length, or 0 if nothing points to one.
-    pub(super) trips: u32,
-    /// Whether its length comes from data that differs between positions.
-    is_uneven: bool,
-}
-
-impl Estimate {
-    pub(super) fn of(plan: &Plan, counted: &Counted) -> Self {
-        let function = counted.function;
-        let positions: u32 = function.domain.iter().product();
-        let most = counted.repeated.trip_count.most().unwrap_or(u32::MAX);
-        let sample = |position, iteration| Sample::at(plan, counted, position, iteration);
-        let middle = sample(positions / 2, 0);
-        let is_data = |op: &Op| match op {
-            Op::Pure(operation) => !matches!(
-                operation,
-                Operation::Position(_)
-                    | Operation::Unary(_)
-                    | Operation::Binary(_)
-                    | Operation::Convert(_)
-                    | Operation::Select
-            ),
-            other => !matches!(other, Op::If(_)),
-        };
-        let bounds = counted.bounds();
-        if !Dependence::on_results(function, is_data).holds_for_any(&bounds) {
-            let trips = counted.estimate(|value| middle.integer(value));
-            return Self { trips: trips.min(most.into()) as u32, is_uneven: false };
-        }
-        // The loops of all positions together probably go once through the streams that they walk along.
-        let (later, elsewhere) = (sample(positions / 2, 1), sample(0, 0));
-        let rows = u64::from(positions / if follows_x(counted) { 1 } else { function.domain[0] });
-        let (mut private, mut common) = (None, None);
-        for ((&(slot, at), &(_, next)), &(_, other)) in
-            middle.accesses.iter().zip(&later.accesses).zip(&elsewhere.accesses)
-        {
-            let elements: u64 = plan.extents(slot).into_iter().map(u64::from).product();
-            if (1..=i128::from(WARP)).contains(&(next - at).abs()) {
-                let steps = elements / (next - at).unsigned_abs() as u64;
-                if other == at { common = common.max(Some(steps)) } else { private = private.max(Some(steps / rows)) }
-            }
-        }
-        let trips = private.or(common).unwrap_or(0).min(most.into()) as u32;
-        Self {
-            trips,
-            is_uneven: private.is_some() && Dependence::on_results(function, is_private).holds_for_any(&bounds),
-        }
-    }
-}
-
-/// Whether an instruction's results can differ between positions although its arguments do not.
-pub(super) fn is_private(op: &Op) -> bool {
-    matches!(op, Op::Pure(Operation::Position(_))) || is_private_along_x(op)
-}
-
-fn is_private_along_x(op: &Op) -> bool {
-    use Operation::{Element, Gather, Position};
-    // A thread that has no position skips loops and some branches, so it lacks their results.
-    matches!(op, Op::Pure(Position(0) | Element(_) | Gather { .. })) || !matches!(op, Op::Pure(_))
-}
-
-/// Whether the length of a loop may differ between positions that differ only in x.
-fn follows_x(counted: &Counted) -> bool {
-    let function = counted.function;
-    let along_x = Dependence::on_results(function, is_private_along_x);
-    let decides = |it: &Instruction| counted.is_within(it) && along_x.holds_for_any(&it.args);
-    function.domain.len() == 1 || along_x.holds_for_any(&counted.bounds()) || function.any(&function.body, &decides)
-}
-
 /// The form that a hint asks for, or that is expected to be faster than a thread for each position.
-pub(super) fn choose(request: &Request, shared: &Shared, estimates: &[Estimate]) -> Option<Form> {
+pub(super) fn choose(request: &Request, shared: &Shared) -> Option<Form> {
     let size = |counted: &Counted| Cost::of_block(counted.function, &counted.repeated.body).size;
-    let (main, estimate) =
-        shared.loops.iter().zip(estimates).max_by_key(|(it, estimate)| u64::from(estimate.trips) * size(it))?;
+    let estimates = shared.loops.iter().map(|counted| (counted, Estimate::of(shared.plan, counted)));
+    let (main, estimate) = estimates.max_by_key(|(it, estimate)| u64::from(estimate.trips) * size(it))?;
     let hint = request.hint(Knob::ShareLoop).filter(|share| share.is_power_of_two());
-    if hint.is_none()
-        && (request.target.is_software || u64::from(estimate.trips) * u64::from(shared.positions) < MIN_ITERATIONS)
-    {
-        return None;
-    }
     let fitting = (MAX_BATCH_INSTRUCTIONS / shared.loops.iter().map(size).max()?).clamp(1, MAX_BATCH.into()) as u32;
     let hinted_batch = request.hint(Knob::PerThread).filter(|&batch| batch.is_power_of_two() && batch <= fitting);
     let choice = Choice {
@@ -130,13 +51,23 @@ pub(super) fn choose(request: &Request, shared: &Shared, estimates: &[Estimate])
         batch: hinted_batch.unwrap_or(floor(fitting.min(USUAL_BATCH))),
     };
     let can_deal = estimate.is_uneven && !shared.is_repeated();
-    match hint {
-        Some(share) if can_deal && share == choice.dealing().teams.size => Some(Form::Dealing(choice.dealing())),
-        Some(share) => choice.cheapest(|_| share).map(|(lanes, _)| Form::Lanes(lanes)),
-        None if estimate.is_uneven && (!can_deal || shared.loops.len() > MAX_DEALT_LOOPS || estimate.trips < 2) => None,
-        None if can_deal && estimate.trips < MIN_TRIPS_FOR_LANES => Some(Form::Dealing(choice.dealing())),
-        None => choice.lanes().map(Form::Lanes),
+    let is_long = estimate.trips >= MIN_TRIPS_FOR_LANES && !choice.is_small();
+    if let Some(share) = hint {
+        if can_deal && !is_long && share == choice.dealing().teams.size {
+            return Some(Form::Dealing(choice.dealing()));
+        }
+        return choice.cheapest(|_| share).map(|(lanes, _)| Form::Lanes(lanes));
     }
+    if request.target.is_software || choice.is_small() {
+        return None;
+    }
+    if !estimate.is_uneven {
+        return choice.lanes().map(Form::Lanes);
+    }
+    if !can_deal || !estimate.has_own_stretch || estimate.trips < 2 || shared.loops.len() > MAX_DEALT_LOOPS {
+        return None;
+    }
+    if is_long { choice.lanes().map(Form::Lanes) } else { Some(Form::Dealing(choice.dealing())) }
 }
 
 /// What the numbers of a form follow from.
@@ -151,6 +82,10 @@ struct Choice<'a> {
 }
 
 impl Choice<'_> {
+    fn is_small(&self) -> bool {
+        u64::from(self.trips) * u64::from(self.shared.positions) < MIN_ITERATIONS
+    }
+
     fn dealing(&self) -> Dealing {
         let Self { shared, threads, .. } = *self;
         let width = shared.map.function.domain[0];
@@ -159,10 +94,8 @@ impl Choice<'_> {
         let teams = Teams { threads, size: threads / across, across };
         let for_length = (DEALT_ITERATIONS / across / self.trips.max(1)).next_power_of_two();
         let for_filling = floor(shared.positions / across / (FULL / THREADS));
-        // A launch too small to fill any GPU is only dealt out at a hint's request.
-        let is_small = u64::from(self.trips) * u64::from(shared.positions) < MIN_ITERATIONS;
-        let owners = if is_small { for_length } else { for_length.min(for_filling) }.min(teams.size);
-        let dealt = (owners * self.trips).div_ceil(teams.size).next_power_of_two();
+        let owners = if self.is_small() { for_length } else { for_length.min(for_filling) }.min(teams.size);
+        let dealt = (owners * self.trips.min(DEALT_ITERATIONS)).div_ceil(teams.size).next_power_of_two();
         let words = shared.loops.iter().map(|counted| super::words(&counted.state_types())).sum::<u32>().max(1);
         let usual = self.batch.min(dealt).min(floor(2 * USUAL_BATCH / words));
         Dealing { teams, owners, batch: self.hinted_batch.unwrap_or(usual) }

@@ -208,8 +208,7 @@ impl<'a> Counted<'a> {
         for instruction in self.function.instructions_of(body).filter(|it| !matches!(it.op, Op::BreakUnless)) {
             instance.instruction(b, instruction, &mut |b, instruction, args| store_if(b, stores, instruction, args));
         }
-        let next = instance.of_all(b, &body.results);
-        self.accumulators.after(b, state, &next, number)
+        self.accumulators.after(b, instance, self.repeated, state, number)
     }
 }
 

@@ -49,12 +49,28 @@ pub(super) fn check(plan: &Plan, kernel: &Kernel, loops: &[Counted], aligned: Op
             accesses.iter().all(|it| combine(it).is_some() && combine(it) == combine(&accesses[0]) && is_atomic(it));
         let is_read_first = early().all(Access::is_read);
         let is_left_to_one = early().all(|access| access.inside.is_none() && !access.is_read());
-        if !(commute || is_read_first || is_left_to_one || are_apart(plan, loops, &accesses, aligned)) {
+        if !(commute
+            || is_read_first
+            || is_left_to_one
+            || store_one_value(loops, &accesses)
+            || are_apart(plan, loops, &accesses, aligned))
+        {
             let store = early().find(|access| !access.is_read()).expect("not all of them are reads");
             return Err(Refusal::Because("iterations may store to the same element", store.instruction.statement));
         }
     }
     Ok(())
+}
+
+/// Whether there is just a plain store of a value that no iteration changes, such as a mark.
+fn store_one_value(loops: &[Counted], accesses: &[Access]) -> bool {
+    let [Access { instruction, address, inside: Some(number), is_repeated: false, .. }] = *accesses else {
+        return false;
+    };
+    let Counted { function, captured, .. } = &loops[number];
+    let is_fixed = |value: &Value| function.constant(*value).is_some() || captured.contains(value);
+    matches!(instruction.op, Op::Store { combine: None, .. })
+        && instruction.args[1 + address.len()..].iter().all(is_fixed)
 }
 
 /// Whether each iteration has an element to itself.

@@ -1,8 +1,9 @@
 //! Turns a loop that keeps adding to one element, as in `result[i] += term`, into one with an accumulator.
+//! The same goes for `min=` and `max=`.
 //!
 //! The element then gets a single store after the loop, where threads that share the loop would all wait for each other.
 
-use cgis_ir::{Base, BinaryOp, Bits, Combine, scalar};
+use cgis_ir::{Base, Bits, Combine, scalar};
 
 use super::counted::captured;
 use crate::Plan;
@@ -29,7 +30,7 @@ fn sink_in(plan: &Plan, function: &mut Function, block: &mut Block) {
     }
 }
 
-/// An addition to memory at an address from outside, if `id` is a loop in which nothing could tell that it comes later.
+/// A combining store to an address from outside, if `id` is a loop in which nothing could tell that it comes later.
 fn sinkable(plan: &Plan, function: &Function, id: InstructionId) -> Option<InstructionId> {
     let Op::Loop(repeated) = &function.instructions[id].op else { return None };
     let (exit, outside) = (function.single_exit(repeated)?, captured(function, repeated));
@@ -40,11 +41,12 @@ fn sinkable(plan: &Plan, function: &Function, id: InstructionId) -> Option<Instr
         if let Op::If(branch) = op {
             pending.extend(branch.sides.iter().flat_map(|side| &side.instructions));
         }
-        let &Op::Store { slot, components, combine: Some(Combine::Add), .. } = op else { continue };
+        let &Op::Store { slot, components, combine: Some(combine), .. } = op else { continue };
         let buffer = plan.layout[slot].buffer;
         let minds_order = |other: &Instruction| {
             let (Op::Store { slot, .. } | Op::Read { slot, .. }) = other.op else { return false };
-            plan.layout[slot].buffer == buffer && !matches!(other.op, Op::Store { combine: Some(Combine::Add), .. })
+            plan.layout[slot].buffer == buffer
+                && !matches!(other.op, Op::Store { combine: Some(same), .. } if same == combine)
         };
         let address = &args[1..args.len() - usize::from(components.width())];
         if address.iter().all(is_outside) && !function.any(&repeated.body, &minds_order) {
@@ -57,7 +59,7 @@ fn sinkable(plan: &Plan, function: &Function, id: InstructionId) -> Option<Instr
 /// Gives the loop `id` an accumulator for each component of `store`, and returns the store of their last values.
 fn sink(plan: &Plan, function: &mut Function, id: InstructionId, store: InstructionId) -> InstructionId {
     let mut sunk = function.instructions[store].clone();
-    let (Op::Store { slot, components, .. }, Op::Loop(mut repeated)) =
+    let (Op::Store { slot, components, combine: Some(combine), .. }, Op::Loop(mut repeated)) =
         (sunk.op.clone(), function.instructions[id].op.clone())
     else {
         unreachable!("a store is sunk out of a loop")
@@ -71,24 +73,28 @@ fn sink(plan: &Plan, function: &mut Function, id: InstructionId, store: Instruct
     function.instructions[exit].args.extend_from_slice(&sums);
     function.instructions[id].op = Op::Loop(repeated);
 
-    let zero = constant(function, ty, scalar::convert(Base::Double, ty, (-0.0_f64).to_bits()));
+    let first = constant(function, ty, identity(combine, ty));
     sunk.args.truncate(sunk.args.len() - width);
     sunk.args[0] = constant(function, Base::Bool, 1);
     for _ in 0..width {
-        function.instructions[id].args.push(zero);
+        function.instructions[id].args.push(first);
         sunk.args.push(result(function, id, ty));
     }
     function.instructions.push(sunk)
 }
 
-/// Replaces `store` in a block, or in a branch in it, by additions to `sums`. Returns the sums at the block's end.
+/// Replaces `store` in a block, or in a branch in it, by updates of `sums`. Returns the sums at the block's end.
 fn accumulate(function: &mut Function, block: &mut Block, store: InstructionId, sums: &[Value]) -> Vec<Value> {
     let mut sums = sums.to_vec();
     for id in std::mem::take(&mut block.instructions) {
         if id == store {
-            let args = function.instructions[id].args.clone();
+            let Instruction { op: Op::Store { combine: Some(combine), .. }, args, .. } =
+                function.instructions[id].clone()
+            else {
+                unreachable!("only combining stores are sunk")
+            };
             for (sum, &term) in sums.iter_mut().rev().zip(args.iter().rev()) {
-                let added = operation(function, block, Operation::Binary(BinaryOp::Add), &[*sum, term]);
+                let added = operation(function, block, Operation::Binary(combine.op()), &[*sum, term]);
                 *sum = operation(function, block, Operation::Select, &[args[0], added, *sum]);
             }
             continue;
@@ -103,6 +109,16 @@ fn accumulate(function: &mut Function, block: &mut Block, store: InstructionId, 
         }
     }
     sums
+}
+
+/// The value that a combining store can be given without changing anything.
+fn identity(combine: Combine, ty: Base) -> Bits {
+    let number = if combine == Combine::Add { -0.0 } else { f64::NAN };
+    match combine {
+        Combine::Min if ty.is_integer() => ty.truncate(ty.integer_bounds().1 as Bits),
+        Combine::Max if ty.is_integer() => ty.truncate(ty.integer_bounds().0 as Bits),
+        Combine::Add | Combine::Min | Combine::Max => scalar::convert(Base::Double, ty, number.to_bits()),
+    }
 }
 
 /// Appends an operation whose result has the type of its last argument.

@@ -1,0 +1,6 @@
+//! Each strategy for GPUs, against the CPU.
+
+mod axes;
+mod bins;
+mod merged_folds;
+mod shared_loops;
