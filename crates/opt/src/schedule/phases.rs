@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 
 use cgis_ir::{Knob, ScheduleHints};
 
-use self::part::{Part, size};
+use self::part::{Part, size, stretch_width};
 use self::split::{Phase, Versions, split};
 use self::team::Teams;
 use super::{Cooperative, MAX_PASSES, QUAD, RESERVED_WORKGROUP_BYTES, Request, THREADS, counted};
@@ -157,7 +157,7 @@ fn shape(request: &Request, phase: &Phase, threads: u32, room: u32) -> Shape {
     let most = (MAX_WORDS / words).min(MAX_INSTRUCTIONS / size).max(1);
     let hinted = request.hint(Knob::PerThread).map(|hinted| hinted.clamp(1, most));
     let wanted = hinted.unwrap_or(1 << (USUAL_WORDS / words).max(QUAD).min(most).ilog2());
-    let width = if positions.is_multiple_of(QUAD) && wanted.is_multiple_of(QUAD) { QUAD } else { 1 };
+    let width = stretch_width(request.plan, phase.parts.iter().copied(), positions, wanted);
     let workgroups = |each: u32| (positions / width).div_ceil(threads * each);
     let mut each = wanted / width;
     while each > 1
@@ -170,5 +170,5 @@ fn shape(request: &Request, phase: &Phase, threads: u32, room: u32) -> Shape {
 
 /// The workgroup memory for the folds of a phase.
 fn shared_bytes(phase: &Phase, threads: u32, each: u32) -> u32 {
-    phase.folds().map(|fold| Teams { count: 1, lanes: threads }.bytes(fold, each)).sum()
+    phase.folds().map(|fold| Teams::single(threads).bytes(fold, each)).sum()
 }

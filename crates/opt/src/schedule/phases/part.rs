@@ -2,7 +2,7 @@
 
 use cgis_ir::{Knob, SlotId};
 
-use crate::schedule::Request;
+use crate::schedule::{QUAD, Request, WORD_BYTES};
 use crate::ssa::{Address, Function, Instruction, Op, Operation};
 use crate::{Fold, Kernel, Output, Plan, ScalarSlotId, Sequence, Work};
 
@@ -114,7 +114,23 @@ pub(in crate::schedule) fn size<'a>(parts: impl Iterator<Item = Part<'a>>) -> u3
     parts.map(|part| part.kernel.cost.size as u32 + 1).sum()
 }
 
+/// The positions of a stretch, where so many lie side by side in memory, and a thread should take `wanted`. Quads pay
+/// only if some leaf is at most a word: single ones that are larger make wide accesses already.
+pub(in crate::schedule) fn stretch_width<'a>(
+    plan: &Plan,
+    mut parts: impl Iterator<Item = Part<'a>>,
+    adjacent: u32,
+    wanted: u32,
+) -> u32 {
+    let is_narrow = |slot: SlotId| plan.layout[slot].bytes() <= WORD_BYTES || plan.layout[slot].format.is_some();
+    let has_narrow = parts.any(|part| {
+        let loaded = part.reads(plan).into_iter().filter_map(|(_, read)| own_leaf(read));
+        loaded.chain(part.written().filter(|_| part.fold.is_none())).any(is_narrow)
+    });
+    if has_narrow && adjacent.is_multiple_of(QUAD) && wanted.is_multiple_of(QUAD) { QUAD } else { 1 }
+}
+
 /// The registers that a leaf takes.
 pub(in crate::schedule) fn words(plan: &Plan, slot: SlotId) -> u32 {
-    plan.layout[slot].ty.bytes().div_ceil(crate::schedule::WORD_BYTES)
+    plan.layout[slot].ty.bytes().div_ceil(WORD_BYTES)
 }

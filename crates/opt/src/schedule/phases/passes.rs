@@ -51,7 +51,7 @@ pub(super) fn build(plan: &Plan, steps: &[Step], replaced: &BTreeSet<ScalarSlotI
     let (mut partials, mut passes) = (Partials::default(), Vec::new());
     for (number, &Step { phase, shape }) in steps.iter().enumerate() {
         passes.push(Pass::build(plan, shape.threads, shape.workgroups, |builder, thread| {
-            let member = Teams { count: 1, lanes: shape.threads }.member(builder, thread.local);
+            let member = Teams::single(shape.threads).member(builder, thread.local);
             let Some(phase) = phase else {
                 return partials.merge(builder, thread, member, shape);
             };
@@ -184,7 +184,7 @@ impl<'a> Partials<'a> {
         }
         for unfinished in std::mem::take(&mut self.unfinished) {
             let (start, count) = (builder.int(0), builder.int(unfinished.count));
-            let alone = Member { teams: Teams { count: 1, lanes: 1 }, team: start, lane: start };
+            let alone = Member { teams: Teams::single(1), team: start, lane: start };
             let member = if unfinished.count <= FEW_PARTIALS { alone } else { member };
             let each = unfinished.count.div_ceil(member.teams.lanes);
             let total = unfinished.fold_span(builder, member, each, (start, count));

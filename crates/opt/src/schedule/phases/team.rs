@@ -14,12 +14,14 @@ use crate::ssa::{Builder, SharedId, Value};
 const RUNS: [(u32, u64); 2] = [(16, 2), (8, 12)];
 const SHORTEST_RUN: u32 = 4;
 
-/// A workgroup's threads, in teams of neighbours that each fold their own values.
+/// A workgroup's threads, in teams that each fold their own values.
 #[derive(Clone, Copy)]
 pub(in crate::schedule) struct Teams {
     pub(in crate::schedule) count: u32,
     /// The threads of each.
     pub(in crate::schedule) lanes: u32,
+    /// Whether neighbouring threads are in neighbouring teams, and not in the same.
+    pub(in crate::schedule) is_interleaved: bool,
 }
 
 /// One thread's place among the teams.
@@ -47,8 +49,9 @@ impl Level {
         self.run | 1
     }
 
+    /// From one team to the next, likewise.
     fn entries(self) -> u32 {
-        self.runs() * self.stride()
+        (self.runs() * self.stride()) | 1
     }
 }
 
@@ -73,6 +76,11 @@ pub(in crate::schedule) fn fold_in_turn(
 }
 
 impl Teams {
+    /// One team of so many threads.
+    pub(super) fn single(lanes: u32) -> Self {
+        Self { count: 1, lanes, is_interleaved: false }
+    }
+
     /// The workgroup memory that a fold takes, if each thread brings so many values.
     pub(in crate::schedule) fn bytes(self, fold: &Fold, each: u32) -> u32 {
         if self.lanes == 1 {
@@ -86,7 +94,14 @@ impl Teams {
 
     /// The place of the thread with this number in its workgroup.
     pub(in crate::schedule) fn member(self, builder: &mut Builder, local: Value) -> Member {
-        let (team, lane) = if self.count == 1 { (builder.int(0), local) } else { builder.divide(local, self.lanes) };
+        if self.count == 1 {
+            return Member { teams: self, team: builder.int(0), lane: local };
+        }
+        if self.is_interleaved {
+            let (lane, team) = builder.divide(local, self.count);
+            return Member { teams: self, team, lane };
+        }
+        let (team, lane) = builder.divide(local, self.lanes);
         Member { teams: self, team, lane }
     }
 
@@ -177,8 +192,8 @@ impl Member {
 
     /// Where the team's run with this number starts in a level's arrays.
     fn start(self, builder: &mut Builder, level: Level, run: Value) -> Value {
-        let number = builder.times_plus(self.team, level.runs(), run);
-        builder.times(number, level.stride())
+        let within = builder.times(run, level.stride());
+        builder.times_plus(self.team, level.entries(), within)
     }
 
     fn fold_run(

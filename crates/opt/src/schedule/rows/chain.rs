@@ -53,9 +53,9 @@ impl<'a> Chain<'a> {
             for (slot, read) in part.reads(plan).into_iter().filter(|(slot, _)| written.contains_key(slot)) {
                 let is_result = chain.results.contains(&slot);
                 if own_leaf(read).is_none() && !(is_result && chain.reads_own_row(plan, part, read)) {
-                    let place = if is_result { "for what may be another row" } else { "at another position" };
+                    let place = if is_result { "for what may be another block" } else { "at another position" };
                     let reason = format!("`{}` is written, and also read {place}", plan.slot_name(slot));
-                    return request.decline("one kernel for each row", reason, read.statement);
+                    return request.decline(super::TRANSFORMATION, reason, read.statement);
                 }
                 if is_result && !known.contains(&slot) {
                     chain.updated.insert(slot);

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use cgis_ir::{BinaryOp, SlotId};
 
-use super::Shape;
 use super::chain::Chain;
+use super::shape::Shape;
 use crate::schedule::Pass;
 use crate::schedule::phases::part::Part;
 use crate::schedule::phases::team::{Member, fold_in_turn, types};
