@@ -15,7 +15,7 @@ const ELEMENTS: [(&str, &str); 8] = [
 ];
 
 /// Steps that read `wide` or `flat`, which have `W` by `H` elements, or `box`, which has `D` such planes.
-const STEPS: [&str; 13] = [
+const STEPS: [&str; 16] = [
     "forall (x < H, y < W) HINT tall[x, y] = wide[y, x];",
     "forall (x < W, y < H) HINT tall[y, x] = wide[x, y];",
     "forall (x < W, y < H) HINT tall[H - 1 - y, x] = wide[x, y] + wide[x + 1, y];",
@@ -23,6 +23,9 @@ const STEPS: [&str; 13] = [
     "forall (t in tall) HINT t += wide[W - 1 - indexY(t), indexX(t) + 2];",
     "forall (t in tall) HINT if (indexX(t) > 3) t = wide[indexY(t), indexX(t)] - wide[indexY(t) - 1, indexX(t)];",
     "forall (y < H, x < W) HINT wide[x, y] = wide[x, y] + tall[y, x];",
+    "forall (x < W, y < H) HINT if (x != 5) tall[y, x] = wide[x - 1, y] + wide[x, y + 1] + wide[x + 1, y];",
+    "forall (x < W, y < H) HINT { tall[y, x] = wide[x, y]; wide[x, y] = wide[x, y - 1]; }",
+    "forall (t in tall) HINT t = wide[indexY(t), indexX(t)] + wide[indexY(t), indexX(t) + 1] - wide[indexY(t) + 1, indexX(t)];",
     "forall (w in wide) HINT w = wide[indexY(w), indexX(w)];",
     "forall (i < W * H) HINT line[i] = flat[i % H * W + i / H];",
     "forall (i < W * H) HINT line[i % W * H + i / W] = flat[i];",

@@ -42,6 +42,8 @@ pub(super) struct Accesses<'f> {
     function: &'f Function,
     /// The instructions that depend only on the position and on scalars, in order.
     arithmetic: Vec<&'f Instruction>,
+    /// Their results.
+    computed: FxHashSet<Value>,
     pub(super) list: Vec<Access<'f>>,
 }
 
@@ -55,7 +57,7 @@ impl Direction {
 }
 
 impl<'f> Access<'f> {
-    fn of(plan: &Plan, instruction: &'f Instruction) -> Option<Self> {
+    fn of(instruction: &'f Instruction) -> Option<Self> {
         let args = &instruction.args;
         let (slot, address) = match instruction.op {
             Op::Pure(Operation::Element(slot) | Operation::Gather { slot, .. }) => (slot, None),
@@ -65,7 +67,12 @@ impl<'f> Access<'f> {
             }
             _ => return None,
         };
-        (!plan.extents(slot).is_empty()).then_some(Self { instruction, slot, address })
+        Some(Self { instruction, slot, address })
+    }
+
+    /// Whether it is this very instruction.
+    pub(super) fn is(self, instruction: &Instruction) -> bool {
+        std::ptr::eq(self.instruction, instruction)
     }
 
     /// Whether it loads the position's own element.
@@ -79,31 +86,40 @@ impl<'f> Access<'f> {
 }
 
 impl<'f> Accesses<'f> {
-    pub(super) fn of(plan: &'f Plan, function: &'f Function) -> Self {
-        let mut accesses = Self { plan, function, arithmetic: Vec::new(), list: Vec::new() };
-        let mut regular = FxHashSet::default();
+    /// Leaves out those to streams of fewer than `min_elements`.
+    pub(super) fn of(plan: &'f Plan, function: &'f Function, min_elements: u32) -> Self {
+        let mut found =
+            Self { plan, function, arithmetic: Vec::new(), computed: FxHashSet::default(), list: Vec::new() };
         function.walk(&function.body, &mut |instruction| {
-            let are_regular = |values: &[Value]| {
-                values.iter().all(|value| regular.contains(value) || function.constant(*value).is_some())
-            };
-            if let Some(access) = Access::of(plan, instruction) {
-                if access.address.is_none_or(|(_, values)| are_regular(values)) {
-                    accesses.list.push(access);
+            let are_regular = |values: &[Value]| values.iter().all(|&value| found.is_regular(value));
+            if let Some(access) = Access::of(instruction) {
+                let is_large = plan.extents(access.slot).iter().product::<u32>() >= min_elements;
+                if is_large && access.address.is_none_or(|(_, values)| are_regular(values)) {
+                    found.list.push(access);
                 }
             } else if matches!(instruction.op, Op::Pure(_)) && are_regular(&instruction.args) {
-                regular.extend(instruction.results.iter().copied());
-                accesses.arithmetic.push(instruction);
+                found.computed.extend(instruction.results.iter().copied());
+                found.arithmetic.push(instruction);
             }
         });
-        accesses
+        found
     }
 
-    /// Whether any is not at or near the position's own element.
-    pub(super) fn has_addresses(&self) -> bool {
-        self.list.iter().any(|access| access.address.is_some())
+    /// Whether a value depends only on the position and on scalars.
+    pub(super) fn is_regular(&self, value: Value) -> bool {
+        self.computed.contains(&value) || self.function.constant(value).is_some()
     }
 
-    /// A copy of the function for a position, as far as the addresses need it.
+    /// The length of a row for which the most accesses run down, and the direction of each access then.
+    pub(super) fn best_row_length(&self) -> Option<(u32, Vec<Option<Direction>>)> {
+        if self.list.iter().all(|access| access.address.is_none()) {
+            return None;
+        }
+        let tried = self.row_lengths().into_iter().rev().map(|length| (length, self.directions(length)));
+        tried.max_by_key(|(_, directions)| directions.iter().filter(|&&it| it == Some(Direction::Down)).count())
+    }
+
+    /// A copy of the function for a position, with all that depends only on that and on scalars.
     pub(super) fn at(&self, builder: &mut Builder, position: &[Value]) -> Instance<'f> {
         let mut instance = Instance::new(builder, self.function, position);
         for instruction in &self.arithmetic {
@@ -113,7 +129,7 @@ impl<'f> Accesses<'f> {
     }
 
     /// The lengths that a row may have: those of the domain's rows and planes, and what the code divides by.
-    pub(super) fn row_lengths(&self) -> Vec<u32> {
+    fn row_lengths(&self) -> Vec<u32> {
         let domain = &self.function.domain;
         let count: u32 = domain.iter().product();
         let mut lengths: Vec<u32> = (0..domain.len()).map(|axis| domain[..axis].iter().product()).collect();
@@ -129,7 +145,7 @@ impl<'f> Accesses<'f> {
     }
 
     /// The direction of each access at most of the samples, if it has one for rows of this length.
-    pub(super) fn directions(&self, row_length: u32) -> Vec<Option<Direction>> {
+    fn directions(&self, row_length: u32) -> Vec<Option<Direction>> {
         let rows = self.function.domain.iter().product::<u32>() / row_length;
         let mut votes = vec![[0; 2]; self.list.len()];
         for sample in 1..=SAMPLES {

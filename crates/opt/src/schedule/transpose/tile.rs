@@ -50,13 +50,12 @@ impl Tile {
         kernel: &Kernel,
         extents: [u32; 2],
         staged_bytes: u32,
-        stores_quads: bool,
+        run: u32,
     ) -> Option<Self> {
         let hinted = request.hint(Knob::Tile);
         let room = request.target.capacity.workgroup_bytes - RESERVED_WORKGROUP_BYTES;
         let room = if hinted.is_some() { room } else { room.min(USUAL_BYTES) };
         let affordable = MAX_THREAD_INSTRUCTIONS / kernel.cost.instructions.expect("a short kernel ends").max(1);
-        let run = if stores_quads { QUAD } else { 1 };
         let most = (affordable as u32).clamp(QUAD, MAX_PER_THREAD);
         let wanted = hinted.unwrap_or(SIDE).clamp(MIN_SIDE, MAX_SIDE);
         let sides = std::iter::successors(Some(wanted), |side| Some(side.next_power_of_two() / 2));
