@@ -5,7 +5,7 @@
 use crate::dice::Dice;
 
 /// The statements that declare a variable, update it in a loop whose counter is `k`, and use it afterwards.
-const ACCUMULATORS: [[&str; 3]; 23] = [
+const ACCUMULATORS: [[&str; 3]; 25] = [
     ["float s = 0;", "s += f[k] * f[n[k] & 63];", "x += s;"],
     ["float t = f[i];", "if (n[k] > 3) t -= f[k] - f[i];", "x += t;"],
     ["float3 v = f[i];", "v = [f[k], 1, f[k + 1]] + v;", "x += v.x + v.y - v.z;"],
@@ -25,6 +25,8 @@ const ACCUMULATORS: [[&str; 3]; 23] = [
     ["int walk = i; int met = 0;", "met += n[walk & 255]; walk += 3;", "w += met + walk;"],
     ["float kept = 1;", "if (n[k] == 5) kept = f[k]; else if (n[k] == 9) kept = 2;", "x += kept;"],
     ["int latest = i;", "latest = n[k];", "w += latest;"],
+    ["bool hit = false;", "hit = hit or n[k] == 11;", "if (hit) w += 7;"],
+    ["float near = 9; int by = 0;", "if (f[k] < near and n[k] > 0) { near = f[k]; by = n[k]; }", "w += by;"],
     // These depend on the order of the iterations.
     ["float tie = 3; int last = -1;", "if (f[k] <= tie) { tie = f[k]; last = k; }", "w += last;"],
     ["int mixed = 1;", "mixed = (mixed + n[k]) ^ k;", "w += mixed;"],
@@ -32,7 +34,7 @@ const ACCUMULATORS: [[&str; 3]; 23] = [
     ["int run = 0; int area = 0;", "run += n[k]; area += run;", "w += area;"],
 ];
 /// How many of those can be shared.
-const SHAREABLE: i32 = 19;
+const SHAREABLE: i32 = 21;
 
 /// Stores in a loop. Each iteration of each position has a cell of `cells` to itself, if its counter is in range.
 const STORES: [&str; 10] = [
@@ -50,7 +52,7 @@ const STORES: [&str; 10] = [
 
 /// The first value of the counter and the one after its last, for position `i`.
 fn bounds(dice: &Dice, is_uneven: bool) -> (String, String) {
-    let length = dice.pick(&[17, 64, 100, 300]);
+    let length = dice.pick(&[131, 170, 300]);
     let (first, end) = match dice.between(0, 3) {
         0 | 1 if is_uneven => ("starts[i]", "starts[i + 1]".to_owned()),
         2 if is_uneven => ("(n[i] & 127)", "(n[i] & 127) + (n[i + 1] & 31)".to_owned()),
@@ -91,7 +93,7 @@ fn section(dice: &Dice, is_uneven: bool, store: &str) -> String {
 }
 
 fn program(dice: &Dice) -> String {
-    let is_uneven = dice.one_in(2);
+    let is_uneven = dice.between(0, 4) < 3;
     let rows = dice.pick(&[1, 5, 70, 131]);
     let width = dice.pick(&[1, 1, 1, 3, 4]);
     let store = if width == 1 { dice.pick(&STORES) } else { "" };
@@ -101,7 +103,7 @@ fn program(dice: &Dice) -> String {
     let share = match dice.between(0, 3) {
         0..=2 if is_uneven => format!("share_loop={}", threads / columns),
         0 | 1 => format!("share_loop={}", threads * 4),
-        _ => "share_loop".to_owned(),
+        _ => format!("share_loop={}", dice.pick(&[2, 8, 32, 33, 1 << 30])),
     };
     let hint = dice.hint(&[&format!("threads={threads}"), &share, "no_tiles", "no_private_bins"]);
     let (header, column) = if width == 1 { (String::new(), "0") } else { (format!("column < {width}, "), "column") };

@@ -103,7 +103,7 @@ fn a_loop_may_pick_out_one_entry_and_mark_elements() {
 fn the_first_of_equal_maxima_wins() {
     let control = "forall (y < H) #HINT(threads=32, share_loop=128) {
         float most = -1; int at = -1;
-        for (int x = 0; x < W; x++) if (a[x, y] > most) { most = a[x, y]; at = x; }
+        for (int x = 0; x < W; x++) if (x != y and a[x, y] > most) { most = a[x, y]; at = x; }
         r[y] = at;
     }";
     assert_eq!(check(&dense([3001, 3], "extern out int r<H>;", control), "further pass")["r"], json!([3, 9, 4]));

@@ -1,5 +1,6 @@
 //! Traces the next values of a loop back to the parameters that they update.
 
+use cgis_ir::Base;
 use cgis_ir::BinaryOp::{
     self, Add, And, Greater, GreaterEqual, Less, LessEqual, Max, Min, Multiply, Or, Subtract, Xor,
 };
@@ -12,6 +13,9 @@ use crate::ssa::{Block, Builder, Definition, Function, Instruction, Op, Operatio
 
 /// The most choices in a row that lead to an assignment.
 const MAX_CHOICES: u32 = 6;
+
+/// The most pairs of values that are looked at to find two alike.
+const MAX_COMPARED: u32 = 200;
 
 /// The search in one loop.
 pub(super) struct Chains<'a> {
@@ -104,7 +108,7 @@ impl<'a> Chains<'a> {
         if value == start || !self.seen.insert([start, value]) {
             return true;
         }
-        let (join, earlier) = if let Some((Operation::Binary(op), &[a, b])) = self.function.operation(value) {
+        let (join, earlier) = if let Some((op, a, b)) = self.binary(value) {
             match op {
                 Subtract if self.is_free(b) => (Join::Binary(Add), a),
                 Add | Multiply | Min | Max | And | Or | Xor if self.is_free(b) => (Join::Binary(op), a),
@@ -115,7 +119,7 @@ impl<'a> Chains<'a> {
             if self.is_free(condition) {
                 return self.updates(start, accept, found) && self.updates(start, reject, found);
             }
-            let contest = self.contest(condition).filter(|it| [it.term, it.best] == [accept, reject]);
+            let contest = self.contest(condition).filter(|it| self.is_same(it.term, accept) && it.best == reject);
             let Some(Contest { op, best, .. }) = contest else { return false };
             let (better, extreme) = if matches!(op, Less | LessEqual) { (Less, Min) } else { (Greater, Max) };
             (if self.function.ty(value).is_floating() { Join::Replace(better) } else { Join::Binary(extreme) }, best)
@@ -161,13 +165,44 @@ impl<'a> Chains<'a> {
                     && self.comparison(condition).is_some()
                     && (operands == [term, best] || operands == [best, term])
             }
-            _ => leaders_choice == Some([condition, term, best]),
+            _ => leaders_choice.is_some_and(|[_, accepted, rejected]| self.is_same(term, accepted) && rejected == best),
         };
         is_replaced && self.is_free(accept) && self.are_in_step(starts, [best, reject])
     }
 
     fn is_free(&self, value: Value) -> bool {
         !self.dependence.holds(value)
+    }
+
+    /// Whether two values are computed alike. The builder does not share those that stand in different branches.
+    fn is_same(&self, a: Value, b: Value) -> bool {
+        let mut pending = vec![(a, b)];
+        for _ in 0..MAX_COMPARED {
+            let Some((a, b)) = pending.pop() else { return true };
+            match [a, b].map(|value| (self.function.operation(value), self.function.values[value].definition)) {
+                _ if a == b => {}
+                [
+                    (Some((op, args)), Definition::Result(_, index)),
+                    (Some((other, others)), Definition::Result(_, same)),
+                ] if op == other && index == same => {
+                    pending.extend(args.iter().copied().zip(others.iter().copied()));
+                }
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    /// The operator and the operands of a value. An `and` or an `or` may be a branch, to spare its second operand.
+    fn binary(&self, value: Value) -> Option<(BinaryOp, Value, Value)> {
+        if let Some((Operation::Binary(op), &[a, b])) = self.function.operation(value) {
+            return Some((op, a, b));
+        }
+        let [condition, accept, reject] = self.choice(value).filter(|_| self.function.ty(value) == Base::Bool)?;
+        if reject == condition || self.function.constant(reject) == Some(0) {
+            return Some((And, condition, accept));
+        }
+        (accept == condition || self.function.constant(accept) == Some(1)).then_some((Or, condition, reject))
     }
 
     /// The condition and the two options of a select or a branch.
@@ -183,7 +218,7 @@ impl<'a> Chains<'a> {
 
     /// The comparison that a condition makes, perhaps together with independent conditions.
     fn contest(&self, mut condition: Value) -> Option<Contest> {
-        while let Some((Operation::Binary(And), &[a, b])) = self.function.operation(condition) {
+        while let Some((And, a, b)) = self.binary(condition) {
             condition = if self.is_free(a) { b } else { self.is_free(b).then_some(a)? };
         }
         self.comparison(condition)

@@ -10,7 +10,7 @@ use crate::Plan;
 use crate::analysis::Range;
 use crate::ssa::{Block, Definition, Function, Instruction, InstructionId, Op, Operation, Value, ValueInfo};
 
-/// Sinks such stores out of the loops of a function that stand in no other.
+/// Sinks such stores out of the loops of a function, as far as they go.
 pub(super) fn sink_stores(plan: &Plan, function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);
     sink_in(plan, function, &mut body);
@@ -20,10 +20,13 @@ pub(super) fn sink_stores(plan: &Plan, function: &mut Function) {
 fn sink_in(plan: &Plan, function: &mut Function, block: &mut Block) {
     for id in std::mem::take(&mut block.instructions) {
         block.instructions.push(id);
-        if let Op::If(mut branch) = function.instructions[id].op.clone() {
+        let mut op = function.instructions[id].op.clone();
+        if let Op::If(branch) = &mut op {
             branch.sides.iter_mut().for_each(|side| sink_in(plan, function, side));
-            function.instructions[id].op = Op::If(branch);
+        } else if let Op::Loop(repeated) = &mut op {
+            sink_in(plan, function, &mut repeated.body);
         }
+        function.instructions[id].op = op;
         while let Some(store) = sinkable(plan, function, id) {
             block.instructions.push(sink(plan, function, id, store));
         }
