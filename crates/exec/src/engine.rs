@@ -26,6 +26,16 @@ pub(crate) trait Engine: Send {
         None
     }
 
+    /// This engine, if it is worth not waiting for it, and it can take back its work.
+    fn as_speculative(&mut self) -> Option<&mut dyn Speculative> {
+        None
+    }
+
+    /// The schedules of the kernels that have been launched, if this back end has any.
+    fn schedules(&self) -> Vec<crate::UsedSchedule> {
+        Vec::new()
+    }
+
     /// Gets a kernel ready to launch.
     fn compile(&mut self, kernel: KernelId) -> Result<()>;
 
@@ -92,4 +102,39 @@ pub(crate) trait Engine: Send {
 
     /// Waits for all work, and hands over the times since the last call.
     fn finish(&mut self) -> Result<Timings>;
+}
+
+/// An engine that checks guesses of conditions by itself, and does nothing after a wrong one.
+///
+/// While a guess is not settled, it may be asked to launch what it can skip, to clear, swap and keep buffers, and to write
+/// scalars.
+pub(crate) trait Speculative {
+    /// Whether a launch of this kernel may follow a guess.
+    fn can_skip(&self, kernel: KernelId) -> bool;
+
+    /// Takes the place of a launch of `test`, which sets only a condition. Returns the guess's number, which rises from 1.
+    fn guess(&mut self, test: KernelId, expected: bool, scalars: &[u8]) -> Result<u32>;
+
+    /// Whether the work that the device has not been given yet is worth a look.
+    fn has_much_unsent(&self) -> bool;
+
+    /// Gives the device that work, and waits only for what it had before, so that it stays busy.
+    fn look(&mut self) -> Result<()>;
+
+    /// What is known without waiting.
+    fn verdicts(&self) -> Verdicts;
+
+    /// Waits for all work. If a guess was wrong, returns the first such, and is as it was then. Numbers start afresh.
+    fn settle(&mut self) -> Result<Option<u32>>;
+
+    /// Forgets all guesses without waiting. The data is unspecified after that.
+    fn abandon(&mut self);
+}
+
+/// What the device has said of the guesses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Verdicts {
+    /// All up to this number were right.
+    pub(crate) right: u32,
+    pub(crate) wrong: Option<u32>,
 }

@@ -7,6 +7,7 @@ use cgis_opt::{Kernel, Plan};
 use rustc_hash::FxHashMap;
 
 use crate::arrays::Storage;
+use crate::gate::Check;
 use crate::log::LogLayout;
 use crate::names::{self, LETTERS, Namer};
 use crate::status::GuardedLoop;
@@ -55,6 +56,8 @@ pub(crate) struct Module<'a> {
     pub(crate) log: LogLayout,
     pub(crate) has_loops: bool,
     pub(crate) has_opaque_exits: bool,
+    /// Whether the function being written is a test of CONTROL, which has scalars of its own in the uniform block.
+    pub(crate) prints_test: bool,
     /// Each with its declaration.
     bindings: Vec<(Binding, String)>,
     size_names: FxHashMap<SizeId, String>,
@@ -102,6 +105,7 @@ impl<'a> Module<'a> {
             log: LogLayout::of(plan, kernel),
             has_loops: false,
             has_opaque_exits: false,
+            prints_test: false,
             bindings: Vec::new(),
             size_names: FxHashMap::default(),
             arguments: Vec::new(),
@@ -116,6 +120,10 @@ impl<'a> Module<'a> {
 
     /// A member of the uniform block, which is added if need be. `name` makes its name.
     pub(crate) fn argument(&mut self, argument: Argument, ty: Base, name: impl FnOnce(&mut Namer) -> String) -> String {
+        let argument = match argument {
+            Argument::Scalar(byte) if self.prints_test => Argument::Tested(byte),
+            other => other,
+        };
         let index = self.arguments.iter().position(|member| member.argument == argument).unwrap_or_else(|| {
             self.arguments.push(Member { argument, name: name(&mut self.member_namer), ty });
             self.arguments.len() - 1
@@ -249,24 +257,28 @@ impl<'a> Module<'a> {
         self.entries.push(EntryPoint { entry, threads, body: std::mem::take(&mut self.body) });
     }
 
-    fn has_doubles(&self) -> bool {
-        let functions = match &self.schedule.strategy {
+    fn has_doubles(&self, check: Option<Check>) -> bool {
+        let mut functions = match &self.schedule.strategy {
             Strategy::Cooperative(cooperative) => cooperative.passes.iter().map(|pass| &pass.function).collect(),
             _ => self.kernel.work.functions(),
         };
+        if let Some(Check::Before(test)) = check {
+            functions.extend(self.plan.kernel(test).work.functions());
+        }
         functions.iter().flat_map(|function| function.values.values()).any(|value| value.ty == Base::Double)
     }
 
     /// Puts the module together.
-    pub(crate) fn finish(mut self) -> Shader {
-        let prologue = self.thread_prologue();
-        let epilogue = self.thread_epilogue();
+    pub(crate) fn finish(mut self, check: Option<Check>) -> Shader {
+        let [check_before, check_after] = check.map(|check| self.check_guess(check)).unwrap_or_default();
+        let prologue = self.thread_prologue() + &check_before;
+        let epilogue = self.thread_epilogue() + &check_after;
         if self.arguments.is_empty() {
             // A struct cannot be empty.
             self.argument(Argument::Opaque(0), Base::Uint, |_| "unused".to_owned());
         }
         let members = self.arguments.iter().map(|member| format!("{}: {},\n", member.name, names::scalar(member.ty)));
-        let extensions = if self.has_doubles() { "enable wgpu_f64;\n\n" } else { "" };
+        let extensions = if self.has_doubles(check) { "enable wgpu_f64;\n\n" } else { "" };
         let mut text = format!("{extensions}struct Args {{\n{}}}\n\n", members.collect::<String>());
         text.push_str("@group(0) @binding(0) var<uniform> args: Args;\n");
         for (index, (_, declaration)) in (1..).zip(&self.bindings) {

@@ -1,5 +1,6 @@
 //! A run's buffers on the device.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use cgis_ir::BufferId;
@@ -42,13 +43,13 @@ impl Windows {
     /// Copies all to a memory with the same windows.
     pub(super) fn copy_to(&self, other: &Self, commands: &mut Commands) {
         for (from, to) in self.0.iter().zip(other.all()) {
-            commands.encoder().copy_buffer_to_buffer(from, 0, to, 0, from.size());
+            commands.copy(from, to);
         }
     }
 
     /// Sets all to zero.
     pub(super) fn clear(&self, commands: &mut Commands) {
-        self.0.iter().for_each(|window| commands.encoder().clear_buffer(window, 0, None));
+        self.0.iter().for_each(|window| commands.clear(window));
     }
 }
 
@@ -59,6 +60,17 @@ pub(super) struct Memory {
     streams: Vec<Windows>,
     /// Old versions, partial results, the log and pools, each made when first needed.
     scratch: FxHashMap<Resource, Windows>,
+    /// The number of the host's last guess, or zero if all are settled.
+    guess: u32,
+    /// Those that may have to be undone, each with the guess that it followed.
+    exchanges: VecDeque<(u32, Exchange)>,
+}
+
+/// A change of which memory holds what. Doing it again undoes it.
+#[derive(Clone, Copy)]
+enum Exchange {
+    Swap(BufferId, BufferId),
+    Flip(BufferId),
 }
 
 impl Memory {
@@ -68,7 +80,13 @@ impl Memory {
         let streams = plan.layout.buffers.iter().map(|(id, buffer)| {
             Windows::new(&gpu, gpu.capacity.cut(buffer, &plan.sizes).window_bytes()).map_err(|e| at_buffer(plan, id, e))
         });
-        Ok(Self { streams: streams.collect::<Result<_>>()?, scratch: FxHashMap::default(), gpu })
+        Ok(Self {
+            streams: streams.collect::<Result<_>>()?,
+            scratch: FxHashMap::default(),
+            guess: 0,
+            exchanges: VecDeque::new(),
+            gpu,
+        })
     }
 
     /// The memory that holds a stream now.
@@ -81,7 +99,7 @@ impl Memory {
         if self.scratch.get(&resource).is_none_or(|windows| windows.sizes().lt(sizes.iter().copied())) {
             let windows = Windows::new(&self.gpu, sizes)?;
             // wgpu would otherwise clear it just before its first use, within the timed span.
-            windows.clear(commands);
+            windows.all().iter().for_each(|window| commands.encoder().clear_buffer(window, 0, None));
             self.scratch.insert(resource, windows);
         }
         Ok(())
@@ -122,13 +140,49 @@ impl Memory {
 
     /// Exchanges two streams' memories.
     pub(super) fn swap(&mut self, a: BufferId, b: BufferId) {
-        self.streams.swap(a.index(), b.index());
+        self.exchange_and_note(Exchange::Swap(a, b));
     }
 
     /// Makes a stream's memory its old version, and the other way round.
     pub(super) fn flip(&mut self, buffer: BufferId) {
-        let old = self.scratch.get_mut(&Resource::Old(buffer)).expect("the old version has been reserved");
-        std::mem::swap(old, &mut self.streams[buffer.index()]);
+        self.exchange_and_note(Exchange::Flip(buffer));
+    }
+
+    fn exchange_and_note(&mut self, exchange: Exchange) {
+        self.exchange(exchange);
+        if self.guess != 0 {
+            self.exchanges.push_back((self.guess, exchange));
+        }
+    }
+
+    fn exchange(&mut self, exchange: Exchange) {
+        match exchange {
+            Exchange::Swap(a, b) => self.streams.swap(a.index(), b.index()),
+            Exchange::Flip(buffer) => {
+                let old = self.scratch.get_mut(&Resource::Old(buffer)).expect("the old version has been reserved");
+                std::mem::swap(old, &mut self.streams[buffer.index()]);
+            }
+        }
+    }
+
+    /// Numbers a guess, which swaps and flips follow from now on. Those up to `right` are known to be right.
+    pub(super) fn begin_guess(&mut self, right: u32) -> u32 {
+        while self.exchanges.pop_front_if(|(guess, _)| *guess <= right).is_some() {}
+        self.guess += 1;
+        self.guess
+    }
+
+    /// Undoes the swaps and flips since a guess.
+    pub(super) fn return_to_guess(&mut self, number: u32) {
+        while let Some((_, exchange)) = self.exchanges.pop_back_if(|(guess, _)| *guess >= number) {
+            self.exchange(exchange);
+        }
+    }
+
+    /// Makes all swaps and flips final.
+    pub(super) fn close_guesses(&mut self) {
+        self.guess = 0;
+        self.exchanges.clear();
     }
 
     /// Gives a stream another memory.

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::Gpu;
 use super::adapter::{Module, Pipelines};
 use super::commands::Commands;
+use super::gates::{self, Halt};
 use super::kernel::{bind, dispatch};
 use super::limits::check_bindings;
 use super::memory::Memory;
@@ -23,6 +24,7 @@ const BIND_GROUPS_A_STAGE: usize = 16;
 /// A sort compiled for one run's sizes.
 pub(super) struct CompiledSort {
     schedule: SortSchedule,
+    halt: Halt,
     /// By stage.
     pipelines: Vec<Arc<Pipelines>>,
     /// By stage and the buffers that it binds.
@@ -52,7 +54,7 @@ impl CompiledSort {
     pub(super) fn new(
         gpu: &Gpu,
         plan: &Plan,
-        sort: &Sort,
+        (sort, halt): (&Sort, Halt),
         memory: &mut Memory,
         commands: &mut Commands,
     ) -> Result<Self> {
@@ -67,11 +69,11 @@ impl CompiledSort {
         let mut any_is_new = false;
         for stage in &schedule.stages {
             let SortShader { text, entries, writable } = SortShader::new(plan, &schedule, stage);
-            let (compiled, is_new) = gpu.compile(&Module { text: &text, entries, writable, bounds_checks: false })?;
+            let (compiled, is_new) = gates::compile(gpu, Module { text: &text, entries, writable, bounds_checks: false }, halt)?;
             pipelines.push(compiled);
             any_is_new |= is_new;
         }
-        let mut compiled = Self { schedule, pipelines, bind_groups: FxHashMap::default() };
+        let mut compiled = Self { schedule, halt, pipelines, bind_groups: FxHashMap::default() };
         if any_is_new && gpu.info.software {
             compiled.warm_up(gpu, memory, commands)?;
         }
@@ -101,6 +103,9 @@ impl CompiledSort {
             let mut buffers = Vec::new();
             for (&resource, words) in step.resources.iter().zip(&self.schedule.stages[step.stage].arrays) {
                 buffers.extend((0..words.windows()).map(|window| memory.get(resource, window, commands).clone()));
+            }
+            if self.halt != Halt::Unbound {
+                buffers.push(commands.halt.clone());
             }
             let group = self.bind_groups.entry((step.stage, buffers)).or_insert_with_key(|(_, buffers)| {
                 bind(gpu, &self.pipelines[step.stage], commands, SortShader::arguments(step).len(), buffers)

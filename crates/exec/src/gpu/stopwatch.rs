@@ -13,7 +13,7 @@ use crate::{KernelTime, Timings};
 const UNKNOWN_MS: f64 = 2.5;
 /// The most that a short launch takes.
 const SHORT_MS: f64 = 0.1;
-/// So many launches of each kernel are timed alone at the start of a run.
+/// So many launches of each kernel are timed alone at first. A later run starts with at least one.
 const FIRST_ALONE: u64 = 8;
 /// After those, one launch in so many is.
 const SAMPLE_INTERVAL: u64 = 512;
@@ -38,7 +38,7 @@ pub(super) struct Record {
 
 #[derive(Clone, Copy)]
 struct History {
-    /// The launches of this run, finished or not.
+    /// The launches of this run, finished or not, with some of earlier runs.
     started: u64,
     /// The time of the last launch, and of the last that was alone in its span.
     last_ms: f64,
@@ -105,7 +105,7 @@ impl Stopwatch {
 
     /// Hands over the times so far, and starts a new run.
     pub(super) fn take(&mut self) -> Timings {
-        self.histories.iter_mut().for_each(|history| history.started = 0);
+        self.histories.iter_mut().for_each(|history| history.started = history.started.min(FIRST_ALONE - 1));
         std::mem::replace(&mut self.timings, Self::new(self.histories.len()).timings)
     }
 }
@@ -146,9 +146,9 @@ mod tests {
         let mut watch = Stopwatch::new(2);
         watch.add(&launches(&[0]), [0.01, 0.0], Clock::Gpu, false);
         watch.add(&launches(&[1]), [1.0, 0.0], Clock::Gpu, false);
-        for _ in 0..2 {
+        for expected in [991, 998] {
             let shared = [0, 1].map(|kernel| (0..1000).filter(|_| watch.start(KernelId::new(kernel))).count());
-            assert_eq!(shared, [991, 0]);
+            assert_eq!(shared, [expected, 0]);
             watch.take();
         }
     }

@@ -7,6 +7,7 @@ mod log;
 mod memory;
 mod scans;
 mod sort;
+mod speculation;
 mod stores;
 
 use std::path::{Path, PathBuf};
@@ -50,7 +51,8 @@ fn start(device: &Device, program: &Arc<Program>) -> Result<Session> {
         SizeRule::Fixed(value) => value,
         SizeRule::Named | SizeRule::Derived(_) => panic!("`{}` is no number", size.name),
     });
-    Session::new(device, program.clone(), &sizes.collect::<Vec<_>>())
+    let (program, sizes) = cgis_ir::expand(program, &sizes.collect::<Vec<_>>()).unwrap();
+    Session::new(device, program, &sizes)
 }
 
 /// The components of each stream after one execution, in which the first streams start as `inputs`.

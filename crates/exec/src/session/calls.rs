@@ -13,11 +13,11 @@ use crate::{CallTime, KernelTime};
 pub(super) type ChainId = Id<Chain>;
 
 /// The calls in the text that are open together, each once however deep it recurses.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Chain(Vec<usize>);
 
 /// What has run within which calls.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Calls {
     /// Chains hold indices into these. Their times are only worked out when they are asked for.
     sites: Vec<CallTime>,

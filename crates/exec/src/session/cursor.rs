@@ -11,8 +11,9 @@ use cgis_ir::{ExpansionId, KernelId, Program, ScalarId, Span, Step, StepId, Step
 
 use super::Session;
 use super::calls::ChainId;
+use super::speculation::Course;
 use super::streams::Picture;
-use crate::Result;
+use crate::{ErrorKind, Result};
 
 /// CONTROL, compiled.
 #[derive(Debug, Default)]
@@ -182,6 +183,7 @@ impl Cursor {
 impl Session {
     /// Starts an execution of CONTROL, which [`Self::advance`] carries out.
     pub fn begin(&mut self) -> Result<Cursor> {
+        self.abandon_guesses();
         self.watch.check(&self.plan.program)?;
         if self.always_shows {
             self.picture = Picture::None;
@@ -195,15 +197,45 @@ impl Session {
 
     /// Takes the next step of an execution, if it has one.
     ///
+    /// Within a loop, a GPU's session may run ahead on a guess, and later put the cursor back. Printed lines are always
+    /// right, but the data is only outside all loops.
+    ///
     /// # Panics
     /// If the cursor is another session's.
     pub fn advance(&mut self, cursor: &mut Cursor) -> Result<()> {
         assert!(Arc::ptr_eq(&cursor.code, &self.code), "a cursor stays with its session");
-        self.follow_instruction(cursor).map_err(|error| match cursor.loops.last() {
-            Some(open) => error.at(open.head),
-            None => error,
-        })?;
+        self.take_step(cursor).map_err(|error| {
+            self.abandon_guesses();
+            match cursor.loops.last() {
+                Some(open) => error.at(open.head),
+                None => error,
+            }
+        })
+    }
+
+    fn take_step(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let course = match cursor.code.instructions.get(cursor.next) {
+            Some(&(_, Instruction::Launch(kernel))) if self.can_guess(kernel) => {
+                cursor.next += 1;
+                return self.guess(kernel, cursor);
+            }
+            Some(&(_, Instruction::Launch(kernel))) => self.before_launch(kernel, cursor)?,
+            Some(&(_, Instruction::JumpUnless(condition, _))) => self.before_branch(condition, cursor)?,
+            Some((_, Instruction::CountRound)) => self.before_round(cursor)?,
+            Some(_) | None => Course::Kept,
+        };
+        if course == Course::Corrected {
+            return Ok(());
+        }
+        if let Err(error) = self.follow_instruction(cursor) {
+            // A launch that only a wrong guess has led to may exceed a limit.
+            let is_void = error.kind == ErrorKind::Limit && self.settle(cursor)? == Course::Corrected;
+            return if is_void { Ok(()) } else { Err(error) };
+        }
         cursor.leave_finished_calls();
+        if cursor.loops.is_empty() {
+            self.catch_up(cursor)?;
+        }
         Ok(())
     }
 

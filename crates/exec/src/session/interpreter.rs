@@ -3,6 +3,8 @@
 //! A loop of CONTROL runs such kernels for its test and its step in every iteration, between launches that may take only
 //! microseconds. So this interprets their optimised code, and allocates nothing unless they print.
 
+mod partial;
+
 use cgis_ir::{Base, Bits, Encoding, scalar};
 use cgis_opt::ScalarLayout;
 use cgis_opt::ssa::{Block, Function, Instruction, LocalId, Op, Operation, Value};
@@ -11,6 +13,8 @@ use crate::log::{Log, MAX_PRINTED_LINES, Record};
 
 /// The instructions that the host spends on a kernel before it leaves it to the device.
 const FUEL: u32 = 500_000;
+/// A kernel that costs at most so many instructions does not spend that, though blocks and some operations cost more here.
+pub(super) const SURELY_SHORT: u64 = 1_000;
 
 /// Why a block did not reach its end.
 enum Exit<'a> {

@@ -58,7 +58,18 @@ impl Session {
                 return Ok(());
             }
         }
-        self.scalars.before_launch(&plan.scalars, &kernel.effects, &mut *self.engine)?;
+        self.prepare_data(kernel)?;
+        self.engine.launch(id, counted.as_deref(), &self.scalars.bytes, part_of_control)?;
+        if kernel.effects.logs {
+            let log = self.engine.take_log()?;
+            self.take_in(log, &counted.unwrap_or_else(|| kernel.domain(&plan)))?;
+        }
+        Ok(())
+    }
+
+    /// Gets the scalars and the buffers of a kernel ready for its launch on the device.
+    pub(super) fn prepare_data(&mut self, kernel: &Kernel) -> Result<()> {
+        self.scalars.before_launch(&self.plan.scalars, &kernel.effects, &mut *self.engine)?;
         for used in &kernel.effects.buffers {
             if used.is_replaced && !used.any(SlotUse::is_read) {
                 self.uncleared.remove(&used.buffer);
@@ -67,11 +78,6 @@ impl Session {
             if used.is_written() {
                 self.save_picture(used.buffer)?;
             }
-        }
-        self.engine.launch(id, counted.as_deref(), &self.scalars.bytes, part_of_control)?;
-        if kernel.effects.logs {
-            let log = self.engine.take_log()?;
-            self.take_in(log, &counted.unwrap_or_else(|| kernel.domain(&plan)))?;
         }
         Ok(())
     }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use cgis_ir::{Encoding, KernelId, ScalarView};
 use cgis_opt::analysis::Effects;
-use cgis_opt::{Output, Plan, ScalarLayout, ScalarSlotId};
+use cgis_opt::{Kernel, Output, Plan, ScalarLayout, ScalarSlotId, Work};
 
-use super::interpreter::Interpreter;
+use super::interpreter::{Interpreter, SURELY_SHORT};
 use crate::Result;
 use crate::engine::Engine;
 use crate::log::Log;
@@ -38,6 +38,16 @@ impl Scalars {
         }
     }
 
+    /// A copy of the values.
+    pub(super) fn snapshot(&self) -> Self {
+        Self { bytes: self.bytes.clone(), homes: self.homes.clone(), interpreter: Interpreter::default() }
+    }
+
+    /// Whether only the device has one of these leaves.
+    pub(super) fn any_on_device(&self, mut slots: impl Iterator<Item = ScalarSlotId>) -> bool {
+        slots.any(|slot| self.homes[slot.index()] == Home::Device)
+    }
+
     /// The host's copy of a scalar.
     pub(super) fn get(&self, layout: &ScalarLayout, view: &ScalarView) -> Vec<u8> {
         self.bytes[layout.bytes_of(view)].to_vec()
@@ -57,6 +67,12 @@ impl Scalars {
         self.homes[slot.index()] = Home::Host;
     }
 
+    /// Sets a leaf that is one `bool` on the host.
+    pub(super) fn set_condition(&mut self, layout: &ScalarLayout, slot: ScalarSlotId, holds: bool) {
+        self.bytes[layout.slots[slot].bytes.clone()].copy_from_slice(&u32::from(holds).to_le_bytes());
+        self.homes[slot.index()] = Home::Host;
+    }
+
     /// The value of a leaf that is one `int`, wherever it is.
     pub(super) fn read_int(
         &mut self,
@@ -72,10 +88,10 @@ impl Scalars {
     pub(super) fn fetch(
         &mut self,
         layout: &ScalarLayout,
-        mut slots: impl Iterator<Item = ScalarSlotId>,
+        slots: impl Iterator<Item = ScalarSlotId>,
         engine: &mut dyn Engine,
     ) -> Result<()> {
-        if !slots.any(|slot| self.homes[slot.index()] == Home::Device) {
+        if !self.any_on_device(slots) {
             return Ok(());
         }
         let on_device = engine.read_scalars()?;
@@ -119,14 +135,31 @@ impl Scalars {
         Ok(())
     }
 
+    /// Whether a kernel runs once, and has all its inputs on the host.
+    pub(super) fn can_evaluate(&self, kernel: &Kernel) -> bool {
+        kernel.scalar_map().is_some() && !self.any_on_device(kernel.effects.scalars_read.iter().copied())
+    }
+
+    /// Whether it is also proved to be short enough for the host.
+    pub(super) fn surely_evaluates(&self, kernel: &Kernel) -> bool {
+        self.can_evaluate(kernel) && kernel.cost.is_within(SURELY_SHORT)
+    }
+
+    /// The condition that a kernel sets, if the scalars on the host decide it, as `i` may in `i < n and error > 0`.
+    pub(super) fn decide(&mut self, plan: &Plan, kernel: KernelId) -> Option<bool> {
+        let Work::Map(map) = &plan.kernel(kernel).work else { return None };
+        let is_known = |slot: ScalarSlotId| self.homes[slot.index()] != Home::Device;
+        self.interpreter.decide(&map.function, &plan.scalars, &self.bytes, &is_known)
+    }
+
     /// Runs a kernel on the host if it runs once, is short, and has all its inputs there. If it did, returns what that
     /// logged.
     pub(super) fn evaluate(&mut self, plan: &Plan, kernel: KernelId) -> Option<Log> {
         let kernel = plan.kernel(kernel);
-        let map = kernel.scalar_map()?;
-        if kernel.effects.scalars_read.iter().any(|slot| self.homes[slot.index()] == Home::Device) {
+        if !self.can_evaluate(kernel) {
             return None;
         }
+        let map = kernel.scalar_map()?;
         let (results, log) = self.interpreter.run(&map.function, &plan.scalars, &self.bytes)?;
         let mut results = results.iter();
         for &output in &map.outputs {

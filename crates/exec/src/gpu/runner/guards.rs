@@ -74,7 +74,7 @@ impl Runner {
         }
         for noted in self.checkpoint.launches() {
             let budget = self.budgets[noted.kernel.index()].max(self.budgets[spent.index()]);
-            let inputs = Inputs { extents: noted.extents.as_deref(), scalars: &noted.scalars, budget };
+            let inputs = Inputs { extents: noted.extents.as_deref(), scalars: &noted.scalars, budget, guess: None };
             let key = self.key(noted.kernel);
             let compiled = self.compiled.get_mut(&key).expect("a kernel that has run is compiled");
             self.commands.reserve_span()?;

@@ -1,0 +1,141 @@
+//! The commands that follow a guess, and the verdicts that come back.
+//!
+//! After a wrong guess the device must change nothing, but its own copies and clears cannot depend on a buffer. So while
+//! a guess is open, shaders do that work.
+
+use std::sync::Arc;
+
+use cgis_opt::schedule::{Entry, THREADS};
+use cgis_wgsl::gate::{MAX_SET_WORDS, Transfer, WORDS_A_THREAD};
+use rustc_hash::FxHashMap;
+
+use super::Commands;
+use crate::Result;
+use crate::engine::Verdicts;
+use crate::gpu::adapter::{Module, Pipelines};
+use crate::gpu::gates::{self, Halt};
+use crate::gpu::kernel::{bind, dispatch};
+
+/// The words of the uniform block of [`Transfer::Set`] before the values.
+const SET_HEADER_WORDS: usize = 4;
+/// The most bind groups that are kept for transfers.
+const MAX_BIND_GROUPS: usize = 256;
+
+/// What the commands know of the host's guesses.
+#[derive(Default)]
+pub(super) struct Guesses {
+    /// The number of the last one that a command checks, or zero if all are settled.
+    pub(super) latest: u32,
+    pub(super) verdicts: Verdicts,
+    shaders: FxHashMap<Transfer, Arc<Pipelines>>,
+    bind_groups: FxHashMap<(Transfer, Vec<wgpu::Buffer>), wgpu::BindGroup>,
+}
+
+impl Commands {
+    /// Whether a transfer would be done by a shader.
+    pub(in crate::gpu) fn is_guessing(&self) -> bool {
+        self.guesses.latest != 0
+    }
+
+    /// Notes that all launches from now on depend on the guess with this number.
+    pub(in crate::gpu) fn follow_guess(&mut self, number: u32) {
+        self.guesses.latest = number;
+    }
+
+    /// Those of the batches that have been retired.
+    pub(in crate::gpu) fn verdicts(&self) -> Verdicts {
+        self.guesses.verdicts
+    }
+
+    /// Ignores all guesses so far, and lets the device go on after the commands so far.
+    pub(in crate::gpu) fn close_guesses(&mut self) {
+        if self.guesses.verdicts != (Verdicts { right: self.guesses.latest, wrong: None }) {
+            let halt = self.halt.clone();
+            self.encoder().clear_buffer(&halt, 0, None);
+        }
+        self.in_flight.iter_mut().for_each(|batch| batch.guess = 0);
+        self.guesses.latest = 0;
+        self.guesses.verdicts = Verdicts::default();
+    }
+
+    /// Whether the shader of a transfer is ready.
+    pub(in crate::gpu) fn has_shader(&self, transfer: Transfer) -> bool {
+        self.guesses.shaders.contains_key(&transfer)
+    }
+
+    /// Compiles the shader of a transfer, which has to be done before such a transfer follows a guess.
+    pub(in crate::gpu) fn compile_transfer(&mut self, transfer: Transfer) -> Result<()> {
+        let writable = if transfer == Transfer::Copy { vec![true, false] } else { vec![true] };
+        let module = Module { text: &transfer.shader(), entries: &[Entry::Main], writable, bounds_checks: true };
+        let (pipelines, _) = gates::compile(&self.gpu, module, Halt::Read)?;
+        self.guesses.shaders.insert(transfer, pipelines);
+        Ok(())
+    }
+
+    /// Copies a whole buffer to one of the same size.
+    pub(in crate::gpu) fn copy(&mut self, from: &wgpu::Buffer, to: &wgpu::Buffer) {
+        if self.is_guessing() {
+            self.fill(Transfer::Copy, vec![to.clone(), from.clone()]);
+        } else {
+            self.encoder().copy_buffer_to_buffer(from, 0, to, 0, from.size());
+        }
+    }
+
+    /// Sets a whole buffer to zero.
+    pub(in crate::gpu) fn clear(&mut self, buffer: &wgpu::Buffer) {
+        if self.is_guessing() {
+            self.fill(Transfer::Clear, vec![buffer.clone()]);
+        } else {
+            self.encoder().clear_buffer(buffer, 0, None);
+        }
+    }
+
+    /// Sets the scalars from some byte on, unless the device has halted. An open span stays open.
+    pub(super) fn set_scalars_by_shader(&mut self, start: usize, words: &[u32]) -> Result<()> {
+        for (first, words) in (start / 4..).step_by(MAX_SET_WORDS).zip(words.chunks(MAX_SET_WORDS)) {
+            let mut block = [0; SET_HEADER_WORDS + MAX_SET_WORDS];
+            block[..2].copy_from_slice(&[first as u32, words.len() as u32]);
+            block[SET_HEADER_WORDS..][..words.len()].copy_from_slice(words);
+            self.reserve(self.block_bytes(block.len()))?;
+            let offset = self.push_args(block.into_iter());
+            let span = self.open.take();
+            let is_in_span = span.is_some();
+            let mut pass = span.unwrap_or_else(|| self.pass(false, false));
+            self.dispatch_transfer(&mut pass, Transfer::Set, vec![self.scalars.clone()], offset, 1);
+            if is_in_span {
+                self.open = Some(pass);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a transfer that fills the first of `buffers`.
+    fn fill(&mut self, transfer: Transfer, buffers: Vec<wgpu::Buffer>) {
+        let workgroups = (buffers[0].size() / 4).div_ceil(u64::from(WORDS_A_THREAD * THREADS));
+        let mut pass = self.pass(false, false);
+        self.dispatch_transfer(&mut pass, transfer, buffers, 0, workgroups as u32);
+    }
+
+    fn dispatch_transfer(
+        &mut self,
+        pass: &mut wgpu::ComputePass,
+        transfer: Transfer,
+        mut buffers: Vec<wgpu::Buffer>,
+        args_offset: u32,
+        workgroups: u32,
+    ) {
+        let pipelines = self.guesses.shaders.get(&transfer).expect("a transfer's shader is compiled first").clone();
+        buffers.push(self.halt.clone());
+        let key = (transfer, buffers);
+        if !self.guesses.bind_groups.contains_key(&key) {
+            if self.guesses.bind_groups.len() == MAX_BIND_GROUPS {
+                self.guesses.bind_groups.clear();
+            }
+            let group = bind(&self.gpu, &pipelines, self, SET_HEADER_WORDS + MAX_SET_WORDS, &key.1);
+            self.guesses.bind_groups.insert(key.clone(), group);
+        }
+        pass.set_pipeline(pipelines.get(Entry::Main));
+        pass.set_bind_group(0, &self.guesses.bind_groups[&key], &[args_offset]);
+        dispatch(&self.gpu, pass, workgroups);
+    }
+}
