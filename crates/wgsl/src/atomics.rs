@@ -94,6 +94,17 @@ impl Module<'_> {
         format!("{name}()")
     }
 
+    /// Tries to set an atomic word to the named `claimant` if it is 0, and returns the name of what it is then.
+    pub(crate) fn claim(&mut self, cell: &str, claimant: &str) -> String {
+        let owner = self.temporary();
+        emit!(self, "var {owner} = atomicLoad(&{cell});");
+        self.under(&format!("{owner} == 0u"), |m| {
+            let result = m.hold(&format!("atomicCompareExchangeWeak(&{cell}, 0u, {claimant})"));
+            emit!(m, "{owner} = select({result}.old_value, {claimant}, {result}.exchanged);");
+        });
+        owner
+    }
+
     /// Sets the bits of `mask` in an atomic word to `bits`. Other threads may set the same ones, and one of them wins.
     pub(crate) fn replace_contested_bits(&mut self, cell: &str, mask: &str, bits: &str) {
         self.update(cell, |_, old| format!("({old} & ~{mask}) | {bits}"));

@@ -87,6 +87,10 @@ impl Module<'_> {
                 let (array, index, value) = (&function.shared[id], self.hold(&args[0]), self.hold(&args[1]));
                 self.combine(&self.shared_entry(id, &index), cell(array), &value, array.ty.base, combine);
             }
+            WorkgroupOp::ClaimShared(id) => {
+                let (index, claimant) = (self.hold(&args[0]), self.hold(&args[1]));
+                return vec![self.claim(&self.shared_entry(id, &index), &claimant)];
+            }
             WorkgroupOp::Barrier => emit!(self, "workgroupBarrier();"),
             WorkgroupOp::ReadQuad(slot) => {
                 let (quad, ty) = (self.numbered_quad(&args[0]), self.plan.layout[slot].ty);

@@ -99,5 +99,5 @@ for (int c = 0; c < {centres}; c++) {{ float3 off = centres[c] - w; if (off \\ o
 
 #[test]
 fn random_programs_agree() {
-    super::check(program, &["private bins", "handed to neighbouring threads"]);
+    super::check(program, &["private bins", "a cache", "handed to neighbouring threads"]);
 }

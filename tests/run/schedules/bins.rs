@@ -68,6 +68,15 @@ fn a_target_that_is_a_few_times_too_large_is_sliced() {
 }
 
 #[test]
+fn a_far_larger_target_gets_a_cache() {
+    let globals = "intern float2 bins<300000>; extern out float2 picked<1000>;";
+    let control =
+        "forall (i < 50000) #HINT(private_bins=1, threads=32) bins[i % 3 == 0 ? 0 : i * 77 % 1003 * 300] += [i % 5, 1];
+        forall (i < 1000) picked[i] = bins[i * 300];";
+    check(&folder(&[], globals, control), "a cache of");
+}
+
+#[test]
 fn bins_that_no_store_changes_keep_their_bits() {
     let globals = "extern in float nothing; extern inout float sums<3>, tops<3>; extern out float signs<3>;";
     let control = "forall (i < 1000) #HINT(private_bins=2) {

@@ -32,6 +32,9 @@ pub enum WorkgroupOp {
     WriteShared(SharedId),
     /// The same, atomically.
     CombineShared(SharedId, Combine),
+    /// The arguments are an index and a `uint`, which the entry of an atomic array may become if it is 0. The result is
+    /// the entry after that.
+    ClaimShared(SharedId),
     /// Waits for all threads of the workgroup, which then see what the others have written to its memory. All of them
     /// must reach it, and equally often.
     Barrier,
@@ -61,7 +64,7 @@ impl Shared {
 }
 
 impl WorkgroupOp {
-    /// Whether it changes memory.
+    /// Whether it changes memory under a condition, and gives no result.
     pub fn writes(self) -> bool {
         match self {
             Self::WriteShared(_)
@@ -70,13 +73,13 @@ impl WorkgroupOp {
             | Self::CombineComponent(..)
             | Self::WritePartial
             | Self::WriteScalar(_) => true,
-            Self::ReadShared(_) | Self::Barrier | Self::ReadQuad(_) | Self::ReadPartial => false,
+            Self::ReadShared(_) | Self::ClaimShared(_) | Self::Barrier | Self::ReadQuad(_) | Self::ReadPartial => false,
         }
     }
 
     /// Whether it must run even if no result is used.
     pub(crate) fn has_effect(self) -> bool {
-        self.writes() || self == Self::Barrier
+        self.writes() || matches!(self, Self::Barrier | Self::ClaimShared(_))
     }
 
     /// Whether it takes an index.
@@ -91,7 +94,7 @@ impl WorkgroupOp {
             Self::Barrier => return Vec::new(),
             Self::ReadQuad(slot) | Self::WriteQuad(slot) => (plan.layout[slot].ty, QUAD as usize),
             Self::CombineComponent(slot, _) => (plan.layout[slot].ty.base.times(1), 1),
-            Self::ReadPartial | Self::WritePartial => (Vector::UINT, 1),
+            Self::ClaimShared(_) | Self::ReadPartial | Self::WritePartial => (Vector::UINT, 1),
             Self::WriteScalar(slot) => (plan.scalars.slots[slot].ty, 1),
         };
         vec![ty.base; usize::from(ty.width) * count]
@@ -105,6 +108,9 @@ impl WorkgroupOp {
             return false;
         }
         if self.is_indexed() && !matches!(args.next(), Some(Base::Int | Base::Uint)) {
+            return false;
+        }
+        if matches!(self, Self::ClaimShared(_)) && args.next() != Some(Base::Uint) {
             return false;
         }
         if self.writes() { args.eq(moved) && results.is_empty() } else { args.len() == 0 && results == moved }

@@ -1,4 +1,4 @@
-//! Devices that lack a type.
+//! Devices that lack a type or a feature.
 
 use wgpu::Features;
 
@@ -59,4 +59,13 @@ fn doubles_need_no_atomics_until_stores_combine() {
     let (lacking, place) = refusal(&device, text);
     assert_eq!(lacking, "combining writebacks of `double`");
     assert!(place.contains("a<at>"), "{place}");
+}
+
+#[test]
+fn floats_combine_without_native_atomics() {
+    let text = "extern in int Keys<700>; extern inout float2 Sums<40>; extern inout float Tops<40>;
+        CODE CONTROL forall (k in Keys) { Sums[k % 43] += [k, -0.5]; Tops[k % 41] max= k; }";
+    let plain = Device::open_plain(Backend::Wgpu, None).unwrap();
+    assert!(!plain.as_wgpu().unwrap().0.features().intersects(crate::gpu::features::OPTIONAL));
+    assert_agrees(&[&device_with(Features::empty()), &plain], text, &[noise(700, 1000)]);
 }

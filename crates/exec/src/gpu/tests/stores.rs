@@ -19,6 +19,24 @@ fn positions_that_store_to_different_components_leave_each_other_alone() {
 }
 
 #[test]
+fn sums_of_floats_share_a_buffer_with_other_stores() {
+    for hint in ["", "#HINT(private_bins=2)", "#HINT(tile=3)"] {
+        for (other, store) in [("float", "+="), ("float", "max="), ("int", "+=")] {
+            let text = format!(
+                "extern in int Keys<700>; extern inout float A<9>, B<9>;
+                 extern inout {other} Others<400> : packing(1) R; extern inout float3 Sums<400> : packing(1) GBA;
+                 CODE CONTROL forall (k in Keys) {hint} {{
+                     Sums[k % 410] += [k, 1, -0.25];
+                     Others[k % 7] {store} k;
+                     A[k % 9] += 1, B[k % 8] min= -k;
+                 }}"
+            );
+            assert_agrees_everywhere(&text, &[noise(700, 1000)]);
+        }
+    }
+}
+
+#[test]
 fn an_index_chooses_the_plane_that_is_stored_to() {
     let text = "extern in int Keys<700>; extern inout int2 Bins[9]<40>;
          CODE CONTROL forall (k in Keys) { Bins[k % 40][k % 11].y += k; }";

@@ -8,7 +8,12 @@ use cgis_ir::{Base, BinaryOp, Bits, Combine, Swizzle, scalar};
 use super::targets::{StoreArgs, Target};
 use crate::Plan;
 use crate::analysis::Range;
-use crate::ssa::{Address, Builder, Op, SharedId, Value};
+use crate::ssa::{Address, Builder, Op, SharedId, Value, WorkgroupOp};
+
+/// What an array in workgroup memory is padded to.
+const PADDING_BYTES: u64 = 16;
+/// How far a cache turns each further stretch of the target, so that the rows of a wide one do not collide.
+const CACHE_TURN: u32 = 0x9e37_79b1;
 
 /// What the bins of one component hold.
 #[derive(Clone, Copy)]
@@ -17,6 +22,14 @@ pub(super) struct Cell {
     pub(super) ty: Base,
     /// The constant that each store adds, if the cell only counts the stores. That is exact, and takes one instruction.
     unit: Option<Bits>,
+}
+
+/// The private bins of one target.
+pub(super) struct Binning<'a> {
+    pub(super) target: &'a Target,
+    pub(super) cells: Vec<Cell>,
+    /// How many there are, if they are only a cache. That is a power of two.
+    pub(super) cache: Option<u32>,
 }
 
 /// How the bins of a workgroup are arranged, and where a thread stands among them.
@@ -34,9 +47,20 @@ pub(super) struct Arrangement {
 pub(super) struct PrivateBins<'a> {
     pub(super) target: &'a Target,
     arrangement: Arrangement,
-    /// The bins of a slice.
+    /// The bins of a slice, or of a cache.
     length: u32,
     arrays: Vec<(Cell, SharedId)>,
+    /// For each bin of a cache, one more than the number of the target's bin that it stands for, or 0 while it is free.
+    owners: Option<SharedId>,
+}
+
+impl Binning<'_> {
+    /// The workgroup memory that it takes.
+    pub(super) fn bytes(&self, slices: u32, copies: u32) -> u64 {
+        let entries = self.cache.map_or(self.target.bins.div_ceil(slices.into()) * u64::from(copies), u64::from);
+        let types = self.cells.iter().map(|cell| cell.ty).chain(self.cache.map(|_| Base::Uint));
+        types.map(|ty| (entries * u64::from(ty.bytes())).next_multiple_of(PADDING_BYTES)).sum()
+    }
 }
 
 impl Cell {
@@ -67,26 +91,35 @@ impl Cell {
 
 impl<'a> PrivateBins<'a> {
     /// Declares and clears them. A barrier must follow.
-    pub(super) fn new(b: &mut Builder, target: &'a Target, cells: &[Cell], arrangement: Arrangement) -> Self {
+    pub(super) fn new(b: &mut Builder, binning: &Binning<'a>, mut arrangement: Arrangement) -> Self {
+        let Binning { target, cache, .. } = *binning;
+        if cache.is_some() {
+            arrangement.copies = 1;
+        }
         let Arrangement { threads, copies, slices, local, .. } = arrangement;
-        let length = u32::try_from(target.bins.div_ceil(slices.into())).expect("a slice fits a workgroup");
-        let name = format!("{} bins", b.plan.slot_name(target.slot));
-        let arrays: Vec<_> =
-            cells.iter().map(|&cell| (cell, b.atomic_shared(&name, cell.ty, length * copies))).collect();
-        let (end, always) = (b.int(length * copies), b.bool(true));
+        let length = cache
+            .unwrap_or_else(|| u32::try_from(target.bins.div_ceil(slices.into())).expect("a slice fits a workgroup"));
+        let name = b.plan.slot_name(target.slot);
+        let array = |&cell: &Cell| (cell, b.atomic_shared(&format!("{name} bins"), cell.ty, length * copies));
+        let arrays: Vec<_> = binning.cells.iter().map(array).collect();
+        let owners = cache.map(|_| b.atomic_shared(&format!("{name} owners"), Base::Uint, length));
+        let (end, always, free) = (b.int(length * copies), b.bool(true), b.constant(Base::Uint, 0));
         b.counted_loop([local, end], threads, &[], |b, index, _| {
             for &(cell, array) in &arrays {
                 let identity = b.constant(cell.ty, cell.identity(target.combine));
                 b.write_shared(array, always, index, &[identity]);
             }
+            if let Some(owners) = owners {
+                b.write_shared(owners, always, index, &[free]);
+            }
             Vec::new()
         });
-        Self { target, arrangement, length, arrays }
+        Self { target, arrangement, length, arrays, owners }
     }
 
-    /// Does one of the target's stores to these bins.
-    pub(super) fn combine(&self, b: &mut Builder, store: &StoreArgs) {
-        let Arrangement { copies, slices, local, .. } = self.arrangement;
+    /// Does one of the target's stores: to these bins, or to the target if they are a cache that has no room for it.
+    pub(super) fn combine(&self, b: &mut Builder, op: &Op, args: &[Value]) {
+        let store = StoreArgs::of(op, args);
         let (mut condition, mut bin) = (store.condition, store.address[0]);
         if self.target.address == Address::Coordinates {
             let extents = b.plan.extents(self.target.slot);
@@ -94,15 +127,38 @@ impl<'a> PrivateBins<'a> {
             condition = b.and(condition, is_inside);
             bin = b.index(store.address, &extents);
         }
-        if slices > 1 {
+        if let Some(owners) = self.owners {
+            return b.when(condition, |b| {
+                let (is_cached, line) = self.claim(b, owners, bin);
+                self.combine_at(b, is_cached, line, &store.values);
+                let is_missing = b.not(is_cached);
+                b.add(op, &[&[is_missing], &args[1..]].concat());
+            });
+        }
+        if self.arrangement.slices > 1 {
             let first = self.first_bin(b);
             bin = b.binary(BinaryOp::Subtract, bin, first);
             let is_held = b.is_below(bin, self.length);
             condition = b.and(condition, is_held);
         }
+        self.combine_at(b, condition, bin, &store.values);
+    }
+
+    /// Whether a cache stands for a bin of the target, as it does from here on if its place was free; and that place.
+    fn claim(&self, b: &mut Builder, owners: SharedId, bin: Value) -> (Value, Value) {
+        let stretch = b.binary_with(BinaryOp::ShiftRight, bin, self.length.ilog2().into());
+        let turned = b.times_plus(stretch, CACHE_TURN, bin);
+        let (line, name) = (b.binary_with(BinaryOp::And, turned, (self.length - 1).into()), b.plus(bin, 1));
+        let owner = b.add(&Op::Workgroup(WorkgroupOp::ClaimShared(owners)), &[line, name])[0];
+        (b.binary(BinaryOp::Equal, owner, name), line)
+    }
+
+    /// Combines some components with the thread's copy of a private bin.
+    fn combine_at(&self, b: &mut Builder, condition: Value, bin: Value, values: &[(u8, Value)]) {
+        let Arrangement { copies, local, .. } = self.arrangement;
         let (bin, (_, copy)) = (b.convert(Base::Int, bin), b.divide(local, copies));
         let index = b.times_plus(bin, copies, copy);
-        for &(component, value) in &store.values {
+        for &(component, value) in values {
             let found = self.arrays.iter().find(|(cell, _)| cell.component == component);
             let &(cell, array) = found.expect("each component that is stored to has bins");
             let value = if cell.unit.is_some() { b.constant(Base::Uint, 1) } else { value };
@@ -116,8 +172,7 @@ impl<'a> PrivateBins<'a> {
         let address = if self.target.address == Address::Entry { Address::Entry } else { Address::Index };
         let end = b.int(self.length);
         b.counted_loop([self.arrangement.local, end], self.arrangement.threads, &[], |b, bin, _| {
-            let (first, within) = (self.first_bin(b), b.convert(Base::Uint, bin));
-            let at = b.sum(first, within);
+            let at = self.bin_of_target(b, bin);
             for (&(cell, _), total) in self.arrays.iter().zip(self.join_copies(b, bin)) {
                 let bits = b.reinterpret(cell.ty.unsigned(), total);
                 let has_changed = b.binary_with(BinaryOp::NotEqual, bits, cell.identity(combine));
@@ -125,12 +180,21 @@ impl<'a> PrivateBins<'a> {
                 if let Some(unit) = cell.unit {
                     value = b.binary_with(BinaryOp::Multiply, value, unit);
                 }
-                let store =
-                    Op::Store { slot, address, components: Swizzle::new([cell.component]), combine: Some(combine) };
-                b.add(&store, &[has_changed, at, value]);
+                let components = Swizzle::new([cell.component]);
+                b.add(&Op::Store { slot, address, components, combine: Some(combine) }, &[has_changed, at, value]);
             }
             Vec::new()
         });
+    }
+
+    /// The `uint` number of the target's bin that a private one stands for.
+    fn bin_of_target(&self, b: &mut Builder, bin: Value) -> Value {
+        if let Some(owners) = self.owners {
+            let owner = b.read_shared(owners, bin)[0];
+            return b.plus(owner, -1);
+        }
+        let (first, within) = (self.first_bin(b), b.convert(Base::Uint, bin));
+        b.sum(first, within)
     }
 
     /// What all copies of a bin hold together, for each component.
