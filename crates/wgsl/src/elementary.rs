@@ -41,15 +41,21 @@ impl Module<'_> {
             UnaryOp::Ln => ("ln", |m| m.logarithm(&format!("exponent * {} + ln_fraction", number(LN_2)))),
             UnaryOp::Log2 => ("ld", |m| m.logarithm(&format!("exponent + ln_fraction * {}", number(LOG2_E)))),
             // Drivers may give these two no more than the precision of a `float`.
-            UnaryOp::InverseSqrt => {
-                ("inverse sqrt", |m| emit!(m, "return 1.0lf / {}(sqrt(x));", m.settle(Base::Double)))
-            }
+            UnaryOp::InverseSqrt => ("inverse sqrt", Self::inverse_sqrt),
             UnaryOp::Fract => ("fract", |m| emit!(m, "return x - {}(floor(x));", m.settle(Base::Double))),
             UnaryOp::Negate | UnaryOp::Not | UnaryOp::Abs | UnaryOp::Sqrt | UnaryOp::Floor => return None,
             UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros | UnaryOp::ReverseBits => return None,
             UnaryOp::All | UnaryOp::Any => return None,
         };
         Some(self.routine(&format!("{name} double"), "(x: f64) -> f64", write))
+    }
+
+    /// One step of third order trebles the digits of the driver's result. For zero and infinity, that is right as it is.
+    fn inverse_sqrt(&mut self) {
+        let (settle, is_finite) = (self.settle(Base::Double), self.is_finite());
+        emit!(self, "let guess = {settle}(inverseSqrt(x));\nlet error = 1.0lf - {settle}(x * guess) * guess;");
+        emit!(self, "let refined = guess + guess * error * (0.5lf + 0.375lf * error);");
+        emit!(self, "return select(guess, refined, {is_finite}(refined));");
     }
 
     /// Declares `name` as the polynomial in `x` with these coefficients, the constant one first.

@@ -49,6 +49,16 @@ struct Test {
     bound: Value,
 }
 
+/// A loop goes on at least while `parameter + offset` has not reached `bound`, in the type of `bound`.
+pub(crate) struct Limit {
+    pub(crate) parameter: usize,
+    pub(crate) offset: i64,
+    pub(crate) step: i64,
+    pub(crate) bound: Value,
+    /// Whether it also goes on at the bound.
+    pub(crate) is_inclusive: bool,
+}
+
 impl Counters {
     pub(crate) fn of(function: &Function, repeated: &Loop) -> Self {
         let body = &repeated.body;
@@ -87,6 +97,18 @@ impl Counters {
         })
     }
 
+    /// The test that alone ends the loop, if its counter moves towards the bound.
+    pub(crate) fn limit(&self) -> Option<Limit> {
+        let &Test { parameter, offset, op, bound } = self.tests.first().filter(|_| self.has_one_condition)?;
+        let step = self.steps[parameter]? as i64;
+        let is_inclusive = match if step > 0 { op } else { op.swapped()? } {
+            BinaryOp::Less | BinaryOp::NotEqual => false,
+            BinaryOp::LessEqual => true,
+            _ => return None,
+        };
+        Some(Limit { parameter, offset: offset as i64, step, bound, is_inclusive })
+    }
+
     /// The values from outside the loop that its counters are compared with.
     pub(crate) fn bounds(&self) -> Vec<Value> {
         self.tests.iter().map(|test| test.bound).collect()
@@ -99,6 +121,10 @@ impl Counters {
             let ty = copy.ty(bound);
             let first = copy.values[start].range.shifted(offset).wrapped(ty);
             let count = passes(first, self.steps[parameter]?, op, copy.values[bound].range, ty)?;
+            if let Some(distance) = distance(copy, start, offset, bound) {
+                let [first, bound] = [0, distance].map(|number| Range { low: number, high: number });
+                return Some((passes(first, self.steps[parameter]?, op, bound, Base::Long)?, true));
+            }
             Some((count, first.single_value().is_some() && copy.constant(bound).is_some()))
         });
         match counts.chain(self.never_repeats.then_some((0, true))).min() {
@@ -115,8 +141,18 @@ impl Counters {
     }
 }
 
+/// How far `bound` lies beyond `start + offset`, if both move alike with the position, as `y - 3` and `y + 3` do.
+fn distance(function: &Function, start: Value, offset: i128, bound: Value) -> Option<i128> {
+    let (from, to) = (function.values[start].affine?, function.values[bound].affine?);
+    let first = function.values[start].range.shifted(offset).wrapped(function.ty(bound));
+    let last = function.values[bound].range;
+    let is_int = Range::of_type(Base::Int).contains(Range { low: last.low - first.high, high: last.high - first.low });
+    let difference = to.constant.wrapping_sub(from.constant).wrapping_sub(offset as i32);
+    (from.factors == to.factors && is_int).then_some(difference.into())
+}
+
 /// An integer as another one plus a constant, apart from conversions that keep the bits.
-fn without_offset(function: &Function, mut value: Value) -> (Value, i128) {
+pub(crate) fn without_offset(function: &Function, mut value: Value) -> (Value, i128) {
     let signed = function.ty(value).signed();
     let keeps_bits = |from: Base| from.is_integer() && from.bytes() == signed.bytes();
     let mut offset: Bits = 0;
@@ -135,7 +171,7 @@ fn without_offset(function: &Function, mut value: Value) -> (Value, i128) {
 }
 
 /// Splits a condition that must hold into values, each with what it must be.
-fn conjuncts(function: &Function, condition: Value, found: &mut Vec<(Value, bool)>) {
+pub(crate) fn conjuncts(function: &Function, condition: Value, found: &mut Vec<(Value, bool)>) {
     /// Shared operands could otherwise make the search exponential.
     const MAX_STEPS: usize = 64;
     let mut pending = vec![(condition, true)];

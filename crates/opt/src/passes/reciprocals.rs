@@ -123,7 +123,9 @@ fn radicand_of(function: &Function, value: Value) -> Option<Value> {
         (Operation::Unary(UnaryOp::Sqrt), &[radicand]) => Some(radicand),
         (Operation::Select, &[is_exact, rounded, root]) if unrounded(function, rounded) == Some(root) => {
             let (Operation::Unary(UnaryOp::Sqrt), &[radicand]) = function.operation(root)? else { return None };
-            let (Operation::Binary(BinaryOp::Equal), &[square, of]) = function.operation(is_exact)? else { return None };
+            let (Operation::Binary(BinaryOp::Equal), &[square, of]) = function.operation(is_exact)? else {
+                return None;
+            };
             let squares = function.operation(square)? == (Operation::Binary(BinaryOp::Multiply), &[rounded; 2][..]);
             (squares && of == radicand).then_some(radicand)
         }
@@ -297,6 +299,12 @@ impl Rewriter<'_> {
     }
 
     fn value(&mut self, ty: Base, definition: Definition) -> Value {
-        self.rewritten.values.push(ValueInfo { ty, definition, variable: None, range: Range::of_type(ty), affine: None })
+        self.rewritten.values.push(ValueInfo {
+            ty,
+            definition,
+            variable: None,
+            range: Range::of_type(ty),
+            affine: None,
+        })
     }
 }

@@ -1,8 +1,97 @@
-//! Tiles of a loop.
+//! Tiles for a loop that reads what neighbouring positions read too.
+//!
+//! In a matrix product, all positions of a row load the same `a[k, y]`, and all of a column the same `b[x, k]`. In an
+//! n-body sum, all positions load the same body. So a workgroup takes a tile of positions, loads what they need for the
+//! next iterations once, and keeps it in workgroup memory. Each thread takes several positions, whose loops are
+//! *jammed* into one, so that each read of that memory serves several results.
+//!
+//! The body of the loop may do anything, and each position still runs its iterations in order. [`search`] finds the
+//! loops, [`staging`] the loads that are worth sharing, and [`choice`] the [`shape`] of a tile. Then [`jam`] copies the
+//! kernel for a thread's positions, and [`strips`] rewrites the loops.
 
-use super::{Cooperative, Request};
-use crate::Kernel;
+mod choice;
+mod counting;
+mod fetch;
+mod form;
+mod index;
+mod interleave;
+mod jam;
+mod search;
+mod shape;
+mod staging;
+mod strips;
+mod unflatten;
 
-pub(super) fn propose(_request: &mut Request, _kernel: &Kernel) -> Option<Cooperative> {
-    None
+use cgis_ir::{Knob, ScheduleHints};
+
+use self::choice::Choice;
+use self::jam::Jam;
+use self::search::Candidate;
+use super::{Cooperative, Pass, Request, counted};
+use crate::analysis::{Cost, Dependence};
+use crate::ssa::Op;
+use crate::{Kernel, Work, positions};
+
+const TRANSFORMATION: &str = "tiles in workgroup memory";
+/// A launch with fewer instructions in such loops takes less time than the longer shader takes to compile.
+const MIN_INSTRUCTIONS: f64 = (1u64 << 28) as f64;
+/// With fewer shared loads for each that a position makes alone, the time of a loop goes into the latter.
+const MIN_SHARED_FOR_EACH_OWN: u32 = 2;
+/// Fewer positions do not fill a GPU, unless threads share their loops.
+const MIN_POSITIONS: u64 = 1 << 14;
+
+pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
+    let Work::Map(map) = &kernel.work else { return None };
+    let positions = positions::count(&map.function.domain);
+    let is_asked = request.hint(Knob::Tile).is_some();
+    let is_shared = request.hint(Knob::ShareLoop).is_some_and(|threads| threads > 1);
+    let may_pay = positions >= MIN_POSITIONS && !request.target.is_software && !is_shared;
+    if !kernel.has_loop || request.hint(Knob::Tile) == Some(0) || !(is_asked || may_pay) {
+        return None;
+    }
+
+    let unflattened = unflatten::unflatten(request.plan, &map.function);
+    let function = unflattened.as_ref().unwrap_or(&map.function);
+    let interleaved = interleave::interleave(request.plan, function);
+    let function = interleaved.as_ref().unwrap_or(function);
+    let dependence = Dependence::of(function);
+    let loops = search::find(request, function, &dependence);
+    let statement = loops.first()?.counted.instruction.statement;
+    let instructions = |it: &Candidate| it.weight * Cost::of_block(function, &it.counted.repeated.body).size as f64;
+    if !is_asked && loops.iter().map(instructions).sum::<f64>() * (positions as f64) < MIN_INSTRUCTIONS {
+        return None;
+    }
+    if kernel.any(|op| matches!(op, Op::Read { .. })) {
+        return request.decline(TRANSFORMATION, "the kernel reads a stream in place", statement);
+    }
+    let Some(choice) = Choice::best(request, function, &dependence, &loops) else {
+        return request.decline(TRANSFORMATION, "what one iteration loads does not fit in workgroup memory", statement);
+    };
+    if !choice.shares_more_than(if is_asked { 1 } else { MIN_SHARED_FOR_EACH_OWN }) {
+        return request.decline(TRANSFORMATION, "each position loads elements of its own in this loop", statement);
+    }
+
+    let pass = Pass::build(request.plan, choice.shape.threads(), choice.shape.workgroups(), |builder, thread| {
+        Jam::new(builder, function, &dependence, &choice, thread).kernel(builder, &map.outputs);
+    });
+    Some(Cooperative::single(pass, description(&choice), settings(&choice)))
+}
+
+fn description(choice: &Choice) -> String {
+    let [columns, rows] = &choice.shape.sides;
+    let iterations = counted(choice.loops[0].depth, "iteration");
+    if choice.has_two_sides() {
+        let (width, height) = (columns.width(), rows.width());
+        let results = format!("{} × {} results a thread", columns.lanes, rows.lanes);
+        format!("tiles of {width} × {height} in workgroup memory, {iterations} at a time, {results}")
+    } else {
+        format!("tiles of {iterations} in workgroup memory, {} a thread", counted(choice.shape.lanes(), "result"))
+    }
+}
+
+fn settings(choice: &Choice) -> ScheduleHints {
+    let tile = if choice.has_two_sides() { choice.shape.sides[0].width() } else { choice.loops[0].depth };
+    [(Knob::Threads, choice.shape.threads()), (Knob::PerThread, choice.shape.lanes()), (Knob::Tile, tile)]
+        .into_iter()
+        .collect()
 }

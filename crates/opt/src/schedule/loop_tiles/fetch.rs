@@ -1,0 +1,165 @@
+//! Loads the entries of a tile, for whichever positions and iterations they belong to.
+
+use cgis_ir::{Base, BinaryOp, SlotId};
+
+use super::counting::{CountedLoop, advanced};
+use super::index::{self, Sum};
+use super::jam::Jam;
+use super::staging::{Reach, Tile};
+use crate::schedule::cooperative::Instance;
+use crate::ssa::{Address, Builder, Definition, Instruction, Op, Operation, Value};
+
+/// The iterations whose loads are fetched together.
+#[derive(Clone, Copy)]
+pub(super) struct Strip<'a> {
+    pub(super) counted: &'a CountedLoop<'a>,
+    pub(super) first: Value,
+    pub(super) depth: u32,
+}
+
+/// One entry of a tile, on its way into workgroup memory.
+pub(super) struct Entry {
+    pub(super) index: Value,
+    /// Its components in each array.
+    pub(super) components: Vec<Vec<Value>>,
+}
+
+/// The quotient and the remainder of `thread + skipped`, so that a thread's entries differ by constants if they can.
+fn divide(builder: &mut Builder, (thread, skipped): (Value, u32), divisor: u32) -> (Value, Value) {
+    let moved = builder.plus(thread, skipped % divisor);
+    let (quotient, remainder) = builder.divide(moved, divisor);
+    (builder.plus(quotient, skipped / divisor), remainder)
+}
+
+/// The leaf that an instruction loads, with the number of the element, given the copies of its arguments.
+fn element(builder: &mut Builder, instruction: &Instruction, args: &[Value]) -> Option<(SlotId, Value)> {
+    let Op::Pure(Operation::Load(slot, address)) = instruction.op else { return None };
+    match address {
+        Address::Coordinates => Some((slot, builder.nearest_index(args, &builder.plan.extents(slot)))),
+        Address::Index => Some((slot, args[0])),
+        Address::Entry => None,
+    }
+}
+
+impl Jam<'_> {
+    /// Loads the entry whose number is the sum of a value and a constant.
+    pub(super) fn fetch(&self, builder: &mut Builder, tile: &Tile, strip: Strip, number: (Value, u32)) -> Entry {
+        let (shape, run) = (&self.choice.shape, tile.run(&self.choice.shape));
+        let mut index = builder.plus(number.0, number.1);
+        let mut points = Vec::new();
+        match tile.reach {
+            Reach::Common => points.push((self.place.origin.clone(), index)),
+            Reach::Side(side) => {
+                let divisor = if tile.is_transposed { strip.depth } else { shape.sides[side].runs() };
+                let (slow, fast) = divide(builder, number, divisor);
+                let (iteration, across) = if tile.is_transposed { (fast, slow) } else { (slow, fast) };
+                index = builder.times_plus(iteration, tile.pitch(shape, side), across);
+                for offset in 0..run {
+                    let mut position = self.place.origin.clone();
+                    shape.move_to(builder, &self.place, &mut position, (side, across, offset));
+                    points.push((position, iteration));
+                }
+            }
+            // An element is what the strip's first iteration loads at some x. If that x is outside the domain, a later
+            // iteration loads it at the border.
+            Reach::Window { slide } => {
+                let runs = builder.times_plus(self.place.tiles[0], shape.sides[0].runs(), index);
+                let first = builder.times(runs, run);
+                for offset in 0..i64::from(run) {
+                    let x = builder.plus(first, if slide < 0 { offset - i64::from(strip.depth) } else { offset });
+                    let mut position = self.place.origin.clone();
+                    position[0] = builder.clamp(x, shape.domain[0]);
+                    let beyond = builder.binary(BinaryOp::Subtract, x, position[0]);
+                    let later = builder.times(beyond, slide.cast_unsigned());
+                    points.push((position, builder.clamp(later, strip.depth)));
+                }
+            }
+        }
+
+        let mut evaluations = Vec::new();
+        for (position, later) in points {
+            let (instance, iteration) =
+                (Instance::new(builder, self.function, &position), builder.sum(strip.first, later));
+            evaluations.push(Evaluation { jam: self, counted: strip.counted, instance, iteration });
+        }
+        load_as_quad(builder, &mut evaluations, tile.arrays[0][0]);
+        let mut components = Vec::new();
+        for (values, ty) in tile.arrays.iter().zip(tile.entry_types(shape)) {
+            let mut entry = Vec::new();
+            for evaluation in &mut evaluations {
+                for &value in values {
+                    let loaded = evaluation.value(builder, value);
+                    entry.push(builder.convert(ty.base, loaded));
+                }
+            }
+            entry.resize(ty.width.into(), builder.constant(ty.base, 0));
+            components.push(entry);
+        }
+        Entry { index: builder.convert(Base::Int, index), components }
+    }
+}
+
+/// Makes the load that gives `value` once for all evaluations, if their elements are a quad.
+fn load_as_quad(builder: &mut Builder, evaluations: &mut [Evaluation], value: Value) -> Option<()> {
+    let load = evaluations[0].definition(value)?;
+    let (mut slot, mut indices) = (None, Vec::new());
+    for evaluation in evaluations.iter_mut() {
+        let args: Vec<Value> = load.args.iter().map(|&arg| evaluation.value(builder, arg)).collect();
+        let (own, index) = element(builder, load, &args)?;
+        slot = Some(own);
+        indices.push(index);
+    }
+    let quad = index::quad(builder, &indices)?;
+    for (evaluation, leaf) in evaluations.iter_mut().zip(builder.read_quad(slot?, quad)) {
+        evaluation.instance.bind(builder, &load.results, &leaf);
+    }
+    Some(())
+}
+
+/// Works out values of a loop's body for one position and iteration, without the iterations before it.
+struct Evaluation<'j, 'a> {
+    jam: &'j Jam<'a>,
+    counted: &'j CountedLoop<'j>,
+    instance: Instance<'a>,
+    iteration: Value,
+}
+
+impl<'a> Evaluation<'_, 'a> {
+    fn definition(&self, value: Value) -> Option<&'a Instruction> {
+        let function = self.jam.function;
+        let Definition::Result(id, _) = function.values[value].definition else { return None };
+        Some(&function.instructions[id])
+    }
+
+    fn value(&mut self, builder: &mut Builder, wanted: Value) -> Value {
+        let mut pending = vec![wanted];
+        while let Some(&value) = pending.last() {
+            if self.instance.copied(builder, value).is_some() {
+                pending.pop();
+            } else if self.jam.dependence.axes(value) == 0 && !self.counted.inner.contains(&value) {
+                let copy = self.jam.copy_of(builder, 0, value);
+                self.instance.bind(builder, &[value], &[copy]);
+            } else if let Some(instruction) = self.definition(value) {
+                match instruction.args.iter().find(|&&arg| self.instance.copied(builder, arg).is_none()) {
+                    Some(&missing) => pending.push(missing),
+                    None => self.instance.instruction(builder, instruction, &mut |builder, it, args| {
+                        let (slot, index) = element(builder, it, args)?;
+                        let index = Sum::of(&builder.function, index).build(builder);
+                        Some(builder.load_element(slot, index))
+                    }),
+                }
+            } else {
+                let copy = self.counter(builder, value);
+                self.instance.bind(builder, &[value], &[copy]);
+            }
+        }
+        self.instance.of_all(builder, &[wanted])[0]
+    }
+
+    fn counter(&mut self, builder: &mut Builder, parameter: Value) -> Value {
+        let counter = self.counted.counters().find(|counter| counter[0] == parameter);
+        let [_, start, step] = counter.expect("a staged load depends on no parameter but counters");
+        let [start, step] = [start, step].map(|it| self.value(builder, it));
+        advanced(builder, start, step, self.iteration)
+    }
+}
