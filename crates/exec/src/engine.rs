@@ -106,13 +106,13 @@ pub(crate) trait Engine: Send {
 
 /// An engine that checks guesses of conditions by itself, and does nothing after a wrong one.
 ///
-/// While a guess is not settled, it may be asked to launch what it can skip, to clear, swap and keep buffers, and to write
-/// scalars.
+/// While a guess is not settled, it may be asked to launch what it can skip, to clear, swap and keep buffers, and to
+/// write scalars.
 pub(crate) trait Speculative {
     /// Whether a launch of this kernel may follow a guess.
     fn can_skip(&self, kernel: KernelId) -> bool;
 
-    /// Takes the place of a launch of `test`, which sets only a condition. Returns the guess's number, which rises from 1.
+    /// Takes the place of a launch of `test`, which sets only a condition. Returns the guess's number, from 1 up.
     fn guess(&mut self, test: KernelId, expected: bool, scalars: &[u8]) -> Result<u32>;
 
     /// Whether the work that the device has not been given yet is worth a look.

@@ -1,6 +1,7 @@
 //! One program with its data on one device.
 
 mod calls;
+mod code;
 mod cursor;
 mod interpreter;
 mod launch;
@@ -22,7 +23,7 @@ use cgis_ir::{BufferId, KernelId, Program, ScalarView, StreamView};
 use cgis_opt::Plan;
 
 use self::calls::Calls;
-use self::cursor::Code;
+use self::code::Code;
 pub use self::cursor::Cursor;
 use self::scalars::Scalars;
 pub use self::sharing::Store;

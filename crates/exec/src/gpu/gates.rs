@@ -75,7 +75,7 @@ pub(super) fn gates(gpu: &Gpu, plan: &Plan) -> BTreeMap<KernelId, Gate> {
 }
 
 impl Gate {
-    /// The guess that a shader with this schedule checks. It cannot compute a condition while it changes what that reads.
+    /// The guess that a shader with this schedule checks. It cannot compute a condition whose inputs it changes.
     pub(super) fn check(self, plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Option<Check> {
         let Some(Check::Before(test)) = self.check else { return self.check };
         let is_apart = plan.kernel(test).effects.scalars_read.is_disjoint(&schedule.effects.scalars_written);

@@ -13,7 +13,7 @@ use crate::log::{Log, MAX_PRINTED_LINES, Record};
 
 /// The instructions that the host spends on a kernel before it leaves it to the device.
 const FUEL: u32 = 500_000;
-/// A kernel that costs at most so many instructions does not spend that, though blocks and some operations cost more here.
+/// A kernel that costs at most so many instructions is sure not to spend that.
 pub(super) const SURELY_SHORT: u64 = 1_000;
 
 /// Why a block did not reach its end.

@@ -1,8 +1,8 @@
 //! Which way a test is guessed to go, and how far the host runs ahead on that.
 //!
 //! What follows a wrong guess is launched in vain, and each look at the device costs a submit. So the host's lead grows
-//! with the number of right guesses, which bounds both costs by a share of the useful work. A loop that runs again tends
-//! to end where it did the last time, so the host runs straight up to that test, and waits for it.
+//! with the number of right guesses, which bounds both costs by a share of the useful work. A loop that runs again
+//! tends to end where it did the last time, so the host runs straight up to that test, and waits for it.
 
 /// The guesses between two looks, at least and at most.
 const MIN_WINDOW: u32 = 2;

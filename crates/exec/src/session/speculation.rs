@@ -23,7 +23,7 @@ use crate::engine::Speculative;
 use crate::tested_loops::Test;
 use crate::{KernelTime, Result, TestedLoop};
 
-/// The most rounds of any loops that the host runs after a guess. Only a wrong guess may have led it into an endless one.
+/// The most rounds of any loops that the host runs after a guess. A wrong one may have led it into an endless loop.
 const MAX_UNTESTED_ROUNDS: u32 = 1024;
 
 /// What the host has guessed.

@@ -1,7 +1,7 @@
 //! The commands that follow a guess, and the verdicts that come back.
 //!
-//! After a wrong guess the device must change nothing, but its own copies and clears cannot depend on a buffer. So while
-//! a guess is open, shaders do that work.
+//! After a wrong guess the device must change nothing, but its own copies and clears cannot depend on a buffer. So
+//! while a guess is open, shaders do that work.
 
 use std::sync::Arc;
 
