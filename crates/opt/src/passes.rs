@@ -5,10 +5,12 @@ mod dead_code;
 mod lanes;
 mod picks;
 mod promote;
+mod reciprocals;
 mod simplify;
 mod unrolling;
 
 pub use self::lanes::expand_for_lanes;
+pub use self::reciprocals::with_reciprocals;
 use crate::Plan;
 use crate::ssa::{self, Function, Op, Operation};
 
@@ -40,6 +42,13 @@ pub(crate) fn optimise(plan: &Plan, mut function: Function) -> Function {
         tidy(plan, &mut function, "resolving picks");
     }
     function
+}
+
+/// An optimised filter, with its loops unrolled further.
+pub(crate) fn unroll_windows(plan: &Plan, function: &Function) -> Function {
+    let mut unrolled = simplify::unroll_windows(plan, function);
+    tidy(plan, &mut unrolled, "unrolling windows");
+    unrolled
 }
 
 /// Promotes the locals that can be, and says whether there were any.

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use cgis_ir::{ScheduleHints, SlotId};
 
 pub use self::merge::{Action, Merge, Merges};
-use crate::Kernel;
+use crate::{Kernel, Plan};
 
 /// Maps, folds and kernels on the device's scalars, which are launched one straight after the other.
 ///
@@ -19,6 +19,8 @@ pub struct Sequence<'a> {
     pub parts: Vec<&'a Kernel>,
     /// The leaves that some part writes, but that nothing after the sequence reads. A schedule need not store them.
     pub unstored: BTreeSet<SlotId>,
+    /// The rounds of a loop that it is made of, or 1.
+    pub sweeps: u32,
 }
 
 impl<'a> Sequence<'a> {
@@ -26,7 +28,16 @@ impl<'a> Sequence<'a> {
     fn new(parts: Vec<&'a Kernel>, live: &BTreeSet<SlotId>) -> Self {
         let written = parts.iter().flat_map(|part| part.effects.slots()).filter(|(_, used)| used.is_written());
         let unstored = written.map(|(slot, _)| slot).filter(|slot| !live.contains(slot)).collect();
-        Self { parts, unstored }
+        Self { parts, unstored, sweeps: 1 }
+    }
+
+    /// Some of its rounds, but not all. They need not store what the next overwrites before it reads it.
+    pub(crate) fn first_rounds(&self, plan: &Plan, sweeps: u32) -> Self {
+        let length = self.parts.len() / self.sweeps as usize;
+        let (parts, later) = self.parts.split_at(length * sweeps as usize);
+        let mut live: BTreeSet<SlotId> = plan.layout.leaves().collect();
+        later[..length].iter().rev().for_each(|part| part.effects.step_back(&mut live));
+        Self { sweeps, ..Self::new(parts.to_vec(), &live) }
     }
 
     /// Those of all parts, the earliest first.

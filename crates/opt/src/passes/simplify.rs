@@ -9,9 +9,9 @@
 use cgis_ir::{Base, BinaryOp, Branching, UnaryOp};
 
 use super::copy::Copy;
-use super::unrolling::{MAX_ITERATIONS, Unrolling};
+use super::unrolling::Unrolling;
 use crate::Plan;
-use crate::analysis::{Counters, TripCount};
+use crate::analysis::{Counters, Limit, Range, TripCount};
 use crate::ssa::{Block, Builder, Call, Function, If, Instruction, Loop, Op, Operation, Value, Values};
 
 /// A side of a branch with so many cheap instructions costs less to run than to skip.
@@ -29,12 +29,12 @@ pub(super) fn simplify(plan: &Plan, function: &Function) -> Function {
 
 /// The same, with some instructions replaced.
 pub(super) fn simplify_with(plan: &Plan, source: &Function, expand: Expansion) -> Function {
-    copy_function(plan, source, Unrolling::new(source, MAX_ITERATIONS), expand)
+    copy_function(plan, source, Unrolling::new(source), expand)
 }
 
-/// The same without replacements, but with loops of up to so many iterations unrolled.
-pub(super) fn unroll(plan: &Plan, source: &Function, max_iterations: u32) -> Function {
-    copy_function(plan, source, Unrolling::new(source, max_iterations), |_, _, _| None)
+/// The same without replacements, but with loops unrolled as far as a filter's should be.
+pub(super) fn unroll_windows(plan: &Plan, source: &Function) -> Function {
+    copy_function(plan, source, Unrolling::for_windows(source), |_, _, _| None)
 }
 
 fn copy_function(plan: &Plan, source: &Function, unrolling: Unrolling, expand: Expansion) -> Function {
@@ -240,6 +240,14 @@ impl Copier<'_> {
         {
             return self.unroll(repeated, initial, count, predicate);
         }
+        if let TripCount::Exactly(count) = trip_count
+            && let Some(limit) = counters.limit()
+            && let Some(copies) = self.unrolling.copies(repeated, count)
+            && self.copy.builder.function.constant(predicate) == Some(1)
+        {
+            let reached = self.unroll_partly(repeated, initial, &limit, [count / copies, copies]);
+            return self.unroll(repeated, &reached, count % copies, predicate);
+        }
         self.under(predicate, instruction, Branching::Free, |this| {
             this.copy_loop(instruction, repeated, initial, &counters, trip_count)
         })
@@ -249,19 +257,60 @@ impl Copier<'_> {
     fn unroll(&mut self, repeated: &Loop, initial: &[Value], count: u32, predicate: Value) -> Vec<Value> {
         let (source, body) = (self.source, &repeated.body);
         let exit = source.single_exit(repeated).expect("a loop with an exact trip count has a single exit");
-        let (head, tail) = (&body.instructions[..exit], &body.instructions[exit + 1..]);
-        self.copy.bind(&body.parameters, initial);
-        for _ in 0..count {
-            for &id in head.iter().chain(tail) {
-                self.instruction(&source.instructions[id], predicate);
-            }
-            let next = self.copy.of_all(&body.results);
-            self.copy.bind(&body.parameters, &next);
-        }
-        for &id in head {
+        self.iterate(repeated, initial, count, predicate);
+        for &id in &body.instructions[..exit] {
             self.instruction(&source.instructions[id], predicate);
         }
         self.copy.of_all(&source.instructions[body.instructions[exit]].args[1..])
+    }
+
+    /// Copies `count` iterations without their exit. Binds and returns the parameters of the next.
+    fn iterate(&mut self, repeated: &Loop, initial: &[Value], count: u32, predicate: Value) -> Vec<Value> {
+        let (source, body) = (self.source, &repeated.body);
+        let mut parameters = initial.to_vec();
+        self.copy.bind(&body.parameters, &parameters);
+        for _ in 0..count {
+            for instruction in source.instructions_of(body).filter(|it| !matches!(it.op, Op::BreakUnless)) {
+                self.instruction(instruction, predicate);
+            }
+            parameters = self.copy.of_all(&body.results);
+            self.copy.bind(&body.parameters, &parameters);
+        }
+        parameters
+    }
+
+    /// Adds a loop of some rounds, each with some copies of the body, and returns the parameters after those. The counter
+    /// is computed from the round, which shows what divides it.
+    fn unroll_partly(&mut self, repeated: &Loop, initial: &[Value], limit: &Limit, counts: [u32; 2]) -> Vec<Value> {
+        let ([rounds, copies], builder) = (counts, &mut self.copy.builder);
+        let (statement, start) = (builder.statement, initial[limit.parameter]);
+        let counter_in = |builder: &mut Builder, round: Value| {
+            let round = builder.convert(builder.function.ty(start), round);
+            let stride = (limit.step * i64::from(copies)).cast_unsigned();
+            let distance = builder.binary_with(BinaryOp::Multiply, round, stride);
+            builder.binary(BinaryOp::Add, start, distance)
+        };
+        let types: Vec<Base> = initial.iter().map(|&first| builder.function.ty(first)).collect();
+        let (first_round, always) = (builder.constant(Base::Uint, 0), builder.bool(true));
+
+        builder.open_loop();
+        let round = builder.parameter(Base::Uint);
+        builder.function.values[round].range = Range { low: 0, high: rounds.into() };
+        let mut parameters: Vec<Value> = types.iter().map(|&ty| builder.parameter(ty)).collect();
+        let goes_on = builder.binary_with(BinaryOp::Less, round, rounds.into());
+        builder.break_unless(goes_on, &parameters);
+        parameters[limit.parameter] = counter_in(builder, round);
+        let next_round = builder.binary_with(BinaryOp::Add, round, 1);
+        let next = self.iterate(repeated, &parameters, copies, always);
+
+        let builder = &mut self.copy.builder;
+        let body = builder.close_block([&[next_round], &next[..]].concat());
+        builder.statement = statement;
+        let shorter = Loop { body, trip_count: TripCount::Exactly(rounds), max_count: None };
+        let mut reached = builder.push_loop(shorter, &[&[first_round], initial].concat(), types).to_vec();
+        let last_round = builder.constant(Base::Uint, rounds.into());
+        reached[limit.parameter] = counter_in(builder, last_round);
+        reached
     }
 
     fn copy_loop(

@@ -1,11 +1,13 @@
 //! Which loops are unrolled.
 //!
 //! A short loop is, to save its tests and jumps. A much longer one is too if its counters index a small array, since the
-//! indices then become constants, and the array can live in registers.
+//! indices then become constants, and the array can live in registers. The schedule of a filter asks for more, since
+//! neighbouring positions can share only the loads whose offsets differ by constants.
 
 use std::collections::BTreeSet;
 
-use crate::analysis::{Cost, Uniformity};
+use crate::analysis::{Cost, Dependence, Uniformity};
+use crate::positions;
 use crate::ssa::{Function, Instruction, LocalId, Loop, Op, Operation, Value};
 
 /// The most iterations of a loop that is unrolled, and the most instructions that they may run.
@@ -14,12 +16,20 @@ const MAX_INSTRUCTIONS: u64 = 2048;
 /// The same for a loop over an array. Most of its instructions deal with indices, and fold away.
 const MAX_ARRAY_ITERATIONS: u32 = 128;
 const MAX_ARRAY_INSTRUCTIONS: u64 = 65_536;
+/// The least iterations of a product's loop that is kept, at one position and at all together.
+const MIN_TILED_ITERATIONS: u32 = 8;
+const MIN_TILED_TERMS: u64 = 1 << 26;
+/// The most iterations of a filter's loop that is unrolled, and the most instructions in the body of a longer one.
+const MAX_WINDOW_ITERATIONS: u32 = 130;
+const MAX_WINDOW_BODY: u64 = 384;
 /// No more loops are unrolled once a function has so many instructions.
 const MAX_FUNCTION_INSTRUCTIONS: usize = 32_768;
 
 /// What it takes to decide on the loops of one function.
 pub(super) struct Unrolling<'a> {
     function: &'a Function,
+    /// Whether the loops run over the window of a filter.
+    is_filter: bool,
     across_data: Uniformity,
     /// The small locals whose indices depend on no data.
     counted: BTreeSet<LocalId>,
@@ -30,7 +40,18 @@ impl<'a> Unrolling<'a> {
         let across_data = Uniformity::across_data(function);
         let mut counted = function.locals_whose_indices(|index| !across_data.varies(index));
         counted.retain(|&local| function.locals[local].length <= MAX_ARRAY_ITERATIONS);
-        Self { function, across_data, counted }
+        Self { function, is_filter: false, across_data, counted }
+    }
+
+    pub(super) fn for_windows(function: &'a Function) -> Self {
+        Self { is_filter: true, ..Self::new(function) }
+    }
+
+    /// How often the body of a loop that stays one is to be copied, if more than once.
+    pub(super) fn copies(&self, repeated: &Loop, count: u32) -> Option<u32> {
+        let size = Cost::of_block(self.function, &repeated.body).size.max(1);
+        let copies = 1 << (MAX_WINDOW_BODY / size).min(count.into()).checked_ilog2()?;
+        (self.is_filter && copies > 1 && !self.function.has_loop(&repeated.body)).then_some(copies)
     }
 
     /// Whether a loop that runs `count` times is to be unrolled into `copy`.
@@ -41,9 +62,18 @@ impl<'a> Unrolling<'a> {
         let body = Cost::of_block(self.function, &repeated.body);
         let is_within =
             |iterations, instructions: u64| count <= iterations && body.is_within(instructions / u64::from(count));
-        is_within(MAX_ITERATIONS, MAX_INSTRUCTIONS)
+        is_within(if self.is_filter { MAX_WINDOW_ITERATIONS } else { MAX_ITERATIONS }, MAX_INSTRUCTIONS)
+            && !self.is_large_product(repeated, count)
             || is_within(MAX_ARRAY_ITERATIONS, MAX_ARRAY_INSTRUCTIONS)
                 && self.function.any(&repeated.body, &|instruction| self.has_index_from(repeated, instruction))
+    }
+
+    /// Whether a loop is better kept, since a GPU gains more from tiling it.
+    fn is_large_product(&self, repeated: &Loop, count: u32) -> bool {
+        let terms = positions::count(&self.function.domain).saturating_mul(count.into());
+        count >= MIN_TILED_ITERATIONS
+            && terms >= MIN_TILED_TERMS
+            && Dependence::of(self.function).has_crossing_loads(self.function, repeated)
     }
 
     /// Whether an instruction in `repeated` has an index that is worth knowing, and that unrolling helps to make known.

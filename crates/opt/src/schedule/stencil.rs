@@ -54,7 +54,7 @@ pub(super) fn suits(request: &mut Request, sequence: &Sequence) -> bool {
     }
     let Some(pipeline) = Pipeline::new(request, &stages, &sequence.unstored) else { return false };
     if let Some(merged) = search::best(request, &pipeline)
-        && (is_hinted || cycles_apart(request, &stages).is_some_and(|apart| gains(merged.cycles, apart)))
+        && (is_hinted || beats_parts(request, &stages, merged.cycles) == Some(true))
     {
         return true;
     }
@@ -81,16 +81,14 @@ pub(super) fn sweeps(request: &mut Request, rounds: &Sequence) -> u32 {
     if let Some(count) = hint {
         return if count > 1 && cycles_a_round(request, rounds, count).is_some() { count } else { 1 };
     }
-    let single = [cycles_apart(request, &stages), cycles_a_round(request, rounds, 1)];
-    let Some(mut least) = single.into_iter().flatten().min_by(f64::total_cmp) else { return 1 };
-    let mut best = 1;
+    let (mut best, mut least) = (1, cycles_a_round(request, rounds, 1).unwrap_or(f64::INFINITY));
     for count in SWEEPS {
         match cycles_a_round(request, rounds, count) {
             Some(cycles) if gains(cycles, least) => (best, least) = (count, cycles),
             Some(_) | None => break,
         }
     }
-    best
+    if best > 1 && beats_parts(request, &stages, least) == Some(true) { best } else { 1 }
 }
 
 /// The stages of kernels that are large enough, or that a hint asks for.
@@ -109,14 +107,14 @@ fn gains(cycles: f64, before: f64) -> bool {
     cycles < before * (1.0 - MIN_GAIN)
 }
 
-/// The cycles of stages that are each launched by themselves.
-fn cycles_apart(request: &mut Request, stages: &[Rc<Stage>]) -> Option<f64> {
-    let mut total = 0.0;
-    for stage in stages {
-        let pipeline = Pipeline::new(request, std::slice::from_ref(stage), &BTreeSet::new())?;
-        total += search::best(request, &pipeline)?.cycles;
+/// Whether `cycles` are less than stages take if each is launched by itself.
+fn beats_parts(request: &mut Request, stages: &[Rc<Stage>], cycles: f64) -> Option<bool> {
+    let alone = |stage| Pipeline::new(request, std::slice::from_ref(stage), &BTreeSet::new());
+    let parts: Vec<Pipeline> = stages.iter().map(alone).collect::<Option<_>>()?;
+    if gains(cycles, parts.iter().map(|part| estimate::least_cycles(request.plan, part)).sum()) {
+        return Some(true);
     }
-    Some(total)
+    Some(gains(cycles, parts.iter().map(|part| Some(search::best(request, part)?.cycles)).sum::<Option<f64>>()?))
 }
 
 /// The cycles of each of the first `count` rounds, if they are launched as one.

@@ -15,6 +15,8 @@ use crate::{Kernel, Plan};
 
 /// The most launches and swaps of a round that is repeated.
 const MAX_ROUND_ACTIONS: usize = 16;
+/// The most launches of several rounds that become one.
+const MAX_SWEPT_LAUNCHES: usize = 16;
 
 /// What a device is asked to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,30 +81,24 @@ impl Merges {
         if plan.program.neighbours.is_none() && launches(&round).any(|kernel| span(kernel) != span(first)) {
             return;
         }
-        let once = Merge::repeating(plan, &round, 1);
-        let best = once.with_sequence(plan, |sequence| Schedule::sweeps(plan, sequence, target));
-        let mut sweeps = best.unwrap_or_else(|obstacles| {
+        let rounds = (MAX_SWEPT_LAUNCHES / launches(&round).count()) as u32 + 1;
+        let parts = renamed_parts(plan, &round.repeat(rounds as usize));
+        let parts = parts.iter().map(AsRef::as_ref).collect();
+        let repeated = Sequence { parts, unstored: BTreeSet::new(), sweeps: rounds };
+        let mut sweeps = Schedule::sweeps(plan, &repeated, target).unwrap_or_else(|obstacles| {
             self.obstacles.extend(obstacles.into_iter().map(|obstacle| (first, obstacle)));
             1
         });
         while sweeps > 1 {
-            self.list.push(Merge::repeating(plan, &round, sweeps));
+            let Sequence { unstored, .. } = repeated.first_rounds(plan, sweeps);
+            let sequel = if unstored.is_empty() { Vec::new() } else { round.clone() };
+            self.list.push(Merge { actions: round.repeat(sweeps as usize), sequel, sweeps, unstored });
             sweeps /= 2;
         }
     }
 }
 
 impl Merge {
-    fn repeating(plan: &Plan, round: &[Action], sweeps: u32) -> Self {
-        let mut parts = renamed_parts(plan, &round.repeat(sweeps as usize + 1));
-        let next = parts.split_off(parts.len() - launches(round).count());
-        let mut live: BTreeSet<SlotId> = plan.layout.leaves().collect();
-        next.iter().rev().for_each(|part| part.effects.step_back(&mut live));
-        let Sequence { unstored, .. } = Sequence::new(parts.iter().map(AsRef::as_ref).collect(), &live);
-        let sequel = if unstored.is_empty() { Vec::new() } else { round.to_vec() };
-        Self { actions: round.repeat(sweeps as usize), sequel, sweeps, unstored }
-    }
-
     /// The kernels that it launches, in order.
     pub fn kernels(&self) -> impl Iterator<Item = KernelId> {
         launches(&self.actions)
@@ -119,7 +115,8 @@ impl Merge {
 
     fn with_sequence<T>(&self, plan: &Plan, ask: impl FnOnce(&Sequence) -> T) -> T {
         let parts = renamed_parts(plan, &self.actions);
-        ask(&Sequence { parts: parts.iter().map(AsRef::as_ref).collect(), unstored: self.unstored.clone() })
+        let parts = parts.iter().map(AsRef::as_ref).collect();
+        ask(&Sequence { parts, unstored: self.unstored.clone(), sweeps: self.sweeps })
     }
 }
 

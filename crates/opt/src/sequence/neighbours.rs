@@ -18,11 +18,18 @@ fn runs(plan: &Plan) -> Vec<Vec<KernelId>> {
     blocks.extend(program.expansions.values().iter().map(|expansion| &expansion.body[..]));
     blocks.extend(program.all_steps().into_iter().flat_map(|step| step.kind.blocks()));
     let launched = |step: &Step| if let StepKind::Launch(kernel) = step.kind { Some(kernel) } else { None };
-    let stretches = blocks.into_iter().flat_map(|block| block.split(|step| launched(step).is_none()));
+    let is_branch = |step: &Step| matches!(step.kind, StepKind::If { .. } | StepKind::BreakUnless(_));
+    let mut stretches = Vec::new();
+    for steps in blocks.into_iter().flat_map(|block| block.split_inclusive(|step| launched(step).is_none())) {
+        // A branch's condition stands alone, since the host may guess it instead of launching it.
+        let branch = if steps.last().is_some_and(is_branch) { 2 } else { 0 };
+        let (work, condition) = steps.split_at(steps.len().saturating_sub(branch));
+        stretches.extend([work, condition]);
+    }
     let on_device = |steps: &[Step]| {
         steps.iter().filter_map(launched).filter(|&kernel| !plan.kernel(kernel).stays_on_host(plan)).collect()
     };
-    stretches.map(on_device).collect()
+    stretches.into_iter().map(on_device).collect()
 }
 
 /// The leaves whose contents matter before some launches, given those that matter after them.
@@ -70,8 +77,8 @@ pub(super) fn obstacles(plan: &Plan) -> Vec<(KernelId, Obstacle)> {
         |&kernel: &KernelId| plan.kernel(kernel).can_be_merged() && plan.program.neighbours_of(kernel).is_none();
     for run in runs(plan) {
         for pair in run.windows(2).filter(|pair| pair.iter().all(is_free)) {
-            let sequence =
-                Sequence { parts: pair.iter().map(|&it| plan.kernel(it)).collect(), unstored: BTreeSet::new() };
+            let parts = pair.iter().map(|&it| plan.kernel(it)).collect();
+            let sequence = Sequence { parts, unstored: BTreeSet::new(), sweeps: 1 };
             if let Err(reasons) = Schedule::suits(plan, &sequence, Target::LARGE_GPU) {
                 obstacles.extend(reasons.into_iter().map(|reason| (pair[0], reason)));
             }

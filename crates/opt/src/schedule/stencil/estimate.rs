@@ -55,10 +55,7 @@ pub(super) fn cycles(plan: &Plan, pipeline: &Pipeline, shape: Shape, built: &Bui
     counter.block(&function.body, 1.0);
     let Work { instructions, cache_cycles } = counter.work;
 
-    let cells = positions::count(&pipeline.grid);
-    let bytes = |slot: SlotId| positions::count(&plan.extents(slot)).min(cells) as f64 * f64::from(stride(plan, slot));
-    let stored: f64 = pipeline.stored.iter().map(|version| bytes(version.slot)).sum();
-    let loaded: f64 = pipeline.loaded.iter().map(|&slot| bytes(slot)).sum();
+    let (loaded, stored) = traffic(plan, pipeline);
     let threads = f64::from(pass.workgroups) * f64::from(pass.threads);
     let limits = [
         (loaded + stored) / MEMORY_BYTES,
@@ -70,6 +67,20 @@ pub(super) fn cycles(plan: &Plan, pipeline: &Pipeline, shape: Shape, built: &Bui
     let registers = f64::from(registers(function));
     let crowding = 1.0 + ((registers - FREE_REGISTERS).max(0.0) / (MAX_REGISTERS - FREE_REGISTERS)).powi(2);
     LAUNCH_CYCLES + instructions * INSTRUCTION_LATENCY + overlapped * crowding
+}
+
+/// The cycles that no shape of blocks can beat.
+pub(super) fn least_cycles(plan: &Plan, pipeline: &Pipeline) -> f64 {
+    let (loaded, stored) = traffic(plan, pipeline);
+    LAUNCH_CYCLES + (loaded + stored) / MEMORY_BYTES / MULTIPROCESSORS
+}
+
+/// The bytes that a launch loads from memory, and those that it stores.
+fn traffic(plan: &Plan, pipeline: &Pipeline) -> (f64, f64) {
+    let cells = positions::count(&pipeline.grid);
+    let bytes = |slot: SlotId| positions::count(&plan.extents(slot)).min(cells) as f64 * f64::from(stride(plan, slot));
+    let loaded = pipeline.loaded.iter().map(|&slot| bytes(slot)).sum();
+    (loaded, pipeline.stored.iter().map(|version| bytes(version.slot)).sum())
 }
 
 impl Counter<'_> {

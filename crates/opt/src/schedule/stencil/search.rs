@@ -1,12 +1,15 @@
 //! Finds a good shape of blocks, by building the code for some and estimating its time.
 
+use std::collections::VecDeque;
+
 use cgis_ir::Knob;
 
 use super::block::{self, Built};
 use super::estimate;
+use super::memory::stride;
 use super::pipeline::Pipeline;
 use super::shape::Shape;
-use crate::schedule::{QUAD, Request};
+use crate::schedule::{QUAD, Request, WORD_BYTES};
 
 const THREADS: u32 = 128;
 /// The most instructions of a thread before dead ones are dropped, and the same if hints ask for the shape.
@@ -34,10 +37,18 @@ impl Candidate {
 pub(super) fn best(request: &Request, pipeline: &Pipeline) -> Option<Candidate> {
     let hinted = hinted_extents(request, &pipeline.grid).into_iter();
     let hinted = fastest(hinted.filter_map(|extents| in_better_order(request, pipeline, extents, HINTED_BUDGET)));
-    hinted.or_else(|| {
-        let widths = if pipeline.grid[0] >= QUAD { &[QUAD, 1][..] } else { &[1] };
-        fastest(widths.iter().filter_map(|&width| grown(request, pipeline, [width, 1, 1])))
-    })
+    hinted.or_else(|| fastest(widths(request, pipeline).into_iter().filter_map(|it| grown(request, pipeline, it))))
+}
+
+/// The widths to start from. Quads are the best wherever single numbers are loaded from aligned rows.
+fn widths(request: &Request, pipeline: &Pipeline) -> Vec<u32> {
+    let is_narrow = pipeline.loaded.iter().all(|&slot| stride(request.plan, slot) <= WORD_BYTES);
+    let has_loop = pipeline.steps.iter().any(|step| step.stage.function.has_loop(&step.stage.function.body));
+    match pipeline.grid[0] {
+        ..QUAD => vec![1],
+        width if width.is_multiple_of(QUAD) && is_narrow && !has_loop => vec![QUAD],
+        _ => vec![QUAD, 1],
+    }
 }
 
 /// The cycles of a pipeline of one step under the plain schedule, whose threads take a column of so many cells.
@@ -51,19 +62,22 @@ fn fastest(candidates: impl Iterator<Item = Candidate>) -> Option<Candidate> {
     candidates.min_by(|a, b| a.cycles.total_cmp(&b.cycles))
 }
 
-/// Doubles a block along one axis after the other, while that pays.
-fn grown(request: &Request, pipeline: &Pipeline, extents: [u32; 3]) -> Option<Candidate> {
-    let mut best = in_better_order(request, pipeline, extents, BUDGET)?;
-    while best.shape.cells() < MAX_CELLS {
-        let axes = (0..pipeline.grid.len()).filter(|&axis| 2 * best.shape.extents[axis] <= pipeline.grid[axis]);
-        let doubled = axes.filter_map(|axis| {
-            let mut extents = best.shape.extents;
-            extents[axis] *= 2;
-            in_better_order(request, pipeline, extents, BUDGET)
-        });
-        match fastest(doubled) {
-            Some(larger) if larger.cycles < best.cycles * (1.0 - MIN_GAIN) => best = larger,
-            Some(_) | None => break,
+/// Doubles a block along each axis in turn, the last first, until that does not pay along any.
+fn grown(request: &Request, pipeline: &Pipeline, width: u32) -> Option<Candidate> {
+    let mut best = in_better_order(request, pipeline, [width, 1, 1], BUDGET)?;
+    let mut axes: VecDeque<usize> = (0..pipeline.grid.len()).rev().collect();
+    while let Some(axis) = axes.pop_front() {
+        let mut extents = best.shape.extents;
+        extents[axis] *= 2;
+        // Twice the cells take at least half as many instructions more.
+        let has_room = best.shape.cells() < MAX_CELLS && best.built.pass.function.instructions.len() * 3 / 2 <= BUDGET;
+        if has_room
+            && extents[axis] <= pipeline.grid[axis]
+            && let Some(larger) = in_better_order(request, pipeline, extents, BUDGET)
+            && larger.cycles < best.cycles * (1.0 - MIN_GAIN)
+        {
+            best = larger;
+            axes.push_back(axis);
         }
     }
     Some(best)

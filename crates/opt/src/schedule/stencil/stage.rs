@@ -56,19 +56,26 @@ impl<'a> Stage<'a> {
     /// The stage of a map that writes nothing but the cell of each position.
     pub(super) fn new(plan: &Plan, kernel: &'a Kernel, grid: &[u32]) -> Option<Self> {
         let Work::Map(map) = &kernel.work else { return None };
-        let frame = Frame::on(plan, &map.function, grid)?;
+        let stage = Self::of_function(plan, Cow::Borrowed(&map.function), &map.outputs, grid)?;
+        if !kernel.has_loop || !stage.loads.iter().any(|load| load.slides) {
+            return Some(stage);
+        }
+        Self::of_function(plan, Cow::Owned(passes::unroll_windows(plan, &map.function)), &map.outputs, grid)
+    }
+
+    fn of_function(plan: &Plan, function: Cow<'a, Function>, outputs: &[Output], grid: &[u32]) -> Option<Self> {
+        let frame = Frame::on(plan, &function, grid)?;
         let mut written = Vec::new();
-        for &output in &map.outputs {
+        for &output in outputs {
             let Output::Element(slot) = output else { return None };
             written.push(slot);
         }
         if !written.is_empty() && !frame.keeps_storage_order() {
             return None;
         }
-        let function = passes::unroll_windows(plan, &map.function);
         let mut stage = Self {
             uniformity: Uniformity::of(&function),
-            function: Cow::Borrowed(&map.function),
+            function: Cow::default(),
             frame,
             result_count: written.len(),
             written,
