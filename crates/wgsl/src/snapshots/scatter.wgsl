@@ -8,20 +8,40 @@ struct Args {
 
 const M_ = 8i;
 
+var<private> draws: u32;
+
+fn round_term_(term: f32, sum: f32, chance: f32) -> f32 {
+    let exponent = (bitcast<u32>(sum) >> 23u) & 0xffu;
+    let least = max(((bitcast<u32>(term) >> 23u) & 0xffu) + 12u, 24u);
+    if (exponent < least) | (exponent >= 254u) {
+        return term;
+    }
+    let places = term * bitcast<f32>((277u - exponent) << 23u);
+    let whole = floor(places) + select(0.0, 1.0, (chance < places - floor(places)));
+    return whole * bitcast<f32>((exponent - 23u) << 23u);
+}
+
+fn draw_() -> f32 {
+    draws = draws * 747796405u + 2891336453u;
+    return f32(((draws ^ (draws >> 16u)) * 0x7feb352du) >> 8u) * 0x1p-24f;
+}
+
 fn bins_write_(x: i32, value: f32) {
     if (u32(x) < u32(M_)) {
         let i = x;
-        var t1 = atomicLoad(&bins_[i]);
+        let t1 = draw_();
+        var t2 = atomicLoad(&bins_[i]);
         loop {
-            let t3 = bitcast<u32>(bitcast<f32>(t1) + value);
-            if t3 == t1 {
+            let t4 = bitcast<f32>(t2);
+            let t5 = bitcast<u32>(t4 + round_term_(value, t4, t1));
+            if t5 == t2 {
                 break;
             }
-            let t2 = atomicCompareExchangeWeak(&bins_[i], t1, t3);
-            if t2.exchanged {
+            let t3 = atomicCompareExchangeWeak(&bins_[i], t2, t5);
+            if t3.exchanged {
                 break;
             }
-            t1 = t2.old_value;
+            t2 = t3.old_value;
         }
     }
 }
@@ -39,10 +59,11 @@ fn main(
 ) {
     let group = i32(id.y * grid.x + id.x);
     let local = i32(thread);
+    draws = u32(group) * 1024u + thread;
     let first = group * 256 + local;
     if first < 8 {
-        let t4 = first;
-        let t5 = places_[t4];
-        drop_(t5);
+        let t6 = first;
+        let t7 = places_[t6];
+        drop_(t7);
     }
 }
