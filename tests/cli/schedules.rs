@@ -97,6 +97,47 @@ fn a_hint_that_is_not_obeyed_is_a_warning_at_the_hint() {
 }
 
 #[test]
+fn a_transformation_that_nearly_applied_names_the_line_that_stopped_it() {
+    let folder = Folder::program(
+        "//@ image = u
+         PROGRAM p; INTERFACE extern in float image<64,64>; intern float top<64>; extern out float result<64,64>;
+         CODE import \"std/reduce.cgish\"; CONTROL
+         forall (v in image) maximum(v, top);
+         forall (r in result, v in image) {
+             r = v;
+             r -= top[indexX(r)];
+         }",
+    );
+    let report = folder.run(&["--backend", "wgpu", "--fuse"]).report();
+    let obstacle = &report["kernels"][0]["schedule"]["obstacles"][0];
+    let reason = obstacle["reason"].as_str().unwrap();
+    assert!(reason.contains("because `top`") && obstacle["line"] == 7, "{report}");
+    let text = folder.cgis(&["run", "p.cgis", "--backend", "wgpu", "--fuse"]).stdout;
+    assert!(text.contains(&format!("{reason} (line 7)")), "{text}");
+}
+
+#[test]
+fn merged_launches_and_loops_that_test_a_result_are_named_too() {
+    let folder = Folder::program(
+        "//@ a = u * v
+         PROGRAM p; INTERFACE extern inout float a<64,64>; intern float b<64,64>; extern out float total;
+         CODE import \"std/reduce.cgish\"; CONTROL
+         for (int i = 0; i < 9; i++) {
+             forall (x < 64, y < 64) #HINT(sweeps=2) b[x, y] = (a[x - 1, y] + a[x, y + 1]) / 2;
+             swap(a, b);
+         }
+         do { forall (e in a) { e *= 0.5; } forall (e in a) sum(e, total); } while (total > 1);
+         do { forall (e in a) sum(e, total);
+              print(total); } while (total > 1);",
+    );
+    let report = run(&folder);
+    let [swept, tested, _, printing] = [0, 1, 2, 3].map(|index| &report["kernels"][index]["schedule"]);
+    assert!(swept["settings"]["sweeps"] == 2 && swept["loop"].is_null() && codes(&report).is_empty(), "{report}");
+    assert!(tested["loop"].as_str().unwrap().contains("stays on the device"), "{tested}");
+    assert!(printing["loop"].is_null() && printing["obstacles"][0]["line"] == 10, "{printing}");
+}
+
+#[test]
 fn schedule_hints_are_checked_like_the_others() {
     let check = |hints, flags: &[&str]| {
         let report = churn(hints, "").cgis(&[&["check", "p.cgis", "--format", "json"], flags].concat()).json();
@@ -154,6 +195,22 @@ fn a_winner_in_an_imported_file_goes_there_unless_that_is_read_only() {
     std::fs::set_permissions(folder.path("a.cgish"), writable).unwrap();
     assert!(tune(&folder, &["--write"]).stdout.ends_with("wrote a.cgish\n"));
     assert!(!folder.read("a.cgish").contains(WASTEFUL) && folder.read("p.cgis") == program);
+}
+
+#[test]
+fn a_schedule_with_other_results_is_refused() {
+    // What is left after the cancellation depends on the order of the sum.
+    let folder = Folder::program(
+        "//@ values = x < 50000 ? 1e6 + x : 50000 - x - 1e6
+         PROGRAM p; INTERFACE extern in float values<100000>; extern out float rest; CODE import \"std/reduce.cgish\";
+         CONTROL forall (v in values) #HINT(threads=16, per_thread=4) sum(v * 1.1, rest);",
+    );
+    let report = tune(&folder, &["--format", "json"]).report();
+    assert!(report["foralls"][0]["refused"].as_u64().unwrap() > 0, "{report}");
+    let message =
+        "the schedule without hints is not offered, since `rest` differs from the first run by more than rounding";
+    assert_eq!(report["diagnostics"][0]["message"], message);
+    assert_ne!(report["foralls"][0]["winner"]["hints"], "");
 }
 
 #[test]

@@ -95,7 +95,8 @@ fn each_run_has_a_lens_a_code_action_and_its_own_total() {
     let actions = client.request("textDocument/codeAction", params.clone());
     let (runs, others) = actions.as_array().unwrap().split_at(commands.len());
     assert!(runs.iter().map(|action| &action["command"]).eq(&commands), "{actions}");
-    assert!(others.iter().map(|action| &action["title"]).eq(["Run and check forever", "Run and count forever"]));
+    let titles = ["Run and check forever", "Run and count forever", "Tune forever"];
+    assert!(others.iter().map(|action| &action["title"]).eq(titles));
     params["context"]["only"] = json!(["source"]);
     assert_eq!(client.request("textDocument/codeAction", params), json!([]));
 

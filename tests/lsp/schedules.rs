@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::actions::{actions, apply};
-use crate::client::Client;
+use crate::client::{Client, published};
 
 /// Its one thread a workgroup leaves most of any GPU idle.
 const WASTEFUL: &str = "\
@@ -40,8 +40,12 @@ fn a_hover_names_the_schedule_and_a_hint_that_was_not_obeyed_is_marked() {
     client.run("a.cgis", None);
     let hover = client.hover("a.cgis", "churn(v)");
     assert!(hover.contains("Schedule") && hover.contains("64 threads"), "{hover}");
-    let warnings = client.errors("a.cgis", &["hint-ineffective"]);
-    assert_eq!(warnings[0]["range"], client.range("a.cgis", "sweeps=2"));
+    let uri = client.uri("a.cgis");
+    let warning = client.wait_until(|log| published(log, &uri).last()?["diagnostics"].get(0).cloned());
+    assert_eq!(
+        (&warning["code"], &warning["range"]),
+        (&json!("hint-ineffective"), &client.range("a.cgis", "sweeps=2"))
+    );
 
     client.replace("a.cgis", "threads=64", "threads=32");
     assert!(client.times("a.cgis")[0]["label"].as_str().unwrap().contains("stale"));

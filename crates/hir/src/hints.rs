@@ -100,9 +100,9 @@ impl HintKind {
             Self::Schedule(Knob::Threads) => "Sets the number of threads in a workgroup.",
             Self::Schedule(Knob::PerThread) => "Sets how many positions each thread takes at a time.",
             Self::Schedule(Knob::Tile) => {
-                "Keeps what neighbouring positions read in workgroup memory, in tiles of this side or length."
+                "Lets neighbouring positions share what they load, in tiles of this side or length."
             }
-            Self::NoTiles => "Reads streams where they lie, with no tiles in workgroup memory.",
+            Self::NoTiles => "Lets each position load for itself, without tiles.",
             Self::Schedule(Knob::PrivateBins) => {
                 "Combines stores in so many copies of their target in workgroup memory, and merges those at the end."
             }

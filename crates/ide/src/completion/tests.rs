@@ -57,8 +57,8 @@ fn only_names_in_scope_are_offered() {
     check(&at("the o$0ne"), "");
     check(&control("int rounds = 1;\nroun$0"), "rounds");
     check(&control("forall (q in $0"), "bodies heat");
-    check(&control("forall (q in heat) $0"), "q Body add bodies copy heat keep move if …");
-    check(&control("scan (q in heat) $0"), "add copy keep move");
+    check(&control("forall (q in heat) $0"), "q Body add bodies copy heat keep move #HINT if …");
+    check(&control("scan (q in heat) $0"), "add copy keep move #HINT");
     check(&control("forall (q in heat) add(indexX$0"), "indexX indexXY");
     check(&control("forall (q in heat) add(indexX($0"), "q");
     check(&control("for (int k = 0; k < 2; k++) { forall (q in heat) { add(q, total); mov$0 } }"), "move");

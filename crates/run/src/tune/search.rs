@@ -84,18 +84,19 @@ fn values(knob: Knob) -> &'static [u32] {
     match knob {
         Knob::Threads => &[32, 64, 128, 256, 512, 1024],
         Knob::PerThread => &[1, 2, 4, 8, 16, 32, 64],
-        Knob::Tile => &[8, 16, 32, 64, 128, 256, 512, 1024],
+        Knob::Tile => &[2, 4, 8, 16, 32, 64, 128, 256, 512, 1024],
         Knob::PrivateBins => &[1, 2, 4, 8, 16, 32],
         Knob::ShareLoop => &[2, 4, 8, 16, 32, 64, 128, 256],
         Knob::Sweeps => &[2, 3, 4, 6, 8, 12, 16],
     }
 }
 
-/// A value that turns a knob's transformation on wherever it can apply.
-fn first_value(knob: Knob) -> u32 {
+/// The values to try for a transformation that is off. If it can apply at all, it takes one of them.
+fn first_values(knob: Knob) -> &'static [u32] {
     match knob {
-        Knob::Tile | Knob::ShareLoop => 32,
-        Knob::Threads | Knob::PerThread | Knob::PrivateBins | Knob::Sweeps => values(knob)[0],
+        Knob::Tile => &[32, 4],
+        Knob::ShareLoop => &[32],
+        Knob::Threads | Knob::PerThread | Knob::PrivateBins | Knob::Sweeps => &values(knob)[..1],
     }
 }
 
@@ -171,10 +172,9 @@ impl<B: Bench> Search<B> {
                 value
             }
             (_, Some(_)) => {
-                if self.attempt(best, others.with(knob, first_value(knob))) == Outcome::Skipped {
-                    return;
-                }
-                first_value(knob)
+                let is_taken = |&&value: &&u32| self.attempt(best, others.with(knob, value)) != Outcome::Skipped;
+                let Some(&value) = first_values(knob).iter().find(is_taken) else { return };
+                value
             }
         };
         let above = values(knob).iter().filter(|&&value| value > centre);
