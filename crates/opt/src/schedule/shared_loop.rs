@@ -13,6 +13,7 @@ mod dealing;
 mod dependence;
 mod estimate;
 mod lanes;
+mod limit;
 mod order;
 mod rewrite;
 mod sample;

@@ -5,14 +5,15 @@
 //! goes on from where they end, which is nearly always to leave at once. That gives its results, and keeps the meaning of
 //! a loop that is tested at its end, or whose counter wraps.
 
-use cgis_ir::{Base, BinaryOp, Bits};
+use cgis_ir::{Base, BinaryOp};
 use rustc_hash::FxHashSet;
 
 use super::accumulators::Accumulators;
 use super::dependence::Dependence;
+use super::limit::Limit;
 use crate::analysis::{Range, conjuncts, without_offset};
 use crate::schedule::cooperative::Instance;
-use crate::ssa::{Builder, Definition, Function, Instruction, Loop, Op, Operation, Statement, Value, Values};
+use crate::ssa::{Builder, Definition, Function, Instruction, Loop, Op, Statement, Value, Values};
 
 /// Why a loop cannot be shared.
 pub(super) enum Refusal {
@@ -31,19 +32,9 @@ pub(super) struct Counted<'a> {
     pub(super) accumulators: Accumulators,
     /// The values from outside that its body uses, other than constants.
     pub(super) captured: Vec<Value>,
-    tests: Vec<Test>,
+    limits: Vec<Limit>,
     /// Values from outside, each with what it must be for the loop to repeat.
     conditions: Vec<(Value, bool)>,
-}
-
-/// The loop goes on only while a counter plus `offset` has not passed `bound`, in the type of that.
-struct Test {
-    parameter: usize,
-    step: i64,
-    offset: i64,
-    bound: Value,
-    /// As the counter compares with the bound.
-    op: BinaryOp,
 }
 
 impl<'a> Counted<'a> {
@@ -66,17 +57,17 @@ impl<'a> Counted<'a> {
         }
         let captured = captured(function, repeated);
         let is_outside = |value: Value| function.constant(value).is_some() || captured.contains(&value);
-        let (mut parts, mut tests, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut parts, mut limits, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
         conjuncts(function, exit.args[0], &mut parts);
         for (condition, expected) in parts {
             if is_outside(condition) {
                 conditions.push((condition, expected));
             } else {
-                let test = Test::of(function, repeated, &counters, condition, expected);
-                tests.push(test.into_iter().find(|test| is_outside(test.bound)).ok_or(Refusal::NotCounted)?);
+                let limit = Limit::of(function, repeated, &counters, condition, expected);
+                limits.push(limit.into_iter().find(|limit| is_outside(limit.bound)).ok_or(Refusal::NotCounted)?);
             }
         }
-        if tests.is_empty() {
+        if limits.is_empty() {
             return Err(Refusal::NotCounted);
         }
 
@@ -94,12 +85,12 @@ impl<'a> Counted<'a> {
         if let Some(refusal) = refusal {
             return Err(refusal);
         }
-        Ok(Self { function, instruction, repeated, counters, accumulators, captured, tests, conditions })
+        Ok(Self { function, instruction, repeated, counters, accumulators, captured, limits, conditions })
     }
 
     /// The values from outside that decide how often it runs.
     pub(super) fn bounds(&self) -> Vec<Value> {
-        let tested = self.tests.iter().flat_map(|test| [self.instruction.args[test.parameter], test.bound]);
+        let tested = self.limits.iter().flat_map(|limit| [self.instruction.args[limit.parameter], limit.bound]);
         tested.chain(self.conditions.iter().map(|&(condition, _)| condition)).collect()
     }
 
@@ -149,16 +140,16 @@ impl<'a> Counted<'a> {
         let mut head =
             self.function.instructions_of(&self.repeated.body).take_while(|it| !matches!(it.op, Op::BreakUnless));
         self.repeated.trip_count.most().is_some_and(|count| count <= most)
-            && self.tests.len() == 1
+            && self.limits.len() == 1
             && head.all(|it| matches!(it.op, Op::Pure(_)))
     }
 
     /// The `uint` number of iterations that it surely makes, up to `most`.
     pub(super) fn trips(&self, b: &mut Builder, instance: &Instance, most: u32) -> Value {
         let (zero, mut trips) = (b.constant(Base::Uint, 0), b.constant(Base::Uint, most.into()));
-        for test in &self.tests {
-            let ends = instance.of_all(b, &[self.instruction.args[test.parameter], test.bound]);
-            let passes = test.passes(b, ends[0], ends[1], most);
+        for limit in &self.limits {
+            let ends = instance.of_all(b, &[self.instruction.args[limit.parameter], limit.bound]);
+            let passes = limit.passes(b, ends[0], ends[1], most);
             trips = b.binary(BinaryOp::Min, trips, passes);
         }
         for &(condition, expected) in &self.conditions {
@@ -170,8 +161,8 @@ impl<'a> Counted<'a> {
 
     /// About how often it runs, if `known` gives the numbers from outside.
     pub(super) fn estimate(&self, known: impl Fn(Value) -> i128) -> i128 {
-        let distance = |test: &Test| known(test.bound) - known(self.instruction.args[test.parameter]);
-        self.tests.iter().map(|test| distance(test) / i128::from(test.step)).min().expect("it has a test").max(0)
+        let distance = |limit: &Limit| known(limit.bound) - known(self.instruction.args[limit.parameter]);
+        self.limits.iter().map(|limit| distance(limit) / i128::from(limit.step)).min().expect("it has a limit").max(0)
     }
 
     /// The values of all its parameters, for a `state` of its accumulators and with the counters of `initial` advanced by
@@ -209,51 +200,6 @@ impl<'a> Counted<'a> {
             instance.instruction(b, instruction, &mut |b, instruction, args| store_if(b, stores, instruction, args));
         }
         self.accumulators.after(b, instance, self.repeated, state, number)
-    }
-}
-
-impl Test {
-    /// The ways to read the demand that `condition` is `expected` as a test of a counter.
-    fn of(
-        function: &Function,
-        repeated: &Loop,
-        counters: &[(usize, i64)],
-        condition: Value,
-        expected: bool,
-    ) -> Vec<Self> {
-        use BinaryOp::{Greater, GreaterEqual, Less, LessEqual, NotEqual};
-        let Some((Operation::Binary(op), &[left, right])) = function.operation(condition) else { return Vec::new() };
-        let op = if expected { Some(op) } else { op.negated() };
-        let test = |(counter, op, bound): (Value, Option<BinaryOp>, Value)| {
-            let (base, offset) = without_offset(function, counter);
-            let &(parameter, step) = counters.iter().find(|&&(number, _)| repeated.body.parameters[number] == base)?;
-            let is_towards = match op? {
-                Less | LessEqual => step > 0,
-                Greater | GreaterEqual => step < 0,
-                NotEqual => step != 0,
-                _ => false,
-            };
-            is_towards.then_some(Self { parameter, step, offset: offset as i64, bound, op: op? })
-        };
-        [(left, op, right), (right, op.and_then(BinaryOp::swapped), left)].into_iter().filter_map(test).collect()
-    }
-
-    /// How often in a row it surely holds, up to `most`, as a `uint`.
-    fn passes(&self, b: &mut Builder, start: Value, bound: Value, most: u32) -> Value {
-        let ty = b.function.ty(bound);
-        let start = b.convert(ty, start);
-        let first = b.plus(start, self.offset);
-        let (low, high) = if self.step > 0 { (first, bound) } else { (bound, first) };
-        let is_inclusive = matches!(self.op, BinaryOp::LessEqual | BinaryOp::GreaterEqual);
-        let starts = b.binary(if is_inclusive { BinaryOp::LessEqual } else { BinaryOp::Less }, low, high);
-        let distance = b.binary(BinaryOp::Subtract, high, low);
-        let distance = b.convert(ty.unsigned(), distance);
-        let last = b.plus(distance, if is_inclusive { 0 } else { -1 });
-        let steps = b.binary_with(BinaryOp::Divide, last, self.step.unsigned_abs());
-        let steps = b.binary_with(BinaryOp::Min, steps, Bits::from(most - 1));
-        let steps = b.convert(Base::Uint, steps);
-        let (count, zero) = (b.plus(steps, 1), b.constant(Base::Uint, 0));
-        b.select(starts, count, zero)
     }
 }
 
