@@ -59,18 +59,23 @@ fn target(dice: &Dice, name: &str) -> (String, String) {
 
 fn program(dice: &Dice) -> String {
     let (width, height) = dice.pick(&[(1, 1), (37, 3), (64, 16), (50, 22), (130, 10), (256, 8)]);
-    let bins = dice.pick(&[1, 5, 32, 256, 1000, 9000, 20_000]);
+    let bins = dice.pick(&[1, 5, 32, 256, 1000, 9000, 20_000, 20_000]);
     let centres = dice.pick(&[2, 12, 70]);
+    // Only stores outside loops are queued, and only if there are several.
+    let is_queued = dice.one_in(3);
     let (mut globals, mut stores) = (String::new(), String::new());
     for name in ["first", "second"].into_iter().take(dice.between(1, 2) as usize) {
         let (declaration, store) = target(dice, name);
         globals += &format!("{declaration}\n");
+        if is_queued {
+            stores += &format!("{}\n", store.replace("PLACE", "k & 7")).repeat(2);
+        }
         for _ in 0..dice.between(1, 2) {
             let store = store.replace("PLACE", dice.pick(&PLACES));
             stores += &format!("{}\n", dice.pick(&CONTEXTS).replace("STORE", &store));
         }
     }
-    let hint = if dice.one_in(4) {
+    let hint = if is_queued {
         dice.hint(&[dice.pick(&["tile=2", "tile"]), "no_private_bins"])
     } else {
         dice.hint(&["private_bins", "per_thread", "threads"])
