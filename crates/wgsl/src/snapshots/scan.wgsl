@@ -93,11 +93,15 @@ fn scan(
 ) {
     let group = i32(id.y * grid.x + id.x);
     let local = i32(thread);
+    var carry: Outputs;
     let shift = countTrailingZeros(u32(args.lanes));
     let lane = local & (args.lanes - 1);
     let chunk = group * (256i >> shift) + (local >> shift);
     let segment = i32(u32(chunk) / u32(args.chunks));
     let start = (chunk - segment * args.chunks) * args.lanes * 1;
+    if (start > 0) & (segment < args.segments) {
+        carry = get_partial(args.sink + chunk - 1);
+    }
     let first = start + lane * 1;
     let count = select(0, args.length - first, (segment < args.segments));
     var sum: Outputs;
@@ -114,7 +118,7 @@ fn scan(
     set_tile(local, sum);
     for (var reach = 1; reach < args.lanes; reach *= 2) {
         workgroupBarrier();
-        let earlier = get_tile(max(local - reach, 0));
+        let earlier = get_tile(max(local - reach * 1, 0));
         workgroupBarrier();
         if (lane >= reach) & (count > 0) {
             sum = join(earlier, sum);
@@ -125,7 +129,6 @@ fn scan(
     if count > 0 {
         var before = get_tile(max(local - 1, 0));
         if start > 0 {
-            let carry = get_partial(args.sink + chunk - 1);
             if lane > 0 {
                 before = join(carry, before);
             } else {
