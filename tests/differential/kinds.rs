@@ -6,9 +6,11 @@
 mod axes;
 mod bins;
 mod control;
+mod loop_tiles;
 mod merged_folds;
 mod products;
 mod shared_loops;
+mod stencils;
 mod transpose;
 
 use crate::batch::{self, Coverage};

@@ -2,5 +2,8 @@
 
 mod axes;
 mod bins;
+mod loop_tiles;
 mod merged_folds;
 mod shared_loops;
+mod tested_loops;
+mod stencils;

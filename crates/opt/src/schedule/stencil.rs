@@ -27,8 +27,11 @@ use self::stage::{Load, Stage};
 use super::{Cooperative, Request, Tiling};
 use crate::{Kernel, Sequence, positions};
 
-/// The fewest positions for which a larger shader is worth compiling.
-const MIN_POSITIONS: u64 = 1 << 20;
+/// A larger shader is worth compiling for so many positions, or for so many instructions at all of them.
+const MIN_POSITIONS: u64 = 1 << 21;
+const MIN_INSTRUCTIONS: u64 = 1 << 29;
+/// What a sweep counts as for that, since many more will follow.
+const SWEEP_WEIGHT: u64 = 4;
 /// The numbers of sweeps that are tried, until one is no better than the one before.
 const SWEEPS: [u32; 3] = [2, 4, 8];
 /// The share of the time that a stencil's schedule must be expected to save.
@@ -36,7 +39,7 @@ const MIN_GAIN: f64 = 0.08;
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let is_hinted = request.hint(Knob::Tile).is_some();
-    let stages = stages(request, &[kernel], is_hinted).filter(|stages| slides(stages))?;
+    let stages = stages(request, &[kernel], is_hinted, 1).filter(|stages| slides(stages))?;
     let pipeline = Pipeline::new(request, &stages, &BTreeSet::new())?;
     let best = search::best(request, &pipeline)?;
     let plain = Tiling::propose(request.plan, kernel, &kernel.domain(request.plan), request.target);
@@ -46,12 +49,12 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
 
 /// Whether a sequence is a stencil, and faster as one than its parts are by themselves.
 pub(super) fn suits(request: &mut Request, sequence: &Sequence) -> bool {
-    let is_hinted = request.hint(if sequence.sweeps > 1 { Knob::Sweeps } else { Knob::Tile }).is_some();
-    let Some(stages) = stages(request, &sequence.parts, is_hinted) else { return false };
     // Sweeps have been weighed when their number was chosen.
-    if sequence.sweeps > 1 || !slides(&stages) {
-        return sequence.sweeps > 1;
+    if sequence.sweeps > 1 {
+        return true;
     }
+    let is_hinted = request.hint(Knob::Tile).is_some();
+    let Some(stages) = stages(request, &sequence.parts, is_hinted, 1).filter(|it| slides(it)) else { return false };
     let Some(pipeline) = Pipeline::new(request, &stages, &sequence.unstored) else { return false };
     if let Some(merged) = search::best(request, &pipeline)
         && (is_hinted || beats_parts(request, &stages, merged.cycles) == Some(true))
@@ -77,7 +80,7 @@ pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Op
 /// How many of the first of some `rounds` are best made one sequence, or 1 for none.
 pub(super) fn sweeps(request: &mut Request, rounds: &Sequence) -> u32 {
     let (hint, once) = (request.hint(Knob::Sweeps), rounds.first_rounds(request.plan, 1));
-    let Some(stages) = stages(request, &once.parts, hint.is_some()) else { return 1 };
+    let Some(stages) = stages(request, &once.parts, hint.is_some(), SWEEP_WEIGHT) else { return 1 };
     if let Some(count) = hint {
         return if count > 1 && cycles_a_round(request, rounds, count).is_some() { count } else { 1 };
     }
@@ -92,9 +95,13 @@ pub(super) fn sweeps(request: &mut Request, rounds: &Sequence) -> u32 {
 }
 
 /// The stages of kernels that are large enough, or that a hint asks for.
-fn stages<'a>(request: &Request, kernels: &[&'a Kernel], is_hinted: bool) -> Option<Vec<Rc<Stage<'a>>>> {
-    let is_large = |kernel: &&Kernel| positions::count(&kernel.domain(request.plan)) >= MIN_POSITIONS;
-    let is_wanted = is_hinted || !request.target.is_software && kernels.iter().all(is_large);
+fn stages<'a>(request: &Request, kernels: &[&'a Kernel], is_hinted: bool, weight: u64) -> Option<Vec<Rc<Stage<'a>>>> {
+    let is_large = |kernel: &&Kernel| {
+        let count = positions::count(&kernel.domain(request.plan)).saturating_mul(weight);
+        count >= MIN_POSITIONS
+            || kernel.cost.instructions.is_some_and(|each| each.saturating_mul(count) >= MIN_INSTRUCTIONS)
+    };
+    let is_wanted = is_hinted || !request.target.is_software && kernels.iter().any(is_large);
     if is_wanted && request.hint(Knob::Tile) != Some(0) { pipeline::stages(request.plan, kernels) } else { None }
 }
 
