@@ -67,8 +67,9 @@ pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
     let faulty = compare_probed(&trial, &program, seed, &on_cpu)?;
 
     let fused_program = Arc::new(guarded("fusion", || Fusion::new(&program, &trial.sizes, &[]).apply(&program))?);
-    let fused = fused_program != program;
-    if fused {
+    let fused = fused_program.all_steps() != program.all_steps();
+    // A GPU may merge the launches of a program whose steps stay apart.
+    if fused || program.all_steps().len() > 1 {
         for (name, device) in [("cpu", &*CPU), (gpu_name, gpu)] {
             let what = format!("{name}, fused");
             let got = attempt(&what, || trial.run_noting(device, &fused_program, &mut schedules))?;

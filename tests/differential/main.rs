@@ -27,7 +27,7 @@ fn random_programs_agree() {
         if seed.is_multiple_of(4) { text } else { Dice::new(seed).with_hints(&text) }
     };
     let coverage = [
-        Coverage::new("also ran fused", |it| it.fused),
+        Coverage::new("had steps to fuse", |it| it.fused),
         Coverage::new("also ran cramped", |it| it.cramped),
         Coverage::new("had findings", |it| it.faulty),
     ];

@@ -34,6 +34,8 @@ use crate::{Kernel, Map, Plan, Work};
 
 /// What an obstacle says was not done.
 const TRANSFORMATION: &str = "a loop shared among threads";
+/// The most iterations that one team shares. Their numbers stay far from the greatest `int`.
+const MAX_TRIPS: u32 = 1 << 30;
 /// The most loops of a kernel that are shared.
 const MAX_LOOPS: usize = 8;
 /// The length from which on an inner loop is shared in place of the one around it, if there are so many positions.
@@ -76,8 +78,8 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
         return decline(request, refusal.filter(|_| is_asked || shared.has_uneven_walk())?);
     }
     let mut form = choice::choose(request, &shared)?;
-    let aligned = matches!(form, Form::Lanes(_)).then_some(lanes::MAX_TRIPS);
-    if let Err(refusal) = order::check(request.plan, kernel, &shared.loops, aligned) {
+    let is_aligned = matches!(form, Form::Lanes(_));
+    if let Err(refusal) = order::check(request.plan, kernel, &shared.loops, is_aligned) {
         return decline(request, refusal);
     }
     loop {

@@ -8,6 +8,7 @@
 use cgis_ir::{Base, BinaryOp};
 use rustc_hash::FxHashSet;
 
+use super::MAX_TRIPS;
 use super::accumulators::Accumulators;
 use super::dependence::Dependence;
 use super::limit::Limit;
@@ -135,21 +136,21 @@ impl<'a> Counted<'a> {
         if whole.contains(reached) { reached } else { whole }
     }
 
-    /// Whether nothing is left to do after the [`Self::trips`], if there are at most `most`.
-    pub(super) fn is_covered_by(&self, most: u32) -> bool {
+    /// Whether nothing is left to do after the [`Self::trips`].
+    pub(super) fn is_covered(&self) -> bool {
         let mut head =
             self.function.instructions_of(&self.repeated.body).take_while(|it| !matches!(it.op, Op::BreakUnless));
-        self.repeated.trip_count.most().is_some_and(|count| count <= most)
+        self.repeated.trip_count.most().is_some_and(|count| count <= MAX_TRIPS)
             && self.limits.len() == 1
             && head.all(|it| matches!(it.op, Op::Pure(_)))
     }
 
-    /// The `uint` number of iterations that it surely makes, up to `most`.
-    pub(super) fn trips(&self, b: &mut Builder, instance: &Instance, most: u32) -> Value {
-        let (zero, mut trips) = (b.constant(Base::Uint, 0), b.constant(Base::Uint, most.into()));
+    /// The `uint` number of iterations that it surely makes, up to [`MAX_TRIPS`].
+    pub(super) fn trips(&self, b: &mut Builder, instance: &Instance) -> Value {
+        let (zero, mut trips) = (b.constant(Base::Uint, 0), b.constant(Base::Uint, MAX_TRIPS.into()));
         for limit in &self.limits {
             let ends = instance.of_all(b, &[self.instruction.args[limit.parameter], limit.bound]);
-            let passes = limit.passes(b, ends[0], ends[1], most);
+            let passes = limit.passes(b, ends[0], ends[1], MAX_TRIPS);
             trips = b.binary(BinaryOp::Min, trips, passes);
         }
         for &(condition, expected) in &self.conditions {

@@ -10,10 +10,10 @@
 
 use cgis_ir::{Base, BinaryOp};
 
+use super::Shared;
 use super::counted::Counted;
-use super::rewrite::{Rewrite, Sharing};
+use super::rewrite::{Progress, Rewrite, Sharing};
 use super::teams::{Board, Member, Teams};
-use super::{Shared, lanes};
 use crate::schedule::Pass;
 use crate::schedule::cooperative::Instance;
 use crate::ssa::{Builder, Value};
@@ -79,11 +79,7 @@ impl Dealing {
 }
 
 impl Sharing for Dealer<'_> {
-    fn most_trips(&self) -> u32 {
-        lanes::MAX_TRIPS / self.dealing.owners
-    }
-
-    fn share(&mut self, b: &mut Builder, instance: &Instance, number: usize, trips: Value) -> Option<Vec<Value>> {
+    fn share(&mut self, b: &mut Builder, instance: &Instance, number: usize, trips: Value) -> Option<Progress> {
         let counted = &self.shared.loops[number];
         let line = self.line(b, counted, instance, trips);
         let mut lengths = vec![self.dealing.tile()];
@@ -109,7 +105,7 @@ impl Sharing for Dealer<'_> {
             collect(b, &line, &levels, tile, state)
         });
         b.statement = None;
-        Some(state)
+        Some(Progress { iterations: b.binary(BinaryOp::Subtract, line.end, line.start), state })
     }
 }
 
@@ -120,7 +116,7 @@ impl Dealer<'_> {
         let (is_owner, is_first, first) = (b.is_below(rank, owners), b.is_equal(rank, 0), b.int(0));
         let seam = self.member.board(b, "seamless", &[Base::Bool], 1);
         let (yes, no) = (b.bool(true), b.bool(false));
-        let (start, length) = self.member.scan(b, trips, owners);
+        let [start, end, length] = self.member.scan(b, trips, owners);
 
         let initial = instance.of_all(b, &counted.instruction.args);
         let identities = counted.accumulators.idempotent_parameters().map(|number| counted.instruction.args[number]);
@@ -144,13 +140,13 @@ impl Dealer<'_> {
                 let is_other = b.binary(BinaryOp::NotEqual, own, firsts);
                 differs = b.binary(BinaryOp::Or, differs, is_other);
             }
-            let runs = b.binary_with(BinaryOp::NotEqual, trips, 0);
+            let runs = b.binary(BinaryOp::Less, start, end);
             let is_seam = b.and(differs, runs);
             seam.write(b, is_seam, first, &[no]);
             b.barrier();
             is_seamless = seam.read(b, first)[0];
         }
-        Line { counted, start, end: b.sum(start, trips), length, starts, values, private, is_seamless }
+        Line { counted, start, end, length, starts, values, private, is_seamless }
     }
 
     /// Runs this thread's iterations of the tile that starts at `tile`, and returns what each contributes. Past the end of

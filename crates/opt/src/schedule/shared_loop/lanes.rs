@@ -6,15 +6,12 @@
 use cgis_ir::Base;
 
 use super::counted::Counted;
-use super::rewrite::{Rewrite, Sharing};
+use super::rewrite::{Progress, Rewrite, Sharing};
 use super::teams::{Member, Teams};
 use super::{Shared, words};
 use crate::schedule::Pass;
 use crate::schedule::cooperative::Instance;
 use crate::ssa::{Builder, Value};
-
-/// The most iterations of a loop that are shared. Their numbers stay far from the greatest `int`.
-pub(super) const MAX_TRIPS: u32 = 1 << 30;
 
 /// The numbers of such a schedule.
 #[derive(Clone, Copy, Debug)]
@@ -70,11 +67,7 @@ impl Lanes {
 }
 
 impl Sharing for Lane<'_> {
-    fn most_trips(&self) -> u32 {
-        MAX_TRIPS
-    }
-
-    fn share(&mut self, b: &mut Builder, instance: &Instance, number: usize, trips: Value) -> Option<Vec<Value>> {
+    fn share(&mut self, b: &mut Builder, instance: &Instance, number: usize, trips: Value) -> Option<Progress> {
         let counted = &self.shared.loops[number];
         let accumulators = &counted.accumulators;
         let initial = instance.of_all(b, &counted.instruction.args);
@@ -93,7 +86,7 @@ impl Sharing for Lane<'_> {
             return None;
         }
         let first = accumulators.first(b, &initial);
-        Some(accumulators.join(b, &first, &joined))
+        Some(Progress { iterations: trips, state: accumulators.join(b, &first, &joined) })
     }
 }
 

@@ -32,9 +32,9 @@ struct Linear {
     constant: i32,
 }
 
-/// Checks the accesses of a kernel whose `loops` are shared. If an iteration falls to the same thread in all of them that
-/// run at most so often, `aligned` has that number.
-pub(super) fn check(plan: &Plan, kernel: &Kernel, loops: &[Counted], aligned: Option<u32>) -> Result<(), Refusal> {
+/// Checks the accesses of a kernel whose `loops` are shared. That `is_aligned` if iterations with one number fall to one
+/// thread.
+pub(super) fn check(plan: &Plan, kernel: &Kernel, loops: &[Counted], is_aligned: bool) -> Result<(), Refusal> {
     let function = loops[0].function;
     let mut search = Search { plan, function, loops, passed: 0, buffers: BTreeMap::new() };
     search.block(&function.body, None, false);
@@ -53,7 +53,7 @@ pub(super) fn check(plan: &Plan, kernel: &Kernel, loops: &[Counted], aligned: Op
             || is_read_first
             || is_left_to_one
             || store_one_value(loops, &accesses)
-            || are_apart(plan, loops, &accesses, aligned))
+            || are_apart(plan, loops, &accesses, is_aligned))
         {
             let store = early().find(|access| !access.is_read()).expect("not all of them are reads");
             return Err(Refusal::Because("iterations may store to the same element", store.instruction.statement));
@@ -74,7 +74,7 @@ fn store_one_value(loops: &[Counted], accesses: &[Access]) -> bool {
 }
 
 /// Whether each iteration has an element to itself.
-fn are_apart(plan: &Plan, loops: &[Counted], accesses: &[Access], aligned: Option<u32>) -> bool {
+fn are_apart(plan: &Plan, loops: &[Counted], accesses: &[Access], is_aligned: bool) -> bool {
     let Some(first) = accesses[0].inside else { return false };
     let form = |access: &Access| -> Option<Vec<Option<Linear>>> {
         let counted = &loops[access.inside.filter(|_| !access.is_repeated)?];
@@ -92,7 +92,7 @@ fn are_apart(plan: &Plan, loops: &[Counted], accesses: &[Access], aligned: Optio
     };
     let kinds: Vec<Address> = accesses.iter().map(Access::kind).collect();
     let is_one_loop = accesses.iter().all(|access| access.inside == Some(first));
-    let are_aligned = aligned.is_some_and(|most| loops.iter().all(|counted| counted.is_covered_by(most)));
+    let are_aligned = is_aligned && loops.iter().all(Counted::is_covered);
     let has_reads = accesses.iter().any(Access::is_read);
     // Beyond a border, a read takes an element of another iteration. That matters unless only dropped stores use it.
     let is_unseen = || {

@@ -13,12 +13,15 @@ use crate::ssa::{Block, Builder, Function, Instruction, Loop, Op, Value};
 
 /// A way to share the iterations of loops.
 pub(super) trait Sharing {
-    /// The most iterations of one position's loop that it takes.
-    fn most_trips(&self) -> u32;
+    /// Adds up to `trips` of the first iterations of the loop with this number. Returns nothing if the pass ends there.
+    fn share(&mut self, b: &mut Builder, instance: &Instance, number: usize, trips: Value) -> Option<Progress>;
+}
 
-    /// Adds the first `trips` iterations of the loop with this number, and returns the state of its accumulators after
-    /// them. Returns nothing if the pass ends there.
-    fn share(&mut self, b: &mut Builder, instance: &Instance, number: usize, trips: Value) -> Option<Vec<Value>>;
+/// How far the team has brought one position's loop.
+pub(super) struct Progress {
+    pub(super) iterations: Value,
+    /// That of its accumulators.
+    pub(super) state: Vec<Value>,
 }
 
 /// The copy that one thread makes.
@@ -114,9 +117,9 @@ impl<'a> Rewrite<'a> {
         let counted = &self.loops[number];
         let Counted { instruction, repeated, .. } = *counted;
         let (zeros, none) = (self.zeros(b, instruction), b.constant(Base::Uint, 0));
-        let trips = counted.trips(b, &self.instance, self.sharing.most_trips());
+        let trips = counted.trips(b, &self.instance);
         let trips = b.select(is_active, trips, none);
-        let Some(state) = self.sharing.share(b, &self.instance, number, trips) else {
+        let Some(Progress { iterations, state }) = self.sharing.share(b, &self.instance, number, trips) else {
             self.has_ended = true;
             return zeros;
         };
@@ -126,7 +129,7 @@ impl<'a> Rewrite<'a> {
             b.barrier();
         }
         let initial = self.instance.of_all(b, &instruction.args);
-        let (rest, is_leader) = (counted.parameters(b, &initial, trips, &state), self.is_leader);
+        let (rest, is_leader) = (counted.parameters(b, &initial, iterations, &state), self.is_leader);
         let is_last = number + 1 == self.loops.len() && !is_repeated;
         let is_active = if is_last { b.and(is_active, is_leader) } else { is_active };
         let trip_count = repeated.trip_count.most().map_or(TripCount::Unknown, TripCount::AtMost);

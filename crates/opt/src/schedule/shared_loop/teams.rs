@@ -2,6 +2,7 @@
 
 use cgis_ir::{Base, BinaryOp};
 
+use super::MAX_TRIPS;
 use super::accumulators::Accumulators;
 use crate::ssa::{Builder, SharedId, Value};
 
@@ -78,26 +79,30 @@ impl Member {
         state
     }
 
-    /// The sum of a `uint` over the members below this one, and over all. Only the first `length` have one that is not 0.
-    pub(super) fn scan(self, b: &mut Builder, own: Value, length: u32) -> (Value, Value) {
+    /// The sums of a `uint` over the members below this one, over those and this one, and over all. Only the first
+    /// `length` take part, and the sums stop at [`MAX_TRIPS`].
+    pub(super) fn scan(self, b: &mut Builder, own: Value, length: u32) -> [Value; 3] {
         const RADIX: u32 = 4;
         let (zero, takes_part) = (b.constant(Base::Uint, 0), b.is_below(self.rank, length));
-        let rank = b.binary_with(BinaryOp::Min, self.rank, (length - 1).into());
         let (mut sum, mut reach) = (own, 1);
         loop {
             let board = self.board(b, "sums", &[Base::Uint], length);
-            board.write(b, takes_part, rank, &[sum]);
+            board.write(b, takes_part, self.rank, &[sum]);
             b.barrier();
+            let below = |b: &mut Builder, distance: u32| {
+                let rank = b.plus(self.rank, -i64::from(distance));
+                let (is_missing, entry) = (b.is_below(rank, 0), b.clamp(rank, length));
+                let part = board.read(b, entry)[0];
+                b.select(is_missing, zero, part)
+            };
             if reach >= length {
-                let last = b.int(length - 1);
-                return (b.binary(BinaryOp::Subtract, sum, own), board.read(b, last)[0]);
+                let (before, last) = (below(b, 1), b.int(length - 1));
+                return [before, b.select(takes_part, sum, before), board.read(b, last)[0]];
             }
             for distance in (1..RADIX).map(|step| step * reach).filter(|&distance| distance < length) {
-                let below = b.plus(rank, -i64::from(distance));
-                let (is_missing, entry) = (b.is_below(below, 0), b.binary_with(BinaryOp::Max, below, 0));
-                let part = board.read(b, entry)[0];
-                let part = b.select(is_missing, zero, part);
-                sum = b.sum(sum, part);
+                let part = below(b, distance);
+                let both = b.sum(sum, part);
+                sum = b.binary_with(BinaryOp::Min, both, MAX_TRIPS.into());
             }
             reach *= RADIX;
         }
