@@ -8,6 +8,7 @@ use super::lockstep;
 use crate::kernel::{Map, Output};
 use crate::schedule::QUAD;
 use crate::schedule::cooperative::Hook;
+use crate::schedule::phases::tile;
 use crate::ssa::{Builder, Instruction, Op, Operation, Value, Values};
 
 /// How a map's positions are cut into chunks.
@@ -83,7 +84,8 @@ impl Chunks<'_> {
                 }
             });
         }
-        let positions: Vec<Vec<Value>> = runs.iter().flat_map(|run| self.coordinates(b, run.number)).collect();
+        let positions: Vec<Vec<Value>> =
+            runs.iter().flat_map(|run| tile::positions(b, run.number, self.run_length(), &function.domain)).collect();
         let mut replace = |b: &mut Builder, number: usize, instruction: &Instruction, args: &[Value]| {
             let run = &runs[number / length];
             match instruction.op {
@@ -102,22 +104,6 @@ impl Chunks<'_> {
                 _ => self.store_quad(b, run, results),
             }
         }
-    }
-
-    /// Those of each position of a run.
-    fn coordinates(self, b: &mut Builder, number: Value) -> Vec<Vec<Value>> {
-        let (domain, length) = (&self.map.function.domain, self.run_length());
-        let first = b.times(number, length);
-        let position = |offset: u32| {
-            if domain[0].is_multiple_of(length) {
-                let mut coordinates = b.coordinates(first, domain);
-                coordinates[0] = b.plus(coordinates[0], offset);
-                return coordinates;
-            }
-            let index = b.plus(first, offset);
-            b.coordinates(index, domain)
-        };
-        (0..length).map(position).collect()
     }
 
     fn store_quad(self, b: &mut Builder, run: &Run, results: &[Vec<Value>]) {
