@@ -70,7 +70,9 @@ impl Writer<'_> {
         match dice.between(0, 15) {
             0 => format!("for (int i = -2; i <= 2; i++) sum += {} * {};", weight("i + 2"), along("+ i")),
             1 => format!("for (int i = 0; i < (radius & 3); i++) sum += {} * {};", weight("i"), along("- i")),
-            2 => format!("for (int i = 0; i < {}; i++) sum += {};", dice.pick(&[66, 290, 320]), along("+ i - 40")),
+            2 if dice.one_in(4) => {
+                format!("for (int i = 0; i < {}; i++) sum += {};", dice.pick(&[66, 140]), along("+ i - 40"))
+            }
             3 => format!("for (int i = 0; i < x % 3; i++) sum += {};", self.neighbour(border)),
             4 => format!("if (weights[x % 8] > 0) sum -= {};", self.neighbour(border)),
             5 => format!("if (x == 0) sum += {}; else sum -= {};", self.neighbour(border), self.neighbour(border)),
@@ -97,7 +99,8 @@ impl Writer<'_> {
         let value = call(self.each_axis(|axis, _| axis.to_owned()));
         match dice.between(0, 7) {
             0 => {
-                let inside = self.each_axis(|axis, extent| format!("{axis} > 0 and {axis} < {extent} - 1")).join(" and ");
+                let inside =
+                    self.each_axis(|axis, extent| format!("{axis} > 0 and {axis} < {extent} - 1")).join(" and ");
                 format!("forall ({}) {hint} if ({inside}) {} = {value};\n", counters.join(", "), self.own(target))
             }
             1 => {
