@@ -39,7 +39,7 @@ const ROW_STEPS: [&str; 20] = [
 ];
 
 /// Steps with results in scalars.
-const SCALAR_STEPS: [&str; 22] = [
+const SCALAR_STEPS: [&str; 23] = [
     "forall (v in a) HINT sum(v, x);",
     "forall (v in b) HINT maximum(v ^ x, y);",
     "forall (v in hidden) HINT minimum(v + indexX(v) * indexY(v), z);",
@@ -56,6 +56,7 @@ const SCALAR_STEPS: [&str; 22] = [
     "forall (v in bytes, w in b) HINT v = w % 300 + x % 3; forall (v in bytes) sum(v, y);",
     "forall (v in points) HINT v = v * 5 - centre;",
     "forall (v in wide) HINT v += big; forall (v in wide) sum(v, big);",
+    "forall (i < WIDTH) HINT weights[i] += x + weights[i + 1];",
     "z = x;",
     "x = 5;",
     "flag = false;",
@@ -103,7 +104,8 @@ fn rows(dice: &Dice) -> String {
 
 fn scalars(dice: &Dice) -> String {
     let (width, height) = (dice.pick(&[1, 5, 6, 8, 37, 64, 100]), dice.pick(&[1, 2, 3, 10, 21, 64]));
-    interface(&format!("{width},{height}"), width, "1") + &control(dice, &SCALAR_STEPS)
+    interface(&format!("{width},{height}"), width, "1")
+        + &control(dice, &SCALAR_STEPS).replace("WIDTH", &width.to_string())
 }
 
 #[test]

@@ -113,6 +113,24 @@ fn a_round_of_conjugate_gradients_is_three_dispatches() {
 }
 
 #[test]
+fn a_round_over_counters_with_its_own_variables_is_merged_too() {
+    let control = "forall (x < W, y < H) { rest[x, y] = image[x, y]; way[x, y] = image[x, y]; }
+        forall (r in rest) sum(r * r, change);
+        for (int i = 0; i < 3; i++) {
+            forall (x < W, y < H) HINT pushed[x, y] = 3 * way[x, y] - way[x - 1, y] - way[x + 1, y];
+            float along = 0;
+            forall (x < W, y < H) sum(way[x, y] * pushed[x, y], along);
+            float by = change / along;
+            forall (x < W, y < H) { result[x, y] += by * way[x, y]; rest[x, y] -= by * pushed[x, y]; }
+            float next = 0;
+            forall (r in rest) sum(r * r, next);
+            forall (x < W, y < H) way[x, y] = rest[x, y] + next / change * way[x, y];
+            change = next;
+        }";
+    check(control, [64, 40], "threads=64", "7 kernels in 3 dispatches");
+}
+
+#[test]
 fn many_partial_results_are_merged_first() {
     check(GRADIENTS, [64, 40], "threads=4", "6 kernels in 5 dispatches");
 }

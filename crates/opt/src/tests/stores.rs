@@ -24,7 +24,8 @@ fn ssa(code: &str, control: &str) -> String {
 fn a_store_to_the_own_position_replaces_the_stream() {
     let is_replaced = |body: &str| last(&plan(DATA, "", &format!("forall {body}"))).effects.buffers[0].is_replaced;
     assert!(is_replaced("(i < N) S[i] = T[i];"));
-    for other in ["(i < N - 1) S[i] = 1;", "(i < N) S[i + 1] = 1;", "(i < N) S[i] += 1;", "(i < N) V[i].x = 1;"] {
+    assert!(is_replaced("(i < N) S[i] += 1;"));
+    for other in ["(i < N - 1) S[i] = 1;", "(i < N) S[i + 1] = 1;", "(i < N) S[i + 1] += 1;", "(i < N) V[i].x = 1;"] {
         assert!(!is_replaced(other), "{other}");
     }
     assert!(!is_replaced("(i < N) if (T[i] > 0) S[i] = 1;"));
