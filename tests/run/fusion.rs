@@ -69,7 +69,7 @@ fn what_can_be_seen_later_is_still_stored() {
     assert_eq!(check(chain, &["next+next"]), [2]);
     assert_eq!(check(&format!("{chain} show(t);"), &["next+next"]), [3]);
     assert_eq!(check(&format!("{chain} forall (x in t, r in b) near(x, r);"), &["next+next", "near"]), [3, 2]);
-    check(&format!("{chain} forall (r in c) add(r, total);"), &["next+next", "add"]);
+    check(&format!("{chain} forall (r in c) add(r, total);"), &["next+next+add"]);
     // The second execution reads what the first left in `t`.
     assert_eq!(check("forall (v in a, x in t, r in c) { next(x, r); next(v, x); }", &["next+next"]), [4]);
 }
@@ -77,7 +77,7 @@ fn what_can_be_seen_later_is_still_stored() {
 #[test]
 fn a_stream_that_is_saved_is_stored() {
     let folder = Folder::program(&format!("{HEAD}forall (v in a, x in t) {{ next(v, x); add(x, total); }}"));
-    assert_eq!(names(&folder.run(&["--fuse", "--set", "a=2", "--save", "t=t.json"]).report()), ["next", "add"]);
+    assert_eq!(names(&folder.run(&["--fuse", "--set", "a=2", "--save", "t=t.json"]).report()), ["next+add"]);
     assert_eq!(folder.read_json("t.json")[999], 7);
 }
 

@@ -1,6 +1,6 @@
 //! The corners of borders, stores, assertions and procedures of steps.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::check;
 use crate::common::{BACKENDS, Folder};
@@ -121,23 +121,23 @@ fn local_streams_of_open_calls_stay_apart_and_start_as_zero() {
 
 #[test]
 fn a_kernel_in_a_forall_that_replaces_its_element_fuses_without_a_store() {
-    let kernels = |body: &str| -> Value {
+    let is_stored = |body: &str| {
         let folder = Folder::program(&format!(
             "//@ A = x\n//@ steps 2\nPROGRAM p; INTERFACE extern in int A<4>; extern out int total; intern int T<4>; CODE
              import \"std/reduce.cgish\"; procedure set(in int v, out int r) {{ r = v; }} CONTROL
              forall (a in A, t in T) {{ {body} }} forall (t in T) sum(t, total);"
         ));
-        let (report, outputs) = folder.results(&["--backend", "cpu", "--fuse"]);
+        let (_, outputs) = folder.results(&["--backend", "cpu", "--fuse"]);
         assert_eq!(outputs, folder.results(&["--backend", "cpu"]).1, "{body}");
-        report["kernels"].as_array().unwrap().len().into()
+        folder.cgis(&["emit", "p.cgis", "--target", "wgsl", "--fuse"]).stdout.contains("var<storage, read_write> T_")
     };
     for body in ["t = a;", "if (a > 1) t = a; else t = 1;", "int k = a; set(k, t); t += 1;"] {
-        assert_eq!(kernels(body), 1, "{body}");
+        assert!(!is_stored(body), "{body}");
     }
     for body in
         ["t += a;", "if (a > 1) t = a;", "if (a == 0) return; t = a;", "for (int i = 0; i < a; i++) t += 1; t = t + 1;"]
     {
-        assert_eq!(kernels(body), 2, "{body}");
+        assert!(is_stored(body), "{body}");
     }
 }
 
