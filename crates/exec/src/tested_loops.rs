@@ -156,11 +156,11 @@ fn produced_scalars(plan: &Plan, launches: &[KernelId]) -> BTreeSet<ScalarSlotId
 fn reason_to_wait(kernel: &Kernel, produced: &BTreeSet<ScalarSlotId>) -> Option<&'static str> {
     let is_produced = |bound: &Bound| matches!(bound, Bound::Scalar(slot) if produced.contains(slot));
     if kernel.effects.logs {
-        Some("The host waits for the loop's test whenever this step runs, since it can print or fail an assertion.")
+        Some("The host waits for the device at a step of the loop that can print or fail an assertion.")
     } else if kernel.bounds.iter().flatten().any(is_produced) {
-        Some("The host waits for the device whenever this step runs, since it needs the bounds of its counters.")
+        Some("The host waits for the device at a step of the loop, to learn the bounds of its counters.")
     } else if kernel.cost.may_run_long() {
-        Some("While a run can be stopped, the host waits whenever this step runs, since its loops may be long.")
+        Some("While a run can be stopped, the host waits for the device at a step whose own loops may be long.")
     } else {
         None
     }
