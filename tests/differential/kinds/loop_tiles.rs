@@ -34,7 +34,8 @@ fn operand(dice: &Dice, count: i32) -> String {
     }
 }
 
-fn step(dice: &Dice, count: i32) -> String {
+/// One statement of a loop's body. Only a program with few positions has time for a long inner loop.
+fn step(dice: &Dice, count: i32, is_small: bool) -> String {
     let [a, b] = [(); 2].map(|()| operand(dice, count));
     match dice.between(0, 9) {
         0 => format!("total = total min {a} + {b};"),
@@ -44,8 +45,8 @@ fn step(dice: &Dice, count: i32) -> String {
         4 => format!("if ({a} > 6) counts[(x + k) & 7] += int({b});"),
         5 => format!("for (int j = 0; j < {a}; j++) mark += j * int({b});"),
         6 => format!("{{\ntotal += line[cursor] * {b};\ncursor += {};\n}}", dice.pick(&["1", "4", "bound & 3"])),
-        7 => {
-            let inner = format!("for (int j = 0; j < {count}; j++) dot += tall[j, x] * wide[k, j];");
+        7 | 8 if is_small => {
+            let inner = format!("for (int j = 0; j < 65; j++) dot += tall[j, x] * wide[k, j];");
             format!("{{\nfloat dot = {a};\n{inner}\nif (dot > total) mark = k;\ntotal = total max dot;\n}}")
         }
         _ => format!("total += {a} * {b};"),
@@ -54,7 +55,7 @@ fn step(dice: &Dice, count: i32) -> String {
 
 fn program(dice: &Dice) -> String {
     let count = dice.pick(&[65, 72, 96, 128, 131]);
-    let [width, height] = [(); 2].map(|()| dice.pick(&[1, 3, 8, 20, 33, 64]));
+    let [width, height] = [(); 2].map(|()| dice.pick(&[1, 3, 8, 12, 20, 33]));
     let (shape, position) = match dice.between(0, 5) {
         0 => (format!("{}", width * 7), "int x = indexX(r), y = 1, z = 2;".to_owned()),
         1 => {
@@ -65,7 +66,7 @@ fn program(dice: &Dice) -> String {
     };
     let mut body = String::new();
     for _ in 0..dice.pick(&[1, 1, 2]) {
-        let steps: Vec<String> = (0..dice.between(1, 2)).map(|_| step(dice, count)).collect();
+        let steps: Vec<String> = (0..dice.between(1, 2)).map(|_| step(dice, count, width * height <= 24)).collect();
         let guard = dice.pick(&["", "", "", "if (x <= y)\n", "if (r > 0)\n", "if (bound % 5 != 0)\n"]);
         body += &format!("{guard}{}\n", repeat(dice, &count.to_string(), &steps.join("\n")));
     }

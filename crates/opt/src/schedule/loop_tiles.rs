@@ -9,12 +9,14 @@
 //! loops, [`staging`] the loads that are worth sharing, and [`choice`] the [`shape`] of a tile. Then [`jam`] copies the
 //! kernel for a thread's positions, and [`strips`] rewrites the loops.
 
+mod branches;
 mod choice;
 mod counting;
 mod fetch;
 mod form;
 mod index;
 mod interleave;
+mod iterations;
 mod jam;
 mod search;
 mod shape;

@@ -210,24 +210,16 @@ impl Model<'_, '_> {
             possible.iter().copied().rev().filter(|&depth| depth <= MAX_DEPTH[0] && leaves_little(depth));
         let prefetched = suitable.clone().find(|&it| it >= MIN_PREFETCHED_DEPTH && fetched(it) <= MAX_PREFETCHED_WORDS);
         let hinted = hinted.filter(|depth| possible.contains(depth));
-        let mut depth = hinted.or(prefetched).or(suitable.next()).or(possible.first().copied())?;
-        let experiment = self.request.hint(Knob::Sweeps).unwrap_or(0);
-        if experiment & 4 != 0 {
-            depth = (depth / 2).max(least);
-        }
+        let depth = hinted.or(prefetched).or(suitable.next()).or(possible.first().copied())?;
 
         let instructions = (over_lanes(shape, &staging.instructions) as u32).max(1);
-        let mut most =
-            (MAX_UNROLLED_INSTRUCTIONS / instructions).clamp(1, MAX_UNROLLED[usize::from(target.is_software)]);
-        if experiment & 8 != 0 {
-            most = most.div_ceil(2);
-        }
+        let most = (MAX_UNROLLED_INSTRUCTIONS / instructions).clamp(1, MAX_UNROLLED[usize::from(target.is_software)]);
         let prefetches = fetched(depth) <= MAX_PREFETCHED_WORDS;
         Some(Strips {
             depth,
             unrolled: (1 << most.ilog2()).clamp(least, depth),
             prefetches,
-            alternates: prefetches && 2 * bytes(depth) <= room.into() && experiment & 2 == 0,
+            alternates: prefetches && 2 * bytes(depth) <= room.into(),
         })
     }
 }
