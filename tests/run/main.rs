@@ -11,6 +11,7 @@ mod kernels;
 mod large;
 mod library;
 mod library_ranges;
+mod schedules;
 mod shaders;
 mod sort;
 mod statements;

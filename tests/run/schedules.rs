@@ -5,5 +5,5 @@ mod bins;
 mod loop_tiles;
 mod merged_folds;
 mod shared_loops;
-mod tested_loops;
 mod stencils;
+mod tested_loops;

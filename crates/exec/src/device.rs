@@ -107,11 +107,7 @@ impl Device {
             return Err(Error::new(ErrorKind::Device, format!("no device has `{wanted}` in its name"))
                 .help(format!("the devices are: {}", names.join("; "))));
         };
-        Ok(Self {
-            info: info.clone(),
-            gpu: adapter.as_ref().map(open).transpose()?.map(Arc::new),
-            is_adopted: false,
-        })
+        Ok(Self { info: info.clone(), gpu: adapter.as_ref().map(open).transpose()?.map(Arc::new), is_adopted: false })
     }
 
     /// Runs on a host's own device. Its errors go to the caller's error scopes, or else to the host's handler.

@@ -156,7 +156,13 @@ impl Build {
 
     /// Adds a step.
     pub(crate) fn step(&mut self, work: Work) -> KernelId {
-        let kernel = self.program.kernels.push(Kernel { name: "kernel".into(), reported: true, work, hints: Default::default(), span: span(0) });
+        let kernel = self.program.kernels.push(Kernel {
+            name: "kernel".into(),
+            reported: true,
+            work,
+            hints: Default::default(),
+            span: span(0),
+        });
         self.control(StepKind::Launch(kernel));
         kernel
     }

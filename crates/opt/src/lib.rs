@@ -27,7 +27,7 @@ mod tests;
 pub use self::fusion::Fusion;
 pub use self::kernel::{Fold, Kernel, Map, Output, Product, Sort, Work};
 pub use self::messages::{Message, MessageId, Messages, Piece};
-pub use self::passes::expand_for_lanes;
+pub use self::passes::{expand_for_lanes, with_reciprocals};
 pub use self::plan::Plan;
 pub use self::scalars::{ScalarLayout, ScalarSlot, ScalarSlotId};
 pub use self::sequence::{Action, Merge, Merges, Sequence};

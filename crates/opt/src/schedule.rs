@@ -50,7 +50,7 @@ const RESERVED_WORKGROUP_BYTES: u32 = 16;
 
 /// The strategies that rewrite one kernel. The first that applies is taken.
 const REWRITES: [fn(&mut Request, &Kernel) -> Option<Cooperative>; 5] =
-    [bins::propose, transpose::propose, stencil::propose, loop_tiles::propose, shared_loop::propose];
+    [bins::propose, transpose::propose, loop_tiles::propose, stencil::propose, shared_loop::propose];
 
 /// A strategy for sequences: whether one suits it, and then its schedule.
 type Merger = (fn(&mut Request, &Sequence) -> bool, fn(&mut Request, &Sequence) -> Option<Cooperative>);

@@ -38,6 +38,8 @@ pub(crate) struct Given {
 impl Module<'_> {
     /// Adds `function` under `name`. It returns a value of the record `results`.
     pub(crate) fn ssa_function(&mut self, function: &Function, name: &str, given: Given, results: &Record) {
+        let cheaper = cgis_opt::with_reciprocals(self.plan, function);
+        let function = cheaper.as_ref().unwrap_or(function);
         let mut printer = Printer {
             module: self,
             function,

@@ -70,8 +70,7 @@ impl Compiled {
     pub(super) fn new(plan: &Plan, kernel: &Kernel) -> Self {
         match &kernel.work {
             Work::Map(map) => {
-                let code =
-                    compile_with_stores(plan, &map.function, &direct_leaves(plan, &kernel.effects));
+                let code = compile_with_stores(plan, &map.function, &direct_leaves(plan, &kernel.effects));
                 let takes_turns = code.instrs.iter().any(|instr| instr.op.needs_turn());
                 Self { code, sinks: sinks(plan, &map.outputs), takes_turns, ..Self::default() }
             }

@@ -69,7 +69,8 @@ impl CompiledSort {
         let mut any_is_new = false;
         for stage in &schedule.stages {
             let SortShader { text, entries, writable } = SortShader::new(plan, &schedule, stage);
-            let (compiled, is_new) = gates::compile(gpu, Module { text: &text, entries, writable, bounds_checks: false }, halt)?;
+            let (compiled, is_new) =
+                gates::compile(gpu, Module { text: &text, entries, writable, bounds_checks: false }, halt)?;
             pipelines.push(compiled);
             any_is_new |= is_new;
         }

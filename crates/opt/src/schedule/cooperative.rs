@@ -34,8 +34,8 @@ pub struct Cooperative {
     /// The words of partial results that its passes hand on.
     pub partial_words: u32,
     /// Whether a thread may load an element that another overwrites, though no kernel does. Those buffers then get a
-    /// second version, as with a hazard. That takes a single pass, and kernels that need no guards. A sequence gets
-    /// second versions in no other way.
+    /// second version, as with a hazard. That takes kernels that need no guards, and only the first pass may touch
+    /// streams. A sequence gets second versions in no other way.
     pub reads_overwritten: bool,
 }
 

@@ -122,7 +122,8 @@ impl<'s> Instance<'s> {
         }
     }
 
-    fn repeat(
+    /// Copies a loop that starts with the values `initial`.
+    pub(crate) fn repeat(
         &mut self,
         builder: &mut Builder,
         instruction: &Instruction,
