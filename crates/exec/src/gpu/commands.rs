@@ -221,6 +221,7 @@ impl Commands {
     /// The same for a launch that does the work of several.
     pub(super) fn end_launches(&mut self, kernels: &[KernelId], part_of_control: bool, follows: bool) -> Result<()> {
         let (span, guess) = (self.spans - 1, self.guesses.latest);
+        self.guesses.checked = guess;
         self.sent_launches += 1;
         for (index, &kernel) in kernels.iter().enumerate() {
             let is_merged = index > 0;
@@ -266,7 +267,7 @@ impl Commands {
         let submitted = Instant::now();
         let index = self.gpu.queue.submit([commands]);
         let mapped = map(&report, wgpu::MapMode::Read, report.size());
-        self.in_flight.push_back(Batch { index, launches, guess: self.guesses.latest, mapped, report, submitted });
+        self.in_flight.push_back(Batch { index, launches, guess: self.guesses.checked, mapped, report, submitted });
         if self.in_flight.len() > MAX_IN_FLIGHT { self.retire() } else { self.gpu.check() }
     }
 

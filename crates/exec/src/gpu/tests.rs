@@ -39,7 +39,7 @@ impl Loader for Third {
 }
 
 /// A program, given from its first global on.
-fn program(text: &str) -> Arc<Program> {
+pub(super) fn program(text: &str) -> Arc<Program> {
     let db = Database::new(Arc::new(Third));
     let lowered = lower(&db, db.scratch("p.cgis", &format!("PROGRAM p; INTERFACE {text}")), Profile::Wgpu);
     Arc::new(lowered.unwrap_or_else(|errors| panic!("{errors:?} in {text}"))).with_hints(Profile::Wgpu)

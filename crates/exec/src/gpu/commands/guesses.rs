@@ -24,8 +24,11 @@ const MAX_BIND_GROUPS: usize = 256;
 /// What the commands know of the host's guesses.
 #[derive(Default)]
 pub(super) struct Guesses {
-    /// The number of the last one that a command checks, or zero if all are settled.
+    /// The number of the last one that the next commands depend on, or zero if all are settled.
     pub(super) latest: u32,
+    /// The same once the launch that checks it is among the commands. Getting room for that launch may end a batch, which
+    /// must not vouch for it.
+    pub(super) checked: u32,
     pub(super) verdicts: Verdicts,
     shaders: FxHashMap<Transfer, Arc<Pipelines>>,
     bind_groups: FxHashMap<(Transfer, Vec<wgpu::Buffer>), wgpu::BindGroup>,
@@ -55,6 +58,7 @@ impl Commands {
         }
         self.in_flight.iter_mut().for_each(|batch| batch.guess = 0);
         self.guesses.latest = 0;
+        self.guesses.checked = 0;
         self.guesses.verdicts = Verdicts::default();
     }
 
@@ -137,5 +141,31 @@ impl Commands {
         pass.set_pipeline(pipelines.get(Entry::Main));
         pass.set_bind_group(0, &self.guesses.bind_groups[&key], &[args_offset]);
         dispatch(&self.gpu, pass, workgroups);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cgis_ir::KernelId;
+    use cgis_wgsl::status;
+
+    use super::*;
+    use crate::gpu::{Gpu, adapters};
+
+    #[test]
+    fn a_batch_vouches_only_for_the_guesses_that_it_checks() {
+        let program = crate::gpu::tests::program("extern out int n; CODE CONTROL n = 1;");
+        let plan = Arc::new(cgis_opt::Plan::new(program, &[]));
+        let mut commands =
+            Commands::new(Arc::new(Gpu::open(&adapters()[0]).unwrap()), plan, status::ITERATIONS).unwrap();
+        commands.follow_guess(1);
+        commands.encoder();
+        commands.drain().unwrap();
+        assert_eq!(commands.verdicts().right, 0);
+
+        drop(commands.pass(true, true));
+        commands.end_launch(KernelId::new(0), true, false).unwrap();
+        commands.drain().unwrap();
+        assert_eq!(commands.verdicts().right, 1);
     }
 }
