@@ -25,6 +25,9 @@ const AMPLE_TRIPS_EACH: u32 = 32;
 const MIN_TRIPS_FOR_LANES: u32 = 1024;
 /// The most uneven loops that are dealt out. More are mostly the cells around a particle, which neighbours read alike.
 const MAX_DEALT_LOOPS: usize = 4;
+/// The least mean length of a loop that is dealt out, and the threads of a workgroup that does so.
+const MIN_DEALT_TRIPS: u32 = 8;
+const DEALING_THREADS: u32 = 128;
 /// The iterations that a workgroup should be dealt.
 const DEALT_ITERATIONS: u32 = 8192;
 /// The most copies of a body in a batch, and the most instructions of all.
@@ -64,10 +67,14 @@ pub(super) fn choose(request: &Request, shared: &Shared) -> Option<Form> {
     if !estimate.is_uneven {
         return choice.lanes().map(Form::Lanes);
     }
-    if !can_deal || !estimate.has_own_stretch || estimate.trips < 2 || shared.loops.len() > MAX_DEALT_LOOPS {
+    let is_short = estimate.trips < MIN_DEALT_TRIPS;
+    if !can_deal || !estimate.has_own_stretch || is_short || shared.loops.len() > MAX_DEALT_LOOPS {
         return None;
     }
-    if is_long { choice.lanes().map(Form::Lanes) } else { Some(Form::Dealing(choice.dealing())) }
+    if is_long {
+        return choice.lanes().map(Form::Lanes);
+    }
+    Some(Form::Dealing(Choice { threads: request.threads(DEALING_THREADS), ..choice }.dealing()))
 }
 
 /// What the numbers of a form follow from.

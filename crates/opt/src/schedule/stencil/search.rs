@@ -18,6 +18,9 @@ const HINTED_BUDGET: usize = 16_000;
 const MAX_CELLS: u32 = 256;
 /// A larger block takes longer to compile, so it must save this share of the time.
 const MIN_GAIN: f64 = 0.02;
+/// The same for one of more than so many cells. Drivers hold more of it in registers than the estimate assumes.
+const MIN_LARGE_GAIN: f64 = 0.15;
+const LARGE_CELLS: u32 = 32;
 
 /// A pass with its expected time.
 pub(super) struct Candidate {
@@ -74,13 +77,17 @@ fn grown(request: &Request, pipeline: &Pipeline, width: u32) -> Option<Candidate
         if has_room
             && extents[axis] <= pipeline.grid[axis]
             && let Some(larger) = in_better_order(request, pipeline, extents, BUDGET)
-            && larger.cycles < best.cycles * (1.0 - MIN_GAIN)
+            && larger.cycles < best.cycles * (1.0 - least_gain(larger.shape))
         {
             best = larger;
             axes.push_back(axis);
         }
     }
     Some(best)
+}
+
+fn least_gain(shape: Shape) -> f64 {
+    if shape.cells() > LARGE_CELLS { MIN_LARGE_GAIN } else { MIN_GAIN }
 }
 
 /// The better of a block that is computed row by row, and one whose cells go through a single step together.
