@@ -4,7 +4,7 @@
 //! and the entry points are in the WGSL files beside it.
 
 use cgis_ir::SlotId;
-use cgis_opt::schedule::sort::{Job, SPANS_A_THREAD, SortDispatch, SortSchedule, Stage, Words};
+use cgis_opt::schedule::sort::{ITEMS, Job, SPANS_A_THREAD, SortDispatch, SortSchedule, Stage, Words};
 use cgis_opt::schedule::{Entry, THREADS, WORD_BYTES};
 use cgis_opt::{KeyKind, Moved, Plan, SortKey};
 
@@ -75,10 +75,9 @@ impl SortShader {
         let last_key = if key.kind == KeyKind::Unsigned { u32::MAX } else { i32::MAX.cast_unsigned() };
         self.text += &rank_function(key);
         self.text += &format!(
-            "const HAS_VALUES = {has_values};\nconst LAST_KEY = {last_key:#x}u;\nconst ITEMS = {}u;\n\
+            "const HAS_VALUES = {has_values};\nconst LAST_KEY = {last_key:#x}u;\nconst ITEMS = {ITEMS}u;\n\
              const TILES = {}u;\nconst SPAN = {}u;\nconst SPANS = {}u;\nconst SPANS_A_THREAD = {SPANS_A_THREAD}u;\n\
              const IS_SPREAD = {};\n",
-            schedule.items,
             schedule.tiles,
             schedule.span,
             schedule.spans(),

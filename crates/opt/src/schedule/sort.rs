@@ -17,10 +17,9 @@ use crate::{KeyKind, Moved, Plan, Sort, SortKey};
 
 /// The keys of a thread. An odd number spreads neighbouring threads over the banks of workgroup memory, and with this
 /// one a tile fits the 16 KiB that every device has.
-const ITEMS: u32 = 15;
-/// The same from so many keys on, where the device has room.
-const MORE_ITEMS: u32 = 23;
-const MIN_KEYS_FOR_MORE: u32 = 1 << 22;
+pub const ITEMS: u32 = 15;
+/// The keys of a workgroup.
+pub const TILE: u32 = ITEMS * THREADS;
 /// The most spans whose counts one thread adds up.
 pub const SPANS_A_THREAD: u32 = 4;
 /// The most tiles whose counts each workgroup adds up by itself, which saves a dispatch in each pass.
@@ -32,8 +31,6 @@ const DIGITS: u32 = 1 << u8::BITS;
 #[derive(Clone, Debug)]
 pub struct SortSchedule {
     pub length: u32,
-    /// The keys of a thread.
-    pub items: u32,
     pub tiles: u32,
     /// The tiles that one workgroup counts.
     pub span: u32,
@@ -148,12 +145,10 @@ impl SortSchedule {
     /// The schedule of a sort. No stream has more positions than an `int` can number.
     pub fn propose(plan: &Plan, sort: &Sort, capacity: Capacity) -> Self {
         let length = sort.length;
-        let has_room = (MORE_ITEMS * THREADS + 2 * DIGITS) * WORD_BYTES <= capacity.workgroup_bytes;
-        let items = if has_room && length >= MIN_KEYS_FOR_MORE { MORE_ITEMS } else { ITEMS };
-        let tiles = length.div_ceil(items * THREADS);
+        let tiles = length.div_ceil(TILE);
         let span = tiles.div_ceil(THREADS * SPANS_A_THREAD);
         let mut schedule =
-            Self { length, items, tiles, span, stages: Vec::new(), dispatches: Vec::new(), flipped: Vec::new() };
+            Self { length, tiles, span, stages: Vec::new(), dispatches: Vec::new(), flipped: Vec::new() };
 
         let slot = &plan.layout[sort.keys];
         let key = SortKey::of(slot.encoding());
@@ -267,7 +262,7 @@ impl SortSchedule {
 /// The schedule in plain words, a line for its tiles and one for each dispatch.
 impl fmt::Display for SortSchedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "schedule: a radix sort, a byte at a time, in tiles of {} keys", self.items * THREADS)?;
+        writeln!(f, "schedule: a radix sort, a byte at a time, in tiles of {TILE} keys")?;
         for SortDispatch { stage, entry, workgroups, .. } in &self.dispatches {
             let name = match self.stages[*stage].job {
                 Job::Extract(_) => "extract",
