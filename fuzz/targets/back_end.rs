@@ -33,8 +33,9 @@ pub(super) fn redirect(program: &mut Runnable, replace: impl Fn(&Path) -> PathBu
 
 /// Generates the shaders, fused or not, and has naga judge only one of them, since that is slow.
 pub(super) fn generate(Runnable { program, run }: Runnable, sizes: &[u32], dice: &mut fastrand::Rng) {
-    let program = if dice.bool() { cgis_driver::fuse(&program, sizes, &run.observed_streams()) } else { program };
-    let Ok(shaders) = cgis_exec::wgsl(&cgis_opt::Plan::new(program, sizes)) else { return };
+    let Ok((program, sizes)) = cgis_driver::expand(&program, sizes) else { return };
+    let program = if dice.bool() { cgis_driver::fuse(&program, &sizes, &run.observed_streams()) } else { program };
+    let Ok(shaders) = cgis_exec::wgsl(&cgis_opt::Plan::new(program, &sizes)) else { return };
     if let Some(cgis_exec::KernelSource { text, .. }) = dice.choice(shaders) {
         let module = naga::front::wgsl::parse_str(&text);
         let module = module.unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)));

@@ -38,7 +38,7 @@ pub struct Kernel {
 /// What a kernel does.
 #[derive(Clone)]
 pub enum Work {
-    Map(Map),
+    Map(Box<Map>),
     Fold(Box<Fold>),
     Product(Product),
     Sort(Sort),
@@ -153,7 +153,7 @@ impl Kernel {
         let (work, bounds) = match &plan.program.kernels[id].work {
             ir::Work::Map(launch) => {
                 let positions = Positions::of(plan, &launch.domain);
-                (Work::Map(map(plan, launch, &positions, instrumentation, &mut sites)), positions.bounds)
+                (Work::Map(Box::new(map(plan, launch, &positions, instrumentation, &mut sites))), positions.bounds)
             }
             ir::Work::Fold { elements, combine, target } => {
                 let Positions { domain, bounds } = Positions::of(plan, &elements.domain);

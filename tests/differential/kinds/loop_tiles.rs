@@ -46,7 +46,7 @@ fn step(dice: &Dice, count: i32, is_small: bool) -> String {
         5 => format!("for (int j = 0; j < {a}; j++) mark += j * int({b});"),
         6 => format!("{{\ntotal += line[cursor] * {b};\ncursor += {};\n}}", dice.pick(&["1", "4", "bound & 3"])),
         7 | 8 if is_small => {
-            let inner = format!("for (int j = 0; j < 65; j++) dot += tall[j, x] * wide[k, j];");
+            let inner = "for (int j = 0; j < 65; j++) dot += tall[j, x] * wide[k, j];".to_owned();
             format!("{{\nfloat dot = {a};\n{inner}\nif (dot > total) mark = k;\ntotal = total max dot;\n}}")
         }
         _ => format!("total += {a} * {b};"),

@@ -11,7 +11,8 @@ impl Kernel {
     pub fn print(&self, plan: &Plan) -> String {
         let names = |outputs: &[Output]| outputs.iter().map(|output| output.name(plan)).collect::<Vec<_>>().join(", ");
         match &self.work {
-            Work::Map(Map { function, outputs }) => {
+            Work::Map(map) => {
+                let Map { function, outputs } = &**map;
                 let target = if outputs.is_empty() { String::new() } else { format!(" into {}", names(outputs)) };
                 format!(
                     "map over {}{target}\n{}",
