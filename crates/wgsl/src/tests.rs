@@ -101,7 +101,7 @@ fn a_combining_store_of_floats_compares_and_exchanges() {
 
 #[test]
 fn the_terms_of_a_matrix_product_are_unrolled_for_a_gpu() {
-    let text = shader(["extern inout float m<N,N> : matrix;", "", "matmatmul(m, m, m);"]);
+    let text = shader(["extern inout float m<256,256> : matrix;", "", "matmatmul(m, m, m);"]);
     assert!(text.contains("let k = 15;"), "{text}");
 }
 
