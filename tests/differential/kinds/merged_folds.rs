@@ -84,7 +84,7 @@ fn control(dice: &Dice, steps: &[&str]) -> String {
     let threads = dice.pick(&["threads", "threads=1", "threads=2", "threads=8", "threads=256"]);
     let hint = dice.hint(&[threads, dice.pick(&["per_thread", "per_thread=4", "per_thread=8", "sweeps"])]);
     let chosen: String = (0..dice.between(4, 9)).map(|_| dice.pick(steps).replace("HINT", &hint) + "\n").collect();
-    if dice.one_in(3) { format!("for (int i = 0; i < 2; i++) {{\n{chosen}}}\n") } else { chosen }
+    if dice.one_in(3) { format!("for (int round = 0; round < 2; round++) {{\n{chosen}}}\n") } else { chosen }
 }
 
 fn rows(dice: &Dice) -> String {
