@@ -31,7 +31,7 @@ INTERFACE
 extern inout float light<N>, heavy<16384>;
 CODE
 procedure dim(inout float v) { v = v * 0.5; }
-procedure churn(inout float v) { for (int i = 0; i < 100; i++) v = v * v - 1.5; }
+procedure churn(inout float v) { for (int i = 0; i < 1000; i++) v = v * v - 1.5; }
 CONTROL
 forall (v in light) dim(v);
 forall (v in heavy) churn(v);

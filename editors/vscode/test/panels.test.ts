@@ -146,6 +146,7 @@ describe("panels", () => {
         await press("Home");
         await press("Shift+End");
         await editor.page.keyboard.insertText("procedure churn(inout float v) { v += 1; }");
+        await reads(page.locator(".badge"), /out of date/);
         await page.getByRole("button", { name: "Run again" }).click();
         await reads(page.locator(".kernel", { hasText: "churn" }).locator(".change"), /▼ \d/);
         // The two kernels now do the same, so one dot may cover the other.
