@@ -17,6 +17,41 @@ pub const WORDS_A_THREAD: u32 = 4;
 /// The most words that one dispatch of [`Transfer::Set`] stores.
 pub const MAX_SET_WORDS: usize = 60;
 
+/// What each entry point of a shader with the halt buffer starts with.
+pub(crate) const RETURN_IF_HALTED: &str = "if is_halted() {\nreturn;\n}\n";
+
+/// What a shader does with the halt buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    Unbound,
+    Read,
+    /// It also writes to it, if this check fails.
+    Checking(Check),
+}
+
+impl Halt {
+    /// The guess that the shader checks.
+    pub fn check(self) -> Option<Check> {
+        match self {
+            Self::Checking(check) => Some(check),
+            Self::Unbound | Self::Read => None,
+        }
+    }
+
+    /// Declares the buffer at `binding`, and the function `is_halted`.
+    pub(crate) fn declare(self, binding: usize) -> String {
+        let access = match self {
+            Self::Unbound => return "fn is_halted() -> bool {\nreturn false;\n}\n\n".to_owned(),
+            Self::Read => "read",
+            Self::Checking(_) => "read_write",
+        };
+        format!(
+            "@group(0) @binding({binding}) var<storage, {access}> halt: u32;\n\n\
+             fn is_halted() -> bool {{\nreturn halt != 0u;\n}}\n\n"
+        )
+    }
+}
+
 /// The guess that a shader checks, in those dispatches that are given an [`Argument::Guess`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Check {
@@ -39,7 +74,7 @@ pub enum Transfer {
 }
 
 impl Transfer {
-    /// Its shader, which is not gated yet. The entry point `main` has [`THREADS`] threads a workgroup.
+    /// Its shader, which reads the halt buffer. The entry point `main` has [`THREADS`] threads a workgroup.
     pub fn shader(self) -> String {
         let fill = |word: &str| {
             let store = |nth| {
@@ -62,26 +97,14 @@ impl Transfer {
                     .into(),
             ),
         };
+        let halt = Halt::Read.declare(if self == Self::Copy { 3 } else { 2 });
         format!(
-            "@group(0) @binding(1) var<storage, read_write> sink: array<u32>;\n{declarations}\
+            "@group(0) @binding(1) var<storage, read_write> sink: array<u32>;\n{declarations}{halt}\
              @compute @workgroup_size({THREADS})\n\
              fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>, \
-             @builtin(local_invocation_index) thread: u32) {{\n{body}}}\n"
+             @builtin(local_invocation_index) thread: u32) {{\n{RETURN_IF_HALTED}{body}}}\n"
         )
     }
-}
-
-/// Any shader of this crate with the halt buffer at `binding`, and with entry points that return at once if it is set.
-/// One that has a [`Check`] `writes` to it.
-pub fn gated(text: &str, binding: usize, writes: bool) -> String {
-    let access = if writes { "read_write" } else { "read" };
-    let mut parts = text.split("@compute");
-    let mut result = parts.next().expect("a split has a part").to_owned();
-    for entry_point in parts {
-        let (head, body) = entry_point.split_once('{').expect("an entry point has a body");
-        result += &format!("@compute{head}{{\n    if halt != 0u {{\n        return;\n    }}{body}");
-    }
-    result + &format!("\n@group(0) @binding({binding}) var<storage, {access}> halt: u32;\n")
 }
 
 impl Module<'_> {

@@ -142,17 +142,11 @@ impl LevelField {
 impl Shader {
     /// Prints the kernel with this id, or the sequence that starts with it. No buffer has more entries than [`MAX_POSITIONS`].
     pub fn new(plan: &Plan, id: cgis_ir::KernelId, schedule: &Schedule, dialect: Dialect) -> Self {
-        Self::with_check(plan, id, schedule, dialect, None)
+        Self::gated(plan, id, schedule, dialect, gate::Halt::Unbound)
     }
 
-    /// The same, but it may also check guesses. Its text then has to be [gated](gate::gated).
-    pub fn with_check(
-        plan: &Plan,
-        id: cgis_ir::KernelId,
-        schedule: &Schedule,
-        dialect: Dialect,
-        check: Option<gate::Check>,
-    ) -> Self {
+    /// The same, but it may have the halt buffer after its own bindings.
+    pub fn gated(plan: &Plan, id: cgis_ir::KernelId, schedule: &Schedule, dialect: Dialect, halt: gate::Halt) -> Self {
         let kernel: &Kernel = plan.kernel(id);
         let mut module = Module::new(plan, id, schedule, dialect);
         module.declare_arrays();
@@ -167,6 +161,6 @@ impl Shader {
                 panic!("{strategy:?} is a schedule for another kind of kernel")
             }
         }
-        module.finish(check)
+        module.finish(halt)
     }
 }

@@ -7,7 +7,7 @@ use cgis_opt::{Kernel, Plan};
 use rustc_hash::FxHashMap;
 
 use crate::arrays::Storage;
-use crate::gate::Check;
+use crate::gate::{Check, Halt, RETURN_IF_HALTED};
 use crate::log::LogLayout;
 use crate::names::{self, LETTERS, Namer};
 use crate::status::GuardedLoop;
@@ -269,7 +269,8 @@ impl<'a> Module<'a> {
     }
 
     /// Puts the module together.
-    pub(crate) fn finish(mut self, check: Option<Check>) -> Shader {
+    pub(crate) fn finish(mut self, halt: Halt) -> Shader {
+        let check = halt.check();
         let [check_before, check_after] = check.map(|check| self.check_guess(check)).unwrap_or_default();
         let prologue = self.thread_prologue() + &check_before;
         let epilogue = self.thread_epilogue() + &check_after;
@@ -284,13 +285,18 @@ impl<'a> Module<'a> {
         for (index, (_, declaration)) in (1..).zip(&self.bindings) {
             text.push_str(&format!("@group(0) @binding({index}) {declaration}\n"));
         }
+        let mut gate = "";
+        if halt != Halt::Unbound {
+            text.push_str(&halt.declare(self.bindings.len() + 1));
+            gate = RETURN_IF_HALTED;
+        }
         text = text + "\n" + &self.globals + &self.functions;
         for EntryPoint { entry, threads, body } in &self.entries {
             text.push_str(&format!(
                 "@compute @workgroup_size({threads})\nfn {}(\n\
                  \t@builtin(workgroup_id) id: vec3<u32>,\n\t@builtin(num_workgroups) grid: vec3<u32>,\n\
                  \t@builtin(local_invocation_index) thread: u32,\n) {{\n\
-                 let group = i32(id.y * grid.x + id.x);\nlet local = i32(thread);\n{}{prologue}{body}{epilogue}}}\n\n",
+                 {gate}let group = i32(id.y * grid.x + id.x);\nlet local = i32(thread);\n{}{prologue}{body}{epilogue}}}\n\n",
                 entry.name(),
                 self.copies
             ));

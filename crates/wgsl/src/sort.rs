@@ -9,6 +9,7 @@ use cgis_opt::schedule::{Entry, THREADS, WORD_BYTES};
 use cgis_opt::{KeyKind, Moved, Plan, SortKey};
 
 use crate::formats::piece_bytes;
+use crate::gate::Halt;
 use crate::module::indent;
 
 /// The most words of an array. They are numbered with `u32`s, and so are the threads that find none left.
@@ -24,7 +25,7 @@ pub struct SortShader {
 
 impl SortShader {
     /// Prints one stage. No array has more than [`MAX_SORTED_WORDS`].
-    pub fn new(plan: &Plan, schedule: &SortSchedule, stage: &Stage) -> Self {
+    pub fn new(plan: &Plan, schedule: &SortSchedule, stage: &Stage, halt: Halt) -> Self {
         let text = format!(
             "struct Args {{\nshift: u32,\nnumbers_values: u32,\n}}\n\n\
              @group(0) @binding(0) var<uniform> args: Args;\n\n\
@@ -37,6 +38,7 @@ impl SortShader {
             Job::Radix { key, has_values } => shader.radix(schedule, key, has_values, &stage.arrays),
             Job::Gather(moved) => shader.gather(plan, moved, &stage.arrays),
         }
+        shader.text += &indent(&format!("\n{}", halt.declare(shader.writable.len() + 1).trim_end()));
         shader
     }
 

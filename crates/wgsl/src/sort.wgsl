@@ -45,6 +45,9 @@ fn sums(thread: u32, value: u32) -> vec2<u32> {
 // Gives each tile a row of `counts`: how often each digit occurs in the tile's span, up to and including the tile.
 @compute @workgroup_size(THREADS)
 fn count(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    if is_halted() {
+        return;
+    }
     let shift = args.shift;
     atomicStore(&bins[thread], 0u);
     for (var tile = id.x * SPAN; tile < min((id.x + 1u) * SPAN, TILES); tile++) {
@@ -67,6 +70,9 @@ fn count(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) 
 // Gives each span a further row: how often each digit occurs before the span. The last row has the totals.
 @compute @workgroup_size(THREADS)
 fn spread(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    if is_halted() {
+        return;
+    }
     let digit = id.x;
     var before: array<u32, SPANS_A_THREAD>;
     var sum = 0u;
@@ -155,6 +161,9 @@ fn scatter(
     @builtin(num_workgroups) grid: vec3<u32>,
     @builtin(local_invocation_index) thread: u32,
 ) {
+    if is_halted() {
+        return;
+    }
     let shift = args.shift;
     let numbers_values = args.numbers_values != 0u;
     let tile = id.y * grid.x + id.x;

@@ -3,7 +3,7 @@
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {
     let i = id.y * grid.x * THREADS + id.x;
-    if i >= LENGTH {
+    if i >= LENGTH || is_halted() {
         return;
     }
     var entry = i;

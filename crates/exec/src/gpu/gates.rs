@@ -8,7 +8,7 @@ use cgis_opt::schedule::sort::SortSchedule;
 use cgis_opt::schedule::{Placement, Schedule, Strategy};
 use cgis_opt::ssa::{Op, Operation, WorkgroupOp};
 use cgis_opt::{Kernel, Plan, Work};
-use cgis_wgsl::gate::{self, Check};
+use cgis_wgsl::gate::{Check, Halt};
 
 use super::Gpu;
 use super::adapter::{Module, Pipelines};
@@ -23,33 +23,12 @@ pub(super) struct Gate {
     check: Option<Check>,
 }
 
-/// What a shader does with the halt buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Halt {
-    Unbound,
-    Read,
-    Written,
-}
-
-impl Halt {
-    /// That of a shader with this gate, if any, and this check.
-    pub(super) fn of(gate: Option<Gate>, check: Option<Check>) -> Self {
-        match (gate, check) {
-            (None, _) => Self::Unbound,
-            (Some(_), None) => Self::Read,
-            (Some(_), Some(_)) => Self::Written,
-        }
-    }
-}
-
 /// Compiles a module, with the halt buffer after its own unless that is unbound. Also returns whether it is new.
 pub(super) fn compile(gpu: &Gpu, mut module: Module, halt: Halt) -> Result<(Arc<Pipelines>, bool)> {
-    if halt == Halt::Unbound {
-        return gpu.compile(&module);
+    if halt != Halt::Unbound {
+        module.writable.push(halt.check().is_some());
     }
-    module.writable.push(halt == Halt::Written);
-    let text = gate::gated(module.text, module.writable.len(), halt == Halt::Written);
-    gpu.compile(&Module { text: &text, ..module })
+    gpu.compile(&module)
 }
 
 /// The gates of all kernels that have one.
@@ -75,11 +54,17 @@ pub(super) fn gates(gpu: &Gpu, plan: &Plan) -> BTreeMap<KernelId, Gate> {
 }
 
 impl Gate {
-    /// The guess that a shader with this schedule checks. It cannot compute a condition whose inputs it changes.
-    pub(super) fn check(self, plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Option<Check> {
-        let Some(Check::Before(test)) = self.check else { return self.check };
-        let is_apart = plan.kernel(test).effects.scalars_read.is_disjoint(&schedule.effects.scalars_written);
-        if is_apart || !first_dispatch_writes_scalars(kernel, schedule) { self.check } else { None }
+    /// What a shader with this schedule does with the halt buffer. It cannot compute a condition whose inputs it changes.
+    pub(super) fn halt(self, plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Halt {
+        let changes_inputs = |test: KernelId| {
+            !plan.kernel(test).effects.scalars_read.is_disjoint(&schedule.effects.scalars_written)
+                && first_dispatch_writes_scalars(kernel, schedule)
+        };
+        match self.check {
+            None => Halt::Read,
+            Some(Check::Before(test)) if changes_inputs(test) => Halt::Read,
+            Some(check) => Halt::Checking(check),
+        }
     }
 }
 

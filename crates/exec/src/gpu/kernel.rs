@@ -6,13 +6,13 @@ use cgis_ir::KernelId;
 use cgis_opt::Plan;
 use cgis_opt::analysis::Hazard;
 use cgis_opt::schedule::{Dispatch, Resource, Schedule, Target, pool_bytes};
-use cgis_wgsl::gate::{Check, Transfer};
+use cgis_wgsl::gate::{Halt, Transfer};
 use cgis_wgsl::log::RECORDS;
 use cgis_wgsl::{Argument, Binding, Shader};
 
 use super::adapter::{Module, Pipelines};
 use super::commands::{ARGS_BYTES, Commands};
-use super::gates::{self, Gate, Halt};
+use super::gates::{self, Gate};
 use super::memory::Memory;
 use super::{Gpu, limits};
 use crate::{Error, ErrorKind, Result};
@@ -25,8 +25,7 @@ pub(super) struct Compiled {
     kernel: KernelId,
     pub(super) schedule: Schedule,
     pub(super) shader: Shader,
-    pub(super) check: Option<Check>,
-    halt: Halt,
+    pub(super) halt: Halt,
     pipelines: Arc<Pipelines>,
     /// What stands at [`Resource::Tables`], if the shader has that.
     tables: Option<wgpu::Buffer>,
@@ -136,9 +135,8 @@ impl Compiled {
         commands: &mut Commands,
     ) -> Result<Self> {
         limits::check_bindings(gpu, plan, kernel, schedule.placement.bindings() + usize::from(gate.is_some()))?;
-        let check = gate.and_then(|gate| gate.check(plan, plan.kernel(kernel), &schedule));
-        let halt = Halt::of(gate, check);
-        let shader = Shader::with_check(plan, kernel, &schedule, gpu.dialect, check);
+        let halt = gate.map_or(Halt::Unbound, |gate| gate.halt(plan, plan.kernel(kernel), &schedule));
+        let shader = Shader::gated(plan, kernel, &schedule, gpu.dialect, halt);
         let name = &plan.program.kernels[kernel].name;
         for bound in &shader.bindings {
             let (purpose, bytes) = match bound.resource {
@@ -185,7 +183,7 @@ impl Compiled {
             Module { text: &shader.text, entries: &shader.entries, writable, bounds_checks: schedule.checks_bounds };
         let (pipelines, is_new) = gates::compile(gpu, module, halt)?;
         let tables = upload_tables(gpu, &shader.tables)?;
-        let mut compiled = Self { kernel, schedule, shader, check, halt, pipelines, tables, bind_groups: Vec::new() };
+        let mut compiled = Self { kernel, schedule, shader, halt, pipelines, tables, bind_groups: Vec::new() };
         if is_new && gpu.info.software {
             compiled.warm_up(gpu, memory, commands)?;
         }

@@ -4,6 +4,7 @@ use cgis_ir::KernelId;
 use cgis_opt::schedule::sort::SortSchedule;
 use cgis_opt::schedule::{Schedule, Target};
 use cgis_opt::{Merges, Plan, Work};
+use cgis_wgsl::gate::Halt;
 use cgis_wgsl::{Dialect, Shader, SortShader};
 
 use super::limits::check_plan;
@@ -23,7 +24,7 @@ pub fn wgsl(plan: &Plan) -> Result<Vec<KernelSource>> {
     listings(plan, |kernel, proposal| match proposal {
         Proposal::Kernels(_, schedule) => vec![Shader::new(plan, kernel, &schedule, Dialect::default()).text],
         Proposal::Sort(schedule) => {
-            schedule.stages.iter().map(|stage| SortShader::new(plan, &schedule, stage).text).collect()
+            schedule.stages.iter().map(|stage| SortShader::new(plan, &schedule, stage, Halt::Unbound).text).collect()
         }
     })
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use cgis_ir::{BufferId, KernelId, SlotId, StmtKind, walk};
 use cgis_opt::{Action, Merges, Plan, ScalarSlotId, Work};
-use cgis_wgsl::gate::Transfer;
+use cgis_wgsl::gate::{Halt, Transfer};
 use cgis_wgsl::log::LogLayout;
 use cgis_wgsl::status;
 use rustc_hash::FxHashMap;
@@ -20,7 +20,7 @@ use self::guards::FIRST_BUDGET;
 use self::merging::Merging;
 use super::checkpoint::{Checkpoint, Noted};
 use super::commands::Commands;
-use super::gates::{self, Gate, Halt};
+use super::gates::{self, Gate};
 use super::kernel::{Compiled, Guess, Inputs};
 use super::memory::{Memory, Windows};
 use super::schedules::{UsedSchedule, UsedSchedules};
@@ -129,7 +129,7 @@ impl Runner {
 
     /// Adds one launch of a compiled kernel.
     fn attempt(&mut self, launch: Launch) -> Result<()> {
-        let check = self.compiled.get(&self.key(launch.kernel)).and_then(|compiled| compiled.check);
+        let check = self.compiled.get(&self.key(launch.kernel)).and_then(|compiled| compiled.halt.check());
         let guess = self.pass_guess_to(check)?;
         self.encode_launch(launch, guess.as_ref())
     }
@@ -197,7 +197,7 @@ impl Engine for Runner {
             let compiled = CompiledSort::new(
                 &self.gpu,
                 &self.plan,
-                (sort, Halt::of(gate, None)),
+                (sort, if gate.is_some() { Halt::Read } else { Halt::Unbound }),
                 &mut self.memory,
                 &mut self.commands,
             );

@@ -6,16 +6,16 @@ use cgis_ir::KernelId;
 use cgis_opt::schedule::Resource;
 use cgis_opt::schedule::sort::SortSchedule;
 use cgis_opt::{Plan, Sort};
+use cgis_wgsl::gate::Halt;
 use cgis_wgsl::{MAX_SORTED_WORDS, SortShader};
 use rustc_hash::FxHashMap;
 
-use super::Gpu;
 use super::adapter::{Module, Pipelines};
 use super::commands::Commands;
-use super::gates::{self, Halt};
 use super::kernel::{bind, dispatch};
 use super::limits::check_bindings;
 use super::memory::Memory;
+use super::{Gpu, gates};
 use crate::{Error, ErrorKind, Result};
 
 /// The sets of buffers that a sort remembers for each stage. Passes, flips and swaps make it meet a few.
@@ -68,7 +68,7 @@ impl CompiledSort {
         let mut pipelines = Vec::new();
         let mut any_is_new = false;
         for stage in &schedule.stages {
-            let SortShader { text, entries, writable } = SortShader::new(plan, &schedule, stage);
+            let SortShader { text, entries, writable } = SortShader::new(plan, &schedule, stage, halt);
             let (compiled, is_new) =
                 gates::compile(gpu, Module { text: &text, entries, writable, bounds_checks: false }, halt)?;
             pipelines.push(compiled);

@@ -6,14 +6,14 @@
 use std::sync::Arc;
 
 use cgis_opt::schedule::{Entry, THREADS};
-use cgis_wgsl::gate::{MAX_SET_WORDS, Transfer, WORDS_A_THREAD};
+use cgis_wgsl::gate::{Halt, MAX_SET_WORDS, Transfer, WORDS_A_THREAD};
 use rustc_hash::FxHashMap;
 
 use super::Commands;
 use crate::Result;
 use crate::engine::Verdicts;
 use crate::gpu::adapter::{Module, Pipelines};
-use crate::gpu::gates::{self, Halt};
+use crate::gpu::gates;
 use crate::gpu::kernel::{bind, dispatch};
 
 /// The words of the uniform block of [`Transfer::Set`] before the values.

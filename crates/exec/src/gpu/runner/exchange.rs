@@ -2,12 +2,12 @@
 
 use cgis_ir::{Slot, SlotId, shape};
 use cgis_opt::schedule::{Entry, THREADS};
+use cgis_wgsl::gate::Halt;
 
 use super::Runner;
 use crate::Result;
 use crate::gpu::adapter::Module;
-use crate::gpu::gates::{self, Halt};
-use crate::gpu::kernel;
+use crate::gpu::{gates, kernel};
 
 impl Runner {
     /// Exchanges two leaves of one type and length, a pair of windows at a time.
@@ -15,7 +15,7 @@ impl Runner {
         self.check_held_guess()?;
         let halt = if self.commands.is_guessing() { Halt::Read } else { Halt::Unbound };
         let (a, b) = (&self.plan.layout[a], &self.plan.layout[b]);
-        let (text, entries) = (cgis_wgsl::exchange(&self.plan.layout, a, b), &[Entry::Main]);
+        let (text, entries) = (cgis_wgsl::exchange(&self.plan.layout, a, b, halt), &[Entry::Main]);
         let writable = vec![true; if a.buffer == b.buffer { 1 } else { 2 }];
         let (pipelines, _) =
             gates::compile(&self.gpu, Module { text: &text, entries, writable, bounds_checks: true }, halt)?;

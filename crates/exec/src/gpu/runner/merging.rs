@@ -165,7 +165,8 @@ impl Runner {
     }
 
     fn send_merged(&mut self, number: usize, scalars: &[u8]) -> Result<()> {
-        let check = if let Merged::Ready(compiled) = &self.merging.merged[number] { compiled.check } else { None };
+        let check =
+            if let Merged::Ready(compiled) = &self.merging.merged[number] { compiled.halt.check() } else { None };
         let guess = self.pass_guess_to(check)?;
         let Merging { merges, merged, held, .. } = &mut self.merging;
         let (merge, Merged::Ready(compiled)) = (&merges.list[number], &mut merged[number]) else {
