@@ -7,6 +7,7 @@
 mod bins;
 mod columns;
 mod cooperative;
+mod hardware;
 mod loop_tiles;
 mod loops;
 mod map;
@@ -42,8 +43,9 @@ use crate::{Kernel, Plan, Sequence, Work, positions};
 pub const THREADS: u32 = 256;
 /// The neighbouring positions that are loaded or stored together. They fill whole words, even in a format.
 pub const QUAD: u32 = 4;
-/// The least that a shader can load or store.
+/// The least and the most that one instruction of a shader loads or stores.
 pub const WORD_BYTES: u32 = 4;
+pub const WIDE_BYTES: u32 = 16;
 
 /// The workgroup memory that a cooperative schedule leaves to its shader's guards.
 const RESERVED_WORKGROUP_BYTES: u32 = 16;

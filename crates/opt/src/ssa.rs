@@ -22,6 +22,7 @@ use cgis_ir::{
     Arena, Base, BinaryOp, Bits, Branching, Combine, Format, FunctionId, Id, ScalarId, SlotId, StmtId, StreamView,
     Swizzle, UnaryOp, VariableId,
 };
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub(crate) use self::build::Builder;
@@ -337,6 +338,16 @@ impl Function {
     pub fn any(&self, block: &Block, test: &impl Fn(&Instruction) -> bool) -> bool {
         self.instructions_of(block)
             .any(|instruction| test(instruction) || instruction.op.blocks().iter().any(|inner| self.any(inner, test)))
+    }
+
+    /// The values that `block` defines at any depth, with its parameters.
+    pub(crate) fn defined_in(&self, block: &Block) -> FxHashSet<Value> {
+        let mut values: FxHashSet<Value> = block.parameters.iter().copied().collect();
+        self.walk(block, &mut |instruction| {
+            values.extend(&instruction.results);
+            values.extend(instruction.op.blocks().iter().flat_map(|inner| &inner.parameters));
+        });
+        values
     }
 
     /// Whether `block` holds a loop at any depth.

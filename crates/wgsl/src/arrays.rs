@@ -2,15 +2,12 @@
 
 use cgis_ir::{Base, BufferId, Combine, Slot, SlotId, Swizzle, Vector};
 use cgis_opt::analysis::SlotUse;
-use cgis_opt::schedule::{Array, Resource, WORD_BYTES};
+use cgis_opt::schedule::{Array, Resource, WIDE_BYTES, WORD_BYTES};
 use cgis_opt::ssa::Op;
 
 use crate::Binding;
 use crate::module::{Module, emit};
 use crate::names::{self, assemble, compose, plus, reinterpret, take_apart};
-
-/// The most that one instruction of a GPU loads or stores.
-const WIDE_BYTES: u32 = 16;
 
 /// The array that holds a buffer, or one for each of its windows.
 #[derive(Clone)]

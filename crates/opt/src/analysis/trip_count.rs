@@ -99,7 +99,21 @@ impl Counters {
 
     /// The test that alone ends the loop, if its counter moves towards the bound.
     pub(crate) fn limit(&self) -> Option<Limit> {
-        let &Test { parameter, offset, op, bound } = self.tests.first().filter(|_| self.has_one_condition)?;
+        self.as_limit(self.tests.first().filter(|_| self.has_one_condition)?)
+    }
+
+    /// The same for one of several conditions, which must be `expected` for the loop to go on.
+    pub(crate) fn limit_of(
+        &self,
+        function: &Function,
+        repeated: &Loop,
+        condition: Value,
+        expected: bool,
+    ) -> Option<Limit> {
+        self.as_limit(&self.test(function, repeated, condition, expected)?)
+    }
+
+    fn as_limit(&self, &Test { parameter, offset, op, bound }: &Test) -> Option<Limit> {
         let step = self.steps[parameter]? as i64;
         let is_inclusive = match if step > 0 { op } else { op.swapped()? } {
             BinaryOp::Less | BinaryOp::NotEqual => false,

@@ -22,6 +22,7 @@ use self::private::{Arrangement, PrivateBins};
 use self::staging::Staging;
 use self::targets::Target;
 use super::cooperative::Thread;
+use super::hardware::BYTES_IN_FLIGHT;
 use super::{Cooperative, Pass, QUAD, RESERVED_WORKGROUP_BYTES, Request, THREADS, WORD_BYTES, counted};
 use crate::analysis::Uniformity;
 use crate::kernel::Map;
@@ -36,8 +37,6 @@ const MAX_JAMMED_INSTRUCTIONS: u64 = 4096;
 const MAX_JAMMED_BYTES: u32 = 256;
 /// The same instructions for positions that share no loads, or on a driver that compiles slowly.
 const MAX_UNSHARED_INSTRUCTIONS: u64 = 512;
-/// What a thread should load at a time to keep the memory busy.
-const BYTES_IN_FLIGHT: u32 = 32;
 
 /// The threads that a large GPU runs at once.
 const RESIDENT_THREADS: u32 = 132 * 2048;

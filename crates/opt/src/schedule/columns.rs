@@ -11,6 +11,7 @@ use std::fmt;
 
 use cgis_ir::{Knob, ScheduleHints};
 
+use super::hardware::{ENOUGH_THREADS, WARP};
 use super::tree::{self, Level, MAX_SMALL_BYTES};
 use super::{Dispatch, Placement, QUAD, Target, counted, is_small};
 use crate::{Fold, Kernel, Plan};
@@ -27,7 +28,7 @@ const MAX_BATCH: u32 = 16;
 /// The rows at a time for a small launch, for a software driver, and where a lane's rows must be few.
 const SHORT_BATCH: u32 = 4;
 /// The threads of a workgroup that lie side by side, unless a scan needs more workgroups than that gives.
-const ACROSS: u32 = 32;
+const ACROSS: u32 = WARP;
 /// Threads that read less than this side by side share cache lines with the lanes below them.
 const MIN_ACROSS_BYTES: u32 = 64;
 /// The rows in a chunk of a kernel that is not small.
@@ -35,9 +36,7 @@ const LARGE_KERNEL_CHUNK: u32 = 8;
 /// A thread takes so many batches sooner than another dispatch starts, and it never takes more than the second number.
 const MAX_UNCUT_ROUNDS: u32 = 8;
 const MAX_ROUNDS: u32 = 256;
-/// The threads that keep a large GPU's memory busy.
-const ENOUGH_THREADS: u32 = 1 << 18;
-/// From so many on, a scan loses less by idle time than by reading everything twice.
+/// From so many threads on, a scan loses less by idle time than by reading everything twice.
 const ENOUGH_SCAN_THREADS: u32 = 1 << 14;
 /// A scan's workgroups are made narrower until they have so many threads together.
 const WANTED_SCAN_THREADS: u32 = 1 << 16;

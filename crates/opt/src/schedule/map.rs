@@ -4,6 +4,7 @@ use std::fmt;
 
 use cgis_ir::{Knob, ScheduleHints};
 
+use super::hardware::BYTES_IN_FLIGHT;
 use super::{Array, QUAD, Request, Resource, THREADS, Target, WORD_BYTES, counted, is_small};
 use crate::analysis::Hazard;
 use crate::ssa::Op;
@@ -11,9 +12,7 @@ use crate::{Kernel, Plan};
 
 /// The elements that a thread takes when each is little work. It loads them all before it stores any.
 const SMALL_ELEMENTS: u32 = 4;
-/// What a thread that takes quads should move at a time to keep the memory busy, and the most quads that it takes for
-/// that.
-const BYTES_IN_FLIGHT: u32 = 32;
+/// The most quads that a thread takes to have [`BYTES_IN_FLIGHT`].
 const MAX_QUADS: u32 = 4;
 /// The most instructions of one position from each of those quads together.
 const MAX_QUADS_INSTRUCTIONS: u64 = 160;

@@ -7,6 +7,7 @@ use std::fmt;
 
 use cgis_ir::SlotId;
 
+use super::hardware::WARP;
 use super::{Dispatch, Entry, Placement, QUAD, THREADS, Target, WORD_BYTES, counted};
 use crate::Product;
 
@@ -28,7 +29,7 @@ const FEW_THIN_ROWS: u32 = 2;
 /// A product with fewer multiplications is a small launch.
 const MIN_LARGE_WORK: u64 = 1 << 20;
 /// The threads side by side in a thin product, if the columns allow.
-const ACROSS: u32 = 32;
+const ACROSS: u32 = WARP;
 /// The threads that add up the chunks of one result, if there are more of those than this.
 const MERGE_LANES: u32 = 32;
 

@@ -13,7 +13,6 @@ mod dealing;
 mod dependence;
 mod estimate;
 mod lanes;
-mod limit;
 mod order;
 mod rewrite;
 mod sample;

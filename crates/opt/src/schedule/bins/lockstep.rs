@@ -1,11 +1,11 @@
 //! Copies a kernel's code for several positions at once, an instruction at a time.
 //!
 //! All their loads then come before the stores that need them, and so are in flight together. A loop that all positions
-//! leave together becomes one loop (*unroll and jam*), in which they share what depends only on its counters.
+//! leave together becomes [one loop](Lanes), in which they share what depends only on its counters.
 
 use crate::analysis::Uniformity;
-use crate::schedule::cooperative::Instance;
-use crate::ssa::{Block, Builder, Function, Instruction, Loop, Op, Value, Values};
+use crate::schedule::cooperative::{Instance, Lanes};
+use crate::ssa::{Builder, Function, Instruction, Loop, Op, Value, Values};
 
 /// An inliner's hook that is also told which of the positions it works for.
 pub(super) type PositionHook<'h> = &'h mut dyn FnMut(&mut Builder, usize, &Instruction, &[Value]) -> Option<Values>;
@@ -25,30 +25,24 @@ pub(super) fn inline(
 ) -> Vec<Vec<Value>> {
     let instances = positions.iter().map(|position| Instance::new(b, source, position)).collect();
     let mut lockstep = Lockstep { source, uniformity: Uniformity::of(source), instances };
-    lockstep.block(b, &source.body, hook);
+    for instruction in source.instructions_of(&source.body) {
+        lockstep.instruction(b, instruction, hook);
+    }
     lockstep.instances.iter().map(|instance| instance.of_all(b, &source.body.results)).collect()
 }
 
 impl Lockstep<'_> {
-    fn block(&mut self, b: &mut Builder, block: &Block, hook: PositionHook) {
-        for instruction in self.source.instructions_of(block) {
-            match &instruction.op {
-                Op::Loop(repeated) if self.uniformity.uniform_exit(self.source, repeated).is_some() => {
-                    self.jam(b, instruction, repeated, hook);
-                }
-                // Only a loop that is jammed has its body copied here, and its one break is uniform.
-                Op::BreakUnless => {
-                    let condition = self.instances[0].of_all(b, &instruction.args[..1])[0];
-                    let results = self.side_by_side(b, &instruction.args[1..], &instruction.args[1..]);
-                    b.break_unless(condition, &results);
-                }
-                Op::Pure(_) if !self.uniformity.varies(instruction.results[0]) => {
-                    self.copy(b, 0, instruction, hook);
-                    let copies = self.instances[0].of_all(b, &instruction.results);
-                    self.instances.iter_mut().for_each(|instance| instance.bind(b, &instruction.results, &copies));
-                }
-                _ => (0..self.instances.len()).for_each(|number| self.copy(b, number, instruction, hook)),
+    fn instruction(&mut self, b: &mut Builder, instruction: &Instruction, hook: PositionHook) {
+        match &instruction.op {
+            Op::Loop(repeated) if self.uniformity.uniform_exit(self.source, repeated).is_some() => {
+                self.jam(b, instruction, repeated, hook);
             }
+            Op::Pure(_) if !self.uniformity.varies(instruction.results[0]) => {
+                self.copy(b, 0, instruction, hook);
+                let copies = self.instances[0].of_all(b, &instruction.results);
+                self.distribute(b, &instruction.results, &copies);
+            }
+            _ => (0..self.instances.len()).for_each(|number| self.copy(b, number, instruction, hook)),
         }
     }
 
@@ -58,55 +52,34 @@ impl Lockstep<'_> {
     }
 
     fn jam(&mut self, b: &mut Builder, instruction: &Instruction, repeated: &Loop, hook: PositionHook) {
-        let parameters = &repeated.body.parameters;
-        let initial = self.side_by_side(b, &instruction.args, parameters);
-        b.open_loop();
-        let mut copies = Vec::new();
-        for &parameter in parameters {
-            for _ in 0..self.copies_of(parameter) {
-                let copy = b.parameter(self.source.ty(parameter));
-                b.function.values[copy].range = self.source.values[parameter].range;
-                copies.push(copy);
+        let initial = self.collect(b, &instruction.args, &repeated.body.parameters);
+        self.open_loop(b, repeated);
+        for inner in self.source.instructions_of(&repeated.body) {
+            if matches!(inner.op, Op::BreakUnless) {
+                self.leave_loop(b, instruction, inner);
+            } else {
+                self.instruction(b, inner, hook);
             }
         }
-        self.bind_side_by_side(b, parameters, &copies, parameters);
-        self.block(b, &repeated.body, hook);
-        let next = self.side_by_side(b, &repeated.body.results, parameters);
-        let body = b.close_block(next);
+        let results = self.close_loop(b, instruction, &initial, repeated.trip_count);
+        self.distribute(b, &instruction.results, &results);
+    }
+}
 
-        let exit = self.uniformity.uniform_exit(self.source, repeated).expect("a jammed loop has a uniform exit");
-        let given = &exit.args[1..];
-        let types = given.iter().flat_map(|&value| vec![self.source.ty(value); self.copies_of(value)]).collect();
-        let outer = std::mem::replace(&mut b.statement, instruction.statement);
-        let jammed = Loop { body, trip_count: repeated.trip_count, max_count: repeated.max_count };
-        let results = b.push_loop(jammed, &initial, types);
-        b.statement = outer;
-        self.bind_side_by_side(b, &instruction.results, &results, given);
+impl<'a> Lanes<'a> for Lockstep<'a> {
+    fn count(&self) -> usize {
+        self.instances.len()
     }
 
-    /// How many different copies a value has.
-    fn copies_of(&self, value: Value) -> usize {
-        if self.uniformity.varies(value) { self.instances.len() } else { 1 }
+    fn instance(&self, lane: usize) -> &Instance<'a> {
+        &self.instances[lane]
     }
 
-    /// The copies of `values`: of each as many as its counterpart in `like` has.
-    fn side_by_side(&self, b: &mut Builder, values: &[Value], like: &[Value]) -> Vec<Value> {
-        let mut copies = Vec::new();
-        for (&value, &like) in values.iter().zip(like) {
-            for instance in &self.instances[..self.copies_of(like)] {
-                copies.extend(instance.of_all(b, &[value]));
-            }
-        }
-        copies
+    fn instance_mut(&mut self, lane: usize) -> &mut Instance<'a> {
+        &mut self.instances[lane]
     }
 
-    /// Makes such a list stand for `values`.
-    fn bind_side_by_side(&mut self, b: &mut Builder, values: &[Value], mut copies: &[Value], like: &[Value]) {
-        for (&value, &like) in values.iter().zip(like) {
-            let own = copies.split_off(..self.copies_of(like)).expect("each value has its copies");
-            for (instance, &copy) in self.instances.iter_mut().zip(own.iter().cycle()) {
-                instance.bind(b, &[value], &[copy]);
-            }
-        }
+    fn representative(&self, lane: usize, value: Value) -> usize {
+        if self.uniformity.varies(value) { lane } else { 0 }
     }
 }

@@ -14,7 +14,7 @@ pub(crate) type Hook<'h> = &'h mut dyn FnMut(&mut Builder, &Instruction, &[Value
 /// What a loop computes from its parameters is replaced each time that its body is copied.
 #[derive(Clone)]
 pub(crate) struct Instance<'s> {
-    source: &'s Function,
+    pub(super) source: &'s Function,
     position: Vec<Value>,
     values: Vec<Option<Value>>,
     locals: FxHashMap<LocalId, LocalId>,

@@ -3,7 +3,7 @@
 use cgis_ir::{Base, BinaryOp, Branching, Combine, SlotId, Swizzle, Vector};
 
 use super::Pass;
-use crate::analysis::{Range, TripCount};
+use crate::analysis::{Limit, Range, TripCount};
 use crate::kernel::Output;
 use crate::ssa::{Address, Builder, Loop, Op, Operation, Shared, SharedId, Value, Values, WorkgroupOp};
 use crate::{Plan, passes};
@@ -148,6 +148,23 @@ impl Builder<'_> {
         self.statement = statement;
         let types = initial.iter().map(|&first| self.function.ty(first)).collect();
         self.push_loop(Loop { body, trip_count, max_count: None }, &[&[start], initial].concat(), types).to_vec()
+    }
+
+    /// The `uint` number of iterations, up to `most`, that `limit` surely allows a counter from `start`.
+    pub(crate) fn iterations_within(&mut self, limit: &Limit, start: Value, bound: Value, most: u32) -> Value {
+        let ty = self.function.ty(bound);
+        let start = self.convert(ty, start);
+        let first = self.plus(start, limit.offset);
+        let (low, high) = if limit.step > 0 { (first, bound) } else { (bound, first) };
+        let starts = self.binary(if limit.is_inclusive { BinaryOp::LessEqual } else { BinaryOp::Less }, low, high);
+        let distance = self.binary(BinaryOp::Subtract, high, low);
+        let distance = self.convert(ty.unsigned(), distance);
+        let last = self.plus(distance, if limit.is_inclusive { 0 } else { -1 });
+        let steps = self.binary_with(BinaryOp::Divide, last, limit.step.unsigned_abs());
+        let steps = self.binary_with(BinaryOp::Min, steps, (most - 1).into());
+        let steps = self.convert(Base::Uint, steps);
+        let (count, zero) = (self.plus(steps, 1), self.constant(Base::Uint, 0));
+        self.select(starts, count, zero)
     }
 
     /// A leaf of the element that is nearest to `int` coordinates.

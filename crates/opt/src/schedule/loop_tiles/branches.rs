@@ -7,6 +7,7 @@ use cgis_ir::{Base, BinaryOp, Branching};
 
 use super::jam::{Jam, zeros};
 use crate::analysis::Cost;
+use crate::schedule::cooperative::Lanes;
 use crate::ssa::{Builder, If, Instruction, Operation, Value};
 
 /// The most instructions of a branch that become selects, and the same if nearly all positions run them anyway.

@@ -10,12 +10,11 @@ use super::search::Candidate;
 use super::shape::{Shape, Side, extents};
 use super::staging::{ByAxes, Reach, Staging};
 use crate::analysis::{Axes, Cost, Dependence};
+use crate::schedule::hardware::{MULTIPROCESSORS, WARP};
 use crate::schedule::{Request, WORD_BYTES};
 use crate::ssa::Function;
 
-/// The GPU's multiprocessors, the threads of a warp, and the threads that each multiprocessor runs in a cycle.
-const MULTIPROCESSORS: u32 = 132;
-const WARP: u32 = 32;
+/// The threads that each multiprocessor runs in a cycle.
 const CORES: f64 = 128.0;
 /// The time that goes to waiting, as that of so many more threads for each core.
 const LATENCY: f64 = 0.7;

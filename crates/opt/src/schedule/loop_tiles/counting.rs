@@ -58,17 +58,8 @@ impl Count {
         };
         let [start, bound] =
             [instruction.args[limit.parameter], limit.bound].map(|it| instance.of_all(builder, &[it])[0]);
-        let start = builder.convert(builder.function.ty(bound), start);
-        let first = builder.plus(start, limit.offset);
-        let (low, high) = if limit.step > 0 { (first, bound) } else { (bound, first) };
-        let runs = builder.binary(BinaryOp::Less, low, high);
-        let distance = builder.binary(BinaryOp::Subtract, high, low);
-        let distance = builder.convert(builder.function.ty(bound).unsigned(), distance);
-        let steps = builder.binary_with(BinaryOp::Divide, distance, limit.step.unsigned_abs());
-        let steps = builder.binary_with(BinaryOp::Min, steps, MAX_ITERATIONS.into());
-        let steps = builder.convert(Base::Int, steps);
-        let (count, none) = (builder.plus(steps, limit.is_inclusive), builder.int(0));
-        builder.select(runs, count, none)
+        let count = builder.iterations_within(limit, start, bound, MAX_ITERATIONS);
+        builder.convert(Base::Int, count)
     }
 }
 
@@ -94,10 +85,7 @@ impl<'a> CountedLoop<'a> {
     ) -> Option<Self> {
         let Op::Loop(repeated) = &instruction.op else { return None };
         let body = &repeated.body;
-        let mut inner: FxHashSet<Value> = body.parameters.iter().copied().collect();
-        function.walk(body, &mut |it| {
-            inner.extend(it.results.iter().chain(it.op.blocks().iter().flat_map(|block| &block.parameters)));
-        });
+        let inner = function.defined_in(body);
         let step = |(&parameter, &next): (&Value, &Value)| {
             let (Operation::Binary(BinaryOp::Add), &[a, b]) = function.operation(next)? else { return None };
             let step = if a == parameter { b } else { a };

@@ -6,7 +6,7 @@ use super::counting::{CountedLoop, advanced};
 use super::index::{self, Sum};
 use super::jam::Jam;
 use super::staging::{Reach, Tile};
-use crate::schedule::cooperative::Instance;
+use crate::schedule::cooperative::{Instance, Lanes};
 use crate::ssa::{Address, Builder, Definition, Instruction, Op, Operation, Value};
 
 /// The iterations whose loads are fetched together.

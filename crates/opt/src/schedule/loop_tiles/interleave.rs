@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::counting::{Count, CountedLoop, advanced, is_load};
 use crate::analysis::{Cost, Dependence, TripCount};
-use crate::schedule::cooperative::Instance;
+use crate::schedule::cooperative::{Instance, Lanes};
 use crate::ssa::{Block, Builder, Function, Instruction, Loop, Op, Operation, Value, Values};
 use crate::{Plan, passes};
 
@@ -29,6 +29,12 @@ struct Nest<'a> {
     /// The parameters of the inner loop that are the same in all outer iterations.
     common: Vec<Value>,
     copies: u32,
+}
+
+/// The outer iterations of one group.
+struct Group<'n, 's> {
+    common: &'n [Value],
+    copies: Vec<Instance<'s>>,
 }
 
 /// The same function with its first such nest rewritten.
@@ -129,14 +135,16 @@ impl<'a> Nest<'a> {
                 self.prelude.iter().for_each(|it| copy.instruction(builder, it, &mut unchanged));
                 copies.push(copy);
             }
-            let results = self.jam(builder, &mut copies);
+            let mut group = Group { common: &self.common, copies };
+            self.jam(builder, &mut group);
             let mut state = state.to_vec();
-            for (copy, results) in copies.iter_mut().zip(results.chunks(self.inner.instruction.results.len())) {
+            for copy in &mut group.copies {
+                let results = copy.of_all(builder, &self.inner.instruction.results);
                 copy.bind(builder, &carried, &state);
                 for it in self.function.instructions_of(&repeated.body).filter(|it| !matches!(it.op, Op::BreakUnless)) {
                     copy.instruction(builder, it, &mut |builder, it, args| {
                         let is_inner = std::ptr::eq(it, self.inner.instruction);
-                        if is_inner { Some(results.into()) } else { unchanged(builder, it, args) }
+                        if is_inner { Some(results[..].into()) } else { unchanged(builder, it, args) }
                     });
                 }
                 state = copy.of_all(builder, &next);
@@ -162,39 +170,37 @@ impl<'a> Nest<'a> {
         }
     }
 
-    /// Adds one inner loop for all copies, and returns the results of one after the other.
-    fn jam(&self, builder: &mut Builder, copies: &mut [Instance]) -> Values {
+    /// Adds one inner loop for all copies.
+    fn jam(&self, builder: &mut Builder, group: &mut Group) {
         let CountedLoop { instruction, repeated, .. } = self.inner;
-        let (function, body) = (self.function, &repeated.body);
-        let (mut initial, mut sources) = (Vec::new(), Vec::new());
-        builder.open_loop();
-        for (index, &source) in body.parameters.iter().enumerate() {
-            let sharing = if self.common.contains(&source) { copies.len() } else { 1 };
-            for (number, group) in copies.chunks_mut(sharing).enumerate() {
-                let parameter = builder.parameter(function.ty(source));
-                builder.function.values[parameter].range = function.values[source].range;
-                initial.extend(group[0].of_all(builder, &instruction.args[index..=index]));
-                sources.push((number, body.results[index]));
-                group.iter_mut().for_each(|copy| copy.bind(builder, &[source], &[parameter]));
-            }
-        }
-        for it in function.instructions_of(body) {
-            if matches!(it.op, Op::BreakUnless) {
-                let condition = copies[0].of_all(builder, &it.args[..1])[0];
-                let results: Vec<Value> = copies.iter().flat_map(|copy| copy.of_all(builder, &it.args[1..])).collect();
-                builder.break_unless(condition, &results);
+        let initial = group.collect(builder, &instruction.args, &repeated.body.parameters);
+        group.open_loop(builder, repeated);
+        for inner in self.function.instructions_of(&repeated.body) {
+            if matches!(inner.op, Op::BreakUnless) {
+                group.leave_loop(builder, instruction, inner);
             } else {
-                copies.iter_mut().for_each(|copy| copy.instruction(builder, it, &mut unchanged));
+                group.copies.iter_mut().for_each(|copy| copy.instruction(builder, inner, &mut unchanged));
             }
         }
-        let next = sources.into_iter().flat_map(|(copy, value)| copies[copy].of_all(builder, &[value])).collect();
-        let body = builder.close_block(next);
-        let types: Vec<_> = instruction.results.iter().map(|&result| function.ty(result)).collect();
-        builder.statement = instruction.statement;
-        builder.push_loop(
-            Loop { body, trip_count: repeated.trip_count, max_count: None },
-            &initial,
-            types.repeat(copies.len()),
-        )
+        let results = group.close_loop(builder, instruction, &initial, repeated.trip_count);
+        group.distribute(builder, &instruction.results, &results);
+    }
+}
+
+impl<'s> Lanes<'s> for Group<'_, 's> {
+    fn count(&self) -> usize {
+        self.copies.len()
+    }
+
+    fn instance(&self, lane: usize) -> &Instance<'s> {
+        &self.copies[lane]
+    }
+
+    fn instance_mut(&mut self, lane: usize) -> &mut Instance<'s> {
+        &mut self.copies[lane]
+    }
+
+    fn representative(&self, lane: usize, value: Value) -> usize {
+        if self.common.contains(&value) { 0 } else { lane }
     }
 }

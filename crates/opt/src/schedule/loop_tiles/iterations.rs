@@ -7,6 +7,7 @@ use super::fetch::Strip;
 use super::jam::{Jam, zeros};
 use super::staging::{Reach, Tile};
 use super::strips::TiledLoop;
+use crate::schedule::cooperative::Lanes;
 use crate::ssa::{Builder, Instruction, Op, SharedId, Value, Values};
 
 /// Where the iterations that are written out together find their values.

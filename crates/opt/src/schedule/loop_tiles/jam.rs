@@ -9,8 +9,8 @@ use super::choice::Choice;
 use super::index;
 use super::shape::Place;
 use crate::Output;
-use crate::analysis::{ALL_AXES, Axes, Dependence, TripCount};
-use crate::schedule::cooperative::{Instance, Thread};
+use crate::analysis::{ALL_AXES, Dependence, TripCount};
+use crate::schedule::cooperative::{Instance, Lanes, Thread};
 use crate::ssa::{Block, Builder, Function, Instruction, Loop, Op, SharedId, Value, Values};
 
 /// One position of a thread.
@@ -124,47 +124,6 @@ impl<'a> Jam<'a> {
         self.holds(instruction, &|it| !matches!(it.op, Op::Pure(_) | Op::If(_) | Op::ReadLocal(_)))
     }
 
-    fn representatives(&self, axes: Axes) -> impl Iterator<Item = usize> + use<'a> {
-        let shape = &self.choice.shape;
-        (0..self.lanes.len()).filter(move |&lane| shape.representative(lane, axes) == lane)
-    }
-
-    pub(super) fn copy_of(&self, builder: &mut Builder, lane: usize, value: Value) -> Value {
-        self.lanes[lane].instance.of_all(builder, &[value])[0]
-    }
-
-    /// The copies of `values` that are to become those of `targets`: one for each that the lanes do not share.
-    pub(super) fn collect(&self, builder: &mut Builder, values: &[Value], targets: &[Value]) -> Vec<Value> {
-        let mut copies = Vec::new();
-        for (&value, &target) in values.iter().zip(targets) {
-            copies
-                .extend(self.representatives(self.dependence.axes(target)).map(|it| self.copy_of(builder, it, value)));
-        }
-        copies
-    }
-
-    /// Makes such copies stand for `targets` in all lanes.
-    pub(super) fn distribute(&mut self, builder: &mut Builder, targets: &[Value], copies: &[Value]) {
-        let mut copies = copies.iter();
-        for &target in targets {
-            for lane in 0..self.lanes.len() {
-                let first = self.choice.shape.representative(lane, self.dependence.axes(target));
-                let own = if first == lane {
-                    copies.next().copied()
-                } else {
-                    self.lanes[first].instance.copied(builder, target)
-                };
-                self.lanes[lane].instance.bind(builder, &[target], &[own.expect("each lane has a copy")]);
-            }
-        }
-    }
-
-    /// The target of each such copy.
-    pub(super) fn targets_of_copies(&self, targets: &[Value]) -> Vec<Value> {
-        let copies = |&target: &Value| self.representatives(self.dependence.axes(target)).map(move |_| target);
-        targets.iter().flat_map(copies).collect()
-    }
-
     pub(super) fn block(&mut self, builder: &mut Builder, block: &'a Block, targets: &[Value]) -> Vec<Value> {
         for instruction in self.function.instructions_of(block) {
             self.instruction(builder, instruction);
@@ -200,7 +159,8 @@ impl<'a> Jam<'a> {
     /// Copies an instruction for each lane that needs it.
     fn separately(&mut self, builder: &mut Builder, instruction: &Instruction) -> Vec<Value> {
         let (results, has_effect) = (&instruction.results, self.has_effect(instruction));
-        for number in self.representatives(if has_effect { ALL_AXES } else { self.dependence.of_all(results) }) {
+        let (shape, axes) = (&self.choice.shape, if has_effect { ALL_AXES } else { self.dependence.of_all(results) });
+        for number in (0..self.lanes.len()).filter(|&lane| shape.representative(lane, axes) == lane) {
             let Lane { instance, is_active, staged, .. } = &mut self.lanes[number];
             let condition = if has_effect { *is_active } else { builder.bool(true) };
             let copy = |builder: &mut Builder| {
@@ -222,31 +182,33 @@ impl<'a> Jam<'a> {
         initial: &[Value],
         trip_count: TripCount,
     ) -> Vec<Value> {
-        let (function, body) = (self.function, &repeated.body);
-        builder.open_loop();
-        let mut parameters = Vec::new();
-        for source in self.targets_of_copies(&body.parameters) {
-            let parameter = builder.parameter(function.ty(source));
-            builder.function.values[parameter].range = function.values[source].range;
-            parameters.push(parameter);
-        }
-        self.distribute(builder, &body.parameters, &parameters);
-        for inner in function.instructions_of(body) {
+        self.open_loop(builder, repeated);
+        for inner in self.function.instructions_of(&repeated.body) {
             if matches!(inner.op, Op::BreakUnless) {
-                let condition = self.copy_of(builder, 0, inner.args[0]);
-                let results = self.collect(builder, &inner.args[1..], &instruction.results);
-                builder.break_unless(condition, &results);
+                self.leave_loop(builder, instruction, inner);
             } else {
                 self.instruction(builder, inner);
             }
         }
-        let next = self.collect(builder, &body.results, &body.parameters);
-        let body = builder.close_block(next);
-        let types = self.targets_of_copies(&instruction.results).into_iter().map(|it| function.ty(it)).collect();
-        let outer = std::mem::replace(&mut builder.statement, instruction.statement);
-        let results = builder.push_loop(Loop { body, trip_count, max_count: None }, initial, types);
-        builder.statement = outer;
-        results.to_vec()
+        self.close_loop(builder, instruction, initial, trip_count)
+    }
+}
+
+impl<'a> Lanes<'a> for Jam<'a> {
+    fn count(&self) -> usize {
+        self.lanes.len()
+    }
+
+    fn instance(&self, lane: usize) -> &Instance<'a> {
+        &self.lanes[lane].instance
+    }
+
+    fn instance_mut(&mut self, lane: usize) -> &mut Instance<'a> {
+        &mut self.lanes[lane].instance
+    }
+
+    fn representative(&self, lane: usize, value: Value) -> usize {
+        self.choice.shape.representative(lane, self.dependence.axes(value))
     }
 }
 

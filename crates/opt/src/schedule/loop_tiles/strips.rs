@@ -21,6 +21,7 @@ use super::fetch::{Entry, Strip};
 use super::jam::Jam;
 use super::staging::Tile;
 use crate::analysis::TripCount;
+use crate::schedule::cooperative::Lanes;
 use crate::ssa::{Builder, Op, SharedId, Value};
 
 /// A loop with its workgroup memory.

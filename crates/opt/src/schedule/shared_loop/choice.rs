@@ -6,16 +6,15 @@ use super::counted::Counted;
 use super::dealing::Dealing;
 use super::estimate::{Estimate, follows_x};
 use super::lanes::Lanes;
-use super::sample::{WARP, lines};
+use super::sample::lines;
 use super::teams::Teams;
 use super::{Form, Shared};
 use crate::analysis::Cost;
+use crate::schedule::hardware::{ENOUGH_THREADS, WARP};
 use crate::schedule::{Request, THREADS};
 
 /// The iterations of a launch below which a simple shader is the better bargain.
 const MIN_ITERATIONS: u64 = 1 << 19;
-/// The threads that fill a large GPU.
-const FULL: u32 = 1 << 18;
 /// The shortest loop of a known length that is shared, and the iterations that each thread should keep.
 pub(super) const MIN_TRIPS: u32 = 16;
 const MIN_TRIPS_EACH: u32 = 4;
@@ -100,7 +99,7 @@ impl Choice<'_> {
             if shared.loops.iter().any(follows_x) { 1 } else { (1 << width.trailing_zeros()).min(WARP).min(threads) };
         let teams = Teams { threads, size: threads / across, across };
         let for_length = (DEALT_ITERATIONS / across / self.trips.max(1)).next_power_of_two();
-        let for_filling = floor(shared.positions / across / (FULL / THREADS));
+        let for_filling = floor(shared.positions / across / (ENOUGH_THREADS / THREADS));
         let owners = if self.is_small() { for_length } else { for_length.min(for_filling) }.min(teams.size);
         let dealt = (owners * self.trips.min(DEALT_ITERATIONS)).div_ceil(teams.size).next_power_of_two();
         let words = shared.loops.iter().map(|counted| super::words(&counted.state_types())).sum::<u32>().max(1);
@@ -111,7 +110,7 @@ impl Choice<'_> {
     /// Teams for each position, if they load better than single threads do, or if those are too few.
     fn lanes(&self) -> Option<Lanes> {
         let Self { shared, trips, threads, .. } = *self;
-        let for_filling = (FULL / shared.positions).next_power_of_two();
+        let for_filling = (ENOUGH_THREADS / shared.positions).next_power_of_two();
         let share = |across: u32| {
             let for_length = if across < WARP { floor(trips / AMPLE_TRIPS_EACH).min(threads / across) } else { 1 };
             let wanted = for_filling.max(for_length).max(WARP / across);

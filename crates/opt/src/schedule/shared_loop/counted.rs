@@ -11,8 +11,7 @@ use rustc_hash::FxHashSet;
 use super::MAX_TRIPS;
 use super::accumulators::Accumulators;
 use super::dependence::Dependence;
-use super::limit::Limit;
-use crate::analysis::{Range, conjuncts, without_offset};
+use crate::analysis::{Counters, Limit, Range, conjuncts, without_offset};
 use crate::schedule::cooperative::Instance;
 use crate::ssa::{Builder, Definition, Function, Instruction, Loop, Op, Statement, Value, Values};
 
@@ -60,12 +59,12 @@ impl<'a> Counted<'a> {
         let is_outside = |value: Value| function.constant(value).is_some() || captured.contains(&value);
         let (mut parts, mut limits, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
         conjuncts(function, exit.args[0], &mut parts);
+        let tested = Counters::of(function, repeated);
         for (condition, expected) in parts {
             if is_outside(condition) {
                 conditions.push((condition, expected));
             } else {
-                let limit = Limit::of(function, repeated, &counters, condition, expected);
-                limits.push(limit.into_iter().find(|limit| is_outside(limit.bound)).ok_or(Refusal::NotCounted)?);
+                limits.push(tested.limit_of(function, repeated, condition, expected).ok_or(Refusal::NotCounted)?);
             }
         }
         if limits.is_empty() {
@@ -150,7 +149,7 @@ impl<'a> Counted<'a> {
         let (zero, mut trips) = (b.constant(Base::Uint, 0), b.constant(Base::Uint, MAX_TRIPS.into()));
         for limit in &self.limits {
             let ends = instance.of_all(b, &[self.instruction.args[limit.parameter], limit.bound]);
-            let passes = limit.passes(b, ends[0], ends[1], MAX_TRIPS);
+            let passes = b.iterations_within(limit, ends[0], ends[1], MAX_TRIPS);
             trips = b.binary(BinaryOp::Min, trips, passes);
         }
         for &(condition, expected) in &self.conditions {
@@ -233,11 +232,7 @@ fn uses(function: &Function, instruction: &Instruction) -> Vec<Value> {
 /// The values from outside a loop that its body uses, other than constants.
 pub(super) fn captured(function: &Function, repeated: &Loop) -> Vec<Value> {
     let body = &repeated.body;
-    let mut inside: FxHashSet<Value> = body.parameters.iter().copied().collect();
-    function.walk(body, &mut |instruction| {
-        inside.extend(&instruction.results);
-        inside.extend(instruction.op.blocks().iter().flat_map(|block| &block.parameters));
-    });
+    let inside = function.defined_in(body);
     let mut used = body.results.clone();
     used.extend(function.instructions_of(body).flat_map(|instruction| uses(function, instruction)));
     used.retain(|value| !inside.contains(value) && function.constant(*value).is_none());

@@ -2,8 +2,9 @@
 
 use super::counted::Counted;
 use super::dependence::Dependence;
-use super::sample::{Sample, WARP};
+use super::sample::Sample;
 use crate::Plan;
+use crate::schedule::hardware::WARP;
 use crate::ssa::{Instruction, Op, Operation};
 
 /// What is expected of a loop.

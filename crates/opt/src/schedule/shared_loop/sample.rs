@@ -13,8 +13,7 @@ use super::counted::Counted;
 use crate::Plan;
 use crate::ssa::{Address, Block, Instruction, Op, Operation, Value};
 
-/// The threads that load together, and the bytes that a cache gives them at once.
-pub(super) const WARP: u32 = 32;
+/// The bytes that a cache gives a warp at once.
 const LINE_BYTES: i128 = 128;
 /// A made-up number is below this.
 const MADE_UP_LIMIT: u64 = 1 << 24;

@@ -7,17 +7,16 @@
 use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp};
 
 use super::block::Built;
-use super::memory::{WIDEST_BYTES, stride};
+use super::memory::stride;
 use super::pipeline::Pipeline;
 use super::shape::Shape;
 use crate::analysis::{TripCount, Uniformity};
-use crate::schedule::{QUAD, WORD_BYTES};
+use crate::schedule::{QUAD, WIDE_BYTES, WORD_BYTES, hardware};
 use crate::ssa::{Block, Function, Instruction, Op, Operation, Value, WorkgroupOp};
 use crate::{Plan, positions};
 
-const MULTIPROCESSORS: f64 = 132.0;
-/// The threads that run in step.
-const WARP: f64 = 32.0;
+const MULTIPROCESSORS: f64 = hardware::MULTIPROCESSORS as f64;
+const WARP: f64 = hardware::WARP as f64;
 /// What a multiprocessor moves in a cycle: from memory, and from each cache.
 const MEMORY_BYTES: f64 = 13.0;
 const SECOND_CACHE_BYTES: f64 = 26.0;
@@ -118,7 +117,7 @@ impl Counter<'_> {
     fn access(&self, instruction: &Instruction, slot: SlotId, elements: u32) -> Work {
         let (leaf, stride) = (&self.plan.layout[slot], stride(self.plan, slot));
         let bytes = elements * leaf.bytes();
-        let parts = f64::from(bytes / (1 << bytes.trailing_zeros()).min(WIDEST_BYTES));
+        let parts = f64::from(bytes / (1 << bytes.trailing_zeros()).min(WIDE_BYTES));
         let varies = instruction.args.iter().any(|&arg| self.uniformity.varies(arg));
         let lines = if varies { WARP * f64::from(self.block_width * stride) / FIRST_CACHE_BYTES } else { 1.0 };
         let conversions = if leaf.format.is_some() { 3 * elements * u32::from(leaf.ty.width) } else { 0 };

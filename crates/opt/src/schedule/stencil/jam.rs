@@ -9,8 +9,9 @@ use super::block::Block;
 use super::memory::select_all;
 use super::neighbours::Offsets;
 use super::pipeline::Step;
-use crate::schedule::cooperative::Instance;
-use crate::ssa::{self, Address, Builder, If, Instruction, Loop, Op, Operation, Value, Values};
+use crate::analysis::Uniformity;
+use crate::schedule::cooperative::{Instance, Lanes};
+use crate::ssa::{self, Address, Builder, If, Instruction, InstructionId, Loop, Op, Operation, Value, Values};
 
 /// A step at one cell, as far as it has been copied.
 struct Lane<'s> {
@@ -22,6 +23,12 @@ struct Lane<'s> {
     /// Whether the kernel would run the current instruction here.
     is_active: Value,
     stores: Vec<Store>,
+}
+
+/// The lanes of one step.
+struct Cells<'s> {
+    uniformity: &'s Uniformity,
+    lanes: Vec<Lane<'s>>,
 }
 
 /// A store to a lane's own cell.
@@ -41,9 +48,10 @@ impl<'b> Block<'b, '_> {
         if missing.is_empty() {
             return Some(());
         }
-        let mut lanes: Vec<Lane> = missing.into_iter().map(|cell| self.lane(number, cell)).collect();
-        self.copy_block(step, &step.stage.function.body, &mut lanes)?;
-        for lane in lanes {
+        let lanes = missing.into_iter().map(|cell| self.lane(number, cell)).collect();
+        let mut cells = Cells { uniformity: &step.stage.uniformity, lanes };
+        self.copy_block(step, &step.stage.function.body, &mut cells)?;
+        for lane in cells.lanes {
             let results = lane.instance.of_all(self.builder, &step.stage.function.body.results);
             let (mut rest, mut leaves) = (&results[..], Vec::new());
             for &slot in &step.stage.written[..step.stage.result_count] {
@@ -103,33 +111,27 @@ impl<'b> Block<'b, '_> {
         Some(leaf)
     }
 
-    fn copy_block(&mut self, step: &Step, block: &ssa::Block, lanes: &mut [Lane]) -> Option<()> {
+    fn copy_block(&mut self, step: &Step, block: &ssa::Block, cells: &mut Cells) -> Option<()> {
+        block.instructions.iter().try_for_each(|&id| self.copy_for_all(step, id, cells))
+    }
+
+    fn copy_for_all(&mut self, step: &Step, id: InstructionId, cells: &mut Cells) -> Option<()> {
         let (stage, function) = (&step.stage, &step.stage.function);
-        for &id in &block.instructions {
-            let instruction = &function.instructions[id];
-            if let Op::If(branch) = &instruction.op
-                && stage.converted.contains(&id)
-            {
-                self.convert(step, instruction, branch, lanes)?;
-                continue;
-            }
-            if self.builder.depth() == 0 {
-                self.provide_neighbours(step, instruction, lanes)?;
-            }
-            match &instruction.op {
-                Op::Loop(repeated) if stage.uniformity.uniform_exit(function, repeated).is_some() => {
-                    self.jam(step, instruction, repeated, lanes)?;
-                }
-                // Only that of a jammed loop is met here.
-                Op::BreakUnless => {
-                    let args: Vec<_> =
-                        lanes.iter().map(|it| it.instance.of_all(self.builder, &instruction.args)).collect();
-                    let results: Vec<Value> = args.iter().flat_map(|args| args[1..].to_vec()).collect();
-                    self.builder.break_unless(args[0][0], &results);
-                }
-                _ => lanes.iter_mut().for_each(|lane| self.copy(step, instruction, lane)),
-            }
+        let instruction = &function.instructions[id];
+        if let Op::If(branch) = &instruction.op
+            && stage.converted.contains(&id)
+        {
+            return self.convert(step, instruction, branch, cells);
         }
+        if self.builder.depth() == 0 {
+            self.provide_neighbours(step, instruction, &cells.lanes)?;
+        }
+        if let Op::Loop(repeated) = &instruction.op
+            && stage.uniformity.uniform_exit(function, repeated).is_some()
+        {
+            return self.jam(step, instruction, repeated, cells);
+        }
+        cells.lanes.iter_mut().for_each(|lane| self.copy(step, instruction, lane));
         Some(())
     }
 
@@ -176,18 +178,18 @@ impl<'b> Block<'b, '_> {
     }
 
     /// Copies both sides of a branch, and chooses among their results.
-    fn convert(&mut self, step: &Step, instruction: &Instruction, branch: &If, lanes: &mut [Lane]) -> Option<()> {
+    fn convert(&mut self, step: &Step, instruction: &Instruction, branch: &If, cells: &mut Cells) -> Option<()> {
         let conditions: Vec<Value> =
-            lanes.iter().map(|it| it.instance.of_all(self.builder, &instruction.args)[0]).collect();
-        let before: Vec<Value> = lanes.iter().map(|lane| lane.is_active).collect();
+            cells.lanes.iter().map(|it| it.instance.of_all(self.builder, &instruction.args)[0]).collect();
+        let before: Vec<Value> = cells.lanes.iter().map(|lane| lane.is_active).collect();
         for (side, holds) in branch.sides.iter().zip([true, false]) {
-            for (number, lane) in lanes.iter_mut().enumerate() {
+            for (number, lane) in cells.lanes.iter_mut().enumerate() {
                 let taken = if holds { conditions[number] } else { self.builder.not(conditions[number]) };
                 lane.is_active = self.builder.and(before[number], taken);
             }
-            self.copy_block(step, side, lanes)?;
+            self.copy_block(step, side, cells)?;
         }
-        for (number, lane) in lanes.iter_mut().enumerate() {
+        for (number, lane) in cells.lanes.iter_mut().enumerate() {
             let [accept, reject] =
                 branch.sides.each_ref().map(|side| lane.instance.of_all(self.builder, &side.results));
             let results = select_all(self.builder, conditions[number], &accept, &reject);
@@ -198,36 +200,43 @@ impl<'b> Block<'b, '_> {
     }
 
     /// Copies a loop that all lanes leave together as one loop.
-    fn jam(&mut self, step: &Step, instruction: &Instruction, repeated: &Loop, lanes: &mut [Lane]) -> Option<()> {
-        let (function, body) = (&step.stage.function, &repeated.body);
-        // Each parameter of the copy, as a lane and a parameter of the source. The first lane has the uniform ones.
-        let mut carried = Vec::new();
-        self.builder.open_loop();
-        for (index, &parameter) in body.parameters.iter().enumerate() {
-            let varies = step.stage.uniformity.varies(parameter);
-            for (number, sharers) in lanes.chunks_mut(if varies { 1 } else { usize::MAX }).enumerate() {
-                let copy = self.builder.parameter(function.ty(parameter));
-                if !varies {
-                    self.builder.function.values[copy].range = function.values[parameter].range;
-                }
-                sharers.iter_mut().for_each(|lane| lane.instance.bind(self.builder, &[parameter], &[copy]));
-                carried.push((number, index));
+    fn jam(&mut self, step: &Step, instruction: &Instruction, repeated: &Loop, cells: &mut Cells) -> Option<()> {
+        let initial = cells.collect(self.builder, &instruction.args, &repeated.body.parameters);
+        cells.open_loop(self.builder, repeated);
+        for &id in &repeated.body.instructions {
+            let inner = &step.stage.function.instructions[id];
+            if matches!(inner.op, Op::BreakUnless) {
+                cells.leave_loop(self.builder, instruction, inner);
+            } else {
+                self.copy_for_all(step, id, cells)?;
             }
         }
-        self.copy_block(step, body, lanes)?;
-        let [initial, next] = [&instruction.args[..], &body.results].map(|values| {
-            let copy = |&(lane, index): &(usize, usize)| lanes[lane].instance.of_all(self.builder, &[values[index]])[0];
-            carried.iter().map(copy).collect::<Vec<_>>()
-        });
-        let jammed = Loop { body: self.builder.close_block(next), ..*repeated };
-        let types: Vec<_> = instruction.results.iter().map(|&result| function.ty(result)).collect();
-        let outer = std::mem::replace(&mut self.builder.statement, instruction.statement);
-        let results = self.builder.push_loop(jammed, &initial, types.repeat(lanes.len()));
-        self.builder.statement = outer;
-        for (number, lane) in lanes.iter_mut().enumerate() {
-            lane.instance.bind(self.builder, &instruction.results, &results[number * types.len()..]);
-        }
+        let results = cells.close_loop(self.builder, instruction, &initial, repeated.trip_count);
+        cells.distribute(self.builder, &instruction.results, &results);
         Some(())
+    }
+}
+
+impl<'s> Lanes<'s> for Cells<'s> {
+    fn count(&self) -> usize {
+        self.lanes.len()
+    }
+
+    fn instance(&self, lane: usize) -> &Instance<'s> {
+        &self.lanes[lane].instance
+    }
+
+    fn instance_mut(&mut self, lane: usize) -> &mut Instance<'s> {
+        &mut self.lanes[lane].instance
+    }
+
+    fn representative(&self, lane: usize, value: Value) -> usize {
+        if self.uniformity.varies(value) { lane } else { 0 }
+    }
+
+    /// A cell of the margin may lie outside the grid.
+    fn keeps_range(&self, value: Value) -> bool {
+        !self.uniformity.varies(value)
     }
 }
 

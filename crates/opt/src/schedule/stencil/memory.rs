@@ -10,11 +10,9 @@ use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp};
 use rustc_hash::FxHashMap;
 
 use crate::Plan;
-use crate::schedule::QUAD;
+use crate::schedule::{QUAD, WIDE_BYTES};
 use crate::ssa::{Builder, Function, Operation, Value, Values};
 
-/// The most that one instruction loads.
-pub(super) const WIDEST_BYTES: u32 = 16;
 /// The most operations of one coordinate that are taken apart.
 const MAX_STEPS: u32 = 64;
 pub(super) const LANES: i32 = QUAD.cast_signed();
@@ -45,7 +43,7 @@ impl Memory {
 
     /// Whether a leaf with rows of this width is loaded in quads.
     pub(super) fn loads_quads(&self, plan: &Plan, slot: SlotId, width: u32) -> bool {
-        self.has_quads && width.is_multiple_of(QUAD) && !stride(plan, slot).is_multiple_of(WIDEST_BYTES)
+        self.has_quads && width.is_multiple_of(QUAD) && !stride(plan, slot).is_multiple_of(WIDE_BYTES)
     }
 
     /// The quad from the coordinate `start` on, or the nearest, in the row with this number.

@@ -2,10 +2,11 @@
 
 use super::neighbours::Offsets;
 use crate::schedule::cooperative::Thread;
+use crate::schedule::hardware::WARP;
 use crate::ssa::{Builder, Value};
 
 /// The blocks in a row of a workgroup's patch: those of the threads that run in step.
-const PATCH_WIDTH: u32 = 32;
+const PATCH_WIDTH: u32 = WARP;
 /// Patches may leave one in so many threads without a block.
 const MIN_BLOCKS_PER_IDLE_THREAD: u32 = 16;
 

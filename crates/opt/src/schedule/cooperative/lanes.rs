@@ -1,0 +1,104 @@
+//! Copies a loop for several positions of one thread at once (*unroll and jam*).
+//!
+//! Each position is a *lane*. A loop that all lanes leave together becomes one loop, which carries a copy of each of its
+//! values for each lane. Lanes that agree on a value share one copy of it, so they share the counters and all that follows
+//! from those. The strategies differ in which lanes agree, and in how they copy the instructions of the body.
+
+use super::Instance;
+use crate::analysis::TripCount;
+use crate::ssa::{Builder, Instruction, Loop, Value};
+
+/// The copies of one function at several positions.
+pub(crate) trait Lanes<'s> {
+    fn count(&self) -> usize;
+    fn instance(&self, lane: usize) -> &Instance<'s>;
+    fn instance_mut(&mut self, lane: usize) -> &mut Instance<'s>;
+
+    /// The first lane that has the same `value` as `lane`.
+    fn representative(&self, lane: usize, value: Value) -> usize;
+
+    /// Whether all copies of `value` lie in its range, which was proved for positions inside the domain.
+    fn keeps_range(&self, _value: Value) -> bool {
+        true
+    }
+
+    /// The lanes that have a copy of their own of `value`.
+    fn owners(&self, value: Value) -> impl Iterator<Item = usize> {
+        (0..self.count()).filter(move |&lane| self.representative(lane, value) == lane)
+    }
+
+    fn copy_of(&self, builder: &mut Builder, lane: usize, value: Value) -> Value {
+        self.instance(lane).of_all(builder, &[value])[0]
+    }
+
+    /// The copies of `values` that are to become those of `targets`: one for each owner of the target.
+    fn collect(&self, builder: &mut Builder, values: &[Value], targets: &[Value]) -> Vec<Value> {
+        let mut copies = Vec::new();
+        for (&value, &target) in values.iter().zip(targets) {
+            copies.extend(self.owners(target).map(|lane| self.copy_of(builder, lane, value)));
+        }
+        copies
+    }
+
+    /// The target of each such copy.
+    fn targets_of_copies(&self, targets: &[Value]) -> Vec<Value> {
+        targets.iter().flat_map(|&target| self.owners(target).map(move |_| target)).collect()
+    }
+
+    /// Makes such copies stand for `targets` in all lanes.
+    fn distribute(&mut self, builder: &mut Builder, targets: &[Value], copies: &[Value]) {
+        let mut copies = copies.iter();
+        for &target in targets {
+            for lane in 0..self.count() {
+                let owner = self.representative(lane, target);
+                let copy = if owner == lane {
+                    *copies.next().expect("each owner has a copy")
+                } else {
+                    self.copy_of(builder, owner, target)
+                };
+                self.instance_mut(lane).bind(builder, &[target], &[copy]);
+            }
+        }
+    }
+
+    /// Starts the copy of a loop. The caller goes on with the instructions of its body.
+    fn open_loop(&mut self, builder: &mut Builder, repeated: &Loop) {
+        let source = self.instance(0).source;
+        builder.open_loop();
+        let mut copies = Vec::new();
+        for parameter in self.targets_of_copies(&repeated.body.parameters) {
+            let copy = builder.parameter(source.ty(parameter));
+            if self.keeps_range(parameter) {
+                builder.function.values[copy].range = source.values[parameter].range;
+            }
+            copies.push(copy);
+        }
+        self.distribute(builder, &repeated.body.parameters, &copies);
+    }
+
+    /// Copies the `exit` of the loop `instruction`.
+    fn leave_loop(&self, builder: &mut Builder, instruction: &Instruction, exit: &Instruction) {
+        let condition = self.copy_of(builder, 0, exit.args[0]);
+        let results = self.collect(builder, &exit.args[1..], &instruction.results);
+        builder.break_unless(condition, &results);
+    }
+
+    /// Ends the copy of the loop `instruction`, and returns the copies of its results.
+    fn close_loop(
+        &self,
+        builder: &mut Builder,
+        instruction: &Instruction,
+        initial: &[Value],
+        trip_count: TripCount,
+    ) -> Vec<Value> {
+        let (source, body) = (self.instance(0).source, &instruction.op.blocks()[0]);
+        let next = self.collect(builder, &body.results, &body.parameters);
+        // A `max_count` would unroll a body that has been copied many times already.
+        let jammed = Loop { body: builder.close_block(next), trip_count, max_count: None };
+        let types = self.targets_of_copies(&instruction.results).into_iter().map(|it| source.ty(it)).collect();
+        let outer = std::mem::replace(&mut builder.statement, instruction.statement);
+        let results = builder.push_loop(jammed, initial, types);
+        builder.statement = outer;
+        results.to_vec()
+    }
+}
