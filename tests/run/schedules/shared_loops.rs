@@ -69,6 +69,18 @@ fn short_and_huge_rows_are_dealt_out_in_every_spelling() {
 }
 
 #[test]
+fn many_short_rows_are_shared_and_few_are_unrolled() {
+    let sums =
+        |term: &str| format!("forall (y < H) {{ float t = 0; for (int x = 0; x < W; x++) t += {term}; r[y] = t; }}");
+    let globals = "extern in float flat<(W * H)>; extern out float r<H>;";
+    for term in ["a[x, y]", "flat[y * W + x]"] {
+        assert_schedule(&dense([32, 1 << 17], globals, &sums(term)), "shared among 8 threads");
+        assert_schedule(&dense([32, 1 << 10], globals, &sums(term)), SIMPLE);
+    }
+    assert_schedule(&dense([32, 1 << 17], globals, &sums("flat[y + x * H]")), SIMPLE);
+}
+
+#[test]
 fn several_right_hand_sides_stay_side_by_side() {
     let control = "forall (c < 8, i < N) #HINT(share_loop=32) {
         float t = 0;

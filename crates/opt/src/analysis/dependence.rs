@@ -8,6 +8,7 @@ use crate::ssa::{Block, Function, Instruction, Loop, Op, Operation, Value};
 
 /// A set of axes, with x as the lowest bit.
 pub(crate) type Axes = u8;
+pub(crate) const X_AXIS: Axes = 0b001;
 pub(crate) const ALL_AXES: Axes = 0b111;
 
 /// The axes that each value of a function depends on.

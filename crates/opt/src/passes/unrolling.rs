@@ -2,11 +2,14 @@
 //!
 //! A short loop is, to save its tests and jumps. A much longer one is too if its counters index a small array, since the
 //! indices then become constants, and the array can live in registers. The schedule of a filter asks for more, since
-//! neighbouring positions can share only the loads whose offsets differ by constants.
+//! neighbouring positions can share only the loads whose offsets differ by constants. In a large launch, a short loop is kept
+//! if a GPU's threads may gain by running it together.
 
 use std::collections::BTreeSet;
 
-use crate::analysis::{Cost, Dependence, Uniformity};
+use cgis_ir::BinaryOp;
+
+use crate::analysis::{Cost, Dependence, Uniformity, X_AXIS};
 use crate::positions;
 use crate::ssa::{Function, Instruction, LocalId, Loop, Op, Operation, Value};
 
@@ -19,6 +22,9 @@ const MAX_ARRAY_INSTRUCTIONS: u64 = 65_536;
 /// The least iterations of a product's loop that is kept, at one position and at all together.
 const MIN_TILED_ITERATIONS: u32 = 8;
 const MIN_TILED_TERMS: u64 = 1 << 26;
+/// The same for a loop in which each position walks along a row of its own.
+const MIN_SHARED_ITERATIONS: u32 = 16;
+const MIN_SHARED_TERMS: u64 = 1 << 22;
 /// The most iterations of a filter's loop that is unrolled, and the most instructions in the body of a longer one.
 const MAX_WINDOW_ITERATIONS: u32 = 130;
 const MAX_WINDOW_BODY: u64 = 384;
@@ -64,16 +70,53 @@ impl<'a> Unrolling<'a> {
             |iterations, instructions: u64| count <= iterations && body.is_within(instructions / u64::from(count));
         is_within(if self.is_filter { MAX_WINDOW_ITERATIONS } else { MAX_ITERATIONS }, MAX_INSTRUCTIONS)
             && !self.is_large_product(repeated, count)
+            && (self.is_filter || !self.walks_along_many_rows(repeated, count))
             || is_within(MAX_ARRAY_ITERATIONS, MAX_ARRAY_INSTRUCTIONS)
                 && self.function.any(&repeated.body, &|instruction| self.has_index_from(repeated, instruction))
     }
 
     /// Whether a loop is better kept, since a GPU gains more from tiling it.
     fn is_large_product(&self, repeated: &Loop, count: u32) -> bool {
-        let terms = positions::count(&self.function.domain).saturating_mul(count.into());
         count >= MIN_TILED_ITERATIONS
-            && terms >= MIN_TILED_TERMS
+            && self.terms(count) >= MIN_TILED_TERMS
             && Dependence::of(self.function).has_crossing_loads(self.function, repeated)
+    }
+
+    /// Whether a loop is better kept, since neighbouring threads would load from different rows unless they shared it.
+    /// One inside another loop is not: unrolled, its loads may be hoisted out of that.
+    fn walks_along_many_rows(&self, repeated: &Loop, count: u32) -> bool {
+        if count < MIN_SHARED_ITERATIONS || self.terms(count) < MIN_SHARED_TERMS || self.is_nested(repeated) {
+            return false;
+        }
+        let (function, dependence) = (self.function, Dependence::of(self.function));
+        function.any(&repeated.body, &|Instruction { op, args, .. }| {
+            matches!(op, Op::Pure(Operation::Load(..)))
+                && dependence.of_all(args) & X_AXIS != 0
+                && (dependence.axes(args[0]) & X_AXIS == 0 || self.stride(args[0]) >= count)
+                && self.depends_on_counters(repeated, args[0])
+        })
+    }
+
+    /// The iterations at all positions together.
+    fn terms(&self, count: u32) -> u64 {
+        positions::count(&self.function.domain).saturating_mul(count.into())
+    }
+
+    fn is_nested(&self, repeated: &Loop) -> bool {
+        let is_this = |it: &Instruction| matches!(&it.op, Op::Loop(other) if std::ptr::eq(&**other, repeated));
+        let is_around =
+            |it: &Instruction| matches!(&it.op, Op::Loop(outer) if self.function.any(&outer.body, &is_this));
+        self.function.any(&self.function.body, &is_around)
+    }
+
+    /// How far a flat index such as `64 * i + k` moves from one position to the next, as far as its first terms show.
+    fn stride(&self, index: Value) -> u32 {
+        let terms = match self.function.operation(index) {
+            Some((Operation::Binary(BinaryOp::Add), terms)) => terms,
+            _ => &[index],
+        };
+        let strides = terms.iter().filter_map(|&term| self.function.values[term].affine);
+        strides.map(|affine| affine.factors[0].unsigned_abs()).max().unwrap_or(0)
     }
 
     /// Whether an instruction in `repeated` has an index that is worth knowing, and that unrolling helps to make known.
