@@ -15,6 +15,8 @@ use crate::names::reinterpret;
 const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 /// How many powers of two a term lies below its sum before it is rounded stochastically.
 const SMALL_TERM_BITS: u32 = 12;
+/// How often a thread fails to exchange a private bin before it takes that to be contended.
+const MAX_FAILURES: u32 = 2;
 
 impl Module<'_> {
     /// Joins `value`, of type `base`, with an atomic `cell` of type `stored`, in which many values may meet.
@@ -34,7 +36,44 @@ impl Module<'_> {
         });
     }
 
-    /// The same where a sum rounds like any other addition.
+    /// The same for a private bin, which nothing reads until all threads have combined with it.
+    pub(crate) fn combine_privately(&mut self, cell: &str, stored: Base, value: &str, base: Base, combine: Combine) {
+        if (combine, base) != (Combine::Add, Base::Float) {
+            return self.combine_plainly(cell, stored, value, base, combine);
+        }
+        let (round, draw) = (self.round_term(), self.draw());
+        let (chance, old, failures) = (self.hold(&draw), self.temporary(), self.temporary());
+        self.has_loops = true;
+        emit!(self, "var {old} = atomicLoad(&{cell});\nfor (var {failures} = 0u; ; {failures}++) {{");
+        self.under(&format!("{failures} == {MAX_FAILURES}u"), |m| {
+            m.add_in_pairs(cell, value, &round, &draw);
+            emit!(m, "break;");
+        });
+        let sum = self.hold(&format!("bitcast<f32>({old})"));
+        let new = self.hold(&format!("bitcast<u32>({sum} + {round}({value}, {sum}, {chance}))"));
+        let result = self.hold(&format!("atomicCompareExchangeWeak(&{cell}, {old}, {new})"));
+        emit!(self, "if {result}.exchanged {{\nbreak;\n}}\n{old} = {result}.old_value;\n}}");
+    }
+
+    /// Adds a `float` to a word that many threads contend for.
+    ///
+    /// Compare-and-exchange lets one of them win each round, so the attempts grow with the square of their number. Here
+    /// each thread tosses a coin. It either takes what the word holds and adds that to its own term, or swaps its term
+    /// in, and is done if the word was empty. So a quarter of the threads are done in each round.
+    fn add_in_pairs(&mut self, cell: &str, value: &str, round: &str, draw: &str) {
+        let (empty, held) = (format!("{:#x}u", (-0.0_f32).to_bits()), self.temporary());
+        emit!(self, "var {held} = {value};\nloop {{");
+        let gives = self.hold(&format!("{draw} < 0.5"));
+        let word = self.hold(&format!("atomicExchange(&{cell}, select({empty}, bitcast<u32>({held}), {gives}))"));
+        emit!(self, "if {gives} && {word} == {empty} {{\nbreak;\n}}");
+        let taken = self.hold(&format!("bitcast<f32>({word})"));
+        let is_larger = self.hold(&format!("abs({taken}) > abs({held})"));
+        let sum = self.hold(&format!("select({held}, {taken}, {is_larger})"));
+        let term = self.hold(&format!("select({taken}, {held}, {is_larger})"));
+        emit!(self, "{held} = select({sum} + {round}({term}, {sum}, {draw}), {taken}, {gives});\n}}");
+    }
+
+    /// Joins `value` with an atomic `cell`, where a sum rounds like any other addition.
     pub(crate) fn combine_plainly(&mut self, cell: &str, stored: Base, value: &str, base: Base, combine: Combine) {
         let atomic = match combine {
             Combine::Add => "atomicAdd",

@@ -85,7 +85,7 @@ impl Module<'_> {
             }
             WorkgroupOp::CombineShared(id, combine) => {
                 let (array, index, value) = (&function.shared[id], self.hold(&args[0]), self.hold(&args[1]));
-                self.combine(&self.shared_entry(id, &index), cell(array), &value, array.ty.base, combine);
+                self.combine_privately(&self.shared_entry(id, &index), cell(array), &value, array.ty.base, combine);
             }
             WorkgroupOp::ClaimShared(id) => {
                 let (index, claimant) = (self.hold(&args[0]), self.hold(&args[1]));

@@ -22,7 +22,7 @@ use self::private::{Arrangement, PrivateBins};
 use self::staging::Staging;
 use self::targets::Target;
 use super::cooperative::Thread;
-use super::hardware::BYTES_IN_FLIGHT;
+use super::hardware::{BYTES_IN_FLIGHT, MULTIPROCESSORS};
 use super::{Cooperative, Pass, QUAD, RESERVED_WORKGROUP_BYTES, Request, THREADS, WORD_BYTES, counted};
 use crate::analysis::Uniformity;
 use crate::kernel::Map;
@@ -39,7 +39,7 @@ const MAX_JAMMED_BYTES: u32 = 256;
 const MAX_UNSHARED_INSTRUCTIONS: u64 = 512;
 
 /// The threads that a large GPU runs at once.
-const RESIDENT_THREADS: u32 = 132 * 2048;
+const RESIDENT_THREADS: u32 = MULTIPROCESSORS * 2048;
 const MAX_WORKGROUPS: u32 = 65_535;
 /// About the instructions that a thread spends on clearing and handing in: once, and for each word of the bins.
 const FIXED_OVERHEAD: u64 = 64;
@@ -71,7 +71,8 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
 fn build(request: &Request, kernel: &Kernel, map: &Map, choice: &Choice, staging: &Staging) -> Cooperative {
     let Choice { slices, copies, .. } = *choice;
     let threads = request.threads(if choice.bytes() > COPIES_BYTES { 2 * THREADS } else { THREADS });
-    let chunks = Chunks { map, threads, per_thread: per_thread(request, kernel, map) };
+    let contended = choice.contended();
+    let chunks = Chunks { map, threads, per_thread: per_thread(request, kernel, map), contended: &contended };
     let shares = shares(kernel, chunks, choice);
 
     let pass = Pass::build(request.plan, threads, shares * slices, |b, Thread { group, local }| {

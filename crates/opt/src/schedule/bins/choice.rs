@@ -1,12 +1,13 @@
 //! Which targets get private bins, and how those share a workgroup's memory.
 
-use cgis_ir::Knob;
+use cgis_ir::{Combine, Knob};
 
 use super::private::{Binning, Cell};
 use super::targets::Target;
 use crate::Kernel;
 use crate::kernel::Map;
 use crate::schedule::Request;
+use crate::schedule::hardware::WARP;
 use crate::ssa::Op;
 
 /// The least stores to a target that are worth a longer shader: in all, for each bin, and for a cache.
@@ -95,6 +96,16 @@ impl<'a> Choice<'a> {
 
     pub(super) fn has_cache(&self) -> bool {
         self.binnings.iter().any(|binning| binning.cache.is_some())
+    }
+
+    /// The sums of floats for which threads that run in step may name the same cell. Only one of them gets it at a time.
+    pub(super) fn contended(&self) -> Vec<&'a Target> {
+        let is_contended = |binning: &&Binning| {
+            let adds_floats =
+                binning.target.combine == Combine::Add && binning.cells.iter().all(|cell| cell.ty.is_floating());
+            adds_floats && (binning.cache.is_some() || self.copies < WARP)
+        };
+        self.binnings.iter().filter(is_contended).map(|binning| binning.target).collect()
     }
 
     /// What it holds, in plain words.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use cgis_ir::{BinaryOp, SlotId};
 
-use super::lockstep;
+use super::lockstep::{self, Position};
+use super::targets::Target;
 use crate::kernel::{Map, Output};
 use crate::schedule::QUAD;
 use crate::schedule::cooperative::Hook;
@@ -17,6 +18,8 @@ pub(super) struct Chunks<'a> {
     pub(super) map: &'a Map,
     pub(super) threads: u32,
     pub(super) per_thread: u32,
+    /// The targets for which a thread adds up its own terms first.
+    pub(super) contended: &'a [&'a Target],
 }
 
 /// Neighbouring positions of one thread: a quad, or a single one.
@@ -84,20 +87,19 @@ impl Chunks<'_> {
                 }
             });
         }
-        let positions: Vec<Vec<Value>> =
-            runs.iter().flat_map(|run| tile::positions(b, run.number, self.run_length(), &function.domain)).collect();
+        let mut positions = Vec::new();
+        for &Run { number, exists, .. } in runs.iter() {
+            let own = tile::positions(b, number, self.run_length(), &function.domain);
+            positions.extend(own.into_iter().map(|coordinates| Position { coordinates, exists }));
+        }
         let mut replace = |b: &mut Builder, number: usize, instruction: &Instruction, args: &[Value]| {
             let run = &runs[number / length];
             match instruction.op {
                 Op::Pure(Operation::Element(slot)) if length > 1 => Some(run.leaves[&slot][number % length].clone()),
-                Op::Store { .. } => {
-                    let args = [&[b.and(args[0], run.exists)], &args[1..]].concat();
-                    hook(b, instruction, &args).or_else(|| Some(b.add(&instruction.op, &args)))
-                }
                 _ => hook(b, instruction, args),
             }
         };
-        let results = lockstep::inline(b, function, &positions, &mut replace);
+        let results = lockstep::inline(b, function, &positions, self.contended, &mut replace);
         for (run, results) in runs.iter().zip(results.chunks(length)) {
             match results {
                 [only] => b.store_outputs(&self.map.outputs, run.exists, run.number, only),

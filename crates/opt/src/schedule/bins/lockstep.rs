@@ -1,8 +1,12 @@
 //! Copies a kernel's code for several positions at once, an instruction at a time.
 //!
 //! All their loads then come before the stores that need them, and so are in flight together. A loop that all positions
-//! leave together becomes [one loop](Lanes), in which they share what depends only on its counters.
+//! leave together becomes [one loop](Lanes), in which they share what depends only on its counters. And where
+//! threads would contend for a bin, each first adds up the terms that its consecutive positions have for the same one.
 
+use cgis_ir::BinaryOp;
+
+use super::targets::{StoreArgs, Target};
 use crate::analysis::Uniformity;
 use crate::schedule::cooperative::{Instance, Lanes};
 use crate::ssa::{Builder, Function, Instruction, Loop, Op, Value, Values};
@@ -10,21 +14,31 @@ use crate::ssa::{Builder, Function, Instruction, Loop, Op, Value, Values};
 /// An inliner's hook that is also told which of the positions it works for.
 pub(super) type PositionHook<'h> = &'h mut dyn FnMut(&mut Builder, usize, &Instruction, &[Value]) -> Option<Values>;
 
+/// One of the positions of a thread.
+pub(super) struct Position {
+    pub(super) coordinates: Vec<Value>,
+    /// Unless this holds, it stands in for one past the end of the domain, and stores nothing.
+    pub(super) exists: Value,
+}
+
 struct Lockstep<'a> {
     source: &'a Function,
     uniformity: Uniformity,
+    positions: &'a [Position],
     instances: Vec<Instance<'a>>,
+    contended: &'a [&'a Target],
 }
 
-/// Copies `source` for each of the positions, and returns the results of each.
+/// Copies `source` for each of the positions, and returns the results of each. The stores to `contended` targets add.
 pub(super) fn inline(
     b: &mut Builder,
     source: &Function,
-    positions: &[Vec<Value>],
+    positions: &[Position],
+    contended: &[&Target],
     hook: PositionHook,
 ) -> Vec<Vec<Value>> {
-    let instances = positions.iter().map(|position| Instance::new(b, source, position)).collect();
-    let mut lockstep = Lockstep { source, uniformity: Uniformity::of(source), instances };
+    let instances = positions.iter().map(|position| Instance::new(b, source, &position.coordinates)).collect();
+    let mut lockstep = Lockstep { source, uniformity: Uniformity::of(source), positions, instances, contended };
     for instruction in source.instructions_of(&source.body) {
         lockstep.instruction(b, instruction, hook);
     }
@@ -42,13 +56,50 @@ impl Lockstep<'_> {
                 let copies = self.instances[0].of_all(b, &instruction.results);
                 self.distribute(b, &instruction.results, &copies);
             }
+            op if self.contended.iter().any(|target| target.takes(op)) => self.add_up(b, instruction, hook),
             _ => (0..self.instances.len()).for_each(|number| self.copy(b, number, instruction, hook)),
         }
     }
 
     fn copy(&mut self, b: &mut Builder, number: usize, instruction: &Instruction, hook: PositionHook) {
-        self.instances[number]
-            .instruction(b, instruction, &mut |b, instruction, args| hook(b, number, instruction, args));
+        let exists = self.positions[number].exists;
+        self.instances[number].instruction(b, instruction, &mut |b, instruction, args| {
+            if !matches!(instruction.op, Op::Store { .. }) {
+                return hook(b, number, instruction, args);
+            }
+            let args = [&[b.and(args[0], exists)], &args[1..]].concat();
+            Some(store(b, number, instruction, &args, hook))
+        });
+    }
+
+    /// Copies a store that adds. A position leaves its terms to the next one, if that names the same bin.
+    fn add_up(&self, b: &mut Builder, instruction: &Instruction, hook: PositionHook) {
+        let outer = std::mem::replace(&mut b.statement, instruction.statement);
+        let first_term = 1 + StoreArgs::of(&instruction.op, &instruction.args).address.len();
+        let args_at = |b: &mut Builder, number: usize| {
+            let mut args = self.instances[number].of_all(b, &instruction.args);
+            args[0] = b.and(args[0], self.positions[number].exists);
+            args
+        };
+        let mut earlier = args_at(b, 0);
+        for number in 1..self.positions.len() {
+            let mut later = args_at(b, number);
+            let mut is_passed_on = b.and(earlier[0], later[0]);
+            for axis in 1..first_term {
+                let is_same = b.binary(BinaryOp::Equal, earlier[axis], later[axis]);
+                is_passed_on = b.and(is_passed_on, is_same);
+            }
+            for term in first_term..later.len() {
+                let sum = b.sum(earlier[term], later[term]);
+                later[term] = b.select(is_passed_on, sum, later[term]);
+            }
+            let is_kept = b.not(is_passed_on);
+            earlier[0] = b.and(earlier[0], is_kept);
+            store(b, number - 1, instruction, &earlier, hook);
+            earlier = later;
+        }
+        store(b, self.positions.len() - 1, instruction, &earlier, hook);
+        b.statement = outer;
     }
 
     fn jam(&mut self, b: &mut Builder, instruction: &Instruction, repeated: &Loop, hook: PositionHook) {
@@ -64,6 +115,11 @@ impl Lockstep<'_> {
         let results = self.close_loop(b, instruction, &initial, repeated.trip_count);
         self.distribute(b, &instruction.results, &results);
     }
+}
+
+/// Adds a store, or what `hook` makes of it.
+fn store(b: &mut Builder, number: usize, instruction: &Instruction, args: &[Value], hook: PositionHook) -> Values {
+    hook(b, number, instruction, args).unwrap_or_else(|| b.add(&instruction.op, args))
 }
 
 impl<'a> Lanes<'a> for Lockstep<'a> {
