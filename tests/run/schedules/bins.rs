@@ -64,9 +64,14 @@ fn points_are_summed_by_their_nearest_centre() {
 #[test]
 fn neighbours_that_name_one_bin_lose_no_term() {
     // The last thread has fewer positions than the others, and every fifth position stores nothing.
-    let control = "forall (v in values) #HINT(private_bins=1, per_thread=8) if (v != 0) sums[indexX(v) / 1001] += v;";
-    let folder = folder(&["values = x % 5 * 0.25"], "extern in float values<3004>; extern out float sums<4>;", control);
-    assert_eq!(check(&folder, "8 elements at a time")["sums"], json!([500.0, 500.25, 500.5, 0.75]));
+    let control =
+        "forall (v in values) #HINT(private_bins=1, per_thread=8) if (v != 0) sums[indexX(v) / 1001] += [1, v];";
+    let folder =
+        folder(&["values = x % 5 * 0.25"], "extern in float values<3004>; extern out float2 sums<4>;", control);
+    assert_eq!(
+        check(&folder, "8 elements at a time")["sums"],
+        json!([[800.0, 500.0], [801.0, 500.25], [801.0, 500.5], [1.0, 0.75]])
+    );
 }
 
 #[test]

@@ -102,7 +102,7 @@ impl<'a> Choice<'a> {
     pub(super) fn contended(&self) -> Vec<&'a Target> {
         let is_contended = |binning: &&Binning| {
             let adds_floats =
-                binning.target.combine == Combine::Add && binning.cells.iter().all(|cell| cell.ty.is_floating());
+                binning.target.combine == Combine::Add && binning.cells.iter().any(|cell| cell.ty.is_floating());
             adds_floats && (binning.cache.is_some() || self.copies < WARP)
         };
         self.binnings.iter().filter(is_contended).map(|binning| binning.target).collect()

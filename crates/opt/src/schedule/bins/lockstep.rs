@@ -4,7 +4,7 @@
 //! leave together becomes [one loop](Lanes), in which they share what depends only on its counters. And where
 //! threads would contend for a bin, each first adds up the terms that its consecutive positions have for the same one.
 
-use cgis_ir::BinaryOp;
+use cgis_ir::{BinaryOp, Swizzle};
 
 use super::targets::{StoreArgs, Target};
 use crate::analysis::Uniformity;
@@ -56,7 +56,15 @@ impl Lockstep<'_> {
                 let copies = self.instances[0].of_all(b, &instruction.results);
                 self.distribute(b, &instruction.results, &copies);
             }
-            op if self.contended.iter().any(|target| target.takes(op)) => self.add_up(b, instruction, hook),
+            op if self.contended.iter().any(|target| target.takes(op)) => {
+                // The bins of a constant may only count its stores.
+                if let Some(constants) = self.part(instruction, true) {
+                    (0..self.instances.len()).for_each(|number| self.copy(b, number, &constants, hook));
+                }
+                if let Some(others) = self.part(instruction, false) {
+                    self.add_up(b, &others, hook);
+                }
+            }
             _ => (0..self.instances.len()).for_each(|number| self.copy(b, number, instruction, hook)),
         }
     }
@@ -70,6 +78,22 @@ impl Lockstep<'_> {
             let args = [&[b.and(args[0], exists)], &args[1..]].concat();
             Some(store(b, number, instruction, &args, hook))
         });
+    }
+
+    /// The store of those components of a store that are constants, or of the others, if it has any.
+    fn part(&self, instruction: &Instruction, are_constant: bool) -> Option<Instruction> {
+        let Op::Store { slot, address, combine, .. } = instruction.op else { unreachable!("only stores have targets") };
+        let mut whole = StoreArgs::of(&instruction.op, &instruction.args);
+        whole.values.retain(|&(_, term)| self.source.constant(term).is_some() == are_constant);
+        if whole.values.is_empty() {
+            return None;
+        }
+        let (components, terms): (Vec<u8>, Vec<Value>) = whole.values.into_iter().unzip();
+        Some(Instruction {
+            op: Op::Store { slot, address, components: Swizzle::new(components), combine },
+            args: [&[whole.condition], whole.address, &terms].concat().into(),
+            ..instruction.clone()
+        })
     }
 
     /// Copies a store that adds. A position leaves its terms to the next one, if that names the same bin.
