@@ -40,6 +40,14 @@ impl<'a> Sequence<'a> {
         Self { sweeps, ..Self::new(parts.to_vec(), &live) }
     }
 
+    /// Whether its second round reads anything that its first has written.
+    pub(crate) fn is_recurrence(&self) -> bool {
+        let mut rounds = self.parts.chunks(self.parts.len() / self.sweeps as usize);
+        let mut uses = || rounds.next().into_iter().flatten().flat_map(|part| part.effects.slots());
+        let written: BTreeSet<SlotId> = uses().filter(|(_, used)| used.is_written()).map(|(slot, _)| slot).collect();
+        uses().any(|(slot, used)| used.is_read() && written.contains(&slot))
+    }
+
     /// Those of all parts, the earliest first.
     pub(crate) fn hints(&self) -> ScheduleHints {
         self.parts.iter().map(|part| part.hints).fold(ScheduleHints::default(), ScheduleHints::or)

@@ -72,6 +72,19 @@ fn large_stencils_are_merged_by_themselves_and_small_ones_are_not() {
 }
 
 #[test]
+fn a_filter_that_repeats_on_the_same_input_is_not_swept() {
+    let is_swept = |source: &str| {
+        let folder = Folder::program(&format!(
+            "PROGRAM p; INTERFACE extern inout float a<2048,2048>, r<2048,2048>; CODE CONTROL
+             for (int i = 0; i < 9; i++)
+                 forall (x < 2046, y < 2046) r[x + 1, y + 1] = a[x, y + 1] + {source}[x + 2, y + 1];"
+        ));
+        listed(&folder).iter().any(|schedule| schedule.contains("sweeps a launch"))
+    };
+    assert!(!is_swept("a") && is_swept("r"));
+}
+
+#[test]
 fn a_producer_is_computed_again_around_each_block_under_every_border() {
     for (border, size) in [("", [12, 7]), ("", [13, 6]), ("wrap", [12, 5]), ("mirror", [9, 6]), ("zero", [8, 3])] {
         let schedule = run(&folder(DIAGONALS, border, size, QUADS));

@@ -84,6 +84,10 @@ pub(super) fn sweeps(request: &mut Request, rounds: &Sequence) -> u32 {
     if let Some(count) = hint {
         return if count > 1 && cycles_a_round(request, rounds, count).is_some() { count } else { 1 };
     }
+    // Equal rounds would fold into one, and whoever repeats a kernel to time it would see a fraction of its time.
+    if !rounds.is_recurrence() {
+        return 1;
+    }
     let (mut best, mut least) = (1, cycles_a_round(request, rounds, 1).unwrap_or(f64::INFINITY));
     for count in SWEEPS {
         match cycles_a_round(request, rounds, count) {
