@@ -7,7 +7,6 @@ use super::targets::Target;
 use crate::Kernel;
 use crate::kernel::Map;
 use crate::schedule::Request;
-use crate::schedule::hardware::WARP;
 use crate::ssa::Op;
 
 /// The least stores to a target that are worth a longer shader: in all, for each bin, and for a cache.
@@ -98,14 +97,12 @@ impl<'a> Choice<'a> {
         self.binnings.iter().any(|binning| binning.cache.is_some())
     }
 
-    /// The sums of floats for which threads that run in step may name the same cell. Only one of them gets it at a time.
+    /// The sums of floats, whose cells take one thread at a time.
     pub(super) fn contended(&self) -> Vec<&'a Target> {
-        let is_contended = |binning: &&Binning| {
-            let adds_floats =
-                binning.target.combine == Combine::Add && binning.cells.iter().any(|cell| cell.ty.is_floating());
-            adds_floats && (binning.cache.is_some() || self.copies < WARP)
+        let adds_floats = |binning: &&Binning| {
+            binning.target.combine == Combine::Add && binning.cells.iter().any(|cell| cell.ty.is_floating())
         };
-        self.binnings.iter().filter(is_contended).map(|binning| binning.target).collect()
+        self.binnings.iter().filter(adds_floats).map(|binning| binning.target).collect()
     }
 
     /// What it holds, in plain words.
