@@ -4,6 +4,7 @@
 //! 1/4 from -8 to 8, and integers have any value. Results must be equal, but for streams and scalars named `rough…`.
 
 mod axes;
+mod axis_sums;
 mod bins;
 mod control;
 mod loop_tiles;

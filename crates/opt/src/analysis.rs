@@ -17,7 +17,7 @@ mod uniformity;
 pub use self::affine::Affine;
 pub(crate) use self::commutativity::is_commutative;
 pub use self::cost::{Cost, arithmetic};
-pub(crate) use self::dependence::{ALL_AXES, Axes, Dependence, X_AXIS};
+pub(crate) use self::dependence::{ALL_AXES, Axes, Dependence, X_AXIS, extents};
 pub use self::effects::{BufferUse, Effects, Hazard, SlotUse};
 pub use self::range::Range;
 pub use self::traffic::Traffic;

@@ -166,27 +166,34 @@ impl Kernel {
             }
             ir::Work::Sort { keys, moved } => (Work::Sort(sort(plan, keys, moved)), None),
         };
-        let functions = work.functions();
-        let cost =
-            functions.iter().map(|function| Cost::of_block(function, &function.body)).fold(Cost::ZERO, Cost::then);
-        let has_loop = functions.iter().any(|function| function.has_loop(&function.body));
-        let diverges = functions.iter().any(|function| Uniformity::of(function).has_divergent_loop(function));
-        let mut kernel = Self {
-            effects: Effects::of(plan, &work),
-            work,
-            bounds,
-            cost,
-            has_loop,
-            diverges,
-            hints: plan.program.kernels[id].hints,
-            probes,
-            sites: sites.list,
-        };
+        let analysed = Self::of_work(plan, work, plan.program.kernels[id].hints);
+        let mut kernel = Self { bounds, probes, sites: sites.list, ..analysed };
         if probes != Probes::default() {
             // The cost decides how a scan is grouped, and probes must not change how it rounds.
             kernel.cost = Self::new(plan, id, Probes::default()).cost;
         }
         kernel
+    }
+
+    /// The kernel that does `work` at known positions, without probes.
+    pub(crate) fn of_work(plan: &Plan, work: Work, hints: ScheduleHints) -> Self {
+        let functions = work.functions();
+        let cost =
+            functions.iter().map(|function| Cost::of_block(function, &function.body)).fold(Cost::ZERO, Cost::then);
+        let has_loop = functions.iter().any(|function| function.has_loop(&function.body));
+        let diverges = functions.iter().any(|function| Uniformity::of(function).has_divergent_loop(function));
+        let effects = Effects::of(plan, &work);
+        Self {
+            work,
+            bounds: None,
+            effects,
+            cost,
+            has_loop,
+            diverges,
+            hints,
+            probes: Probes::default(),
+            sites: Vec::new(),
+        }
     }
 
     /// The extents of its positions.

@@ -2,72 +2,108 @@
 //!
 //! Such a store does what an `out` iterator does. As a result of the function it needs no address, and tells the
 //! analyses that nothing of the old contents is left. One that combines, as in `S[i] += …`, does what an `inout` iterator
-//! does, and so needs no atomic operation.
+//! does, and so needs no atomic operation. Where several combine, as in a loop, the element stays in a register between them.
 
-use cgis_ir::{BufferId, SlotId, Vector};
-use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::Range;
-use crate::ssa::{Address, Definition, Function, Instruction, InstructionId, Op, Operation, Value, ValueInfo, Values};
+use cgis_ir::{BufferId, SlotId};
+
+use crate::ssa::{Address, Block, Function, Instruction, InstructionId, Op, Operation};
 use crate::{Output, Plan};
+
+/// The stores to the own element of one leaf.
+#[derive(Default)]
+struct Stores {
+    ids: Vec<InstructionId>,
+    /// Whether one of them stands in a branch or a loop, has a condition, or leaves out a component.
+    is_partial: bool,
+    combines: bool,
+    is_in_loop: bool,
+}
+
+/// The accesses of a function that keep their order.
+struct Search<'a> {
+    plan: &'a Plan,
+    function: &'a Function,
+    own: BTreeMap<SlotId, Stores>,
+    /// The buffers that have others.
+    shared: BTreeSet<BufferId>,
+}
+
+/// What stands around an instruction.
+#[derive(Clone, Copy, Default)]
+struct Surroundings {
+    is_nested: bool,
+    is_in_loop: bool,
+    is_in_call: bool,
+}
 
 /// Turns those stores of a map into results, after the ones that it has, and returns where these go.
 pub(crate) fn turn_into_results(plan: &Plan, function: &mut Function) -> Vec<Output> {
-    // By buffer, the accesses that must keep their order and are no such stores; by leaf, those that are.
-    let mut others: FxHashMap<BufferId, usize> = FxHashMap::default();
-    let mut own: FxHashMap<SlotId, usize> = FxHashMap::default();
-    function.walk(&function.body, &mut |instruction| {
-        if let Op::Store { slot, .. } | Op::Read { slot, .. } = instruction.op {
-            *others.entry(plan.layout[slot].buffer).or_default() += 1;
-        }
-    });
-    for slot in function.instructions_of(&function.body).filter_map(|it| own_store(plan, function, it)) {
-        *own.entry(slot).or_default() += 1;
-        others.entry(plan.layout[slot].buffer).and_modify(|count| *count -= 1);
-    }
+    let mut search = Search { plan, function, own: BTreeMap::new(), shared: BTreeSet::new() };
+    search.block(&function.body, Surroundings::default());
+    let Search { mut own, mut shared, .. } = search;
+    shared.extend(own.iter().filter(|(_, stores)| !stores.pays()).map(|(&slot, _)| plan.layout[slot].buffer));
+    own.retain(|&slot, _| !shared.contains(&plan.layout[slot].buffer));
 
-    let (mut outputs, mut results) = (Vec::new(), Vec::new());
-    for id in std::mem::take(&mut function.body.instructions) {
-        match own_store(plan, function, &function.instructions[id]) {
-            Some(slot) if own[&slot] == 1 && others[&plan.layout[slot].buffer] == 0 => {
-                outputs.push(Output::Element(slot));
-                results.extend(stored(plan, function, id, slot));
-            }
-            Some(_) | None => function.body.instructions.push(id),
-        }
+    let (mut body, mut outputs) = (std::mem::take(&mut function.body), Vec::new());
+    for (slot, Stores { ids, .. }) in own {
+        let statement = function.instructions[ids[0]].statement;
+        // Only a store that needs the old value keeps this load alive. It stands as late as it can.
+        let first = body.instructions.iter().position(|&id| function.is_or_holds_any(id, &ids));
+        let instructions = body.instructions.split_off(first.expect("the function has these stores"));
+        let mut rest = Block { instructions, ..Block::default() };
+        let old = function.append(&mut body, (Operation::Element(slot), &[]), plan.layout[slot].ty, statement);
+        body.results.extend(function.promote_stores(&mut rest, &ids, &old));
+        body.instructions.extend(rest.instructions);
+        outputs.push(Output::Element(slot));
     }
-    function.body.results.extend(results);
+    function.body = body;
     outputs
 }
 
-/// The components that an own store leaves in its element. What it takes to compute them is added to the body.
-fn stored(plan: &Plan, function: &mut Function, store: InstructionId, slot: SlotId) -> Vec<Value> {
-    let Instruction { op, args, statement, .. } = function.instructions[store].clone();
-    let (ty, given) = (plan.layout[slot].ty, &args[1 + function.domain.len()..]);
-    let Op::Store { combine: Some(combine), .. } = op else { return given.to_vec() };
-    let append = |function: &mut Function, operation: Operation, args: &[Value], ty: Vector| {
-        let (id, range) = (InstructionId::new(function.instructions.len()), Range::of_type(ty.base));
-        let result = |index: usize| {
-            let definition = Definition::Result(id, index);
-            function.values.push(ValueInfo { ty: ty.base, definition, variable: None, range, affine: None })
-        };
-        let results: Values = (0..ty.width.into()).map(result).collect();
-        let op = Op::Pure(operation);
-        function.instructions.push(Instruction { op, args: args.into(), results: results.clone(), statement });
-        function.body.instructions.push(id);
-        results
-    };
-    let old = append(function, Operation::Element(slot), &[], ty);
-    let join = |(old, &given)| append(function, Operation::Binary(combine.op()), &[old, given], ty.base.times(1))[0];
-    old.into_iter().zip(given).map(join).collect()
+impl Stores {
+    /// Whether they are better made a result. A single one that may not happen is not, since a result always does.
+    fn pays(&self) -> bool {
+        if self.ids.len() > 1 || self.is_in_loop { self.combines } else { !self.is_partial }
+    }
 }
 
-/// The leaf that an instruction changes as a whole, at the current position and without a condition.
-fn own_store(plan: &Plan, function: &Function, Instruction { op, args, .. }: &Instruction) -> Option<SlotId> {
-    let &Op::Store { slot, address: Address::Coordinates, components, .. } = op else { return None };
-    let is_whole = components.width() == plan.layout[slot].ty.width && function.constant(args[0]) == Some(1);
-    let extents = plan.extents(slot);
-    // For a load, any coordinate will do along an axis of one element.
-    let is_inside = args[1..].iter().zip(&extents).all(|(&at, &extent)| extent > 1 || function.constant(at) == Some(0));
-    (is_whole && is_inside && function.offsets(&extents, &args[1..]) == Some([0; 3])).then_some(slot)
+impl Search<'_> {
+    fn block(&mut self, block: &Block, around: Surroundings) {
+        for &id in &block.instructions {
+            let instruction = &self.function.instructions[id];
+            if let Op::Store { slot, components, combine, .. } = instruction.op
+                && self.is_own(slot, instruction)
+                && !around.is_in_call
+            {
+                let is_whole = components.width() == self.plan.layout[slot].ty.width;
+                let stores = self.own.entry(slot).or_default();
+                stores.ids.push(id);
+                stores.is_partial |=
+                    around.is_nested || !is_whole || self.function.constant(instruction.args[0]) != Some(1);
+                stores.combines |= combine.is_some();
+                stores.is_in_loop |= around.is_in_loop;
+            } else if let Op::Store { slot, .. } | Op::Read { slot, .. } = instruction.op {
+                self.shared.insert(self.plan.layout[slot].buffer);
+            }
+            let inside = Surroundings {
+                is_nested: true,
+                is_in_loop: around.is_in_loop || matches!(instruction.op, Op::Loop(_)),
+                is_in_call: around.is_in_call || matches!(instruction.op, Op::Call(_)),
+            };
+            instruction.op.blocks().iter().for_each(|inner| self.block(inner, inside));
+        }
+    }
+
+    /// Whether a store to `slot` goes to the current position.
+    fn is_own(&self, slot: SlotId, Instruction { op, args, .. }: &Instruction) -> bool {
+        let (function, extents) = (self.function, self.plan.extents(slot));
+        // For a load, any coordinate will do along an axis of one element.
+        let is_inside =
+            args[1..].iter().zip(&extents).all(|(&at, &extent)| extent > 1 || function.constant(at) == Some(0));
+        matches!(op, Op::Store { address: Address::Coordinates, .. })
+            && is_inside
+            && function.offsets(&extents, &args[1..]) == Some([0; 3])
+    }
 }

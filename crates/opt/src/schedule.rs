@@ -4,6 +4,7 @@
 //! which bindings. It is plain data: [`Schedule::propose`] makes all choices, from the analyses and the device's
 //! limits, and the shader's printer makes none.
 
+mod axis_sums;
 mod bins;
 mod columns;
 mod cooperative;
@@ -17,6 +18,7 @@ mod product;
 mod request;
 mod rows;
 mod shared_loop;
+mod sink;
 pub mod sort;
 mod stencil;
 mod transpose;
@@ -51,8 +53,14 @@ pub const WIDE_BYTES: u32 = 16;
 const RESERVED_WORKGROUP_BYTES: u32 = 16;
 
 /// The strategies that rewrite one kernel. The first that applies is taken.
-const REWRITES: [fn(&mut Request, &Kernel) -> Option<Cooperative>; 5] =
-    [bins::propose, transpose::propose, loop_tiles::propose, stencil::propose, shared_loop::propose];
+const REWRITES: [fn(&mut Request, &Kernel) -> Option<Cooperative>; 6] = [
+    axis_sums::propose,
+    bins::propose,
+    transpose::propose,
+    loop_tiles::propose,
+    stencil::propose,
+    shared_loop::propose,
+];
 
 /// A strategy for sequences: whether one suits it, and then its schedule.
 type Merger = (fn(&mut Request, &Sequence) -> bool, fn(&mut Request, &Sequence) -> Option<Cooperative>);

@@ -13,6 +13,7 @@
 mod build;
 mod fold;
 mod print;
+mod promote_stores;
 mod validate;
 mod workgroup;
 

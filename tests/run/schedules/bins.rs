@@ -75,6 +75,35 @@ fn neighbours_that_name_one_bin_lose_no_term() {
 }
 
 #[test]
+fn the_pairs_of_few_points_are_split_among_threads() {
+    let pairs = |points: &str, hint: &str| {
+        let control = format!("forall (i < N) {hint} for (int j = i + 1; j < N; j++) bins[(j - i + p[j]) % 3] += 1;");
+        folder(&[points, "p = 3 * x"], "extern in int p<N>; extern out int bins<3>;", &control)
+    };
+    let hinted = pairs("N = 300", "#HINT(private_bins=2, share_loop=8)");
+    assert_eq!(check(&hinted, "8 threads take each position's iterations")["bins"], json!([14_850, 15_050, 14_950]));
+    let listing = pairs("N = 16384", "").cgis(&["emit", "p.cgis", "--target", "ssa"]).stdout;
+    assert!(listing.contains("16 threads take each position's iterations"), "{listing}");
+}
+
+#[test]
+fn a_sum_along_an_axis_becomes_a_loop() {
+    let directives = ["a = (x + 2 * y) % 5"];
+    let globals = "extern in float a<128,128>; extern out float c<128,128>;";
+    let spellings = [
+        "forall (x < 128, y < 128, k < 128) #HINT(tile=32) c[x, y] += a[k, y] * a[x, k];",
+        "forall (x < 128, y < 128) #HINT(tile=32) for (int k = 0; k < 128; k++) c[x, y] += a[k, y] * a[x, k];",
+    ];
+    for control in spellings {
+        let folder = folder(&directives, globals, control);
+        let corner: i32 = (0..128).map(|k| k % 5 * (2 * k % 5)).sum();
+        assert_eq!(check(&folder, "tiles of 32")["c"][0][0], f64::from(corner));
+    }
+    let listing = folder(&directives, globals, spellings[1]).cgis(&["emit", "p.cgis", "--target", "ssa"]).stdout;
+    assert!(!listing.contains("atomic"), "{listing}");
+}
+
+#[test]
 fn a_target_that_is_a_few_times_too_large_is_sliced() {
     let control = "forall (i < 70001) #HINT(private_bins=1) pairs[i * 7 % 203, i % 199] += i;";
     check(&folder(&[], "extern out int pairs<200,199>;", control), "slices of the target");

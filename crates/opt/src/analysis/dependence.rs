@@ -11,6 +11,11 @@ pub(crate) type Axes = u8;
 pub(crate) const X_AXIS: Axes = 0b001;
 pub(crate) const ALL_AXES: Axes = 0b111;
 
+/// The extents along some axes.
+pub(crate) fn extents(domain: &[u32], axes: Axes) -> Vec<u32> {
+    (0..).zip(domain).filter(|(axis, _)| axes >> axis & 1 != 0).map(|(_, &extent)| extent).collect()
+}
+
 /// The axes that each value of a function depends on.
 pub(crate) struct Dependence {
     axes: Vec<Axes>,

@@ -22,7 +22,8 @@ use self::private::{Arrangement, PrivateBins};
 use self::staging::Staging;
 use self::targets::Target;
 use super::cooperative::Thread;
-use super::hardware::{BYTES_IN_FLIGHT, MULTIPROCESSORS};
+use super::hardware::{BYTES_IN_FLIGHT, ENOUGH_THREADS, MULTIPROCESSORS};
+use super::shared_loop::OnlyLoop;
 use super::{Cooperative, Pass, QUAD, RESERVED_WORKGROUP_BYTES, Request, THREADS, WORD_BYTES, counted};
 use crate::analysis::Uniformity;
 use crate::kernel::Map;
@@ -37,6 +38,9 @@ const MAX_JAMMED_INSTRUCTIONS: u64 = 4096;
 const MAX_JAMMED_BYTES: u32 = 256;
 /// The same instructions for positions that share no loads, or on a driver that compiles slowly.
 const MAX_UNSHARED_INSTRUCTIONS: u64 = 512;
+
+/// The iterations that each thread keeps of a loop that is split.
+const MIN_TRIPS_EACH: u32 = 32;
 
 /// The threads that a large GPU runs at once.
 const RESIDENT_THREADS: u32 = MULTIPROCESSORS * 2048;
@@ -65,7 +69,34 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
         return Some(queued);
     }
     choice.add_caches(request, kernel, &targets);
-    (!choice.binnings.is_empty()).then(|| build(request, kernel, map, &choice, &staging))
+    if choice.binnings.is_empty() {
+        return None;
+    }
+    Some(
+        with_split_loop(request, kernel, map, &targets)
+            .unwrap_or_else(|| build(request, kernel, map, &choice, &staging)),
+    )
+}
+
+/// Private bins for a kernel with few positions and a long loop, whose iterations several threads take in turns.
+fn with_split_loop(request: &Request, kernel: &Kernel, map: &Map, targets: &[Target]) -> Option<Cooperative> {
+    let is_atomic = |op: &Op| targets.iter().any(|target| target.takes(op));
+    if kernel.any(|op| matches!(op, Op::Store { .. } | Op::Read { .. }) && !is_atomic(op)) {
+        return None;
+    }
+    let (plan, only) = (request.plan, OnlyLoop::of(&map.function)?);
+    let room = ENOUGH_THREADS / map.function.domain.iter().product::<u32>();
+    let usual = if request.target.is_software { 1 } else { room.min(only.trips(plan) / MIN_TRIPS_EACH) };
+    let parts = request.hint(Knob::ShareLoop).filter(|&parts| parts <= room).unwrap_or(usual);
+    if parts < 2 {
+        return None;
+    }
+    let split = Work::Map(Box::new(Map { function: only.as_axis(plan, parts), outputs: Vec::new() }));
+    let hints = request.hints.with(Knob::ShareLoop, 1);
+    let mut schedule = propose(&mut Request::new(plan, request.target, hints), &Kernel::of_work(plan, split, hints))?;
+    schedule.description += &format!("; {parts} threads take each position's iterations in turns");
+    schedule.settings = schedule.settings.with(Knob::ShareLoop, parts);
+    Some(schedule)
 }
 
 fn build(request: &Request, kernel: &Kernel, map: &Map, choice: &Choice, staging: &Staging) -> Cooperative {

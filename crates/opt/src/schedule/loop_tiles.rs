@@ -29,6 +29,7 @@ use cgis_ir::{Knob, ScheduleHints};
 use self::choice::Choice;
 use self::jam::Jam;
 use self::search::Candidate;
+use super::sink::sink_stores;
 use super::{Cooperative, Pass, Request, counted};
 use crate::analysis::{Cost, Dependence};
 use crate::ssa::Op;
@@ -52,8 +53,10 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
         return None;
     }
 
-    let unflattened = unflatten::unflatten(request.plan, &map.function);
-    let function = unflattened.as_ref().unwrap_or(&map.function);
+    let mut function = map.function.clone();
+    sink_stores(request.plan, &mut function);
+    let unflattened = unflatten::unflatten(request.plan, &function);
+    let function = unflattened.as_ref().unwrap_or(&function);
     let interleaved = interleave::interleave(request.plan, function);
     let function = interleaved.as_ref().unwrap_or(function);
     let dependence = Dependence::of(function);

@@ -6,6 +6,7 @@
 //! [`dealing`] gives one team the loops of many positions.
 
 mod accumulators;
+mod as_axis;
 mod chains;
 mod choice;
 mod counted;
@@ -16,16 +17,17 @@ mod lanes;
 mod order;
 mod rewrite;
 mod sample;
-mod sink;
 mod teams;
 
 use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints};
 
+pub(super) use self::as_axis::OnlyLoop;
 use self::counted::{Counted, Refusal};
 use self::dealing::Dealing;
 use self::dependence::Dependence;
 use self::estimate::Estimate;
 use self::lanes::Lanes;
+use super::sink::sink_stores;
 use super::{Cooperative, Request, WORD_BYTES};
 use crate::analysis::Cost;
 use crate::ssa::{Block, Builder, Instruction, Loop, Op, Operation, Value};
@@ -34,7 +36,7 @@ use crate::{Kernel, Map, Plan, Work};
 /// What an obstacle says was not done.
 const TRANSFORMATION: &str = "a loop shared among threads";
 /// The most iterations that one team shares. Their numbers stay far from the greatest `int`.
-const MAX_TRIPS: u32 = 1 << 30;
+pub(super) const MAX_TRIPS: u32 = 1 << 30;
 /// The most loops of a kernel that are shared.
 const MAX_LOOPS: usize = 8;
 /// The length from which on an inner loop is shared in place of the one around it, if there are so many positions.
@@ -66,7 +68,7 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
         return None;
     }
     let mut map = map.clone();
-    sink::sink_stores(request.plan, &mut map.function);
+    sink_stores(request.plan, &mut map.function);
     let (map, function) = (&map, &map.function);
     let varying = Dependence::on_results(function, estimate::is_private);
     let positions = function.domain.iter().product();

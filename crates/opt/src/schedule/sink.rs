@@ -1,20 +1,20 @@
 //! Turns a loop that keeps adding to one element, as in `result[i] += term`, into one with an accumulator.
 //! The same goes for `min=` and `max=`.
 //!
-//! The element then gets a single store after the loop, where threads that share the loop would all wait for each other.
+//! The element then gets a single store after the loop, where it would get an atomic operation in each iteration. That
+//! regroups floats, so it is left to the schedules.
 
 use cgis_ir::{Base, Bits, Combine, scalar};
 
-use super::counted::captured;
-use crate::Plan;
-use crate::analysis::Range;
-use crate::ssa::{Block, Definition, Function, Instruction, InstructionId, Op, Operation, Value, ValueInfo};
+use crate::ssa::{Block, Function, Instruction, InstructionId, Op, Value};
+use crate::{Plan, passes};
 
 /// Sinks such stores out of the loops of a function, as far as they go.
 pub(super) fn sink_stores(plan: &Plan, function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);
     sink_in(plan, function, &mut body);
     function.body = body;
+    passes::tidy(plan, function, "sinking stores");
 }
 
 fn sink_in(plan: &Plan, function: &mut Function, block: &mut Block) {
@@ -36,9 +36,8 @@ fn sink_in(plan: &Plan, function: &mut Function, block: &mut Block) {
 /// A combining store to an address from outside, if `id` is a loop in which nothing could tell that it comes later.
 fn sinkable(plan: &Plan, function: &Function, id: InstructionId) -> Option<InstructionId> {
     let Op::Loop(repeated) = &function.instructions[id].op else { return None };
-    let (exit, outside) = (function.single_exit(repeated)?, captured(function, repeated));
-    let is_outside = |value: &Value| function.constant(*value).is_some() || outside.contains(value);
-    let mut pending = repeated.body.instructions[exit..].to_vec();
+    let inside = function.defined_in(&repeated.body);
+    let mut pending = repeated.body.instructions.clone();
     while let Some(id) = pending.pop() {
         let Instruction { op, args, .. } = &function.instructions[id];
         if let Op::If(branch) = op {
@@ -52,7 +51,7 @@ fn sinkable(plan: &Plan, function: &Function, id: InstructionId) -> Option<Instr
                 && !matches!(other.op, Op::Store { combine: Some(same), .. } if same == combine)
         };
         let address = &args[1..args.len() - usize::from(components.width())];
-        if address.iter().all(is_outside) && !function.any(&repeated.body, &minds_order) {
+        if !address.iter().any(|at| inside.contains(at)) && !function.any(&repeated.body, &minds_order) {
             return Some(id);
         }
     }
@@ -62,56 +61,17 @@ fn sinkable(plan: &Plan, function: &Function, id: InstructionId) -> Option<Instr
 /// Gives the loop `id` an accumulator for each component of `store`, and returns the store of their last values.
 fn sink(plan: &Plan, function: &mut Function, id: InstructionId, store: InstructionId) -> InstructionId {
     let mut sunk = function.instructions[store].clone();
-    let (Op::Store { slot, components, combine: Some(combine), .. }, Op::Loop(mut repeated)) =
-        (sunk.op.clone(), function.instructions[id].op.clone())
-    else {
-        unreachable!("a store is sunk out of a loop")
+    let Op::Store { slot, components, combine: Some(combine), .. } = sunk.op else {
+        unreachable!("only combining stores are sunk")
     };
-    let (ty, width) = (plan.layout[slot].ty.base, usize::from(components.width()));
-    let sums: Vec<Value> = (0..width).map(|_| value(function, ty, Definition::Parameter)).collect();
-    let next = accumulate(function, &mut repeated.body, store, &sums);
-    repeated.body.parameters.extend(&sums);
-    repeated.body.results.extend(next);
-    let exit = function.breaks(&repeated.body)[0];
-    function.instructions[exit].args.extend_from_slice(&sums);
-    function.instructions[id].op = Op::Loop(repeated);
-
-    let first = constant(function, ty, identity(combine, ty));
-    sunk.args.truncate(sunk.args.len() - width);
-    sunk.args[0] = constant(function, Base::Bool, 1);
-    for _ in 0..width {
-        function.instructions[id].args.push(first);
-        sunk.args.push(result(function, id, ty));
-    }
+    let ty = plan.layout[slot].ty;
+    let first = vec![function.new_constant(ty.base, identity(combine, ty.base)); ty.width.into()];
+    let sums: Vec<Value> =
+        function.promote_stores(&mut Block { instructions: vec![id], ..Block::default() }, &[store], &first);
+    sunk.args.truncate(sunk.args.len() - usize::from(components.width()));
+    sunk.args[0] = function.new_constant(Base::Bool, 1);
+    sunk.args.extend(components.components().iter().map(|&component| sums[usize::from(component)]));
     function.instructions.push(sunk)
-}
-
-/// Replaces `store` in a block, or in a branch in it, by updates of `sums`. Returns the sums at the block's end.
-fn accumulate(function: &mut Function, block: &mut Block, store: InstructionId, sums: &[Value]) -> Vec<Value> {
-    let mut sums = sums.to_vec();
-    for id in std::mem::take(&mut block.instructions) {
-        if id == store {
-            let Instruction { op: Op::Store { combine: Some(combine), .. }, args, .. } =
-                function.instructions[id].clone()
-            else {
-                unreachable!("only combining stores are sunk")
-            };
-            for (sum, &term) in sums.iter_mut().rev().zip(args.iter().rev()) {
-                let added = operation(function, block, Operation::Binary(combine.op()), &[*sum, term]);
-                *sum = operation(function, block, Operation::Select, &[args[0], added, *sum]);
-            }
-            continue;
-        }
-        block.instructions.push(id);
-        let Op::If(mut branch) = function.instructions[id].op.clone() else { continue };
-        let ends = branch.sides.each_mut().map(|side| accumulate(function, side, store, &sums));
-        if ends[0] != ends[1] {
-            branch.sides.iter_mut().zip(ends).for_each(|(side, end)| side.results.extend(end));
-            function.instructions[id].op = Op::If(branch);
-            sums = sums.iter().map(|&sum| result(function, id, function.ty(sum))).collect();
-        }
-    }
-    sums
 }
 
 /// The value that a combining store can be given without changing anything.
@@ -122,28 +82,4 @@ fn identity(combine: Combine, ty: Base) -> Bits {
         Combine::Max if ty.is_integer() => ty.truncate(ty.integer_bounds().0 as Bits),
         Combine::Add | Combine::Min | Combine::Max => scalar::convert(Base::Double, ty, number.to_bits()),
     }
-}
-
-/// Appends an operation whose result has the type of its last argument.
-fn operation(function: &mut Function, block: &mut Block, operation: Operation, args: &[Value]) -> Value {
-    let instruction =
-        Instruction { op: Op::Pure(operation), args: args.into(), results: <_>::default(), statement: None };
-    let id = function.instructions.push(instruction);
-    block.instructions.push(id);
-    result(function, id, function.ty(args[args.len() - 1]))
-}
-
-/// Gives an instruction one more result.
-fn result(function: &mut Function, id: InstructionId, ty: Base) -> Value {
-    let result = value(function, ty, Definition::Result(id, function.instructions[id].results.len()));
-    function.instructions[id].results.push(result);
-    result
-}
-
-fn constant(function: &mut Function, ty: Base, bits: Bits) -> Value {
-    value(function, ty, Definition::Constant(bits))
-}
-
-fn value(function: &mut Function, ty: Base, definition: Definition) -> Value {
-    function.values.push(ValueInfo { ty, definition, variable: None, range: Range::of_type(ty), affine: None })
 }

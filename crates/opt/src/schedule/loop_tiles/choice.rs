@@ -7,9 +7,9 @@ use cgis_ir::Knob;
 
 use super::counting::CountedLoop;
 use super::search::Candidate;
-use super::shape::{Shape, Side, extents};
+use super::shape::{Shape, Side};
 use super::staging::{ByAxes, Reach, Staging};
-use crate::analysis::{Axes, Cost, Dependence};
+use crate::analysis::{Axes, Cost, Dependence, extents};
 use crate::schedule::hardware::{MULTIPROCESSORS, WARP};
 use crate::schedule::{Request, WORD_BYTES};
 use crate::ssa::Function;

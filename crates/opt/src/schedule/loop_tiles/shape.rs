@@ -3,7 +3,7 @@
 //! The axes of the domain fall into three groups. A tile spans its *columns* and its *rows*, each of which may be several
 //! axes in storage order, and it has one coordinate along each other axis. The positions of one thread are its *lanes*.
 
-use crate::analysis::Axes;
+use crate::analysis::{Axes, extents};
 use crate::positions;
 use crate::schedule::QUAD;
 use crate::schedule::cooperative::Thread;
@@ -37,11 +37,6 @@ pub(super) struct Place {
     pub(super) first_runs: [Value; 2],
     /// A position with the workgroup's coordinates along the axes of neither side.
     pub(super) origin: Vec<Value>,
-}
-
-/// The extents along some axes.
-pub(super) fn extents(domain: &[u32], axes: Axes) -> Vec<u32> {
-    numbers(domain, axes).map(|axis| domain[axis]).collect()
 }
 
 fn numbers(domain: &[u32], axes: Axes) -> impl Iterator<Item = usize> {

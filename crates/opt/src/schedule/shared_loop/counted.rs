@@ -230,7 +230,7 @@ fn uses(function: &Function, instruction: &Instruction) -> Vec<Value> {
 }
 
 /// The values from outside a loop that its body uses, other than constants.
-pub(super) fn captured(function: &Function, repeated: &Loop) -> Vec<Value> {
+fn captured(function: &Function, repeated: &Loop) -> Vec<Value> {
     let body = &repeated.body;
     let inside = function.defined_in(body);
     let mut used = body.results.clone();

@@ -1,0 +1,116 @@
+//! Combining stores that are a reduction along some axes, as in `forall (x < W, y < H) sums[y] += image[x, y]`.
+//!
+//! If no store's address depends on an axis, all positions along it combine with the same elements. That axis then
+//! becomes a loop with accumulators, which is what the strategies for loops expect: a product that is written with three
+//! counters gets tiles, and the sum of a row is shared among threads. Each element gets one store for all those positions.
+
+use cgis_ir::{BinaryOp, Knob, ScheduleHints};
+
+use super::cooperative::Thread;
+use super::hardware::ENOUGH_THREADS;
+use super::shared_loop::MAX_TRIPS;
+use super::sink::sink_stores;
+use super::{Cooperative, Pass, Request, THREADS, loop_tiles, shared_loop};
+use crate::analysis::{Axes, Dependence, X_AXIS, extents};
+use crate::ssa::{Address, Builder, Function, Instruction, Op, Operation, Value};
+use crate::{Kernel, Map, Plan, Work, positions};
+
+/// The least positions that become one loop, and the least in all that are worth a longer shader.
+const MIN_TERMS: u64 = 16;
+const MIN_POSITIONS: u64 = 1 << 19;
+
+pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
+    let Work::Map(map) = &kernel.work else { return None };
+    let domain = &map.function.domain;
+    let is_asked = request.hint(Knob::ShareLoop).is_some() || request.hint(Knob::Tile).is_some_and(|tile| tile > 0);
+    let may_pay = positions::count(domain) >= MIN_POSITIONS && !request.target.is_software;
+    let asks_for_bins = request.hint(Knob::PrivateBins).is_some_and(|copies| copies > 0);
+    // The new loop has no guard, and no strategy shares one that indexes a local array.
+    let is_plain = map.outputs.is_empty() && !kernel.cost.may_run_long() && map.function.used_locals().is_empty();
+    if !(is_asked || may_pay) || asks_for_bins || !is_plain {
+        return None;
+    }
+    let kept = axes_of_addresses(&map.function)?;
+    let terms = positions::count(&extents(domain, !kept));
+    if !(if is_asked { 2 } else { MIN_TERMS }..=MAX_TRIPS.into()).contains(&terms) {
+        return None;
+    }
+    let function = with_loop(request.plan, &map.function, kept)?;
+    let looping =
+        Kernel::of_work(request.plan, Work::Map(Box::new(Map { function, outputs: Vec::new() })), kernel.hints);
+    // What stops these says nothing of a loop that the source has.
+    let mut quiet = Request::new(request.plan, request.target, request.hints);
+    let mut schedule = loop_tiles::propose(&mut quiet, &looping)
+        .or_else(|| shared_loop::propose(&mut quiet, &looping))
+        .or_else(|| a_thread_for_each(&quiet, &looping, kept))?;
+    schedule.description = format!("{terms} positions that store alike as one loop; {}", schedule.description);
+    Some(schedule)
+}
+
+/// The axes that some store's address depends on, if the function has stores and all of them combine.
+fn axes_of_addresses(function: &Function) -> Option<Axes> {
+    let keeps_order = |it: &Instruction| matches!(it.op, Op::Store { combine: None, .. } | Op::Read { .. });
+    let is_store = |it: &Instruction| matches!(it.op, Op::Store { .. });
+    if function.any(&function.body, &keeps_order) || !function.any(&function.body, &is_store) {
+        return None;
+    }
+    let (dependence, mut axes) = (Dependence::of(function), 0);
+    function.walk(&function.body, &mut |Instruction { op, args, .. }| {
+        if let Op::Store { components, .. } = op {
+            axes |= dependence.of_all(&args[1..args.len() - usize::from(components.width())]);
+        }
+    });
+    Some(axes)
+}
+
+/// A function over the `kept` axes alone, with a loop over the others, unless a store would be left in that.
+fn with_loop(plan: &Plan, source: &Function, kept: Axes) -> Option<Function> {
+    let (mut domain, folded) = (extents(&source.domain, kept), extents(&source.domain, !kept));
+    if domain.is_empty() {
+        domain.push(1);
+    }
+    let mut b = Builder::new(plan, domain);
+    let bounds = [b.int(0), b.int(folded.iter().product::<u32>())];
+    b.counted_loop(bounds, 1, &[], |b, counter, _| {
+        let (mut along_folded, mut kept_axes) = (b.coordinates(counter, &folded).into_iter(), 0..);
+        let coordinate = |axis: usize| match kept >> axis & 1 {
+            0 => along_folded.next().expect("each folded axis has a coordinate"),
+            _ => b.operation(Operation::Position(kept_axes.next().expect("axes are few")), &[])[0],
+        };
+        let position: Vec<Value> = (0..source.domain.len()).map(coordinate).collect();
+        // Coordinates tell the analyses more than the index that a copy would load by.
+        b.inline(source, &position, &mut |b, instruction, args| match instruction.op {
+            Op::Pure(Operation::Element(slot)) => {
+                Some(b.operation(Operation::Load(slot, Address::Coordinates), &position))
+            }
+            Op::Pure(load @ Operation::Load(..)) => Some(b.operation(load, args)),
+            _ => None,
+        })
+    });
+    let mut function = b.finish(Vec::new());
+    sink_stores(plan, &mut function);
+    let stores_inside = |it: &Instruction| {
+        it.op.blocks().iter().any(|block| function.any(block, &|inner| matches!(inner.op, Op::Store { .. })))
+    };
+    let is_left = function.instructions_of(&function.body).any(stores_inside);
+    (!is_left).then_some(function)
+}
+
+/// The schedule in which no loop is shared, if there are enough positions and neighbouring ones load side by side.
+fn a_thread_for_each(request: &Request, kernel: &Kernel, kept: Axes) -> Option<Cooperative> {
+    let function = kernel.work.functions()[0];
+    let count: u32 = function.domain.iter().product();
+    let may_pay = count >= ENOUGH_THREADS / 2 && kept & X_AXIS != 0;
+    if !request.hint(Knob::ShareLoop).map_or(may_pay, |threads| threads == 1) {
+        return None;
+    }
+    let threads = request.threads(THREADS);
+    let pass = Pass::build(request.plan, threads, count.div_ceil(threads), |b, Thread { group, local }| {
+        let number = b.times_plus(group, threads, local);
+        let (exists, index) = (b.is_below(number, count), b.binary_with(BinaryOp::Min, number, (count - 1).into()));
+        let position = b.coordinates(index, &function.domain);
+        b.when(exists, |b| _ = b.inline(function, &position, &mut |_, _, _| None));
+    });
+    let settings = ScheduleHints::from_iter([(Knob::Threads, threads), (Knob::PerThread, 1)]);
+    Some(Cooperative::single(pass, "a thread for each".to_owned(), settings))
+}
