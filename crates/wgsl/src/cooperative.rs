@@ -13,9 +13,14 @@ use crate::quads::Quad;
 /// The most workgroups that every device dispatches in one row. More are rounded up to whole rows.
 const MAX_EXACT_WORKGROUPS: u32 = 65_535;
 
-/// The type of the cells of an array in workgroup memory. An atomic `float` is held as its bits.
+/// The type of the cells of an array in workgroup memory. An atomic `float` is held as its bits, and so is any `bool`,
+/// since NVIDIA's driver reads wrong values from arrays of those.
 fn cell(array: &Shared) -> Base {
-    if array.is_atomic && array.ty.base.is_floating() { array.ty.base.unsigned() } else { array.ty.base }
+    match array.ty.base {
+        Base::Bool => Base::Uint,
+        base if array.is_atomic && base.is_floating() => base.unsigned(),
+        base => base,
+    }
 }
 
 impl Module<'_> {
@@ -68,19 +73,18 @@ impl Module<'_> {
         match op {
             WorkgroupOp::ReadShared(id) => {
                 let (array, entry) = (&function.shared[id], self.shared_entry(id, &args[0]));
-                let value = match array.is_atomic {
-                    true => reinterpret(&format!("atomicLoad(&{entry})"), cell(array).times(1), array.ty.base),
-                    false => entry,
-                };
-                return components(&self.hold(&value), array.ty).collect();
+                let cells = self.hold(&if array.is_atomic { format!("atomicLoad(&{entry})") } else { entry });
+                let value = |held: String| reinterpret(&held, cell(array).times(1), array.ty.base);
+                return components(&cells, array.ty).map(value).collect();
             }
             WorkgroupOp::WriteShared(id) => {
                 let (array, entry) = (&function.shared[id], self.shared_entry(id, &args[0]));
-                let value = compose(array.ty, &args[1..]);
+                let held = |value: &String| reinterpret(value, array.ty.base.times(1), cell(array));
+                let cells = compose(cell(array).times(array.ty.width), &args[1..].iter().map(held).collect::<Vec<_>>());
                 if array.is_atomic {
-                    emit!(self, "atomicStore(&{entry}, {});", reinterpret(&value, array.ty, cell(array)));
+                    emit!(self, "atomicStore(&{entry}, {cells});");
                 } else {
-                    emit!(self, "{entry} = {value};");
+                    emit!(self, "{entry} = {cells};");
                 }
             }
             WorkgroupOp::CombineShared(id, combine) => {

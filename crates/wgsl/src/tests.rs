@@ -205,6 +205,18 @@ fn nvidia_gets_no_select_between_bool_vectors() {
 }
 
 #[test]
+fn nvidia_gets_no_bools_in_workgroup_memory() {
+    let control = "forall (y < 8) #HINT(share_loop=4) {
+        bool seen = false;
+        for (int x = 0; x < 100; x++) seen = seen or a[x, y] == 7;
+        found[y] = seen;
+    }";
+    let text = shader(["extern in int a<100,8>; extern out bool found<8>;", "", control]);
+    let arrays: Vec<&str> = text.lines().filter(|line| line.starts_with("var<workgroup>")).collect();
+    assert_eq!(arrays, ["var<workgroup> parts_: array<u32, 256>;"]);
+}
+
+#[test]
 fn nvidia_gets_no_abs_of_an_int() {
     expect![[r#"
         fn k_(given: Inputs) -> u32 {

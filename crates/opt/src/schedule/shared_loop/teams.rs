@@ -34,7 +34,7 @@ pub(super) struct Member {
 
 /// Workgroup memory with the same number of entries for each team. An entry has a value of each of some types.
 pub(super) struct Board {
-    arrays: Vec<(SharedId, Base)>,
+    arrays: Vec<SharedId>,
     length: u32,
     member: Member,
 }
@@ -54,10 +54,7 @@ impl Teams {
 impl Member {
     /// Declares a board with `length` entries for each team.
     pub(super) fn board(self, b: &mut Builder, name: &str, types: &[Base], length: u32) -> Board {
-        let declare = |&ty: &Base| {
-            let stored = if ty == Base::Bool { Base::Uint } else { ty };
-            (b.shared(name, stored.times(1), length * self.teams.count()), ty)
-        };
+        let declare = |&ty: &Base| b.shared(name, ty.times(1), length * self.teams.count());
         Board { arrays: types.iter().map(declare).collect(), length, member: self }
     }
 
@@ -112,19 +109,14 @@ impl Member {
 impl Board {
     pub(super) fn write(&self, b: &mut Builder, condition: Value, entry: Value, values: &[Value]) {
         let index = self.index(b, entry);
-        for (&(array, ty), &value) in self.arrays.iter().zip(values) {
-            let stored = if ty == Base::Bool { b.convert(Base::Uint, value) } else { value };
-            b.write_shared(array, condition, index, &[stored]);
+        for (&array, &value) in self.arrays.iter().zip(values) {
+            b.write_shared(array, condition, index, &[value]);
         }
     }
 
     pub(super) fn read(&self, b: &mut Builder, entry: Value) -> Vec<Value> {
         let index = self.index(b, entry);
-        let read = |&(array, ty): &(SharedId, Base)| {
-            let stored = b.read_shared(array, index)[0];
-            if ty == Base::Bool { b.binary_with(BinaryOp::NotEqual, stored, 0) } else { stored }
-        };
-        self.arrays.iter().map(read).collect()
+        self.arrays.iter().map(|&array| b.read_shared(array, index)[0]).collect()
     }
 
     /// The join of the states in some entries.

@@ -1,11 +1,9 @@
 //! What a thread of a transposed tile does: it stages loads, computes, and stores.
 
-use cgis_ir::Base;
-
 use super::accesses::{Access, Accesses, Direction};
 use super::tile::{Place, Tile};
+use crate::schedule::QUAD;
 use crate::schedule::cooperative::{Instance, Thread};
-use crate::schedule::{QUAD, WORD_BYTES};
 use crate::ssa::{Builder, Op, SharedId, Value, Values};
 use crate::{Map, Output, Plan};
 
@@ -19,32 +17,23 @@ pub(super) struct Staging<'f> {
 }
 
 /// Some values of each position of a tile, in an array of workgroup memory apiece.
-struct Staged(Vec<(SharedId, Base)>);
+struct Staged(Vec<SharedId>);
 
 impl Staged {
     /// The arrays for these values of the map's function.
     fn new(builder: &mut Builder, map: &Map, values: &[Value], tile: Tile) -> Self {
-        let array = |&value: &Value| {
-            let ty = map.function.ty(value);
-            let stored = if ty == Base::Bool { Base::Uint } else { ty };
-            (builder.shared("tile", stored.times(1), tile.entries()), ty)
-        };
+        let array = |&value: &Value| builder.shared("tile", map.function.ty(value).times(1), tile.entries());
         Self(values.iter().map(array).collect())
     }
 
     fn write(&self, builder: &mut Builder, place: &Place, values: &[Value]) {
-        for (&(array, _), &value) in self.0.iter().zip(values) {
-            let stored = builder.convert(builder.function.shared[array].ty.base, value);
-            builder.write_shared(array, place.is_in_tile, place.entry, &[stored]);
+        for (&array, &value) in self.0.iter().zip(values) {
+            builder.write_shared(array, place.is_in_tile, place.entry, &[value]);
         }
     }
 
     fn read(&self, builder: &mut Builder, place: &Place) -> Vec<Value> {
-        let value = |&(array, ty): &(SharedId, Base)| {
-            let stored = builder.read_shared(array, place.entry)[0];
-            builder.convert(ty, stored)
-        };
-        self.0.iter().map(value).collect()
+        self.0.iter().map(|&array| builder.read_shared(array, place.entry)[0]).collect()
     }
 }
 
@@ -52,7 +41,7 @@ impl Staging<'_> {
     /// The workgroup memory that a position takes.
     pub(super) fn bytes(&self, plan: &Plan) -> u32 {
         let loaded: u32 = self.loads.iter().map(|load| plan.layout[load.slot].ty.bytes()).sum();
-        let stored = self.stored_values().into_iter().map(|value| self.map.function.ty(value).bytes().max(WORD_BYTES));
+        let stored = self.stored_values().into_iter().map(|value| self.map.function.ty(value).bytes());
         loaded + stored.sum::<u32>()
     }
 
