@@ -164,6 +164,11 @@ fn sums_of_like_terms_do_not_drift() {
 }
 
 #[test]
+fn no_hint_leaves_a_long_sum_to_one_thread() {
+    check_sum(1, 0.0, "forall (i < 1000000) #HINT(share_loop=1) bins[0] += 99 + i % 2 * 2;", 1e8);
+}
+
+#[test]
 fn sums_go_on_above_two_to_the_24() {
     check_sum(1, 16_777_216.0, "forall (i < 100000) bins[0] += 1;", 16_877_216.0);
     check_sum(200_000, 16_777_216.0, "forall (i < 100000) bins[0] += 1;", 16_877_216.0);

@@ -18,6 +18,8 @@ use crate::{Kernel, Map, Plan, Work, positions};
 /// The least positions that become one loop, and the least in all that are worth a longer shader.
 const MIN_TERMS: u64 = 16;
 const MIN_POSITIONS: u64 = 1 << 19;
+/// The most that one thread takes in a row, whatever a hint asks. Nothing could stop it, and its sum of floats would stall.
+const MAX_TERMS_EACH: u64 = 1 << 17;
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
@@ -43,6 +45,9 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
     let mut schedule = loop_tiles::propose(&mut quiet, &looping)
         .or_else(|| shared_loop::propose(&mut quiet, &looping))
         .or_else(|| a_thread_for_each(&quiet, &looping, kept))?;
+    if terms / u64::from(schedule.settings.get(Knob::ShareLoop).unwrap_or(1)) > MAX_TERMS_EACH {
+        return None;
+    }
     schedule.description = format!("{terms} positions that store alike as one loop; {}", schedule.description);
     Some(schedule)
 }
