@@ -122,6 +122,24 @@ pub struct Instruction {
     pub statement: Option<Statement>,
 }
 
+/// The arguments of a store.
+pub(crate) struct StoreArgs<'a> {
+    pub(crate) condition: Value,
+    pub(crate) address: &'a [Value],
+    /// Each component's number with its value.
+    pub(crate) values: Vec<(u8, Value)>,
+}
+
+impl<'a> StoreArgs<'a> {
+    /// Names `args`, which are those of the store `op` or copies of them.
+    pub(crate) fn of(op: &Op, args: &'a [Value]) -> Self {
+        let Op::Store { components, .. } = op else { unreachable!("{op:?} is no store") };
+        let (address, values) = args[1..].split_at(args.len() - 1 - usize::from(components.width()));
+        let values = components.components().iter().copied().zip(values.iter().copied()).collect();
+        Self { condition: args[0], address, values }
+    }
+}
+
 /// What an instruction does.
 #[derive(Clone, Debug)]
 pub enum Op {

@@ -4,15 +4,14 @@
 //! becomes a loop with accumulators, which is what the strategies for loops expect: a product that is written with three
 //! counters gets tiles, and the sum of a row is shared among threads. Each element gets one store for all those positions.
 
-use cgis_ir::{BinaryOp, Knob, ScheduleHints};
+use cgis_ir::{Knob, ScheduleHints};
 
-use super::cooperative::Thread;
 use super::hardware::ENOUGH_THREADS;
 use super::shared_loop::MAX_TRIPS;
 use super::sink::sink_stores;
 use super::{Cooperative, Pass, Request, THREADS, loop_tiles, shared_loop};
 use crate::analysis::{Axes, Dependence, X_AXIS, extents};
-use crate::ssa::{Address, Builder, Function, Instruction, Op, Operation, Value};
+use crate::ssa::{Address, Builder, Function, Instruction, Op, Operation, StoreArgs, Value};
 use crate::{Kernel, Map, Plan, Work, positions};
 
 /// The least positions that become one loop, and the least in all that are worth a longer shader.
@@ -61,8 +60,8 @@ fn axes_of_addresses(function: &Function) -> Option<Axes> {
     }
     let (dependence, mut axes) = (Dependence::of(function), 0);
     function.walk(&function.body, &mut |Instruction { op, args, .. }| {
-        if let Op::Store { components, .. } = op {
-            axes |= dependence.of_all(&args[1..args.len() - usize::from(components.width())]);
+        if matches!(op, Op::Store { .. }) {
+            axes |= dependence.of_all(StoreArgs::of(op, args).address);
         }
     });
     Some(axes)
@@ -110,10 +109,8 @@ fn a_thread_for_each(request: &Request, kernel: &Kernel, kept: Axes) -> Option<C
         return None;
     }
     let threads = request.threads(THREADS);
-    let pass = Pass::build(request.plan, threads, count.div_ceil(threads), |b, Thread { group, local }| {
-        let number = b.times_plus(group, threads, local);
-        let (exists, index) = (b.is_below(number, count), b.binary_with(BinaryOp::Min, number, (count - 1).into()));
-        let position = b.coordinates(index, &function.domain);
+    let pass = Pass::build(request.plan, threads, count.div_ceil(threads), |b, thread| {
+        let (exists, _, position) = b.own_position(thread, threads, &function.domain);
         b.when(exists, |b| _ = b.inline(function, &position, &mut |_, _, _| None));
     });
     let settings = ScheduleHints::from_iter([(Knob::Threads, threads), (Knob::PerThread, 1)]);

@@ -6,7 +6,7 @@
 
 use cgis_ir::{Base, Bits, Combine, scalar};
 
-use crate::ssa::{Block, Function, Instruction, InstructionId, Op, Value};
+use crate::ssa::{Block, Function, Instruction, InstructionId, Op, StoreArgs, Value};
 use crate::{Plan, passes};
 
 /// Sinks such stores out of the loops of a function, as far as they go.
@@ -43,14 +43,14 @@ fn sinkable(plan: &Plan, function: &Function, id: InstructionId) -> Option<Instr
         if let Op::If(branch) = op {
             pending.extend(branch.sides.iter().flat_map(|side| &side.instructions));
         }
-        let &Op::Store { slot, components, combine: Some(combine), .. } = op else { continue };
+        let &Op::Store { slot, combine: Some(combine), .. } = op else { continue };
         let buffer = plan.layout[slot].buffer;
         let minds_order = |other: &Instruction| {
             let (Op::Store { slot, .. } | Op::Read { slot, .. }) = other.op else { return false };
             plan.layout[slot].buffer == buffer
                 && !matches!(other.op, Op::Store { combine: Some(same), .. } if same == combine)
         };
-        let address = &args[1..args.len() - usize::from(components.width())];
+        let address = StoreArgs::of(op, args).address;
         if !address.iter().any(|at| inside.contains(at)) && !function.any(&repeated.body, &minds_order) {
             return Some(id);
         }
@@ -75,7 +75,7 @@ fn sink(plan: &Plan, function: &mut Function, id: InstructionId, store: Instruct
 }
 
 /// The value that a combining store can be given without changing anything.
-fn identity(combine: Combine, ty: Base) -> Bits {
+pub(super) fn identity(combine: Combine, ty: Base) -> Bits {
     let number = if combine == Combine::Add { -0.0 } else { f64::NAN };
     match combine {
         Combine::Min if ty.is_integer() => ty.truncate(ty.integer_bounds().1 as Bits),

@@ -5,7 +5,9 @@
 
 use cgis_ir::{Base, Bits, Vector};
 
-use super::{Block, Definition, Function, Instruction, InstructionId, Op, Operation, Statement, Value, ValueInfo};
+use super::{
+    Block, Definition, Function, Instruction, InstructionId, Op, Operation, Statement, StoreArgs, Value, ValueInfo,
+};
 use crate::analysis::Range;
 
 impl Function {
@@ -78,9 +80,9 @@ impl Function {
     /// Adds to a block what a store does to the `current` components of its element.
     fn update(&mut self, block: &mut Block, store: InstructionId, current: &mut [Value]) {
         let Instruction { op, args, statement, .. } = self.instructions[store].clone();
-        let Op::Store { components, combine, .. } = op else { unreachable!("{op:?} is no store") };
-        let (condition, given) = (args[0], &args[args.len() - usize::from(components.width())..]);
-        for (&component, &value) in components.components().iter().zip(given) {
+        let Op::Store { combine, .. } = op else { unreachable!("{op:?} is no store") };
+        let StoreArgs { condition, values, .. } = StoreArgs::of(&op, &args);
+        for (component, value) in values {
             let (old, ty) = (current[usize::from(component)], self.ty(value).times(1));
             let mut new = value;
             if let Some(combine) = combine {

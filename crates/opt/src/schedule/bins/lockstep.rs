@@ -6,10 +6,10 @@
 
 use cgis_ir::{BinaryOp, Swizzle};
 
-use super::targets::{StoreArgs, Target};
+use super::targets::Target;
 use crate::analysis::Uniformity;
 use crate::schedule::cooperative::{Instance, Lanes};
-use crate::ssa::{Builder, Function, Instruction, Loop, Op, Value, Values};
+use crate::ssa::{Builder, Function, Instruction, Op, StoreArgs, Value, Values};
 
 /// An inliner's hook that is also told which of the positions it works for.
 pub(super) type PositionHook<'h> = &'h mut dyn FnMut(&mut Builder, usize, &Instruction, &[Value]) -> Option<Values>;
@@ -45,11 +45,14 @@ pub(super) fn inline(
     lockstep.instances.iter().map(|instance| instance.of_all(b, &source.body.results)).collect()
 }
 
-impl Lockstep<'_> {
-    fn instruction(&mut self, b: &mut Builder, instruction: &Instruction, hook: PositionHook) {
+impl<'a> Lockstep<'a> {
+    fn instruction(&mut self, b: &mut Builder, instruction: &'a Instruction, hook: PositionHook) {
         match &instruction.op {
             Op::Loop(repeated) if self.uniformity.uniform_exit(self.source, repeated).is_some() => {
-                self.jam(b, instruction, repeated, hook);
+                let initial = self.collect(b, &instruction.args, &repeated.body.parameters);
+                let copy = |lanes: &mut Self, b: &mut Builder, inner| lanes.instruction(b, inner, hook);
+                let results = self.jam(b, instruction, &initial, repeated.trip_count, copy);
+                self.distribute(b, &instruction.results, &results);
             }
             Op::Pure(_) if !self.uniformity.varies(instruction.results[0]) => {
                 self.copy(b, 0, instruction, hook);
@@ -124,20 +127,6 @@ impl Lockstep<'_> {
         }
         store(b, self.positions.len() - 1, instruction, &earlier, hook);
         b.statement = outer;
-    }
-
-    fn jam(&mut self, b: &mut Builder, instruction: &Instruction, repeated: &Loop, hook: PositionHook) {
-        let initial = self.collect(b, &instruction.args, &repeated.body.parameters);
-        self.open_loop(b, repeated);
-        for inner in self.source.instructions_of(&repeated.body) {
-            if matches!(inner.op, Op::BreakUnless) {
-                self.leave_loop(b, instruction, inner);
-            } else {
-                self.instruction(b, inner, hook);
-            }
-        }
-        let results = self.close_loop(b, instruction, &initial, repeated.trip_count);
-        self.distribute(b, &instruction.results, &results);
     }
 }
 

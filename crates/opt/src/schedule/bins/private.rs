@@ -3,12 +3,12 @@
 //! The copies of a bin lie side by side, and neighbouring threads take different ones. So threads that run in step
 //! share neither a cell nor a bank of the memory, whichever bins they name.
 
-use cgis_ir::{Base, BinaryOp, Bits, Combine, Swizzle, scalar};
+use cgis_ir::{Base, BinaryOp, Bits, Combine, Swizzle};
 
-use super::targets::{StoreArgs, Target};
+use super::targets::Target;
 use crate::Plan;
-use crate::analysis::Range;
-use crate::ssa::{Address, Builder, Op, SharedId, Value, WorkgroupOp};
+use crate::schedule::sink::identity;
+use crate::ssa::{Address, Builder, Op, SharedId, StoreArgs, Value, WorkgroupOp};
 
 /// What an array in workgroup memory is padded to.
 const PADDING_BYTES: u64 = 16;
@@ -75,18 +75,6 @@ impl Cell {
         };
         target.components.iter().map(cell).collect()
     }
-
-    /// The value that changes no other.
-    fn identity(self, combine: Combine) -> Bits {
-        let float = |number: f64| scalar::convert(Base::Double, self.ty, number.to_bits());
-        match (combine, self.ty.is_floating()) {
-            (Combine::Add, true) => float(-0.0),
-            (Combine::Min | Combine::Max, true) => float(f64::NAN),
-            (Combine::Add, false) => 0,
-            (Combine::Min, false) => Range::of_type(self.ty).high as Bits,
-            (Combine::Max, false) => Range::of_type(self.ty).low as Bits,
-        }
-    }
 }
 
 impl<'a> PrivateBins<'a> {
@@ -106,8 +94,8 @@ impl<'a> PrivateBins<'a> {
         let (end, always, free) = (b.int(length * copies), b.bool(true), b.constant(Base::Uint, 0));
         b.counted_loop([local, end], threads, &[], |b, index, _| {
             for &(cell, array) in &arrays {
-                let identity = b.constant(cell.ty, cell.identity(target.combine));
-                b.write_shared(array, always, index, &[identity]);
+                let empty = b.constant(cell.ty, identity(target.combine, cell.ty));
+                b.write_shared(array, always, index, &[empty]);
             }
             if let Some(owners) = owners {
                 b.write_shared(owners, always, index, &[free]);
@@ -175,7 +163,7 @@ impl<'a> PrivateBins<'a> {
             let at = self.bin_of_target(b, bin);
             for (&(cell, _), total) in self.arrays.iter().zip(self.join_copies(b, bin)) {
                 let bits = b.reinterpret(cell.ty.unsigned(), total);
-                let has_changed = b.binary_with(BinaryOp::NotEqual, bits, cell.identity(combine));
+                let has_changed = b.binary_with(BinaryOp::NotEqual, bits, identity(combine, cell.ty));
                 let mut value = b.convert(self.target.ty(b.plan), total);
                 if let Some(unit) = cell.unit {
                     value = b.binary_with(BinaryOp::Multiply, value, unit);

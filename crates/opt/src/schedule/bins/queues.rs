@@ -7,11 +7,11 @@
 
 use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints};
 
-use super::targets::{StoreArgs, Target};
+use super::targets::Target;
 use crate::kernel::Map;
 use crate::schedule::cooperative::{Instance, Thread};
 use crate::schedule::{Cooperative, Pass, Request};
-use crate::ssa::{Address, Block, Builder, Function, Instruction, Op, SharedId, Value, Values, WorkgroupOp};
+use crate::ssa::{Address, Block, Builder, Function, Instruction, Op, SharedId, StoreArgs, Value, Values, WorkgroupOp};
 use crate::{Kernel, Plan};
 
 const THREADS: u32 = 128;
@@ -62,11 +62,8 @@ pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[
     let hinted = request.hint(Knob::Tile).filter(|&depth| depth <= longest);
     let depth = hinted.unwrap_or_else(|| longest.div_ceil(longest.div_ceil(usual)));
 
-    let pass = Pass::build(plan, threads, positions.div_ceil(threads), |b, Thread { group, local }| {
-        let number = b.times_plus(group, threads, local);
-        let (exists, index) =
-            (b.is_below(number, positions), b.binary_with(BinaryOp::Min, number, (positions - 1).into()));
-        let position = b.coordinates(index, &function.domain);
+    let pass = Pass::build(plan, threads, positions.div_ceil(threads), |b, thread @ Thread { local, .. }| {
+        let (exists, index, position) = b.own_position(thread, threads, &function.domain);
         let queues = queued.iter().map(|&(target, count)| Queue::new(b, target, depth.min(count), threads)).collect();
         let mut copy =
             Queues { source: function, instance: Instance::new(b, function, &position), queues, threads, local };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cgis_ir::{Base, Bits, Combine, SlotId};
 
-use crate::ssa::{Address, Block, Function, Instruction, Op, Statement, Value};
+use crate::ssa::{Address, Block, Function, Instruction, Op, Statement, StoreArgs};
 use crate::{Kernel, Plan};
 
 /// The iterations that a loop without a known bound counts as, in an estimate.
@@ -25,24 +25,6 @@ pub(super) struct Target {
     pub(super) is_bounded: bool,
     /// Its first store.
     pub(super) statement: Option<Statement>,
-}
-
-/// The arguments of a store.
-pub(super) struct StoreArgs<'a> {
-    pub(super) condition: Value,
-    pub(super) address: &'a [Value],
-    /// Each component's number with its value.
-    pub(super) values: Vec<(u8, Value)>,
-}
-
-impl<'a> StoreArgs<'a> {
-    /// Names `args`, which are those of the store `op` or copies of them.
-    pub(super) fn of(op: &Op, args: &'a [Value]) -> Self {
-        let Op::Store { components, .. } = op else { unreachable!("{op:?} is no store") };
-        let (address, values) = args[1..].split_at(args.len() - 1 - usize::from(components.width()));
-        let values = components.components().iter().copied().zip(values.iter().copied()).collect();
-        Self { condition: args[0], address, values }
-    }
 }
 
 impl Target {

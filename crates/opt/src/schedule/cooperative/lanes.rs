@@ -6,7 +6,7 @@
 
 use super::Instance;
 use crate::analysis::TripCount;
-use crate::ssa::{Builder, Instruction, Loop, Value};
+use crate::ssa::{Builder, Instruction, Loop, Op, Value};
 
 /// The copies of one function at several positions.
 pub(crate) trait Lanes<'s> {
@@ -61,7 +61,28 @@ pub(crate) trait Lanes<'s> {
         }
     }
 
-    /// Starts the copy of a loop. The caller goes on with the instructions of its body.
+    /// Copies the loop `instruction`, with `copy` for each instruction of its body. Returns the copies of its results.
+    fn jam(
+        &mut self,
+        builder: &mut Builder,
+        instruction: &'s Instruction,
+        initial: &[Value],
+        trip_count: TripCount,
+        mut copy: impl FnMut(&mut Self, &mut Builder, &'s Instruction),
+    ) -> Vec<Value> {
+        let Op::Loop(repeated) = &instruction.op else { unreachable!("only a loop is jammed") };
+        self.open_loop(builder, repeated);
+        for inner in self.instance(0).source.instructions_of(&repeated.body) {
+            if matches!(inner.op, Op::BreakUnless) {
+                self.leave_loop(builder, instruction, inner);
+            } else {
+                copy(self, builder, inner);
+            }
+        }
+        self.close_loop(builder, instruction, initial, trip_count)
+    }
+
+    /// Starts such a copy. This and the next two are for a caller whose `copy` cannot be handed the builder.
     fn open_loop(&mut self, builder: &mut Builder, repeated: &Loop) {
         let source = self.instance(0).source;
         builder.open_loop();

@@ -86,6 +86,15 @@ impl Builder<'_> {
         coordinates
     }
 
+    /// For workgroups of so many `threads` that take one position each: whether this thread has one, and the number in
+    /// storage order and the coordinates of that, or else of the last.
+    pub(crate) fn own_position(&mut self, thread: Thread, threads: u32, domain: &[u32]) -> (Value, Value, Vec<Value>) {
+        let (count, number) = (domain.iter().product::<u32>(), self.times_plus(thread.group, threads, thread.local));
+        let exists = self.is_below(number, count);
+        let index = self.binary_with(BinaryOp::Min, number, (count - 1).into());
+        (exists, index, self.coordinates(index, domain))
+    }
+
     /// Adds what `build` does, to run only if `condition` holds.
     pub(crate) fn when(&mut self, condition: Value, build: impl FnOnce(&mut Self)) {
         let accept = |builder: &mut Self| {

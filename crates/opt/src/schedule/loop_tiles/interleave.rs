@@ -119,7 +119,7 @@ impl<'a> Nest<'a> {
     }
 
     /// Adds a loop over whole groups of outer iterations, and then the outer loop itself for the rest.
-    fn rewrite(&self, builder: &mut Builder, instance: &mut Instance) -> Values {
+    fn rewrite(&self, builder: &mut Builder, instance: &mut Instance<'a>) -> Values {
         let CountedLoop { instruction, repeated, .. } = self.outer;
         let iterations = self.count.build(builder, instruction, instance);
         let (zero, (groups, _)) = (builder.int(0), builder.divide(iterations, self.copies));
@@ -171,18 +171,12 @@ impl<'a> Nest<'a> {
     }
 
     /// Adds one inner loop for all copies.
-    fn jam(&self, builder: &mut Builder, group: &mut Group) {
+    fn jam(&self, builder: &mut Builder, group: &mut Group<'_, 'a>) {
         let CountedLoop { instruction, repeated, .. } = self.inner;
         let initial = group.collect(builder, &instruction.args, &repeated.body.parameters);
-        group.open_loop(builder, repeated);
-        for inner in self.function.instructions_of(&repeated.body) {
-            if matches!(inner.op, Op::BreakUnless) {
-                group.leave_loop(builder, instruction, inner);
-            } else {
-                group.copies.iter_mut().for_each(|copy| copy.instruction(builder, inner, &mut unchanged));
-            }
-        }
-        let results = group.close_loop(builder, instruction, &initial, repeated.trip_count);
+        let results = group.jam(builder, instruction, &initial, repeated.trip_count, |group, builder, inner| {
+            group.copies.iter_mut().for_each(|copy| copy.instruction(builder, inner, &mut unchanged));
+        });
         group.distribute(builder, &instruction.results, &results);
     }
 }

@@ -9,9 +9,9 @@ use super::choice::Choice;
 use super::index;
 use super::shape::Place;
 use crate::Output;
-use crate::analysis::{ALL_AXES, Dependence, TripCount};
+use crate::analysis::{ALL_AXES, Dependence};
 use crate::schedule::cooperative::{Instance, Lanes, Thread};
-use crate::ssa::{Block, Builder, Function, Instruction, Loop, Op, SharedId, Value, Values};
+use crate::ssa::{Block, Builder, Function, Instruction, Op, SharedId, Value, Values};
 
 /// One position of a thread.
 pub(super) struct Lane<'a> {
@@ -137,7 +137,7 @@ impl<'a> Jam<'a> {
             Op::Loop(_) if let Some(number) = self.tiled_loop(instruction) => self.tiled(builder, number),
             Op::Loop(repeated) if self.dependence.common_exit(self.function, repeated).is_some() => {
                 let initial = self.collect(builder, args, &repeated.body.parameters);
-                self.repeat(builder, instruction, repeated, &initial, repeated.trip_count)
+                self.jam(builder, instruction, &initial, repeated.trip_count, Self::instruction)
             }
             Op::If(branch) if self.dependence.axes(args[0]) == 0 => {
                 let sides = branch.sides.each_ref().map(|side| {
@@ -171,26 +171,6 @@ impl<'a> Jam<'a> {
             instance.bind(builder, results, &copies);
         }
         self.collect(builder, results, results)
-    }
-
-    /// Copies a loop that all positions leave together.
-    pub(super) fn repeat(
-        &mut self,
-        builder: &mut Builder,
-        instruction: &Instruction,
-        repeated: &'a Loop,
-        initial: &[Value],
-        trip_count: TripCount,
-    ) -> Vec<Value> {
-        self.open_loop(builder, repeated);
-        for inner in self.function.instructions_of(&repeated.body) {
-            if matches!(inner.op, Op::BreakUnless) {
-                self.leave_loop(builder, instruction, inner);
-            } else {
-                self.instruction(builder, inner);
-            }
-        }
-        self.close_loop(builder, instruction, initial, trip_count)
     }
 }
 

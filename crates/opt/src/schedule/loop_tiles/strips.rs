@@ -56,7 +56,7 @@ impl<'a> Jam<'a> {
         let rest = count.after(repeated, depth);
         if rest != TripCount::Exactly(0) {
             let initial = self.collect(builder, &body.parameters, &body.parameters);
-            return self.repeat(builder, instruction, repeated, &initial, rest);
+            return self.jam(builder, instruction, &initial, rest, Self::instruction);
         }
         for inner in self.function.instructions_of(body) {
             if matches!(inner.op, Op::BreakUnless) {

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use cgis_ir::{Base, BinaryOp, SlotId};
 
 use super::region::{Linear, Region};
-use crate::ssa::{Address, Builder, Function, Instruction, Op, Operation, Value};
+use crate::ssa::{Address, Builder, Function, Instruction, Op, Operation, StoreArgs, Value};
 use crate::{Plan, positions};
 
 /// The fewest cells in a row of a grid that lies in one dimension.
@@ -114,8 +114,8 @@ impl Frame {
 fn first_store(function: &Function) -> Option<(SlotId, &[Value])> {
     let mut first = None;
     function.walk(&function.body, &mut |Instruction { op, args, .. }| {
-        if let &Op::Store { slot, address: Address::Coordinates, components, .. } = op {
-            first.get_or_insert((slot, &args[1..args.len() - usize::from(components.width())]));
+        if let &Op::Store { slot, address: Address::Coordinates, .. } = op {
+            first.get_or_insert((slot, StoreArgs::of(op, args).address));
         }
     });
     first

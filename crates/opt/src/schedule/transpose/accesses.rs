@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Plan;
 use crate::schedule::cooperative::Instance;
-use crate::ssa::{Address, Builder, Function, Instruction, Op, Operation, Value, Values};
+use crate::ssa::{Address, Builder, Function, Instruction, Op, Operation, StoreArgs, Value, Values};
 
 /// The positions at which addresses are compared.
 const SAMPLES: u32 = 6;
@@ -62,9 +62,7 @@ impl<'f> Access<'f> {
         let (slot, address) = match instruction.op {
             Op::Pure(Operation::Element(slot) | Operation::Gather { slot, .. }) => (slot, None),
             Op::Pure(Operation::Load(slot, address)) => (slot, Some((address, &args[..]))),
-            Op::Store { slot, address, components, .. } => {
-                (slot, Some((address, &args[1..args.len() - usize::from(components.width())])))
-            }
+            Op::Store { slot, address, .. } => (slot, Some((address, StoreArgs::of(&instruction.op, args).address))),
             _ => return None,
         };
         Some(Self { instruction, slot, address })
