@@ -7,6 +7,7 @@
 //! This crate does no I/O, starts no thread and reads no clock.
 
 pub mod analysis;
+mod destinations;
 mod fusion;
 mod kernel;
 mod lower;
@@ -24,6 +25,7 @@ pub mod ssa;
 #[cfg(test)]
 mod tests;
 
+pub use self::destinations::{Destination, Destinations};
 pub use self::fusion::Fusion;
 pub use self::kernel::{Fold, Kernel, Map, Output, Product, Sort, Work};
 pub use self::messages::{Message, MessageId, Messages, Piece};
