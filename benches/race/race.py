@@ -1,9 +1,11 @@
-"""Races plain CGiS programs against the best CUDA, on the same data.
+"""Races plain CGiS programs against the best CUDA, or against C with OpenMP, on the same data.
 
-It needs an NVIDIA GPU, NumPy, CuPy and PyTorch, and fails if any results differ.
+It fails if any results differ. It needs NumPy, and either an NVIDIA GPU with CuPy and
+PyTorch, or gcc for `--backend cpu`.
 """
 
 import argparse
+import functools
 import json
 import statistics
 import subprocess
@@ -12,6 +14,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import c_twins
 import numpy as np
 from workloads import WORKLOADS, Array, Inputs
 
@@ -27,7 +30,9 @@ class RaceError(Exception):
     """A program did not run, or its result is not that of a twin."""
 
 
-def run_cgis(cgis: Path, program: Path, inputs: Inputs) -> tuple[float, Array]:
+def run_cgis(
+    cgis: Path, backend: str, program: Path, inputs: Inputs
+) -> tuple[float, Array]:
     """The warm median time of a program, without compiling and transfers, and its result."""
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, "saved.npy")
@@ -36,7 +41,7 @@ def run_cgis(cgis: Path, program: Path, inputs: Inputs) -> tuple[float, Array]:
             "run",
             str(program),
             "--backend",
-            "wgpu",
+            backend,
             "--fuse",
             "--repeat",
             "5",
@@ -72,14 +77,15 @@ def compare(ours: Array, theirs: Array, twin: str) -> None:
         raise RaceError(f"differs from {twin} by {gap:.2g} of the largest value")
 
 
-def race(cgis: Path, program: Path, twins: Twins) -> float:
+def race(cgis: Path, backend: str, program: Path, twins: Twins) -> float:
     """Prints the row of a workload, and returns the time of cgis over that of the fastest twin."""
     name = program.stem
     workload = WORKLOADS[name]
-    inputs = workload.inputs(workload.size)
-    our_time, ours = run_cgis(cgis, program, inputs)
+    size = workload.cpu_size if backend == "cpu" else workload.gpu_size
+    inputs = workload.inputs(size)
+    our_time, ours = run_cgis(cgis, backend, program, inputs)
     times = {}
-    for twin, (time, theirs) in twins(name, workload.size, inputs, ours).items():
+    for twin, (time, theirs) in twins(name, size, inputs, ours).items():
         compare(ours, theirs, twin)
         times[twin] = time
     ratio = our_time / min(times.values())
@@ -98,6 +104,20 @@ def summary(ratios: dict[str, float]) -> str:
     )
 
 
+def load_twins(backend: str) -> Twins:
+    """The twins that a back end races against. Exits if they cannot run here."""
+    if backend == "cpu":
+        try:
+            return functools.partial(c_twins.measure, c_twins.build())
+        except (OSError, subprocess.CalledProcessError) as error:
+            sys.exit(f"the race needs gcc with OpenMP: {error}")
+    try:
+        import cuda_twins
+    except ImportError as error:
+        sys.exit(f"the race needs CuPy and PyTorch: {error}")
+    return cuda_twins.measure
+
+
 def main() -> None:
     """Runs the workloads that the command line names, or all."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -107,21 +127,21 @@ def main() -> None:
     parser.add_argument(
         "--programs", type=Path, default=programs, help="other spellings of them"
     )
-    args = parser.parse_args()
+    parser.add_argument(
+        "--backend", choices=["wgpu", "cpu"], default="wgpu", help="where cgis runs"
+    )
+    args = parser.parse_intermixed_args()
     if unknown := [name for name in args.names if name not in WORKLOADS]:
         parser.error(f"there is no workload `{unknown[0]}`")
     if not args.cgis.is_file():
         parser.error(f"{args.cgis} is no file")
-    try:
-        import cuda_twins
-    except ImportError as error:
-        sys.exit(f"the race needs CuPy and PyTorch: {error}")
+    twins = load_twins(args.backend)
 
     ratios, failed = {}, []
     for name in args.names or WORKLOADS:
         try:
             program = args.programs / f"{name}.cgis"
-            ratios[name] = race(args.cgis.resolve(), program, cuda_twins.measure)
+            ratios[name] = race(args.cgis.resolve(), args.backend, program, twins)
         except RaceError as error:
             failed.append(name)
             print(f"{name:10} FAILED: {error}", flush=True)

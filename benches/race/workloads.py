@@ -17,8 +17,10 @@ RANDOM = np.random.default_rng(7)
 class Workload:
     """A program in `programs/`, which leaves its answer in the stream `result`."""
 
-    size: int
+    gpu_size: int
     """The length of its inputs, or their side."""
+    cpu_size: int
+    """The same for the race on the CPU."""
     inputs: Callable[[int], Inputs]
     """Makes its input streams for a size."""
 
@@ -68,23 +70,27 @@ def keys(n: int) -> Inputs:
 
 
 WORKLOADS = {
-    "product": Workload(4096, lambda n: {"left": floats(n, n), "right": floats(n, n)}),
-    "nbody": Workload(1 << 17, lambda n: {"bodies": floats(n, 4)}),
-    "histogram": Workload(1 << 26, skewed_bytes),
-    "gauss": Workload(8192, lambda n: image(n) | {"weights": floats(17)}),
-    "convolve": Workload(8192, lambda n: image(n) | {"weights": floats(7, 7)}),
-    "transpose": Workload(8192, image),
-    "options": Workload(1 << 25, options),
-    "softmax": Workload(8192, image),
-    "columns": Workload(8192, image),
-    "heat3d": Workload(512, lambda n: {"volume": floats(n, n, n)}),
-    "jacobi": Workload(4096, lambda n: {"result": floats(n, n)}),
-    "kmeans": Workload(
-        1 << 22, lambda n: {"points": floats(n, 3), "centres": floats(32, 3)}
+    "product": Workload(
+        4096, 512, lambda n: {"left": floats(n, n), "right": floats(n, n)}
     ),
-    "harris": Workload(8192, image),
-    "sparse": Workload(1 << 21, sparse_matrix),
-    "poisson": Workload(256, image),
-    "splat": Workload(1 << 22, lambda n: {"places": floats(n, 2, low=100, high=400)}),
-    "sort": Workload(1 << 24, keys),
+    "nbody": Workload(1 << 17, 1 << 13, lambda n: {"bodies": floats(n, 4)}),
+    "histogram": Workload(1 << 26, 1 << 24, skewed_bytes),
+    "gauss": Workload(8192, 2048, lambda n: image(n) | {"weights": floats(17)}),
+    "convolve": Workload(8192, 2048, lambda n: image(n) | {"weights": floats(7, 7)}),
+    "transpose": Workload(8192, 2048, image),
+    "options": Workload(1 << 25, 1 << 22, options),
+    "softmax": Workload(8192, 2048, image),
+    "columns": Workload(8192, 4096, image),
+    "heat3d": Workload(512, 192, lambda n: {"volume": floats(n, n, n)}),
+    "jacobi": Workload(4096, 1024, lambda n: {"result": floats(n, n)}),
+    "kmeans": Workload(
+        1 << 22, 1 << 21, lambda n: {"points": floats(n, 3), "centres": floats(32, 3)}
+    ),
+    "harris": Workload(8192, 2048, image),
+    "sparse": Workload(1 << 21, 1 << 18, sparse_matrix),
+    "poisson": Workload(256, 256, image),
+    "splat": Workload(
+        1 << 22, 1 << 20, lambda n: {"places": floats(n, 2, low=100, high=400)}
+    ),
+    "sort": Workload(1 << 24, 1 << 20, keys),
 }
