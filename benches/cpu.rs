@@ -17,6 +17,9 @@ const STARTS: usize = 21;
 /// Two to the twentieth.
 const MI: usize = 1 << 20;
 
+/// A fused multiply-add changes the count of some pixels on the edge of the Mandelbrot set.
+const EDGE_OF_THE_SET: Tolerance = Tolerance { error: 0.0, outliers: 0.01 };
+
 /// An algorithm that `NAME.cgis` and `c/NAME.c` both hold.
 struct Workload {
     name: &'static str,
@@ -32,7 +35,7 @@ struct Workload {
     tolerance: Tolerance,
 }
 
-const WORKLOADS: [Workload; 5] = [
+const WORKLOADS: [Workload; 6] = [
     Workload {
         name: "mandelbrot",
         title: "Mandelbrot, 1280 × 960, 500 rounds",
@@ -41,8 +44,17 @@ const WORKLOADS: [Workload; 5] = [
         compared_size: 1280,
         inputs: &[],
         stream_bytes: 1280 * 960 * 4,
-        // A fused multiply-add changes the count of some pixels on the set's edge.
-        tolerance: Tolerance { error: 0.0, outliers: 0.01 },
+        tolerance: EDGE_OF_THE_SET,
+    },
+    Workload {
+        name: "orbits",
+        title: "Mandelbrot in the dissertation's manner",
+        size_name: "W",
+        size: 1280,
+        compared_size: 1280,
+        inputs: &[],
+        stream_bytes: 1280 * 960 * 12,
+        tolerance: EDGE_OF_THE_SET,
     },
     Workload {
         name: "life",
