@@ -9,6 +9,7 @@ mod border;
 mod constant;
 mod control;
 mod data;
+pub mod elementary;
 mod encoding;
 mod eval;
 mod expand;

@@ -51,8 +51,9 @@ pub fn binary(op: BinaryOp, base: Base, a: Bits, b: Bits) -> Bits {
 }
 
 /// Defines the operations for the types of one size: `$real` is the floating one, and `$signed` the signed integer.
+/// `$elementary` computes `sin`, `exp` and their kin.
 macro_rules! operations {
-    ($module:ident, $word:ty, $float:ty, $real:path, $signed:path) => {
+    ($module:ident, $word:ty, $float:ty, $real:path, $signed:path, $elementary:path) => {
         mod $module {
             use crate::{Base, BinaryOp, UnaryOp};
 
@@ -67,13 +68,8 @@ macro_rules! operations {
                     (UnaryOp::Abs, $real) => x.abs().to_bits(),
                     (UnaryOp::Abs, $signed) => a.cast_signed().unsigned_abs(),
                     (UnaryOp::Abs | UnaryOp::All | UnaryOp::Any, _) => a,
-                    (UnaryOp::Sin, _) => x.sin().to_bits(),
-                    (UnaryOp::Cos, _) => x.cos().to_bits(),
-                    (UnaryOp::Tan, _) => x.tan().to_bits(),
-                    (UnaryOp::Exp, _) => x.exp().to_bits(),
-                    (UnaryOp::Exp2, _) => x.exp2().to_bits(),
-                    (UnaryOp::Ln, _) => x.ln().to_bits(),
-                    (UnaryOp::Log2, _) => x.log2().to_bits(),
+                    (UnaryOp::Sin | UnaryOp::Cos | UnaryOp::Tan, _)
+                    | (UnaryOp::Exp | UnaryOp::Exp2 | UnaryOp::Ln | UnaryOp::Log2, _) => $elementary(op, x).to_bits(),
                     (UnaryOp::Sqrt, _) => x.sqrt().to_bits(),
                     (UnaryOp::InverseSqrt, _) => x.sqrt().recip().to_bits(),
                     (UnaryOp::Floor, _) => x.floor().to_bits(),
@@ -103,10 +99,23 @@ macro_rules! operations {
                     (BinaryOp::Remainder, $real) => (x % y).to_bits(),
                     (BinaryOp::Remainder, $signed) => i.checked_rem(j).unwrap_or(0).cast_unsigned(),
                     (BinaryOp::Remainder, _) => a.checked_rem(b).unwrap_or(0),
-                    (BinaryOp::Min, $real) => x.min(y).to_bits(),
+                    // Rust's `min` and `max` leave open which of two zeros they give.
+                    (BinaryOp::Min, $real) => {
+                        if y < x || x.is_nan() {
+                            b
+                        } else {
+                            a
+                        }
+                    }
                     (BinaryOp::Min, $signed) => i.min(j).cast_unsigned(),
                     (BinaryOp::Min, _) => a.min(b),
-                    (BinaryOp::Max, $real) => x.max(y).to_bits(),
+                    (BinaryOp::Max, $real) => {
+                        if y > x || x.is_nan() {
+                            b
+                        } else {
+                            a
+                        }
+                    }
                     (BinaryOp::Max, $signed) => i.max(j).cast_unsigned(),
                     (BinaryOp::Max, _) => a.max(b),
                     (BinaryOp::And, _) => a & b,
@@ -130,8 +139,8 @@ macro_rules! operations {
     };
 }
 
-operations!(in_32_bits, u32, f32, Base::Float, Base::Int);
-operations!(in_64_bits, u64, f64, Base::Double, Base::Long);
+operations!(in_32_bits, u32, f32, Base::Float, Base::Int, crate::elementary::of_float);
+operations!(in_64_bits, u64, f64, Base::Double, Base::Long, crate::elementary::of_double);
 
 #[inline(always)]
 fn compare<T: PartialOrd>(op: BinaryOp, a: T, b: T) -> bool {
@@ -178,6 +187,22 @@ mod tests {
         assert_eq!(convert(Base::Uint, Base::Long, 0xffff_ffff), 0xffff_ffff);
         assert_eq!(convert(Base::Long, Base::Int, 0x7_8000_0001), 0x8000_0001);
         assert_eq!(binary(BinaryOp::ShiftLeft, Base::Long, 1, 64 + 40), 1 << 40);
+    }
+
+    #[test]
+    fn min_and_max_skip_nan_and_keep_the_first_of_two_zeros() {
+        for base in [Base::Float, Base::Double] {
+            let bits = |x: f64| convert(Base::Double, base, x.to_bits());
+            for op in [BinaryOp::Min, BinaryOp::Max] {
+                for (x, y, expected) in
+                    [(0.0, -0.0, 0.0), (-0.0, 0.0, -0.0), (f64::NAN, 2.0, 2.0), (2.0, f64::NAN, 2.0)]
+                {
+                    assert_eq!(binary(op, base, bits(x), bits(y)), bits(expected), "{op:?} of {x} and {y}");
+                }
+            }
+            assert_eq!(binary(BinaryOp::Min, base, bits(3.0), bits(-1.0)), bits(-1.0));
+            assert_eq!(binary(BinaryOp::Max, base, bits(-1.0), bits(3.0)), bits(3.0));
+        }
     }
 
     #[test]

@@ -85,8 +85,8 @@ macro_rules! vectorised {
     ($function:item) => {
         #[allow(unsafe_code, reason = "the macro calls a version only on a processor that has its instructions")]
         #[multiversion::multiversion(targets(
-            "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2",
-            "x86_64+avx2+bmi1+bmi2"
+            "x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1+bmi2+fma",
+            "x86_64+avx2+bmi1+bmi2+fma"
         ))]
         $function
     };
