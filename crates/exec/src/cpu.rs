@@ -20,6 +20,7 @@ mod search;
 mod sort;
 mod stores;
 mod tally;
+mod team;
 #[cfg(test)]
 mod tests;
 mod tile;

@@ -10,13 +10,16 @@ use std::marker::PhantomData;
 use cgis_ir::{BufferId, shape};
 use cgis_opt::Plan;
 use cgis_opt::analysis::{BufferUse, Hazard};
-use rayon::prelude::*;
 
 use super::code::Column;
+use super::team;
 use super::tile::{LANES, PATCH_WIDTH};
 
 /// The rows of a product that one job computes. It is fixed, so that results do not depend on the threads.
 const PRODUCT_ROWS: usize = 128;
+
+/// About the terms of a product that a core sums in one cycle.
+const PRODUCT_TERMS_A_CYCLE: u64 = 4;
 
 /// The words of a cache line.
 const LINE_WORDS: usize = 16;
@@ -251,7 +254,11 @@ impl<'a> Memory<'a> {
         [rows, depth, columns]: [usize; 3],
         stop: impl Fn() -> bool + Sync,
     ) {
-        (0..rows).into_par_iter().step_by(PRODUCT_ROWS).filter(|_| !stop()).for_each(|first| {
+        let threads = team::threads_for(Some(rows as u64 * depth as u64 * columns as u64 / PRODUCT_TERMS_A_CYCLE));
+        team::for_each(threads, (0..rows).step_by(PRODUCT_ROWS), |first| {
+            if stop() {
+                return;
+            }
             let count = PRODUCT_ROWS.min(rows - first);
             let a = self.old(left).at::<f32>(left, first * depth, count * depth);
             let b = self.old(right).at::<f32>(right, 0, depth * columns);

@@ -9,13 +9,12 @@ use std::time::{Duration, Instant};
 use cgis_ir::{BufferId, KernelId, SlotId};
 use cgis_opt::analysis::{Effects, Hazard};
 use cgis_opt::{Plan, Work};
-use rayon::prelude::*;
 
 use self::probing::Probing;
 use super::code::Column;
 use super::kernel::Compiled;
 use super::memory::allocate;
-use super::sort;
+use super::{sort, team};
 use crate::engine::Engine;
 use crate::log::Log;
 use crate::timings::ms_since;
@@ -25,7 +24,10 @@ use crate::{Clock, Error, ErrorKind, KernelTime, Result, Store, Timings, Watch};
 const MAX_ELEMENTS: u64 = u32::MAX as u64;
 
 /// What one thread copies or clears at a time.
-const PIECE_BYTES: usize = 1 << 20;
+const PIECE_BYTES: usize = 128 << 10;
+
+/// About what a core copies or clears in one cycle.
+const BYTES_A_CYCLE: u64 = 16;
 
 /// One run on the CPU. All work is done by the time that a call returns.
 pub(crate) struct Runner {
@@ -67,19 +69,19 @@ fn no_times(plan: &Plan) -> Timings {
     }
 }
 
+/// The threads that copy or clear so many bytes.
+fn threads_to_move(bytes: usize) -> usize {
+    team::threads_for(Some(bytes as u64 / BYTES_A_CYCLE)).min(bytes.div_ceil(PIECE_BYTES))
+}
+
 fn copy(from: &[u8], to: &mut [u8]) {
-    if to.len() <= PIECE_BYTES {
-        return to.copy_from_slice(from);
-    }
-    to.par_chunks_mut(PIECE_BYTES).zip(from.par_chunks(PIECE_BYTES)).for_each(|(to, from)| to.copy_from_slice(from));
+    let pieces = to.chunks_mut(PIECE_BYTES).zip(from.chunks(PIECE_BYTES));
+    team::for_each(threads_to_move(from.len()), pieces, |(to, from)| to.copy_from_slice(from));
 }
 
 fn clear(words: &mut [u32]) {
     let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
-    if bytes.len() <= PIECE_BYTES {
-        return bytes.fill(0);
-    }
-    bytes.par_chunks_mut(PIECE_BYTES).for_each(|piece| piece.fill(0));
+    team::for_each(threads_to_move(bytes.len()), bytes.chunks_mut(PIECE_BYTES), |piece| piece.fill(0));
 }
 
 impl Runner {
