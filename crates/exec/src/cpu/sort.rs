@@ -3,14 +3,18 @@
 //! A stream of 32-bit keys with nothing to move along is sorted where it lies. Otherwise the ranks of the keys are
 //! sorted with the numbers of their elements, and each buffer is gathered in that order into its spare.
 
+mod cached;
 mod radix;
+#[cfg(test)]
+mod tests;
+
+use std::hint::select_unpredictable;
 
 use cgis_ir::{Base, Encoding, Slot};
 use cgis_opt::{KeyKind, Moved, Plan, Sort, SortKey};
-use rayon::prelude::*;
 
-use self::radix::Side;
 use super::memory::allocate;
+use super::team;
 use crate::{Error, ErrorKind, Result, Watch, room};
 
 /// The elements that one job gathers.
@@ -30,9 +34,7 @@ pub(super) fn run(
     match (&moved[..], slot.bytes() as usize) {
         (&[only], WORD_BYTES) if only.entry_bytes == slot.bytes() => {
             let (keys, spare) = (&mut buffers[only.buffer.index()], &mut spares[only.buffer.index()]);
-            if sort_words(keys, spare, SortKey::of(slot.encoding()), watch) == Side::Spare {
-                std::mem::swap(keys, spare);
-            }
+            sort_words(keys, spare, SortKey::of(slot.encoding()), watch);
         }
         (_, ..=WORD_BYTES) => permute(&order::<2>(plan, slot, buffers, watch)?, plan, &moved, buffers, spares, watch),
         _ => permute(&order::<3>(plan, slot, buffers, watch)?, plan, &moved, buffers, spares, watch),
@@ -41,13 +43,27 @@ pub(super) fn run(
 }
 
 /// Sorts 32-bit keys, with code of its own for each kind.
-fn sort_words(keys: &mut [u32], spare: &mut [u32], key: SortKey, watch: &Watch) -> Side {
+fn sort_words(keys: &mut [u32], spare: &mut [u32], key: SortKey, watch: &Watch) {
     let rank = |base, word: u32| SortKey::of(Encoding { base, format: None }).rank(word.into());
     match key.kind {
         KeyKind::Unsigned => radix::sort(keys, spare, &|word| rank(Base::Uint, word), watch),
         KeyKind::Signed => radix::sort(keys, spare, &|word| rank(Base::Int, word), watch),
-        KeyKind::Floating { .. } => radix::sort(keys, spare, &|word| rank(Base::Float, word), watch),
+        KeyKind::Floating { .. } => radix::sort(keys, spare, &float_rank, watch),
     }
+}
+
+/// [`SortKey::rank`] for a float, without a branch on its sign, which the processor could not predict.
+#[inline(always)]
+fn float_rank(word: u32) -> u64 {
+    const SIGN: u32 = 1 << 31;
+    let magnitude = word & !SIGN;
+    let rank = select_unpredictable(word >= SIGN, SIGN - magnitude, SIGN + magnitude);
+    select_unpredictable(magnitude > f32::INFINITY.to_bits(), u32::MAX, rank).into()
+}
+
+/// The threads for one pass over so many elements.
+fn threads_to_visit(elements: usize) -> usize {
+    team::threads_for(None).min(elements.div_ceil(JOB_ELEMENTS))
 }
 
 /// The elements in their new order. Each has its number, and then the words of its key's rank, the low one first.
@@ -63,16 +79,17 @@ fn order<const N: usize>(plan: &Plan, slot: &Slot, buffers: &[Vec<u32>], watch: 
 
     let key = SortKey::of(slot.encoding());
     let bytes: &[u8] = bytemuck::cast_slice(&buffers[slot.buffer.index()]);
-    items.par_iter_mut().enumerate().with_min_len(JOB_ELEMENTS).for_each(|(number, item)| {
-        let start = number * buffer.stride_bytes as usize + slot.byte_offsets[0] as usize;
-        let rank = key.rank(stored_form(&bytes[start..][..key.bytes as usize]));
-        item.copy_from_slice(&[number as u32, rank as u32, (rank >> u32::BITS) as u32][..N]);
+    let jobs = items.chunks_mut(JOB_ELEMENTS).zip((0..).step_by(JOB_ELEMENTS));
+    team::for_each(threads_to_visit(length), jobs, |(items, first)| {
+        for (item, number) in items.iter_mut().zip(first..) {
+            let start = number * buffer.stride_bytes as usize + slot.byte_offsets[0] as usize;
+            let rank = key.rank(stored_form(&bytes[start..][..key.bytes as usize]));
+            item.copy_from_slice(&[number as u32, rank as u32, (rank >> u32::BITS) as u32][..N]);
+        }
     });
     let rank = |item: [u32; N]| item[1..].iter().rfold(0, |rank, &word| (rank << u32::BITS) | u64::from(word));
-    Ok(match radix::sort(&mut items, &mut spare, &rank, watch) {
-        Side::Items => items,
-        Side::Spare => spare,
-    })
+    radix::sort(&mut items, &mut spare, &rank, watch);
+    Ok(items)
 }
 
 /// The number in a key's bytes.
@@ -97,16 +114,17 @@ fn permute<const N: usize>(
         let (buffer, spare) = (&mut buffers[moved.buffer.index()], &mut spares[moved.buffer.index()]);
         let bytes = plan.layout.buffers[moved.buffer].bytes(&plan.sizes) as usize;
         let entry_bytes = moved.entry_bytes as usize;
-        let old_planes = bytemuck::cast_slice::<_, u8>(buffer)[..bytes].par_chunks(order.len() * entry_bytes);
-        let new_planes = bytemuck::cast_slice_mut::<_, u8>(spare)[..bytes].par_chunks_mut(order.len() * entry_bytes);
-        old_planes.zip(new_planes).for_each(|(old, new)| {
-            let jobs = new.par_chunks_mut(JOB_ELEMENTS * entry_bytes).zip(order.par_chunks(JOB_ELEMENTS));
-            jobs.zip(old.par_chunks(JOB_ELEMENTS * entry_bytes)).for_each(|((new, order), here)| {
-                gather(old, order, new, entry_bytes);
-                if !moved.is_whole() {
-                    keep_other_tenants(here, new, moved);
-                }
-            });
+        let old_planes = bytemuck::cast_slice::<_, u8>(buffer)[..bytes].chunks(order.len() * entry_bytes);
+        let new_planes = bytemuck::cast_slice_mut::<_, u8>(spare)[..bytes].chunks_mut(order.len() * entry_bytes);
+        let jobs = old_planes.zip(new_planes).flat_map(|(old, new)| {
+            let pieces = old.chunks(JOB_ELEMENTS * entry_bytes).zip(new.chunks_mut(JOB_ELEMENTS * entry_bytes));
+            pieces.zip(order.chunks(JOB_ELEMENTS)).map(move |((here, new), order)| (old, here, new, order))
+        });
+        team::for_each(threads_to_visit(bytes / entry_bytes), jobs, |(old, here, new, order)| {
+            gather(old, order, new, entry_bytes);
+            if !moved.is_whole() {
+                keep_other_tenants(here, new, moved);
+            }
         });
         std::mem::swap(buffer, spare);
     }

@@ -3,6 +3,7 @@
 mod findings;
 mod listing;
 mod probes;
+mod sort;
 mod threads;
 
 use std::sync::Arc;

@@ -1,25 +1,38 @@
 //! A stable radix sort on all cores.
 //!
-//! A long slice is split by the highest byte in which its ranks differ, until the parts fit a core's cache. Each part is
-//! then sorted by one thread, from its lowest byte up. Items move between the slice and a spare one of its length.
+//! A long slice is split by the highest bits in which its ranks differ. First each block of it is put in the order of
+//! that digit, into the same place in a spare slice. Then the part for each digit collects its runs from all blocks,
+//! and is sorted at once, while it is in the core's cache. So items are scattered only within a cache, and no two cores
+//! write to the same lines. Parts that are still too long are all split together in the next round.
 
-use rayon::prelude::*;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::cached::{self, Digit};
 use crate::Watch;
+use crate::cpu::team;
 
-const DIGITS: usize = 1 << u8::BITS;
-/// So few items are sorted by comparing them.
-const MAX_COMPARED: usize = 96;
-/// The most that one thread sorts by itself. It is also what one job of a split moves, at the least.
-const CACHED_BYTES: usize = 384 << 10;
-/// The jobs of a split, for each thread.
-const JOBS_A_THREAD: usize = 4;
+/// The most that one thread sorts by itself.
+const CACHED_BYTES: usize = 256 << 10;
+/// What one job puts in the order of a digit.
+const BLOCK_BYTES: usize = 128 << 10;
+/// The widest digit of a split. A wider one would make the runs in a block too short to copy quickly.
+const MAX_SPLIT_BITS: u32 = 8;
+/// A split aims at no shorter parts than this.
+const MIN_PART: usize = 1 << 11;
 
-/// Which of the two slices has the sorted items.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
-    Items,
-    Spare,
+/// Items that are still to be sorted, and as many spare ones.
+struct Span<'a, T> {
+    items: &'a mut [T],
+    spare: &'a mut [T],
+}
+
+/// A span that is being split.
+struct Split<'a, T> {
+    span: Span<'a, T>,
+    digit: Digit,
+    /// For each block, where the run of each digit starts in it, and where the last one ends.
+    bounds: Vec<Vec<u32>>,
 }
 
 /// Sorts by `rank`. Once the `watch` is over, it leaves the items in any order.
@@ -28,90 +41,119 @@ pub(super) fn sort<T: Copy + Send + Sync>(
     spare: &mut [T],
     rank: &(impl Fn(T) -> u64 + Sync),
     watch: &Watch,
-) -> Side {
-    if items.len() <= MAX_COMPARED {
-        items.sort_by_key(|&item| rank(item));
-        return Side::Items;
+) {
+    if fits_cache::<T>(items.len()) {
+        return cached::sort(items, spare, rank);
     }
-    let first = rank(items[0]);
-    let differing = |items: &[T]| items.iter().fold(0, |bits, &item| bits | (rank(item) ^ first));
-    let cached = CACHED_BYTES / size_of::<T>();
-    if items.len() <= cached {
-        return sort_from_lowest(differing(items), items, spare, rank);
+    let mut spans = vec![Span { items, spare }];
+    while !spans.is_empty() {
+        let mut splits = choose_digits(spans, rank);
+        order_blocks(&mut splits, rank, watch);
+        if watch.is_over() {
+            return;
+        }
+        collect_parts(&mut splits, rank, watch);
+        spans = splits.into_iter().flat_map(Split::into_long_parts).collect();
     }
-    let bits = items.par_chunks(cached).map(differing).reduce(|| 0, |a, b| a | b);
-    if bits == 0 || watch.is_over() {
-        return Side::Items;
-    }
-    let shift = (bits.ilog2() + 1).saturating_sub(u8::BITS);
-    let totals = split(items, spare, |item| (rank(item) >> shift) as u8);
-    parts(spare, totals).into_par_iter().zip(parts(items, totals)).for_each(|(part, home)| {
-        if sort(part, home, rank, watch) == Side::Items {
-            home.copy_from_slice(part);
+}
+
+fn fits_cache<T>(len: usize) -> bool {
+    len * size_of::<T>() <= CACHED_BYTES
+}
+
+fn block_len<T>() -> usize {
+    BLOCK_BYTES / size_of::<T>()
+}
+
+/// Finds the digit to split each span by. A span whose ranks are all equal needs none, and is dropped.
+fn choose_digits<'a, T: Copy + Sync>(spans: Vec<Span<'a, T>>, rank: &(impl Fn(T) -> u64 + Sync)) -> Vec<Split<'a, T>> {
+    let differing: Vec<_> = spans.iter().map(|_| AtomicU64::new(0)).collect();
+    let blocks = spans.iter().zip(&differing).flat_map(|(span, bits)| {
+        let first = rank(span.items[0]);
+        span.items.chunks(block_len::<T>()).map(move |block| (block, first, bits))
+    });
+    team::for_each(team::threads_for(None), blocks, |(block, first, bits)| {
+        bits.fetch_or(cached::differing_bits(block, first, rank), Ordering::Relaxed);
+    });
+    let unsorted = spans.into_iter().zip(differing.into_iter().map(AtomicU64::into_inner)).filter(|it| it.1 != 0);
+    let split = |(span, bits): (Span<'a, T>, u64)| {
+        let width = (span.items.len() / MIN_PART).ilog2().min(MAX_SPLIT_BITS);
+        let bounds = vec![Vec::new(); span.items.len().div_ceil(block_len::<T>())];
+        Split { span, digit: Digit::highest(bits, width), bounds }
+    };
+    unsorted.map(split).collect()
+}
+
+/// Copies each block to the spare items, in the order of its digits.
+fn order_blocks<T: Copy + Send + Sync>(splits: &mut [Split<T>], rank: &(impl Fn(T) -> u64 + Sync), watch: &Watch) {
+    let blocks = splits.iter_mut().flat_map(|Split { span, digit, bounds }| {
+        let blocks = span.items.chunks(block_len::<T>()).zip(span.spare.chunks_mut(block_len::<T>()));
+        blocks.zip(bounds).zip(std::iter::repeat(*digit))
+    });
+    team::for_each(team::threads_for(None), blocks, |(((from, to), bounds), digit)| {
+        if !watch.is_over() {
+            // A copy brings both blocks into the cache much faster than scattered stores do.
+            to.copy_from_slice(from);
+            *bounds = cached::order_by(digit, from, to, rank);
         }
     });
-    Side::Items
 }
 
-/// Sorts by each byte that has any of the `differing` bits.
-fn sort_from_lowest<'a, T: Copy>(
-    mut differing: u64,
-    mut from: &'a mut [T],
-    mut to: &'a mut [T],
-    rank: impl Fn(T) -> u64,
-) -> Side {
-    let mut side = Side::Items;
-    while differing != 0 {
-        let shift = differing.trailing_zeros();
-        let digit = |item| (rank(item) >> shift) as u8;
-        let mut next = count(from, digit);
-        let mut start = 0;
-        for place in &mut next {
-            start += std::mem::replace(place, start);
-        }
-        for &item in &*from {
-            let place = &mut next[usize::from(digit(item))];
-            to[*place] = item;
-            *place += 1;
-        }
-        differing &= !(u64::from(u8::MAX) << shift);
-        std::mem::swap(&mut from, &mut to);
-        side = if side == Side::Items { Side::Spare } else { Side::Items };
-    }
-    side
-}
-
-/// Copies the items in the order of their digits, and returns how many have each.
-fn split<T: Copy + Send + Sync>(from: &[T], mut to: &mut [T], digit: impl Fn(T) -> u8 + Sync) -> [usize; DIGITS] {
-    let chunk = from.len().div_ceil(JOBS_A_THREAD * rayon::current_num_threads()).max(CACHED_BYTES / size_of::<T>());
-    let counts: Vec<[usize; DIGITS]> = from.par_chunks(chunk).map(|items| count(items, &digit)).collect();
-    // By chunk and digit, where those items go.
-    let mut runs: Vec<[std::slice::IterMut<T>; DIGITS]> =
-        counts.iter().map(|_| std::array::from_fn(|_| Default::default())).collect();
-    let mut totals = [0; DIGITS];
-    for (value, total) in totals.iter_mut().enumerate() {
-        for (runs, counts) in runs.iter_mut().zip(&counts) {
-            runs[value] = to.split_off_mut(..counts[value]).expect("the counts add up to the length").iter_mut();
-            *total += counts[value];
+/// Brings the runs back, part after part, and sorts the parts that fit a cache.
+fn collect_parts<T: Copy + Send + Sync>(splits: &mut [Split<T>], rank: &(impl Fn(T) -> u64 + Sync), watch: &Watch) {
+    let mut jobs = Vec::new();
+    for split in splits {
+        let lengths = split.part_lengths();
+        let (mut rest, spare, bounds) = (&mut *split.span.items, &*split.span.spare, &split.bounds[..]);
+        for (value, len) in lengths.into_iter().enumerate().filter(|&(_, len)| len > 0) {
+            let is_whole = fits_cache::<T>(len);
+            // The runs of a long part are copied by several jobs.
+            let blocks = if is_whole { bounds.len() } else { bounds.len().div_ceil(len / block_len::<T>()) };
+            for (spare, bounds) in spare.chunks(blocks * block_len::<T>()).zip(bounds.chunks(blocks)) {
+                let len = if is_whole { len } else { bounds.iter().map(|bounds| run(bounds, value).len()).sum() };
+                let to = rest.split_off_mut(..len).expect("the runs add up to the length");
+                let blocks = spare.chunks(block_len::<T>()).zip(bounds);
+                jobs.push((to, blocks.map(move |(block, bounds)| &block[run(bounds, value)]), is_whole));
+            }
         }
     }
-    from.par_chunks(chunk).zip(runs).for_each(|(items, mut runs)| {
-        for &item in items {
-            *runs[usize::from(digit(item))].next().expect("each item has been counted") = item;
+    team::for_each_with(team::threads_for(None), jobs, Vec::new, |scratch, (to, runs, is_whole)| {
+        let mut end = 0;
+        for run in runs {
+            to[end..][..run.len()].copy_from_slice(run);
+            end += run.len();
+        }
+        if is_whole && !watch.is_over() {
+            scratch.resize(scratch.len().max(to.len()), to[0]);
+            cached::sort(to, &mut scratch[..to.len()], rank);
         }
     });
-    totals
 }
 
-fn count<T: Copy>(items: &[T], digit: impl Fn(T) -> u8) -> [usize; DIGITS] {
-    let mut counts = [0; DIGITS];
-    for &item in items {
-        counts[usize::from(digit(item))] += 1;
+/// Where the items with one value of the digit lie in a block.
+fn run(bounds: &[u32], value: usize) -> Range<usize> {
+    bounds[value] as usize..bounds[value + 1] as usize
+}
+
+impl<'a, T> Split<'a, T> {
+    /// How many items have each value of the digit.
+    fn part_lengths(&self) -> Vec<usize> {
+        let mut lengths = vec![0; self.digit.values()];
+        for bounds in &self.bounds {
+            for ((len, start), end) in lengths.iter_mut().zip(bounds).zip(&bounds[1..]) {
+                *len += (end - start) as usize;
+            }
+        }
+        lengths
     }
-    counts
-}
 
-/// Cuts a slice into parts of these lengths.
-fn parts<T>(mut items: &mut [T], lengths: [usize; DIGITS]) -> Vec<&mut [T]> {
-    lengths.iter().map(|&length| items.split_off_mut(..length).expect("the parts add up to the length")).collect()
+    /// The parts that have not been sorted.
+    fn into_long_parts(self) -> impl Iterator<Item = Span<'a, T>> {
+        let lengths = self.part_lengths();
+        let Span { mut items, mut spare } = self.span;
+        let parts = lengths.into_iter().map_while(move |len| {
+            Some(Span { items: items.split_off_mut(..len)?, spare: spare.split_off_mut(..len)? })
+        });
+        parts.filter(|part| !fits_cache::<T>(part.items.len()))
+    }
 }
