@@ -16,6 +16,7 @@ mod narrow;
 mod predication;
 mod registers;
 mod runner;
+mod scatter;
 mod search;
 mod sort;
 mod stores;

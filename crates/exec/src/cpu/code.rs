@@ -65,8 +65,6 @@ impl Column {
 pub(super) struct Target {
     pub(super) column: Column,
     pub(super) combine: Option<(Combine, Base)>,
-    /// Whether it takes effect at once, and not in the order of the positions.
-    pub(super) is_direct: bool,
 }
 
 /// Where one word of each entry of a local or a table lies, among those of all.
@@ -127,8 +125,17 @@ pub(super) enum Op {
     /// Of `condition, accept, reject`.
     Select,
     Copy,
-    /// Of `mask, element, value`, and of the high word if a 64-bit value combines.
+    /// A direct store. Of `mask, element, value`, and of the high word if a 64-bit value combines.
     Scatter(Target),
+    /// Of `mask, entry`: starts the records of any other store. Its entries count from `first_entry`.
+    Record {
+        destination: u32,
+        first_entry: u32,
+    },
+    /// Adds its operand to the values of those records.
+    RecordWord,
+    /// Hands in the records of this destination, and does not wait for the end of the tile.
+    HandIn(u32),
     /// Of a mask: starts a printed line in those lanes.
     Print(MessageId),
     /// Of a mask: starts the report of a failed assertion.
@@ -145,13 +152,6 @@ pub(super) enum Op {
     Repeat(u32),
     /// Restores what the last `Enter` saved.
     Leave,
-}
-
-impl Op {
-    /// Whether it takes effect in the order of the jobs.
-    pub(super) fn needs_turn(self) -> bool {
-        matches!(self, Self::Scatter(Target { is_direct: false, .. }) | Self::Probe(_, Probe::Claim(..)))
-    }
 }
 
 /// Where a value is: the first of its chunks.
@@ -193,6 +193,8 @@ pub(super) struct Code {
     pub(super) tables: Vec<[u8; 4]>,
     /// The number of entries in all locals.
     pub(super) local_entries: u32,
+    /// Whether the records of a store in a loop are kept until the tile ends.
+    pub(super) keeps_records_of_loop: bool,
     /// The chunks that all registers take up.
     pub(super) chunks: usize,
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use cgis_ir::{Base, SlotId};
+use cgis_opt::probe::Probe;
 use cgis_opt::ssa::Function;
-use cgis_opt::{Kernel, Output, Plan, Work, expand_for_lanes};
+use cgis_opt::{Destinations, Kernel, Output, Plan, Work, expand_for_lanes};
 
-use super::code::{Code, Column, words};
+use super::code::{Code, Column, Op, words};
 use super::predication::translate;
-use super::stores::direct_leaves;
+use super::stores::Stores;
 
 /// A kernel's code. A matrix product and a sort have none.
 #[derive(Default)]
@@ -17,8 +18,9 @@ pub(super) struct Compiled {
     pub(super) code: Code,
     /// Where each word of the results goes.
     pub(super) sinks: Vec<Sink>,
-    /// Whether it has stores or claims that take effect in the order of the jobs.
-    pub(super) takes_turns: bool,
+    pub(super) stores: Stores,
+    /// Whether it has claims, which take effect in the order of the jobs.
+    pub(super) has_claims: bool,
     /// For a fold, the code that joins two values. Its inputs are the later one's words, then the earlier one's.
     pub(super) combine: Code,
     /// For a checked fold.
@@ -56,9 +58,10 @@ pub(super) enum Sink {
     Scalar(usize),
 }
 
-/// The code for a function whose stores to the `direct` leaves take effect at once.
+/// The code for a function that stores only to the `direct` leaves, with effect at once.
 pub(super) fn compile_with_stores(plan: &Plan, function: &Function, direct: &BTreeSet<SlotId>) -> Code {
-    translate(plan, &expand_for_lanes(plan, function), direct)
+    let destinations = Destinations { direct: direct.clone(), ..Destinations::default() };
+    translate(plan, &expand_for_lanes(plan, function), &destinations)
 }
 
 /// The code for a function that has no stores.
@@ -70,9 +73,10 @@ impl Compiled {
     pub(super) fn new(plan: &Plan, kernel: &Kernel) -> Self {
         match &kernel.work {
             Work::Map(map) => {
-                let code = compile_with_stores(plan, &map.function, &direct_leaves(plan, &kernel.effects));
-                let takes_turns = code.instrs.iter().any(|instr| instr.op.needs_turn());
-                Self { code, sinks: sinks(plan, &map.outputs), takes_turns, ..Self::default() }
+                let stores = Stores::new(plan, kernel);
+                let code = translate(plan, &expand_for_lanes(plan, &map.function), &stores.destinations);
+                let has_claims = code.instrs.iter().any(|instr| matches!(instr.op, Op::Probe(_, Probe::Claim(..))));
+                Self { code, sinks: sinks(plan, &map.outputs), stores, has_claims, ..Self::default() }
             }
             Work::Fold(fold) => Self {
                 code: compile_function(plan, &fold.element),
@@ -83,7 +87,7 @@ impl Compiled {
                     words: combine.body.results.iter().flat_map(|&result| Word::all_of(combine.ty(result))).collect(),
                     site: *site,
                 }),
-                takes_turns: false,
+                ..Self::default()
             },
             Work::Product(_) | Work::Sort(_) => Self::default(),
         }

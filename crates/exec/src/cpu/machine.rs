@@ -4,6 +4,7 @@ mod arrays;
 mod execute;
 mod log;
 mod probes;
+mod recorder;
 mod sums;
 mod turn;
 mod wide;
@@ -17,12 +18,15 @@ use cgis_opt::ssa::Statement;
 
 use self::arrays::Locals;
 use self::log::Logger;
+use self::recorder::Recorder;
 use self::sums::Sums;
 use self::turn::Turn;
 pub(super) use self::wide::join;
 use self::writes::Writes;
+pub(super) use self::writes::write;
 use super::code::{Code, Column, Register};
 use super::memory::{Memory, narrow};
+use super::scatter::Scatter;
 use super::tally::{Seen, Tallies};
 use super::tile::{LANES, Order, PATCH_WIDTH, Tile, WIDTH};
 use crate::Watch;
@@ -39,7 +43,7 @@ pub(super) struct Shared<'a> {
     pub(super) memory: Memory<'a>,
     pub(super) scalars: &'a [u8],
     pub(super) watch: &'a Watch,
-    /// The job that may apply its writebacks.
+    /// The job that may apply its records and claims.
     pub(super) turn: Turn,
     pub(super) sums: Sums,
     pub(super) seen: &'a Seen,
@@ -69,6 +73,7 @@ pub(super) struct Machine<'a> {
     pub(super) tile: Tile,
     pub(super) writes: Writes,
     pub(super) tallies: Tallies,
+    recorder: Recorder,
     logger: Logger,
     words: Vec<u32>,
     /// The first word that starts a cache line.
@@ -116,6 +121,7 @@ impl<'a> Machine<'a> {
             tile: Tile::new(order),
             writes: Writes::default(),
             tallies: Tallies::default(),
+            recorder: Recorder::default(),
             logger: Logger::default(),
             words,
             aligned,
@@ -145,12 +151,23 @@ impl<'a> Machine<'a> {
         &self.words[self.aligned + self.code.outputs[output].start as usize * WIDTH..][..self.tile.len]
     }
 
-    /// Runs the code for the current tile.
+    /// Runs the code for the current tile. All its stores are direct.
     pub(super) fn run(&mut self) -> Result<(), Stopped> {
+        self.run_with(None)
+    }
+
+    /// Runs the code for the current tile, and hands its records to `sink`.
+    pub(super) fn run_recording(&mut self, sink: &mut Scatter) -> Result<(), Stopped> {
+        self.recorder.len = self.tile.len;
+        self.run_with(Some(sink))?;
+        self.recorder.hand_in_all(sink)
+    }
+
+    fn run_with(&mut self, sink: Option<&mut Scatter>) -> Result<(), Stopped> {
         let start = if std::mem::replace(&mut self.is_ready, true) { self.code.body } else { 0 };
         self.entered.clear();
         self.locals.clear();
-        execute::execute(self, start)
+        execute::execute(self, start, sink)
     }
 
     /// Looks at the clock now and then, on the way back to the start of a loop that has so many instructions.

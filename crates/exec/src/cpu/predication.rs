@@ -12,24 +12,21 @@
 
 mod operation;
 
-use std::collections::BTreeSet;
-
-use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp};
-use cgis_opt::Plan;
+use cgis_ir::{Base, BinaryOp, UnaryOp};
 use cgis_opt::analysis::Uniformity;
 use cgis_opt::ssa::{self, Block, Function, Instruction, Statement, Value};
+use cgis_opt::{Destinations, Plan};
 
 use self::operation::Arrays;
 use super::code::{Code, Column, Op, words};
 use super::registers::{self, Step, Virtual};
 
-/// The code for `function`, which has been expanded for lanes. Its parameters are the inputs. Stores to the
-/// `direct` leaves take effect at once.
-pub(super) fn translate(plan: &Plan, function: &Function, direct: &BTreeSet<SlotId>) -> Code {
+/// The code for `function`, which has been expanded for lanes. Its parameters are the inputs.
+pub(super) fn translate(plan: &Plan, function: &Function, destinations: &Destinations) -> Code {
     let mut translator = Translator {
         plan,
         function,
-        direct,
+        destinations,
         uniformity: Uniformity::of(function),
         homes: vec![Vec::new(); function.values.len()],
         arrays: Arrays::default(),
@@ -39,6 +36,7 @@ pub(super) fn translate(plan: &Plan, function: &Function, direct: &BTreeSet<Slot
         statement: None,
         mask: Virtual::new(0),
         loops: Vec::new(),
+        keeps_records_of_loop: false,
     };
     translator.mask = translator.varying(Op::Valid, &[]);
     let inputs = 0..translator.word_count(&function.body.parameters);
@@ -61,7 +59,7 @@ enum Kind {
 struct Translator<'a> {
     plan: &'a Plan,
     function: &'a Function,
-    direct: &'a BTreeSet<SlotId>,
+    destinations: &'a Destinations,
     uniformity: Uniformity,
     /// By value, the registers that hold its words.
     homes: Vec<Vec<Virtual>>,
@@ -75,6 +73,7 @@ struct Translator<'a> {
     /// The lanes that reach the current instruction.
     mask: Virtual,
     loops: Vec<OpenLoop>,
+    keeps_records_of_loop: bool,
 }
 
 /// A loop that is being translated.
@@ -105,7 +104,12 @@ impl Translator<'_> {
         let varies: Vec<bool> = self.kinds.iter().map(|&kind| kind == Kind::Varying).collect();
         self.prologue.append(&mut self.body);
         let code = registers::allocate(self.prologue, start, &outputs, &varies);
-        Code { tables: self.arrays.tables, local_entries: self.arrays.local_entries, ..code }
+        Code {
+            tables: self.arrays.tables,
+            local_entries: self.arrays.local_entries,
+            keeps_records_of_loop: self.keeps_records_of_loop,
+            ..code
+        }
     }
 
     /// Adds a step to the body, and returns its index.
@@ -192,7 +196,12 @@ impl Translator<'_> {
             ssa::Op::Pure(operation) => results = self.operation(*operation, &instruction.args, &args),
             &ssa::Op::Store { slot, address, components, combine } => {
                 let lanes = self.lanes_where(instruction.args[0]);
-                self.store(slot, address, components, combine, &[&[lanes], &args[1..]].concat());
+                let args = [&[lanes], &args[1..]].concat();
+                if self.destinations.direct.contains(&slot) {
+                    self.store(slot, address, components, combine, &args);
+                } else {
+                    self.record(slot, address, components, combine, &args);
+                }
             }
             &ssa::Op::Read { slot, address } => {
                 for column in Column::addressed(&self.plan.layout, slot, address) {

@@ -3,6 +3,7 @@
 mod findings;
 mod listing;
 mod probes;
+mod scatter;
 mod sort;
 mod threads;
 
@@ -133,8 +134,8 @@ fn stores_wait_for_their_turn_only_where_positions_can_meet() {
         let text =
             format!("PROGRAM p; INTERFACE extern out int S<W,H>; CODE CONTROL forall (x < 4, y < 4) {{ {body} }}");
         let listing = cpu_listing(program(&text), &[8, 8]);
-        assert!(listing.contains("Scatter"), "{listing}");
-        listing.contains("direct")
+        assert!(listing.contains("Scatter") != listing.contains("Record"), "{listing}");
+        listing.contains("Scatter")
     };
     assert!(is_direct("S[2 * y, 5 - x] = x;"));
     assert!(is_direct("S[x + 1, y] = 1; if (x > y) S[x + 1, y] = 2;"));

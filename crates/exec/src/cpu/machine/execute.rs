@@ -9,6 +9,7 @@ use super::probes::probe;
 use super::{Entered, Machine, Stopped, arrays, vectorised, wide};
 use crate::cpu::code::{Instr, Op, Register};
 use crate::cpu::fuse::{Pair, pairs};
+use crate::cpu::scatter::Scatter;
 use crate::cpu::tile::{CHUNKS, WIDTH};
 
 pub(super) type Chunk = [u32; WIDTH];
@@ -128,7 +129,7 @@ macro_rules! specialise {
 
 vectorised! {
     /// Runs the instructions from `next` on.
-    pub(super) fn execute(machine: &mut Machine<'_>, mut next: usize) -> Result<(), Stopped> {
+    pub(super) fn execute(machine: &mut Machine<'_>, mut next: usize, mut sink: Option<&mut Scatter<'_>>) -> Result<(), Stopped> {
         let (code, shared) = (machine.code, machine.shared);
         let mut live = (1_u32 << machine.tile.len.div_ceil(WIDTH)) - 1;
         while let Some(instr) = code.instrs.get(next) {
@@ -211,11 +212,20 @@ vectorised! {
                 Op::Position(axis) => machine.position(instr.result, axis.into()),
                 Op::Scatter(target) if target.combine.is_some_and(|(_, base)| base.is_64_bit()) => {
                     each(live, |chunk| machine.writes.add_wide(from_fn(|arg| Row::new(chunks, instr.args[arg]).at(chunk).get())));
-                    machine.writes.end_part(target, shared)?;
+                    machine.writes.apply(target, &shared.memory);
                 }
                 Op::Scatter(target) => {
                     each(live, |chunk| machine.writes.add(from_fn(|arg| Row::new(chunks, instr.args[arg]).at(chunk).get())));
-                    machine.writes.end_part(target, shared)?;
+                    machine.writes.apply(target, &shared.memory);
+                }
+                Op::Record { destination, first_entry } => {
+                    let rows = [Row::new(chunks, instr.args[0]), Row::new(chunks, instr.args[1])];
+                    let sink = sink.as_mut().expect("code with records has a sink");
+                    machine.recorder.start_site(destination as usize, first_entry, rows, live, sink)?;
+                }
+                Op::RecordWord => machine.recorder.add_word(Row::new(chunks, instr.args[0]), live),
+                Op::HandIn(destination) => {
+                    machine.recorder.hand_in(destination as usize, sink.as_mut().expect("code with records has a sink"))?;
                 }
                 Op::Print(message) => machine.logger.print(message, machine.tile.start, Row::new(chunks, instr.args[0]), live),
                 Op::Fail(message) => machine.logger.fail(message, machine.tile.start, Row::new(chunks, instr.args[0]), live),

@@ -1,4 +1,4 @@
-//! Sums of floats to which many positions add.
+//! Sums of floats to which many positions add in turn.
 //!
 //! A `float` has 24 bits, so a sum loses more of each term as it grows, and at last all of it. What it loses of a term
 //! that is far smaller than itself is therefore kept, and added to the next such term. This is Kahan's summation.
@@ -18,11 +18,11 @@ pub(in crate::cpu) struct Sums(Mutex<FxHashMap<Column, Vec<f32>>>);
 
 impl Sums {
     /// Adds each `float` of `writes` to its entry.
-    pub(super) fn add(&self, shared: &Shared, column: Column, writes: &[[u32; 2]]) {
+    pub(in crate::cpu) fn add(&self, shared: &Shared, column: Column, writes: &[[u32; 2]]) {
         let entries = shared.memory.positions(column.buffer) * shared.layout.buffers[column.buffer].planes as usize;
         let mut columns = self.0.lock();
         let losses = columns.entry(column).or_default();
-        shared.memory.update(column, writes, |entry, sum, term| {
+        shared.memory.update(column, writes.iter().map(|&[entry, term]| (entry, term)), |entry, sum, term| {
             let (sum, term) = (f32::from_bits(sum), f32::from_bits(term));
             if sum.abs() > SMALL_TERM_RATIO * term.abs() {
                 if losses.is_empty() {

@@ -1,4 +1,4 @@
-//! Which job of a launch may apply its writebacks.
+//! Which job of a launch may apply its records and claims.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -22,17 +22,17 @@ pub(in crate::cpu) struct Turn(AtomicUsize);
 pub(in crate::cpu) struct Guard<'a>(&'a Turn);
 
 impl Turn {
-    pub(super) fn is_at(&self, job: usize) -> bool {
+    pub(in crate::cpu) fn is_at(&self, job: usize) -> bool {
         self.0.load(Ordering::Acquire) == job
     }
 
     /// Hands it to the job after `job`.
-    pub(super) fn pass(&self, job: usize) {
+    pub(in crate::cpu) fn pass(&self, job: usize) {
         self.0.fetch_max(job + 1, Ordering::Release);
     }
 
     /// Waits until `job` has it, for as long as `poll` allows.
-    pub(super) fn wait(&self, job: usize, poll: impl Fn() -> Result<(), Stopped>) -> Result<(), Stopped> {
+    pub(in crate::cpu) fn wait(&self, job: usize, poll: impl Fn() -> Result<(), Stopped>) -> Result<(), Stopped> {
         let mut tries = 0;
         while !self.is_at(job) {
             if self.is_at(LOST) {

@@ -1,27 +1,26 @@
-//! Writebacks. They take effect in the order of the jobs, however many threads there are: one job at a time has the
-//! turn and applies its own, while later jobs keep theirs in a list. Only direct stores need no turn.
+//! Direct stores, which take effect at once, and claims. Those take effect in the order of the jobs, however many threads
+//! there are: one job at a time has the turn and applies its own, while later jobs keep theirs in a list.
 
 use cgis_ir::{Base, BinaryOp, Combine, scalar};
 use cgis_opt::probe::{Access, Part};
 
 use super::execute::binary;
-use super::{Shared, Stopped};
+use super::{Shared, Stopped, join};
 use crate::cpu::claims::Claim;
 use crate::cpu::code::Target;
+use crate::cpu::memory::Memory;
 use crate::cpu::tile::WIDTH;
 
-/// The words in its list at which a job stops and waits for its turn.
+/// The claims in its list at which a job stops and waits for its turn.
 const MAX_WAITING: usize = 1 << 20;
 
-/// The writebacks of one job that are not yet applied.
+/// The direct stores and the claims of one job that are not yet applied.
 #[derive(Default)]
 pub(in crate::cpu) struct Writes {
     /// The number of that job.
     pub(in crate::cpu) job: usize,
     /// Each an element and a word.
     list: Vec<[u32; 2]>,
-    /// For each instruction that has added to the list, where its part ends.
-    parts: Vec<(Target, usize)>,
     /// In a checked run, the accesses that must not conflict.
     pub(super) claims: Vec<Claim>,
     /// For each probe that has added to those: its site and what it claims, and where its claims end.
@@ -52,18 +51,10 @@ impl Writes {
         }
     }
 
-    /// Ends an instruction's part. A direct one is applied at once.
-    pub(super) fn end_part(&mut self, target: Target, shared: &Shared) -> Result<(), Stopped> {
-        let start = self.parts.last().map_or(0, |&(_, end)| end);
-        if target.is_direct {
-            write(shared, target, &self.list[start..]);
-            self.list.truncate(start);
-            return Ok(());
-        }
-        if self.list.len() > start {
-            self.parts.push((target, self.list.len()));
-        }
-        self.apply_if_due(shared)
+    /// Empties the list into memory.
+    pub(super) fn apply(&mut self, target: Target, memory: &Memory) {
+        write(memory, target, &self.list);
+        self.list.clear();
     }
 
     /// Ends a probe's part of the claims.
@@ -71,22 +62,12 @@ impl Writes {
         if self.claims.len() > self.claimed.last().map_or(0, |&(.., end)| end) {
             self.claimed.push((site, access, part, self.claims.len()));
         }
-        self.apply_if_due(shared)
+        let is_due = self.claims.len() >= MAX_WAITING || shared.turn.is_at(self.job);
+        if is_due { self.apply_claims(shared) } else { Ok(()) }
     }
 
-    /// Applies the lists if the job has the turn, or has to wait for it.
-    fn apply_if_due(&mut self, shared: &Shared) -> Result<(), Stopped> {
-        let is_full = self.list.len() + self.claims.len() >= MAX_WAITING;
-        if is_full || shared.turn.is_at(self.job) { self.apply(shared) } else { Ok(()) }
-    }
-
-    /// Applies the rest, and hands the turn to the next job.
-    pub(in crate::cpu) fn end_job(&mut self, shared: &Shared) -> Result<(), Stopped> {
-        self.apply(shared).map(|()| shared.turn.pass(self.job))
-    }
-
-    /// Waits for the turn, and empties the list into memory.
-    fn apply(&mut self, shared: &Shared) -> Result<(), Stopped> {
+    /// Waits for the turn, and holds the claims against those before them.
+    pub(in crate::cpu) fn apply_claims(&mut self, shared: &Shared) -> Result<(), Stopped> {
         shared.turn.wait(self.job, || shared.poll())?;
         let mut start = 0;
         for (site, access, part, end) in self.claimed.drain(..) {
@@ -96,30 +77,25 @@ impl Writes {
             shared.seen.tallies().at(site).add(tally);
         }
         self.claims.clear();
-        start = 0;
-        for (target, end) in self.parts.drain(..) {
-            write(shared, target, &self.list[std::mem::replace(&mut start, end)..end]);
-        }
-        self.list.clear();
         Ok(())
     }
 }
 
-/// Stores each word of `writes` to its entry.
-fn write(shared: &Shared, Target { column, combine, is_direct }: Target, writes: &[[u32; 2]]) {
-    let memory = &shared.memory;
+/// Stores each word of `writes` to its entry. The two words of a 64-bit value that combines follow each other.
+pub(in crate::cpu) fn write(memory: &Memory, Target { column, combine }: Target, writes: &[[u32; 2]]) {
+    let words = writes.iter().map(|&[entry, word]| (entry, word));
     macro_rules! with {
         ($op:ident, $base:expr) => {
-            memory.update(column, writes, |_, old, new| binary(BinaryOp::$op, $base, old, new))
+            memory.update(column, words, |_, old, new| binary(BinaryOp::$op, $base, old, new))
         };
     }
     match combine {
         None => memory.scatter(column, writes),
         Some((combine, base)) if base.is_64_bit() => {
-            memory.update_wide(column, writes, |old, new| scalar::binary(combine.op(), base, old, new));
+            let values = writes.as_chunks().0.iter().map(|&[[entry, low], [_, high]]| (entry, join(low, high)));
+            memory.update_wide(column, values, |old, new| scalar::binary(combine.op(), base, old, new));
         }
-        Some((Combine::Add, Base::Float)) if is_direct => with!(Add, Base::Float),
-        Some((Combine::Add, Base::Float)) => shared.sums.add(shared, column, writes),
+        Some((Combine::Add, Base::Float)) => with!(Add, Base::Float),
         Some((Combine::Add, _)) => with!(Add, Base::Uint),
         Some((Combine::Min, base)) => with!(Min, base),
         Some((Combine::Max, base)) => with!(Max, base),

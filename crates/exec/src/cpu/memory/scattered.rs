@@ -50,32 +50,32 @@ impl Memory<'_> {
         }
     }
 
-    /// The same, with what `combine` makes of the entry, the old word and the new one, in a stream without a format.
+    /// The same, with what `combine` makes of the entry, the old word and the new value, in a stream without a format.
     #[inline(always)]
-    pub(in crate::cpu) fn update(
+    pub(in crate::cpu) fn update<Value>(
         &self,
         column: Column,
-        writes: &[[u32; 2]],
-        mut combine: impl FnMut(u32, u32, u32) -> u32,
+        writes: impl Iterator<Item = (u32, Value)>,
+        mut combine: impl FnMut(u32, u32, Value) -> u32,
     ) {
         let cell = self.cells::<AtomicU32>(column);
-        for &[entry, new] in writes {
+        for (entry, new) in writes {
             let word = cell(entry);
             word.store(combine(entry, word.load(Relaxed), new), Relaxed);
         }
     }
 
-    /// The same for 64-bit values. `writes` has the low and then the high word of each, and `column` is the low one.
+    /// The same for 64-bit values. `column` has their low words.
     pub(in crate::cpu) fn update_wide(
         &self,
         column: Column,
-        writes: &[[u32; 2]],
+        writes: impl Iterator<Item = (u32, Bits)>,
         combine: impl Fn(Bits, Bits) -> Bits,
     ) {
         let cells = [column, Column { offset: column.offset + 1, ..column }].map(|it| self.cells::<AtomicU32>(it));
-        for &[[entry, new_low], [_, new_high]] in writes.as_chunks().0 {
+        for (entry, new) in writes {
             let [low, high] = cells.each_ref().map(|cell| cell(entry));
-            let bits = combine(join(low.load(Relaxed), high.load(Relaxed)), join(new_low, new_high));
+            let bits = combine(join(low.load(Relaxed), high.load(Relaxed)), new);
             low.store(bits as u32, Relaxed);
             high.store((bits >> u32::BITS) as u32, Relaxed);
         }

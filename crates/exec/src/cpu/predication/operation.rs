@@ -1,6 +1,6 @@
 //! The instructions for each operation, and the places of the locals and tables that they use.
 
-use cgis_ir::{Base, Combine, SlotId, Swizzle};
+use cgis_ir::{Base, Combine, SlotId, Swizzle, shape};
 use cgis_opt::ssa::{Address, Function, LocalId, Operation, TableId, Value};
 use rustc_hash::FxHashMap;
 
@@ -86,7 +86,7 @@ impl Translator<'_> {
         }
     }
 
-    /// The instructions of a store. `args` are a mask, the address, and the words of the `components`.
+    /// The instructions of a direct store. `args` are a mask, the address, and the words of the `components`.
     pub(super) fn store(
         &mut self,
         slot: SlotId,
@@ -104,8 +104,41 @@ impl Translator<'_> {
         let together = if combine.is_some() { words(base) as usize } else { 1 };
         let combine = combine.map(|combine| (combine, base));
         for (&column, value) in written.step_by(together).zip(values.chunks(together)) {
-            let target = Target { column, combine, is_direct: self.direct.contains(&slot) };
-            self.push(Op::Scatter(target), None, &[place, value].concat());
+            self.push(Op::Scatter(Target { column, combine }), None, &[place, value].concat());
+        }
+    }
+
+    /// The same for a store that is not direct.
+    pub(super) fn record(
+        &mut self,
+        slot: SlotId,
+        address: Address,
+        components: Swizzle,
+        combine: Option<Combine>,
+        args: &[Virtual],
+    ) {
+        let (plan, destinations) = (self.plan, self.destinations);
+        let (place, values) = args.split_at(2);
+        let leaf = &plan.layout[slot];
+        let plane = Column::addressed(&plan.layout, slot, address)[0].plane;
+        let first_entry =
+            (u64::from(plane) * shape::count(&plan.layout.buffers[leaf.buffer].shape, &plan.sizes)) as u32;
+        for number in destinations.of_store(plan, slot, components, combine) {
+            let destination = destinations.recorded[number];
+            self.push(Op::Record { destination: number as u32, first_entry }, None, place);
+            for (component, value) in components.components().iter().zip(values.chunks(words(leaf.ty.base) as usize)) {
+                if destination.components.components().contains(component) {
+                    for &word in value {
+                        self.push(Op::RecordWord, None, &[word]);
+                    }
+                }
+            }
+            // Where destinations overlap, only handing in each store at once keeps the order of the program.
+            if destination.is_commutative(plan) || destinations.overlap() {
+                self.push(Op::HandIn(number as u32), None, &[]);
+            } else {
+                self.keeps_records_of_loop |= !self.loops.is_empty();
+            }
         }
     }
 

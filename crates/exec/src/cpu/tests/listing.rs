@@ -32,14 +32,13 @@ fn instructions(code: &Code, program: &Program, layout: &Layout) -> String {
             Op::Load { column: from, offsets, .. } => (format!("Load({} at {offsets:?})", column(from)), 0),
             Op::Lookup(from) => (format!("Lookup({})", column(from)), 1),
             Op::Read(from) => (format!("Read({})", column(from)), 1),
-            Op::Scatter(Target { column: to, combine, is_direct }) => {
-                (format!("Scatter({}, {combine:?}{})", column(to), if is_direct { ", direct" } else { "" }), 3)
-            }
-            Op::Convert(..) | Op::Unary(..) | Op::Copy => (format!("{op:?}"), 1),
-            Op::Binary(..) | Op::Narrow(_) => (format!("{op:?}"), 2),
+            Op::Scatter(Target { column: to, combine }) => (format!("Scatter({}, {combine:?})", column(to)), 3),
+            Op::Convert(..) | Op::Unary(..) | Op::Copy | Op::RecordWord => (format!("{op:?}"), 1),
+            Op::Binary(..) | Op::Narrow(_) | Op::Record { .. } => (format!("{op:?}"), 2),
             _ => (format!("{op:?}"), if matches!(op, Op::Select | Op::Pair(..) | Op::AddIf(_)) { 3 } else { 0 }),
         };
-        let gives = !matches!(op, Op::Scatter(..) | Op::Enter | Op::Narrow(_) | Op::Repeat(_) | Op::Leave);
+        let stores = matches!(op, Op::Scatter(..) | Op::Record { .. } | Op::RecordWord | Op::HandIn(_));
+        let gives = !stores && !matches!(op, Op::Enter | Op::Narrow(_) | Op::Repeat(_) | Op::Leave);
         let result = if gives { format!("{} = ", name(result)) } else { String::new() };
         let mut line = format!("{result}{what} {}", args[..operands].iter().map(name).collect::<Vec<_>>().join(" "));
         if let Some((function, stmt)) = *statement {

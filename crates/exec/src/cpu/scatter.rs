@@ -1,0 +1,113 @@
+//! Applies the stores that are not direct. Code only notes them as [`Records`], and hands those to a [`Scatter`].
+//!
+//! Stores to one component take effect in the order of the positions, and within a position in that of the program. The
+//! [`Schedule`] of a launch says how. Where they combine into small targets, each block of positions has private
+//! [`copies`] of those, which are merged at the end. Otherwise jobs keep their records in [`lists`], and apply them in
+//! turn. Either way the bits depend neither on the number of threads nor on how many records are handed in at a time.
+
+mod accumulate;
+mod copies;
+mod lists;
+mod schedule;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use self::copies::PrivateCopy;
+use self::lists::Lists;
+pub(super) use self::schedule::{Schedule, guessed_instructions, threads_in_turns};
+use super::machine::{Shared, Stopped};
+use super::stores::Stores;
+
+/// The entry of a record that stores nothing.
+pub(super) const NO_ENTRY: u32 = u32::MAX;
+
+/// Stores to one destination, in the order `for i in 0..len { for site in 0..sites }`.
+///
+/// Each site has `1 + value_words` columns of `len` words, and columns start `pitch` words apart. The first column has
+/// the entry in the buffer, with its plane, or [`NO_ENTRY`]. The others have the words of the destination's components,
+/// with the low word first and not yet narrowed to a format. `words` has all `pitch` words of each column.
+#[derive(Clone, Copy)]
+pub(super) struct Records<'a> {
+    pub(super) sites: usize,
+    pub(super) len: usize,
+    pub(super) pitch: usize,
+    pub(super) words: &'a [u32],
+}
+
+impl<'a> Records<'a> {
+    /// For each site, the words of its columns.
+    #[inline(always)]
+    fn by_site(self, value_words: usize) -> std::slice::ChunksExact<'a, u32> {
+        let site_words = (1 + value_words) * self.pitch;
+        self.words[..self.sites * site_words].chunks_exact(site_words)
+    }
+}
+
+/// For each block or thread of a launch, a private copy of each destination.
+#[derive(Default)]
+pub(super) struct Copies(Vec<Mutex<Vec<PrivateCopy>>>);
+
+impl Copies {
+    /// Empties all, and makes sure that there are those for `schedule`. Their memory is kept from launch to launch.
+    pub(super) fn prepare(&mut self, stores: &Stores, schedule: Schedule) {
+        let new = || Mutex::new(stores.recorded.iter().map(|_| PrivateCopy::default()).collect());
+        self.0.resize_with(schedule.copies().max(self.0.len()), new);
+        self.0.iter_mut().flat_map(Mutex::get_mut).for_each(PrivateCopy::clear);
+    }
+
+    /// Combines them with memory, in the order of their numbers.
+    pub(super) fn merge(&mut self, stores: &Stores, shared: &Shared) -> Result<(), Stopped> {
+        for (destination, recorded) in stores.recorded.iter().enumerate() {
+            let copies: Vec<_> = self.0.iter_mut().map(|copies| &copies.get_mut()[destination]).collect();
+            copies::merge(recorded, &copies, shared)?;
+        }
+        Ok(())
+    }
+}
+
+/// Takes the records of one thread.
+pub(super) struct Scatter<'a> {
+    stores: &'a Stores,
+    shared: &'a Shared<'a>,
+    /// The number of the job that the records come from.
+    pub(super) job: usize,
+    /// By destination. Without them, it uses the lists.
+    copies: Option<MutexGuard<'a, Vec<PrivateCopy>>>,
+    lists: Lists,
+}
+
+impl<'a> Scatter<'a> {
+    /// One that applies its records in turn.
+    pub(super) fn new(stores: &'a Stores, shared: &'a Shared<'a>) -> Self {
+        Self { stores, shared, job: 0, copies: None, lists: Lists::default() }
+    }
+
+    /// From now on, combines the records in the copies with this number.
+    pub(super) fn use_copies(&mut self, copies: &'a Copies, number: usize) {
+        self.copies = Some(copies.0[number].lock());
+    }
+
+    /// Takes the next records of the destination with this number.
+    pub(super) fn add(&mut self, destination: usize, records: Records) -> Result<(), Stopped> {
+        if records.sites == 0 || records.len == 0 {
+            return Ok(());
+        }
+        let recorded = &self.stores.recorded[destination];
+        if let Some(copies) = &mut self.copies {
+            copies[destination].add(recorded, records);
+            return Ok(());
+        }
+        self.lists.add(recorded, records);
+        if self.lists.is_full() || self.shared.turn.is_at(self.job) {
+            self.lists.apply(self.job, self.shared)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the job's turn, applies what is left of its records, and hands the turn to the next job.
+    pub(super) fn end_turn(&mut self) -> Result<(), Stopped> {
+        self.lists.apply(self.job, self.shared)?;
+        self.shared.turn.pass(self.job);
+        Ok(())
+    }
+}
