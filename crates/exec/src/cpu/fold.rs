@@ -1,218 +1,170 @@
-//! Reductions and scans, as trees that join neighbours. A tree's shape follows from the sizes alone, so results keep
-//! storage order and do not depend on the threads.
+//! Reductions and scans, as trees that join neighbours.
+//!
+//! Each level of a tree joins the values in pairs, and hands an odd one at the end up as it is. So storage order is
+//! kept, and the shape follows from the sizes alone. A piece of 2ⁿ values that starts at a multiple of 2ⁿ is a subtree,
+//! whatever n is. A long fold can therefore be cut into such pieces as suits the threads and the caches, with the same
+//! bits: one *pass* leaves the fold of each piece in a [`List`], and the next pass folds that list.
+//!
+//! The kernel's code is only ever asked to evaluate a range of positions, or to join two lists ([`machines`]). A thread
+//! does both in its [`arena`], on a *chunk* of values that fits the first-level cache.
 
+mod arena;
+mod blocks;
 mod grouping;
+mod machines;
+mod prefixes;
 mod scan;
+mod shuffles;
+mod tree;
+mod worker;
 
-use std::ops::Range;
+use cgis_opt::Kernel;
+use cgis_opt::probe::Probes;
 
-use cgis_opt::analysis::Cost;
-use rayon::prelude::*;
+use self::arena::Size;
+use self::blocks::Blocks;
+use self::scan::Scan;
+use self::tree::Lines;
+use self::worker::{List, Source, Target, Worker};
+use super::kernel::Compiled;
+use super::machine::{Shared, Stopped};
+use super::team;
+use super::tile::{LANES, Order, WIDTH};
 
-use self::grouping::Level;
-pub(super) use self::scan::{Lines, Scan};
-use super::code::Column;
-use super::kernel::{Compiled, Grouping};
-use super::machine::{Machine, Shared, Stopped, store};
-use super::tile::{LANES, Order};
+/// The words of a chunk. Two or three such lists fit the first-level cache.
+const CHUNK_WORDS: usize = 1 << 12;
 
-/// The words that one job folds, if they are cheap to make. They fit the second-level cache.
-const JOB_WORDS: usize = 1 << 14;
+/// The positions that one instruction of a processor handles in about a cycle.
+const VECTOR: u64 = 16;
 
-/// The most instructions for a value that still counts as cheap.
-const CHEAP: u64 = 256;
+/// What it takes to move a position's value about, counted in instructions.
+const MOVES: u64 = 4;
+
+/// The cycles between two looks at the clock.
+const POLL_CYCLES: u64 = 100_000;
+
+/// The cycles beside which the upper levels of a job's tree cost little.
+const JOB_CYCLES: u64 = 4096;
+
+/// The jobs for each thread, so that others can help one that is late.
+const JOBS_EACH: usize = 4;
+
+/// The jobs for each thread if positions may take very different times.
+const UNEVEN_JOBS_EACH: usize = 64;
+
+/// The threads that a launch with probes is cut for. It is fixed, because what they sample depends on the cuts.
+const PROBED_THREADS: usize = 16;
 
 type Outcome<T> = Result<T, Stopped>;
 
-/// A list of values, as one list for each of their words.
-type Values = Vec<Vec<u32>>;
-
-/// Every so many values of a list, from one on.
-#[derive(Clone, Copy)]
-struct Every<'a> {
-    values: &'a Values,
-    start: usize,
-    step: usize,
-}
-
-fn every(values: &Values, start: usize, step: usize) -> Every<'_> {
-    Every { values, start, step }
-}
-
 /// One fold of one launch.
 pub(super) struct Fold<'a> {
-    kernel: &'a Compiled,
+    compiled: &'a Compiled,
     shared: &'a Shared<'a>,
     order: Order,
-    /// The most positions in one job.
+    /// Those for each position, unless it may never end.
+    instructions: Option<u64>,
+    is_probed: bool,
+    /// The values of a chunk, which is a power of two.
+    chunk: usize,
+}
+
+/// How the work of a pass is shared out.
+#[derive(Clone, Copy)]
+struct Sharing {
+    threads: usize,
+    /// About the values that one job should take.
     job: usize,
 }
 
 impl<'a> Fold<'a> {
-    pub(super) fn new(kernel: &'a Compiled, shared: &'a Shared<'a>, order: Order, cost: Cost) -> Self {
-        let cheap = JOB_WORDS / kernel.code.outputs.len().next_power_of_two();
-        Self { kernel, shared, order, job: if cost.is_within(CHEAP) { cheap.max(LANES) } else { LANES } }
-    }
-
-    fn worker(&self) -> Worker<'a> {
-        let [elements, combine] =
-            [&self.kernel.code, &self.kernel.combine].map(|code| Machine::new(code, self.shared, self.order));
-        let trial = self.kernel.grouping.as_ref().map(|it| (Machine::new(&it.combine, self.shared, self.order), it));
-        let words = self.kernel.code.outputs.len();
-        Worker { shared: self.shared, elements, combine, words, trial, level: Level::default() }
-    }
-
-    /// Does so many jobs, and returns their results in order.
-    fn jobs<T: Send>(
-        &self,
-        count: usize,
-        job: impl Fn(&mut Worker, usize) -> Outcome<T> + Sync + Send,
-    ) -> Outcome<Vec<T>> {
-        if count == 1 {
-            return Ok(vec![job(&mut self.worker(), 0)?]);
+    pub(super) fn new(kernel: &Kernel, compiled: &'a Compiled, shared: &'a Shared<'a>, order: Order) -> Self {
+        Self {
+            compiled,
+            shared,
+            order,
+            instructions: kernel.cost.instructions,
+            is_probed: kernel.probes != Probes::default(),
+            chunk: (CHUNK_WORDS / compiled.code.outputs.len().next_power_of_two()).max(LANES),
         }
-        (0..count).into_par_iter().map_init(|| self.worker(), job).collect()
-    }
-
-    /// The positions of one job, in a run of `len` positions that takes several.
-    fn piece(&self, number: usize, len: usize) -> Range<usize> {
-        let pieces = len.div_ceil(self.job);
-        let (run, start) = (number / pieces * len, number % pieces * self.job);
-        run + start..run + len.min(start + self.job)
-    }
-
-    /// The fold of each piece of each run of `len` positions.
-    fn totals(&self, len: usize) -> Outcome<Values> {
-        let totals = self.jobs(self.order.len() / len * len.div_ceil(self.job), |worker, number| {
-            let range = self.piece(number, len);
-            let values = worker.values(range.clone())?;
-            worker.reduce(values, range.len())
-        })?;
-        Ok((0..self.kernel.code.outputs.len())
-            .map(|word| totals.iter().map(|total| total[word][0]).collect())
-            .collect())
-    }
-
-    /// The fold of each run of `len` positions.
-    fn of_runs(&self, len: usize) -> Outcome<Values> {
-        let level = Level { start: 0, run: len, step: self.job.cast_signed() };
-        Worker { level, ..self.worker() }.reduce(self.totals(len)?, len.div_ceil(self.job))
     }
 
     /// The words of the fold of all positions.
     pub(super) fn total(&self) -> Outcome<Vec<u32>> {
-        Ok(self.of_runs(self.order.len())?.concat())
-    }
-
-    /// Stores the fold of each run of `len` positions in `target`.
-    pub(super) fn blocks(&self, len: usize, target: &[Column]) -> Outcome<()> {
-        if len > self.job {
-            return self.of_runs(len).map(|values| self.store(target, 0, &values));
-        }
-        let (runs, each) = (self.order.len() / len, self.job / len);
-        let jobs = self.jobs(runs.div_ceil(each), |worker, number| {
-            let values = worker.values(number * each * len..runs.min((number + 1) * each) * len)?;
-            worker.level.run = len;
-            worker.reduce(values, len).map(|values| self.store(target, number * each, &values))
-        });
-        jobs.map(drop)
-    }
-
-    fn store(&self, target: &[Column], first: usize, values: &Values) {
-        target.iter().zip(values).for_each(|(&column, words)| self.store_words(column, first, words));
-    }
-
-    fn store_words(&self, column: Column, first: usize, words: &[u32]) {
-        store(&self.shared.memory, column, first, words);
-    }
-}
-
-/// One thread's machines.
-struct Worker<'a> {
-    shared: &'a Shared<'a>,
-    elements: Machine<'a>,
-    combine: Machine<'a>,
-    words: usize,
-    /// In a checked run, what tries other groupings.
-    trial: Option<(Machine<'a>, &'a Grouping)>,
-    /// That of the values that it folds next.
-    level: Level,
-}
-
-/// Runs `machine` on its tile, and adds its outputs to `values`.
-fn add_outputs(machine: &mut Machine, values: &mut Values) -> Outcome<()> {
-    machine.run()?;
-    values.iter_mut().enumerate().for_each(|(word, list)| list.extend_from_slice(machine.output(word)));
-    Ok(())
-}
-
-/// Joins so many pairs with `combine`.
-fn join(combine: &mut Machine, earlier: Every, later: Every, count: usize) -> Outcome<Values> {
-    let words = earlier.values.len();
-    let mut joined: Values = (0..words).map(|_| Vec::with_capacity(count)).collect();
-    for done in (0..count).step_by(LANES) {
-        combine.tile.len = LANES.min(count - done);
-        for (first, Every { values, start, step }) in [(0, later), (words, earlier)] {
-            for (word, list) in values.iter().enumerate() {
-                combine.set_input(first + word, &list[start + done * step..], step);
-            }
-        }
-        add_outputs(combine, &mut joined)?;
-    }
-    Ok(joined)
-}
-
-impl Worker<'_> {
-    /// No values, with room for so many.
-    fn empty(&self, room: usize) -> Values {
-        (0..self.words).map(|_| Vec::with_capacity(room)).collect()
-    }
-
-    /// What these positions contribute.
-    fn values(&mut self, range: Range<usize>) -> Outcome<Values> {
-        self.level = Level { start: range.start, run: range.len(), step: 1 };
-        let mut values = self.empty(range.len());
-        self.add_values(range, &mut values)?;
-        Ok(values)
-    }
-
-    /// Adds that to `values`.
-    fn add_values(&mut self, range: Range<usize>, values: &mut Values) -> Outcome<()> {
         self.shared.poll()?;
-        for start in range.clone().step_by(LANES) {
-            self.elements.tile.move_to(start, range.end);
-            add_outputs(&mut self.elements, values)?;
-        }
-        Ok(())
+        let total = self.list(1);
+        Blocks::new(self.order.extents, self.order.extents).fold(self, Source::Positions, Target::List(&total))?;
+        Ok(total.into_words())
     }
 
-    /// Joins so many pairs.
-    fn join(&mut self, earlier: Every, later: Every, count: usize) -> Outcome<Values> {
-        join(&mut self.combine, earlier, later, count)
+    /// Stores the fold of each block of these sizes, which divide the extents.
+    pub(super) fn blocks(&self, block: [usize; 3]) -> Outcome<()> {
+        self.shared.poll()?;
+        Blocks::new(self.order.extents, block).fold(self, Source::Positions, Target::Columns(&self.compiled.columns()))
     }
 
-    /// The fold of each run of `len` values.
-    fn reduce(&mut self, mut values: Values, mut len: usize) -> Outcome<Values> {
-        let runs = values[0].len() / len;
-        // The fold of what each run has had left over at its end.
-        let mut ends: Option<Values> = None;
-        while len > 1 {
-            self.try_groupings(&values, len, 1)?;
-            if len % 2 == 1 {
-                ends = Some(match &ends {
-                    Some(ends) => self.join(every(&values, len - 1, len), every(ends, 0, 1), runs)?,
-                    None => values.iter().map(|list| list.chunks(len).map(|run| run[len - 1]).collect()).collect(),
-                });
-                for list in &mut values {
-                    (1..runs).for_each(|run| list.copy_within(run * len..(run + 1) * len - 1, run * (len - 1)));
-                }
-            }
-            len /= 2;
-            values = self.join(every(&values, 0, 2), every(&values, 1, 2), runs * len)?;
-        }
-        match ends {
-            Some(ends) => self.join(every(&values, 0, 1), every(&ends, 0, 1), runs),
-            None => Ok(values),
+    /// Stores the fold up to each position of each line along `axis`. Without an axis, all positions are one line.
+    pub(super) fn scan(&self, axis: Option<usize>, is_reversed: bool) -> Outcome<()> {
+        self.shared.poll()?;
+        let lines = Lines::along(self.order.extents, axis);
+        Scan::new(self, Source::Positions, lines, is_reversed).run(Target::Columns(&self.compiled.columns()))
+    }
+
+    /// The words that stand for one value. In a checked run, the last is the number of its first position.
+    fn words(&self) -> usize {
+        self.compiled.code.outputs.len() + usize::from(self.compiled.grouping.is_some())
+    }
+
+    /// A list of so many values, for a pass to fill.
+    fn list(&self, len: usize) -> List {
+        List::new(self.words(), len)
+    }
+
+    /// About the cycles for each `VECTOR` values of `source`, unless they may never end.
+    fn cycles(&self, source: Source) -> Option<u64> {
+        match source {
+            Source::Positions => self.instructions.map(|instructions| instructions.saturating_add(MOVES)),
+            Source::List(_) => Some(VECTOR * self.words() as u64),
         }
     }
+
+    /// The positions that are evaluated between two looks at the clock.
+    fn poll_interval(&self) -> usize {
+        let positions = self.cycles(Source::Positions).map_or(0, |cycles| POLL_CYCLES * VECTOR / cycles);
+        (positions as usize).next_multiple_of(LANES).max(LANES)
+    }
+
+    /// How to share out a pass over `len` values, each of which takes so many cycles for a `VECTOR`.
+    fn sharing(&self, len: usize, cycles: Option<u64>) -> Sharing {
+        let threads = team::threads_for(cycles.map(|cycles| cycles.saturating_mul(len as u64) / VECTOR));
+        let share = len.div_ceil(if self.is_probed { PROBED_THREADS } else { threads });
+        let job = match cycles {
+            _ if self.is_probed => share.max(self.chunk),
+            _ if threads == 1 => len,
+            Some(cycles) => (share / JOBS_EACH).max(share.min((JOB_CYCLES * VECTOR / cycles) as usize)),
+            None => share / UNEVEN_JOBS_EACH,
+        };
+        Sharing { threads, job: job.max(WIDTH) }
+    }
+
+    /// Does so many jobs, in arenas of this size.
+    fn jobs(
+        &self,
+        threads: usize,
+        size: Size,
+        count: usize,
+        job: impl Fn(&mut Worker, usize) -> Outcome<()> + Sync,
+    ) -> Outcome<()> {
+        team::spread(threads, count, || Worker::new(self, size), job)
+    }
+}
+
+/// The greatest power of two that is at most `number`.
+fn power_of_two_within(number: usize) -> usize {
+    1 << number.ilog2()
+}
+
+/// The width of strips that are about alike, at most `limit` wide, and cover `width`.
+fn strip_width(width: usize, limit: usize) -> usize {
+    width.div_ceil(width.div_ceil(limit)).next_multiple_of(arena::LINE_WORDS).min(limit).min(width)
 }

@@ -1,135 +1,129 @@
 //! Scans, of a whole stream or of each line along an axis.
 //!
 //! A job takes a *strip* of neighbouring lines, so that it reads memory in order whatever the axis. It cuts that into
-//! *pieces* that fit the cache, and scans each with a tree, in about two joins for each value. If there are strips
-//! enough for the cores, one job takes all pieces of a strip in turn, and hands each one's last values on to the next.
-//! Otherwise a first pass folds each piece, and a scan of those totals gives each piece a start of its own.
+//! *pieces* that fit the cache, and scans each with a [tree](super::prefixes). If there are strips enough for the
+//! cores, one job takes all pieces of a strip in turn, and carries each one's last values on to the next. Otherwise a
+//! first pass folds each piece, and a scan of those totals gives each piece a carry of its own.
+//!
+//! Rounding depends on that choice, and on the steps of a piece. So only the width of a strip may follow the threads.
 
-use super::grouping::Level;
-use super::{Every, Fold, Outcome, Values, Worker, every};
-use crate::cpu::code::Column;
+use std::ops::Range;
 
-/// The most lines side by side in a strip.
+use super::arena::{Place, Size};
+use super::tree::{Lines, WIDE};
+use super::worker::{Source, Target, Worker};
+use super::{Fold, Outcome, VECTOR, power_of_two_within, strip_width};
+use crate::cpu::tile::LANES;
+
+/// The most lines side by side in a strip, unless there are strips to spare.
 const STRIP_WIDTH: usize = 256;
 
 /// The fewest steps of a piece, in a line that has so many.
 const PIECE_STEPS: usize = 16;
 
-/// The number of strips that is enough for the cores. It is fixed, so that results do not depend on the threads.
+/// The number of strips that is enough for the cores.
 const ENOUGH_STRIPS: usize = 8;
 
-/// Lines that lie in memory one *group* after the other. A group has `len` steps, each with a value of `width` lines.
-#[derive(Clone, Copy)]
-pub(in crate::cpu) struct Lines {
-    width: usize,
-    len: usize,
-    groups: usize,
-}
+/// The chunks in a piece of a wide strip, which is scanned where it lies.
+const WIDE_CHUNKS: usize = 4;
 
-impl Lines {
-    /// Those along an axis of these extents. Without an axis, all positions are one line.
-    pub(in crate::cpu) fn along(extents: [usize; 3], axis: Option<usize>) -> Self {
-        let Some(axis) = axis else { return Self { width: 1, len: extents.iter().product(), groups: 1 } };
-        Self {
-            width: extents[..axis].iter().product(),
-            len: extents[axis],
-            groups: extents[axis + 1..].iter().product(),
-        }
-    }
+/// The most instructions for a value that still counts as cheap. Dearer values make smaller pieces.
+const CHEAP: u64 = 256;
 
-    fn count(self) -> usize {
-        self.width * self.groups
-    }
-
-    /// These lines with another number of steps.
-    fn with_len(self, len: usize) -> Self {
-        Self { len, ..self }
-    }
-
-    /// A copy of `count` steps of each line.
-    fn copy(self, Every { values, start, step }: Every, count: usize) -> Values {
-        let copy = |list: &Vec<u32>| {
-            let mut copied = Vec::with_capacity(count * self.count());
-            for group in list.chunks(list.len() / self.groups) {
-                let rest = &group[start * self.width..];
-                if self.width == 1 {
-                    copied.extend(rest.iter().step_by(step).take(count));
-                } else {
-                    rest.chunks(self.width).step_by(step).take(count).for_each(|row| copied.extend_from_slice(row));
-                }
-            }
-            copied
-        };
-        values.iter().map(copy).collect()
-    }
-
-    /// Sets every second step from `start` on, for as many as `new` has.
-    fn set_alternate(self, values: &mut Values, start: usize, new: &Values) {
-        for (list, new) in values.iter_mut().zip(new) {
-            for (group, new) in list.chunks_mut(self.len * self.width).zip(new.chunks(new.len() / self.groups)) {
-                let rest = &mut group[start * self.width..];
-                if self.width == 1 {
-                    rest.iter_mut().step_by(2).zip(new).for_each(|(word, new)| *word = *new);
-                } else {
-                    let rows = rest.chunks_mut(self.width).step_by(2);
-                    rows.zip(new.chunks(self.width)).for_each(|(row, new)| row.copy_from_slice(new));
-                }
-            }
-        }
-    }
-
-    /// Turns each line round.
-    fn reverse(self, values: &mut Values) {
-        for group in values.iter_mut().flat_map(|list| list.chunks_mut(self.len * self.width)) {
-            group.reverse();
-            if self.width > 1 {
-                group.chunks_mut(self.width).for_each(<[u32]>::reverse);
-            }
-        }
-    }
-}
+/// The cycles that a scan takes beyond a reduction, for each word of `VECTOR` values.
+const WORD_CYCLES: u64 = VECTOR / 2;
 
 /// Some steps of some lines.
 #[derive(Clone, Copy)]
 struct Piece {
-    /// The number of its first position in storage order.
+    /// The number of its first value in storage order.
     start: usize,
     lines: Lines,
+    /// The number of its first group.
+    group: usize,
+    /// That of its first line within the group.
+    line: usize,
 }
 
-/// One scan of one launch.
-pub(in crate::cpu) struct Scan<'a> {
-    fold: Fold<'a>,
+/// One scan of the positions, or of the totals of their pieces.
+pub(super) struct Scan<'a> {
+    fold: &'a Fold<'a>,
+    source: Source<'a>,
     all: Lines,
     is_reversed: bool,
     /// The size of a piece that no end cuts short. It has several groups only if it has all of each.
     full: Lines,
+    /// Whether one job takes all pieces of a strip.
+    has_enough_strips: bool,
+    threads: usize,
 }
 
 impl<'a> Scan<'a> {
-    pub(in crate::cpu) fn new(fold: Fold<'a>, all: Lines, is_reversed: bool) -> Self {
-        let width = all.width.div_ceil(all.width.div_ceil(STRIP_WIDTH));
-        let len = (fold.job / width).max(PIECE_STEPS).min(all.len);
-        let groups = if (width, len) == (all.width, all.len) { (fold.job / (width * len)).max(1) } else { 1 };
-        Self { fold, all, is_reversed, full: Lines { width, len, groups } }
+    pub(super) fn new(fold: &'a Fold<'a>, source: Source<'a>, all: Lines, is_reversed: bool) -> Self {
+        let cycles = fold.cycles(source).map(|cycles| cycles.saturating_add(WORD_CYCLES * fold.words() as u64));
+        let sharing = fold.sharing(all.size(), cycles);
+        let room = match fold.instructions {
+            Some(..=CHEAP) if all.width >= WIDE => WIDE_CHUNKS * fold.chunk,
+            Some(..=CHEAP) => fold.chunk,
+            _ => LANES,
+        };
+        let has_enough_strips = all.width.div_ceil(STRIP_WIDTH) * all.groups >= ENOUGH_STRIPS;
+        let (width, len) = if has_enough_strips && all.width > STRIP_WIDTH {
+            let widest = (sharing.job / all.len).min(room / PIECE_STEPS).max(STRIP_WIDTH);
+            (strip_width(all.width, widest), PIECE_STEPS.min(all.len))
+        } else {
+            let width = strip_width(all.width, STRIP_WIDTH);
+            let fitting = (room / width).max(PIECE_STEPS);
+            (width, if all.len <= fitting { all.len } else { power_of_two_within(fitting) })
+        };
+        let is_whole = width == all.width && len == all.len;
+        let groups = if is_whole { (room.min(fold.chunk) / (width * len)).clamp(1, all.groups) } else { 1 };
+        let full = Lines { width, len, groups };
+        Self { fold, source, all, is_reversed, full, has_enough_strips, threads: sharing.threads }
     }
 
-    /// Stores the fold up to each position in `target`.
-    pub(in crate::cpu) fn run(&self, target: &[Column]) -> Outcome<()> {
+    /// Stores the fold up to each value.
+    pub(super) fn run(&self, target: Target) -> Outcome<()> {
         let strips = self.strips_across() * self.all.groups.div_ceil(self.full.groups);
         let pieces = self.all.len.div_ceil(self.full.len);
-        let jobs = if pieces == 1 || strips >= ENOUGH_STRIPS {
-            self.fold.jobs(strips, |worker, strip| self.scan_strip(worker, strip, pieces, target))
-        } else {
-            let starts = self.starts(strips, pieces)?;
-            self.fold.jobs(strips * pieces, |worker, job| {
-                let (number, strip) = (job / strips, job % strips);
-                let piece = self.piece(strip, number);
-                let start = number.checked_sub(1).map(|last| piece.lines.copy(every(&starts[strip], last, 1), 1));
-                self.scan_piece(worker, piece, start.as_ref(), target).map(drop)
-            })
+        if pieces > 1 && !self.has_enough_strips {
+            return self.run_in_two_passes(strips, pieces, target);
+        }
+        self.jobs(strips, |worker, strip| {
+            (0..pieces).try_for_each(|number| self.scan_piece(worker, self.piece(strip, number), number > 0, target))
+        })
+    }
+
+    fn run_in_two_passes(&self, strips: usize, pieces: usize, target: Target) -> Outcome<()> {
+        // A step for each piece but the last, in the order of the scan.
+        let lines = Lines { len: pieces - 1, ..self.all };
+        let step = |piece: Piece, number: usize| {
+            let first = (piece.group * lines.len + number) * lines.width + piece.line;
+            first..first + piece.lines.width
         };
-        jobs.map(drop)
+        let totals = self.fold.list(lines.size());
+        self.jobs(strips * lines.len, |worker, job| {
+            let (number, piece) = (job / strips, self.piece(job % strips, job / strips));
+            let [loaded, total] = [Place::Loaded, Place::Latest].map(|place| worker.arena.at(place));
+            self.load(worker, piece, loaded)?;
+            self.turn(worker, loaded, piece.lines);
+            worker.reduce(loaded, piece.lines, total)?;
+            worker.store(Target::List(&totals), step(piece, number), total);
+            Ok(())
+        })?;
+        Scan::new(self.fold, Source::List(&totals), lines, false).run(Target::List(&totals))?;
+        self.jobs(strips * pieces, |worker, job| {
+            let (number, piece) = (job / strips, self.piece(job % strips, job / strips));
+            if number > 0 {
+                worker.load(Source::List(&totals), step(piece, number - 1), worker.arena.at(Place::Latest))?;
+            }
+            self.scan_piece(worker, piece, number > 0, target)
+        })
+    }
+
+    fn jobs(&self, count: usize, job: impl Fn(&mut Worker, usize) -> Outcome<()> + Sync) -> Outcome<()> {
+        let size = Size { room: self.full.size(), levels: self.full.len.ilog2() as usize + 1 };
+        self.fold.jobs(self.threads, size, count, job)
     }
 
     /// The number of strips that lie side by side in a group.
@@ -149,130 +143,73 @@ impl<'a> Scan<'a> {
             groups: full.groups.min(all.groups - group),
         };
         let step = if self.is_reversed { all.len - done - lines.len } else { done };
-        Piece { start: (group * all.len + step) * all.width + line, lines }
+        Piece { start: (group * all.len + step) * all.width + line, lines, group, line }
     }
 
-    /// The number of positions that follow each other in a piece, and where each such run starts.
-    fn runs(&self, Piece { start, lines }: Piece) -> (usize, impl Iterator<Item = usize> + use<>) {
-        let is_contiguous = lines.width == self.all.width;
-        let (len, count) = if is_contiguous { (lines.count() * lines.len, 1) } else { (lines.width, lines.len) };
-        (len, (start..).step_by(self.all.width).take(count))
-    }
-
-    /// The level of values that each stand for so many steps, from the start of `piece` on.
-    fn level(&self, piece: Piece, steps: usize) -> Level {
-        let step = (steps * self.all.width).cast_signed();
-        let forwards = Level { start: piece.start, run: self.all.len * self.all.width, step };
-        let last = piece.start + (piece.lines.len - 1) * self.all.width;
-        if self.is_reversed { Level { start: last, step: -step, ..forwards } } else { forwards }
-    }
-
-    /// What the positions of a piece contribute, in the order of the scan.
-    fn values(&self, worker: &mut Worker, piece: Piece) -> Outcome<Values> {
-        let (len, starts) = self.runs(piece);
-        let mut values = worker.empty(piece.lines.count() * piece.lines.len);
-        for start in starts {
-            worker.add_values(start..start + len, &mut values)?;
-        }
-        if self.is_reversed {
-            piece.lines.reverse(&mut values);
-        }
-        worker.level = self.level(piece, 1);
-        Ok(values)
-    }
-
-    /// By strip, the fold up to the end of each piece but the last.
-    fn starts(&self, strips: usize, pieces: usize) -> Outcome<Vec<Values>> {
-        let totals = self.fold.jobs(strips * (pieces - 1), |worker, job| {
-            let piece = self.piece(job % strips, job / strips);
-            let values = self.values(worker, piece)?;
-            worker.fold_lines(&values, piece.lines)
-        })?;
-        self.fold.jobs(strips, |worker, strip| {
-            let first = self.piece(strip, 0);
-            let mut values = worker.empty(first.lines.width * (pieces - 1));
-            for total in totals[strip..].iter().step_by(strips) {
-                values.iter_mut().zip(total).for_each(|(list, words)| list.extend(words));
-            }
-            worker.level = self.level(first, self.full.len);
-            worker.scan_lines(values, first.lines.with_len(pieces - 1))
+    /// The ranges of values that make up a piece, each with its offset in a list at `at`.
+    fn ranges(&self, Piece { start, lines, .. }: Piece, at: usize) -> impl Iterator<Item = (Range<usize>, usize)> {
+        let (len, count) = if lines.width == self.all.width { (lines.size(), 1) } else { (lines.width, lines.len) };
+        (0..count).map(move |index| {
+            let first = start + index * self.all.width;
+            (first..first + len, at + index * len)
         })
     }
 
-    fn scan_strip(&self, worker: &mut Worker, strip: usize, pieces: usize, target: &[Column]) -> Outcome<()> {
-        let mut start = None;
-        for number in 0..pieces {
-            start = Some(self.scan_piece(worker, self.piece(strip, number), start.as_ref(), target)?);
+    fn load(&self, worker: &mut Worker, piece: Piece, to: usize) -> Outcome<()> {
+        self.ranges(piece, to).try_for_each(|(numbers, to)| worker.load(self.source, numbers, to))
+    }
+
+    /// Changes one group from storage order to the order of the scan, or back.
+    fn turn(&self, worker: &mut Worker, at: usize, lines: Lines) {
+        if self.is_reversed {
+            worker.arena.reverse(at, lines.width, lines.len);
         }
+    }
+
+    /// Scans a piece. Its carry, if it has one, is in the place of the latest values, and is replaced by the next.
+    fn scan_piece(&self, worker: &mut Worker, piece: Piece, has_carry: bool, target: Target) -> Outcome<()> {
+        let (lines, loaded) = (piece.lines, worker.arena.at(Place::Loaded));
+        self.load(worker, piece, loaded)?;
+        if lines.has_small_groups() {
+            self.scan_side_by_side(worker, loaded, lines)?;
+        } else {
+            for group in 0..lines.groups {
+                self.scan_group(worker, loaded + group * lines.group_size(), lines, has_carry)?;
+            }
+        }
+        self.ranges(piece, loaded).for_each(|(numbers, from)| worker.store(target, numbers, from));
         Ok(())
     }
 
-    /// Scans a piece whose lines go on from the values `start`, and returns those with which they end.
-    fn scan_piece(
-        &self,
-        worker: &mut Worker,
-        piece: Piece,
-        start: Option<&Values>,
-        target: &[Column],
-    ) -> Outcome<Values> {
-        let (lines, mut values) = (piece.lines, self.values(worker, piece)?);
-        if let Some(start) = start {
-            let first = worker.join_steps(every(start, 0, 1), every(&values, 0, 1), 1, lines)?;
-            lines.set_alternate(&mut values, 0, &first);
-        }
-        let mut values = worker.scan_lines(values, lines)?;
-        let end = lines.copy(every(&values, lines.len - 1, 1), 1);
-        if self.is_reversed {
-            lines.reverse(&mut values);
-        }
-        for (&column, words) in target.iter().zip(&values) {
-            let (len, starts) = self.runs(piece);
-            starts.zip(words.chunks(len)).for_each(|(start, words)| self.fold.store_words(column, start, words));
-        }
-        Ok(end)
-    }
-}
-
-impl Worker<'_> {
-    /// Joins so many pairs of steps in each line.
-    fn join_steps(&mut self, earlier: Every, later: Every, count: usize, lines: Lines) -> Outcome<Values> {
-        if lines.count() == 1 {
-            return self.join(earlier, later, count);
-        }
-        let [earlier, later] = [earlier, later].map(|steps| lines.copy(steps, count));
-        self.join(every(&earlier, 0, 1), every(&later, 0, 1), count * lines.count())
+    /// Scans small groups, which are transposed into one wide group for that.
+    fn scan_side_by_side(&self, worker: &mut Worker, at: usize, lines: Lines) -> Outcome<()> {
+        let gathered = worker.arena.at(Place::Gathered);
+        worker.arena.transpose(at, gathered, [lines.groups, lines.len], lines.width);
+        let wide = Lines { width: lines.count(), len: lines.len, groups: 1 };
+        self.turn(worker, gathered, wide);
+        worker.scan(gathered, wide.width, wide.len, None)?;
+        self.turn(worker, gathered, wide);
+        worker.arena.transpose(gathered, at, [lines.len, lines.groups], lines.width);
+        Ok(())
     }
 
-    /// The next level of the tree: each step with an even number, joined with the one after it.
-    fn join_pairs(&mut self, values: &Values, lines: Lines) -> Outcome<Values> {
-        self.try_groupings(values, lines.len, lines.width)?;
-        self.join_steps(every(values, 0, 2), every(values, 1, 2), lines.len / 2, lines)
-    }
-
-    /// The fold of each line.
-    fn fold_lines(&mut self, values: &Values, lines: Lines) -> Outcome<Values> {
-        if lines.len == 1 {
-            return Ok(values.clone());
-        }
-        let pairs = self.join_pairs(values, lines)?;
-        let total = self.fold_lines(&pairs, lines.with_len(lines.len / 2))?;
-        if lines.len.is_multiple_of(2) {
-            return Ok(total);
-        }
-        self.join_steps(every(&total, 0, 1), every(values, lines.len - 1, 1), 1, lines)
-    }
-
-    /// The fold up to each step of each line.
-    fn scan_lines(&mut self, mut values: Values, lines: Lines) -> Outcome<Values> {
-        if lines.len > 1 {
-            let pairs = self.join_pairs(&values, lines)?;
-            let odd = self.scan_lines(pairs, lines.with_len(lines.len / 2))?;
-            lines.set_alternate(&mut values, 1, &odd);
-            if lines.len > 2 {
-                let even = self.join_steps(every(&odd, 0, 1), every(&values, 2, 2), (lines.len - 1) / 2, lines)?;
-                lines.set_alternate(&mut values, 2, &even);
+    fn scan_group(&self, worker: &mut Worker, at: usize, lines: Lines, has_carry: bool) -> Outcome<()> {
+        let (Lines { width, len, .. }, carry) = (lines, worker.arena.at(Place::Latest));
+        self.turn(worker, at, lines);
+        if lines.is_thin() {
+            let runs = worker.arena.at(Place::Gathered);
+            worker.arena.transpose(at, runs, [len, width], 1);
+            for line in 0..width {
+                worker.scan(runs + line * len, 1, len, has_carry.then_some(carry + line))?;
             }
+            worker.arena.transpose(runs, at, [width, len], 1);
+        } else {
+            worker.scan(at, width, len, has_carry.then_some(carry))?;
         }
-        Ok(values)
+        if len < self.all.len {
+            worker.arena.copy(at + (len - 1) * width, carry, width);
+        }
+        self.turn(worker, at, lines);
+        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use cgis_opt::{Output, Work};
 
 use super::{Runner, copy};
 use crate::cpu::code::Column;
-use crate::cpu::fold::{Fold, Lines, Scan};
+use crate::cpu::fold::Fold;
 use crate::cpu::machine::{Shared, Stopped};
 use crate::cpu::map;
 use crate::cpu::memory::Memory;
@@ -65,18 +65,13 @@ impl Runner {
                 shared.poll()?;
             }
             Work::Fold(fold) => {
-                let order = Order::new(extents);
-                let tree = |order| Fold::new(compiled, &shared, order, kernel.cost);
+                let tree = Fold::new(kernel, compiled, &shared, Order::new(extents));
                 match (fold.outputs[0], fold.scan) {
-                    (Output::Scalar(_), _) => return tree(order).total().map(|total| compiled.scalars(|at| total[at])),
+                    (Output::Scalar(_), _) => return tree.total().map(|total| compiled.scalars(|at| total[at])),
                     (Output::Element(_), Some(Direction { axis, is_reversed })) => {
-                        let lines = Lines::along(order.extents, axis.map(usize::from));
-                        Scan::new(tree(order), lines, is_reversed).run(&compiled.columns())?;
+                        tree.scan(axis.map(usize::from), is_reversed)?;
                     }
-                    (Output::Element(_), None) => {
-                        let block = Order::new(&fold.block);
-                        tree(order.in_blocks(block.extents)).blocks(block.len(), &compiled.columns())?;
-                    }
+                    (Output::Element(_), None) => tree.blocks(Order::new(&fold.block).extents)?,
                 }
             }
         }

@@ -1,0 +1,101 @@
+//! The two things that a fold asks of its kernel's code.
+//!
+//! Both work on an *arena*, in which a list of values is one row for each word of a value, `pitch` words apart. The
+//! arena has [`SPARE_WORDS`] after the last that any call names, which the code may read.
+
+use std::ops::Range;
+
+use super::Outcome;
+use crate::cpu::code::Code;
+use crate::cpu::kernel::Compiled;
+use crate::cpu::machine::{Machine, Shared};
+use crate::cpu::tile::{LANES, Order};
+
+/// The words that code may read past the end of a list.
+pub(super) const SPARE_WORDS: usize = 128;
+
+/// For each `i` below `count`, the value at `to + i` becomes the join of those at `earlier + i * step` and
+/// `later + i * step`. Either `step` is 1, or it is 2 and `later` is `earlier + 1`.
+///
+/// It is done forwards. So `to` may equal an operand or lie before it, and otherwise must not overlap it.
+#[derive(Clone, Copy)]
+pub(super) struct Join {
+    pub(super) earlier: usize,
+    pub(super) later: usize,
+    pub(super) step: usize,
+    pub(super) to: usize,
+    pub(super) count: usize,
+}
+
+/// One thread's means to run a fold's code.
+pub(super) struct Machines<'a> {
+    elements: Machine<'a>,
+    combiner: Combiner<'a>,
+}
+
+impl<'a> Machines<'a> {
+    pub(super) fn new(compiled: &'a Compiled, shared: &'a Shared<'a>, order: Order) -> Self {
+        Self {
+            elements: Machine::new(&compiled.code, shared, order),
+            combiner: Combiner::new(&compiled.combine, shared, order),
+        }
+    }
+
+    /// Writes what the positions with these numbers in storage order contribute, from offset `to` on.
+    pub(super) fn evaluate(
+        &mut self,
+        arena: &mut [u32],
+        pitch: usize,
+        positions: Range<usize>,
+        to: usize,
+    ) -> Outcome<()> {
+        for start in positions.clone().step_by(LANES) {
+            self.elements.tile.move_to(start, positions.end);
+            self.elements.run()?;
+            write_outputs(&self.elements, self.combiner.words, &mut arena[to + (start - positions.start)..], pitch);
+        }
+        Ok(())
+    }
+
+    /// Carries out `join`.
+    pub(super) fn join(&mut self, arena: &mut [u32], pitch: usize, join: Join) -> Outcome<()> {
+        self.combiner.join(arena, pitch, join)
+    }
+}
+
+/// Interprets code that joins two values.
+pub(super) struct Combiner<'a> {
+    machine: Machine<'a>,
+    /// Those of one value.
+    words: usize,
+}
+
+impl<'a> Combiner<'a> {
+    pub(super) fn new(code: &'a Code, shared: &'a Shared<'a>, order: Order) -> Self {
+        Self { machine: Machine::new(code, shared, order), words: code.outputs.len() }
+    }
+
+    /// Carries out `join`.
+    pub(super) fn join(&mut self, arena: &mut [u32], pitch: usize, join: Join) -> Outcome<()> {
+        let Join { earlier, later, step, to, count } = join;
+        for done in (0..count).step_by(LANES) {
+            self.machine.tile.len = LANES.min(count - done);
+            for word in 0..self.words {
+                let row = &arena[word * pitch + done * step..];
+                self.machine.set_input(word, &row[later..], step);
+                self.machine.set_input(self.words + word, &row[earlier..], step);
+            }
+            self.machine.run()?;
+            write_outputs(&self.machine, self.words, &mut arena[to + done..], pitch);
+        }
+        Ok(())
+    }
+}
+
+/// Copies so many outputs to the starts of rows.
+fn write_outputs(machine: &Machine, words: usize, rows: &mut [u32], pitch: usize) {
+    for word in 0..words {
+        let lanes = machine.output(word);
+        rows[word * pitch..][..lanes.len()].copy_from_slice(lanes);
+    }
+}
