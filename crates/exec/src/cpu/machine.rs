@@ -138,7 +138,7 @@ impl<'a> Machine<'a> {
         &mut self.words[self.aligned + register.start as usize * WIDTH..][..self.tile.len]
     }
 
-    /// Sets an input to every `step`th word of `words`.
+    /// Sets an input to `words`, or to every second of them if `step` is 2.
     pub(super) fn set_input(&mut self, input: usize, words: &[u32], step: usize) {
         if let Some(&Some(register)) = self.code.inputs.get(input) {
             pick(self.lanes(register), words, step);
@@ -276,8 +276,7 @@ vectorised! {
                 *last = words[2 * others.len()];
                 others.iter_mut().zip(words.as_chunks::<2>().0).for_each(|(lane, pair)| *lane = pair[0]);
             }
-            (1, _) => lanes.copy_from_slice(&words[..lanes.len()]),
-            _ => lanes.iter_mut().zip(words.iter().step_by(step)).for_each(|(lane, word)| *lane = *word),
+            _ => lanes.copy_from_slice(&words[..lanes.len()]),
         }
     }
 }

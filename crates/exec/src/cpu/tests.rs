@@ -1,6 +1,7 @@
 //! What the compiler makes of kernels. That the results are right is tested against the GPU, and end to end.
 
 mod findings;
+mod folds;
 mod listing;
 mod probes;
 mod scatter;
