@@ -63,15 +63,21 @@ pub(crate) fn check(quick: u64, program: impl Fn(u64) -> String + Sync, coverage
     let [done, failed] = [done, failed].map(AtomicU64::into_inner);
     let tallies: Vec<_> = coverage.iter().zip(covered).map(|(it, tally)| (&it.name, tally.into_inner())).collect();
     let summary: String = tallies.iter().map(|(name, tally)| format!(", {tally} {name}")).collect();
-    let (device, seconds) = (&GPU.info().name, start.elapsed().as_secs());
+    let (device, seconds) =
+        (if is_for_machine_code() { "nothing else" } else { &GPU.info().name }, start.elapsed().as_secs());
     println!("{done} programs from seed {first} on cpu and {device} in {seconds} s{summary}: {failed} failed");
     assert!(done > 0 && failed == 0, "{failed} of {done} programs failed");
     // A few programs, such as one that is being looked into, need not cover everything.
-    if done >= quick {
+    if done >= quick && !is_for_machine_code() {
         for (name, tally) in tallies {
             assert!(tally > 0, "0 programs {name}");
         }
     }
+}
+
+/// Whether programs only have their machine code compared with the interpreter, which is far quicker.
+pub(crate) fn is_for_machine_code() -> bool {
+    setting("NATIVE") == Some(1)
 }
 
 /// The number in the environment variable `CGIS_DIFF_<name>`.

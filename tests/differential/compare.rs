@@ -11,7 +11,7 @@ use cgis_opt::Fusion;
 
 use crate::devices::{CPU, GPU, LAPTOP, POOLS, Trial};
 use crate::memory::{Memory, sizes};
-use crate::reference;
+use crate::{batch, machine_code, reference};
 
 /// Why a program failed, with the details.
 #[derive(Debug)]
@@ -29,6 +29,7 @@ impl std::fmt::Display for Failure {
 }
 
 /// What a program came to, and which of the runs that not every program gets it had.
+#[derive(Default)]
 pub(crate) struct Agreement {
     pub(crate) memory: Memory,
     pub(crate) fused: bool,
@@ -52,6 +53,10 @@ pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
         executions: if seed % 3 == 2 { 2 } else { 1 },
         has_guards: seed.is_multiple_of(5),
     };
+    machine_code::compare(&program, &trial, seed)?;
+    if batch::is_for_machine_code() {
+        return Ok(Agreement::default());
+    }
     let memory = guarded("the reference", || reference::run(&program, &trial))?;
     let agrees = |what: &str, got: &Memory, compared| match memory.difference(got, &program, compared) {
         Some(found) => Err(Failure::Differs(format!("{what}: {found}"))),
@@ -114,7 +119,7 @@ fn compare_probed(trial: &Trial, program: &Arc<Program>, seed: u64, plain: &Memo
 }
 
 /// Turns an error or a panic of a run into a failure.
-fn attempt<T>(what: &str, run: impl FnOnce() -> cgis_exec::Result<T>) -> Result<T, Failure> {
+pub(crate) fn attempt<T>(what: &str, run: impl FnOnce() -> cgis_exec::Result<T>) -> Result<T, Failure> {
     guarded(what, run)?.map_err(|error| Failure::Crashed(format!("{what}: {error}")))
 }
 
@@ -133,7 +138,7 @@ fn guarded<T>(what: &str, work: impl FnOnce() -> T) -> Result<T, Failure> {
     result.map_err(|_| Failure::Crashed(format!("{what} {message}")))
 }
 
-fn lower(text: &str) -> Result<Program, Failure> {
+pub(crate) fn lower(text: &str) -> Result<Program, Failure> {
     let db = Database::new(Arc::new(NoFiles));
     cgis_hir::lower(&db, db.scratch("random.cgis", text), cgis_ir::Profile::Wgpu).map_err(|errors| {
         Failure::Rejected(format!(

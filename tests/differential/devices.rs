@@ -81,7 +81,14 @@ impl Trial {
         self.execute(&mut session)
     }
 
-    /// The same, and adds the descriptions of the schedules that were used to `schedules`.
+    /// The same, with code that also counts its operations if `counts` says so.
+    pub(crate) fn run_counting(&self, device: &Device, program: &Arc<Program>, counts: bool) -> Result<Memory> {
+        let mut session = self.start(device, program)?;
+        session.set_counting(counts);
+        self.execute(&mut session)
+    }
+
+    /// The data after a plain run. It adds the descriptions of the schedules that were used to `schedules`.
     pub(crate) fn run_noting(&self, device: &Device, program: &Arc<Program>, schedules: &mut String) -> Result<Memory> {
         let mut session = self.start(device, program)?;
         let memory = self.execute(&mut session)?;

@@ -32,9 +32,19 @@ pub(crate) struct Line {
     pub(crate) values: Vec<Constant>,
 }
 
+/// When two floating numbers agree.
+#[derive(Clone, Copy)]
+enum Rule {
+    /// They are equal, or near each other in an inexact global.
+    Value,
+    /// They have the same bits, or both are NaN.
+    Bits,
+}
+
 impl Line {
-    fn agrees(&self, got: &Self) -> bool {
-        let is_same = |(a, b): (&Constant, &Constant)| difference("", &a.ty, a.components(), b.components()).is_none();
+    fn agrees(&self, got: &Self, rule: Rule) -> bool {
+        let is_same =
+            |(a, b): (&Constant, &Constant)| difference("", &a.ty, a.components(), b.components(), rule).is_none();
         self.position == got.position
             && self.values.len() == got.values.len()
             && self.values.iter().zip(&got.values).all(is_same)
@@ -76,29 +86,45 @@ impl Memory {
 
     /// Describes the first place where `got` differs from this, in the picture or a global whose access is `compared`.
     pub(crate) fn difference(&self, got: &Self, program: &Program, compared: fn(Access) -> bool) -> Option<String> {
+        self.difference_by(Rule::Value, got, program, compared)
+    }
+
+    /// The same, where floating numbers must have the same bits.
+    pub(crate) fn difference_in_bits(
+        &self,
+        got: &Self,
+        program: &Program,
+        compared: fn(Access) -> bool,
+    ) -> Option<String> {
+        self.difference_by(Rule::Bits, got, program, compared)
+    }
+
+    fn difference_by(&self, rule: Rule, got: &Self, program: &Program, compared: fn(Access) -> bool) -> Option<String> {
         match (&self.failure, &got.failure) {
             (None, None) => {}
-            (Some(expected), Some(got)) if expected.agrees(got) => return None,
+            (Some(expected), Some(got)) if expected.agrees(got, rule) => return None,
             (expected, got) => return Some(format!("the failed assertion is {got:?}, not {expected:?}")),
         }
         let mut scalars = program.scalars.iter().filter(|(_, it)| compared(it.access));
         let mut streams = program.streams.iter().filter(|(_, it)| compared(it.access));
         scalars
-            .find_map(|(id, it)| difference(&it.name, &it.ty, &self.scalars[id.index()], &got.scalars[id.index()]))
+            .find_map(|(id, it)| {
+                difference(&it.name, &it.ty, &self.scalars[id.index()], &got.scalars[id.index()], rule)
+            })
             .or_else(|| {
                 streams.find_map(|(id, it)| {
-                    difference(&it.name, &it.element, &self.streams[id.index()], &got.streams[id.index()])
+                    difference(&it.name, &it.element, &self.streams[id.index()], &got.streams[id.index()], rule)
                 })
             })
             .or_else(|| {
                 let ty = program.element_type(&program.show.as_ref()?.stream);
-                difference("the picture", ty, &self.picture, &got.picture)
+                difference("the picture", ty, &self.picture, &got.picture, rule)
             })
-            .or_else(|| self.difference_in_lines(got))
+            .or_else(|| self.difference_in_lines(got, rule))
     }
 
     /// A run that prints too much may keep any of its lines, in their order.
-    fn difference_in_lines(&self, got: &Self) -> Option<String> {
+    fn difference_in_lines(&self, got: &Self, rule: Rule) -> Option<String> {
         if got.line_count != self.line_count || got.lines.len() != self.lines.len().min(MAX_PRINTED_LINES) {
             return Some(format!(
                 "{} of {} lines are kept, but {} printed",
@@ -108,7 +134,7 @@ impl Memory {
             ));
         }
         let mut expected = self.lines.iter();
-        let stray = got.lines.iter().find(|line| !expected.any(|it| it.agrees(line)))?;
+        let stray = got.lines.iter().find(|line| !expected.any(|it| it.agrees(line, rule)))?;
         Some(format!("{stray:?} is not printed, or not there"))
     }
 }
@@ -134,7 +160,7 @@ fn input(seed: u64, name: &str, ty: &Type, elements: usize) -> Vec<Bits> {
 }
 
 /// Describes the first element of a global in which the two differ.
-fn difference(name: &str, ty: &Type, expected: &[Bits], got: &[Bits]) -> Option<String> {
+fn difference(name: &str, ty: &Type, expected: &[Bits], got: &[Bits], rule: Rule) -> Option<String> {
     if expected.len() != got.len() {
         return Some(format!("`{name}` has {} components, not {}", got.len(), expected.len()));
     }
@@ -144,7 +170,11 @@ fn difference(name: &str, ty: &Type, expected: &[Bits], got: &[Bits]) -> Option<
     expected.iter().zip(got).enumerate().find_map(|(i, (&a, &b))| {
         let base = bases[i % width];
         let (x, y) = (base.real(a), base.real(b));
-        let agrees = if base.is_floating() { (x - y).abs() <= tolerance * (1.0 + x.abs()) } else { a == b };
+        let agrees = match rule {
+            _ if !base.is_floating() => a == b,
+            Rule::Value => (x - y).abs() <= tolerance * (1.0 + x.abs()),
+            Rule::Bits => a == b || (x.is_nan() && y.is_nan()),
+        };
         let (element, component) = (i / width, i % width);
         (!agrees).then(|| {
             format!("`{name}`, element {element}, component {component} is {}, not {}", base.spell(b), base.spell(a))
@@ -155,7 +185,7 @@ fn difference(name: &str, ty: &Type, expected: &[Bits], got: &[Bits]) -> Option<
 #[test]
 fn only_inexact_streams_have_a_tolerance() {
     let differ = |name: &str, base: Base, [a, b]: [f32; 2]| {
-        difference(name, &base.times(1).into(), &[a.to_bits().into()], &[b.to_bits().into()]).is_some()
+        difference(name, &base.times(1).into(), &[a.to_bits().into()], &[b.to_bits().into()], Rule::Value).is_some()
     };
     assert!(differ("v1", Base::Float, [1.0, 1.0001]) && differ("v1", Base::Int, [0.0, -0.0]));
     assert!(differ(INEXACT, Base::Float, [1.0, 1.01]) && differ(INEXACT, Base::Float, [1.0, f32::NAN]));

@@ -26,6 +26,8 @@ pub struct Setup {
     pub watch: Watch,
     /// As for [`Driver::set_guard`].
     pub guard: Option<Duration>,
+    /// As for [`Driver::set_counting`].
+    pub counts: bool,
     /// What to look for inside the kernels, which takes the CPU back end.
     pub probes: Option<Probes>,
 }
@@ -51,6 +53,7 @@ impl Driver {
             let mut session = Session::new(device, program.with_hints(device.info().profile()), sizes)?;
             session.set_watch(setup.watch.clone());
             session.set_guard(setup.guard);
+            session.set_counting(setup.counts);
             if let Some(probes) = setup.probes {
                 session.set_probes(probes)?;
             }
@@ -128,6 +131,12 @@ impl Driver {
     pub fn set_guard(&mut self, patience: Option<Duration>) {
         self.session.set_guard(patience);
         self.setup.guard = patience;
+    }
+
+    /// Sets whether the CPU counts the operations of kernels whose code does not fix them. That slows those a little.
+    pub fn set_counting(&mut self, counts: bool) {
+        self.session.set_counting(counts);
+        self.setup.counts = counts;
     }
 
     /// Whether guards change any kernel.

@@ -1,7 +1,8 @@
 //! The CPU back end: many elements in lock step, on all cores.
 //!
-//! [`predication`] turns a kernel's SSA form into [`code`] for the [`machine`]. There a register is a row of lanes, one
-//! for each element of a [`tile`], and a branch is a mask.
+//! A kernel runs as [`native`] code where it can. Otherwise [`predication`] turns its SSA form into [`code`] for the
+//! lane [`machine`], an interpreter. There a register is a row of lanes, one for each element of a [`tile`], and a branch
+//! is a mask. Both are driven by [`map`], [`fold`] and [`scatter`], on the threads of the [`team`].
 
 mod claims;
 mod code;
@@ -9,10 +10,12 @@ mod findings;
 mod fold;
 mod fuse;
 mod kernel;
+mod logger;
 mod machine;
 mod map;
 mod memory;
 mod narrow;
+mod native;
 mod predication;
 mod registers;
 mod runner;
@@ -26,13 +29,35 @@ mod team;
 mod tests;
 mod tile;
 
+use cgis_native::InstructionSet;
+
 pub(crate) use self::memory::allocate;
 pub(crate) use self::runner::Runner;
-use crate::DeviceInfo;
+use crate::{DeviceInfo, Error, ErrorKind, Result};
+
+/// The variable of the environment that chooses how kernels run.
+const CHOICE: &str = "CGIS_CPU_CODE";
+const INTERPRETER: &str = "interpreter";
+
+/// The instruction set that kernels are compiled for. Without one, they are interpreted.
+pub(crate) fn instruction_set() -> Result<Option<InstructionSet>> {
+    let (available, wanted) = (InstructionSet::available(), std::env::var_os(CHOICE).unwrap_or_default());
+    if wanted.is_empty() {
+        return Ok(InstructionSet::preferred());
+    }
+    let found = available.iter().copied().find(|set| wanted.eq_ignore_ascii_case(set.name()));
+    if found.is_none() && !wanted.eq_ignore_ascii_case(INTERPRETER) {
+        let names: Vec<&str> = available.iter().map(|set| set.name()).chain([INTERPRETER]).collect();
+        let message = format!("{CHOICE} is `{}`, which this processor cannot run", wanted.display());
+        return Err(Error::new(ErrorKind::Device, message).help(format!("it can run: {}", names.join(", "))));
+    }
+    Ok(found)
+}
 
 /// This machine's processor, as reports name it.
-pub(crate) fn info() -> DeviceInfo {
+pub(crate) fn info(set: Option<InstructionSet>) -> DeviceInfo {
     let threads = rayon::current_num_threads();
-    let name = format!("CPU, {threads} thread{}, {}", if threads == 1 { "" } else { "s" }, machine::instruction_set());
+    let code = set.map_or_else(|| format!("{}, interpreted", machine::instruction_set()), |set| set.name().to_owned());
+    let name = format!("CPU, {threads} thread{}, {code}", if threads == 1 { "" } else { "s" });
     DeviceInfo { backend: "cpu".into(), name, software: false }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cgis_ir::{Profile, Program};
+use cgis_native::InstructionSet;
 use cgis_opt::Plan;
 use serde::{Deserialize, Serialize};
 
@@ -58,7 +59,10 @@ fn candidates(backend: Backend) -> Vec<Candidate> {
     let adapters = if backend == Backend::Cpu { Vec::new() } else { gpu::adapters() };
     let mut all: Vec<Candidate> = adapters.into_iter().map(|it| (gpu::describe(it.get_info()), Some(it))).collect();
     if backend != Backend::Wgpu {
-        all.insert(all.partition_point(|(info, _)| !info.software), (cpu::info(), None));
+        all.insert(
+            all.partition_point(|(info, _)| !info.software),
+            (cpu::info(cpu::instruction_set().unwrap_or(None)), None),
+        );
     }
     all
 }
@@ -74,6 +78,8 @@ pub struct Device {
     info: DeviceInfo,
     gpu: Option<Arc<gpu::Gpu>>,
     is_adopted: bool,
+    /// That of the CPU's machine code. Without one, the CPU interprets.
+    instruction_set: Option<InstructionSet>,
 }
 
 impl Device {
@@ -107,13 +113,20 @@ impl Device {
             return Err(Error::new(ErrorKind::Device, format!("no device has `{wanted}` in its name"))
                 .help(format!("the devices are: {}", names.join("; "))));
         };
-        Ok(Self { info: info.clone(), gpu: adapter.as_ref().map(open).transpose()?.map(Arc::new), is_adopted: false })
+        match adapter {
+            Some(adapter) => Ok(Self { info: info.clone(), ..Self::of_gpu(open(adapter)?) }),
+            None => Ok(Self::cpu(cpu::instruction_set()?)),
+        }
+    }
+
+    /// The CPU, with machine code for one instruction set, or else with the interpreter.
+    pub fn cpu(instruction_set: Option<InstructionSet>) -> Self {
+        Self { info: cpu::info(instruction_set), gpu: None, is_adopted: false, instruction_set }
     }
 
     /// Runs on a host's own device. Its errors go to the caller's error scopes, or else to the host's handler.
     pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        let gpu = gpu::Gpu::adopt(device, queue);
-        Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)), is_adopted: true }
+        Self { is_adopted: true, ..Self::of_gpu(gpu::Gpu::adopt(device, queue)) }
     }
 
     /// Whether it is a host's own device.
@@ -132,9 +145,8 @@ impl Device {
         Self::of_gpu(gpu::Gpu::open(&gpu::adapters()[0]).unwrap().imitating(slots, binding_bytes))
     }
 
-    #[cfg(test)]
     pub(crate) fn of_gpu(gpu: gpu::Gpu) -> Self {
-        Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)), is_adopted: false }
+        Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)), is_adopted: false, instruction_set: None }
     }
 
     /// How many shaders it has compiled and kept.
@@ -166,7 +178,7 @@ impl Device {
             Some(gpu) => Box::new(gpu::Runner::new(gpu.clone(), plan)?),
             None => {
                 // Its zeros take no memory yet.
-                let runner = cpu::Runner::new(plan.clone())?;
+                let runner = cpu::Runner::new(plan.clone(), self.instruction_set)?;
                 crate::room::check_streams(&plan)?;
                 Box::new(runner)
             }

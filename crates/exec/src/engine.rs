@@ -21,6 +21,9 @@ pub(crate) trait Engine: Send {
         true
     }
 
+    /// Sets whether kernels count their operations, where their code does not fix those. On a GPU, the guards do.
+    fn set_counting(&mut self, _counts: bool) {}
+
     /// This engine, if it is the CPU's.
     fn as_cpu(&mut self) -> Option<&mut crate::cpu::Runner> {
         None

@@ -19,6 +19,7 @@ mod tested_loops;
 mod timings;
 mod watch;
 
+pub use cgis_native::InstructionSet;
 pub use cgis_opt::probe::{Breakpoint, Condition, Probes};
 pub use cgis_opt::ssa::Statement;
 pub use device::{Backend, Device, DeviceInfo, devices};

@@ -113,6 +113,11 @@ impl Session {
         self.engine.set_guard(patience);
     }
 
+    /// Sets whether the CPU counts the operations of kernels whose code does not fix them. That slows those a little.
+    pub fn set_counting(&mut self, counts: bool) {
+        self.engine.set_counting(counts);
+    }
+
     /// Whether guards change any kernel. If not, a guarded run is as good for timing as any.
     pub fn needs_guard(&self) -> bool {
         self.engine.has_guards() && self.plan.kernels.iter().any(|kernel| kernel.cost.may_run_long())

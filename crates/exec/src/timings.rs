@@ -26,7 +26,7 @@ pub struct KernelTime {
     pub bytes: u64,
     /// The positions of all launches, if only the launches knew them.
     pub positions: Option<u64>,
-    /// The operations of all launches, if loop guards have counted them.
+    /// The operations of all launches, if they have been counted.
     pub operations: Option<u64>,
 }
 

@@ -142,6 +142,8 @@ pub(super) enum Op {
     Fail(MessageId),
     /// Adds its operand to what the last of those two has started.
     LogWord,
+    /// Of a mask: those lanes have each done so many operations.
+    Count(u32),
     /// Of a mask and three operands, for the site with this number.
     Probe(u32, Probe),
     /// Saves the set of live chunks.

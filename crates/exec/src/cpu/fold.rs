@@ -85,7 +85,7 @@ impl<'a> Fold<'a> {
             order,
             instructions: kernel.cost.instructions,
             is_probed: kernel.probes != Probes::default(),
-            chunk: (CHUNK_WORDS / compiled.code.outputs.len().next_power_of_two()).max(LANES),
+            chunk: (CHUNK_WORDS / compiled.sinks.len().next_power_of_two()).max(LANES),
         }
     }
 
@@ -112,7 +112,7 @@ impl<'a> Fold<'a> {
 
     /// The words that stand for one value. In a checked run, the last is the number of its first position.
     fn words(&self) -> usize {
-        self.compiled.code.outputs.len() + usize::from(self.compiled.grouping.is_some())
+        self.compiled.sinks.len() + usize::from(self.compiled.grouping.is_some())
     }
 
     /// A list of so many values, for a pass to fill.

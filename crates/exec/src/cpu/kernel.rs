@@ -1,19 +1,23 @@
-//! A kernel's code for the lane machine, and where its results go.
+//! A kernel's code, for the processor or for the lane machine, and where its results go.
 
 use std::collections::BTreeSet;
 
 use cgis_ir::{Base, SlotId};
+use cgis_native::{InstructionSet, Options};
 use cgis_opt::probe::Probe;
 use cgis_opt::ssa::Function;
 use cgis_opt::{Destinations, Kernel, Output, Plan, Work, expand_for_lanes};
 
 use super::code::{Code, Column, Op, words};
+use super::native::Native;
 use super::predication::translate;
 use super::stores::Stores;
 
 /// A kernel's code. A matrix product and a sort have none.
 #[derive(Default)]
 pub(super) struct Compiled {
+    /// If it has this, its code for the lane machine is empty.
+    pub(super) native: Option<Native>,
     /// For a fold, its outputs are the words of a position's value.
     pub(super) code: Code,
     /// Where each word of the results goes.
@@ -61,35 +65,39 @@ pub(super) enum Sink {
 /// The code for a function that stores only to the `direct` leaves, with effect at once.
 pub(super) fn compile_with_stores(plan: &Plan, function: &Function, direct: &BTreeSet<SlotId>) -> Code {
     let destinations = Destinations { direct: direct.clone(), ..Destinations::default() };
-    translate(plan, &expand_for_lanes(plan, function), &destinations)
-}
-
-/// The code for a function that has no stores.
-fn compile_function(plan: &Plan, function: &Function) -> Code {
-    compile_with_stores(plan, function, &BTreeSet::new())
+    translate(plan, &expand_for_lanes(plan, function), &destinations, false)
 }
 
 impl Compiled {
-    pub(super) fn new(plan: &Plan, kernel: &Kernel) -> Self {
-        match &kernel.work {
-            Work::Map(map) => {
-                let stores = Stores::new(plan, kernel);
-                let code = translate(plan, &expand_for_lanes(plan, &map.function), &stores.destinations);
-                let has_claims = code.instrs.iter().any(|instr| matches!(instr.op, Op::Probe(_, Probe::Claim(..))));
-                Self { code, sinks: sinks(plan, &map.outputs), stores, has_claims, ..Self::default() }
-            }
-            Work::Fold(fold) => Self {
-                code: compile_function(plan, &fold.element),
-                sinks: sinks(plan, &fold.outputs),
-                combine: compile_function(plan, &fold.combine),
-                grouping: fold.regrouping.as_ref().map(|(combine, site)| Grouping {
-                    combine: compile_function(plan, combine),
-                    words: combine.body.results.iter().flat_map(|&result| Word::all_of(combine.ty(result))).collect(),
-                    site: *site,
-                }),
-                ..Self::default()
-            },
-            Work::Product(_) | Work::Sort(_) => Self::default(),
+    /// Compiles a kernel for an instruction set if it can, and else for the lane machine. If it `counts`, the code tallies
+    /// its operations.
+    pub(super) fn new(plan: &Plan, kernel: &Kernel, set: Option<InstructionSet>, counts: bool) -> Self {
+        let outputs = match &kernel.work {
+            Work::Map(map) => &map.outputs,
+            Work::Fold(fold) => &fold.outputs,
+            Work::Product(_) | Work::Sort(_) => return Self::default(),
+        };
+        let stores = Stores::new(plan, kernel);
+        let native = set.and_then(|set| Native::new(plan, kernel, &stores.destinations, Options { set, counts }));
+        let mut compiled = Self { native, sinks: sinks(plan, outputs), stores, ..Self::default() };
+        if compiled.native.is_none() {
+            compiled.translate(plan, kernel, counts);
+        }
+        compiled
+    }
+
+    fn translate(&mut self, plan: &Plan, kernel: &Kernel, counts: bool) {
+        let code =
+            |function: &Function| translate(plan, &expand_for_lanes(plan, function), &self.stores.destinations, counts);
+        self.code = code(kernel.work.functions()[0]);
+        self.has_claims = self.code.instrs.iter().any(|instr| matches!(instr.op, Op::Probe(_, Probe::Claim(..))));
+        if let Work::Fold(fold) = &kernel.work {
+            self.combine = code(&fold.combine);
+            self.grouping = fold.regrouping.as_ref().map(|(combine, site)| Grouping {
+                combine: code(combine),
+                words: combine.body.results.iter().flat_map(|&result| Word::all_of(combine.ty(result))).collect(),
+                site: *site,
+            });
         }
     }
 
@@ -97,6 +105,11 @@ impl Compiled {
     pub(super) fn columns(&self) -> Vec<Column> {
         let column = |sink: &Sink| if let Sink::Element(column) = sink { Some(*column) } else { None };
         self.sinks.iter().filter_map(column).collect()
+    }
+
+    /// The bytes at which the scalars among its sinks start.
+    pub(super) fn scalar_places(&self) -> impl Iterator<Item = usize> {
+        self.sinks.iter().filter_map(|sink| if let Sink::Scalar(byte) = sink { Some(*byte) } else { None })
     }
 
     /// For each scalar among its sinks, the byte at which it starts, and the bits that `result` gives for that sink.

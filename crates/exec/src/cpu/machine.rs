@@ -17,7 +17,7 @@ use cgis_ir::Layout;
 use cgis_opt::ssa::Statement;
 
 use self::arrays::Locals;
-use self::log::Logger;
+use self::log::Lines;
 use self::recorder::Recorder;
 use self::sums::Sums;
 use self::turn::Turn;
@@ -74,7 +74,9 @@ pub(super) struct Machine<'a> {
     pub(super) writes: Writes,
     pub(super) tallies: Tallies,
     recorder: Recorder,
-    logger: Logger,
+    lines: Lines,
+    /// Those that the code has counted.
+    operations: u64,
     words: Vec<u32>,
     /// The first word that starts a cache line.
     aligned: usize,
@@ -122,7 +124,8 @@ impl<'a> Machine<'a> {
             writes: Writes::default(),
             tallies: Tallies::default(),
             recorder: Recorder::default(),
-            logger: Logger::default(),
+            lines: Lines::default(),
+            operations: 0,
             words,
             aligned,
             locals: Locals::new(code.local_entries as usize),
@@ -257,14 +260,16 @@ impl<'a> Machine<'a> {
 }
 
 impl Drop for Machine<'_> {
-    /// Hands in what the probes have seen, and what was logged.
+    /// Hands in what the probes have seen, and what was counted and logged.
     fn drop(&mut self) {
         if !self.tallies.0.is_empty() {
             let mut all = self.shared.seen.tallies();
             self.tallies.0.iter().zip(0..).for_each(|(&tally, site)| all.at(site).add(tally));
         }
-        if self.logger.has_logged() {
-            self.logger.hand_in(&mut self.shared.seen.log.lock());
+        self.shared.seen.operations.fetch_add(self.operations, Ordering::Relaxed);
+        let logger = self.lines.finish();
+        if logger.has_logged() {
+            logger.hand_in(&mut self.shared.seen.log.lock());
         }
     }
 }

@@ -6,6 +6,7 @@ pub(super) mod narrow;
 mod scattered;
 
 use std::marker::PhantomData;
+use std::sync::atomic::AtomicU32;
 
 use cgis_ir::{BufferId, shape};
 use cgis_opt::Plan;
@@ -154,6 +155,12 @@ impl<'a> Memory<'a> {
     #[inline(always)]
     fn new_words(&self, column: Column) -> Words {
         self.buffers[column.buffer.index()][1]
+    }
+
+    /// A buffer's old words and its new ones, for machine code.
+    pub(super) fn cells_of(&self, buffer: BufferId) -> [&[AtomicU32]; 2] {
+        // SAFETY: the words are borrowed for as long as this memory, and an atomic is laid out as its number.
+        self.buffers[buffer.index()].map(|words| unsafe { std::slice::from_raw_parts(words.start.cast(), words.len) })
     }
 
     /// Fills `out` with the old words of the elements from `first` on.

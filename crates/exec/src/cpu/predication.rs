@@ -13,7 +13,7 @@
 mod operation;
 
 use cgis_ir::{Base, BinaryOp, UnaryOp};
-use cgis_opt::analysis::Uniformity;
+use cgis_opt::analysis::{Uniformity, arithmetic};
 use cgis_opt::ssa::{self, Block, Function, Instruction, Statement, Value};
 use cgis_opt::{Destinations, Plan};
 
@@ -22,7 +22,7 @@ use super::code::{Code, Column, Op, words};
 use super::registers::{self, Step, Virtual};
 
 /// The code for `function`, which has been expanded for lanes. Its parameters are the inputs.
-pub(super) fn translate(plan: &Plan, function: &Function, destinations: &Destinations) -> Code {
+pub(super) fn translate(plan: &Plan, function: &Function, destinations: &Destinations, counts: bool) -> Code {
     let mut translator = Translator {
         plan,
         function,
@@ -36,6 +36,7 @@ pub(super) fn translate(plan: &Plan, function: &Function, destinations: &Destina
         statement: None,
         mask: Virtual::new(0),
         loops: Vec::new(),
+        uncounted: counts.then_some(0),
         keeps_records_of_loop: false,
     };
     translator.mask = translator.varying(Op::Valid, &[]);
@@ -73,6 +74,8 @@ struct Translator<'a> {
     /// The lanes that reach the current instruction.
     mask: Virtual,
     loops: Vec<OpenLoop>,
+    /// If the code counts its operations, those since it last did.
+    uncounted: Option<u32>,
     keeps_records_of_loop: bool,
 }
 
@@ -185,10 +188,22 @@ impl Translator<'_> {
         for instruction in self.function.instructions_of(block) {
             self.instruction(instruction);
         }
+        self.count_operations();
         self.homes_of(&block.results)
     }
 
+    /// Counts the operations since the last count, for each active lane.
+    fn count_operations(&mut self) {
+        if let Some(operations @ 1..) = self.uncounted.as_mut().map(std::mem::take) {
+            self.push(Op::Count(operations), None, &[self.mask]);
+        }
+    }
+
     fn instruction(&mut self, instruction: &Instruction) {
+        if matches!(instruction.op, ssa::Op::If(_) | ssa::Op::Loop(_) | ssa::Op::BreakUnless) {
+            self.count_operations();
+        }
+        self.uncounted = self.uncounted.map(|before| before + arithmetic(self.function, instruction));
         self.statement = instruction.statement;
         let args = self.homes_of(&instruction.args);
         let mut results = Vec::new();

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cgis_ir::{BufferId, KernelId, SlotId};
+use cgis_native::InstructionSet;
 use cgis_opt::analysis::{Effects, Hazard};
-use cgis_opt::{Plan, Work};
+use cgis_opt::{Kernel, Plan, Work};
 
 use self::probing::Probing;
 use super::code::Column;
@@ -33,6 +34,9 @@ const BYTES_A_CYCLE: u64 = 16;
 pub(crate) struct Runner {
     plan: Arc<Plan>,
     watch: Watch,
+    /// Without one, it interprets.
+    instruction_set: Option<InstructionSet>,
+    counts: bool,
     buffers: Vec<Vec<u32>>,
     /// By buffer, a second one of its length; empty until a kernel reads what it overwrites there.
     spares: Vec<Vec<u32>>,
@@ -62,6 +66,11 @@ fn zeros(plan: &Plan, buffer: BufferId) -> Result<Vec<u32>> {
     })
 }
 
+/// Whether only a run can tell how many operations a kernel does.
+fn needs_counting(kernel: &Kernel) -> bool {
+    kernel.cost.operations.is_none()
+}
+
 fn no_times(plan: &Plan) -> Timings {
     Timings {
         kernels: vec![KernelTime { clock: Clock::Wall, ..KernelTime::default() }; plan.kernels.len()],
@@ -86,9 +95,11 @@ fn clear(words: &mut [u32]) {
 
 impl Runner {
     /// Sets aside the memory for a run, all zero.
-    pub(crate) fn new(plan: Arc<Plan>) -> Result<Self> {
+    pub(crate) fn new(plan: Arc<Plan>, instruction_set: Option<InstructionSet>) -> Result<Self> {
         Ok(Self {
             watch: Watch::default(),
+            instruction_set,
+            counts: false,
             buffers: plan.layout.buffers.ids().map(|buffer| zeros(&plan, buffer)).collect::<Result<_>>()?,
             spares: vec![Vec::new(); plan.layout.buffers.len()],
             kept: Vec::new(),
@@ -102,9 +113,10 @@ impl Runner {
         })
     }
 
-    /// Frees the second buffers. A kernel that needs one gets it anew.
+    /// Frees the second buffers, and the private copies of scatters. A kernel that needs some gets them anew.
     pub(crate) fn drop_spares(&mut self) {
         self.spares.fill(Vec::new());
+        self.kernels.iter_mut().flatten().for_each(|compiled| compiled.stores.copies = Default::default());
     }
 
     /// Makes sure that each buffer in which a kernel has a hazard has its spare.
@@ -130,14 +142,22 @@ impl Engine for Runner {
         false
     }
 
+    fn set_counting(&mut self, counts: bool) {
+        if std::mem::replace(&mut self.counts, counts) != counts {
+            let kernels = self.kernels.iter_mut().zip(&self.plan.kernels);
+            kernels.filter(|(_, kernel)| needs_counting(kernel)).for_each(|(compiled, _)| *compiled = None);
+        }
+    }
+
     fn as_cpu(&mut self) -> Option<&mut Self> {
         Some(self)
     }
 
     fn compile(&mut self, kernel: KernelId) -> Result<()> {
         if self.kernels[kernel.index()].is_none() {
-            let start = Instant::now();
-            self.kernels[kernel.index()] = Some(Compiled::new(&self.plan, self.plan.kernel(kernel)));
+            let (start, optimised) = (Instant::now(), self.plan.kernel(kernel));
+            let counts = self.counts && needs_counting(optimised);
+            self.kernels[kernel.index()] = Some(Compiled::new(&self.plan, optimised, self.instruction_set, counts));
             self.timings.compile_ms += ms_since(start);
             self.executing = None;
         }

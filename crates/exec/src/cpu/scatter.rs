@@ -10,6 +10,7 @@ mod copies;
 mod lists;
 mod schedule;
 
+pub(super) use cgis_native::Records;
 use parking_lot::{Mutex, MutexGuard};
 
 use self::copies::PrivateCopy;
@@ -20,28 +21,6 @@ use super::stores::Stores;
 
 /// The entry of a record that stores nothing.
 pub(super) const NO_ENTRY: u32 = u32::MAX;
-
-/// Stores to one destination, in the order `for i in 0..len { for site in 0..sites }`.
-///
-/// Each site has `1 + value_words` columns of `len` words, and columns start `pitch` words apart. The first column has
-/// the entry in the buffer, with its plane, or [`NO_ENTRY`]. The others have the words of the destination's components,
-/// with the low word first and not yet narrowed to a format. `words` has all `pitch` words of each column.
-#[derive(Clone, Copy)]
-pub(super) struct Records<'a> {
-    pub(super) sites: usize,
-    pub(super) len: usize,
-    pub(super) pitch: usize,
-    pub(super) words: &'a [u32],
-}
-
-impl<'a> Records<'a> {
-    /// For each site, the words of its columns.
-    #[inline(always)]
-    fn by_site(self, value_words: usize) -> std::slice::ChunksExact<'a, u32> {
-        let site_words = (1 + value_words) * self.pitch;
-        self.words[..self.sites * site_words].chunks_exact(site_words)
-    }
-}
 
 /// For each block or thread of a launch, a private copy of each destination.
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! What probes see in one launch. Tallies are sums, maxima and least elements, so the order of threads does not matter.
 
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use cgis_ir::Base;
 use parking_lot::{Mutex, MutexGuard};
@@ -67,13 +67,21 @@ pub(super) struct Seen {
     /// Those of the whole run, which the launch has on loan. Add to them in the order of the jobs.
     pub(super) claims: Mutex<Claims>,
     pub(super) log: Mutex<Log>,
+    /// Those that counting code has done.
+    pub(super) operations: AtomicU64,
     /// The first element so far that has met a `Stop`.
     pub(super) stop: AtomicUsize,
 }
 
 impl Default for Seen {
     fn default() -> Self {
-        Self { tallies: Mutex::default(), claims: Mutex::default(), log: Mutex::default(), stop: usize::MAX.into() }
+        Self {
+            tallies: Mutex::default(),
+            claims: Mutex::default(),
+            log: Mutex::default(),
+            operations: AtomicU64::new(0),
+            stop: usize::MAX.into(),
+        }
     }
 }
 

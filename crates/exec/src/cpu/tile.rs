@@ -41,6 +41,11 @@ impl Order {
         rows.filter(|_| width % PATCH_WIDTH == 0).map_or(self, |rows| self.in_blocks([PATCH_WIDTH, rows, 1]))
     }
 
+    /// Its extents, as a launch has them.
+    pub(super) fn launch_extents(self) -> [u32; 3] {
+        self.extents.map(|extent| extent as u32)
+    }
+
     /// The number of positions.
     pub(super) fn len(self) -> usize {
         self.extents.iter().product()

@@ -58,12 +58,13 @@ impl Range {
     }
 
     /// What is known of these numbers once they are stored in type `ty`.
-    pub(crate) fn wrapped(self, ty: Base) -> Self {
+    pub fn wrapped(self, ty: Base) -> Self {
         let whole = Self::of_type(ty);
         if whole.contains(self) { self } else { whole }
     }
 
-    pub(crate) fn shifted(self, offset: i128) -> Self {
+    /// These numbers plus `offset`.
+    pub fn shifted(self, offset: i128) -> Self {
         Self { low: self.low + offset, high: self.high + offset }
     }
 
@@ -71,7 +72,8 @@ impl Range {
         Self { low: -self.high, high: -self.low }
     }
 
-    pub(crate) fn union(self, other: Self) -> Self {
+    /// The least range that holds both.
+    pub fn union(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 
@@ -80,7 +82,7 @@ impl Range {
     }
 
     /// The range of `op` before it wraps.
-    fn binary(self, op: BinaryOp, other: Self) -> Option<Self> {
+    pub fn binary(self, op: BinaryOp, other: Self) -> Option<Self> {
         // These operations are monotonic in each operand, so their extremes lie at the corners.
         let corners = |apply: fn(i128, i128) -> i128| {
             let values = [self.low, self.high].map(|a| [other.low, other.high].map(|b| apply(a, b)));
@@ -108,7 +110,7 @@ impl Range {
     }
 
     /// The result of a comparison, if it is the same for all values.
-    fn compare(self, op: BinaryOp, other: Self) -> Option<bool> {
+    pub fn compare(self, op: BinaryOp, other: Self) -> Option<bool> {
         let always = |op: BinaryOp| match op {
             BinaryOp::Less => self.high < other.low,
             BinaryOp::LessEqual => self.high <= other.low,

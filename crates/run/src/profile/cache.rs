@@ -15,7 +15,7 @@ use sysinfo::{CpuRefreshKind, RefreshKind, System};
 use super::Limits;
 
 /// Goes up when the file's form or the way of measuring changes.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// By key, the limits that this process could not write down.
 static UNSAVED: Mutex<BTreeMap<String, Limits>> = Mutex::new(BTreeMap::new());

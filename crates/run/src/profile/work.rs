@@ -53,7 +53,7 @@ fn bytes_reached(plan: &Plan, function: &Function, block: &Block) -> u64 {
     instructions.fold(0, u64::saturating_add)
 }
 
-/// Its operations, if guards have counted them or its code fixes them.
+/// Its operations, if they have been counted or its code fixes them.
 pub(crate) fn operations(plan: &Plan, id: KernelId, time: &KernelTime) -> Option<f64> {
     let (kernel, launches) = (plan.kernel(id), time.launches.max(1) as f64);
     match (time.operations, &kernel.bounds) {

@@ -170,7 +170,7 @@ impl Job {
             &device,
             &self.runnable.program,
             &self.solution.sizes,
-            Setup { watch, guard: self.patience(), probes },
+            Setup { watch, guard: self.patience(), counts: self.options.explain, probes },
         )
     }
 
@@ -187,6 +187,7 @@ impl Job {
         if self.wants_repeat(&warm_ups[0], &repeats) {
             // The same inputs give the same loops, which have now been seen to end.
             driver.set_guard(None);
+            driver.set_counting(false);
             driver.compile()?;
             if guarded && matches!(self.options.repeat, Repeat::Times(count) if count < ROBUST_COUNT) {
                 warm_ups.push(Pass::again(self, driver, Purpose::WarmUp)?);

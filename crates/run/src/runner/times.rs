@@ -17,7 +17,7 @@ use crate::schedules::ScheduleReport;
 /// The times of a run's passes.
 pub(super) struct Times<'a> {
     pub(super) plan: &'a Plan,
-    /// Those of the first pass, whose guards may have counted operations.
+    /// Those of the first pass, which may have counted operations.
     pub(super) first: &'a Timings,
     /// Those that count; at least one.
     pub(super) timed: Vec<&'a Timings>,

@@ -5,14 +5,15 @@
 
 use std::ops::Range;
 
+use cgis_native::Rows;
+pub(super) use cgis_native::SPARE_WORDS;
+
 use super::Outcome;
 use crate::cpu::code::Code;
 use crate::cpu::kernel::Compiled;
 use crate::cpu::machine::{Machine, Shared};
+use crate::cpu::native::{Native, Thread};
 use crate::cpu::tile::{LANES, Order};
-
-/// The words that code may read past the end of a list.
-pub(super) const SPARE_WORDS: usize = 128;
 
 /// For each `i` below `count`, the value at `to + i` becomes the join of those at `earlier + i * step` and
 /// `later + i * step`. Either `step` is 1, or it is 2 and `later` is `earlier + 1`.
@@ -28,16 +29,24 @@ pub(super) struct Join {
 }
 
 /// One thread's means to run a fold's code.
-pub(super) struct Machines<'a> {
-    elements: Machine<'a>,
-    combiner: Combiner<'a>,
+#[allow(clippy::large_enum_variant, reason = "each thread has one, for a whole pass")]
+pub(super) enum Machines<'a> {
+    Native { values: Thread<'a>, join_of_rows: Thread<'a>, join_of_neighbours: Thread<'a> },
+    Interpreted { elements: Machine<'a>, combiner: Combiner<'a> },
 }
 
 impl<'a> Machines<'a> {
     pub(super) fn new(compiled: &'a Compiled, shared: &'a Shared<'a>, order: Order) -> Self {
-        Self {
-            elements: Machine::new(&compiled.code, shared, order),
-            combiner: Combiner::new(&compiled.combine, shared, order),
+        match &compiled.native {
+            Some(Native::Fold(code)) => Self::Native {
+                values: Thread::new(&code.values, shared, order.launch_extents()),
+                join_of_rows: Thread::new(&code.join_of_rows, shared, [1; 3]),
+                join_of_neighbours: Thread::new(&code.join_of_neighbours, shared, [1; 3]),
+            },
+            Some(Native::Map(_)) | None => Self::Interpreted {
+                elements: Machine::new(&compiled.code, shared, order),
+                combiner: Combiner::new(&compiled.combine, shared, order),
+            },
         }
     }
 
@@ -49,17 +58,36 @@ impl<'a> Machines<'a> {
         positions: Range<usize>,
         to: usize,
     ) -> Outcome<()> {
-        for start in positions.clone().step_by(LANES) {
-            self.elements.tile.move_to(start, positions.end);
-            self.elements.run()?;
-            write_outputs(&self.elements, self.combiner.words, &mut arena[to + (start - positions.start)..], pitch);
+        match self {
+            Self::Native { values, .. } => {
+                let (worker, mut host) = values.split(None);
+                worker.run(positions, &mut Rows { words: arena, pitch }, to, &mut host)
+            }
+            Self::Interpreted { elements, combiner } => {
+                for start in positions.clone().step_by(LANES) {
+                    elements.tile.move_to(start, positions.end);
+                    elements.run()?;
+                    write_outputs(elements, combiner.words, &mut arena[to + (start - positions.start)..], pitch);
+                }
+                Ok(())
+            }
         }
-        Ok(())
     }
 
     /// Carries out `join`.
     pub(super) fn join(&mut self, arena: &mut [u32], pitch: usize, join: Join) -> Outcome<()> {
-        self.combiner.join(arena, pitch, join)
+        match self {
+            Self::Native { join_of_rows, join_of_neighbours, .. } => {
+                let (worker, mut host) = if join.step == 1 { join_of_rows } else { join_of_neighbours }.split(None);
+                worker.join(
+                    &mut Rows { words: arena, pitch },
+                    [join.to, join.earlier, join.later],
+                    join.count,
+                    &mut host,
+                )
+            }
+            Self::Interpreted { combiner, .. } => combiner.join(arena, pitch, join),
+        }
     }
 }
 

@@ -227,9 +227,13 @@ vectorised! {
                 Op::HandIn(destination) => {
                     machine.recorder.hand_in(destination as usize, sink.as_mut().expect("code with records has a sink"))?;
                 }
-                Op::Print(message) => machine.logger.print(message, machine.tile.start, Row::new(chunks, instr.args[0]), live),
-                Op::Fail(message) => machine.logger.fail(message, machine.tile.start, Row::new(chunks, instr.args[0]), live),
-                Op::LogWord => machine.logger.add_word(Row::new(chunks, instr.args[0])),
+                Op::Print(message) => machine.lines.start((message, false), machine.tile.start, Row::new(chunks, instr.args[0]), live),
+                Op::Fail(message) => machine.lines.start((message, true), machine.tile.start, Row::new(chunks, instr.args[0]), live),
+                Op::LogWord => machine.lines.add_word(Row::new(chunks, instr.args[0])),
+                Op::Count(operations) => each(live, |chunk| {
+                    let lanes: u32 = Row::new(chunks, instr.args[0]).at(chunk).get().iter().sum();
+                    machine.operations += u64::from(lanes) * u64::from(operations);
+                }),
                 Op::Probe(site, kind) => probe(machine, site, kind, &instr.args, live)?,
                 Op::Enter => machine.entered.push(Entered { instr: next - 1, live, rounds: 0 }),
                 Op::Narrow(_) if !instr.args[1].is_uniform() && machine.entered.last().is_some_and(can_wait) => {}

@@ -1,93 +1,48 @@
-//! What positions print. Of a launch's lines the first are kept, so they do not depend on the number of threads.
+//! Puts together the lines of a tile, whose words come one instruction at a time.
 
 use cgis_opt::MessageId;
 
 use super::execute::{Row, each};
+use crate::cpu::logger::Logger;
 use crate::cpu::tile::WIDTH;
-use crate::log::{Log, MAX_PRINTED_LINES, Record};
+use crate::log::Record;
 
-/// What one thread has logged.
+/// The lines or the failures that one instruction has started.
 #[derive(Default)]
-pub(super) struct Logger {
-    log: Log,
-    /// The position from which on it has no room for lines.
-    full_at: Option<u32>,
-    /// The lanes of the last records, which still wait for their words.
-    printing: Vec<usize>,
-    /// The same for the failure.
-    failing: Option<usize>,
+pub(super) struct Lines {
+    logger: Logger,
+    /// Each with its lane.
+    started: Vec<(usize, Record)>,
+    are_failures: bool,
 }
 
-/// Drops all lines but the first. Those of one position stay in order.
-fn keep_first(records: &mut Vec<Record>) {
-    records.sort_by_key(|record| record.position);
-    records.truncate(MAX_PRINTED_LINES);
-}
-
-/// Calls `visit` with each lane in which `mask` holds.
-fn each_lane(mask: Row, live: u32, mut visit: impl FnMut(usize)) {
-    each(live, |chunk| {
-        let mask = mask.at(chunk).get();
-        if mask != [0; WIDTH] {
-            (0..WIDTH).filter(|&at| mask[at] != 0).for_each(|at| visit(chunk * WIDTH + at));
-        }
-    });
-}
-
-impl Logger {
-    /// Starts a line in the lanes of `mask`. The first lane has the position `start`.
-    pub(super) fn print(&mut self, message: MessageId, start: usize, mask: Row, live: u32) {
-        self.end_records();
-        if self.log.records.len() > 2 * MAX_PRINTED_LINES {
-            keep_first(&mut self.log.records);
-            self.full_at = self.log.records.last().map(|record| record.position);
-        }
-        each_lane(mask, live, |lane| {
-            let position = (start + lane) as u32;
-            self.log.count += 1;
-            if self.full_at.is_none_or(|full_at| position < full_at) {
-                self.log.records.push(Record { message, position, words: Vec::new() });
-                self.printing.push(lane);
+impl Lines {
+    /// Starts one in each lane of `mask`. The first lane has the position `first`.
+    pub(super) fn start(&mut self, (message, is_failure): (MessageId, bool), first: usize, mask: Row, live: u32) {
+        self.finish();
+        self.are_failures = is_failure;
+        each(live, |chunk| {
+            let mask = mask.at(chunk).get();
+            if mask != [0; WIDTH] {
+                let lanes = (0..WIDTH).filter(|&at| mask[at] != 0).map(|at| chunk * WIDTH + at);
+                let record = |lane| Record { message, position: (first + lane) as u32, words: Vec::new() };
+                self.started.extend(lanes.map(|lane| (lane, record(lane))));
             }
         });
     }
 
-    /// The same for an assertion that fails in these lanes.
-    pub(super) fn fail(&mut self, message: MessageId, start: usize, mask: Row, live: u32) {
-        self.end_records();
-        each_lane(mask, live, |lane| {
-            let position = (start + lane) as u32;
-            if self.log.failure.as_ref().is_none_or(|first| position < first.position) {
-                self.log.failure = Some(Record { message, position, words: Vec::new() });
-                self.failing = Some(lane);
-            }
-        });
-    }
-
-    fn end_records(&mut self) {
-        self.printing.clear();
-        self.failing = None;
-    }
-
-    /// Adds a word to each record that was started last.
+    /// Adds a word to each.
     pub(super) fn add_word(&mut self, words: Row) {
-        let printed = self.log.records.iter_mut().rev().zip(self.printing.iter().rev());
-        for (record, &lane) in printed.chain(self.log.failure.iter_mut().zip(&self.failing)) {
-            record.words.push(words.at(lane / WIDTH).get()[lane % WIDTH]);
+        for (lane, record) in &mut self.started {
+            record.words.push(words.at(*lane / WIDTH).get()[*lane % WIDTH]);
         }
     }
 
-    /// Whether it has anything to hand in.
-    pub(super) fn has_logged(&self) -> bool {
-        self.log.count > 0 || self.log.failure.is_some()
-    }
-
-    /// Moves its records into those of the launch.
-    pub(super) fn hand_in(&mut self, all: &mut Log) {
-        let Log { records, count, failure } = std::mem::take(&mut self.log);
-        all.records.extend(records);
-        keep_first(&mut all.records);
-        all.count += count;
-        all.failure = all.failure.take().into_iter().chain(failure).min_by_key(|record| record.position);
+    /// Ends those that have been started, and returns all that has been logged.
+    pub(super) fn finish(&mut self) -> &mut Logger {
+        for (_, record) in self.started.drain(..) {
+            if self.are_failures { self.logger.fail(record) } else { self.logger.print(record) }
+        }
+        &mut self.logger
     }
 }

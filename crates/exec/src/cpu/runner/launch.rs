@@ -4,12 +4,14 @@ use cgis_ir::{Direction, KernelId};
 use cgis_opt::analysis::Hazard;
 use cgis_opt::{Output, Work};
 
-use super::{Runner, copy};
+use super::{Runner, copy, needs_counting};
 use crate::cpu::code::Column;
 use crate::cpu::fold::Fold;
+use crate::cpu::kernel::Compiled;
 use crate::cpu::machine::{Shared, Stopped};
 use crate::cpu::map;
 use crate::cpu::memory::Memory;
+use crate::cpu::native::{self, Native};
 use crate::cpu::tally::Seen;
 use crate::cpu::tile::Order;
 use crate::engine::Engine;
@@ -36,14 +38,21 @@ impl Runner {
             std::mem::swap(&mut self.buffers[used.buffer.index()], &mut self.spares[used.buffer.index()]);
         }
         self.log = std::mem::take(seen.log.get_mut());
+        if self.counts && needs_counting(plan.kernel(kernel)) {
+            *self.timings.kernels[kernel.index()].operations.get_or_insert(0) += *seen.operations.get_mut();
+        }
         self.record(kernel, extents, seen, product);
         Ok(())
     }
 
     /// Runs a compiled kernel, and returns the components of scalars that it sets.
     fn run(&mut self, id: KernelId, extents: &[u32], seen: &Seen) -> Result<Vec<(usize, u32)>, Stopped> {
-        let compiled = self.kernels[id.index()].as_ref().expect("a kernel is compiled before it runs");
-        let kernel = self.plan.kernel(id);
+        let compiled = self.kernels[id.index()].as_mut().expect("a kernel is compiled before it runs");
+        let (kernel, order) = (self.plan.kernel(id), Order::new(extents));
+        if compiled.native.as_ref().is_some_and(|native| !native.can_run(order)) {
+            *compiled = Compiled::new(&self.plan, kernel, None, self.counts && needs_counting(kernel));
+        }
+        let compiled = &*compiled;
         let memory = Memory::new(&self.plan, &kernel.effects.buffers, &mut self.buffers, &mut self.spares);
         let shared = Shared {
             layout: &self.plan.layout,
@@ -55,7 +64,12 @@ impl Runner {
             seen,
         };
         match &kernel.work {
-            Work::Map(_) => return map::run(kernel, compiled, &shared, Order::new(extents)),
+            Work::Map(_) => {
+                return match &compiled.native {
+                    Some(Native::Map(code)) => native::map::run(kernel, compiled, code, &shared, order),
+                    Some(Native::Fold(_)) | None => map::run(kernel, compiled, &shared, order),
+                };
+            }
             Work::Sort(_) => unreachable!("a sort runs no code"),
             Work::Product(product) => {
                 let operands = [product.left, product.right, product.result];
@@ -65,7 +79,7 @@ impl Runner {
                 shared.poll()?;
             }
             Work::Fold(fold) => {
-                let tree = Fold::new(kernel, compiled, &shared, Order::new(extents));
+                let tree = Fold::new(kernel, compiled, &shared, order);
                 match (fold.outputs[0], fold.scan) {
                     (Output::Scalar(_), _) => return tree.total().map(|total| compiled.scalars(|at| total[at])),
                     (Output::Element(_), Some(Direction { axis, is_reversed })) => {

@@ -14,7 +14,7 @@ use crate::cpu::registers::number;
 pub(super) fn cpu_listing(program: Arc<Program>, sizes: &[u32]) -> String {
     let plan = cgis_opt::Plan::new(program, sizes);
     let listings = launches(&plan.program).map(|kernel| {
-        let compiled = Compiled::new(&plan, plan.kernel(kernel));
+        let compiled = Compiled::new(&plan, plan.kernel(kernel), None, false);
         let [code, combine] =
             [compiled.code, compiled.combine].map(|code| instructions(&code, &plan.program, &plan.layout));
         format!("{}:\n{code}{combine}", plan.program.kernels[kernel].name)

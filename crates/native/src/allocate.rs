@@ -1,0 +1,188 @@
+//! Register allocation: gives each virtual register one place for its whole life.
+//!
+//! Registers that a copy joins are first coalesced, unless their lives overlap. Then they are taken in the order of how
+//! densely they are used, and each gets the first real register that is free whenever it is alive. The others are
+//! spilled to the frame, where a constant lies already. An instruction reads them from there, through scratch registers
+//! if it must. So short lives and hot loops get the registers, and no life has to be split.
+
+mod liveness;
+
+use self::liveness::{Life, lives};
+use crate::frame::Offset;
+use crate::lir::{Class, FRAME, Function, Instr, Op, Reg};
+
+/// Where a virtual register lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Location {
+    /// The one with this number among those of its class that can hold values.
+    Register(u8),
+    Spilled(Offset),
+    Immediate(u32),
+    /// The register that points to the frame.
+    Frame,
+}
+
+/// The points of a function at which a real register or a spill slot is taken, one bit each.
+#[derive(Clone)]
+struct Occupancy(Vec<u64>);
+
+impl Occupancy {
+    /// The words that a life touches, each with its bits there.
+    fn words(life: &Life) -> impl Iterator<Item = (usize, u64)> {
+        life.iter().flat_map(|span| {
+            (span.start / 64..=(span.end - 1) / 64).map(|word| {
+                let (first, last) = (span.start.max(64 * word) % 64, (span.end - 1).min(64 * word + 63) % 64);
+                (word, (u64::MAX << first) & (u64::MAX >> (63 - last)))
+            })
+        })
+    }
+
+    /// Takes the points of a life, if they are all free.
+    fn take(&mut self, life: &Life) -> bool {
+        let is_free = Self::words(life).all(|(word, bits)| self.0[word] & bits == 0);
+        if is_free {
+            Self::words(life).for_each(|(word, bits)| self.0[word] |= bits);
+        }
+        is_free
+    }
+}
+
+/// A place for each register of `function`. It removes the instructions that those make needless.
+pub(crate) fn allocate(function: &mut Function) -> Vec<Location> {
+    let mut homes: Vec<Option<Offset>> = vec![None; function.registers.len()];
+    for instr in &function.instrs {
+        if let (Op::Constant(offset), Some(result)) = (instr.op, instr.result) {
+            homes[result.0 as usize] = Some(offset);
+        }
+    }
+    let mut lives = lives(function);
+    coalesce(function, &mut lives, &homes);
+
+    let isa = function.isa;
+    let free = Occupancy(vec![0; function.instrs.len() / 32 + 1]);
+    let counts = [isa.integer_registers(), isa.vector_registers(), isa.mask_registers()];
+    let mut registers = counts.map(|count| vec![free.clone(); count]);
+    let mut slots: [Vec<(Occupancy, Offset)>; 3] = Default::default();
+    let mut locations: Vec<Location> =
+        function.registers.iter().map(|it| it.immediate.map_or(Location::Frame, Location::Immediate)).collect();
+    for reg in by_density(&function.instrs, &lives) {
+        let (life, class) = (&lives[reg], function.registers[reg].class);
+        let slots = &mut slots[class as usize];
+        locations[reg] = if let Some(number) = registers[class as usize].iter_mut().position(|it| it.take(life)) {
+            Location::Register(number as u8)
+        } else if let Some(home) = homes[reg] {
+            Location::Spilled(home)
+        } else if let Some(slot) = slots.iter_mut().position(|(taken, _)| taken.take(life)) {
+            Location::Spilled(slots[slot].1)
+        } else {
+            let (mut taken, offset) = (free.clone(), new_slot(function, class));
+            taken.take(life);
+            slots.push((taken, offset));
+            Location::Spilled(offset)
+        };
+    }
+
+    let location = |reg: Reg| locations[reg.0 as usize];
+    function.instrs.retain(|instr| match (instr.op, instr.result) {
+        (Op::Copy | Op::Assign, Some(result)) => location(result) != location(instr.args[0]),
+        (Op::Constant(_), Some(result)) => matches!(location(result), Location::Register(_)),
+        _ => true,
+    });
+    shorten_jumps(function);
+    locations
+}
+
+fn new_slot(function: &mut Function, class: Class) -> Offset {
+    function.frame.reserve(if class == Class::Vector { function.isa.vector_bytes() } else { size_of::<u64>() })
+}
+
+/// If the function makes requests, each real register that it uses, with a new slot to keep that in meanwhile.
+pub(crate) fn save_area(function: &mut Function, locations: &[Location]) -> Vec<(Class, Location, Location)> {
+    if function.frame.requests.is_empty() {
+        return Vec::new();
+    }
+    let mut used: Vec<(Class, Location)> = Vec::new();
+    for (register, &location) in function.registers.iter().zip(locations) {
+        if matches!(location, Location::Register(_)) && !used.contains(&(register.class, location)) {
+            used.push((register.class, location));
+        }
+    }
+    used.into_iter().map(|(class, register)| (class, register, Location::Spilled(new_slot(function, class)))).collect()
+}
+
+/// Gives the two registers of a copy one name wherever their lives do not overlap, the hottest copies first.
+fn coalesce(function: &mut Function, lives: &mut [Life], homes: &[Option<Offset>]) {
+    let mut names: Vec<usize> = (0..lives.len()).collect();
+    let name = |names: &[usize], reg: Reg| {
+        let mut reg = reg.0 as usize;
+        while names[reg] != reg {
+            reg = names[reg];
+        }
+        reg
+    };
+    let mut copies: Vec<&Instr> = function.instrs.iter().filter(|it| matches!(it.op, Op::Copy | Op::Assign)).collect();
+    copies.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
+    for copy in copies {
+        let [to, from] = [copy.result.expect("a copy has a result"), copy.args[0]].map(|reg| name(&names, reg));
+        if to == from || lives[from].is_empty() || homes[from].is_some() {
+            continue;
+        }
+        let mut joined: Life = lives[to].iter().chain(&lives[from]).cloned().collect();
+        joined.sort_unstable_by_key(|span| span.start);
+        if joined.windows(2).all(|pair| pair[0].end <= pair[1].start) {
+            // The longer life keeps its name, so that chains of names stay short.
+            let (kept, lost) = if lives[to].len() >= lives[from].len() { (to, from) } else { (from, to) };
+            lives[kept] = joined;
+            lives[lost].clear();
+            names[lost] = kept;
+        }
+    }
+    for instr in &mut function.instrs {
+        for reg in instr.args.iter_mut().chain(&mut instr.result) {
+            *reg = Reg(name(&names, *reg) as u32);
+        }
+    }
+}
+
+/// The registers that need a place, by their uses over the instructions that run while they are alive.
+fn by_density(instrs: &[Instr], lives: &[Life]) -> Vec<usize> {
+    let mut uses = vec![0.0; lives.len()];
+    let mut before = vec![0.0];
+    for instr in instrs {
+        let frequency = f64::from(instr.frequency);
+        before.push(before[before.len() - 1] + frequency);
+        if !matches!(instr.op, Op::Copy | Op::Assign) || instr.result != Some(instr.args[0]) {
+            instr.args.iter().chain(&instr.result).for_each(|reg| uses[reg.0 as usize] += frequency);
+        }
+    }
+    let density = |reg: usize| {
+        let length: f64 = lives[reg].iter().map(|span| before[span.end.div_ceil(2)] - before[span.start / 2]).sum();
+        (uses[reg] / length.max(f64::MIN_POSITIVE), reg)
+    };
+    let needs_place = |&reg: &usize| reg != FRAME.0 as usize && !lives[reg].is_empty();
+    let mut order: Vec<(f64, usize)> = (0..lives.len()).filter(needs_place).map(density).collect();
+    order.sort_by(|a, b| b.0.total_cmp(&a.0));
+    order.into_iter().map(|(_, reg)| reg).collect()
+}
+
+/// Lets a jump to a jump go straight on, and removes a jump to the next instruction.
+fn shorten_jumps(function: &mut Function) {
+    let instrs = &mut function.instrs;
+    let mut onwards = vec![None; function.labels];
+    for pair in instrs.windows(2) {
+        if let (Op::Label(label), Op::Jump(next)) = (pair[0].op, pair[1].op) {
+            onwards[label.0 as usize] = Some(next);
+        }
+    }
+    for instr in instrs.iter_mut() {
+        if let Op::Jump(label) | Op::Branch(.., label) | Op::BranchOnLanes(_, label) = &mut instr.op {
+            *label = onwards[label.0 as usize].unwrap_or(*label);
+        }
+    }
+    let is_needless = |index: usize| {
+        let mut labels = instrs[index + 1..].iter().take_while(|next| matches!(next.op, Op::Label(_)));
+        matches!(instrs[index].op, Op::Jump(label) if labels.any(|next| next.op == Op::Label(label)))
+    };
+    let mut needless = (0..instrs.len()).map(is_needless).collect::<Vec<bool>>().into_iter();
+    instrs.retain(|_| needless.next() == Some(false));
+}

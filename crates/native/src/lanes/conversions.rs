@@ -1,0 +1,158 @@
+//! Conversions between types, as [`cgis_ir::scalar::convert`] defines them.
+
+use cgis_ir::{Base, BinaryOp, Bits, UnaryOp};
+use smallvec::{SmallVec, smallvec};
+
+use super::Lanes;
+use crate::frame::Computation;
+use crate::lir::{Builder, Op, Reg};
+
+const TWO_TO_16: f32 = (1_u32 << 16) as f32;
+const TWO_TO_31: f32 = (1_u32 << 31) as f32;
+const TWO_TO_32: f32 = (1_u64 << 32) as f32;
+/// From here up to twice this, the low bits of a `double` count ones.
+const TWO_TO_52: f64 = (1_u64 << (f64::MANTISSA_DIGITS - 1)) as f64;
+const SIGN: Bits = 1 << 31;
+
+impl Builder {
+    /// To a `bool`, only from the `uint`s 0 and 1.
+    pub(crate) fn convert(&mut self, from: Base, to: Base, a: Lanes) -> Lanes {
+        use Base::*;
+        match (from, to) {
+            _ if from == to => a,
+            (Int | Uint, Int | Uint) | (Long | Ulong, Long | Ulong) => a,
+            (Bool, Int | Uint) if a.as_uniform().is_some() => a,
+            (Bool, _) => {
+                let [one, zero] = [1, 0].map(|it| self.constant_lanes(to, cgis_ir::scalar::convert(Uint, to, it)));
+                self.select(to, a, one, zero)
+            }
+            (_, Bool) => self.binary_with(BinaryOp::NotEqual, from.unsigned(), a, 0),
+            (Int | Uint, Long | Ulong) => {
+                let high = if from == Int {
+                    self.binary_with(BinaryOp::ShiftRight, from, a, 31)
+                } else {
+                    self.constant_lanes(from, 0)
+                };
+                self.of_words(to, &[a, high])
+            }
+            (Long | Ulong, Int | Uint) => self.words(from, a)[0],
+            (Int, Float) => self.map(from, a, |this, a| this.vector_op(Op::IntToFloat, &[a])),
+            (Uint, Float) => self.map(from, a, Self::uint_to_float),
+            (Float, Int) => self.map(from, a, Self::float_to_int),
+            (Float, Uint) => self.map(from, a, Self::float_to_uint),
+            (Int | Uint, Double) => self.word_to_double(from, a),
+            (Double, Int | Uint) => self.double_to_word(to, a),
+            (Float, Double) => {
+                let vector = self.vector_of(from, a);
+                Lanes::Wide([0, 1].map(|half| self.vector_op(Op::FloatToDouble(half), &[vector])))
+            }
+            (Double, Float) => {
+                let halves = self.vectors_of(from, a);
+                Lanes::Vector(self.vector_op(Op::DoubleToFloat, &halves))
+            }
+            // Both words are exact, so only their sum is rounded.
+            (Long | Ulong, Double) => {
+                let words = self.words(from, a);
+                let low = self.word_to_double(Uint, words[0]);
+                let high = self.word_to_double(if from == Long { Int } else { Uint }, words[1]);
+                let raised = self.binary_with(BinaryOp::Multiply, to, high, f64::from(TWO_TO_32).to_bits());
+                self.binary(BinaryOp::Add, to, raised, low)
+            }
+            (Long | Ulong, Float) | (Float | Double, Long | Ulong) => self.ask(Computation::Convert(from, to), &[a]),
+            (Float, Float) | (Double, Double) => unreachable!("equal types come first"),
+        }
+    }
+
+    /// The same bits as another type of the same size.
+    pub(crate) fn reinterpret(&mut self, from: Base, to: Base, a: Lanes) -> Lanes {
+        match (from, to) {
+            (Base::Bool, _) => {
+                let word = self.convert(from, Base::Uint, a);
+                self.reinterpret(Base::Uint, to, word)
+            }
+            (_, Base::Bool) => self.convert(Base::Uint, to, a),
+            (_, Base::Float) => Lanes::Vector(self.vector_of(from, a)),
+            _ => a,
+        }
+    }
+
+    /// The bits of a value as one `uint` or as two, the low one first.
+    pub(crate) fn words(&mut self, ty: Base, a: Lanes) -> SmallVec<[Lanes; 2]> {
+        match a {
+            Lanes::Wide(halves) => (0..2).map(|word| Lanes::Vector(self.deinterleave(halves, word))).collect(),
+            Lanes::Linear(_) | Lanes::Vector(_) => smallvec![self.reinterpret(ty, Base::Uint, a)],
+        }
+    }
+
+    /// The reverse of that.
+    pub(crate) fn of_words(&mut self, ty: Base, words: &[Lanes]) -> Lanes {
+        if !ty.is_64_bit() {
+            return self.reinterpret(Base::Uint, ty, words[0]);
+        }
+        let [low, high] = [0, 1].map(|word| self.vector_of(Base::Uint, words[word]));
+        Lanes::Wide(self.interleave(low, high))
+    }
+
+    /// Both halves are exact, so only their sum is rounded.
+    fn uint_to_float(&mut self, a: Reg) -> Reg {
+        let high = self.vector_with(BinaryOp::ShiftRight, Base::Uint, a, u16::BITS.into());
+        let low = self.vector_with(BinaryOp::And, Base::Uint, a, u16::MAX.into());
+        let [high, low] = [high, low].map(|half| self.vector_op(Op::IntToFloat, &[half]));
+        let factor = self.float(TWO_TO_16);
+        self.vector_op(Op::MultiplyAdd, &[high, factor, low])
+    }
+
+    fn float_to_int(&mut self, a: Reg) -> Reg {
+        let ty = Base::Float;
+        let whole = self.vector_op(Op::Floor(ty), &[a]);
+        let [least, limit] = [-TWO_TO_31, TWO_TO_31].map(|it| self.float(it));
+        let raised = self.vector(BinaryOp::Max, ty, whole, least);
+        let integer = self.vector_op(Op::FloatToInt, &[raised]);
+        let [fits, is_nan] =
+            [(BinaryOp::Less, limit), (BinaryOp::NotEqual, a)].map(|(op, b)| self.compare(op, ty, a, b));
+        let [greatest, zero] = [SIGN - 1, 0].map(|bits| self.splat(Base::Int, bits));
+        let saturated = self.select_lanes(ty, fits, integer, greatest);
+        self.select_lanes(ty, is_nan, zero, saturated)
+    }
+
+    fn float_to_uint(&mut self, a: Reg) -> Reg {
+        let ty = Base::Float;
+        let [zero, middle, limit] = [0.0, TWO_TO_31, TWO_TO_32].map(|it| self.float(it));
+        let positive = self.vector(BinaryOp::Max, ty, a, zero);
+        let lowered = self.vector(BinaryOp::Subtract, ty, positive, middle);
+        let [small, rest] = [positive, lowered].map(|it| self.vector_op(Op::FloatToInt, &[it]));
+        let large = self.vector_with(BinaryOp::Xor, Base::Uint, rest, SIGN);
+        let [is_small, fits] = [middle, limit].map(|it| self.compare(BinaryOp::Less, ty, positive, it));
+        let (integer, greatest) =
+            (self.select_lanes(ty, is_small, small, large), self.splat(Base::Uint, u32::MAX.into()));
+        self.select_lanes(ty, fits, integer, greatest)
+    }
+
+    /// The word becomes the low one of a large `double`, from which the rest is then subtracted.
+    fn word_to_double(&mut self, from: Base, a: Lanes) -> Lanes {
+        let bias = if from == Base::Int { SIGN } else { 0 };
+        let low = self.binary_with(BinaryOp::Xor, Base::Uint, a, bias);
+        let high = self.constant_lanes(Base::Uint, TWO_TO_52.to_bits() >> u32::BITS);
+        let large = self.of_words(Base::Double, &[low, high]);
+        self.binary_with(BinaryOp::Subtract, Base::Double, large, TWO_TO_52.to_bits() + bias)
+    }
+
+    fn double_to_word(&mut self, to: Base, a: Lanes) -> Lanes {
+        let ty = Base::Double;
+        let (least, greatest) = to.integer_bounds();
+        let whole = self.unary(UnaryOp::Floor, ty, a);
+        let saturated = self.map(ty, whole, |this, whole| {
+            let (is_nan, zero) = (this.compare(BinaryOp::NotEqual, ty, whole, whole), this.splat(ty, 0));
+            let number = this.select_lanes(ty, is_nan, zero, whole);
+            let raised = this.vector_with(BinaryOp::Max, ty, number, (least as f64).to_bits());
+            this.vector_with(BinaryOp::Min, ty, raised, (greatest as f64).to_bits())
+        });
+        self.low_word_of_whole(saturated)
+    }
+
+    /// The low 32 bits, in two's complement, of a whole `double` that is far below 2⁵¹.
+    pub(super) fn low_word_of_whole(&mut self, whole: Lanes) -> Lanes {
+        let shifted = self.binary_with(BinaryOp::Add, Base::Double, whole, (1.5 * TWO_TO_52).to_bits());
+        self.words(Base::Double, shifted)[0]
+    }
+}
