@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use cgis_exec::{Device, InstructionSet};
 use cgis_ir::{Access, Base, Bits, Program, scalar};
+use cgis_opt::Plan;
 use fastrand::Rng;
 
 use crate::compare::{Failure, attempt};
@@ -41,10 +42,12 @@ pub(crate) const SPECIAL: [f64; 22] = [
 /// Checks one program. The seed says whether its floating inputs stay tame, need rounding, or are also special.
 pub(crate) fn compare(program: &Arc<Program>, trial: &Trial, seed: u64) -> Result<(), Failure> {
     let mut rng = Rng::with_seed(seed);
+    // A loop that counts up to an infinity would never end.
+    let always_ends = !Plan::new(program.clone(), &trial.sizes).kernels.iter().any(|kernel| kernel.cost.may_run_long());
     let mut rough = |base: Base, tame: Bits| {
         let real = match seed % 3 {
             0 => return tame,
-            2 if rng.u8(..16) == 0 => SPECIAL[rng.usize(..SPECIAL.len())],
+            2 if always_ends && rng.u8(..16) == 0 => SPECIAL[rng.usize(..SPECIAL.len())],
             _ => base.real(tame) + rng.f64() / 4.0,
         };
         scalar::convert(Base::Double, base, real.to_bits())
@@ -62,7 +65,7 @@ pub(crate) fn compare(program: &Arc<Program>, trial: &Trial, seed: u64) -> Resul
 pub(crate) fn compare_on(program: &Arc<Program>, trial: &Trial, seed: u64) -> Result<(), Failure> {
     let counts = seed.is_multiple_of(5);
     let run = |what: &str, set: Option<InstructionSet>, pool: usize| {
-        attempt(what, || POOLS[pool % 2].install(|| trial.run_counting(&Device::cpu(set), program, counts)))
+        POOLS[pool % 2].install(|| attempt(what, || trial.run_counting(&Device::cpu(set), program, counts)))
     };
     let expected: Memory = run("the interpreter", None, 0)?;
     for (pool, set) in (seed as usize..).zip(InstructionSet::available()) {

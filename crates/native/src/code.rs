@@ -16,6 +16,8 @@ use crate::schedule::{Freedom, MAX_EXTENT, Schedule, weight};
 const MAX_CELLS: u64 = i32::MAX as u64;
 /// The most values that one call joins.
 const MAX_JOINS: u32 = MAX_EXTENT / 2;
+/// A higher bound on a loop says little of how often it runs.
+const MAX_LIKELY_ITERATIONS: u32 = 256;
 /// The instructions that a processor finishes in a cycle.
 const INSTRUCTIONS_PER_CYCLE: f64 = 2.0;
 
@@ -123,7 +125,10 @@ impl Code {
             )),
             Pointer::Scalars | Pointer::Result(_) | Pointer::Earlier(_) | Pointer::Later(_) => None,
         };
-        let iterations = |count: TripCount| count.most().map_or(u64::MAX, u64::from);
+        let iterations = |count: TripCount| match count {
+            TripCount::Exactly(count) | TripCount::AtMost(count @ ..=MAX_LIKELY_ITERATIONS) => count.into(),
+            TripCount::AtMost(_) | TripCount::Unknown => u64::MAX,
+        };
         let instructions =
             weight(function, &function.body, &iterations).saturating_add(function.body.results.len() as u64 + 1);
         Some(Self {
@@ -163,7 +168,7 @@ impl Code {
         self.tile
     }
 
-    /// About the most cycles that a position takes, unless it may never end.
+    /// About the cycles that a position takes, unless that depends much on the data.
     pub fn cycles(&self) -> Option<f64> {
         self.cycles
     }

@@ -130,7 +130,7 @@ pub(crate) fn weight(function: &Function, block: &Block, iterations: &impl Fn(Tr
     let of_instruction = |Instruction { op, args, results, .. }: &Instruction| {
         let inner = op.blocks().iter().map(|inner| weight(function, inner, iterations)).fold(0, u64::saturating_add);
         let own = match *op {
-            Op::Loop(ref repeated) => return (inner + 2).saturating_mul(iterations(repeated.trip_count)),
+            Op::Loop(ref repeated) => return inner.saturating_add(2).saturating_mul(iterations(repeated.trip_count)),
             Op::Pure(Operation::Position(_) | Operation::Scalar(_) | Operation::Reinterpret(_)) => 0,
             Op::Pure(Operation::Unary(op)) if elementary::is_elementary(op) => 20,
             Op::Pure(Operation::Unary(UnaryOp::Sqrt | UnaryOp::InverseSqrt)) => 20,

@@ -69,7 +69,7 @@ impl Builder {
 
     /// `usual`, unless some lane is rare. Then Rust computes all lanes.
     fn ask_if_rare(&mut self, is_rare: Reg, computation: Computation, operands: &[Reg], usual: Reg) -> Reg {
-        self.hoisted(&[is_rare, usual], |this| {
+        self.hoisted(&[&[is_rare, usual], operands].concat(), |this| {
             let any = this.any_lane(is_rare);
             let mut branch = this.open_if(any, Likelihood::Rarely);
             let operands: Vec<Lanes> = operands.iter().copied().map(Lanes::Vector).collect();

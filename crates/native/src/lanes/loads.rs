@@ -145,7 +145,7 @@ impl Builder {
             let fast = this.all_vectors(&fast);
             this.close_if(branch, &fast)
         };
-        let args = [overhangs, array.pointer, array.first.base];
+        let args = [overhangs, linear.base, array.pointer, array.first.base];
         let vectors = if array.changes { build(self) } else { self.hoisted(&args, build) };
         let mut rest = &vectors[..];
         let count = |field: &Field| if field.ty.is_64_bit() { 2 } else { 1 };

@@ -134,7 +134,14 @@ impl Builder {
         self.open.len() - 1
     }
 
+    /// Whether the block that defines a register is open.
+    fn is_visible(&self, reg: Reg) -> bool {
+        let (depth, number) = self.info(reg).scope;
+        self.open.get(depth).is_some_and(|block| block.number == number)
+    }
+
     fn push(&mut self, depth: usize, op: Op, result: Option<Reg>, args: &[Reg]) {
+        assert!(args.iter().all(|&arg| self.is_visible(arg)), "{op:?} uses only what is defined on the way to it");
         let block = &mut self.open[depth];
         block.instrs.push(Instr { op, result, args: args.into(), frequency: block.frequency });
     }
@@ -142,11 +149,8 @@ impl Builder {
     /// The result of an operation that may be shared and hoisted.
     pub(crate) fn pure(&mut self, op: Op, class: Class, args: &[Reg]) -> Reg {
         let key = (op, Args::from_slice(args));
-        if let Some(&known) = self.numbered.get(&key) {
-            let (depth, number) = self.info(known).scope;
-            if self.open.get(depth).is_some_and(|block| block.number == number) {
-                return known;
-            }
+        if let Some(&known) = self.numbered.get(&key).filter(|&&known| self.is_visible(known)) {
+            return known;
         }
         let depth = if matches!(op, Op::Constant(_)) { 0 } else { self.hoisted_depth(args) };
         let result = self.new_register(class, depth);
