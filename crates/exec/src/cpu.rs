@@ -4,6 +4,7 @@
 //! lane [`machine`], an interpreter. There a register is a row of lanes, one for each element of a [`tile`], and a branch
 //! is a mask. Both are driven by [`map`], [`fold`] and [`scatter`], on the threads of the [`team`].
 
+mod buffer;
 mod claims;
 mod code;
 mod findings;
@@ -31,6 +32,7 @@ mod tile;
 
 use cgis_native::InstructionSet;
 
+pub(crate) use self::buffer::Buffer;
 pub(crate) use self::memory::allocate;
 pub(crate) use self::runner::Runner;
 use crate::{DeviceInfo, Error, ErrorKind, Result};

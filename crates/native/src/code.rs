@@ -1,15 +1,16 @@
 //! Compiles the functions of a kernel.
 
-use cgis_ir::BufferId;
+use cgis_ir::{BufferId, shape};
 use cgis_opt::analysis::TripCount;
-use cgis_opt::ssa::{Function, Op};
+use cgis_opt::probe::Probes;
+use cgis_opt::ssa::Op;
 use cgis_opt::{Destinations, Fold, Kernel, Map, Plan};
 
 use crate::allocate::allocate;
 use crate::executable::Executable;
 use crate::frame::{Layout, Pointer};
 use crate::isa::InstructionSet;
-use crate::lower::{Job, Role, lower};
+use crate::lower::{Job, Joins, Role, lower};
 use crate::schedule::{Freedom, MAX_EXTENT, Schedule, weight};
 
 /// The most cells of a buffer. A gather numbers them with `int`s.
@@ -41,17 +42,93 @@ pub struct Code {
     pub(crate) is_flattened: bool,
     /// Whether it joins neighbours in one row.
     pub(crate) joins_neighbours: bool,
+    /// The neighbours that give one result.
+    pub(crate) neighbours: usize,
     /// The words of each buffer that it touches, and the bytes of the scalars.
     pub(crate) buffer_words: Vec<(BufferId, usize)>,
     pub(crate) scalar_bytes: usize,
     group: usize,
-    tile: Option<[u32; 2]>,
+    tile: Option<[u32; 3]>,
     cycles: Option<f64>,
 }
 
+/// The machine code of a fold.
+pub struct FoldCode {
+    /// It gives the values of the positions.
+    pub values: Code,
+    /// It gives what the lowest levels of the tree make of those. It comes with the levels that it joins.
+    pub subtrees: Option<(Code, Subtrees)>,
+    /// It joins the values in two rows.
+    pub join_of_rows: Code,
+    /// It joins each value with an even number in a row and the one after it.
+    pub join_of_neighbours: Code,
+}
+
+/// The subtrees that a fold starts with.
+#[derive(Clone, Copy)]
+pub struct Subtrees {
+    /// The positions from one of their values to the next.
+    pub step: u32,
+    /// The levels that each has at the least.
+    pub levels: u32,
+}
+
+/// Whether a kernel can have machine code. One with probes or with a huge stream cannot.
+fn is_supported(plan: &Plan, kernel: &Kernel) -> bool {
+    let fits = |extents: &[u32]| extents.iter().all(|&extent| extent <= MAX_EXTENT);
+    let is_small = |buffer: BufferId| {
+        let cell_bytes = plan.layout.tenants(buffer).map(|slot| slot.encoding().bytes().min(size_of::<u32>())).min();
+        let buffer = &plan.layout.buffers[buffer];
+        let cells = buffer.bytes(&plan.sizes) / cell_bytes.expect("a buffer has a leaf") as u64;
+        cells <= MAX_CELLS && fits(&shape::extents(&buffer.shape, &plan.sizes))
+    };
+    kernel.probes == Probes::default()
+        && kernel.effects.buffers.iter().all(|used| is_small(used.buffer))
+        && (kernel.bounds.is_some() || fits(&kernel.domain(plan)))
+}
+
+impl FoldCode {
+    /// There is none where [`Code::of_map`] would have none.
+    pub fn new(plan: &Plan, kernel: &Kernel, fold: &Fold, subtrees: Subtrees, options: Options) -> Option<Self> {
+        if !is_supported(plan, kernel) {
+            return None;
+        }
+        let (isa, destinations) = (options.set.0, &Destinations::default());
+        let has_fixed_extents = kernel.bounds.is_none();
+        let freedom = Freedom {
+            has_fixed_extents,
+            is_any_order: false,
+            can_repeat_rows: false,
+            destinations,
+            records_commute: true,
+        };
+        let job = |function, role| Job { plan, function, role, destinations, counts: options.counts };
+        let (values, joins) = (&fold.element, Schedule::choose(isa, &fold.combine, &[MAX_JOINS], &freedom));
+        let in_registers = Schedule::for_subtrees(isa, fold, &freedom, subtrees).and_then(|schedule| {
+            let role = Role::Subtrees(Joins { combine: &fold.combine, spreads: &joins.spreads, step: subtrees.step });
+            Some((Code::new(job(values, role), &schedule)?, Subtrees { levels: schedule.across.ilog2(), ..subtrees }))
+        });
+        Some(Self {
+            values: Code::new(job(values, Role::Values), &Schedule::choose(isa, values, &values.domain, &freedom))?,
+            subtrees: in_registers,
+            join_of_rows: Code::new(job(&fold.combine, Role::JoinRows), &joins)?,
+            join_of_neighbours: Code::new(job(&fold.combine, Role::JoinNeighbours), &joins)?,
+        })
+    }
+}
+
 impl Code {
-    /// That of a map. There is none for a kernel with probes or with a huge stream, or without executable memory.
-    pub fn map(plan: &Plan, kernel: &Kernel, map: &Map, destinations: &Destinations, options: Options) -> Option<Self> {
+    /// There is none for a kernel with probes or with a huge stream, or if the system refuses executable memory.
+    pub fn of_map(
+        plan: &Plan,
+        kernel: &Kernel,
+        map: &Map,
+        destinations: &Destinations,
+        options: Options,
+    ) -> Option<Self> {
+        if !is_supported(plan, kernel) || destinations.overlap() {
+            return None;
+        }
         let function = &map.function;
         let has_effects = function.any(&function.body, &|it| matches!(it.op, Op::Store { .. } | Op::Log { .. }));
         let freedom = Freedom {
@@ -59,62 +136,15 @@ impl Code {
             is_any_order: destinations.recorded.is_empty(),
             can_repeat_rows: !has_effects && !options.counts,
             destinations,
+            records_commute: destinations.recorded.iter().all(|destination| destination.is_commutative(plan)),
         };
         let job = Job { plan, function, role: Role::Map(&map.outputs), destinations, counts: options.counts };
-        if destinations.overlap() { None } else { Self::new(kernel, job, &function.domain, &freedom, options) }
+        Self::new(job, &Schedule::choose(options.set.0, function, &function.domain, &freedom))
     }
 
-    /// That which gives the values of a fold's positions.
-    pub fn values(plan: &Plan, kernel: &Kernel, fold: &Fold, options: Options) -> Option<Self> {
-        Self::of_fold(plan, kernel, (&fold.element, Role::Values), &fold.element.domain, options)
-    }
-
-    /// That which joins the values in two rows.
-    pub fn join_of_rows(plan: &Plan, kernel: &Kernel, fold: &Fold, options: Options) -> Option<Self> {
-        Self::of_fold(plan, kernel, (&fold.combine, Role::JoinRows), &[MAX_JOINS], options)
-    }
-
-    /// That which joins each value with an even number in a row and the one after it.
-    pub fn join_of_neighbours(plan: &Plan, kernel: &Kernel, fold: &Fold, options: Options) -> Option<Self> {
-        Self::of_fold(plan, kernel, (&fold.combine, Role::JoinNeighbours), &[MAX_JOINS], options)
-    }
-
-    fn of_fold(
-        plan: &Plan,
-        kernel: &Kernel,
-        (function, role): (&Function, Role),
-        domain: &[u32],
-        options: Options,
-    ) -> Option<Self> {
-        let destinations = &Destinations::default();
-        let freedom = Freedom {
-            has_fixed_extents: kernel.bounds.is_none(),
-            is_any_order: false,
-            can_repeat_rows: false,
-            destinations,
-        };
-        Self::new(kernel, Job { plan, function, role, destinations, counts: options.counts }, domain, &freedom, options)
-    }
-
-    fn new(kernel: &Kernel, job: Job, domain: &[u32], freedom: &Freedom, options: Options) -> Option<Self> {
+    fn new(job: Job, schedule: &Schedule) -> Option<Self> {
         let Job { plan, function, .. } = job;
-        let cells = |buffer: BufferId| {
-            let cell_bytes =
-                plan.layout.tenants(buffer).map(|slot| slot.encoding().bytes().min(size_of::<u32>())).min();
-            plan.layout.buffers[buffer].bytes(&plan.sizes) / cell_bytes.expect("a buffer has a leaf") as u64
-        };
-        let is_too_large = |buffer: BufferId| {
-            let extents = cgis_ir::shape::extents(&plan.layout.buffers[buffer].shape, &plan.sizes);
-            cells(buffer) > MAX_CELLS || extents.iter().any(|&extent| extent > MAX_EXTENT)
-        };
-        if kernel.effects.buffers.iter().any(|used| is_too_large(used.buffer))
-            || kernel.bounds.is_none() && domain.iter().any(|&extent| extent > MAX_EXTENT)
-            || kernel.probes != cgis_opt::probe::Probes::default()
-        {
-            return None;
-        }
-        let schedule = Schedule::choose(options.set.0, function, domain, freedom);
-        let mut lowered = lower(job, &schedule);
+        let mut lowered = lower(job, schedule);
         let locations = allocate(&mut lowered);
         let executable = Executable::new(&mut lowered, &locations)?;
 
@@ -138,6 +168,11 @@ impl Code {
             extents: schedule.extents,
             is_flattened: schedule.is_flattened,
             joins_neighbours: matches!(job.role, Role::JoinNeighbours),
+            neighbours: if matches!(job.role, Role::Subtrees(Joins { step: 1, .. })) {
+                schedule.across as usize
+            } else {
+                1
+            },
             buffer_words: lowered.frame.pointers.iter().filter_map(words).collect(),
             scalar_bytes: plan.scalars.bytes,
             frame: lowered.frame,
@@ -163,8 +198,13 @@ impl Code {
         self.group
     }
 
-    /// The columns and rows of the areas that it is best run on, if those are not whole rows.
-    pub fn tile(&self) -> Option<[u32; 2]> {
+    /// The positions in one vector.
+    pub fn lanes(&self) -> usize {
+        self.lanes
+    }
+
+    /// The extents of the tiles that it is best run on, if those are not whole rows.
+    pub fn tile(&self) -> Option<[u32; 3]> {
         self.tile
     }
 

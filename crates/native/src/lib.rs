@@ -26,6 +26,6 @@ mod worker;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub use self::code::{Code, Options};
+pub use self::code::{Code, FoldCode, Options, Subtrees};
 pub use self::isa::InstructionSet;
 pub use self::worker::{Area, Host, Records, Rows, SPARE_WORDS, Worker};

@@ -106,6 +106,8 @@ pub(crate) enum Op {
     StoreMasked(Memory, u8),
     /// Of a pointer, and a vector with the numbers of words from there.
     Gather,
+    /// The reverse, of those two, the words and a mask. Later lanes win. Only AVX-512 has it.
+    Scatter,
     /// Of a vector, and one with the number of a lane for each lane. NEON numbers bytes.
     Permute,
     /// Of two vectors, and one that numbers the lanes of both. Only AVX-512 has it.

@@ -7,6 +7,7 @@
 mod control;
 mod memory;
 mod records;
+mod subtrees;
 mod sweep;
 
 use cgis_ir::{Base, BinaryOp, Encoding};
@@ -19,9 +20,11 @@ use self::control::OpenLoop;
 use self::memory::Locals;
 use self::records::Columns;
 pub(crate) use self::records::PITCH;
+pub(crate) use self::subtrees::Joins;
 use crate::lanes::{Lanes, Linear};
 use crate::lir::{self, Builder, Class, Reg, ZERO};
 use crate::schedule::Schedule;
+use crate::spread::Spreads;
 
 /// A value for each vector of the group.
 type Group = SmallVec<[Lanes; 4]>;
@@ -45,6 +48,8 @@ pub(crate) enum Role<'a> {
     Map(&'a [Output]),
     /// All results go to rows.
     Values,
+    /// The same, after the values of each group have been joined.
+    Subtrees(Joins<'a>),
     /// It joins values from two rows.
     JoinRows,
     /// It joins neighbours in one row.
@@ -63,6 +68,8 @@ struct Part {
 struct Lowering<'a> {
     job: Job<'a>,
     schedule: &'a Schedule,
+    /// Those of the job's function.
+    spreads: &'a Spreads,
     b: Builder,
     parts: Vec<Part>,
     is_at_border: bool,
@@ -87,6 +94,7 @@ pub(crate) fn lower(job: Job, schedule: &Schedule) -> lir::Function {
     let mut lowering = Lowering {
         job,
         schedule,
+        spreads: &schedule.spreads,
         parts: Vec::new(),
         is_at_border: false,
         held: vec![Group::new(); job.function.values.len()],
@@ -96,7 +104,7 @@ pub(crate) fn lower(job: Job, schedule: &Schedule) -> lir::Function {
         tally: b.copy(ZERO),
         uncounted: 0,
         locals: Locals::default(),
-        columns: Columns::new(&mut b, job),
+        columns: Columns::new(&mut b, job, schedule.appends_records),
         b,
     };
     lowering.sweep();
@@ -130,7 +138,7 @@ impl Lowering<'_> {
     fn bind(&mut self, values: &[Value], groups: Vec<Group>) {
         assert_eq!(values.len(), groups.len(), "each value has its lanes");
         for (&value, mut group) in values.iter().zip(groups) {
-            if self.schedule.spreads.spread(value).stride == Some(0) {
+            if self.spreads.spread(value).stride == Some(0) {
                 let ty = self.ty(value);
                 group.iter_mut().for_each(|lanes| *lanes = self.b.as_alike(ty, *lanes));
             }

@@ -9,8 +9,9 @@ use std::ops::Range;
 use cgis_ir::{Base, BinaryOp, UnaryOp, elementary};
 use cgis_opt::analysis::TripCount;
 use cgis_opt::ssa::{Address, Block, Function, Instruction, Op, Operation, Value};
-use cgis_opt::{Destinations, positions};
+use cgis_opt::{Destinations, Fold, positions};
 
+use crate::Subtrees;
 use crate::isa::Isa;
 use crate::spread::{Spread, Spreads};
 
@@ -19,13 +20,20 @@ pub(crate) const MAX_EXTENT: u32 = 1 << 30;
 /// The fewest groups of a launch with loops, so that many cores have some.
 const MIN_GROUPS: u64 = 64;
 /// The most instructions in the code of a group, which should fit the instruction cache and compile at once.
-const MAX_GROUP_WEIGHT: u64 = 1200;
+const MAX_GROUP_WEIGHT: u64 = 2400;
 /// The most entries in the local arrays of all vectors of a group, for each lane.
 const MAX_LOCAL_ENTRIES: u32 = 256;
 /// A loop with fewer other instructions than this for each gather gains too little from vectors to let lanes idle.
 const MIN_WEIGHT_A_GATHER: u64 = 4;
+/// The most levels of a fold that are joined in registers, and the most instructions for a value that gains from it.
+const MAX_SUBTREE_LEVELS: u32 = 3;
+const MAX_SUBTREE_WEIGHT: u64 = 64;
+/// The fewest positions that are worth the code for that.
+const MIN_SUBTREE_POSITIONS: u32 = 2048;
 /// The rows of a tile.
 const TILE_ROWS: u32 = 64;
+/// The words of a cache line.
+const LINE_WORDS: u32 = 16;
 
 /// The ways in which the lanes of a vector may be neighbours.
 const ALONG_ROW: [Spread; 3] = [Spread { stride: Some(1), is_common: false }, Spread::COMMON, Spread::COMMON];
@@ -43,8 +51,10 @@ pub(crate) struct Schedule {
     pub(crate) down: u32,
     /// The interior of a row.
     pub(crate) interior: Range<u32>,
-    /// The columns and rows of the tiles, if whole rows would not use the cache well.
-    pub(crate) tile: Option<[u32; 2]>,
+    /// The extents of the tiles, if whole rows would not use the cache well.
+    pub(crate) tile: Option<[u32; 3]>,
+    /// Whether each store adds its records as it runs, and not in the order of the positions.
+    pub(crate) appends_records: bool,
     pub(crate) spreads: Spreads,
 }
 
@@ -57,6 +67,8 @@ pub(crate) struct Freedom<'a> {
     /// Whether a row can run twice in one group, as the last one does where the rows run out.
     pub(crate) can_repeat_rows: bool,
     pub(crate) destinations: &'a Destinations,
+    /// Whether their records give the same in any order.
+    pub(crate) records_commute: bool,
 }
 
 impl Schedule {
@@ -64,8 +76,7 @@ impl Schedule {
         let mut extents: [u32; 3] = std::array::from_fn(|axis| domain.get(axis).map_or(1, |&it| it.min(MAX_EXTENT)));
         let count = positions::count(domain);
         let along_row = Spreads::of(function, ALONG_ROW);
-        let is_scalar =
-            count == 1 || records_in_loop(function, freedom.destinations) || lanes_idle(function, &along_row);
+        let is_scalar = count == 1 || records_singly(function, &along_row, freedom) || lanes_idle(function, &along_row);
         let (isa, lanes) = if is_scalar { (isa.for_one_lane(), 1) } else { (isa, isa.lanes()) };
 
         let uses_position = function
@@ -76,8 +87,19 @@ impl Schedule {
             extents = [count as u32, 1, 1];
         }
         let (interior, tile) = (0..extents[0], None);
-        let mut schedule =
-            Self { isa, lanes, extents, is_flattened, across: 1, down: 1, interior, tile, spreads: along_row };
+        let appends_records = is_scalar || freedom.records_commute;
+        let mut schedule = Self {
+            isa,
+            lanes,
+            extents,
+            is_flattened,
+            across: 1,
+            down: 1,
+            interior,
+            tile,
+            appends_records,
+            spreads: along_row,
+        };
         if is_scalar {
             schedule.spreads = Spreads::of(function, [Spread::COMMON; 3]);
             return schedule;
@@ -91,8 +113,29 @@ impl Schedule {
         schedule
     }
 
+    /// The schedule in which a group is one of the `subtrees` in each lane, if its joins are worth doing in registers.
+    pub(crate) fn for_subtrees(
+        isa: Isa,
+        fold: &Fold,
+        freedom: &Freedom,
+        Subtrees { step, levels }: Subtrees,
+    ) -> Option<Self> {
+        let is_cheap = |function: &Function| {
+            let is_plain = !function.has_loop(&function.body) && function.used_locals().is_empty();
+            is_plain && weight(function, &function.body, &|_| 1) <= MAX_SUBTREE_WEIGHT
+        };
+        let mut schedule = Self::choose(isa, &fold.element, &fold.element.domain, freedom);
+        let words: u64 = fold.element.body.results.iter().map(|&it| u64::from(fold.element.ty(it).bytes()) / 4).sum();
+        let fitting = isa.vector_registers() as u64 / live_vectors(&fold.element, &schedule.spreads).max(words + 1);
+        schedule.across = 1 << fitting.max(2).ilog2().min(levels).min(MAX_SUBTREE_LEVELS);
+        let is_one_row = schedule.extents[1..] == [1, 1] && schedule.interior == (0..schedule.extents[0]);
+        let is_long = schedule.extents[0] >= MIN_SUBTREE_POSITIONS && (step == 1 || step >= schedule.lanes as u32);
+        let pays = is_long && levels > 0 && schedule.lanes > 1 && is_cheap(&fold.element) && is_cheap(&fold.combine);
+        (freedom.has_fixed_extents && is_one_row && pays).then_some(schedule)
+    }
+
     fn choose_group(&mut self, function: &Function, freedom: &Freedom) {
-        let (lanes, [width, height, _]) = (self.lanes as u32, self.extents);
+        let (lanes, [width, height, depth]) = (self.lanes as u32, self.extents);
         let registers = self.isa.vector_registers() as u64;
         let size = weight(function, &function.body, &|_| 1).max(1);
         let local_entries: u32 = function.used_locals().into_iter().map(|local| function.locals[local].length).sum();
@@ -118,9 +161,11 @@ impl Schedule {
         while self.across > 1 && (vectors < self.across || vectors % self.across * 8 > width / lanes) {
             self.across /= 2;
         }
-        if has_rows && (self.down > 1 || crosses_rows(function, &self.spreads)) {
-            self.across = if self.down > 1 { self.across } else { 1 };
-            self.tile = Some([(self.across * lanes).max(crate::frame::ALIGNMENT as u32 / 4), TILE_ROWS]);
+        if self.down > 1 {
+            self.tile = Some([self.across * lanes, TILE_ROWS, 1]);
+        } else if has_rows && crosses_rows(function, &self.spreads) {
+            self.across = 1;
+            self.tile = Some(if depth > 1 { [LINE_WORDS; 3] } else { [LINE_WORDS, TILE_ROWS, 1] });
         }
     }
 }
@@ -189,10 +234,13 @@ fn live_within(function: &Function, block: &Block, vectors: &impl Fn(&Value) -> 
     most.cast_unsigned()
 }
 
-/// Whether a store whose order matters stands in a loop. Lanes would make its records in the wrong order.
-fn records_in_loop(function: &Function, destinations: &Destinations) -> bool {
-    let records = |it: &Instruction| matches!(it.op, Op::Store { slot, .. } if !destinations.direct.contains(&slot));
-    function.any(&function.body, &|it| matches!(&it.op, Op::Loop(repeated) if function.any(&repeated.body, &records)))
+/// Whether a loop makes records that lanes would put in the wrong order, or that only a few lanes may have.
+fn records_singly(function: &Function, spreads: &Spreads, freedom: &Freedom) -> bool {
+    let records =
+        |it: &Instruction| matches!(it.op, Op::Store { slot, .. } if !freedom.destinations.direct.contains(&slot));
+    let is_loop = |it: &Instruction| matches!(&it.op, Op::Loop(repeated) if function.any(&repeated.body, &records));
+    let is_in_branch = |it: &Instruction| matches!(&it.op, Op::If(branch) if !spreads.spread(it.args[0]).is_common && branch.sides.iter().any(|side| function.any(side, &is_loop)));
+    function.any(&function.body, &|it| if freedom.records_commute { is_in_branch(it) } else { is_loop(it) })
 }
 
 fn has_divergent_loop(function: &Function, spreads: &Spreads) -> bool {
@@ -232,7 +280,7 @@ fn lanes_idle(function: &Function, spreads: &Spreads) -> bool {
 fn crosses_rows(function: &Function, spreads: &Spreads) -> bool {
     function.any(&function.body, &|instruction| {
         let Some([x, rest @ ..]) = address_of(instruction) else { return false };
-        let is_far = spreads.spread(*x).stride.is_some_and(|stride| stride.unsigned_abs() >= 16);
+        let is_far = spreads.spread(*x).stride.is_some_and(|stride| stride.unsigned_abs() >= LINE_WORDS);
         is_far || rest.iter().any(|&coordinate| spreads.spread(coordinate).stride != Some(0))
     })
 }

@@ -123,6 +123,8 @@ impl<'a> Worker<'a> {
     }
 
     /// Runs the positions with these numbers in storage order. Results that belong to no stream go to `rows`, from `to` on.
+    ///
+    /// Code for subtrees runs only whole groups, or whole vectors if its values are not neighbours.
     pub fn run<H: Host>(
         &mut self,
         mut positions: Range<usize>,
@@ -142,7 +144,7 @@ impl<'a> Worker<'a> {
             let size =
                 if x == 0 && most > width { [width, (most / width).min(height - y)] } else { [most.min(width - x), 1] };
             let area = Area { x: x as u32..(x + size[0]) as u32, y: y as u32..(y + size[1]) as u32, z: z as u32 };
-            self.point_to_rows(rows, [to, usize::MAX, usize::MAX], size[0] * size[1]);
+            self.point_to_rows(rows, [to, usize::MAX, usize::MAX], size[0] * size[1] / self.code.neighbours);
             self.sweep(&area, host)?;
             positions.start += size[0] * size[1];
             to += size[0] * size[1];
@@ -150,7 +152,7 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    /// Runs one [tile](Code::tile).
+    /// Runs one layer of a [tile](Code::tile).
     pub fn run_tile<H: Host>(&mut self, area: &Area, host: &mut H) -> Result<(), H::Stop> {
         self.point_to_rows(&mut Rows { words: &mut [], pitch: 0 }, [usize::MAX; 3], 0);
         self.sweep(area, host)
@@ -170,6 +172,7 @@ impl<'a> Worker<'a> {
     }
 
     /// Gives the code the addresses of its rows, for so many positions. It panics if a row is too short.
+    #[inline]
     fn point_to_rows(&mut self, rows: &mut Rows, [to, earlier, later]: [usize; 3], count: usize) {
         let read = if self.code.joins_neighbours { 2 * count } else { count } + SPARE_WORDS;
         let all = rows.words.as_mut_ptr().expose_provenance();
@@ -207,14 +210,17 @@ impl<'a> Worker<'a> {
     }
 
     /// The words of the frame from some place on.
+    #[inline]
     fn frame(&mut self, offset: Offset) -> &mut [u32] {
         &mut self.words[self.start + offset as usize / WORD_BYTES..]
     }
 
+    #[inline]
     fn wide(&mut self, offset: Offset) -> u64 {
         bytemuck::pod_read_unaligned(bytemuck::cast_slice(&self.frame(offset)[..2]))
     }
 
+    #[inline]
     fn set_wide(&mut self, offset: Offset, value: u64) {
         self.frame(offset)[..2].copy_from_slice(&bytemuck::cast::<u64, [u32; 2]>(value));
     }

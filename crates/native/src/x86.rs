@@ -230,6 +230,7 @@ impl Emitter<'_> {
             (Op::StoreVector(memory, bytes) | Op::StoreMasked(memory, bytes), None) => {
                 self.store_vector(memory, bytes, args)
             }
+            (Op::Scatter, None) => self.scatter(args),
             (Op::Label(label), None) => self.place(label),
             (Op::Jump(label), None) => self.jump(Code::Jmp_rel32_64, label),
             (Op::Branch(op, base, label), None) => self.branch(op, base, label, args),

@@ -5,8 +5,9 @@
 //! whatever n is. A long fold can therefore be cut into such pieces as suits the threads and the caches, with the same
 //! bits: one *pass* leaves the fold of each piece in a [`List`], and the next pass folds that list.
 //!
-//! The kernel's code is only ever asked to evaluate a range of positions, or to join two lists ([`machines`]). A thread
-//! does both in its [`arena`], on a *chunk* of values that fits the first-level cache.
+//! The kernel's code is only ever asked to evaluate a range of positions, or to join two lists ([`machines`]). Machine
+//! code may also join the lowest levels as it evaluates. A thread does all that in its [`arena`], on a *chunk* of values
+//! that fits the first-level cache.
 
 mod arena;
 mod blocks;
@@ -18,6 +19,7 @@ mod shuffles;
 mod tree;
 mod worker;
 
+use cgis_native::Subtrees;
 use cgis_opt::Kernel;
 use cgis_opt::probe::Probes;
 
@@ -44,7 +46,7 @@ const MOVES: u64 = 4;
 const POLL_CYCLES: u64 = 100_000;
 
 /// The cycles beside which the upper levels of a job's tree cost little.
-const JOB_CYCLES: u64 = 4096;
+const JOB_CYCLES: u64 = 16_384;
 
 /// The jobs for each thread, so that others can help one that is late.
 const JOBS_EACH: usize = 4;
@@ -157,6 +159,14 @@ impl<'a> Fold<'a> {
     ) -> Outcome<()> {
         team::spread(threads, count, || Worker::new(self, size), job)
     }
+}
+
+/// The subtrees that a fold's code may join by itself. A scan has none, since it needs all values.
+pub(super) fn subtrees(fold: &cgis_opt::Fold) -> Subtrees {
+    if fold.scan.is_some() {
+        return Subtrees { step: 1, levels: 0 };
+    }
+    Blocks::new(Order::new(&fold.element.domain).extents, Order::new(&fold.block).extents).subtrees()
 }
 
 /// The greatest power of two that is at most `number`.

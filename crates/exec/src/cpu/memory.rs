@@ -12,6 +12,7 @@ use cgis_ir::{BufferId, shape};
 use cgis_opt::Plan;
 use cgis_opt::analysis::{BufferUse, Hazard};
 
+use super::buffer::Buffer;
 use super::code::Column;
 use super::team;
 use super::tile::{LANES, PATCH_WIDTH};
@@ -122,13 +123,8 @@ fn prefetch(start: *mut u32, column: Column, line: usize) {
 
 impl<'a> Memory<'a> {
     /// The memory for a kernel with these `uses`. Each buffer with a hazard has a spare of its length: a copy, or the one to fill.
-    pub(super) fn new(
-        plan: &Plan,
-        uses: &[BufferUse],
-        buffers: &'a mut [Vec<u32>],
-        spares: &'a mut [Vec<u32>],
-    ) -> Self {
-        let of = |buffer: BufferId, words: &mut Vec<u32>| {
+    pub(super) fn new(plan: &Plan, uses: &[BufferUse], buffers: &'a mut [Buffer], spares: &'a mut [Buffer]) -> Self {
+        let of = |buffer: BufferId, words: &mut Buffer| {
             let positions = shape::count(&plan.layout.buffers[buffer].shape, &plan.sizes) as usize;
             Words { start: words.as_mut_ptr(), len: words.len(), positions }
         };

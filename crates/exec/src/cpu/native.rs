@@ -7,10 +7,11 @@ pub(super) mod map;
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use cgis_native::{Code, Options, Records, Worker};
+use cgis_native::{Code, FoldCode, Options, Records, Worker};
 use cgis_opt::ssa::Statement;
 use cgis_opt::{Destinations, Kernel, MessageId, Plan, Work};
 
+use super::fold::subtrees;
 use super::logger::Logger;
 use super::machine::{Shared, Stopped};
 use super::scatter::Scatter;
@@ -23,22 +24,14 @@ pub(super) enum Native {
     Fold(Box<FoldCode>),
 }
 
-pub(super) struct FoldCode {
-    pub(super) values: Code,
-    pub(super) join_of_rows: Code,
-    pub(super) join_of_neighbours: Code,
-}
-
 impl Native {
     /// The code of a map or a fold, unless that is left to the interpreter.
     pub(super) fn new(plan: &Plan, kernel: &Kernel, destinations: &Destinations, options: Options) -> Option<Self> {
         match &kernel.work {
-            Work::Map(map) => Code::map(plan, kernel, map, destinations, options).map(Self::Map),
-            Work::Fold(fold) => Some(Self::Fold(Box::new(FoldCode {
-                values: Code::values(plan, kernel, fold, options)?,
-                join_of_rows: Code::join_of_rows(plan, kernel, fold, options)?,
-                join_of_neighbours: Code::join_of_neighbours(plan, kernel, fold, options)?,
-            }))),
+            Work::Map(map) => Code::of_map(plan, kernel, map, destinations, options).map(Self::Map),
+            Work::Fold(fold) => {
+                FoldCode::new(plan, kernel, fold, subtrees(fold), options).map(Box::new).map(Self::Fold)
+            }
             Work::Product(_) | Work::Sort(_) => None,
         }
     }

@@ -12,9 +12,9 @@ use cgis_opt::analysis::{Effects, Hazard};
 use cgis_opt::{Kernel, Plan, Work};
 
 use self::probing::Probing;
+use super::buffer::Buffer;
 use super::code::Column;
 use super::kernel::Compiled;
-use super::memory::allocate;
 use super::{sort, team};
 use crate::engine::Engine;
 use crate::log::Log;
@@ -37,9 +37,9 @@ pub(crate) struct Runner {
     /// Without one, it interprets.
     instruction_set: Option<InstructionSet>,
     counts: bool,
-    buffers: Vec<Vec<u32>>,
+    buffers: Vec<Buffer>,
     /// By buffer, a second one of its length; empty until a kernel reads what it overwrites there.
-    spares: Vec<Vec<u32>>,
+    spares: Vec<Buffer>,
     kept: Vec<u32>,
     scalars: Vec<u8>,
     kernels: Vec<Option<Compiled>>,
@@ -51,12 +51,12 @@ pub(crate) struct Runner {
     executing: Option<Instant>,
 }
 
-/// Zeros for a buffer.
-fn zeros(plan: &Plan, buffer: BufferId) -> Result<Vec<u32>> {
+/// Zeros for a buffer, as the memory with this number.
+fn zeros(plan: &Plan, buffer: BufferId, number: usize) -> Result<Buffer> {
     let layout = &plan.layout.buffers[buffer];
     let elements = layout.entries(&plan.sizes);
     let words = usize::try_from(layout.bytes(&plan.sizes).div_ceil(4)).ok().filter(|_| elements <= MAX_ELEMENTS);
-    words.and_then(allocate).ok_or_else(|| {
+    words.and_then(|words| Buffer::zeros(words, number)).ok_or_else(|| {
         let gib = elements as f64 * f64::from(layout.stride_bytes) / f64::from(1 << 30);
         let why =
             if words.is_some() { "this machine has memory for".into() } else { format!("the limit of {MAX_ELEMENTS}") };
@@ -100,8 +100,13 @@ impl Runner {
             watch: Watch::default(),
             instruction_set,
             counts: false,
-            buffers: plan.layout.buffers.ids().map(|buffer| zeros(&plan, buffer)).collect::<Result<_>>()?,
-            spares: vec![Vec::new(); plan.layout.buffers.len()],
+            buffers: plan
+                .layout
+                .buffers
+                .ids()
+                .map(|buffer| zeros(&plan, buffer, buffer.index()))
+                .collect::<Result<_>>()?,
+            spares: plan.layout.buffers.ids().map(|_| Buffer::default()).collect(),
             kept: Vec::new(),
             scalars: vec![0; plan.scalars.bytes],
             kernels: plan.kernels.iter().map(|_| None).collect(),
@@ -115,7 +120,7 @@ impl Runner {
 
     /// Frees the second buffers, and the private copies of scatters. A kernel that needs some gets them anew.
     pub(crate) fn drop_spares(&mut self) {
-        self.spares.fill(Vec::new());
+        self.spares.fill_with(Buffer::default);
         self.kernels.iter_mut().flatten().for_each(|compiled| compiled.stores.copies = Default::default());
     }
 
@@ -124,7 +129,7 @@ impl Runner {
         for used in effects.buffers.iter().filter(|used| used.hazard() != Hazard::None) {
             let spare = &mut self.spares[used.buffer.index()];
             if spare.is_empty() {
-                *spare = zeros(&self.plan, used.buffer)?;
+                *spare = zeros(&self.plan, used.buffer, self.buffers.len() + used.buffer.index())?;
             }
         }
         Ok(())
@@ -230,7 +235,7 @@ impl Engine for Runner {
     }
 
     fn keep(&mut self, buffer: BufferId) -> Result<()> {
-        self.kept.clone_from(&self.buffers[buffer.index()]);
+        self.buffers[buffer.index()].clone_into(&mut self.kept);
         Ok(())
     }
 

@@ -13,6 +13,7 @@ use std::hint::select_unpredictable;
 use cgis_ir::{Base, Encoding, Slot};
 use cgis_opt::{KeyKind, Moved, Plan, Sort, SortKey};
 
+use super::buffer::Buffer;
 use super::memory::allocate;
 use super::team;
 use crate::{Error, ErrorKind, Result, Watch, room};
@@ -25,8 +26,8 @@ const WORD_BYTES: usize = size_of::<u32>();
 pub(super) fn run(
     plan: &Plan,
     sort: &Sort,
-    buffers: &mut [Vec<u32>],
-    spares: &mut [Vec<u32>],
+    buffers: &mut [Buffer],
+    spares: &mut [Buffer],
     watch: &Watch,
 ) -> Result<()> {
     let moved = sort.buffers(plan);
@@ -67,7 +68,7 @@ fn threads_to_visit(elements: usize) -> usize {
 }
 
 /// The elements in their new order. Each has its number, and then the words of its key's rank, the low one first.
-fn order<const N: usize>(plan: &Plan, slot: &Slot, buffers: &[Vec<u32>], watch: &Watch) -> Result<Vec<[u32; N]>> {
+fn order<const N: usize>(plan: &Plan, slot: &Slot, buffers: &[Buffer], watch: &Watch) -> Result<Vec<[u32; N]>> {
     let buffer = &plan.layout.buffers[slot.buffer];
     let length = buffer.entries(&plan.sizes) as usize;
     let stream = &plan.program.streams[slot.stream];
@@ -106,8 +107,8 @@ fn permute<const N: usize>(
     order: &[[u32; N]],
     plan: &Plan,
     moved: &[Moved],
-    buffers: &mut [Vec<u32>],
-    spares: &mut [Vec<u32>],
+    buffers: &mut [Buffer],
+    spares: &mut [Buffer],
     watch: &Watch,
 ) {
     for &moved in moved.iter().take_while(|_| !watch.is_over()) {

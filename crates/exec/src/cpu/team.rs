@@ -2,7 +2,7 @@
 //!
 //! The calling thread works too, and the others are [`helpers`] that wait awake for its next launch. Each thread has a
 //! share of the jobs, which is the same from launch to launch, so that its memory stays in that core's cache. A thread
-//! that is done takes jobs from the far ends of the other shares. So no launch waits for a helper that comes late.
+//! that is done takes jobs from the far ends of the other shares. So no launch waits long for a helper that comes late.
 
 mod helpers;
 #[cfg(test)]
@@ -12,6 +12,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -20,16 +21,25 @@ use super::machine::Stopped;
 /// Less work than this is done sooner than a helper hears of it and reports back.
 const MIN_SHARED_CYCLES: u64 = 8_000;
 
-/// The least work for each thread.
+/// The least work for each thread, once there are more than the next.
 const THREAD_CYCLES: u64 = 2_000;
+
+/// Any work that is shared gets so many threads. Steps of different costs then cut their streams into the same shares.
+const COMMON_THREADS: u64 = 16;
+
+/// How long the caller leaves a share to a helper that has not begun it. Taking it would move its memory to another core's
+/// cache, and the next launch would move that back.
+const GRACE: Duration = Duration::from_micros(10);
 
 /// How many threads are worth using for about so many processor cycles of work. `None` is work that may be long.
 pub(super) fn threads_for(cycles: Option<u64>) -> usize {
     match cycles {
         None => rayon::current_num_threads(),
         Some(..MIN_SHARED_CYCLES) => 1,
-        // With powers of two, steps of about the same cost cut their streams into the same shares.
-        Some(cycles) => (cycles / THREAD_CYCLES).next_power_of_two().min(rayon::current_num_threads() as u64) as usize,
+        Some(cycles) => {
+            (cycles / THREAD_CYCLES).next_power_of_two().max(COMMON_THREADS).min(rayon::current_num_threads() as u64)
+                as usize
+        }
     }
 }
 
@@ -49,9 +59,17 @@ pub(super) fn spread<W>(
     let shares: Vec<Share> = (0..threads).map(|thread| Share::new(start(thread), start(thread + 1))).collect();
     let outcome = Outcome::default();
     helpers::run(threads, &|thread| {
-        let own = shares[thread].take_from_front();
-        let others = shares[thread + 1..].iter().chain(&shares[..thread]).flat_map(Share::take_from_back);
-        outcome.work(own.chain(others), &worker, &job);
+        // A helper cannot take the only job of a share that has been begun, so it need not look at those.
+        let others =
+            shares[thread + 1..].iter().chain(&shares[..thread]).filter(|share| thread == 0 || share.len() > 1);
+        let mut waiting_since = None;
+        let stolen = others.flat_map(|share| {
+            while thread == 0 && !share.is_begun() && waiting_since.get_or_insert_with(Instant::now).elapsed() < GRACE {
+                std::hint::spin_loop();
+            }
+            share.take_from_back()
+        });
+        outcome.work(shares[thread].take_from_front().chain(stolen), &worker, &job);
     });
     outcome.finish()
 }
@@ -124,9 +142,17 @@ impl Share {
         Self { start, end, claims: AtomicUsize::new(0), stolen: AtomicUsize::new(0) }
     }
 
+    fn len(&self) -> usize {
+        self.end - self.start
+    }
+
+    fn is_begun(&self) -> bool {
+        self.claims.load(Relaxed) > 0
+    }
+
     /// Reserves a job, if one is left.
     fn claim(&self) -> bool {
-        self.claims.fetch_add(1, Relaxed) < self.end - self.start
+        self.claims.fetch_add(1, Relaxed) < self.len()
     }
 
     /// The jobs for the share's own thread.
@@ -137,7 +163,7 @@ impl Share {
     /// The jobs for any other thread. It looks before it claims, because cores can read a line all at once.
     fn take_from_back(&self) -> impl Iterator<Item = usize> {
         std::iter::from_fn(|| {
-            let is_claimed = self.claims.load(Relaxed) < self.end - self.start && self.claim();
+            let is_claimed = self.claims.load(Relaxed) < self.len() && self.claim();
             is_claimed.then(|| self.end - 1 - self.stolen.fetch_add(1, Relaxed))
         })
     }

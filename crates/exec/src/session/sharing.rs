@@ -3,12 +3,13 @@
 use cgis_ir::{BufferId, Layout};
 
 use super::Session;
+use crate::cpu::Buffer;
 use crate::{Result, Windows};
 
 /// The memory of one buffer.
 #[derive(Debug)]
 pub enum Store {
-    Cpu(Vec<u32>),
+    Cpu(Buffer),
     Gpu(Windows),
 }
 

@@ -208,14 +208,19 @@ impl Builder {
         window.into_iter().map(|it| self.map(Base::Uint, it, |this, it| this.permute(it, indices))).collect()
     }
 
+    /// For each lane, the number from the array's pointer of its entry's first cell.
+    pub(super) fn first_cells(&mut self, array: Array, at: Lanes) -> Reg {
+        let entries = self.binary(BinaryOp::Add, Base::Uint, at, Lanes::Linear(array.first));
+        let cells = self.binary_with(BinaryOp::Multiply, Base::Uint, entries, array.stride.into());
+        self.vector_of(Base::Uint, cells)
+    }
+
     fn gather(&mut self, array: Array, at: Lanes, outside: Outside, fields: &[Field]) -> Vec<Lanes> {
         use BinaryOp::*;
         let (ty, last) = (Base::Uint, array.entries - 1);
         let inside =
             if outside == Outside::Never { self.binary_with(Min, ty, at, last.into()) } else { self.clamp(at, last) };
-        let entries = self.binary(Add, ty, inside, Lanes::Linear(array.first));
-        let starts = self.binary_with(Multiply, ty, entries, array.stride.into());
-        let starts = self.vector_of(ty, starts);
+        let starts = self.first_cells(array, inside);
         let cell = |this: &mut Self, cell: u32| {
             let cells = this.vector_with(Add, ty, starts, cell.into());
             if array.cell_bytes == 4 {

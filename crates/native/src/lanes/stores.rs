@@ -3,6 +3,7 @@
 use cgis_ir::{Base, BinaryOp, Combine};
 
 use super::{Array, Field, Lanes, Linear};
+use crate::isa::Isa;
 use crate::lir::{Builder, Class, Likelihood, Op, Place, Reg, Source, ZERO};
 
 /// A field, with its new value in the stored form.
@@ -128,6 +129,9 @@ impl Builder {
 
     /// As `store`, one lane after the other. The lanes pass through the frame for that.
     fn store_each(&mut self, array: Array, at: Lanes, condition: Lanes, combine: Option<Combine>, written: &[Written]) {
+        if self.isa == Isa::Avx512 && array.cell_bytes == 4 && combine.is_none() {
+            return self.scatter(array, at, condition, written);
+        }
         let nowhere = Lanes::Linear(Linear::constant(u32::MAX));
         let at = self.select(Base::Uint, condition, at, nowhere);
         if self.lanes == 1 {
@@ -159,6 +163,21 @@ impl Builder {
                 written.iter().zip(&values[1..]).map(|(&(field, _), &it)| (field, it)).collect();
             this.store_if_inside(array, at, combine, &written);
         });
+    }
+
+    fn scatter(&mut self, array: Array, at: Lanes, condition: Lanes, written: &[Written]) {
+        let exists = self.binary_with(BinaryOp::Less, Base::Uint, at, array.entries.into());
+        let stores = self.and(condition, exists);
+        let (mask, starts) = (self.vector_of(Base::Bool, stores), self.first_cells(array, at));
+        for &(field, value) in written {
+            for (cell, word) in (field.cell..).zip(self.words(Base::Uint, value)) {
+                let (cells, word) = (
+                    self.vector_with(BinaryOp::Add, Base::Uint, starts, cell.into()),
+                    self.vector_of(Base::Uint, word),
+                );
+                self.effect(Op::Scatter, &[array.pointer, cells, word, mask]);
+            }
+        }
     }
 
     fn store_if_inside(&mut self, array: Array, at: Linear, combine: Option<Combine>, written: &[Written]) {

@@ -74,7 +74,7 @@ fn pack(b: &mut Builder, forms: &[Form], groups: &[Group]) -> Vec<Reg> {
 
 impl Lowering<'_> {
     fn forms(&self, values: &[Value]) -> Vec<Form> {
-        values.iter().map(|&value| Form { ty: self.ty(value), spread: self.schedule.spreads.spread(value) }).collect()
+        values.iter().map(|&value| Form { ty: self.ty(value), spread: self.spreads.spread(value) }).collect()
     }
 
     fn zeros(&mut self, forms: &[Form]) -> Vec<Group> {
@@ -220,7 +220,7 @@ impl Lowering<'_> {
         let (function, body, outer) = (self.job.function, &repeated.body, self.active.clone());
         let (forms, carried) = (self.forms(&instruction.results), self.forms(&body.parameters));
         let zeros = self.zeros(&forms);
-        let diverges = self.schedule.spreads.diverges(function, repeated);
+        let diverges = self.spreads.diverges(function, repeated);
         let state_forms = if diverges { [&[MASK], &forms[..]].concat() } else { Vec::new() };
 
         let mut first = vec![ZERO];
@@ -262,7 +262,7 @@ impl Lowering<'_> {
     /// The range of a counter holds for active lanes, and an iteration starts only if some lane is active.
     fn bind_parameters(&mut self, parameters: &[Value], groups: Vec<Group>) {
         for (&parameter, group) in parameters.iter().zip(&groups) {
-            if let Some(counter) = group[0].as_uniform().filter(|_| self.schedule.spreads.spread(parameter).is_common) {
+            if let Some(counter) = group[0].as_uniform().filter(|_| self.spreads.spread(parameter).is_common) {
                 self.b.assume(counter.base, self.job.function.values[parameter].range);
             }
         }
@@ -299,10 +299,8 @@ impl Lowering<'_> {
             return self.jump_out_unless(condition, |b| pack(b, &forms, values));
         };
         // What is common to all lanes, such as a limit on the iterations, needs no mask.
-        let (common, own): (Vec<Value>, Vec<Value>) = self
-            .conjuncts(condition)
-            .into_iter()
-            .partition(|&it| !is_in_branch && self.schedule.spreads.spread(it).is_common);
+        let (common, own): (Vec<Value>, Vec<Value>) =
+            self.conjuncts(condition).into_iter().partition(|&it| !is_in_branch && self.spreads.spread(it).is_common);
         for condition in common {
             let active = self.active.clone();
             self.jump_out_unless(condition, |b| {
@@ -352,7 +350,7 @@ impl Lowering<'_> {
             && function.ty(counter) == Base::Int
             && open.branches == 0
             && open.parameters.contains(&counter)
-            && self.schedule.spreads.spread(counter).is_common
+            && self.spreads.spread(counter).is_common
             && let (Some(counter), Some(bound)) =
                 (self.group(counter)[0].as_uniform(), self.group(bound)[0].as_uniform())
         {

@@ -2,7 +2,8 @@
 //!
 //! Each store instruction is a *site*, with a column for its entries and one for each word of its values. A position
 //! has a row there, so the records can be taken position by position, whatever the width of a vector. Code that takes
-//! one position at a time makes them in that order anyway, so all its stores to a destination are one site.
+//! one position at a time makes them in that order anyway, and for sums of integers no order matters. Such code
+//! *appends*: all its stores to a destination are one site, and each adds rows when it runs.
 
 use cgis_ir::{Base, BinaryOp};
 use cgis_opt::MessageId;
@@ -37,40 +38,40 @@ struct Table {
     sites: usize,
     /// The columns of each site.
     width: usize,
-    /// A variable with the number of rows that are filled. With vectors, all tables have the same.
+    /// A variable with the number of rows that are filled. Unless the code appends, all tables have the same.
     rows: Reg,
 }
 
 impl Columns {
-    pub(super) fn new(b: &mut Builder, job: Job) -> Self {
+    pub(super) fn new(b: &mut Builder, job: Job, appends: bool) -> Self {
         let common = b.copy(ZERO);
         let table = |destination: &cgis_opt::Destination| {
             let words = job.plan.layout[destination.slot].ty.base.bytes() as usize / WORD_BYTES;
-            let rows = if b.lanes == 1 { b.copy(ZERO) } else { common };
+            let rows = if appends { b.copy(ZERO) } else { common };
             Table { start: 0, sites: 0, width: 1 + words * usize::from(destination.components.width()), rows }
         };
         let tables = job.destinations.recorded.iter().map(table).collect();
         let mut columns = Self { tables, sites: FxHashMap::default(), skippable: Vec::new() };
-        columns.number_sites(job, &job.function.body, b.lanes == 1);
+        columns.number_sites(job, &job.function.body, appends);
         for table in &mut columns.tables {
             table.start = b.frame.reserve(table.sites * table.width * PITCH * WORD_BYTES);
         }
         columns
     }
 
-    fn number_sites(&mut self, job: Job, block: &Block, shares_site: bool) {
+    fn number_sites(&mut self, job: Job, block: &Block, appends: bool) {
         for &id in &block.instructions {
             let op = &job.function.instructions[id].op;
-            op.blocks().iter().for_each(|inner| self.number_sites(job, inner, shares_site));
+            op.blocks().iter().for_each(|inner| self.number_sites(job, inner, appends));
             let &Op::Store { slot, components, combine, .. } = op else { continue };
             if job.destinations.direct.contains(&slot) {
                 continue;
             }
             for destination in job.destinations.of_store(job.plan, slot, components, combine) {
                 let table = &mut self.tables[destination];
-                table.sites = if shares_site { 1 } else { table.sites + 1 };
+                table.sites = if appends { 1 } else { table.sites + 1 };
                 self.sites.entry(id).or_default().push((destination, table.sites - 1));
-                if !shares_site && !std::ptr::eq(block, &raw const job.function.body) {
+                if !appends && !std::ptr::eq(block, &raw const job.function.body) {
                     self.skippable.push((destination, table.sites - 1));
                 }
             }
@@ -106,10 +107,12 @@ impl Lowering<'_> {
                     components.components().iter().position(|it| it == component).expect("the store has the component");
                 words.extend(self.b.words(ty, values[at]));
             }
-            self.fill((destination, site), part, &words);
-            if self.b.lanes == 1 {
-                let one = self.b.immediate(1);
-                self.add_rows(destination..destination + 1, one);
+            if self.schedule.appends_records {
+                self.fill((destination, site), 0, &words);
+                let count = self.b.immediate(self.b.lanes as u32);
+                self.add_rows(destination..destination + 1, count);
+            } else {
+                self.fill((destination, site), part, &words);
             }
         }
     }
@@ -123,7 +126,7 @@ impl Lowering<'_> {
 
     /// Ends the rows of a group that has so many positions.
     pub(super) fn end_rows(&mut self, positions: Reg) {
-        if self.b.lanes > 1 && !self.columns.tables.is_empty() {
+        if !self.schedule.appends_records && !self.columns.tables.is_empty() {
             self.add_rows(0..self.columns.tables.len(), positions);
         }
     }

@@ -14,7 +14,7 @@ use cgis_opt::Output;
 use cgis_opt::analysis::Range;
 
 use super::memory::fields;
-use super::{Group, Lowering, Part, Role};
+use super::{Group, Joins, Lowering, Part, Role};
 use crate::frame::{AREA, OPERATIONS, Pointer};
 use crate::lanes::{Array, Field, Lanes, Linear, Outside, Written};
 use crate::lir::{Class, Likelihood, Place, Reg, ZERO};
@@ -74,7 +74,7 @@ impl Lowering<'_> {
 
     fn row(&mut self, start: Reg, rows: &Rows) {
         let lanes = self.b.lanes as u32;
-        if lanes == 1 {
+        if lanes == 1 || matches!(self.job.role, Role::Subtrees(_)) {
             self.interior(start, rows);
             return;
         }
@@ -96,16 +96,24 @@ impl Lowering<'_> {
         self.b.close_loop(&[next]);
     }
 
+    /// If the vectors of a group are not neighbours along x, the positions from one to the next.
+    fn spacing(&self) -> Option<u32> {
+        if let Role::Subtrees(Joins { step: step @ 2.., .. }) = self.job.role { Some(step) } else { None }
+    }
+
     /// Runs whole groups from `start` on while they lie in the interior, and returns where that ends.
     fn interior(&mut self, start: Reg, rows: &Rows) -> Reg {
         let (interior, across) = (self.schedule.interior.clone(), self.schedule.across);
-        let width = across * self.b.lanes as u32;
-        let end = self.b.integer_with(BinaryOp::Min, Base::Int, rows.end, interior.end);
-        let last = self.b.integer_with(BinaryOp::Subtract, Base::Int, end, width);
+        let (lanes, spacing) = (self.b.lanes as u32, self.spacing());
+        // What a group covers of the area, and how far its last position is from its first.
+        let (width, reach) =
+            spacing.map_or((across * lanes, across * lanes), |step| (lanes, (across - 1) * step + lanes));
+        let last = self.b.integer_with(BinaryOp::Subtract, Base::Int, rows.end, width);
+        let last = self.b.integer_with(BinaryOp::Min, Base::Int, last, interior.end - reach);
         let x = self.b.open_loop(&[start], &[Class::Integer])[0];
         let fits = self.b.integer(BinaryOp::LessEqual, Base::Int, x, last);
         self.b.break_unless(fits, |_| vec![x]);
-        self.assume_within(x, interior.start, interior.end - width);
+        self.assume_within(x, interior.start, interior.end - reach);
         self.run_group(x, across, rows);
         let next = self.b.integer_with(BinaryOp::Add, Base::Int, x, width);
         self.b.close_loop(&[next])[0]
@@ -116,7 +124,15 @@ impl Lowering<'_> {
         let (function, lanes) = (self.job.function, self.b.lanes as u32);
         self.parts.clear();
         for (&y, vector) in rows.ys.iter().flat_map(|y| (0..across).map(move |vector| (y, vector))) {
-            let at = [Linear { base: x, offset: (vector * lanes) as i32, stride: (lanes > 1).into() }, y, rows.z];
+            let at = [
+                Linear {
+                    base: x,
+                    offset: (vector * self.spacing().unwrap_or(lanes)) as i32,
+                    stride: (lanes > 1).into(),
+                },
+                y,
+                rows.z,
+            ];
             let position = if self.schedule.is_flattened { self.coordinates(at[0]) } else { at.map(Lanes::Linear) };
             self.parts.push(Part { at, position });
         }
@@ -133,8 +149,13 @@ impl Lowering<'_> {
         self.start_rows();
         let parameters = self.for_each_part(&[], |this, part, _| this.parameters(part));
         self.bind(&function.body.parameters, parameters);
-        let results: Vec<Group> = self.block(&function.body);
-        let number = self.b.integer(BinaryOp::Add, Base::Int, x, rows.before);
+        let mut results: Vec<Group> = self.block(&function.body);
+        let mut number = self.b.integer(BinaryOp::Add, Base::Int, x, rows.before);
+        if let Role::Subtrees(joins) = self.job.role {
+            results = self.join_group(joins, results);
+            let levels = if joins.step == 1 { across.ilog2() } else { 0 };
+            number = self.b.integer_with(BinaryOp::ShiftRight, Base::Uint, number, levels);
+        }
         self.for_each_part(&results, |this, part, results| {
             this.store_results(part, Linear { base: number, ..this.parts[part].at[0] }, exists, results);
             Vec::new()

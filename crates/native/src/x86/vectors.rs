@@ -231,6 +231,15 @@ impl Emitter<'_> {
         target
     }
 
+    pub(super) fn scatter(&mut self, args: &[Reg]) {
+        let (base, indices) = (self.address_register(args[0], SCRATCH[0]), self.vector_register(args[1], 1));
+        let (words, mask) = (self.vector_register(args[2], 0), self.mask_register(args[3], SCRATCH_MASK));
+        // The instruction clears its mask.
+        emit!(self, Code::VEX_Kmovw_kr_km16, SCRATCH_MASK, mask);
+        let places = MemoryOperand::with_base_index_scale(base, indices, 4);
+        self.emit_masked(SCRATCH_MASK, Code::EVEX_Vpscatterdd_vm32z_k1_zmm, &[places.into(), words.into()]);
+    }
+
     /// Brings lanes that fit in 1 or 2 bytes side by side, at the low end of a scratch register.
     fn packed(&mut self, cells: Register, bytes: u8) -> Register {
         let (whole, packed) = (self.scratch(2), self.half(self.scratch(2)));

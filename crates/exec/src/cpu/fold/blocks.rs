@@ -7,10 +7,12 @@
 
 use std::ops::Range;
 
+use cgis_native::Subtrees;
+
 use super::arena::{Place, Size};
 use super::tree::{CHUNK_LEVELS, Lines};
 use super::worker::{Source, Target, Worker};
-use super::{Fold, Outcome, Sharing, power_of_two_within, strip_width};
+use super::{CHUNK_WORDS, Fold, Outcome, Sharing, power_of_two_within, strip_width};
 
 /// The fewest rows in a piece of a tall block, so that the next pass has much less to do.
 const PIECE_ROWS: usize = 16;
@@ -58,6 +60,15 @@ impl Blocks {
     fn flat(run: usize, across: usize, rows: usize, bands: usize) -> Self {
         let (across, bands) = if rows == 1 { (across * bands, 1) } else { (across, bands) };
         Self { run, across, rows, bands, height: rows, down: 1 }
+    }
+
+    /// Its lowest subtrees, which lie in the runs, or else in the rows of blocks that are one value wide.
+    pub(super) fn subtrees(self) -> Subtrees {
+        match (self.run, self.down) {
+            (1, 1) => Subtrees { step: self.across as u32, levels: self.rows.ilog2() },
+            (..=CHUNK_WORDS, _) => Subtrees { step: 1, levels: self.run.trailing_zeros() },
+            _ => Subtrees { step: 1, levels: CHUNK_LEVELS },
+        }
     }
 
     /// The number of runs.
@@ -149,6 +160,13 @@ impl Blocks {
         let lines = Lines { width: piece.strip.len(), len: piece.rows.len(), groups: piece.bands.len() };
         if lines.len == 1 {
             return self.fold_along_x(worker, source, piece, to);
+        }
+        if self.run == 1 && lines.groups == 1 && worker.joins_rows(source, lines) {
+            return worker.load_joined_rows(
+                self.first_run(piece.bands.start, piece.rows.start) + piece.strip.start,
+                lines,
+                to,
+            );
         }
         if lines.size() <= worker.fold.chunk {
             let rows = worker.arena.at(Place::Rows);

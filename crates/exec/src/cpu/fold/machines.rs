@@ -1,12 +1,12 @@
-//! The two things that a fold asks of its kernel's code.
+//! What a fold asks of its kernel's code.
 //!
-//! Both work on an *arena*, in which a list of values is one row for each word of a value, `pitch` words apart. The
+//! All of it works on an *arena*, in which a list of values is one row for each word of a value, `pitch` words apart. The
 //! arena has [`SPARE_WORDS`] after the last that any call names, which the code may read.
 
 use std::ops::Range;
 
-use cgis_native::Rows;
 pub(super) use cgis_native::SPARE_WORDS;
+use cgis_native::{Rows, Subtrees};
 
 use super::Outcome;
 use crate::cpu::code::Code;
@@ -28,11 +28,28 @@ pub(super) struct Join {
     pub(super) count: usize,
 }
 
+/// The subtrees that machine code joins as it evaluates, one in each lane.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    /// The positions from one value of a subtree to the next.
+    pub(super) step: u32,
+    pub(super) levels: u32,
+    pub(super) lanes: usize,
+}
+
 /// One thread's means to run a fold's code.
 #[allow(clippy::large_enum_variant, reason = "each thread has one, for a whole pass")]
 pub(super) enum Machines<'a> {
-    Native { values: Thread<'a>, join_of_rows: Thread<'a>, join_of_neighbours: Thread<'a> },
-    Interpreted { elements: Machine<'a>, combiner: Combiner<'a> },
+    Native {
+        values: Thread<'a>,
+        subtrees: Option<(Thread<'a>, Shape)>,
+        join_of_rows: Thread<'a>,
+        join_of_neighbours: Thread<'a>,
+    },
+    Interpreted {
+        elements: Machine<'a>,
+        combiner: Combiner<'a>,
+    },
 }
 
 impl<'a> Machines<'a> {
@@ -40,6 +57,12 @@ impl<'a> Machines<'a> {
         match &compiled.native {
             Some(Native::Fold(code)) => Self::Native {
                 values: Thread::new(&code.values, shared, order.launch_extents()),
+                subtrees: code.subtrees.as_ref().map(|(code, Subtrees { step, levels })| {
+                    (
+                        Thread::new(code, shared, order.launch_extents()),
+                        Shape { step: *step, levels: *levels, lanes: code.lanes() },
+                    )
+                }),
                 join_of_rows: Thread::new(&code.join_of_rows, shared, [1; 3]),
                 join_of_neighbours: Thread::new(&code.join_of_neighbours, shared, [1; 3]),
             },
@@ -72,6 +95,24 @@ impl<'a> Machines<'a> {
                 Ok(())
             }
         }
+    }
+
+    pub(super) fn subtrees(&self) -> Option<Shape> {
+        if let Self::Native { subtrees: Some((_, shape)), .. } = self { Some(*shape) } else { None }
+    }
+
+    /// As `evaluate`, with the fold of a subtree in the place of its values. Of subtrees across rows, `positions` has only
+    /// the first row.
+    pub(super) fn evaluate_subtrees(
+        &mut self,
+        arena: &mut [u32],
+        pitch: usize,
+        positions: Range<usize>,
+        to: usize,
+    ) -> Outcome<()> {
+        let Self::Native { subtrees: Some((thread, _)), .. } = self else { unreachable!("the code has subtrees") };
+        let (worker, mut host) = thread.split(None);
+        worker.run(positions, &mut Rows { words: arena, pitch }, to, &mut host)
     }
 
     /// Carries out `join`.

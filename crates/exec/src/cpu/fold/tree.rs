@@ -94,8 +94,12 @@ impl Worker<'_> {
     /// Loads `runs`, and leaves at `to` what so many levels make of them.
     fn climb_chunk(&mut self, source: Source, first: usize, mut runs: Lines, levels: u32, to: usize) -> Outcome<()> {
         let loaded = if levels == 0 { to } else { self.arena.at(Place::Loaded) };
-        self.load(source, first..first + runs.size(), loaded)?;
-        for level in 1..=levels {
+        let climbed = self.load_subtrees(source, first, runs, levels, loaded)?;
+        runs.len >>= climbed;
+        if climbed == levels {
+            self.arena.copy(loaded, to, runs.size());
+        }
+        for level in climbed + 1..=levels {
             self.try_groupings(loaded, runs)?;
             runs = self.halve(loaded, runs, if level == levels { to } else { loaded })?;
         }

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::arena::{Arena, Size};
 use super::grouping::Trial;
-use super::machines::{Join, Machines};
+use super::machines::{Join, Machines, Shape};
+use super::tree::Lines;
 use super::{Fold, Outcome};
 use crate::cpu::code::Column;
 use crate::cpu::machine::store;
@@ -83,19 +84,72 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
+    /// Loads `runs` from the number `first` on, and climbs at most so many levels on the way. It returns how many.
+    pub(super) fn load_subtrees(
+        &mut self,
+        source: Source,
+        first: usize,
+        runs: Lines,
+        most: u32,
+        to: usize,
+    ) -> Outcome<u32> {
+        let is_usable = |it: &Shape| it.step == 1 && it.levels <= most.min(runs.len.trailing_zeros());
+        let (Source::Positions, Some(shape)) = (source, self.machines.subtrees().filter(is_usable)) else {
+            return self.load(source, first..first + runs.size(), to).map(|()| 0);
+        };
+        // What is left after the last whole group climbs in the arena.
+        let rest = runs.size() % (shape.lanes << shape.levels);
+        let (whole, end) = (runs.size() - rest, to + ((runs.size() - rest) >> shape.levels));
+        self.evaluate_subtrees(first..first + whole, whole, to)?;
+        self.evaluate(first + whole..first + whole + rest, end)?;
+        (1..=shape.levels).try_for_each(|level| self.join_neighbours(end, end, rest >> level))?;
+        Ok(shape.levels)
+    }
+
+    /// Whether the code can fold these steps of whole rows as it evaluates them.
+    pub(super) fn joins_rows(&self, source: Source, lines: Lines) -> bool {
+        let fits = |it: Shape| it.step > 1 && lines.len == 1 << it.levels && lines.width >= it.lanes;
+        matches!(source, Source::Positions) && self.machines.subtrees().is_some_and(fits)
+    }
+
+    /// Does that for lines whose first step starts at the number `first`.
+    pub(super) fn load_joined_rows(&mut self, first: usize, lines: Lines, to: usize) -> Outcome<()> {
+        let lanes = self.machines.subtrees().expect("the code joins rows").lanes;
+        self.evaluate_subtrees(first..first + lines.width / lanes * lanes, lines.size(), to)?;
+        if lines.width.is_multiple_of(lanes) {
+            return Ok(());
+        }
+        // The last vector overlaps the one before it.
+        let last = lines.width - lanes;
+        self.evaluate_subtrees(first + last..first + lines.width, 0, to + last)
+    }
+
+    /// Runs the code for subtrees, which evaluates so many values in all.
+    fn evaluate_subtrees(&mut self, positions: Range<usize>, values: usize, to: usize) -> Outcome<()> {
+        self.poll_before(values)?;
+        let pitch = self.arena.pitch;
+        self.machines.evaluate_subtrees(self.arena.all(), pitch, positions, to)
+    }
+
+    /// Looks at the clock if it is time to, before so many more positions.
+    fn poll_before(&mut self, positions: usize) -> Outcome<()> {
+        if self.unpolled >= self.poll_interval {
+            self.unpolled = 0;
+            self.fold.shared.poll()?;
+        }
+        self.unpolled += positions;
+        Ok(())
+    }
+
     fn evaluate(&mut self, mut positions: Range<usize>, mut to: usize) -> Outcome<()> {
         if let Some(trial) = &self.trial {
             trial.note_positions(&mut self.arena, positions.clone(), to);
         }
         while !positions.is_empty() {
-            if self.unpolled >= self.poll_interval {
-                self.unpolled = 0;
-                self.fold.shared.poll()?;
-            }
             let count = positions.len().min(self.poll_interval);
+            self.poll_before(count)?;
             let pitch = self.arena.pitch;
             self.machines.evaluate(self.arena.all(), pitch, positions.start..positions.start + count, to)?;
-            self.unpolled += count;
             positions.start += count;
             to += count;
         }

@@ -13,11 +13,11 @@ use crate::cpu::scatter::{Scatter, guessed_instructions};
 use crate::cpu::team::{spread, threads_for};
 use crate::cpu::tile::Order;
 
-/// The cycles of a job: enough to hide the cost of starting it, and few enough to look at the clock often.
-const LEAST_JOB_CYCLES: f64 = 4_000.0;
+/// The cycles of a job: enough to be worth taking from another thread, and few enough to look at the clock often.
+const LEAST_JOB_CYCLES: f64 = 16_000.0;
 const MOST_JOB_CYCLES: f64 = 200_000.0;
 /// The jobs for each thread, so that others can help one that is late.
-const JOBS_EACH: usize = 4;
+const JOBS_EACH: f64 = 8.0;
 /// The same if positions may take very different times, and the most positions of such a job.
 const UNEVEN_JOBS_EACH: usize = 64;
 const MOST_UNEVEN_POSITIONS: usize = 2048;
@@ -40,12 +40,9 @@ pub(in crate::cpu) fn run(
     }
     let job_size = match code.cycles().filter(|_| !kernel.diverges) {
         Some(each) => {
-            let share = (positions / (threads * JOBS_EACH)) as f64;
-            if threads == 1 {
-                MOST_JOB_CYCLES / each
-            } else {
-                share.clamp(LEAST_JOB_CYCLES / each, MOST_JOB_CYCLES / each)
-            }
+            let share = positions.div_ceil(threads) as f64;
+            let jobs = (share * each / LEAST_JOB_CYCLES).floor().clamp(1.0, if threads == 1 { 1.0 } else { JOBS_EACH });
+            (share / jobs).min(MOST_JOB_CYCLES / each).ceil()
         }
         None => (positions / (threads * UNEVEN_JOBS_EACH)).min(MOST_UNEVEN_POSITIONS) as f64,
     };
@@ -66,17 +63,20 @@ fn whole_units(size: usize, code: &Code, order: Order) -> usize {
 
 fn run_tiles<'a>(
     threads: usize,
-    [width, height, depth]: [u32; 3],
-    [columns, rows]: [u32; 2],
+    extents: [u32; 3],
+    tile: [u32; 3],
     thread: impl Fn() -> Thread<'a> + Sync,
 ) -> Result<(), Stopped> {
-    let [across, down] = [width.div_ceil(columns), height.div_ceil(rows)].map(|count| count as usize);
-    spread(threads, across * down * depth as usize, thread, |thread, tile| {
+    let [across, down, deep] = [0, 1, 2].map(|axis| extents[axis].div_ceil(tile[axis]) as usize);
+    spread(threads, across * down * deep, thread, |thread, number| {
         thread.shared.poll()?;
-        let (x, y) = ((tile % across) as u32 * columns, (tile / across % down) as u32 * rows);
-        let area = Area { x: x..width.min(x + columns), y: y..height.min(y + rows), z: (tile / across / down) as u32 };
+        let numbers = [number % across, number / across % down, number / across / down];
+        let [x, y, mut layers] = [0, 1, 2].map(|axis| {
+            let start = numbers[axis] as u32 * tile[axis];
+            start..extents[axis].min(start + tile[axis])
+        });
         let (worker, mut host) = thread.split(None);
-        worker.run_tile(&area, &mut host)
+        layers.try_for_each(|z| worker.run_tile(&Area { x: x.clone(), y: y.clone(), z }, &mut host))
     })
 }
 

@@ -132,7 +132,7 @@ impl Runner {
         let order = Order::new(extents);
         let (mut elements, mut first) = (from.min(order.len())..order.len(), None);
         loop {
-            let saved: Vec<_> = changed.iter().map(|&buffer| (buffer, self.buffers[buffer].clone())).collect();
+            let saved: Vec<_> = changed.iter().map(|&buffer| (buffer, self.buffers[buffer].to_vec())).collect();
             let shared = Shared {
                 layout: &self.plan.layout,
                 memory: Memory::new(&self.plan, &[], &mut self.buffers, &mut self.spares),
@@ -143,7 +143,7 @@ impl Runner {
                 seen: &Seen::default(),
             };
             let found = find_stop(&code, &shared, order, elements.clone());
-            saved.into_iter().for_each(|(buffer, words)| self.buffers[buffer] = words);
+            saved.into_iter().for_each(|(buffer, words)| self.buffers[buffer].copy_from_slice(&words));
             let Some(hit) = found.map_err(|stopped| self.explain(kernel, stopped))? else { return Ok(first) };
             // Those before it in its tile may yet meet a breakpoint, and run again without it.
             elements = hit - (hit - elements.start) % LANES..hit;
