@@ -19,13 +19,13 @@ install_package() {
     fi >&2
 }
 
-# Installs a package of conda-forge into a new prefix. Fails if there is no tool for that.
+# Installs packages of conda-forge into a new prefix. Fails if there is no tool for that.
 install_from_conda_forge() {
     local tool
     for tool in micromamba mamba conda; do
         command -v "$tool" >/dev/null || continue
-        echo "installing $2 into $1" >&2
-        "$tool" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2" >&2
+        echo "installing ${*:2} into $1" >&2
+        "$tool" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}" >&2
         return
     done
     return 1

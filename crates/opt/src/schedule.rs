@@ -260,15 +260,17 @@ impl Schedule {
                 }
                 (Strategy::Map(tiling), single(tiling.workgroups(domain)))
             }
-            Work::Fold(fold) if let Some(columns) = Columns::propose(plan, kernel, fold, target) => {
-                columns.place(&mut placement);
-                (Strategy::Columns(columns), columns.dispatches(fold))
-            }
-            Work::Fold(fold) => {
-                let tree = Tree::propose(plan, kernel, fold, target);
-                tree.place(fold, &mut placement);
-                (Strategy::Fold(tree), tree.dispatches(fold, &largest_launch(kernel, &fold.block)))
-            }
+            Work::Fold(fold) => match Columns::propose(plan, kernel, fold, target) {
+                Some(columns) => {
+                    columns.place(&mut placement);
+                    (Strategy::Columns(columns), columns.dispatches(fold))
+                }
+                None => {
+                    let tree = Tree::propose(plan, kernel, fold, target);
+                    tree.place(fold, &mut placement);
+                    (Strategy::Fold(tree), tree.dispatches(fold, &largest_launch(kernel, &fold.block)))
+                }
+            },
             Work::Product(product) => {
                 let tiling = ProductTiling::propose(product, target);
                 tiling.place(product, &mut placement);

@@ -19,7 +19,7 @@ mod shuffles;
 mod tree;
 mod worker;
 
-use cgis_native::Subtrees;
+use cgis_native::{Code, Subtrees};
 use cgis_opt::Kernel;
 use cgis_opt::probe::Probes;
 
@@ -62,6 +62,8 @@ type Outcome<T> = Result<T, Stopped>;
 /// One fold of one launch.
 pub(super) struct Fold<'a> {
     compiled: &'a Compiled,
+    /// A map that has to run at each position before that is evaluated.
+    lead: Option<&'a Code>,
     shared: &'a Shared<'a>,
     order: Order,
     /// Those for each position, unless it may never end.
@@ -80,12 +82,20 @@ struct Sharing {
 }
 
 impl<'a> Fold<'a> {
-    pub(super) fn new(kernel: &Kernel, compiled: &'a Compiled, shared: &'a Shared<'a>, order: Order) -> Self {
+    pub(super) fn new(
+        kernel: &Kernel,
+        compiled: &'a Compiled,
+        lead: Option<(&Kernel, &'a Code)>,
+        shared: &'a Shared<'a>,
+        order: Order,
+    ) -> Self {
+        let leading = lead.map_or(Some(0), |(map, _)| map.cost.instructions);
         Self {
             compiled,
+            lead: lead.map(|(_, code)| code),
             shared,
             order,
-            instructions: kernel.cost.instructions,
+            instructions: kernel.cost.instructions.zip(leading).map(|(own, leading)| own.saturating_add(leading)),
             is_probed: kernel.probes != Probes::default(),
             chunk: (CHUNK_WORDS / compiled.sinks.len().next_power_of_two()).max(LANES),
         }

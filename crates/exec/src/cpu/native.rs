@@ -5,9 +5,10 @@
 
 pub(super) mod map;
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cgis_native::{Code, FoldCode, Options, Records, Worker};
+use cgis_native::{Code, FoldCode, Options, Records, Rows, Worker};
 use cgis_opt::ssa::Statement;
 use cgis_opt::{Destinations, Kernel, MessageId, Plan, Work};
 
@@ -47,27 +48,37 @@ impl Native {
 
 /// One thread's worker for one piece of code. It hands in what that has logged and counted when it is dropped.
 pub(super) struct Thread<'a> {
-    worker: Worker<'a>,
+    code: &'a Code,
     shared: &'a Shared<'a>,
+    extents: [u32; 3],
+    /// It is made when it is first needed, since a pass of a fold uses only some of its code.
+    worker: Option<Worker<'a>>,
     logger: Logger,
 }
 
 impl<'a> Thread<'a> {
     pub(super) fn new(code: &'a Code, shared: &'a Shared<'a>, extents: [u32; 3]) -> Self {
-        let worker = Worker::new(code, extents, |buffer| shared.memory.cells_of(buffer), shared.scalars);
-        Self { worker, shared, logger: Logger::default() }
+        Self { code, shared, extents, worker: None, logger: Logger::default() }
+    }
+
+    /// As [`Worker::run`], for code that makes no records.
+    pub(super) fn run(&mut self, positions: Range<usize>, rows: &mut Rows, to: usize) -> Result<(), Stopped> {
+        let (worker, mut host) = self.split(None);
+        worker.run(positions, rows, to, &mut host)
     }
 
     /// The worker, and the host that answers it. Code that makes records needs a `sink` for them.
     pub(super) fn split<'h, 's>(&'h mut self, sink: Option<&'h mut Scatter<'s>>) -> (&'h mut Worker<'a>, Host<'h, 's>) {
-        (&mut self.worker, Host { shared: self.shared, logger: &mut self.logger, sink })
+        let shared = self.shared;
+        let new = || Worker::new(self.code, self.extents, |buffer| shared.memory.cells_of(buffer), shared.scalars);
+        (self.worker.get_or_insert_with(new), Host { shared, logger: &mut self.logger, sink })
     }
 }
 
 impl Drop for Thread<'_> {
     fn drop(&mut self) {
-        if self.worker.operations() > 0 {
-            self.shared.seen.operations.fetch_add(self.worker.operations(), Relaxed);
+        if let Some(operations @ 1..) = self.worker.as_ref().map(Worker::operations) {
+            self.shared.seen.operations.fetch_add(operations, Relaxed);
         }
         if self.logger.has_logged() {
             self.logger.hand_in(&mut self.shared.seen.log.lock());

@@ -1,6 +1,7 @@
 //! The memory and the kernels of one run on the CPU.
 
 mod launch;
+mod leads;
 mod probing;
 
 use std::sync::Arc;
@@ -43,6 +44,9 @@ pub(crate) struct Runner {
     kept: Vec<u32>,
     scalars: Vec<u8>,
     kernels: Vec<Option<Compiled>>,
+    /// By kernel, the fold that it can lead, and the one that is held back for that.
+    followers: Vec<Option<KernelId>>,
+    held: Option<KernelId>,
     probing: Probing,
     /// That of the last launch.
     log: Log,
@@ -110,6 +114,8 @@ impl Runner {
             kept: Vec::new(),
             scalars: vec![0; plan.scalars.bytes],
             kernels: plan.kernels.iter().map(|_| None).collect(),
+            followers: leads::followers(&plan),
+            held: None,
             probing: Probing::default(),
             log: Log::default(),
             timings: no_times(&plan),
@@ -155,6 +161,7 @@ impl Engine for Runner {
     }
 
     fn as_cpu(&mut self) -> Option<&mut Self> {
+        self.release();
         Some(self)
     }
 
@@ -173,11 +180,19 @@ impl Engine for Runner {
         self.compile(id)?;
         let (start, plan) = (Instant::now(), self.plan.clone());
         let kernel = plan.kernel(id);
+        self.release_unless_leading(id, scalars);
         self.reserve_spares(&kernel.effects)?;
-        if let Work::Sort(work) = &kernel.work {
+        for slot in
+            kernel.effects.scalars_read.iter().map(|&slot| &plan.scalars.slots[slot]).filter(|slot| !slot.is_resident)
+        {
+            self.scalars[slot.bytes.clone()].copy_from_slice(&scalars[slot.bytes.clone()]);
+        }
+        if self.leads(id) {
+            self.held = Some(id);
+        } else if let Work::Sort(work) = &kernel.work {
             sort::run(&plan, work, &mut self.buffers, &mut self.spares, &self.watch)?;
         } else {
-            self.launch_code(id, extents.map_or_else(|| kernel.domain(&plan), <[u32]>::to_vec), scalars)?;
+            self.launch_code(id, extents.map_or_else(|| kernel.domain(&plan), <[u32]>::to_vec))?;
         }
         self.timings.kernels[id.index()].add(ms_since(start), Clock::Wall);
         if part_of_control {
@@ -192,12 +207,14 @@ impl Engine for Runner {
     }
 
     fn clear(&mut self, buffer: BufferId) -> Result<()> {
+        self.release();
         self.executing.get_or_insert_with(Instant::now);
         clear(&mut self.buffers[buffer.index()]);
         Ok(())
     }
 
     fn write_scalars(&mut self, start: usize, bytes: &[u8]) -> Result<()> {
+        self.release();
         self.scalars[start..start + bytes.len()].copy_from_slice(bytes);
         Ok(())
     }
@@ -207,22 +224,26 @@ impl Engine for Runner {
     }
 
     fn write(&mut self, buffer: BufferId, bytes: &[u8]) -> Result<()> {
+        self.release();
         self.executing = None;
         copy(bytes, &mut bytemuck::cast_slice_mut(&mut self.buffers[buffer.index()])[..bytes.len()]);
         Ok(())
     }
 
     fn read(&mut self, buffer: BufferId, bytes: &mut [u8]) -> Result<()> {
+        self.release();
         self.executing = None;
         copy(&bytemuck::cast_slice(&self.buffers[buffer.index()])[..bytes.len()], bytes);
         Ok(())
     }
 
     fn swap_buffers(&mut self, a: BufferId, b: BufferId) {
+        self.release();
         self.buffers.swap(a.index(), b.index());
     }
 
     fn swap_leaves(&mut self, a: SlotId, b: SlotId) -> Result<()> {
+        self.release();
         for (a, b) in Column::of(&self.plan.layout, a).zip(Column::of(&self.plan.layout, b)) {
             assert!(a.narrow.is_none() && a.plane == 0, "a packing group holds neither formats nor arrays");
             for element in 0..self.buffers[a.buffer.index()].len() / usize::from(a.stride) {
@@ -235,6 +256,7 @@ impl Engine for Runner {
     }
 
     fn keep(&mut self, buffer: BufferId) -> Result<()> {
+        self.release();
         self.buffers[buffer.index()].clone_into(&mut self.kept);
         Ok(())
     }
@@ -246,16 +268,19 @@ impl Engine for Runner {
     }
 
     fn take(&mut self, buffer: BufferId) -> Store {
+        self.release();
         self.executing = None;
         Store::Cpu(std::mem::take(&mut self.buffers[buffer.index()]))
     }
 
     fn put(&mut self, buffer: BufferId, store: Store) {
+        self.release();
         let Store::Cpu(words) = store else { panic!("the CPU was given a GPU's memory") };
         self.buffers[buffer.index()] = words;
     }
 
     fn reset(&mut self, buffers: &[BufferId]) -> Result<()> {
+        self.release();
         self.scalars.fill(0);
         buffers.iter().for_each(|buffer| clear(&mut self.buffers[buffer.index()]));
         self.executing = None;
@@ -263,6 +288,7 @@ impl Engine for Runner {
     }
 
     fn finish(&mut self) -> Result<Timings> {
+        self.release();
         self.executing = None;
         Ok(std::mem::replace(&mut self.timings, no_times(&self.plan)))
     }

@@ -2,7 +2,7 @@
 //!
 //! The calling thread works too, and the others are [`helpers`] that wait awake for its next launch. Each thread has a
 //! share of the jobs, which is the same from launch to launch, so that its memory stays in that core's cache. A thread
-//! that is done takes jobs from the far ends of the other shares. So no launch waits long for a helper that comes late.
+//! that is done takes jobs from the far ends of the other shares. So no launch waits for a helper that comes late.
 
 mod helpers;
 #[cfg(test)]
@@ -12,7 +12,6 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -26,10 +25,6 @@ const THREAD_CYCLES: u64 = 2_000;
 
 /// Any work that is shared gets so many threads. Steps of different costs then cut their streams into the same shares.
 const COMMON_THREADS: u64 = 16;
-
-/// How long the caller leaves a share to a helper that has not begun it. Taking it would move its memory to another core's
-/// cache, and the next launch would move that back.
-const GRACE: Duration = Duration::from_micros(10);
 
 /// How many threads are worth using for about so many processor cycles of work. `None` is work that may be long.
 pub(super) fn threads_for(cycles: Option<u64>) -> usize {
@@ -59,17 +54,10 @@ pub(super) fn spread<W>(
     let shares: Vec<Share> = (0..threads).map(|thread| Share::new(start(thread), start(thread + 1))).collect();
     let outcome = Outcome::default();
     helpers::run(threads, &|thread| {
-        // A helper cannot take the only job of a share that has been begun, so it need not look at those.
+        // Looking at a share costs a cache miss. So one with a single job is left to its thread, and to the caller.
         let others =
             shares[thread + 1..].iter().chain(&shares[..thread]).filter(|share| thread == 0 || share.len() > 1);
-        let mut waiting_since = None;
-        let stolen = others.flat_map(|share| {
-            while thread == 0 && !share.is_begun() && waiting_since.get_or_insert_with(Instant::now).elapsed() < GRACE {
-                std::hint::spin_loop();
-            }
-            share.take_from_back()
-        });
-        outcome.work(shares[thread].take_from_front().chain(stolen), &worker, &job);
+        outcome.work(shares[thread].take_from_front().chain(others.flat_map(Share::take_from_back)), &worker, &job);
     });
     outcome.finish()
 }
@@ -144,10 +132,6 @@ impl Share {
 
     fn len(&self) -> usize {
         self.end - self.start
-    }
-
-    fn is_begun(&self) -> bool {
-        self.claims.load(Relaxed) > 0
     }
 
     /// Reserves a job, if one is left.

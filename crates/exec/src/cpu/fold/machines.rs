@@ -82,10 +82,7 @@ impl<'a> Machines<'a> {
         to: usize,
     ) -> Outcome<()> {
         match self {
-            Self::Native { values, .. } => {
-                let (worker, mut host) = values.split(None);
-                worker.run(positions, &mut Rows { words: arena, pitch }, to, &mut host)
-            }
+            Self::Native { values, .. } => values.run(positions, &mut Rows { words: arena, pitch }, to),
             Self::Interpreted { elements, combiner } => {
                 for start in positions.clone().step_by(LANES) {
                     elements.tile.move_to(start, positions.end);
@@ -111,8 +108,7 @@ impl<'a> Machines<'a> {
         to: usize,
     ) -> Outcome<()> {
         let Self::Native { subtrees: Some((thread, _)), .. } = self else { unreachable!("the code has subtrees") };
-        let (worker, mut host) = thread.split(None);
-        worker.run(positions, &mut Rows { words: arena, pitch }, to, &mut host)
+        thread.run(positions, &mut Rows { words: arena, pitch }, to)
     }
 
     /// Carries out `join`.

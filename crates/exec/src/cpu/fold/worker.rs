@@ -4,6 +4,8 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use cgis_native::Rows;
+
 use super::arena::{Arena, Size};
 use super::grouping::Trial;
 use super::machines::{Join, Machines, Shape};
@@ -11,6 +13,7 @@ use super::tree::Lines;
 use super::{Fold, Outcome};
 use crate::cpu::code::Column;
 use crate::cpu::machine::store;
+use crate::cpu::native::Thread;
 
 /// Values that the threads of one pass leave for the next, as one row for each word.
 pub(super) struct List {
@@ -54,6 +57,7 @@ pub(super) struct Worker<'a> {
     pub(super) fold: &'a Fold<'a>,
     pub(super) arena: Arena,
     machines: Machines<'a>,
+    lead: Option<Thread<'a>>,
     /// In a checked run, what tries other groupings.
     pub(super) trial: Option<Trial<'a>>,
     /// The positions that it has evaluated since it looked at the clock.
@@ -67,6 +71,7 @@ impl<'a> Worker<'a> {
             fold,
             arena: Arena::new(fold.words(), size),
             machines: Machines::new(fold.compiled, fold.shared, fold.order),
+            lead: fold.lead.map(|code| Thread::new(code, fold.shared, fold.order.launch_extents())),
             trial: Trial::new(fold),
             unpolled: 0,
             poll_interval: fold.poll_interval(),
@@ -126,19 +131,19 @@ impl<'a> Worker<'a> {
 
     /// Runs the code for subtrees, which evaluates so many values in all.
     fn evaluate_subtrees(&mut self, positions: Range<usize>, values: usize, to: usize) -> Outcome<()> {
-        self.poll_before(values)?;
+        self.prepare(positions.clone(), values)?;
         let pitch = self.arena.pitch;
         self.machines.evaluate_subtrees(self.arena.all(), pitch, positions, to)
     }
 
-    /// Looks at the clock if it is time to, before so many more positions.
-    fn poll_before(&mut self, positions: usize) -> Outcome<()> {
+    /// Gets ready to evaluate so many values at some positions: it looks at the clock if it is time to, and runs the lead.
+    fn prepare(&mut self, positions: Range<usize>, values: usize) -> Outcome<()> {
         if self.unpolled >= self.poll_interval {
             self.unpolled = 0;
             self.fold.shared.poll()?;
         }
-        self.unpolled += positions;
-        Ok(())
+        self.unpolled += values;
+        self.lead.as_mut().map_or(Ok(()), |lead| lead.run(positions, &mut Rows { words: &mut [], pitch: 0 }, 0))
     }
 
     fn evaluate(&mut self, mut positions: Range<usize>, mut to: usize) -> Outcome<()> {
@@ -147,7 +152,7 @@ impl<'a> Worker<'a> {
         }
         while !positions.is_empty() {
             let count = positions.len().min(self.poll_interval);
-            self.poll_before(count)?;
+            self.prepare(positions.start..positions.start + count, count)?;
             let pitch = self.arena.pitch;
             self.machines.evaluate(self.arena.all(), pitch, positions.start..positions.start + count, to)?;
             positions.start += count;

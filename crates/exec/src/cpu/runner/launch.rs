@@ -4,6 +4,7 @@ use cgis_ir::{Direction, KernelId};
 use cgis_opt::analysis::Hazard;
 use cgis_opt::{Output, Work};
 
+use super::leads::lead_code;
 use super::{Runner, copy, needs_counting};
 use crate::cpu::code::Column;
 use crate::cpu::fold::Fold;
@@ -18,14 +19,10 @@ use crate::engine::Engine;
 use crate::{Error, ErrorKind, Result};
 
 impl Runner {
-    /// Runs a kernel other than a sort, with the scalars and the copies that it needs.
-    pub(super) fn launch_code(&mut self, kernel: KernelId, extents: Vec<u32>, scalars: &[u8]) -> Result<()> {
+    /// Runs a kernel other than a sort, with the copies that it needs, and with the map that is held back for it.
+    pub(super) fn launch_code(&mut self, kernel: KernelId, extents: Vec<u32>) -> Result<()> {
         let plan = self.plan.clone();
         let effects = &plan.kernel(kernel).effects;
-        for slot in effects.scalars_read.iter().map(|&slot| &plan.scalars.slots[slot]).filter(|slot| !slot.is_resident)
-        {
-            self.scalars[slot.bytes.clone()].copy_from_slice(&scalars[slot.bytes.clone()]);
-        }
         for used in effects.buffers.iter().filter(|used| used.hazard() == Hazard::Copy) {
             let spare = &mut self.spares[used.buffer.index()];
             copy(bytemuck::cast_slice(&self.buffers[used.buffer.index()]), bytemuck::cast_slice_mut(spare));
@@ -52,7 +49,10 @@ impl Runner {
         if compiled.native.as_ref().is_some_and(|native| !native.can_run(order)) {
             *compiled = Compiled::new(&self.plan, kernel, None, self.counts && needs_counting(kernel));
         }
-        let compiled = &*compiled;
+        let compiled = self.kernels[id.index()].as_ref().expect("it has not gone");
+        let lead = self.held.take().map(|map| {
+            (self.plan.kernel(map), lead_code(self.kernels[map.index()].as_ref()).expect("a map is held for its code"))
+        });
         let memory = Memory::new(&self.plan, &kernel.effects.buffers, &mut self.buffers, &mut self.spares);
         let shared = Shared {
             layout: &self.plan.layout,
@@ -79,7 +79,7 @@ impl Runner {
                 shared.poll()?;
             }
             Work::Fold(fold) => {
-                let tree = Fold::new(kernel, compiled, &shared, order);
+                let tree = Fold::new(kernel, compiled, lead, &shared, order);
                 match (fold.outputs[0], fold.scan) {
                     (Output::Scalar(_), _) => return tree.total().map(|total| compiled.scalars(|at| total[at])),
                     (Output::Element(_), Some(Direction { axis, is_reversed })) => {

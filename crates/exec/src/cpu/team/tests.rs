@@ -65,7 +65,7 @@ fn helpers_come_back_after_any_pause() {
     in_pool(|| {
         for pause in (0..600).step_by(10) {
             assert!(on_each_thread(|_| Ok(())).is_ok());
-            thread::sleep(Duration::from_micros(pause));
+            thread::sleep(std::time::Duration::from_micros(pause));
         }
     });
 }

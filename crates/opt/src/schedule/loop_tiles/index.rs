@@ -31,7 +31,8 @@ impl Sum {
                     pending.push((a, factor));
                 }
                 Some((Operation::Binary(BinaryOp::Add), &[a, b])) => pending.extend([(a, factor), (b, factor)]),
-                Some((Operation::Binary(BinaryOp::Multiply), &[a, b])) if let Some(bits) = function.constant(b) => {
+                Some((Operation::Binary(BinaryOp::Multiply), &[a, b])) if function.constant(b).is_some() => {
+                    let bits = function.constant(b).expect("the factor is a constant");
                     pending.push((a, factor.wrapping_mul(bits as u32)));
                 }
                 Some(_) | None => {

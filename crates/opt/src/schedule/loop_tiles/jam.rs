@@ -134,7 +134,9 @@ impl<'a> Jam<'a> {
     pub(super) fn instruction(&mut self, builder: &mut Builder, instruction: &'a Instruction) {
         let Instruction { op, args, results, .. } = instruction;
         let copies = match op {
-            Op::Loop(_) if let Some(number) = self.tiled_loop(instruction) => self.tiled(builder, number),
+            Op::Loop(_) if self.tiled_loop(instruction).is_some() => {
+                self.tiled(builder, self.tiled_loop(instruction).expect("the loop is tiled"))
+            }
             Op::Loop(repeated) if self.dependence.common_exit(self.function, repeated).is_some() => {
                 let initial = self.collect(builder, args, &repeated.body.parameters);
                 self.jam(builder, instruction, &initial, repeated.trip_count, Self::instruction)
