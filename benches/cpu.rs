@@ -14,6 +14,9 @@ const BUILDS: [&[&str]; 2] = [&["-O2"], &["-O3", "-march=native", "-fopenmp"]];
 /// How often the small program is started.
 const STARTS: usize = 21;
 
+/// How often each example is compiled.
+const COMPILATIONS: usize = 5;
+
 /// Two to the twentieth.
 const MI: usize = 1 << 20;
 
@@ -117,6 +120,13 @@ fn measure() -> Result<()> {
     support::print_table(["workload", "streams", "peak memory", "peak / streams"], &memory);
     support::print_table(["workload", "ordinary", "--checked / ordinary", "--lines / ordinary"], &probes);
     println!("A sum of 1000 floats takes {:.1} ms from start to exit.", start_to_exit()?);
+    let mut kernels = compile_times()?;
+    kernels.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let (middle, (slowest, most)) = (kernels[kernels.len() / 2].1, &kernels[kernels.len() - 1]);
+    println!(
+        "The examples' {} kernels compile in {middle:.2} ms as a median, and {slowest} in {most:.1} ms.",
+        kernels.len()
+    );
     Ok(())
 }
 
@@ -176,4 +186,33 @@ fn start_to_exit() -> Result<f64> {
         Ok(start.elapsed().as_secs_f64() * 1e3)
     });
     Ok(median(times.collect::<Result<_>>()?))
+}
+
+/// For each kernel of each example, its name and the median milliseconds that it takes to compile, as the log says.
+fn compile_times() -> Result<Vec<(String, f64)>> {
+    let mut kernels = Vec::new();
+    for entry in std::fs::read_dir(source("../examples"))? {
+        let path = entry?.path();
+        if path.extension().is_none_or(|extension| extension != "cgis") {
+            continue;
+        }
+        let runs: Vec<_> = (0..COMPILATIONS).map(|_| compiled_kernels(&path)).collect::<Result<_>>()?;
+        for (number, (name, _)) in
+            runs[0].iter().enumerate().filter(|&(number, _)| runs.iter().all(|run| number < run.len()))
+        {
+            let title = format!("`{name}` of {}", path.file_name().unwrap_or_default().display());
+            kernels.push((title, median(runs.iter().map(|run| run[number].1).collect())));
+        }
+    }
+    Ok(kernels)
+}
+
+/// The kernels that a program compiles before its first launches, with their milliseconds.
+fn compiled_kernels(program: &Path) -> Result<Vec<(String, f64)>> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cgis"));
+    command.arg("run").arg(program).args(["--backend", "cpu", "--steps", "1", "--timeout", "0.05"]);
+    let log = String::from_utf8(command.env("CGIS_LOG", "cgis_exec=debug").output()?.stderr)?;
+    let field = |line: &str, name: &str| Some(line.split_once(name)?.1.split(' ').next()?.to_owned());
+    let kernel = |line: &str| Some((field(line, " kernel=")?, field(line, " ms=")?.parse().ok()?));
+    Ok(log.lines().filter_map(kernel).collect())
 }

@@ -25,6 +25,8 @@ mod limits;
 mod lines;
 mod logging;
 mod manual;
+#[cfg(target_os = "linux")]
+mod native;
 mod new;
 mod pack;
 mod pictures;

@@ -47,8 +47,6 @@ fn operations_are_counted_from_the_code() {
         // An unrolled loop has no counter.
         ("for (int i = 0; i < 5; i++) r *= v;", json!(50)),
         ("for (int i = 0; i < 500; i++) r *= v;", json!(15000)),
-        ("for (int i = 0; i < 5; i++) { r *= v; if (r > 9) break; }", Value::Null),
-        ("while (r > 0) r -= 1;", Value::Null),
     ];
     for (body, expected) in cases {
         assert_eq!(operations(&calling(body), &["--backend", "cpu"]), expected, "{body}");
@@ -57,6 +55,7 @@ fn operations_are_counted_from_the_code() {
 
 #[test]
 fn open_ended_loops_are_counted_in_the_warm_up() {
+    assert_eq!(operations(&calling("while (r > 0) r -= 1;"), &["--backend", "cpu"]), 100);
     let count = |body, args: &[&str]| operations(&calling(body), &[&["--backend", "wgpu"], args].concat());
     // The elements 0 to 9 take 45 rounds of two operations, and ten last tests.
     let descent = "while (r > 0) r -= 1;";

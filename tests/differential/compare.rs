@@ -53,7 +53,8 @@ pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
         executions: if seed % 3 == 2 { 2 } else { 1 },
         has_guards: seed.is_multiple_of(5),
     };
-    machine_code::compare(&program, &trial, seed)?;
+    let fused_program = Arc::new(guarded("fusion", || Fusion::new(&program, &trial.sizes, &[]).apply(&program))?);
+    machine_code::compare(if seed % 4 == 3 { &fused_program } else { &program }, &trial, seed)?;
     if batch::is_for_machine_code() {
         return Ok(Agreement::default());
     }
@@ -71,7 +72,6 @@ pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
     agrees(gpu_name, &attempt(gpu_name, || trial.run_noting(gpu, &program, &mut schedules))?, declared)?;
     let faulty = compare_probed(&trial, &program, seed, &on_cpu)?;
 
-    let fused_program = Arc::new(guarded("fusion", || Fusion::new(&program, &trial.sizes, &[]).apply(&program))?);
     let fused = fused_program.all_steps() != program.all_steps();
     // A GPU may merge the launches of a program whose steps stay apart.
     if fused || program.all_steps().len() > 1 {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use cgis_exec::{Backend, Device, ErrorKind, Findings, LinePart, Probes, Result, Session, Watch};
+use cgis_exec::{Backend, Device, ErrorKind, Findings, InstructionSet, LinePart, Probes, Result, Session, Watch};
 use cgis_ir::{Codec, Layout, Program, StreamView};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -81,11 +81,14 @@ impl Trial {
         self.execute(&mut session)
     }
 
-    /// The same, with code that also counts its operations if `counts` says so.
-    pub(crate) fn run_counting(&self, device: &Device, program: &Arc<Program>, counts: bool) -> Result<Memory> {
-        let mut session = self.start(device, program)?;
+    /// The same on the CPU with an instruction set, or else with the interpreter. If it `counts`, the code also counts its
+    /// operations.
+    pub(crate) fn run_as(&self, set: Option<InstructionSet>, program: &Arc<Program>, counts: bool) -> Result<Memory> {
+        let mut session = self.start(&Device::cpu(set), program)?;
         session.set_counting(counts);
-        self.execute(&mut session)
+        let memory = self.execute(&mut session)?;
+        assert!(set.is_none() || !session.interprets(), "a kernel was left to the interpreter");
+        Ok(memory)
     }
 
     /// The data after a plain run. It adds the descriptions of the schedules that were used to `schedules`.

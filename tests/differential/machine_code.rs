@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use cgis_exec::{Device, InstructionSet};
+use cgis_exec::InstructionSet;
 use cgis_ir::{Access, Base, Bits, Program, scalar};
 use cgis_opt::Plan;
 use fastrand::Rng;
@@ -65,10 +65,12 @@ pub(crate) fn compare(program: &Arc<Program>, trial: &Trial, seed: u64) -> Resul
 pub(crate) fn compare_on(program: &Arc<Program>, trial: &Trial, seed: u64) -> Result<(), Failure> {
     let counts = seed.is_multiple_of(5);
     let run = |what: &str, set: Option<InstructionSet>, pool: usize| {
-        POOLS[pool % 2].install(|| attempt(what, || trial.run_counting(&Device::cpu(set), program, counts)))
+        POOLS[pool % 2].install(|| attempt(what, || trial.run_as(set, program, counts)))
     };
     let expected: Memory = run("the interpreter", None, 0)?;
-    for (pool, set) in (seed as usize..).zip(InstructionSet::available()) {
+    let sets = InstructionSet::available();
+    assert!(!sets.is_empty(), "this machine runs no machine code, so there is nothing to compare");
+    for (pool, set) in (seed as usize..).zip(sets) {
         let got = run(set.name(), Some(set), pool)?;
         if let Some(found) = expected.difference_in_bits(&got, program, |access| access != Access::Hidden) {
             return Err(Failure::Differs(format!("{}, against the interpreter: {found}", set.name())));

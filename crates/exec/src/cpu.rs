@@ -50,7 +50,7 @@ pub(crate) fn instruction_set() -> Result<Option<InstructionSet>> {
     let found = available.iter().copied().find(|set| wanted.eq_ignore_ascii_case(set.name()));
     if found.is_none() && !wanted.eq_ignore_ascii_case(INTERPRETER) {
         let names: Vec<&str> = available.iter().map(|set| set.name()).chain([INTERPRETER]).collect();
-        let message = format!("{CHOICE} is `{}`, which this processor cannot run", wanted.display());
+        let message = format!("{CHOICE} is `{}`, which this machine cannot run", wanted.display());
         return Err(Error::new(ErrorKind::Device, message).help(format!("it can run: {}", names.join(", "))));
     }
     Ok(found)

@@ -118,6 +118,11 @@ impl Session {
         self.engine.set_counting(counts);
     }
 
+    /// Whether the CPU interprets some map or fold that has been compiled.
+    pub fn interprets(&mut self) -> bool {
+        self.engine.as_cpu().is_some_and(|runner| runner.interprets())
+    }
+
     /// Whether guards change any kernel. If not, a guarded run is as good for timing as any.
     pub fn needs_guard(&self) -> bool {
         self.engine.has_guards() && self.plan.kernels.iter().any(|kernel| kernel.cost.may_run_long())

@@ -5,9 +5,10 @@
 //! spilled to the frame, where a constant lies already. An instruction reads them from there, through scratch registers
 //! if it must. So short lives and hot loops get the registers, and no life has to be split.
 
+mod jumps;
 mod liveness;
 
-use self::liveness::{Life, lives};
+use self::liveness::{Life, joined, lives};
 use crate::frame::Offset;
 use crate::lir::{Class, FRAME, Function, Instr, Op, Reg};
 
@@ -82,13 +83,14 @@ pub(crate) fn allocate(function: &mut Function) -> Vec<Location> {
         };
     }
 
+    jumps::expand_rare(function);
     let location = |reg: Reg| locations[reg.0 as usize];
     function.instrs.retain(|instr| match (instr.op, instr.result) {
         (Op::Copy | Op::Assign, Some(result)) => location(result) != location(instr.args[0]),
         (Op::Constant(_), Some(result)) => matches!(location(result), Location::Register(_)),
         _ => true,
     });
-    shorten_jumps(function);
+    jumps::shorten(function);
     locations
 }
 
@@ -120,18 +122,25 @@ fn coalesce(function: &mut Function, lives: &mut [Life], homes: &[Option<Offset>
         }
         reg
     };
-    let mut copies: Vec<&Instr> = function.instrs.iter().filter(|it| matches!(it.op, Op::Copy | Op::Assign)).collect();
-    copies.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
-    for copy in copies {
-        let [to, from] = [copy.result.expect("a copy has a result"), copy.args[0]].map(|reg| name(&names, reg));
+    let mut pairs: Vec<(f32, Reg, Reg)> = Vec::new();
+    for Instr { op, result, args, frequency } in &function.instrs {
+        let sources = match op {
+            Op::Copy | Op::Assign | Op::UnlessRare(_) => &args[..1],
+            // These instructions overwrite one of their arguments, and would otherwise need a copy of it.
+            Op::MultiplyAdd | Op::PermuteTwo => &args[..],
+            _ => continue,
+        };
+        pairs.extend(sources.iter().map(|&source| (*frequency, result.expect("the operation has a result"), source)));
+    }
+    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
+    for (_, result, source) in pairs {
+        let [to, from] = [result, source].map(|reg| name(&names, reg));
         if to == from || lives[from].is_empty() || homes[from].is_some() {
             continue;
         }
-        let mut joined: Life = lives[to].iter().chain(&lives[from]).cloned().collect();
-        joined.sort_unstable_by_key(|span| span.start);
-        if joined.windows(2).all(|pair| pair[0].end <= pair[1].start) {
-            // The longer life keeps its name, so that chains of names stay short.
-            let (kept, lost) = if lives[to].len() >= lives[from].len() { (to, from) } else { (from, to) };
+        if let Some(joined) = joined(&lives[to], &lives[from]) {
+            // The earlier register keeps its name, so that chains of names stay short.
+            let (kept, lost) = (to.min(from), to.max(from));
             lives[kept] = joined;
             lives[lost].clear();
             names[lost] = kept;
@@ -163,26 +172,4 @@ fn by_density(instrs: &[Instr], lives: &[Life]) -> Vec<usize> {
     let mut order: Vec<(f64, usize)> = (0..lives.len()).filter(needs_place).map(density).collect();
     order.sort_by(|a, b| b.0.total_cmp(&a.0));
     order.into_iter().map(|(_, reg)| reg).collect()
-}
-
-/// Lets a jump to a jump go straight on, and removes a jump to the next instruction.
-fn shorten_jumps(function: &mut Function) {
-    let instrs = &mut function.instrs;
-    let mut onwards = vec![None; function.labels];
-    for pair in instrs.windows(2) {
-        if let (Op::Label(label), Op::Jump(next)) = (pair[0].op, pair[1].op) {
-            onwards[label.0 as usize] = Some(next);
-        }
-    }
-    for instr in instrs.iter_mut() {
-        if let Op::Jump(label) | Op::Branch(.., label) | Op::BranchOnLanes(_, label) = &mut instr.op {
-            *label = onwards[label.0 as usize].unwrap_or(*label);
-        }
-    }
-    let is_needless = |index: usize| {
-        let mut labels = instrs[index + 1..].iter().take_while(|next| matches!(next.op, Op::Label(_)));
-        matches!(instrs[index].op, Op::Jump(label) if labels.any(|next| next.op == Op::Label(label)))
-    };
-    let mut needless = (0..instrs.len()).map(is_needless).collect::<Vec<bool>>().into_iter();
-    instrs.retain(|_| needless.next() == Some(false));
 }

@@ -15,6 +15,8 @@ use crate::schedule::{Freedom, MAX_EXTENT, Schedule, weight};
 
 /// The most cells of a buffer. A gather numbers them with `int`s.
 const MAX_CELLS: u64 = i32::MAX as u64;
+/// The most instructions of a kernel. The allocation of registers can take time and memory with their square.
+const MAX_INSTRUCTIONS: u64 = 20_000;
 /// The most values that one call joins.
 const MAX_JOINS: u32 = MAX_EXTENT / 2;
 /// A higher bound on a loop says little of how often it runs.
@@ -73,7 +75,7 @@ pub struct Subtrees {
     pub levels: u32,
 }
 
-/// Whether a kernel can have machine code. One with probes or with a huge stream cannot.
+/// Whether a kernel can have machine code. One with probes, a huge stream or huge code cannot.
 fn is_supported(plan: &Plan, kernel: &Kernel) -> bool {
     let fits = |extents: &[u32]| extents.iter().all(|&extent| extent <= MAX_EXTENT);
     let is_small = |buffer: BufferId| {
@@ -83,6 +85,7 @@ fn is_supported(plan: &Plan, kernel: &Kernel) -> bool {
         cells <= MAX_CELLS && fits(&shape::extents(&buffer.shape, &plan.sizes))
     };
     kernel.probes == Probes::default()
+        && kernel.cost.size <= MAX_INSTRUCTIONS
         && kernel.effects.buffers.iter().all(|used| is_small(used.buffer))
         && (kernel.bounds.is_some() || fits(&kernel.domain(plan)))
 }
@@ -118,7 +121,7 @@ impl FoldCode {
 }
 
 impl Code {
-    /// There is none for a kernel with probes or with a huge stream, or if the system refuses executable memory.
+    /// There is none for a kernel with probes, a huge stream or huge code, or if the system refuses executable memory.
     pub fn of_map(
         plan: &Plan,
         kernel: &Kernel,

@@ -40,6 +40,11 @@ impl Executable {
         Some(Self { memory, resume })
     }
 
+    /// Whether the system lets this process make memory executable.
+    pub(crate) fn is_allowed() -> bool {
+        MmapMut::map_anon(1).and_then(MmapMut::make_exec).is_ok()
+    }
+
     /// Runs the code from its start until it returns.
     ///
     /// # Safety

@@ -8,6 +8,8 @@ use cgis_opt::MessageId;
 use cgis_opt::ssa::Statement;
 use rustc_hash::FxHashMap;
 
+use crate::isa::Isa;
+
 /// The bytes from the start of the frame.
 pub(crate) type Offset = i32;
 
@@ -45,7 +47,7 @@ pub(crate) enum Pointer {
 }
 
 /// An operation that Rust does for the code, lane by lane.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Computation {
     Unary(UnaryOp, Base),
     Binary(BinaryOp, Base),
@@ -122,6 +124,12 @@ impl Layout {
         offset
     }
 
+    /// The number of a new request.
+    pub(crate) fn request(&mut self, request: Request) -> u32 {
+        self.requests.push(request);
+        self.requests.len() as u32 - 1
+    }
+
     /// Memory for a moment. The next caller may get the same.
     pub(crate) fn scratch(&mut self, bytes: usize) -> Offset {
         if self.scratch.1 < bytes {
@@ -129,4 +137,10 @@ impl Layout {
         }
         self.scratch.0
     }
+}
+
+/// The places for the one or two operands of a [`Request::Compute`], each with room for two vectors.
+pub(crate) fn operand_places(frame: &mut Layout, isa: Isa, count: usize) -> [Offset; 2] {
+    let start = frame.scratch(4 * isa.vector_bytes());
+    [start, start + (2 * isa.vector_bytes() * (count - 1)) as Offset]
 }

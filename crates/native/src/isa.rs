@@ -1,5 +1,7 @@
 //! The instruction sets that code can be made for.
 
+use crate::executable::Executable;
+
 /// The most lanes of 32 bits in a vector register.
 pub(crate) const MAX_LANES: usize = 16;
 
@@ -15,8 +17,11 @@ pub(crate) enum Isa {
 }
 
 impl InstructionSet {
-    /// Those that this processor has, the best first.
+    /// Those that this processor has, the best first. There are none if the system refuses executable memory.
     pub fn available() -> Vec<Self> {
+        if !Executable::is_allowed() {
+            return Vec::new();
+        }
         [Isa::Avx512, Isa::Avx2, Isa::Neon].into_iter().filter(|isa| isa.is_available()).map(Self).collect()
     }
 

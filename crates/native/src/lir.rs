@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 pub(crate) use self::build::{Builder, Likelihood};
 pub(crate) use self::integers::range_of;
 pub(crate) use self::shuffles::Source;
-use crate::frame::{Layout, Offset};
+use crate::frame::{Computation, Layout, Offset};
 use crate::isa::Isa;
 
 /// A virtual register. Most are set once; those that join the paths of a branch or a loop are set on each path.
@@ -125,6 +125,9 @@ pub(crate) enum Op {
     MultiplyLowWords,
     /// `a * b + c` of `float`s, rounded once.
     MultiplyAdd,
+    /// Of the usual result, a mask, and the operands, all of 32 bits. If the mask holds in any lane, Rust computes all
+    /// lanes instead. It becomes a branch only after the allocation, which many small branches would slow down.
+    UnlessRare(Computation),
     SquareRoot(Base),
     Floor(Base),
     IntToFloat,

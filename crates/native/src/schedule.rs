@@ -20,7 +20,9 @@ pub(crate) const MAX_EXTENT: u32 = 1 << 30;
 /// The fewest groups of a launch with loops, so that many cores have some.
 const MIN_GROUPS: u64 = 64;
 /// The most instructions in the code of a group, which should fit the instruction cache and compile at once.
-const MAX_GROUP_WEIGHT: u64 = 2400;
+const MAX_GROUP_WEIGHT: u64 = 1200;
+/// An access to a stream counts as a small part of code that has more instructions than this for each.
+const ACCESS_WEIGHT: u64 = 16;
 /// The most entries in the local arrays of all vectors of a group, for each lane.
 const MAX_LOCAL_ENTRIES: u32 = 256;
 /// A loop with fewer other instructions than this for each gather gains too little from vectors to let lanes idle.
@@ -139,6 +141,11 @@ impl Schedule {
         let registers = self.isa.vector_registers() as u64;
         let size = weight(function, &function.body, &|_| 1).max(1);
         let local_entries: u32 = function.used_locals().into_iter().map(|local| function.locals[local].length).sum();
+        // Where loads are a small part of long code, a second copy of that for the interior would only slow the compiler.
+        if size > MAX_GROUP_WEIGHT / 2 && accesses(function) * ACCESS_WEIGHT < size {
+            self.interior = 0..0;
+            return;
+        }
         let mut most = (MAX_GROUP_WEIGHT / size).min((MAX_LOCAL_ENTRIES / local_entries.max(1)).into());
         most = most.min(registers / live_vectors(function, &self.spreads));
         if function.has_loop(&function.body) {
@@ -187,6 +194,15 @@ pub(crate) fn weight(function: &Function, block: &Block, iterations: &impl Fn(Tr
         inner.saturating_add(own)
     };
     function.instructions_of(block).map(of_instruction).fold(0, u64::saturating_add)
+}
+
+/// The instructions that touch streams.
+fn accesses(function: &Function) -> u64 {
+    let mut count = 0;
+    function.walk(&function.body, &mut |it| {
+        count += u64::from(address_of(it).is_some() || matches!(it.op, Op::Pure(Operation::Gather { .. })));
+    });
+    count
 }
 
 /// About the vector registers that one vector of positions needs at once.

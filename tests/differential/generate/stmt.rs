@@ -26,7 +26,8 @@ impl Generator {
             self.print();
         }
         if control && self.has_steps && self.one_in(2) {
-            return self.pick(&[Self::storing_forall, Self::steps, Self::steps, Self::sort, Self::fold])(self);
+            let steps = [Self::storing_forall, Self::steps, Self::steps, Self::sort, Self::fold];
+            return self.pick(&steps)(self);
         }
         if !self.scope.targets.is_empty() && self.one_in(4) {
             return self.store();

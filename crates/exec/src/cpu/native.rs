@@ -21,7 +21,7 @@ use crate::log::Record;
 
 /// A kernel's machine code.
 pub(super) enum Native {
-    Map(Code),
+    Map(Box<Code>),
     Fold(Box<FoldCode>),
 }
 
@@ -29,7 +29,7 @@ impl Native {
     /// The code of a map or a fold, unless that is left to the interpreter.
     pub(super) fn new(plan: &Plan, kernel: &Kernel, destinations: &Destinations, options: Options) -> Option<Self> {
         match &kernel.work {
-            Work::Map(map) => Code::of_map(plan, kernel, map, destinations, options).map(Self::Map),
+            Work::Map(map) => Code::of_map(plan, kernel, map, destinations, options).map(Box::new).map(Self::Map),
             Work::Fold(fold) => {
                 FoldCode::new(plan, kernel, fold, subtrees(fold), options).map(Box::new).map(Self::Fold)
             }

@@ -130,6 +130,11 @@ impl Runner {
         self.kernels.iter_mut().flatten().for_each(|compiled| compiled.stores.copies = Default::default());
     }
 
+    /// See `Session::interprets`.
+    pub(crate) fn interprets(&self) -> bool {
+        self.kernels.iter().flatten().any(|compiled| !compiled.code.instrs.is_empty())
+    }
+
     /// Makes sure that each buffer in which a kernel has a hazard has its spare.
     fn reserve_spares(&mut self, effects: &Effects) -> Result<()> {
         for used in effects.buffers.iter().filter(|used| used.hazard() != Hazard::None) {
@@ -169,8 +174,11 @@ impl Engine for Runner {
         if self.kernels[kernel.index()].is_none() {
             let (start, optimised) = (Instant::now(), self.plan.kernel(kernel));
             let counts = self.counts && needs_counting(optimised);
-            self.kernels[kernel.index()] = Some(Compiled::new(&self.plan, optimised, self.instruction_set, counts));
-            self.timings.compile_ms += ms_since(start);
+            let compiled = Compiled::new(&self.plan, optimised, self.instruction_set, counts);
+            let (ms, is_native) = (ms_since(start), compiled.native.is_some());
+            tracing::debug!(kernel = %self.plan.program.kernels[kernel].name, is_native, ms, "compiled for the CPU");
+            self.kernels[kernel.index()] = Some(compiled);
+            self.timings.compile_ms += ms;
             self.executing = None;
         }
         Ok(())

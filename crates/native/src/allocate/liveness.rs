@@ -51,6 +51,21 @@ pub(super) fn lives(function: &Function) -> Vec<Life> {
     lives
 }
 
+/// Two lives as one, unless they overlap.
+pub(super) fn joined(a: &Life, b: &Life) -> Option<Life> {
+    let mut spans: Life = a.iter().chain(b).cloned().collect();
+    spans.sort_unstable_by_key(|span| span.start);
+    let mut joined = Life::new();
+    for span in spans {
+        match joined.last_mut() {
+            Some(last) if last.end > span.start => return None,
+            Some(last) if last.end == span.start => last.end = span.end,
+            _ => joined.push(span),
+        }
+    }
+    Some(joined)
+}
+
 /// The runs of instructions that are entered only at their start, and left only at their end.
 fn basic_blocks(function: &Function) -> Vec<Range<usize>> {
     let (mut blocks, mut start) = (Vec::new(), 0);

@@ -10,6 +10,8 @@ use crate::lir::{Memory, Op, Reg};
 /// The vector registers that an instruction may use for a moment.
 const SPARE: [u8; 3] = [29, 30, 31];
 const VECTOR_BYTES: u32 = 16;
+/// `fcvtn v0.4h, v0.4s`, which the assembler lacks.
+const FLOATS_TO_HALVES: u32 = 0x0e21_6800;
 
 /// Encodes an instruction on whole vectors, with lanes of the size of `$base`.
 macro_rules! lanewise {
@@ -92,9 +94,9 @@ impl Emitter<'_> {
             Op::LoadBroadcast(memory, bytes) => {
                 let Place(address, _) = self.memory(memory, args, 0);
                 if bytes == 4 {
-                    emit!(self; ld1r {V(target).S4}, [X(address)])
+                    emit!(self; ld1r {V(target).S4 * 1}, [X(address)])
                 } else {
-                    emit!(self; ld1r {V(target).D2}, [X(address)])
+                    emit!(self; ld1r {V(target).D2 * 1}, [X(address)])
                 }
             }
             Op::LoadVector(memory, bytes) => {
@@ -112,7 +114,7 @@ impl Emitter<'_> {
                     (self.integer_register(args[0], SCRATCH[0]), self.vector_register(args[1], 1), SCRATCH[1]);
                 for lane in 0..4_u32 {
                     emit!(self; umov W(word), V(indices).S[lane]; add X(word), X(base), X(word), LSL 2);
-                    emit!(self; ld1 {V(SPARE[0]).S}[lane], [X(word)]);
+                    emit!(self; ld1 {V(SPARE[0]).S * 1}[lane], [X(word)]);
                 }
                 return SPARE[0];
             }
@@ -125,7 +127,7 @@ impl Emitter<'_> {
         let [spare, first, second] = SPARE;
         match (op, args) {
             (Op::Vector(op, base), &[a, b]) => return self.arithmetic(op, base, target, [a, b]),
-            (Op::Permute, &[vector, bytes]) => emit!(self; tbl V(target).B16, {V(vector).B16}, V(bytes).B16),
+            (Op::Permute, &[vector, bytes]) => emit!(self; tbl V(target).B16, {V(vector).B16 * 1}, V(bytes).B16),
             (Op::Shift(BinaryOp::ShiftLeft, base, count), &[a]) => {
                 lanewise!(self, base, shl target, a; u32::from(count))
             }
@@ -151,7 +153,10 @@ impl Emitter<'_> {
                 return spare;
             }
             (Op::HalfToFloat, &[a]) => emit!(self; xtn V(target).H4, V(a).S4; fcvtl V(target).S4, V(target).H4),
-            (Op::FloatToHalf, &[a]) => emit!(self; fcvtn V(target).H4, V(a).S4; uxtl V(target).S4, V(target).H4),
+            (Op::FloatToHalf, &[a]) => {
+                self.assembler.push_u32(FLOATS_TO_HALVES | u32::from(a) << 5 | u32::from(target));
+                emit!(self; uxtl V(target).S4, V(target).H4);
+            }
             (Op::Compare(op, base), &[a, b]) => self.compare(op, base, target, [a, b]),
             (Op::Select(_), &[mask, accept, reject]) if target == accept => {
                 emit!(self; bif V(target).B16, V(reject).B16, V(mask).B16)

@@ -3,7 +3,7 @@
 use cgis_ir::{Base, BinaryOp, Bits, UnaryOp, elementary};
 
 use super::{Lanes, Linear};
-use crate::frame::{Computation, Request};
+use crate::frame::{Computation, Request, operand_places};
 use crate::lir::{Builder, Class, Op, Place, Reg, range_of};
 
 impl Builder {
@@ -174,17 +174,16 @@ impl Builder {
         let all: Vec<Reg> = operands.iter().flatten().copied().collect();
         self.hoisted(&all, |this| {
             let bytes = this.isa.vector_bytes();
-            let start = this.frame.scratch(4 * bytes);
-            let places = [start, start + 2 * bytes as i32];
+            let places = operand_places(&mut this.frame, this.isa, operands.len());
             for (vectors, place) in operands.iter().zip(places) {
                 for (half, &vector) in vectors.iter().enumerate() {
                     this.store_vector(Place::in_frame(place).after(half * bytes), 4, vector);
                 }
             }
-            this.request(Request::Compute { computation, operands: [start, places[operands.len() - 1]] });
+            this.request(Request::Compute { computation, operands: places });
             let halves = 0..if to.is_64_bit() { 2 } else { 1 };
             let result: Vec<Reg> =
-                halves.map(|half| this.load_vector(Place::in_frame(start).after(half * bytes))).collect();
+                halves.map(|half| this.load_vector(Place::in_frame(places[0]).after(half * bytes))).collect();
             Lanes::of_vectors(&result)
         })
     }

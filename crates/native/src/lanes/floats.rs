@@ -3,9 +3,8 @@
 use cgis_ir::elementary::Arithmetic;
 use cgis_ir::{Base, BinaryOp, Bits, UnaryOp, scalar};
 
-use super::Lanes;
 use crate::frame::Computation;
-use crate::lir::{Builder, Likelihood, Op, Reg};
+use crate::lir::{Builder, Op, Reg};
 
 const SIGN: Bits = 1 << 31;
 
@@ -64,20 +63,7 @@ impl Builder {
         let [is_small, is_finite] = [[quotient, most], [rest, divisor]].map(|[a, b]| self.compare(Less, ty, a, b));
         let is_usual = self.mask_logic(And, is_small, is_finite);
         let is_rare = self.mask_not(is_usual);
-        self.ask_if_rare(is_rare, Computation::Binary(Remainder, ty), &[a, b], usual)
-    }
-
-    /// `usual`, unless some lane is rare. Then Rust computes all lanes.
-    fn ask_if_rare(&mut self, is_rare: Reg, computation: Computation, operands: &[Reg], usual: Reg) -> Reg {
-        self.hoisted(&[&[is_rare, usual], operands].concat(), |this| {
-            let any = this.any_lane(is_rare);
-            let mut branch = this.open_if(any, Likelihood::Rarely);
-            let operands: Vec<Lanes> = operands.iter().copied().map(Lanes::Vector).collect();
-            let answer = this.ask(computation, &operands);
-            let answer = this.vector_of(Base::Float, answer);
-            this.open_else(&mut branch, &[answer]);
-            this.close_if(branch, &[usual])[0]
-        })
+        self.vector_op(Op::UnlessRare(Computation::Binary(Remainder, ty)), &[usual, is_rare, a, b])
     }
 }
 
@@ -122,6 +108,6 @@ impl Arithmetic for Builder {
     }
 
     fn unless_rare(&mut self, is_rare: Reg, op: UnaryOp, argument: Reg, usual: Reg) -> Reg {
-        self.ask_if_rare(is_rare, Computation::Unary(op, Base::Float), &[argument], usual)
+        self.vector_op(Op::UnlessRare(Computation::Unary(op, Base::Float)), &[usual, is_rare, argument])
     }
 }

@@ -172,8 +172,8 @@ impl Builder {
     }
 
     pub(crate) fn request(&mut self, request: Request) {
-        self.frame.requests.push(request);
-        self.effect(Op::Request(self.frame.requests.len() as u32 - 1), &[]);
+        let number = self.frame.request(request);
+        self.effect(Op::Request(number), &[]);
     }
 
     /// The value that a register has here. A copy of it is a variable, which `assign` can change.

@@ -10,7 +10,6 @@ use cgis_opt::analysis::{Hazard, SlotUse};
 use cgis_opt::{Kernel, Output, Plan, Work};
 
 use super::{Runner, needs_counting};
-use crate::Watch;
 use crate::cpu::fold::subtrees;
 use crate::cpu::kernel::Compiled;
 use crate::cpu::native::Native;
@@ -74,7 +73,7 @@ impl Runner {
     /// Runs the map that is held back, by itself. It has no long loops, and nothing stops it, so this cannot fail.
     pub(super) fn release(&mut self) {
         let Some(map) = self.held.take() else { return };
-        let watch = std::mem::replace(&mut self.watch, Watch::default());
+        let watch = std::mem::take(&mut self.watch);
         let launched = self.launch_code(map, self.plan.kernel(map).domain(&self.plan));
         self.watch = watch;
         launched.expect("only a watch stops a map");
