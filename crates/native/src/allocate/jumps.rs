@@ -5,7 +5,7 @@ use crate::lir::{Args, Function, Instr, Label, Op, Place, Reg};
 
 /// Spells out each [`Op::UnlessRare`]: a branch to code at the end, which asks Rust and comes back.
 pub(super) fn expand_rare(function: &mut Function) {
-    let (mut usual, mut rare) = (Vec::with_capacity(function.instrs.len()), Vec::new());
+    let (mut usual, mut rare) = (Vec::with_capacity(2 * function.instrs.len()), Vec::new());
     for instr in std::mem::take(&mut function.instrs) {
         let Op::UnlessRare(computation) = instr.op else {
             usual.push(instr);

@@ -16,9 +16,19 @@ type Blocks = SmallVec<[usize; 2]>;
 
 /// By register, its life. The frame's pointer and integer constants have none.
 pub(super) fn lives(function: &Function) -> Vec<Life> {
-    let needs_place = |reg: &&Reg| **reg != FRAME && function.registers[reg.0 as usize].immediate.is_none();
+    // A constant vector is set before the loops over the positions, and so needs no following: it is alive to the end.
+    let mut is_followed: Vec<bool> = function.registers.iter().map(|it| it.immediate.is_none()).collect();
+    let mut ends: Vec<Option<usize>> = vec![None; function.registers.len()];
+    is_followed[FRAME.0 as usize] = false;
+    for instr in &function.instrs {
+        if let (Op::Constant(_), Some(result)) = (instr.op, instr.result) {
+            is_followed[result.0 as usize] = false;
+            ends[result.0 as usize] = Some(2 * function.instrs.len());
+        }
+    }
+    let is_wanted = |reg: &&Reg| is_followed[reg.0 as usize];
     let blocks = basic_blocks(function);
-    let alive_after = alive_after(function, &blocks, needs_place);
+    let alive_after = alive_after(function, &blocks, is_wanted);
 
     let mut lives = vec![Life::new(); function.registers.len()];
     // The code is read backwards, so a life grows at its start, which is last for now.
@@ -26,7 +36,6 @@ pub(super) fn lives(function: &Function) -> Vec<Life> {
         Some(later) if later.start == span.end => later.start = span.start,
         _ => lives[reg.0 as usize].push(span),
     };
-    let mut ends: Vec<Option<usize>> = vec![None; function.registers.len()];
     for (block, mut alive) in blocks.iter().zip(alive_after).rev() {
         alive.iter().for_each(|reg| ends[reg.0 as usize] = Some(2 * block.end));
         for index in block.clone().rev() {
@@ -34,7 +43,7 @@ pub(super) fn lives(function: &Function) -> Vec<Life> {
             if let Some(result) = instr.result {
                 extend(result, 2 * index + 1..ends[result.0 as usize].take().unwrap_or(2 * index + 2));
             }
-            for &arg in instr.args.iter().filter(needs_place) {
+            for &arg in instr.args.iter().filter(is_wanted) {
                 if ends[arg.0 as usize].is_none() {
                     ends[arg.0 as usize] = Some(2 * index + 1);
                     alive.push(arg);
@@ -101,13 +110,13 @@ fn predecessors(function: &Function, blocks: &[Range<usize>]) -> Vec<Blocks> {
 }
 
 /// By block, the registers that are alive at its end. Each is followed back from its uses to the blocks that set it.
-fn alive_after(function: &Function, blocks: &[Range<usize>], needs_place: impl Fn(&&Reg) -> bool) -> Vec<Vec<Reg>> {
+fn alive_after(function: &Function, blocks: &[Range<usize>], is_wanted: impl Fn(&&Reg) -> bool) -> Vec<Vec<Reg>> {
     let mut setting = vec![Blocks::new(); function.registers.len()];
     // By register, the blocks that read it before they set it.
     let mut reading = setting.clone();
     for (number, block) in blocks.iter().enumerate() {
         for instr in &function.instrs[block.clone()] {
-            for arg in instr.args.iter().filter(&needs_place).map(|arg| arg.0 as usize) {
+            for arg in instr.args.iter().filter(&is_wanted).map(|arg| arg.0 as usize) {
                 if setting[arg].last() != Some(&number) && reading[arg].last() != Some(&number) {
                     reading[arg].push(number);
                 }

@@ -214,7 +214,14 @@ impl Builder {
 
     fn close_block(&mut self) {
         let mut block = self.open.pop().expect("a block is open");
-        self.open.last_mut().expect("a block lies in another").instrs.append(&mut block.instrs);
+        let outer = &mut self.open.last_mut().expect("a block lies in another").instrs;
+        // Nearly all code lies in the innermost of several loops, and should not be copied for each.
+        if outer.len() < block.instrs.len() {
+            block.instrs.splice(..0, outer.drain(..));
+            *outer = block.instrs;
+        } else {
+            outer.append(&mut block.instrs);
+        }
     }
 
     /// Ends a block that lies out of the way, with a jump.

@@ -1,5 +1,6 @@
 //! Removes dead code, and moves loads down to their first uses.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Class, Instr, Op, Reg, Register};
@@ -30,7 +31,7 @@ fn without_dead_code(mut instrs: Vec<Instr>, registers: usize) -> Vec<Instr> {
 /// A kernel's source names all its neighbours first, and then there would not be registers enough for them. So what
 /// only brings data in waits until it is used, but not beyond an effect, an assignment or a jump.
 fn sink(instrs: Vec<Instr>, registers: &[Register]) -> Vec<Instr> {
-    let mut sinking = Sinking { done: Vec::with_capacity(instrs.len()), waiting: vec![None; registers.len()] };
+    let mut sinking = Sinking { done: Vec::with_capacity(instrs.len()), waiting: FxHashMap::default() };
     let mut order: Vec<Reg> = Vec::new();
     for instr in instrs {
         let Some(result) = instr.result.filter(|_| instr.op != Op::Assign) else {
@@ -38,7 +39,7 @@ fn sink(instrs: Vec<Instr>, registers: &[Register]) -> Vec<Instr> {
             sinking.done.push(instr);
             continue;
         };
-        let is_waiting = |arg: &Reg| sinking.waiting[arg.0 as usize].is_some();
+        let is_waiting = |arg: &Reg| sinking.waiting.contains_key(arg);
         let is_vector = |arg: &Reg| registers[arg.0 as usize].class == Class::Vector;
         let can_wait = match instr.op {
             Op::LoadVector(..) | Op::LoadBroadcast(..) | Op::Broadcast => true,
@@ -46,8 +47,12 @@ fn sink(instrs: Vec<Instr>, registers: &[Register]) -> Vec<Instr> {
             Op::Permute | Op::PermuteTwo | Op::Blend(_) => instr.args.iter().filter(|it| is_vector(it)).any(is_waiting),
             _ => false,
         };
-        sinking.waiting[result.0 as usize] = Some(instr);
-        if can_wait { order.push(result) } else { sinking.place(result) }
+        if can_wait {
+            sinking.waiting.insert(result, instr);
+            order.push(result);
+        } else {
+            sinking.add(instr);
+        }
     }
     sinking.done
 }
@@ -55,14 +60,19 @@ fn sink(instrs: Vec<Instr>, registers: &[Register]) -> Vec<Instr> {
 struct Sinking {
     done: Vec<Instr>,
     /// By register, the instruction that is still to set it.
-    waiting: Vec<Option<Instr>>,
+    waiting: FxHashMap<Reg, Instr>,
 }
 
 impl Sinking {
     fn place(&mut self, reg: Reg) {
-        if let Some(instr) = self.waiting[reg.0 as usize].take() {
-            instr.args.iter().for_each(|&arg| self.place(arg));
-            self.done.push(instr);
+        if let Some(instr) = self.waiting.remove(&reg) {
+            self.add(instr);
         }
+    }
+
+    /// Adds an instruction, after those that it has waited for.
+    fn add(&mut self, instr: Instr) {
+        instr.args.iter().for_each(|&arg| self.place(arg));
+        self.done.push(instr);
     }
 }
