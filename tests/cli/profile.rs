@@ -8,7 +8,7 @@ use crate::assert_says;
 use crate::common::{BACKENDS, Folder, Outcome};
 
 /// Enough elements for a launch to be measurable.
-const LARGE: &str = "N=16384";
+const LARGE: &str = "N=1048576";
 
 /// A program whose procedure `k` is called for each element of `a` and `b`.
 fn calling(body: &str) -> Folder {
@@ -86,7 +86,7 @@ fn a_product_and_a_reduction_have_operations_too() {
 #[test]
 fn a_large_kernel_is_held_against_the_nearer_limit() {
     let cases = [("", "copy"), ("for (int i = 0; i < 4000; i++) r = r * 0.5 + v;", "arithmetic")];
-    for (backend, sizes) in BACKENDS.into_iter().zip([["N=8388608", "N=262144"], [LARGE, "N=64"]]) {
+    for (backend, sizes) in BACKENDS.into_iter().zip([["N=8388608", "N=262144"], [LARGE, "N=4096"]]) {
         for ((body, limit), size) in cases.into_iter().zip(sizes) {
             let report = calling(body).run(&["--backend", backend, "--set", size]).report();
             let (kernel, number) = (&report["kernels"][0], |value: &Value| value.as_f64().unwrap());

@@ -102,3 +102,15 @@ fn the_extremes_of_three_negated_ints_keep_their_signs() {
         [-11, -6, -11, -6],
     );
 }
+
+#[test]
+fn constants_are_set_before_a_branch_that_stands_outside_all_loops() {
+    // One vector is the whole row, so the test of the first window is made once, and fails.
+    for width in [4, 8, 16] {
+        let text = format!(
+            "PROGRAM p; INTERFACE extern in int line<99>; extern out int result<{width}>; CODE CONTROL
+             forall (r in result) r = line[2 - indexX(r)] + line[40 - indexX(r)] * 7;"
+        );
+        compare(&text, 1).unwrap_or_else(|failure| panic!("{failure}"));
+    }
+}

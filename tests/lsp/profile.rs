@@ -8,7 +8,7 @@ use crate::waiting::eventually;
 
 /// A kernel that is large enough to measure.
 const LARGE: &str = "\
-//@ N = 16384
+//@ N = 1048576
 //@ values = x
 PROGRAM decay;
 INTERFACE
@@ -39,12 +39,12 @@ fn a_time_comes_with_its_limit_and_its_change() {
     let hover = client.hover("a.cgis", "decay(v)");
     assert!(["of copy", "of arithmetic", "Limits"].iter().all(|part| hover.contains(part)), "{hover}");
 
-    client.replace("a.cgis", "i < 1", "i < 40");
+    client.replace("a.cgis", "i < 1", "i < 400");
     client.run("a.cgis", None);
     let (label, entry) = first(&mut client);
     assert!(label.contains("× slower") && entry["change"].as_f64().unwrap() > 1.0, "{label}");
 
-    client.replace("a.cgis", "16384", "1024");
+    client.replace("a.cgis", "1048576", "1024");
     client.run("a.cgis", None);
     let (label, entry) = first(&mut client);
     assert!(!label.contains("faster") && entry["change"].is_null() && entry["previous_ms"].is_number(), "{label}");

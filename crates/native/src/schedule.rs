@@ -133,7 +133,7 @@ impl Schedule {
         let is_one_row = schedule.extents[1..] == [1, 1] && schedule.interior == (0..schedule.extents[0]);
         let is_long = schedule.extents[0] >= MIN_SUBTREE_POSITIONS && (step == 1 || step >= schedule.lanes as u32);
         let pays = is_long && levels > 0 && schedule.lanes > 1 && is_cheap(&fold.element) && is_cheap(&fold.combine);
-        (freedom.has_fixed_extents && is_one_row && pays).then_some(schedule)
+        (is_one_row && pays).then_some(schedule)
     }
 
     fn choose_group(&mut self, function: &Function, freedom: &Freedom) {

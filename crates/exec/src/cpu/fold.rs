@@ -171,9 +171,10 @@ impl<'a> Fold<'a> {
     }
 }
 
-/// The subtrees that a fold's code may join by itself. A scan has none, since it needs all values.
-pub(super) fn subtrees(fold: &cgis_opt::Fold) -> Subtrees {
-    if fold.scan.is_some() {
+/// The subtrees that a fold's code may join by itself. A scan has none, since it needs all values. Nor has a fold whose
+/// positions only a launch knows.
+pub(super) fn subtrees(kernel: &Kernel, fold: &cgis_opt::Fold) -> Subtrees {
+    if fold.scan.is_some() || kernel.bounds.is_some() {
         return Subtrees { step: 1, levels: 0 };
     }
     Blocks::new(Order::new(&fold.element.domain).extents, Order::new(&fold.block).extents).subtrees()

@@ -31,7 +31,7 @@ impl Native {
         match &kernel.work {
             Work::Map(map) => Code::of_map(plan, kernel, map, destinations, options).map(Box::new).map(Self::Map),
             Work::Fold(fold) => {
-                FoldCode::new(plan, kernel, fold, subtrees(fold), options).map(Box::new).map(Self::Fold)
+                FoldCode::new(plan, kernel, fold, subtrees(kernel, fold), options).map(Box::new).map(Self::Fold)
             }
             Work::Product(_) | Work::Sort(_) => None,
         }

@@ -32,6 +32,8 @@ pub(crate) struct Builder {
     numbered: FxHashMap<(Op, Args), Reg>,
     /// Outermost first.
     open: Vec<OpenBlock>,
+    /// The instructions that set constants. They go before all other code, where no branch can skip them.
+    prologue: Vec<Instr>,
     /// Code that seldom runs. It goes after all other code.
     rare: Vec<Instr>,
     blocks_opened: usize,
@@ -89,6 +91,7 @@ impl Builder {
             constants: FxHashMap::default(),
             numbered: FxHashMap::default(),
             open: vec![OpenBlock { number: 0, instrs: Vec::new(), frequency: 1.0, repeated: None }],
+            prologue: Vec::new(),
             rare: Vec::new(),
             blocks_opened: 0,
             labels: 0,
@@ -101,6 +104,7 @@ impl Builder {
         self.effect(Op::Return, &[]);
         let mut instrs = self.open.pop().expect("the function's block is open").instrs;
         assert!(self.open.is_empty(), "every block is closed before its function");
+        instrs.splice(..0, self.prologue);
         instrs.append(&mut self.rare);
         let registers: Vec<Register> = self.registers.iter().map(|info| info.register).collect();
         let instrs = tidy::tidy(instrs, &registers);
@@ -143,7 +147,8 @@ impl Builder {
     fn push(&mut self, depth: usize, op: Op, result: Option<Reg>, args: &[Reg]) {
         assert!(args.iter().all(|&arg| self.is_visible(arg)), "{op:?} uses only what is defined on the way to it");
         let block = &mut self.open[depth];
-        block.instrs.push(Instr { op, result, args: args.into(), frequency: block.frequency });
+        let instr = Instr { op, result, args: args.into(), frequency: block.frequency };
+        if matches!(op, Op::Constant(_)) { self.prologue.push(instr) } else { block.instrs.push(instr) }
     }
 
     /// The result of an operation that may be shared and hoisted.

@@ -39,7 +39,7 @@ fn can_lead(first: &Kernel, second: &Kernel) -> bool {
     map.function.domain == fold.element.domain
         && map.outputs.iter().all(|output| matches!(output, Output::Element(_)))
         && fold.scan.is_none()
-        && subtrees(fold).step == 1
+        && subtrees(second, fold).step == 1
         && is_plain(first)
         && is_plain(second)
         && !conflicts
