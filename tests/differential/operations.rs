@@ -75,6 +75,21 @@ fn operators() {
                 ["(a) / -8", "(a) % -8", "(a) / -5", "(a) % -5", "(a) / -1"].map(|it| (own.clone(), it.into())),
             );
         }
+        if base == Base::Int {
+            // The least number is its own magnitude.
+            let least = [
+                "-2147483648 / ((b) & 15)",
+                "-2147483648 % ((b) & 15)",
+                "(a) / -2147483648",
+                "indexX(r) / -2147483648",
+            ];
+            expressions.extend(least.into_iter().chain(["-2147483648 / indexX(r)"]).map(|it| (own.clone(), it.into())));
+        }
+        if base == Base::Float {
+            // Rust computes both operands of the sum.
+            expressions.push((own.clone(), "float(long((a)) % 7) + (a) % (b)".into()));
+            expressions.push(("long #".into(), "long((a)) + ((a) % (b) > 0 ? 1 : 0)".into()));
+        }
         for op in ["<", "<=", ">", ">=", "==", "!="] {
             expressions.push(("bool #".into(), format!("(a) {op} (b)")));
             expressions.push((own.clone(), format!("(a) {op} (b) ? (a) + (b) : (b)")));

@@ -139,8 +139,10 @@ impl Layout {
     }
 }
 
-/// The places for the one or two operands of a [`Request::Compute`], each with room for two vectors.
-pub(crate) fn operand_places(frame: &mut Layout, isa: Isa, count: usize) -> [Offset; 2] {
-    let start = frame.scratch(4 * isa.vector_bytes());
-    [start, start + (2 * isa.vector_bytes() * (count - 1)) as Offset]
+/// The vectors that the operands of a [`Request::Compute`] may take.
+pub(crate) const OPERAND_VECTORS: usize = 4;
+
+/// The places of its one or two operands, in such memory from `start` on.
+pub(crate) fn operand_places(start: Offset, isa: Isa, count: usize) -> [Offset; 2] {
+    [start, start + (OPERAND_VECTORS / 2 * isa.vector_bytes() * (count - 1)) as Offset]
 }

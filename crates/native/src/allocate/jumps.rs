@@ -1,11 +1,13 @@
 //! The last changes to the control flow, once registers have their places.
 
-use crate::frame::{Request, operand_places};
+use crate::frame::{OPERAND_VECTORS, Request, operand_places};
 use crate::lir::{Args, Function, Instr, Label, Op, Place, Reg};
 
 /// Spells out each [`Op::UnlessRare`]: a branch to code at the end, which asks Rust and comes back.
 pub(super) fn expand_rare(function: &mut Function) {
     let (mut usual, mut rare) = (Vec::with_capacity(2 * function.instrs.len()), Vec::new());
+    // Another answer may be waiting in the scratch memory, since its load can have moved past this operation.
+    let mut own_memory = None;
     for instr in std::mem::take(&mut function.instrs) {
         let Op::UnlessRare(computation) = instr.op else {
             usual.push(instr);
@@ -19,7 +21,9 @@ pub(super) fn expand_rare(function: &mut Function) {
         usual.push(new(Op::Copy, instr.result, &instr.args[..1]));
         usual.push(new(Op::Label(end), None, &[]));
 
-        let operands = operand_places(&mut function.frame, function.isa, instr.args.len() - 2);
+        let memory =
+            *own_memory.get_or_insert_with(|| function.frame.reserve(OPERAND_VECTORS * function.isa.vector_bytes()));
+        let operands = operand_places(memory, function.isa, instr.args.len() - 2);
         rare.push(new(Op::Label(start), None, &[]));
         for (&operand, Place { pointer, index, memory }) in instr.args[2..].iter().zip(operands.map(Place::in_frame)) {
             rare.push(new(Op::StoreVector(memory, 4), None, &[pointer, index, operand]));

@@ -3,7 +3,7 @@
 use cgis_ir::{Base, BinaryOp, Bits, UnaryOp, elementary};
 
 use super::{Lanes, Linear};
-use crate::frame::{Computation, Request, operand_places};
+use crate::frame::{Computation, OPERAND_VECTORS, Request, operand_places};
 use crate::lir::{Builder, Class, Op, Place, Reg, range_of};
 
 impl Builder {
@@ -174,7 +174,7 @@ impl Builder {
         let all: Vec<Reg> = operands.iter().flatten().copied().collect();
         self.hoisted(&all, |this| {
             let bytes = this.isa.vector_bytes();
-            let places = operand_places(&mut this.frame, this.isa, operands.len());
+            let places = operand_places(this.frame.scratch(OPERAND_VECTORS * bytes), this.isa, operands.len());
             for (vectors, place) in operands.iter().zip(places) {
                 for (half, &vector) in vectors.iter().enumerate() {
                     this.store_vector(Place::in_frame(place).after(half * bytes), 4, vector);

@@ -83,7 +83,7 @@ impl Builder {
             };
             (self.binary(BinaryOp::Subtract, unsigned, dividend, multiple), a, self.constant_lanes(ty, 0))
         };
-        if (dividend, magnitude) != (a, b) {
+        if self.may_be_negative(ty, a) || self.may_be_negative(ty, b) {
             let sign = self.binary_with(BinaryOp::ShiftRight, ty, signs, (ty.bit_width() - 1).into());
             let flipped = self.binary(BinaryOp::Xor, ty, result, sign);
             result = self.binary(BinaryOp::Subtract, ty, flipped, sign);
@@ -93,6 +93,14 @@ impl Builder {
         }
         let is_zero = self.binary_with(BinaryOp::Equal, ty, b, 0);
         self.select(ty, is_zero, for_zero, result)
+    }
+
+    fn may_be_negative(&self, ty: Base, a: Lanes) -> bool {
+        match (a, self.bits(ty, a)) {
+            (_, Some(bits)) => ty.integer(bits) < 0,
+            (Lanes::Linear(linear), None) if self.linear_range(linear).low >= 0 => false,
+            (_, None) => ty.is_signed_integer(),
+        }
     }
 
     /// Divides a `uint` by multiplying it with a reciprocal of 33 bits, as Granlund and Montgomery describe (1994).
