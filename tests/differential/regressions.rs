@@ -114,3 +114,16 @@ fn constants_are_set_before_a_branch_that_stands_outside_all_loops() {
         compare(&text, 1).unwrap_or_else(|failure| panic!("{failure}"));
     }
 }
+
+#[test]
+fn a_break_is_not_taken_if_its_condition_fails_in_all_vectors_of_a_group() {
+    // The conversion is done lane by lane, and the stream is long enough for several vectors to run together.
+    let text = "PROGRAM p; INTERFACE extern in int n; extern out int result<9000>;
+        CODE procedure k(in int n, out int r) {
+            r = 1;
+            for (double t = 0; t < (n & 3) + 1; t += 1) if (long(t) == 9) #HINT(no_conversion) { r = 8; break; }
+        }
+        CONTROL forall (r in result) k(n, r);";
+    let agreement = compare(text, 1).unwrap_or_else(|failure| panic!("{failure}"));
+    assert_eq!(agreement.memory.streams[0], [1; 9000]);
+}

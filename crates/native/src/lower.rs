@@ -135,11 +135,15 @@ impl Lowering<'_> {
         values.iter().map(|&value| self.group(value)).collect()
     }
 
+    /// A common value is held once for all vectors. A branch on it thus becomes a jump, which a break inside relies on.
     fn bind(&mut self, values: &[Value], groups: Vec<Group>) {
         assert_eq!(values.len(), groups.len(), "each value has its lanes");
         for (&value, mut group) in values.iter().zip(groups) {
-            if self.spreads.spread(value).stride == Some(0) {
-                let ty = self.ty(value);
+            let (ty, spread) = (self.ty(value), self.spreads.spread(value));
+            if spread.is_common {
+                let lanes = self.b.as_alike(ty, group[0]);
+                group = self.for_all(lanes);
+            } else if spread.stride == Some(0) {
                 group.iter_mut().for_each(|lanes| *lanes = self.b.as_alike(ty, *lanes));
             }
             self.held[value.index()] = group;
@@ -187,6 +191,11 @@ impl Lowering<'_> {
         self.uncounted += arithmetic(self.job.function, instruction);
         let results =
             match &instruction.op {
+                &Op::Pure(operation) if instruction.results.iter().all(|&it| self.spreads.spread(it).is_common) => {
+                    let args: SmallVec<[Lanes; 4]> = args.iter().map(|arg| arg[0]).collect();
+                    let results = self.operation(operation, 0, &instruction.args, &args);
+                    results.into_iter().map(|lanes| self.for_all(lanes)).collect()
+                }
                 &Op::Pure(operation) => self
                     .for_each_part(&args, |this, part, args| this.operation(operation, part, &instruction.args, args)),
                 &Op::Read { slot, address } => self
