@@ -43,10 +43,11 @@ const INTERPRETER: &str = "interpreter";
 
 /// The instruction set that kernels are compiled for. Without one, they are interpreted.
 pub(crate) fn instruction_set() -> Result<Option<InstructionSet>> {
-    let (available, wanted) = (InstructionSet::available(), std::env::var_os(CHOICE).unwrap_or_default());
+    let wanted = std::env::var_os(CHOICE).unwrap_or_default();
     if wanted.is_empty() {
         return Ok(InstructionSet::preferred());
     }
+    let available = InstructionSet::available();
     let found = available.iter().copied().find(|set| wanted.eq_ignore_ascii_case(set.name()));
     if found.is_none() && !wanted.eq_ignore_ascii_case(INTERPRETER) {
         let names: Vec<&str> = available.iter().map(|set| set.name()).chain([INTERPRETER]).collect();

@@ -29,7 +29,7 @@ const HEADER_BYTES: usize = 48;
 /// The alignment of the frame, which is that of a cache line and of the widest vector.
 pub(crate) const ALIGNMENT: usize = 64;
 
-const WORD_BYTES: usize = size_of::<u32>();
+pub(crate) const WORD_BYTES: usize = size_of::<u32>();
 
 /// An address that Rust puts into the frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -28,4 +28,4 @@ mod x86;
 
 pub use self::code::{Code, FoldCode, Options, Subtrees};
 pub use self::isa::InstructionSet;
-pub use self::worker::{Area, Host, Records, Rows, SPARE_WORDS, Worker};
+pub use self::worker::{Area, Host, NO_ENTRY, Records, Rows, SPARE_WORDS, Worker};

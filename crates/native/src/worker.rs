@@ -13,7 +13,7 @@ use cgis_opt::ssa::Statement;
 
 use crate::Code;
 use crate::frame::{
-    ALIGNMENT, AREA, Computation, FINISHED, OPERATIONS, Offset, Pointer, RECORD_COUNT, REQUEST, Request,
+    ALIGNMENT, AREA, Computation, FINISHED, OPERATIONS, Offset, Pointer, RECORD_COUNT, REQUEST, Request, WORD_BYTES,
 };
 use crate::lower::PITCH;
 use crate::schedule::MAX_EXTENT;
@@ -21,7 +21,8 @@ use crate::schedule::MAX_EXTENT;
 /// The words that a join may read past the end of its operands.
 pub const SPARE_WORDS: usize = 128;
 
-const WORD_BYTES: usize = size_of::<u32>();
+/// The entry of a record that stores nothing.
+pub const NO_ENTRY: u32 = u32::MAX;
 
 /// What code needs done while it runs.
 pub trait Host {
@@ -40,7 +41,7 @@ pub trait Host {
 
 /// Stores to one destination, in the order `for row in 0..len { for site in 0..sites }`.
 ///
-/// Each site has a column with the entry in the buffer, or `u32::MAX` for no store. A column for each word of the
+/// Each site has a column with the entry in the buffer, or [`NO_ENTRY`]. A column for each word of the
 /// destination's components follows, with the low word first and not yet narrowed to a format.
 #[derive(Clone, Copy)]
 pub struct Records<'a> {

@@ -2,9 +2,8 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use super::memory::allocate;
+use super::memory::{LINE_WORDS, allocate};
 
-const LINE_WORDS: usize = 16;
 /// The cache lines of a small page. Addresses that are a page apart share a set of the first-level cache.
 const PAGE_LINES: usize = 64;
 /// The lines by which each buffer starts later in its page than the one before.

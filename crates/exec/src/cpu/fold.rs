@@ -30,6 +30,7 @@ use self::tree::Lines;
 use self::worker::{List, Source, Target, Worker};
 use super::kernel::Compiled;
 use super::machine::{Shared, Stopped};
+use super::memory::LINE_WORDS;
 use super::team;
 use super::tile::{LANES, Order, WIDTH};
 
@@ -187,5 +188,5 @@ fn power_of_two_within(number: usize) -> usize {
 
 /// The width of strips that are about alike, at most `limit` wide, and cover `width`.
 fn strip_width(width: usize, limit: usize) -> usize {
-    width.div_ceil(width.div_ceil(limit)).next_multiple_of(arena::LINE_WORDS).min(limit).min(width)
+    width.div_ceil(width.div_ceil(limit)).next_multiple_of(LINE_WORDS).min(limit).min(width)
 }

@@ -1,5 +1,7 @@
 //! What positions print. Of a launch's lines the first are kept, so they do not depend on the number of threads.
 
+use parking_lot::Mutex;
+
 use crate::log::{Log, MAX_PRINTED_LINES, Record};
 
 /// What one thread has logged.
@@ -17,8 +19,12 @@ fn keep_first(records: &mut Vec<Record>) {
 }
 
 impl Logger {
-    /// Takes a line.
-    pub(super) fn print(&mut self, line: Record) {
+    /// Takes a line, or an assertion that has failed.
+    pub(super) fn add(&mut self, record: Record, is_failure: bool) {
+        if is_failure { self.fail(record) } else { self.print(record) }
+    }
+
+    fn print(&mut self, line: Record) {
         if self.log.records.len() > 2 * MAX_PRINTED_LINES {
             keep_first(&mut self.log.records);
             self.full_at = self.log.records.last().map(|record| record.position);
@@ -29,20 +35,18 @@ impl Logger {
         }
     }
 
-    /// Takes an assertion that has failed.
-    pub(super) fn fail(&mut self, failure: Record) {
+    fn fail(&mut self, failure: Record) {
         if self.log.failure.as_ref().is_none_or(|first| failure.position < first.position) {
             self.log.failure = Some(failure);
         }
     }
 
-    /// Whether it has anything to hand in.
-    pub(super) fn has_logged(&self) -> bool {
-        self.log.count > 0 || self.log.failure.is_some()
-    }
-
-    /// Moves its records into those of the launch.
-    pub(super) fn hand_in(&mut self, all: &mut Log) {
+    /// Moves its records into those of the launch. It takes the lock only if it has any.
+    pub(super) fn hand_in(&mut self, all: &Mutex<Log>) {
+        if self.log.count == 0 && self.log.failure.is_none() {
+            return;
+        }
+        let all = &mut *all.lock();
         let Log { records, count, failure } = std::mem::take(&mut self.log);
         all.records.extend(records);
         keep_first(&mut all.records);

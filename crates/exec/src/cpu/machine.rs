@@ -267,10 +267,7 @@ impl Drop for Machine<'_> {
             self.tallies.0.iter().zip(0..).for_each(|(&tally, site)| all.at(site).add(tally));
         }
         self.shared.seen.operations.fetch_add(self.operations, Ordering::Relaxed);
-        let logger = self.lines.finish();
-        if logger.has_logged() {
-            logger.hand_in(&mut self.shared.seen.log.lock());
-        }
+        self.lines.finish().hand_in(&self.shared.seen.log);
     }
 }
 

@@ -24,7 +24,7 @@ const PRODUCT_ROWS: usize = 128;
 const PRODUCT_TERMS_A_CYCLE: u64 = 4;
 
 /// The words of a cache line.
-const LINE_WORDS: usize = 16;
+pub(super) const LINE_WORDS: usize = 16;
 
 /// So many zeros, if there is memory for them. The system supplies their pages when they are first used.
 pub(crate) fn allocate<T: bytemuck::Zeroable>(len: usize) -> Option<Vec<T>> {

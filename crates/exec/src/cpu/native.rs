@@ -80,9 +80,7 @@ impl Drop for Thread<'_> {
         if let Some(operations @ 1..) = self.worker.as_ref().map(Worker::operations) {
             self.shared.seen.operations.fetch_add(operations, Relaxed);
         }
-        if self.logger.has_logged() {
-            self.logger.hand_in(&mut self.shared.seen.log.lock());
-        }
+        self.logger.hand_in(&self.shared.seen.log);
     }
 }
 
@@ -104,11 +102,6 @@ impl cgis_native::Host for Host<'_, '_> {
     }
 
     fn log(&mut self, message: MessageId, is_failure: bool, position: u32, words: Vec<u32>) {
-        let record = Record { message, position, words };
-        if is_failure {
-            self.logger.fail(record);
-        } else {
-            self.logger.print(record);
-        }
+        self.logger.add(Record { message, position, words }, is_failure);
     }
 }

@@ -10,7 +10,7 @@ mod copies;
 mod lists;
 mod schedule;
 
-pub(super) use cgis_native::Records;
+pub(super) use cgis_native::{NO_ENTRY, Records};
 use parking_lot::{Mutex, MutexGuard};
 
 use self::copies::PrivateCopy;
@@ -18,9 +18,6 @@ use self::lists::Lists;
 pub(super) use self::schedule::{Schedule, guessed_instructions, threads_in_turns};
 use super::machine::{Shared, Stopped};
 use super::stores::Stores;
-
-/// The entry of a record that stores nothing.
-pub(super) const NO_ENTRY: u32 = u32::MAX;
 
 /// For each block or thread of a launch, a private copy of each destination.
 #[derive(Default)]

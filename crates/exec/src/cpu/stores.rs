@@ -16,8 +16,6 @@ pub(super) struct Stores {
     pub(super) destinations: Destinations,
     /// By destination.
     pub(super) recorded: Vec<Recorded>,
-    /// Whether two destinations share a component.
-    pub(super) overlap: bool,
     /// Those of the last launch. The next one uses their memory again.
     pub(super) copies: Mutex<Copies>,
 }
@@ -40,7 +38,7 @@ impl Stores {
     pub(super) fn new(plan: &Plan, kernel: &Kernel) -> Self {
         let destinations = Destinations::of(plan, kernel);
         let recorded = destinations.recorded.iter().map(|&destination| Recorded::new(plan, destination)).collect();
-        Self { recorded, overlap: destinations.overlap(), destinations, copies: Mutex::default() }
+        Self { destinations, recorded, copies: Mutex::default() }
     }
 }
 

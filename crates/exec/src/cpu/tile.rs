@@ -27,7 +27,7 @@ impl Order {
     }
 
     /// The order of blocks of these sizes, which divide the extents.
-    pub(super) fn in_blocks(self, block: [usize; 3]) -> Self {
+    fn in_blocks(self, block: [usize; 3]) -> Self {
         let partial = (0..3).find(|&axis| block[axis] < self.extents[axis]).unwrap_or(2);
         let is_contiguous = block[partial + 1..].iter().all(|&size| size == 1);
         if is_contiguous { self } else { Self { block, ..self } }

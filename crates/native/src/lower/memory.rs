@@ -7,11 +7,9 @@ use cgis_opt::ssa::{Address, InstructionId, LocalId, Op, TableId, Value};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::frame::{Offset, Pointer};
+use crate::frame::{Offset, Pointer, WORD_BYTES};
 use crate::lanes::{Array, Field, Lanes, Linear, Outside, Written};
 use crate::lir::{Place, ZERO};
-
-const WORD_BYTES: usize = size_of::<u32>();
 
 /// By local and vector of the group, where its entries lie in the frame. An entry has a number for each lane.
 #[derive(Default)]

@@ -11,7 +11,7 @@ use cgis_opt::ssa::{Block, InstructionId, Op};
 use rustc_hash::FxHashMap;
 
 use super::{Job, Lowering};
-use crate::frame::{Offset, RECORD_COUNT, Request};
+use crate::frame::{Offset, RECORD_COUNT, Request, WORD_BYTES};
 use crate::lanes::{Array, Field, Lanes, Linear};
 use crate::lir::{Builder, Likelihood, Place, Reg, ZERO};
 
@@ -20,8 +20,7 @@ const ROWS: u32 = 256;
 /// The words from one column to the next. It leaves room for one more group, and spreads the columns over the cache.
 pub(crate) const PITCH: usize = ROWS as usize + 80;
 
-const WORD_BYTES: usize = size_of::<u32>();
-const NO_ENTRY: Lanes = Lanes::Linear(Linear::constant(u32::MAX));
+const NO_ENTRY: Lanes = Lanes::Linear(Linear::constant(crate::NO_ENTRY));
 
 /// The columns of all destinations.
 pub(super) struct Columns {

@@ -1,15 +1,14 @@
 //! The memory in which one thread folds, and the ways to move values about in it.
 //!
 //! It has one row for each word of a value, and an offset names the same value in all of them. The rows are divided
-//! into *places* of equal size, one for each use.
+//! into *places* of equal size, one for each use. Rows and places start on a cache line.
 
 use std::cell::Cell;
 
-use super::machines::SPARE_WORDS;
-use super::shuffles;
+use cgis_native::{Rows, SPARE_WORDS};
 
-/// The words of a cache line. Rows and places start on one.
-pub(super) const LINE_WORDS: usize = 16;
+use super::shuffles;
+use crate::cpu::memory::LINE_WORDS;
 
 /// Lies between places, so that their starts fall into different sets of the cache.
 const GAP: usize = 5 * LINE_WORDS;
@@ -75,7 +74,7 @@ pub(super) struct Arena {
     /// From one place to the next.
     spacing: usize,
     /// From one row to the next.
-    pub(super) pitch: usize,
+    pitch: usize,
 }
 
 impl Arena {
@@ -104,8 +103,8 @@ impl Arena {
     }
 
     /// All rows, and the spare words after them.
-    pub(super) fn all(&mut self) -> &mut [u32] {
-        &mut self.memory[self.aligned..]
+    pub(super) fn rows(&mut self) -> Rows<'_> {
+        Rows { words: &mut self.memory[self.aligned..], pitch: self.pitch }
     }
 
     /// The row for one word of the values.

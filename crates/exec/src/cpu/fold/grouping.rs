@@ -6,9 +6,10 @@
 use std::ops::Range;
 
 use cgis_ir::Base;
+use cgis_native::{Rows, SPARE_WORDS};
 
 use super::arena::Arena;
-use super::machines::{Combiner, Join, SPARE_WORDS};
+use super::machines::{Combiner, Join};
 use super::tree::Lines;
 use super::worker::Worker;
 use super::{Fold, Outcome};
@@ -79,8 +80,9 @@ impl<'a> Trial<'a> {
                 (0..words.len()).for_each(|word| self.lists[word * PITCH + list + lane] = arena.row(word)[offset]);
             }
         }
+        let mut lists = Rows { words: &mut self.lists, pitch: PITCH };
         for (earlier, later, to) in [(A, B, AB), (B, C, BC), (AB, C, LEFT), (A, BC, RIGHT)] {
-            self.combiner.join(&mut self.lists, PITCH, Join { earlier, later, step: 1, to, count })?;
+            self.combiner.join(&mut lists, Join { earlier, later, step: 1, to, count })?;
         }
         for lane in 0..count {
             let bits = |list: usize, word: usize| self.lists[word * PITCH + list + lane];

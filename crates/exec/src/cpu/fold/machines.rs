@@ -1,11 +1,10 @@
 //! What a fold asks of its kernel's code.
 //!
 //! All of it works on an *arena*, in which a list of values is one row for each word of a value, `pitch` words apart. The
-//! arena has [`SPARE_WORDS`] after the last that any call names, which the code may read.
+//! arena has [`cgis_native::SPARE_WORDS`] after the last that any call names, which the code may read.
 
 use std::ops::Range;
 
-pub(super) use cgis_native::SPARE_WORDS;
 use cgis_native::{Rows, Subtrees};
 
 use super::Outcome;
@@ -74,20 +73,14 @@ impl<'a> Machines<'a> {
     }
 
     /// Writes what the positions with these numbers in storage order contribute, from offset `to` on.
-    pub(super) fn evaluate(
-        &mut self,
-        arena: &mut [u32],
-        pitch: usize,
-        positions: Range<usize>,
-        to: usize,
-    ) -> Outcome<()> {
+    pub(super) fn evaluate(&mut self, arena: &mut Rows, positions: Range<usize>, to: usize) -> Outcome<()> {
         match self {
-            Self::Native { values, .. } => values.run(positions, &mut Rows { words: arena, pitch }, to),
+            Self::Native { values, .. } => values.run(positions, arena, to),
             Self::Interpreted { elements, combiner } => {
                 for start in positions.clone().step_by(LANES) {
                     elements.tile.move_to(start, positions.end);
                     elements.run()?;
-                    write_outputs(elements, combiner.words, &mut arena[to + (start - positions.start)..], pitch);
+                    write_outputs(elements, combiner.words, arena, to + (start - positions.start));
                 }
                 Ok(())
             }
@@ -100,30 +93,19 @@ impl<'a> Machines<'a> {
 
     /// As `evaluate`, with the fold of a subtree in the place of its values. Of subtrees across rows, `positions` has only
     /// the first row.
-    pub(super) fn evaluate_subtrees(
-        &mut self,
-        arena: &mut [u32],
-        pitch: usize,
-        positions: Range<usize>,
-        to: usize,
-    ) -> Outcome<()> {
+    pub(super) fn evaluate_subtrees(&mut self, arena: &mut Rows, positions: Range<usize>, to: usize) -> Outcome<()> {
         let Self::Native { subtrees: Some((thread, _)), .. } = self else { unreachable!("the code has subtrees") };
-        thread.run(positions, &mut Rows { words: arena, pitch }, to)
+        thread.run(positions, arena, to)
     }
 
     /// Carries out `join`.
-    pub(super) fn join(&mut self, arena: &mut [u32], pitch: usize, join: Join) -> Outcome<()> {
+    pub(super) fn join(&mut self, arena: &mut Rows, join: Join) -> Outcome<()> {
         match self {
             Self::Native { join_of_rows, join_of_neighbours, .. } => {
                 let (worker, mut host) = if join.step == 1 { join_of_rows } else { join_of_neighbours }.split(None);
-                worker.join(
-                    &mut Rows { words: arena, pitch },
-                    [join.to, join.earlier, join.later],
-                    join.count,
-                    &mut host,
-                )
+                worker.join(arena, [join.to, join.earlier, join.later], join.count, &mut host)
             }
-            Self::Interpreted { combiner, .. } => combiner.join(arena, pitch, join),
+            Self::Interpreted { combiner, .. } => combiner.join(arena, join),
         }
     }
 }
@@ -141,26 +123,26 @@ impl<'a> Combiner<'a> {
     }
 
     /// Carries out `join`.
-    pub(super) fn join(&mut self, arena: &mut [u32], pitch: usize, join: Join) -> Outcome<()> {
+    pub(super) fn join(&mut self, arena: &mut Rows, join: Join) -> Outcome<()> {
         let Join { earlier, later, step, to, count } = join;
         for done in (0..count).step_by(LANES) {
             self.machine.tile.len = LANES.min(count - done);
             for word in 0..self.words {
-                let row = &arena[word * pitch + done * step..];
+                let row = &arena.words[word * arena.pitch + done * step..];
                 self.machine.set_input(word, &row[later..], step);
                 self.machine.set_input(self.words + word, &row[earlier..], step);
             }
             self.machine.run()?;
-            write_outputs(&self.machine, self.words, &mut arena[to + done..], pitch);
+            write_outputs(&self.machine, self.words, arena, to + done);
         }
         Ok(())
     }
 }
 
-/// Copies so many outputs to the starts of rows.
-fn write_outputs(machine: &Machine, words: usize, rows: &mut [u32], pitch: usize) {
+/// Copies so many outputs into the arena, from `to` on.
+fn write_outputs(machine: &Machine, words: usize, arena: &mut Rows, to: usize) {
     for word in 0..words {
         let lanes = machine.output(word);
-        rows[word * pitch..][..lanes.len()].copy_from_slice(lanes);
+        arena.words[word * arena.pitch + to..][..lanes.len()].copy_from_slice(lanes);
     }
 }

@@ -5,9 +5,10 @@
 //! on, their *carry*, come in last, so that a piece adds only one rounding to a long sum.
 
 use super::Outcome;
-use super::arena::{LINE_WORDS, Place, strided};
+use super::arena::{Place, strided};
 use super::tree::{Lines, WIDE};
 use super::worker::Worker;
+use crate::cpu::memory::LINE_WORDS;
 
 /// The most steps for which a call each costs less than the copies that would save calls.
 const FEW_STEPS: usize = 4;

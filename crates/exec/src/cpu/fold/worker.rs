@@ -132,8 +132,7 @@ impl<'a> Worker<'a> {
     /// Runs the code for subtrees, which evaluates so many values in all.
     fn evaluate_subtrees(&mut self, positions: Range<usize>, values: usize, to: usize) -> Outcome<()> {
         self.prepare(positions.clone(), values)?;
-        let pitch = self.arena.pitch;
-        self.machines.evaluate_subtrees(self.arena.all(), pitch, positions, to)
+        self.machines.evaluate_subtrees(&mut self.arena.rows(), positions, to)
     }
 
     /// Gets ready to evaluate so many values at some positions: it looks at the clock if it is time to, and runs the lead.
@@ -153,8 +152,7 @@ impl<'a> Worker<'a> {
         while !positions.is_empty() {
             let count = positions.len().min(self.poll_interval);
             self.prepare(positions.start..positions.start + count, count)?;
-            let pitch = self.arena.pitch;
-            self.machines.evaluate(self.arena.all(), pitch, positions.start..positions.start + count, to)?;
+            self.machines.evaluate(&mut self.arena.rows(), positions.start..positions.start + count, to)?;
             positions.start += count;
             to += count;
         }
@@ -197,7 +195,6 @@ impl<'a> Worker<'a> {
         if let Some(trial) = &self.trial {
             trial.note_join(&mut self.arena, join);
         }
-        let pitch = self.arena.pitch;
-        self.machines.join(self.arena.all(), pitch, join)
+        self.machines.join(&mut self.arena.rows(), join)
     }
 }

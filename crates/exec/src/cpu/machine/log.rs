@@ -41,7 +41,7 @@ impl Lines {
     /// Ends those that have been started, and returns all that has been logged.
     pub(super) fn finish(&mut self) -> &mut Logger {
         for (_, record) in self.started.drain(..) {
-            if self.are_failures { self.logger.fail(record) } else { self.logger.print(record) }
+            self.logger.add(record, self.are_failures);
         }
         &mut self.logger
     }

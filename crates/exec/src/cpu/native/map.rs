@@ -6,7 +6,7 @@ use cgis_native::{Area, Code, Rows};
 use cgis_opt::Kernel;
 
 use super::Thread;
-use crate::cpu::kernel::{Compiled, Sink};
+use crate::cpu::kernel::Compiled;
 use crate::cpu::machine::{Shared, Stopped};
 use crate::cpu::map::{Sharing, Worker, run_jobs};
 use crate::cpu::scatter::{Scatter, guessed_instructions};
@@ -49,7 +49,7 @@ pub(in crate::cpu) fn run(
     let position_cycles = guessed_instructions(kernel.cost) / INSTRUCTIONS_PER_CYCLE;
     let sharing =
         Sharing { positions, threads, job_size: whole_units(job_size as usize, code, order), position_cycles };
-    let scalar_words = compiled.sinks.iter().filter(|sink| matches!(sink, Sink::Scalar(_))).count();
+    let scalar_words = compiled.scalar_places().count();
     let worker = || Mapper { thread: thread(), scalars: vec![0; scalar_words] };
     let Some(alone) = run_jobs(kernel, compiled, shared, sharing, worker)? else { return Ok(Vec::new()) };
     Ok(compiled.scalar_places().zip(alone.scalars).collect())

@@ -52,7 +52,7 @@ impl Schedule {
     /// That of a launch with so many `positions`, each of which has this `cost`.
     pub(in crate::cpu) fn of(stores: &Stores, cost: Cost, positions: usize) -> Self {
         let all_combine = stores.recorded.iter().all(|recorded| recorded.combine.is_some());
-        if stores.recorded.is_empty() || !all_combine || stores.overlap {
+        if stores.recorded.is_empty() || !all_combine || stores.destinations.overlap() {
             return Self::InTurns;
         }
         let cells: u64 = stores.recorded.iter().map(|recorded| (recorded.entries * recorded.width) as u64).sum();
