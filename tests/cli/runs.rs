@@ -82,6 +82,29 @@ fn steps_swaps_and_until_come_from_the_chosen_run() {
 }
 
 #[test]
+fn a_second_line_for_one_stream_has_other_random_numbers() {
+    let results = |lines: &str, flags: &[&str]| {
+        let program =
+            format!("PROGRAM p; INTERFACE extern inout float a<50>, b<50>; CODE CONTROL\n//@ a = random\n{lines}");
+        Folder::program(&program).results(&[&["--backend", "cpu"], flags].concat()).1
+    };
+    let first = results("", &[])["a"].take();
+    let twice = results("//@ b = a\n//@ a = random", &[]);
+    assert!(twice["b"] == first && twice["a"] != first);
+    for (lines, flags) in [
+        ("//@ a = a - random", &[][..]),
+        ("//@ run own\n//@ a = a - random", &[]),
+        ("", &["--set", "a=a - random"]),
+        ("//@ a = random\n//@ let old = a", &["--set", "a=old - random"]),
+    ] {
+        assert!(results(lines, flags)["a"].as_array().unwrap().iter().all(|gap| gap != 0.0), "{lines} {flags:?}");
+    }
+    // A line that overrides another is the first that counts.
+    assert_eq!(results("//@ run own\n//@ a = random", &[])["a"], first);
+    assert_eq!(results("", &["--set", "a=random"])["a"], first);
+}
+
+#[test]
 fn swap_is_a_flag_too() {
     let folder = Folder::program(&FIBONACCI.replace("//@ swap older newer", ""));
     assert_eq!(folder.results(&["--swap", "older,newer"]).1["last"], 8);

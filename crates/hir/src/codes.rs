@@ -474,7 +474,16 @@ The file is missing or malformed, names something that the program lacks, or hol
 value that is not of the declared type. In JSON a vector, an array or a matrix is an array,
 a struct is an object, and a stream is an array of elements or of rows.
 
-As a warning, it says that a table's first row is read as data, but may be a header."
+As a warning, it says that the file may mean something else than was read, or that
+something was lost: digits of a number, a row of a table, or levels of a saved picture."
+
+MadeUp "made-up" Warning "A run needs a size or an input that nobody gave." "
+cgis makes up what is missing, so that any program can be tried. Once other data comes
+from a file, that is more likely an oversight, and the results mean little. Give the
+value in a `//@` line, or with `--set`, `--load` or `--inputs`. To go on with an earlier
+run, use `--checkpoint` and `--resume`: `--outputs` leaves out the inputs.
+
+With `--require-inputs`, and from Python, this is an error."
 
 Expect "expect" Error "A run did not give what an `expect` line says." "
     //@ expect total = 136

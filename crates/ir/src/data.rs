@@ -149,6 +149,17 @@ pub enum Target {
     Stream(StreamView),
 }
 
+impl Target {
+    /// Whether the two have a component in common.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Scalar(a), Self::Scalar(b)) => a.overlaps(b),
+            (Self::Stream(a), Self::Stream(b)) => a.overlaps(b),
+            _ => self == other,
+        }
+    }
+}
+
 impl From<&Self> for Target {
     fn from(target: &Self) -> Self {
         target.clone()

@@ -95,6 +95,15 @@ pub(crate) enum Capture {
 }
 
 impl Capture {
+    /// The size or the data that it reads.
+    pub(crate) fn target(&self) -> Option<cgis_ir::Target> {
+        match self {
+            Self::Global(Binding::Size(size)) => Some(cgis_ir::Target::Size(*size)),
+            Self::Global(Binding::Scalar(view)) => Some(view.into()),
+            other => other.stream().map(Into::into),
+        }
+    }
+
     /// The stream that it is, or is an element of.
     pub(crate) fn stream(&self) -> Option<&StreamView> {
         if let Self::Global(Binding::Element(view) | Binding::Stream(view)) = self { Some(view) } else { None }

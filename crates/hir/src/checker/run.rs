@@ -1,7 +1,11 @@
 //! `//@` lines, and the run options that are spelled like them.
 
+mod unset;
+
+use std::collections::BTreeMap;
+
 use cgis_ir::{Access, Base, Binding, Flow, Name, StreamView, Target, Type, Vector, View};
-use cgis_syntax::{SyntaxToken, TextRange, ast};
+use cgis_syntax::{AstNode, SyntaxToken, TextRange, ast};
 
 use crate::checker::control::Tie;
 use crate::checker::setting::{Let, Scope, Source};
@@ -20,6 +24,16 @@ pub(crate) struct Line {
     pub run: Option<usize>,
     pub ties: Vec<Tie>,
     pub range: TextRange,
+    /// Its random numbers, if it sets something.
+    draw: Option<Draw>,
+}
+
+/// Tells the random numbers of a line from those of earlier lines that set the same data.
+#[derive(Clone)]
+struct Draw {
+    name: String,
+    /// How many of the lines for it so far have used `random`, and still count.
+    count: u32,
 }
 
 /// What a line says.
@@ -34,6 +48,13 @@ pub(crate) enum Directive {
     Swap(StreamView, StreamView),
 }
 
+/// What the left side of a line stands for.
+struct Named {
+    target: Target,
+    name: String,
+    ty: Type,
+}
+
 fn items(db: &dyn Db, file: File) -> impl Iterator<Item = &Item> {
     outline(db, file).iter().map(|(item, _)| item).filter(|item| item.kind == ItemKind::RunLine)
 }
@@ -42,22 +63,28 @@ fn items(db: &dyn Db, file: File) -> impl Iterator<Item = &Item> {
 #[salsa::tracked(no_eq, returns(deref))]
 pub(crate) fn run_lines(db: &dyn Db, root: File) -> Vec<Line> {
     let mut reader = Reader::default();
-    items(db, root).filter_map(|item| reader.line(db, root, item)).collect()
+    let mut lines: Vec<Line> = items(db, root).filter_map(|item| reader.line(db, root, item)).collect();
+    unset::warn(db, root, &mut lines);
+    lines
 }
 
 /// The lines of the file `options`, as if they stood at the end of this run.
 pub(crate) fn check_options(db: &dyn Db, root: File, run: Option<usize>, options: File) -> Vec<Line> {
     let own = run_lines(db, root).iter().filter(|line| line.run.is_none() || line.run == run);
-    let lets = own.filter_map(|line| {
+    let lets = own.clone().filter_map(|line| {
         let (symbol, _) = line.facts.scopes.first()?;
         let ast::RunDirective::RunLet(syntax) = line.facts.item.syntax::<ast::RunLine>(db)?.directive()? else {
             return None;
         };
         Some(Let { symbol: symbol.clone(), value: syntax.value() })
     });
-    let mut reader = Reader { lets: lets.collect(), ..Reader::default() };
+    let earlier = own.filter_map(|line| line.draw.clone()).map(|draw| (draw.name.clone(), draw));
+    let mut reader = Reader { lets: lets.collect(), earlier_draws: earlier.collect(), ..Reader::default() };
     items(db, options).filter_map(|item| reader.line(db, root, item)).collect()
 }
+
+/// Lines by the names of what they set.
+type Draws = BTreeMap<String, Draw>;
 
 /// What a line needs to know of those before it.
 #[derive(Default)]
@@ -68,6 +95,10 @@ struct Reader {
     runs: Vec<(Name, crate::Site)>,
     /// Whether a line has passed a limit, after which no more are read.
     is_full: bool,
+    /// By the name of the data, the last line for it since the last `run` line.
+    draws: Draws,
+    /// The same for the lines that those override.
+    earlier_draws: Draws,
 }
 
 impl Reader {
@@ -79,9 +110,14 @@ impl Reader {
             self.is_full = true;
         }
         checker.setting.lets = std::mem::take(&mut self.lets);
+        let mut draw = None;
         let directive = match syntax.directive() {
             _ if self.is_full => None,
             Some(ast::RunDirective::RunName(run)) => self.start_run(&mut checker, &run),
+            Some(ast::RunDirective::RunSet(set)) => self.set(&mut checker, &set).map(|(directive, own)| {
+                draw = Some(own);
+                directive
+            }),
             directive => directive.and_then(|directive| checker.directive(&directive)),
         };
         self.lets = checker.setting.lets;
@@ -89,7 +125,26 @@ impl Reader {
         // These lines are comments to the language of 2007, and no kernels of the program.
         facts.extensions.clear();
         facts.demands.clear();
-        Some(Line { facts, directive, run, ties: checker.control.ties, range: range_of(&syntax) })
+        Some(Line { facts, directive, run, ties: checker.control.ties, range: range_of(&syntax), draw })
+    }
+
+    /// Checks a line that sets something. Its random numbers are others than those of an earlier line for the same
+    /// data, unless it overrides that one.
+    fn set(&mut self, checker: &mut Checker, set: &ast::RunSet) -> Option<(Directive, Draw)> {
+        let named = checker.target_of_line(set.target(), set.value(), Flow::Out)?;
+        let name = named.name.clone();
+        let root = name.split(['.', '[']).next().unwrap_or_default();
+        let lets = checker.setting.lets.iter().filter_map(|it| it.value.as_ref()).map(AstNode::syntax);
+        let value = set.value();
+        let mut names = value.iter().map(AstNode::syntax).chain(lets).flat_map(|node| node.descendants());
+        let builds_on_earlier = names.any(|node| ast::NameRef::cast(node).is_some_and(|it| it.text() == root));
+        let earlier = self.draws.get(&name).or(self.earlier_draws.get(&name).filter(|_| builds_on_earlier));
+        let count = earlier.map_or(0, |draw| draw.count);
+        let seed = if count == 0 { name.clone() } else { format!("{name} {count}") };
+        let source = checker.source(&named, &seed, value, set.file(), range_of(set))?;
+        let draw = Draw { name: name.clone(), count: count + u32::from(checker.setting.has_drawn()) };
+        self.draws.insert(name, draw.clone());
+        Some((Directive::Set(named.target, source), draw))
     }
 
     /// The limit that this line passes, if any.
@@ -109,7 +164,9 @@ impl Reader {
         let name = run.name()?;
         if self.runs.is_empty() {
             self.common = checker.setting.lets.len();
+            self.earlier_draws = self.draws.clone();
         }
+        self.draws.clear();
         checker.setting.lets.truncate(self.common);
         if let Some((_, earlier)) = self.runs.iter().find(|(earlier, _)| earlier == name.text()) {
             (checker.report(Code::BadRun, range_of(&name), format!("there is a run `{}` already", name.text())))
@@ -125,16 +182,13 @@ impl Checker<'_> {
         use ast::RunDirective::*;
         let range = range_of(directive);
         Some(match directive {
-            RunName(_) => return None,
+            RunName(_) | RunSet(_) => unreachable!("the reader checks the lines that depend on earlier ones"),
             RunLet(it) => return self.let_line(it).and(None),
-            RunSet(it) => {
-                let (target, source) = self.line_value(it.target(), it.value(), it.file(), Flow::Out, range)?;
-                Directive::Set(target, source)
-            }
             RunExpect(it) => {
-                let (target, source) = self.line_value(it.target(), it.value(), it.file(), Flow::In, range)?;
+                let named = self.target_of_line(it.target(), it.value(), Flow::In)?;
+                let source = self.source(&named, &named.name, it.value(), it.file(), range)?;
                 self.refuse_outputs(&source, it.value().map_or(range, |value| range_of(&value)));
-                Directive::Expect(target, source, it.tolerance().and_then(|number| number.text().parse().ok()))
+                Directive::Expect(named.target, source, it.tolerance().and_then(|number| number.text().parse().ok()))
             }
             RunRequire(it) => Directive::Require(self.line_condition(it.condition())?),
             RunUntil(it) => Directive::Until(self.line_condition(it.condition())?),
@@ -194,37 +248,43 @@ impl Checker<'_> {
         Some(count.cast_unsigned())
     }
 
-    /// `target = value` or `target = "file"`, where the line sets the target (`Out`) or looks at it (`In`).
-    fn line_value(
-        &mut self,
-        target: Option<ast::Expr>,
-        value: Option<ast::Init>,
-        file: Option<String>,
-        flow: Flow,
-        range: TextRange,
-    ) -> Option<(Target, Source)> {
-        let Some((target, name, ty)) = target.and_then(|target| self.line_target(&target, flow)) else {
+    /// The left side of a line that sets it (`Out`) or looks at it (`In`). If that is faulty, `value` is still checked.
+    fn target_of_line(&mut self, target: Option<ast::Expr>, value: Option<ast::Init>, flow: Flow) -> Option<Named> {
+        let named = target.and_then(|target| self.line_target(&target, flow));
+        if named.is_none() {
             self.start_setting(Scope::AnyElements, "");
             value.and_then(|value| self.init(value, None));
-            return None;
-        };
+        }
+        named
+    }
+
+    /// The right side: a value, whose `random`s are told from those of other lines by `seed`, or a file.
+    fn source(
+        &mut self,
+        Named { target, name, ty }: &Named,
+        seed: &str,
+        value: Option<ast::Init>,
+        file: Option<String>,
+        range: TextRange,
+    ) -> Option<Source> {
         if let Some(file) = file {
             let folder = self.facts.item.file.path(self.db).parent().unwrap_or("".as_ref());
-            return Some((target, Source::File(folder.join(file))));
+            return Some(Source::File(folder.join(file)));
         }
         let value = value?;
-        let glue = self.setting(&target, &name, &ty, &value, range)?;
+        self.start_target(target, seed);
+        let glue = self.setting(name, ty, &value, range)?;
         let constant = glue.code.function.exprs.values().last().map(|expr| &expr.kind);
-        if let (Target::Size(_), Some(cgis_ir::ExprKind::Constant(size))) = (&target, constant)
+        if let (Target::Size(_), Some(cgis_ir::ExprKind::Constant(size))) = (target, constant)
             && size.ty == Vector::INT.into()
             && Base::Int.integer(size.components()[0]) < 1
         {
             self.report(Code::BadRun, range_of(&value), format!("a size is at least 1, but this is {size}"));
         }
-        Some((target, Source::Glue(Box::new(glue))))
+        Some(Source::Glue(Box::new(glue)))
     }
 
-    fn line_target(&mut self, expr: &ast::Expr, flow: Flow) -> Option<(Target, String, Type)> {
+    fn line_target(&mut self, expr: &ast::Expr, flow: Flow) -> Option<Named> {
         // On the left, `x` and `random` are ordinary names, and a stream is all of it.
         let Some((path, parts)) = self.global_path(expr)?.and_then(|path| path.parts().map(|parts| (path, parts)))
         else {
@@ -251,6 +311,6 @@ impl Checker<'_> {
                 return None;
             }
         };
-        Some((target, path.name(), path.ty?))
+        Some(Named { target, name: path.name(), ty: path.ty? })
     }
 }

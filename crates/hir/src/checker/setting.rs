@@ -53,6 +53,11 @@ pub(crate) enum Source {
 }
 
 impl Setting {
+    /// Whether the value has mentioned `random` itself.
+    pub(super) fn has_drawn(&self) -> bool {
+        self.mentions > 0
+    }
+
     /// The names that it offers, for suggestions.
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         let random = (!self.seed.is_empty()).then_some("random");
@@ -68,25 +73,17 @@ impl Checker<'_> {
         self.setting = Setting { scope, lets, seed: seed.into(), ..Setting::default() };
     }
 
-    /// Starts the line that gives a value to `target`, which has this name.
-    pub(super) fn start_target(&mut self, target: &Target, name: &str) {
+    /// Starts the line that gives a value to `target`.
+    pub(super) fn start_target(&mut self, target: &Target, seed: &str) {
         let scope = match target {
             Target::Stream(view) => Scope::Elements(view.global, self.interface().stream(view.global).shape.clone()),
             _ => Scope::Once,
         };
-        self.start_setting(scope, name);
+        self.start_setting(scope, seed);
     }
 
-    /// The glue that computes `value` for a `target` of this name and type.
-    pub(super) fn setting(
-        &mut self,
-        target: &Target,
-        name: &str,
-        ty: &Type,
-        value: &ast::Init,
-        range: TextRange,
-    ) -> Option<Glue> {
-        self.start_target(target, name);
+    /// The glue that computes `value` for the target that has been started, which has this name and type.
+    pub(super) fn setting(&mut self, name: &str, ty: &Type, value: &ast::Init, range: TextRange) -> Option<Glue> {
         let mut result = self.init(value.clone(), Some(ty))?;
         // Each component is taken from an evaluation of its own, and so gets its own random numbers.
         let again = |this: &mut Self, ty: Vector| this.quietly(|this| this.init(value.clone(), Some(&ty.into()))).0;

@@ -1,6 +1,6 @@
 //! Orders a run's inputs.
 
-use cgis_ir::{Binding, Target};
+use cgis_ir::Target;
 
 use crate::checker::{Capture, Line, Source};
 use crate::facts::Fault;
@@ -27,20 +27,11 @@ pub(super) fn encloses(outer: &Target, inner: &Target) -> bool {
     }
 }
 
-fn overlap(a: &Target, b: &Target) -> bool {
-    encloses(a, b) || encloses(b, a)
-}
-
 impl Given<'_> {
     /// What its value mentions.
     fn needs(&self) -> Vec<Target> {
         let Source::Glue(glue) = self.source else { return Vec::new() };
-        let target = |capture: &Capture| match capture {
-            Capture::Global(Binding::Size(size)) => Some(Target::Size(*size)),
-            Capture::Global(Binding::Scalar(view)) => Some(Target::Scalar(view.clone())),
-            other => other.stream().cloned().map(Target::Stream),
-        };
-        glue.captures.iter().filter_map(target).collect()
+        glue.captures.iter().filter_map(Capture::target).collect()
     }
 
     fn overrides(&self, earlier: &Self) -> bool {
@@ -49,7 +40,7 @@ impl Given<'_> {
             || matches!(self.target, Target::Size(_));
         replaces
             && encloses(self.target, earlier.target)
-            && !self.needs().iter().any(|need| overlap(need, earlier.target))
+            && !self.needs().iter().any(|need| need.overlaps(earlier.target))
     }
 }
 
@@ -91,7 +82,7 @@ impl Linker<'_> {
             }
         }
         for need in line.needs() {
-            let setters = || (0..given.len()).filter(|&other| overlap(given[other].target, &need));
+            let setters = || (0..given.len()).filter(|&other| given[other].target.overlaps(&need));
             let has_earlier = setters().any(|other| other < index);
             setters()
                 .filter(|&other| other < index || !has_earlier)

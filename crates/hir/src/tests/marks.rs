@@ -223,6 +223,7 @@ fn every_code_of_the_checker_has_a_test() {
     let elsewhere = [
         Code::Assert,
         Code::BadData,
+        Code::MadeUp,
         Code::Expect,
         Code::Timeout,
         Code::Device,
