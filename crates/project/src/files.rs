@@ -10,6 +10,9 @@ use cgis_hir::Code;
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
+/// The most symbolic links that are followed, as on Linux.
+const MAX_LINKS: usize = 40;
+
 /// The paths of the drafts that exist.
 static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -37,6 +40,8 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut BufWriter<NamedTempFile>
 pub struct Draft {
     out: BufWriter<NamedTempFile>,
     destination: PathBuf,
+    /// If it could not get the old file's owner and group, it is copied into that file instead.
+    can_replace: bool,
     _listed: Listed,
 }
 
@@ -60,17 +65,30 @@ impl Draft {
     /// An empty draft of the file at `path`.
     pub fn new(path: &Path) -> io::Result<Self> {
         let mut drafts = DRAFTS.lock();
-        let (file, destination) = draft(path)?;
+        let destination = destination(path)?;
+        let (file, can_replace) = draft(&destination)?;
         drafts.push(file.path().into());
-        Ok(Self { _listed: Listed(file.path().into()), out: BufWriter::new(file), destination })
+        Ok(Self { _listed: Listed(file.path().into()), out: BufWriter::new(file), destination, can_replace })
     }
 
     /// Puts it in its place.
     pub fn keep(self) -> io::Result<()> {
         let file = self.out.into_inner()?;
         file.as_file().sync_all()?;
-        file.persist(self.destination)?;
-        Ok(())
+        if self.can_replace {
+            file.persist(self.destination)?;
+            return Ok(());
+        }
+        // A signal has to wait for this, and a failure leaves the draft, so that one of the two files is whole.
+        let _drafts = DRAFTS.lock();
+        let mut old = fs::OpenOptions::new().write(true).open(&self.destination)?;
+        let copied = file.reopen().and_then(|mut new| io::copy(&mut new, &mut old));
+        copied.and_then(|length| old.set_len(length)).and_then(|()| old.sync_all()).map_err(|error| match file.keep() {
+            Ok((_, path)) => {
+                io::Error::other(format!("{}; the new contents are in `{}`", describe(&error), path.display()))
+            }
+            Err(_) => error,
+        })
     }
 }
 
@@ -84,10 +102,20 @@ impl Write for Draft {
     }
 }
 
-/// An empty file beside the one that `path` leads to, and that one's own path.
-fn draft(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
-    let destination = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let old = fs::metadata(&destination).ok();
+/// The file that a write to `path` reaches, which need not exist even if a symbolic link leads to it.
+pub fn destination(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("its symbolic links form a circle"))
+}
+
+/// An empty file beside the one at `destination`, and whether it can replace that one.
+fn draft(destination: &Path) -> io::Result<(NamedTempFile, bool)> {
+    let old = fs::metadata(destination).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
     }
@@ -99,10 +127,24 @@ fn draft(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
     };
     // Opening it here gives it the permissions of any new file, where tempfile would keep it private.
     let draft = tempfile::Builder::new().prefix(".cgis-").make_in(folder, |path| fs::File::create_new(path))?;
-    if let Some(old) = old {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    Ok((draft, destination))
+    let Some(old) = old else { return Ok((draft, true)) };
+    let has_owner = give_owner(draft.as_file(), &old);
+    draft.as_file().set_permissions(old.permissions())?;
+    // Another's file that could not be written in place is still replaced, as its folder allows.
+    Ok((draft, has_owner || fs::OpenOptions::new().write(true).open(destination).is_err()))
+}
+
+/// Gives a file the owner and the group of an `old` one, and says whether that worked.
+#[cfg(unix)]
+fn give_owner(file: &fs::File, old: &fs::Metadata) -> bool {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    file.metadata().is_ok_and(|new| (new.uid(), new.gid()) == (old.uid(), old.gid()))
+        || fchown(file, Some(old.uid()), Some(old.gid())).is_ok()
+}
+
+#[cfg(not(unix))]
+fn give_owner(_: &fs::File, _: &fs::Metadata) -> bool {
+    true
 }
 
 /// The diagnostic for a file that could not be written.
