@@ -9,7 +9,8 @@ use cgis_hir::{Database, Request, Runnable};
 use super::back_end;
 use super::files::{Project, files_in};
 
-const EXTENSIONS: [&str; 9] = ["npy", "npz", "png", "jpg", "csv", "tsv", "txt", "json", "bin"];
+const EXTENSIONS: [&str; 14] =
+    ["npy", "npz", "png", "jpg", "csv", "tsv", "txt", "json", "bin", "tif", "exr", "hdr", "webp", "bmp"];
 
 /// What a file is read for. With the last, it is a file of named values, as for `--inputs`.
 const DECLARATIONS: [&str; 14] = [

@@ -49,7 +49,7 @@ fn faulty_data_is_refused_at_its_place() {
         (r#"{"reals": [1, null]}"#, "bad-data", 15, "but is null"),
         (r#"{"reals": [1e39]}"#, "bad-data", 12, "does not fit `float`"),
         (r#"{"reals": 1}"#, "bad-data", 11, "should be an array of elements"),
-        (r#"{"reals": [NaN]}"#, "bad-data", 12, "not valid JSON"),
+        (r#"{"reals": [None]}"#, "bad-data", 12, "not valid JSON"),
         (r#"{"reals": [1, 2"#, "bad-data", 15, "ends too early"),
         (r#"{"mask": -1}"#, "bad-data", 10, "does not fit `uint`"),
         (r#"{"mask": 1.5}"#, "bad-data", 10, "a whole number"),

@@ -96,8 +96,16 @@ impl Drop for Running {
 
 #[test]
 fn a_file_that_cannot_grow_gives_a_message_and_leaves_the_old_one() {
-    let saves = ["npy", "npz", "png", "jpg", "csv", "json", "bin"].map(|kind| ("--save turned=", kind));
-    let others = [("--outputs ", "json"), ("--outputs ", "npz"), ("--show ", "png"), ("--show ", "gif")];
+    let kinds = ["npy", "npz", "png", "jpg", "tif", "exr", "hdr", "webp", "bmp", "csv", "json", "bin"];
+    let saves = kinds.map(|kind| ("--save turned=", kind));
+    let others = [
+        ("--outputs ", "json"),
+        ("--outputs ", "npz"),
+        ("--show ", "png"),
+        ("--show ", "gif"),
+        ("--checkpoint ", "npz"),
+        ("--write-frames turned=", "raw"),
+    ];
     let run = |(flag, kind)| (format!("run p.cgis --backend cpu {flag}old.{kind}"), format!("old.{kind}"));
     let rest = [("pack p.cgis --svg old.svg", "old.svg"), ("fmt p.cgis", "p.cgis")];
     for (line, file) in saves.into_iter().chain(others).map(run).chain(rest.map(|(a, b)| (a.into(), b.into()))) {

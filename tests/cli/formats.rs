@@ -2,6 +2,7 @@
 
 mod arrays;
 mod images;
+mod losses;
 mod narrow;
 mod tables;
 mod values;

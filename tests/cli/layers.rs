@@ -39,7 +39,7 @@ const CONCERNS: &[(&str, &[&str], &[&str])] = &[
     ("devices", &["wgpu", "naga", "rayon"], &["exec", "driver", "host"]),
     ("machine code", &["iced-x86", "dynasmrt", "memmap2"], &["native"]),
     ("files", &["tempfile", "walkdir", "dunce"], &["driver", "project", "lsp-server", "dap", "cli"]),
-    ("data formats", &["csv", "gif", "npyz", "png", "zip"], &["data", "run"]),
+    ("data formats", &["csv", "exr", "gif", "image", "npyz", "png", "tiff", "zip"], &["data"]),
     ("JSON", &["serde_json"], &["driver", "data", "run", "frame", "lsp-server", "dap", "cli"]),
     ("LSP", &["tower-lsp-server", "ls-types", "lsp-types", "tokio"], &["lsp-server"]),
     ("terminals", &["anstream", "ariadne", "clap", "indicatif"], &["cli"]),

@@ -5,8 +5,10 @@
 #[cfg(target_os = "linux")]
 mod analyses;
 mod backends;
+mod batches;
 mod check;
 mod checked;
+mod checkpoints;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
@@ -18,6 +20,7 @@ mod faults;
 mod flags;
 mod fmt;
 mod formats;
+mod frames;
 mod fusing;
 mod header;
 mod layers;

@@ -1,10 +1,17 @@
-"""Writes the samples in this folder with NumPy, Pillow and pandas."""
+"""Writes the samples in this folder with the libraries that users have.
+
+It needs NumPy, Pillow, pandas, tifffile, imagecodecs and OpenEXR. cgis itself wrote
+`checkpoint-1.npz`, which stands for what users have stored, and so is never renewed.
+"""
 
 import os
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
+import OpenEXR
 import pandas as pd
+import tifffile
 from PIL import ExifTags, Image
 
 GRID = np.array([[1, 2, 3], [4, 5, 6]])
@@ -33,6 +40,8 @@ def arrays() -> None:
     np.save("block.npy", np.asfortranarray(np.arange(12).reshape(2, 1, 3, 2)))
     np.save("complex.npy", np.array([1 + 2j, 3 - 4j]))
     np.save("single.npy", np.float64(0.25))
+    np.save("tiny.npy", np.array([1, 1e-60]))
+    np.save("row.npy", GRID[:1])
     np.save("huge.npy", np.array([[1, 2], [2**40, 4]]))
     np.save("objects.npy", np.array([[1], [2, 3]], dtype=object))
     padded = np.dtype([("live", "?"), ("tag", ">i8"), ("at", "f8", (2,))], align=True)
@@ -105,9 +114,54 @@ def pictures() -> None:
         )
 
 
+def other_pictures() -> None:
+    """Writes `.tif`, `.exr`, `.hdr`, `.webp` and `.bmp` files."""
+    grey = Image.open("grey.png")
+    grey.save("grey-lzw.tif", compression="tiff_lzw")
+    grey.save("grey-packbits.tif", compression="packbits")
+    grey.save("grey.bmp")
+    grey.save("grey.webp", lossless=True)
+    sideways = grey.transpose(Image.Transpose.ROTATE_90)
+    sideways.save("turned.tif", tiffinfo={ExifTags.Base.Orientation: 6})
+    Image.open("mask.png").save("mask.tif", compression="group4")
+    Image.open("palette.png").save("palette.tif")
+    rgba = Image.open("rgba.png")
+    rgba.save("rgba.webp", lossless=True, exact=True)
+    planes = np.asarray(rgba).transpose(2, 0, 1)
+    tifffile.imwrite(
+        "rgba-planes.tif", planes, photometric="rgb", planarconfig="separate"
+    )
+    deep = (GRID * 10000).astype("u2")
+    tifffile.imwrite(
+        "deep-big.tif", deep, byteorder=">", compression="zlib", predictor=True
+    )
+    tifffile.imwrite("signed.tif", GRID.astype("i2"))
+    tifffile.imwrite("reals.tif", REALS.astype("f4"))
+    tifffile.imwrite(
+        "reals-tiled.tif", REALS, tile=(16, 16), compression="zlib", predictor=True
+    )
+    pages = np.array([GRID, 2 * GRID], "u1")
+    tifffile.imwrite("pages.tif", pages, photometric="minisblack")
+    orange = np.full((16, 16, 3), [250, 120, 20], "u1")
+    tifffile.imwrite("orange-jpeg.tif", orange, compression="jpeg")
+    bright = np.array([[[8, 0.5, 0.25], [0, 1, 2]]], "f4")
+    Path("bright.hdr").write_bytes(imagecodecs.rgbe_encode(bright, header=True))
+    header = {"compression": OpenEXR.PIZ_COMPRESSION}
+    OpenEXR.File(header, {"RGB": bright.astype("f2")}).write("bright.exr")
+    OpenEXR.File({}, {"Z": REALS.astype("f4")}).write("reals.exr")
+
+
+def later_checkpoint() -> None:
+    """Writes a checkpoint of a version that does not exist."""
+    arrays = {**np.load("checkpoint-1.npz"), "checkpoint-version": np.uint64(1000)}
+    np.savez("checkpoint-later.npz", **arrays)
+
+
 if __name__ == "__main__":
     os.chdir(Path(__file__).parent)
     arrays()
     wide_and_nested()
     tables()
     pictures()
+    other_pictures()
+    later_checkpoint()

@@ -1,23 +1,21 @@
 //! The command line. The doc comments are its help.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use cgis_driver::wording::{listed, nearest};
 use cgis_driver::{Backend, Code, Profile};
-use cgis_run::{Overrides, Repeat, RunOptions};
+use cgis_run::{Depth, Overrides, Repeat, RunOptions, STANDARD_STREAM};
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
 use clap_complete::Shell;
 
 use crate::commands::new;
 
 /// The most that `--repeat` takes; the times of all runs are kept.
 const MAX_REPEAT: i64 = 1_000_000;
-
-/// The path that stands for standard input.
-pub(crate) const STANDARD_INPUT: &str = "-";
 
 /// Checks, runs and profiles CGiS, a data-parallel language for GPUs
 #[derive(Parser)]
@@ -126,12 +124,15 @@ pub(crate) struct Setup {
     /// Set a size, a scalar or a stream, as a `//@` line does
     #[arg(long, value_name = "NAME=EXPR")]
     set: Vec<String>,
-    /// Read one of those from a .npy, .png, .jpg, .csv, .json or .bin file
+    /// Read one of those from a file: a NumPy array, a picture, a table, JSON or raw numbers
     #[arg(long, value_name = "NAME=FILE")]
     load: Vec<String>,
     /// Read sizes and data, by name, from a .json or .npz file
     #[arg(long, value_name = "FILE")]
     inputs: Option<PathBuf>,
+    /// Fail if a size or an input is missing, rather than make it up
+    #[arg(long)]
+    require_inputs: bool,
     /// Execute CONTROL this many times; with --until, at most this many
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
     steps: Option<u32>,
@@ -156,6 +157,7 @@ pub(crate) struct Setup {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("saved").multiple(true).args(["save", "outputs", "show", "checkpoint"]))]
 pub(crate) struct Run {
     #[command(flatten)]
     pub(crate) setup: Setup,
@@ -168,6 +170,27 @@ pub(crate) struct Run {
     /// Save what `show` displays: the last picture as .png, or every step as .gif
     #[arg(long, value_name = "FILE")]
     show: Option<PathBuf>,
+    /// The bits of saved pictures, for streams without a format
+    #[arg(long, value_parser = depth())]
+    depth: Option<Depth>,
+    /// Also save after every Nth step; `{step}` in a file's name is the number of steps done
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), requires = "saved")]
+    save_every: Option<u32>,
+    /// Save all sizes and data in a .npz file: at the end, with --save-every, and at Ctrl+C or a time-out
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// Go on from a checkpoint; --steps counts the further steps
+    #[arg(long, value_name = "FILE", conflicts_with = "inputs")]
+    resume: Option<PathBuf>,
+    /// Do one run for each matching file; `{name}` in --save, --show and --outputs is the file's stem
+    #[arg(long, value_name = "NAME=PATTERN", conflicts_with_all = ["repeat", "lines", "checkpoint", "read_frames", "write_frames"])]
+    pub(crate) each: Option<String>,
+    /// Read a raw frame before each step, until the file ends; `-` is standard input
+    #[arg(long, value_name = "NAME=FILE", conflicts_with = "repeat")]
+    read_frames: Vec<String>,
+    /// Write a raw frame after each step; `-` is standard output, and the report then goes to standard error
+    #[arg(long, value_name = "NAME=FILE")]
+    write_frames: Vec<String>,
     /// After a warm-up, run N times from the same inputs and report medians
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_REPEAT))]
     repeat: Option<u32>,
@@ -215,6 +238,9 @@ pub(crate) struct Test {
     /// Let neighbouring calls become one kernel, as they do in a host program
     #[arg(long)]
     fuse: bool,
+    /// Fail a run that lacks a size or an input, rather than make it up
+    #[arg(long)]
+    require_inputs: bool,
     #[command(flatten)]
     pub(crate) output: Output,
 }
@@ -264,15 +290,18 @@ pub(crate) enum Target {
 
 impl Cli {
     /// The command, if the command line is sound.
-    pub(crate) fn read() -> Result<Command, clap::Error> {
-        match Self::try_parse()?.command {
-            Command::Fmt { paths, .. } if paths.len() > 1 && paths.iter().any(|path| path == STANDARD_INPUT) => {
+    pub(crate) fn read(args: Vec<OsString>) -> Result<Command, clap::Error> {
+        match Self::try_parse_from(args)?.command {
+            Command::Fmt { paths, .. } if paths.len() > 1 && paths.iter().any(|path| path == STANDARD_STREAM) => {
                 Err(clap::Error::raw(ErrorKind::ArgumentConflict, "`-` cannot be given with other paths\n"))
             }
             Command::Run(run) if run.setup.backend == Backend::Wgpu && (run.checked || run.lines) => {
                 let flag = if run.checked { "--checked" } else { "--lines" };
                 let message = format!("`{flag}` runs on the CPU, so it cannot be given with `--backend wgpu`\n");
                 Err(clap::Error::raw(ErrorKind::ArgumentConflict, message))
+            }
+            Command::Run(run) if run.readers_of_standard_input() > 1 => {
+                Err(clap::Error::raw(ErrorKind::ArgumentConflict, "only one `--read-frames` can read standard input\n"))
             }
             Command::Emit(Emit { target: Target::CHeader, run, set, .. }) if run.is_some() || !set.is_empty() => {
                 let flag = if run.is_some() { "--run" } else { "--set" };
@@ -300,6 +329,7 @@ impl Setup {
     pub(crate) fn overrides(&self) -> Overrides {
         Overrides {
             loads: self.load.clone(),
+            each: None,
             sets: self.set.clone(),
             steps: self.steps,
             swaps: self.swap.clone(),
@@ -309,18 +339,44 @@ impl Setup {
 
     /// The other flags.
     pub(crate) fn options(self) -> RunOptions {
-        let Self { backend, device, timeout, inputs, fuse, .. } = self;
-        RunOptions { backend, device, timeout, inputs, fuse, ..RunOptions::default() }
+        let Self { backend, device, timeout, inputs, fuse, require_inputs, .. } = self;
+        RunOptions { backend, device, timeout, inputs, fuse, require_inputs, ..RunOptions::default() }
     }
 }
 
 impl Run {
-    /// The flags that do not stand for `//@` lines.
+    /// The flags that stand for `//@` lines.
+    pub(crate) fn overrides(&self) -> Overrides {
+        Overrides { each: self.each.clone(), ..self.setup.overrides() }
+    }
+
+    /// The other flags.
     pub(crate) fn options(self) -> RunOptions {
-        let Self { setup, outputs, save: saves, show, checked, lines, .. } = self;
-        let (backend, explain) = if checked || lines { (Backend::Cpu, false) } else { (setup.backend, true) };
-        let (repeat, preview) = (self.repeat.map_or(Repeat::Once, Repeat::Times), self.output.format == Format::Text);
-        RunOptions { backend, repeat, outputs, saves, show, preview, explain, checked, lines, ..setup.options() }
+        let (is_probed, is_single) = (self.checked || self.lines, self.each.is_none());
+        RunOptions {
+            backend: if is_probed { Backend::Cpu } else { self.setup.backend },
+            repeat: self.repeat.map_or(Repeat::Once, Repeat::Times),
+            outputs: self.outputs,
+            saves: self.save,
+            show: self.show,
+            depth: self.depth,
+            save_every: self.save_every,
+            checkpoint: self.checkpoint,
+            resume: self.resume,
+            read_frames: self.read_frames,
+            max_frames: self.setup.steps,
+            write_frames: self.write_frames,
+            preview: is_single && self.output.format == Format::Text,
+            explain: is_single && !is_probed,
+            checked: self.checked,
+            lines: self.lines,
+            ..self.setup.options()
+        }
+    }
+
+    fn readers_of_standard_input(&self) -> usize {
+        let files = self.read_frames.iter().filter_map(|argument| argument.split_once('='));
+        files.filter(|&(_, file)| file == STANDARD_STREAM).count()
     }
 }
 
@@ -339,6 +395,7 @@ impl Test {
             device,
             timeout: self.timeout,
             fuse: self.fuse,
+            require_inputs: self.require_inputs,
             ..RunOptions::default()
         };
         match Backend::from_name(&self.backend) {
@@ -350,8 +407,7 @@ impl Test {
 
 impl Format {
     /// The format that the command line asks for, even if it is wrong otherwise.
-    pub(crate) fn asked() -> Self {
-        let args: Vec<_> = std::env::args_os().collect();
+    pub(crate) fn asked(args: &[OsString]) -> Self {
         let json =
             args.iter().any(|arg| arg == "--format=json") || args.windows(2).any(|pair| pair == ["--format", "json"]);
         if json { Self::Json } else { Self::Text }
@@ -361,6 +417,10 @@ impl Format {
 fn backend() -> impl TypedValueParser<Value = Backend> {
     PossibleValuesParser::new(Backend::NAMES)
         .map(|name| Backend::from_name(&name).expect("only the name of a back end gets this far"))
+}
+
+fn depth() -> impl TypedValueParser<Value = Depth> {
+    PossibleValuesParser::new(["8", "16"]).map(|bits| if bits == "8" { Depth::Eight } else { Depth::Sixteen })
 }
 
 fn backends() -> PossibleValuesParser {

@@ -5,21 +5,20 @@ pub(crate) mod new;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use cgis_driver::diagnostic::{Diagnostic, Fallible, Label};
+use cgis_driver::diagnostic::{Diagnostic, Fallible};
 use cgis_driver::wording::counted;
 use cgis_driver::{CheckOptions, Code, Profile};
 use cgis_project::check::Checked;
 use cgis_project::format::{Formatted, format_files, format_input};
 use cgis_project::header::c_header;
-use cgis_run::{Compiled, News, Runner, Specialized};
+use cgis_run::{Compiled, STANDARD_STREAM, Specialized};
 use serde_json::json;
 
-use crate::args::{Cli, Command, Emit, Format, Run, STANDARD_INPUT, Target};
+use crate::args::{Cli, Command, Emit, Format, Target};
 use crate::console::{self, BOLD, GREEN, RED, paint};
-use crate::output::{conclude, fail, print_json, report, shorten, shorten_paths, status, to_json};
-use crate::progress::Bar;
+use crate::output::{fail, print_json, report, shorten, shorten_paths, status, to_json};
 use crate::render::render;
-use crate::{packing, summary, testing, tuning};
+use crate::{packing, running, summary, testing, tuning};
 
 /// Does what the command line says.
 pub(crate) fn dispatch(command: Command) -> ExitCode {
@@ -28,7 +27,7 @@ pub(crate) fn dispatch(command: Command) -> ExitCode {
         Command::Check { paths, profile, strict, output } => {
             check(&paths, CheckOptions { profile, strict }, output.format)
         }
-        Command::Run(args) => run(*args),
+        Command::Run(args) => running::run(*args),
         Command::Test(args) => testing::test(&args),
         Command::Tune(args) => tuning::tune(*args),
         Command::Pack { file, profile, svg, output } => pack(&file, profile, svg.as_deref(), output.format),
@@ -59,43 +58,6 @@ fn check(paths: &[PathBuf], options: CheckOptions, format: Format) -> ExitCode {
         console::tell(&format!("checked {}: {verdict}{warnings}\n", counted(files, "file")));
     }
     status(delivered && errors == 0)
-}
-
-fn run(args: Run) -> ExitCode {
-    let (format, overrides) = (args.output.format, args.setup.overrides());
-    let (file, run) = (&args.setup.file, args.setup.run.as_deref());
-    let Compiled { runnable, diagnostics } = cgis_run::compile_expecting(file, run, &overrides);
-    let Some(runnable) = runnable else { return fail(format, diagnostics) };
-    let (mut runner, mut bar) = (Runner::new(), Bar::new(format));
-    let mut result = runner.follow(&runnable, &args.options(), move |news| match news {
-        News::Progress(progress) => bar.show(progress),
-        // If the output fails, so does the summary's, which reports that.
-        News::Printed(lines) if format == Format::Text => bar.above(|| _ = console::print(&summary::printed(lines))),
-        News::Printed(_) => {}
-    });
-    // What the checker has proved, a checked run need not say again.
-    result.diagnostics.retain(|seen| !diagnostics.iter().any(|proved| repeats(seen, proved)));
-    result.diagnostics.splice(..0, diagnostics);
-    shorten_paths(result.files_mut());
-    let delivered = if format == Format::Json {
-        shorten(&mut result.diagnostics);
-        print_json(&result.to_json())
-    } else {
-        if result.printed_count > 0 {
-            console::print(&(summary::left_out(&result) + "\n"));
-        }
-        report(format, &mut result.diagnostics);
-        // A run whose files could not be saved still has its results.
-        result.steps == 0 || console::print(&summary::summary(&result))
-    };
-    conclude(delivered && result.succeeded(), runner.is_stuck())
-}
-
-/// Whether a run has `seen` a fault of the same kind at one of the places of a `proved` one.
-fn repeats(seen: &Diagnostic, proved: &Diagnostic) -> bool {
-    let at = &seen.primary.place;
-    let is_there = |label: &Label| (&label.place.file, label.place.start) == (&at.file, at.start);
-    !seen.is_error() && seen.code == proved.code && proved.labels().any(is_there)
 }
 
 fn pack(file: &Path, profile: Profile, svg: Option<&Path>, format: Format) -> ExitCode {
@@ -140,7 +102,7 @@ fn generate(args: &Emit, print: fn(&Specialized) -> Fallible<String>) -> (Option
 }
 
 fn fmt(paths: &[PathBuf], check: bool) -> ExitCode {
-    let (text, Formatted { files, mut changed, mut diagnostics }) = if paths == [Path::new(STANDARD_INPUT)] {
+    let (text, Formatted { files, mut changed, mut diagnostics }) = if paths == [Path::new(STANDARD_STREAM)] {
         let (text, formatted) = format_input(std::io::stdin());
         (Some(text), formatted)
     } else {

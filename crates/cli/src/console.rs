@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cgis_driver::loader::describe;
 use clap::builder::styling::{AnsiColor, Style};
@@ -12,6 +13,14 @@ pub(crate) const RED: Style = AnsiColor::Red.on_default();
 pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub(crate) const GREEN: Style = AnsiColor::Green.on_default();
 pub(crate) const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// Whether results go to standard error.
+static IS_DIVERTED: AtomicBool = AtomicBool::new(false);
+
+/// Leaves standard output to a run's frames, from now on.
+pub(crate) fn divert_to_standard_error() {
+    IS_DIVERTED.store(true, Ordering::Relaxed);
+}
 
 /// `text` in a style.
 pub(crate) fn paint(style: Style, text: impl Display) -> String {
@@ -26,11 +35,17 @@ pub(crate) fn plain(text: &str) -> String {
 
 /// Writes styled text to standard output, and says whether all is well.
 pub(crate) fn print(text: &str) -> bool {
+    if IS_DIVERTED.load(Ordering::Relaxed) {
+        return deliver(anstream::stderr(), text.as_bytes());
+    }
     deliver(anstream::stdout(), text.as_bytes())
 }
 
 /// Writes text to standard output byte for byte, and says whether all is well.
 pub(crate) fn print_raw(text: impl AsRef<[u8]>) -> bool {
+    if IS_DIVERTED.load(Ordering::Relaxed) {
+        return deliver(io::stderr(), text.as_ref());
+    }
     deliver(io::stdout(), text.as_ref())
 }
 

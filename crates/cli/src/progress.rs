@@ -25,6 +25,12 @@ const STEPPING: &str = "{spinner} {msg} {wide_bar} {human_pos} of {human_len} st
 /// The line for steps that an `until` may end at any time.
 const SETTLING: &str = "{spinner} {msg} · {human_pos} of at most {human_len} steps · {elapsed}";
 
+/// The line for frames.
+const FILMING: &str = "{spinner} {msg} · {human_pos} frames, {per_sec} · {elapsed}";
+
+/// The line for a batch.
+const BATCHING: &str = "{spinner} {msg} {wide_bar} {human_pos} of {human_len} files · {eta} left";
+
 /// A progress bar on standard error, if a person is watching. It disappears when dropped.
 pub(crate) struct Bar {
     /// A thread draws it, so that it appears and moves during one long kernel too.
@@ -101,6 +107,15 @@ fn update(bar: &ProgressBar, progress: Progress) {
             } else {
                 STEPPING
             }
+        }
+        Progress::Frames { done } => {
+            bar.set_position(done.into());
+            FILMING
+        }
+        Progress::Files { done, total } => {
+            bar.set_length(total.into());
+            bar.set_position(done.into());
+            BATCHING
         }
         _ => WAITING,
     };

@@ -1,5 +1,7 @@
 //! A run's report as a terminal shows it.
 
+use std::path::Path;
+
 use cgis_driver::printing::PrintedLine;
 use cgis_driver::value::abridged;
 use cgis_driver::wording::counted;
@@ -24,6 +26,19 @@ pub(crate) fn summary(report: &Report) -> String {
     let costs = report.lines.as_deref().map_or_else(|| kernels(report), listing);
     let notes = [schedules(report), remarks(report)].concat();
     joined(&[heading(report), costs, calls(report), notes, results(report), verdicts(report), footing(report)])
+}
+
+/// The same for the `total` of a batch, which ends with its `verdict`.
+pub(crate) fn batch(total: &Report, verdict: String) -> String {
+    let times = paint(DIM, times(total) + "; files are read and written beside the runs");
+    joined(&[heading(total), kernels(total), calls(total), schedules(total), vec![times, verdict]])
+}
+
+/// What the run for one file of a batch has printed, and its scalars, if it has any.
+pub(crate) fn file(path: &Path, report: &Report) -> String {
+    let scalars = report.scalars.iter().map(|(name, value)| format!(" {name} = {}", abridged(value, MAX_ARRAY_WIDTH)));
+    let text = scalars.collect::<Vec<_>>().join(",") + "\n" + &printed(&report.printed) + &left_out(report);
+    if text.trim().is_empty() { String::new() } else { paint(BOLD, plain(&path.to_string_lossy()) + ":") + &text }
 }
 
 /// The text of paragraphs, without the empty ones.
@@ -203,10 +218,14 @@ fn preview(preview: &Preview) -> (String, String) {
     (format!("{}<{}>", preview.name, shape.join(",")), text)
 }
 
-fn footing(report: &Report) -> Vec<String> {
+fn times(report: &Report) -> String {
     let Times { init, compile, data, exe, overall } = report.time_ms;
     let times = [("exe", exe), ("init", init), ("compile", compile), ("data", data), ("overall", overall)];
-    let mut lines = vec![times.map(|(name, time)| format!("{name} {}", ms(time))).join(" · ")];
+    times.map(|(name, time)| format!("{name} {}", ms(time))).join(" · ")
+}
+
+fn footing(report: &Report) -> Vec<String> {
+    let mut lines = vec![times(report)];
     lines.push(match (report.repeats, report.guarded) {
         _ if report.checked => format!("{}; the checks slow the kernels", report.outcome_of_checks()),
         _ if report.lines.is_some() => "counting slows the kernels".into(),

@@ -1,10 +1,12 @@
 //! `.bin` files: nothing but the stored form.
 
+use std::path::Path;
+
 use cgis_driver::Code;
 use cgis_driver::array::Datum;
 use cgis_driver::diagnostic::Fallible;
 use cgis_driver::wording::counted;
-use cgis_ir::Base;
+use cgis_ir::{Base, Program, Target};
 
 use super::{Slot, number};
 
@@ -20,14 +22,19 @@ pub(super) fn read(slot: Slot, bytes: Vec<u8>) -> Fallible<Datum> {
                     type, and one or two in a format";
         return Err(slot.fault(Code::SizeMismatch, problem).help(help).into());
     }
+    check_bools(slot.path, slot.program, slot.target, &bytes)?;
+    Ok(slot.datum(if single { Vec::new() } else { vec![count as u32] }, bytes))
+}
+
+/// Refuses raw elements from the file at `path` in which a `bool` is neither 0 nor 1.
+pub fn check_bools(path: &Path, program: &Program, target: &Target, bytes: &[u8]) -> Fallible<()> {
+    let slot = Slot { path, program, target };
+    let codec = slot.codec();
     let bools = codec.components().iter().filter(|(_, encoding)| encoding.base == Base::Bool);
     let wrong = bools.filter_map(|&(offset, encoding)| {
-        let mut values = (offset..bytes.len()).step_by(size).map(|at| (at, encoding.read(&bytes[at..])));
+        let mut values = (offset..bytes.len()).step_by(codec.bytes()).map(|at| (at, encoding.read(&bytes[at..])));
         values.find(|&(_, value)| value > 1)
     });
-    if let Some((at, value)) = wrong.min() {
-        let problem = format!("has {value} at byte {at}, {}", number::misfit(Base::Bool));
-        return Err(slot.fault(Code::BadData, problem).into());
-    }
-    Ok(slot.datum(if single { Vec::new() } else { vec![count as u32] }, bytes))
+    let Some((at, value)) = wrong.min() else { return Ok(()) };
+    Err(slot.fault(Code::BadData, format!("has {value} at byte {at}, {}", number::misfit(Base::Bool))).into())
 }

@@ -23,16 +23,25 @@ use super::Slot;
 /// Reads a table. A header that names fields gives each by itself.
 pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
     let table = Table::parse(slot, super::decode(bytes).into())?;
+    let mut parts = read_table(slot, &table)?;
+    if let Some(first) = parts.first_mut() {
+        first.doubts.extend(table.doubts);
+    }
+    Ok(parts)
+}
+
+fn read_table(slot: Slot, table: &Table) -> Fallible<Vec<Datum>> {
     let (rows, place) = (table.rows() as u32, table.place(0, None));
-    let Some(fields) = columns::named(slot, &table)? else {
-        let (doubt, shape) = (table.check_numbered()?, shape(slot, &table)?);
-        let datum = Cells::new(&table, table.columns().collect())?.read(slot, shape)?;
-        return Ok(vec![Datum { place, doubt: doubt.or(datum.doubt), ..datum }]);
+    let Some(fields) = columns::named(slot, table)? else {
+        let (doubt, shape) = (table.check_numbered()?, shape(slot, table)?);
+        let mut datum = Cells::new(table, table.columns().collect())?.read(slot, shape)?;
+        datum.doubts.extend(doubt);
+        return Ok(vec![Datum { place, ..datum }]);
     };
     if slot.dimensions() == 0 && rows > 1 {
         return Err(slot.fault(Code::SizeMismatch, format!("has {rows} rows, but {}", slot.description())).into());
     }
-    let all = Cells::new(&table, fields.iter().flat_map(|(_, columns)| columns).copied().collect())?;
+    let all = Cells::new(table, fields.iter().flat_map(|(_, columns)| columns).copied().collect())?;
     let shape = if slot.dimensions() == 0 { Vec::new() } else { vec![rows] };
     let field = |(target, columns)| {
         let slot = Slot { target: &target, ..slot };

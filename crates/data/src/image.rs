@@ -1,27 +1,142 @@
-//! Between pictures and streams, whatever the picture's file is like.
+//! From pictures to streams, whatever the picture's file is like. [`save`] goes the other way.
+
+mod exr;
+mod jpeg;
+mod plain;
+pub(crate) mod png;
+pub(super) mod save;
+mod tiff;
 
 use std::borrow::Cow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cgis_driver::Code;
-use cgis_driver::array::{Array, Datum};
-use cgis_driver::diagnostic::Fallible;
+use cgis_driver::array::Datum;
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
+use cgis_driver::wording::panic_message;
 use cgis_ir::{Base, Bits, Encoding, Format, Type, Vector};
+use half::f16;
 
-use super::{Slot, jpeg, png};
+use super::Slot;
+use crate::number::{self, Number};
+use crate::values::Values;
 
 /// How much red, green and blue count towards luminance, in thousandths (ITU-R BT.601).
 const LUMA: [u32; 3] = [299, 587, 114];
 
+/// A kind of picture file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Png,
+    Jpeg,
+    Tiff,
+    Exr,
+    Hdr,
+    WebP,
+    Bmp,
+}
+
+/// What a file has for each channel of a pixel.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sample {
+    /// A share of the level that stands for full intensity. It is a byte, or two with the high one first.
+    Level {
+        white: u16,
+    },
+    /// Little-endian floats, which stand for themselves.
+    Half,
+    Single,
+    Double,
+}
+
 /// A picture as its file stores it.
-pub(super) struct Image<'a> {
+pub(crate) struct Image<'a> {
     /// The width and the height.
-    pub(super) size: [u32; 2],
+    pub(crate) size: [u32; 2],
     /// Grey; grey and alpha; red, green and blue; or those and alpha.
-    pub(super) channels: usize,
-    /// The sample that stands for full intensity.
-    pub(super) white: u16,
-    /// Row after row, from the top. A sample is a byte, or two with the high one first if white needs them.
-    pub(super) samples: Cow<'a, [u8]>,
+    pub(crate) channels: usize,
+    pub(crate) sample: Sample,
+    /// Row after row, from the top.
+    pub(crate) samples: Cow<'a, [u8]>,
+}
+
+/// What a decoder has found in a file.
+struct Decoded {
+    /// At least one, and all alike. Only a 3-D stream gets more.
+    pages: Vec<Image<'static>>,
+    /// The warning about what was left out.
+    doubt: Option<Diagnostic>,
+}
+
+impl From<Image<'static>> for Decoded {
+    fn from(image: Image<'static>) -> Self {
+        Self { pages: vec![image], doubt: None }
+    }
+}
+
+impl Kind {
+    /// The kind of file that starts with these bytes. Pictures are often misnamed.
+    fn of(bytes: &[u8]) -> Option<Self> {
+        Some(match bytes {
+            [0x89, b'P', b'N', b'G', ..] => Self::Png,
+            [0xFF, 0xD8, ..] => Self::Jpeg,
+            [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Self::Tiff,
+            [0x76, 0x2F, 0x31, 0x01, ..] => Self::Exr,
+            [b'#', b'?', ..] => Self::Hdr,
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Self::WebP,
+            [b'B', b'M', ..] => Self::Bmp,
+            _ => return None,
+        })
+    }
+
+    const fn name(self) -> &'static str {
+        match self {
+            Self::Png => "PNG",
+            Self::Jpeg => "JPEG",
+            Self::Tiff => "TIFF",
+            Self::Exr => "OpenEXR",
+            Self::Hdr => "Radiance HDR",
+            Self::WebP => "WebP",
+            Self::Bmp => "BMP",
+        }
+    }
+}
+
+impl Sample {
+    pub(crate) const BYTE: Self = Self::Level { white: u8::MAX as u16 };
+    pub(crate) const DEEP: Self = Self::Level { white: u16::MAX };
+
+    const fn bytes(self) -> usize {
+        match self {
+            Self::DEEP | Self::Half => 2,
+            Self::Level { .. } => 1,
+            Self::Single => 4,
+            Self::Double => 8,
+        }
+    }
+
+    /// Whether a stored component has the same bytes as such a sample.
+    fn is_stored_form(self, encoding: Encoding) -> bool {
+        match (encoding.base, encoding.format) {
+            (Base::Bool, _) => false,
+            (_, Some(Format::Unorm8 | Format::Uint8)) => self == Self::BYTE,
+            (_, Some(Format::Half)) => self == Self::Half,
+            (Base::Float, None) => self == Self::Single,
+            (Base::Double, None) => self == Self::Double,
+            _ => false,
+        }
+    }
+
+    /// The value of the sample that `bytes` starts with.
+    fn value(self, bytes: &[u8]) -> f64 {
+        let bytes = &bytes[..self.bytes()];
+        match self {
+            Self::Level { .. } => bytes.iter().fold(0.0, |level, &byte| level * 256.0 + f64::from(byte)),
+            Self::Half => f16::from_bits(bytemuck::pod_read_unaligned(bytes)).to_f64(),
+            Self::Single => bytemuck::pod_read_unaligned::<f32>(bytes).into(),
+            Self::Double => bytemuck::pod_read_unaligned(bytes),
+        }
+    }
 }
 
 /// The type of the slot's elements, if they can be pixels.
@@ -39,79 +154,78 @@ pub(super) fn pixel_type(slot: Slot) -> Fallible<Vector> {
     Err(fault.help(help).into())
 }
 
-/// Reads a PNG or a JPEG, whichever it is, into elements of any width.
+/// Reads a picture of any kind into elements of any width.
 pub(super) fn read(slot: Slot, bytes: Vec<u8>) -> Fallible<Datum> {
     let ty = pixel_type(slot)?;
-    let image = match bytes[..] {
-        [0x89, b'P', b'N', b'G', ..] => png::read(slot, &bytes)?,
-        [0xFF, 0xD8, ..] => jpeg::read(slot, &bytes)?,
-        _ => return Err(slot.damaged("picture", "it starts as neither a PNG nor a JPEG does")),
-    };
+    let Decoded { pages, doubt } = decode(slot, &bytes)?;
     drop(bytes);
-    let (shape, rest) = image.size.split_at(slot.dimensions().min(2));
-    if rest.iter().any(|&size| size != 1) {
-        let problem =
-            format!("is a picture of {} × {} pixels, but {}", image.size[0], image.size[1], slot.description());
-        return Err(slot
-            .fault(Code::SizeMismatch, problem)
-            .help("declare a 2-D stream, with sizes such as `<W,H>`")
-            .into());
-    }
-    let (shape, encoding) = (shape.to_vec(), Encoding { base: ty.base, format: slot.format() });
-    if is_sample(encoding) && image.white == u16::from(u8::MAX) && image.channels == usize::from(ty.width) {
-        return Ok(slot.datum(shape, image.samples.into_owned()));
-    }
-    Ok(slot.datum(shape, image.elements(encoding, ty.width.into())))
-}
-
-/// Whether a stored component is the same byte as a sample of 8 bits.
-fn is_sample(encoding: Encoding) -> bool {
-    encoding.base != Base::Bool && matches!(encoding.format, Some(Format::Unorm8 | Format::Uint8))
-}
-
-/// The picture of an array, for a file whose samples go up to `most`.
-pub(super) fn of<'a>(slot: Slot, array: &'a Array, most: u16) -> Fallible<Image<'a>> {
-    let (ty, size) = (pixel_type(slot)?, array.picture_size());
-    let (encoding, channels) = (Encoding { base: ty.base, format: slot.format() }, usize::from(ty.width));
-    if is_sample(encoding) {
-        return Ok(Image { size, channels, white: u8::MAX.into(), samples: Cow::Borrowed(&array.bytes) });
-    }
-    let components = || array.bytes.chunks_exact(encoding.bytes()).map(|stored| encoding.read(stored));
-    let mut is_deep = matches!(encoding.format, Some(Format::Unorm16 | Format::Uint16 | Format::Int16));
-    if ty.base.is_integer() {
-        for (index, value) in components().map(|bits| ty.base.integer(bits)).enumerate() {
-            if !(0..=most.into()).contains(&value) {
-                let (pixel, width) = (index / channels, size[0] as usize);
-                let at = format!("x = {}, y = {}", pixel % width, pixel / width);
-                let problem = format!("can hold 0 to {most}, but `{}` has {value} at {at}", slot.name());
-                return Err(slot.fault(Code::BadData, problem).help("a `.npy` file keeps any value").into());
-            }
-            is_deep |= value > i128::from(u8::MAX);
+    let page_count = pages.len() as u32;
+    let image = pages.into_iter().reduce(Image::above).expect("a file has a page");
+    let [width, height] = image.size;
+    let shape = match slot.dimensions() {
+        3 if page_count > 1 => vec![width, height / page_count, page_count],
+        2.. => vec![width, height],
+        1 if height == 1 => vec![width],
+        0 if image.size == [1, 1] => Vec::new(),
+        _ => {
+            let problem = format!("is a picture of {width} × {height} pixels, but {}", slot.description());
+            let help = "declare a 2-D stream, with sizes such as `<W,H>`";
+            return Err(slot.fault(Code::SizeMismatch, problem).help(help).into());
         }
-    }
-    let white = if is_deep { most } else { u8::MAX.into() };
-    let levels = components().map(|bits| match ty.base {
-        // A NaN becomes 0 here.
-        Base::Float | Base::Double => ((ty.base.real(bits) as f32).clamp(0.0, 1.0) * f32::from(white)).round() as u16,
-        Base::Bool => bits as u16 * white,
-        Base::Int | Base::Uint | Base::Long | Base::Ulong => bits as u16,
-    });
-    let samples = if white == u16::MAX {
-        levels.flat_map(u16::to_be_bytes).collect()
-    } else {
-        levels.map(|level| level as u8).collect()
     };
-    Ok(Image { size, channels, white, samples })
+    let (encoding, components) = (Encoding { base: ty.base, format: slot.format() }, usize::from(ty.width));
+    let mut datum = match image.sample {
+        sample if sample.is_stored_form(encoding) && image.channels == components => {
+            slot.datum(shape, image.samples.into_owned())
+        }
+        Sample::Level { white } => slot.datum(shape, image.elements_of_levels(white, encoding, components)),
+        Sample::Half | Sample::Single | Sample::Double => image.elements_of_floats(slot, components)?.finish(shape),
+    };
+    datum.doubts.extend(doubt);
+    Ok(datum)
+}
+
+fn decode(slot: Slot, bytes: &[u8]) -> Fallible<Decoded> {
+    let unknown =
+        || slot.damaged("picture", "it starts as no PNG, JPEG, TIFF, OpenEXR, Radiance HDR, WebP or BMP does");
+    let kind = Kind::of(bytes).ok_or_else(unknown)?;
+    let decode = || match kind {
+        Kind::Png => png::read(slot, bytes).map(Decoded::from),
+        Kind::Jpeg => jpeg::read(slot, bytes).map(Decoded::from),
+        Kind::Tiff => tiff::read(slot, bytes),
+        Kind::Exr => exr::read(slot, bytes),
+        Kind::Hdr => plain::read_hdr(slot, bytes).map(Decoded::from),
+        Kind::WebP => plain::read_webp(slot, bytes).map(Decoded::from),
+        Kind::Bmp => plain::read_bmp(slot, bytes).map(Decoded::from),
+    };
+    // A decoder's panic at a damaged file must not end a whole batch.
+    let decoded = catch_unwind(AssertUnwindSafe(decode))
+        .unwrap_or_else(|panic| Err(slot.damaged(kind.name(), panic_message(&*panic))))?;
+    if decoded.pages[0].size.contains(&0) {
+        return Err(slot.damaged(kind.name(), "it has no pixels"));
+    }
+    Ok(decoded)
 }
 
 impl Image<'_> {
     fn pixel_bytes(&self) -> usize {
-        if self.white == u16::MAX { 2 * self.channels } else { self.channels }
+        self.sample.bytes() * self.channels
+    }
+
+    fn has_alpha(&self) -> bool {
+        self.channels.is_multiple_of(2)
+    }
+
+    /// This picture with a like one below it.
+    fn above(mut self, below: Self) -> Self {
+        self.samples.to_mut().extend_from_slice(&below.samples);
+        self.size[1] += below.size[1];
+        self
     }
 
     /// The pixels as stored vectors of `width` components.
-    fn elements(&self, encoding: Encoding, width: usize) -> Vec<u8> {
-        let white = u32::from(self.white);
+    fn elements_of_levels(&self, white: u16, encoding: Encoding, width: usize) -> Vec<u8> {
+        let white = u32::from(white);
         let stored = |thousandths: u32| {
             let fraction = f64::from(thousandths) / f64::from(white * 1000);
             let bits: Bits = match encoding.base {
@@ -130,13 +244,12 @@ impl Image<'_> {
         // Each component is written with all the bytes that any may have, and the next one overwrites the excess.
         let (mut bytes, mut end) = (vec![0; length + size_of::<Bits>()], 0);
         for pixel in pixels {
-            let sample = |channel: usize| match self.white {
-                u16::MAX => u32::from(u16::from_be_bytes([pixel[2 * channel], pixel[2 * channel + 1]])),
+            let sample = |channel: usize| match self.sample {
+                Sample::DEEP => u32::from(u16::from_be_bytes([pixel[2 * channel], pixel[2 * channel + 1]])),
                 _ => pixel[channel].into(),
             };
             let [r, g, b] = if self.channels >= 3 { [0, 1, 2].map(sample) } else { [sample(0); 3] };
-            let alpha =
-                by_sample[if self.channels.is_multiple_of(2) { sample(self.channels - 1) } else { white } as usize];
+            let alpha = by_sample[if self.has_alpha() { sample(self.channels - 1) } else { white } as usize];
             let components = match width {
                 1 | 2 => [stored(r * LUMA[0] + g * LUMA[1] + b * LUMA[2]), alpha, alpha, alpha],
                 _ => [by_sample[r as usize], by_sample[g as usize], by_sample[b as usize], alpha],
@@ -150,14 +263,46 @@ impl Image<'_> {
         bytes
     }
 
+    /// The same for floats, which must fit as the numbers of any file must.
+    fn elements_of_floats<'a>(&self, slot: Slot<'a>, width: usize) -> Fallible<Values<'a>> {
+        let pixels = self.samples.chunks_exact(self.pixel_bytes());
+        let mut values = Values::new(slot, pixels.len());
+        for (index, pixel) in pixels.enumerate() {
+            let sample = |channel: usize| self.sample.value(&pixel[channel * self.sample.bytes()..]);
+            let [r, g, b] = if self.channels >= 3 { [0, 1, 2].map(sample) } else { [sample(0); 3] };
+            let alpha = if self.has_alpha() { sample(self.channels - 1) } else { 1.0 };
+            let components = match width {
+                1 | 2 if r == g && g == b => [r, alpha, alpha, alpha],
+                1 | 2 => {
+                    let thousandths = r * f64::from(LUMA[0]) + g * f64::from(LUMA[1]) + b * f64::from(LUMA[2]);
+                    [thousandths / 1000.0, alpha, alpha, alpha]
+                }
+                _ => [r, g, b, alpha],
+            };
+            for &component in &components[..width] {
+                if !values.push(Number::Double(component), || Place::whole(slot.path)) {
+                    let (at, misfit) = (position(index, self.size), number::misfit(values.base()));
+                    let problem = format!("has {component:?} for `{}` at {at}, {misfit}", slot.name());
+                    return Err(slot.fault(Code::BadData, problem).into());
+                }
+            }
+        }
+        Ok(values)
+    }
+
     /// The picture as viewers show it, by the orientation in its EXIF data.
-    pub(super) fn upright(self, exif: Option<&[u8]>) -> Self {
+    fn upright(self, exif: Option<&[u8]>) -> Self {
         let exif = exif.and_then(|raw| {
             let read = exif::Reader::new().continue_on_error(true).read_raw(raw.to_vec());
             read.or_else(|error| error.distill_partial_result(drop)).ok()
         });
         let field = exif.as_ref().and_then(|exif| exif.get_field(exif::Tag::Orientation, exif::In::PRIMARY));
-        let Some(orientation @ 2..=8) = field.and_then(|field| field.value.get_uint(0)) else { return self };
+        self.turned(field.and_then(|field| field.value.get_uint(0)))
+    }
+
+    /// The same, by the number that EXIF and TIFF give an orientation.
+    fn turned(self, orientation: Option<u32>) -> Self {
+        let Some(orientation @ 2..=8) = orientation else { return self };
         let [width, height] = self.size.map(|size| size as usize);
         let size = if orientation >= 5 { [self.size[1], self.size[0]] } else { self.size };
         let (mut samples, pixel) = (Vec::with_capacity(self.samples.len()), self.pixel_bytes());
@@ -171,4 +316,9 @@ impl Image<'_> {
         }
         Self { size, samples: samples.into(), ..self }
     }
+}
+
+/// Where the pixel with this number lies, as a message says it.
+fn position(pixel: usize, [width, _]: [u32; 2]) -> String {
+    format!("x = {}, y = {}", pixel % width as usize, pixel / width as usize)
 }

@@ -3,6 +3,7 @@
 //! Values stay slices of the text until their type is known. So each has a place, and a number is rounded only once.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -23,16 +24,19 @@ use super::{Slot, decode};
 /// What the arrays along each axis are made of.
 const PARTS: [&str; 3] = ["element", "row", "plane"];
 
+/// What Python writes for floats that JSON has no numbers for, each with a number of its length.
+const BARE_WORDS: [(&str, &str); 2] = [("NaN", "0.0"), ("Infinity", "0.000000")];
+
 /// Reads a file that holds the value of `target` alone.
 pub(super) fn read_one(Slot { path, program, target }: Slot, bytes: &[u8]) -> Fallible<Datum> {
-    let document = Document { path, text: decode(bytes).into(), program };
+    let document = Document::new(path, bytes, program);
     let root = document.root()?;
     Ok(Datum { place: document.place(root), ..document.datum(root, target)? })
 }
 
 /// Reads a file of named values.
 pub(super) fn read_all(path: &Path, bytes: &[u8], program: &Program) -> Fallible<Vec<Datum>> {
-    let document = Document { path, text: decode(bytes).into(), program };
+    let document = Document::new(path, bytes, program);
     let root = document.root()?;
     let Some(entries) = entries(root) else {
         let message = format!("expected an object of sizes and data by name, found {}", describe(root));
@@ -49,6 +53,8 @@ pub(super) fn read_all(path: &Path, bytes: &[u8], program: &Program) -> Fallible
 /// A file being read. Its methods take values as slices of `text`.
 struct Document<'a> {
     path: &'a Path,
+    written: Arc<str>,
+    /// The same, with a number of the same length in the place of each of [`BARE_WORDS`].
     text: Arc<str>,
     program: &'a Program,
 }
@@ -64,7 +70,33 @@ struct Misfit<'a> {
     model: Option<&'a str>,
 }
 
-impl Document<'_> {
+/// `text` as JSON, if that takes replacing any of [`BARE_WORDS`].
+fn without_bare_words(text: &str) -> Option<String> {
+    let mut json = None::<String>;
+    let (mut in_string, mut is_escaped) = (false, false);
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = in_string,
+            b'"' => in_string = !in_string,
+            b'N' | b'I' if !in_string => {
+                if let Some((word, number)) = BARE_WORDS.iter().find(|(word, _)| text[at..].starts_with(word)) {
+                    json.get_or_insert_with(|| text.into()).replace_range(at..at + word.len(), number);
+                }
+            }
+            _ => {}
+        }
+    }
+    json
+}
+
+impl<'a> Document<'a> {
+    fn new(path: &'a Path, bytes: &[u8], program: &'a Program) -> Self {
+        let written: Arc<str> = decode(bytes).into();
+        let text = without_bare_words(&written).map_or_else(|| written.clone(), Arc::from);
+        Self { path, written, text, program }
+    }
+
     /// The whole value, if the text is JSON.
     fn root(&self) -> Fallible<&str> {
         serde_json::from_str::<&RawValue>(&self.text).map(RawValue::get).map_err(|error| {
@@ -82,11 +114,7 @@ impl Document<'_> {
                 problem => problem,
             };
             let message = format!("`{}` is not valid JSON: {problem}", self.path.display());
-            let fault = self.fault(&rest[..rest.ceil_char_boundary(1)], message);
-            if rest.starts_with("NaN") || rest.starts_with("Infinity") {
-                return fault.help(r#"write these floats as the strings "NaN", "inf" and "-inf""#).into();
-            }
-            fault.into()
+            self.fault(&rest[..rest.ceil_char_boundary(1)], message).into()
         })
     }
 
@@ -109,9 +137,14 @@ impl Document<'_> {
         Ok(reader.values.finish(shape))
     }
 
-    fn place(&self, value: &str) -> Place {
+    fn range(&self, value: &str) -> Range<usize> {
         let start = value.as_ptr().addr() - self.text.as_ptr().addr();
-        Place::in_text(self.path, &self.text, [start as u32, (start + value.len()) as u32])
+        start..start + value.len()
+    }
+
+    fn place(&self, value: &str) -> Place {
+        let Range { start, end } = self.range(value);
+        Place::in_text(self.path, &self.written, [start as u32, end as u32])
     }
 
     fn fault(&self, value: &str, message: String) -> Diagnostic {
@@ -162,10 +195,12 @@ impl<'a> Reader<'a> {
 
     fn component(&mut self, value: &'a str) -> Result<(), Misfit<'a>> {
         let base = self.values.base();
-        if self.values.push(number(value, base)?, || self.document.place(value)) {
+        let written = &self.document.written[self.document.range(value)];
+        let number = number(written, base).map_err(|misfit| Misfit { value, ..misfit })?;
+        if self.values.push(number, || self.document.place(value)) {
             return Ok(());
         }
-        Err(Misfit::new(value, format!("is {}, which does not fit `{}`", describe(value), base.name())))
+        Err(Misfit::new(value, format!("is {}, which does not fit `{}`", describe(written), base.name())))
     }
 
     fn fields(&mut self, value: &'a str, ty: &Type) -> Result<(), Misfit<'a>> {
@@ -195,9 +230,9 @@ fn number(value: &str, base: Base) -> Result<Number, Misfit<'_>> {
     match (base, value) {
         (Base::Bool, "true" | "false") => Ok(Number::Whole((value == "true").into())),
         (Base::Bool, _) => Err(Misfit::expected(value, "`true` or `false`")),
-        (Base::Float | Base::Double, r#""NaN""#) => Ok(Number::Single(f32::NAN)),
-        (Base::Float | Base::Double, r#""inf""#) => Ok(Number::Single(f32::INFINITY)),
-        (Base::Float | Base::Double, r#""-inf""#) => Ok(Number::Single(f32::NEG_INFINITY)),
+        (Base::Float | Base::Double, r#""NaN""# | "NaN") => Ok(Number::Single(f32::NAN)),
+        (Base::Float | Base::Double, r#""inf""# | "Infinity") => Ok(Number::Single(f32::INFINITY)),
+        (Base::Float | Base::Double, r#""-inf""# | "-Infinity") => Ok(Number::Single(f32::NEG_INFINITY)),
         (Base::Float | Base::Double, _) => parsed().ok_or_else(|| Misfit::expected(value, "a number")),
         (Base::Int | Base::Uint | Base::Long | Base::Ulong, _) => {
             parsed().filter(|number| number.is_whole()).ok_or_else(|| Misfit::expected(value, "a whole number"))

@@ -3,16 +3,17 @@
 //! Nothing outside this crate knows one kind of file from another.
 
 mod bin;
+pub mod checkpoint;
 mod csv;
+mod deferred;
 mod image;
-mod jpeg;
 mod json;
 mod json_output;
 mod npy;
 mod npz;
 mod number;
+pub mod numpy;
 pub mod picture;
-mod png;
 mod slot;
 mod values;
 
@@ -27,21 +28,29 @@ use cgis_driver::target;
 use cgis_ir::{Program, Target};
 use cgis_project::files::{self, write_whole};
 
+pub use self::bin::check_bools;
+pub use self::image::save::Depth;
 use self::slot::Slot;
 
 /// The most bytes that a data file may hold, packed or unpacked, so that offsets into it fit 32 bits.
 const MAX_DATA_BYTES: u64 = 2 << 30;
 
 /// Every kind of data file, by extension.
-const KINDS: [(&str, Kind); 10] = [
+const KINDS: [(&str, Kind); 16] = [
     (".npy", Kind::Npy),
     (".npz", Kind::Npz),
-    (".png", Kind::Png),
-    (".jpg", Kind::Jpeg),
+    (".png", Kind::Picture(image::Kind::Png)),
+    (".jpg", Kind::Picture(image::Kind::Jpeg)),
+    (".tif", Kind::Picture(image::Kind::Tiff)),
+    (".exr", Kind::Picture(image::Kind::Exr)),
+    (".hdr", Kind::Picture(image::Kind::Hdr)),
+    (".webp", Kind::Picture(image::Kind::WebP)),
+    (".bmp", Kind::Picture(image::Kind::Bmp)),
     (".csv", Kind::Csv(b',')),
     (".json", Kind::Json),
     (".bin", Kind::Bin),
-    (".jpeg", Kind::Jpeg),
+    (".jpeg", Kind::Picture(image::Kind::Jpeg)),
+    (".tiff", Kind::Picture(image::Kind::Tiff)),
     (".tsv", Kind::Csv(b'\t')),
     (".txt", Kind::Csv(b' ')),
 ];
@@ -51,8 +60,7 @@ const KINDS: [(&str, Kind); 10] = [
 enum Kind {
     Npy,
     Npz,
-    Png,
-    Jpeg,
+    Picture(image::Kind),
     /// With the separator for writing; reading finds it out.
     Csv(u8),
     Json,
@@ -70,7 +78,7 @@ pub fn read_parts(path: &Path, asked: &Place, program: &Program, target: &Target
     let mut parts = match kind {
         Kind::Npy => npy::read(slot, &bytes)?,
         Kind::Npz => npz::read_one(slot, &bytes)?,
-        Kind::Png | Kind::Jpeg => vec![image::read(slot, bytes)?],
+        Kind::Picture(_) => vec![image::read(slot, bytes)?],
         Kind::Csv(_) => csv::read(slot, &bytes)?,
         Kind::Json => vec![json::read_one(slot, &bytes)?],
         Kind::Bin => vec![bin::read(slot, bytes)?],
@@ -102,30 +110,30 @@ pub fn write_all(path: &Path, program: &Program, data: &[(Target, Array)]) -> Fa
 
 /// Finds out before a run whether [`write_one`] could save `target` at `path`.
 pub fn check_writable_one(path: &Path, program: &Program, target: &Target) -> Fallible<()> {
-    if matches!(kind(path, &Place::whole(path))?, Kind::Png | Kind::Jpeg) {
+    if matches!(kind(path, &Place::whole(path))?, Kind::Picture(_)) {
         image::pixel_type(Slot { path, program, target })?;
     }
     files::check_writable(path)
 }
 
-/// Saves the value of `target` alone.
-pub fn write_one(path: &Path, program: &Program, target: &Target, array: &Array) -> Fallible<()> {
+/// Saves the value of `target` alone. Returns the warning about a picture's depth, if there is one.
+pub fn write_one(
+    path: &Path,
+    program: &Program,
+    target: &Target,
+    array: &Array,
+    depth: Option<Depth>,
+) -> Fallible<Option<Diagnostic>> {
     let slot = Slot { path, program, target };
     match kind(path, &Place::whole(path))? {
-        Kind::Npy => write_whole(path, |out| npy::write(out, program, target, array)),
-        Kind::Npz => write_whole(path, |out| npz::write(out, program, [(target, array)])),
-        Kind::Png => {
-            let image = image::of(slot, array, u16::MAX)?;
-            write_whole(path, |out| png::write(out, &image))
-        }
-        Kind::Jpeg => {
-            let image = image::of(slot, array, u8::MAX.into())?;
-            write_whole(path, |out| jpeg::write(out, &image))
-        }
-        Kind::Csv(separator) => write_whole(path, |out| csv::write(out, slot, array, separator)),
-        Kind::Json => write_whole(path, |out| json_output::write_one(out, program, target, array)),
-        Kind::Bin => write_whole(path, |out| out.write_all(&array.bytes)),
+        Kind::Picture(kind) => return image::save::write(slot, kind, array, depth),
+        Kind::Npy => write_whole(path, |out| npy::write(out, program, target, array))?,
+        Kind::Npz => write_whole(path, |out| npz::write(out, program, [(target, array)]))?,
+        Kind::Csv(separator) => write_whole(path, |out| csv::write(out, slot, array, separator))?,
+        Kind::Json => write_whole(path, |out| json_output::write_one(out, program, target, array))?,
+        Kind::Bin => write_whole(path, |out| out.write_all(&array.bytes))?,
     }
+    Ok(None)
 }
 
 fn kind(path: &Path, asked: &Place) -> Fallible<Kind> {
@@ -161,7 +169,7 @@ fn entry(program: &Program, name: &str, place: impl Fn() -> Place, earlier: &[Da
         let fault = fault(format!("`{}` has no size or data called `{name}`", program.name));
         return Err(Diagnostic { help: target::alternatives(program, &roots, name), ..fault }.into());
     };
-    match earlier.iter().find(|earlier| target::overlap(&earlier.target, &target)) {
+    match earlier.iter().find(|earlier| earlier.target.overlaps(&target)) {
         Some(earlier) => {
             Err(fault(format!("`{name}` is given twice")).also(earlier.place.clone(), "first here").into())
         }

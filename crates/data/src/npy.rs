@@ -1,8 +1,10 @@
 //! NumPy's `.npy` files. `npyz` reads and writes their headers.
 
+mod dense;
 mod strided;
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use cgis_driver::Code;
 use cgis_driver::array::{Array, Datum};
@@ -12,7 +14,7 @@ use cgis_driver::wording::{counted, listed};
 use cgis_ir::{Base, Encoding, Format, Program, Target, Type};
 use npyz::{DType, Field, NpyHeader, WriteOptions, WriterBuilder};
 
-use self::strided::{Axis, Strided};
+pub(super) use self::strided::{Axis, Strided};
 use super::{MAX_DATA_BYTES, Slot, slot};
 
 /// How every file starts, before its version.
@@ -27,45 +29,61 @@ const TOO_MUCH: &str = "its header is too long or nests too deep";
 
 /// Reads an array. A structured one gives each field by itself.
 pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
-    let (text, bytes) = split(slot, bytes)?;
+    let (text, bytes) = split(slot.path, bytes)?;
     check_header(slot, &text)?;
     // `npyz` takes every header for UTF-8, so it gets one of the version that is.
     let header = [MAGIC, &[3, 0], &(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
     let header = NpyHeader::from_reader(&header[..]).map_err(|error| slot.damaged(".npy", error))?;
     let dtype = header.dtype();
-    let Some(size) = dtype.num_bytes().filter(|_| !header.uses_pickled_array()) else {
-        let fault = slot.fault(Code::BadData, "holds Python objects, not numbers");
-        return Err(fault.help("make an array of numbers first, as with `np.asarray(a, dtype=np.float32)`").into());
-    };
+    let size = item_bytes(slot, &dtype)?;
     let promised = header.len().saturating_mul(size as u64);
     if promised != bytes.len() as u64 {
         let found = counted(bytes.len(), "byte");
         let cut = if promised > bytes.len() as u64 { "it is cut short" } else { "it goes on after the array" };
         return Err(slot.damaged(".npy", format!("{cut}, with {found} of data where its header says {promised}")));
     }
-    if bytes.is_empty() {
-        return Err(slot
-            .fault(Code::SizeMismatch, format!("has no elements for `{}`, but a size is at least 1", slot.name()))
-            .into());
-    }
     let axes = header.shape().iter().zip(header.strides());
     let axes = axes.map(|(&length, &stride)| Axis { length: length as usize, stride: stride as usize * size });
+    read_values(slot, &dtype, Strided { bytes, axes: axes.collect() })
+}
+
+/// The type that a Python literal describes.
+pub(super) fn parse_type(slot: Slot, descr: &str) -> Fallible<DType> {
+    let unknown = || slot.fault(Code::BadData, format!("has the type `{descr}`, but {}", slot.description()));
+    check_header(slot, descr)?;
+    Ok(DType::parse(descr).map_err(|_| unknown())?)
+}
+
+/// The size of one item, unless it is a Python object.
+pub(super) fn item_bytes(slot: Slot, dtype: &DType) -> Fallible<usize> {
+    dtype.num_bytes().filter(|_| !dtype.uses_pickled_array()).ok_or_else(|| {
+        let fault = slot.fault(Code::BadData, "holds Python objects, not numbers");
+        fault.help("make an array of numbers first, as with `np.asarray(a, dtype=np.float32)`").into()
+    })
+}
+
+/// What values of type `dtype` give for the slot.
+pub(super) fn read_values(slot: Slot, dtype: &DType, values: Strided) -> Fallible<Vec<Datum>> {
+    if values.bytes.is_empty() {
+        let problem = format!("has no elements for `{}`, but a size is at least 1", slot.name());
+        return Err(slot.fault(Code::SizeMismatch, problem).into());
+    }
     let mut parts = Vec::new();
-    collect(slot, &dtype, Strided { bytes, axes: axes.collect() }, &mut parts)?;
+    collect(slot, dtype, values, &mut parts)?;
     Ok(parts)
 }
 
 /// The text of a file's header, and the data after it. Before version 3, the text is in Latin-1.
-fn split<'a>(slot: Slot, bytes: &'a [u8]) -> Fallible<(String, &'a [u8])> {
+pub(super) fn split<'a>(path: &Path, bytes: &'a [u8]) -> Fallible<(String, &'a [u8])> {
     let (version, length, rest) = match bytes.strip_prefix(MAGIC) {
         Some([1, 0, a, b, rest @ ..]) => (1, u32::from_le_bytes([*a, *b, 0, 0]), rest),
         Some([version @ (2 | 3), 0, a, b, c, d, rest @ ..]) => (*version, u32::from_le_bytes([*a, *b, *c, *d]), rest),
-        _ => return Err(slot.damaged(".npy", "it does not start as one that `numpy.save` wrote")),
+        _ => return Err(slot::damaged(path, ".npy", "it does not start as one that `numpy.save` wrote")),
     };
-    let cut = || slot.damaged(".npy", "it is cut short within its header");
+    let cut = || slot::damaged(path, ".npy", "it is cut short within its header");
     let (text, data) = rest.split_at_checked(length as usize).ok_or_else(cut)?;
     if text.len() > MAX_HEADER_BYTES {
-        return Err(slot.damaged(".npy", TOO_MUCH));
+        return Err(slot::damaged(path, ".npy", TOO_MUCH));
     }
     let latin = || text.iter().copied().map(char::from).collect();
     Ok((if version < 3 { latin() } else { String::from_utf8_lossy(text).into() }, data))
@@ -144,27 +162,50 @@ fn collect_structs(slot: Slot, dtype: &DType, values: Strided) -> Fallible<Datum
 }
 
 /// Writes an array, a structured one for a struct.
-pub(super) fn write(out: &mut impl Write, program: &Program, target: &Target, array: &Array) -> io::Result<()> {
-    let mut shape: Vec<_> = array.shape.iter().rev().map(|&length| u64::from(length)).collect();
-    let mut dtype = dtype(target::ty(program, target), target::format(program, target));
-    while let DType::Array(length, inner) = dtype {
-        shape.push(length);
-        dtype = *inner;
-    }
-    let (codec, size) = (target::codec(program, target), dtype.num_bytes());
-    let is_verbatim = size.is_some_and(|size| size as u64 * shape.iter().product::<u64>() == array.bytes.len() as u64);
+pub(super) fn write(out: &mut dyn Write, program: &Program, target: &Target, array: &Array) -> io::Result<()> {
+    let (dtype, axes) = element_type(program, target);
+    let shape: Vec<_> = array.shape.iter().rev().map(|&length| u64::from(length)).chain(axes).collect();
     WriteOptions::new_header_only().dtype(dtype).shape(&shape).writer(&mut *out).write_header_only()?;
-    if is_verbatim {
-        return out.write_all(&array.bytes);
+    write_elements(out, program, target, &array.bytes)
+}
+
+/// Writes an array of one item, whose type has this name.
+pub(super) fn write_plain(out: &mut dyn Write, type_name: &str, item: &[u8]) -> io::Result<()> {
+    let dtype = DType::Plain(type_name.parse().map_err(io::Error::other)?);
+    WriteOptions::new_header_only().dtype(dtype).shape(&[]).writer(&mut *out).write_header_only()?;
+    out.write_all(item)
+}
+
+/// Writes elements as NumPy holds them, given their stored form.
+pub(super) fn write_elements(out: &mut dyn Write, program: &Program, target: &Target, stored: &[u8]) -> io::Result<()> {
+    if is_verbatim(program, target) {
+        return out.write_all(stored);
     }
     // NumPy's `bool` is the first byte of ours.
-    for element in array.bytes.chunks_exact(codec.bytes()) {
+    let codec = target::codec(program, target);
+    for element in stored.chunks_exact(codec.bytes()) {
         for &(start, encoding) in codec.components() {
             let bytes = if encoding.base == Base::Bool { 1 } else { encoding.bytes() };
             out.write_all(&element[start..start + bytes])?;
         }
     }
     Ok(())
+}
+
+/// Whether NumPy holds the elements in their stored form, as it does all but `bool`s.
+pub(super) fn is_verbatim(program: &Program, target: &Target) -> bool {
+    !target::ty(program, target).bases().contains(&Base::Bool)
+}
+
+/// The type of the numbers or structs in an element, and their axes there.
+pub(super) fn element_type(program: &Program, target: &Target) -> (DType, Vec<u64>) {
+    let mut dtype = dtype(target::ty(program, target), target::format(program, target));
+    let mut axes = Vec::new();
+    while let DType::Array(length, inner) = dtype {
+        axes.push(length);
+        dtype = *inner;
+    }
+    (dtype, axes)
 }
 
 /// NumPy's type for one of ours.

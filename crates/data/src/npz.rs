@@ -1,24 +1,22 @@
 //! NumPy's `.npz` files: a zip archive with a `.npy` file for each name.
 
-mod deferred;
-
 use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
 use std::path::Path;
 
 use cgis_driver::Code;
 use cgis_driver::array::{Array, Datum};
-use cgis_driver::diagnostic::{Fallible, Place};
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_driver::target;
 use cgis_driver::wording::listed;
 use cgis_ir::{Program, Target};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use self::deferred::Deferred;
-use super::{MAX_DATA_BYTES, Slot, npy, slot};
+use super::deferred::Deferred;
+use super::{MAX_DATA_BYTES, Slot, checkpoint, npy, slot};
 
 /// An archive being read.
-struct Archive<'a> {
+pub(super) struct Archive<'a> {
     path: &'a Path,
     zip: ZipArchive<Cursor<&'a [u8]>>,
     /// The name of each entry's array.
@@ -27,7 +25,13 @@ struct Archive<'a> {
 
 /// Reads every array, as the data of its name.
 pub(super) fn read_all(path: &Path, bytes: &[u8], program: &Program) -> Fallible<Vec<Datum>> {
-    Archive::open(path, bytes)?.read_named(program, |_| true)
+    let mut archive = Archive::open(path, bytes)?;
+    if archive.has(checkpoint::VERSION_ENTRY) {
+        let fault =
+            Diagnostic::error(Code::BadData, Place::whole(path), format!("`{}` is a checkpoint", path.display()));
+        return Err(fault.help("go on from it with `--resume`, or take one of its arrays with `--load`").into());
+    }
+    archive.read_named(program, |_| true)
 }
 
 /// Reads the arrays that are named after the slot or its fields, or else the only one.
@@ -43,7 +47,7 @@ pub(super) fn read_one(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
 }
 
 impl<'a> Archive<'a> {
-    fn open(path: &'a Path, bytes: &'a [u8]) -> Fallible<Self> {
+    pub(super) fn open(path: &'a Path, bytes: &'a [u8]) -> Fallible<Self> {
         let damaged = |error| slot::damaged(path, ".npz", format!("it is cut short, or no zip archive ({error})"));
         let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
         let (mut names, mut total) = (Vec::new(), 0_u64);
@@ -56,7 +60,18 @@ impl<'a> Archive<'a> {
         if total > MAX_DATA_BYTES { Err(slot::too_large(path)) } else { Ok(Self { path, zip, names }) }
     }
 
-    fn read_named(&mut self, program: &Program, wanted: impl Fn(&str) -> bool) -> Fallible<Vec<Datum>> {
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.names.iter().any(|known| known == name)
+    }
+
+    /// The `.npy` file of the array with this name, if there is one.
+    pub(super) fn entry(&mut self, name: &str) -> Option<Fallible<Vec<u8>>> {
+        let index = self.names.iter().position(|known| known == name)?;
+        Some(self.unpack(index))
+    }
+
+    /// Reads the arrays whose names are `wanted`, each as the data of its name.
+    pub(super) fn read_named(&mut self, program: &Program, wanted: impl Fn(&str) -> bool) -> Fallible<Vec<Datum>> {
         let (path, mut data) = (self.path, Vec::new());
         for index in 0..self.names.len() {
             if wanted(&self.names[index]) {
@@ -83,19 +98,37 @@ impl<'a> Archive<'a> {
     }
 }
 
-/// Writes an archive without compression, as `numpy.savez` does.
+/// An archive being written. It has no compression, like those of `numpy.savez`.
+pub(super) struct Writer<W: Write + Seek>(ZipWriter<Deferred<W>>);
+
+impl<W: Write + Seek> Writer<W> {
+    pub(super) fn new(out: W) -> Self {
+        Self(ZipWriter::new(Deferred::new(out)))
+    }
+
+    /// Adds the array whose `.npy` file `write` produces.
+    pub(super) fn add(&mut self, name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
+        self.0.start_file(format!("{name}.npy"), options)?;
+        let mut entry = BufWriter::new(&mut self.0);
+        write(&mut entry)?;
+        entry.flush()
+    }
+
+    pub(super) fn finish(self) -> io::Result<()> {
+        self.0.finish()?.finish()
+    }
+}
+
+/// Writes an array for each target.
 pub(super) fn write<'a>(
     out: impl Write + Seek,
     program: &Program,
     data: impl IntoIterator<Item = (&'a Target, &'a Array)>,
 ) -> io::Result<()> {
-    let mut zip = ZipWriter::new(Deferred::new(out));
-    let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
+    let mut archive = Writer::new(out);
     for (target, array) in data {
-        zip.start_file(format!("{}.npy", target::name(program, target)), options)?;
-        let mut entry = BufWriter::new(&mut zip);
-        npy::write(&mut entry, program, target, array)?;
-        entry.flush()?;
+        archive.add(&target::name(program, target), |out| npy::write(out, program, target, array))?;
     }
-    zip.finish()?.finish()
+    archive.finish()
 }

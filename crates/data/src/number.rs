@@ -17,6 +17,21 @@ pub(super) enum Number {
     Huge {
         is_negative: bool,
     },
+    /// It is too small for a `double`, but no zero.
+    Tiny {
+        is_negative: bool,
+    },
+}
+
+/// What a number that fits its type can lose, beyond the last digits of a fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Loss {
+    /// A whole number comes back with other digits.
+    Digits,
+    /// It becomes zero.
+    Underflow,
+    /// It is cut to the range of a format.
+    Range,
 }
 
 impl Number {
@@ -26,7 +41,9 @@ impl Number {
         if let Some(whole) = text.parse().ok().filter(|&whole| whole != 0) {
             return Some(Self::Whole(whole));
         }
-        if let Some(single) = text.parse().ok().filter(|single: &f32| base == Base::Float && single.is_finite()) {
+        if let Some(single) = text.parse().ok().filter(|single: &f32| single.is_finite() && *single != 0.0)
+            && base == Base::Float
+        {
             return Some(Self::Single(single));
         }
         if let Some(truth) = ["false", "true"].iter().position(|word| text.eq_ignore_ascii_case(word)) {
@@ -35,6 +52,9 @@ impl Number {
         let double: f64 = text.parse().ok()?;
         if double.is_infinite() && text.bytes().any(|byte| byte.is_ascii_digit()) {
             return Some(Self::Huge { is_negative: double < 0.0 });
+        }
+        if double == 0.0 && exactly_whole(text) != Some(0) {
+            return Some(Self::Tiny { is_negative: double.is_sign_negative() });
         }
         if base.is_integer() && base.is_64_bit() && double.fract() == 0.0 {
             // A `double` may have lost the last digits, or a fraction.
@@ -55,6 +75,7 @@ impl Number {
             Self::Double(double) => (double.fract() == 0.0).then_some(double as i128),
             Self::Whole(whole) => Some(whole),
             Self::Huge { is_negative } => Some(if is_negative { i128::MIN } else { i128::MAX }),
+            Self::Tiny { .. } => None,
         }
     }
 
@@ -77,6 +98,7 @@ impl Number {
             Self::Double(double) => (double as f32, double.is_finite()),
             Self::Whole(whole) => (whole as f32, true),
             Self::Huge { is_negative } => (if is_negative { f32::NEG_INFINITY } else { f32::INFINITY }, true),
+            Self::Tiny { is_negative } => (if is_negative { -0.0 } else { 0.0 }, true),
         };
         (single.is_finite() == was_finite || format.is_some()).then_some(single)
     }
@@ -87,11 +109,35 @@ impl Number {
             Self::Double(double) => Some(double),
             Self::Whole(whole) => Some(whole as f64),
             Self::Huge { .. } => None,
+            Self::Tiny { is_negative } => Some(if is_negative { -0.0 } else { 0.0 }),
+        }
+    }
+
+    /// What it loses as a component that it [fits](Self::bits), if anything.
+    pub(super) fn loss(self, encoding: Encoding) -> Option<Loss> {
+        let Encoding { base, format } = encoding;
+        let bits = self.bits(encoding)?;
+        let stored = base.real(format.map_or(bits, |format| format.round(base, bits)));
+        let given = self.double().unwrap_or(f64::MAX);
+        let is_cut = match format {
+            None => false,
+            Some(Format::Half) => stored.is_infinite() && given.is_finite(),
+            // A NaN is cut too. Rounding errors of the program that made the data are not worth a warning.
+            Some(Format::Unorm8 | Format::Unorm16) => !(-1e-5..=1.0 + 1e-5).contains(&given),
+            Some(Format::Uint8 | Format::Uint16 | Format::Int8 | Format::Int16) => stored != given,
+        };
+        let is_zero = given == 0.0 && !matches!(self, Self::Tiny { .. });
+        if is_cut {
+            Some(Loss::Range)
+        } else if stored == 0.0 && !is_zero && matches!(format, None | Some(Format::Half)) {
+            Some(Loss::Underflow)
+        } else {
+            self.rounded_whole(encoding).map(|_| Loss::Digits)
         }
     }
 
     /// What a whole number becomes as a `float` or a `double` without a format, if that has other digits.
-    pub(super) fn rounded_whole(self, encoding: Encoding) -> Option<i128> {
+    fn rounded_whole(self, encoding: Encoding) -> Option<i128> {
         let (Self::Whole(whole), None) = (self, encoding.format) else { return None };
         let rounded = match encoding.base {
             Base::Float => whole as f32 as i128,
@@ -131,6 +177,7 @@ impl fmt::Display for Number {
             Self::Double(double) => write!(f, "{double:?}"),
             Self::Whole(whole) => whole.fmt(f),
             Self::Huge { .. } => f.write_str("a huge number"),
+            Self::Tiny { .. } => f.write_str("a tiny number"),
         }
     }
 }

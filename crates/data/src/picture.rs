@@ -8,12 +8,14 @@ use std::path::Path;
 
 use cgis_driver::Code;
 use cgis_driver::array::Array;
-use cgis_driver::colour::pixels;
+use cgis_driver::colour::{colours, pixels};
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_ir::{Program, Show};
 use cgis_project::files;
 
 pub use self::film::Film;
+use crate::image::save::{Depth, level};
+use crate::image::{Image, Sample};
 
 /// Finds out before a run whether it has a picture that could be saved at `path`.
 pub fn check_writable(path: &Path, program: &Program) -> Fallible<()> {
@@ -42,19 +44,23 @@ pub fn check_name(path: &Path) -> Fallible<()> {
     Ok(())
 }
 
-/// Saves the shown stream's `array` as a PNG.
-pub fn save(path: &Path, program: &Program, show: &Show, array: &Array) -> Fallible<()> {
-    let pixels = pixels(program, show, array);
-    files::write_whole(path, |out| {
-        encode(out, array.picture_size(), pixels.as_flattened(), png::Compression::default())
-    })
+/// Saves the shown stream's `array` as a PNG, of 8 bits unless another depth is asked for.
+pub fn save(path: &Path, program: &Program, show: &Show, array: &Array, depth: Option<Depth>) -> Fallible<()> {
+    let (sample, samples) = if depth == Some(Depth::Sixteen) {
+        let levels = colours(program, show, array).flatten().map(|share| level(share, u16::MAX));
+        (Sample::DEEP, levels.flat_map(u16::to_be_bytes).collect())
+    } else {
+        (Sample::BYTE, pixels(program, show, array).into_flattened())
+    };
+    let image = Image { size: array.picture_size(), channels: 3, sample, samples: samples.into() };
+    files::write_whole(path, |out| crate::image::png::write(out, &image))
 }
 
-/// Writes red, green and blue bytes as a PNG of that width and height.
-pub fn encode(out: &mut dyn Write, size: [u32; 2], pixels: &[u8], effort: png::Compression) -> io::Result<()> {
+/// Writes red, green and blue bytes as a PNG of that width and height, quickly rather than small.
+pub fn encode(out: &mut dyn Write, size: [u32; 2], pixels: &[u8]) -> io::Result<()> {
     let mut encoder = png::Encoder::new(out, size[0], size[1]);
     encoder.set_color(png::ColorType::Rgb);
-    encoder.set_compression(effort);
+    encoder.set_compression(png::Compression::Fast);
     let mut writer = encoder.write_header()?;
     writer.write_image_data(pixels)?;
     Ok(writer.finish()?)

@@ -3,13 +3,15 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use cgis_driver::Code;
 use cgis_driver::array::{Array, Datum};
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
-use cgis_driver::target;
+use cgis_driver::{Code, Severity, target};
 use cgis_ir::{Codec, Format, Program, Target, Type};
 
 use super::MAX_DATA_BYTES;
+
+/// The path of an array that is in no file.
+pub(super) const IN_MEMORY: &str = "<array>";
 
 /// A target, with the file that holds its value.
 #[derive(Clone, Copy)]
@@ -57,7 +59,17 @@ impl<'a> Slot<'a> {
 
     /// A fault of the file as a whole. `problem` follows the file's name.
     pub(super) fn fault(self, code: Code, problem: impl Display) -> Diagnostic {
-        self.fault_at(code, Place::whole(self.path), format!("`{}` {problem}", self.path.display()))
+        self.fault_at(code, Place::whole(self.path), format!("{} {problem}", self.source()))
+    }
+
+    /// The same as a warning.
+    pub(super) fn doubt(self, problem: impl Display) -> Diagnostic {
+        Diagnostic { severity: Severity::Warning, ..self.fault(Code::BadData, problem) }
+    }
+
+    /// The file, as the subject of a sentence.
+    pub(super) fn source(self) -> String {
+        if self.path == Path::new(IN_MEMORY) { "the array".into() } else { format!("`{}`", self.path.display()) }
     }
 
     /// A fault that also points at the target's declaration.
@@ -73,7 +85,8 @@ impl<'a> Slot<'a> {
 
     /// Refuses more elements than a file may give.
     pub(super) fn check_count(self, elements: u64) -> Fallible<()> {
-        if elements.saturating_mul(self.codec().bytes() as u64) <= MAX_DATA_BYTES {
+        // An array in memory is as large as it says.
+        if elements.saturating_mul(self.codec().bytes() as u64) <= MAX_DATA_BYTES || self.path == Path::new(IN_MEMORY) {
             return Ok(());
         }
         Err(too_large(self.path))
@@ -88,7 +101,7 @@ impl<'a> Slot<'a> {
         for leaf in self.ty().leaves() {
             let leaf = target::inside(self.target, &leaf.path);
             let name = target::name(self.program, &leaf);
-            let part = parts.iter().find(|part| target::overlap(&part.target, &leaf));
+            let part = parts.iter().find(|part| part.target.overlaps(&leaf));
             let part = part.ok_or_else(|| self.fault(Code::BadData, format!("lacks the field `{name}`")))?;
             if part.array.shape != parts[0].array.shape {
                 return Err(self
@@ -103,8 +116,8 @@ impl<'a> Slot<'a> {
         let element =
             |index| sources.iter().flat_map(move |(part, width)| &part.array.bytes[index * width..][..*width]);
         let datum = self.datum(parts[0].array.shape.clone(), (0..count).flat_map(element).copied().collect());
-        let doubt = parts.iter_mut().find_map(|part| part.doubt.take());
-        Ok(Datum { place: parts[0].place.clone(), doubt, ..datum })
+        let place = parts[0].place.clone();
+        Ok(Datum { place, doubts: parts.into_iter().flat_map(|part| part.doubts).collect(), ..datum })
     }
 }
 

@@ -3,10 +3,10 @@
 use cgis_driver::Code;
 use cgis_driver::array::Datum;
 use cgis_driver::diagnostic::{Diagnostic, Place};
-use cgis_ir::{Base, Bits, Codec, Encoding};
+use cgis_ir::{Base, Bits, Codec, Encoding, Format};
 
 use crate::Slot;
-use crate::number::Number;
+use crate::number::{Loss, Number};
 
 /// The components of one slot that have been read so far.
 pub(super) struct Values<'a> {
@@ -15,15 +15,15 @@ pub(super) struct Values<'a> {
     /// The number of the next component in its element.
     next: usize,
     bytes: Vec<u8>,
-    /// The warning about the first whole number that has lost digits.
-    doubt: Option<Box<Diagnostic>>,
+    /// For each kind of loss, the warning about the first number that has suffered it.
+    losses: Vec<(Loss, Diagnostic)>,
 }
 
 impl<'a> Values<'a> {
     /// None yet, with room for so many elements.
     pub(super) fn new(slot: Slot<'a>, elements: usize) -> Self {
         let codec = slot.codec();
-        Self { slot, bytes: Vec::with_capacity(elements * codec.bytes()), codec, next: 0, doubt: None }
+        Self { slot, bytes: Vec::with_capacity(elements * codec.bytes()), codec, next: 0, losses: Vec::new() }
     }
 
     /// The type of the next component.
@@ -40,13 +40,10 @@ impl<'a> Values<'a> {
     pub(super) fn push(&mut self, number: Number, place: impl FnOnce() -> Place) -> bool {
         let encoding = self.encoding();
         let Some(bits) = number.bits(encoding) else { return false };
-        if self.doubt.is_none()
-            && let Some(rounded) = number.rounded_whole(encoding)
+        if let Some(loss) = number.loss(encoding)
+            && self.losses.iter().all(|(known, _)| *known != loss)
         {
-            let (path, name, base) = (self.slot.path.display(), self.slot.name(), encoding.base.name());
-            let message = format!("`{path}` has {number} for `{name}`, which becomes {rounded} as a `{base}`");
-            let help = "a `long` keeps every digit; if rounding is meant, save the numbers as floats";
-            self.doubt = Some(Diagnostic::warning(Code::BadData, place(), message).help(help).into());
+            self.losses.push((loss, self.warning(loss, number, bits, place())));
         }
         let mut stored = [0; size_of::<Bits>()];
         encoding.write(bits, &mut stored);
@@ -55,8 +52,28 @@ impl<'a> Values<'a> {
         true
     }
 
+    fn warning(&self, loss: Loss, number: Number, bits: Bits, place: Place) -> Diagnostic {
+        let Encoding { base, format } = self.encoding();
+        let stored = format.map_or(bits, |format| format.round(base, bits));
+        let (becomes, help) = match loss {
+            Loss::Digits => (
+                (base.real(stored) as i128).to_string(),
+                "a `long` keeps every digit; if rounding is meant, give the numbers as floats",
+            ),
+            Loss::Underflow => (base.spell(stored), "a wider type keeps smaller numbers; if zero is meant, give 0"),
+            Loss::Range => {
+                (base.spell(stored), "scale the data, or declare a wider format; if this is meant, cut it first")
+            }
+        };
+        let (source, name) = (self.slot.source(), self.slot.name());
+        let ty = format.map_or(base.name(), Format::name);
+        let message = format!("{source} has {number} for `{name}`, which becomes {becomes} as a `{ty}`");
+        Diagnostic::warning(Code::BadData, place, message).help(help)
+    }
+
     /// The slot's value, with these sizes.
     pub(super) fn finish(self, shape: Vec<u32>) -> Datum {
-        Datum { doubt: self.doubt, ..self.slot.datum(shape, self.bytes) }
+        let doubts = self.losses.into_iter().map(|(_, warning)| warning).collect();
+        Datum { doubts, ..self.slot.datum(shape, self.bytes) }
     }
 }

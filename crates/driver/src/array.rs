@@ -34,13 +34,13 @@ pub struct Datum {
     pub target: Target,
     pub array: Array,
     pub place: Place,
-    /// A warning, if the file may have meant something else.
-    pub doubt: Option<Box<Diagnostic>>,
+    /// The warnings that the file may have meant something else.
+    pub doubts: Vec<Diagnostic>,
 }
 
 impl Datum {
     /// A value that raises no doubt.
     pub fn new(target: Target, array: Array, place: Place) -> Self {
-        Self { target, array, place, doubt: None }
+        Self { target, array, place, doubts: Vec::new() }
     }
 }

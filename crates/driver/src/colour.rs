@@ -7,16 +7,30 @@ use crate::array::Array;
 /// The number of the alpha channel.
 const ALPHA: u8 = 3;
 
-/// The colour of each element of the shown stream.
+/// The colour of each element of the shown stream, with 8 bits.
 pub fn pixels(program: &Program, show: &Show, array: &Array) -> Vec<[u8; 3]> {
+    colours(program, show, array).map(levels).collect()
+}
+
+/// The same from 0 to 1, or NaN.
+pub fn colours(program: &Program, show: &Show, array: &Array) -> impl Iterator<Item = [f32; 3]> {
     let ty = program.element_type(&show.stream).as_vector().expect("a shown stream holds vectors");
     let encoding = Encoding { base: ty.base, format: program.streams[show.stream.global].format() };
     let elements = array.bytes.chunks_exact(encoding.bytes() * usize::from(ty.width));
-    elements.map(|element| stored_colour(encoding, show.channels, element)).collect()
+    elements.map(move |element| exact_colour(encoding, show.channels, element))
 }
 
 /// The red, green and blue of an element in its stored form, over black.
 pub fn stored_colour(encoding: Encoding, channels: Option<Channels>, element: &[u8]) -> [u8; 3] {
+    levels(exact_colour(encoding, channels, element))
+}
+
+/// A NaN becomes black here.
+fn levels(colour: [f32; 3]) -> [u8; 3] {
+    colour.map(|share| (share * 255.0).round() as u8)
+}
+
+fn exact_colour(encoding: Encoding, channels: Option<Channels>, element: &[u8]) -> [f32; 3] {
     let mut components = [0; 4];
     for (bits, stored) in components.iter_mut().zip(element.chunks_exact(encoding.bytes())) {
         *bits = encoding.read(stored);
@@ -24,7 +38,7 @@ pub fn stored_colour(encoding: Encoding, channels: Option<Channels>, element: &[
     colour(encoding.base, channels, &components[..element.len() / encoding.bytes()])
 }
 
-fn colour(base: Base, channels: Option<Channels>, element: &[Bits]) -> [u8; 3] {
+fn colour(base: Base, channels: Option<Channels>, element: &[Bits]) -> [f32; 3] {
     let level = |bits| (base.real(bits) as f32).clamp(0.0, 1.0);
     let mut rgba = [0.0, 0.0, 0.0, 1.0];
     match (channels, element) {
@@ -35,8 +49,7 @@ fn colour(base: Base, channels: Option<Channels>, element: &[Bits]) -> [u8; 3] {
             channels.zip(element).for_each(|(channel, &bits)| rgba[usize::from(channel)] = level(bits));
         }
     }
-    // A NaN becomes black here.
-    std::array::from_fn(|i| (rgba[i] * rgba[usize::from(ALPHA)] * 255.0).round() as u8)
+    std::array::from_fn(|i| rgba[i] * rgba[usize::from(ALPHA)])
 }
 
 #[cfg(test)]
@@ -44,7 +57,8 @@ mod tests {
     use super::*;
 
     fn floats(channels: Option<u8>, element: &[f32]) -> [u8; 3] {
-        colour(Base::Float, channels.map(Channels), &element.iter().map(|x| x.to_bits().into()).collect::<Vec<_>>())
+        let components: Vec<Bits> = element.iter().map(|x| x.to_bits().into()).collect();
+        levels(colour(Base::Float, channels.map(Channels), &components))
     }
 
     #[test]
@@ -60,7 +74,7 @@ mod tests {
     #[test]
     fn values_are_cut() {
         assert_eq!(floats(None, &[7.0, -1.0, f32::NAN]), [255, 0, 0]);
-        assert_eq!(colour(Base::Int, None, &[5, (-5i32).cast_unsigned().into(), 0]), [255, 0, 0]);
-        assert_eq!(colour(Base::Bool, None, &[1]), [255, 255, 255]);
+        assert_eq!(colour(Base::Int, None, &[5, (-5i32).cast_unsigned().into(), 0]), [1.0, 0.0, 0.0]);
+        assert_eq!(colour(Base::Bool, None, &[1]), [1.0; 3]);
     }
 }

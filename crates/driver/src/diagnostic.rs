@@ -8,6 +8,9 @@ use cgis_ir::{Program, Span};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+/// The file name of places in flags.
+pub const COMMAND_LINE: &str = "<command line>";
+
 /// One fault, or one thing to beware of.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Diagnostic {

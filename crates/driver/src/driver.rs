@@ -126,6 +126,11 @@ impl Driver {
         self.setup.watch = watch;
     }
 
+    /// Fails once the deadline has passed, or the cancel flag is set.
+    pub fn check_watch(&self) -> Result<()> {
+        self.setup.watch.check(self.program())
+    }
+
     /// Turns loop guards on or off. Without them, nothing stops a launch on a GPU. With them, a launch ends once its
     /// loops have run for `patience` or the watch says so, but kernels with loops that may not end are slower.
     pub fn set_guard(&mut self, patience: Option<Duration>) {
@@ -210,6 +215,11 @@ impl Driver {
     /// streams that were given to [`Self::swap`].
     pub fn rewind(&mut self, inputs: &[&StreamView], swapped: &[&StreamView]) -> Result<bool> {
         self.work(|session| session.rewind(inputs, swapped))
+    }
+
+    /// Sets all data to zero.
+    pub fn reset(&mut self) -> Result<()> {
+        self.work(Session::reset)
     }
 
     /// Waits for the device, and returns the times since the start or the last call of this.

@@ -51,6 +51,12 @@ pub fn diagnose(program: &Program, Error { kind, message, help, span }: Error) -
     Diagnostic { help, ..Diagnostic::error(code, place, message) }
 }
 
+/// The warning that the CPU runs a program, since the device that `auto` prefers cannot.
+pub fn why_on_cpu(program: &Program, reason: Error) -> Diagnostic {
+    let fault = diagnose(program, reason);
+    Diagnostic::warning(Code::Device, fault.primary.place, format!("this runs on the CPU, since {}", fault.message))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

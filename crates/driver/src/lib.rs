@@ -15,6 +15,7 @@ pub mod loader;
 pub mod printing;
 mod sharing;
 pub mod sizes;
+pub mod snapshot;
 pub mod source;
 pub mod target;
 mod transfer;
@@ -22,7 +23,7 @@ pub mod value;
 pub mod wording;
 
 pub use cgis_exec::{Backend, DeviceInfo, devices};
-pub use cgis_hir::{Code, Options as CheckOptions, Profile, STACK_SIZE, Severity, decode};
+pub use cgis_hir::{Code, Module, Options as CheckOptions, Profile, STACK_SIZE, Severity, decode};
 
 pub use crate::driver::{Driver, Setup};
 pub use crate::expansion::{entries, expand, fuse};

@@ -133,15 +133,6 @@ pub fn members(program: &Program, target: &Target) -> Vec<Target> {
     ty(program, target).members().iter().map(|path| inside(target, path)).collect()
 }
 
-/// Whether the two have a component in common.
-pub fn overlap(a: &Target, b: &Target) -> bool {
-    match (a, b) {
-        (Target::Scalar(a), Target::Scalar(b)) => a.overlaps(b),
-        (Target::Stream(a), Target::Stream(b)) => a.overlaps(b),
-        _ => a == b,
-    }
-}
-
 /// The part at the end of `path`.
 pub fn inside(target: &Target, path: &[u32]) -> Target {
     let longer = |fields: &FieldPath| [fields, path].concat();

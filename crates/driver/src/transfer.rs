@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use cgis_exec::{Result, Session};
+use cgis_exec::{Elements, Result, Session};
 use cgis_ir::{Base, Codec, Constant, StreamView, Target};
 
 use crate::array::Array;
@@ -69,7 +69,19 @@ impl Driver {
         Ok(Some(Array { shape: self.shape(&show.stream), bytes }))
     }
 
-    /// Makes room for copies of the `wanted` streams, by giving up the others. Nothing may be launched after this.
+    /// Executes CONTROL once on these inputs, whose `bool`s are 0 or 1. The CPU reads large ones where they lie, so
+    /// afterwards those that are `extern in` count as not set.
+    pub fn execute_on(&mut self, inputs: &[(&StreamView, &[u8])]) -> Result<()> {
+        self.work(|session| session.execute_on(inputs))
+    }
+
+    /// Takes away the memory of a stream that is not shared, if that spares a copy. Nothing may be launched after this,
+    /// until the driver is rewound.
+    pub fn take_elements(&mut self, stream: &StreamView) -> Option<Elements> {
+        self.session.take_elements(stream)
+    }
+
+    /// Makes room for copies of the `wanted` streams, by giving up the others, with the same proviso.
     pub fn keep_only(&mut self, wanted: &[&StreamView]) {
         self.session.keep_only(wanted);
     }

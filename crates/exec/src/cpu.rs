@@ -34,7 +34,7 @@ use cgis_native::InstructionSet;
 
 pub(crate) use self::buffer::Buffer;
 pub(crate) use self::memory::allocate;
-pub(crate) use self::runner::Runner;
+pub(crate) use self::runner::{Runner, move_pieces};
 use crate::{DeviceInfo, Error, ErrorKind, Result};
 
 /// The variable of the environment that chooses how kernels run.

@@ -100,7 +100,7 @@ pub(crate) trait Engine: Send {
         Ok(())
     }
 
-    /// Sets all scalars and these buffers to zero.
+    /// Sets all scalars and these buffers to zero. The CPU also renews the memory that has been taken from it.
     fn reset(&mut self, buffers: &[BufferId]) -> Result<()>;
 
     /// Waits for all work, and hands over the times since the last call.

@@ -3,6 +3,7 @@
 //! Open a [`Device`], start a [`Session`] for a program and its sizes, set the inputs, and execute. Data crosses this
 //! boundary as bytes in the stored form, element after element, as a [`cgis_ir::Codec`] describes it.
 
+pub mod attendant;
 mod control;
 mod cpu;
 mod device;
@@ -27,7 +28,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use gpu::{KernelSource, UsedSchedule, Windows, ssa, wgsl};
 pub use log::{Line, LinePart, MAX_PRINTED_LINES, Printed};
 pub use probing::{ControlLoop, Count, Fault, FaultKind, Findings, GROUP};
-pub use session::{Cursor, Session, Store};
+pub use session::{Cursor, Elements, Session, Store};
 pub use tested_loops::TestedLoop;
 pub use timings::{CallTime, Clock, KernelTime, Timings, ms_since};
 pub use watch::Watch;

@@ -3,6 +3,7 @@
 mod calls;
 mod code;
 mod cursor;
+mod in_place;
 mod interpreter;
 mod launch;
 mod prediction;
@@ -19,12 +20,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cgis_ir::{BufferId, KernelId, Program, ScalarView, StreamView};
-use cgis_opt::Plan;
+use cgis_ir::{Access, BufferId, KernelId, Program, ScalarView, StreamView};
+use cgis_opt::{Plan, ScalarSlot};
 
 use self::calls::Calls;
 use self::code::Code;
 pub use self::cursor::Cursor;
+pub use self::in_place::Elements;
 use self::scalars::Scalars;
 pub use self::sharing::Store;
 use self::speculation::Speculation;
@@ -154,6 +156,22 @@ impl Session {
         Ok(self.scalars.get(layout, view))
     }
 
+    /// The names of the leaves of declared scalars whose values only the device has.
+    pub fn scalars_on_device(&self) -> Vec<String> {
+        let is_declared = |slot: &ScalarSlot| self.plan.program.scalars[slot.scalar].access != Access::Hidden;
+        let slots = self.plan.scalars.slots.iter();
+        let slots = slots.filter(|&(id, slot)| is_declared(slot) && self.scalars.any_on_device(std::iter::once(id)));
+        slots.map(|(_, slot)| slot.name.clone()).collect()
+    }
+
+    /// Makes that so for the leaves with these names.
+    pub fn leave_on_device(&mut self, names: &[String]) -> Result<()> {
+        let layout = &self.plan.scalars;
+        let names: BTreeSet<&String> = names.iter().collect();
+        let mut slots = layout.slots.iter().filter(|(_, slot)| names.contains(&slot.name));
+        slots.try_for_each(|(id, _)| self.scalars.move_to_device(layout, id, &mut *self.engine))
+    }
+
     /// Runs one kernel outside CONTROL, such as one that fills an input. It does not count towards `exe_ms`.
     pub fn launch(&mut self, kernel: KernelId) -> Result<()> {
         self.run(kernel, false)
@@ -176,11 +194,20 @@ impl Session {
     pub fn rewind(&mut self, inputs: &[&StreamView], swapped: &[&StreamView]) -> Result<bool> {
         let (changed, layout) = (control::changed_buffers(&self.plan, swapped), &self.plan.layout);
         let keeps = !inputs.iter().flat_map(|view| layout.slots(view)).any(|slot| changed.contains(&slot.buffer));
+        let cleared: Vec<_> = layout.buffers.ids().filter(|buffer| !keeps || changed.contains(buffer)).collect();
+        self.start_again(&cleared).map(|()| keeps)
+    }
+
+    /// Sets all data to zero.
+    pub fn reset(&mut self) -> Result<()> {
+        self.start_again(&self.plan.layout.buffers.ids().collect::<Vec<_>>())
+    }
+
+    fn start_again(&mut self, cleared: &[BufferId]) -> Result<()> {
         self.scalars = Scalars::new(&self.plan.scalars);
         self.picture = Picture::None;
         self.printed = Printed::default();
-        let cleared: Vec<_> = layout.buffers.ids().filter(|buffer| !keeps || changed.contains(buffer)).collect();
-        self.engine.reset(&cleared).map(|()| keeps)
+        self.engine.reset(cleared)
     }
 
     /// Waits for the device, and returns the times since the start or the last call of this.

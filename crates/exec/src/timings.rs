@@ -51,6 +51,31 @@ pub enum Clock {
 }
 
 impl Timings {
+    /// These times together with `earlier` ones of the same session.
+    pub fn plus(mut self, earlier: &Self) -> Self {
+        self.exe_ms += earlier.exe_ms;
+        self.compile_ms += earlier.compile_ms;
+        for (time, before) in self.kernels.iter_mut().zip(&earlier.kernels).filter(|(_, before)| before.launches > 0) {
+            if time.launches == 0 || before.clock == Clock::Wall {
+                time.clock = before.clock;
+            }
+            time.launches += before.launches;
+            time.ms += before.ms;
+            time.operations = before.operations.map(|count| count + time.operations.unwrap_or(0));
+            time.positions = before.positions.map(|count| count + time.positions.unwrap_or(0));
+        }
+        for before in &earlier.calls {
+            match self.calls.iter_mut().find(|call| call.span == before.span) {
+                Some(call) => {
+                    call.calls += before.calls;
+                    call.ms += before.ms;
+                }
+                None => self.calls.push(before.clone()),
+            }
+        }
+        self
+    }
+
     /// Gives the first call among each of the program's neighbours the time of them all.
     pub(crate) fn join_neighbours(&mut self, program: &Program) {
         for Neighbours { kernels, .. } in program.neighbours.iter().flatten() {

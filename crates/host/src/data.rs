@@ -7,7 +7,7 @@ use crate::{Error, Result};
 
 /// What a host wants with some data.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Purpose {
+pub enum Purpose {
     Set,
     Get,
     /// To measure it, share it or borrow it, which any flow allows.
@@ -15,7 +15,7 @@ pub(crate) enum Purpose {
 }
 
 /// The `extern` data, or the field of it, that `name` stands for, if its flow allows `purpose`.
-pub(crate) fn find(program: &Program, name: &str, purpose: Purpose) -> Result<Target> {
+pub fn find(program: &Program, name: &str, purpose: Purpose) -> Result<Target> {
     let externs = target::globals(program, |access| matches!(access, Access::Extern(_)));
     let Some(data) = target::find(program, &externs, name) else {
         let help = target::alternatives(program, &externs, name).unwrap_or_else(|| "it has none".into());

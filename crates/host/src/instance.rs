@@ -46,7 +46,7 @@ impl Instance {
     /// Sets aside the data and compiles the kernels. `sizes` has a value for each of the program's named sizes.
     pub fn new(device: &Device, program: &Program, sizes: &[(&str, usize)]) -> Result<Self> {
         worker::once(|| {
-            let state = State::new(device, program.code(), sizes)?;
+            let state = State::new(&device.inner, program.code(), sizes, None)?;
             Ok(Self { has_messages: state.driver.has_messages(), worker: Worker::new(state)? })
         })
     }

@@ -30,6 +30,8 @@
 //!
 //! Every type here can be sent to another thread, and no call needs a large stack.
 
+#[doc(hidden)]
+pub mod bindings;
 mod cancel;
 mod data;
 mod device;

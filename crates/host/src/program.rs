@@ -42,7 +42,7 @@ impl Program {
         Self::compile(Texts::new(files), Path::new(first))
     }
 
-    fn compile(loader: impl Loader + 'static, path: &Path) -> Result<Self> {
+    pub(crate) fn compile(loader: impl Loader + 'static, path: &Path) -> Result<Self> {
         worker::once(|| {
             let Loaded { program, warnings, .. } =
                 source::load(loader, path).map_err(|errors| Error::at(ErrorKind::Compile, errors))?;

@@ -132,7 +132,7 @@ impl State {
     }
 
     /// Offers a stream to other instances.
-    pub(crate) fn share(&mut self, name: &str) -> Result<SharedStream> {
+    pub fn share(&mut self, name: &str) -> Result<SharedStream> {
         let view = self.stream(name)?;
         Ok(SharedStream {
             form: self.form(name, &view)?,
@@ -142,7 +142,7 @@ impl State {
     }
 
     /// Makes a stream the same as another instance's.
-    pub(crate) fn attach(&mut self, name: &str, shared: SharedStream) -> Result<()> {
+    pub fn attach(&mut self, name: &str, shared: SharedStream) -> Result<()> {
         let view = self.stream(name)?;
         let form = self.form(name, &view)?;
         let buffers = self.buffers(&view);
@@ -191,6 +191,12 @@ impl State {
         let buffer =
             buffer.ok_or_else(|| refuse("it is larger than the device can bind, and so lies in several buffers"))?;
         Ok(StreamBuffer { buffer, offset, stride, planes, plane_stride })
+    }
+}
+
+impl SharedStream {
+    pub(crate) fn shape(&self) -> &[usize] {
+        &self.form.shape
     }
 }
 

@@ -37,7 +37,7 @@ pub(crate) fn from_names(program: &Program, sizes: &[(&str, usize)], old: &[u32]
 }
 
 /// The value of each size, as far as it follows from the `shapes` of some data and from `sizes`.
-pub(crate) fn from_shapes(program: &Program, shapes: &[(&str, &[usize])], sizes: &[(&str, usize)]) -> Result<Vec<u32>> {
+pub fn from_shapes(program: &Program, shapes: &[(&str, &[usize])], sizes: &[(&str, usize)]) -> Result<Vec<u32>> {
     let mut given = by_name(program, sizes)?;
     for &(name, shape) in shapes {
         let declared = target::sizes(program, &data::find(program, name, Purpose::Refer)?);

@@ -8,28 +8,28 @@ use cgis_driver::lines::{SourceLine, SourceLines};
 use cgis_driver::printing::Printer;
 use cgis_driver::wording::listed;
 use cgis_driver::{Driver, Setup, colour, entries, expand, fuse, target};
-use cgis_exec::Watch;
+use cgis_exec::{Device, Watch};
 use cgis_ir::{Access, Flow, KernelId, Program, StreamView, Target};
 
 use crate::data::{self, Purpose};
 use crate::item::Item;
-use crate::{CancelToken, Device, Error, ErrorKind, KernelTime, Picture, PrintedLine, Result, sizes};
+use crate::{CancelToken, Error, ErrorKind, KernelTime, Picture, PrintedLine, Result, sizes};
 
 /// How long an instance that can be stopped waits for its device when it is dropped.
 const LAST_WAIT: Duration = Duration::from_secs(10);
 
 /// A program with its data.
-pub(crate) struct State {
-    pub(crate) program: Arc<Program>,
-    pub(crate) driver: Driver,
+pub struct State {
+    pub program: Arc<Program>,
+    pub driver: Driver,
     /// The leaves of `extern in` data that nothing has given a value.
-    pub(crate) unset: Vec<Target>,
+    pub unset: Vec<Target>,
     token: Option<CancelToken>,
     deadline: Option<Instant>,
 }
 
 /// The leaves of all `extern in` data.
-fn inputs(program: &Program) -> Vec<Target> {
+pub fn needed_inputs(program: &Program) -> Vec<Target> {
     let inputs = target::globals(program, |access| access == Access::Extern(Flow::In));
     inputs.iter().flat_map(|input| target::members(program, input)).collect()
 }
@@ -40,13 +40,24 @@ fn specialize(program: &Arc<Program>, sizes: &[u32]) -> Result<(Arc<Program>, Ve
     Ok((fuse(&expanded, &sizes, &[]), sizes))
 }
 
+fn watch(token: Option<&CancelToken>) -> Watch {
+    token.map_or_else(Watch::default, |token| Watch::with_flag(token.0.clone()))
+}
+
 impl State {
     /// Sets aside the data, all zero, and compiles the kernels.
-    pub(crate) fn new(device: &Device, program: &Arc<Program>, given: &[(&str, usize)]) -> Result<Self> {
+    pub fn new(
+        device: &Device,
+        program: &Arc<Program>,
+        given: &[(&str, usize)],
+        token: Option<CancelToken>,
+    ) -> Result<Self> {
         let (fused, sizes) = specialize(program, &sizes::from_names(program, given, &[])?)?;
-        let driver = Driver::new(&device.inner, &fused, &sizes, Setup::default());
-        let driver = driver.map_err(|error| Error::from_device(error, Some(program)))?;
-        Ok(Self { program: program.clone(), driver, unset: inputs(program), token: None, deadline: None })
+        let setup =
+            Setup { watch: watch(token.as_ref()), guard: token.is_some().then_some(Duration::MAX), ..Setup::default() };
+        let driver =
+            Driver::new(device, &fused, &sizes, setup).map_err(|error| Error::from_device(error, Some(program)))?;
+        Ok(Self { program: program.clone(), driver, unset: needed_inputs(program), token, deadline: None })
     }
 
     /// Does `work` with the driver, and gives a failure its place in the program.
@@ -63,7 +74,7 @@ impl State {
         }
         let (fused, new) = specialize(&self.program, &new)?;
         self.drive(|driver| driver.resize(&fused, &new))?;
-        let mut unset = inputs(&self.program);
+        let mut unset = needed_inputs(&self.program);
         unset.retain(|leaf| {
             let is_resized =
                 target::sizes(&self.program, leaf).iter().any(|size| new[size.index()] != old[size.index()]);
@@ -88,8 +99,7 @@ impl State {
     }
 
     fn update_watch(&mut self) {
-        let watch = self.token.as_ref().map_or_else(Watch::default, |token| Watch::with_flag(token.0.clone()));
-        self.driver.set_watch(watch.with_deadline(self.deadline));
+        self.driver.set_watch(watch(self.token.as_ref()).with_deadline(self.deadline));
         self.driver.set_guard(self.can_be_stopped().then_some(Duration::MAX));
     }
 
@@ -108,8 +118,13 @@ impl State {
     /// Sets some data to the bytes of `count` items.
     pub(crate) fn set(&mut self, name: &str, item: Item, count: usize, bytes: &[u8]) -> Result<()> {
         let (data, _) = self.fitting(name, Purpose::Set, item, Some(count))?;
-        self.drive(|driver| driver.write(&data, bytes))?;
-        self.unset.retain(|leaf| !target::overlap(leaf, &data));
+        self.write(&data, bytes)
+    }
+
+    /// Sets some data to its stored form.
+    pub fn write(&mut self, data: &Target, bytes: &[u8]) -> Result<()> {
+        self.drive(|driver| driver.write(data, bytes))?;
+        self.unset.retain(|leaf| !leaf.overlaps(data));
         Ok(())
     }
 
@@ -127,7 +142,7 @@ impl State {
     }
 
     /// Executes CONTROL once.
-    pub(crate) fn execute(&mut self) -> Result<()> {
+    pub fn execute(&mut self) -> Result<()> {
         if self.unset.is_empty() {
             return self.drive(Driver::execute);
         }
@@ -137,7 +152,7 @@ impl State {
     }
 
     /// What the last `show` displayed.
-    pub(crate) fn picture(&mut self) -> Result<Option<Picture>> {
+    pub fn picture(&mut self) -> Result<Option<Picture>> {
         let array = self.drive(Driver::picture)?;
         Ok(self.program.show.as_ref().zip(array).map(|(show, array)| {
             let [width, height] = array.picture_size().map(|side| side as usize);
@@ -146,7 +161,7 @@ impl State {
     }
 
     /// Waits for the device, and hands over the times so far.
-    pub(crate) fn finish(&mut self) -> Result<Vec<KernelTime>> {
+    pub fn finish(&mut self) -> Result<Vec<KernelTime>> {
         let timings = self.drive(Driver::finish)?;
         let (program, lines) = (self.driver.program(), SourceLines::new(&self.program));
         let entry = |kernels: Vec<KernelId>| {
@@ -171,7 +186,7 @@ impl State {
     }
 
     /// The `extern` stream, or the field of one, that `name` stands for.
-    pub(crate) fn stream(&self, name: &str) -> Result<StreamView> {
+    pub fn stream(&self, name: &str) -> Result<StreamView> {
         match data::find(&self.program, name, Purpose::Refer)? {
             Target::Stream(view) => Ok(view),
             Target::Scalar(_) | Target::Size(_) => {

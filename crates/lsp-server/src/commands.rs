@@ -107,7 +107,7 @@ fn wgsl(view: &View, at: &At) -> Result<Value> {
 
 /// Asks another process, so that no driver can bring the server down.
 async fn devices() -> std::io::Result<Value> {
-    let mut command = tokio::process::Command::new(run::own_binary()?);
+    let mut command = run::own_command()?;
     command.args(["devices", "--format", "json"]).stdin(Stdio::null()).kill_on_drop(true);
     let output = tokio::time::timeout(LISTING_TIME, command.output()).await??;
     Ok(serde_json::from_slice(&output.stdout)?)

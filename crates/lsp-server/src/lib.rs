@@ -31,6 +31,8 @@ use std::process::ExitCode;
 
 use cgis_ide::STACK_SIZE;
 
+pub use crate::run::set_own_command;
+
 /// How many threads may work on snapshots or on the disk at once.
 const MAX_THREADS: usize = 16;
 

@@ -26,7 +26,8 @@ use tower_lsp_server::ls_types::{Command, LogMessageParams, MessageType, Progres
 use self::progress::Progress;
 pub(crate) use self::queue::Queue;
 pub(crate) use self::results::{LastRun, Results};
-pub(crate) use self::worker::own_binary;
+pub(crate) use self::worker::own_command;
+pub use self::worker::set_own_command;
 use crate::server::{Server, State};
 use crate::view::View;
 

@@ -22,6 +22,10 @@ pub struct Plan {
     pub kernels: Vec<Kernel>,
 }
 
+fn depth(steps: &[ir::Step]) -> usize {
+    steps.iter().flat_map(|step| step.kind.blocks()).map(|inner| 1 + depth(inner)).max().unwrap_or(0)
+}
+
 impl Plan {
     /// Optimises and analyses all kernels of `program`. `sizes` satisfies its constraints, and
     /// both are [expanded](cgis_ir::expand).
@@ -41,6 +45,14 @@ impl Plan {
         let (layout, scalars) = (Layout::new(&program.streams), ScalarLayout::new(&program));
         let messages = Messages::new(&program);
         Self { program, sizes: sizes.to_vec(), layout, scalars, messages, kernels: Vec::new() }
+    }
+
+    /// How deep its steps or the blocks of a kernel nest, which decides how much stack a walk through them takes.
+    pub fn depth(&self) -> usize {
+        let bodies = self.program.expansions.values().iter().map(|expansion| &expansion.body);
+        let steps = bodies.chain([&self.program.control]).map(|steps| depth(steps));
+        let functions = self.kernels.iter().flat_map(|kernel| kernel.work.functions());
+        steps.chain(functions.map(|function| function.depth(&function.body))).max().unwrap_or(0)
     }
 
     /// One of the kernels.

@@ -369,6 +369,12 @@ impl Function {
         values
     }
 
+    /// How deep blocks nest within `block`.
+    pub fn depth(&self, block: &Block) -> usize {
+        let inner = self.instructions_of(block).flat_map(|instruction| instruction.op.blocks());
+        inner.map(|inner| 1 + self.depth(inner)).max().unwrap_or(0)
+    }
+
     /// Whether `block` holds a loop at any depth.
     pub fn has_loop(&self, block: &Block) -> bool {
         self.any(block, &|instruction| matches!(instruction.op, Op::Loop(_)))

@@ -17,6 +17,8 @@ mod shader;
 mod suite;
 mod tune;
 
+pub use cgis_data::Depth;
+pub use cgis_driver::diagnostic::COMMAND_LINE;
 pub use cgis_hir::{Request, Runnable};
 
 pub use crate::compile::{Compiled, compile, compile_expecting, compile_in};
@@ -24,11 +26,11 @@ pub use crate::inputs::solve;
 pub use crate::kept::{Kept, KeptStream, Plane, scalars_json};
 pub use crate::lines::{COUNTS_NOTE, FileCounts, LineCounts};
 pub use crate::options::{DEFAULT_TIMEOUT, Repeat, RunOptions};
-pub use crate::overrides::{COMMAND_LINE, Overrides};
+pub use crate::overrides::Overrides;
 pub use crate::pack::{PackKernel, PackReport, PackStore, PackUse, pack, pack_file};
 pub use crate::profile::{Limit, Limits, Remark, measure_devices};
 pub use crate::report::{CallReport, KernelReport, Preview, Report, Times, Verdict, rounded};
-pub use crate::runner::{Executor, News, Progress, Runner, exit_now};
+pub use crate::runner::{BatchReport, Executor, News, Progress, Runner, STANDARD_STREAM, exit_now};
 pub use crate::schedules::{ObstacleReport, ScheduleReport};
 pub use crate::shader::Specialized;
 pub use crate::suite::{Suite, Test, suite};

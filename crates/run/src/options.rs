@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use cgis_data::Depth;
 use cgis_exec::Backend;
 use serde::{Deserialize, Serialize};
 
 use crate::overrides::named_file;
+use crate::runner::is_standard_output;
 
 /// How long a run may take in an editor, or with made-up inputs, unless the user says otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -30,6 +32,22 @@ pub struct RunOptions {
     pub saves: Vec<String>,
     /// Where to save what `show` displays.
     pub show: Option<PathBuf>,
+    /// The bits of saved pictures.
+    pub depth: Option<Depth>,
+    /// After how many steps, each time, to save as at the end.
+    pub save_every: Option<u32>,
+    /// Where to save all that a later run needs to go on.
+    pub checkpoint: Option<PathBuf>,
+    /// The checkpoint to go on from, in place of `inputs`.
+    pub resume: Option<PathBuf>,
+    /// What gets a raw frame before each step, each as `NAME=FILE`.
+    pub read_frames: Vec<String>,
+    /// The most steps of a run that reads frames. Its `//@ steps` line has no say.
+    pub max_frames: Option<u32>,
+    /// What gives a raw frame after each step, each as `NAME=FILE`.
+    pub write_frames: Vec<String>,
+    /// Whether it is an error if anything has to be made up.
+    pub require_inputs: bool,
     /// Whether to fill [`crate::Report::previews`].
     pub preview: bool,
     /// Whether to fill [`crate::Report::results`].
@@ -48,11 +66,26 @@ impl RunOptions {
         self.checked || self.lines
     }
 
+    /// Whether frames take up standard output.
+    pub fn takes_standard_output(&self) -> bool {
+        paths(&self.write_frames).any(is_standard_output)
+    }
+
+    /// Whether the run has other inputs than its `//@` lines give.
+    pub(crate) fn replaces_inputs(&self) -> bool {
+        self.inputs.is_some() || self.resume.is_some() || !self.read_frames.is_empty()
+    }
+
     /// All files that the run is to write.
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
-        let saves = self.saves.iter().filter_map(|save| Some(Path::new(named_file(save)?.1)));
-        self.outputs.as_deref().into_iter().chain(self.show.as_deref()).chain(saves)
+        let whole = [&self.outputs, &self.show, &self.checkpoint].into_iter().filter_map(Option::as_deref);
+        whole.chain(paths(&self.saves)).chain(paths(&self.write_frames))
     }
+}
+
+/// The files in arguments of the form `NAME=FILE`.
+fn paths(arguments: &[String]) -> impl Iterator<Item = &Path> {
+    arguments.iter().filter_map(|argument| Some(Path::new(named_file(argument)?.1)))
 }
 
 /// How often to run the program from the same inputs.

@@ -3,16 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use cgis_driver::diagnostic::{Diagnostic, Place};
+use cgis_driver::diagnostic::{COMMAND_LINE, Diagnostic, Place};
 use cgis_hir::{Code, Database, Request};
 
-/// The file name of places in flags.
-pub const COMMAND_LINE: &str = "<command line>";
-
-/// The arguments of `--load`, `--set`, `--steps`, `--swap` and `--until`.
+/// The arguments of `--load`, `--each`, `--set`, `--steps`, `--swap` and `--until`.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
     pub loads: Vec<String>,
+    /// It counts as a last `--load`, of a file that is named like its pattern.
+    pub each: Option<String>,
     pub sets: Vec<String>,
     pub steps: Option<u32>,
     pub swaps: Vec<String>,
@@ -53,7 +52,11 @@ impl Overrides {
         }
         let options = db.translated(COMMAND_LINE, &self.lines()?, &self.typed());
         // The lines of `--load` come first.
-        let paths = self.loads.iter().map(|load| named_file(load).expect("a faulty flag has no lines").1.into());
+        let paths = self
+            .loads
+            .iter()
+            .chain(&self.each)
+            .map(|load| named_file(load).expect("a faulty flag has no lines").1.into());
         Ok(Request { options: Some(options), paths: paths.collect(), ..request })
     }
 
@@ -83,17 +86,22 @@ impl Overrides {
                 until.trim_start().starts_with('=').then_some("`--until` takes a condition, as in `--until 'n == 0'`");
             Flag::new("--until", "//@ until", until, fault)
         });
-        self.loads.iter().map(|load| Flag::load(load)).chain(sets).chain(steps).chain(swaps).chain(until)
+        let loads = self.loads.iter().map(|load| {
+            Flag::file("--load", load, "`--load` takes a name and a file, as in `--load photo=harbour.png`")
+        });
+        let each = self.each.iter().map(|each| {
+            Flag::file("--each", each, "`--each` takes a name and a pattern, as in `--each 'photo=holiday/*.jpg'`")
+        });
+        loads.chain(each).chain(sets).chain(steps).chain(swaps).chain(until)
     }
 }
 
 impl Flag {
-    /// A `--load`, whose line has a blank string of the same length for the path.
-    fn load(argument: &str) -> Self {
-        let typed = format!("--load {}", argument.replace(['\n', '\r'], " "));
+    /// A `--load` or an `--each`, whose line has a blank string of the same length for the path.
+    fn file(flag: &str, argument: &str, usage: &'static str) -> Self {
+        let typed = format!("{flag} {}", argument.replace(['\n', '\r'], " "));
         let Some((name, path)) = named_file(argument).filter(|(name, _)| !name.contains(['\n', '\r'])) else {
-            let fault = Some("`--load` takes a name and a file, as in `--load photo=harbour.png`");
-            return Self { line: typed.clone(), typed, fault };
+            return Self { line: typed.clone(), typed, fault: Some(usage) };
         };
         let line = format!("//@    {name}=\"{}\"", " ".repeat(path.len().saturating_sub(2)));
         Self { typed: typed.clone() + &" ".repeat(line.len() - typed.len()), line, fault: None }

@@ -145,6 +145,38 @@ impl Report {
         Self { program: runnable.program.name.to_string(), run, ..Self::default() }
     }
 
+    /// Adds the steps and times of another run of the same program. Only the sizes that the two share remain.
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.sizes.retain(|size| other.sizes.contains(size));
+        self.steps = self.steps.saturating_add(other.steps);
+        self.faults += other.faults;
+        self.time_ms.init += other.time_ms.init;
+        self.time_ms.compile += other.time_ms.compile;
+        self.time_ms.data += other.time_ms.data;
+        self.time_ms.exe += other.time_ms.exe;
+        for theirs in &other.kernels {
+            let Some(ours) = self.kernels.iter_mut().find(|it| it.span == theirs.span && it.name == theirs.name) else {
+                self.kernels.push(theirs.clone());
+                continue;
+            };
+            let share = theirs.launches as f64 / (ours.launches + theirs.launches).max(1) as f64;
+            let mean = |ours: f64, theirs: f64| ours + (theirs - ours) * share;
+            ours.bytes = mean(ours.bytes as f64, theirs.bytes as f64).round() as u64;
+            ours.operations = ours.operations.zip(theirs.operations).map(|(ours, theirs)| mean(ours, theirs));
+            ours.launches += theirs.launches;
+            ours.ms += theirs.ms;
+        }
+        for theirs in &other.calls {
+            match self.calls.iter_mut().find(|ours| ours.span == theirs.span) {
+                Some(ours) => {
+                    ours.calls += theirs.calls;
+                    ours.ms += theirs.ms;
+                }
+                None => self.calls.push(theirs.clone()),
+            }
+        }
+    }
+
     /// Whether the run ended well.
     pub fn succeeded(&self) -> bool {
         !self.diagnostics.iter().any(Diagnostic::is_error)

@@ -1,20 +1,27 @@
 //! Runs programs, one after the other, on a device that stays open.
 
+mod batch;
 mod compare;
 mod expect;
 mod faults;
+mod files;
+mod frames;
+mod interludes;
 mod job;
 mod keep;
+mod keeper;
 mod pass;
+mod prepare;
 mod progress;
 mod recorder;
 mod results;
-mod saves;
 #[cfg(test)]
 mod tests;
 mod times;
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -22,24 +29,28 @@ use cgis_driver::Driver;
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_driver::failure;
 use cgis_driver::printing::Printer;
-use cgis_driver::sizes::{self, Setting};
 use cgis_driver::wording::listed;
 use cgis_exec::{Backend, Device, DeviceInfo, ErrorKind, Watch, ms_since};
 use cgis_hir::{Code, Runnable, STACK_SIZE};
 use cgis_ir::Program;
 
+pub use self::batch::BatchReport;
 pub(crate) use self::faults::in_library;
-use self::job::{Event, Job};
+pub use self::frames::STANDARD_STREAM;
+pub(crate) use self::frames::is_standard_output;
+use self::job::{Event, Inheritance, Job};
+use self::prepare::{Prepared, prepare};
 pub use self::progress::{News, Progress};
 use self::results::Outcome;
-use self::saves::Save;
-use crate::inputs;
 use crate::options::{DEFAULT_TIMEOUT, RunOptions};
-use crate::profile::{self, Limits};
+use crate::profile::Limits;
 use crate::report::{KernelReport, Report};
 
 /// How long past a deadline a device may take to say by itself where it stands.
 const GRACE: Duration = Duration::from_millis(1500);
+
+/// For how many sets of sizes a batch keeps the compiled kernels, and the memory that goes with them.
+const MAX_COMPILED: usize = 8;
 
 /// Takes the place of [`Driver::execute`] in a run, as a debugger does.
 pub trait Executor: Send {
@@ -58,6 +69,21 @@ pub struct Runner {
     keeps: bool,
     /// For the next run only.
     executor: Option<Box<dyn Executor>>,
+    /// Stops the next run once it is set.
+    stop: Option<Arc<AtomicBool>>,
+    /// Within a batch, what its earlier runs have left, the latest last.
+    compiled: Option<Vec<Compiled>>,
+    /// The driver that the job under way has handed on.
+    idle: Option<Box<Driver>>,
+}
+
+/// A program that is ready to execute with some sizes.
+struct Compiled {
+    /// As they were solved. Expanding adds more.
+    sizes: Vec<u32>,
+    /// Expanded, and fused if that was asked for.
+    program: Arc<Program>,
+    driver: Box<Driver>,
 }
 
 impl Runner {
@@ -76,11 +102,16 @@ impl Runner {
         Self { executor: Some(executor), ..Self::default() }
     }
 
+    /// A runner whose first run is cancelled once `stop` is set.
+    pub fn stopping_at(stop: Arc<AtomicBool>) -> Self {
+        Self { stop: Some(stop), ..Self::default() }
+    }
+
     /// Runs a program. With a time-out in force it returns soon after that, even if the device never answers.
     pub fn run(&mut self, runnable: &Runnable, options: &RunOptions, mut progress: impl FnMut(Progress)) -> Report {
         self.follow(runnable, options, |news| match news {
             News::Progress(phase) => progress(phase),
-            News::Printed(_) => {}
+            News::Printed(_) | News::File(..) => {}
         })
     }
 
@@ -88,8 +119,10 @@ impl Runner {
     pub fn follow(&mut self, runnable: &Runnable, options: &RunOptions, mut tell: impl FnMut(News)) -> Report {
         let start = Instant::now();
         let mut report = Report::of(runnable);
-        if let Err(fault) = self.attempt(runnable, options, &mut tell, &mut report) {
-            report.diagnostics.push(*fault);
+        let prepared = prepare(runnable, options, &mut report);
+        match prepared.and_then(|prepared| self.execute(runnable, options, prepared, &mut tell, &mut report)) {
+            Ok(outcome) => outcome.deliver(options, &mut report),
+            Err(fault) => report.diagnostics.push(*fault),
         }
         report.time_ms.overall = ms_since(start);
         let wants_limits = options.explain && report.kernels.iter().any(KernelReport::is_measurable);
@@ -119,70 +152,67 @@ impl Runner {
         self.open.as_ref().map(|(_, device)| device.info().clone())
     }
 
-    fn attempt(
+    /// Does the part of a run that needs the device.
+    fn execute(
         &mut self,
         runnable: &Runnable,
         options: &RunOptions,
+        Prepared { files, settings, mut solution, wanted, resumed }: Prepared,
         tell: impl FnMut(News),
         report: &mut Report,
-    ) -> Fallible<()> {
-        let start = Instant::now();
-        let saves = saves::plan(&runnable.program, options)?;
-        let settings = inputs::gather(runnable, options.inputs.as_deref())?;
-        report.diagnostics.extend(settings.iter().filter_map(Setting::doubt).cloned());
-        let mut solution = sizes::solve(&runnable.program, &settings, &runnable.run.requirements)?;
-        let mut runnable = runnable.clone();
-        (runnable.program, solution.sizes) = cgis_driver::expand(&runnable.program, &solution.sizes)?;
-        if options.fuse {
-            let mut observed = runnable.run.observed_streams();
-            observed.extend(saves.iter().filter_map(Save::stream));
-            runnable.program = cgis_driver::fuse(&runnable.program, &solution.sizes, &observed);
-        }
-        let program = &runnable.program;
-        report.sizes = solution.named_sizes(program);
-        report.generated.clone_from(&solution.generated);
-        let wanted = expect::gather(&runnable, options, &solution)?;
-        report.time_ms.data = ms_since(start);
+    ) -> Fallible<Outcome> {
+        let (start, sizes) = (Instant::now(), solution.sizes.clone());
+        let choice = (options.backend, options.device.clone());
+        let earlier = self.compiled.as_mut().and_then(|all| all.extract_if(.., |it| it.sizes == sizes).next());
+        let (program, inheritance) = if let Some(Compiled { program, driver, .. }) = earlier {
+            solution.sizes = driver.sizes().to_vec();
+            report.device = Some(driver.device().info().clone());
+            (program, Inheritance::Driver(driver))
+        } else {
+            let mut program;
+            (program, solution.sizes) = cgis_driver::expand(&runnable.program, &sizes)?;
+            if options.fuse {
+                let observed: Vec<_> = runnable.run.observed_streams().into_iter().chain(files.streams()).collect();
+                program = cgis_driver::fuse(&program, &solution.sizes, &observed);
+            }
+            let open = self.open.take().filter(|(chosen, _)| *chosen == choice);
+            (program, open.map_or(Inheritance::Nothing, |(_, device)| Inheritance::Device(device)))
+        };
+        report.time_ms.data += ms_since(start);
 
         let timeout = options.timeout.or((!report.generated.is_empty()).then_some(DEFAULT_TIMEOUT));
-        let choice = (options.backend, options.device.clone());
-        let device = self.open.take().filter(|(chosen, _)| *chosen == choice).map(|(_, device)| device);
-        let (watch, (events, receiver)) = (Watch::default(), mpsc::channel());
-        let options = RunOptions { timeout, ..options.clone() };
+        let (watch, (events, receiver)) = (Watch::with_flag(self.stop.take().unwrap_or_default()), mpsc::channel());
         let job = Job {
-            runnable: runnable.clone(),
+            runnable: Runnable { program: program.clone(), run: runnable.run.clone() },
             executor: RefCell::new(self.executor.take()),
-            printer: RefCell::new(Some(Printer::new(program))),
-            options: options.clone(),
+            printer: RefCell::new(Some(Printer::new(&program))),
+            options: RunOptions { timeout, ..options.clone() },
             keeps: self.keeps && !options.is_probed() && !options.results,
             settings: RefCell::new(settings),
             solution,
             wanted,
-            saves,
+            files,
+            resumed,
+            // Probes go on counting from where they were.
+            hands_on_driver: self.compiled.is_some() && !options.is_probed(),
             deadline: Cell::new(None),
             watch: watch.clone(),
             events,
         };
         let thread = std::thread::Builder::new().name("cgis-run".into()).stack_size(STACK_SIZE);
-        thread.spawn(move || job.run(device)).map_err(|error| {
-            Diagnostic::error(Code::Limit, Place::of_program(program), format!("cannot start the run: {error}"))
+        thread.spawn(move || job.run(inheritance)).map_err(|error| {
+            Diagnostic::error(Code::Limit, Place::of_program(&program), format!("cannot start the run: {error}"))
         })?;
-        match self.supervise(program, &receiver, choice, tell, report) {
-            Some(Ok(outcome)) => {
-                let plan = outcome.plan.clone();
-                let delivered = outcome.deliver(&runnable, &options, report);
-                if options.explain {
-                    profile::add_remarks(&runnable, &plan, options.fuse, &mut report.kernels);
-                }
-                delivered
-            }
-            Some(Err(error)) => Err(diagnose(program, error, timeout, &report.generated).into()),
-            None => {
-                let overdue = watch.with_deadline(Some(Instant::now())).check(program);
-                watch.cancel();
-                Ok(overdue.map_err(|error| diagnose(program, error, timeout, &report.generated))?)
-            }
+        let result = self.supervise(&program, &receiver, choice, tell, report).unwrap_or_else(|| {
+            let overdue = watch.with_deadline(Some(Instant::now())).check(&program);
+            watch.cancel();
+            Err(overdue.expect_err("a deadline of now has passed"))
+        });
+        if let (Some(all), Some(driver)) = (&mut self.compiled, self.idle.take()) {
+            all.push(Compiled { sizes, program: program.clone(), driver });
+            all.drain(..all.len().saturating_sub(MAX_COMPILED));
         }
+        result.map_err(|error| diagnose(&program, error, timeout, &report.generated).into())
     }
 
     /// Follows a job until its thread ends. There is no result if it stayed silent past its deadline.
@@ -205,6 +235,8 @@ impl Runner {
                     report.printed.extend(lines);
                     report.printed_count = count;
                 }
+                Ok(Event::Noted(diagnostic)) => report.diagnostics.push(diagnostic),
+                Ok(Event::Idle(driver)) => self.idle = Some(driver),
                 Ok(Event::Deadline(next)) => deadline = next,
                 Ok(Event::Opened(device, ms)) => {
                     (report.device, report.time_ms.init) = (Some(device.info().clone()), ms);
@@ -212,7 +244,8 @@ impl Runner {
                 }
                 Ok(Event::Replaced(cpu, reason)) => {
                     report.device = Some(cpu.info().clone());
-                    report.diagnostics.push(why_on_cpu(program, reason));
+                    let help = "`--backend cpu` chooses the CPU without this warning";
+                    report.diagnostics.push(failure::why_on_cpu(program, reason).help(help));
                     self.substitute = Some(cpu);
                 }
                 Ok(Event::Done(done)) => {
@@ -248,13 +281,6 @@ pub fn exit_now(status: i32) -> ! {
     _exit(status)
 }
 
-/// The warning that the CPU runs a program, since the device that `auto` prefers cannot.
-fn why_on_cpu(program: &Program, reason: cgis_exec::Error) -> Diagnostic {
-    let fault = failure::diagnose(program, reason);
-    Diagnostic::warning(Code::Device, fault.primary.place, format!("this runs on the CPU, since {}", fault.message))
-        .help("`--backend cpu` chooses the CPU without this warning")
-}
-
 /// The diagnostic for a failure on the device.
 fn diagnose(
     program: &Program,
@@ -262,7 +288,7 @@ fn diagnose(
     timeout: Option<Duration>,
     generated: &[String],
 ) -> Diagnostic {
-    if let (ErrorKind::Timeout | ErrorKind::Cancelled, Some(timeout)) = (error.kind, timeout) {
+    if let (ErrorKind::Timeout, Some(timeout)) = (error.kind, timeout) {
         error.message += &format!(" (the time-out is {} s", timeout.as_secs_f64());
         if !generated.is_empty() {
             let verb = if generated.len() == 1 { "was" } else { "were" };

@@ -3,14 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cgis_driver::diagnostic::{Diagnostic, Place};
+use cgis_driver::diagnostic::{COMMAND_LINE, Diagnostic, Place};
 use cgis_driver::loader::DiskLoader;
 use cgis_driver::source::{resolve, unreadable};
 use cgis_driver::wording::counted;
 use cgis_hir::{Code, Database, File, Request, Runnable};
 use cgis_project::check::files_at;
-
-use crate::overrides::COMMAND_LINE;
 
 /// The tests in some files and folders.
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use crate::common::repository;
 
 /// Each row of the page, with the file in `crates/` and the name of its constant.
-const ROWS: [(&str, &str, &str); 37] = [
+const ROWS: [(&str, &str, &str); 38] = [
     ("source text", "syntax/src/lib.rs", "MAX_BYTES"),
     ("imported files", "hir/src/limits.rs", "IMPORTS"),
     ("nesting in the text", "syntax/src/lib.rs", "MAX_DEPTH"),
@@ -31,6 +31,7 @@ const ROWS: [(&str, &str, &str); 37] = [
     ("components that a kernel with arrays moves on a GPU", "exec/src/gpu/large_values.rs", "MAX_MOVES"),
     ("the same on a software driver", "exec/src/gpu/large_values.rs", "MAX_SOFTWARE_MOVES"),
     ("data file", "data/src/lib.rs", "MAX_DATA_BYTES"),
+    ("checkpoint", "data/src/lib.rs", "MAX_DATA_BYTES"),
     ("diagnostics of one program", "hir/src/limits.rs", "DIAGNOSTICS"),
     ("printed lines of one run", "exec/src/log.rs", "MAX_PRINTED_LINES"),
     ("names searched for a misspelling", "hir/src/limits.rs", "CANDIDATES"),

@@ -100,7 +100,7 @@ fn name(ty: &Type, root: &str, leaf: &Leaf, letter: &str) -> String {
 }
 
 /// A name without its case, its punctuation and a unit in parentheses.
-fn loosely(name: &str) -> String {
+pub(super) fn loosely(name: &str) -> String {
     let name = name.split(" (").next().unwrap_or_default();
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

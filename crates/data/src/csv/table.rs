@@ -1,5 +1,7 @@
 //! Finds a table's header and its rows of cells.
 
+mod margins;
+
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -26,6 +28,12 @@ pub(super) struct Table<'a> {
     header: Option<Line>,
     /// Those names.
     pub(super) names: Vec<String>,
+    /// Where the lines start that have nothing but separators.
+    hollow: Vec<usize>,
+    /// Whether the first column names the rows, although no header says so.
+    has_row_names: bool,
+    /// The warnings about rows that are left out.
+    pub(super) doubts: Vec<Diagnostic>,
 }
 
 /// A line that has cells.
@@ -41,10 +49,23 @@ impl<'a> Table<'a> {
     pub(super) fn parse(slot: Slot<'a>, text: Arc<str>) -> Fallible<Self> {
         let declared = text.trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
         let separator = declared.filter(u8::is_ascii).unwrap_or_else(|| separator(&text, slot));
-        let (cells, lines, names) = (StringRecord::new(), Vec::new(), Vec::new());
-        let mut table = Self { path: slot.path, text, separator, cells, lines, header: None, names };
+        let mut table = Self {
+            path: slot.path,
+            text,
+            separator,
+            cells: StringRecord::new(),
+            lines: Vec::new(),
+            header: None,
+            names: Vec::new(),
+            hollow: Vec::new(),
+            has_row_names: false,
+            doubts: Vec::new(),
+        };
         table.split(declared.is_some()).map_err(|error| slot.damaged("CSV", error))?;
-        table.take_header(&slot.name());
+        let above = table.take_header(&slot.name());
+        table.note_missing_rows(above.as_ref());
+        table.take_totals();
+        table.find_row_names(above);
         let Some(first) = table.lines.first() else {
             return Err(slot.fault(Code::BadData, format!("has no numbers, but {}", slot.description())).into());
         };
@@ -67,7 +88,8 @@ impl<'a> Table<'a> {
 
     /// The columns, but for the index that pandas and R put first.
     pub(super) fn columns(&self) -> Range<usize> {
-        let index = self.names.iter().take_while(|name| name.is_empty() || name.starts_with("Unnamed: ")).count();
+        let is_index = |name: &&String| name.is_empty() || name.starts_with("Unnamed: ") || *name == "...1";
+        let index = self.names.iter().take_while(is_index).count().max(self.has_row_names.into());
         let end = self.lines[0].cells.len().max(self.names.len());
         index.min(end - 1)..end
     }
@@ -133,15 +155,18 @@ impl<'a> Table<'a> {
             let start = self.cells.len();
             let kept = cells().take(used).filter(|cell| missing || self.separator != b' ' || !cell.is_empty());
             kept.for_each(|cell| self.cells.push_field(cell));
+            let offset = self.text.len() - rest.len();
             if used > 0 {
-                self.lines.push(Line { offset: self.text.len() - rest.len(), cells: start..self.cells.len() });
+                self.lines.push(Line { offset, cells: start..self.cells.len() });
+            } else if record.len() > 1 && self.separator != b' ' {
+                self.hollow.push(offset);
             }
         }
         Ok(())
     }
 
-    /// Removes the titles, the header and the comments from the lines.
-    fn take_header(&mut self, target: &str) {
+    /// Removes the titles, the header and the comments from the lines. Returns the last of those above the data.
+    fn take_header(&mut self, target: &str) -> Option<Line> {
         let mut lines = std::mem::take(&mut self.lines);
         let width = lines.iter().rfind(|line| !self.is_comment(line)).map_or(0, |line| line.cells.len());
         let mut skipped = 0;
@@ -150,7 +175,9 @@ impl<'a> Table<'a> {
         {
             let mut names: Vec<_> = self.texts(line).collect();
             let is_header = !names.iter().any(|name| is_value(name))
-                || names.len() > 1 && names[0].is_empty() && counts_up(names[1..].iter().copied());
+                || names.len() > 1
+                    && names[0].is_empty()
+                    && [0, 1].iter().any(|&first| counts_from(first, names[1..].iter().copied()));
             let is_title = self.header.is_none() && names.len() != width && !names[0].is_empty() && !is_value(names[0]);
             if self.is_comment(line) {
                 names = names.iter().map(|name| name.trim_start_matches(['#', ' '])).collect();
@@ -179,13 +206,14 @@ impl<'a> Table<'a> {
         if width == 1 && self.ends_in_faulty_value(&lines[..skipped], target) {
             skipped -= 1;
         }
-        lines.drain(..skipped);
+        let above = lines.drain(..skipped).next_back();
         lines.retain(|line| !self.is_comment(line));
         self.lines = lines;
         // A title with many words or commas is no header.
         if self.separator == b' ' && self.names.len() > width {
             (self.names, self.header) = (Vec::new(), None);
         }
+        above
     }
 
     /// Whether the last of the lines above a single column, such as `about 1.5`, is rather a value than a name.
@@ -199,9 +227,9 @@ impl<'a> Table<'a> {
 
     /// Looks for a first row that may as well be the column numbers of pandas. Above floats as pandas writes them it is
     /// refused. Elsewhere it is as likely to be data, and gets a warning.
-    pub(super) fn check_numbered(&self) -> Fallible<Option<Box<Diagnostic>>> {
+    pub(super) fn check_numbered(&self) -> Fallible<Option<Diagnostic>> {
         let (first, rest) = (&self.lines[0], || self.lines[1..].iter().flat_map(|line| self.texts(line)));
-        if self.header.is_some() || self.rows() == 1 || !counts_up(self.texts(first)) {
+        if self.header.is_some() || self.rows() == 1 || !counts_from(0, self.texts(first)) {
             return Ok(None);
         }
         let is_whole = |cell: &str| cell.parse::<i64>().is_ok();
@@ -217,14 +245,11 @@ impl<'a> Table<'a> {
             return Err(Diagnostic::error(Code::BadData, place, message).help(help).into());
         }
         let message = format!("this row is read as data, but it may be {numbers}");
-        Ok(self
-            .columns()
-            .all(has_one_type)
-            .then(|| Diagnostic::warning(Code::BadData, place, message).help(help).into()))
+        Ok(self.columns().all(has_one_type).then(|| Diagnostic::warning(Code::BadData, place, message).help(help)))
     }
 }
 
-/// Whether the cells are 0, 1, 2 and so on.
-fn counts_up<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
-    cells.enumerate().all(|(index, cell)| cell == index.to_string())
+/// Whether the cells are `first` and the numbers that follow it.
+fn counts_from<'a>(first: usize, cells: impl Iterator<Item = &'a str>) -> bool {
+    cells.zip(first..).all(|(cell, number)| cell == number.to_string())
 }

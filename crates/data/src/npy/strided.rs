@@ -3,26 +3,27 @@
 use cgis_driver::Code;
 use cgis_driver::array::Datum;
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
-use cgis_ir::{Base, Format};
+use cgis_ir::{Base, Encoding, Format};
 use npyz::{Endianness, TypeStr};
 
+use super::dense;
 use crate::Slot;
 use crate::number::{self, Number};
 use crate::values::Values;
 
 /// One axis of an array.
 #[derive(Clone, Copy)]
-pub(super) struct Axis {
-    pub(super) length: usize,
+pub(crate) struct Axis {
+    pub(crate) length: usize,
     /// The bytes from one index to the next.
-    pub(super) stride: usize,
+    pub(crate) stride: usize,
 }
 
 /// Numbers at regular distances, the first at the start of `bytes`.
-pub(super) struct Strided<'a> {
-    pub(super) bytes: &'a [u8],
+pub(crate) struct Strided<'a> {
+    pub(crate) bytes: &'a [u8],
     /// The slowest first, as in NumPy.
-    pub(super) axes: Vec<Axis>,
+    pub(crate) axes: Vec<Axis>,
 }
 
 impl Strided<'_> {
@@ -48,6 +49,11 @@ impl Strided<'_> {
             return Ok(slot.datum(shape, self.bytes[..count * size].to_vec()));
         }
         let big = ty.endianness() == Endianness::Big;
+        if let Some(encoding) = only_encoding(slot).filter(|_| !big && self.is_dense(size))
+            && let Some(stored) = dense::convert(&self.bytes[..count * size], letter, size, encoding)
+        {
+            return Ok(slot.datum(shape, stored));
+        }
         let white = white(slot).filter(|_| matches!(letter, "u" | "i"));
         let (mut values, mut index, mut offset) = (Values::new(slot, elements), vec![0; self.axes.len()], 0);
         for _ in 0..count {
@@ -69,37 +75,49 @@ impl Strided<'_> {
                 (*index, offset) = (0, offset - axis.length * axis.stride);
             }
         }
-        let datum = values.finish(shape);
-        Ok(Datum { doubt: datum.doubt.or_else(|| other_depth(slot, letter, size)), ..datum })
+        let mut datum = values.finish(shape);
+        // That explains what was cut, too.
+        if let Some(doubt) = other_depth(slot, letter, size) {
+            datum.doubts = vec![doubt];
+        }
+        Ok(datum)
+    }
+
+    /// Whether numbers of this size lie in C order, with nothing between them.
+    fn is_dense(&self, size: usize) -> bool {
+        let mut stride = size;
+        self.axes.iter().rev().all(|axis| {
+            let is_next = axis.stride == stride || axis.length == 1;
+            stride *= axis.length;
+            is_next
+        })
     }
 
     /// Whether the bytes are the slot's stored form as they lie. A `bool` may be any byte, and so is never that.
     fn is_stored_form(&self, slot: Slot, ty: &TypeStr) -> bool {
-        let mut stride = ty.size_field() as usize;
-        let is_dense = self.axes.iter().rev().all(|axis| {
-            let is_next = axis.stride == stride || axis.length == 1;
-            stride *= axis.length;
-            is_next
-        });
-        let name = ty.to_string();
-        let codec = slot.codec();
-        is_dense && codec.components().iter().all(|&(_, it)| it.base != Base::Bool && super::type_name(it) == name)
+        let is_same = |it: Encoding| it.base != Base::Bool && super::type_name(it) == ty.to_string();
+        self.is_dense(ty.size_field() as usize) && only_encoding(slot).is_some_and(is_same)
     }
 
     /// The sizes that the axes give the slot. The components of a struct lie along one axis.
     fn shape(&self, slot: Slot) -> Fallible<Vec<u32>> {
-        let lengths: Vec<_> = self.axes.iter().map(|axis| axis.length as u32).collect();
+        let lengths: Option<Vec<u32>> =
+            self.axes.iter().map(|axis| i32::try_from(axis.length).ok().map(i32::cast_unsigned)).collect();
+        let too_long =
+            || slot.fault(Code::Limit, format!("is too long for `{}`: a size is at most {}", slot.name(), i32::MAX));
+        let lengths = lengths.ok_or_else(too_long)?;
         let (innermost, mut own) = (slot.ty().without_arrays().0, slot.ty().axes());
         if innermost.base().is_none() && innermost.components() > 1 {
             own.push(innermost.components());
         }
-        if let Some((sizes, rest)) = lengths.split_at_checked(slot.dimensions())
-            && (rest == own || innermost.components() == 1 && rest.strip_suffix(&[1]) == Some(&own))
-            && !sizes.contains(&0)
-        {
-            return Ok(sizes.iter().rev().copied().collect());
-        }
-        Err(self.wrong_shape(slot, &own))
+        let sizes = |lengths: &[u32]| {
+            let (sizes, rest) = lengths.split_at_checked(slot.dimensions())?;
+            let fits = rest == own || innermost.components() == 1 && rest.strip_suffix(&[1]) == Some(&own);
+            (fits && !sizes.contains(&0)).then(|| sizes.iter().rev().copied().collect())
+        };
+        // MATLAB has no vectors, only matrices of one row.
+        let row = lengths.strip_prefix(&[1]).filter(|_| slot.dimensions() < 2);
+        sizes(&lengths).or_else(|| sizes(row?)).ok_or_else(|| self.wrong_shape(slot, &own))
     }
 
     /// The fault for axes that are not the slot's sizes and then those of an element, `own`.
@@ -109,6 +127,13 @@ impl Strided<'_> {
         let problem = format!("has the shape {found}, but {} and needs {wanted}", slot.description());
         slot.fault(Code::SizeMismatch, problem).into()
     }
+}
+
+/// How all the slot's components are stored, if they are alike.
+fn only_encoding(slot: Slot) -> Option<Encoding> {
+    let codec = slot.codec();
+    let (_, first) = codec.components()[0];
+    codec.components().iter().all(|&(_, encoding)| encoding == first).then_some(first)
 }
 
 /// The integer that stands for 1, if the slot stores fractions as integers.
@@ -121,15 +146,14 @@ fn white(slot: Slot) -> Option<f64> {
 }
 
 /// The warning for a picture of 8 bits that goes into `unorm16`, or one of 16 into `unorm8`.
-fn other_depth(slot: Slot, letter: &str, size: usize) -> Option<Box<Diagnostic>> {
+fn other_depth(slot: Slot, letter: &str, size: usize) -> Option<Diagnostic> {
     let (white, format) = (white(slot)?, slot.format()?);
     if letter != "u" || size > 2 || size == format.bytes() as usize {
         return None;
     }
-    let (path, bits) = (slot.path.display(), size * 8);
-    let message = format!("`{path}` holds `uint{bits}`, but {}, where {white} stands for 1", slot.description());
-    let help = format!("declare it `unorm{bits}`, or save floats from 0 to 1");
-    Some(Diagnostic::warning(Code::BadData, Place::whole(slot.path), message).help(help).into())
+    let bits = size * 8;
+    let doubt = slot.doubt(format!("holds `uint{bits}`, but {}, where {white} stands for 1", slot.description()));
+    Some(doubt.help(format!("declare it `unorm{bits}`, or give floats from 0 to 1")))
 }
 
 /// The names of the slot's sizes, in NumPy's order.
@@ -147,7 +171,7 @@ fn tuple(parts: impl Iterator<Item = String>) -> String {
 }
 
 /// What turns the bits of a NumPy type into its number.
-fn converter(letter: &str, size: usize) -> Option<fn(u64) -> Number> {
+pub(super) fn converter(letter: &str, size: usize) -> Option<fn(u64) -> Number> {
     Some(match (letter, size) {
         ("b", 1) => |bits| Number::Whole((bits != 0).into()),
         ("u", 1 | 2 | 4 | 8) => |bits| Number::Whole(bits.into()),

@@ -26,9 +26,9 @@ impl Setting {
         }
     }
 
-    /// The warning about its file, if there is one.
-    pub fn doubt(&self) -> Option<&Diagnostic> {
-        if let Self::Load { datum, .. } = self { datum.doubt.as_deref() } else { None }
+    /// The warnings about its file.
+    pub fn doubts(&self) -> &[Diagnostic] {
+        if let Self::Load { datum, .. } = self { &datum.doubts } else { &[] }
     }
 
     /// Whether nobody gave its value.

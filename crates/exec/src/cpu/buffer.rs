@@ -9,11 +9,22 @@ const PAGE_LINES: usize = 64;
 /// The lines by which each buffer starts later in its page than the one before.
 const STAGGER_LINES: usize = 11;
 
-/// Words that start on a cache line, so that no aligned vector lies in two.
-#[derive(Debug, Default)]
-pub struct Buffer {
-    memory: Vec<u32>,
-    words: Range<usize>,
+/// The words of a buffer.
+#[derive(Debug)]
+pub struct Buffer(Memory);
+
+#[derive(Debug)]
+enum Memory {
+    /// The words start on a cache line, so that no aligned vector lies in two.
+    Own { memory: Vec<u32>, words: Range<usize> },
+    /// A caller's, which are only read.
+    Borrowed(&'static [u32]),
+}
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Self(Memory::Own { memory: Vec::new(), words: 0..0 })
+    }
 }
 
 impl Buffer {
@@ -24,7 +35,25 @@ impl Buffer {
         let memory: Vec<u32> = allocate(len.checked_add(period)?)?;
         let wanted = number * STAGGER_LINES * LINE_WORDS;
         let start = wanted.wrapping_sub(memory.as_ptr().addr() / size_of::<u32>()) % period;
-        Some(Self { memory, words: start..start + len })
+        Some(Self(Memory::Own { memory, words: start..start + len }))
+    }
+
+    /// Words that belong to someone else.
+    ///
+    /// # Safety
+    /// The buffer must not be used once the borrow has ended, and no kernel may write it.
+    #[allow(unsafe_code, reason = "a session has no lifetime to tie the borrow to")]
+    pub(crate) unsafe fn borrowing(words: &[u32]) -> Self {
+        // SAFETY: the caller answers for the lifetime.
+        Self(Memory::Borrowed(unsafe { &*std::ptr::from_ref(words) }))
+    }
+
+    /// The address of the words, for a kernel that may write them unless they are borrowed.
+    pub(super) fn address(&mut self) -> *mut u32 {
+        match &mut self.0 {
+            Memory::Own { memory, words } => memory[words.clone()].as_mut_ptr(),
+            Memory::Borrowed(words) => words.as_ptr().cast_mut(),
+        }
     }
 }
 
@@ -32,13 +61,19 @@ impl Deref for Buffer {
     type Target = [u32];
 
     fn deref(&self) -> &[u32] {
-        &self.memory[self.words.clone()]
+        match &self.0 {
+            Memory::Own { memory, words } => &memory[words.clone()],
+            Memory::Borrowed(words) => words,
+        }
     }
 }
 
 impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [u32] {
-        &mut self.memory[self.words.clone()]
+        match &mut self.0 {
+            Memory::Own { memory, words } => &mut memory[words.clone()],
+            Memory::Borrowed(_) => unreachable!("only a buffer that nothing changes is borrowed"),
+        }
     }
 }
 

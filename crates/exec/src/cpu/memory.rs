@@ -126,7 +126,7 @@ impl<'a> Memory<'a> {
     pub(super) fn new(plan: &Plan, uses: &[BufferUse], buffers: &'a mut [Buffer], spares: &'a mut [Buffer]) -> Self {
         let of = |buffer: BufferId, words: &mut Buffer| {
             let positions = shape::count(&plan.layout.buffers[buffer].shape, &plan.sizes) as usize;
-            Words { start: words.as_mut_ptr(), len: words.len(), positions }
+            Words { start: words.address(), len: words.len(), positions }
         };
         let mut buffers: Vec<_> =
             plan.layout.buffers.ids().zip(buffers).map(|(id, words)| [of(id, words); 2]).collect();

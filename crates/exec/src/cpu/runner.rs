@@ -82,19 +82,20 @@ fn no_times(plan: &Plan) -> Timings {
     }
 }
 
-/// The threads that copy or clear so many bytes.
-fn threads_to_move(bytes: usize) -> usize {
-    team::threads_for(Some(bytes as u64 / BYTES_A_CYCLE)).min(bytes.div_ceil(PIECE_BYTES))
+/// Does a `job` for each of the `pieces` of so many bytes, on as many threads as copying them is worth.
+pub(crate) fn move_pieces<T: Send>(bytes: usize, pieces: impl IntoIterator<Item = T>, job: impl Fn(T) + Sync) {
+    let threads = team::threads_for(Some(bytes as u64 / BYTES_A_CYCLE)).min(bytes.div_ceil(PIECE_BYTES));
+    team::for_each(threads, pieces, job);
 }
 
 fn copy(from: &[u8], to: &mut [u8]) {
     let pieces = to.chunks_mut(PIECE_BYTES).zip(from.chunks(PIECE_BYTES));
-    team::for_each(threads_to_move(from.len()), pieces, |(to, from)| to.copy_from_slice(from));
+    move_pieces(from.len(), pieces, |(to, from)| to.copy_from_slice(from));
 }
 
 fn clear(words: &mut [u32]) {
     let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
-    team::for_each(threads_to_move(bytes.len()), bytes.chunks_mut(PIECE_BYTES), |piece| piece.fill(0));
+    move_pieces(bytes.len(), bytes.chunks_mut(PIECE_BYTES), |piece| piece.fill(0));
 }
 
 impl Runner {
@@ -291,6 +292,9 @@ impl Engine for Runner {
         self.release();
         self.scalars.fill(0);
         buffers.iter().for_each(|buffer| clear(&mut self.buffers[buffer.index()]));
+        for (id, buffer) in self.plan.layout.buffers.ids().zip(&mut self.buffers).filter(|(_, it)| it.is_empty()) {
+            *buffer = zeros(&self.plan, id, id.index())?;
+        }
         self.executing = None;
         Ok(())
     }

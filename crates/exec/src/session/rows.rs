@@ -5,7 +5,8 @@
 //! cache, in parallel, so memory is passed over once however many planes there are.
 
 use cgis_ir::{BufferId, Layout, Slot, StreamView};
-use rayon::prelude::*;
+
+use crate::cpu::move_pieces;
 
 /// About how many bytes of rows make one block.
 const BLOCK_BYTES: usize = 128 << 10;
@@ -89,7 +90,7 @@ impl Share {
                 planes.push(entries);
             }
         }
-        blocks.into_par_iter().for_each(|(rows, mut planes)| {
+        move_pieces(rows.len(), blocks, |(rows, mut planes)| {
             for piece in &self.pieces {
                 let entries = &mut planes[piece.plane][piece.in_entry..];
                 copy_strided(&rows[piece.in_row..], self.row_bytes, entries, self.entry_bytes, piece.bytes);
@@ -99,7 +100,7 @@ impl Share {
 
     /// Copies its part of the first `rows` of a stream of `len` out of `buffer`.
     pub(super) fn gather(&self, buffer: &[u8], len: usize, rows: &mut [u8]) {
-        rows.par_chunks_mut(self.block_rows() * self.row_bytes).enumerate().for_each(|(block, rows)| {
+        move_pieces(rows.len(), rows.chunks_mut(self.block_rows() * self.row_bytes).enumerate(), |(block, rows)| {
             for piece in &self.pieces {
                 let first = piece.plane * len + block * self.block_rows();
                 let entries = &buffer[first * self.entry_bytes + piece.in_entry..];

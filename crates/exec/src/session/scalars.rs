@@ -104,6 +104,20 @@ impl Scalars {
         Ok(())
     }
 
+    /// Makes the device the only side to have a leaf, as if a kernel had written it.
+    pub(super) fn move_to_device(
+        &mut self,
+        layout: &ScalarLayout,
+        slot: ScalarSlotId,
+        engine: &mut dyn Engine,
+    ) -> Result<()> {
+        if std::mem::replace(&mut self.homes[slot.index()], Home::Device) == Home::Device {
+            return Ok(());
+        }
+        let bytes = layout.slots[slot].bytes.clone();
+        engine.write_scalars(bytes.start, &self.bytes[bytes])
+    }
+
     /// Puts the scalars that a kernel reads where it expects them, and notes that the device has those that it writes.
     pub(super) fn before_launch(
         &mut self,

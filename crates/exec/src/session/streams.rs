@@ -120,7 +120,7 @@ impl Session {
     }
 
     /// Frees the CPU's memory for all streams but the `wanted` ones and the picture. After this, only those and the
-    /// scalars may be read, and nothing may be launched.
+    /// scalars may be read, and nothing may be launched before a [reset](Self::reset).
     pub fn keep_only(&mut self, wanted: &[&StreamView]) {
         let plan = self.plan.clone();
         let Some(runner) = self.engine.as_cpu() else { return };
@@ -203,7 +203,7 @@ impl Session {
         room::check(bytes as u64, what)
     }
 
-    fn element_bytes(&self, view: &StreamView) -> usize {
+    pub(super) fn element_bytes(&self, view: &StreamView) -> usize {
         self.plan.layout.slots(view).iter().map(|slot| slot.bytes() as usize).sum()
     }
 }

@@ -1,8 +1,9 @@
 //! The server's end of a worker process.
 
+use std::ffi::OsString;
 use std::io::{self, BufReader};
-use std::path::PathBuf;
 use std::process::Stdio;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use cgis_driver::diagnostic::Diagnostic;
@@ -71,7 +72,7 @@ pub(super) async fn run(slot: &mut Option<Worker>, job: &Job, progress: &Progres
 impl Worker {
     fn start() -> io::Result<Self> {
         let (output, child_output) = io::pipe()?;
-        let mut command = Command::new(own_binary()?);
+        let mut command = own_command()?;
         let mut child = command.arg("worker").stdin(Stdio::piped()).stdout(child_output).kill_on_drop(true).spawn()?;
         tracing::debug!(process = child.id(), "started a worker");
         let orders = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
@@ -115,8 +116,21 @@ impl Worker {
     }
 }
 
-/// This program. Linux can still start it after an upgrade has replaced its file.
-pub(crate) fn own_binary() -> io::Result<PathBuf> {
+/// The program and the first arguments that start cgis, if this process is not its binary.
+static OWN_COMMAND: OnceLock<(OsString, Vec<OsString>)> = OnceLock::new();
+
+/// Says how to start another cgis, for a process such as Python's. Only the first call counts.
+pub fn set_own_command(program: OsString, args: Vec<OsString>) {
+    OWN_COMMAND.get_or_init(|| (program, args));
+}
+
+/// The start of a command for another cgis. Linux can still start this binary after an upgrade has replaced its file.
+pub(crate) fn own_command() -> io::Result<Command> {
+    if let Some((program, args)) = OWN_COMMAND.get() {
+        let mut command = Command::new(program);
+        command.args(args);
+        return Ok(command);
+    }
     let path = std::env::current_exe()?;
-    Ok(if cfg!(target_os = "linux") && !path.exists() { "/proc/self/exe".into() } else { path })
+    Ok(Command::new(if cfg!(target_os = "linux") && !path.exists() { "/proc/self/exe".into() } else { path }))
 }

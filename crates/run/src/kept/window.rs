@@ -146,7 +146,7 @@ impl Plane<'_> {
             (None, bits) => colorous::VIRIDIS.eval_continuous(above_least(bits) / span).into_array(),
         };
         let (pixels, mut png): (Vec<[u8; 3]>, _) = (self.middles(grid).map(colour).collect(), Vec::new());
-        picture::encode(&mut png, grid.buckets, pixels.as_flattened(), png::Compression::Fast)
+        picture::encode(&mut png, grid.buckets, pixels.as_flattened())
             .map_err(|error| format!("cannot make a PNG of `{name}`: {error}"))?;
         Ok(png)
     }

@@ -37,7 +37,7 @@ pub(super) fn gather(
     solution: &Solution,
 ) -> Fallible<Vec<Wanted>> {
     let mut wanted = Vec::new();
-    for line in run.expectations.iter().filter(|_| options.inputs.is_none()) {
+    for line in run.expectations.iter().filter(|_| !options.replaces_inputs()) {
         let InputSource::File(path) = &line.expected.source else {
             wanted.push(Wanted { line: line.clone(), bytes: Vec::new() });
             continue;

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use cgis_data::picture;
+use cgis_driver::diagnostic::Diagnostic;
 use cgis_driver::failure::catch;
 use cgis_driver::printing::{PrintedLine, Printer};
 use cgis_driver::sizes::{Setting, Solution};
@@ -13,16 +13,20 @@ use cgis_exec::{Backend, Device, Error, Probes, Result, Watch};
 use cgis_hir::Runnable;
 
 use super::expect::Wanted;
+use super::files::Files;
+use super::interludes::Interludes;
 use super::pass::{Pass, Purpose};
-use super::recorder::Recorder;
+use super::prepare::Resumed;
 use super::results::Outcome;
-use super::saves::Save;
 use super::{Executor, Progress, keep, ms_since};
 use crate::kept::Kept;
 use crate::options::{Repeat, RunOptions};
 
 /// However short the time-out, opening the device and compiling may take this long, and so may reading the results.
 const SETUP_TIME: Duration = Duration::from_secs(10);
+
+/// How long a run that has failed waits for the reader of its last frames.
+const LAST_MOMENT: Duration = Duration::from_secs(1);
 
 /// A warm-up that takes longer than this is not repeated automatically.
 const LONG_RUN: Duration = Duration::from_secs(2);
@@ -48,7 +52,10 @@ pub(super) struct Job {
     pub(super) settings: RefCell<Vec<Setting>>,
     pub(super) solution: Solution,
     pub(super) wanted: Vec<Wanted>,
-    pub(super) saves: Vec<Save>,
+    pub(super) files: Files,
+    pub(super) resumed: Resumed,
+    /// Whether a later run wants its driver.
+    pub(super) hands_on_driver: bool,
     pub(super) deadline: Cell<Option<Instant>>,
     pub(super) watch: Watch,
     pub(super) events: Sender<Event>,
@@ -65,16 +72,42 @@ pub(super) enum Event {
     Opened(Device, f64),
     /// The CPU, which takes that device's place for this reason.
     Replaced(Device, Error),
+    /// An error or a warning that does not end the job.
+    Noted(Diagnostic),
+    /// The driver of a run that has ended well.
+    Idle(Box<Driver>),
     /// After this, the job only frees its memory.
     Done(Box<Result<Outcome>>),
 }
 
+/// What a job gets from an earlier one.
+pub(super) enum Inheritance {
+    Nothing,
+    Device(Device),
+    /// That of the same program with the same sizes.
+    Driver(Box<Driver>),
+}
+
 impl Job {
-    /// Does the run, on `device` if there is one.
-    pub(super) fn run(self, device: Option<Device>) {
+    /// Does the run.
+    pub(super) fn run(self, inheritance: Inheritance) {
         // Freeing the driver's memory can take a while, so it outlives the report.
         let mut driver = None;
-        let result = catch(|| self.make_passes(driver.insert(self.open(device)?)));
+        let result = catch(|| {
+            let ready = match inheritance {
+                Inheritance::Nothing => self.open(None)?,
+                Inheritance::Device(device) => self.open(Some(device))?,
+                Inheritance::Driver(mut driver) => {
+                    driver.set_watch(self.allow_for_setup());
+                    driver.reset()?;
+                    *driver
+                }
+            };
+            self.make_passes(driver.insert(ready))
+        });
+        if let Some(driver) = driver.take_if(|_| self.hands_on_driver && result.is_ok()) {
+            self.tell(Event::Idle(Box::new(driver)));
+        }
         self.tell(Event::Done(Box::new(result)));
     }
 
@@ -118,6 +151,11 @@ impl Job {
         self.tell(Event::Progress(progress));
     }
 
+    /// Adds to the report's diagnostics.
+    pub(super) fn note(&self, diagnostic: Diagnostic) {
+        self.tell(Event::Noted(diagnostic));
+    }
+
     fn tell(&self, event: Event) {
         // Nobody listens to a job that was given up.
         let _ = self.events.send(event);
@@ -126,6 +164,34 @@ impl Job {
     /// Starts the clock on the time-out, stretched to at least `least`.
     fn allow(&self, least: Duration) -> Watch {
         self.resume(self.options.timeout.map(|timeout| timeout.max(least)))
+    }
+
+    /// The same for work that is no step.
+    pub(super) fn allow_for_setup(&self) -> Watch {
+        self.allow(SETUP_TIME)
+    }
+
+    /// A watch for `steps` that take about so long, after the run has been stopped.
+    pub(super) fn overtime(&self, steps: Duration) -> Watch {
+        self.despite_stop(SETUP_TIME + steps)
+    }
+
+    /// The same for the last frames.
+    pub(super) fn last_moment(&self) -> Watch {
+        self.despite_stop(LAST_MOMENT)
+    }
+
+    fn despite_stop(&self, time: Duration) -> Watch {
+        self.resume(Some(time));
+        Watch::default().with_deadline(self.deadline.get())
+    }
+
+    /// Does `work`, such as encoding a file, without using up the time-out.
+    pub(super) fn untimed<T>(&self, driver: &mut Driver, work: impl FnOnce() -> T) -> T {
+        let left = self.pause();
+        let result = work();
+        driver.set_watch(self.resume(left));
+        result
     }
 
     /// Stops the clock on the time-out, and returns the time that is left.
@@ -150,7 +216,7 @@ impl Job {
 
     /// A driver with its kernels compiled.
     fn open(&self, device: Option<Device>) -> Result<Driver> {
-        let (start, watch) = (Instant::now(), self.allow(SETUP_TIME));
+        let (start, watch) = (Instant::now(), self.allow_for_setup());
         let open = || {
             self.report(Progress::Opening);
             Device::open(self.options.backend, self.options.device.as_deref())
@@ -178,11 +244,11 @@ impl Job {
     fn make_passes(&self, driver: &mut Driver) -> Result<Outcome> {
         driver.set_watch(self.allow(Duration::ZERO));
         let guarded = self.patience().is_some() && driver.needs_guard();
-        let mut recorder = self.options.show.as_deref().filter(|path| picture::is_film(path)).map(Recorder::new);
-        let first = Pass::first(self, driver, recorder.as_mut());
+        let mut interludes = Interludes::new(self, driver)?;
+        let first = Pass::first(self, driver, &mut interludes);
         self.pass_on_lines(driver);
         self.printer.take();
-        let mut warm_ups = vec![first?];
+        let mut warm_ups = vec![first.map_err(|error| interludes.salvage(driver, error))?];
         let mut repeats = Vec::new();
         if self.wants_repeat(&warm_ups[0], &repeats) {
             // The same inputs give the same loops, which have now been seen to end.
@@ -197,10 +263,10 @@ impl Job {
             }
         }
         self.report(Progress::Saving);
-        driver.set_watch(self.allow(SETUP_TIME));
+        driver.set_watch(self.allow_for_setup());
         let mut kept = if self.keeps { keep::read(self, driver)? } else { Kept::default() };
         let (steps, duration) = (warm_ups[0].steps, warm_ups[0].duration);
-        let outcome = Outcome::read(self, driver, guarded && repeats.is_empty(), warm_ups, repeats, recorder)?;
+        let outcome = Outcome::read(self, driver, guarded && repeats.is_empty(), warm_ups, repeats, interludes)?;
         if let Some(picture) = &mut kept.picture {
             driver.set_watch(self.allow(Duration::ZERO));
             picture.earlier = keep::film(self, driver, steps, duration)?;

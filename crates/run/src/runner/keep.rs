@@ -73,8 +73,8 @@ pub(super) fn film(job: &Job, driver: &mut Driver, steps: u32, duration: Duratio
     let every = job.runnable.run.show_every.unwrap_or(1).max(1);
     let stride = every.saturating_mul(steps.div_ceil(every).div_ceil(most));
     if stride < steps && job.options.timeout.is_none_or(|timeout| duration < timeout / 2) {
-        let replayed = pass::replay(job, driver, &mut |driver, step| {
-            if step % stride == 0 && step < steps {
+        let replayed = pass::replay(job, driver, &mut |driver: &mut Driver, step: u32| {
+            if step.is_multiple_of(stride) && step < steps {
                 frames.extend(driver.picture()?.map(|picture| (step, Stored(Arc::new(picture.bytes)))));
             }
             Ok(())

@@ -7,8 +7,8 @@ use cgis_driver::sizes::Setting;
 use cgis_exec::{ErrorKind, Findings, Result, Timings};
 use cgis_ir::{Codec, Target};
 
+use super::interludes::Interludes;
 use super::job::Job;
-use super::recorder::Recorder;
 use super::{Progress, expect, ms_since};
 use crate::options::Repeat;
 
@@ -18,8 +18,28 @@ const DEFAULT_STEP_CAP: u32 = 100_000;
 /// The time between two reports of progress.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Is called after a step, with the number of steps so far.
-type AfterStep<'a> = &'a mut dyn FnMut(&mut Driver, u32) -> Result<()>;
+/// Whether a pass has another step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Course {
+    GoOn,
+    End,
+}
+
+/// Is told of each step, with the number of those that are `done`.
+pub(super) trait Observer {
+    /// It can end the pass.
+    fn before_step(&mut self, _driver: &mut Driver, _done: u32) -> Result<Course> {
+        Ok(Course::GoOn)
+    }
+
+    fn after_step(&mut self, driver: &mut Driver, done: u32, course: Course) -> Result<()>;
+}
+
+impl<F: FnMut(&mut Driver, u32) -> Result<()>> Observer for F {
+    fn after_step(&mut self, driver: &mut Driver, done: u32, _: Course) -> Result<()> {
+        self(driver, done)
+    }
+}
 
 /// What one pass did, and what it cost.
 pub(super) struct Pass {
@@ -46,13 +66,14 @@ pub(super) enum Purpose {
 }
 
 impl Pass {
-    /// Makes a new driver's first pass, which also works out the expected values and takes an animation's frames.
-    pub(super) fn first(job: &Job, driver: &mut Driver, mut recorder: Option<&mut Recorder>) -> Result<Self> {
+    /// Makes a new driver's first pass, which also works out the expected values and has the interludes.
+    pub(super) fn first(job: &Job, driver: &mut Driver, interludes: &mut Interludes) -> Result<Self> {
         let compiled_at_start = driver.finish()?.compile_ms;
         let start = Instant::now();
         job.report(Progress::Loading);
         set_scalars(job, driver)?;
         set_streams(job, driver)?;
+        driver.leave_on_device(&job.resumed.on_device)?;
         let compiled_for_inputs = driver.finish()?.compile_ms;
         let load_ms = (ms_since(start) - compiled_for_inputs).max(0.0);
         let expected = expect::compute(job, driver)?;
@@ -60,14 +81,9 @@ impl Pass {
 
         let stepping = Instant::now();
         let purpose = if job.options.repeat == Repeat::Once { Purpose::Result } else { Purpose::WarmUp };
-        let ending = step(job, driver, purpose, &mut |driver, done| match &mut recorder {
-            Some(recorder) => recorder.follow(job, driver, done),
-            None => Ok(()),
-        })?;
-        let timings = match recorder {
-            Some(recorder) => recorder.end(job, driver)?,
-            None => driver.finish()?,
-        };
+        interludes.begin(driver)?;
+        let ending = step(job, driver, purpose, interludes)?;
+        let timings = interludes.end(driver, ending.0)?;
         let mut pass = Self::new(ending, timings, load_ms, stepping);
         pass.timings.compile_ms += compiled_at_start + compiled_for_inputs + compiled_to_expect;
         Ok(Self { expected, findings: driver.findings(), ..pass })
@@ -81,7 +97,7 @@ impl Pass {
         let load_ms = ms_since(start);
 
         let stepping = Instant::now();
-        let ending = step(job, driver, purpose, &mut |_, _| Ok(()))?;
+        let ending = step(job, driver, purpose, &mut |_: &mut Driver, _| Ok(()))?;
         let mut pass = Self::new(ending, driver.finish()?, load_ms, stepping);
         pass.timings.compile_ms += compiled_before;
         Ok(pass)
@@ -95,9 +111,9 @@ impl Pass {
 }
 
 /// Makes a pass that is not timed, and may be looked at after each step.
-pub(super) fn replay(job: &Job, driver: &mut Driver, after: AfterStep) -> Result<()> {
+pub(super) fn replay(job: &Job, driver: &mut Driver, observer: &mut dyn Observer) -> Result<()> {
     reload(job, driver)?;
-    step(job, driver, Purpose::Result, after).map(drop)
+    step(job, driver, Purpose::Result, observer).map(drop)
 }
 
 /// Puts the data back as it was before the first step.
@@ -111,7 +127,10 @@ fn reload(job: &Job, driver: &mut Driver) -> Result<()> {
     let has_streams = driver.rewind(&inputs.collect::<Vec<_>>(), &swapped)?;
     drop(settings);
     set_scalars(job, driver)?;
-    if has_streams { Ok(()) } else { set_streams(job, driver) }
+    if !has_streams {
+        set_streams(job, driver)?;
+    }
+    driver.leave_on_device(&job.resumed.on_device)
 }
 
 fn set_scalars(job: &Job, driver: &mut Driver) -> Result<()> {
@@ -139,33 +158,46 @@ fn set_streams(job: &Job, driver: &mut Driver) -> Result<()> {
 }
 
 /// Executes CONTROL as often as the run says. Returns how often that was, and whether the cap ended it.
-fn step(job: &Job, driver: &mut Driver, purpose: Purpose, after: AfterStep) -> Result<(u32, bool)> {
-    let run = &job.runnable.run;
-    let total = run.steps.unwrap_or(if run.until.is_some() { DEFAULT_STEP_CAP } else { 1 });
+fn step(job: &Job, driver: &mut Driver, purpose: Purpose, observer: &mut dyn Observer) -> Result<(u32, bool)> {
+    let (run, reads_frames) = (&job.runnable.run, !job.files.read_frames.is_empty());
+    let total = match run.until {
+        _ if reads_frames => job.options.max_frames.unwrap_or(u32::MAX),
+        Some(_) => run.steps.unwrap_or(DEFAULT_STEP_CAP),
+        None => run.steps.unwrap_or(1),
+    };
     let mut told: Option<Instant> = None;
     for done in 0..total {
         if told.is_none_or(|told| told.elapsed() >= PROGRESS_INTERVAL) {
             told = Some(Instant::now());
-            job.report(Progress::Running {
-                done,
-                total,
-                open: run.until.is_some(),
-                warm_up: purpose == Purpose::WarmUp,
+            job.report(if reads_frames {
+                Progress::Frames { done }
+            } else {
+                Progress::Running { done, total, open: run.until.is_some(), warm_up: purpose == Purpose::WarmUp }
             });
         }
-        job.execute(driver).map_err(|mut error| {
-            if error.kind == ErrorKind::Assert && total > 1 {
-                error.message += &format!(" (in step {})", done + 1);
+        if observer.before_step(driver, done)? == Course::End {
+            return Ok((done, false));
+        }
+        let course = one_step(job, driver).map_err(|mut error| {
+            let number = job.resumed.steps + u64::from(done) + 1;
+            if error.kind == ErrorKind::Assert && (total > 1 || number > 1) {
+                error.message += &format!(" (in step {number})");
             }
             error
         })?;
-        run.swaps.iter().try_for_each(|(a, b)| driver.swap(a, b))?;
-        after(driver, done + 1)?;
-        if let Some(until) = &run.until
-            && driver.evaluate(&until.formula, until.span)? != [0]
-        {
+        observer.after_step(driver, done + 1, if done + 1 == total { Course::End } else { course })?;
+        if course == Course::End {
             return Ok((done + 1, false));
         }
     }
     Ok((total, run.until.is_some()))
+}
+
+/// Executes CONTROL, swaps, and asks `until`.
+pub(super) fn one_step(job: &Job, driver: &mut Driver) -> Result<Course> {
+    let run = &job.runnable.run;
+    job.execute(driver)?;
+    run.swaps.iter().try_for_each(|(a, b)| driver.swap(a, b))?;
+    let Some(until) = &run.until else { return Ok(Course::GoOn) };
+    Ok(if driver.evaluate(&until.formula, until.span)? == [0] { Course::GoOn } else { Course::End })
 }

@@ -1,9 +1,12 @@
 //! How far a run is.
 
 use std::fmt;
+use std::path::Path;
 
 use cgis_driver::printing::PrintedLine;
 use serde::{Deserialize, Serialize};
+
+use crate::report::Report;
 
 /// What a run tells its caller while it lasts.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +14,8 @@ pub enum News<'a> {
     Progress(Progress),
     /// The next lines of its report's `printed`.
     Printed(&'a [PrintedLine]),
+    /// The run for one file of a batch has ended, and its results are saved.
+    File(&'a Path, &'a Report),
 }
 
 /// What a run is busy with.
@@ -26,6 +31,15 @@ pub enum Progress {
         /// Whether an `until` may end it sooner.
         open: bool,
         warm_up: bool,
+    },
+    /// So many frames are done, of an input that may end at any time.
+    Frames {
+        done: u32,
+    },
+    /// So many files of a batch are done.
+    Files {
+        done: u32,
+        total: u32,
     },
     Saving,
     /// Finding the device's limits, after its first run.
@@ -45,7 +59,7 @@ impl Progress {
             Self::Compiling => "compiling",
             Self::Loading => "setting the inputs",
             Self::Running { warm_up: true, .. } => "warming up",
-            Self::Running { warm_up: false, .. } => "running",
+            Self::Running { warm_up: false, .. } | Self::Frames { .. } | Self::Files { .. } => "running",
             Self::Saving => "reading the results",
             Self::Measuring => "measuring the device, once",
             Self::Tuning { .. } => "tuning",

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use cgis_data as data;
-use cgis_data::picture;
 use cgis_driver::Driver;
 use cgis_driver::array::Array;
-use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
+use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_driver::lines::SourceLines;
 use cgis_driver::target;
 use cgis_driver::wording::counted;
@@ -17,35 +15,37 @@ use cgis_ir::{Constant, Program, Target};
 use cgis_opt::Plan;
 
 use super::expect::Wanted;
+use super::files::Unsaved;
+use super::interludes::Interludes;
 use super::job::Job;
 use super::pass::Pass;
 use super::recorder::Recorder;
-use super::saves::Save;
 use super::times::Times;
 use super::{expect, faults, ms_since};
 use crate::kept::Kept;
-use crate::lines;
 use crate::options::RunOptions;
 use crate::report::{Preview, Report, Verdict};
 use crate::schedules::{self, ScheduleReport};
+use crate::{lines, profile};
 
 /// How many elements a preview has.
 const PREVIEW_ELEMENTS: usize = 16;
 
 /// All that a finished run took from the device.
 pub(super) struct Outcome {
-    pub(super) plan: Arc<Plan>,
+    /// With the program as it ran.
+    runnable: Runnable,
+    plan: Arc<Plan>,
     schedules: Vec<UsedSchedule>,
     /// The first pass, and any more whose times do not count.
     warm_ups: Vec<Pass>,
     repeats: Vec<Pass>,
     /// Whether the times are those of kernels with loop guards.
     guarded: bool,
-    /// Each output. Unless they are to be saved or handed on, a stream's bytes are only its first, if any.
-    outputs: Vec<(Target, Array)>,
-    saves: Vec<(Save, Array)>,
-    /// The last picture, or else the animation, if either is to be saved.
-    picture: Option<Array>,
+    /// Unless the outputs are to be saved or handed on, a stream's bytes are only its first, if any.
+    unsaved: Unsaved,
+    /// The steps before this run's.
+    resumed_steps: u64,
     recorder: Option<Recorder>,
     verdicts: Vec<(Verdict, Option<Diagnostic>)>,
     read_ms: f64,
@@ -60,12 +60,12 @@ impl Outcome {
         guarded: bool,
         warm_ups: Vec<Pass>,
         repeats: Vec<Pass>,
-        recorder: Option<Recorder>,
+        interludes: Interludes,
     ) -> Result<Self> {
         let (start, program, options) = (Instant::now(), &job.runnable.program, &job.options);
         let targets = target::outputs(program);
         if job.has_one_pass() {
-            let saved = job.saves.iter().map(|save| &save.target);
+            let saved = job.files.saves.iter().map(|save| &save.target);
             let wanted = targets.iter().chain(saved).chain(job.wanted.iter().map(Wanted::target));
             let streams = wanted.filter_map(|data| if let Target::Stream(view) = data { Some(view) } else { None });
             driver.keep_only(&streams.collect::<Vec<_>>());
@@ -84,22 +84,19 @@ impl Outcome {
             };
             outputs.push((target, Array { shape, bytes }));
         }
-        let wants_picture = options.results || options.show.is_some() && recorder.is_none();
-        let picture = if wants_picture { driver.picture()? } else { None };
-        let saves = job.saves.iter().map(|save| Ok((save.clone(), driver.read_array(&save.target)?)));
-        let saves = saves.collect::<Result<_>>()?;
+        let unsaved = Unsaved::read(driver, &job.files, options, outputs)?;
         let verdicts = expect::judge(job, driver, &warm_ups[0].expected)?;
-        let read_ms = ms_since(start) + recorder.as_ref().map_or(0.0, |recorder| recorder.spent.as_secs_f64() * 1e3);
+        let read_ms = ms_since(start) + interludes.spent.as_secs_f64() * 1e3;
         Ok(Self {
+            runnable: job.runnable.clone(),
             plan: driver.plan().clone(),
             schedules: driver.schedules(),
             warm_ups,
             repeats,
             guarded,
-            outputs,
-            saves,
-            picture,
-            recorder,
+            unsaved,
+            resumed_steps: job.resumed.steps,
+            recorder: interludes.recorder,
             verdicts,
             read_ms,
             kept: Kept::default(),
@@ -113,15 +110,15 @@ impl Outcome {
     }
 
     /// Fills in the report, and writes the files.
-    pub(super) fn deliver(
-        mut self,
-        Runnable { program, run }: &Runnable,
-        options: &RunOptions,
-        report: &mut Report,
-    ) -> Fallible<()> {
+    pub(super) fn deliver(mut self, options: &RunOptions, report: &mut Report) {
+        // An input without a whole frame has been reported, and leaves nothing to save.
+        if self.warm_ups[0].steps == 0 {
+            return;
+        }
         let start = Instant::now();
+        let Runnable { program, run } = &self.runnable;
         self.report_times(report);
-        for (target, Array { shape, bytes }) in &self.outputs {
+        for (target, Array { shape, bytes }) in &self.unsaved.outputs {
             let (name, ty) = (target::name(program, target), target::ty(program, target));
             let codec = target::codec(program, target);
             let mut values = bytes.chunks(codec.bytes()).map(|stored| Constant::new(ty.clone(), codec.decode(stored)));
@@ -146,9 +143,13 @@ impl Outcome {
         report.diagnostics.extend(warnings);
         report.lines = options.lines.then(|| lines::gather(program, findings));
         report.diagnostics.extend(schedules::ineffective_hints(program, &self.schedules));
-        let saved = self.save(program, options);
+        let written = self.unsaved.write(program, options, self.resumed_steps + u64::from(report.steps));
+        let mut unsaved: Vec<_> = written.into_iter().map(|(_, diagnostic)| diagnostic).collect();
+        if options.show.is_some() && self.unsaved.picture.is_none() {
+            unsaved.extend(finish_film(program, self.recorder.take()));
+        }
         if options.results {
-            let arrays = self.outputs.into_iter().map(|(_, array)| array).chain(self.picture);
+            let arrays = self.unsaved.outputs.into_iter().map(|(_, array)| array).chain(self.unsaved.picture);
             report.results = arrays.map(|array| array.bytes).collect();
         }
         report.time_ms.data += self.read_ms + ms_since(start);
@@ -156,8 +157,11 @@ impl Outcome {
             report.verdicts.push(verdict);
             report.diagnostics.extend(fault);
         }
+        report.diagnostics.extend(unsaved);
         report.kept = self.kept;
-        saved
+        if options.explain {
+            profile::add_remarks(&self.runnable, &self.plan, options.fuse, &mut report.kernels);
+        }
     }
 
     fn report_times(&self, report: &mut Report) {
@@ -173,15 +177,13 @@ impl Outcome {
         report.kernels = times.kernels(&ScheduleReport::all(&self.plan, &self.schedules, &lines), &lines);
         report.calls = times.calls(&lines);
     }
+}
 
-    fn save(&mut self, program: &Program, options: &RunOptions) -> Fallible<()> {
-        options.outputs.iter().try_for_each(|path| data::write_all(path, program, &self.outputs))?;
-        self.saves.iter().try_for_each(|(save, array)| data::write_one(&save.path, program, &save.target, array))?;
-        let (Some(path), Some(show)) = (&options.show, &program.show) else { return Ok(()) };
-        let still = self.picture.as_ref().map(|array| picture::save(path, program, show, array));
-        still.or_else(|| self.recorder.take()?.finish()).unwrap_or_else(|| {
-            let message = "the run never reached this `show`, so there is no picture to save";
-            Err(Diagnostic::error(Code::BadRun, Place::in_program(program, show.span), message).into())
-        })
+/// Saves the animation of a run that has no still picture to save. Returns what went wrong.
+fn finish_film(program: &Program, recorder: Option<Recorder>) -> Option<Diagnostic> {
+    if let Some(finished) = recorder.and_then(Recorder::finish) {
+        return finished.err().map(|fault| *fault);
     }
+    let message = "the run never reached this `show`, so there is no picture to save";
+    Some(Diagnostic::error(Code::BadRun, Place::in_program(program, program.show.as_ref()?.span), message))
 }

@@ -16,6 +16,8 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use crate::attendant;
+
 /// How long a helper waits for the next launch before it offers its core to other threads between looks.
 const SPIN: Duration = Duration::from_micros(20);
 
@@ -179,7 +181,8 @@ impl Drop for Open<'_> {
             if since.get_or_insert_with(Instant::now).elapsed() > LINGER {
                 team.is_caller_asleep.0.store(true, SeqCst);
                 while !is_over() {
-                    thread::park();
+                    thread::park_timeout(attendant::INTERVAL);
+                    attendant::attend();
                 }
                 team.is_caller_asleep.0.store(false, SeqCst);
             }

@@ -8,8 +8,8 @@ use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::Slot;
-use super::image::Image;
+use super::{Image, Sample};
+use crate::Slot;
 
 /// The most pixels that one byte stands for: a block of 64 takes at least a bit.
 const MAX_EXPANSION: u64 = 512;
@@ -32,7 +32,8 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
         return Err(slot.damaged("JPEG", format!("it cannot hold {} × {} pixels", size[0], size[1])));
     }
     let samples = decoder.decode().map_err(damaged)?;
-    let image = Image { size, channels: samples.len() / pixels as usize, white: 255, samples: samples.into() };
+    let image =
+        Image { size, channels: samples.len() / pixels as usize, sample: Sample::BYTE, samples: samples.into() };
     Ok(image.upright(decoder.exif().map(Vec::as_slice)))
 }
 

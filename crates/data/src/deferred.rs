@@ -1,4 +1,5 @@
-//! A writer that keeps its failure for later, since a `ZipWriter` that meets one prints it on standard error.
+//! A writer that keeps its failure for later, for encoders that write more when they are dropped, and then print a
+//! failure or lose it.
 
 use std::io::{self, Seek, SeekFrom, Write};
 

@@ -5,8 +5,8 @@ use std::io::{self, Cursor, Write};
 use cgis_driver::diagnostic::Fallible;
 use png::{BitDepth, ColorType, DecodingError, Transformations};
 
-use super::Slot;
-use super::image::Image;
+use super::{Image, Sample};
+use crate::Slot;
 
 /// The most bytes that one byte of a deflate stream stands for.
 const MAX_EXPANSION: u64 = 1032;
@@ -35,17 +35,18 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
         // The decoder has stretched fewer bits to eight.
         buffer.iter_mut().for_each(|sample| *sample /= u8::MAX / white as u8);
     }
-    let image = Image { size, channels: frame.color_type.samples(), white, samples: buffer.into() };
+    let image =
+        Image { size, channels: frame.color_type.samples(), sample: Sample::Level { white }, samples: buffer.into() };
     Ok(image.upright(reader.info().exif_metadata.as_deref()))
 }
 
 /// Encodes a picture of 8 or 16 bits.
-pub(super) fn write(out: impl Write, image: &Image) -> io::Result<()> {
+pub(crate) fn write(out: impl Write, image: &Image) -> io::Result<()> {
     let mut encoder = png::Encoder::new(out, image.size[0], image.size[1]);
     encoder.set_color(
         [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba][image.channels - 1],
     );
-    if image.white == u16::MAX {
+    if image.sample == Sample::DEEP {
         encoder.set_depth(BitDepth::Sixteen);
     }
     let mut writer = encoder.write_header()?;
