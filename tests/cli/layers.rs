@@ -30,6 +30,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("dap", &["driver", "project", "run", "debug", "frame"]),
     ("c", &["driver", "host"]),
     ("cli", &["driver", "project", "run", "lsp-server", "dap"]),
+    ("python", &["ir", "hir", "exec", "driver", "host", "data", "cli"]),
 ];
 
 /// Libraries that bring a concern with them, and the only crates that may depend on them.
@@ -40,7 +41,8 @@ const CONCERNS: &[(&str, &[&str], &[&str])] = &[
     ("machine code", &["iced-x86", "dynasmrt", "memmap2"], &["native"]),
     ("files", &["tempfile", "walkdir", "dunce"], &["driver", "project", "lsp-server", "dap", "cli"]),
     ("data formats", &["csv", "exr", "gif", "image", "npyz", "png", "tiff", "zip"], &["data"]),
-    ("JSON", &["serde_json"], &["driver", "data", "run", "frame", "lsp-server", "dap", "cli"]),
+    ("Python", &["pyo3"], &["python"]),
+    ("JSON", &["serde_json"], &["driver", "data", "run", "frame", "lsp-server", "dap", "cli", "python"]),
     ("LSP", &["tower-lsp-server", "ls-types", "lsp-types", "tokio"], &["lsp-server"]),
     ("terminals", &["anstream", "ariadne", "clap", "indicatif"], &["cli"]),
 ];
