@@ -166,6 +166,7 @@ def test_what_does_not_fit_is_refused(declaration, value, code, words):
     ("declaration", "value", "words"),
     [
         ("float s<N>", [1, 16777217], "becomes 16777216"),
+        ("float s<N>", np.array([0.5, 1550083467.0]), "becomes 1550083456"),
         ("double s", 2**53 + 1, "becomes 9007199254740992"),
         ("float s", 1e-60, "becomes 0.0"),
         ("float s<N>", np.r_[np.ones(5000), 1e-60], "becomes 0.0"),

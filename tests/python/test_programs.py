@@ -3,6 +3,7 @@
 import doctest
 import json
 import pickle
+import runpy
 from pathlib import Path
 
 import cgis
@@ -13,6 +14,14 @@ from programs import EXAMPLES, SCALE, quietly
 
 def test_the_example_in_the_docstring_holds():
     assert doctest.testmod(cgis) == (0, 3)
+
+
+def test_the_example_in_the_readme_holds(capsys):
+    program, script = (EXAMPLES.parent / "README.md").read_text().split("```")[1:4:2]
+    Path("energy.cgis").write_text(program)
+    Path("script.py").write_text(script.removeprefix("python"))
+    runpy.run_path("script.py")
+    assert float(capsys.readouterr().out) == pytest.approx(500_000, rel=0.01)
 
 
 def test_a_file_gives_what_the_command_gives(command, backend):

@@ -7,6 +7,12 @@ use cgis_ir::{Base, Bits, Encoding, Format};
 /// The most digits of a whole number that are kept. No type holds one that has more.
 const MAX_DIGITS: i64 = 38;
 
+/// Every whole number below this is a `float`.
+pub(super) const FLOAT_EXACT: f32 = (1 << f32::MANTISSA_DIGITS) as f32;
+
+/// The same for a `double`. Above it every number is whole, so that no longer marks a count or a time stamp.
+pub(super) const DOUBLE_EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+
 /// A number as a file holds it. A `bool` is 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Number {
@@ -44,7 +50,12 @@ impl Number {
         if let Some(single) = text.parse().ok().filter(|single: &f32| single.is_finite() && *single != 0.0)
             && base == Base::Float
         {
-            return Some(Self::Single(single));
+            let whole = if single.abs() < FLOAT_EXACT { None } else { exactly_whole(text) };
+            return Some(
+                whole
+                    .filter(|whole| whole.unsigned_abs() < DOUBLE_EXACT as u128)
+                    .map_or(Self::Single(single), Self::Whole),
+            );
         }
         if let Some(truth) = ["false", "true"].iter().position(|word| text.eq_ignore_ascii_case(word)) {
             return Some(Self::Whole(truth as i128));
@@ -138,7 +149,13 @@ impl Number {
 
     /// What a whole number becomes as a `float` or a `double` without a format, if that has other digits.
     fn rounded_whole(self, encoding: Encoding) -> Option<i128> {
-        let (Self::Whole(whole), None) = (self, encoding.format) else { return None };
+        let whole = match (self, encoding.format) {
+            (Self::Whole(whole), None) => whole,
+            (Self::Double(double), None) if (FLOAT_EXACT.into()..DOUBLE_EXACT).contains(&double.abs()) => {
+                self.whole()?
+            }
+            _ => return None,
+        };
         let rounded = match encoding.base {
             Base::Float => whole as f32 as i128,
             Base::Double => whole as f64 as i128,

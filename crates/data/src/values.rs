@@ -58,7 +58,7 @@ impl<'a> Values<'a> {
         let (becomes, help) = match loss {
             Loss::Digits => (
                 (base.real(stored) as i128).to_string(),
-                "a `long` keeps every digit; if rounding is meant, give the numbers as floats",
+                "a `long` keeps every digit; if rounding is meant, round first, as with `astype(np.float32)`",
             ),
             Loss::Underflow => (base.spell(stored), "a wider type keeps smaller numbers; if zero is meant, give 0"),
             Loss::Range => {

@@ -50,7 +50,7 @@ use crate::report::{KernelReport, Report};
 const GRACE: Duration = Duration::from_millis(1500);
 
 /// For how many sets of sizes a batch keeps the compiled kernels, and the memory that goes with them.
-const MAX_COMPILED: usize = 8;
+const MAX_READY: usize = 8;
 
 /// Takes the place of [`Driver::execute`] in a run, as a debugger does.
 pub trait Executor: Send {
@@ -72,13 +72,13 @@ pub struct Runner {
     /// Stops the next run once it is set.
     stop: Option<Arc<AtomicBool>>,
     /// Within a batch, what its earlier runs have left, the latest last.
-    compiled: Option<Vec<Compiled>>,
+    ready: Option<Vec<Ready>>,
     /// The driver that the job under way has handed on.
     idle: Option<Box<Driver>>,
 }
 
 /// A program that is ready to execute with some sizes.
-struct Compiled {
+struct Ready {
     /// As they were solved. Expanding adds more.
     sizes: Vec<u32>,
     /// Expanded, and fused if that was asked for.
@@ -163,8 +163,8 @@ impl Runner {
     ) -> Fallible<Outcome> {
         let (start, sizes) = (Instant::now(), solution.sizes.clone());
         let choice = (options.backend, options.device.clone());
-        let earlier = self.compiled.as_mut().and_then(|all| all.extract_if(.., |it| it.sizes == sizes).next());
-        let (program, inheritance) = if let Some(Compiled { program, driver, .. }) = earlier {
+        let earlier = self.ready.as_mut().and_then(|all| all.extract_if(.., |it| it.sizes == sizes).next());
+        let (program, inheritance) = if let Some(Ready { program, driver, .. }) = earlier {
             solution.sizes = driver.sizes().to_vec();
             report.device = Some(driver.device().info().clone());
             (program, Inheritance::Driver(driver))
@@ -194,7 +194,7 @@ impl Runner {
             files,
             resumed,
             // Probes go on counting from where they were.
-            hands_on_driver: self.compiled.is_some() && !options.is_probed(),
+            hands_on_driver: self.ready.is_some() && !options.is_probed(),
             deadline: Cell::new(None),
             watch: watch.clone(),
             events,
@@ -208,9 +208,9 @@ impl Runner {
             watch.cancel();
             Err(overdue.expect_err("a deadline of now has passed"))
         });
-        if let (Some(all), Some(driver)) = (&mut self.compiled, self.idle.take()) {
-            all.push(Compiled { sizes, program: program.clone(), driver });
-            all.drain(..all.len().saturating_sub(MAX_COMPILED));
+        if let (Some(all), Some(driver)) = (&mut self.ready, self.idle.take()) {
+            all.push(Ready { sizes, program: program.clone(), driver });
+            all.drain(..all.len().saturating_sub(MAX_READY));
         }
         result.map_err(|error| diagnose(&program, error, timeout, &report.generated).into())
     }

@@ -34,6 +34,15 @@ fn a_number_that_becomes_zero_or_is_cut_is_warned_of() {
 }
 
 #[test]
+fn a_whole_number_that_loses_digits_is_warned_of_even_if_it_is_written_as_a_float() {
+    for text in ["[16777217.0]", "[1.677721700000000000e+07]"] {
+        assert_loads("float s<N>", "s.json", text, json!([16777216.0]), Some("which becomes 16777216"));
+    }
+    let harmless = "[16777216.5, 1.234568e9, 8.93193791e22]";
+    assert_loads("float s<N>", "s.json", harmless, json!([16777216.0, 1.234568e9, 8.931938e22]), None);
+}
+
+#[test]
 fn a_row_without_values_is_not_left_out_silently() {
     let both = || json!([[1.0, 2.0], [3.0, 4.5]]);
     for text in ["1.0,2.0\n,\n3.0,4.5\n", ",\n1.0,2.0\n3.0,4.5\n", "a;b\n1;2\n3;4,5\n;\n", "1\t2\n\t\n3\t4.5\n"] {

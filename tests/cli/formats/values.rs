@@ -82,5 +82,5 @@ fn a_whole_number_that_loses_digits_gets_a_warning() {
         assert_eq!(doubts("double s<N>", name, content), [""; 0]);
     }
     assert_says(&doubts("double s<N>", "s.npy", sample("stamps.npy"))[0], "becomes 9007199254740992");
-    assert_eq!(doubts("float s<N>", "s.json", "[1000000000000, 16777217.0, 0.1]"), [""; 0]);
+    assert_eq!(doubts("float s<N>", "s.json", "[1000000000000, 16777216.5, 0.1]"), [""; 0]);
 }

@@ -1,16 +1,15 @@
 //! Converts dense arrays a block at a time, which is many times as fast as number by number.
 //!
-//! It knows only the harmless cases: a number that stays the same, and a float that loses its last digits. At anything
+//! It knows only the harmless cases: a number that stays the same, and a fraction that loses its last digits. At anything
 //! else it gives up, and the caller goes through the array by the rule of [`crate::number`], which has the messages.
 
 use bytemuck::Pod;
 use cgis_ir::{Base, Encoding};
 
+use crate::number::{DOUBLE_EXACT, FLOAT_EXACT};
+
 /// The numbers in a block.
 const BLOCK: usize = 1024;
-
-/// No integer below this loses digits as a `double`.
-const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// The stored form of the little-endian numbers in `bytes`, whose NumPy type has this letter and size.
 pub(super) fn convert(bytes: &[u8], letter: &str, size: usize, encoding: Encoding) -> Option<Vec<u8>> {
@@ -30,13 +29,22 @@ pub(super) fn convert(bytes: &[u8], letter: &str, size: usize, encoding: Encodin
     let narrow: fn(&[f64], &mut [u8]) -> bool = match (encoding.base, letter) {
         _ if encoding.format.is_some() => return None,
         (Base::Bool, _) => |from, to| narrow(from, to, |it| (u32::from(it != 0.0), (it == 0.0) | (it == 1.0))),
-        (Base::Float, "f") => |from, to| narrow(from, to, |it| (it as f32, is_in_range_of_float(it))),
+        (Base::Float, "f") => |from, to| {
+            // Telling a whole number is slow, and matters only for large ones.
+            let keeps_digits = |it: f64| f64::from(it as f32) == it || it.abs() >= DOUBLE_EXACT || it.fract() != 0.0;
+            narrow(from, to, |it| (it as f32, is_in_range_of_float(it)))
+                && (all(from, |it| it.abs() < FLOAT_EXACT.into()) || all(from, keeps_digits))
+        },
         (Base::Float, _) => |from, to| narrow(from, to, |it| (it as f32, f64::from(it as f32) == it)),
         (Base::Double, _) => |from, to| narrow(from, to, |it| (it, true)),
         (Base::Int, _) => |from, to| narrow(from, to, |it| (it as i32, f64::from(it as i32) == it)),
         (Base::Uint, _) => |from, to| narrow(from, to, |it| (it as u32, f64::from(it as u32) == it)),
-        (Base::Long, _) => |from, to| narrow(from, to, |it| (it as i64, (it as i64 as f64 == it) & (it.abs() < EXACT))),
-        (Base::Ulong, _) => |from, to| narrow(from, to, |it| (it as u64, (it as u64 as f64 == it) & (it < EXACT))),
+        (Base::Long, _) => {
+            |from, to| narrow(from, to, |it| (it as i64, (it as i64 as f64 == it) & (it.abs() < DOUBLE_EXACT)))
+        }
+        (Base::Ulong, _) => {
+            |from, to| narrow(from, to, |it| (it as u64, (it as u64 as f64 == it) & (it < DOUBLE_EXACT)))
+        }
     };
     let mut stored = vec![0; bytes.len() / size * encoding.bytes()];
     let mut block = [0.0; BLOCK];
@@ -45,7 +53,7 @@ pub(super) fn convert(bytes: &[u8], letter: &str, size: usize, encoding: Encodin
         widen(from, block);
         let is_read_right = match (letter, size) {
             ("b", _) => all(block, |it| it <= 1.0),
-            ("i" | "u", 8) => all(block, |it| it.abs() < EXACT),
+            ("i" | "u", 8) => all(block, |it| it.abs() < DOUBLE_EXACT),
             _ => true,
         };
         if !is_read_right || !narrow(block, to) {
@@ -90,7 +98,21 @@ mod tests {
 
     #[test]
     fn it_agrees_with_the_rule_wherever_it_answers() {
-        let doubles = [0.0, -0.0, 1.0, 0.1, -3.0, 1e-50, 1e39, 3e9, 2_f64.powi(63), 2_f64.powi(64), f64::INFINITY];
+        let doubles = [
+            0.0,
+            -0.0,
+            1.0,
+            0.1,
+            -3.0,
+            1e-50,
+            1e39,
+            3e9,
+            16777217.0,
+            16777217.5,
+            2_f64.powi(63),
+            2_f64.powi(64),
+            f64::INFINITY,
+        ];
         let singles = [0.5_f32, 2.0, -1.0, 2_f32.powi(31)].map(|it| u64::from(it.to_bits()));
         let whole = [1, 2, 255, 16_777_217, 1 << 31, (1 << 53) + 1, 1 << 63, u64::MAX];
         let types = ["b1", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f4", "f8"];

@@ -54,13 +54,13 @@ impl Runner {
         let start = Instant::now();
         let pattern = named_file(each).expect("a run with a faulty flag does not compile").1;
         let mut batch = BatchReport::default();
-        self.compiled = Some(Vec::new());
+        self.ready = Some(Vec::new());
         let done = tasks(runnable, options, pattern)
             .and_then(|tasks| thread::scope(|scope| self.pipeline(scope, &tasks, tell, &mut batch.files)));
         if self.stuck {
-            std::mem::forget(self.compiled.take());
+            std::mem::forget(self.ready.take());
         }
-        self.compiled = None;
+        self.ready = None;
         BatchReport { fault: done.err().map(|fault| *fault), overall_ms: ms_since(start), ..batch }
     }
 
