@@ -18,7 +18,6 @@ mod testing;
 mod tuning;
 
 use std::ffi::OsString;
-use std::path::Path;
 use std::process::ExitCode;
 
 use cgis_driver::diagnostic::{Diagnostic, Place};
@@ -26,7 +25,6 @@ use cgis_driver::loader::describe;
 use cgis_driver::wording::panic_message;
 use cgis_driver::{Code, STACK_SIZE};
 pub use cgis_lsp_server::set_own_command;
-use cgis_run::COMMAND_LINE;
 
 use crate::args::{Cli, Command, Format};
 
@@ -89,5 +87,5 @@ fn refuse(error: &clap::Error, format: Format) -> ExitCode {
 
 /// An error that belongs to no file.
 fn placeless(code: Code, message: String) -> Diagnostic {
-    Diagnostic::error(code, Place::whole(Path::new(COMMAND_LINE)), message)
+    Diagnostic::error(code, Place::command_line(), message)
 }

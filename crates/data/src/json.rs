@@ -128,7 +128,7 @@ impl<'a> Document<'a> {
             if let Some(model) = model {
                 fault = fault.labelled("this one differs").also(self.place(model), "from this one");
             } else {
-                let declaration = Place::in_program(self.program, target::declaration(self.program, target));
+                let declaration = Place::declaration(self.program, target);
                 fault = fault.also(declaration, "declared here");
             }
             return Err(fault.into());

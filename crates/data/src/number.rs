@@ -124,10 +124,9 @@ impl Number {
         }
     }
 
-    /// What it loses as a component that it [fits](Self::bits), if anything.
-    pub(super) fn loss(self, encoding: Encoding) -> Option<Loss> {
+    /// What it loses as a component with these [`bits`](Self::bits), if anything.
+    pub(super) fn loss(self, encoding: Encoding, bits: Bits) -> Option<Loss> {
         let Encoding { base, format } = encoding;
-        let bits = self.bits(encoding)?;
         let stored = base.real(format.map_or(bits, |format| format.round(base, bits)));
         let given = self.double().unwrap_or(f64::MAX);
         let is_cut = match format {

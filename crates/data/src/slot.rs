@@ -74,7 +74,7 @@ impl<'a> Slot<'a> {
 
     /// A fault that also points at the target's declaration.
     pub(super) fn fault_at(self, code: Code, place: Place, message: String) -> Diagnostic {
-        let declaration = Place::in_program(self.program, target::declaration(self.program, self.target));
+        let declaration = Place::declaration(self.program, self.target);
         Diagnostic::error(code, place, message).also(declaration, "declared here")
     }
 

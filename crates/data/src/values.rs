@@ -40,7 +40,7 @@ impl<'a> Values<'a> {
     pub(super) fn push(&mut self, number: Number, place: impl FnOnce() -> Place) -> bool {
         let encoding = self.encoding();
         let Some(bits) = number.bits(encoding) else { return false };
-        if let Some(loss) = number.loss(encoding)
+        if let Some(loss) = number.loss(encoding, bits)
             && self.losses.iter().all(|(known, _)| *known != loss)
         {
             self.losses.push((loss, self.warning(loss, number, bits, place())));

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cgis_hir::{Code, Database, Encoding, FileRange, LineIndex, Severity};
-use cgis_ir::{Program, Span};
+use cgis_ir::{Program, Span, Target};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use crate::target;
 
 /// The file name of places in flags.
 pub const COMMAND_LINE: &str = "<command line>";
@@ -140,6 +142,11 @@ impl Place {
         Self { file: file.to_owned(), start, end: start, text: None }
     }
 
+    /// The flags as a whole.
+    pub fn command_line() -> Self {
+        Self::whole(Path::new(COMMAND_LINE))
+    }
+
     /// A program's file as a whole.
     pub fn of_program(program: &Program) -> Self {
         Self::whole(program.sources.files.values().first().map_or(Path::new(""), |file| &file.path))
@@ -154,6 +161,11 @@ impl Place {
     pub fn in_program(program: &Program, span: Span) -> Self {
         let file = &program.sources.files[span.file];
         Self::in_text(&file.path, &file.text, [span.start, span.end])
+    }
+
+    /// Where a size, a scalar or a stream is declared.
+    pub fn declaration(program: &Program, data: &Target) -> Self {
+        Self::in_program(program, target::declaration(program, data))
     }
 
     /// The bytes between two offsets of any text.

@@ -42,6 +42,12 @@ impl Driver {
         }
     }
 
+    /// The number of bytes in the stored form of a size, a scalar or a whole stream.
+    pub fn byte_len(&self, data: &Target) -> usize {
+        let elements: usize = self.shape(data).into_iter().map(|size| size as usize).product();
+        elements * target::codec(self.program(), data).bytes()
+    }
+
     /// Fails if this machine lacks so many bytes for a copy of `data`.
     pub fn check_room(&self, data: &Target, bytes: usize) -> Result<()> {
         match data {

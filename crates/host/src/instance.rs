@@ -4,7 +4,6 @@ use std::fmt;
 use std::time::Instant;
 
 use bytemuck::Pod;
-use cgis_driver::target;
 
 use crate::data::{self, Purpose};
 use crate::item::Item;
@@ -68,7 +67,7 @@ impl Instance {
     pub fn byte_len(&self, name: &str) -> Result<usize> {
         self.with(name, |state, name| {
             let data = data::find(&state.program, name, Purpose::Refer)?;
-            Ok(state.shape(&data).iter().product::<usize>() * target::codec(&state.program, &data).bytes())
+            Ok(state.driver.byte_len(&data))
         })
     }
 

@@ -2,7 +2,7 @@
 
 use cgis_data::numpy::{self, Element};
 use cgis_driver::array::{Array, Datum};
-use cgis_driver::diagnostic::Diagnostic;
+use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_driver::{Code, Driver, target};
 use cgis_exec::Elements;
 use cgis_ir::{Program, Target};
@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyByteArray, PyDict, PyFloat, PyInt, PyTuple, PyType};
 
-use crate::errors::{self, Result, about, declaration};
+use crate::errors::{self, Result, about};
 
 /// Up to so many bytes are copied or converted without letting Python's other threads run.
 const FEW_BYTES: usize = 64 << 10;
@@ -148,7 +148,7 @@ impl Port {
 
     /// An array is in no file, so what is said of it stands at the declaration.
     fn at_declaration(&self, program: &Program, mut diagnostic: Diagnostic) -> Diagnostic {
-        diagnostic.primary.place = declaration(program, &self.target);
+        diagnostic.primary.place = Place::declaration(program, &self.target);
         Diagnostic { secondary: Vec::new(), ..diagnostic }
     }
 

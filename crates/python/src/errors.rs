@@ -2,7 +2,6 @@
 
 use cgis_driver::Code;
 use cgis_driver::diagnostic::{Diagnostic, Place};
-use cgis_driver::target;
 use cgis_host::{ErrorKind, bindings};
 use cgis_ir::{Program, Target};
 use pyo3::prelude::*;
@@ -105,12 +104,7 @@ pub(crate) fn warn(py: Python, diagnostics: impl IntoIterator<Item = Diagnostic>
     Ok(())
 }
 
-/// Where some data is declared.
-pub(crate) fn declaration(program: &Program, data: &Target) -> Place {
-    Place::in_program(program, target::declaration(program, data))
-}
-
 /// An error at the declaration of some data.
 pub(crate) fn about(program: &Program, data: &Target, code: Code, message: String) -> Diagnostic {
-    Diagnostic::error(code, declaration(program, data), message)
+    Diagnostic::error(code, Place::declaration(program, data), message)
 }

@@ -83,7 +83,7 @@ fn swappable(state: &State, (first, second): &(String, String)) -> Result<[Strea
         let message =
             format!("`{first}` and `{second}` cannot be swapped: that takes two streams of one type and shape");
         return Err(about(program, &a, Code::BadRun, message)
-            .also(errors::declaration(program, &b), "the other")
+            .also(Place::declaration(program, &b), "the other")
             .into());
     }
     Ok(views)

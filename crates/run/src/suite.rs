@@ -1,9 +1,9 @@
 //! Finds the runs that have `expect` lines.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use cgis_driver::diagnostic::{COMMAND_LINE, Diagnostic, Place};
+use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_driver::loader::DiskLoader;
 use cgis_driver::source::{resolve, unreadable};
 use cgis_driver::wording::counted;
@@ -66,6 +66,5 @@ fn nothing_found(programs: usize, only: Option<&str>) -> Diagnostic {
             "say what a run must give, as in `//@ expect total = 136`",
         ),
     };
-    let place = Place::whole(Path::new(COMMAND_LINE));
-    Diagnostic::error(Code::BadRun, place, format!("there is nothing to test: {reason}")).help(help)
+    Diagnostic::error(Code::BadRun, Place::command_line(), format!("there is nothing to test: {reason}")).help(help)
 }

@@ -124,7 +124,7 @@ mod tests {
                     let Some(stored) = convert(&bits.to_le_bytes()[..size], letter, size, encoding) else { continue };
                     let number = converter(letter, size).unwrap()(bits & (u64::MAX >> (64 - 8 * size)));
                     assert_eq!(Some(encoding.read(&stored)), number.bits(encoding), "{number} as {base:?}");
-                    assert_eq!(number.loss(encoding), None, "{number} as {base:?}");
+                    assert_eq!(number.loss(encoding, encoding.read(&stored)), None, "{number} as {base:?}");
                     answers += 1;
                 }
             }

@@ -49,7 +49,7 @@ fn shape(problem: &Problem, state: &State, datum: &Datum) -> Fallible<Vec<u32>> 
     let name = |size: cgis_ir::SizeId| program.sizes[size].name.to_string();
     let has = counted(count as usize, if told.is_empty() { "element" } else { "row" });
     let has = format!("the file for `{}` has {has}", target::name(program, &datum.target));
-    let declaration = Place::in_program(program, target::declaration(program, &datum.target));
+    let declaration = Place::declaration(program, &datum.target);
     let fault = |message| {
         Diagnostic::error(Code::SizeMismatch, datum.place.clone(), message).also(declaration, "declared here")
     };

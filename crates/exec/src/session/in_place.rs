@@ -76,8 +76,4 @@ impl Session {
             _ => None,
         }
     }
-
-    fn stream_bytes(&self, view: &StreamView) -> usize {
-        self.len(view) * self.element_bytes(view)
-    }
 }

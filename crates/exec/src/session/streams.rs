@@ -36,7 +36,7 @@ impl Session {
     /// If `bytes` is not as long as the stream.
     pub fn write_stream(&mut self, view: &StreamView, bytes: &[u8]) -> Result<()> {
         let len = self.len(view);
-        let needed = len * self.element_bytes(view);
+        let needed = self.stream_bytes(view);
         assert_eq!(bytes.len(), needed, "the data does not fit `{}`", self.plan.program.stream_name(view));
         for share in rows::shares(&self.plan.layout, view) {
             self.save_picture(share.buffer)?;
@@ -111,7 +111,7 @@ impl Session {
     pub fn picture(&mut self) -> Result<Option<Vec<u8>>> {
         let plan = self.plan.clone();
         let Some(show) = plan.program.show.as_ref().filter(|_| self.picture != Picture::None) else { return Ok(None) };
-        let mut bytes = self.room_for(&show.stream, self.len(&show.stream) * self.element_bytes(&show.stream))?;
+        let mut bytes = self.room_for(&show.stream, self.stream_bytes(&show.stream))?;
         self.collect(&show.stream, &mut bytes, |session, _, bytes| match session.picture {
             Picture::Live(buffer) => session.engine.read(buffer, bytes),
             Picture::Kept | Picture::None => session.engine.read_kept(bytes),
@@ -205,5 +205,9 @@ impl Session {
 
     pub(super) fn element_bytes(&self, view: &StreamView) -> usize {
         self.plan.layout.slots(view).iter().map(|slot| slot.bytes() as usize).sum()
+    }
+
+    pub(super) fn stream_bytes(&self, view: &StreamView) -> usize {
+        self.len(view) * self.element_bytes(view)
     }
 }

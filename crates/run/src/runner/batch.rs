@@ -125,11 +125,10 @@ fn spawn<'scope, T: Send + 'scope>(
     work: impl FnOnce() -> T + Send + 'scope,
 ) -> Fallible<ScopedJoinHandle<'scope, T>> {
     let thread = thread::Builder::new().name("cgis-files".into()).stack_size(STACK_SIZE).spawn_scoped(scope, work);
-    let fault = |error| Diagnostic {
-        code: Code::Limit.name().into(),
-        ..flag_fault(format!("cannot start a thread: {}", describe(&error)))
-    };
-    thread.map_err(|error| fault(error).into())
+    thread.map_err(|error| {
+        let message = format!("cannot start a thread: {}", describe(&error));
+        Diagnostic::error(Code::Limit, Place::command_line(), message).into()
+    })
 }
 
 fn join<T>(thread: ScopedJoinHandle<T>) -> T {

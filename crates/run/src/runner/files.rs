@@ -75,7 +75,7 @@ pub(super) fn plan(program: &Program, options: &RunOptions) -> Fallible<Files> {
 
 /// An error in the flags as a whole.
 pub(super) fn flag_fault(message: String) -> Diagnostic {
-    Diagnostic::error(Code::BadRun, Place::whole(Path::new(COMMAND_LINE)), message)
+    Diagnostic::error(Code::BadRun, Place::command_line(), message)
 }
 
 /// What is the same for all paths of one file, whether or not it exists.
@@ -125,7 +125,7 @@ fn check_settable(program: &Program, data: &Target) -> Fallible<()> {
         _ => return Ok(()),
     };
     let message = format!("`{}` is {what}, so `--read-frames` cannot set it", target::name(program, data));
-    Err(Diagnostic::error(Code::BadRun, Place::in_program(program, target::declaration(program, data)), message).into())
+    Err(Diagnostic::error(Code::BadRun, Place::declaration(program, data), message).into())
 }
 
 impl Files {

@@ -9,13 +9,12 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use cgis_driver::diagnostic::{COMMAND_LINE, Diagnostic, Fallible, Place};
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_driver::loader::describe;
 use cgis_driver::wording::counted;
 use cgis_driver::{Driver, target};
 use cgis_exec::{Error, Result};
 use cgis_hir::Code;
-use cgis_ir::Target;
 use cgis_project::files::{self, Draft, unwritable};
 
 use super::files::{DataFile, flag_fault};
@@ -74,11 +73,6 @@ pub(super) fn check_writable(path: &Path) -> Fallible<()> {
     if is_pipe(path) { Ok(()) } else { files::check_writable(path) }
 }
 
-fn frame_bytes(driver: &Driver, data: &Target) -> usize {
-    let elements: usize = driver.shape(data).into_iter().map(|size| size as usize).product();
-    elements * target::codec(driver.program(), data).bytes()
-}
-
 fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
     let thread = std::thread::Builder::new().name("cgis-frames".into()).spawn(work);
     let failed =
@@ -103,7 +97,7 @@ fn wait<T>(driver: &Driver, thread: &Receiver<T>, awaited: &str) -> Result<T> {
 
 impl Source {
     pub(super) fn open(driver: &Driver, file: &DataFile) -> Result<Self> {
-        let (frame_bytes, path) = (frame_bytes(driver, &file.target), file.path.clone());
+        let (frame_bytes, path) = (driver.byte_len(&file.target), file.path.clone());
         let (sender, frames) = mpsc::sync_channel(FRAMES_AHEAD);
         spawn(move || {
             let read_all = || {
@@ -158,7 +152,7 @@ impl Source {
     /// A fault of the input. `problem` follows its name.
     pub(super) fn fault(&self, code: Code, problem: &str) -> Diagnostic {
         let is_standard = self.file.path == Path::new(STANDARD_STREAM);
-        let place = Place::whole(if is_standard { Path::new(COMMAND_LINE) } else { &self.file.path });
+        let place = if is_standard { Place::command_line() } else { Place::whole(&self.file.path) };
         Diagnostic::error(code, place, format!("{} {problem}", self.name()))
     }
 
@@ -214,7 +208,7 @@ impl Sink {
             Way::File(draft) => draft.write_all(&driver.read(data)?),
             Way::Pipe { full, empty, unused } => {
                 let buffer = match unused.checked_sub(1) {
-                    Some(_) => Ok(vec![0; frame_bytes(driver, data)]),
+                    Some(_) => Ok(vec![0; driver.byte_len(data)]),
                     None => wait(driver, empty, "its frames to be read")?,
                 };
                 // Until it is sent, the buffer is none that the thread has to give back.

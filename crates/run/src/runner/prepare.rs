@@ -120,5 +120,5 @@ fn how_to_give(name: &str) -> String {
 
 fn declaration(program: &Program, name: &str) -> Place {
     let target = target::find(program, &target::settable(program), name).expect("only what can be set is made up");
-    Place::in_program(program, target::declaration(program, &target))
+    Place::declaration(program, &target)
 }
