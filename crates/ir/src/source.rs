@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Arena, FunctionId, Id, StmtId};
+use crate::{Arena, ExprId, FunctionId, Id, StmtId};
 
 pub type FileId = Id<SourceFile>;
 
@@ -31,6 +31,8 @@ pub struct Sources {
     pub files: Arena<SourceFile>,
     /// One for each function, in the same order.
     pub functions: Vec<FunctionSource>,
+    /// What each expression in the text of a kernel has become. One can have several entries, or an unused one.
+    pub expressions: Vec<(Span, FunctionId, ExprId)>,
 }
 
 /// Where one function and its parts stand.
