@@ -15,6 +15,7 @@ mod library;
 mod navigation;
 mod packing;
 mod profile;
+mod programs;
 mod protocol;
 mod results;
 mod runs;

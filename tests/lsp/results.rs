@@ -37,7 +37,7 @@ show(image);
 ";
 
 /// An editor that has run `text` on a back end.
-fn after_run(backend: &str, text: &str) -> Client {
+pub(crate) fn after_run(backend: &str, text: &str) -> Client {
     let mut client = Client::with_settings(json!({"backend": backend}));
     client.open("a.cgis", text);
     assert_eq!(client.run("a.cgis", None)["diagnostics"], json!([]));
@@ -45,19 +45,21 @@ fn after_run(backend: &str, text: &str) -> Client {
 }
 
 /// Sends a command about `a.cgis`, and returns the request's id.
-fn send(client: &mut Client, command: &str, mut argument: Value) -> i64 {
+pub(crate) fn send(client: &mut Client, command: &str, mut argument: Value) -> i64 {
     argument["uri"] = client.uri("a.cgis").into();
     client.ask("workspace/executeCommand", json!({"command": format!("cgis.{command}"), "arguments": [argument]}))
 }
 
-fn answer(client: &mut Client, command: &str, argument: Value) -> Value {
+/// The result of such a command.
+pub(crate) fn answer(client: &mut Client, command: &str, argument: Value) -> Value {
     let id = send(client, command, argument);
     let response = client.response(id);
     response.get("result").unwrap_or_else(|| panic!("{response}")).clone()
 }
 
+/// Checks that such a command fails, and says `why`.
 #[track_caller]
-fn refused(client: &mut Client, command: &str, argument: Value, why: &str) {
+pub(crate) fn refused(client: &mut Client, command: &str, argument: Value, why: &str) {
     let id = send(client, command, argument);
     let response = client.response(id);
     assert!(response["error"]["message"].as_str().is_some_and(|message| message.contains(why)), "{response}");
@@ -71,7 +73,8 @@ fn decode(bytes: Vec<u8>) -> ([u32; 2], Vec<[u8; 3]>) {
     ([info.width, info.height], pixels.as_chunks().0.to_vec())
 }
 
-fn window_png(client: &mut Client, argument: Value) -> ([u32; 2], Vec<[u8; 3]>) {
+/// The PNG of a window.
+pub(crate) fn window_png(client: &mut Client, argument: Value) -> ([u32; 2], Vec<[u8; 3]>) {
     use base64::prelude::{BASE64_STANDARD, Engine};
     decode(BASE64_STANDARD.decode(answer(client, "window", argument)["png"].as_str().unwrap()).unwrap())
 }
@@ -94,8 +97,10 @@ fn the_last_run_has_its_scalars_streams_and_frames() {
         assert_eq!(last["inputs"], json!([{"name": "gain", "type": "float", "value": 0.125}]));
         assert_eq!(last["outputs"], json!([{"name": "total", "type": "float", "value": 20.0}]));
         let streams = json!([
-            {"name": "cells.at", "type": "float2", "format": null, "components": 2, "shape": [8, 4], "min": -37.0, "max": 37.0, "kept": true},
-            {"name": "cells.rank", "type": "int", "format": null, "components": 1, "shape": [8, 4], "min": 0, "max": 37, "kept": true},
+            {"name": "cells.at", "type": "float2", "format": null, "components": 2, "shape": [8, 4], "min": -37.0, "max": 37.0,
+             "ranges": [[0.0, 37.0], [-37.0, -0.0]], "captured": false, "kept": true},
+            {"name": "cells.rank", "type": "int", "format": null, "components": 1, "shape": [8, 4], "min": 0, "max": 37,
+             "ranges": [[0, 37]], "captured": false, "kept": true},
         ]);
         assert_eq!(last["streams"], streams);
         assert_eq!(last["picture"]["frames"], json!([1, 2, 3, 4, 5]));

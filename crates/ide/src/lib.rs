@@ -17,15 +17,16 @@ mod kernels;
 mod navigation;
 mod overlay;
 mod packing;
+mod parts;
 mod runs;
 mod signature_help;
 mod times;
 
 pub use cgis_hir::{
-    Code, Database, Diagnostic, Encoding, File, FileRange, Label, LineCol, LineIndex, Loader, Module, Options, Profile,
-    RunHead, Runnable, STACK_SIZE, Severity, TextRange, TextSize, decode,
+    Code, Database, Diagnostic, Encoding, File, FileRange, InputSource, Label, LineCol, LineIndex, Loader, Module,
+    Options, Profile, RunHead, Runnable, STACK_SIZE, Severity, TextRange, TextSize, decode,
 };
-pub use cgis_ir::{Program, Span};
+pub use cgis_ir::{Access, Program, Span, Target};
 
 pub use crate::actions::*;
 pub use crate::analysis::{Analysis, AnalysisHost, Workspace, cancellable};

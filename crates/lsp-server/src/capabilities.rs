@@ -28,7 +28,7 @@ pub(crate) fn capabilities(abilities: Abilities) -> ServerCapabilities {
             ..WorkspaceServerCapabilities::default()
         }),
         execute_command_provider: Some(ExecuteCommandOptions {
-            commands: commands::ALL.map(Into::into).into(),
+            commands: commands::ALL.iter().map(ToString::to_string).collect(),
             work_done_progress_options: WorkDoneProgressOptions { work_done_progress: Some(true) },
         }),
         code_action_provider: Some(true.into()),

@@ -1,4 +1,4 @@
-//! The commands of `docs/protocol.md`: their names, their arguments, and the two that need no run.
+//! The commands of `docs/protocol.md`: their names, their arguments, and those that need no run.
 
 mod results;
 
@@ -19,8 +19,10 @@ use crate::errors::{failure, not_open};
 use crate::run::tuning;
 use crate::server::Server;
 use crate::view::View;
-use crate::{packing, run};
+use crate::{packing, program, run};
 
+const PROGRAM: &str = "cgis.program";
+const STOP: &str = "cgis.stop";
 const RESULTS: &str = "cgis.results";
 const WINDOW: &str = "cgis.window";
 const SAVE: &str = "cgis.save";
@@ -29,11 +31,29 @@ const WGSL: &str = "cgis.wgsl";
 const DEVICES: &str = "cgis.devices";
 
 /// The commands that [`Server::command`] knows.
-pub(crate) const ALL: [&str; 10] =
-    [run::COMMAND, RESULTS, WINDOW, SAVE, SHOW, WGSL, DEVICES, packing::REPORT, packing::DRAW, tuning::COMMAND];
+pub(crate) const ALL: &[&str] = &[
+    PROGRAM,
+    run::COMMAND,
+    STOP,
+    RESULTS,
+    WINDOW,
+    SAVE,
+    SHOW,
+    WGSL,
+    DEVICES,
+    packing::REPORT,
+    packing::DRAW,
+    tuning::COMMAND,
+];
 
 /// How long drivers may take to list their devices.
 const LISTING_TIME: Duration = Duration::from_secs(30);
+
+/// An argument that names a document.
+#[derive(Deserialize)]
+struct Document {
+    uri: Uri,
+}
 
 /// The argument of [`WGSL`].
 #[derive(Deserialize)]
@@ -51,6 +71,11 @@ impl Server {
             }
             run::COMMAND => self.run(argument(&params)?, params.work_done_progress_params.work_done_token).await,
             tuning::COMMAND => self.tune(argument(&params)?, params.work_done_progress_params.work_done_token).await,
+            PROGRAM => {
+                let Document { uri } = argument(&params)?;
+                self.read_while(|| true, move |view| json!(program::describe(view, &uri))).await
+            }
+            STOP => self.stop(argument(&params)?).await,
             RESULTS => self.results(argument(&params)?).await,
             WINDOW => self.window(argument(&params)?).await,
             SAVE => self.save(argument(&params)?).await,
@@ -64,6 +89,13 @@ impl Server {
             DEVICES => devices().await.map_err(|error| failure(format!("cannot list the devices: {error}"))),
             other => Err(Error::invalid_params(format!("there is no command `{other}`"))),
         }
+    }
+
+    /// Cancels all that runs of a program.
+    async fn stop(&self, Document { uri }: Document) -> Result<Value> {
+        let program = self.read_while(|| true, move |view| Some(view.program(view.file(&uri)?))).await?;
+        self.queue.cancel_runs_of(program.ok_or_else(not_open)?);
+        Ok(Value::Null)
     }
 }
 
@@ -86,7 +118,7 @@ fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {
 
 fn wgsl(view: &View, at: &At) -> Result<Value> {
     let file = view.file(&at.uri).ok_or_else(not_open)?;
-    let root = view.analysis.context(file);
+    let root = view.program(file);
     let runnable = view.analysis.lower(root, None, Profile::Wgpu).map_err(|errors| {
         let first = errors.first().map(|error| format!(": {}", error.message)).unwrap_or_default();
         failure(format!("there is no WGSL while the program has an error{first}"))

@@ -9,10 +9,10 @@ use cgis_driver::loader::DiskLoader;
 use cgis_ide::{Loader, Workspace};
 use cgis_project::discover::workspace_sources;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A file's time and length, if it exists.
-type Stamp = Option<(Option<SystemTime>, u64)>;
+pub(crate) type Stamp = Option<(Option<SystemTime>, u64)>;
 
 /// The disk, with a record of what was seen there.
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub(crate) struct Disk(Mutex<Seen>);
 #[derive(Default)]
 struct Seen {
     stamps: FxHashMap<PathBuf, Stamp>,
+    /// Those of the stamped files that runs have read data from.
+    data: FxHashSet<PathBuf>,
     folders: Vec<PathBuf>,
     /// Made when it is first needed.
     listing: Option<Arc<[PathBuf]>>,
@@ -36,6 +38,19 @@ impl Disk {
     /// Has the workspace listed again when that is next needed.
     pub(crate) fn forget_listing(&self) {
         self.0.lock().listing = None;
+    }
+
+    /// Has [`Self::changed_files`] look at a data file too, and returns how that is now.
+    pub(crate) fn follow_data(&self, path: &Path) -> Stamp {
+        let (stamp, mut seen) = (stamp(path), self.0.lock());
+        seen.stamps.entry(path.to_owned()).or_insert(stamp);
+        seen.data.insert(path.to_owned());
+        stamp
+    }
+
+    /// Whether a run has read data from this file.
+    pub(crate) fn is_data(&self, path: &Path) -> bool {
+        self.0.lock().data.contains(path)
     }
 
     /// The files that have changed since they were read, or since this last named them.
@@ -89,6 +104,7 @@ impl Workspace for Disk {
     }
 }
 
-fn stamp(path: &Path) -> Stamp {
+/// How a file is now.
+pub(crate) fn stamp(path: &Path) -> Stamp {
     fs::metadata(path).ok().map(|metadata| (metadata.modified().ok(), metadata.len()))
 }

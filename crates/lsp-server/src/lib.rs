@@ -9,6 +9,7 @@
 mod address;
 mod capabilities;
 mod commands;
+mod data_files;
 mod disk;
 mod documents;
 #[cfg(unix)]
@@ -16,6 +17,7 @@ mod editor;
 mod errors;
 mod features;
 mod packing;
+mod program;
 mod publish;
 mod routes;
 mod run;

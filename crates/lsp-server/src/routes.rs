@@ -152,10 +152,10 @@ impl LanguageServer for Server {
     }
 
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let abilities = Abilities::new(&params.capabilities);
+        let options = params.initialization_options.unwrap_or_default();
+        let abilities = Abilities::new(&params.capabilities, &options);
         self.change(|state| {
             state.abilities = abilities;
-            let options = params.initialization_options.unwrap_or_default();
             let trust = [&options["trusted"], &options[SECTION]["trusted"]];
             state.trusted = trust.iter().all(|given| matches!(given, Value::Null | Value::Bool(true)));
             for complaint in state.initial.overlay(&options) {
@@ -207,9 +207,10 @@ impl LanguageServer for Server {
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
-        self.change(|State { host, documents, results, .. }| {
+        self.change(|State { host, documents, results, recent, .. }| {
             if let Some(file) = Arc::make_mut(documents).close(host, &params.text_document.uri) {
                 results.forget(file);
+                recent.forget(file);
                 self.queue.cancel_runs_of(file);
             }
         });

@@ -4,6 +4,7 @@ pub(crate) mod child;
 mod progress;
 mod queue;
 mod results;
+mod running;
 pub(crate) mod tuning;
 mod wire;
 mod worker;
@@ -28,6 +29,8 @@ pub(crate) use self::queue::Queue;
 pub(crate) use self::results::{LastRun, Results};
 pub(crate) use self::worker::own_command;
 pub use self::worker::set_own_command;
+use crate::data_files::DataFiles;
+use crate::disk::Disk;
 use crate::server::{Server, State};
 use crate::view::View;
 
@@ -88,7 +91,7 @@ fn titled(title: &str, uri: &Uri, run: Option<&str>, checked: bool, lines: bool)
 
 /// A run that is ready for the worker. It holds no snapshot.
 struct Job {
-    /// The document that asked for it.
+    /// That of the program, even if a fragment has asked for it.
     uri: Uri,
     set: Set,
     /// The encoded [`wire::Order`].
@@ -98,6 +101,7 @@ struct Job {
     baseline: Baseline,
     /// Takes the place of `baseline` if the CPU runs the program.
     cpu_baseline: Baseline,
+    data: DataFiles,
     program: String,
     /// The run's line, for faults that have no better place.
     head: FileRange,
@@ -110,8 +114,12 @@ impl Server {
         self.reload(self.disk.changed_files());
         let (uri, by_slider) = (argument.uri.clone(), argument.set.as_ref().is_some_and(|set| !set.is_empty()));
         let report = match self.job(argument).await? {
-            Ok(job) => self.queue.submit(self, job, token).await.ok_or_else(Error::request_cancelled)?,
+            Ok(job) => {
+                self.change(|state| state.recent.note(job.head.file, job.baseline.run()));
+                self.queue.submit(self, job, token).await.ok_or_else(Error::request_cancelled)?
+            }
             Err(diagnostics) => {
+                let uri = self.read_while(|| true, move |view| program_uri(view, &uri)).await?;
                 let report = Report { diagnostics, ..Report::default() };
                 self.announce(&uri, &report, by_slider);
                 Arc::new(report)
@@ -134,6 +142,7 @@ impl Server {
                 file
             })
         });
+        let disk = self.disk.clone();
         let read = move |view: &View| {
             // A newer `set` has taken the file.
             if overrides.is_some_and(|file| **file.text(view.analysis.db()) != *lines) {
@@ -143,7 +152,7 @@ impl Server {
                 |file: &File| view.documents.of_file(*file).is_some() || file.path(view.analysis.db()).exists();
             let file = view.file(&argument.uri).filter(exists);
             let file = file.ok_or_else(|| Error::invalid_params("that document is neither open nor on the disk"))?;
-            Ok(prepare(view, file, &argument, overrides))
+            Ok(prepare(view, &disk, file, &argument, overrides))
         };
         self.read_while(|| true, read).await?
     }
@@ -216,8 +225,14 @@ impl Server {
     }
 }
 
-fn prepare(view: &View, file: File, argument: &Argument, overrides: Option<File>) -> Prepared {
-    let (db, file) = (view.analysis.db(), view.analysis.context(file));
+/// The URI of the program that the document at `uri` stands for.
+fn program_uri(view: &View, uri: &Uri) -> Uri {
+    let other = view.file(uri).and_then(|file| Some(view.program(file)).filter(|&program| program != file));
+    other.and_then(|program| view.uri(program)).unwrap_or_else(|| uri.clone())
+}
+
+fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides: Option<File>) -> Prepared {
+    let (db, file) = (view.analysis.db(), view.program(file));
     let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect::<Vec<_>>();
     let test = overrides.is_none() && argument.budget.is_none();
     let request = Request { run: argument.run.clone(), options: overrides, test, ..Request::default() };
@@ -234,7 +249,7 @@ fn prepare(view: &View, file: File, argument: &Argument, overrides: Option<File>
         options.repeat = Repeat::Once;
     }
     Ok(Job {
-        uri: argument.uri.clone(),
+        uri: program_uri(view, &argument.uri),
         set: argument.set.clone().unwrap_or_default(),
         program: runnable.program.name.to_string(),
         order: wire::encode(&wire::Order {
@@ -246,6 +261,7 @@ fn prepare(view: &View, file: File, argument: &Argument, overrides: Option<File>
         is_tuning: argument.budget.is_some(),
         baseline: baseline(Profile::Wgpu),
         cpu_baseline: baseline(Profile::Cpu),
+        data: DataFiles::of(&runnable, disk),
         head,
         head_place: Place::in_file(db, head),
     })

@@ -13,6 +13,7 @@ use tower_lsp_server::ls_types::{ClientCapabilities, ConfigurationItem, MessageT
 use crate::disk::Disk;
 use crate::documents::Documents;
 use crate::errors::panicked;
+use crate::program::Recent;
 use crate::run::{Queue, Results};
 use crate::settings::{Abilities, SECTION, Settings};
 use crate::show::Gallery;
@@ -44,6 +45,7 @@ pub(crate) struct State {
     /// Whether programs may run. Only `initialize` says, since a workspace can bring its own configuration.
     pub(crate) trusted: bool,
     pub(crate) results: Results,
+    pub(crate) recent: Recent,
     /// The file that holds the newest `set` as lines. Files are never freed, so there is only one.
     pub(crate) overrides: Option<File>,
     /// Counts configurations, so that a late answer cannot replace a newer one.
@@ -59,9 +61,10 @@ impl Server {
             documents: Arc::default(),
             initial: Settings::default(),
             settings: Settings::default(),
-            abilities: Abilities::new(&ClientCapabilities::default()),
+            abilities: Abilities::new(&ClientCapabilities::default(), &Value::Null),
             trusted: true,
             results: Results::default(),
+            recent: Recent::default(),
             overrides: None,
             configurations: 0,
         };
@@ -177,6 +180,7 @@ impl Server {
             abilities: state.abilities,
             trusted: state.trusted,
             results: state.results.clone(),
+            recent: state.recent.clone(),
             revision: self.revision(),
         }
     }

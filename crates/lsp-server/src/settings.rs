@@ -146,11 +146,13 @@ pub(crate) struct Abilities {
     pub(crate) offers_edits: bool,
     pub(crate) refreshes_lenses: bool,
     pub(crate) refreshes_hints: bool,
+    /// Whether it has panels for pictures, and dims the code that a trace has skipped by itself.
+    pub(crate) draws_frames: bool,
 }
 
 impl Abilities {
-    /// Reads them from the `initialize` request.
-    pub(crate) fn new(capabilities: &ClientCapabilities) -> Self {
+    /// Reads them from the capabilities and the options of the `initialize` request.
+    pub(crate) fn new(capabilities: &ClientCapabilities, options: &Value) -> Self {
         let all = serde_json::to_value(capabilities).unwrap_or_default();
         let has = |path| all.pointer(path).is_some_and(|value| value == true || value.is_object());
         let lists = |path, entry: &str| {
@@ -178,6 +180,7 @@ impl Abilities {
             offers_edits: has("/window/showMessage") && has("/workspace/applyEdit"),
             refreshes_lenses: has("/workspace/codeLens/refreshSupport"),
             refreshes_hints: has("/workspace/inlayHint/refreshSupport"),
+            draws_frames: options["drawsFrames"] == true || options[SECTION]["drawsFrames"] == true,
         }
     }
 }

@@ -8,6 +8,7 @@ use tower_lsp_server::ls_types::{Location, Position, Range, Uri};
 
 use crate::address::{Address, file_uri};
 use crate::documents::Documents;
+use crate::program::Recent;
 use crate::run::Results;
 use crate::settings::{Abilities, Settings};
 
@@ -19,6 +20,7 @@ pub(crate) struct View {
     pub(crate) abilities: Abilities,
     pub(crate) trusted: bool,
     pub(crate) results: Results,
+    pub(crate) recent: Recent,
     /// Counts the changes of the state.
     pub(crate) revision: u64,
 }

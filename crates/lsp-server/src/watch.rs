@@ -49,8 +49,11 @@ impl Server {
         self.reload(events.iter().filter_map(|event| Address::of(&event.uri).into_path()).collect());
     }
 
-    /// Reads again those of the files that are in use and not open.
+    /// Reads again those of the files that are in use and not open, and has results looked at if one holds data.
     pub(crate) fn reload(&self, paths: Vec<PathBuf>) {
+        if paths.iter().any(|path| self.disk.is_data(path)) {
+            self.change(|_| ());
+        }
         for path in paths {
             let known = self.state().host.db().known_file(&path);
             if let Some(file) = known.filter(|&file| self.state().documents.of_file(file).is_none()) {

@@ -1,5 +1,7 @@
 //! The data of a run, kept so that an editor can look at it.
 
+mod captured;
+mod histogram;
 mod window;
 
 use std::sync::Arc;
@@ -34,9 +36,11 @@ pub struct KeptStream {
     ty: Vector,
     format: Option<Format>,
     shape: Vec<u32>,
-    /// The least and the greatest finite component.
-    range: Option<[Bits; 2]>,
+    /// The least and the greatest finite value of each component.
+    ranges: Vec<Option<[Bits; 2]>>,
     stored: Option<Stored>,
+    /// In a capture, a byte for each position, which is zero if that has no value.
+    reached: Option<Stored>,
 }
 
 /// What `show` displayed.
@@ -57,7 +61,7 @@ impl Kept {
     pub fn bytes(&self) -> usize {
         let streams = self.streams.iter().chain(self.picture.iter().map(|picture| &picture.last));
         let frames = self.picture.iter().flat_map(|picture| &picture.earlier).map(|(_, stored)| stored);
-        streams.flat_map(|stream| &stream.stored).chain(frames).map(|stored| stored.0.len()).sum()
+        streams.map(KeptStream::bytes).chain(frames.map(|stored| stored.0.len())).sum()
     }
 
     /// Lets go of all elements.
@@ -78,16 +82,58 @@ impl KeptStream {
         shape: Vec<u32>,
         bytes: Option<Vec<u8>>,
     ) -> Self {
-        let mut stream = Self { name, ty, format, shape, range: None, stored: None };
-        let (encoding, all) = (stream.encoding(), bytes.as_deref().unwrap_or_default());
-        let components = all.chunks_exact(encoding.bytes()).map(|stored| encoding.read(stored));
-        stream.range = extremes(ty.base, components.filter(|&bits| ty.base.real(bits).is_finite()));
-        stream.stored = bytes.map(|bytes| Stored(Arc::new(bytes)));
+        let ranges = vec![None; ty.width.into()];
+        let mut stream = Self { name, ty, format, shape, ranges, stored: None, reached: None };
+        if let Some(bytes) = bytes {
+            stream.fill(bytes);
+        }
         stream
+    }
+
+    fn fill(&mut self, bytes: Vec<u8>) {
+        let base = self.ty.base;
+        let range =
+            |component| extremes(base, self.column(&bytes, component).filter(|&bits| base.real(bits).is_finite()));
+        self.ranges = (0..self.ty.width.into()).map(range).collect();
+        self.stored = Some(Stored(Arc::new(bytes)));
     }
 
     fn encoding(&self) -> Encoding {
         Encoding { base: self.ty.base, format: self.format }
+    }
+
+    fn element_bytes(&self) -> usize {
+        self.encoding().bytes() * usize::from(self.ty.width)
+    }
+
+    fn component(&self, element: &[u8], index: usize) -> Bits {
+        self.encoding().read(&element[index * self.encoding().bytes()..])
+    }
+
+    fn check_component(&self, index: usize) -> Result<(), String> {
+        let last = usize::from(self.ty.width) - 1;
+        if index > last { Err(format!("the last component of `{}` is {last}", self.name)) } else { Ok(()) }
+    }
+
+    /// Whether the element with this number has a value.
+    fn is_reached(&self, number: usize) -> bool {
+        self.reached.as_ref().is_none_or(|reached| reached.0[number] != 0)
+    }
+
+    /// One component of each of the `stored` elements that has a value.
+    fn column(&self, stored: &[u8], index: usize) -> impl Iterator<Item = Bits> {
+        let elements = stored.chunks_exact(self.element_bytes()).enumerate();
+        elements.filter(|(number, _)| self.is_reached(*number)).map(move |(_, element)| self.component(element, index))
+    }
+
+    /// The least and the greatest finite value of all components.
+    fn range(&self) -> Option<[Bits; 2]> {
+        extremes(self.ty.base, self.ranges.iter().flatten().flatten().copied())
+    }
+
+    /// The memory that its elements take.
+    pub fn bytes(&self) -> usize {
+        self.stored.as_ref().map_or(0, |stored| stored.0.len())
     }
 
     /// Whether it has its elements.
@@ -97,10 +143,13 @@ impl KeptStream {
 
     /// All but its elements.
     pub fn to_json(&self) -> serde_json::Value {
-        let [min, max] = [0, 1].map(|end| self.range.map(|range| number_json(self.ty.base, range[end])));
+        let ends = |range: [Bits; 2]| range.map(|end| number_json(self.ty.base, end));
+        let [min, max] = self.range().map(ends).unwrap_or_default();
+        let ranges: Vec<_> = self.ranges.iter().map(|range| range.map(ends)).collect();
         json!({
             "name": self.name, "type": self.ty.to_string(), "format": self.format.map(Format::name),
-            "components": self.ty.width, "shape": self.shape, "min": min, "max": max, "kept": self.is_kept(),
+            "components": self.ty.width, "shape": self.shape, "min": min, "max": max, "ranges": ranges,
+            "captured": self.reached.is_some(), "kept": self.is_kept(),
         })
     }
 }
@@ -111,6 +160,34 @@ impl Picture {
         let mut json = self.last.to_json();
         json["frames"] = self.earlier.iter().map(|(step, _)| *step).chain([steps]).collect();
         json
+    }
+}
+
+/// Measures values from the least of a range to its greatest.
+struct Scale {
+    base: Base,
+    least: Bits,
+    greatest: Bits,
+}
+
+impl Scale {
+    fn new(base: Base, range: Option<[Bits; 2]>) -> Self {
+        let [least, greatest] = range.unwrap_or_default();
+        Self { base, least, greatest }
+    }
+
+    /// From 0 for the least to 1 for the greatest, or 0 if they are equal.
+    fn fraction(&self, bits: Bits) -> f64 {
+        self.above_least(bits) / self.above_least(self.greatest).max(f64::MIN_POSITIVE)
+    }
+
+    /// Large integers can be near each other, and large doubles too far apart for a difference.
+    fn above_least(&self, bits: Bits) -> f64 {
+        if self.base.is_floating() {
+            self.base.real(bits) / 2.0 - self.base.real(self.least) / 2.0
+        } else {
+            (self.base.integer(bits) - self.base.integer(self.least)) as f64
+        }
     }
 }
 

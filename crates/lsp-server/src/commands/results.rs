@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{Command, Uri};
 
-use super::SHOW;
+use super::{Document, SHOW};
 use crate::errors::{failure, panicked};
 use crate::run::LastRun;
 use crate::server::Server;
@@ -32,12 +32,6 @@ const MAX_OFFERED: usize = 12;
 
 /// Lets only a few threads work on kept data, so that the others stay free for editing.
 static TURNS: Semaphore = Semaphore::const_new(2);
-
-/// An argument that names a document.
-#[derive(Deserialize)]
-pub(super) struct Document {
-    uri: Uri,
-}
 
 /// Which data a command is about.
 #[derive(Deserialize)]
@@ -70,6 +64,7 @@ pub(super) struct Window {
 enum Format {
     Values,
     Ranges,
+    Histogram,
     Png,
 }
 
@@ -96,7 +91,7 @@ impl Server {
             let (origin, size) = ([x, y].map(|at| at.unwrap_or(0)), [width, height].map(|n| n.unwrap_or(u32::MAX)));
             let grid = match format {
                 Format::Png => plane.grid(origin, size, most.map(|side| side.min(MAX_PNG_SIDE)))?,
-                Format::Values | Format::Ranges => plane.grid(origin, size, most)?.at_most(MAX_BUCKETS),
+                Format::Values | Format::Ranges | Format::Histogram => plane.grid(origin, size, most)?.at_most(MAX_BUCKETS),
             };
             let ([x, y], [width, height], [columns, rows]) = (grid.origin, grid.size, grid.buckets);
             let mut answer =
@@ -104,6 +99,7 @@ impl Server {
             match format {
                 Format::Values => answer["values"] = plane.values(grid),
                 Format::Ranges => [answer["min"], answer["max"]] = plane.ranges(grid),
+                Format::Histogram => answer["histogram"] = plane.histogram(component)?,
                 Format::Png => answer["png"] = BASE64_STANDARD.encode(plane.png(grid, component)?).into(),
             }
             Ok(answer)
@@ -157,7 +153,7 @@ pub(super) fn pictures(view: &View, file: File, uri: &Uri) -> Vec<Command> {
 }
 
 fn last_run<'a>(view: &'a View, uri: &Uri) -> Option<&'a Arc<LastRun>> {
-    view.results.last_run(view.analysis.context(view.file(uri)?))
+    view.results.last_run(view.program(view.file(uri)?))
 }
 
 fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value {
@@ -176,6 +172,7 @@ fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value 
     });
     json!({
         "id": id,
+        "uri": view.uri(measured.file()),
         "report": report.to_json(),
         "set": set,
         "stale": standing.stale,

@@ -14,6 +14,7 @@ use tower_lsp_server::ls_types::ProgressToken;
 
 use super::Job;
 use super::progress::Progress;
+use super::running::{Counted, RunCounts};
 use super::worker::{self, Worker};
 use crate::server::Server;
 
@@ -32,6 +33,7 @@ pub(crate) struct Queue {
     worker: tokio::sync::Mutex<Option<Worker>>,
     entries: Mutex<Vec<Entry>>,
     tokens: AtomicU64,
+    pub(super) counts: RunCounts,
 }
 
 struct Entry {
@@ -53,7 +55,8 @@ impl Queue {
             entry.job.baseline.is_of(job.head.file, job.baseline.run()) && kind(&entry.job) == kind(&job)
         };
         if let Some(newest) = entries.iter_mut().rfind(same_run) {
-            if let Some(outcome) = newest.outcome.upgrade().filter(|_| newest.job.order == job.order) {
+            let is_equal = newest.job.order == job.order && newest.job.data == job.data;
+            if let Some(outcome) = newest.outcome.upgrade().filter(|_| is_equal) {
                 return outcome;
             }
             let cancel = newest.cancel.clone();
@@ -71,8 +74,9 @@ impl Queue {
         let title = format!("{} {}", if job.is_tuning { "Tuning" } else { "Running" }, job.program);
         let progress = Progress::begin(server, token.clone(), given, title);
         let (job, cancel, started) = (Arc::new(job), Arc::new(Notify::new()), Arc::new(AtomicBool::new(false)));
-        let outcome =
-            carry_out(server.clone(), job.clone(), progress, cancel.clone(), started.clone()).boxed().shared();
+        let counted = Counted::new(server, job.head.file, job.uri.clone());
+        let run = carry_out(server.clone(), job.clone(), progress, cancel.clone(), started.clone());
+        let outcome = run.inspect(move |_| drop(counted)).boxed().shared();
         entries.extend(outcome.downgrade().map(|outcome| Entry { job, token, cancel, started, outcome }));
         outcome
     }
@@ -82,7 +86,7 @@ impl Queue {
         self.cancel_if(|entry| entry.token == *token);
     }
 
-    /// Cancels the runs of a program whose document has been closed. Nothing would show their results.
+    /// Cancels the runs of a program.
     pub(crate) fn cancel_runs_of(&self, file: File) {
         self.cancel_if(|entry| entry.job.head.file == file);
     }

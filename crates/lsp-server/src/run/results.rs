@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use self::printed::Printed;
 use self::probed::Probed;
 use super::{Job, Set};
+use crate::data_files::DataFiles;
 use crate::view::View;
 
 /// The most bytes of data that all documents' runs keep together. One run keeps less.
@@ -59,6 +60,7 @@ pub(crate) struct Measured {
     earlier: Option<Earlier>,
     options: RunOptions,
     baseline: Baseline,
+    data: DataFiles,
     /// The last comparison with the text, and the revision that it holds for.
     compared: Mutex<Option<(u64, Standing)>>,
 }
@@ -93,9 +95,10 @@ impl Results {
         let baseline = if report.profile() == Profile::Cpu { &job.cpu_baseline } else { &job.baseline };
         let (report, options, baseline) = (report.clone(), job.options.clone(), baseline.clone());
         // A fused kernel has the place of its first call, but does the work of several.
-        let earlier = self.of_run(baseline.file(), baseline.run()).filter(|old| old.options.fuse == options.fuse);
+        let earlier = self.predecessor(job).filter(|old| old.options.fuse == options.fuse);
         let earlier = earlier.map(|old| Earlier { report: old.report.clone(), places: baseline.kin(&old.baseline) });
-        let measured = Arc::new(Measured { report, unmet, earlier, options, baseline, compared: Mutex::default() });
+        let (data, compared) = (job.data.clone(), Mutex::default());
+        let measured = Arc::new(Measured { report, unmet, earlier, options, baseline, data, compared });
         let same_run = |old: &Arc<Measured>| old.baseline.is_of(measured.file(), measured.baseline.run());
         self.count += 1;
         self.keep(LastRun { id: self.count, set: job.set.clone(), measured: measured.clone(), kept });
@@ -104,6 +107,16 @@ impl Results {
             self.times.push(measured.clone());
             measured.clone()
         })
+    }
+
+    /// The earlier run that a job's times can be compared with: one of the same name, and with the same `set`.
+    fn predecessor(&self, job: &Job) -> Option<&Measured> {
+        let (file, run) = (job.baseline.file(), job.baseline.run());
+        if job.set.is_empty() {
+            return self.of_run(file, run);
+        }
+        let last = self.last_run(file).filter(|last| last.set == job.set && last.measured.baseline.is_of(file, run));
+        last.map(|last| &*last.measured)
     }
 
     /// Makes a run its program's last, and sheds the data of the oldest others until all fits.
@@ -136,7 +149,7 @@ impl Results {
     /// The last report of each of a program's runs, as long as the program is as it was then.
     pub(crate) fn current(&self, view: &View, file: File) -> impl Iterator<Item = &Report> {
         let own = self.times.iter().filter(move |measured| measured.file() == file);
-        own.filter(|measured| measured.baseline.is_untouched(view.analysis.db())).map(|measured| &*measured.report)
+        own.filter(|measured| measured.is_untouched(view)).map(|measured| &*measured.report)
     }
 
     /// Drops the faults of the programs that have been edited.
@@ -178,7 +191,7 @@ impl Results {
     pub(super) fn stale_marks(&self, view: &View) -> Vec<usize> {
         let marks = self.times.iter().flat_map(|measured| {
             let all = measured.standing(view);
-            let verdicts = !measured.report.verdicts.is_empty() && !measured.baseline.is_untouched(view.analysis.db());
+            let verdicts = !measured.report.verdicts.is_empty() && !measured.is_untouched(view);
             all.calls.into_iter().map(|call| call.stale).chain([all.stale, verdicts])
         });
         let marks = marks.chain(self.probed.iter().map(|run| !run.baseline.is_untouched(view.analysis.db())));
@@ -191,6 +204,11 @@ impl Measured {
     /// The program's own file.
     pub(crate) fn file(&self) -> File {
         self.baseline.file()
+    }
+
+    /// Whether the program's text and its data files are as they were.
+    fn is_untouched(&self, view: &View) -> bool {
+        self.baseline.is_untouched(view.analysis.db()) && !self.data.have_changed()
     }
 
     /// What one call of steps cost, if it was reached.
@@ -214,17 +232,24 @@ impl Measured {
         self.report.change(kernel, (&self.earlier.as_ref()?.report, self.previous(kernel)?))
     }
 
-    /// Where the calls are now, and which times still hold. None does once the device or the fusion changes.
+    /// Where the calls are now, and which times still hold. None does once the device, the fusion or a data file
+    /// changes.
     pub(crate) fn standing(&self, view: &View) -> Standing {
-        if let Some((_, standing)) = self.compared.lock().as_ref().filter(|(revision, _)| *revision == view.revision) {
-            return standing.clone();
-        }
-        let mut standing = view.analysis.standing(&self.baseline);
+        let mut standing = self.compare_with_text(view);
         let (now, then) = (&view.settings, &self.options);
-        if now.backend != then.backend || now.device != then.device || now.fuse != then.fuse {
+        if now.backend != then.backend || now.device != then.device || now.fuse != then.fuse || self.data.have_changed()
+        {
             standing.stale = true;
             standing.calls.iter_mut().for_each(|call| call.stale = true);
         }
+        standing
+    }
+
+    fn compare_with_text(&self, view: &View) -> Standing {
+        if let Some((_, standing)) = self.compared.lock().as_ref().filter(|(revision, _)| *revision == view.revision) {
+            return standing.clone();
+        }
+        let standing = view.analysis.standing(&self.baseline);
         *self.compared.lock() = Some((view.revision, standing.clone()));
         standing
     }

@@ -46,7 +46,7 @@ pub(crate) fn action(view: &View, file: File) -> Option<CodeAction> {
 
 fn edit(view: &View, file: File) -> Option<WorkspaceEdit> {
     let mut changes: HashMap<Uri, Vec<TextEdit>> = HashMap::new();
-    for changed in &view.results.tuning(view, view.analysis.context(file))?.files {
+    for changed in &view.results.tuning(view, view.program(file))?.files {
         let file = view.analysis.db().known_file(&changed.path)?;
         for (range, text) in &changed.edits {
             let range = TextRange::new(range.start.into(), range.end.into());

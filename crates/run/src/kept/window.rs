@@ -10,15 +10,20 @@ use cgis_ir::Bits;
 use cgis_project::files;
 use serde_json::Value;
 
-use super::{Kept, KeptStream, Picture, extremes, number_json};
+use super::{Kept, KeptStream, Picture, Scale, extremes, number_json};
 
 /// The colour of a value that is not finite.
 const MAGENTA: [u8; 3] = [255, 0, 255];
 
+/// The colour of a position that a capture has no value for.
+const GREY: [u8; 3] = [128, 128, 128];
+
 /// Rows and columns of elements.
 pub struct Plane<'a> {
-    stream: &'a KeptStream,
-    stored: &'a [u8],
+    pub(super) stream: &'a KeptStream,
+    /// The elements of all planes, and the number of this one's first.
+    pub(super) whole: &'a [u8],
+    first: usize,
     /// The width and the height.
     pub size: [u32; 2],
     /// The picture that it is a part of, if any.
@@ -49,21 +54,12 @@ impl Kept {
             frame => earlier.get(frame).map_or(last, |(_, stored)| stored),
         };
         let size = [0, 1].map(|axis| stream.shape.get(axis).copied().unwrap_or(1));
-        let mut planes = stored.0.chunks(size[0] as usize * size[1] as usize * stream.element_bytes());
-        let count = planes.len();
-        let stored =
-            planes.nth(plane as usize).ok_or_else(|| format!("the last plane of `{name}` is {}", count - 1))?;
-        Ok(Plane { stream, stored, size, picture })
-    }
-}
-
-impl KeptStream {
-    fn element_bytes(&self) -> usize {
-        self.encoding().bytes() * usize::from(self.ty.width)
-    }
-
-    fn component(&self, element: &[u8], index: usize) -> Bits {
-        self.encoding().read(&element[index * self.encoding().bytes()..])
+        let planes = stream.shape.get(2).copied().unwrap_or(1);
+        if plane >= planes {
+            return Err(format!("the last plane of `{name}` is {}", planes - 1));
+        }
+        let first = plane as usize * size[0] as usize * size[1] as usize;
+        Ok(Plane { stream, whole: &stored.0, first, size, picture })
     }
 }
 
@@ -102,11 +98,12 @@ impl Plane<'_> {
         Ok(Grid { origin, size, buckets })
     }
 
-    /// For each component, its value in the middle of each bucket.
+    /// For each component, its value in the middle of each bucket. That is null where a capture has none.
     pub fn values(&self, grid: Grid) -> Value {
-        let base = self.stream.ty.base;
         let component = |index: usize| -> Value {
-            self.middles(grid).map(|element| number_json(base, self.stream.component(element, index))).collect()
+            let middles =
+                self.middles(grid).map(|element| element.map(|element| self.stream.component(element, index)));
+            middles.map(|bits| self.json(bits)).collect()
         };
         (0..self.components()).map(component).collect()
     }
@@ -117,11 +114,11 @@ impl Plane<'_> {
         let mut ends = [(); 2].map(|()| vec![Vec::new(); components]);
         for [columns, rows] in grid.cells() {
             for index in 0..components {
-                let rows = rows.clone().map(|row| self.row(row, columns.clone()));
-                let elements = rows.flat_map(|row| row.chunks_exact(self.stream.element_bytes()));
+                let elements = rows.clone().flat_map(|y| columns.clone().filter_map(move |x| self.element(x, y)));
                 let range = extremes(base, elements.map(|element| self.stream.component(element, index)));
-                let range = range.expect("a bucket has an element");
-                ends.iter_mut().zip(range).for_each(|(end, value)| end[index].push(number_json(base, value)));
+                for (end, all) in ends.iter_mut().enumerate() {
+                    all[index].push(self.json(range.map(|range| range[end])));
+                }
             }
         }
         ends.map(Value::from)
@@ -129,21 +126,16 @@ impl Plane<'_> {
 
     /// A PNG with a pixel for each bucket: in the picture's colours, or a colour map of a stream's component.
     pub fn png(&self, grid: Grid, component: usize) -> Result<Vec<u8>, String> {
-        let KeptStream { name, ty, range, .. } = self.stream;
-        if component >= self.components() {
-            return Err(format!("the last component of `{name}` is {}", self.components() - 1));
-        }
-        let [least, greatest] = range.unwrap_or_default();
-        // Large integers can be near each other, and large doubles too far apart for a difference.
-        let above_least = |bits| match ty.base.is_floating() {
-            true => ty.base.real(bits) / 2.0 - ty.base.real(least) / 2.0,
-            false => (ty.base.integer(bits) - ty.base.integer(least)) as f64,
-        };
-        let span = above_least(greatest).max(f64::MIN_POSITIVE);
-        let colour = |element: &[u8]| match (self.picture, self.stream.component(element, component)) {
-            (Some(picture), _) => stored_colour(self.stream.encoding(), picture.channels, element),
-            (None, bits) if !ty.base.real(bits).is_finite() => MAGENTA,
-            (None, bits) => colorous::VIRIDIS.eval_continuous(above_least(bits) / span).into_array(),
+        let KeptStream { name, ty, ranges, .. } = self.stream;
+        self.stream.check_component(component)?;
+        let scale = Scale::new(ty.base, ranges[component]);
+        let colour = |element: Option<&[u8]>| {
+            let Some(element) = element else { return GREY };
+            match (self.picture, self.stream.component(element, component)) {
+                (Some(picture), _) => stored_colour(self.stream.encoding(), picture.channels, element),
+                (None, bits) if !ty.base.real(bits).is_finite() => MAGENTA,
+                (None, bits) => colorous::VIRIDIS.eval_continuous(scale.fraction(bits)).into_array(),
+            }
         };
         let (pixels, mut png): (Vec<[u8; 3]>, _) = (self.middles(grid).map(colour).collect(), Vec::new());
         picture::encode(&mut png, grid.buckets, pixels.as_flattened())
@@ -163,17 +155,19 @@ impl Plane<'_> {
         files::write_whole(path, |out| out.write_all(&png)).map_err(|fault| fault.message)
     }
 
-    fn middles(&self, grid: Grid) -> impl Iterator<Item = &[u8]> {
-        grid.cells().map(|[columns, rows]| {
-            let column = columns.start.midpoint(columns.end);
-            self.row(rows.start.midpoint(rows.end), column..column + 1)
-        })
+    fn middles(&self, grid: Grid) -> impl Iterator<Item = Option<&[u8]>> {
+        let middle = |range: Range<usize>| range.start.midpoint(range.end);
+        grid.cells().map(move |[columns, rows]| self.element(middle(columns), middle(rows)))
     }
 
-    /// The bytes of some elements of one row.
-    fn row(&self, row: usize, columns: Range<usize>) -> &[u8] {
-        let offset = |column| (row * self.size[0] as usize + column) * self.stream.element_bytes();
-        &self.stored[offset(columns.start)..offset(columns.end)]
+    /// The bytes of an element, if it has a value.
+    fn element(&self, x: usize, y: usize) -> Option<&[u8]> {
+        let (number, bytes) = (self.first + y * self.size[0] as usize + x, self.stream.element_bytes());
+        self.stream.is_reached(number).then(|| &self.whole[number * bytes..][..bytes])
+    }
+
+    fn json(&self, component: Option<Bits>) -> Value {
+        component.map_or(Value::Null, |bits| number_json(self.stream.ty.base, bits))
     }
 
     fn components(&self) -> usize {
