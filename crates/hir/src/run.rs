@@ -4,7 +4,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cgis_ir::{Fingerprints, Formula, KernelId, Name, Program, Span, StreamId, StreamView, Target};
+use cgis_ir::{
+    Base, Fingerprints, Formula, KernelId, Name, Program, ScalarId, Span, StreamId, StreamView, Target, Vector,
+};
 use serde::{Deserialize, Serialize};
 
 /// One run of a program. The program also has the kernels, functions and hidden data that the run's lines need.
@@ -22,6 +24,10 @@ pub struct Run {
     /// Files first, then sizes and scalars, then streams; each needs only earlier ones, and named sizes that no input
     /// sets. Of two that overlap, the later wins. All `extern in` and `inout` data is covered, if only by made-up values.
     pub inputs: Vec<Input>,
+    /// What to set before each step, in order.
+    pub updates: Vec<Update>,
+    /// The hidden scalars from which the updates read the signals.
+    pub signals: Vec<(Signal, ScalarId)>,
     /// What the sizes and scalars must satisfy.
     pub requirements: Vec<Condition>,
     /// How often to execute CONTROL, or at most how often if there is an `until`.
@@ -65,6 +71,64 @@ pub enum Origin {
     Option,
 }
 
+/// An `each` line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Update {
+    /// An input scalar, or a part of one.
+    pub target: Target,
+    pub formula: Formula,
+    pub span: Span,
+}
+
+/// A value from outside the program, which an `each` line can use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Signal {
+    Step,
+    Time,
+    Pointer,
+    Pressed,
+}
+
+impl Signal {
+    pub const ALL: [Self; 4] = [Self::Step, Self::Time, Self::Pointer, Self::Pressed];
+
+    /// Where the pointer is until somebody moves it.
+    pub const MIDDLE: [f32; 2] = [0.5, 0.5];
+
+    /// The signal of that name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|signal| signal.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Step => "step",
+            Self::Time => "time",
+            Self::Pointer => "pointer",
+            Self::Pressed => "pressed",
+        }
+    }
+
+    pub fn ty(self) -> Vector {
+        match self {
+            Self::Step => Vector::INT,
+            Self::Time => Vector::FLOAT,
+            Self::Pointer => Base::Float.times(2),
+            Self::Pressed => Vector::BOOL,
+        }
+    }
+
+    /// What it stands for, as a part of a sentence.
+    pub(crate) fn meaning(self) -> &'static str {
+        match self {
+            Self::Step => "the number of the step",
+            Self::Time => "the clock",
+            Self::Pointer => "the pointer's place",
+            Self::Pressed => "the pointer's button",
+        }
+    }
+}
+
 /// A `bool` over sizes and scalars.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Condition {
@@ -82,7 +146,23 @@ pub struct Expectation {
     pub tolerance: Option<f64>,
 }
 
+impl Runnable {
+    /// The paths of its source files, and of the data files that its inputs come from.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let data = self.run.inputs.iter().filter_map(|input| match &input.source {
+            InputSource::File(path) => Some(path.clone()),
+            InputSource::Formula(_) | InputSource::Kernel(_) => None,
+        });
+        self.program.sources.files.values().iter().map(|file| file.path.clone()).chain(data)
+    }
+}
+
 impl Run {
+    /// The hidden scalar of a signal, if an update reads that.
+    pub fn scalar_of(&self, signal: Signal) -> Option<ScalarId> {
+        self.signals.iter().find(|(known, _)| *known == signal).map(|(_, scalar)| *scalar)
+    }
+
     /// The streams that the run reads between steps or after the last, so that fusion must keep them stored.
     pub fn observed_streams(&self) -> Vec<StreamId> {
         let mut streams: Vec<StreamId> = self.swaps.iter().flat_map(|(a, b)| [a.global, b.global]).collect();
@@ -104,6 +184,10 @@ impl Run {
                 InputSource::Kernel(kernel) => prints.kernel(*kernel).hash(&mut state),
                 InputSource::File(path) => path.hash(&mut state),
             }
+        }
+        for update in &self.updates {
+            prints.target(&update.target, &mut state);
+            prints.formula(&update.formula, &mut state);
         }
         self.steps.hash(&mut state);
         for (a, b) in &self.swaps {

@@ -88,7 +88,7 @@ kinds! {
     Gather, GatherEntry, Offset, Lookup, LookupEntry, Writeback, WritebackEntry, PositionList,
     Forall, IteratorDecl, CounterDecl, LocalData, Show, MatrixStep,
     NameExpr, Field, Index, Call, ArgList, Literal, StringLiteral, Vector, Paren, Prefix, Binary, Conditional,
-    RunLine, RunSet, RunLet, RunRequire, RunName, RunSteps, RunSwap, RunUntil, RunShow, RunExpect,
+    RunLine, RunSet, RunEach, RunLet, RunRequire, RunName, RunSteps, RunSwap, RunUntil, RunShow, RunExpect,
 }
 
 impl SyntaxKind {

@@ -97,6 +97,13 @@ impl Checker<'_> {
         variable
     }
 
+    /// Notes that the text at `range` has become `value`, if it is computed at each position, so that it can be captured.
+    pub(super) fn note_value(&mut self, range: TextRange, value: ExprId) {
+        if self.is_in_kernel() || self.domain.is_some() {
+            self.draft.expressions.push((range, value));
+        }
+    }
+
     /// Numbers a statement, before those inside it.
     pub(super) fn number(&mut self, range: TextRange) -> StmtId {
         self.draft.statements.push(range);
@@ -151,6 +158,7 @@ impl Checker<'_> {
             site: self.facts.site(range),
             statements: draft.statements,
             scopes: draft.scopes,
+            expressions: draft.expressions,
             is_glue: true,
         };
         Glue { code, captures: draft.captures }

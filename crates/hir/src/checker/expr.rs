@@ -39,6 +39,9 @@ impl Checker<'_> {
         if let Some(ty) = self.operand_type(&operand) {
             self.facts.types.push((range_of(expr), ty));
         }
+        if let Operand::Value(value) = operand {
+            self.note_value(range_of(expr), value);
+        }
         Some(operand)
     }
 

@@ -57,7 +57,7 @@ pub(crate) use self::control::{
 };
 pub(crate) use self::fill::made_up;
 pub(crate) use self::procedure::body;
-pub(crate) use self::run::{Directive, Line, check_options, run_lines};
+pub(crate) use self::run::{Directive, Each, Line, check_options, run_lines};
 pub(crate) use self::setting::Source;
 pub use self::swizzle::COMPONENT_LETTERS;
 use crate::decl::{self, Instance};
@@ -75,6 +75,8 @@ pub(crate) struct Unlinked {
     pub site: Site,
     pub statements: Vec<TextRange>,
     pub scopes: Vec<TextRange>,
+    /// What the expressions of a kernel have become.
+    pub expressions: Vec<(TextRange, ExprId)>,
     /// Whether it only joins a step with its procedure, rather than being a kernel that the user wrote.
     pub is_glue: bool,
 }
@@ -92,6 +94,7 @@ pub(crate) enum Capture {
     Global(Binding),
     /// A variable of CONTROL, or a field of one.
     Variable(Arc<Symbol>, FieldPath),
+    Signal(crate::Signal),
 }
 
 impl Capture {
@@ -159,6 +162,7 @@ struct Draft {
     callees: Vec<Instance>,
     statements: Vec<TextRange>,
     scopes: Vec<TextRange>,
+    expressions: Vec<(TextRange, ExprId)>,
     /// The statements of the innermost open block.
     block: Vec<Stmt>,
     /// What each of its first parameters stands for.

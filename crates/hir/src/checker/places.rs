@@ -27,7 +27,7 @@ impl Checker<'_> {
         if path.positions.is_some() {
             self.note_access(path, AccessKind::Read, path.range);
         }
-        self.load(path)
+        self.load(path).inspect(|&value| self.note_value(path.range, value))
     }
 
     /// The value of a path that has been checked.

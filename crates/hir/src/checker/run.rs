@@ -1,5 +1,6 @@
 //! `//@` lines, and the run options that are spelled like them.
 
+mod each;
 mod unset;
 
 use std::collections::BTreeMap;
@@ -7,6 +8,7 @@ use std::collections::BTreeMap;
 use cgis_ir::{Access, Base, Binding, Flow, Name, StreamView, Target, Type, Vector, View};
 use cgis_syntax::{AstNode, SyntaxToken, TextRange, ast};
 
+pub(crate) use self::each::Each;
 use crate::checker::control::Tie;
 use crate::checker::setting::{Let, Scope, Source};
 use crate::checker::{Capture, Checker, Context, Glue};
@@ -40,6 +42,7 @@ struct Draw {
 pub(crate) enum Directive {
     Run(Name),
     Set(Target, Source),
+    Each(Box<Each>),
     Expect(Target, Source, Option<f64>),
     Require(Glue),
     Until(Glue),
@@ -184,6 +187,7 @@ impl Checker<'_> {
         Some(match directive {
             RunName(_) | RunSet(_) => unreachable!("the reader checks the lines that depend on earlier ones"),
             RunLet(it) => return self.let_line(it).and(None),
+            RunEach(it) => self.each_line(it)?,
             RunExpect(it) => {
                 let named = self.target_of_line(it.target(), it.value(), Flow::In)?;
                 let source = self.source(&named, &named.name, it.value(), it.file(), range)?;

@@ -9,7 +9,7 @@ use cgis_syntax::{TextRange, ast};
 use crate::checker::path::Path;
 use crate::checker::{Capture, Checker, Context, Glue};
 use crate::items::range_of;
-use crate::{Code, Severity, Symbol};
+use crate::{Code, Severity, Signal, Symbol};
 
 /// What the value that is being checked can use.
 #[derive(Default)]
@@ -35,6 +35,16 @@ pub(super) enum Scope {
     Elements(StreamId, Shape),
     /// One for each element of whatever stream will mention this `let` name.
     AnyElements,
+    /// One for each step.
+    EachStep,
+    /// One, for the first step of such a line.
+    FirstStep,
+}
+
+impl Scope {
+    fn has_signals(&self) -> bool {
+        matches!(self, Self::EachStep | Self::FirstStep)
+    }
 }
 
 /// A `//@ let` line.
@@ -61,7 +71,8 @@ impl Setting {
     /// The names that it offers, for suggestions.
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         let random = (!self.seed.is_empty()).then_some("random");
-        self.lets.iter().map(|it| it.symbol.name.as_str()).chain(random)
+        let signals = Signal::ALL.into_iter().filter(|_| self.scope.has_signals()).map(|signal| signal.name());
+        self.lets.iter().map(|it| it.symbol.name.as_str()).chain(random).chain(signals)
     }
 }
 
@@ -137,9 +148,12 @@ impl Checker<'_> {
         if let Some(index) = self.setting.lets.iter().position(|it| it.symbol.name == text) {
             return Some(self.let_value(index, range));
         }
+        if let Some(signal) = Signal::named(text).filter(|_| self.setting.scope.has_signals()) {
+            return Some(self.signal(signal, &self.setting.seed.clone(), range));
+        }
         let axis = (0..).zip([["x", "u"], ["y", "v"], ["z", "w"]]).find(|(_, names)| names.contains(&text));
         let global = self.lookup(text);
-        let per_element = !matches!(self.setting.scope, Scope::Once);
+        let per_element = matches!(self.setting.scope, Scope::Elements(..) | Scope::AnyElements);
         let value = match axis {
             Some((axis, [whole, _])) if per_element && (axis < 2 || global.is_none()) => {
                 self.coordinate(axis, text == whole, range)?
@@ -200,7 +214,7 @@ impl Checker<'_> {
         let size = match &self.setting.scope {
             Scope::Elements(_, shape) => shape.get(usize::from(axis)).copied(),
             Scope::AnyElements => return Some([Coordinate::Position(axis), Coordinate::Position(axis)]),
-            Scope::Once => None,
+            Scope::Once | Scope::EachStep | Scope::FirstStep => None,
         };
         let Some(size) = size else { return Some([Coordinate::Constant(0), Coordinate::Constant(1)]) };
         let name: Name = self.interface().size(size).name.clone();
@@ -247,7 +261,11 @@ impl Checker<'_> {
             this.push_binary(op, left, right)
         };
         let mut offsets = Vec::from([0x9e37_79b9, salt].map(|offset| self.push_constant(Constant::uint(offset))));
-        for counter in self.setting.counters.clone() {
+        let mut counters = self.setting.counters.clone();
+        if self.setting.scope.has_signals() {
+            counters.push(self.signal_variable(Signal::Step, range)?);
+        }
+        for counter in counters {
             let counter = self.push_variable(counter);
             offsets.push(self.cast(counter, Vector::UINT));
         }

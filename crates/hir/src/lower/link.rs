@@ -68,14 +68,12 @@ impl<'db> Linker<'db> {
         let span = self.span(&code.site);
         let item = code.site.item.range(self.db);
         let base = u32::from(item.start());
-        let spans = |ranges: &[TextRange]| {
-            let within = |range: &TextRange| Span {
-                start: base + u32::from(range.start()),
-                end: base + u32::from(range.end()),
-                ..span
-            };
-            ranges.iter().map(within).collect()
+        let within = |range: &TextRange| Span {
+            start: base + u32::from(range.start()),
+            end: base + u32::from(range.end()),
+            ..span
         };
+        let spans = |ranges: &[TextRange]| ranges.iter().map(within).collect();
         self.program.sources.functions.push(FunctionSource {
             span,
             end: end.into(),
@@ -83,7 +81,9 @@ impl<'db> Linker<'db> {
             statements: spans(&code.statements),
             scopes: spans(&code.scopes),
         });
-        Some(self.program.functions.push(function))
+        let id = self.program.functions.push(function);
+        self.program.sources.expressions.extend(code.expressions.iter().map(|(at, value)| (within(at), id, *value)));
+        Some(id)
     }
 
     pub(super) fn procedure(&mut self, instance: &Instance) -> Option<FunctionId> {
@@ -103,6 +103,7 @@ impl<'db> Linker<'db> {
     pub(super) fn binding(&mut self, capture: &Capture) -> Option<Binding> {
         Some(match capture {
             Capture::Global(binding) => binding.clone(),
+            Capture::Signal(signal) => Binding::Scalar(self.run.scalar_of(*signal)?.into()),
             Capture::Variable(symbol, fields) => {
                 Binding::Scalar(View { global: self.variable(symbol)?, fields: fields.clone() })
             }

@@ -1,6 +1,7 @@
 //! Links the checked items of a program into a [`Program`], and its `//@` lines into a run.
 
 mod calls;
+mod each;
 mod hints;
 mod inputs;
 mod link;

@@ -3,6 +3,7 @@
 use cgis_ir::{Access, Binding, Name, Packing, Stream, Target};
 
 use crate::checker::{Directive, Glue, Line, Source};
+use crate::lower::each::Ranked;
 use crate::lower::inputs::Given;
 use crate::lower::link::Linker;
 use crate::whole::Requirement;
@@ -15,7 +16,7 @@ impl Linker<'_> {
         let lines =
             own.iter().map(|&line| (line, u8::from(line.run.is_some()))).chain(options.iter().map(|line| (line, 2)));
         let swaps_overridden = options.iter().any(|line| matches!(line.directive, Some(Directive::Swap(..))));
-        let (mut given, mut expected) = (Vec::new(), Vec::new());
+        let (mut given, mut updates, mut expected) = (Vec::new(), Vec::new(), Vec::new());
         for (line, rank) in lines {
             let site = line.facts.site(line.range);
             match &line.directive {
@@ -25,6 +26,7 @@ impl Linker<'_> {
                     given.push(Given { target, source, line, rank, origin });
                     continue;
                 }
+                Some(Directive::Each(each)) => updates.push(Ranked { each, line, rank }),
                 Some(Directive::Expect(..)) if !test => continue,
                 Some(Directive::Swap(..)) if swaps_overridden && rank < 2 => continue,
                 Some(Directive::Expect(target, source, tolerance)) => expected.push((target, source, *tolerance, site)),
@@ -39,6 +41,7 @@ impl Linker<'_> {
             }
             self.require_for(line);
         }
+        self.updates(&updates, &mut given)?;
         self.inputs(given)?;
         for (actual, source, tolerance, site) in expected {
             let scratch = self.scratch_like(actual, &site)?;

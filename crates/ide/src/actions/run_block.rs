@@ -27,6 +27,7 @@ impl Source<'_> {
                     sizes_are_free &= set.file_token().is_none();
                     given.extend(set.target().map(|target| target.syntax().to_string()));
                 }
+                ast::RunDirective::RunEach(each) => given.extend(each.target().map(|it| it.syntax().to_string())),
                 ast::RunDirective::RunRequire(_) => sizes_are_free = false,
                 _ => {}
             }

@@ -54,7 +54,7 @@ impl<'a> Source<'a> {
             }
             let setter = setter(&self.of(place.file).node(place.range)?)?;
             match setter.kind() {
-                K::RunSet => edits.push(self.of(place.file).remove(&setter.parent()?)),
+                K::RunSet | K::RunEach => edits.push(self.of(place.file).remove(&setter.parent()?)),
                 _ => members.push(setter),
             }
         }
@@ -92,5 +92,5 @@ pub(super) fn setter(name: &SyntaxNode) -> Option<SyntaxNode> {
     let holder =
         name.ancestors().find(|node| !matches!(node.kind(), K::NameRef | K::NameExpr | K::Field | K::Index))?;
     let is_target = holder.text_range().start() == name.text_range().start();
-    (is_target && matches!(holder.kind(), K::Assign | K::RunSet)).then_some(holder)
+    (is_target && matches!(holder.kind(), K::Assign | K::RunSet | K::RunEach)).then_some(holder)
 }

@@ -156,6 +156,11 @@ impl<'a> Completer<'a> {
             return;
         }
         self.importable(ItemKind::Const).into_iter().for_each(|(symbol, _)| _ = self.offer_import(symbol));
+        if in_run_line && first == "each" {
+            for signal in cgis_hir::Signal::ALL {
+                self.offer_typed(signal.name(), CompletionKind::Variable, signal.ty());
+            }
+        }
         if in_run_line && !is_condition {
             let target = self
                 .visible()

@@ -120,10 +120,11 @@ impl Completer<'_> {
             ("", _) => {
                 let is_output = |it: &cgis_hir::Symbol| it.flow.as_ref().is_some_and(|(flow, _)| !flow.reads());
                 self.values(|it| it.kind == S::Size || is_data(it) && !is_output(it));
-                self.keywords(&["run", "let", "require", "steps", "swap", "until", "show", "expect"]);
+                self.keywords(&["run", "let", "each", "require", "steps", "swap", "until", "show", "expect"]);
             }
             ("require" | "until", _) => self.expression(),
             _ if has_value => self.expression(),
+            ("each", 1) => self.values(|it| it.kind == S::Scalar && it.flow.as_ref().is_some_and(|it| it.0.reads())),
             ("expect", 1) => self.values(is_data),
             ("swap", 1 | 2) => self.values(|it| it.kind == S::Stream),
             ("show", 1) => self.keywords(&["every"]),

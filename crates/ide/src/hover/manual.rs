@@ -120,6 +120,7 @@ const WORDS: &[(&str, &str)] = &[
     ("//@", "Describes a run: `name = value` sets a size or an input. The compiled program ignores it."),
     ("//@ run", "Starts a named run. Lines above the first `run` count for all runs."),
     ("//@ let", "Names a value that is worked out once for each element, so `random` in it stays the same."),
+    ("//@ each", "Sets an input scalar before every step. It may use `step`, `time`, `pointer` and `pressed`."),
     ("//@ require", "Refuses sizes and scalars for which the condition is false."),
     ("//@ steps", "Executes CONTROL this many times. With `until`, it is the most times."),
     ("//@ swap", "Exchanges two streams after every execution of CONTROL."),
@@ -134,6 +135,10 @@ const WORDS: &[(&str, &str)] = &[
     ("//@ u", "The element's column divided by the width."),
     ("//@ v", "The element's row divided by the height."),
     ("//@ w", "The element's plane divided by the depth."),
+    ("//@ step", "The number of steps that are done, from 0."),
+    ("//@ time", "Seconds: the clock's while the program plays, and otherwise `step / 60.0`."),
+    ("//@ pointer", "Where the pointer is on the picture, as `[u, v]`. Unless the program plays, that is the middle."),
+    ("//@ pressed", "Whether the pointer's button is down. Unless the program plays, it is not."),
     ("//@ random", "A number from 0 up to 1, new at each mention, but the same in every run."),
 ];
 

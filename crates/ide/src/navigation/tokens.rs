@@ -107,6 +107,7 @@ fn is_built_in_call(name: &str) -> bool {
 }
 
 fn is_run_value(token: &SyntaxToken) -> bool {
-    matches!(token.text(), "x" | "y" | "z" | "u" | "v" | "w" | "random")
-        && token.parent_ancestors().any(|node| node.kind() == K::RunLine)
+    let is_in = |kind| token.parent_ancestors().any(|node| node.kind() == kind);
+    matches!(token.text(), "x" | "y" | "z" | "u" | "v" | "w" | "random") && is_in(K::RunLine)
+        || cgis_hir::Signal::named(token.text()).is_some() && is_in(K::RunEach)
 }

@@ -4,7 +4,7 @@ use super::*;
 
 choice! {
     /// What a `//@` line says.
-    RunDirective { RunSet, RunLet, RunRequire, RunName, RunSteps, RunSwap, RunUntil, RunShow, RunExpect }
+    RunDirective { RunSet, RunEach, RunLet, RunRequire, RunName, RunSteps, RunSwap, RunUntil, RunShow, RunExpect }
 }
 
 nodes! {
@@ -12,6 +12,8 @@ nodes! {
     RunLine { directive: child(RunDirective) }
     /// `path = value` or `path = "file"`.
     RunSet { target: child(Expr), value: after(Init, Eq), file_token: token(String) }
+    /// `each path = value`
+    RunEach { target: child(Expr), value: after(Init, Eq) }
     /// `let name = value`
     RunLet { name: child(Name), value: child(Expr) }
     /// `require condition`

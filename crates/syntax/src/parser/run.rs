@@ -32,6 +32,7 @@ fn directive(p: &mut Parser) {
         "require" => (K::RunRequire, expr::expr),
         "until" => (K::RunUntil, expr::expr),
         _ if p.nth(1) == K::LBracket => return p.node(K::RunSet, setting),
+        "each" => (K::RunEach, update),
         "let" => (K::RunLet, definition),
         "run" => (K::RunName, |p| p.name(K::Name, "a name for the run")),
         "steps" => (K::RunSteps, count),
@@ -39,8 +40,8 @@ fn directive(p: &mut Parser) {
         "show" => (K::RunShow, show),
         "expect" => (K::RunExpect, expectation),
         _ => {
-            let help = "write `name = value`, or start with `run`, `let`, `require`, `steps`, `swap`, `until`, \
-                        `show every` or `expect`";
+            let help = "write `name = value`, or start with `run`, `let`, `each`, `require`, `steps`, `swap`, \
+                        `until`, `show every` or `expect`";
             return p.error(p.unexpected("a setting").help(help));
         }
     };
@@ -53,6 +54,13 @@ fn directive(p: &mut Parser) {
 fn setting(p: &mut Parser) {
     expr::path(p);
     if p.expect(K::Eq) && !p.eat(K::String) {
+        assign::init(p);
+    }
+}
+
+fn update(p: &mut Parser) {
+    expr::path(p);
+    if p.expect(K::Eq) {
         assign::init(p);
     }
 }

@@ -46,6 +46,7 @@ fn read_at_start(line: &Line) -> Option<&Glue> {
         Directive::Require(glue) => Some(glue),
         Directive::Set(_, Source::File(_)) | Directive::Expect(_, Source::File(_), _) => None,
         Directive::Run(_)
+        | Directive::Each(_)
         | Directive::Until(_)
         | Directive::Steps(_)
         | Directive::ShowEvery(_)
