@@ -2,17 +2,22 @@
 //!
 //! An ordinary CPU run goes on at full speed, under a [`Guide`]. Before a launch that can reach a breakpoint, the back
 //! end finds the first element that does. An evaluator steps through that one element, and then the real launch runs.
+//!
+//! An [`Inquiry`] needs no session: it traces one element of a step, or captures one value at all positions.
 
 mod breakpoints;
+mod capture;
 mod data;
 mod element;
 mod guide;
+mod inquiry;
 mod launch;
 mod map;
 mod output;
 mod pace;
 mod spin;
 mod stop;
+mod trace;
 mod variables;
 
 use std::ops::Range;
@@ -33,10 +38,13 @@ use parking_lot::{Mutex, MutexGuard};
 
 pub use self::breakpoints::Breakpoint;
 use self::breakpoints::Traps;
+pub use self::capture::{Capture, Subject, SubjectKind};
 use self::guide::Guide;
+pub use self::inquiry::{Answer, Finding, Inquiry, Question, spell_shape};
 use self::map::Map;
 pub use self::pace::Motion;
 use self::stop::Stop;
+pub use self::trace::{Element, Role, Series, Trace, Visit};
 pub use self::variables::{Content, Elements, Variable};
 
 /// How a run starts.

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 pub use self::operations::fold;
 use self::operations::{nearest, operate};
-pub use self::world::{Frame, Given, Stored, World};
+pub use self::world::{Effect, Frame, Given, Stored, World};
 use crate::{
     Arena, Arg, Bits, Border, Call, Constant, ExprId, ExprKind, Function, FunctionId, Loop, Param, Piece, Place,
     Selector, Stmt, StmtId, StmtKind, Store, StreamParamId, StreamView, Type, VariableId,
@@ -125,6 +125,12 @@ impl<'a> Evaluator<'a> {
         self.world.as_mut().map_or(Ok(()), |world| world.reach(frame))
     }
 
+    fn note(&mut self, frame: &Frame, stmt: &Stmt, effect: Effect) {
+        if let Some(world) = &mut self.world {
+            world.note(frame, stmt, effect);
+        }
+    }
+
     fn world(&mut self) -> Result<&mut (dyn World + 'a), Stuck> {
         self.world.as_deref_mut().ok_or(Stuck::NeedsStreams)
     }
@@ -171,24 +177,29 @@ impl<'a> Evaluator<'a> {
         match &stmt.kind {
             StmtKind::Assign { place, components, value } => {
                 let value = self.expr(frame, *value)?;
-                match (self.locate(frame, place)?.target(frame), components) {
+                let location = self.locate(frame, place)?;
+                match (location.target(frame), components) {
                     (Some(target), Some(mask)) => {
-                        mask.components().iter().zip(value).for_each(|(&c, bits)| target[usize::from(c)] = bits)
+                        mask.components().iter().zip(&value).for_each(|(&c, &bits)| target[usize::from(c)] = bits)
                     }
                     (Some(target), None) => target.copy_from_slice(&value),
                     (None, _) => {}
                 }
+                self.note(frame, stmt, Effect::Wrote { value: &value, is_inside: location.is_inside });
             }
-            StmtKind::Call(call) => _ = self.callee(frame, call)?,
+            StmtKind::Call(call) => {
+                let results = self.callee(frame, call)?;
+                self.note(frame, stmt, Effect::Returned(&results));
+            }
             StmtKind::If { condition, accept, reject } => {
                 let branch = if self.holds(frame, *condition)? { accept } else { reject };
                 return self.block(frame, &branch.body);
             }
-            StmtKind::Loop(repeated) => return self.repeat(frame, stmt.id, repeated),
+            StmtKind::Loop(repeated) => return self.repeat(frame, stmt, repeated),
             StmtKind::Break => return Ok(Exit::Break),
             StmtKind::Continue => return Ok(Exit::Continue),
             StmtKind::Return => return Ok(Exit::Return),
-            StmtKind::Store(store) => self.store(frame, store)?,
+            StmtKind::Store(store) => self.store(frame, stmt, store)?,
             StmtKind::Print(pieces) => self.print(frame, pieces)?,
             StmtKind::Assert { condition, pieces } => {
                 if !self.holds(frame, *condition)? {
@@ -200,7 +211,7 @@ impl<'a> Evaluator<'a> {
         Ok(Exit::End)
     }
 
-    fn store(&mut self, frame: &mut Frame, store: &Store) -> Result<(), Stuck> {
+    fn store(&mut self, frame: &mut Frame, stmt: &Stmt, store: &Store) -> Result<(), Stuck> {
         let param = &self.functions[frame.function].streams[store.stream];
         let value = self.expr(frame, store.value)?;
         let positions = self.positions(frame, &store.positions)?;
@@ -211,13 +222,11 @@ impl<'a> Evaluator<'a> {
         };
         let border = if param.border == Some(Border::Wrap) { Border::Wrap } else { Border::Zero };
         let (world, view) = (self.world()?, stream(frame, store.stream)?);
-        match world::element_number(world, view, &positions, border) {
-            Some(number) if is_inside => {
-                let components = numbers.into_iter().zip(value).collect();
-                world.store(view, number, Stored { components, combine: store.combine })
-            }
-            Some(_) | None => Ok(()),
-        }
+        let number = world::element_number(world, view, &positions, border).filter(|_| is_inside);
+        world.note(frame, stmt, Effect::Wrote { value: &value, is_inside: number.is_some() });
+        let Some(number) = number else { return Ok(()) };
+        let components = numbers.into_iter().zip(value).collect();
+        world.store(view, number, Stored { components, combine: store.combine })
     }
 
     /// Evaluates the values of a line, and hands them to the world if there is one.
@@ -249,19 +258,23 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn repeat(&mut self, frame: &mut Frame, id: StmtId, repeated: &Loop) -> Result<Exit, Stuck> {
-        let mut test = repeated.test_first;
-        while !test || self.holds(frame, repeated.condition)? {
+    fn repeat(&mut self, frame: &mut Frame, stmt: &Stmt, repeated: &Loop) -> Result<Exit, Stuck> {
+        let (mut rounds, mut exit) = (0, Exit::End);
+        while rounds == 0 && !repeated.test_first || self.holds(frame, repeated.condition)? {
             self.burn()?;
-            test = true;
+            rounds += 1;
             match self.block(frame, &repeated.body)? {
                 Exit::Break => break,
-                Exit::Return => return Ok(Exit::Return),
+                Exit::Return => {
+                    exit = Exit::Return;
+                    break;
+                }
                 Exit::End | Exit::Continue => self.block(frame, &repeated.step)?,
             };
-            self.reach(frame, Some(id))?;
+            self.reach(frame, Some(stmt.id))?;
         }
-        Ok(Exit::End)
+        self.note(frame, stmt, Effect::Looped(rounds));
+        Ok(exit)
     }
 
     /// Makes a call, copies its results back, and returns the final components of each parameter.

@@ -78,6 +78,20 @@ impl ExprKind {
             Self::Call(call) => call.operands(),
         }
     }
+
+    /// The same, to be changed.
+    pub fn operands_mut(&mut self) -> Vec<&mut ExprId> {
+        match self {
+            Self::Constant(_) | Self::Zero | Self::Variable(_) => Vec::new(),
+            Self::Position(_) | Self::Extent(..) | Self::Gather { .. } => Vec::new(),
+            Self::Field(a, _) | Self::Swizzle(a, _) | Self::Convert(a) | Self::Unary(_, a) => vec![a],
+            Self::Fill(a) | Self::Reinterpret(a) | Self::Round(_, a) => vec![a],
+            Self::Binary(_, a, b) | Self::Index(a, b) | Self::Product(a, b) => vec![a, b],
+            Self::Select { condition, accept, reject } => vec![condition, accept, reject],
+            Self::Compose(parts) | Self::Lookup(_, parts) => parts.iter_mut().collect(),
+            Self::Call(call) => call.operands_mut(),
+        }
+    }
 }
 
 /// One to four component numbers.

@@ -295,6 +295,22 @@ impl Call {
         self.values().chain(self.places().flat_map(Place::indices)).collect()
     }
 
+    /// The same expressions, to be changed.
+    pub fn operands_mut(&mut self) -> Vec<&mut ExprId> {
+        let mut operands = Vec::new();
+        for arg in &mut self.args {
+            match arg {
+                Arg::Value(value) => operands.push(value),
+                Arg::Place(place) => operands.extend(place.path.iter_mut().filter_map(|step| match step {
+                    Selector::Index(index) => Some(index),
+                    Selector::Part(_) => None,
+                })),
+                Arg::Stream(..) => {}
+            }
+        }
+        operands
+    }
+
     /// The arguments to `out` and `inout` value parameters.
     pub fn places(&self) -> impl Iterator<Item = &Place> {
         self.args.iter().filter_map(|arg| if let Arg::Place(place) = arg { Some(place) } else { None })

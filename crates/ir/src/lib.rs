@@ -34,7 +34,7 @@ pub use constant::Constant;
 pub use control::{Step, StepId, StepKind, flatten};
 pub use data::*;
 pub use encoding::{Codec, Encoding, Format};
-pub use eval::{Evaluator, Exit, Frame, Given, Stored, Stuck, World, fold};
+pub use eval::{Effect, Evaluator, Exit, Frame, Given, Stored, Stuck, World, fold};
 pub use expand::{ExpansionFault, ExpansionFaultKind, check_calls, expand};
 pub use expr::*;
 pub use fingerprint::Fingerprints;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Arena, ExprId, FunctionId, Id, StmtId};
+use crate::{Arena, ExprId, FunctionId, Id, StmtId, VariableId};
 
 pub type FileId = Id<SourceFile>;
 
@@ -48,6 +48,13 @@ pub struct FunctionSource {
     pub statements: Vec<Span>,
     /// By variable number: where it is visible.
     pub scopes: Vec<Span>,
+}
+
+impl FunctionSource {
+    /// Whether `variable` is not in the text, but holds a part of what the statement `stmt` stands for.
+    pub fn is_temporary(&self, variable: VariableId, stmt: StmtId) -> bool {
+        self.scopes[variable.index()] == self.statements[stmt.index()]
+    }
 }
 
 impl Sources {

@@ -1,6 +1,6 @@
 //! What an evaluator needs to run one element of a kernel, and what it shows while it does.
 
-use crate::{Bits, Border, Combine, Constant, FunctionId, StmtId, StreamView, Stuck};
+use crate::{Bits, Border, Combine, Constant, FunctionId, Stmt, StmtId, StreamView, Stuck};
 
 /// The streams around one element, and whoever watches it run.
 pub trait World {
@@ -22,6 +22,20 @@ pub trait World {
 
     /// Is called before each statement, before each round of a loop, and at the end of each function.
     fn reach(&mut self, frame: &Frame) -> Result<(), Stuck>;
+
+    /// Is told what an assignment, a store, a call statement or a loop has done, once that has ended.
+    fn note(&mut self, _frame: &Frame, _stmt: &Stmt, _effect: Effect) {}
+}
+
+/// What a statement has done.
+#[derive(Clone, Copy, Debug)]
+pub enum Effect<'a> {
+    /// The value of an assignment or a store, which has gone nowhere unless all its indices are inside.
+    Wrote { value: &'a [Bits], is_inside: bool },
+    /// The final components of each parameter of the callee.
+    Returned(&'a [Vec<Bits>]),
+    /// The number of rounds that a loop has begun.
+    Looped(u64),
 }
 
 /// What a store does to an element.
