@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail by panicking too")]
 
 mod actions;
+mod capture;
 mod checking;
 mod client;
 mod diagnostics;
@@ -22,6 +23,7 @@ mod runs;
 mod schedules;
 mod settings;
 mod steps;
+mod trace;
 mod typing;
 mod values;
 #[path = "../common/waiting.rs"]

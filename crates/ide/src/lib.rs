@@ -20,13 +20,15 @@ mod packing;
 mod parts;
 mod runs;
 mod signature_help;
+mod subjects;
 mod times;
+mod values;
 
 pub use cgis_hir::{
     Code, Database, Diagnostic, Encoding, File, FileRange, InputSource, Label, LineCol, LineIndex, Loader, Module,
     Options, Profile, RunHead, Runnable, STACK_SIZE, Severity, TextRange, TextSize, decode,
 };
-pub use cgis_ir::{Access, Program, Span, Target};
+pub use cgis_ir::{Access, Combine, Program, Span, Target};
 
 pub use crate::actions::*;
 pub use crate::analysis::{Analysis, AnalysisHost, Workspace, cancellable};
@@ -38,4 +40,5 @@ pub use crate::navigation::*;
 pub use crate::packing::{Packing, PackingNote, PackingReview};
 pub use crate::runs::CallSite;
 pub use crate::signature_help::*;
+pub use crate::subjects::{Subject, SubjectRole};
 pub use crate::times::{Baseline, Standing, TimedCall};

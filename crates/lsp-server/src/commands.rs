@@ -18,6 +18,7 @@ use tower_lsp_server::ls_types::{Command, ExecuteCommandParams, Position, Uri};
 use crate::errors::{failure, not_open};
 use crate::run::tuning;
 use crate::server::Server;
+use crate::values::{capture, trace};
 use crate::view::View;
 use crate::{packing, program, run};
 
@@ -44,6 +45,8 @@ pub(crate) const ALL: &[&str] = &[
     packing::REPORT,
     packing::DRAW,
     tuning::COMMAND,
+    trace::COMMAND,
+    capture::COMMAND,
 ];
 
 /// How long drivers may take to list their devices.
@@ -65,12 +68,17 @@ struct At {
 impl Server {
     /// Carries out a command.
     pub(crate) async fn command(&self, params: ExecuteCommandParams) -> Result<Value> {
+        let token = params.work_done_progress_params.work_done_token.clone();
         match params.command.as_str() {
-            run::COMMAND | tuning::COMMAND | SAVE | SHOW if !self.state().trusted => {
+            run::COMMAND | tuning::COMMAND | trace::COMMAND | capture::COMMAND | SAVE | SHOW
+                if !self.state().trusted =>
+            {
                 Err(failure("this workspace is not trusted, so its programs are checked but not run"))
             }
-            run::COMMAND => self.run(argument(&params)?, params.work_done_progress_params.work_done_token).await,
-            tuning::COMMAND => self.tune(argument(&params)?, params.work_done_progress_params.work_done_token).await,
+            run::COMMAND => self.run(argument(&params)?, token).await,
+            tuning::COMMAND => self.tune(argument(&params)?, token).await,
+            trace::COMMAND => self.trace(argument(&params)?, token).await,
+            capture::COMMAND => self.capture(argument(&params)?, token).await,
             PROGRAM => {
                 let Document { uri } = argument(&params)?;
                 self.read_while(|| true, move |view| json!(program::describe(view, &uri))).await

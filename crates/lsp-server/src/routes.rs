@@ -15,7 +15,7 @@ use crate::features::{
 use crate::server::{Server, State};
 use crate::settings::{Abilities, SECTION};
 use crate::transport::Outbox;
-use crate::{packing, publish, run};
+use crate::{packing, publish, run, values};
 
 /// A new server behind its routes.
 pub(crate) fn service(outbox: Outbox) -> (LspService<Server>, ClientSocket) {
@@ -144,6 +144,7 @@ impl LanguageServer for Server {
     }
 
     async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
+        self.await_values(&params.text_document.uri).await?;
         self.answer(params, |params| &params.text_document.uri, inlay_hints::answer).await
     }
 
@@ -170,6 +171,7 @@ impl LanguageServer for Server {
         crate::editor::follow(self.clone(), params.process_id);
         tokio::spawn(publish::follow(self.clone()));
         tokio::spawn(run::follow(self.clone()));
+        tokio::spawn(values::trace::follow(self.clone()));
         tokio::spawn(packing::follow(self.clone()));
         let server_info = Some(ServerInfo { name: "cgis".into(), version: Some(env!("CARGO_PKG_VERSION").into()) });
         Ok(InitializeResult { capabilities: capabilities(abilities), server_info, ..InitializeResult::default() })
@@ -207,13 +209,18 @@ impl LanguageServer for Server {
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
-        self.change(|State { host, documents, results, recent, .. }| {
-            if let Some(file) = Arc::make_mut(documents).close(host, &params.text_document.uri) {
-                results.forget(file);
-                recent.forget(file);
-                self.queue.cancel_runs_of(file);
-            }
+        let uri = &params.text_document.uri;
+        let closed = self.change(|State { host, documents, .. }| Arc::make_mut(documents).close(host, uri));
+        let Some(file) = closed else { return };
+        self.change(|State { results, recent, values, .. }| {
+            results.forget(file);
+            recent.forget(file);
+            values.forget_captures(file);
         });
+        if self.traced_program() == Some(file) {
+            self.end_trace();
+        }
+        self.queue.cancel_runs_of(file);
     }
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {

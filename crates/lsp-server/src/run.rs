@@ -1,6 +1,7 @@
 //! The `cgis.run` command: lowers the editor's text, has the worker run it, and keeps what comes back.
 
 pub(crate) mod child;
+pub(crate) mod inquiry;
 mod progress;
 mod queue;
 mod results;
@@ -14,6 +15,7 @@ use std::ops::Not;
 use std::sync::Arc;
 use std::time::Duration;
 
+use cgis_debug::{Inquiry, Question};
 use cgis_driver::Backend;
 use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_ide::{Baseline, File, FileRange, Profile, TextRange};
@@ -41,7 +43,7 @@ pub(crate) const COMMAND: &str = "cgis.run";
 pub(crate) const TYPING_PAUSE: Duration = Duration::from_millis(150);
 
 /// Expressions for input scalars, by name.
-type Set = BTreeMap<String, String>;
+pub(crate) type Set = BTreeMap<String, String>;
 
 /// A job, or the faults that keep it from starting.
 type Prepared = std::result::Result<Job, Vec<Diagnostic>>;
@@ -71,6 +73,50 @@ pub(crate) struct Argument {
     /// For a tuning, how long it may search.
     #[serde(skip)]
     budget: Option<Duration>,
+    /// For a trace or a capture, the question and the options.
+    #[serde(skip)]
+    inquiry: Option<(Inquiry, RunOptions)>,
+}
+
+impl Argument {
+    /// That of an ordinary run.
+    fn new(uri: Uri, run: Option<String>) -> Self {
+        Self { uri, run, set: None, checked: false, lines: false, budget: None, inquiry: None }
+    }
+
+    fn kind(&self) -> Kind {
+        match self.inquiry.as_ref().map(|(inquiry, _)| &inquiry.question) {
+            Some(Question::Trace(_)) => Kind::Trace,
+            Some(Question::Capture(_)) => Kind::Capture,
+            None if self.budget.is_some() => Kind::Tuning,
+            None => Kind::Run,
+        }
+    }
+}
+
+/// What a job is for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Run,
+    Tuning,
+    Trace,
+    Capture,
+}
+
+impl Kind {
+    fn is_inquiry(self) -> bool {
+        matches!(self, Self::Trace | Self::Capture)
+    }
+
+    /// The first word of its progress bar.
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Run => "Running",
+            Self::Tuning => "Tuning",
+            Self::Trace => "Tracing",
+            Self::Capture => "Capturing in",
+        }
+    }
 }
 
 /// The command that starts a run.
@@ -84,7 +130,7 @@ pub(crate) fn probing_commands(uri: &Uri, run: Option<&str>) -> [Command; 2] {
 }
 
 fn titled(title: &str, uri: &Uri, run: Option<&str>, checked: bool, lines: bool) -> Command {
-    let argument = Argument { uri: uri.clone(), run: run.map(Into::into), set: None, checked, lines, budget: None };
+    let argument = Argument { checked, lines, ..Argument::new(uri.clone(), run.map(Into::into)) };
     let title = run.map_or(title.into(), |name| format!("{title} {name}"));
     Command::new(title, COMMAND.into(), Some(vec![json!(argument)]))
 }
@@ -97,7 +143,7 @@ struct Job {
     /// The encoded [`wire::Order`].
     order: Vec<u8>,
     options: RunOptions,
-    is_tuning: bool,
+    kind: Kind,
     baseline: Baseline,
     /// Takes the place of `baseline` if the CPU runs the program.
     cpu_baseline: Baseline,
@@ -108,9 +154,28 @@ struct Job {
     head_place: Place,
 }
 
+impl Job {
+    /// Whether an `earlier` job is of no more use once this one is asked for, unless the two are equal.
+    fn replaces(&self, earlier: &Self) -> bool {
+        let probes = |job: &Self| (job.options.checked, job.options.lines);
+        match self.kind {
+            _ if self.kind != earlier.kind => false,
+            Kind::Trace => true,
+            Kind::Capture => self.order == earlier.order,
+            Kind::Run | Kind::Tuning => {
+                earlier.baseline.is_of(self.head.file, self.baseline.run()) && probes(self) == probes(earlier)
+            }
+        }
+    }
+}
+
 impl Server {
     /// Carries out the command, and answers with the run's report.
     pub(crate) async fn run(&self, argument: Argument, token: Option<ProgressToken>) -> Result<Value> {
+        Ok(self.report_of(argument, token).await?.to_json())
+    }
+
+    async fn report_of(&self, argument: Argument, token: Option<ProgressToken>) -> Result<Arc<Report>> {
         self.reload(self.disk.changed_files());
         let (uri, by_slider) = (argument.uri.clone(), argument.set.as_ref().is_some_and(|set| !set.is_empty()));
         let report = match self.job(argument).await? {
@@ -125,7 +190,7 @@ impl Server {
                 Arc::new(report)
             }
         };
-        Ok(report.to_json())
+        Ok(report)
     }
 
     /// The job that an argument asks for, or the faults that keep it from starting.
@@ -137,7 +202,7 @@ impl Server {
         };
         let overrides = (!lines.is_empty()).then(|| {
             self.change(|State { host, overrides, .. }| {
-                let file = *overrides.get_or_insert_with(|| host.db().scratch(COMMAND_LINE, ""));
+                let file = *overrides.entry(argument.kind()).or_insert_with(|| host.db().scratch(COMMAND_LINE, ""));
                 host.set_text(file, &lines);
                 file
             })
@@ -234,13 +299,15 @@ fn program_uri(view: &View, uri: &Uri) -> Uri {
 fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides: Option<File>) -> Prepared {
     let (db, file) = (view.analysis.db(), view.program(file));
     let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect::<Vec<_>>();
-    let test = overrides.is_none() && argument.budget.is_none();
+    let test = overrides.is_none() && argument.kind() == Kind::Run;
     let request = Request { run: argument.run.clone(), options: overrides, test, ..Request::default() };
     let runnable = view.analysis.lower_request(file, &request).map_err(owned)?;
     let head = view.analysis.runs(file).into_iter().find(|head| head.name == runnable.run.name);
     let head = FileRange { file, range: head.map_or(TextRange::default(), |head| head.range) };
     let baseline = |profile| view.analysis.baseline(file, &runnable, profile);
-    let mut options = RunOptions { checked: argument.checked, lines: argument.lines, ..view.settings.running() };
+    let (inquiry, options) = argument.inquiry.clone().unzip();
+    let options = options.unwrap_or_else(|| view.settings.running());
+    let mut options = RunOptions { checked: argument.checked, lines: argument.lines, ..options };
     if options.is_probed() {
         (options.backend, options.device, options.explain) = (Backend::Cpu, None, false);
         options.fuse = false;
@@ -256,9 +323,10 @@ fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides:
             runnable: runnable.clone(),
             options: options.clone(),
             budget: argument.budget,
+            inquiry,
         }),
         options,
-        is_tuning: argument.budget.is_some(),
+        kind: argument.kind(),
         baseline: baseline(Profile::Wgpu),
         cpu_baseline: baseline(Profile::Cpu),
         data: DataFiles::of(&runnable, disk),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cgis_ide::{AnalysisHost, File};
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 use tokio::sync::watch;
 use tower_lsp_server::Client;
@@ -14,10 +15,11 @@ use crate::disk::Disk;
 use crate::documents::Documents;
 use crate::errors::panicked;
 use crate::program::Recent;
-use crate::run::{Queue, Results};
+use crate::run::{Kind, Queue, Results};
 use crate::settings::{Abilities, SECTION, Settings};
 use crate::show::Gallery;
 use crate::transport::Outbox;
+use crate::values::Values;
 use crate::view::View;
 
 /// A handle to the server.
@@ -46,8 +48,9 @@ pub(crate) struct State {
     pub(crate) trusted: bool,
     pub(crate) results: Results,
     pub(crate) recent: Recent,
-    /// The file that holds the newest `set` as lines. Files are never freed, so there is only one.
-    pub(crate) overrides: Option<File>,
+    pub(crate) values: Values,
+    /// The file that holds the newest `set` as lines. Files are never freed, so each kind of job has only one.
+    pub(crate) overrides: FxHashMap<Kind, File>,
     /// Counts configurations, so that a late answer cannot replace a newer one.
     configurations: u64,
 }
@@ -65,7 +68,8 @@ impl Server {
             trusted: true,
             results: Results::default(),
             recent: Recent::default(),
-            overrides: None,
+            values: Values::default(),
+            overrides: FxHashMap::default(),
             configurations: 0,
         };
         let (state, revision) = (Arc::new(Mutex::new(state)), watch::Sender::new(0));
@@ -181,6 +185,7 @@ impl Server {
             trusted: state.trusted,
             results: state.results.clone(),
             recent: state.recent.clone(),
+            values: state.values.clone(),
             revision: self.revision(),
         }
     }

@@ -11,6 +11,7 @@ use crate::documents::Documents;
 use crate::program::Recent;
 use crate::run::Results;
 use crate::settings::{Abilities, Settings};
+use crate::values::Values;
 
 /// All that a feature may read. An edit waits for every view to go, so none is ever held across an `await`.
 pub(crate) struct View {
@@ -21,6 +22,7 @@ pub(crate) struct View {
     pub(crate) trusted: bool,
     pub(crate) results: Results,
     pub(crate) recent: Recent,
+    pub(crate) values: Values,
     /// Counts the changes of the state.
     pub(crate) revision: u64,
 }

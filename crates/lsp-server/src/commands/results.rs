@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cgis_ide::{File, FileRange, Span};
-use cgis_run::{KeptStream, Plane, rounded, scalars_json};
+use cgis_run::{Kept, KeptStream, Plane, rounded, scalars_json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -76,6 +76,14 @@ pub(super) struct Save {
     path: PathBuf,
 }
 
+/// Data that a window can be cut from: that of a run, or of a capture.
+struct Shelf {
+    /// That of the program's results, or 0 if it has none.
+    id: u64,
+    program: String,
+    kept: Kept,
+}
+
 impl Server {
     /// All of the last run but its elements.
     pub(super) async fn results(&self, Document { uri }: Document) -> Result<Value> {
@@ -86,7 +94,7 @@ impl Server {
     pub(super) async fn window(&self, window: Window) -> Result<Value> {
         let Window { source, x, y, width, height, max_width, max_height, format } = window;
         let format = format.unwrap_or(if source.stream.is_some() { Format::Values } else { Format::Png });
-        self.with_plane(source, move |last, plane, component| {
+        self.with_plane(source, move |shelf, plane, component| {
             let most = [max_width, max_height].map(|side| side.unwrap_or(DEFAULT_SIDE));
             let (origin, size) = ([x, y].map(|at| at.unwrap_or(0)), [width, height].map(|n| n.unwrap_or(u32::MAX)));
             let grid = match format {
@@ -95,7 +103,7 @@ impl Server {
             };
             let ([x, y], [width, height], [columns, rows]) = (grid.origin, grid.size, grid.buckets);
             let mut answer =
-                json!({"id": last.id, "x": x, "y": y, "width": width, "height": height, "columns": columns, "rows": rows});
+                json!({"id": shelf.id, "x": x, "y": y, "width": width, "height": height, "columns": columns, "rows": rows});
             match format {
                 Format::Values => answer["values"] = plane.values(grid),
                 Format::Ranges => [answer["min"], answer["max"]] = plane.ranges(grid),
@@ -118,8 +126,8 @@ impl Server {
     /// Opens a PNG at full size.
     pub(super) async fn show(&self, source: Source) -> Result<Value> {
         let stream = source.stream.as_ref().map(|stream| format!("-{stream}")).unwrap_or_default();
-        let file = self.with_plane(source, move |last, plane, component| {
-            Ok((format!("{}{stream}.png", last.measured.report.program), plane.whole_png(component)?))
+        let file = self.with_plane(source, move |shelf, plane, component| {
+            Ok((format!("{}{stream}.png", shelf.program), plane.whole_png(component)?))
         });
         let (name, png) = file.await?;
         self.show_file(name, png).await.map(|()| Value::Null)
@@ -129,14 +137,15 @@ impl Server {
     async fn with_plane<T: Send + 'static>(
         &self,
         Source { uri, stream, frame, plane, component }: Source,
-        work: impl FnOnce(&LastRun, Plane, usize) -> std::result::Result<T, String> + Send + 'static,
+        work: impl FnOnce(&Shelf, Plane, usize) -> std::result::Result<T, String> + Send + 'static,
     ) -> Result<T> {
         let turn = TURNS.acquire().await;
-        let last = self.read_while(|| true, move |view| last_run(view, &uri).cloned()).await?;
-        let last = last.ok_or_else(|| failure("that document has no results: run it first"))?;
+        let name = stream.clone();
+        let shelf = self.read_while(|| true, move |view| shelf(view, &uri, name.as_deref())).await?;
+        let shelf = shelf.ok_or_else(|| failure("that document has no results: run it first"))?;
         let task = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            work(&last, last.kept.plane(stream.as_deref(), frame, plane.unwrap_or(0))?, component.unwrap_or(0))
+            work(&shelf, shelf.kept.plane(stream.as_deref(), frame, plane.unwrap_or(0))?, component.unwrap_or(0))
         });
         task.await.map_err(|error| panicked(&error.to_string()))?.map_err(failure)
     }
@@ -156,7 +165,18 @@ fn last_run<'a>(view: &'a View, uri: &Uri) -> Option<&'a Arc<LastRun>> {
     view.results.last_run(view.program(view.file(uri)?))
 }
 
-fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value {
+/// The data that has a stream, or else the picture.
+fn shelf(view: &View, uri: &Uri, stream: Option<&str>) -> Option<Shelf> {
+    let program = view.program(view.file(uri)?);
+    let (last, captured) =
+        (view.results.last_run(program), stream.and_then(|it| view.values.capture_with(program, it)));
+    let kept = captured.map(|captured| &captured.kept).or(last.map(|last| &last.kept))?.clone();
+    let program = last.map_or("capture".into(), |last| last.measured.report.program.clone());
+    Some(Shelf { id: last.map_or(0, |last| last.id), program, kept })
+}
+
+fn summary(view: &View, last: &LastRun) -> Value {
+    let LastRun { id, set, measured, kept } = last;
     let (report, standing) = (&measured.report, measured.standing(view));
     let location = |span: Span| {
         let call = standing.calls.iter().find(|call| call.span == span)?;
@@ -170,6 +190,7 @@ fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value 
             "reach": report.reach(kernel).map(|reach| reach.to_string()),
         })
     });
+    let streams = kept.streams.iter().map(KeptStream::to_json).chain(view.values.captured_streams(view, last));
     json!({
         "id": id,
         "uri": view.uri(measured.file()),
@@ -182,7 +203,7 @@ fn summary(view: &View, LastRun { id, set, measured, kept }: &LastRun) -> Value 
         "calls": report.calls.iter().map(|call| json!({"location": location(call.span)})).collect::<Value>(),
         "inputs": scalars_json(&kept.inputs),
         "outputs": scalars_json(&kept.outputs),
-        "streams": kept.streams.iter().map(KeptStream::to_json).collect::<Value>(),
+        "streams": streams.collect::<Value>(),
         "picture": kept.picture.as_ref().map(|picture| picture.to_json(report.steps)),
     })
 }

@@ -7,7 +7,7 @@ use tower_lsp_server::ls_types::*;
 
 use crate::run::tuning;
 use crate::view::View;
-use crate::{commands, packing};
+use crate::{commands, packing, values};
 
 /// The actions for a range. A program's runs are offered anywhere in it, for the editors that have no lenses.
 pub(crate) fn answer(view: &View, file: File, params: &CodeActionParams) -> Option<CodeActionResponse> {
@@ -27,7 +27,8 @@ pub(crate) fn answer(view: &View, file: File, params: &CodeActionParams) -> Opti
         let at_note = params.context.diagnostics.iter().any(|shown| shown.code == note);
         actions.extend(tuning::action(view, file).filter(|_| view.abilities.action_literals).map(Into::into));
         let drawing = (at_note || view.analysis.declares_stream(file, selection.range)).then(|| packing::command(uri));
-        actions.extend(commands::offered(view, file, uri).into_iter().chain(drawing).map(|command| {
+        let offered = values::offered(view, selection, uri).into_iter().chain(commands::offered(view, file, uri));
+        actions.extend(offered.chain(drawing).map(|command| {
             if !view.abilities.action_literals {
                 return command.into();
             }

@@ -16,11 +16,26 @@ pub(crate) fn all(view: &View) -> Vec<PublishDiagnosticsParams> {
     for found in proved.iter().copied().chain(seen).chain(&notes) {
         files.entry(found.primary.place.file).or_default().push(convert(view, found));
     }
+    for place in view.values.skipped(view).iter().filter(|_| !view.abilities.draws_frames) {
+        files.entry(place.file).or_default().push(not_taken(view.range(place.file, place.range)));
+    }
     let published = files.into_iter().filter_map(|(file, diagnostics)| {
         let version = view.documents.of_file(file).map(|document| document.version);
         Some(PublishDiagnosticsParams::new(view.uri(file)?, diagnostics, version))
     });
     published.collect()
+}
+
+/// Has an editor dim code that the traced element has skipped.
+fn not_taken(range: Range) -> Diagnostic {
+    Diagnostic {
+        range,
+        severity: Some(DiagnosticSeverity::HINT),
+        source: Some("cgis".into()),
+        message: "not taken by the traced element".into(),
+        tags: Some(vec![DiagnosticTag::UNNECESSARY]),
+        ..Diagnostic::default()
+    }
 }
 
 /// Whether a checked run has only `seen` what the checker has `proved` of the same place.

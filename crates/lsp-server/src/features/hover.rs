@@ -7,10 +7,17 @@ use crate::view::View;
 
 /// What is known about the code at a position.
 pub(crate) fn answer(view: &View, file: File, at: &TextDocumentPositionParams) -> Option<Hover> {
-    let mut hover = view.analysis.hover(file, view.offset(file, at.position))?;
-    hover.sections.extend(profile(view, file, hover.range));
-    let contents = HoverContents::Markup(markup(&hover.sections, view.abilities.markdown));
-    Some(Hover { contents, range: Some(view.range(file, hover.range)) })
+    let offset = view.offset(file, at.position);
+    let mut traced = view.values.remarks(view).iter();
+    let traced = traced.find(|it| it.statement.file == file && it.statement.range.contains_inclusive(offset));
+    let (range, mut sections) = match view.analysis.hover(file, offset) {
+        Some(hover) => (hover.range, hover.sections),
+        None => (traced?.statement.range, Vec::new()),
+    };
+    sections.extend(profile(view, file, range));
+    sections.extend(traced.map(|remark| HoverSection::Comment(remark.account.clone())));
+    let contents = HoverContents::Markup(markup(&sections, view.abilities.markdown));
+    Some(Hover { contents, range: Some(view.range(file, range)) })
 }
 
 /// What the latest run says about the call whose name stands at `name`.

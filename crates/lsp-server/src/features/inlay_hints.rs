@@ -1,5 +1,5 @@
 //! Inlay hints: each call's time in the latest run, the `expect` lines that held, each line's counts, what was
-//! printed, and types, flows, conversions and streams' places.
+//! printed, the values of a trace, and types, flows, conversions and streams' places.
 
 use cgis_ide::{File, InlayKind, TextRange, TextSize};
 use tower_lsp_server::ls_types::*;
@@ -13,6 +13,7 @@ pub(crate) fn answer(view: &View, file: File, params: &InlayHintParams) -> Optio
     hints.extend(passes(view, file, visible));
     hints.extend(counts(view, file, visible));
     hints.extend(printed(view, file, visible));
+    hints.extend(traced(view, file, visible));
     let places = if wanted.packing { view.analysis.packing_hints(file, visible) } else { Vec::new() };
     for hint in view.analysis.inlay_hints(file, visible).into_iter().chain(places) {
         let (is_wanted, kind) = match hint.kind {
@@ -78,6 +79,13 @@ fn printed(view: &View, file: File, visible: TextRange) -> impl Iterator<Item = 
         let end = print.end + TextSize::new(has_semicolon.into());
         visible.contains_inclusive(end).then(|| remark(view.position(file, end), print.label, print.tooltip))
     })
+}
+
+/// After each statement, what it made at the traced element.
+fn traced(view: &View, file: File, visible: TextRange) -> impl Iterator<Item = InlayHint> {
+    let all = view.values.remarks(view).iter();
+    let shown = all.filter(move |it| it.statement.file == file && visible.contains_inclusive(it.offset));
+    shown.map(move |it| remark(view.position(file, it.offset), it.label.clone(), it.account.clone()))
 }
 
 /// A hint that tells of a run.

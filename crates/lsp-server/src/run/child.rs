@@ -18,13 +18,14 @@ pub(crate) fn work() -> io::Result<ExitCode> {
         exit_now(0)
     })?;
     let mut runner = Runner::keeping();
-    for Order { runnable, options, budget } in orders {
+    for Order { runnable, options, budget, inquiry } in orders {
         let tell = |progress| reply(&Reply::Progress(progress));
-        let report = match budget {
-            Some(budget) => runner.tune(&runnable, &options, budget, tell),
-            None => runner.run(&runnable, &options, tell),
+        let (report, answer) = match (inquiry, budget) {
+            (Some(inquiry), _) => inquiry.conduct(&mut runner, &runnable, &options, tell),
+            (None, Some(budget)) => (runner.tune(&runnable, &options, budget, tell), None),
+            (None, None) => (runner.run(&runnable, &options, tell), None),
         };
-        reply(&Reply::Done { report: Box::new(report), stuck: runner.is_stuck() });
+        reply(&Reply::Done { report: Box::new(report), answer, stuck: runner.is_stuck() });
     }
     Ok(ExitCode::SUCCESS)
 }

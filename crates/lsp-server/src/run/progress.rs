@@ -41,6 +41,11 @@ impl Progress {
         Self(bar)
     }
 
+    /// A bar that never appears.
+    pub(super) fn hidden(server: &Server, token: ProgressToken) -> Self {
+        Self(Arc::new(Bar { outbox: server.outbox.clone(), token, state: Mutex::default() }))
+    }
+
     /// Says what the run is busy with.
     pub(super) fn report(&self, message: String) {
         let mut state = self.0.state.lock();

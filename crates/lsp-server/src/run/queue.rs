@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
+use cgis_debug::Answer;
 use cgis_ide::File;
 use cgis_run::Report;
 use futures::FutureExt;
@@ -12,10 +13,10 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tower_lsp_server::ls_types::ProgressToken;
 
-use super::Job;
 use super::progress::Progress;
 use super::running::{Counted, RunCounts};
 use super::worker::{self, Worker};
+use super::{Job, Kind};
 use crate::server::Server;
 
 /// How long a run may go on once its text has been changed and started again. A short one ends, and keeps the worker warm.
@@ -25,7 +26,22 @@ const OVERTAKEN_GRACE: Duration = Duration::from_millis(500);
 const SLIDER_GRACE: Duration = Duration::from_secs(2);
 
 /// Gives `None` if the run is cancelled.
-type Outcome = BoxFuture<'static, Option<Arc<Report>>>;
+type Outcome = BoxFuture<'static, Option<Ended>>;
+
+/// What a job has come to.
+#[derive(Clone)]
+pub(super) struct Ended {
+    pub(super) report: Arc<Report>,
+    /// That of a trace or a capture.
+    pub(super) answer: Option<Arc<Answer>>,
+}
+
+/// How the editor learns that a job is under way.
+pub(super) enum Notice {
+    /// By `$/cgis/running`, and by a progress bar, for which it may have given a token.
+    Progress(Option<ProgressToken>),
+    None,
+}
 
 /// The runs that are under way or waiting.
 #[derive(Default)]
@@ -45,36 +61,58 @@ struct Entry {
     outcome: WeakShared<Outcome>,
 }
 
+impl Entry {
+    /// Cancels it at once if it waits, and else after a moment.
+    fn retire(&self) {
+        if self.started.load(Ordering::Relaxed) { self.cancel_after(OVERTAKEN_GRACE) } else { self.cancel.notify_one() }
+    }
+
+    fn cancel_after(&self, grace: Duration) {
+        let cancel = self.cancel.clone();
+        tokio::spawn(tokio::time::sleep(grace).map(move |()| cancel.notify_one()));
+    }
+}
+
 impl Queue {
+    /// The report of a job, unless it is cancelled.
+    pub(super) async fn submit(&self, server: &Server, job: Job, token: Option<ProgressToken>) -> Option<Arc<Report>> {
+        Some(self.enqueue(server, job, Notice::Progress(token)).await?.report)
+    }
+
     /// Queues a job, or joins an equal one that is under way.
-    pub(super) fn submit(&self, server: &Server, job: Job, token: Option<ProgressToken>) -> Shared<Outcome> {
+    pub(super) fn enqueue(&self, server: &Server, job: Job, notice: Notice) -> Shared<Outcome> {
         let mut entries = self.entries.lock();
         entries.retain(|entry| entry.outcome.upgrade().is_some());
-        let same_run = |entry: &&mut Entry| {
-            let kind = |job: &Job| (job.options.checked, job.options.lines, job.is_tuning);
-            entry.job.baseline.is_of(job.head.file, job.baseline.run()) && kind(&entry.job) == kind(&job)
-        };
-        if let Some(newest) = entries.iter_mut().rfind(same_run) {
+        if let Some(newest) = entries.iter().rfind(|entry| job.replaces(&entry.job)) {
             let is_equal = newest.job.order == job.order && newest.job.data == job.data;
             if let Some(outcome) = newest.outcome.upgrade().filter(|_| is_equal) {
                 return outcome;
             }
-            let cancel = newest.cancel.clone();
-            if job.set.is_empty() || newest.started.load(Ordering::Relaxed) {
-                let grace = if job.set.is_empty() { OVERTAKEN_GRACE } else { SLIDER_GRACE };
-                tokio::spawn(tokio::time::sleep(grace).map(move |()| cancel.notify_one()));
+            if job.kind == Kind::Trace {
+                newest.retire();
+            } else if job.set.is_empty() {
+                newest.cancel_after(OVERTAKEN_GRACE);
+            } else if newest.started.load(Ordering::Relaxed) {
+                newest.cancel_after(SLIDER_GRACE);
             } else {
-                cancel.notify_one();
+                newest.cancel.notify_one();
             }
         }
 
-        let given = token.is_some();
         let own_token = || ProgressToken::String(format!("cgis/run/{}", self.tokens.fetch_add(1, Ordering::Relaxed)));
-        let token = token.unwrap_or_else(own_token);
-        let title = format!("{} {}", if job.is_tuning { "Tuning" } else { "Running" }, job.program);
-        let progress = Progress::begin(server, token.clone(), given, title);
+        let (token, progress, counted) = match notice {
+            Notice::Progress(token) => {
+                let given = token.is_some();
+                let (token, title) = (token.unwrap_or_else(own_token), format!("{} {}", job.kind.verb(), job.program));
+                let progress = Progress::begin(server, token.clone(), given, title);
+                (token, progress, Some(Counted::new(server, job.head.file, job.uri.clone())))
+            }
+            Notice::None => {
+                let token = own_token();
+                (token.clone(), Progress::hidden(server, token), None)
+            }
+        };
         let (job, cancel, started) = (Arc::new(job), Arc::new(Notify::new()), Arc::new(AtomicBool::new(false)));
-        let counted = Counted::new(server, job.head.file, job.uri.clone());
         let run = carry_out(server.clone(), job.clone(), progress, cancel.clone(), started.clone());
         let outcome = run.inspect(move |_| drop(counted)).boxed().shared();
         entries.extend(outcome.downgrade().map(|outcome| Entry { job, token, cancel, started, outcome }));
@@ -84,6 +122,11 @@ impl Queue {
     /// Cancels the run that has this progress bar.
     pub(crate) fn cancel(&self, token: &ProgressToken) {
         self.cancel_if(|entry| entry.token == *token);
+    }
+
+    /// Cancels the traces that wait. One under way may still end, and keep the worker warm.
+    pub(crate) fn cancel_traces(&self) {
+        self.entries.lock().extract_if(.., |entry| entry.job.kind == Kind::Trace).for_each(|entry| entry.retire());
     }
 
     /// Cancels the runs of a program.
@@ -110,24 +153,29 @@ async fn carry_out(
     progress: Progress,
     cancel: Arc<Notify>,
     started: Arc<AtomicBool>,
-) -> Option<Arc<Report>> {
+) -> Option<Ended> {
     let run = async {
         if server.queue.worker.try_lock().is_err() {
             progress.report("waiting for another run".into());
         }
         let mut slot = server.queue.worker.lock().await;
         started.store(true, Ordering::Relaxed);
-        if !job.is_tuning {
+        if job.kind == Kind::Run {
             server.change(|state| state.results.clear_faults(job.head.file));
         }
         worker::run(&mut slot, &job, &progress).await
     };
-    let report = tokio::select! {
+    let ended = tokio::select! {
         biased;
         () = cancel.notified() => None,
-        report = run => Some(report),
+        ended = run => Some(ended),
     };
     server.queue.entries.lock().retain(|entry| !Arc::ptr_eq(&entry.job, &job));
-    let finish = if job.is_tuning { Server::finish_tuning } else { Server::finish };
-    report.map(|report| finish(&server, &job, report, &progress))
+    let (report, answer) = ended?;
+    let report = match job.kind {
+        Kind::Run => server.finish(&job, report, &progress),
+        Kind::Tuning => server.finish_tuning(&job, report, &progress),
+        Kind::Trace | Kind::Capture => Arc::new(report),
+    };
+    Some(Ended { report, answer: answer.map(Arc::new) })
 }

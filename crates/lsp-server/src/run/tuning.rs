@@ -67,7 +67,7 @@ impl Server {
             Some(_) => return Err(Error::invalid_params("`budget` is a number of seconds above 0")),
         };
         self.reload(self.disk.changed_files());
-        let argument = Argument { uri, run, set: None, checked: false, lines: false, budget: Some(budget) };
+        let argument = Argument { budget: Some(budget), ..Argument::new(uri, run) };
         match self.job(argument).await? {
             Ok(job) => {
                 let file = job.head.file;

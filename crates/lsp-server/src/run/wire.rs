@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Read};
 use std::time::Duration;
 
+use cgis_debug::{Answer, Inquiry};
 use cgis_run::{Progress, Report, RunOptions, Runnable};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,8 @@ pub(super) struct Order {
     pub(super) options: RunOptions,
     /// For a tuning, how long it may search.
     pub(super) budget: Option<Duration>,
+    /// For a trace or a capture, the question.
+    pub(super) inquiry: Option<Inquiry>,
 }
 
 /// From the worker.
@@ -26,6 +29,7 @@ pub(super) enum Reply {
     /// The run is over. A worker that is `stuck` has left its device busy, and is of no more use.
     Done {
         report: Box<Report>,
+        answer: Option<Answer>,
         stuck: bool,
     },
 }

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use cgis_debug::Answer;
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::Code;
 use cgis_run::Report;
@@ -31,12 +32,15 @@ pub(super) struct Worker {
 
 /// Runs a job on the worker in `slot`, or on a new one. Only a sound worker goes back into the slot, so to drop this
 /// future is to kill the run.
-pub(super) async fn run(slot: &mut Option<Worker>, job: &Job, progress: &Progress) -> Report {
-    let failure = |code, message: String, help: &str| Report {
-        program: job.program.clone(),
-        run: job.baseline.run().map(Into::into),
-        diagnostics: vec![Diagnostic::error(code, job.head_place.clone(), message).help(help)],
-        ..Report::default()
+pub(super) async fn run(slot: &mut Option<Worker>, job: &Job, progress: &Progress) -> (Report, Option<Answer>) {
+    let failure = |code, message: String, help: &str| {
+        let report = Report {
+            program: job.program.clone(),
+            run: job.baseline.run().map(Into::into),
+            diagnostics: vec![Diagnostic::error(code, job.head_place.clone(), message).help(help)],
+            ..Report::default()
+        };
+        (report, None)
     };
     let alive = slot.take_if(|worker| matches!(worker.child.try_wait(), Ok(None)));
     let mut worker = match alive.map_or_else(Worker::start, Ok) {
@@ -47,10 +51,12 @@ pub(super) async fn run(slot: &mut Option<Worker>, job: &Job, progress: &Progres
         }
     };
     let limit = job.options.timeout.unwrap_or_default();
-    match worker.exchange(job, progress, limit + GRACE).await {
-        Ok(Some((report, stuck))) => {
+    // A question about the last step may take one run to find that step, and another to answer.
+    let runs = if job.kind.is_inquiry() { 2 } else { 1 };
+    match worker.exchange(job, progress, limit * runs + GRACE).await {
+        Ok(Some((report, answer, stuck))) => {
             *slot = (!stuck).then_some(worker);
-            report
+            (report, answer)
         }
         Ok(None) => {
             let status = tokio::time::timeout(GRACE, worker.child.wait()).await.ok().and_then(Result::ok);
@@ -84,14 +90,14 @@ impl Worker {
         Ok(Self { child, orders, replies })
     }
 
-    /// The report, and whether the worker is stuck; `None` if it died. The run may take `limit`, and so may each trial
+    /// The report, any answer, and whether the worker is stuck; `None` if it died. The run may take `limit`, and so may each trial
     /// of a tuning.
     async fn exchange(
         &mut self,
         job: &Job,
         progress: &Progress,
         limit: Duration,
-    ) -> Result<Option<(Report, bool)>, Elapsed> {
+    ) -> Result<Option<(Report, Option<Answer>, bool)>, Elapsed> {
         let mut deadline = Instant::now() + limit;
         if timeout_at(deadline, self.send(&job.order)).await?.is_err() {
             return Ok(None);
@@ -104,7 +110,7 @@ impl Worker {
                     }
                     progress.report(phase.to_string());
                 }
-                Reply::Done { report, stuck } => return Ok(Some((*report, stuck))),
+                Reply::Done { report, answer, stuck } => return Ok(Some((*report, answer, stuck))),
             }
         }
         Ok(None)

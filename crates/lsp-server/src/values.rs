@@ -1,0 +1,50 @@
+//! What kernels compute inside: a trace of one element, and captures of one value at all positions.
+
+mod actions;
+pub(crate) mod capture;
+mod remarks;
+pub(crate) mod trace;
+
+use std::sync::Arc;
+
+use cgis_driver::Backend;
+use cgis_ide::File;
+
+pub(crate) use self::actions::offered;
+use self::capture::Captured;
+use self::trace::Tracing;
+use crate::data_files::DataFiles;
+use crate::view::View;
+
+/// The trace and the captures. Cheap to clone.
+#[derive(Clone, Default)]
+pub(crate) struct Values {
+    tracing: Option<Tracing>,
+    /// The latest last.
+    captures: Vec<Arc<Captured>>,
+}
+
+/// What values were computed from.
+#[derive(Clone)]
+struct Basis {
+    texts: Vec<(File, Arc<str>)>,
+    data: DataFiles,
+    backend: Backend,
+    device: Option<String>,
+}
+
+impl Basis {
+    /// A program as it is now, without its data files.
+    fn of(view: &View, program: File) -> Self {
+        let texts = view.analysis.parts(program).iter().map(|&file| (file, file.text(view.analysis.db()).clone()));
+        let (backend, device) = (view.settings.backend, view.settings.device.clone());
+        Self { texts: texts.collect(), data: DataFiles::default(), backend, device }
+    }
+
+    /// Whether all of it is still so.
+    fn holds(&self, view: &View) -> bool {
+        self.texts.iter().all(|(file, text)| file.text(view.analysis.db()) == text)
+            && (self.backend, &self.device) == (view.settings.backend, &view.settings.device)
+            && !self.data.have_changed()
+    }
+}

@@ -1,0 +1,302 @@
+//! The `cgis.trace` command: has the worker follow one element, and again after each edit.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cgis_debug::{Answer, Element, Finding, Question};
+use cgis_ide::{File, FileRange};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tower_lsp_server::jsonrpc::{Error, Result};
+use tower_lsp_server::ls_types::notification::Notification;
+use tower_lsp_server::ls_types::{Location, MessageType, ProgressToken, Uri};
+
+use super::remarks::{Annotations, Remark, annotate};
+use super::{Basis, Values};
+use crate::errors::failure;
+use crate::run::TYPING_PAUSE;
+use crate::run::inquiry::{Occasion, Reply, Scene};
+use crate::server::Server;
+use crate::view::View;
+
+/// The command's name.
+pub(crate) const COMMAND: &str = "cgis.trace";
+
+/// What `element` is for the middle one.
+pub(super) const MIDDLE: &str = "middle";
+
+/// The most numbers in a position.
+pub(super) const MAX_AXES: usize = 3;
+
+/// How long other documents keep their old values after an edit, in the hope of new ones.
+const REFRESH_DELAY: Duration = Duration::from_millis(200);
+
+/// How long a request for hints waits for new values, if the editor cannot be told to ask again.
+const HINT_PATIENCE: Duration = Duration::from_secs(2);
+
+enum Traced {}
+
+impl Notification for Traced {
+    type Params = Value;
+    const METHOD: &str = "$/cgis/traced";
+}
+
+/// The command's one argument.
+#[derive(Deserialize)]
+pub(crate) struct TraceArgument {
+    #[serde(flatten)]
+    occasion: Occasion,
+    element: Value,
+}
+
+/// The trace that is in force.
+#[derive(Clone)]
+pub(super) struct Tracing {
+    wanted: Arc<Wanted>,
+    /// How often it has been started, and on what the last time.
+    attempts: u64,
+    attempted: Option<Arc<Basis>>,
+    /// Whether an edit has made the last attempt useless, even if that edit is undone.
+    is_void: bool,
+    shown: Option<Arc<Shown>>,
+}
+
+/// What the user has asked for.
+struct Wanted {
+    scene: Scene,
+    element: Element,
+}
+
+/// What an attempt has come to.
+struct Shown {
+    attempt: u64,
+    basis: Arc<Basis>,
+    annotations: Annotations,
+    /// Why there are no values, or not all.
+    message: Option<String>,
+    /// Whether that is because the run has no such element or step.
+    is_refused: bool,
+    /// As `$/cgis/traced` brings it.
+    state: Value,
+}
+
+/// Who has started an attempt.
+enum Cause {
+    Command(Option<ProgressToken>),
+    Change,
+}
+
+impl Server {
+    /// Carries out the command, and answers once the hints are ready.
+    pub(crate) async fn trace(&self, argument: TraceArgument, token: Option<ProgressToken>) -> Result<Value> {
+        let Some(element) = element(&argument.element)? else {
+            return Ok(self.end_trace().unwrap_or_else(|| ended(&argument.occasion.uri)));
+        };
+        let wanted = Arc::new(Wanted { scene: self.scene(argument.occasion).await?, element });
+        if self.traced_program().is_some_and(|program| program != wanted.scene.program) {
+            self.end_trace();
+        }
+        let tracing = Tracing { wanted: wanted.clone(), attempts: 0, attempted: None, is_void: false, shown: None };
+        self.change(|state| state.values.tracing = Some(tracing));
+        let mut cause = Cause::Command(token);
+        let shown = loop {
+            match self.attempt(&wanted, std::mem::replace(&mut cause, Cause::Command(None))).await? {
+                Some(shown) => break shown,
+                None if self.tracing_of(&wanted).is_none() => return Err(Error::request_cancelled()),
+                None => {}
+            }
+        };
+        let abilities = self.state().abilities;
+        match &shown.message {
+            Some(why) if shown.is_refused => {
+                self.end_trace();
+                return Err(failure(why.clone()));
+            }
+            Some(why) if !abilities.draws_frames => self.outbox.show(MessageType::WARNING, why.clone()),
+            None if !abilities.refreshes_hints => {
+                self.outbox.show(MessageType::INFO, "The values appear with your next edit.".into());
+            }
+            Some(_) | None => {}
+        }
+        Ok(shown.state.clone())
+    }
+
+    /// Does the trace again, if there is one, and returns when its hints are ready. A later call replaces this one if
+    /// that takes more than a moment.
+    pub(crate) async fn retrace(&self) {
+        let Some(wanted) = self.state().values.tracing.as_ref().map(|tracing| tracing.wanted.clone()) else { return };
+        if let Err(error) = self.attempt(&wanted, Cause::Change).await {
+            tracing::warn!("cannot trace again: {error}");
+        }
+    }
+
+    /// The program that is being traced.
+    pub(crate) fn traced_program(&self) -> Option<File> {
+        self.state().values.tracing.as_ref().map(|tracing| tracing.wanted.scene.program)
+    }
+
+    /// Ends the trace, if there is one, and returns what the editor is told of that.
+    pub(crate) fn end_trace(&self) -> Option<Value> {
+        let state = ended(&self.change(|state| state.values.tracing.take())?.wanted.scene.uri);
+        self.queue.cancel_traces();
+        self.outbox.notify::<Traced>(state.clone());
+        self.refresh();
+        Some(state)
+    }
+
+    /// Waits a little for the values of the present text. Fails if the document at `uri` is edited meanwhile.
+    pub(crate) async fn await_values(&self, uri: &Uri) -> Result<()> {
+        if self.state().abilities.refreshes_hints || self.traced_program().is_none() {
+            return Ok(());
+        }
+        let version = || self.state().documents.get(uri).map(|document| document.version);
+        let (asked, mut changes) = (version(), self.changes());
+        let is_ready = |view: &View| view.values.tracing.is_none() || view.values.shown(view).is_some();
+        let ready = async {
+            while version() == asked && self.try_read(is_ready).await != Ok(Some(true)) {
+                _ = changes.changed().await;
+            }
+        };
+        _ = tokio::time::timeout(HINT_PATIENCE, ready).await;
+        if version() == asked { Ok(()) } else { Err(Error::content_modified()) }
+    }
+
+    fn tracing_of(&self, wanted: &Arc<Wanted>) -> Option<Tracing> {
+        self.state().values.tracing.clone().filter(|tracing| Arc::ptr_eq(&tracing.wanted, wanted))
+    }
+
+    /// Changes the trace, unless another has taken its place.
+    fn change_tracing<T>(&self, wanted: &Arc<Wanted>, change: impl FnOnce(&mut Tracing) -> T) -> Option<T> {
+        self.change(|state| state.values.tracing.as_mut().filter(|it| Arc::ptr_eq(&it.wanted, wanted)).map(change))
+    }
+
+    /// Traces the text as it is now. Gives `None` if an edit, a later attempt or another trace has made that useless.
+    async fn attempt(&self, wanted: &Arc<Wanted>, cause: Cause) -> Result<Option<Arc<Shown>>> {
+        let program = wanted.scene.program;
+        let mut basis = self.read_while(|| true, move |view| Basis::of(view, program)).await?;
+        let posed = self.pose(&wanted.scene, Question::Trace(wanted.element.clone())).await?;
+        let lowered = posed.as_ref().ok().map(|pending| pending.baseline());
+        basis.data = posed.as_ref().map(|pending| pending.data()).unwrap_or_default();
+        let basis = Arc::new(basis);
+        let begin = |tracing: &mut Tracing| {
+            tracing.attempts += 1;
+            tracing.attempted = Some(basis.clone());
+            tracing.is_void = false;
+            tracing.attempts
+        };
+        let Some(attempt) = self.change_tracing(wanted, begin) else { return Ok(None) };
+
+        let reply = match (posed, cause) {
+            (Ok(pending), Cause::Command(token)) => pending.ask(self, token).await,
+            (Ok(pending), Cause::Change) => pending.ask_quietly(self).await,
+            (Err(fault), _) => Some(Reply { answer: None, fault: Some(fault) }),
+        };
+        let is_latest = self.tracing_of(wanted).is_some_and(|tracing| tracing.attempts == attempt);
+        let stopped = || is_latest.then(|| Reply { answer: None, fault: Some("the trace was stopped".into()) });
+        let Some(reply) = reply.or_else(stopped) else { return Ok(None) };
+
+        let asked = wanted.clone();
+        let present = move |view: &View| {
+            let holds = basis.holds(view) && lowered.as_ref().is_none_or(|it| it.is_untouched(view.analysis.db()));
+            holds.then(|| Arc::new(Shown::new(view, &asked, attempt, basis.clone(), &reply)))
+        };
+        let Some(shown) = self.read_while(|| true, present).await? else {
+            self.change_tracing(wanted, |tracing| tracing.is_void |= tracing.attempts == attempt);
+            return Ok(None);
+        };
+        let keep = |tracing: &mut Tracing| {
+            if tracing.shown.as_ref().is_none_or(|old| old.attempt < attempt) {
+                tracing.shown = Some(shown.clone());
+                self.outbox.notify::<Traced>(shown.state.clone());
+            }
+        };
+        let kept = self.change_tracing(wanted, keep);
+        self.refresh();
+        Ok(kept.map(|()| shown))
+    }
+}
+
+impl Shown {
+    fn new(view: &View, Wanted { scene, element }: &Wanted, attempt: u64, basis: Arc<Basis>, reply: &Reply) -> Self {
+        let mut state = json!({"uri": scene.uri, "element": [], "step": scene.step});
+        if let Element::At(position) = element {
+            state["element"] = json!(position);
+        }
+        let (mut annotations, mut is_refused) = (Annotations::default(), false);
+        let mut message = reply.fault.as_ref().map(|fault| format!("There are no values: {fault}"));
+        match reply.answer.as_deref() {
+            Some(Answer { step, finding: Finding::Trace(trace) }) => {
+                (state["element"], state["step"]) = (json!(trace.element), json!(step));
+                annotations = annotate(view, scene.program, trace, *step);
+                message = reply.fault.as_ref().map(|fault| format!("The values end where the run failed: {fault}"));
+            }
+            Some(Answer { finding: Finding::Refusal(why), .. }) => {
+                (message, is_refused) = (Some(format!("There are no values: {why}")), true);
+            }
+            Some(Answer { finding: Finding::Capture(_), .. }) => unreachable!("nobody has asked for a capture"),
+            None => {}
+        }
+        let skipped: Vec<Location> = annotations.skipped.iter().filter_map(|&place| view.location(place)).collect();
+        (state["skipped"], state["message"]) = (json!(skipped), json!(message));
+        Self { attempt, basis, annotations, message, is_refused, state }
+    }
+}
+
+impl Values {
+    /// The values of the trace, as long as the program is as it was.
+    pub(crate) fn remarks(&self, view: &View) -> &[Remark] {
+        self.shown(view).map_or(&[], |shown| &shown.annotations.remarks)
+    }
+
+    /// The same for the code that the element has skipped.
+    pub(crate) fn skipped(&self, view: &View) -> &[FileRange] {
+        self.shown(view).map_or(&[], |shown| &shown.annotations.skipped)
+    }
+
+    fn shown(&self, view: &View) -> Option<&Shown> {
+        self.tracing.as_ref()?.shown.as_deref().filter(|shown| shown.basis.holds(view))
+    }
+
+    /// Whether the program has changed since the trace was last started.
+    fn is_outdated(&self, view: &View) -> bool {
+        let Some(Tracing { attempted: Some(basis), is_void, .. }) = &self.tracing else { return false };
+        *is_void || !basis.holds(view)
+    }
+}
+
+/// The element that an argument names, or `None` for the end of the trace.
+fn element(given: &Value) -> Result<Option<Element>> {
+    match Option::<Vec<u32>>::deserialize(given) {
+        Ok(None) => Ok(None),
+        Ok(Some(position)) if (1..=MAX_AXES).contains(&position.len()) => Ok(Some(Element::At(position))),
+        Err(_) if given == MIDDLE => Ok(Some(Element::Middle)),
+        Ok(Some(_)) | Err(_) => {
+            Err(Error::invalid_params("`element` is one to three whole numbers from 0, such as [3, 0], or null"))
+        }
+    }
+}
+
+fn ended(uri: &Uri) -> Value {
+    json!({"uri": uri, "element": null, "step": null, "skipped": [], "message": null})
+}
+
+/// Follows the state for ever, and traces again once typing pauses.
+pub(crate) async fn follow(server: Server) {
+    let mut changes = server.changes();
+    while changes.changed().await.is_ok() {
+        if server.traced_program().is_none() {
+            continue;
+        }
+        while let Ok(Ok(())) = tokio::time::timeout(TYPING_PAUSE, changes.changed()).await {}
+        if server.try_read(|view| view.values.is_outdated(view)).await == Ok(Some(true)) {
+            let server = server.clone();
+            tokio::spawn(async move {
+                let mut retrace = std::pin::pin!(server.retrace());
+                if tokio::time::timeout(REFRESH_DELAY, &mut retrace).await.is_err() {
+                    server.refresh();
+                    retrace.await;
+                }
+            });
+        }
+    }
+}
