@@ -11,7 +11,7 @@ const MANUAL: &str = include_str!("../../docs/editors.md");
 const VERSION_CHECK: &str = "if has('nvim-0.12') | quit | else | cquit | endif";
 
 #[test]
-fn neovim_goes_from_an_error_to_a_time_beside_the_call() {
+fn neovim_goes_from_an_error_to_a_time_and_a_value_beside_the_code() {
     let neovim = || {
         let mut command = Command::new(env::var_os("CGIS_TEST_NVIM").unwrap_or("nvim".into()));
         command.args(["--clean", "-n", "--headless"]);

@@ -89,4 +89,19 @@ press("ciw200<Esc>")
 expect("the time", "stale", hints)
 expect("the lens", "[%d.]+ ms on .*stale", lenses)
 
+-- Chooses the code action with this title at the cursor.
+local function act(title)
+    vim.lsp.buf.code_action({ apply = true, filter = function(action) return action.title == title end })
+end
+
+go_to("(v, d)")
+act("Trace the middle element")
+vim.cmd.buffer("lib.cgish")
+expect("the traced value", "result = value %* 2; = 200%.0", hints)
+go_to("2;")
+press("r3")
+expect("the traced value", "result = value %* 3; = 300%.0", hints)
+act("End the trace")
+expect("the hints", "^$", hints)
+
 print("all steps passed")

@@ -186,6 +186,11 @@ fn the_code_action_ends_in_a_picture_unless_the_editor_has_panels() {
     let path = shown["params"]["message"].as_str().unwrap().strip_prefix("The picture is in ").unwrap();
     assert!(std::fs::read(path).unwrap().starts_with(b"\x89PNG"));
 
+    let command = action(&mut client, "[n, -n]", "Show over all elements").unwrap();
+    client.request("workspace/executeCommand", command);
+    let account = "`[n, -n] (line 13)` goes from -4 to 4. Its first component is drawn, and goes from 1 to 4.";
+    client.wait_for(0, |message| message["params"]["message"] == account);
+
     let mut client = Client::with_settings(json!({"drawsFrames": true}));
     client.open("a.cgis", PROGRAM);
     assert_eq!(action(&mut client, "root", "Show over all elements").unwrap()["arguments"][0]["show"], false);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cgis_driver::wording::counted;
-use cgis_ir::{Codec, Type};
+use cgis_ir::{Bits, Codec, Type};
 
 use super::{KeptStream, Stored};
 
@@ -30,13 +30,14 @@ impl KeptStream {
         streams.collect()
     }
 
-    /// Its range, and how many values are not finite or missing, as a sentence.
+    /// Its range, and how many values are not finite or missing, in sentences.
     pub fn account(&self) -> String {
         let (base, stored) = (self.ty.base, self.stored.as_ref().map_or(&[][..], |stored| &stored.0));
-        let mut parts = vec![match self.range() {
+        let span = |range: Option<[Bits; 2]>| match range {
             Some([least, greatest]) => format!("goes from {} to {}", base.spell(least), base.spell(greatest)),
             None => "has no finite value".into(),
-        }];
+        };
+        let mut parts = vec![span(self.range())];
         let count = |wanted: fn(f64) -> bool| {
             let all = (0..self.ty.width.into()).flat_map(|component| self.column(stored, component));
             all.filter(|&bits| wanted(base.real(bits))).count()
@@ -53,9 +54,10 @@ impl KeptStream {
             parts.push(format!("is not computed at {}", counted(unreached, "position")));
         }
         let last = parts.pop().expect("the range is a part");
-        if parts.is_empty() {
-            return format!("`{}` {last}.", self.name);
+        let listed = if parts.is_empty() { last } else { format!("{}, and {last}", parts.join(", ")) };
+        match self.ranges[..] {
+            [first, _, ..] => format!("`{}` {listed}. Its first component is drawn, and {}.", self.name, span(first)),
+            _ => format!("`{}` {listed}.", self.name),
         }
-        format!("`{}` {}, and {last}.", self.name, parts.join(", "))
     }
 }
