@@ -65,3 +65,8 @@ pub fn encode(out: &mut dyn Write, size: [u32; 2], pixels: &[u8]) -> io::Result<
     writer.write_image_data(pixels)?;
     Ok(writer.finish()?)
 }
+
+/// The same as a JPEG, which is smaller but not exact.
+pub fn encode_jpeg(out: &mut dyn Write, size: [u32; 2], pixels: &[u8]) -> io::Result<()> {
+    crate::image::jpeg::write(out, &Image { size, channels: 3, sample: Sample::BYTE, samples: pixels.to_vec().into() })
+}

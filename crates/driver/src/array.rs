@@ -5,7 +5,7 @@ use cgis_ir::Target;
 use crate::diagnostic::{Diagnostic, Place};
 
 /// The value of a size, a scalar or a stream.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Array {
     /// The fastest-running size first; empty for a single value. If a file does not tell all of a stream's sizes
     /// apart, this is too short, and ends in the product of the rest.

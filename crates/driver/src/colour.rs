@@ -9,7 +9,25 @@ const ALPHA: u8 = 3;
 
 /// The colour of each element of the shown stream, with 8 bits.
 pub fn pixels(program: &Program, show: &Show, array: &Array) -> Vec<[u8; 3]> {
-    colours(program, show, array).map(levels).collect()
+    let ty = program.element_type(&show.stream).as_vector().expect("a shown stream holds vectors");
+    let is_plain = ty.base == Base::Float && program.streams[show.stream.global].format().is_none();
+    match (is_plain && show.channels.is_none(), ty.width) {
+        (true, 1) => plain_pixels::<1>(&array.bytes),
+        (true, 3) => plain_pixels::<3>(&array.bytes),
+        (true, 4) => plain_pixels::<4>(&array.bytes),
+        _ => colours(program, show, array).map(levels).collect(),
+    }
+}
+
+/// The same for the usual pictures, of `float`s. With the width known, this is fast enough for every frame of a play.
+fn plain_pixels<const WIDTH: usize>(bytes: &[u8]) -> Vec<[u8; 3]> {
+    let (elements, _) = bytes.as_chunks::<4>().0.as_chunks::<WIDTH>();
+    let pixel = |element: &[[u8; 4]; WIDTH]| {
+        let shares = element.map(|stored| f32::from_le_bytes(stored).clamp(0.0, 1.0));
+        let alpha = shares.get(usize::from(ALPHA)).copied().unwrap_or(1.0);
+        levels(std::array::from_fn(|channel| shares[channel.min(WIDTH - 1)] * alpha))
+    };
+    elements.iter().map(pixel).collect()
 }
 
 /// The same from 0 to 1, or NaN.
@@ -27,7 +45,8 @@ pub fn stored_colour(encoding: Encoding, channels: Option<Channels>, element: &[
 
 /// A NaN becomes black here.
 fn levels(colour: [f32; 3]) -> [u8; 3] {
-    colour.map(|share| (share * 255.0).round() as u8)
+    // This rounds as `round` does, which is a call of the C library on some processors.
+    colour.map(|share| (share * 255.0 + 0.5_f32.next_down()) as u8)
 }
 
 fn exact_colour(encoding: Encoding, channels: Option<Channels>, element: &[u8]) -> [f32; 3] {
@@ -69,6 +88,15 @@ mod tests {
         assert_eq!(floats(Some(0b0100), &[0.2]), [0, 0, 51]);
         assert_eq!(floats(Some(0b1000), &[0.2]), [51, 51, 51]);
         assert_eq!(floats(Some(0b1010), &[1.0, 0.2]), [0, 51, 0]);
+    }
+
+    #[test]
+    fn plain_floats_get_the_same_colours_by_the_fast_way() {
+        let element = [0.5_f32, 7.0, f32::NAN, 0.3];
+        let bytes = element.map(f32::to_le_bytes).as_flattened().to_vec();
+        assert_eq!(plain_pixels::<1>(&bytes[..4]), [floats(None, &element[..1])]);
+        assert_eq!(plain_pixels::<3>(&bytes[..12]), [floats(None, &element[..3])]);
+        assert_eq!(plain_pixels::<4>(&bytes), [floats(None, &element)]);
     }
 
     #[test]

@@ -59,6 +59,11 @@ impl Printer {
         Self { lines: SourceLines::new(program), kept: 0, count: 0 }
     }
 
+    /// Forgets the lines so far, as for another run of the same program.
+    pub fn start_again(&mut self) {
+        (self.kept, self.count) = (0, 0);
+    }
+
     /// Whether it only counts further lines.
     pub fn is_full(&self) -> bool {
         self.kept == MAX_PRINTED_LINES

@@ -8,12 +8,15 @@ use cgis_driver::diagnostic::{Fallible, Place};
 use cgis_driver::sizes::{self, Setting, Solution};
 use cgis_driver::target;
 use cgis_hir::{InputSource, Origin, Runnable};
-use cgis_ir::{Program, Target};
+use cgis_ir::{Access, Constant, Program, Target};
 
 /// The data in a file of named values, if there is one.
 pub(crate) fn read(program: &Program, file: Option<&Path>) -> Fallible<Vec<Datum>> {
     file.map_or(Ok(Vec::new()), |path| data::read_all(path, program))
 }
+
+/// Reads the data file of a line, which is at that place, as [`data::read_parts`] does.
+pub(crate) type Reader<'a> = &'a mut dyn FnMut(&Path, &Place, &Program, &Target) -> Fallible<Vec<Datum>>;
 
 /// The run's settings in order, with all files read. The `given` data, and that which is `fed` with frames, replaces
 /// all inputs but the options.
@@ -21,6 +24,7 @@ pub(crate) fn gather(
     Runnable { program, run }: &Runnable,
     given: Vec<Datum>,
     fed: &[Target],
+    read_file: Reader,
 ) -> Fallible<Vec<Setting>> {
     let is_given = |leaf: &Target| given.iter().map(|datum| &datum.target).chain(fed).any(|it| it.overlaps(leaf));
     let mut kept = Vec::new();
@@ -39,7 +43,7 @@ pub(crate) fn gather(
             InputSource::Kernel(kernel) => Setting::Fill { target, kernel: *kernel, origin },
             InputSource::File(path) => {
                 let from_caller = origin == Origin::Option;
-                let parts = data::read_parts(path, &Place::in_program(program, span), program, &target)?;
+                let parts = read_file(path, &Place::in_program(program, span), program, &target)?;
                 kept.extend(parts.into_iter().map(|datum| (Setting::Load { datum, from_caller }, from_caller)));
                 continue;
             }
@@ -58,5 +62,24 @@ pub(crate) fn gather(
 
 /// The sizes and scalars that a run would start with, given the named values in `file`.
 pub fn solve(runnable: &Runnable, file: Option<&Path>) -> Fallible<Solution> {
-    sizes::solve(&runnable.program, &gather(runnable, read(&runnable.program, file)?, &[])?, &runnable.run.requirements)
+    let settings = gather(runnable, read(&runnable.program, file)?, &[], &mut data::read_parts)?;
+    sizes::solve(&runnable.program, &settings, &runnable.run.requirements)
+}
+
+/// The scalars that a host would give, each field by itself.
+pub(crate) fn scalars(program: &Program) -> Vec<Target> {
+    let inputs = target::globals(program, |access| matches!(access, Access::Extern(flow) if flow.reads()));
+    let scalars = inputs.iter().filter(|input| matches!(input, Target::Scalar(_)));
+    scalars.flat_map(|input| target::members(program, input)).collect()
+}
+
+/// The name of each of those, and the value that it starts with.
+pub(crate) fn values(program: &Program, solution: &Solution) -> Vec<(String, Constant)> {
+    let value = |input: &Target| {
+        let Target::Scalar(view) = input else { unreachable!("only scalars were chosen") };
+        let range = program.scalars[view.global].ty.components_at(&view.fields);
+        let components = &solution.scalars[view.global.index()][range];
+        (program.scalar_name(view), Constant::new(program.scalar_type(view).clone(), components))
+    };
+    scalars(program).iter().map(value).collect()
 }

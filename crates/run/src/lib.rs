@@ -9,11 +9,14 @@ mod lines;
 mod options;
 mod overrides;
 mod pack;
+pub mod play;
 mod profile;
 mod report;
 mod runner;
 mod schedules;
 mod shader;
+mod signals;
+mod state;
 mod suite;
 mod tune;
 
@@ -33,5 +36,6 @@ pub use crate::report::{CallReport, KernelReport, Preview, Report, Times, Verdic
 pub use crate::runner::{BatchReport, Executor, News, Progress, Runner, STANDARD_STREAM, exit_now};
 pub use crate::schedules::{ObstacleReport, ScheduleReport};
 pub use crate::shader::Specialized;
+pub use crate::state::Moment;
 pub use crate::suite::{Suite, Test, suite};
 pub use crate::tune::{DEFAULT_BUDGET, FileEdits, TunedForall, Tuning, Winner};

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::overrides::named_file;
 use crate::runner::is_standard_output;
+use crate::state::Moment;
 
 /// How long a run may take in an editor, or with made-up inputs, unless the user says otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -40,6 +41,8 @@ pub struct RunOptions {
     pub checkpoint: Option<PathBuf>,
     /// The checkpoint to go on from, in place of `inputs`.
     pub resume: Option<PathBuf>,
+    /// The step of a play to do again, in place of the run's own steps.
+    pub moment: Option<Moment>,
     /// What gets a raw frame before each step, each as `NAME=FILE`.
     pub read_frames: Vec<String>,
     /// The most steps of a run that reads frames. Its `//@ steps` line has no say.
@@ -73,7 +76,7 @@ impl RunOptions {
 
     /// Whether the run has other inputs than its `//@` lines give.
     pub(crate) fn replaces_inputs(&self) -> bool {
-        self.inputs.is_some() || self.resume.is_some() || !self.read_frames.is_empty()
+        self.inputs.is_some() || self.resume.is_some() || self.moment.is_some() || !self.read_frames.is_empty()
     }
 
     /// All files that the run is to write.

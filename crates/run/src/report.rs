@@ -37,6 +37,8 @@ pub struct Report {
     pub generated: Vec<String>,
     /// How many runs after a warm-up the times are the medians of; 0 if they are those of the only run.
     pub repeats: u32,
+    /// Whether it comes from a play. Its times are then those of one step, and its repeats are steps.
+    pub is_of_play: bool,
     /// Whether the times are those of kernels that loop guards slow down.
     pub guarded: bool,
     /// Whether faults were looked for, which slows the kernels too.

@@ -4,20 +4,20 @@ mod batch;
 mod compare;
 mod expect;
 mod faults;
-mod files;
+pub(crate) mod files;
 mod frames;
 mod interludes;
 mod job;
-mod keep;
+pub(crate) mod keep;
 mod keeper;
-mod pass;
-mod prepare;
+pub(crate) mod pass;
+pub(crate) mod prepare;
 mod progress;
 mod recorder;
 mod results;
 #[cfg(test)]
 mod tests;
-mod times;
+pub(crate) mod times;
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -100,6 +100,11 @@ impl Runner {
     /// A runner whose first run leaves each execution of CONTROL to `executor`.
     pub fn with_executor(executor: Box<dyn Executor>) -> Self {
         Self { executor: Some(executor), ..Self::default() }
+    }
+
+    /// Leaves each execution of CONTROL in the next run to `executor`, or with `None` takes that back.
+    pub fn set_executor(&mut self, executor: Option<Box<dyn Executor>>) {
+        self.executor = executor;
     }
 
     /// A runner whose first run is cancelled once `stop` is set.
@@ -282,7 +287,7 @@ pub fn exit_now(status: i32) -> ! {
 }
 
 /// The diagnostic for a failure on the device.
-fn diagnose(
+pub(crate) fn diagnose(
     program: &Program,
     mut error: cgis_exec::Error,
     timeout: Option<Duration>,

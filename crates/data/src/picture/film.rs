@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use cgis_driver::Code;
 use cgis_driver::array::Array;
@@ -12,8 +13,8 @@ use cgis_project::files::{Draft, unwritable};
 
 use super::palette;
 
-/// How long a frame stays, in hundredths of a second.
-const DELAY: u16 = 4;
+/// How long a frame of a run stays.
+const DELAY: Duration = Duration::from_millis(40);
 
 /// A GIF that grows on disk, frame by frame. If it is dropped unfinished, nothing remains.
 pub struct Film {
@@ -39,9 +40,16 @@ impl Film {
             let fault = Diagnostic::error(Code::Limit, Place::in_program(program, show.span), message);
             return Err(fault.help("use smaller sizes, or save the last picture as `.png`").into());
         };
-        let (colours, indices) = palette::reduce(&pixels(program, show, array));
+        self.add_pixels([width, height], &pixels(program, show, array), DELAY)
+    }
+
+    /// Appends a picture that stays for so long. All have the size of the first.
+    pub fn add_pixels(&mut self, [width, height]: [u16; 2], pixels: &[[u8; 3]], delay: Duration) -> Fallible<()> {
+        let (colours, indices) = palette::reduce(pixels);
+        // A GIF counts hundredths of a second.
+        let delay = (delay.as_secs_f64() * 100.0).round() as u16;
         let frame = gif::Frame::from_palette_pixels(width, height, indices, colours.into_flattened(), None);
-        self.append(&gif::Frame { delay: DELAY, ..frame }).map_err(|error| self.failed(error))
+        self.append(&gif::Frame { delay, ..frame }).map_err(|error| self.failed(error))
     }
 
     /// Puts the file in its place.

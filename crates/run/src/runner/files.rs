@@ -24,28 +24,28 @@ const STEP: &str = "{step}";
 
 /// A size, a scalar, a stream or a field, and the file for it.
 #[derive(Clone)]
-pub(super) struct DataFile {
-    pub(super) target: Target,
-    pub(super) path: PathBuf,
+pub(crate) struct DataFile {
+    pub(crate) target: Target,
+    pub(crate) path: PathBuf,
 }
 
 /// Those of `--save`, `--read-frames` and `--write-frames`.
-pub(super) struct Files {
-    pub(super) saves: Vec<DataFile>,
-    pub(super) read_frames: Vec<DataFile>,
-    pub(super) write_frames: Vec<DataFile>,
+pub(crate) struct Files {
+    pub(crate) saves: Vec<DataFile>,
+    pub(crate) read_frames: Vec<DataFile>,
+    pub(crate) write_frames: Vec<DataFile>,
 }
 
 /// Results that are ready to be written.
-pub(super) struct Unsaved {
+pub(crate) struct Unsaved {
     /// All outputs, whole if there is a file for them.
-    pub(super) outputs: Vec<(Target, Array)>,
-    pub(super) saves: Vec<(DataFile, Array)>,
-    pub(super) picture: Option<Array>,
+    pub(crate) outputs: Vec<(Target, Array)>,
+    pub(crate) saves: Vec<(DataFile, Array)>,
+    pub(crate) picture: Option<Array>,
 }
 
 /// The data of the flags, if every file of the run could be written.
-pub(super) fn plan(program: &Program, options: &RunOptions) -> Fallible<Files> {
+pub(crate) fn plan(program: &Program, options: &RunOptions) -> Fallible<Files> {
     options.outputs.iter().try_for_each(|path| data::check_writable(path))?;
     options.show.iter().try_for_each(|path| picture::check_writable(path, program))?;
     let all = |flag, arguments: &[String]| -> Fallible<Vec<DataFile>> {
@@ -74,19 +74,19 @@ pub(super) fn plan(program: &Program, options: &RunOptions) -> Fallible<Files> {
 }
 
 /// An error in the flags as a whole.
-pub(super) fn flag_fault(message: String) -> Diagnostic {
+pub(crate) fn flag_fault(message: String) -> Diagnostic {
     Diagnostic::error(Code::BadRun, Place::command_line(), message)
 }
 
 /// What is the same for all paths of one file, whether or not it exists.
-pub(super) fn identity(path: &Path) -> PathBuf {
+pub(crate) fn identity(path: &Path) -> PathBuf {
     let path = DiskLoader.identify(&destination(path).unwrap_or_else(|_| path.to_owned()));
     // Their file systems usually ignore the case of names.
     if cfg!(any(windows, target_os = "macos")) { path.to_string_lossy().to_lowercase().into() } else { path }
 }
 
 /// The file that `path` names after so many steps.
-pub(super) fn at_step(path: &Path, steps: u64) -> PathBuf {
+pub(crate) fn at_step(path: &Path, steps: u64) -> PathBuf {
     path.to_str().map_or_else(|| path.to_owned(), |text| text.replace(STEP, &format!("{steps:05}")).into())
 }
 
@@ -130,7 +130,7 @@ fn check_settable(program: &Program, data: &Target) -> Fallible<()> {
 
 impl Files {
     /// The streams that they read or set, which fusion must keep stored.
-    pub(super) fn streams(&self) -> impl Iterator<Item = StreamId> {
+    pub(crate) fn streams(&self) -> impl Iterator<Item = StreamId> {
         self.saves.iter().chain(&self.read_frames).chain(&self.write_frames).filter_map(|file| match &file.target {
             Target::Stream(view) => Some(view.global),
             Target::Size(_) | Target::Scalar(_) => None,
@@ -140,7 +140,7 @@ impl Files {
 
 impl Unsaved {
     /// Reads what `--save` and `--show` ask for, to go with these `outputs`.
-    pub(super) fn read(
+    pub(crate) fn read(
         driver: &mut Driver,
         files: &Files,
         options: &RunOptions,
@@ -154,7 +154,7 @@ impl Unsaved {
 
     /// Writes each file, whatever becomes of the others, under its name after so many `steps`. Returns the errors and
     /// warnings, each with the name as its flag has it.
-    pub(super) fn write(&self, program: &Program, options: &RunOptions, steps: u64) -> Vec<(PathBuf, Diagnostic)> {
+    pub(crate) fn write(&self, program: &Program, options: &RunOptions, steps: u64) -> Vec<(PathBuf, Diagnostic)> {
         let mut found = Vec::new();
         let mut write = |name: &Path, save: &dyn Fn(&Path) -> Fallible<Option<Diagnostic>>| {
             let diagnostic = save(&at_step(name, steps)).unwrap_or_else(|fault| Some(*fault));

@@ -21,6 +21,7 @@ use super::results::Outcome;
 use super::{Executor, Progress, keep, ms_since};
 use crate::kept::Kept;
 use crate::options::{Repeat, RunOptions};
+use crate::signals::Signals;
 
 /// However short the time-out, opening the device and compiling may take this long, and so may reading the results.
 const SETUP_TIME: Duration = Duration::from_secs(10);
@@ -139,6 +140,12 @@ impl Job {
                 self.tell(Event::Printed(lines, printer.count()));
             }
         }
+    }
+
+    /// The signals of the step after so many of this run.
+    pub(super) fn signals(&self, done: u32) -> Signals {
+        let unsteered = || Signals::unsteered(self.resumed.steps + u64::from(done));
+        self.options.moment.as_ref().map_or_else(unsteered, |moment| moment.signals)
     }
 
     /// Whether the inputs are set only once, and nothing is launched after the results are read.
@@ -264,7 +271,7 @@ impl Job {
         }
         self.report(Progress::Saving);
         driver.set_watch(self.allow_for_setup());
-        let mut kept = if self.keeps { keep::read(self, driver)? } else { Kept::default() };
+        let mut kept = if self.keeps { keep::read(driver, &self.solution)? } else { Kept::default() };
         let (steps, duration) = (warm_ups[0].steps, warm_ups[0].duration);
         let outcome = Outcome::read(self, driver, guarded && repeats.is_empty(), warm_ups, repeats, interludes)?;
         if let Some(picture) = &mut kept.picture {

@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cgis_driver::Driver;
+use cgis_driver::sizes::Solution;
 use cgis_driver::target;
 use cgis_exec::{ErrorKind, Result};
-use cgis_ir::{Access, Constant, Flow, StreamView, Target};
+use cgis_ir::{StreamView, Target};
 
 use super::job::Job;
 use super::{ms_since, pass};
+use crate::inputs;
 use crate::kept::{Kept, KeptStream, Picture, Stored};
 
 /// The most bytes of the last picture and the streams together.
@@ -22,8 +24,8 @@ const MAX_FRAME_BYTES: u64 = 128 << 20;
 const MAX_FRAMES: u64 = 120;
 
 /// Reads the scalars, the picture and the output streams, as the last pass left them.
-pub(super) fn read(job: &Job, driver: &mut Driver) -> Result<Kept> {
-    let program = &job.runnable.program;
+pub(crate) fn read(driver: &mut Driver, solution: &Solution) -> Result<Kept> {
+    let program = &driver.program().clone();
     let mut kept = Kept::default();
     let mut room = MAX_BYTES;
     if let Some(show) = &program.show {
@@ -53,15 +55,7 @@ pub(super) fn read(job: &Job, driver: &mut Driver) -> Result<Kept> {
         }
         kept.streams.extend(kept_streams(driver, view, stored));
     }
-    let inputs = target::globals(program, |access| matches!(access, Access::Extern(Flow::In | Flow::InOut)));
-    for member in inputs.iter().flat_map(|input| target::members(program, input)) {
-        if let Target::Scalar(view) = &member {
-            let range = program.scalars[view.global].ty.components_at(&view.fields);
-            let components = &job.solution.scalars[view.global.index()][range];
-            let value = Constant::new(program.scalar_type(view).clone(), components);
-            kept.inputs.push((program.scalar_name(view), value));
-        }
-    }
+    kept.inputs = inputs::values(program, solution);
     Ok(kept)
 }
 

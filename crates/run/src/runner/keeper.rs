@@ -58,7 +58,7 @@ impl Keeper {
             driver.set_watch(job.overtime((self.last_step - self.taken) * 2));
             let mut replay = || {
                 driver.restore(&self.snapshot)?;
-                (self.steps_before..self.steps).try_for_each(|_| pass::one_step(job, driver).map(drop))?;
+                (self.steps_before..self.steps).try_for_each(|done| pass::one_step(job, driver, done).map(drop))?;
                 driver.snapshot()
             };
             match replay() {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use cgis_driver::Driver;
 use cgis_driver::sizes::Setting;
 use cgis_exec::{ErrorKind, Findings, Result, Timings};
+use cgis_hir::Run;
 use cgis_ir::{Codec, Target};
 
 use super::interludes::Interludes;
@@ -20,7 +21,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Whether a pass has another step.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Course {
+pub(crate) enum Course {
     GoOn,
     End,
 }
@@ -73,7 +74,7 @@ impl Pass {
         job.report(Progress::Loading);
         set_scalars(job, driver)?;
         set_streams(job, driver)?;
-        driver.leave_on_device(&job.resumed.on_device)?;
+        go_on_from_earlier(job, driver)?;
         let compiled_for_inputs = driver.finish()?.compile_ms;
         let load_ms = (ms_since(start) - compiled_for_inputs).max(0.0);
         let expected = expect::compute(job, driver)?;
@@ -130,6 +131,12 @@ fn reload(job: &Job, driver: &mut Driver) -> Result<()> {
     if !has_streams {
         set_streams(job, driver)?;
     }
+    go_on_from_earlier(job, driver)
+}
+
+/// Adds what a moment of a play or a checkpoint has beyond the inputs.
+fn go_on_from_earlier(job: &Job, driver: &mut Driver) -> Result<()> {
+    job.options.moment.iter().try_for_each(|moment| moment.state.write(driver))?;
     driver.leave_on_device(&job.resumed.on_device)
 }
 
@@ -161,6 +168,7 @@ fn set_streams(job: &Job, driver: &mut Driver) -> Result<()> {
 fn step(job: &Job, driver: &mut Driver, purpose: Purpose, observer: &mut dyn Observer) -> Result<(u32, bool)> {
     let (run, reads_frames) = (&job.runnable.run, !job.files.read_frames.is_empty());
     let total = match run.until {
+        _ if job.options.moment.is_some() => return one_step(job, driver, 0).map(|_| (1, false)),
         _ if reads_frames => job.options.max_frames.unwrap_or(u32::MAX),
         Some(_) => run.steps.unwrap_or(DEFAULT_STEP_CAP),
         None => run.steps.unwrap_or(1),
@@ -178,7 +186,7 @@ fn step(job: &Job, driver: &mut Driver, purpose: Purpose, observer: &mut dyn Obs
         if observer.before_step(driver, done)? == Course::End {
             return Ok((done, false));
         }
-        let course = one_step(job, driver).map_err(|mut error| {
+        let course = one_step(job, driver, done).map_err(|mut error| {
             let number = job.resumed.steps + u64::from(done) + 1;
             if error.kind == ErrorKind::Assert && (total > 1 || number > 1) {
                 error.message += &format!(" (in step {number})");
@@ -193,10 +201,15 @@ fn step(job: &Job, driver: &mut Driver, purpose: Purpose, observer: &mut dyn Obs
     Ok((total, run.until.is_some()))
 }
 
-/// Executes CONTROL, swaps, and asks `until`.
-pub(super) fn one_step(job: &Job, driver: &mut Driver) -> Result<Course> {
-    let run = &job.runnable.run;
+/// Does the step after so many others.
+pub(super) fn one_step(job: &Job, driver: &mut Driver, done: u32) -> Result<Course> {
+    job.signals(done).update_inputs(&job.runnable.run, driver)?;
     job.execute(driver)?;
+    end_step(&job.runnable.run, driver)
+}
+
+/// Swaps, and asks `until`.
+pub(crate) fn end_step(run: &Run, driver: &mut Driver) -> Result<Course> {
     run.swaps.iter().try_for_each(|(a, b)| driver.swap(a, b))?;
     let Some(until) = &run.until else { return Ok(Course::GoOn) };
     Ok(if driver.evaluate(&until.formula, until.span)? == [0] { Course::GoOn } else { Course::End })

@@ -19,29 +19,39 @@ use crate::options::RunOptions;
 use crate::report::Report;
 
 /// A run whose inputs are all known.
-pub(super) struct Prepared {
-    pub(super) files: Files,
-    pub(super) settings: Vec<Setting>,
-    pub(super) solution: Solution,
+pub(crate) struct Prepared {
+    pub(crate) files: Files,
+    pub(crate) settings: Vec<Setting>,
+    pub(crate) solution: Solution,
     pub(super) wanted: Vec<Wanted>,
-    pub(super) resumed: Resumed,
+    pub(crate) resumed: Resumed,
 }
 
 /// What a checkpoint gives beside its data. A run from the start has the default.
 #[derive(Default)]
-pub(super) struct Resumed {
-    pub(super) steps: u64,
+pub(crate) struct Resumed {
+    pub(crate) steps: u64,
     /// See [`cgis_driver::snapshot::Snapshot::on_device`].
-    pub(super) on_device: Vec<String>,
+    pub(crate) on_device: Vec<String>,
 }
 
 /// Prepares a run, and notes in its `report` what is known of it so far.
-pub(super) fn prepare(runnable: &Runnable, options: &RunOptions, report: &mut Report) -> Fallible<Prepared> {
+pub(crate) fn prepare(runnable: &Runnable, options: &RunOptions, report: &mut Report) -> Fallible<Prepared> {
+    prepare_with(runnable, options, report, &mut cgis_data::read_parts)
+}
+
+/// The same, with another reader for the files of its lines.
+pub(crate) fn prepare_with(
+    runnable: &Runnable,
+    options: &RunOptions,
+    report: &mut Report,
+    read_file: inputs::Reader,
+) -> Fallible<Prepared> {
     let (start, program) = (Instant::now(), &runnable.program);
     let files = files::plan(program, options)?;
     let (given, resumed) = named_values(runnable, options, &mut report.diagnostics)?;
     let fed: Vec<Target> = files.read_frames.iter().map(|frames| frames.target.clone()).collect();
-    let settings = inputs::gather(runnable, given, &fed)?;
+    let settings = inputs::gather(runnable, given, &fed, read_file)?;
     report.diagnostics.extend(settings.iter().flat_map(Setting::doubts).cloned());
     let solution = sizes::solve(program, &settings, &runnable.run.requirements)?;
     report.sizes = solution.named_sizes(program);
@@ -64,7 +74,7 @@ pub(super) fn prepare(runnable: &Runnable, options: &RunOptions, report: &mut Re
 
 impl Prepared {
     /// The bytes of the data that it has read.
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         let bytes =
             |setting: &Setting| if let Setting::Load { datum, .. } = setting { datum.array.bytes.len() } else { 0 };
         self.settings.iter().map(bytes).sum()

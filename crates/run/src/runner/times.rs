@@ -15,22 +15,22 @@ use crate::report::{CallReport, KernelReport};
 use crate::schedules::ScheduleReport;
 
 /// The times of a run's passes.
-pub(super) struct Times<'a> {
-    pub(super) plan: &'a Plan,
+pub(crate) struct Times<'a> {
+    pub(crate) plan: &'a Plan,
     /// Those of the first pass, which may have counted operations.
-    pub(super) first: &'a Timings,
+    pub(crate) first: &'a Timings,
     /// Those that count; at least one.
-    pub(super) timed: Vec<&'a Timings>,
+    pub(crate) timed: Vec<&'a Timings>,
 }
 
 impl Times<'_> {
     /// The median time from the first launch to the end of the last.
-    pub(super) fn exe_ms(&self) -> f64 {
+    pub(crate) fn exe_ms(&self) -> f64 {
         median(self.timed.iter().map(|pass| pass.exe_ms).collect())
     }
 
     /// One entry for each call of a kernel in the text.
-    pub(super) fn kernels(
+    pub(crate) fn kernels(
         &self,
         schedules: &BTreeMap<KernelId, ScheduleReport>,
         lines: &SourceLines,
@@ -43,7 +43,7 @@ impl Times<'_> {
     }
 
     /// One entry for each call of steps that was reached, in text order. Those inside the library would only distract.
-    pub(super) fn calls(&self, lines: &SourceLines) -> Vec<CallReport> {
+    pub(crate) fn calls(&self, lines: &SourceLines) -> Vec<CallReport> {
         let entry = |call: &CallTime| {
             let same = self.timed.iter().flat_map(|pass| &pass.calls).filter(|other| other.span == call.span);
             let ms = median(same.map(|it| it.ms).collect());

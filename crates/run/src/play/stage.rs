@@ -1,0 +1,220 @@
+//! One version of the program, with its data on the device.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cgis_driver::diagnostic::{Diagnostic, Fallible};
+use cgis_driver::printing::{PrintedLine, Printer};
+use cgis_driver::sizes::{self, Setting, Solution};
+use cgis_driver::{Driver, Setup, target};
+use cgis_exec::{Device, Result, Timings, Watch};
+use cgis_hir::Runnable;
+use cgis_ir::{Codec, Program, Target};
+
+use super::file_cache::FileCache;
+use super::history::History;
+use super::sliders::Sliders;
+use crate::runner::files::{Files, Unsaved, at_step};
+use crate::runner::pass::{Course, end_step};
+use crate::runner::prepare::{Prepared, prepare_with};
+use crate::signals::Signals;
+use crate::state::{Moment, State, is_read_only};
+use crate::{Report, RunOptions};
+
+/// A program whose inputs are all known.
+pub(super) struct Draft {
+    /// As it was lowered.
+    pub(super) source: Runnable,
+    /// Expanded, and fused if that was asked for.
+    pub(super) program: Arc<Program>,
+    pub(super) prepared: Prepared,
+    /// With the sizes, what was made up, and the warnings.
+    pub(super) report: Report,
+}
+
+/// A program that can take steps.
+pub(super) struct Stage {
+    pub(super) source: Runnable,
+    pub(super) driver: Driver,
+    pub(super) solution: Solution,
+    /// What all of its summaries have in common.
+    pub(super) report: Report,
+    files: Files,
+    history: History,
+    printer: Printer,
+}
+
+/// What one step did.
+pub(super) struct Step {
+    pub(super) course: Course,
+    pub(super) timings: Timings,
+    pub(super) printed: Vec<PrintedLine>,
+}
+
+impl Draft {
+    /// Reads the program's files, and solves its sizes.
+    pub(super) fn new(
+        source: &Runnable,
+        options: &RunOptions,
+        sliders: &mut Sliders,
+        cache: &mut FileCache,
+    ) -> Fallible<Self> {
+        let (mut report, program) = (Report::of(source), &source.program);
+        let mut prepared = prepare_with(source, options, &mut report, &mut |path, asked, program, data| {
+            cache.read(path, asked, program, data)
+        })?;
+        cache.sweep();
+        sliders.follow(program, &prepared.solution);
+        if !sliders.set.is_empty() {
+            sliders.apply(program, &mut prepared.settings)?;
+            prepared.solution = sizes::solve(program, &prepared.settings, &source.run.requirements)?;
+            report.sizes = prepared.solution.named_sizes(program);
+            report.generated.clone_from(&prepared.solution.generated);
+        }
+        let mut program = program.clone();
+        (program, prepared.solution.sizes) = cgis_driver::expand(&program, &prepared.solution.sizes)?;
+        if options.fuse {
+            let observed: Vec<_> = source.run.observed_streams().into_iter().chain(prepared.files.streams()).collect();
+            program = cgis_driver::fuse(&program, &prepared.solution.sizes, &observed);
+        }
+        Ok(Self { source: source.clone(), program, prepared, report })
+    }
+}
+
+impl Stage {
+    /// Compiles a program, and gives it its inputs and then all of `state` that fits. A GPU's launch may loop for as
+    /// long as `guard`.
+    pub(super) fn new(draft: Draft, device: &Device, state: &State, watch: Watch, guard: Duration) -> Result<Self> {
+        let Draft { source, program, prepared: Prepared { files, settings, solution, .. }, mut report } = draft;
+        let setup = Setup { watch, guard: Some(guard), ..Setup::default() };
+        let mut driver = Driver::new(device, &program, &solution.sizes, setup)?;
+        for ((id, scalar), components) in program.scalars.iter().zip(&solution.scalars) {
+            driver.write(Target::Scalar(id.into()), &Codec::new(&scalar.ty, None).encode(components))?;
+        }
+        for setting in settings.iter().filter(|setting| matches!(setting.target(), Target::Stream(_))) {
+            match setting {
+                Setting::Fill { kernel, .. } => driver.launch(*kernel)?,
+                Setting::Load { datum, .. } => driver.write(&datum.target, &datum.array.bytes)?,
+                Setting::Compute { .. } => unreachable!("a formula sets no stream"),
+            }
+        }
+        state.write(&mut driver)?;
+        report.time_ms.compile = driver.finish()?.compile_ms;
+        (report.device, report.guarded) = (Some(device.info().clone()), driver.needs_guard());
+        let (history, printer) = (History::begin(&mut driver, &source.run)?, Printer::new(&program));
+        Ok(Self { source, driver, solution, report, files, history, printer })
+    }
+
+    /// Whether `draft` differs only in scalars that no size and no stream depends on, so that it needs no new stage.
+    pub(super) fn can_take(&self, draft: &Draft) -> bool {
+        let program = &self.source.program;
+        let is_changed = |view: &cgis_ir::ScalarView| {
+            self.solution.scalars[view.global.index()] != draft.prepared.solution.scalars[view.global.index()]
+        };
+        let reads_changed = |setting: &Setting| {
+            let Setting::Fill { kernel, .. } = setting else { return false };
+            let mut bindings = program.kernels[*kernel].work.launch().into_iter().flat_map(|launch| &launch.bindings);
+            bindings.any(|binding| matches!(binding, cgis_ir::Binding::Scalar(view) if is_changed(view)))
+        };
+        Arc::ptr_eq(program, &draft.source.program)
+            && self.solution.sizes == draft.prepared.solution.sizes
+            && !draft.prepared.settings.iter().any(reads_changed)
+    }
+
+    /// Takes the scalars of such a draft.
+    pub(super) fn take(&mut self, draft: Draft) -> Result<()> {
+        let solution = draft.prepared.solution;
+        for (id, scalar) in self.source.program.scalars.iter() {
+            let components = &solution.scalars[id.index()];
+            if *components != self.solution.scalars[id.index()] {
+                self.driver.write(Target::Scalar(id.into()), &Codec::new(&scalar.ty, None).encode(components))?;
+            }
+        }
+        (self.solution, self.report.generated) = (solution, draft.report.generated);
+        // The steps so far had other inputs, so they could not be done again.
+        self.begin_history()
+    }
+
+    /// The state for the next program. A scalar that has got another starting value is left out, and so takes that.
+    pub(super) fn state_for(&mut self, draft: &Draft) -> Result<State> {
+        if !self.history.steps.is_empty() {
+            self.begin_history()?;
+        }
+        let mut state = self.history.state.clone();
+        let (old, new) = (&self.source.program, &draft.source.program);
+        for (id, scalar) in new.scalars.iter().filter(|(_, scalar)| scalar.access != cgis_ir::Access::Hidden) {
+            let before = old.scalars.iter().find(|(_, other)| other.name == scalar.name);
+            let start = &draft.prepared.solution.scalars[id.index()];
+            let is_changed = before.is_some_and(|(before, _)| self.solution.scalars[before.index()] != *start);
+            if is_changed || is_read_only(new, &draft.source.run, &Target::Scalar(id.into())) {
+                state.forget(&scalar.name);
+            }
+        }
+        Ok(state)
+    }
+
+    /// Copies the state, so that [`Self::moment`] costs nothing after the next step.
+    pub(super) fn begin_history(&mut self) -> Result<()> {
+        self.history = History::begin(&mut self.driver, &self.source.run)?;
+        Ok(())
+    }
+
+    /// Does one step, and waits for its end. If that fails, only [`Self::recover`] makes the data whole again.
+    pub(super) fn step(&mut self, signals: Signals) -> Result<Step> {
+        if self.history.is_old() {
+            self.begin_history()?;
+        }
+        let step = self.execute(&signals)?;
+        self.history.steps.push(signals);
+        Ok(step)
+    }
+
+    /// Whether the driver has the picture of a whole step.
+    pub(super) fn has_stepped(&self) -> bool {
+        !self.history.steps.is_empty()
+    }
+
+    /// Goes back to the last whole step.
+    pub(super) fn recover(&mut self) -> Result<()> {
+        self.history.state.write(&mut self.driver)?;
+        self.history.steps.clone().iter().try_for_each(|signals| self.execute(signals).map(drop))
+    }
+
+    /// The last step with the state before it, unless that was taken with another program or other inputs.
+    pub(super) fn moment(&mut self) -> Result<Option<Moment>> {
+        let Some(&signals) = self.history.steps.last() else { return Ok(None) };
+        if self.history.steps.len() > 1 {
+            self.history.steps.pop();
+            self.recover()?;
+            self.begin_history()?;
+            self.step(signals)?;
+        }
+        Ok(Some(Moment { state: self.history.state.clone(), signals }))
+    }
+
+    /// Writes the files that the options name, after so many steps. Returns the errors and the warnings.
+    pub(super) fn save(&mut self, options: &RunOptions, steps: u64) -> Result<Vec<Diagnostic>> {
+        let (driver, program) = (&mut self.driver, &self.source.program);
+        let outputs = target::outputs(program).into_iter().filter(|_| options.outputs.is_some());
+        let outputs = outputs.map(|output| driver.read_array(&output).map(|array| (output, array)));
+        let outputs = outputs.collect::<Result<_>>()?;
+        let written = Unsaved::read(driver, &self.files, options, outputs)?.write(program, options, steps);
+        let mut diagnostics: Vec<_> = written.into_iter().map(|(_, diagnostic)| diagnostic).collect();
+        if let Some(path) = &options.checkpoint {
+            let written = cgis_data::checkpoint::write(&at_step(path, steps), program, &driver.snapshot()?, steps);
+            diagnostics.extend(written.err().map(|fault| *fault));
+        }
+        Ok(diagnostics)
+    }
+
+    fn execute(&mut self, signals: &Signals) -> Result<Step> {
+        let (driver, run) = (&mut self.driver, &self.source.run);
+        signals.update_inputs(run, driver)?;
+        let executed = driver.execute();
+        self.printer.start_again();
+        let printed = self.printer.take(driver);
+        executed?;
+        let course = end_step(run, driver)?;
+        Ok(Step { course, timings: driver.finish()?, printed })
+    }
+}
