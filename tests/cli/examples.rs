@@ -24,7 +24,7 @@ const SEVEN: [&str; 7] =
     ["mandelbrot.cgis", "life.cgis", "demosaic.cgis", "wave.cgis", "skeleton.cgis", "rc5.cgis", "raycast.cgis"];
 
 /// The examples of the extensions that make a picture.
-const PICTURES: [&str; 13] = [
+const PICTURES: [&str; 14] = [
     "particles.cgis",
     "blur.cgis",
     "equalise.cgis",
@@ -38,6 +38,7 @@ const PICTURES: [&str; 13] = [
     "multigrid.cgis",
     "blend.cgis",
     "fluid.cgis",
+    "stir.cgis",
 ];
 
 /// A folder with this example as `p.cgis`, and the examples' data.
@@ -129,6 +130,8 @@ fn the_expectations_notice_a_slip() {
         ("fluid.cgis", "sort(list.cell);", ""),
         ("fluid.cgis", "middle - [2, 0]", "middle - [1, 0]"),
         ("fluid.cgis", "sort(drops.number);", ""),
+        ("stir.cgis", "inks, at - here", "inks, at + here"),
+        ("stir.cgis", "s - leaving", "s + leaving"),
     ];
     assert_noticed(&slips);
 }

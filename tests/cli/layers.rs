@@ -25,11 +25,12 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("data", &["syntax", "ir", "driver", "project"]),
     ("run", &["ir", "hir", "opt", "exec", "driver", "project", "data"]),
     ("debug", &["ir", "hir", "exec", "driver", "run"]),
+    ("window", &["ir", "driver", "run"]),
     ("frame", &["syntax"]),
-    ("lsp-server", &["ide", "driver", "project", "run", "frame"]),
+    ("lsp-server", &["ide", "driver", "project", "run", "debug", "window", "frame"]),
     ("dap", &["driver", "project", "run", "debug", "frame"]),
     ("c", &["driver", "host"]),
-    ("cli", &["driver", "project", "run", "lsp-server", "dap"]),
+    ("cli", &["driver", "project", "run", "window", "lsp-server", "dap"]),
     ("python", &["ir", "hir", "exec", "driver", "host", "data", "cli"]),
 ];
 
@@ -44,6 +45,7 @@ const CONCERNS: &[(&str, &[&str], &[&str])] = &[
     ("Python", &["pyo3"], &["python"]),
     ("JSON", &["serde_json"], &["driver", "data", "run", "frame", "lsp-server", "dap", "cli", "python"]),
     ("LSP", &["tower-lsp-server", "ls-types", "lsp-types", "tokio"], &["lsp-server"]),
+    ("windows", &["winit", "softbuffer", "embedded-graphics"], &["window"]),
     ("terminals", &["anstream", "ariadne", "clap", "indicatif"], &["cli"]),
 ];
 

@@ -13,6 +13,7 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod data;
+mod each_step;
 mod examples;
 mod expectations;
 #[cfg(target_os = "linux")]
@@ -33,6 +34,8 @@ mod native;
 mod new;
 mod pack;
 mod pictures;
+#[cfg(target_os = "linux")]
+mod playing;
 mod printing;
 mod profile;
 mod runs;

@@ -49,6 +49,8 @@ pub(crate) enum Command {
     },
     /// Compile and run a program, and print each kernel's time
     Run(Box<Run>),
+    /// Run a program in a window, step after step, and take in each saved change
+    Play(Box<Play>),
     /// Do every run that has an `expect` line, and compare its results
     Test(Test),
     /// Time other schedules on this GPU, and offer the winners as hints
@@ -111,6 +113,9 @@ pub(crate) enum Command {
     /// Run programs for the language server
     #[command(hide = true)]
     Worker,
+    /// Play a program for the language server
+    #[command(hide = true)]
+    Player,
 }
 
 /// What to run, from which inputs, and where.
@@ -135,7 +140,7 @@ pub(crate) struct Setup {
     require_inputs: bool,
     /// Execute CONTROL this many times; with --until, at most this many
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
-    steps: Option<u32>,
+    pub(crate) steps: Option<u32>,
     /// Exchange two streams after each step
     #[arg(long, value_name = "A,B")]
     swap: Vec<String>,
@@ -156,11 +161,9 @@ pub(crate) struct Setup {
     fuse: bool,
 }
 
+/// What a run saves, and what it goes on from.
 #[derive(Args)]
-#[command(group = ArgGroup::new("saved").multiple(true).args(["save", "outputs", "show", "checkpoint"]))]
-pub(crate) struct Run {
-    #[command(flatten)]
-    pub(crate) setup: Setup,
+struct Files {
     /// Save a size, a scalar or a stream in a file like those of --load, after the last step
     #[arg(long, value_name = "NAME=FILE")]
     save: Vec<String>,
@@ -173,15 +176,38 @@ pub(crate) struct Run {
     /// The bits of saved pictures, for streams without a format
     #[arg(long, value_parser = depth())]
     depth: Option<Depth>,
-    /// Also save after every Nth step; `{step}` in a file's name is the number of steps done
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), requires = "saved")]
-    save_every: Option<u32>,
     /// Save all sizes and data in a .npz file: at the end, with --save-every, and at Ctrl+C or a time-out
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
     /// Go on from a checkpoint; --steps counts the further steps
     #[arg(long, value_name = "FILE", conflicts_with = "inputs")]
     resume: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(
+    mut_arg("steps", |arg| arg.help("Pause after this many steps")),
+    mut_arg("until", |arg| arg.help("Pause once this holds after a step")),
+    mut_arg("timeout", |arg| arg.help("Give up on a step after this long [default: 30]")),
+    mut_arg("checkpoint", |arg| arg.help("Save all sizes and data in a .npz file, when the window is closed"))
+)]
+pub(crate) struct Play {
+    #[command(flatten)]
+    pub(crate) setup: Setup,
+    #[command(flatten)]
+    files: Files,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("saved").multiple(true).args(["save", "outputs", "show", "checkpoint"]))]
+pub(crate) struct Run {
+    #[command(flatten)]
+    pub(crate) setup: Setup,
+    #[command(flatten)]
+    files: Files,
+    /// Also save after every Nth step; `{step}` in a file's name is the number of steps done
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), requires = "saved")]
+    save_every: Option<u32>,
     /// Do one run for each matching file; `{name}` in --save, --show and --outputs is the file's stem
     #[arg(long, value_name = "NAME=PATTERN", conflicts_with_all = ["repeat", "lines", "checkpoint", "read_frames", "write_frames"])]
     pub(crate) each: Option<String>,
@@ -344,6 +370,20 @@ impl Setup {
     }
 }
 
+impl Files {
+    fn added_to(self, options: RunOptions) -> RunOptions {
+        let Self { save, outputs, show, depth, checkpoint, resume } = self;
+        RunOptions { saves: save, outputs, show, depth, checkpoint, resume, ..options }
+    }
+}
+
+impl Play {
+    /// The flags that do not stand for `//@` lines.
+    pub(crate) fn options(self) -> RunOptions {
+        self.files.added_to(self.setup.options())
+    }
+}
+
 impl Run {
     /// The flags that stand for `//@` lines.
     pub(crate) fn overrides(&self) -> Overrides {
@@ -356,13 +396,7 @@ impl Run {
         RunOptions {
             backend: if is_probed { Backend::Cpu } else { self.setup.backend },
             repeat: self.repeat.map_or(Repeat::Once, Repeat::Times),
-            outputs: self.outputs,
-            saves: self.save,
-            show: self.show,
-            depth: self.depth,
             save_every: self.save_every,
-            checkpoint: self.checkpoint,
-            resume: self.resume,
             read_frames: self.read_frames,
             max_frames: self.setup.steps,
             write_frames: self.write_frames,
@@ -370,7 +404,7 @@ impl Run {
             explain: is_single && !is_probed,
             checked: self.checked,
             lines: self.lines,
-            ..self.setup.options()
+            ..self.files.added_to(self.setup.options())
         }
     }
 

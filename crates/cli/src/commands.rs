@@ -18,7 +18,7 @@ use crate::args::{Cli, Command, Emit, Format, Target};
 use crate::console::{self, BOLD, GREEN, RED, paint};
 use crate::output::{fail, print_json, report, shorten, shorten_paths, status, to_json};
 use crate::render::render;
-use crate::{packing, running, summary, testing, tuning};
+use crate::{packing, playing, running, summary, testing, tuning};
 
 /// Does what the command line says.
 pub(crate) fn dispatch(command: Command) -> ExitCode {
@@ -28,6 +28,7 @@ pub(crate) fn dispatch(command: Command) -> ExitCode {
             check(&paths, CheckOptions { profile, strict }, output.format)
         }
         Command::Run(args) => running::run(*args),
+        Command::Play(args) => playing::play(*args).unwrap_or_else(|fault| fail(Format::Text, vec![*fault])),
         Command::Test(args) => testing::test(&args),
         Command::Tune(args) => tuning::tune(*args),
         Command::Pack { file, profile, svg, output } => pack(&file, profile, svg.as_deref(), output.format),
@@ -42,6 +43,7 @@ pub(crate) fn dispatch(command: Command) -> ExitCode {
             printed: |lines| anstream::adapter::strip_str(&summary::printed(lines)).to_string(),
             results: |report| anstream::adapter::strip_str(&summary::untimed(report)).to_string(),
         }),
+        Command::Player => cgis_lsp_server::play(),
         Command::Worker => cgis_lsp_server::work(),
     }
 }

@@ -8,6 +8,7 @@ mod listing;
 mod logging;
 mod output;
 mod packing;
+mod playing;
 mod progress;
 mod render;
 mod running;
@@ -17,10 +18,12 @@ mod summary;
 mod testing;
 mod tuning;
 
+use std::any::Any;
 use std::ffi::OsString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
-use cgis_driver::diagnostic::{Diagnostic, Place};
+use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_driver::loader::describe;
 use cgis_driver::wording::panic_message;
 use cgis_driver::{Code, STACK_SIZE};
@@ -43,22 +46,36 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
     // Without this, a signal still ends the process, and only leaves a draft behind.
     #[cfg(unix)]
     let _ = signals::watch();
-    if !matches!(command, Command::Lsp { .. } | Command::Worker) {
+    if !matches!(command, Command::Lsp { .. } | Command::Worker | Command::Player) {
         // A panic is reported as a diagnostic, by whoever waits for its thread.
         let usual = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             std::env::var_os("RUST_BACKTRACE").into_iter().for_each(|_| usual(panic))
         }));
     }
-    let fault = match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| commands::dispatch(command)) {
-        Ok(thread) => match thread.join() {
-            Ok(status) => return status,
-            Err(panic) => placeless(Code::Internal, format!("cgis broke off: {}", panic_message(&*panic)))
-                .help("this is a fault in cgis, not in the program; RUST_BACKTRACE=1 shows where"),
-        },
-        Err(error) => placeless(Code::Limit, format!("cannot start a thread: {}", describe(&error))),
-    };
-    output::fail(format, vec![fault])
+    // Some systems let only the main thread have a window.
+    let has_window = matches!(command, Command::Play(_) | Command::Player);
+    let dispatch = || commands::dispatch(command);
+    let status =
+        if has_window { catch_unwind(AssertUnwindSafe(dispatch)).map_err(broke_off) } else { on_large_stack(dispatch) };
+    status.unwrap_or_else(|fault| output::fail(format, vec![*fault]))
+}
+
+/// Does work that walks syntax trees.
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Fallible<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
+        thread.map_err(|error| no_thread(&error))?.join().map_err(broke_off)
+    })
+}
+
+fn no_thread(error: &std::io::Error) -> Box<Diagnostic> {
+    placeless(Code::Limit, format!("cannot start a thread: {}", describe(error))).into()
+}
+
+fn broke_off(panic: Box<dyn Any + Send>) -> Box<Diagnostic> {
+    let fault = placeless(Code::Internal, format!("cgis broke off: {}", panic_message(&*panic)));
+    fault.help("this is a fault in cgis, not in the program; RUST_BACKTRACE=1 shows where").into()
 }
 
 /// Outside a desktop session, Mesa's layer for ordering devices prints errors that mean nothing here.

@@ -80,6 +80,11 @@ impl Baseline {
         pairs.filter_map(|(new, old)| Some((new.span, old?.span))).collect()
     }
 
+    /// Whether the two were taken from the same texts.
+    pub fn has_texts_of(&self, other: &Self) -> bool {
+        self.texts == other.texts
+    }
+
     /// Whether all those files still have the same text.
     pub fn is_untouched(&self, db: &Database) -> bool {
         self.texts.iter().all(|(file, text)| file.text(db) == text)

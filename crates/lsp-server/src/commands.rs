@@ -16,14 +16,14 @@ use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{Command, ExecuteCommandParams, Position, Uri};
 
 use crate::errors::{failure, not_open};
-use crate::run::tuning;
+use crate::run::{play, tuning};
 use crate::server::Server;
 use crate::values::{capture, trace};
 use crate::view::View;
 use crate::{packing, program, run};
 
 const PROGRAM: &str = "cgis.program";
-const STOP: &str = "cgis.stop";
+pub(crate) const STOP: &str = "cgis.stop";
 const RESULTS: &str = "cgis.results";
 const WINDOW: &str = "cgis.window";
 const SAVE: &str = "cgis.save";
@@ -35,6 +35,9 @@ const DEVICES: &str = "cgis.devices";
 pub(crate) const ALL: &[&str] = &[
     PROGRAM,
     run::COMMAND,
+    play::COMMAND,
+    play::STEER,
+    play::FRAME,
     STOP,
     RESULTS,
     WINDOW,
@@ -70,12 +73,15 @@ impl Server {
     pub(crate) async fn command(&self, params: ExecuteCommandParams) -> Result<Value> {
         let token = params.work_done_progress_params.work_done_token.clone();
         match params.command.as_str() {
-            run::COMMAND | tuning::COMMAND | trace::COMMAND | capture::COMMAND | SAVE | SHOW
+            run::COMMAND | play::COMMAND | tuning::COMMAND | trace::COMMAND | capture::COMMAND | SAVE | SHOW
                 if !self.state().trusted =>
             {
                 Err(failure("this workspace is not trusted, so its programs are checked but not run"))
             }
             run::COMMAND => self.run(argument(&params)?, token).await,
+            play::COMMAND => self.play(argument(&params)?).await,
+            play::STEER => self.steer(argument(&params)?).await,
+            play::FRAME => self.frame(argument(&params)?).await,
             tuning::COMMAND => self.tune(argument(&params)?, token).await,
             trace::COMMAND => self.trace(argument(&params)?, token).await,
             capture::COMMAND => self.capture(argument(&params)?, token).await,
@@ -102,12 +108,14 @@ impl Server {
     /// Cancels all that runs of a program.
     async fn stop(&self, Document { uri }: Document) -> Result<Value> {
         let program = self.read_while(|| true, move |view| Some(view.program(view.file(&uri)?))).await?;
-        self.queue.cancel_runs_of(program.ok_or_else(not_open)?);
+        let program = program.ok_or_else(not_open)?;
+        self.queue.cancel_runs_of(program);
+        self.stop_playing(program).await;
         Ok(Value::Null)
     }
 }
 
-/// The commands to offer anywhere in a document: its runs, and for the last one pictures, checks, counts and tuning.
+/// The commands to offer anywhere in a document: its runs, and for the last one pictures, checks, counts and tuning; then its plays.
 pub(crate) fn offered(view: &View, file: File, uri: &Uri) -> Vec<Command> {
     let (heads, latest) = (view.analysis.runs(file), view.results.latest(file).map(|measured| &measured.report.run));
     let runs = heads.iter().map(|head| run::command(uri, head.name.as_deref()));
@@ -116,7 +124,13 @@ pub(crate) fn offered(view: &View, file: File, uri: &Uri) -> Vec<Command> {
     let probing = chosen.into_iter().flat_map(|it| run::probing_commands(uri, it.name.as_deref()));
     let tuning =
         chosen.filter(|_| view.settings.backend != Backend::Cpu).map(|it| tuning::command(uri, it.name.as_deref()));
-    runs.chain(results::pictures(view, file, uri)).chain(probing).chain(tuning).filter(|_| view.trusted).collect()
+    let plays = heads.iter().map(|head| play::command(view, file, uri, head.name.as_deref()));
+    runs.chain(results::pictures(view, file, uri))
+        .chain(probing)
+        .chain(tuning)
+        .chain(plays)
+        .filter(|_| view.trusted)
+        .collect()
 }
 
 fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {

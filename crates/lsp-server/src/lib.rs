@@ -55,6 +55,13 @@ pub fn work() -> ExitCode {
     on_big_stack(run::child::work)
 }
 
+/// Plays the program that a server sends on standard input. This must run on the main thread, for the window's sake.
+pub fn play() -> ExitCode {
+    let Err(error) = run::play::child::play();
+    tracing::error!("{error}");
+    ExitCode::FAILURE
+}
+
 fn on_big_stack(main: fn() -> io::Result<ExitCode>) -> ExitCode {
     let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(main);
     thread.and_then(|thread| thread.join().unwrap_or(Ok(ExitCode::FAILURE))).unwrap_or_else(|error| {

@@ -192,6 +192,10 @@ impl LanguageServer for Server {
 
     async fn shutdown(&self) -> Result<()> {
         self.queue.stop();
+        let playing = self.state().playing.clone();
+        if let Some(playing) = playing {
+            playing.stop().await;
+        }
         self.gallery.clear();
         Ok(())
     }
@@ -221,6 +225,8 @@ impl LanguageServer for Server {
             self.end_trace();
         }
         self.queue.cancel_runs_of(file);
+        let playing = self.state().playing.clone();
+        playing.filter(|playing| playing.program == file).into_iter().for_each(|playing| playing.abandon());
     }
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {

@@ -2,6 +2,7 @@
 
 pub(crate) mod child;
 pub(crate) mod inquiry;
+pub(crate) mod play;
 mod progress;
 mod queue;
 mod results;
@@ -19,7 +20,7 @@ use cgis_debug::{Inquiry, Question};
 use cgis_driver::Backend;
 use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_ide::{Baseline, File, FileRange, Profile, TextRange};
-use cgis_run::{COMMAND_LINE, Overrides, Repeat, Report, Request, RunOptions};
+use cgis_run::{COMMAND_LINE, Overrides, Repeat, Report, Request, RunOptions, Runnable};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower_lsp_server::jsonrpc::{Error, Result};
@@ -76,12 +77,14 @@ pub(crate) struct Argument {
     /// For a trace or a capture, the question and the options.
     #[serde(skip)]
     inquiry: Option<(Inquiry, RunOptions)>,
+    #[serde(skip)]
+    plays: bool,
 }
 
 impl Argument {
     /// That of an ordinary run.
     fn new(uri: Uri, run: Option<String>) -> Self {
-        Self { uri, run, set: None, checked: false, lines: false, budget: None, inquiry: None }
+        Self { uri, run, set: None, checked: false, lines: false, budget: None, inquiry: None, plays: false }
     }
 
     fn kind(&self) -> Kind {
@@ -89,6 +92,7 @@ impl Argument {
             Some(Question::Trace(_)) => Kind::Trace,
             Some(Question::Capture(_)) => Kind::Capture,
             None if self.budget.is_some() => Kind::Tuning,
+            None if self.plays => Kind::Play,
             None => Kind::Run,
         }
     }
@@ -101,6 +105,8 @@ pub(crate) enum Kind {
     Tuning,
     Trace,
     Capture,
+    /// It is never queued, since a play has a process of its own.
+    Play,
 }
 
 impl Kind {
@@ -112,6 +118,7 @@ impl Kind {
     fn verb(self) -> &'static str {
         match self {
             Self::Run => "Running",
+            Self::Play => "Playing",
             Self::Tuning => "Tuning",
             Self::Trace => "Tracing",
             Self::Capture => "Capturing in",
@@ -140,6 +147,7 @@ struct Job {
     /// That of the program, even if a fragment has asked for it.
     uri: Uri,
     set: Set,
+    runnable: Runnable,
     /// The encoded [`wire::Order`].
     order: Vec<u8>,
     options: RunOptions,
@@ -162,7 +170,7 @@ impl Job {
             _ if self.kind != earlier.kind => false,
             Kind::Trace => true,
             Kind::Capture => self.order == earlier.order,
-            Kind::Run | Kind::Tuning => {
+            Kind::Run | Kind::Tuning | Kind::Play => {
                 earlier.baseline.is_of(self.head.file, self.baseline.run()) && probes(self) == probes(earlier)
             }
         }
@@ -330,6 +338,7 @@ fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides:
         baseline: baseline(Profile::Wgpu),
         cpu_baseline: baseline(Profile::Cpu),
         data: DataFiles::of(&runnable, disk),
+        runnable: runnable.clone(),
         head,
         head_place: Place::in_file(db, head),
     })

@@ -15,6 +15,7 @@ use crate::disk::Disk;
 use crate::documents::Documents;
 use crate::errors::panicked;
 use crate::program::Recent;
+use crate::run::play::Playing;
 use crate::run::{Kind, Queue, Results};
 use crate::settings::{Abilities, SECTION, Settings};
 use crate::show::Gallery;
@@ -47,6 +48,7 @@ pub(crate) struct State {
     /// Whether programs may run. Only `initialize` says, since a workspace can bring its own configuration.
     pub(crate) trusted: bool,
     pub(crate) results: Results,
+    pub(crate) playing: Option<Arc<Playing>>,
     pub(crate) recent: Recent,
     pub(crate) values: Values,
     /// The file that holds the newest `set` as lines. Files are never freed, so each kind of job has only one.
@@ -67,6 +69,7 @@ impl Server {
             abilities: Abilities::new(&ClientCapabilities::default(), &Value::Null),
             trusted: true,
             results: Results::default(),
+            playing: None,
             recent: Recent::default(),
             values: Values::default(),
             overrides: FxHashMap::default(),
@@ -184,6 +187,7 @@ impl Server {
             abilities: state.abilities,
             trusted: state.trusted,
             results: state.results.clone(),
+            playing: state.playing.clone(),
             recent: state.recent.clone(),
             values: state.values.clone(),
             revision: self.revision(),

@@ -10,6 +10,7 @@ use crate::address::{Address, file_uri};
 use crate::documents::Documents;
 use crate::program::Recent;
 use crate::run::Results;
+use crate::run::play::Playing;
 use crate::settings::{Abilities, Settings};
 use crate::values::Values;
 
@@ -21,6 +22,7 @@ pub(crate) struct View {
     pub(crate) abilities: Abilities,
     pub(crate) trusted: bool,
     pub(crate) results: Results,
+    pub(crate) playing: Option<Arc<Playing>>,
     pub(crate) recent: Recent,
     pub(crate) values: Values,
     /// Counts the changes of the state.

@@ -176,7 +176,7 @@ fn shelf(view: &View, uri: &Uri, stream: Option<&str>) -> Option<Shelf> {
 }
 
 fn summary(view: &View, last: &LastRun) -> Value {
-    let LastRun { id, set, measured, kept } = last;
+    let LastRun { id, set, measured, kept, .. } = last;
     let (report, standing) = (&measured.report, measured.standing(view));
     let location = |span: Span| {
         let call = standing.calls.iter().find(|call| call.span == span)?;
@@ -196,6 +196,7 @@ fn summary(view: &View, last: &LastRun) -> Value {
         "uri": view.uri(measured.file()),
         "report": report.to_json(),
         "set": set,
+        "playing": report.is_of_play && view.playing.as_ref().is_some_and(|playing| playing.program == measured.file()),
         "stale": standing.stale,
         "upload_ms": rounded((report.time_ms.data - kept.readback_ms).max(0.0)),
         "readback_ms": rounded(kept.readback_ms),

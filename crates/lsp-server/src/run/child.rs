@@ -30,7 +30,8 @@ pub(crate) fn work() -> io::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn reply(reply: &Reply) {
+/// Sends a message to the server, or ends the process if that has gone.
+pub(super) fn reply(reply: &impl serde::Serialize) {
     let mut output = io::stdout().lock();
     if output.write_all(&wire::encode(reply)).and_then(|()| output.flush()).is_err() {
         exit_now(0);

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{ProgressToken, Uri};
 
+use super::play::ShownStep;
 use super::queue::Notice;
 use super::{Argument, Job, Set};
 use crate::data_files::DataFiles;
@@ -49,11 +50,6 @@ pub(crate) struct Reply {
 }
 
 impl Server {
-    /// The options of a trace or a capture of this program.
-    async fn inquiry_options(&self, _program: File) -> RunOptions {
-        self.state().settings.running()
-    }
-
     /// The scene that an argument means now.
     pub(crate) async fn scene(&self, Occasion { uri, run, set, step }: Occasion) -> Result<Scene> {
         if step == Some(0) {
@@ -73,14 +69,22 @@ impl Server {
 
     /// Lowers the program for a question, or says what is wrong with it.
     pub(crate) async fn pose(&self, scene: &Scene, question: Question) -> Result<std::result::Result<Pending, String>> {
-        let inquiry = (Inquiry { question, step: scene.step }, self.inquiry_options(scene.program).await);
-        let prepared = self.job(Argument { inquiry: Some(inquiry), ..scene.argument() }).await?;
+        let (mut argument, mut options) = (scene.argument(), self.state().settings.running());
+        if let Some(ShownStep { run, set, moment }) = self.shown_step(scene.program).await {
+            if moment.is_none() {
+                return Ok(Err("the step on the screen cannot be done again; let the program play another".into()));
+            }
+            (argument.run, argument.set, options) = (run, Some(set), RunOptions { moment, ..options });
+        }
+        argument.inquiry = Some((Inquiry { question, step: scene.step }, options));
+        let prepared = self.job(argument).await?;
         Ok(prepared.map(Pending).map_err(|faults| first_error(&faults).expect("a job is refused for an error")))
     }
 
     /// Does the ordinary run of a scene, unless its program has results. Returns why that has failed, if it has.
     pub(crate) async fn ensure_results(&self, scene: &Scene) -> Result<Option<String>> {
-        if self.state().results.last_run(scene.program).is_some() {
+        let plays = self.state().playing.as_ref().is_some_and(|playing| playing.program == scene.program);
+        if plays || self.state().results.last_run(scene.program).is_some() {
             return Ok(None);
         }
         let report = self.report_of(scene.argument(), None).await?;
@@ -122,7 +126,7 @@ impl Pending {
 }
 
 /// The first error, after its place.
-fn first_error(diagnostics: &[Diagnostic]) -> Option<String> {
+pub(super) fn first_error(diagnostics: &[Diagnostic]) -> Option<String> {
     let error = diagnostics.iter().find(|diagnostic| diagnostic.is_error())?;
     let Place { file, start, .. } = &error.primary.place;
     Some(format!("{}:{}: {}", file.file_name().unwrap_or_default().display(), start.line, error.message))

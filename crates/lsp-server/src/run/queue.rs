@@ -175,7 +175,7 @@ async fn carry_out(
     let report = match job.kind {
         Kind::Run => server.finish(&job, report, &progress),
         Kind::Tuning => server.finish_tuning(&job, report, &progress),
-        Kind::Trace | Kind::Capture => Arc::new(report),
+        Kind::Trace | Kind::Capture | Kind::Play => Arc::new(report),
     };
     Some(Ended { report, answer: answer.map(Arc::new) })
 }

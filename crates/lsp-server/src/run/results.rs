@@ -1,5 +1,6 @@
 //! What runs have left behind: times, data, faults and counts.
 
+mod played;
 mod printed;
 mod probed;
 mod tuned;
@@ -17,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 use self::printed::Printed;
 use self::probed::Probed;
+use super::play::ShownStep;
 use super::{Job, Set};
 use crate::data_files::DataFiles;
 use crate::view::View;
@@ -49,6 +51,8 @@ pub(crate) struct LastRun {
     pub(crate) set: Set,
     pub(crate) measured: Arc<Measured>,
     pub(crate) kept: Kept,
+    /// Its step, if it is a summary of a play.
+    pub(crate) played: Option<ShownStep>,
 }
 
 /// A run that ended well, if not with the expected results.
@@ -92,16 +96,13 @@ impl Results {
         if !report.completed() {
             return None;
         }
-        let baseline = if report.profile() == Profile::Cpu { &job.cpu_baseline } else { &job.baseline };
-        let (report, options, baseline) = (report.clone(), job.options.clone(), baseline.clone());
-        // A fused kernel has the place of its first call, but does the work of several.
-        let earlier = self.predecessor(job).filter(|old| old.options.fuse == options.fuse);
-        let earlier = earlier.map(|old| Earlier { report: old.report.clone(), places: baseline.kin(&old.baseline) });
-        let (data, compared) = (job.data.clone(), Mutex::default());
-        let measured = Arc::new(Measured { report, unmet, earlier, options, baseline, data, compared });
+        // A fused kernel has the place of its first call, but does the work of several. A play's times are of one step.
+        let earlier =
+            self.predecessor(job).filter(|old| old.options.fuse == job.options.fuse && !old.report.is_of_play);
+        let measured = Arc::new(Measured::new(job, report.clone(), unmet, earlier));
         let same_run = |old: &Arc<Measured>| old.baseline.is_of(measured.file(), measured.baseline.run());
         self.count += 1;
-        self.keep(LastRun { id: self.count, set: job.set.clone(), measured: measured.clone(), kept });
+        self.keep(LastRun { id: self.count, set: job.set.clone(), measured: measured.clone(), kept, played: None });
         job.set.is_empty().then(|| {
             self.times.retain(|old| !same_run(old));
             self.times.push(measured.clone());
@@ -201,6 +202,13 @@ impl Results {
 }
 
 impl Measured {
+    fn new(job: &Job, report: Arc<Report>, unmet: Vec<Diagnostic>, earlier: Option<&Self>) -> Self {
+        let baseline = if report.profile() == Profile::Cpu { &job.cpu_baseline } else { &job.baseline };
+        let earlier = earlier.map(|old| Earlier { report: old.report.clone(), places: baseline.kin(&old.baseline) });
+        let (options, baseline, data) = (job.options.clone(), baseline.clone(), job.data.clone());
+        Self { report, unmet, earlier, options, baseline, data, compared: Mutex::default() }
+    }
+
     /// The program's own file.
     pub(crate) fn file(&self) -> File {
         self.baseline.file()

@@ -10,6 +10,7 @@ use cgis_debug::Answer;
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::Code;
 use cgis_run::Report;
+use serde::de::DeserializeOwned;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, Command};
 use tokio::sync::mpsc;
@@ -77,16 +78,7 @@ pub(super) async fn run(slot: &mut Option<Worker>, job: &Job, progress: &Progres
 
 impl Worker {
     fn start() -> io::Result<Self> {
-        let (output, child_output) = io::pipe()?;
-        let mut command = own_command()?;
-        let mut child = command.arg("worker").stdin(Stdio::piped()).stdout(child_output).kill_on_drop(true).spawn()?;
-        tracing::debug!(process = child.id(), "started a worker");
-        let orders = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        let (sender, replies) = mpsc::unbounded_channel();
-        std::thread::Builder::new().stack_size(cgis_ide::STACK_SIZE).spawn(move || {
-            let mut output = BufReader::new(output);
-            while wire::read(&mut output).is_ok_and(|reply| sender.send(reply).is_ok()) {}
-        })?;
+        let (child, orders, replies) = spawn(own_command()?.arg("worker").kill_on_drop(true))?;
         Ok(Self { child, orders, replies })
     }
 
@@ -120,6 +112,22 @@ impl Worker {
         self.orders.write_all(order).await?;
         self.orders.flush().await
     }
+}
+
+/// Starts a child, and returns it with its input and the messages that it writes.
+pub(super) fn spawn<T: DeserializeOwned + Send + 'static>(
+    command: &mut Command,
+) -> io::Result<(Child, ChildStdin, mpsc::UnboundedReceiver<T>)> {
+    let (output, child_output) = io::pipe()?;
+    let mut child = command.stdin(Stdio::piped()).stdout(child_output).spawn()?;
+    tracing::debug!(process = child.id(), "started a worker");
+    let input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    let (sender, messages) = mpsc::unbounded_channel();
+    std::thread::Builder::new().stack_size(cgis_ide::STACK_SIZE).spawn(move || {
+        let mut output = BufReader::new(output);
+        while wire::read(&mut output).is_ok_and(|message| sender.send(message).is_ok()) {}
+    })?;
+    Ok((child, input, messages))
 }
 
 /// The program and the first arguments that start cgis, if this process is not its binary.

@@ -62,7 +62,11 @@ impl Measured {
             device.as_ref().map(|device| format!("Device: {}", device.name)),
             (!sizes.is_empty()).then(|| format!("Sizes: {}", sizes.join(", "))),
             (!generated.is_empty()).then(|| format!("Made up: {}", generated.join(", "))),
-            Some(if *repeats > 1 { format!("The median of {repeats} warm runs.") } else { "A single run.".into() }),
+            Some(match repeats {
+                _ if self.report.is_of_play => "The median of a play's latest steps.".into(),
+                2.. => format!("The median of {repeats} warm runs."),
+                _ => "A single run.".into(),
+            }),
         ];
         lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
     }
@@ -73,6 +77,7 @@ impl Measured {
         let caveats = [
             (true, self.report.profile().name()),
             (stale, "stale"),
+            (self.report.is_of_play, "one step"),
             (launches > 1, &format!("{launches} launches")),
             (!self.report.generated.is_empty(), "made-up inputs"),
             (self.report.device.as_ref().is_some_and(|device| device.software), "software driver"),

@@ -1,0 +1,220 @@
+//! The commands that play a program: `cgis.play`, `cgis.steer` and `cgis.frame`.
+//!
+//! A child process has the play, and its window if the editor draws no frames. The server hands it each text that
+//! checks, and keeps what it tells.
+
+pub(crate) mod child;
+mod editing;
+mod events;
+mod process;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cgis_driver::diagnostic::Diagnostic;
+use cgis_ide::File;
+use cgis_run::play::{Order, PlayOptions, SPEEDS, Status, WINDOW_SIDE};
+use cgis_run::{Moment, RunOptions};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tower_lsp_server::jsonrpc::{Error, Result};
+use tower_lsp_server::ls_types::{Command, Uri};
+
+pub(crate) use self::process::Playing;
+use self::process::Start;
+use super::inquiry::first_error;
+use super::{Argument, Set};
+use crate::errors::{failure, not_open};
+use crate::server::Server;
+use crate::view::View;
+
+/// The commands' names.
+pub(crate) const COMMAND: &str = "cgis.play";
+pub(crate) const STEER: &str = "cgis.steer";
+pub(crate) const FRAME: &str = "cgis.frame";
+
+/// The most pixels on a side of a frame for a panel.
+const PANEL_SIDE: u32 = 1024;
+
+/// How long `cgis.steer` waits for a step under way, before it answers with the state as it was.
+const STEER_PATIENCE: Duration = Duration::from_secs(1);
+
+/// The argument of `cgis.play`.
+#[derive(Deserialize)]
+pub(crate) struct PlayArgument {
+    uri: Uri,
+    run: Option<String>,
+    set: Option<Set>,
+}
+
+/// The argument of `cgis.steer`.
+#[derive(Deserialize)]
+pub(crate) struct Steering {
+    uri: Uri,
+    paused: Option<bool>,
+    speed: Option<f64>,
+    set: Option<Set>,
+    pointer: Option<[f32; 2]>,
+    pressed: Option<bool>,
+    action: Option<Action>,
+    record: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Step,
+    Restart,
+    FinishRecording,
+}
+
+/// The argument of `cgis.frame`.
+#[derive(Deserialize)]
+pub(crate) struct FrameArgument {
+    uri: Uri,
+    after: Option<u64>,
+}
+
+/// The step of a play that is on the screen, with all else that decides what it computes.
+#[derive(Clone)]
+pub(crate) struct ShownStep {
+    pub(crate) run: Option<String>,
+    pub(crate) set: Set,
+    /// Absent if that step cannot be done again.
+    pub(crate) moment: Option<Moment>,
+}
+
+/// The command that plays a run, or that stops it while it plays.
+pub(crate) fn command(view: &View, program: File, uri: &Uri, run: Option<&str>) -> Command {
+    let named = |verb: &str| run.map_or(verb.into(), |name| format!("{verb} {name}"));
+    if view.playing.as_ref().is_some_and(|playing| playing.program == program && playing.run().as_deref() == run) {
+        return Command::new(named("Stop playing"), crate::commands::STOP.into(), Some(vec![json!({"uri": uri})]));
+    }
+    Command::new(named("Play"), COMMAND.into(), Some(vec![json!({"uri": uri, "run": run})]))
+}
+
+impl Server {
+    /// Starts to play, in the place of any other play, and answers with the state.
+    pub(crate) async fn play(&self, PlayArgument { uri, run, set }: PlayArgument) -> Result<Value> {
+        self.reload(self.disk.changed_files());
+        let job = self.job(Argument { plays: true, ..Argument::new(uri, run) }).await?.map_err(|faults| {
+            failure(format!("the program cannot play: {}", first_error(&faults).unwrap_or_default()))
+        })?;
+        // Another start can come between the end of the old play and this one.
+        while let Some(old) = self.playing() {
+            old.stop().await;
+        }
+        let has_window = !self.state().abilities.draws_frames;
+        let start = Start {
+            runnable: job.runnable.clone(),
+            options: PlayOptions {
+                run: RunOptions { explain: false, ..job.options.clone() },
+                set: set.unwrap_or_default(),
+                pause_after: None,
+                max_side: if has_window { WINDOW_SIDE } else { PANEL_SIDE },
+                keeps: true,
+            },
+            window: has_window.then(|| job.head_place.file.clone()),
+        };
+        let is_open = self.state().documents.of_file(job.head.file).is_some();
+        let (playing, process) = Playing::start(job, start, is_open)
+            .map_err(|error| failure(format!("the process that plays programs cannot be started: {error}")))?;
+        self.change(|state| {
+            state.recent.note(playing.program, playing.run().as_deref());
+            state.playing = Some(playing.clone());
+        });
+        self.tell_of_play(&playing);
+        self.refresh();
+        tokio::spawn(events::follow(self.clone(), playing.clone(), process));
+        tokio::spawn(editing::follow(self.clone(), playing.clone()));
+        playing.current_status(STEER_PATIENCE).await;
+        Ok(state(&playing))
+    }
+
+    /// Changes the play, and answers with its state.
+    pub(crate) async fn steer(&self, steering: Steering) -> Result<Value> {
+        let playing = self.play_of(steering.uri.clone()).await?.ok_or_else(|| failure("that program does not play"))?;
+        steering.orders()?.into_iter().for_each(|order| playing.order(order));
+        playing.current_status(STEER_PATIENCE).await;
+        Ok(state(&playing))
+    }
+
+    /// Waits for a frame that the editor lacks.
+    pub(crate) async fn frame(&self, FrameArgument { uri, after }: FrameArgument) -> Result<Value> {
+        if !self.state().abilities.draws_frames {
+            return Err(failure("frames go to a window, unless `initializationOptions` has `\"drawsFrames\": true`"));
+        }
+        let Some(playing) = self.play_of(uri).await? else { return Ok(Value::Null) };
+        Ok(playing.frame_after(after).await.map_or(Value::Null, |frame| json!(*frame)))
+    }
+
+    /// Ends the play of a program, if it has one.
+    pub(crate) async fn stop_playing(&self, program: File) {
+        if let Some(playing) = self.playing().filter(|playing| playing.program == program) {
+            playing.stop().await;
+        }
+    }
+
+    /// The step on the screen, if the program plays or its results are from a play.
+    pub(crate) async fn shown_step(&self, program: File) -> Option<ShownStep> {
+        if let Some(playing) = self.playing().filter(|playing| playing.program == program) {
+            return Some(playing.shown_step().await);
+        }
+        self.state().results.last_run(program)?.played.clone()
+    }
+
+    fn playing(&self) -> Option<Arc<Playing>> {
+        self.state().playing.clone()
+    }
+
+    /// The play of the program that a document stands for.
+    async fn play_of(&self, uri: Uri) -> Result<Option<Arc<Playing>>> {
+        let Some(playing) = self.playing() else { return Ok(None) };
+        if playing.uri == uri {
+            return Ok(Some(playing));
+        }
+        let program = self.read_while(|| true, move |view| Some(view.program(view.file(&uri)?))).await?;
+        Ok((program.ok_or_else(not_open)? == playing.program).then_some(playing))
+    }
+}
+
+impl Steering {
+    fn orders(self) -> Result<Vec<Order>> {
+        if self.speed.is_some_and(|speed| !SPEEDS.contains(&speed)) {
+            return Err(Error::invalid_params(format!("`speed` is from 1/{0} to {0}", SPEEDS.end())));
+        }
+        if self.pointer.is_some_and(|pointer| !pointer.iter().all(|part| part.is_finite())) {
+            return Err(Error::invalid_params("`pointer` is two numbers from 0 to 1"));
+        }
+        if let Some(path) = self.record.as_ref().filter(|path| !path.is_absolute()) {
+            return Err(Error::invalid_params(format!("`{}` is not an absolute path", path.display())));
+        }
+        let orders = [
+            self.paused.map(|paused| if paused { Order::Pause } else { Order::Resume }),
+            self.speed.map(Order::Speed),
+            self.set.map(Order::Set),
+            self.pointer.map(|pointer| Order::Pointer(pointer.map(|part| part.clamp(0.0, 1.0)))),
+            self.pressed.map(Order::Press),
+            self.record.map(Order::Record),
+            self.action.map(|action| match action {
+                Action::Step => Order::Step,
+                Action::Restart => Order::Restart,
+                Action::FinishRecording => Order::FinishRecording,
+            }),
+        ];
+        Ok(orders.into_iter().flatten().collect())
+    }
+}
+
+/// The state of a play, as the editor gets it.
+fn state(playing: &Playing) -> Value {
+    let Status { paused, speed, step, set, driven, takes_pointer, recording, outdated, diagnostics, .. } =
+        playing.status();
+    json!({
+        "uri": playing.uri, "run": playing.run(), "playing": !playing.has_ended(),
+        "paused": paused, "speed": speed, "step": step, "set": set, "driven": driven, "takes_pointer": takes_pointer,
+        "recording": recording.map(|path| path.display().to_string()), "outdated": outdated,
+        "diagnostics": diagnostics.iter().map(Diagnostic::to_json).collect::<Value>(),
+    })
+}

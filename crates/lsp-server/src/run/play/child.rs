@@ -1,0 +1,76 @@
+//! The playing process's own side.
+
+use std::io;
+use std::sync::mpsc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use cgis_driver::diagnostic::Place;
+use cgis_ide::STACK_SIZE;
+use cgis_run::exit_now;
+use cgis_run::play::{Event, Frame, Order, Play};
+use cgis_window::{Input, Screen, Window};
+
+use super::process::{News, Picture, Start};
+use crate::run::child::reply;
+use crate::run::wire;
+
+/// How long the process may outlive its server, to save a recording.
+const LAST_MOMENT: std::time::Duration = std::time::Duration::from_secs(5);
+
+/// Plays what the server sends on standard input, and ends the process with the play. This runs on the main thread.
+pub(crate) fn play() -> io::Result<std::convert::Infallible> {
+    let ((started, start), (made, play)) = (mpsc::channel::<Start>(), mpsc::channel::<Play>());
+    std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
+        let mut input = io::stdin().lock();
+        let play =
+            wire::read(&mut input).ok().and_then(|start| started.send(start).ok()).and_then(|()| play.recv().ok());
+        let Some(play) = play else { exit_now(1) };
+        while wire::read(&mut input).map(|order| play.order(order)).is_ok() {}
+        play.order(Order::Stop);
+        std::thread::sleep(LAST_MOMENT);
+        exit_now(0)
+    })?;
+    let Start { runnable, options, window: file } = start.recv().map_err(io::Error::other)?;
+    let place = Place::of_program(&runnable.program);
+    let give_up = |why: String| -> ! {
+        let diagnostics = vec![cgis_window::no_window(place.clone(), &why)];
+        tell(None, Event::Ended { steps: 0, diagnostics, stuck: false });
+        exit_now(1)
+    };
+    let window = file.map(|file| (Window::connect().unwrap_or_else(|why| give_up(why)), file));
+    let screen = window.as_ref().map(|(window, _)| window.screen());
+    let play = Play::start(runnable, options, move |event| tell(screen.as_ref(), event))?;
+    made.send(play.clone()).map_err(io::Error::other)?;
+    if let Some((window, file)) = window {
+        let steered = play.clone();
+        let closed = window.run(file, move |input| match input {
+            Input::Order(order) => steered.order(order),
+            Input::Pick(element) => reply(&News::Picked(element)),
+        });
+        closed.unwrap_or_else(|why| give_up(why));
+        play.order(Order::Stop);
+    }
+    loop {
+        std::thread::park();
+    }
+}
+
+/// Passes an event on to the window, if there is one, and to the server.
+fn tell(screen: Option<&Screen>, event: Event) {
+    let has_ended = matches!(event, Event::Ended { .. });
+    screen.into_iter().for_each(|screen| screen.follow(&event));
+    match event {
+        Event::Frame(frame) if screen.is_none() => reply(&News::Picture(picture(&frame))),
+        // A summary has the lines of its step.
+        Event::Frame(_) | Event::Printed(_) => {}
+        event => reply(&News::Event(Box::new(event))),
+    }
+    if has_ended {
+        exit_now(0);
+    }
+}
+
+fn picture(frame: &Frame) -> Picture {
+    let (mime, image) = frame.encode().map(|(mime, bytes)| (mime.into(), BASE64_STANDARD.encode(bytes))).unzip();
+    Picture { id: 0, step: frame.step, width: frame.shape[0], height: frame.shape[1], mime, image }
+}

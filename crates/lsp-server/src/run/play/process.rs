@@ -1,0 +1,249 @@
+//! The server's end of the process that plays.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cgis_ide::{File, Runnable};
+use cgis_run::Moment;
+use cgis_run::play::{Event, Order, PlayOptions, Status};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Child;
+use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tower_lsp_server::ls_types::Uri;
+
+use super::ShownStep;
+use crate::run::{Job, wire, worker};
+
+/// How many of the latest programs are remembered, beside the one of the last summary.
+const MAX_VERSIONS: usize = 8;
+
+/// An editor that has asked for a frame within so long is watching.
+const ATTENTION: Duration = Duration::from_millis(200);
+
+/// The first message to the process. All later ones are [`Order`]s.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Start {
+    pub(super) runnable: Runnable,
+    pub(super) options: PlayOptions,
+    /// The program's file, if the process is to open a window.
+    pub(super) window: Option<PathBuf>,
+}
+
+/// From the process.
+#[derive(Serialize, Deserialize)]
+pub(super) enum News {
+    /// Any event but a frame.
+    Event(Box<Event>),
+    Picture(Picture),
+    /// The user has chosen this element in the window.
+    Picked([u32; 2]),
+}
+
+/// A frame, as `cgis.frame` gives it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Picture {
+    /// The server numbers them.
+    pub(super) id: u64,
+    pub(super) step: u64,
+    pub(super) width: u32,
+    pub(super) height: u32,
+    pub(super) mime: Option<String>,
+    pub(super) image: Option<String>,
+}
+
+/// The child, and what it says.
+pub(super) struct Process {
+    pub(super) child: Child,
+    pub(super) news: mpsc::UnboundedReceiver<News>,
+}
+
+/// A program that plays.
+pub(crate) struct Playing {
+    pub(crate) program: File,
+    pub(super) uri: Uri,
+    /// Whether the editor had the program open at the start.
+    pub(super) was_open: bool,
+    orders: mpsc::UnboundedSender<Vec<u8>>,
+    /// Is notified once the process has been told to stop.
+    pub(super) stopping: Notify,
+    ended: watch::Sender<bool>,
+    picture: watch::Sender<Option<Arc<Picture>>>,
+    known: Mutex<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    status: Status,
+    /// The programs that have been sent, each after its version, the latest last.
+    jobs: VecDeque<(u64, Arc<Job>)>,
+    /// When the editor last asked for a frame, and whether the process has been asked for the next.
+    watched: Option<Instant>,
+    is_frame_ordered: bool,
+    /// Who waits for the answers to [`Order::Status`], in order, and for the next moment.
+    status_waiters: VecDeque<oneshot::Sender<()>>,
+    moment_waiters: Vec<oneshot::Sender<Option<Moment>>>,
+}
+
+impl Playing {
+    /// Starts the process. It ends by itself when its input does, after saving a recording.
+    pub(super) fn start(job: Job, start: Start, was_open: bool) -> io::Result<(Arc<Self>, Process)> {
+        let (child, mut input, news) = worker::spawn(worker::own_command()?.arg("player"))?;
+        let (orders, mut queued) = mpsc::unbounded_channel::<Vec<u8>>();
+        let _ = orders.send(wire::encode(&start));
+        tokio::spawn(async move {
+            while let Some(order) = queued.recv().await
+                && input.write_all(&order).await.is_ok()
+                && input.flush().await.is_ok()
+            {}
+        });
+        let (program, uri) = (job.head.file, job.uri.clone());
+        let status = Status { speed: 1.0, set: start.options.set, ..Status::default() };
+        let known = Mutex::new(Known { status, jobs: [(0, Arc::new(job))].into(), ..Known::default() });
+        let (ended, picture) = (watch::Sender::new(false), watch::Sender::new(None));
+        let playing = Self { program, uri, was_open, orders, stopping: Notify::new(), ended, picture, known };
+        Ok((Arc::new(playing), Process { child, news }))
+    }
+
+    /// Gives an order. After the end, that does nothing.
+    pub(super) fn order(&self, order: Order) {
+        let _ = self.orders.send(wire::encode(&order));
+    }
+
+    /// Has the play end soon.
+    pub(crate) fn abandon(&self) {
+        self.order(Order::Stop);
+        self.stopping.notify_one();
+    }
+
+    /// Ends the play, and waits for that.
+    pub(crate) async fn stop(&self) {
+        self.abandon();
+        self.end().await;
+    }
+
+    /// Waits until it has ended.
+    pub(super) async fn end(&self) {
+        let _ = self.ended.subscribe().wait_for(|&has_ended| has_ended).await;
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        *self.ended.borrow()
+    }
+
+    pub(super) fn note_end(&self) {
+        self.ended.send_replace(true);
+    }
+
+    /// The name of the run that plays.
+    pub(super) fn run(&self) -> Option<String> {
+        self.latest_job().baseline.run().map(Into::into)
+    }
+
+    pub(super) fn latest_job(&self) -> Arc<Job> {
+        self.known.lock().jobs.back().expect("a play has a program").1.clone()
+    }
+
+    /// Hands over another program.
+    pub(super) fn replace(&self, job: Job) {
+        let mut known = self.known.lock();
+        let version = known.jobs.back().map_or(0, |(version, _)| version + 1);
+        self.order(Order::Replace { runnable: job.runnable.clone(), version });
+        known.jobs.push_back((version, Arc::new(job)));
+        if known.jobs.len() > MAX_VERSIONS + 1 {
+            known.jobs.remove(1);
+        }
+        // The frame that waits for the editor is of the old program, so a newer one should take its place.
+        if known.watched.is_some_and(|watched| watched.elapsed() < ATTENTION) {
+            self.order_frame(&mut known);
+        }
+    }
+
+    /// The program that a summary is of. Earlier ones are forgotten.
+    pub(super) fn job_of(&self, version: u64) -> Option<Arc<Job>> {
+        let jobs = &mut self.known.lock().jobs;
+        let at = jobs.iter().position(|(known, _)| *known == version)?;
+        jobs.drain(..at);
+        Some(jobs[0].1.clone())
+    }
+
+    /// The status as it was last told.
+    pub(super) fn status(&self) -> Status {
+        self.known.lock().status.clone()
+    }
+
+    /// Notes a status, and returns the one before.
+    pub(super) fn note_status(&self, status: Status) -> Status {
+        std::mem::replace(&mut self.known.lock().status, status)
+    }
+
+    /// Waits, for at most so long, until the status shows all orders so far.
+    pub(super) async fn current_status(&self, patience: Duration) {
+        let (waiter, answered) = oneshot::channel();
+        self.known.lock().status_waiters.push_back(waiter);
+        self.order(Order::Status);
+        tokio::select! {
+            _ = tokio::time::timeout(patience, answered) => {}
+            () = self.end() => {}
+        }
+    }
+
+    pub(super) fn note_answer(&self, step: u64) {
+        let mut known = self.known.lock();
+        known.status.step = step;
+        known.status_waiters.pop_front();
+    }
+
+    /// The step on the screen.
+    pub(super) async fn shown_step(&self) -> ShownStep {
+        let (waiter, answered) = oneshot::channel();
+        self.known.lock().moment_waiters.push(waiter);
+        self.order(Order::Moment);
+        let moment = tokio::select! {
+            moment = answered => moment.ok().flatten(),
+            () = self.end() => None,
+        };
+        ShownStep { run: self.run(), set: self.status().set, moment }
+    }
+
+    pub(super) fn note_moment(&self, moment: &Option<Moment>) {
+        self.known.lock().moment_waiters.drain(..).for_each(|waiter| _ = waiter.send(moment.clone()));
+    }
+
+    /// Waits for a frame with a higher id, unless the play ends first. The next one is made while this one travels.
+    pub(super) async fn frame_after(&self, id: Option<u64>) -> Option<Arc<Picture>> {
+        let is_new = |picture: &Option<Arc<Picture>>| picture.as_ref().is_some_and(|picture| Some(picture.id) > id);
+        let mut pictures = self.picture.subscribe();
+        if !is_new(&pictures.borrow()) {
+            self.note_watching();
+        }
+        let picture = tokio::select! {
+            biased;
+            () = self.end() => None,
+            picture = pictures.wait_for(is_new) => picture.ok()?.clone(),
+        };
+        self.note_watching();
+        picture
+    }
+
+    pub(super) fn note_picture(&self, picture: Picture) {
+        self.known.lock().is_frame_ordered = false;
+        self.picture.send_replace(Some(Arc::new(picture)));
+    }
+
+    fn note_watching(&self) {
+        let mut known = self.known.lock();
+        known.watched = Some(Instant::now());
+        self.order_frame(&mut known);
+    }
+
+    fn order_frame(&self, known: &mut Known) {
+        if !std::mem::replace(&mut known.is_frame_ordered, true) {
+            self.order(Order::Frame);
+        }
+    }
+}
