@@ -11,7 +11,8 @@ import {
 import { withDebugLenses } from "./debug";
 import { findServer } from "./executable";
 import { asText } from "./messages";
-import type { Ran, Server } from "./server";
+import type { Notifications } from "./panels/protocol";
+import { normalized, type Server } from "./server";
 
 /** Where the server is in its life. */
 export type Health = "starting" | "running" | "stopped";
@@ -22,23 +23,25 @@ const HEALTH: Record<State, Health> = {
     [State.Stopped]: "stopped",
 };
 
+const NOTIFICATIONS: (keyof Notifications)[] = ["ran", "running", "play", "traced", "captured"];
+
 /** Starts and stops the server, and passes commands to it. */
 export class Client implements Server {
-    private readonly ran = new vscode.EventEmitter<Ran>();
-    private readonly restarted = new vscode.EventEmitter<void>();
+    private readonly notified = new vscode.EventEmitter<{ name: keyof Notifications; params: unknown }>();
+    private readonly interceptors = new Map<string, (argument: { uri: string }) => unknown>();
+    private readonly reset = new vscode.EventEmitter<void>();
     private readonly healthChanged = new vscode.EventEmitter<void>();
     private readonly output = vscode.window.createOutputChannel("CGiS");
     private client: LanguageClient | undefined;
     /** The last start or stop. The next one waits for it. */
     private settled = Promise.resolve();
 
-    readonly onDidRun = this.ran.event;
-    readonly onDidRestart = this.restarted.event;
+    readonly onDidReset = this.reset.event;
     readonly onDidChangeHealth = this.healthChanged.event;
     health: Health = "starting";
 
     constructor(private readonly context: vscode.ExtensionContext) {
-        context.subscriptions.push(this.ran, this.restarted, this.healthChanged, this.output);
+        context.subscriptions.push(this.notified, this.reset, this.healthChanged, this.output);
     }
 
     async execute<T>(command: string, argument: unknown): Promise<T> {
@@ -48,6 +51,19 @@ export class Client implements Server {
         }
         const request = { command, arguments: argument === undefined ? [] : [argument] };
         return this.client.sendRequest<T>("workspace/executeCommand", request);
+    }
+
+    on<Name extends keyof Notifications>(
+        wanted: Name,
+        listener: (params: Notifications[Name]) => void,
+    ): vscode.Disposable {
+        return this.notified.event(({ name, params }) => {
+            if (name === wanted) listener(params as Notifications[Name]);
+        });
+    }
+
+    intercept(command: string, handler: (argument: { uri: string }) => unknown): void {
+        this.interceptors.set(command, handler);
     }
 
     /** Ends the server, if there is one. */
@@ -83,7 +99,7 @@ export class Client implements Server {
     private setHealth(health: Health): void {
         this.health = health;
         this.healthChanged.fire();
-        if (health === "running") this.restarted.fire();
+        if (health !== "starting") this.reset.fire();
     }
 
     private connect(command: string): LanguageClient {
@@ -97,19 +113,26 @@ export class Client implements Server {
                 initializationOptions: () => ({
                     ...vscode.workspace.getConfiguration().get<object>("cgis"),
                     trusted: vscode.workspace.isTrusted,
+                    drawsFrames: true,
                 }),
                 middleware: {
                     provideCodeLenses: async (document, token, next) =>
                         withDebugLenses(document, (await next(document, token)) ?? []),
+                    executeCommand: (name, values: { uri: string }[], next): unknown => {
+                        const handler = this.interceptors.get(name);
+                        return handler && values[0] ? handler(values[0]) : next(name, values);
+                    },
                 },
                 outputChannel: this.output,
                 // A message that a restart cuts off is only logged. Crashes and failed commands are still shown.
                 revealOutputChannelOn: RevealOutputChannelOn.Never,
             },
         );
-        client.onNotification("$/cgis/ran", ({ uri, diagnostics = [] }: { uri: string } & Partial<Omit<Ran, "uri">>) =>
-            this.ran.fire({ uri: vscode.Uri.parse(uri), diagnostics }),
-        );
+        for (const name of NOTIFICATIONS) {
+            client.onNotification(`$/cgis/${name}`, (params: { uri: string }) =>
+                this.notified.fire({ name, params: { ...params, uri: normalized(params.uri) } }),
+            );
+        }
         client.onNotification(ShowMessageNotification.type, ({ type, message }) => {
             if (type === MessageType.Error) void vscode.window.showErrorMessage(asText(message));
             else if (type === MessageType.Warning) void vscode.window.showWarningMessage(asText(message));

@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import { findServer } from "./executable";
-import { isProgram } from "./programs";
+import { isProgram } from "./source";
 
 const TYPE = "cgis";
 

@@ -1,9 +1,12 @@
 import * as vscode from "vscode";
+import { Activity } from "./activity";
 import { Client } from "./client";
 import { registerDebugger } from "./debug";
 import { registerPanels } from "./panels";
 import { registerPrograms } from "./programs";
+import { Source } from "./source";
 import { registerStatus } from "./status";
+import { Values } from "./values";
 import { registerWgsl } from "./wgsl";
 
 let client: Client | undefined;
@@ -11,12 +14,18 @@ let client: Client | undefined;
 /** Called by VS Code at the first CGiS file or command. */
 export function activate(context: vscode.ExtensionContext): void {
     const server = (client = new Client(context));
-    registerPrograms(context, server);
+    const source = new Source(server);
+    const activity = new Activity(server);
+    const values = new Values(server, source, activity);
+    registerPrograms(context, server, source);
     registerDebugger(context);
     registerStatus(context, server);
     registerWgsl(context, server);
-    registerPanels(context, server);
+    registerPanels(context, server, source, activity, values);
     context.subscriptions.push(
+        source,
+        activity,
+        values,
         vscode.commands.registerCommand("cgis.restart", () => server.restart()),
         vscode.workspace.onDidGrantWorkspaceTrust(() => server.restart()),
         vscode.workspace.onDidChangeConfiguration((change) => {

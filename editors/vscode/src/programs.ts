@@ -2,29 +2,32 @@
 import * as vscode from "vscode";
 import NEW_PROGRAM from "../../../crates/cli/src/commands/new.cgis";
 import { reporting } from "./messages";
+import { chooseRun } from "./runs";
 import type { Server } from "./server";
+import { isProgram, type Source } from "./source";
 
-/** Whether a document is a whole program, and no fragment. */
-export function isProgram({ languageId, uri }: vscode.TextDocument): boolean {
-    return languageId === "cgis" && !uri.path.endsWith(".cgish");
-}
-
-/** Registers "New CGiS program", the commands that run and tune, and running on save. */
-export function registerPrograms(context: vscode.ExtensionContext, server: Server): void {
-    const run = (uri: vscode.Uri) => reporting(() => server.execute("cgis.run", { uri: uri.toString() }));
+/** Registers "New CGiS program", the commands that run, play and tune, and running on save. */
+export function registerPrograms(context: vscode.ExtensionContext, server: Server, source: Source): void {
+    /** Gives `act` the argument for the run that was used last, of the file that was clicked or else the active one. */
+    const withLastRun = (clicked: unknown, act: (argument: object) => Thenable<unknown>) =>
+        reporting(async () => {
+            const uri = await source.requireProgram(clicked instanceof vscode.Uri ? clicked : undefined);
+            await act({ uri: uri.toString(), ...(await chooseRun(server, uri)) });
+        });
+    const run = (clicked?: unknown) => withLastRun(clicked, (argument) => server.execute("cgis.run", argument));
     context.subscriptions.push(
         vscode.commands.registerCommand("cgis.newProgram", async () => {
             const document = await vscode.workspace.openTextDocument({ language: "cgis", content: NEW_PROGRAM });
             await vscode.window.showTextDocument(document);
         }),
-        vscode.commands.registerCommand("cgis.runProgram", async (clicked?: unknown) => {
-            const uri = clicked instanceof vscode.Uri ? clicked : vscode.window.activeTextEditor?.document.uri;
-            if (uri) await run(uri);
-        }),
-        vscode.commands.registerCommand("cgis.tuneProgram", async () => {
-            const uri = vscode.window.activeTextEditor?.document.uri;
-            if (uri) await reporting(() => server.execute("cgis.tune", { uri: uri.toString() }));
-        }),
+        vscode.commands.registerCommand("cgis.runProgram", run),
+        // This goes the way of the lens, which brings the Results panel forward.
+        vscode.commands.registerCommand("cgis.playProgram", (clicked?: unknown) =>
+            withLastRun(clicked, (argument) => vscode.commands.executeCommand("cgis.play", argument)),
+        ),
+        vscode.commands.registerCommand("cgis.tuneProgram", () =>
+            withLastRun(undefined, (argument) => server.execute("cgis.tune", argument)),
+        ),
         vscode.workspace.onDidSaveTextDocument((document) => {
             const wanted = vscode.workspace.getConfiguration("cgis", document.uri).get<boolean>("runOnSave");
             if (wanted && isProgram(document) && vscode.workspace.isTrusted) void run(document.uri);

@@ -1,19 +1,22 @@
-import type * as vscode from "vscode";
-import type { Diagnostic } from "./panels/protocol";
-
-/** How a run has ended. */
-export interface Ran {
-    uri: vscode.Uri;
-    /** Why it has left no results. Empty if it has. */
-    diagnostics: Diagnostic[];
-}
+import * as vscode from "vscode";
+import type { Notifications } from "./panels/protocol";
 
 /** The language server, as the rest of the extension sees it. */
 export interface Server {
     /** Runs one of the commands in docs/protocol.md. */
     execute<T>(command: string, argument: unknown): Promise<T>;
-    /** Fires after each run that was not cancelled. */
-    onDidRun: vscode.Event<Ran>;
-    /** Fires when a new server is ready, which knows nothing of earlier runs. */
-    onDidRestart: vscode.Event<void>;
+    /** Listens to the notification `$/cgis/NAME`. Its `uri` is spelled as VS Code spells it. */
+    on<Name extends keyof Notifications>(
+        name: Name,
+        listener: (params: Notifications[Name]) => void,
+    ): vscode.Disposable;
+    /** Has `handler` carry out a command of the server's lenses and code actions, in the server's place. */
+    intercept(command: string, handler: (argument: { uri: string }) => unknown): void;
+    /** Fires when the server has stopped, or a new one is ready. All runs, plays and traces are then gone. */
+    onDidReset: vscode.Event<void>;
+}
+
+/** A URI from the server as VS Code spells it, so that the two can be compared. */
+export function normalized(uri: string): string {
+    return vscode.Uri.parse(uri).toString();
 }

@@ -37,7 +37,7 @@ function current(): Required<Target> {
 }
 
 /** Changes settings where they are in force: in the workspace if it has them, and otherwise for the user. */
-async function apply(target: Target): Promise<void> {
+export async function applySettings(target: Target): Promise<void> {
     const settings = vscode.workspace.getConfiguration("cgis");
     for (const [name, value] of Object.entries(target)) {
         const known = settings.inspect(name);
@@ -68,7 +68,7 @@ async function pick(client: Client): Promise<void> {
     const rows = client.execute<{ devices: Device[] }>("cgis.devices", undefined).then((all) => choices(all.devices));
     const options = { placeHolder: "Pick a device or a profile", matchOnDescription: true };
     const chosen = await vscode.window.showQuickPick(rows, options);
-    if (chosen?.sets) await apply(chosen.sets);
+    if (chosen?.sets) await applySettings(chosen.sets);
 }
 
 function draw(item: vscode.StatusBarItem, client: Client): void {

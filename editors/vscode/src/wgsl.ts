@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import { reporting } from "./messages";
+import { latest } from "./panels/latest";
 import { reason } from "./panels/messages";
 import type { Server } from "./server";
 
@@ -18,10 +19,30 @@ function viewOf(source: vscode.Uri): vscode.Uri {
     return vscode.Uri.from({ scheme: SCHEME, path: `${posix.parse(source.path).name}.wgsl`, query: source.toString() });
 }
 
+function commented(message: string): string {
+    return `${message.replace(/^/gm, "// ")}\n`;
+}
+
+/** Where the text at `offset` stands after an edit. */
+function shifted(offset: number, changes: readonly vscode.TextDocumentContentChangeEvent[]): number {
+    for (const { rangeOffset, rangeLength, text } of changes) {
+        if (rangeOffset + rangeLength < offset) offset += text.length - rangeLength;
+        else offset = Math.min(offset, rangeOffset);
+    }
+    return offset;
+}
+
+/** An open document of WGSL. */
+interface Shader {
+    text: string;
+    /** The offset in the source at which its kernel was found. It serves while the cursor is in no kernel. */
+    anchor?: number;
+}
+
 class Shaders implements vscode.TextDocumentContentProvider, vscode.Disposable {
     private readonly changed = new vscode.EventEmitter<vscode.Uri>();
-    /** The text of each open document, by its source. */
-    private readonly texts = new Map<string, string>();
+    /** By source. */
+    private readonly shaders = new Map<string, Shader>();
     private timer: NodeJS.Timeout | undefined;
 
     readonly onDidChange = this.changed.event;
@@ -29,33 +50,38 @@ class Shaders implements vscode.TextDocumentContentProvider, vscode.Disposable {
     constructor(private readonly server: Server) {}
 
     provideTextDocumentContent(view: vscode.Uri): string {
-        const text = this.texts.get(view.query) ?? `// ${NO_KERNEL}\n`;
-        this.texts.set(view.query, text);
-        return text;
+        const shader = this.shaders.get(view.query) ?? { text: commented(NO_KERNEL) };
+        this.shaders.set(view.query, shader);
+        return shader.text;
     }
 
     /** Opens the kernel at the cursor beside the source. */
-    async show(editor: vscode.TextEditor): Promise<void> {
-        if (!(await this.load(editor))) return void vscode.window.showInformationMessage(NO_KERNEL);
-        const document = await vscode.workspace.openTextDocument(viewOf(editor.document.uri));
-        await vscode.window.showTextDocument(document, { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true });
+    async show({ document, selection }: vscode.TextEditor): Promise<void> {
+        const anchor = document.offsetAt(selection.active);
+        const text = await this.kernelAt(document, anchor);
+        if (text === undefined) return void vscode.window.showInformationMessage(NO_KERNEL);
+        const view = viewOf(document.uri);
+        this.shaders.set(view.query, { text, anchor });
+        this.changed.fire(view);
+        await vscode.window.showTextDocument(view, { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true });
     }
 
-    /** Brings the source's document up to date soon, if it is open. Outside a kernel it keeps the last one. */
-    follow(editor: vscode.TextEditor | undefined): void {
-        if (!editor || !this.texts.has(editor.document.uri.toString())) return;
+    /** Brings all open documents up to date soon. An edit in one file may change the kernels of another. */
+    follow(): void {
         clearTimeout(this.timer);
-        this.timer = setTimeout(() => {
-            this.load(editor).catch((error: unknown) => {
-                this.set(editor.document.uri, `${reason(error).replace(/^/gm, "// ")}\n`);
-            });
-        }, DELAY);
+        if (this.shaders.size > 0) this.timer = setTimeout(() => void this.renewAll(), DELAY);
+    }
+
+    noteEdit({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
+        const shader = this.shaders.get(document.uri.toString());
+        if (shader?.anchor !== undefined) shader.anchor = shifted(shader.anchor, contentChanges);
+        this.follow();
     }
 
     /** Stops following for a document that was closed. */
     forget({ uri, isClosed }: vscode.TextDocument): void {
         // A change of language closes a document too, but only in name.
-        if (uri.scheme === SCHEME && isClosed) this.texts.delete(uri.query);
+        if (uri.scheme === SCHEME && isClosed) this.shaders.delete(uri.query);
     }
 
     dispose(): void {
@@ -63,18 +89,34 @@ class Shaders implements vscode.TextDocumentContentProvider, vscode.Disposable {
         this.changed.dispose();
     }
 
-    /** Says whether there is a kernel at the cursor. */
-    private async load({ document, selection }: vscode.TextEditor): Promise<boolean> {
-        const { line, character } = selection.active;
-        const argument = { uri: document.uri.toString(), position: { line, character } };
-        const kernel = await this.server.execute<{ name: string; wgsl: string } | null>("cgis.wgsl", argument);
-        if (kernel) this.set(document.uri, `// The kernel ${kernel.name}\n${kernel.wgsl}`);
-        return kernel !== null;
+    private readonly renewAll = latest(async () => {
+        for (const source of vscode.workspace.textDocuments) {
+            const shader = this.shaders.get(source.uri.toString());
+            if (!shader) continue;
+            shader.text = await this.renew(source, shader).catch((error: unknown) => commented(reason(error)));
+            this.changed.fire(viewOf(source.uri));
+        }
+    });
+
+    /** The kernel at the cursor, or else the one from before, as it is now. */
+    private async renew(source: vscode.TextDocument, shader: Shader): Promise<string> {
+        const editor = vscode.window.activeTextEditor;
+        if (editor?.document === source) {
+            const { version } = source;
+            const cursor = source.offsetAt(editor.selection.active);
+            const text = await this.kernelAt(source, cursor);
+            if (text !== undefined && version === source.version) shader.anchor = cursor;
+            if (text !== undefined) return text;
+        }
+        const text = shader.anchor === undefined ? undefined : await this.kernelAt(source, shader.anchor);
+        return text ?? commented(NO_KERNEL);
     }
 
-    private set(source: vscode.Uri, text: string): void {
-        this.texts.set(source.toString(), text);
-        this.changed.fire(viewOf(source));
+    private async kernelAt(source: vscode.TextDocument, offset: number): Promise<string | undefined> {
+        const { line, character } = source.positionAt(offset);
+        const argument = { uri: source.uri.toString(), position: { line, character } };
+        const kernel = await this.server.execute<{ name: string; wgsl: string } | null>("cgis.wgsl", argument);
+        return kernel ? `// The kernel ${kernel.name}\n${kernel.wgsl}` : undefined;
     }
 }
 
@@ -89,10 +131,16 @@ export function registerWgsl(context: vscode.ExtensionContext, server: Server): 
             void vscode.languages.setTextDocumentLanguage(document, SCHEME);
         }),
         vscode.workspace.onDidCloseTextDocument((document) => shaders.forget(document)),
-        vscode.workspace.onDidChangeTextDocument(({ document }) => {
-            if (document.languageId === "cgis") shaders.follow(vscode.window.activeTextEditor);
+        vscode.workspace.onDidChangeTextDocument((change) => {
+            if (change.document.languageId === "cgis") shaders.noteEdit(change);
         }),
-        vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => shaders.follow(textEditor)),
+        vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => {
+            if (textEditor.document.languageId === "cgis") shaders.follow();
+        }),
+        vscode.workspace.onDidChangeConfiguration((change) => {
+            if (change.affectsConfiguration("cgis")) shaders.follow();
+        }),
+        server.onDidReset(() => shaders.follow()),
         vscode.commands.registerCommand("cgis.showWgsl", async () => {
             const editor = vscode.window.activeTextEditor;
             if (editor) await reporting(() => shaders.show(editor));

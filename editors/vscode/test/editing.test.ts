@@ -110,11 +110,10 @@ describe("in a trusted workspace", () => {
         await shows(editor, shader, /The kernel amplify/);
         await editor.line("procedure damp").getByText("damp").click();
         await shows(editor, shader, /The kernel damp/);
-        await editor.page.keyboard.press("End");
-        await editor.page.keyboard.type(" @");
+        // These edits are outside the kernel, and move it.
+        await editor.rewrite("N = 1000", "//@ N = 1000\n@");
         await shows(editor, shader, /^\/\/ .*error/);
         await editor.page.keyboard.press("Backspace");
-        await editor.line("procedure damp").getByText("damp").click();
         await shows(editor, shader, /The kernel damp/);
         const comment = editor.page.locator(shader).getByText(/The.kernel/);
         assert.equal(await comment.evaluate((span) => getComputedStyle(span).color), COLOURS.comment);
@@ -143,7 +142,7 @@ describe("in a trusted workspace", () => {
     it("runs on save only when asked to", async () => {
         await editor.open("saved.cgis");
         await editor.page.keyboard.press("Control+S");
-        await shows(editor, LENS, /^Run and profile\nDebug$/);
+        await shows(editor, LENS, /^Run and profile\nDebug(\nPlay)?$/);
         await hover(editor, "amplify(s", "samples", /what the probe measured/);
         assert.doesNotMatch(await textOf(editor.line("amplify(s")), TIME);
         editor.configure({ "cgis.runOnSave": true, "cgis.profile": "cpu" });
@@ -157,6 +156,16 @@ describe("in a trusted workspace", () => {
         await editor.line("PROGRAM rings").waitFor();
         await editor.clickLens();
         await showsTime(editor, "p in picture)");
+        await editor.command("CGiS: Show results");
+        await editor.panel("canvas");
+        await editor.page.setViewportSize({ width: 1366, height: 660 });
+        await eventually(async () => {
+            const time = await editor.line("p in picture)").getByText(/s.·/).boundingBox({ timeout: 2000 });
+            const source = await editor.page.locator(".editor-instance .monaco-editor").first().boundingBox();
+            assert.ok(time && source && time.y + time.height < source.y + source.height);
+            assert.ok(time.x + 120 < source.x + source.width, "the time and the bandwidth are beside the picture");
+        });
+        await editor.page.setViewportSize({ width: 1440, height: 900 });
         await editor.line("CODE").click();
         await editor.page.keyboard.type("\nstencil");
         await eventually(async () => {

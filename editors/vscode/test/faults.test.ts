@@ -38,13 +38,27 @@ describe("after a fault", () => {
         await reads("#results", /^(?![^]*failed)[^]*brief/);
     });
 
-    it("has its panels back after a reload", async () => {
+    it("shows a run under way, and stops it from the panel", async () => {
+        editor.configure({ "cgis.timeout": 600, "cgis.profile": "cpu" });
+        await editor.page.locator(".statusbar-item", { hasText: "profile cpu" }).waitFor();
+        await editor.clickLens("Run and profile forever");
+        const sign = editor.page.locator(".statusbar-item", { hasText: "Running walk.cgis" });
+        await sign.waitFor();
+        await editor.page.locator(".editor-actions").getByRole("button", { name: "Stop" }).waitFor();
+        await (await editor.panel("#results")).getByRole("button", { name: "Stop" }).click();
+        await sign.waitFor({ state: "hidden" });
+        await reads("#results", /^(?![^]*failed)[^]*brief/);
+    });
+
+    it("has its panels back after a reload, each once", async () => {
         // An address that names a file to open keeps VS Code from restoring any tab.
         await editor.page.evaluate('history.replaceState(null, "", location.href.replace(/&payload=[^&]*/, ""))');
         await Promise.all([editor.page.waitForEvent("load"), editor.command("Developer: Reload Window")]);
         await reads("#results", /walk\.cgis has no results yet/);
         await editor.clickLens("Run and profile brief");
-        await editor.page.locator(".tab", { hasText: "CGiS Profile" }).click();
+        await editor.command("CGiS: Show profile");
         await reads("#profile", /brief/);
+        const tabs = editor.page.locator(".tab", { hasText: "CGiS Profile" });
+        await eventually(async () => assert.equal(await tabs.count(), 1));
     });
 });

@@ -1,4 +1,5 @@
 // Drives real VS Code (code-server, in Chromium) with the built package installed.
+import assert from "node:assert/strict";
 import { execFileSync, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -31,6 +32,24 @@ const QUIET = {
     "security.workspace.trust.startupPrompt": "never",
 };
 
+/** Settings for pictures of the editor, which leave out all that distracts. */
+export const PLAIN = {
+    "breadcrumbs.enabled": false,
+    "cgis.inlayHints.flows": false,
+    "cgis.inlayHints.types": false,
+    "cgis.openResults": false,
+    "editor.fontFamily": "'JetBrains Mono', monospace",
+    "editor.fontSize": 13,
+    "editor.lineHeight": 20,
+    "editor.glyphMargin": false,
+    "editor.lightbulb.enabled": "off",
+    "editor.occurrencesHighlight": "off",
+    "editor.renderLineHighlight": "none",
+    "editor.scrollBeyondLastLine": false,
+    "editor.stickyScroll.enabled": false,
+    "workbench.activityBar.location": "hidden",
+};
+
 /** What to start an editor with. */
 export interface Options {
     /** The workspace's files, by relative path. The first is opened. */
@@ -61,6 +80,11 @@ export async function eventually<T>(check: () => Promise<T> | T): Promise<T> {
 /** The text of all that a locator finds, with the editor's no-break spaces made plain. */
 export async function textOf(locator: Locator): Promise<string> {
     return (await locator.allTextContents()).join("\n").replaceAll("\u00a0", " ");
+}
+
+/** Waits until all that a locator finds has matching text. */
+export function reads(locator: Locator, words: RegExp): Promise<void> {
+    return eventually(async () => assert.match(await textOf(locator), words));
 }
 
 function write(path: string, text: string): void {
@@ -204,6 +228,18 @@ export class Editor {
     /** Clicks the first code lens that contains this text. */
     async clickLens(text = "Run"): Promise<void> {
         await this.page.locator(".codelens-decoration a", { hasText: text }).first().click();
+    }
+
+    /** Replaces the first drawn line that contains `text`, from its first word on, without saving. */
+    async rewrite(text: string, line: string): Promise<void> {
+        await this.line(text).first().click({ position: { x: 100, y: 10 } });
+        for (const key of ["End", "Shift+Home"]) await this.page.keyboard.press(key);
+        await this.page.keyboard.insertText(line);
+    }
+
+    /** Accepts the file that a save dialog proposes. */
+    async acceptFile(): Promise<void> {
+        await this.page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();
     }
 
     /** The page of the visible panel that has an element matching `selector`. */

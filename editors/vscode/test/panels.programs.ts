@@ -23,7 +23,7 @@ forall (w in warm) fade(w);
 forall (w in warm, c in cold, g in grey) churn(w, c, g);
 `;
 
-/** Two measurable kernels, of which the second does much more for each byte. */
+/** Two measurable kernels. The second does much more for each byte, and outlasts a busy machine's jitter. */
 export const HEAVY = `PROGRAM heavy;
 //@ N = 1048576
 //@ light = x
@@ -31,7 +31,7 @@ INTERFACE
 extern inout float light<N>, heavy<16384>;
 CODE
 procedure dim(inout float v) { v = v * 0.5; }
-procedure churn(inout float v) { for (int i = 0; i < 1000; i++) v = v * v - 1.5; }
+procedure churn(inout float v) { for (int i = 0; i < 20000; i++) v = v * v - 1.5; }
 CONTROL
 forall (v in light) dim(v);
 forall (v in heavy) churn(v);
@@ -96,3 +96,54 @@ CONTROL
 fft(signal);
 for (int round = 0; round < 3; round++) grow(signal);
 `;
+
+/** Passes on numbers whose digits are easily lost, and has streams that need all of theirs. */
+export const DIGITS = `PROGRAM digits;
+//@ u = 1
+//@ l = 9007199254740993
+//@ f = 16777216
+//@ d = 0.1234567890123456
+//@ close = 16000000 + x
+//@ pair = [x + 0.5, 1234.5677 + y]
+INTERFACE
+extern in uint u;
+extern in ulong l;
+extern in float f;
+extern in double d;
+extern inout int close<5>;
+extern inout float2 pair<2,2>;
+extern out uint same_u;
+extern out ulong same_l;
+extern out float same_f;
+extern out double same_d;
+CODE
+CONTROL
+same_u = u;
+same_l = l;
+same_f = f;
+same_d = d;
+`;
+
+/** A fragment that two programs import. */
+export const SHARED = "procedure scale(in float by, inout float v) { v *= by; }\n";
+
+/** A program that imports it, reads a data file, and has a run whose expectation fails. */
+export function importer(name: string): string {
+    return `PROGRAM ${name};
+//@ values = "values.json"
+//@ gain = 2
+//@ run plain
+//@ run picky
+//@   expect total = 7
+INTERFACE
+extern in float gain;
+extern inout float values<N>;
+extern out float total;
+CODE
+import "shared.cgish";
+procedure add(in float v, reduce float sum) { sum += v; }
+CONTROL
+forall (v in values) scale(gain, v);
+forall (v in values) add(v, total);
+`;
+}

@@ -1,20 +1,23 @@
 // Goes through each panel in real VS Code, and asserts on what is drawn.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, it } from "node:test";
+import { setImmediate } from "node:timers/promises";
 import type { FrameLocator, Locator } from "playwright-core";
+import { FramePump } from "../src/panels/frames";
 import { latest } from "../src/panels/latest";
 import { isFromPage } from "../src/panels/messages";
-import { Editor, eventually, textOf } from "./harness";
-import { CHANNELS, HALVES, HEAVY, LARGE, NESTED } from "./panels.programs";
+import type { Steer } from "../src/panels/protocol";
+import { Steering } from "../webview/results/steering";
+import { Editor, eventually, reads, textOf } from "./harness";
+import { CHANNELS, DIGITS, HALVES, HEAVY, importer, LARGE, NESTED, SHARED } from "./panels.programs";
 
 const MARKUP = "<img src=x>.cgis";
 
 let editor: Editor;
 let page: FrameLocator;
 
-const reads = (locator: Locator, words: RegExp) => eventually(async () => assert.match(await textOf(locator), words));
 const cursorIsAt = (place: RegExp) => reads(editor.page.locator('[id="status.editor.selection"]'), place);
 const radio = (name: string) => page.getByRole("radio", { name, exact: true });
 const press = (key: string) => editor.page.keyboard.press(key);
@@ -51,6 +54,11 @@ describe("panels", () => {
                 "heavy.cgis": HEAVY,
                 "large.cgis": LARGE,
                 "nested.cgis": NESTED,
+                "digits.cgis": DIGITS,
+                "first.cgis": importer("first"),
+                "second.cgis": importer("second"),
+                "shared.cgish": SHARED,
+                "values.json": "[1, 2, 3]",
                 [MARKUP]: "",
             },
         });
@@ -58,7 +66,15 @@ describe("panels", () => {
     after(() => editor.close());
 
     it("draws the buffers, and leaves the focus in the source", async () => {
-        await open("channels.cgis", "packing");
+        await editor.line("photo<W,H>").getByText("photo").click();
+        await eventually(async () => {
+            await press("Escape");
+            await press("Control+.");
+            const action = editor.page.locator(".action-widget").getByText("Show the packing");
+            await action.hover({ force: true, timeout: 2000 });
+        });
+        await press("Enter");
+        page = await editor.panel("#packing");
         await reads(page.locator(".cell b"), /^photo\nwarm\ncold\ngrey$/);
         await reads(page.locator(".card").first(), /2,048 × 12 B = 24 KiB/);
         assert.equal(await editor.page.locator(".editor-instance .monaco-editor.focused").count(), 1);
@@ -96,6 +112,17 @@ describe("panels", () => {
         await editor.page.keyboard.insertText(";");
         await reads(page.locator(".cell b"), /extra/);
         assert.equal(await page.getByRole("alert").count(), 0);
+    });
+
+    it("writes the packing of the profile on the page", async () => {
+        await page.getByRole("button", { name: "Write the packing" }).click();
+        await editor.page.getByRole("button", { name: "Check for NV30 and write" }).click();
+        await reads(editor.line("cold<W,H>"), /: packing\(\d\) [RGBA]{2};/);
+        await editor.line("CODE").click();
+        await press("Control+Z");
+        await editor.page.locator('.statusbar-item[id="cgis.cgis.target"]').click();
+        await editor.pick("today's GPUs");
+        await reads(page.locator('[aria-checked="true"]'), /^wgpu$/);
     });
 
     it("lets no script into a page but its own", async () => {
@@ -192,7 +219,7 @@ describe("panels", () => {
         await page.getByRole("slider", { name: "Frame" }).press("Home");
         await reads(page.locator(".position:visible"), /^step 2 of 8$/);
         await hasColours("255,64,0", "0,64,255");
-        await page.getByRole("button", { name: "Play" }).click();
+        await page.getByRole("button", { name: "Play the frames" }).click();
         await hasColours("255,191,0", "0,191,255");
         await page.getByRole("button", { name: "Pause" }).click();
     });
@@ -207,7 +234,7 @@ describe("panels", () => {
         await press("ArrowDown");
         await reads(page.locator(".readout"), /^ramp<[78], ([89])> = \1[0][78]$/);
         await page.getByRole("button", { name: "Save PNG" }).click();
-        await editor.page.locator(".quick-input-widget").getByRole("button", { name: "OK" }).click();
+        await editor.acceptFile();
         const png = await eventually(() => readFileSync(join(editor.folder, "halves-ramp.png")));
         assert.deepEqual([png.toString("latin1", 1, 4), png.readUInt32BE(16), png.readUInt32BE(20)], ["PNG", 16, 16]);
     });
@@ -224,6 +251,85 @@ describe("panels", () => {
         assert.ok(curve && curve.width > 300 && curve.height > 200);
         await page.locator(".stage").press("ArrowRight");
         await reads(page.locator(".readout"), /^squares<(49> = 2401|50> = 2500)$/);
+    });
+
+    it("saves the plot as it is drawn", async () => {
+        await page.getByRole("button", { name: "Save PNG" }).click();
+        await editor.acceptFile();
+        const png = await eventually(() => readFileSync(join(editor.folder, "halves-squares-plot.png")));
+        // The curve is blue, and rises to the right.
+        const [left, right] = await page.locator("main").evaluate(async (_, bytes) => {
+            const bitmap = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
+            const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d");
+            context?.drawImage(bitmap, 0, 0);
+            return [0.3, 0.8].map((part) => {
+                const column = context?.getImageData(part * bitmap.width, 0, 1, bitmap.height).data ?? [];
+                return [...column].findIndex((blue, at) => at % 4 === 2 && blue > (column[at - 2] ?? 0) + 80);
+            });
+        }, Array.from(png));
+        assert.ok(left && right && left > right && right > 0, `the curve is at ${left} and ${right}`);
+    });
+
+    it("loses no digit of an input, a label or a readout", async () => {
+        await open("digits.cgis", "results");
+        await page.getByRole("button", { name: "Run the program" }).click();
+        const field = (name: string) => page.getByRole("textbox", { name: `${name} value` });
+        await reads(page.locator(".plot .level"), /^16000000\n16000001\n[^]*\n16000004$/);
+        const values = await Promise.all(["l", "f", "d"].map((name) => field(name).inputValue()));
+        assert.deepEqual(values, ["9007199254740993", "16777216", "0.1234567890123456"]);
+        const typed = { u: "4294967295", l: "18446744073709551615", f: "3000000000", d: "-9007199254740.992" };
+        for (const [name, text] of Object.entries(typed)) await field(name).fill(text);
+        await reads(page.locator(".figures b"), new RegExp(`^${Object.values(typed).join("\n")}$`));
+        assert.ok(await field("l").evaluate((input) => input.scrollWidth <= input.clientWidth));
+        await field("u").fill("4294967296");
+        assert.equal(await field("u").getAttribute("aria-invalid"), "true");
+
+        await page.getByLabel("Data").selectOption("pair");
+        await reads(page.locator(".colour-key span"), /^0.5\n1.5$/);
+        await radio("y").click();
+        await reads(page.locator(".colour-key span"), /^1234.5677\n1235.5677$/);
+        await page.locator(".stage").press("ArrowRight");
+        await reads(page.locator(".readout"), /= \[[01].5, 123[45].5677\]$/);
+    });
+
+    it("shows a failed expectation, and stays with the program and its run in a shared fragment", async () => {
+        await open("first.cgis", "results");
+        await open("second.cgis", "results");
+        await editor.clickLens("picky");
+        await reads(page.getByRole("alert"), /not as expected.*Line 6.*is 12\.0, but 7\.0/);
+        await editor.open("shared.cgish");
+        await editor.rewrite("procedure scale", "procedure scale(in float by, inout float v) { v += by + 1; }");
+        await reads(page.locator(".heading"), /^second\.cgis.*out of date/);
+        await press("Control+Alt+R");
+        await reads(page.locator("main"), /^second\.cgispicky[^]*total15/);
+    });
+
+    it("marks results as out of date when a data file changes", async () => {
+        await page.locator(".badge").waitFor({ state: "detached" });
+        writeFileSync(join(editor.folder, "values.json"), "[10, 20, 30]");
+        await reads(page.locator(".badge"), /out of date/);
+    });
+
+    it("keeps the sliders in Profile, and runs again after a rename", async () => {
+        await page.getByLabel("gain value").fill("9");
+        await reads(page.locator(".figures"), /^total90$/);
+        await open("second.cgis", "profile");
+        await reads(page.locator(".remarks"), /has set gain/);
+        assert.equal(await page.locator(".change, .kernel .tick").count(), 0);
+        await editor.rewrite("procedure add", "procedure add(in float v, reduce float sum) { sum += +v; }");
+        await reads(page.locator(".badge"), /out of date/);
+        await page.getByRole("button", { name: "Run again" }).click();
+        await page.locator(".badge").waitFor({ state: "detached" });
+        await reads(page.locator(".remarks"), /has set gain/);
+
+        await open("second.cgis", "results");
+        await editor.line("CODE").click();
+        await press("Control+A");
+        await editor.page.keyboard.insertText(importer("second").replaceAll("gain", "lift").replace("plain", "easy"));
+        await editor.rewrite("run picky", "//@ run fussy");
+        await reads(page.locator(".badge"), /out of date/);
+        await page.getByRole("button", { name: "Run again" }).click();
+        await reads(page.locator("main"), /^second\.cgiseasy[^]*total69/);
     });
 
     it("zooms into 4096 × 4096 elements until each is a crisp square", async () => {
@@ -270,6 +376,33 @@ describe("the panels' plumbing", () => {
             { type: "reveal", line: -1 },
         ];
         assert.deepEqual(wrong.filter(isFromPage), []);
+    });
+
+    it("folds the pointer's moves, and never a press or a release", async () => {
+        const sent: Steer[] = [];
+        const steering = new Steering((change) => Promise.resolve(void sent.push(change)));
+        const buttons = [false, false, true, true, true, false, true, false, false, false];
+        await Promise.all(buttons.map((pressed, u) => steering.steer({ pointer: [u, 0], pressed })));
+        assert.deepEqual(
+            sent.map(({ pointer }) => pointer?.[0]),
+            [1, 2, 4, 5, 6, 7, 9],
+        );
+    });
+
+    it("asks for frames only while they are watched and drawn", async () => {
+        let watched: string | undefined = "file:///a.cgis";
+        let asked = 0;
+        const server = { execute: <T>() => Promise.resolve({ id: ++asked, image: null } as T) };
+        const pump = new FramePump(server, { watched: () => watched, draw: () => undefined });
+        const askedAfter = async (act: () => void) => {
+            act();
+            await setImmediate();
+            return asked;
+        };
+        assert.equal(await askedAfter(() => pump.resume()), 2);
+        assert.equal(await askedAfter(() => pump.drawn()), 3);
+        watched = undefined;
+        assert.equal(await askedAfter(() => pump.drawn()), 3);
     });
 
     it("folds the requests that arrive during a run into one", async () => {

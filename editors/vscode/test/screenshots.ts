@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { after, before, it } from "node:test";
-import { Editor } from "./harness";
+import { Editor, PLAIN } from "./harness";
 
 /** Streams of several widths, which leave the packer some choices. */
 const TERRAIN = `PROGRAM terrain;
@@ -54,22 +54,7 @@ before(async () => {
     editor = await Editor.start({
         files: { "mandelbrot.cgis": readFileSync("../../examples/mandelbrot.cgis", "utf8"), "terrain.cgis": TERRAIN },
         viewport: { width: 1600, height: 826 },
-        settings: {
-            "breadcrumbs.enabled": false,
-            "cgis.inlayHints.flows": false,
-            "cgis.inlayHints.types": false,
-            "cgis.openResults": false,
-            "editor.fontFamily": "'JetBrains Mono', monospace",
-            "editor.fontSize": 13,
-            "editor.lineHeight": 20,
-            "editor.glyphMargin": false,
-            "editor.lightbulb.enabled": "off",
-            "editor.occurrencesHighlight": "off",
-            "editor.renderLineHighlight": "none",
-            "editor.scrollBeyondLastLine": false,
-            "editor.stickyScroll.enabled": false,
-            "workbench.activityBar.location": "hidden",
-        },
+        settings: PLAIN,
     });
     await editor.command("View: Toggle Primary Side Bar Visibility");
 });

@@ -1,6 +1,6 @@
 // The page's line to the extension.
 import type { FromPage, ToPage } from "../src/panels/messages";
-import type { Window, WindowData, WindowRequest } from "../src/panels/protocol";
+import type { Steer, Window, WindowData, WindowRequest } from "../src/panels/protocol";
 
 declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
 
@@ -13,14 +13,24 @@ export function send(message: FromPage): void {
     extension.postMessage(message);
 }
 
+/** Sends the message that `compose` makes with a new id, and waits for its answer. */
+function ask<Answer>(compose: (id: number) => FromPage): Promise<Answer> {
+    return new Promise((resolve, reject) => {
+        waiting.set(++lastId, { resolve, reject });
+        send(compose(lastId));
+    });
+}
+
 /** Fetches a part of a stream or of the picture from the server. */
 export function fetchWindow<Format extends keyof WindowData>(
     request: WindowRequest & { format: Format },
 ): Promise<Window<Format>> {
-    return new Promise((resolve, reject) => {
-        waiting.set(++lastId, { resolve, reject });
-        send({ type: "window", id: lastId, ...request });
-    });
+    return ask((id) => ({ type: "window", id, ...request }));
+}
+
+/** Changes the play. */
+export function steer(change: Steer): Promise<void> {
+    return ask((id) => ({ type: "steer", id, ...change }));
 }
 
 /** Hands each message that is not an answer to `receive`, and tells the extension that the page is there. */

@@ -1,7 +1,7 @@
 // The Packing page: where the streams lie, and what that costs each kernel.
 import { type PackingState, PROFILES } from "../src/panels/messages";
 import type { Packing } from "../src/panels/protocol";
-import { type Child, h, redraw } from "./dom";
+import { button, type Child, h, redraw } from "./dom";
 import { counted } from "./format";
 import { send } from "./host";
 import { cards } from "./packing/cards";
@@ -49,7 +49,10 @@ connect<PackingState>(({ state }) => {
         state.diagnostics,
     );
     const body = state.packing && h("div", { class: failure ? "stack stale" : "stack" }, ...drawing(state.packing));
-    redraw(root, heading(state.file, about(state), profiles), failure, body);
+    const hasTextures = state.packing && "textures" in state.packing && state.packing.textures.length > 0;
+    const look = { class: "quiet", "data-key": "write", title: "Declare these textures in the source" };
+    const write = hasTextures && !failure && button(look, () => send({ type: "writePacking" }), "Write the packing");
+    redraw(root, heading(state.file, about(state), write, profiles), failure, body);
 });
 
 // Whatever the pointer or the focus is on lights up both its card and its column.

@@ -1,6 +1,6 @@
 // The Profile page: what each kernel cost, and where the rest of the time went.
 import type { RunState } from "../src/panels/messages";
-import type { KernelTime, Results, Schedule } from "../src/panels/protocol";
+import type { KernelTime, Report, Results, Schedule } from "../src/panels/protocol";
 import { button, type Child, h, redraw, roving } from "./dom";
 import { counted, duration, percent, place, rate, rough, sum } from "./format";
 import { send } from "./host";
@@ -42,12 +42,22 @@ function scheduleNotes(schedule: Schedule | null): HTMLElement[] {
     ];
 }
 
+/** A play has no whole run, and no phases. */
+function isOfPlay({ time_ms }: Report): boolean {
+    return time_ms.overall === 0;
+}
+
 function summary({ report, kernels }: Results): Figure[] {
     const total = sum(report.kernels.map(({ ms }) => ms));
     // A kernel whose change is noise counts as unchanged.
     const previous = sum(report.kernels.map(({ ms }, index) => ms / (1 + (kernels[index]?.change ?? 0))));
     const ratio = total / previous - 1;
     const note = Math.abs(ratio) >= LEAST_CHANGE && change(ratio, previous);
+    const whole = {
+        label: "Whole run",
+        value: duration(report.time_ms.overall),
+        meaning: "With all phases, and any repeats",
+    };
     return [
         { label: "In kernels", value: duration(total), note },
         {
@@ -55,7 +65,7 @@ function summary({ report, kernels }: Results): Figure[] {
             value: bandwidth(report.kernels),
             meaning: "Each stream read once and written once, over the kernels' time",
         },
-        { label: "Whole run", value: duration(report.time_ms.overall), meaning: "With all phases, and any repeats" },
+        ...(isOfPlay(report) ? [] : [whole]),
     ];
 }
 
@@ -138,13 +148,17 @@ function phases({ report: { time_ms }, upload_ms, readback_ms }: Results): HTMLE
 }
 
 /** How the times were taken, where that changes what they mean. */
-function method({ report }: Results): HTMLElement {
+function method({ report, set }: Results): HTMLElement {
     const { repeats, guarded, device, kernels } = report;
     const onGpu = device?.backend === "wgpu";
-    const all = [
+    const moved = Object.keys(set);
+    const ofRuns =
         repeats > 0
             ? `Times are medians of ${counted(repeats, "run")} after a warm-up.`
-            : "Times are those of a single run.",
+            : "Times are those of a single run.";
+    const all = [
+        isOfPlay(report) ? "Times are those of one step of the play." : ofRuns,
+        moved.length > 0 && `The Results panel has set ${moved.join(", ")}.`,
         onGpu && device.software && "This device is a GPU in software, and says little about a real one.",
         onGpu &&
             kernels.some(({ clock, launches }) => clock === "wall" && launches > 0) &&
@@ -160,14 +174,14 @@ connect<RunState>(({ state }) => {
     const about = compared ? "slowest first; a tick marks the run before" : "slowest first";
     redraw(
         root,
-        ...runHeading(state),
+        ...runHeading(state, () => send({ type: "run", set: results.set })),
         figures(...summary(results)),
         results.kernels.length > 0
             ? section("Kernels", about, bars(results))
             : section("Kernels", "CONTROL calls none"),
         results.calls.length > 0 ? section("Steps", "each with the kernels inside it", steps(results)) : null,
         roofline(results),
-        section("Phases", "", phases(results)),
+        !isOfPlay(results.report) && section("Phases", "", phases(results)),
         method(results),
     );
 });

@@ -28,7 +28,7 @@ export function heading(title: string, about: string, ...controls: Child[]): HTM
 }
 
 /** A titled part of a page. */
-export function section(title: string, about: string, ...children: Child[]): HTMLElement {
+export function section(title: string, about: Child, ...children: Child[]): HTMLElement {
     const top = h("div", { class: "section-title" }, h("h2", {}, title), h("span", {}, about));
     return h("section", { "aria-label": title }, top, ...children);
 }

@@ -1,5 +1,16 @@
 // What passes between the extension and its pages.
-import type { Diagnostic, Packing, Place, Results, Slice, WindowRequest } from "./protocol";
+import type {
+    Assignments,
+    Diagnostic,
+    Frame,
+    Packing,
+    Place,
+    Play,
+    Results,
+    Slice,
+    Steer,
+    WindowRequest,
+} from "./protocol";
 
 /** The profiles that have a packing. */
 export const PROFILES = ["wgpu", "cpu", "NV30", "NV40", "G80"] as const;
@@ -22,7 +33,7 @@ export interface PackingState {
     diagnostics: Diagnostic[];
 }
 
-/** What the Profile and Results pages draw. `diagnostics` are those of a later run that failed. */
+/** What the Profile page draws. `diagnostics` are those of a later run that failed. */
 export interface RunState {
     uri: string;
     file: string;
@@ -30,11 +41,35 @@ export interface RunState {
     diagnostics: Diagnostic[];
 }
 
+/** The stream that was captured last. `serial` tells a second capture of it from the first. */
+export interface Capture {
+    stream: string;
+    serial: number;
+    remark: string | null;
+}
+
+/** What the Results page draws. A play that has just begun has no results. */
+export interface ResultsState extends Omit<RunState, "results"> {
+    results?: Results;
+    play?: Play;
+    traced?: { element: number[]; message: string | null };
+    capture?: Capture;
+}
+
+/** A frame of a program's play, with the bytes of its image file. */
+export interface LiveFrame extends Omit<Frame, "image"> {
+    uri: string;
+    image: Uint8Array<ArrayBuffer> | null;
+}
+
 /** What a page shows. */
 export type View<State> = { type: "state"; state: State } | { type: "notice"; notice: Notice };
 
 export type ToPage<State> =
-    View<State> | { type: "busy"; busy: boolean } | { type: "answer"; id: number; value?: unknown; error?: string };
+    | View<State>
+    | { type: "busy"; busy: boolean }
+    | { type: "frame"; frame: LiveFrame }
+    | { type: "answer"; id: number; value?: unknown; error?: string };
 
 export type FromPage =
     | { type: "ready" }
@@ -42,7 +77,20 @@ export type FromPage =
     | { type: "call"; index: number }
     | { type: "steps"; index: number }
     | { type: "profile"; profile: Profile }
-    | { type: "run"; set?: Record<string, string> }
+    | { type: "writePacking" }
+    | { type: "run"; set?: Assignments }
+    | { type: "stop" }
+    | { type: "play"; set?: Assignments }
+    | ({ type: "steer"; id: number } & Steer)
+    | { type: "record" }
+    // The page is ready for a play's frames, and has none.
+    | { type: "blank" }
+    // It is done with a frame, which has a `step` unless it was dropped.
+    | { type: "drawn"; step?: number }
+    // It shows the results with that id, and with `step` one of their frames.
+    | { type: "shown"; results: number; step?: number }
+    | { type: "trace"; element?: number[] }
+    | { type: "savePlot"; name: string; png: string }
     | { type: "debug"; x: number; y: number; plane?: number }
     | ({ type: "window"; id: number } & WindowRequest)
     | ({ type: "save" } & Slice);
@@ -53,6 +101,11 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
     typeof value === "object" && value !== null && !Array.isArray(value);
 const text: Check = (value) => typeof value === "string";
 const count: Check = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
+const flag: Check = (value) => typeof value === "boolean";
+const listOf =
+    (check: Check): Check =>
+    (value) =>
+        Array.isArray(value) && value.every(check);
 const texts: Check = (value) => isRecord(value) && Object.values(value).every(text);
 const optional =
     (check: Check): Check =>
@@ -74,11 +127,29 @@ const FIELDS = new Map<unknown, Record<string, Check>>(
         call: { index: count },
         steps: { index: count },
         profile: { profile: oneOf(PROFILES) },
+        writePacking: {},
         run: { set: optional(texts) },
+        stop: {},
+        play: { set: optional(texts) },
+        steer: {
+            id: count,
+            paused: optional(flag),
+            speed: optional(Number.isFinite),
+            set: optional(texts),
+            pointer: optional(listOf(Number.isFinite)),
+            pressed: optional(flag),
+            action: optional(oneOf(["step", "restart"])),
+        },
+        record: {},
+        blank: {},
+        drawn: counts("step"),
+        shown: { results: count, ...counts("step") },
+        trace: { element: optional(listOf(count)) },
+        savePlot: { name: text, png: text },
         debug: { x: count, y: count, plane: optional(count) },
         window: {
             id: count,
-            format: oneOf(["values", "ranges", "png"]),
+            format: oneOf(["values", "ranges", "histogram", "png"]),
             ...SLICE,
             ...counts("x", "y", "width", "height", "max_width", "max_height"),
         },

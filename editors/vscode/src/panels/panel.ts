@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import * as vscode from "vscode";
-import { asText } from "../messages";
+import { asText, wasCancelled } from "../messages";
+import { fileName, type Source } from "../source";
 import { latest } from "./latest";
-import { type FromPage, isFromPage, reason, type ToPage, type View } from "./messages";
+import { type FromPage, isFromPage, type Notice, reason, type ToPage, type View } from "./messages";
 import type { Place } from "./protocol";
-import type { Source } from "./source";
 
 /** What makes one panel differ from the others. */
 export interface Content<State> {
@@ -20,9 +20,15 @@ const NO_PROGRAM = { title: "No CGiS program is open", advice: "Open a .cgis fil
 export class Panel<State> implements vscode.Disposable {
     private panel: vscode.WebviewPanel | undefined;
     /** The program on the page. */
-    private shown: vscode.Uri | undefined;
+    shown: vscode.Uri | undefined;
     /** The files that the page was told of. It may open no others. */
     private mentioned = new Set<unknown>();
+
+    private readonly refreshed = new vscode.EventEmitter<void>();
+    /** Fires when the page has been sent its content. */
+    readonly onDidRefresh = this.refreshed.event;
+    private readonly closed = new vscode.EventEmitter<void>();
+    readonly onDidClose = this.closed.event;
 
     private readonly restorer: vscode.Disposable;
 
@@ -58,9 +64,14 @@ export class Panel<State> implements vscode.Disposable {
             this.panel.reveal(undefined, true);
             return;
         }
-        const place = { viewColumn: this.source.beside, preserveFocus: true };
+        // A tab that was hidden during a reload has no panel until it is clicked. The new one takes its place.
+        const dormant = vscode.window.tabGroups.all
+            .flatMap((group) => group.tabs)
+            .filter(({ input }) => input instanceof vscode.TabInputWebview && input.viewType.endsWith(this.viewType));
+        const place = { viewColumn: dormant[0]?.group.viewColumn ?? this.source.beside, preserveFocus: true };
         const options = { retainContextWhenHidden: true };
         this.adopt(vscode.window.createWebviewPanel(this.viewType, `CGiS ${this.title}`, place, options));
+        if (dormant.length > 0) void vscode.window.tabGroups.close(dormant, true);
     }
 
     /** Fills a new tab, or one from before a reload. A hidden one of those arrives late, and may be one too many. */
@@ -71,7 +82,11 @@ export class Panel<State> implements vscode.Disposable {
         }
         const folder = vscode.Uri.joinPath(this.extension, "dist", "webview");
         panel.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [folder] };
-        panel.onDidDispose(() => (this.panel = undefined));
+        panel.onDidDispose(() => {
+            this.panel = undefined;
+            this.shown = undefined;
+            this.closed.fire();
+        });
         panel.onDidChangeViewState(() => void this.refresh());
         panel.webview.onDidReceiveMessage((message: unknown) => {
             if (isFromPage(message)) void this.answer(message);
@@ -83,11 +98,11 @@ export class Panel<State> implements vscode.Disposable {
     /** Asks for the content again, if anybody can see it. */
     readonly refresh = latest(async () => {
         if (!this.isVisible) return;
-        const uri = this.source.document?.uri;
-        const view = await this.viewOf(uri);
+        const { uri, view } = await this.load();
         this.shown = uri;
         this.mentioned = new Set(urisIn(view));
         this.post(view);
+        this.refreshed.fire();
     });
 
     post(message: ToPage<State>): void {
@@ -96,14 +111,19 @@ export class Panel<State> implements vscode.Disposable {
 
     dispose(): void {
         // The tab stays, so that it comes back after a reload.
-        this.restorer.dispose();
+        vscode.Disposable.from(this.restorer, this.refreshed, this.closed).dispose();
     }
 
-    private async viewOf(uri: vscode.Uri | undefined): Promise<View<State>> {
+    private async load(): Promise<{ uri?: vscode.Uri; view: View<State> }> {
+        const instead = (notice: Notice) => ({ view: { type: "notice", notice } as const });
+        const file = this.source.document?.uri;
+        if (!file) return instead(NO_PROGRAM);
         try {
-            return uri ? await this.content.view(uri) : { type: "notice", notice: NO_PROGRAM };
+            const uri = await this.source.program(file);
+            if (uri) return { uri, view: await this.content.view(uri) };
+            return instead({ title: `No program imports ${fileName(file)}`, advice: NO_PROGRAM.advice });
         } catch (error) {
-            return { type: "notice", notice: { title: "The language server gave no answer", advice: reason(error) } };
+            return instead({ title: "The language server gave no answer", advice: reason(error) });
         }
     }
 
@@ -113,12 +133,14 @@ export class Panel<State> implements vscode.Disposable {
             if ("id" in message) this.post({ type: "answer", id: message.id, value });
         } catch (error) {
             if ("id" in message) this.post({ type: "answer", id: message.id, error: reason(error) });
-            else void vscode.window.showErrorMessage(asText(reason(error)));
+            else if (!wasCancelled(error)) void vscode.window.showErrorMessage(asText(reason(error)));
         }
     }
 
     private async receive(message: FromPage): Promise<unknown> {
         if (message.type === "ready") return this.refresh();
+        // What a page sent before it turned into a notice is about nothing.
+        if (!this.shown && !("id" in message)) return undefined;
         if (!this.shown) throw new Error(NO_PROGRAM.title);
         if (message.type !== "reveal") return this.content.receive(message, this.shown);
         const uri = message.uri && this.mentioned.has(message.uri) ? vscode.Uri.parse(message.uri) : this.shown;
@@ -134,7 +156,7 @@ function urisIn(value: unknown): unknown[] {
 }
 
 /** The server's columns count characters, and VS Code's count UTF-16 units. */
-function positionOf({ line, column }: Place, document: vscode.TextDocument): vscode.Position {
+export function positionOf({ line, column }: Place, document: vscode.TextDocument): vscode.Position {
     const found = document.lineAt(Math.max(0, Math.min(line, document.lineCount) - 1));
     if (!column) return new vscode.Position(found.lineNumber, found.firstNonWhitespaceCharacterIndex);
     return new vscode.Position(
@@ -149,7 +171,9 @@ function positionOf({ line, column }: Place, document: vscode.TextDocument): vsc
 function html(webview: vscode.Webview, folder: vscode.Uri, title: string): string {
     const nonce = randomBytes(16).toString("hex");
     const address = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(folder, name)).toString();
-    const policy = `default-src 'none'; base-uri 'none'; style-src 'nonce-${nonce}'; script-src 'nonce-${nonce}'`;
+    const own = `'nonce-${nonce}'`;
+    // A plot is saved by way of an image.
+    const policy = `default-src 'none'; base-uri 'none'; img-src data:; style-src ${own}; script-src ${own}`;
     return `<!DOCTYPE html>
 <html lang="en">
 <head>

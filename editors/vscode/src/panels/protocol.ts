@@ -9,6 +9,7 @@ export interface Place {
 
 export interface Diagnostic extends Place {
     severity: string;
+    code?: string;
     message: string;
 }
 
@@ -105,6 +106,18 @@ export interface Limits {
     operations_per_second: number;
 }
 
+/** Values for input scalars, as CGiS expressions by name. */
+export type Assignments = Record<string, string>;
+
+/** The answer to `cgis.program`. */
+export interface Program {
+    uri: string;
+    files: string[];
+    runs: (string | null)[];
+    last_run: string | null;
+    inputs: string[] | null;
+}
+
 /** The answer to `cgis.run`. */
 export interface Report {
     run: string | null;
@@ -143,20 +156,25 @@ export interface Stream {
     shape: number[];
     min: Datum | null;
     max: Datum | null;
+    ranges?: ([Datum, Datum] | null)[];
+    captured?: boolean;
+    /** Of a capture: its step, and whether the program has changed since. */
+    step?: number;
+    stale?: boolean;
     kept: boolean;
     frames?: number[];
 }
 
 interface Location {
     uri: string;
-    range: { start: { line: number; character: number } };
+    range: Record<"start" | "end", { line: number; character: number }>;
 }
 
 /** The answer to `cgis.results`. */
 export interface Results {
     id: number;
     report: Report;
-    set: Record<string, string>;
+    set: Assignments;
     stale: boolean;
     upload_ms: number;
     readback_ms: number;
@@ -191,12 +209,79 @@ export interface WindowRequest extends Slice, Partial<Area> {
     format: keyof WindowData;
 }
 
+/** How one component's values are spread over even bins. */
+export interface Histogram {
+    min: Datum | null;
+    max: Datum | null;
+    counts: number[];
+    nan: number;
+    infinite: number;
+    unreached: number;
+}
+
+/** One component of an element. It is null where a captured value was never computed. */
+export type Cell = Datum | null;
+
 /** What each format adds to the answer. */
 export interface WindowData {
-    values: { values: Datum[][] };
-    ranges: { min: Datum[][]; max: Datum[][] };
+    values: { values: Cell[][] };
+    ranges: { min: Cell[][]; max: Cell[][] };
+    histogram: { histogram: Histogram };
     png: { png: string };
 }
 
 /** The answer to `cgis.window`. */
 export type Window<Format extends keyof WindowData> = Area & { columns: number; rows: number } & WindowData[Format];
+
+/** The state of a play. */
+export interface Play {
+    uri: string;
+    run: string | null;
+    playing: boolean;
+    paused: boolean;
+    speed: number;
+    step: number;
+    set: Assignments;
+    driven: string[];
+    takes_pointer: boolean;
+    recording: string | null;
+    outdated: boolean;
+    diagnostics: Diagnostic[];
+}
+
+/** The argument of `cgis.steer`, without the document and the recording. */
+export interface Steer {
+    paused?: boolean;
+    speed?: number;
+    set?: Assignments;
+    pointer?: [u: number, v: number];
+    pressed?: boolean;
+    action?: "step" | "restart";
+}
+
+/** The answer to `cgis.frame`. */
+export interface Frame {
+    id: number;
+    step: number;
+    width: number;
+    height: number;
+    mime: string;
+    image: string | null;
+}
+
+/** The answer to `cgis.trace`. */
+export interface Trace {
+    uri: string;
+    element: number[] | null;
+    skipped: Location[];
+    message: string | null;
+}
+
+/** What each notification brings, by its name after `$/cgis/`. */
+export interface Notifications {
+    ran: { uri: string; ok: boolean; playing?: boolean; diagnostics?: Diagnostic[] };
+    running: { uri: string; running: boolean };
+    play: Play;
+    traced: Trace;
+    captured: { uri: string; stream: string; remark: string | null };
+}

@@ -41,6 +41,11 @@ export class Axis {
         return index >= 0 && index < this.count ? index : undefined;
     }
 
+    /** How far along the line a pixel is, from 0 at its start to 1 at its end. */
+    fraction(pixel: number): number {
+        return (pixel - this.origin) / (this.scale * this.count);
+    }
+
     /** The element beside `from`, or the middle one in view. It is brought into view. */
     step(from: number | undefined, by: number): number {
         const index = from === undefined ? (this.index(this.room / 2) ?? 0) : clamp(from + by, 0, this.count - 1);

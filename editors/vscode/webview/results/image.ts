@@ -1,21 +1,14 @@
 // A stream or the picture as an image. The server sends only what is in view, at the screen's resolution.
 import type { Area, Window } from "../../src/panels/protocol";
 import { h } from "../dom";
-import { clamp, datum, percent } from "../format";
+import { clamp } from "../format";
 import { fetchWindow, send } from "../host";
-import { Axis } from "./axis";
-import { stage } from "./stage";
-import { finite, Readout, spellOne, type Subject, type View } from "./subject";
+import { rangeOf, Readout, spellOne, type Subject, trace, type View } from "./subject";
+import { Surface } from "./surface";
 
-/** The most pixels that one element is zoomed to. */
-const MAX_SCALE = 96;
 /** From this many pixels an element on, each carries its value. */
 const LABEL_SCALE = 48;
 const LABEL_HEIGHT = 11;
-/** From this many pixels an element on, the marked one gets an outline; below, a ring. */
-const OUTLINE_SCALE = 8;
-/** The height of the strip that shows a 1-D stream. */
-const STRIP_HEIGHT = 96;
 /** The side of the coarse image that fills in while a finer one is on its way. */
 const OVERVIEW_SIDE = 256;
 /** The server's limit for the side of a PNG. */
@@ -45,92 +38,52 @@ async function fetchTile(of: Subject, area: Partial<Area>, width: number, height
 /** The image, with its zoom and the key to its colours. */
 export class ImageView implements View {
     readonly element: HTMLElement;
-    private readonly canvas = h("canvas");
-    private readonly readout = new Readout(`Scroll to zoom, drag to move, ${MODIFIER}+click to debug a pixel`);
-    private readonly zoomLabel = h("span", { class: "zoom muted" });
+    private readonly readout = new Readout(`Click for a pixel's values, ${MODIFIER}+click to debug, scroll to zoom`);
     private readonly key = h("div", { class: "colour-key" });
-    private readonly across: Axis;
-    private readonly down: Axis;
-    /** How much larger the image is than when it just fits. */
-    private zoom = 1;
-    private marked: { x: number; y: number } | undefined;
+    private readonly surface: Surface;
     private overview: Tile | undefined;
     private detail: Tile | undefined;
     private labels: Window<"values"> | undefined;
 
     constructor(private subject: Subject) {
-        [this.across, this.down] = [new Axis(subject.width), new Axis(subject.height)];
-        const { frame, buttons } = stage(`Image of ${subject.stream.name}`, this.canvas, {
-            zoom: (factor, x, y) => this.place(this.zoom * factor, x, y),
-            fit: () => this.place(1),
-            resize: () => this.place(this.zoom),
-            pan: (dx, dy) => {
-                this.across.move(dx);
-                this.down.move(dy);
-                this.moved();
-            },
-            point: (x, y) => this.mark(this.across.index(x), this.down.index(y)),
-            leave: () => this.mark(undefined, undefined),
-            debug: () => {
-                if (this.marked) send({ type: "debug", ...this.marked, plane: this.subject.slice.plane });
-            },
-            step: (dx, dy) => {
-                this.mark(this.across.step(this.marked?.x, dx), this.down.step(this.marked?.y, dy));
-                this.moved();
-            },
+        this.surface = new Surface(`Image of ${subject.stream.name}`, subject.stream.shape, {
+            paint: (context) => this.paint(context),
+            moved: () => void this.load(),
+            marked: () => this.read(),
+            trace: ({ x, y }) => trace(this.subject, x, y),
+            debug: (element) => send({ type: "debug", ...element, plane: this.subject.slice.plane }),
         });
-        frame.classList.add("image");
-        frame.style.setProperty("--ratio", String(subject.width / subject.height));
-        buttons.prepend(this.zoomLabel);
-        this.element = h(
-            "div",
-            { class: "view" },
-            frame,
-            this.key,
-            h("div", { class: "below" }, this.readout.element, buttons),
-        );
+        const below = h("div", { class: "below" }, this.readout.element, this.surface.buttons);
+        this.element = h("div", { class: "view" }, this.surface.frame, this.key, below);
     }
 
     show(subject: Subject): Promise<void> {
         this.subject = subject;
-        const { min, max, frames } = subject.stream;
-        this.key.hidden = frames !== undefined || min === null || max === null;
-        const [least, most] = [datum(finite(min) ?? 0, 4), datum(finite(max) ?? 0, 4)];
-        const ramp = h("i", { role: "img", "aria-label": `Colours from violet for ${least} to yellow for ${most}` });
+        const { stream, slice } = subject;
+        const [least, most] = rangeOf(stream, slice.component)?.map((end) => spellOne(end, stream.type)) ?? [];
+        this.key.hidden = stream.frames !== undefined || least === undefined;
+        const ramp = h("i", { role: "img", "aria-label": "Colours from violet to yellow" });
         this.key.replaceChildren(h("span", {}, least), ramp, h("span", {}, most));
-        if (this.marked) this.readout.probe(subject, this.marked.x, this.marked.y);
+        this.surface.markTraced(subject.traced);
+        if (this.surface.marked) this.read();
         return this.load();
     }
 
-    private place(zoom: number, x?: number, y?: number): void {
-        const { clientWidth: width, clientHeight: height } = this.canvas;
-        if (width === 0 || height === 0) return;
-        const strip = this.subject.stream.shape.length === 1;
-        const fitting = Math.min(width / this.across.count, strip ? Infinity : height / this.down.count);
-        this.zoom = clamp(zoom, 1, MAX_SCALE / fitting);
-        const scale = fitting * this.zoom;
-        this.across.place(scale, width, x);
-        this.down.place(strip ? Math.min(STRIP_HEIGHT, height) : scale, height, y);
-        this.zoomLabel.textContent = percent(scale, 1);
-        this.moved();
+    close(): void {
+        for (const tile of [this.overview, this.detail]) tile?.bitmap.close();
+        this.overview = this.detail = undefined;
     }
 
-    private moved(): void {
-        this.paint();
-        void this.load();
-    }
-
-    private mark(x: number | undefined, y: number | undefined): void {
-        if (x === this.marked?.x && y === this.marked?.y) return;
-        this.marked = x === undefined || y === undefined ? undefined : { x, y };
-        if (this.marked) this.readout.probe(this.subject, this.marked.x, this.marked.y);
+    private read(): void {
+        const { marked } = this.surface;
+        if (marked) this.readout.probe(this.subject, marked.x, marked.y);
         else this.readout.clear();
-        this.paint();
     }
 
     private readonly load = this.readout.guard(async () => {
-        if (this.canvas.clientWidth === 0) return;
-        const { subject, across, down } = this;
+        const { subject } = this;
+        const { canvas, across, down } = this.surface;
+        if (canvas.clientWidth === 0) return;
         const [[x, width], [y, height]] = [across.visible(), down.visible()];
         const area = { x, y, width, height };
         const whole = width === subject.width && height === subject.height;
@@ -144,53 +97,33 @@ export class ImageView implements View {
         const before = [this.detail, this.overview];
         [this.detail, this.labels, this.overview] = [detail, labels, whole ? detail : overview];
         for (const tile of before) if (tile !== this.overview) tile?.bitmap.close();
-        this.paint();
+        if (this.element.isConnected) this.surface.paint();
+        else this.close();
     });
 
-    /** Where an area lies on the canvas. */
-    private box({ x, y, width, height }: Area): [number, number, number, number] {
-        return [this.across.pixel(x), this.down.pixel(y), width * this.across.scale, height * this.down.scale];
-    }
-
-    private paint(): void {
-        const { canvas } = this;
-        canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
-        canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
-        const context = canvas.getContext("2d");
-        if (!context) return;
-        context.scale(devicePixelRatio, devicePixelRatio);
-        context.imageSmoothingEnabled = false;
+    private paint(context: CanvasRenderingContext2D): void {
         for (const tile of new Set([this.overview, this.detail])) {
             if (!tile) continue;
-            context.clearRect(...this.box(tile));
-            context.drawImage(tile.bitmap, ...this.box(tile));
+            context.clearRect(...this.surface.box(tile));
+            context.drawImage(tile.bitmap, ...this.surface.box(tile));
         }
-        if (this.labels && this.across.scale >= LABEL_SCALE) this.paintLabels(context, this.labels);
-        if (this.marked) this.paintMark(context, this.marked);
+        if (this.labels && this.surface.across.scale >= LABEL_SCALE) this.paintLabels(context, this.labels);
     }
 
     private paintLabels(context: CanvasRenderingContext2D, { x, y, columns, values }: Window<"values">): void {
-        const font = `${LABEL_HEIGHT - 1}px ${getComputedStyle(this.canvas).fontFamily}`;
+        const { canvas, across, down } = this.surface;
+        const font = `${LABEL_HEIGHT - 1}px ${getComputedStyle(canvas).fontFamily}`;
         Object.assign(context, { font, textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3 });
         Object.assign(context, { fillStyle: "#fff", strokeStyle: "#0009" });
         values.forEach((component, line) => {
             const drop = (line - (values.length - 1) / 2) * LABEL_HEIGHT;
             component.forEach((value, index) => {
                 const words = spellOne(value, this.subject.stream.type, 3);
-                const left = this.across.pixel(x + (index % columns) + 0.5);
-                const top = this.down.pixel(y + Math.floor(index / columns) + 0.5) + drop;
-                context.strokeText(words, left, top, this.across.scale - 4);
-                context.fillText(words, left, top, this.across.scale - 4);
+                const left = across.pixel(x + (index % columns) + 0.5);
+                const top = down.pixel(y + Math.floor(index / columns) + 0.5) + drop;
+                context.strokeText(words, left, top, across.scale - 4);
+                context.fillText(words, left, top, across.scale - 4);
             });
         });
-    }
-
-    /** White on black, to show on any colour. */
-    private paintMark(context: CanvasRenderingContext2D, { x, y }: { x: number; y: number }): void {
-        const outline = new Path2D();
-        if (this.across.scale >= OUTLINE_SCALE) outline.rect(...this.box({ x, y, width: 1, height: 1 }));
-        else outline.arc(this.across.pixel(x + 0.5), this.down.pixel(y + 0.5), OUTLINE_SCALE, 0, 2 * Math.PI);
-        Object.assign(context, { strokeStyle: "#000", lineWidth: 3 }).stroke(outline);
-        Object.assign(context, { strokeStyle: "#fff", lineWidth: 1.5 }).stroke(outline);
     }
 }

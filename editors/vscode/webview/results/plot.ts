@@ -1,15 +1,18 @@
 // One row of a stream as curves. Where elements outnumber pixels, a band spans their least and greatest, so no spike is lost.
-import type { Datum, Window } from "../../src/panels/protocol";
+import type { Cell, Window } from "../../src/panels/protocol";
 import { h, svg } from "../dom";
 import { clamp, datum, roundUp } from "../format";
 import { fetchWindow } from "../host";
 import { hue, legend } from "../widgets";
 import { Axis } from "./axis";
+import { snapshot } from "./snapshot";
 import { stage } from "./stage";
-import { COMPONENTS, finite, Readout, type Subject, type View } from "./subject";
+import { COMPONENTS, finite, Readout, type Subject, trace, type View } from "./subject";
 
-/** The room for the labels of the axes, in pixels. */
+/** The room for the labels of the axes, in pixels. That on the left grows for long ones. */
 const MARGIN = { left: 56, right: 16, top: 14, bottom: 26 };
+/** The width of a digit of a label, and the gap between a label and the plot, in pixels. */
+const LABEL = { digit: 7, gap: 8 };
 /** The least distance between two labels, in pixels. */
 const TICK_GAP = { across: 70, down: 36 };
 /** The most pixels that one element is zoomed to. */
@@ -23,6 +26,12 @@ function ticks(least: number, most: number, step: number): number[] {
     return Array.from({ length: Math.floor(most / step) - first + 1 }, (_, index) => (first + index) * step);
 }
 
+/** A multiple of `step`, with the digits that tell it from the next one. */
+function level(value: number, step: number): string {
+    const magnitude = (size: number) => Math.floor(Math.log10(Math.abs(size)));
+    return datum(value, clamp(magnitude(value) - magnitude(step) + 1, 1, 17));
+}
+
 /** The range that the vertical axis shows; never empty. */
 function extent({ min, max }: Window<"ranges">): [number, number] {
     const all = [...min, ...max].flat().flatMap((value) => finite(value) ?? []);
@@ -32,7 +41,7 @@ function extent({ min, max }: Window<"ranges">): [number, number] {
 }
 
 /** A closed outline along `highs` and back along `lows`, broken where a value is not finite. */
-function band(lows: Datum[], highs: Datum[], point: (bucket: number, value: number) => string): string {
+function band(lows: Cell[], highs: Cell[], point: (bucket: number, value: number) => string): string {
     const pieces = [{ there: [] as string[], back: [] as string[] }];
     lows.map(finite).forEach((low, bucket) => {
         const [high, piece] = [finite(highs[bucket]), pieces.at(-1)];
@@ -51,9 +60,10 @@ export class PlotView implements View {
     readonly element: HTMLElement;
     private readonly drawing = svg("svg", { "aria-hidden": true });
     private readonly cursor = svg("line", { class: "cursor", y2: "100%" });
-    private readonly readout = new Readout("Scroll to zoom, drag to move");
+    private readonly readout = new Readout("Click a point for its values, scroll to zoom");
     private readonly across: Axis;
     private zoom = 1;
+    private left = MARGIN.left;
     private marked: number | undefined;
     private data: Window<"ranges"> | undefined;
 
@@ -61,15 +71,18 @@ export class PlotView implements View {
         this.across = new Axis(subject.width);
         const { name, components } = subject.stream;
         const { frame, buttons } = stage(`Plot of ${name}`, this.drawing, {
-            zoom: (factor, x) => this.place(this.zoom * factor, x - MARGIN.left),
+            zoom: (factor, x) => this.place(this.zoom * factor, x - this.left),
             fit: () => this.place(1),
             resize: () => this.place(this.zoom),
             pan: (dx) => {
                 this.across.move(dx);
                 this.place(this.zoom);
             },
-            point: (x) => this.mark(this.across.index(x - MARGIN.left)),
+            point: (x) => this.mark(this.across.index(x - this.left)),
             leave: () => this.mark(undefined),
+            trace: () => {
+                if (this.marked !== undefined) trace(this.subject, this.marked, this.subject.row);
+            },
             step: (dx) => {
                 this.mark(this.across.step(this.marked, dx));
                 this.place(this.zoom);
@@ -95,10 +108,14 @@ export class PlotView implements View {
         return this.load();
     }
 
+    snapshot(): Promise<string> {
+        return snapshot(this.drawing, ".cursor, .traced");
+    }
+
     /** The size of the area inside the axes. */
     private get room(): { width: number; height: number } {
         const { width, height } = this.drawing.getBoundingClientRect();
-        return { width: width - MARGIN.left - MARGIN.right, height: height - MARGIN.top - MARGIN.bottom };
+        return { width: width - this.left - MARGIN.right, height: height - MARGIN.top - MARGIN.bottom };
     }
 
     private place(zoom: number, anchor?: number): void {
@@ -147,9 +164,17 @@ export class PlotView implements View {
         const toY = (value: number) => (height * (most - value)) / (most - least);
         const toX = (bucket: number) => across.pixel(data.x + ((bucket + 0.5) * data.width) / data.columns);
 
-        const levels = ticks(least, most, roundUp(((most - least) * TICK_GAP.down) / height)).flatMap((value) => [
+        const step = roundUp(((most - least) * TICK_GAP.down) / height);
+        const values = ticks(least, most, step);
+        const longest = Math.max(...values.map((value) => level(value, step).length));
+        if (LABEL.digit * longest + 2 * LABEL.gap > this.left) {
+            this.left = LABEL.digit * longest + 2 * LABEL.gap;
+            this.place(this.zoom);
+            return;
+        }
+        const levels = values.flatMap((value) => [
             svg("line", { class: "rule", x2: width, y1: toY(value), y2: toY(value) }),
-            svg("text", { class: "level", x: -8, y: toY(value) }, datum(value, 6)),
+            svg("text", { class: "level", x: -LABEL.gap, y: toY(value) }, level(value, step)),
         ]);
         const [start, length] = across.visible();
         const indices = ticks(start, start + length - 1, Math.max(1, roundUp(TICK_GAP.across / across.scale))).map(
@@ -166,10 +191,19 @@ export class PlotView implements View {
             const dots = across.scale >= DOT_SCALE && data.columns === data.width ? lows.map(finite).map(dot) : [];
             return svg("g", { class: "curve", "--hue": hue(component) }, svg("path", { d }), ...dots);
         });
+        const isBroken = (bucket: number) =>
+            [...data.min, ...data.max].some((ends) => ends[bucket] !== null && finite(ends[bucket]) === undefined);
+        const gaps = Array.from({ length: data.columns }, (_, bucket) =>
+            isBroken(bucket) ? `M${toX(bucket).toFixed(1)} ${height}v-8` : "",
+        );
+        const notFinite = svg("path", { class: "not-finite", d: gaps.join("") });
+        const { traced, row } = this.subject;
+        const tracedAt = traced?.y === row && across.pixel(traced.x + 0.5);
+        const mark = tracedAt !== false && svg("line", { class: "traced", x1: tracedAt, x2: tracedAt, y2: height });
         this.placeCursor();
-        const clipped = svg("svg", { width, height }, ...curves, this.cursor);
+        const clipped = svg("svg", { width, height }, ...curves, notFinite, mark, this.cursor);
         this.drawing.replaceChildren(
-            svg("g", { transform: `translate(${MARGIN.left} ${MARGIN.top})` }, ...levels, ...indices, clipped),
+            svg("g", { transform: `translate(${this.left} ${MARGIN.top})` }, ...levels, ...indices, clipped),
         );
     }
 }

@@ -51,7 +51,7 @@ export class Scrubber {
 /** A scrubber that plays its frames in a loop. It waits for each to be drawn, so a slow server only slows it down. */
 export class Player extends Scrubber {
     private readonly toggle = button(
-        { class: "primary play", "aria-label": "Play" },
+        { class: "primary play", "aria-label": "Play the frames" },
         () => void this.playOrPause(),
         h("i"),
     );
@@ -66,7 +66,7 @@ export class Player extends Scrubber {
 
     private setPlaying(playing: symbol | undefined): void {
         this.playing = playing;
-        this.toggle.ariaLabel = playing ? "Pause" : "Play";
+        this.toggle.ariaLabel = playing ? "Pause" : "Play the frames";
     }
 
     private async playOrPause(): Promise<void> {

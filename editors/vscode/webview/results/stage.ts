@@ -1,5 +1,6 @@
 // The frame of an image or a plot, which turns the mouse and the keys into zooming and moving.
 import { button, h } from "../dom";
+import { send } from "../host";
 
 /** How much one press of + or − zooms. */
 const ZOOM_STEP = 2;
@@ -7,6 +8,8 @@ const ZOOM_STEP = 2;
 const WHEEL_DOUBLING = 250;
 /** How far Shift with an arrow key moves, in pixels. */
 const PAN_STEP = 64;
+/** A press that travels farther than this, in pixels, is a drag and no click. */
+const CLICK_TRAVEL = 4;
 
 const ARROWS: Record<string, [number, number]> = {
     ArrowLeft: [-1, 0],
@@ -15,7 +18,9 @@ const ARROWS: Record<string, [number, number]> = {
     ArrowDown: [0, 1],
 };
 
-const KEYS = "Arrow keys read values, Shift and an arrow key moves, plus and minus zoom, and 0 shows all.";
+const KEYS =
+    "Arrow keys read values, Shift and an arrow key moves, plus and minus zoom, and 0 shows all. " +
+    "Space shows the marked element's values beside the code, and Escape hides them.";
 
 /** What a stage asks of its content. Positions are CSS pixels from its top left corner. */
 export interface Gestures {
@@ -26,9 +31,13 @@ export interface Gestures {
     leave(): void;
     /** Moves the marked element by one. */
     step(dx: number, dy: number): void;
+    /** Shows the marked element's values beside the code. */
+    trace(): void;
     /** Debugs the marked element. */
     debug?(): void;
     resize(): void;
+    /** While it is wanted, the pointer belongs to the program, unless Alt, Ctrl or Cmd is held. */
+    grab?: { wanted(): boolean; point(x: number, y: number, pressed: boolean): void };
 }
 
 /** Puts `content` on a stage, and returns that with its zoom buttons. */
@@ -50,8 +59,12 @@ export function stage(label: string, content: Element, on: Gestures): { frame: H
         "-": zoom(1 / ZOOM_STEP),
         "0": () => on.fit(),
         Enter: () => on.debug?.(),
+        " ": () => on.trace(),
+        Escape: () => send({ type: "trace" }),
     };
-    let last: [number, number] = [0, 0];
+    const isGrabbed = (event: MouseEvent) => on.grab?.wanted() && !event.altKey && !event.ctrlKey && !event.metaKey;
+    /** The press that goes on, or else the last one. */
+    let press = { isGrabbed: false, at: [0, 0] as [number, number], travel: 0 };
 
     frame.addEventListener(
         "wheel",
@@ -62,22 +75,39 @@ export function stage(label: string, content: Element, on: Gestures): { frame: H
         { passive: false },
     );
     frame.addEventListener("pointerdown", (event) => {
-        last = at(event);
-        if (event.button === 0) frame.setPointerCapture(event.pointerId);
+        if (event.button !== 0) return;
+        frame.setPointerCapture(event.pointerId);
+        press = { isGrabbed: isGrabbed(event) ?? false, at: at(event), travel: 0 };
+        if (press.isGrabbed) on.grab?.point(...press.at, true);
     });
     frame.addEventListener("pointermove", (event) => {
         const [x, y] = at(event);
-        if (frame.hasPointerCapture(event.pointerId)) on.pan(x - last[0], y - last[1]);
-        else on.point(x, y);
-        last = [x, y];
+        if (frame.hasPointerCapture(event.pointerId)) {
+            const [dx, dy] = [x - press.at[0], y - press.at[1]];
+            press = { ...press, at: [x, y], travel: press.travel + Math.hypot(dx, dy) };
+            if (press.isGrabbed) on.grab?.point(x, y, true);
+            else on.pan(dx, dy);
+        } else if (isGrabbed(event)) {
+            on.leave();
+            on.grab?.point(x, y, false);
+        } else on.point(x, y);
     });
+    // A press that is cancelled only loses the capture.
+    for (const kind of ["pointerup", "lostpointercapture"]) {
+        frame.addEventListener(kind, () => {
+            if (press.isGrabbed) on.grab?.point(...press.at, false);
+        });
+    }
     frame.addEventListener("pointerleave", () => on.leave());
     frame.addEventListener("click", (event) => {
-        if (!event.ctrlKey && !event.metaKey) return;
+        if (press.isGrabbed || press.travel > CLICK_TRAVEL) return;
         on.point(...at(event));
-        on.debug?.();
+        if (event.ctrlKey || event.metaKey) on.debug?.();
+        else on.trace();
     });
-    frame.addEventListener("dblclick", () => on.fit());
+    frame.addEventListener("dblclick", () => {
+        if (!press.isGrabbed) on.fit();
+    });
     frame.addEventListener("keydown", (event) => {
         const [arrow, action] = [ARROWS[event.key], actions[event.key]];
         if (event.ctrlKey || event.metaKey || event.altKey || !(arrow ?? action)) return;

@@ -1,10 +1,10 @@
 // What the image, the plot and the table have in common.
 import { latest } from "../../src/panels/latest";
 import { reason } from "../../src/panels/messages";
-import type { Datum, Slice, Stream, Value } from "../../src/panels/protocol";
+import type { Cell, Datum, Slice, Stream, Value } from "../../src/panels/protocol";
 import { h } from "../dom";
 import { datum } from "../format";
-import { fetchWindow } from "../host";
+import { fetchWindow, send } from "../host";
 
 /** The data that a view shows. */
 export interface Subject {
@@ -14,6 +14,8 @@ export interface Subject {
     height: number;
     /** The row that a plot shows. */
     row: number;
+    /** The element whose values stand beside the code, if it lies in this plane. */
+    traced: { x: number; y: number } | undefined;
 }
 
 /** A way of showing a subject. Each lives only as long as the stream and its shape stay the same. */
@@ -21,6 +23,10 @@ export interface View {
     element: HTMLElement;
     /** Ends when the subject is drawn. */
     show(subject: Subject): Promise<void>;
+    /** What is on the screen as a PNG in base64, where that is not the stream's image. */
+    snapshot?(): Promise<string>;
+    /** Frees what the view holds outside the page. */
+    close?(): void;
 }
 
 /** The names of a vector's components. */
@@ -35,16 +41,32 @@ export function finite(value: Datum | null | undefined): number | undefined {
     return Number.isFinite(nearest) ? nearest : undefined;
 }
 
-/** One component in words. Unless `digits` says otherwise, a 64-bit one has all of its own. */
-export function spellOne(value: Datum | boolean | undefined, type: string, digits?: number): string {
+/** The least and the greatest finite value of a component. */
+export function rangeOf({ ranges, min, max }: Stream, component = 0): [Datum, Datum] | null {
+    if (ranges) return ranges[component] ?? null;
+    return min === null || max === null ? null : [min, max];
+}
+
+/** The position of an element of a subject, with as many coordinates as its stream has sizes. */
+function position({ stream, slice }: Subject, x: number, y: number): number[] {
+    return [x, y, slice.plane ?? 0].slice(0, stream.shape.length);
+}
+
+/** Asks for the values of an element beside the code. */
+export function trace(subject: Subject, x: number, y: number): void {
+    send({ type: "trace", element: position(subject, x, y) });
+}
+
+/** One component in words. Without `digits`, it has all of its own: the server sends the fewest that are exact. */
+export function spellOne(value: Cell | undefined, type: string, digits?: number): string {
+    if (value === null) return "–";
     if (type.startsWith("bool")) return String(Boolean(value));
-    if (digits === undefined && /^(double|u?long)/.test(type)) return String(value ?? "");
-    return typeof value === "number" ? datum(value, digits) : String(value ?? "");
+    return typeof value === "number" && digits !== undefined ? datum(value, digits) : String(value ?? "");
 }
 
 /** A scalar or a vector as CGiS writes it. */
-function spell(components: (Datum | boolean | undefined)[], type: string, digits?: number): string {
-    const words = components.map((value) => spellOne(value, type, digits)).join(", ");
+function spell(components: Cell[], type: string): string {
+    const words = components.map((value) => spellOne(value, type)).join(", ");
     return components.length > 1 ? `[${words}]` : words;
 }
 
@@ -66,9 +88,7 @@ export function nest(value: Value, depth: number, one: (component: Datum | boole
 
 /** A scalar of any type in words, or the start of a long one. */
 export function spellScalar(value: Value, type: string): string {
-    // The type of a struct does not tell those of its fields, so their numbers stay as they came.
-    const isPlain = /^(float|double|u?int|u?long|bool)(\d(x\d)?)?(\[|$)/.test(type);
-    const parts = nest(value, braces(type), (one) => (isPlain ? spellOne(one, type) : String(one))).split(", ");
+    const parts = nest(value, braces(type), String).split(", ");
     return [...parts.slice(0, MAX_SPELLED), ...(parts.length > MAX_SPELLED ? ["…"] : [])].join(", ");
 }
 
@@ -77,7 +97,7 @@ export class Readout {
     readonly element = h("output", { class: "readout" });
     private asked: { subject: Subject; x: number; y: number } | undefined;
 
-    constructor(private readonly hint: string) {
+    constructor(public hint: string) {
         this.clear();
     }
 
@@ -107,16 +127,10 @@ export class Readout {
     private readonly fetch = this.guard(async () => {
         const { asked } = this;
         if (!asked) return;
-        const {
-            subject: { stream, slice },
-            x,
-            y,
-        } = asked;
-        const { values } = await fetchWindow({ ...slice, x, y, width: 1, height: 1, format: "values" });
-        const place = [x, y, slice.plane].slice(0, stream.shape.length).join(", ");
-        const digits = values.length > 1 && stream.type.startsWith("float") ? 4 : undefined;
-        const value = h("b", {}, spell(values.flat(), stream.type, digits));
-        if (this.asked)
-            this.element.replaceChildren(h("span", { class: "code" }, `${stream.name}<${place}> = `, value));
+        const { subject, x, y } = asked;
+        const { values } = await fetchWindow({ ...subject.slice, x, y, width: 1, height: 1, format: "values" });
+        const name = `${subject.stream.name}<${position(subject, x, y).join(", ")}> = `;
+        const value = h("b", {}, spell(values.flat(), subject.stream.type));
+        if (this.asked) this.element.replaceChildren(h("span", { class: "code" }, name, value));
     });
 }

@@ -1,13 +1,19 @@
 // A stream as numbers, a page at a time.
-import type { Datum, Window } from "../../src/panels/protocol";
-import { button, h, redraw } from "../dom";
+import type { Cell, Datum, Window } from "../../src/panels/protocol";
+import { button, h, redraw, roving } from "../dom";
 import { clamp, whole } from "../format";
 import { fetchWindow } from "../host";
 import { table } from "../widgets";
-import { COMPONENTS, finite, Readout, spellOne, type Subject, type View } from "./subject";
+import { COMPONENTS, finite, rangeOf, Readout, spellOne, type Subject, trace, type View } from "./subject";
 
 const PAGE_ROWS = 12;
 const PAGE_COLUMNS = 6;
+
+/** Where a value lies in its range, from 0 to 1. */
+function heat(value: Cell | undefined, range: [Datum, Datum] | null): number {
+    const [level, least = 0, most = 0] = [value, ...(range ?? [])].map(finite);
+    return level !== undefined && most > least ? (level - least) / (most - least) : 0;
+}
 
 /** Buttons and a field that choose where a page starts along one axis. */
 class Pager {
@@ -61,7 +67,7 @@ export class TableView implements View {
 
     constructor(private subject: Subject) {
         this.flat = subject.stream.shape.length === 1;
-        this.readout = new Readout(`${whole(subject.width * subject.height)} values`);
+        this.readout = new Readout(`${whole(subject.width * subject.height)} values; click one to trace it`);
         this.load = this.readout.guard(async () => {
             const { across, down } = this;
             const area = { x: across.start, width: across.length, y: down.start, height: down.length };
@@ -81,26 +87,25 @@ export class TableView implements View {
     }
 
     private paint({ x, y, columns, rows, values }: Window<"values">): void {
-        const {
-            stream: { name, type, min, max },
-            slice,
-        } = this.subject;
+        const { stream, slice, traced } = this.subject;
         const from = (start: number, length: number) => Array.from({ length }, (_, index) => String(start + index));
-        const [least, most] = [finite(min) ?? 0, finite(max) ?? 0];
-        const cell = (value: Datum | undefined) => {
-            const level = finite(value);
-            const heat = level !== undefined && most > least ? (level - least) / (most - least) : 0;
-            const look = { class: level === undefined ? "failure" : undefined, "--heat": heat };
-            return h("td", look, spellOne(value, type));
+        const cell = (row: number, column: number) => {
+            const element = this.flat ? { x: x + row, y: 0 } : { x: x + column, y: y + row };
+            const component = this.flat ? column : (slice.component ?? 0);
+            const value = values[component]?.[this.flat ? row : row * columns + column];
+            const td = h("td", { "--heat": heat(value, rangeOf(stream, component)) });
+            td.classList.toggle("failure", value !== null && finite(value) === undefined);
+            td.classList.toggle("traced", element.x === traced?.x && element.y === traced.y);
+            const act = () => trace(this.subject, element.x, element.y);
+            td.append(button({ "data-key": `cell ${row} ${column}` }, act, spellOne(value, stream.type)));
+            return td;
         };
-        const names = values.length > 1 ? COMPONENTS.slice(0, values.length) : [name];
+        const names = values.length > 1 ? COMPONENTS.slice(0, values.length) : [stream.name];
         const [tops, sides] = this.flat ? [names, from(x, columns)] : [from(x, columns), from(y, rows)];
-        const at = (row: number, column: number) =>
-            this.flat ? values[column]?.[row] : values[slice.component ?? 0]?.[row * columns + column];
         const head = [this.flat ? "index" : "y \\ x", ...tops].map((top) => h("th", { scope: "col" }, top));
         const body = sides.map((side, row) =>
-            h("tr", {}, h("th", { scope: "row" }, side), ...tops.map((_, column) => cell(at(row, column)))),
+            h("tr", {}, h("th", { scope: "row" }, side), ...tops.map((_, column) => cell(row, column))),
         );
-        redraw(this.sheet, table("values", `The values of ${name}`, head, body));
+        redraw(this.sheet, roving(table("values", `The values of ${stream.name}`, head, body)));
     }
 }
