@@ -6,12 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Locator } from "playwright-core";
 import { Editor } from "./harness";
 
-/** The example with a picture of 512 × 512 and 16 rounds a step. Its red is one digit, for a key to change. */
-const REACTION = readFileSync("../../examples/reaction.cgis", "utf8")
-    .replace("W = 480", "W = 256")
-    .replace("H = 300", "H = 256")
-    .replace("rounds = 2000", "rounds = 16")
-    .replace(/(colour = linear_to_srgb.*\n)/, "$1    colour.x = 0.5;\n");
+/** The example, whose run `live` has a picture of 512 × 512. Its red is made one digit, for a key to change. */
+const REACTION = readFileSync("../../examples/reaction.cgis", "utf8").replace(
+    /(colour = linear_to_srgb.*\n)/,
+    "$1    colour.x = 0.5;\n",
+);
 
 /** Dark and bright by turns, so that each key takes the red across its middle. */
 const DIGITS = "192837".repeat(5);
@@ -40,13 +39,13 @@ async function timeOfRed(canvas: HTMLCanvasElement, isBright: boolean): Promise<
     for (;;) {
         await new Promise(requestAnimationFrame);
         const red = canvas.getContext("2d")?.getImageData(canvas.width >> 1, canvas.height >> 1, 1, 1).data[0] ?? 0;
-        if (red > 128 === isBright) return Date.now();
+        if (red > 128 === isBright) return performance.timeOrigin + performance.now();
     }
 }
 
 before(async () => {
     editor = await Editor.start({ files: { "reaction.cgis": REACTION } });
-    await editor.clickLens("Play");
+    await editor.page.locator(".codelens-decoration", { hasText: "live" }).getByText("Play").click();
     canvas = (await editor.panel("#results canvas")).locator("canvas");
     await sleep(5000);
 });
@@ -64,14 +63,19 @@ it("from a key to the picture", async (test) => {
     await keyboard.press("Control+End");
     await editor.rewrite("colour.x", "colour.x = 0.9;");
     await keyboard.press("ArrowLeft");
+    await canvas.evaluate(timeOfRed, true);
+    const last = await editor.page.evaluateHandle(() => {
+        const key = { time: 0 };
+        addEventListener("keydown", ({ timeStamp }) => (key.time = performance.timeOrigin + timeStamp), true);
+        return key;
+    });
     const delays = [];
     for (const digit of DIGITS) {
         await keyboard.press("Shift+ArrowLeft");
         const changed = canvas.evaluate(timeOfRed, Number(digit) > 5);
         await sleep(600);
-        const pressed = Date.now();
         await keyboard.press(digit);
-        delays.push((await changed) - pressed);
+        delays.push(Math.round((await changed) - (await last.evaluate(({ time }) => time))));
     }
     delays.sort((a, b) => a - b);
     test.diagnostic(`median ${delays[delays.length >> 1] ?? 0} ms, of ${delays.join(", ")}`);

@@ -230,6 +230,17 @@ export class Editor {
         await this.page.locator(".codelens-decoration a", { hasText: text }).first().click();
     }
 
+    /** Chooses the code action at the cursor whose title contains this text. */
+    async codeAction(text: string): Promise<void> {
+        const row = this.page.locator(".action-widget .monaco-list-row", { hasText: text });
+        await eventually(async () => {
+            for (const key of ["Escape", "Control+."]) await this.page.keyboard.press(key);
+            await row.hover({ force: true, timeout: 2000 });
+            await row.and(this.page.locator(".focused")).waitFor({ timeout: 2000 });
+        });
+        await this.page.keyboard.press("Enter");
+    }
+
     /** Replaces the first drawn line that contains `text`, from its first word on, without saving. */
     async rewrite(text: string, line: string): Promise<void> {
         await this.line(text).first().click({ position: { x: 100, y: 10 } });

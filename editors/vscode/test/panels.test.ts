@@ -67,13 +67,7 @@ describe("panels", () => {
 
     it("draws the buffers, and leaves the focus in the source", async () => {
         await editor.line("photo<W,H>").getByText("photo").click();
-        await eventually(async () => {
-            await press("Escape");
-            await press("Control+.");
-            const action = editor.page.locator(".action-widget").getByText("Show the packing");
-            await action.hover({ force: true, timeout: 2000 });
-        });
-        await press("Enter");
+        await editor.codeAction("Show the packing");
         page = await editor.panel("#packing");
         await reads(page.locator(".cell b"), /^photo\nwarm\ncold\ngrey$/);
         await reads(page.locator(".card").first(), /2,048 × 12 B = 24 KiB/);

@@ -214,4 +214,10 @@ describe("values", () => {
         await page.getByRole("radio", { name: "Table" }).click();
         await reads(page.locator(".values td.failure"), /^(NaN\n){3}NaN$/);
     });
+
+    it("captures from the code action, and tells where a branch was not taken", async () => {
+        await editor.line("0.25 * x").getByText("x", { exact: true }).click();
+        await editor.codeAction("over all elements");
+        await reads(page.locator(".histogram li"), /^2 to 3\nno NaNs\n8 not reached$/);
+    });
 });

@@ -7,11 +7,11 @@ import { after, before, it } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Editor, PLAIN } from "./harness";
 
-const WINDOW = { width: 1000, height: 560 };
-/** Few frames and colours keep the file small. Only what has changed is stored, which dithering would spoil. */
+const WINDOW = { width: 1120, height: 700 };
+/** Few frames keep the file small. Only what has changed is stored, which dithering would spoil. */
 const FILTER = [
     "fps=12.5,crop=iw:ih-35:0:35,split[a][b]",
-    "[a]palettegen=max_colors=128[palette]",
+    "[a]palettegen=stats_mode=diff[palette]",
     "[b][palette]paletteuse=dither=none:diff_mode=rectangle",
 ].join(";");
 /** How long the pointer stirs, in milliseconds. */
@@ -71,7 +71,7 @@ it("play", async () => {
     await page.getByLabel("fade value").fill("0.002");
     await editor.line("PROGRAM stir").click();
     await editor.page.keyboard.press("Control+End");
-    for (let times = 0; times < 36; times++) await keyboard.press("ArrowUp");
+    for (let times = 0; times < 40; times++) await keyboard.press("ArrowUp");
     await editor.line("tanh(").click({ position: { x: 100, y: 10 } });
     for (const key of ["End", "ArrowLeft", "ArrowLeft"]) await keyboard.press(key);
     await page.locator(".stage").evaluate(showPointer);
@@ -95,8 +95,7 @@ it("play", async () => {
         await editor.page.locator(".tab", { hasText: "stir.cgis" }).click();
         await keyboard.type(".zyx", { delay: 130 });
         await sleep(1300);
-        for (const key of ["End", "ArrowLeft"]) await keyboard.press(key);
-        await keyboard.type(" * [2, 1, 0.2]", { delay: 40 });
+        await keyboard.type(" * 5", { delay: 130 });
         await sleep(1500);
     });
 });

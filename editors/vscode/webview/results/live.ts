@@ -9,15 +9,26 @@ import { Readout, type Subject } from "./subject";
 import { Surface } from "./surface";
 
 const HINTS = {
-    stirring: "Press and drag to steer, Alt+click for a pixel's values",
+    stirring: "Drag to steer, Alt+click for a pixel's values",
     plain: "Click for a pixel's values, scroll to zoom",
 };
+
+/** Decodes an image file. A `Blob` takes a detour through another process, so it serves only where it must. */
+async function decode(data: Uint8Array<ArrayBuffer>, type: string): Promise<VideoFrame | ImageBitmap> {
+    if (typeof ImageDecoder === "undefined") return createImageBitmap(new Blob([data], { type }));
+    const decoder = new ImageDecoder({ data, type });
+    try {
+        return (await decoder.decode()).image;
+    } finally {
+        decoder.close();
+    }
+}
 
 export class LiveView {
     readonly element = h("div", { class: "view live" });
     private readonly readout = new Readout(HINTS.plain);
     private surface: Surface | undefined;
-    private bitmap: ImageBitmap | undefined;
+    private bitmap: VideoFrame | ImageBitmap | undefined;
     /** The frame to draw next. */
     private waiting: LiveFrame | undefined;
     /** The last frame that arrived while another view was chosen. It is decoded only if this one comes back. */
@@ -81,9 +92,9 @@ export class LiveView {
         }
     });
 
-    private async show({ width, height, mime }: LiveFrame, image: BlobPart): Promise<void> {
+    private async show({ width, height, mime }: LiveFrame, image: Uint8Array<ArrayBuffer>): Promise<void> {
         this.unseen = undefined;
-        const bitmap = await createImageBitmap(new Blob([image], { type: mime }));
+        const bitmap = await decode(image, mime);
         this.bitmap?.close();
         this.bitmap = bitmap;
         if (this.isClosed) this.close();

@@ -14,7 +14,12 @@ export class Playback {
     readonly view = new LiveView(this.steer, ({ step }: LiveFrame) => this.transport.count(step));
     /** It keeps its height, so that an error typed in passing does not move the picture. */
     private readonly remark = h("p", { class: "play-remark", role: "status" });
-    readonly element = h("div", { class: "playback" }, this.transport.element, this.remark);
+    readonly element = h(
+        "div",
+        { class: "playback" },
+        this.transport.element,
+        h("div", { class: "below" }, this.remark, this.transport.progress),
+    );
 
     /** Why the server refused the last change of the inputs, or of anything else since. */
     private refusal: string | undefined;
@@ -40,7 +45,7 @@ export class Playback {
 
     private drawRemark(): void {
         const fault = this.play.diagnostics.find(({ severity }) => severity === "error");
-        const outdated = this.play.outdated ? "The text has errors, so the last good program plays." : undefined;
+        const outdated = this.play.outdated ? "Errors: the last good program plays." : undefined;
         const words = this.refusal ?? fault?.message ?? outdated ?? "";
         const place = this.refusal === undefined && fault?.line ? fault : undefined;
         const act = () => {

@@ -23,8 +23,8 @@ export class Transport {
         button({ class: "quiet", title: "Begin with new data" }, () => this.steer({ action: "restart" }), "Restart"),
         this.speed,
         this.record,
-        h("span", { class: "progress" }, this.step, this.rate),
     );
+    readonly progress = h("span", { class: "progress" }, this.step, this.rate);
 
     private paused = false;
     private counted: { since: number; frames: number } | undefined;
