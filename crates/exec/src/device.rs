@@ -171,6 +171,11 @@ impl Device {
         self.gpu.as_ref().is_some_and(|gpu| gpu.is_unusable())
     }
 
+    /// Frees the compiled shaders that no session has. Otherwise it keeps many, for programs that are run again.
+    pub fn forget_unused_shaders(&self) {
+        self.gpu.iter().for_each(|gpu| gpu.forget_unused_shaders());
+    }
+
     /// Sets aside the memory for a run, all zero.
     pub(crate) fn engine(&self, plan: Arc<Plan>) -> Result<Box<dyn Engine>> {
         self.check_types(&plan.program)?;

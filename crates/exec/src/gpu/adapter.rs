@@ -171,6 +171,11 @@ impl Gpu {
         self
     }
 
+    /// Drops the compiled shaders that no session has.
+    pub(crate) fn forget_unused_shaders(&self) {
+        self.pipelines.lock().retain(|_, pipelines| Arc::strong_count(pipelines) > 1);
+    }
+
     /// How many shaders it has compiled and kept.
     #[cfg(test)]
     pub(crate) fn shaders(&self) -> usize {

@@ -47,3 +47,15 @@ fn the_same_code_on_other_streams_shares_a_pipeline() {
     assert_agrees(&[&gpu], text, &[noise(9, 10), noise(9, 100), noise(9, 1000)]);
     assert_eq!(gpu.shaders(), 1);
 }
+
+#[test]
+fn pipelines_that_no_session_has_can_be_freed() {
+    let gpu = Device::imitating(usize::MAX, u64::MAX);
+    let text = "extern inout int A<9>; CODE CONTROL forall (a in A) a *= 3;";
+    let mut session = crate::Session::new(&gpu, program(text), &[9]).unwrap();
+    session.compile().unwrap();
+    assert_agrees(&[&gpu], &text.replace('3', "5"), &[noise(9, 10)]);
+    assert_eq!(gpu.shaders(), 2);
+    gpu.forget_unused_shaders();
+    assert_eq!(gpu.shaders(), 1);
+}
