@@ -2,6 +2,7 @@
 //!
 //! A measure is chosen by a word of its row, such as `CONTROL` or `memory`.
 
+#[allow(dead_code, reason = "some of it is for the benchmark of playing")]
 #[path = "editing/editor.rs"]
 mod editor;
 #[path = "editing/program.rs"]

@@ -23,12 +23,18 @@ pub(crate) struct Editor {
 impl Editor {
     /// Starts a server, and goes through the handshake.
     pub(crate) fn start() -> Result<Self> {
+        Self::start_with(Value::Null)
+    }
+
+    /// The same, with these settings.
+    pub(crate) fn start_with(settings: Value) -> Result<Self> {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cgis"));
         let mut server = command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let output = BufReader::new(server.stdout.take().ok_or("the server has no output")?);
         let mut editor = Self { server, output, version: 0, last_id: 0 };
         let completion = json!({"completionItem": {"snippetSupport": true}});
-        editor.request("initialize", json!({"capabilities": {"textDocument": {"completion": completion}}}))?;
+        let capabilities = json!({"textDocument": {"completion": completion}});
+        editor.request("initialize", json!({"capabilities": capabilities, "initializationOptions": settings}))?;
         editor.send(json!({"method": "initialized", "params": {}}))?;
         Ok(editor)
     }
@@ -67,9 +73,21 @@ impl Editor {
 
     /// The server's resident memory.
     pub(crate) fn resident_mib(&self) -> Result<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.server.id()))?;
-        let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
-        Ok(kib.ok_or("the server has ended")?.trim().parse::<f64>()? / 1024.0)
+        resident_mib(&self.server.id().to_string())
+    }
+
+    /// That of the processes that it has started.
+    pub(crate) fn children_mib(&self) -> Result<f64> {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.server.id()))?;
+        let children: String =
+            threads.flatten().flat_map(|it| std::fs::read_to_string(it.path().join("children"))).collect();
+        children.split_whitespace().map(resident_mib).sum()
+    }
+
+    /// The result of a command about the document.
+    pub(crate) fn execute(&mut self, command: &str, mut argument: Value) -> Result<Value> {
+        argument["uri"] = URI.into();
+        self.request("workspace/executeCommand", json!({"command": command, "arguments": [argument]}))
     }
 
     fn request(&mut self, method: &str, params: Value) -> Result<Value> {
@@ -112,6 +130,12 @@ impl Drop for Editor {
         // Waiting closes the server's input, which ends it.
         let _ = self.server.wait();
     }
+}
+
+fn resident_mib(process: &str) -> Result<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status"))?;
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
+    Ok(kib.ok_or("the process has ended")?.trim().parse::<f64>()? / 1024.0)
 }
 
 fn position((line, character): Place) -> Value {

@@ -13,6 +13,9 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod data;
+#[cfg(target_os = "linux")]
+#[path = "../common/display.rs"]
+mod display;
 mod each_step;
 mod examples;
 mod expectations;
@@ -44,6 +47,9 @@ mod sizes;
 mod steps;
 mod values;
 mod walkthrough;
+
+#[cfg(target_os = "linux")]
+use crate::common::waiting;
 
 /// Doubles a stream and adds it up.
 const DOUBLE: &str = "\

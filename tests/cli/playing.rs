@@ -5,8 +5,8 @@ use std::process::{Child, Command, Stdio};
 use serde_json::json;
 
 use crate::assert_says;
-use crate::common::display::Display;
 use crate::common::{BACKENDS, Folder, Outcome, repository};
+use crate::display::Display;
 
 /// Counts its steps. Its picture is grey, and fills a window of 720 × 720.
 const COUNTER: &str = "\
@@ -140,8 +140,20 @@ fn ctrl_c_saves_a_checkpoint_from_which_a_run_goes_on() {
     display.window("p.cgis (paused) - cgis");
     Command::new("kill").args(["-INT", &playing.0.as_ref().unwrap().id().to_string()]).status().unwrap();
     assert_says(&playing.end().stdout, "played for 5 steps");
-    assert!(!display.has_window());
     assert_eq!(folder.results(&["--backend", "cpu", "--resume", "c.npz", "--steps", "2"]).1["count"][0][0], 7);
+}
+
+#[test]
+fn a_program_without_show_or_lines_plays_its_first_output() {
+    let Some(display) = Display::start() else { return };
+    let text = "PROGRAM p; INTERFACE extern in bool unused; extern out float root<W,H>; CODE CONTROL
+        forall (r in root) r = sqrt(indexX(r) < 4 ? -1.0 : 1.0 * (indexY(r) / 4));";
+    let folder = Folder::program(text);
+    let playing = Playing::start(&folder, &display, &["--backend", "cpu", "--set", "H=8", "--set", "W=8"]);
+    display.window("p.cgis - cgis");
+    display.wait_for([700, 700], |yellow| yellow == [253, 231, 37]);
+    assert_eq!([[2, 2], [700, 2]].map(|place| display.pixel(place)), [[255, 0, 255], [68, 1, 84]]);
+    assert_says(&playing.close(&display).1.stdout, "made up: unused\n");
 }
 
 #[test]

@@ -26,7 +26,7 @@ impl Display {
         let Ok(mut server) = Command::new("xdotool").arg("version").output().and_then(|_| command.spawn()) else {
             assert!(std::env::var_os("CI").is_none(), "Xvfb or xdotool is not installed");
             // The harness would hide what `eprintln!` prints.
-            writeln!(std::io::stderr(), "SKIPPED: Xvfb or xdotool is not installed").unwrap();
+            std::io::stderr().write_all(b"SKIPPED: Xvfb or xdotool is not installed\n").unwrap();
             return None;
         };
         let mut number = String::new();
@@ -49,11 +49,6 @@ impl Display {
     pub(crate) fn window(&self, title: &str) {
         let pattern = format!("^{}$", title.replace('(', "\\(").replace(')', "\\)"));
         eventually(|| self.try_to(&["search", "--onlyvisible", "--name", &pattern, "windowfocus"]));
-    }
-
-    /// Whether cgis has a window.
-    pub(crate) fn has_window(&self) -> bool {
-        self.try_to(&["search", "--name", " - cgis$"]).is_some()
     }
 
     /// The red, green and blue of a pixel of the screen.

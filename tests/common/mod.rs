@@ -1,9 +1,6 @@
 //! Runs the real binary in a scratch folder.
 
 pub(crate) mod c_hosts;
-#[cfg(target_os = "linux")]
-#[allow(dead_code, reason = "only the suite of the command line opens a window")]
-pub(crate) mod display;
 #[allow(dead_code, reason = "only the suites with stored results use it")]
 pub(crate) mod values;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the tests of faults need Linux"))]

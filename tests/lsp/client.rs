@@ -47,8 +47,13 @@ impl Client {
 
     /// A server that has been told nothing yet.
     pub(crate) fn spawn() -> Self {
+        Self::spawn_with(&[])
+    }
+
+    /// The same, with these variables in its environment.
+    pub(crate) fn spawn_with(environment: &[(&str, &str)]) -> Self {
         let (mut command, folder) = (Command::new(env!("CARGO_BIN_EXE_cgis")), tempfile::tempdir().unwrap());
-        command.env("XDG_CACHE_HOME", folder.path().join(".cache"));
+        command.env("XDG_CACHE_HOME", folder.path().join(".cache")).envs(environment.iter().copied());
         let mut server = command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut output, (sender, messages)) = (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
         std::thread::spawn(move || while read(&mut output).is_some_and(|message| sender.send(message).is_ok()) {});

@@ -7,6 +7,9 @@ mod capture;
 mod checking;
 mod client;
 mod diagnostics;
+#[cfg(target_os = "linux")]
+#[path = "../common/display.rs"]
+mod display;
 mod documents;
 mod edits;
 mod expectations;
@@ -15,6 +18,7 @@ mod formatting;
 mod library;
 mod navigation;
 mod packing;
+mod playing;
 mod profile;
 mod programs;
 mod protocol;

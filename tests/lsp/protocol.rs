@@ -46,7 +46,7 @@ fn malformed_messages_are_answered_and_survived() {
         let from = client.log.len();
         client.send_bytes(bytes);
         assert_eq!(client.wait_for(from, |message| message.get("error").is_some())["error"]["code"], code);
-        assert_eq!(client.lenses("a.cgis").len(), 1);
+        assert_eq!(client.lenses("a.cgis").len(), 2);
     }
 }
 

@@ -240,11 +240,12 @@ fn code_actions_open_a_picture_or_say_where_it_is() {
         let capabilities = json!({"window": {"showDocument": {"support": opens}}});
         let mut client = Client::spawn().initialize(capabilities, json!({"backend": "cpu"}));
         client.open("a.cgis", FADE);
-        assert_eq!(offered(&mut client).len(), 3);
+        assert_eq!(offered(&mut client).len(), 4);
         client.run("a.cgis", None);
         let (commands, from) = (offered(&mut client), client.log.len());
         let titles: Vec<_> = commands[1..].iter().map(|command| &command["title"]).collect();
-        assert_eq!(titles, ["Show the picture", "Show cells.at", "Show cells.rank", "Run and check", "Run and count"]);
+        let shows = ["Show the picture", "Show cells.at", "Show cells.rank"];
+        assert_eq!(titles, [shows, ["Run and check", "Run and count", "Play"]].concat());
         client.request("workspace/executeCommand", commands[1].clone());
         // This editor never reports that it has opened the file.
         let told = client.wait_for_method(from, "window/showMessage");

@@ -93,8 +93,9 @@ fn each_run_has_a_lens_a_code_action_and_its_own_total() {
     let mut params = client.about("a.cgis");
     (params["range"], params["context"]) = (client.range("a.cgis", "CODE"), json!({"diagnostics": []}));
     let actions = client.request("textDocument/codeAction", params.clone());
-    let (runs, others) = actions.as_array().unwrap().split_at(commands.len());
-    assert!(runs.iter().map(|action| &action["command"]).eq(&commands), "{actions}");
+    let (runs, others) = actions.as_array().unwrap().split_at(2);
+    let (others, plays) = others.split_at(3);
+    assert!(runs.iter().chain(plays).map(|action| &action["command"]).eq(&commands), "{actions}");
     let titles = ["Run and check forever", "Run and count forever", "Tune forever"];
     assert!(others.iter().map(|action| &action["title"]).eq(titles));
     params["context"]["only"] = json!(["source"]);
@@ -102,7 +103,7 @@ fn each_run_has_a_lens_a_code_action_and_its_own_total() {
 
     client.request("workspace/executeCommand", commands[1].clone());
     let timed = client.lenses("a.cgis").into_iter().map(|lens| text(&lens["command"]["title"]).contains(" ms"));
-    assert!(timed.eq([false, true]));
+    assert!(timed.eq([false, true, false, false]));
 }
 
 #[test]

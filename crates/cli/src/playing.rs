@@ -77,7 +77,7 @@ fn start(
     screen: Screen,
     ended: mpsc::Sender<Ending>,
 ) -> std::io::Result<Play> {
-    let mut teller = Teller { screen, ended, reported: Vec::new(), has_lost_file: false };
+    let mut teller = Teller { screen, ended, reported: Vec::new(), generated: Vec::new(), has_lost_file: false };
     let play = Play::start(runnable, options, move |event| teller.tell(event))?;
     let follower = play.clone();
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || source.follow(&follower))?;
@@ -90,6 +90,8 @@ struct Teller {
     ended: mpsc::Sender<Ending>,
     /// The errors and warnings that are in force, and have been printed.
     reported: Vec<Diagnostic>,
+    /// What has been said to be made up.
+    generated: Vec<String>,
     has_lost_file: bool,
 }
 
@@ -98,6 +100,10 @@ impl Teller {
         self.screen.follow(&event);
         match event {
             Event::Status(status) => {
+                if status.generated != self.generated && !status.generated.is_empty() {
+                    console::print(&format!("made up: {}\n", status.generated.join(", ")));
+                }
+                self.generated = status.generated;
                 let all = [status.warnings, status.diagnostics].concat();
                 let is_new = |it: &&Diagnostic| !self.reported.iter().any(|old| old.message == it.message);
                 report(Format::Text, &mut all.iter().filter(is_new).cloned().collect::<Vec<_>>());
@@ -160,7 +166,10 @@ impl Source {
                     break;
                 }
             }
-            play.order(self.compile().map_or(Order::Outdate, |runnable| Order::Replace { runnable, version: number }));
+            play.order(
+                self.compile()
+                    .map_or(Order::Outdate, |runnable| Order::Replace { runnable: runnable.into(), version: number }),
+            );
         }
     }
 }

@@ -1,7 +1,7 @@
 //! From pictures to streams, whatever the picture's file is like. [`save`] goes the other way.
 
 mod exr;
-pub(crate) mod jpeg;
+mod jpeg;
 mod plain;
 pub(crate) mod png;
 pub(super) mod save;

@@ -66,7 +66,11 @@ pub fn encode(out: &mut dyn Write, size: [u32; 2], pixels: &[u8]) -> io::Result<
     Ok(writer.finish()?)
 }
 
-/// The same as a JPEG, which is smaller but not exact.
+/// The same as a JPEG for a picture that moves, which is much smaller but not exact.
 pub fn encode_jpeg(out: &mut dyn Write, size: [u32; 2], pixels: &[u8]) -> io::Result<()> {
-    crate::image::jpeg::write(out, &Image { size, channels: 3, sample: Sample::BYTE, samples: pixels.to_vec().into() })
+    /// Below 90, the encoder also halves the resolution of the colours.
+    const QUALITY: u8 = 80;
+    let [width, height] = size.map(|side| u16::try_from(side).map_err(io::Error::other));
+    let encoder = jpeg_encoder::Encoder::new(out, QUALITY);
+    encoder.encode(pixels, width?, height?, jpeg_encoder::ColorType::Rgb).map_err(io::Error::other)
 }

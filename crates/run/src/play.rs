@@ -60,7 +60,7 @@ pub enum Order {
     Frame,
     /// Goes on with another program. Summaries name it by its `version`; the first program has 0.
     Replace {
-        runnable: Runnable,
+        runnable: Box<Runnable>,
         version: u64,
     },
     /// Says that the text has errors, so that the last program is no longer what the user sees.
@@ -130,6 +130,8 @@ pub struct Status {
     pub inputs: Vec<(String, Constant)>,
     /// The names of the others.
     pub driven: Vec<String>,
+    /// The sizes and data that were made up.
+    pub generated: Vec<String>,
     pub takes_pointer: bool,
     pub recording: Option<PathBuf>,
     /// Whether an earlier program plays than the one that the user sees.

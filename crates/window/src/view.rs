@@ -213,7 +213,9 @@ impl View {
         }
         let is_blank = self.frame.is_some() && !self.has_picture();
         let advice = || is_blank.then(|| "There is no picture yet. `show(STREAM);` in CONTROL makes one.".into());
-        self.note.clone().or_else(advice).map(Message::Note)
+        let generated = &self.status.generated;
+        let made_up = || (!generated.is_empty()).then(|| format!("Made up: {}", generated.join(", ")));
+        self.note.clone().or_else(advice).or_else(made_up).map(Message::Note)
     }
 
     fn order(&self, order: Order) {

@@ -38,7 +38,7 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
 }
 
 /// Encodes a picture of 8 bits, without its alpha.
-pub(crate) fn write(out: impl Write, image: &Image) -> io::Result<()> {
+pub(super) fn write(out: impl Write, image: &Image) -> io::Result<()> {
     let [Ok(width), Ok(height)] = image.size.map(u16::try_from) else {
         return Err(io::Error::other(format!("a side of a JPEG has at most {} pixels", u16::MAX)));
     };

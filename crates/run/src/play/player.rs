@@ -30,6 +30,9 @@ use crate::{DEFAULT_TIMEOUT, inputs};
 /// A frame takes no further step after this long, however high the speed.
 const FRAME_TIME: Duration = Duration::from_millis(25);
 
+/// If no frame has followed the last for so long, that one counts as the one on the screen.
+const MOMENT_PATIENCE: Duration = Duration::from_millis(200);
+
 /// One launch on a GPU cannot be broken off, so its loops get only this part of the time-out.
 const LAUNCHES_IN_TIMEOUT: u32 = 10;
 
@@ -137,8 +140,7 @@ impl Player {
             } else if was_running && !self.is_running() {
                 self.stand_still().map_err(|error| self.diagnose(error))?;
             }
-            // With no frame to come, the last one is the one on the screen.
-            if self.wanted.moment && self.wait().is_none_or(|wait| wait > FRAME_TIME) {
+            if self.wait_for_moment().is_some_and(|wait| wait.is_zero()) {
                 self.tell_moment().map_err(|error| self.diagnose(error))?;
             }
             self.tell_status();
@@ -158,9 +160,18 @@ impl Player {
             .then(|| if self.wanted.change { Duration::ZERO } else { self.clock.wait() })
     }
 
+    /// How long a moment that is wanted can wait for the next frame. That of the last frame means doing steps again.
+    fn wait_for_moment(&self) -> Option<Duration> {
+        let last = self.shown.as_ref().filter(|_| self.is_running());
+        self.wanted
+            .moment
+            .then(|| last.map_or(Duration::ZERO, |(_, ended)| MOMENT_PATIENCE.saturating_sub(ended.elapsed())))
+    }
+
     /// Waits for an order or the next frame, and takes all orders that have come.
     fn take_orders(&mut self, orders: &Receiver<Order>) {
-        match orders.recv_timeout(self.wait().unwrap_or(Duration::MAX)) {
+        let wait = self.wait().into_iter().chain(self.wait_for_moment()).min();
+        match orders.recv_timeout(wait.unwrap_or(Duration::MAX)) {
             Ok(order) => self.take(order),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => self.wanted.stop = true,
@@ -173,7 +184,7 @@ impl Player {
         match order {
             Order::Frame => self.wanted.frame = true,
             Order::Replace { runnable, version } => {
-                (self.latest, self.status.outdated) = ((runnable, version), false);
+                (self.latest, self.status.outdated) = ((*runnable, version), false);
                 (self.wanted.change, self.is_blocked) = (true, false);
             }
             Order::Outdate => self.status.outdated = true,
@@ -243,6 +254,8 @@ impl Player {
                     _ => State::default(),
                 };
                 let (device, resumed_steps) = (self.device_for(&mut draft)?, draft.prepared.resumed.steps);
+                // Every edit makes a shader that will not be needed again.
+                device.forget_unused_shaders();
                 let start = |watch| Stage::new(draft, &device, &state, watch, timeout / LAUNCHES_IN_TIMEOUT);
                 let mut stage = self.watchdog.supervise(timeout.max(DEFAULT_TIMEOUT), start)?;
                 stage.driver.set_watch(Watch::default());
@@ -277,7 +290,6 @@ impl Player {
         let Some((stage, _)) = self.stage.as_ref().filter(|_| !self.wanted.change) else { return Ok(()) };
         let (start, before) = (Instant::now(), self.status.step);
         let steps = if self.wanted.single_steps > 0 {
-            self.wanted.single_steps -= 1;
             self.clock.stand_still();
             1
         } else {
@@ -321,6 +333,7 @@ impl Player {
         let mut error = match result {
             Ok(step) => {
                 self.status.step += 1;
+                self.wanted.single_steps = self.wanted.single_steps.saturating_sub(1);
                 self.status.paused |= step.course == Course::End;
                 self.status.paused |= self.pause_at == Some(self.status.step);
                 (self.failed_step, self.is_blocked) = (None, false);
@@ -444,6 +457,7 @@ impl Player {
         if let Some((stage, version)) = &self.stage {
             status.inputs = inputs::values(program, &stage.solution);
             status.inputs.retain(|(name, _)| !status.driven.contains(name));
+            status.generated.clone_from(&stage.report.generated);
             status.warnings.clone_from(&stage.report.diagnostics);
             status.outdated |= *version != self.latest.1 && !self.wanted.change;
         }

@@ -64,12 +64,15 @@ impl Watchdog {
         let start = Instant::now();
         let watch = Watch::default().with_deadline(start.checked_add(timeout));
         self.shared.lock().work = Some((start, watch.clone()));
+        if self.is_alert() {
+            self.thread.unpark();
+        }
         let result = work(watch);
         self.shared.lock().work = None;
         result
     }
 
-    /// Cancels overdue work, and says whether an order still waits.
+    /// Cancels overdue work, and says whether an order still waits for work.
     fn look(&self) -> bool {
         let shared = self.shared.lock();
         if let Some((start, watch)) = &shared.work
@@ -78,7 +81,7 @@ impl Watchdog {
         {
             watch.cancel();
         }
-        shared.is_order_waiting
+        shared.is_order_waiting && shared.work.is_some()
     }
 }
 

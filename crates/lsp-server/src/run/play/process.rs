@@ -152,7 +152,7 @@ impl Playing {
     pub(super) fn replace(&self, job: Job) {
         let mut known = self.known.lock();
         let version = known.jobs.back().map_or(0, |(version, _)| version + 1);
-        self.order(Order::Replace { runnable: job.runnable.clone(), version });
+        self.order(Order::Replace { runnable: job.runnable.clone().into(), version });
         known.jobs.push_back((version, Arc::new(job)));
         if known.jobs.len() > MAX_VERSIONS + 1 {
             known.jobs.remove(1);
