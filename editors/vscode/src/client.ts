@@ -25,6 +25,12 @@ const HEALTH: Record<State, Health> = {
 
 const NOTIFICATIONS: (keyof Notifications)[] = ["ran", "running", "play", "traced", "captured"];
 
+/** A run's lens grows by its time and its device, and would push Play out of a narrow editor. */
+function playFirst(lenses: vscode.CodeLens[]): vscode.CodeLens[] {
+    const rank = (lens: vscode.CodeLens) => (lens.command?.command === "cgis.play" ? 0 : 1);
+    return lenses.toSorted((a, b) => rank(a) - rank(b));
+}
+
 /** Starts and stops the server, and passes commands to it. */
 export class Client implements Server {
     private readonly notified = new vscode.EventEmitter<{ name: keyof Notifications; params: unknown }>();
@@ -117,7 +123,7 @@ export class Client implements Server {
                 }),
                 middleware: {
                     provideCodeLenses: async (document, token, next) =>
-                        withDebugLenses(document, (await next(document, token)) ?? []),
+                        withDebugLenses(document, playFirst((await next(document, token)) ?? [])),
                     executeCommand: (name, values: { uri: string }[], next): unknown => {
                         const handler = this.interceptors.get(name);
                         return handler && values[0] ? handler(values[0]) : next(name, values);

@@ -142,7 +142,7 @@ describe("in a trusted workspace", () => {
     it("runs on save only when asked to", async () => {
         await editor.open("saved.cgis");
         await editor.page.keyboard.press("Control+S");
-        await shows(editor, LENS, /^Run and profile\nDebug(\nPlay)?$/);
+        await shows(editor, LENS, /^Play\nRun and profile\nDebug$/);
         await hover(editor, "amplify(s", "samples", /what the probe measured/);
         assert.doesNotMatch(await textOf(editor.line("amplify(s")), TIME);
         editor.configure({ "cgis.runOnSave": true, "cgis.profile": "cpu" });

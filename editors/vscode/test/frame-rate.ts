@@ -45,7 +45,7 @@ async function timeOfRed(canvas: HTMLCanvasElement, isBright: boolean): Promise<
 
 before(async () => {
     editor = await Editor.start({ files: { "reaction.cgis": REACTION } });
-    await editor.page.locator(".codelens-decoration", { hasText: "live" }).getByText("Play").click();
+    await editor.clickLens("Play live");
     canvas = (await editor.panel("#results canvas")).locator("canvas");
     await sleep(5000);
 });

@@ -227,7 +227,11 @@ export class Editor {
 
     /** Clicks the first code lens that contains this text. */
     async clickLens(text = "Run"): Promise<void> {
-        await this.page.locator(".codelens-decoration a", { hasText: text }).first().click();
+        const lens = this.page.locator(".codelens-decoration a", { hasText: text }).first();
+        await lens.hover();
+        // A lens that has just appeared may be drawn again at once, which loses a click.
+        await sleep(300);
+        await lens.click();
     }
 
     /** Chooses the code action at the cursor whose title contains this text. */

@@ -289,7 +289,7 @@ describe("panels", () => {
     it("shows a failed expectation, and stays with the program and its run in a shared fragment", async () => {
         await open("first.cgis", "results");
         await open("second.cgis", "results");
-        await editor.clickLens("picky");
+        await editor.clickLens("Run and profile picky");
         await reads(page.getByRole("alert"), /not as expected.*Line 6.*is 12\.0, but 7\.0/);
         await editor.open("shared.cgish");
         await editor.rewrite("procedure scale", "procedure scale(in float by, inout float v) { v += by + 1; }");

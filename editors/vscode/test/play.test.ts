@@ -123,7 +123,7 @@ describe("a play", () => {
         await button("Finish GIF").waitFor();
         await goesOn(10);
         await button("Finish GIF").click();
-        await editor.page.getByText("Saved stir.gif.").first().waitFor();
+        await editor.page.getByText(/Saved .*stir\.gif/).first().waitFor();
         assert.equal(readFileSync(join(editor.folder, "stir.gif")).toString("latin1", 0, 6), "GIF89a");
         await editor.command("Notifications: Clear All Notifications");
     });
@@ -219,5 +219,14 @@ describe("values", () => {
         await editor.line("0.25 * x").getByText("x", { exact: true }).click();
         await editor.codeAction("over all elements");
         await reads(page.locator(".histogram li"), /^2 to 3\nno NaNs\n8 not reached$/);
+    });
+
+    it("plays the first stream of a program without a picture", async () => {
+        await editor.rewrite("show(level)", "// Nothing is shown.");
+        await editor.command("CGiS: Play");
+        await page.getByLabel("Data").locator("option", { hasText: "show(" }).waitFor({ state: "detached" });
+        await page.getByLabel("Data").selectOption("level");
+        await page.locator(".live canvas").waitFor();
+        await goesOn();
     });
 });

@@ -82,10 +82,8 @@ export class ResultsContent implements Content<ResultsState> {
     }
 
     private async toggleRecording(uri: vscode.Uri): Promise<void> {
-        const recording = this.activity.playOf(uri)?.recording;
-        if (recording) {
+        if (this.activity.playOf(uri)?.recording) {
             await this.steer(uri, { action: "finish_recording" });
-            announceSaved(vscode.Uri.file(recording));
         } else {
             const target = await askForFile(uri, [], "gif");
             if (target) await this.steer(uri, { record: target.fsPath });

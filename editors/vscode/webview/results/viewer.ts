@@ -163,6 +163,15 @@ export class Viewer {
         return { stream, slice: this.sliceOf(stream), width, height, row: this.rows.index, traced };
     }
 
+    /** Whether a play's frames are of this view. Without `show`, they are of the first stream of two or more sizes. */
+    private isPlayed(stream: Stream): boolean {
+        if (this.modeOf(stream) !== "Image") return false;
+        if (stream.frames) return true;
+        const standIn = this.streams.find(({ shape, captured, frames }) => frames ?? (shape.length > 1 && !captured));
+        const { plane, component } = this.sliceOf(stream);
+        return stream === standIn && plane === 0 && component === 0;
+    }
+
     private async show(): Promise<void> {
         const { stream, live } = this;
         const subject = stream?.kept ? this.subjectOf(stream) : undefined;
@@ -171,7 +180,7 @@ export class Viewer {
         this.remark.hidden = !this.remark.textContent;
         void this.histogram.show(stream?.captured ? subject : undefined);
         this.announce();
-        if (live && this.state?.play && (!stream || (stream.frames && this.modeOf(stream) === "Image"))) {
+        if (live && this.state?.play && (!stream || this.isPlayed(stream))) {
             live.update(this.state.play, subject, this.state.traced?.element);
             if (live.element.parentNode !== this.holder) this.replaceView(live.element);
             live.reappear();
