@@ -229,6 +229,10 @@ fn a_failed_step_is_undone_and_waits_for_an_edit() {
     assert_eq!(player.pause(), 3);
     assert_eq!(player.first_row("level"), [3.0, 103.0, 203.0]);
 
+    // A single step starts from a fresh copy of the data, and the step before it must not be lost with that.
+    player.execute("cgis.steer", json!({"action": "step"}));
+    assert_eq!(player.execute("cgis.trace", json!({"element": [0, 0]}))["step"], 3);
+
     player.edit(&[("!= 204", "!= -1")]);
     assert_eq!(player.step(), 4);
     assert_eq!(player.state(|_| true)["diagnostics"], json!([]));

@@ -63,6 +63,8 @@ pub(super) struct Player {
     files: FileCache,
     summarizer: Summarizer,
     recording: Option<Recording>,
+    /// Whether a step has ended well since the last frame.
+    has_unseen_step: bool,
     /// The last frame, and when it was done.
     shown: Option<(Frame, Instant)>,
     /// That frame's step, while the play stands still.
@@ -107,6 +109,7 @@ impl Player {
             files: FileCache::default(),
             summarizer: Summarizer::new(),
             recording: None,
+            has_unseen_step: false,
             shown: None,
             moment: None,
         }
@@ -323,7 +326,7 @@ impl Player {
         let needs_moment = self.wanted.moment || self.status.paused;
         let (stage, _) = self.stage.as_mut().expect("a program is loaded before its first step");
         if needs_moment {
-            stage.begin_history()?;
+            stage.renew_history()?;
         }
         let result = self.watchdog.supervise(timeout, |watch| {
             stage.driver.set_watch(watch);
@@ -341,6 +344,7 @@ impl Player {
                     (self.tell)(Event::Printed(step.printed.clone()));
                 }
                 self.summarizer.add(step);
+                self.has_unseen_step = true;
                 self.moment = None;
                 return Ok(true);
             }
@@ -387,7 +391,8 @@ impl Player {
     fn show(&mut self) -> Result<()> {
         let is_still = !self.is_running();
         let frame = match &mut self.stage {
-            Some((stage, _)) if stage.has_stepped() => {
+            // After a failed step, the driver's picture may be of that step.
+            Some((stage, _)) if std::mem::take(&mut self.has_unseen_step) && stage.has_stepped() => {
                 let (step, ms, side) = (self.status.step, self.summarizer.last_ms(), self.options.max_side);
                 Some(stage.driver.observe(|driver| Frame::read(driver, step, ms, side))?)
             }

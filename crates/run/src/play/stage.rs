@@ -41,6 +41,8 @@ pub(super) struct Stage {
     pub(super) report: Report,
     files: Files,
     history: History,
+    /// The history before that, until a step has ended well. It still has the last whole step.
+    earlier: Option<History>,
     printer: Printer,
 }
 
@@ -102,7 +104,7 @@ impl Stage {
         report.time_ms.compile = driver.finish()?.compile_ms;
         (report.device, report.guarded) = (Some(device.info().clone()), driver.needs_guard());
         let (history, printer) = (History::begin(&mut driver, &source.run)?, Printer::new(&program));
-        Ok(Self { source, driver, solution, report, files, history, printer })
+        Ok(Self { source, driver, solution, report, files, history, earlier: None, printer })
     }
 
     /// Whether `draft` differs only in scalars that no size and no stream depends on, so that it needs no new stage.
@@ -137,10 +139,7 @@ impl Stage {
 
     /// The state for the next program. A scalar that has got another starting value is left out, and so takes that.
     pub(super) fn state_for(&mut self, draft: &Draft) -> Result<State> {
-        if !self.history.steps.is_empty() {
-            self.begin_history()?;
-        }
-        let mut state = self.history.state.clone();
+        let mut state = State::read(&mut self.driver, &self.source.run)?;
         let (old, new) = (&self.source.program, &draft.source.program);
         for (id, scalar) in new.scalars.iter().filter(|(_, scalar)| scalar.access != cgis_ir::Access::Hidden) {
             let before = old.scalars.iter().find(|(_, other)| other.name == scalar.name);
@@ -153,23 +152,27 @@ impl Stage {
         Ok(state)
     }
 
-    /// Copies the state, so that [`Self::moment`] costs nothing after the next step.
-    pub(super) fn begin_history(&mut self) -> Result<()> {
-        self.history = History::begin(&mut self.driver, &self.source.run)?;
+    /// Copies the state ahead of a step, so that [`Self::moment`] costs nothing after that.
+    pub(super) fn renew_history(&mut self) -> Result<()> {
+        if self.has_stepped() {
+            let new = History::begin(&mut self.driver, &self.source.run)?;
+            self.earlier = Some(std::mem::replace(&mut self.history, new));
+        }
         Ok(())
     }
 
     /// Does one step, and waits for its end. If that fails, only [`Self::recover`] makes the data whole again.
     pub(super) fn step(&mut self, signals: Signals) -> Result<Step> {
         if self.history.is_old() {
-            self.begin_history()?;
+            self.renew_history()?;
         }
         let step = self.execute(&signals)?;
         self.history.steps.push(signals);
+        self.earlier = None;
         Ok(step)
     }
 
-    /// Whether the driver has the picture of a whole step.
+    /// Whether it has done a whole step with its present inputs.
     pub(super) fn has_stepped(&self) -> bool {
         !self.history.steps.is_empty()
     }
@@ -177,7 +180,11 @@ impl Stage {
     /// Goes back to the last whole step.
     pub(super) fn recover(&mut self) -> Result<()> {
         self.history.state.write(&mut self.driver)?;
-        self.history.steps.clone().iter().try_for_each(|signals| self.execute(signals).map(drop))
+        self.history.steps.clone().iter().try_for_each(|signals| self.execute(signals).map(drop))?;
+        if let Some(earlier) = self.earlier.take() {
+            self.history = earlier;
+        }
+        Ok(())
     }
 
     /// The last step with the state before it, unless that was taken with another program or other inputs.
@@ -205,6 +212,11 @@ impl Stage {
             diagnostics.extend(written.err().map(|fault| *fault));
         }
         Ok(diagnostics)
+    }
+
+    fn begin_history(&mut self) -> Result<()> {
+        self.history = History::begin(&mut self.driver, &self.source.run)?;
+        Ok(())
     }
 
     fn execute(&mut self, signals: &Signals) -> Result<Step> {
