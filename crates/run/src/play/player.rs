@@ -229,7 +229,9 @@ impl Player {
         let draft = Draft::new(&self.latest.0, &self.options.run, &mut self.sliders, &mut self.files);
         let fault = match draft.map(|draft| self.load(draft)) {
             Ok(Ok(())) => {
-                self.failed_change = None;
+                (self.failed_change, self.failed_step) = (None, None);
+                // The next step may take long.
+                self.tell_status();
                 return Ok(());
             }
             Ok(Err(error)) if error.kind == ErrorKind::Cancelled => {
