@@ -79,7 +79,12 @@ expect("the program", "doubled%) double_it%(v, d%);", function() return text_of(
 expect("the import", "^procedure double_it%(", function() return text_of(vim.fn.bufnr("lib.cgish")) end)
 expect("the error", "^$", errors)
 
-expect("the lens", "^Run and profile$", lenses)
+-- Neovim asks which of a line's lenses is meant.
+vim.ui.select = function(items, options, choose)
+    choose(vim.iter(items):find(function(it) return options.format_item(it):find("^Run and profile") end))
+end
+
+expect("the lenses", "^Run and profile\nPlay$", lenses)
 vim.fn.cursor(vim.lsp.codelens.get({ bufnr = 0 })[1].lens.range.start.line + 1, 1)
 press("grx")
 expect("the time", "double_it%(v, d%); [%d.]+ ms", hints)

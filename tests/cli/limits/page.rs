@@ -3,7 +3,7 @@
 use crate::common::repository;
 
 /// Each row of the page, with the file in `crates/` and the name of its constant.
-const ROWS: [(&str, &str, &str); 38] = [
+const ROWS: [(&str, &str, &str); 40] = [
     ("source text", "syntax/src/lib.rs", "MAX_BYTES"),
     ("imported files", "hir/src/limits.rs", "IMPORTS"),
     ("nesting in the text", "syntax/src/lib.rs", "MAX_DEPTH"),
@@ -41,6 +41,8 @@ const ROWS: [(&str, &str, &str); 38] = [
     ("last picture and streams of a run", "run/src/runner/keep.rs", "MAX_BYTES"),
     ("frames of a run", "run/src/runner/keep.rs", "MAX_FRAMES"),
     ("memory for those frames", "run/src/runner/keep.rs", "MAX_FRAME_BYTES"),
+    ("a value captured over all elements", "debug/src/capture.rs", "MAX_BYTES"),
+    ("captures", "lsp-server/src/values/capture.rs", "MAX_CAPTURES"),
     ("results of all documents", "lsp-server/src/run/results.rs", "MAX_KEPT_BYTES"),
 ];
 

@@ -110,7 +110,7 @@ fn hints_fit_the_construct_and_the_prefix() {
 
 #[test]
 fn run_lines_have_their_own_words() {
-    check(&control("//@ $0"), "H W bodies gain heat run let require steps swap until show expect");
+    check(&control("//@ $0"), "H W bodies gain heat run let each require steps swap until show expect");
     check(&control("//@ heat = rand$0"), "random …");
     check("PROGRAM p; INTERFACE intern int cube<2,2,2>; CODE CONTROL\n//@ let depth = z$0", "z");
     check(&control("//@ let a = 1\n//@ gain = a$0"), "a …");

@@ -811,7 +811,7 @@ fn run_lines() {
         expect![[r#"
         «W» 64
             Run: expected a setting, found `W` (expected a setting)
-            help: write `name = value`, or start with `run`, `let`, `require`, `steps`, `swap`, `until`, `show every` or `expect`
+            help: write `name = value`, or start with `run`, `let`, `each`, `require`, `steps`, `swap`, `until`, `show every` or `expect`
         W =«»
             Run: expected an expression, found the end of the line (expected an expression)
         steps «many»
