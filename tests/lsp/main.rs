@@ -6,14 +6,17 @@ mod actions;
 mod capture;
 mod checking;
 mod client;
+mod clients;
 mod diagnostics;
 #[cfg(target_os = "linux")]
 #[path = "../common/display.rs"]
 mod display;
 mod documents;
 mod edits;
+mod every_edit;
 mod expectations;
 mod faults;
+mod foreign;
 mod formatting;
 mod library;
 mod navigation;
@@ -22,12 +25,14 @@ mod playing;
 mod profile;
 mod programs;
 mod protocol;
+mod refactoring;
 mod results;
 mod runs;
 mod schedules;
 mod settings;
 mod steps;
 mod trace;
+mod trust;
 mod typing;
 mod values;
 #[path = "../common/waiting.rs"]

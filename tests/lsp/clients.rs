@@ -1,0 +1,1 @@
+//! Clients that declare less, or more, than VS Code does.

@@ -1,0 +1,1 @@
+//! Every edit that is offered in the examples keeps their results.

@@ -1,0 +1,1 @@
+//! Code from C, CUDA and shader languages, mended by quick fixes and then run.

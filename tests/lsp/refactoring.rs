@@ -1,0 +1,1 @@
+//! Edits that reach beyond one text: files that move, change on disk, or name data.

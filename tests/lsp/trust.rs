@@ -1,0 +1,1 @@
+//! What the server refuses in a workspace that is not trusted.
