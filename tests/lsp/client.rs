@@ -62,8 +62,14 @@ impl Client {
         Self { server, capabilities, configuration, log, folder, messages, documents, last_id: 0 }
     }
 
-    /// Goes through the handshake.
-    pub(crate) fn initialize(mut self, capabilities: Value, settings: Value) -> Self {
+    /// Goes through the handshake. Where `capabilities` is silent, the editor takes all optional fields and kinds.
+    pub(crate) fn initialize(self, mut capabilities: Value, settings: Value) -> Self {
+        fill_in(&mut capabilities, &fields_and_kinds());
+        self.initialize_exactly(capabilities, settings)
+    }
+
+    /// Goes through the handshake, and declares nothing more.
+    pub(crate) fn initialize_exactly(mut self, capabilities: Value, settings: Value) -> Self {
         let params = json!({"capabilities": capabilities, "initializationOptions": settings, "rootUri": self.uri("")});
         self.capabilities = self.request("initialize", params)["capabilities"].take();
         self.notify("initialized", json!({}));
@@ -262,6 +268,45 @@ impl Drop for Client {
     fn drop(&mut self) {
         let _ = self.server.kill();
         let _ = self.server.wait();
+    }
+}
+
+/// The capabilities that only let the server say more.
+pub(crate) fn fields_and_kinds() -> Value {
+    let symbols = json!({"symbolKind": {"valueSet": (1..=26).collect::<Vec<_>>()}});
+    let types = "comment keyword number string operator macro namespace type struct typeParameter function property \
+                 variable parameter class enumMember";
+    let tokens = json!({
+        "requests": {"full": true},
+        "formats": ["relative"],
+        "tokenTypes": types.split(' ').collect::<Vec<_>>(),
+        "tokenModifiers": ["declaration", "readonly", "static", "modification", "defaultLibrary"],
+    });
+    json!({
+        "general": {"positionEncodings": ["utf-16"]},
+        "workspace": {"symbol": symbols, "workspaceFolders": true},
+        "textDocument": {
+            "publishDiagnostics": {"versionSupport": true, "relatedInformation": true, "tagSupport": {"valueSet": [1]}},
+            "completion": {"completionItem": {"labelDetailsSupport": true}},
+            "hover": {"contentFormat": ["plaintext"]},
+            "signatureHelp": {"contextSupport": true},
+            "rename": {"prepareSupport": true},
+            "documentSymbol": symbols,
+            "semanticTokens": tokens,
+        },
+    })
+}
+
+/// Adds the fields that `given` lacks, at every depth.
+fn fill_in(given: &mut Value, defaults: &Value) {
+    match (given, defaults) {
+        (given @ Value::Null, _) => *given = defaults.clone(),
+        (Value::Object(given), Value::Object(defaults)) => {
+            for (key, default) in defaults {
+                fill_in(given.entry(key).or_insert(Value::Null), default);
+            }
+        }
+        _ => {}
     }
 }
 

@@ -9,19 +9,20 @@ use crate::settings::Abilities;
 
 /// What an editor with these abilities is offered.
 pub(crate) fn capabilities(abilities: Abilities) -> ServerCapabilities {
-    let utf8 = abilities.encoding == Encoding::Utf8;
+    let encoding =
+        if abilities.encoding == Encoding::Utf8 { PositionEncodingKind::UTF8 } else { PositionEncodingKind::UTF16 };
     let work_done_progress_options = WorkDoneProgressOptions::default();
-    let (legend, full) = (tokens::legend(), Some(SemanticTokensFullOptions::Bool(true)));
+    let full = Some(SemanticTokensFullOptions::Bool(true));
     let signs = |signs: &str| Some(signs.chars().map(String::from).collect());
     ServerCapabilities {
-        position_encoding: Some(if utf8 { PositionEncodingKind::UTF8 } else { PositionEncodingKind::UTF16 }),
+        position_encoding: abilities.chooses_encoding.then_some(encoding),
         text_document_sync: Some(TextDocumentSyncCapability::Options(TextDocumentSyncOptions {
             open_close: Some(true),
             change: Some(TextDocumentSyncKind::INCREMENTAL),
             ..TextDocumentSyncOptions::default()
         })),
         workspace: Some(WorkspaceServerCapabilities {
-            workspace_folders: Some(WorkspaceFoldersServerCapabilities {
+            workspace_folders: abilities.workspace_folders.then_some(WorkspaceFoldersServerCapabilities {
                 supported: Some(true),
                 change_notifications: Some(OneOf::Left(true)),
             }),
@@ -41,7 +42,7 @@ pub(crate) fn capabilities(abilities: Abilities) -> ServerCapabilities {
         }),
         signature_help_provider: Some(SignatureHelpOptions {
             trigger_characters: signs("([,"),
-            retrigger_characters: signs(")]"),
+            retrigger_characters: if abilities.retriggers_signatures { signs(")]") } else { None },
             work_done_progress_options,
         }),
         document_formatting_provider: Some(OneOf::Left(true)),
@@ -56,10 +57,13 @@ pub(crate) fn capabilities(abilities: Abilities) -> ServerCapabilities {
         folding_range_provider: Some(true.into()),
         selection_range_provider: Some(true.into()),
         document_link_provider: Some(DocumentLinkOptions { resolve_provider: Some(false), work_done_progress_options }),
-        rename_provider: Some(OneOf::Right(RenameOptions { prepare_provider: Some(true), work_done_progress_options })),
-        semantic_tokens_provider: Some(
-            SemanticTokensOptions { legend, full, range: Some(true), work_done_progress_options }.into(),
-        ),
+        rename_provider: Some(if abilities.prepares_renames {
+            OneOf::Right(RenameOptions { prepare_provider: Some(true), work_done_progress_options })
+        } else {
+            OneOf::Left(true)
+        }),
+        semantic_tokens_provider: tokens::legend(abilities)
+            .map(|legend| SemanticTokensOptions { legend, full, range: Some(true), work_done_progress_options }.into()),
         ..ServerCapabilities::default()
     }
 }

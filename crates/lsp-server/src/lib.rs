@@ -25,6 +25,7 @@ mod server;
 mod settings;
 mod show;
 mod transport;
+mod value_set;
 mod values;
 mod view;
 mod watch;

@@ -42,7 +42,8 @@ fn publish(
     for file in round {
         if shown.get(&file.uri) != Some(&file) {
             shown.insert(file.uri.clone(), file.clone());
-            server.outbox.notify::<PublishDiagnostics>(file);
+            let version = if server.state().abilities.diagnostic_versions { file.version } else { None };
+            server.outbox.notify::<PublishDiagnostics>(PublishDiagnosticsParams { version, ..file });
         }
     }
 }

@@ -4,6 +4,7 @@
 //! order. Here each handler runs up to its first `await` before the next message is looked at.
 
 mod spelling;
+mod unknown_values;
 
 use std::io::{BufRead, Write};
 use std::panic::AssertUnwindSafe;
@@ -119,6 +120,11 @@ fn classify(mut message: Value) -> Incoming {
     // Emacs sends `null` or `{}` where there should be no parameters at all.
     if fields.get("method").is_some_and(|method| method == "shutdown") {
         fields.remove("params");
+    }
+    if fields.get("method").is_some_and(|method| method == "initialize")
+        && let Some(params) = fields.get_mut("params")
+    {
+        unknown_values::remove(params);
     }
     serde_json::from_value(message).map_or_else(|why| invalid(id, why), Incoming::Request)
 }

@@ -6,14 +6,28 @@ use tower_lsp_server::ls_types::*;
 use crate::features::hover::documentation;
 use crate::view::View;
 
+/// The kinds of completion that are sent. The first version of the protocol had them all.
+pub(crate) static KINDS: [CompletionItemKind; 10] = [
+    CompletionItemKind::VARIABLE,
+    CompletionItemKind::FIELD,
+    CompletionItemKind::VALUE,
+    CompletionItemKind::FUNCTION,
+    CompletionItemKind::CLASS,
+    CompletionItemKind::KEYWORD,
+    CompletionItemKind::PROPERTY,
+    CompletionItemKind::MODULE,
+    CompletionItemKind::FILE,
+    CompletionItemKind::SNIPPET,
+];
+
 /// What fits at a position. The list depends on the letters typed, so the editor is told to ask again.
 pub(crate) fn answer(view: &View, file: File, at: &TextDocumentPositionParams) -> Option<CompletionResponse> {
     let found = view.analysis.completions(file, view.offset(file, at.position), view.abilities.snippets)?;
     let range = view.range(file, found.range);
     let item = |(rank, completion): (usize, Completion)| CompletionItem {
-        kind: Some(kind(completion.kind)),
+        kind: Some(kind(completion.kind)).filter(|kind| view.abilities.completion_kinds.contains(kind)),
         detail: completion.detail,
-        label_details: (completion.import.as_ref())
+        label_details: (completion.import.as_ref().filter(|_| view.abilities.label_details))
             .map(|import| CompletionItemLabelDetails { detail: None, description: Some(import.path.into()) }),
         additional_text_edits: (completion.import)
             .map(|import| vec![TextEdit::new(view.range(file, TextRange::empty(import.offset)), import.text)]),

@@ -17,7 +17,7 @@ pub(crate) fn all(view: &View) -> Vec<PublishDiagnosticsParams> {
         files.entry(found.primary.place.file).or_default().push(convert(view, found));
     }
     for place in view.values.skipped(view).iter().filter(|_| !view.abilities.draws_frames) {
-        files.entry(place.file).or_default().push(not_taken(view.range(place.file, place.range)));
+        files.entry(place.file).or_default().push(not_taken(view, view.range(place.file, place.range)));
     }
     let published = files.into_iter().filter_map(|(file, diagnostics)| {
         let version = view.documents.of_file(file).map(|document| document.version);
@@ -27,15 +27,20 @@ pub(crate) fn all(view: &View) -> Vec<PublishDiagnosticsParams> {
 }
 
 /// Has an editor dim code that the traced element has skipped.
-fn not_taken(range: Range) -> Diagnostic {
+fn not_taken(view: &View, range: Range) -> Diagnostic {
     Diagnostic {
         range,
         severity: Some(DiagnosticSeverity::HINT),
         source: Some("cgis".into()),
         message: "not taken by the traced element".into(),
-        tags: Some(vec![DiagnosticTag::UNNECESSARY]),
+        tags: dimming_tags(view),
         ..Diagnostic::default()
     }
+}
+
+/// The tags that have the editor dim code, if it takes them.
+fn dimming_tags(view: &View) -> Option<Vec<DiagnosticTag>> {
+    view.abilities.unnecessary_tag.then(|| vec![DiagnosticTag::UNNECESSARY])
 }
 
 /// Whether a checked run has only `seen` what the checker has `proved` of the same place.
@@ -44,11 +49,20 @@ fn repeats(seen: &cgis_ide::Diagnostic, proved: &cgis_ide::Diagnostic) -> bool {
     !seen.is_error() && seen.code == proved.code && places.any(|place| place == seen.primary.place)
 }
 
-/// One diagnostic, with its own label and its help as further lines of the message.
+/// One diagnostic, with its own label and its help as further lines of the message. So are its other labels, for an
+/// editor that takes no related information.
 fn convert(view: &View, found: &cgis_ide::Diagnostic) -> Diagnostic {
     let help = found.help.as_ref().map(|help| format!("help: {help}")).unwrap_or_default();
-    let lines: Vec<&str> =
-        [&*found.message, &found.primary.text, &help].into_iter().filter(|line| !line.is_empty()).collect();
+    let mut lines = vec![found.message.clone(), found.primary.text.clone()];
+    if !view.abilities.related_information {
+        lines.extend(found.secondary.iter().map(|label| {
+            let file = label.place.file;
+            let name = file.path(view.analysis.db()).file_name().unwrap_or_default().display();
+            format!("{name}:{}: {}", view.range(file, label.place.range).start.line + 1, label.text)
+        }));
+    }
+    lines.push(help);
+    lines.retain(|line| !line.is_empty());
     let related = found.secondary.iter().filter_map(|label| {
         Some(DiagnosticRelatedInformation { location: view.location(label.place)?, message: label.text.clone() })
     });
@@ -62,8 +76,9 @@ fn convert(view: &View, found: &cgis_ide::Diagnostic) -> Diagnostic {
         code: Some(NumberOrString::String(found.code.name().into())),
         source: Some("cgis".into()),
         message: lines.join("\n"),
-        related_information: (!found.secondary.is_empty()).then(|| related.collect()),
-        tags: (found.code == Code::Unused).then(|| vec![DiagnosticTag::UNNECESSARY]),
+        related_information: (view.abilities.related_information && !found.secondary.is_empty())
+            .then(|| related.collect()),
+        tags: if found.code == Code::Unused { dimming_tags(view) } else { None },
         ..Diagnostic::default()
     }
 }

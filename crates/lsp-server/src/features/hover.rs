@@ -16,7 +16,12 @@ pub(crate) fn answer(view: &View, file: File, at: &TextDocumentPositionParams) -
     };
     sections.extend(profile(view, file, range));
     sections.extend(traced.map(|remark| HoverSection::Comment(remark.account.clone())));
-    let contents = HoverContents::Markup(markup(&sections, view.abilities.markdown));
+    let contents = if view.abilities.markdown || view.abilities.plain_hovers {
+        HoverContents::Markup(markup(&sections, view.abilities.markdown))
+    } else {
+        // The protocol's first form of a hover is a string of Markdown.
+        HoverContents::Scalar(MarkedString::String(markup(&sections, true).value))
+    };
     Some(Hover { contents, range: Some(view.range(file, range)) })
 }
 

@@ -5,6 +5,10 @@ use tower_lsp_server::ls_types::*;
 
 use crate::view::View;
 
+/// The kinds of fold that are sent, which are those that the protocol has always had.
+pub(crate) static FOLD_KINDS: [FoldingRangeKind; 3] =
+    [FoldingRangeKind::Comment, FoldingRangeKind::Imports, FoldingRangeKind::Region];
+
 /// Where a name is declared.
 pub(crate) fn definition(view: &View, file: File, at: &TextDocumentPositionParams) -> Option<GotoDefinitionResponse> {
     Some(view.destination(view.analysis.definition(file, view.offset(file, at.position))?)?.into())
@@ -57,6 +61,7 @@ pub(crate) fn folds(view: &View, file: File, _: &FoldingRangeParams) -> Option<V
             FoldKind::Imports => Some(FoldingRangeKind::Imports),
             FoldKind::Region => Some(FoldingRangeKind::Region),
         };
+        let kind = kind.filter(|kind| view.abilities.fold_kinds.contains(kind));
         FoldingRange { start_line: fold.first_line, end_line: fold.last_line, kind, ..FoldingRange::default() }
     });
     Some(folds.collect())

@@ -5,7 +5,29 @@
 use cgis_ide::{File, OutlineEntry, OutlineKind, SymbolKind as Declared};
 use tower_lsp_server::ls_types::*;
 
+use crate::value_set::ValueSet;
 use crate::view::View;
+
+/// The kinds of symbol that are sent. The last three came with a later version of the protocol.
+pub(crate) static KINDS: [SymbolKind; 12] = [
+    SymbolKind::VARIABLE,
+    SymbolKind::MODULE,
+    SymbolKind::NAMESPACE,
+    SymbolKind::FIELD,
+    SymbolKind::FUNCTION,
+    SymbolKind::CONSTANT,
+    SymbolKind::ARRAY,
+    SymbolKind::CLASS,
+    SymbolKind::METHOD,
+    SymbolKind::STRUCT,
+    SymbolKind::EVENT,
+    SymbolKind::OPERATOR,
+];
+
+/// The kinds that an editor takes if it lists none.
+pub(crate) fn original_kinds() -> &'static [SymbolKind] {
+    &KINDS[..KINDS.len() - 3]
+}
 
 /// A document's outline: a tree if the editor can show one.
 pub(crate) fn document(view: &View, file: File, _: &DocumentSymbolParams) -> Option<DocumentSymbolResponse> {
@@ -16,7 +38,8 @@ pub(crate) fn document(view: &View, file: File, _: &DocumentSymbolParams) -> Opt
     let mut symbols = Vec::new();
     for entry in &outline {
         entry.walk(None, &mut |entry, container| {
-            symbols.extend(view.location(entry.place).map(|place| flat(entry, container.map(Into::into), place)));
+            let kind = declared_kind(entry.kind, view.abilities.document_symbol_kinds);
+            symbols.extend(view.location(entry.place).map(|place| flat(entry, kind, container.map(Into::into), place)));
         });
     }
     Some(DocumentSymbolResponse::Flat(symbols))
@@ -26,7 +49,8 @@ pub(crate) fn document(view: &View, file: File, _: &DocumentSymbolParams) -> Opt
 pub(crate) fn workspace(view: &View, query: &str) -> Option<WorkspaceSymbolResponse> {
     let symbols = view.analysis.workspace_symbols(query).into_iter().filter_map(|(entry, container)| {
         let file = entry.place.file;
-        Some(flat(&entry, container, Location::new(view.uri(file)?, view.range(file, entry.focus))))
+        let kind = declared_kind(entry.kind, view.abilities.workspace_symbol_kinds);
+        Some(flat(&entry, kind, container, Location::new(view.uri(file)?, view.range(file, entry.focus))))
     });
     Some(WorkspaceSymbolResponse::Flat(symbols.collect()))
 }
@@ -67,7 +91,7 @@ fn nested(view: &View, entry: OutlineEntry) -> DocumentSymbol {
     DocumentSymbol {
         name: entry.name,
         detail: Some(entry.detail).filter(|detail| !detail.is_empty()),
-        kind: kind(entry.kind),
+        kind: declared_kind(entry.kind, view.abilities.document_symbol_kinds),
         tags: None,
         deprecated: None,
         range: view.range(entry.place.file, entry.place.range),
@@ -76,9 +100,26 @@ fn nested(view: &View, entry: OutlineEntry) -> DocumentSymbol {
     }
 }
 
-fn flat(entry: &OutlineEntry, container_name: Option<String>, location: Location) -> SymbolInformation {
-    let (name, kind) = (entry.name.clone(), kind(entry.kind));
-    SymbolInformation { name, kind, tags: None, deprecated: None, location, container_name }
+fn flat(
+    entry: &OutlineEntry,
+    kind: SymbolKind,
+    container_name: Option<String>,
+    location: Location,
+) -> SymbolInformation {
+    SymbolInformation { name: entry.name.clone(), kind, tags: None, deprecated: None, location, container_name }
+}
+
+/// The nearest kind that the editor has declared. Every symbol needs one, so any will do as a last resort.
+fn declared_kind(entry: OutlineKind, declared: ValueSet<SymbolKind>) -> SymbolKind {
+    let best = kind(entry);
+    let older = match best {
+        SymbolKind::STRUCT => SymbolKind::CLASS,
+        SymbolKind::EVENT => SymbolKind::NAMESPACE,
+        SymbolKind::OPERATOR => SymbolKind::METHOD,
+        _ => best,
+    };
+    let mut choices = [best, older].into_iter().chain(declared.iter().copied());
+    choices.find(|kind| declared.contains(kind)).unwrap_or(older)
 }
 
 fn kind(kind: OutlineKind) -> SymbolKind {

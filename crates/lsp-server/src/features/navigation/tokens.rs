@@ -1,4 +1,4 @@
-//! Semantic tokens, in the protocol's standard types and modifiers only.
+//! Semantic tokens, in the protocol's standard types and modifiers, as far as the editor has declared them.
 
 use cgis_ide::{ColouredToken, File, SymbolKind as Declared, TextRange, TextSize, TokenClass};
 use tower_lsp_server::ls_types::{
@@ -7,9 +7,11 @@ use tower_lsp_server::ls_types::{
     SemanticTokensResult,
 };
 
+use crate::settings::Abilities;
 use crate::view::View;
 
-static TYPES: [Type; 16] = [
+/// The types that are sent.
+pub(crate) static TYPES: [Type; 16] = [
     Type::COMMENT,
     Type::KEYWORD,
     Type::NUMBER,
@@ -34,16 +36,15 @@ const STATIC: u32 = 1 << 2;
 const MODIFICATION: u32 = 1 << 3;
 const DEFAULT_LIBRARY: u32 = 1 << 4;
 
-/// The types, and the modifiers in the order of their bits.
-pub(crate) fn legend() -> SemanticTokensLegend {
-    let modifiers = [
-        Modifier::DECLARATION,
-        Modifier::READONLY,
-        Modifier::STATIC,
-        Modifier::MODIFICATION,
-        Modifier::DEFAULT_LIBRARY,
-    ];
-    SemanticTokensLegend { token_types: TYPES.to_vec(), token_modifiers: modifiers.into() }
+/// The modifiers that are sent, in the order of those bits.
+pub(crate) static MODIFIERS: [Modifier; 5] =
+    [Modifier::DECLARATION, Modifier::READONLY, Modifier::STATIC, Modifier::MODIFICATION, Modifier::DEFAULT_LIBRARY];
+
+/// The types and modifiers that an editor gets; none if it takes no type.
+pub(crate) fn legend(abilities: Abilities) -> Option<SemanticTokensLegend> {
+    let token_types: Vec<Type> = abilities.token_types.iter().cloned().collect();
+    let token_modifiers = abilities.token_modifiers.iter().cloned().collect();
+    (!token_types.is_empty()).then_some(SemanticTokensLegend { token_types, token_modifiers })
 }
 
 /// The tokens of a whole document.
@@ -59,7 +60,8 @@ pub(crate) fn part(view: &View, file: File, params: &SemanticTokensRangeParams) 
 fn encode(view: &View, file: File, range: TextRange) -> SemanticTokens {
     let (lines, mut data, mut last) = (file.line_index(view.analysis.db()), Vec::new(), Position::default());
     for token in view.analysis.coloured_tokens(file, range) {
-        let ((token_type, token_modifiers_bitset), whole) = (style(&token), view.range(file, token.range));
+        let Some((token_type, token_modifiers_bitset)) = in_legend(&view.abilities, style(&token)) else { continue };
+        let whole = view.range(file, token.range);
         // Few editors take a token of several lines.
         for line in whole.start.line..=whole.end.line {
             let start = whole.start.max(Position::new(line, 0));
@@ -76,9 +78,17 @@ fn encode(view: &View, file: File, range: TextRange) -> SemanticTokens {
     SemanticTokens { result_id: None, data }
 }
 
+/// A style as the index and the bits that it has in the editor's legend.
+fn in_legend(abilities: &Abilities, (ty, modifiers): (Type, u32)) -> Option<(u32, u32)> {
+    let index = abilities.token_types.iter().position(|declared| *declared == ty)?;
+    let declared = (0..MODIFIERS.len()).filter(|&bit| abilities.token_modifiers.contains(&MODIFIERS[bit]));
+    let bits = declared.enumerate().map(|(place, bit)| ((modifiers >> bit) & 1) << place).sum();
+    Some((index as u32, bits))
+}
+
 /// A token's type and modifiers. Themes colour types but seldom modifiers, so streams, iterators and sizes each borrow
 /// a type that CGiS has no other name for.
-fn style(token: &ColouredToken) -> (u32, u32) {
+fn style(token: &ColouredToken) -> (Type, u32) {
     let (ty, modifiers) = match token.class {
         TokenClass::Comment => (Type::COMMENT, 0),
         TokenClass::Keyword => (Type::KEYWORD, 0),
@@ -110,6 +120,5 @@ fn style(token: &ColouredToken) -> (u32, u32) {
             }
         },
     };
-    let index = TYPES.iter().position(|known| *known == ty).unwrap_or_default() as u32;
-    (index, modifiers | (u32::from(token.declared) * DECLARATION) | (u32::from(token.written) * MODIFICATION))
+    (ty, modifiers | (u32::from(token.declared) * DECLARATION) | (u32::from(token.written) * MODIFICATION))
 }
