@@ -37,7 +37,7 @@ impl Client {
     /// An adapter that has launched `p.cgis`, and waits for its configuration.
     pub(crate) fn launch(folder: Folder, mut arguments: Value) -> Self {
         arguments["program"] = json!(folder.path("p.cgis"));
-        let mut client = Self::new(folder, json!({"adapterID": "cgis"}));
+        let mut client = Self::new(folder, json!({"adapterID": "cgis", "supportsVariableType": true}));
         client.ask("launch", arguments);
         client
     }
@@ -68,7 +68,7 @@ impl Client {
         self.child.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
     }
 
-    fn request(&mut self, command: &str, arguments: Value) -> Value {
+    pub(crate) fn request(&mut self, command: &str, arguments: Value) -> Value {
         self.seq += 1;
         let request = json!({"seq": self.seq, "type": "request", "command": command, "arguments": arguments});
         frame::write(self.child.stdin.as_mut().unwrap(), &request).unwrap();

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail by panicking too")]
 
+mod arguments;
 mod breakpoints;
 mod client;
 #[allow(dead_code, reason = "other suites use the rest")]

@@ -107,3 +107,20 @@ fn requests_out_of_order_are_refused() {
     client.ask("launch", json!({"program": "p.cgis"}));
     client.end(0);
 }
+
+#[test]
+fn the_thread_is_announced_and_nothing_is_sent_that_the_client_does_not_expect() {
+    let mut client = Client::new(Folder::program(BLUR), json!({}));
+    assert_eq!(client.request("launch", json!({"program": "p.cgis"})).get("body"), None);
+    client.set("p.cgis", &[("sum = left", "")]);
+    assert_eq!(client.request("configurationDone", json!({})).get("body"), None);
+    assert_eq!(client.event("thread"), json!({"reason": "started", "threadId": 1}));
+    client.stop("breakpoint");
+    assert!(client.variables(1).iter().all(|variable| variable.get("type").is_none()));
+    for step in ["next", "stepIn", "stepOut"] {
+        assert_eq!(client.request(step, json!({"threadId": 1})).get("body"), None);
+        client.event("stopped");
+    }
+    assert_eq!(client.ask("continue", json!({"threadId": 1})), json!({"allThreadsContinued": true}));
+    assert_eq!(client.request("disconnect", json!({})).get("body"), None);
+}

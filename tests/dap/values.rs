@@ -134,3 +134,22 @@ fn a_reduction_is_shown_in_storage_order_and_says_so() {
     let output = client.end(0);
     assert!(output.contains("can round differently") && output.contains("= 3, 33"), "{output}");
 }
+
+#[test]
+fn a_stream_is_listed_in_full_and_a_huge_one_in_ranges() {
+    let program = "PROGRAM p; INTERFACE extern inout int small<10002>; extern inout int huge<1000,101>;
+        //@ small = x
+        //@ huge = x + y
+        CODE CONTROL forall (v in small) v += 1;";
+    let mut client = Client::run(program, json!({"stopOnEntry": true}), &[]);
+    client.stop("entry");
+    let streams = client.variables(1);
+    for arguments in [json!({}), json!({"start": 0, "count": 0}), json!({"count": 20000})] {
+        let all = client.children(&streams[0], arguments);
+        assert_eq!(listed(&all[10000..]), "[10000] = 10000; [10001] = 10001");
+    }
+    let ranges = client.children(&streams[1], json!({}));
+    assert_eq!((ranges.len(), &ranges[10]["name"]), (11, &json!("[0, 100] … [999, 100]")));
+    assert_eq!(listed(&client.children(&ranges[10], json!({}))[999..]), "[999, 100] = 1099");
+    assert_eq!(listed(&client.children(&ranges[1], json!({"start": 2, "count": 1}))), "[2, 10] = 12");
+}

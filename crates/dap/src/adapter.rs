@@ -1,9 +1,10 @@
 //! The state of one debugging session, and the routes of its requests.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::Sender;
 
-use cgis_debug::{Content, Debugger, Motion};
+use cgis_debug::{Content, Debugger, Elements, Motion};
 use cgis_driver::wording::panic_message;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -22,15 +23,16 @@ pub(crate) const NOT_STOPPED: &str = "the program has not stopped";
 /// The `id` of a failed response's error. The protocol asks for one, but only the text tells ours apart.
 const ERROR_ID: u32 = 1;
 
-/// The body of a response, or why the request failed.
+/// The body of a response, which is null if the protocol defines none, or why the request failed.
 pub(crate) type Answer = Result<Value, String>;
 
-/// How a client counts.
+/// How a client counts, and what it can take.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Client {
     lines_start_at1: Option<bool>,
     columns_start_at1: Option<bool>,
+    supports_variable_type: Option<bool>,
 }
 
 impl Client {
@@ -43,12 +45,19 @@ impl Client {
     pub(crate) fn first_column(self) -> u32 {
         self.columns_start_at1.unwrap_or(true).into()
     }
+
+    /// Whether variables may come with their types.
+    pub(crate) fn shows_types(self) -> bool {
+        self.supports_variable_type.unwrap_or(false)
+    }
 }
 
 /// What a `variablesReference` stands for.
 pub(crate) enum Handle {
     Frame(usize),
     Content(Content),
+    /// The elements with these numbers.
+    Elements(Elements, Range<usize>),
 }
 
 /// One session.
@@ -113,7 +122,10 @@ impl Adapter {
             json!({"type": "response", "request_seq": seq, "command": command, "success": answer.is_ok()});
         match answer {
             Ok(body) => {
-                response["body"] = body;
+                // Helix fails on an empty object where it expects no body.
+                if !body.is_null() {
+                    response["body"] = body;
+                }
                 self.outbox.insert(0, response);
             }
             Err(why) => {
@@ -134,23 +146,23 @@ impl Adapter {
                 self.start_if_ready()
             }
             "setBreakpoints" => self.set_breakpoints(arguments),
-            "setExceptionBreakpoints" => Ok(json!({})),
+            "setExceptionBreakpoints" => Ok(json!({"breakpoints": []})),
             "threads" => Ok(json!({"threads": [{"id": THREAD, "name": "CONTROL"}]})),
             "stackTrace" => self.stack_trace(arguments),
             "scopes" => self.scopes(arguments),
             "variables" => self.variables(arguments),
             "evaluate" => self.evaluate(arguments),
-            "continue" => self.resume(Motion::Continue),
+            "continue" => self.resume(Motion::Continue).map(|_| json!({"allThreadsContinued": true})),
             "next" => self.resume(Motion::Over),
             "stepIn" => self.resume(Motion::In),
             "stepOut" => self.resume(Motion::Out),
             "pause" => {
-                self.debugger.as_ref().map(Debugger::pause).map(|()| json!({})).ok_or("nothing is running".into())
+                self.debugger.as_ref().map(Debugger::pause).map(|()| Value::Null).ok_or("nothing is running".into())
             }
             "terminate" | "disconnect" => {
                 self.disconnected = command == "disconnect";
                 self.end();
-                Ok(json!({}))
+                Ok(Value::Null)
             }
             _ => Err(format!("`{command}` is not a request that cgis answers")),
         }
@@ -176,7 +188,7 @@ impl Adapter {
     fn resume(&mut self, motion: Motion) -> Answer {
         self.debugger.as_ref().and_then(|debugger| debugger.resume(motion)).ok_or(NOT_STOPPED)?;
         self.handles.clear();
-        Ok(json!({}))
+        Ok(Value::Null)
     }
 
     /// Queues an event.

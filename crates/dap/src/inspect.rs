@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
-use cgis_debug::{Call, Content, Debugger, Variable};
+use cgis_debug::{Call, Content, Debugger, Elements, Variable};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::adapter::{Adapter, Answer, Handle, NOT_STOPPED, read};
 
-/// The most elements of a stream in one answer.
-const MAX_PAGE: usize = 10_000;
+/// The most elements that are listed one by one, unless the client asks for a count. Editors hang on millions.
+const MAX_LISTED: usize = 100_000;
+
+/// The number of elements in each of the ranges that stand for a longer list.
+const RANGE_LENGTH: usize = 10_000;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,8 +46,14 @@ struct Evaluate {
 
 /// The part of a list that is asked for. A count of zero means all.
 fn page(start: Option<usize>, count: Option<usize>) -> Range<usize> {
-    let (start, count) = (start.unwrap_or(0), count.filter(|&count| count > 0).unwrap_or(MAX_PAGE));
-    start..start.saturating_add(count.min(MAX_PAGE))
+    let start = start.unwrap_or(0);
+    start..count.filter(|&count| count > 0).map_or(usize::MAX, |count| start.saturating_add(count))
+}
+
+/// The numbers that a page of `all` has.
+fn within(all: &Range<usize>, page: &Range<usize>) -> Range<usize> {
+    let number = |index| all.start.saturating_add(index).min(all.end);
+    number(page.start)..number(page.end)
 }
 
 fn cut<T>(all: impl IntoIterator<Item = T>, page: Range<usize>) -> impl Iterator<Item = T> {
@@ -83,18 +92,41 @@ impl Adapter {
         let (page, filter) = (page(start, count), filter.as_deref());
         let found = match handle.ok_or(format!("this stop has no variable {reference}"))? {
             Handle::Content(content) if content.indexed().is_some() && filter == Some("named") => Vec::new(),
-            Handle::Content(Content::Stream(stream)) => self.ask(|it| it.elements(stream.clone(), page))?,
+            Handle::Elements(..) if filter == Some("named") => Vec::new(),
+            Handle::Content(Content::Stream(stream)) => return self.elements(stream.clone(), 0..stream.count(), page),
+            Handle::Elements(stream, all) => return self.elements(stream.clone(), all.clone(), page),
             Handle::Content(content) if content.indexed().is_some() => cut(content.parts(), page).collect(),
             _ if filter == Some("indexed") => Vec::new(),
             Handle::Content(content) => cut(content.parts(), page).collect(),
             Handle::Frame(frame) => cut(self.ask(|it| it.variables(*frame))?, page).collect(),
         };
+        Ok(self.list(found))
+    }
+
+    /// A page of the elements whose numbers are in `all`.
+    fn elements(&mut self, stream: Elements, all: Range<usize>, page: Range<usize>) -> Answer {
+        let wanted = within(&all, &page);
+        if page.end < usize::MAX || wanted.len() <= MAX_LISTED {
+            let found = self.ask(|debugger| debugger.elements(stream, wanted))?;
+            return Ok(self.list(found));
+        }
+        let ranges = wanted.clone().step_by(RANGE_LENGTH).map(|start| {
+            let range = start..wanted.end.min(start + RANGE_LENGTH);
+            let name = format!("{} … {}", stream.position(range.start), stream.position(range.end - 1));
+            let count = range.len();
+            self.handles.push(Handle::Elements(stream.clone(), range));
+            json!({"name": name, "value": "", "variablesReference": self.handles.len(), "indexedVariables": count})
+        });
+        Ok(json!({"variables": Value::from_iter(ranges)}))
+    }
+
+    fn list(&mut self, found: Vec<Variable>) -> Value {
         let variables = found.into_iter().map(|Variable { name, content }| {
             let mut variable = self.describe("value", content);
             variable["name"] = name.into();
             variable
         });
-        Ok(json!({"variables": Value::from_iter(variables)}))
+        json!({"variables": Value::from_iter(variables)})
     }
 
     pub(crate) fn evaluate(&mut self, arguments: &Value) -> Answer {
@@ -107,7 +139,10 @@ impl Adapter {
 
     /// What variables and results have in common. The text goes under `key`.
     fn describe(&mut self, key: &str, content: Content) -> Value {
-        let mut entry = json!({key: content.to_string(), "type": content.type_name(), "variablesReference": 0});
+        let mut entry = json!({key: content.to_string(), "variablesReference": 0});
+        if self.client.shows_types() {
+            entry["type"] = content.type_name().into();
+        }
         match content.indexed() {
             Some(count) => entry["indexedVariables"] = count.min(i32::MAX as usize).into(),
             None if content.parts().is_empty() => return entry,

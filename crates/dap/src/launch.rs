@@ -1,20 +1,13 @@
 //! A run from its start to its end.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-
 use cgis_debug::{Debugger, Event, Reason, Start};
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_driver::loader::describe;
-use cgis_run::Overrides;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Input;
-use crate::adapter::{Adapter, Answer, THREAD, read};
-
-/// The most dimensions that a stream has.
-const MAX_AXES: usize = 3;
+use crate::adapter::{Adapter, Answer, THREAD};
+use crate::arguments::Launch;
 
 /// How far a session has got.
 #[derive(Default)]
@@ -27,28 +20,19 @@ pub(crate) enum Phase {
     Ended,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Launch {
-    program: PathBuf,
-    run: Option<String>,
-    set: Option<BTreeMap<String, String>>,
-    element: Option<Vec<u32>>,
-    stop_on_entry: Option<bool>,
-    no_debug: Option<bool>,
-}
-
 impl Adapter {
     pub(crate) fn launch(&mut self, arguments: &Value) -> Answer {
-        let Launch { program, run, set, element, stop_on_entry, no_debug } = read(arguments)?;
+        let launch = Launch::read(arguments)?;
         if !matches!(self.phase, Phase::Fresh) {
             return Err("a session runs one program; start another session".into());
         }
-        if element.as_ref().is_some_and(|element| !(1..=MAX_AXES).contains(&element.len())) {
-            return Err("`element` is a position, such as [7] or [3, 4]".into());
+        // The process serves only this session, so it can go there as a whole.
+        if let Some(cwd) = &launch.cwd {
+            std::env::set_current_dir(cwd)
+                .map_err(|error| format!("cannot use `{}` as `cwd`: {}", cwd.display(), describe(&error)))?;
         }
-        let sets = set.iter().flatten().map(|(name, value)| format!("{name}={value}")).collect();
-        let overrides = Overrides { sets, ..Overrides::default() };
+        let overrides = launch.overrides();
+        let Launch { program, run, element, stop_on_entry, no_debug, .. } = launch;
         let (debugger, diagnostics) = Debugger::open(&program, run.as_deref(), &overrides);
         self.report(&diagnostics);
         if debugger.is_none() {
@@ -59,8 +43,8 @@ impl Adapter {
         }
         self.debugger = debugger;
         self.breakpoints.remember(&program);
-        self.breakpoints.ignored = no_debug == Some(true);
-        let start = Start { element, stop_on_entry: stop_on_entry == Some(true), stop_on_failure: true };
+        self.breakpoints.ignored = no_debug;
+        let start = Start { element, stop_on_entry, stop_on_failure: true };
         self.phase = Phase::Launched(if self.breakpoints.ignored { Start::default() } else { start });
         self.place_waiting();
         self.start_if_ready()
@@ -73,8 +57,9 @@ impl Adapter {
             let started = debugger.start(start.clone(), move |event| drop(queue.send(Input::Run(event))));
             started.map_err(|error| format!("cannot start the run: {}", describe(&error)))?;
             self.phase = Phase::Running;
+            self.event("thread", json!({"reason": "started", "threadId": THREAD}));
         }
-        Ok(json!({}))
+        Ok(Value::Null)
     }
 
     /// Passes on what the run says.

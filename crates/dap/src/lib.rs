@@ -4,6 +4,7 @@
 //! run's events from one queue, so an event never overtakes the response that led to it.
 
 mod adapter;
+mod arguments;
 mod breakpoints;
 mod inspect;
 mod launch;

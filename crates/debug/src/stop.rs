@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cgis_hir::{Database, Scope, Visible};
-use cgis_ir::{Access, Constant, Frame, Given, World, shape};
+use cgis_ir::{Access, Constant, Frame, Given, World};
 
 use super::data::{Data, spell};
 use super::map::{Map, Point, Setting};
@@ -75,10 +75,7 @@ impl<'a, 'data> Stop<'a, 'data> {
     pub(super) fn elements(&mut self, stream: &Elements, range: Range<usize>) -> Vec<Variable> {
         let element = |number: usize| {
             let value = Constant::new(stream.ty.clone(), self.data.element(&stream.view, number).ok()?);
-            Some(Variable {
-                name: spell(&shape::position(number as u64, &stream.shape)),
-                content: Content::Value(value),
-            })
+            Some(Variable { name: stream.position(number), content: Content::Value(value) })
         };
         (range.start..range.end.min(stream.count())).filter_map(element).collect()
     }

@@ -3,7 +3,9 @@
 use std::fmt;
 
 use cgis_driver::value::abridged;
-use cgis_ir::{Constant, StreamView, Type};
+use cgis_ir::{Constant, StreamView, Type, shape};
+
+use super::data::spell;
 
 /// The most characters of a value with an array in it. Its parts show the rest.
 const MAX_ARRAY_WIDTH: usize = 200;
@@ -36,6 +38,11 @@ impl Elements {
     /// How many there are.
     pub fn count(&self) -> usize {
         self.shape.iter().map(|&size| size as usize).product()
+    }
+
+    /// The position of the element with this number, as an index.
+    pub fn position(&self, number: usize) -> String {
+        spell(&shape::position(number as u64, &self.shape))
     }
 
     fn sizes(&self) -> String {
