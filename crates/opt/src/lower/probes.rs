@@ -56,14 +56,13 @@ impl Lowering<'_> {
         self.probe_breakpoints(frame);
     }
 
-    /// Before a statement, and before each test of a loop.
+    /// Before a statement, and before each test of a loop. The functions of a condition may have breakpoints too.
     pub(super) fn probe_breakpoints(&mut self, frame: &Frame) {
         let here = self.builder.statement;
         for breakpoint in self.instrumentation.breakpoints {
             if here != Some((breakpoint.function, breakpoint.stmt)) {
                 continue;
             }
-            let instrumentation = std::mem::take(&mut self.instrumentation);
             let holds = match &breakpoint.condition {
                 Some(condition) => {
                     let holds = self.call_for_value(frame, condition.function, &condition.args);
@@ -71,7 +70,6 @@ impl Lowering<'_> {
                 }
                 None => self.builder.bool(true),
             };
-            self.instrumentation = instrumentation;
             self.probe(Subject::Statement, Probe::Stop, &[holds]);
         }
     }
