@@ -55,7 +55,8 @@ fn a_faulty_argument_is_named() {
     let faulty = [
         ("cwd", json!("absent"), "cannot use `absent` as `cwd`"),
         ("element", json!("3, y"), "`element` must be a position"),
-        ("stopOnEntry", json!("yes"), "`stopOnEntry` must be true or false"),
+        ("stopOnEntry", json!("yes"), "`stopOnEntry` must be true, false or"),
+        ("step", json!(0), "`step` must be a whole number from 1"),
         ("set", json!("image"), "`set` must give names with values"),
         ("set", json!({"image": null}), "`set` cannot give `image` the value null"),
         ("set", json!({"image": [1, 2]}), "`int2`"),

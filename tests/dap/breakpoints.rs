@@ -148,3 +148,77 @@ fn a_breakpoint_that_is_removed_stops_no_more() {
     client.set("p.cgis", &[]);
     client.go_on().end(0);
 }
+
+#[test]
+fn only_a_breakpoint_that_can_stop_this_program_takes_the_place_of_the_entry() {
+    let cases = [
+        ("other.cgis", "sum = left", json!({}), "entry"),
+        ("p.cgis", "never = 1", json!({}), "entry"),
+        ("p.cgis", "sum = left", json!({"condition": "absent"}), "entry"),
+        ("p.cgis", "sum = left", json!({"logMessage": "here"}), "entry"),
+        ("p.cgis", "sum = left", json!({}), "breakpoint"),
+    ];
+    for (file, mark, fields, reason) in cases {
+        let folder = Folder::with(&[("p.cgis", BLUR), ("other.cgis", BLUR)]);
+        let mut client = Client::launch(folder, json!({"stopOnEntry": "auto"}));
+        client.set_with(file, &[(mark, fields)]);
+        client.ask("configurationDone", json!({}));
+        client.stop(reason);
+    }
+}
+
+#[test]
+fn an_element_that_reaches_no_breakpoint_says_so() {
+    let mut client = Client::run(BLUR, json!({"element": [0, 0], "stopOnEntry": "auto"}), &[("sum = 0", "")]);
+    assert_eq!(client.warning(), "The element [0, 0] has reached no breakpoint.\n");
+}
+
+#[test]
+fn a_faulty_condition_leaves_one_message_in_the_console() {
+    let mut client = Client::launch(Folder::program(BLUR), json!({}));
+    client.set("p.cgis", &[("sum = 0", "extra > 1")]);
+    let message =
+        "The breakpoint at p.cgis:21 is skipped, because the condition is faulty: there is no `extra` here.\n";
+    assert_eq!(client.warning(), message);
+    client.set("p.cgis", &[("sum = 0", "extra > 1"), ("never = 1", ""), ("for (int i", "i > 9")]);
+    client.ask("configurationDone", json!({}));
+    assert!(!client.end(0).contains("skipped"));
+}
+
+#[test]
+fn a_condition_that_fits_only_some_launches_says_so() {
+    let program = "PROGRAM p; INTERFACE extern inout int row<4>; extern inout int grid<2,2>;
+        CODE procedure k(inout int v) {
+            v += 1;
+        }
+        CONTROL forall (v in row) k(v);
+        forall (v in grid) k(v);
+        forall (w in row) w += 2;";
+    let mut client = Client::run(program, json!({}), &[("v += 1", "element.y == 1"), ("w += 2", "w == 0 and false")]);
+    assert!(client.warning().starts_with("The breakpoint at p.cgis:3 is skipped in some calls, because the condition"));
+    client.stop("breakpoint");
+    assert_eq!(client.value("element"), "[0, 1]");
+    client.set("p.cgis", &[]);
+    assert!(!client.go_on().end(0).contains("skipped"));
+}
+
+#[test]
+fn a_condition_that_fails_when_it_is_evaluated_stops_in_that_element_and_says_why() {
+    let program = "PROGRAM p; INTERFACE extern inout int n<300>;
+        //@ n = x
+        CODE
+        procedure strict(in int v, out int r) { assert(v != 200); r = v; }
+        procedure stuck(in int v, out int r) { r = v; while (r == 200) {} }
+        procedure k(inout int v) {
+            v += 1;
+        }
+        CONTROL forall (v in n) k(v);";
+    for (condition, why) in [("strict(v) < 0", "an assertion fails"), ("stuck(v) < 0", "has not ended")] {
+        let mut client = Client::run(program, json!({}), &[("v += 1", condition)]);
+        let warning = client.warning();
+        assert!(warning.contains("p.cgis:7") && warning.contains(why), "{warning}");
+        client.stop("breakpoint");
+        assert_eq!(client.value("element"), "200");
+        client.go_on().end(0);
+    }
+}

@@ -59,7 +59,16 @@ impl Client {
 
     /// Replaces a file's breakpoints, each given by a part of its line and a condition.
     pub(crate) fn set(&mut self, file: &str, breakpoints: &[(&str, &str)]) -> Vec<Value> {
-        let wanted = breakpoints.iter().map(|(mark, text)| json!({"line": self.line(file, mark), "condition": text}));
+        self.set_with(file, &Vec::from_iter(breakpoints.iter().map(|&(mark, text)| (mark, json!({"condition": text})))))
+    }
+
+    /// The same, with all of a breakpoint's fields but its line.
+    pub(crate) fn set_with(&mut self, file: &str, breakpoints: &[(&str, Value)]) -> Vec<Value> {
+        let wanted = breakpoints.iter().map(|(mark, fields)| {
+            let mut breakpoint = fields.clone();
+            breakpoint["line"] = self.line(file, mark).into();
+            breakpoint
+        });
         let arguments = json!({"source": {"path": self.folder.path(file)}, "breakpoints": Value::from_iter(wanted)});
         self.ask("setBreakpoints", arguments)["breakpoints"].as_array().unwrap().clone()
     }
@@ -109,6 +118,17 @@ impl Client {
             let is_final = |event: &Value| event["event"] == "stopped" || event["event"] == "terminated";
             assert!(!self.events.iter().any(is_final), "no `{kind}` among {:#?}", self.events);
             self.events.push_back(self.messages.recv_timeout(PATIENCE).unwrap());
+        }
+    }
+
+    /// The text of the next output that the user must not miss.
+    #[track_caller]
+    pub(crate) fn warning(&mut self) -> String {
+        loop {
+            let output = self.event("output");
+            if output["category"] == "important" {
+                return text(&output["output"]);
+            }
         }
     }
 

@@ -8,6 +8,8 @@ mod client;
 #[allow(dead_code, reason = "other suites use the rest")]
 #[path = "../common/mod.rs"]
 mod common;
+mod hits;
+mod run_steps;
 mod session;
 mod stepping;
 mod steps;

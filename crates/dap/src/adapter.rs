@@ -180,6 +180,8 @@ impl Adapter {
         Ok(json!({
             "supportsConfigurationDoneRequest": true,
             "supportsConditionalBreakpoints": true,
+            "supportsHitConditionalBreakpoints": true,
+            "supportsLogPoints": true,
             "supportsEvaluateForHovers": true,
             "supportsTerminateRequest": true,
         }))

@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use cgis_debug::StopOnEntry;
 use cgis_run::Overrides;
 use serde_json::Value;
 
@@ -18,7 +19,10 @@ pub(crate) struct Launch {
     pub(crate) run: Option<String>,
     set: Vec<(String, Setting)>,
     pub(crate) element: Option<Vec<u32>>,
-    pub(crate) stop_on_entry: bool,
+    pub(crate) step: Option<u32>,
+    /// Whether that step was seen in a play.
+    pub(crate) played: bool,
+    pub(crate) stop_on_entry: StopOnEntry,
     pub(crate) no_debug: bool,
 }
 
@@ -42,7 +46,10 @@ impl Launch {
             run: read(arguments, "run", "the name of a run", text)?,
             set: settings(&arguments["set"])?,
             element: read(arguments, "element", "a position, such as [7] or [3, 4]", position)?,
-            stop_on_entry: switch("stopOnEntry")?,
+            step: read(arguments, "step", "a whole number from 1", step)?,
+            played: switch("played")?,
+            stop_on_entry: read(arguments, "stopOnEntry", "true, false or \"auto\"", stop_on_entry)?
+                .unwrap_or_default(),
             no_debug: switch("noDebug")?,
         })
     }
@@ -94,6 +101,17 @@ fn text(value: &Value) -> Option<String> {
 
 fn flag(value: &Value) -> Option<bool> {
     text(value)?.trim().parse().ok()
+}
+
+fn stop_on_entry(value: &Value) -> Option<StopOnEntry> {
+    if value == "auto" {
+        return Some(StopOnEntry::WithoutBreakpoints);
+    }
+    flag(value).map(|stops| if stops { StopOnEntry::Always } else { StopOnEntry::Never })
+}
+
+fn step(value: &Value) -> Option<u32> {
+    text(value)?.trim().parse().ok().filter(|&step| step > 0)
 }
 
 /// A list of indices, one index, or a text such as `3, 4` or `[3, 4]`.

@@ -1,9 +1,9 @@
 //! Breakpoints, and the files that they are in.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use cgis_debug::{Breakpoint, Source};
+use cgis_debug::{Breakpoint, Placement, Source};
 use cgis_project::library;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,8 +16,9 @@ pub(crate) struct Breakpoints {
     /// Whether this is a run without debugging.
     pub(crate) ignored: bool,
     last_id: u32,
-    /// Those that came before the program did.
-    waiting: BTreeMap<PathBuf, Vec<Breakpoint>>,
+    by_file: BTreeMap<PathBuf, Vec<Breakpoint>>,
+    /// The ids of those whose fault the user has been told of.
+    warned_of: HashSet<u32>,
     /// The client's paths by the real ones, so that it does not open a file twice.
     spellings: HashMap<PathBuf, PathBuf>,
 }
@@ -34,9 +35,12 @@ struct File {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Wanted {
     line: u32,
     condition: Option<String>,
+    hit_condition: Option<String>,
+    log_message: Option<String>,
 }
 
 impl Breakpoints {
@@ -64,46 +68,78 @@ impl Breakpoints {
 impl Adapter {
     pub(crate) fn set_breakpoints(&mut self, arguments: &Value) -> Answer {
         let Request { source: File { path }, breakpoints } = read(arguments)?;
-        let number = |Wanted { line, condition }| {
-            self.breakpoints.last_id += 1;
-            let condition = condition.filter(|text| !text.trim().is_empty());
-            Breakpoint { id: self.breakpoints.last_id, line: line.saturating_sub(self.client.first_line()), condition }
-        };
-        let wanted = breakpoints.unwrap_or_default().into_iter().map(number).collect();
+        let mut earlier = self.breakpoints.by_file.remove(&path).unwrap_or_default();
+        let wanted = breakpoints.unwrap_or_default().into_iter().map(|it| self.number(it, &mut earlier)).collect();
         self.breakpoints.remember(&path);
-        Ok(json!({"breakpoints": self.place(path, wanted)}))
+        self.breakpoints.by_file.insert(path.clone(), wanted);
+        Ok(json!({"breakpoints": self.place(&path)}))
+    }
+
+    /// Gives a breakpoint its id. A client sends all those of a file when one changes, so the others keep theirs.
+    fn number(&mut self, wanted: Wanted, earlier: &mut Vec<Breakpoint>) -> Breakpoint {
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let new = Breakpoint {
+            id: self.breakpoints.last_id + 1,
+            line: wanted.line.saturating_sub(self.client.first_line()),
+            condition: given(wanted.condition),
+            hit_count: given(wanted.hit_condition),
+            log_message: given(wanted.log_message),
+        };
+        if let Some(index) = earlier.iter().position(|old| Breakpoint { id: new.id, ..old.clone() } == new) {
+            return earlier.remove(index);
+        }
+        self.breakpoints.last_id = new.id;
+        new
     }
 
     /// Places the breakpoints that came before the program, and tells the client what became of them.
     pub(crate) fn place_waiting(&mut self) {
-        for (path, wanted) in std::mem::take(&mut self.breakpoints.waiting) {
-            for breakpoint in self.place(path, wanted) {
+        for path in self.breakpoints.by_file.keys().cloned().collect::<Vec<_>>() {
+            for breakpoint in self.place(&path) {
                 self.event("breakpoint", json!({"reason": "changed", "breakpoint": breakpoint}));
             }
         }
     }
 
-    fn place(&mut self, path: PathBuf, wanted: Vec<Breakpoint>) -> Vec<Value> {
-        let (placed, reason) = match &mut self.debugger {
-            Some(_) if self.breakpoints.ignored => {
-                (vec![Err("this is a run without debugging".into()); wanted.len()], "failed")
-            }
+    fn place(&mut self, path: &Path) -> Vec<Value> {
+        let wanted = self.breakpoints.by_file[path].clone();
+        let unreached = |why| vec![Placement::Unreached(why); wanted.len()];
+        let placements = match &mut self.debugger {
+            Some(_) if self.breakpoints.ignored => unreached("this is a run without debugging"),
             Some(debugger) => {
-                let source = library::module_at(&path).map_or(Source::File(path), Source::Library);
-                (debugger.set_breakpoints(&source, &wanted), "failed")
+                let source = library::module_at(path).map_or(Source::File(path.into()), Source::Library);
+                debugger.set_breakpoints(&source, &wanted)
             }
-            None => {
-                self.breakpoints.waiting.insert(path, wanted.clone());
-                (vec![Err("no program is running".into()); wanted.len()], "pending")
-            }
+            None => unreached("no program is running"),
         };
-        let first = u64::from(self.client.first_line());
-        let describe = |(Breakpoint { id, line, .. }, placed): (Breakpoint, Result<u32, String>)| match placed {
-            Ok(line) => json!({"id": id, "verified": true, "line": u64::from(line) + first}),
-            Err(why) => {
-                json!({"id": id, "verified": false, "line": u64::from(line) + first, "reason": reason, "message": why})
-            }
+        for (breakpoint, placement) in wanted.iter().zip(&placements) {
+            self.warn_of_fault(path, breakpoint, placement);
+        }
+        wanted.iter().zip(placements).map(|(breakpoint, placement)| self.outcome(breakpoint, placement)).collect()
+    }
+
+    /// An editor shows a breakpoint's message only while the session lasts, which may be an instant.
+    fn warn_of_fault(&mut self, path: &Path, breakpoint: &Breakpoint, placement: &Placement) {
+        let (extent, fault) = match placement {
+            Placement::Faulty(fault) => ("is skipped", fault),
+            Placement::Placed { fault: Some(fault), .. } => ("is skipped in some calls", fault),
+            Placement::Placed { fault: None, .. } | Placement::Unreached(_) => return,
         };
-        wanted.into_iter().zip(placed).map(describe).collect()
+        if self.breakpoints.warned_of.insert(breakpoint.id) {
+            let (name, line) = (path.file_name().unwrap_or_default().display(), u64::from(breakpoint.line) + 1);
+            self.warn(&format!("The breakpoint at {name}:{line} {extent}, because {fault}."));
+        }
+    }
+
+    /// A breakpoint as the protocol has it.
+    fn outcome(&self, &Breakpoint { id, line, .. }: &Breakpoint, placement: Placement) -> Value {
+        let number = |line| u64::from(line) + u64::from(self.client.first_line());
+        let why = match placement {
+            Placement::Placed { line, .. } => return json!({"id": id, "verified": true, "line": number(line)}),
+            Placement::Unreached(why) => why.into(),
+            Placement::Faulty(fault) => fault,
+        };
+        let reason = if self.debugger.is_some() { "failed" } else { "pending" };
+        json!({"id": id, "verified": false, "line": number(line), "reason": reason, "message": why})
     }
 }

@@ -32,7 +32,7 @@ impl Adapter {
                 .map_err(|error| format!("cannot use `{}` as `cwd`: {}", cwd.display(), describe(&error)))?;
         }
         let overrides = launch.overrides();
-        let Launch { program, run, element, stop_on_entry, no_debug, .. } = launch;
+        let Launch { program, run, element, step, played, stop_on_entry, no_debug, .. } = launch;
         let (debugger, diagnostics) = Debugger::open(&program, run.as_deref(), &overrides);
         self.report(&diagnostics);
         if debugger.is_none() {
@@ -41,10 +41,13 @@ impl Adapter {
             });
             return Err(first.unwrap_or_default());
         }
+        if let Some(debugger) = debugger.as_ref().filter(|_| played) {
+            self.warn(&difference_from_play(&debugger.signals_of_a_play()));
+        }
         self.debugger = debugger;
         self.breakpoints.remember(&program);
         self.breakpoints.ignored = no_debug;
-        let start = Start { element, stop_on_entry, stop_on_failure: true };
+        let start = Start { element, step, stop_on_entry, stop_on_failure: true };
         self.phase = Phase::Launched(if self.breakpoints.ignored { Start::default() } else { start });
         self.place_waiting();
         self.start_if_ready()
@@ -67,25 +70,10 @@ impl Adapter {
         match event {
             _ if !matches!(self.phase, Phase::Running) => {}
             Event::Note(text) => self.output("console", &format!("{text}\n")),
+            Event::Warning(text) => self.warn(&text),
+            Event::Logged(line) => self.output("stdout", &format!("{line}\n")),
             Event::Printed(lines) => self.output("stdout", &(self.wording.printed)(&lines)),
-            Event::Stopped(reason) => {
-                let mut body = json!({"threadId": THREAD, "allThreadsStopped": true});
-                body["reason"] = match reason {
-                    Reason::Entry => "entry".into(),
-                    Reason::Step => "step".into(),
-                    Reason::Pause => "pause".into(),
-                    Reason::Assertion(message) => {
-                        body["description"] = "Paused on a failed assertion".into();
-                        body["text"] = message.into();
-                        "exception".into()
-                    }
-                    Reason::Breakpoints(ids) => {
-                        body["hitBreakpointIds"] = ids.into();
-                        "breakpoint".into()
-                    }
-                };
-                self.event("stopped", body);
-            }
+            Event::Stopped { reason, step } => self.event("stopped", stopped(reason, step)),
             Event::Ended(report) => {
                 self.report(&report.diagnostics);
                 if report.steps > 0 {
@@ -105,6 +93,11 @@ impl Adapter {
         }
     }
 
+    /// Queues a sentence that stays in the console, and that an editor may also show as a notification.
+    pub(crate) fn warn(&mut self, text: &str) {
+        self.output("important", &format!("{text}\n"));
+    }
+
     fn report(&mut self, diagnostics: &[Diagnostic]) {
         for diagnostic in diagnostics {
             self.output(
@@ -113,4 +106,33 @@ impl Adapter {
             );
         }
     }
+}
+
+/// The body of the event that tells of a stop.
+fn stopped(reason: Reason, step: Option<u32>) -> Value {
+    let (name, words) = match reason {
+        Reason::Entry => ("entry", "Paused on entry"),
+        Reason::Step => ("step", "Paused"),
+        Reason::Pause => ("pause", "Paused"),
+        Reason::Assertion(_) => ("exception", "Paused on a failed assertion"),
+        Reason::Breakpoints(_) => ("breakpoint", "Paused on a breakpoint"),
+    };
+    let description = step.map_or(words.into(), |step| format!("{words} in step {step}"));
+    let mut body = json!({"threadId": THREAD, "allThreadsStopped": true, "reason": name, "description": description});
+    match reason {
+        Reason::Assertion(message) => body["text"] = message.into(),
+        Reason::Breakpoints(ids) => body["hitBreakpointIds"] = ids.into(),
+        Reason::Entry | Reason::Step | Reason::Pause => {}
+    }
+    body
+}
+
+/// What a run from the start cannot do as a play did it. `signals` are those of the play that the program reads.
+fn difference_from_play(signals: &[&str]) -> String {
+    let repeated = "The debugger runs the program again from its start, with the present text and inputs.";
+    if signals.is_empty() {
+        return format!("{repeated} If you changed either during the play, the data differs from what you saw.");
+    }
+    let names = signals.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+    format!("The data of the play cannot be reproduced, because its `each` lines read {names}. {repeated}")
 }

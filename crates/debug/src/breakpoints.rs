@@ -1,30 +1,56 @@
-//! From lines and conditions to the points that they apply to.
+//! From the breakpoints that a user sets to the points that they apply to.
 
+mod hit_count;
+mod hits;
+mod log_message;
+mod search;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cgis_hir::{Database, File, Holder, Probe};
-use cgis_ir::{Arena, Arg, Binding, Expr, ExprKind, Function, FunctionId, KernelId, Target};
+use cgis_hir::{Database, File, Probe, Scope};
+use cgis_ir::KernelId;
 
-use super::data::Data;
+use self::hit_count::HitCount;
+pub(super) use self::hits::Tally;
+use self::log_message::LogMessage;
 use super::map::{Map, Point, Setting, Spot};
 
 /// A breakpoint as the user sets it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Breakpoint {
+    /// One that is set again with the same id goes on counting its hits.
     pub id: u32,
     /// From 0.
     pub line: u32,
     pub condition: Option<String>,
+    /// Which hits count, such as `>= 5`.
+    pub hit_count: Option<String>,
+    /// What to print instead of stopping, with expressions in braces.
+    pub log_message: Option<String>,
+}
+
+/// What has become of a breakpoint.
+#[derive(Clone, Debug)]
+pub enum Placement {
+    /// It has moved to this line. With a `fault`, its texts fit only some of the launches or calls that come there.
+    Placed { line: u32, fault: Option<String> },
+    /// The run cannot come to it, for this reason.
+    Unreached(&'static str),
+    /// One of its texts has this fault.
+    Faulty(String),
 }
 
 /// One breakpoint at one point, in one setting.
 #[derive(Clone)]
 pub(super) struct Trap {
-    pub(super) id: u32,
+    id: u32,
     file: File,
     point: Point,
     setting: Setting,
-    pub(super) condition: Option<Arc<Probe>>,
+    condition: Option<Arc<Probe>>,
+    hit_count: Option<HitCount>,
+    log_message: Option<Arc<LogMessage>>,
 }
 
 /// All breakpoints.
@@ -32,42 +58,61 @@ pub(super) struct Trap {
 pub(super) struct Traps(Vec<Trap>);
 
 impl Traps {
-    /// Replaces those of `file`. Returns the line of each new one, or why it has none.
+    /// Replaces those of `file`.
     pub(super) fn replace(
         &mut self,
         db: &Database,
         map: &Map,
         file: Option<File>,
         wanted: &[Breakpoint],
-    ) -> Vec<Result<u32, String>> {
-        self.0.retain(|trap| Some(trap.file) != file);
-        let add = |wanted| self.add(db, map, file.ok_or("this file is not part of the program")?, wanted);
-        wanted.iter().map(add).collect()
+    ) -> Vec<Placement> {
+        let Some(file) = file else {
+            return vec![Placement::Unreached("this file is not part of the program"); wanted.len()];
+        };
+        self.0.retain(|trap| trap.file != file);
+        wanted.iter().map(|wanted| self.add(db, map, file, wanted)).collect()
     }
 
-    fn add(&mut self, db: &Database, map: &Map, file: File, wanted: &Breakpoint) -> Result<u32, String> {
+    fn add(&mut self, db: &Database, map: &Map, file: File, wanted: &Breakpoint) -> Placement {
         let mut spots: Vec<(Point, Spot)> = map.spots.iter().map(|(point, spot)| (*point, *spot)).collect();
         spots.retain(|(_, spot)| spot.file == file && spot.breaks && spot.at.line >= wanted.line);
         spots.sort_by_key(|(_, spot)| spot.span.start);
-        let first = spots.first().filter(|(_, spot)| may_move(db, wanted.line, spot));
-        let line = first.ok_or("CONTROL reaches no statement here")?.1.at.line;
-        let (known, mut fault) = (self.0.len(), None);
+        let Some((_, first)) = spots.first().filter(|(_, spot)| may_move(db, wanted.line, spot)) else {
+            return Placement::Unreached("CONTROL reaches no statement here");
+        };
+        let (line, known) = (first.at.line, self.0.len());
+        // The texts need fit only one statement of the line, since a name may be declared there. They should do so in
+        // each instance of its procedure, and in each setting.
+        let mut faults = BTreeMap::new();
         for &(point, _) in spots.iter().take_while(|(_, spot)| spot.at.line == line) {
             for setting in map.settings(point) {
-                let condition =
-                    wanted.condition.as_ref().map(|text| map.scope(db, point, setting).probe(db, text, true));
-                match condition.transpose() {
-                    Ok(probe) => {
-                        self.0.push(Trap { id: wanted.id, file, point, setting, condition: probe.map(Arc::new) })
+                let case = (point.function().map(|function| function.index()), setting);
+                match Trap::new(db, &map.scope(db, point, setting), wanted, file, point, setting) {
+                    Ok(trap) => {
+                        self.0.push(trap);
+                        faults.insert(case, None);
                     }
-                    Err(message) => fault = Some(message),
+                    Err(fault) => {
+                        faults.entry(case).or_insert(Some(fault));
+                    }
                 }
             }
         }
-        match fault.filter(|_| self.0.len() == known) {
-            Some(message) => Err(format!("the condition is faulty: {message}")),
-            None => Ok(line),
+        // A line such as `forall (v in S) v = 0;` is both a step and a kernel, and the texts are meant for one of them.
+        let is_in_kernel = self.0[known..].iter().any(|trap| trap.point.function().is_some());
+        let is_step = self.0[known..].iter().any(|trap| trap.point.function().is_none());
+        if self.0.len() > known {
+            faults.retain(|(function, _), _| if function.is_some() { is_in_kernel } else { is_step });
         }
+        match faults.into_values().flatten().last() {
+            Some(fault) if self.0.len() == known => Placement::Faulty(fault),
+            fault => Placement::Placed { line, fault },
+        }
+    }
+
+    /// Whether there is one that is no log point.
+    pub(super) fn can_stop(&self) -> bool {
+        self.0.iter().any(|trap| trap.log_message.is_none())
     }
 
     /// Those at `point`, in this setting.
@@ -86,37 +131,27 @@ impl Traps {
 }
 
 impl Trap {
-    /// This as the back end looks for it in `data`. What its condition needs is added to `functions`.
-    ///
-    /// A condition that reads a stream which the function lacks is left out, so that it is tested in each element.
-    pub(super) fn for_search(&self, functions: &mut Arena<Function>, data: &mut Data) -> Option<cgis_exec::Breakpoint> {
-        let Point::In(function, Some(stmt)) = self.point else { return None };
-        let condition = self.condition.as_ref().and_then(|probe| {
-            let args = probe.args.iter().map(|holder| argument(holder, &mut functions[function], data));
-            let args = args.collect::<Option<_>>()?;
-            let base = functions.len();
-            let moved = |id: &FunctionId| FunctionId::new(base + id.index());
-            for added in probe.functions.values() {
-                functions
-                    .push(Function { callees: added.callees.values().iter().map(moved).collect(), ..added.clone() });
-            }
-            Some(cgis_exec::Condition { function: moved(&probe.function), args })
-        });
-        Some(cgis_exec::Breakpoint { function, stmt, condition })
+    fn new(
+        db: &Database,
+        scope: &Scope,
+        wanted: &Breakpoint,
+        file: File,
+        point: Point,
+        setting: Setting,
+    ) -> Result<Self, String> {
+        let condition = wanted.condition.as_ref().map(|text| scope.probe(db, text, true).map(Arc::new));
+        let hit_count = wanted.hit_count.as_deref().map(HitCount::parse);
+        let log_message = wanted.log_message.as_ref().map(|text| LogMessage::new(db, scope, text).map(Arc::new));
+        Ok(Self {
+            id: wanted.id,
+            file,
+            point,
+            setting,
+            condition: condition.transpose().map_err(|fault| format!("the condition is faulty: {fault}"))?,
+            hit_count: hit_count.transpose().map_err(|fault| format!("the hit count is faulty: {fault}"))?,
+            log_message: log_message.transpose().map_err(|fault| format!("the log message is faulty: {fault}"))?,
+        })
     }
-}
-
-/// What `function` passes to a condition for `holder`. A global value is a constant, since no launch changes it.
-fn argument(holder: &Holder, function: &mut Function, data: &mut Data) -> Option<Arg> {
-    let value = match holder {
-        Holder::Variable(variable) => return Some(Arg::Place((*variable).into())),
-        Holder::Stream(stream) => return Some(Arg::Stream(*stream, Vec::new())),
-        Holder::Global(Binding::Scalar(view)) => data.driver.value(view).ok()?,
-        Holder::Global(Binding::Size(size)) => data.driver.value(Target::Size(*size)).ok()?,
-        Holder::Global(Binding::Element(_) | Binding::Stream(_)) => return None,
-        Holder::Extent(..) | Holder::Position | Holder::Counter(_) => unreachable!("a condition finds these by itself"),
-    };
-    Some(Arg::Value(function.exprs.push(Expr { ty: value.ty.clone(), kind: ExprKind::Constant(value) })))
 }
 
 /// Whether a breakpoint on `line` means `spot`: it stays within its procedure, or within CONTROL.

@@ -10,7 +10,7 @@ use cgis_ir::{
 };
 
 /// The most statements that an expression of the user's may run.
-const PROBE_FUEL: u64 = 1_000_000;
+pub(super) const PROBE_FUEL: u64 = 1_000_000;
 
 /// The data, and a position in it.
 pub(super) struct Data<'a> {
@@ -106,8 +106,8 @@ impl<'a> Data<'a> {
         let run = |args| Evaluator::new(&probe.functions, PROBE_FUEL).within(self).call_with(probe.function, args);
         match args.and_then(run) {
             Ok(mut results) => Ok(results.pop().expect("the last parameter of a probe is its value")),
-            Err(Stuck::OutOfFuel) => Err(format!("this has not ended after {PROBE_FUEL} statements")),
-            Err(Stuck::Failed) => Err("an assertion fails in this".into()),
+            Err(Stuck::OutOfFuel) => Err(format!("it has not ended after {PROBE_FUEL} statements")),
+            Err(Stuck::Failed) => Err("an assertion fails in it".into()),
             Err(Stuck::NeedsStreams | Stuck::Ended) => Err("the data cannot be read".into()),
         }
     }

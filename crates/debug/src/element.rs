@@ -87,7 +87,7 @@ impl<'a> Guided<'a> {
         let is_reversed = matches!(target, FoldTarget::Prefixes(_, direction) if direction.is_reversed);
         let mut results: HashMap<Vec<u32>, Vec<Bits>> = HashMap::new();
         for turn in 0..tour.count() {
-            let traps = self.guide.requests.get().traps.clone();
+            let traps = self.guide.traps();
             if !self.guide.pace.enters() && traps.within(&self.guide.map, tour.kernel, &self.guide.hit).is_empty() {
                 break;
             }

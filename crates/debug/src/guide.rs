@@ -1,5 +1,6 @@
 //! Decides at each point whether to stop, and serves the user while the run stands.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
@@ -9,19 +10,29 @@ use cgis_hir::Database;
 use cgis_ir::{Frame, StepId, Stuck};
 use cgis_run::Executor;
 
+use super::breakpoints::{Tally, Traps};
 use super::data::{Data, spell};
 use super::map::{Map, Point, Setting};
 use super::output::Output;
 use super::pace::{Goal, Pace};
 use super::stop::Stop;
-use super::{Event, Order, Reason, Shared, Start};
+use super::{Event, Order, Reason, Shared, Start, StopOnEntry};
 
 /// The debugger's half on the thread of the run.
 pub(super) struct Guide {
-    db: Database,
+    pub(super) db: Database,
     pub(super) map: Arc<Map>,
     pub(super) requests: Shared,
     pub(super) pace: Pace,
+    /// Where to stop in the first step that is debugged, if anywhere.
+    entry: Option<Goal>,
+    /// The step of the run, which is one execution of CONTROL, from 1.
+    run_step: u32,
+    /// The first of those in which breakpoints are in force.
+    first_step: u32,
+    has_several_steps: bool,
+    /// Whether the run has stopped anywhere so far.
+    has_stopped: bool,
     /// The only element to stop in.
     pub(super) element: Option<Vec<u32>>,
     /// Whether some launch has had that element.
@@ -29,6 +40,8 @@ pub(super) struct Guide {
     /// The breakpoints without a condition that this launch has hit, and how many of them in earlier elements.
     pub(super) hit: Vec<u32>,
     pub(super) spent: usize,
+    /// By the id of a breakpoint.
+    pub(super) tallies: BTreeMap<u32, Tally>,
     /// Something to tell the user at the next stop in a procedure.
     pub(super) caveat: Option<&'static str>,
     /// Whether to stop at an assertion that fails.
@@ -46,31 +59,50 @@ impl Guide {
         db: Database,
         map: Arc<Map>,
         requests: Shared,
-        Start { element, stop_on_entry, stop_on_failure }: Start,
+        start: Start,
+        has_several_steps: bool,
         orders: Receiver<Order>,
         tell: Arc<dyn Fn(Event) + Send + Sync>,
     ) -> Self {
-        let entry = if element.is_some() { Goal::ElementEntry } else { Goal::Entry };
-        let pace = Pace::new(if stop_on_entry { entry } else { Goal::None });
-        let output = Output::new(&map.program);
-        let (found_element, hit, spent, caveat, steps, told) = Default::default();
+        let stops_on_entry = match start.stop_on_entry {
+            StopOnEntry::Never => false,
+            StopOnEntry::Always => true,
+            StopOnEntry::WithoutBreakpoints => !requests.get().traps.can_stop(),
+        };
+        let entry = if start.element.is_some() { Goal::ElementEntry } else { Goal::Entry };
         Self {
             db,
+            output: Output::new(&map.program),
             map,
             requests,
-            pace,
-            element,
-            found_element,
-            hit,
-            spent,
-            caveat,
-            stop_on_failure,
-            output,
-            steps,
-            told,
+            pace: Pace::new(),
+            entry: stops_on_entry.then_some(entry),
+            run_step: 0,
+            first_step: start.step.unwrap_or(1),
+            has_several_steps,
+            element: start.element,
+            found_element: false,
+            has_stopped: false,
+            hit: Vec::new(),
+            spent: 0,
+            tallies: BTreeMap::new(),
+            caveat: None,
+            stop_on_failure: start.stop_on_failure,
+            steps: Vec::new(),
+            told: Vec::new(),
             orders,
             tell,
         }
+    }
+
+    /// The breakpoints that are in force.
+    pub(super) fn traps(&self) -> Arc<Traps> {
+        if self.run_step < self.first_step { Arc::default() } else { self.requests.get().traps.clone() }
+    }
+
+    /// The step that the run is in, unless it has only one.
+    pub(super) fn step_to_name(&self) -> Option<u32> {
+        self.has_several_steps.then_some(self.run_step)
     }
 
     /// Stops at `point` if there is a reason to. `frame` is the running procedure.
@@ -78,26 +110,13 @@ impl Guide {
         let Some(spot) = self.map.spots.get(&point).copied() else { return Ok(()) };
         let is_seen = |frame: &&Frame| !self.map.program.sources.functions[frame.function.index()].glue;
         let depth = self.pace.level + frame.map_or(0, |frame| frame.chain().filter(is_seen).count());
-        let (traps, pause) = {
+        let pause = {
             let requests = self.requests.get();
-            (!requests.ended).then(|| (requests.traps.clone(), requests.pause)).ok_or(Stuck::Ended)?
+            (!requests.ended).then_some(requests.pause).ok_or(Stuck::Ended)?
         };
         let goal = self.pace.arrive(point, &spot, depth);
-        let mut hits = Vec::new();
         let expansion = self.steps.last().and_then(|step| step.expansion());
-        for trap in traps.at(point, Setting { expansion, axes: data.domain().len() as u8 }) {
-            if self.pace.has_stopped() || self.hit[..self.spent].contains(&trap.id) {
-                continue;
-            }
-            match trap.condition.as_ref().map(|condition| data.probe(condition, frame)) {
-                Some(Ok(holds)) if holds == [0] => continue,
-                Some(Ok(_)) => {}
-                Some(Err(why)) => self.note(format!("The condition on line {} has no value: {why}.", spot.at.line + 1)),
-                None if self.hit.contains(&trap.id) => {}
-                None => self.hit.push(trap.id),
-            }
-            hits.push(trap.id);
-        }
+        let hits = self.meet_breakpoints(point, Setting { expansion, axes: data.domain().len() as u8 }, frame, data);
         let reason =
             (!hits.is_empty()).then_some(Reason::Breakpoints(hits)).or(goal).or(pause.then_some(Reason::Pause));
         if let Some(reason) = reason {
@@ -114,9 +133,11 @@ impl Guide {
         if let Some(caveat) = self.caveat.filter(|_| frame.is_some()) {
             self.note(caveat.into());
         }
-        let mut stop = Stop::new(&self.db, &self.map, &self.steps, frame, data);
+        self.has_stopped = true;
+        let step = self.step_to_name();
+        let mut stop = Stop::new(&self.db, &self.map, step, &self.steps, frame, data);
         self.requests.change(|requests| (requests.stopped, requests.pause) = (true, false));
-        (self.tell)(Event::Stopped(reason));
+        (self.tell)(Event::Stopped { reason, step });
         loop {
             match self.orders.recv().map_err(|_| Stuck::Ended)? {
                 Order::Inspect(look) => look(&mut stop),
@@ -129,10 +150,32 @@ impl Guide {
     }
 
     /// Tells the user something, once.
-    fn note(&mut self, text: String) {
+    pub(super) fn note(&mut self, text: String) {
+        self.tell_once(Event::Note, text);
+    }
+
+    /// The same for what the user must not miss.
+    pub(super) fn warn(&mut self, text: String) {
+        self.tell_once(Event::Warning, text);
+    }
+
+    fn tell_once(&mut self, event: fn(String) -> Event, text: String) {
         if !self.told.contains(&text) {
             self.told.push(text.clone());
-            (self.tell)(Event::Note(text));
+            (self.tell)(event(text));
+        }
+    }
+
+    /// Notes that CONTROL is executed once more.
+    fn begin_run_step(&mut self) {
+        self.run_step += 1;
+        if self.run_step == self.first_step {
+            self.pace.goal = self.entry.unwrap_or(self.pace.goal);
+            // The lines of earlier steps must not crowd out those of the step that is wanted.
+            if let Some(left_out) = self.output.left_out() {
+                self.note(left_out);
+            }
+            self.output.start_again();
         }
     }
 
@@ -168,6 +211,7 @@ impl Executor for Guide {
             );
         }
         self.show_printed(driver);
+        self.begin_run_step();
         let mut cursor = driver.begin()?;
         while let Some(step) = cursor.step() {
             let point = self.move_to(&cursor, step);
@@ -190,8 +234,20 @@ impl Drop for Guide {
         if let Some(left_out) = self.output.left_out() {
             self.note(left_out);
         }
-        if let Some(element) = self.element.take().filter(|_| !self.found_element) {
-            self.note(format!("No launch had an element {}, so none was stopped in.", spell(&element)));
+        self.tell_of_unmet_hit_counts();
+        if self.run_step < self.first_step {
+            if self.run_step > 0 {
+                self.warn(format!(
+                    "The run has ended in step {}, and so has no step {}.",
+                    self.run_step, self.first_step
+                ));
+            }
+        } else if let Some(element) = self.element.take().map(|element| spell(&element)) {
+            if !self.found_element {
+                self.warn(format!("No launch had an element {element}, so none was stopped in."));
+            } else if !self.has_stopped && self.traps().can_stop() && self.tallies.is_empty() {
+                self.warn(format!("The element {element} has reached no breakpoint."));
+            }
         }
     }
 }

@@ -47,11 +47,12 @@ impl Guide {
         }
         loop {
             let attention = Watch::default();
-            let (traps, pause) = {
+            let pause = {
                 let mut requests = self.requests.get();
                 requests.attention = attention.clone();
-                (requests.traps.clone(), requests.pause)
+                requests.pause
             };
+            let traps = self.traps();
             self.carry_on(driver)?;
             if pause {
                 self.pause(driver, &tour)?;
@@ -82,7 +83,7 @@ impl Guide {
             } else {
                 let mut functions = map.program.functions.clone();
                 let data = &mut Data::new(driver);
-                let wanted: Vec<_> = live.iter().filter_map(|trap| trap.for_search(&mut functions, data)).collect();
+                let wanted: Vec<_> = live.iter().flat_map(|trap| trap.for_search(&mut functions, data)).collect();
                 driver.set_watch(attention.clone());
                 driver.first_hit(tour.kernel, from, &wanted, &functions)?
             };

@@ -29,15 +29,16 @@ use std::time::Duration;
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_driver::loader::DiskLoader;
 use cgis_driver::printing::PrintedLine;
+use cgis_driver::wording::counted;
 use cgis_exec::{Backend, Watch};
 pub use cgis_hir::Module;
-use cgis_hir::{Database, LineCol, Profile, STACK_SIZE};
+use cgis_hir::{Database, LineCol, Profile, Run, STACK_SIZE, Signal};
 use cgis_ir::Program;
 use cgis_run::{Compiled, Overrides, Report, RunOptions, Runnable, Runner, compile_in, solve};
 use parking_lot::{Mutex, MutexGuard};
 
-pub use self::breakpoints::Breakpoint;
 use self::breakpoints::Traps;
+pub use self::breakpoints::{Breakpoint, Placement};
 pub use self::capture::{Capture, Subject, SubjectKind};
 use self::guide::Guide;
 pub use self::inquiry::{Answer, Finding, Inquiry, Question, spell_shape};
@@ -52,18 +53,37 @@ pub use self::variables::{Content, Elements, Variable};
 pub struct Start {
     /// The only element to stop in, x first.
     pub element: Option<Vec<u32>>,
-    /// Whether to stop at the first step, or with an `element` at its first statement.
-    pub stop_on_entry: bool,
+    /// The first step of the run to stop in, from 1. A run of fewer steps is made that long.
+    pub step: Option<u32>,
+    pub stop_on_entry: StopOnEntry,
     /// Whether to stop at an assertion that fails, before the run ends.
     pub stop_on_failure: bool,
+}
+
+/// Whether to stop at the start of CONTROL, or with an `element` at its first statement.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum StopOnEntry {
+    #[default]
+    Never,
+    Always,
+    /// Unless a breakpoint of this program can stop it.
+    WithoutBreakpoints,
 }
 
 /// What a run tells whoever debugs it.
 #[derive(Debug)]
 pub enum Event {
-    Stopped(Reason),
+    /// `step` is that of the run, from 1, if it has several.
+    Stopped {
+        reason: Reason,
+        step: Option<u32>,
+    },
     /// Something that the user should know, as a sentence.
     Note(String),
+    /// The same for what the user must not miss.
+    Warning(String),
+    /// The line of a log point.
+    Logged(String),
     Printed(Vec<PrintedLine>),
     Ended(Box<Report>),
 }
@@ -153,8 +173,8 @@ impl Debugger {
         (debugger, diagnostics)
     }
 
-    /// Replaces the breakpoints of one file. Returns the line that each has moved to, or why it can never be hit.
-    pub fn set_breakpoints(&mut self, source: &Source, wanted: &[Breakpoint]) -> Vec<Result<u32, String>> {
+    /// Replaces the breakpoints of one file.
+    pub fn set_breakpoints(&mut self, source: &Source, wanted: &[Breakpoint]) -> Vec<Placement> {
         let file = match source {
             Source::File(path) => self.db.known_file(path),
             Source::Library(module) => Some(module.file(&self.db)),
@@ -165,14 +185,25 @@ impl Debugger {
         placed
     }
 
+    /// The names of what the run's `each` lines read, and what only a play gives: the clock and the pointer.
+    pub fn signals_of_a_play(&self) -> Vec<&'static str> {
+        let run = &self.runnable.run;
+        run.signals.iter().filter(|(signal, _)| *signal != Signal::Step).map(|(signal, _)| signal.name()).collect()
+    }
+
     /// Starts the run on a thread of its own.
     pub fn start(&mut self, start: Start, tell: impl Fn(Event) + Send + Sync + 'static) -> std::io::Result<()> {
         let ((orders, receiver), tell) = (mpsc::channel(), Arc::new(tell));
-        let guide = Guide::new(self.db.clone(), self.map.clone(), self.requests.clone(), start, receiver, tell.clone());
+        let mut runnable = self.runnable.clone();
+        if let Some(step) = start.step {
+            lengthen(&mut runnable.run, step, &*tell);
+        }
+        let has_several_steps = runnable.run.steps.map_or(runnable.run.until.is_some(), |steps| steps > 1);
+        let (db, map, requests) = (self.db.clone(), self.map.clone(), self.requests.clone());
+        let guide = Guide::new(db, map, requests, start, has_several_steps, receiver, tell.clone());
         // A program that waits for its user is not late.
         let timeout = Some(Duration::MAX);
         let options = RunOptions { backend: Backend::Cpu, timeout, preview: true, ..RunOptions::default() };
-        let runnable = self.runnable.clone();
         let run =
             move || tell(Event::Ended(Box::new(Runner::with_executor(Box::new(guide)).run(&runnable, &options, drop))));
         self.orders = Some(orders);
@@ -215,6 +246,16 @@ impl Debugger {
         let (sender, answer) = mpsc::channel();
         self.orders.as_ref()?.send(Order::Inspect(Box::new(move |stop| drop(sender.send(look(stop)))))).ok()?;
         answer.recv().ok()
+    }
+}
+
+/// Makes a run go as far as `step`, as a play does. Its `expect` lines are then not about its end.
+fn lengthen(run: &mut Run, step: u32, tell: &dyn Fn(Event)) {
+    let own = run.steps.unwrap_or(if run.until.is_some() { u32::MAX } else { 1 });
+    if own < step {
+        tell(Event::Note(format!("The run has {}, and is lengthened to {step}.", counted(own as usize, "step"))));
+        run.steps = Some(step);
+        run.expectations.clear();
     }
 }
 

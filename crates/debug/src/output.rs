@@ -23,6 +23,16 @@ impl Output {
         Self { printer: Printer::new(program), shown: Vec::new(), failed_at: None }
     }
 
+    /// Where a line comes from, as in `line 9 [3, 0]`.
+    pub(super) fn origin(&self, line: &Line) -> String {
+        self.printer.spell(line).origin()
+    }
+
+    /// Makes room for as many lines again as a run may show.
+    pub(super) fn start_again(&mut self) {
+        self.printer.start_again();
+    }
+
     /// What to say of the lines that were not shown, if there are any.
     pub(super) fn left_out(&self) -> Option<String> {
         let count = self.printer.left_out();

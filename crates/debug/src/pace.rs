@@ -35,6 +35,8 @@ pub(super) enum Goal {
 struct Visit {
     line: (File, u32),
     seen: Vec<Point>,
+    /// The ids of the breakpoints that it has hit. A line of several statements makes only one hit.
+    hits: Vec<u32>,
     stopped: bool,
 }
 
@@ -48,8 +50,8 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    pub(super) fn new(goal: Goal) -> Self {
-        Self { goal, level: 0, visits: Vec::new() }
+    pub(super) fn new() -> Self {
+        Self { goal: Goal::None, level: 0, visits: Vec::new() }
     }
 
     /// Notes that the run is at `point`. Returns a reason if that is its goal.
@@ -62,7 +64,7 @@ impl Pace {
         let is_new = same.map(|visit| visit.seen.push(point)).is_none();
         if is_new {
             self.leave(depth);
-            self.visits.push(Visit { line, seen: vec![point], stopped: false });
+            self.visits.push(Visit { line, seen: vec![point], hits: Vec::new(), stopped: false });
         }
         match &mut self.goal {
             Goal::None => None,
@@ -100,6 +102,18 @@ impl Pace {
     /// Whether the run has already stopped in this pass over its line.
     pub(super) fn has_stopped(&self) -> bool {
         self.visits.last().is_some_and(|visit| visit.stopped)
+    }
+
+    /// Whether this pass over its line has already hit that breakpoint.
+    pub(super) fn has_hit(&self, id: u32) -> bool {
+        self.visits.last().is_some_and(|visit| visit.hits.contains(&id))
+    }
+
+    /// Notes that it has.
+    pub(super) fn note_hit(&mut self, id: u32) {
+        if let Some(visit) = self.visits.last_mut() {
+            visit.hits.push(id);
+        }
     }
 
     /// Whether the goal may lie inside the next launch.

@@ -76,7 +76,7 @@ fn test() -> Function {
 }
 
 /// Adds an operation on a `uint` variable and a number.
-fn operation(exprs: &mut Arena<Expr>, op: BinaryOp, left: VariableId, right: u32, ty: Vector) -> ExprId {
+pub(super) fn operation(exprs: &mut Arena<Expr>, op: BinaryOp, left: VariableId, right: u32, ty: Vector) -> ExprId {
     let operands = [ExprKind::Variable(left), ExprKind::Constant(Constant::uint(right))];
     let [left, right] = operands.map(|kind| exprs.push(Expr { kind, ty: Vector::UINT.into() }));
     exprs.push(Expr { kind: ExprKind::Binary(op, left, right), ty: ty.into() })

@@ -13,6 +13,8 @@ use super::{Call, Content, Elements, Variable};
 pub(super) struct Stop<'a, 'data> {
     db: &'a Database,
     map: &'a Map,
+    /// The step of the run, if it has several.
+    run_step: Option<u32>,
     /// The procedures, innermost first, then those of steps, and then CONTROL.
     frames: Vec<(Point, Option<&'a Frame<'a>>)>,
     data: &'a mut Data<'data>,
@@ -23,6 +25,7 @@ impl<'a, 'data> Stop<'a, 'data> {
     pub(super) fn new(
         db: &'a Database,
         map: &'a Map,
+        run_step: Option<u32>,
         steps: &[Point],
         frame: Option<&'a Frame<'a>>,
         data: &'a mut Data<'data>,
@@ -30,7 +33,7 @@ impl<'a, 'data> Stop<'a, 'data> {
         let calls = frame.into_iter().flat_map(Frame::chain).map(|it| (Point::In(it.function, it.statement), Some(it)));
         let steps = steps.iter().rev().map(|&step| (step, None));
         let frames = calls.chain(steps).filter(|(point, _)| map.spots.contains_key(point)).collect();
-        Self { db, map, frames, data }
+        Self { db, map, run_step, frames, data }
     }
 
     /// How many procedures are running, of steps or not.
@@ -43,7 +46,7 @@ impl<'a, 'data> Stop<'a, 'data> {
             let mut name = match *point {
                 Point::In(function, _) => self.map.program.functions[function].name.to_string(),
                 Point::Step(Some(expansion), _) => self.map.program.expansions[expansion].name.to_string(),
-                Point::Step(None, _) => "CONTROL".into(),
+                Point::Step(None, _) => self.run_step.map_or("CONTROL".into(), |step| format!("CONTROL, step {step}")),
             };
             if Some(index) == self.launching() && !self.data.position().is_empty() {
                 name += &format!(", element {}", spell(self.data.position()));
