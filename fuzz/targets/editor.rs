@@ -70,7 +70,11 @@ pub(super) fn ask_at(analysis: &Analysis, file: File, cursor: TextSize, dice: &m
     edges.map(|edge| edge.other).chain(analysis.call_node(file, cursor)).for_each(|entry| check_any(entry.place));
     // A rename checks the program again.
     if dice.u8(..4) == 0 {
-        analysis.rename(file, cursor, dice.choice(NAMES).unwrap()).into_iter().flatten().for_each(check_any);
+        analysis
+            .rename(file, cursor, dice.choice(NAMES).unwrap())
+            .into_iter()
+            .flat_map(|it| it.places)
+            .for_each(check_any);
     }
     let range = if dice.bool() { TextRange::empty(cursor) } else { range(file.text(db), dice) };
     let selection = FileRange { file, range };

@@ -88,6 +88,20 @@ pub fn read_parts(path: &Path, asked: &Place, program: &Program, target: &Target
     Ok(parts)
 }
 
+/// Whether the file gives a target of a renamed program what it gave that of the old one, or gave that nothing.
+pub fn reads_alike(path: &Path, old: (&Program, &Target), renamed: (&Program, &Target)) -> bool {
+    let whole = Place::whole(path);
+    let names = |(program, target)| (target::name(program, target), target::ty(program, target));
+    if names(old) == names(renamed) || matches!(kind(path, &whole), Ok(Kind::Picture(_) | Kind::Bin)) {
+        return true;
+    }
+    let read = |(program, target)| {
+        let parts = read_parts(path, &whole, program, target).ok()?.into_iter();
+        Some(parts.map(|part| (part.target, part.array.shape, part.array.bytes)).collect::<Vec<_>>())
+    };
+    read(old).is_none_or(|parts| Some(parts) == read(renamed))
+}
+
 /// Reads a file of sizes and data, by name.
 pub fn read_all(path: &Path, program: &Program) -> Fallible<Vec<Datum>> {
     let read = if named_kind(path)? == Kind::Npz { npz::read_all } else { json::read_all };

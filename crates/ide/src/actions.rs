@@ -5,6 +5,7 @@ mod draft;
 mod endless_loop;
 mod extract;
 mod hints;
+mod importers;
 mod kernel;
 mod layout;
 mod order;

@@ -1,10 +1,11 @@
 //! The changing state, and snapshots of it.
 
 use std::panic::AssertUnwindSafe;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cgis_hir::{Database, File, Loader, Options, TextRange};
+use cgis_ir::{Program, Target};
 
 use crate::packing::{Memory, PackingNote};
 
@@ -12,6 +13,12 @@ use crate::packing::{Memory, PackingNote};
 pub trait Workspace: Send + Sync {
     /// Its programs and fragments, sorted. This may be slow the first time, so ask only where they are needed.
     fn paths(&self) -> Arc<[PathBuf]>;
+
+    /// Whether the data file at `path` gives a target of a renamed program what it gave that of the old one, or gave
+    /// that nothing. Without files, it does.
+    fn reads_alike(&self, _path: &Path, _old: (&Program, &Target), _renamed: (&Program, &Target)) -> bool {
+        true
+    }
 }
 
 /// Takes changes. Each cancels the work on all snapshots, and waits until they are dropped.

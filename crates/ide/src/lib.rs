@@ -5,6 +5,7 @@
 
 mod actions;
 mod analysis;
+mod closed;
 mod completion;
 mod context;
 mod diagnostics;
@@ -26,7 +27,7 @@ mod values;
 
 pub use cgis_hir::{
     Code, Database, Diagnostic, Encoding, File, FileRange, InputSource, Label, LineCol, LineIndex, Loader, Module,
-    Options, Profile, RunHead, Runnable, STACK_SIZE, Severity, TextRange, TextSize, decode,
+    Options, Profile, RunHead, Runnable, STACK_SIZE, Severity, TextRange, TextSize, decode, is_program,
 };
 pub use cgis_ir::{Access, Combine, Program, Span, Target};
 

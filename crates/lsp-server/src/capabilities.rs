@@ -4,6 +4,7 @@ use cgis_ide::Encoding;
 use tower_lsp_server::ls_types::*;
 
 use crate::commands;
+use crate::features::moves;
 use crate::features::navigation::tokens;
 use crate::settings::Abilities;
 
@@ -26,7 +27,7 @@ pub(crate) fn capabilities(abilities: Abilities) -> ServerCapabilities {
                 supported: Some(true),
                 change_notifications: Some(OneOf::Left(true)),
             }),
-            ..WorkspaceServerCapabilities::default()
+            file_operations: moves::capabilities(abilities),
         }),
         execute_command_provider: Some(ExecuteCommandOptions {
             commands: commands::ALL.iter().map(ToString::to_string).collect(),

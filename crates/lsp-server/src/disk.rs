@@ -3,16 +3,19 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use cgis_driver::loader::DiskLoader;
-use cgis_ide::{Loader, Workspace};
+use cgis_ide::{Loader, Program, Target, Workspace};
 use cgis_project::discover::workspace_sources;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A file's time and length, if it exists.
 pub(crate) type Stamp = Option<(Option<SystemTime>, u64)>;
+
+/// The coarsest step of a file system's clock. Two writes within it can leave the same time.
+const CLOCK_STEP: Duration = Duration::from_secs(2);
 
 /// The disk, with a record of what was seen there.
 #[derive(Default)]
@@ -21,6 +24,8 @@ pub(crate) struct Disk(Mutex<Seen>);
 #[derive(Default)]
 struct Seen {
     stamps: FxHashMap<PathBuf, Stamp>,
+    /// How each source file was when it was last read, and when that was.
+    reads: FxHashMap<PathBuf, (Stamp, SystemTime)>,
     /// Those of the stamped files that runs have read data from.
     data: FxHashSet<PathBuf>,
     folders: Vec<PathBuf>,
@@ -67,6 +72,16 @@ impl Disk {
         changed
     }
 
+    /// The source files that may no longer hold what was last read from them.
+    pub(crate) fn doubtful_sources(&self) -> Vec<PathBuf> {
+        let reads = self.0.lock().reads.clone();
+        let doubtful = reads.into_iter().filter(|(path, (old, read_at))| {
+            let written_at = old.and_then(|(time, _)| time);
+            stamp(path) != *old || written_at.is_some_and(|written_at| *read_at - CLOCK_STEP < written_at)
+        });
+        doubtful.map(|(path, _)| path).collect()
+    }
+
     /// Lists the workspace again, if its listing is in use, and says whether that changed.
     pub(crate) fn relist(&self) -> bool {
         let Some(old) = self.0.lock().listing.clone() else { return false };
@@ -93,6 +108,7 @@ impl Loader for Disk {
         // Stamped first, so that a write during the read counts as a change.
         let stamp = stamp(path);
         self.0.lock().stamps.insert(path.to_owned(), stamp);
+        self.0.lock().reads.insert(path.to_owned(), (stamp, SystemTime::now()));
         DiskLoader.read(path)
     }
 }
@@ -101,6 +117,10 @@ impl Workspace for Disk {
     fn paths(&self) -> Arc<[PathBuf]> {
         let listing = self.0.lock().listing.clone();
         listing.unwrap_or_else(|| self.list())
+    }
+
+    fn reads_alike(&self, path: &Path, old: (&Program, &Target), renamed: (&Program, &Target)) -> bool {
+        cgis_data::reads_alike(path, old, renamed)
     }
 }
 

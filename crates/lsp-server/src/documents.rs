@@ -1,9 +1,10 @@
 //! The documents that the editor has open, and the URIs that it knows files by.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cgis_driver::loader::DiskLoader;
-use cgis_ide::{AnalysisHost, Encoding, File, Loader, Module};
+use cgis_ide::{AnalysisHost, Encoding, File, Loader, Module, is_program};
 use cgis_project::library;
 use rustc_hash::FxHashMap;
 use tower_lsp_server::ls_types::{TextDocumentContentChangeEvent, TextDocumentItem, Uri};
@@ -29,6 +30,8 @@ pub(crate) struct Documents {
     folders: Vec<(PathBuf, PathBuf)>,
     /// The files made for documents that are on no disk. Files are never freed, so they are used again.
     scratch: FxHashMap<Address, File>,
+    /// The files and folders that have changed in a way that may have broken a closed program.
+    changed: BTreeSet<PathBuf>,
 }
 
 impl Documents {
@@ -76,6 +79,21 @@ impl Documents {
                 None => host.set_text(document.file, &change.text),
             }
         }
+        let path = document.file.path(host.db()).to_owned();
+        self.note_change(host, path);
+    }
+
+    /// Notes that a file or a folder has changed. An open program has its own diagnostics, and nothing imports it.
+    pub(crate) fn note_change(&mut self, host: &AnalysisHost, path: PathBuf) {
+        let is_it = |open: &Document| open.file.path(host.db()) == path && is_program(host.db(), open.file);
+        if !self.open.iter().any(is_it) {
+            self.changed.insert(path);
+        }
+    }
+
+    /// The files and folders whose changes have been noted.
+    pub(crate) fn changed(&self) -> &BTreeSet<PathBuf> {
+        &self.changed
     }
 
     /// Hands a document back to the disk, and returns its file.

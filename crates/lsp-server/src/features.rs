@@ -7,5 +7,6 @@ pub(crate) mod diagnostics;
 pub(crate) mod formatting;
 pub(crate) mod hover;
 pub(crate) mod inlay_hints;
+pub(crate) mod moves;
 pub(crate) mod navigation;
 pub(crate) mod signature_help;

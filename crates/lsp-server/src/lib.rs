@@ -14,6 +14,7 @@ mod disk;
 mod documents;
 #[cfg(unix)]
 mod editor;
+mod edits;
 mod errors;
 mod features;
 mod packing;

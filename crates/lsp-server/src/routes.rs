@@ -9,8 +9,9 @@ use tower_lsp_server::ls_types::*;
 use tower_lsp_server::{ClientSocket, LanguageServer, LspService};
 
 use crate::capabilities::capabilities;
+use crate::errors::failure;
 use crate::features::{
-    code_actions, code_lenses, completion, formatting, hover, inlay_hints, navigation, signature_help,
+    code_actions, code_lenses, completion, formatting, hover, inlay_hints, moves, navigation, signature_help,
 };
 use crate::server::{Server, State};
 use crate::settings::{Abilities, SECTION};
@@ -122,8 +123,24 @@ impl LanguageServer for Server {
     }
 
     async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
-        let edit = self.answer(params, |it| &it.text_document_position.text_document.uri, navigation::rename::edit);
-        edit.await?.transpose()
+        self.catch_up_with_workspace();
+        navigation::rename::answer(self, params).await
+    }
+
+    async fn will_rename_files(&self, params: RenameFilesParams) -> Result<Option<WorkspaceEdit>> {
+        self.catch_up_with_workspace();
+        let edit = self.read_while(|| true, move |view| moves::edit(view, &moves::of(&params))).await?;
+        edit.map_err(|reason| {
+            // Editors go on with the move, and only log the error.
+            self.outbox.show(MessageType::WARNING, format!("Paths were not updated: {reason}."));
+            failure(reason)
+        })
+    }
+
+    async fn did_rename_files(&self, params: RenameFilesParams) {
+        let paths = moves::of(&params).into_iter().flat_map(|it| [it.from, it.to]).collect();
+        self.catch_up_with_workspace();
+        self.note_changes(paths);
     }
 
     async fn signature_help(&self, params: SignatureHelpParams) -> Result<Option<SignatureHelp>> {
@@ -132,6 +149,7 @@ impl LanguageServer for Server {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        self.catch_up();
         self.answer(params, |params| &params.text_document.uri, code_actions::answer).await
     }
 

@@ -169,6 +169,10 @@ pub(crate) struct Abilities {
     pub(crate) shows_documents: bool,
     /// Whether it shows a message with a button, and makes an edit when asked to.
     pub(crate) offers_edits: bool,
+    /// Whether it takes edits that name the versions of their documents.
+    pub(crate) versioned_edits: bool,
+    pub(crate) announces_moves: bool,
+    pub(crate) reports_moves: bool,
     pub(crate) refreshes_lenses: bool,
     pub(crate) refreshes_hints: bool,
     /// Whether it has panels for pictures, and dims the code that a trace has skipped by itself.
@@ -233,6 +237,9 @@ impl Abilities {
             progress: has("/window/workDoneProgress"),
             shows_documents: has("/window/showDocument/support"),
             offers_edits: has("/window/showMessage") && has("/workspace/applyEdit"),
+            versioned_edits: has("/workspace/workspaceEdit/documentChanges"),
+            announces_moves: has("/workspace/fileOperations/willRename"),
+            reports_moves: has("/workspace/fileOperations/didRename"),
             refreshes_lenses: has("/workspace/codeLens/refreshSupport"),
             refreshes_hints: has("/workspace/inlayHint/refreshSupport"),
             draws_frames: options["drawsFrames"] == true || options[SECTION]["drawsFrames"] == true,

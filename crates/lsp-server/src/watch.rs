@@ -1,15 +1,17 @@
 //! Keeps up with the files on disk.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use cgis_ide::Loader;
 use serde_json::json;
 use tower_lsp_server::ls_types::notification::{DidChangeWatchedFiles, Notification};
 use tower_lsp_server::ls_types::{FileChangeType, FileEvent, Registration};
 
 use crate::address::Address;
 use crate::disk::Disk;
-use crate::server::Server;
+use crate::server::{Server, State};
 
 /// The shortest pause between two looks at the disk.
 const PAUSE: Duration = Duration::from_millis(500);
@@ -46,7 +48,37 @@ impl Server {
         if events.iter().any(|event| event.typ != FileChangeType::CHANGED) {
             self.change(|_| self.disk.forget_listing());
         }
-        self.reload(events.iter().filter_map(|event| Address::of(&event.uri).into_path()).collect());
+        let paths: Vec<PathBuf> = events.iter().filter_map(|event| Address::of(&event.uri).into_path()).collect();
+        self.reload(paths.clone());
+        self.note_changes(paths.iter().map(|path| self.disk.identify(path)).collect());
+    }
+
+    /// Has the closed programs checked that use these files, or files in these folders.
+    pub(crate) fn note_changes(&self, paths: Vec<PathBuf>) {
+        self.change(|State { host, documents, .. }| {
+            paths.into_iter().for_each(|path| Arc::make_mut(documents).note_change(host, path));
+        });
+    }
+
+    /// Takes in what has happened to closed files since the last look. An edit of one must start from the text that the
+    /// editor will find on the disk.
+    pub(crate) fn catch_up(&self) {
+        let has_other_text = |path: &PathBuf| {
+            let state = self.state();
+            let db = state.host.db();
+            let closed = db.known_file(path).filter(|&file| state.documents.of_file(file).is_none());
+            closed.is_some_and(|file| {
+                let held = file.unreadable(db).is_none().then(|| &**file.text(db));
+                self.disk.read(path).ok().as_deref() != held
+            })
+        };
+        self.reload(self.disk.doubtful_sources().into_iter().filter(has_other_text).collect());
+    }
+
+    /// The same, and looks for new files too.
+    pub(crate) fn catch_up_with_workspace(&self) {
+        self.change(|_| self.disk.forget_listing());
+        self.catch_up();
     }
 
     /// Reads again those of the files that are in use and not open, and has results looked at if one holds data.
@@ -57,7 +89,10 @@ impl Server {
         for path in paths {
             let known = self.state().host.db().known_file(&path);
             if let Some(file) = known.filter(|&file| self.state().documents.of_file(file).is_none()) {
-                self.change(|state| state.host.reload(file));
+                self.change(|State { host, documents, .. }| {
+                    host.reload(file);
+                    Arc::make_mut(documents).note_change(host, file.path(host.db()).to_owned());
+                });
             }
         }
     }

@@ -14,7 +14,7 @@ impl<'a> Source<'a> {
         let name: ast::NameRef = self.around(range)?;
         let call = ast::Call::cast(name.syntax().parent()?)?;
         let (facts, start) = self.facts(range)?;
-        if !matches!(facts.item.kind, ItemKind::Procedure | ItemKind::Step) {
+        if !matches!(facts.item.kind, ItemKind::Procedure | ItemKind::Step) || self.is_procedure(name.text()) {
             return None;
         }
         let type_in = |types: &[(TextRange, Type)], node: &SyntaxNode| {
@@ -37,7 +37,7 @@ impl<'a> Source<'a> {
                 None if arg.syntax().first_token()?.kind() == K::IndexFn => "position".into(),
                 None => "value".into(),
             };
-            let name = self.fresh_parameter(&stem, &params, call.syntax())?;
+            let name = self.fresh_parameter(&stem, &params);
             // A stream that is `inplace` can be written only as that.
             let stream = symbol.filter(|symbol| symbol.dimensions() > 0);
             let flow = stream.and_then(|stream| self.parameter(stream, flow)).map_or(flow.name(), |it| it.flow);
@@ -45,7 +45,7 @@ impl<'a> Source<'a> {
         }
         if is_value(&call) {
             let ty = type_in(&facts.expectations, call.syntax()).or_else(|| Some(params.first()?.ty.clone()));
-            let name = self.fresh_parameter("result", &params, call.syntax())?;
+            let name = self.fresh_parameter("result", &params);
             params.push(Parameter::value(Flow::Out, ty.unwrap_or("float".into()), name));
         } else if let [element, result] = &mut params[..]
             && element.ty == result.ty

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use cgis_hir::{Symbol, SymbolKind, TextRange, TextSize};
+use cgis_hir::{Symbol, SymbolKind, TextRange, TextSize, callable, constant_symbols, is_library};
 use cgis_ir::Flow;
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 
@@ -127,11 +127,20 @@ impl Source<'_> {
         (!is_local).then(|| name.lengths().map(|length| length.syntax().to_string()).collect())
     }
 
+    /// Whether any importer has a constant of this name.
+    pub(super) fn is_constant(self, name: &str) -> bool {
+        let mut constants = self.importers().into_iter().flat_map(|it| constant_symbols(self.db, it.root));
+        constants.any(|constant| constant.name == name && !is_library(self.db, constant.site.item.file))
+    }
+
+    /// Whether any importer has a procedure of this name, be it the library's.
+    pub(super) fn is_procedure(self, name: &str) -> bool {
+        self.importers().iter().any(|importer| callable(self.db, importer.root, name).is_some())
+    }
+
     /// A parameter's name that neither `params` nor a constant has.
-    pub(super) fn fresh_parameter(self, stem: &str, params: &[Parameter], caller: &SyntaxNode) -> Option<String> {
-        let outer = cgis_hir::outer_values(self.db, self.root, &self.facts(caller.text_range())?.0.item);
-        let is_constant = |name: &str| outer.iter().any(|it| it.kind == SymbolKind::Constant && it.name == name);
-        Some(fresh(stem, |name| is_constant(name) || params.iter().any(|param| param.name == name)))
+    pub(super) fn fresh_parameter(self, stem: &str, params: &[Parameter]) -> String {
+        fresh(stem, |name| self.is_constant(name) || params.iter().any(|param| param.name == name))
     }
 
     /// A name that neither `params` nor anything that the item of `node` sees or declares has.
@@ -140,7 +149,8 @@ impl Source<'_> {
         let outer = cgis_hir::outer_values(self.db, self.root, &facts.item);
         let is_declared =
             |name: &str| outer.iter().chain(facts.scopes.iter().map(|(it, _)| it)).any(|it| it.name == name);
-        Some(fresh(stem, |name| is_declared(name) || params.iter().any(|param| param.name == name)))
+        let is_taken = |name: &str| is_declared(name) || self.is_constant(name);
+        Some(fresh(stem, |name| is_taken(name) || params.iter().any(|param| param.name == name)))
     }
 
     /// Declares a procedure for a call at `caller`: after the procedure that holds it, or at the end of CODE. If the

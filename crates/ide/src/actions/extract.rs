@@ -1,6 +1,6 @@
 //! Extracting a procedure from statements or from an expression.
 
-use cgis_hir::{Facts, Fix, ItemKind, Reference, Symbol, SymbolKind, TextRange, TextSize, callable};
+use cgis_hir::{Facts, Fix, ItemKind, Reference, Symbol, SymbolKind, TextRange, TextSize};
 use cgis_ir::{Flow, Type};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
@@ -36,6 +36,10 @@ impl Source<'_> {
     /// Moves the selected statements or expression into a new procedure, if that keeps their meaning.
     pub(super) fn extract(self, range: TextRange) -> Option<Fix> {
         let nodes = self.selected(range)?;
+        self.agreed(nodes.first()?.text_range(), |importer| importer.extract_nodes(nodes.clone()))
+    }
+
+    fn extract_nodes(self, nodes: Vec<SyntaxNode>) -> Option<Fix> {
         let range = nodes.first()?.text_range().cover(nodes.last()?.text_range());
         let (facts, start) = self.facts(range).filter(|(facts, _)| facts.item.kind != ItemKind::RunLine)?;
         let forall = kernel_around(&nodes[0])?.syntax().parent().and_then(ast::Forall::cast);
@@ -44,7 +48,7 @@ impl Source<'_> {
         {
             return None;
         }
-        let name = fresh("extracted", |name| callable(self.db, self.root, name).is_some());
+        let name = fresh("extracted", |name| self.is_procedure(name));
         let selection = Selection { source: self, facts, start, range, nodes };
         let mut params = selection.parameters()?;
         let args: Vec<&str> = params.iter().map(|param| param.name.as_str()).collect();
@@ -222,7 +226,7 @@ impl Selection<'_> {
             return None;
         }
         let (_, ty) = self.facts.types.iter().rfind(|(range, _)| *range + self.start == self.range)?;
-        let name = self.source.fresh_parameter("result", params, expr.syntax())?;
+        let name = self.source.fresh_parameter("result", params);
         let body = format!("{name} = {};", expr.syntax());
         params.push(Parameter::value(Flow::Out, ty.to_string(), name));
         Some(body)
@@ -231,7 +235,7 @@ impl Selection<'_> {
     /// What takes the place of the statements, and the body that does their work.
     fn as_statements(&self, call: &str, params: &[Parameter]) -> Option<(String, String)> {
         let stays = |node: SyntaxNode| match node.kind() {
-            K::Gather | K::Lookup | K::Writeback | K::Return => true,
+            K::Gather | K::Lookup | K::Writeback | K::Return | K::RunLine => true,
             K::Break | K::Continue => {
                 node.ancestors().find(is_loop).is_none_or(|it| !self.range.contains_range(it.text_range()))
             }

@@ -27,16 +27,19 @@ impl Source<'_> {
     /// The mends of a faulty hint, each with whether it is the sure one.
     pub(super) fn mend_hint(self, diagnostic: &Diagnostic) -> Option<Vec<(Fix, bool)>> {
         let entry: ast::HintEntry = self.around(diagnostic.primary.place.range)?;
+        // A schedule that comes into force can change how floats are rounded.
+        let kind = entry.name().and_then(|name| HintKind::from_name(name.text()));
+        let keeps_results = kind.is_some_and(|kind| kind.knob().is_none());
         let mut mends = Vec::new();
         match diagnostic.code {
-            Code::HintMisplaced => mends.extend(self.move_hint(&entry).map(|fix| (fix, true))),
-            Code::HintValue => mends.extend(self.drop_number(&entry).map(|fix| (fix, true))),
+            Code::HintMisplaced => mends.extend(self.move_hint(&entry).map(|fix| (fix, keeps_results))),
+            Code::HintValue => mends.extend(self.drop_number(&entry).map(|fix| (fix, keeps_results))),
             _ => {}
         }
         let rivals = diagnostic.secondary.iter().filter(|_| diagnostic.code == Code::HintConflict);
         for entry in std::iter::once(entry).chain(rivals.filter_map(|label| self.around(label.place.range))) {
             let (title, edits) = (format!("Remove `{}`", entry.syntax()), self.remove_entry(&entry));
-            mends.push((Fix { title, edits }, diagnostic.code == Code::HintIneffective));
+            mends.push((Fix { title, edits }, keeps_results && diagnostic.code == Code::HintIneffective));
         }
         Some(mends)
     }
@@ -83,6 +86,10 @@ impl Source<'_> {
 
     /// States the proved bound of the loop whose head `range` touches.
     pub(super) fn add_count(self, range: TextRange) -> Option<Fix> {
+        self.agreed(range, |importer| importer.proved_count(range))
+    }
+
+    fn proved_count(self, range: TextRange) -> Option<Fix> {
         let (facts, start) = self.facts(range)?;
         let construct =
             facts.constructs.iter().find(|it| it.bound.is_some() && (it.head + start).intersect(range).is_some())?;

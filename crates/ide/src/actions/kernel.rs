@@ -3,11 +3,12 @@
 //! Each name that the kernel takes from outside becomes a parameter of that name, so the body can move as it is. Only
 //! `indexX(a)` and its kin cannot, since a procedure has no iterators: they become arguments.
 
-use cgis_hir::{Facts, Fix, Reference, Symbol, SymbolKind, TextRange, TextSize, callable};
+use cgis_hir::{Facts, Fix, Reference, Symbol, SymbolKind, TextRange, TextSize};
 use cgis_ir::Flow;
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::draft::{self, Parameter, fresh};
+use super::layout::is_in_word;
 use super::{Source, range_of};
 use crate::kernels::is_position;
 
@@ -31,7 +32,7 @@ impl Source<'_> {
         if range.end() > body.start() && !range.contains_range(body) {
             return None;
         }
-        self.kernel_to_procedure(&forall, None, "Turn the kernel into a procedure".into())
+        self.agreed(body, |it| it.kernel_to_procedure(&forall, None, "Turn the kernel into a procedure".into()))
     }
 
     /// Moves the kernel of `forall` into a procedure, which may take one stream in place.
@@ -55,7 +56,7 @@ impl Source<'_> {
         pairs.sort_by_key(|(param, _)| param.flow != Flow::In.name());
         let (params, args): (Vec<Parameter>, Vec<String>) = pairs.into_iter().unzip();
 
-        let name = fresh("extracted", |name| callable(self.db, self.root, name).is_some());
+        let name = fresh("extracted", |name| self.is_procedure(name));
         let call = self.edit(range_of(&kernel.body), format!("{name}({});", args.join(", ")));
         let fix = Fix { title, edits: vec![call, self.declare(kernel.body.syntax(), &name, &params, &code)?] };
         // A parameter is no constant, and converts less freely than a size.
@@ -115,6 +116,9 @@ impl Kernel<'_> {
             code += &text[TextRange::new(copied, call.text_range().start())];
             code += &params[args.iter().position(|known| *known == arg)?].name;
             copied = call.text_range().end();
+            if text[copied.into()..].starts_with(is_in_word) {
+                code.push(' ');
+            }
         }
         code += &text[TextRange::new(copied, range.end())];
         let first = range.end() - TextSize::of(text[range].trim_start());

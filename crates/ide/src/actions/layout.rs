@@ -10,7 +10,8 @@ const LINE_ENDS: [char; 2] = ['\n', '\r'];
 /// One level of indentation, in a file that shows none.
 const DEFAULT_INDENT: &str = "    ";
 
-/// `edits` in order and with their files' line ends. What falls into a deletion is merged with it.
+/// `edits` in order, with their files' line ends, and with a space wherever two tokens would run together. What falls
+/// into a deletion is merged with it.
 pub(super) fn tidy(db: &Database, mut edits: Vec<Edit>) -> Vec<Edit> {
     edits.sort_by_key(|(place, _)| (place.file, place.range.start(), place.range.end()));
     edits.dedup_by(|later, earlier| {
@@ -25,7 +26,43 @@ pub(super) fn tidy(db: &Database, mut edits: Vec<Edit>) -> Vec<Edit> {
         let line_end = old.find(LINE_ENDS).and_then(|at| line_end_at(&old[at..])).unwrap_or("\n");
         *new = lines(new).join(line_end);
     }
+    edits.dedup_by(|later, earlier| {
+        let touches = later.0.file == earlier.0.file && later.0.range.start() == earlier.0.range.end();
+        if touches {
+            earlier.0.range = earlier.0.range.cover(later.0.range);
+            earlier.1 += &later.1;
+        }
+        touches
+    });
+    for (place, new) in edits.iter_mut().filter(|(place, _)| !place.range.is_empty()) {
+        keep_apart(place.file.text(db), place.range, new);
+    }
     edits
+}
+
+/// Puts a space at each end of `new` that would join a token of `text`, which the text at `range` did not.
+fn keep_apart(text: &str, range: TextRange, new: &mut String) {
+    let (before, old, after) = (&text[..range.start().into()], &text[range], &text[range.end().into()..]);
+    if joins(before, if new.is_empty() { after } else { new }) && !joins(before, old) {
+        new.insert(0, ' ');
+    }
+    if joins(new, after) && !joins(old, after) {
+        new.push(' ');
+    }
+}
+
+/// Whether the end of one text and the start of the next would be read as one token.
+fn joins(left: &str, right: &str) -> bool {
+    match left.chars().next_back().zip(right.chars().next()) {
+        Some(('+', '+') | ('-', '-') | ('/', '/' | '*')) => true,
+        Some((last, first)) => is_in_word(last) && is_in_word(first),
+        None => false,
+    }
+}
+
+/// Whether a name or a number can hold this character.
+pub(super) fn is_in_word(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
 }
 
 /// The lines of `text`, whatever ends them.
@@ -88,7 +125,7 @@ impl<'a> Source<'a> {
                 end += TextSize::of(line_end_at(&self.text()[end.into()..]).unwrap_or_default());
             }
             ("", rest) => end += TextSize::of(after) - TextSize::of(rest),
-            (kept, _) if kept.len() < before.len() && after.starts_with(char::is_alphanumeric) => {}
+            (kept, _) if kept.len() < before.len() && after.starts_with(is_in_word) => {}
             (kept, _) => start -= TextSize::of(before) - TextSize::of(kept),
         }
         self.edit(TextRange::new(start, end), "")

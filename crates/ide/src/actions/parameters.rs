@@ -1,6 +1,6 @@
 //! Adding and removing parameters, with their arguments in all calls.
 
-use cgis_hir::{Diagnostic, File, Fix, Parameter, Symbol, SymbolKind, all_facts, callable, files_of};
+use cgis_hir::{Diagnostic, Fix, Parameter, Symbol, SymbolKind, all_facts, callable};
 use cgis_ir::Flow;
 use cgis_syntax::{AstNode, SyntaxKind as K, ast};
 
@@ -27,23 +27,11 @@ pub(super) fn is_value(call: &ast::Call) -> bool {
 }
 
 impl<'a> Source<'a> {
-    /// This file's program, and for a fragment each other that imports it.
-    fn programs(self) -> Vec<File> {
-        let mut roots = vec![self.root];
-        if !cgis_hir::is_program(self.db, self.file) {
-            let paths = self.analysis.workspace.paths();
-            let others = paths.iter().map(|path| self.db.file(path)).chain(self.analysis.open.iter().copied());
-            let others = others.filter(|&root| root != self.root && cgis_hir::is_program(self.db, root));
-            roots.extend(others.filter(|&root| files_of(self.db, root).contains(&self.file)));
-        }
-        roots
-    }
-
     /// The calls of a procedure, or of a template and its instances. `None` if one has too many or too few arguments.
     fn calls_of(self, procedure: &ast::Procedure) -> Option<Vec<(Self, ast::Call)>> {
         let mut calls = Vec::new();
-        for root in self.programs() {
-            let (program, all) = (Self { root, ..self }, all_facts(self.db, root));
+        for program in self.importers() {
+            let all = all_facts(self.db, program.root);
             let mut callees = Vec::from_iter(program.symbol(range_of(&procedure.name()?)));
             while let Some(callee) = callees.pop() {
                 for place in self.mentions(&all, callee) {
@@ -66,6 +54,10 @@ impl<'a> Source<'a> {
     /// Removes a parameter and its arguments.
     pub(super) fn remove_parameter(self, param: &ast::Param) -> Option<Vec<Edit>> {
         let procedure = param.syntax().ancestors().find_map(ast::Procedure::cast).filter(|it| !is_reduction(it))?;
+        // Even an unused `out` value sets its argument to zero.
+        if param.flow() == Some(ast::Flow::Out) && self.symbol(range_of(&param.name()?))?.dimensions() == 0 {
+            return None;
+        }
         let (index, ty) = (procedure.params().position(|other| other == *param)?, param.ty()?);
         let has_type = |other: &ast::Param| other.ty().is_some_and(|other| other.text() == ty.text());
         let tells_type = procedure.type_params().any(|variable| variable.text() == ty.text())
@@ -75,7 +67,8 @@ impl<'a> Source<'a> {
             if tells_type && call.syntax().first_token()?.text() == procedure.name()?.text() {
                 return None;
             }
-            edits.extend(source.remove_members(std::slice::from_ref(call.args().nth(index)?.syntax())));
+            let argument = call.args().nth(index).filter(|argument| !source.prints_or_asserts(argument.syntax()))?;
+            edits.extend(source.remove_members(std::slice::from_ref(argument.syntax())));
         }
         Some(edits)
     }
@@ -94,7 +87,8 @@ impl<'a> Source<'a> {
             }
             done.push((source.file, range_of(&procedure)));
             let (facts, _) = source.facts(range_of(&procedure.name()?))?;
-            if is_reduction(&procedure) || facts.scopes.iter().any(|(symbol, _)| symbol.name == global.name) {
+            let is_declared = facts.scopes.iter().any(|(symbol, _)| symbol.name == global.name);
+            if is_reduction(&procedure) || is_declared || source.is_constant(&global.name) {
                 return None;
             }
             // After the inputs, so that a result stays last.

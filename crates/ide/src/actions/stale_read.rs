@@ -14,7 +14,8 @@ impl Source<'_> {
         let Some(stream) = read.syntax().first_token().and_then(|name| self.symbol(name.text_range())) else {
             return Vec::new();
         };
-        self.read_first(&read, stream).into_iter().chain(self.take_in_place(&read, stream)).collect()
+        let read_first = self.agreed(range, |importer| importer.read_first(&read, stream));
+        read_first.into_iter().chain(self.agreed(range, |importer| importer.take_in_place(&read, stream))).collect()
     }
 
     /// Reads the element into a variable before the stores, if its position is known there.

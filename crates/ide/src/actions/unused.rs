@@ -1,6 +1,8 @@
 //! Removing what is unused, or marking it as meant.
 
-use cgis_hir::{Facts, FileRange, Fix, Symbol, SymbolKind, TextRange, all_facts};
+mod sizes;
+
+use cgis_hir::{Facts, FileRange, Fix, Symbol, SymbolKind, TextRange, all_facts, callable};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::{Edit, Source, range_of};
@@ -13,15 +15,15 @@ impl<'a> Source<'a> {
         let is_shared = symbol.is_global() || symbol.is_of_control();
         let reach = if is_shared { all_facts(self.db, self.root) } else { vec![self.facts(range)?.0] };
         let mentions = self.mentions(&reach, symbol);
-        let mut fixes = Vec::new();
-        if let Some(edits) = self.remove_declaration(range, &mentions, &reach) {
-            fixes.push(Fix { title: format!("Remove the {} `{name}`", kind.name()), edits });
-        }
+        let removal = self.remove_declaration(range, &mentions, &reach);
+        let removal = removal.map(|edits| Fix { title: format!("Remove the {} `{name}`", kind.name()), edits });
+        let is_harmless = |fix: &Fix| {
+            self.is_sound_everywhere(fix) && (*kind != SymbolKind::Stream || self.keeps_sizes(fix, &mentions))
+        };
+        let mut fixes = Vec::from_iter(removal.filter(is_harmless));
         let marked = format!("_{name}");
-        let outer = cgis_hir::outer_values(self.db, self.root, &symbol.site.item);
-        let known = reach.iter().flat_map(|facts| &facts.references).map(|it| &it.symbol);
-        if !known.chain(&outer).any(|other| other.name == marked) {
-            let edits = mentions.into_iter().map(|place| (place, marked.clone())).collect();
+        if let Ok(renaming) = self.analysis.rename(self.file, range.start(), &marked) {
+            let edits = renaming.places.into_iter().map(|place| (place, marked.clone())).collect();
             fixes.push(Fix { title: format!("Rename to `{marked}`"), edits });
         }
         Some(fixes)
@@ -39,6 +41,9 @@ impl<'a> Source<'a> {
     /// Removes a declaration with all that sets it, unless something else depends on it.
     fn remove_declaration(self, name: TextRange, mentions: &[FileRange], reach: &[&Facts]) -> Option<Vec<Edit>> {
         let declaration = self.around::<ast::Name>(name)?.syntax().parent()?;
+        if declaration.descendants().any(|node| node.kind() == K::RunLine) {
+            return None;
+        }
         let mut uses: Vec<FileRange> = mentions.to_vec();
         match declaration.kind() {
             K::Param => return self.remove_parameter(&ast::Param::cast(declaration)?),
@@ -58,11 +63,31 @@ impl<'a> Source<'a> {
                 _ => members.push(setter),
             }
         }
-        if members.iter().any(|member| would_split_kernel(member, &members)) {
+        if members.iter().any(|member| would_split_kernel(member, &members) || self.prints_or_asserts(member)) {
             return None;
         }
         edits.extend(self.remove_members(&members));
         Some(edits)
+    }
+
+    /// Whether `code`, or a procedure that it calls, can print or assert.
+    pub(super) fn prints_or_asserts(self, code: &SyntaxNode) -> bool {
+        let (mut pending, mut seen) = (vec![code.clone()], Vec::new());
+        while let Some(node) = pending.pop() {
+            let users = node.descendants().filter(|it| matches!(it.kind(), K::Call | K::Instance));
+            for name in users.filter_map(|user| user.children().find_map(ast::NameRef::cast)) {
+                match callable(self.db, self.root, name.text()) {
+                    None if matches!(name.text(), "print" | "assert") => return true,
+                    Some((callee, _)) if !seen.contains(&&callee.site) => {
+                        seen.push(&callee.site);
+                        let item = &callee.site.item;
+                        pending.extend(self.of(item.file).node(item.range(self.db)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        false
     }
 
     /// The mentions of the sizes that only this declarator declares.

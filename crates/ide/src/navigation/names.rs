@@ -78,14 +78,14 @@ impl Analysis {
     }
 
     /// The open files and the workspace's, each once.
-    pub(super) fn project_files(&self) -> Vec<File> {
+    pub(crate) fn project_files(&self) -> Vec<File> {
         let (paths, mut seen) = (self.workspace.paths(), FxHashSet::default());
         let files = self.open.iter().copied().chain(paths.iter().map(|path| self.db.file(path)));
         files.filter(|&file| seen.insert(file)).collect()
     }
 
     /// Every root that `file` is checked under: the programs that import it, and the fragments that no program imports.
-    pub(super) fn roots_seeing(&self, file: File) -> Vec<File> {
+    pub(crate) fn roots_seeing(&self, file: File) -> Vec<File> {
         let db = &self.db;
         if is_program(db, file) {
             return vec![file];

@@ -1,5 +1,6 @@
 //! Renaming. A new name is tried on a copy of each program that sees it, so the checker alone says what is allowed.
 
+mod data;
 mod trial;
 
 use cgis_hir::{File, FileRange, SymbolKind, TextRange, TextSize, is_library};
@@ -9,27 +10,46 @@ use self::trial::Trial;
 use super::names::Named;
 use crate::Analysis;
 
+/// A rename that spoils no program.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Renaming {
+    /// Where to put the new name, by file and then in text order.
+    pub places: Vec<FileRange>,
+    /// Whether a run gets other random inputs, since those are drawn by the name of what they fill.
+    pub redraws: bool,
+}
+
 impl Analysis {
     /// The name at `offset`, or why there is nothing to rename.
     pub fn prepare_rename(&self, file: File, offset: TextSize) -> Result<TextRange, String> {
         Ok(self.renamed_at(file, offset)?.place.range)
     }
 
-    /// The places to put `name` in, by file and then in text order; or why that would spoil a program.
-    pub fn rename(&self, file: File, offset: TextSize, name: &str) -> Result<Vec<FileRange>, String> {
+    /// What it takes to call the thing at `offset` by `name`, or why that would spoil a program.
+    pub fn rename(&self, file: File, offset: TextSize, name: &str) -> Result<Renaming, String> {
         let named = self.renamed_at(file, offset)?;
         check_spelling(name)?;
         let old = &file.text(&self.db)[named.place.range];
         if name == old {
-            return Ok(Vec::new());
+            return Ok(Renaming::default());
         }
         let mut places: Vec<FileRange> = self.occurrences(&named).into_iter().map(|it| it.place).collect();
-        let is_field = named.symbol.is_some_and(|symbol| symbol.kind == SymbolKind::Field);
+        let kind = named.symbol.map(|symbol| symbol.kind);
+        let is_field = kind == Some(SymbolKind::Field);
+        let names_data = is_field || matches!(kind, Some(SymbolKind::Size | SymbolKind::Scalar | SymbolKind::Stream));
         loop {
             let trial = Trial::new(self, &places, old, name);
             let missed = if is_field { trial.missed_fields() } else { Vec::new() };
             if missed.is_empty() {
-                return trial.objection().map_or(Ok(places), Err);
+                let mut objection = trial.objection();
+                if names_data {
+                    objection = objection.or_else(|| trial.misread_file());
+                }
+                if let Some(objection) = objection {
+                    return Err(objection);
+                }
+                let redraws = (names_data || kind == Some(SymbolKind::Let)) && trial.redraws();
+                return Ok(Renaming { places, redraws });
             }
             places.extend(missed);
             places.sort_by_key(|place| (place.file.path(&self.db), place.range.start()));

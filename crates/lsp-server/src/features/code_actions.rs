@@ -1,7 +1,5 @@
 //! Code actions.
 
-use std::collections::HashMap;
-
 use cgis_ide::{Action, ActionKind, Code, File, FileRange, TextRange};
 use tower_lsp_server::ls_types::*;
 
@@ -63,11 +61,7 @@ fn protocol_kind(kind: ActionKind) -> CodeActionKind {
 
 /// One action, tied to the editor's own copy of its diagnostic.
 fn convert(view: &View, action: Action, context: &CodeActionContext) -> Option<CodeAction> {
-    let mut changes: HashMap<Uri, Vec<TextEdit>> = HashMap::new();
-    for (place, text) in action.edits {
-        let Location { uri, range } = view.location(place)?;
-        changes.entry(uri).or_default().push(TextEdit::new(range, text));
-    }
+    let edit = view.workspace_edit(action.edits).ok()?;
     let mended = action.diagnostic.and_then(|mended| {
         let range = view.range(mended.primary.place.file, mended.primary.place.range);
         let code = Some(NumberOrString::String(mended.code.name().into()));
@@ -77,7 +71,7 @@ fn convert(view: &View, action: Action, context: &CodeActionContext) -> Option<C
         title: action.title,
         kind: Some(protocol_kind(action.kind)),
         diagnostics: mended.map(|mended| vec![mended]),
-        edit: Some(WorkspaceEdit::new(changes)),
+        edit: Some(edit),
         is_preferred: action.preferred.then_some(true),
         ..CodeAction::default()
     })

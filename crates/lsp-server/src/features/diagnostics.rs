@@ -12,8 +12,9 @@ pub(crate) fn all(view: &View) -> Vec<PublishDiagnosticsParams> {
         view.documents.all().iter().map(|document| (document.file, Vec::new())).collect();
     let notes = view.analysis.packing_notes();
     let proved = view.analysis.diagnostics();
+    let closed = view.analysis.errors_in_closed_programs(view.documents.changed());
     let seen = view.results.faults(view).filter(|seen| !proved.iter().any(|proved| repeats(seen, proved)));
-    for found in proved.iter().copied().chain(seen).chain(&notes) {
+    for found in proved.iter().copied().chain(&closed).chain(seen).chain(&notes) {
         files.entry(found.primary.place.file).or_default().push(convert(view, found));
     }
     for place in view.values.skipped(view).iter().filter(|_| !view.abilities.draws_frames) {

@@ -45,16 +45,15 @@ pub(crate) fn action(view: &View, file: File) -> Option<CodeAction> {
 }
 
 fn edit(view: &View, file: File) -> Option<WorkspaceEdit> {
-    let mut changes: HashMap<Uri, Vec<TextEdit>> = HashMap::new();
+    let mut edits = Vec::new();
     for changed in &view.results.tuning(view, view.program(file))?.files {
         let file = view.analysis.db().known_file(&changed.path)?;
         for (range, text) in &changed.edits {
             let range = TextRange::new(range.start.into(), range.end.into());
-            let Location { uri, range } = view.location(FileRange { file, range })?;
-            changes.entry(uri).or_default().push(TextEdit::new(range, text.clone()));
+            edits.push((FileRange { file, range }, text.clone()));
         }
     }
-    (!changes.is_empty()).then(|| WorkspaceEdit::new(changes))
+    if edits.is_empty() { None } else { view.workspace_edit(edits).ok() }
 }
 
 impl Server {
@@ -85,6 +84,7 @@ impl Server {
     }
 
     async fn tuned_edit(&self, file: File) -> Result<Option<WorkspaceEdit>> {
+        self.catch_up();
         self.read_while(|| true, move |view| edit(view, file)).await
     }
 

@@ -1,7 +1,7 @@
 //! A renamed copy of the programs, and how it differs from them.
 
 use cgis_hir::{Code, Diagnostic, Encoding, File, FileRange, Symbol, TextRange, TextSize};
-use cgis_hir::{all_facts, check, files_of, outer_values};
+use cgis_hir::{all_facts, check, files_of, instance_facts, outer_values};
 use cgis_syntax::SyntaxKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,14 +9,14 @@ use crate::Analysis;
 
 /// The programs before and after a rename.
 pub(super) struct Trial<'a> {
-    before: &'a Analysis,
-    after: Analysis,
+    pub before: &'a Analysis,
+    pub after: Analysis,
     /// Where the old name stood in each file, in order.
     edits: FxHashMap<File, Vec<TextSize>>,
     /// The roots that see an edit, in `before`.
-    roots: Vec<File>,
-    old: &'a str,
-    new: &'a str,
+    pub roots: Vec<File>,
+    pub old: &'a str,
+    pub new: &'a str,
 }
 
 impl<'a> Trial<'a> {
@@ -59,8 +59,32 @@ impl<'a> Trial<'a> {
 
     /// Why the rename must not happen.
     pub(super) fn objection(&self) -> Option<String> {
-        let mut roots = self.roots.iter();
-        roots.find_map(|&root| self.clash(root).or_else(|| self.capture(root)).or_else(|| self.breakage(root)))
+        let checks = [Self::clash, Self::capture, Self::breakage, Self::shared_template];
+        self.roots.iter().find_map(|&root| checks.iter().find_map(|check| check(self, root)))
+    }
+
+    /// An edited field in a template, which some instance takes from a vector or from a struct that keeps its names.
+    fn shared_template(&self, root: File) -> Option<String> {
+        let db = &self.before.db;
+        for facts in instance_facts(db, root) {
+            let (file, item) = (facts.item.file, facts.item.range(db));
+            let starts = self.edits.get(&file).into_iter().flatten().filter(|&&start| item.contains(start));
+            for &start in starts {
+                let place = FileRange { file, range: TextRange::at(start, TextSize::of(self.old)) };
+                let mention = facts.references.iter().find(|it| it.range + item.start() == place.range);
+                if mention.is_some_and(|it| self.is_edited(it.symbol.site.resolve(db))) {
+                    continue;
+                }
+                let name = file.parse(db).syntax().covering_element(place.range);
+                let field = name.ancestors().nth(1).filter(|node| node.kind() == SyntaxKind::Field);
+                let Some(base) = field.and_then(|field| field.first_child()) else { continue };
+                let ty = facts.types.iter().find(|(range, _)| *range + item.start() == base.text_range());
+                let owner = ty.map_or("another type".into(), |(_, ty)| format!("a `{ty}`"));
+                let (at, Self { old, new, .. }) = (self.cite(self.moved(place)), self);
+                return Some(format!("the template at {at} also takes `{old}` from {owner}, and would take `{new}`"));
+            }
+        }
+        None
     }
 
     /// A local name that would be declared twice. The checker is silent about that next to a syntax error.
@@ -147,23 +171,23 @@ impl<'a> Trial<'a> {
     }
 
     /// A place of the copy, as `file:line`.
-    fn cite(&self, FileRange { file, range }: FileRange) -> String {
+    pub(super) fn cite(&self, FileRange { file, range }: FileRange) -> String {
         let db = &self.after.db;
         let line = file.line_index(db).line_col(range.start(), Encoding::Utf8).line + 1;
         format!("{}:{line}", file.path(db).file_name().unwrap_or_default().display())
     }
 
-    fn is_edited(&self, place: FileRange) -> bool {
+    pub(super) fn is_edited(&self, place: FileRange) -> bool {
         self.edits.get(&place.file).is_some_and(|starts| starts.binary_search(&place.range.start()).is_ok())
     }
 
     /// The copy of a file.
-    fn twin(&self, file: File) -> File {
+    pub(super) fn twin(&self, file: File) -> File {
         self.after.db.file(file.path(&self.before.db))
     }
 
     /// Where a place is in the copy.
-    fn moved(&self, FileRange { file, range }: FileRange) -> FileRange {
+    pub(super) fn moved(&self, FileRange { file, range }: FileRange) -> FileRange {
         let starts = self.edits.get(&file).map_or(&[][..], Vec::as_slice);
         let [start, end] = [range.start(), range.end()].map(|offset| {
             let passed = starts.partition_point(|&start| start + TextSize::of(self.old) <= offset);

@@ -9,7 +9,7 @@ fn check(text: &str, renames: &[(&str, &str)], expected: Expect) {
     let lines = renames.iter().map(|(marked, name)| {
         let fixture = at(text, marked);
         match fixture.analysis().rename(fixture.main, fixture.cursor, name) {
-            Ok(places) => places.into_iter().map(|place| show(&fixture, place) + "\n").collect(),
+            Ok(renaming) => renaming.places.into_iter().map(|place| show(&fixture, place) + "\n").collect(),
             Err(reason) => format!("no: {reason}\n"),
         }
     });
