@@ -32,6 +32,7 @@ mod limits;
 mod lines;
 mod logging;
 mod manual;
+mod markers;
 #[cfg(target_os = "linux")]
 mod native;
 mod new;

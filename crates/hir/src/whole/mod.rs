@@ -7,6 +7,7 @@ mod effects;
 mod equalities;
 mod expansion;
 mod library;
+mod markers;
 mod profile;
 mod sizes;
 mod unused;
@@ -138,6 +139,9 @@ pub(crate) fn diagnostics(
     unknown.take(limits::DIAGNOSTICS).for_each(|(diagnostic, _)| advise(db, root, diagnostic));
     for &file in &sources.files {
         diagnostics.extend(syntax_errors(db, file));
+    }
+    if is_program(db, root) && reads_runs(db) {
+        markers::report(db, root, &mut diagnostics);
     }
     if is_program(db, root) && root.parse(db).tree().is_fragment() && root.parse(db).errors().is_empty() {
         let start = FileRange { file: root, range: TextRange::empty(TextSize::new(0)) };

@@ -2,7 +2,7 @@
 
 use rowan::GreenToken;
 
-use super::{Code, Parser, Place, Silence, foreign, procedure, stmt};
+use super::{Code, Parser, Place, Silence, foreign, procedure, run, stmt};
 use crate::{ErrorKind, MAX_DEPTH, SyntaxError, SyntaxKind as K, TextRange};
 
 /// How many characters of the user's text a message quotes.
@@ -39,7 +39,7 @@ impl Parser<'_, '_> {
     /// The error for a current token that is not `what`.
     pub(super) fn unexpected(&self, what: &str) -> SyntaxError {
         let found = match self.current() {
-            K::Unknown => return foreign::unknown_token(self),
+            K::Unknown => return run::halved_marker(self).unwrap_or_else(|| foreign::unknown_token(self)),
             K::End if self.place == Place::Run => "the end of the line".to_owned(),
             K::End => "the end of the file".to_owned(),
             _ => quote(self.nth_text(0)),

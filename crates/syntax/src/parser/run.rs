@@ -1,7 +1,8 @@
 //! The `//@` lines, each parsed apart from the code around it.
 
-use super::{Parser, Place, assign, expr};
-use crate::{ErrorKind, SyntaxError, SyntaxKind as K, TextSize};
+use super::{Parser, Place, TokenCache, assign, expr};
+use crate::lexer::is_line_end;
+use crate::{ErrorKind, SyntaxError, SyntaxKind as K, TextRange, TextSize};
 
 /// What a comment starts with to be a run line.
 pub(super) const MARKER: &str = "//@";
@@ -13,6 +14,9 @@ pub(super) fn run_line(outer: &mut Parser, line: &str) {
     p.depth = outer.depth;
     p.last_end = start;
     p.push_token(K::RunMarker, MARKER);
+    if let Some(error) = doubled_marker(line, start) {
+        p.error(error);
+    }
     directive(&mut p);
     if !p.at(K::End) {
         p.error(p.unexpected("the end of the line"));
@@ -23,6 +27,40 @@ pub(super) fn run_line(outer: &mut Parser, line: &str) {
     outer.elements.append(&mut p.elements);
     outer.errors.extend(p.errors.into_iter().map(|error| SyntaxError { kind: ErrorKind::Run, ..error }));
     outer.last_end = end;
+}
+
+/// The error for a `line` that starts with two markers, as it does when an editor has supplied the first.
+fn doubled_marker(line: &str, start: TextSize) -> Option<SyntaxError> {
+    let rest = line[MARKER.len()..].trim_start();
+    if !rest.starts_with(MARKER) {
+        return None;
+    }
+    let second = start + TextSize::of(line) - TextSize::of(rest);
+    let error = SyntaxError::new(
+        TextRange::at(second, TextSize::of(MARKER)),
+        "this line starts with `//@` twice",
+        "this makes a comment of the rest",
+    );
+    Some(
+        error.help("remove one; to switch the line off, start it with `// //@`").fix(TextRange::new(start, second), ""),
+    )
+}
+
+/// The error for a current token that is all that is left of a marker, after an editor has uncommented its line.
+pub(super) fn halved_marker(p: &Parser) -> Option<SyntaxError> {
+    if p.nth_text(0) != "@" || p.place == Place::Run || !(p.starts_line() || p.range().start() == 0.into()) {
+        return None;
+    }
+    let rest = p.text[p.range().end().into()..].split(is_line_end).next()?;
+    let mut cache = TokenCache::default();
+    let mut trial = Parser::new(rest, 0.into(), Place::Run, &mut cache);
+    trial.depth = p.depth;
+    directive(&mut trial);
+    if trial.elements.is_empty() || !trial.errors.is_empty() || !trial.at(K::End) {
+        return None;
+    }
+    let error = SyntaxError::new(p.range(), "this `//@` line has lost its `//`", "only half of `//@`");
+    Some(error.help("write `// //@` to switch the line off, or `//@` to keep it").replace("// //@"))
 }
 
 fn directive(p: &mut Parser) {
