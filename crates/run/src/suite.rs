@@ -7,7 +7,7 @@ use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_driver::loader::DiskLoader;
 use cgis_driver::source::{resolve, unreadable};
 use cgis_driver::wording::counted;
-use cgis_hir::{Code, Database, File, Request, Runnable};
+use cgis_hir::{Code, Database, File, Runnable};
 use cgis_project::check::files_at;
 
 /// The tests in some files and folders.
@@ -49,10 +49,10 @@ fn tests_of(db: &Database, root: File, only: Option<&str>) -> Vec<Test> {
     if !errors.is_empty() && (only.is_none() || !runs.is_empty()) {
         return vec![test(None, Err(errors))];
     }
-    let tests = runs.into_iter().filter(|head| head.expects).map(|head| {
-        let request = Request { run: head.name.map(Into::into), test: true, ..Request::default() };
-        let runnable = cgis_hir::lower_run(db, root, &request);
-        test(request.run, runnable.map_err(|errors| resolve(db, &errors).collect()))
+    runs.retain(|head| head.expects);
+    let runnables = cgis_hir::lower_tests(db, root, &runs);
+    let tests = runs.into_iter().zip(runnables).map(|(head, runnable)| {
+        test(head.name.map(Into::into), runnable.map_err(|errors| resolve(db, &errors).collect()))
     });
     tests.collect()
 }

@@ -57,7 +57,7 @@ pub(crate) use self::control::{
 };
 pub(crate) use self::fill::made_up;
 pub(crate) use self::procedure::body;
-pub(crate) use self::run::{Directive, Each, Line, check_options, run_lines};
+pub(crate) use self::run::{Directive, Each, Line, check_options, lines_of_run, run_lines};
 pub(crate) use self::setting::Source;
 pub use self::swizzle::COMPONENT_LETTERS;
 use crate::decl::{self, Instance};

@@ -71,9 +71,17 @@ pub(crate) fn run_lines(db: &dyn Db, root: File) -> Vec<Line> {
     lines
 }
 
+/// Those of a program's `lines` that apply to a run: the common ones, and then its own.
+pub(crate) fn lines_of_run(lines: &[Line], run: Option<usize>) -> impl Iterator<Item = &Line> + Clone {
+    // The lines are in the order of their runs.
+    let (common, others) = lines.split_at(lines.partition_point(|line| line.run.is_none()));
+    let own = others.partition_point(|line| line.run < run)..others.partition_point(|line| line.run <= run);
+    common.iter().chain(&others[own])
+}
+
 /// The lines of the file `options`, as if they stood at the end of this run.
 pub(crate) fn check_options(db: &dyn Db, root: File, run: Option<usize>, options: File) -> Vec<Line> {
-    let own = run_lines(db, root).iter().filter(|line| line.run.is_none() || line.run == run);
+    let own = lines_of_run(run_lines(db, root), run);
     let lets = own.clone().filter_map(|line| {
         let (symbol, _) = line.facts.scopes.first()?;
         let ast::RunDirective::RunLet(syntax) = line.facts.item.syntax::<ast::RunLine>(db)?.directive()? else {

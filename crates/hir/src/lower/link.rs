@@ -15,6 +15,7 @@ use crate::whole::Equalities;
 use crate::{Db, Diagnostic, File, Run, Site};
 
 /// A program that is being put together. Its methods give `None` only for code with errors.
+#[derive(Clone)]
 pub(super) struct Linker<'db> {
     pub db: &'db dyn Db,
     pub root: File,

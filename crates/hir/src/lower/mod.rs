@@ -10,6 +10,7 @@ mod probe;
 mod run;
 mod steps;
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -19,7 +20,7 @@ use cgis_syntax::TextRange;
 pub(crate) use self::calls::faults_of_calls;
 use self::link::Linker;
 pub use self::probe::Probe;
-use crate::checker::{Directive, Source, check_options, run_lines, step};
+use crate::checker::{Directive, Source, check_options, lines_of_run, run_lines, step};
 use crate::decl::{Interface, Rule, interface, is_program, sources};
 use crate::whole::{Requirement, all_facts, analyse, diagnostics, option_diagnostics};
 use crate::words::list;
@@ -49,6 +50,8 @@ pub struct RunHead {
     pub range: TextRange,
     /// Whether an `expect` line applies to it.
     pub expects: bool,
+    /// Which `run` line it has, counted from zero.
+    number: Option<usize>,
 }
 
 /// The runs of a program; the first is the default. A fragment has none.
@@ -57,16 +60,16 @@ pub fn runs(db: &dyn Db, root: File) -> Vec<RunHead> {
         return Vec::new();
     };
     let lines = run_lines(db, root);
-    let expects = |run| {
-        let mut own = lines.iter().filter(|line| line.run.is_none() || line.run == run);
-        own.any(|line| matches!(line.directive, Some(Directive::Expect(..))))
+    let head = |name, range, number| {
+        let expects = lines_of_run(lines, number).any(|line| matches!(line.directive, Some(Directive::Expect(..))));
+        RunHead { name, range, expects, number }
     };
     let named = lines.iter().filter_map(|line| {
         let Some(Directive::Run(name)) = &line.directive else { return None };
-        Some(RunHead { name: Some(name.clone()), range: line.facts.item.range(db), expects: expects(line.run) })
+        Some(head(Some(name.clone()), line.facts.item.range(db), line.run))
     });
     let named: Vec<RunHead> = named.collect();
-    if named.is_empty() { vec![RunHead { name: None, range: header.range(db), expects: expects(None) }] } else { named }
+    if named.is_empty() { vec![head(None, header.range(db), None)] } else { named }
 }
 
 /// The program `root` by itself, with the hints for `profile` in force, or the errors that keep it from running.
@@ -78,11 +81,23 @@ pub fn lower(db: &dyn Db, root: File, profile: Profile) -> Result<Program, Vec<D
 
 /// The same with the requested run.
 pub fn lower_run(db: &dyn Db, root: File, request: &Request) -> Result<Runnable, Vec<Diagnostic>> {
-    let mut linker = link(db, root, request.profile)?;
-    let (number, name) = choose_run(db, root, request.run.as_deref())?;
+    let linker = link(db, root, request.profile)?;
+    add_run(linker, &choose_run(db, root, request.run.as_deref())?, request)
+}
+
+/// Several of the [`runs`] of `root`, each with its `expect` lines. The program is checked and linked only once.
+pub fn lower_tests(db: &dyn Db, root: File, heads: &[RunHead]) -> Vec<Result<Runnable, Vec<Diagnostic>>> {
+    let request = Request { test: true, ..Request::default() };
+    let linker = LazyCell::new(|| link(db, root, request.profile));
+    heads.iter().map(|head| add_run((*linker).clone()?, head, &request)).collect()
+}
+
+/// Completes a linked program with the run at `head`.
+fn add_run(mut linker: Linker<'_>, head: &RunHead, request: &Request) -> Result<Runnable, Vec<Diagnostic>> {
+    let (db, root) = (linker.db, linker.root);
     let mut options = Vec::new();
     if let Some(file) = request.options {
-        options = check_options(db, root, number, file);
+        options = check_options(db, root, head.number, file);
         only_if_sound(option_diagnostics(db, file, &options))?;
     }
     for (line, path) in options.iter_mut().zip(&request.paths) {
@@ -90,8 +105,8 @@ pub fn lower_run(db: &dyn Db, root: File, request: &Request) -> Result<Runnable,
             *source = Source::File(path.clone());
         }
     }
-    let own: Vec<_> = run_lines(db, root).iter().filter(|line| line.run.is_none() || line.run == number).collect();
-    let linked = linker.run(name, &own, &options, request.test);
+    let own: Vec<_> = lines_of_run(run_lines(db, root), head.number).collect();
+    let linked = linker.run(head.name.clone(), &own, &options, request.test);
     only_if_sound(linker.errors)?;
     linked.ok_or_else(|| untyped(root))?;
     linker.program.apply_hints(request.profile);
@@ -141,11 +156,11 @@ fn only_if_sound(mut diagnostics: Vec<Diagnostic>) -> Result<(), Vec<Diagnostic>
     if diagnostics.is_empty() { Ok(()) } else { Err(diagnostics) }
 }
 
-/// The number of the wanted `run` line, if there are any, and its name.
-fn choose_run(db: &dyn Db, root: File, wanted: Option<&str>) -> Result<(Option<usize>, Option<Name>), Vec<Diagnostic>> {
+/// The run of the wanted name, or else the first.
+fn choose_run(db: &dyn Db, root: File, wanted: Option<&str>) -> Result<RunHead, Vec<Diagnostic>> {
     let runs = runs(db, root);
-    if let Some(number) = runs.iter().position(|run| wanted.is_none() || run.name.as_deref() == wanted) {
-        return Ok((runs[number].name.as_ref().map(|_| number), runs[number].name.clone()));
+    if let Some(run) = runs.iter().find(|run| wanted.is_none() || run.name.as_deref() == wanted) {
+        return Ok(run.clone());
     }
     let place = FileRange { file: root, range: runs.first().expect("every program has a run").range };
     let names = list(runs.iter().filter_map(|run| run.name.as_ref()));

@@ -1,11 +1,12 @@
-//! An edit costs what it touches.
+//! An edit costs what it touches, and a test what is its own.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use salsa::Database as _;
 
 use super::loader;
-use crate::{Database, check};
+use crate::{Database, check, lower_tests, runs};
 
 /// How many bodies and steps of a program of 50 kernels are checked again after this replacement.
 fn rechecked(from: &str, to: &str) -> (usize, usize) {
@@ -76,4 +77,30 @@ fn moving_text_rechecks_nothing() {
 #[test]
 fn a_new_procedure_is_checked_alone() {
     assert_eq!(rechecked("CODE\n", "CODE\nprocedure first() {}\n"), (1, 0));
+}
+
+/// How often a query is asked while all tests of a program with this many runs are lowered.
+fn queries_for_tests(count: usize) -> usize {
+    let lines: String = (0..count).map(|n| format!("//@ run r{n}\n//@ a = {n}\n//@ expect b = {n}\n")).collect();
+    let text = format!("PROGRAM p; INTERFACE extern in int a; extern out int b; CODE CONTROL b = a;\n{lines}");
+    let asked = Arc::new(AtomicUsize::new(0));
+    let counter = asked.clone();
+    // Salsa looks for a cancellation whenever a query is asked, even if it knows the answer.
+    let storage = salsa::Storage::new(Some(Box::new(move |event: salsa::Event| {
+        if matches!(event.kind, salsa::EventKind::WillCheckCancellation) {
+            counter.fetch_add(1, Ordering::Relaxed);
+        }
+    })));
+    let db = Database::with_storage(loader(&text), storage);
+    let root = db.file("main.cgis".as_ref());
+    let tests = lower_tests(&db, root, &runs(&db, root));
+    let names = tests.into_iter().map(|test| test.unwrap().run.name.unwrap().to_string());
+    assert!(names.eq((0..count).map(|n| format!("r{n}"))));
+    asked.load(Ordering::Relaxed)
+}
+
+#[test]
+fn tests_cost_in_proportion_to_their_number() {
+    let (few, many) = (queries_for_tests(20), queries_for_tests(80));
+    assert!(few < many && many <= 4 * few, "{few} queries for 20 runs, and {many} for 80");
 }
