@@ -237,6 +237,11 @@ impl Program {
         self.neighbours.iter().flatten().find(|neighbours| neighbours.kernels.contains(&kernel))
     }
 
+    /// All kernels for which [`Self::neighbours_of`] finds some.
+    pub fn kernels_with_neighbours(&self) -> BTreeSet<KernelId> {
+        self.neighbours.iter().flatten().flat_map(|neighbours| neighbours.kernels.iter().copied()).collect()
+    }
+
     /// The sizes that a host or a run gives by name.
     pub fn named_sizes(&self) -> impl Iterator<Item = SizeId> {
         self.sizes.ids().filter(|&size| self.sizes[size].rule == SizeRule::Named)

@@ -6,12 +6,18 @@ mod passes;
 mod stores;
 mod validator;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use cgis_hir::{Database, NoFiles, lower};
 use cgis_ir::{Profile, Program};
 
 use crate::{Kernel, Plan};
+
+thread_local! {
+    /// How often this thread has carried liveness back over a launch.
+    pub(crate) static STEPS_BACK: Cell<usize> = const { Cell::new(0) };
+}
 
 /// The program with these three sections, and its sizes: `N` is 8, `BIG` is 4096, and any other is its own number.
 fn program(interface: &str, code: &str, control: &str) -> (Arc<Program>, Vec<u32>) {

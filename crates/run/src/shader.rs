@@ -1,5 +1,6 @@
 //! A program's shaders, and which of them belongs to a place in the source.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use cgis_driver::diagnostic::Fallible;
@@ -46,15 +47,17 @@ impl Specialized {
     /// The code of some kernels, each under a comment that names its call. If that has several, it says which.
     fn listing(&self, sources: Vec<KernelSource>) -> String {
         let program = &self.plan.program;
-        let (lines, entries) = (SourceLines::new(program), cgis_driver::entries(program));
+        let lines = SourceLines::new(program);
+        let mut expansions = HashMap::new();
+        for entry in cgis_driver::entries(program).iter().filter(|entry| entry.len() > 1) {
+            expansions.extend(entry.iter().zip(1..).map(|(&kernel, number)| (kernel, (number, entry.len()))));
+        }
         let sections = sources.into_iter().map(|source| {
             let kernel = &program.kernels[source.kernel];
             // A line break in the name of a file must not end the comment.
             let mut title = format!("{}, line {}", kernel.name, lines.of(kernel.span).to_string().escape_debug());
-            for expansions in entries.iter().filter(|entry| entry.len() > 1) {
-                if let Some(index) = expansions.iter().position(|&id| id == source.kernel) {
-                    title += &format!(", expansion {} of {}", index + 1, expansions.len());
-                }
+            if let Some((number, count)) = expansions.get(&source.kernel) {
+                title += &format!(", expansion {number} of {count}");
             }
             format!("// ---- {title} ----\n\n{}\n", source.text.trim_end())
         });

@@ -1,9 +1,11 @@
 //! The code that a large GPU would be given for a program, as text.
 
+use std::collections::BTreeMap;
+
 use cgis_ir::KernelId;
 use cgis_opt::schedule::sort::SortSchedule;
 use cgis_opt::schedule::{Schedule, Target};
-use cgis_opt::{Merges, Plan, Work};
+use cgis_opt::{Merge, Merges, Plan, Work};
 use cgis_wgsl::gate::Halt;
 use cgis_wgsl::{Dialect, Shader, SortShader};
 
@@ -51,17 +53,22 @@ fn listings(plan: &Plan, print: impl Fn(KernelId, Proposal) -> Vec<String>) -> R
     let mut kernels: Vec<KernelId> = control::device_launches(plan).collect();
     kernels.sort_unstable();
     kernels.dedup();
-    let merges = Merges::of(plan, Target::LARGE_GPU).list;
+    let mut merges: BTreeMap<KernelId, Vec<Merge>> = BTreeMap::new();
+    for merge in Merges::of(plan, Target::LARGE_GPU).list {
+        let first = merge.kernels().next().expect("a merge launches a kernel");
+        merges.entry(first).or_default().push(merge);
+    }
+    let with_neighbours = plan.program.kernels_with_neighbours();
     let mut sources = Vec::new();
     for kernel in kernels {
         let mut proposals = Vec::new();
-        let mut starting = merges.iter().filter(|merge| merge.kernels().next() == Some(kernel));
+        let mut starting = merges.get(&kernel).into_iter().flatten();
         let sweeps = starting.clone().find(|merge| merge.sweeps > 1);
         for merge in [starting.find(|merge| merge.sweeps == 1), sweeps].into_iter().flatten() {
             let round = merge.kernels().take(merge.kernels().count() / merge.sweeps as usize).collect();
             proposals.extend(merge.schedule(plan, Target::LARGE_GPU).map(|it| Proposal::Kernels(round, Box::new(it))));
         }
-        if plan.program.neighbours_of(kernel).is_none() {
+        if !with_neighbours.contains(&kernel) {
             proposals.insert(0, propose(plan, kernel)?);
         }
         let texts = proposals.into_iter().flat_map(|proposal| print(kernel, proposal));

@@ -172,6 +172,8 @@ impl Effects {
 
     /// Turns the leaves whose contents matter after the launch into those that matter before it.
     pub(crate) fn step_back(&self, live: &mut BTreeSet<SlotId>) {
+        #[cfg(test)]
+        crate::tests::STEPS_BACK.with(|count| count.update(|count| count + 1));
         for (slot, used) in self.slots() {
             if used.is_needed() {
                 live.insert(slot);

@@ -32,12 +32,45 @@ fn runs(plan: &Plan) -> Vec<Vec<KernelId>> {
     stretches.into_iter().map(on_device).collect()
 }
 
-/// The leaves whose contents matter before some launches, given those that matter after them.
-fn live_before(plan: &Plan, kernels: &[KernelId], mut live: BTreeSet<SlotId>) -> BTreeSet<SlotId> {
+/// The leaves that some launches need from before them.
+fn needed_by(plan: &Plan, kernels: &[KernelId]) -> BTreeSet<SlotId> {
+    let mut live = BTreeSet::new();
     for &kernel in kernels.iter().rev() {
         plan.kernel(kernel).effects.step_back(&mut live);
     }
     live
+}
+
+/// A launch of a run, and for each leaf that it touches, whether the contents matter after it.
+struct Launch {
+    kernel: KernelId,
+    is_live: Vec<(SlotId, bool)>,
+}
+
+/// The launches of a run after which the leaves in `live_at_end` matter, from one pass backwards.
+fn with_liveness(plan: &Plan, run: &[KernelId], live_at_end: &BTreeSet<SlotId>) -> Vec<Launch> {
+    let touched = |&kernel: &KernelId| plan.kernel(kernel).effects.slots().map(|(slot, _)| slot);
+    let mut live: BTreeSet<SlotId> = run.iter().flat_map(touched).filter(|slot| live_at_end.contains(slot)).collect();
+    let mut launches = Vec::new();
+    for &kernel in run.iter().rev() {
+        launches.push(Launch { kernel, is_live: touched(&kernel).map(|slot| (slot, live.contains(&slot))).collect() });
+        plan.kernel(kernel).effects.step_back(&mut live);
+    }
+    launches.reverse();
+    launches
+}
+
+/// Some launches as one. Whether a leaf matters after them is known from the last that touches it.
+fn sequence<'a>(plan: &'a Plan, launches: &[Launch]) -> Sequence<'a> {
+    let mut live = BTreeSet::new();
+    for &(slot, is_live) in launches.iter().flat_map(|launch| &launch.is_live) {
+        if is_live {
+            live.insert(slot);
+        } else {
+            live.remove(&slot);
+        }
+    }
+    Sequence::new(launches.iter().map(|launch| plan.kernel(launch.kernel)).collect(), &live)
 }
 
 /// The sequences of a program. The streams that are `visible` are stored, even if no kernel reads them.
@@ -45,21 +78,20 @@ pub(crate) fn find(plan: &Plan, visible: &[StreamId]) -> Vec<Neighbours> {
     let runs = runs(plan);
     let mut live: BTreeSet<SlotId> = visible.iter().flat_map(|&it| plan.layout.slot_ids(&it.into())).collect();
     for run in &runs {
-        live.extend(live_before(plan, run, BTreeSet::new()));
+        live.extend(needed_by(plan, run));
     }
     let mut found = Vec::new();
-    for mut rest in runs.iter().map(Vec::as_slice) {
+    for run in &runs {
+        let launches = with_liveness(plan, run, &live);
+        let mut rest = launches.as_slice();
         while !rest.is_empty() {
-            let most = rest.iter().take(MAX_PARTS).take_while(|&&it| plan.kernel(it).can_be_merged()).count();
+            let most = rest.iter().take(MAX_PARTS).take_while(|it| plan.kernel(it.kernel).can_be_merged()).count();
             let mut length = 1;
             for tried in (2..=most).rev() {
-                let (kernels, later) = rest.split_at(tried);
-                let sequence = Sequence::new(
-                    kernels.iter().map(|&kernel| plan.kernel(kernel)).collect(),
-                    &live_before(plan, later, live.clone()),
-                );
+                let sequence = sequence(plan, &rest[..tried]);
                 if Schedule::suits(plan, &sequence, Target::LARGE_GPU).is_ok() {
-                    found.push(Neighbours { kernels: kernels.to_vec(), unstored: sequence.unstored });
+                    let kernels = rest[..tried].iter().map(|launch| launch.kernel).collect();
+                    found.push(Neighbours { kernels, unstored: sequence.unstored });
                     length = tried;
                     break;
                 }
@@ -73,8 +105,8 @@ pub(crate) fn find(plan: &Plan, visible: &[StreamId]) -> Vec<Neighbours> {
 /// For each kernel that runs by itself, what keeps it from being one with the next.
 pub(super) fn obstacles(plan: &Plan) -> Vec<(KernelId, Obstacle)> {
     let mut obstacles = Vec::new();
-    let is_free =
-        |&kernel: &KernelId| plan.kernel(kernel).can_be_merged() && plan.program.neighbours_of(kernel).is_none();
+    let taken = plan.program.kernels_with_neighbours();
+    let is_free = |&kernel: &KernelId| plan.kernel(kernel).can_be_merged() && !taken.contains(&kernel);
     for run in runs(plan) {
         for pair in run.windows(2).filter(|pair| pair.iter().all(is_free)) {
             let parts = pair.iter().map(|&it| plan.kernel(it)).collect();

@@ -2,11 +2,11 @@
 
 use cgis_ir::KernelId;
 
-use super::{first, map, plan, program};
+use super::{STEPS_BACK, first, map, plan, program};
 use crate::analysis::{Hazard, Traffic, TripCount};
 use crate::probe::Probes;
 use crate::ssa::Op;
-use crate::{Plan, Work};
+use crate::{Fusion, Plan, Work};
 
 /// The name and the hazard of each buffer that the first kernel uses.
 fn hazards(plan: &Plan) -> Vec<(&str, Hazard)> {
@@ -119,4 +119,17 @@ fn a_fold_commutes_by_what_it_computes() {
         let Work::Fold(fold) = &first(&plan).work else { panic!("no fold") };
         assert_eq!(fold.is_commutative, expected, "{body}");
     }
+}
+
+#[test]
+fn fusing_passes_over_each_launch_a_fixed_number_of_times() {
+    let steps_back = |calls: usize| {
+        let control = "forall (e in S) { gather e: left<-1>; e += left; }".repeat(calls);
+        let (program, sizes) = program("extern inout float S<N>;", "", &control);
+        STEPS_BACK.set(0);
+        Fusion::new(&program, &sizes, &[]).apply(&program);
+        STEPS_BACK.get()
+    };
+    let (few, many) = (steps_back(20), steps_back(80));
+    assert!(0 < few && many <= 4 * few, "{few} for 20 calls, and {many} for 80");
 }
