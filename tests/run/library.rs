@@ -176,6 +176,33 @@ fn its_names_yield_and_its_own_uses_keep_their_meaning() {
 }
 
 #[test]
+fn a_struct_with_one_of_its_names_is_another_type() {
+    let program = r#"
+        struct { int index; float value; } Indexed;
+        extern in float a<2>;
+        extern out Indexed b<2>, least;
+        CODE
+        import "std/reduce.cgish";
+        template<T> via_array(in T x, out T y) { T both[2] = {x, x}; y = both[x.index & 1]; }
+        procedure mark(in float e, out Indexed o) {
+            Indexed own = {indexed(e, 7).index, via_array(indexed(e, 1)).value};
+            o = via_array(own);
+        }
+        CONTROL
+        forall (e in a, f in b) mark(e, f);
+        forall (f in b) argmin(f, least);
+    "#;
+    let marked = |value: f64| json!({"index": 7, "value": value});
+    check(program, json!({"a": [2.5, 0.5]}), json!({"b": [marked(2.5), marked(0.5)], "least": marked(0.5)}));
+
+    for (own, mixed) in [("via_array(own)", "indexed(e, 1)"), ("f in b) argmin(f", "e in a) argmin(indexed(e, 1)")] {
+        let folder = Folder::program(&format!("PROGRAM p; INTERFACE {}", program.replace(own, mixed)));
+        let said = folder.cgis(&["check", "p.cgis"]).stderr;
+        assert!(said.contains("the program's `Indexed` is not the library's"), "{said}");
+    }
+}
+
+#[test]
 fn a_constant_yields_before_its_rival_is_declared() {
     let program = "import \"std/math.cgish\"; const float _A = PI; const float PI = 3; CODE CONTROL";
     assert_eq!(diagnostics(program, &[])[0], "unknown-name: a constant can use only the constants before it");

@@ -80,3 +80,13 @@ fn any_text_is_built_in_with_its_imports_and_structs_have_their_layout() {
         succeed(&mut host(&folder, &[]));
     }
 }
+
+#[test]
+fn a_struct_named_like_one_of_the_library_keeps_its_own_fields() {
+    let program = "PROGRAM p; INTERFACE struct { IndexedInt theirs; float weight; } Indexed; extern out Indexed best;
+        CODE import \"std/reduce.cgish\"; CONTROL best.theirs.index = indexed(0.5, 7).index;";
+    let user = "#include \"p.h\"\nfloat f(CGIS_p_Indexed it) { return it.weight + (float)it.theirs.index; }\n";
+    let folder = Folder::with(&[("p.cgis", program), ("user.c", user)]);
+    emit(&folder, "p.cgis", "p.h");
+    succeed(compiler(&folder, C99).args(["-fsyntax-only", "user.c"]));
+}

@@ -167,7 +167,8 @@ impl Checker<'_> {
     pub(super) fn same_type(&mut self, range: TextRange, found: &Type, wanted: &Type, by_value: bool) -> bool {
         if found != wanted {
             let fault = self.mismatch(range, found, wanted);
-            if !by_value {
+            // Types that read alike have a help of their own.
+            if !by_value && found.to_string() != wanted.to_string() {
                 fault.help("what is written, or passed as a stream, has exactly its parameter's type");
             } else if converts(found, wanted) && !wanted.has_array() {
                 fault.help(format!(

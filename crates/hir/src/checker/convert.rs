@@ -40,6 +40,9 @@ fn advice(found: &Type, wanted: &Type) -> String {
             }
             _ => "build the longer vector in brackets, as in `[v, 0]`".into(),
         },
+        (Type::Struct(found), Type::Struct(wanted)) if found.name == wanted.name => {
+            format!("the program's `{}` is not the library's; rename it, or copy the fields one by one", found.name)
+        }
         (Type::Struct(_), Type::Struct(_)) => "structs match only by name".into(),
         (Type::Struct(_), _) => "pick one of its fields".into(),
         (_, Type::Struct(_)) => format!("declare a variable with braces, as in `{wanted} s = {{…}};`"),
