@@ -158,6 +158,11 @@ impl Runnable {
 }
 
 impl Run {
+    /// Whether one of its inputs is a data file.
+    pub fn reads_files(&self) -> bool {
+        self.inputs.iter().any(|input| matches!(input.source, InputSource::File(_)))
+    }
+
     /// The hidden scalar of a signal, if an update reads that.
     pub fn scalar_of(&self, signal: Signal) -> Option<ScalarId> {
         self.signals.iter().find(|(known, _)| *known == signal).map(|(_, scalar)| *scalar)

@@ -145,6 +145,9 @@ fn wgsl(view: &View, at: &At) -> Result<Value> {
         let first = errors.first().map(|error| format!(": {}", error.message)).unwrap_or_default();
         failure(format!("there is no WGSL while the program has an error{first}"))
     })?;
+    if !view.trusted && runnable.run.reads_files() {
+        return Err(failure("the WGSL depends on a data file, which is not read since this workspace is not trusted"));
+    }
     let refused = |fault: Box<Diagnostic>| failure(format!("the WGSL depends on the sizes: {}", fault.message));
     let specialized = Specialized::new(&runnable, view.settings.fuse).map_err(refused)?;
     let offset = view.offset(file, at.position).into();
