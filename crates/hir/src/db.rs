@@ -47,7 +47,13 @@ struct Settings {
     /// Whether `//@` lines are read, or are plain comments.
     #[returns(copy)]
     reads_runs: bool,
+    /// Whether a text may have any file read that it names.
+    #[returns(copy)]
+    is_trusted: bool,
 }
+
+/// Why a file is not read for a text that is not trusted.
+pub(crate) const UNTRUSTED: &str = "this workspace is not trusted, so only `.cgish` files are imported";
 
 /// A source file, or a path where one is missing.
 #[salsa::input]
@@ -62,6 +68,9 @@ pub struct File {
     pub unreadable: Option<String>,
     /// What the user wrote, if the text was made from that.
     original: Option<Arc<str>>,
+    /// Whether it lies in a folder. An untitled document does not.
+    #[returns(copy)]
+    pub(crate) has_folder: bool,
 }
 
 impl File {
@@ -95,6 +104,16 @@ pub(crate) fn options(db: &dyn Db) -> Options {
 /// Whether `db` reads `//@` lines.
 pub(crate) fn reads_runs(db: &dyn Db) -> bool {
     Settings::get(db).reads_runs(db)
+}
+
+/// Whether the texts of `db` may import any file.
+pub(crate) fn is_trusted(db: &dyn Db) -> bool {
+    Settings::get(db).is_trusted(db)
+}
+
+/// Whether `path` ends in `.` and `extension`, in any case.
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 /// Files, and all that has been worked out from them.
@@ -133,7 +152,7 @@ impl Database {
 
     pub(crate) fn with_storage(loader: Arc<dyn Loader>, storage: salsa::Storage<Self>) -> Self {
         let db = Self { storage, loader, files: Arc::default() };
-        Settings::new(&db, Options::default(), true);
+        Settings::new(&db, Options::default(), true, true);
         db
     }
 
@@ -146,11 +165,21 @@ impl Database {
     }
 
     fn read(&self, path: &Path) -> Result<String, String> {
-        Module::at(path).map_or_else(|| self.loader.read(path), |module| Ok(module.text.into()))
+        if let Some(module) = Module::at(path) {
+            return Ok(module.text.into());
+        }
+        if !is_trusted(self) {
+            // A link may have taken the file's place since it was identified.
+            let target = self.loader.identify(path);
+            if !has_extension(&target, "cgis") && !has_extension(&target, "cgish") {
+                return Err(UNTRUSTED.into());
+            }
+        }
+        self.loader.read(path)
     }
 
     fn create(&self, path: PathBuf, text: &str, unreadable: Option<String>) -> File {
-        File::new(self, path, text.into(), cgis_syntax::parse(text), unreadable, None)
+        File::new(self, path, text.into(), cgis_syntax::parse(text), unreadable, None, true)
     }
 
     /// The file at `path`, read through the loader on first use.
@@ -175,13 +204,13 @@ impl Database {
 
     /// A new file that is on no disk, and that nothing can import.
     pub fn scratch(&self, name: &str, text: &str) -> File {
-        self.create(name.into(), text, None)
+        File::new(self, name.into(), text.into(), cgis_syntax::parse(text), None, None, Path::new(name).is_absolute())
     }
 
     /// The same for a `text` that was made from an `original` of the same length, which messages quote instead.
     pub fn translated(&self, name: &str, text: &str, original: &str) -> File {
         assert_eq!(text.len(), original.len(), "a translation keeps all offsets");
-        File::new(self, name.into(), text.into(), cgis_syntax::parse(text), None, Some(original.into()))
+        File::new(self, name.into(), text.into(), cgis_syntax::parse(text), None, Some(original.into()), false)
     }
 
     /// Replaces a file's text.
@@ -220,6 +249,12 @@ impl Database {
         if self.options() != options {
             Settings::get(self).set_options(self).to(options);
         }
+    }
+
+    /// From now on, reads only programs and fragments, and imports only `.cgish` files. Messages quote what is
+    /// imported, so a stranger's text could otherwise bring any file into view.
+    pub fn distrust(&mut self) {
+        Settings::get(self).set_is_trusted(self).to(false);
     }
 
     fn set_unreadable(&mut self, file: File, reason: Option<String>) {

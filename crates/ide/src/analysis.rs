@@ -82,6 +82,11 @@ impl AnalysisHost {
         self.0.db.reload(file);
     }
 
+    /// Keeps texts from having other files read than programs and fragments.
+    pub fn distrust(&mut self) {
+        self.0.db.distrust();
+    }
+
     /// Changes how programs are checked.
     pub fn set_options(&mut self, options: Options) {
         self.0.db.set_options(options);

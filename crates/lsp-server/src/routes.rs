@@ -177,6 +177,9 @@ impl LanguageServer for Server {
             state.abilities = abilities;
             let trust = [&options["trusted"], &options[SECTION]["trusted"]];
             state.trusted = trust.iter().all(|given| matches!(given, Value::Null | Value::Bool(true)));
+            if !state.trusted {
+                state.host.distrust();
+            }
             for complaint in state.initial.overlay(&options) {
                 self.outbox.show(MessageType::WARNING, complaint);
             }

@@ -6,6 +6,7 @@ use cgis_syntax::MAX_BYTES;
 use cgis_syntax::ast::{self, SectionKind};
 use rustc_hash::FxHashSet;
 
+use crate::db::{UNTRUSTED, has_extension, is_trusted};
 use crate::facts::Fault;
 use crate::items::{is_broken, outline};
 use crate::library::{self, Module, is_library};
@@ -48,11 +49,8 @@ pub(crate) fn sources(db: &dyn Db, root: File) -> Sources {
 /// Whether `file` is a program rather than a fragment: its name says so, or else its text.
 #[salsa::tracked(returns(copy))]
 pub fn is_program(db: &dyn Db, file: File) -> bool {
-    match file.path(db).extension() {
-        Some(extension) if extension.eq_ignore_ascii_case("cgis") => true,
-        Some(extension) if extension.eq_ignore_ascii_case("cgish") => false,
-        _ => has_sections(db, file),
-    }
+    let path = file.path(db);
+    has_extension(path, "cgis") || (!has_extension(path, "cgish") && has_sections(db, file))
 }
 
 #[salsa::tracked(returns(copy))]
@@ -64,8 +62,9 @@ fn has_sections(db: &dyn Db, file: File) -> bool {
 pub fn imported_file(db: &dyn Db, from: File, path: &str) -> File {
     let beside = || db.file_at(&from.path(db).parent().unwrap_or(Path::new("")).join(path));
     let private = if is_library(db, from) { Module::PRIVATE } else { &[] };
+    let is_overridden = || !is_library(db, from) && from.has_folder(db) && beside().unreadable(db).is_none();
     match Module::ALL.iter().chain(private).find(|module| module.path == path) {
-        Some(module) if is_library(db, from) || beside().unreadable(db).is_some() => module.file(db),
+        Some(module) if !is_overridden() => module.file(db),
         _ => beside(),
     }
 }
@@ -144,9 +143,13 @@ impl Walk<'_> {
                 self.sources.modules.extend((!self.sources.modules.contains(&file)).then_some(file));
                 return;
             }
-            let first = self.first_sight(file);
+            let is_refused = !is_trusted(db) && !has_extension(file.path(db), "cgish");
+            let first = !is_refused && self.first_sight(file);
             is_unknown_module = file.unreadable(db).is_some() && path.starts_with(library::PREFIX);
-            if let Some(reason) = file.unreadable(db) {
+            if is_refused {
+                let help = "trust the workspace, or import a `.cgish` file; a link counts as the file that it leads to";
+                (format!("cannot import `{path}`: {UNTRUSTED}"), help)
+            } else if let Some(reason) = file.unreadable(db) {
                 (format!("cannot import `{path}`: {reason}"), "the path is relative to the folder of this file")
             } else if self.bytes > MAX_BYTES {
                 code = Code::Limit;

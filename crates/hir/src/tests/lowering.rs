@@ -148,3 +148,11 @@ fn a_call_in_the_index_of_a_target_happens_once() {
         assert_eq!(calls.count(), 1, "{statement}");
     }
 }
+
+#[test]
+fn a_text_in_no_folder_imports_the_library_itself() {
+    let text = "PROGRAM p; INTERFACE extern out float r; CODE import \"std/math.cgish\"; CONTROL r = PI;";
+    let (db, saved) = load(&format!("{text}\n//- std/math.cgish\nconst float OTHER = 1;"));
+    assert_eq!(crate::check(&db, saved)[0].code, crate::Code::UnknownName);
+    assert_eq!(crate::check(&db, db.scratch("untitled:Untitled-1", text)), []);
+}
