@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { Activity } from "./activity";
 import { Client } from "./client";
+import { registerComments } from "./comments";
 import { registerDebugger } from "./debug";
 import { registerPanels } from "./panels";
 import { registerPrograms } from "./programs";
@@ -18,6 +19,7 @@ export function activate(context: vscode.ExtensionContext): void {
     const activity = new Activity(server);
     const values = new Values(server, source, activity);
     registerPrograms(context, server, source);
+    registerComments(context);
     registerDebugger(context);
     registerStatus(context, server);
     registerWgsl(context, server);
