@@ -77,3 +77,30 @@ fn a_slider_is_not_held_to_the_lines() {
     let report = client.request("workspace/executeCommand", json!({"command": "cgis.run", "arguments": [argument]}));
     assert_eq!((&report["scalars"]["total"], &report["diagnostics"]), (&json!(6.0), &json!([])));
 }
+
+#[test]
+fn checked_and_counted_runs_mark_the_lines_as_ordinary_runs_do() {
+    for kind in ["checked", "lines"] {
+        let mut client = client();
+        let uri = client.uri("a.cgis");
+        let probe = |client: &mut Client, run: &str| {
+            let argument = json!({"uri": uri, "run": run, kind: true});
+            client.request("workspace/executeCommand", json!({"command": "cgis.run", "arguments": [argument]}));
+        };
+        probe(&mut client, "wrong");
+        let error = client.errors("a.cgis", &["expect"]).remove(0);
+        assert_eq!(error["range"], client.range("a.cgis", "//@   expect doubled = x < 7 ? 2 * x : 0"));
+        probe(&mut client, "right");
+        assert_eq!(hints(&mut client).0[0]["label"], "✓ right");
+
+        // The latest run of any kind decides, so a line is never marked twice.
+        client.replace("a.cgis", "9900", "\"total.json\"");
+        client.write("total.json", "1");
+        client.run("a.cgis", Some("right"));
+        client.errors("a.cgis", &["expect"]);
+        client.write("total.json", "9900");
+        probe(&mut client, "right");
+        client.replace("a.cgis", "CODE", "CODE");
+        client.errors("a.cgis", &[]);
+    }
+}

@@ -1,5 +1,6 @@
 //! What runs have left behind: times, data, faults and counts.
 
+mod judged;
 mod played;
 mod printed;
 mod probed;
@@ -16,6 +17,7 @@ use cgis_run::{CallReport, Kept, KernelReport, Report, RunOptions, Tuning};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use self::judged::Judged;
 use self::printed::Printed;
 use self::probed::Probed;
 use super::play::ShownStep;
@@ -36,6 +38,7 @@ pub(crate) struct Results {
     /// The last success of each program, even if a slider started it.
     last_runs: Vec<Arc<LastRun>>,
     probed: Vec<Arc<Probed>>,
+    judged: Vec<Arc<Judged>>,
     /// What each program's last run printed, whether or not it ended well.
     printed: Vec<Arc<Printed>>,
     /// Each program's last tuning.
@@ -58,8 +61,6 @@ pub(crate) struct LastRun {
 /// A run that ended well, if not with the expected results.
 pub(crate) struct Measured {
     pub(crate) report: Arc<Report>,
-    /// The diagnostics of the `expect` lines that did not hold.
-    unmet: Vec<Diagnostic>,
     /// The times that the same run had before.
     earlier: Option<Earlier>,
     options: RunOptions,
@@ -87,11 +88,14 @@ impl Results {
     ) -> Option<Arc<Measured>> {
         self.keep_printed(job, report);
         let located = report.diagnostics.iter().map(|fault| locate(db, job, fault));
+        let (unmet, faults) = located.partition(|fault| fault.code == Code::Expect);
+        if report.completed() && job.set.is_empty() {
+            self.keep_verdicts(job, report, unmet);
+        }
         if job.options.is_probed() && report.completed() {
-            self.keep_probed(job, report, located.filter(|fault| fault.code != Code::Expect).collect());
+            self.keep_probed(job, report, faults);
             return None;
         }
-        let (unmet, faults) = located.partition(|fault| fault.code == Code::Expect);
         self.faults.push(Arc::new((job.baseline.clone(), faults)));
         if !report.completed() {
             return None;
@@ -99,7 +103,7 @@ impl Results {
         // A fused kernel has the place of its first call, but does the work of several. A play's times are of one step.
         let earlier =
             self.predecessor(job).filter(|old| old.options.fuse == job.options.fuse && !old.report.is_of_play);
-        let measured = Arc::new(Measured::new(job, report.clone(), unmet, earlier));
+        let measured = Arc::new(Measured::new(job, report.clone(), earlier));
         let same_run = |old: &Arc<Measured>| old.baseline.is_of(measured.file(), measured.baseline.run());
         self.count += 1;
         self.keep(LastRun { id: self.count, set: job.set.clone(), measured: measured.clone(), kept, played: None });
@@ -141,16 +145,10 @@ impl Results {
     /// The faults of the programs that have a file open, and are still as they were run.
     pub(crate) fn faults(&self, view: &View) -> impl Iterator<Item = &Diagnostic> {
         let is_open = |run: &Baseline| run.files().any(|file| view.documents.of_file(file).is_some());
-        let unmet = self.times.iter().map(|measured| (&measured.baseline, &measured.unmet));
+        let unmet = self.judged.iter().map(|run| (&run.baseline, &run.unmet));
         let probed = self.probed.iter().map(|run| (&run.baseline, &run.warnings));
         let all = self.faults.iter().map(|faults| (&faults.0, &faults.1)).chain(unmet).chain(probed);
         all.filter(move |(run, _)| is_open(run) && run.is_untouched(view.analysis.db())).flat_map(|(_, faults)| faults)
-    }
-
-    /// The last report of each of a program's runs, as long as the program is as it was then.
-    pub(crate) fn current(&self, view: &View, file: File) -> impl Iterator<Item = &Report> {
-        let own = self.times.iter().filter(move |measured| measured.file() == file);
-        own.filter(|measured| measured.is_untouched(view)).map(|measured| &*measured.report)
     }
 
     /// Drops the faults of the programs that have been edited.
@@ -168,6 +166,7 @@ impl Results {
         self.clear_faults(file);
         self.printed.retain(|run| run.baseline.file() != file);
         self.probed.retain(|run| run.baseline.file() != file);
+        self.judged.retain(|run| run.baseline.file() != file);
         self.tuned.retain(|tuned| tuned.0.file() != file);
         self.last_runs.retain(|last| last.measured.file() != file);
         self.times.retain(|measured| measured.baseline.file() != file);
@@ -192,9 +191,9 @@ impl Results {
     pub(super) fn stale_marks(&self, view: &View) -> Vec<usize> {
         let marks = self.times.iter().flat_map(|measured| {
             let all = measured.standing(view);
-            let verdicts = !measured.report.verdicts.is_empty() && !measured.is_untouched(view);
-            all.calls.into_iter().map(|call| call.stale).chain([all.stale, verdicts])
+            all.calls.into_iter().map(|call| call.stale).chain([all.stale])
         });
+        let marks = marks.chain(self.judged.iter().map(|run| !run.is_untouched(view)));
         let marks = marks.chain(self.probed.iter().map(|run| !run.baseline.is_untouched(view.analysis.db())));
         let marks = marks.chain(self.printed.iter().map(|run| !run.baseline.is_untouched(view.analysis.db())));
         marks.enumerate().filter_map(|(number, stale)| stale.then_some(number)).collect()
@@ -202,21 +201,16 @@ impl Results {
 }
 
 impl Measured {
-    fn new(job: &Job, report: Arc<Report>, unmet: Vec<Diagnostic>, earlier: Option<&Self>) -> Self {
+    fn new(job: &Job, report: Arc<Report>, earlier: Option<&Self>) -> Self {
         let baseline = if report.profile() == Profile::Cpu { &job.cpu_baseline } else { &job.baseline };
         let earlier = earlier.map(|old| Earlier { report: old.report.clone(), places: baseline.kin(&old.baseline) });
         let (options, baseline, data) = (job.options.clone(), baseline.clone(), job.data.clone());
-        Self { report, unmet, earlier, options, baseline, data, compared: Mutex::default() }
+        Self { report, earlier, options, baseline, data, compared: Mutex::default() }
     }
 
     /// The program's own file.
     pub(crate) fn file(&self) -> File {
         self.baseline.file()
-    }
-
-    /// Whether the program's text and its data files are as they were.
-    fn is_untouched(&self, view: &View) -> bool {
-        self.baseline.is_untouched(view.analysis.db()) && !self.data.have_changed()
     }
 
     /// What one call of steps cost, if it was reached.

@@ -12,7 +12,7 @@ use crate::run::play::ShownStep;
 impl Results {
     /// Keeps a summary as the program's last run, and says whether the text would show anything else for it.
     pub(in crate::run) fn keep_play(&mut self, job: &Job, set: Set, report: Arc<Report>, kept: Kept) -> bool {
-        let measured = Arc::new(Measured::new(job, report.clone(), Vec::new(), None));
+        let measured = Arc::new(Measured::new(job, report.clone(), None));
         let old = self.times.extract_if(.., |old| old.baseline.is_of(measured.file(), job.baseline.run())).last();
         let is_news = old.is_none_or(|old| {
             let is_same_text = old.baseline.has_texts_of(&job.baseline);
