@@ -217,6 +217,8 @@ fn an_endless_kernel_gives_way_to_an_edit_and_to_stop() {
     player.execute("cgis.stop", json!({}));
     assert_eq!(player.state(|state| state["playing"] == false)["diagnostics"], json!([]));
     assert_eq!(player.client.response(waiting)["result"], Value::Null);
+    let results = player.execute("cgis.results", json!({}));
+    assert_eq!([&results["playing"], &results["played"]], [false, true]);
 }
 
 #[test]

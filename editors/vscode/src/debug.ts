@@ -11,7 +11,9 @@ interface Launch {
     run?: string;
     set?: Record<string, string>;
     element?: number[];
-    stopOnEntry?: boolean;
+    step?: number;
+    /** Whether that step was seen in a play. */
+    played?: boolean;
 }
 
 function configuration(program: string): vscode.DebugConfiguration {
@@ -24,17 +26,11 @@ async function savedPath(uri: vscode.Uri): Promise<string | undefined> {
     return (document.isDirty || document.isUntitled ? await vscode.workspace.save(uri) : uri)?.fsPath;
 }
 
-function hasBreakpoints(): boolean {
-    const isOurs = (it: vscode.Breakpoint) =>
-        it instanceof vscode.SourceBreakpoint && /\.cgish?$/.test(it.location.uri.path);
-    return vscode.debug.breakpoints.some((it) => it.enabled && isOurs(it));
-}
-
-/** Debugs a program. Without a breakpoint, it stops at its start, or at that of the element. */
+/** Debugs a program. Unless it has a breakpoint of its own, it stops at its start, or at that of the element. */
 export async function debug(uri: vscode.Uri, launch: Launch): Promise<void> {
     const program = vscode.workspace.isTrusted ? await savedPath(uri) : undefined;
     if (program === undefined) return;
-    const wanted = { ...configuration(program), stopOnEntry: !hasBreakpoints(), ...launch };
+    const wanted = { ...configuration(program), stopOnEntry: "auto", ...launch };
     await vscode.debug.startDebugging(vscode.workspace.getWorkspaceFolder(uri), wanted);
 }
 

@@ -6,7 +6,7 @@ import { chooseRun } from "./runs";
 import type { Server } from "./server";
 import { isProgram, type Source } from "./source";
 
-/** Registers "New CGiS program", the commands that run, play and tune, and running on save. */
+/** Registers "New CGiS program", the commands that run, check, count, play and tune, and running on save. */
 export function registerPrograms(context: vscode.ExtensionContext, server: Server, source: Source): void {
     /** Gives `act` the argument for the run that was used last, of the file that was clicked or else the active one. */
     const withLastRun = (clicked: unknown, act: (argument: object) => Thenable<unknown>) =>
@@ -21,6 +21,12 @@ export function registerPrograms(context: vscode.ExtensionContext, server: Serve
             await vscode.window.showTextDocument(document);
         }),
         vscode.commands.registerCommand("cgis.runProgram", run),
+        vscode.commands.registerCommand("cgis.checkProgram", () =>
+            withLastRun(undefined, (argument) => server.execute("cgis.run", { ...argument, checked: true })),
+        ),
+        vscode.commands.registerCommand("cgis.countProgram", () =>
+            withLastRun(undefined, (argument) => server.execute("cgis.run", { ...argument, lines: true })),
+        ),
         // This goes the way of the lens, which brings the Results panel forward.
         vscode.commands.registerCommand("cgis.playProgram", (clicked?: unknown) =>
             withLastRun(clicked, (argument) => vscode.commands.executeCommand("cgis.play", argument)),

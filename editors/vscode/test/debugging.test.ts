@@ -21,6 +21,24 @@ forall (i in image, s in smooth) average(i, s);
 show(smooth);
 `;
 
+/** Each step adds 1, so a value tells its step. The division is by zero, and the `expect` line is wrong. */
+const RISING = `PROGRAM rising;
+//@ level = 0
+//@ steps 30
+//@ show every 10
+//@ expect level = 7
+INTERFACE
+extern inout int level<5,3>;
+CODE
+procedure rise(inout int v) {
+    int spare = 1 / v;
+    v += 1;
+}
+CONTROL
+forall (v in level) rise(v);
+show(level);
+`;
+
 let editor: Editor;
 
 const press = (key: string) => editor.page.keyboard.press(key);
@@ -41,7 +59,7 @@ async function toggleBreakpoint(): Promise<void> {
 
 describe("debugging", () => {
     before(async () => {
-        editor = await Editor.start({ files: { "blur.cgis": BLUR } });
+        editor = await Editor.start({ files: { "blur.cgis": BLUR, "rising.cgis": RISING } });
         await editor.page.locator(".codelens-decoration a", { hasText: "Debug" }).first().waitFor();
     });
     after(() => editor.close());
@@ -76,6 +94,56 @@ describe("debugging", () => {
         await stage.press("Enter");
         await variablesAre(/element\W+\[3, 1\].*centre\W+13\.0/s);
         assert.doesNotMatch(await textOf(editor.page.locator(".debug-variables .expression")), /below/);
+        await stop();
+    });
+
+    it("stops at the start of a program whose only breakpoint is in another", async () => {
+        await toggleBreakpoint();
+        await editor.open("rising.cgis");
+        await editor.clickLens("Debug");
+        await reads(".debug-call-stack", /CONTROL, step 1(?!\d)/);
+        await stop();
+    });
+
+    it("checks and counts from the palette, and marks the failing expect line", async () => {
+        await editor.open("rising.cgis");
+        await editor.command("CGiS: Run and check");
+        await editor.page.locator(".editor-instance .squiggly-warning").first().waitFor();
+        await editor.page.locator(".editor-instance .squiggly-error").first().waitFor();
+        await editor.command("CGiS: Run and count");
+        await eventually(async () => assert.match(await textOf(editor.line("v += 1")), /1×/));
+        await editor.command("Notifications: Clear All Notifications");
+    });
+
+    it("debugs a pixel in the step whose frame is shown", async () => {
+        await editor.clickLens();
+        const page = await editor.panel(".scrubber:not([hidden])");
+        await editor.command("Notifications: Clear All Notifications");
+        await page.locator(".stage").click({ modifiers: ["Control"] });
+        await reads(".debug-call-stack", /CONTROL, step 30, element \[2, 1\]/);
+        await variablesAre(/v\W+29/);
+        await stop();
+
+        await page.getByRole("slider", { name: "Frame" }).press("Home");
+        await page.locator(".stage").click({ modifiers: ["Control"] });
+        await reads(".debug-call-stack", /CONTROL, step 10, element \[2, 1\]/);
+        await stop();
+    });
+
+    it("debugs a pixel of a play in its step, and says that the play is not repeated", async () => {
+        await editor.open("rising.cgis");
+        await editor.clickLens("Play");
+        const page = await editor.panel(".live .stage");
+        const shown = async () => Number((await textOf(page.locator(".step"))).replace(/\D/g, ""));
+        await eventually(async () => assert.ok((await shown()) > 30));
+        await page.locator(".live .stage").click({ modifiers: ["Control"] });
+        await reads(".debug-call-stack", /CONTROL, step \d+, element/);
+        const step = Number(/step (\d+), element/.exec(await textOf(editor.page.locator(".debug-call-stack")))?.[1]);
+        // The play goes on for a moment before it pauses.
+        assert.ok(step > 30 && step <= (await shown()), `step ${step}`);
+        await variablesAre(new RegExp(`v\\W+${step - 1}`));
+        await reads(".statusbar", /Paused rising\.cgis/);
+        await reads(".notifications-toasts", /runs the program again from its start/);
         await stop();
     });
 });

@@ -197,6 +197,7 @@ fn summary(view: &View, last: &LastRun) -> Value {
         "report": report.to_json(),
         "set": set,
         "playing": report.is_of_play && view.playing.as_ref().is_some_and(|playing| playing.program == measured.file()),
+        "played": report.is_of_play,
         "stale": standing.stale,
         "upload_ms": rounded((report.time_ms.data - kept.readback_ms).max(0.0)),
         "readback_ms": rounded(kept.readback_ms),

@@ -91,7 +91,8 @@ export type FromPage =
     | { type: "shown"; results: number; step?: number }
     | { type: "trace"; element?: number[] }
     | { type: "savePlot"; name: string; png: string }
-    | { type: "debug"; x: number; y: number; plane?: number }
+    // Without `step`, the element is one of the results' last step.
+    | { type: "debug"; x: number; y: number; plane?: number; step?: number }
     | ({ type: "window"; id: number } & WindowRequest)
     | ({ type: "save" } & Slice);
 
@@ -146,7 +147,7 @@ const FIELDS = new Map<unknown, Record<string, Check>>(
         shown: { results: count, ...counts("step") },
         trace: { element: optional(listOf(count)) },
         savePlot: { name: text, png: text },
-        debug: { x: count, y: count, plane: optional(count) },
+        debug: { x: count, y: count, ...counts("plane", "step") },
         window: {
             id: count,
             format: oneOf(["values", "ranges", "histogram", "png"]),

@@ -175,6 +175,8 @@ export interface Results {
     id: number;
     report: Report;
     set: Assignments;
+    /** Whether they are from a play, which may have ended. */
+    played: boolean;
     stale: boolean;
     upload_ms: number;
     readback_ms: number;

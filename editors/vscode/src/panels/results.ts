@@ -49,7 +49,7 @@ export class ResultsContent implements Content<ResultsState> {
             case "savePlot":
                 return this.savePlot(uri, message.name, message.png);
             case "debug":
-                return this.debug(uri, [message.x, message.y, message.plane ?? 0]);
+                return this.debug(uri, [message.x, message.y, message.plane ?? 0], message.step);
             case "trace":
                 return message.element ? this.values.start(uri, message.element) : this.values.end();
             case "shown":
@@ -90,11 +90,15 @@ export class ResultsContent implements Content<ResultsState> {
         }
     }
 
-    /** Debugs one element, with the inputs of the run on the page. */
-    private async debug(uri: vscode.Uri, element: number[]): Promise<void> {
+    /** Debugs one element in the step that the page shows, which is `frame` or else that of the results. */
+    private async debug(uri: vscode.Uri, element: number[], frame: number | undefined): Promise<void> {
+        const play = this.activity.playOf(uri);
         const results = await resultsOf(this.server, uri);
-        const choice = await chooseRun(this.server, uri, { run: results?.report.run ?? undefined, set: results?.set });
-        await debug(uri, { ...choice, element });
+        const wanted = { run: (play ?? results?.report)?.run ?? undefined, set: (play ?? results)?.set };
+        const step = Math.max(1, frame ?? results?.report.steps ?? 1);
+        const played = play !== undefined || results?.played;
+        await this.steer(uri, { paused: true });
+        await debug(uri, { ...(await chooseRun(this.server, uri, wanted)), element, step, played });
     }
 
     private async saveImage(uri: vscode.Uri, slice: Slice): Promise<void> {

@@ -51,7 +51,11 @@ export class ImageView implements View {
             moved: () => void this.load(),
             marked: () => this.read(),
             trace: ({ x, y }) => trace(this.subject, x, y),
-            debug: (element) => send({ type: "debug", ...element, plane: this.subject.slice.plane }),
+            debug: (element) => {
+                const { stream, slice } = this.subject;
+                const step = slice.frame === undefined ? stream.step : stream.frames?.[slice.frame];
+                send({ type: "debug", ...element, plane: slice.plane, step });
+            },
         });
         const below = h("div", { class: "below" }, this.readout.element, this.surface.buttons);
         this.element = h("div", { class: "view" }, this.surface.frame, this.key, below);

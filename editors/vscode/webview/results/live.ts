@@ -29,6 +29,8 @@ export class LiveView {
     private readonly readout = new Readout(HINTS.plain);
     private surface: Surface | undefined;
     private bitmap: VideoFrame | ImageBitmap | undefined;
+    /** The step that made that picture. */
+    private step: number | undefined;
     /** The frame to draw next. */
     private waiting: LiveFrame | undefined;
     /** The last frame that arrived while another view was chosen. It is decoded only if this one comes back. */
@@ -92,11 +94,12 @@ export class LiveView {
         }
     });
 
-    private async show({ width, height, mime }: LiveFrame, image: Uint8Array<ArrayBuffer>): Promise<void> {
+    private async show({ width, height, mime, step }: LiveFrame, image: Uint8Array<ArrayBuffer>): Promise<void> {
         this.unseen = undefined;
         const bitmap = await decode(image, mime);
         this.bitmap?.close();
         this.bitmap = bitmap;
+        this.step = step;
         if (this.isClosed) this.close();
         else if (this.surface?.across.count === width && this.surface.down.count === height) this.surface.paint();
         else this.build(width, height);
@@ -114,7 +117,7 @@ export class LiveView {
             },
             marked: () => this.read(),
             trace: ({ x, y }) => send({ type: "trace", element: [x, y] }),
-            debug: (element) => send({ type: "debug", ...element }),
+            debug: (element) => send({ type: "debug", ...element, step: this.step }),
             grab: {
                 wanted: () => this.takesPointer,
                 point: (x, y, pressed) => {
