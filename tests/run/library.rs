@@ -203,6 +203,24 @@ fn a_struct_with_one_of_its_names_is_another_type() {
 }
 
 #[test]
+fn argmin_and_argmax_take_a_struct_of_the_program() {
+    let program = r#"
+        struct { int label; float value; int index; } Sample;
+        extern in float a<4>;
+        intern Sample samples<4>;
+        extern out Sample least, greatest;
+        CODE
+        import "std/reduce.cgish";
+        CONTROL
+        forall (e in a, s in samples) { s.index = indexX(e); s.value = e; s.label = 10 * indexX(e); }
+        forall (s in samples) argmin(s, least);
+        forall (s in samples) argmax(s, greatest);
+    "#;
+    let sample = |index: i32, value: f64| json!({"label": 10 * index, "value": value, "index": index});
+    check(program, json!({"a": [2.5, 0.5, 9.5, 1.5]}), json!({"least": sample(1, 0.5), "greatest": sample(2, 9.5)}));
+}
+
+#[test]
 fn a_constant_yields_before_its_rival_is_declared() {
     let program = "import \"std/math.cgish\"; const float _A = PI; const float PI = 3; CODE CONTROL";
     assert_eq!(diagnostics(program, &[])[0], "unknown-name: a constant can use only the constants before it");

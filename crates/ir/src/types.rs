@@ -31,7 +31,7 @@ pub struct Items {
     pub length: u32,
 }
 
-/// A struct type. Its name is unique in a program.
+/// A struct type. A program may have one of the same name as the library.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Struct {
     pub name: Name,

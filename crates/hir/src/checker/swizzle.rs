@@ -49,6 +49,7 @@ impl Checker<'_> {
     pub(super) fn extend(&mut self, mut path: Path, name: &ast::NameRef) -> Option<Path> {
         path.range = path.range.cover(range_of(name));
         let Some(ty) = &path.ty else { return Some(Path { opaque: true, ..path }) };
+        let first_reference = self.facts.references.len();
         let index = self.field_index(ty, name)?;
         path.ty = Some(ty.at(&[index]).clone());
         if path.inner.is_empty() {
@@ -56,7 +57,7 @@ impl Checker<'_> {
         } else {
             path.inner.push(Step::Part(index));
         }
-        path.references.push(self.facts.references.len() - 1);
+        path.references.extend(first_reference..self.facts.references.len());
         Some(path)
     }
 
@@ -97,16 +98,20 @@ impl Checker<'_> {
             self.report(Code::TypeMismatch, range, format!("{} has no `.{text}`", a_type(ty))).help(help);
             return None;
         }
-        let definition = struct_of(self.db, self.root, ty)?;
-        let Some(index) = definition.fields.iter().position(|field| field.name == text) else {
-            let names = || definition.fields.iter().map(|field| field.name.as_str());
-            self.report(Code::UnknownName, range, format!("`{ty}` has no field `{text}`"))
-                .also(definition.symbol.site.clone(), "declared here")
-                .help(format!("it has {}", list(names())))
-                .suggest(nearest(text, names()));
+        // The library sees no declaration of a program's struct, so the fields come from the type.
+        let definition = struct_of(self.db, self.root, ty);
+        let names = || ty.fields().iter().map(|field| field.name.as_str());
+        let Some(index) = names().position(|name| name == text) else {
+            let fault = self.report(Code::UnknownName, range, format!("`{ty}` has no field `{text}`"));
+            if let Some(definition) = definition {
+                fault.also(definition.symbol.site.clone(), "declared here");
+            }
+            fault.help(format!("it has {}", list(names()))).suggest(nearest(text, names()));
             return None;
         };
-        self.facts.refer(range, &definition.fields[index]);
+        if let Some(definition) = definition {
+            self.facts.refer(range, &definition.fields[index]);
+        }
         Some(index as u32)
     }
 
