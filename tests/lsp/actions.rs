@@ -29,10 +29,10 @@ pub(crate) fn apply(client: &mut Client, name: &str, text: &str, action: &Value)
 
 #[test]
 fn a_sure_fix_is_preferred_is_tied_to_its_error_and_clears_it() {
-    let (mut client, text) = (Client::new(), PROGRAM.replace("value * 2", "valeu * 2"));
+    let (mut client, text) = (Client::new(), PROGRAM.replace("value * 2;", "value * 2"));
     client.open("a.cgis", &text);
-    let errors = client.errors("a.cgis", &["unknown-name"]);
-    let found = actions(&mut client, "a.cgis", "valeu", json!({"diagnostics": errors, "only": ["quickfix"]}));
+    let errors = client.errors("a.cgis", &["syntax"]);
+    let found = actions(&mut client, "a.cgis", "value * 2", json!({"diagnostics": errors, "only": ["quickfix"]}));
     let [fix] = &found[..] else { panic!("{found:?}") };
     assert_eq!((&fix["kind"], &fix["isPreferred"]), (&json!("quickfix"), &json!(true)));
     assert_eq!(fix["diagnostics"], json!(errors));

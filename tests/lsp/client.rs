@@ -40,7 +40,7 @@ impl Client {
         let capabilities = json!({
             "workspace": {"configuration": true, "codeLens": refreshes, "inlayHint": refreshes},
             "window": {"workDoneProgress": true},
-            "textDocument": {"hover": {"contentFormat": ["markdown"]}, "codeAction": {"codeActionLiteralSupport": kinds}},
+            "textDocument": {"hover": {"contentFormat": ["markdown"]}, "codeAction": {"codeActionLiteralSupport": kinds, "isPreferredSupport": true}},
         });
         Self::spawn().initialize(capabilities, settings)
     }

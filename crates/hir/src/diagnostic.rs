@@ -40,6 +40,8 @@ pub struct Diagnostic<P = FileRange> {
     /// The rule, or the next step.
     pub help: Option<String>,
     pub fixes: Vec<Fix<P>>,
+    /// Whether the first fix certainly keeps what the text was written to mean. All others are guesses.
+    pub first_fix_is_sure: bool,
 }
 
 /// A place with a few words about it, which may be none.
@@ -67,6 +69,7 @@ impl<P> Diagnostic<P> {
             secondary: Vec::new(),
             help: None,
             fixes: Vec::new(),
+            first_fix_is_sure: false,
         }
     }
 
@@ -99,6 +102,12 @@ impl<P> Diagnostic<P> {
         self
     }
 
+    /// Marks the first mend as sure.
+    pub(crate) fn sure(&mut self) -> &mut Self {
+        self.first_fix_is_sure = true;
+        self
+    }
+
     /// The same diagnostic with its places given in another way.
     pub(crate) fn map<Q>(&self, place: impl Fn(&P) -> Q) -> Diagnostic<Q> {
         let label = |label: &Label<P>| Label { place: place(&label.place), text: label.text.clone() };
@@ -114,6 +123,7 @@ impl<P> Diagnostic<P> {
             secondary: self.secondary.iter().map(label).collect(),
             help: self.help.clone(),
             fixes: self.fixes.iter().map(fix).collect(),
+            first_fix_is_sure: self.first_fix_is_sure,
         }
     }
 }

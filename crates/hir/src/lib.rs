@@ -14,6 +14,7 @@ mod decl;
 mod diagnostic;
 mod extensions;
 mod facts;
+pub mod foreign;
 mod hints;
 mod items;
 mod library;

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use crate::facts::Fault;
+use crate::foreign::ForeignType;
 use crate::{Code, limits};
 
 /// `noun` after its indefinite article; backticks around it are looked through.
@@ -58,7 +59,18 @@ impl Fault {
         self.help("assign the result to an `out` parameter");
     }
 
-    /// Offers `name`, if there is one, in the place of the primary text.
+    /// Offers the CGiS type for another language's, which is the primary text.
+    pub(crate) fn respell_type(&mut self, ours: &ForeignType) -> &mut Self {
+        let name = ours.ty.to_string();
+        let help = match ours.ty.matrix_row() {
+            Some(_) => format!("in CGiS, write `{name}`; it is built and indexed by rows, not by columns"),
+            None => format!("in CGiS, write `{name}`"),
+        };
+        self.suggest(Some(&name)).help(help).first_fix_is_sure = ours.is_exact;
+        self
+    }
+
+    /// Offers `name`, if there is one, in the place of the primary text. That is a guess.
     pub(crate) fn suggest(&mut self, name: Option<&str>) -> &mut Self {
         if let Some(name) = name {
             let place = self.primary.place.clone();

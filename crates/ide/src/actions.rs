@@ -4,6 +4,9 @@ mod create;
 mod draft;
 mod endless_loop;
 mod extract;
+mod fix_all;
+mod flows;
+mod foreign;
 mod hints;
 mod importers;
 mod kernel;
@@ -16,6 +19,7 @@ mod stale_read;
 mod tests;
 mod unused;
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -35,7 +39,7 @@ pub struct Action {
     pub edits: Vec<(FileRange, String)>,
     /// What it mends.
     pub diagnostic: Option<Diagnostic>,
-    /// Whether it is the one sure mend of its diagnostic.
+    /// Whether it certainly keeps the meaning that the text has, in the language that it comes from. A guess does not.
     pub preferred: bool,
 }
 
@@ -43,6 +47,8 @@ pub struct Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ActionKind {
     QuickFix,
+    /// Applies all the preferred fixes of a file.
+    FixAll,
     /// Moves code into a new procedure.
     Extract,
     /// Writes something new.
@@ -62,6 +68,8 @@ struct Source<'a> {
 
 impl Analysis {
     /// The actions of the `wanted` kinds for a selection: first the mends of each diagnostic that it touches.
+    ///
+    /// Fixing the whole file is one of the quick fixes where those are wanted, and has its own kind only without them.
     pub fn actions(&self, selection: FileRange, wanted: impl Fn(ActionKind) -> bool) -> Vec<Action> {
         let FileRange { file, range } = selection;
         let source = Source { analysis: self, db: &self.db, root: self.context(file), file };
@@ -75,13 +83,29 @@ impl Analysis {
             actions.push(Action { title: fix.title, kind, edits, diagnostic, preferred });
         };
         let found = check(&self.db, source.root).iter().filter(|found| touches(found.primary.place));
+        let translation = LazyCell::new(|| source.translate());
         if wanted(ActionKind::QuickFix) {
+            let mut sure_edits = Vec::new();
             for diagnostic in found.clone() {
-                for (fix, sure) in source.mends(diagnostic) {
+                let translated = source.translated_mend(diagnostic, &translation);
+                for (fix, sure) in translated.map_or_else(|| source.local_mends(diagnostic), |mend| vec![mend]) {
+                    sure_edits.extend(sure.then(|| fix.edits.clone()));
                     offer(ActionKind::QuickFix, fix, Some(diagnostic), sure);
                 }
             }
             source.add_count(range).into_iter().for_each(|fix| offer(ActionKind::QuickFix, fix, None, false));
+            // Beside a sure fix stands the one for the whole file, if that does more. It checks a copy of the program,
+            // which is too much for the one error that a half-typed line has.
+            let faults = check(&self.db, source.root).iter().filter(|it| it.primary.place.file == file);
+            if let Some(first) = sure_edits.into_iter().next()
+                && faults.filter(|fault| fault.code != Code::Unused).count() > 1
+                && let Some(all) = source.fix_all(&translation)
+                && source.text_after(all.edits.clone()) != source.text_after(first)
+            {
+                offer(ActionKind::QuickFix, all, None, false);
+            }
+        } else if wanted(ActionKind::FixAll) {
+            source.fix_all(&translation).into_iter().for_each(|fix| offer(ActionKind::FixAll, fix, None, false));
         }
         if wanted(ActionKind::Extract) {
             let extractions = source.extract(range).into_iter().chain(source.extract_kernel(range));
@@ -100,12 +124,18 @@ impl Analysis {
 }
 
 impl<'a> Source<'a> {
-    /// The mends of a diagnostic in this file, each with whether it is the sure one.
-    fn mends(self, diagnostic: &Diagnostic) -> Vec<(Fix, bool)> {
+    /// The mends of a diagnostic in this file that need no translation of it, each with whether it is sure.
+    fn local_mends(self, diagnostic: &Diagnostic) -> Vec<(Fix, bool)> {
+        if let Some(mend) = self.foreign_mend(diagnostic) {
+            return vec![mend];
+        }
         let range = diagnostic.primary.place.range;
+        let own = diagnostic.fixes.iter().enumerate();
         let mut mends: Vec<(Fix, bool)> =
-            diagnostic.fixes.iter().map(|fix| (fix.clone(), diagnostic.fixes.len() == 1)).collect();
+            own.map(|(number, fix)| (fix.clone(), number == 0 && diagnostic.first_fix_is_sure)).collect();
         match diagnostic.code {
+            Code::Syntax if mends.is_empty() => mends.extend(self.add_flow(range).into_iter().flatten()),
+            Code::Unassigned => _ = mends.splice(..0, self.add_first_value(diagnostic).map(|fix| (fix, true))),
             Code::StatementOrder => mends.extend(self.reorder(range)),
             Code::UnknownName => mends.extend(self.pass_global(diagnostic).map(|fix| (fix, true))),
             Code::Unused => mends.extend(self.mend_unused(range).into_iter().flatten().map(|fix| (fix, false))),
@@ -121,17 +151,19 @@ impl<'a> Source<'a> {
 
     /// Whether a fix in this file adds no error, as tried on a copy of the program.
     fn is_sound(self, fix: &Fix) -> bool {
-        let edits = layout::tidy(self.db, fix.edits.clone());
-        let copy = self.analysis.with_texts(&[self.root], |file| {
-            let mut text = file.text(self.db).to_string();
-            for (place, new) in edits.iter().rev().filter(|(place, _)| place.file == file) {
-                text.replace_range(Range::<usize>::from(place.range), new);
-            }
-            text
-        });
+        let copy = self.analysis.with_texts(&[self.root], |file| self.of(file).text_after(fix.edits.clone()));
         let (before, after) = (check(self.db, self.root), check(&copy.db, copy.db.file(self.root.path(self.db))));
         let count = |all: &[Diagnostic], code: Code| all.iter().filter(|it| it.code == code).count();
         after.iter().filter(|it| it.is_error()).all(|error| count(after, error.code) <= count(before, error.code))
+    }
+
+    /// The text of this file after those of `edits` that are in it.
+    fn text_after(self, edits: Vec<Edit>) -> String {
+        let mut text = self.text().to_owned();
+        for (place, new) in layout::tidy(self.db, edits).iter().rev().filter(|(place, _)| place.file == self.file) {
+            text.replace_range(Range::<usize>::from(place.range), new);
+        }
+        text
     }
 
     /// Whether an error stands in `range` of this file.

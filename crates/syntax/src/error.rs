@@ -28,12 +28,15 @@ pub struct SyntaxError {
     pub help: Option<String>,
     /// A mechanical mend: the text to replace, and what to put there.
     pub fix: Option<(TextRange, String)>,
+    /// Whether the mend certainly keeps what the text was written to mean. Any other is a guess.
+    pub is_sure: bool,
 }
 
 impl SyntaxError {
     /// A plain syntax error.
     pub(crate) fn new(range: TextRange, message: impl Into<String>, label: impl Into<String>) -> Self {
-        Self { range, kind: ErrorKind::Syntax, message: message.into(), label: label.into(), help: None, fix: None }
+        let (message, label) = (message.into(), label.into());
+        Self { range, kind: ErrorKind::Syntax, message, label, help: None, fix: None, is_sure: false }
     }
 
     pub(crate) fn help(self, help: impl Into<String>) -> Self {
@@ -48,6 +51,11 @@ impl SyntaxError {
 
     pub(crate) fn fix(self, range: TextRange, text: impl Into<String>) -> Self {
         Self { fix: Some((range, text.into())), ..self }
+    }
+
+    /// Marks the mend as sure.
+    pub(crate) fn sure(self) -> Self {
+        Self { is_sure: true, ..self }
     }
 
     /// The same error with its ranges moved.

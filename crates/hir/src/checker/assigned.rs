@@ -114,7 +114,7 @@ impl Checker<'_> {
             match flow {
                 Some((_, keyword)) => fault
                     .also(keyword.clone(), "an `out` parameter starts as zero")
-                    .help("assign it first, or declare it `inout` to get the caller's value")
+                    .help("assign it first, or declare it `inout` if it is to start as the caller's value")
                     .fix(format!("Declare `{}` as `inout`", path.symbol.name), keyword.clone(), "inout"),
                 None => fault.also(site.clone(), "starts as zero").help(
                     match path.symbol.ty.as_ref().and_then(Type::items) {

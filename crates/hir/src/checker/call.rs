@@ -17,7 +17,7 @@ use crate::facts::CallSite;
 use crate::items::range_of;
 use crate::library::is_library;
 use crate::words::a_type;
-use crate::{Code, Symbol, SymbolKind};
+use crate::{Code, Symbol, SymbolKind, foreign};
 
 /// One checked argument, not yet matched with its parameter.
 pub(super) struct Argument {
@@ -79,6 +79,10 @@ impl<'a> Checker<'a> {
             return None;
         }
         if matches!(self.context, Context::Constant(_) | Context::Size(_)) {
+            if foreign::is_known(name.text()) {
+                // A quick fix needs the arguments' types.
+                call.args().for_each(|arg| _ = self.value_for(&arg, None));
+            }
             self.report(Code::UnknownName, range_of(name), format!("`{}` cannot be called here", name.text()))
                 .help("constants and sizes use only operators, built-in functions and conversions");
             return None;

@@ -119,22 +119,20 @@ impl Checker<'_> {
         }
         let message = format!("`{name}` takes one argument, but is given {}", args.len());
         self.report(Code::BadCall, range_of(call), message);
-        if Vector::from_name(name).is_some() {
-            self.offer_brackets(call);
+        if let Some(ty) = Vector::from_name(name) {
+            self.advise_brackets(call, ty);
         }
         None
     }
 
-    /// Adds to the last fault that `call` should be a vector in brackets.
-    pub(super) fn offer_brackets(&mut self, call: &ast::Call) {
+    /// Adds to the last fault that `call` should be a vector of type `ty` in brackets.
+    pub(super) fn advise_brackets(&mut self, call: &ast::Call, ty: Vector) {
         let args: Vec<String> = call.args().map(|arg| cgis_syntax::AstNode::syntax(&arg).to_string()).collect();
-        let (site, text) = (self.facts.site(range_of(call)), format!("[{}]", args.join(", ")));
+        let text = format!("[{}]", args.join(", "));
         if let Some(fault) = self.facts.faults.last_mut().filter(|_| !args.is_empty()) {
-            fault.help(format!("in CGiS, a vector is written `{text}`")).fix(
-                "Write the vector in brackets",
-                site,
-                text,
-            );
+            fault.help(format!(
+                "in CGiS, a vector is written `{text}` and has its entries' type; `{ty}(…)` converts it"
+            ));
         }
     }
 

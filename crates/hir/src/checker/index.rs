@@ -111,7 +111,7 @@ impl Checker<'_> {
         let fix = crate::Fix { title: "Give each index its own brackets".into(), edits: gaps.collect() };
         let fault = self.report(Code::BadIndex, range_of(index), message);
         if given.len() <= ty.axes().len() {
-            fault.help("give each index its own brackets, as in `m[row][column]`").fixes.push(fix);
+            fault.help("give each index its own brackets, as in `m[row][column]`").sure().fixes.push(fix);
         }
     }
 
@@ -120,7 +120,7 @@ impl Checker<'_> {
         let fault = self.report(Code::BadIndex, range, format!("an index is one integer, but this is {}", a_type(&ty)));
         if ty.as_vector().is_some_and(|ty| ty.width == 1) {
             let text = format!("int({})", cgis_syntax::AstNode::syntax(expr));
-            fault.help("convert it with `int(…)`").fix("Convert to `int`", site, text);
+            fault.help("convert it with `int(…)`").fix("Convert to `int`", site, text).sure();
         }
     }
 

@@ -65,7 +65,11 @@ impl Checker<'_> {
         }
         let base = *bases.last().expect("a literal has a type");
         let (extent, wider) = match base {
-            Base::Int => return self.integer(text, negative, range).and(None),
+            Base::Int => {
+                self.integer(text, negative, range);
+                self.offer_other_type(text, negative, range);
+                return None;
+            }
             Base::Uint => ("ends at 0xFFFFFFFF", Some(Base::Ulong)),
             Base::Float => ("ends near 3.4e38", Some(Base::Double)),
             Base::Long => ("goes from -9223372036854775808 to 9223372036854775807", None),
@@ -84,22 +88,34 @@ impl Checker<'_> {
         let magnitude = digits.parse::<i64>().ok();
         let value = magnitude.and_then(|magnitude| i32::try_from(if negative { -magnitude } else { magnitude }).ok());
         if value.is_none() {
-            let site = self.facts.site(range);
-            let fault = self.report(Code::BadLiteral, range, "this number does not fit an `int`");
-            fault.label("outside -2147483648 to 2147483647");
-            match digits.parse::<u32>().ok().filter(|_| !negative).map(|value| format!("{value:#X}")) {
-                Some(hex) => fault.help(format!("as a `uint`, it is written `{hex}`")).fix(
-                    format!("Change to `{hex}`"),
-                    site,
-                    hex,
-                ),
-                None if magnitude.is_some() => {
-                    fault.help("for 64 bits, write `long(…)` around it; for a `float`, add a decimal point")
-                }
-                None => fault.help("for a `float`, add a decimal point"),
-            };
+            self.report(Code::BadLiteral, range, "this number does not fit an `int`")
+                .label("outside -2147483648 to 2147483647");
         }
         value
+    }
+
+    /// Adds to the last fault how to write a number that is too large for an `int`. In C it is a `long`.
+    fn offer_other_type(&mut self, digits: &str, negative: bool, range: TextRange) {
+        let expected = self.facts.expectations.last().filter(|(at, _)| *at == range).and_then(|(_, ty)| ty.base());
+        let number = format!("{}{digits}", if negative { "-" } else { "" });
+        let spellings = [
+            (Base::Long, number.parse::<i64>().ok().map(|_| format!("long({number})"))),
+            (Base::Uint, number.parse::<u32>().ok().map(|value| format!("{value:#X}"))),
+            (Base::Float, Some(format!("{number}.0"))),
+        ];
+        let mut spellings: Vec<(Base, String)> =
+            spellings.into_iter().filter_map(|(base, text)| Some((base, text?))).collect();
+        spellings.sort_by_key(|(base, _)| Some(*base) != expected);
+
+        let site = self.facts.site(range);
+        let fault = self.facts.faults.last_mut().expect("the number has been reported");
+        let ways: Vec<String> =
+            spellings.iter().map(|(base, text)| format!("`{text}` for {}", a_type(base.name()))).collect();
+        fault.help(format!("write {}", ways.join(", or ")));
+        fault.first_fix_is_sure = spellings[0].0 == Base::Long || Some(spellings[0].0) == expected;
+        for (_, text) in spellings {
+            fault.fix(format!("Change to `{text}`"), site.clone(), text);
+        }
     }
 
     pub(super) fn vector_of(&mut self, vector: &ast::Vector) -> Option<ExprId> {

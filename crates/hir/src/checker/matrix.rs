@@ -96,7 +96,8 @@ impl Checker<'_> {
         fault.also(left, format!("`{a}`")).also(right, format!("`{b}`")).help(help);
         // `*=` has no such twin.
         if op == Mul && is_product && usize::from(at.len()) == op.text().len() {
-            fault.fix("Change to `\\`", site, "\\");
+            // HLSL multiplies two matrices entry by entry.
+            fault.fix("Change to `\\`", site, "\\").first_fix_is_sure = a.as_vector().or(b.as_vector()).is_some();
         }
     }
 }

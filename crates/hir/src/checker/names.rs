@@ -14,7 +14,7 @@ use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::words::{a, nearest};
-use crate::{Code, ItemKind, Symbol, SymbolKind, is_library, limits};
+use crate::{Code, ItemKind, Symbol, SymbolKind, foreign, is_library, limits};
 
 /// The names that an item has declared for itself, as far as they are visible now.
 #[derive(Default)]
@@ -168,6 +168,10 @@ impl Checker<'_> {
         } else if let Some(global) = global {
             fault.message = format!("a procedure cannot see the global {} `{name}`", global.kind.name());
             fault.also(global.site.clone(), "declared here").help("add a parameter for it, and pass it in CONTROL");
+        } else if let Some(advice) = foreign::advice_on_name(name) {
+            fault.help(advice);
+        } else if let Some(ours) = foreign::value_named(name) {
+            fault.suggest(Some(ours)).help(format!("in CGiS, write `{ours}`")).sure();
         } else {
             fault.help = rule.map(String::from);
             fault.suggest(similar.as_deref());

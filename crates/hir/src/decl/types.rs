@@ -6,7 +6,6 @@ use cgis_ir::{Base, Field, Format, Name, Struct, Type, Vector};
 use cgis_syntax::ast;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::builtins::foreign_type;
 use crate::cycles::closing_edges;
 use crate::decl::{arrays, sources};
 use crate::extensions::Extension;
@@ -115,19 +114,20 @@ fn report_unknown<'a>(facts: &mut Facts, reference: &ast::TypeRef, declared: imp
         // `return x;` has the shape of a declaration.
         return fault.explain_return();
     }
-    let is_row = |row: &str| Vector::from_name(row).is_some_and(|row| row.width > 1);
+    let is_row = |row: &str| row.starts_with("mat") || Vector::from_name(row).is_some_and(|row| row.width > 1);
     let built_in: Vec<String> = built_in_types().map(|ty| ty.to_string()).collect();
     let mut known: Vec<&str> = declared.take(limits::CANDIDATES + 1).collect();
     known.extend(built_in.iter().map(String::as_str));
-    match (Format::from_name(name), foreign_type(name), name.split_once('x')) {
+    match (Format::from_name(name), crate::foreign::type_named(name), name.split_once('x')) {
         (Some(format), ..) => {
             let base = format.bases()[0].name();
             fault.suggest(Some(base)).help(format!("`{name}` is a stream's format, as in `{base} a<N> : {name}`"))
         }
-        (_, Some(ours), _) => fault.suggest(Some(&ours.to_string())).help(format!("in CGiS, write `{ours}`")),
+        (_, Some(ours), _) => fault.respell_type(&ours),
         (.., Some((row, "2" | "3" | "4"))) if is_row(row) => {
             fault.help("matrices are square, and of `float` or `double`; for others, use an array of vectors")
         }
+        _ if let Some(advice) = crate::foreign::advice_on_name(name) => fault.help(advice),
         _ => fault.suggest(nearest(name, known)),
     };
 }

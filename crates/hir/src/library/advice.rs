@@ -1,59 +1,14 @@
 //! Pointing from unknown names and paths to the library.
 
 use cgis_syntax::ast::{self, SectionKind};
-use cgis_syntax::{SyntaxKind, TextRange, TextSize};
+use cgis_syntax::{AstNode, SyntaxKind, TextRange, TextSize};
 
 use super::Module;
 use crate::decl::sources;
 use crate::facts::Fault;
 use crate::items::range_of;
 use crate::words::nearest;
-use crate::{Db, Diagnostic, File, FileRange, Fix, ItemKind};
-
-/// What other languages call things of the library, where that is more than a slip away.
-const OTHER_NAMES: &[(&str, &str)] = &[
-    ("M_PI", "PI"),
-    ("power", "pow"),
-    ("arcsin", "asin"),
-    ("arccos", "acos"),
-    ("arctan", "atan"),
-    ("arctan2", "atan2"),
-    ("clip", "clamp"),
-    ("rint", "round"),
-    ("norm", "length"),
-    ("prod", "product"),
-    ("rand", "random"),
-    ("randn", "random_normal"),
-    ("perlin", "noise2d"),
-    ("fbm", "fbm2d"),
-    ("noise", "noise2d"),
-    ("normalise", "normalize"),
-    ("arcsinh", "asinh"),
-    ("arccosh", "acosh"),
-    ("arctanh", "atanh"),
-    ("inversesqrt", "rsqrt"),
-    ("inverseSqrt", "rsqrt"),
-    ("inf", "INFINITY"),
-    ("copy_if", "compact"),
-    ("compress", "compact"),
-    ("det", "determinant"),
-    ("inv", "inverse"),
-    ("diag", "diagonal"),
-    ("outerProduct", "outer"),
-    ("__popc", "popcount"),
-    ("bitCount", "popcount"),
-    ("countbits", "popcount"),
-    ("countOneBits", "popcount"),
-    ("__clz", "clz"),
-    ("countLeadingZeros", "clz"),
-    ("countTrailingZeros", "ctz"),
-    ("__brev", "reverse_bits"),
-    ("bitfieldReverse", "reverse_bits"),
-    ("asuint", "float_to_bits"),
-    ("floatBitsToUint", "float_to_bits"),
-    ("asfloat", "bits_to_float"),
-    ("uintBitsToFloat", "bits_to_float"),
-];
+use crate::{Db, Diagnostic, File, FileRange, Fix, ItemKind, foreign};
 
 /// The text to insert in `file` so that it imports `module`: a line after its last import in CODE, or at the top there.
 pub fn import_edit(db: &dyn Db, file: File, module: &Module) -> (FileRange, String) {
@@ -96,12 +51,15 @@ pub(crate) fn advise(db: &dyn Db, root: File, diagnostic: &mut Diagnostic) {
     let exports = Module::ALL.iter().flat_map(|module| module.exports(db).map(move |item| (module, item)));
     let exports: Vec<_> = exports.filter(|(_, item)| item.kind == kind).collect();
     let named = |name: &str| exports.iter().find(|(_, item)| item.name == name);
-    let other = || named(OTHER_NAMES.iter().find(|(other, _)| *other == written)?.1);
-    // C's single-precision functions end in `f`.
-    let single = || named(written.strip_suffix('f')?);
+    let call = file.parse(db).syntax().covering_element(range).ancestors().nth(1).and_then(ast::Call::cast);
+    if call.is_some_and(|call| foreign::formula(written, call.args().count()).is_some()) {
+        return;
+    }
+    let same = named(written).or_else(|| named(foreign::library_name(written)?));
+    let similar = || named(foreign::similar_library_name(written)?);
     let slip = || named(nearest(written, exports.iter().map(|(_, item)| item.name.as_str()))?);
-    let is_unexplained = diagnostic.help.is_none();
-    let found = named(written).or_else(other).or_else(single).or_else(|| slip().filter(|_| is_unexplained));
+    let is_unexplained = diagnostic.help.is_none() && !foreign::is_known(written);
+    let found = same.or_else(similar).or_else(|| slip().filter(|_| is_unexplained));
     // Another label shows a declaration of the program's own, which is the likelier meaning.
     let Some((module, item)) = found.filter(|_| diagnostic.secondary.is_empty()) else { return };
 
@@ -118,6 +76,7 @@ pub(crate) fn advise(db: &dyn Db, root: File, diagnostic: &mut Diagnostic) {
         ),
     };
     diagnostic.help(help).fixes = vec![Fix { title, edits: import.into_iter().chain(change).collect() }];
+    diagnostic.first_fix_is_sure = same.is_some();
 }
 
 /// Completes the fault of an import of `path`, which is neither a file nor a module.

@@ -83,24 +83,19 @@ fn other_languages_spellings() {
               fix: Change to `double`
             unknown-name: there is no procedure `floor`
               `floor`
-              help: in CGiS, write `flr`
-              fix: Change to `flr`
+              help: in CGiS, write `flr(a)`
             unknown-name: there is no procedure `dot`
               `dot`
               help: in CGiS, write `a \ b`
-              fix: Write it as `a \ b`
             unknown-name: there is no procedure `sqrtf`
               `sqrtf`
-              help: in CGiS, write `sqrt`
-              fix: Change to `sqrt`
+              help: in CGiS, write `sqrt(a)`
             unknown-name: there is no procedure `vec3`
               `vec3`
-              help: in CGiS, a vector is written `[1, 2, 3]`
-              fix: Write the vector in brackets
+              help: in CGiS, a vector is written `[1, 2, 3]` and has its entries' type; `float3(…)` converts it
             bad-call: `float3` takes one argument, but is given 3
               `float3(1, 2, 3)`
-              help: in CGiS, a vector is written `[1, 2, 3]`
-              fix: Write the vector in brackets
+              help: in CGiS, a vector is written `[1, 2, 3]` and has its entries' type; `float3(…)` converts it
         "#]],
     );
 }
@@ -174,7 +169,7 @@ fn slips_with_arrays_matrices_and_64_bits() {
               fix: Convert to `int`
             unknown-name: there is no type `mat3`
               `mat3`
-              help: in CGiS, write `float3x3`
+              help: in CGiS, write `float3x3`; it is built and indexed by rows, not by columns
               fix: Change to `float3x3`
             unknown-name: there is no type `int3x3`
               `int3x3`
@@ -191,7 +186,9 @@ fn slips_with_arrays_matrices_and_64_bits() {
               help: its length is fixed: 2
             bad-literal: this number does not fit an `int`
               `5000000000` outside -2147483648 to 2147483647
-              help: for 64 bits, write `long(…)` around it; for a `float`, add a decimal point
+              help: write `long(5000000000)` for a `long`, or `5000000000.0` for a `float`
+              fix: Change to `long(5000000000)`
+              fix: Change to `5000000000.0`
         "#]],
     );
 }

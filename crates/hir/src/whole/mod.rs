@@ -187,7 +187,7 @@ pub(crate) fn place(db: &dyn Db, fault: &Fault) -> Diagnostic {
 
 fn syntax_errors(db: &dyn Db, file: File) -> impl Iterator<Item = Diagnostic> {
     let errors = file.parse(db).errors().iter().filter(|error| error.kind != ErrorKind::Run || reads_runs(db));
-    errors.map(move |SyntaxError { range, kind, message, label, help, fix }| {
+    errors.map(move |SyntaxError { range, kind, message, label, help, fix, is_sure }| {
         let code = match kind {
             ErrorKind::Syntax => Code::Syntax,
             ErrorKind::Limit => Code::Limit,
@@ -201,7 +201,7 @@ fn syntax_errors(db: &dyn Db, file: File) -> impl Iterator<Item = Diagnostic> {
                 (true, text) => format!("Insert `{text}`"),
                 (false, text) => format!("Change to `{text}`"),
             };
-            diagnostic.fix(title, FileRange { file, range: *range }, text);
+            diagnostic.fix(title, FileRange { file, range: *range }, text).first_fix_is_sure = *is_sure;
         }
         diagnostic
     })

@@ -66,6 +66,7 @@ fn check_count(facts: &Facts, construct: &Construct, profile: Profile) -> Option
         Fault::new(Code::HintViolated, site.clone(), format!("this loop runs {rounds} rounds, not at most {count}"));
     (fault.also(facts.site(construct.head), "its start, bound and step are constants"))
         .help(format!("write `{text}`"))
-        .fix(format!("Change to `{text}`"), site, text);
+        .fix(format!("Change to `{text}`"), site, text)
+        .sure();
     Some(fault)
 }

@@ -139,6 +139,45 @@ CONTROL
 settle(marks);
 ";
 
+const PASTED: &str = "\
+#define N (1 + 2)
+enum Mode { A, B = 2 };
+const mat2 M = mat2(1, 2, 3, 4);
+float f(const vec2 p, int &k, float w[2]) {
+    float[2] v = float[](1.f, 2u), u[] = {1};
+    switch (k) { case A: if (!k) break; default: { p.yx *= M; } }
+    if (p == vec2(0)) return (int)M[0][k] ** 2;
+    return fmax(k, 0) + p.s ^ 2;
+}
+procedure g(float a, out float r) { return roundf(a) + (unsigned)a; }
+";
+
+#[test]
+fn no_damage_to_foreign_text_panics_or_gives_overlapping_edits() {
+    let (mut random, mut seen) = (fastrand::Rng::with_seed(7), 0);
+    let words: Vec<&str> = PASTED.split_inclusive(|letter: char| !letter.is_alphanumeric()).collect();
+    let rounds = std::env::var("CGIS_MUTANTS").map_or(60, |count| count.parse().unwrap());
+    for _ in 0..rounds {
+        let mut damaged = words.clone();
+        for _ in 0..random.usize(1..4) {
+            let at = random.usize(..damaged.len());
+            match random.usize(..8) {
+                0 => damaged.truncate(at + 1),
+                1..4 => damaged[at] = "",
+                _ => damaged[at] = words[random.usize(..words.len())],
+            }
+        }
+        let text = damaged.concat();
+        let fixture = Fixture::new(&fragment(&text));
+        let all = TextRange::up_to(crate::TextSize::of(&**fixture.main.text(fixture.analysis().db())));
+        for action in actions(&fixture, all) {
+            assert!(action.edits.is_sorted_by(|a, b| a.0.range.end() <= b.0.range.start()), "{action:?}");
+            seen += 1;
+        }
+    }
+    assert!(seen > rounds, "{seen}");
+}
+
 #[test]
 fn no_selection_of_damaged_text_panics_or_gives_overlapping_edits() {
     let (mut random, mut seen) = (fastrand::Rng::with_seed(4), 0);

@@ -79,6 +79,7 @@ impl Analysis {
                     secondary: Vec::new(),
                     help: Some(note.help.into()),
                     fixes: Vec::new(),
+                    first_fix_is_sure: false,
                 })
             }));
         }

@@ -54,6 +54,7 @@ fn includes(wanted: &CodeActionKind, kind: &CodeActionKind) -> bool {
 fn protocol_kind(kind: ActionKind) -> CodeActionKind {
     match kind {
         ActionKind::QuickFix => CodeActionKind::QUICKFIX,
+        ActionKind::FixAll => CodeActionKind::SOURCE_FIX_ALL,
         ActionKind::Extract => CodeActionKind::REFACTOR_EXTRACT,
         ActionKind::Generate => CodeActionKind::REFACTOR,
     }
@@ -72,7 +73,7 @@ fn convert(view: &View, action: Action, context: &CodeActionContext) -> Option<C
         kind: Some(protocol_kind(action.kind)),
         diagnostics: mended.map(|mended| vec![mended]),
         edit: Some(edit),
-        is_preferred: action.preferred.then_some(true),
+        is_preferred: (action.preferred && view.abilities.preferred_actions).then_some(true),
         ..CodeAction::default()
     })
 }

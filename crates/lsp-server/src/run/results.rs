@@ -274,5 +274,6 @@ fn locate(db: &Database, job: &Job, fault: &diagnostic::Diagnostic) -> Diagnosti
         secondary: fault.secondary.iter().filter_map(label).collect(),
         help: fault.help.clone(),
         fixes: Vec::new(),
+        first_fix_is_sure: false,
     }
 }

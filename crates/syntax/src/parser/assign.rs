@@ -145,5 +145,5 @@ fn step_before_target(p: &mut Parser) {
     let (operator, name) = (&p.text[range], &p.text[p.range_from(start)]);
     let mended = format!("{name}{operator}");
     let error = SyntaxError::new(range, format!("`{operator}` stands after its variable"), "stands before it");
-    p.slip(error.help(format!("write {}", quote(&mended))).fix(p.range_from(range.start()), mended));
+    p.slip(error.help(format!("write {}", quote(&mended))).fix(p.range_from(range.start()), mended).sure());
 }

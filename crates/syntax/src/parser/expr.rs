@@ -98,21 +98,24 @@ fn step_as_value(p: &mut Parser) {
 fn prefix(p: &mut Parser) {
     let level = match p.current() {
         K::Minus | K::Plus => Level::Sign,
-        K::NotKw | K::Tilde | K::Bang => Level::Not,
+        K::NotKw | K::Tilde => Level::Not,
+        K::Bang => return foreign::negation(p),
         _ => return postfix(p),
     };
     p.node(K::Prefix, |p| {
-        foreign::logical_operator(p);
         p.bump();
         tighter_than(p, level);
     });
 }
 
 fn postfix(p: &mut Parser) {
-    let (marker, start) = (p.marker(), p.last_end);
+    let (marker, start, first) = (p.marker(), p.last_end, p.range().start());
     primary(p);
     while p.last_end > start && matches!(p.current(), K::Dot | K::LBracket) && p.may_chain() {
         selector(p, marker);
+    }
+    if p.last_end > start && foreign::at_power(p) {
+        foreign::power(p, marker, first);
     }
 }
 

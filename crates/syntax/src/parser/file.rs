@@ -139,6 +139,10 @@ fn item(p: &mut Parser, context: &mut Context) -> K {
             foreign::directive(p);
             return kind;
         }
+        K::Var => {
+            foreign::enumeration(p);
+            return kind;
+        }
         K::Forall => {
             control_statement(p, context);
             return kind;
@@ -154,7 +158,7 @@ fn item(p: &mut Parser, context: &mut Context) -> K {
     kind
 }
 
-/// The kind of the item that starts here: `Forall` for any statement, `Hash` for a directive.
+/// The kind of the item that starts here: `Forall` for any statement, `Hash` for a directive, `Var` for an `enum`.
 fn classify(p: &Parser, context: &Context) -> K {
     let is_type = |n: usize| matches!(p.nth(n), K::Ident | K::BuiltinType);
     let opens_struct = !context.broken && p.nth(usize::from(p.at(K::Ident))) == K::LBrace;
@@ -173,6 +177,7 @@ fn classify(p: &Parser, context: &Context) -> K {
         _ if context.section == Some(SectionKind::Control) || step::at_step(p) => K::Forall,
         K::IfKw | K::ForKw | K::WhileKw | K::DoKw if context.program && p.ahead[0].at_margin => K::Forall,
         K::Ident if p.at_word("const") => K::Const,
+        K::Ident if foreign::at_enumeration(p) => K::Var,
         K::Ident if !context.started && p.nth_text(0).eq_ignore_ascii_case("program") => K::Header,
         K::Ident if p.at_word("typedef") && p.nth(1) == K::StructKw => K::Struct,
         _ if procedure::at_function(p) => K::Procedure,
@@ -202,7 +207,7 @@ fn section_at(p: &Parser) -> Option<SectionKind> {
 /// Takes a keyword that is written in capitals.
 fn capitals(p: &mut Parser, keyword: &str) {
     if p.at(K::Ident) {
-        p.error(p.unexpected(&format!("`{keyword}`")).help("write it in capitals").replace(keyword));
+        p.error(p.unexpected(&format!("`{keyword}`")).help("write it in capitals").replace(keyword).sure());
     }
     p.bump();
 }
@@ -231,7 +236,9 @@ fn section(p: &mut Parser, context: &mut Context) {
     context.section = Some(section);
     capitals(p, section.text());
     if matches!(p.current(), K::Colon | K::Semicolon) && !p.starts_line() {
-        p.error(p.unexpected("the section's first item").help("remove it: the keyword stands alone").replace(""));
+        p.error(
+            p.unexpected("the section's first item").help("remove it: the keyword stands alone").replace("").sure(),
+        );
         p.leaf(K::Error);
     }
 }

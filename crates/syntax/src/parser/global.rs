@@ -51,7 +51,8 @@ fn length(p: &mut Parser) {
 pub(super) fn struct_item(p: &mut Parser) {
     if p.at_word("typedef") && p.nth(1) == K::StructKw {
         let removed = TextRange::new(p.range().start(), p.ahead[1].range.start());
-        p.error(p.unexpected("`struct`").help("`struct { … } name;` declares a type by itself").fix(removed, ""));
+        let error = p.unexpected("`struct`").help("`struct { … } name;` declares a type by itself");
+        p.error(error.fix(removed, "").sure());
         p.leaf(K::Error);
     }
     p.keyword(K::StructKw, K::LBrace);
@@ -76,6 +77,7 @@ fn struct_named_first(p: &mut Parser) {
         && let Some(error) = p.errors.get_mut(reported)
     {
         error.fix = Some(fix);
+        error.is_sure = true;
     }
     p.semicolon();
 }

@@ -47,7 +47,7 @@ pub(super) fn procedure(p: &mut Parser) {
         p.node(K::TypeParamList, |p| angled(p, type_param));
         if p.at(K::ProcedureKw) && p.nth(1) == K::Ident {
             let removed = TextRange::new(p.range().start(), p.ahead[1].range.start());
-            p.error(p.unexpected("the template's name").help("remove `procedure`").fix(removed, ""));
+            p.error(p.unexpected("the template's name").help("remove `procedure`").fix(removed, "").sure());
             p.leaf(K::Error);
         }
         true
@@ -71,7 +71,7 @@ pub(super) fn procedure(p: &mut Parser) {
 fn steps_keyword(p: &mut Parser, surplus: Option<TextRange>) {
     if let Some(surplus) = surplus {
         let error = SyntaxError::new(p.range(), "a procedure of steps starts with `steps` alone", "after `procedure`");
-        p.slip(error.help("remove `procedure`").fix(surplus, ""));
+        p.slip(error.help("remove `procedure`").fix(surplus, "").sure());
     }
     p.bump();
     p.code = Code::Steps;

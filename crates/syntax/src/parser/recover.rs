@@ -145,7 +145,7 @@ impl Parser<'_, '_> {
         self.error(match foreign::misplaced_operator(self) {
             Some(error) => error,
             None if matches!(self.current(), K::RParen | K::RBracket) => self.surplus(),
-            None if ended && !self.at(K::Unknown) => self.omitted(";"),
+            None if ended && !self.at(K::Unknown) => self.omitted(";").sure(),
             None => self.unexpected("`;`"),
         });
         self.skip_statement();

@@ -42,6 +42,7 @@ pub(super) fn statement(p: &mut Parser) {
         K::GatherKw | K::LookupKw | K::WritebackKw => access::access(p),
         K::InternKw if p.code == Code::Steps => p.node(K::LocalData, |p| p.node(K::Data, data::data)),
         K::Ident if at_jump(p) => jump(p),
+        K::Ident if foreign::at_enumeration(p) => foreign::enumeration(p),
         K::Ident if p.nth(1) == K::LParen => call_statement(p),
         _ if at_var_decl(p) => terminated(p, K::VarDecl, var_decl),
         _ if at_assign(p) => terminated(p, K::AssignStmt, assigns),

@@ -44,6 +44,11 @@ fn foreign_expressions() {
         "x = max(a, b ? c : d) * 2;",
         "x = (float)i + 1;",
         "x = (int)(a + b);",
+        "x = (unsigned int)a.b;",
+        "n = 1L << 40;",
+        "x = !a + 1;",
+        "x = -a.b ** -2 * 3;",
+        "x = min(a,b);",
         "x = i++;",
         "x = y = 0;",
         "if (a = b) x = 1;",
@@ -87,8 +92,28 @@ fn foreign_expressions() {
                 fix: x = float(i) + 1;
             x = «(int)»(a + b);
                 Syntax: CGiS has no casts (a cast)
-                help: convert with `int(…)`
+                help: convert with `int(…)`, which rounds down; `int(trunc(…))` rounds towards zero, as a cast does
                 fix: x = int(a + b);
+            x = «(unsigned int)»a.b;
+                Syntax: CGiS has no casts (a cast)
+                help: convert with `uint(…)`
+                fix: x = uint(a.b);
+            n = «1L» << 40;
+                Syntax: numbers have no suffixes (has the suffix `L`)
+                help: write `long(1)`: `1` is an `int`, `0x1` a `uint` and `1.0` a `float`
+                fix: n = long(1) << 40;
+            x = «!»a + 1;
+                Syntax: CGiS has no `!` (not an operator)
+                help: write `not`
+                fix: x = (not a) + 1;
+            x = -a.b «**» -2 * 3;
+                Syntax: CGiS has no `**` (not an operator)
+                help: write `x * x`, or `pow(x, y)` with `import "std/math.cgish";`
+                fix: x = -pow(a.b, -2) * 3;
+            x = «min»(a,b);
+                Syntax: `min` is an operator, not a function (not a function)
+                help: write it between its operands: `(a min b)`
+                fix: x = a min b;
             x = i«++»;
                 Syntax: `++` gives no value (used as a value)
                 help: make it a statement of its own
@@ -204,6 +229,7 @@ fn foreign_items() {
         "f(in int i) {}",
         "#define N \\\n 4",
         "#include <math.h>",
+        "enum Colour { RED, GREEN = 2 };",
         "struct S { int i; };",
         "typedef struct { int i; } S;",
         "template <typename T> f() {}",
@@ -240,6 +266,9 @@ fn foreign_items() {
             «#include» <math.h>
                 Syntax: CGiS has no preprocessor (a directive)
                 help: write `import "file.cgish";`
+            «enum» Colour { RED, GREEN = 2 };
+                Syntax: CGiS has no `enum` (not a type)
+                help: declare constants, as in `const int RED = 0, GREEN = 1;`
             struct «S» { int i; };
                 Syntax: a struct's name stands after its fields (stands before them)
                 help: write `struct { … } name;`

@@ -1,12 +1,12 @@
 //! Calls that cannot be made: the callee is unknown or of the other kind, or the arguments are too many or too few.
 
 use cgis_ir::Type;
-use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
+use cgis_syntax::{TextRange, ast};
 
 use super::Role;
-use crate::builtins::{Spelling, foreign_function, foreign_type};
 use crate::checker::Checker;
-use crate::decl::{Signature, procedures};
+use crate::decl::{Signature, is_struct_name, procedures};
+use crate::foreign::{self, ForeignType};
 use crate::items::range_of;
 use crate::words::{count, nearest};
 use crate::{Builtin, Code, Symbol};
@@ -32,28 +32,28 @@ impl Checker<'_> {
         let (text, range) = (name.text(), range_of(name));
         let declared = procedures(self.db, self.root).by_name.keys().map(|name| name.as_str());
         let similar = nearest(text, declared.chain(Builtin::ALL.iter().map(|builtin| builtin.name)));
+        let is_struct = is_struct_name(self.db, self.root, text);
         let fault = self.report(Code::UnknownName, range, format!("there is no procedure `{text}`"));
-        match (foreign_function(text), foreign_type(text.trim_start_matches("make_"))) {
+        match foreign::type_named(text) {
             _ if matches!(text, "sort" | "swap") => {
                 _ = fault.help(format!("`{text}` is a step, and stands in no kernel"))
             }
             _ if text == "return" => fault.explain_return(),
-            (Some(Spelling::Renamed(ours)), _) => {
-                _ = fault.suggest(Some(ours)).help(format!("in CGiS, write `{ours}`"))
-            }
-            (Some(Spelling::Written(ours, names)), _) => {
-                fault.help(format!("in CGiS, write `{ours}`"));
-                if let Some(text) = written_out(call, ours, names) {
-                    let place = fault.primary.place.item.site(range_of(call));
-                    fault.fix(format!("Write it as `{ours}`"), place, text);
-                }
-            }
-            (_, Some(Type::Vector(_))) if call.args().count() > 1 => self.offer_brackets(call),
+            _ if let Some(formula) = foreign::formula(text, call.args().count()) => _ = fault.help(formula.help()),
+            _ if let Some(advice) = foreign::advice_on_call(text) => _ = fault.help(advice),
+            _ if is_struct => _ = fault.help(format!("a struct is built in braces, as in `{text} s = {{…}};`")),
             _ if Type::from_name(text).is_some() => {
                 fault.help("a conversion is a value, and a struct or type variable of this name hides it");
             }
-            (_, Some(ty)) => _ = fault.suggest(Some(&ty.to_string())).help(format!("in CGiS, write `{ty}`")),
-            _ => _ = fault.suggest(similar),
+            Some(ForeignType { ty: Type::Vector(ty), .. }) if call.args().count() > 1 => self.advise_brackets(call, ty),
+            Some(ForeignType { ty: Type::Vector(ty), .. }) if ty.base.is_signed_integer() => {
+                fault.help(format!(
+                    "write `{ty}(trunc(x))` for floats, as `{ty}(x)` rounds down, and `{ty}(x)` for integers"
+                ));
+            }
+            Some(ours) => _ = fault.respell_type(&ForeignType { is_exact: false, ..ours }),
+            None if foreign::is_known(text) => {}
+            None => _ = fault.suggest(similar),
         }
     }
 
@@ -82,25 +82,4 @@ impl Checker<'_> {
         self.report(Code::BadCall, range, message).also(callee.site.clone(), "declared here").help(help);
         false
     }
-}
-
-/// `formula` in the place of `call`, with the arguments for its `names`, and parentheses where operators meet.
-fn written_out(call: &ast::Call, formula: &str, names: &[&str]) -> Option<String> {
-    use SyntaxKind::{Binary, CallStmt, Conditional, Field, Prefix};
-    let (args, parent) = (call.args().collect::<Vec<_>>(), call.syntax().parent()?.kind());
-    if args.is_empty() || args.len() != names.len() || parent == CallStmt {
-        return None;
-    }
-    let piece = |piece: &str| {
-        let word = piece.trim_end_matches(|letter: char| !letter.is_alphanumeric());
-        let Some((_, arg)) = names.iter().zip(&args).find(|(name, _)| **name == word) else { return piece.into() };
-        let (arg, rest) = (arg.syntax(), &piece[word.len()..]);
-        if matches!(arg.kind(), Binary | Conditional | Prefix) {
-            format!("({arg}){rest}")
-        } else {
-            format!("{arg}{rest}")
-        }
-    };
-    let text: String = formula.split_inclusive(|letter: char| !letter.is_alphanumeric()).map(piece).collect();
-    Some(if matches!(parent, Binary | Field | Prefix) { format!("({text})") } else { text })
 }

@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn the_checkers_own_mends_are_offered() {
     check_body("Change to", "r = «valeu».x;", "r = value.x;");
-    check_body("Change to", "r = «floor»(value.x);", "r = flr(value.x);");
+    check_body("Write it", "r = «floor»(value.x);", "r = flr(value.x);");
     check_body("Insert", "r = value.«x »r += 1;", "r = value.x; r += 1;");
     check_code(
         "Declare",
@@ -15,10 +15,27 @@ fn the_checkers_own_mends_are_offered() {
 }
 
 #[test]
-fn only_a_mend_without_a_rival_is_preferred() {
+fn a_guess_is_not_preferred_even_without_a_rival() {
     let preferred = |text: &str| offered(&fragment(text)).1.iter().map(|it| it.preferred).collect::<Vec<_>>();
-    assert_eq!(preferred("procedure f(in int value, out int r) { r = «»valeu; }"), [true]);
+    assert_eq!(preferred("procedure f(in int value, out int r) { r = «»valeu; }"), [false]);
+    assert_eq!(preferred("procedure f(in int value, out int r) { r = value«» }"), [true]);
     assert_eq!(preferred("procedure f(in int a, out int r) { r = «»~a + 1; }"), [false, false]);
+}
+
+#[test]
+fn a_function_and_its_switch_keep_their_lines_and_comments() {
+    check_code(
+        "Translate this file's GLSL",
+        "«»float f(vec2 p, int k) {\n  switch (k) {\n    case 0: // none\n      return 0.;\n    case 1:\n      p *= 2.; // twice\n      break;\n  }\n  return max(p.x, /* or */ p.y);\n}",
+        "procedure f(in float2 p, in int k, out float result) {\n  if (k == 0) {\n    // none\n    result = 0.;\n    return;\n  } else if (k == 1) {\n    p *= 2.; // twice\n  }\n  result = p.x max /* or */ p.y;\n}",
+    );
+}
+
+#[test]
+fn a_first_value_stands_after_the_gathers() {
+    check_body("Start with", "gather value: l<1>; «r» += l.x;", "gather value: l<1>; r = 0; r += l.x;");
+    check_body("Start with", "bool b; r = «b» ? 1 : 2;", "bool b = false; r = b ? 1 : 2;");
+    refuses("Start with", &fragment("struct { int a; } S; procedure f(out S s) { «s».a += 1; }"));
 }
 
 #[test]

@@ -1,0 +1,265 @@
+//! Applies every sure fix in a file, and then those that these uncover.
+//!
+//! A syntax error hides the other faults of its item, and an unknown name those of its expression. So the fixes are
+//! applied in rounds, on a copy of the program that is checked after each. A round takes the first of these stages
+//! that has any work: syntax, names of types, imports, and all else. In the last, an expression waits for those
+//! inside it, because its fix may depend on their types.
+//!
+//! The same rounds translate foreign code. Much of that is valid CGiS with another meaning, such as `int(x)`, and has
+//! no diagnostic. So the copy remembers which text was foreign, in its [`Origins`], and rewrites that too.
+
+use std::ops::Range;
+
+use cgis_hir::{Code, Diagnostic, File, Fix, TextRange, TextSize, check};
+use cgis_syntax::{ErrorKind, ast};
+use salsa::Database as _;
+use similar::{Algorithm, DiffTag};
+
+use super::foreign::Origins;
+use super::{Edit, Source, layout};
+use crate::Analysis;
+
+/// Each round mends one level of every expression, but only one grave syntax error of each item.
+const MOST_ROUNDS: usize = 256;
+
+/// A formula may name its argument twice, so deep nests of them would double the text in every round.
+const MOST_GROWTH: usize = 256 << 10;
+
+/// A file after all sure fixes.
+pub(super) struct Mended {
+    pub(super) text: String,
+    /// Whether all foreign code was understood. If not, some of it may have another meaning now.
+    pub(super) is_complete: bool,
+    /// The expressions that were asked for, each with what it became if that has no error.
+    expressions: Vec<(TextRange, Option<String>)>,
+}
+
+impl Mended {
+    /// What the expression at `range` became.
+    pub(super) fn expression(&self, range: TextRange) -> Option<&str> {
+        self.expressions.iter().find(|(old, _)| *old == range)?.1.as_deref()
+    }
+}
+
+/// A copy of a program, of which one file is being mended.
+struct Copy {
+    analysis: Analysis,
+    root: File,
+    file: File,
+    /// None if foreign code is to be left as it is.
+    origins: Option<Origins>,
+    /// Where each expression that was asked for is now, unless an edit has cut through it.
+    followed: Vec<Option<TextRange>>,
+    longest: usize,
+}
+
+impl Source<'_> {
+    /// The edit that applies all sure fixes, if there are any. Foreign code is translated only if all of it can be.
+    pub(super) fn fix_all(self, translation: &Mended) -> Option<Fix> {
+        let edits = if translation.is_complete {
+            self.edits_towards(&translation.text)
+        } else {
+            let mut copy = Copy::of(self, None, &[]);
+            copy.settle(self);
+            self.edits_towards(copy.source().text())
+        };
+        (!edits.is_empty()).then(|| Fix { title: "Fix all in this file".into(), edits })
+    }
+
+    /// This file with all sure fixes, and with its foreign code translated as far as that goes.
+    pub(super) fn translate(self) -> Mended {
+        let own = check(self.db, self.root).iter().filter(|it| it.primary.place.file == self.file);
+        let asked: Vec<TextRange> = own.filter_map(|diagnostic| self.foreign_expression(diagnostic)).collect();
+        let (origins, headers) = self.find_origins();
+        let mut copy = Copy::of(self, Some(origins), &asked);
+        copy.apply(headers);
+        let mut is_complete = copy.settle(self);
+
+        let origins = copy.origins.clone().expect("the copy has been given origins");
+        let (columns, are_all_turned) = copy.source().turn_columns(&origins);
+        copy.apply_fixes(columns.into_iter().collect());
+        is_complete &= are_all_turned && copy.settle(self);
+
+        let origins = copy.origins.clone().expect("the copy has been given origins");
+        copy.apply_fixes(copy.source().mark_open_conversions(&origins));
+
+        let (source, origins) = (copy.source(), copy.origins.as_ref().expect("the copy has been given origins"));
+        let errors = source.file.parse(source.db).errors().iter().filter(|error| error.kind != ErrorKind::Run);
+        is_complete &= !errors.into_iter().any(|error| origins.is_foreign(error.range));
+        let now = copy.followed.iter().map(|range| {
+            let range = range.filter(|&range| source.is_checked(range) && !source.has_error_in(range))?;
+            Some(source.text()[range].to_owned())
+        });
+        Mended { text: source.text().to_owned(), is_complete, expressions: asked.into_iter().zip(now).collect() }
+    }
+
+    /// Whether no syntax error hides the faults at `range`.
+    fn is_checked(self, range: TextRange) -> bool {
+        let item = self.node(range).and_then(|node| node.ancestors().filter(|it| it.parent().is_some()).last());
+        item.is_some_and(|item| !cgis_syntax::has_error(&item.green()))
+    }
+
+    /// Edits of whole lines that turn this file into `new`, so that marks on the other lines keep their places.
+    pub(super) fn edits_towards(self, new: &str) -> Vec<Edit> {
+        let old_lines: Vec<&str> = self.text().split_inclusive('\n').collect();
+        let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
+        let mut edits = Vec::new();
+        let mut offset = TextSize::new(0);
+        for change in similar::capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines) {
+            let length = old_lines[change.old_range()].iter().map(|line| TextSize::of(*line)).sum();
+            if change.tag() != DiffTag::Equal {
+                edits.push(self.edit(TextRange::at(offset, length), new_lines[change.new_range()].concat()));
+            }
+            offset += length;
+        }
+        edits
+    }
+
+    /// The fix of `diagnostic` that is sure and stays in this file.
+    fn sure_fix(self, diagnostic: &Diagnostic) -> Option<Fix> {
+        if matches!(diagnostic.code, Code::Unused | Code::StaleRead | Code::EndlessLoop) {
+            return None;
+        }
+        // The copy lacks the other programs that import a fragment, whose calls would need a new argument too.
+        if diagnostic.code == Code::UnknownName && self.file != self.root && !diagnostic.secondary.is_empty() {
+            return None;
+        }
+        let (fix, _) = self.local_mends(diagnostic).into_iter().find(|(_, is_sure)| *is_sure)?;
+        fix.edits.iter().all(|(place, _)| place.file == self.file).then_some(fix)
+    }
+
+    /// The stage in which a diagnostic's fix is applied.
+    fn stage(self, diagnostic: &Diagnostic, fix: &Fix) -> Stage {
+        if diagnostic.code == Code::Syntax {
+            Stage::Syntax
+        } else if self.around::<ast::TypeRef>(diagnostic.primary.place.range).is_some() {
+            Stage::Types
+        } else if fix.edits.iter().all(is_import) {
+            Stage::Imports
+        } else {
+            Stage::Rest
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Syntax,
+    Types,
+    Imports,
+    Rest,
+}
+
+impl Copy {
+    fn of(source: Source, origins: Option<Origins>, followed: &[TextRange]) -> Self {
+        let mut analysis = source.analysis.with_texts(&[source.root], |file| file.text(source.db).to_string());
+        analysis.db.set_options(source.db.options());
+        let root = analysis.db.file(source.root.path(source.db));
+        let file = analysis.db.file(source.file.path(source.db));
+        let followed = followed.iter().copied().map(Some).collect();
+        Self { analysis, root, file, origins, followed, longest: source.text().len() + MOST_GROWTH }
+    }
+
+    fn source(&self) -> Source<'_> {
+        Source { analysis: &self.analysis, db: &self.analysis.db, root: self.root, file: self.file }
+    }
+
+    /// Applies rounds of fixes until none is left, and tells whether it got that far. A change to `original` cancels it.
+    fn settle(&mut self, original: Source) -> bool {
+        for _ in 0..MOST_ROUNDS {
+            original.db.unwind_if_revision_cancelled();
+            let fixes = self.next_fixes();
+            if fixes.is_empty() {
+                return true;
+            }
+            self.apply_fixes(fixes);
+            if self.source().text().len() > self.longest {
+                break;
+            }
+        }
+        false
+    }
+
+    /// The fixes of the first stage that has any.
+    fn next_fixes(&mut self) -> Vec<Fix> {
+        let mut origins = self.origins.take();
+        let source = self.source();
+        let mut fixes = Vec::new();
+        for diagnostic in check(source.db, source.root).iter().filter(|it| it.primary.place.file == source.file) {
+            let translated = origins.as_mut().and_then(|origins| source.translation_step(diagnostic, origins));
+            let fix = translated.or_else(|| source.sure_fix(diagnostic));
+            fixes.extend(fix.map(|fix| (source.stage(diagnostic, &fix), fix)));
+        }
+        let stage = fixes.iter().map(|(stage, _)| *stage).min().unwrap_or(Stage::Rest);
+        let mut fixes: Vec<Fix> = fixes.into_iter().filter(|(own, _)| *own == stage).map(|(_, fix)| fix).collect();
+        if let (Stage::Rest, Some(origins)) = (stage, &origins) {
+            fixes.extend(source.silent_differences(origins));
+        }
+        self.origins = origins;
+        fixes
+    }
+
+    /// Applies each of `fixes` that touches no smaller one. The others are found again in the next round.
+    fn apply_fixes(&mut self, fixes: Vec<Fix>) {
+        let mut edits: Vec<Edit> = Vec::new();
+        let mut spanned: Vec<(TextRange, Vec<Edit>)> = Vec::new();
+        for fix in fixes {
+            let (imports, own): (Vec<Edit>, Vec<Edit>) = fix.edits.into_iter().partition(is_import);
+            for import in imports {
+                if !edits.contains(&import) {
+                    edits.push(import);
+                }
+            }
+            let span = own.iter().map(|(place, _)| place.range).reduce(TextRange::cover);
+            spanned.extend(span.map(|span| (span, own)));
+        }
+        spanned.sort_by_key(|(span, _)| span.len());
+        for (index, (span, own)) in spanned.iter().enumerate() {
+            if spanned[..index].iter().all(|(smaller, _)| smaller.intersect(*span).is_none()) {
+                edits.extend_from_slice(own);
+            }
+        }
+        self.apply(edits);
+    }
+
+    /// Applies edits of the file, or of its original.
+    fn apply(&mut self, edits: Vec<Edit>) {
+        let source = self.source();
+        let edits =
+            layout::tidy(source.db, edits.into_iter().map(|(place, text)| source.edit(place.range, text)).collect());
+        let mut text = source.text().to_owned();
+        for (place, new) in edits.iter().rev() {
+            text.replace_range(Range::<usize>::from(place.range), new);
+        }
+        for range in &mut self.followed {
+            let cuts = |range: TextRange, edit: TextRange| {
+                [range.start(), range.end()].iter().any(|&border| edit.start() < border && border < edit.end())
+            };
+            let is_whole = |range: &TextRange| !edits.iter().any(|(place, _)| cuts(*range, place.range));
+            *range = range.filter(is_whole).map(|range| moved(range, &edits));
+        }
+        for range in self.origins.iter_mut().flat_map(Origins::ranges) {
+            *range = moved(*range, &edits);
+        }
+        self.analysis.db.set_text(self.file, &text);
+    }
+}
+
+fn is_import((place, text): &Edit) -> bool {
+    place.range.is_empty() && text.trim_start().starts_with("import \"")
+}
+
+/// Where `range` lies after `edits`, which are in order. What is inserted at its borders becomes part of it.
+fn moved(range: TextRange, edits: &[Edit]) -> TextRange {
+    let (mut start, mut end) = (range.start(), range.end());
+    for (place, text) in edits.iter().rev() {
+        let (old, added) = (place.range, TextSize::of(text));
+        if old.start() < range.end() || old == TextRange::empty(range.end()) {
+            end = end.max(old.end()) - old.len() + added;
+        }
+        if old.start() < range.start() {
+            start = if old.end() <= range.start() { start - old.len() + added } else { old.start() };
+        }
+    }
+    TextRange::new(start, end.max(start))
+}

@@ -1,0 +1,274 @@
+//! Fixes for code from C, CUDA, GLSL, HLSL and Python. Each is sure only if it keeps the meaning that the text has there.
+//!
+//! Most are local: they need only the diagnostic and the types around it. The others go through the rounds of
+//! `fix_all`, since the first edit would lose the evidence that the text is foreign, or the types are still hidden:
+//!
+//! - A function with a result type is C throughout, and is translated together with the file's others.
+//! - A `mat3` holds columns, which concerns every index into it.
+//! - A cast to an integer, or a number such as `1u`, makes its whole expression C. So does `**` make it Python.
+
+mod arrays;
+mod calls;
+mod constants;
+mod differences;
+mod functions;
+mod matrices;
+mod operators;
+mod switch;
+mod tokens;
+
+use std::cell::LazyCell;
+
+use cgis_hir::{Code, Diagnostic, Fix, ItemKind, Module, TextRange, callable, import_edit, is_library, modules_of};
+use cgis_ir::{Base, Type, Vector};
+use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
+use rustc_hash::FxHashSet;
+
+use super::fix_all::Mended;
+use super::{Edit, Source, range_of};
+
+/// Which parts of a file come from other languages.
+#[derive(Clone, Default)]
+pub(super) struct Origins {
+    /// The functions of C and its kin.
+    functions: Vec<TextRange>,
+    /// The expressions of C outside those.
+    expressions: Vec<TextRange>,
+    /// The items whose matrices hold columns.
+    column_matrices: Vec<TextRange>,
+    /// Whether the functions are GLSL.
+    is_glsl: bool,
+    /// The hexadecimal numbers without a suffix that fit an `int`, which they are in C.
+    signed_numbers: FxHashSet<String>,
+}
+
+impl Origins {
+    pub(super) fn ranges(&mut self) -> impl Iterator<Item = &mut TextRange> {
+        self.functions.iter_mut().chain(&mut self.expressions).chain(&mut self.column_matrices)
+    }
+
+    pub(super) fn is_foreign(&self, range: TextRange) -> bool {
+        self.is_c(range) || holds(&self.column_matrices, range)
+    }
+
+    fn is_c(&self, range: TextRange) -> bool {
+        holds(&self.functions, range) || holds(&self.expressions, range)
+    }
+}
+
+fn holds(ranges: &[TextRange], range: TextRange) -> bool {
+    ranges.iter().any(|outer| outer.contains_range(range))
+}
+
+impl Source<'_> {
+    /// The foreign parts of this file, and the edits that make procedures of its functions.
+    pub(super) fn find_origins(self) -> (Origins, Vec<Edit>) {
+        let tokens = self.tokens();
+        let functions = tokens.functions();
+        let ranges: Vec<TextRange> = functions.iter().map(|function| function.range(&tokens)).collect();
+        let is_signed = |number: &&str| i32::from_str_radix(&number[2..], 16).is_ok();
+        let origins = Origins {
+            column_matrices: self.items_with_column_matrices(&tokens),
+            functions: ranges,
+            expressions: Vec::new(),
+            is_glsl: tokens.is_glsl(),
+            signed_numbers: tokens.texts_of(K::Hex).filter(is_signed).map(String::from).collect(),
+        };
+        let edits = functions.iter().flat_map(|function| self.as_procedure(&tokens, function)).collect();
+        (origins, edits)
+    }
+
+    /// The fix that takes a translation one step further, where that needs its origins. It may add to them.
+    pub(super) fn translation_step(self, diagnostic: &Diagnostic, origins: &mut Origins) -> Option<Fix> {
+        let (range, own) = (diagnostic.primary.place.range, diagnostic.fixes.first());
+        if let Some(expression) = self.foreign_expression(diagnostic) {
+            if &self.text()[range] == "**" {
+                return self.as_numpy_power(own?);
+            }
+            origins.expressions.push(expression);
+            return own.cloned();
+        }
+        match diagnostic.code {
+            Code::Precedence if origins.is_c(range) => own.cloned(),
+            Code::DuplicateName if holds(&origins.functions, range) => self.rename_shadowing(diagnostic),
+            Code::UnknownName | Code::TypeMismatch if holds(&origins.column_matrices, range) => {
+                self.matrix_step(diagnostic)
+            }
+            _ => None,
+        }
+    }
+
+    /// The whole expression around a cast, a suffix or a `**` whose right spelling depends on the types.
+    pub(super) fn foreign_expression(self, diagnostic: &Diagnostic) -> Option<TextRange> {
+        let range = diagnostic.primary.place.range;
+        let text = &self.text()[range];
+        let is_cast = text.starts_with('(') && text.ends_with(')');
+        let is_foreign = is_cast || text == "**" || text.starts_with(|first: char| first.is_ascii_digit());
+        let is_open = !diagnostic.fixes.is_empty() && !diagnostic.first_fix_is_sure;
+        if !matches!(diagnostic.code, Code::Syntax | Code::BadRun) || !is_foreign || !is_open {
+            return None;
+        }
+        let is_part = |node: &SyntaxNode| {
+            ast::Expr::can_cast(node.kind())
+                || matches!(node.kind(), K::Error | K::ArgList | K::InitList | K::Assign | K::Var)
+        };
+        Some(self.node(range)?.ancestors().take_while(is_part).last()?.text_range())
+    }
+
+    /// The mend of a diagnostic that needs the `translation` of the file, and whether it is sure.
+    pub(super) fn translated_mend(
+        self,
+        diagnostic: &Diagnostic,
+        translation: &LazyCell<Mended, impl FnOnce() -> Mended>,
+    ) -> Option<(Fix, bool)> {
+        let range = diagnostic.primary.place.range;
+        let is_whole_file = match self.foreign_expression(diagnostic) {
+            Some(expression) if !holds(&self.items_with_column_matrices(&self.tokens()), expression) => {
+                return Some((self.write_as(expression, translation.expression(expression)?)?, true));
+            }
+            Some(_) => true,
+            None if diagnostic.code == Code::Syntax => self.tokens().is_function_header(range),
+            None => diagnostic.code == Code::UnknownName && matrices::is_column_matrix(&self.text()[range]),
+        };
+        if !is_whole_file {
+            return None;
+        }
+        let language = if self.tokens().is_glsl() { "GLSL" } else { "C" };
+        let extent = if translation.is_complete { "" } else { ", as far as that goes" };
+        let title = format!("Translate this file's {language} to CGiS{extent}");
+        let edits = self.edits_towards(&translation.text);
+        (!edits.is_empty()).then_some((Fix { title, edits }, translation.is_complete))
+    }
+
+    /// The mend of a diagnostic that needs nothing but its surroundings, and whether it is sure.
+    pub(super) fn foreign_mend(self, diagnostic: &Diagnostic) -> Option<(Fix, bool)> {
+        let range = diagnostic.primary.place.range;
+        let text = &self.text()[range];
+        match diagnostic.code {
+            Code::Syntax if text == "return" => self.assign_result(range),
+            Code::Syntax if text == "switch" => Some((self.switch_as_ifs(range)?, true)),
+            Code::Syntax if text == "enum" => Some((self.enum_as_constants(range)?, true)),
+            Code::Syntax if text.starts_with('#') => self.mend_directive(range),
+            Code::Syntax => Some((self.mend_array(range).or_else(|| self.remove_precision(range))?, true)),
+            Code::UnknownName | Code::BadCall | Code::BadRun => self.mend_call(diagnostic),
+            Code::TypeMismatch => self.mend_call(diagnostic).or_else(|| self.mend_operand(diagnostic)),
+            Code::BadMask | Code::BadSwizzle => Some((self.mend_letters(range)?, true)),
+            _ => None,
+        }
+    }
+
+    /// The type of an expression, if it has no fault.
+    fn type_of(self, expr: &ast::Expr) -> Option<Type> {
+        let range = range_of(expr);
+        let (facts, start) = self.facts(range)?;
+        facts.types.iter().rev().find(|(at, _)| *at + start == range).map(|(_, ty)| ty.clone())
+    }
+
+    /// The same, if it is a number, a `bool` or a vector.
+    fn vector_of(self, expr: &ast::Expr) -> Option<Vector> {
+        self.type_of(expr)?.as_vector()
+    }
+
+    /// The expression that stands exactly at `range`.
+    fn expression_at(self, range: TextRange) -> Option<ast::Expr> {
+        self.around::<ast::Expr>(range).filter(|expr| range_of(expr) == range)
+    }
+
+    /// The fix that puts `text` at `range`, with the imports that it needs.
+    fn write_as(self, range: TextRange, text: &str) -> Option<Fix> {
+        const LONGEST_IN_TITLE: usize = 48;
+        let is_short = text.len() <= LONGEST_IN_TITLE && !text.contains(['\n', '\r']);
+        let title = if is_short { format!("Write it as `{text}`") } else { "Write it in CGiS".into() };
+        let mut edits = self.imports_for(text);
+        edits.push(self.edit(range, text));
+        Some(Fix { title, edits }).filter(|_| text != &self.text()[range])
+    }
+
+    /// The fix that puts `call(` and `)` around `range`.
+    fn wrap(self, range: TextRange, callee: &str) -> Fix {
+        let mut edits = self.imports_for(&format!("{callee}("));
+        edits.push(self.edit(TextRange::empty(range.start()), format!("{callee}(")));
+        edits.push(self.edit(TextRange::empty(range.end()), ")"));
+        Fix { title: format!("Put `{callee}(…)` around it"), edits }
+    }
+
+    /// The imports for the library's procedures that `text` calls, and for its constants.
+    fn imports_for(self, text: &str) -> Vec<Edit> {
+        let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let mentions = |name: &str, follower: &str| {
+            text.match_indices(name).any(|(at, _)| {
+                let rest = &text[at + name.len()..];
+                !text[..at].ends_with(is_in_word) && !rest.starts_with(is_in_word) && rest.starts_with(follower)
+            })
+        };
+        let is_needed = |module: &&Module| {
+            module.exports(self.db).any(|item| match item.kind {
+                ItemKind::Procedure => mentions(&item.name, "(") && !self.has_own(&item.name),
+                ItemKind::Const => mentions(&item.name, "") && self.constant_type(&item.name).is_none(),
+                _ => false,
+            })
+        };
+        let imported = modules_of(self.db, self.root);
+        let missing = Module::ALL.iter().filter(|module| !imported.contains(&module.file(self.db)));
+        missing.filter(is_needed).map(|module| import_edit(self.db, self.file, module)).collect()
+    }
+
+    /// Whether the program itself declares a procedure of that name.
+    fn has_own(self, name: &str) -> bool {
+        callable(self.db, self.root, name).is_some_and(|(symbol, _)| !is_library(self.db, symbol.site.item.file))
+    }
+}
+
+/// The text of `expr`, in parentheses unless it can stand beside any operator.
+fn grouped(expr: &ast::Expr) -> String {
+    match expr {
+        ast::Expr::Binary(_) | ast::Expr::Conditional(_) | ast::Expr::Prefix(_) => format!("({})", expr.syntax()),
+        _ => expr.syntax().to_string(),
+    }
+}
+
+/// `text` for the place of `expr`, in parentheses if an operator or a selector stands beside that.
+fn grouped_for(expr: &SyntaxNode, text: String) -> String {
+    let Some(parent) = expr.parent() else { return text };
+    let is_operand = match parent.kind() {
+        K::Binary | K::Prefix | K::Field | K::Conditional => true,
+        K::Index => parent.first_child().as_ref() == Some(expr),
+        _ => false,
+    };
+    if is_operand { format!("({text})") } else { text }
+}
+
+/// The text that converts `expr`, of type `from`, to the base type `to` as C does: floats are cut towards zero.
+fn converted(expr: &ast::Expr, from: Vector, to: Base) -> String {
+    let (text, ty) = (expr.syntax().to_string(), to.times(from.width));
+    if from.base == to {
+        text
+    } else if to == Base::Float && is_whole_number(expr) {
+        text + ".0"
+    } else if to.is_signed_integer() && from.base.is_floating() && !needs_no_truncation(expr) {
+        format!("{ty}(trunc({text}))")
+    } else {
+        format!("{ty}({text})")
+    }
+}
+
+/// Whether `expr` is decimal digits, with or without a sign.
+fn is_whole_number(expr: &ast::Expr) -> bool {
+    expr.syntax().to_string().trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether rounding `expr` down gives the same as cutting it towards zero.
+fn needs_no_truncation(expr: &ast::Expr) -> bool {
+    match expr {
+        ast::Expr::Literal(_) => true,
+        ast::Expr::Paren(paren) => paren.inner().is_some_and(|inner| needs_no_truncation(&inner)),
+        ast::Expr::Call(call) => {
+            matches!(callee_name(call).as_str(), "flr" | "floor" | "trunc" | "ceil" | "round" | "abs" | "sqrt")
+        }
+        _ => false,
+    }
+}
+
+fn callee_name(call: &ast::Call) -> String {
+    call.syntax().first_token().map(|token| token.text().to_owned()).unwrap_or_default()
+}
