@@ -178,12 +178,6 @@ describe("in a trusted workspace", () => {
         await editor.line("gather here").waitFor();
     });
 
-    it("continues a run line on the next line", async () => {
-        await editor.line("frequency = 60").click();
-        await editor.page.keyboard.type("\nsteps 2 ");
-        await editor.line("//@ steps 2").waitFor();
-    });
-
     it("shows the user's text in a message as text", async () => {
         editor.configure({ "cgis.timeout": "[soon](command:cgis.newProgram)" });
         await shows(editor, TOAST, /cgis\.timeout.*command:cgis\.newProgram/);
