@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 use crate::client::Client;
 use crate::refactoring::{edited, editor, offset, results};
 
-/// The examples of a quick test. They have structs, procedures of steps, a data file and kernels in `forall`s.
-const QUICK_EXAMPLES: [&str; 3] = ["particles", "reaction", "cg"];
-const QUICK_PLACES: u64 = 6;
+/// The examples of a quick test. They have structs, templates, procedures of steps and data files.
+const QUICK_EXAMPLES: [&str; 2] = ["particles", "blend"];
+const QUICK_PLACES: u64 = 4;
 
-/// New names: a plain one, those of components and positions, and words that mean something only in some places.
+/// New names that are easily mistaken: those of components and positions, and words with a meaning in some places.
 const NAMES: [&str; 16] = [
     "x", "y", "r", "w", "N", "random", "time", "steps", "let", "wrap", "print", "sort", "double", "const", "mix", "PI",
 ];
@@ -52,7 +52,10 @@ fn spoil(text: &str, random: &mut Rng) -> String {
             if declares && line.ends_with(';') && text.find(&line) > text.find("\nCODE\n") && random.u8(..4) == 0 {
                 line += &format!(" float idle{index} = 1; idle{index} = 2;");
             }
-            line = line.replacen("else ", "else#HINT(no_FBO)", usize::from(!line.contains("#HINT")));
+            let assigns = line.split_whitespace().nth(1).is_some_and(|sign| sign.len() <= 2 && sign.ends_with('='));
+            if assigns && line.ends_with(';') && random.u8(..4) == 0 {
+                line = format!("    if (false) {0} else#HINT(no_FBO){0}", line.trim_start());
+            }
             if line.trim_start().starts_with("for (") && random.bool() {
                 line.insert_str(0, "#HINT(max_count=100000)");
             }
@@ -71,7 +74,6 @@ fn spoil(text: &str, random: &mut Rng) -> String {
 struct Subject {
     client: Client,
     text: String,
-    run: String,
     expected: Value,
     /// The texts that edits have led to.
     seen: BTreeSet<String>,
@@ -83,15 +85,16 @@ struct Subject {
 impl Subject {
     fn new(example: &str, random: &mut Rng) -> Self {
         let original = std::fs::read_to_string(examples().join(example).with_extension("cgis")).unwrap();
-        let (mut client, text, run) = (editor(), spoil(&original, random), small_run(&original).to_owned());
+        let (mut client, text) = (editor(), spoil(&original, random));
         std::fs::create_dir(client.path("data")).unwrap();
         for file in original.split('"').filter(|part| part.starts_with("data/")) {
             std::fs::copy(examples().join(file), client.path(file)).unwrap();
         }
         client.write(FILE, &text);
         client.open(FILE, &text);
-        let expected = results(&client, FILE, Some(&run)).unwrap_or_else(|errors| panic!("{example}: {errors}"));
-        Self { client, text, run, expected, seen: BTreeSet::new(), tried: Vec::new(), faults: Vec::new() }
+        let expected =
+            results(&client, FILE, Some(small_run(&text))).unwrap_or_else(|errors| panic!("{example}: {errors}"));
+        Self { client, text, expected, seen: BTreeSet::new(), tried: Vec::new(), faults: Vec::new() }
     }
 
     /// Runs the text that an edit gives. With other random inputs, it only has to run.
@@ -101,7 +104,7 @@ impl Subject {
         };
         self.client.write(".edited.cgis", &text);
         self.tried.push(title.into());
-        match results(&self.client, ".edited.cgis", Some(&self.run)) {
+        match results(&self.client, ".edited.cgis", Some(small_run(&text))) {
             Ok(found) if found == self.expected || redraws => {}
             Ok(_) => self.faults.push(format!("“{title}” changes the results: {edit}")),
             Err(errors) => self.faults.push(format!("“{title}” breaks the program: {edit}\n{errors}")),
@@ -125,7 +128,8 @@ impl Subject {
         let warned = self.client.log[start..].iter().any(|message| message["method"] == "window/showMessage");
         match response.get("result") {
             Some(edit) => self.compare(&format!("rename to {name}"), edit, warned),
-            None => assert_eq!(response["error"]["code"], -32803, "{response}"),
+            None if response["error"]["code"] == -32803 => {}
+            None => self.faults.push(format!("the rename at {position} fails: {response}")),
         }
     }
 
@@ -149,7 +153,7 @@ impl Subject {
         }
     }
 
-    /// Tries the header, each warning, a `forall`, and `count` words anywhere.
+    /// Tries the header, each `forall`, each warning, and `count` words anywhere.
     fn try_places(&mut self, count: u64, random: &mut Rng) {
         let starts = |word| self.text.match_indices(word).map(|(at, _)| at).collect::<Vec<_>>();
         for at in [starts("PROGRAM"), starts("forall")].concat() {

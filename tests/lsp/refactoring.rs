@@ -123,6 +123,35 @@ fn a_field_is_not_renamed_in_a_template_that_serves_another_type_too() {
 }
 
 #[test]
+fn a_stream_of_a_procedure_of_steps_is_renamed_without_its_iterators() {
+    let code = "steps fill(out float all<_>) { intern float own<4>; forall (o in own, a in all) a = o + 2; }";
+    for needle in ["all<", "own<"] {
+        let mut client = project(&[("a.cgis", &program("", code, "s = 1; fill(S);"))]);
+        let edit = rename(&mut client, "a.cgis", needle, "other").unwrap();
+        assert_eq!(edit["documentChanges"][0]["edits"].as_array().unwrap().len(), 2);
+        keeps_results(&client, &edit, &["a.cgis"]);
+    }
+}
+
+#[test]
+fn the_target_of_a_store_is_not_extracted() {
+    let code = "procedure f(inout float all<_>, in int i) { all[i] += all[0]; }";
+    let mut client = project(&[("a.cgis", &program("", code, "f(S, indexX(s));"))]);
+    assert_eq!(action(&mut client, "a.cgis", "all[i]", "Extract"), None);
+    let extraction = action(&mut client, "a.cgis", "all[0]", "Extract").unwrap();
+    keeps_results(&client, &extraction["edit"], &["a.cgis"]);
+}
+
+#[test]
+fn a_condition_is_not_extracted_if_that_changes_a_made_up_bound() {
+    let text = program("extern in float top;", "", "{ s = 0; while (s < top) s += 1; }");
+    assert_eq!(action(&mut project(&[("a.cgis", &text)]), "a.cgis", "s < top", "Extract"), None);
+    let mut client = project(&[("a.cgis", &format!("//@ top = 5\n{text}"))]);
+    let extraction = action(&mut client, "a.cgis", "s < top", "Extract").unwrap();
+    keeps_results(&client, &extraction["edit"], &["a.cgis"]);
+}
+
+#[test]
 fn a_closed_file_is_edited_as_it_is_on_disk_now() {
     let fragment = "procedure fill(in int idle, out float r) { r = 1; }\n\n";
     let text = program("", "import \"a.cgish\";", "fill(1, s);");

@@ -1,7 +1,9 @@
 //! Extracting a procedure from statements or from an expression.
 
-use cgis_hir::{Facts, Fix, ItemKind, Reference, Symbol, SymbolKind, TextRange, TextSize};
-use cgis_ir::{Flow, Type};
+use cgis_hir::{
+    Facts, Fix, InputSource, ItemKind, Origin, Reference, Runnable, Symbol, SymbolKind, TextRange, TextSize,
+};
+use cgis_ir::{Expr, Flow, Type};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::draft::{self, Parameter, fresh, type_variables};
@@ -32,6 +34,16 @@ fn leaves_only_calls(forall: &ast::Forall, range: TextRange) -> bool {
     forall.statements().iter().all(|it| range.contains_range(range_of(it)) || it.fits_among_calls())
 }
 
+/// The code that gives each made-up scalar of a run its value.
+fn made_up_scalars(Runnable { program, run }: &Runnable) -> impl Iterator<Item = &[Expr]> {
+    run.inputs.iter().filter_map(|input| match &input.source {
+        InputSource::Formula(formula) if input.origin == Origin::MadeUp => {
+            Some(program.functions[formula.function].exprs.values())
+        }
+        _ => None,
+    })
+}
+
 impl Source<'_> {
     /// Moves the selected statements or expression into a new procedure, if that keeps their meaning.
     pub(super) fn extract(self, range: TextRange) -> Option<Fix> {
@@ -60,6 +72,15 @@ impl Source<'_> {
         let body = self.outdented(&body, range.start());
         let edits = vec![self.edit(range, call), self.declare(&selection.nodes[0], &name, &params, &body)?];
         let fix = Fix { title: "Extract a procedure".into(), edits };
+        // A `float` that nobody gave is made up larger if a loop's own condition compares with it.
+        let is_expression = |node: &SyntaxNode| ast::Expr::can_cast(node.kind());
+        let holder = selection.nodes[0].ancestors().find(|node| !is_expression(node));
+        if is_expression(&selection.nodes[0]) && holder.is_some_and(|it| is_loop(&it)) {
+            let mut runs = self.runs_around(&fix).into_iter().flatten();
+            if runs.any(|(before, after)| made_up_scalars(&before).ne(made_up_scalars(&after))) {
+                return None;
+            }
+        }
         // A kernel in a `forall` can say more than a procedure, such as `indexX(a)`.
         (forall.is_none() || self.is_sound(&fix)).then_some(fix)
     }
@@ -175,10 +196,10 @@ impl Selection<'_> {
             // As a parameter it would have to match exactly.
             SymbolKind::KernelSize if uses.iter().any(converts_as_argument) => return None,
             SymbolKind::LocalConstant if symbol.value().is_some() && uses.iter().any(needs_constant) => return None,
-            _ if symbol.dimensions() > 0 => draft::flow(reads, writes),
             _ if !writes => Flow::In,
             // As an expression, it is a place that is written.
             _ if ast::Expr::can_cast(self.nodes[0].kind()) => return None,
+            _ if symbol.dimensions() > 0 => draft::flow(reads, writes),
             _ if self.overwrites(symbol, self.nodes.iter().cloned()) => Flow::Out,
             _ => draft::flow(true, self.is_needed_later(symbol)),
         })

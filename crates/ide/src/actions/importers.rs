@@ -1,6 +1,6 @@
 //! The programs that share a fragment. Each gives its names a meaning of its own, and an edit has to suit them all.
 
-use cgis_hir::{Fix, TextRange};
+use cgis_hir::{Fix, Profile, Runnable, TextRange};
 
 use super::Source;
 
@@ -18,6 +18,17 @@ impl Source<'_> {
         let item = self.facts(range)?.0.item.range(self.db);
         let agrees = |other: Self| other.has_error_in(item) || make(other).is_some_and(|own| own.edits == fix.edits);
         self.importers().into_iter().skip(1).all(agrees).then_some(fix)
+    }
+
+    /// Each run of this importer, before and after a fix; `None` for one that has errors.
+    pub(super) fn runs_around(self, fix: &Fix) -> Vec<Option<(Runnable, Runnable)>> {
+        let copy = self.analysis.with_texts(&[self.root], |file| self.of(file).text_after(fix.edits.clone()));
+        let twin = copy.db.file(self.root.path(self.db));
+        let both = |run: Option<&str>| {
+            let before = self.analysis.lower(self.root, run, Profile::default()).ok()?;
+            Some((before, copy.lower(twin, run, Profile::default()).ok()?))
+        };
+        self.analysis.runs(self.root).iter().map(|run| both(run.name.as_deref())).collect()
     }
 
     /// Whether a fix adds no error to any importer.

@@ -76,7 +76,12 @@ impl Analysis {
             return vec![Occurrence { place: named.place, role: OccurrenceRole::Declaration }];
         };
         if !reaches_far(symbol) {
-            return self.highlights(file, range.start());
+            let facts = facts(&self.db, self.context(file), file, range.start());
+            let mentions = facts.into_iter().flat_map(|facts| {
+                let own = self.placed(facts, |it| it.symbol.name == symbol.name && it.symbol.site == symbol.site);
+                own.map(|(place, reference)| (place, role_through_iterator(facts, reference)))
+            });
+            return self.in_order(mentions);
         }
         let mut found = FxHashMap::from_iter([(named.place, OccurrenceRole::Read)]);
         if is_library(&self.db, symbol.site.item.file) {

@@ -4,33 +4,20 @@
 //! dimensions, from which a missing size is made up.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
-use cgis_hir::{FileRange, Fix, InputSource, Profile, Runnable};
+use cgis_hir::{FileRange, Fix, InputSource, Runnable};
 use cgis_ir::{Name, SizeRule, Target};
 use cgis_syntax::ast;
 
-use crate::actions::{Source, layout};
+use crate::actions::Source;
 
 impl Source<'_> {
     /// Whether each run has its sizes after this removal of the stream with these `mentions`.
     pub(super) fn keeps_sizes(self, removal: &Fix, mentions: &[FileRange]) -> bool {
-        let edits = layout::tidy(self.db, removal.edits.clone());
-        let copy = self.analysis.with_texts(&[self.root], |file| {
-            let mut text = file.text(self.db).to_string();
-            for (place, new) in edits.iter().rev().filter(|(place, _)| place.file == file) {
-                text.replace_range(Range::<usize>::from(place.range), new);
-            }
-            text
-        });
-        let twin = copy.db.file(self.root.path(self.db));
-        self.analysis.runs(self.root).iter().all(|run| {
-            let (name, profile) = (run.name.as_deref(), Profile::default());
-            match (self.analysis.lower(self.root, name, profile), copy.lower(twin, name, profile)) {
-                (Ok(before), Ok(after)) => open_sizes(&after).all(|size| clues(&before, size) == clues(&after, size)),
-                // With errors there is no run to look at, so any line for the stream may matter.
-                _ => mentions.iter().all(|place| self.of(place.file).around::<ast::RunLine>(place.range).is_none()),
-            }
+        self.runs_around(removal).iter().all(|runs| match runs {
+            Some((before, after)) => open_sizes(after).all(|size| clues(before, size) == clues(after, size)),
+            // With errors there is no run to look at, so any line for the stream may matter.
+            None => mentions.iter().all(|place| self.of(place.file).around::<ast::RunLine>(place.range).is_none()),
         })
     }
 }
