@@ -148,6 +148,7 @@ fn constructors_convert_their_arguments() {
         ("uvec2(j, i).x >> 28", 15.0),
         ("vec4(vec2(i, 1), fract(x), 2).z", 0.5),
         ("i32(x)", -2.0),
+        ("(vec2(2).xy * vec3(1, 2, 3).zy).x + vec2(4, 5).y", 11.0),
     ]);
 }
 
@@ -199,6 +200,7 @@ fn casts_and_numbers_keep_the_rules_of_c() {
         ("!i + 1", 1.0),
         ("!(i > 5) && j ? 1 : 0", 1.0),
         ("x * (i > j)", -2.5),
+        ("(x > 0) == (j > 0) && (x > 0) != (y > 0) ? 1 : 0", 1.0),
     ]);
 }
 
@@ -257,6 +259,8 @@ fn statements_keep_their_paths() {
         ("vec3 p = vec3(0); p.zx = vec2(x, y); r = p.stp.s + 10 * p.z;", -24.25),
         ("r = 0; if (vec2(x, y) == vec2(x, 1)) r = 1; if (vec2(x, y) != vec2(x, 1)) r += 2; if (i) r += 4;", 6.0),
         ("for (int k = 0; k < i; k++) r += y;", 2.25),
+        ("int k = x * .5f; k += fmaxf(x, -0.5); r = k;", -1.0),
+        ("r = int(dot(vec2(x, y), vec2(1))) + int((float)j / 2);", -4.0),
     ]);
 }
 
@@ -287,6 +291,11 @@ fn functions_of_c_keep_the_rules_of_c() {
         ("float f(float);\nstatic inline float f(const float result) { return result * 2; }", "f(i)", 6.0),
         ("int f(void) { for (int k = 0;; k++) { if (k > 2) { return k; } } }", "f()", 3.0),
         ("int f(float a) { return a; }", "f(x)", -2.0),
+        ("int f(int k) { return max(~(0x1F), k) % 4 - (k < 0) % 2; }", "f(j)", -4.0),
+        ("int hash(int k) { return k; }\nint hash(ivec2 k) { return hash(k.y); }", "hash([i, j])", -7.0),
+        ("float f(float a) { return a; }\nfloat f(vec2 a) { return f(a.y) + f(2); }", "f(vec2(x, y)) * f(i)", 8.25),
+        ("float half_pi = 1.5;\nfloat f(float a) { return a * half_pi; }", "f(x)", -3.75),
+        ("struct Ray { vec2 at; int n; };\nRay f(float a) { return Ray(vec2(a, 1), 2); }", "f(x).at.x", -2.5),
         ("int f(float a) { int k = a; k *= 0.75f; return k + int(a); }", "f(x)", -3.0),
         ("float f(int k) { return -abs(k) / 2 + (abs(k) - abs(9)); }", "f(j)", -5.0),
         ("unsigned int f(unsigned int h) { h /= 2; return (h * 2 + 1) >> 28; }", "f(j)", 15.0),
@@ -379,6 +388,7 @@ fn a_pasted_shader_works_by_fixes_alone() {
 #[test]
 fn a_guess_is_offered_but_not_preferred() {
     assert_eq!(titles("", "float level = 1; r = levle;"), ["Change to `level`"]);
+    assert_eq!(titles("", "r = i // 2;\n"), ["Insert `;`"]);
     assert_eq!(titles("", "r = 4 / 9;"), ["Divide as `float`s"]);
     assert_eq!(titles("", "r = x ^ y;"), ["Write it as `pow(x, y)`"]);
     assert_eq!(titles("", "short n = 1; r = n;"), ["Change to `int`"]);

@@ -348,6 +348,12 @@ pub(crate) fn advice_on_call(name: &str) -> Option<&'static str> {
     })
 }
 
+/// Whether a call of `name` has a counterpart, and shows that its text comes from another language.
+pub fn is_only_foreign(name: &str) -> bool {
+    let has_formula = (1..=Formula::PARAMETERS.len()).any(|arguments| formula(name, arguments).is_some());
+    has_formula && name != "atan" || type_named(name).is_some() || library_name(name).is_some()
+}
+
 /// Whether `name` means something in another language.
 pub(crate) fn is_known(name: &str) -> bool {
     const OTHERS: &[&str] =
@@ -355,7 +361,6 @@ pub(crate) fn is_known(name: &str) -> bool {
     C_FUNCTIONS.contains(&c_stem(name))
         || OTHERS.contains(&name)
         || name.starts_with("gl_")
-        || (1..=Formula::PARAMETERS.len()).any(|arguments| formula(name, arguments).is_some())
-        || type_named(name).is_some()
-        || library_name(name).or(similar_library_name(name)).or(advice_on_call(name)).is_some()
+        || is_only_foreign(name)
+        || similar_library_name(name).or(advice_on_call(name)).is_some()
 }

@@ -68,8 +68,6 @@ struct Source<'a> {
 
 impl Analysis {
     /// The actions of the `wanted` kinds for a selection: first the mends of each diagnostic that it touches.
-    ///
-    /// Fixing the whole file is one of the quick fixes where those are wanted, and has its own kind only without them.
     pub fn actions(&self, selection: FileRange, wanted: impl Fn(ActionKind) -> bool) -> Vec<Action> {
         let FileRange { file, range } = selection;
         let source = Source { analysis: self, db: &self.db, root: self.context(file), file };
@@ -104,7 +102,8 @@ impl Analysis {
             {
                 offer(ActionKind::QuickFix, all, None, false);
             }
-        } else if wanted(ActionKind::FixAll) {
+        }
+        if wanted(ActionKind::FixAll) {
             source.fix_all(&translation).into_iter().for_each(|fix| offer(ActionKind::FixAll, fix, None, false));
         }
         if wanted(ActionKind::Extract) {

@@ -187,7 +187,9 @@ impl Copy {
         let mut fixes = Vec::new();
         for diagnostic in check(source.db, source.root).iter().filter(|it| it.primary.place.file == source.file) {
             let translated = origins.as_mut().and_then(|origins| source.translation_step(diagnostic, origins));
-            let fix = translated.or_else(|| source.sure_fix(diagnostic));
+            let name = &source.text()[diagnostic.primary.place.range];
+            let is_overloaded = origins.as_ref().is_some_and(|origins| origins.is_overloaded(name));
+            let fix = if is_overloaded { translated } else { translated.or_else(|| source.sure_fix(diagnostic)) };
             fixes.extend(fix.map(|fix| (source.stage(diagnostic, &fix), fix)));
         }
         let stage = fixes.iter().map(|(stage, _)| *stage).min().unwrap_or(Stage::Rest);

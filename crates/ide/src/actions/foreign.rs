@@ -5,25 +5,31 @@
 //!
 //! - A function with a result type is C throughout, and is translated together with the file's others.
 //! - A `mat3` holds columns, which concerns every index into it.
-//! - A cast to an integer, or a number such as `1u`, makes its whole expression C. So does `**` make it Python.
+//! - A cast to an integer, or a number such as `1u`, makes its whole expression C, and `**` makes it Python. So does
+//!   any other foreign spelling in an expression that converts to an integer, since C cuts where CGiS rounds down.
 
 mod arrays;
 mod calls;
 mod constants;
 mod differences;
 mod functions;
+mod globals;
 mod matrices;
 mod operators;
+mod overloads;
 mod switch;
 mod tokens;
 
 use std::cell::LazyCell;
 
-use cgis_hir::{Code, Diagnostic, Fix, ItemKind, Module, TextRange, callable, import_edit, is_library, modules_of};
+use cgis_hir::{
+    Code, Diagnostic, Fix, ItemKind, Module, TextRange, callable, foreign, import_edit, is_library, modules_of,
+};
 use cgis_ir::{Base, Type, Vector};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 use rustc_hash::FxHashSet;
 
+use self::overloads::Overload;
 use super::fix_all::Mended;
 use super::{Edit, Source, range_of};
 
@@ -36,6 +42,7 @@ pub(super) struct Origins {
     expressions: Vec<TextRange>,
     /// The items whose matrices hold columns.
     column_matrices: Vec<TextRange>,
+    overloads: Vec<Overload>,
     /// Whether the functions are GLSL.
     is_glsl: bool,
     /// The hexadecimal numbers without a suffix that fit an `int`, which they are in C.
@@ -49,6 +56,11 @@ impl Origins {
 
     pub(super) fn is_foreign(&self, range: TextRange) -> bool {
         self.is_c(range) || holds(&self.column_matrices, range)
+    }
+
+    /// Whether several functions had this name. A call of it then means none of another language's.
+    pub(super) fn is_overloaded(&self, name: &str) -> bool {
+        self.overloads.iter().any(|overload| overload.old_name == name)
     }
 
     fn is_c(&self, range: TextRange) -> bool {
@@ -67,14 +79,15 @@ impl Source<'_> {
         let functions = tokens.functions();
         let ranges: Vec<TextRange> = functions.iter().map(|function| function.range(&tokens)).collect();
         let is_signed = |number: &&str| i32::from_str_radix(&number[2..], 16).is_ok();
+        let mut edits: Vec<Edit> = functions.iter().flat_map(|function| self.as_procedure(&tokens, function)).collect();
         let origins = Origins {
+            overloads: self.rename_overloads(&tokens, &functions, &mut edits),
             column_matrices: self.items_with_column_matrices(&tokens),
             functions: ranges,
             expressions: Vec::new(),
             is_glsl: tokens.is_glsl(),
             signed_numbers: tokens.texts_of(K::Hex).filter(is_signed).map(String::from).collect(),
         };
-        let edits = functions.iter().flat_map(|function| self.as_procedure(&tokens, function)).collect();
         (origins, edits)
     }
 
@@ -85,12 +98,23 @@ impl Source<'_> {
             if &self.text()[range] == "**" {
                 return self.as_numpy_power(own?);
             }
-            origins.expressions.push(expression);
-            return own.cloned();
+            if !origins.is_c(expression) {
+                origins.expressions.push(expression);
+            }
+            if diagnostic.code != Code::UnknownName {
+                return own.cloned();
+            }
         }
         match diagnostic.code {
             Code::Precedence if origins.is_c(range) => own.cloned(),
             Code::DuplicateName if holds(&origins.functions, range) => self.rename_shadowing(diagnostic),
+            Code::UnknownName if origins.is_overloaded(&self.text()[range]) => self.choose_overload(range, origins),
+            Code::TypeMismatch
+                if origins.is_c(range)
+                    && let Some(fix) = self.count_truth(range) =>
+            {
+                Some(fix)
+            }
             Code::UnknownName | Code::TypeMismatch if holds(&origins.column_matrices, range) => {
                 self.matrix_step(diagnostic)
             }
@@ -98,21 +122,35 @@ impl Source<'_> {
         }
     }
 
-    /// The whole expression around a cast, a suffix or a `**` whose right spelling depends on the types.
+    /// The whole expression around a foreign spelling, if that cannot be mended by itself.
     pub(super) fn foreign_expression(self, diagnostic: &Diagnostic) -> Option<TextRange> {
         let range = diagnostic.primary.place.range;
         let text = &self.text()[range];
         let is_cast = text.starts_with('(') && text.ends_with(')');
-        let is_foreign = is_cast || text == "**" || text.starts_with(|first: char| first.is_ascii_digit());
-        let is_open = !diagnostic.fixes.is_empty() && !diagnostic.first_fix_is_sure;
-        if !matches!(diagnostic.code, Code::Syntax | Code::BadRun) || !is_foreign || !is_open {
-            return None;
-        }
+        let has_suffix = text.starts_with(|first: char| first.is_ascii_digit() || first == '.');
+        let needs_types = match diagnostic.code {
+            Code::Syntax | Code::BadRun if (is_cast || has_suffix || text == "**") && !diagnostic.fixes.is_empty() => {
+                !diagnostic.first_fix_is_sure
+            }
+            Code::UnknownName if self.after(range.end()).starts_with('(') && foreign::is_only_foreign(text) => false,
+            _ => return None,
+        };
         let is_part = |node: &SyntaxNode| {
             ast::Expr::can_cast(node.kind())
-                || matches!(node.kind(), K::Error | K::ArgList | K::InitList | K::Assign | K::Var)
+                || matches!(node.kind(), K::NameRef | K::Error | K::ArgList | K::InitList | K::Assign | K::Var)
         };
-        Some(self.node(range)?.ancestors().take_while(is_part).last()?.text_range())
+        let whole = self.node(range)?.ancestors().take_while(is_part).last()?;
+        (needs_types || self.converts_to_integer(&whole)).then(|| whole.text_range())
+    }
+
+    /// Whether `expression` names a signed integer type, or is the value for a variable of one.
+    fn converts_to_integer(self, expression: &SyntaxNode) -> bool {
+        let named =
+            expression.descendants().filter_map(ast::Call::cast).map(|call| Type::from_name(&callee_name(&call)));
+        let target = ast::Assign::cast(expression.clone()).and_then(|assign| self.type_of(&assign.target()?));
+        let variable =
+            ast::Var::cast(expression.clone()).and_then(|var| self.symbol(range_of(&var.name()?))?.ty.clone());
+        named.chain([target, variable]).flatten().any(|ty| ty.base().is_some_and(Base::is_signed_integer))
     }
 
     /// The mend of a diagnostic that needs the `translation` of the file, and whether it is sure.
@@ -149,10 +187,13 @@ impl Source<'_> {
             Code::Syntax if text == "switch" => Some((self.switch_as_ifs(range)?, true)),
             Code::Syntax if text == "enum" => Some((self.enum_as_constants(range)?, true)),
             Code::Syntax if text.starts_with('#') => self.mend_directive(range),
-            Code::Syntax => Some((self.mend_array(range).or_else(|| self.remove_precision(range))?, true)),
+            Code::Syntax if text == "precision" => Some((self.remove_precision(range)?, true)),
+            Code::Syntax => Some((self.mend_array(range).or_else(|| self.mend_global(range))?, true)),
             Code::UnknownName | Code::BadCall | Code::BadRun => self.mend_call(diagnostic),
             Code::TypeMismatch => self.mend_call(diagnostic).or_else(|| self.mend_operand(diagnostic)),
-            Code::BadMask | Code::BadSwizzle => Some((self.mend_letters(range)?, true)),
+            Code::BadMask | Code::BadSwizzle => {
+                Some((self.mend_letters(range).or_else(|| self.pick_components(range))?, true))
+            }
             _ => None,
         }
     }

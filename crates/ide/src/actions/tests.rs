@@ -12,7 +12,7 @@ use crate::{FileRange, TextRange};
 
 /// The actions for a range of the main file.
 fn actions(fixture: &Fixture, range: TextRange) -> Vec<Action> {
-    fixture.analysis().actions(FileRange { file: fixture.main, range }, |_| true)
+    fixture.analysis().actions(FileRange { file: fixture.main, range }, |kind| kind != super::ActionKind::FixAll)
 }
 
 /// The files of `marked`, and the actions for its selection.

@@ -15,7 +15,9 @@ pub(crate) fn answer(view: &View, file: File, params: &CodeActionParams) -> Opti
     let mut actions = Vec::new();
     let selection = FileRange { file, range: view.text_range(file, params.range) };
     if view.abilities.action_literals {
-        let mut found = view.analysis.actions(selection, |kind| wants(protocol_kind(kind)));
+        // Fixing the whole file checks a copy of the program, which is too much for every move of the cursor.
+        let is_asked_for = |kind| kind != ActionKind::FixAll || params.context.only.is_some();
+        let mut found = view.analysis.actions(selection, |kind| wants(protocol_kind(kind)) && is_asked_for(kind));
         found.extend(conversions(view, selection).filter(|action| wants(protocol_kind(action.kind))));
         actions.extend(found.into_iter().filter_map(|action| convert(view, action, &params.context).map(Into::into)));
     }

@@ -3,6 +3,7 @@
 use rowan::GreenToken;
 
 use super::{Code, Parser, Place, Silence, foreign, procedure, run, stmt};
+use crate::lexer::is_line_end;
 use crate::{ErrorKind, MAX_DEPTH, SyntaxError, SyntaxKind as K, TextRange};
 
 /// How many characters of the user's text a message quotes.
@@ -145,10 +146,20 @@ impl Parser<'_, '_> {
         self.error(match foreign::misplaced_operator(self) {
             Some(error) => error,
             None if matches!(self.current(), K::RParen | K::RBracket) => self.surplus(),
+            None if ended && self.comment_hides_semicolon() => {
+                self.omitted(";").help("`//` starts a comment; for Python's `a // b`, write `flr(float(a) / b)`")
+            }
             None if ended && !self.at(K::Unknown) => self.omitted(";").sure(),
             None => self.unexpected("`;`"),
         });
         self.skip_statement();
+    }
+
+    /// Whether the last token is followed by a comment that ends with a `;`.
+    fn comment_hides_semicolon(&self) -> bool {
+        let gap = &self.text[TextRange::new(self.last_end, self.range().start().max(self.last_end))];
+        let rest = gap.split(is_line_end).next().unwrap_or_default().trim();
+        rest.starts_with("//") && rest.ends_with(';')
     }
 
     /// Parses a name as a node of this kind. A reserved word that is used as a name is kept as one.

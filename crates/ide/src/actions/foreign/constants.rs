@@ -32,9 +32,6 @@ impl Source<'_> {
 
     /// Removes GLSL's `precision highp float;`.
     pub(super) fn remove_precision(self, range: TextRange) -> Option<Fix> {
-        if &self.text()[range] != "precision" {
-            return None;
-        }
         let tokens = self.tokens();
         let first = tokens.starting_at(range.start()).filter(|&first| tokens.kind(first + 3) == K::Semicolon)?;
         Some(Fix { title: "Remove this line".into(), edits: vec![self.delete(tokens.span(first, first + 3))] })

@@ -116,13 +116,13 @@ impl Source<'_> {
     /// A small hexadecimal number is an `int` in C. Beside a variable or as a whole value, that makes no difference.
     fn signed_number(self, number: &ast::Expr, origins: &Origins) -> Option<Fix> {
         let parent = number.syntax().parent().filter(|_| is_signed_number(number, origins))?;
-        let matters = match ast::Expr::cast(parent.clone()) {
-            Some(ast::Expr::Prefix(_)) => true,
-            Some(ast::Expr::Binary(binary)) if binary.lhs().as_ref() == Some(number) => {
+        let matters = match ast::Binary::cast(parent.clone()) {
+            Some(binary) if binary.lhs().as_ref() == Some(number) => {
                 let is_shifted = matches!(binary.op()?, BinaryOp::Shl | BinaryOp::Shr);
                 is_shifted || is_signed_number(&binary.rhs()?, origins)
             }
-            _ => false,
+            Some(_) => false,
+            None => matches!(parent.kind(), K::Prefix | K::Paren | K::Conditional | K::Vector),
         };
         matters.then(|| self.wrap(range_of(number), "int"))
     }

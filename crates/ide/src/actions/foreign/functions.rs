@@ -5,6 +5,7 @@ use std::ops::Range;
 use cgis_hir::{Diagnostic, Fix, SymbolKind, TextRange, foreign};
 use cgis_syntax::{AstNode, SyntaxKind as K, ast, is_reserved};
 
+use super::overloads::Overload;
 use super::tokens::Tokens;
 use crate::actions::{Edit, Source};
 
@@ -119,15 +120,6 @@ impl Tokens<'_> {
     fn is_shader(&self) -> bool {
         self.is_glsl() || self.texts_of(K::Ident).any(|word| matches!(word, "lerp" | "frac" | "saturate" | "mul"))
     }
-
-    /// Whether the name at `at`, with any indices after it, is assigned to.
-    fn is_assigned(&self, mut at: usize) -> bool {
-        while let (K::LBracket, Some(closer)) = (self.kind(at + 1), self.closer(at + 1)) {
-            at = closer;
-        }
-        let is_step = matches!(self.kind(at + 1), K::Plus | K::Minus) && self.kind(at + 2) == self.kind(at + 1);
-        is_step || (K::Eq..=K::ShrEq).contains(&self.kind(at + 1))
-    }
 }
 
 impl Source<'_> {
@@ -156,6 +148,37 @@ impl Source<'_> {
         }
         edits.extend(self.respell_words(tokens, function));
         edits
+    }
+
+    /// Adds the `edits` that name each overloaded function after its parameters' types, as in `hash_vec2`.
+    pub(super) fn rename_overloads(
+        self,
+        tokens: &Tokens,
+        functions: &[Function],
+        edits: &mut Vec<Edit>,
+    ) -> Vec<Overload> {
+        let defined: Vec<&Function> = functions.iter().filter(|function| !function.is_prototype()).collect();
+        let mut overloads: Vec<Overload> = Vec::new();
+        for function in &defined {
+            let old_name = tokens.text(function.name);
+            let is_shared = defined.iter().filter(|other| tokens.text(other.name) == old_name).count() > 1;
+            if !is_shared {
+                continue;
+            }
+            let words = (function.name..function.header_end).map(|at| tokens.text(at));
+            let types: Vec<&str> = words.filter(|word| foreign::type_named(word).is_some()).collect();
+            let is_taken = |name: &str| self.has_own(name) || overloads.iter().any(|it| it.new_name == name);
+            let new_name = tokens.fresh_name(&[&[old_name], &types[..]].concat().join("_"), 0..tokens.len(), is_taken);
+            edits.push(self.edit(tokens.range(function.name), &new_name));
+            let undecided = self.undecided_name(old_name);
+            let is_call = |&at: &usize| {
+                (tokens.text(at), tokens.kind(at + 1)) == (old_name, K::LParen)
+                    && functions.iter().all(|it| it.name != at)
+            };
+            edits.extend((0..tokens.len()).filter(is_call).map(|at| self.edit(tokens.range(at), &undecided)));
+            overloads.push(Overload { old_name: undecided, new_name });
+        }
+        overloads
     }
 
     /// Writes the flow that a parameter has in C, and drops what qualifies it there.

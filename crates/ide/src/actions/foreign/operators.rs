@@ -59,6 +59,16 @@ impl Source<'_> {
     fn mend_side(self, binary: &ast::Binary, side: &ast::Expr, found: Vector) -> Option<(Fix, bool)> {
         match binary.op()? {
             BinaryOp::BitXor if found.base.is_floating() => self.caret_as_power(binary),
+            op @ (BinaryOp::Eq | BinaryOp::Ne) if found == Vector::BOOL => {
+                let sides = [binary.lhs()?, binary.rhs()?];
+                // `a == b == c` is a chain in Python, and `a max b == c` has lost its parentheses.
+                let is_bool =
+                    |side: &ast::Expr| self.vector_of(side) == Some(found) && !matches!(side, ast::Expr::Binary(_));
+                sides.iter().all(is_bool).then_some(())?;
+                let differ = format!("{} xor {}", grouped(&sides[0]), grouped(&sides[1]));
+                let text = if op == BinaryOp::Ne { differ } else { format!("not ({differ})") };
+                Some((self.write_as(range_of(binary), &grouped_for(binary.syntax(), text))?, true))
+            }
             BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => {
                 // As a value, Python's `a or b` is one of the two.
                 let is_value = binary.syntax().parent().is_some_and(|it| matches!(it.kind(), K::Assign | K::Var));
@@ -68,6 +78,23 @@ impl Source<'_> {
                 let inner = if let ast::Expr::Paren(paren) = side { paren.inner()? } else { side.clone() };
                 Some((self.write_as(range_of(side), &converted(&inner, found, Base::Int))?, true))
             }
+            _ => None,
+        }
+    }
+
+    /// In C a `bool` is 0 or 1 beside any operator. Elsewhere, `a < b < c` and `a & b` may mean other things.
+    pub(super) fn count_truth(self, range: TextRange) -> Option<Fix> {
+        let is_bool = |expr: &ast::Expr| self.vector_of(expr) == Some(Vector::BOOL);
+        let operand = self.expression_at(range).filter(is_bool)?;
+        match ast::Expr::cast(operand.syntax().parent()?)? {
+            ast::Expr::Binary(binary)
+                if matches!(binary.op()?, BinaryOp::Eq | BinaryOp::Ne)
+                    && is_bool(&binary.lhs()?)
+                    && is_bool(&binary.rhs()?) =>
+            {
+                None
+            }
+            ast::Expr::Binary(_) | ast::Expr::Prefix(_) => Some(self.wrap(range, "int")),
             _ => None,
         }
     }
@@ -125,6 +152,22 @@ impl Source<'_> {
         let is_vector = matches!(self.type_of(&target)?, Type::Vector(ty) if ty.width > 1);
         let text = format!("{0} = {0} \\ {1}", target.syntax(), grouped(&value));
         Some((self.write_as(range_of(assign), &text)?, is_vector))
+    }
+
+    /// Writes out the swizzle of a constant at `range`: `float2(1).xy`, or `[1, 2].yx`.
+    pub(super) fn pick_components(self, range: TextRange) -> Option<Fix> {
+        let ast::Expr::Field(field) = self.expression_at(range)? else { return None };
+        let (base, name) = (field.base()?, field.name()?);
+        let ty = self.vector_of(&base)?;
+        let numbers_in = |set: &str| name.text().chars().map(|letter| set[..ty.width.into()].find(letter)).collect();
+        let numbers: Vec<usize> = COMPONENT_LETTERS.into_iter().find_map(numbers_in)?;
+        let entries: Vec<String> = numbers.iter().map(|number| format!("{}[{number}]", grouped(&base))).collect();
+        let text = match &entries[..] {
+            _ if numbers.iter().copied().eq(0..ty.width.into()) => grouped(&base),
+            [only] => only.clone(),
+            _ => format!("[{}]", entries.join(", ")),
+        };
+        self.write_as(range, &text)
     }
 
     /// Mends the letters after a dot: GLSL's `stpq`, and a mask that is out of order.

@@ -133,6 +133,21 @@ impl<'a> Tokens<'a> {
         matches!(self.kind_before(at), K::RParen | K::ElseKw | K::DoKw)
     }
 
+    /// Whether the name at `at`, or a part of it, is assigned to.
+    pub(super) fn is_assigned(&self, mut at: usize) -> bool {
+        let is_step = |at: usize| matches!(self.kind(at), K::Plus | K::Minus) && self.kind(at + 1) == self.kind(at);
+        if at.checked_sub(2).is_some_and(is_step) {
+            return true;
+        }
+        loop {
+            match (self.kind(at + 1), self.closer(at + 1)) {
+                (K::LBracket, Some(closer)) => at = closer,
+                (K::Dot, _) => at += 2,
+                (next, _) => return is_step(at + 1) || (K::Eq..=K::ShrEq).contains(&next),
+            }
+        }
+    }
+
     /// `name`, with a number after it if one of `tokens` has that spelling or `is_taken` says so.
     pub(super) fn fresh_name(
         &self,
