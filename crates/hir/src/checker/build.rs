@@ -160,6 +160,7 @@ impl Checker<'_> {
             scopes: draft.scopes,
             expressions: draft.expressions,
             is_glue: true,
+            has_gap: draft.has_gap,
         };
         Glue { code, captures: draft.captures }
     }

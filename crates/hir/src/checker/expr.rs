@@ -68,8 +68,9 @@ impl Checker<'_> {
 
     /// The value of an expression.
     pub(crate) fn value(&mut self, expr: &ast::Expr) -> Option<ExprId> {
-        let operand = self.operand(expr)?;
-        self.operand_value(&operand)
+        let value = self.operand(expr).and_then(|operand| self.operand_value(&operand));
+        self.draft.has_gap |= value.is_none();
+        value
     }
 
     /// The value of an expression that is about to be converted to the base type `to`, if that is known.

@@ -79,6 +79,8 @@ pub(crate) struct Unlinked {
     pub expressions: Vec<(TextRange, ExprId)>,
     /// Whether it only joins a step with its procedure, rather than being a kernel that the user wrote.
     pub is_glue: bool,
+    /// Whether some of the text gave no code. Without an error that says why, it must not run as if it were whole.
+    pub has_gap: bool,
 }
 
 /// A function, and the data that its first parameters stand for.
@@ -169,6 +171,7 @@ struct Draft {
     captures: Vec<Capture>,
     /// Whether it is a kernel that is written in a `forall`.
     is_inline: bool,
+    has_gap: bool,
     uses: Vec<endless::Use>,
     origins: FxHashMap<ExprId, integers::Origin>,
 }

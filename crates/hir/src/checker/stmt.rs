@@ -60,9 +60,15 @@ impl Checker<'_> {
                 self.scoped(range.end(), |this| block.statements().for_each(|stmt| this.statement(&stmt, false)));
             }
             ast::Stmt::VarDecl(declaration) => self.var_decl(declaration),
-            ast::Stmt::AssignStmt(assigns) => assigns.assigns().for_each(|assign| _ = self.assign(&assign)),
+            ast::Stmt::AssignStmt(assigns) => {
+                for assign in assigns.assigns() {
+                    self.draft.has_gap |= self.assign(&assign).is_none();
+                }
+            }
             ast::Stmt::CallStmt(call) => {
-                _ = call.call().filter(|call| !self.log_call(call)).and_then(|call| self.call_statement(&call))
+                if let Some(call) = call.call().filter(|call| !self.log_call(call)) {
+                    self.draft.has_gap |= self.call_statement(&call).is_none();
+                }
             }
             ast::Stmt::If(choice) => self.choice(choice),
             ast::Stmt::While(_) | ast::Stmt::DoWhile(_) | ast::Stmt::For(_) => {

@@ -64,6 +64,9 @@ impl<'db> Linker<'db> {
 
     /// Adds the function of `code`, whose text ends at `end`.
     fn add(&mut self, code: &Unlinked, end: TextSize) -> Option<FunctionId> {
+        if code.has_gap {
+            return None;
+        }
         let mut function = code.function.clone();
         function.callees = code.callees.iter().map(|callee| self.procedure(callee)).collect::<Option<_>>()?;
         let span = self.span(&code.site);
