@@ -134,7 +134,11 @@ impl<'a> Source<'a> {
             own.map(|(number, fix)| (fix.clone(), number == 0 && diagnostic.first_fix_is_sure)).collect();
         match diagnostic.code {
             Code::Syntax if mends.is_empty() => mends.extend(self.add_flow(range).into_iter().flatten()),
-            Code::Unassigned => _ = mends.splice(..0, self.add_first_value(diagnostic).map(|fix| (fix, true))),
+            Code::Unassigned => {
+                // With an `inout` parameter, a call is no value.
+                mends.retain(|(fix, _)| self.is_sound(fix));
+                mends.splice(..0, self.add_first_value(diagnostic).map(|fix| (fix, true)));
+            }
             Code::StatementOrder => mends.extend(self.reorder(range)),
             Code::UnknownName => mends.extend(self.pass_global(diagnostic).map(|fix| (fix, true))),
             Code::Unused => mends.extend(self.mend_unused(range).into_iter().flatten().map(|fix| (fix, false))),

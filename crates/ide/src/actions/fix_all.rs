@@ -120,6 +120,9 @@ impl Source<'_> {
         if matches!(diagnostic.code, Code::Unused | Code::StaleRead | Code::EndlessLoop) {
             return None;
         }
+        if diagnostic.code == Code::Unassigned {
+            return self.add_first_value(diagnostic);
+        }
         // The copy lacks the other programs that import a fragment, whose calls would need a new argument too.
         if diagnostic.code == Code::UnknownName && self.file != self.root && !diagnostic.secondary.is_empty() {
             return None;
