@@ -27,7 +27,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("debug", &["ir", "hir", "exec", "driver", "run"]),
     ("window", &["ir", "driver", "run"]),
     ("frame", &["syntax"]),
-    ("lsp-server", &["ide", "driver", "project", "run", "debug", "window", "frame"]),
+    ("lsp-server", &["ide", "driver", "project", "data", "run", "debug", "window", "frame"]),
     ("dap", &["driver", "project", "run", "debug", "frame"]),
     ("c", &["driver", "host"]),
     ("cli", &["driver", "project", "run", "window", "lsp-server", "dap"]),

@@ -34,7 +34,7 @@ pub(crate) fn require(what: &str, probe: &mut Command) -> bool {
     if !found {
         assert!(env::var_os("CI").is_none(), "{what} is not installed");
         // The harness would hide what `eprintln!` prints.
-        writeln!(std::io::stderr(), "SKIPPED: {what} is not installed").unwrap();
+        _ = writeln!(std::io::stderr(), "SKIPPED: {what} is not installed");
     }
     found
 }

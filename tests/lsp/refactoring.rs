@@ -362,7 +362,8 @@ fn move_on_disk(client: &Client, (from, to): (&str, &str)) {
 #[test]
 fn imports_and_data_paths_follow_moved_files_and_folders() {
     // The moves, where the program is then, and the files that have to change.
-    let cases: [(&[(&str, &str)], &str, &str); 8] = [
+    type Case<'a> = (&'a [(&'a str, &'a str)], &'a str, &'a str);
+    let cases: [Case; 8] = [
         (&[("lib/inner.cgish", "lib/core.cgish")], "app/main.cgis", "lib/outer.cgish"),
         (&[("lib/outer.cgish", "outer é.cgish")], "app/main.cgis", "app/main.cgis lib/outer.cgish"),
         (&[("app/main.cgis", "main.cgis")], "main.cgis", "app/main.cgis"),
