@@ -386,6 +386,16 @@ fn a_pasted_shader_works_by_fixes_alone() {
 }
 
 #[test]
+fn the_manual_shows_what_a_translation_writes() {
+    let page = include_str!("../../docs/editing/pasting.md");
+    let block = |start: &str| page.split(start).nth(1).unwrap().split("\n```").next().unwrap();
+    let (mut client, text) = (client(), program(block("```glsl\n"), "r = stripes([x, y], i + j);"));
+    client.open(NAME, &text);
+    let fixed = fix_one_by_one(&mut client, &text, false);
+    assert!(fixed.contains(block("```cgis extended\n")), "{fixed}");
+}
+
+#[test]
 fn a_guess_is_offered_but_not_preferred() {
     assert_eq!(titles("", "float level = 1; r = levle;"), ["Change to `level`"]);
     assert_eq!(titles("", "r = i // 2;\n"), ["Insert `;`"]);
@@ -406,6 +416,7 @@ fn a_guess_is_offered_but_not_preferred() {
 #[test]
 fn an_accumulator_starts_at_zero_and_not_as_the_old_value() {
     assert_eq!(titles("", ""), ["*Start with `r = 0`", "Declare `r` as `inout`"]);
+    assert_eq!(titles("procedure f(out float sum) { sum += 1; }", "r = f();"), ["*Start with `sum = 0`"]);
 }
 
 #[test]
