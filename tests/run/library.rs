@@ -244,7 +244,7 @@ fn unknown_names_and_paths_lead_to_it() {
     assert_eq!(help("pow(2, 3)"), "unknown-name: it is in the library: add `import \"std/math.cgish\";`");
     assert_eq!(help("PI"), help("pow(2, 3)"));
     assert_eq!(help("normalise(1)"), "unknown-name: the library has `normalize`: add `import \"std/math.cgish\";`");
-    assert_eq!(help("floor(1.5)"), "unknown-name: in CGiS, write `flr`");
+    assert_eq!(help("floor(1.5)"), "unknown-name: in CGiS, write `flr(a)`");
     let unknown = diagnostics("CODE import \"std/colour.cgish\"; CONTROL", &[]).remove(0);
     assert!(unknown.starts_with("bad-import: did you mean `std/color.cgish`?"), "{unknown}");
     assert!(modules().iter().all(|(file, ..)| unknown.contains(file)), "{unknown}");

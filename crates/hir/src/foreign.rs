@@ -85,6 +85,15 @@ impl Formula {
         pieces.map(|piece| str::from_utf8(piece).expect("formulas are ASCII"))
     }
 
+    /// Whether it has no operator outside the parentheses of a call.
+    pub fn is_one_call(self) -> bool {
+        let mut depth = 0;
+        self.text.chars().all(|letter| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            depth > 0 || letter != ' '
+        })
+    }
+
     fn arity(self) -> usize {
         Self::PARAMETERS.iter().filter(|name| self.pieces().any(|piece| piece == **name)).count()
     }

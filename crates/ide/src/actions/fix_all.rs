@@ -42,7 +42,7 @@ impl Mended {
 }
 
 /// A copy of a program, of which one file is being mended.
-struct Copy {
+struct WorkingCopy {
     analysis: Analysis,
     root: File,
     file: File,
@@ -59,7 +59,7 @@ impl Source<'_> {
         let edits = if translation.is_complete {
             self.edits_towards(&translation.text)
         } else {
-            let mut copy = Copy::of(self, None, &[]);
+            let mut copy = WorkingCopy::of(self, None, &[]);
             copy.settle(self);
             self.edits_towards(copy.source().text())
         };
@@ -71,19 +71,16 @@ impl Source<'_> {
         let own = check(self.db, self.root).iter().filter(|it| it.primary.place.file == self.file);
         let asked: Vec<TextRange> = own.filter_map(|diagnostic| self.foreign_expression(diagnostic)).collect();
         let (origins, headers) = self.find_origins();
-        let mut copy = Copy::of(self, Some(origins), &asked);
+        let mut copy = WorkingCopy::of(self, Some(origins), &asked);
         copy.apply(headers);
         let mut is_complete = copy.settle(self);
 
-        let origins = copy.origins.clone().expect("the copy has been given origins");
-        let (columns, are_all_turned) = copy.source().turn_columns(&origins);
-        copy.apply_fixes(columns.into_iter().collect());
-        is_complete &= are_all_turned && copy.settle(self);
+        let (columns, are_all_turned) = copy.source().turn_columns(copy.origins());
+        copy.apply(columns);
+        is_complete &= copy.settle(self) && are_all_turned;
+        copy.apply_fixes(copy.source().mark_open_conversions(copy.origins()));
 
-        let origins = copy.origins.clone().expect("the copy has been given origins");
-        copy.apply_fixes(copy.source().mark_open_conversions(&origins));
-
-        let (source, origins) = (copy.source(), copy.origins.as_ref().expect("the copy has been given origins"));
+        let (source, origins) = (copy.source(), copy.origins());
         let errors = source.file.parse(source.db).errors().iter().filter(|error| error.kind != ErrorKind::Run);
         is_complete &= !errors.into_iter().any(|error| origins.is_foreign(error.range));
         let now = copy.followed.iter().map(|range| {
@@ -153,7 +150,7 @@ enum Stage {
     Rest,
 }
 
-impl Copy {
+impl WorkingCopy {
     fn of(source: Source, origins: Option<Origins>, followed: &[TextRange]) -> Self {
         let mut analysis = source.analysis.with_texts(&[source.root], |file| file.text(source.db).to_string());
         analysis.db.set_options(source.db.options());
@@ -165,6 +162,10 @@ impl Copy {
 
     fn source(&self) -> Source<'_> {
         Source { analysis: &self.analysis, db: &self.analysis.db, root: self.root, file: self.file }
+    }
+
+    fn origins(&self) -> &Origins {
+        self.origins.as_ref().expect("a copy that is translated has origins")
     }
 
     /// Applies rounds of fixes until none is left, and tells whether it got that far. A change to `original` cancels it.

@@ -11,6 +11,12 @@ use crate::actions::{Source, range_of};
 /// An argument, with its type if that is a number, a `bool` or a vector.
 type Argument = (ast::Expr, Option<Vector>);
 
+/// The text of an argument by itself, and as an operand.
+struct ArgumentText {
+    bare: String,
+    grouped: String,
+}
+
 impl Source<'_> {
     /// Mends the call that `diagnostic` refuses, or whose name it does not know.
     pub(super) fn mend_call(self, diagnostic: &Diagnostic) -> Option<(Fix, bool)> {
@@ -50,47 +56,46 @@ impl Source<'_> {
         })
     }
 
-    /// The text of a call with the formula in its place, and whether that is sure.
+    /// The text of a call with the formula in its place, and whether that is sure. None while it waits for a type.
     fn fill_in(self, mut formula: Formula, call: &ast::Call, args: &[Argument]) -> Option<(String, bool)> {
-        let is_floating = |ty: &Option<Vector>| ty.is_some_and(|ty| ty.base.is_floating());
-        let has_float = args.iter().any(|(_, ty)| is_floating(ty));
+        if formula.pieces().any(|piece| self.has_own(piece) && !Formula::PARAMETERS.contains(&piece)) {
+            return None;
+        }
+        let is_float = |(_, ty): &Argument| ty.is_some_and(|ty| ty.base.is_floating());
         let are_known = args.iter().all(|(arg, _)| self.type_of(arg).is_some());
         if callee_name(call) == "mul" {
-            let is_scaling = args.iter().any(|(_, ty)| ty.is_some_and(|ty| ty.width == 1));
-            formula.text = if is_scaling { "a * b" } else { formula.text };
-            are_known.then_some(())?;
-        }
-        // The product in `a * b + c` must not be one of integers, whatever `c` is.
-        let has_early_float = args.iter().take(2).any(|(_, ty)| is_floating(ty));
-        let mut texts: Vec<(String, String)> =
-            args.iter().map(|(arg, _)| (arg.syntax().to_string(), grouped(arg))).collect();
-        if formula.takes == Takes::Floats && !has_early_float {
-            let (first, ty) = args.first()?;
-            let text = converted(first, (*ty)?, Base::Float);
-            let is_signed = text.starts_with('-');
-            texts[0] = (text.clone(), if is_signed { format!("({text})") } else { text });
-        }
-        let has_integers = args.iter().all(|(_, ty)| ty.is_some()) && !has_float;
-        if formula.takes == Takes::UndisputedFloats && !has_float && !are_known {
-            return None;
+            if !are_known {
+                return None;
+            }
+            if args.iter().any(|(_, ty)| ty.is_some_and(|ty| ty.width == 1)) {
+                formula.text = "a * b";
+            }
         }
 
-        let pieces: Vec<&str> = formula.pieces().collect();
-        if pieces.iter().any(|piece| self.has_own(piece) && !Formula::PARAMETERS.contains(piece)) {
-            return None;
+        let mut texts: Vec<ArgumentText> = args
+            .iter()
+            .map(|(arg, _)| ArgumentText { bare: arg.syntax().to_string(), grouped: grouped(arg) })
+            .collect();
+        let mut is_sure = true;
+        match formula.takes {
+            // The product in `a * b + c` must not be one of integers, whatever `c` is.
+            Takes::Floats if !args.iter().take(2).any(is_float) => {
+                let (first, ty) = args.first()?;
+                let bare = converted(first, (*ty)?, Base::Float);
+                let grouped = if bare.starts_with('-') { format!("({bare})") } else { bare.clone() };
+                texts[0] = ArgumentText { bare, grouped };
+            }
+            Takes::UndisputedFloats if !args.iter().any(is_float) => {
+                if !are_known {
+                    return None;
+                }
+                // What has a type and is no vector is a matrix, which holds floats.
+                is_sure = args.iter().any(|(_, ty)| ty.is_none());
+            }
+            Takes::Anything | Takes::Floats | Takes::UndisputedFloats => {}
         }
-        let filled = pieces.iter().enumerate().map(|(at, piece)| {
-            let Some(number) = Formula::PARAMETERS.iter().position(|name| name == piece) else { return *piece };
-            let is_opened = at > 0 && (pieces[at - 1].ends_with('(') || pieces[at - 1] == ", ");
-            let is_closed = pieces.get(at + 1).is_some_and(|next| next.starts_with([')', ',']));
-            let (bare, in_parentheses) = &texts[number];
-            if is_opened && is_closed { bare } else { in_parentheses }
-        });
-        let text: String = filled.collect();
-        let is_one_call =
-            pieces.get(1) == Some(&"(") && !formula.text.contains(") ") || formula.text.starts_with("long(");
-        let text = if is_one_call { text } else { grouped_for(call.syntax(), text) };
-        Some((text, formula.takes != Takes::UndisputedFloats || !has_integers))
+        let text = substitute(formula, &texts);
+        Some((if formula.is_one_call() { text } else { grouped_for(call.syntax(), text) }, is_sure))
     }
 
     /// Python's `a ** b` as NumPy's `power(a, b)`, which a later round mends when it knows the types.
@@ -191,6 +196,18 @@ impl Source<'_> {
         let text = format!("{{ {name} {made} = {braces}; {} = {made}; }}", assign.target()?.syntax());
         self.write_as(range_of(&statement), &text).filter(|_| statement.syntax().to_string().ends_with(';'))
     }
+}
+
+/// The text of `formula` with `arguments` in the places of its parameters.
+fn substitute(formula: Formula, arguments: &[ArgumentText]) -> String {
+    let pieces: Vec<&str> = formula.pieces().collect();
+    let filled = pieces.iter().enumerate().map(|(at, piece)| {
+        let Some(number) = Formula::PARAMETERS.iter().position(|name| name == piece) else { return *piece };
+        let is_opened = at > 0 && (pieces[at - 1].ends_with('(') || pieces[at - 1] == ", ");
+        let is_closed = pieces.get(at + 1).is_some_and(|next| next.starts_with([')', ',']));
+        if is_opened && is_closed { &arguments[number].bare } else { &arguments[number].grouped }
+    });
+    filled.collect()
 }
 
 /// HLSL's `float2x2(a, b, c, d)`, whose numbers fill the rows.

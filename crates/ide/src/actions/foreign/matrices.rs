@@ -98,7 +98,7 @@ impl Source<'_> {
     }
 
     /// Makes each index into a GLSL matrix pick what it did there, and tells whether it could. This is done once.
-    pub(in crate::actions) fn turn_columns(self, origins: &Origins) -> (Option<Fix>, bool) {
+    pub(in crate::actions) fn turn_columns(self, origins: &Origins) -> (Vec<Edit>, bool) {
         let root = self.file.parse(self.db).syntax();
         let is_inside = |node: &SyntaxNode| holds(&origins.column_matrices, node.text_range());
         let is_matrix = |expr: &ast::Expr| self.type_of(expr).is_some_and(|ty| ty.matrix_row().is_some());
@@ -123,7 +123,7 @@ impl Source<'_> {
             let ty = name.and_then(|name| self.symbol(range_of(&name))?.ty.as_ref());
             ty.is_some_and(|ty| ty.matrix_row().is_some())
         });
-        (Some(Fix { title: String::new(), edits }).filter(|fix| !fix.edits.is_empty()), are_all_turned)
+        (edits, are_all_turned)
     }
 
     /// The range and the new text for `m[column]`, with what follows it.

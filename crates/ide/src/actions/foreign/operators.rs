@@ -1,11 +1,11 @@
 //! Operands and targets that other languages take and CGiS refuses.
 
-use cgis_hir::{COMPONENT_LETTERS, Diagnostic, Fix, TextRange};
+use cgis_hir::{COMPONENT_LETTERS, Diagnostic, Fix, TextRange, callable};
 use cgis_ir::{Base, Type, Vector};
 use cgis_syntax::ast::{AssignOp, BinaryOp};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
-use super::{converted, grouped, grouped_for};
+use super::{callee_name, converted, grouped, grouped_for};
 use crate::actions::{Source, range_of};
 
 impl Source<'_> {
@@ -39,20 +39,24 @@ impl Source<'_> {
         if wanted.base == Base::Bool {
             return Some((self.compare_with_zero(&expr)?, found.base.is_number()));
         }
-        if parent.kind() != K::ArgList {
-            return (found.base == Base::Bool)
-                .then(|| (self.wrap(range, &wanted.base.times(found.width).to_string()), true));
+        if parent.kind() == K::ArgList {
+            return self.convert_argument(&expr, found, wanted);
         }
-        // Only an argument that is read can be converted. No language repeats a single value there but HLSL.
-        let is_read = diagnostic.primary.text.starts_with("goes to `in ") && !diagnostic.primary.text.contains('<');
-        let text = if found.width == wanted.width {
-            converted(&expr, found, wanted.base)
-        } else {
-            format!("{wanted}({})", expr.syntax())
-        };
+        (found.base == Base::Bool).then(|| (self.wrap(range, &wanted.base.times(found.width).to_string()), true))
+    }
+
+    /// Converts an argument that is only read. For a float that becomes an integer, the rounding is a guess.
+    fn convert_argument(self, arg: &ast::Expr, found: Vector, wanted: Vector) -> Option<(Fix, bool)> {
+        let call = ast::Call::cast(arg.syntax().parent()?.parent()?)?;
+        let signature = callable(self.db, self.root, &callee_name(&call))?.1?;
+        let param = signature.params.get(call.args().position(|other| other == *arg)?)?;
+        if param.flow.writes() || !param.sizes.is_empty() {
+            return None;
+        }
+        let is_repeated = found.width != wanted.width;
+        let text = if is_repeated { format!("{wanted}({})", arg.syntax()) } else { converted(arg, found, wanted.base) };
         let rounds = found.base.is_floating() && wanted.base.is_integer();
-        is_read.then_some(())?;
-        Some((self.write_as(range, &text)?, !rounds))
+        Some((self.write_as(range_of(arg), &text)?, !rounds))
     }
 
     /// Mends an operand of type `found` that its operator does not take.
@@ -64,7 +68,9 @@ impl Source<'_> {
                 // `a == b == c` is a chain in Python, and `a max b == c` has lost its parentheses.
                 let is_bool =
                     |side: &ast::Expr| self.vector_of(side) == Some(found) && !matches!(side, ast::Expr::Binary(_));
-                sides.iter().all(is_bool).then_some(())?;
+                if !sides.iter().all(is_bool) {
+                    return None;
+                }
                 let differ = format!("{} xor {}", grouped(&sides[0]), grouped(&sides[1]));
                 let text = if op == BinaryOp::Ne { differ } else { format!("not ({differ})") };
                 Some((self.write_as(range_of(binary), &grouped_for(binary.syntax(), text))?, true))
