@@ -11,6 +11,7 @@ interface Manifest {
 
 /** For each setting of VS Code that the extension gives a default, a version 1.N that has it. */
 const SETTINGS = new Map([
+    ["editor.acceptSuggestionOnEnter", 90],
     ["editor.inlayHints.maximumLength", 94],
     ["editor.semanticHighlighting.enabled", 90],
     ["editor.tabSize", 90],
