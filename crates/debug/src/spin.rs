@@ -47,9 +47,7 @@ fn count_rounds(block: &mut [Stmt], exprs: &mut Arena<Expr>, counter: VariableId
             StmtKind::Loop(repeated) => {
                 count_rounds(&mut repeated.body, exprs, counter, loops);
                 if loops.contains(id) {
-                    let value = operation(exprs, BinaryOp::Add, counter, 1, Vector::UINT);
-                    let kind = StmtKind::Assign { place: counter.into(), components: None, value };
-                    repeated.step.push(Stmt { id: *id, kind });
+                    repeated.step.push(Stmt { id: *id, kind: increment(exprs, counter) });
                 }
             }
             StmtKind::Assign { .. }
@@ -73,6 +71,12 @@ fn test() -> Function {
     test.params = vec![Param::Value(count, Flow::In), Param::Value(over, Flow::Out)];
     test.body.push(Stmt { id: StmtId::new(0), kind: StmtKind::Assign { place: over.into(), components: None, value } });
     test
+}
+
+/// The statement that adds 1 to a `uint` variable.
+pub(super) fn increment(exprs: &mut Arena<Expr>, counter: VariableId) -> StmtKind {
+    let value = operation(exprs, BinaryOp::Add, counter, 1, Vector::UINT);
+    StmtKind::Assign { place: counter.into(), components: None, value }
 }
 
 /// Adds an operation on a `uint` variable and a number.

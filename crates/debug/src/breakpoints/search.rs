@@ -13,7 +13,7 @@ use cgis_ir::{
 use super::Trap;
 use crate::data::{Data, PROBE_FUEL};
 use crate::map::Point;
-use crate::spin::operation;
+use crate::spin::{increment, operation};
 
 /// The rounds after which the loops of one call in a condition are suspect. A round has a few statements.
 const MAX_ROUNDS: u32 = (PROBE_FUEL / 4) as u32;
@@ -59,8 +59,7 @@ fn add_exits(block: &mut [Stmt], exprs: &mut Arena<Expr>, rounds: VariableId) {
             }
             StmtKind::Loop(repeated) => {
                 add_exits(&mut repeated.body, exprs, rounds);
-                let value = operation(exprs, BinaryOp::Add, rounds, 1, Vector::UINT);
-                let count = StmtKind::Assign { place: rounds.into(), components: None, value };
+                let count = increment(exprs, rounds);
                 let test = give_up_unless(operation(exprs, BinaryOp::Less, rounds, MAX_ROUNDS, Vector::BOOL));
                 repeated.body.splice(..0, [count, test].map(|kind| Stmt { id: *id, kind }));
             }
