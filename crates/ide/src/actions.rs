@@ -20,7 +20,6 @@ mod tests;
 mod unused;
 
 use std::cell::LazyCell;
-use std::ops::Range;
 use std::sync::Arc;
 
 use cgis_hir::{
@@ -83,11 +82,13 @@ impl Analysis {
         let found = check(&self.db, source.root).iter().filter(|found| touches(found.primary.place));
         let translation = LazyCell::new(|| source.translate());
         if wanted(ActionKind::QuickFix) {
-            let mut sure_edits = Vec::new();
+            let mut first_sure = None;
             for diagnostic in found.clone() {
                 let translated = source.translated_mend(diagnostic, &translation);
                 for (fix, sure) in translated.map_or_else(|| source.local_mends(diagnostic), |mend| vec![mend]) {
-                    sure_edits.extend(sure.then(|| fix.edits.clone()));
+                    if sure && first_sure.is_none() {
+                        first_sure = Some(fix.edits.clone());
+                    }
                     offer(ActionKind::QuickFix, fix, Some(diagnostic), sure);
                 }
             }
@@ -95,7 +96,7 @@ impl Analysis {
             // Beside a sure fix stands the one for the whole file, if that does more. It checks a copy of the program,
             // which is too much for the one error that a half-typed line has.
             let faults = check(&self.db, source.root).iter().filter(|it| it.primary.place.file == file);
-            if let Some(first) = sure_edits.into_iter().next()
+            if let Some(first) = first_sure
                 && faults.filter(|fault| fault.code != Code::Unused).count() > 1
                 && let Some(all) = source.fix_all(&translation)
                 && source.text_after(all.edits.clone()) != source.text_after(first)
@@ -154,19 +155,23 @@ impl<'a> Source<'a> {
 
     /// Whether a fix in this file adds no error, as tried on a copy of the program.
     fn is_sound(self, fix: &Fix) -> bool {
-        let copy = self.analysis.with_texts(&[self.root], |file| self.of(file).text_after(fix.edits.clone()));
-        let (before, after) = (check(self.db, self.root), check(&copy.db, copy.db.file(self.root.path(self.db))));
+        let (copy, root) = self.copy_after(fix);
+        let (before, after) = (check(self.db, self.root), check(&copy.db, root));
         let count = |all: &[Diagnostic], code: Code| all.iter().filter(|it| it.code == code).count();
         after.iter().filter(|it| it.is_error()).all(|error| count(after, error.code) <= count(before, error.code))
     }
 
+    /// A copy of the program with `fix` applied, and its root there.
+    fn copy_after(self, fix: &Fix) -> (Analysis, File) {
+        let edits = layout::tidy(self.db, fix.edits.clone());
+        let copy = self.analysis.with_texts(&[self.root], |file| layout::apply(self.db, file, &edits));
+        let root = copy.db.file(self.root.path(self.db));
+        (copy, root)
+    }
+
     /// The text of this file after those of `edits` that are in it.
     fn text_after(self, edits: Vec<Edit>) -> String {
-        let mut text = self.text().to_owned();
-        for (place, new) in layout::tidy(self.db, edits).iter().rev().filter(|(place, _)| place.file == self.file) {
-            text.replace_range(Range::<usize>::from(place.range), new);
-        }
-        text
+        layout::apply(self.db, self.file, &layout::tidy(self.db, edits))
     }
 
     /// Whether an error stands in `range` of this file.

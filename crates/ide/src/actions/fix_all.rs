@@ -8,8 +8,6 @@
 //! The same rounds translate foreign code. Much of that is valid CGiS with another meaning, such as `int(x)`, and has
 //! no diagnostic. So the copy remembers which text was foreign, in its [`Origins`], and rewrites that too.
 
-use std::ops::Range;
-
 use cgis_hir::{Code, Diagnostic, File, Fix, TextRange, TextSize, check};
 use cgis_syntax::{ErrorKind, ast};
 use salsa::Database as _;
@@ -230,13 +228,13 @@ impl WorkingCopy {
 
     /// Applies edits of the file, or of its original.
     fn apply(&mut self, edits: Vec<Edit>) {
+        if edits.is_empty() {
+            return;
+        }
         let source = self.source();
         let edits =
             layout::tidy(source.db, edits.into_iter().map(|(place, text)| source.edit(place.range, text)).collect());
-        let mut text = source.text().to_owned();
-        for (place, new) in edits.iter().rev() {
-            text.replace_range(Range::<usize>::from(place.range), new);
-        }
+        let text = layout::apply(source.db, self.file, &edits);
         for range in &mut self.followed {
             let cuts = |range: TextRange, edit: TextRange| {
                 [range.start(), range.end()].iter().any(|&border| edit.start() < border && border < edit.end())

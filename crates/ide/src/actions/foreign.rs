@@ -21,6 +21,7 @@ mod switch;
 mod tokens;
 
 use std::cell::LazyCell;
+use std::ops::Range;
 
 use cgis_hir::{
     Code, Diagnostic, Fix, ItemKind, Module, TextRange, callable, foreign, import_edit, is_library, modules_of,
@@ -30,11 +31,11 @@ use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 use rustc_hash::FxHashSet;
 
 use self::overloads::Overload;
+use self::tokens::Tokens;
 use super::fix_all::Mended;
 use super::{Edit, Source, range_of};
 
 /// Which parts of a file come from other languages.
-#[derive(Clone, Default)]
 pub(super) struct Origins {
     /// The functions of C and its kin.
     functions: Vec<TextRange>,
@@ -160,18 +161,20 @@ impl Source<'_> {
         translation: &LazyCell<Mended, impl FnOnce() -> Mended>,
     ) -> Option<(Fix, bool)> {
         let range = diagnostic.primary.place.range;
+        // Most diagnostics are not foreign, and listing the tokens walks the whole file.
+        let tokens = LazyCell::new(|| self.tokens());
         let is_whole_file = match self.foreign_expression(diagnostic) {
-            Some(expression) if !holds(&self.items_with_column_matrices(&self.tokens()), expression) => {
+            Some(expression) if !holds(&self.items_with_column_matrices(&tokens), expression) => {
                 return Some((self.write_as(expression, translation.expression(expression)?)?, true));
             }
             Some(_) => true,
-            None if diagnostic.code == Code::Syntax => self.tokens().is_function_header(range),
+            None if diagnostic.code == Code::Syntax => !range.is_empty() && tokens.is_function_header(range),
             None => diagnostic.code == Code::UnknownName && matrices::is_column_matrix(&self.text()[range]),
         };
         if !is_whole_file {
             return None;
         }
-        let language = if self.tokens().is_glsl() { "GLSL" } else { "C" };
+        let language = if tokens.is_glsl() { "GLSL" } else { "C" };
         let extent = if translation.is_complete { "" } else { ", as far as that goes" };
         let title = format!("Translate this file's {language} to CGiS{extent}");
         let edits = self.edits_towards(&translation.text);
@@ -252,6 +255,11 @@ impl Source<'_> {
         let imported = modules_of(self.db, self.root);
         let missing = Module::ALL.iter().filter(|module| !imported.contains(&module.file(self.db)));
         missing.filter(is_needed).map(|module| import_edit(self.db, self.file, module)).collect()
+    }
+
+    /// A name for a new variable, which none of the tokens in `scope` and no constant has.
+    fn fresh_variable(self, stem: &str, tokens: &Tokens, scope: Range<usize>) -> String {
+        tokens.fresh_name(stem, scope, |name| self.constant_type(name).is_some())
     }
 
     /// Whether the program itself declares a procedure of that name.

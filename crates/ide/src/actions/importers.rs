@@ -22,8 +22,7 @@ impl Source<'_> {
 
     /// Each run of this importer, before and after a fix; `None` for one that has errors.
     pub(super) fn runs_around(self, fix: &Fix) -> Vec<Option<(Runnable, Runnable)>> {
-        let copy = self.analysis.with_texts(&[self.root], |file| self.of(file).text_after(fix.edits.clone()));
-        let twin = copy.db.file(self.root.path(self.db));
+        let (copy, twin) = self.copy_after(fix);
         let both = |run: Option<&str>| {
             let before = self.analysis.lower(self.root, run, Profile::default()).ok()?;
             Some((before, copy.lower(twin, run, Profile::default()).ok()?))

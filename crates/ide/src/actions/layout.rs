@@ -1,6 +1,8 @@
 //! Edits that fit the text around them: its lines, its indentation and its commas.
 
-use cgis_hir::{Database, TextRange, TextSize};
+use std::ops::Range;
+
+use cgis_hir::{Database, File, TextRange, TextSize};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 
 use super::{Edit, Source, range_of};
@@ -38,6 +40,15 @@ pub(super) fn tidy(db: &Database, mut edits: Vec<Edit>) -> Vec<Edit> {
         keep_apart(place.file.text(db), place.range, new);
     }
     edits
+}
+
+/// The text of `file` after those of the [`tidy`] `edits` that are in it.
+pub(super) fn apply(db: &Database, file: File, edits: &[Edit]) -> String {
+    let mut text = file.text(db).to_string();
+    for (place, new) in edits.iter().rev().filter(|(place, _)| place.file == file) {
+        text.replace_range(Range::<usize>::from(place.range), new);
+    }
+    text
 }
 
 /// Puts a space at each end of `new` that would join a token of `text`, which the text at `range` did not.

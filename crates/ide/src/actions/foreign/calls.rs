@@ -192,7 +192,7 @@ impl Source<'_> {
         let assign = ast::Assign::cast(parent).filter(|assign| assign.op() == Some(ast::AssignOp::Set))?;
         let statement = ast::AssignStmt::cast(assign.syntax().parent()?).filter(|it| it.assigns().count() == 1)?;
         let tokens = self.tokens();
-        let made = tokens.fresh_name("made", 0..tokens.len(), |name| self.constant_type(name).is_some());
+        let made = self.fresh_variable("made", &tokens, 0..tokens.len());
         let text = format!("{{ {name} {made} = {braces}; {} = {made}; }}", assign.target()?.syntax());
         self.write_as(range_of(&statement), &text).filter(|_| statement.syntax().to_string().ends_with(';'))
     }

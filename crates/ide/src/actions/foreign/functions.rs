@@ -68,7 +68,7 @@ impl Tokens<'_> {
         let (mut at, mut starts_item) = (0, true);
         while !matches!(self.kind(at), K::End | K::ControlKw) {
             let kind = self.kind(at);
-            if let Some(function) = self.function_at(at).filter(|_| starts_item) {
+            if starts_item && let Some(function) = self.function_at(at) {
                 at = function.last + 1;
                 functions.push(function);
                 continue;
@@ -107,7 +107,7 @@ impl Tokens<'_> {
 
     /// Whether `range` lies before the parameters of a function.
     pub(super) fn is_function_header(&self, range: TextRange) -> bool {
-        !range.is_empty() && self.functions().iter().any(|it| self.span(it.first, it.name).contains_range(range))
+        self.functions().iter().any(|it| self.span(it.first, it.name).contains_range(range))
     }
 
     pub(super) fn is_glsl(&self) -> bool {
@@ -138,7 +138,7 @@ impl Source<'_> {
             edits.extend(self.give_flow(tokens, function, param.clone()));
         }
         if let Some(ty) = function.result_type(tokens) {
-            let name = tokens.fresh_name("result", function.tokens(), |name| self.constant_type(name).is_some());
+            let name = self.fresh_variable("result", tokens, function.tokens());
             let end = params.last().map_or(function.header_end - 1, |last| last.end - 1);
             let comma = if params.is_empty() { "" } else { ", " };
             edits.push(self.edit(TextRange::empty(tokens.range(end).end()), format!("{comma}out {ty} {name}")));
@@ -221,8 +221,7 @@ impl Source<'_> {
         let respelled = |at: usize| {
             let (text, next) = (tokens.text(at), tokens.kind(at + 1));
             if reserved.contains(&text) && next != K::LParen && !next.is_word() && tokens.kind_before(at) != K::Dot {
-                let is_constant = |name: &str| self.constant_type(name).is_some();
-                Some(tokens.fresh_name(&format!("{text}_"), function.tokens(), is_constant))
+                Some(self.fresh_variable(&format!("{text}_"), tokens, function.tokens()))
             } else if tokens.kind(at) == K::Int && text.len() > 1 && text.starts_with('0') {
                 u64::from_str_radix(text, 8).ok().map(|number| number.to_string())
             } else {
@@ -269,7 +268,7 @@ impl Source<'_> {
         }
         let (facts, start) = self.facts(range)?;
         let tokens = self.tokens();
-        let name = tokens.fresh_name(&symbol.name, 0..tokens.len(), |name| self.constant_type(name).is_some());
+        let name = self.fresh_variable(&symbol.name, &tokens, 0..tokens.len());
         let uses = facts.references.iter().filter(|reference| reference.symbol.site == symbol.site);
         let edits = uses.map(|reference| self.edit(reference.range + start, name.clone())).collect();
         Some(Fix { title: format!("Rename to `{name}`"), edits })

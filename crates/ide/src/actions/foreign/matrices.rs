@@ -3,7 +3,7 @@
 //! A translation keeps each matrix as mathematics has it, so `m * v` becomes `m \ v`, and the library's `inverse` and
 //! `outer` mean what GLSL's do. What changes is how a matrix is built, and what an index picks.
 
-use cgis_hir::{Code, Diagnostic, Fix, TextRange, foreign};
+use cgis_hir::{COMPONENT_LETTERS, Code, Diagnostic, Fix, TextRange, foreign};
 use cgis_ir::Type;
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
@@ -136,7 +136,7 @@ impl Source<'_> {
             Some(ast::Expr::Field(field)) => {
                 let letter = Some(field.name()?.text().to_owned()).filter(|letters| letters.len() == 1);
                 letter
-                    .and_then(|letter| ["xyzw", "rgba"].iter().find_map(|set| set.find(&letter)))
+                    .and_then(|letter| COMPONENT_LETTERS.iter().find_map(|set| set.find(&letter)))
                     .map(|row| row.to_string())
             }
             _ => None,

@@ -50,7 +50,7 @@ impl Source<'_> {
         let call = ast::Call::cast(arg.syntax().parent()?.parent()?)?;
         let signature = callable(self.db, self.root, &callee_name(&call))?.1?;
         let param = signature.params.get(call.args().position(|other| other == *arg)?)?;
-        if param.flow.writes() || !param.sizes.is_empty() {
+        if param.flow.writes() || param.is_stream() {
             return None;
         }
         let is_repeated = found.width != wanted.width;

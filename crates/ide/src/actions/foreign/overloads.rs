@@ -8,7 +8,6 @@ use super::Origins;
 use crate::actions::Source;
 
 /// A function that shared its name with others.
-#[derive(Clone)]
 pub(super) struct Overload {
     /// What its calls name, as those of the others do.
     pub(super) old_name: String,
