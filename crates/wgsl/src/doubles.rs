@@ -10,7 +10,7 @@ use crate::names::literal;
 
 /// The masks for two parts of a `double`'s bits.
 pub(crate) const SIGN: &str = "0x8000000000000000lu";
-const MANTISSA: &str = "0xffffffffffffflu";
+pub(crate) const MANTISSA: &str = "0xffffffffffffflu";
 
 /// A finite `double` as a literal.
 pub(crate) fn number(value: f64) -> String {

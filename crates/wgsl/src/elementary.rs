@@ -2,7 +2,7 @@
 //!
 //! Each takes a whole number of periods, or of powers of 2, out of its argument, and sums a Taylor series for the small
 //! rest. The period is subtracted in parts that are short enough for their products to be exact, so nothing here needs
-//! a fused multiply-add, and nothing suffers from one.
+//! a fused multiply-add, and nothing suffers from one. A huge angle is reduced by [`crate::angles`] instead.
 
 use std::f64::consts::{FRAC_2_PI, LN_2, LOG2_E, SQRT_2};
 
@@ -14,6 +14,8 @@ use crate::module::{Module, emit};
 /// These add up to π/2. All but the last have 32 bits, which leaves 21 for the number of quarter turns.
 const QUARTER_TURN_PARTS: [f64; 4] =
     [1.570_796_326_734_125_6, 6.077_100_506_303_966e-11, 2.022_266_248_711_166_5e-21, 8.478_427_660_368_9e-32];
+/// Up to this angle, the number of quarter turns has fewer bits than that.
+const MAX_ANGLE_IN_PARTS: f64 = (1 << 20) as f64;
 /// These add up to ln 2. The first has 40 bits.
 const LN_2_PARTS: [f64; 2] = [0.693_147_180_559_208_2, 7.371_002_565_167_799e-13];
 /// Beyond this exponent of 2, every result is zero or infinite.
@@ -84,10 +86,13 @@ impl Module<'_> {
     /// The function that gives the cosine and the sine of a finite angle.
     fn unit_circle(&mut self) -> String {
         self.routine("unit circle", "(x: f64) -> vec2<f64>", |m| {
-            emit!(m, "let turns = floor(x * {} + 0.5lf);", number(FRAC_2_PI));
+            emit!(m, "var turns = floor(x * {} + 0.5lf);", number(FRAC_2_PI));
             m.subtract_in_parts("x", "turns", &QUARTER_TURN_PARTS);
-            // The rest of a huge angle is inexact, but the results still lie on the circle.
-            emit!(m, "rest = clamp(rest, -1.0lf, 1.0lf);\nlet square = rest * rest;");
+            let reduce_huge = m.reduce_huge_double();
+            m.under(&format!("abs(x) > {}", number(MAX_ANGLE_IN_PARTS)), |m| {
+                emit!(m, "let parts = {reduce_huge}(x);\nrest = parts.x;\nturns = parts.y;");
+            });
+            emit!(m, "let square = rest * rest;");
             m.polynomial("cosine", "square", (0..=8).map(|n| alternating(2 * n)));
             m.polynomial("series", "square", (0..=7).map(|n| alternating(2 * n + 1)));
             emit!(m, "let sine = select(rest * series, x, (abs(x) < 1e-9lf));");

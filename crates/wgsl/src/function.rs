@@ -13,6 +13,7 @@ use cgis_opt::ssa::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::angles::may_be_large_angle;
 use crate::expression::{Expression, Form, apply};
 use crate::locals;
 use crate::module::{Module, emit};
@@ -352,6 +353,12 @@ impl<'m, 'a> Printer<'m, 'a> {
                 Expression::call(self.module.widen(format, ty(), &stored))
             }
             Operation::Reinterpret(to) => operands[0].reinterpreted(ty(), to),
+            Operation::Unary(op @ (UnaryOp::Sin | UnaryOp::Cos | UnaryOp::Tan))
+                if may_be_large_angle(self.function, args[0]) =>
+            {
+                let angle = apply(&self.module.small_angle(), &[&operands[0]]);
+                self.module.unary(op, ty(), &angle)
+            }
             Operation::Unary(op) => self.module.unary(op, ty(), &operands[0]),
             Operation::Binary(op @ (BinaryOp::Min | BinaryOp::Max))
                 if ty() == Base::Int && self.module.dialect.loses_negations =>

@@ -6,6 +6,7 @@
 //!
 //! This crate does no I/O, starts no thread and reads no clock.
 
+mod angles;
 mod arrays;
 mod atomics;
 mod columns;
@@ -62,7 +63,7 @@ pub struct Dialect {
     /// Whether the driver may drop a negation when it makes one instruction of two `min`s or `max`es of `i32`s, as
     /// NVIDIA's does.
     pub loses_negations: bool,
-    /// Whether `fma` may round its product, as software drivers do.
+    /// Whether `fma` may round its product, which Vulkan and DirectX allow.
     pub splits_fma: bool,
     /// Whether a buffer may hold `atomic<f32>`s, which can be added to.
     pub adds_floats: bool,
