@@ -16,9 +16,7 @@ impl Module<'_> {
         self.has_loops = true;
         self.routine("remainder", "(x: f32, y: f32) -> f32", |m| {
             emit!(m, "let dividend = bitcast<u32>(x) & 0x7fffffffu;\nlet divisor = bitcast<u32>(y) & 0x7fffffffu;");
-            if !m.dialect.splits_fma {
-                m.return_for_short_quotient();
-            }
+            m.return_for_short_quotient();
             emit!(m, "if (dividend >= 0x7f800000u) | (divisor > 0x7f800000u) | (divisor == 0u) {{");
             emit!(m, "return {};\n}}", m.constant(Base::Float, f32::NAN.to_bits().into()).text);
             emit!(m, "if dividend < divisor {{\nreturn x;\n}}");
@@ -34,13 +32,33 @@ impl Module<'_> {
     }
 
     /// Returns at once if the quotient is below 2²¹, and the divisor is neither huge nor tiny. A GPU's quotient can
-    /// fall just beside a whole number, so this corrects for it.
+    /// fall just beside a whole number, so its `guess` may be off by one.
     fn return_for_short_quotient(&mut self) {
         emit!(self, "if (divisor >= 0x0c800000u) & (0x74000000u > divisor) & (divisor + (21u << 23u) > dividend) {{");
-        emit!(self, "let size = abs(y);\nlet guess = trunc(abs(x) / size);\nlet off = fma(-size, guess, abs(x));");
+        emit!(self, "let size = abs(y);\nlet guess = trunc(abs(x) / size);");
+        if self.dialect.splits_fma {
+            self.rest_by_integers();
+        } else {
+            self.rest_by_fma();
+        }
+        emit!(self, "return select(rest, -rest, (x < 0.0f));\n}}");
+    }
+
+    /// Declares the `rest` for a short quotient. It is a `float` itself, so one rounding leaves it exact.
+    fn rest_by_fma(&mut self) {
+        emit!(self, "let off = fma(-size, guess, abs(x));");
         emit!(self, "let quotient = guess + select(f32(off >= size), -1.0f, (off < 0.0f));");
         emit!(self, "let rest = fma(-size, quotient, abs(x));");
-        emit!(self, "return select(rest, -rest, (x < 0.0f));\n}}");
+    }
+
+    /// The same in units of the divisor's last bit. The products wrap, but their difference is small.
+    fn rest_by_integers(&mut self) {
+        emit!(self, "let mantissa = (divisor & 0x7fffffu) | 0x800000u;");
+        emit!(self, "let shift = ((dividend >> 23u) - (divisor >> 23u)) & 31u;");
+        emit!(self, "let off = (((dividend & 0x7fffffu) | 0x800000u) << shift) - u32(guess) * mantissa;");
+        emit!(self, "let raised = min(off, off + mantissa);\nlet units = min(raised, raised - mantissa);");
+        emit!(self, "let unit = bitcast<f32>((divisor & 0x7f800000u) - (23u << 23u));");
+        emit!(self, "let rest = select(f32(units) * unit, abs(x), divisor > dividend);");
     }
 
     /// That of `double`s takes one bit of the quotient at a time.

@@ -141,7 +141,7 @@ impl Gpu {
             funnel_shifts: is_nvidia && has_int64,
             extremes_skip_nan: is_nvidia,
             loses_negations: is_nvidia,
-            splits_fma: info.software,
+            splits_fma: !is_nvidia && device.adapter_info().backend != wgpu::Backend::Metal,
             adds_floats: device.features().contains(wgpu::Features::SHADER_FLOAT32_ATOMIC),
         };
         Self {

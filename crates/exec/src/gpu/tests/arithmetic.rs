@@ -131,12 +131,42 @@ fn the_short_way_to_a_remainder_meets_the_long_one() {
 }
 
 #[test]
-fn circular_functions_of_doubles_keep_their_precision_up_to_a_million() {
+fn remainders_are_exact_beside_the_multiples_of_any_divisor() {
+    let mut random = Rng::with_seed(4);
+    let (mut dividends, mut divisors) = (Vec::new(), Vec::new());
+    for _ in 0..4000 {
+        let divisor = f32::from_bits(random.u32(0x0c00_0000..0x7480_0000));
+        let multiple = divisor * (random.u32(..1 << 23) >> random.u32(..23)).max(1) as f32;
+        for dividend in [multiple.next_down(), multiple, -multiple.next_up(), multiple * random.f32()] {
+            dividends.push(dividend.to_bits().into());
+            divisors.push(divisor.to_bits().into());
+        }
+    }
+    assert_close(&DEVICE, Base::Float, &["a % b"], &[dividends, divisors], f32::MIN_POSITIVE.into());
+}
+
+#[test]
+fn circular_functions_of_floats_hold_for_every_exponent() {
+    let mut random = Rng::with_seed(5);
+    let mut sizes = vec![0.0, f32::MAX.into(), f64::INFINITY, f64::NAN];
+    sizes.extend(
+        [64.0, 262_144.0].into_iter().flat_map(|end: f32| [end.next_down(), end, end.next_up()]).map(f64::from),
+    );
+    sizes.extend((-10..128).flat_map(|exponent| [exponent; 50]).map(|it| (1.0 + random.f64()) * 2_f64.powi(it)));
+    let angles = reals(Base::Float, &sizes);
+    // The last is half the sine of twice the angle, so it tests the tangent beside its poles too.
+    let expressions = ["sin(a)", "cos(a)", "1 / (tan(a) + 1 / tan(a))"];
+    assert_close(&DEVICE, Base::Float, &expressions, &[angles.clone(), angles], 1e-5);
+}
+
+#[test]
+fn circular_functions_of_doubles_keep_their_precision_for_every_exponent() {
     let mut random = Rng::with_seed(1);
-    let mut sizes = vec![0.0, 5e-324, 1e-200, 1e6, f64::INFINITY, f64::NAN];
-    sizes.extend((0..2000).map(|_| 10_f64.powf(random.f64() * 9.0 - 3.0)));
-    // Beside the zeros and the poles.
-    sizes.extend((1..636_000).step_by(7).map(|turns| f64::from(turns) * FRAC_PI_2));
+    let mut sizes = vec![0.0, 5e-324, 1e-200, 1_048_576.0, 1_048_576.1, f64::MAX, f64::INFINITY, f64::NAN];
+    sizes.extend((-10..1024).flat_map(|exponent| [exponent; 8]).map(|it| (1.0 + random.f64()) * 2_f64.powi(it)));
+    // Beside the zeros and the poles. No `double` is nearer to one than the last.
+    sizes.extend((1..6_360_000).step_by(71).map(|turns| f64::from(turns) * FRAC_PI_2));
+    sizes.push(6_381_956_970_095_103.0 * 2_f64.powi(797));
     let angles = reals(Base::Double, &sizes);
     assert_close(&DEVICE, Base::Double, &["sin(a)", "cos(a)", "tan(a)"], &[angles.clone(), angles], 2e-15);
 }
