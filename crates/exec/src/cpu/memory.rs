@@ -20,6 +20,9 @@ use super::tile::{LANES, PATCH_WIDTH};
 /// The rows of a product that one job computes. It is fixed, so that results do not depend on the threads.
 const PRODUCT_ROWS: usize = 128;
 
+/// The most terms of a product that are summed in `float`s. The library adds them in blocks of 256.
+const PRODUCT_SPAN: usize = 1 << 16;
+
 /// About the terms of a product that a core sums in one cycle.
 const PRODUCT_TERMS_A_CYCLE: u64 = 4;
 
@@ -268,7 +271,23 @@ impl<'a> Memory<'a> {
             let c = self.new_words(result).at::<f32>(result, first * columns, count * columns);
             let (k, n) = (depth.cast_signed(), columns.cast_signed());
             // SAFETY: `at` has checked the bounds, and a result that is also an operand has a hazard.
-            unsafe { matrixmultiply::sgemm(count, depth, columns, 1.0, a, k, 1, b, n, 1, 0.0, c, n, 1) };
+            let multiply_span = |start: usize| unsafe {
+                let (a, b, terms) = (a.add(start), b.add(start * columns), PRODUCT_SPAN.min(depth - start));
+                matrixmultiply::sgemm(count, terms, columns, 1.0, a, k, 1, b, n, 1, 0.0, c, n, 1);
+            };
+            if depth <= PRODUCT_SPAN {
+                return multiply_span(0);
+            }
+            let mut sums = vec![0.0; count * columns];
+            for start in (0..depth).step_by(PRODUCT_SPAN).take_while(|_| !stop()) {
+                multiply_span(start);
+                // SAFETY: `at` has checked the bounds, and no other job has these rows.
+                let partial = unsafe { std::slice::from_raw_parts(c, sums.len()) };
+                sums.iter_mut().zip(partial).for_each(|(sum, &part)| *sum += f64::from(part));
+            }
+            // SAFETY: as for the partial sums.
+            let results = unsafe { std::slice::from_raw_parts_mut(c, sums.len()) };
+            results.iter_mut().zip(sums).for_each(|(result, sum)| *result = sum as f32);
         });
     }
 }

@@ -1,7 +1,8 @@
 //! The tiles of a matrix product.
 //!
 //! Where the result has too few tiles to fill a GPU, the terms are cut into *chunks*, each with workgroups of its own,
-//! and a second dispatch adds up their results. Short sums also round less.
+//! and a second dispatch adds up their results. Very long sums are cut too, however many tiles there are, because the
+//! rounding error of a thread's sum grows with its length.
 
 use std::fmt;
 
@@ -21,6 +22,8 @@ const ENOUGH_THIN_TILES: u32 = 1024;
 /// The fewest terms that a thread takes from a chunk, with tiles in workgroup memory and without.
 const MIN_TILE_TERMS: u32 = 256;
 const MIN_THIN_TERMS: u32 = 64;
+/// The most terms that a thread adds in a row, if there is memory for the chunks. So many like terms lose about 1e-4.
+const MAX_THREAD_TERMS: u32 = 8192;
 /// A result with at most so many rows or columns is thin.
 const MAX_THIN: u32 = 32;
 /// The most rows of a thread in a thin product: usually, and for a small launch or a software driver.
@@ -145,8 +148,9 @@ impl ProductTiling {
         } else {
             (Tile::Square(SquareTile::propose(product, target)), TILE_THREADS, MIN_TILE_TERMS, ENOUGH_TILES)
         };
-        let fitting = (target.capacity.binding_bytes / result_bytes(product)).min(enough.into()) as u32;
-        let wanted = (enough / tile.count(product)).min(product.terms / least).min(fitting).max(1);
+        let for_speed = (enough / tile.count(product)).min(product.terms / least);
+        let fitting = u32::try_from(target.capacity.binding_bytes / result_bytes(product)).unwrap_or(u32::MAX);
+        let wanted = for_speed.max(chunks_for_accuracy(product, tile)).min(fitting).max(1);
         let chunk_terms = product.terms.div_ceil(wanted).next_multiple_of(step);
         Self { tile, chunk_terms, chunks: product.terms.div_ceil(chunk_terms) }
     }
@@ -183,6 +187,17 @@ impl ProductTiling {
             matches!((here.next(), here.next()), (Some((_, true)), None))
         });
     }
+}
+
+/// The chunks that keep each thread's sums short. Their results take at most half as much memory as the operands.
+fn chunks_for_accuracy(product: &Product, tile: Tile) -> u32 {
+    let lanes = match tile {
+        Tile::Square(_) => 1,
+        Tile::Thin(tile) => tile.lanes,
+    };
+    let operands = u64::from(product.terms) * (u64::from(product.rows) + u64::from(product.columns));
+    let affordable = operands * u64::from(WORD_BYTES) / 2 / result_bytes(product);
+    u64::from(product.terms.div_ceil(lanes * MAX_THREAD_TERMS)).min(affordable) as u32
 }
 
 fn result_bytes(product: &Product) -> u64 {
