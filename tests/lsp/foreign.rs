@@ -387,7 +387,7 @@ fn a_pasted_shader_works_by_fixes_alone() {
 
 #[test]
 fn the_manual_shows_what_a_translation_writes() {
-    let page = include_str!("../../docs/editing/pasting.md");
+    let page = include_str!("../../docs/pasting.md");
     let block = |start: &str| page.split(start).nth(1).unwrap().split("\n```").next().unwrap();
     let (mut client, text) = (client(), program(block("```glsl\n"), "r = stripes([x, y], i + j);"));
     client.open(NAME, &text);
