@@ -108,6 +108,37 @@ fn a_long_sum_of_products_is_cut_into_chunks_and_stays_accurate() {
 }
 
 #[test]
+fn millions_of_terms_stay_accurate_in_every_kind_of_sum_that_cgis_orders() {
+    let globals = "extern in float row<K,1> : matrix, ones<K> : vector, tall<2,K>;
+        extern out float product<1> : vector, total, columns<2,1>, so_far<K>;";
+    let control = "matvecmul(row, ones, product);\nforall (v in row) sum(v, total);
+        forall (v in tall) sum(v, columns);\nscan (v in ones, s in so_far) sum(v, s);";
+    let directives = [
+        "K = 2000000",
+        "row = 0.1",
+        "ones = 0.3",
+        "tall = 0.1",
+        "expect product = 60000 within 1",
+        "expect total = 200000 within 1",
+        "expect columns = 200000 within 1",
+        "expect so_far = 0.3 * (x + 1) within 2",
+    ];
+    check(&folder(globals, control, &directives), &["the terms cut into", "", "", ""]);
+}
+
+#[test]
+fn long_sums_are_cut_even_where_tiles_are_many_but_never_those_of_square_matrices() {
+    let globals = "extern in float a<K,N> : matrix, b<N,K> : matrix; extern out float c<N,N> : matrix;";
+    for (side, terms, ending) in
+        [(4096, 8192, "workgroup memory"), (10_000, 10_000, "workgroup memory"), (4096, 80_000, "into 10 chunks")]
+    {
+        let folder = folder(globals, "matmatmul(a, b, c);", &[&format!("N = {side}"), &format!("K = {terms}")]);
+        let listing = folder.cgis(&["emit", "p.cgis", "--target", "ssa"]).stdout;
+        assert!(listing.lines().any(|line| line.starts_with("schedule:") && line.ends_with(ending)), "{listing}");
+    }
+}
+
+#[test]
 fn square_tiles_share_the_terms_where_they_are_few() {
     let globals = "extern in float a<1001,40> : matrix, b<50,1001> : matrix; extern out float c<50,40> : matrix;";
     let directives = ["a = y", "b = x + y % 2", "expect c = y * (1001 * x + 500)"];

@@ -104,6 +104,21 @@ fn a_sum_along_an_axis_becomes_a_loop() {
 }
 
 #[test]
+fn tiles_take_a_long_sum_in_chunks() {
+    let globals = "extern in float a<K,16>, b<16,K>; extern out float c<16,16>; extern out int counts<16,16>;";
+    let control = "forall (x < 16, y < 16, k < K) #HINT(tile=16) c[x, y] += a[k, y] * b[x, k], counts[x, y] += 1;";
+    // The chunks divide only the first of these.
+    for terms in [60_000, 60_001] {
+        let folder = folder(&[&format!("K = {terms}"), "a = 0.1", "b = 1"], globals, control);
+        assert!(folder.cgis(&["emit", "p.cgis", "--target", "ssa"]).stdout.contains("as 4 loops; tiles of"));
+        for outputs in outputs_everywhere(&folder) {
+            let error = outputs["c"][3][5].as_f64().unwrap() / (0.1 * f64::from(terms)) - 1.0;
+            assert!(error.abs() < 2e-4 && outputs["counts"][3][5] == terms, "{error} for {terms} terms: {outputs}");
+        }
+    }
+}
+
+#[test]
 fn a_target_that_is_a_few_times_too_large_is_sliced() {
     let control = "forall (i < 70001) #HINT(private_bins=1) pairs[i * 7 % 203, i % 199] += i;";
     check(&folder(&[], "extern out int pairs<200,199>;", control), "slices of the target");

@@ -4,7 +4,7 @@
 //! becomes a loop with accumulators, which is what the strategies for loops expect: a product that is written with three
 //! counters gets tiles, and the sum of a row is shared among threads. Each element gets one store for all those positions.
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints};
 
 use super::hardware::ENOUGH_THREADS;
 use super::shared_loop::MAX_TRIPS;
@@ -17,6 +17,8 @@ use crate::{Kernel, Map, Plan, Work, positions};
 /// The least positions that become one loop, and the least in all that are worth a longer shader.
 const MIN_TERMS: u64 = 16;
 const MIN_POSITIONS: u64 = 1 << 19;
+/// Tiles take a longer sum in chunks, since its rounding error grows with the terms that one thread adds in a row.
+const MAX_TILED_TERMS: u64 = 1 << 14;
 /// The most that one thread takes in a row, whatever a hint asks. Nothing could stop it, and its sum of floats would stall.
 const MAX_TERMS_EACH: u64 = 1 << 17;
 
@@ -36,12 +38,24 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
     if !(if is_asked { 2 } else { MIN_TERMS }..=MAX_TRIPS.into()).contains(&terms) {
         return None;
     }
-    let function = with_loop(request.plan, &map.function, kept)?;
-    let looping =
-        Kernel::of_work(request.plan, Work::Map(Box::new(Map { function, outputs: Vec::new() })), kernel.hints);
+    let in_chunks = |chunks| {
+        let function = with_loop(request.plan, &map.function, kept, chunks)?;
+        Some(Kernel::of_work(request.plan, Work::Map(Box::new(Map { function, outputs: Vec::new() })), kernel.hints))
+    };
+    let looping = in_chunks(1)?;
     // What stops these says nothing of a loop that the source has.
     let mut quiet = Request::new(request.plan, request.target, request.hints);
-    let mut schedule = loop_tiles::propose(&mut quiet, &looping)
+    let tiled = loop_tiles::propose(&mut quiet, &looping);
+    let chunks = terms.div_ceil(MAX_TILED_TERMS) as u32;
+    if tiled.is_some()
+        && chunks > 1
+        && let Some(mut schedule) = loop_tiles::propose(&mut quiet, &in_chunks(chunks)?)
+    {
+        schedule.description =
+            format!("{terms} positions that store alike as {chunks} loops; {}", schedule.description);
+        return Some(schedule);
+    }
+    let mut schedule = tiled
         .or_else(|| shared_loop::propose(&mut quiet, &looping))
         .or_else(|| a_thread_for_each(&quiet, &looping, kept))?;
     if terms / u64::from(schedule.settings.get(Knob::ShareLoop).unwrap_or(1)) > MAX_TERMS_EACH {
@@ -68,28 +82,45 @@ fn axes_of_addresses(function: &Function) -> Option<Axes> {
 }
 
 /// A function over the `kept` axes alone, with a loop over the others, unless a store would be left in that.
-fn with_loop(plan: &Plan, source: &Function, kept: Axes) -> Option<Function> {
+/// Several `chunks` of that loop lie along a further axis.
+fn with_loop(plan: &Plan, source: &Function, kept: Axes, chunks: u32) -> Option<Function> {
     let (mut domain, folded) = (extents(&source.domain, kept), extents(&source.domain, !kept));
     if domain.is_empty() {
         domain.push(1);
     }
+    let chunk_axis = domain.len() as u8;
+    if chunks > 1 {
+        domain.push(chunks);
+    }
+    let terms: u32 = folded.iter().product();
+    let chunk_terms = terms.div_ceil(chunks);
     let mut b = Builder::new(plan, domain);
-    let bounds = [b.int(0), b.int(folded.iter().product::<u32>())];
+    let chunk = if chunks > 1 { b.operation(Operation::Position(chunk_axis), &[])[0] } else { b.int(0) };
+    let bounds = [b.int(0), b.int(chunk_terms)];
     b.counted_loop(bounds, 1, &[], |b, counter, _| {
-        let (mut along_folded, mut kept_axes) = (b.coordinates(counter, &folded).into_iter(), 0..);
+        let mut term = b.times_plus(chunk, chunk_terms, counter);
+        let mut exists = b.constant(Base::Bool, 1);
+        if chunks * chunk_terms > terms {
+            exists = b.is_below(term, terms);
+            term = b.binary_with(BinaryOp::Min, term, (terms - 1).into());
+        }
+        let (mut along_folded, mut kept_axes) = (b.coordinates(term, &folded).into_iter(), 0..);
         let coordinate = |axis: usize| match kept >> axis & 1 {
             0 => along_folded.next().expect("each folded axis has a coordinate"),
             _ => b.operation(Operation::Position(kept_axes.next().expect("axes are few")), &[])[0],
         };
         let position: Vec<Value> = (0..source.domain.len()).map(coordinate).collect();
         // Coordinates tell the analyses more than the index that a copy would load by.
-        b.inline(source, &position, &mut |b, instruction, args| match instruction.op {
-            Op::Pure(Operation::Element(slot)) => {
-                Some(b.operation(Operation::Load(slot, Address::Coordinates), &position))
-            }
-            Op::Pure(load @ Operation::Load(..)) => Some(b.operation(load, args)),
-            _ => None,
-        })
+        b.when(exists, |b| {
+            b.inline(source, &position, &mut |b, instruction, args| match instruction.op {
+                Op::Pure(Operation::Element(slot)) => {
+                    Some(b.operation(Operation::Load(slot, Address::Coordinates), &position))
+                }
+                Op::Pure(load @ Operation::Load(..)) => Some(b.operation(load, args)),
+                _ => None,
+            });
+        });
+        Vec::new()
     });
     let mut function = b.finish(Vec::new());
     sink_stores(plan, &mut function);
