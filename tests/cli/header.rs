@@ -113,7 +113,6 @@ fn each_wrong_call_fails_with_a_message_and_spoils_nothing() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn an_endless_kernel_is_stopped_while_its_call_holds_the_library() {
     let program = "PROGRAM p; INTERFACE extern inout int values<2>;

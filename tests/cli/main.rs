@@ -26,6 +26,7 @@ mod fmt;
 mod formats;
 mod frames;
 mod fusing;
+#[cfg(unix)]
 mod header;
 mod layers;
 mod limits;
@@ -46,6 +47,7 @@ mod runs;
 mod schedules;
 mod sizes;
 mod steps;
+mod translations;
 mod values;
 mod walkthrough;
 
