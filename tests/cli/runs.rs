@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::common::{BACKENDS, Folder, Outcome};
+use crate::common::{BACKENDS, Folder};
 use crate::{DOUBLE, assert_says, place};
 
 /// Each step makes the next Fibonacci number.
@@ -186,6 +186,7 @@ fn an_endless_loop_is_given_up_at_its_place() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_driver_that_cuts_loops_short_never_gives_a_wrong_result() {
     const ROUNDS: u32 = 200_000;
@@ -198,7 +199,7 @@ fn a_driver_that_cuts_loops_short_never_gives_a_wrong_result() {
     let folder = Folder::program(&format!("//@ rounds = {ROUNDS}\n//@ state = 1\n{SPIN}"));
     let mut command = folder.command(&["run", "p.cgis", "--outputs", "out.json", "--format", "json"]);
     command.args(["--backend", "wgpu"]);
-    let outcome = Outcome::of(command.env("VK_DRIVER_FILES", driver.path()));
+    let outcome = crate::common::Outcome::of(command.env("VK_DRIVER_FILES", driver.path()));
     if outcome.status == 0 {
         let expected = (0..ROUNDS).fold(1u32, |state, _| state.wrapping_mul(0x41C6_4E6D).wrapping_add(0x3039));
         assert_eq!(folder.read_json("out.json")["state"], json!([expected]));

@@ -1,5 +1,7 @@
 //! Runs the real binary in a scratch folder.
 
+// It gives the compilers and the linker the options of Unix.
+#[cfg(unix)]
 pub(crate) mod c_hosts;
 #[allow(dead_code, reason = "only the suites with stored results use it")]
 pub(crate) mod values;

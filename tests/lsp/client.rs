@@ -151,7 +151,8 @@ impl Client {
             return name.into();
         }
         let path = self.path(name).to_str().unwrap().replace('\\', "/");
-        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/.-_~".contains(&byte);
+        // The server leaves the colon after a drive's letter as it is.
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/.-_~:".contains(&byte);
         let spell = |byte| if plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") };
         format!("file:///{}", path.trim_start_matches('/').bytes().map(spell).collect::<String>())
     }

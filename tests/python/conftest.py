@@ -25,7 +25,7 @@ def command():
     def run(*args):
         cgis = Path(sys.executable).with_name("cgis")
         return subprocess.run(
-            [cgis, *args], capture_output=True, text=True, check=False
+            [cgis, *args], capture_output=True, encoding="utf-8", check=False
         )
 
     return run

@@ -78,6 +78,8 @@ def test_whatever_numpy_converts_goes_in(value):
     ],
 )
 def test_each_type_comes_back_as_it_went_in(declaration, dtype, shape, backend):
+    if backend == "wgpu" and dtype in ("i8", "f8") and sys.platform != "linux":
+        pytest.skip("Metal and DirectX do not have all 64-bit types")
     given = np.random.default_rng(1).integers(0, 100, shape).astype(dtype)
     result = keeper(declaration, backend)(s=given)["s"]
     assert (result.dtype, result.shape) == (np.dtype(dtype), shape)

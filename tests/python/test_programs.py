@@ -17,7 +17,8 @@ def test_the_example_in_the_docstring_holds():
 
 
 def test_the_example_in_the_readme_holds(capsys):
-    program, script = (EXAMPLES.parent / "README.md").read_text().split("```")[1:4:2]
+    readme = (EXAMPLES.parent / "README.md").read_text(encoding="utf-8")
+    program, script = readme.split("```")[1:4:2]
     Path("energy.cgis").write_text(program)
     Path("script.py").write_text(script.removeprefix("python"))
     runpy.run_path("script.py")

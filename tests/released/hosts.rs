@@ -2,12 +2,16 @@
 
 use cgis_host::Backend;
 
-use crate::common::c_hosts::{C99, host, link, succeed};
-use crate::common::{BACKENDS, Folder};
 use crate::frozen::pond;
-use crate::frozen_folder;
+#[cfg(unix)]
+use crate::{
+    common::c_hosts::{C99, host, link, succeed},
+    common::{BACKENDS, Folder},
+    frozen_folder,
+};
 
 /// Builds a C host. It includes the released headers that lie beside it.
+#[cfg(unix)]
 fn build(source: &str) -> Folder {
     let folder = Folder::with(&[]);
     link(&folder, C99, &[frozen_folder().join("hosts").join(source).to_str().unwrap()]);
@@ -24,6 +28,7 @@ fn assert_is_pond(file: &[u8]) {
     assert_eq!(got.iter().zip(&expected).position(|(a, b)| a.abs_diff(*b) > 1), None);
 }
 
+#[cfg(unix)]
 #[test]
 fn the_c_host_draws_the_pond() {
     let folder = build("pond.c");
@@ -34,6 +39,7 @@ fn the_c_host_draws_the_pond() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn the_other_calls_of_a_header_work() {
     let folder = build("counter.c");

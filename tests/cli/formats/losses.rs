@@ -121,7 +121,7 @@ fn a_replaced_file_keeps_its_owner() {
     let folder = keeper("int s");
     folder.write("s.json", "an old and longer text");
     if chown(folder.path("s.json"), Some(1234), Some(5678)).is_err() {
-        assert!(std::env::var_os("CI").is_none(), "CI runs as root");
+        assert!(cfg!(target_os = "macos") || std::env::var_os("CI").is_none(), "CI runs as root on Linux");
         return eprintln!("SKIPPED: only root can give a file away");
     }
     // Another user can neither give the file back, nor reach the checkout.
