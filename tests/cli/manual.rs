@@ -10,6 +10,10 @@
 //! | `error=CODE`, `warning=CODE` | gives this one diagnostic |
 //!
 //! Any other is a program with `expect` lines, or some of a program's sections.
+//!
+//! The reference pages have other blocks too. Of theirs, the `cgis` blocks are tested, and the commands that name one.
+
+mod links;
 
 use std::collections::BTreeSet;
 
@@ -21,6 +25,13 @@ use crate::common::{BACKENDS, Folder};
 const MANUAL: &str = include_str!("../../docs/language.md");
 const TUTORIAL: &str = include_str!("../../docs/tutorial.md");
 const COMING_FROM: &str = include_str!("../../docs/coming-from.md");
+const OF_2007: &str = include_str!("../../docs/2007.md");
+const REFERENCE_PAGES: [&str; 4] = [
+    include_str!("../../docs/cli.md"),
+    include_str!("../../docs/packing.md"),
+    include_str!("../../docs/schedules.md"),
+    OF_2007,
+];
 
 /// A `cgis` block, as a file.
 struct Sample {
@@ -79,15 +90,27 @@ fn in_procedure(statements: &str) -> String {
     )
 }
 
+/// The tags and the text of each code block on a page.
+fn code_blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+}
+
 /// A folder with the `cgis` blocks of all pages, those blocks, and the lines of the `sh` blocks.
 fn blocks() -> (Folder, Vec<Sample>, Vec<&'static str>) {
     let (folder, mut samples, mut commands) = (Folder::with(&[]), Vec::new(), Vec::new());
-    for block in [MANUAL, TUTORIAL, COMING_FROM].iter().flat_map(|page| page.split("```").skip(1).step_by(2)) {
-        let (tags, text) = block.split_once('\n').unwrap();
+    for (tags, text) in [MANUAL, TUTORIAL, COMING_FROM].into_iter().flat_map(code_blocks) {
         match tags.strip_prefix("cgis") {
             Some(tags) => samples.push(Sample::new(samples.len(), tags, text)),
             None if tags.trim() == "sh" => commands.extend(text.lines()),
             None => panic!("this block is tagged neither `cgis` nor `sh`:\n{text}"),
+        }
+    }
+    for (tags, text) in REFERENCE_PAGES.into_iter().flat_map(code_blocks) {
+        if let Some(tags) = tags.strip_prefix("cgis") {
+            samples.push(Sample::new(samples.len(), tags, text));
+        } else if tags.trim() == "sh" {
+            let is_sample = |word: &str| samples.iter().any(|sample| sample.path == word);
+            commands.extend(text.lines().filter(|line| line.split(' ').any(is_sample)));
         }
     }
     for sample in &samples {
@@ -155,11 +178,15 @@ fn commands_succeed() {
     }
 }
 
-/// The rows of the table whose first heading is `heading`, each as its cells.
+/// The rows of each page's first table whose first heading is `heading`, each row as its cells.
 fn table(heading: &str) -> Vec<Vec<&'static str>> {
-    let lines = MANUAL.lines().chain(COMING_FROM.lines());
-    let lines = lines.skip_while(|line| !line.starts_with(&format!("| {heading} |"))).skip(2);
-    lines.map_while(|line| Some(line.strip_prefix("| ")?.split(" |").collect())).collect()
+    let start = format!("| {heading} |");
+    let mut rows = Vec::new();
+    for page in [MANUAL, COMING_FROM, OF_2007] {
+        let lines = page.lines().skip_while(|line| !line.starts_with(&start)).skip(2);
+        rows.extend(lines.map_while(|line| Some(line.strip_prefix("| ")?.split(" |").collect())));
+    }
+    rows
 }
 
 /// What stands in backticks in `text`.
