@@ -41,7 +41,9 @@ fn arguments(ty: &str, decades: i32) -> Vec<f64> {
 fn functions_are_accurate_for_all_arguments() {
     // Each with the size below which its error is absolute.
     type Function = (&'static str, fn(f64) -> f64, f64);
-    let functions: [Function; 21] = [
+    let functions: [Function; 23] = [
+        ("sin(x)", libm::sin, 1.0),
+        ("cos(x)", libm::cos, 1.0),
         ("sinh(x)", libm::sinh, 0.0),
         ("cosh(x)", libm::cosh, 0.0),
         ("tanh(x)", libm::tanh, 0.0),
@@ -87,6 +89,144 @@ fn functions_are_accurate_for_all_arguments() {
                         "{call} of the {ty} {x:e} on {backend}: {got}, not {wanted}"
                     );
                 }
+            }
+        }
+    }
+}
+
+/// Vectors of all directions, many of them near an axis, with lengths from 10 to the `low` up to 10 to the `high`.
+fn vectors<const WIDTH: usize>(ty: &str, [low, high]: [f64; 2], seed: u64) -> Vec<[f64; WIDTH]> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut make = |_| {
+        let direction = [(); WIDTH].map(|()| (random.f64() * 2.0 - 1.0) * 0.1f64.powi(random.i32(-4..6).max(0)));
+        // A tenth lie at each end of the range.
+        let length = 10f64.powf(low + (high - low) * (random.f64() * 1.25 - 0.125).clamp(0.0, 1.0));
+        direction.map(|part| held(ty, part / magnitude(&direction) * length))
+    };
+    (0..1000).map(&mut make).collect()
+}
+
+fn magnitude(vector: &[f64]) -> f64 {
+    vector.iter().copied().fold(0.0, f64::hypot)
+}
+
+#[test]
+fn lengths_and_directions_hold_in_their_stated_ranges() {
+    for ((ty, tolerance, _), decades) in FLOATS.into_iter().zip([[-15.0, 18.0], [-145.0, 150.0]]) {
+        let all = vectors::<4>(ty, decades, 1);
+        let program = format!(
+            "extern in {ty}4 V<N>; extern out {ty}4 Unit<N>; extern out {ty} Length<N>; CODE import \"std/math.cgish\";
+             CONTROL forall (v in V, u in Unit, l in Length) u = normalize(v), l = length(v);"
+        );
+        for (backend, got) in outputs(&program, &json!({"V": all})) {
+            let (units, lengths) = (numbers(&got["Unit"]), numbers(&got["Length"]));
+            assert_eq!(lengths.len(), all.len());
+            for ((vector, unit), length) in all.iter().zip(units.chunks(4)).zip(lengths) {
+                let wanted = magnitude(vector);
+                let errors = vector.iter().zip(unit).map(|(part, got)| got - part / wanted);
+                let is_near = errors.chain([length / wanted - 1.0]).all(|error| error.abs() <= tolerance);
+                assert!(is_near, "the {ty}s {vector:?} on {backend} give {unit:?} and {length:e}");
+            }
+        }
+    }
+}
+
+type Complex = [f64; 2];
+
+fn product([a, b]: Complex, [c, d]: Complex) -> Complex {
+    [a * c - b * d, a * d + b * c]
+}
+
+fn polar(magnitude: f64, angle: f64) -> Complex {
+    [magnitude * angle.cos(), magnitude * angle.sin()]
+}
+
+fn logarithm(z: Complex) -> Complex {
+    // The library gives a zero no sign.
+    [magnitude(&z).ln(), (z[1] + 0.0).atan2(z[0])]
+}
+
+fn power(z: Complex, w: Complex) -> Complex {
+    let [real, imaginary] = product(w, logarithm(z));
+    polar(real.exp(), imaginary)
+}
+
+/// Asserts that `call` of each pair `a`, `b` is no further from `function` than `allowed` gives for the magnitude of that.
+#[track_caller]
+fn check_complex(
+    call: &str,
+    pairs: impl IntoIterator<Item = (Complex, Complex)>,
+    function: fn(Complex, Complex) -> Complex,
+    allowed: fn(f64) -> f64,
+) {
+    let (left, right): (Vec<Complex>, Vec<Complex>) = pairs.into_iter().unzip();
+    let program = format!(
+        "extern in float2 A<N>, B<N>; extern out float2 R<N>; CODE import \"std/complex.cgish\";
+         CONTROL forall (a in A, b in B, r in R) r = {call};"
+    );
+    for (backend, got) in outputs(&program, &json!({"A": left, "B": right})) {
+        let got = numbers(&got["R"]);
+        assert!(left.len() > 100 && got.len() == 2 * left.len());
+        for ((&a, &b), got) in left.iter().zip(&right).zip(got.chunks(2)) {
+            let wanted = function(a, b);
+            let error = (got[0] - wanted[0]).hypot(got[1] - wanted[1]);
+            assert!(
+                error <= allowed(magnitude(&wanted)),
+                "{call} of {a:?}, {b:?} on {backend}: {got:?}, not {wanted:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn complex_functions_hold_in_their_stated_ranges() {
+    let pairs = |a, b| vectors::<2>("float", a, 1).into_iter().zip(vectors::<2>("float", b, 2));
+    let (usual, wide) = ([-15.0, 18.0], [-30.0, 37.0]);
+    let relative = |magnitude| 3e-5 * magnitude;
+
+    let fitting = pairs(wide, wide).filter(|&(a, b)| (1e-30..1e37).contains(&magnitude(&product(a, b))));
+    check_complex("cmul(a, b)", fitting, product, relative);
+    check_complex("cdiv(a, b)", pairs(usual, usual), |a, b| product(a, power(b, [-1.0, 0.0])), relative);
+    check_complex("[cabs(a), 0]", pairs(usual, usual), |a, _| [magnitude(&a), 0.0], relative);
+    check_complex("[carg(a), 0]", pairs(wide, wide), |a, _| [logarithm(a)[1], 0.0], |_| 1e-6);
+    check_complex("clog(a)", pairs(usual, usual), |a, _| logarithm(a), |_| 3e-5);
+    check_complex("csqrt(a)", pairs(usual, usual), |a, _| power(a, [0.5, 0.0]), relative);
+
+    let angles = || pairs([-30.0, 38.5], [-2.0, 38.5]).filter(|(a, _)| a[0].abs() > 1e-30);
+    check_complex("polar(a.x, b.x)", angles(), |a, b| polar(a[0], b[0]), relative);
+    let exponents = (-69..=88).cycle().zip(angles()).map(|(real, (_, b))| ([f64::from(real), b[0]], b));
+    check_complex("cexp(a)", exponents, |a, _| polar(a[0].exp(), a[1]), relative);
+
+    let powers = pairs(usual, [-3.0, 1.3]).chain(pairs([-1.0, 1.0], [0.0, 1.3]));
+    let moderate = powers.filter(|&(z, w)| magnitude(&product(w, logarithm(z))) < 20.0);
+    check_complex("cpow(a, b)", moderate, power, |magnitude| 1e-4 * magnitude);
+}
+
+#[test]
+fn a_large_angle_is_right_whether_it_is_constant_a_scalar_or_made_of_positions() {
+    // A shader spares an angle the reduction if it is evidently small, which only the first is.
+    type Angle = (&'static str, fn(f32) -> f32);
+    let angles: [Angle; 7] = [
+        ("i / 8.0", |i| i / 8.0),
+        ("6e7", |_| 6e7),
+        ("large", |_| 3e9),
+        ("i * -16777216.0", |i| i * -16_777_216.0),
+        ("frc(i / 8.0) / 0.000000059604645", |i| (i / 8.0).fract() * 16_777_216.0),
+        ("i > 9 ? 1e20 : 0.5", |i| if i > 9.0 { 1e20 } else { 0.5 }),
+        ("(i * 268435456.0) % 1073741824.0 - 1024", |i| (i * 268_435_456.0) % 1_073_741_824.0 - 1024.0),
+    ];
+    let calls: Vec<String> = angles.iter().map(|(angle, _)| format!("sin({angle})")).collect();
+    let program = format!(
+        "extern in float large; extern out float R[7]<64>; CODE
+         procedure all(in int i, in float large, out float r[7]) {{ float each[7] = {{{}}}; r = each; }}
+         CONTROL forall (r in R) all(indexX(r), large, r);",
+        calls.join(", ")
+    );
+    for (backend, got) in outputs(&program, &json!({"large": 3e9})) {
+        for i in 0..64_u8 {
+            for ((text, angle), got) in angles.iter().zip(numbers(&got["R"][usize::from(i)])) {
+                let wanted = f64::from(angle(i.into())).sin();
+                assert!((got - wanted).abs() <= 1e-5, "sin({text}) at {i} on {backend}: {got}, not {wanted}");
             }
         }
     }
