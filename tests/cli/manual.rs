@@ -26,7 +26,8 @@ const MANUAL: &str = include_str!("../../docs/language.md");
 const TUTORIAL: &str = include_str!("../../docs/tutorial.md");
 const COMING_FROM: &str = include_str!("../../docs/coming-from.md");
 const OF_2007: &str = include_str!("../../docs/2007.md");
-const REFERENCE_PAGES: [&str; 4] = [
+const REFERENCE_PAGES: [&str; 5] = [
+    include_str!("../../docs/accuracy.md"),
     include_str!("../../docs/cli.md"),
     include_str!("../../docs/packing.md"),
     include_str!("../../docs/schedules.md"),

@@ -139,6 +139,13 @@ fn long_sums_are_cut_even_where_tiles_are_many_but_never_those_of_square_matrice
 }
 
 #[test]
+fn a_product_with_one_row_shares_its_terms_among_threads() {
+    let globals = "extern in float a<K,1> : matrix, b<12,K> : matrix; extern out float c<12,1> : matrix;";
+    let directives = ["K = 30000", "a = x % 3", "b = x", "expect c = 30000 * x"];
+    check(&folder(globals, "matmatmul(a, b, c);", &directives), &["64 threads for each sum, with the terms cut into"]);
+}
+
+#[test]
 fn square_tiles_share_the_terms_where_they_are_few() {
     let globals = "extern in float a<1001,40> : matrix, b<50,1001> : matrix; extern out float c<50,40> : matrix;";
     let directives = ["a = y", "b = x + y % 2", "expect c = y * (1001 * x + 500)"];
