@@ -41,7 +41,7 @@ impl Module<'_> {
         } else {
             self.rest_by_fma();
         }
-        emit!(self, "return select(rest, -rest, (x < 0.0f));\n}}");
+        emit!(self, "return bitcast<f32>(bitcast<u32>(rest) | (bitcast<u32>(x) & 0x80000000u));\n}}");
     }
 
     /// Declares the `rest` for a short quotient. It is a `float` itself, so one rounding leaves it exact.
