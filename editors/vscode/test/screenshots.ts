@@ -5,15 +5,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { after, before, it } from "node:test";
 import { Editor, PLAIN } from "./harness";
 
-/** Streams of several widths, which leave the packer some choices. */
+/** Streams of several widths, with two packing groups and a narrow format. */
 const TERRAIN = `PROGRAM terrain;
 
 INTERFACE
 extern in  float  height<W,H>;
-extern out float3 picture<W,H>;
-intern     float2 slope<W,H>;
-intern     float  hollow<W,H>, snow<W,H>, light<W,H>;
-intern     float3 soil<W,H>;
+extern out float3 picture<W,H> : unorm8;
+intern     float2 slope<W,H> : packing(1) RG;
+intern     float  hollow<W,H> : packing(1) B;
+intern     float3 soil<W,H> : packing(2) RGB;
+intern     float  snow<W,H> : packing(2) A;
+intern     float  light<W,H> : half;
 
 CODE
 procedure survey(in float h, out float2 grade, out float dip) {
@@ -53,7 +55,7 @@ async function save(name: string): Promise<void> {
 before(async () => {
     editor = await Editor.start({
         files: { "mandelbrot.cgis": readFileSync("../../examples/mandelbrot.cgis", "utf8"), "terrain.cgis": TERRAIN },
-        viewport: { width: 1600, height: 826 },
+        viewport: { width: 1780, height: 846 },
         settings: PLAIN,
     });
     await editor.command("View: Toggle Primary Side Bar Visibility");
@@ -69,18 +71,18 @@ it("results", async () => {
     await editor.command("CGiS: Show results");
     await editor.panel("canvas, img");
     // The source needs more than half of the window for its times.
-    await editor.page.mouse.move(800, 400);
+    await editor.page.mouse.move(890, 400);
     await editor.page.mouse.down();
-    await editor.page.mouse.move(860, 400, { steps: 4 });
+    await editor.page.mouse.move(1200, 400, { steps: 4 });
     await editor.page.mouse.up();
     await save("results");
 });
 
 it("packing", async () => {
     await editor.command("View: Close All Editors");
-    editor.configure({ "cgis.profile": "NV40", "cgis.inlayHints.packing": true });
+    editor.configure({ "cgis.inlayHints.packing": true });
     await editor.open("terrain.cgis");
-    await editor.line("texture 0").first().waitFor();
+    await editor.line("buffer group1").first().waitFor();
     await editor.command("CGiS: Show packing");
     await editor.panel("[data-store]");
     await save("packing");
