@@ -18,9 +18,8 @@ def test_the_example_in_the_docstring_holds():
 
 def test_the_example_in_the_readme_holds(capsys):
     readme = (EXAMPLES.parent / "README.md").read_text(encoding="utf-8")
-    program, script = readme.split("```")[1:4:2]
-    Path("energy.cgis").write_text(program)
-    Path("script.py").write_text(script.removeprefix("python"))
+    for tag, name in [("cgis", "energy.cgis"), ("python", "script.py")]:
+        Path(name).write_text(readme.split(f"```{tag}\n")[1].split("```")[0])
     runpy.run_path("script.py")
     assert float(capsys.readouterr().out) == pytest.approx(500_000, rel=0.01)
 
