@@ -1,8 +1,11 @@
 //! Choosing a back end, and what differs between them.
 
+#[cfg(target_os = "linux")]
 use serde_json::json;
 
-use crate::common::{BACKENDS, Folder, Outcome};
+#[cfg(target_os = "linux")]
+use crate::common::Outcome;
+use crate::common::{BACKENDS, Folder};
 use crate::{DOUBLE, assert_says};
 
 /// Runs `cgis` where Vulkan finds no driver, with one more variable.

@@ -1,7 +1,5 @@
 //! `--save-every`, `--checkpoint`, `--resume` and `--require-inputs`.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use crate::assert_says;
@@ -101,7 +99,7 @@ fn a_signal_leaves_a_checkpoint_and_then_ends_the_process() {
         eventually(|| folder.path("n.json").exists().then_some(()));
         assert!(Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap().success());
         assert_eq!(child.wait().unwrap().signal(), Some(signal));
-        let next = fs::metadata(folder.path("first.raw")).unwrap().len() / 8 + 1;
+        let next = folder.path("first.raw").metadata().unwrap().len() / 8 + 1;
         let (_, outputs) = folder.results(&["--resume", "c.npz", "--save", "n={step}.json"]);
         assert_eq!(outputs, json!({"first": [next, next], "second": [next, next]}));
         assert_eq!(folder.read_json(&format!("{next:05}.json")), next);

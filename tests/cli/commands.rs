@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::common::{Folder, Outcome};
+use crate::common::Folder;
 use crate::{DOUBLE, assert_says};
 
 #[test]
@@ -73,6 +73,8 @@ fn a_closed_pipe_is_no_fault() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_a_fault() {
+    use crate::common::Outcome;
+
     let outcome =
         Outcome::of(Folder::with(&[]).command(&["explain"]).stdout(std::fs::File::create("/dev/full").unwrap()));
     assert_eq!(outcome.status, 1);
