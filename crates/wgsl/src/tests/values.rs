@@ -62,3 +62,14 @@ fn the_factors_of_a_long_product_are_hidden_from_the_driver() {
     let text = function(["ulong", "ulong"], "r = a * b;");
     assert!(text.contains("(a_ ^ u64(bits0)) * (b_ ^ u64(bits0))"), "{text}");
 }
+
+#[test]
+fn only_an_angle_that_may_be_large_is_reduced() {
+    let is_reduced = |value: &str| function(["float", "float"], &format!("r = {value};")).contains("small_angle_");
+    for small in ["sin(6.28 * frc(a))", "tan(a % 3)", "cos(0.01 * (int(a) & 255))"] {
+        assert!(!is_reduced(small), "{small}");
+    }
+    for large in ["cos(a)", "sin(65 * frc(a))", "tan(frc(a) / b)"] {
+        assert!(is_reduced(large), "{large}");
+    }
+}
