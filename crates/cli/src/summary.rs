@@ -229,9 +229,12 @@ fn footing(report: &Report) -> Vec<String> {
     lines.push(match (report.repeats, report.guarded) {
         _ if report.checked => format!("{}; the checks slow the kernels", report.outcome_of_checks()),
         _ if report.lines.is_some() => "counting slows the kernels".into(),
-        (0, true) => "one run, slowed by the loop guards of its time-out; --repeat N gives warm medians without".into(),
+        (0, true) => "one run, slowed by loop guards; --repeat N gives warm medians".into(),
         (0, false) => "one run; --repeat N gives warm medians".into(),
-        (count, _) => format!("medians of {} after a warm-up", counted(count as usize, "run")),
+        (count, true) => {
+            format!("medians of {} after a warm-up, slowed by loop guards", counted(count as usize, "run"))
+        }
+        (count, false) => format!("medians of {} after a warm-up", counted(count as usize, "run")),
     });
     if report.kernels.iter().any(|kernel| report.lacks_timestamps(kernel)) {
         lines.push("* by the host's clock, not the device's timestamps".into());

@@ -144,9 +144,15 @@ impl Driver {
         self.setup.counts = counts;
     }
 
-    /// Whether guards change any kernel.
-    pub fn needs_guard(&self) -> bool {
-        self.session.needs_guard()
+    /// Turns loop guards off where it can, for executions that repeat earlier ones from the same inputs.
+    pub fn expect_repeats(&mut self) {
+        self.session.expect_repeats();
+        self.setup.guard = None;
+    }
+
+    /// Whether guards slow down any kernel now.
+    pub fn is_guarded(&self) -> bool {
+        self.session.is_guarded()
     }
 
     /// Compiles the kernels that a change of guards has left without code, so that no launch has to.

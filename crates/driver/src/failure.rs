@@ -57,13 +57,20 @@ pub fn why_on_cpu(program: &Program, reason: Error) -> Diagnostic {
     Diagnostic::warning(Code::Device, fault.primary.place, format!("this runs on the CPU, since {}", fault.message))
 }
 
+/// The warning that a device runs a program because a better one could not be opened, if that is so.
+pub fn why_on(device: &Device, program: &Program) -> Option<Diagnostic> {
+    let fault = diagnose(program, device.passed_over()?.clone());
+    let message = format!("this runs on {} instead: {}", device.info().name, fault.message);
+    Some(Diagnostic { help: fault.help, ..Diagnostic::warning(Code::Device, fault.primary.place, message) })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_broken_invariant_is_reported_as_internal_with_its_reason() {
-        let error = catch::<()>(|| panic!("each launch has a kernel")).unwrap_err();
+        let error = catch::<()>(|| panic!("each launch\n  has a kernel\n")).unwrap_err();
         let diagnostic = diagnose(&Program::default(), error);
         assert_eq!(diagnostic.code, "internal");
         assert_eq!(diagnostic.message, "cgis broke off: each launch has a kernel");

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cgis_ir::{Profile, Program};
 use cgis_native::InstructionSet;
 use cgis_opt::Plan;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Engine;
@@ -67,9 +68,31 @@ fn candidates(backend: Backend) -> Vec<Candidate> {
     all
 }
 
+fn no_adapter() -> Error {
+    Error::new(ErrorKind::Device, "no GPU and no software driver was found").help(
+        "install your GPU's Vulkan driver, or Mesa's software driver (`mesa-vulkan-drivers` and `libvulkan1`); \
+         the `cpu` back end needs neither",
+    )
+}
+
+/// The same if the environment has narrowed the search.
+fn no_adapter_as_asked() -> Option<Error> {
+    let variable = gpu::BACKENDS_VARIABLE;
+    let asked = std::env::var(variable).ok()?;
+    let error = Error::new(ErrorKind::Device, format!("no GPU was found with `{variable}={asked}`"));
+    Some(error.help("unset that variable, or set it to one of `vulkan`, `metal` and `dx12` that this system has"))
+}
+
 /// Every device, the preferred one first.
 pub fn devices() -> Vec<DeviceInfo> {
-    candidates(Backend::Auto).into_iter().map(|(info, _)| info).collect()
+    let mut all = candidates(Backend::Auto);
+    // On Windows, Vulkan and DirectX both offer the same GPU. It is listed for the first that does.
+    let mut offered = FxHashMap::default();
+    all.retain(|(info, adapter)| {
+        let api = adapter.as_ref().map(|adapter| adapter.get_info().backend);
+        *offered.entry(info.name.clone()).or_insert(api) == api
+    });
+    all.into_iter().map(|(info, _)| info).collect()
 }
 
 /// An open device. Clones share it and its compiled kernels, so keep one for as long as programs may be run.
@@ -80,10 +103,13 @@ pub struct Device {
     is_adopted: bool,
     /// That of the CPU's machine code. Without one, the CPU interprets.
     instruction_set: Option<InstructionSet>,
+    /// Why a preferred device was not taken.
+    passed_over: Option<Error>,
 }
 
 impl Device {
-    /// Opens the preferred device among those whose name contains `name`, in any letter case.
+    /// Opens the preferred device among those whose name contains `name`, in any letter case. If that fails, it
+    /// tries the next.
     ///
     /// If the environment sets `CGIS_PLAIN_GPU`, this is [`Self::open_plain`].
     pub fn open(backend: Backend, name: Option<&str>) -> Result<Self> {
@@ -99,34 +125,51 @@ impl Device {
     }
 
     fn open_by(backend: Backend, name: Option<&str>, open: fn(&wgpu::Adapter) -> Result<gpu::Gpu>) -> Result<Self> {
-        let (all, wanted) = (candidates(backend), name.unwrap_or_default());
-        if all.is_empty() {
-            return Err(Error::new(ErrorKind::Device, "no GPU and no software driver was found").help(
-                "install your GPU's Vulkan driver, or Mesa's software driver (`mesa-vulkan-drivers` and `libvulkan1`); \
-                 the `cpu` back end needs neither",
-            ));
+        let all = candidates(backend);
+        let mut passed_over = None;
+        if backend != Backend::Cpu && all.iter().all(|(_, adapter)| adapter.is_none()) {
+            passed_over = no_adapter_as_asked();
         }
-        let Some((info, adapter)) =
-            all.iter().find(|(info, _)| info.name.to_lowercase().contains(&wanted.to_lowercase()))
-        else {
+        if all.is_empty() {
+            return Err(passed_over.unwrap_or_else(no_adapter));
+        }
+        let wanted = name.unwrap_or_default();
+        let mut matching =
+            all.iter().filter(|(info, _)| info.name.to_lowercase().contains(&wanted.to_lowercase())).peekable();
+        if matching.peek().is_none() {
             let names: Vec<&str> = all.iter().map(|(info, _)| info.name.as_str()).collect();
             return Err(Error::new(ErrorKind::Device, format!("no device has `{wanted}` in its name"))
                 .help(format!("the devices are: {}", names.join("; "))));
-        };
-        match adapter {
-            Some(adapter) => Ok(Self { info: info.clone(), ..Self::of_gpu(open(adapter)?) }),
-            None => Ok(Self::cpu(cpu::instruction_set()?)),
         }
+        for (info, adapter) in matching {
+            let Some(adapter) = adapter else { return Ok(Self { passed_over, ..Self::cpu(cpu::instruction_set()?) }) };
+            match open(adapter) {
+                Ok(gpu) => return Ok(Self { info: info.clone(), passed_over, ..Self::of_gpu(gpu) }),
+                Err(error) => passed_over = passed_over.or(Some(error)),
+            }
+        }
+        Err(passed_over.expect("a device has failed to open").help("update its driver, or use the `cpu` back end"))
     }
 
     /// The CPU, with machine code for one instruction set, or else with the interpreter.
     pub fn cpu(instruction_set: Option<InstructionSet>) -> Self {
-        Self { info: cpu::info(instruction_set), gpu: None, is_adopted: false, instruction_set }
+        Self { info: cpu::info(instruction_set), gpu: None, is_adopted: false, instruction_set, passed_over: None }
     }
 
     /// Runs on a host's own device. Its errors go to the caller's error scopes, or else to the host's handler.
     pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
         Self { is_adopted: true, ..Self::of_gpu(gpu::Gpu::adopt(device, queue)) }
+    }
+
+    /// The same as a GPU with a watchdog, which is taken to do so much work in a millisecond. Tests cut even small
+    /// launches into slices with this.
+    pub fn from_wgpu_with_watchdog(device: wgpu::Device, queue: wgpu::Queue, speed: f64) -> Self {
+        Self { is_adopted: true, ..Self::of_gpu(gpu::Gpu::adopt(device, queue).with_watchdog(speed)) }
+    }
+
+    /// Why this is not the device that would have been preferred, if it is not.
+    pub fn passed_over(&self) -> Option<&Error> {
+        self.passed_over.as_ref()
     }
 
     /// Whether it is a host's own device.
@@ -146,7 +189,13 @@ impl Device {
     }
 
     pub(crate) fn of_gpu(gpu: gpu::Gpu) -> Self {
-        Self { info: gpu.info.clone(), gpu: Some(Arc::new(gpu)), is_adopted: false, instruction_set: None }
+        Self {
+            info: gpu.info.clone(),
+            gpu: Some(Arc::new(gpu)),
+            is_adopted: false,
+            instruction_set: None,
+            passed_over: None,
+        }
     }
 
     /// How many shaders it has compiled and kept.

@@ -16,9 +16,12 @@ pub(crate) trait Engine: Send {
     /// Sets how long a launch may spend in loops that have no proved bound.
     fn set_guard(&mut self, patience: Option<Duration>);
 
-    /// Whether `set_guard` does anything. A back end that can always be stopped needs no guards.
-    fn has_guards(&self) -> bool {
-        true
+    /// Says that all launches from now on repeat earlier ones, whose loops have been seen to end.
+    fn expect_repeats(&mut self) {}
+
+    /// Whether a kernel's loops have guards now. A back end that can always be stopped needs none.
+    fn is_guarded(&self, _kernel: KernelId) -> bool {
+        false
     }
 
     /// Sets whether kernels count their operations, where their code does not fix those. On a GPU, the guards do.

@@ -13,13 +13,15 @@ mod log;
 mod memory;
 mod runner;
 mod schedules;
+mod slices;
 mod sort;
 mod stopwatch;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod watchdog;
 
-pub(crate) use self::adapter::{Gpu, adapters, describe};
+pub(crate) use self::adapter::{BACKENDS_VARIABLE, Gpu, adapters, describe};
 pub use self::listing::{KernelSource, ssa, wgsl};
 pub use self::memory::Windows;
 pub(crate) use self::runner::Runner;

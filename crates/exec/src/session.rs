@@ -110,7 +110,7 @@ impl Session {
 
     /// Turns loop guards on or off. With guards, a launch whose loops cannot end within `patience`, or by the
     /// deadline, fails with a time-out at the loop, and leaves the device free. Results are the same, but kernels with
-    /// such loops are slower.
+    /// such loops are slower. A GPU with a watchdog has guards in any case.
     pub fn set_guard(&mut self, patience: Option<Duration>) {
         self.engine.set_guard(patience);
     }
@@ -125,9 +125,15 @@ impl Session {
         self.engine.as_cpu().is_some_and(|runner| runner.interprets())
     }
 
-    /// Whether guards change any kernel. If not, a guarded run is as good for timing as any.
-    pub fn needs_guard(&self) -> bool {
-        self.engine.has_guards() && self.plan.kernels.iter().any(|kernel| kernel.cost.may_run_long())
+    /// Turns the guards off, for executions that repeat earlier ones from the same inputs. On a GPU with a watchdog, the
+    /// kernels whose launches have been long keep theirs.
+    pub fn expect_repeats(&mut self) {
+        self.engine.expect_repeats();
+    }
+
+    /// Whether guards slow down any kernel now.
+    pub fn is_guarded(&self) -> bool {
+        self.plan.program.kernels.ids().any(|kernel| self.engine.is_guarded(kernel))
     }
 
     /// Compiles the kernels of CONTROL now, with or without guards as set, so that no launch has to.

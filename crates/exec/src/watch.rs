@@ -35,7 +35,7 @@ impl Watch {
     }
 
     /// The kernel that the session last launched or waited for.
-    fn running(&self) -> Option<KernelId> {
+    pub(crate) fn running(&self) -> Option<KernelId> {
         self.running.load(Ordering::Relaxed).checked_sub(1).map(KernelId::new)
     }
 

@@ -23,6 +23,7 @@ pub mod sort;
 mod stencil;
 mod transpose;
 mod tree;
+mod workload;
 
 use std::fmt;
 
@@ -37,12 +38,17 @@ pub use self::product::{ProductTiling, SquareTile, TILE_THREADS, ThinTile, Tile}
 pub use self::request::Obstacle;
 use self::request::Request;
 pub use self::tree::{Level, Tree};
+pub use self::workload::Workload;
 use crate::analysis::Effects;
 use crate::ssa::{Op, Operation};
 use crate::{Kernel, Plan, Sequence, Work, positions};
 
 /// The threads of a workgroup, unless there is a reason for fewer.
 pub const THREADS: u32 = 256;
+/// The threads of a workgroup that every device allows.
+pub const PORTABLE_THREADS: u32 = 128;
+/// The threads of a [narrow](Schedule::narrow) map. Every device runs so many in lockstep.
+const LOCKSTEP_THREADS: u32 = 8;
 /// The neighbouring positions that are loaded or stored together. They fill whole words, even in a format.
 pub const QUAD: u32 = 4;
 /// The least and the most that one instruction of a shader loads or stores.
@@ -192,6 +198,13 @@ impl Schedule {
             }
         }
         Self { obstacles: request.obstacles, ..Self::plain(plan, kernel, target) }
+    }
+
+    /// The schedule with the smallest workgroups, each of which takes about as long as one position. It is for a kernel
+    /// whose usual workgroups take too long for a watchdog.
+    pub fn narrow(plan: &Plan, kernel: &Kernel, target: Target) -> Self {
+        let threads = if matches!(kernel.work, Work::Fold(_)) { tree::MIN_THREADS } else { LOCKSTEP_THREADS };
+        Self::plain(plan, kernel, Target { capacity: Capacity { threads, ..target.capacity }, ..target })
     }
 
     /// Whether a sequence is better run as one, and otherwise what kept it from that.

@@ -110,7 +110,10 @@ impl Compiled {
 fn open(program: &cgis_ir::Program, backend: Backend, name: Option<String>) -> Result<(Device, Option<Diagnostic>)> {
     let device = devices::open((backend, name)).in_program(program)?;
     match device.check_types(program) {
-        Ok(()) => Ok((device, None)),
+        Ok(()) => {
+            let warning = failure::why_on(&device, program);
+            Ok((device, warning))
+        }
         Err(reason) if backend == Backend::Auto => {
             let warning =
                 failure::why_on_cpu(program, reason).help("`backend=\"cpu\"` chooses the CPU without this warning");

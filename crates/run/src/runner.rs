@@ -245,6 +245,7 @@ impl Runner {
                 Ok(Event::Deadline(next)) => deadline = next,
                 Ok(Event::Opened(device, ms)) => {
                     (report.device, report.time_ms.init) = (Some(device.info().clone()), ms);
+                    report.diagnostics.extend(failure::why_on(&device, program));
                     self.open = Some((choice.clone(), device));
                 }
                 Ok(Event::Replaced(cpu, reason)) => {

@@ -1,7 +1,7 @@
 //! The shader that swaps two streams of which one or both lie in a packing group.
 
 use cgis_ir::{Layout, Slot};
-use cgis_opt::schedule::{THREADS, WORD_BYTES};
+use cgis_opt::schedule::{PORTABLE_THREADS, WORD_BYTES};
 
 use crate::gate::{Halt, RETURN_IF_HALTED};
 
@@ -11,7 +11,7 @@ fn word_offsets(slot: &Slot) -> impl Iterator<Item = u32> {
     slot.byte_offsets.iter().flat_map(move |byte| (byte / WORD_BYTES..).take(words as usize))
 }
 
-/// A shader whose `main` exchanges one element of two leaves in each of its [`THREADS`] threads a workgroup.
+/// A shader whose `main` exchanges one element of two leaves in each of its [`PORTABLE_THREADS`] threads a workgroup.
 ///
 /// `a` is at binding 1, and `b` there too or at binding 2. The uniform block has the number of elements, and where they
 /// start in each.
@@ -28,9 +28,9 @@ pub fn exchange(layout: &Layout, a: &Slot, b: &Slot, halt: Halt) -> String {
     });
     format!(
         "@group(0) @binding(0) var<uniform> args: vec3<u32>;\n{bindings}{halt}\
-         @compute @workgroup_size({THREADS})\n\
+         @compute @workgroup_size({PORTABLE_THREADS})\n\
          fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {{\n\
-         {RETURN_IF_HALTED}let i = id.y * grid.x * {THREADS}u + id.x;\n\
+         {RETURN_IF_HALTED}let i = id.y * grid.x * {PORTABLE_THREADS}u + id.x;\n\
          if i < args.x {{\n{}}}\n}}\n",
         swaps.collect::<String>()
     )

@@ -6,14 +6,14 @@
 
 use cgis_ir::{Base, KernelId, Vector};
 use cgis_opt::ScalarSlotId;
-use cgis_opt::schedule::THREADS;
+use cgis_opt::schedule::PORTABLE_THREADS;
 
 use crate::Argument;
 use crate::function::Given;
 use crate::module::Module;
 
 /// The words that each thread of [`Transfer::Copy`] and [`Transfer::Clear`] stores.
-pub const WORDS_A_THREAD: u32 = 4;
+pub const WORDS_A_THREAD: u32 = 8;
 /// The most words that one dispatch of [`Transfer::Set`] stores.
 pub const MAX_SET_WORDS: usize = 60;
 
@@ -74,14 +74,15 @@ pub enum Transfer {
 }
 
 impl Transfer {
-    /// Its shader, which reads the halt buffer. The entry point `main` has [`THREADS`] threads a workgroup.
+    /// Its shader, which reads the halt buffer. The entry point `main` has [`PORTABLE_THREADS`] threads a workgroup.
     pub fn shader(self) -> String {
         let fill = |word: &str| {
             let store = |nth| {
-                let index = format!("first + {}u", nth * THREADS);
+                let index = format!("first + {}u", nth * PORTABLE_THREADS);
                 format!("{{ let i = {index}; if i < arrayLength(&sink) {{ sink[i] = {word}; }} }}\n")
             };
-            let first = format!("let first = (id.y * grid.x + id.x) * {}u + thread;\n", WORDS_A_THREAD * THREADS);
+            let first =
+                format!("let first = (id.y * grid.x + id.x) * {}u + thread;\n", WORDS_A_THREAD * PORTABLE_THREADS);
             first + &(0..WORDS_A_THREAD).map(store).collect::<String>()
         };
         let (declarations, body) = match self {
@@ -100,7 +101,7 @@ impl Transfer {
         let halt = Halt::Read.declare(if self == Self::Copy { 3 } else { 2 });
         format!(
             "@group(0) @binding(1) var<storage, read_write> sink: array<u32>;\n{declarations}{halt}\
-             @compute @workgroup_size({THREADS})\n\
+             @compute @workgroup_size({PORTABLE_THREADS})\n\
              fn main(@builtin(workgroup_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>, \
              @builtin(local_invocation_index) thread: u32) {{\n{RETURN_IF_HALTED}{body}}}\n"
         )

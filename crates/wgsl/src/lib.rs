@@ -67,6 +67,8 @@ pub struct Dialect {
     pub splits_fma: bool,
     /// Whether a buffer may hold `atomic<f32>`s, which can be added to.
     pub adds_floats: bool,
+    /// Whether a dispatch may be cut into slices, each of which is told its [first workgroup](Argument::FirstWorkgroup).
+    pub is_sliced: bool,
 }
 
 /// A WGSL module, with what it expects from a launch.
@@ -109,6 +111,8 @@ pub enum Argument {
     Extent(usize),
     /// The iterations that a thread may spend in guarded loops.
     Budget,
+    /// The number of the workgroup with which this slice of a dispatch starts.
+    FirstWorkgroup,
     /// The kernel's index plus one.
     Kernel,
     /// A constant that the shader compiler must not see.

@@ -274,6 +274,11 @@ impl<'a> Module<'a> {
         let [check_before, check_after] = check.map(|check| self.check_guess(check)).unwrap_or_default();
         let prologue = self.thread_prologue() + &check_before;
         let epilogue = self.thread_epilogue() + &check_after;
+        let mut group = "id.y * grid.x + id.x".to_owned();
+        if self.dialect.is_sliced {
+            let first = self.argument(Argument::FirstWorkgroup, Base::Uint, |_| "first_workgroup".to_owned());
+            group = format!("{first} + {group}");
+        }
         if self.arguments.is_empty() {
             // A struct cannot be empty.
             self.argument(Argument::Opaque(0), Base::Uint, |_| "unused".to_owned());
@@ -296,7 +301,7 @@ impl<'a> Module<'a> {
                 "@compute @workgroup_size({threads})\nfn {}(\n\
                  \t@builtin(workgroup_id) id: vec3<u32>,\n\t@builtin(num_workgroups) grid: vec3<u32>,\n\
                  \t@builtin(local_invocation_index) thread: u32,\n) {{\n\
-                 {gate}let group = i32(id.y * grid.x + id.x);\nlet local = i32(thread);\n{}{prologue}{body}{epilogue}}}\n\n",
+                 {gate}let group = i32({group});\nlet local = i32(thread);\n{}{prologue}{body}{epilogue}}}\n\n",
                 entry.name(),
                 self.copies
             ));

@@ -5,7 +5,7 @@ mod thin;
 
 use cgis_ir::SlotId;
 use cgis_opt::Product;
-use cgis_opt::schedule::{Entry, ProductTiling, Resource, THREADS, Tile};
+use cgis_opt::schedule::{Entry, ProductTiling, Resource, Tile};
 
 use crate::module::{Module, emit};
 use crate::names::{LETTERS, plus};
@@ -94,7 +94,7 @@ impl Module<'_> {
 
     /// Finds a workgroup's `tile_x` and `tile_y`, its `chunk`, and the terms of that from `begin` to `end`.
     fn find_tile(&mut self, product: &Product, tiling: ProductTiling) {
-        let ProductTiling { tile, chunk_terms, chunks } = tiling;
+        let ProductTiling { tile, chunk_terms, chunks, .. } = tiling;
         let [across, down] = tile.grid(product);
         // The groups that fill up the last row of a dispatch do the last tile again.
         emit!(self, "let which = min(group, {});", across * down * chunks - 1);
@@ -109,9 +109,10 @@ impl Module<'_> {
     /// Adds the entry point that adds up the chunks' sums.
     fn merge_chunks(&mut self, product: &Product, tiling: ProductTiling) {
         let (count, lanes) = (product.rows * product.columns, tiling.merge_lanes());
-        let across = THREADS / lanes;
-        self.globals.push_str(&format!("var<workgroup> merged: array<f32, {THREADS}>;\n\n"));
-        self.entry(Entry::Merge, THREADS, |m| {
+        let threads = tiling.threads;
+        let across = threads / lanes;
+        self.globals.push_str(&format!("var<workgroup> merged: array<f32, {threads}>;\n\n"));
+        self.entry(Entry::Merge, threads, |m| {
             emit!(m, "let i = group * {across} + local % {across};\nlet lane = local / {across};\nvar sum = 0.0f;");
             emit!(m, "for (var k = lane; k < {}; k += {lanes}) {{", tiling.chunks);
             emit!(m, "sum += partials[k * {count} + min(i, {})];\n}}", count - 1);

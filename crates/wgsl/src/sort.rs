@@ -4,8 +4,8 @@
 //! and the entry points are in the WGSL files beside it.
 
 use cgis_ir::SlotId;
-use cgis_opt::schedule::sort::{ITEMS, Job, SPANS_A_THREAD, SortDispatch, SortSchedule, Stage, Words};
-use cgis_opt::schedule::{Entry, THREADS, WORD_BYTES};
+use cgis_opt::schedule::sort::{DIGITS, ITEMS, Job, SPANS_A_THREAD, SortDispatch, SortSchedule, Stage, Words};
+use cgis_opt::schedule::{Entry, WORD_BYTES};
 use cgis_opt::{KeyKind, Moved, Plan, SortKey};
 
 use crate::formats::piece_bytes;
@@ -27,10 +27,12 @@ impl SortShader {
     /// Prints one stage. No array has more than [`MAX_SORTED_WORDS`].
     pub fn new(plan: &Plan, schedule: &SortSchedule, stage: &Stage, halt: Halt) -> Self {
         let text = format!(
-            "struct Args {{\nshift: u32,\nnumbers_values: u32,\n}}\n\n\
+            "struct Args {{\nshift: u32,\nnumbers_values: u32,\nfirst_workgroup: u32,\n}}\n\n\
              @group(0) @binding(0) var<uniform> args: Args;\n\n\
-             const THREADS = {THREADS}u;\nconst LENGTH = {}u;\n\n",
-            schedule.length
+             const THREADS = {}u;\nconst LENGTH = {}u;\n\n\
+             fn workgroup_number(id: vec3<u32>, grid: vec3<u32>) -> u32 {{\n\
+             return args.first_workgroup + id.y * grid.x + id.x;\n}}\n\n",
+            schedule.threads, schedule.length
         );
         let mut shader = Self { text, entries: &[Entry::Main], writable: Vec::new() };
         match stage.job {
@@ -42,9 +44,9 @@ impl SortShader {
         shader
     }
 
-    /// The uniform block of a dispatch.
-    pub fn arguments(dispatch: &SortDispatch) -> [u32; 2] {
-        [dispatch.shift, dispatch.numbers_values.into()]
+    /// The uniform block of a dispatch, or of the slice of it that starts at some workgroup.
+    pub fn arguments(dispatch: &SortDispatch, first_workgroup: u32) -> [u32; 3] {
+        [dispatch.shift, dispatch.numbers_values.into(), first_workgroup]
     }
 
     /// Binds arrays under these names. Each gets a function `load_NAME`, and `store_NAME` if it is writable.
@@ -79,7 +81,7 @@ impl SortShader {
         self.text += &format!(
             "const HAS_VALUES = {has_values};\nconst LAST_KEY = {last_key:#x}u;\nconst ITEMS = {ITEMS}u;\n\
              const TILES = {}u;\nconst SPAN = {}u;\nconst SPANS = {}u;\nconst SPANS_A_THREAD = {SPANS_A_THREAD}u;\n\
-             const IS_SPREAD = {};\n",
+             const IS_SPREAD = {};\nconst DIGITS = {DIGITS}u;\n",
             schedule.tiles,
             schedule.span,
             schedule.spans(),

@@ -1,4 +1,4 @@
-const DIGITS = THREADS;
+const DIGITS_A_THREAD = DIGITS / THREADS;
 const TILE = THREADS * ITEMS;
 // A thread counts the 16 values of four bits in the halves of 8 words. With a ninth, the threads that add up
 // neighbouring counters read different banks.
@@ -38,19 +38,30 @@ fn sums(thread: u32, value: u32) -> vec2<u32> {
             }
         }
     }
-    let last = SUMS + THREADS;
-    return vec2(sum - value, stage[last + 63u] + stage[last + 127u] + stage[last + 191u] + stage[last + 255u]);
+    // The last row has the sum of the 64 values that end at each thread.
+    var total = 0u;
+    for (var end = 63u; end < THREADS; end += 64u) {
+        total += stage[SUMS + THREADS + end];
+    }
+    return vec2(sum - value, total);
 }
 
 // Gives each tile a row of `counts`: how often each digit occurs in the tile's span, up to and including the tile.
 @compute @workgroup_size(THREADS)
-fn count(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+fn count(
+    @builtin(workgroup_id) id: vec3<u32>,
+    @builtin(num_workgroups) grid: vec3<u32>,
+    @builtin(local_invocation_index) thread: u32,
+) {
     if is_halted() {
         return;
     }
     let shift = args.shift;
-    atomicStore(&bins[thread], 0u);
-    for (var tile = id.x * SPAN; tile < min((id.x + 1u) * SPAN, TILES); tile++) {
+    let span = workgroup_number(id, grid);
+    for (var k = 0u; k < DIGITS_A_THREAD; k++) {
+        atomicStore(&bins[k * THREADS + thread], 0u);
+    }
+    for (var tile = span * SPAN; tile < min((span + 1u) * SPAN, TILES); tile++) {
         let first = tile * TILE + thread;
         var keys: Items;
         for (var k = 0u; k < ITEMS; k++) {
@@ -63,17 +74,24 @@ fn count(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) 
             }
         }
         workgroupBarrier();
-        store_counts(tile * DIGITS + thread, atomicLoad(&bins[thread]));
+        for (var k = 0u; k < DIGITS_A_THREAD; k++) {
+            let digit = k * THREADS + thread;
+            store_counts(tile * DIGITS + digit, atomicLoad(&bins[digit]));
+        }
     }
 }
 
 // Gives each span a further row: how often each digit occurs before the span. The last row has the totals.
 @compute @workgroup_size(THREADS)
-fn spread(@builtin(workgroup_id) id: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+fn spread(
+    @builtin(workgroup_id) id: vec3<u32>,
+    @builtin(num_workgroups) grid: vec3<u32>,
+    @builtin(local_invocation_index) thread: u32,
+) {
     if is_halted() {
         return;
     }
-    let digit = id.x;
+    let digit = workgroup_number(id, grid);
     var before: array<u32, SPANS_A_THREAD>;
     var sum = 0u;
     for (var k = 0u; k < SPANS_A_THREAD; k++) {
@@ -166,7 +184,7 @@ fn scatter(
     }
     let shift = args.shift;
     let numbers_values = args.numbers_values != 0u;
-    let tile = id.y * grid.x + id.x;
+    let tile = workgroup_number(id, grid);
     if tile >= TILES {
         return;
     }
@@ -187,8 +205,14 @@ fn scatter(
         }
     }
 
-    let counts = counts_of(tile, thread);
-    offsets[thread] = sums(thread, counts.total - counts.here).x + counts.earlier;
+    var of_lower_digits = 0u;
+    for (var k = 0u; k < DIGITS_A_THREAD; k++) {
+        let digit = k * THREADS + thread;
+        let counts = counts_of(tile, digit);
+        let in_other_tiles = sums(thread, counts.total - counts.here);
+        offsets[digit] = of_lower_digits + in_other_tiles.x + counts.earlier;
+        of_lower_digits += in_other_tiles.y;
+    }
 
     exchange(&keys, &places, thread * ITEMS, 1u);
     if HAS_VALUES {

@@ -1,8 +1,12 @@
 
 // Writes one word of each key's rank, in the order so far.
 @compute @workgroup_size(THREADS)
-fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {
-    let i = id.y * grid.x * THREADS + id.x;
+fn main(
+    @builtin(workgroup_id) id: vec3<u32>,
+    @builtin(num_workgroups) grid: vec3<u32>,
+    @builtin(local_invocation_index) thread: u32,
+) {
+    let i = workgroup_number(id, grid) * THREADS + thread;
     if i >= LENGTH || is_halted() {
         return;
     }

@@ -1,8 +1,12 @@
 
 // Fills one word from the entries that come to lie in it. Four entries have as many words as one has bytes.
 @compute @workgroup_size(THREADS)
-fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) grid: vec3<u32>) {
-    let i = id.y * grid.x * THREADS + id.x;
+fn main(
+    @builtin(workgroup_id) id: vec3<u32>,
+    @builtin(num_workgroups) grid: vec3<u32>,
+    @builtin(local_invocation_index) thread: u32,
+) {
+    let i = workgroup_number(id, grid) * THREADS + thread;
     if i >= WORDS || is_halted() {
         return;
     }

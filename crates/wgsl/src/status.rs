@@ -101,10 +101,14 @@ impl Module<'_> {
             emit!(m, "atomicMax(&status[{ITERATIONS}u + which], iterations);\n}}\nreturn true;\n}}");
         });
         let budget = self.argument(Argument::Budget, Base::Uint, |_| "budget".to_owned());
-        format!(
-            "skipped = (atomicLoad(&status[{SPENT}]) | atomicLoad(&status[{CUT}])) != 0u;\n\
-             fuel = select({budget}, 0u, skipped);\ntally_index = thread;\n"
-        )
+        // Once one thread has spent its budget, the others' work is in vain. But a slice is short anyway, and the host
+        // relies on its time to tell what a larger budget would take.
+        let skipped = if self.dialect.is_sliced {
+            "false".to_owned()
+        } else {
+            format!("(atomicLoad(&status[{SPENT}]) | atomicLoad(&status[{CUT}])) != 0u")
+        };
+        format!("skipped = {skipped};\nfuel = select({budget}, 0u, skipped);\ntally_index = thread;\n")
     }
 
     /// Returns what each thread ends with. Once a driver's limit on iterations is reached, every loop runs only once,

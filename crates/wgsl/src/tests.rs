@@ -19,6 +19,7 @@ const NVIDIA: Dialect = Dialect {
     loses_negations: true,
     splits_fma: false,
     adds_floats: true,
+    is_sliced: false,
 };
 const GUARDED: Target = Target { is_guarded: true, ..Target::LARGE_GPU };
 

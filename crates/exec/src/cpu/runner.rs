@@ -155,10 +155,6 @@ impl Engine for Runner {
 
     fn set_guard(&mut self, _: Option<Duration>) {}
 
-    fn has_guards(&self) -> bool {
-        false
-    }
-
     fn set_counting(&mut self, counts: bool) {
         if std::mem::replace(&mut self.counts, counts) != counts {
             let kernels = self.kernels.iter_mut().zip(&self.plan.kernels);

@@ -1,21 +1,34 @@
 //! Finding and opening a wgpu device, and compiling for it.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Once, OnceLock};
 
 use cgis_opt::schedule::{Capacity, Entry};
 use cgis_wgsl::Dialect;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{features, limits};
+use super::{features, limits, watchdog};
 use crate::{DeviceInfo, Error, ErrorKind, Result};
 
 /// The pipeline cache starts afresh when it has so many shaders.
 const MAX_CACHED_SHADERS: usize = 1024;
 
 /// NVIDIA's number on the PCI bus.
-const NVIDIA: u32 = 0x10de;
+pub(super) const NVIDIA: u32 = 0x10de;
+
+/// The environment variable with which wgpu's users choose among Vulkan, Metal and DirectX 12.
+pub(crate) const BACKENDS_VARIABLE: &str = "WGPU_BACKEND";
+
+/// Why a device is of no more use.
+#[derive(Clone, Copy)]
+pub(super) enum Failure {
+    Lost,
+    /// It has called a batch finished that it has not run to its end.
+    DroppedWork,
+}
 
 /// An open wgpu device with what outlives a run.
 pub(crate) struct Gpu {
@@ -25,6 +38,12 @@ pub(crate) struct Gpu {
     pub(super) limits: wgpu::Limits,
     pub(super) capacity: Capacity,
     pub(super) dialect: Dialect,
+    /// Whether the system resets it when a submit takes too long.
+    pub(super) has_watchdog: bool,
+    /// With a watchdog, the work that it does in a millisecond. That is measured before the first kernel is compiled.
+    pub(super) speed: OnceLock<f64>,
+    /// Whether it is of a kind that may drop a pass without a word, or offer timestamps that do not work.
+    pub(super) is_distrusted: bool,
     /// All of its memory, if that is known.
     pub(super) memory_bytes: Option<u64>,
     /// The driver's name and version.
@@ -33,7 +52,9 @@ pub(crate) struct Gpu {
     pub(super) staging: Mutex<Vec<wgpu::Buffer>>,
     /// The first error that wgpu reported and nobody has taken.
     fault: Arc<Mutex<Option<Error>>>,
-    lost: Arc<AtomicBool>,
+    failure: Arc<OnceLock<Failure>>,
+    /// The batches that have been submitted.
+    serial: AtomicU32,
     /// Whether a run was given up while the device was still at it.
     abandoned: AtomicBool,
     /// By shader text without its names, since a procedure of steps runs the same code on many streams.
@@ -63,21 +84,17 @@ pub(super) struct Module<'a> {
     pub(super) bounds_checks: bool,
 }
 
-/// Every adapter, real GPUs first.
+/// Every adapter, real GPUs first. On Windows, Vulkan and DirectX both offer the same GPU.
 pub(crate) fn adapters() -> Vec<wgpu::Adapter> {
     // Debug builds would otherwise look for validation layers.
     let flags = wgpu::InstanceFlags::empty();
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
         flags,
+        backends: wgpu::Backends::all().with_env(),
+        backend_options: wgpu::BackendOptions::from_env_or_default(),
         ..wgpu::InstanceDescriptor::new_without_display_handle()
     });
     let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
-    // On Windows, Vulkan and DirectX both offer the same GPU. The first to offer it keeps it.
-    let mut offered = FxHashMap::default();
-    adapters.retain(|adapter| {
-        let wgpu::AdapterInfo { name, backend, .. } = adapter.get_info();
-        *offered.entry(name).or_insert(backend) == backend
-    });
     adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
         wgpu::DeviceType::DiscreteGpu => 0,
         wgpu::DeviceType::IntegratedGpu => 1,
@@ -85,6 +102,24 @@ pub(crate) fn adapters() -> Vec<wgpu::Adapter> {
         wgpu::DeviceType::Cpu => 3,
     });
     adapters
+}
+
+thread_local! {
+    /// Whether this thread is in [`Gpu::poll`].
+    static IS_POLLING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Keeps the panic with which wgpu tells of a lost device from being printed, since it is reported as an error.
+fn silence_lost_polls() {
+    static INSTALL: Once = Once::new();
+    INSTALL.call_once(|| {
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !IS_POLLING.get() {
+                usual(panic);
+            }
+        }));
+    });
 }
 
 /// An adapter as reports name it.
@@ -96,7 +131,11 @@ impl From<&wgpu::Error> for Error {
     fn from(error: &wgpu::Error) -> Self {
         match error {
             wgpu::Error::OutOfMemory { .. } => Self::new(ErrorKind::Limit, "the device is out of memory"),
-            _ => Self::new(ErrorKind::Device, format!("the device refused a command: {error}")),
+            wgpu::Error::Validation { .. } | wgpu::Error::Internal { .. } => {
+                // wgpu puts each cause on a line of its own.
+                let causes = error.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+                Self::new(ErrorKind::Device, format!("the device refused a command: {causes}"))
+            }
         }
     }
 }
@@ -113,22 +152,24 @@ impl Gpu {
     }
 
     fn open_with(adapter: &wgpu::Adapter, optional: wgpu::Features) -> Result<Self> {
+        silence_lost_polls();
         let info = adapter.get_info();
         let wanted = wgpu::Features::TIMESTAMP_QUERY | features::all() | optional;
         let request = wgpu::DeviceDescriptor {
             required_features: adapter.features() & wanted,
-            required_limits: adapter.limits(),
+            required_limits: limits::of_adapter(adapter),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&request))
             .map_err(|error| Error::new(ErrorKind::Device, format!("cannot open {}: {error}", info.name)))?;
         let gpu = Self { memory_bytes: limits::memory_bytes(adapter), ..Self::adopt(device, queue) };
-        let (first, flag) = (gpu.fault.clone(), gpu.lost.clone());
+        let first = gpu.fault.clone();
+        let failure = gpu.failure.clone();
         gpu.device.on_uncaptured_error(Arc::new(move |error| {
             first.lock().get_or_insert_with(|| Error::from(&error));
         }));
-        gpu.device.set_device_lost_callback(move |_, _| flag.store(true, Ordering::Relaxed));
+        gpu.device.set_device_lost_callback(move |_, _| _ = failure.set(Failure::Lost));
         Ok(gpu)
     }
 
@@ -137,7 +178,9 @@ impl Gpu {
         let has_int64 = device.features().contains(wgpu::Features::SHADER_INT64);
         let is_nvidia = device.adapter_info().vendor == NVIDIA;
         let info = describe(device.adapter_info());
+        let has_watchdog = watchdog::has_watchdog(&device.adapter_info());
         let dialect = Dialect {
+            is_sliced: has_watchdog,
             funnel_shifts: is_nvidia && has_int64,
             extremes_skip_nan: is_nvidia,
             loses_negations: is_nvidia,
@@ -149,13 +192,17 @@ impl Gpu {
             limits: device.limits(),
             capacity: limits::capacity(&device.limits()),
             dialect,
+            has_watchdog,
+            speed: OnceLock::new(),
+            is_distrusted: has_watchdog || watchdog::usually_has_watchdog(&device.adapter_info()),
             memory_bytes: None,
             driver: device.adapter_info().driver_info,
             device,
             queue,
             staging: Mutex::default(),
             fault: Arc::default(),
-            lost: Arc::default(),
+            failure: Arc::default(),
+            serial: AtomicU32::new(0),
             abandoned: AtomicBool::new(false),
             pipelines: Mutex::default(),
         }
@@ -171,6 +218,20 @@ impl Gpu {
         self
     }
 
+    /// This device with a watchdog, as if it did so much work in a millisecond.
+    pub(crate) fn with_watchdog(mut self, speed: f64) -> Self {
+        self.has_watchdog = true;
+        self.is_distrusted = true;
+        self.dialect.is_sliced = true;
+        self.speed = speed.into();
+        self
+    }
+
+    /// Whether the driver may put off compiling a shader until its first dispatch, which would then seem slow.
+    pub(super) fn may_compile_late(&self) -> bool {
+        self.info.software || self.is_distrusted
+    }
+
     /// Drops the compiled shaders that no session has.
     pub(crate) fn forget_unused_shaders(&self) {
         self.pipelines.lock().retain(|_, pipelines| Arc::strong_count(pipelines) > 1);
@@ -182,10 +243,48 @@ impl Gpu {
         self.pipelines.lock().len()
     }
 
-    /// Whether the device is lost, or still busy with a run that was given up.
+    /// Whether the device has failed, or is still busy with a run that was given up.
     pub(crate) fn is_unusable(&self) -> bool {
-        let idle = || self.device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty());
-        self.lost.load(Ordering::Relaxed) || (self.abandoned.load(Ordering::Relaxed) && !idle())
+        let idle = || self.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty());
+        self.failure().is_some() || (self.abandoned.load(Ordering::Relaxed) && !idle())
+    }
+
+    /// Polls the device. wgpu panics if it finds the device lost, which becomes this device's failure.
+    pub(super) fn poll(&self, how: wgpu::PollType) -> Result<wgpu::PollStatus, wgpu::PollError> {
+        if self.failure().is_some() {
+            return Err(wgpu::PollError::Timeout);
+        }
+        IS_POLLING.set(true);
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.device.poll(how)));
+        IS_POLLING.set(false);
+        outcome.unwrap_or_else(|_| {
+            self.fail(Failure::Lost);
+            Err(wgpu::PollError::Timeout)
+        })
+    }
+
+    /// A number for a batch that no recent one has, and that is not that of fresh memory.
+    pub(super) fn next_serial(&self) -> u32 {
+        self.serial.fetch_add(1, Ordering::Relaxed) | 1 << 31
+    }
+
+    /// Gives the device up. All later work on it fails, since its memory cannot be relied on.
+    pub(super) fn fail(&self, failure: Failure) {
+        _ = self.failure.set(failure);
+    }
+
+    pub(super) fn failure(&self) -> Option<Failure> {
+        self.failure.get().copied()
+    }
+
+    pub(super) fn error_for(&self, failure: Failure) -> Error {
+        let what = match failure {
+            Failure::Lost => "was lost",
+            Failure::DroppedWork => "dropped some of its work",
+        };
+        Error::new(ErrorKind::Device, format!("{} {what}", self.info.name)).help(
+            "the system stops a GPU that seems to hang or runs out of memory; try again with smaller sizes, or use the `cpu` back end",
+        )
     }
 
     /// Notes that work may go on for ever. The device is then never closed, since that would wait for it.
@@ -195,14 +294,13 @@ impl Gpu {
         }
     }
 
-    /// Fails if wgpu has reported an error since the last call, or the device is lost.
+    /// Fails if wgpu has reported an error since the last call, or the device has failed.
     pub(super) fn check(&self) -> Result<()> {
         let fault = self.fault.lock().take();
-        if self.lost.load(Ordering::Relaxed) {
-            return Err(Error::new(ErrorKind::Device, format!("{} was lost", self.info.name))
-                .help("the system resets a GPU whose kernel runs too long; try smaller sizes or fewer rounds"));
+        match self.failure() {
+            Some(failure) => Err(self.error_for(failure)),
+            None => fault.map_or(Ok(()), Err),
         }
-        fault.map_or(Ok(()), Err)
     }
 
     /// A new buffer of zeros.
@@ -269,6 +367,9 @@ impl Gpu {
         #[allow(unsafe_code)]
         let shader = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
         self.check().map_err(|error| {
+            if self.failure().is_some() {
+                return error;
+            }
             let messages = pollster::block_on(shader.get_compilation_info()).messages;
             let detail = messages.first().map_or(error.message.as_str(), |message| message.message.trim());
             if detail.contains("nesting limit") {

@@ -1,7 +1,9 @@
 //! Batches of commands: putting them together, and submitting them.
 
 mod guesses;
+mod receipts;
 mod reports;
+mod timestamps;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -14,9 +16,11 @@ use cgis_opt::Plan;
 use wgpu::BufferUsages as Usages;
 
 use self::guesses::Guesses;
+use self::receipts::{PassCounter, Receipt};
 pub(super) use self::reports::{map, unreadable};
-use super::Gpu;
-use super::stopwatch::{Record, Stopwatch};
+use self::timestamps::Timestamps;
+use super::stopwatch::{Record, SpanTime, Stopwatch};
+use super::{Gpu, watchdog};
 use crate::{Result, Watch};
 
 /// The most timed spans in one submit. Far more make later submits slow.
@@ -31,10 +35,36 @@ const MAX_IN_FLIGHT: usize = 3;
 pub(super) const ARGS_BYTES: usize = 256 << 10;
 /// The bytes of a batch's timestamps, which come first in its report.
 const STAMP_BYTES: u64 = MAX_BATCH_SPANS as u64 * 16;
-/// Where the status starts there.
-const STATUS_START: u64 = STAMP_BYTES + 4;
+/// Where the other parts of a report start. The scalars follow the status.
+const HALT_START: u64 = STAMP_BYTES;
+const SERIAL_START: u64 = HALT_START + 4;
+const PASSES_START: u64 = SERIAL_START + 4;
+const STATUS_START: u64 = PASSES_START + 4;
+/// The bytes that even a slow GPU copies or clears in the time of one [slice](super::slices).
+const SLICE_BYTES: f64 = 256e6;
 /// The most scalars that are set from a uniform block. More take a submit.
 const MAX_COPIED_SCALAR_BYTES: usize = 4 << 10;
+
+/// The part that a compute pass has in a timed span.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Timing {
+    None,
+    Start,
+    End,
+    Whole,
+    /// It is a whole span, which the following launches may join.
+    Shared,
+}
+
+impl Timing {
+    fn starts_span(self) -> bool {
+        matches!(self, Self::Start | Self::Whole | Self::Shared)
+    }
+
+    fn ends_span(self) -> bool {
+        matches!(self, Self::End | Self::Whole | Self::Shared)
+    }
+}
 
 /// Commands that the device has been given.
 struct Batch {
@@ -42,7 +72,11 @@ struct Batch {
     launches: Vec<Record>,
     /// The number of the last guess that it checks or depends on, or zero.
     guess: u32,
-    /// Receives the timestamps, the halt buffer, the status and the scalars.
+    spans: usize,
+    /// Those of its timestamps.
+    queries: Range<u32>,
+    receipt: Receipt,
+    /// Receives the timestamps, the halt buffer, the receipt, the status and the scalars.
     report: wgpu::Buffer,
     mapped: Arc<AtomicBool>,
     submitted: Instant,
@@ -65,10 +99,17 @@ pub(super) struct Commands {
     pub(super) last_status: Vec<u32>,
     pub(super) last_scalars: Vec<u8>,
     pub(super) last_ms: f64,
-    /// The queries, and the buffer that they resolve into, as long as timestamps work.
-    stamps: Option<(wgpu::QuerySet, wgpu::Buffer)>,
-    /// The pass of the last launch, while more may join its span.
-    open: Option<wgpu::ComputePass<'static>>,
+    /// The time of its last span.
+    last_span: SpanTime,
+    /// That of the finished slices of the launch that is being put together.
+    slices: SpanTime,
+    /// As long as timestamps work.
+    stamps: Option<Timestamps>,
+    /// Without them, what an empty batch takes by the host's clock.
+    round_trip_ms: f64,
+    pass_counter: Option<PassCounter>,
+    /// The last pass, until other commands follow it.
+    open: Option<(wgpu::ComputePass<'static>, Timing)>,
     encoder: Option<wgpu::CommandEncoder>,
     pending_args: Vec<u32>,
     launches: Vec<Record>,
@@ -77,28 +118,20 @@ pub(super) struct Commands {
     /// The spans that have been started in this batch, and the time that it is expected to take.
     spans: usize,
     batch_ms: f64,
+    /// The most time that it can take, as a fraction of what a watchdog allows.
+    load: f64,
     in_flight: VecDeque<Batch>,
     spare_reports: Vec<wgpu::Buffer>,
-    last_stamp: u64,
 }
 
 impl Commands {
     pub(super) fn new(gpu: Arc<Gpu>, plan: Arc<Plan>, status_words: usize) -> Result<Self> {
         let storage = Usages::STORAGE | Usages::COPY_SRC | Usages::COPY_DST;
-        let stamps = if gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
-            let count = 2 * MAX_BATCH_SPANS as u32;
-            let queries = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count };
-            Some((
-                gpu.device.create_query_set(&queries),
-                gpu.buffer(STAMP_BYTES, Usages::QUERY_RESOLVE | Usages::COPY_SRC)?,
-            ))
-        } else {
-            None
-        };
         Ok(Self {
             watch: Watch::default(),
             stopwatch: Stopwatch::new(plan.kernels.len()),
-            args: gpu.buffer(ARGS_BYTES as u64, Usages::UNIFORM | Usages::COPY_SRC | Usages::COPY_DST)?,
+            // The serial number of a receipt follows the blocks.
+            args: gpu.buffer(ARGS_BYTES as u64 + 4, Usages::UNIFORM | Usages::COPY_SRC | Usages::COPY_DST)?,
             status: gpu.buffer(status_words as u64 * 4, storage)?,
             scalars: gpu.buffer(plan.scalars.bytes as u64, storage)?,
             halt: gpu.buffer(4, storage)?,
@@ -106,25 +139,42 @@ impl Commands {
             last_status: vec![0; status_words],
             last_scalars: vec![0; plan.scalars.bytes],
             last_ms: 0.0,
-            stamps,
+            last_span: SpanTime::default(),
+            slices: SpanTime::default(),
+            stamps: Timestamps::new(&gpu)?,
+            round_trip_ms: 0.0,
+            pass_counter: None,
             open: None,
             encoder: None,
             sent_launches: 0,
             spans: 0,
             batch_ms: 0.0,
+            load: 0.0,
             pending_args: Vec::new(),
             launches: Vec::new(),
             in_flight: VecDeque::new(),
             spare_reports: Vec::new(),
-            last_stamp: 0,
             gpu,
             plan,
         })
     }
 
+    /// Finds out what has to be known of an idle device before the first kernel is compiled for it.
+    pub(super) fn examine_device(&mut self) -> Result<()> {
+        let gpu = self.gpu.clone();
+        if gpu.is_distrusted && self.pass_counter.is_none() {
+            self.pass_counter = Some(PassCounter::new(self)?);
+            self.try_timestamps()?;
+        }
+        if gpu.has_watchdog && gpu.speed.get().is_none() {
+            _ = gpu.speed.set(watchdog::measure_speed(&gpu, self)?);
+        }
+        Ok(())
+    }
+
     /// Where commands go.
     pub(super) fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
-        self.open = None;
+        self.end_pass();
         self.encoder.get_or_insert_with(|| self.gpu.device.create_command_encoder(&Default::default()))
     }
 
@@ -141,6 +191,20 @@ impl Commands {
     /// Makes sure that this batch has room for one more span.
     pub(super) fn reserve_span(&mut self) -> Result<()> {
         if self.spans == MAX_BATCH_SPANS { self.submit() } else { Ok(()) }
+    }
+
+    /// Makes sure that this batch can take on so much, as a fraction of what a watchdog allows.
+    pub(super) fn reserve_time(&mut self, load: f64) -> Result<()> {
+        if self.load + load > 1.0 {
+            if self.stamps.is_none() { self.drain()? } else { self.submit()? }
+        }
+        self.load += load;
+        Ok(())
+    }
+
+    /// Notes that this batch copies or clears a whole buffer.
+    fn note_transfer(&mut self, buffer: &wgpu::Buffer) {
+        self.load += buffer.size() as f64 / SLICE_BYTES;
     }
 
     /// Sets these words of the status to zero.
@@ -180,37 +244,53 @@ impl Commands {
         start as u32 * 4
     }
 
-    /// Opens a compute pass that may mark the start and the end of a span.
-    pub(super) fn pass(&mut self, starts: bool, ends: bool) -> wgpu::ComputePass<'static> {
-        self.spans += usize::from(starts);
-        let first = 2 * self.spans.saturating_sub(1) as u32;
-        let queries = self.stamps.as_ref().filter(|_| starts || ends).map(|stamps| stamps.0.clone());
-        let timestamp_writes = queries.as_ref().map(|query_set| wgpu::ComputePassTimestampWrites {
-            query_set,
-            beginning_of_pass_write_index: starts.then_some(first),
-            end_of_pass_write_index: ends.then_some(first + 1),
-        });
-        let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
-        self.encoder().begin_compute_pass(&descriptor).forget_lifetime()
+    /// Opens a compute pass. A shared one is the last launch's, if that is still open.
+    pub(super) fn pass(&mut self, timing: Timing) -> &mut wgpu::ComputePass<'static> {
+        if !(timing == Timing::Shared && self.has_shared_pass()) {
+            self.spans += usize::from(timing.starts_span());
+            self.encoder();
+            let timestamp_writes = match &self.stamps {
+                Some(stamps) if timing != Timing::None => Some(stamps.writes(self.spans - 1, timing)),
+                Some(_) | None => None,
+            };
+            let encoder = self.encoder.as_mut().expect("an encoder has just been opened");
+            let pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+            self.open = Some((pass.forget_lifetime(), timing));
+        }
+        &mut self.open.as_mut().expect("a pass is open").0
     }
 
-    /// A pass that is a span, and that later launches may join too. It is the last launch's, if that is still open.
-    pub(super) fn shared_pass(&mut self) -> &mut wgpu::ComputePass<'static> {
-        let pass = self.open.take().unwrap_or_else(|| self.pass(true, true));
-        self.open.insert(pass)
+    fn has_shared_pass(&self) -> bool {
+        matches!(self.open, Some((_, Timing::Shared)))
+    }
+
+    fn end_pass(&mut self) {
+        if let (Some((mut pass, _)), Some(counter)) = (self.open.take(), &mut self.pass_counter) {
+            counter.count(&mut pass);
+        }
     }
 
     /// Starts a launch, and says whether it may share a span. Without timestamps, it is timed by running it alone.
     pub(super) fn begin_launch(&mut self, kernel: KernelId, follows: bool) -> Result<bool> {
         let shares = self.stopwatch.start(kernel);
+        self.slices = SpanTime::default();
         self.reserve_span()?;
         if !follows {
-            self.open = None;
+            self.end_pass();
         }
-        if self.stamps.is_none() && !(shares && self.open.is_some()) {
+        if self.stamps.is_none() && !(shares && self.has_shared_pass()) {
             self.drain()?;
         }
         Ok(shares)
+    }
+
+    /// Waits for the slice of a launch that was just added as a span, and returns its time.
+    pub(super) fn finish_slice(&mut self, kernel: KernelId) -> Result<f64> {
+        self.watch.set_running(kernel);
+        self.drain()?;
+        self.watch.check(&self.plan.program)?;
+        self.slices = self.slices.plus(self.last_span);
+        Ok(self.last_span.ms)
     }
 
     /// Ends the launch whose commands were just added.
@@ -225,10 +305,12 @@ impl Commands {
         self.sent_launches += 1;
         for (index, &kernel) in kernels.iter().enumerate() {
             let is_merged = index > 0;
-            self.launches.push(Record { kernel, part_of_control, follows, span, guess, is_skipped: false, is_merged });
+            let slices = std::mem::take(&mut self.slices);
+            let is_skipped = false;
+            self.launches.push(Record { kernel, part_of_control, follows, span, guess, is_skipped, is_merged, slices });
             self.batch_ms += self.stopwatch.expected_ms(kernel);
         }
-        if self.stamps.is_none() && self.open.is_none() {
+        if self.stamps.is_none() && !self.has_shared_pass() {
             self.drain()
         } else if self.sent_launches >= MAX_BATCH_LAUNCHES || self.batch_ms >= MAX_BATCH_MS {
             if self.stamps.is_none() { self.drain() } else { self.submit() }
@@ -239,7 +321,7 @@ impl Commands {
 
     /// Hands the commands so far to the device.
     pub(super) fn submit(&mut self) -> Result<()> {
-        self.open = None;
+        self.end_pass();
         let Some(mut encoder) = self.encoder.take() else { return Ok(()) };
         let (status, scalars) = (self.status.size(), self.scalars.size());
         let report = match self.spare_reports.pop() {
@@ -249,26 +331,40 @@ impl Commands {
         let (launches, spans) = (std::mem::take(&mut self.launches), std::mem::take(&mut self.spans));
         self.sent_launches = 0;
         self.batch_ms = 0.0;
-        if let Some((queries, resolved)) = self.stamps.as_ref().filter(|_| spans > 0) {
-            encoder.resolve_query_set(queries, 0..2 * spans as u32, resolved, 0);
-            encoder.copy_buffer_to_buffer(resolved, 0, &report, 0, 16 * spans as u64);
+        self.load = 0.0;
+        let mut queries = 0..0;
+        if let Some(stamps) = &mut self.stamps {
+            queries = stamps.end_batch(spans);
+            stamps.resolve(queries.clone(), &mut encoder, &report);
         }
         if self.is_guessing() {
-            encoder.copy_buffer_to_buffer(&self.halt, 0, &report, STAMP_BYTES, 4);
+            encoder.copy_buffer_to_buffer(&self.halt, 0, &report, HALT_START, 4);
         }
         encoder.copy_buffer_to_buffer(&self.status, 0, &report, STATUS_START, status);
         encoder.copy_buffer_to_buffer(&self.scalars, 0, &report, STATUS_START + status, scalars);
-        if !self.pending_args.is_empty() {
-            self.gpu.queue.write_buffer(&self.args, 0, bytemuck::cast_slice(&self.pending_args));
-            self.pending_args.clear();
-        }
+        let receipt = self.ask_for_receipt(&mut encoder, &report);
+        self.gpu.queue.write_buffer(&self.args, 0, bytemuck::cast_slice(&self.pending_args));
+        self.pending_args.clear();
         let commands = encoder.finish();
-        self.gpu.check()?;
+        self.check()?;
         let submitted = Instant::now();
         let index = self.gpu.queue.submit([commands]);
         let mapped = map(&report, wgpu::MapMode::Read, report.size());
-        self.in_flight.push_back(Batch { index, launches, guess: self.guesses.checked, mapped, report, submitted });
-        if self.in_flight.len() > MAX_IN_FLIGHT { self.retire() } else { self.gpu.check() }
+        let guess = self.guesses.checked;
+        self.in_flight.push_back(Batch { index, launches, guess, spans, queries, receipt, mapped, report, submitted });
+        if self.in_flight.len() > MAX_IN_FLIGHT { self.retire() } else { self.check() }
+    }
+
+    /// Submits one copy between buffers. It is known to have happened only once the commands are drained.
+    pub(super) fn submit_copy(
+        &mut self,
+        from: (&wgpu::Buffer, u64),
+        to: (&wgpu::Buffer, u64),
+        bytes: u64,
+    ) -> Result<Option<wgpu::SubmissionIndex>> {
+        self.encoder().copy_buffer_to_buffer(from.0, from.1, to.0, to.1, bytes);
+        self.submit()?;
+        Ok(self.in_flight.back().expect("a batch has just been submitted").index.clone())
     }
 
     /// The time that the launches since the last submit are expected to take.

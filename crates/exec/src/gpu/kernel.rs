@@ -5,15 +5,16 @@ use std::sync::Arc;
 use cgis_ir::KernelId;
 use cgis_opt::Plan;
 use cgis_opt::analysis::Hazard;
-use cgis_opt::schedule::{Dispatch, Resource, Schedule, Target, pool_bytes};
+use cgis_opt::schedule::{Dispatch, Resource, Schedule, Target, Workload, pool_bytes};
 use cgis_wgsl::gate::{Halt, Transfer};
 use cgis_wgsl::log::RECORDS;
 use cgis_wgsl::{Argument, Binding, Shader};
 
 use super::adapter::{Module, Pipelines};
-use super::commands::{ARGS_BYTES, Commands};
+use super::commands::{ARGS_BYTES, Commands, Timing};
 use super::gates::{self, Gate};
 use super::memory::Memory;
+use super::slices::{Sliceable, Slicer};
 use super::{Gpu, limits};
 use crate::{Error, ErrorKind, Result};
 
@@ -30,6 +31,18 @@ pub(super) struct Compiled {
     /// What stands at [`Resource::Tables`], if the shader has that.
     tables: Option<wgpu::Buffer>,
     bind_groups: Vec<(Vec<wgpu::Buffer>, wgpu::BindGroup)>,
+    /// If the device has a watchdog.
+    pub(super) slicing: Option<Slicing>,
+    /// Whether its schedule is the [narrow](Schedule::narrow) one.
+    pub(super) is_narrow: bool,
+}
+
+/// What it takes to cut a kernel's launches into slices.
+pub(super) struct Slicing {
+    pub(super) slicer: Slicer,
+    workload: Workload,
+    /// The most work of the last launch.
+    last_work: f64,
 }
 
 /// The values of a launch's uniform block that the shader does not fix.
@@ -183,23 +196,29 @@ impl Compiled {
             Module { text: &shader.text, entries: &shader.entries, writable, bounds_checks: schedule.checks_bounds };
         let (pipelines, is_new) = gates::compile(gpu, module, halt)?;
         let tables = upload_tables(gpu, &shader.tables)?;
-        let mut compiled = Self { kernel, schedule, shader, halt, pipelines, tables, bind_groups: Vec::new() };
-        if is_new && gpu.info.software {
+        let slicing = Slicer::new(gpu, kernel).map(|slicer| Slicing {
+            slicer,
+            workload: Workload::new(plan, plan.kernel(kernel), &schedule),
+            last_work: 0.0,
+        });
+        let bind_groups = Vec::new();
+        let mut compiled =
+            Self { kernel, schedule, shader, halt, pipelines, tables, bind_groups, slicing, is_narrow: false };
+        if is_new && gpu.may_compile_late() {
             compiled.warm_up(gpu, memory, commands)?;
         }
         Ok(compiled)
     }
 
-    /// Dispatches no workgroups at all: a software driver compiles only then.
+    /// Dispatches no workgroups at all: some drivers compile only then.
     fn warm_up(&mut self, gpu: &Gpu, memory: &Memory, commands: &mut Commands) -> Result<()> {
         let group = self.bind_group(gpu, memory, commands);
-        let mut pass = commands.pass(false, false);
+        let pass = commands.pass(Timing::None);
         pass.set_bind_group(0, &group, &[0]);
         for step in &self.schedule.dispatches {
             pass.set_pipeline(self.pipelines.get(step.entry));
-            dispatch(gpu, &mut pass, 0);
+            dispatch(gpu, pass, 0);
         }
-        drop(pass);
         commands.drain()
     }
 
@@ -220,19 +239,17 @@ impl Compiled {
         group
     }
 
-    fn argument(&self, arg: Argument, step: &Dispatch, inputs: Inputs) -> u32 {
-        let word = |scalars: &[u8], byte: usize| bytemuck::pod_read_unaligned(&scalars[byte..][..size_of::<u32>()]);
-        match arg {
-            Argument::Scalar(byte) => word(inputs.scalars, byte),
-            Argument::Tested(byte) => inputs.guess.map_or(0, |guess| word(&guess.scalars, byte)),
-            Argument::Guess => inputs.guess.map_or(0, |guess| guess.number),
-            Argument::Expected => inputs.guess.map_or(0, |guess| guess.expected.into()),
-            Argument::Level(field) => field.of(step.level.expect("each dispatch of a fold has a level")),
-            Argument::Extent(axis) => inputs.extents.expect("a kernel with bounds is given its extents")[axis],
-            Argument::Budget => inputs.budget,
-            Argument::Kernel => self.kernel.index() as u32 + 1,
-            Argument::Opaque(word) => word,
-        }
+    /// Whether any one workgroup may be submitted with this budget.
+    pub(super) fn fits_a_workgroup_in_a_slice(&self, budget: u32) -> bool {
+        let Some(Slicing { slicer, workload, .. }) = &self.slicing else { return true };
+        let mut works = self.schedule.dispatches.iter().map(|it| workload.of_workgroup(&self.schedule, it, budget));
+        works.all(|work| work <= slicer.allowance())
+    }
+
+    /// The most that the last launch could have taken, if it was cut into slices.
+    pub(super) fn sliced_estimate_ms(&self) -> Option<f64> {
+        let slicing = self.slicing.as_ref().filter(|slicing| slicing.slicer.has_sliced())?;
+        Some(slicing.slicer.estimate_ms(slicing.last_work))
     }
 
     /// Adds the commands of one launch: between timestamps of its own, unless it `shares` them and copies nothing.
@@ -244,18 +261,21 @@ impl Compiled {
         memory: &mut Memory,
         commands: &mut Commands,
     ) -> Result<()> {
-        let (kernel, source) = (plan.kernel(self.kernel), &plan.program.kernels[self.kernel]);
-        let mut own_dispatches = None;
-        if let Some(extents) = inputs.extents {
-            let (dispatches, bytes) = self.schedule.dispatches_over(kernel, extents);
-            reserve_partials(gpu, &source.name, bytes, memory, commands).map_err(|error| error.at(source.span))?;
-            own_dispatches = Some(dispatches);
-        }
-        commands.reserve(self.schedule.dispatches.len() * commands.block_bytes(self.shader.arguments.len()))?;
+        let dispatches = match inputs.extents {
+            Some(extents) => {
+                let source = &plan.program.kernels[self.kernel];
+                let (dispatches, bytes) = self.schedule.dispatches_over(plan.kernel(self.kernel), extents);
+                reserve_partials(gpu, &source.name, bytes, memory, commands).map_err(|error| error.at(source.span))?;
+                dispatches
+            }
+            None => self.schedule.dispatches.clone(),
+        };
+        let is_whole = self.admit(&dispatches, inputs.budget, commands)?;
+        commands.reserve(dispatches.len() * commands.block_bytes(self.shader.arguments.len()))?;
         let pools = !self.schedule.placement.pools.is_empty();
         let copies = pools || self.schedule.effects.buffers.iter().any(|used| used.hazard() == Hazard::Copy);
         if copies {
-            commands.pass(true, false);
+            commands.pass(Timing::Start);
         }
         for used in &self.schedule.effects.buffers {
             match used.hazard() {
@@ -264,43 +284,126 @@ impl Compiled {
                 Hazard::Copy => memory.back_up(used.buffer, commands),
             }
         }
-        self.copy_pools(true, memory, commands);
+        self.copy_into_pools(memory, commands);
         let group = self.bind_group(gpu, memory, commands);
-        let dispatches = own_dispatches.as_ref().unwrap_or(&self.schedule.dispatches);
-        let offsets = dispatches.iter().enumerate().map(|(index, step)| {
-            let inputs = if index == 0 { inputs } else { Inputs { guess: None, ..inputs } };
-            commands.push_args(self.shader.arguments.iter().map(|&arg| self.argument(arg, step, inputs)))
-        });
-        let offsets: Vec<u32> = offsets.collect();
-        let dispatch_all = |pass: &mut wgpu::ComputePass| {
-            for (step, offset) in dispatches.iter().zip(offsets) {
-                pass.set_pipeline(self.pipelines.get(step.entry));
-                pass.set_bind_group(0, &group, &[offset]);
-                dispatch(gpu, pass, step.workgroups);
-            }
-        };
-        if shares && !copies {
-            dispatch_all(commands.shared_pass());
+        if is_whole {
+            let timing = match (pools, copies) {
+                (true, _) => Timing::None,
+                (false, true) => Timing::End,
+                (false, false) if shares => Timing::Shared,
+                (false, false) => Timing::Whole,
+            };
+            self.dispatch_whole(gpu, &dispatches, inputs, &group, timing, commands);
         } else {
-            dispatch_all(&mut commands.pass(!copies, !pools));
+            if copies {
+                commands.pass(Timing::End);
+                commands.finish_slice(self.kernel)?;
+            }
+            self.dispatch_in_slices(gpu, &dispatches, inputs, &group, commands)?;
+            // A launch ends with a span of the batch that is being put together.
+            commands.pass(if pools { Timing::Start } else { Timing::Whole });
         }
         if pools {
-            self.copy_pools(false, memory, commands);
-            commands.pass(false, true);
+            self.copy_out_of_pools(memory, commands);
+            commands.pass(Timing::End);
         }
         Ok(())
     }
 
-    /// Copies the pooled buffers into their pools, or those that were written back out.
-    fn copy_pools(&self, inwards: bool, memory: &Memory, commands: &mut Commands) {
-        for (array, pool, start) in self.schedule.placement.pooled() {
-            let [own, pool] =
-                [array.resource, Resource::Pool(pool)].map(|resource| memory.get(resource, 0, commands).clone());
-            if inwards {
-                commands.encoder().copy_buffer_to_buffer(&own, 0, &pool, start, own.size());
-            } else if array.is_writable {
-                commands.encoder().copy_buffer_to_buffer(&pool, start, &own, 0, own.size());
-            }
+    /// Makes room in the batch for a launch, and returns true, unless it has to be cut into slices.
+    fn admit(&mut self, dispatches: &[Dispatch], budget: u32, commands: &mut Commands) -> Result<bool> {
+        let Some(Slicing { slicer, workload, last_work }) = &mut self.slicing else { return Ok(true) };
+        let work = |it: &Dispatch| f64::from(it.workgroups) * workload.of_workgroup(&self.schedule, it, budget);
+        *last_work = dispatches.iter().map(work).sum();
+        slicer.admit(dispatches.iter().map(|it| it.workgroups).sum(), *last_work, commands)
+    }
+
+    fn dispatch_whole(
+        &self,
+        gpu: &Gpu,
+        dispatches: &[Dispatch],
+        inputs: Inputs,
+        group: &wgpu::BindGroup,
+        timing: Timing,
+        commands: &mut Commands,
+    ) {
+        let offsets = dispatches.iter().enumerate().map(|(index, step)| {
+            commands.push_args(uniform_block(self.kernel, &self.shader, step, inputs.of_dispatch(index), 0))
+        });
+        let offsets: Vec<u32> = offsets.collect();
+        let pass = commands.pass(timing);
+        for (step, offset) in dispatches.iter().zip(offsets) {
+            pass.set_pipeline(self.pipelines.get(step.entry));
+            pass.set_bind_group(0, group, &[offset]);
+            dispatch(gpu, pass, step.workgroups);
         }
     }
+
+    fn dispatch_in_slices(
+        &mut self,
+        gpu: &Gpu,
+        dispatches: &[Dispatch],
+        inputs: Inputs,
+        bind_group: &wgpu::BindGroup,
+        commands: &mut Commands,
+    ) -> Result<()> {
+        let Self { kernel, schedule, shader, pipelines, slicing, .. } = self;
+        let Slicing { slicer, workload, .. } = slicing.as_mut().expect("only a kernel with a slicer is cut");
+        let (kernel, shader) = (*kernel, &*shader);
+        let wholes = dispatches.iter().enumerate().map(|(index, step)| Sliceable {
+            pipeline: pipelines.get(step.entry),
+            bind_group,
+            workgroups: step.workgroups,
+            work_per_workgroup: workload.of_workgroup(schedule, step, inputs.budget),
+            arguments: Box::new(move |first| {
+                uniform_block(kernel, shader, step, inputs.of_dispatch(index), first).collect()
+            }),
+        });
+        slicer.run(gpu, &wholes.collect::<Vec<_>>(), commands)
+    }
+
+    fn copy_into_pools(&self, memory: &Memory, commands: &mut Commands) {
+        for (array, pool, start) in self.schedule.placement.pooled() {
+            let [own, pool] = [array.resource, Resource::Pool(pool)].map(|it| memory.get(it, 0, commands).clone());
+            commands.encoder().copy_buffer_to_buffer(&own, 0, &pool, start, own.size());
+        }
+    }
+
+    /// Copies the pooled buffers that were written back out.
+    fn copy_out_of_pools(&self, memory: &Memory, commands: &mut Commands) {
+        for (array, pool, start) in self.schedule.placement.pooled().filter(|(array, ..)| array.is_writable) {
+            let [own, pool] = [array.resource, Resource::Pool(pool)].map(|it| memory.get(it, 0, commands).clone());
+            commands.encoder().copy_buffer_to_buffer(&pool, start, &own, 0, own.size());
+        }
+    }
+}
+
+impl Inputs<'_> {
+    /// Those of the dispatch with this index. Only the first checks a guess.
+    fn of_dispatch(self, index: usize) -> Self {
+        if index == 0 { self } else { Self { guess: None, ..self } }
+    }
+}
+
+/// The words of the uniform block for a dispatch, or for the slice of it that starts at some workgroup.
+fn uniform_block(
+    kernel: KernelId,
+    shader: &Shader,
+    step: &Dispatch,
+    inputs: Inputs,
+    first_workgroup: u32,
+) -> impl Iterator<Item = u32> {
+    let word = |scalars: &[u8], byte: usize| bytemuck::pod_read_unaligned(&scalars[byte..][..size_of::<u32>()]);
+    shader.arguments.iter().map(move |&argument| match argument {
+        Argument::Scalar(byte) => word(inputs.scalars, byte),
+        Argument::Tested(byte) => inputs.guess.map_or(0, |guess| word(&guess.scalars, byte)),
+        Argument::Guess => inputs.guess.map_or(0, |guess| guess.number),
+        Argument::Expected => inputs.guess.map_or(0, |guess| guess.expected.into()),
+        Argument::Level(field) => field.of(step.level.expect("each dispatch of a fold has a level")),
+        Argument::Extent(axis) => inputs.extents.expect("a kernel with bounds is given its extents")[axis],
+        Argument::Budget => inputs.budget,
+        Argument::FirstWorkgroup => first_workgroup,
+        Argument::Kernel => kernel.index() as u32 + 1,
+        Argument::Opaque(word) => word,
+    })
 }

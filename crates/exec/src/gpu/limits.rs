@@ -13,12 +13,25 @@ const MAX_SOFTWARE_INSTRUCTIONS: u64 = 50_000;
 
 /// What a device with these limits lets one shader use.
 pub(super) fn capacity(limits: &wgpu::Limits) -> Capacity {
+    // Metal's limit is on all buffers together, and each shader has a uniform block.
+    let besides_uniform = limits.max_buffers_and_acceleration_structures_per_shader_stage.saturating_sub(1);
     Capacity {
-        bindings: limits.max_storage_buffers_per_shader_stage as usize,
+        bindings: limits.max_storage_buffers_per_shader_stage.min(besides_uniform) as usize,
         binding_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size),
         workgroup_bytes: limits.max_compute_workgroup_storage_size,
         threads: limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x),
     }
+}
+
+/// The limits to ask an adapter for: all that it has.
+pub(super) fn of_adapter(adapter: &wgpu::Adapter) -> wgpu::Limits {
+    let mut limits = adapter.limits();
+    // A Vulkan driver that runs on top of Metal cannot say that the uniform block takes one of its storage buffers.
+    if adapter.get_info().device_type != wgpu::DeviceType::Cpu {
+        let together = &mut limits.max_buffers_and_acceleration_structures_per_shader_stage;
+        *together = limits.max_storage_buffers_per_shader_stage.min(*together);
+    }
+    limits
 }
 
 /// An error about a buffer, at its first stream.

@@ -5,7 +5,7 @@ mod guards;
 mod merging;
 mod speculation;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,7 @@ use cgis_wgsl::log::LogLayout;
 use cgis_wgsl::status;
 use rustc_hash::FxHashMap;
 
-use self::guards::FIRST_BUDGET;
+use self::guards::Budget;
 use self::merging::Merging;
 use super::checkpoint::{Checkpoint, Noted};
 use super::commands::Commands;
@@ -24,6 +24,7 @@ use super::gates::{self, Gate};
 use super::kernel::{Compiled, Guess, Inputs};
 use super::memory::{Memory, Windows};
 use super::schedules::{UsedSchedule, UsedSchedules};
+use super::slices::SLICE_MS;
 use super::sort::CompiledSort;
 use super::{Gpu, limits, log};
 use crate::engine::{Engine, Speculative};
@@ -56,7 +57,9 @@ pub(crate) struct Runner {
     used: UsedSchedules,
     patience: Option<Duration>,
     /// By kernel, the budget that was last enough.
-    budgets: Vec<u32>,
+    budgets: Vec<Budget>,
+    /// The kernels whose launches are repeats of ones that have been short, so that a watchdog is no reason to guard them.
+    known_short: BTreeSet<KernelId>,
     checkpoint: Checkpoint,
     /// The layout of what the last launch has logged, until that is taken.
     log: Option<LogLayout>,
@@ -86,7 +89,8 @@ impl Runner {
             held_guess: None,
             used,
             patience: None,
-            budgets: vec![FIRST_BUDGET; plan.kernels.len()],
+            budgets: vec![Budget::default(); plan.kernels.len()],
+            known_short: BTreeSet::new(),
             checkpoint: Checkpoint::default(),
             log: None,
             kept: None,
@@ -100,7 +104,7 @@ impl Runner {
 
     /// Which version of a kernel to run.
     fn key(&self, kernel: KernelId) -> (KernelId, bool) {
-        (kernel, self.patience.is_some() && self.plan.kernel(kernel).cost.may_run_long())
+        (kernel, self.is_guarded(kernel))
     }
 
     /// Runs one kernel by itself.
@@ -110,10 +114,7 @@ impl Runner {
             limits::check_positions(&self.plan, kernel, extents)?;
         }
         self.compile(kernel)?;
-        let outcome = match self.patience.filter(|_| self.key(kernel).1) {
-            Some(patience) => self.launch_guarded(launch, patience),
-            None => self.attempt(launch),
-        };
+        let outcome = if self.is_guarded(kernel) { self.launch_guarded(launch) } else { self.attempt(launch) };
         outcome.inspect_err(|_| self.checkpoint.discard())?;
         let noted = || Noted { kernel, extents: extents.map(<[u32]>::to_vec), scalars: scalars.to_vec() };
         self.checkpoint.note(&self.plan.kernel(kernel).effects, self.commands.stopwatch.expected_ms(kernel), noted);
@@ -137,7 +138,7 @@ impl Runner {
     /// The same, where the launch checks `guess` and no other is held.
     fn encode_launch(&mut self, launch: Launch, guess: Option<&Guess>) -> Result<()> {
         let Launch { kernel, extents, scalars, part_of_control } = launch;
-        let inputs = Inputs { extents, scalars, budget: self.budgets[kernel.index()], guess };
+        let inputs = Inputs { extents, scalars, budget: self.budgets[kernel.index()].iterations, guess };
         let key = self.key(kernel);
         let follows = std::mem::replace(&mut self.executing, part_of_control);
         let shares = self.commands.begin_launch(kernel, follows)? && !key.1;
@@ -172,6 +173,18 @@ impl Engine for Runner {
         self.checkpoint.discard();
         self.used.forget_launches();
         self.patience = patience;
+        self.known_short.clear();
+    }
+
+    fn expect_repeats(&mut self) {
+        self.set_guard(None);
+        let is_short = |&kernel: &KernelId| self.commands.stopwatch.longest_ms(kernel) < SLICE_MS;
+        self.known_short = self.plan.program.kernels.ids().filter(is_short).collect();
+    }
+
+    fn is_guarded(&self, kernel: KernelId) -> bool {
+        let fears_watchdog = self.gpu.has_watchdog && !self.known_short.contains(&kernel);
+        (self.patience.is_some() || fears_watchdog) && self.plan.kernel(kernel).cost.may_run_long()
     }
 
     fn schedules(&self) -> Vec<UsedSchedule> {
@@ -192,12 +205,15 @@ impl Engine for Runner {
         self.executing = false;
         let start = Instant::now();
         let at_kernel = |error: Error| error.at(self.plan.program.kernels[kernel].span);
+        self.commands.examine_device().map_err(at_kernel)?;
         let gate = self.gates.get(&kernel).copied().filter(|_| !key.1);
         if let Work::Sort(sort) = &self.plan.kernel(kernel).work {
             let compiled = CompiledSort::new(
                 &self.gpu,
                 &self.plan,
-                (sort, if gate.is_some() { Halt::Read } else { Halt::Unbound }),
+                kernel,
+                sort,
+                if gate.is_some() { Halt::Read } else { Halt::Unbound },
                 &mut self.memory,
                 &mut self.commands,
             );
@@ -263,7 +279,7 @@ impl Engine for Runner {
 
     fn read(&mut self, buffer: BufferId, bytes: &mut [u8]) -> Result<()> {
         self.rest()?;
-        self.gpu.download(self.memory.stream(buffer), bytes, &self.commands)
+        self.gpu.download(self.memory.stream(buffer), bytes, &mut self.commands)
     }
 
     fn swap_buffers(&mut self, a: BufferId, b: BufferId) {
@@ -294,7 +310,7 @@ impl Engine for Runner {
 
     fn read_kept(&mut self, bytes: &mut [u8]) -> Result<()> {
         self.rest()?;
-        self.gpu.download(self.kept.as_ref().expect("a copy has been kept"), bytes, &self.commands)
+        self.gpu.download(self.kept.as_ref().expect("a copy has been kept"), bytes, &mut self.commands)
     }
 
     fn take(&mut self, buffer: BufferId) -> Store {

@@ -61,6 +61,11 @@ impl UsedSchedules {
         self.refusals.entry(kernel).or_default().extend(obstacles.iter().map(|it| explain(plan, kernel, it)));
     }
 
+    /// Forgets the launches of a kernel that gets another schedule.
+    pub(super) fn forget_launch(&mut self, kernel: KernelId) {
+        self.alone.remove(&kernel);
+    }
+
     /// Forgets the launches so far, whose schedules a change of guards may change.
     pub(super) fn forget_launches(&mut self) {
         self.alone.clear();

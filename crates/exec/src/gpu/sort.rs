@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use cgis_ir::KernelId;
 use cgis_opt::schedule::Resource;
-use cgis_opt::schedule::sort::SortSchedule;
+use cgis_opt::schedule::sort::{SortDispatch, SortSchedule};
 use cgis_opt::{Plan, Sort};
 use cgis_wgsl::gate::Halt;
 use cgis_wgsl::{MAX_SORTED_WORDS, SortShader};
 use rustc_hash::FxHashMap;
 
 use super::adapter::{Module, Pipelines};
-use super::commands::Commands;
+use super::commands::{Commands, Timing};
 use super::kernel::{bind, dispatch};
 use super::limits::check_bindings;
 use super::memory::Memory;
+use super::slices::{Sliceable, Slicer};
 use super::{Gpu, gates};
 use crate::{Error, ErrorKind, Result};
 
@@ -29,6 +30,8 @@ pub(super) struct CompiledSort {
     pipelines: Vec<Arc<Pipelines>>,
     /// By stage and the buffers that it binds.
     bind_groups: FxHashMap<(usize, Vec<wgpu::Buffer>), wgpu::BindGroup>,
+    /// If the device has a watchdog.
+    slicer: Option<Slicer>,
 }
 
 /// Fails unless shaders can number the words of a sort.
@@ -54,7 +57,9 @@ impl CompiledSort {
     pub(super) fn new(
         gpu: &Gpu,
         plan: &Plan,
-        (sort, halt): (&Sort, Halt),
+        kernel: KernelId,
+        sort: &Sort,
+        halt: Halt,
         memory: &mut Memory,
         commands: &mut Commands,
     ) -> Result<Self> {
@@ -74,23 +79,23 @@ impl CompiledSort {
             pipelines.push(compiled);
             any_is_new |= is_new;
         }
-        let mut compiled = Self { schedule, halt, pipelines, bind_groups: FxHashMap::default() };
-        if any_is_new && gpu.info.software {
+        let mut compiled =
+            Self { schedule, halt, pipelines, bind_groups: FxHashMap::default(), slicer: Slicer::new(gpu, kernel) };
+        if any_is_new && gpu.may_compile_late() {
             compiled.warm_up(gpu, memory, commands)?;
         }
         Ok(compiled)
     }
 
-    /// Dispatches no workgroups at all: a software driver compiles only then.
+    /// Dispatches no workgroups at all: some drivers compile only then.
     fn warm_up(&mut self, gpu: &Gpu, memory: &Memory, commands: &mut Commands) -> Result<()> {
         let groups = self.bind_groups(gpu, memory, commands);
-        let mut pass = commands.pass(false, false);
+        let pass = commands.pass(Timing::None);
         for (step, group) in self.schedule.dispatches.iter().zip(&groups) {
             pass.set_pipeline(self.pipelines[step.stage].get(step.entry));
             pass.set_bind_group(0, group, &[0]);
-            dispatch(gpu, &mut pass, 0);
+            dispatch(gpu, pass, 0);
         }
-        drop(pass);
         commands.drain()
     }
 
@@ -109,7 +114,7 @@ impl CompiledSort {
                 buffers.push(commands.halt.clone());
             }
             let group = self.bind_groups.entry((step.stage, buffers)).or_insert_with_key(|(_, buffers)| {
-                bind(gpu, &self.pipelines[step.stage], commands, SortShader::arguments(step).len(), buffers)
+                bind(gpu, &self.pipelines[step.stage], commands, SortShader::arguments(step, 0).len(), buffers)
             });
             groups.push(group.clone());
         }
@@ -129,25 +134,36 @@ impl CompiledSort {
         }
         let groups = self.bind_groups(gpu, memory, commands);
         let dispatches = &self.schedule.dispatches;
+        if let Some(slicer) = &mut self.slicer {
+            let work = |it: &SortDispatch| f64::from(it.workgroups) * self.schedule.work_per_workgroup(it);
+            let workgroups = dispatches.iter().map(|it| it.workgroups).fold(0, u32::saturating_add);
+            if !slicer.admit(workgroups, dispatches.iter().map(work).sum(), commands)? {
+                let wholes = dispatches.iter().zip(&groups).map(|(step, bind_group)| Sliceable {
+                    pipeline: self.pipelines[step.stage].get(step.entry),
+                    bind_group,
+                    workgroups: step.workgroups,
+                    work_per_workgroup: self.schedule.work_per_workgroup(step),
+                    arguments: Box::new(|first| SortShader::arguments(step, first).to_vec()),
+                });
+                slicer.run(gpu, &wholes.collect::<Vec<_>>(), commands)?;
+                // A launch ends with a span of the batch that is being put together.
+                commands.pass(Timing::Whole);
+                return Ok(());
+            }
+        }
         // Neighbours share a block, so that a struct of any number of fields needs only a few.
-        let runs = || dispatches.chunk_by(|a, b| SortShader::arguments(a) == SortShader::arguments(b));
-        commands.reserve(runs().count() * commands.block_bytes(SortShader::arguments(&dispatches[0]).len()))?;
+        let runs = || dispatches.chunk_by(|a, b| SortShader::arguments(a, 0) == SortShader::arguments(b, 0));
+        commands.reserve(runs().count() * commands.block_bytes(SortShader::arguments(&dispatches[0], 0).len()))?;
         let mut offsets = Vec::new();
         for run in runs() {
-            let offset = commands.push_args(SortShader::arguments(&run[0]).into_iter());
+            let offset = commands.push_args(SortShader::arguments(&run[0], 0).into_iter());
             offsets.resize(offsets.len() + run.len(), offset);
         }
-        let dispatch_all = |pass: &mut wgpu::ComputePass| {
-            for ((step, group), offset) in dispatches.iter().zip(&groups).zip(offsets) {
-                pass.set_pipeline(self.pipelines[step.stage].get(step.entry));
-                pass.set_bind_group(0, group, &[offset]);
-                dispatch(gpu, pass, step.workgroups);
-            }
-        };
-        if shares {
-            dispatch_all(commands.shared_pass());
-        } else {
-            dispatch_all(&mut commands.pass(true, true));
+        let pass = commands.pass(if shares { Timing::Shared } else { Timing::Whole });
+        for ((step, group), offset) in dispatches.iter().zip(&groups).zip(offsets) {
+            pass.set_pipeline(self.pipelines[step.stage].get(step.entry));
+            pass.set_bind_group(0, group, &[offset]);
+            dispatch(gpu, pass, step.workgroups);
         }
         Ok(())
     }

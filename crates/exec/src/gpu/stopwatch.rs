@@ -20,6 +20,19 @@ const SAMPLE_INTERVAL: u64 = 512;
 /// About what a launch takes that does nothing.
 const SKIPPED_MS: f64 = 0.003;
 
+/// What a span has taken, and the pause since the span before it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SpanTime {
+    pub(super) ms: f64,
+    pub(super) pause_ms: f64,
+}
+
+impl SpanTime {
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self { ms: self.ms + other.ms, pause_ms: self.pause_ms + other.pause_ms }
+    }
+}
+
 /// One launch in a batch.
 pub(super) struct Record {
     pub(super) kernel: KernelId,
@@ -34,6 +47,8 @@ pub(super) struct Record {
     pub(super) is_skipped: bool,
     /// Whether the device ran it as one with the launch before it.
     pub(super) is_merged: bool,
+    /// The time of its slices in earlier batches.
+    pub(super) slices: SpanTime,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +58,7 @@ struct History {
     /// The time of the last launch, and of the last that was alone in its span.
     last_ms: f64,
     alone_ms: f64,
+    longest_ms: f64,
 }
 
 /// The times of one session's launches.
@@ -56,7 +72,10 @@ impl Stopwatch {
     pub(super) fn new(kernels: usize) -> Self {
         Self {
             timings: Timings { kernels: vec![KernelTime::default(); kernels], ..Timings::default() },
-            histories: vec![History { started: 0, last_ms: UNKNOWN_MS, alone_ms: UNKNOWN_MS }; kernels],
+            histories: vec![
+                History { started: 0, last_ms: UNKNOWN_MS, alone_ms: UNKNOWN_MS, longest_ms: 0.0 };
+                kernels
+            ],
         }
     }
 
@@ -72,8 +91,13 @@ impl Stopwatch {
         self.histories[kernel.index()].last_ms
     }
 
-    /// Adds a span that took `ms`, after a pause of `pause_ms`. It does not count if it is to be `repeated`.
-    pub(super) fn add(&mut self, span: &[Record], [ms, pause_ms]: [f64; 2], clock: Clock, repeated: bool) {
+    /// The longest that a launch of a kernel has taken.
+    pub(super) fn longest_ms(&self, kernel: KernelId) -> f64 {
+        self.histories[kernel.index()].longest_ms
+    }
+
+    /// Adds a span and its launches.
+    pub(super) fn add(&mut self, span: &[Record], SpanTime { ms, pause_ms }: SpanTime, clock: Clock) {
         if !span[0].is_skipped && span[1..].iter().all(|launch| launch.is_merged) {
             for launch in span {
                 self.histories[launch.kernel.index()].alone_ms = (ms / span.len() as f64).max(f64::MIN_POSITIVE);
@@ -83,12 +107,12 @@ impl Stopwatch {
         for (index, launch) in span.iter().enumerate() {
             let share_ms = ms * (self.weight(launch) / weights);
             if !launch.is_skipped {
-                self.histories[launch.kernel.index()].last_ms = share_ms;
-            }
-            if !repeated && !launch.is_skipped {
+                let history = &mut self.histories[launch.kernel.index()];
+                history.last_ms = share_ms;
+                history.longest_ms = history.longest_ms.max(share_ms);
                 self.timings.kernels[launch.kernel.index()].add(share_ms, clock);
             }
-            if !repeated && launch.part_of_control {
+            if launch.part_of_control {
                 self.timings.exe_ms += share_ms + if index == 0 && launch.follows { pause_ms } else { 0.0 };
             }
         }
@@ -123,6 +147,7 @@ mod tests {
             guess: 0,
             is_skipped: false,
             is_merged: false,
+            slices: SpanTime::default(),
         };
         kernels.iter().map(record).collect()
     }
@@ -130,9 +155,9 @@ mod tests {
     #[test]
     fn a_span_is_shared_out_as_its_kernels_ran_alone() {
         let mut watch = Stopwatch::new(2);
-        watch.add(&launches(&[0]), [1.0, 0.0], Clock::Gpu, false);
-        watch.add(&launches(&[1]), [3.0, 0.5], Clock::Gpu, false);
-        watch.add(&launches(&[0, 1, 0, 1]), [4.0, 0.25], Clock::Gpu, false);
+        watch.add(&launches(&[0]), SpanTime { ms: 1.0, pause_ms: 0.0 }, Clock::Gpu);
+        watch.add(&launches(&[1]), SpanTime { ms: 3.0, pause_ms: 0.5 }, Clock::Gpu);
+        watch.add(&launches(&[0, 1, 0, 1]), SpanTime { ms: 4.0, pause_ms: 0.25 }, Clock::Gpu);
         let timings = watch.take();
         assert_eq!(
             timings.kernels.iter().map(|time| (time.launches, time.ms)).collect::<Vec<_>>(),
@@ -144,8 +169,8 @@ mod tests {
     #[test]
     fn only_short_kernels_share_and_not_at_the_start_of_a_run() {
         let mut watch = Stopwatch::new(2);
-        watch.add(&launches(&[0]), [0.01, 0.0], Clock::Gpu, false);
-        watch.add(&launches(&[1]), [1.0, 0.0], Clock::Gpu, false);
+        watch.add(&launches(&[0]), SpanTime { ms: 0.01, pause_ms: 0.0 }, Clock::Gpu);
+        watch.add(&launches(&[1]), SpanTime { ms: 1.0, pause_ms: 0.0 }, Clock::Gpu);
         for expected in [991, 998] {
             let shared = [0, 1].map(|kernel| (0..1000).filter(|_| watch.start(KernelId::new(kernel))).count());
             assert_eq!(shared, [expected, 0]);

@@ -61,13 +61,6 @@ impl Gpu {
         }
     }
 
-    /// Submits one copy between buffers.
-    fn copy(&self, from: (&wgpu::Buffer, u64), to: (&wgpu::Buffer, u64), bytes: u64) -> Option<wgpu::SubmissionIndex> {
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        encoder.copy_buffer_to_buffer(from.0, from.1, to.0, to.1, bytes);
-        self.queue.submit([encoder.finish()])
-    }
-
     /// Fills a buffer.
     pub(super) fn upload(&self, windows: &Windows, bytes: &[u8], commands: &mut Commands) -> Result<()> {
         let mut busy = VecDeque::new();
@@ -93,7 +86,7 @@ impl Gpu {
             slices.collect::<Vec<_>>().into_par_iter().for_each(|(mut to, from)| to.copy_from_slice(from));
             drop(view);
             stage.unmap();
-            let index = self.copy((&stage, 0), (piece.window, piece.start), piece.padded_bytes());
+            let index = commands.submit_copy((&stage, 0), (piece.window, piece.start), piece.padded_bytes())?;
             busy.push_back((stage, index));
         }
         commands.encoder();
@@ -103,15 +96,15 @@ impl Gpu {
     }
 
     /// Fills `bytes` from the start of a buffer.
-    pub(super) fn download(&self, windows: &Windows, bytes: &mut [u8], commands: &Commands) -> Result<()> {
+    pub(super) fn download(&self, windows: &Windows, bytes: &mut [u8], commands: &mut Commands) -> Result<()> {
         let (mut waiting, mut busy) = (pieces(windows, bytes.len()).into_iter(), VecDeque::new());
         loop {
             for piece in waiting.by_ref().take(STAGES - busy.len()) {
                 let stage = self.stage(piece.padded_bytes(), Usages::MAP_READ | Usages::COPY_DST)?;
-                let index = self.copy((piece.window, piece.start), (&stage, 0), piece.padded_bytes());
+                let index = commands.submit_copy((piece.window, piece.start), (&stage, 0), piece.padded_bytes())?;
                 busy.push_back((map(&stage, MapMode::Read, piece.padded_bytes()), stage, index, piece));
             }
-            let Some((mapped, stage, index, piece)) = busy.pop_front() else { return Ok(()) };
+            let Some((mapped, stage, index, piece)) = busy.pop_front() else { return commands.drain() };
             commands.wait(&index, &mapped)?;
             let view = stage.get_mapped_range(..piece.padded_bytes()).map_err(unreadable)?;
             let source = &view[..piece.bytes as usize];

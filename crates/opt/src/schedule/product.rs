@@ -9,7 +9,7 @@ use std::fmt;
 use cgis_ir::SlotId;
 
 use super::hardware::WARP;
-use super::{Dispatch, Entry, Placement, QUAD, THREADS, Target, WORD_BYTES, counted};
+use super::{Dispatch, Entry, PORTABLE_THREADS, Placement, QUAD, THREADS, Target, WORD_BYTES, counted};
 use crate::Product;
 
 /// A workgroup is a square of threads with this side. It is also how many terms workgroup memory holds at a time.
@@ -40,6 +40,8 @@ const MERGE_LANES: u32 = 32;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ProductTiling {
     pub tile: Tile,
+    /// The most threads of a workgroup.
+    pub threads: u32,
     /// The terms of each chunk but the last, and the number of chunks.
     pub chunk_terms: u32,
     pub chunks: u32,
@@ -100,7 +102,7 @@ impl SquareTile {
 }
 
 impl ThinTile {
-    fn propose(product: &Product, target: Target) -> Self {
+    fn propose(product: &Product, threads: u32, target: Target) -> Self {
         let columns = product.columns.min(QUAD);
         let work = u64::from(product.rows) * u64::from(product.terms) * u64::from(product.columns);
         let usual = if target.is_software || work < MIN_LARGE_WORK { FEW_THIN_ROWS } else { THIN_ROWS };
@@ -111,10 +113,10 @@ impl ThinTile {
         let mut across = column_groups.next_power_of_two().min(ACROSS);
         // Lanes read the left matrix in whole cache lines, and take up the threads that the rows leave.
         let for_cache = (ACROSS / across).min((steps / QUAD).max(steps.min(THIN_ROWS)));
-        let spare = THREADS / across / row_groups.next_power_of_two();
-        let lanes = 1 << for_cache.max(spare.min(steps / QUAD)).clamp(1, THREADS / across).ilog2();
-        let down = (THREADS / across / lanes).min(row_groups.next_power_of_two());
-        across = (THREADS / lanes / down).min(column_groups.next_power_of_two());
+        let spare = threads / across / row_groups.next_power_of_two();
+        let lanes = 1 << for_cache.max(spare.min(steps / QUAD)).clamp(1, threads / across).ilog2();
+        let down = (threads / across / lanes).min(row_groups.next_power_of_two());
+        across = (threads / lanes / down).min(column_groups.next_power_of_two());
         Self { rows, columns, across, lanes, down }
     }
 
@@ -142,8 +144,10 @@ impl Tile {
 
 impl ProductTiling {
     pub(super) fn propose(product: &Product, target: Target) -> Self {
-        let (tile, step, least, enough) = if product.rows.min(product.columns) <= MAX_THIN {
-            let tile = ThinTile::propose(product, target);
+        let threads = if target.capacity.threads >= THREADS { THREADS } else { PORTABLE_THREADS };
+        let fits_square = threads >= TILE_THREADS * TILE_THREADS;
+        let (tile, step, least, enough) = if product.rows.min(product.columns) <= MAX_THIN || !fits_square {
+            let tile = ThinTile::propose(product, threads, target);
             (Tile::Thin(tile), tile.lanes * QUAD, tile.lanes * MIN_THIN_TERMS, ENOUGH_THIN_TILES)
         } else {
             (Tile::Square(SquareTile::propose(product, target)), TILE_THREADS, MIN_TILE_TERMS, ENOUGH_TILES)
@@ -152,7 +156,16 @@ impl ProductTiling {
         let fitting = u32::try_from(target.capacity.binding_bytes / result_bytes(product)).unwrap_or(u32::MAX);
         let wanted = for_speed.max(chunks_for_accuracy(product, tile)).min(fitting).max(1);
         let chunk_terms = product.terms.div_ceil(wanted).next_multiple_of(step);
-        Self { tile, chunk_terms, chunks: product.terms.div_ceil(chunk_terms) }
+        Self { tile, threads, chunk_terms, chunks: product.terms.div_ceil(chunk_terms) }
+    }
+
+    /// The multiplications of one thread.
+    pub(super) fn products_per_thread(self) -> f64 {
+        let (sums, lanes) = match self.tile {
+            Tile::Square(tile) => ((tile.squares * QUAD).pow(2), 1),
+            Tile::Thin(tile) => (tile.rows * tile.columns, tile.lanes),
+        };
+        f64::from(sums) * f64::from(self.chunk_terms.div_ceil(lanes))
     }
 
     /// The threads that add up the chunks of one result.
@@ -166,7 +179,7 @@ impl ProductTiling {
         if self.chunks == 1 {
             return (vec![main], 0);
         }
-        let workgroups = (product.rows * product.columns).div_ceil(THREADS / self.merge_lanes());
+        let workgroups = (product.rows * product.columns).div_ceil(self.threads / self.merge_lanes());
         (
             vec![main, Dispatch { entry: Entry::Merge, workgroups, level: None }],
             u64::from(self.chunks) * result_bytes(product),

@@ -12,25 +12,27 @@ use std::fmt;
 
 use cgis_ir::{BufferId, SlotId};
 
-use super::{Capacity, Entry, Resource, THREADS, WORD_BYTES, counted};
+use super::{Capacity, Entry, PORTABLE_THREADS, Resource, THREADS, WORD_BYTES, counted};
 use crate::{KeyKind, Moved, Plan, Sort, SortKey};
 
 /// The keys of a thread. An odd number spreads neighbouring threads over the banks of workgroup memory, and with this
 /// one a tile fits the 16 KiB that every device has.
 pub const ITEMS: u32 = 15;
-/// The keys of a workgroup.
-pub const TILE: u32 = ITEMS * THREADS;
 /// The most spans whose counts one thread adds up.
 pub const SPANS_A_THREAD: u32 = 4;
 /// The most tiles whose counts each workgroup adds up by itself, which saves a dispatch in each pass.
 const MAX_UNSPREAD_TILES: u32 = 32;
-/// The values of a digit. Each has a thread.
-const DIGITS: u32 = 1 << u8::BITS;
+/// The values of a digit.
+pub const DIGITS: u32 = 1 << u8::BITS;
+/// About the most work for one key or word in any dispatch, in the unit of a [`Workload`](super::Workload).
+const WORK_PER_KEY: f64 = 200.0;
 
 /// All choices about how one sort runs.
 #[derive(Clone, Debug)]
 pub struct SortSchedule {
     pub length: u32,
+    /// The threads of a workgroup. Their number divides that of the digits.
+    pub threads: u32,
     pub tiles: u32,
     /// The tiles that one workgroup counts.
     pub span: u32,
@@ -145,10 +147,11 @@ impl SortSchedule {
     /// The schedule of a sort. No stream has more positions than an `int` can number.
     pub fn propose(plan: &Plan, sort: &Sort, capacity: Capacity) -> Self {
         let length = sort.length;
-        let tiles = length.div_ceil(TILE);
-        let span = tiles.div_ceil(THREADS * SPANS_A_THREAD);
+        let threads = if capacity.threads >= THREADS { THREADS } else { PORTABLE_THREADS };
+        let tiles = length.div_ceil(ITEMS * threads);
+        let span = tiles.div_ceil(threads * SPANS_A_THREAD);
         let mut schedule =
-            Self { length, tiles, span, stages: Vec::new(), dispatches: Vec::new(), flipped: Vec::new() };
+            Self { length, threads, tiles, span, stages: Vec::new(), dispatches: Vec::new(), flipped: Vec::new() };
 
         let slot = &plan.layout[sort.keys];
         let key = SortKey::of(slot.encoding());
@@ -197,6 +200,13 @@ impl SortSchedule {
             schedule.flipped.push(moved.buffer);
         }
         schedule
+    }
+
+    /// About the most work of one workgroup of a dispatch.
+    pub fn work_per_workgroup(&self, dispatch: &SortDispatch) -> f64 {
+        let tiles = if dispatch.entry == Entry::Count { self.span } else { 1 };
+        let keys_per_thread = if dispatch.entry == Entry::Main { 1 } else { tiles * ITEMS };
+        WORK_PER_KEY * f64::from(keys_per_thread * self.threads)
     }
 
     /// The workgroups that count.
@@ -253,7 +263,7 @@ impl SortSchedule {
 
     /// Adds a dispatch with a thread for each of so many words.
     fn add_map(&mut self, stage: usize, words: u64, resources: Vec<Resource>, shift: u32) {
-        let workgroups = words.div_ceil(THREADS.into()) as u32;
+        let workgroups = words.div_ceil(self.threads.into()) as u32;
         let numbers_values = shift == 0;
         self.dispatches.push(SortDispatch { stage, entry: Entry::Main, workgroups, resources, shift, numbers_values });
     }
@@ -262,7 +272,7 @@ impl SortSchedule {
 /// The schedule in plain words, a line for its tiles and one for each dispatch.
 impl fmt::Display for SortSchedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "schedule: a radix sort, a byte at a time, in tiles of {TILE} keys")?;
+        writeln!(f, "schedule: a radix sort, a byte at a time, in tiles of {} keys", ITEMS * self.threads)?;
         for SortDispatch { stage, entry, workgroups, .. } in &self.dispatches {
             let name = match self.stages[*stage].job {
                 Job::Extract(_) => "extract",

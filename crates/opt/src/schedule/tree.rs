@@ -34,7 +34,7 @@ const MIN_WORKGROUPS: u32 = 512;
 /// Where the order does not matter, they are also shortened until so many lanes read side by side.
 const MIN_LANES: u32 = 8;
 /// The fewest threads that a hint gets. With fewer, the partial results would be about as large as the elements.
-const MIN_THREADS: u32 = 16;
+pub(super) const MIN_THREADS: u32 = 16;
 /// From so many lines on, a scan gives each a workgroup, and so reads it once. It has at most so many chunks then.
 const ENOUGH_LINES: u32 = 256;
 const MAX_WALKED_CHUNKS: u32 = 1024;

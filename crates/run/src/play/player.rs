@@ -280,6 +280,7 @@ impl Player {
         let run = &self.options.run;
         let device = self.device.take().map_or_else(|| Device::open(run.backend, run.device.as_deref()), Ok)?;
         let device = self.device.insert(device);
+        draft.report.diagnostics.extend(failure::why_on(device, &draft.program));
         match device.check_types(&draft.program) {
             Err(reason) if run.backend == Backend::Auto => {
                 draft.report.diagnostics.push(failure::why_on_cpu(&draft.program, reason));

@@ -102,7 +102,7 @@ impl Stage {
         }
         state.write(&mut driver)?;
         report.time_ms.compile = driver.finish()?.compile_ms;
-        (report.device, report.guarded) = (Some(device.info().clone()), driver.needs_guard());
+        (report.device, report.guarded) = (Some(device.info().clone()), driver.is_guarded());
         let (history, printer) = (History::begin(&mut driver, &source.run)?, Printer::new(&program));
         Ok(Self { source, driver, solution, report, files, history, earlier: None, printer })
     }

@@ -250,7 +250,7 @@ impl Job {
     /// Makes all passes, and reads the results of the last.
     fn make_passes(&self, driver: &mut Driver) -> Result<Outcome> {
         driver.set_watch(self.allow(Duration::ZERO));
-        let guarded = self.patience().is_some() && driver.needs_guard();
+        let guarded = driver.is_guarded();
         let mut interludes = Interludes::new(self, driver)?;
         let first = Pass::first(self, driver, &mut interludes);
         self.pass_on_lines(driver);
@@ -259,7 +259,7 @@ impl Job {
         let mut repeats = Vec::new();
         if self.wants_repeat(&warm_ups[0], &repeats) {
             // The same inputs give the same loops, which have now been seen to end.
-            driver.set_guard(None);
+            driver.expect_repeats();
             driver.set_counting(false);
             driver.compile()?;
             if guarded && matches!(self.options.repeat, Repeat::Times(count) if count < ROBUST_COUNT) {
@@ -273,7 +273,8 @@ impl Job {
         driver.set_watch(self.allow_for_setup());
         let mut kept = if self.keeps { keep::read(driver, &self.solution)? } else { Kept::default() };
         let (steps, duration) = (warm_ups[0].steps, warm_ups[0].duration);
-        let outcome = Outcome::read(self, driver, guarded && repeats.is_empty(), warm_ups, repeats, interludes)?;
+        let guarded = driver.is_guarded();
+        let outcome = Outcome::read(self, driver, guarded, warm_ups, repeats, interludes)?;
         if let Some(picture) = &mut kept.picture {
             driver.set_watch(self.allow(Duration::ZERO));
             picture.earlier = keep::film(self, driver, steps, duration)?;

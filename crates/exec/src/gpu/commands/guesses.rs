@@ -5,11 +5,11 @@
 
 use std::sync::Arc;
 
-use cgis_opt::schedule::{Entry, THREADS};
+use cgis_opt::schedule::{Entry, PORTABLE_THREADS};
 use cgis_wgsl::gate::{Halt, MAX_SET_WORDS, Transfer, WORDS_A_THREAD};
 use rustc_hash::FxHashMap;
 
-use super::Commands;
+use super::{Commands, Timing};
 use crate::Result;
 use crate::engine::Verdicts;
 use crate::gpu::adapter::{Module, Pipelines};
@@ -78,6 +78,7 @@ impl Commands {
 
     /// Copies a whole buffer to one of the same size.
     pub(in crate::gpu) fn copy(&mut self, from: &wgpu::Buffer, to: &wgpu::Buffer) {
+        self.note_transfer(to);
         if self.is_guessing() {
             self.fill(Transfer::Copy, vec![to.clone(), from.clone()]);
         } else {
@@ -87,6 +88,7 @@ impl Commands {
 
     /// Sets a whole buffer to zero.
     pub(in crate::gpu) fn clear(&mut self, buffer: &wgpu::Buffer) {
+        self.note_transfer(buffer);
         if self.is_guessing() {
             self.fill(Transfer::Clear, vec![buffer.clone()]);
         } else {
@@ -102,27 +104,21 @@ impl Commands {
             block[SET_HEADER_WORDS..][..words.len()].copy_from_slice(words);
             self.reserve(self.block_bytes(block.len()))?;
             let offset = self.push_args(block.into_iter());
-            let span = self.open.take();
-            let is_in_span = span.is_some();
-            let mut pass = span.unwrap_or_else(|| self.pass(false, false));
-            self.dispatch_transfer(&mut pass, Transfer::Set, vec![self.scalars.clone()], offset, 1);
-            if is_in_span {
-                self.open = Some(pass);
-            }
+            let timing = if self.has_shared_pass() { Timing::Shared } else { Timing::None };
+            self.dispatch_transfer(timing, Transfer::Set, vec![self.scalars.clone()], offset, 1);
         }
         Ok(())
     }
 
     /// Adds a transfer that fills the first of `buffers`.
     fn fill(&mut self, transfer: Transfer, buffers: Vec<wgpu::Buffer>) {
-        let workgroups = (buffers[0].size() / 4).div_ceil(u64::from(WORDS_A_THREAD * THREADS));
-        let mut pass = self.pass(false, false);
-        self.dispatch_transfer(&mut pass, transfer, buffers, 0, workgroups as u32);
+        let workgroups = (buffers[0].size() / 4).div_ceil(u64::from(WORDS_A_THREAD * PORTABLE_THREADS));
+        self.dispatch_transfer(Timing::None, transfer, buffers, 0, workgroups as u32);
     }
 
     fn dispatch_transfer(
         &mut self,
-        pass: &mut wgpu::ComputePass,
+        timing: Timing,
         transfer: Transfer,
         mut buffers: Vec<wgpu::Buffer>,
         args_offset: u32,
@@ -138,9 +134,12 @@ impl Commands {
             let group = bind(&self.gpu, &pipelines, self, SET_HEADER_WORDS + MAX_SET_WORDS, &key.1);
             self.guesses.bind_groups.insert(key.clone(), group);
         }
+        let gpu = self.gpu.clone();
+        let group = self.guesses.bind_groups[&key].clone();
+        let pass = self.pass(timing);
         pass.set_pipeline(pipelines.get(Entry::Main));
-        pass.set_bind_group(0, &self.guesses.bind_groups[&key], &[args_offset]);
-        dispatch(&self.gpu, pass, workgroups);
+        pass.set_bind_group(0, &group, &[args_offset]);
+        dispatch(&gpu, pass, workgroups);
     }
 }
 
@@ -163,7 +162,7 @@ mod tests {
         commands.drain().unwrap();
         assert_eq!(commands.verdicts().right, 0);
 
-        drop(commands.pass(true, true));
+        commands.pass(Timing::Whole);
         commands.end_launch(KernelId::new(0), true, false).unwrap();
         commands.drain().unwrap();
         assert_eq!(commands.verdicts().right, 1);

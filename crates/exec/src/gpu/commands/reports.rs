@@ -1,4 +1,4 @@
-//! Waiting for a batch, and taking in its timestamps, its status and its verdicts.
+//! Waiting for a batch, and taking in its receipt, its timestamps, its status and its verdicts.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use cgis_ir::KernelId;
 use cgis_wgsl::status;
 
-use super::{Commands, STATUS_START};
-use crate::gpu::stopwatch::Record;
+use super::receipts::Receipt;
+use super::{Batch, Commands, HALT_START, PASSES_START, SERIAL_START, STATUS_START};
+use crate::gpu::adapter::Failure;
 use crate::timings::ms_since;
-use crate::{Clock, Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// How often a wait looks at the watch.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -24,8 +25,8 @@ impl Commands {
         loop {
             let wait = wgpu::PollType::Wait { submission_index: index.clone(), timeout: Some(POLL_INTERVAL) };
             let spins = !self.gpu.info.software && start.elapsed() < SPIN_TIME;
-            let result = self.gpu.device.poll(if spins { wgpu::PollType::Poll } else { wait });
-            self.gpu.check()?;
+            let result = self.gpu.poll(if spins { wgpu::PollType::Poll } else { wait });
+            self.check()?;
             match result {
                 _ if mapped.load(Ordering::Acquire) => return Ok(()),
                 Ok(_) | Err(wgpu::PollError::Timeout) => self.watch.check(&self.plan.program)?,
@@ -36,67 +37,62 @@ impl Commands {
         }
     }
 
-    /// Waits for the oldest batch, and takes in its report.
-    pub(super) fn retire(&mut self) -> Result<()> {
-        let Some(batch) = self.in_flight.front() else { return Ok(()) };
-        // Nothing says how far the device is, so name the likeliest kernel to hold it up.
+    /// Fails if wgpu has reported an error, or the device has failed. The latter names the kernel that was running.
+    pub(super) fn check(&self) -> Result<()> {
+        let Some(failure) = self.gpu.failure() else { return self.gpu.check() };
+        let error = self.gpu.error_for(failure);
+        let suspect = self.in_flight.front().and_then(|batch| self.suspect(batch)).or(self.watch.running());
+        let Some(kernel) = suspect.and_then(|it| self.plan.program.kernels.values().get(it.index())) else {
+            return Err(error);
+        };
+        Err(Error { message: format!("{} while it ran `{}`", error.message, kernel.name), ..error }.at(kernel.span))
+    }
+
+    /// The likeliest kernel to hold up a batch. Nothing says how far the device is.
+    fn suspect(&self, batch: &Batch) -> Option<KernelId> {
         let suspicion = |&kernel: &KernelId| {
             (self.plan.kernel(kernel).cost.may_run_long(), self.stopwatch.expected_ms(kernel).to_bits())
         };
-        if let Some(kernel) = batch.launches.iter().rev().map(|launch| launch.kernel).max_by_key(suspicion) {
+        batch.launches.iter().rev().map(|launch| launch.kernel).max_by_key(suspicion)
+    }
+
+    /// Waits for the oldest batch, and takes in its report.
+    pub(super) fn retire(&mut self) -> Result<()> {
+        let Some(batch) = self.in_flight.front() else { return Ok(()) };
+        if let Some(kernel) = self.suspect(batch) {
             self.watch.set_running(kernel);
         }
         self.wait(&batch.index, &batch.mapped)?;
-        let Some(mut batch) = self.in_flight.pop_front() else { return Ok(()) };
+        let mut batch = self.in_flight.pop_front().expect("a batch has been waited for");
         let wall_ms = ms_since(batch.submitted);
-        let words: Vec<u32> = bytemuck::cast_slice(&batch.report.get_mapped_range(..).map_err(unreadable)?).to_vec();
-        batch.report.unmap();
-        self.spare_reports.push(batch.report);
-        let (stamps, rest) = words.split_at(STATUS_START as usize / 4);
-        let (&halt, stamps) = stamps.split_last().expect("a report has the halt buffer");
+        let words = take_words(&batch.report)?;
+        let word = |byte: u64| words[byte as usize / 4];
+        if batch.receipt != (Receipt { serial: word(SERIAL_START), passes: word(PASSES_START) }) {
+            self.gpu.fail(Failure::DroppedWork);
+            self.in_flight.clear();
+            return self.check();
+        }
+
+        let halt = word(HALT_START);
         if batch.guess != 0 && halt == 0 {
             self.guesses.verdicts.right = batch.guess;
         } else if batch.guess != 0 {
             self.guesses.verdicts.wrong = Some(halt);
             batch.launches.iter_mut().for_each(|launch| launch.is_skipped = launch.guess >= halt);
         }
-        let (status, scalars) = rest.split_at(self.last_status.len());
+        let (status, scalars) = words[STATUS_START as usize / 4..].split_at(self.last_status.len());
         self.last_status.copy_from_slice(status);
         self.last_scalars = bytemuck::cast_slice(scalars).to_vec();
-        self.account(&batch.launches, stamps, wall_ms);
+        self.take_in_times(&batch, &words, wall_ms)?;
+        self.spare_reports.push(batch.report);
         match status[status::CUT].checked_sub(1) {
             None => Ok(()),
             Some(kernel) => {
                 let kernel = &self.plan.program.kernels[KernelId::new(kernel as usize)];
                 let message = format!("the driver ({}) cut a loop of `{}` short", self.gpu.driver, kernel.name);
-                let help = "old versions of Mesa's software driver stop a thread after 65,535 rounds; use a GPU or a newer Mesa";
+                let help = "old versions of Mesa's software driver stop a thread after 65,535 iterations; use a GPU or a newer Mesa";
                 Err(Error::new(ErrorKind::Device, message).help(help).at(kernel.span))
             }
-        }
-    }
-
-    /// Adds a batch's launches to the timings.
-    fn account(&mut self, launches: &[Record], stamps: &[u32], wall_ms: f64) {
-        let stamp = |index: usize| u64::from(stamps[2 * index]) | u64::from(stamps[2 * index + 1]) << 32;
-        let spans: Vec<&[Record]> = launches.chunk_by(|a, b| a.span == b.span).collect();
-        let ends = |span: &[Record]| (stamp(2 * span[0].span), stamp(2 * span[0].span + 1));
-        if spans.iter().map(|span| ends(span)).any(|(start, end)| start == 0 || end <= start) {
-            self.stamps = None;
-        }
-        let ms_per_tick = f64::from(self.gpu.queue.get_timestamp_period()) / 1e6;
-        for (index, span) in spans.iter().enumerate() {
-            let (start, end) = ends(span);
-            let (times, clock) = if self.stamps.is_some() {
-                (
-                    [end - start, start.saturating_sub(self.last_stamp)].map(|ticks| ticks as f64 * ms_per_tick),
-                    Clock::Gpu,
-                )
-            } else {
-                ([wall_ms * span.len() as f64 / launches.len() as f64, 0.0], Clock::Wall)
-            };
-            (self.last_stamp, self.last_ms) = (end, times[0]);
-            // A guarded launch is the last of its batch, and is repeated if it spent its budget.
-            self.stopwatch.add(span, times, clock, index + 1 == spans.len() && self.last_status[status::SPENT] != 0);
         }
     }
 }
@@ -105,7 +101,7 @@ impl Drop for Commands {
     fn drop(&mut self) {
         if let Some(batch) = self.in_flight.back() {
             let wait = wgpu::PollType::Wait { submission_index: batch.index.clone(), timeout: Some(5 * POLL_INTERVAL) };
-            if self.gpu.device.poll(wait).is_err() {
+            if self.gpu.poll(wait).is_err() {
                 self.gpu.abandon();
             }
         }
@@ -118,6 +114,13 @@ pub(in crate::gpu) fn map(buffer: &wgpu::Buffer, mode: wgpu::MapMode, bytes: u64
     let flag = mapped.clone();
     buffer.map_async(mode, ..bytes, move |_| flag.store(true, Ordering::Release));
     mapped
+}
+
+/// Reads a buffer that is mapped as a whole, and unmaps it.
+pub(super) fn take_words(buffer: &wgpu::Buffer) -> Result<Vec<u32>> {
+    let words = bytemuck::cast_slice(&buffer.get_mapped_range(..).map_err(unreadable)?).to_vec();
+    buffer.unmap();
+    Ok(words)
 }
 
 /// The error for a buffer that could not be mapped.

@@ -1,12 +1,13 @@
 //! Swapping two streams of which one or both lie in a packing group, which takes a shader.
 
 use cgis_ir::{Slot, SlotId, shape};
-use cgis_opt::schedule::{Entry, THREADS};
+use cgis_opt::schedule::{Entry, PORTABLE_THREADS};
 use cgis_wgsl::gate::Halt;
 
 use super::Runner;
 use crate::Result;
 use crate::gpu::adapter::Module;
+use crate::gpu::commands::Timing;
 use crate::gpu::{gates, kernel};
 
 impl Runner {
@@ -37,10 +38,10 @@ impl Runner {
             let group = kernel::bind(&self.gpu, &pipelines, &self.commands, args.len(), &buffers);
             self.commands.reserve(self.commands.block_bytes(args.len()))?;
             let offset = self.commands.push_args(args.into_iter());
-            let mut pass = self.commands.pass(false, false);
+            let pass = self.commands.pass(Timing::None);
             pass.set_pipeline(pipelines.get(Entry::Main));
             pass.set_bind_group(0, &group, &[offset]);
-            kernel::dispatch(&self.gpu, &mut pass, args[0].div_ceil(THREADS));
+            kernel::dispatch(&self.gpu, pass, args[0].div_ceil(PORTABLE_THREADS));
             done += count;
         }
         Ok(())

@@ -142,6 +142,8 @@ impl Runner {
             self.executing = false;
             let (start, merge) = (Instant::now(), &self.merging.merges.list[number]);
             let first = merge.kernels().next().expect("a pattern has a launch");
+            self.commands.watch.set_running(first);
+            self.commands.examine_device()?;
             let gate = self.gates.get(&first).copied();
             let compiled = merge.schedule(&self.plan, self.gpu.target_behind(gate, false)).map(|schedule| {
                 Compiled::with_schedule(
