@@ -28,6 +28,8 @@ mod frames;
 mod fusing;
 #[cfg(unix)]
 mod header;
+#[cfg(target_os = "linux")]
+mod laptops;
 mod layers;
 mod limits;
 mod lines;

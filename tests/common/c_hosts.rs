@@ -13,9 +13,9 @@ pub(crate) const C99: &[&str] = &["cc", "-std=c99"];
 pub(crate) const CPP: &[&str] = &["c++", "-x", "c++", "-std=c++11"];
 const STRICT: [&str; 4] = ["-Wall", "-Wextra", "-pedantic", "-Werror"];
 
-/// The files of the C library and of the Rust example. `cargo test` makes neither for this test, so it asks for them.
+/// The files of the C library and of the examples in Rust. `cargo test` makes none of them for this test, so it asks for them.
 static BUILT: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
-    let args = ["build", "--workspace", "--locked", "--lib", "--example", "pond", "--message-format", "json"];
+    let args = ["build", "--workspace", "--locked", "--lib", "--examples", "--message-format", "json"];
     let mut cargo = Command::new(env!("CARGO"));
     // Build scripts can watch what cargo tells a test about its package, and would then run again.
     let told = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_"];

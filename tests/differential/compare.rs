@@ -9,7 +9,7 @@ use cgis_hir::{Database, NoFiles};
 use cgis_ir::{Access, Program};
 use cgis_opt::Fusion;
 
-use crate::devices::{CPU, GPU, LAPTOP, POOLS, Trial};
+use crate::devices::{CPU, GPU, LAPTOPS, POOLS, Trial};
 use crate::memory::{Memory, sizes};
 use crate::{batch, machine_code, reference};
 
@@ -67,7 +67,11 @@ pub(crate) fn compare(text: &str, seed: u64) -> Result<Agreement, Failure> {
 
     let on_cpu = attempt("cpu", || trial.run(&CPU, &program))?;
     agrees("cpu", &on_cpu, declared)?;
-    let (gpu_name, gpu) = if seed % 4 >= 2 { ("wgpu as a laptop", &*LAPTOP) } else { ("wgpu", &*GPU) };
+    let (gpu_name, gpu) = match seed % 4 {
+        2 => ("wgpu as a laptop with 128 threads", &LAPTOPS[0]),
+        3 => ("wgpu as a laptop with 256 threads", &LAPTOPS[1]),
+        _ => ("wgpu", &*GPU),
+    };
     let mut schedules = String::new();
     agrees(gpu_name, &attempt(gpu_name, || trial.run_noting(gpu, &program, &mut schedules))?, declared)?;
     let faulty = compare_probed(&trial, &program, seed, &on_cpu)?;

@@ -17,6 +17,9 @@ const CRAMPED_SLOTS: u32 = 12;
 /// The bytes of a binding on each cramped device.
 const CRAMPED_BYTES: [u64; 3] = [256, 2048, 32768];
 
+/// The work that a laptop is taken to do in a millisecond. A slice then holds only a few workgroups.
+const LAPTOP_SPEED: f64 = 2000.0;
+
 pub(crate) static CPU: LazyLock<Device> = LazyLock::new(|| Device::open(Backend::Cpu, None).unwrap());
 pub(crate) static GPU: LazyLock<Device> = LazyLock::new(|| Device::open(Backend::Wgpu, None).unwrap());
 
@@ -28,26 +31,29 @@ static CRAMPED: LazyLock<[Device; 3]> = LazyLock::new(|| {
             max_storage_buffers_per_shader_stage: CRAMPED_SLOTS,
             ..Default::default()
         };
-        reopen(wgpu::Features::all(), limits)
+        let (device, queue) = reopen(wgpu::Features::all(), limits);
+        Device::from_wgpu(device, queue)
     })
 });
 
-/// The GPU again, with the small workgroups of a laptop, and only the features that 64-bit types cannot do without.
-pub(crate) static LAPTOP: LazyLock<Device> = LazyLock::new(|| {
-    let limits = wgpu::Limits {
-        max_compute_workgroup_storage_size: 16 << 10,
-        max_compute_invocations_per_workgroup: 256,
-        max_compute_workgroup_size_x: 256,
-        ..GPU.as_wgpu().unwrap().0.limits()
-    };
-    reopen(
-        wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64 | wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS,
-        limits,
-    )
+/// The GPU again, as laptops with workgroups of 128 and of 256 threads. They have 16 KiB a workgroup, a watchdog, and only
+/// the features that 64-bit types cannot do without.
+pub(crate) static LAPTOPS: LazyLock<[Device; 2]> = LazyLock::new(|| {
+    [128, 256].map(|threads| {
+        let limits = wgpu::Limits {
+            max_compute_workgroup_storage_size: 16 << 10,
+            max_compute_invocations_per_workgroup: threads,
+            max_compute_workgroup_size_x: threads,
+            ..GPU.as_wgpu().unwrap().0.limits()
+        };
+        let wide = wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64;
+        let (device, queue) = reopen(wide | wgpu::Features::SHADER_INT64_ATOMIC_ALL_OPS, limits);
+        Device::from_wgpu_with_watchdog(device, queue, LAPTOP_SPEED)
+    })
 });
 
 /// The GPU with other limits, and with those of its features that are `allowed`.
-fn reopen(allowed: wgpu::Features, required_limits: wgpu::Limits) -> Device {
+fn reopen(allowed: wgpu::Features, required_limits: wgpu::Limits) -> (wgpu::Device, wgpu::Queue) {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
         flags: wgpu::InstanceFlags::empty(),
         ..wgpu::InstanceDescriptor::new_without_display_handle()
@@ -56,8 +62,7 @@ fn reopen(allowed: wgpu::Features, required_limits: wgpu::Limits) -> Device {
     let adapter = adapters.iter().find(|adapter| adapter.get_info().name == GPU.info().name).unwrap();
     let required_features = GPU.as_wgpu().unwrap().0.features() & allowed;
     let request = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
-    let (device, queue) = pollster::block_on(adapter.request_device(&request)).unwrap();
-    Device::from_wgpu(device, queue)
+    pollster::block_on(adapter.request_device(&request)).unwrap()
 }
 
 /// One thread and several, for the CPU back end.
