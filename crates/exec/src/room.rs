@@ -29,7 +29,7 @@ pub(crate) fn check_streams(plan: &Plan) -> Result<()> {
     let buffers = &plan.layout.buffers;
     let bytes = |id: BufferId| buffers[id].bytes(&plan.sizes);
     let largest = buffers.ids().max_by_key(|id| (bytes(*id), !id.index()));
-    let Some(slot) = largest.and_then(|id| plan.layout.tenants(id).next()) else { return Ok(()) };
+    let Some(slot) = largest.and_then(|id| plan.layout.slots_in(id).next()) else { return Ok(()) };
     let total = buffers.ids().chain(control::doubled_buffers(plan)).map(bytes).fold(0, u64::saturating_add);
     let stream = &plan.program.streams[slot.stream];
     check(total, || (format!("`{}` and the other streams", stream.name), stream.span))

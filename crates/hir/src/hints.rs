@@ -1,6 +1,6 @@
 //! The table of hints, and the rules for where each may stand.
 
-use cgis_ir::Knob;
+use cgis_ir::Tunable;
 use cgis_syntax::{TextRange, ast};
 
 use crate::extensions::Extension;
@@ -20,7 +20,7 @@ pub enum HintKind {
     NeverInline,
     NoFbo,
     /// Sets one number of a schedule.
-    Schedule(Knob),
+    Schedule(Tunable),
     NoTiles,
     NoPrivateBins,
 }
@@ -35,14 +35,14 @@ impl HintKind {
         Self::ForceInline,
         Self::NeverInline,
         Self::NoFbo,
-        Self::Schedule(Knob::Threads),
-        Self::Schedule(Knob::PerThread),
-        Self::Schedule(Knob::Tile),
+        Self::Schedule(Tunable::Threads),
+        Self::Schedule(Tunable::PerThread),
+        Self::Schedule(Tunable::Tile),
         Self::NoTiles,
-        Self::Schedule(Knob::PrivateBins),
+        Self::Schedule(Tunable::PrivateBins),
         Self::NoPrivateBins,
-        Self::Schedule(Knob::ShareLoop),
-        Self::Schedule(Knob::Sweeps),
+        Self::Schedule(Tunable::ShareLoop),
+        Self::Schedule(Tunable::Sweeps),
     ];
 
     /// Its spelling.
@@ -55,18 +55,18 @@ impl HintKind {
             Self::ForceInline => "force_inline",
             Self::NeverInline => "never_inline",
             Self::NoFbo => "no_FBO",
-            Self::Schedule(knob) => knob.name(),
-            Self::NoTiles => Knob::Tile.name_of_zero().expect("tiles can be turned off"),
-            Self::NoPrivateBins => Knob::PrivateBins.name_of_zero().expect("private bins can be turned off"),
+            Self::Schedule(tunable) => tunable.name(),
+            Self::NoTiles => Tunable::Tile.name_of_zero().expect("tiles can be turned off"),
+            Self::NoPrivateBins => Tunable::PrivateBins.name_of_zero().expect("private bins can be turned off"),
         }
     }
 
-    /// The knob that it sets, if it is a schedule hint.
-    pub const fn knob(self) -> Option<Knob> {
+    /// The tunable that it sets, if it is a schedule hint.
+    pub const fn tunable(self) -> Option<Tunable> {
         match self {
-            Self::Schedule(knob) => Some(knob),
-            Self::NoTiles => Some(Knob::Tile),
-            Self::NoPrivateBins => Some(Knob::PrivateBins),
+            Self::Schedule(tunable) => Some(tunable),
+            Self::NoTiles => Some(Tunable::Tile),
+            Self::NoPrivateBins => Some(Tunable::PrivateBins),
             _ => None,
         }
     }
@@ -75,9 +75,9 @@ impl HintKind {
     pub const fn example(self) -> Option<u32> {
         match self {
             Self::MaxCount => Some(64),
-            Self::Schedule(Knob::Threads) => Some(128),
-            Self::Schedule(Knob::Tile | Knob::ShareLoop) => Some(32),
-            Self::Schedule(Knob::PerThread | Knob::PrivateBins | Knob::Sweeps) => Some(4),
+            Self::Schedule(Tunable::Threads) => Some(128),
+            Self::Schedule(Tunable::Tile | Tunable::ShareLoop) => Some(32),
+            Self::Schedule(Tunable::PerThread | Tunable::PrivateBins | Tunable::Sweeps) => Some(4),
             _ => None,
         }
     }
@@ -97,20 +97,20 @@ impl HintKind {
             Self::ForceInline => "Puts this procedure's body in the place of each call.",
             Self::NeverInline => "Keeps calls to this procedure as calls.",
             Self::NoFbo => "On a GPU of 2007, writes this kernel's results by a copy, not straight into the texture.",
-            Self::Schedule(Knob::Threads) => "Sets the number of threads in a workgroup.",
-            Self::Schedule(Knob::PerThread) => "Sets how many positions each thread takes at a time.",
-            Self::Schedule(Knob::Tile) => {
+            Self::Schedule(Tunable::Threads) => "Sets the number of threads in a workgroup.",
+            Self::Schedule(Tunable::PerThread) => "Sets how many positions each thread takes at a time.",
+            Self::Schedule(Tunable::Tile) => {
                 "Lets neighbouring positions share what they load, in tiles of this side or length."
             }
             Self::NoTiles => "Lets each position load for itself, without tiles.",
-            Self::Schedule(Knob::PrivateBins) => {
+            Self::Schedule(Tunable::PrivateBins) => {
                 "Combines stores in so many copies of their target in workgroup memory, and merges those at the end."
             }
             Self::NoPrivateBins => "Combines each store straight into its target.",
-            Self::Schedule(Knob::ShareLoop) => {
+            Self::Schedule(Tunable::ShareLoop) => {
                 "Divides the loop of one position among so many threads; 1 keeps it whole."
             }
-            Self::Schedule(Knob::Sweeps) => "Does so many executions of a repeated call in one launch.",
+            Self::Schedule(Tunable::Sweeps) => "Does so many executions of a repeated call in one launch.",
         }
     }
 
@@ -147,7 +147,7 @@ impl HintKind {
             (Self::NeverInline, Profile::Nv30) => Some("has no calls"),
             (Self::MaxCount, Profile::Nv30) => Some("has no loops"),
             (Self::NoFbo, Profile::Wgpu | Profile::Cpu) => Some("has no frame buffer objects"),
-            (_, Profile::Cpu | Profile::Nv30 | Profile::Nv40 | Profile::G80) if self.knob().is_some() => {
+            (_, Profile::Cpu | Profile::Nv30 | Profile::Nv40 | Profile::G80) if self.tunable().is_some() => {
                 Some("has no workgroups")
             }
             _ => None,
@@ -159,7 +159,7 @@ impl HintKind {
         let question = |kind: Self| match kind {
             Self::NoConversion => Self::ForceConversion,
             Self::NeverInline => Self::ForceInline,
-            other => other.knob().map_or(other, Self::Schedule),
+            other => other.tunable().map_or(other, Self::Schedule),
         };
         question(self) == question(other)
     }
@@ -223,7 +223,7 @@ pub(crate) fn check_hints(
                 .report(Code::HintIneffective, hint.range, format!("{profile} {why}, so it cannot obey `{name}`"))
                 .help("remove the hint, or change its prefix");
         }
-        if hint.kind.knob().is_some() {
+        if hint.kind.tunable().is_some() {
             facts.extensions.push((hint.range, Extension::ScheduleHint));
         }
         if !valid.iter().any(|earlier| (earlier.kind, earlier.profile) == (hint.kind, hint.profile)) {
@@ -261,7 +261,7 @@ fn read(facts: &mut Facts, entry: &ast::HintEntry) -> Option<Hint> {
     let name = kind.name();
     let (code, message) = match (kind.example(), number, value) {
         (Some(example), None, _) => (Code::HintValue, format!("`{name}` needs a number, as in `{name}={example}`")),
-        (Some(_), _, Some(0)) => match kind.knob().and_then(Knob::name_of_zero) {
+        (Some(_), _, Some(0)) => match kind.tunable().and_then(Tunable::name_of_zero) {
             Some(none) => (Code::HintValue, format!("`{name}` is at least 1; for none, write `{none}`")),
             None => (Code::HintValue, format!("`{name}` is at least 1")),
         },

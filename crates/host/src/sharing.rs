@@ -114,14 +114,14 @@ impl State {
         let position = |slot: &Slot| (slot.ty, slot.byte_offsets.clone());
         let mut parts = Vec::new();
         for slot in first_planes(layout.slots(view)) {
-            let mut streams = layout.tenants(slot.buffer).map(|tenant| &program.streams[tenant.stream]);
+            let mut streams = layout.slots_in(slot.buffer).map(|tenant| &program.streams[tenant.stream]);
             if let Some(private) = streams.find(|stream| !matches!(stream.access, Access::Extern(_))) {
                 return Err(Error::usage(format!(
                     "`{name}` is shared with its whole packing group, but `{}` in it is `intern`; declare that `extern`",
                     private.name
                 )));
             }
-            let mut tenants: Vec<_> = first_planes(layout.tenants(slot.buffer)).map(position).collect();
+            let mut tenants: Vec<_> = first_planes(layout.slots_in(slot.buffer)).map(position).collect();
             tenants.sort_by_key(|(_, offsets)| offsets[0]);
             let planes = layout.buffers[slot.buffer].planes;
             parts.push(Part { own: position(slot), format: slot.format, planes, tenants });

@@ -169,7 +169,7 @@ impl Layout {
     }
 
     /// The leaves that lie in `buffer`.
-    pub fn tenants(&self, buffer: BufferId) -> impl Iterator<Item = &Slot> {
+    pub fn slots_in(&self, buffer: BufferId) -> impl Iterator<Item = &Slot> {
         self.slots.values().iter().filter(move |slot| slot.buffer == buffer)
     }
 

@@ -43,7 +43,7 @@ pub use hints::{Hinted, Hints};
 pub use layout::{Buffer, BufferId, Layout, Slot, SlotId};
 pub use profile::Profile;
 pub use program::*;
-pub use schedule_hints::{Knob, ScheduleHints, WrittenHint};
+pub use schedule_hints::{ScheduleHints, Tunable, WrittenHint};
 pub use source::*;
 pub use steps::*;
 pub use types::*;

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Span;
 
-/// One number of a schedule.
+/// A number of a schedule that a hint can set, and that `cgis tune` searches over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Knob {
+pub enum Tunable {
     /// The threads of a workgroup.
     Threads,
     /// The positions that a thread takes at a time.
@@ -23,22 +23,22 @@ pub enum Knob {
     Sweeps,
 }
 
-/// A value for some knobs: those that hints ask for, or those that a schedule has.
+/// A value for some tunables: those that hints ask for, or those that a schedule has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ScheduleHints([Option<u32>; Knob::ALL.len()]);
+pub struct ScheduleHints([Option<u32>; Tunable::ALL.len()]);
 
 /// One schedule hint in the text, as it applies to a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WrittenHint {
-    pub knob: Knob,
+    pub tunable: Tunable,
     pub value: u32,
     pub span: Span,
     /// Whether it stands on a procedure that the kernel calls, and not on its `forall`.
     pub is_inherited: bool,
 }
 
-impl Knob {
-    /// Every knob.
+impl Tunable {
+    /// Every tunable.
     pub const ALL: [Self; 6] =
         [Self::Threads, Self::PerThread, Self::Tile, Self::PrivateBins, Self::ShareLoop, Self::Sweeps];
 
@@ -71,7 +71,7 @@ impl Knob {
         }
     }
 
-    /// The value that turns its transformation off. A schedule that does not mention the knob has this one.
+    /// The value that turns its transformation off. A schedule that does not mention the tunable has this one.
     pub const fn off(self) -> Option<u32> {
         match self {
             Self::Tile | Self::PrivateBins => Some(0),
@@ -82,46 +82,48 @@ impl Knob {
 }
 
 impl ScheduleHints {
-    /// The value of one knob, if it has one.
-    pub fn get(self, knob: Knob) -> Option<u32> {
-        self.0[knob as usize]
+    /// The value of one tunable, if it has one.
+    pub fn get(self, tunable: Tunable) -> Option<u32> {
+        self.0[tunable as usize]
     }
 
-    /// These, with `value` for `knob`.
+    /// These, with `value` for `tunable`.
     #[must_use]
-    pub fn with(mut self, knob: Knob, value: u32) -> Self {
-        self.0[knob as usize] = Some(value);
+    pub fn with(mut self, tunable: Tunable, value: u32) -> Self {
+        self.0[tunable as usize] = Some(value);
         self
     }
 
-    /// These, and those of `weaker` for the other knobs.
+    /// These, and those of `weaker` for the other tunables.
     #[must_use]
     pub fn or(self, weaker: Self) -> Self {
-        Self(Knob::ALL.map(|knob| self.get(knob).or(weaker.get(knob))))
+        Self(Tunable::ALL.map(|tunable| self.get(tunable).or(weaker.get(tunable))))
     }
 
-    /// The knobs that have a value.
-    pub fn iter(self) -> impl Iterator<Item = (Knob, u32)> {
-        Knob::ALL.into_iter().filter_map(move |knob| Some((knob, self.get(knob)?)))
+    /// The tunables that have a value.
+    pub fn iter(self) -> impl Iterator<Item = (Tunable, u32)> {
+        Tunable::ALL.into_iter().filter_map(move |tunable| Some((tunable, self.get(tunable)?)))
     }
 
-    /// Whether no knob has one.
+    /// Whether no tunable has one.
     pub fn is_empty(self) -> bool {
         self == Self::default()
     }
 }
 
-/// The first value for each knob counts.
-impl FromIterator<(Knob, u32)> for ScheduleHints {
-    fn from_iter<I: IntoIterator<Item = (Knob, u32)>>(values: I) -> Self {
-        values.into_iter().fold(Self::default(), |hints, (knob, value)| hints.or(Self::default().with(knob, value)))
+/// The first value for each tunable counts.
+impl FromIterator<(Tunable, u32)> for ScheduleHints {
+    fn from_iter<I: IntoIterator<Item = (Tunable, u32)>>(values: I) -> Self {
+        values
+            .into_iter()
+            .fold(Self::default(), |hints, (tunable, value)| hints.or(Self::default().with(tunable, value)))
     }
 }
 
 /// As they stand in a `#HINT(…)`.
 impl fmt::Display for ScheduleHints {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let entries: Vec<String> = self.iter().map(|(knob, value)| knob.spell(value)).collect();
+        let entries: Vec<String> = self.iter().map(|(tunable, value)| tunable.spell(value)).collect();
         f.write_str(&entries.join(", "))
     }
 }

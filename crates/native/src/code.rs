@@ -79,7 +79,7 @@ pub struct Subtrees {
 fn is_supported(plan: &Plan, kernel: &Kernel) -> bool {
     let fits = |extents: &[u32]| extents.iter().all(|&extent| extent <= MAX_EXTENT);
     let is_small = |buffer: BufferId| {
-        let cell_bytes = plan.layout.tenants(buffer).map(|slot| slot.encoding().bytes().min(size_of::<u32>())).min();
+        let cell_bytes = plan.layout.slots_in(buffer).map(|slot| slot.encoding().bytes().min(size_of::<u32>())).min();
         let buffer = &plan.layout.buffers[buffer];
         let cells = buffer.bytes(&plan.sizes) / cell_bytes.expect("a buffer has a leaf") as u64;
         cells <= MAX_CELLS && fits(&shape::extents(&buffer.shape, &plan.sizes))

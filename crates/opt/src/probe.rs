@@ -114,7 +114,7 @@ impl Test {
 pub enum Subject {
     Statement,
     Branch,
-    Rounds,
+    Iterations,
     MaxCount(u32),
     /// Each of these three has the stream's name and extents.
     Lookup(Name, Vec<u32>),

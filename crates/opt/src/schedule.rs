@@ -26,7 +26,7 @@ mod tree;
 
 use std::fmt;
 
-use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints, UnaryOp};
+use cgis_ir::{Base, BinaryOp, ScheduleHints, Tunable, UnaryOp};
 
 pub use self::columns::Columns;
 pub use self::cooperative::{Cooperative, MAX_PASSES, Pass};
@@ -313,7 +313,7 @@ impl Schedule {
         }
     }
 
-    /// Its values for the knobs that its strategy obeys. A hint that asks for anything else has had no effect.
+    /// Its values for the tunables that its strategy obeys. A hint that asks for anything else has had no effect.
     pub fn settings(&self) -> ScheduleHints {
         let own = match &self.strategy {
             Strategy::Map(tiling) => tiling.settings(),
@@ -322,8 +322,8 @@ impl Schedule {
             Strategy::Product(_) => ScheduleHints::default(),
             Strategy::Cooperative(cooperative) => cooperative.settings,
         };
-        let absent = [(Knob::Tile, 0), (Knob::PrivateBins, 0), (Knob::ShareLoop, 1), (Knob::Sweeps, 1)];
-        own.or(absent.into_iter().fold(ScheduleHints::default(), |all, (knob, value)| all.with(knob, value)))
+        let absent = [(Tunable::Tile, 0), (Tunable::PrivateBins, 0), (Tunable::ShareLoop, 1), (Tunable::Sweeps, 1)];
+        own.or(absent.into_iter().fold(ScheduleHints::default(), |all, (tunable, value)| all.with(tunable, value)))
     }
 
     /// Whether some dispatch runs `entry`.

@@ -93,7 +93,7 @@ fn undecoded(bytes: &[u8], offset: u32) -> usize {
 fn is_schedule_hint(entry: &ast::HintEntry) -> bool {
     let kind = entry.name().and_then(|name| HintKind::from_name(name.text()));
     let is_for_wgpu = entry.profile().is_none_or(|prefix| Profile::from_name(prefix.text()) == Some(Profile::Wgpu));
-    is_for_wgpu && kind.is_some_and(|kind| kind.knob().is_some())
+    is_for_wgpu && kind.is_some_and(|kind| kind.tunable().is_some())
 }
 
 /// The tokens of the schedule hints in `hint` with their commas, or all if nothing would be left. The commas of
@@ -159,7 +159,7 @@ fn merge_neighbours(edits: Vec<Edit>) -> Vec<Edit> {
 
 #[cfg(test)]
 mod tests {
-    use cgis_ir::Knob;
+    use cgis_ir::Tunable;
 
     use super::*;
 
@@ -178,7 +178,7 @@ mod tests {
     }
 
     fn two() -> ScheduleHints {
-        ScheduleHints::default().with(Knob::Threads, 64).with(Knob::Tile, 0)
+        ScheduleHints::default().with(Tunable::Threads, 64).with(Tunable::Tile, 0)
     }
 
     #[test]

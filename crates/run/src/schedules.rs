@@ -6,7 +6,7 @@ use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_driver::lines::{SourceLine, SourceLines};
 use cgis_exec::{TestedLoop, UsedSchedule};
 use cgis_hir::Code;
-use cgis_ir::{KernelId, Knob, Program, ScheduleHints, Span, WrittenHint};
+use cgis_ir::{KernelId, Program, ScheduleHints, Span, Tunable, WrittenHint};
 use cgis_opt::Plan;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, json};
@@ -61,15 +61,15 @@ impl ScheduleReport {
     /// A kernel's `schedule`, as users see it.
     pub(crate) fn to_json(&self) -> serde_json::Value {
         let settings: Map<_, _> =
-            self.settings.iter().map(|(knob, value)| (knob.name().into(), value.into())).collect();
+            self.settings.iter().map(|(tunable, value)| (tunable.name().into(), value.into())).collect();
         let obstacles: Vec<_> = self.obstacles.iter().map(|it| it.at.add_to(json!({"reason": it.reason}))).collect();
         json!({"description": self.description, "settings": settings, "loop": self.control_loop, "obstacles": obstacles})
     }
 }
 
-/// The value that `knob` has in a schedule with these `settings`.
-pub(crate) fn setting(settings: ScheduleHints, knob: Knob) -> Option<u32> {
-    settings.get(knob).or(knob.off())
+/// The value that `tunable` has in a schedule with these `settings`.
+pub(crate) fn setting(settings: ScheduleHints, tunable: Tunable) -> Option<u32> {
+    settings.get(tunable).or(tunable.off())
 }
 
 /// A warning for each hint that applies to some kernel that ran, and that none of those obeyed.
@@ -77,27 +77,28 @@ pub(crate) fn ineffective_hints(program: &Program, used: &[UsedSchedule]) -> Vec
     let mut by_place: BTreeMap<_, (WrittenHint, Vec<&UsedSchedule>)> = BTreeMap::new();
     for schedule in used {
         let kernel = &program.kernels[schedule.kernel];
-        for hint in kernel.hints.iter().filter_map(|(knob, _)| origin(program, kernel.span, knob)) {
+        for hint in kernel.hints.iter().filter_map(|(tunable, _)| origin(program, kernel.span, tunable)) {
             by_place.entry((hint.span.file, hint.span.start)).or_insert((hint, Vec::new())).1.push(schedule);
         }
     }
     let is_ignored = |(hint, schedules): &&(WrittenHint, Vec<&UsedSchedule>)| {
-        schedules.iter().all(|schedule| setting(schedule.settings, hint.knob) != Some(hint.value))
+        schedules.iter().all(|schedule| setting(schedule.settings, hint.tunable) != Some(hint.value))
     };
     by_place.values().filter(is_ignored).map(|(hint, schedules)| warning(program, hint, schedules[0])).collect()
 }
 
-/// The hint that sets `knob` for the kernel at `span`. A fused kernel may have it from one of the calls that follow.
-fn origin(program: &Program, span: Span, knob: Knob) -> Option<WrittenHint> {
+/// The hint that sets `tunable` for the kernel at `span`. A fused kernel may have it from one of the calls that follow.
+fn origin(program: &Program, span: Span, tunable: Tunable) -> Option<WrittenHint> {
     let calls = program.hints.schedules.iter().filter(|(call, _)| call.file == span.file && call.start >= span.start);
-    let hints = calls.filter_map(|(call, hints)| Some((call.start, *hints.iter().find(|hint| hint.knob == knob)?)));
+    let hints =
+        calls.filter_map(|(call, hints)| Some((call.start, *hints.iter().find(|hint| hint.tunable == tunable)?)));
     hints.min_by_key(|&(start, _)| start).map(|(_, hint)| hint)
 }
 
 fn warning(program: &Program, hint: &WrittenHint, used: &UsedSchedule) -> Diagnostic {
-    let (asked, name) = (hint.knob.spell(hint.value), &program.kernels[used.kernel].name);
-    let message = match setting(used.settings, hint.knob) {
-        Some(value) => format!("`{asked}` was not obeyed; `{name}` ran with `{}`", hint.knob.spell(value)),
+    let (asked, name) = (hint.tunable.spell(hint.value), &program.kernels[used.kernel].name);
+    let message = match setting(used.settings, hint.tunable) {
+        Some(value) => format!("`{asked}` was not obeyed; `{name}` ran with `{}`", hint.tunable.spell(value)),
         None => format!("`{asked}` was not obeyed; the schedule of `{name}` has no such number"),
     };
     let mut warning = Diagnostic::warning(Code::HintIneffective, Place::in_program(program, hint.span), message)

@@ -50,7 +50,7 @@ impl Forall {
     /// The schedule hints that stand on it.
     fn hints(&self, program: &Program) -> ScheduleHints {
         let written = program.hints.schedules.get(&self.kernels[0]).into_iter().flatten();
-        written.filter(|hint| !hint.is_inherited).map(|hint| (hint.knob, hint.value)).collect()
+        written.filter(|hint| !hint.is_inherited).map(|hint| (hint.tunable, hint.value)).collect()
     }
 }
 

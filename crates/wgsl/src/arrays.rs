@@ -124,7 +124,7 @@ impl Module<'_> {
     /// store to one component of a vector may write them all.
     fn natural_cell(&self, array: &Array) -> Vector {
         let (layout, is_atomic) = (&self.plan.layout, array.is_atomic());
-        let tenants: Vec<&Slot> = layout.tenants(array.used.buffer).filter(|slot| slot.plane == 0).collect();
+        let tenants: Vec<&Slot> = layout.slots_in(array.used.buffer).filter(|slot| slot.plane == 0).collect();
         let Slot { ty, format, .. } = *tenants[0];
         if format.is_some() {
             // A quad has as many words as an entry has bytes.

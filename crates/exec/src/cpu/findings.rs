@@ -44,7 +44,7 @@ impl Record {
     fn counts(&self, kernel: KernelId, sites: &[Site]) -> impl Iterator<Item = Count> {
         let mut counts = BTreeMap::new();
         for (number, site) in sites.iter().enumerate() {
-            let (Subject::Statement | Subject::Branch | Subject::Rounds, &[statement]) =
+            let (Subject::Statement | Subject::Branch | Subject::Iterations, &[statement]) =
                 (&site.subject, &site.path[..])
             else {
                 continue;
@@ -54,7 +54,7 @@ impl Record {
             let count = counts.entry(statement).or_insert(new);
             match site.subject {
                 Subject::Branch => count.groups = Some((tally.count, tally.sum)),
-                Subject::Rounds => count.rounds = Some((tally.sum, tally.most)),
+                Subject::Iterations => count.rounds = Some((tally.sum, tally.most)),
                 _ => count.runs = tally.count,
             }
         }
@@ -144,7 +144,7 @@ fn describe(subject: &Subject, sample: [u32; 3], launch: &[u32]) -> Option<(Faul
         format!("[{}] is outside `{name}<{}>`", list(&sample[..extents.len()]), list(extents).replace(' ', ""))
     };
     Some(match subject {
-        Subject::Statement | Subject::Branch | Subject::Rounds => return None,
+        Subject::Statement | Subject::Branch | Subject::Iterations => return None,
         Subject::MaxCount(most) => (FaultKind::TooManyRounds, too_many_rounds(sample[0], *most)),
         Subject::Lookup(name, extents) => {
             (FaultKind::LookupClamped, format!("a lookup was clamped: {}", outside(name, extents)))

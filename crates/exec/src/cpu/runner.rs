@@ -66,7 +66,7 @@ fn zeros(plan: &Plan, buffer: BufferId, number: usize) -> Result<Buffer> {
             if words.is_some() { "this machine has memory for".into() } else { format!("the limit of {MAX_ELEMENTS}") };
         let message = format!("`{}` has {elements} elements ({gib:.1} GiB), more than {why}", layout.name);
         let error = Error::new(ErrorKind::Limit, message).help("use smaller sizes");
-        plan.layout.tenants(buffer).take(1).fold(error, |error, slot| error.at(plan.program.streams[slot.stream].span))
+        plan.layout.slots_in(buffer).take(1).fold(error, |error, slot| error.at(plan.program.streams[slot.stream].span))
     })
 }
 

@@ -23,7 +23,7 @@ pub(super) fn capacity(limits: &wgpu::Limits) -> Capacity {
 
 /// An error about a buffer, at its first stream.
 pub(super) fn at_buffer(plan: &Plan, buffer: BufferId, error: Error) -> Error {
-    match plan.layout.tenants(buffer).next() {
+    match plan.layout.slots_in(buffer).next() {
         Some(slot) => error.at(plan.program.streams[slot.stream].span),
         None => error,
     }
@@ -62,7 +62,7 @@ fn check_combining_stores(plan: &Plan, kernel: KernelId) -> Result<()> {
     for (id, used) in plan.kernel(kernel).effects.slots() {
         let slot = &plan.layout[id];
         let is_64_bit = |slot: &Slot| slot.ty.base.is_64_bit();
-        if used.combined && is_64_bit(slot) && !plan.layout.tenants(slot.buffer).all(is_64_bit) {
+        if used.combined && is_64_bit(slot) && !plan.layout.slots_in(slot.buffer).all(is_64_bit) {
             let message = format!(
                 "a GPU has no combining writebacks to `{}`, since 32-bit streams share its packing group",
                 plan.slot_name(id)

@@ -12,7 +12,7 @@ pub struct UsedSchedule {
     pub kernel: KernelId,
     /// In plain words.
     pub description: String,
-    /// Its values for the knobs that it obeys.
+    /// Its values for the tunables that it obeys.
     pub settings: ScheduleHints,
     /// For each transformation that nearly applied, why it did not, and what stopped it.
     pub obstacles: Vec<(String, Span)>,

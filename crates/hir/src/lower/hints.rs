@@ -1,6 +1,6 @@
 //! Turns checked hints into the entries of a program's table.
 
-use cgis_ir::{Branching, FunctionId, Hinted, Hints, Inlining, Knob, ScheduleHints, WrittenHint};
+use cgis_ir::{Branching, FunctionId, Hinted, Hints, Inlining, ScheduleHints, Tunable, WrittenHint};
 use cgis_syntax::TextRange;
 
 use super::link::Linker;
@@ -26,7 +26,7 @@ impl Linker<'_> {
                 written.extend(self.written_hints(facts, procedure));
             }
         }
-        let hints = written.iter().map(|hint| (hint.knob, hint.value)).collect();
+        let hints = written.iter().map(|hint| (hint.tunable, hint.value)).collect();
         if !written.is_empty() {
             let span = self.span(&facts.site(range));
             self.program.hints.schedules.insert(span, written);
@@ -37,13 +37,13 @@ impl Linker<'_> {
     /// The schedule hints of one construct that are in force on wgpu.
     fn written_hints(&mut self, facts: &Facts, construct: &Construct) -> Vec<WrittenHint> {
         let mut written = Vec::new();
-        for knob in Knob::ALL {
-            if let Some(hint) = Hint::in_force(&construct.hints, HintKind::Schedule(knob), Profile::Wgpu) {
+        for tunable in Tunable::ALL {
+            if let Some(hint) = Hint::in_force(&construct.hints, HintKind::Schedule(tunable), Profile::Wgpu) {
                 // `no_tiles` and `no_private_bins` have no number, and stand for 0.
                 let value = hint.value.unwrap_or(0);
                 let span = self.span(&facts.site(hint.range));
                 let is_inherited = construct.kind == ConstructKind::Procedure;
-                written.push(WrittenHint { knob, value, span, is_inherited });
+                written.push(WrittenHint { tunable, value, span, is_inherited });
             }
         }
         written

@@ -47,7 +47,7 @@ impl Drawing {
     /// The components of one entry of a buffer. Its first plane stands for all.
     pub fn buffer(program: &Program, layout: &Layout, buffer: BufferId) -> Self {
         let mut owners = Vec::new();
-        for slot in layout.tenants(buffer).filter(|slot| slot.plane == 0) {
+        for slot in layout.slots_in(buffer).filter(|slot| slot.plane == 0) {
             owners.extend(slot.byte_offsets.iter().map(|&offset| (offset, slot)));
         }
         owners.sort_by_key(|&(offset, _)| offset);

@@ -29,7 +29,7 @@ impl Source<'_> {
         let entry: ast::HintEntry = self.around(diagnostic.primary.place.range)?;
         // A schedule that comes into force can change how floats are rounded.
         let kind = entry.name().and_then(|name| HintKind::from_name(name.text()));
-        let keeps_results = kind.is_some_and(|kind| kind.knob().is_none());
+        let keeps_results = kind.is_some_and(|kind| kind.tunable().is_none());
         let mut mends = Vec::new();
         match diagnostic.code {
             Code::HintMisplaced => mends.extend(self.move_hint(&entry).map(|fix| (fix, keeps_results))),

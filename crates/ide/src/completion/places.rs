@@ -141,7 +141,7 @@ impl Completer<'_> {
         };
         let is_obeyed = |kind: &HintKind| prefix.is_none_or(|profile| kind.obstacle(profile).is_none());
         let is_strict = self.is_strict();
-        let fits = |kind: &HintKind| kind.fits(construct) && (kind.knob().is_none() || !is_strict);
+        let fits = |kind: &HintKind| kind.fits(construct) && (kind.tunable().is_none() || !is_strict);
         for kind in HintKind::ALL.into_iter().filter(fits).filter(is_obeyed) {
             let number = match kind {
                 HintKind::MaxCount => Some(self.proved_rounds().unwrap_or(snippets::SOME_COUNT)),

@@ -101,8 +101,8 @@ fn hints_fit_the_construct_and_the_prefix() {
     check(&body("#HINT($0)"), "");
     check(&PROGRAM.replace("sum) {", "sum) #HINT(cpu:$0) {"), "force_inline never_inline");
     assert_eq!(expanded(&at("#HINT($0max"), "max_count"), "max_count=8");
-    let knobs = "threads per_thread tile no_tiles private_bins no_private_bins share_loop sweeps";
-    check(&control("forall (h in heat) #HINT(wgpu:$0) h = 1;"), knobs);
+    let tunables = "threads per_thread tile no_tiles private_bins no_private_bins share_loop sweeps";
+    check(&control("forall (h in heat) #HINT(wgpu:$0) h = 1;"), tunables);
     check(&control("forall (h in heat) #HINT(cpu:$0) h = 1;"), "");
     check(&control("forall (h in heat) #H$0"), "#HINT");
     assert_eq!(expanded(&control("forall (h in heat) #HINT($0) h = 1;"), "tile"), "tile=32");

@@ -89,7 +89,7 @@ impl Lowering<'_> {
     /// After such a loop.
     pub(super) fn probe_iterations(&mut self, repeated: &Loop, iterations: Value) {
         if self.counts() {
-            self.probe(Subject::Rounds, Probe::Sum, &[iterations]);
+            self.probe(Subject::Iterations, Probe::Sum, &[iterations]);
         }
         if let Some(most) = repeated.max_count {
             self.check(Subject::MaxCount(most), Test::Beyond([most.saturating_add(1), 1, 1]), &[iterations]);

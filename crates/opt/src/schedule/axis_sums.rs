@@ -4,7 +4,7 @@
 //! becomes a loop with accumulators, which is what the strategies for loops expect: a product that is written with three
 //! counters gets tiles, and the sum of a row is shared among threads. Each element gets one store for all those positions.
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{ScheduleHints, Tunable};
 
 use super::hardware::ENOUGH_THREADS;
 use super::shared_loop::MAX_TRIPS;
@@ -23,9 +23,10 @@ const MAX_TERMS_EACH: u64 = 1 << 17;
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
     let domain = &map.function.domain;
-    let is_asked = request.hint(Knob::ShareLoop).is_some() || request.hint(Knob::Tile).is_some_and(|tile| tile > 0);
+    let is_asked =
+        request.hint(Tunable::ShareLoop).is_some() || request.hint(Tunable::Tile).is_some_and(|tile| tile > 0);
     let may_pay = positions::count(domain) >= MIN_POSITIONS && !request.target.is_software;
-    let asks_for_bins = request.hint(Knob::PrivateBins).is_some_and(|copies| copies > 0);
+    let asks_for_bins = request.hint(Tunable::PrivateBins).is_some_and(|copies| copies > 0);
     // The new loop has no guard, and no strategy shares one that indexes a local array.
     let is_plain = map.outputs.is_empty() && !kernel.cost.may_run_long() && map.function.used_locals().is_empty();
     if !(is_asked || may_pay) || asks_for_bins || !is_plain {
@@ -44,7 +45,7 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
     let mut schedule = loop_tiles::propose(&mut quiet, &looping)
         .or_else(|| shared_loop::propose(&mut quiet, &looping))
         .or_else(|| a_thread_for_each(&quiet, &looping, kept))?;
-    if terms / u64::from(schedule.settings.get(Knob::ShareLoop).unwrap_or(1)) > MAX_TERMS_EACH {
+    if terms / u64::from(schedule.settings.get(Tunable::ShareLoop).unwrap_or(1)) > MAX_TERMS_EACH {
         return None;
     }
     schedule.description = format!("{terms} positions that store alike as one loop; {}", schedule.description);
@@ -105,7 +106,7 @@ fn a_thread_for_each(request: &Request, kernel: &Kernel, kept: Axes) -> Option<C
     let function = kernel.work.functions()[0];
     let count: u32 = function.domain.iter().product();
     let may_pay = count >= ENOUGH_THREADS / 2 && kept & X_AXIS != 0;
-    if !request.hint(Knob::ShareLoop).map_or(may_pay, |threads| threads == 1) {
+    if !request.hint(Tunable::ShareLoop).map_or(may_pay, |threads| threads == 1) {
         return None;
     }
     let threads = request.threads(THREADS);
@@ -113,6 +114,6 @@ fn a_thread_for_each(request: &Request, kernel: &Kernel, kept: Axes) -> Option<C
         let (exists, _, position) = b.own_position(thread, threads, &function.domain);
         b.when(exists, |b| _ = b.inline(function, &position, &mut |_, _, _| None));
     });
-    let settings = ScheduleHints::from_iter([(Knob::Threads, threads), (Knob::PerThread, 1)]);
+    let settings = ScheduleHints::from_iter([(Tunable::Threads, threads), (Tunable::PerThread, 1)]);
     Some(Cooperative::single(pass, "a thread for each".to_owned(), settings))
 }

@@ -14,7 +14,7 @@ mod queues;
 mod staging;
 mod targets;
 
-use cgis_ir::{BinaryOp, Knob, ScheduleHints};
+use cgis_ir::{BinaryOp, ScheduleHints, Tunable};
 
 use self::choice::{COPIES_BYTES, Choice};
 use self::chunks::Chunks;
@@ -54,8 +54,8 @@ const WORK_OVER_OVERHEAD: u64 = 16;
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
     let targets = Target::all(request.plan, kernel, &map.function);
-    let asks_for_bins = request.hint(Knob::PrivateBins).is_some_and(|copies| copies > 0);
-    let asks_to_share = request.hint(Knob::ShareLoop).is_some_and(|threads| threads > 1) && kernel.has_loop;
+    let asks_for_bins = request.hint(Tunable::PrivateBins).is_some_and(|copies| copies > 0);
+    let asks_to_share = request.hint(Tunable::ShareLoop).is_some_and(|threads| threads > 1) && kernel.has_loop;
     if targets.is_empty() || asks_to_share && !asks_for_bins {
         return None;
     }
@@ -87,15 +87,15 @@ fn with_split_loop(request: &Request, kernel: &Kernel, map: &Map, targets: &[Tar
     let (plan, only) = (request.plan, OnlyLoop::of(&map.function)?);
     let room = ENOUGH_THREADS / map.function.domain.iter().product::<u32>();
     let usual = if request.target.is_software { 1 } else { room.min(only.trips(plan) / MIN_TRIPS_EACH) };
-    let parts = request.hint(Knob::ShareLoop).filter(|&parts| parts <= room).unwrap_or(usual);
+    let parts = request.hint(Tunable::ShareLoop).filter(|&parts| parts <= room).unwrap_or(usual);
     if parts < 2 {
         return None;
     }
     let split = Work::Map(Box::new(Map { function: only.as_axis(plan, parts), outputs: Vec::new() }));
-    let hints = request.hints.with(Knob::ShareLoop, 1);
+    let hints = request.hints.with(Tunable::ShareLoop, 1);
     let mut schedule = propose(&mut Request::new(plan, request.target, hints), &Kernel::of_work(plan, split, hints))?;
     schedule.description += &format!("; {parts} threads take each position's iterations in turns");
-    schedule.settings = schedule.settings.with(Knob::ShareLoop, parts);
+    schedule.settings = schedule.settings.with(Tunable::ShareLoop, parts);
     Some(schedule)
 }
 
@@ -138,7 +138,8 @@ fn build(request: &Request, kernel: &Kernel, map: &Map, choice: &Choice, staging
     });
     let description =
         format!("{}; a thread takes {} at a time", choice.describe(), counted(chunks.per_thread, "element"));
-    let settings = [(Knob::PrivateBins, copies), (Knob::Threads, threads), (Knob::PerThread, chunks.per_thread)];
+    let settings =
+        [(Tunable::PrivateBins, copies), (Tunable::Threads, threads), (Tunable::PerThread, chunks.per_thread)];
     Cooperative::single(pass, description, ScheduleHints::from_iter(settings))
 }
 
@@ -149,7 +150,7 @@ fn per_thread(request: &Request, kernel: &Kernel, map: &Map) -> u32 {
         return 1;
     }
     let fits = |count: u32, instructions: u64| count == 1 || u64::from(count) * kernel.cost.size <= instructions;
-    if let Some(hinted @ 1..=MAX_PER_THREAD) = request.hint(Knob::PerThread)
+    if let Some(hinted @ 1..=MAX_PER_THREAD) = request.hint(Tunable::PerThread)
         && fits(hinted, MAX_JAMMED_INSTRUCTIONS)
     {
         return hinted;

@@ -9,7 +9,7 @@
 
 use std::fmt;
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{ScheduleHints, Tunable};
 
 use super::hardware::{ENOUGH_THREADS, WARP};
 use super::tree::{self, Level, MAX_SMALL_BYTES};
@@ -91,7 +91,7 @@ impl Columns {
         let most_positions = if is_small { tree::most_unrolled(kernel) } else { 1 };
         let most_in_row = (MAX_ROW_BYTES / element_bytes).clamp(1, most_positions);
         let is_large = fold.element.domain.iter().product::<u32>() >= MIN_POSITIONS;
-        let is_asked = hints.get(Knob::Tile).is_some();
+        let is_asked = hints.get(Tunable::Tile).is_some();
         let suits = match fold.scan {
             Some(_) => block_width == 1,
             None => {
@@ -125,7 +125,7 @@ impl Columns {
         }
         let row_bytes = columns.span() * element_bytes;
         let usual = if is_tuned && !target.is_software { MAX_BATCH } else { SHORT_BATCH };
-        let wanted = match hints.get(Knob::PerThread) {
+        let wanted = match hints.get(Tunable::PerThread) {
             Some(elements) => elements / columns.span(),
             None => usual.min(BATCH_BYTES / row_bytes),
         };
@@ -156,7 +156,7 @@ impl Columns {
     fn share_strips(&mut self, fold: &Fold, row_bytes: u32, threads: u32, hints: ScheduleHints) {
         let strips = self.strips(fold);
         let batches = self.rows(fold).div_ceil(self.batch);
-        let across = match hints.get(Knob::Tile) {
+        let across = match hints.get(Tunable::Tile) {
             Some(0) => threads,
             Some(elements) => (elements / self.span()).clamp(1, threads).min(self.stride),
             None if batches <= SHORT_BATCH || strips >= ENOUGH_THREADS && self.stride >= ACROSS => threads,
@@ -171,12 +171,12 @@ impl Columns {
             }
         };
         self.lanes = (threads / across).min(batches);
-        self.across = if hints.get(Knob::Tile).is_some_and(|it| it > 0) { across } else { threads / self.lanes };
+        self.across = if hints.get(Tunable::Tile).is_some_and(|it| it > 0) { across } else { threads / self.lanes };
         self.is_interleaved = fold.is_commutative && fold.scan.is_none() && self.lanes > 1;
         if self.stride * row_bytes < MIN_ACROSS_BYTES && !self.is_interleaved && self.lanes > 1 {
             // Lanes that keep the order share cache lines only if each takes few rows.
             self.max_rounds = 1;
-            if hints.get(Knob::PerThread).is_none() {
+            if hints.get(Tunable::PerThread).is_none() {
                 self.batch = self.batch.min(2 * SHORT_BATCH);
             }
         }
@@ -247,7 +247,7 @@ impl Columns {
         let tile = if self.lanes > 1 { self.across * self.span() } else { 0 };
         // Lanes that do not divide a workgroup leave some of its threads out.
         let threads = self.threads().next_power_of_two();
-        [(Knob::Threads, threads), (Knob::PerThread, self.batch * self.span()), (Knob::Tile, tile)]
+        [(Tunable::Threads, threads), (Tunable::PerThread, self.batch * self.span()), (Tunable::Tile, tile)]
             .into_iter()
             .collect()
     }

@@ -31,7 +31,7 @@ pub struct Cooperative {
     pub passes: Vec<Pass>,
     /// In plain words, without a capital or a full stop, as in "tiles of 128 × 128 in workgroup memory".
     pub description: String,
-    /// The values that it has for the knobs that it obeys.
+    /// The values that it has for the tunables that it obeys.
     pub settings: ScheduleHints,
     /// The words of partial results that its passes hand on.
     pub partial_words: u32,

@@ -24,7 +24,7 @@ mod staging;
 mod strips;
 mod unflatten;
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{ScheduleHints, Tunable};
 
 use self::choice::Choice;
 use self::jam::Jam;
@@ -46,10 +46,10 @@ const MIN_POSITIONS: u64 = 1 << 14;
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
     let positions = positions::count(&map.function.domain);
-    let is_asked = request.hint(Knob::Tile).is_some();
-    let is_shared = request.hint(Knob::ShareLoop).is_some_and(|threads| threads > 1);
+    let is_asked = request.hint(Tunable::Tile).is_some();
+    let is_shared = request.hint(Tunable::ShareLoop).is_some_and(|threads| threads > 1);
     let may_pay = positions >= MIN_POSITIONS && !request.target.is_software && !is_shared;
-    if !kernel.has_loop || request.hint(Knob::Tile) == Some(0) || !(is_asked || may_pay) {
+    if !kernel.has_loop || request.hint(Tunable::Tile) == Some(0) || !(is_asked || may_pay) {
         return None;
     }
 
@@ -96,7 +96,7 @@ fn description(choice: &Choice) -> String {
 
 fn settings(choice: &Choice) -> ScheduleHints {
     let tile = if choice.has_two_sides() { choice.shape.sides[0].width() } else { choice.loops[0].depth };
-    [(Knob::Threads, choice.shape.threads()), (Knob::PerThread, choice.shape.lanes()), (Knob::Tile, tile)]
+    [(Tunable::Threads, choice.shape.threads()), (Tunable::PerThread, choice.shape.lanes()), (Tunable::Tile, tile)]
         .into_iter()
         .collect()
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{ScheduleHints, Tunable};
 
 use super::hardware::BYTES_IN_FLIGHT;
 use super::{Array, QUAD, Request, Resource, THREADS, Target, WORD_BYTES, counted, is_small};
@@ -53,7 +53,7 @@ impl Tiling {
         if let Order::Patches { width } = &mut tiling.order {
             *width = tiling.threads.min(*width);
         }
-        match kernel.hints.get(Knob::PerThread) {
+        match kernel.hints.get(Tunable::PerThread) {
             Some(elements) if tiling.can_take(kernel, elements) => Self { elements_per_thread: elements, ..tiling },
             Some(_) | None => tiling,
         }
@@ -102,7 +102,7 @@ impl Tiling {
     }
 
     pub(super) fn settings(self) -> ScheduleHints {
-        ScheduleHints::default().with(Knob::Threads, self.threads).with(Knob::PerThread, self.elements_per_thread)
+        ScheduleHints::default().with(Tunable::Threads, self.threads).with(Tunable::PerThread, self.elements_per_thread)
     }
 
     /// The threads that a domain needs when each takes a column.

@@ -13,7 +13,7 @@ pub(super) mod tile;
 
 use std::collections::BTreeSet;
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{ScheduleHints, Tunable};
 
 use self::part::{Part, size, stretch_width};
 use self::split::{Phase, Versions, split};
@@ -70,7 +70,7 @@ pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Op
     let dispatches = if passes.len() == 1 { "1 dispatch".to_owned() } else { format!("{} dispatches", passes.len()) };
     Some(Cooperative {
         description: format!("{} in {dispatches}, {manner}", counted(sequence.parts.len() as u32, "kernel")),
-        settings: ScheduleHints::from_iter([(Knob::Threads, threads), (Knob::PerThread, each * width)]),
+        settings: ScheduleHints::from_iter([(Tunable::Threads, threads), (Tunable::PerThread, each * width)]),
         reads_overwritten: phases[0].reads_overwritten(),
         passes,
         partial_words,
@@ -155,7 +155,7 @@ fn shape(request: &Request, phase: &Phase, threads: u32, room: u32) -> Shape {
     let words = phase.words(request.plan).max(1);
     let size = size(phase.parts.iter().copied().filter(|part| !part.domain().is_empty()));
     let most = (MAX_WORDS / words).min(MAX_INSTRUCTIONS / size).max(1);
-    let hinted = request.hint(Knob::PerThread).map(|hinted| hinted.clamp(1, most));
+    let hinted = request.hint(Tunable::PerThread).map(|hinted| hinted.clamp(1, most));
     let wanted = hinted.unwrap_or(1 << (USUAL_WORDS / words).max(QUAD).min(most).ilog2());
     let width = stretch_width(request.plan, phase.parts.iter().copied(), positions, wanted);
     let workgroups = |each: u32| (positions / width).div_ceil(threads * each);

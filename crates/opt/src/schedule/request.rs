@@ -1,6 +1,6 @@
 //! What a strategy is asked for, and what it says when it has to decline.
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{ScheduleHints, Tunable};
 
 use super::Target;
 use crate::Plan;
@@ -29,16 +29,16 @@ impl<'a> Request<'a> {
         Self { plan, target, hints, obstacles: Vec::new() }
     }
 
-    /// The value that a hint gives to `knob`.
-    pub(crate) fn hint(&self, knob: Knob) -> Option<u32> {
-        self.hints.get(knob)
+    /// The value that a hint gives to `tunable`.
+    pub(crate) fn hint(&self, tunable: Tunable) -> Option<u32> {
+        self.hints.get(tunable)
     }
 
     /// The threads that a hint asks for, if they are a power of two that the device allows, and otherwise as many of
     /// `usual` as it allows.
     pub(crate) fn threads(&self, usual: u32) -> u32 {
         let most = self.target.capacity.threads;
-        let hinted = self.hint(Knob::Threads).filter(|&threads| threads.is_power_of_two() && threads <= most);
+        let hinted = self.hint(Tunable::Threads).filter(|&threads| threads.is_power_of_two() && threads <= most);
         hinted.unwrap_or(usual.min(most))
     }
 

@@ -9,7 +9,7 @@ mod chain;
 mod pass;
 mod shape;
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{ScheduleHints, Tunable};
 
 use self::chain::Chain;
 use self::shape::Shape;
@@ -37,6 +37,6 @@ pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Op
         1 => format!("each {noun} in the registers of {lanes}, through all its reductions"),
         tiles => format!("each {noun} in {tiles} pieces by {lanes}, read again after each reduction"),
     };
-    let settings = [(Knob::Threads, pass.threads), (Knob::PerThread, shape.each * shape.width)];
+    let settings = [(Tunable::Threads, pass.threads), (Tunable::PerThread, shape.each * shape.width)];
     Some(Cooperative::single(pass, description, ScheduleHints::from_iter(settings)))
 }

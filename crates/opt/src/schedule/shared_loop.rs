@@ -19,7 +19,7 @@ mod rewrite;
 mod sample;
 mod teams;
 
-use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints};
+use cgis_ir::{Base, BinaryOp, ScheduleHints, Tunable};
 
 pub(super) use self::as_axis::OnlyLoop;
 use self::counted::{Counted, Refusal};
@@ -63,8 +63,8 @@ enum Form {
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
-    let is_asked = request.hint(Knob::ShareLoop).is_some();
-    if !kernel.has_loop || request.hint(Knob::ShareLoop) == Some(1) || request.target.is_software && !is_asked {
+    let is_asked = request.hint(Tunable::ShareLoop).is_some();
+    if !kernel.has_loop || request.hint(Tunable::ShareLoop) == Some(1) || request.target.is_software && !is_asked {
         return None;
     }
     let mut map = map.clone();
@@ -111,7 +111,11 @@ fn decline(request: &mut Request, refusal: Refusal) -> Option<Cooperative> {
 impl Form {
     fn schedule(self, shared: &Shared) -> Cooperative {
         let settings = |threads, share, batch| {
-            ScheduleHints::from_iter([(Knob::Threads, threads), (Knob::ShareLoop, share), (Knob::PerThread, batch)])
+            ScheduleHints::from_iter([
+                (Tunable::Threads, threads),
+                (Tunable::ShareLoop, share),
+                (Tunable::PerThread, batch),
+            ])
         };
         match self {
             Self::Lanes(lanes) => {

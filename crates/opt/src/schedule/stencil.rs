@@ -19,7 +19,7 @@ mod stage;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{ScheduleHints, Tunable};
 
 use self::pipeline::{MERGING, Pipeline};
 use self::search::Candidate;
@@ -38,7 +38,7 @@ const SWEEPS: [u32; 3] = [2, 4, 8];
 const MIN_GAIN: f64 = 0.08;
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
-    let is_hinted = request.hint(Knob::Tile).is_some();
+    let is_hinted = request.hint(Tunable::Tile).is_some();
     let stages = stages(request, &[kernel], is_hinted, 1).filter(|stages| slides(stages))?;
     let pipeline = Pipeline::new(request, &stages, &BTreeSet::new())?;
     let best = search::best(request, &pipeline)?;
@@ -53,7 +53,7 @@ pub(super) fn suits(request: &mut Request, sequence: &Sequence) -> bool {
     if sequence.sweeps > 1 {
         return true;
     }
-    let is_hinted = request.hint(Knob::Tile).is_some();
+    let is_hinted = request.hint(Tunable::Tile).is_some();
     let Some(stages) = stages(request, &sequence.parts, is_hinted, 1).filter(|it| slides(it)) else { return false };
     let Some(pipeline) = Pipeline::new(request, &stages, &sequence.unstored) else { return false };
     if let Some(merged) = search::best(request, &pipeline)
@@ -79,7 +79,7 @@ pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Op
 
 /// How many of the first of some `rounds` are best made one sequence, or 1 for none.
 pub(super) fn sweeps(request: &mut Request, rounds: &Sequence) -> u32 {
-    let (hint, once) = (request.hint(Knob::Sweeps), rounds.first_rounds(request.plan, 1));
+    let (hint, once) = (request.hint(Tunable::Sweeps), rounds.first_rounds(request.plan, 1));
     let Some(stages) = stages(request, &once.parts, hint.is_some(), SWEEP_WEIGHT) else { return 1 };
     if let Some(count) = hint {
         return if count > 1 && cycles_a_round(request, rounds, count).is_some() { count } else { 1 };
@@ -106,7 +106,7 @@ fn stages<'a>(request: &Request, kernels: &[&'a Kernel], is_hinted: bool, weight
             || kernel.cost.instructions.is_some_and(|each| each.saturating_mul(count) >= MIN_INSTRUCTIONS)
     };
     let is_wanted = is_hinted || !request.target.is_software && kernels.iter().any(is_large);
-    if is_wanted && request.hint(Knob::Tile) != Some(0) { pipeline::stages(request.plan, kernels) } else { None }
+    if is_wanted && request.hint(Tunable::Tile) != Some(0) { pipeline::stages(request.plan, kernels) } else { None }
 }
 
 /// Whether neighbouring positions load the same elements.
@@ -148,10 +148,10 @@ fn schedule(pipeline: &Pipeline, Candidate { shape, built, .. }: Candidate, swee
         description += &format!(", {sweeps} sweeps a launch");
     }
     let settings = [
-        (Knob::Threads, shape.threads),
-        (Knob::PerThread, shape.cells()),
-        (Knob::Tile, extents[extents.len() - 1]),
-        (Knob::Sweeps, sweeps),
+        (Tunable::Threads, shape.threads),
+        (Tunable::PerThread, shape.cells()),
+        (Tunable::Tile, extents[extents.len() - 1]),
+        (Tunable::Sweeps, sweeps),
     ];
     Cooperative::single(built.pass, description, ScheduleHints::from_iter(settings))
 }

@@ -9,7 +9,7 @@ mod accesses;
 mod staging;
 mod tile;
 
-use cgis_ir::Knob;
+use cgis_ir::Tunable;
 
 use self::accesses::{Access, Accesses, Direction};
 use self::staging::Staging;
@@ -29,8 +29,8 @@ const MAX_INSTRUCTIONS: u64 = 400;
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let (plan, Work::Map(map)) = (request.plan, &kernel.work) else { return None };
     let count: u32 = map.function.domain.iter().product();
-    let is_hinted = request.hint(Knob::Tile).is_some();
-    if request.hint(Knob::Tile) == Some(0) || !is_hinted && (request.target.is_software || count < MIN_POSITIONS) {
+    let is_hinted = request.hint(Tunable::Tile).is_some();
+    if request.hint(Tunable::Tile) == Some(0) || !is_hinted && (request.target.is_software || count < MIN_POSITIONS) {
         return None;
     }
     let accesses = Accesses::of(plan, &map.function, if is_hinted { 0 } else { count / CACHED_RATIO });

@@ -7,7 +7,7 @@
 
 use std::fmt;
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{ScheduleHints, Tunable};
 
 use super::{Dispatch, Entry, Placement, QUAD, THREADS, Target, counted, is_small};
 use crate::analysis::SlotUse;
@@ -103,7 +103,7 @@ impl Tree {
             tree.first_run = 1 << (tree.unrolled_positions(plan, kernel, fold, target) / tree.width()).max(1).ilog2();
             tree.later_run = if is_interleaved && !target.is_software { 2 * SHORT_RUN } else { SHORT_RUN };
         }
-        match (hints.get(Knob::PerThread), &kernel.bounds) {
+        match (hints.get(Tunable::PerThread), &kernel.bounds) {
             (Some(elements), _) => {
                 let most = if tree.is_unrolled { most_unrolled(kernel) } else { run };
                 tree.first_run = (elements.min(most) / tree.width()).max(1);
@@ -180,7 +180,7 @@ impl Tree {
     }
 
     pub(super) fn settings(self) -> ScheduleHints {
-        [(Knob::Threads, self.threads), (Knob::PerThread, self.first_run * self.width())].into_iter().collect()
+        [(Tunable::Threads, self.threads), (Tunable::PerThread, self.first_run * self.width())].into_iter().collect()
     }
 }
 
@@ -210,7 +210,7 @@ pub(super) fn partial_bytes(levels: &[Level], value_bytes: u32) -> u64 {
 
 /// The threads of a workgroup in which each keeps a value in workgroup memory. It is a power of two.
 pub(super) fn threads(value_bytes: u32, target: Target, hints: ScheduleHints) -> u32 {
-    let wanted = hints.get(Knob::Threads).unwrap_or(THREADS).max(MIN_THREADS).min(target.capacity.threads);
+    let wanted = hints.get(Tunable::Threads).unwrap_or(THREADS).max(MIN_THREADS).min(target.capacity.threads);
     1 << wanted.min(WORKGROUP_BYTES / value_bytes).max(1).ilog2()
 }
 

@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use cgis_ir::{BufferId, KernelId, Knob, SlotId, Step, StepKind, StreamView};
+use cgis_ir::{BufferId, KernelId, SlotId, Step, StepKind, StreamView, Tunable};
 
 use super::{Sequence, neighbours};
 use crate::schedule::{Obstacle, Schedule, Strategy, Target};
@@ -108,7 +108,7 @@ impl Merge {
     pub fn schedule(&self, plan: &Plan, target: Target) -> Option<Schedule> {
         let mut schedule = self.with_sequence(plan, |sequence| Schedule::of_sequence(plan, sequence, target))?;
         if let Strategy::Cooperative(merged) = &mut schedule.strategy {
-            merged.settings = merged.settings.with(Knob::Sweeps, self.sweeps);
+            merged.settings = merged.settings.with(Tunable::Sweeps, self.sweeps);
         }
         Some(schedule)
     }

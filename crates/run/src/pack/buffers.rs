@@ -23,10 +23,10 @@ pub(super) fn report(runnable: &Runnable, profile: Profile) -> Fallible<PackRepo
         };
         let elements = shape::count(&buffer.shape, sizes);
         let (name, stride) = (buffer.name.clone(), buffer.stride_bytes);
-        let format = layout.tenants(id).find_map(|slot| slot.format).map(Format::name);
+        let format = layout.slots_in(id).find_map(|slot| slot.format).map(Format::name);
         let extent = Extent { name, elements, planes: buffer.planes, format, stride, bytes: buffer.bytes(sizes) };
         // The first plane stands for all.
-        let leaves = layout.tenants(id).filter(|slot| slot.plane == 0).map(leaf).collect();
+        let leaves = layout.slots_in(id).filter(|slot| slot.plane == 0).map(leaf).collect();
         let drawing = Drawing::buffer(program, layout, id);
         PackStore { size: drawing.size.clone(), group: buffer.group, buffer: Some(extent), leaves, drawing }
     };

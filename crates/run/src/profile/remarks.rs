@@ -95,7 +95,7 @@ fn packing(layout: &Layout, sizes: &[u32], traffic: &Traffic) -> Option<Remark> 
 }
 
 fn copy(program: &Program, layout: &Layout, traffic: &Traffic) -> Option<Remark> {
-    let slots = traffic.copied.iter().flat_map(|&buffer| layout.tenants(buffer)).filter(|slot| slot.plane == 0);
+    let slots = traffic.copied.iter().flat_map(|&buffer| layout.slots_in(buffer)).filter(|slot| slot.plane == 0);
     let name = |slot: &Slot| match &layout.buffers[slot.buffer] {
         Buffer { group: None, name, .. } => name.clone(),
         Buffer { group: Some(_), .. } => program.stream_name(&View { global: slot.stream, fields: slot.path.clone() }),

@@ -84,7 +84,7 @@ impl<'a> Trials<'a> {
         let set = |kernel: &mut cgis_ir::Kernel| {
             if kernel.reported && forall.kernels.contains(&kernel.span) {
                 let inherited = table.schedules.get(&kernel.span).into_iter().flatten().filter(|it| it.is_inherited);
-                kernel.hints = hints.or(inherited.map(|hint| (hint.knob, hint.value)).collect());
+                kernel.hints = hints.or(inherited.map(|hint| (hint.tunable, hint.value)).collect());
             }
         };
         kernels.ids().for_each(|id| set(&mut kernels[id]));

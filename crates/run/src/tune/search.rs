@@ -1,10 +1,10 @@
 //! The search for one `forall`'s best hints.
 //!
-//! It is a coordinate descent: one knob at a time moves away from its setting, in both directions, for as long as that
+//! It is a coordinate descent: one tunable at a time moves away from its setting, in both directions, for as long as that
 //! pays. The fastest of many noisy trials is likely to have been lucky, so it is then measured again, in turns with the
 //! hints that the text has.
 
-use cgis_ir::{Knob, ScheduleHints, Span};
+use cgis_ir::{ScheduleHints, Span, Tunable};
 
 use super::Winner;
 use crate::schedules::{ScheduleReport, setting};
@@ -17,11 +17,12 @@ const CLEAR_GAIN: f64 = 0.05;
 const CLEAR_GAIN_MS: f64 = 0.005;
 const ROUNDS: usize = 3;
 
-/// A knob stops moving in one direction after so many values in a row that gain nothing.
+/// A tunable stops moving in one direction after so many values in a row that gain nothing.
 const MAX_MISSES: u32 = 2;
 
-/// The order of the search. The knobs that choose a transformation come before those that shape it.
-const KNOBS: [Knob; 6] = [Knob::Sweeps, Knob::Tile, Knob::PrivateBins, Knob::ShareLoop, Knob::PerThread, Knob::Threads];
+/// The order of the search. The tunables that choose a transformation come before those that shape it.
+const TUNABLES: [Tunable; 6] =
+    [Tunable::Sweeps, Tunable::Tile, Tunable::PrivateBins, Tunable::ShareLoop, Tunable::PerThread, Tunable::Threads];
 
 /// Runs trials.
 pub(super) trait Bench {
@@ -79,24 +80,24 @@ enum Outcome {
     Skipped,
 }
 
-/// The values that are tried for a knob, in ascending order.
-fn values(knob: Knob) -> &'static [u32] {
-    match knob {
-        Knob::Threads => &[32, 64, 128, 256, 512, 1024],
-        Knob::PerThread => &[1, 2, 4, 8, 16, 32, 64],
-        Knob::Tile => &[2, 4, 8, 16, 32, 64, 128, 256, 512, 1024],
-        Knob::PrivateBins => &[1, 2, 4, 8, 16, 32],
-        Knob::ShareLoop => &[2, 4, 8, 16, 32, 64, 128, 256],
-        Knob::Sweeps => &[2, 3, 4, 6, 8, 12, 16],
+/// The values that are tried for a tunable, in ascending order.
+fn values(tunable: Tunable) -> &'static [u32] {
+    match tunable {
+        Tunable::Threads => &[32, 64, 128, 256, 512, 1024],
+        Tunable::PerThread => &[1, 2, 4, 8, 16, 32, 64],
+        Tunable::Tile => &[2, 4, 8, 16, 32, 64, 128, 256, 512, 1024],
+        Tunable::PrivateBins => &[1, 2, 4, 8, 16, 32],
+        Tunable::ShareLoop => &[2, 4, 8, 16, 32, 64, 128, 256],
+        Tunable::Sweeps => &[2, 3, 4, 6, 8, 12, 16],
     }
 }
 
 /// The values to try for a transformation that is off. If it can apply at all, it takes one of them.
-fn first_values(knob: Knob) -> &'static [u32] {
-    match knob {
-        Knob::Tile => &[32, 4],
-        Knob::ShareLoop => &[32],
-        Knob::Threads | Knob::PerThread | Knob::PrivateBins | Knob::Sweeps => &values(knob)[..1],
+fn first_values(tunable: Tunable) -> &'static [u32] {
+    match tunable {
+        Tunable::Tile => &[32, 4],
+        Tunable::ShareLoop => &[32],
+        Tunable::Threads | Tunable::PerThread | Tunable::PrivateBins | Tunable::Sweeps => &values(tunable)[..1],
     }
 }
 
@@ -110,8 +111,8 @@ impl Sample {
         self.calls.iter().filter(|call| call.is_own)
     }
 
-    fn obeys(&self, knob: Knob, value: u32) -> bool {
-        self.own().any(|call| setting(call.schedule.settings, knob) == Some(value))
+    fn obeys(&self, tunable: Tunable, value: u32) -> bool {
+        self.own().any(|call| setting(call.schedule.settings, tunable) == Some(value))
     }
 
     /// Whether `call` ran here in the same way.
@@ -141,7 +142,7 @@ impl<B: Bench> Search<B> {
             return Found::default();
         }
         let Some(sample) = self.bench.measure(written) else { return self.found };
-        let obeyed: ScheduleHints = written.iter().filter(|&(knob, value)| sample.obeys(knob, value)).collect();
+        let obeyed: ScheduleHints = written.iter().filter(|&(tunable, value)| sample.obeys(tunable, value)).collect();
         self.seen.push(obeyed);
         let mut best = Best { hints: obeyed, sample };
         if !obeyed.is_empty() {
@@ -149,7 +150,7 @@ impl<B: Bench> Search<B> {
         }
         loop {
             let before = best.hints;
-            KNOBS.into_iter().for_each(|knob| self.turn(&mut best, knob));
+            TUNABLES.into_iter().for_each(|tunable| self.turn(&mut best, tunable));
             if best.hints == before {
                 break;
             }
@@ -160,27 +161,27 @@ impl<B: Bench> Search<B> {
         self.found
     }
 
-    /// Moves one knob to its best value.
-    fn turn(&mut self, best: &mut Best, knob: Knob) {
-        let current = best.sample.schedule().and_then(|schedule| schedule.settings.get(knob));
+    /// Moves one tunable to its best value.
+    fn turn(&mut self, best: &mut Best, tunable: Tunable) {
+        let current = best.sample.schedule().and_then(|schedule| schedule.settings.get(tunable));
         let others = best.hints;
-        let centre = match (current, knob.off()) {
+        let centre = match (current, tunable.off()) {
             (None, None) => return,
             (Some(value), None) => value,
             (Some(value), Some(off)) if value != off => {
-                self.attempt(best, others.with(knob, off));
+                self.attempt(best, others.with(tunable, off));
                 value
             }
             (_, Some(_)) => {
-                let is_taken = |&&value: &&u32| self.attempt(best, others.with(knob, value)) != Outcome::Skipped;
-                let Some(&value) = first_values(knob).iter().find(is_taken) else { return };
+                let is_taken = |&&value: &&u32| self.attempt(best, others.with(tunable, value)) != Outcome::Skipped;
+                let Some(&value) = first_values(tunable).iter().find(is_taken) else { return };
                 value
             }
         };
-        let above = values(knob).iter().filter(|&&value| value > centre);
-        self.walk(best, above.map(|&value| others.with(knob, value)));
-        let below = values(knob).iter().rev().filter(|&&value| value < centre);
-        self.walk(best, below.map(|&value| others.with(knob, value)));
+        let above = values(tunable).iter().filter(|&&value| value > centre);
+        self.walk(best, above.map(|&value| others.with(tunable, value)));
+        let below = values(tunable).iter().rev().filter(|&&value| value < centre);
+        self.walk(best, below.map(|&value| others.with(tunable, value)));
     }
 
     /// Tries `candidates` in order, for as long as they gain.
@@ -213,7 +214,7 @@ impl<B: Bench> Search<B> {
             self.found.refused += 1;
             return Outcome::NoGain;
         };
-        if !hints.iter().all(|(knob, value)| sample.obeys(knob, value)) {
+        if !hints.iter().all(|(tunable, value)| sample.obeys(tunable, value)) {
             return Outcome::Skipped;
         }
         let Some([old, new]) = best.sample.compare(&sample) else { return Outcome::NoGain };

@@ -1,6 +1,6 @@
 //! Which targets get private bins, and how those share a workgroup's memory.
 
-use cgis_ir::{Combine, Knob};
+use cgis_ir::{Combine, Tunable};
 
 use super::private::{Binning, Cell};
 use super::targets::Target;
@@ -62,7 +62,7 @@ impl<'a> Choice<'a> {
         if !choice.binnings.is_empty() {
             let fits = |&copies: &u32| copies <= room && choice.bytes_with(choice.slices, copies) <= choice.room;
             let usual = (COPIES_BYTES.min(room) / choice.bytes()).clamp(1, MAX_COPIES);
-            choice.copies = request.hint(Knob::PrivateBins).filter(fits).unwrap_or(1 << usual.ilog2());
+            choice.copies = request.hint(Tunable::PrivateBins).filter(fits).unwrap_or(1 << usual.ilog2());
         }
         choice
     }
@@ -126,7 +126,7 @@ impl<'a> Choice<'a> {
 
     /// Whether a hint asks for private bins, or else whether the launch makes so many stores to `target`.
     fn is_wanted(&self, request: &Request, target: &Target, least_stores: u64) -> bool {
-        match request.hint(Knob::PrivateBins) {
+        match request.hint(Tunable::PrivateBins) {
             Some(copies) => copies > 0,
             None => target.stores.saturating_mul(self.positions.into()) >= least_stores,
         }
@@ -137,7 +137,7 @@ impl<'a> Choice<'a> {
         let is_binned = |op: &Op| self.binnings.iter().any(|binning| binning.target.takes(op));
         let has_other_effects =
             !map.outputs.is_empty() || kernel.any(|op| matches!(op, Op::Store { .. }) && !is_binned(op));
-        let is_wanted = !request.target.is_software || request.hint(Knob::PrivateBins).is_some();
+        let is_wanted = !request.target.is_software || request.hint(Tunable::PrivateBins).is_some();
         is_wanted && !has_other_effects && kernel.cost.is_within(MAX_SLICED_INSTRUCTIONS)
     }
 }

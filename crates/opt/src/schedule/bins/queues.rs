@@ -5,7 +5,7 @@
 //! numbers one after the other. So each thread puts its stores into a queue in workgroup memory, and the threads then
 //! take one store each, in the order of that queue.
 
-use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints};
+use cgis_ir::{Base, BinaryOp, ScheduleHints, Tunable};
 
 use super::targets::Target;
 use crate::kernel::Map;
@@ -47,7 +47,7 @@ pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[
     let (plan, function) = (request.plan, &map.function);
     let positions: u32 = function.domain.iter().product();
     let pays = positions >= MIN_POSITIONS && !request.target.is_software;
-    if !request.hint(Knob::Tile).map_or(pays, |tile| tile > 0) || !kernel.cost.is_within(MAX_INSTRUCTIONS) {
+    if !request.hint(Tunable::Tile).map_or(pays, |tile| tile > 0) || !kernel.cost.is_within(MAX_INSTRUCTIONS) {
         return None;
     }
     let counts = targets.iter().map(|target| (target, queued_stores(function, &function.body, target)));
@@ -59,7 +59,7 @@ pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[
     }
     let threads = request.threads(THREADS);
     let usual = (USUAL_DEPTH / queued.len() as u32).max(MIN_DEPTH);
-    let hinted = request.hint(Knob::Tile).filter(|&depth| depth <= longest);
+    let hinted = request.hint(Tunable::Tile).filter(|&depth| depth <= longest);
     let depth = hinted.unwrap_or_else(|| longest.div_ceil(longest.div_ceil(usual)));
 
     let pass = Pass::build(plan, threads, positions.div_ceil(threads), |b, thread @ Thread { local, .. }| {
@@ -73,7 +73,7 @@ pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[
     });
     let description = format!("combining stores handed to neighbouring threads, {depth} at a time");
     let settings =
-        ScheduleHints::default().with(Knob::Threads, threads).with(Knob::Tile, depth).with(Knob::PerThread, 1);
+        ScheduleHints::default().with(Tunable::Threads, threads).with(Tunable::Tile, depth).with(Tunable::PerThread, 1);
     Some(Cooperative::single(pass, description, settings))
 }
 

@@ -3,7 +3,7 @@
 //! More lanes mean fewer reads of workgroup memory for each result, and larger tiles fewer loads. But both leave fewer
 //! threads, and more of them beyond the border, so mid-sized and thin domains get smaller tiles.
 
-use cgis_ir::Knob;
+use cgis_ir::Tunable;
 
 use super::counting::CountedLoop;
 use super::search::Candidate;
@@ -160,7 +160,7 @@ impl Model<'_, '_> {
 
     /// The hints that a shape misses and the cycles that it takes, with its strips, if it is possible.
     fn rank<'a>(&self, shape: Shape<'a>) -> Option<((usize, u64), Shape<'a>, Vec<Strips>)> {
-        let per_thread = self.request.hint(Knob::PerThread);
+        let per_thread = self.request.hint(Tunable::PerThread);
         let most_registers = f64::from(MAX_REGISTERS[usize::from(per_thread == Some(shape.lanes()))]);
         if shape.lanes() > 1 && self.stagings.iter().any(|it| over_lanes(&shape, &it.registers) > most_registers) {
             return None;
@@ -178,7 +178,7 @@ impl Model<'_, '_> {
 
         let threads = f64::from(shape.workgroups().div_ceil(MULTIPROCESSORS)) * f64::from(shape.threads());
         let tile = if has_two_sides(self.stagings) { columns.width() } else { loops[0].depth };
-        let asked = [(per_thread, shape.lanes()), (self.request.hint(Knob::Tile), tile)];
+        let asked = [(per_thread, shape.lanes()), (self.request.hint(Tunable::Tile), tile)];
         let missed = asked.into_iter().filter(|&(hint, own)| hint.is_some_and(|hint| hint != own)).count();
         Some(((missed, (cycles * (threads / CORES + LATENCY)) as u64), shape, loops))
     }
@@ -199,7 +199,7 @@ impl Model<'_, '_> {
                 && fetched(depth) <= MAX_FETCHED_WORDS[usize::from(target.is_software)]
                 && bytes(depth) <= room.into()
         };
-        let hinted = self.request.hint(Knob::Tile).filter(|_| !has_two_sides(self.stagings));
+        let hinted = self.request.hint(Tunable::Tile).filter(|_| !has_two_sides(self.stagings));
         let depths = (least.ilog2()..=MAX_DEPTH[1].ilog2()).map(|power| 1 << power);
         let possible: Vec<u32> = depths.take_while(fits).collect();
 

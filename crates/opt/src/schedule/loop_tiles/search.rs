@@ -1,6 +1,6 @@
 //! Finds the loops to tile.
 
-use cgis_ir::Knob;
+use cgis_ir::Tunable;
 
 use super::TRANSFORMATION;
 use super::counting::{Count, CountedLoop};
@@ -46,7 +46,7 @@ impl<'a> Search<'_, '_, 'a> {
 
     fn repeat(&mut self, counted: CountedLoop<'a>, starts: f64) {
         let (function, dependence, repeated) = (self.function, self.dependence, counted.repeated);
-        let least = if self.request.hint(Knob::Tile).is_some() { 1 } else { MIN_ITERATIONS };
+        let least = if self.request.hint(Tunable::Tile).is_some() { 1 } else { MIN_ITERATIONS };
         let shares = counted.iterations >= least && counted.shares_a_load(function, dependence);
         let mut decline = |reason: &str| {
             if shares {

@@ -1,6 +1,6 @@
 //! A kernel as a part of a sequence with folds, and what it reads and writes.
 
-use cgis_ir::{Knob, SlotId};
+use cgis_ir::{SlotId, Tunable};
 
 use crate::schedule::{QUAD, Request, WORD_BYTES};
 use crate::ssa::{Address, Function, Instruction, Op, Operation};
@@ -104,9 +104,9 @@ pub(in crate::schedule) fn own_leaf(instruction: &Instruction) -> Option<SlotId>
     }
 }
 
-/// Whether a hint sets one of the knobs that merged folds obey.
+/// Whether a hint sets one of the tunables that merged folds obey.
 pub(in crate::schedule) fn is_hinted(request: &Request) -> bool {
-    request.hint(Knob::Threads).is_some() || request.hint(Knob::PerThread).is_some()
+    request.hint(Tunable::Threads).is_some() || request.hint(Tunable::PerThread).is_some()
 }
 
 /// The instructions that these parts are made of.

@@ -1,6 +1,6 @@
 //! How the rows of a chain are divided among threads.
 
-use cgis_ir::Knob;
+use cgis_ir::Tunable;
 
 use super::chain::Chain;
 use crate::schedule::phases::part::{is_hinted, size, stretch_width, words};
@@ -95,7 +95,7 @@ impl Shape {
             let registers = MAX_WORDS.min(MAX_WORKGROUP_WORDS / threads);
             (registers / words).min(MAX_INSTRUCTIONS / size).min(limits.positions).max(1)
         };
-        let hinted = request.hint(Knob::PerThread).map(|hinted| hinted.clamp(1, most(1)));
+        let hinted = request.hint(Tunable::PerThread).map(|hinted| hinted.clamp(1, most(1)));
         let wanted = hinted.unwrap_or(1 << (USUAL_WORDS / words).max(QUAD).min(most(1)).ilog2());
         let width = stretch_width(request.plan, parts(), chain.adjacent(), wanted);
         let stretches = chain.length() / width;

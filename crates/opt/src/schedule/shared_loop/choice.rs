@@ -1,6 +1,6 @@
 //! Decides whether sharing pays, and in which form.
 
-use cgis_ir::Knob;
+use cgis_ir::Tunable;
 
 use super::counted::Counted;
 use super::dealing::Dealing;
@@ -41,9 +41,9 @@ pub(super) fn choose(request: &Request, shared: &Shared) -> Option<Form> {
     let size = |counted: &Counted| Cost::of_block(counted.function, &counted.repeated.body).size;
     let estimates = shared.loops.iter().map(|counted| (counted, Estimate::of(shared.plan, counted)));
     let (main, estimate) = estimates.max_by_key(|(it, estimate)| u64::from(estimate.trips) * size(it))?;
-    let hint = request.hint(Knob::ShareLoop).filter(|share| share.is_power_of_two());
+    let hint = request.hint(Tunable::ShareLoop).filter(|share| share.is_power_of_two());
     let fitting = (MAX_BATCH_INSTRUCTIONS / shared.loops.iter().map(size).max()?).clamp(1, MAX_BATCH.into()) as u32;
-    let hinted_batch = request.hint(Knob::PerThread).filter(|&batch| batch.is_power_of_two() && batch <= fitting);
+    let hinted_batch = request.hint(Tunable::PerThread).filter(|&batch| batch.is_power_of_two() && batch <= fitting);
     let choice = Choice {
         shared,
         main,

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use cgis_ir::Knob;
+use cgis_ir::Tunable;
 
 use super::block::{self, Built};
 use super::estimate;
@@ -100,7 +100,7 @@ fn in_better_order(request: &Request, pipeline: &Pipeline, extents: [u32; 3], bu
 
 /// The blocks with `per_thread` cells and with `tile` along the last axis, if there is either hint.
 fn hinted_extents(request: &Request, grid: &[u32]) -> Vec<[u32; 3]> {
-    let (cells, tile) = (request.hint(Knob::PerThread), request.hint(Knob::Tile));
+    let (cells, tile) = (request.hint(Tunable::PerThread), request.hint(Tunable::Tile));
     let last = grid.len() - 1;
     let sections: &[[u32; 2]] = match last {
         0 => &[[1, 1]],

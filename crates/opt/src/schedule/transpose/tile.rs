@@ -1,6 +1,6 @@
 //! The size of a transposed tile, and which of its positions each thread takes.
 
-use cgis_ir::{BinaryOp, Knob, ScheduleHints};
+use cgis_ir::{BinaryOp, ScheduleHints, Tunable};
 
 use super::accesses::Direction;
 use crate::Kernel;
@@ -52,7 +52,7 @@ impl Tile {
         staged_bytes: u32,
         run: u32,
     ) -> Option<Self> {
-        let hinted = request.hint(Knob::Tile);
+        let hinted = request.hint(Tunable::Tile);
         let room = request.target.capacity.workgroup_bytes - RESERVED_WORKGROUP_BYTES;
         let room = if hinted.is_some() { room } else { room.min(USUAL_BYTES) };
         let affordable = MAX_THREAD_INSTRUCTIONS / kernel.cost.instructions.expect("a short kernel ends").max(1);
@@ -61,9 +61,9 @@ impl Tile {
         let sides = std::iter::successors(Some(wanted), |side| Some(side.next_power_of_two() / 2));
         let mut tiles = sides.take_while(|&side| side >= MIN_SIDE).map(|side| {
             let size = Self::size(extents, side, run);
-            let per_thread = request.hint(Knob::PerThread).unwrap_or(1).max(run);
+            let per_thread = request.hint(Tunable::PerThread).unwrap_or(1).max(run);
             let busy = (size[0] * size[1]).div_ceil(per_thread).next_power_of_two();
-            let usual = if request.hint(Knob::PerThread).is_some() { busy } else { busy.min(THREADS) };
+            let usual = if request.hint(Tunable::PerThread).is_some() { busy } else { busy.min(THREADS) };
             Self { extents, size, side, threads: request.threads(usual), run }
         });
         tiles.find(|tile| tile.per_thread() <= most && tile.entries().next_multiple_of(QUAD) * staged_bytes <= room)
@@ -95,7 +95,8 @@ impl Tile {
     }
 
     pub(super) fn settings(self) -> ScheduleHints {
-        let settings = [(Knob::Threads, self.threads), (Knob::PerThread, self.per_thread()), (Knob::Tile, self.side)];
+        let settings =
+            [(Tunable::Threads, self.threads), (Tunable::PerThread, self.per_thread()), (Tunable::Tile, self.side)];
         settings.into_iter().collect()
     }
 

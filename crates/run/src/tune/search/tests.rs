@@ -19,14 +19,14 @@ impl<F: FnMut(ScheduleHints, u32) -> Option<f64>> Bench for Formula<F> {
 
     fn measure(&mut self, hints: ScheduleHints) -> Option<Sample> {
         self.trials += 1;
-        let is_possible = |&(knob, value): &(Knob, u32)| match knob {
-            Knob::Threads => value <= 512,
-            Knob::PerThread => true,
-            Knob::Tile => value > 0,
-            Knob::PrivateBins | Knob::ShareLoop | Knob::Sweeps => false,
+        let is_possible = |&(tunable, value): &(Tunable, u32)| match tunable {
+            Tunable::Threads => value <= 512,
+            Tunable::PerThread => true,
+            Tunable::Tile => value > 0,
+            Tunable::PrivateBins | Tunable::ShareLoop | Tunable::Sweeps => false,
         };
         let settings: ScheduleHints =
-            hints.iter().filter(is_possible).chain([(Knob::Threads, 256), (Knob::PerThread, 4)]).collect();
+            hints.iter().filter(is_possible).chain([(Tunable::Threads, 256), (Tunable::PerThread, 4)]).collect();
         let schedule =
             ScheduleReport { description: settings.to_string(), settings, control_loop: None, obstacles: Vec::new() };
         let (span, ms) = (Span { file: Id::new(0), start: 0, end: 0 }, (self.time)(settings, self.trials)?);
@@ -34,7 +34,7 @@ impl<F: FnMut(ScheduleHints, u32) -> Option<f64>> Bench for Formula<F> {
     }
 }
 
-fn search(written: &[(Knob, u32)], time: impl FnMut(ScheduleHints, u32) -> Option<f64>) -> Found {
+fn search(written: &[(Tunable, u32)], time: impl FnMut(ScheduleHints, u32) -> Option<f64>) -> Found {
     Search::new(Formula { time, trials: 0, max_trials: u32::MAX }).run(written.iter().copied().collect())
 }
 
@@ -42,19 +42,19 @@ fn winner(found: Found) -> Option<String> {
     found.winner.map(|winner| winner.hints.to_string())
 }
 
-/// How many doublings or halvings lie between a knob's setting and `best`.
-fn distance(settings: ScheduleHints, knob: Knob, best: f64) -> f64 {
-    (f64::from(settings.get(knob).unwrap_or(1)) / best).log2().abs()
+/// How many doublings or halvings lie between a tunable's setting and `best`.
+fn distance(settings: ScheduleHints, tunable: Tunable, best: f64) -> f64 {
+    (f64::from(settings.get(tunable).unwrap_or(1)) / best).log2().abs()
 }
 
 /// Least at `threads=64, per_thread=16, tile=128`.
 fn bowl(settings: ScheduleHints) -> f64 {
-    let best = [(Knob::Threads, 64.0), (Knob::PerThread, 16.0), (Knob::Tile, 128.0)];
-    1.0 + best.into_iter().map(|(knob, value)| distance(settings, knob, value)).sum::<f64>()
+    let best = [(Tunable::Threads, 64.0), (Tunable::PerThread, 16.0), (Tunable::Tile, 128.0)];
+    1.0 + best.into_iter().map(|(tunable, value)| distance(settings, tunable, value)).sum::<f64>()
 }
 
 #[test]
-fn it_descends_to_the_best_value_of_each_knob_and_then_stays() {
+fn it_descends_to_the_best_value_of_each_tunable_and_then_stays() {
     let found = search(&[], |settings, _| Some(bowl(settings)));
     let Winner { hints, before_ms, ms, .. } = found.winner.unwrap();
     assert_eq!((&*hints.to_string(), before_ms, ms), ("threads=64, per_thread=16, tile=128", 12.0, 1.0));
@@ -64,19 +64,19 @@ fn it_descends_to_the_best_value_of_each_knob_and_then_stays() {
 
 #[test]
 fn hints_that_only_hurt_are_taken_away() {
-    let time = |settings, _| Some(1.0 + distance(settings, Knob::Threads, 256.0));
-    assert_eq!(winner(search(&[(Knob::Threads, 32)], time)).unwrap(), "");
+    let time = |settings, _| Some(1.0 + distance(settings, Tunable::Threads, 256.0));
+    assert_eq!(winner(search(&[(Tunable::Threads, 32)], time)).unwrap(), "");
 }
 
 #[test]
 fn a_value_that_is_not_obeyed_is_not_offered() {
-    let time = |settings, _| Some(1.0 + distance(settings, Knob::Threads, 1024.0));
-    assert_eq!(winner(search(&[(Knob::Sweeps, 4)], time)).unwrap(), "threads=512");
+    let time = |settings, _| Some(1.0 + distance(settings, Tunable::Threads, 1024.0));
+    assert_eq!(winner(search(&[(Tunable::Sweeps, 4)], time)).unwrap(), "threads=512");
 }
 
 #[test]
 fn wrong_results_never_win() {
-    let found = search(&[], |settings, _| settings.get(Knob::Tile).is_none().then(|| bowl(settings)));
+    let found = search(&[], |settings, _| settings.get(Tunable::Tile).is_none().then(|| bowl(settings)));
     assert!(found.refused > 0);
     assert_eq!(winner(found).unwrap(), "threads=64, per_thread=16");
 }
@@ -86,7 +86,7 @@ fn neither_luck_nor_a_small_gain_wins() {
     for lucky in 2..20 {
         assert_eq!(winner(search(&[], |_, trial| Some(if trial == lucky { 0.5 } else { 1.0 }))), None);
     }
-    let time = |settings: ScheduleHints, _| Some(if settings.get(Knob::Threads) == Some(128) { 0.96 } else { 1.0 });
+    let time = |settings: ScheduleHints, _| Some(if settings.get(Tunable::Threads) == Some(128) { 0.96 } else { 1.0 });
     assert_eq!(winner(search(&[], time)), None);
 }
 
