@@ -8,7 +8,7 @@ mod search;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cgis_hir::{Database, File, Probe, Scope};
+use cgis_hir::{Database, Expression, File, Scope};
 use cgis_ir::KernelId;
 
 use self::hit_count::HitCount;
@@ -48,7 +48,7 @@ pub(super) struct Trap {
     file: File,
     point: Point,
     setting: Setting,
-    condition: Option<Arc<Probe>>,
+    condition: Option<Arc<Expression>>,
     hit_count: Option<HitCount>,
     log_message: Option<Arc<LogMessage>>,
 }
@@ -139,7 +139,7 @@ impl Trap {
         point: Point,
         setting: Setting,
     ) -> Result<Self, String> {
-        let condition = wanted.condition.as_ref().map(|text| scope.probe(db, text, true).map(Arc::new));
+        let condition = wanted.condition.as_ref().map(|text| scope.condition(db, text).map(Arc::new));
         let hit_count = wanted.hit_count.as_deref().map(HitCount::parse);
         let log_message = wanted.log_message.as_ref().map(|text| LogMessage::new(db, scope, text).map(Arc::new));
         Ok(Self {

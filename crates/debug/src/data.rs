@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cgis_driver::Driver;
-use cgis_hir::{Holder, Probe};
+use cgis_hir::{Expression, Holder};
 use cgis_ir::{
     Binding, Bits, Codec, Constant, Evaluator, Frame, Given, Launch, Stored, StreamId, StreamView, Stuck, World,
     scalar, shape,
@@ -101,7 +101,7 @@ impl<'a> Data<'a> {
     }
 
     /// The components of an expression of the user's, or why there are none.
-    pub(super) fn probe(&mut self, probe: &Probe, frame: Option<&Frame>) -> Result<Vec<Bits>, String> {
+    pub(super) fn probe(&mut self, probe: &Expression, frame: Option<&Frame>) -> Result<Vec<Bits>, String> {
         let args: Result<Vec<Given>, Stuck> = probe.args.iter().map(|holder| self.held(holder, frame)).collect();
         let run = |args| Evaluator::new(&probe.functions, PROBE_FUEL).within(self).call_with(probe.function, args);
         match args.and_then(run) {

@@ -108,7 +108,7 @@ impl Guide {
     /// Stops at `point` if there is a reason to. `frame` is the running procedure.
     pub(super) fn pass(&mut self, point: Point, frame: Option<&Frame>, data: &mut Data) -> Result<(), Stuck> {
         let Some(spot) = self.map.spots.get(&point).copied() else { return Ok(()) };
-        let is_seen = |frame: &&Frame| !self.map.program.sources.functions[frame.function.index()].glue;
+        let is_seen = |frame: &&Frame| !self.map.program.sources.functions[frame.function.index()].is_wrapper;
         let depth = self.pace.level + frame.map_or(0, |frame| frame.chain().filter(is_seen).count());
         let pause = {
             let requests = self.requests.get();

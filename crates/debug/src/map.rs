@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use cgis_hir::{Database, Encoding, File, LineCol, Module, Scope, Stand};
+use cgis_hir::{Database, Encoding, File, LineCol, Location, Module, Scope};
 use cgis_ir::{
     ExpansionId, FunctionId, KernelId, Launch, Program, Span, Step, StepId, StepKind, StmtId, StmtKind, Work, walk,
 };
@@ -57,7 +57,7 @@ pub(super) struct Launched {
     pub(super) reach: HashSet<FunctionId>,
 }
 
-/// A program with its points. Glue has none.
+/// A program with its points. A wrapper has none.
 pub(super) struct Map {
     pub(super) root: File,
     pub(super) program: Arc<Program>,
@@ -83,7 +83,7 @@ impl Map {
             map.add_steps(db, Some(id), &expansion.body, true);
         }
         let reached: HashSet<FunctionId> = map.kernels.values().flat_map(|it| &it.reach).copied().collect();
-        for id in reached.into_iter().filter(|id| !program.sources.functions[id.index()].glue) {
+        for id in reached.into_iter().filter(|id| !program.sources.functions[id.index()].is_wrapper) {
             let mut steps = Vec::new();
             walk(&program.functions[id].body, &mut |stmt| {
                 if let StmtKind::Loop(repeated) = &stmt.kind {
@@ -174,8 +174,8 @@ impl Map {
 
     /// What is visible at `point`.
     pub(super) fn scope(&self, db: &Database, point: Point, Setting { expansion, axes }: Setting) -> Scope {
-        let stand = Stand { span: self.spots[&point].span, function: point.function(), expansion, axes };
-        Scope::at(db, self.root, &self.program, stand)
+        let location = Location { span: self.spots[&point].span, function: point.function(), expansion, axes };
+        Scope::at(db, self.root, &self.program, location)
     }
 }
 

@@ -70,7 +70,7 @@ impl<'a, 'data> Stop<'a, 'data> {
         if let Some(content) = stream.and_then(|stream| self.content(stream, frame)) {
             return Ok(content);
         }
-        let probe = scope.probe(self.db, text, false)?;
+        let probe = scope.expression(self.db, text)?;
         let components = self.data.probe(&probe, frame)?;
         Ok(Content::Value(Constant::new(probe.ty, components)))
     }

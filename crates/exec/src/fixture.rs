@@ -149,7 +149,7 @@ impl Build {
         let code = Code::default();
         let body = write(&code);
         let statements = (0..code.statements.get() as u32).map(span).collect();
-        let source = FunctionSource { span: span(0), end: span(0).end, glue: false, statements, scopes: vec![] };
+        let source = FunctionSource { span: span(0), end: span(0).end, is_wrapper: false, statements, scopes: vec![] };
         self.program.sources.functions.push(source);
         self.program.functions.push(Function { name: name.into(), body, ..code.function.into_inner() })
     }

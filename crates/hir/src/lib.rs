@@ -44,10 +44,10 @@ pub use crate::facts::{Bound, Construct, ConstructKind, Conversion, Facts, Refer
 pub use crate::hints::{Hint, HintKind};
 pub use crate::items::{Item, ItemKind, Site, item_at, range_of};
 pub use crate::library::{Module, import_edit, is_library};
-pub use crate::lower::{Probe, Request, RunHead, lower, lower_data, lower_run, lower_tests, runs};
+pub use crate::lower::{Expression, Request, RunHead, lower, lower_data, lower_run, lower_tests, runs};
 pub use crate::query::*;
 pub use crate::run::{Condition, Expectation, Input, InputSource, Origin, Run, Runnable, Signal, Update};
-pub use crate::scope::{Holder, Scope, Stand, Visible};
+pub use crate::scope::{Holder, Location, Scope, Visible};
 pub use crate::symbol::{Symbol, SymbolKind};
 pub use crate::whole::{all_facts, check, item_facts};
 pub use crate::words::{count as counted, list as listed, nearest};

@@ -66,7 +66,7 @@ pub enum InputSource {
 /// Who gave an [`Input`]. Data that the host supplies replaces all but an `Option`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
-    MadeUp,
+    Generated,
     Line,
     Option,
 }

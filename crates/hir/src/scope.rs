@@ -55,7 +55,7 @@ pub enum Holder {
 
 /// A place at which a program can stop.
 #[derive(Clone, Copy, Debug)]
-pub struct Stand {
+pub struct Location {
     /// The statement or the step that is next.
     pub span: Span,
     /// The procedure or the kernel that it is in, unless it is a step.
@@ -67,14 +67,14 @@ pub struct Stand {
 }
 
 impl Scope {
-    /// What the statement at `stand` sees before it runs. `program` is expanded.
-    pub fn at(db: &dyn Db, root: File, program: &Program, stand: Stand) -> Self {
-        let file = db.file_at(&program.sources.files[stand.span.file].path);
-        let (root, offset) = (home(db, root, file), TextSize::new(stand.span.end.saturating_sub(1)));
+    /// What the statement at `location` sees before it runs. `program` is expanded.
+    pub fn at(db: &dyn Db, root: File, program: &Program, location: Location) -> Self {
+        let file = db.file_at(&program.sources.files[location.span.file].path);
+        let (root, offset) = (home(db, root, file), TextSize::new(location.span.end.saturating_sub(1)));
         let mut names = Vec::new();
         let mut constants = Vec::new();
         if let Some(facts) = facts(db, root, file, offset) {
-            let (base, finder) = (facts.item.range(db).start(), Finder { db, program, stand });
+            let (base, finder) = (facts.item.range(db).start(), Finder { db, program, location });
             let mut outer = outer_values(db, root, &facts.item);
             outer.sort_by_key(|symbol| (symbol.site.item.file, symbol.site.resolve(db).range.start()));
             names.extend(outer.iter().filter_map(|symbol| finder.visible(symbol, 0)));
@@ -84,8 +84,8 @@ impl Scope {
                 names.extend(finder.visible(symbol, (scope.start() + base).into()));
             }
         }
-        if stand.axes > 0 && names.iter().all(|known| known.name != POSITION) {
-            let ty = Base::Int.times(stand.axes).into();
+        if location.axes > 0 && names.iter().all(|known| known.name != POSITION) {
+            let ty = Base::Int.times(location.axes).into();
             names.insert(
                 0,
                 Visible { name: POSITION.into(), ty, dimensions: 0, border: None, holder: Holder::Position },
@@ -100,14 +100,14 @@ impl Scope {
 struct Finder<'a> {
     db: &'a dyn Db,
     program: &'a Program,
-    stand: Stand,
+    location: Location,
 }
 
 impl Finder<'_> {
     /// A name whose scope begins at `start`, unless it has no value here.
     fn visible(&self, symbol: &Symbol, start: u32) -> Option<Visible> {
         let holder = self.holder(symbol, start)?;
-        let function = self.stand.function.map(|id| &self.program.functions[id]);
+        let function = self.location.function.map(|id| &self.program.functions[id]);
         let mut border = None;
         let ty = match &holder {
             Holder::Variable(id) => function?.variables[*id].ty.clone(),
@@ -124,12 +124,12 @@ impl Finder<'_> {
     }
 
     fn holder(&self, symbol: &Symbol, start: u32) -> Option<Holder> {
-        let function = self.stand.function.map(|id| &self.program.functions[id]);
+        let function = self.location.function.map(|id| &self.program.functions[id]);
         match &symbol.storage {
             Storage::Variable(_) => self.variable(symbol, start),
             Storage::StreamParam { id, .. } => Some(Holder::Stream(*id)),
             Storage::Extent(id, axis) => Some(Holder::Extent(*id, function?.streams[*id].clone(), *axis)),
-            Storage::Counter(_) | Storage::Element(..) if self.stand.axes == 0 => None,
+            Storage::Counter(_) | Storage::Element(..) if self.location.axes == 0 => None,
             Storage::Counter(axis) => Some(Holder::Counter(*axis)),
             Storage::Element(part, stream) => self.iterator_variable(symbol).or_else(|| {
                 let Binding::Stream(mut view) = self.global(stream)? else { return None };
@@ -147,7 +147,7 @@ impl Finder<'_> {
 
     /// The function's variable of that name whose scope begins at `start`.
     fn variable(&self, symbol: &Symbol, start: u32) -> Option<Holder> {
-        let id = self.stand.function?;
+        let id = self.location.function?;
         let scopes = &self.program.sources.functions[id.index()].scopes;
         let mut variables = self.program.functions[id].variables.iter();
         let found = variables.find(|(id, it)| it.name == symbol.name && scopes[id.index()].start == start);
@@ -156,7 +156,7 @@ impl Finder<'_> {
 
     /// The parameter that holds an iterator in a kernel that mentions it, and so has its latest assignment.
     fn iterator_variable(&self, symbol: &Symbol) -> Option<Holder> {
-        let function = &self.program.functions[self.stand.function?];
+        let function = &self.program.functions[self.location.function?];
         function.params.iter().find_map(|param| match *param {
             Param::Value(id, _) => (function.variables[id].name == symbol.name).then_some(Holder::Variable(id)),
             Param::Stream(_) => None,
@@ -185,7 +185,7 @@ impl Finder<'_> {
 
     /// What a name of a procedure of steps stands for. Its declaration at `start` tells those of sibling blocks apart.
     fn in_expansion(&self, name: &Name, start: u32) -> Option<Binding> {
-        let expansion = &self.program.expansions[self.stand.expansion?];
+        let expansion = &self.program.expansions[self.location.expansion?];
         let is_declared_here = |target: &&Target| match target {
             Target::Size(_) => true,
             Target::Scalar(view) => self.program.scalars[view.global].span.start == start,

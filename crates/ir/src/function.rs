@@ -12,7 +12,7 @@ pub type StmtId = Id<Stmt>;
 /// An entry of [`Function::callees`].
 pub type CalleeId = Id<FunctionId>;
 
-/// A procedure, an instance of a template, or the glue between a step and its procedure.
+/// A procedure, an instance of a template, or the wrapper between a step and its procedure.
 ///
 /// It holds no spans, and no ids of the program but those in `callees`, so an edit elsewhere leaves it as it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -253,7 +253,7 @@ pub enum Branching {
     Jump,
 }
 
-/// Any loop. A round is: test (if `test_first`), `body`, `step`, test (if not).
+/// Any loop. An iteration is: test (if `test_first`), `body`, `step`, test (if not).
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Loop {
     pub condition: ExprId,

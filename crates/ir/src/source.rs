@@ -38,12 +38,12 @@ pub struct Sources {
 /// Where one function and its parts stand.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FunctionSource {
-    /// A procedure's name, or the text that glue was made for.
+    /// A procedure's name, or the text that a wrapper was made for.
     pub span: Span,
     /// The offset in that file at which it ends, which for a procedure is after its closing brace.
     pub end: u32,
-    /// Whether this is glue, not a procedure that the user wrote.
-    pub glue: bool,
+    /// Whether the compiler made this function for a step or an expression, rather than the user writing it.
+    pub is_wrapper: bool,
     /// By statement number. That of an `if` or a loop is its head alone.
     pub statements: Vec<Span>,
     /// By variable number: where it is visible.

@@ -65,7 +65,7 @@ pub(crate) struct Lowering<'a> {
 struct Frame<'a> {
     id: FunctionId,
     function: &'a ir::Function,
-    /// Whether values are named after its variables. Glue leaves that to the procedure that it calls.
+    /// Whether values are named after its variables. A wrapper leaves that to the procedure that it calls.
     names_values: bool,
     /// By stream parameter.
     streams: Vec<StreamView>,

@@ -35,7 +35,7 @@ pub(crate) fn gather(
         }
         // Files come first, so all that they give is known here.
         let loads = |(other, _): &(Setting, bool)| matches!(other, Setting::Load { datum, .. } if datum.target.overlaps(&target));
-        if origin == Origin::MadeUp && kept.iter().any(loads) {
+        if origin == Origin::Generated && kept.iter().any(loads) {
             continue;
         }
         let setting = match &input.source {

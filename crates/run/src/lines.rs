@@ -80,8 +80,8 @@ struct Total {
 impl Total {
     fn add(&mut self, program: &Program, count: &Count, head: Span) {
         let (function, stmt) = count.statement;
-        // A step is one statement to its author, however many pieces of glue it has.
-        let procedure = (!program.sources.functions[function.index()].glue).then_some(function);
+        // A step is one statement to its author, however many wrappers it has.
+        let procedure = (!program.sources.functions[function.index()].is_wrapper).then_some(function);
         let runs = self.runs.entry((count.kernel, procedure)).or_default();
         *runs = count.runs.max(*runs);
         self.elements.insert(count.kernel, count.elements);

@@ -113,10 +113,10 @@ fn first_shader_inside<'a>(
     })
 }
 
-/// Where the calls of a kernel stand. Those that were fused into it are the statements of its glue.
+/// Where the calls of a kernel stand. Those that were fused into it are the statements of its wrapper.
 fn call_spans(program: &Program, kernel: &Kernel) -> impl Iterator<Item = Span> {
-    let glue = kernel.work.launch().map(|launch| &program.sources.functions[launch.function.index()]);
-    glue.into_iter().flat_map(|glue| glue.statements.iter().copied()).chain([kernel.span])
+    let wrapper = kernel.work.launch().map(|launch| &program.sources.functions[launch.function.index()]);
+    wrapper.into_iter().flat_map(|source| source.statements.iter().copied()).chain([kernel.span])
 }
 
 /// For each function, whether it is or calls a procedure whose text is `wanted`.
@@ -125,7 +125,7 @@ fn reaching(program: &Program, wanted: impl Fn(Span) -> bool) -> Vec<bool> {
     for (function, source) in program.functions.values().iter().zip(&program.sources.functions) {
         let whole = Span { end: source.end, ..source.span };
         let calls_one = function.callees.values().iter().any(|callee| reaches[callee.index()]);
-        reaches.push(calls_one || (!source.glue && wanted(whole)));
+        reaches.push(calls_one || (!source.is_wrapper && wanted(whole)));
     }
     reaches
 }

@@ -1,6 +1,6 @@
 //! The message of a log point: text with expressions in braces.
 
-use cgis_hir::{Database, Probe, Scope};
+use cgis_hir::{Database, Expression, Scope};
 use cgis_ir::{Constant, Frame};
 
 use crate::Content;
@@ -11,7 +11,7 @@ pub(super) struct LogMessage(Vec<Piece>);
 
 enum Piece {
     Text(String),
-    Value(Probe),
+    Value(Expression),
 }
 
 impl LogMessage {
@@ -27,7 +27,7 @@ impl LogMessage {
             } else {
                 let parts = from_brace.strip_prefix('{').and_then(|inside| inside.split_once('}'));
                 let (expression, after) = parts.ok_or("a brace has no partner; write it twice to print it")?;
-                pieces.push(Piece::Value(scope.probe(db, expression, false)?));
+                pieces.push(Piece::Value(scope.expression(db, expression)?));
                 rest = after;
             }
         }

@@ -127,10 +127,10 @@ impl Made {
 }
 
 impl Recorder<'_> {
-    /// The log of the running function, unless that is glue.
+    /// The log of the running function, unless that is a wrapper.
     fn log(&mut self, frame: &Frame) -> Option<&mut Log> {
         let source = &self.program.sources.functions[frame.function.index()];
-        (!source.glue).then(|| self.logs.entry(source.span).or_default())
+        (!source.is_wrapper).then(|| self.logs.entry(source.span).or_default())
     }
 }
 

@@ -33,6 +33,6 @@ impl Setting {
 
     /// Whether nobody gave its value.
     pub fn is_made_up(&self) -> bool {
-        matches!(self, Self::Compute { origin: Origin::MadeUp, .. } | Self::Fill { origin: Origin::MadeUp, .. })
+        matches!(self, Self::Compute { origin: Origin::Generated, .. } | Self::Fill { origin: Origin::Generated, .. })
     }
 }

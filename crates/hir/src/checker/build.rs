@@ -6,7 +6,7 @@ use cgis_ir::{
 };
 use cgis_syntax::TextRange;
 
-use crate::checker::{Capture, Checker, Draft, Glue, Unlinked};
+use crate::checker::{Capture, Checker, Closure, Draft, Unlinked};
 
 impl Checker<'_> {
     /// Adds an expression, folded if its operands are constants.
@@ -126,7 +126,7 @@ impl Checker<'_> {
         std::mem::replace(&mut self.draft.block, outer)
     }
 
-    /// The parameter of the glue for `capture`, which `add` makes at its first use with this flow. A kernel in a
+    /// The parameter of the closure for `capture`, which `add` makes at its first use with this flow. A kernel in a
     /// `forall` has one for all flows, so that its statements see each other's assignments.
     pub(super) fn capture(&mut self, capture: Capture, flow: Flow, add: impl FnOnce(&mut Self) -> Param) -> Param {
         let Draft { function, captures, is_inline, .. } = &mut self.draft;
@@ -148,7 +148,7 @@ impl Checker<'_> {
     }
 
     /// Ends the function, and starts an empty one.
-    pub(super) fn finish(&mut self, name: &str, range: TextRange) -> Glue {
+    pub(super) fn finish(&mut self, name: &str, range: TextRange) -> Closure {
         let mut draft = std::mem::take(&mut self.draft);
         draft.function.name = name.into();
         draft.function.body = draft.block;
@@ -159,20 +159,20 @@ impl Checker<'_> {
             statements: draft.statements,
             scopes: draft.scopes,
             expressions: draft.expressions,
-            is_glue: true,
+            is_wrapper: true,
             has_gap: draft.has_gap,
         };
-        Glue { code, captures: draft.captures }
+        Closure { code, captures: draft.captures }
     }
 
-    /// Ends glue that gives `value` through one more parameter.
-    pub(crate) fn finish_formula(&mut self, name: &str, range: TextRange, value: ExprId) -> Glue {
+    /// Ends a closure that gives `value` through one more parameter.
+    pub(crate) fn finish_formula(&mut self, name: &str, range: TextRange, value: ExprId) -> Closure {
         let result = self.temporary("result", value, range);
         self.draft.function.params.push(Param::Value(result, Flow::Out));
         self.finish(name, range)
     }
 
-    /// Drops faulty glue.
+    /// Drops a faulty closure.
     pub(super) fn discard(&mut self) {
         self.draft = Default::default();
     }

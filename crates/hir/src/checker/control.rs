@@ -18,7 +18,7 @@ pub(crate) use self::actions::{Action, Control, Needs, Positions, Sink, Task, Ti
 pub(crate) use self::procedure::{procedure_facts, steps_body};
 use crate::checker::declare::Declared;
 use crate::checker::stmt::{LoopSyntax, keyword};
-use crate::checker::{Checker, Context, Glue};
+use crate::checker::{Checker, Closure, Context};
 use crate::decl::sources;
 use crate::extensions::Extension;
 use crate::facts::ConstructKind;
@@ -127,10 +127,10 @@ impl Checker<'_> {
         self.act(Action::Launch { name: name.into(), reported, range, task: Box::new(task) });
     }
 
-    /// Turns the glue so far into a kernel that runs once.
+    /// Turns the closure so far into a kernel that runs once.
     pub(super) fn launch_once(&mut self, name: &str, range: TextRange) {
-        let glue = self.finish(name, range);
-        self.launch(name, false, range, Task::Map(glue, Positions::Shape(Vec::new())));
+        let closure = self.finish(name, range);
+        self.launch(name, false, range, Task::Map(closure, Positions::Shape(Vec::new())));
     }
 
     /// A declaration or an assignment.
@@ -164,12 +164,12 @@ impl Checker<'_> {
         }
     }
 
-    /// Ends the glue that computes a condition.
-    fn finish_condition(&mut self, value: Option<ExprId>, head: TextRange) -> Option<Box<Glue>> {
-        let glue = value.map(|value| Box::new(self.finish_formula("condition", head, value)));
+    /// Ends the closure that computes a condition.
+    fn finish_condition(&mut self, value: Option<ExprId>, head: TextRange) -> Option<Box<Closure>> {
+        let closure = value.map(|value| Box::new(self.finish_formula("condition", head, value)));
         self.discard();
         self.require_sizes();
-        glue
+        closure
     }
 
     fn step_loop(&mut self, syntax: LoopSyntax) {

@@ -1,11 +1,11 @@
-//! Glue that gives each component of an input a value of its own, and the inputs that nobody gave.
+//! A closure that gives each component of an input a value of its own, and the inputs that nobody gave.
 
 use cgis_ir::{
     Base, BinaryOp, Constant, ExprId, ExprKind, Loop, Place, Selector, StmtKind, Target, Type, VariableId, Vector,
 };
 use cgis_syntax::{AstNode, TextRange, ast};
 
-use crate::checker::{Checker, Context, Glue};
+use crate::checker::{Checker, Closure, Context};
 use crate::{Db, Facts, File, Site};
 
 /// Evaluates a line's value once more, for a vector of this type.
@@ -18,7 +18,7 @@ enum Step {
     Counter(VariableId),
 }
 
-/// The glue for a value of `target` that nobody gave. `text` is that of one component, and `site` the declaration.
+/// The closure for a value of `target` that nobody gave. `text` is that of one component, and `site` the declaration.
 pub(crate) fn made_up(
     db: &dyn Db,
     root: File,
@@ -27,7 +27,7 @@ pub(crate) fn made_up(
     ty: &Type,
     site: &Site,
     text: &dyn Fn(Base) -> &'static str,
-) -> Option<Glue> {
+) -> Option<Closure> {
     let evaluate = |checker: &mut Checker, ty: Vector| {
         let line = cgis_syntax::parse(&format!("//@ x = {}", text(ty.base))).syntax();
         checker.init(line.descendants().find_map(ast::RunSet::cast)?.value()?, Some(&ty.into()))
@@ -35,15 +35,15 @@ pub(crate) fn made_up(
     let mut checker = Checker::new(db, root, Context::Run, Facts::new(site.item.clone(), false));
     checker.start_target(target, name);
     let value = checker.fill(ty, site.range, &evaluate)?;
-    let mut glue = checker.finish_formula(name, site.range, value);
-    glue.code.statements.fill(site.range);
-    glue.code.scopes.fill(site.range);
-    Some(glue)
+    let mut closure = checker.finish_formula(name, site.range, value);
+    closure.code.statements.fill(site.range);
+    closure.code.scopes.fill(site.range);
+    Some(closure)
 }
 
 impl<'a> Checker<'a> {
     /// A value of type `ty` whose components each come from an evaluation of their own. Arrays and matrices are filled
-    /// by loops, so the glue stays small.
+    /// by loops, so the closure stays small.
     pub(super) fn fill(&mut self, ty: &Type, range: TextRange, evaluate: Evaluate<'_, 'a>) -> Option<ExprId> {
         if let Some(ty) = ty.as_vector() {
             let first = evaluate(self, ty)?;

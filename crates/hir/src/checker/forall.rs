@@ -37,9 +37,9 @@ impl Checker<'_> {
             let header = this.header(forall);
             this.domain = Some(header.stream.map(|stream| this.declared_stream(stream).shape).unwrap_or_default());
             if let Some(body) = forall.kernel()
-                && let Some((glue, positions)) = this.inline_kernel(&body).zip(header.positions.clone())
+                && let Some((closure, positions)) = this.inline_kernel(&body).zip(header.positions.clone())
             {
-                this.launch("forall", true, range_of(forall), Task::Map(glue, positions));
+                this.launch("forall", true, range_of(forall), Task::Map(closure, positions));
             }
             for call in forall.calls().iter().filter_map(ast::CallStmt::call) {
                 this.kernel(&call, &header);

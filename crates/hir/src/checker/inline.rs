@@ -1,13 +1,13 @@
 //! A kernel that is written in a `forall`.
 //!
-//! It is checked like a procedure's body, and built like glue: the data that it mentions become its parameters.
+//! It is checked like a procedure's body, and built like a closure: the data that it mentions become its parameters.
 
 use cgis_ir::{Binding, Flow, VariableId};
 use cgis_syntax::{AstNode, ast};
 
 use crate::checker::path::Path;
 use crate::checker::stmt::keyword;
-use crate::checker::{Capture, Checker, Context, Glue};
+use crate::checker::{Capture, Checker, Closure, Context};
 use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::symbol::Storage;
@@ -15,7 +15,7 @@ use crate::{Code, SymbolKind};
 
 impl Checker<'_> {
     /// Checks the body of a `forall` whose iterators or counters are declared.
-    pub(super) fn inline_kernel(&mut self, body: &ast::Stmt) -> Option<Glue> {
+    pub(super) fn inline_kernel(&mut self, body: &ast::Stmt) -> Option<Closure> {
         let (range, first_local) = (range_of(body), self.facts.scopes.len());
         self.extension(keyword(body.syntax()), Extension::InlineKernel);
         self.facts.kernels.push(range);
@@ -28,9 +28,9 @@ impl Checker<'_> {
         self.warn_of_idle_names(first_local);
         self.assigned = Default::default();
         self.phase = Default::default();
-        let mut glue = self.finish("forall", range);
-        glue.code.is_glue = false;
-        Some(glue)
+        let mut closure = self.finish("forall", range);
+        closure.code.is_wrapper = false;
+        Some(closure)
     }
 
     /// Whether the code is a procedure's body, or a kernel in a `forall`.

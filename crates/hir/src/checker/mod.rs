@@ -1,7 +1,7 @@
 //! Checks code and builds its lowered form, in one pass.
 //!
 //! The same [`Checker`] reads procedures, constants, sizes, steps and `//@` lines. Outside procedures it builds
-//! *glue*: a function whose parameters are the globals that its text mentions.
+//! *a closure*: a function whose parameters are the globals that its text mentions.
 //!
 //! `None` in the place of a value or a type means that a fault has been reported, or that the type is a template's
 //! variable. It fits everything, so one fault gives one message.
@@ -16,6 +16,7 @@ mod call;
 mod choice;
 mod control;
 mod convert;
+mod debugger;
 mod declare;
 mod element;
 mod endless;
@@ -36,7 +37,6 @@ mod operators;
 mod path;
 mod places;
 mod precision;
-mod probe;
 mod procedure;
 mod reach;
 mod run;
@@ -71,26 +71,26 @@ pub(crate) struct Unlinked {
     /// Its `callees` are empty, and it has no hints yet.
     pub function: Function,
     pub callees: Vec<Instance>,
-    /// A procedure's name, or the text that glue is for. The ranges below are in the same item.
+    /// A procedure's name, or the text that a closure is made for. The ranges below are in the same item.
     pub site: Site,
     pub statements: Vec<TextRange>,
     pub scopes: Vec<TextRange>,
     /// What the expressions of a kernel have become.
     pub expressions: Vec<(TextRange, ExprId)>,
-    /// Whether it only joins a step with its procedure, rather than being a kernel that the user wrote.
-    pub is_glue: bool,
+    /// Whether the compiler made it for a step or an expression, rather than the user writing it as a kernel.
+    pub is_wrapper: bool,
     /// Whether some of the text gave no code. Without an error that says why, it must not run as if it were whole.
     pub has_gap: bool,
 }
 
 /// A function, and the data that its first parameters stand for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Glue {
+pub(crate) struct Closure {
     pub code: Unlinked,
     pub captures: Vec<Capture>,
 }
 
-/// Data that glue mentions.
+/// Data that a closure mentions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Capture {
     Global(Binding),

@@ -13,7 +13,7 @@ use crate::symbol::Storage;
 #[derive(Clone)]
 pub(super) struct Path {
     pub symbol: Arc<Symbol>,
-    /// The fields before its first index. Glue captures what they lead to.
+    /// The fields before its first index. A closure captures what they lead to.
     pub fields: FieldPath,
     /// For an element of a stream: one number for each dimension, or one vector of them.
     pub positions: Option<Vec<ExprId>>,
@@ -134,7 +134,7 @@ impl Path {
         shared && same_indices && !self.opaque && !other.opaque
     }
 
-    /// What glue has to capture for its value.
+    /// What a closure has to capture for its value.
     pub(super) fn capture(&self) -> Option<Capture> {
         self.capture_part(self.fields.clone())
     }

@@ -88,7 +88,7 @@ impl Checker<'_> {
         Some(self.capture_value(path.capture()?, &path.outer_name(), path.outer_type()?, flow, path.range)?.into())
     }
 
-    /// The variable through which glue reaches a global value.
+    /// The variable through which a closure reaches a global value.
     pub(super) fn capture_value(
         &mut self,
         capture: Capture,

@@ -49,7 +49,7 @@ pub(crate) fn body(db: &dyn Db, root: File, instance: Instance) -> Body {
         });
         checker.warn_of_idle_names(0);
     }
-    let code = Unlinked { is_glue: false, ..checker.finish(&instance.name, range).code };
+    let code = Unlinked { is_wrapper: false, ..checker.finish(&instance.name, range).code };
     Body { extent: Extent::of(&code.function, code.statements.len()), code, facts: checker.facts }
 }
 

@@ -11,7 +11,7 @@ use cgis_syntax::{AstNode, SyntaxToken, TextRange, ast};
 pub(crate) use self::each::Each;
 use crate::checker::control::Tie;
 use crate::checker::setting::{Let, Scope, Source};
-use crate::checker::{Capture, Checker, Context, Glue};
+use crate::checker::{Capture, Checker, Closure, Context};
 use crate::items::{outline, range_of};
 use crate::symbol::Storage;
 use crate::words::a;
@@ -44,8 +44,8 @@ pub(crate) enum Directive {
     Set(Target, Source),
     Each(Box<Each>),
     Expect(Target, Source, Option<f64>),
-    Require(Glue),
-    Until(Glue),
+    Require(Closure),
+    Until(Closure),
     Steps(u32),
     ShowEvery(u32),
     Swap(StreamView, StreamView),
@@ -216,9 +216,9 @@ impl Checker<'_> {
 
     /// An expected value is worked out before the first step, when no output has been written.
     fn refuse_outputs(&mut self, source: &Source, range: TextRange) {
-        let Source::Glue(glue) = source else { return };
+        let Source::Closure(closure) = source else { return };
         let interface = self.interface();
-        let mut mentioned = glue.captures.iter().filter_map(|capture| match capture {
+        let mut mentioned = closure.captures.iter().filter_map(|capture| match capture {
             Capture::Global(Binding::Scalar(view)) => interface.scalars.get(view.global.index()),
             other => other.stream().map(|view| &interface.stream(view.global).symbol),
         });
@@ -246,7 +246,7 @@ impl Checker<'_> {
         Some(())
     }
 
-    fn line_condition(&mut self, condition: Option<ast::Expr>) -> Option<Glue> {
+    fn line_condition(&mut self, condition: Option<ast::Expr>) -> Option<Closure> {
         let range = range_of(condition.as_ref()?);
         let value = self.condition(condition)?;
         Some(self.finish_formula("condition", range, value))
@@ -285,15 +285,15 @@ impl Checker<'_> {
         }
         let value = value?;
         self.start_target(target, seed);
-        let glue = self.setting(name, ty, &value, range)?;
-        let constant = glue.code.function.exprs.values().last().map(|expr| &expr.kind);
+        let closure = self.setting(name, ty, &value, range)?;
+        let constant = closure.code.function.exprs.values().last().map(|expr| &expr.kind);
         if let (Target::Size(_), Some(cgis_ir::ExprKind::Constant(size))) = (target, constant)
             && size.ty == Vector::INT.into()
             && Base::Int.integer(size.components()[0]) < 1
         {
             self.report(Code::BadRun, range_of(&value), format!("a size is at least 1, but this is {size}"));
         }
-        Some(Source::Glue(Box::new(glue)))
+        Some(Source::Closure(Box::new(closure)))
     }
 
     fn line_target(&mut self, expr: &ast::Expr, flow: Flow) -> Option<Named> {

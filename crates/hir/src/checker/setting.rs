@@ -7,7 +7,7 @@ use cgis_ir::{Target, VariableId, Vector};
 use cgis_syntax::{TextRange, ast};
 
 use crate::checker::path::Path;
-use crate::checker::{Capture, Checker, Context, Glue};
+use crate::checker::{Capture, Checker, Closure, Context};
 use crate::items::range_of;
 use crate::{Code, Severity, Signal, Symbol};
 
@@ -16,7 +16,7 @@ use crate::{Code, Severity, Signal, Symbol};
 pub(super) struct Setting {
     pub scope: Scope,
     pub lets: Vec<Let>,
-    /// The variable of each `let` name that the glue has computed, by its index.
+    /// The variable of each `let` name that the closure has computed, by its index.
     computed: Vec<(usize, VariableId)>,
     /// With the number of mentions so far, this tells one `random` from all others.
     seed: String,
@@ -58,7 +58,7 @@ pub(super) struct Let {
 /// Where a line's value comes from.
 pub(crate) enum Source {
     /// Its result is a size, a scalar, or an element of a stream.
-    Glue(Box<Glue>),
+    Closure(Box<Closure>),
     File(PathBuf),
 }
 
@@ -93,8 +93,8 @@ impl Checker<'_> {
         self.start_setting(scope, seed);
     }
 
-    /// The glue that computes `value` for the target that has been started, which has this name and type.
-    pub(super) fn setting(&mut self, name: &str, ty: &Type, value: &ast::Init, range: TextRange) -> Option<Glue> {
+    /// The closure that computes `value` for the target that has been started, which has this name and type.
+    pub(super) fn setting(&mut self, name: &str, ty: &Type, value: &ast::Init, range: TextRange) -> Option<Closure> {
         let mut result = self.init(value.clone(), Some(ty))?;
         // Each component is taken from an evaluation of its own, and so gets its own random numbers.
         let again = |this: &mut Self, ty: Vector| this.quietly(|this| this.init(value.clone(), Some(&ty.into()))).0;

@@ -7,7 +7,7 @@ use cgis_syntax::ast::{self, SectionKind};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange};
 use rustc_hash::FxHashMap;
 
-use crate::checker::{Checker, Context, Glue};
+use crate::checker::{Checker, Closure, Context};
 use crate::decl::{arrays, constant_named, flow, packing, resolve_type, sources};
 use crate::extensions::Extension;
 use crate::facts::ConstructKind;
@@ -47,7 +47,7 @@ pub(crate) struct GlobalSize {
 pub(crate) enum Rule {
     Fixed(u32),
     Named,
-    Derived(Box<Glue>),
+    Derived(Box<Closure>),
 }
 
 /// A stream whose sizes are all sound.

@@ -2,7 +2,7 @@
 
 use cgis_ir::Target;
 
-use crate::checker::{Capture, Each, Glue, Line};
+use crate::checker::{Capture, Closure, Each, Line};
 use crate::lower::inputs::{Given, encloses};
 use crate::lower::link::Linker;
 use crate::{Origin, Update};
@@ -57,13 +57,13 @@ impl Linker<'_> {
         Some(())
     }
 
-    /// Adds a hidden scalar for each signal that `glue` is the first to read.
-    fn add_signals(&mut self, glue: &Glue) {
-        for capture in &glue.captures {
+    /// Adds a hidden scalar for each signal that `closure` is the first to read.
+    fn add_signals(&mut self, closure: &Closure) {
+        for capture in &closure.captures {
             if let Capture::Signal(signal) = *capture
                 && self.run.scalar_of(signal).is_none()
             {
-                let scalar = self.hidden_scalar(signal.name().into(), signal.ty().into(), &glue.code.site);
+                let scalar = self.hidden_scalar(signal.name().into(), signal.ty().into(), &closure.code.site);
                 self.run.signals.push((signal, scalar));
             }
         }

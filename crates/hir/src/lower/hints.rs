@@ -12,15 +12,15 @@ impl Linker<'_> {
     /// The schedule hints of the kernel at `range` among the steps of `facts`: those of its `forall`, and then those of
     /// the procedures that it calls, from the last call to the first. Records where they stand.
     pub(super) fn schedule_hints(&mut self, facts: &Facts, range: TextRange, task: &Task) -> ScheduleHints {
-        let (glue, combine) = match task {
-            Task::Map(glue, _) => (glue, None),
+        let (closure, combine) = match task {
+            Task::Map(closure, _) => (closure, None),
             Task::Fold { elements, combine, .. } => (elements, Some(combine)),
             Task::Product(_) | Task::Sort { .. } => return ScheduleHints::default(),
         };
         let is_around = |it: &&Construct| it.kind == ConstructKind::Forall && it.head.start() <= range.start();
         let forall = facts.constructs.iter().rfind(is_around).expect("a kernel of the text stands in a `forall`");
         let mut written = self.written_hints(facts, forall);
-        for callee in glue.code.callees.iter().chain(combine).rev() {
+        for callee in closure.code.callees.iter().chain(combine).rev() {
             let facts = &body(self.db, self.root, callee.clone()).facts;
             for procedure in facts.constructs.iter().filter(|it| it.kind == ConstructKind::Procedure) {
                 written.extend(self.written_hints(facts, procedure));

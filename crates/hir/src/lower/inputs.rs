@@ -30,8 +30,8 @@ pub(super) fn encloses(outer: &Target, inner: &Target) -> bool {
 impl Given<'_> {
     /// What its value mentions.
     fn needs(&self) -> Vec<Target> {
-        let Source::Glue(glue) = self.source else { return Vec::new() };
-        glue.captures.iter().filter_map(Capture::target).collect()
+        let Source::Closure(closure) = self.source else { return Vec::new() };
+        closure.captures.iter().filter_map(Capture::target).collect()
     }
 
     fn overrides(&self, earlier: &Self) -> bool {

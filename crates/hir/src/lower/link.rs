@@ -9,7 +9,7 @@ use cgis_ir::{Expr, ExprKind};
 use cgis_syntax::{TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
-use crate::checker::{Capture, Glue, Unlinked, body};
+use crate::checker::{Capture, Closure, Unlinked, body};
 use crate::decl::Instance;
 use crate::whole::Equalities;
 use crate::{Db, Diagnostic, File, Run, Site};
@@ -81,7 +81,7 @@ impl<'db> Linker<'db> {
         self.program.sources.functions.push(FunctionSource {
             span,
             end: end.into(),
-            glue: code.is_glue,
+            is_wrapper: code.is_wrapper,
             statements: spans(&code.statements),
             scopes: spans(&code.scopes),
         });
@@ -119,21 +119,21 @@ impl<'db> Linker<'db> {
         self.program.scalars.push(Scalar { name, ty, access: Access::Hidden, span })
     }
 
-    pub(super) fn formula(&mut self, glue: &Glue) -> Option<Formula> {
-        let bindings = glue.captures.iter().map(|capture| self.binding(capture)).collect::<Option<_>>()?;
-        Some(Formula { function: self.add(&glue.code, glue.code.site.resolve(self.db).range.end())?, bindings })
+    pub(super) fn formula(&mut self, closure: &Closure) -> Option<Formula> {
+        let bindings = closure.captures.iter().map(|capture| self.binding(capture)).collect::<Option<_>>()?;
+        Some(Formula { function: self.add(&closure.code, closure.code.site.resolve(self.db).range.end())?, bindings })
     }
 
-    pub(super) fn launch(&mut self, glue: &Glue, domain: Domain) -> Option<Launch> {
-        let Formula { function, bindings } = self.formula(glue)?;
+    pub(super) fn launch(&mut self, closure: &Closure, domain: Domain) -> Option<Launch> {
+        let Formula { function, bindings } = self.formula(closure)?;
         Some(Launch { function, bindings, domain })
     }
 
-    /// A kernel that stores the result of `glue` in `target`.
-    pub(super) fn storing(&mut self, glue: &Glue, target: Binding, domain: &Shape) -> Option<KernelId> {
-        let mut launch = self.launch(glue, Domain::Shape(domain.clone()))?;
+    /// A kernel that stores the result of `closure` in `target`.
+    pub(super) fn storing(&mut self, closure: &Closure, target: Binding, domain: &Shape) -> Option<KernelId> {
+        let mut launch = self.launch(closure, Domain::Shape(domain.clone()))?;
         launch.bindings.push(target);
-        let (name, span) = (glue.code.function.name.clone(), self.span(&glue.code.site));
+        let (name, span) = (closure.code.function.name.clone(), self.span(&closure.code.site));
         Some(self.program.kernels.push(Kernel {
             name,
             reported: false,
@@ -143,7 +143,7 @@ impl<'db> Linker<'db> {
         }))
     }
 
-    /// Glue that calls a reduction whose `reduce` parameter comes first, and itself has it last.
+    /// A wrapper that calls a reduction whose `reduce` parameter comes first, and itself has it last.
     pub(super) fn result_last(&mut self, reduction: FunctionId) -> Option<FunctionId> {
         let inner = &self.program.functions[reduction];
         let mut outer = Function { name: inner.name.clone(), ..Function::default() };
@@ -160,7 +160,7 @@ impl<'db> Linker<'db> {
         self.program.sources.functions.push(FunctionSource {
             span,
             end: span.end,
-            glue: true,
+            is_wrapper: true,
             statements: vec![span],
             scopes: vec![span; 2],
         });

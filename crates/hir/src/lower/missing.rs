@@ -34,11 +34,12 @@ impl Linker<'_> {
                 // A file may give only some fields of a struct. The host, which reads it, drops what it need not make up.
                 let covers = |line: &&Given| match line.source {
                     Source::File(_) => *line.target == target,
-                    Source::Glue(_) => encloses(line.target, &target),
+                    Source::Closure(_) => encloses(line.target, &target),
                 };
                 if !given.iter().any(covers) {
-                    let glue = made_up(self.db, self.root, &target, &name, part, &symbol.site, &value)?;
-                    let input = self.input(target, &Source::Glue(Box::new(glue)), Origin::MadeUp, &symbol.site)?;
+                    let closure = made_up(self.db, self.root, &target, &name, part, &symbol.site, &value)?;
+                    let input =
+                        self.input(target, &Source::Closure(Box::new(closure)), Origin::Generated, &symbol.site)?;
                     self.run.inputs.push(input);
                 }
             }

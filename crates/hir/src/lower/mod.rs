@@ -1,12 +1,12 @@
 //! Links the checked items of a program into a [`Program`], and its `//@` lines into a run.
 
 mod calls;
+mod debugger;
 mod each;
 mod hints;
 mod inputs;
 mod link;
 mod missing;
-mod probe;
 mod run;
 mod steps;
 
@@ -18,8 +18,8 @@ use cgis_ir::{Access, Constraint, Name, Packing, Program, Scalar, Show, Size, Si
 use cgis_syntax::TextRange;
 
 pub(crate) use self::calls::faults_of_calls;
+pub use self::debugger::Expression;
 use self::link::Linker;
-pub use self::probe::Probe;
 use crate::checker::{Directive, Source, check_options, lines_of_run, run_lines, step};
 use crate::decl::{Interface, Rule, interface, is_program, sources};
 use crate::whole::{Requirement, all_facts, analyse, diagnostics, option_diagnostics};
@@ -204,7 +204,7 @@ impl Linker<'_> {
             let rule = match &size.rule {
                 Rule::Fixed(value) => SizeRule::Fixed(*value),
                 Rule::Named => SizeRule::Named,
-                Rule::Derived(glue) => SizeRule::Derived(self.formula(glue)?),
+                Rule::Derived(closure) => SizeRule::Derived(self.formula(closure)?),
             };
             let span = self.span(&size.site);
             self.program.sizes.push(Size { name: size.name.clone(), rule, span });

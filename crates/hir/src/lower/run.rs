@@ -2,7 +2,7 @@
 
 use cgis_ir::{Access, Binding, Name, Packing, Stream, Target};
 
-use crate::checker::{Directive, Glue, Line, Source};
+use crate::checker::{Closure, Directive, Line, Source};
 use crate::lower::each::Ranked;
 use crate::lower::inputs::Given;
 use crate::lower::link::Linker;
@@ -33,9 +33,9 @@ impl Linker<'_> {
                 Some(Directive::Swap(a, b)) => self.run.swaps.push((a.clone(), b.clone())),
                 Some(Directive::Steps(count)) => self.run.steps = Some(*count),
                 Some(Directive::ShowEvery(count)) => self.run.show_every = Some(*count),
-                Some(Directive::Until(glue)) => self.run.until = Some(self.condition(glue)?),
-                Some(Directive::Require(glue)) => {
-                    let condition = self.condition(glue)?;
+                Some(Directive::Until(closure)) => self.run.until = Some(self.condition(closure)?),
+                Some(Directive::Require(closure)) => {
+                    let condition = self.condition(closure)?;
                     self.run.requirements.push(condition);
                 }
             }
@@ -56,18 +56,18 @@ impl Linker<'_> {
         line.ties.iter().flat_map(|tie| Requirement::of(tie, &line.facts.item)).for_each(|need| self.require(&need));
     }
 
-    fn condition(&mut self, glue: &Glue) -> Option<Condition> {
-        Some(Condition { formula: self.formula(glue)?, span: self.span(&glue.code.site) })
+    fn condition(&mut self, closure: &Closure) -> Option<Condition> {
+        Some(Condition { formula: self.formula(closure)?, span: self.span(&closure.code.site) })
     }
 
     pub(super) fn input(&mut self, target: Target, source: &Source, origin: Origin, site: &Site) -> Option<Input> {
         let source = match (source, &target) {
             (Source::File(path), _) => InputSource::File(path.clone()),
-            (Source::Glue(glue), Target::Stream(view)) => {
+            (Source::Closure(closure), Target::Stream(view)) => {
                 let domain = self.program.streams[view.global].shape.clone();
-                InputSource::Kernel(self.storing(glue, Binding::Element(view.clone()), &domain)?)
+                InputSource::Kernel(self.storing(closure, Binding::Element(view.clone()), &domain)?)
             }
-            (Source::Glue(glue), _) => InputSource::Formula(self.formula(glue)?),
+            (Source::Closure(closure), _) => InputSource::Formula(self.formula(closure)?),
         };
         Some(Input { target, source, origin, span: self.span(site) })
     }

@@ -9,7 +9,7 @@ use cgis_ir::{
 use cgis_syntax::TextRange;
 
 use super::link::Linker;
-use crate::checker::{Action, Capture, Glue, Needs, Positions, Sink, Steps, Task, steps_body};
+use crate::checker::{Action, Capture, Closure, Needs, Positions, Sink, Steps, Task, steps_body};
 use crate::decl::Instance;
 use crate::whole::Requirement;
 use crate::{Site, Symbol};
@@ -77,19 +77,19 @@ impl Linker<'_> {
                     let kernel = Kernel { name: name.clone(), reported: *reported, work, hints, span };
                     (StepKind::Launch(self.program.kernels.push(kernel)), site(range))
                 }
-                Action::If { condition: glue, accept, reject } => {
-                    let condition = self.decide(glue, &mut steps)?;
+                Action::If { condition: closure, accept, reject } => {
+                    let condition = self.decide(closure, &mut steps)?;
                     let (accept, reject) = (self.steps(checked, accept)?, self.steps(checked, reject)?);
-                    (StepKind::If { condition, accept, reject }, glue.code.site.clone())
+                    (StepKind::If { condition, accept, reject }, closure.code.site.clone())
                 }
-                Action::Choose { condition: glue, accept, reject } => {
-                    if !glue.code.callees.is_empty() {
+                Action::Choose { condition: closure, accept, reject } => {
+                    if !closure.code.callees.is_empty() {
                         // What it calls may print or assert, and that is for the run to do.
-                        self.decide(glue, &mut steps)?;
+                        self.decide(closure, &mut steps)?;
                     }
-                    let condition = self.formula(glue)?;
+                    let condition = self.formula(closure)?;
                     let (accept, reject) = (self.steps(checked, accept)?, self.steps(checked, reject)?);
-                    (StepKind::Choose(Box::new(StepChoice { condition, accept, reject })), glue.code.site.clone())
+                    (StepKind::Choose(Box::new(StepChoice { condition, accept, reject })), closure.code.site.clone())
                 }
                 Action::Loop { test, body, step, range, .. } => {
                     let test = self.steps(checked, test)?;
@@ -97,14 +97,14 @@ impl Linker<'_> {
                     let step = self.steps(checked, step)?;
                     (StepKind::Loop { test, body, step, max_count: None }, site(range))
                 }
-                Action::BreakUnless(glue) => {
-                    (StepKind::BreakUnless(self.decide(glue, &mut steps)?), glue.code.site.clone())
+                Action::BreakUnless(closure) => {
+                    (StepKind::BreakUnless(self.decide(closure, &mut steps)?), closure.code.site.clone())
                 }
-                Action::Bound(glue) => {
-                    let bound = self.hidden_scalar("bound".into(), Vector::INT.into(), &glue.code.site);
-                    self.variables.insert(glue.code.site.clone(), bound);
-                    let kernel = self.storing(glue, Binding::Scalar(bound.into()), &Vec::new())?;
-                    (StepKind::Launch(kernel), glue.code.site.clone())
+                Action::Bound(closure) => {
+                    let bound = self.hidden_scalar("bound".into(), Vector::INT.into(), &closure.code.site);
+                    self.variables.insert(closure.code.site.clone(), bound);
+                    let kernel = self.storing(closure, Binding::Scalar(bound.into()), &Vec::new())?;
+                    (StepKind::Launch(kernel), closure.code.site.clone())
                 }
                 Action::Call { callee, streams, values, range } => {
                     let values = values.iter().map(|value| self.variable(value)).collect::<Option<_>>()?;
@@ -156,21 +156,22 @@ impl Linker<'_> {
     }
 
     /// Adds the launch that computes a condition to `steps`. Returns the scalar that it sets.
-    fn decide(&mut self, glue: &Glue, steps: &mut Vec<Step>) -> Option<ScalarId> {
-        let condition = self.hidden_scalar("condition".into(), Vector::BOOL.into(), &glue.code.site);
-        let kernel = self.storing(glue, Binding::Scalar(condition.into()), &Vec::new())?;
-        steps.push(self.step(StepKind::Launch(kernel), &glue.code.site));
+    fn decide(&mut self, closure: &Closure, steps: &mut Vec<Step>) -> Option<ScalarId> {
+        let condition = self.hidden_scalar("condition".into(), Vector::BOOL.into(), &closure.code.site);
+        let kernel = self.storing(closure, Binding::Scalar(condition.into()), &Vec::new())?;
+        steps.push(self.step(StepKind::Launch(kernel), &closure.code.site));
         Some(condition)
     }
 
     fn work(&mut self, checked: &Steps, task: &Task) -> Option<Work> {
         Some(match task {
-            Task::Map(glue, positions) => {
+            Task::Map(closure, positions) => {
                 let domain = self.domain(positions)?;
-                let launch = self.launch(glue, domain)?;
-                if !glue.code.is_glue {
+                let launch = self.launch(closure, domain)?;
+                if !closure.code.is_wrapper {
                     let constructs = checked.facts.constructs.iter();
-                    let own = constructs.filter(|it| it.stmt.is_some() && glue.code.site.range.contains_range(it.head));
+                    let own =
+                        constructs.filter(|it| it.stmt.is_some() && closure.code.site.range.contains_range(it.head));
                     super::hints::record(&mut self.program.hints, launch.function, own);
                 }
                 Work::Map(launch)
@@ -198,12 +199,12 @@ impl Linker<'_> {
         Some(match positions {
             Positions::Shape(shape) => Domain::Shape(shape.clone()),
             Positions::Counters(bounds) => {
-                Domain::Counters(bounds.iter().map(|glue| self.counter(glue)).collect::<Option<_>>()?)
+                Domain::Counters(bounds.iter().map(|closure| self.counter(closure)).collect::<Option<_>>()?)
             }
         })
     }
 
-    fn counter(&mut self, bound: &Glue) -> Option<Counter> {
+    fn counter(&mut self, bound: &Closure) -> Option<Counter> {
         let is_of_sizes = bound.captures.iter().all(|capture| matches!(capture, Capture::Global(Binding::Size(_))));
         let of_sizes = if is_of_sizes { Some(self.formula(bound)?) } else { None };
         Some(Counter { bound: self.variables[&bound.code.site], of_sizes })

@@ -22,37 +22,37 @@ pub(super) fn touched(program: &Program, kernel: &Kernel) -> Option<Touched> {
         return None;
     }
     let function = &program.functions[launch.function];
-    let mut glue = Glue { program, launch, function, touched: Touched::default() };
-    if !program.sources.functions[launch.function.index()].glue {
-        return Some(glue.inline_kernel());
+    let mut wrapper = Wrapper { program, launch, function, touched: Touched::default() };
+    if !program.sources.functions[launch.function.index()].is_wrapper {
+        return Some(wrapper.inline_kernel());
     }
     let mut assigned = vec![FieldPath::new()];
     if let Work::Fold { combine, target, .. } = &kernel.work {
         assigned = element_mentions(program, *combine);
         if let FoldTarget::Blocks(view) | FoldTarget::Prefixes(view, _) = target {
-            glue.touched.written.push(view.clone());
+            wrapper.touched.written.push(view.clone());
         }
     }
     walk(&function.body, &mut |stmt| match &stmt.kind {
-        StmtKind::Call(call) => glue.call(call),
+        StmtKind::Call(call) => wrapper.call(call),
         StmtKind::Assign { place, value, .. } => {
-            glue.pass(*value, &assigned);
-            glue.touched.written.extend(glue.view(of_place(function, place)));
+            wrapper.pass(*value, &assigned);
+            wrapper.touched.written.extend(wrapper.view(of_place(function, place)));
         }
-        other => other.operands().into_iter().for_each(|value| glue.pass(value, &assigned)),
+        other => other.operands().into_iter().for_each(|value| wrapper.pass(value, &assigned)),
     });
-    Some(glue.touched)
+    Some(wrapper.touched)
 }
 
 /// The function between a step and its procedure.
-struct Glue<'a> {
+struct Wrapper<'a> {
     program: &'a Program,
     launch: &'a Launch,
     function: &'a Function,
     touched: Touched,
 }
 
-impl Glue<'_> {
+impl Wrapper<'_> {
     /// What the function touches if it is a kernel in a `forall`, which counts as a call that passes what it names.
     fn inline_kernel(mut self) -> Touched {
         for (index, mentioned) in mentions(self.function).into_iter().enumerate() {
@@ -96,7 +96,7 @@ impl Glue<'_> {
         self.touched.read.extend(mentioned.iter().map(|fields| within(view, fields)));
     }
 
-    /// The stream behind one of the glue's own parameters.
+    /// The stream behind one of the wrapper's own parameters.
     fn view(&self, mention: Option<Mention>) -> Option<StreamView> {
         let (param, fields) = mention?;
         let (Binding::Element(view) | Binding::Stream(view)) = self.launch.bindings.get(param)? else { return None };
@@ -111,8 +111,8 @@ fn within(view: &StreamView, fields: &[u32]) -> StreamView {
 /// The parts of its element that a reduction mentions.
 fn element_mentions(program: &Program, combine: FunctionId) -> Vec<FieldPath> {
     let function = &program.functions[combine];
-    // Glue stands before a reduction whose element comes second.
-    match function.callees.values().first().filter(|_| program.sources.functions[combine.index()].glue) {
+    // A wrapper stands before a reduction whose element comes second.
+    match function.callees.values().first().filter(|_| program.sources.functions[combine.index()].is_wrapper) {
         Some(&reduction) => mentions(&program.functions[reduction]).swap_remove(1),
         None => mentions(function).swap_remove(0),
     }

@@ -37,7 +37,7 @@ fn leaves_only_calls(forall: &ast::Forall, range: TextRange) -> bool {
 /// The code that gives each made-up scalar of a run its value.
 fn made_up_scalars(Runnable { program, run }: &Runnable) -> impl Iterator<Item = &[Expr]> {
     run.inputs.iter().filter_map(|input| match &input.source {
-        InputSource::Formula(formula) if input.origin == Origin::MadeUp => {
+        InputSource::Formula(formula) if input.origin == Origin::Generated => {
             Some(program.functions[formula.function].exprs.values())
         }
         _ => None,

@@ -134,7 +134,7 @@ pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<Strea
     let (Joined { mut function, bindings, spans: statements, .. }, span) = (joined, kernels[0].span);
     function.name = kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join("+").into();
     let scopes = vec![span; function.variables.len()];
-    fused.sources.functions.push(FunctionSource { span, end: span.end, glue: true, statements, scopes });
+    fused.sources.functions.push(FunctionSource { span, end: span.end, is_wrapper: true, statements, scopes });
     let name = function.name.clone();
     let domain = call(group[group.len() - 1]).domain.clone();
     let elements = Launch { function: fused.functions.push(function), bindings, domain };

@@ -100,7 +100,7 @@ impl Lowering<'_> {
                 }
             };
             touched.push(match (&location, &argument) {
-                (Some(location), _) => self.surroundings(frame, location),
+                (Some(location), _) => self.enclosing_region(frame, location),
                 (None, Argument::Value(Operand::Stored(region))) => Some(region.clone()),
                 (None, _) => None,
             });
@@ -207,11 +207,12 @@ impl<'a> Lowering<'a> {
         }
         streams.sort_by_key(|(stream, _)| *stream);
 
-        let is_glue = self.builder.plan.program.sources.functions.get(id.index()).is_some_and(|source| source.glue);
+        let is_wrapper =
+            self.builder.plan.program.sources.functions.get(id.index()).is_some_and(|source| source.is_wrapper);
         let mut frame = Frame {
             id,
             function,
-            names_values: !is_glue || function.callees.is_empty(),
+            names_values: !is_wrapper || function.callees.is_empty(),
             streams: streams.into_iter().map(|(_, view)| view).collect(),
             regions: Vec::new(),
             starts: vec![1],

@@ -28,7 +28,7 @@ fn start(body: &str) -> Session {
 
 /// A breakpoint at the statement of `k` whose text starts so.
 fn at(program: &Program, text: &str) -> Breakpoint {
-    let is_k = |id: &Id<_>| program.functions[*id].name == "k" && !program.sources.functions[id.index()].glue;
+    let is_k = |id: &Id<_>| program.functions[*id].name == "k" && !program.sources.functions[id.index()].is_wrapper;
     let function = program.functions.ids().find(is_k).unwrap();
     let spans = &program.sources.functions[function.index()].statements;
     let stmt = Id::new(spans.iter().position(|&span| program.sources.text(span).starts_with(text)).unwrap());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cgis_ir::{Direction, Name, Relation, Shape, SizeId, StreamId, StreamView};
 use cgis_syntax::{TextRange, TextSize};
 
-use crate::checker::{Capture, Glue};
+use crate::checker::{Capture, Closure};
 use crate::decl::{Instance, Interface};
 use crate::{Hint, Symbol};
 
@@ -33,17 +33,17 @@ pub(crate) enum Action {
     Launch { name: Name, reported: bool, range: TextRange, task: Box<Task> },
     Show(TextRange),
     Swap(StreamView, StreamView, TextRange),
-    If { condition: Box<Glue>, accept: Vec<Action>, reject: Vec<Action> },
+    If { condition: Box<Closure>, accept: Vec<Action>, reject: Vec<Action> },
     Loop { test: Vec<Action>, body: Vec<Action>, step: Vec<Action>, hints: Vec<Hint>, range: TextRange },
-    BreakUnless(Box<Glue>),
+    BreakUnless(Box<Closure>),
     Break(TextRange),
     Continue(TextRange),
     Return(TextRange),
     // Computes the bound of a counter, for the launches that follow.
-    Bound(Arc<Glue>),
+    Bound(Arc<Closure>),
     Call { callee: Instance, streams: Vec<StreamView>, values: Vec<Arc<Symbol>>, range: TextRange },
     // The rest stand only in a procedure of steps.
-    Choose { condition: Box<Glue>, accept: Vec<Action>, reject: Vec<Action> },
+    Choose { condition: Box<Closure>, accept: Vec<Action>, reject: Vec<Action> },
     Clear(StreamId, TextRange),
     Require(Needs),
     Refuse(String, TextRange),
@@ -51,8 +51,8 @@ pub(crate) enum Action {
 
 /// The work of a kernel that is not yet linked.
 pub(crate) enum Task {
-    Map(Glue, Positions),
-    Fold { elements: Glue, positions: Positions, combine: Instance, result_first: bool, sink: Sink },
+    Map(Closure, Positions),
+    Fold { elements: Closure, positions: Positions, combine: Instance, result_first: bool, sink: Sink },
     Product([StreamId; 3]),
     Sort { keys: StreamView, moved: Vec<StreamView> },
 }
@@ -61,8 +61,8 @@ pub(crate) enum Task {
 #[derive(Clone)]
 pub(crate) enum Positions {
     Shape(Shape),
-    /// The glue of each counter's [`Action::Bound`].
-    Counters(Vec<Arc<Glue>>),
+    /// The closure of each counter's [`Action::Bound`].
+    Counters(Vec<Arc<Closure>>),
 }
 
 /// Where a fold's results go.

@@ -66,13 +66,13 @@ impl Checker<'_> {
         let resolved = self.resolve_step(call)?;
         self.facts.calls[resolved.site].is_guarded = self.control.is_guarded;
         self.pass_all(&resolved)?;
-        // That glue takes the streams too. The launches around the call are to touch only the values.
+        // That closure takes the streams too. The launches around the call are to touch only the values.
         self.discard();
         let arguments = self.again(|this| this.step_arguments(call)).0?;
         self.emit_steps(resolved.instance, arguments, resolved.range)
     }
 
-    /// The arguments of a sound call. The glue so far sets its `in` values, and saves the indices of its results.
+    /// The arguments of a sound call. The closure so far sets its `in` values, and saves the indices of its results.
     fn step_arguments(&mut self, call: &ast::Call) -> Option<Arguments> {
         let (call, mut arguments) = (self.resolve_step(call)?, Arguments::default());
         for (arg, param) in call.args.iter().zip(&call.signature.params) {
@@ -135,7 +135,7 @@ impl Checker<'_> {
         Some(self.push_variable(source))
     }
 
-    /// The place that `arg` names. The glue so far saves its indices.
+    /// The place that `arg` names. The closure so far saves its indices.
     fn destination(&mut self, arg: &Argument) -> Option<Destination> {
         let (path, mut indices) = (arg.path()?.clone(), Vec::new());
         for (number, step) in (0..).zip(&path.inner) {
@@ -150,7 +150,7 @@ impl Checker<'_> {
         Some(Destination { path, indices })
     }
 
-    /// The path of `destination`, with indices that belong to the current glue.
+    /// The path of `destination`, with indices that belong to the current closure.
     fn destination_path(&mut self, destination: &Destination) -> Option<Path> {
         let (mut path, mut saved) = (destination.path.clone(), destination.indices.iter());
         for step in &mut path.inner {

@@ -6,7 +6,7 @@ use cgis_ir::Vector;
 use cgis_syntax::{AstNode, ast};
 
 use crate::checker::control::{Action, Positions};
-use crate::checker::{Checker, Glue};
+use crate::checker::{Checker, Closure};
 use crate::decl::MAX_DIMENSIONS;
 use crate::extensions::Extension;
 use crate::items::range_of;
@@ -20,7 +20,7 @@ impl Checker<'_> {
         let counters: Vec<ast::CounterDecl> = forall.counters().take(MAX_DIMENSIONS).collect();
         let range = counters.iter().map(range_of).reduce(|first, last| first.cover(last))?;
         self.extension(range, Extension::Counter);
-        let bounds: Vec<Option<Arc<Glue>>> = counters.iter().map(|counter| self.bound(counter)).collect();
+        let bounds: Vec<Option<Arc<Closure>>> = counters.iter().map(|counter| self.bound(counter)).collect();
         for (axis, counter) in (0..).zip(&counters) {
             let Some(name) = counter.name() else { continue };
             let symbol = self.symbol(&name, SymbolKind::Counter);
@@ -32,14 +32,14 @@ impl Checker<'_> {
         bounds.into_iter().collect::<Option<_>>().map(Positions::Counters)
     }
 
-    fn bound(&mut self, counter: &ast::CounterDecl) -> Option<Arc<Glue>> {
-        let glue = counter.bound().and_then(|expr| self.bound_formula(&expr)).map(Arc::new);
+    fn bound(&mut self, counter: &ast::CounterDecl) -> Option<Arc<Closure>> {
+        let closure = counter.bound().and_then(|expr| self.bound_formula(&expr)).map(Arc::new);
         self.discard();
-        self.act(Action::Bound(glue.clone()?));
-        glue
+        self.act(Action::Bound(closure.clone()?));
+        closure
     }
 
-    fn bound_formula(&mut self, expr: &ast::Expr) -> Option<Glue> {
+    fn bound_formula(&mut self, expr: &ast::Expr) -> Option<Closure> {
         let range = range_of(expr);
         self.expect(range, Some(&Vector::INT.into()));
         let value = self.value(expr)?;

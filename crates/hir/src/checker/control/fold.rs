@@ -33,7 +33,7 @@ impl Checker<'_> {
         let task = Task::Fold { elements, positions, combine, result_first: roles.result == 0, sink };
         self.launch(name, true, call.range, task);
         let Some(variable) = hidden else { return Some(()) };
-        // The place's indices have to belong to the glue that assigns to it.
+        // The place's indices have to belong to the closure that assigns to it.
         let result = syntax.args().nth(roles.result)?;
         let Operand::Path(path) = self.again(|this| this.operand(&result)).0? else { return None };
         self.copy_back(&variable, &path, call.range)

@@ -5,7 +5,7 @@ use cgis_syntax::{TextRange, ast};
 
 use super::{Directive, Named};
 use crate::checker::setting::Scope;
-use crate::checker::{Capture, Checker, Glue, Source};
+use crate::checker::{Capture, Checker, Closure, Source};
 use crate::items::range_of;
 use crate::{Code, Severity, Signal, Symbol, SymbolKind};
 
@@ -13,7 +13,7 @@ use crate::{Code, Severity, Signal, Symbol, SymbolKind};
 pub(crate) struct Each {
     pub target: Target,
     /// Its value, from the signals.
-    pub value: Glue,
+    pub value: Closure,
     /// Its value before the first step, when the signals are constants.
     pub first: Source,
 }
@@ -31,11 +31,11 @@ impl Checker<'_> {
         };
         let value = value?;
         self.start_setting(Scope::EachStep, &name);
-        let glue = self.setting(&name, &ty, &value, range)?;
-        self.refuse_results(&glue, range_of(&value));
+        let closure = self.setting(&name, &ty, &value, range)?;
+        self.refuse_results(&closure, range_of(&value));
         self.start_setting(Scope::FirstStep, &name);
         let (first, _) = self.again(|this| this.setting(&name, &ty, &value, range));
-        Some(Directive::Each(Box::new(Each { target, value: glue, first: Source::Glue(Box::new(first?)) })))
+        Some(Directive::Each(Box::new(Each { target, value: closure, first: Source::Closure(Box::new(first?)) })))
     }
 
     fn expect_input_scalar(&mut self, named: &Named, range: TextRange) -> bool {
@@ -51,9 +51,9 @@ impl Checker<'_> {
     }
 
     /// Reports a mention of data that only CONTROL gives a value.
-    fn refuse_results(&mut self, glue: &Glue, range: TextRange) {
+    fn refuse_results(&mut self, closure: &Closure, range: TextRange) {
         let interface = self.interface();
-        let mut mentioned = glue.captures.iter().filter_map(|capture| match capture {
+        let mut mentioned = closure.captures.iter().filter_map(|capture| match capture {
             Capture::Global(Binding::Scalar(view)) => interface.scalars.get(view.global.index()),
             _ => None,
         });

@@ -3,7 +3,7 @@
 use cgis_ir::{Access, Flow, Target};
 
 use super::{Directive, Line};
-use crate::checker::{Capture, Glue, Source};
+use crate::checker::{Capture, Closure, Source};
 use crate::decl::interface;
 use crate::{Code, Db, File, Severity};
 
@@ -17,7 +17,7 @@ pub(super) fn warn(db: &dyn Db, root: File, lines: &mut [Line]) {
     let set: Vec<(Target, Option<usize>)> = lines.iter().filter_map(set).collect();
     for line in lines.iter_mut().filter(|line| !line.facts.has_errors()) {
         let read: Vec<Target> =
-            read_at_start(line).iter().flat_map(|glue| &glue.captures).filter_map(Capture::target).collect();
+            read_at_start(line).iter().flat_map(|closure| &closure.captures).filter_map(Capture::target).collect();
         let is_set = |data: &Target| {
             let mut in_run = set.iter().filter(|(_, run)| run.is_none() || line.run.is_none() || *run == line.run);
             in_run.any(|(target, _)| target.overlaps(data))
@@ -40,10 +40,12 @@ pub(super) fn warn(db: &dyn Db, root: File, lines: &mut [Line]) {
 }
 
 /// The code of a line that is worked out before the first step.
-fn read_at_start(line: &Line) -> Option<&Glue> {
+fn read_at_start(line: &Line) -> Option<&Closure> {
     match line.directive.as_ref()? {
-        Directive::Set(_, Source::Glue(glue)) | Directive::Expect(_, Source::Glue(glue), _) => Some(glue),
-        Directive::Require(glue) => Some(glue),
+        Directive::Set(_, Source::Closure(closure)) | Directive::Expect(_, Source::Closure(closure), _) => {
+            Some(closure)
+        }
+        Directive::Require(closure) => Some(closure),
         Directive::Set(_, Source::File(_)) | Directive::Expect(_, Source::File(_), _) => None,
         Directive::Run(_)
         | Directive::Each(_)

@@ -1,6 +1,6 @@
 //! Lowers a debugger's expression by itself.
 
-use cgis_ir::{Arena, Function, FunctionId, Type};
+use cgis_ir::{Arena, Function, FunctionId, Type, Vector};
 use cgis_syntax::{TextSize, ast};
 
 use super::link::Linker;
@@ -13,7 +13,7 @@ const OPENING: &str = "//@ let value = ";
 
 /// An expression as a function whose last parameter is its value.
 #[derive(Clone, Debug)]
-pub struct Probe {
+pub struct Expression {
     /// That function, and all that it calls.
     pub functions: Arena<Function>,
     pub function: FunctionId,
@@ -23,8 +23,17 @@ pub struct Probe {
 }
 
 impl Scope {
-    /// Checks and lowers an expression, which has to be a `bool` if it `is_test`. The error is its first fault.
-    pub fn probe(&self, db: &Database, text: &str, is_test: bool) -> Result<Probe, String> {
+    /// Checks and lowers an expression of any type. The error is its first fault.
+    pub fn expression(&self, db: &Database, text: &str) -> Result<Expression, String> {
+        self.lower(db, text, None)
+    }
+
+    /// The same for an expression that has to be a `bool`.
+    pub fn condition(&self, db: &Database, text: &str) -> Result<Expression, String> {
+        self.lower(db, text, Some(&Vector::BOOL.into()))
+    }
+
+    fn lower(&self, db: &Database, text: &str, wanted: Option<&Type>) -> Result<Expression, String> {
         let file = db.scratch("expression", &format!("{OPENING}{}", text.replace(['\r', '\n'], " ")));
         if let Some(fault) = option_diagnostics(db, file, &[]).first() {
             return Err(fault.message.clone());
@@ -36,18 +45,18 @@ impl Scope {
         });
         let (item, expr) = parts.ok_or("this is not an expression")?;
         let mut checker = Checker::new(db, self.root, Context::Procedure, Facts::new(item, false));
-        let checked = checker.probe(&expr, self, is_test);
+        let checked = checker.expression_in_scope(&expr, self, wanted);
         if let Some(Diagnostic { message, .. }) = checker.facts.faults.iter().find(|fault| fault.is_error()) {
             return Err(message.clone());
         }
         let mut linker = Linker::new(db, self.root);
-        let linked = checked.and_then(|(glue, args)| {
-            let ty = glue.code.function.variables.values().last()?.ty.clone();
-            Some((linker.formula(&glue)?.function, args, ty))
+        let linked = checked.and_then(|(closure, args)| {
+            let ty = closure.code.function.variables.values().last()?.ty.clone();
+            Some((linker.formula(&closure)?.function, args, ty))
         });
         let (function, args, ty) =
             linked.ok_or("a template that this calls does not fit the types of its arguments")?;
         linker.program.apply_hints(Profile::Cpu);
-        Ok(Probe { functions: linker.program.functions, function, args, ty })
+        Ok(Expression { functions: linker.program.functions, function, args, ty })
     }
 }

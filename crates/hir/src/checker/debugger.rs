@@ -1,16 +1,22 @@
 //! An expression that a debugger's user has typed.
 
-use cgis_ir::{ExprKind, Flow, Param, Vector};
+use cgis_ir::{ExprKind, Flow, Param, Type, Vector};
 use cgis_syntax::{AstNode, TextRange, ast};
 
-use crate::checker::{Checker, Glue};
+use crate::checker::{Checker, Closure};
 use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::{Holder, Scope, Symbol, SymbolKind, Visible};
 
 impl Checker<'_> {
     /// The formula for `expr`, which sees `scope`, and what its parameters stand for.
-    pub(crate) fn probe(&mut self, expr: &ast::Expr, scope: &Scope, is_test: bool) -> Option<(Glue, Vec<Holder>)> {
+    /// Its value is converted to the `wanted` type, if there is one.
+    pub(crate) fn expression_in_scope(
+        &mut self,
+        expr: &ast::Expr,
+        scope: &Scope,
+        wanted: Option<&Type>,
+    ) -> Option<(Closure, Vec<Holder>)> {
         let range = range_of(expr);
         let mentioned: Vec<ast::NameRef> = expr.syntax().descendants().filter_map(ast::NameRef::cast).collect();
         for constant in &scope.constants {
@@ -24,7 +30,7 @@ impl Checker<'_> {
                 holders.extend(self.declare_visible(visible, range));
             }
         }
-        let value = if is_test { self.condition(Some(expr.clone())) } else { self.value(expr) }?;
+        let value = if wanted.is_some() { self.converted(Some(expr.clone()), wanted) } else { self.value(expr) }?;
         Some((self.finish_formula("probe", range, value), holders))
     }
 
