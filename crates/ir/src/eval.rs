@@ -63,7 +63,7 @@ pub enum Exit {
 }
 
 impl<'a> Evaluator<'a> {
-    /// An evaluator that gives up after `fuel` statements, calls and rounds of loops in all.
+    /// An evaluator that gives up after `fuel` statements, calls and iterations of loops in all.
     pub fn new(functions: &'a Arena<Function>, fuel: u64) -> Self {
         Self { functions, fuel, world: None }
     }
@@ -86,7 +86,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn enter(&mut self, id: FunctionId, args: Vec<Given>, caller: Option<&Frame>) -> Result<Vec<Vec<Bits>>, Stuck> {
-        self.burn()?;
+        self.consume_fuel()?;
         let function = &self.functions[id];
         let variables = function.variables.values().iter().map(|variable| vec![0; variable.ty.components() as usize]);
         let streams = vec![None; function.streams.len()];
@@ -115,7 +115,7 @@ impl<'a> Evaluator<'a> {
         Ok(self.call(function, args)?.pop().unwrap_or_default())
     }
 
-    fn burn(&mut self) -> Result<(), Stuck> {
+    fn consume_fuel(&mut self) -> Result<(), Stuck> {
         self.fuel = self.fuel.checked_sub(1).ok_or(Stuck::OutOfFuel)?;
         Ok(())
     }
@@ -163,7 +163,7 @@ impl<'a> Evaluator<'a> {
 
     fn block(&mut self, frame: &mut Frame, block: &[Stmt]) -> Result<Exit, Stuck> {
         for stmt in block {
-            self.burn()?;
+            self.consume_fuel()?;
             self.reach(frame, Some(stmt.id))?;
             let exit = self.statement(frame, stmt)?;
             if exit != Exit::End {
@@ -259,10 +259,10 @@ impl<'a> Evaluator<'a> {
     }
 
     fn repeat(&mut self, frame: &mut Frame, stmt: &Stmt, repeated: &Loop) -> Result<Exit, Stuck> {
-        let (mut rounds, mut exit) = (0, Exit::End);
-        while rounds == 0 && !repeated.test_first || self.holds(frame, repeated.condition)? {
-            self.burn()?;
-            rounds += 1;
+        let (mut iterations, mut exit) = (0, Exit::End);
+        while iterations == 0 && !repeated.test_first || self.holds(frame, repeated.condition)? {
+            self.consume_fuel()?;
+            iterations += 1;
             match self.block(frame, &repeated.body)? {
                 Exit::Break => break,
                 Exit::Return => {
@@ -273,7 +273,7 @@ impl<'a> Evaluator<'a> {
             };
             self.reach(frame, Some(stmt.id))?;
         }
-        self.note(frame, stmt, Effect::Looped(rounds));
+        self.note(frame, stmt, Effect::Looped(iterations));
         Ok(exit)
     }
 

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use self::packings::Packings;
 use self::renaming::Renaming;
 use self::variants::{Variant, VariantId, Variants};
-use crate::control::step_calls;
+use crate::steps::step_calls;
 use crate::{
     Arena, Expansion, ExpansionId, Id, MAX_EXPANSIONS, Name, Packing, Program, ScalarId, Size, SizeId, SizeRule, Span,
     Step, StepCall, StepId, StepKind, StepProcedure, Stream, StreamId, StreamView, Target, Type, flatten,

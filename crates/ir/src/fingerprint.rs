@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 
-use crate::control::step_calls;
+use crate::steps::step_calls;
 use crate::{
     Arena, Binding, Domain, FoldTarget, Formula, Function, FunctionId, Kernel, KernelId, Launch, Layout, Program,
     Scalar, ScalarView, Size, SizeId, SizeRule, Step, StepKind, StepProcedureId, Stream, StreamView, Target, Work,

@@ -1,18 +1,18 @@
-//! Register allocation: gives each virtual register one place for its whole life.
+//! Register allocation: gives each virtual register one place for its whole live range.
 //!
-//! Registers that a copy joins are first coalesced, unless their lives overlap. Then they are taken in the order of how
+//! Registers that a copy joins are first coalesced, unless their live ranges overlap. Then they are taken in the order of how
 //! densely they are used, and each gets the first real register that is free whenever it is alive. The others are
 //! spilled to the frame, where a constant lies already. An instruction reads them from there, through scratch registers
-//! if it must. So short lives and hot loops get the registers, and no life has to be split.
+//! if it must. So short live ranges and hot loops get the registers, and no live range has to be split.
 
 mod jumps;
 mod liveness;
 
-use self::liveness::{Life, joined, lives};
+use self::liveness::{LiveRange, disjoint_union, live_ranges};
 use crate::frame::Offset;
 use crate::lir::{Class, FRAME, Function, Instr, Op, Reg};
 
-/// Where a virtual register lives.
+/// Where a virtual register is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Location {
     /// The one with this number among those of its class that can hold values.
@@ -28,9 +28,9 @@ pub(crate) enum Location {
 struct Occupancy(Vec<u64>);
 
 impl Occupancy {
-    /// The words that a life touches, each with its bits there.
-    fn words(life: &Life) -> impl Iterator<Item = (usize, u64)> {
-        life.iter().flat_map(|span| {
+    /// The words that a live range touches, each with its bits there.
+    fn words(live_range: &LiveRange) -> impl Iterator<Item = (usize, u64)> {
+        live_range.iter().flat_map(|span| {
             (span.start / 64..=(span.end - 1) / 64).map(|word| {
                 let (first, last) = (span.start.max(64 * word) % 64, (span.end - 1).min(64 * word + 63) % 64);
                 (word, (u64::MAX << first) & (u64::MAX >> (63 - last)))
@@ -38,11 +38,11 @@ impl Occupancy {
         })
     }
 
-    /// Takes the points of a life, if they are all free.
-    fn take(&mut self, life: &Life) -> bool {
-        let is_free = Self::words(life).all(|(word, bits)| self.0[word] & bits == 0);
+    /// Takes the points of a live range, if they are all free.
+    fn take(&mut self, live_range: &LiveRange) -> bool {
+        let is_free = Self::words(live_range).all(|(word, bits)| self.0[word] & bits == 0);
         if is_free {
-            Self::words(life).for_each(|(word, bits)| self.0[word] |= bits);
+            Self::words(live_range).for_each(|(word, bits)| self.0[word] |= bits);
         }
         is_free
     }
@@ -50,14 +50,14 @@ impl Occupancy {
 
 /// A place for each register of `function`. It removes the instructions that those make needless.
 pub(crate) fn allocate(function: &mut Function) -> Vec<Location> {
-    let mut homes: Vec<Option<Offset>> = vec![None; function.registers.len()];
+    let mut constant_slots: Vec<Option<Offset>> = vec![None; function.registers.len()];
     for instr in &function.instrs {
         if let (Op::Constant(offset), Some(result)) = (instr.op, instr.result) {
-            homes[result.0 as usize] = Some(offset);
+            constant_slots[result.0 as usize] = Some(offset);
         }
     }
-    let mut lives = lives(function);
-    coalesce(function, &mut lives, &homes);
+    let mut live_ranges = live_ranges(function);
+    coalesce(function, &mut live_ranges, &constant_slots);
 
     let isa = function.isa;
     let free = Occupancy(vec![0; function.instrs.len() / 32 + 1]);
@@ -66,18 +66,18 @@ pub(crate) fn allocate(function: &mut Function) -> Vec<Location> {
     let mut slots: [Vec<(Occupancy, Offset)>; 3] = Default::default();
     let mut locations: Vec<Location> =
         function.registers.iter().map(|it| it.immediate.map_or(Location::Frame, Location::Immediate)).collect();
-    for reg in by_density(&function.instrs, &lives) {
-        let (life, class) = (&lives[reg], function.registers[reg].class);
+    for reg in by_density(&function.instrs, &live_ranges) {
+        let (live_range, class) = (&live_ranges[reg], function.registers[reg].class);
         let slots = &mut slots[class as usize];
-        locations[reg] = if let Some(number) = registers[class as usize].iter_mut().position(|it| it.take(life)) {
+        locations[reg] = if let Some(number) = registers[class as usize].iter_mut().position(|it| it.take(live_range)) {
             Location::Register(number as u8)
-        } else if let Some(home) = homes[reg] {
-            Location::Spilled(home)
-        } else if let Some(slot) = slots.iter_mut().position(|(taken, _)| taken.take(life)) {
+        } else if let Some(slot) = constant_slots[reg] {
+            Location::Spilled(slot)
+        } else if let Some(slot) = slots.iter_mut().position(|(taken, _)| taken.take(live_range)) {
             Location::Spilled(slots[slot].1)
         } else {
             let (mut taken, offset) = (free.clone(), new_slot(function, class));
-            taken.take(life);
+            taken.take(live_range);
             slots.push((taken, offset));
             Location::Spilled(offset)
         };
@@ -112,9 +112,9 @@ pub(crate) fn save_area(function: &mut Function, locations: &[Location]) -> Vec<
     used.into_iter().map(|(class, register)| (class, register, Location::Spilled(new_slot(function, class)))).collect()
 }
 
-/// Gives the two registers of a copy one name wherever their lives do not overlap, the hottest copies first.
-fn coalesce(function: &mut Function, lives: &mut [Life], homes: &[Option<Offset>]) {
-    let mut names: Vec<usize> = (0..lives.len()).collect();
+/// Gives the two registers of a copy one name wherever their live ranges do not overlap, the hottest copies first.
+fn coalesce(function: &mut Function, live_ranges: &mut [LiveRange], constant_slots: &[Option<Offset>]) {
+    let mut names: Vec<usize> = (0..live_ranges.len()).collect();
     let name = |names: &[usize], reg: Reg| {
         let mut reg = reg.0 as usize;
         while names[reg] != reg {
@@ -135,14 +135,14 @@ fn coalesce(function: &mut Function, lives: &mut [Life], homes: &[Option<Offset>
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (_, result, source) in pairs {
         let [to, from] = [result, source].map(|reg| name(&names, reg));
-        if to == from || lives[from].is_empty() || homes[from].is_some() {
+        if to == from || live_ranges[from].is_empty() || constant_slots[from].is_some() {
             continue;
         }
-        if let Some(joined) = joined(&lives[to], &lives[from]) {
+        if let Some(joined) = disjoint_union(&live_ranges[to], &live_ranges[from]) {
             // The earlier register keeps its name, so that chains of names stay short.
             let (kept, lost) = (to.min(from), to.max(from));
-            lives[kept] = joined;
-            lives[lost].clear();
+            live_ranges[kept] = joined;
+            live_ranges[lost].clear();
             names[lost] = kept;
         }
     }
@@ -154,8 +154,8 @@ fn coalesce(function: &mut Function, lives: &mut [Life], homes: &[Option<Offset>
 }
 
 /// The registers that need a place, by their uses over the instructions that run while they are alive.
-fn by_density(instrs: &[Instr], lives: &[Life]) -> Vec<usize> {
-    let mut uses = vec![0.0; lives.len()];
+fn by_density(instrs: &[Instr], live_ranges: &[LiveRange]) -> Vec<usize> {
+    let mut uses = vec![0.0; live_ranges.len()];
     let mut before = vec![0.0];
     for instr in instrs {
         let frequency = f64::from(instr.frequency);
@@ -165,11 +165,12 @@ fn by_density(instrs: &[Instr], lives: &[Life]) -> Vec<usize> {
         }
     }
     let density = |reg: usize| {
-        let length: f64 = lives[reg].iter().map(|span| before[span.end.div_ceil(2)] - before[span.start / 2]).sum();
+        let length: f64 =
+            live_ranges[reg].iter().map(|span| before[span.end.div_ceil(2)] - before[span.start / 2]).sum();
         (uses[reg] / length.max(f64::MIN_POSITIVE), reg)
     };
-    let needs_place = |&reg: &usize| reg != FRAME.0 as usize && !lives[reg].is_empty();
-    let mut order: Vec<(f64, usize)> = (0..lives.len()).filter(needs_place).map(density).collect();
+    let needs_place = |&reg: &usize| reg != FRAME.0 as usize && !live_ranges[reg].is_empty();
+    let mut order: Vec<(f64, usize)> = (0..live_ranges.len()).filter(needs_place).map(density).collect();
     order.sort_by(|a, b| b.0.total_cmp(&a.0));
     order.into_iter().map(|(_, reg)| reg).collect()
 }

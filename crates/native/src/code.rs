@@ -8,10 +8,10 @@ use cgis_opt::{Destinations, Fold, Kernel, Map, Plan};
 
 use crate::allocate::allocate;
 use crate::executable::Executable;
-use crate::frame::{Layout, Pointer};
+use crate::frame::{FrameLayout, Pointer};
 use crate::isa::InstructionSet;
 use crate::lower::{Job, Joins, Role, lower};
-use crate::schedule::{Freedom, MAX_EXTENT, Schedule, weight};
+use crate::schedule::{LaunchProperties, MAX_EXTENT, Schedule, weight};
 
 /// The most cells of a buffer. A gather numbers them with `int`s.
 const MAX_CELLS: u64 = i32::MAX as u64;
@@ -35,7 +35,7 @@ pub struct Options {
 /// The machine code of one function, for one run's sizes.
 pub struct Code {
     pub(crate) executable: Executable,
-    pub(crate) frame: Layout,
+    pub(crate) frame: FrameLayout,
     /// The lanes of a register, and those that stand for positions.
     pub(crate) vector_lanes: usize,
     pub(crate) lanes: usize,
@@ -98,7 +98,7 @@ impl FoldCode {
         }
         let (isa, destinations) = (options.set.0, &Destinations::default());
         let has_fixed_extents = kernel.bounds.is_none();
-        let freedom = Freedom {
+        let launch = LaunchProperties {
             has_fixed_extents,
             is_any_order: false,
             can_repeat_rows: false,
@@ -106,13 +106,14 @@ impl FoldCode {
             records_commute: true,
         };
         let job = |function, role| Job { plan, function, role, destinations, counts: options.counts };
-        let (values, joins) = (&fold.element, Schedule::choose(isa, &fold.combine, &[MAX_JOINS], &freedom));
-        let in_registers = Schedule::for_subtrees(isa, fold, &freedom, subtrees).and_then(|schedule| {
-            let role = Role::Subtrees(Joins { combine: &fold.combine, spreads: &joins.spreads, step: subtrees.step });
+        let (values, joins) = (&fold.element, Schedule::choose(isa, &fold.combine, &[MAX_JOINS], &launch));
+        let in_registers = Schedule::for_subtrees(isa, fold, &launch, subtrees).and_then(|schedule| {
+            let role =
+                Role::Subtrees(Joins { combine: &fold.combine, variations: &joins.variations, step: subtrees.step });
             Some((Code::new(job(values, role), &schedule)?, Subtrees { levels: schedule.across.ilog2(), ..subtrees }))
         });
         Some(Self {
-            values: Code::new(job(values, Role::Values), &Schedule::choose(isa, values, &values.domain, &freedom))?,
+            values: Code::new(job(values, Role::Values), &Schedule::choose(isa, values, &values.domain, &launch))?,
             subtrees: in_registers,
             join_of_rows: Code::new(job(&fold.combine, Role::JoinRows), &joins)?,
             join_of_neighbours: Code::new(job(&fold.combine, Role::JoinNeighbours), &joins)?,
@@ -134,7 +135,7 @@ impl Code {
         }
         let function = &map.function;
         let has_effects = function.any(&function.body, &|it| matches!(it.op, Op::Store { .. } | Op::Log { .. }));
-        let freedom = Freedom {
+        let launch = LaunchProperties {
             has_fixed_extents: kernel.bounds.is_none(),
             is_any_order: destinations.recorded.is_empty(),
             can_repeat_rows: !has_effects && !options.counts,
@@ -142,7 +143,7 @@ impl Code {
             records_commute: destinations.recorded.iter().all(|destination| destination.is_commutative(plan)),
         };
         let job = Job { plan, function, role: Role::Map(&map.outputs), destinations, counts: options.counts };
-        Self::new(job, &Schedule::choose(options.set.0, function, &function.domain, &freedom))
+        Self::new(job, &Schedule::choose(options.set.0, function, &function.domain, &launch))
     }
 
     fn new(job: Job, schedule: &Schedule) -> Option<Self> {

@@ -80,7 +80,7 @@ pub(crate) enum Request {
 
 /// What lies where in a frame, and what it starts with.
 #[derive(Default)]
-pub(crate) struct Layout {
+pub(crate) struct FrameLayout {
     bytes: usize,
     /// All else starts as zeros.
     pub(crate) constants: Vec<(Offset, Vec<u32>)>,
@@ -91,7 +91,7 @@ pub(crate) struct Layout {
     scratch: (Offset, usize),
 }
 
-impl Layout {
+impl FrameLayout {
     pub(crate) fn bytes(&self) -> usize {
         self.bytes.max(HEADER_BYTES)
     }

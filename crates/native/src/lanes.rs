@@ -6,7 +6,6 @@
 mod arithmetic;
 mod conversions;
 mod floats;
-mod formats;
 mod integers;
 mod loads;
 mod stores;
@@ -153,7 +152,7 @@ impl Builder {
     }
 
     /// The cheapest form of a value that is known to be the same in all lanes.
-    pub(crate) fn as_alike(&mut self, ty: Base, lanes: Lanes) -> Lanes {
+    pub(crate) fn make_uniform(&mut self, ty: Base, lanes: Lanes) -> Lanes {
         match lanes {
             Lanes::Vector(vector) if can_be_linear(ty) => {
                 let integer = if ty == Base::Bool { self.any_lane(vector) } else { self.common_word(vector) };

@@ -2,7 +2,7 @@
 //!
 //! | stage | module | does |
 //! |---|---|---|
-//! | scheduling | `schedule`, `spread` | lays the positions on the lanes of vectors |
+//! | scheduling | `schedule`, `divergence` | lays the positions on the lanes of vectors |
 //! | lowering | `lower`, `lanes` | turns the SSA form into `lir`, which is the same for all processors |
 //! | allocation | `allocate` | gives values registers |
 //! | encoding | `x86`, `arm` | writes the instructions |
@@ -14,6 +14,7 @@ mod allocate;
 #[cfg(target_arch = "aarch64")]
 mod arm;
 mod code;
+mod divergence;
 mod executable;
 mod frame;
 mod isa;
@@ -21,7 +22,6 @@ mod lanes;
 mod lir;
 mod lower;
 mod schedule;
-mod spread;
 mod worker;
 #[cfg(target_arch = "x86_64")]
 mod x86;

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 pub(crate) use self::build::{Builder, Likelihood};
 pub(crate) use self::integers::range_of;
 pub(crate) use self::shuffles::Source;
-use crate::frame::{Computation, Layout, Offset};
+use crate::frame::{Computation, FrameLayout, Offset};
 use crate::isa::Isa;
 
 /// A virtual register. Most are set once; those that join the paths of a branch or a loop are set on each path.
@@ -206,5 +206,5 @@ pub(crate) struct Function {
     pub(crate) instrs: Vec<Instr>,
     pub(crate) registers: Vec<Register>,
     pub(crate) labels: usize,
-    pub(crate) frame: Layout,
+    pub(crate) frame: FrameLayout,
 }

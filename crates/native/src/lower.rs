@@ -4,11 +4,11 @@
 //! all lanes run all ways, and the *active* lanes are those that the source would run there. The others compute garbage,
 //! which is harmless: no operation can fail, no load leaves its array, and only active lanes store.
 
+mod area;
 mod control;
 mod memory;
 mod records;
 mod subtrees;
-mod sweep;
 
 use cgis_ir::{Base, BinaryOp, Encoding};
 use cgis_opt::analysis::arithmetic;
@@ -21,10 +21,10 @@ use self::memory::Locals;
 use self::records::Columns;
 pub(crate) use self::records::PITCH;
 pub(crate) use self::subtrees::Joins;
+use crate::divergence::Variations;
 use crate::lanes::{Lanes, Linear};
 use crate::lir::{self, Builder, Class, Reg, ZERO};
 use crate::schedule::Schedule;
-use crate::spread::Spreads;
 
 /// A value for each vector of the group.
 type Group = SmallVec<[Lanes; 4]>;
@@ -58,7 +58,7 @@ pub(crate) enum Role<'a> {
 
 /// Where one vector of the group is.
 #[derive(Clone, Copy)]
-struct Part {
+struct VectorPosition {
     /// Along the extents of the schedule.
     at: [Linear; 3],
     /// Along the function's domain.
@@ -69,9 +69,9 @@ struct Lowering<'a> {
     job: Job<'a>,
     schedule: &'a Schedule,
     /// Those of the job's function.
-    spreads: &'a Spreads,
+    variations: &'a Variations,
     b: Builder,
-    parts: Vec<Part>,
+    parts: Vec<VectorPosition>,
     is_at_border: bool,
     /// By value, what holds it in the group that is being lowered.
     held: Vec<Group>,
@@ -94,7 +94,7 @@ pub(crate) fn lower(job: Job, schedule: &Schedule) -> lir::Function {
     let mut lowering = Lowering {
         job,
         schedule,
-        spreads: &schedule.spreads,
+        variations: &schedule.variations,
         parts: Vec::new(),
         is_at_border: false,
         held: vec![Group::new(); job.function.values.len()],
@@ -107,7 +107,7 @@ pub(crate) fn lower(job: Job, schedule: &Schedule) -> lir::Function {
         columns: Columns::new(&mut b, job, schedule.appends_records),
         b,
     };
-    lowering.sweep();
+    lowering.loop_over_area();
     lowering.b.finish()
 }
 
@@ -139,12 +139,12 @@ impl Lowering<'_> {
     fn bind(&mut self, values: &[Value], groups: Vec<Group>) {
         assert_eq!(values.len(), groups.len(), "each value has its lanes");
         for (&value, mut group) in values.iter().zip(groups) {
-            let (ty, spread) = (self.ty(value), self.spreads.spread(value));
-            if spread.is_common {
-                let lanes = self.b.as_alike(ty, group[0]);
+            let (ty, variation) = (self.ty(value), self.variations.variation(value));
+            if variation.is_common {
+                let lanes = self.b.make_uniform(ty, group[0]);
                 group = self.for_all(lanes);
-            } else if spread.stride == Some(0) {
-                group.iter_mut().for_each(|lanes| *lanes = self.b.as_alike(ty, *lanes));
+            } else if variation.stride == Some(0) {
+                group.iter_mut().for_each(|lanes| *lanes = self.b.make_uniform(ty, *lanes));
             }
             self.held[value.index()] = group;
         }
@@ -189,44 +189,45 @@ impl Lowering<'_> {
             self.count_operations();
         }
         self.uncounted += arithmetic(self.job.function, instruction);
-        let results =
-            match &instruction.op {
-                &Op::Pure(operation) if instruction.results.iter().all(|&it| self.spreads.spread(it).is_common) => {
-                    let args: SmallVec<[Lanes; 4]> = args.iter().map(|arg| arg[0]).collect();
-                    let results = self.operation(operation, 0, &instruction.args, &args);
-                    results.into_iter().map(|lanes| self.for_all(lanes)).collect()
-                }
-                &Op::Pure(operation) => self
-                    .for_each_part(&args, |this, part, args| this.operation(operation, part, &instruction.args, args)),
-                &Op::Read { slot, address } => self
-                    .for_each_part(&args, |this, _, args| this.read_in_place(slot, address, &instruction.args, args)),
-                &Op::ReadLocal(local) => {
-                    self.for_each_part(&args, |this, part, args| vec![this.read_local(local, part, args[0])])
-                }
-                &Op::WriteLocal(local) => self.for_each_part(&args, |this, part, args| {
-                    this.write_local(local, part, args);
-                    Vec::new()
-                }),
-                Op::Store { .. } => self.for_each_part(&args, |this, part, args| {
-                    this.store(id, part, args);
-                    Vec::new()
-                }),
-                &Op::Log { message, is_failure } => self.for_each_part(&args, |this, part, args| {
-                    this.log(message, is_failure, part, args);
-                    Vec::new()
-                }),
-                Op::If(branch) => self.branch(instruction, branch, &args[0]),
-                Op::Loop(repeated) => self.repeat(instruction, repeated, &args),
-                Op::BreakUnless => {
-                    self.break_unless(instruction.args[0], &args[1..]);
-                    Vec::new()
-                }
-                Op::Call(call) => {
-                    self.bind(&call.body.parameters, args);
-                    self.block(&call.body)
-                }
-                op @ (Op::Probe { .. } | Op::Workgroup(_)) => unreachable!("no native code is made for {op:?}"),
-            };
+        let results = match &instruction.op {
+            &Op::Pure(operation) if instruction.results.iter().all(|&it| self.variations.variation(it).is_common) => {
+                let args: SmallVec<[Lanes; 4]> = args.iter().map(|arg| arg[0]).collect();
+                let results = self.operation(operation, 0, &instruction.args, &args);
+                results.into_iter().map(|lanes| self.for_all(lanes)).collect()
+            }
+            &Op::Pure(operation) => {
+                self.for_each_part(&args, |this, part, args| this.operation(operation, part, &instruction.args, args))
+            }
+            &Op::Read { slot, address } => {
+                self.for_each_part(&args, |this, _, args| this.read_in_place(slot, address, &instruction.args, args))
+            }
+            &Op::ReadLocal(local) => {
+                self.for_each_part(&args, |this, part, args| vec![this.read_local(local, part, args[0])])
+            }
+            &Op::WriteLocal(local) => self.for_each_part(&args, |this, part, args| {
+                this.write_local(local, part, args);
+                Vec::new()
+            }),
+            Op::Store { .. } => self.for_each_part(&args, |this, part, args| {
+                this.store(id, part, args);
+                Vec::new()
+            }),
+            &Op::Log { message, is_failure } => self.for_each_part(&args, |this, part, args| {
+                this.log(message, is_failure, part, args);
+                Vec::new()
+            }),
+            Op::If(branch) => self.branch(instruction, branch, &args[0]),
+            Op::Loop(repeated) => self.repeat(instruction, repeated, &args),
+            Op::BreakUnless => {
+                self.break_unless(instruction.args[0], &args[1..]);
+                Vec::new()
+            }
+            Op::Call(call) => {
+                self.bind(&call.body.parameters, args);
+                self.block(&call.body)
+            }
+            op @ (Op::Probe { .. } | Op::Workgroup(_)) => unreachable!("no native code is made for {op:?}"),
+        };
         self.bind(&instruction.results, results);
     }
 

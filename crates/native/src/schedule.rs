@@ -12,8 +12,8 @@ use cgis_opt::ssa::{Address, Block, Function, Instruction, Op, Operation, Value}
 use cgis_opt::{Destinations, Fold, positions};
 
 use crate::Subtrees;
+use crate::divergence::{Variation, Variations};
 use crate::isa::Isa;
-use crate::spread::{Spread, Spreads};
 
 /// The most positions along an axis. A coordinate plus an offset then never wraps.
 pub(crate) const MAX_EXTENT: u32 = 1 << 30;
@@ -38,7 +38,8 @@ const TILE_ROWS: u32 = 64;
 const LINE_WORDS: u32 = 16;
 
 /// The ways in which the lanes of a vector may be neighbours.
-const ALONG_ROW: [Spread; 3] = [Spread { stride: Some(1), is_common: false }, Spread::COMMON, Spread::COMMON];
+const ALONG_ROW: [Variation; 3] =
+    [Variation { stride: Some(1), is_common: false }, Variation::COMMON, Variation::COMMON];
 
 pub(crate) struct Schedule {
     pub(crate) isa: Isa,
@@ -57,11 +58,11 @@ pub(crate) struct Schedule {
     pub(crate) tile: Option<[u32; 3]>,
     /// Whether each store adds its records as it runs, and not in the order of the positions.
     pub(crate) appends_records: bool,
-    pub(crate) spreads: Spreads,
+    pub(crate) variations: Variations,
 }
 
 /// What a launch allows.
-pub(crate) struct Freedom<'a> {
+pub(crate) struct LaunchProperties<'a> {
     /// Whether each launch has the extents of the domain.
     pub(crate) has_fixed_extents: bool,
     /// Whether positions can run in any order.
@@ -74,22 +75,22 @@ pub(crate) struct Freedom<'a> {
 }
 
 impl Schedule {
-    pub(crate) fn choose(isa: Isa, function: &Function, domain: &[u32], freedom: &Freedom) -> Self {
+    pub(crate) fn choose(isa: Isa, function: &Function, domain: &[u32], launch: &LaunchProperties) -> Self {
         let mut extents: [u32; 3] = std::array::from_fn(|axis| domain.get(axis).map_or(1, |&it| it.min(MAX_EXTENT)));
         let count = positions::count(domain);
-        let along_row = Spreads::of(function, ALONG_ROW);
-        let is_scalar = count == 1 || records_singly(function, &along_row, freedom) || lanes_idle(function, &along_row);
+        let along_row = Variations::of(function, ALONG_ROW);
+        let is_scalar = count == 1 || records_singly(function, &along_row, launch) || lanes_idle(function, &along_row);
         let (isa, lanes) = if is_scalar { (isa.for_one_lane(), 1) } else { (isa, isa.lanes()) };
 
         let uses_position = function
             .any(&function.body, &|it| matches!(it.op, Op::Pure(Operation::Position(_) | Operation::Gather { .. })));
-        let can_flatten = freedom.has_fixed_extents && count <= MAX_EXTENT.into() && count > extents[0].into();
+        let can_flatten = launch.has_fixed_extents && count <= MAX_EXTENT.into() && count > extents[0].into();
         let is_flattened = can_flatten && (!uses_position || extents[0] < lanes as u32);
         if is_flattened {
             extents = [count as u32, 1, 1];
         }
         let (interior, tile) = (0..extents[0], None);
-        let appends_records = is_scalar || freedom.records_commute;
+        let appends_records = is_scalar || launch.records_commute;
         let mut schedule = Self {
             isa,
             lanes,
@@ -100,18 +101,18 @@ impl Schedule {
             interior,
             tile,
             appends_records,
-            spreads: along_row,
+            variations: along_row,
         };
         if is_scalar {
-            schedule.spreads = Spreads::of(function, [Spread::COMMON; 3]);
+            schedule.variations = Variations::of(function, [Variation::COMMON; 3]);
             return schedule;
         }
         if is_flattened {
-            schedule.spreads = Spreads::of(function, [Spread::VARYING; 3]);
+            schedule.variations = Variations::of(function, [Variation::VARYING; 3]);
         } else {
-            schedule.interior = interior_of(function, extents[0], &schedule.spreads);
+            schedule.interior = interior_of(function, extents[0], &schedule.variations);
         }
-        schedule.choose_group(function, freedom);
+        schedule.choose_group(function, launch);
         schedule
     }
 
@@ -119,16 +120,16 @@ impl Schedule {
     pub(crate) fn for_subtrees(
         isa: Isa,
         fold: &Fold,
-        freedom: &Freedom,
+        launch: &LaunchProperties,
         Subtrees { step, levels }: Subtrees,
     ) -> Option<Self> {
         let is_cheap = |function: &Function| {
             let is_plain = !function.has_loop(&function.body) && function.used_locals().is_empty();
             is_plain && weight(function, &function.body, &|_| 1) <= MAX_SUBTREE_WEIGHT
         };
-        let mut schedule = Self::choose(isa, &fold.element, &fold.element.domain, freedom);
+        let mut schedule = Self::choose(isa, &fold.element, &fold.element.domain, launch);
         let words: u64 = fold.element.body.results.iter().map(|&it| u64::from(fold.element.ty(it).bytes()) / 4).sum();
-        let fitting = isa.vector_registers() as u64 / live_vectors(&fold.element, &schedule.spreads).max(words + 1);
+        let fitting = isa.vector_registers() as u64 / live_vectors(&fold.element, &schedule.variations).max(words + 1);
         schedule.across = 1 << fitting.max(2).ilog2().min(levels).min(MAX_SUBTREE_LEVELS);
         let is_one_row = schedule.extents[1..] == [1, 1] && schedule.interior == (0..schedule.extents[0]);
         let is_long = schedule.extents[0] >= MIN_SUBTREE_POSITIONS && (step == 1 || step >= schedule.lanes as u32);
@@ -136,7 +137,7 @@ impl Schedule {
         (is_one_row && pays).then_some(schedule)
     }
 
-    fn choose_group(&mut self, function: &Function, freedom: &Freedom) {
+    fn choose_group(&mut self, function: &Function, launch: &LaunchProperties) {
         let (lanes, [width, height, depth]) = (self.lanes as u32, self.extents);
         let registers = self.isa.vector_registers() as u64;
         let size = weight(function, &function.body, &|_| 1).max(1);
@@ -147,30 +148,30 @@ impl Schedule {
             return;
         }
         let mut most = (MAX_GROUP_WEIGHT / size).min((MAX_LOCAL_ENTRIES / local_entries.max(1)).into());
-        most = most.min(registers / live_vectors(function, &self.spreads));
+        most = most.min(registers / live_vectors(function, &self.variations));
         if function.has_loop(&function.body) {
             most = most.min(positions::count(&self.extents) / u64::from(lanes) / MIN_GROUPS);
         }
         let most = 1 << most.max(1).ilog2();
 
-        let has_rows = freedom.is_any_order && height > 1;
-        let by_rows = [ALONG_ROW[0], Spread { stride: Some(0), is_common: false }, Spread::COMMON];
-        if has_rows && freedom.can_repeat_rows && most >= 4 && shares_loads_between_rows(function, &self.spreads) {
-            let spreads = Spreads::of(function, by_rows);
-            if !has_divergent_loop(function, &spreads) {
-                (self.down, self.spreads) = (4.min(most / 2), spreads);
+        let has_rows = launch.is_any_order && height > 1;
+        let by_rows = [ALONG_ROW[0], Variation { stride: Some(0), is_common: false }, Variation::COMMON];
+        if has_rows && launch.can_repeat_rows && most >= 4 && shares_loads_between_rows(function, &self.variations) {
+            let variations = Variations::of(function, by_rows);
+            if !has_divergent_loop(function, &variations) {
+                (self.down, self.variations) = (4.min(most / 2), variations);
             }
         }
         // What is left of the interior after the last whole group runs through the slower code for borders.
         let vectors = (self.interior.end / lanes).saturating_sub(self.interior.start.div_ceil(lanes));
-        let widest = if has_divergent_loop(function, &self.spreads) { 2 } else { 4 };
+        let widest = if has_divergent_loop(function, &self.variations) { 2 } else { 4 };
         self.across = widest.min(most / self.down);
         while self.across > 1 && (vectors < self.across || vectors % self.across * 8 > width / lanes) {
             self.across /= 2;
         }
         if self.down > 1 {
             self.tile = Some([self.across * lanes, TILE_ROWS, 1]);
-        } else if has_rows && crosses_rows(function, &self.spreads) {
+        } else if has_rows && crosses_rows(function, &self.variations) {
             self.across = 1;
             self.tile = Some(if depth > 1 { [LINE_WORDS; 3] } else { [LINE_WORDS, TILE_ROWS, 1] });
         }
@@ -206,8 +207,8 @@ fn accesses(function: &Function) -> u64 {
 }
 
 /// About the vector registers that one vector of positions needs at once.
-fn live_vectors(function: &Function, spreads: &Spreads) -> u64 {
-    let vectors = |value: &Value| match (spreads.spread(*value).stride, function.ty(*value)) {
+fn live_vectors(function: &Function, variations: &Variations) -> u64 {
+    let vectors = |value: &Value| match (variations.variation(*value).stride, function.ty(*value)) {
         (Some(_), _) | (_, Base::Bool) => 0,
         (None, ty) => u64::from(ty.bytes()) / 4,
     };
@@ -251,16 +252,16 @@ fn live_within(function: &Function, block: &Block, vectors: &impl Fn(&Value) -> 
 }
 
 /// Whether a loop makes records that lanes would put in the wrong order, or that only a few lanes may have.
-fn records_singly(function: &Function, spreads: &Spreads, freedom: &Freedom) -> bool {
+fn records_singly(function: &Function, variations: &Variations, launch: &LaunchProperties) -> bool {
     let records =
-        |it: &Instruction| matches!(it.op, Op::Store { slot, .. } if !freedom.destinations.direct.contains(&slot));
+        |it: &Instruction| matches!(it.op, Op::Store { slot, .. } if !launch.destinations.direct.contains(&slot));
     let is_loop = |it: &Instruction| matches!(&it.op, Op::Loop(repeated) if function.any(&repeated.body, &records));
-    let is_in_branch = |it: &Instruction| matches!(&it.op, Op::If(branch) if !spreads.spread(it.args[0]).is_common && branch.sides.iter().any(|side| function.any(side, &is_loop)));
-    function.any(&function.body, &|it| if freedom.records_commute { is_in_branch(it) } else { is_loop(it) })
+    let is_in_branch = |it: &Instruction| matches!(&it.op, Op::If(branch) if !variations.variation(it.args[0]).is_common && branch.sides.iter().any(|side| function.any(side, &is_loop)));
+    function.any(&function.body, &|it| if launch.records_commute { is_in_branch(it) } else { is_loop(it) })
 }
 
-fn has_divergent_loop(function: &Function, spreads: &Spreads) -> bool {
-    function.any(&function.body, &|it| matches!(&it.op, Op::Loop(repeated) if spreads.diverges(function, repeated)))
+fn has_divergent_loop(function: &Function, variations: &Variations) -> bool {
+    function.any(&function.body, &|it| matches!(&it.op, Op::Loop(repeated) if variations.diverges(function, repeated)))
 }
 
 /// The coordinates or the index of a load or a store.
@@ -275,7 +276,7 @@ fn address_of(instruction: &Instruction) -> Option<&[Value]> {
 }
 
 /// Whether the loops end at different times, and do little but gather, as in a product with a sparse matrix.
-fn lanes_idle(function: &Function, spreads: &Spreads) -> bool {
+fn lanes_idle(function: &Function, variations: &Variations) -> bool {
     let (mut gathers, mut all) = (0, 0);
     function.walk(&function.body, &mut |instruction| {
         if let Op::Loop(repeated) = &instruction.op
@@ -284,36 +285,36 @@ fn lanes_idle(function: &Function, spreads: &Spreads) -> bool {
             all += weight(function, &repeated.body, &|_| 1);
             function.walk(&repeated.body, &mut |inner| {
                 let is_scattered =
-                    address_of(inner).is_some_and(|at| at.iter().any(|&it| spreads.spread(it).stride.is_none()));
+                    address_of(inner).is_some_and(|at| at.iter().any(|&it| variations.variation(it).stride.is_none()));
                 gathers += u64::from(is_scattered) * inner.results.len().max(1) as u64;
             });
         }
     });
-    has_divergent_loop(function, spreads) && all < (MIN_WEIGHT_A_GATHER + 2) * gathers
+    has_divergent_loop(function, variations) && all < (MIN_WEIGHT_A_GATHER + 2) * gathers
 }
 
 /// Whether the lanes of some access lie in different rows, as in a transposition.
-fn crosses_rows(function: &Function, spreads: &Spreads) -> bool {
+fn crosses_rows(function: &Function, variations: &Variations) -> bool {
     function.any(&function.body, &|instruction| {
         let Some([x, rest @ ..]) = address_of(instruction) else { return false };
-        let is_far = spreads.spread(*x).stride.is_some_and(|stride| stride.unsigned_abs() >= LINE_WORDS);
-        is_far || rest.iter().any(|&coordinate| spreads.spread(coordinate).stride != Some(0))
+        let is_far = variations.variation(*x).stride.is_some_and(|stride| stride.unsigned_abs() >= LINE_WORDS);
+        is_far || rest.iter().any(|&coordinate| variations.variation(coordinate).stride != Some(0))
     })
 }
 
 /// Whether a loop loads vectors that are the same for all rows, as in a matrix product.
-fn shares_loads_between_rows(function: &Function, along_row: &Spreads) -> bool {
-    let down_column = Spreads::of(function, [Spread::COMMON, ALONG_ROW[0], Spread::COMMON]);
+fn shares_loads_between_rows(function: &Function, along_row: &Variations) -> bool {
+    let down_column = Variations::of(function, [Variation::COMMON, ALONG_ROW[0], Variation::COMMON]);
     let is_shared = |it: &Instruction| {
         matches!(it.op, Op::Pure(Operation::Load(_, Address::Coordinates | Address::Index)))
-            && down_column.spread(it.results[0]).is_common
-            && !along_row.spread(it.results[0]).is_common
+            && down_column.variation(it.results[0]).is_common
+            && !along_row.variation(it.results[0]).is_common
     };
     function.any(&function.body, &|it| matches!(&it.op, Op::Loop(repeated) if function.any(&repeated.body, &is_shared)))
 }
 
 /// The positions of a row at which no neighbour that the function looks at lies outside, as far as the code shows.
-fn interior_of(function: &Function, width: u32, spreads: &Spreads) -> Range<u32> {
+fn interior_of(function: &Function, width: u32, variations: &Variations) -> Range<u32> {
     let (last, most) = (i128::from(width) - 1, i128::from(width / 4));
     let mut margins = [0; 2];
     let mut reach = |before: i128, after: i128| {
@@ -323,7 +324,7 @@ fn interior_of(function: &Function, width: u32, spreads: &Spreads) -> Range<u32>
             }
         }
     };
-    let is_moved_position = |value: Value| spreads.spread(value).stride == Some(1);
+    let is_moved_position = |value: Value| variations.variation(value).stride == Some(1);
     function.walk(&function.body, &mut |Instruction { op, args, results, .. }| match (op, &args[..]) {
         (Op::Pure(Operation::Gather { offsets: [offset, ..], .. }), _) => {
             reach((-i128::from(*offset)).max(0), (*offset).into())

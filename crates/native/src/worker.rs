@@ -146,7 +146,7 @@ impl<'a> Worker<'a> {
                 if x == 0 && most > width { [width, (most / width).min(height - y)] } else { [most.min(width - x), 1] };
             let area = Area { x: x as u32..(x + size[0]) as u32, y: y as u32..(y + size[1]) as u32, z: z as u32 };
             self.point_to_rows(rows, [to, usize::MAX, usize::MAX], size[0] * size[1] / self.code.neighbours);
-            self.sweep(&area, host)?;
+            self.run_area(&area, host)?;
             positions.start += size[0] * size[1];
             to += size[0] * size[1];
         }
@@ -156,7 +156,7 @@ impl<'a> Worker<'a> {
     /// Runs one layer of a [tile](Code::tile).
     pub fn run_tile<H: Host>(&mut self, area: &Area, host: &mut H) -> Result<(), H::Stop> {
         self.point_to_rows(&mut Rows { words: &mut [], pitch: 0 }, [usize::MAX; 3], 0);
-        self.sweep(area, host)
+        self.run_area(area, host)
     }
 
     /// Joins so many pairs of values, forwards. `starts` says where the results go, and where the earlier and the later
@@ -169,7 +169,7 @@ impl<'a> Worker<'a> {
         host: &mut H,
     ) -> Result<(), H::Stop> {
         self.point_to_rows(rows, starts, count);
-        self.sweep(&Area { x: 0..u32::try_from(count).expect("a join is short"), y: 0..1, z: 0 }, host)
+        self.run_area(&Area { x: 0..u32::try_from(count).expect("a join is short"), y: 0..1, z: 0 }, host)
     }
 
     /// Gives the code the addresses of its rows, for so many positions. It panics if a row is too short.
@@ -191,7 +191,7 @@ impl<'a> Worker<'a> {
     }
 
     #[allow(unsafe_code, reason = "it enters the code")]
-    fn sweep<H: Host>(&mut self, Area { x, y, z }: &Area, host: &mut H) -> Result<(), H::Stop> {
+    fn run_area<H: Host>(&mut self, Area { x, y, z }: &Area, host: &mut H) -> Result<(), H::Stop> {
         let [width, height, depth] = self.code.extents;
         assert!(!x.is_empty() && !y.is_empty() && x.end <= width && y.end <= height && *z < depth);
         for (offset, value) in AREA.into_iter().zip([x.start, x.end, y.start, y.end, *z]) {

@@ -4,7 +4,6 @@
 //! analyses look at the finished function.
 
 mod affine;
-mod collisions;
 mod commutativity;
 mod cost;
 mod dependence;

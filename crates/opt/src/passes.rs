@@ -24,16 +24,16 @@ const SIMPLIFICATIONS_WITH_LOCALS: usize = 6;
 pub(crate) fn optimise(plan: &Plan, mut function: Function) -> Function {
     tidy(plan, &mut function, "lowering");
     promote_locals(plan, &mut function);
-    let mut rounds = 0;
+    let mut repetitions = 0;
     loop {
         let had_loop = function.has_loop(&function.body);
         function = simplify::simplify(plan, &function);
         tidy(plan, &mut function, "simplifying");
-        rounds += 1;
+        repetitions += 1;
         let has_locals = function.any(&function.body, &|instruction| instruction.local_access().is_some());
         let most = if has_locals { SIMPLIFICATIONS_WITH_LOCALS } else { SIMPLIFICATIONS };
         // Each promotion takes a local away for good, so this ends.
-        if !promote_locals(plan, &mut function) && (!had_loop || rounds >= most) {
+        if !promote_locals(plan, &mut function) && (!had_loop || repetitions >= most) {
             break;
         }
     }

@@ -200,10 +200,10 @@ impl Schedule {
         if MERGERS.iter().any(|(suits, _)| suits(&mut request, sequence)) { Ok(()) } else { Err(request.obstacles) }
     }
 
-    /// How many of the first of some `rounds` are best run as one, or what keeps them apart.
-    pub(crate) fn sweeps(plan: &Plan, rounds: &Sequence, target: Target) -> Result<u32, Vec<Obstacle>> {
-        let mut request = Request::new(plan, target, rounds.hints());
-        match stencil::sweeps(&mut request, rounds) {
+    /// How many of the first of some `iterations` are best run as one, or what keeps them apart.
+    pub(crate) fn sweeps(plan: &Plan, iterations: &Sequence, target: Target) -> Result<u32, Vec<Obstacle>> {
+        let mut request = Request::new(plan, target, iterations.hints());
+        match stencil::sweeps(&mut request, iterations) {
             sweeps @ 2.. => Ok(sweeps),
             _ => Err(request.obstacles),
         }

@@ -19,7 +19,7 @@ pub struct Sequence<'a> {
     pub parts: Vec<&'a Kernel>,
     /// The leaves that some part writes, but that nothing after the sequence reads. A schedule need not store them.
     pub unstored: BTreeSet<SlotId>,
-    /// The rounds of a loop that it is made of, or 1.
+    /// The iterations of a loop that it is made of, or 1.
     pub sweeps: u32,
 }
 
@@ -31,19 +31,19 @@ impl<'a> Sequence<'a> {
         Self { parts, unstored, sweeps: 1 }
     }
 
-    /// Some of its rounds, but not all. They need not store what the next overwrites before it reads it.
-    pub(crate) fn first_rounds(&self, plan: &Plan, sweeps: u32) -> Self {
+    /// Some of its iterations, but not all. They need not store what the next overwrites before it reads it.
+    pub(crate) fn first_iterations(&self, plan: &Plan, sweeps: u32) -> Self {
         let length = self.parts.len() / self.sweeps as usize;
         let (parts, later) = self.parts.split_at(length * sweeps as usize);
         let mut live: BTreeSet<SlotId> = plan.layout.leaves().collect();
-        later[..length].iter().rev().for_each(|part| part.effects.step_back(&mut live));
+        later[..length].iter().rev().for_each(|part| part.effects.update_liveness(&mut live));
         Self { sweeps, ..Self::new(parts.to_vec(), &live) }
     }
 
-    /// Whether its second round reads anything that its first has written.
+    /// Whether its second iteration reads anything that its first has written.
     pub(crate) fn is_recurrence(&self) -> bool {
-        let mut rounds = self.parts.chunks(self.parts.len() / self.sweeps as usize);
-        let mut uses = || rounds.next().into_iter().flatten().flat_map(|part| part.effects.slots());
+        let mut iterations = self.parts.chunks(self.parts.len() / self.sweeps as usize);
+        let mut uses = || iterations.next().into_iter().flatten().flat_map(|part| part.effects.slots());
         let written: BTreeSet<SlotId> = uses().filter(|(_, used)| used.is_written()).map(|(slot, _)| slot).collect();
         uses().any(|(slot, used)| used.is_read() && written.contains(&slot))
     }

@@ -16,7 +16,7 @@ use crate::{Kernel, Plan};
 
 thread_local! {
     /// How often this thread has carried liveness back over a launch.
-    pub(crate) static STEPS_BACK: Cell<usize> = const { Cell::new(0) };
+    pub(crate) static LIVENESS_UPDATES: Cell<usize> = const { Cell::new(0) };
 }
 
 /// The program with these three sections, and its sizes: `N` is 8, `BIG` is 4096, and any other is its own number.

@@ -20,7 +20,7 @@ pub trait World {
     /// Takes the values of the `print` that `frame` is at, or of the `assert` that fails there.
     fn print(&mut self, frame: &Frame, values: Vec<Constant>);
 
-    /// Is called before each statement, before each round of a loop, and at the end of each function.
+    /// Is called before each statement, before each iteration of a loop, and at the end of each function.
     fn reach(&mut self, frame: &Frame) -> Result<(), Stuck>;
 
     /// Is told what an assignment, a store, a call statement or a loop has done, once that has ended.
@@ -34,7 +34,7 @@ pub enum Effect<'a> {
     Wrote { value: &'a [Bits], is_inside: bool },
     /// The final components of each parameter of the callee.
     Returned(&'a [Vec<Bits>]),
-    /// The number of rounds that a loop has begun.
+    /// The number of iterations that a loop has begun.
     Looped(u64),
 }
 

@@ -36,7 +36,7 @@ pub(super) struct Packings<'a> {
     sound: FxHashSet<(VariantId, Vec<Packing>)>,
 }
 
-type Flaw = (ExpansionFaultKind, String);
+type Fault = (ExpansionFaultKind, String);
 
 impl<'a> Packings<'a> {
     pub(super) fn new(program: &'a Program) -> Self {
@@ -101,7 +101,7 @@ impl<'a> Packings<'a> {
         for step in flatten(&variant.body) {
             if let StepKind::Call(inner) = &step.kind {
                 self.check_variant(variants, variant.callees[&step.id], arguments(inner, &streams), call)?;
-            } else if let Some((kind, reason)) = self.flaw(step, &procedure.kernels, &streams) {
+            } else if let Some((kind, reason)) = self.fault(step, &procedure.kernels, &streams) {
                 let message = format!("in `{}`, {reason}", procedure.name);
                 return Err(ExpansionFault { kind, message, call, place: step.span });
             }
@@ -110,9 +110,9 @@ impl<'a> Packings<'a> {
         Ok(())
     }
 
-    fn flaw(&self, step: &Step, kernels: &Arena<Kernel>, streams: &[Operand]) -> Option<Flaw> {
+    fn fault(&self, step: &Step, kernels: &Arena<Kernel>, streams: &[Operand]) -> Option<Fault> {
         if let StepKind::Swap(a, b) = &step.kind {
-            return swap_flaw(&streams[a.global.index()], &streams[b.global.index()]);
+            return swap_fault(&streams[a.global.index()], &streams[b.global.index()]);
         }
         let StepKind::Launch(kernel) = step.kind else { return None };
         let Kernel { name, work, .. } = &kernels[kernel];
@@ -123,9 +123,9 @@ impl<'a> Packings<'a> {
                     let (Param::Stream(param), Binding::Stream(view)) = pair else { return None };
                     let stream = &streams[view.global.index()];
                     if function.streams[*param].is_in_place {
-                        in_place_flaw(name, stream)
+                        in_place_fault(name, stream)
                     } else if self.combined[launch.function.index()].contains(param) {
-                        combining_flaw(name, stream)
+                        combining_fault(name, stream)
                     } else {
                         None
                     }
@@ -134,7 +134,7 @@ impl<'a> Packings<'a> {
             &Work::Product { left, right, result } => {
                 let rest = if name == "matmatmul" { Packing::Matrix } else { Packing::Vector };
                 let roles: [(StreamId, Packing); 3] = [(left, Packing::Matrix), (right, rest), (result, rest)];
-                roles.into_iter().find_map(|(stream, wanted)| operand_flaw(name, &streams[stream.index()], wanted))
+                roles.into_iter().find_map(|(stream, wanted)| operand_fault(name, &streams[stream.index()], wanted))
             }
             Work::Fold { .. } | Work::Sort { .. } => None,
         }
@@ -150,7 +150,7 @@ fn arguments(call: &StepCall, streams: &[Operand]) -> Vec<Operand> {
     call.streams.iter().map(argument).collect()
 }
 
-fn swap_flaw(a: &Operand, b: &Operand) -> Option<Flaw> {
+fn swap_fault(a: &Operand, b: &Operand) -> Option<Fault> {
     (a.packing.format() != b.packing.format()).then(|| {
         let message =
             format!("`{}` has {} and `{}` has {}, so they cannot be swapped", a.name, a.format(), b.name, b.format());
@@ -158,19 +158,19 @@ fn swap_flaw(a: &Operand, b: &Operand) -> Option<Flaw> {
     })
 }
 
-fn combining_flaw(kernel: &str, stream: &Operand) -> Option<Flaw> {
+fn combining_fault(kernel: &str, stream: &Operand) -> Option<Fault> {
     let format = stream.packing.format()?.name();
     let message = format!("`{kernel}` combines values in `{}`, which has the format `{format}`", stream.name);
     Some((ExpansionFaultKind::BadWriteback, message))
 }
 
-fn in_place_flaw(kernel: &str, stream: &Operand) -> Option<Flaw> {
+fn in_place_fault(kernel: &str, stream: &Operand) -> Option<Fault> {
     let format = stream.packing.format()?.name();
     let message = format!("`{}` has the format `{format}`, so `{kernel}` cannot take it `inplace`", stream.name);
     Some((ExpansionFaultKind::Flow, message))
 }
 
-fn operand_flaw(step: &str, stream: &Operand, wanted: Packing) -> Option<Flaw> {
+fn operand_fault(step: &str, stream: &Operand, wanted: Packing) -> Option<Fault> {
     (stream.packing != wanted).then(|| {
         let word = if wanted == Packing::Matrix { "matrix" } else { "vector" };
         (

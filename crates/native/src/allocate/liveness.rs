@@ -10,31 +10,31 @@ use smallvec::SmallVec;
 use crate::lir::{FRAME, Function, Op, Reg};
 
 /// Spans of points, in order.
-pub(super) type Life = SmallVec<[Range<usize>; 2]>;
+pub(super) type LiveRange = SmallVec<[Range<usize>; 2]>;
 
 type Blocks = SmallVec<[usize; 2]>;
 
-/// By register, its life. The frame's pointer and integer constants have none.
-pub(super) fn lives(function: &Function) -> Vec<Life> {
-    // A constant vector is set before the loops over the positions, and so needs no following: it is alive to the end.
-    let mut is_followed: Vec<bool> = function.registers.iter().map(|it| it.immediate.is_none()).collect();
+/// By register, its live range. The frame's pointer and integer constants have none.
+pub(super) fn live_ranges(function: &Function) -> Vec<LiveRange> {
+    // A constant vector is set before the loops over the positions, and so needs no tracking: it is alive to the end.
+    let mut is_tracked: Vec<bool> = function.registers.iter().map(|it| it.immediate.is_none()).collect();
     let mut ends: Vec<Option<usize>> = vec![None; function.registers.len()];
-    is_followed[FRAME.0 as usize] = false;
+    is_tracked[FRAME.0 as usize] = false;
     for instr in &function.instrs {
         if let (Op::Constant(_), Some(result)) = (instr.op, instr.result) {
-            is_followed[result.0 as usize] = false;
+            is_tracked[result.0 as usize] = false;
             ends[result.0 as usize] = Some(2 * function.instrs.len());
         }
     }
-    let is_wanted = |reg: &&Reg| is_followed[reg.0 as usize];
+    let is_wanted = |reg: &&Reg| is_tracked[reg.0 as usize];
     let blocks = basic_blocks(function);
     let alive_after = alive_after(function, &blocks, is_wanted);
 
-    let mut lives = vec![Life::new(); function.registers.len()];
-    // The code is read backwards, so a life grows at its start, which is last for now.
-    let mut extend = |reg: Reg, span: Range<usize>| match lives[reg.0 as usize].last_mut() {
+    let mut live_ranges = vec![LiveRange::new(); function.registers.len()];
+    // The code is read backwards, so a live range grows at its start, which is last for now.
+    let mut extend = |reg: Reg, span: Range<usize>| match live_ranges[reg.0 as usize].last_mut() {
         Some(later) if later.start == span.end => later.start = span.start,
-        _ => lives[reg.0 as usize].push(span),
+        _ => live_ranges[reg.0 as usize].push(span),
     };
     for (block, mut alive) in blocks.iter().zip(alive_after).rev() {
         alive.iter().for_each(|reg| ends[reg.0 as usize] = Some(2 * block.end));
@@ -56,15 +56,15 @@ pub(super) fn lives(function: &Function) -> Vec<Life> {
             }
         }
     }
-    lives.iter_mut().for_each(|life| life.reverse());
-    lives
+    live_ranges.iter_mut().for_each(|live_range| live_range.reverse());
+    live_ranges
 }
 
-/// Two lives as one, unless they overlap.
-pub(super) fn joined(a: &Life, b: &Life) -> Option<Life> {
-    let mut spans: Life = a.iter().chain(b).cloned().collect();
+/// Two live ranges as one, unless they overlap.
+pub(super) fn disjoint_union(a: &LiveRange, b: &LiveRange) -> Option<LiveRange> {
+    let mut spans: LiveRange = a.iter().chain(b).cloned().collect();
     spans.sort_unstable_by_key(|span| span.start);
-    let mut joined = Life::new();
+    let mut joined = LiveRange::new();
     for span in spans {
         match joined.last_mut() {
             Some(last) if last.end > span.start => return None,

@@ -38,7 +38,7 @@ impl Builder {
             Sin | Cos | Tan | Exp | Exp2 | Ln | Log2 if ty == Base::Float => {
                 self.map(ty, a, |this, a| elementary::apply(this, op, a))
             }
-            Sin | Cos | Tan | Exp | Exp2 | Ln | Log2 => self.ask(Computation::Unary(op, ty), &[a]),
+            Sin | Cos | Tan | Exp | Exp2 | Ln | Log2 => self.compute_in_rust(Computation::Unary(op, ty), &[a]),
             CountOnes => self.count_ones(ty.unsigned(), a),
             LeadingZeros => self.leading_zeros(ty.unsigned(), a),
             TrailingZeros => self.trailing_zeros(ty.unsigned(), a),
@@ -78,7 +78,7 @@ impl Builder {
             Multiply | Dot | Cross => self.zip(ty, a, b, |this, a, b| this.multiply(ty, a, b)),
             Divide if ty.is_floating() => self.zip(ty, a, b, |this, a, b| this.divide_floats(ty, a, b)),
             Remainder if ty == Base::Float => self.zip(ty, a, b, Self::float_remainder),
-            Remainder if ty == Base::Double => self.ask(Computation::Binary(op, ty), &[a, b]),
+            Remainder if ty == Base::Double => self.compute_in_rust(Computation::Binary(op, ty), &[a, b]),
             Divide | Remainder => self.divide_integers(op, ty, a, b),
             Min | Max if ty.is_floating() => self.zip(ty, a, b, |this, a, b| this.float_extreme(op, ty, a, b)),
             Min | Max if ty.is_64_bit() => self.zip(ty, a, b, |this, a, b| {
@@ -168,7 +168,7 @@ impl Builder {
     }
 
     /// Lets Rust compute what has no vector instructions. The code returns for that, and is resumed.
-    pub(super) fn ask(&mut self, computation: Computation, operands: &[Lanes]) -> Lanes {
+    pub(super) fn compute_in_rust(&mut self, computation: Computation, operands: &[Lanes]) -> Lanes {
         let (from, to) = computation.types();
         let operands: Vec<_> = operands.iter().map(|&operand| self.vectors_of(from, operand)).collect();
         let all: Vec<Reg> = operands.iter().flatten().copied().collect();

@@ -64,7 +64,7 @@ impl Builder {
             Some(power) if power.is_power_of_two() => {
                 self.binary_with(BinaryOp::ShiftRight, unsigned, dividend, power.trailing_zeros().into())
             }
-            _ if ty.is_64_bit() => return self.ask(Computation::Binary(op, ty), &[a, b]),
+            _ if ty.is_64_bit() => return self.compute_in_rust(Computation::Binary(op, ty), &[a, b]),
             Some(divisor @ 1..) => self.divide_by_constant(dividend, divisor),
             // A `double` has digits enough for this to be exact.
             Some(0) | None => {

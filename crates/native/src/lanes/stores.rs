@@ -135,7 +135,7 @@ impl Builder {
         let nowhere = Lanes::Linear(Linear::constant(u32::MAX));
         let at = self.select(Base::Uint, condition, at, nowhere);
         if self.lanes == 1 {
-            let at = self.as_alike(Base::Uint, at).as_uniform().expect("one lane is uniform");
+            let at = self.make_uniform(Base::Uint, at).as_uniform().expect("one lane is uniform");
             return self.store_if_inside(array, at, combine, written);
         }
         let mut columns = vec![(Field { cell: 0, ty: Base::Uint }, at)];

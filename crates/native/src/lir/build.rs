@@ -9,7 +9,7 @@ use cgis_opt::analysis::Range;
 use rustc_hash::FxHashMap;
 
 use super::{Args, Class, FRAME, Function, Instr, Label, Op, Reg, Register, ZERO, tidy};
-use crate::frame::{Layout, Request};
+use crate::frame::{FrameLayout, Request};
 use crate::isa::{Isa, MAX_LANES};
 
 /// How often the body of a loop, a side of a branch and a rare side are guessed to run, for each time that they are reached.
@@ -24,7 +24,7 @@ pub(crate) struct Builder {
     pub(crate) isa: Isa,
     /// The lanes that stand for positions: all of a register, or just one.
     pub(crate) lanes: usize,
-    pub(crate) frame: Layout,
+    pub(crate) frame: FrameLayout,
     pub(super) registers: Vec<Info>,
     pub(super) immediates: FxHashMap<u32, Reg>,
     /// The lanes of each constant vector. A mask has ones in all bits of the lanes in which it holds.
@@ -85,7 +85,7 @@ impl Builder {
         let mut builder = Self {
             isa,
             lanes,
-            frame: Layout::default(),
+            frame: FrameLayout::default(),
             registers: Vec::new(),
             immediates: FxHashMap::default(),
             constants: FxHashMap::default(),

@@ -2,18 +2,18 @@
 //!
 //! A condition that is common to the whole group becomes a jump. Under any other, both sides of a branch run, unless no
 //! lane takes one, and selects join their results. A loop that lanes leave at different times carries a mask of those
-//! that are still *going*, and their results so far, which a lane writes for the last time as it leaves.
+//! that are still *remaining*, and their results so far, which a lane writes for the last time as it leaves.
 
 use cgis_ir::{Base, BinaryOp, UnaryOp};
 use cgis_opt::analysis::{Cost, Range};
 use cgis_opt::ssa::{Block, If, Instruction, Loop, Operation, Statement, Value};
 
 use super::{Group, Lowering};
+use crate::divergence::Variation;
 use crate::frame::Request;
 use crate::lanes::{Lanes, Linear, can_be_linear};
 use crate::lir::{Builder, Class, Likelihood, Place, Reg, ZERO};
 use crate::schedule::weight;
-use crate::spread::Spread;
 
 /// About the instructions that loops run between two polls.
 pub(super) const FUEL: u32 = 1 << 20;
@@ -24,18 +24,18 @@ const MAX_UNSKIPPED_WEIGHT: u64 = 8;
 
 /// How a value is held where paths join.
 #[derive(Clone, Copy)]
-struct Form {
+struct Representation {
     ty: Base,
-    spread: Spread,
+    variation: Variation,
 }
 
-const MASK: Form = Form { ty: Base::Bool, spread: Spread::VARYING };
+const MASK: Representation = Representation { ty: Base::Bool, variation: Variation::VARYING };
 
 pub(super) struct OpenLoop {
     /// Those of its results.
-    forms: Vec<Form>,
+    forms: Vec<Representation>,
     parameters: Vec<Value>,
-    /// If it diverges: the mask of the lanes that are going, and then the results.
+    /// If it diverges: the mask of the lanes that are remaining, and then the results.
     state: Option<Vec<Group>>,
     /// The branches in its body that are open.
     branches: usize,
@@ -43,10 +43,10 @@ pub(super) struct OpenLoop {
     iterations: Option<(Option<Statement>, Reg)>,
 }
 
-impl Form {
+impl Representation {
     /// The stride, if it is held in an integer register.
     fn stride(self) -> Option<i32> {
-        self.spread.stride.filter(|_| can_be_linear(self.ty))
+        self.variation.stride.filter(|_| can_be_linear(self.ty))
     }
 
     fn zero(self, b: &mut Builder) -> Lanes {
@@ -58,10 +58,10 @@ impl Form {
 }
 
 /// The registers that hold some values.
-fn pack(b: &mut Builder, forms: &[Form], groups: &[Group]) -> Vec<Reg> {
+fn pack(b: &mut Builder, forms: &[Representation], groups: &[Group]) -> Vec<Reg> {
     let mut regs = Vec::new();
     for (form, group) in forms.iter().zip(groups) {
-        for &lanes in if form.spread.is_common { &group[..1] } else { group } {
+        for &lanes in if form.variation.is_common { &group[..1] } else { group } {
             match (form.stride(), lanes) {
                 (None, _) => regs.extend(b.vectors_of(form.ty, lanes)),
                 (Some(stride), Lanes::Linear(linear)) if linear.stride == stride => regs.push(b.first(linear)),
@@ -73,24 +73,27 @@ fn pack(b: &mut Builder, forms: &[Form], groups: &[Group]) -> Vec<Reg> {
 }
 
 impl Lowering<'_> {
-    fn forms(&self, values: &[Value]) -> Vec<Form> {
-        values.iter().map(|&value| Form { ty: self.ty(value), spread: self.spreads.spread(value) }).collect()
+    fn forms(&self, values: &[Value]) -> Vec<Representation> {
+        values
+            .iter()
+            .map(|&value| Representation { ty: self.ty(value), variation: self.variations.variation(value) })
+            .collect()
     }
 
-    fn zeros(&mut self, forms: &[Form]) -> Vec<Group> {
+    fn zeros(&mut self, forms: &[Representation]) -> Vec<Group> {
         let zeros: Vec<Lanes> = forms.iter().map(|form| form.zero(&mut self.b)).collect();
         zeros.into_iter().map(|zero| self.for_all(zero)).collect()
     }
 
     /// The reverse of [`pack`]. It takes what it needs from the front of `regs`.
-    fn unpack(&self, forms: &[Form], regs: &mut &[Reg]) -> Vec<Group> {
-        let mut take = |form: &Form| {
+    fn unpack(&self, forms: &[Representation], regs: &mut &[Reg]) -> Vec<Group> {
+        let mut take = |form: &Representation| {
             let own = regs.split_off(..if form.ty.is_64_bit() { 2 } else { 1 }).expect("each value has its registers");
             form.stride()
                 .map_or(Lanes::of_vectors(own), |stride| Lanes::Linear(Linear { base: own[0], offset: 0, stride }))
         };
-        let group = |form: &Form| {
-            if form.spread.is_common {
+        let group = |form: &Representation| {
+            if form.variation.is_common {
                 self.for_all(take(form))
             } else {
                 self.parts.iter().map(|_| take(form)).collect()
@@ -100,7 +103,7 @@ impl Lowering<'_> {
     }
 
     /// The forms of the innermost loop's state.
-    fn state_forms(&self) -> Vec<Form> {
+    fn state_forms(&self) -> Vec<Representation> {
         [&[MASK], &self.loops.last().expect("a break stands in a loop").forms[..]].concat()
     }
 
@@ -118,8 +121,8 @@ impl Lowering<'_> {
     fn go_on_with(&mut self, before: Group, has_lost_lanes: bool) {
         self.active = before;
         if has_lost_lanes {
-            let going = self.state().as_ref().expect("the loop diverges")[0].clone();
-            self.active = self.active_where(&going);
+            let remaining = self.state().as_ref().expect("the loop diverges")[0].clone();
+            self.active = self.active_where(&remaining);
         }
     }
 
@@ -127,7 +130,7 @@ impl Lowering<'_> {
     fn choose(
         &mut self,
         condition: Reg,
-        forms: &[Form],
+        forms: &[Representation],
         loses_lanes: bool,
         mut side: impl FnMut(&mut Self, usize) -> Vec<Group>,
     ) -> Vec<Group> {
@@ -185,7 +188,7 @@ impl Lowering<'_> {
     fn masked_side(
         &mut self,
         (block, condition): (&Block, &Group),
-        forms: &[Form],
+        forms: &[Representation],
         others: Option<Vec<Group>>,
     ) -> Vec<Group> {
         let (function, before) = (self.job.function, self.active.clone());
@@ -220,7 +223,7 @@ impl Lowering<'_> {
         let (function, body, outer) = (self.job.function, &repeated.body, self.active.clone());
         let (forms, carried) = (self.forms(&instruction.results), self.forms(&body.parameters));
         let zeros = self.zeros(&forms);
-        let diverges = self.spreads.diverges(function, repeated);
+        let diverges = self.variations.diverges(function, repeated);
         let state_forms = if diverges { [&[MASK], &forms[..]].concat() } else { Vec::new() };
 
         let mut first = vec![ZERO];
@@ -262,7 +265,7 @@ impl Lowering<'_> {
     /// The range of a counter holds for active lanes, and an iteration starts only if some lane is active.
     fn bind_parameters(&mut self, parameters: &[Value], groups: Vec<Group>) {
         for (&parameter, group) in parameters.iter().zip(&groups) {
-            if let Some(counter) = group[0].as_uniform().filter(|_| self.spreads.spread(parameter).is_common) {
+            if let Some(counter) = group[0].as_uniform().filter(|_| self.variations.variation(parameter).is_common) {
                 self.b.assume(counter.base, self.job.function.values[parameter].range);
             }
         }
@@ -299,8 +302,10 @@ impl Lowering<'_> {
             return self.jump_out_unless(condition, |b| pack(b, &forms, values));
         };
         // What is common to all lanes, such as a limit on the iterations, needs no mask.
-        let (common, own): (Vec<Value>, Vec<Value>) =
-            self.conjuncts(condition).into_iter().partition(|&it| !is_in_branch && self.spreads.spread(it).is_common);
+        let (common, own): (Vec<Value>, Vec<Value>) = self
+            .conjuncts(condition)
+            .into_iter()
+            .partition(|&it| !is_in_branch && self.variations.variation(it).is_common);
         for condition in common {
             let active = self.active.clone();
             self.jump_out_unless(condition, |b| {
@@ -316,10 +321,10 @@ impl Lowering<'_> {
             let stays = self.group(condition);
             self.active = self.active_where(&stays);
         }
-        for ((going, before), &after) in state[0].iter_mut().zip(before).zip(&self.active) {
-            *going = if is_in_branch {
+        for ((remaining, before), &after) in state[0].iter_mut().zip(before).zip(&self.active) {
+            *remaining = if is_in_branch {
                 let leaving = self.b.binary(BinaryOp::Xor, Base::Bool, before, after);
-                self.b.binary(BinaryOp::Xor, Base::Bool, *going, leaving)
+                self.b.binary(BinaryOp::Xor, Base::Bool, *remaining, leaving)
             } else {
                 after
             };
@@ -350,7 +355,7 @@ impl Lowering<'_> {
             && function.ty(counter) == Base::Int
             && open.branches == 0
             && open.parameters.contains(&counter)
-            && self.spreads.spread(counter).is_common
+            && self.variations.variation(counter).is_common
             && let (Some(counter), Some(bound)) =
                 (self.group(counter)[0].as_uniform(), self.group(bound)[0].as_uniform())
         {
@@ -362,8 +367,14 @@ impl Lowering<'_> {
 }
 
 /// `accepted` where `condition` holds, and else `rejected`.
-fn select(b: &mut Builder, forms: &[Form], condition: &Group, accepted: &[Group], rejected: &[Group]) -> Vec<Group> {
-    let group = |(form, (accept, reject)): (&Form, (&Group, &Group))| {
+fn select(
+    b: &mut Builder,
+    forms: &[Representation],
+    condition: &Group,
+    accepted: &[Group],
+    rejected: &[Group],
+) -> Vec<Group> {
+    let group = |(form, (accept, reject)): (&Representation, (&Group, &Group))| {
         (0..condition.len()).map(|part| b.select(form.ty, condition[part], accept[part], reject[part])).collect()
     };
     forms.iter().zip(accepted.iter().zip(rejected)).map(group).collect()

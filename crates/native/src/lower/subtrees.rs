@@ -7,15 +7,15 @@ use cgis_ir::Base;
 use cgis_opt::ssa::Function;
 
 use super::{Group, Lowering};
+use crate::divergence::Variations;
 use crate::lanes::Lanes;
-use crate::spread::Spreads;
 
 /// How the values of a group are joined.
 #[derive(Clone, Copy)]
 pub(crate) struct Joins<'a> {
     /// It has neither loops nor locals.
     pub(crate) combine: &'a Function,
-    pub(crate) spreads: &'a Spreads,
+    pub(crate) variations: &'a Variations,
     /// The positions from one value of a subtree to the next. It is 1 for neighbours, and else that of a row.
     pub(crate) step: u32,
 }
@@ -23,8 +23,8 @@ pub(crate) struct Joins<'a> {
 impl<'a> Lowering<'a> {
     /// Joins the `values` of the group, which is then one vector.
     pub(super) fn join_group(&mut self, joins: Joins<'a>, mut values: Vec<Group>) -> Vec<Group> {
-        let element = (self.job.function, self.spreads);
-        (self.job.function, self.spreads) = (joins.combine, joins.spreads);
+        let element = (self.job.function, self.variations);
+        (self.job.function, self.variations) = (joins.combine, joins.variations);
         self.held.resize(self.held.len().max(joins.combine.values.len()), Group::new());
         let body = &joins.combine.body;
         while self.parts.len() > 1 {
@@ -42,7 +42,7 @@ impl<'a> Lowering<'a> {
             self.bind(&body.parameters, parameters);
             values = self.block(body);
         }
-        (self.job.function, self.spreads) = element;
+        (self.job.function, self.variations) = element;
         values
     }
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cgis_ir::{BufferId, Neighbours, SlotId};
 
-use super::collisions::contested_leaves;
+use super::Affine;
 use crate::kernel::{Output, Work};
 use crate::ssa::{Address, Function, Op, Operation, WorkgroupOp};
 use crate::{Plan, ScalarSlotId};
@@ -171,9 +171,9 @@ impl Effects {
     }
 
     /// Turns the leaves whose contents matter after the launch into those that matter before it.
-    pub(crate) fn step_back(&self, live: &mut BTreeSet<SlotId>) {
+    pub(crate) fn update_liveness(&self, live: &mut BTreeSet<SlotId>) {
         #[cfg(test)]
-        crate::tests::STEPS_BACK.with(|count| count.update(|count| count + 1));
+        crate::tests::LIVENESS_UPDATES.with(|count| count.update(|count| count + 1));
         for (slot, used) in self.slots() {
             if used.is_needed() {
                 live.insert(slot);
@@ -279,4 +279,36 @@ impl Collector {
             }
         }
     }
+}
+
+/// The leaves in which two positions may store to one element.
+fn contested_leaves(plan: &Plan, function: &Function) -> BTreeSet<SlotId> {
+    // By leaf, the coordinates that are the same linear function of the position in all its stores.
+    let mut common: BTreeMap<SlotId, [Option<Affine>; 3]> = BTreeMap::new();
+    function.walk(&function.body, &mut |instruction| {
+        let Op::Store { slot, address, .. } = instruction.op else { return };
+        let mut own = [None; 3];
+        let axes = match address {
+            Address::Coordinates => plan.extents(slot).len(),
+            Address::Index => 0,
+            Address::Entry => return common.extend(plan.layout.planes(slot).map(|plane| (plane, own))),
+        };
+        for (coordinate, &value) in own.iter_mut().zip(&instruction.args[1..=axes]) {
+            *coordinate = function.values[value].affine;
+        }
+        for (coordinate, own) in common.entry(slot).or_insert(own).iter_mut().zip(own) {
+            coordinate.take_if(|coordinate| Some(*coordinate) != own);
+        }
+    });
+    let is_one_to_one = |coordinates: &[Option<Affine>; 3]| {
+        let mut axes = function.domain.iter().enumerate();
+        axes.all(|(axis, &extent)| coordinates.iter().flatten().any(|it| tells_apart(it, axis, extent)))
+    };
+    common.into_iter().filter(|(_, coordinates)| !is_one_to_one(coordinates)).map(|(slot, _)| slot).collect()
+}
+
+/// Whether a coordinate depends on this axis alone, and is another at each position along it.
+fn tells_apart(coordinate: &Affine, axis: usize, extent: u32) -> bool {
+    let is_alone = coordinate.factors.iter().enumerate().all(|(other, &factor)| (factor != 0) == (other == axis));
+    is_alone && coordinate.factors[axis].unsigned_abs().checked_mul(extent).is_some()
 }

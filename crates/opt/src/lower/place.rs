@@ -12,7 +12,7 @@ use crate::ssa::Value;
 
 /// A [`Selector`] whose index has been evaluated.
 #[derive(Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum PathStep {
     /// A part, or a component of a vector.
     Fixed(u32),
     /// A `uint` that has been clamped.
@@ -21,7 +21,7 @@ pub(super) enum Step {
 
 /// A way into a value.
 pub(super) struct Path {
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<PathStep>,
     /// Each index as it was given, with the number of those that are inside.
     indices: Vec<(Value, u32)>,
 }
@@ -46,17 +46,20 @@ impl Lowering<'_> {
         let mut path = Path { steps: Vec::new(), indices: Vec::new() };
         for &selector in selectors {
             let step = match selector {
-                Selector::Part(number) => Step::Fixed(number),
+                Selector::Part(number) => PathStep::Fixed(number),
                 Selector::Index(index) => {
                     let index = self.expr(frame, index)[0];
                     path.indices.push((index, ty.indices()));
                     let clamped = self.builder.clamp(index, ty.indices());
                     let clamped = self.builder.convert(Base::Uint, clamped);
-                    self.builder.function.constant(clamped).map_or(Step::Index(clamped), |at| Step::Fixed(at as u32))
+                    self.builder
+                        .function
+                        .constant(clamped)
+                        .map_or(PathStep::Index(clamped), |at| PathStep::Fixed(at as u32))
                 }
             };
             path.steps.push(step);
-            ty = ty.step(if let Step::Fixed(number) = step { number } else { 0 }).1;
+            ty = ty.step(if let PathStep::Fixed(number) = step { number } else { 0 }).1;
         }
         path
     }
@@ -78,17 +81,17 @@ impl Lowering<'_> {
         }
     }
 
-    fn candidates(&mut self, mut ty: Type, steps: &[Step]) -> Candidates {
+    fn candidates(&mut self, mut ty: Type, steps: &[PathStep]) -> Candidates {
         let mut starts = vec![0];
         let mut chosen = self.builder.constant(Base::Uint, 0);
         for &step in steps {
             let (numbers, length) = match step {
-                Step::Fixed(number) => (number..number + 1, 1),
-                Step::Index(_) => (0..ty.indices(), ty.indices()),
+                PathStep::Fixed(number) => (number..number + 1, 1),
+                PathStep::Index(_) => (0..ty.indices(), ty.indices()),
             };
             let offsets: Vec<usize> = numbers.clone().map(|number| ty.step(number).0).collect();
             starts = starts.iter().flat_map(|start| offsets.iter().map(move |offset| start + offset)).collect();
-            if let Step::Index(index) = step {
+            if let PathStep::Index(index) = step {
                 let first = self.builder.binary_with(BinaryOp::Multiply, chosen, length.into());
                 chosen = self.builder.binary(BinaryOp::Add, first, index);
             }
@@ -98,25 +101,25 @@ impl Lowering<'_> {
     }
 
     /// Follows `steps` into a region. An index into a vector cannot be followed, and is returned.
-    fn descend(&mut self, mut region: Region, steps: &[Step]) -> (Region, Option<Value>) {
+    fn descend(&mut self, mut region: Region, steps: &[PathStep]) -> (Region, Option<Value>) {
         for &step in steps {
             region = match (&region.ty, step) {
-                (Type::Vector(_), Step::Fixed(number)) => region.component(number),
-                (Type::Vector(_), Step::Index(index)) => return (region, Some(index)),
-                (Type::Matrix(_) | Type::Array(_), Step::Fixed(number)) => {
+                (Type::Vector(_), PathStep::Fixed(number)) => region.component(number),
+                (Type::Vector(_), PathStep::Index(index)) => return (region, Some(index)),
+                (Type::Matrix(_) | Type::Array(_), PathStep::Fixed(number)) => {
                     let index = self.builder.constant(Base::Uint, number.into());
                     region.item(&mut self.builder, index)
                 }
-                (Type::Matrix(_) | Type::Array(_), Step::Index(index)) => region.item(&mut self.builder, index),
-                (Type::Struct(_), Step::Fixed(number)) => region.field(number),
-                (Type::Struct(_), Step::Index(_)) => unreachable!("a struct takes no index"),
+                (Type::Matrix(_) | Type::Array(_), PathStep::Index(index)) => region.item(&mut self.builder, index),
+                (Type::Struct(_), PathStep::Fixed(number)) => region.field(number),
+                (Type::Struct(_), PathStep::Index(_)) => unreachable!("a struct takes no index"),
             };
         }
         (region, None)
     }
 
     /// What `steps` lead to in a value of type `ty`. It stays in its locals only if it has an array in it.
-    pub(super) fn follow(&mut self, whole: Operand, ty: &Type, steps: &[Step]) -> Operand {
+    pub(super) fn follow(&mut self, whole: Operand, ty: &Type, steps: &[PathStep]) -> Operand {
         match whole {
             Operand::Components(components) => {
                 let Candidates { starts, chosen, width } = self.candidates(ty.clone(), steps);
@@ -167,13 +170,13 @@ impl Lowering<'_> {
     }
 
     /// The locals that a location lies in, if it lies in any.
-    pub(super) fn surroundings(&mut self, frame: &Frame, Location { variable, path }: &Location) -> Option<Region> {
+    pub(super) fn enclosing_region(&mut self, frame: &Frame, Location { variable, path }: &Location) -> Option<Region> {
         Some(self.descend(frame.regions[variable.index()].clone()?, &path.steps).0)
     }
 
     /// The locals that a location is, if it has an array in it and is surely inside.
     pub(super) fn region(&mut self, frame: &Frame, location: &Location) -> Option<Region> {
-        let region = self.surroundings(frame, location)?;
+        let region = self.enclosing_region(frame, location)?;
         let inside = self.is_inside(&location.path);
         (region.ty.has_array() && self.builder.function.constant(inside) == Some(1)).then_some(region)
     }
@@ -216,7 +219,14 @@ impl Lowering<'_> {
         }
     }
 
-    fn write_stored(&mut self, whole: Region, steps: &[Step], inside: Value, mask: Option<Swizzle>, value: Operand) {
+    fn write_stored(
+        &mut self,
+        whole: Region,
+        steps: &[PathStep],
+        inside: Value,
+        mask: Option<Swizzle>,
+        value: Operand,
+    ) {
         match (self.descend(whole, steps), mask) {
             ((part, None), None) => self.fill(&part, inside, value),
             ((vector, None), Some(mask)) => {

@@ -8,7 +8,7 @@ use cgis_ir::{
 };
 
 use super::borders::Element;
-use super::place::Step;
+use super::place::PathStep;
 use super::{Frame, Lowering, Operand};
 use crate::probe::Subject;
 use crate::ssa::{Address, Op, Operation, Value};
@@ -25,7 +25,7 @@ struct Leaf {
 struct Part {
     leaves: Vec<Leaf>,
     /// Which component of the only leaf it is, if it is no more than that.
-    component: Option<Step>,
+    component: Option<PathStep>,
 }
 
 impl Lowering<'_> {
@@ -84,7 +84,7 @@ impl Lowering<'_> {
         frame: &Frame,
         stream: StreamParamId,
         element: &Element,
-        steps: &[Step],
+        steps: &[PathStep],
         named: Option<Swizzle>,
     ) -> Vec<Value> {
         let Part { leaves, component } = self.part(frame, stream, &element.coordinates, steps);
@@ -97,8 +97,8 @@ impl Lowering<'_> {
             components.extend(self.builder.add(&Op::Read { slot, address }, &at));
         }
         match component {
-            Some(Step::Fixed(number)) => vec![components[number as usize]],
-            Some(Step::Index(index)) => vec![self.builder.pick(index, &components)],
+            Some(PathStep::Fixed(number)) => vec![components[number as usize]],
+            Some(PathStep::Index(index)) => vec![self.builder.pick(index, &components)],
             None => components,
         }
     }
@@ -145,14 +145,14 @@ impl Lowering<'_> {
     fn chosen_components(
         &mut self,
         condition: Value,
-        component: Option<Step>,
+        component: Option<PathStep>,
         mask: Option<Swizzle>,
         width: u8,
     ) -> Vec<(Value, Swizzle)> {
         match component {
             None => vec![(condition, mask.unwrap_or_else(|| Swizzle::new(0..width)))],
-            Some(Step::Fixed(number)) => vec![(condition, Swizzle::new([number as u8]))],
-            Some(Step::Index(index)) => {
+            Some(PathStep::Fixed(number)) => vec![(condition, Swizzle::new([number as u8]))],
+            Some(PathStep::Index(index)) => {
                 let choice = |number: u8| (self.is_chosen(condition, index, number.into()), Swizzle::new([number]));
                 (0..width).map(choice).collect()
             }
@@ -160,7 +160,7 @@ impl Lowering<'_> {
     }
 
     /// Where the part lies that `steps` lead to, in the element at `coordinates`.
-    fn part(&mut self, frame: &Frame, stream: StreamParamId, coordinates: &[Value], steps: &[Step]) -> Part {
+    fn part(&mut self, frame: &Frame, stream: StreamParamId, coordinates: &[Value], steps: &[PathStep]) -> Part {
         let plan = self.builder.plan;
         // The part that all indices being 0 lead to, and where in its path each index stands.
         let mut first = frame.streams[stream.index()].clone();
@@ -169,8 +169,10 @@ impl Lowering<'_> {
         for &step in steps {
             match (plan.program.element_type(&first), step) {
                 (Type::Vector(_), _) => component = Some(step),
-                (Type::Struct(_) | Type::Matrix(_) | Type::Array(_), Step::Fixed(number)) => first.fields.push(number),
-                (Type::Struct(_) | Type::Matrix(_) | Type::Array(_), Step::Index(index)) => {
+                (Type::Struct(_) | Type::Matrix(_) | Type::Array(_), PathStep::Fixed(number)) => {
+                    first.fields.push(number)
+                }
+                (Type::Struct(_) | Type::Matrix(_) | Type::Array(_), PathStep::Index(index)) => {
                     indices.push((first.fields.len(), index));
                     first.fields.push(0);
                 }

@@ -21,7 +21,7 @@ pub(super) fn eliminate(function: &mut Function) {
         writes: FxHashMap::default(),
         pending: function.body.results.iter().copied().map(Item::Value).collect(),
     };
-    liveness.survey(&function.body, None);
+    liveness.scan_block(&function.body, None);
     liveness.propagate();
     let Liveness { values, instructions, .. } = liveness;
 
@@ -53,7 +53,7 @@ struct Liveness<'a> {
 
 impl Liveness<'_> {
     /// Fills the tables, and notes the effects.
-    fn survey(&mut self, block: &Block, parent: Option<InstructionId>) {
+    fn scan_block(&mut self, block: &Block, parent: Option<InstructionId>) {
         for &id in &block.instructions {
             let instruction = &self.function.instructions[id];
             self.parents[id.index()] = parent;
@@ -73,7 +73,7 @@ impl Liveness<'_> {
                 Op::Pure(_) | Op::Read { .. } | Op::ReadLocal(_) | Op::If(_) | Op::BreakUnless | Op::Call(_) => {}
             }
             for inner in instruction.op.blocks() {
-                self.survey(inner, Some(id));
+                self.scan_block(inner, Some(id));
             }
         }
     }

@@ -245,7 +245,7 @@ impl Copier<'_> {
             && let Some(copies) = self.unrolling.copies(repeated, count)
             && self.copy.builder.function.constant(predicate) == Some(1)
         {
-            let reached = self.unroll_partly(repeated, initial, &limit, [count / copies, copies]);
+            let reached = self.unroll_partly(repeated, initial, &limit, count / copies, copies);
             return self.unroll(repeated, &reached, count % copies, predicate);
         }
         self.under(predicate, instruction, Branching::Free, |this| {
@@ -279,37 +279,44 @@ impl Copier<'_> {
         parameters
     }
 
-    /// Adds a loop of some rounds, each with some copies of the body, and returns the parameters after those. The counter
-    /// is computed from the round, which shows what divides it.
-    fn unroll_partly(&mut self, repeated: &Loop, initial: &[Value], limit: &Limit, counts: [u32; 2]) -> Vec<Value> {
-        let ([rounds, copies], builder) = (counts, &mut self.copy.builder);
+    /// Adds a loop over `groups` of iterations, each with some `copies` of the body, and returns the parameters after it.
+    /// The counter is computed from the number of the group, which shows what divides it.
+    fn unroll_partly(
+        &mut self,
+        repeated: &Loop,
+        initial: &[Value],
+        limit: &Limit,
+        groups: u32,
+        copies: u32,
+    ) -> Vec<Value> {
+        let builder = &mut self.copy.builder;
         let (statement, start) = (builder.statement, initial[limit.parameter]);
-        let counter_in = |builder: &mut Builder, round: Value| {
-            let round = builder.convert(builder.function.ty(start), round);
+        let counter_in = |builder: &mut Builder, group: Value| {
+            let group = builder.convert(builder.function.ty(start), group);
             let stride = (limit.step * i64::from(copies)).cast_unsigned();
-            let distance = builder.binary_with(BinaryOp::Multiply, round, stride);
+            let distance = builder.binary_with(BinaryOp::Multiply, group, stride);
             builder.binary(BinaryOp::Add, start, distance)
         };
         let types: Vec<Base> = initial.iter().map(|&first| builder.function.ty(first)).collect();
-        let (first_round, always) = (builder.constant(Base::Uint, 0), builder.bool(true));
+        let (first_group, always) = (builder.constant(Base::Uint, 0), builder.bool(true));
 
         builder.open_loop();
-        let round = builder.parameter(Base::Uint);
-        builder.function.values[round].range = Range { low: 0, high: rounds.into() };
+        let group = builder.parameter(Base::Uint);
+        builder.function.values[group].range = Range { low: 0, high: groups.into() };
         let mut parameters: Vec<Value> = types.iter().map(|&ty| builder.parameter(ty)).collect();
-        let goes_on = builder.binary_with(BinaryOp::Less, round, rounds.into());
+        let goes_on = builder.binary_with(BinaryOp::Less, group, groups.into());
         builder.break_unless(goes_on, &parameters);
-        parameters[limit.parameter] = counter_in(builder, round);
-        let next_round = builder.binary_with(BinaryOp::Add, round, 1);
+        parameters[limit.parameter] = counter_in(builder, group);
+        let next_group = builder.binary_with(BinaryOp::Add, group, 1);
         let next = self.iterate(repeated, &parameters, copies, always);
 
         let builder = &mut self.copy.builder;
-        let body = builder.close_block([&[next_round], &next[..]].concat());
+        let body = builder.close_block([&[next_group], &next[..]].concat());
         builder.statement = statement;
-        let shorter = Loop { body, trip_count: TripCount::Exactly(rounds), max_count: None };
-        let mut reached = builder.push_loop(shorter, &[&[first_round], initial].concat(), types).to_vec();
-        let last_round = builder.constant(Base::Uint, rounds.into());
-        reached[limit.parameter] = counter_in(builder, last_round);
+        let shorter = Loop { body, trip_count: TripCount::Exactly(groups), max_count: None };
+        let mut reached = builder.push_loop(shorter, &[&[first_group], initial].concat(), types).to_vec();
+        let last_group = builder.constant(Base::Uint, groups.into());
+        reached[limit.parameter] = counter_in(builder, last_group);
         reached
     }
 

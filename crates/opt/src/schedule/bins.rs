@@ -8,7 +8,6 @@
 
 mod choice;
 mod chunks;
-mod lockstep;
 mod private;
 mod queues;
 mod staging;
@@ -20,7 +19,7 @@ use self::choice::{COPIES_BYTES, Choice};
 use self::chunks::Chunks;
 use self::private::{Arrangement, PrivateBins};
 use self::staging::Staging;
-use self::targets::Target;
+use self::targets::ScatterTarget;
 use super::cooperative::Thread;
 use super::hardware::{BYTES_IN_FLIGHT, ENOUGH_THREADS, MULTIPROCESSORS};
 use super::shared_loop::OnlyLoop;
@@ -45,7 +44,7 @@ const MIN_TRIPS_EACH: u32 = 32;
 /// The threads that a large GPU runs at once.
 const RESIDENT_THREADS: u32 = MULTIPROCESSORS * 2048;
 const MAX_WORKGROUPS: u32 = 65_535;
-/// About the instructions that a thread spends on clearing and handing in: once, and for each word of the bins.
+/// About the instructions that a thread spends on clearing and flushing: once, and for each word of the bins.
 const FIXED_OVERHEAD: u64 = 64;
 const OVERHEAD_PER_WORD: u64 = 4;
 /// How many times that it should spend on positions.
@@ -53,7 +52,7 @@ const WORK_OVER_OVERHEAD: u64 = 16;
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
-    let targets = Target::all(request.plan, kernel, &map.function);
+    let targets = ScatterTarget::all(request.plan, kernel, &map.function);
     let asks_for_bins = request.hint(Tunable::PrivateBins).is_some_and(|copies| copies > 0);
     let asks_to_share = request.hint(Tunable::ShareLoop).is_some_and(|threads| threads > 1) && kernel.has_loop;
     if targets.is_empty() || asks_to_share && !asks_for_bins {
@@ -79,7 +78,7 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
 }
 
 /// Private bins for a kernel with few positions and a long loop, whose iterations several threads take in turns.
-fn with_split_loop(request: &Request, kernel: &Kernel, map: &Map, targets: &[Target]) -> Option<Cooperative> {
+fn with_split_loop(request: &Request, kernel: &Kernel, map: &Map, targets: &[ScatterTarget]) -> Option<Cooperative> {
     let is_atomic = |op: &Op| targets.iter().any(|target| target.takes(op));
     if kernel.any(|op| matches!(op, Op::Store { .. } | Op::Read { .. }) && !is_atomic(op)) {
         return None;
@@ -134,7 +133,7 @@ fn build(request: &Request, kernel: &Kernel, map: &Map, choice: &Choice, staging
             Vec::new()
         });
         b.barrier();
-        all.iter().for_each(|bins| bins.hand_in(b));
+        all.iter().for_each(|bins| bins.flush(b));
     });
     let description =
         format!("{}; a thread takes {} at a time", choice.describe(), counted(chunks.per_thread, "element"));
@@ -182,13 +181,13 @@ fn per_thread(request: &Request, kernel: &Kernel, map: &Map) -> u32 {
 }
 
 /// How many workgroups share the chunks, for each slice: enough to fill a GPU, and more while each has enough work to
-/// make up for clearing and handing in its bins.
+/// make up for clearing and flushing its bins.
 fn shares(kernel: &Kernel, chunks: Chunks, choice: &Choice) -> u32 {
     let overhead = FIXED_OVERHEAD + OVERHEAD_PER_WORD * u64::from(choice.bytes() / WORD_BYTES / chunks.threads);
     let work = kernel.cost.instructions.unwrap_or(u64::MAX).saturating_mul(chunks.per_thread.into());
-    let rounds = (WORK_OVER_OVERHEAD * overhead).div_ceil(work) as u32;
+    let chunks_each = (WORK_OVER_OVERHEAD * overhead).div_ceil(work) as u32;
     let resident = (RESIDENT_THREADS / chunks.threads / choice.slices).min(MAX_WORKGROUPS);
-    let wanted = (chunks.count() / rounds).min(MAX_WORKGROUPS);
-    let whole_waves = if rounds > 1 && wanted > resident { wanted - wanted % resident } else { wanted };
+    let wanted = (chunks.count() / chunks_each).min(MAX_WORKGROUPS);
+    let whole_waves = if chunks_each > 1 && wanted > resident { wanted - wanted % resident } else { wanted };
     whole_waves.max(resident / 2).min(chunks.count())
 }

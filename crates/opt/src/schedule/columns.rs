@@ -34,8 +34,8 @@ const MIN_ACROSS_BYTES: u32 = 64;
 /// The rows in a chunk of a kernel that is not small.
 const LARGE_KERNEL_CHUNK: u32 = 8;
 /// A thread takes so many batches sooner than another dispatch starts, and it never takes more than the second number.
-const MAX_UNCUT_ROUNDS: u32 = 8;
-const MAX_ROUNDS: u32 = 256;
+const MAX_UNCUT_BATCHES: u32 = 8;
+const MAX_BATCHES: u32 = 256;
 /// From so many threads on, a scan loses less by idle time than by reading everything twice.
 const ENOUGH_SCAN_THREADS: u32 = 1 << 14;
 /// A scan's workgroups are made narrower until they have so many threads together.
@@ -61,7 +61,7 @@ pub struct Columns {
     /// The size of a strip's values.
     pub value_bytes: u32,
     /// The most batches that a thread takes from one chunk.
-    max_rounds: u32,
+    max_batches: u32,
 }
 
 /// The elements of a block that lie side by side in memory, and how many blocks follow each other in that way.
@@ -113,12 +113,12 @@ impl Columns {
             is_interleaved: false,
             loads_quads: false,
             value_bytes,
-            max_rounds: LARGE_KERNEL_CHUNK,
+            max_batches: LARGE_KERNEL_CHUNK,
         };
         if !is_small {
             return Some(columns);
         }
-        columns.max_rounds = MAX_ROUNDS;
+        columns.max_batches = MAX_BATCHES;
         let is_tuned = is_large || is_asked;
         if is_tuned {
             columns.take_quads(element_bytes, most_in_row);
@@ -175,7 +175,7 @@ impl Columns {
         self.is_interleaved = fold.is_commutative && fold.scan.is_none() && self.lanes > 1;
         if self.stride * row_bytes < MIN_ACROSS_BYTES && !self.is_interleaved && self.lanes > 1 {
             // Lanes that keep the order share cache lines only if each takes few rows.
-            self.max_rounds = 1;
+            self.max_batches = 1;
             if hints.get(Tunable::PerThread).is_none() {
                 self.batch = self.batch.min(2 * SHORT_BATCH);
             }
@@ -207,15 +207,15 @@ impl Columns {
 
     /// The chunks of each strip, if it has this length.
     fn chunks(self, fold: &Fold, length: u32) -> u32 {
-        let rounds = length.div_ceil(self.round());
+        let batches = length.div_ceil(self.round());
         let threads = self.strips(fold).saturating_mul(self.lanes);
         let enough = if fold.scan.is_some() { ENOUGH_SCAN_THREADS } else { ENOUGH_THREADS / 2 };
-        let chunk_rounds = if rounds <= MAX_UNCUT_ROUNDS || threads >= enough {
-            rounds
+        let chunk_batches = if batches <= MAX_UNCUT_BATCHES || threads >= enough {
+            batches
         } else {
-            (rounds / (ENOUGH_THREADS / threads)).max(2)
+            (batches / (ENOUGH_THREADS / threads)).max(2)
         };
-        rounds.div_ceil(chunk_rounds.min(self.max_rounds))
+        batches.div_ceil(chunk_batches.min(self.max_batches))
     }
 
     /// The dispatches of a launch, and the bytes of the partial results that they keep.

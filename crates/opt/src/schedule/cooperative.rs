@@ -10,13 +10,13 @@
 //! it does so.
 
 mod inline;
-mod lanes;
+mod jam;
 mod threads;
 
 use cgis_ir::ScheduleHints;
 
 pub(crate) use self::inline::{Hook, Instance};
-pub(crate) use self::lanes::Lanes;
+pub(crate) use self::jam::Items;
 pub(crate) use self::threads::Thread;
 use super::Capacity;
 use crate::ssa::{Function, Shared};

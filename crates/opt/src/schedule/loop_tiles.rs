@@ -9,16 +9,11 @@
 //! loops, [`staging`] the loads that are worth sharing, and [`choice`] the [`shape`] of a tile. Then [`jam`] copies the
 //! kernel for a thread's positions, and [`strips`] rewrites the loops.
 
-mod branches;
 mod choice;
 mod counting;
 mod fetch;
-mod form;
-mod index;
 mod interleave;
-mod iterations;
 mod jam;
-mod search;
 mod shape;
 mod staging;
 mod strips;
@@ -27,12 +22,12 @@ mod unflatten;
 use cgis_ir::{ScheduleHints, Tunable};
 
 use self::choice::Choice;
+use self::counting::{Count, CountedLoop};
 use self::jam::Jam;
-use self::search::Candidate;
 use super::sink::sink_stores;
 use super::{Cooperative, Pass, Request, counted};
 use crate::analysis::{Cost, Dependence};
-use crate::ssa::Op;
+use crate::ssa::{Block, Function, Op};
 use crate::{Kernel, Work, positions};
 
 const TRANSFORMATION: &str = "tiles in workgroup memory";
@@ -60,7 +55,7 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
     let interleaved = interleave::interleave(request.plan, function);
     let function = interleaved.as_ref().unwrap_or(function);
     let dependence = Dependence::of(function);
-    let loops = search::find(request, function, &dependence);
+    let loops = find_loops(request, function, &dependence);
     let statement = loops.first()?.counted.instruction.statement;
     let instructions = |it: &Candidate| it.weight * Cost::of_block(function, &it.counted.repeated.body).size as f64;
     if !is_asked && loops.iter().map(instructions).sum::<f64>() * (positions as f64) < MIN_INSTRUCTIONS {
@@ -87,16 +82,76 @@ fn description(choice: &Choice) -> String {
     let iterations = counted(choice.loops[0].depth, "iteration");
     if choice.has_two_sides() {
         let (width, height) = (columns.width(), rows.width());
-        let results = format!("{} × {} results a thread", columns.lanes, rows.lanes);
+        let results = format!("{} × {} results a thread", columns.items, rows.items);
         format!("tiles of {width} × {height} in workgroup memory, {iterations} at a time, {results}")
     } else {
-        format!("tiles of {iterations} in workgroup memory, {} a thread", counted(choice.shape.lanes(), "result"))
+        format!("tiles of {iterations} in workgroup memory, {} a thread", counted(choice.shape.items(), "result"))
     }
 }
 
 fn settings(choice: &Choice) -> ScheduleHints {
     let tile = if choice.has_two_sides() { choice.shape.sides[0].width() } else { choice.loops[0].depth };
-    [(Tunable::Threads, choice.shape.threads()), (Tunable::PerThread, choice.shape.lanes()), (Tunable::Tile, tile)]
+    [(Tunable::Threads, choice.shape.threads()), (Tunable::PerThread, choice.shape.items()), (Tunable::Tile, tile)]
         .into_iter()
         .collect()
+}
+
+/// A shorter loop is not worth its barriers.
+const MIN_ITERATIONS: u32 = 8;
+
+/// A loop that all positions run equally often, and that loads what other positions load too.
+struct Candidate<'a> {
+    counted: CountedLoop<'a>,
+    count: Count,
+    /// The iterations that a position is likely to run in it, over all the times that it starts.
+    weight: f64,
+}
+
+/// The innermost such loops.
+fn find_loops<'a>(request: &mut Request, function: &'a Function, dependence: &Dependence) -> Vec<Candidate<'a>> {
+    let mut search = Search { request, function, dependence, found: Vec::new() };
+    search.block(&function.body, 1.0);
+    search.found
+}
+
+struct Search<'s, 'r, 'a> {
+    request: &'s mut Request<'r>,
+    function: &'a Function,
+    dependence: &'s Dependence,
+    found: Vec<Candidate<'a>>,
+}
+
+impl<'a> Search<'_, '_, 'a> {
+    fn block(&mut self, block: &'a Block, starts: f64) {
+        for instruction in self.function.instructions_of(block) {
+            match CountedLoop::new(self.request.plan, self.function, self.dependence, instruction) {
+                Some(counted) if counted.iterations > 0 => self.repeat(counted, starts),
+                Some(_) => {}
+                None => instruction.op.blocks().iter().for_each(|side| self.block(side, starts)),
+            }
+        }
+    }
+
+    fn repeat(&mut self, counted: CountedLoop<'a>, starts: f64) {
+        let (function, dependence, repeated) = (self.function, self.dependence, counted.repeated);
+        let least = if self.request.hint(Tunable::Tile).is_some() { 1 } else { MIN_ITERATIONS };
+        let shares = counted.iterations >= least && counted.shares_a_load(function, dependence);
+        let mut decline = |reason: &str| {
+            if shares {
+                self.request.decline::<()>(TRANSFORMATION, reason, counted.instruction.statement);
+            }
+        };
+        if dependence.common_exit(function, repeated).is_none() {
+            return decline("positions may leave this loop at different times");
+        }
+        let count = Count::of(function, dependence, repeated);
+        if count.is_none() {
+            decline("the iterations of this loop are not known when it starts");
+        }
+        let (before, weight) = (self.found.len(), starts * f64::from(counted.iterations));
+        self.block(&repeated.body, weight);
+        if let Some(count) = count.filter(|_| shares && self.found.len() == before) {
+            self.found.push(Candidate { counted, count, weight });
+        }
+    }
 }

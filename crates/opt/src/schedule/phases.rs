@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 
 use cgis_ir::{ScheduleHints, Tunable};
 
-use self::part::{Part, size, stretch_width};
+use self::part::{Part, packet_width, size};
 use self::split::{Phase, Versions, split};
 use self::team::Teams;
 use super::{Cooperative, MAX_PASSES, QUAD, RESERVED_WORKGROUP_BYTES, Request, THREADS, counted};
@@ -39,29 +39,30 @@ const MAX_REPEATED_PARTIALS: u64 = 1 << 22;
 struct Shape {
     threads: u32,
     workgroups: u32,
-    /// The stretches that a thread takes, or in a merge the partial results.
+    /// The packets that a thread takes, or in a merge the partial results.
     each: u32,
-    /// The positions of a stretch.
+    /// The positions of a packet.
     width: u32,
 }
 
 /// One dispatch: a phase, or else a merge.
 #[derive(Clone, Copy)]
-struct Step<'p, 'a> {
+struct PlannedPass<'p, 'a> {
     phase: Option<&'p Phase<'a>>,
     shape: Shape,
 }
 
 /// Whether a sequence takes fewer dispatches in phases. It builds no code.
 pub(super) fn suits(request: &mut Request, sequence: &Sequence) -> bool {
-    phases(request, sequence).is_some_and(|(phases, _)| steps(request, &phases).is_some())
+    phases(request, sequence).is_some_and(|(phases, _)| plan_passes(request, &phases).is_some())
 }
 
 pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Option<Cooperative> {
     let (phases, replaced) = phases(request, sequence)?;
-    let steps = steps(request, &phases)?;
-    let (passes, partial_words) = passes::build(request.plan, &steps, &replaced);
-    let first = steps.iter().find(|step| step.phase.is_some_and(|phase| !phase.domain.is_empty())).unwrap_or(&steps[0]);
+    let planned = plan_passes(request, &phases)?;
+    let (passes, partial_words) = passes::build(request.plan, &planned, &replaced);
+    let first =
+        planned.iter().find(|pass| pass.phase.is_some_and(|phase| !phase.domain.is_empty())).unwrap_or(&planned[0]);
     let Shape { threads, each, width, .. } = first.shape;
     let manner = match phases.iter().any(Phase::has_folds) {
         true => "with reductions that start beside the maps and end in the next dispatch",
@@ -113,7 +114,7 @@ fn phases<'a>(request: &Request, sequence: &Sequence<'a>) -> Option<(Vec<Phase<'
 }
 
 /// The dispatches for some phases, if they are not too many.
-fn steps<'p, 'a>(request: &Request, phases: &'p [Phase<'a>]) -> Option<Vec<Step<'p, 'a>>> {
+fn plan_passes<'p, 'a>(request: &Request, phases: &'p [Phase<'a>]) -> Option<Vec<PlannedPass<'p, 'a>>> {
     // Half of the workgroup memory is for a phase's own folds, and half for those that it finishes.
     let room = (request.target.capacity.workgroup_bytes - RESERVED_WORKGROUP_BYTES) / 2;
     let fitting = |mut threads: u32| {
@@ -124,7 +125,7 @@ fn steps<'p, 'a>(request: &Request, phases: &'p [Phase<'a>]) -> Option<Vec<Step<
     };
     let (threads, merging_threads) =
         (fitting(request.threads(THREADS)), fitting(THREADS.min(request.target.capacity.threads)));
-    let (mut steps, mut partials) = (Vec::new(), 0);
+    let (mut planned, mut partials) = (Vec::new(), 0);
     for phase in phases {
         let shape = match phase.domain {
             [] => Shape { threads: if partials > 1 { threads } else { 1 }, workgroups: 1, each: 1, width: 1 },
@@ -137,16 +138,16 @@ fn steps<'p, 'a>(request: &Request, phases: &'p [Phase<'a>]) -> Option<Vec<Step<
             let each = partials.div_ceil(merging_threads).min(PARTIALS_A_THREAD);
             partials = partials.div_ceil(merging_threads * each);
             let shape = Shape { threads: merging_threads, workgroups: partials, each, width: 1 };
-            steps.push(Step { phase: None, shape });
+            planned.push(PlannedPass { phase: None, shape });
         }
-        steps.push(Step { phase: Some(phase), shape });
+        planned.push(PlannedPass { phase: Some(phase), shape });
         partials = shape.workgroups;
         // The partial results of a phase must stay small beside its streams.
         if partials > MAX_REPEATED_PARTIALS as u32 {
             return None;
         }
     }
-    (steps.len() <= MAX_PASSES).then_some(steps)
+    (planned.len() <= MAX_PASSES).then_some(planned)
 }
 
 /// How the positions of a phase are divided among threads, whose folds have so much `room` in workgroup memory.
@@ -157,7 +158,7 @@ fn shape(request: &Request, phase: &Phase, threads: u32, room: u32) -> Shape {
     let most = (MAX_WORDS / words).min(MAX_INSTRUCTIONS / size).max(1);
     let hinted = request.hint(Tunable::PerThread).map(|hinted| hinted.clamp(1, most));
     let wanted = hinted.unwrap_or(1 << (USUAL_WORDS / words).max(QUAD).min(most).ilog2());
-    let width = stretch_width(request.plan, phase.parts.iter().copied(), positions, wanted);
+    let width = packet_width(request.plan, phase.parts.iter().copied(), positions, wanted);
     let workgroups = |each: u32| (positions / width).div_ceil(threads * each);
     let mut each = wanted / width;
     while each > 1

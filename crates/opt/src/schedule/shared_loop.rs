@@ -2,31 +2,30 @@
 //!
 //! A thread for each position is slow where loops differ in length, where each thread walks along memory far from its
 //! neighbours, and where the positions are too few to fill a GPU. If the iterations of a loop [do not need each
-//! other](counted), a team can run them side by side. There are two forms: [`lanes`] gives each position a team, and
-//! [`dealing`] gives one team the loops of many positions.
+//! other](counted), a team can run them side by side. There are two forms: [`strided`] gives each position a team, and
+//! [`balanced`] gives one team the loops of many positions.
 
 mod accumulators;
 mod as_axis;
+mod balanced;
 mod chains;
 mod choice;
 mod counted;
-mod dealing;
-mod dependence;
 mod estimate;
-mod lanes;
 mod order;
 mod rewrite;
-mod sample;
+mod slice;
+mod strided;
 mod teams;
 
 use cgis_ir::{Base, BinaryOp, ScheduleHints, Tunable};
 
 pub(super) use self::as_axis::OnlyLoop;
+use self::balanced::Balanced;
 use self::counted::{Counted, Refusal};
-use self::dealing::Dealing;
-use self::dependence::Dependence;
 use self::estimate::Estimate;
-use self::lanes::Lanes;
+use self::slice::ForwardSlice;
+use self::strided::Strided;
 use super::sink::sink_stores;
 use super::{Cooperative, Request, WORD_BYTES};
 use crate::analysis::Cost;
@@ -44,7 +43,7 @@ const MIN_INNER_TRIPS: u32 = 128;
 const MIN_INNER_POSITIONS: u32 = 256;
 
 /// A map, and those of its loops that are shared.
-struct Shared<'a> {
+struct SharedLoops<'a> {
     plan: &'a Plan,
     kernel: &'a Kernel,
     map: &'a Map,
@@ -52,13 +51,13 @@ struct Shared<'a> {
     /// In the order of the code.
     loops: Vec<Counted<'a>>,
     /// What may differ between the threads of a workgroup.
-    varying: Dependence,
+    varying: ForwardSlice,
 }
 
 #[derive(Clone, Copy)]
-enum Form {
-    Lanes(Lanes),
-    Dealing(Dealing),
+enum Distribution {
+    Strided(Strided),
+    Balanced(Balanced),
 }
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
@@ -70,26 +69,26 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
     let mut map = map.clone();
     sink_stores(request.plan, &mut map.function);
     let (map, function) = (&map, &map.function);
-    let varying = Dependence::on_results(function, estimate::is_private);
+    let varying = ForwardSlice::of_results(function, estimate::is_private);
     let positions = function.domain.iter().product();
-    let mut shared = Shared { plan: request.plan, kernel, map, positions, loops: Vec::new(), varying };
+    let mut shared = SharedLoops { plan: request.plan, kernel, map, positions, loops: Vec::new(), varying };
     let refusal = shared.find_loops(&function.body, is_asked);
     if shared.loops.is_empty() || shared.loops.len() > MAX_LOOPS {
         // Many loops carry a value, and few of them would gain from sharing.
         return decline(request, refusal.filter(|_| is_asked || shared.has_uneven_walk())?);
     }
-    let mut form = choice::choose(request, &shared)?;
-    let is_aligned = matches!(form, Form::Lanes(_));
+    let mut distribution = choice::choose(request, &shared)?;
+    let is_aligned = matches!(distribution, Distribution::Strided(_));
     if let Err(refusal) = order::check(request.plan, kernel, &shared.loops, is_aligned) {
         return decline(request, refusal);
     }
     loop {
-        let (schedule, capacity) = (form.schedule(&shared), request.target.capacity);
+        let (schedule, capacity) = (distribution.schedule(&shared), request.target.capacity);
         let partial_bytes = u64::from(schedule.partial_words) * u64::from(WORD_BYTES);
-        match &mut form {
+        match &mut distribution {
             _ if schedule.fits(capacity) && partial_bytes <= capacity.binding_bytes => return Some(schedule),
-            Form::Dealing(dealing) if dealing.batch > 1 => dealing.batch /= 2,
-            Form::Dealing(_) | Form::Lanes(_) => {
+            Distribution::Balanced(balanced) if balanced.batch > 1 => balanced.batch /= 2,
+            Distribution::Balanced(_) | Distribution::Strided(_) => {
                 let statement = shared.loops[0].instruction.statement;
                 return request.decline(
                     TRANSFORMATION,
@@ -108,8 +107,8 @@ fn decline(request: &mut Request, refusal: Refusal) -> Option<Cooperative> {
     }
 }
 
-impl Form {
-    fn schedule(self, shared: &Shared) -> Cooperative {
+impl Distribution {
+    fn schedule(self, shared: &SharedLoops) -> Cooperative {
         let settings = |threads, share, batch| {
             ScheduleHints::from_iter([
                 (Tunable::Threads, threads),
@@ -118,29 +117,29 @@ impl Form {
             ])
         };
         match self {
-            Self::Lanes(lanes) => {
-                let mut description = format!("each position's loop shared among {} threads", lanes.share());
-                if lanes.splits > 1 {
-                    description += &format!(" in {} workgroups, whose parts a further pass joins", lanes.splits);
+            Self::Strided(strided) => {
+                let mut description = format!("each position's loop shared among {} threads", strided.share());
+                if strided.splits > 1 {
+                    description += &format!(" in {} workgroups, whose parts a further pass joins", strided.splits);
                 }
                 Cooperative {
-                    passes: lanes.passes(shared),
+                    passes: strided.passes(shared),
                     description,
-                    settings: settings(lanes.teams.threads, lanes.share(), lanes.batch),
-                    partial_words: lanes.partial_words(shared, shared.loops.len()),
+                    settings: settings(strided.teams.threads, strided.share(), strided.batch),
+                    partial_words: strided.partial_words(shared, shared.loops.len()),
                     reads_overwritten: false,
                 }
             }
-            Self::Dealing(dealing @ Dealing { teams, owners, batch }) => {
+            Self::Balanced(balanced @ Balanced { teams, owners, batch }) => {
                 let positions = super::counted(owners * teams.across, "position");
                 let description = format!("the loops of {positions} dealt out evenly to {} threads", teams.threads);
-                Cooperative::single(dealing.pass(shared), description, settings(teams.threads, teams.size, batch))
+                Cooperative::single(balanced.pass(shared), description, settings(teams.threads, teams.size, batch))
             }
         }
     }
 }
 
-impl<'a> Shared<'a> {
+impl<'a> SharedLoops<'a> {
     /// Adds the loops of a block that can be shared, and returns what kept the first of the others from that. Short ones
     /// are left out, unless a hint `is_asked`.
     fn find_loops(&mut self, block: &'a Block, is_asked: bool) -> Option<Refusal> {
@@ -176,7 +175,7 @@ impl<'a> Shared<'a> {
     fn runs_in_step(&self, repeated: &Loop) -> bool {
         let function = &self.map.function;
         let exit = function.single_exit(repeated).map(|at| &function.instructions[repeated.body.instructions[at]]);
-        repeated.trip_count.most().is_some() && exit.is_some_and(|exit| !self.varying.holds(exit.args[0]))
+        repeated.trip_count.most().is_some() && exit.is_some_and(|exit| !self.varying.contains(exit.args[0]))
     }
 
     /// Whether a shared loop stands in another loop.

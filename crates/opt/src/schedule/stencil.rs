@@ -2,18 +2,17 @@
 //!
 //! Each thread computes a [block](block) of neighbouring cells, whose loads and common terms it shares in registers.
 //! The same code serves one filter, a producer with the stencil that reads it, and several sweeps of one kernel: each is
-//! a [pipeline](pipeline) of steps over one grid, of which only the last versions reach memory.
+//! a [pipeline](pipeline) of calls over one grid, of which only the last versions reach memory.
 
 mod block;
 mod estimate;
-mod frame;
+mod grid;
 mod jam;
 mod memory;
 mod neighbours;
 mod pipeline;
 mod region;
 mod search;
-mod shape;
 mod stage;
 
 use std::collections::BTreeSet;
@@ -77,20 +76,20 @@ pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Op
     Some(Cooperative { reads_overwritten: true, ..schedule(&pipeline, best, sequence.sweeps) })
 }
 
-/// How many of the first of some `rounds` are best made one sequence, or 1 for none.
-pub(super) fn sweeps(request: &mut Request, rounds: &Sequence) -> u32 {
-    let (hint, once) = (request.hint(Tunable::Sweeps), rounds.first_rounds(request.plan, 1));
+/// How many of the first of some `iterations` are best made one sequence, or 1 for none.
+pub(super) fn sweeps(request: &mut Request, iterations: &Sequence) -> u32 {
+    let (hint, once) = (request.hint(Tunable::Sweeps), iterations.first_iterations(request.plan, 1));
     let Some(stages) = stages(request, &once.parts, hint.is_some(), SWEEP_WEIGHT) else { return 1 };
     if let Some(count) = hint {
-        return if count > 1 && cycles_a_round(request, rounds, count).is_some() { count } else { 1 };
+        return if count > 1 && cycles_per_iteration(request, iterations, count).is_some() { count } else { 1 };
     }
-    // Equal rounds would fold into one, and whoever repeats a kernel to time it would see a fraction of its time.
-    if !rounds.is_recurrence() {
+    // Equal iterations would fold into one, and whoever repeats a kernel to time it would see a fraction of its time.
+    if !iterations.is_recurrence() {
         return 1;
     }
-    let (mut best, mut least) = (1, cycles_a_round(request, rounds, 1).unwrap_or(f64::INFINITY));
+    let (mut best, mut least) = (1, cycles_per_iteration(request, iterations, 1).unwrap_or(f64::INFINITY));
     for count in SWEEPS {
-        match cycles_a_round(request, rounds, count) {
+        match cycles_per_iteration(request, iterations, count) {
             Some(cycles) if gains(cycles, least) => (best, least) = (count, cycles),
             Some(_) | None => break,
         }
@@ -128,9 +127,9 @@ fn beats_parts(request: &mut Request, stages: &[Rc<Stage>], cycles: f64) -> Opti
     Some(gains(cycles, parts.iter().map(|part| Some(search::best(request, part)?.cycles)).sum::<Option<f64>>()?))
 }
 
-/// The cycles of each of the first `count` rounds, if they are launched as one.
-fn cycles_a_round(request: &mut Request, rounds: &Sequence, count: u32) -> Option<f64> {
-    let sequence = (count < rounds.sweeps).then(|| rounds.first_rounds(request.plan, count))?;
+/// The cycles of each of the first `count` iterations, if they are launched as one.
+fn cycles_per_iteration(request: &mut Request, iterations: &Sequence, count: u32) -> Option<f64> {
+    let sequence = (count < iterations.sweeps).then(|| iterations.first_iterations(request.plan, count))?;
     let stages = pipeline::stages(request.plan, &sequence.parts)?;
     let pipeline = Pipeline::new(request, &stages, &sequence.unstored)?;
     Some(search::best(request, &pipeline)?.cycles / f64::from(count))
@@ -140,7 +139,7 @@ fn schedule(pipeline: &Pipeline, Candidate { shape, built, .. }: Candidate, swee
     let extents = &shape.extents[..pipeline.grid.len()];
     let sides: Vec<String> = extents.iter().map(u32::to_string).collect();
     let mut description = format!("blocks of {} in each thread's registers", sides.join(" × "));
-    let calls = pipeline.steps.len() / sweeps as usize;
+    let calls = pipeline.calls.len() / sweeps as usize;
     if calls > 1 {
         description += &format!(", through {calls} calls");
     }

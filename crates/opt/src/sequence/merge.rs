@@ -1,7 +1,7 @@
 //! The patterns of launches that a device's runner watches for, to send each as one.
 //!
-//! They are the [neighbours](cgis_ir::Neighbours) of a fused program, and several *sweeps*: rounds of a loop, or
-//! executions of CONTROL, that do the same on the device. Whether a loop goes round that often is left to the run, so it
+//! They are the [neighbours](cgis_ir::Neighbours) of a fused program, and several *sweeps*: iterations of a loop, or
+//! executions of CONTROL, that do the same on the device. Whether a loop runs that often is left to the run, so it
 //! does not matter how it is spelt.
 
 use std::borrow::Cow;
@@ -13,9 +13,9 @@ use super::{Sequence, neighbours};
 use crate::schedule::{Obstacle, Schedule, Strategy, Target};
 use crate::{Kernel, Plan};
 
-/// The most launches and swaps of a round that is repeated.
-const MAX_ROUND_ACTIONS: usize = 16;
-/// The most launches of several rounds that become one.
+/// The most launches and swaps of an iteration that is repeated.
+const MAX_ITERATION_ACTIONS: usize = 16;
+/// The most launches of several iterations that become one.
 const MAX_SWEPT_LAUNCHES: usize = 16;
 
 /// What a device is asked to do.
@@ -32,7 +32,7 @@ pub struct Merge {
     pub actions: Vec<Action>,
     /// What has to come next, since it overwrites what the launch does not store.
     pub sequel: Vec<Action>,
-    /// The rounds that `actions` is made of.
+    /// The iterations that `actions` is made of.
     pub sweeps: u32,
     unstored: BTreeSet<SlotId>,
 }
@@ -72,27 +72,27 @@ impl Merges {
 
     /// Adds the patterns for some blocks that repeat: for the best number of sweeps, and halves of that for the last ones.
     fn add_sweeps(&mut self, plan: &Plan, blocks: &[&[Step]], target: Target) {
-        let mut round = Vec::new();
-        if blocks.iter().try_for_each(|block| add_actions(plan, block, &mut round)).is_none() {
+        let mut iteration = Vec::new();
+        if blocks.iter().try_for_each(|block| add_actions(plan, block, &mut iteration)).is_none() {
             return;
         }
-        let Some(first) = launches(&round).next() else { return };
+        let Some(first) = launches(&iteration).next() else { return };
         let span = |kernel: KernelId| plan.program.kernels[kernel].span;
-        if plan.program.neighbours.is_none() && launches(&round).any(|kernel| span(kernel) != span(first)) {
+        if plan.program.neighbours.is_none() && launches(&iteration).any(|kernel| span(kernel) != span(first)) {
             return;
         }
-        let rounds = (MAX_SWEPT_LAUNCHES / launches(&round).count()) as u32 + 1;
-        let parts = renamed_parts(plan, &round.repeat(rounds as usize));
+        let iterations = (MAX_SWEPT_LAUNCHES / launches(&iteration).count()) as u32 + 1;
+        let parts = renamed_parts(plan, &iteration.repeat(iterations as usize));
         let parts = parts.iter().map(AsRef::as_ref).collect();
-        let repeated = Sequence { parts, unstored: BTreeSet::new(), sweeps: rounds };
+        let repeated = Sequence { parts, unstored: BTreeSet::new(), sweeps: iterations };
         let mut sweeps = Schedule::sweeps(plan, &repeated, target).unwrap_or_else(|obstacles| {
             self.obstacles.extend(obstacles.into_iter().map(|obstacle| (first, obstacle)));
             1
         });
         while sweeps > 1 {
-            let Sequence { unstored, .. } = repeated.first_rounds(plan, sweeps);
-            let sequel = if unstored.is_empty() { Vec::new() } else { round.clone() };
-            self.list.push(Merge { actions: round.repeat(sweeps as usize), sequel, sweeps, unstored });
+            let Sequence { unstored, .. } = repeated.first_iterations(plan, sweeps);
+            let sequel = if unstored.is_empty() { Vec::new() } else { iteration.clone() };
+            self.list.push(Merge { actions: iteration.repeat(sweeps as usize), sequel, sweeps, unstored });
             sweeps /= 2;
         }
     }
@@ -142,7 +142,7 @@ fn add_actions(plan: &Plan, steps: &[Step], actions: &mut Vec<Action>) -> Option
                 unreachable!("a program is expanded before it is planned")
             }
         }
-        if actions.len() > MAX_ROUND_ACTIONS {
+        if actions.len() > MAX_ITERATION_ACTIONS {
             return None;
         }
     }

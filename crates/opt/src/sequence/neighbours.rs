@@ -36,7 +36,7 @@ fn runs(plan: &Plan) -> Vec<Vec<KernelId>> {
 fn needed_by(plan: &Plan, kernels: &[KernelId]) -> BTreeSet<SlotId> {
     let mut live = BTreeSet::new();
     for &kernel in kernels.iter().rev() {
-        plan.kernel(kernel).effects.step_back(&mut live);
+        plan.kernel(kernel).effects.update_liveness(&mut live);
     }
     live
 }
@@ -54,7 +54,7 @@ fn with_liveness(plan: &Plan, run: &[KernelId], live_at_end: &BTreeSet<SlotId>) 
     let mut launches = Vec::new();
     for &kernel in run.iter().rev() {
         launches.push(Launch { kernel, is_live: touched(&kernel).map(|slot| (slot, live.contains(&slot))).collect() });
-        plan.kernel(kernel).effects.step_back(&mut live);
+        plan.kernel(kernel).effects.update_liveness(&mut live);
     }
     launches.reverse();
     launches

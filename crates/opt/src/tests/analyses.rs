@@ -2,7 +2,7 @@
 
 use cgis_ir::KernelId;
 
-use super::{STEPS_BACK, first, map, plan, program};
+use super::{LIVENESS_UPDATES, first, map, plan, program};
 use crate::analysis::{Hazard, Traffic, TripCount};
 use crate::probe::Probes;
 use crate::ssa::Op;
@@ -126,9 +126,9 @@ fn fusing_passes_over_each_launch_a_fixed_number_of_times() {
     let steps_back = |calls: usize| {
         let control = "forall (e in S) { gather e: left<-1>; e += left; }".repeat(calls);
         let (program, sizes) = program("extern inout float S<N>;", "", &control);
-        STEPS_BACK.set(0);
+        LIVENESS_UPDATES.set(0);
         Fusion::new(&program, &sizes, &[]).apply(&program);
-        STEPS_BACK.get()
+        LIVENESS_UPDATES.get()
     };
     let (few, many) = (steps_back(20), steps_back(80));
     assert!(0 < few && many <= 4 * few, "{few} for 20 calls, and {many} for 80");

@@ -3,7 +3,7 @@
 use cgis_ir::{Combine, Tunable};
 
 use super::private::{Binning, Cell};
-use super::targets::Target;
+use super::targets::ScatterTarget;
 use crate::Kernel;
 use crate::kernel::Map;
 use crate::schedule::Request;
@@ -40,7 +40,13 @@ pub(super) struct Choice<'a> {
 
 impl<'a> Choice<'a> {
     /// Holds the targets that are worth it and fit `room`, whole or in slices, the smallest first.
-    pub(super) fn new(request: &mut Request, kernel: &Kernel, map: &Map, targets: &'a [Target], room: u32) -> Self {
+    pub(super) fn new(
+        request: &mut Request,
+        kernel: &Kernel,
+        map: &Map,
+        targets: &'a [ScatterTarget],
+        room: u32,
+    ) -> Self {
         let positions: u32 = map.function.domain.iter().product();
         let mut choice = Self { binnings: Vec::new(), slices: 1, copies: 1, room: room.into(), positions };
         for target in targets {
@@ -54,7 +60,8 @@ impl<'a> Choice<'a> {
             choice.slices = (1..=MAX_SLICES).find(|&slices| choice.bytes_with(slices, 1) <= choice.room).unwrap_or(1);
         }
         while choice.bytes_with(choice.slices, 1) > choice.room {
-            let Target { slot, bins, statement, .. } = *choice.binnings.pop().expect("only bins take room").target;
+            let ScatterTarget { slot, bins, statement, .. } =
+                *choice.binnings.pop().expect("only bins take room").target;
             let name = request.plan.slot_name(slot);
             let reason = format!("the {bins} elements of `{name}` do not fit a workgroup's memory");
             request.decline::<()>("private bins for all elements", reason, statement);
@@ -68,15 +75,15 @@ impl<'a> Choice<'a> {
     }
 
     /// Gives the room that is left to caches of the other targets.
-    pub(super) fn add_caches(&mut self, request: &Request, kernel: &Kernel, targets: &'a [Target]) {
-        let needs_cache = |target: &&Target| {
+    pub(super) fn add_caches(&mut self, request: &Request, kernel: &Kernel, targets: &'a [ScatterTarget]) {
+        let needs_cache = |target: &&ScatterTarget| {
             let is_held = self.binnings.iter().any(|binning| std::ptr::eq(binning.target, *target));
             let decides_time = !kernel.diverges
                 && kernel.cost.is_within(target.stores.saturating_mul(MAX_INSTRUCTIONS_PER_CACHED_STORE));
             let least_stores = if decides_time && !request.target.is_software { MIN_CACHED_STORES } else { u64::MAX };
             !is_held && self.is_wanted(request, target, least_stores)
         };
-        let others: Vec<&Target> = targets.iter().filter(needs_cache).collect();
+        let others: Vec<&ScatterTarget> = targets.iter().filter(needs_cache).collect();
         let left = (self.room as u32 - self.bytes()).min(CACHES_BYTES);
         for &target in &others {
             let cells = Cell::all(request.plan, target, self.positions);
@@ -98,7 +105,7 @@ impl<'a> Choice<'a> {
     }
 
     /// The sums of floats, whose cells take one thread at a time.
-    pub(super) fn contended(&self) -> Vec<&'a Target> {
+    pub(super) fn contended(&self) -> Vec<&'a ScatterTarget> {
         let adds_floats = |binning: &&Binning| {
             binning.target.combine == Combine::Add && binning.cells.iter().any(|cell| cell.ty.is_floating())
         };
@@ -125,7 +132,7 @@ impl<'a> Choice<'a> {
     }
 
     /// Whether a hint asks for private bins, or else whether the launch makes so many stores to `target`.
-    fn is_wanted(&self, request: &Request, target: &Target, least_stores: u64) -> bool {
+    fn is_wanted(&self, request: &Request, target: &ScatterTarget, least_stores: u64) -> bool {
         match request.hint(Tunable::PrivateBins) {
             Some(copies) => copies > 0,
             None => target.stores.saturating_mul(self.positions.into()) >= least_stores,

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use cgis_ir::{BinaryOp, SlotId};
+use cgis_ir::{BinaryOp, SlotId, Swizzle};
 
-use super::lockstep::{self, Position};
-use super::targets::Target;
+use super::targets::ScatterTarget;
+use crate::analysis::Uniformity;
 use crate::kernel::{Map, Output};
 use crate::schedule::QUAD;
-use crate::schedule::cooperative::Hook;
+use crate::schedule::cooperative::{Hook, Instance, Items};
 use crate::schedule::phases::tile;
-use crate::ssa::{Builder, Instruction, Op, Operation, Value, Values};
+use crate::ssa::{Builder, Function, Instruction, Op, Operation, StoreArgs, Value, Values};
 
 /// How a map's positions are cut into chunks.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub(super) struct Chunks<'a> {
     pub(super) threads: u32,
     pub(super) per_thread: u32,
     /// The targets for which a thread adds up its own terms first.
-    pub(super) contended: &'a [&'a Target],
+    pub(super) contended: &'a [&'a ScatterTarget],
 }
 
 /// Neighbouring positions of one thread: a quad, or a single one.
@@ -99,7 +99,7 @@ impl Chunks<'_> {
                 _ => hook(b, instruction, args),
             }
         };
-        let results = lockstep::inline(b, function, &positions, self.contended, &mut replace);
+        let results = inline_in_lockstep(b, function, &positions, self.contended, &mut replace);
         for (run, results) in runs.iter().zip(results.chunks(length)) {
             match results {
                 [only] => b.store_outputs(&self.map.outputs, run.exists, run.number, only),
@@ -117,5 +117,147 @@ impl Chunks<'_> {
             b.write_quad(slot, run.exists, run.number, &components);
             start = end;
         }
+    }
+}
+
+/// An inliner's hook that is also told which of the positions it works for.
+type PositionHook<'h> = &'h mut dyn FnMut(&mut Builder, usize, &Instruction, &[Value]) -> Option<Values>;
+
+/// One of the positions of a thread.
+struct Position {
+    coordinates: Vec<Value>,
+    /// Unless this holds, it stands in for one past the end of the domain, and stores nothing.
+    exists: Value,
+}
+
+struct Lockstep<'a> {
+    source: &'a Function,
+    uniformity: Uniformity,
+    positions: &'a [Position],
+    instances: Vec<Instance<'a>>,
+    contended: &'a [&'a ScatterTarget],
+}
+
+/// Copies `source` for each of the positions, and returns the results of each. The stores to `contended` targets add.
+fn inline_in_lockstep(
+    b: &mut Builder,
+    source: &Function,
+    positions: &[Position],
+    contended: &[&ScatterTarget],
+    hook: PositionHook,
+) -> Vec<Vec<Value>> {
+    let instances = positions.iter().map(|position| Instance::new(b, source, &position.coordinates)).collect();
+    let mut lockstep = Lockstep { source, uniformity: Uniformity::of(source), positions, instances, contended };
+    for instruction in source.instructions_of(&source.body) {
+        lockstep.instruction(b, instruction, hook);
+    }
+    lockstep.instances.iter().map(|instance| instance.of_all(b, &source.body.results)).collect()
+}
+
+impl<'a> Lockstep<'a> {
+    fn instruction(&mut self, b: &mut Builder, instruction: &'a Instruction, hook: PositionHook) {
+        match &instruction.op {
+            Op::Loop(repeated) if self.uniformity.uniform_exit(self.source, repeated).is_some() => {
+                let initial = self.collect(b, &instruction.args, &repeated.body.parameters);
+                let copy = |items: &mut Self, b: &mut Builder, inner| items.instruction(b, inner, hook);
+                let results = self.jam(b, instruction, &initial, repeated.trip_count, copy);
+                self.distribute(b, &instruction.results, &results);
+            }
+            Op::Pure(_) if !self.uniformity.varies(instruction.results[0]) => {
+                self.copy(b, 0, instruction, hook);
+                let copies = self.instances[0].of_all(b, &instruction.results);
+                self.distribute(b, &instruction.results, &copies);
+            }
+            op if self.contended.iter().any(|target| target.takes(op)) => {
+                // The bins of a constant may only count its stores.
+                if let Some(constants) = self.part(instruction, true) {
+                    (0..self.instances.len()).for_each(|number| self.copy(b, number, &constants, hook));
+                }
+                if let Some(others) = self.part(instruction, false) {
+                    self.add_up(b, &others, hook);
+                }
+            }
+            _ => (0..self.instances.len()).for_each(|number| self.copy(b, number, instruction, hook)),
+        }
+    }
+
+    fn copy(&mut self, b: &mut Builder, number: usize, instruction: &Instruction, hook: PositionHook) {
+        let exists = self.positions[number].exists;
+        self.instances[number].instruction(b, instruction, &mut |b, instruction, args| {
+            if !matches!(instruction.op, Op::Store { .. }) {
+                return hook(b, number, instruction, args);
+            }
+            let args = [&[b.and(args[0], exists)], &args[1..]].concat();
+            Some(store(b, number, instruction, &args, hook))
+        });
+    }
+
+    /// The store of those components of a store that are constants, or of the others, if it has any.
+    fn part(&self, instruction: &Instruction, are_constant: bool) -> Option<Instruction> {
+        let Op::Store { slot, address, combine, .. } = instruction.op else { unreachable!("only stores have targets") };
+        let mut whole = StoreArgs::of(&instruction.op, &instruction.args);
+        whole.values.retain(|&(_, term)| self.source.constant(term).is_some() == are_constant);
+        if whole.values.is_empty() {
+            return None;
+        }
+        let (components, terms): (Vec<u8>, Vec<Value>) = whole.values.into_iter().unzip();
+        Some(Instruction {
+            op: Op::Store { slot, address, components: Swizzle::new(components), combine },
+            args: [&[whole.condition], whole.address, &terms].concat().into(),
+            ..instruction.clone()
+        })
+    }
+
+    /// Copies a store that adds. A position leaves its terms to the next one, if that names the same bin.
+    fn add_up(&self, b: &mut Builder, instruction: &Instruction, hook: PositionHook) {
+        let outer = std::mem::replace(&mut b.statement, instruction.statement);
+        let first_term = 1 + StoreArgs::of(&instruction.op, &instruction.args).address.len();
+        let args_at = |b: &mut Builder, number: usize| {
+            let mut args = self.instances[number].of_all(b, &instruction.args);
+            args[0] = b.and(args[0], self.positions[number].exists);
+            args
+        };
+        let mut earlier = args_at(b, 0);
+        for number in 1..self.positions.len() {
+            let mut later = args_at(b, number);
+            let mut is_passed_on = b.and(earlier[0], later[0]);
+            for axis in 1..first_term {
+                let is_same = b.binary(BinaryOp::Equal, earlier[axis], later[axis]);
+                is_passed_on = b.and(is_passed_on, is_same);
+            }
+            for term in first_term..later.len() {
+                let sum = b.sum(earlier[term], later[term]);
+                later[term] = b.select(is_passed_on, sum, later[term]);
+            }
+            let is_kept = b.not(is_passed_on);
+            earlier[0] = b.and(earlier[0], is_kept);
+            store(b, number - 1, instruction, &earlier, hook);
+            earlier = later;
+        }
+        store(b, self.positions.len() - 1, instruction, &earlier, hook);
+        b.statement = outer;
+    }
+}
+
+/// Adds a store, or what `hook` makes of it.
+fn store(b: &mut Builder, number: usize, instruction: &Instruction, args: &[Value], hook: PositionHook) -> Values {
+    hook(b, number, instruction, args).unwrap_or_else(|| b.add(&instruction.op, args))
+}
+
+impl<'a> Items<'a> for Lockstep<'a> {
+    fn count(&self) -> usize {
+        self.instances.len()
+    }
+
+    fn instance(&self, item: usize) -> &Instance<'a> {
+        &self.instances[item]
+    }
+
+    fn instance_mut(&mut self, item: usize) -> &mut Instance<'a> {
+        &mut self.instances[item]
+    }
+
+    fn representative(&self, item: usize, value: Value) -> usize {
+        if self.uniformity.varies(value) { item } else { 0 }
     }
 }

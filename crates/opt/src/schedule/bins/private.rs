@@ -1,11 +1,11 @@
-//! A workgroup's own bins for one target: clearing them, combining with them, and handing them in.
+//! A workgroup's own bins for one target: clearing them, combining with them, and flushing them to the target.
 //!
 //! The copies of a bin lie side by side, and neighbouring threads take different ones. So threads that run in step
 //! share neither a cell nor a bank of the memory, whichever bins they name.
 
 use cgis_ir::{Base, BinaryOp, Bits, Combine, Swizzle};
 
-use super::targets::Target;
+use super::targets::ScatterTarget;
 use crate::Plan;
 use crate::schedule::sink::identity;
 use crate::ssa::{Address, Builder, Op, SharedId, StoreArgs, Value, WorkgroupOp};
@@ -13,7 +13,7 @@ use crate::ssa::{Address, Builder, Op, SharedId, StoreArgs, Value, WorkgroupOp};
 /// What an array in workgroup memory is padded to.
 const PADDING_BYTES: u64 = 16;
 /// How far a cache turns each further stretch of the target, so that the rows of a wide one do not collide.
-const CACHE_TURN: u32 = 0x9e37_79b1;
+const CACHE_HASH_FACTOR: u32 = 0x9e37_79b1;
 
 /// What the bins of one component hold.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ pub(super) struct Cell {
 
 /// The private bins of one target.
 pub(super) struct Binning<'a> {
-    pub(super) target: &'a Target,
+    pub(super) target: &'a ScatterTarget,
     pub(super) cells: Vec<Cell>,
     /// How many there are, if they are only a cache. That is a power of two.
     pub(super) cache: Option<u32>,
@@ -45,7 +45,7 @@ pub(super) struct Arrangement {
 
 /// The arrays in workgroup memory for one target.
 pub(super) struct PrivateBins<'a> {
-    pub(super) target: &'a Target,
+    pub(super) target: &'a ScatterTarget,
     arrangement: Arrangement,
     /// The bins of a slice, or of a cache.
     length: u32,
@@ -65,7 +65,7 @@ impl Binning<'_> {
 
 impl Cell {
     /// Those of a target, in a launch of so many positions.
-    pub(super) fn all(plan: &Plan, target: &Target, positions: u32) -> Vec<Self> {
+    pub(super) fn all(plan: &Plan, target: &ScatterTarget, positions: u32) -> Vec<Self> {
         let ty = target.ty(plan);
         let count_fits = target.is_bounded && target.stores.saturating_mul(positions.into()) <= u32::MAX.into();
         let may_count = target.combine == Combine::Add && count_fits && !matches!(ty, Base::Int | Base::Uint);
@@ -135,7 +135,7 @@ impl<'a> PrivateBins<'a> {
     /// Whether a cache stands for a bin of the target, as it does from here on if its place was free; and that place.
     fn claim(&self, b: &mut Builder, owners: SharedId, bin: Value) -> (Value, Value) {
         let stretch = b.binary_with(BinaryOp::ShiftRight, bin, self.length.ilog2().into());
-        let turned = b.times_plus(stretch, CACHE_TURN, bin);
+        let turned = b.times_plus(stretch, CACHE_HASH_FACTOR, bin);
         let (line, name) = (b.binary_with(BinaryOp::And, turned, (self.length - 1).into()), b.plus(bin, 1));
         let owner = b.add(&Op::Workgroup(WorkgroupOp::ClaimShared(owners)), &[line, name])[0];
         (b.binary(BinaryOp::Equal, owner, name), line)
@@ -155,8 +155,8 @@ impl<'a> PrivateBins<'a> {
     }
 
     /// Combines each bin that has changed with the target. A barrier must come before.
-    pub(super) fn hand_in(&self, b: &mut Builder) {
-        let Target { slot, combine, .. } = *self.target;
+    pub(super) fn flush(&self, b: &mut Builder) {
+        let ScatterTarget { slot, combine, .. } = *self.target;
         let address = if self.target.address == Address::Entry { Address::Entry } else { Address::Index };
         let end = b.int(self.length);
         b.counted_loop([self.arrangement.local, end], self.arrangement.threads, &[], |b, bin, _| {

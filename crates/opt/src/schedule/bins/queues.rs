@@ -7,7 +7,7 @@
 
 use cgis_ir::{Base, BinaryOp, ScheduleHints, Tunable};
 
-use super::targets::Target;
+use super::targets::ScatterTarget;
 use crate::kernel::Map;
 use crate::schedule::cooperative::{Instance, Thread};
 use crate::schedule::{Cooperative, Pass, Request};
@@ -25,7 +25,7 @@ const MAX_INSTRUCTIONS: u64 = 8192;
 
 /// The stores to one target that wait in workgroup memory. Those of a thread lie side by side.
 struct Queue<'a> {
-    target: &'a Target,
+    target: &'a ScatterTarget,
     /// For each store, the number of its component among all those of the target, or −1 if it does nothing.
     places: SharedId,
     values: SharedId,
@@ -43,7 +43,7 @@ struct Queues<'a> {
     local: Value,
 }
 
-pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[Target]) -> Option<Cooperative> {
+pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[ScatterTarget]) -> Option<Cooperative> {
     let (plan, function) = (request.plan, &map.function);
     let positions: u32 = function.domain.iter().product();
     let pays = positions >= MIN_POSITIONS && !request.target.is_software;
@@ -78,7 +78,7 @@ pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[
 }
 
 /// Whether an `int` can number the components of a target, in the order in which they lie.
-fn has_places(plan: &Plan, target: &Target) -> bool {
+fn has_places(plan: &Plan, target: &ScatterTarget) -> bool {
     let slot = &plan.layout[target.slot];
     let is_contiguous = slot.byte_offsets.windows(2).all(|pair| pair[1] == pair[0] + slot.ty.base.bytes());
     let fits = target.bins * u64::from(slot.ty.width) <= i32::MAX as u64;
@@ -96,7 +96,7 @@ fn can_be_flattened(function: &Function, instruction: &Instruction) -> bool {
 
 /// How many components a block stores to a target where all threads can wait for each other. Stores whose places follow
 /// the position do not count, since neighbouring threads make neighbouring ones anyway.
-fn queued_stores(function: &Function, block: &Block, target: &Target) -> u32 {
+fn queued_stores(function: &Function, block: &Block, target: &ScatterTarget) -> u32 {
     let mut count = 0;
     for instruction in function.instructions_of(block) {
         if target.takes(&instruction.op) {
@@ -144,7 +144,7 @@ impl Queues<'_> {
 }
 
 impl<'a> Queue<'a> {
-    fn new(b: &mut Builder, target: &'a Target, depth: u32, threads: u32) -> Self {
+    fn new(b: &mut Builder, target: &'a ScatterTarget, depth: u32, threads: u32) -> Self {
         let name = b.plan.slot_name(target.slot);
         let places = b.shared(&format!("{name} places"), Base::Int.times(1), depth * threads);
         let values = b.shared(&format!("{name} values"), target.ty(b.plan).times(1), depth * threads);

@@ -12,7 +12,7 @@ const USUAL_ITERATIONS: u64 = 64;
 
 /// A leaf with the stores that combine with it by one kind of address.
 #[derive(Clone)]
-pub(super) struct Target {
+pub(super) struct ScatterTarget {
     pub(super) slot: SlotId,
     pub(super) address: Address,
     pub(super) combine: Combine,
@@ -27,7 +27,7 @@ pub(super) struct Target {
     pub(super) statement: Option<Statement>,
 }
 
-impl Target {
+impl ScatterTarget {
     /// Those of a kernel with this function.
     pub(super) fn all(plan: &Plan, kernel: &Kernel, function: &Function) -> Vec<Self> {
         let mut targets = Vec::new();
@@ -52,7 +52,7 @@ impl Target {
 }
 
 /// Adds the stores of a block that runs at most so many times, or about that often if it is not bounded.
-fn collect(plan: &Plan, function: &Function, block: &Block, runs: (u64, bool), targets: &mut Vec<Target>) {
+fn collect(plan: &Plan, function: &Function, block: &Block, runs: (u64, bool), targets: &mut Vec<ScatterTarget>) {
     let (times, is_bounded) = runs;
     for instruction in function.instructions_of(block) {
         let inner_runs = match &instruction.op {
@@ -79,7 +79,11 @@ fn collect(plan: &Plan, function: &Function, block: &Block, runs: (u64, bool), t
 }
 
 /// The target of a combining store, which is added to `targets` if it is not among them.
-fn target_of<'t>(plan: &Plan, instruction: &Instruction, targets: &'t mut Vec<Target>) -> Option<&'t mut Target> {
+fn target_of<'t>(
+    plan: &Plan,
+    instruction: &Instruction,
+    targets: &'t mut Vec<ScatterTarget>,
+) -> Option<&'t mut ScatterTarget> {
     let Op::Store { slot, address, combine: Some(combine), .. } = instruction.op else { return None };
     if !targets.iter().any(|target| target.takes(&instruction.op)) {
         let bins = match address {
@@ -87,7 +91,16 @@ fn target_of<'t>(plan: &Plan, instruction: &Instruction, targets: &'t mut Vec<Ta
             Address::Entry => plan.layout.buffers[plan.layout[slot].buffer].entries(&plan.sizes),
         };
         let (components, statement) = (BTreeMap::new(), instruction.statement);
-        targets.push(Target { slot, address, combine, bins, components, stores: 0, is_bounded: true, statement });
+        targets.push(ScatterTarget {
+            slot,
+            address,
+            combine,
+            bins,
+            components,
+            stores: 0,
+            is_bounded: true,
+            statement,
+        });
     }
     targets.iter_mut().find(|target| target.takes(&instruction.op))
 }

@@ -1,12 +1,12 @@
 //! Chooses the shape of the tiles, by trying all on a rough model of a large GPU.
 //!
-//! More lanes mean fewer reads of workgroup memory for each result, and larger tiles fewer loads. But both leave fewer
+//! More items mean fewer reads of workgroup memory for each result, and larger tiles fewer loads. But both leave fewer
 //! threads, and more of them beyond the border, so mid-sized and thin domains get smaller tiles.
 
 use cgis_ir::Tunable;
 
+use super::Candidate;
 use super::counting::CountedLoop;
-use super::search::Candidate;
 use super::shape::{Shape, Side};
 use super::staging::{ByAxes, Reach, Staging};
 use crate::analysis::{Axes, Cost, Dependence, extents};
@@ -26,12 +26,12 @@ const BANK_CYCLES: f64 = 1.5;
 const WAITING: f64 = 1.15;
 
 const THREADS: [u32; 3] = [256, 128, 64];
-const LANES: [u32; 5] = [1, 2, 4, 8, 16];
+const ITEMS: [u32; 5] = [1, 2, 4, 8, 16];
 /// With a window, an odd number of runs keeps the threads' reads in different banks.
-const WINDOW_LANES: [u32; 6] = [1, 2, 4, 8, 12, 20];
-/// The most registers of a thread's lanes that last through a loop, without a hint and with one.
+const WINDOW_ITEMS: [u32; 6] = [1, 2, 4, 8, 12, 20];
+/// The most registers of a thread's items that last through a loop, without a hint and with one.
 const MAX_REGISTERS: [u32; 2] = [88, 160];
-/// The most instructions of a thread's lanes before unrolling, and of a loop's body after it.
+/// The most instructions of a thread's items before unrolling, and of a loop's body after it.
 const MAX_INSTRUCTIONS: [u64; 2] = [6000, 1200];
 const MAX_UNROLLED_INSTRUCTIONS: u32 = 2200;
 /// The most iterations that are written out, on a GPU and on a software driver.
@@ -77,7 +77,7 @@ impl<'a> Choice<'a> {
         candidates: &'a [Candidate<'a>],
     ) -> Option<Self> {
         let size = Cost::of_block(function, &function.body).size;
-        let most_lanes = if function.used_locals().is_empty() {
+        let most_items = if function.used_locals().is_empty() {
             (MAX_INSTRUCTIONS[usize::from(request.target.is_software)] / size).max(1) as u32
         } else {
             1
@@ -86,7 +86,7 @@ impl<'a> Choice<'a> {
             let stagings: Vec<Staging> =
                 candidates.iter().map(|it| Staging::new(function, dependence, &it.counted, sides)).collect();
             let model = Model { request, candidates, stagings: &stagings };
-            let shapes = model.shapes(&function.domain, sides).into_iter().filter(|shape| shape.lanes() <= most_lanes);
+            let shapes = model.shapes(&function.domain, sides).into_iter().filter(|shape| shape.items() <= most_items);
             let (rank, shape, loops) = shapes.filter_map(|shape| model.rank(shape)).min_by_key(|ranked| ranked.0)?;
             Some((rank, Self { shape, candidates, stagings, loops }))
         };
@@ -115,8 +115,8 @@ fn groupings(domain: &[u32]) -> impl Iterator<Item = [Axes; 2]> {
     pairs.filter(move |&[columns, rows]| columns & rows == 0 && spans(rows))
 }
 
-/// The sum over a thread's lanes of something that is known for one position.
-fn over_lanes<T: Copy + Into<f64>>(shape: &Shape, each: &ByAxes<T>) -> f64 {
+/// The sum over a thread's items of something that is known for one position.
+fn over_items<T: Copy + Into<f64>>(shape: &Shape, each: &ByAxes<T>) -> f64 {
     (0..).zip(each).map(|(axes, &amount)| f64::from(shape.copies(axes)) * amount.into()).sum()
 }
 
@@ -140,18 +140,18 @@ impl Model<'_, '_> {
             THREADS.map(|usual| self.request.threads(1 << usual.min(self.request.target.capacity.threads).ilog2()))
         {
             for down in (0..=if rows == 0 { 0 } else { threads.ilog2() }).map(|power| 1 << power) {
-                for &lanes in if has_window { &WINDOW_LANES[..] } else { &LANES } {
+                for &items in if has_window { &WINDOW_ITEMS[..] } else { &ITEMS } {
                     let columns = Side {
                         axes: columns,
                         length: width,
                         threads: threads / down,
-                        lanes,
+                        items,
                         is_consecutive: has_window,
                     };
                     let side =
-                        |&lanes: &u32| Side { axes: rows, length: height, threads: down, lanes, is_consecutive: false };
-                    let choices = if rows == 0 { &LANES[..1] } else { &LANES };
-                    shapes.extend(choices.iter().map(|lanes| Shape { domain, sides: [columns, side(lanes)] }));
+                        |&items: &u32| Side { axes: rows, length: height, threads: down, items, is_consecutive: false };
+                    let choices = if rows == 0 { &ITEMS[..1] } else { &ITEMS };
+                    shapes.extend(choices.iter().map(|items| Shape { domain, sides: [columns, side(items)] }));
                 }
             }
         }
@@ -161,8 +161,8 @@ impl Model<'_, '_> {
     /// The hints that a shape misses and the cycles that it takes, with its strips, if it is possible.
     fn rank<'a>(&self, shape: Shape<'a>) -> Option<((usize, u64), Shape<'a>, Vec<Strips>)> {
         let per_thread = self.request.hint(Tunable::PerThread);
-        let most_registers = f64::from(MAX_REGISTERS[usize::from(per_thread == Some(shape.lanes()))]);
-        if shape.lanes() > 1 && self.stagings.iter().any(|it| over_lanes(&shape, &it.registers) > most_registers) {
+        let most_registers = f64::from(MAX_REGISTERS[usize::from(per_thread == Some(shape.items()))]);
+        if shape.items() > 1 && self.stagings.iter().any(|it| over_items(&shape, &it.registers) > most_registers) {
             return None;
         }
         let (mut loops, mut cycles) = (Vec::new(), 0.0);
@@ -174,11 +174,11 @@ impl Model<'_, '_> {
         // Narrow tiles store less than a sector of memory at a time.
         let [columns, _] = shape.sides;
         let stored = if columns.width() >= columns.length { WARP } else { (columns.threads * columns.run()).min(WARP) };
-        cycles += f64::from(shape.lanes()) * FETCH_CYCLES * f64::from(WARP / stored).sqrt();
+        cycles += f64::from(shape.items()) * FETCH_CYCLES * f64::from(WARP / stored).sqrt();
 
         let threads = f64::from(shape.workgroups().div_ceil(MULTIPROCESSORS)) * f64::from(shape.threads());
         let tile = if has_two_sides(self.stagings) { columns.width() } else { loops[0].depth };
-        let asked = [(per_thread, shape.lanes()), (self.request.hint(Tunable::Tile), tile)];
+        let asked = [(per_thread, shape.items()), (self.request.hint(Tunable::Tile), tile)];
         let missed = asked.into_iter().filter(|&(hint, own)| hint.is_some_and(|hint| hint != own)).count();
         Some(((missed, (cycles * (threads / CORES + LATENCY)) as u64), shape, loops))
     }
@@ -211,7 +211,7 @@ impl Model<'_, '_> {
         let hinted = hinted.filter(|depth| possible.contains(depth));
         let depth = hinted.or(prefetched).or(suitable.next()).or(possible.first().copied())?;
 
-        let instructions = (over_lanes(shape, &staging.instructions) as u32).max(1);
+        let instructions = (over_items(shape, &staging.instructions) as u32).max(1);
         let most = (MAX_UNROLLED_INSTRUCTIONS / instructions).clamp(1, MAX_UNROLLED[usize::from(target.is_software)]);
         let prefetches = fetched(depth) <= MAX_PREFETCHED_WORDS;
         Some(Strips {
@@ -223,18 +223,18 @@ impl Model<'_, '_> {
     }
 }
 
-/// The cycles that a thread takes for one iteration of all its lanes.
+/// The cycles that a thread takes for one iteration of all its items.
 fn iteration_cycles(staging: &Staging, shape: &Shape, strips: Strips) -> f64 {
     let across = shape.sides[0].threads.min(WARP);
-    let mut cycles = over_lanes(shape, &staging.cycles);
+    let mut cycles = over_items(shape, &staging.cycles);
     let mut fetched = 0;
     for tile in &staging.tiles {
         // How often a thread reads an entry, and how many different ones its warp reads at once.
         let (reads, different) = match tile.reach {
             Reach::Common => (1.0, 1),
-            Reach::Side(side) => (f64::from(shape.sides[side].lanes / tile.run(shape)), [across, WARP / across][side]),
+            Reach::Side(side) => (f64::from(shape.sides[side].items / tile.run(shape)), [across, WARP / across][side]),
             Reach::Window { .. } => {
-                let runs = shape.sides[0].lanes / tile.run(shape);
+                let runs = shape.sides[0].items / tile.run(shape);
                 let entries = runs + strips.unrolled / tile.run(shape);
                 (f64::from(entries) / f64::from(strips.unrolled), across << runs.trailing_zeros())
             }

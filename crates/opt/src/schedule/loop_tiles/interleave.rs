@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::counting::{Count, CountedLoop, advanced, is_load};
 use crate::analysis::{Cost, Dependence, TripCount};
-use crate::schedule::cooperative::{Instance, Lanes};
+use crate::schedule::cooperative::{Instance, Items};
 use crate::ssa::{Block, Builder, Function, Instruction, Loop, Op, Operation, Value, Values};
 use crate::{Plan, passes};
 
@@ -181,20 +181,20 @@ impl<'a> Nest<'a> {
     }
 }
 
-impl<'s> Lanes<'s> for Group<'_, 's> {
+impl<'s> Items<'s> for Group<'_, 's> {
     fn count(&self) -> usize {
         self.copies.len()
     }
 
-    fn instance(&self, lane: usize) -> &Instance<'s> {
-        &self.copies[lane]
+    fn instance(&self, item: usize) -> &Instance<'s> {
+        &self.copies[item]
     }
 
-    fn instance_mut(&mut self, lane: usize) -> &mut Instance<'s> {
-        &mut self.copies[lane]
+    fn instance_mut(&mut self, item: usize) -> &mut Instance<'s> {
+        &mut self.copies[item]
     }
 
-    fn representative(&self, lane: usize, value: Value) -> usize {
-        if self.common.contains(&value) { 0 } else { lane }
+    fn representative(&self, item: usize, value: Value) -> usize {
+        if self.common.contains(&value) { 0 } else { item }
     }
 }

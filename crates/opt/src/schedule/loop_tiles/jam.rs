@@ -1,24 +1,25 @@
-//! Copies a kernel for all lanes of a thread at once.
+//! Copies a kernel for all items of a thread at once.
 //!
-//! A loop that all positions leave together becomes one loop for all lanes, and so does a branch that all take alike.
-//! A value is copied once for all the lanes that agree along the axes that it depends on.
+//! A loop that all positions leave together becomes one loop for all items, and so does a branch that all take alike.
+//! A value is copied once for all the items that agree along the axes that it depends on.
 
+use cgis_ir::{Base, BinaryOp, Branching};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::choice::Choice;
-use super::index;
+use super::fetch::quad_number;
 use super::shape::Place;
 use crate::Output;
-use crate::analysis::{ALL_AXES, Dependence};
-use crate::schedule::cooperative::{Instance, Lanes, Thread};
-use crate::ssa::{Block, Builder, Function, Instruction, Op, SharedId, Value, Values};
+use crate::analysis::{ALL_AXES, Cost, Dependence};
+use crate::schedule::cooperative::{Instance, Items, Thread};
+use crate::ssa::{Block, Builder, Function, If, Instruction, Op, Operation, SharedId, Value, Values};
 
 /// One position of a thread.
-pub(super) struct Lane<'a> {
+pub(super) struct Item<'a> {
     pub(super) instance: Instance<'a>,
     position: Vec<Value>,
     /// Whether it lies in the domain, and would run the code that is being copied.
-    pub(super) is_active: Value,
+    is_active: Value,
     /// By the first result of a load, what has been read for it from a tile.
     pub(super) staged: FxHashMap<Value, Values>,
 }
@@ -29,9 +30,9 @@ pub(super) struct Jam<'a> {
     pub(super) dependence: &'a Dependence,
     pub(super) choice: &'a Choice<'a>,
     pub(super) place: Place,
-    pub(super) lanes: Vec<Lane<'a>>,
+    pub(super) items: Vec<Item<'a>>,
     /// The word in which threads say that they take a branch.
-    pub(super) ballot: Option<SharedId>,
+    ballot: Option<SharedId>,
 }
 
 impl<'a> Jam<'a> {
@@ -44,19 +45,19 @@ impl<'a> Jam<'a> {
     ) -> Self {
         let shape = &choice.shape;
         let place = shape.place(builder, thread);
-        let mut lanes = Vec::new();
-        for lane in 0..shape.lanes() as usize {
+        let mut items = Vec::new();
+        for item in 0..shape.items() as usize {
             let (mut position, mut is_active) = (place.origin.clone(), builder.bool(true));
-            for (side, along) in shape.split(lane).into_iter().enumerate() {
+            for (side, along) in shape.split(item).into_iter().enumerate() {
                 let (runs, offset) = shape.sides[side].locate(along);
                 let run = builder.plus(place.first_runs[side], runs);
                 let is_inside = shape.move_to(builder, &place, &mut position, (side, run, offset));
                 is_active = builder.and(is_active, is_inside);
             }
             let instance = Instance::new(builder, function, &position);
-            lanes.push(Lane { instance, position, is_active, staged: FxHashMap::default() });
+            items.push(Item { instance, position, is_active, staged: FxHashMap::default() });
         }
-        Self { function, dependence, choice, place, lanes, ballot: None }
+        Self { function, dependence, choice, place, items, ballot: None }
     }
 
     /// Copies the whole kernel, and stores its outputs.
@@ -65,20 +66,20 @@ impl<'a> Jam<'a> {
             self.instruction(builder, instruction);
         }
         let function = self.function;
-        for run in self.lanes.chunks(self.choice.shape.sides[0].run() as usize) {
-            let indices: Vec<Value> = run.iter().map(|lane| builder.index(&lane.position, &function.domain)).collect();
-            let is_whole = run.iter().all(|lane| lane.is_active == run[0].is_active);
-            let quad = index::quad(builder, &indices).filter(|_| is_whole);
+        for run in self.items.chunks(self.choice.shape.sides[0].run() as usize) {
+            let indices: Vec<Value> = run.iter().map(|item| builder.index(&item.position, &function.domain)).collect();
+            let is_whole = run.iter().all(|item| item.is_active == run[0].is_active);
+            let quad = quad_number(builder, &indices).filter(|_| is_whole);
             let mut results = &function.body.results[..];
             for &output in outputs {
                 let leaf = results.split_off(..output.ty(builder.plan).width.into()).expect("an output has results");
-                let leaves: Vec<Vec<Value>> = run.iter().map(|lane| lane.instance.of_all(builder, leaf)).collect();
+                let leaves: Vec<Vec<Value>> = run.iter().map(|item| item.instance.of_all(builder, leaf)).collect();
                 if let (Output::Element(slot), Some(quad)) = (output, quad) {
                     builder.write_quad(slot, run[0].is_active, quad, &leaves.concat());
                     continue;
                 }
-                for ((lane, &index), leaf) in run.iter().zip(&indices).zip(&leaves) {
-                    builder.store_outputs(&[output], lane.is_active, index, leaf);
+                for ((item, &index), leaf) in run.iter().zip(&indices).zip(&leaves) {
+                    builder.store_outputs(&[output], item.is_active, index, leaf);
                 }
             }
         }
@@ -119,12 +120,12 @@ impl<'a> Jam<'a> {
         self.holds(instruction, &|it| self.tiled_loop(it).is_some())
     }
 
-    /// Whether an instruction may only run for a lane that is active.
-    pub(super) fn has_effect(&self, instruction: &Instruction) -> bool {
+    /// Whether an instruction may only run for an item that is active.
+    fn has_effect(&self, instruction: &Instruction) -> bool {
         self.holds(instruction, &|it| !matches!(it.op, Op::Pure(_) | Op::If(_) | Op::ReadLocal(_)))
     }
 
-    pub(super) fn block(&mut self, builder: &mut Builder, block: &'a Block, targets: &[Value]) -> Vec<Value> {
+    fn block(&mut self, builder: &mut Builder, block: &'a Block, targets: &[Value]) -> Vec<Value> {
         for instruction in self.function.instructions_of(block) {
             self.instruction(builder, instruction);
         }
@@ -158,12 +159,12 @@ impl<'a> Jam<'a> {
         self.distribute(builder, results, &copies);
     }
 
-    /// Copies an instruction for each lane that needs it.
+    /// Copies an instruction for each item that needs it.
     fn separately(&mut self, builder: &mut Builder, instruction: &Instruction) -> Vec<Value> {
         let (results, has_effect) = (&instruction.results, self.has_effect(instruction));
         let (shape, axes) = (&self.choice.shape, if has_effect { ALL_AXES } else { self.dependence.of_all(results) });
-        for number in (0..self.lanes.len()).filter(|&lane| shape.representative(lane, axes) == lane) {
-            let Lane { instance, is_active, staged, .. } = &mut self.lanes[number];
+        for number in (0..self.items.len()).filter(|&item| shape.representative(item, axes) == item) {
+            let Item { instance, is_active, staged, .. } = &mut self.items[number];
             let condition = if has_effect { *is_active } else { builder.bool(true) };
             let copy = |builder: &mut Builder| {
                 instance.instruction(builder, instruction, &mut |_, it, _| staged.get(it.results.first()?).cloned());
@@ -176,25 +177,94 @@ impl<'a> Jam<'a> {
     }
 }
 
-impl<'a> Lanes<'a> for Jam<'a> {
+impl<'a> Items<'a> for Jam<'a> {
     fn count(&self) -> usize {
-        self.lanes.len()
+        self.items.len()
     }
 
-    fn instance(&self, lane: usize) -> &Instance<'a> {
-        &self.lanes[lane].instance
+    fn instance(&self, item: usize) -> &Instance<'a> {
+        &self.items[item].instance
     }
 
-    fn instance_mut(&mut self, lane: usize) -> &mut Instance<'a> {
-        &mut self.lanes[lane].instance
+    fn instance_mut(&mut self, item: usize) -> &mut Instance<'a> {
+        &mut self.items[item].instance
     }
 
-    fn representative(&self, lane: usize, value: Value) -> usize {
-        self.choice.shape.representative(lane, self.dependence.axes(value))
+    fn representative(&self, item: usize, value: Value) -> usize {
+        self.choice.shape.representative(item, self.dependence.axes(value))
     }
 }
 
 /// Stand-ins for values that nothing will look at.
 pub(super) fn zeros(builder: &mut Builder, source: &Function, values: &[Value]) -> Vec<Value> {
     values.iter().map(|&value| builder.constant(source.ty(value), 0)).collect()
+}
+
+/// The most instructions of a branch that become selects, and the same if nearly all positions run them anyway.
+const MAX_CONVERTED_INSTRUCTIONS: u64 = 8;
+const MAX_LIKELY_INSTRUCTIONS: u64 = 64;
+/// A test that a number is greater than one up to this is taken to guard against a division by zero.
+const MAX_EPSILON: f64 = 1e-3;
+
+impl<'a> Jam<'a> {
+    /// Whether selects cost less than a branch for each item, which keeps their instructions from overlapping.
+    fn is_cheap(&self, instruction: &Instruction, branch: &If) -> bool {
+        let function = self.function;
+        let likely = match function.operation(instruction.args[0]) {
+            Some((Operation::Binary(BinaryOp::NotEqual), _)) => Some(0),
+            Some((Operation::Binary(BinaryOp::Equal), _)) => Some(1),
+            Some((Operation::Binary(BinaryOp::Greater), &[_, least])) if function.ty(least).is_floating() => {
+                let is_small = |bits| (0.0..=MAX_EPSILON).contains(&function.ty(least).real(bits));
+                function.constant(least).is_some_and(is_small).then_some(0)
+            }
+            Some(_) | None => None,
+        };
+        let is_short = |side: usize| {
+            let most = if likely == Some(side) { MAX_LIKELY_INSTRUCTIONS } else { MAX_CONVERTED_INSTRUCTIONS };
+            Cost::of_block(function, &branch.sides[side]).size <= most
+        };
+        !self.has_effect(instruction) && !branch.hints.contains(&Branching::Jump) && is_short(0) && is_short(1)
+    }
+
+    /// Copies both sides of a branch for all items, and selects the results. A workgroup skips a side with a loop if
+    /// none of its positions takes it.
+    fn convert(&mut self, builder: &mut Builder, instruction: &Instruction, branch: &'a If) -> Vec<Value> {
+        let (condition, results) = (instruction.args[0], &instruction.results);
+        let outer: Vec<Value> = self.items.iter().map(|item| item.is_active).collect();
+        let [accepted, rejected] = [0, 1].map(|number| {
+            for (item, &is_active) in outer.iter().enumerate() {
+                let holds = self.copy_of(builder, item, condition);
+                let is_taken = if number == 0 { holds } else { builder.not(holds) };
+                self.items[item].is_active = builder.and(is_active, is_taken);
+            }
+            let (function, side) = (self.function, &branch.sides[number]);
+            let runs = if function.has_loop(side) { self.is_any_active(builder) } else { builder.bool(true) };
+            let targets = self.targets_of_copies(results);
+            builder.choose(
+                runs,
+                |builder| self.block(builder, side, results),
+                |builder| zeros(builder, function, &targets),
+            )
+        });
+        for (item, is_active) in self.items.iter_mut().zip(outer) {
+            item.is_active = is_active;
+        }
+        let conditions = self.collect(builder, &vec![condition; results.len()], results);
+        (0..conditions.len()).map(|it| builder.select(conditions[it], accepted[it], rejected[it])).collect()
+    }
+
+    /// Whether any item of the whole workgroup is active.
+    fn is_any_active(&mut self, builder: &mut Builder) -> Value {
+        let ballot = *self.ballot.get_or_insert_with(|| builder.atomic_shared("ballot", Base::Uint, 1));
+        let never = builder.bool(false);
+        let is_active = self.items.iter().fold(never, |any, item| builder.binary(BinaryOp::Or, any, item.is_active));
+        let [zero, one] = [0, 1].map(|bits| builder.constant(Base::Uint, bits));
+        for (writes, value) in [(builder.is_equal(self.place.local, 0), zero), (is_active, one)] {
+            builder.barrier();
+            builder.write_shared(ballot, writes, zero, &[value]);
+        }
+        builder.barrier();
+        let verdict = builder.read_shared(ballot, zero)[0];
+        builder.is_equal(verdict, 1)
+    }
 }

@@ -1,7 +1,7 @@
 //! Which positions a workgroup takes, and which of those each of its threads.
 //!
 //! The axes of the domain fall into three groups. A tile spans its *columns* and its *rows*, each of which may be several
-//! axes in storage order, and it has one coordinate along each other axis. The positions of one thread are its *lanes*.
+//! axes in storage order, and it has one coordinate along each other axis. The positions of one thread are its *items*.
 
 use crate::analysis::{Axes, extents};
 use crate::positions;
@@ -16,8 +16,8 @@ pub(super) struct Side {
     /// The positions of the domain along these axes.
     pub(super) length: u32,
     pub(super) threads: u32,
-    pub(super) lanes: u32,
-    /// Whether all lanes of a thread are neighbours. Otherwise the threads take runs of them in turn.
+    pub(super) items: u32,
+    /// Whether all items of a thread are neighbours. Otherwise the threads take runs of them in turn.
     pub(super) is_consecutive: bool,
 }
 
@@ -32,7 +32,7 @@ pub(super) struct Shape<'a> {
 /// Where a thread stands.
 pub(super) struct Place {
     pub(super) local: Value,
-    /// Along each side, the number of its workgroup's tile, and that of its first run of lanes within the tile.
+    /// Along each side, the number of its workgroup's tile, and that of its first run of items within the tile.
     pub(super) tiles: [Value; 2],
     pub(super) first_runs: [Value; 2],
     /// A position with the workgroup's coordinates along the axes of neither side.
@@ -46,12 +46,12 @@ fn numbers(domain: &[u32], axes: Axes) -> impl Iterator<Item = usize> {
 impl Side {
     /// The positions of a tile.
     pub(super) fn width(self) -> u32 {
-        self.threads * self.lanes
+        self.threads * self.items
     }
 
-    /// The neighbouring lanes whose values are read from workgroup memory together.
+    /// The neighbouring items whose values are read from workgroup memory together.
     pub(super) fn run(self) -> u32 {
-        self.lanes.min(QUAD)
+        self.items.min(QUAD)
     }
 
     /// The runs of a tile.
@@ -63,9 +63,9 @@ impl Side {
         self.length.div_ceil(self.width())
     }
 
-    /// How many runs a lane lies after its thread's first, and its number within its run.
-    pub(super) fn locate(self, lane: u32) -> (u32, u32) {
-        (lane / self.run() * if self.is_consecutive { 1 } else { self.threads }, lane % self.run())
+    /// How many runs an item lies after its thread's first, and its number within its run.
+    pub(super) fn locate(self, item: u32) -> (u32, u32) {
+        (item / self.run() * if self.is_consecutive { 1 } else { self.threads }, item % self.run())
     }
 }
 
@@ -74,8 +74,8 @@ impl Shape<'_> {
         self.sides[0].threads * self.sides[1].threads
     }
 
-    pub(super) fn lanes(&self) -> u32 {
-        self.sides[0].lanes * self.sides[1].lanes
+    pub(super) fn items(&self) -> u32 {
+        self.sides[0].items * self.sides[1].items
     }
 
     pub(super) fn workgroups(&self) -> u32 {
@@ -85,19 +85,19 @@ impl Shape<'_> {
 
     /// The different values that a thread has of something that depends on `axes`.
     pub(super) fn copies(&self, axes: Axes) -> u32 {
-        self.sides.iter().filter(|side| side.axes & axes != 0).map(|side| side.lanes).product()
+        self.sides.iter().filter(|side| side.axes & axes != 0).map(|side| side.items).product()
     }
 
-    /// The column and the row of a lane within its thread.
-    pub(super) fn split(&self, lane: usize) -> [u32; 2] {
-        [lane as u32 % self.sides[0].lanes, lane as u32 / self.sides[0].lanes]
+    /// The column and the row of an item within its thread.
+    pub(super) fn split(&self, item: usize) -> [u32; 2] {
+        [item as u32 % self.sides[0].items, item as u32 / self.sides[0].items]
     }
 
-    /// The first lane whose position agrees with that of `lane` along `axes`.
-    pub(super) fn representative(&self, lane: usize, axes: Axes) -> usize {
+    /// The first item whose position agrees with that of `item` along `axes`.
+    pub(super) fn representative(&self, item: usize, axes: Axes) -> usize {
         let [column, row] =
-            [0, 1].map(|side| if self.sides[side].axes & axes == 0 { 0 } else { self.split(lane)[side] });
-        (row * self.sides[0].lanes + column) as usize
+            [0, 1].map(|side| if self.sides[side].axes & axes == 0 { 0 } else { self.split(item)[side] });
+        (row * self.sides[0].items + column) as usize
     }
 
     pub(super) fn place(&self, builder: &mut Builder, thread: Thread) -> Place {
@@ -112,7 +112,7 @@ impl Shape<'_> {
         }
         let (row, column) = builder.divide(thread.local, columns.threads);
         let first_runs = [(columns, column), (rows, row)]
-            .map(|(side, at)| builder.times(at, if side.is_consecutive { side.lanes / side.run() } else { 1 }));
+            .map(|(side, at)| builder.times(at, if side.is_consecutive { side.items / side.run() } else { 1 }));
         Place { local: thread.local, tiles: [across, down], first_runs, origin }
     }
 

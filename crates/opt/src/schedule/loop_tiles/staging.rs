@@ -26,7 +26,7 @@ pub(super) enum Reach {
 /// Values that are fetched together, for all positions of a workgroup and for some iterations.
 pub(super) struct Tile {
     pub(super) reach: Reach,
-    /// The values in each of its arrays. An entry has up to four common ones, or else one for a run of lanes.
+    /// The values in each of its arrays. An entry has up to four common ones, or else one for a run of items.
     pub(super) arrays: Vec<Vec<Value>>,
     /// The types of their cells.
     pub(super) types: Vec<Base>,
@@ -116,7 +116,7 @@ impl Staging {
     /// The tiles of a loop, where the columns and the rows of a tile have these axes.
     pub(super) fn new(function: &Function, dependence: &Dependence, counted: &CountedLoop, sides: [Axes; 2]) -> Self {
         let body = &counted.repeated.body;
-        let mut survey = Survey {
+        let mut scan = BackwardScan {
             function,
             dependence,
             counted,
@@ -126,9 +126,9 @@ impl Staging {
             staging: Self::default(),
         };
         let [mut lasting, _, next] = counted.carried();
-        survey.needed.extend(next);
-        survey.block(body);
-        let Survey { needed, staged, mut staging, .. } = survey;
+        scan.needed.extend(next);
+        scan.block(body);
+        let BackwardScan { needed, staged, mut staging, .. } = scan;
         lasting.extend(needed.iter().filter(|&&it| !counted.inner.contains(&it) && function.constant(it).is_none()));
         for value in lasting {
             staging.registers[usize::from(dependence.axes(value))] += words(function.ty(value));
@@ -153,7 +153,7 @@ impl Staging {
 }
 
 /// Goes backwards through the body of a loop, and finds what is needed if the loads are staged.
-struct Survey<'a> {
+struct BackwardScan<'a> {
     function: &'a Function,
     dependence: &'a Dependence,
     counted: &'a CountedLoop<'a>,
@@ -163,7 +163,7 @@ struct Survey<'a> {
     staging: Staging,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> BackwardScan<'a> {
     fn block(&mut self, block: &'a Block) {
         for instruction in self.function.instructions_of(block).rev() {
             let used = instruction.results.iter().filter(|result| self.needed.contains(result));

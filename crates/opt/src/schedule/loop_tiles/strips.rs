@@ -12,31 +12,31 @@
 //!
 //! So the strips need no test, and the original loop deals with the last iterations, the exit and the results.
 
-use cgis_ir::BinaryOp;
+use cgis_ir::{Base, BinaryOp};
 use rustc_hash::FxHashMap;
 
 use super::choice::Strips;
 use super::counting::{CountedLoop, advanced};
 use super::fetch::{Entry, Strip};
-use super::jam::Jam;
-use super::staging::Tile;
+use super::jam::{Jam, zeros};
+use super::staging::{Reach, Tile};
 use crate::analysis::TripCount;
-use crate::schedule::cooperative::Lanes;
-use crate::ssa::{Builder, Op, SharedId, Value};
+use crate::schedule::cooperative::Items;
+use crate::ssa::{Builder, Instruction, Op, SharedId, Value, Values};
 
 /// A loop with its workgroup memory.
-pub(super) struct TiledLoop<'a> {
-    pub(super) counted: &'a CountedLoop<'a>,
-    pub(super) strips: Strips,
-    pub(super) tiles: &'a [Tile],
+struct TiledLoop<'a> {
+    counted: &'a CountedLoop<'a>,
+    strips: Strips,
+    tiles: &'a [Tile],
     /// By tile, its arrays.
-    pub(super) arrays: Vec<Vec<SharedId>>,
+    arrays: Vec<Vec<SharedId>>,
     /// By value that is staged, its tile, its array within that, and its place in the array's list.
-    pub(super) homes: FxHashMap<Value, [usize; 3]>,
+    homes: FxHashMap<Value, [usize; 3]>,
     /// The parameters that are no counters, with their first and their next values.
-    pub(super) carried: Vec<Value>,
+    carried: Vec<Value>,
     initial: Vec<Value>,
-    pub(super) next: Vec<Value>,
+    next: Vec<Value>,
 }
 
 impl<'a> Jam<'a> {
@@ -45,12 +45,12 @@ impl<'a> Jam<'a> {
         let tiled = self.declare(builder, number);
         let CountedLoop { instruction, repeated, .. } = tiled.counted;
         let (count, body, depth) = (&self.choice.candidates[number].count, &repeated.body, tiled.strips.depth);
-        let iterations = count.build(builder, instruction, &self.lanes[0].instance);
+        let iterations = count.build(builder, instruction, &self.items[0].instance);
         let (whole, _) = builder.divide(iterations, depth);
         let initial = self.collect(builder, &tiled.initial, &tiled.carried);
         let state = self.strips(builder, &tiled, whole, &initial);
 
-        self.lanes.iter_mut().for_each(|lane| lane.staged.clear());
+        self.items.iter_mut().for_each(|item| item.staged.clear());
         let done = builder.times(whole, depth);
         self.enter(builder, &tiled, done, &state);
         let rest = count.after(repeated, depth);
@@ -172,7 +172,7 @@ impl<'a> Jam<'a> {
     }
 
     /// Gives the loop's parameters their values for an iteration.
-    pub(super) fn enter(&mut self, builder: &mut Builder, tiled: &TiledLoop, iteration: Value, state: &[Value]) {
+    fn enter(&mut self, builder: &mut Builder, tiled: &TiledLoop, iteration: Value, state: &[Value]) {
         self.distribute(builder, &tiled.carried, state);
         for [parameter, start, step] in tiled.counted.counters() {
             let [starts, steps] = [start, step].map(|value| self.collect(builder, &[value], &[parameter]));
@@ -180,5 +180,115 @@ impl<'a> Jam<'a> {
                 starts.iter().zip(steps).map(|(&it, step)| advanced(builder, it, step, iteration)).collect();
             self.distribute(builder, &[parameter], &values);
         }
+    }
+}
+
+/// Where the iterations that are written out together find their values.
+struct Reads {
+    /// Which half of the memory, and the first iteration's number within its strip.
+    half: Value,
+    first: Value,
+    known: FxHashMap<(SharedId, Value), Values>,
+}
+
+impl<'a> Jam<'a> {
+    /// Runs the iterations of a strip.
+    fn iterate(
+        &mut self,
+        builder: &mut Builder,
+        tiled: &TiledLoop<'a>,
+        strip: Strip,
+        half: Value,
+        state: &[Value],
+    ) -> Vec<Value> {
+        let unrolled = tiled.strips.unrolled;
+        let mut run = |builder: &mut Builder, group: Value, state: &[Value]| {
+            let group = builder.clamp(group, strip.depth / unrolled);
+            let mut reads = Reads { half, first: builder.times(group, unrolled), known: FxHashMap::default() };
+            let (first, mut state) = (builder.sum(strip.first, reads.first), state.to_vec());
+            for later in 0..unrolled {
+                let iteration = builder.plus(first, later);
+                self.enter(builder, tiled, iteration, &state);
+                for instruction in self.function.instructions_of(&tiled.counted.repeated.body) {
+                    if !matches!(instruction.op, Op::BreakUnless) {
+                        self.read_loads(builder, tiled, &mut reads, later, instruction);
+                        self.instruction(builder, instruction);
+                    }
+                }
+                state = self.collect(builder, &tiled.next, &tiled.carried);
+            }
+            state
+        };
+        let [zero, groups] = [0, strip.depth / unrolled].map(|number| builder.int(number));
+        if unrolled == strip.depth {
+            run(builder, zero, state)
+        } else {
+            builder.counted_loop([zero, groups], 1, state, run)
+        }
+    }
+
+    /// Reads for all items what an instruction loads, at any depth.
+    fn read_loads(
+        &mut self,
+        builder: &mut Builder,
+        tiled: &TiledLoop,
+        reads: &mut Reads,
+        later: u32,
+        instruction: &Instruction,
+    ) {
+        let function = self.function;
+        for inner in instruction.op.blocks().iter().flat_map(|block| function.instructions_of(block)) {
+            self.read_loads(builder, tiled, reads, later, inner);
+        }
+        if !instruction.results.iter().any(|result| tiled.homes.contains_key(result)) {
+            return;
+        }
+        for item in 0..self.items.len() {
+            let mut leaf = zeros(builder, function, &instruction.results);
+            for (result, component) in instruction.results.iter().zip(&mut leaf) {
+                let Some(&[tile, array, place]) = tiled.homes.get(result) else { continue };
+                let (index, within) = self.locate(builder, tiled, reads, later, &tiled.tiles[tile], item);
+                let array = tiled.arrays[tile][array];
+                let entry = reads.known.entry((array, index)).or_insert_with(|| builder.read_shared(array, index));
+                *component = entry[place + within];
+                if function.ty(*result) == Base::Bool {
+                    *component = builder.binary_with(BinaryOp::NotEqual, *component, 0);
+                }
+            }
+            self.items[item].staged.insert(instruction.results[0], leaf.into());
+        }
+    }
+
+    /// The entry of a tile that holds an item's value, with the item's place in it.
+    fn locate(
+        &self,
+        builder: &mut Builder,
+        tiled: &TiledLoop,
+        reads: &Reads,
+        later: u32,
+        tile: &Tile,
+        item: usize,
+    ) -> (Value, usize) {
+        let (shape, depth) = (&self.choice.shape, tiled.strips.depth);
+        let (start, offset, within) = match tile.reach {
+            Reach::Common => (reads.first, later, 0),
+            Reach::Side(side) => {
+                let (pitch, (runs, within)) =
+                    (tile.pitch(shape, side), shape.sides[side].locate(shape.split(item)[side]));
+                (builder.times_plus(reads.first, pitch, self.place.first_runs[side]), later * pitch + runs, within)
+            }
+            Reach::Window { slide } => {
+                let (run, column) = (tile.run(shape), shape.split(item)[0]);
+                let element = if slide < 0 { column + depth - later } else { column + later };
+                let (slid, _) = builder.divide(reads.first, run);
+                (
+                    builder.times_plus(slid, slide.cast_unsigned(), self.place.first_runs[0]),
+                    element / run,
+                    element % run,
+                )
+            }
+        };
+        let start = builder.times_plus(reads.half, tile.length(shape, depth), start);
+        (builder.plus(start, offset), within as usize)
     }
 }

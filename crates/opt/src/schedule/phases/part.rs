@@ -114,9 +114,9 @@ pub(in crate::schedule) fn size<'a>(parts: impl Iterator<Item = Part<'a>>) -> u3
     parts.map(|part| part.kernel.cost.size as u32 + 1).sum()
 }
 
-/// The positions of a stretch, where so many lie side by side in memory, and a thread should take `wanted`. Quads pay
+/// The positions of a packet, where so many lie side by side in memory, and a thread should take `wanted`. Quads pay
 /// only if some leaf is at most a word: single ones that are larger make wide accesses already.
-pub(in crate::schedule) fn stretch_width<'a>(
+pub(in crate::schedule) fn packet_width<'a>(
     plan: &Plan,
     mut parts: impl Iterator<Item = Part<'a>>,
     adjacent: u32,

@@ -11,7 +11,7 @@ use cgis_ir::BinaryOp;
 use super::split::Phase;
 use super::team::{Member, Teams, fold_in_turn, types};
 use super::tile::{Place, Tile, leaves, positions, span};
-use super::{Shape, Step};
+use super::{PlannedPass, Shape};
 use crate::schedule::cooperative::Thread;
 use crate::schedule::{Pass, WORD_BYTES};
 use crate::ssa::{Builder, Instruction, Op, Operation, Value, Values};
@@ -45,11 +45,11 @@ struct Scalars {
     fresh: BTreeSet<ScalarSlotId>,
 }
 
-/// The passes for some steps, and the words of partial results that they need. The sequence reads the old values of the
+/// The passes that have been planned, and the words of partial results that they need. The sequence reads the old values of the
 /// scalars in `replaced`, and writes them too.
-pub(super) fn build(plan: &Plan, steps: &[Step], replaced: &BTreeSet<ScalarSlotId>) -> (Vec<Pass>, u32) {
+pub(super) fn build(plan: &Plan, planned: &[PlannedPass], replaced: &BTreeSet<ScalarSlotId>) -> (Vec<Pass>, u32) {
     let (mut partials, mut passes) = (Partials::default(), Vec::new());
-    for (number, &Step { phase, shape }) in steps.iter().enumerate() {
+    for (number, &PlannedPass { phase, shape }) in planned.iter().enumerate() {
         passes.push(Pass::build(plan, shape.threads, shape.workgroups, |builder, thread| {
             let member = Teams::single(shape.threads).member(builder, thread.local);
             let Some(phase) = phase else {
@@ -67,7 +67,7 @@ pub(super) fn build(plan: &Plan, steps: &[Step], replaced: &BTreeSet<ScalarSlotI
             }
             let [is_first_group, is_first] = [thread.group, thread.local].map(|it| builder.is_equal(it, 0));
             let is_leader = builder.and(is_first_group, is_first);
-            if number + 1 < steps.len() {
+            if number + 1 < planned.len() {
                 return partials.carry(builder, is_leader, &scalars);
             }
             for (&slot, leaf) in &scalars.known {
@@ -79,8 +79,8 @@ pub(super) fn build(plan: &Plan, steps: &[Step], replaced: &BTreeSet<ScalarSlotI
 }
 
 fn load_tile(builder: &mut Builder, thread: Thread, member: Member, phase: &Phase, shape: Shape) -> Tile {
-    let stretches = phase.domain.iter().product::<u32>() / shape.width;
-    let span = span(builder, thread.group, shape.threads * shape.each, stretches);
+    let packets = phase.domain.iter().product::<u32>() / shape.width;
+    let span = span(builder, thread.group, shape.threads * shape.each, packets);
     let place = |builder: &mut Builder, number| Place {
         number,
         positions: positions(builder, number, shape.width, phase.domain),

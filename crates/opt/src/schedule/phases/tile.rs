@@ -1,8 +1,8 @@
 //! The elements that a thread holds in registers while several kernels work on them.
 //!
-//! A *stretch* is one position, or a quad of them. A *tile* is the stretches that a team takes at a time, with
+//! A *packet* is one position, or a quad of them. A *tile* is the packets that a team takes at a time, with
 //! neighbouring threads on neighbouring ones. A thread loads each leaf once, and a later kernel gets what an earlier one
-//! has left. A stretch past the end repeats the last one; nothing is stored or folded of it.
+//! has left. A packet past the end repeats the last one; nothing is stored or folded of it.
 
 use std::collections::BTreeMap;
 
@@ -15,22 +15,22 @@ use crate::schedule::cooperative::Hook;
 use crate::ssa::{Address, Builder, Instruction, Op, Operation, Value, Values};
 use crate::{Fold, Output};
 
-/// Where a stretch lies.
+/// Where a packet lies.
 pub(in crate::schedule) struct Place {
-    /// Its number among all stretches of the domain, in storage order.
+    /// Its number among all packets of the domain, in storage order.
     pub(in crate::schedule) number: Value,
     /// The coordinates of each of its positions.
     pub(in crate::schedule) positions: Vec<Vec<Value>>,
 }
 
-/// One thread's stretches of a tile.
+/// One thread's packets of a tile.
 pub(in crate::schedule) struct Tile {
-    stretches: Vec<Stretch>,
-    /// How many stretches of the whole tile exist.
+    packets: Vec<Packet>,
+    /// How many packets of the whole tile exist.
     pub(in crate::schedule) count: Value,
 }
 
-struct Stretch {
+struct Packet {
     place: Place,
     exists: Value,
     /// By leaf and position, what a load would give.
@@ -39,7 +39,7 @@ struct Stretch {
     written: BTreeMap<SlotId, Vec<Value>>,
 }
 
-/// A quad that serves the loads of several positions of a stretch.
+/// A quad that serves the loads of several positions of a packet.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum SharedQuad {
     /// At these offsets along y and z.
@@ -48,7 +48,7 @@ enum SharedQuad {
     Columns(SlotId),
 }
 
-/// The coordinates within `extents` of the positions of the stretch with this number.
+/// The coordinates within `extents` of the positions of the packet with this number.
 pub(in crate::schedule) fn positions(
     builder: &mut Builder,
     number: Value,
@@ -100,7 +100,7 @@ pub(in crate::schedule) fn rounded(builder: &mut Builder, slot: SlotId, leaf: &[
 }
 
 impl Tile {
-    /// A thread's `each` stretches of the `count` from `start` on. `place` says where the one with some number lies.
+    /// A thread's `each` packets of the `count` from `start` on. `place` says where the one with some number lies.
     pub(in crate::schedule) fn new(
         builder: &mut Builder,
         member: Member,
@@ -109,35 +109,35 @@ impl Tile {
         place: impl Fn(&mut Builder, Value) -> Place,
     ) -> Self {
         let last = builder.plus(count, -1);
-        let stretch = |k: usize| {
+        let packet = |k: usize| {
             let within = member.number(builder, k);
             let exists = builder.binary(BinaryOp::Less, within, count);
             let nearest = builder.binary(BinaryOp::Min, within, last);
             let number = builder.sum(start, nearest);
-            Stretch { place: place(builder, number), exists, held: BTreeMap::new(), written: BTreeMap::new() }
+            Packet { place: place(builder, number), exists, held: BTreeMap::new(), written: BTreeMap::new() }
         };
-        Self { stretches: (0..each as usize).map(stretch).collect(), count }
+        Self { packets: (0..each as usize).map(packet).collect(), count }
     }
 
     /// Loads a leaf, unless it is held.
     pub(in crate::schedule) fn load(&mut self, builder: &mut Builder, slot: SlotId) {
-        self.stretches.iter_mut().for_each(|stretch| stretch.load(builder, slot));
+        self.packets.iter_mut().for_each(|packet| packet.load(builder, slot));
     }
 
     /// Runs a map, and holds its outputs. `hook` is asked first about each instruction.
     pub(in crate::schedule) fn map(&mut self, builder: &mut Builder, part: Part, hook: Hook) {
         let all = self.evaluate(builder, part, hook);
-        for (stretch, results) in self.stretches.iter_mut().zip(all) {
+        for (packet, results) in self.packets.iter_mut().zip(all) {
             let by_position: Vec<_> = results.iter().map(|results| leaves(builder, part.outputs, results)).collect();
             for (number, slot) in part.written().enumerate() {
                 let stored = || by_position.iter().map(|leaves| &leaves[number].1);
-                stretch.held.insert(slot, stored().map(|leaf| rounded(builder, slot, leaf)).collect());
-                stretch.written.insert(slot, stored().flatten().copied().collect());
+                packet.held.insert(slot, stored().map(|leaf| rounded(builder, slot, leaf)).collect());
+                packet.written.insert(slot, stored().flatten().copied().collect());
             }
         }
     }
 
-    /// The fold of each stretch.
+    /// The fold of each packet.
     pub(in crate::schedule) fn values(
         &mut self,
         builder: &mut Builder,
@@ -152,7 +152,7 @@ impl Tile {
 
     /// Stores a leaf that a map has written, if `condition` holds.
     pub(in crate::schedule) fn store(&self, builder: &mut Builder, slot: SlotId, condition: Value) {
-        for Stretch { place, exists, written, .. } in &self.stretches {
+        for Packet { place, exists, written, .. } in &self.packets {
             let condition = builder.and(condition, *exists);
             match place.positions.len() {
                 1 => builder.store_element(slot, condition, place.number, &written[&slot]),
@@ -161,17 +161,17 @@ impl Tile {
         }
     }
 
-    /// By stretch and position, the results of a part's function.
+    /// By packet and position, the results of a part's function.
     fn evaluate(&mut self, builder: &mut Builder, part: Part, hook: Hook) -> Vec<Vec<Vec<Value>>> {
         let reads = part.reads(builder.plan);
         for slot in reads.iter().filter_map(|(_, read)| own_leaf(read)) {
             self.load(builder, slot);
         }
-        self.stretches.iter_mut().map(|stretch| stretch.evaluate(builder, part, &reads, hook)).collect()
+        self.packets.iter_mut().map(|packet| packet.evaluate(builder, part, &reads, hook)).collect()
     }
 }
 
-impl Stretch {
+impl Packet {
     fn load(&mut self, builder: &mut Builder, slot: SlotId) {
         let Place { number, positions } = &self.place;
         self.held.entry(slot).or_insert_with(|| match positions.len() {

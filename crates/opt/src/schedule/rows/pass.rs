@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use cgis_ir::{BinaryOp, SlotId};
 
+use super::Shape;
 use super::chain::Chain;
-use super::shape::Shape;
 use crate::schedule::Pass;
 use crate::schedule::phases::part::Part;
 use crate::schedule::phases::team::{Member, fold_in_turn, types};
@@ -129,12 +129,12 @@ impl Row<'_, '_> {
         }
     }
 
-    /// The thread's stretches of the row's tile with this number.
+    /// The thread's packets of the row's tile with this number.
     fn tile(&self, builder: &mut Builder, number: Value) -> Tile {
         let (chain, Shape { teams, each, width, .. }) = (self.chain, self.shape);
-        let stretches = chain.length() / width;
+        let packets = chain.length() / width;
         let origin = builder.coordinates(self.number, &chain.blocks);
-        let span = span(builder, number, teams.lanes * each, stretches);
+        let span = span(builder, number, teams.lanes * each, packets);
         Tile::new(builder, self.member, each, span, |builder, within| {
             let mut positions = positions(builder, within, width, chain.block);
             for position in &mut positions {
@@ -143,7 +143,7 @@ impl Row<'_, '_> {
                 }
             }
             if chain.adjacent() == chain.length() {
-                return Place { number: builder.times_plus(self.number, stretches, within), positions };
+                return Place { number: builder.times_plus(self.number, packets, within), positions };
             }
             let index = builder.index(&positions[0], chain.domain);
             Place { number: builder.divide(index, width).0, positions }

@@ -10,7 +10,7 @@
 use cgis_ir::{Base, BinaryOp, Bits, scalar};
 
 use super::chains::{Assignment, Chains};
-use super::dependence::Dependence;
+use super::slice::ForwardSlice;
 use crate::schedule::cooperative::Instance;
 use crate::ssa::{Builder, Function, Loop, Value};
 
@@ -46,10 +46,10 @@ impl Accumulators {
         function: &Function,
         repeated: &Loop,
         carried: &[usize],
-        dependence: &Dependence,
+        dependent: &ForwardSlice,
     ) -> Result<Self, Value> {
         let ends = |parameter: usize| (repeated.body.parameters[parameter], repeated.body.results[parameter]);
-        let mut chains = Chains::new(function, dependence);
+        let mut chains = Chains::new(function, dependent);
         let joins: Vec<Option<Join>> = carried.iter().map(|&parameter| chains.join(ends(parameter))).collect();
         let mut accumulators = Self { list: Vec::new(), stamps: Vec::new() };
         for (&parameter, &join) in carried.iter().zip(&joins) {

@@ -7,7 +7,7 @@ use cgis_ir::BinaryOp::{
 use rustc_hash::FxHashSet;
 
 use super::accumulators::Join;
-use super::dependence::Dependence;
+use super::slice::ForwardSlice;
 use crate::schedule::cooperative::Instance;
 use crate::ssa::{Block, Builder, Definition, Function, Instruction, Op, Operation, Value};
 
@@ -20,8 +20,8 @@ const MAX_COMPARED: u32 = 200;
 /// The search in one loop.
 pub(super) struct Chains<'a> {
     function: &'a Function,
-    /// On the values that the loop carries, apart from its counters.
-    dependence: &'a Dependence,
+    /// The values that depend on what the loop carries, apart from its counters.
+    dependent: &'a ForwardSlice,
     /// The links that one search has met. A bad link fails the whole search, so none is looked at twice.
     seen: FxHashSet<[Value; 2]>,
 }
@@ -36,14 +36,14 @@ pub(super) enum Assignment {
 }
 
 /// A comparison of an independent term with the best value so far.
-struct Contest {
+struct Comparison {
     op: BinaryOp,
     term: Value,
     best: Value,
 }
 
 /// The way of one result through an inner loop.
-struct Passage {
+struct ThroughLoop {
     first: Value,
     parameter: Value,
     next: Value,
@@ -67,8 +67,8 @@ impl Assignment {
 }
 
 impl<'a> Chains<'a> {
-    pub(super) fn new(function: &'a Function, dependence: &'a Dependence) -> Self {
-        Self { function, dependence, seen: FxHashSet::default() }
+    pub(super) fn new(function: &'a Function, dependent: &'a ForwardSlice) -> Self {
+        Self { function, dependent, seen: FxHashSet::default() }
     }
 
     /// The one join by which `next` comes from `start`.
@@ -90,13 +90,13 @@ impl<'a> Chains<'a> {
     }
 
     fn assignment_within(&self, body: &Block, start: Value, value: Value, choices: u32) -> Option<Assignment> {
-        if value == start || self.is_free(value) {
+        if value == start || self.is_independent(value) {
             return Some(if value == start { Assignment::Never } else { Assignment::Always });
         }
         let [condition, accept, reject] = self.choice(value)?;
         let defines = |it: &Instruction| it.results.contains(&condition);
         let is_hidden = self.function.any(body, &defines) && !self.function.instructions_of(body).any(defines);
-        if is_hidden || !self.is_free(condition) {
+        if is_hidden || !self.is_independent(condition) {
             return None;
         }
         let side = |value| self.assignment_within(body, start, value, choices.checked_sub(1)?);
@@ -110,20 +110,21 @@ impl<'a> Chains<'a> {
         }
         let (join, earlier) = if let Some((op, a, b)) = self.binary(value) {
             match op {
-                Subtract if self.is_free(b) => (Join::Binary(Add), a),
-                Add | Multiply | Min | Max | And | Or | Xor if self.is_free(b) => (Join::Binary(op), a),
-                Add | Multiply | Min | Max | And | Or | Xor if self.is_free(a) => (Join::Binary(op), b),
+                Subtract if self.is_independent(b) => (Join::Binary(Add), a),
+                Add | Multiply | Min | Max | And | Or | Xor if self.is_independent(b) => (Join::Binary(op), a),
+                Add | Multiply | Min | Max | And | Or | Xor if self.is_independent(a) => (Join::Binary(op), b),
                 _ => return false,
             }
         } else if let Some([condition, accept, reject]) = self.choice(value) {
-            if self.is_free(condition) {
+            if self.is_independent(condition) {
                 return self.updates(start, accept, found) && self.updates(start, reject, found);
             }
-            let contest = self.contest(condition).filter(|it| self.is_same(it.term, accept) && it.best == reject);
-            let Some(Contest { op, best, .. }) = contest else { return false };
+            let comparison =
+                self.guarded_comparison(condition).filter(|it| self.is_same(it.term, accept) && it.best == reject);
+            let Some(Comparison { op, best, .. }) = comparison else { return false };
             let (better, extreme) = if matches!(op, Less | LessEqual) { (Less, Min) } else { (Greater, Max) };
             (if self.function.ty(value).is_floating() { Join::Replace(better) } else { Join::Binary(extreme) }, best)
-        } else if let Some(Passage { first, parameter, next, last }) = self.passage(value) {
+        } else if let Some(ThroughLoop { first, parameter, next, last }) = self.through_loop(value) {
             return [(parameter, next), (parameter, last), (start, first)]
                 .into_iter()
                 .all(|(start, value)| self.updates(start, value, found));
@@ -137,7 +138,7 @@ impl<'a> Chains<'a> {
         if starts == [leader, follower] || !self.seen.insert([leader, follower]) {
             return true;
         }
-        if let Some((its, own)) = self.passage(leader).zip(self.passage(follower)) {
+        if let Some((its, own)) = self.through_loop(leader).zip(self.through_loop(follower)) {
             let [Definition::Result(a, _), Definition::Result(b, _)] =
                 [leader, follower].map(|value| self.function.values[value].definition)
             else {
@@ -151,12 +152,14 @@ impl<'a> Chains<'a> {
         }
         let Some([condition, accept, reject]) = self.choice(follower) else { return false };
         let leaders_choice = self.choice(leader).filter(|choice| choice[0] == condition);
-        if self.is_free(condition) {
+        if self.is_independent(condition) {
             return leaders_choice.is_some_and(|[_, accepted, rejected]| {
                 self.are_in_step(starts, [accepted, accept]) && self.are_in_step(starts, [rejected, reject])
             });
         }
-        let Some(Contest { op: op @ (Less | Greater), term, best }) = self.contest(condition) else { return false };
+        let Some(Comparison { op: op @ (Less | Greater), term, best }) = self.guarded_comparison(condition) else {
+            return false;
+        };
         let is_replaced = match self.function.operation(leader) {
             // The builder has turned a select of integers into this.
             Some((Operation::Binary(extreme @ (Min | Max)), operands)) => {
@@ -167,11 +170,11 @@ impl<'a> Chains<'a> {
             }
             _ => leaders_choice.is_some_and(|[_, accepted, rejected]| self.is_same(term, accepted) && rejected == best),
         };
-        is_replaced && self.is_free(accept) && self.are_in_step(starts, [best, reject])
+        is_replaced && self.is_independent(accept) && self.are_in_step(starts, [best, reject])
     }
 
-    fn is_free(&self, value: Value) -> bool {
-        !self.dependence.holds(value)
+    fn is_independent(&self, value: Value) -> bool {
+        !self.dependent.contains(value)
     }
 
     /// Whether two values are computed alike. The builder does not share those that stand in different branches.
@@ -217,27 +220,27 @@ impl<'a> Chains<'a> {
     }
 
     /// The comparison that a condition makes, perhaps together with independent conditions.
-    fn contest(&self, mut condition: Value) -> Option<Contest> {
+    fn guarded_comparison(&self, mut condition: Value) -> Option<Comparison> {
         while let Some((And, a, b)) = self.binary(condition) {
-            condition = if self.is_free(a) { b } else { self.is_free(b).then_some(a)? };
+            condition = if self.is_independent(a) { b } else { self.is_independent(b).then_some(a)? };
         }
         self.comparison(condition)
     }
 
-    fn comparison(&self, condition: Value) -> Option<Contest> {
+    fn comparison(&self, condition: Value) -> Option<Comparison> {
         let (Operation::Binary(op @ (Less | LessEqual | Greater | GreaterEqual)), &[left, right]) =
             self.function.operation(condition)?
         else {
             return None;
         };
-        if self.is_free(left) {
-            return Some(Contest { op, term: left, best: right });
+        if self.is_independent(left) {
+            return Some(Comparison { op, term: left, best: right });
         }
-        self.is_free(right).then_some(Contest { op: op.swapped()?, term: right, best: left })
+        self.is_independent(right).then_some(Comparison { op: op.swapped()?, term: right, best: left })
     }
 
     /// How a value comes out of an inner loop whose length does not depend on what the outer one carries.
-    fn passage(&self, value: Value) -> Option<Passage> {
+    fn through_loop(&self, value: Value) -> Option<ThroughLoop> {
         let Definition::Result(id, index) = self.function.values[value].definition else { return None };
         let instruction = &self.function.instructions[id];
         let Op::Loop(repeated) = &instruction.op else { return None };
@@ -246,6 +249,6 @@ impl<'a> Chains<'a> {
         let last = exit.args[1 + index];
         let number = (0..body.parameters.len()).find(|&at| body.parameters[at] == last || body.results[at] == last)?;
         let (first, parameter, next) = (instruction.args[number], body.parameters[number], body.results[number]);
-        self.is_free(exit.args[0]).then_some(Passage { first, parameter, next, last })
+        self.is_independent(exit.args[0]).then_some(ThroughLoop { first, parameter, next, last })
     }
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::MAX_TRIPS;
 use super::accumulators::Accumulators;
-use super::dependence::Dependence;
+use super::slice::ForwardSlice;
 use crate::analysis::{Counters, Limit, Range, conjuncts, without_offset};
 use crate::schedule::cooperative::Instance;
 use crate::ssa::{Builder, Definition, Function, Instruction, Loop, Op, Statement, Value, Values};
@@ -72,8 +72,8 @@ impl<'a> Counted<'a> {
         }
 
         let sources: Vec<Value> = carried.iter().map(|&number| body.parameters[number]).collect();
-        let dependence = Dependence::on(function, body, &sources);
-        let accumulators = Accumulators::of(function, repeated, &carried, &dependence).map_err(|next| {
+        let dependent = ForwardSlice::of(function, body, &sources);
+        let accumulators = Accumulators::of(function, repeated, &carried, &dependent).map_err(|next| {
             let statement = match function.values[next].definition {
                 Definition::Result(id, _) => function.instructions[id].statement,
                 Definition::Constant(_) | Definition::Parameter => instruction.statement,
@@ -81,7 +81,7 @@ impl<'a> Counted<'a> {
             Refusal::Because("an iteration needs a value from the one before it", statement)
         })?;
         let mut refusal = None;
-        function.walk(body, &mut |inner| refusal = refusal.take().or_else(|| refuse(function, inner, &dependence)));
+        function.walk(body, &mut |inner| refusal = refusal.take().or_else(|| refuse(function, inner, &dependent)));
         if let Some(refusal) = refusal {
             return Err(refusal);
         }
@@ -242,7 +242,7 @@ fn captured(function: &Function, repeated: &Loop) -> Vec<Value> {
 }
 
 /// What an instruction of the body does that ties the iterations to one thread, or to their order.
-fn refuse(function: &Function, instruction: &Instruction, carried: &Dependence) -> Option<Refusal> {
+fn refuse(function: &Function, instruction: &Instruction, carried: &ForwardSlice) -> Option<Refusal> {
     let Instruction { op, args, statement, .. } = instruction;
     if instruction.local_access().is_some() {
         return Some(Refusal::Because("the loop indexes a local array", *statement));
@@ -250,10 +250,10 @@ fn refuse(function: &Function, instruction: &Instruction, carried: &Dependence) 
     // A loop counts as an effect, since it might not end for a part of an accumulator.
     let has_effect = |it: &Instruction| matches!(it.op, Op::Store { .. } | Op::Loop(_));
     let is_dependent = if let Op::Loop(inner) = op {
-        function.breaks(&inner.body).iter().any(|&exit| carried.holds(function.instructions[exit].args[0]))
+        function.breaks(&inner.body).iter().any(|&exit| carried.contains(function.instructions[exit].args[0]))
     } else {
         let decides = |side| function.any(side, &has_effect) || !function.breaks(side).is_empty();
-        carried.holds_for_any(args) && (has_effect(instruction) || op.blocks().iter().any(decides))
+        carried.contains_any(args) && (has_effect(instruction) || op.blocks().iter().any(decides))
     };
     is_dependent.then_some(Refusal::Because("an iteration needs the sum so far", *statement))
 }

@@ -1,11 +1,16 @@
 //! How long a loop probably is, and on what that depends.
 
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+
+use cgis_ir::{Bits, SlotId, scalar};
+use rustc_hash::FxBuildHasher;
+
 use super::counted::Counted;
-use super::dependence::Dependence;
-use super::sample::Sample;
+use super::slice::ForwardSlice;
 use crate::Plan;
 use crate::schedule::hardware::WARP;
-use crate::ssa::{Instruction, Op, Operation};
+use crate::ssa::{Address, Block, Instruction, Op, Operation, Value};
 
 /// What is expected of a loop.
 #[derive(Clone, Copy)]
@@ -24,7 +29,7 @@ impl Estimate {
         let positions: u32 = function.domain.iter().product();
         let most = counted.repeated.trip_count.most().unwrap_or(u32::MAX);
         let samples = [0, 1, 2].map(|iteration| Sample::at(plan, counted, positions / 2, iteration));
-        if !Dependence::on_results(function, is_data).holds_for_any(&bounds) {
+        if !ForwardSlice::of_results(function, is_data).contains_any(&bounds) {
             let trips = counted.estimate(|value| samples[0].integer(value));
             return Self { trips: trips.min(most.into()) as u32, is_uneven: false, has_own_stretch: false };
         }
@@ -49,16 +54,16 @@ impl Estimate {
             }
         }
         let trips = own.or(common).unwrap_or(0).min(most.into()) as u32;
-        Self { trips, is_uneven: Dependence::on_results(function, is_private).holds_for_any(&bounds), has_own_stretch }
+        Self { trips, is_uneven: ForwardSlice::of_results(function, is_private).contains_any(&bounds), has_own_stretch }
     }
 }
 
 /// Whether the length of a loop may differ between positions that differ only in x.
 pub(super) fn follows_x(counted: &Counted) -> bool {
     let function = counted.function;
-    let along_x = Dependence::on_results(function, is_private_along_x);
-    let decides = |it: &Instruction| counted.is_within(it) && along_x.holds_for_any(&it.args);
-    function.domain.len() == 1 || along_x.holds_for_any(&counted.bounds()) || function.any(&function.body, &decides)
+    let along_x = ForwardSlice::of_results(function, is_private_along_x);
+    let decides = |it: &Instruction| counted.is_within(it) && along_x.contains_any(&it.args);
+    function.domain.len() == 1 || along_x.contains_any(&counted.bounds()) || function.any(&function.body, &decides)
 }
 
 /// Whether an instruction's results can differ between threads although its arguments do not.
@@ -72,8 +77,116 @@ fn is_private_along_x(op: &Op) -> bool {
     matches!(op, Op::Pure(Position(0) | Element(_) | Gather { .. })) || !matches!(op, Op::Pure(_))
 }
 
-/// Whether a [`Sample`] has to make an instruction's results up.
+/// Whether a [`Sample`] has to give an instruction's results arbitrary values.
 fn is_data(op: &Op) -> bool {
     use Operation::{Binary, Convert, Position, Select, Unary};
     !matches!(op, Op::Pure(Position(_) | Unary(_) | Binary(_) | Convert(_) | Select) | Op::If(_))
+}
+
+/// The bytes that a cache gives a warp at once.
+const LINE_BYTES: i128 = 128;
+/// A number that stands in for data is below this.
+const ARBITRARY_LIMIT: u64 = 1 << 24;
+
+/// The values of a kernel at one position, in one iteration of a loop, and in the first of any other.
+struct Sample<'a> {
+    plan: &'a Plan,
+    counted: &'a Counted<'a>,
+    position: u32,
+    iteration: u32,
+    values: Vec<Bits>,
+    /// The stream and the element of each load and store in the loop.
+    accesses: Vec<(SlotId, i128)>,
+}
+
+impl<'a> Sample<'a> {
+    /// For the position with this number in storage order.
+    fn at(plan: &'a Plan, counted: &'a Counted<'a>, position: u32, iteration: u32) -> Self {
+        let function = counted.function;
+        let values = function.values.ids().map(|value| function.constant(value).unwrap_or(0)).collect();
+        let mut sample = Self { plan, counted, position, iteration, values, accesses: Vec::new() };
+        sample.block(&function.body, false);
+        sample
+    }
+
+    fn integer(&self, value: Value) -> i128 {
+        self.counted.function.ty(value).integer(self.values[value.index()])
+    }
+
+    fn block(&mut self, block: &Block, is_inside: bool) {
+        let function = self.counted.function;
+        for instruction in function.instructions_of(block) {
+            let is_target = std::ptr::eq(instruction, self.counted.instruction);
+            for inner in instruction.op.blocks() {
+                for (parameter, first) in inner.parameters.iter().zip(&instruction.args) {
+                    self.values[parameter.index()] = self.values[first.index()];
+                }
+                for &(number, step) in self.counted.counters.iter().filter(|_| is_target) {
+                    let counter = inner.parameters[number];
+                    let advanced = self.integer(counter) + i128::from(step) * i128::from(self.iteration);
+                    self.values[counter.index()] = function.ty(counter).truncate(advanced as Bits);
+                }
+                self.block(inner, is_inside || is_target);
+            }
+            let access = self.access(instruction);
+            self.accesses.extend(access.filter(|_| is_inside));
+            for (index, &result) in instruction.results.iter().enumerate() {
+                self.values[result.index()] = function.ty(result).truncate(self.result(instruction, index));
+            }
+        }
+    }
+
+    fn result(&self, Instruction { op, args, results, .. }: &Instruction, index: usize) -> Bits {
+        let function = self.counted.function;
+        let (arg, ty) = (|at: usize| self.values[args[at].index()], || function.ty(args[0]));
+        let arbitrary = |position: u32| {
+            let operands: Vec<Bits> = (0..args.len()).map(arg).collect();
+            FxBuildHasher.hash_one((results[index], operands, position)) % ARBITRARY_LIMIT
+        };
+        if let Op::If(branch) = op {
+            return self.values[branch.sides[usize::from(arg(0) == 0)].results[index].index()];
+        }
+        let &Op::Pure(operation) = op else { return arbitrary(0) };
+        match operation {
+            Operation::Position(axis) => {
+                let (faster, slower) = function.domain.split_at(axis.into());
+                (self.position / faster.iter().product::<u32>() % slower[0]).into()
+            }
+            Operation::Convert(to) => scalar::convert(ty(), to, arg(0)),
+            Operation::Unary(op) => scalar::unary(op, ty(), arg(0)),
+            Operation::Binary(op) => scalar::binary(op, ty(), arg(0), arg(1)),
+            Operation::Select => arg(if arg(0) == 0 { 2 } else { 1 }),
+            Operation::Element(_) | Operation::Gather { .. } => arbitrary(self.position),
+            // A scalar in an address is mostly a row's length.
+            Operation::Scalar(_) | Operation::ScalarAt { .. } => SCALAR,
+            _ => arbitrary(0),
+        }
+    }
+
+    /// The element that an instruction loads or stores, as if the stream had no borders.
+    fn access(&self, Instruction { op, args, .. }: &Instruction) -> Option<(SlotId, i128)> {
+        let (Op::Pure(Operation::Load(slot, address)) | Op::Read { slot, address } | Op::Store { slot, address, .. }) =
+            *op
+        else {
+            return None;
+        };
+        let extents = if address == Address::Coordinates { self.plan.extents(slot) } else { vec![1] };
+        let axes = args[usize::from(matches!(op, Op::Store { .. }))..].iter().zip(extents);
+        Some((slot, axes.rev().fold(0, |outer, (&at, extent)| outer * i128::from(extent) + self.integer(at))))
+    }
+}
+
+/// What a scalar is taken to be.
+const SCALAR: Bits = 1024;
+
+/// The cache lines that one warp touches in an iteration, if its threads run these iterations at these positions.
+pub(super) fn lines(plan: &Plan, counted: &Counted, threads: impl Iterator<Item = (u32, u32)>) -> usize {
+    let mut lines = BTreeSet::new();
+    for (position, iteration) in threads {
+        for (number, (slot, element)) in Sample::at(plan, counted, position, iteration).accesses.into_iter().enumerate()
+        {
+            lines.insert((number, element * i128::from(plan.layout[slot].bytes()) / LINE_BYTES));
+        }
+    }
+    lines.len()
 }

@@ -5,7 +5,7 @@
 
 use cgis_ir::Base;
 
-use super::Shared;
+use super::SharedLoops;
 use super::counted::{Counted, store_if};
 use crate::analysis::{BufferUse, SlotUse, TripCount};
 use crate::schedule::cooperative::Instance;
@@ -26,7 +26,7 @@ pub(super) struct Progress {
 
 /// The copy that one thread makes.
 pub(super) struct Rewrite<'a> {
-    shared: &'a Shared<'a>,
+    shared: &'a SharedLoops<'a>,
     function: &'a Function,
     loops: &'a [Counted<'a>],
     sharing: &'a mut dyn Sharing,
@@ -41,7 +41,7 @@ impl<'a> Rewrite<'a> {
     /// Starts a copy for the position with this number.
     pub(super) fn new(
         b: &mut Builder,
-        shared: &'a Shared<'a>,
+        shared: &'a SharedLoops<'a>,
         sharing: &'a mut dyn Sharing,
         position: Value,
         is_leader: Value,
@@ -123,7 +123,7 @@ impl<'a> Rewrite<'a> {
             self.has_ended = true;
             return zeros;
         };
-        // Other members may still read what the leader overwrites next, or what the next round does.
+        // Other members may still read what the leader overwrites next, or what the next iteration of an outer loop does.
         let overwrites = |used: &BufferUse| used.is_written() && used.any(SlotUse::is_read);
         if is_repeated || self.shared.kernel.effects.buffers.iter().any(overwrites) {
             b.barrier();

@@ -33,7 +33,7 @@ pub(super) struct Member {
 }
 
 /// Workgroup memory with the same number of entries for each team. An entry has a value of each of some types.
-pub(super) struct Board {
+pub(super) struct TeamArray {
     arrays: Vec<SharedId>,
     length: u32,
     member: Member,
@@ -52,10 +52,10 @@ impl Teams {
 }
 
 impl Member {
-    /// Declares a board with `length` entries for each team.
-    pub(super) fn board(self, b: &mut Builder, name: &str, types: &[Base], length: u32) -> Board {
+    /// Declares an array with `length` entries for each team.
+    pub(super) fn array(self, b: &mut Builder, name: &str, types: &[Base], length: u32) -> TeamArray {
         let declare = |&ty: &Base| b.shared(name, ty.times(1), length * self.teams.count());
-        Board { arrays: types.iter().map(declare).collect(), length, member: self }
+        TeamArray { arrays: types.iter().map(declare).collect(), length, member: self }
     }
 
     /// Joins the states of all members, and gives each the same result.
@@ -63,14 +63,14 @@ impl Member {
         let types: Vec<Base> = state.iter().map(|&value| b.function.ty(value)).collect();
         let mut left = self.teams.size;
         while left > 1 && !state.is_empty() {
-            let (board, is_needed) = (self.board(b, "parts", &types, left), b.is_below(self.rank, left));
-            board.write(b, is_needed, self.rank, &state);
+            let (array, is_needed) = (self.array(b, "parts", &types, left), b.is_below(self.rank, left));
+            array.write(b, is_needed, self.rank, &state);
             b.barrier();
             let stride = left.div_ceil(FAN_IN);
             let (_, first) = b.divide(self.rank, stride);
             let entries: Vec<Value> = (0..left / stride).map(|part| b.plus(first, part * stride)).collect();
             let joins = if stride == 1 { b.bool(true) } else { b.is_below(self.rank, stride) };
-            state = b.choose(joins, |b| board.join(b, accumulators, &entries), |_| state.clone());
+            state = b.choose(joins, |b| array.join(b, accumulators, &entries), |_| state.clone());
             left = stride;
         }
         state
@@ -83,18 +83,18 @@ impl Member {
         let (zero, takes_part) = (b.constant(Base::Uint, 0), b.is_below(self.rank, length));
         let (mut sum, mut reach) = (own, 1);
         loop {
-            let board = self.board(b, "sums", &[Base::Uint], length);
-            board.write(b, takes_part, self.rank, &[sum]);
+            let array = self.array(b, "sums", &[Base::Uint], length);
+            array.write(b, takes_part, self.rank, &[sum]);
             b.barrier();
             let below = |b: &mut Builder, distance: u32| {
                 let rank = b.plus(self.rank, -i64::from(distance));
                 let (is_missing, entry) = (b.is_below(rank, 0), b.clamp(rank, length));
-                let part = board.read(b, entry)[0];
+                let part = array.read(b, entry)[0];
                 b.select(is_missing, zero, part)
             };
             if reach >= length {
                 let (before, last) = (below(b, 1), b.int(length - 1));
-                return [before, b.select(takes_part, sum, before), board.read(b, last)[0]];
+                return [before, b.select(takes_part, sum, before), array.read(b, last)[0]];
             }
             for distance in (1..RADIX).map(|step| step * reach).filter(|&distance| distance < length) {
                 let part = below(b, distance);
@@ -106,7 +106,7 @@ impl Member {
     }
 }
 
-impl Board {
+impl TeamArray {
     pub(super) fn write(&self, b: &mut Builder, condition: Value, entry: Value, values: &[Value]) {
         let index = self.index(b, entry);
         for (&array, &value) in self.arrays.iter().zip(values) {

@@ -1,30 +1,31 @@
 //! What one thread of a stencil does: it computes a *block* of cells, and all that they need, in registers.
 //!
-//! A cell is named by its offsets from the block's origin. Asking for a version of a leaf at a cell computes that step
-//! there, once, which in turn asks for its neighbours. So a thread also computes a *halo* of earlier steps around its
+//! A cell is named by its offsets from the block's origin. Asking for a version of a leaf at a cell computes that call
+//! there, once, which in turn asks for its neighbours. So a thread also computes a *halo* of earlier calls around its
 //! block, as its neighbours do, and no thread waits for another.
 //!
-//! A halo may lie outside the grid. A step's value there is not what its formula gives, but its value at the cell that
+//! A halo may lie outside the grid. A call's value there is not what its formula gives, but its value at the cell that
 //! the border leads to. That cell belongs to the same thread, so a select puts it in the other's place. Under `wrap` it
 //! does not, but then the formula is right at the wrapped position.
 
 use cgis_ir::{Base, Border, SlotId};
 use rustc_hash::FxHashMap;
 
-use super::memory::{LANES, Memory, select_all};
+use super::memory::{Memory, SIGNED_QUAD, select_all};
 use super::neighbours::Offsets;
 use super::pipeline::{Pipeline, Version};
-use super::shape::Shape;
 use crate::Plan;
+use crate::schedule::cooperative::Thread;
+use crate::schedule::hardware::WARP;
 use crate::schedule::{Pass, QUAD};
 use crate::ssa::{Builder, Operation, Value, Values};
 
 /// One thread's code, as far as it has been built.
-pub(super) struct Block<'b, 'a> {
+pub(super) struct RegisterBlock<'b, 'a> {
     pub(super) builder: &'b mut Builder<'a>,
     pub(super) pipeline: &'b Pipeline<'b>,
     pub(super) memory: Memory,
-    /// By step and cell, the leaves that the step writes. They are right only inside the grid.
+    /// By call and cell, the leaves that the call writes. They are right only inside the grid.
     pub(super) computed: FxHashMap<(usize, Offsets), Vec<Values>>,
     /// The values that are also right beyond the edges of the first so many axes.
     pub(super) extended: FxHashMap<(Version, Offsets, usize), Values>,
@@ -46,7 +47,7 @@ pub(super) fn build(plan: &Plan, pipeline: &Pipeline, shape: Shape, budget: usiz
     let mut column_bytes = None;
     let pass = Pass::build(plan, shape.threads, shape.workgroups(&pipeline.grid), |builder, thread| {
         let (origin, exists) = shape.origin(builder, &pipeline.grid, thread);
-        let mut block = Block {
+        let mut block = RegisterBlock {
             builder,
             pipeline,
             memory: Memory::new(shape.extents[0]),
@@ -61,13 +62,13 @@ pub(super) fn build(plan: &Plan, pipeline: &Pipeline, shape: Shape, budget: usiz
     Some(Built { pass, column_bytes: column_bytes? })
 }
 
-impl Block<'_, '_> {
+impl RegisterBlock<'_, '_> {
     /// Computes and stores the block, a strip at a time, so that few values are alive together.
     fn store_all(&mut self, exists: Value) -> Option<()> {
         let pipeline = self.pipeline;
         for strip in self.shape.strips() {
-            for step in pipeline.stored.iter().filter_map(|version| version.step) {
-                self.compute(step, &strip)?;
+            for call in pipeline.stored.iter().filter_map(|version| version.call) {
+                self.compute(call, &strip)?;
             }
             for &version in &pipeline.stored {
                 self.store(version, &strip, exists);
@@ -98,7 +99,7 @@ impl Block<'_, '_> {
 
     fn column_bytes(&self) -> u32 {
         let (plan, columns) = (self.builder.plan, 0..self.shape.extents[0].cast_signed());
-        let loads = self.extended.keys().filter(|(version, _, axes)| version.step.is_none() && *axes == 0);
+        let loads = self.extended.keys().filter(|(version, _, axes)| version.call.is_none() && *axes == 0);
         let in_columns = loads.filter(|(_, cell, _)| columns.contains(&cell[0]));
         in_columns.map(|(version, ..)| plan.layout[version.slot].bytes()).sum()
     }
@@ -116,9 +117,9 @@ impl Block<'_, '_> {
 
     /// Makes a version known at some cells, also beyond the edges.
     pub(super) fn provide(&mut self, version: Version, cells: &[Offsets]) -> Option<()> {
-        if let Some(step) = version.step {
+        if let Some(call) = version.call {
             for row in cells.chunk_by(|a, b| a[1..] == b[1..]) {
-                self.compute(step, row)?;
+                self.compute(call, row)?;
             }
         }
         for &cell in cells {
@@ -132,11 +133,11 @@ impl Block<'_, '_> {
         if let Some(known) = self.extended.get(&(version, cell, axes)) {
             return Some(known.clone());
         }
-        let leaf = match (axes.checked_sub(1), version.step) {
+        let leaf = match (axes.checked_sub(1), version.call) {
             (Some(axis), _) => self.extend_along(version, cell, axis)?,
             (None, None) => self.load(version.slot, cell),
-            (None, Some(step)) => {
-                self.compute(step, &[cell])?;
+            (None, Some(call)) => {
+                self.compute(call, &[cell])?;
                 self.rounded(version, cell)
             }
         };
@@ -168,9 +169,9 @@ impl Block<'_, '_> {
 
     /// The origins of the blocks in which a version is wrong at this offset along an axis, and is used there.
     fn origins_at_edge(&self, version: Version, offset: i32, axis: usize) -> Vec<i32> {
-        let is_right_outside = match version.step {
+        let is_right_outside = match version.call {
             _ if self.pipeline.border == Border::Wrap => true,
-            Some(step) => self.pipeline.steps[step].is_flat[axis],
+            Some(call) => self.pipeline.calls[call].is_flat[axis],
             None => axis > 0 || !self.loads_quads(version.slot),
         };
         let reach = if is_right_outside { 0 } else { self.pipeline.reach(version)[axis].cast_signed() };
@@ -190,20 +191,20 @@ impl Block<'_, '_> {
             let index = self.builder.index(&at, grid);
             return self.builder.load_element(slot, index);
         }
-        let lane = cell[0].rem_euclid(LANES);
-        let mut start = self.builder.plus(self.origin[0], cell[0] - lane);
+        let within_quad = cell[0].rem_euclid(SIGNED_QUAD);
+        let mut start = self.builder.plus(self.origin[0], cell[0] - within_quad);
         if self.pipeline.border == Border::Wrap {
             start = self.builder.bring_inside(start, grid[0], Border::Wrap);
         }
         let row = self.builder.index(&at[1..], &grid[1..]);
-        self.memory.quad(self.builder, slot, [start, row], grid[0])[lane as usize].clone()
+        self.memory.quad(self.builder, slot, [start, row], grid[0])[within_quad as usize].clone()
     }
 
-    /// A leaf as its step has computed it.
-    fn leaf(&self, Version { slot, step }: Version, cell: Offsets) -> Values {
-        let step = step.expect("a step has written the leaf");
-        let number = self.pipeline.steps[step].stage.written.iter().position(|&written| written == slot);
-        self.computed[&(step, cell)][number.expect("the step writes the leaf")].clone()
+    /// A leaf as its call has computed it.
+    fn leaf(&self, Version { slot, call }: Version, cell: Offsets) -> Values {
+        let call = call.expect("a step has written the leaf");
+        let number = self.pipeline.calls[call].stage.written.iter().position(|&written| written == slot);
+        self.computed[&(call, cell)][number.expect("the step writes the leaf")].clone()
     }
 
     /// The same as it would come back from memory.
@@ -219,5 +220,74 @@ impl Block<'_, '_> {
         let (own, first) = (self.builder.index(&at, &self.pipeline.grid), self.builder.constant(Base::Uint, 0));
         let index = self.builder.select(is_needed, own, first);
         self.builder.load_element(slot, index)
+    }
+}
+
+/// The blocks in a row of a workgroup's patch: those of the threads that run together.
+const PATCH_WIDTH: u32 = WARP;
+/// Patches may leave one in so many threads without a block.
+const MIN_BLOCKS_PER_IDLE_THREAD: u32 = 16;
+
+/// How a grid is divided among threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Shape {
+    /// The cells of a block along each axis.
+    pub(super) extents: [u32; 3],
+    /// Whether all cells of a block are computed together, and not a row at a time.
+    pub(super) is_one_strip: bool,
+    pub(super) threads: u32,
+}
+
+impl Shape {
+    pub(super) fn cells(self) -> u32 {
+        self.extents.iter().product()
+    }
+
+    /// The cells of a block in storage order, in the groups that are computed together.
+    fn strips(self) -> Vec<Vec<Offsets>> {
+        let [width, height, _] = self.extents;
+        let cell = |number: u32| [number % width, number / width % height, number / width / height];
+        let cells: Vec<Offsets> = (0..self.cells()).map(|number| cell(number).map(u32::cast_signed)).collect();
+        let length = if self.is_one_strip { self.cells() } else { width };
+        cells.chunks(length as usize).map(<[Offsets]>::to_vec).collect()
+    }
+
+    fn workgroups(self, grid: &[u32]) -> u32 {
+        let ([columns, rows], width) = self.layout(grid);
+        columns.div_ceil(width) * rows.div_ceil(self.threads / width)
+    }
+
+    /// The first cell of a thread's block, and whether it has one. If not, it takes a neighbour's.
+    fn origin(self, builder: &mut Builder, grid: &[u32], thread: Thread) -> (Vec<Value>, Value) {
+        let (extents, width) = self.layout(grid);
+        let (patch_row, patch_column) = builder.divide(thread.group, extents[0].div_ceil(width));
+        let (row, column) = builder.divide(thread.local, width);
+        let column = builder.times_plus(patch_column, width, column);
+        let row = builder.times_plus(patch_row, self.threads / width, row);
+        let exists = builder.is_inside(&[column, row], &extents);
+        let (column, row) = (builder.clamp(column, extents[0]), builder.clamp(row, extents[1]));
+        let blocks = self.blocks(grid);
+        let numbers = match extents[1] {
+            1 => builder.coordinates(column, &blocks),
+            _ => [vec![column], builder.coordinates(row, &blocks[1..])].concat(),
+        };
+        (numbers.into_iter().zip(self.extents).map(|(number, extent)| builder.times(number, extent)).collect(), exists)
+    }
+
+    fn blocks(self, grid: &[u32]) -> Vec<u32> {
+        grid.iter().zip(self.extents).map(|(cells, extent)| cells.div_ceil(extent)).collect()
+    }
+
+    /// The columns and rows in which the blocks are dealt out, and the columns of a workgroup. In a patch of several
+    /// rows, blocks find the halos above and below them in the cache. Narrow grids are dealt out as one row.
+    fn layout(self, grid: &[u32]) -> ([u32; 2], u32) {
+        let blocks = self.blocks(grid);
+        let (columns, rows) = (blocks[0], blocks[1..].iter().product::<u32>());
+        let idle = columns.next_multiple_of(PATCH_WIDTH) - columns;
+        if self.threads > PATCH_WIDTH && rows >= self.threads && idle * MIN_BLOCKS_PER_IDLE_THREAD <= columns {
+            ([columns, rows], PATCH_WIDTH)
+        } else {
+            ([columns * rows, 1], self.threads)
+        }
     }
 }

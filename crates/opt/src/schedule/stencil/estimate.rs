@@ -6,10 +6,9 @@
 
 use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp};
 
-use super::block::Built;
+use super::block::{Built, Shape};
 use super::memory::stride;
 use super::pipeline::Pipeline;
-use super::shape::Shape;
 use crate::analysis::{TripCount, Uniformity};
 use crate::schedule::{QUAD, WIDE_BYTES, WORD_BYTES, hardware};
 use crate::ssa::{Block, Function, Instruction, Op, Operation, Value, WorkgroupOp};

@@ -1,20 +1,20 @@
-//! Copies a step's code for several cells at once, an instruction at a time.
+//! Copies a call's code for several cells at once, an instruction at a time.
 //!
 //! A weight is then loaded once and used by all the cells straight away, and a loop that all of them run equally often
 //! stays one loop. Branches become selects where that costs little, so that the cells share what is computed in them.
 
 use cgis_ir::{BinaryOp, Border, SlotId, Swizzle};
 
-use super::block::Block;
+use super::block::RegisterBlock;
 use super::memory::select_all;
 use super::neighbours::Offsets;
-use super::pipeline::Step;
+use super::pipeline::StageCall;
 use crate::analysis::Uniformity;
-use crate::schedule::cooperative::{Instance, Lanes};
+use crate::schedule::cooperative::{Instance, Items};
 use crate::ssa::{self, Address, Builder, If, Instruction, InstructionId, Loop, Op, Operation, Value, Values};
 
-/// A step at one cell, as far as it has been copied.
-struct Lane<'s> {
+/// A call at one cell, as far as it has been copied.
+struct Item<'s> {
     cell: Offsets,
     /// The coordinates on the grid that it runs at, and the kernel's position there.
     coordinates: Vec<Value>,
@@ -25,13 +25,13 @@ struct Lane<'s> {
     stores: Vec<Store>,
 }
 
-/// The lanes of one step.
+/// The items of one call.
 struct Cells<'s> {
     uniformity: &'s Uniformity,
-    lanes: Vec<Lane<'s>>,
+    items: Vec<Item<'s>>,
 }
 
-/// A store to a lane's own cell.
+/// A store to an item's own cell.
 struct Store {
     slot: SlotId,
     condition: Value,
@@ -39,68 +39,68 @@ struct Store {
     values: Values,
 }
 
-impl<'b> Block<'b, '_> {
-    /// Computes a step at those of `cells` where it is not known yet, unless that takes too many instructions.
+impl<'b> RegisterBlock<'b, '_> {
+    /// Computes a call at those of `cells` where it is not known yet, unless that takes too many instructions.
     pub(super) fn compute(&mut self, number: usize, cells: &[Offsets]) -> Option<()> {
-        let step = &self.pipeline.steps[number];
+        let call = &self.pipeline.calls[number];
         let missing: Vec<Offsets> =
             cells.iter().copied().filter(|&cell| !self.computed.contains_key(&(number, cell))).collect();
         if missing.is_empty() {
             return Some(());
         }
-        let lanes = missing.into_iter().map(|cell| self.lane(number, cell)).collect();
-        let mut cells = Cells { uniformity: &step.stage.uniformity, lanes };
-        self.copy_block(step, &step.stage.function.body, &mut cells)?;
-        for lane in cells.lanes {
-            let results = lane.instance.of_all(self.builder, &step.stage.function.body.results);
+        let items = missing.into_iter().map(|cell| self.item(number, cell)).collect();
+        let mut cells = Cells { uniformity: &call.stage.uniformity, items };
+        self.copy_block(call, &call.stage.function.body, &mut cells)?;
+        for item in cells.items {
+            let results = item.instance.of_all(self.builder, &call.stage.function.body.results);
             let (mut rest, mut leaves) = (&results[..], Vec::new());
-            for &slot in &step.stage.written[..step.stage.result_count] {
+            for &slot in &call.stage.written[..call.stage.result_count] {
                 let width = self.builder.plan.layout[slot].ty.width.into();
                 leaves.push(rest.split_off(..width).expect("each output has its results").into());
             }
-            for number in 0..step.kept.len() {
-                leaves.push(self.stored_leaf(step, number, &lane)?);
+            for number in 0..call.kept.len() {
+                leaves.push(self.stored_leaf(call, number, &item)?);
             }
-            self.computed.insert((number, lane.cell), leaves);
+            self.computed.insert((number, item.cell), leaves);
         }
         Some(())
     }
 
-    fn lane(&mut self, number: usize, cell: Offsets) -> Lane<'b> {
+    fn item(&mut self, number: usize, cell: Offsets) -> Item<'b> {
         let pipeline = self.pipeline;
-        let (step, reach) = (&pipeline.steps[number], pipeline.reach_of_step(number));
-        let (stage, domain) = (&step.stage, &step.stage.function.domain);
+        let (call, reach) = (&pipeline.calls[number], pipeline.reach_of_call(number));
+        let (stage, domain) = (&call.stage, &call.stage.function.domain);
         // Where the value outside the grid does not matter, plain sums let the cells share more.
         let (mut coordinates, inside) = (self.coordinates(cell), self.coordinates_inside(cell));
         for (axis, at) in coordinates.iter_mut().enumerate() {
-            if pipeline.border == Border::Wrap || step.is_flat[axis] && reach[axis] > 0 {
+            if pipeline.border == Border::Wrap || call.is_flat[axis] && reach[axis] > 0 {
                 *at = inside[axis];
             }
         }
-        let mut position = stage.frame.position(self.builder, &coordinates);
+        let mut position = stage.mapping.position(self.builder, &coordinates);
         let is_active = self.builder.is_inside(&position, domain);
         if !stage.runs_anywhere {
             coordinates = inside;
             position = position.iter().zip(domain).map(|(&at, &extent)| self.builder.clamp(at, extent)).collect();
         }
         let instance = Instance::new(self.builder, &stage.function, &position);
-        Lane { cell, coordinates, position, instance, is_active, stores: Vec::new() }
+        Item { cell, coordinates, position, instance, is_active, stores: Vec::new() }
     }
 
-    /// What a lane's stores leave of the kept leaf with this number.
-    fn stored_leaf(&mut self, step: &Step, number: usize, lane: &Lane) -> Option<Values> {
-        let kept = step.kept[number];
-        let stores = || lane.stores.iter().filter(|store| store.slot == kept.slot);
-        let mut leaf = if kept.step.is_some() || self.pipeline.loaded.contains(&kept.slot) {
-            self.provide(kept, &[lane.cell])?;
-            self.extended[&(kept, lane.cell, lane.coordinates.len())].clone()
+    /// What an item's stores leave of the kept leaf with this number.
+    fn stored_leaf(&mut self, call: &StageCall, number: usize, item: &Item) -> Option<Values> {
+        let kept = call.kept[number];
+        let stores = || item.stores.iter().filter(|store| store.slot == kept.slot);
+        let mut leaf = if kept.call.is_some() || self.pipeline.loaded.contains(&kept.slot) {
+            self.provide(kept, &[item.cell])?;
+            self.extended[&(kept, item.cell, item.coordinates.len())].clone()
         } else {
             let mut is_stored = self.builder.bool(false);
             for store in stores().filter(|it| it.values.len() == self.builder.plan.layout[it.slot].ty.width.into()) {
                 is_stored = self.builder.binary(BinaryOp::Or, is_stored, store.condition);
             }
             let is_needed = self.builder.not(is_stored);
-            self.load_if_needed(kept.slot, lane.cell, is_needed)
+            self.load_if_needed(kept.slot, item.cell, is_needed)
         };
         for store in stores() {
             for (&component, &value) in store.components.components().iter().zip(&store.values) {
@@ -111,52 +111,52 @@ impl<'b> Block<'b, '_> {
         Some(leaf)
     }
 
-    fn copy_block(&mut self, step: &Step, block: &ssa::Block, cells: &mut Cells) -> Option<()> {
-        block.instructions.iter().try_for_each(|&id| self.copy_for_all(step, id, cells))
+    fn copy_block(&mut self, call: &StageCall, block: &ssa::Block, cells: &mut Cells) -> Option<()> {
+        block.instructions.iter().try_for_each(|&id| self.copy_for_all(call, id, cells))
     }
 
-    fn copy_for_all(&mut self, step: &Step, id: InstructionId, cells: &mut Cells) -> Option<()> {
-        let (stage, function) = (&step.stage, &step.stage.function);
+    fn copy_for_all(&mut self, call: &StageCall, id: InstructionId, cells: &mut Cells) -> Option<()> {
+        let (stage, function) = (&call.stage, &call.stage.function);
         let instruction = &function.instructions[id];
         if let Op::If(branch) = &instruction.op
             && stage.converted.contains(&id)
         {
-            return self.convert(step, instruction, branch, cells);
+            return self.convert(call, instruction, branch, cells);
         }
         if self.builder.depth() == 0 {
-            self.provide_neighbours(step, instruction, &cells.lanes)?;
+            self.provide_neighbours(call, instruction, &cells.items)?;
         }
         if let Op::Loop(repeated) = &instruction.op
             && stage.uniformity.uniform_exit(function, repeated).is_some()
         {
-            return self.jam(step, instruction, repeated, cells);
+            return self.jam(call, instruction, repeated, cells);
         }
-        cells.lanes.iter_mut().for_each(|lane| self.copy(step, instruction, lane));
+        cells.items.iter_mut().for_each(|item| self.copy(call, instruction, item));
         Some(())
     }
 
     /// Provides what an instruction and the blocks in it read, outside those, where all later code can use it too.
-    fn provide_neighbours(&mut self, step: &Step, instruction: &Instruction, lanes: &[Lane]) -> Option<()> {
+    fn provide_neighbours(&mut self, call: &StageCall, instruction: &Instruction, items: &[Item]) -> Option<()> {
         if self.builder.function.instructions.len() > self.budget {
             return None;
         }
-        let mut loads = Vec::from_iter(step.stage.load_number(instruction));
+        let mut loads = Vec::from_iter(call.stage.load_number(instruction));
         for block in instruction.op.blocks() {
-            step.stage.function.walk(block, &mut |inner| loads.extend(step.stage.load_number(inner)));
+            call.stage.function.walk(block, &mut |inner| loads.extend(call.stage.load_number(inner)));
         }
-        for (version, offsets) in loads.into_iter().filter_map(|load| step.neighbours[load]) {
-            self.provide(version, &lanes.iter().map(|lane| moved(lane.cell, offsets)).collect::<Vec<_>>())?;
+        for (version, offsets) in loads.into_iter().filter_map(|load| call.neighbours[load]) {
+            self.provide(version, &items.iter().map(|item| moved(item.cell, offsets)).collect::<Vec<_>>())?;
         }
         Some(())
     }
 
-    /// Copies an instruction, with any blocks in it, for one lane.
-    fn copy(&mut self, step: &Step, instruction: &Instruction, lane: &mut Lane) {
-        let Lane { cell, coordinates, position, instance, is_active, stores } = lane;
+    /// Copies an instruction, with any blocks in it, for one item.
+    fn copy(&mut self, call: &StageCall, instruction: &Instruction, item: &mut Item) {
+        let Item { cell, coordinates, position, instance, is_active, stores } = item;
         let Self { builder, extended, memory, .. } = self;
-        let stage = &step.stage;
+        let stage = &call.stage;
         let mut replace = |builder: &mut Builder, instruction: &Instruction, args: &[Value]| {
-            if let Some((version, offsets)) = stage.load_number(instruction).and_then(|load| step.neighbours[load]) {
+            if let Some((version, offsets)) = stage.load_number(instruction).and_then(|load| call.neighbours[load]) {
                 return Some(extended[&(version, moved(*cell, offsets), coordinates.len())].clone());
             }
             match instruction.op {
@@ -171,44 +171,44 @@ impl<'b> Block<'b, '_> {
                     stores.push(Store { slot, condition: builder.and(*is_active, args[0]), components, values });
                     Some(Values::new())
                 }
-                _ => Some([coordinates[stage.frame.axis_computed_by(&stage.function, instruction)?]][..].into()),
+                _ => Some([coordinates[stage.mapping.axis_computed_by(&stage.function, instruction)?]][..].into()),
             }
         };
         instance.instruction(builder, instruction, &mut replace);
     }
 
     /// Copies both sides of a branch, and chooses among their results.
-    fn convert(&mut self, step: &Step, instruction: &Instruction, branch: &If, cells: &mut Cells) -> Option<()> {
+    fn convert(&mut self, call: &StageCall, instruction: &Instruction, branch: &If, cells: &mut Cells) -> Option<()> {
         let conditions: Vec<Value> =
-            cells.lanes.iter().map(|it| it.instance.of_all(self.builder, &instruction.args)[0]).collect();
-        let before: Vec<Value> = cells.lanes.iter().map(|lane| lane.is_active).collect();
+            cells.items.iter().map(|it| it.instance.of_all(self.builder, &instruction.args)[0]).collect();
+        let before: Vec<Value> = cells.items.iter().map(|item| item.is_active).collect();
         for (side, holds) in branch.sides.iter().zip([true, false]) {
-            for (number, lane) in cells.lanes.iter_mut().enumerate() {
+            for (number, item) in cells.items.iter_mut().enumerate() {
                 let taken = if holds { conditions[number] } else { self.builder.not(conditions[number]) };
-                lane.is_active = self.builder.and(before[number], taken);
+                item.is_active = self.builder.and(before[number], taken);
             }
-            self.copy_block(step, side, cells)?;
+            self.copy_block(call, side, cells)?;
         }
-        for (number, lane) in cells.lanes.iter_mut().enumerate() {
+        for (number, item) in cells.items.iter_mut().enumerate() {
             let [accept, reject] =
-                branch.sides.each_ref().map(|side| lane.instance.of_all(self.builder, &side.results));
+                branch.sides.each_ref().map(|side| item.instance.of_all(self.builder, &side.results));
             let results = select_all(self.builder, conditions[number], &accept, &reject);
-            lane.instance.bind(self.builder, &instruction.results, &results);
-            lane.is_active = before[number];
+            item.instance.bind(self.builder, &instruction.results, &results);
+            item.is_active = before[number];
         }
         Some(())
     }
 
-    /// Copies a loop that all lanes leave together as one loop.
-    fn jam(&mut self, step: &Step, instruction: &Instruction, repeated: &Loop, cells: &mut Cells) -> Option<()> {
+    /// Copies a loop that all items leave together as one loop.
+    fn jam(&mut self, call: &StageCall, instruction: &Instruction, repeated: &Loop, cells: &mut Cells) -> Option<()> {
         let initial = cells.collect(self.builder, &instruction.args, &repeated.body.parameters);
         cells.open_loop(self.builder, repeated);
         for &id in &repeated.body.instructions {
-            let inner = &step.stage.function.instructions[id];
+            let inner = &call.stage.function.instructions[id];
             if matches!(inner.op, Op::BreakUnless) {
                 cells.leave_loop(self.builder, instruction, inner);
             } else {
-                self.copy_for_all(step, id, cells)?;
+                self.copy_for_all(call, id, cells)?;
             }
         }
         let results = cells.close_loop(self.builder, instruction, &initial, repeated.trip_count);
@@ -217,21 +217,21 @@ impl<'b> Block<'b, '_> {
     }
 }
 
-impl<'s> Lanes<'s> for Cells<'s> {
+impl<'s> Items<'s> for Cells<'s> {
     fn count(&self) -> usize {
-        self.lanes.len()
+        self.items.len()
     }
 
-    fn instance(&self, lane: usize) -> &Instance<'s> {
-        &self.lanes[lane].instance
+    fn instance(&self, item: usize) -> &Instance<'s> {
+        &self.items[item].instance
     }
 
-    fn instance_mut(&mut self, lane: usize) -> &mut Instance<'s> {
-        &mut self.lanes[lane].instance
+    fn instance_mut(&mut self, item: usize) -> &mut Instance<'s> {
+        &mut self.items[item].instance
     }
 
-    fn representative(&self, lane: usize, value: Value) -> usize {
-        if self.uniformity.varies(value) { lane } else { 0 }
+    fn representative(&self, item: usize, value: Value) -> usize {
+        if self.uniformity.varies(value) { item } else { 0 }
     }
 
     /// A cell of the margin may lie outside the grid.

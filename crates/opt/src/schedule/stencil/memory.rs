@@ -15,7 +15,7 @@ use crate::ssa::{Builder, Function, Operation, Value, Values};
 
 /// The most operations of one coordinate that are taken apart.
 const MAX_STEPS: u32 = 64;
-pub(super) const LANES: i32 = QUAD.cast_signed();
+pub(super) const SIGNED_QUAD: i32 = QUAD.cast_signed();
 
 /// The quads that a thread has loaded.
 pub(super) struct Memory {
@@ -71,16 +71,16 @@ impl Memory {
         for (sum, &original) in sums.iter().zip(coordinates) {
             at.push(if sum.terms.is_empty() { original } else { sum.build(builder, sum.constant) });
         }
-        let is_aligned = sums[0].terms.values().all(|factor| factor % LANES == 0);
+        let is_aligned = sums[0].terms.values().all(|factor| factor % SIGNED_QUAD == 0);
         if !is_aligned || !self.loads_quads(builder.plan, slot, extents[0]) {
             return builder.load_at(slot, &at);
         }
-        let lane = sums[0].constant.rem_euclid(LANES);
-        let start = sums[0].build(builder, sums[0].constant - lane);
+        let within_quad = sums[0].constant.rem_euclid(SIGNED_QUAD);
+        let start = sums[0].build(builder, sums[0].constant - within_quad);
         let row = builder.nearest_index(&at[1..], &extents[1..]);
         let quad = self.quad(builder, slot, [start, row], extents[0]);
         let (is_before, is_within) = (builder.is_below(start, 0), builder.is_below(start, extents[0]));
-        let inside = select_all(builder, is_before, &quad[0], &quad[lane as usize]);
+        let inside = select_all(builder, is_before, &quad[0], &quad[within_quad as usize]);
         select_all(builder, is_within, &inside, &quad[QUAD as usize - 1])
     }
 }

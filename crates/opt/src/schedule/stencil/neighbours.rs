@@ -2,7 +2,7 @@
 
 use cgis_ir::{Border, SlotId};
 
-use super::frame::{Cells, Frame};
+use super::grid::{Cells, GridMapping};
 use super::region::{Linear, Region};
 use crate::analysis::Range;
 use crate::ssa::{Address, Function, Instruction, Op, Operation, Value};
@@ -27,7 +27,7 @@ pub(super) struct Neighbour {
 /// One load or store of a kernel on a grid.
 pub(super) struct Access<'a> {
     pub(super) plan: &'a Plan,
-    pub(super) frame: &'a Frame,
+    pub(super) mapping: &'a GridMapping,
     pub(super) function: &'a Function,
     pub(super) instruction: &'a Instruction,
     pub(super) slot: SlotId,
@@ -40,7 +40,7 @@ impl Access<'_> {
     pub(super) fn neighbour(&self) -> Option<Neighbour> {
         let (offsets, borders) = match self.instruction.op {
             _ if !self.is_on_grid() => return None,
-            Op::Pure(Operation::Gather { offsets, wrap, .. }) if offsets != [0; 3] && self.frame.is_identity() => {
+            Op::Pure(Operation::Gather { offsets, wrap, .. }) if offsets != [0; 3] && self.mapping.is_identity() => {
                 (offsets, vec![if wrap { Border::Wrap } else { Border::Clamp }])
             }
             _ => {
@@ -54,17 +54,18 @@ impl Access<'_> {
 
     /// Whether this store goes to the position's own cell.
     pub(super) fn stores_own_cell(&self) -> bool {
-        let (region, cell) = self.frame.region(self.function, &self.frame.covered());
+        let (region, cell) = self.mapping.region(self.function, &self.mapping.covered());
         let extents = self.plan.extents(self.slot);
         let inside = |(&at, &extent): (&Value, &u32)| {
             region.linear(at).filter(|at| Range { low: 0, high: i128::from(extent) - 1 }.contains(at.range()))
         };
         let at: Option<Vec<Linear>> = self.instruction.args[1..].iter().zip(&extents).map(inside).collect();
-        self.is_on_grid() && at.is_some_and(|at| Linear::index(&at, &extents) == Linear::index(&cell, &self.frame.grid))
+        self.is_on_grid()
+            && at.is_some_and(|at| Linear::index(&at, &extents) == Linear::index(&cell, &self.mapping.grid))
     }
 
     fn is_on_grid(&self) -> bool {
-        positions::count(&self.plan.extents(self.slot)) == positions::count(&self.frame.grid)
+        positions::count(&self.plan.extents(self.slot)) == positions::count(&self.mapping.grid)
     }
 
     fn may_run(&self, region: &Region) -> bool {
@@ -91,15 +92,15 @@ impl Access<'_> {
 
     /// How far the load reaches from the middle of the grid, or else from an edge at which it runs.
     fn offsets_at_one_cell(&self) -> Option<Offsets> {
-        let samples = self.frame.covered().into_iter().map(|range| {
+        let samples = self.mapping.covered().into_iter().map(|range| {
             let (low, high) = range.into_inner();
             [low.midpoint(high), low, high].map(|at| at..=at).to_vec()
         });
-        let regions = combinations(samples).into_iter().map(|cells| self.frame.region(self.function, &cells));
+        let regions = combinations(samples).into_iter().map(|cells| self.mapping.region(self.function, &cells));
         let (region, cell) = regions.into_iter().find(|(region, _)| self.may_run(region))?;
         let mut index = self.index(&region)?.single_value()?;
         let mut offsets = [0; 3];
-        for ((offset, at), &extent) in offsets.iter_mut().zip(cell).zip(&self.frame.grid) {
+        for ((offset, at), &extent) in offsets.iter_mut().zip(cell).zip(&self.mapping.grid) {
             *offset = (index % i128::from(extent) - at.single_value()?) as i32;
             index /= i128::from(extent);
         }
@@ -109,8 +110,8 @@ impl Access<'_> {
     /// The borders under which the load is that of the cell at `offsets`. Each axis is cut where a border begins to
     /// matter, so that every border is linear in each part.
     fn borders(&self, offsets: Offsets) -> Option<Vec<Border>> {
-        let grid = &self.frame.grid;
-        let parts = self.frame.covered().into_iter().enumerate().map(|(axis, range)| {
+        let grid = &self.mapping.grid;
+        let parts = self.mapping.covered().into_iter().enumerate().map(|(axis, range)| {
             let (start, end) = (*range.start(), range.end() + 1);
             let margin = offsets[axis].unsigned_abs().max(1);
             let mut cuts = [start, margin, grid[axis].saturating_sub(margin), end].map(|cut| cut.clamp(start, end));
@@ -119,7 +120,7 @@ impl Access<'_> {
         });
         let mut borders = BORDERS.to_vec();
         for cells in combinations(parts) {
-            let (region, cell) = self.frame.region(self.function, &cells);
+            let (region, cell) = self.mapping.region(self.function, &cells);
             if self.may_run(&region) {
                 let index = self.index(&region)?;
                 borders.retain(|&border| {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use cgis_ir::{Border, SlotId};
 use rustc_hash::FxHashMap;
 
-use super::frame::Frame;
+use super::grid::GridMapping;
 use super::neighbours::{BORDERS, Offsets};
 use super::stage::{Load, Stage};
 use crate::schedule::Request;
@@ -21,12 +21,12 @@ const MAX_CELLS: u64 = 1 << 30;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Version {
     pub(super) slot: SlotId,
-    /// The step that has written it, unless it is still as it lies in memory.
-    pub(super) step: Option<usize>,
+    /// The call that has written it, unless it is still as it lies in memory.
+    pub(super) call: Option<usize>,
 }
 
 /// One execution of a stage.
-pub(super) struct Step<'a> {
+pub(super) struct StageCall<'a> {
     pub(super) stage: Rc<Stage<'a>>,
     /// For each load, the neighbour that it reads, unless it goes to memory by its own coordinates.
     pub(super) neighbours: Vec<Option<(Version, Offsets)>>,
@@ -37,10 +37,10 @@ pub(super) struct Step<'a> {
     pub(super) is_flat: [bool; 3],
 }
 
-/// Steps over one grid.
+/// Calls over one grid.
 pub(super) struct Pipeline<'a> {
     pub(super) grid: Vec<u32>,
-    pub(super) steps: Vec<Step<'a>>,
+    pub(super) calls: Vec<StageCall<'a>>,
     /// That of all neighbours.
     pub(super) border: Border,
     /// The leaves that are loaded from memory, and the last versions of those that go there.
@@ -54,7 +54,7 @@ pub(super) fn stages<'a>(plan: &Plan, kernels: &[&'a Kernel]) -> Option<Vec<Rc<S
     let mut grid = Vec::new();
     for kernel in kernels {
         let Work::Map(map) = &kernel.work else { return None };
-        let own = Frame::natural_grid(plan, &map.function)?;
+        let own = GridMapping::natural_grid(plan, &map.function)?;
         if own.len() > grid.len() {
             grid = own;
         }
@@ -76,8 +76,8 @@ impl<'a> Pipeline<'a> {
     /// Joins stages, if each reads what earlier ones write only as neighbours, and all under one border.
     pub(super) fn new(request: &mut Request, stages: &[Rc<Stage<'a>>], unstored: &BTreeSet<SlotId>) -> Option<Self> {
         let mut pipeline = Self {
-            grid: stages[0].frame.grid.clone(),
-            steps: Vec::new(),
+            grid: stages[0].mapping.grid.clone(),
+            calls: Vec::new(),
             border: common_border(request, stages)?,
             loaded: BTreeSet::new(),
             stored: Vec::new(),
@@ -97,21 +97,21 @@ impl<'a> Pipeline<'a> {
         self.reaches.get(&version).copied().unwrap_or_default()
     }
 
-    /// The same for all that a step writes.
-    pub(super) fn reach_of_step(&self, step: usize) -> [u32; 3] {
-        let reaches = self.steps[step].stage.written.iter().map(|&slot| self.reach(Version { slot, step: Some(step) }));
+    /// The same for all that a call writes.
+    pub(super) fn reach_of_call(&self, call: usize) -> [u32; 3] {
+        let reaches = self.calls[call].stage.written.iter().map(|&slot| self.reach(Version { slot, call: Some(call) }));
         reaches.fold([0; 3], |most, reach| [0, 1, 2].map(|axis| most[axis].max(reach[axis])))
     }
 
     fn latest(&self, slot: SlotId) -> Version {
-        Version { slot, step: self.steps.iter().rposition(|step| step.stage.written.contains(&slot)) }
+        Version { slot, call: self.calls.iter().rposition(|call| call.stage.written.contains(&slot)) }
     }
 
     fn push(&mut self, stage: &Rc<Stage<'a>>) {
         let mut neighbours = Vec::new();
         for Load { slot, neighbour, .. } in &stage.loads {
             let version = self.latest(*slot);
-            if version.step.is_none() {
+            if version.call.is_none() {
                 self.loaded.insert(*slot);
             }
             let neighbour = neighbour.as_ref().filter(|neighbour| neighbour.borders.contains(&self.border));
@@ -119,17 +119,17 @@ impl<'a> Pipeline<'a> {
         }
         let kept = stage.written[stage.result_count..].iter().map(|&slot| self.latest(slot)).collect();
         let is_flat = [0, 1, 2].map(|axis| neighbours.iter().flatten().all(|(_, offsets)| offsets[axis] == 0));
-        self.steps.push(Step { stage: Rc::clone(stage), neighbours, kept, is_flat });
+        self.calls.push(StageCall { stage: Rc::clone(stage), neighbours, kept, is_flat });
     }
 
     fn find_reaches(&mut self) {
-        for (number, step) in self.steps.iter().enumerate().rev() {
-            let own = self.reach_of_step(number);
-            let kept = step.kept.iter().map(|&version| (version, [0; 3]));
-            for (version, offsets) in step.neighbours.iter().flatten().copied().chain(kept) {
+        for (number, call) in self.calls.iter().enumerate().rev() {
+            let own = self.reach_of_call(number);
+            let kept = call.kept.iter().map(|&version| (version, [0; 3]));
+            for (version, offsets) in call.neighbours.iter().flatten().copied().chain(kept) {
                 let reach = self.reaches.entry(version).or_default();
                 for axis in 0..3 {
-                    let needed = if step.is_flat[axis] { own[axis] } else { offsets[axis].unsigned_abs() };
+                    let needed = if call.is_flat[axis] { own[axis] } else { offsets[axis].unsigned_abs() };
                     reach[axis] = reach[axis].max(needed);
                 }
             }

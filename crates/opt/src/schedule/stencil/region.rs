@@ -102,8 +102,8 @@ impl Linear {
     /// What is left of it from 0 to `period - 1`.
     fn modulo(self, period: i128) -> Option<Self> {
         let Range { low, high } = self.range();
-        let rounds = low.div_euclid(period);
-        (high.div_euclid(period) == rounds).then(|| self.shifted(-rounds * period))
+        let periods = low.div_euclid(period);
+        (high.div_euclid(period) == periods).then(|| self.shifted(-periods * period))
     }
 
     /// The same bits as a number of type `ty`.

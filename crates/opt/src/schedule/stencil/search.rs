@@ -4,11 +4,10 @@ use std::collections::VecDeque;
 
 use cgis_ir::Tunable;
 
-use super::block::{self, Built};
+use super::block::{self, Built, Shape};
 use super::estimate;
 use super::memory::stride;
 use super::pipeline::Pipeline;
-use super::shape::Shape;
 use crate::schedule::{QUAD, Request, WORD_BYTES};
 
 const THREADS: u32 = 128;
@@ -46,7 +45,7 @@ pub(super) fn best(request: &Request, pipeline: &Pipeline) -> Option<Candidate> 
 /// The widths to start from. Quads are the best wherever single numbers are loaded from aligned rows.
 fn widths(request: &Request, pipeline: &Pipeline) -> Vec<u32> {
     let is_narrow = pipeline.loaded.iter().all(|&slot| stride(request.plan, slot) <= WORD_BYTES);
-    let has_loop = pipeline.steps.iter().any(|step| step.stage.function.has_loop(&step.stage.function.body));
+    let has_loop = pipeline.calls.iter().any(|call| call.stage.function.has_loop(&call.stage.function.body));
     match pipeline.grid[0] {
         ..QUAD => vec![1],
         width if width.is_multiple_of(QUAD) && is_narrow && !has_loop => vec![QUAD],
@@ -54,7 +53,7 @@ fn widths(request: &Request, pipeline: &Pipeline) -> Vec<u32> {
     }
 }
 
-/// The cycles of a pipeline of one step under the plain schedule, whose threads take a column of so many cells.
+/// The cycles of a pipeline of one call under the plain schedule, whose threads take a column of so many cells.
 pub(super) fn plain_cycles(request: &Request, pipeline: &Pipeline, cells: u32) -> Option<f64> {
     let extents = if pipeline.grid.len() > 1 { [1, cells, 1] } else { [1; 3] };
     let shape = Shape { extents, is_one_strip: false, threads: THREADS };
@@ -90,10 +89,10 @@ fn least_gain(shape: Shape) -> f64 {
     if shape.cells() > LARGE_CELLS { MIN_LARGE_GAIN } else { MIN_GAIN }
 }
 
-/// The better of a block that is computed row by row, and one whose cells go through a single step together.
+/// The better of a block that is computed row by row, and one whose cells go through a single call together.
 fn in_better_order(request: &Request, pipeline: &Pipeline, extents: [u32; 3], budget: usize) -> Option<Candidate> {
     let by_rows = Shape { extents, is_one_strip: false, threads: request.threads(THREADS) };
-    let has_choice = pipeline.steps.len() == 1 && by_rows.cells() > extents[0];
+    let has_choice = pipeline.calls.len() == 1 && by_rows.cells() > extents[0];
     let together = has_choice.then_some(Shape { is_one_strip: true, ..by_rows });
     fastest([by_rows].into_iter().chain(together).filter_map(|shape| Candidate::new(request, pipeline, shape, budget)))
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use cgis_ir::{BinaryOp, Branching, SlotId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::frame::Frame;
+use super::grid::GridMapping;
 use super::neighbours::{Access, Neighbour};
 use crate::analysis::{Cost, Uniformity};
 use crate::ssa::{Address, Block, Function, Instruction, InstructionId, Op, Operation, Statement, Value};
@@ -20,7 +20,7 @@ const MAX_BORDER_DEPTH: u32 = 6;
 /// A kernel on a grid.
 pub(super) struct Stage<'a> {
     pub(super) function: Cow<'a, Function>,
-    pub(super) frame: Frame,
+    pub(super) mapping: GridMapping,
     pub(super) uniformity: Uniformity,
     /// The leaves that it writes: first those of its results, and then those that it stores to its own cell, if at all.
     pub(super) written: Vec<SlotId>,
@@ -64,19 +64,19 @@ impl<'a> Stage<'a> {
     }
 
     fn of_function(plan: &Plan, function: Cow<'a, Function>, outputs: &[Output], grid: &[u32]) -> Option<Self> {
-        let frame = Frame::on(plan, &function, grid)?;
+        let mapping = GridMapping::on(plan, &function, grid)?;
         let mut written = Vec::new();
         for &output in outputs {
             let Output::Element(slot) = output else { return None };
             written.push(slot);
         }
-        if !written.is_empty() && !frame.keeps_storage_order() {
+        if !written.is_empty() && !mapping.keeps_storage_order() {
             return None;
         }
         let mut stage = Self {
             uniformity: Uniformity::of(&function),
             function: Cow::default(),
-            frame,
+            mapping,
             result_count: written.len(),
             written,
             loads: Vec::new(),
@@ -84,7 +84,7 @@ impl<'a> Stage<'a> {
             runs_anywhere: true,
             numbers: FxHashMap::default(),
         };
-        stage.survey(plan, &function, &function.body, &Surroundings::default())?;
+        stage.scan_block(plan, &function, &function.body, &Surroundings::default())?;
         Some(Self { function, ..stage })
     }
 
@@ -93,10 +93,11 @@ impl<'a> Stage<'a> {
         self.numbers.get(instruction.results.first()?).copied()
     }
 
-    fn survey(&mut self, plan: &Plan, function: &Function, block: &Block, around: &Surroundings) -> Option<()> {
+    fn scan_block(&mut self, plan: &Plan, function: &Function, block: &Block, around: &Surroundings) -> Option<()> {
         for &id in &block.instructions {
             let instruction = &function.instructions[id];
-            let access = |slot| Access { plan, frame: &self.frame, function, instruction, slot, path: &around.path };
+            let access =
+                |slot| Access { plan, mapping: &self.mapping, function, instruction, slot, path: &around.path };
             let has_varying_argument = instruction.args.iter().any(|&arg| self.uniformity.varies(arg));
             match instruction.op {
                 Op::Pure(
@@ -140,13 +141,18 @@ impl<'a> Stage<'a> {
                     for (side, holds) in branch.sides.iter().zip([true, false]) {
                         let path = [&around.path[..], &[(instruction.args[0], holds)]].concat();
                         let is_nested = around.is_nested || !is_converted;
-                        self.survey(plan, function, side, &Surroundings { path, is_nested })?;
+                        self.scan_block(plan, function, side, &Surroundings { path, is_nested })?;
                     }
                 }
                 Op::Loop(ref repeated) => {
                     // A loop that is not jammed keeps its trip count and its ranges, which hold only in the domain.
                     self.runs_anywhere &= self.uniformity.uniform_exit(function, repeated).is_some();
-                    self.survey(plan, function, &repeated.body, &Surroundings { is_nested: true, ..around.clone() })?;
+                    self.scan_block(
+                        plan,
+                        function,
+                        &repeated.body,
+                        &Surroundings { is_nested: true, ..around.clone() },
+                    )?;
                 }
                 Op::Store { .. } | Op::Read { .. } | Op::Log { .. } | Op::Probe { .. } | Op::Call(_) => return None,
                 Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Workgroup(_) => return None,
@@ -157,8 +163,8 @@ impl<'a> Stage<'a> {
 
     /// Whether running both sides of a branch costs little. A test for the boundary goes the same way nearly everywhere.
     fn converts(&self, function: &Function, branch: &Instruction) -> bool {
-        let first = self.frame.covered().iter().map(|range| range.start().midpoint(*range.end())).collect::<Vec<_>>();
-        let (middle, _) = self.frame.region(function, &first.iter().map(|&at| at..=at).collect());
+        let first = self.mapping.covered().iter().map(|range| range.start().midpoint(*range.end())).collect::<Vec<_>>();
+        let (middle, _) = self.mapping.region(function, &first.iter().map(|&at| at..=at).collect());
         let runs_in_middle = match middle.decide(branch.args[0]) {
             Some(holds) => &branch.op.blocks()[usize::from(!holds)],
             None => &Block::default(),

@@ -1,41 +1,41 @@
 //! Copies a loop for several positions of one thread at once (*unroll and jam*).
 //!
-//! Each position is a *lane*. A loop that all lanes leave together becomes one loop, which carries a copy of each of its
-//! values for each lane. Lanes that agree on a value share one copy of it, so they share the counters and all that follows
-//! from those. The strategies differ in which lanes agree, and in how they copy the instructions of the body.
+//! Each position is an *item*. A loop that all items leave together becomes one loop, which carries a copy of each of its
+//! values for each item. Items that agree on a value share one copy of it, so they share the counters and all that follows
+//! from those. The strategies differ in which items agree, and in how they copy the instructions of the body.
 
 use super::Instance;
 use crate::analysis::TripCount;
 use crate::ssa::{Builder, Instruction, Loop, Op, Value};
 
 /// The copies of one function at several positions.
-pub(crate) trait Lanes<'s> {
+pub(crate) trait Items<'s> {
     fn count(&self) -> usize;
-    fn instance(&self, lane: usize) -> &Instance<'s>;
-    fn instance_mut(&mut self, lane: usize) -> &mut Instance<'s>;
+    fn instance(&self, item: usize) -> &Instance<'s>;
+    fn instance_mut(&mut self, item: usize) -> &mut Instance<'s>;
 
-    /// The first lane that has the same `value` as `lane`.
-    fn representative(&self, lane: usize, value: Value) -> usize;
+    /// The first item that has the same `value` as `item`.
+    fn representative(&self, item: usize, value: Value) -> usize;
 
     /// Whether all copies of `value` lie in its range, which was proved for positions inside the domain.
     fn keeps_range(&self, _value: Value) -> bool {
         true
     }
 
-    /// The lanes that have a copy of their own of `value`.
+    /// The items that have a copy of their own of `value`.
     fn owners(&self, value: Value) -> impl Iterator<Item = usize> {
-        (0..self.count()).filter(move |&lane| self.representative(lane, value) == lane)
+        (0..self.count()).filter(move |&item| self.representative(item, value) == item)
     }
 
-    fn copy_of(&self, builder: &mut Builder, lane: usize, value: Value) -> Value {
-        self.instance(lane).of_all(builder, &[value])[0]
+    fn copy_of(&self, builder: &mut Builder, item: usize, value: Value) -> Value {
+        self.instance(item).of_all(builder, &[value])[0]
     }
 
     /// The copies of `values` that are to become those of `targets`: one for each owner of the target.
     fn collect(&self, builder: &mut Builder, values: &[Value], targets: &[Value]) -> Vec<Value> {
         let mut copies = Vec::new();
         for (&value, &target) in values.iter().zip(targets) {
-            copies.extend(self.owners(target).map(|lane| self.copy_of(builder, lane, value)));
+            copies.extend(self.owners(target).map(|item| self.copy_of(builder, item, value)));
         }
         copies
     }
@@ -45,18 +45,18 @@ pub(crate) trait Lanes<'s> {
         targets.iter().flat_map(|&target| self.owners(target).map(move |_| target)).collect()
     }
 
-    /// Makes such copies stand for `targets` in all lanes.
+    /// Makes such copies stand for `targets` in all items.
     fn distribute(&mut self, builder: &mut Builder, targets: &[Value], copies: &[Value]) {
         let mut copies = copies.iter();
         for &target in targets {
-            for lane in 0..self.count() {
-                let owner = self.representative(lane, target);
-                let copy = if owner == lane {
+            for item in 0..self.count() {
+                let owner = self.representative(item, target);
+                let copy = if owner == item {
                     *copies.next().expect("each owner has a copy")
                 } else {
                     self.copy_of(builder, owner, target)
                 };
-                self.instance_mut(lane).bind(builder, &[target], &[copy]);
+                self.instance_mut(item).bind(builder, &[target], &[copy]);
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::{Plan, positions};
 const MIN_FLAT_WIDTH: u32 = 8;
 
 /// How the cells of a grid and the positions of one kernel correspond.
-pub(super) struct Frame {
+pub(super) struct GridMapping {
     pub(super) grid: Vec<u32>,
     domain: Vec<u32>,
     /// For each axis of the kernel, that of the grid and the cell of position 0. Without them, the one axis of the
@@ -26,7 +26,7 @@ pub(super) struct Frame {
 /// The cells from one corner to the other.
 pub(super) type Cells = Vec<RangeInclusive<u32>>;
 
-impl Frame {
+impl GridMapping {
     /// The grid that a kernel suggests, which is also one that it can be placed on.
     pub(super) fn natural_grid(plan: &Plan, function: &Function) -> Option<Vec<u32>> {
         let domain = &function.domain;
@@ -45,19 +45,19 @@ impl Frame {
 
     /// The place of a kernel on `grid`, if it covers at least half of that and reaches nowhere beyond.
     pub(super) fn on(plan: &Plan, function: &Function, grid: &[u32]) -> Option<Self> {
-        let mut frame = Self { grid: grid.to_vec(), domain: function.domain.clone(), axes: None };
-        let (cells, positions) = (positions::count(grid), positions::count(&frame.domain));
-        if frame.domain.len() != grid.len() {
-            return (frame.domain.len() == 1 && positions == cells).then_some(frame);
+        let mut mapping = Self { grid: grid.to_vec(), domain: function.domain.clone(), axes: None };
+        let (cells, positions) = (positions::count(grid), positions::count(&mapping.domain));
+        if mapping.domain.len() != grid.len() {
+            return (mapping.domain.len() == 1 && positions == cells).then_some(mapping);
         }
         let axes = match first_store(function) {
             Some((slot, at)) => axes_of_store(function, &plan.extents(slot), at, grid)?,
             None => (0..grid.len()).map(|axis| (axis, 0)).collect(),
         };
-        let fits = axes.iter().zip(&frame.domain).all(|(&(axis, first), &extent)| first + extent <= grid[axis]);
+        let fits = axes.iter().zip(&mapping.domain).all(|(&(axis, first), &extent)| first + extent <= grid[axis]);
         let is_complete = (0..grid.len()).all(|axis| axes.iter().any(|&(own, _)| own == axis));
-        frame.axes = Some(axes);
-        (fits && is_complete && 2 * positions >= cells).then_some(frame)
+        mapping.axes = Some(axes);
+        (fits && is_complete && 2 * positions >= cells).then_some(mapping)
     }
 
     /// Whether each position is the cell with the same coordinates.
@@ -121,7 +121,7 @@ fn first_store(function: &Function) -> Option<(SlotId, &[Value])> {
     first
 }
 
-/// The axes of a [`Frame`] under which a store at these coordinates may go to the position's own cell.
+/// The axes of a [`GridMapping`] under which a store at these coordinates may go to the position's own cell.
 fn axes_of_store(function: &Function, extents: &[u32], at: &[Value], grid: &[u32]) -> Option<Vec<(usize, u32)>> {
     let (mut factors, mut first) = ([0; 3], 0);
     for (&coordinate, &extent) in at.iter().zip(extents).rev() {

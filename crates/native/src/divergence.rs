@@ -9,14 +9,14 @@ use cgis_opt::ssa::{Block, Function, Instruction, Loop, Op, Operation, Value};
 
 /// How a value differs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Spread {
+pub(crate) struct Variation {
     /// What it grows by from one lane of a vector to the next, if that is constant. Only for a 32-bit integer is it not 0.
     pub(crate) stride: Option<i32>,
     /// Whether it is the same in all lanes of all vectors that run together.
     pub(crate) is_common: bool,
 }
 
-impl Spread {
+impl Variation {
     pub(crate) const COMMON: Self = Self { stride: Some(0), is_common: true };
     pub(crate) const VARYING: Self = Self { stride: None, is_common: false };
 
@@ -29,22 +29,23 @@ impl Spread {
     }
 }
 
-/// The spreads of a function's values.
-pub(crate) struct Spreads {
+/// The variations of a function's values.
+pub(crate) struct Variations {
     /// By value, once it has been reached.
-    spreads: Vec<Option<Spread>>,
-    position: [Spread; 3],
+    variations: Vec<Option<Variation>>,
+    position: [Variation; 3],
     /// That of what each position has to itself.
-    own: Spread,
+    own: Variation,
     has_changed: bool,
 }
 
-impl Spreads {
+impl Variations {
     /// Analyses a function for positions whose coordinates differ so.
-    pub(crate) fn of(function: &Function, position: [Spread; 3]) -> Self {
-        let own = if position == [Spread::COMMON; 3] { Spread::COMMON } else { Spread::VARYING };
-        let constant = |value| function.constant(value).map(|_| Spread::COMMON);
-        let mut all = Self { spreads: function.values.ids().map(constant).collect(), position, own, has_changed: true };
+    pub(crate) fn of(function: &Function, position: [Variation; 3]) -> Self {
+        let own = if position == [Variation::COMMON; 3] { Variation::COMMON } else { Variation::VARYING };
+        let constant = |value| function.constant(value).map(|_| Variation::COMMON);
+        let mut all =
+            Self { variations: function.values.ids().map(constant).collect(), position, own, has_changed: true };
         all.add_to_all(&function.body.parameters, own);
         all.has_changed = true;
         while std::mem::take(&mut all.has_changed) {
@@ -53,9 +54,9 @@ impl Spreads {
         all
     }
 
-    pub(crate) fn spread(&self, value: Value) -> Spread {
+    pub(crate) fn variation(&self, value: Value) -> Variation {
         // The results of a loop that has no break are never reached.
-        self.spreads[value.index()].unwrap_or(Spread::COMMON)
+        self.variations[value.index()].unwrap_or(Variation::COMMON)
     }
 
     /// Whether the positions that enter a loop together may leave it at different times.
@@ -65,8 +66,8 @@ impl Spreads {
 
     fn breaks_together(&self, function: &Function, block: &Block) -> bool {
         function.instructions_of(block).all(|Instruction { op, args, .. }| match op {
-            Op::BreakUnless => self.spread(args[0]).is_common,
-            Op::If(branch) if self.spread(args[0]).is_common => {
+            Op::BreakUnless => self.variation(args[0]).is_common,
+            Op::If(branch) if self.variation(args[0]).is_common => {
                 branch.sides.iter().all(|side| self.breaks_together(function, side))
             }
             Op::If(branch) => branch.sides.iter().all(|side| function.breaks(side).is_empty()),
@@ -74,17 +75,17 @@ impl Spreads {
         })
     }
 
-    fn add_to_all(&mut self, values: &[Value], spread: Spread) {
+    fn add_to_all(&mut self, values: &[Value], variation: Variation) {
         for value in values {
-            let known = &mut self.spreads[value.index()];
-            let joined = Some(known.map_or(spread, |known| known.either(spread)));
+            let known = &mut self.variations[value.index()];
+            let joined = Some(known.map_or(variation, |known| known.either(variation)));
             self.has_changed |= std::mem::replace(known, joined) != joined;
         }
     }
 
     fn propagate(&mut self, sources: &[Value], targets: &[Value]) {
         for (&source, &target) in sources.iter().zip(targets) {
-            self.add_to_all(&[target], self.spread(source));
+            self.add_to_all(&[target], self.variation(source));
         }
     }
 
@@ -99,8 +100,8 @@ impl Spreads {
                         self.block(function, side);
                         self.propagate(&side.results, results);
                     }
-                    if !self.spread(args[0]).is_common {
-                        self.add_to_all(results, Spread::VARYING);
+                    if !self.variation(args[0]).is_common {
+                        self.add_to_all(results, Variation::VARYING);
                     }
                 }
                 Op::Loop(repeated) => {
@@ -111,7 +112,7 @@ impl Spreads {
                         self.propagate(&function.instructions[exit].args[1..], results);
                     }
                     if self.diverges(function, repeated) {
-                        self.add_to_all(results, Spread::VARYING);
+                        self.add_to_all(results, Variation::VARYING);
                     }
                 }
                 Op::Call(call) => {
@@ -126,17 +127,17 @@ impl Spreads {
     }
 
     /// That of a result of which nothing is known but its arguments.
-    fn of_any_function(&self, args: &[Value]) -> Spread {
-        args.iter().fold(Spread::COMMON, |all, &arg| all.either(self.spread(arg)))
+    fn of_any_function(&self, args: &[Value]) -> Variation {
+        args.iter().fold(Variation::COMMON, |all, &arg| all.either(self.variation(arg)))
     }
 
-    fn operation(&self, function: &Function, operation: Operation, args: &[Value]) -> Spread {
+    fn operation(&self, function: &Function, operation: Operation, args: &[Value]) -> Variation {
         match operation {
             Operation::Position(axis) => self.position[usize::from(axis)],
             Operation::Element(_) | Operation::Gather { .. } => self.own,
             _ => {
                 let plain = self.of_any_function(args);
-                Spread { stride: self.linear_stride(function, operation, args).or(plain.stride), ..plain }
+                Variation { stride: self.linear_stride(function, operation, args).or(plain.stride), ..plain }
             }
         }
     }
@@ -145,7 +146,7 @@ impl Spreads {
     fn linear_stride(&self, function: &Function, operation: Operation, args: &[Value]) -> Option<i32> {
         let stride = |index: usize| {
             let is_integer = matches!(function.ty(args[index]), Base::Int | Base::Uint);
-            self.spread(args[index]).stride.filter(|_| is_integer)
+            self.variation(args[index]).stride.filter(|_| is_integer)
         };
         let constant = || function.constant(args[1]).map(|bits| bits as u32);
         match operation {

@@ -8,14 +8,14 @@ use cgis_ir::Base;
 use super::counted::Counted;
 use super::rewrite::{Progress, Rewrite, Sharing};
 use super::teams::{Member, Teams};
-use super::{Shared, words};
+use super::{SharedLoops, words};
 use crate::schedule::Pass;
 use crate::schedule::cooperative::Instance;
 use crate::ssa::{Builder, Value};
 
 /// The numbers of such a schedule.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lanes {
+pub(super) struct Strided {
     pub(super) teams: Teams,
     /// The workgroups that share a position.
     pub(super) splits: u32,
@@ -24,9 +24,9 @@ pub(super) struct Lanes {
 }
 
 /// One thread in one pass.
-struct Lane<'a> {
-    lanes: Lanes,
-    shared: &'a Shared<'a>,
+struct StridedThread<'a> {
+    strided: Strided,
+    shared: &'a SharedLoops<'a>,
     member: Member,
     /// The number of its position, and of its workgroup among those that share that.
     position: Value,
@@ -35,24 +35,24 @@ struct Lane<'a> {
     pass: usize,
 }
 
-impl Lanes {
+impl Strided {
     /// The threads that share a loop.
     pub(super) fn share(self) -> u32 {
         self.teams.size * self.splits
     }
 
-    pub(super) fn passes(self, shared: &Shared) -> Vec<Pass> {
+    pub(super) fn passes(self, shared: &SharedLoops) -> Vec<Pass> {
         let count = if self.splits == 1 { 1 } else { shared.loops.len() + 1 };
         (0..count).map(|pass| self.pass(shared, pass, pass + 1 == count)).collect()
     }
 
     /// The words of partial results of the first so many loops.
-    pub(super) fn partial_words(self, shared: &Shared, loops: usize) -> u32 {
+    pub(super) fn partial_words(self, shared: &SharedLoops, loops: usize) -> u32 {
         let each: u32 = shared.loops[..loops].iter().map(|counted| words(&counted.state_types())).sum();
         if self.splits == 1 { 0 } else { each * self.splits * shared.positions }
     }
 
-    fn pass(self, shared: &Shared, pass: usize, is_last: bool) -> Pass {
+    fn pass(self, shared: &SharedLoops, pass: usize, is_last: bool) -> Pass {
         let (groups, splits) = (shared.positions.div_ceil(self.teams.count()), if is_last { 1 } else { self.splits });
         Pass::build(shared.plan, self.teams.threads, groups * splits, |b, thread| {
             let member = self.teams.member(b, thread.local);
@@ -60,26 +60,26 @@ impl Lanes {
             let unclamped = b.times_plus(group, self.teams.count(), member.team);
             let (exists, position) = shared.position(b, unclamped);
             let is_leader = if is_last { b.is_equal(member.rank, 0) } else { b.bool(false) };
-            let mut lane = Lane { lanes: self, shared, member, position, split, exists, pass };
-            Rewrite::new(b, shared, &mut lane, position, is_leader).kernel(b, exists, position);
+            let mut sharing = StridedThread { strided: self, shared, member, position, split, exists, pass };
+            Rewrite::new(b, shared, &mut sharing, position, is_leader).kernel(b, exists, position);
         })
     }
 }
 
-impl Sharing for Lane<'_> {
+impl Sharing for StridedThread<'_> {
     fn share(&mut self, b: &mut Builder, instance: &Instance, number: usize, trips: Value) -> Option<Progress> {
         let counted = &self.shared.loops[number];
         let accumulators = &counted.accumulators;
         let initial = instance.of_all(b, &counted.instruction.args);
         let identity = accumulators.identity(b, &initial);
-        let is_done = self.lanes.splits > 1 && number < self.pass;
+        let is_done = self.strided.splits > 1 && number < self.pass;
         let own = if is_done {
             self.read_parts(b, number, &identity)
         } else {
             self.iterate(b, counted, instance.clone(), trips, &identity)
         };
         let joined = self.member.join_all(b, accumulators, own);
-        if self.lanes.splits > 1 && !is_done {
+        if self.strided.splits > 1 && !is_done {
             let (is_first, word) = (b.is_equal(self.member.rank, 0), self.first_word(b, number, self.split));
             let writes = b.and(is_first, self.exists);
             b.write_partials(writes, word, &joined);
@@ -90,7 +90,7 @@ impl Sharing for Lane<'_> {
     }
 }
 
-impl Lane<'_> {
+impl StridedThread<'_> {
     /// Runs this thread's iterations of a loop.
     fn iterate(
         &self,
@@ -101,21 +101,22 @@ impl Lane<'_> {
         state: &[Value],
     ) -> Vec<Value> {
         let (initial, always) = (instance.of_all(b, &counted.instruction.args), b.bool(true));
-        let first = b.times_plus(self.split, self.lanes.teams.size, self.member.rank);
+        let first = b.times_plus(self.split, self.strided.teams.size, self.member.rank);
         let end = b.convert(Base::Int, trips);
         b.statement = counted.instruction.statement;
-        let state = in_batches(b, [first, end], self.lanes.share(), self.lanes.batch, state, |b, iteration, state| {
-            let iteration = b.convert(Base::Uint, iteration);
-            counted.iteration(b, &mut instance, &initial, [iteration, always], state)
-        });
+        let state =
+            in_batches(b, [first, end], self.strided.share(), self.strided.batch, state, |b, iteration, state| {
+                let iteration = b.convert(Base::Uint, iteration);
+                counted.iteration(b, &mut instance, &initial, [iteration, always], state)
+            });
         b.statement = None;
         state
     }
 
     /// Joins this thread's part of the partial results of a loop.
     fn read_parts(&self, b: &mut Builder, number: usize, state: &[Value]) -> Vec<Value> {
-        let (counted, end) = (&self.shared.loops[number], b.int(self.lanes.splits));
-        in_batches(b, [self.member.rank, end], self.lanes.teams.size, self.lanes.batch, state, |b, split, state| {
+        let (counted, end) = (&self.shared.loops[number], b.int(self.strided.splits));
+        in_batches(b, [self.member.rank, end], self.strided.teams.size, self.strided.batch, state, |b, split, state| {
             let word = self.first_word(b, number, split);
             let part = b.read_partials(word, &counted.state_types());
             counted.accumulators.join(b, state, &part)
@@ -125,7 +126,7 @@ impl Lane<'_> {
     /// Where one workgroup's result for a loop starts among the partial results.
     fn first_word(&self, b: &mut Builder, number: usize, split: Value) -> Value {
         let part = b.times_plus(split, self.shared.positions, self.position);
-        let before = b.int(self.lanes.partial_words(self.shared, number));
+        let before = b.int(self.strided.partial_words(self.shared, number));
         b.times_plus(part, words(&self.shared.loops[number].state_types()), before)
     }
 }

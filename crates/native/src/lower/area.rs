@@ -14,13 +14,13 @@ use cgis_opt::Output;
 use cgis_opt::analysis::Range;
 
 use super::memory::fields;
-use super::{Group, Joins, Lowering, Part, Role};
+use super::{Group, Joins, Lowering, Role, VectorPosition};
 use crate::frame::{AREA, OPERATIONS, Pointer};
 use crate::lanes::{Array, Field, Lanes, Linear, Outside, Written};
 use crate::lir::{Class, Likelihood, Place, Reg, ZERO};
 use crate::schedule::MAX_EXTENT;
 
-/// The rows that are being swept.
+/// The rows that a group lies in.
 struct Rows {
     /// One for each vector of a group that lies below another.
     ys: Vec<Linear>,
@@ -36,7 +36,7 @@ impl Lowering<'_> {
         self.b.assume(reg, Range { low: low.into(), high: high.into() });
     }
 
-    pub(super) fn sweep(&mut self) {
+    pub(super) fn loop_over_area(&mut self) {
         use BinaryOp::*;
         let [width, height, depth] = self.schedule.extents;
         let [left, right, top, bottom, z] = AREA.map(|offset| self.b.load_integer(Place::in_frame(offset), 4));
@@ -134,7 +134,7 @@ impl Lowering<'_> {
                 rows.z,
             ];
             let position = if self.schedule.is_flattened { self.coordinates(at[0]) } else { at.map(Lanes::Linear) };
-            self.parts.push(Part { at, position });
+            self.parts.push(VectorPosition { at, position });
         }
         let (mut exists, mut count) = (Lanes::TRUE, self.b.immediate(across * lanes));
         if self.is_at_border {

@@ -10,10 +10,10 @@
 
 use cgis_ir::{Base, BinaryOp};
 
-use super::Shared;
+use super::SharedLoops;
 use super::counted::Counted;
 use super::rewrite::{Progress, Rewrite, Sharing};
-use super::teams::{Board, Member, Teams};
+use super::teams::{Member, TeamArray, Teams};
 use crate::schedule::Pass;
 use crate::schedule::cooperative::Instance;
 use crate::ssa::{Builder, Value};
@@ -25,7 +25,7 @@ const MAX_TOP_ENTRIES: u32 = 32;
 
 /// The numbers of such a schedule.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Dealing {
+pub(super) struct Balanced {
     /// All of them are interleaved, and the loops of their members of one rank have the same length.
     pub(super) teams: Teams,
     /// The members of a team that have a position.
@@ -35,9 +35,9 @@ pub(super) struct Dealing {
 }
 
 /// One thread.
-struct Dealer<'a> {
-    dealing: Dealing,
-    shared: &'a Shared<'a>,
+struct BalancedThread<'a> {
+    balanced: Balanced,
+    shared: &'a SharedLoops<'a>,
     member: Member,
 }
 
@@ -48,17 +48,17 @@ struct Line<'a> {
     start: Value,
     end: Value,
     length: Value,
-    starts: Board,
+    starts: TeamArray,
     /// By owner, what its counters would be at the start of the line, and then its copies of `private`.
-    values: Board,
+    values: TeamArray,
     /// The values of the kernel that an iteration needs, and that may differ between positions.
     private: Vec<Value>,
     /// Whether the first owner's values serve for all.
-    is_seamless: Value,
+    is_contiguous: Value,
 }
 
-impl Dealing {
-    pub(super) fn pass(self, shared: &Shared) -> Pass {
+impl Balanced {
+    pub(super) fn pass(self, shared: &SharedLoops) -> Pass {
         let Teams { threads, across, .. } = self.teams;
         Pass::build(shared.plan, threads, shared.positions.div_ceil(self.owners * across), |b, thread| {
             let member = self.teams.member(b, thread.local);
@@ -68,8 +68,8 @@ impl Dealing {
             let (is_inside, position) = shared.position(b, unclamped);
             let is_owner = b.is_below(member.rank, self.owners);
             let exists = b.and(is_inside, is_owner);
-            let (mut dealer, always) = (Dealer { dealing: self, shared, member }, b.bool(true));
-            Rewrite::new(b, shared, &mut dealer, position, always).kernel(b, exists, position);
+            let (mut sharing, always) = (BalancedThread { balanced: self, shared, member }, b.bool(true));
+            Rewrite::new(b, shared, &mut sharing, position, always).kernel(b, exists, position);
         })
     }
 
@@ -78,23 +78,23 @@ impl Dealing {
     }
 }
 
-impl Sharing for Dealer<'_> {
+impl Sharing for BalancedThread<'_> {
     fn share(&mut self, b: &mut Builder, instance: &Instance, number: usize, trips: Value) -> Option<Progress> {
         let counted = &self.shared.loops[number];
         let line = self.line(b, counted, instance, trips);
-        let mut lengths = vec![self.dealing.tile()];
+        let mut lengths = vec![self.balanced.tile()];
         while let Some(&length) = lengths.last().filter(|&&length| length > MAX_TOP_ENTRIES) {
             lengths.push(length / BLOCK);
         }
         let types = counted.state_types();
-        let levels: Vec<(Board, u32)> =
-            lengths.into_iter().map(|length| (self.member.board(b, "terms", &types, length), length)).collect();
+        let levels: Vec<(TeamArray, u32)> =
+            lengths.into_iter().map(|length| (self.member.array(b, "terms", &types, length), length)).collect();
 
         let initial = instance.of_all(b, &counted.instruction.args);
         let first = counted.accumulators.first(b, &initial);
         let bounds = [b.int(0), b.convert(Base::Int, line.length)];
         b.statement = counted.instruction.statement;
-        let state = b.counted_loop(bounds, self.dealing.tile(), &first, |b, tile, state| {
+        let state = b.counted_loop(bounds, self.balanced.tile(), &first, |b, tile, state| {
             b.statement = None;
             let tile = b.convert(Base::Uint, tile);
             let terms = self.run(b, &line, instance.clone(), tile);
@@ -109,31 +109,31 @@ impl Sharing for Dealer<'_> {
     }
 }
 
-impl Dealer<'_> {
+impl BalancedThread<'_> {
     /// Lays the loops end to end, and tells the team what it needs to run them.
     fn line<'a>(&self, b: &mut Builder, counted: &'a Counted<'a>, instance: &Instance, trips: Value) -> Line<'a> {
-        let (Dealing { owners, .. }, Member { rank, .. }) = (self.dealing, self.member);
+        let (Balanced { owners, .. }, Member { rank, .. }) = (self.balanced, self.member);
         let (is_owner, is_first, first) = (b.is_below(rank, owners), b.is_equal(rank, 0), b.int(0));
-        let seam = self.member.board(b, "seamless", &[Base::Bool], 1);
+        let contiguous = self.member.array(b, "seamless", &[Base::Bool], 1);
         let (yes, no) = (b.bool(true), b.bool(false));
         let [start, end, length] = self.member.scan(b, trips, owners);
 
         let initial = instance.of_all(b, &counted.instruction.args);
         let identities = counted.accumulators.idempotent_parameters().map(|number| counted.instruction.args[number]);
         let mut private: Vec<Value> = counted.needed().into_iter().chain(identities).collect();
-        private.retain(|&value| self.shared.varying.holds(value));
+        private.retain(|&value| self.shared.varying.contains(value));
         let mut own = counted.counters_before(b, &initial, start);
         let counters = own.clone();
         own.extend(instance.of_all(b, &private));
         let types: Vec<Base> = own.iter().map(|&value| b.function.ty(value)).collect();
-        let starts = self.member.board(b, "starts", &[Base::Uint], owners);
-        let values = self.member.board(b, "owners", &types, owners);
+        let starts = self.member.array(b, "starts", &[Base::Uint], owners);
+        let values = self.member.array(b, "owners", &types, owners);
         starts.write(b, is_owner, rank, &[start]);
         values.write(b, is_owner, rank, &own);
-        seam.write(b, is_first, first, &[yes]);
+        contiguous.write(b, is_first, first, &[yes]);
         b.barrier();
 
-        let mut is_seamless = b.bool(owners == 1);
+        let mut is_contiguous = b.bool(owners == 1);
         if owners > 1 && private.is_empty() {
             let mut differs = no;
             for (own, firsts) in counters.into_iter().zip(values.read(b, first)) {
@@ -141,12 +141,12 @@ impl Dealer<'_> {
                 differs = b.binary(BinaryOp::Or, differs, is_other);
             }
             let runs = b.binary(BinaryOp::Less, start, end);
-            let is_seam = b.and(differs, runs);
-            seam.write(b, is_seam, first, &[no]);
+            let has_gap = b.and(differs, runs);
+            contiguous.write(b, has_gap, first, &[no]);
             b.barrier();
-            is_seamless = seam.read(b, first)[0];
+            is_contiguous = contiguous.read(b, first)[0];
         }
-        Line { counted, start, end, length, starts, values, private, is_seamless }
+        Line { counted, start, end, length, starts, values, private, is_contiguous }
     }
 
     /// Runs this thread's iterations of the tile that starts at `tile`, and returns what each contributes. Past the end of
@@ -156,7 +156,7 @@ impl Dealer<'_> {
         let rank = b.convert(Base::Uint, self.member.rank);
         let (own, last) = (b.sum(tile, rank), b.plus(line.length, -1));
         let places: Vec<Value> =
-            (0..self.dealing.batch).map(|copy| b.plus(own, copy * self.dealing.teams.size)).collect();
+            (0..self.balanced.batch).map(|copy| b.plus(own, copy * self.balanced.teams.size)).collect();
         let clamped: Vec<Value> = places.iter().map(|&place| b.binary(BinaryOp::Min, place, last)).collect();
         let of_first = |b: &mut Builder| {
             let first = b.int(0);
@@ -169,7 +169,7 @@ impl Dealer<'_> {
             }
             values
         };
-        let values = b.choose(line.is_seamless, of_first, of_each);
+        let values = b.choose(line.is_contiguous, of_first, of_each);
 
         let mut terms = Vec::new();
         for ((&place, &clamped), values) in places.iter().zip(&clamped).zip(values.chunks(values.len() / places.len()))
@@ -188,9 +188,9 @@ impl Dealer<'_> {
     }
 
     /// For each place, the last owner whose loop starts there or before.
-    fn owners_of(&self, b: &mut Builder, starts: &Board, places: &[Value]) -> Vec<Value> {
+    fn owners_of(&self, b: &mut Builder, starts: &TeamArray, places: &[Value]) -> Vec<Value> {
         let mut owners = vec![b.int(0); places.len()];
-        for bit in (0..self.dealing.owners.ilog2()).rev() {
+        for bit in (0..self.balanced.owners.ilog2()).rev() {
             for (owner, &place) in owners.iter_mut().zip(places) {
                 let later = b.plus(*owner, 1 << bit);
                 let start = starts.read(b, later)[0];
@@ -202,8 +202,8 @@ impl Dealer<'_> {
     }
 
     /// Writes this thread's terms of a tile, and joins the blocks of each level into the next.
-    fn publish(&self, b: &mut Builder, counted: &Counted, levels: &[(Board, u32)], terms: &[Vec<Value>]) {
-        let (Teams { size, across, .. }, rank, always) = (self.dealing.teams, self.member.rank, b.bool(true));
+    fn publish(&self, b: &mut Builder, counted: &Counted, levels: &[(TeamArray, u32)], terms: &[Vec<Value>]) {
+        let (Teams { size, across, .. }, rank, always) = (self.balanced.teams, self.member.rank, b.bool(true));
         // The owners may still be reading the tile before.
         b.barrier();
         for (copy, term) in (0..).zip(terms) {
@@ -234,29 +234,29 @@ impl Dealer<'_> {
 }
 
 /// Joins an owner's `state` with its own stretch of a tile: the ragged ends at each level, and what is left at the top.
-fn collect(b: &mut Builder, line: &Line, levels: &[(Board, u32)], tile: Value, state: &[Value]) -> Vec<Value> {
+fn collect(b: &mut Builder, line: &Line, levels: &[(TeamArray, u32)], tile: Value, state: &[Value]) -> Vec<Value> {
     let [mut low, mut high] = [line.start, line.end].map(|place| {
         let offset = b.binary(BinaryOp::Subtract, place, tile);
         let offset = b.convert(Base::Int, offset);
         b.clamp(offset, levels[0].1 + 1)
     });
     let has_stretch = b.binary(BinaryOp::Less, low, high);
-    let join = |b: &mut Builder, board: &Board, bounds: [Value; 2], state: &[Value]| {
+    let join = |b: &mut Builder, array: &TeamArray, bounds: [Value; 2], state: &[Value]| {
         b.counted_loop(bounds, 1, state, |b, entry, state| {
-            let part = board.read(b, entry);
+            let part = array.read(b, entry);
             line.counted.accumulators.join(b, state, &part)
         })
     };
     let joined = |b: &mut Builder| {
         let (mut state, ((top, _), lower)) = (state.to_vec(), levels.split_last().expect("there is a level"));
-        for (board, _) in lower {
+        for (array, _) in lower {
             let rounded_up = b.plus(low, BLOCK - 1);
             let [(first, _), (last, _)] = [rounded_up, high].map(|entry| b.divide(entry, BLOCK));
             let last = b.binary(BinaryOp::Max, first, last);
             let [head_end, tail_start] = [first, last].map(|block| b.times(block, BLOCK));
             let head_end = b.binary(BinaryOp::Min, head_end, high);
-            state = join(b, board, [low, head_end], &state);
-            state = join(b, board, [tail_start, high], &state);
+            state = join(b, array, [low, head_end], &state);
+            state = join(b, array, [tail_start, high], &state);
             (low, high) = (first, last);
         }
         join(b, top, [low, high], &state)

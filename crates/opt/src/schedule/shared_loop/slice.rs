@@ -3,50 +3,50 @@
 use crate::ssa::{Block, Function, Instruction, Op, Value};
 
 /// The values that depend on the given ones, and those themselves.
-pub(super) struct Dependence {
-    holds: Vec<bool>,
+pub(super) struct ForwardSlice {
+    is_member: Vec<bool>,
     has_changed: bool,
 }
 
-impl Dependence {
+impl ForwardSlice {
     /// Follows `sources` through `block`.
-    pub(super) fn on(function: &Function, block: &Block, sources: &[Value]) -> Self {
-        let mut dependence = Self { holds: vec![false; function.values.len()], has_changed: false };
-        dependence.mark(sources);
-        while std::mem::take(&mut dependence.has_changed) {
-            dependence.block(function, block);
+    pub(super) fn of(function: &Function, block: &Block, sources: &[Value]) -> Self {
+        let mut slice = Self { is_member: vec![false; function.values.len()], has_changed: false };
+        slice.mark(sources);
+        while std::mem::take(&mut slice.has_changed) {
+            slice.block(function, block);
         }
-        dependence
+        slice
     }
 
     /// The same in a whole function, for the results of the instructions that pass `test`.
-    pub(super) fn on_results(function: &Function, test: impl Fn(&Op) -> bool) -> Self {
+    pub(super) fn of_results(function: &Function, test: impl Fn(&Op) -> bool) -> Self {
         let mut sources = Vec::new();
         function.walk(&function.body, &mut |instruction| {
             if test(&instruction.op) {
                 sources.extend_from_slice(&instruction.results);
             }
         });
-        Self::on(function, &function.body, &sources)
+        Self::of(function, &function.body, &sources)
     }
 
-    pub(super) fn holds(&self, value: Value) -> bool {
-        self.holds[value.index()]
+    pub(super) fn contains(&self, value: Value) -> bool {
+        self.is_member[value.index()]
     }
 
-    pub(super) fn holds_for_any(&self, values: &[Value]) -> bool {
-        values.iter().any(|&value| self.holds(value))
+    pub(super) fn contains_any(&self, values: &[Value]) -> bool {
+        values.iter().any(|&value| self.contains(value))
     }
 
     fn mark(&mut self, values: &[Value]) {
         for value in values {
-            self.has_changed |= !std::mem::replace(&mut self.holds[value.index()], true);
+            self.has_changed |= !std::mem::replace(&mut self.is_member[value.index()], true);
         }
     }
 
     fn pass_on(&mut self, sources: &[Value], targets: &[Value]) {
         for (&source, &target) in sources.iter().zip(targets) {
-            if self.holds(source) {
+            if self.contains(source) {
                 self.mark(&[target]);
             }
         }
@@ -62,13 +62,13 @@ impl Dependence {
                 for id in function.breaks(body) {
                     let exit = &function.instructions[id].args;
                     self.pass_on(&exit[1..], results);
-                    if self.holds(exit[0]) || self.breaks_in_dependent_branch(function, body) {
+                    if self.contains(exit[0]) || self.breaks_in_dependent_branch(function, body) {
                         self.mark(results);
                     }
                 }
                 continue;
             }
-            if self.holds_for_any(args) {
+            if self.contains_any(args) {
                 self.mark(results);
             }
             for side in op.blocks() {
@@ -81,7 +81,7 @@ impl Dependence {
     fn breaks_in_dependent_branch(&self, function: &Function, body: &Block) -> bool {
         function.any(body, &|Instruction { op, args, .. }| {
             let has_break = || op.blocks().iter().any(|side| !function.breaks(side).is_empty());
-            matches!(op, Op::If(_)) && self.holds(args[0]) && has_break()
+            matches!(op, Op::If(_)) && self.contains(args[0]) && has_break()
         })
     }
 }
