@@ -1,31 +1,30 @@
 //! The CPU back end: many elements in lock step, on all cores.
 //!
 //! A kernel runs as [`native`] code where it can. Otherwise [`predication`] turns its SSA form into [`code`] for the
-//! lane [`machine`], an interpreter. There a register is a row of lanes, one for each element of a [`tile`], and a branch
-//! is a mask. Both are driven by [`map`], [`fold`] and [`scatter`], on the threads of the [`team`].
+//! lane [`machine`], an interpreter. There a register is a row of lanes, one for each element of a [`tile`], and a
+//! branch is a mask. Both kinds of code are driven by [`map`], [`fold`] and [`scatter`], which cut a launch into jobs
+//! that [`parallel`] spreads over the threads.
 
 mod buffer;
 mod claims;
 mod code;
 mod findings;
 mod fold;
-mod fuse;
 mod kernel;
 mod logger;
 mod machine;
 mod map;
 mod memory;
-mod narrow;
 mod native;
+mod parallel;
 mod predication;
 mod registers;
 mod runner;
 mod scatter;
-mod search;
+mod shared;
 mod sort;
-mod stores;
+mod superinstructions;
 mod tally;
-mod team;
 #[cfg(test)]
 mod tests;
 mod tile;

@@ -3,7 +3,6 @@
 //! Open a [`Device`], start a [`Session`] for a program and its sizes, set the inputs, and execute. Data crosses this
 //! boundary as bytes in the stored form, element after element, as a [`cgis_ir::Codec`] describes it.
 
-pub mod attendant;
 mod control;
 mod cpu;
 mod device;
@@ -13,6 +12,7 @@ mod error;
 mod fixture;
 mod gpu;
 mod log;
+pub mod periodic;
 mod probing;
 mod room;
 mod session;

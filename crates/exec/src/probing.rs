@@ -17,28 +17,28 @@ pub struct Findings {
     pub loops: Vec<ControlLoop>,
 }
 
-/// The rounds of one loop of CONTROL.
+/// The iterations of one loop of CONTROL.
 #[derive(Clone, Debug)]
 pub struct ControlLoop {
     pub head: Span,
     pub runs: u64,
     /// Those of all runs, and those of the longest.
-    pub rounds: (u64, u32),
+    pub iterations: (u64, u32),
     /// In a checked run that went beyond its `max_count`: what happened the first time, and how often it did.
     pub excess: Option<(String, u64)>,
     /// The execution of CONTROL in which it first did so, from zero.
     pub execution: u64,
 }
 
-/// The message for a loop that ran more than `most` rounds.
-pub(crate) fn too_many_rounds(rounds: u32, most: u32) -> String {
-    format!("this loop ran {rounds} rounds, but its `max_count` is {most}")
+/// The message for a loop that ran more than `most` iterations.
+pub(crate) fn too_many_iterations(iterations: u32, most: u32) -> String {
+    format!("this loop ran {iterations} rounds, but its `max_count` is {most}")
 }
 
 /// Something that the language allows, but that is seldom meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FaultKind {
-    TooManyRounds,
+    TooManyIterations,
     LookupClamped,
     WritebackDropped,
     WritebacksCollide,
@@ -78,6 +78,6 @@ pub struct Count {
     pub runs: u64,
     /// For an `if`: the groups that came to it, and those of them that took both sides.
     pub groups: Option<(u64, u64)>,
-    /// For a loop: the rounds of all its runs, and those of the longest.
-    pub rounds: Option<(u64, u32)>,
+    /// For a loop: the iterations of all its runs, and those of the longest.
+    pub iterations: Option<(u64, u32)>,
 }

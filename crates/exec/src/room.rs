@@ -9,12 +9,12 @@ use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 use crate::{Error, ErrorKind, Result, control};
 
 /// So little memory is taken without asking.
-const TRIFLE: u64 = 64 << 20;
+const UNCHECKED_BYTES: u64 = 64 << 20;
 
 /// Fails if the machine lacks `bytes` for `what`, which is declared at `span`.
 pub(crate) fn check(bytes: u64, what: impl FnOnce() -> (String, Span)) -> Result<()> {
     // Other systems refuse what they do not have, or make swap space as it is needed.
-    if bytes <= TRIFLE || !cfg!(target_os = "linux") {
+    if bytes <= UNCHECKED_BYTES || !cfg!(target_os = "linux") {
         return Ok(());
     }
     let Some(free) = free_bytes().filter(|&free| free < bytes) else { return Ok(()) };
@@ -55,6 +55,6 @@ mod tests {
     #[test]
     fn the_system_tells_how_much_is_free() {
         let free = free_bytes().unwrap();
-        assert!((TRIFLE..1 << 50).contains(&free), "{free}");
+        assert!((UNCHECKED_BYTES..1 << 50).contains(&free), "{free}");
     }
 }

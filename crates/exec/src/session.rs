@@ -3,10 +3,8 @@
 mod calls;
 mod code;
 mod cursor;
-mod in_place;
 mod interpreter;
 mod launch;
-mod prediction;
 mod probing;
 mod rows;
 mod scalars;
@@ -26,9 +24,9 @@ use cgis_opt::{Plan, ScalarSlot};
 use self::calls::Calls;
 use self::code::Code;
 pub use self::cursor::Cursor;
-pub use self::in_place::Elements;
+use self::launch::Launcher;
 use self::scalars::Scalars;
-pub use self::sharing::Store;
+pub use self::sharing::{Elements, Store};
 use self::speculation::Speculation;
 use self::streams::Picture;
 use crate::engine::Engine;
@@ -174,7 +172,7 @@ impl Session {
 
     /// Runs one kernel outside CONTROL, such as one that fills an input. It does not count towards `exe_ms`.
     pub fn launch(&mut self, kernel: KernelId) -> Result<()> {
-        self.run(kernel, false)
+        self.run(kernel, Launcher::Caller)
     }
 
     /// Executes CONTROL once.
@@ -188,11 +186,12 @@ impl Session {
 
     /// Sets the data to zero, as at the start, to do a run again.
     ///
-    /// If CONTROL changes none of the `inputs`, and the caller has `swapped` none, they stay as they are, and the result
-    /// is true. That saves setting them again, which would also leave a GPU's cache full of writes for the first kernel
-    /// to pay for.
+    /// If CONTROL changes none of the `inputs`, and the caller has `swapped` none, they stay as they are, and the
+    /// result is true. That saves setting them again, which would also leave a GPU's cache full of writes for the first
+    /// kernel to pay for.
     pub fn rewind(&mut self, inputs: &[&StreamView], swapped: &[&StreamView]) -> Result<bool> {
-        let (changed, layout) = (control::changed_buffers(&self.plan, swapped), &self.plan.layout);
+        let changed = control::changed_buffers(&self.plan, swapped);
+        let layout = &self.plan.layout;
         let keeps = !inputs.iter().flat_map(|view| layout.slots(view)).any(|slot| changed.contains(&slot.buffer));
         let cleared: Vec<_> = layout.buffers.ids().filter(|buffer| !keeps || changed.contains(buffer)).collect();
         self.start_again(&cleared).map(|()| keeps)

@@ -35,14 +35,20 @@ pub(crate) struct Test {
     pub(crate) follower: Option<KernelId>,
 }
 
-/// The launches of one round, in the order of the text.
+/// The launches of one iteration, in the order of the text.
 #[derive(Default)]
-struct Round {
+struct Iteration {
     launches: Vec<KernelId>,
     /// The branches outside inner loops, each with the index of its condition's launch.
     branches: Vec<(usize, Test)>,
-    /// Each with whether that was in an inner loop.
-    entered: BTreeSet<(ExpansionId, bool)>,
+    entered: BTreeSet<(ExpansionId, Nesting)>,
+}
+
+/// Whether a step stands directly in the loop that is looked at, or in a loop inside that.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Nesting {
+    Direct,
+    Inner,
 }
 
 impl TestedLoop {
@@ -59,32 +65,32 @@ impl TestedLoop {
 
     fn of(plan: &Plan, step: &Step) -> Option<Self> {
         let StepKind::Loop { test, body, step: last, .. } = &step.kind else { return None };
-        let mut round = Round::default();
+        let mut iteration = Iteration::default();
         for block in [test, body, last] {
-            round.add_block(plan, block, false);
+            iteration.add_block(plan, block, Nesting::Direct);
         }
-        let produced = produced_scalars(plan, &round.launches);
+        let produced = produced_scalars(plan, &iteration.launches);
         let mut tests = BTreeMap::new();
-        for &(index, test) in &round.branches {
-            let kernel = plan.kernel(round.launches[index]);
+        for &(index, test) in &iteration.branches {
+            let kernel = plan.kernel(iteration.launches[index]);
             if needs_device(kernel, &produced) && !kernel.effects.logs {
-                let mut later = round.launches[index + 1..].iter().chain(&round.launches[..index]);
+                let mut later = iteration.launches[index + 1..].iter().chain(&iteration.launches[..index]);
                 let follower = later.find(|&&next| !plan.kernel(next).stays_on_host(plan)).copied();
-                tests.insert(round.launches[index], Test { follower, ..test });
+                tests.insert(iteration.launches[index], Test { follower, ..test });
             }
         }
         if tests.is_empty() {
             return None;
         }
-        let obstacle = round.launches.iter().find_map(|&kernel| {
+        let obstacle = iteration.launches.iter().find_map(|&kernel| {
             Some((plan.program.kernels[kernel].span, reason_to_wait(plan.kernel(kernel), &produced)?))
         });
-        Some(Self { head: step.span, kernels: round.launches.into_iter().collect(), obstacle, tests })
+        Some(Self { head: step.span, kernels: iteration.launches.into_iter().collect(), obstacle, tests })
     }
 }
 
-impl Round {
-    fn add_block(&mut self, plan: &Plan, steps: &[Step], is_inner: bool) {
+impl Iteration {
+    fn add_block(&mut self, plan: &Plan, steps: &[Step], nesting: Nesting) {
         for step in steps {
             let branch = match &step.kind {
                 StepKind::BreakUnless(condition) => Some((*condition, true)),
@@ -94,8 +100,8 @@ impl Round {
                     None
                 }
                 &StepKind::Enter(expansion) => {
-                    if self.entered.insert((expansion, is_inner)) {
-                        self.add_block(plan, &plan.program.expansions[expansion].body, is_inner);
+                    if self.entered.insert((expansion, nesting)) {
+                        self.add_block(plan, &plan.program.expansions[expansion].body, nesting);
                     }
                     None
                 }
@@ -105,12 +111,15 @@ impl Round {
                     unreachable!("a program is expanded before it runs")
                 }
             };
-            if !is_inner && let Some((condition, likely)) = branch {
+            if nesting == Nesting::Direct
+                && let Some((condition, likely)) = branch
+            {
                 let condition = plan.scalars.slot_ids(&condition.into()).next().expect("a condition has a leaf");
                 self.add_branch(plan, Test { condition, likely, follower: None });
             }
+            let within = if matches!(step.kind, StepKind::Loop { .. }) { Nesting::Inner } else { nesting };
             for block in step.kind.blocks() {
-                self.add_block(plan, block, is_inner || matches!(step.kind, StepKind::Loop { .. }));
+                self.add_block(plan, block, within);
             }
         }
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use cgis_ir::{KernelId, Program};
 
-use crate::{Error, ErrorKind, Result, attendant};
+use crate::{Error, ErrorKind, Result, periodic};
 
 /// A deadline and a cancel flag, which a session polls between launches and while it waits. Clones share the flag, so
 /// another thread can keep one.
@@ -41,7 +41,7 @@ impl Watch {
 
     /// Fails once the run is cancelled or out of time, naming the running kernel of `program`.
     pub fn check(&self, program: &Program) -> Result<()> {
-        attendant::attend();
+        periodic::call_if_due();
         let (kind, what) = if self.cancelled.load(Ordering::Relaxed) {
             (ErrorKind::Cancelled, "the run was cancelled")
         } else if self.remaining().is_some_and(|left| left.is_zero()) {
@@ -58,7 +58,7 @@ impl Watch {
 
     /// Whether the run is cancelled or out of time.
     pub(crate) fn is_over(&self) -> bool {
-        attendant::attend();
+        periodic::call_if_due();
         self.cancelled.load(Ordering::Relaxed) || self.remaining().is_some_and(|left| left.is_zero())
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cgis_driver::printing::{Printer, left_out};
 use cgis_driver::{STACK_SIZE, failure};
-use cgis_exec::{Device, Error, ErrorKind, attendant};
+use cgis_exec::{Device, Error, ErrorKind, periodic};
 use cgis_host::bindings::State;
 use cgis_ir::Program;
 use pyo3::prelude::*;
@@ -27,7 +27,7 @@ pub(crate) struct Machine {
     is_deep: bool,
 }
 
-/// Does `work` on a thread with room for the deepest program, while this one sees to its attendant.
+/// Does `work` on a thread with room for the deepest program, while this one goes on calling its periodic callback.
 pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> cgis_exec::Result<T> {
     std::thread::scope(|scope| {
         let (sender, receiver) = mpsc::sync_channel(1);
@@ -35,9 +35,9 @@ pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> cgis_e
         let started = thread.spawn_scoped(scope, move || drop(sender.send(failure::catch(|| Ok(work())))));
         started.map_err(|error| Error::new(ErrorKind::Limit, format!("cannot start a thread: {error}")))?;
         loop {
-            match receiver.recv_timeout(attendant::INTERVAL) {
+            match receiver.recv_timeout(periodic::INTERVAL) {
                 Ok(result) => return result,
-                Err(RecvTimeoutError::Timeout) => attendant::attend(),
+                Err(RecvTimeoutError::Timeout) => periodic::call_if_due(),
                 Err(RecvTimeoutError::Disconnected) => unreachable!("the thread catches its panics"),
             }
         }
@@ -73,7 +73,7 @@ impl Machine {
         let Self { state, stop, is_deep } = self;
         let state = state.as_mut().expect("a machine has its state until it is dropped");
         devices::check_process(state.driver.device()).in_program(&state.program)?;
-        let (result, raised) = signals::attended(py, stop, grace, || {
+        let (result, raised) = signals::detach_with_signals(py, stop, grace, || {
             if *is_deep { on_large_stack(|| work(state, stop)) } else { failure::catch(|| Ok(work(state, stop))) }
         });
         let printed = print_lines(py, state);

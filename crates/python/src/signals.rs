@@ -1,14 +1,14 @@
 //! Ctrl+C, and any other signal whose handler raises an exception.
 //!
 //! Python runs its handlers only when the main thread asks for that. So a thread that runs a program asks now and then,
-//! as its [attendant](cgis_exec::attendant), and stops the program if an exception comes of it.
+//! in a [periodic callback](cgis_exec::periodic), and stops the program if an exception comes of it.
 
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use cgis_exec::attendant;
+use cgis_exec::periodic;
 use cgis_host::CancelToken;
 use pyo3::prelude::*;
 
@@ -39,7 +39,7 @@ impl Stop {
 }
 
 /// Does `work` while Python's other threads run. Also returns the exception that has set `stop`, if one has.
-pub(crate) fn attended<T: Send>(
+pub(crate) fn detach_with_signals<T: Send>(
     py: Python,
     stop: &Arc<Stop>,
     grace: Duration,
@@ -49,7 +49,7 @@ pub(crate) fn attended<T: Send>(
     stop.at_once.reset();
     // A handler may itself run a program.
     let outer = RUNNING.replace(Some(Running { stop: stop.clone(), grace, raised: None }));
-    let result = py.detach(|| attendant::with(run_handlers, work));
+    let result = py.detach(|| periodic::with_callback(run_handlers, work));
     (result, RUNNING.replace(outer).and_then(|running| running.raised).map(|(error, _)| error))
 }
 

@@ -10,8 +10,8 @@ use cgis_driver::wording::counted;
 use cgis_exec::{ControlLoop, Count, Findings};
 use cgis_hir::{Encoding, LineIndex};
 use cgis_ir::{FileId, FunctionId, KernelId, Program, Span};
+use cgis_protocol as protocol;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::report::rounded;
 use crate::runner::in_library;
@@ -90,7 +90,7 @@ impl Total {
             let branch = self.branch.get_or_insert(BranchCounts { head, groups: 0, divergent: 0, is_short });
             (branch.groups, branch.divergent) = (branch.groups + groups, branch.divergent + divergent);
         }
-        if let Some((rounds, most)) = count.rounds {
+        if let Some((rounds, most)) = count.iterations {
             self.add_loop(count.runs, rounds, most);
         }
     }
@@ -110,7 +110,7 @@ pub(crate) fn gather(program: &Program, Findings { counts, loops, .. }: &Finding
             files.entry(span.file).or_default().entry((span.start, span.end)).or_default().add(program, count, span);
         }
     }
-    for &ControlLoop { head, runs, rounds: (rounds, most), .. } in
+    for &ControlLoop { head, runs, iterations: (rounds, most), .. } in
         loops.iter().filter(|it| !in_library(program, it.head))
     {
         let total = files.entry(head.file).or_default().entry((head.start, head.end)).or_default();
@@ -147,19 +147,16 @@ fn figure(value: f64) -> String {
 
 impl FileCounts {
     /// Its entries of a report's `lines`.
-    pub(crate) fn to_json(&self) -> impl Iterator<Item = Value> {
-        self.lines.iter().map(|line| {
-            let branches =
-                line.branches.iter().map(|it| json!({"groups": it.groups, "divergent": rounded(it.share())}));
-            let loops = line.loops.iter().map(|it| json!({"mean_rounds": rounded(it.mean()), "max_rounds": it.most}));
-            json!({
-                "file": self.path.to_string_lossy(),
-                "line": line.line,
-                "runs": line.runs,
-                "per_element": rounded(line.per_element()),
-                "branches": branches.collect::<Value>(),
-                "loops": loops.collect::<Value>(),
-            })
+    pub(crate) fn to_protocol(&self) -> impl Iterator<Item = protocol::LineCounts> {
+        let branch = |it: &BranchCounts| protocol::BranchCounts { groups: it.groups, divergent: rounded(it.share()) };
+        let repeated = |it: &LoopCounts| protocol::LoopCounts { mean_rounds: rounded(it.mean()), max_rounds: it.most };
+        self.lines.iter().map(move |line| protocol::LineCounts {
+            file: self.path.to_string_lossy().into_owned(),
+            line: line.line,
+            runs: line.runs,
+            per_element: rounded(line.per_element()),
+            branches: line.branches.iter().map(branch).collect(),
+            loops: line.loops.iter().map(repeated).collect(),
         })
     }
 }

@@ -17,6 +17,13 @@ pub(super) struct Claim {
     pub(super) digest: u32,
 }
 
+/// What the other position of a conflict did. The number is part of the conflict's sample.
+#[derive(Clone, Copy)]
+enum Other {
+    Read = 0,
+    Wrote = 1,
+}
+
 /// Who has accessed what.
 #[derive(Default)]
 pub(super) struct Claims {
@@ -39,12 +46,14 @@ impl Claims {
         self.last += positions;
     }
 
-    /// Holds accesses to a part of a buffer with so many `entries` against those before them, and tallies the conflicts.
+    /// Compares accesses to a part of a buffer with so many `entries` with those before them, and tallies the
+    /// conflicts.
     pub(super) fn add(&mut self, access: Access, part: Part, entries: usize, claims: &[Claim]) -> Tally {
-        let (first, mut tally) = (self.earlier + 1, Tally::default());
+        let first = self.earlier + 1;
+        let mut tally = Tally::default();
         let is_rival = |other: u32, claim: &Claim| other >= first && other != first + claim.source;
-        let mut report = |claim: &Claim, other: u32, wrote: bool| {
-            tally.add(Tally::faults(1, claim.source, [claim.entry, other - first, wrote.into()]));
+        let mut report = |claim: &Claim, other: u32, did: Other| {
+            tally.add(Tally::faults(1, claim.source, [claim.entry, other - first, did as u32]));
         };
         if access == Access::Store {
             let table = self.stores.entry(part).or_insert_with(|| vec![[0; 2]; entries]);
@@ -52,20 +61,21 @@ impl Claims {
                 let new = [first + claim.source, claim.digest];
                 let [writer, digest] = std::mem::replace(&mut table[claim.entry as usize], new);
                 if is_rival(writer, claim) && digest != claim.digest {
-                    report(claim, writer, true);
+                    report(claim, writer, Other::Wrote);
                 }
             }
             return tally;
         }
         let table = self.in_place.entry(part).or_insert_with(|| vec![[0; 3]; entries]);
         for claim in claims {
-            let (own, [writer, readers @ ..]) = (first + claim.source, &mut table[claim.entry as usize]);
+            let own = first + claim.source;
+            let [writer, readers @ ..] = &mut table[claim.entry as usize];
             if is_rival(*writer, claim) {
-                report(claim, *writer, true);
+                report(claim, *writer, Other::Wrote);
             } else if access == Access::Write
                 && let Some(&reader) = readers.iter().find(|&&reader| is_rival(reader, claim))
             {
-                report(claim, reader, false);
+                report(claim, reader, Other::Read);
             }
             if access == Access::Write {
                 *writer = own;

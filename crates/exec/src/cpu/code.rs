@@ -5,7 +5,7 @@ use cgis_opt::MessageId;
 use cgis_opt::probe::Probe;
 use cgis_opt::ssa::{Address, Statement};
 
-use super::fuse::Pair;
+use super::superinstructions::Pair;
 
 /// The size of a lane.
 const WORD_BYTES: u32 = u32::BITS / 8;
@@ -149,7 +149,7 @@ pub(super) enum Op {
     /// Saves the set of live chunks.
     Enter,
     /// Drops the chunks in which no lane has both operands true, and if none is left goes to this instruction.
-    Narrow(u32),
+    Filter(u32),
     /// Goes back to this instruction.
     Repeat(u32),
     /// Restores what the last `Enter` saved.

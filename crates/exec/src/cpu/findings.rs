@@ -6,9 +6,9 @@ use cgis_ir::shape::position;
 use cgis_ir::{Base, BinaryOp, Bits, KernelId, Name, UnaryOp};
 use cgis_opt::probe::{Access, Site, Subject};
 
-use super::machine::join;
+use super::machine::from_words;
 use super::tally::{NOWHERE, Tallies, Tally, approximate};
-use crate::probing::too_many_rounds;
+use crate::probing::too_many_iterations;
 use crate::{Count, Fault, FaultKind, Findings};
 
 /// When a launch was, and where it ran.
@@ -22,13 +22,13 @@ pub(super) struct Launch {
 
 /// What the probes of one kernel have seen in all its launches.
 #[derive(Default)]
-pub(super) struct Record {
+pub(super) struct KernelTallies {
     elements: u64,
     /// By site, with the launch that `first` is from.
     tallies: Vec<(Tally, Launch)>,
 }
 
-impl Record {
+impl KernelTallies {
     /// Adds a launch.
     pub(super) fn add(&mut self, launch: &Launch, tallies: &Tallies) {
         self.elements += launch.extents.iter().map(|&extent| u64::from(extent)).product::<u64>();
@@ -50,11 +50,11 @@ impl Record {
                 continue;
             };
             let tally = self.tallies.get(number).map(|&(tally, _)| tally).unwrap_or_default();
-            let new = Count { statement, kernel, elements: self.elements, runs: 0, groups: None, rounds: None };
+            let new = Count { statement, kernel, elements: self.elements, runs: 0, groups: None, iterations: None };
             let count = counts.entry(statement).or_insert(new);
             match site.subject {
                 Subject::Branch => count.groups = Some((tally.count, tally.sum)),
-                Subject::Iterations => count.rounds = Some((tally.sum, tally.most)),
+                Subject::Iterations => count.iterations = Some((tally.sum, tally.most)),
                 _ => count.runs = tally.count,
             }
         }
@@ -75,12 +75,12 @@ impl Record {
     }
 }
 
-/// What the records of these kernels hold.
-pub(super) fn findings<'a>(kernels: impl Iterator<Item = (KernelId, &'a Record, &'a [Site])>) -> Findings {
+/// What the tallies of these kernels hold.
+pub(super) fn findings<'a>(kernels: impl Iterator<Item = (KernelId, &'a KernelTallies, &'a [Site])>) -> Findings {
     let (mut faults, mut counts) = (Vec::new(), Vec::new());
-    for (kernel, record, sites) in kernels {
-        faults.extend(record.faults(kernel, sites));
-        counts.extend(record.counts(kernel, sites));
+    for (kernel, tallies, sites) in kernels {
+        faults.extend(tallies.faults(kernel, sites));
+        counts.extend(tallies.counts(kernel, sites));
     }
     faults.sort_by_key(|&(first, _)| first);
     Findings { faults: faults.into_iter().map(|(_, fault)| fault).collect(), counts, loops: Vec::new() }
@@ -145,7 +145,7 @@ fn describe(subject: &Subject, sample: [u32; 3], launch: &[u32]) -> Option<(Faul
     };
     Some(match subject {
         Subject::Statement | Subject::Branch | Subject::Iterations => return None,
-        Subject::MaxCount(most) => (FaultKind::TooManyRounds, too_many_rounds(sample[0], *most)),
+        Subject::MaxCount(most) => (FaultKind::TooManyIterations, too_many_iterations(sample[0], *most)),
         Subject::Lookup(name, extents) => {
             (FaultKind::LookupClamped, format!("a lookup was clamped: {}", outside(name, extents)))
         }
@@ -193,7 +193,7 @@ fn describe(subject: &Subject, sample: [u32; 3], launch: &[u32]) -> Option<(Faul
             (FaultKind::SumOverflow, format!("{sum} does not fit in `{}`", base.name()))
         }
         Subject::Conversion { from, to } => {
-            let value = number(*from, join(sample[1], sample[2]));
+            let value = number(*from, from_words(sample[1], sample[2]));
             (FaultKind::DoesNotFit, format!("{value} does not fit in `{}`", to.name()))
         }
         Subject::Grouping => {

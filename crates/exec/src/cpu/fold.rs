@@ -6,14 +6,13 @@
 //! bits: one *pass* leaves the fold of each piece in a [`List`], and the next pass folds that list.
 //!
 //! The kernel's code is only ever asked to evaluate a range of positions, or to join two lists ([`machines`]). Machine
-//! code may also join the lowest levels as it evaluates. A thread does all that in its [`arena`], on a *chunk* of values
-//! that fits the first-level cache.
+//! code may also join the lowest levels as it evaluates. A thread does all that in its [`arena`], on a *chunk* of
+//! values that fits the first-level cache.
 
 mod arena;
 mod blocks;
 mod grouping;
 mod machines;
-mod prefixes;
 mod scan;
 mod shuffles;
 mod tree;
@@ -25,13 +24,13 @@ use cgis_opt::probe::Probes;
 
 use self::arena::Size;
 use self::blocks::Blocks;
-use self::scan::Scan;
+use self::scan::{Direction, Scan};
 use self::tree::Lines;
 use self::worker::{List, Source, Target, Worker};
 use super::kernel::Compiled;
-use super::machine::{Shared, Stopped};
 use super::memory::LINE_WORDS;
-use super::team;
+use super::parallel;
+use super::shared::{Shared, Stopped};
 use super::tile::{LANES, Order, WIDTH};
 
 /// The words of a chunk. Two or three such lists fit the first-level cache.
@@ -64,7 +63,7 @@ type Outcome<T> = Result<T, Stopped>;
 pub(super) struct Fold<'a> {
     compiled: &'a Compiled,
     /// A map that has to run at each position before that is evaluated.
-    lead: Option<&'a Code>,
+    producer: Option<&'a Code>,
     shared: &'a Shared<'a>,
     order: Order,
     /// Those for each position, unless it may never end.
@@ -76,7 +75,7 @@ pub(super) struct Fold<'a> {
 
 /// How the work of a pass is shared out.
 #[derive(Clone, Copy)]
-struct Sharing {
+struct Partition {
     threads: usize,
     /// About the values that one job should take.
     job: usize,
@@ -86,17 +85,21 @@ impl<'a> Fold<'a> {
     pub(super) fn new(
         kernel: &Kernel,
         compiled: &'a Compiled,
-        lead: Option<(&Kernel, &'a Code)>,
+        producer: Option<(&Kernel, &'a Code)>,
         shared: &'a Shared<'a>,
         order: Order,
     ) -> Self {
-        let leading = lead.map_or(Some(0), |(map, _)| map.cost.instructions);
+        let of_producer = producer.map_or(Some(0), |(map, _)| map.cost.instructions);
         Self {
             compiled,
-            lead: lead.map(|(_, code)| code),
+            producer: producer.map(|(_, code)| code),
             shared,
             order,
-            instructions: kernel.cost.instructions.zip(leading).map(|(own, leading)| own.saturating_add(leading)),
+            instructions: kernel
+                .cost
+                .instructions
+                .zip(of_producer)
+                .map(|(own, of_producer)| own.saturating_add(of_producer)),
             is_probed: kernel.probes != Probes::default(),
             chunk: (CHUNK_WORDS / compiled.sinks.len().next_power_of_two()).max(LANES),
         }
@@ -116,11 +119,12 @@ impl<'a> Fold<'a> {
         Blocks::new(self.order.extents, block).fold(self, Source::Positions, Target::Columns(&self.compiled.columns()))
     }
 
-    /// Stores the fold up to each position of each line along `axis`. Without an axis, all positions are one line.
-    pub(super) fn scan(&self, axis: Option<usize>, is_reversed: bool) -> Outcome<()> {
+    /// Stores the fold up to each position of each line along an axis. Without an axis, all positions are one line.
+    pub(super) fn scan(&self, cgis_ir::Direction { axis, is_reversed }: cgis_ir::Direction) -> Outcome<()> {
         self.shared.poll()?;
-        let lines = Lines::along(self.order.extents, axis);
-        Scan::new(self, Source::Positions, lines, is_reversed).run(Target::Columns(&self.compiled.columns()))
+        let lines = Lines::along(self.order.extents, axis.map(usize::from));
+        let direction = if is_reversed { Direction::Backward } else { Direction::Forward };
+        Scan::new(self, Source::Positions, lines, direction).run(Target::Columns(&self.compiled.columns()))
     }
 
     /// The words that stand for one value. In a checked run, the last is the number of its first position.
@@ -148,8 +152,8 @@ impl<'a> Fold<'a> {
     }
 
     /// How to share out a pass over `len` values, each of which takes so many cycles for a `VECTOR`.
-    fn sharing(&self, len: usize, cycles: Option<u64>) -> Sharing {
-        let threads = team::threads_for(cycles.map(|cycles| cycles.saturating_mul(len as u64) / VECTOR));
+    fn partition(&self, len: usize, cycles: Option<u64>) -> Partition {
+        let threads = parallel::threads_for(cycles.map(|cycles| cycles.saturating_mul(len as u64) / VECTOR));
         let share = len.div_ceil(if self.is_probed { PROBED_THREADS } else { threads });
         let job = match cycles {
             _ if self.is_probed => share.max(self.chunk),
@@ -157,7 +161,7 @@ impl<'a> Fold<'a> {
             Some(cycles) => (share / JOBS_EACH).max(share.min((JOB_CYCLES * VECTOR / cycles) as usize)),
             None => share / UNEVEN_JOBS_EACH,
         };
-        Sharing { threads, job: job.max(WIDTH) }
+        Partition { threads, job: job.max(WIDTH) }
     }
 
     /// Does so many jobs, in arenas of this size.
@@ -168,7 +172,7 @@ impl<'a> Fold<'a> {
         count: usize,
         job: impl Fn(&mut Worker, usize) -> Outcome<()> + Sync,
     ) -> Outcome<()> {
-        team::spread(threads, count, || Worker::new(self, size), job)
+        parallel::spread(threads, count, || Worker::new(self, size), job)
     }
 }
 

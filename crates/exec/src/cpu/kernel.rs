@@ -11,7 +11,7 @@ use cgis_opt::{Destinations, Kernel, Output, Plan, Work, expand_for_lanes};
 use super::code::{Code, Column, Op, words};
 use super::native::Native;
 use super::predication::translate;
-use super::stores::Stores;
+use super::scatter::Stores;
 
 /// A kernel's code. A matrix product and a sort have none.
 #[derive(Default)]
@@ -69,8 +69,8 @@ pub(super) fn compile_with_stores(plan: &Plan, function: &Function, direct: &BTr
 }
 
 impl Compiled {
-    /// Compiles a kernel for an instruction set if it can, and else for the lane machine. If it `counts`, the code tallies
-    /// its operations.
+    /// Compiles a kernel for an instruction set if it can, and else for the lane machine. If it `counts`, the code
+    /// tallies its operations.
     pub(super) fn new(plan: &Plan, kernel: &Kernel, set: Option<InstructionSet>, counts: bool) -> Self {
         let outputs = match &kernel.work {
             Work::Map(map) => &map.outputs,

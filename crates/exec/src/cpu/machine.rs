@@ -1,35 +1,33 @@
-//! One thread's registers, and how data gets into and out of them.
+//! The lane machine: one thread's registers, and how data gets into and out of them.
+//!
+//! The machine interprets each instruction for a whole tile of elements before it goes on to the next, as vectorised
+//! query engines do. So decoding costs little for each element, and the work itself is a plain loop that the compiler
+//! vectorises. A register is a row of chunks, and a bit set says which chunks are *live*, which means that some lane of
+//! theirs is active. A value that all lanes have in common takes only one chunk.
 
 mod arrays;
 mod execute;
 mod log;
 mod probes;
 mod recorder;
-mod sums;
-mod turn;
 mod wide;
 mod writes;
 
 use std::array::from_fn;
 use std::sync::atomic::Ordering;
 
-use cgis_ir::Layout;
-use cgis_opt::ssa::Statement;
-
 use self::arrays::Locals;
 use self::log::Lines;
 use self::recorder::Recorder;
-use self::sums::Sums;
-use self::turn::Turn;
-pub(super) use self::wide::join;
+pub(super) use self::wide::from_words;
 use self::writes::Writes;
 pub(super) use self::writes::write;
 use super::code::{Code, Column, Register};
 use super::memory::{Memory, narrow};
 use super::scatter::Scatter;
-use super::tally::{Seen, Tallies};
+use super::shared::{Shared, Stopped};
+use super::tally::Tallies;
 use super::tile::{LANES, Order, PATCH_WIDTH, Tile, WIDTH};
-use crate::Watch;
 
 /// How many instructions of loops run between two looks at the clock.
 const POLL_INTERVAL: usize = 1 << 15;
@@ -37,33 +35,11 @@ const POLL_INTERVAL: usize = 1 << 15;
 /// The bytes that registers are aligned to.
 const CACHE_LINE: usize = 64;
 
-/// What all threads of a launch share.
-pub(super) struct Shared<'a> {
-    pub(super) layout: &'a Layout,
-    pub(super) memory: Memory<'a>,
-    pub(super) scalars: &'a [u8],
-    pub(super) watch: &'a Watch,
-    /// The job that may apply its records and claims.
-    pub(super) turn: Turn,
-    pub(super) sums: Sums,
-    pub(super) seen: &'a Seen,
-}
-
-impl Shared<'_> {
-    /// Fails once the run is cancelled or out of time.
-    pub(super) fn poll(&self) -> Result<(), Stopped> {
-        if self.watch.is_over() { Err(Stopped(None)) } else { Ok(()) }
-    }
-}
-
-/// The run was cancelled or ran out of time: in this loop after so many rounds, if it was in one.
-pub(super) struct Stopped(pub(super) Option<(Statement, u64)>);
-
 /// A region or a loop that the machine is in.
 struct Entered {
     instr: usize,
     live: u32,
-    rounds: u64,
+    iterations: u64,
 }
 
 /// One thread's registers for one piece of code.
@@ -176,14 +152,16 @@ impl<'a> Machine<'a> {
     /// Looks at the clock now and then, on the way back to the start of a loop that has so many instructions.
     #[inline(always)]
     fn poll(&mut self, instrs: usize) -> Result<(), Stopped> {
-        self.entered.last_mut().into_iter().for_each(|innermost| innermost.rounds += 1);
+        if let Some(innermost) = self.entered.last_mut() {
+            innermost.iterations += 1;
+        }
         self.until_poll = self.until_poll.saturating_sub(instrs);
         if self.until_poll == 0 {
             self.until_poll = POLL_INTERVAL;
-            let is_needless = self.shared.seen.stop.load(Ordering::Relaxed) < self.tile.start;
+            let is_needless = self.shared.observed.stop.load(Ordering::Relaxed) < self.tile.start;
             if is_needless || self.shared.watch.is_over() {
-                let longest = self.entered.iter().max_by_key(|entered| entered.rounds);
-                return Err(Stopped(longest.and_then(|it| Some((self.code.statements[it.instr]?, it.rounds)))));
+                let longest = self.entered.iter().max_by_key(|entered| entered.iterations);
+                return Err(Stopped(longest.and_then(|it| Some((self.code.statements[it.instr]?, it.iterations)))));
             }
         }
         Ok(())
@@ -191,7 +169,8 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn load(&mut self, result: Register, column: Column, offsets: [i32; 3], wrap: bool) {
-        let (memory, tile) = (&self.shared.memory, &self.tile);
+        let memory = &self.shared.memory;
+        let tile = &self.tile;
         let lanes = &mut self.words[self.aligned + result.start as usize * WIDTH..][..tile.len];
         if offsets == [0; 3] && tile.is_contiguous() {
             return memory.load_ahead(column, tile.start, lanes);
@@ -238,7 +217,8 @@ impl<'a> Machine<'a> {
                 narrow::look_up(&self.shared.memory, column, format, &mut chunks[result.start as usize + chunk]);
             });
         }
-        let (reader, lines) = (self.shared.memory.reader(column), self.words[self.aligned..].as_chunks_mut().0);
+        let reader = self.shared.memory.reader(column);
+        let lines = self.words[self.aligned..].as_chunks_mut().0;
         while live != 0 {
             let chunk = live.trailing_zeros() as usize;
             let (from, to) = ((elements.start as usize + chunk) * LINES, (result.start as usize + chunk) * LINES);
@@ -253,7 +233,8 @@ impl<'a> Machine<'a> {
     fn position(&mut self, result: Register, axis: usize) {
         let lanes = &mut self.words[self.aligned + result.start as usize * WIDTH..];
         for segment in &self.tile.segments {
-            let (first, step) = (segment.position[axis] as u32, u32::from(axis == 0));
+            let first = segment.position[axis] as u32;
+            let step = u32::from(axis == 0);
             lanes[segment.lanes.clone()].iter_mut().zip(0..).for_each(|(lane, index)| *lane = first + index * step);
         }
     }
@@ -263,11 +244,11 @@ impl Drop for Machine<'_> {
     /// Hands in what the probes have seen, and what was counted and logged.
     fn drop(&mut self) {
         if !self.tallies.0.is_empty() {
-            let mut all = self.shared.seen.tallies();
+            let mut all = self.shared.observed.tallies();
             self.tallies.0.iter().zip(0..).for_each(|(&tally, site)| all.at(site).add(tally));
         }
-        self.shared.seen.operations.fetch_add(self.operations, Ordering::Relaxed);
-        self.lines.finish().hand_in(&self.shared.seen.log);
+        self.shared.observed.operations.fetch_add(self.operations, Ordering::Relaxed);
+        self.lines.finish().hand_in(&self.shared.observed.log);
     }
 }
 
@@ -286,7 +267,8 @@ vectorised! {
 vectorised! {
     /// Sets whole elements at the tile's positions, from as many outputs as `column`'s buffer has words for each.
     pub(super) fn store_elements(machine: &Machine<'_>, column: Column, first_output: usize) {
-        let (memory, start) = (&machine.shared.memory, machine.tile.start);
+        let memory = &machine.shared.memory;
+        let start = machine.tile.start;
         match column.stride {
             2 => memory.interleave::<2>(column, start, from_fn(|word| machine.output(first_output + word))),
             3 => memory.interleave::<3>(column, start, from_fn(|word| machine.output(first_output + word))),

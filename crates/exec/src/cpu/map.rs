@@ -1,4 +1,8 @@
 //! Spreads a map over the cores.
+//!
+//! The positions are cut into *jobs* of neighbouring ones. Each thread makes one [`Worker`], which is machine code or
+//! the lane machine, and runs jobs with it. Without stores by index, jobs are independent, and go to the threads in any
+//! order. With them, the [`Schedule`] of the stores decides how large a job is, and whether jobs must start in order.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,9 +12,10 @@ use cgis_opt::probe::Probes;
 
 use super::code::Column;
 use super::kernel::{Compiled, Sink};
-use super::machine::{Machine, Shared, Stopped, store, store_elements};
+use super::machine::{Machine, store, store_elements};
+use super::parallel::{spread, spread_in_order, threads_for};
 use super::scatter::{Scatter, Schedule, guessed_instructions, threads_in_turns};
-use super::team::{spread, spread_in_order, threads_for};
+use super::shared::{Shared, Stopped};
 use super::tile::{LANES, Order, Segment};
 
 /// About the instructions of one job, for each lane: enough to hide the cost of handing it to a thread.
@@ -33,7 +38,7 @@ pub(super) trait Worker {
 
 /// How the positions of a launch are shared among threads. None of it changes a result.
 #[derive(Clone, Copy)]
-pub(super) struct Sharing {
+pub(super) struct Partition {
     pub(super) positions: usize,
     /// The most that are used.
     pub(super) threads: usize,
@@ -60,14 +65,14 @@ pub(super) fn run(
         kernel.cost.instructions.map(|each| each.max(1).saturating_mul(positions as u64) / INSTRUCTIONS_PER_CYCLE);
     // What probes see of a race must not depend on the timing of threads.
     let probes_races = kernel.probes != Probes::default() && kernel.effects.slots().any(|(_, used)| used.read_in_place);
-    let sharing = Sharing {
+    let partition = Partition {
         positions,
         threads: if probes_races { 1 } else { threads_for(cycles) },
         job_size: LANES * tiles as usize,
         position_cycles: guessed_instructions(kernel.cost) / INSTRUCTIONS_PER_CYCLE,
     };
     let worker = || Interpreter { compiled, shared, machine: Machine::new(&compiled.code, shared, order) };
-    let alone = run_jobs(kernel, compiled, shared, sharing, worker)?;
+    let alone = run_jobs(kernel, compiled, shared, partition, worker)?;
     Ok(alone.map_or_else(Vec::new, |worker| compiled.scalars(|output| worker.machine.output(output)[0])))
 }
 
@@ -76,23 +81,25 @@ pub(super) fn run_jobs<W: Worker>(
     kernel: &Kernel,
     compiled: &Compiled,
     shared: &Shared,
-    sharing: Sharing,
+    partition: Partition,
     worker: impl Fn() -> W + Sync,
 ) -> Result<Option<W>, Stopped> {
-    let (stores, positions) = (&compiled.stores, sharing.positions);
+    let stores = &compiled.stores;
+    let positions = partition.positions;
     let schedule = Schedule::of(stores, kernel.cost, positions);
     let (size, most_threads) = match schedule {
-        Schedule::InTurns => (sharing.job_size, threads_in_turns(stores, sharing.position_cycles)),
+        Schedule::InTurns => (partition.job_size, threads_in_turns(stores, partition.position_cycles)),
         Schedule::Blocks { count, size } => (size, count),
-        Schedule::PerThread(most) => (sharing.job_size, most),
+        Schedule::PerThread(most) => (partition.job_size, most),
     };
     let jobs = positions.div_ceil(size);
-    let threads = sharing.threads.min(most_threads).min(jobs);
+    let threads = partition.threads.min(most_threads).min(jobs);
     let takes_turns = compiled.has_claims || schedule == Schedule::InTurns && !stores.recorded.is_empty();
 
     let mut copies = stores.copies.lock();
     copies.prepare(stores, schedule);
-    let (in_use, started) = (&*copies, AtomicUsize::new(0));
+    let in_use = &*copies;
+    let started = AtomicUsize::new(0);
     let start = || {
         let mut sink = Scatter::new(stores, shared);
         if let Schedule::PerThread(_) = schedule {
@@ -108,9 +115,9 @@ pub(super) fn run_jobs<W: Worker>(
             sink.use_copies(in_use, job);
         }
         let end = positions.min((job + 1) * size);
-        for first in (job * size..end).step_by(sharing.job_size) {
+        for first in (job * size..end).step_by(partition.job_size) {
             shared.poll()?;
-            worker.run(first..end.min(first + sharing.job_size), sink)?;
+            worker.run(first..end.min(first + partition.job_size), sink)?;
         }
         if takes_turns { sink.end_turn() } else { Ok(()) }
     };
@@ -155,7 +162,9 @@ impl Worker for Interpreter<'_> {
 impl Interpreter<'_> {
     /// Writes the results of the current tile to its elements.
     fn store_outputs(&self) {
-        let (machine, memory, sinks) = (&self.machine, &self.shared.memory, &self.compiled.sinks);
+        let machine = &self.machine;
+        let memory = &self.shared.memory;
+        let sinks = &self.compiled.sinks;
         let mut output = 0;
         while let Some(sink) = sinks.get(output) {
             output += match *sink {

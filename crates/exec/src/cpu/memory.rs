@@ -14,7 +14,7 @@ use cgis_opt::analysis::{BufferUse, Hazard};
 
 use super::buffer::Buffer;
 use super::code::Column;
-use super::team;
+use super::parallel;
 use super::tile::{LANES, PATCH_WIDTH};
 
 /// The rows of a product that one job computes. It is fixed, so that results do not depend on the threads.
@@ -29,7 +29,8 @@ pub(super) const LINE_WORDS: usize = 16;
 /// So many zeros, if there is memory for them. The system supplies their pages when they are first used.
 pub(crate) fn allocate<T: bytemuck::Zeroable>(len: usize) -> Option<Vec<T>> {
     let words: Vec<T> = bytemuck::try_zeroed_vec(len).ok()?;
-    // With small pages, a long stream misses the address cache every 4 KiB, and the processor's prefetching stops there.
+    // With small pages, a long stream misses the address cache every 4 KiB, and the processor's prefetching stops
+    // there.
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;
@@ -108,8 +109,8 @@ macro_rules! with_stride {
 }
 use with_stride;
 
-/// Asks for what the next tile will want in the place of this `line` of a column's words from `start` on. A tile touches
-/// memory in bursts, and would otherwise wait for each.
+/// Asks for what the next tile will want in the place of this `line` of a column's words from `start` on. A tile
+/// touches memory in bursts, and would otherwise wait for each.
 #[inline(always)]
 fn prefetch(start: *mut u32, column: Column, line: usize) {
     let (stride, offset) = (usize::from(column.stride), usize::from(column.offset));
@@ -122,7 +123,8 @@ fn prefetch(start: *mut u32, column: Column, line: usize) {
 }
 
 impl<'a> Memory<'a> {
-    /// The memory for a kernel with these `uses`. Each buffer with a hazard has a spare of its length: a copy, or the one to fill.
+    /// The memory for a kernel with these `uses`. Each buffer with a hazard has a spare of its length: a copy, or the
+    /// one to fill.
     pub(super) fn new(plan: &Plan, uses: &[BufferUse], buffers: &'a mut [Buffer], spares: &'a mut [Buffer]) -> Self {
         let of = |buffer: BufferId, words: &mut Buffer| {
             let positions = shape::count(&plan.layout.buffers[buffer].shape, &plan.sizes) as usize;
@@ -250,15 +252,16 @@ impl<'a> Memory<'a> {
         Reader { start, stride: column.stride.into(), last, borrow: PhantomData }
     }
 
-    /// `result = left · right`, with `rows` by `depth` times `depth` by `columns` floats. Ends early once `stop` says so.
+    /// `result = left · right`, with `rows` by `depth` times `depth` by `columns` floats. Ends early once `stop` says
+    /// so.
     pub(super) fn multiply(
         &self,
         [left, right, result]: [Column; 3],
         [rows, depth, columns]: [usize; 3],
         stop: impl Fn() -> bool + Sync,
     ) {
-        let threads = team::threads_for(Some(rows as u64 * depth as u64 * columns as u64 / PRODUCT_TERMS_A_CYCLE));
-        team::for_each(threads, (0..rows).step_by(PRODUCT_ROWS), |first| {
+        let threads = parallel::threads_for(Some(rows as u64 * depth as u64 * columns as u64 / PRODUCT_TERMS_A_CYCLE));
+        parallel::for_each(threads, (0..rows).step_by(PRODUCT_ROWS), |first| {
             if stop() {
                 return;
             }

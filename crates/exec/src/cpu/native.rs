@@ -14,8 +14,8 @@ use cgis_opt::{Destinations, Kernel, MessageId, Plan, Work};
 
 use super::fold::subtrees;
 use super::logger::Logger;
-use super::machine::{Shared, Stopped};
 use super::scatter::Scatter;
+use super::shared::{Shared, Stopped};
 use super::tile::Order;
 use crate::log::Record;
 
@@ -78,9 +78,9 @@ impl<'a> Thread<'a> {
 impl Drop for Thread<'_> {
     fn drop(&mut self) {
         if let Some(operations @ 1..) = self.worker.as_ref().map(Worker::operations) {
-            self.shared.seen.operations.fetch_add(operations, Relaxed);
+            self.shared.observed.operations.fetch_add(operations, Relaxed);
         }
-        self.logger.hand_in(&self.shared.seen.log);
+        self.logger.hand_in(&self.shared.observed.log);
     }
 }
 

@@ -19,7 +19,7 @@ use cgis_opt::{Destinations, Plan};
 
 use self::operation::Arrays;
 use super::code::{Code, Column, Op, words};
-use super::registers::{self, Step, Virtual};
+use super::registers::{self, Virtual, VirtualInstr};
 
 /// The code for `function`, which has been expanded for lanes. Its parameters are the inputs.
 pub(super) fn translate(plan: &Plan, function: &Function, destinations: &Destinations, counts: bool) -> Code {
@@ -28,7 +28,7 @@ pub(super) fn translate(plan: &Plan, function: &Function, destinations: &Destina
         function,
         destinations,
         uniformity: Uniformity::of(function),
-        homes: vec![Vec::new(); function.values.len()],
+        registers: vec![Vec::new(); function.values.len()],
         arrays: Arrays::default(),
         kinds: Vec::new(),
         prologue: Vec::new(),
@@ -63,13 +63,13 @@ struct Translator<'a> {
     destinations: &'a Destinations,
     uniformity: Uniformity,
     /// By value, the registers that hold its words.
-    homes: Vec<Vec<Virtual>>,
+    registers: Vec<Vec<Virtual>>,
     arrays: Arrays,
     /// By register.
     kinds: Vec<Kind>,
-    /// The steps that compute what is invariant, and all others. Jumps count from the start of the body.
-    prologue: Vec<Step>,
-    body: Vec<Step>,
+    /// The instructions that compute what is invariant, and all others. Jumps count from the start of the body.
+    prologue: Vec<VirtualInstr>,
+    body: Vec<VirtualInstr>,
     statement: Option<Statement>,
     /// The lanes that reach the current instruction.
     mask: Virtual,
@@ -82,9 +82,9 @@ struct Translator<'a> {
 /// A loop that is being translated.
 struct OpenLoop {
     /// Unless all lanes leave together, the mask of those that are still in it.
-    going: Option<Virtual>,
+    active: Option<Virtual>,
     results: Vec<Virtual>,
-    /// The steps that jump to its end.
+    /// The instructions that jump to its end.
     exits: Vec<usize>,
     breaks: usize,
 }
@@ -92,15 +92,15 @@ struct OpenLoop {
 impl Translator<'_> {
     fn finish(mut self) -> Code {
         // The caller reads every lane of an output, so a uniform one is copied into a full register.
-        let mut outputs = self.homes_of(&self.function.body.results);
+        let mut outputs = self.registers_of(&self.function.body.results);
         for output in &mut outputs {
             if self.kinds[output.index()] != Kind::Varying {
                 *output = self.varying(Op::Copy, &[*output]);
             }
         }
         let start = self.prologue.len();
-        for step in &mut self.body {
-            if let Op::Narrow(target) | Op::Repeat(target) = &mut step.op {
+        for instr in &mut self.body {
+            if let Op::Filter(target) | Op::Repeat(target) = &mut instr.op {
                 *target += start as u32;
             }
         }
@@ -115,21 +115,21 @@ impl Translator<'_> {
         }
     }
 
-    /// Adds a step to the body, and returns its index.
+    /// Adds an instruction to the body, and returns its index.
     fn push(&mut self, op: Op, result: Option<Virtual>, args: &[Virtual]) -> usize {
-        self.body.push(Step { op, result, args: args.to_vec(), statement: self.statement });
+        self.body.push(VirtualInstr { op, result, args: args.to_vec(), statement: self.statement });
         self.body.len() - 1
     }
 
-    /// Adds a step whose result goes into a new register.
+    /// Adds an instruction whose result goes into a new register.
     fn define(&mut self, kind: Kind, op: Op, args: &[Virtual]) -> Virtual {
         let result = Virtual::new(self.kinds.len());
         self.kinds.push(kind);
-        let step = Step { op, result: Some(result), args: args.to_vec(), statement: self.statement };
+        let instr = VirtualInstr { op, result: Some(result), args: args.to_vec(), statement: self.statement };
         if kind == Kind::Invariant {
-            self.prologue.push(step)
+            self.prologue.push(instr)
         } else {
-            self.body.push(step)
+            self.body.push(instr)
         }
         result
     }
@@ -138,7 +138,7 @@ impl Translator<'_> {
         self.define(Kind::Varying, op, args)
     }
 
-    /// Adds a step whose result differs only as much as its arguments do.
+    /// Adds an instruction whose result differs only as much as its arguments do.
     fn compute(&mut self, op: Op, args: &[Virtual]) -> Virtual {
         let kind = args.iter().map(|arg| self.kinds[arg.index()]).max().unwrap_or(Kind::Invariant);
         self.define(kind, op, args)
@@ -153,17 +153,17 @@ impl Translator<'_> {
     }
 
     /// The registers of the words of some values.
-    fn homes_of(&mut self, values: &[Value]) -> Vec<Virtual> {
+    fn registers_of(&mut self, values: &[Value]) -> Vec<Virtual> {
         let mut registers = Vec::new();
         for &value in values {
-            if self.homes[value.index()].is_empty() {
+            if self.registers[value.index()].is_empty() {
                 let bits = self.function.constant(value).expect("a value is translated before its uses");
                 for word in 0..words(self.function.ty(value)) {
                     let register = self.compute(Op::Constant((bits >> (word * u32::BITS)) as u32), &[]);
-                    self.homes[value.index()].push(register);
+                    self.registers[value.index()].push(register);
                 }
             }
-            registers.extend(&self.homes[value.index()]);
+            registers.extend(&self.registers[value.index()]);
         }
         registers
     }
@@ -171,7 +171,7 @@ impl Translator<'_> {
     fn bind(&mut self, values: &[Value], registers: Vec<Virtual>) {
         let mut registers = registers.into_iter();
         for &value in values {
-            self.homes[value.index()] = registers.by_ref().take(words(self.function.ty(value)) as usize).collect();
+            self.registers[value.index()] = registers.by_ref().take(words(self.function.ty(value)) as usize).collect();
         }
     }
 
@@ -180,7 +180,7 @@ impl Translator<'_> {
         if self.function.constant(condition) == Some(1) {
             return self.mask;
         }
-        let condition = self.homes_of(&[condition])[0];
+        let condition = self.registers_of(&[condition])[0];
         self.and(self.mask, condition)
     }
 
@@ -189,7 +189,7 @@ impl Translator<'_> {
             self.instruction(instruction);
         }
         self.count_operations();
-        self.homes_of(&block.results)
+        self.registers_of(&block.results)
     }
 
     /// Counts the operations since the last count, for each active lane.
@@ -205,7 +205,7 @@ impl Translator<'_> {
         }
         self.uncounted = self.uncounted.map(|before| before + arithmetic(self.function, instruction));
         self.statement = instruction.statement;
-        let args = self.homes_of(&instruction.args);
+        let args = self.registers_of(&instruction.args);
         let mut results = Vec::new();
         match &instruction.op {
             ssa::Op::Pure(operation) => results = self.operation(*operation, &instruction.args, &args),
@@ -267,21 +267,21 @@ impl Translator<'_> {
     /// Translates one side of an `if`, for the chunks in which some lane takes it.
     fn side(&mut self, block: &Block, condition: Virtual) -> Vec<Virtual> {
         if block.instructions.is_empty() {
-            return self.homes_of(&block.results);
+            return self.registers_of(&block.results);
         }
         let outer = self.mask;
         let breaks = self.loops.last().map(|open| open.breaks);
         self.push(Op::Enter, None, &[]);
-        let skip = self.push(Op::Narrow(0), None, &[outer, condition]);
+        let skip = self.push(Op::Filter(0), None, &[outer, condition]);
         self.mask = self.and(outer, condition);
         let results = self.block(block);
         self.leave(&[skip]);
         self.mask = outer;
-        if let Some(&OpenLoop { going: Some(going), breaks: after, .. }) = self.loops.last()
+        if let Some(&OpenLoop { active: Some(active), breaks: after, .. }) = self.loops.last()
             && Some(after) != breaks
-            && outer != going
+            && outer != active
         {
-            self.mask = self.and(outer, going);
+            self.mask = self.and(outer, active);
         }
         results
     }
@@ -290,19 +290,20 @@ impl Translator<'_> {
     fn leave(&mut self, jumps: &[usize]) {
         let end = self.push(Op::Leave, None, &[]) as u32;
         for &jump in jumps {
-            self.body[jump].op = Op::Narrow(end);
+            self.body[jump].op = Op::Filter(end);
         }
     }
 
     fn repeat(&mut self, instruction: &Instruction, repeated: &ssa::Loop, initial: &[Virtual]) -> Vec<Virtual> {
-        let (body, outer) = (&repeated.body, self.mask);
-        let mut open = OpenLoop { going: None, results: Vec::new(), exits: Vec::new(), breaks: 0 };
+        let body = &repeated.body;
+        let outer = self.mask;
+        let mut open = OpenLoop { active: None, results: Vec::new(), exits: Vec::new(), breaks: 0 };
         if self.uniformity.uniform_exit(self.function, repeated).is_none() {
             // The results are copied from anything, only to have registers before the loop starts.
             open.results =
                 (0..self.word_count(&instruction.results)).map(|_| self.varying(Op::Copy, &[outer])).collect();
             self.mask = self.varying(Op::Copy, &[outer]);
-            open.going = Some(self.mask);
+            open.active = Some(self.mask);
         }
         let mut carried = Vec::new();
         let function = self.function;
@@ -315,12 +316,12 @@ impl Translator<'_> {
 
         let start = self.push(Op::Enter, None, &[]) + 1;
         if !self.function.instructions_of(body).any(|inner| matches!(inner.op, ssa::Op::BreakUnless)) {
-            open.exits.push(self.push(Op::Narrow(0), None, &[self.mask, self.mask]));
+            open.exits.push(self.push(Op::Filter(0), None, &[self.mask, self.mask]));
         }
         self.loops.push(open);
         let next = self.block(body);
         self.statement = instruction.statement;
-        self.hand_on(&carried, next);
+        self.copy_to_carried(&carried, next);
         self.push(Op::Repeat(start as u32), None, &[]);
         let open = self.loops.pop().expect("the loop was opened above");
         self.leave(&open.exits);
@@ -329,7 +330,7 @@ impl Translator<'_> {
     }
 
     /// Copies `next` into a loop's `carried` registers, all as if at once.
-    fn hand_on(&mut self, carried: &[Virtual], mut next: Vec<Virtual>) {
+    fn copy_to_carried(&mut self, carried: &[Virtual], mut next: Vec<Virtual>) {
         for value in next.iter_mut().filter(|value| carried.contains(value)) {
             *value = self.compute(Op::Copy, &[*value]);
         }
@@ -342,20 +343,20 @@ impl Translator<'_> {
         let mut open = self.loops.pop().expect("a break stands in a loop");
         let mask = self.mask;
         open.breaks += 1;
-        if let Some(going) = open.going {
+        if let Some(active) = open.active {
             for (&result, &value) in open.results.iter().zip(values) {
                 self.push(Op::Select, Some(result), &[mask, value, result]);
             }
-            if mask == going {
-                self.push(Op::Binary(BinaryOp::And, Base::Bool), Some(going), &[stays, going]);
-                open.exits.push(self.push(Op::Narrow(0), None, &[going, going]));
+            if mask == active {
+                self.push(Op::Binary(BinaryOp::And, Base::Bool), Some(active), &[stays, active]);
+                open.exits.push(self.push(Op::Filter(0), None, &[active, active]));
             } else {
-                self.push(Op::Select, Some(going), &[mask, stays, going]);
+                self.push(Op::Select, Some(active), &[mask, stays, active]);
                 self.mask = self.and(mask, stays);
             }
         } else {
             open.results = values.to_vec();
-            open.exits.push(self.push(Op::Narrow(0), None, &[mask, stays]));
+            open.exits.push(self.push(Op::Filter(0), None, &[mask, stays]));
         }
         self.loops.push(open);
     }

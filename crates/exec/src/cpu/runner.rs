@@ -1,8 +1,8 @@
 //! The memory and the kernels of one run on the CPU.
 
 mod launch;
-mod leads;
 mod probing;
+mod producers;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ use self::probing::Probing;
 use super::buffer::Buffer;
 use super::code::Column;
 use super::kernel::Compiled;
-use super::{sort, team};
+use super::{parallel, sort};
 use crate::engine::Engine;
 use crate::log::Log;
 use crate::timings::ms_since;
@@ -44,9 +44,10 @@ pub(crate) struct Runner {
     kept: Vec<u32>,
     scalars: Vec<u8>,
     kernels: Vec<Option<Compiled>>,
-    /// By kernel, the fold that it can lead, and the one that is held back for that.
-    followers: Vec<Option<KernelId>>,
-    held: Option<KernelId>,
+    /// By map, the fold that it can run inside.
+    consumers: Vec<Option<KernelId>>,
+    /// The map whose launch is put off until that of its fold.
+    deferred: Option<KernelId>,
     probing: Probing,
     /// That of the last launch.
     log: Log,
@@ -59,7 +60,8 @@ pub(crate) struct Runner {
 fn zeros(plan: &Plan, buffer: BufferId, number: usize) -> Result<Buffer> {
     let layout = &plan.layout.buffers[buffer];
     let elements = layout.entries(&plan.sizes);
-    let words = usize::try_from(layout.bytes(&plan.sizes).div_ceil(4)).ok().filter(|_| elements <= MAX_ELEMENTS);
+    let words =
+        if elements <= MAX_ELEMENTS { usize::try_from(layout.bytes(&plan.sizes).div_ceil(4)).ok() } else { None };
     words.and_then(|words| Buffer::zeros(words, number)).ok_or_else(|| {
         let gib = elements as f64 * f64::from(layout.stride_bytes) / f64::from(1 << 30);
         let why =
@@ -84,8 +86,8 @@ fn no_times(plan: &Plan) -> Timings {
 
 /// Does a `job` for each of the `pieces` of so many bytes, on as many threads as copying them is worth.
 pub(crate) fn move_pieces<T: Send>(bytes: usize, pieces: impl IntoIterator<Item = T>, job: impl Fn(T) + Sync) {
-    let threads = team::threads_for(Some(bytes as u64 / BYTES_A_CYCLE)).min(bytes.div_ceil(PIECE_BYTES));
-    team::for_each(threads, pieces, job);
+    let threads = parallel::threads_for(Some(bytes as u64 / BYTES_A_CYCLE)).min(bytes.div_ceil(PIECE_BYTES));
+    parallel::for_each(threads, pieces, job);
 }
 
 fn copy(from: &[u8], to: &mut [u8]) {
@@ -115,8 +117,8 @@ impl Runner {
             kept: Vec::new(),
             scalars: vec![0; plan.scalars.bytes],
             kernels: plan.kernels.iter().map(|_| None).collect(),
-            followers: leads::followers(&plan),
-            held: None,
+            consumers: producers::consumers(&plan),
+            deferred: None,
             probing: Probing::default(),
             log: Log::default(),
             timings: no_times(&plan),
@@ -167,16 +169,18 @@ impl Engine for Runner {
     }
 
     fn as_cpu(&mut self) -> Option<&mut Self> {
-        self.release();
+        self.run_deferred();
         Some(self)
     }
 
     fn compile(&mut self, kernel: KernelId) -> Result<()> {
         if self.kernels[kernel.index()].is_none() {
-            let (start, optimised) = (Instant::now(), self.plan.kernel(kernel));
+            let start = Instant::now();
+            let optimised = self.plan.kernel(kernel);
             let counts = self.counts && needs_counting(optimised);
             let compiled = Compiled::new(&self.plan, optimised, self.instruction_set, counts);
-            let (ms, is_native) = (ms_since(start), compiled.native.is_some());
+            let ms = ms_since(start);
+            let is_native = compiled.native.is_some();
             tracing::debug!(kernel = %self.plan.program.kernels[kernel].name, is_native, ms, "compiled for the CPU");
             self.kernels[kernel.index()] = Some(compiled);
             self.timings.compile_ms += ms;
@@ -187,17 +191,18 @@ impl Engine for Runner {
 
     fn launch(&mut self, id: KernelId, extents: Option<&[u32]>, scalars: &[u8], part_of_control: bool) -> Result<()> {
         self.compile(id)?;
-        let (start, plan) = (Instant::now(), self.plan.clone());
+        let start = Instant::now();
+        let plan = self.plan.clone();
         let kernel = plan.kernel(id);
-        self.release_unless_leading(id, scalars);
+        self.run_deferred_unless_consumed(id, scalars);
         self.reserve_spares(&kernel.effects)?;
         for slot in
             kernel.effects.scalars_read.iter().map(|&slot| &plan.scalars.slots[slot]).filter(|slot| !slot.is_resident)
         {
             self.scalars[slot.bytes.clone()].copy_from_slice(&scalars[slot.bytes.clone()]);
         }
-        if self.leads(id) {
-            self.held = Some(id);
+        if self.can_defer(id) {
+            self.deferred = Some(id);
         } else if let Work::Sort(work) = &kernel.work {
             sort::run(&plan, work, &mut self.buffers, &mut self.spares, &self.watch)?;
         } else {
@@ -216,14 +221,14 @@ impl Engine for Runner {
     }
 
     fn clear(&mut self, buffer: BufferId) -> Result<()> {
-        self.release();
+        self.run_deferred();
         self.executing.get_or_insert_with(Instant::now);
         clear(&mut self.buffers[buffer.index()]);
         Ok(())
     }
 
     fn write_scalars(&mut self, start: usize, bytes: &[u8]) -> Result<()> {
-        self.release();
+        self.run_deferred();
         self.scalars[start..start + bytes.len()].copy_from_slice(bytes);
         Ok(())
     }
@@ -233,26 +238,26 @@ impl Engine for Runner {
     }
 
     fn write(&mut self, buffer: BufferId, bytes: &[u8]) -> Result<()> {
-        self.release();
+        self.run_deferred();
         self.executing = None;
         copy(bytes, &mut bytemuck::cast_slice_mut(&mut self.buffers[buffer.index()])[..bytes.len()]);
         Ok(())
     }
 
     fn read(&mut self, buffer: BufferId, bytes: &mut [u8]) -> Result<()> {
-        self.release();
+        self.run_deferred();
         self.executing = None;
         copy(&bytemuck::cast_slice(&self.buffers[buffer.index()])[..bytes.len()], bytes);
         Ok(())
     }
 
     fn swap_buffers(&mut self, a: BufferId, b: BufferId) {
-        self.release();
+        self.run_deferred();
         self.buffers.swap(a.index(), b.index());
     }
 
     fn swap_leaves(&mut self, a: SlotId, b: SlotId) -> Result<()> {
-        self.release();
+        self.run_deferred();
         for (a, b) in Column::of(&self.plan.layout, a).zip(Column::of(&self.plan.layout, b)) {
             assert!(a.narrow.is_none() && a.plane == 0, "a packing group holds neither formats nor arrays");
             for element in 0..self.buffers[a.buffer.index()].len() / usize::from(a.stride) {
@@ -265,7 +270,7 @@ impl Engine for Runner {
     }
 
     fn keep(&mut self, buffer: BufferId) -> Result<()> {
-        self.release();
+        self.run_deferred();
         self.buffers[buffer.index()].clone_into(&mut self.kept);
         Ok(())
     }
@@ -277,19 +282,19 @@ impl Engine for Runner {
     }
 
     fn take(&mut self, buffer: BufferId) -> Store {
-        self.release();
+        self.run_deferred();
         self.executing = None;
         Store::Cpu(std::mem::take(&mut self.buffers[buffer.index()]))
     }
 
     fn put(&mut self, buffer: BufferId, store: Store) {
-        self.release();
+        self.run_deferred();
         let Store::Cpu(words) = store else { panic!("the CPU was given a GPU's memory") };
         self.buffers[buffer.index()] = words;
     }
 
     fn reset(&mut self, buffers: &[BufferId]) -> Result<()> {
-        self.release();
+        self.run_deferred();
         self.scalars.fill(0);
         buffers.iter().for_each(|buffer| clear(&mut self.buffers[buffer.index()]));
         for (id, buffer) in self.plan.layout.buffers.ids().zip(&mut self.buffers).filter(|(_, it)| it.is_empty()) {
@@ -300,7 +305,7 @@ impl Engine for Runner {
     }
 
     fn finish(&mut self) -> Result<Timings> {
-        self.release();
+        self.run_deferred();
         self.executing = None;
         Ok(std::mem::replace(&mut self.timings, no_times(&self.plan)))
     }

@@ -15,7 +15,7 @@ use cgis_opt::{KeyKind, Moved, Plan, Sort, SortKey};
 
 use super::buffer::Buffer;
 use super::memory::allocate;
-use super::team;
+use super::parallel;
 use crate::{Error, ErrorKind, Result, Watch, room};
 
 /// The elements that one job gathers.
@@ -64,7 +64,7 @@ fn float_rank(word: u32) -> u64 {
 
 /// The threads for one pass over so many elements.
 fn threads_to_visit(elements: usize) -> usize {
-    team::threads_for(None).min(elements.div_ceil(JOB_ELEMENTS))
+    parallel::threads_for(None).min(elements.div_ceil(JOB_ELEMENTS))
 }
 
 /// The elements in their new order. Each has its number, and then the words of its key's rank, the low one first.
@@ -81,7 +81,7 @@ fn order<const N: usize>(plan: &Plan, slot: &Slot, buffers: &[Buffer], watch: &W
     let key = SortKey::of(slot.encoding());
     let bytes: &[u8] = bytemuck::cast_slice(&buffers[slot.buffer.index()]);
     let jobs = items.chunks_mut(JOB_ELEMENTS).zip((0..).step_by(JOB_ELEMENTS));
-    team::for_each(threads_to_visit(length), jobs, |(items, first)| {
+    parallel::for_each(threads_to_visit(length), jobs, |(items, first)| {
         for (item, number) in items.iter_mut().zip(first..) {
             let start = number * buffer.stride_bytes as usize + slot.byte_offsets[0] as usize;
             let rank = key.rank(stored_form(&bytes[start..][..key.bytes as usize]));
@@ -121,7 +121,7 @@ fn permute<const N: usize>(
             let pieces = old.chunks(JOB_ELEMENTS * entry_bytes).zip(new.chunks_mut(JOB_ELEMENTS * entry_bytes));
             pieces.zip(order.chunks(JOB_ELEMENTS)).map(move |((here, new), order)| (old, here, new, order))
         });
-        team::for_each(threads_to_visit(bytes / entry_bytes), jobs, |(old, here, new, order)| {
+        parallel::for_each(threads_to_visit(bytes / entry_bytes), jobs, |(old, here, new, order)| {
             gather(old, order, new, entry_bytes);
             if !moved.is_whole() {
                 keep_other_tenants(here, new, moved);

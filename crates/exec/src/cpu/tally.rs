@@ -13,7 +13,7 @@ pub(super) const NOWHERE: u32 = u32::MAX;
 
 /// The `float` with these bits, or about the `double` with this high word.
 pub(super) fn approximate(ty: Base, word: u32) -> f64 {
-    ty.real(if ty.is_64_bit() { super::machine::join(0, word) } else { word.into() })
+    ty.real(if ty.is_64_bit() { super::machine::from_words(0, word) } else { word.into() })
 }
 
 /// What one site has seen.
@@ -62,7 +62,7 @@ impl Tallies {
 }
 
 /// What the probes of all threads have seen in one launch, and what its positions have logged.
-pub(super) struct Seen {
+pub(super) struct Observed {
     tallies: Mutex<Tallies>,
     /// Those of the whole run, which the launch has on loan. Add to them in the order of the jobs.
     pub(super) claims: Mutex<Claims>,
@@ -73,7 +73,7 @@ pub(super) struct Seen {
     pub(super) stop: AtomicUsize,
 }
 
-impl Default for Seen {
+impl Default for Observed {
     fn default() -> Self {
         Self {
             tallies: Mutex::default(),
@@ -85,7 +85,7 @@ impl Default for Seen {
     }
 }
 
-impl Seen {
+impl Observed {
     /// The tallies that threads have handed in.
     pub(super) fn tallies(&self) -> MutexGuard<'_, Tallies> {
         self.tallies.lock()

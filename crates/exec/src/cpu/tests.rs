@@ -98,7 +98,7 @@ fn a_loop_keeps_only_what_is_used_after_it() {
              14  v5 = Binary(Less, Float) v1 u2                   line 3
              15  v4 = Select v0 v1 v4                             line 3
              16  v0 = Pair(AndAnd) u5 v5 v0                       line 3
-             17  Narrow(21) v0 v0                                 line 3
+             17  Filter(21) v0 v0                                 line 3
              18  v1 = Binary(Add, Float) v1 v3                    line 4
              19  u4 = Binary(Add, Int) u4 u3                      line 5
              20  Repeat(13)                                       line 3
@@ -121,7 +121,7 @@ fn hints_choose_between_a_jump_and_a_select() {
               5  v3 = Binary(Greater, Float) v1 u0                line 2
               6  v4 = Unary(Sin, Float) v2                        line 3
               7  Enter                                            line 2
-              8  Narrow(10) v0 v3                                 line 2
+              8  Filter(10) v0 v3                                 line 2
               9  v2 = Binary(Add, Float) v2 u1                    line 2
              10  Leave                                            line 2
              11  v2 = Select v3 v2 v4                             line 2

@@ -38,7 +38,10 @@ impl Order {
     pub(super) fn in_patches(self) -> Self {
         let [width, height, _] = self.extents;
         let rows = (WIDTH / PATCH_WIDTH..=LANES / PATCH_WIDTH).rev().find(|rows| height % rows == 0);
-        rows.filter(|_| width % PATCH_WIDTH == 0).map_or(self, |rows| self.in_blocks([PATCH_WIDTH, rows, 1]))
+        match rows {
+            Some(rows) if width % PATCH_WIDTH == 0 => self.in_blocks([PATCH_WIDTH, rows, 1]),
+            Some(_) | None => self,
+        }
     }
 
     /// Its extents, as a launch has them.
@@ -69,7 +72,8 @@ impl Order {
         let size: usize = self.block.iter().product();
         let (mut outer, mut inner) = (number / size, number % size);
         std::array::from_fn(|axis| {
-            let (size, count) = (self.block[axis], self.extents[axis] / self.block[axis]);
+            let size = self.block[axis];
+            let count = self.extents[axis] / self.block[axis];
             let position = outer % count * size + inner % size;
             (outer, inner) = (outer / count, inner / size);
             position
@@ -106,9 +110,11 @@ impl Tile {
 
     /// Moves to the positions from `start` on, as many as fit before `end`.
     pub(super) fn move_to(&mut self, start: usize, end: usize) {
-        (self.start, self.len) = (start, LANES.min(end - start));
+        self.start = start;
+        self.len = LANES.min(end - start);
         self.segments.clear();
-        let (mut lane, row) = (0, self.order.block[0]);
+        let mut lane = 0;
+        let row = self.order.block[0];
         while lane < self.len {
             let position = match self.segments.last() {
                 Some(&Segment { position: [x, y, z], ref lanes })

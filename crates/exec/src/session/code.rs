@@ -32,7 +32,7 @@ pub(super) enum Instruction {
         max_count: Option<u32>,
     },
     /// The innermost loop has passed its test.
-    CountRound,
+    CountIteration,
     LeaveLoop,
     Return,
 }
@@ -95,7 +95,7 @@ impl Code {
                 emit(self, Instruction::EnterLoop { head: *span, max_count: *max_count });
                 self.place(start);
                 self.add_block(test, Some(labels));
-                emit(self, Instruction::CountRound);
+                emit(self, Instruction::CountIteration);
                 self.add_block(body, Some(labels));
                 self.place(labels.next);
                 self.add_block(step, Some(labels));

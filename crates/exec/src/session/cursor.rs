@@ -10,7 +10,8 @@ use cgis_ir::{ExpansionId, KernelId, Span, StepId};
 use super::Session;
 use super::calls::ChainId;
 use super::code::{Code, Instruction};
-use super::speculation::Course;
+use super::launch::Launcher;
+use super::speculation::Rollback;
 use super::streams::Picture;
 use crate::{ErrorKind, Result};
 
@@ -38,7 +39,7 @@ struct OpenCall {
 struct OpenLoop {
     head: Span,
     max_count: Option<u32>,
-    rounds: u32,
+    iterations: u32,
 }
 
 impl Cursor {
@@ -101,23 +102,23 @@ impl Session {
     }
 
     fn take_step(&mut self, cursor: &mut Cursor) -> Result<()> {
-        let course = match cursor.code.instructions.get(cursor.next) {
+        let rollback = match cursor.code.instructions.get(cursor.next) {
             Some(&(_, Instruction::Launch(kernel))) if self.can_guess(kernel) => {
                 cursor.next += 1;
                 return self.guess(kernel, cursor);
             }
             Some(&(_, Instruction::Launch(kernel))) => self.before_launch(kernel, cursor)?,
             Some(&(_, Instruction::JumpUnless(condition, _))) => self.before_branch(condition, cursor)?,
-            Some((_, Instruction::CountRound)) => self.before_round(cursor)?,
-            Some(_) | None => Course::Kept,
+            Some((_, Instruction::CountIteration)) => self.before_iteration(cursor)?,
+            Some(_) | None => Rollback::None,
         };
-        if course == Course::Corrected {
+        if rollback == Rollback::Done {
             return Ok(());
         }
         if let Err(error) = self.follow_instruction(cursor) {
             // A launch that only a wrong guess has led to may exceed a limit.
-            let is_void = error.kind == ErrorKind::Limit && self.settle(cursor)? == Course::Corrected;
-            return if is_void { Ok(()) } else { Err(error) };
+            let is_undone = error.kind == ErrorKind::Limit && self.settle(cursor)? == Rollback::Done;
+            return if is_undone { Ok(()) } else { Err(error) };
         }
         cursor.leave_finished_calls();
         if cursor.loops.is_empty() {
@@ -134,7 +135,7 @@ impl Session {
                 if let Some(call) = calls.last() {
                     self.calls.count_launch(call.chain, *kernel);
                 }
-                self.run(*kernel, true)?;
+                self.run(*kernel, Launcher::Control)?;
             }
             Instruction::Clear(stream) => self.clear_later(*stream),
             &Instruction::Enter(expansion, span) => {
@@ -152,10 +153,10 @@ impl Session {
                     *next = code.labels[label.0];
                 }
             }
-            &Instruction::EnterLoop { head, max_count } => loops.push(OpenLoop { head, max_count, rounds: 0 }),
-            Instruction::CountRound => {
-                let open = loops.last_mut().expect("a round belongs to an open loop");
-                open.rounds = open.rounds.saturating_add(1);
+            &Instruction::EnterLoop { head, max_count } => loops.push(OpenLoop { head, max_count, iterations: 0 }),
+            Instruction::CountIteration => {
+                let open = loops.last_mut().expect("an iteration belongs to an open loop");
+                open.iterations = open.iterations.saturating_add(1);
                 self.watch.check(&self.plan.program)?;
             }
             Instruction::LeaveLoop => self.record_loop(loops.pop().expect("only an open loop is left")),
@@ -174,9 +175,9 @@ impl Session {
     }
 
     /// Tells the probes, if there are any, of a loop that has ended.
-    fn record_loop(&mut self, OpenLoop { head, max_count, rounds }: OpenLoop) {
+    fn record_loop(&mut self, OpenLoop { head, max_count, iterations }: OpenLoop) {
         if let Some(runner) = self.engine.as_cpu() {
-            runner.record_loop(head, max_count, rounds);
+            runner.record_loop(head, max_count, iterations);
         }
     }
 }

@@ -12,6 +12,13 @@ use crate::log::{Line, Log};
 use crate::timings::ms_since;
 use crate::{Clock, Error, ErrorKind, Probes, Result};
 
+/// Who launches a kernel. Only CONTROL's launches count towards `exe_ms`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Launcher {
+    Control,
+    Caller,
+}
+
 impl Session {
     /// The positions that a launch of `kernel` would have now. An axis is 0 if nothing would run.
     pub fn extents(&mut self, id: KernelId) -> Result<Vec<u32>> {
@@ -34,7 +41,9 @@ impl Session {
         Ok(extents)
     }
 
-    pub(super) fn run(&mut self, id: KernelId, part_of_control: bool) -> Result<()> {
+    /// Launches a kernel: on the host if that has all its inputs, and else on the device.
+    pub(super) fn run(&mut self, id: KernelId, launcher: Launcher) -> Result<()> {
+        let part_of_control = launcher == Launcher::Control;
         let plan = self.plan.clone();
         let kernel = plan.kernel(id);
         self.watch.set_running(id);
@@ -45,12 +54,15 @@ impl Session {
         {
             let ms = ms_since(start);
             self.host_times[id.index()].add(ms, Clock::Wall);
-            self.host_exe_ms += if part_of_control { ms } else { 0.0 };
-            return self.take_in(log, &[]);
+            if part_of_control {
+                self.host_exe_ms += ms;
+            }
+            return self.keep_log(log, &[]);
         }
         let counted = kernel.bounds.as_ref().map(|_| self.extents(id)).transpose()?;
         if let Some(extents) = &counted {
-            let (count, time) = (positions::count(extents), &mut self.host_times[id.index()]);
+            let count = positions::count(extents);
+            let time = &mut self.host_times[id.index()];
             *time.positions.get_or_insert(0) += count;
             if count == 0 {
                 time.launches += 1;
@@ -62,7 +74,7 @@ impl Session {
         self.engine.launch(id, counted.as_deref(), &self.scalars.bytes, part_of_control)?;
         if kernel.effects.logs {
             let log = self.engine.take_log()?;
-            self.take_in(log, &counted.unwrap_or_else(|| kernel.domain(&plan)))?;
+            self.keep_log(log, &counted.unwrap_or_else(|| kernel.domain(&plan)))?;
         }
         Ok(())
     }
@@ -92,7 +104,7 @@ impl Session {
     }
 
     /// Keeps the lines of a launch with these extents, and fails if an assertion did.
-    fn take_in(&mut self, Log { records, count, failure }: Log, extents: &[u32]) -> Result<()> {
+    fn keep_log(&mut self, Log { records, count, failure }: Log, extents: &[u32]) -> Result<()> {
         self.printed.add(&self.plan, extents, records, count);
         let Some(record) = failure else { return Ok(()) };
         let line = self.failed_assertion.insert(Line::new(&self.plan, extents, &record));

@@ -52,9 +52,9 @@ impl Session {
             self.clear_if_due(buffer)?;
         }
         let extents = self.extents(kernel)?;
-        let (runner, from) = (on_cpu(&mut *self.engine)?, usize::try_from(from).unwrap_or(usize::MAX));
-        Ok(runner
-            .first_hit(kernel, &extents, from, breakpoints, functions, &self.scalars.bytes)?
-            .map(|element| element as u64))
+        let runner = on_cpu(&mut *self.engine)?;
+        let from = usize::try_from(from).unwrap_or(usize::MAX);
+        let hit = runner.first_hit(kernel, &extents, from, breakpoints, functions, &self.scalars.bytes)?;
+        Ok(hit.map(|element| element as u64))
     }
 }

@@ -15,7 +15,7 @@ const BLOCK_BYTES: usize = 128 << 10;
 const LEAST_BLOCK_ROWS: usize = 64;
 
 /// What one buffer holds of a stream's rows.
-pub(super) struct Share {
+pub(super) struct Portion {
     pub(super) buffer: BufferId,
     row_bytes: usize,
     entry_bytes: usize,
@@ -31,29 +31,30 @@ struct Piece {
     bytes: usize,
 }
 
-/// The share of each buffer that holds a leaf of `view`.
-pub(super) fn shares(layout: &Layout, view: &StreamView) -> Vec<Share> {
+/// The portion of each buffer that holds a leaf of `view`.
+pub(super) fn portions(layout: &Layout, view: &StreamView) -> Vec<Portion> {
     let slots = layout.slots(view);
     let row_bytes = slots.iter().map(|slot| slot.bytes() as usize).sum();
-    let mut shares: Vec<Share> = Vec::new();
+    let mut portions: Vec<Portion> = Vec::new();
     let mut in_row = 0;
     for slot in slots {
-        let index = shares.iter().position(|share| share.buffer == slot.buffer).unwrap_or_else(|| {
+        let index = portions.iter().position(|portion| portion.buffer == slot.buffer).unwrap_or_else(|| {
             let buffer = &layout.buffers[slot.buffer];
             let (entry_bytes, planes) = (buffer.stride_bytes as usize, buffer.planes as usize);
-            shares.push(Share { buffer: slot.buffer, row_bytes, entry_bytes, planes, pieces: Vec::new() });
-            shares.len() - 1
+            portions.push(Portion { buffer: slot.buffer, row_bytes, entry_bytes, planes, pieces: Vec::new() });
+            portions.len() - 1
         });
-        shares[index].add(slot, in_row);
+        portions[index].add(slot, in_row);
         in_row += slot.bytes() as usize;
     }
-    shares
+    portions
 }
 
-impl Share {
+impl Portion {
     /// Adds the leaf that starts at byte `in_row` of a row.
     fn add(&mut self, slot: &Slot, in_row: usize) {
-        let (plane, bytes) = (slot.plane as usize, slot.encoding().bytes());
+        let plane = slot.plane as usize;
+        let bytes = slot.encoding().bytes();
         for (component, &in_entry) in slot.byte_offsets.iter().enumerate() {
             let in_entry = in_entry as usize;
             match self.pieces.last_mut() {
@@ -81,7 +82,7 @@ impl Share {
     }
 
     /// Copies its part of all of a stream's `rows` into the whole `buffer`.
-    pub(super) fn scatter(&self, rows: &[u8], buffer: &mut [u8]) {
+    pub(super) fn copy_to_buffer(&self, rows: &[u8], buffer: &mut [u8]) {
         let blocks = rows.chunks(self.block_rows() * self.row_bytes);
         let mut blocks: Vec<(&[u8], Vec<&mut [u8]>)> = blocks.map(|rows| (rows, Vec::new())).collect();
         for plane in buffer.chunks_exact_mut(buffer.len() / self.planes) {
@@ -99,7 +100,7 @@ impl Share {
     }
 
     /// Copies its part of the first `rows` of a stream of `len` out of `buffer`.
-    pub(super) fn gather(&self, buffer: &[u8], len: usize, rows: &mut [u8]) {
+    pub(super) fn copy_from_buffer(&self, buffer: &[u8], len: usize, rows: &mut [u8]) {
         move_pieces(rows.len(), rows.chunks_mut(self.block_rows() * self.row_bytes).enumerate(), |(block, rows)| {
             for piece in &self.pieces {
                 let first = piece.plane * len + block * self.block_rows();

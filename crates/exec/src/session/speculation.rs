@@ -15,7 +15,6 @@ use cgis_opt::Plan;
 use cgis_opt::positions::Bound;
 
 use super::calls::Calls;
-use super::prediction::Predictor;
 use super::scalars::Scalars;
 use super::streams::Picture;
 use super::{Cursor, Session};
@@ -23,8 +22,8 @@ use crate::engine::Speculative;
 use crate::tested_loops::Test;
 use crate::{KernelTime, Result, TestedLoop};
 
-/// The most rounds of any loops that the host runs after a guess. A wrong one may have led it into an endless loop.
-const MAX_UNTESTED_ROUNDS: u32 = 1024;
+/// The most iterations of any loops that the host runs after a guess. A wrong one may have led it into an endless loop.
+const MAX_UNTESTED_ITERATIONS: u32 = 1024;
 
 /// What the host has guessed.
 pub(super) struct Speculation {
@@ -34,7 +33,7 @@ pub(super) struct Speculation {
     /// Those without a verdict, the oldest first.
     guesses: VecDeque<Guess>,
     guesses_since_look: u32,
-    rounds_since_guess: u32,
+    iterations_since_guess: u32,
     /// Whether there has been a guess since the host last caught up.
     is_ahead: bool,
 }
@@ -52,12 +51,12 @@ struct Guess {
     host_times: Vec<KernelTime>,
 }
 
-/// Whether the host was on the right path.
+/// Whether the host has gone back to a wrong guess.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Course {
-    Kept,
-    /// The cursor has been put back.
-    Corrected,
+pub(super) enum Rollback {
+    None,
+    /// The cursor and the state of the host have been put back.
+    Done,
 }
 
 impl Speculation {
@@ -68,7 +67,7 @@ impl Speculation {
             tests: tests.into_iter().enumerate().map(|(index, (kernel, test))| (kernel, (test, index))).collect(),
             guesses: VecDeque::new(),
             guesses_since_look: 0,
-            rounds_since_guess: 0,
+            iterations_since_guess: 0,
             is_ahead: false,
         }
     }
@@ -84,7 +83,7 @@ impl Session {
         self.speculation.tests.contains_key(&kernel)
             && self.engine.as_speculative().is_some_and(|engine| engine.can_skip(kernel))
             && !self.scalars.can_evaluate(self.plan.kernel(kernel))
-            && !self.needs_truth(kernel)
+            && !self.must_wait_for(kernel)
     }
 
     /// Takes the place of a condition's launch, which `cursor` has just passed, and sets the condition on the host.
@@ -100,7 +99,7 @@ impl Session {
             self.speculation.guesses_since_look = 0;
             self.speculative().look()?;
         }
-        if self.heed_verdicts(cursor)? == Course::Corrected {
+        if self.apply_verdicts(cursor)? == Rollback::Done {
             return Ok(());
         }
         self.prepare_data(plan.kernel(kernel))?;
@@ -120,7 +119,7 @@ impl Session {
         });
         self.speculation.predictors[index].succeed();
         self.speculation.guesses_since_look += 1;
-        self.speculation.rounds_since_guess = 0;
+        self.speculation.iterations_since_guess = 0;
         self.speculation.is_ahead = true;
         if predictor.is_doubtful() || number == u32::MAX {
             self.settle(cursor)?;
@@ -129,24 +128,24 @@ impl Session {
     }
 
     /// Catches up if the next step, a launch of `kernel`, must not be taken on a guess.
-    pub(super) fn before_launch(&mut self, id: KernelId, cursor: &mut Cursor) -> Result<Course> {
+    pub(super) fn before_launch(&mut self, id: KernelId, cursor: &mut Cursor) -> Result<Rollback> {
         if !self.speculation.is_ahead {
-            return Ok(Course::Kept);
+            return Ok(Rollback::None);
         }
         let is_harmless = self.scalars.surely_evaluates(self.plan.kernel(id)) || self.speculative().can_skip(id);
-        if is_harmless && !self.needs_truth(id) { Ok(Course::Kept) } else { self.catch_up(cursor) }
+        if is_harmless && !self.must_wait_for(id) { Ok(Rollback::None) } else { self.catch_up(cursor) }
     }
 
     /// Catches up if the next step has to wait for a condition.
-    pub(super) fn before_branch(&mut self, condition: ScalarId, cursor: &mut Cursor) -> Result<Course> {
+    pub(super) fn before_branch(&mut self, condition: ScalarId, cursor: &mut Cursor) -> Result<Rollback> {
         if self.speculation.is_ahead && self.scalars.any_on_device(self.plan.scalars.slot_ids(&condition.into())) {
             return self.catch_up(cursor);
         }
-        Ok(Course::Kept)
+        Ok(Rollback::None)
     }
 
     /// Whether a launch shows something to the user, or needs a scalar that the host would have to wait for.
-    fn needs_truth(&self, id: KernelId) -> bool {
+    fn must_wait_for(&self, id: KernelId) -> bool {
         let kernel = self.plan.kernel(id);
         let bounds = kernel.bounds.iter().flatten().filter_map(|&bound| match bound {
             Bound::Scalar(slot) => Some(slot),
@@ -156,51 +155,51 @@ impl Session {
         kernel.effects.logs || self.scalars.any_on_device(bounds.chain(handed.copied()))
     }
 
-    /// Keeps the host from running far on a wrong guess, in a loop whose rounds have no test on the device.
-    pub(super) fn before_round(&mut self, cursor: &mut Cursor) -> Result<Course> {
+    /// Keeps the host from running far on a wrong guess, in a loop whose iterations have no test on the device.
+    pub(super) fn before_iteration(&mut self, cursor: &mut Cursor) -> Result<Rollback> {
         if !self.speculation.is_ahead {
-            return Ok(Course::Kept);
+            return Ok(Rollback::None);
         }
-        self.speculation.rounds_since_guess += 1;
-        if self.speculation.rounds_since_guess > MAX_UNTESTED_ROUNDS {
+        self.speculation.iterations_since_guess += 1;
+        if self.speculation.iterations_since_guess > MAX_UNTESTED_ITERATIONS {
             self.catch_up(cursor)
         } else {
-            self.heed_verdicts(cursor)
+            self.apply_verdicts(cursor)
         }
     }
 
     /// Waits for all verdicts, and fetches the scalars if the host is on the right path.
-    pub(super) fn catch_up(&mut self, cursor: &mut Cursor) -> Result<Course> {
+    pub(super) fn catch_up(&mut self, cursor: &mut Cursor) -> Result<Rollback> {
         if !self.speculation.is_ahead {
-            return Ok(Course::Kept);
+            return Ok(Rollback::None);
         }
-        if self.settle(cursor)? == Course::Corrected {
-            return Ok(Course::Corrected);
+        if self.settle(cursor)? == Rollback::Done {
+            return Ok(Rollback::Done);
         }
         self.speculation.is_ahead = false;
         self.scalars.fetch(&self.plan.scalars, self.plan.scalars.slots.ids(), &mut *self.engine)?;
-        Ok(Course::Kept)
+        Ok(Rollback::None)
     }
 
     /// Acts on the verdicts that have come in.
-    fn heed_verdicts(&mut self, cursor: &mut Cursor) -> Result<Course> {
+    fn apply_verdicts(&mut self, cursor: &mut Cursor) -> Result<Rollback> {
         let verdicts = self.speculative().verdicts();
         if verdicts.wrong.is_some() {
             return self.settle(cursor);
         }
         while self.speculation.guesses.pop_front_if(|guess| guess.number <= verdicts.right).is_some() {}
-        Ok(Course::Kept)
+        Ok(Rollback::None)
     }
 
     /// Waits for all verdicts, and returns to the first wrong guess if there is one.
-    pub(super) fn settle(&mut self, cursor: &mut Cursor) -> Result<Course> {
+    pub(super) fn settle(&mut self, cursor: &mut Cursor) -> Result<Rollback> {
         if !self.speculation.is_ahead {
-            return Ok(Course::Kept);
+            return Ok(Rollback::None);
         }
         let wrong = self.speculative().settle()?;
         let guesses = std::mem::take(&mut self.speculation.guesses);
         self.speculation.guesses_since_look = 0;
-        let Some(wrong) = wrong else { return Ok(Course::Kept) };
+        let Some(wrong) = wrong else { return Ok(Rollback::None) };
         let guess = guesses.into_iter().find(|guess| guess.number == wrong).expect("a guess is kept until its verdict");
         *cursor = guess.cursor;
         self.scalars = guess.scalars;
@@ -209,12 +208,12 @@ impl Session {
         self.calls = guess.calls;
         self.host_times = guess.host_times;
         self.speculation.predictors = guess.predictors;
-        self.speculation.rounds_since_guess = 0;
+        self.speculation.iterations_since_guess = 0;
         let (test, index) = self.speculation.tests[&guess.test];
         let predictor = &mut self.speculation.predictors[index];
         self.scalars.set_condition(&self.plan.scalars, test.condition, !predictor.expected);
         predictor.fail();
-        Ok(Course::Corrected)
+        Ok(Rollback::Done)
     }
 
     /// Gives up all guesses, since their execution does not go on.
@@ -224,5 +223,84 @@ impl Session {
             self.speculation.guesses_since_look = 0;
             self.speculative().abandon();
         }
+    }
+}
+
+/// The guesses between two looks, at least and at most.
+const MIN_WINDOW: u32 = 2;
+const MAX_WINDOW: u32 = 256;
+/// It takes so many right guesses to add one to the window.
+const GUESSES_TO_GROW: u32 = 4;
+
+/// Which way one test is guessed to go, and how far the host runs ahead on that.
+///
+/// What follows a wrong guess is launched in vain, and each look at the device costs a submit. So the host runs further
+/// ahead the more guesses were right, which bounds both costs by a share of the useful work. A loop that runs again
+/// tends to end where it did the last time, so the host runs straight up to that test, and waits for it.
+#[derive(Clone, Copy, Debug)]
+struct Predictor {
+    expected: bool,
+    /// The guesses since the last wrong one, and the right ones just before that.
+    streak: u32,
+    last_streak: Option<u32>,
+}
+
+impl Predictor {
+    fn new(expected: bool) -> Self {
+        Self { expected, streak: 0, last_streak: None }
+    }
+
+    /// How many guesses may pass between two looks.
+    fn window(self) -> u32 {
+        match self.streak.checked_sub(self.last_streak.unwrap_or(0)) {
+            Some(beyond) => (beyond / GUESSES_TO_GROW).clamp(MIN_WINDOW, MAX_WINDOW),
+            None => MAX_WINDOW,
+        }
+    }
+
+    /// Whether the next guess is where the last streak ended.
+    fn is_doubtful(self) -> bool {
+        self.last_streak == Some(self.streak)
+    }
+
+    /// Counts a guess as right.
+    fn succeed(&mut self) {
+        self.streak = self.streak.saturating_add(1);
+    }
+
+    /// Counts a guess as wrong. One that follows no right one changes what is expected.
+    fn fail(&mut self) {
+        self.expected ^= self.streak == 0;
+        self.last_streak = Some(self.streak);
+        self.streak = 0;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_window_grows_and_a_second_run_waits_where_the_first_ended() {
+        let mut predictor = Predictor::new(true);
+        assert_eq!(predictor.window(), 2);
+        (0..100).for_each(|_| predictor.succeed());
+        assert_eq!(predictor.window(), 25);
+        predictor.fail();
+        assert!(predictor.expected);
+        for _ in 0..100 {
+            assert_eq!((predictor.window(), predictor.is_doubtful()), (256, false));
+            predictor.succeed();
+        }
+        assert!(predictor.is_doubtful());
+        predictor.succeed();
+        assert_eq!((predictor.window(), predictor.is_doubtful()), (2, false));
+    }
+
+    #[test]
+    fn a_test_that_fails_at_once_is_expected_to_go_the_other_way() {
+        let mut predictor = Predictor::new(false);
+        predictor.fail();
+        assert!(predictor.expected && predictor.is_doubtful());
     }
 }

@@ -38,18 +38,18 @@ impl Session {
         let len = self.len(view);
         let needed = self.stream_bytes(view);
         assert_eq!(bytes.len(), needed, "the data does not fit `{}`", self.plan.program.stream_name(view));
-        for share in rows::shares(&self.plan.layout, view) {
-            self.save_picture(share.buffer)?;
-            self.clear_if_due(share.buffer)?;
-            if share.is_verbatim() {
-                return self.engine.write(share.buffer, bytes);
+        for portion in rows::portions(&self.plan.layout, view) {
+            self.save_picture(portion.buffer)?;
+            self.clear_if_due(portion.buffer)?;
+            if portion.is_verbatim() {
+                return self.engine.write(portion.buffer, bytes);
             }
-            let mut buffer = self.room_for(view, share.buffer_bytes(len, len))?;
-            if !share.fills_buffer() {
-                self.engine.read(share.buffer, &mut buffer)?;
+            let mut buffer = self.room_for(view, portion.buffer_bytes(len, len))?;
+            if !portion.fills_buffer() {
+                self.engine.read(portion.buffer, &mut buffer)?;
             }
-            share.scatter(bytes, &mut buffer);
-            self.engine.write(share.buffer, &buffer)?;
+            portion.copy_to_buffer(bytes, &mut buffer);
+            self.engine.write(portion.buffer, &buffer)?;
         }
         Ok(())
     }
@@ -68,16 +68,20 @@ impl Session {
 
     /// Fills `bytes` with whole elements from the start of a stream.
     pub fn read_stream_into(&mut self, view: &StreamView, bytes: &mut [u8]) -> Result<()> {
-        let (shares, len) = (rows::shares(&self.plan.layout, view), self.len(view));
-        shares.iter().try_for_each(|share| self.clear_if_due(share.buffer))?;
-        let Some(runner) = self.engine.as_cpu().filter(|_| !shares[0].is_verbatim()) else {
-            return self.collect(view, bytes, |session, buffer, bytes| session.engine.read(buffer, bytes));
+        let portions = rows::portions(&self.plan.layout, view);
+        let len = self.len(view);
+        portions.iter().try_for_each(|portion| self.clear_if_due(portion.buffer))?;
+        let runner = match self.engine.as_cpu() {
+            Some(runner) if !portions[0].is_verbatim() => runner,
+            Some(_) | None => {
+                return self.collect(view, bytes, |session, buffer, bytes| session.engine.read(buffer, bytes));
+            }
         };
-        // The CPU's buffers are at hand, so they need no passing copy.
-        for share in shares {
-            let Store::Cpu(words) = runner.take(share.buffer) else { unreachable!("the CPU has its own memory") };
-            share.gather(bytemuck::cast_slice(&words), len, bytes);
-            runner.put(share.buffer, Store::Cpu(words));
+        // The CPU's buffers are at hand, so they need no staging copy.
+        for portion in portions {
+            let Store::Cpu(words) = runner.take(portion.buffer) else { unreachable!("the CPU has its own memory") };
+            portion.copy_from_buffer(bytemuck::cast_slice(&words), len, bytes);
+            runner.put(portion.buffer, Store::Cpu(words));
         }
         Ok(())
     }
@@ -109,8 +113,11 @@ impl Session {
 
     /// The bytes of the shown stream as it was at the last `show`, if one has been reached.
     pub fn picture(&mut self) -> Result<Option<Vec<u8>>> {
+        if self.picture == Picture::None {
+            return Ok(None);
+        }
         let plan = self.plan.clone();
-        let Some(show) = plan.program.show.as_ref().filter(|_| self.picture != Picture::None) else { return Ok(None) };
+        let Some(show) = &plan.program.show else { return Ok(None) };
         let mut bytes = self.room_for(&show.stream, self.stream_bytes(&show.stream))?;
         self.collect(&show.stream, &mut bytes, |session, _, bytes| match session.picture {
             Picture::Live(buffer) => session.engine.read(buffer, bytes),
@@ -171,21 +178,23 @@ impl Session {
         bytes: &mut [u8],
         read: impl Fn(&mut Self, BufferId, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        let (shares, len) = (rows::shares(&self.plan.layout, view), self.len(view));
-        if let [only] = &shares[..]
+        let portions = rows::portions(&self.plan.layout, view);
+        let len = self.len(view);
+        if let [only] = &portions[..]
             && only.is_verbatim()
         {
             return read(self, only.buffer, bytes);
         }
         let elements = bytes.len() / self.element_bytes(view);
-        let largest = shares.iter().map(|share| share.buffer_bytes(elements, len)).max().expect("a stream has a leaf");
+        let largest =
+            portions.iter().map(|portion| portion.buffer_bytes(elements, len)).max().expect("a stream has a leaf");
         // The caller's bytes may not have been touched yet, and then the system counts them as free.
         self.check_room(view, bytes.len() + largest)?;
-        let mut passing = zeros(largest)?;
-        for share in &shares {
-            let buffer = &mut passing[..share.buffer_bytes(elements, len)];
-            read(self, share.buffer, buffer)?;
-            share.gather(buffer, len, bytes);
+        let mut staging = zeros(largest)?;
+        for portion in &portions {
+            let buffer = &mut staging[..portion.buffer_bytes(elements, len)];
+            read(self, portion.buffer, buffer)?;
+            portion.copy_from_buffer(buffer, len, bytes);
         }
         Ok(())
     }

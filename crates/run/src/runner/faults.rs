@@ -21,7 +21,7 @@ pub(super) fn warnings(program: &Program, Findings { faults, loops, .. }: &Findi
         }
     }
     let loops = loops.iter().filter_map(|repeated| {
-        let ((message, times), (code, help)) = (repeated.excess.as_ref()?, advice(FaultKind::TooManyRounds));
+        let ((message, times), (code, help)) = (repeated.excess.as_ref()?, advice(FaultKind::TooManyIterations));
         let message =
             format!("{message} ({}{})", how_often(*times), first_time(*times, &[], repeated.execution, steps));
         Some(Diagnostic::warning(code, Place::in_program(program, repeated.head), message).help(help))
@@ -79,7 +79,7 @@ fn warning(program: &Program, first: &Fault, span: Span, times: u64, steps: u32)
 /// The code of a fault, and the next step.
 fn advice(kind: FaultKind) -> (Code, &'static str) {
     match kind {
-        FaultKind::TooManyRounds => (Code::HintViolated, "raise the count, or end the loop sooner"),
+        FaultKind::TooManyIterations => (Code::HintViolated, "raise the count, or end the loop sooner"),
         FaultKind::LookupClamped => {
             (Code::LookupClamped, "if the nearest element is meant, clamp the position with `max` and `min`")
         }

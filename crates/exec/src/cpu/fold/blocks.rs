@@ -12,7 +12,7 @@ use cgis_native::Subtrees;
 use super::arena::{Place, Size};
 use super::tree::{CHUNK_LEVELS, Lines};
 use super::worker::{Source, Target, Worker};
-use super::{CHUNK_WORDS, Fold, Outcome, Sharing, power_of_two_within, strip_width};
+use super::{CHUNK_WORDS, Fold, Outcome, Partition, power_of_two_within, strip_width};
 
 /// The fewest rows in a piece of a tall block, so that the next pass has much less to do.
 const PIECE_ROWS: usize = 16;
@@ -87,12 +87,12 @@ impl Blocks {
 
     /// Stores the fold of each block.
     pub(super) fn fold(self, fold: &Fold, source: Source, target: Target) -> Outcome<()> {
-        let sharing = fold.sharing(self.runs() * self.run, fold.cycles(source));
-        let longest = sharing.job.min(fold.chunk << CHUNK_LEVELS);
+        let partition = fold.partition(self.runs() * self.run, fold.cycles(source));
+        let longest = partition.job.min(fold.chunk << CHUNK_LEVELS);
         if self.run > longest {
-            self.fold_long_runs(fold, sharing.threads, power_of_two_within(longest), source, target)
+            self.fold_long_runs(fold, partition.threads, power_of_two_within(longest), source, target)
         } else {
-            self.fold_strips(fold, sharing, source, target)
+            self.fold_strips(fold, partition, source, target)
         }
     }
 
@@ -123,13 +123,13 @@ impl Blocks {
     }
 
     /// Folds blocks whose runs each fit a job.
-    fn fold_strips(self, fold: &Fold, sharing: Sharing, source: Source, target: Target) -> Outcome<()> {
-        let full = self.full_piece(fold, sharing.job);
+    fn fold_strips(self, fold: &Fold, partition: Partition, source: Source, target: Target) -> Outcome<()> {
+        let full = self.full_piece(fold, partition.job);
         let (strips, pieces) = (self.across.div_ceil(full.width), self.rows.div_ceil(full.len));
         let totals = (pieces > 1).then(|| fold.list(self.bands * pieces * self.across));
         let size = Size { room: fold.chunk.min(self.runs() * self.run), levels: full.len.ilog2() as usize + 1 };
         let jobs = strips * pieces * self.bands.div_ceil(full.groups);
-        fold.jobs(sharing.threads, size, jobs, |worker, job| {
+        fold.jobs(partition.threads, size, jobs, |worker, job| {
             let part = |number: usize, len: usize, all: usize| number * len..all.min((number + 1) * len);
             let number = job / strips % pieces;
             let piece = Piece {
@@ -180,7 +180,8 @@ impl Blocks {
         let level = (lines.len - 1).ilog2() as usize;
         let middle = piece.rows.start + (1 << level);
         let part = |rows| Piece { rows, bands: piece.bands.clone(), strip: piece.strip.clone() };
-        let (earlier, later) = (worker.arena.level(level), worker.arena.at(Place::Latest));
+        let earlier = worker.arena.level(level);
+        let later = worker.arena.at(Place::Latest);
         self.fold_piece(worker, source, &part(piece.rows.start..middle), before, earlier)?;
         self.fold_piece(worker, source, &part(middle..piece.rows.end), Some(earlier), later)?;
         if let Some(before) = before {

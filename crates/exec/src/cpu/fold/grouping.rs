@@ -14,7 +14,7 @@ use super::tree::Lines;
 use super::worker::Worker;
 use super::{Fold, Outcome};
 use crate::cpu::kernel::{Grouping, Word};
-use crate::cpu::tally::{Seen, Tally, approximate};
+use crate::cpu::tally::{Observed, Tally, approximate};
 
 /// The most triples that are tried at one level of one chunk.
 const TRIPLES: usize = 16;
@@ -36,7 +36,7 @@ const PITCH: usize = RIGHT + TRIPLES;
 /// word: the number of the first position that each stands for.
 pub(super) struct Trial<'a> {
     grouping: &'a Grouping,
-    seen: &'a Seen,
+    observed: &'a Observed,
     combiner: Combiner<'a>,
     /// A small arena of its own.
     lists: Vec<u32>,
@@ -48,7 +48,7 @@ impl<'a> Trial<'a> {
         let grouping = fold.compiled.grouping.as_ref()?;
         Some(Self {
             grouping,
-            seen: fold.shared.seen,
+            observed: fold.shared.observed,
             combiner: Combiner::new(&grouping.combine, fold.shared, fold.order),
             lists: vec![0; grouping.words.len() * PITCH + SPARE_WORDS],
         })
@@ -73,7 +73,8 @@ impl<'a> Trial<'a> {
 
     /// Tries some of `all` triples, for each of which `triple` gives the offsets.
     fn run(&mut self, arena: &mut Arena, all: usize, triple: &dyn Fn(usize) -> [usize; 3]) -> Outcome<()> {
-        let (words, count) = (&self.grouping.words, all.min(TRIPLES));
+        let words = &self.grouping.words;
+        let count = all.min(TRIPLES);
         let sampled = |lane: usize| triple(lane * all / count);
         for lane in 0..count {
             for (list, offset) in [A, B, C].into_iter().zip(sampled(lane)) {
@@ -90,7 +91,7 @@ impl<'a> Trial<'a> {
                 let element = self.first_positions(arena)[sampled(lane)[0]];
                 let base = Base::ALL.iter().position(|&base| base == words[word].ty).expect("all types are listed");
                 let sample = [bits(LEFT, word), bits(RIGHT, word), base as u32];
-                self.seen.tallies().at(self.grouping.site).add(Tally::faults(1, element, sample));
+                self.observed.tallies().at(self.grouping.site).add(Tally::faults(1, element, sample));
             }
         }
         Ok(())
@@ -126,12 +127,17 @@ fn differing(words: &[Word], bits: impl Fn(usize, usize) -> u32) -> Option<usize
     let mut greatest = 0.0_f64;
     for (index, word) in words.iter().enumerate().filter(|(_, word)| word.ty.is_floating() && word.is_highest) {
         for number in [A, B, C, AB, BC, LEFT, RIGHT].map(|list| approximate(word.ty, bits(list, index))) {
-            greatest = greatest.max(number.is_finite().then_some(number.abs())?);
+            if !number.is_finite() {
+                return None;
+            }
+            greatest = greatest.max(number.abs());
         }
     }
     let tolerance = (TOLERANCE * greatest).max(f32::MIN_POSITIVE.into());
     (0..words.len()).find(|&index| {
-        let (Word { ty, is_highest }, left, right) = (words[index], bits(LEFT, index), bits(RIGHT, index));
+        let Word { ty, is_highest } = words[index];
+        let left = bits(LEFT, index);
+        let right = bits(RIGHT, index);
         if ty.is_floating() {
             is_highest && (approximate(ty, left) - approximate(ty, right)).abs() > tolerance
         } else {

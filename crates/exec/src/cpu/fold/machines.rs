@@ -1,7 +1,7 @@
 //! What a fold asks of its kernel's code.
 //!
-//! All of it works on an *arena*, in which a list of values is one row for each word of a value, `pitch` words apart. The
-//! arena has [`cgis_native::SPARE_WORDS`] after the last that any call names, which the code may read.
+//! All of it works on an *arena*, in which a list of values is one row for each word of a value, `pitch` words apart.
+//! The arena has [`cgis_native::SPARE_WORDS`] after the last that any call names, which the code may read.
 
 use std::ops::Range;
 
@@ -10,8 +10,9 @@ use cgis_native::{Rows, Subtrees};
 use super::Outcome;
 use crate::cpu::code::Code;
 use crate::cpu::kernel::Compiled;
-use crate::cpu::machine::{Machine, Shared};
+use crate::cpu::machine::Machine;
 use crate::cpu::native::{Native, Thread};
+use crate::cpu::shared::Shared;
 use crate::cpu::tile::{LANES, Order};
 
 /// For each `i` below `count`, the value at `to + i` becomes the join of those at `earlier + i * step` and
@@ -91,8 +92,8 @@ impl<'a> Machines<'a> {
         if let Self::Native { subtrees: Some((_, shape)), .. } = self { Some(*shape) } else { None }
     }
 
-    /// As `evaluate`, with the fold of a subtree in the place of its values. Of subtrees across rows, `positions` has only
-    /// the first row.
+    /// As `evaluate`, with the fold of a subtree in the place of its values. Of subtrees across rows, `positions` has
+    /// only the first row.
     pub(super) fn evaluate_subtrees(&mut self, arena: &mut Rows, positions: Range<usize>, to: usize) -> Outcome<()> {
         let Self::Native { subtrees: Some((thread, _)), .. } = self else { unreachable!("the code has subtrees") };
         thread.run(positions, arena, to)

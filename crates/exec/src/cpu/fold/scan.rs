@@ -1,7 +1,7 @@
 //! Scans, of a whole stream or of each line along an axis.
 //!
 //! A job takes a *strip* of neighbouring lines, so that it reads memory in order whatever the axis. It cuts that into
-//! *pieces* that fit the cache, and scans each with a [tree](super::prefixes). If there are strips enough for the
+//! *pieces* that fit the cache, and scans each with a [tree](Worker::scan). If there are strips enough for the
 //! cores, one job takes all pieces of a strip in turn, and carries each one's last values on to the next. Otherwise a
 //! first pass folds each piece, and a scan of those totals gives each piece a carry of its own.
 //!
@@ -9,10 +9,11 @@
 
 use std::ops::Range;
 
-use super::arena::{Place, Size};
+use super::arena::{Place, Size, strided};
 use super::tree::{Lines, WIDE};
 use super::worker::{Source, Target, Worker};
 use super::{Fold, Outcome, VECTOR, power_of_two_within, strip_width};
+use crate::cpu::memory::LINE_WORDS;
 use crate::cpu::tile::LANES;
 
 /// The most lines side by side in a strip, unless there are strips to spare.
@@ -33,6 +34,13 @@ const CHEAP: u64 = 256;
 /// The cycles that a scan takes beyond a reduction, for each word of `VECTOR` values.
 const WORD_CYCLES: u64 = VECTOR / 2;
 
+/// From which end of its lines a scan starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Direction {
+    Forward,
+    Backward,
+}
+
 /// Some steps of some lines.
 #[derive(Clone, Copy)]
 struct Piece {
@@ -50,7 +58,7 @@ pub(super) struct Scan<'a> {
     fold: &'a Fold<'a>,
     source: Source<'a>,
     all: Lines,
-    is_reversed: bool,
+    direction: Direction,
     /// The size of a piece that no end cuts short. It has several groups only if it has all of each.
     full: Lines,
     /// Whether one job takes all pieces of a strip.
@@ -59,9 +67,9 @@ pub(super) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub(super) fn new(fold: &'a Fold<'a>, source: Source<'a>, all: Lines, is_reversed: bool) -> Self {
+    pub(super) fn new(fold: &'a Fold<'a>, source: Source<'a>, all: Lines, direction: Direction) -> Self {
         let cycles = fold.cycles(source).map(|cycles| cycles.saturating_add(WORD_CYCLES * fold.words() as u64));
-        let sharing = fold.sharing(all.size(), cycles);
+        let partition = fold.partition(all.size(), cycles);
         let room = match fold.instructions {
             Some(..=CHEAP) if all.width >= WIDE => WIDE_CHUNKS * fold.chunk,
             Some(..=CHEAP) => fold.chunk,
@@ -69,7 +77,7 @@ impl<'a> Scan<'a> {
         };
         let has_enough_strips = all.width.div_ceil(STRIP_WIDTH) * all.groups >= ENOUGH_STRIPS;
         let (width, len) = if has_enough_strips && all.width > STRIP_WIDTH {
-            let widest = (sharing.job / all.len).min(room / PIECE_STEPS).max(STRIP_WIDTH);
+            let widest = (partition.job / all.len).min(room / PIECE_STEPS).max(STRIP_WIDTH);
             (strip_width(all.width, widest), PIECE_STEPS.min(all.len))
         } else {
             let width = strip_width(all.width, STRIP_WIDTH);
@@ -79,7 +87,7 @@ impl<'a> Scan<'a> {
         let is_whole = width == all.width && len == all.len;
         let groups = if is_whole { (room.min(fold.chunk) / (width * len)).clamp(1, all.groups) } else { 1 };
         let full = Lines { width, len, groups };
-        Self { fold, source, all, is_reversed, full, has_enough_strips, threads: sharing.threads }
+        Self { fold, source, all, direction, full, has_enough_strips, threads: partition.threads }
     }
 
     /// Stores the fold up to each value.
@@ -103,7 +111,8 @@ impl<'a> Scan<'a> {
         };
         let totals = self.fold.list(lines.size());
         self.jobs(strips * lines.len, |worker, job| {
-            let (number, piece) = (job / strips, self.piece(job % strips, job / strips));
+            let number = job / strips;
+            let piece = self.piece(job % strips, job / strips);
             let [loaded, total] = [Place::Loaded, Place::Latest].map(|place| worker.arena.at(place));
             self.load(worker, piece, loaded)?;
             self.turn(worker, loaded, piece.lines);
@@ -111,9 +120,10 @@ impl<'a> Scan<'a> {
             worker.store(Target::List(&totals), step(piece, number), total);
             Ok(())
         })?;
-        Scan::new(self.fold, Source::List(&totals), lines, false).run(Target::List(&totals))?;
+        Scan::new(self.fold, Source::List(&totals), lines, Direction::Forward).run(Target::List(&totals))?;
         self.jobs(strips * pieces, |worker, job| {
-            let (number, piece) = (job / strips, self.piece(job % strips, job / strips));
+            let number = job / strips;
+            let piece = self.piece(job % strips, job / strips);
             if number > 0 {
                 worker.load(Source::List(&totals), step(piece, number - 1), worker.arena.at(Place::Latest))?;
             }
@@ -133,7 +143,8 @@ impl<'a> Scan<'a> {
 
     /// A piece of a strip. Its `number` counts from the end at which the scan starts.
     fn piece(&self, strip: usize, number: usize) -> Piece {
-        let (all, full) = (self.all, self.full);
+        let all = self.all;
+        let full = self.full;
         let line = strip % self.strips_across() * full.width;
         let group = strip / self.strips_across() * full.groups;
         let done = number * full.len;
@@ -142,7 +153,7 @@ impl<'a> Scan<'a> {
             len: full.len.min(all.len - done),
             groups: full.groups.min(all.groups - group),
         };
-        let step = if self.is_reversed { all.len - done - lines.len } else { done };
+        let step = if self.direction == Direction::Backward { all.len - done - lines.len } else { done };
         Piece { start: (group * all.len + step) * all.width + line, lines, group, line }
     }
 
@@ -161,14 +172,15 @@ impl<'a> Scan<'a> {
 
     /// Changes one group from storage order to the order of the scan, or back.
     fn turn(&self, worker: &mut Worker, at: usize, lines: Lines) {
-        if self.is_reversed {
+        if self.direction == Direction::Backward {
             worker.arena.reverse(at, lines.width, lines.len);
         }
     }
 
     /// Scans a piece. Its carry, if it has one, is in the place of the latest values, and is replaced by the next.
     fn scan_piece(&self, worker: &mut Worker, piece: Piece, has_carry: bool, target: Target) -> Outcome<()> {
-        let (lines, loaded) = (piece.lines, worker.arena.at(Place::Loaded));
+        let lines = piece.lines;
+        let loaded = worker.arena.at(Place::Loaded);
         self.load(worker, piece, loaded)?;
         if lines.has_small_groups() {
             self.scan_side_by_side(worker, loaded, lines)?;
@@ -194,22 +206,97 @@ impl<'a> Scan<'a> {
     }
 
     fn scan_group(&self, worker: &mut Worker, at: usize, lines: Lines, has_carry: bool) -> Outcome<()> {
-        let (Lines { width, len, .. }, carry) = (lines, worker.arena.at(Place::Latest));
+        let Lines { width, len, .. } = lines;
+        let latest = worker.arena.at(Place::Latest);
+        let carry = has_carry.then_some(latest);
         self.turn(worker, at, lines);
         if lines.is_thin() {
             let runs = worker.arena.at(Place::Gathered);
             worker.arena.transpose(at, runs, [len, width], 1);
             for line in 0..width {
-                worker.scan(runs + line * len, 1, len, has_carry.then_some(carry + line))?;
+                worker.scan(runs + line * len, 1, len, carry.map(|carry| carry + line))?;
             }
             worker.arena.transpose(runs, at, [width, len], 1);
         } else {
-            worker.scan(at, width, len, has_carry.then_some(carry))?;
+            worker.scan(at, width, len, carry)?;
         }
         if len < self.all.len {
-            worker.arena.copy(at + (len - 1) * width, carry, width);
+            worker.arena.copy(at + (len - 1) * width, latest, width);
         }
         self.turn(worker, at, lines);
         Ok(())
+    }
+}
+
+/// The most steps for which a call each costs less than the copies that would save calls.
+const FEW_STEPS: usize = 4;
+
+/// The steps of lines that lie side by side.
+#[derive(Clone, Copy)]
+struct Steps {
+    first: usize,
+    /// From one step to the next.
+    stride: usize,
+    width: usize,
+    len: usize,
+}
+
+impl Steps {
+    fn at(self, step: usize) -> usize {
+        self.first + step * self.stride
+    }
+}
+
+impl Worker<'_> {
+    /// Replaces each of `len` steps of `width` values at `at` by the fold up to it, which starts with the step at
+    /// `carry`.
+    ///
+    /// The tree is Brent and Kung's, with two joins for each value. Steps are joined in pairs, and a scan of the pairs
+    /// gives the result for the second step of each. One more join then gives that for the first. The values from
+    /// which the lines go on, their *carry*, come in last, so that a piece adds only one rounding to a long sum.
+    fn scan(&mut self, at: usize, width: usize, len: usize, carry: Option<usize>) -> Outcome<()> {
+        if width >= WIDE || len <= FEW_STEPS {
+            return self.scan_in_place(Steps { first: at, stride: width, width, len }, carry);
+        }
+        self.try_groupings(at, Lines { width, len, groups: 1 })?;
+        // The pairs have room for the carry in front of them, so that one call joins each even step with its past.
+        let pairs = self.arena.level(len.ilog2() as usize) + width.next_multiple_of(LINE_WORDS);
+        self.join_steps(at, width, len / 2, pairs)?;
+        self.scan(pairs, width, len / 2, carry)?;
+
+        let even = self.arena.at(Place::Even);
+        let count = len.div_ceil(2);
+        self.arena.copy_rows(strided(at, 2 * width), strided(even, width), width, count);
+        if let Some(carry) = carry {
+            self.arena.copy(carry, pairs - width, width);
+            self.join_lists(pairs - width, even, even, count * width)?;
+        } else {
+            self.join_lists(pairs, even + width, even + width, (count - 1) * width)?;
+        }
+        self.arena.interleave(even, pairs, at, width, len);
+        Ok(())
+    }
+
+    /// The same tree with a call for each join of two steps, and no copies.
+    fn scan_in_place(&mut self, steps: Steps, carry: Option<usize>) -> Outcome<()> {
+        let Steps { stride, width, len, .. } = steps;
+        self.try_triples(len.saturating_sub(2) * width, |index| {
+            [0, 1, 2].map(|step| steps.at(index / width + step) + index % width)
+        })?;
+        if len > 1 {
+            self.join_to_previous(steps, 1)?;
+            self.scan_in_place(Steps { first: steps.at(1), stride: 2 * stride, width, len: len / 2 }, carry)?;
+        }
+        if let Some(carry) = carry {
+            self.join_lists(carry, steps.first, steps.first, width)?;
+        }
+        self.join_to_previous(steps, 2)
+    }
+
+    /// Replaces every second step from `first` on by its join with the step before it.
+    fn join_to_previous(&mut self, steps: Steps, first: usize) -> Outcome<()> {
+        (first..steps.len)
+            .step_by(2)
+            .try_for_each(|step| self.join_lists(steps.at(step - 1), steps.at(step), steps.at(step), steps.width))
     }
 }

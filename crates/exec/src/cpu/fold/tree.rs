@@ -68,7 +68,8 @@ impl Worker<'_> {
     /// Folds `runs`, whose values have the numbers from `first` on, into a list at `to`. A run must be so short that
     /// its `CHUNK_LEVELS` leave at most a chunk.
     pub(super) fn fold_runs(&mut self, source: Source, first: usize, runs: Lines, to: usize) -> Outcome<()> {
-        let (len, chunk) = (runs.len, self.fold.chunk);
+        let len = runs.len;
+        let chunk = self.fold.chunk;
         if len == 1 {
             return self.load(source, first..first + runs.groups, to);
         }

@@ -57,7 +57,7 @@ pub(super) struct Worker<'a> {
     pub(super) fold: &'a Fold<'a>,
     pub(super) arena: Arena,
     machines: Machines<'a>,
-    lead: Option<Thread<'a>>,
+    producer: Option<Thread<'a>>,
     /// In a checked run, what tries other groupings.
     pub(super) trial: Option<Trial<'a>>,
     /// The positions that it has evaluated since it looked at the clock.
@@ -71,7 +71,7 @@ impl<'a> Worker<'a> {
             fold,
             arena: Arena::new(fold.words(), size),
             machines: Machines::new(fold.compiled, fold.shared, fold.order),
-            lead: fold.lead.map(|code| Thread::new(code, fold.shared, fold.order.launch_extents())),
+            producer: fold.producer.map(|code| Thread::new(code, fold.shared, fold.order.launch_extents())),
             trial: Trial::new(fold),
             unpolled: 0,
             poll_interval: fold.poll_interval(),
@@ -104,7 +104,8 @@ impl<'a> Worker<'a> {
         };
         // What is left after the last whole group climbs in the arena.
         let rest = runs.size() % (shape.lanes << shape.levels);
-        let (whole, end) = (runs.size() - rest, to + ((runs.size() - rest) >> shape.levels));
+        let whole = runs.size() - rest;
+        let end = to + ((runs.size() - rest) >> shape.levels);
         self.evaluate_subtrees(first..first + whole, whole, to)?;
         self.evaluate(first + whole..first + whole + rest, end)?;
         (1..=shape.levels).try_for_each(|level| self.join_neighbours(end, end, rest >> level))?;
@@ -135,14 +136,17 @@ impl<'a> Worker<'a> {
         self.machines.evaluate_subtrees(&mut self.arena.rows(), positions, to)
     }
 
-    /// Gets ready to evaluate so many values at some positions: it looks at the clock if it is time to, and runs the lead.
+    /// Gets ready to evaluate so many values at some positions: it looks at the clock if it is time to, and runs the
+    /// producer.
     fn prepare(&mut self, positions: Range<usize>, values: usize) -> Outcome<()> {
         if self.unpolled >= self.poll_interval {
             self.unpolled = 0;
             self.fold.shared.poll()?;
         }
         self.unpolled += values;
-        self.lead.as_mut().map_or(Ok(()), |lead| lead.run(positions, &mut Rows { words: &mut [], pitch: 0 }, 0))
+        self.producer
+            .as_mut()
+            .map_or(Ok(()), |producer| producer.run(positions, &mut Rows { words: &mut [], pitch: 0 }, 0))
     }
 
     fn evaluate(&mut self, mut positions: Range<usize>, mut to: usize) -> Outcome<()> {

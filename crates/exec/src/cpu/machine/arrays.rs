@@ -40,7 +40,8 @@ vectorised! {
     pub(super) fn read(chunks: &[Cell<Chunk>], locals: &mut Locals, local: Entries, instr: &Instr, live: u32) {
         let (result, indices) = (Row::new(chunks, instr.result), Row::new(chunks, instr.args[0]));
         for chunk in (0..CHUNKS).filter(|chunk| live >> chunk & 1 != 0) {
-            let (entries, mut words) = (locals.of(local, chunk), indices.at(chunk).get());
+            let entries = locals.of(local, chunk);
+            let mut words = indices.at(chunk).get();
             let last = entries.len() - 1;
             if instr.args[0].is_uniform() {
                 words = entries[last.min(words[0] as usize)];

@@ -6,10 +6,11 @@ use std::cell::Cell;
 use cgis_ir::{Base, BinaryOp, UnaryOp, scalar};
 
 use super::probes::probe;
-use super::{Entered, Machine, Stopped, arrays, vectorised, wide};
+use super::{Entered, Machine, arrays, vectorised, wide};
 use crate::cpu::code::{Instr, Op, Register};
-use crate::cpu::fuse::{Pair, pairs};
 use crate::cpu::scatter::Scatter;
+use crate::cpu::shared::Stopped;
+use crate::cpu::superinstructions::{Pair, pairs};
 use crate::cpu::tile::{CHUNKS, WIDTH};
 
 pub(super) type Chunk = [u32; WIDTH];
@@ -31,11 +32,11 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Whether a loop can leave its idle chunks in for this round. Masks make that harmless, and once a loop has run long,
-/// a few idle rounds cost less than looking for them each time.
+/// Whether a loop can leave its idle chunks in for this iteration. Masks make that harmless, and once a loop has run
+/// long, a few idle iterations cost less than looking for them each time.
 #[inline(always)]
 fn can_wait(entered: &Entered) -> bool {
-    entered.rounds > 32 && !entered.rounds.is_multiple_of(8)
+    entered.iterations > 32 && !entered.iterations.is_multiple_of(8)
 }
 
 /// Calls `visit` with the number of each chunk in the set `live`.
@@ -205,7 +206,8 @@ vectorised! {
                     Row::new(chunks, instr.result).at(chunk).set(words);
                 }),
                 Op::Valid => {
-                    let (row, len) = (Row::new(chunks, instr.result), machine.tile.len as u32);
+                    let row = Row::new(chunks, instr.result);
+                    let len = machine.tile.len as u32;
                     each(live, |chunk| row.at(chunk).set(from_fn(|at| u32::from(((chunk * WIDTH + at) as u32) < len))));
                 }
                 Op::Load { column, offsets, wrap } => machine.load(instr.result, column, offsets, wrap),
@@ -227,28 +229,30 @@ vectorised! {
                 Op::HandIn(destination) => {
                     machine.recorder.hand_in(destination as usize, sink.as_mut().expect("code with records has a sink"))?;
                 }
-                Op::Print(message) => machine.lines.start((message, false), machine.tile.start, Row::new(chunks, instr.args[0]), live),
-                Op::Fail(message) => machine.lines.start((message, true), machine.tile.start, Row::new(chunks, instr.args[0]), live),
+                Op::Print(message) => machine.lines.start_lines(message, machine.tile.start, Row::new(chunks, instr.args[0]), live),
+                Op::Fail(message) => machine.lines.start_failures(message, machine.tile.start, Row::new(chunks, instr.args[0]), live),
                 Op::LogWord => machine.lines.add_word(Row::new(chunks, instr.args[0])),
                 Op::Count(operations) => each(live, |chunk| {
                     let lanes: u32 = Row::new(chunks, instr.args[0]).at(chunk).get().iter().sum();
                     machine.operations += u64::from(lanes) * u64::from(operations);
                 }),
                 Op::Probe(site, kind) => probe(machine, site, kind, &instr.args, live)?,
-                Op::Enter => machine.entered.push(Entered { instr: next - 1, live, rounds: 0 }),
-                Op::Narrow(_) if !instr.args[1].is_uniform() && machine.entered.last().is_some_and(can_wait) => {}
-                // After the first round, a loop that all lanes leave together has no more chunks to drop.
-                Op::Narrow(end) if instr.args[1].is_uniform() && machine.entered.last().is_some_and(|it| it.rounds > 0) => {
+                Op::Enter => machine.entered.push(Entered { instr: next - 1, live, iterations: 0 }),
+                Op::Filter(_) if !instr.args[1].is_uniform() && machine.entered.last().is_some_and(can_wait) => {}
+                // After the first iteration, a loop that all lanes leave together has no more chunks to drop.
+                Op::Filter(end) if instr.args[1].is_uniform() && machine.entered.last().is_some_and(|it| it.iterations > 0) => {
                     if Row::new(chunks, instr.args[1]).at(0).get()[0] == 0 {
                         next = end as usize;
                     }
                 }
-                Op::Narrow(end) => {
+                Op::Filter(end) => {
                     let (outer, inner) = (Row::new(chunks, instr.args[0]), Row::new(chunks, instr.args[1]));
                     let mut rest = live;
                     while rest != 0 {
                         let chunk = rest.trailing_zeros() as usize;
-                        let (a, b, mut any) = (outer.at(chunk).get(), inner.at(chunk).get(), 0);
+                        let a = outer.at(chunk).get();
+                        let b = inner.at(chunk).get();
+                        let mut any = 0;
                         for at in 0..WIDTH {
                             any |= a[at] & b[at];
                         }

@@ -17,10 +17,21 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    /// Starts one in each lane of `mask`. The first lane has the position `first`.
-    pub(super) fn start(&mut self, (message, is_failure): (MessageId, bool), first: usize, mask: Row, live: u32) {
+    /// Starts a printed line in each lane of `mask`. The first lane has the position `first`.
+    pub(super) fn start_lines(&mut self, message: MessageId, first: usize, mask: Row, live: u32) {
         self.finish();
-        self.are_failures = is_failure;
+        self.are_failures = false;
+        self.start(message, first, mask, live);
+    }
+
+    /// The same for the reports of a failed assertion.
+    pub(super) fn start_failures(&mut self, message: MessageId, first: usize, mask: Row, live: u32) {
+        self.finish();
+        self.are_failures = true;
+        self.start(message, first, mask, live);
+    }
+
+    fn start(&mut self, message: MessageId, first: usize, mask: Row, live: u32) {
         each(live, |chunk| {
             let mask = mask.at(chunk).get();
             if mask != [0; WIDTH] {

@@ -4,10 +4,11 @@ use std::sync::atomic::Ordering;
 
 use cgis_opt::probe::{Probe, Test, is_finite};
 
-use super::{Machine, Stopped, vectorised};
+use super::{Machine, vectorised};
 use crate::GROUP;
 use crate::cpu::claims::Claim;
 use crate::cpu::code::Register;
+use crate::cpu::shared::Stopped;
 use crate::cpu::tally::{NOWHERE, Tally};
 use crate::cpu::tile::{CHUNKS, Tile, WIDTH};
 
@@ -77,7 +78,8 @@ vectorised! {
     /// Runs one probe.
     pub(super) fn probe(machine: &mut Machine<'_>, site: u32, kind: Probe, args: &[Register; 4], live: u32) -> Result<(), Stopped> {
         let lanes = Lanes { chunks: machine.words[machine.aligned..].as_chunks().0, args, live };
-        let (tile, mut tally) = (&machine.tile, Tally::default());
+        let tile = &machine.tile;
+        let mut tally = Tally::default();
         match kind {
             Probe::Count => tally.count = lanes.count(|_| true).into(),
             Probe::Sum => {
@@ -93,7 +95,8 @@ vectorised! {
                 for chunk in lanes.live() {
                     let [mask, conditions, ..] = lanes.at(chunk);
                     for group in 0..WIDTH / GROUP {
-                        let (mut accept, mut reject) = (0, 0);
+                        let mut accept = 0;
+                        let mut reject = 0;
                         for at in group * GROUP..(group + 1) * GROUP {
                             accept |= mask[at] & conditions[at];
                             reject |= mask[at] & !conditions[at];
@@ -119,14 +122,15 @@ vectorised! {
             Probe::Stop => {
                 let holds = |[condition, ..]: [u32; 3]| condition != 0;
                 if lanes.count(holds) > 0 && let Some((element, _)) = lanes.first(tile, NOWHERE, holds) {
-                    machine.shared.seen.stop.fetch_min(element as usize, Ordering::Relaxed);
+                    machine.shared.observed.stop.fetch_min(element as usize, Ordering::Relaxed);
                     return Err(Stopped(None));
                 }
             }
             Probe::Claim(access, part) => {
                 // A kernel with claims takes its elements in storage order.
                 for chunk in lanes.live() {
-                    let ([mask, entries, digests, _], first) = (lanes.at(chunk), tile.start + chunk * WIDTH);
+                    let [mask, entries, digests, _] = lanes.at(chunk);
+                    let first = tile.start + chunk * WIDTH;
                     let claim = |at: usize| Claim { source: (first + at) as u32, entry: entries[at], digest: digests[at] };
                     machine.writes.claims.extend((0..WIDTH).filter(|&at| mask[at] != 0).map(claim));
                 }

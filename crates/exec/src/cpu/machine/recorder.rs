@@ -4,9 +4,9 @@
 //! whichever iteration of a loop, becomes a *site* with columns of its own. All sites are handed in when the tile ends,
 //! and are then read lane by lane.
 
-use super::Stopped;
 use super::execute::{Row, each};
 use crate::cpu::scatter::{NO_ENTRY, Records, Scatter};
+use crate::cpu::shared::Stopped;
 use crate::cpu::tile::WIDTH;
 
 /// The words of one destination at which its sites are handed in before the tile ends. That bounds the memory of a very
@@ -69,7 +69,8 @@ impl Recorder {
         if self.sites[destination].used >= MAX_WORDS {
             self.hand_in(destination, sink)?;
         }
-        let (before, mut any) = (self.sites[destination].used, 0);
+        let before = self.sites[destination].used;
+        let mut any = 0;
         for (chunk, column) in self.column(destination).iter_mut().enumerate() {
             if live >> chunk & 1 == 0 {
                 *column = [NO_ENTRY; WIDTH];
@@ -81,10 +82,12 @@ impl Recorder {
                 any |= mask[at];
             }
         }
-        self.open = (any != 0).then_some(destination);
-        match self.open {
-            Some(_) => self.sites[destination].count += 1,
-            None => self.sites[destination].used = before,
+        if any != 0 {
+            self.open = Some(destination);
+            self.sites[destination].count += 1;
+        } else {
+            self.open = None;
+            self.sites[destination].used = before;
         }
         Ok(())
     }
@@ -100,7 +103,8 @@ impl Recorder {
 
     /// Gives the sites of one destination to `sink`.
     pub(super) fn hand_in(&mut self, destination: usize, sink: &mut Scatter) -> Result<(), Stopped> {
-        let (len, pitch) = (self.len, self.pitch());
+        let len = self.len;
+        let pitch = self.pitch();
         let sites = &mut self.sites[destination];
         sites.used = 0;
         sink.add(destination, Records { sites: std::mem::take(&mut sites.count), len, pitch, words: &sites.words })

@@ -1,7 +1,7 @@
 //! Arithmetic on 64-bit numbers.
 //!
-//! A lane has 32 bits, so such a number takes two registers: its low and its high word. Loads, stores, selects and copies
-//! then treat it as two numbers. Only arithmetic joins the words, and splits its result again.
+//! A lane has 32 bits, so such a number takes two registers: its low and its high word. Loads, stores, selects and
+//! copies then treat it as two numbers. Only arithmetic joins the words, and splits its result again.
 
 use std::cell::Cell;
 
@@ -33,7 +33,7 @@ impl Rows<'_> {
             let (b_low, b_high) = (b_low.at(chunk).get(), b_high.at(chunk).get());
             let (mut low, mut high) = ([0; WIDTH], [0; WIDTH]);
             for at in 0..WIDTH {
-                let result = lane(join(a_low[at], a_high[at]), join(b_low[at], b_high[at]));
+                let result = lane(from_words(a_low[at], a_high[at]), from_words(b_low[at], b_high[at]));
                 (low[at], high[at]) = (result as u32, (result >> u32::BITS) as u32);
             }
             // The two may be one register, if nothing needs the low word.
@@ -48,7 +48,7 @@ impl Rows<'_> {
 
 /// The number with these two words.
 #[inline(always)]
-pub(in crate::cpu) fn join(low: u32, high: u32) -> Bits {
+pub(in crate::cpu) fn from_words(low: u32, high: u32) -> Bits {
     Bits::from(low) | Bits::from(high) << u32::BITS
 }
 

@@ -1,14 +1,15 @@
-//! Direct stores, which take effect at once, and claims. Those take effect in the order of the jobs, however many threads
-//! there are: one job at a time has the turn and applies its own, while later jobs keep theirs in a list.
+//! Direct stores, which take effect at once, and claims. Those take effect in the order of the jobs, however many
+//! threads there are: one job at a time has the turn and applies its own, while later jobs keep theirs in a list.
 
 use cgis_ir::{Base, BinaryOp, Combine, scalar};
 use cgis_opt::probe::{Access, Part};
 
 use super::execute::binary;
-use super::{Shared, Stopped, join};
+use super::from_words;
 use crate::cpu::claims::Claim;
 use crate::cpu::code::Target;
 use crate::cpu::memory::Memory;
+use crate::cpu::shared::{Shared, Stopped};
 use crate::cpu::tile::WIDTH;
 
 /// The claims in its list at which a job stops and waits for its turn.
@@ -36,7 +37,8 @@ impl Writes {
             return self.list.extend(lanes);
         }
         // Without a branch for each lane, which the processor could not predict.
-        let (mut kept, mut count) = ([[0; 2]; WIDTH], 0);
+        let mut kept = [[0; 2]; WIDTH];
+        let mut count = 0;
         for (lane, &holds) in lanes.zip(&mask) {
             kept[count % WIDTH] = lane;
             count += usize::from(holds != 0);
@@ -66,15 +68,15 @@ impl Writes {
         if is_due { self.apply_claims(shared) } else { Ok(()) }
     }
 
-    /// Waits for the turn, and holds the claims against those before them.
+    /// Waits for the turn, and compares the claims with those before them.
     pub(in crate::cpu) fn apply_claims(&mut self, shared: &Shared) -> Result<(), Stopped> {
         shared.turn.wait(self.job, || shared.poll())?;
         let mut start = 0;
         for (site, access, part, end) in self.claimed.drain(..) {
             let claims = &self.claims[std::mem::replace(&mut start, end)..end];
             let entries = shared.memory.positions(part.buffer) * shared.layout.buffers[part.buffer].planes as usize;
-            let tally = shared.seen.claims.lock().add(access, part, entries, claims);
-            shared.seen.tallies().at(site).add(tally);
+            let tally = shared.observed.claims.lock().add(access, part, entries, claims);
+            shared.observed.tallies().at(site).add(tally);
         }
         self.claims.clear();
         Ok(())
@@ -92,7 +94,7 @@ pub(in crate::cpu) fn write(memory: &Memory, Target { column, combine }: Target,
     match combine {
         None => memory.scatter(column, writes),
         Some((combine, base)) if base.is_64_bit() => {
-            let values = writes.as_chunks().0.iter().map(|&[[entry, low], [_, high]]| (entry, join(low, high)));
+            let values = writes.as_chunks().0.iter().map(|&[[entry, low], [_, high]]| (entry, from_words(low, high)));
             memory.update_wide(column, values, |old, new| scalar::binary(combine.op(), base, old, new));
         }
         Some((Combine::Add, Base::Float)) => with!(Add, Base::Float),

@@ -1,10 +1,12 @@
-//! The parts of [`Memory`] for streams with a format, whose cells have 8 or 16 bits.
+//! The parts of [`Memory`] for streams with a format, whose cells have 8 or 16 bits. They are turned into lanes and
+//! back a row at a time.
 
 use cgis_ir::{Base, Format};
+use half::f16;
+use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
 use super::{Column, LANES, Memory, with_stride};
 use crate::cpu::machine::vectorised;
-use crate::cpu::narrow::{narrow, widen};
 
 /// A cell in memory.
 trait Cell: Copy + Into<u16> {
@@ -92,7 +94,8 @@ vectorised! {
     /// As [`Memory::interleave`].
     #[inline(never)]
     pub(super) fn interleave(memory: &Memory<'_>, column: Column, format: Format, base: Base, first: usize, words: &[&[u32]]) {
-        let (mut rows, count) = ([[0; LANES]; 4], words[0].len());
+        let mut rows = [[0; LANES]; 4];
+        let count = words[0].len();
         for (row, words) in rows.iter_mut().zip(words) {
             narrow(format, base, words, &mut row[..count]);
         }
@@ -126,5 +129,46 @@ vectorised! {
             _ => pick_cells::<u16>(memory, column, words, cells),
         }
         widen(format, cells, words);
+    }
+}
+
+/// Calls `$body` with a format that the compiler knows, so that its loop becomes vector instructions.
+macro_rules! with_format {
+    ($format:expr, |$known:ident| $body:expr) => {
+        with_format!($format, $known, $body, Unorm8 Unorm16 Half Uint8 Uint16 Int8 Int16)
+    };
+    ($format:expr, $known:ident, $body:expr, $($name:ident)*) => {
+        match $format {
+            $(Format::$name => {
+                let $known = Format::$name;
+                $body
+            })*
+        }
+    };
+}
+
+vectorised! {
+    /// Sets `words` to what kernels see for as many `cells`.
+    #[inline(never)]
+    fn widen(format: Format, cells: &[u16], words: &mut [u32]) {
+        if format == Format::Half {
+            return cells.reinterpret_cast::<f16>().convert_to_f32_slice(bytemuck::cast_slice_mut(words));
+        }
+        with_format!(format, |known| for (word, &cell) in words.iter_mut().zip(cells) {
+            *word = known.widen(cell);
+        });
+    }
+}
+
+vectorised! {
+    /// Sets `cells` to the stored form of as many `words` of type `base`.
+    #[inline(never)]
+    fn narrow(format: Format, base: Base, words: &[u32], cells: &mut [u16]) {
+        if format == Format::Half {
+            return cells.reinterpret_cast_mut::<f16>().convert_from_f32_slice(bytemuck::cast_slice(words));
+        }
+        with_format!(format, |known| for (cell, &word) in cells.iter_mut().zip(words) {
+            *cell = known.narrow(base, word);
+        });
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
 use cgis_ir::Bits;
 
 use super::{Column, Memory};
-use crate::cpu::machine::join;
+use crate::cpu::machine::from_words;
 
 impl Memory<'_> {
     /// By entry, the new cells of a column. Its buffer is looked up once, since no load moves past an atomic store.
@@ -75,7 +75,7 @@ impl Memory<'_> {
         let cells = [column, Column { offset: column.offset + 1, ..column }].map(|it| self.cells::<AtomicU32>(it));
         for (entry, new) in writes {
             let [low, high] = cells.each_ref().map(|cell| cell(entry));
-            let bits = combine(join(low.load(Relaxed), high.load(Relaxed)), new);
+            let bits = combine(from_words(low.load(Relaxed), high.load(Relaxed)), new);
             low.store(bits as u32, Relaxed);
             high.store((bits >> u32::BITS) as u32, Relaxed);
         }

@@ -7,10 +7,10 @@ use cgis_opt::Kernel;
 
 use super::Thread;
 use crate::cpu::kernel::Compiled;
-use crate::cpu::machine::{Shared, Stopped};
-use crate::cpu::map::{Sharing, Worker, run_jobs};
+use crate::cpu::map::{Partition, Worker, run_jobs};
+use crate::cpu::parallel::{spread, threads_for};
 use crate::cpu::scatter::{Scatter, guessed_instructions};
-use crate::cpu::team::{spread, threads_for};
+use crate::cpu::shared::{Shared, Stopped};
 use crate::cpu::tile::Order;
 
 /// The cycles of a job: enough to be worth taking from another thread, and few enough to look at the clock often.
@@ -38,20 +38,20 @@ pub(in crate::cpu) fn run(
     if let Some(tile) = code.tile() {
         return run_tiles(threads, extents, tile, thread).map(|()| Vec::new());
     }
-    let job_size = match code.cycles().filter(|_| !kernel.diverges) {
-        Some(each) => {
+    let job_size = match code.cycles() {
+        Some(each) if !kernel.diverges => {
             let share = positions.div_ceil(threads) as f64;
             let jobs = (share * each / LEAST_JOB_CYCLES).floor().clamp(1.0, if threads == 1 { 1.0 } else { JOBS_EACH });
             (share / jobs).min(MOST_JOB_CYCLES / each).ceil()
         }
-        None => (positions / (threads * UNEVEN_JOBS_EACH)).min(MOST_UNEVEN_POSITIONS) as f64,
+        Some(_) | None => (positions / (threads * UNEVEN_JOBS_EACH)).min(MOST_UNEVEN_POSITIONS) as f64,
     };
     let position_cycles = guessed_instructions(kernel.cost) / INSTRUCTIONS_PER_CYCLE;
-    let sharing =
-        Sharing { positions, threads, job_size: whole_units(job_size as usize, code, order), position_cycles };
+    let partition =
+        Partition { positions, threads, job_size: whole_units(job_size as usize, code, order), position_cycles };
     let scalar_words = compiled.scalar_places().count();
     let worker = || Mapper { thread: thread(), scalars: vec![0; scalar_words] };
-    let Some(alone) = run_jobs(kernel, compiled, shared, sharing, worker)? else { return Ok(Vec::new()) };
+    let Some(alone) = run_jobs(kernel, compiled, shared, partition, worker)? else { return Ok(Vec::new()) };
     Ok(compiled.scalar_places().zip(alone.scalars).collect())
 }
 

@@ -43,7 +43,8 @@ impl Arrays {
 impl Translator<'_> {
     /// The words of an operation's results. `args` are the words of its arguments, the `values`.
     pub(super) fn operation(&mut self, operation: Operation, values: &[Value], args: &[Virtual]) -> Vec<Virtual> {
-        let (layout, function) = (&self.plan.layout, self.function);
+        let layout = &self.plan.layout;
+        let function = self.function;
         let ty = || function.ty(values[0]);
         match operation {
             Operation::Position(axis) => vec![self.varying(Op::Position(axis), &[])],
@@ -117,7 +118,8 @@ impl Translator<'_> {
         combine: Option<Combine>,
         args: &[Virtual],
     ) {
-        let (plan, destinations) = (self.plan, self.destinations);
+        let plan = self.plan;
+        let destinations = self.destinations;
         let (place, values) = args.split_at(2);
         let leaf = &plan.layout[slot];
         let plane = Column::addressed(&plan.layout, slot, address)[0].plane;

@@ -1,25 +1,25 @@
 //! One launch of a map, a fold or a product.
 
-use cgis_ir::{Direction, KernelId};
+use cgis_ir::KernelId;
 use cgis_opt::analysis::Hazard;
 use cgis_opt::{Output, Work};
 
-use super::leads::lead_code;
+use super::producers::producer_code;
 use super::{Runner, copy, needs_counting};
 use crate::cpu::code::Column;
 use crate::cpu::fold::Fold;
 use crate::cpu::kernel::Compiled;
-use crate::cpu::machine::{Shared, Stopped};
 use crate::cpu::map;
 use crate::cpu::memory::Memory;
 use crate::cpu::native::{self, Native};
-use crate::cpu::tally::Seen;
+use crate::cpu::shared::{Shared, Stopped};
+use crate::cpu::tally::Observed;
 use crate::cpu::tile::Order;
 use crate::engine::Engine;
 use crate::{Error, ErrorKind, Result};
 
 impl Runner {
-    /// Runs a kernel other than a sort, with the copies that it needs, and with the map that is held back for it.
+    /// Runs a kernel other than a sort, with the copies that it needs, and with the map that was deferred for it.
     pub(super) fn launch_code(&mut self, kernel: KernelId, extents: Vec<u32>) -> Result<()> {
         let plan = self.plan.clone();
         let effects = &plan.kernel(kernel).effects;
@@ -27,42 +27,39 @@ impl Runner {
             let spare = &mut self.spares[used.buffer.index()];
             copy(bytemuck::cast_slice(&self.buffers[used.buffer.index()]), bytemuck::cast_slice_mut(spare));
         }
-        let (mut seen, product) = (self.start_seeing(&extents), self.checked_product(kernel));
-        for (byte, bits) in self.run(kernel, &extents, &seen).map_err(|stopped| self.explain(kernel, stopped))? {
+        let mut observed = self.start_observing(&extents);
+        let product = self.checked_product(kernel);
+        for (byte, bits) in self.run(kernel, &extents, &observed).map_err(|stopped| self.explain(kernel, stopped))? {
             self.write_scalars(byte, &bits.to_ne_bytes())?;
         }
         for used in effects.buffers.iter().filter(|used| used.hazard() == Hazard::Flip) {
             std::mem::swap(&mut self.buffers[used.buffer.index()], &mut self.spares[used.buffer.index()]);
         }
-        self.log = std::mem::take(seen.log.get_mut());
+        self.log = std::mem::take(observed.log.get_mut());
         if self.counts && needs_counting(plan.kernel(kernel)) {
-            *self.timings.kernels[kernel.index()].operations.get_or_insert(0) += *seen.operations.get_mut();
+            *self.timings.kernels[kernel.index()].operations.get_or_insert(0) += *observed.operations.get_mut();
         }
-        self.record(kernel, extents, seen, product);
+        self.record(kernel, extents, observed, product);
         Ok(())
     }
 
     /// Runs a compiled kernel, and returns the components of scalars that it sets.
-    fn run(&mut self, id: KernelId, extents: &[u32], seen: &Seen) -> Result<Vec<(usize, u32)>, Stopped> {
+    fn run(&mut self, id: KernelId, extents: &[u32], observed: &Observed) -> Result<Vec<(usize, u32)>, Stopped> {
         let compiled = self.kernels[id.index()].as_mut().expect("a kernel is compiled before it runs");
-        let (kernel, order) = (self.plan.kernel(id), Order::new(extents));
+        let kernel = self.plan.kernel(id);
+        let order = Order::new(extents);
         if compiled.native.as_ref().is_some_and(|native| !native.can_run(order)) {
             *compiled = Compiled::new(&self.plan, kernel, None, self.counts && needs_counting(kernel));
         }
         let compiled = self.kernels[id.index()].as_ref().expect("it has not gone");
-        let lead = self.held.take().map(|map| {
-            (self.plan.kernel(map), lead_code(self.kernels[map.index()].as_ref()).expect("a map is held for its code"))
+        let producer = self.deferred.take().map(|map| {
+            (
+                self.plan.kernel(map),
+                producer_code(self.kernels[map.index()].as_ref()).expect("a map is deferred for its code"),
+            )
         });
         let memory = Memory::new(&self.plan, &kernel.effects.buffers, &mut self.buffers, &mut self.spares);
-        let shared = Shared {
-            layout: &self.plan.layout,
-            memory,
-            scalars: &self.scalars,
-            watch: &self.watch,
-            turn: Default::default(),
-            sums: Default::default(),
-            seen,
-        };
+        let shared = Shared::new(&self.plan.layout, memory, &self.scalars, &self.watch, observed);
         match &kernel.work {
             Work::Map(_) => {
                 return match &compiled.native {
@@ -79,12 +76,10 @@ impl Runner {
                 shared.poll()?;
             }
             Work::Fold(fold) => {
-                let tree = Fold::new(kernel, compiled, lead, &shared, order);
+                let tree = Fold::new(kernel, compiled, producer, &shared, order);
                 match (fold.outputs[0], fold.scan) {
                     (Output::Scalar(_), _) => return tree.total().map(|total| compiled.scalars(|at| total[at])),
-                    (Output::Element(_), Some(Direction { axis, is_reversed })) => {
-                        tree.scan(axis.map(usize::from), is_reversed)?;
-                    }
+                    (Output::Element(_), Some(direction)) => tree.scan(direction)?,
                     (Output::Element(_), None) => tree.blocks(Order::new(&fold.block).extents)?,
                 }
             }
@@ -98,8 +93,8 @@ impl Runner {
         let error =
             self.watch.check(program).err().unwrap_or_else(|| Error::new(ErrorKind::Cancelled, "the run was stopped"));
         match within {
-            Some(((function, stmt), rounds)) if error.kind == ErrorKind::Timeout => {
-                Error::endless(&program.kernels[kernel].name, rounds, program.sources.statement(function, stmt))
+            Some(((function, stmt), iterations)) if error.kind == ErrorKind::Timeout => {
+                Error::endless(&program.kernels[kernel].name, iterations, program.sources.statement(function, stmt))
             }
             _ => error,
         }

@@ -5,9 +5,8 @@ use std::array::from_fn;
 
 use cgis_ir::{Base, BinaryOp, Bits, Combine, scalar};
 
-use super::Records;
-use crate::cpu::machine::join as join_words;
-use crate::cpu::stores::Recorded;
+use super::{Recorded, Records};
+use crate::cpu::machine::from_words;
 
 /// The entries after the end of a copy, which take the records that have none. That saves a branch which the processor
 /// could not predict. There are several, so that such records do not wait for each other.
@@ -79,7 +78,7 @@ pub(super) fn widen(base: Base, bits: Bits) -> u64 {
     match base {
         Base::Float => f64::from(f32::from_bits(bits as u32)).to_bits(),
         Base::Int => i64::from(bits as i32).cast_unsigned(),
-        _ => bits,
+        Base::Bool | Base::Uint | Base::Long | Base::Ulong | Base::Double => bits,
     }
 }
 
@@ -91,14 +90,15 @@ pub(super) fn narrow(base: Base, cell: u64) -> Bits {
 
 /// Joins each record with the cells of its entry. Only if it `has_gaps` may a record have none.
 pub(super) fn accumulate(cells: &mut [u64], recorded: &Recorded, records: Records, has_gaps: bool) {
-    let (join, batch) = (Join::of(recorded), Batch { records, width: recorded.width, has_gaps });
+    let join = Join::of(recorded);
+    let batch = Batch { records, width: recorded.width, has_gaps };
     macro_rules! with {
         ($join:ident, $base:ident) => {
             batch.run(cells, |cell, [word]| Join::$join.apply(cell, widen(Base::$base, word.into())))
         };
     }
     match join {
-        _ if recorded.base.is_64_bit() => batch.run(cells, |cell, [low, high]| join.apply(cell, join_words(low, high))),
+        _ if recorded.base.is_64_bit() => batch.run(cells, |cell, [low, high]| join.apply(cell, from_words(low, high))),
         Join::AddReal => with!(AddReal, Float),
         Join::MinReal => with!(MinReal, Float),
         Join::MaxReal => with!(MaxReal, Float),

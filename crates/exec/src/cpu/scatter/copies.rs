@@ -1,17 +1,17 @@
 //! Private copies of a destination, and how they are merged.
 //!
-//! A copy has a *cell* of 64 bits for each component of each entry. So `float`s are summed as `double`s, and a sum goes on
-//! growing however many terms it has. Only the range of entries that records have named is filled and merged. Blocks whose
-//! positions lie close together thus pay little, and the system never supplies the other pages.
+//! A copy has a *cell* of 64 bits for each component of each entry. So `float`s are summed as `double`s, and a sum goes
+//! on growing however many terms it has. Only the range of entries that records have named is filled and merged. Blocks
+//! whose positions lie close together thus pay little, and the system never supplies the other pages.
 
 use std::ops::Range;
 
 use super::accumulate::{Join, SPARE_ENTRIES, accumulate, narrow, widen};
-use super::{NO_ENTRY, Records};
-use crate::cpu::machine::{Shared, Stopped, vectorised};
+use super::{NO_ENTRY, Recorded, Records};
+use crate::cpu::machine::vectorised;
 use crate::cpu::memory::Memory;
-use crate::cpu::stores::Recorded;
-use crate::cpu::team::{spread, threads_for};
+use crate::cpu::parallel::{spread, threads_for};
+use crate::cpu::shared::{Shared, Stopped};
 
 /// The entries that one job merges.
 const PIECE_ENTRIES: usize = 2048;
@@ -68,7 +68,9 @@ struct Survey {
 
 vectorised! {
     fn survey(records: Records<'_>, value_words: usize) -> Survey {
-        let (mut least, mut greatest, mut end) = (NO_ENTRY, 0, 0);
+        let mut least = NO_ENTRY;
+        let mut greatest = 0;
+        let mut end = 0;
         for site in records.by_site(value_words) {
             for &entry in &site[..records.len] {
                 least = least.min(entry);
@@ -98,7 +100,8 @@ pub(super) fn merge(recorded: &Recorded, copies: &[&PrivateCopy], shared: &Share
 vectorised! {
     /// Sets `totals` to the cells of some `entries`, joined over all copies.
     fn join_copies(totals: &mut Vec<u64>, recorded: &Recorded, copies: &[&PrivateCopy], entries: Range<usize>) {
-        let (join, width) = (Join::of(recorded), recorded.width);
+        let join = Join::of(recorded);
+        let width = recorded.width;
         totals.clear();
         totals.resize(entries.len() * width, join.identity());
         for copy in copies {
@@ -117,7 +120,8 @@ vectorised! {
 
 /// Joins the entries from `first` on with `totals`. One that no record has changed keeps its bits.
 fn join_memory(memory: &Memory, recorded: &Recorded, first: usize, totals: &[u64]) {
-    let (join, base) = (Join::of(recorded), recorded.base);
+    let join = Join::of(recorded);
+    let base = recorded.base;
     let joined = |old: u64, total: u64| narrow(base, join.apply(widen(base, old), total));
     for (component, columns) in recorded.columns.chunks(recorded.columns.len() / recorded.width).enumerate() {
         let own = totals[component..].iter().copied().step_by(recorded.width);

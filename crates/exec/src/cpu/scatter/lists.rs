@@ -1,11 +1,12 @@
-//! Records that wait for their job's turn. One job at a time has it and applies its own, while later jobs go on computing.
+//! Records that wait for their job's turn. One job at a time has it and applies its own, while later jobs go on
+//! computing.
 
 use cgis_ir::{Base, Combine};
 
-use super::{NO_ENTRY, Records};
+use super::{NO_ENTRY, Recorded, Records};
 use crate::cpu::code::Target;
-use crate::cpu::machine::{Shared, Stopped, write};
-use crate::cpu::stores::Recorded;
+use crate::cpu::machine::write;
+use crate::cpu::shared::{Shared, Stopped};
 
 /// The words in its lists at which a job stops and waits for its turn.
 const MAX_WAITING: usize = 1 << 20;
@@ -37,7 +38,8 @@ impl Lists {
             if self.writes.len() < room {
                 self.writes.resize(room, [0; 2]);
             }
-            let (writes, value_words) = (&mut self.writes[start..], recorded.columns.len());
+            let writes = &mut self.writes[start..];
+            let value_words = recorded.columns.len();
             let count = match together {
                 1 => compact::<1>(writes, records, value_words, word),
                 _ => compact::<2>(writes, records, value_words, word),
@@ -67,7 +69,8 @@ impl Lists {
 
 /// Fills `writes` with the `N` words from `first_word` on of each record that has an entry, and returns their number.
 fn compact<const N: usize>(writes: &mut [[u32; 2]], records: Records, value_words: usize, first_word: usize) -> usize {
-    let (kept, mut count) = (writes.as_chunks_mut::<N>().0, 0);
+    let kept = writes.as_chunks_mut::<N>().0;
+    let mut count = 0;
     // Without a branch on the entry, which the processor could not predict.
     let mut keep = |site: &[u32], at: usize| {
         kept[count] = std::array::from_fn(|word| [site[at], site[(1 + first_word + word) * records.pitch + at]]);

@@ -1,11 +1,12 @@
 //! Chooses how a launch applies its records. That decides how sums round, so it never looks at the number of threads.
 //!
-//! A private copy must be filled and merged, which costs about four cycles for each of its cells. So a launch gets as many
-//! blocks as keep that a modest share of its work. With only a few blocks, taking turns may keep more threads busy.
+//! A private copy must be filled and merged, which costs about four cycles for each of its cells. So a launch gets as
+//! many blocks as keep that a modest share of its work. With only a few blocks, taking turns may keep more threads
+//! busy.
 
 use cgis_opt::analysis::Cost;
 
-use crate::cpu::stores::Stores;
+use crate::cpu::scatter::Stores;
 use crate::cpu::tile::LANES;
 
 /// The cycles of work that a block must have for each cell of its copies.

@@ -1,11 +1,11 @@
 //! A stable radix sort on one thread, for items that fit its cache.
 //!
 //! Among `n` items, the highest `log n` bits in which the ranks differ, and a few more, tell nearly all apart. So it
-//! sorts by just two digits of those, the lower one first, however long the ranks are. Then it looks for neighbours that
-//! are still out of order, and sorts the group that shares their digits in the same way.
+//! sorts by just two digits of those, the lower one first, however long the ranks are. Then it looks for neighbours
+//! that are still out of order, and sorts the group that shares their digits in the same way.
 //!
 //! A few thousand words that are spread evenly need only one digit. That leaves groups of a few words, which vector
-//! instructions sort all at once, by swapping neighbours for as many rounds as the largest group has words.
+//! instructions sort all at once, by swapping neighbours in as many passes as the largest group has words.
 
 use std::hint::select_unpredictable;
 
@@ -20,7 +20,7 @@ const SPARE_BITS: u32 = 4;
 /// The most words that may be sorted by one digit, and the most of them that may share a value of it.
 const MAX_ONE_DIGIT: usize = 3 << MAX_DIGIT_BITS;
 const MAX_SWAPPED: u32 = 16;
-/// The items of one round of a loop that counts or moves them.
+/// The items of one iteration of a loop that counts or moves them.
 const BATCH: usize = 4;
 /// The neighbours that are compared at once.
 const WINDOW: usize = 32;

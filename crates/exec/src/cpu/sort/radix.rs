@@ -3,14 +3,14 @@
 //! A long slice is split by the highest bits in which its ranks differ. First each block of it is put in the order of
 //! that digit, into the same place in a spare slice. Then the part for each digit collects its runs from all blocks,
 //! and is sorted at once, while it is in the core's cache. So items are scattered only within a cache, and no two cores
-//! write to the same lines. Parts that are still too long are all split together in the next round.
+//! write to the same lines. Parts that are still too long are all split together in the next pass.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::cached::{self, Digit};
 use crate::Watch;
-use crate::cpu::team;
+use crate::cpu::parallel;
 
 /// The most that one thread sorts by itself.
 const CACHED_BYTES: usize = 256 << 10;
@@ -72,7 +72,7 @@ fn choose_digits<'a, T: Copy + Sync>(spans: Vec<Span<'a, T>>, rank: &(impl Fn(T)
         let first = rank(span.items[0]);
         span.items.chunks(block_len::<T>()).map(move |block| (block, first, bits))
     });
-    team::for_each(team::threads_for(None), blocks, |(block, first, bits)| {
+    parallel::for_each(parallel::threads_for(None), blocks, |(block, first, bits)| {
         bits.fetch_or(cached::differing_bits(block, first, rank), Ordering::Relaxed);
     });
     let unsorted = spans.into_iter().zip(differing.into_iter().map(AtomicU64::into_inner)).filter(|it| it.1 != 0);
@@ -90,7 +90,7 @@ fn order_blocks<T: Copy + Send + Sync>(splits: &mut [Split<T>], rank: &(impl Fn(
         let blocks = span.items.chunks(block_len::<T>()).zip(span.spare.chunks_mut(block_len::<T>()));
         blocks.zip(bounds).zip(std::iter::repeat(*digit))
     });
-    team::for_each(team::threads_for(None), blocks, |(((from, to), bounds), digit)| {
+    parallel::for_each(parallel::threads_for(None), blocks, |(((from, to), bounds), digit)| {
         if !watch.is_over() {
             // A copy brings both blocks into the cache much faster than scattered stores do.
             to.copy_from_slice(from);
@@ -104,7 +104,9 @@ fn collect_parts<T: Copy + Send + Sync>(splits: &mut [Split<T>], rank: &(impl Fn
     let mut jobs = Vec::new();
     for split in splits {
         let lengths = split.part_lengths();
-        let (mut rest, spare, bounds) = (&mut *split.span.items, &*split.span.spare, &split.bounds[..]);
+        let mut rest = &mut *split.span.items;
+        let spare = &*split.span.spare;
+        let bounds = &split.bounds[..];
         for (value, len) in lengths.into_iter().enumerate().filter(|&(_, len)| len > 0) {
             let is_whole = fits_cache::<T>(len);
             // The runs of a long part are copied by several jobs.
@@ -117,7 +119,7 @@ fn collect_parts<T: Copy + Send + Sync>(splits: &mut [Split<T>], rank: &(impl Fn
             }
         }
     }
-    team::for_each_with(team::threads_for(None), jobs, Vec::new, |scratch, (to, runs, is_whole)| {
+    parallel::for_each_with(parallel::threads_for(None), jobs, Vec::new, |scratch, (to, runs, is_whole)| {
         let mut end = 0;
         for run in runs {
             to[end..][..run.len()].copy_from_slice(run);

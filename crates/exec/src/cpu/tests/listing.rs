@@ -34,11 +34,11 @@ fn instructions(code: &Code, program: &Program, layout: &Layout) -> String {
             Op::Read(from) => (format!("Read({})", column(from)), 1),
             Op::Scatter(Target { column: to, combine }) => (format!("Scatter({}, {combine:?})", column(to)), 3),
             Op::Convert(..) | Op::Unary(..) | Op::Copy | Op::RecordWord => (format!("{op:?}"), 1),
-            Op::Binary(..) | Op::Narrow(_) | Op::Record { .. } => (format!("{op:?}"), 2),
+            Op::Binary(..) | Op::Filter(_) | Op::Record { .. } => (format!("{op:?}"), 2),
             _ => (format!("{op:?}"), if matches!(op, Op::Select | Op::Pair(..) | Op::AddIf(_)) { 3 } else { 0 }),
         };
         let stores = matches!(op, Op::Scatter(..) | Op::Record { .. } | Op::RecordWord | Op::HandIn(_));
-        let gives = !stores && !matches!(op, Op::Enter | Op::Narrow(_) | Op::Repeat(_) | Op::Leave);
+        let gives = !stores && !matches!(op, Op::Enter | Op::Filter(_) | Op::Repeat(_) | Op::Leave);
         let result = if gives { format!("{} = ", name(result)) } else { String::new() };
         let mut line = format!("{result}{what} {}", args[..operands].iter().map(name).collect::<Vec<_>>().join(" "));
         if let Some((function, stmt)) = *statement {

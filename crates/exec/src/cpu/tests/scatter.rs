@@ -4,8 +4,7 @@ use cgis_ir::Id;
 
 use super::session;
 use crate::Probes;
-use crate::cpu::scatter::Schedule;
-use crate::cpu::stores::Stores;
+use crate::cpu::scatter::{Schedule, Stores};
 use crate::fixture::words_in;
 
 const POSITIONS: usize = 40_001;

@@ -1,4 +1,4 @@
-//! The team, in pools with more threads than most machines that run the tests have cores.
+//! Spreading jobs, in pools with more threads than most machines that run the tests have cores.
 
 use std::sync::Barrier;
 use std::sync::atomic::Ordering::SeqCst;
@@ -95,9 +95,9 @@ fn a_thread_starts_no_job_after_its_error() {
 }
 
 #[test]
-fn the_error_with_the_most_rounds_is_returned() {
-    let rounds = [None, Some(3), Some(7), Some(5)];
-    let stop = |number: usize| Stopped(rounds[number].map(|rounds| ((Id::new(0), Id::new(0)), rounds)));
+fn the_error_with_the_most_iterations_is_returned() {
+    let iterations = [None, Some(3), Some(7), Some(5)];
+    let stop = |number: usize| Stopped(iterations[number].map(|iterations| ((Id::new(0), Id::new(0)), iterations)));
     assert!(matches!(in_pool(|| on_each_thread(|number| Err(stop(number)))), Err(Stopped(Some((_, 7))))));
 }
 

@@ -1,9 +1,13 @@
-//! Joins pairs of instructions. The machine is bound by its stores, and a pair needs only one.
+//! Superinstructions: two neighbouring instructions of the lane machine as one.
+//!
+//! Each instruction writes a whole register, so the machine is bound by its stores, and a pair needs only one. A result
+//! that has a single use, shortly after it and with no jump or effect in between, is computed within that use if the
+//! machine has code for the pair.
 
 use cgis_ir::{Base, BinaryOp};
 
 use super::code::Op;
-use super::registers::{Step, Virtual};
+use super::registers::{Virtual, VirtualInstr};
 
 /// How far back the first instruction of a pair may stand. Its operands stay in their registers for that long.
 const REACH: usize = 16;
@@ -76,7 +80,7 @@ fn pair(first: Op, second: Op) -> Option<Op> {
 }
 
 /// `second` with `first` made a part of it, if there is such an instruction.
-fn join(first: &Step, second: &Step) -> Option<(Op, Vec<Virtual>)> {
+fn join(first: &VirtualInstr, second: &VirtualInstr) -> Option<(Op, Vec<Virtual>)> {
     use BinaryOp::*;
     let (result, &[a, b]) = (first.result?, &first.args[..]) else { return None };
     let commutes = matches!(second.op, Op::Binary(Add | Multiply | And | Or | Xor, _));
@@ -90,21 +94,21 @@ fn join(first: &Step, second: &Step) -> Option<(Op, Vec<Virtual>)> {
     }
 }
 
-/// Joins what can be joined, and says which steps that leaves unneeded.
-pub(super) fn fuse(steps: &mut [Step], outputs: &[Virtual], varies: &[bool]) -> Vec<bool> {
+/// Joins what can be joined, and says which instructions that leaves unneeded.
+pub(super) fn join_pairs(instrs: &mut [VirtualInstr], outputs: &[Virtual], varies: &[bool]) -> Vec<bool> {
     let mut uses = vec![0_usize; varies.len()];
-    steps.iter().flat_map(|step| &step.args).chain(outputs).for_each(|value| uses[value.index()] += 1);
-    let mut is_dropped = vec![false; steps.len()];
-    for at in 0..steps.len() {
-        let (before, [second, ..]) = steps.split_at_mut(at) else { continue };
-        let run = before.iter().enumerate().rev().take(REACH).take_while(|(_, step)| step.result.is_some());
+    instrs.iter().flat_map(|instr| &instr.args).chain(outputs).for_each(|value| uses[value.index()] += 1);
+    let mut is_dropped = vec![false; instrs.len()];
+    for at in 0..instrs.len() {
+        let (before, [second, ..]) = instrs.split_at_mut(at) else { continue };
+        let run = before.iter().enumerate().rev().take(REACH).take_while(|(_, instr)| instr.result.is_some());
         let mut candidates = run.filter(|(_, first)| {
             first.result.is_some_and(|it| uses[it.index()] == 1 && varies[it.index()] && second.args.contains(&it))
         });
         let joined = candidates.find_map(|(index, first)| {
             let is_overwritten =
-                before[index..].iter().any(|step| step.result.is_some_and(|it| first.args.contains(&it)));
-            Some((index, join(first, second).filter(|_| !is_overwritten)?))
+                before[index..].iter().any(|instr| instr.result.is_some_and(|it| first.args.contains(&it)));
+            if is_overwritten { None } else { Some((index, join(first, second)?)) }
         });
         if let Some((index, (op, args))) = joined {
             (second.op, second.args, is_dropped[index]) = (op, args, true);

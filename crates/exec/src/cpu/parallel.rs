@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 
-use super::machine::Stopped;
+use super::shared::Stopped;
 
 /// Less work than this is done sooner than a helper hears of it and reports back.
 const MIN_SHARED_CYCLES: u64 = 8_000;
@@ -39,7 +39,7 @@ pub(super) fn threads_for(cycles: Option<u64>) -> usize {
 }
 
 /// Does the jobs `0..jobs` on up to `threads` threads, the caller among them. Each thread that gets a job makes one
-/// worker. After an error or a panic no new jobs start. Of several errors, it returns the one with the most rounds.
+/// worker. After an error or a panic no new jobs start. Of several errors, it returns the one with the most iterations.
 pub(super) fn spread<W>(
     threads: usize,
     jobs: usize,
@@ -73,7 +73,8 @@ pub(super) fn spread_in_order<W>(
     if threads <= 1 {
         return alone(jobs, worker, job);
     }
-    let (next, outcome) = (AtomicUsize::new(0), Outcome::default());
+    let next = AtomicUsize::new(0);
+    let outcome = Outcome::default();
     helpers::run(threads, &|_| {
         let numbers = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         outcome.work(numbers.take_while(|&number| number < jobs), &worker, &job);
@@ -193,6 +194,6 @@ impl Outcome {
         }
         // A job that was stopped in a loop says more than one that was waiting.
         let stops = self.stops.into_inner().into_iter();
-        stops.max_by_key(|Stopped(within)| within.map(|(_, rounds)| rounds)).map_or(Ok(()), Err)
+        stops.max_by_key(|Stopped(within)| within.map(|(_, iterations)| iterations)).map_or(Ok(()), Err)
     }
 }
