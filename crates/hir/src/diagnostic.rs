@@ -51,7 +51,7 @@ pub struct Label<P = FileRange> {
     pub text: String,
 }
 
-/// A mechanical mend: texts to put in the place of others.
+/// A mechanical fix: texts to put in the place of others.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fix<P = FileRange> {
     pub title: String,
@@ -96,13 +96,13 @@ impl<P> Diagnostic<P> {
         self
     }
 
-    /// Adds a mend that replaces one range.
+    /// Adds a fix that replaces one range.
     pub(crate) fn fix(&mut self, title: impl Into<String>, place: P, text: impl Into<String>) -> &mut Self {
         self.fixes.push(Fix { title: title.into(), edits: vec![(place, text.into())] });
         self
     }
 
-    /// Marks the first mend as sure.
+    /// Marks the first fix as sure.
     pub(crate) fn sure(&mut self) -> &mut Self {
         self.first_fix_is_sure = true;
         self

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use cgis_ir::{Combine, FieldPath, Flow, StmtId, StreamParamId, Type, Vector, paths_overlap};
-use cgis_syntax::TextRange;
+use cgis_syntax::{AstNode, Cgis, TextRange};
 
 use crate::decl::Instance;
 use crate::extensions::Extension;
-use crate::{Ability, Code, Diagnostic, Hint, Item, ItemKind, Site, Symbol};
+use crate::items::is_broken;
+use crate::{Capability, Code, Diagnostic, Hint, Item, ItemKind, Site, Symbol};
 
 /// A diagnostic whose places are relative to items.
 pub(crate) type Fault = Diagnostic<Site>;
@@ -35,7 +36,7 @@ pub struct Facts {
     pub(crate) faults: Vec<Fault>,
     /// What `--strict` refuses.
     pub(crate) extensions: Vec<(TextRange, Extension)>,
-    pub(crate) demands: Vec<(TextRange, Ability)>,
+    pub(crate) capabilities: Vec<(TextRange, Capability)>,
     pub(crate) calls: Vec<CallSite>,
     /// Its reads of streams, its stores and the streams that it passes, in the order in which they happen.
     pub(crate) accesses: Vec<Access>,
@@ -72,7 +73,7 @@ pub struct Construct {
     pub head: TextRange,
     /// Those that are known, well-formed and in their place.
     pub hints: Vec<Hint>,
-    /// For a loop, what is proved about its rounds.
+    /// For a loop, what is proved about its iterations.
     pub bound: Option<Bound>,
     /// The statement, if it is in a procedure.
     pub(crate) stmt: Option<StmtId>,
@@ -90,10 +91,10 @@ pub enum ConstructKind {
     Forall,
 }
 
-/// The most rounds that a loop can run.
+/// The most iterations that a loop can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bound {
-    pub rounds: u32,
+    pub iterations: u32,
     /// Whether it always runs that many.
     pub exact: bool,
 }
@@ -173,7 +174,23 @@ impl AccessKind {
 }
 
 impl Facts {
-    pub(crate) fn new(item: Item, broken: bool) -> Self {
+    /// The empty facts of an item with this syntax.
+    pub(crate) fn of(item: Item, syntax: &impl AstNode<Language = Cgis>) -> Self {
+        Self { broken: is_broken(syntax), ..Self::new(item) }
+    }
+
+    /// Empty facts whose faults are never reported.
+    pub(crate) fn silenced(item: Item) -> Self {
+        Self { broken: true, ..Self::new(item) }
+    }
+
+    /// Moves all that is known out, and leaves empty facts of the same item.
+    pub(crate) fn take(&mut self) -> Self {
+        let empty = Self { broken: self.broken, ..Self::new(self.item.clone()) };
+        std::mem::replace(self, empty)
+    }
+
+    pub(crate) fn new(item: Item) -> Self {
         Self {
             item,
             holds_steps: false,
@@ -183,10 +200,10 @@ impl Facts {
             references: Vec::new(),
             scopes: Vec::new(),
             constructs: Vec::new(),
-            broken,
+            broken: false,
             faults: Vec::new(),
             extensions: Vec::new(),
-            demands: Vec::new(),
+            capabilities: Vec::new(),
             calls: Vec::new(),
             accesses: Vec::new(),
             kernels: Vec::new(),
@@ -233,6 +250,11 @@ impl Facts {
     pub(crate) fn is_in_kernel(&self, range: TextRange) -> bool {
         let is_procedure = self.item.kind == ItemKind::Procedure && !self.holds_steps;
         is_procedure || self.kernels.iter().any(|kernel| kernel.contains_range(range))
+    }
+
+    /// The type of the expression at `range`, unless that is unknown.
+    pub fn type_at(&self, range: TextRange) -> Option<&Type> {
+        self.types.iter().rfind(|(at, _)| *at == range).map(|(_, ty)| ty)
     }
 
     /// Whether there is any error, of syntax or other.

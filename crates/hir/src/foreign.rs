@@ -1,6 +1,6 @@
 //! The names of C, CUDA, GLSL, HLSL, WGSL and NumPy, and what says the same in CGiS.
 //!
-//! A name that is known here is never taken for a slip: `tanh` is one letter from `tan`, and means something else.
+//! A name that is known here is never taken for a misspelling: `tanh` is one letter from `tan`, and means something else.
 //! Messages quote these tables, and the editor's quick fixes fill in the formulas.
 
 use cgis_ir::{Base, Type, Vector};
@@ -22,7 +22,7 @@ pub fn type_named(name: &str) -> Option<ForeignType> {
     }
 }
 
-/// The type for `mat3`, `dmat3x3`, `mat3x3f` and their kin, which are built and indexed by columns.
+/// The type for `mat3`, `dmat3x3`, `mat3x3f` and the like, which are built and indexed by columns.
 pub fn column_matrix(name: &str) -> Option<Type> {
     let (base, sides) = match name.strip_prefix("dmat") {
         Some(sides) => (Base::Double, sides),

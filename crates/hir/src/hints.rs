@@ -155,7 +155,7 @@ impl HintKind {
     }
 
     /// Whether the two answer one question, so that only one of them can be in force.
-    fn rivals(self, other: Self) -> bool {
+    fn conflicts_with(self, other: Self) -> bool {
         let question = |kind: Self| match kind {
             Self::NoConversion => Self::ForceConversion,
             Self::NeverInline => Self::ForceInline,
@@ -177,7 +177,7 @@ pub struct Hint {
 impl Hint {
     /// Of one construct's `hints`, the one that decides for `profile` between `kind` and its opposite.
     pub fn in_force(hints: &[Self], kind: HintKind, profile: Profile) -> Option<&Self> {
-        let find = |prefix| hints.iter().find(|hint| hint.profile == prefix && hint.kind.rivals(kind));
+        let find = |prefix| hints.iter().find(|hint| hint.profile == prefix && hint.kind.conflicts_with(kind));
         find(Some(profile)).or_else(|| find(None))
     }
 }
@@ -200,7 +200,7 @@ pub(crate) fn check_hints(
         }
         let clashes = |earlier: &&Hint| {
             earlier.profile == hint.profile
-                && earlier.kind.rivals(hint.kind)
+                && earlier.kind.conflicts_with(hint.kind)
                 && (earlier.kind, earlier.value) != (hint.kind, hint.value)
         };
         if let Some(earlier) = valid.iter().find(clashes) {

@@ -4,7 +4,7 @@
 
 use cgis_ir::Name;
 use cgis_syntax::ast::{self, SectionKind};
-use cgis_syntax::{AstNode, Cgis, GreenNode, SyntaxKind, SyntaxNode, TextRange, TextSize};
+use cgis_syntax::{AstNode, Cgis, GreenNode, RUN_MARKER, SyntaxKind, SyntaxNode, SyntaxToken, TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
 use crate::{Db, File, FileRange};
@@ -96,18 +96,23 @@ fn item_list(db: &dyn Db, file: File) -> ItemList {
         };
         add(item.syntax(), kind, name, section);
     }
-    // Searching the text is much quicker than walking the whole tree.
-    let searched = if crate::db::reads_runs(db) { &**file.text(db) } else { "" };
-    for (offset, marker) in searched.match_indices("//@") {
-        let found = root.covering_element(TextRange::at(TextSize::new(offset as u32), TextSize::of(marker)));
-        if let (SyntaxKind::RunMarker, Some(line)) = (found.kind(), found.parent())
-            && line.kind() == SyntaxKind::RunLine
-        {
+    if crate::db::reads_runs(db) {
+        let markers = tokens_starting_with(db, file, RUN_MARKER).filter(|token| token.kind() == SyntaxKind::RunMarker);
+        for line in markers.filter_map(|marker| marker.parent()).filter(|line| line.kind() == SyntaxKind::RunLine) {
             add(&line, ItemKind::RunLine, None, None);
         }
     }
     let index = entries.iter().enumerate().map(|(index, entry)| (entry.item.clone(), index)).collect();
     ItemList { entries, index }
+}
+
+/// The tokens of `file` whose text begins with `start`. Searching the text is much quicker than walking the whole tree.
+pub(crate) fn tokens_starting_with(db: &dyn Db, file: File, start: &'static str) -> impl Iterator<Item = SyntaxToken> {
+    let root = file.parse(db).syntax();
+    file.text(db).match_indices(start).filter_map(move |(offset, _)| {
+        let range = TextRange::at(TextSize::new(offset as u32), TextSize::of(start));
+        root.covering_element(range).into_token().filter(|token| token.text_range().start() == range.start())
+    })
 }
 
 /// A file's items with the sections that they stand in. It changes only when items come or go.

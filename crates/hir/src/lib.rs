@@ -4,8 +4,8 @@
 //! [`item_facts`] what an editor wants to know.
 //! Each takes the program's own file as `root`, since what an imported name means depends on who imports it.
 
-mod ability;
 mod builtins;
+mod capability;
 mod checker;
 mod codes;
 mod cycles;
@@ -33,8 +33,8 @@ mod words;
 pub use cgis_ir::Profile;
 pub use cgis_syntax::{Encoding, LineCol, LineIndex, STACK_SIZE, TextRange, TextSize, decode};
 
-pub(crate) use crate::ability::Ability;
 pub use crate::builtins::{Builtin, INDEX_FUNCTIONS};
+pub(crate) use crate::capability::Capability;
 pub use crate::checker::COMPONENT_LETTERS;
 pub use crate::codes::Code;
 pub use crate::db::{Database, Db, File, Loader, NoFiles, Options};

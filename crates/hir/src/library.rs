@@ -102,7 +102,7 @@ pub(crate) fn is_private(db: &dyn Db, file: File) -> bool {
 }
 
 /// The root whose names the text of `file` sees, in the program `root`.
-pub(crate) fn home(db: &dyn Db, root: File, file: File) -> File {
+pub(crate) fn root_for(db: &dyn Db, root: File, file: File) -> File {
     if is_library(db, file) { file } else { root }
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::checker::{control_variables, procedure_facts, run_lines, steps_body};
 use crate::decl::{self, callable_named, constants, interface, procedures, sources, struct_of, structs};
-use crate::library::home;
+use crate::library::root_for;
 use crate::symbol::Storage;
 use crate::{Db, Facts, File, Item, ItemKind, Signature, Symbol, all_facts, is_library, item_at, item_facts, limits};
 
@@ -103,7 +103,7 @@ fn table_of<'db>(db: &'db dyn Db, root: File, stream: &Symbol) -> &'db decl::Int
     if item.kind != ItemKind::Procedure {
         return interface(db, root);
     }
-    &steps_body(db, home(db, root, item.file), decl::Instance::of(item.clone())).control.own
+    &steps_body(db, root_for(db, root, item.file), decl::Instance::of(item.clone())).control.own
 }
 
 /// All constants, in no order.

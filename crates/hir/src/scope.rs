@@ -9,7 +9,7 @@ use cgis_ir::{
 use cgis_syntax::TextSize;
 
 use crate::items::ItemKind;
-use crate::library::home;
+use crate::library::root_for;
 use crate::symbol::Storage;
 use crate::{Db, File, Symbol, SymbolKind, facts, outer_values};
 
@@ -70,7 +70,7 @@ impl Scope {
     /// What the statement at `location` sees before it runs. `program` is expanded.
     pub fn at(db: &dyn Db, root: File, program: &Program, location: Location) -> Self {
         let file = db.file_at(&program.sources.files[location.span.file].path);
-        let (root, offset) = (home(db, root, file), TextSize::new(location.span.end.saturating_sub(1)));
+        let (root, offset) = (root_for(db, root, file), TextSize::new(location.span.end.saturating_sub(1)));
         let mut names = Vec::new();
         let mut constants = Vec::new();
         if let Some(facts) = facts(db, root, file, offset) {

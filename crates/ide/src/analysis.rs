@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cgis_hir::{Database, File, Loader, Options, TextRange};
 use cgis_ir::{Program, Target};
 
-use crate::packing::{Memory, PackingNote};
+use crate::packing::{Cache, PackingNote};
 
 /// Knows which files belong to the user's project.
 pub trait Workspace: Send + Sync {
@@ -31,7 +31,7 @@ pub struct Analysis {
     pub(crate) workspace: Arc<dyn Workspace>,
     /// The files that the editor has open, oldest first.
     pub(crate) open: Arc<[File]>,
-    pub(crate) packings: Arc<Memory>,
+    pub(crate) packings: Arc<Cache>,
     pub(crate) packing_notes: Arc<[PackingNote]>,
 }
 

@@ -1,7 +1,6 @@
 //! What can be written at a place.
 
 pub(crate) mod cursor;
-mod library;
 mod names;
 mod places;
 mod snippets;
@@ -11,7 +10,10 @@ mod tests;
 
 use std::sync::Arc;
 
-use cgis_hir::{Facts, File, Symbol, SymbolKind, TextRange, TextSize, facts};
+use cgis_hir::{
+    Facts, File, ItemKind, Module, Signature, Symbol, SymbolKind, TextRange, TextSize, callable, constant_symbols,
+    facts, is_library, modules_of, struct_symbols,
+};
 use cgis_ir::Type;
 
 use self::cursor::{Cursor, Region};
@@ -117,7 +119,7 @@ impl Analysis {
     }
 }
 
-impl Completer<'_> {
+impl<'a> Completer<'a> {
     /// Whether the typed letters all stand in `label`, in order and in any case.
     fn matches(&self, mut label: impl Iterator<Item = u8>) -> bool {
         self.typed.bytes().all(|typed| label.any(|letter| letter.eq_ignore_ascii_case(&typed)))
@@ -214,5 +216,31 @@ impl Completer<'_> {
             completion
         };
         best.map(finish).collect()
+    }
+
+    /// The library's names of this kind that start with what is typed, and that an import would bring in.
+    fn importable(&self, kind: ItemKind) -> Vec<(&'a Arc<Symbol>, Option<&'a Signature>)> {
+        let db = &self.analysis.db;
+        if self.typed.is_empty() || self.is_strict() || is_library(db, self.file) {
+            return Vec::new();
+        }
+        let named = |root, name: &str| match kind {
+            ItemKind::Struct => Some((struct_symbols(db, root).find(|it| it.name == name)?, None)),
+            ItemKind::Const => Some((constant_symbols(db, root).find(|it| it.name == name)?, None)),
+            _ => callable(db, root, name),
+        };
+        let all = Module::ALL.iter().flat_map(|module| module.exports(db));
+        let fitting = all.filter(|item| item.kind == kind && self.starts(&item.name));
+        let new = fitting.filter(|item| !modules_of(db, self.root).contains(&item.file));
+        new.filter(|item| named(self.root, &item.name).is_none()).filter_map(|it| named(it.file, &it.name)).collect()
+    }
+
+    /// Offers a name from [`Self::importable`].
+    fn offer_import(&mut self, symbol: &Arc<Symbol>) -> Option<&mut Candidate> {
+        let module = Module::of(&self.analysis.db, symbol.site.item.file)?;
+        let (place, text) = cgis_hir::import_edit(&self.analysis.db, self.file, module);
+        let candidate = self.offer_symbol(symbol)?;
+        candidate.completion.import = Some(Import { path: module.path, offset: place.range.start(), text });
+        Some(candidate)
     }
 }

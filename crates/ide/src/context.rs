@@ -1,6 +1,7 @@
 //! Which program a file is checked as part of.
 
-use cgis_hir::{File, files_of, is_program};
+use cgis_hir::{File, files_of, is_program, modules_of};
+use rustc_hash::FxHashSet;
 
 use crate::Analysis;
 
@@ -19,6 +20,44 @@ impl Analysis {
             programs.map(|path| db.file(path)).find(imports_it)
         };
         self.open.iter().copied().find(imports_it).or_else(in_workspace).unwrap_or(file)
+    }
+
+    /// The file `root`, and all that it imports, directly or not.
+    pub fn parts(&self, root: File) -> &[File] {
+        files_of(&self.db, root)
+    }
+
+    /// The files of the program that `file` belongs to.
+    pub fn program_files(&self, file: File) -> &[File] {
+        files_of(&self.db, self.context(file))
+    }
+
+    /// The open files and the workspace's, each once.
+    pub(crate) fn project_files(&self) -> Vec<File> {
+        let (paths, mut seen) = (self.workspace.paths(), FxHashSet::default());
+        let files = self.open.iter().copied().chain(paths.iter().map(|path| self.db.file(path)));
+        files.filter(|&file| seen.insert(file)).collect()
+    }
+
+    /// Every root that `file` is checked under: the programs that import it, and the fragments that no program imports.
+    pub(crate) fn roots_seeing(&self, file: File) -> Vec<File> {
+        let db = &self.db;
+        if is_program(db, file) {
+            return vec![file];
+        }
+        let mut roots = self.project_files();
+        roots.retain(|&root| root != file);
+        roots.push(file);
+        roots.retain(|&root| files_of(db, root).contains(&file) || modules_of(db, root).contains(&file));
+        let programs = roots.iter().filter(|&&root| is_program(db, root));
+        let imported: FxHashSet<File> = programs.flat_map(|&root| files_of(db, root).iter().skip(1)).copied().collect();
+        roots.retain(|root| !imported.contains(root));
+        roots
+    }
+
+    /// Whether `file` is a fragment that the program `root` imports.
+    pub fn is_part_of(&self, file: File, root: File) -> bool {
+        !is_program(&self.db, file) && is_program(&self.db, root) && files_of(&self.db, root).contains(&file)
     }
 }
 

@@ -70,7 +70,9 @@ impl Analysis {
         }
         match token.kind() {
             K::GatherKw => sections.extend(ast::Gather::cast(parent).and_then(|it| stencil::drawing(&it, None))),
-            K::ForKw | K::WhileKw | K::DoKw => sections.extend(facts.and_then(|it| hints::rounds(it, start, &parent))),
+            K::ForKw | K::WhileKw | K::DoKw => {
+                sections.extend(facts.and_then(|it| hints::iterations(it, start, &parent)))
+            }
             _ => {}
         }
         (!sections.is_empty()).then_some(Hover { range, sections })

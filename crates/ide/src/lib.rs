@@ -5,7 +5,6 @@
 
 mod actions;
 mod analysis;
-mod closed;
 mod completion;
 mod context;
 mod diagnostics;
@@ -18,12 +17,10 @@ mod kernels;
 mod navigation;
 mod overlay;
 mod packing;
-mod parts;
 mod runs;
 mod signature_help;
-mod subjects;
 mod times;
-mod values;
+mod tracing;
 
 pub use cgis_hir::{
     Code, Database, Diagnostic, Encoding, File, FileRange, InputSource, Label, LineCol, LineIndex, Loader, Module,
@@ -41,5 +38,5 @@ pub use crate::navigation::*;
 pub use crate::packing::{Packing, PackingNote, PackingReview};
 pub use crate::runs::CallSite;
 pub use crate::signature_help::*;
-pub use crate::subjects::{Subject, SubjectRole};
 pub use crate::times::{Baseline, Standing, TimedCall};
+pub use crate::tracing::{Subject, SubjectRole};

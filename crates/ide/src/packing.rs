@@ -1,6 +1,6 @@
 //! Where a program's streams lie under a profile, and what an editor says about that.
 
-mod memory;
+mod cache;
 mod notes;
 mod places;
 #[cfg(test)]
@@ -16,7 +16,7 @@ use cgis_ir::{Program, StreamId};
 use cgis_syntax::{AstNode, ast};
 use salsa::Database as _;
 
-pub(crate) use self::memory::Memory;
+pub(crate) use self::cache::Cache;
 pub use self::notes::{PackingNote, PackingReview};
 use crate::Analysis;
 
@@ -34,7 +34,7 @@ pub struct Packing {
 
 /// How long the packer may search for what it has not found before.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Patience {
+enum Effort {
     /// For what an editor asks by itself, while the user types.
     Brief,
     Full,
@@ -44,12 +44,7 @@ impl Analysis {
     /// The packing of the program that `file` belongs to, or the errors that keep it from having one.
     pub fn packing(&self, file: File, profile: Profile) -> Result<Packing, Vec<Diagnostic>> {
         let Runnable { program, run } = self.lower(self.context(file), None, profile)?;
-        Ok(Packing { profile, packed: self.pack(&program, profile, Patience::Full), program, run })
-    }
-
-    /// The files of the program that `file` belongs to.
-    pub fn program_files(&self, file: File) -> &[File] {
-        cgis_hir::files_of(&self.db, self.context(file))
+        Ok(Packing { profile, packed: self.pack(&program, profile, Effort::Full), program, run })
     }
 
     /// Whether `range` touches the declaration of a stream.
@@ -60,22 +55,22 @@ impl Analysis {
 
     /// The packing of `root` under the profile in force. Textures need a sound program, and have to be found in time;
     /// buffers follow from the declarations, and the program then holds nothing else.
-    fn current_packing(&self, root: File, patience: Patience) -> Option<Packing> {
+    fn current_packing(&self, root: File, effort: Effort) -> Option<Packing> {
         let profile = self.db.options().profile;
         if profile.outputs().is_none() {
             let program = Arc::new(cgis_hir::lower_data(&self.db, root)?);
             return Some(Packing { profile, program, run: Run::default(), packed: None });
         }
         let Runnable { program, run } = self.lower(root, None, profile).ok()?;
-        Some(Packing { profile, packed: Some(self.pack(&program, profile, patience)?), program, run })
+        Some(Packing { profile, packed: Some(self.pack(&program, profile, effort)?), program, run })
     }
 
     /// The textures of a program. An edit cancels the search.
-    fn pack(&self, program: &Program, profile: Profile, patience: Patience) -> Option<Arc<Packed>> {
+    fn pack(&self, program: &Program, profile: Profile, effort: Effort) -> Option<Arc<Packed>> {
         let polls = Cell::new(0);
         self.packings.pack(program, profile, &|| {
             self.db.unwind_if_revision_cancelled();
-            patience == Patience::Brief && polls.replace(polls.get() + 1) >= BRIEF_POLLS
+            effort == Effort::Brief && polls.replace(polls.get() + 1) >= BRIEF_POLLS
         })
     }
 

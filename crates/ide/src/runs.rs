@@ -14,7 +14,7 @@ pub struct CallSite {
     pub range: TextRange,
     /// What it is known by after an edit, from the most telling to the least: its text after its header, its text,
     /// and its name. A kernel has its header in the place of its text. Spaces and comments are no part of these.
-    pub(crate) marks: [String; 3],
+    pub(crate) keys: [String; 3],
 }
 
 impl Analysis {
@@ -52,7 +52,7 @@ fn call_site(file: File, node: &SyntaxNode) -> Option<CallSite> {
     }
     let header = node.ancestors().find_map(ast::Forall::cast).map(|forall| header(&forall)).unwrap_or_default();
     let (text, name) = (words(node), node.first_token()?.text().to_owned());
-    Some(CallSite { file, range: node.text_range(), marks: [header + &text, text, name] })
+    Some(CallSite { file, range: node.text_range(), keys: [header + &text, text, name] })
 }
 
 fn kernel_site(file: File, forall: &ast::Forall) -> Option<CallSite> {
@@ -61,7 +61,7 @@ fn kernel_site(file: File, forall: &ast::Forall) -> Option<CallSite> {
     if matches!(kernel, ast::Stmt::Block(_)) && kernel.syntax().to_string().contains(['\n', '\r']) {
         range = TextRange::new(range.start(), range_of(&kernel).start() + TextSize::of('{'));
     }
-    Some(CallSite { file, range, marks: [words(forall.syntax()), header(forall), "forall".into()] })
+    Some(CallSite { file, range, keys: [words(forall.syntax()), header(forall), "forall".into()] })
 }
 
 /// The words of the iterators or counters.

@@ -27,7 +27,7 @@ struct Call {
     site: CallSite,
     span: Span,
     /// Changes with anything that could change this call's time.
-    influences: u64,
+    fingerprint: u64,
 }
 
 /// How the times of a [`Baseline`] stand to the text as it is now.
@@ -76,7 +76,7 @@ impl Baseline {
     /// By span, that of the same call in an older baseline.
     pub fn kin(&self, old: &Self) -> FxHashMap<Span, Span> {
         let sites: Vec<CallSite> = self.calls.iter().map(|call| call.site.clone()).collect();
-        let pairs = self.calls.iter().zip(pair(&sites, &old.calls));
+        let pairs = self.calls.iter().zip(match_calls(&sites, &old.calls));
         pairs.filter_map(|(new, old)| Some((new.span, old?.span))).collect()
     }
 
@@ -95,7 +95,7 @@ impl Analysis {
     /// Records a run that was lowered from `file` in this snapshot, as it is with the hints for `profile`.
     pub fn baseline(&self, file: File, Runnable { program, run }: &Runnable, profile: Profile) -> Baseline {
         let program = &program.with_hints(profile);
-        let (whole, influences) = influences(program, run);
+        let (whole, fingerprints) = fingerprints(program, run);
         let (files, spans) = (files_of(&self.db, file), timed_spans(program));
         let mut calls = Vec::new();
         for spans in spans.chunk_by(|a, b| a.file == b.file) {
@@ -105,7 +105,7 @@ impl Analysis {
             let sites = self.calls(holder);
             calls.extend(spans.iter().filter_map(|&span| {
                 let site = sites.get(sites.partition_point(|site| site.range.end() <= span.start.into()))?;
-                Some(Call { site: site.clone(), span, influences: *influences.get(&span).unwrap_or(&whole) })
+                Some(Call { site: site.clone(), span, fingerprint: *fingerprints.get(&span).unwrap_or(&whole) })
             }));
         }
         let texts = files.iter().map(|&file| (file, file.text(&self.db).clone())).collect();
@@ -123,10 +123,10 @@ impl Analysis {
         };
         let place = |site: &CallSite| (site.file, site.range);
         let calls = new.iter().flat_map(|new| &new.calls);
-        let influences: FxHashMap<_, u64> = calls.map(|call| (place(&call.site), call.influences)).collect();
+        let fingerprints: FxHashMap<_, u64> = calls.map(|call| (place(&call.site), call.fingerprint)).collect();
         let sites: Vec<CallSite> = old.files().flat_map(|file| self.calls(file)).collect();
-        let calls = sites.iter().zip(pair(&sites, &old.calls)).filter_map(|(site, call)| {
-            let stale = influences.get(&place(site)) != Some(&call?.influences);
+        let calls = sites.iter().zip(match_calls(&sites, &old.calls)).filter_map(|(site, call)| {
+            let stale = fingerprints.get(&place(site)) != Some(&call?.fingerprint);
             Some(TimedCall { span: call?.span, file: site.file, range: site.range, stale })
         });
         Standing { stale: new.is_none_or(|new| new.whole != old.whole), calls: calls.collect() }
@@ -148,15 +148,15 @@ fn timed_spans(program: &Program) -> Vec<Span> {
     spans
 }
 
-/// For each site, the measured call that it is: by the most telling mark that they share, and among equals in order.
-fn pair<'a>(sites: &'a [CallSite], calls: &'a [Call]) -> Vec<Option<&'a Call>> {
+/// For each site, the measured call that it is: by the most telling key that they share, and among equals in order.
+fn match_calls<'a>(sites: &'a [CallSite], calls: &'a [Call]) -> Vec<Option<&'a Call>> {
     let (mut paired, mut left) = (vec![None; sites.len()], calls.iter().collect::<Vec<_>>());
-    for mark in 0..3 {
+    for key in 0..3 {
         let mut waiting: FxHashMap<(File, &str), VecDeque<&Call>> = FxHashMap::default();
         left.iter()
-            .for_each(|&call| waiting.entry((call.site.file, &call.site.marks[mark])).or_default().push_back(call));
+            .for_each(|&call| waiting.entry((call.site.file, &call.site.keys[key])).or_default().push_back(call));
         for (site, slot) in sites.iter().zip(&mut paired).filter(|(_, slot)| slot.is_none()) {
-            *slot = waiting.get_mut(&(site.file, &*site.marks[mark])).and_then(VecDeque::pop_front);
+            *slot = waiting.get_mut(&(site.file, &*site.keys[key])).and_then(VecDeque::pop_front);
         }
         left = waiting.into_values().flatten().collect();
         left.sort_by_key(|call| (call.span.file, call.span.start));
@@ -165,7 +165,7 @@ fn pair<'a>(sites: &'a [CallSite], calls: &'a [Call]) -> Vec<Option<&'a Call>> {
 }
 
 /// A hash of the whole run; and for each call in CONTROL, one of the inputs, of all that runs before it, and of itself.
-fn influences(program: &Program, run: &Run) -> (u64, FxHashMap<Span, u64>) {
+fn fingerprints(program: &Program, run: &Run) -> (u64, FxHashMap<Span, u64>) {
     let prints = Fingerprints::new(program);
     let (mut chain, mut calls) = (run.fingerprint(&prints), FxHashMap::default());
     let whole = hash((chain, prints.control()));
@@ -237,13 +237,13 @@ procedure half(in float x, out float y) { y = x / 2; }
         let baseline = fixture.analysis().baseline(file, &program, Profile::Cpu);
         fixture.replace(name, from, to);
         let standing = fixture.analysis().standing(&baseline);
-        let mark = |stale| if stale { "?" } else { "" };
+        let key = |stale| if stale { "?" } else { "" };
         let calls = standing.calls.iter().map(|call| {
             let text = fixture.text(FileRange { file: call.file, range: call.range });
             let number = baseline.calls.iter().position(|old| old.span == call.span).unwrap();
-            format!("{number}:{text}{} ", mark(call.stale))
+            format!("{number}:{text}{} ", key(call.stale))
         });
-        assert_eq!(calls.collect::<String>() + "total" + mark(standing.stale), expected);
+        assert_eq!(calls.collect::<String>() + "total" + key(standing.stale), expected);
     }
 
     const FRESH: &str = "0:grow(a); 1:shrink(a); 2:grow(a); total";

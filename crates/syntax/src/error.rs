@@ -26,9 +26,9 @@ pub struct SyntaxError {
     pub label: String,
     /// The next step.
     pub help: Option<String>,
-    /// A mechanical mend: the text to replace, and what to put there.
+    /// A mechanical fix: the text to replace, and what to put there.
     pub fix: Option<(TextRange, String)>,
-    /// Whether the mend certainly keeps what the text was written to mean. Any other is a guess.
+    /// Whether the fix certainly keeps what the text was written to mean. Any other is a guess.
     pub is_sure: bool,
 }
 
@@ -53,7 +53,7 @@ impl SyntaxError {
         Self { fix: Some((range, text.into())), ..self }
     }
 
-    /// Marks the mend as sure.
+    /// Marks the fix as sure.
     pub(crate) fn sure(self) -> Self {
         Self { is_sure: true, ..self }
     }

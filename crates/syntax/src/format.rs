@@ -7,7 +7,6 @@
 mod columns;
 mod printer;
 mod source;
-mod stencil;
 mod style;
 
 use self::source::Source;

@@ -1,7 +1,7 @@
 //! The CGiS lexer, an error-tolerant parser, the lossless tree that it builds, typed views, and the formatter.
 //!
 //! Any text parses, without context, into one flat list of items. Every fault leaves an `Error`
-//! node in the item that it spoils: see [`has_error`]. Where something is missing, that node holds
+//! node in the item that it breaks: see [`has_error`]. Where something is missing, that node holds
 //! one empty `Whitespace` token, because rowan cannot step from token to token over an empty node.
 
 pub mod ast;
@@ -29,6 +29,9 @@ pub type SyntaxNode = rowan::SyntaxNode<Cgis>;
 pub type SyntaxToken = rowan::SyntaxToken<Cgis>;
 /// A node or a token.
 pub type SyntaxElement = rowan::SyntaxElement<Cgis>;
+
+/// What a comment starts with to be a line that describes a run.
+pub const RUN_MARKER: &str = "//@";
 
 /// How deeply constructs may nest. Each link of `a + b + …` or of an `else if` chain is a level.
 pub const MAX_DEPTH: usize = 2500;

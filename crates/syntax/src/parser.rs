@@ -5,7 +5,6 @@ mod assign;
 mod data;
 mod expr;
 mod file;
-mod forall;
 mod foreign;
 mod global;
 mod procedure;
@@ -189,7 +188,7 @@ impl<'t, 'c> Parser<'t, 'c> {
     }
 
     /// Whether the n-th token and the next spell `++` or `--`.
-    fn nth_is_step(&self, n: usize) -> bool {
+    fn nth_is_increment(&self, n: usize) -> bool {
         matches!(self.nth(n), K::Plus | K::Minus) && self.nth(n) == self.nth(n + 1) && self.touches_next(n)
     }
 
@@ -200,7 +199,7 @@ impl<'t, 'c> Parser<'t, 'c> {
 
     /// Whether the n-th token starts the operator of an assignment.
     fn nth_assigns(&self, n: usize) -> bool {
-        AssignOp::from_token(self.nth(n)).is_some() || self.nth_is_step(n) || self.nth_is_extremum_assignment(n)
+        AssignOp::from_token(self.nth(n)).is_some() || self.nth_is_increment(n) || self.nth_is_extremum_assignment(n)
     }
 
     /// Whether nothing stands between the n-th token and the next.
@@ -237,7 +236,7 @@ impl<'t, 'c> Parser<'t, 'c> {
         while self.last_end < self.range().start() {
             let rest = &self.text[self.last_end.into()..];
             let (kind, len) = first_token(rest);
-            if self.place != Place::Run && rest.starts_with(run::MARKER) {
+            if self.place != Place::Run && rest.starts_with(crate::RUN_MARKER) {
                 run::run_line(self, &rest[..len]);
             } else {
                 self.push_token(kind, &rest[..len]);

@@ -6,7 +6,7 @@ use cgis_ir::{FieldPath, Type, paths_overlap};
 use cgis_syntax::TextRange;
 
 use crate::checker::Checker;
-use crate::checker::endless::UseKind;
+use crate::checker::loops::UseKind;
 use crate::checker::path::Path;
 use crate::decl::Parameter;
 use crate::facts::{Access, AccessKind, Fault};
@@ -17,7 +17,7 @@ use crate::{Code, Site, Symbol};
 fn struct_fields(path: &Path) -> FieldPath {
     let mut fields = path.fields.clone();
     let Some(mut ty) = path.outer_type().cloned() else { return fields };
-    for number in path.inner.iter().map(|step| step.number().unwrap_or(0)) {
+    for number in path.inner.iter().map(|segment| segment.number().unwrap_or(0)) {
         if matches!(ty, Type::Struct(_)) {
             fields.push(number);
         }
@@ -96,7 +96,7 @@ impl Checker<'_> {
         earlier.push(access);
     }
 
-    /// Notes that the stores so far come before all accesses from number `first` on, as in a loop's next round.
+    /// Notes that the stores so far come before all accesses from number `first` on, as in a loop's next iteration.
     pub(super) fn repeat_accesses(&mut self, first: usize) {
         for access in &mut self.facts.accesses[first..] {
             access.after.extend(&self.assigned.now.stores);

@@ -40,7 +40,11 @@ impl Checker<'_> {
         }
         passed.extend(self.pass_gathered(call));
         for (arg, param) in args.iter().zip(&signature.params) {
-            arg.path().filter(|_| param.flow.writes()).into_iter().for_each(|path| self.note_write(path, None));
+            if param.flow.writes()
+                && let Some(path) = arg.path()
+            {
+                self.note_write(path, None);
+            }
         }
         let args = passed.into_iter().collect::<Option<_>>()?;
         let callees = &mut self.draft.callees;
@@ -95,8 +99,10 @@ impl Checker<'_> {
     /// Makes each mismatch since `earlier` with a template's variable point to the argument that chose its type.
     fn explain_inference(&mut self, call: &Resolved, earlier: usize) {
         let pairs = || call.args.iter().zip(&call.signature.params);
-        let inferred = call.symbol.kind == SymbolKind::Template;
-        for fault in self.facts.faults[earlier..].iter_mut().filter(|it| inferred && it.code == Code::TypeMismatch) {
+        if call.symbol.kind != SymbolKind::Template {
+            return;
+        }
+        for fault in self.facts.faults[earlier..].iter_mut().filter(|it| it.code == Code::TypeMismatch) {
             let place = fault.primary.place.clone();
             let Some((_, param)) = pairs().find(|(arg, _)| arg.range == place.range) else { continue };
             let first =
@@ -121,7 +127,7 @@ impl Checker<'_> {
                 },
             );
         }
-        self.explaining(param, |this| match arg.operand.as_ref()? {
+        self.labelled_with(param, |this| match arg.operand.as_ref()? {
             operand if param.is_stream() => this.pass_stream(operand, arg.range, param, callee),
             operand if param.flow.writes() => this.pass_place(operand, arg, param, callee),
             operand => this.pass_value(operand, arg, param, callee).map(Arg::Value),
@@ -129,7 +135,7 @@ impl Checker<'_> {
     }
 
     /// Runs `check`, and makes its faults say that their text goes to `param`.
-    pub(super) fn explaining<T>(&mut self, param: &Parameter, check: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn labelled_with<T>(&mut self, param: &Parameter, check: impl FnOnce(&mut Self) -> T) -> T {
         let earlier = self.facts.faults.len();
         let result = check(self);
         for fault in &mut self.facts.faults[earlier..] {
@@ -160,31 +166,36 @@ impl Checker<'_> {
         if is_size || self.constant(value).is_some() || widens || is_position {
             return self.coerce(value, arg.range, wanted);
         }
-        self.same_type(arg.range, &found, wanted, true).then_some(value)
+        if found != *wanted {
+            self.report_unconverted(arg.range, &found, wanted);
+            return None;
+        }
+        Some(value)
     }
 
-    /// Checks that an argument has exactly its parameter's type.
-    pub(super) fn same_type(&mut self, range: TextRange, found: &Type, wanted: &Type, by_value: bool) -> bool {
-        if found != wanted {
-            let fault = self.mismatch(range, found, wanted);
-            // Types that read alike have a help of their own.
-            if !by_value && found.to_string() != wanted.to_string() {
-                fault.help("what is written, or passed as a stream, has exactly its parameter's type");
-            } else if converts(found, wanted) && !wanted.has_array() {
-                fault.help(format!(
-                    "arguments do not convert by themselves; use a variable of that type, or `{wanted}(…)`"
-                ));
-            }
+    /// Reports an argument that does not have exactly its parameter's type.
+    fn report_unconverted(&mut self, range: TextRange, found: &Type, wanted: &Type) {
+        let fault = self.mismatch(range, found, wanted);
+        if converts(found, wanted) && !wanted.has_array() {
+            fault
+                .help(format!("arguments do not convert by themselves; use a variable of that type, or `{wanted}(…)`"));
         }
-        found == wanted
     }
 
     /// Checks that `path` has the type of `param`, as far as both are known.
     pub(super) fn fits(&mut self, path: &Path, param: &Parameter) -> bool {
-        path.ty
-            .as_ref()
-            .zip(param.ty.as_ref())
-            .is_none_or(|(found, wanted)| self.same_type(path.range, found, wanted, false))
+        let (Some(found), Some(wanted)) = (&path.ty, &param.ty) else { return true };
+        if found == wanted {
+            return true;
+        }
+        if found.to_string() == wanted.to_string() {
+            // Types that read alike have a help of their own.
+            self.report_unconverted(path.range, found, wanted);
+        } else {
+            self.mismatch(path.range, found, wanted)
+                .help("what is written, or passed as a stream, has exactly its parameter's type");
+        }
+        false
     }
 
     fn pass_place(&mut self, operand: &Operand, arg: &Argument, param: &Parameter, callee: &str) -> Option<Arg> {

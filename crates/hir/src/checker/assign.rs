@@ -5,10 +5,10 @@ use cgis_syntax::{TextRange, ast};
 
 use crate::Code;
 use crate::checker::Checker;
-use crate::checker::endless::UseKind;
 use crate::checker::expr::Operand;
+use crate::checker::literal::Term;
+use crate::checker::loops::UseKind;
 use crate::checker::path::Path;
-use crate::checker::precision::Term;
 use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::words::a_type;
@@ -39,7 +39,7 @@ impl Checker<'_> {
         let mask = assign.mask().map(|mask| self.dynamic_mask(&mask, target.as_ref(), flow));
         let ty = target.as_ref().filter(|_| mask != Some(None)).and_then(|target| target.ty.clone());
         let is_read = |target: &Target| flow.reads() || mask.is_some() && target.path.positions.is_none();
-        let old = target.as_mut().filter(|it| is_read(it)).and_then(|it| self.twin(assign, &mut it.path));
+        let old = target.as_mut().filter(|it| is_read(it)).and_then(|it| self.copy_for_reading(assign, &mut it.path));
 
         let value = match op {
             Some(ast::AssignOp::Set) | None => self.converted(assign.value(), ty.as_ref()),
@@ -71,7 +71,7 @@ impl Checker<'_> {
         Some(())
     }
 
-    /// The new value for `a += e` and its kin.
+    /// The new value for `a += e` and the like.
     fn combined(&mut self, assign: &ast::Assign, op: ast::AssignOp, target: Option<&Target>) -> Option<ExprId> {
         use ast::BinaryOp::{Add, Div, Mul, Sub};
         let at = assign.op_token()?.text_range();
@@ -104,22 +104,22 @@ impl Checker<'_> {
     }
 
     /// A copy of the target `path` of `assign`, to read it by. An expression has one user, so it has indices of its own.
-    fn twin(&mut self, assign: &ast::Assign, path: &mut Path) -> Option<Path> {
+    fn copy_for_reading(&mut self, assign: &ast::Assign, path: &mut Path) -> Option<Path> {
         let indices: Vec<ExprId> = path.indices().map(|index| *index).collect();
         if indices.is_empty() {
             return Some(path.clone());
         }
         if !indices.iter().any(|&index| self.has_call(index)) {
-            return self.again(|this| this.target(&assign.target()?)).0.map(|target| target.path);
+            return self.recheck(|this| this.target(&assign.target()?)).0.map(|target| target.path);
         }
         // A call may print, so it has to happen once.
-        let mut twin = path.clone();
-        for (index, copy) in path.indices().zip(twin.indices()) {
+        let mut reader = path.clone();
+        for (index, copy) in path.indices().zip(reader.indices()) {
             let variable = self.temporary("index", *index, range_of(assign));
             *index = self.push_variable(variable);
             *copy = self.push_variable(variable);
         }
-        Some(twin)
+        Some(reader)
     }
 
     fn has_call(&self, value: ExprId) -> bool {

@@ -6,8 +6,8 @@ use cgis_ir::{Base, Type, VariableId};
 use rustc_hash::FxHashMap;
 
 use crate::checker::Checker;
-use crate::checker::endless::UseKind;
-use crate::checker::path::{Path, Step};
+use crate::checker::loops::UseKind;
+use crate::checker::path::{Path, Segment};
 use crate::symbol::Storage;
 use crate::words::a_type;
 use crate::{Code, Symbol};
@@ -15,7 +15,7 @@ use crate::{Code, Symbol};
 /// What may hold at one point of the code. Nothing does where it is unreachable.
 #[derive(Clone, Default)]
 pub(super) struct State {
-    /// For each variable that may be unassigned, a bit for each such word.
+    /// For each variable that may be unassigned, a bit for each such slot.
     missing: Vec<(VariableId, u128)>,
     /// The numbers of the accesses that may have stored to a stream.
     pub stores: Vec<usize>,
@@ -24,10 +24,10 @@ pub(super) struct State {
 impl State {
     /// Adds what may hold on another way to the same point.
     pub(super) fn join(&mut self, other: Self) {
-        for (variable, words) in other.missing {
+        for (variable, slots) in other.missing {
             match self.missing.iter_mut().find(|(known, _)| *known == variable) {
-                Some((_, known)) => *known |= words,
-                None => self.missing.push((variable, words)),
+                Some((_, known)) => *known |= slots,
+                None => self.missing.push((variable, slots)),
             }
         }
         self.stores.extend(other.stores);
@@ -43,42 +43,42 @@ pub(super) struct Assigned {
     pub at_break: State,
     pub at_continue: State,
     pub at_return: State,
-    /// The words that some write at a varying index can reach. Which of them it does is not followed, so from there
+    /// The slots that some write at a varying index can reach. Which of them it does is not followed, so from there
     /// on in the text they all count as assigned.
     indexed: FxHashMap<VariableId, u128>,
     reported: Vec<VariableId>,
 }
 
 impl Assigned {
-    /// Notes a variable of so many words that has no value yet.
-    pub(super) fn start(&mut self, variable: VariableId, words: u32) {
-        self.now.missing.push((variable, bits(0..words as usize)));
+    /// Notes a variable of so many slots that has no value yet.
+    pub(super) fn start(&mut self, variable: VariableId, slots: u32) {
+        self.now.missing.push((variable, bits(0..slots as usize)));
     }
 
-    /// The words of `variable` that may have no value in `state`.
+    /// The slots of `variable` that may have no value in `state`.
     fn missing(&self, state: &State, variable: VariableId) -> u128 {
-        let words = state.missing.iter().find(|(known, _)| *known == variable).map_or(0, |(_, words)| *words);
-        words & !self.indexed.get(&variable).copied().unwrap_or(0)
+        let slots = state.missing.iter().find(|(known, _)| *known == variable).map_or(0, |(_, slots)| *slots);
+        slots & !self.indexed.get(&variable).copied().unwrap_or(0)
     }
 }
 
-/// A bit for each word. All words past the last bit share it.
-fn bits(words: Range<usize>) -> u128 {
+/// A bit for each slot. All slots past the last bit share it.
+fn bits(slots: Range<usize>) -> u128 {
     let last = u128::BITS as usize - 1;
-    u128::MAX << words.start.min(last) & u128::MAX >> (last - (words.end - 1).min(last))
+    u128::MAX << slots.start.min(last) & u128::MAX >> (last - (slots.end - 1).min(last))
 }
 
-/// The words that `path`, or those components of it, can take up in the value of its name.
-pub(super) fn words(path: &Path, components: Option<&[u8]>) -> u128 {
+/// The slots that `path`, or those components of it, can take up in the value of its name.
+pub(super) fn slots(path: &Path, components: Option<&[u8]>) -> u128 {
     let Some(whole) = path.symbol.ty.as_ref().filter(|_| !path.opaque) else { return u128::MAX };
     let (mut start, mut ty) = (whole.components_at(&path.fields).start, whole.at(&path.fields).clone());
-    for number in path.inner.iter().map_while(Step::number) {
+    for number in path.inner.iter().map_while(Segment::number) {
         let (offset, inner) = ty.step(number);
         (start, ty) = (start + offset, inner);
     }
-    let word = |&component: &u8| start + usize::from(component);
+    let slot = |&component: &u8| start + usize::from(component);
     match components.filter(|_| !path.varies()) {
-        Some(components) => components.iter().map(word).fold(0, |sum, word| sum | bits(word..word + 1)),
+        Some(components) => components.iter().map(slot).fold(0, |sum, slot| sum | bits(slot..slot + 1)),
         None => bits(start..start + ty.components() as usize),
     }
 }
@@ -89,7 +89,7 @@ impl Checker<'_> {
             self.note_use(path, components, UseKind::Write);
         }
         let Storage::Variable(variable) = path.symbol.storage else { return };
-        let written = words(path, components);
+        let written = slots(path, components);
         if path.varies() || path.opaque {
             *self.assigned.indexed.entry(variable).or_default() |= written;
         }
@@ -102,7 +102,7 @@ impl Checker<'_> {
     pub(super) fn note_read(&mut self, path: &Path, components: Option<&[u8]>) {
         self.note_use(path, components, UseKind::Read);
         let Storage::Variable(variable) = path.symbol.storage else { return };
-        let read = words(path, components);
+        let read = slots(path, components);
         let missing = self.assigned.missing(&self.assigned.now, variable) & read;
         // A varying index may well stay among the elements that have a value.
         let may_lack = if path.varies() { missing == read } else { missing != 0 };

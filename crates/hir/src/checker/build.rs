@@ -11,7 +11,7 @@ use crate::checker::{Capture, Checker, Closure, Draft, Unlinked};
 impl Checker<'_> {
     /// Adds an expression, folded if its operands are constants.
     pub(super) fn push(&mut self, kind: ExprKind, ty: impl Into<Type>) -> ExprId {
-        let origin = self.inherited_origin(&kind);
+        let provenance = self.inherited_provenance(&kind);
         let exprs = &mut self.draft.function.exprs;
         let mut expr = Expr { kind, ty: ty.into() };
         // Written out, the zero of an array would take much room and hide what it is.
@@ -20,7 +20,7 @@ impl Checker<'_> {
             expr.kind = ExprKind::Constant(value);
         }
         let value = exprs.push(expr);
-        self.draft.origins.extend(origin.map(|origin| (value, origin)));
+        self.draft.provenance.extend(provenance.map(|provenance| (value, provenance)));
         value
     }
 

@@ -1,33 +1,32 @@
 //! Calls to procedures and templates, in CODE and in CONTROL.
 
-mod faults;
-
 use std::sync::Arc;
 
 use cgis_ir::{Base, ExprId, ExprKind, StmtKind, Type};
 use cgis_syntax::{TextRange, ast};
 
 use crate::checker::expr::Operand;
+use crate::checker::literal::{Literal, Term};
 use crate::checker::path::Path;
-use crate::checker::precision::{Literal, Term};
 use crate::checker::{Checker, Context};
-use crate::decl::{Instance, Parameter, Signature, callable_named, signature};
+use crate::decl::{Instance, Parameter, Signature, callable_named, is_struct_name, procedures, signature};
 use crate::extensions::Extension;
 use crate::facts::CallSite;
+use crate::foreign::ForeignType;
 use crate::items::range_of;
 use crate::library::is_library;
-use crate::words::a_type;
-use crate::{Code, Symbol, SymbolKind, foreign};
+use crate::words::{a_type, count, nearest};
+use crate::{Builtin, Code, Symbol, SymbolKind, foreign};
 
 /// One checked argument, not yet matched with its parameter.
 pub(super) struct Argument {
     pub operand: Option<Operand>,
     pub range: TextRange,
-    /// Whether it is `indexX(a)` or one of its kin.
+    /// Whether it is `indexX(a)` or a function like it.
     pub is_index: bool,
     pub is_literal: bool,
     /// A literal expression has no operand until it is known where it goes.
-    waiting: Option<Literal>,
+    deferred: Option<Literal>,
 }
 
 impl Argument {
@@ -51,7 +50,7 @@ pub(super) struct Resolved<'a> {
 
 /// What a call stands as.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+pub(super) enum Role {
     Statement,
     Value,
     Step,
@@ -59,7 +58,7 @@ enum Role {
 
 impl<'a> Checker<'a> {
     pub(super) fn call_statement(&mut self, call: &ast::Call) -> Option<()> {
-        let resolved = self.resolve_call(call, false)?;
+        let resolved = self.resolve_call(call, Role::Statement)?;
         self.emit_call(&resolved)
     }
 
@@ -87,7 +86,7 @@ impl<'a> Checker<'a> {
                 .help("constants and sizes use only operators, built-in functions and conversions");
             return None;
         }
-        let resolved = self.resolve_call(call, true)?;
+        let resolved = self.resolve_call(call, Role::Value)?;
         self.extension(resolved.range, Extension::CallAsValue);
         let call = self.pass_all(&resolved)?;
         Some(self.push(ExprKind::Call(call), resolved.signature.params.last()?.ty.clone()?))
@@ -97,37 +96,27 @@ impl<'a> Checker<'a> {
         let argument = |arg: ast::Expr| {
             let is_index = matches!(&arg, ast::Expr::Call(call) if self.index_axes(call).is_some());
             let is_index = is_index && !self.draft.is_inline;
-            let waiting = self.waiting_literal(&arg);
-            let operand = if waiting.is_some() { None } else { self.operand(&arg) };
-            Argument { operand, range: range_of(&arg), is_index, is_literal: waiting.is_some(), waiting }
+            let deferred = self.deferred_literal(&arg);
+            let operand = if deferred.is_some() { None } else { self.operand(&arg) };
+            Argument { operand, range: range_of(&arg), is_index, is_literal: deferred.is_some(), deferred }
         };
         call.args().map(argument).collect()
     }
 
-    /// Gives `arg` its operand, if it is a literal expression that still waits. `to` is as for [`Self::settle`].
-    pub(super) fn settle_argument(&mut self, arg: &mut Argument, to: Option<Base>) {
-        if let Some(literal) = arg.waiting.take() {
-            arg.operand = self.settle(Term::Literal(literal), to).map(Operand::Value);
+    /// Gives `arg` its operand, if it is a literal expression that still waits. `to` is as for [`Self::finish_term`].
+    pub(super) fn finish_argument(&mut self, arg: &mut Argument, to: Option<Base>) {
+        if let Some(literal) = arg.deferred.take() {
+            arg.operand = self.finish_term(Term::Literal(literal), to).map(Operand::Value);
         }
     }
 
-    /// Resolves a call of a kernel's procedure.
-    pub(super) fn resolve_call(&mut self, call: &ast::Call, as_value: bool) -> Option<Resolved<'a>> {
-        self.resolve_as(call, if as_value { Role::Value } else { Role::Statement })
-    }
-
-    /// Resolves a call of a procedure of steps.
-    pub(super) fn resolve_step(&mut self, call: &ast::Call) -> Option<Resolved<'a>> {
-        self.resolve_as(call, Role::Step)
-    }
-
     /// Finds the callee, fills in a template's types, and counts the arguments.
-    fn resolve_as(&mut self, call: &ast::Call, role: Role) -> Option<Resolved<'a>> {
+    pub(super) fn resolve_call(&mut self, call: &ast::Call, role: Role) -> Option<Resolved<'a>> {
         let mut args = self.arguments(call);
         let resolved = self.resolve_callee(call, &mut args, role);
         for (index, arg) in args.iter_mut().enumerate() {
             let ty = resolved.as_ref().and_then(|call| call.signature.params[index].ty.as_ref());
-            self.settle_argument(arg, ty.and_then(Type::base));
+            self.finish_argument(arg, ty.and_then(Type::base));
         }
         Some(Resolved { args, ..resolved? })
     }
@@ -152,7 +141,7 @@ impl<'a> Checker<'a> {
         for (arg, param) in args.iter().zip(&signature.params) {
             self.expect(arg.range, param.ty.as_ref());
         }
-        if signature.faulty || !self.count_arguments(&symbol, signature, args.len(), role == Role::Value, range) {
+        if signature.faulty || !self.count_arguments(&symbol, signature, args.len(), role, range) {
             return None;
         }
         if symbol.kind == SymbolKind::Template {
@@ -190,10 +179,10 @@ impl<'a> Checker<'a> {
             };
             let (param, arg) = (&open.params[first], &mut args[first]);
             // Nothing converts a literal that decides the type, so it stays in 32 bits.
-            self.settle_argument(arg, Some(Base::Int));
+            self.finish_argument(arg, Some(Base::Int));
             let ty = arg.operand.as_ref().and_then(|operand| self.operand_type(operand));
             types.push(match ty {
-                Some(ty) => Some(self.explaining(param, |this| this.element_for(param, ty, arg.range))?),
+                Some(ty) => Some(self.labelled_with(param, |this| this.element_for(param, ty, arg.range))?),
                 None => None,
             });
         }
@@ -216,5 +205,77 @@ impl<'a> Checker<'a> {
             ty = &items.ty;
         }
         Some(ty.clone())
+    }
+
+    /// Reports a kernel that is called as a step, or steps that are called in another `role`.
+    fn report_wrong_kind(&mut self, callee: &Symbol, role: Role, range: TextRange) {
+        let name = &callee.name;
+        let (message, help) = match role {
+            Role::Step => (
+                format!("`{name}` is a kernel, so its call needs a `forall`"),
+                format!("write `forall (e in Stream) {name}(…);`, or `forall (i < 1) {name}(…);` to run it once"),
+            ),
+            Role::Statement | Role::Value => (
+                format!("`{name}` is a procedure of steps, so its call is a step by itself"),
+                format!("write `{name}(…);` in CONTROL or in a procedure of steps, outside any `forall`"),
+            ),
+        };
+        self.report(Code::BadCall, range, message).also(callee.site.clone(), "declared here").help(help);
+    }
+
+    fn report_unknown_callee(&mut self, call: &ast::Call, name: &ast::NameRef) {
+        let (text, range) = (name.text(), range_of(name));
+        let declared = procedures(self.db, self.root).by_name.keys().map(|name| name.as_str());
+        let similar = nearest(text, declared.chain(Builtin::ALL.iter().map(|builtin| builtin.name)));
+        let is_struct = is_struct_name(self.db, self.root, text);
+        let fault = self.report(Code::UnknownName, range, format!("there is no procedure `{text}`"));
+        match foreign::type_named(text) {
+            _ if matches!(text, "sort" | "swap") => {
+                _ = fault.help(format!("`{text}` is a step, and stands in no kernel"))
+            }
+            _ if text == "return" => fault.explain_return(),
+            _ if let Some(formula) = foreign::formula(text, call.args().count()) => _ = fault.help(formula.help()),
+            _ if let Some(advice) = foreign::advice_on_call(text) => _ = fault.help(advice),
+            _ if is_struct => _ = fault.help(format!("a struct is built in braces, as in `{text} s = {{…}};`")),
+            _ if Type::from_name(text).is_some() => {
+                fault.help("a conversion is a value, and a struct or type variable of this name hides it");
+            }
+            Some(ForeignType { ty: Type::Vector(ty), .. }) if call.args().count() > 1 => self.advise_brackets(call, ty),
+            Some(ForeignType { ty: Type::Vector(ty), .. }) if ty.base.is_signed_integer() => {
+                fault.help(format!(
+                    "write `{ty}(trunc(x))` for floats, as `{ty}(x)` rounds down, and `{ty}(x)` for integers"
+                ));
+            }
+            Some(ours) => _ = fault.respell_type(&ForeignType { is_exact: false, ..ours }),
+            None if foreign::is_known(text) => {}
+            None => _ = fault.suggest(similar),
+        }
+    }
+
+    fn count_arguments(
+        &mut self,
+        callee: &Symbol,
+        signature: &Signature,
+        given: usize,
+        role: Role,
+        range: TextRange,
+    ) -> bool {
+        let as_value = role == Role::Value;
+        let (name, params) = (&callee.name, &signature.params);
+        let texts: Vec<&str> = params.iter().map(|param| param.text.as_str()).collect();
+        let mut help = format!("it is declared as `{name}({})`", texts.join(", "));
+        let message = if as_value && !signature.gives_value() {
+            help = "a call is a value only if the last parameter is an `out` value, and all others are `in`".into();
+            format!("a call to `{name}` is a statement, not a value")
+        } else if given + usize::from(as_value) == params.len() {
+            return true;
+        } else if as_value {
+            help += ", and the last parameter is the value";
+            format!("as a value, `{name}` takes {}, but is given {given}", count(params.len() - 1, "argument"))
+        } else {
+            format!("`{name}` takes {}, but is given {given}", count(params.len(), "argument"))
+        };
+        self.report(Code::BadCall, range, message).also(callee.site.clone(), "declared here").help(help);
+        false
     }
 }

@@ -2,11 +2,8 @@
 
 mod actions;
 mod call;
-mod choice;
-mod counters;
 mod fold;
 mod procedure;
-mod sort;
 
 use std::sync::Arc;
 
@@ -14,10 +11,10 @@ use cgis_ir::{ExprId, Name};
 use cgis_syntax::{AstNode, TextRange, ast};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::actions::{Action, Control, Needs, Positions, Sink, Task, Tie};
+pub(crate) use self::actions::{Action, Control, Needs, Positions, ShapeConstraint, Sink, Task};
 pub(crate) use self::procedure::{procedure_facts, steps_body};
 use crate::checker::declare::Declared;
-use crate::checker::stmt::{LoopSyntax, keyword};
+use crate::checker::stmt::{LoopSyntax, head, keyword};
 use crate::checker::{Checker, Closure, Context};
 use crate::decl::sources;
 use crate::extensions::Extension;
@@ -40,7 +37,7 @@ pub(crate) fn control_variables(db: &dyn Db, root: File) -> FxHashMap<Name, Arc<
     for item in sources(db, root).of(ItemKind::Step) {
         let Some(declaration) = item.syntax::<ast::VarDecl>(db) else { continue };
         // A length may use an earlier `const`, so the values are needed too. The faults are reported with the step.
-        let facts = Facts::new(item.clone(), true);
+        let facts = Facts::silenced(item.clone());
         let mut checker = Checker::new(db, root, Context::ControlDeclaration(&variables), facts);
         checker.declare_in_control(&declaration);
         for (symbol, _) in checker.facts.scopes {
@@ -53,7 +50,7 @@ pub(crate) fn control_variables(db: &dyn Db, root: File) -> FxHashMap<Name, Arc<
 #[salsa::tracked(no_eq)]
 pub(crate) fn step(db: &dyn Db, root: File, item: Item) -> Steps {
     let syntax = item.syntax::<ast::Stmt>(db);
-    let facts = Facts::new(item.clone(), syntax.as_ref().is_none_or(is_broken));
+    let facts = Facts { broken: syntax.as_ref().is_none_or(is_broken), ..Facts::new(item.clone()) };
     let mut checker = Checker::new(db, root, Context::Control(item.nth), facts);
     checker.facts.holds_steps = true;
     if let Some(stmt) = syntax {
@@ -63,6 +60,35 @@ pub(crate) fn step(db: &dyn Db, root: File, item: Item) -> Steps {
         checker.scoped(range_of(&stmt).end(), |checker| checker.step(&stmt));
     }
     Steps { facts: checker.facts, control: checker.control }
+}
+
+/// Whether every way through `stmt` ends at a `return`.
+fn always_returns(stmt: &ast::Stmt) -> bool {
+    if let ast::Stmt::Block(block) = stmt {
+        let mut statements = block.statements().take_while(|stmt| !may_leave_loop(stmt));
+        statements.any(|stmt| always_returns(&stmt))
+    } else if let ast::Stmt::If(choice) = stmt {
+        [choice.then_branch(), choice.else_branch()].iter().all(|side| side.as_ref().is_some_and(always_returns))
+    } else {
+        matches!(stmt, ast::Stmt::Return(_))
+    }
+}
+
+/// Whether a `return` of the procedure stands in `stmt`. That of a kernel in a `forall` ends only the kernel.
+fn has_return(stmt: &ast::Stmt) -> bool {
+    let mut returns = stmt.syntax().descendants().filter(|node| ast::Return::can_cast(node.kind()));
+    returns.any(|node| !node.ancestors().any(|outer| ast::Forall::can_cast(outer.kind())))
+}
+
+/// Whether `stmt` has a `break` or a `continue` of a loop around it.
+fn may_leave_loop(stmt: &ast::Stmt) -> bool {
+    if let ast::Stmt::Block(block) = stmt {
+        block.statements().any(|stmt| may_leave_loop(&stmt))
+    } else if let ast::Stmt::If(choice) = stmt {
+        [choice.then_branch(), choice.else_branch()].iter().flatten().any(may_leave_loop)
+    } else {
+        matches!(stmt, ast::Stmt::Break(_) | ast::Stmt::Continue(_))
+    }
 }
 
 impl Checker<'_> {
@@ -87,15 +113,15 @@ impl Checker<'_> {
             // The parser has reported these, but for the empty statement.
             ast::Stmt::EmptyStmt(_) | ast::Stmt::Gather(_) | ast::Stmt::Lookup(_) | ast::Stmt::Writeback(_) => return,
             ast::Stmt::VarDecl(_) | ast::Stmt::AssignStmt(_) => self.compute(stmt),
-            ast::Stmt::CallStmt(call) => return call.call().and_then(|call| self.lone_call(&call)).unwrap_or_default(),
+            ast::Stmt::CallStmt(call) => return call.call().and_then(|call| self.call_step(&call)).unwrap_or_default(),
             ast::Stmt::If(choice) => self.step_choice(choice),
             ast::Stmt::While(_) | ast::Stmt::DoWhile(_) | ast::Stmt::For(_) => {
                 LoopSyntax::of(stmt).into_iter().for_each(|it| self.scoped(range.end(), |this| this.step_loop(it)));
             }
-            ast::Stmt::Break(_) => self.act(Action::Break(range)),
-            ast::Stmt::Continue(_) => self.act(Action::Continue(range)),
+            ast::Stmt::Break(_) => self.add_action(Action::Break(range)),
+            ast::Stmt::Continue(_) => self.add_action(Action::Continue(range)),
             ast::Stmt::Return(_) => {
-                self.act(Action::Return(range));
+                self.add_action(Action::Return(range));
                 self.control.may_be_dropped = true;
             }
         }
@@ -105,7 +131,7 @@ impl Checker<'_> {
     }
 
     /// Adds a step, after what it needs of the sizes.
-    pub(super) fn act(&mut self, action: Action) {
+    pub(super) fn add_action(&mut self, action: Action) {
         self.require_sizes();
         self.control.actions.push(action);
     }
@@ -123,14 +149,16 @@ impl Checker<'_> {
         self.actions(|this| stmt.iter().for_each(|stmt| this.scoped(range_of(stmt).end(), |this| this.step(stmt))))
     }
 
-    pub(super) fn launch(&mut self, name: &str, reported: bool, range: TextRange, task: Task) {
-        self.act(Action::Launch { name: name.into(), reported, range, task: Box::new(task) });
+    /// Launches a kernel that the user wrote, and that a run's report therefore lists.
+    pub(super) fn launch(&mut self, name: &str, range: TextRange, task: Task) {
+        self.add_action(Action::Launch { name: name.into(), reported: true, range, task: Box::new(task) });
     }
 
     /// Turns the closure so far into a kernel that runs once.
     pub(super) fn launch_once(&mut self, name: &str, range: TextRange) {
         let closure = self.finish(name, range);
-        self.launch(name, false, range, Task::Map(closure, Positions::Shape(Vec::new())));
+        let task = Box::new(Task::Map(closure, Positions::Shape(Vec::new())));
+        self.add_action(Action::Launch { name: name.into(), reported: false, range, task });
     }
 
     /// A declaration or an assignment.
@@ -191,5 +219,42 @@ impl Checker<'_> {
         self.construct(ConstructKind::Loop, range, syntax.hints, None, None);
         let hints = self.facts.constructs.last().map(|construct| construct.hints.clone()).unwrap_or_default();
         self.control.actions.push(Action::Loop { test: first, body, step, hints, range });
+    }
+
+    fn step_choice(&mut self, choice: &ast::If) {
+        let mentioned = self.facts.references.len();
+        let value = self.condition(choice.condition());
+        if let Some(holds) = self.decided(value) {
+            self.discard();
+            let mut chosen = self.steps(if holds { choice.then_branch() } else { choice.else_branch() });
+            return self.control.actions.append(&mut chosen);
+        }
+        // In a template of the library, a condition without a value may be a question about its types.
+        let is_static = matches!(self.context, Context::Steps)
+            && (self.are_sizes_and_constants(mentioned) || value.is_none() && self.is_in_library());
+        let condition = self.finish_condition(value, head(choice.syntax()));
+        self.branch_hints(choice, None);
+        let sides = [choice.then_branch(), choice.else_branch()];
+        let (was_guarded, was_droppable) = (self.control.is_guarded, self.control.may_be_dropped);
+        self.control.is_guarded |= is_static;
+        self.control.may_be_dropped |= is_static;
+        let [accept, reject] = sides.clone().map(|side| self.steps(side));
+
+        // The steps after an `if` are not expanded where it has come to return on every way.
+        let [first, second] = sides.each_ref().map(|side| side.as_ref().is_some_and(has_return));
+        self.control.may_be_dropped = was_droppable || if is_static { first || second } else { first && second };
+        self.control.is_guarded = was_guarded || is_static && sides.iter().flatten().any(always_returns);
+        let Some(condition) = condition else { return };
+        self.control.actions.push(if is_static {
+            Action::Choose { condition, accept, reject }
+        } else {
+            Action::If { condition, accept, reject }
+        });
+    }
+
+    /// Whether the names since the reference of this number stand for nothing that changes during a run.
+    fn are_sizes_and_constants(&self, first: usize) -> bool {
+        let mut symbols = self.facts.references[first..].iter().map(|reference| &reference.symbol);
+        symbols.all(|symbol| matches!(symbol.storage, Storage::None | Storage::Constant(_) | Storage::Size(_)))
     }
 }

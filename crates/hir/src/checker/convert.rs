@@ -9,7 +9,7 @@ use crate::extensions::Extension;
 use crate::facts::{Conversion, Fault};
 use crate::items::range_of;
 use crate::words::a_type;
-use crate::{Ability, Code};
+use crate::{Capability, Code};
 
 /// Whether an assignment converts every value of type `from` to `to`.
 pub(super) fn converts(from: &Type, to: &Type) -> bool {
@@ -80,10 +80,10 @@ impl Checker<'_> {
         }
         Some(match (ty, ty.base().filter(|_| found != *ty)) {
             (_, None) | (Type::Struct(_), _) => value,
-            (Type::Vector(vector), _) => self.convert(value, range, *vector, false),
+            (Type::Vector(vector), _) => self.convert_assigned(value, range, *vector),
             (Type::Matrix(_), _) => self.push(ExprKind::Convert(value), ty.clone()),
             (Type::Array(_), Some(base)) => {
-                let single = self.convert(value, range, base.times(1), false);
+                let single = self.convert_assigned(value, range, base.times(1));
                 self.push(ExprKind::Fill(single), ty.clone())
             }
         })
@@ -95,10 +95,18 @@ impl Checker<'_> {
         single.zip(self.constant(value)).is_some_and(|(ty, number)| ty.base.real(number.components()[0]) == 0.0)
     }
 
-    /// Applies a conversion that is allowed, and notes it.
-    pub(super) fn convert(&mut self, value: ExprId, range: TextRange, to: Vector, operand: bool) -> ExprId {
+    /// Converts a value that meets another operand, and notes that for the editor. The conversion must be allowed.
+    pub(super) fn convert_operand(&mut self, value: ExprId, range: TextRange, to: Vector) -> ExprId {
         if let Some(from) = self.vector(value).filter(|&from| from != to) {
-            self.facts.conversions.push(Conversion { range, from, to, operand });
+            self.facts.conversions.push(Conversion { range, from, to, operand: true });
+        }
+        self.cast(value, to)
+    }
+
+    /// The same for a value that goes into a variable or a parameter.
+    pub(super) fn convert_assigned(&mut self, value: ExprId, range: TextRange, to: Vector) -> ExprId {
+        if let Some(from) = self.vector(value).filter(|&from| from != to) {
+            self.facts.conversions.push(Conversion { range, from, to, operand: false });
         }
         self.cast(value, to)
     }
@@ -121,7 +129,7 @@ impl Checker<'_> {
     /// A call of the built-in type `ty`.
     pub(super) fn conversion(&mut self, call: &ast::Call, ty: &Type) -> Option<ExprId> {
         self.extension(range_of(call), Extension::Conversion);
-        self.facts.demands.extend(Ability::for_type(ty).map(|ability| (range_of(call), ability)));
+        self.facts.capabilities.extend(Capability::for_type(ty).map(|capability| (range_of(call), capability)));
         let Type::Vector(to) = *ty else { return self.matrix_of(call, ty) };
         let (value, range) = self.only_argument(call, &to.to_string(), to.base)?;
         if !to.base.is_number() {
@@ -133,7 +141,7 @@ impl Checker<'_> {
             Type::Vector(from) if from.width == 1 || from.width == to.width => {
                 let value = self.cast(value, to);
                 // Whoever names the type means it.
-                self.draft.origins.remove(&value);
+                self.draft.provenance.remove(&value);
                 Some(value)
             }
             found => {

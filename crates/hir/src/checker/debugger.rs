@@ -20,13 +20,13 @@ impl Checker<'_> {
         let range = range_of(expr);
         let mentioned: Vec<ast::NameRef> = expr.syntax().descendants().filter_map(ast::NameRef::cast).collect();
         for constant in &scope.constants {
-            if self.rival(&constant.name).is_none() {
+            if self.conflicting_symbol(&constant.name).is_none() {
                 self.declare(Symbol::clone(constant), range.start());
             }
         }
         let mut holders = Vec::new();
         for visible in scope.names.iter().filter(|it| mentioned.iter().any(|name| name.text() == it.name)) {
-            if self.rival(&visible.name).is_none() {
+            if self.conflicting_symbol(&visible.name).is_none() {
                 holders.extend(self.declare_visible(visible, range));
             }
         }

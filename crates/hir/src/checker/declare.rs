@@ -41,7 +41,7 @@ impl Checker<'_> {
             if var.init().is_none() {
                 self.assigned.start(variable, ty.as_ref().map_or(1, Type::components));
             }
-            // Variables start as zero, so a large one needs clearing only for a loop's later rounds.
+            // Variables start as zero, so a large one needs clearing only for a loop's later iterations.
             let is_clear = var.init().is_none() && self.loops == 0 && ty.is_some_and(|ty| ty.has_array());
             if let Some(value) = declared.value.filter(|_| !is_clear) {
                 self.emit_assign(variable.into(), value, range);

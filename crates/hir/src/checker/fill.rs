@@ -11,15 +11,15 @@ use crate::{Db, Facts, File, Site};
 /// Evaluates a line's value once more, for a vector of this type.
 type Evaluate<'f, 'a> = &'f dyn Fn(&mut Checker<'a>, Vector) -> Option<ExprId>;
 
-/// One step into the value that is being filled.
+/// One field or index on the way into the value that is being filled.
 #[derive(Clone, Copy)]
-enum Step {
+enum Segment {
     Field(u32),
     Counter(VariableId),
 }
 
 /// The closure for a value of `target` that nobody gave. `text` is that of one component, and `site` the declaration.
-pub(crate) fn made_up(
+pub(crate) fn generated_input(
     db: &dyn Db,
     root: File,
     target: &Target,
@@ -32,7 +32,7 @@ pub(crate) fn made_up(
         let line = cgis_syntax::parse(&format!("//@ x = {}", text(ty.base))).syntax();
         checker.init(line.descendants().find_map(ast::RunSet::cast)?.value()?, Some(&ty.into()))
     };
-    let mut checker = Checker::new(db, root, Context::Run, Facts::new(site.item.clone(), false));
+    let mut checker = Checker::new(db, root, Context::Run, Facts::new(site.item.clone()));
     checker.start_target(target, name);
     let value = checker.fill(ty, site.range, &evaluate)?;
     let mut closure = checker.finish_formula(name, site.range, value);
@@ -60,28 +60,28 @@ impl<'a> Checker<'a> {
     fn fill_part(
         &mut self,
         variable: VariableId,
-        path: &[Step],
+        path: &[Segment],
         ty: &Type,
         range: TextRange,
         evaluate: Evaluate<'_, 'a>,
     ) -> Option<()> {
-        let within = |step| [path, &[step]].concat();
+        let within = |segment| [path, &[segment]].concat();
         match ty {
             Type::Vector(_) => {
                 let value = self.fill(ty, range, evaluate)?;
-                let selector = |step: &Step| match *step {
-                    Step::Field(number) => Selector::Part(number),
-                    Step::Counter(counter) => Selector::Index(self.push_variable(counter)),
+                let selector = |segment: &Segment| match *segment {
+                    Segment::Field(number) => Selector::Part(number),
+                    Segment::Counter(counter) => Selector::Index(self.push_variable(counter)),
                 };
                 let place = Place { variable, path: path.iter().map(selector).collect() };
                 self.emit_assign(place, value, range);
                 Some(())
             }
             Type::Struct(definition) => (0..).zip(&definition.fields).try_for_each(|(number, field)| {
-                self.fill_part(variable, &within(Step::Field(number)), &field.ty, range, evaluate)
+                self.fill_part(variable, &within(Segment::Field(number)), &field.ty, range, evaluate)
             }),
             Type::Matrix(items) | Type::Array(items) => self.count_up_to(items.length, range, |this, counter| {
-                this.fill_part(variable, &within(Step::Counter(counter)), &items.ty, range, evaluate)
+                this.fill_part(variable, &within(Segment::Counter(counter)), &items.ty, range, evaluate)
             }),
         }
     }

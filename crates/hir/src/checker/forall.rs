@@ -1,21 +1,24 @@
 //! `forall` and `scan`: headers, calls and indices.
 
-use cgis_ir::{Base, Direction, ExprId, ExprKind, Name, StreamId, Type, Vector};
+use std::sync::Arc;
+
+use cgis_ir::{Base, Binding, Direction, ExprId, ExprKind, Flow, Name, StreamId, Type, VariableId, Vector};
 use cgis_syntax::{AstNode, TextRange, ast};
 
 use crate::builtins::INDEX_FUNCTIONS;
-use crate::checker::Checker;
-use crate::checker::control::{Positions, Task};
+use crate::checker::call::Role;
+use crate::checker::control::{Action, Positions, Task};
 use crate::checker::expr::Operand;
 use crate::checker::path::Path;
 use crate::checker::stmt::{head, keyword};
-use crate::decl::{Instance, callable_named, signature};
+use crate::checker::{Capture, Checker, Closure, Context};
+use crate::decl::{Instance, MAX_DIMENSIONS, callable_named, signature};
 use crate::extensions::Extension;
 use crate::facts::ConstructKind;
 use crate::hints::check_hints;
 use crate::items::range_of;
 use crate::symbol::Storage;
-use crate::words::count;
+use crate::words::{a_type, count};
 use crate::{Code, Symbol, SymbolKind};
 
 /// What the calls of one `forall` or `scan` share.
@@ -39,10 +42,10 @@ impl Checker<'_> {
             if let Some(body) = forall.kernel()
                 && let Some((closure, positions)) = this.inline_kernel(&body).zip(header.positions.clone())
             {
-                this.launch("forall", true, range_of(forall), Task::Map(closure, positions));
+                this.launch("forall", range_of(forall), Task::Map(closure, positions));
             }
             for call in forall.calls().iter().filter_map(ast::CallStmt::call) {
-                this.kernel(&call, &header);
+                this.launch_call(&call, &header);
                 this.discard();
             }
             this.domain = None;
@@ -124,12 +127,12 @@ impl Checker<'_> {
         Some(symbol)
     }
 
-    fn kernel(&mut self, call: &ast::Call, header: &Header) -> Option<()> {
+    fn launch_call(&mut self, call: &ast::Call, header: &Header) -> Option<()> {
         let range = range_of(call);
         let (name, declaration) = if self.log_call(call) {
             (Name::new(call.syntax().first_token()?.text()), None)
         } else {
-            let resolved = self.resolve_call(call, false)?;
+            let resolved = self.resolve_call(call, Role::Statement)?;
             if resolved.signature.is_reduction() {
                 return self.fold(call, &resolved, header);
             }
@@ -146,11 +149,11 @@ impl Checker<'_> {
             return None;
         }
         let task = Task::Map(self.finish(&name, range), header.positions.clone()?);
-        self.launch(&name, true, range, task);
+        self.launch(&name, range, task);
         Some(())
     }
 
-    /// The axes that `call` reads, if it is `indexX(a)` or one of its kin.
+    /// The axes that `call` reads, if it is `indexX(a)` or a function like it.
     pub(super) fn index_axes(&self, call: &ast::Call) -> Option<&'static [u8]> {
         let axes = |name: &str| INDEX_FUNCTIONS.into_iter().find(|(known, _)| *known == name).map(|(_, axes)| axes);
         match call.callee()? {
@@ -166,7 +169,7 @@ impl Checker<'_> {
         }
     }
 
-    /// The value of `indexX(a)` or one of its kin.
+    /// The value of `indexX(a)` or a function like it.
     pub(super) fn position(&mut self, call: &ast::Call, axes: &[u8]) -> Option<ExprId> {
         let (range, name) = (range_of(call), call.syntax().first_token()?);
         let args: Vec<Option<Operand>> = call.args().map(|arg| self.operand(&arg)).collect();
@@ -201,5 +204,95 @@ impl Checker<'_> {
         } else {
             self.push(ExprKind::Compose(parts), Base::Int.times(axes.len() as u8))
         })
+    }
+
+    /// Computes the bounds of a header, and then declares its counters.
+    fn counters(&mut self, forall: &ast::Forall) -> Option<Positions> {
+        let counters: Vec<ast::CounterDecl> = forall.counters().take(MAX_DIMENSIONS).collect();
+        let range = counters.iter().map(range_of).reduce(|first, last| first.cover(last))?;
+        self.extension(range, Extension::Counter);
+        let bounds: Vec<Option<Arc<Closure>>> = counters.iter().map(|counter| self.bound(counter)).collect();
+        for (axis, counter) in (0..).zip(&counters) {
+            let Some(name) = counter.name() else { continue };
+            let symbol = self.symbol(&name, SymbolKind::Counter);
+            self.declare(
+                Symbol { ty: Some(Vector::INT.into()), storage: Storage::Counter(axis), ..symbol },
+                range.end(),
+            );
+        }
+        bounds.into_iter().collect::<Option<_>>().map(Positions::Counters)
+    }
+
+    fn bound(&mut self, counter: &ast::CounterDecl) -> Option<Arc<Closure>> {
+        let closure = counter.bound().and_then(|expr| self.bound_formula(&expr)).map(Arc::new);
+        self.discard();
+        self.add_action(Action::Bound(closure.clone()?));
+        closure
+    }
+
+    fn bound_formula(&mut self, expr: &ast::Expr) -> Option<Closure> {
+        let range = range_of(expr);
+        self.expect(range, Some(&Vector::INT.into()));
+        let value = self.value(expr)?;
+        if self.vector(value) == Some(Vector::INT) {
+            return Some(self.finish_formula("bound", range, value));
+        }
+        let is_number = self.vector(value).is_some_and(|ty| ty.width == 1 && ty.base.is_number());
+        let message = format!("a bound is an `int`, but this is {}", a_type(self.ty(value)));
+        let site = self.facts.site(range);
+        let fault = self.report(Code::TypeMismatch, range, message);
+        if is_number {
+            fault.help("convert it with `int(…)`").fix("Convert to `int`", site, format!("int({})", expr.syntax()));
+        }
+        None
+    }
+
+    /// Checks the body of a `forall` whose iterators or counters are declared.
+    pub(super) fn inline_kernel(&mut self, body: &ast::Stmt) -> Option<Closure> {
+        let (range, first_local) = (range_of(body), self.facts.scopes.len());
+        self.extension(keyword(body.syntax()), Extension::InlineKernel);
+        self.facts.kernels.push(range);
+        self.draft.is_inline = true;
+        self.scoped(range.end(), |this| match body {
+            ast::Stmt::Block(block) => block.statements().for_each(|stmt| this.top_level_statement(&stmt)),
+            single => this.top_level_statement(single),
+        });
+        self.check_reuse(range);
+        self.warn_of_unused_names(first_local);
+        self.assigned = Default::default();
+        self.kernel = Default::default();
+        let mut closure = self.finish("forall", range);
+        closure.code.is_wrapper = false;
+        Some(closure)
+    }
+
+    /// Whether the code is a procedure's body, or a kernel in a `forall`.
+    pub(super) fn is_in_kernel(&self) -> bool {
+        matches!(self.context, Context::Procedure) || self.draft.is_inline
+    }
+
+    /// The one variable that holds all of the iterator that `path` starts with, if this is a kernel in a `forall`.
+    pub(super) fn iterator_variable(&mut self, path: &Path, flow: Flow) -> Option<VariableId> {
+        let Storage::Element(view, _) = &path.symbol.storage else { return None };
+        let scope = *self.facts.kernels.last().filter(|_| self.draft.is_inline)?;
+        let capture = Capture::Global(Binding::Element(view.clone()));
+        let flow = if flow.writes() { Flow::InOut } else { Flow::In };
+        self.capture_value(capture, &path.symbol.name, path.symbol.ty.as_ref()?, flow, scope)
+    }
+
+    /// Whether each position has a `path` of its own to write. `user` names the procedure that would.
+    pub(super) fn expect_unshared(&mut self, path: &Path, user: Option<&str>) -> bool {
+        let is_shared = matches!(path.symbol.storage, Storage::Scalar(_) | Storage::ControlVariable);
+        if self.domain.is_none() || !is_shared || path.symbol.kind == SymbolKind::LocalConstant {
+            return true;
+        }
+        let user = user.map_or("a kernel".into(), |user| format!("`{user}`"));
+        self.report(
+            Code::Flow,
+            path.range,
+            format!("all positions share `{}`, so {user} cannot write to it", path.name()),
+        )
+        .help("to join a value from each position, write a reduction, with a `reduce` parameter");
+        false
     }
 }

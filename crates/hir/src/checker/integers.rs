@@ -9,7 +9,7 @@ use crate::{Code, Fix, Site};
 
 /// Where a value comes from, if a warning depends on that.
 #[derive(Clone, Copy)]
-pub(super) enum Origin {
+pub(super) enum Provenance {
     /// An integer in decimal digits, which stands at this place.
     Digits(TextRange),
     /// A quotient of integer constants that has lost a fraction.
@@ -22,13 +22,13 @@ pub(super) enum Origin {
 pub(super) type Typed = (ExprId, Vector, TextRange);
 
 impl Checker<'_> {
-    /// The origin that an expression has from its operands.
-    pub(super) fn inherited_origin(&self, kind: &ExprKind) -> Option<Origin> {
-        let origin = |value: &ExprId| self.draft.origins.get(value).copied();
-        let quotient = |value: &ExprId| origin(value).filter(|it| matches!(it, Origin::Quotient { .. }));
+    /// The provenance that an expression has from its operands.
+    pub(super) fn inherited_provenance(&self, kind: &ExprKind) -> Option<Provenance> {
+        let provenance = |value: &ExprId| self.draft.provenance.get(value).copied();
+        let quotient = |value: &ExprId| provenance(value).filter(|it| matches!(it, Provenance::Quotient { .. }));
         match kind {
             ExprKind::Swizzle(whole, _) | ExprKind::Index(whole, _) => {
-                origin(whole).filter(|it| matches!(it, Origin::Magnitude { .. })).or(quotient(whole))
+                provenance(whole).filter(|it| matches!(it, Provenance::Magnitude { .. })).or(quotient(whole))
             }
             ExprKind::Unary(UnaryOp::Negate, value) => quotient(value),
             ExprKind::Compose(parts) => parts.iter().find_map(quotient),
@@ -43,20 +43,20 @@ impl Checker<'_> {
         let Some(base) = a.ty.base().filter(|base| base.is_integer()) else { return };
         let mut pairs = a.components().iter().zip(b.components());
         if pairs.any(|(&a, &b)| scalar::binary(BinaryOp::Remainder, base, a, b) != 0) {
-            self.draft.origins.insert(quotient, Origin::Quotient { dividend: left, range: left.2.cover(right) });
+            self.draft.provenance.insert(quotient, Provenance::Quotient { dividend: left, range: left.2.cover(right) });
         }
     }
 
     /// Warns if `value`, which is converted to the base type `to`, has lost a fraction that `to` could hold.
     pub(super) fn warn_of_lost_fraction(&mut self, value: ExprId, to: Base) {
-        let Some(&Origin::Quotient { dividend, range }) = self.draft.origins.get(&value) else { return };
+        let Some(&Provenance::Quotient { dividend, range }) = self.draft.provenance.get(&value) else { return };
         if !to.is_floating() {
             return;
         }
         let (dividend, ty, at) = dividend;
         let title = format!("Divide as `{}`s", to.name());
-        let fix = match self.draft.origins.get(&dividend) {
-            Some(&Origin::Digits(digits)) => Fix { title, edits: vec![(self.end_of(digits), ".0".into())] },
+        let fix = match self.draft.provenance.get(&dividend) {
+            Some(&Provenance::Digits(digits)) => Fix { title, edits: vec![(self.end_of(digits), ".0".into())] },
             _ => self.conversion_fix(title, at, to.times(ty.width)),
         };
         let message = format!("this division of integers drops its fraction before it becomes {}", a_type(to.times(1)));
@@ -77,7 +77,7 @@ impl Checker<'_> {
         }
         let ((value, ty, range), (_, other_ty, other)) =
             if left.1.base == to.unsigned() { (left, right) } else { (right, left) };
-        let is_magnitude = matches!(self.draft.origins.get(&value), Some(Origin::Magnitude { .. }));
+        let is_magnitude = matches!(self.draft.provenance.get(&value), Some(Provenance::Magnitude { .. }));
         if ty.base != to.unsigned() || is_magnitude || self.constant(value).is_some() {
             return;
         }
@@ -98,7 +98,7 @@ impl Checker<'_> {
     /// Warns if `operand` is the `abs` of a signed integer, whose `result` has the unsigned base type `to`.
     pub(super) fn warn_of_wrapping(&mut self, operand: Typed, to: Base, result: &str) {
         let (value, ty, range) = operand;
-        if !matches!(self.draft.origins.get(&value), Some(Origin::Magnitude { was_signed: true })) {
+        if !matches!(self.draft.provenance.get(&value), Some(Provenance::Magnitude { was_signed: true })) {
             return;
         }
         let signed = to.signed().times(ty.width);
@@ -107,7 +107,7 @@ impl Checker<'_> {
         self.report(Code::Unsigned, range, message).help(format!("write `{signed}(abs(…))`")).fixes = vec![fix];
     }
 
-    /// The mend that converts the expression at `range` to `ty`.
+    /// The fix that converts the expression at `range` to `ty`.
     fn conversion_fix(&self, title: String, range: TextRange, ty: Vector) -> Fix<Site> {
         let start = self.facts.site(TextRange::empty(range.start()));
         Fix { title, edits: vec![(start, format!("{ty}(")), (self.end_of(range), ")".into())] }

@@ -69,10 +69,10 @@ impl Checker<'_> {
         let matrix = Type::matrix(base.times(side));
         match self.vector(value) {
             Some(ty) if ty.width == 1 => {
-                let single = self.convert(value, range, base.times(1), true);
+                let single = self.convert_operand(value, range, base.times(1));
                 self.push(ExprKind::Fill(single), matrix)
             }
-            Some(ty) => self.convert(value, range, base.times(ty.width), true),
+            Some(ty) => self.convert_operand(value, range, base.times(ty.width)),
             None if *self.ty(value) == matrix => value,
             None => self.push(ExprKind::Convert(value), matrix),
         }

@@ -10,39 +10,30 @@ mod access;
 mod arguments;
 mod assign;
 mod assigned;
-mod bounds;
 mod build;
 mod call;
-mod choice;
 mod control;
 mod convert;
 mod debugger;
 mod declare;
-mod element;
-mod endless;
 mod expr;
 mod fill;
 mod forall;
-mod gather;
 mod index;
-mod inline;
 mod integers;
-mod intrinsics;
-mod library_call;
+mod library;
 mod literal;
-mod log;
+mod loops;
 mod matrix;
 mod names;
 mod operators;
 mod path;
-mod places;
-mod precision;
 mod procedure;
-mod reach;
 mod run;
 mod setting;
 mod stmt;
 mod store;
+mod stream_statements;
 mod streams;
 mod swizzle;
 
@@ -53,9 +44,9 @@ use cgis_syntax::{TextRange, ast};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::control::{
-    Action, Needs, Positions, Sink, Steps, Task, Tie, control_variables, procedure_facts, step, steps_body,
+    Action, Needs, Positions, ShapeConstraint, Sink, Steps, Task, control_variables, procedure_facts, step, steps_body,
 };
-pub(crate) use self::fill::made_up;
+pub(crate) use self::fill::generated_input;
 pub(crate) use self::procedure::body;
 pub(crate) use self::run::{Directive, Each, Line, check_options, lines_of_run, run_lines};
 pub(crate) use self::setting::Source;
@@ -148,10 +139,10 @@ pub(crate) struct Checker<'a> {
     /// The sizes of the `forall` that is being checked.
     domain: Option<Shape>,
     /// Where the statement order of a procedure has got to.
-    phase: reach::Phase,
+    kernel: stream_statements::KernelState,
     /// How many loops of a procedure are open.
     loops: usize,
-    literals: precision::Literals,
+    literals: literal::Literals,
     /// What a `//@` line's value can use.
     setting: setting::Setting,
     control: control::Control,
@@ -172,8 +163,8 @@ struct Draft {
     /// Whether it is a kernel that is written in a `forall`.
     is_inline: bool,
     has_gap: bool,
-    uses: Vec<endless::Use>,
-    origins: FxHashMap<ExprId, integers::Origin>,
+    uses: Vec<loops::Use>,
+    provenance: FxHashMap<ExprId, integers::Provenance>,
 }
 
 impl<'a> Checker<'a> {
@@ -181,7 +172,7 @@ impl<'a> Checker<'a> {
     pub(crate) fn new(db: &'a dyn Db, root: File, context: Context<'a>, facts: Facts) -> Self {
         Self {
             db,
-            root: crate::library::home(db, root, facts.item.file),
+            root: crate::library::root_for(db, root, facts.item.file),
             context,
             facts,
             type_variables: &[],
@@ -189,9 +180,9 @@ impl<'a> Checker<'a> {
             assigned: assigned::Assigned::default(),
             draft: Draft::default(),
             domain: None,
-            phase: reach::Phase::default(),
+            kernel: stream_statements::KernelState::default(),
             loops: 0,
-            literals: precision::Literals::default(),
+            literals: literal::Literals::default(),
             setting: setting::Setting::default(),
             control: control::Control::default(),
         }
@@ -211,8 +202,8 @@ impl<'a> Checker<'a> {
     }
 
     /// Runs `check` on text that has been checked before, and returns its facts instead of recording them.
-    fn again<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (T, Facts) {
-        let fresh = Facts::new(self.facts.item.clone(), false);
+    fn recheck<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (T, Facts) {
+        let fresh = Facts::new(self.facts.item.clone());
         let facts = std::mem::replace(&mut self.facts, fresh);
         let result = check(self);
         (result, std::mem::replace(&mut self.facts, facts))

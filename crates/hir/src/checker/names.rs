@@ -50,7 +50,7 @@ impl Checker<'_> {
 
     /// Makes `symbol` visible from `start` on.
     pub(super) fn declare(&mut self, mut symbol: Symbol, start: TextSize) -> Arc<Symbol> {
-        if let Some(earlier) = self.rival(&symbol.name) {
+        if let Some(earlier) = self.conflicting_symbol(&symbol.name) {
             self.facts.duplicate(symbol.site.range, &earlier);
             // Later uses could mean either of the two.
             (symbol.ty, symbol.storage) = (None, Storage::None);
@@ -75,7 +75,7 @@ impl Checker<'_> {
     }
 
     /// What a declaration of `name` would clash with here. The library's constants yield.
-    pub(super) fn rival(&self, name: &str) -> Option<Arc<Symbol>> {
+    pub(super) fn conflicting_symbol(&self, name: &str) -> Option<Arc<Symbol>> {
         self.lookup(name).filter(|it| it.kind != SymbolKind::Constant || !is_library(self.db, it.site.item.file))
     }
 

@@ -4,11 +4,11 @@ use cgis_ir::{Base, BinaryOp, Constant, ExprId, ExprKind, Type, UnaryOp, Vector}
 use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
 
 use crate::checker::Checker;
-use crate::checker::precision::Term;
+use crate::checker::literal::{Sign, Term};
 use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::words::a_type;
-use crate::{Ability, Code, Fix};
+use crate::{Capability, Code, Fix};
 
 /// An operand's value, if it has one, and its place.
 pub(super) type Side = (Option<ExprId>, TextRange);
@@ -125,14 +125,14 @@ impl Checker<'_> {
         if let (ast::PrefixOp::Neg, ast::Expr::Literal(literal)) = (op, &operand)
             && let Some(digits) = literal.token().filter(|token| token.kind() == SyntaxKind::Int)
         {
-            return self.number_literal(&digits, true, range_of(prefix));
+            return self.number_literal(&digits, Sign::Minus, range_of(prefix));
         }
         let (class, op) = match op {
             ast::PrefixOp::Plus => (Class::Numbers, None),
             ast::PrefixOp::Neg => (Class::Numbers, Some(UnaryOp::Negate)),
             ast::PrefixOp::Not => (Class::Bools, Some(UnaryOp::Not)),
             ast::PrefixOp::BitNot => {
-                self.facts.demands.push((token.text_range(), Ability::BitOperations));
+                self.facts.capabilities.push((token.text_range(), Capability::BitOperations));
                 self.warn_of_precedence(token.text_range(), &operand);
                 (Class::Integers, Some(UnaryOp::Not))
             }
@@ -193,9 +193,9 @@ impl Checker<'_> {
     ) -> Option<ExprId> {
         let ((op, class), text) = (meaning(spelled), spelled.text());
         let base = self.term_base(&left.0).zip(self.term_base(&right.0)).map(|(a, b)| operand_base(op, a, b));
-        let (left, right) = ((self.settle(left.0, base), left.1), (self.settle(right.0, base), right.1));
+        let (left, right) = ((self.finish_term(left.0, base), left.1), (self.finish_term(right.0, base), right.1));
         if class == Class::Integers {
-            self.facts.demands.push((at, Ability::BitOperations));
+            self.facts.capabilities.push((at, Capability::BitOperations));
         }
         if [left.0, right.0].into_iter().flatten().any(|value| self.ty(value).matrix_row().is_some()) {
             return self.matrix_operation(spelled, at, (left.0?, left.1), (right.0?, right.1));
@@ -223,7 +223,7 @@ impl Checker<'_> {
         }
         let (first, second) = ((left.0?, a, left.1), (right.0?, b, right.1));
         self.warn_of_signs(op, text, common.base, first, second);
-        let (a, b) = (self.convert(left.0?, left.1, common, true), self.convert(right.0?, right.1, common, true));
+        let (a, b) = (self.convert_operand(left.0?, left.1, common), self.convert_operand(right.0?, right.1, common));
         let divides = matches!(op, BinaryOp::Divide | BinaryOp::Remainder) && common.base.is_integer();
         if divides && self.constant(b).is_some_and(|divisor| divisor.components().contains(&0)) {
             self.report(Code::BadLiteral, right.1, "this divides an integer by zero");

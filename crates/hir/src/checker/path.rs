@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use cgis_ir::{Binding, ExprId, FieldPath, StreamView, Type, View};
+use cgis_ir::{
+    Binding, Constant, ExprId, ExprKind, FieldPath, Flow, Param, Place, Selector, StreamParamId, StreamView, Type,
+    VariableId, Vector, View,
+};
 use cgis_syntax::TextRange;
 
-use crate::Symbol;
-use crate::checker::Capture;
+use crate::checker::{Capture, Checker};
+use crate::facts::AccessKind;
 use crate::symbol::Storage;
+use crate::{Capability, Symbol, is_library};
 
 /// A name, perhaps followed by fields and indices. Nothing has been done with it yet.
 #[derive(Clone)]
@@ -18,18 +22,18 @@ pub(super) struct Path {
     /// For an element of a stream: one number for each dimension, or one vector of them.
     pub positions: Option<Vec<ExprId>>,
     /// Its first index into a value, and all that follows.
-    pub inner: Vec<Step>,
+    pub inner: Vec<Segment>,
     pub ty: Option<Type>,
     pub range: TextRange,
-    /// Whether a part was taken from an unknown type, so that the steps are not the whole story.
+    /// Whether a part was taken from an unknown type, so that the segments are not the whole story.
     pub opaque: bool,
     /// The indices of its own names among the references.
     pub references: Vec<usize>,
 }
 
-/// One step from a value to something inside it.
+/// One segment from a value to something inside it.
 #[derive(Clone)]
-pub(super) enum Step {
+pub(super) enum Segment {
     /// A field, or the element or row at a constant index.
     Part(u32),
     /// The component of a vector at a constant index.
@@ -38,7 +42,7 @@ pub(super) enum Step {
     Index(ExprId, String),
 }
 
-impl Step {
+impl Segment {
     /// The number of the part or component, if it is a constant.
     pub(super) fn number(&self) -> Option<u32> {
         match self {
@@ -68,13 +72,13 @@ impl Path {
     pub(super) fn name(&self) -> String {
         let Some(mut ty) = self.outer_type().cloned() else { return self.symbol.name.to_string() };
         let mut name = self.outer_name();
-        for step in &self.inner {
-            name = match (step, &ty) {
-                (Step::Index(_, text), _) => format!("{name}[{text}]"),
-                (Step::Component(number), _) => format!("{name}[{number}]"),
-                (Step::Part(number), _) => ty.path_name(&name, &[*number]),
+        for segment in &self.inner {
+            name = match (segment, &ty) {
+                (Segment::Index(_, text), _) => format!("{name}[{text}]"),
+                (Segment::Component(number), _) => format!("{name}[{number}]"),
+                (Segment::Part(number), _) => ty.path_name(&name, &[*number]),
             };
-            ty = ty.step(step.number().unwrap_or(0)).1;
+            ty = ty.step(segment.number().unwrap_or(0)).1;
         }
         name
     }
@@ -90,15 +94,16 @@ impl Path {
         Some(self.symbol.ty.as_ref()?.at(&self.fields))
     }
 
-    /// The numbers of all its steps, if they are all fields, elements or rows that the text fixes.
+    /// The numbers of all its segments, if they are all fields, elements or rows that the text fixes.
     pub(super) fn parts(&self) -> Option<FieldPath> {
-        let inner = self.inner.iter().map(|step| if let Step::Part(number) = step { Some(*number) } else { None });
+        let inner =
+            self.inner.iter().map(|segment| if let Segment::Part(number) = segment { Some(*number) } else { None });
         self.fields.iter().copied().map(Some).chain(inner).collect()
     }
 
     /// Whether one of its indices is known only at run time.
     pub(super) fn varies(&self) -> bool {
-        self.inner.iter().any(|step| step.number().is_none())
+        self.inner.iter().any(|segment| segment.number().is_none())
     }
 
     /// Whether it stands for a whole stream.
@@ -108,8 +113,10 @@ impl Path {
 
     /// The values that it is indexed by at run time.
     pub(super) fn indices(&mut self) -> impl Iterator<Item = &mut ExprId> {
-        let inner =
-            self.inner.iter_mut().filter_map(|step| if let Step::Index(index, _) = step { Some(index) } else { None });
+        let inner = self
+            .inner
+            .iter_mut()
+            .filter_map(|segment| if let Segment::Index(index, _) = segment { Some(index) } else { None });
         self.positions.iter_mut().flatten().chain(inner)
     }
 
@@ -147,5 +154,115 @@ impl Path {
             Storage::ControlVariable => return Some(Capture::Variable(self.symbol.clone(), fields)),
             _ => Binding::Element(self.stream_view()?),
         }))
+    }
+}
+
+impl Checker<'_> {
+    /// The value of `path`.
+    pub(super) fn read(&mut self, path: &Path) -> Option<ExprId> {
+        self.read_components(path, None)
+    }
+
+    /// The value of `path`, of which only `components` will be used if they are given.
+    pub(super) fn read_components(&mut self, path: &Path, components: Option<&[u8]>) -> Option<ExprId> {
+        if !self.expect_value(path) || !self.allow(path, Flow::In, None) {
+            return None;
+        }
+        self.note_read(path, components);
+        if path.positions.is_some() {
+            self.note_access(path, AccessKind::Read, path.range);
+        }
+        self.load(path).inspect(|&value| self.note_value(path.range, value))
+    }
+
+    /// The value of a path that has been checked.
+    pub(super) fn load(&mut self, path: &Path) -> Option<ExprId> {
+        path.ty.as_ref()?;
+        let mut segments = path.inner.iter().peekable();
+        let outer = match &path.symbol.storage {
+            _ if let Some(positions) = &path.positions => self.load_element(path, positions)?,
+            Storage::Constant(value) => {
+                if is_library(self.db, path.symbol.site.item.file) {
+                    self.facts
+                        .capabilities
+                        .extend(Capability::for_type(&value.ty).map(|capability| (path.range, capability)));
+                }
+                // Only the part that is named goes into the function, not the whole table.
+                let mut part = path.fields.iter().fold(value.clone(), |whole, &field| whole.part(field));
+                while let Some(Segment::Part(number)) = segments.next_if(|segment| matches!(segment, Segment::Part(_)))
+                {
+                    part = part.part(*number);
+                }
+                self.push_constant(part)
+            }
+            Storage::Counter(axis) => self.push(ExprKind::Position(*axis), Vector::INT),
+            Storage::Extent(stream, axis) => self.push(ExprKind::Extent(*stream, *axis), Vector::INT),
+            _ => {
+                let place = self.outer_place(path, Flow::In)?;
+                let whole = self.push_variable(place.variable);
+                self.push_fields(whole, &place.fixed_path())
+            }
+        };
+        Some(segments.fold(outer, |value, segment| self.push_segment(value, segment)))
+    }
+
+    /// Where the function keeps a path that has been checked, and is written.
+    pub(super) fn place(&mut self, path: &Path, flow: Flow) -> Option<Place> {
+        path.ty.as_ref()?;
+        // What is not written of a captured array has to keep its value.
+        let mut place = self.outer_place(path, if path.inner.is_empty() { flow } else { Flow::InOut })?;
+        place.path.extend(self.selectors(&path.inner));
+        Some(place)
+    }
+
+    /// The way that `segments` take, as a place has it.
+    pub(super) fn selectors(&mut self, segments: &[Segment]) -> Vec<Selector> {
+        let selector = |segment: &Segment| match segment {
+            Segment::Part(number) => Selector::Part(*number),
+            Segment::Component(number) => Selector::Index(self.push_constant(Constant::int((*number).into()))),
+            Segment::Index(index, _) => Selector::Index(*index),
+        };
+        segments.iter().map(selector).collect()
+    }
+
+    /// The place of what stands before the first index of `path`.
+    fn outer_place(&mut self, path: &Path, flow: Flow) -> Option<Place> {
+        if let Storage::Variable(variable) = path.symbol.storage {
+            return Some(Place::part(variable, &path.fields));
+        }
+        if let Some(variable) = self.iterator_variable(path, flow) {
+            return Some(Place::part(variable, &path.fields));
+        }
+        Some(self.capture_value(path.capture()?, &path.outer_name(), path.outer_type()?, flow, path.range)?.into())
+    }
+
+    /// The variable through which a closure reaches a global value.
+    pub(super) fn capture_value(
+        &mut self,
+        capture: Capture,
+        name: &str,
+        ty: &Type,
+        flow: Flow,
+        range: TextRange,
+    ) -> Option<VariableId> {
+        match self.capture(capture, flow, |this| Param::Value(this.add_variable(name, Some(ty), range), flow)) {
+            Param::Value(variable, _) => Some(variable),
+            Param::Stream(_) => None,
+        }
+    }
+
+    /// How the function reaches the stream that `path` stands for, or is an element of.
+    pub(super) fn stream(&mut self, path: &Path, flow: Flow) -> Option<(StreamParamId, FieldPath)> {
+        if let Storage::StreamParam { id, .. } = path.symbol.storage {
+            return Some((id, path.fields.clone()));
+        }
+        let view = path.stream_view()?;
+        let global = self.declared_stream(view.global);
+        let name = global.symbol.ty.as_ref()?.path_name(&global.symbol.name, &view.fields);
+        let add = |this: &mut Self| Param::Stream(this.add_stream(&name, path.outer_type(), global.shape.len(), flow));
+        match self.capture(Capture::Global(Binding::Stream(view)), flow, add) {
+            Param::Stream(id) => Some((id, Vec::new())),
+            Param::Value(..) => None,
+        }
     }
 }

@@ -9,14 +9,14 @@ use crate::decl::{Instance, Parameter, procedure_symbol, signature};
 use crate::facts::ConstructKind;
 use crate::items::{is_broken, range_of};
 use crate::symbol::Storage;
-use crate::whole::Extent;
+use crate::whole::CodeSize;
 use crate::{Code, Db, Facts, File, Symbol, SymbolKind};
 
 /// A checked procedure. Its code is complete only if it has no errors and all its types are known.
 pub(crate) struct Body {
     pub facts: Facts,
     pub code: Unlinked,
-    pub extent: Extent,
+    pub code_size: CodeSize,
 }
 
 #[salsa::tracked(no_eq)]
@@ -24,7 +24,7 @@ pub(crate) fn body(db: &dyn Db, root: File, instance: Instance) -> Body {
     let signature = signature(db, root, instance.clone());
     let mut checker = Checker::new(db, root, Context::Procedure, signature.facts.clone());
     checker.type_variables = &signature.type_variables;
-    checker.phase.reduction = signature.is_reduction();
+    checker.kernel.reduction = signature.is_reduction();
     let symbol = procedure_symbol(db, &instance.item);
     let range = symbol.site.range;
     if let Some(syntax) = instance.item.syntax::<ast::Procedure>(db) {
@@ -41,16 +41,16 @@ pub(crate) fn body(db: &dyn Db, root: File, instance: Instance) -> Body {
                 let Parameter { name, ty, .. } = &signature.params[gathered.param];
                 let stream = checker.add_stream(name, ty.as_ref(), gathered.dimensions, Flow::In);
                 checker.draft.function.params.push(Param::Stream(stream));
-                checker.phase.gathered.push((name.clone(), gathered.dimensions, stream));
+                checker.kernel.gathered.push((name.clone(), gathered.dimensions, stream));
             }
             let head = TextRange::up_to(syntax.param_list().map_or(range, |list| range_of(&list)).end());
             checker.construct(ConstructKind::Procedure, head, syntax.hints(), None, None);
-            syntax.body().iter().flat_map(|body| body.statements()).for_each(|stmt| checker.statement(&stmt, true));
+            syntax.body().iter().flat_map(|body| body.statements()).for_each(|stmt| checker.top_level_statement(&stmt));
         });
-        checker.warn_of_idle_names(0);
+        checker.warn_of_unused_names(0);
     }
     let code = Unlinked { is_wrapper: false, ..checker.finish(&instance.name, range).code };
-    Body { extent: Extent::of(&code.function, code.statements.len()), code, facts: checker.facts }
+    Body { code_size: CodeSize::of(&code.function, code.statements.len()), code, facts: checker.facts }
 }
 
 impl Checker<'_> {
@@ -89,7 +89,7 @@ impl Checker<'_> {
     }
 
     /// Warns of the declarations from number `first` on that are not used, and of results that are not given.
-    pub(super) fn warn_of_idle_names(&mut self, first: usize) {
+    pub(super) fn warn_of_unused_names(&mut self, first: usize) {
         if self.facts.has_errors() {
             // What is faulty may well be the missing use or assignment.
             self.facts.faults.retain(|fault| !matches!(fault.code, Code::Unassigned | Code::EndlessLoop));
@@ -123,7 +123,7 @@ impl Checker<'_> {
 }
 
 impl Facts {
-    /// Warns that `symbol` is in this idle state, unless its name says that this is meant.
+    /// Warns that `symbol` is unused in the way that `state` says, unless its name says that this is meant.
     pub(crate) fn unused(&mut self, symbol: &Symbol, state: &str) {
         let Symbol { name, kind, site, .. } = symbol;
         if !name.starts_with('_') {

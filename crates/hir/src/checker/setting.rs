@@ -14,7 +14,7 @@ use crate::{Code, Severity, Signal, Symbol};
 /// What the value that is being checked can use.
 #[derive(Default)]
 pub(super) struct Setting {
-    pub scope: Scope,
+    pub cardinality: Cardinality,
     pub lets: Vec<Let>,
     /// The variable of each `let` name that the closure has computed, by its index.
     computed: Vec<(usize, VariableId)>,
@@ -27,7 +27,7 @@ pub(super) struct Setting {
 
 /// How many values a line gives.
 #[derive(Clone, Default)]
-pub(super) enum Scope {
+pub(super) enum Cardinality {
     /// One: there is no position.
     #[default]
     Once,
@@ -41,7 +41,7 @@ pub(super) enum Scope {
     FirstStep,
 }
 
-impl Scope {
+impl Cardinality {
     fn has_signals(&self) -> bool {
         matches!(self, Self::EachStep | Self::FirstStep)
     }
@@ -64,40 +64,43 @@ pub(crate) enum Source {
 
 impl Setting {
     /// Whether the value has mentioned `random` itself.
-    pub(super) fn has_drawn(&self) -> bool {
+    pub(super) fn has_used_random(&self) -> bool {
         self.mentions > 0
     }
 
     /// The names that it offers, for suggestions.
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         let random = (!self.seed.is_empty()).then_some("random");
-        let signals = Signal::ALL.into_iter().filter(|_| self.scope.has_signals()).map(|signal| signal.name());
+        let signals = Signal::ALL.into_iter().filter(|_| self.cardinality.has_signals()).map(|signal| signal.name());
         self.lets.iter().map(|it| it.symbol.name.as_str()).chain(random).chain(signals)
     }
 }
 
 impl Checker<'_> {
     /// Starts a line whose `random`s are told from those of other lines by `seed`.
-    pub(super) fn start_setting(&mut self, scope: Scope, seed: &str) {
+    pub(super) fn start_setting(&mut self, cardinality: Cardinality, seed: &str) {
         self.discard();
         let lets = std::mem::take(&mut self.setting.lets);
-        self.setting = Setting { scope, lets, seed: seed.into(), ..Setting::default() };
+        self.setting = Setting { cardinality, lets, seed: seed.into(), ..Setting::default() };
     }
 
     /// Starts the line that gives a value to `target`.
     pub(super) fn start_target(&mut self, target: &Target, seed: &str) {
-        let scope = match target {
-            Target::Stream(view) => Scope::Elements(view.global, self.interface().stream(view.global).shape.clone()),
-            _ => Scope::Once,
+        let cardinality = match target {
+            Target::Stream(view) => {
+                Cardinality::Elements(view.global, self.interface().stream(view.global).shape.clone())
+            }
+            _ => Cardinality::Once,
         };
-        self.start_setting(scope, seed);
+        self.start_setting(cardinality, seed);
     }
 
     /// The closure that computes `value` for the target that has been started, which has this name and type.
     pub(super) fn setting(&mut self, name: &str, ty: &Type, value: &ast::Init, range: TextRange) -> Option<Closure> {
         let mut result = self.init(value.clone(), Some(ty))?;
         // Each component is taken from an evaluation of its own, and so gets its own random numbers.
-        let again = |this: &mut Self, ty: Vector| this.quietly(|this| this.init(value.clone(), Some(&ty.into()))).0;
+        let again =
+            |this: &mut Self, ty: Vector| this.recheck_for_error(|this| this.init(value.clone(), Some(&ty.into()))).0;
         if self.setting.mentions > 0 {
             if let Some(ty) = ty.as_vector() {
                 result = self.components(result, ty, |this| again(this, ty))?;
@@ -127,13 +130,15 @@ impl Checker<'_> {
     }
 
     /// Runs `check` on text that has been checked before, and returns its first error instead of recording anything.
-    fn quietly<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (T, Option<String>) {
-        let ties = self.control.ties.len();
+    fn recheck_for_error<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (T, Option<String>) {
+        let constraints = self.control.constraints.len();
         let statements = (self.draft.statements.len(), self.draft.scopes.len());
-        let (result, found) = self.again(check);
+        let (result, found) = self.recheck(check);
         // Ranges in that text mean nothing in this item.
         let line = self.facts.item.syntax::<ast::RunLine>(self.db).map(|line| range_of(&line)).unwrap_or_default();
-        self.control.ties[ties..].iter_mut().for_each(|tie| (tie.range, tie.step) = (line, line.start()));
+        self.control.constraints[constraints..]
+            .iter_mut()
+            .for_each(|constraint| (constraint.range, constraint.step) = (line, line.start()));
         self.draft.statements[statements.0..].fill(line);
         self.draft.scopes[statements.1..].fill(line);
         (result, found.faults.into_iter().find(|fault| fault.is_error()).map(|fault| fault.message))
@@ -148,15 +153,19 @@ impl Checker<'_> {
         if let Some(index) = self.setting.lets.iter().position(|it| it.symbol.name == text) {
             return Some(self.let_value(index, range));
         }
-        if let Some(signal) = Signal::named(text).filter(|_| self.setting.scope.has_signals()) {
+        if let Some(signal) = Signal::named(text).filter(|_| self.setting.cardinality.has_signals()) {
             return Some(self.signal(signal, &self.setting.seed.clone(), range));
         }
         let axis = (0..).zip([["x", "u"], ["y", "v"], ["z", "w"]]).find(|(_, names)| names.contains(&text));
         let global = self.lookup(text);
-        let per_element = matches!(self.setting.scope, Scope::Elements(..) | Scope::AnyElements);
+        let per_element = matches!(self.setting.cardinality, Cardinality::Elements(..) | Cardinality::AnyElements);
         let value = match axis {
             Some((axis, [whole, _])) if per_element && (axis < 2 || global.is_none()) => {
-                self.coordinate(axis, text == whole, range)?
+                if text == whole {
+                    self.whole_coordinate(axis, range)?
+                } else {
+                    self.unit_coordinate(axis, range)?
+                }
             }
             None if text == "random" && (per_element || global.is_none()) => self.random(range)?,
             _ => return None,
@@ -180,7 +189,7 @@ impl Checker<'_> {
         let seed = std::mem::replace(&mut self.setting.seed, format!("let {}", symbol.name));
         let mentions = std::mem::take(&mut self.setting.mentions);
         let later = self.setting.lets.split_off(index);
-        let (value, error) = self.quietly(|this| this.value(&value));
+        let (value, error) = self.recheck_for_error(|this| this.value(&value));
         self.setting.lets.extend(later);
         (self.setting.seed, self.setting.mentions) = (seed, mentions);
         if let Some(error) = error {
@@ -194,9 +203,11 @@ impl Checker<'_> {
 
     /// Checks that the stream `path` can stand for its element.
     pub(super) fn element_in_setting(&mut self, path: &Path) -> bool {
-        match (self.setting.scope.clone(), path.stream_view()) {
-            (Scope::Elements(target, _), Some(view)) => self.same_shape(target, view.global, path.range, path.range),
-            (Scope::AnyElements, _) => true,
+        match (self.setting.cardinality.clone(), path.stream_view()) {
+            (Cardinality::Elements(target, _), Some(view)) => {
+                self.same_shape(target, view.global, path.range, path.range)
+            }
+            (Cardinality::AnyElements, _) => true,
             _ => {
                 self.report(
                     Code::BadRun,
@@ -211,10 +222,10 @@ impl Checker<'_> {
 
     /// The position along an axis, and the size of that axis. A stream is one element long on the axes that it lacks.
     fn axis(&mut self, axis: u8, range: TextRange) -> Option<[Coordinate; 2]> {
-        let size = match &self.setting.scope {
-            Scope::Elements(_, shape) => shape.get(usize::from(axis)).copied(),
-            Scope::AnyElements => return Some([Coordinate::Position(axis), Coordinate::Position(axis)]),
-            Scope::Once | Scope::EachStep | Scope::FirstStep => None,
+        let size = match &self.setting.cardinality {
+            Cardinality::Elements(_, shape) => shape.get(usize::from(axis)).copied(),
+            Cardinality::AnyElements => return Some([Coordinate::Position(axis), Coordinate::Position(axis)]),
+            Cardinality::Once | Cardinality::EachStep | Cardinality::FirstStep => None,
         };
         let Some(size) = size else { return Some([Coordinate::Constant(0), Coordinate::Constant(1)]) };
         let name: Name = self.interface().size(size).name.clone();
@@ -232,11 +243,15 @@ impl Checker<'_> {
         self.cast(value, base.times(1))
     }
 
-    fn coordinate(&mut self, axis: u8, whole: bool, range: TextRange) -> Option<ExprId> {
+    /// The position along an axis, as `x` gives it.
+    fn whole_coordinate(&mut self, axis: u8, range: TextRange) -> Option<ExprId> {
+        let [position, _] = self.axis(axis, range)?;
+        Some(self.push_coordinate(position, Base::Int))
+    }
+
+    /// The position divided by the size, as `u` gives it.
+    fn unit_coordinate(&mut self, axis: u8, range: TextRange) -> Option<ExprId> {
         let [position, size] = self.axis(axis, range)?;
-        if whole {
-            return Some(self.push_coordinate(position, Base::Int));
-        }
         let [position, size] = [position, size].map(|it| self.push_coordinate(it, Base::Float));
         Some(self.push_binary(BinaryOp::Divide, position, size))
     }
@@ -262,7 +277,7 @@ impl Checker<'_> {
         };
         let mut offsets = Vec::from([0x9e37_79b9, salt].map(|offset| self.push_constant(Constant::uint(offset))));
         let mut counters = self.setting.counters.clone();
-        if self.setting.scope.has_signals() {
+        if self.setting.cardinality.has_signals() {
             counters.push(self.signal_variable(Signal::Step, range)?);
         }
         for counter in counters {

@@ -1,14 +1,15 @@
 //! The statements of a procedure.
 
-use cgis_ir::{Branch, Constant, ExprId, Loop, Stmt, StmtId, StmtKind};
+use cgis_ir::{Branch, Constant, ExprId, Loop, Piece, Stmt, StmtId, StmtKind};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, TextRange, ast};
 
-use crate::Ability;
-use crate::checker::{Checker, bounds};
+use crate::checker::{Checker, loops};
+use crate::decl::callable_named;
 use crate::extensions::Extension;
 use crate::facts::{Bound, Construct, ConstructKind};
 use crate::hints::check_hints;
 use crate::items::range_of;
+use crate::{Capability, Code};
 
 /// The parts that all three kinds of loop have.
 pub(super) struct LoopSyntax {
@@ -52,12 +53,23 @@ pub(super) fn head(node: &SyntaxNode) -> TextRange {
 }
 
 impl Checker<'_> {
-    pub(super) fn statement(&mut self, stmt: &ast::Stmt, top_level: bool) {
-        self.check_order(stmt, top_level);
+    /// A statement that stands directly in a kernel's body, where the kinds of statement have an order.
+    pub(super) fn top_level_statement(&mut self, stmt: &ast::Stmt) {
+        self.check_order(stmt);
+        self.statement(stmt);
+    }
+
+    /// A statement in a block, a branch or a loop.
+    fn inner_statement(&mut self, stmt: &ast::Stmt) {
+        self.check_nesting(stmt);
+        self.statement(stmt);
+    }
+
+    fn statement(&mut self, stmt: &ast::Stmt) {
         let range = range_of(stmt);
         match stmt {
             ast::Stmt::Block(block) => {
-                self.scoped(range.end(), |this| block.statements().for_each(|stmt| this.statement(&stmt, false)));
+                self.scoped(range.end(), |this| block.statements().for_each(|stmt| this.inner_statement(&stmt)));
             }
             ast::Stmt::VarDecl(declaration) => self.var_decl(declaration),
             ast::Stmt::AssignStmt(assigns) => {
@@ -90,7 +102,7 @@ impl Checker<'_> {
     /// The statement under `if`, `else` or a loop, which counts as a block.
     fn nested(&mut self, stmt: Option<ast::Stmt>) -> Vec<Stmt> {
         let Some(stmt) = stmt else { return Vec::new() };
-        self.collect(|this| this.scoped(range_of(&stmt).end(), |this| this.statement(&stmt, false)))
+        self.collect(|this| this.scoped(range_of(&stmt).end(), |this| this.inner_statement(&stmt)))
     }
 
     fn jump(&mut self, kind: StmtKind, range: TextRange) {
@@ -152,8 +164,8 @@ impl Checker<'_> {
     fn repeat(&mut self, syntax: LoopSyntax) {
         use std::mem::{replace, take};
         let (head, test_first) = (syntax.head(), syntax.test_first);
-        self.facts.demands.push((head, Ability::Loops));
-        syntax.init.iter().for_each(|init| self.statement(init, false));
+        self.facts.capabilities.push((head, Capability::Loops));
+        syntax.init.iter().for_each(|init| self.inner_statement(init));
         let id = self.number(head);
         let (first_use, first_access) = (self.draft.uses.len(), self.facts.accesses.len());
         let jumps = (take(&mut self.assigned.at_break), take(&mut self.assigned.at_continue));
@@ -172,15 +184,15 @@ impl Checker<'_> {
         let condition = self.or_true(condition);
 
         let repeated = Loop { condition, test_first, body, step, max_count: None };
-        let proof = bounds::prove(&self.draft.function, &self.draft.block, &repeated).filter(|_| sound);
+        let proof = loops::prove(&self.draft.function, &self.draft.block, &repeated).filter(|_| sound);
         self.warn_if_endless(&syntax, &repeated, first_use);
         if self.constant(condition) != Some(Constant::bool(false)) {
             self.repeat_accesses(first_access);
         }
         if self.constant(condition) == Some(Constant::bool(true)) {
-            let earlier_rounds = take(&mut self.assigned.now).stores;
-            if bounds::jumps(&repeated.body, &StmtKind::Break) {
-                self.assigned.now.stores = earlier_rounds;
+            let earlier_iterations = take(&mut self.assigned.now).stores;
+            if loops::jumps(&repeated.body, &StmtKind::Break) {
+                self.assigned.now.stores = earlier_iterations;
             }
         } else if test_first && !proof.is_some_and(|proof| proof.entered) {
             self.assigned.now.join(skipped);
@@ -188,5 +200,53 @@ impl Checker<'_> {
         self.assigned.now.join(replace(&mut self.assigned.at_break, jumps.0));
         self.construct(ConstructKind::Loop, head, syntax.hints, Some(id), proof.map(|proof| proof.bound));
         self.draft.block.push(Stmt { id, kind: StmtKind::Loop(repeated) });
+    }
+
+    /// Whether `name` is `print` or `assert`, and no procedure hides it.
+    pub(super) fn is_log_name(&self, name: &str) -> bool {
+        matches!(name, "print" | "assert") && callable_named(self.db, self.root, name.into()).is_none()
+    }
+
+    /// Checks and emits `call` if it is `print` or `assert`, and says whether it is.
+    pub(super) fn log_call(&mut self, call: &ast::Call) -> bool {
+        let Some(ast::Callee::Name(name)) = call.callee() else { return false };
+        if !self.is_log_name(name.text()) {
+            return false;
+        }
+        let range = range_of(call);
+        let kind = if name.text() == "print" {
+            self.extension(range_of(&name), Extension::Print);
+            self.pieces(call.args()).map(StmtKind::Print)
+        } else {
+            self.extension(range_of(&name), Extension::Assert);
+            self.assertion(call)
+        };
+        if self.kernel.reduction {
+            self.report(Code::BadReduction, range, format!("a reduction cannot have `{}`", name.text()))
+                .help("a device joins the elements in any grouping; look at them in a `forall` of their own");
+            return true;
+        }
+        self.facts.first_log.get_or_insert(range);
+        kind.into_iter().for_each(|kind| self.emit(kind, range));
+        true
+    }
+
+    fn assertion(&mut self, call: &ast::Call) -> Option<StmtKind> {
+        let mut args = call.args();
+        let Some(condition) = args.next() else {
+            self.report(Code::BadCall, range_of(call), "`assert` takes a condition")
+                .help("write it like `assert(rho > 0);`, or `assert(rho > 0, \"rho is\", rho);`");
+            return None;
+        };
+        let (condition, pieces) = (self.condition(Some(condition)), self.pieces(args));
+        Some(StmtKind::Assert { condition: condition?, pieces: pieces? })
+    }
+
+    fn pieces(&mut self, args: impl Iterator<Item = ast::Expr>) -> Option<Vec<Piece>> {
+        let piece = |arg: ast::Expr| match arg {
+            ast::Expr::StringLiteral(text) => text.value().map(Piece::Text),
+            value => self.value(&value).map(Piece::Value),
+        };
+        args.map(piece).collect::<Vec<_>>().into_iter().collect()
     }
 }

@@ -12,7 +12,7 @@ use crate::extensions::Extension;
 use crate::facts::AccessKind;
 use crate::items::range_of;
 use crate::words::a_type;
-use crate::{Ability, Code};
+use crate::{Capability, Code};
 
 /// How a store with the operator `op` before its `=` joins its value with the element, if a store can have that one.
 pub(super) fn combining(op: ast::BinaryOp) -> Option<Combine> {
@@ -45,7 +45,7 @@ impl Checker<'_> {
             return None;
         }
         self.extension(range, Extension::Store);
-        self.facts.demands.push((range, Ability::Writebacks));
+        self.facts.capabilities.push((range, Capability::Writebacks));
         self.element_path(path, index, Code::BadWriteback)
     }
 

@@ -6,7 +6,7 @@ use cgis_syntax::ast;
 use crate::Code;
 use crate::checker::Checker;
 use crate::checker::expr::Operand;
-use crate::checker::path::{Path, Step};
+use crate::checker::path::{Path, Segment};
 use crate::decl::struct_of;
 use crate::extensions::Extension;
 use crate::items::range_of;
@@ -55,7 +55,7 @@ impl Checker<'_> {
         if path.inner.is_empty() {
             path.fields.push(index);
         } else {
-            path.inner.push(Step::Part(index));
+            path.inner.push(Segment::Part(index));
         }
         path.references.extend(first_reference..self.facts.references.len());
         Some(path)

@@ -11,7 +11,7 @@ use crate::decl::consts::{constants, constants_before_structs};
 use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::words::a_type;
-use crate::{Ability, Code, Db, Facts, File, Symbol, library, limits};
+use crate::{Capability, Code, Db, Facts, File, Symbol, library, limits};
 
 const RULE: &str = "a length is a constant `int` of at least 1; for a size that varies, use a stream";
 
@@ -52,7 +52,7 @@ pub(super) fn lengths(
         facts.report(Code::BadArray, range_of(&variable), message).help(RULE);
         return None;
     }
-    among(db, root, facts, name, &constants(db, library::home(db, root, facts.item.file)).by_name)
+    among(db, root, facts, name, &constants(db, library::root_for(db, root, facts.item.file)).by_name)
 }
 
 /// The values that the lengths after `name` mention.
@@ -69,8 +69,7 @@ fn among(
     name: &ast::Name,
     constants: &FxHashMap<Name, Arc<Symbol>>,
 ) -> Option<Vec<u32>> {
-    let taken = std::mem::replace(facts, Facts::new(facts.item.clone(), facts.broken));
-    let mut checker = Checker::new(db, root, Context::Length(constants), taken);
+    let mut checker = Checker::new(db, root, Context::Length(constants), facts.take());
     let lengths = checker.lengths(name);
     *facts = checker.facts;
     lengths
@@ -109,7 +108,7 @@ impl Checker<'_> {
     fn lengths(&mut self, name: &ast::Name) -> Option<Vec<u32>> {
         if let Some(range) = brackets(name) {
             self.facts.extensions.push((range, Extension::Array));
-            self.facts.demands.push((range, Ability::Arrays));
+            self.facts.capabilities.push((range, Capability::Arrays));
         }
         let lengths: Vec<Option<u32>> = name.lengths().map(|length| self.length(&length.value()?)).collect();
         lengths.into_iter().collect()

@@ -36,7 +36,7 @@ pub(crate) fn procedures(db: &dyn Db, root: File) -> Procedures {
         }
         let first = table.by_name.entry(item.name.clone()).or_insert_with(|| item.clone());
         if first != item {
-            let mut facts = Facts::new(item.clone(), false);
+            let mut facts = Facts::new(item.clone());
             (facts.duplicate(item.name_site(db).range, &symbol(db, first)))
                 .help("procedures cannot be overloaded; rename one, or write a template");
             table.facts.push(facts);
@@ -76,8 +76,8 @@ pub(crate) fn callable_named(db: &dyn Db, root: File, name: Name) -> Option<Call
 /// Checks an `instance` line. If it is sound, its one call is to the instance that it makes.
 #[salsa::tracked]
 pub(crate) fn instance_line(db: &dyn Db, root: File, item: Item) -> Facts {
-    let Some(syntax) = item.syntax::<ast::Instance>(db) else { return Facts::new(item, true) };
-    let mut facts = Facts::new(item.clone(), is_broken(&syntax));
+    let Some(syntax) = item.syntax::<ast::Instance>(db) else { return Facts::silenced(item) };
+    let mut facts = Facts::of(item.clone(), &syntax);
     if syntax.name().is_some() {
         facts.declare(symbol(db, &item));
     }

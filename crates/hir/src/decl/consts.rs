@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::checker::{Checker, Context};
 use crate::decl::{is_struct_name, resolve_type, sources};
 use crate::extensions::Extension;
-use crate::items::{is_broken, range_of};
+use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::{Db, Facts, File, ItemKind, Symbol, SymbolKind, library};
 
@@ -38,7 +38,7 @@ pub(crate) fn constants(db: &dyn Db, root: File) -> Constants {
     let mut table = Constants { by_name: imported(db, root), facts: Vec::new() };
     for item in sources(db, root).of(ItemKind::Const) {
         let Some(syntax) = item.syntax::<ast::Const>(db) else { continue };
-        let mut facts = Facts::new(item.clone(), is_broken(&syntax));
+        let mut facts = Facts::of(item.clone(), &syntax);
         let element = resolve_type(db, root, &mut facts, syntax.ty(), &[]);
         facts.extensions.extend(syntax.names().next().map(|first| (range_of(&first), Extension::Constant)));
         for var in syntax.vars() {
@@ -67,7 +67,7 @@ pub(super) fn constants_before_structs(db: &dyn Db, root: File) -> BeforeStructs
                 table.later.extend(var.name().map(|name| name.text().into()));
             } else {
                 // The faults are reported with the whole table.
-                let facts = Facts::new(item.clone(), is_broken(&syntax));
+                let facts = Facts::of(item.clone(), &syntax);
                 let element = syntax.ty().and_then(|ty| Type::from_name(ty.text()));
                 define(db, root, facts, &var, element, &mut table.by_name);
             }

@@ -12,7 +12,7 @@ use crate::decl::{arrays, constant_named, flow, packing, resolve_type, sources};
 use crate::extensions::Extension;
 use crate::facts::ConstructKind;
 use crate::hints::check_hints;
-use crate::items::{is_broken, range_of};
+use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::words::a_type;
 use crate::{Code, Db, Facts, File, Hint, Item, ItemKind, Site, Symbol, SymbolKind};
@@ -85,6 +85,11 @@ impl Symbol {
     pub(crate) fn access(&self) -> Access {
         self.flow.as_ref().map_or(Access::Intern, |(flow, _)| Access::Extern(*flow))
     }
+
+    /// Whether the host gives this global a value.
+    pub(crate) fn is_input(&self) -> bool {
+        matches!(self.access(), Access::Extern(flow) if flow.reads())
+    }
 }
 
 #[salsa::tracked]
@@ -111,7 +116,7 @@ pub(crate) fn interface(db: &dyn Db, root: File) -> Interface {
             ItemKind::Hint => others.extend(builder.loose_hint(item, *section)),
             ItemKind::Data => {
                 let Some(syntax) = item.syntax::<ast::Data>(db) else { continue };
-                let mut facts = Facts::new(item.clone(), is_broken(&syntax));
+                let mut facts = Facts::of(item.clone(), &syntax);
                 builder.declare_names(&syntax, &mut facts, &mut names);
                 data.push((syntax, facts));
             }
@@ -128,7 +133,7 @@ pub(crate) fn interface(db: &dyn Db, root: File) -> Interface {
 
 /// Notes the names of a list of constants, and reports those that data has taken.
 fn constant_clash(db: &dyn Db, root: File, item: &Item, names: &mut FxHashMap<Name, Arc<Symbol>>) -> Option<Facts> {
-    let mut facts = Facts::new(item.clone(), false);
+    let mut facts = Facts::new(item.clone());
     for name in item.syntax::<ast::Const>(db)?.names() {
         let first = constant_named(db, root, name.text().into()).as_ref();
         let Some(constant) = first.filter(|first| first.site == item.site(range_of(&name))) else { continue };
@@ -150,7 +155,7 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn loose_hint(&mut self, item: &Item, section: Option<SectionKind>) -> Option<Facts> {
         let syntax = item.syntax::<ast::Hint>(self.db)?;
-        let mut facts = Facts::new(item.clone(), is_broken(&syntax));
+        let mut facts = Facts::of(item.clone(), &syntax);
         // A fragment that is checked by itself may be meant for INTERFACE.
         let construct =
             section.is_none_or(|section| section == SectionKind::Interface).then_some(ConstructKind::Interface);
@@ -262,8 +267,7 @@ impl Builder<'_> {
         if let (ast::Expr::Paren(_), Some(list)) = (expr, expr.syntax().parent()) {
             facts.extensions.push((list.text_range(), Extension::DerivedSize));
         }
-        let taken = std::mem::replace(facts, Facts::new(facts.item.clone(), facts.broken));
-        let mut checker = Checker::new(self.db, self.root, Context::Size(&self.table.by_name), taken);
+        let mut checker = Checker::new(self.db, self.root, Context::Size(&self.table.by_name), facts.take());
         let rule = checker.size_rule(expr);
         *facts = checker.facts;
         let rule = rule?;

@@ -105,17 +105,17 @@ impl Walk<'_> {
     }
 
     fn report_if_misplaced(&mut self, item: &Item, section: SectionKind) -> bool {
-        let (what, home) = match item.kind {
+        let (what, own_section) = match item.kind {
             ItemKind::Struct | ItemKind::Data => ("a global", SectionKind::Interface),
             ItemKind::Procedure | ItemKind::Instance => ("a code item", SectionKind::Code),
             _ => return false,
         };
-        let misplaced = home != section && section != SectionKind::Control;
+        let misplaced = own_section != section && section != SectionKind::Control;
         if misplaced {
             let message = format!("this is {what}, but its file is imported in {}", section.text());
             self.sources.faults.push_mut(Fault::new(Code::Syntax, item.name_site(self.db), message)).help(format!(
                 "an import stands for the file's text; put this in a file that is imported in {}",
-                home.text()
+                own_section.text()
             ));
         }
         misplaced

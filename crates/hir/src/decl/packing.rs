@@ -6,7 +6,7 @@ use cgis_syntax::{TextRange, ast};
 use crate::decl::globals::GlobalStream;
 use crate::extensions::Extension;
 use crate::words::{a_type, count, list, nearest};
-use crate::{Ability, Code, Facts};
+use crate::{Capability, Code, Facts};
 
 /// The packing that `layout` asks for a stream of `element`s, if it is sound.
 pub(crate) fn read(layout: &ast::Layout, element: Option<&Type>, facts: &mut Facts) -> Option<Packing> {
@@ -69,7 +69,7 @@ fn narrow(format: Format, element: &Type, range: TextRange, facts: &mut Facts) -
     let base = element.as_vector().map(|ty| ty.base);
     let stores = |format: &Format| base.is_some_and(|base| format.bases().contains(&base));
     if stores(&format) {
-        facts.demands.push((range, Ability::Formats));
+        facts.capabilities.push((range, Capability::Formats));
         return Some(Packing::Narrow(format));
     }
     let fitting: Vec<&str> = Format::ALL.into_iter().filter(stores).map(Format::name).collect();

@@ -148,7 +148,7 @@ pub(crate) fn signature(db: &dyn Db, root: File, instance: Instance) -> Signatur
         type_variables: Vec::new(),
         reduction: None,
         gathers: Vec::new(),
-        facts: Facts::new(instance.item.clone(), false),
+        facts: Facts::new(instance.item.clone()),
     };
     let Some(syntax) = instance.item.syntax::<ast::Procedure>(db) else { return signature };
     let mut head = syntax.syntax().children().take_while(|child| child.kind() != SyntaxKind::Block);

@@ -9,9 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::cycles::closing_edges;
 use crate::decl::{arrays, sources};
 use crate::extensions::Extension;
-use crate::items::{is_broken, range_of};
+use crate::items::range_of;
 use crate::words::{list, nearest};
-use crate::{Ability, Code, Db, Facts, File, ItemKind, Symbol, SymbolKind, library, limits};
+use crate::{Capability, Code, Db, Facts, File, ItemKind, Symbol, SymbolKind, library, limits};
 
 /// A struct. Its symbol has no type if anything in it is faulty.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,7 +49,7 @@ pub(crate) fn resolve_type(
     reference: Option<ast::TypeRef>,
     variables: &[Arc<Symbol>],
 ) -> Option<Type> {
-    let (reference, root) = (reference?, library::home(db, root, facts.item.file));
+    let (reference, root) = (reference?, library::root_for(db, root, facts.item.file));
     let name = reference.text();
     let variable = variables.iter().find(|variable| variable.name == name);
     let declared = || is_struct_name(db, root, name).then(|| struct_named(db, root, name.into()).as_ref()).flatten();
@@ -61,7 +61,7 @@ pub(crate) fn resolve_type(
         && let Some(variable) = variables.iter().find(|variable| variable.name == stem)
     {
         facts.refer(range_of(&reference), variable);
-        facts.demands.extend((ending == "matrix").then_some((range_of(&reference), Ability::Matrices)));
+        facts.capabilities.extend((ending == "matrix").then_some((range_of(&reference), Capability::Matrices)));
         return library::companion(variable.ty.as_ref()?, ending);
     }
     built_in(facts, &reference).or_else(|| {
@@ -91,11 +91,11 @@ pub(crate) fn is_struct_name(db: &dyn Db, root: File, name: &str) -> bool {
 /// The built-in type that `reference` names, where the program has not taken that name.
 fn built_in(facts: &mut Facts, reference: &ast::TypeRef) -> Option<Type> {
     let (ty, range) = (Type::from_name(reference.text())?, range_of(reference));
-    if let Some(ability) = Ability::for_type(&ty) {
-        facts.demands.push((range, ability));
+    if let Some(capability) = Capability::for_type(&ty) {
+        facts.capabilities.push((range, capability));
         facts
             .extensions
-            .push((range, if ability == Ability::Matrices { Extension::Matrix } else { Extension::Type64 }));
+            .push((range, if capability == Capability::Matrices { Extension::Matrix } else { Extension::Type64 }));
     }
     Some(ty)
 }
@@ -139,7 +139,7 @@ pub(crate) fn structs(db: &dyn Db, root: File) -> Structs {
         let Some(syntax) = item.syntax::<ast::Struct>(db) else { continue };
         table.first.entry(item.name.clone()).or_insert(table.entries.len());
         let symbol = Symbol::new(&item.name, SymbolKind::Struct, item.name_site(db));
-        let facts = Facts::new(item.clone(), is_broken(&syntax));
+        let facts = Facts::of(item.clone(), &syntax);
         table.entries.push(Entry { syntax, symbol, facts, started: false, def: None, depth: 1 });
     }
     for item in library::imported(db, root, ItemKind::Struct).filter(|item| !table.first.contains_key(&item.name)) {

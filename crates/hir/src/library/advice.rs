@@ -57,9 +57,9 @@ pub(crate) fn advise(db: &dyn Db, root: File, diagnostic: &mut Diagnostic) {
     }
     let same = named(written).or_else(|| named(foreign::library_name(written)?));
     let similar = || named(foreign::similar_library_name(written)?);
-    let slip = || named(nearest(written, exports.iter().map(|(_, item)| item.name.as_str()))?);
+    let misspelt = || named(nearest(written, exports.iter().map(|(_, item)| item.name.as_str()))?);
     let is_unexplained = diagnostic.help.is_none() && !foreign::is_known(written);
-    let found = same.or_else(similar).or_else(|| slip().filter(|_| is_unexplained));
+    let found = same.or_else(similar).or_else(|| misspelt().filter(|_| is_unexplained));
     // Another label shows a declaration of the program's own, which is the likelier meaning.
     let Some((module, item)) = found.filter(|_| diagnostic.secondary.is_empty()) else { return };
 

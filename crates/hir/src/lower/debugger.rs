@@ -44,7 +44,7 @@ impl Scope {
             _ => None,
         });
         let (item, expr) = parts.ok_or("this is not an expression")?;
-        let mut checker = Checker::new(db, self.root, Context::Procedure, Facts::new(item, false));
+        let mut checker = Checker::new(db, self.root, Context::Procedure, Facts::new(item));
         let checked = checker.expression_in_scope(&expr, self, wanted);
         if let Some(Diagnostic { message, .. }) = checker.facts.faults.iter().find(|fault| fault.is_error()) {
             return Err(message.clone());

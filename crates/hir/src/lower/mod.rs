@@ -2,11 +2,9 @@
 
 mod calls;
 mod debugger;
-mod each;
+mod generated;
 mod hints;
-mod inputs;
 mod link;
-mod missing;
 mod run;
 mod steps;
 
@@ -98,7 +96,7 @@ fn add_run(mut linker: Linker<'_>, head: &RunHead, request: &Request) -> Result<
     let mut options = Vec::new();
     if let Some(file) = request.options {
         options = check_options(db, root, head.number, file);
-        only_if_sound(option_diagnostics(db, file, &options))?;
+        fail_on_errors(option_diagnostics(db, file, &options))?;
     }
     for (line, path) in options.iter_mut().zip(&request.paths) {
         if let Some(Directive::Set(_, source)) = &mut line.directive {
@@ -107,7 +105,7 @@ fn add_run(mut linker: Linker<'_>, head: &RunHead, request: &Request) -> Result<
     }
     let own: Vec<_> = lines_of_run(run_lines(db, root), head.number).collect();
     let linked = linker.run(head.name.clone(), &own, &options, request.test);
-    only_if_sound(linker.errors)?;
+    fail_on_errors(linker.errors)?;
     linked.ok_or_else(|| untyped(root))?;
     linker.program.apply_hints(request.profile);
     Ok(Runnable { program: Arc::new(linker.program), run: linker.run })
@@ -117,7 +115,7 @@ fn add_run(mut linker: Linker<'_>, head: &RunHead, request: &Request) -> Result<
 fn link(db: &dyn Db, root: File, profile: Profile) -> Result<Linker<'_>, Vec<Diagnostic>> {
     let all = all_facts(db, root);
     let analysis = analyse(db, root, &all);
-    only_if_sound(diagnostics(db, root, &all, analysis.faults, Options { profile, strict: false }))?;
+    fail_on_errors(diagnostics(db, root, &all, analysis.faults, Options { profile, strict: false }))?;
     if !is_program(db, root) {
         let start = FileRange { file: root, range: TextRange::default() };
         let mut fault = Diagnostic::new(Code::BadRun, start, "a fragment cannot be run");
@@ -151,7 +149,7 @@ pub fn lower_data(db: &dyn Db, root: File) -> Option<Program> {
     Some(linker.program)
 }
 
-fn only_if_sound(mut diagnostics: Vec<Diagnostic>) -> Result<(), Vec<Diagnostic>> {
+fn fail_on_errors(mut diagnostics: Vec<Diagnostic>) -> Result<(), Vec<Diagnostic>> {
     diagnostics.retain(Diagnostic::is_error);
     if diagnostics.is_empty() { Ok(()) } else { Err(diagnostics) }
 }

@@ -2,19 +2,99 @@
 
 use cgis_ir::{Access, Binding, Name, Packing, Stream, Target};
 
-use crate::checker::{Closure, Directive, Line, Source};
-use crate::lower::each::Ranked;
-use crate::lower::inputs::Given;
+use crate::checker::{Capture, Closure, Directive, Each, Line, Source};
+use crate::facts::Fault;
 use crate::lower::link::Linker;
-use crate::whole::Requirement;
-use crate::{Condition, Expectation, Input, InputSource, Origin, Site};
+use crate::whole::{Requirement, place};
+use crate::{Code, Condition, Expectation, Input, InputSource, Origin, Site, Update};
+
+/// Where a line stands. A later rank overrides an earlier one.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Rank {
+    /// Before the first `run` line.
+    Common,
+    /// Among the lines of the chosen run.
+    Own,
+    /// On the command line.
+    Option,
+}
+
+/// A line that sets something once.
+pub(super) struct RankedSetting<'a> {
+    pub target: &'a Target,
+    pub source: &'a Source,
+    pub line: &'a Line,
+
+    pub rank: Rank,
+    pub origin: Origin,
+}
+
+/// Whether `outer` holds all of `inner`.
+pub(super) fn encloses(outer: &Target, inner: &Target) -> bool {
+    match (outer, inner) {
+        (Target::Scalar(a), Target::Scalar(b)) => a.global == b.global && b.fields.starts_with(&a.fields),
+        (Target::Stream(a), Target::Stream(b)) => a.global == b.global && b.fields.starts_with(&a.fields),
+        _ => outer == inner,
+    }
+}
+
+impl RankedSetting<'_> {
+    /// What its value mentions.
+    fn needs(&self) -> Vec<Target> {
+        let Source::Closure(closure) = self.source else { return Vec::new() };
+        closure.captures.iter().filter_map(Capture::target).collect()
+    }
+
+    fn overrides(&self, earlier: &Self) -> bool {
+        let replaces = self.rank > earlier.rank
+            || matches!(self.source, Source::File(_))
+            || matches!(self.target, Target::Size(_));
+        replaces
+            && encloses(self.target, earlier.target)
+            && !self.needs().iter().any(|need| need.overlaps(earlier.target))
+    }
+}
+
+/// How far a line has got in being ordered.
+#[derive(Clone, Copy, PartialEq)]
+enum Mark {
+    New,
+    Open,
+    Done,
+}
+
+/// An `each` line.
+struct RankedEach<'a> {
+    pub each: &'a Each,
+    pub line: &'a Line,
+    pub rank: Rank,
+}
+
+impl RankedEach<'_> {
+    fn reads(&self, data: &Target) -> bool {
+        self.each.value.captures.iter().filter_map(Capture::target).any(|read| read.overlaps(data))
+    }
+
+    /// Whether it goes on from the value before, as `each angle = angle + 0.1` does.
+    fn is_cumulative(&self) -> bool {
+        self.reads(&self.each.target)
+    }
+
+    /// Whether it is in force, given the `each` lines after it and all lines that set something once.
+    fn holds(&self, later: &[Self], given: &[RankedSetting]) -> bool {
+        let target = &self.each.target;
+        let is_replaced = later.iter().any(|it| encloses(&it.each.target, target) && !it.is_cumulative());
+        let is_fixed = given.iter().any(|it| it.rank > self.rank && encloses(it.target, target));
+        !is_replaced && (!is_fixed || self.is_cumulative())
+    }
+}
 
 impl Linker<'_> {
     /// Sets the run. `own` are the common lines and those of the run, and `options` override them.
     pub(super) fn run(&mut self, name: Option<Name>, own: &[&Line], options: &[Line], test: bool) -> Option<()> {
         self.run.name = name;
-        let lines =
-            own.iter().map(|&line| (line, u8::from(line.run.is_some()))).chain(options.iter().map(|line| (line, 2)));
+        let own = own.iter().map(|&line| (line, if line.run.is_some() { Rank::Own } else { Rank::Common }));
+        let lines = own.chain(options.iter().map(|line| (line, Rank::Option)));
         let swaps_overridden = options.iter().any(|line| matches!(line.directive, Some(Directive::Swap(..))));
         let (mut given, mut updates, mut expected) = (Vec::new(), Vec::new(), Vec::new());
         for (line, rank) in lines {
@@ -22,13 +102,13 @@ impl Linker<'_> {
             match &line.directive {
                 None | Some(Directive::Run(_)) => continue,
                 Some(Directive::Set(target, source)) => {
-                    let origin = if rank == 2 { Origin::Option } else { Origin::Line };
-                    given.push(Given { target, source, line, rank, origin });
+                    let origin = if rank == Rank::Option { Origin::Option } else { Origin::Line };
+                    given.push(RankedSetting { target, source, line, rank, origin });
                     continue;
                 }
-                Some(Directive::Each(each)) => updates.push(Ranked { each, line, rank }),
+                Some(Directive::Each(each)) => updates.push(RankedEach { each, line, rank }),
                 Some(Directive::Expect(..)) if !test => continue,
-                Some(Directive::Swap(..)) if swaps_overridden && rank < 2 => continue,
+                Some(Directive::Swap(..)) if swaps_overridden && rank != Rank::Option => continue,
                 Some(Directive::Expect(target, source, tolerance)) => expected.push((target, source, *tolerance, site)),
                 Some(Directive::Swap(a, b)) => self.run.swaps.push((a.clone(), b.clone())),
                 Some(Directive::Steps(count)) => self.run.steps = Some(*count),
@@ -52,8 +132,11 @@ impl Linker<'_> {
     }
 
     /// Adds what a line needs of the sizes.
-    pub(super) fn require_for(&mut self, line: &Line) {
-        line.ties.iter().flat_map(|tie| Requirement::of(tie, &line.facts.item)).for_each(|need| self.require(&need));
+    fn require_for(&mut self, line: &Line) {
+        line.constraints
+            .iter()
+            .flat_map(|constraint| Requirement::of(constraint, &line.facts.item))
+            .for_each(|need| self.require(&need));
     }
 
     fn condition(&mut self, closure: &Closure) -> Option<Condition> {
@@ -91,6 +174,84 @@ impl Linker<'_> {
                     span: self.span(site),
                 };
                 Some(Target::Stream(self.program.streams.push(stream).into()))
+            }
+        }
+    }
+
+    fn inputs(&mut self, all: Vec<RankedSetting>) -> Option<()> {
+        let live =
+            all.iter().enumerate().filter(|&(at, line)| !all[at + 1..].iter().any(|later| later.overrides(line)));
+        let given: Vec<&RankedSetting> = live.map(|(_, line)| line).collect();
+        self.generate_inputs(&given)?;
+        let mut marks = vec![Mark::New; given.len()];
+        (0..given.len()).try_for_each(|index| self.add_in_order(&given, index, &mut marks))?;
+        self.run.inputs.sort_by_key(|input| match input.source {
+            InputSource::File(_) => 0,
+            InputSource::Formula(_) => 1,
+            InputSource::Kernel(_) => 2,
+        });
+        Some(())
+    }
+
+    /// Adds a line after those that it needs: the earlier ones that set what it mentions, or else the later ones.
+    fn add_in_order(&mut self, given: &[&RankedSetting], index: usize, marks: &mut [Mark]) -> Option<()> {
+        let (line, site) = (given[index], given[index].line.facts.site(given[index].line.range));
+        match marks[index] {
+            Mark::New => marks[index] = Mark::Open,
+            Mark::Done => return Some(()),
+            Mark::Open => {
+                let mut fault = Fault::new(Code::BadRun, site, "the value on this line depends on itself");
+                fault.help("set one of the names on the way from something else");
+                self.errors.push(place(self.db, &fault));
+                return None;
+            }
+        }
+        for need in line.needs() {
+            let setters = || (0..given.len()).filter(|&other| given[other].target.overlaps(&need));
+            let has_earlier = setters().any(|other| other < index);
+            setters()
+                .filter(|&other| other < index || !has_earlier)
+                .try_for_each(|it| self.add_in_order(given, it, marks))?;
+        }
+        marks[index] = Mark::Done;
+        self.require_for(line.line);
+        let input = self.input(line.target.clone(), line.source, line.origin, &site)?;
+        self.run.inputs.push(input);
+        Some(())
+    }
+
+    /// Adds the lines that are in force to the run. An input that no other line sets starts with the value that it
+    /// has in the first step, so it is not generated.
+    fn updates<'a>(&mut self, all: &[RankedEach<'a>], given: &mut Vec<RankedSetting<'a>>) -> Option<()> {
+        let holding = all.iter().enumerate().filter(|&(at, it)| it.holds(&all[at + 1..], given));
+        let mut waiting: Vec<&RankedEach> = holding.map(|(_, it)| it).collect();
+        while !waiting.is_empty() {
+            // A line comes after those that set what it reads. Lines that read each other keep their order.
+            let is_ready = |it: &&RankedEach| {
+                let mut others = waiting.iter().filter(|other| !other.each.target.overlaps(&it.each.target));
+                !others.any(|other| it.reads(&other.each.target))
+            };
+            let next = waiting.remove(waiting.iter().position(is_ready).unwrap_or(0));
+            let RankedEach { each: Each { target, value, first }, line, .. } = *next;
+            if !next.is_cumulative() && !given.iter().any(|it| encloses(it.target, target)) {
+                given
+                    .insert(0, RankedSetting { target, source: first, line, rank: Rank::Common, origin: Origin::Line });
+            }
+            self.add_signals(value);
+            let (formula, span) = (self.formula(value)?, self.span(&line.facts.site(line.range)));
+            self.run.updates.push(Update { target: target.clone(), formula, span });
+        }
+        Some(())
+    }
+
+    /// Adds a hidden scalar for each signal that `closure` is the first to read.
+    fn add_signals(&mut self, closure: &Closure) {
+        for capture in &closure.captures {
+            if let Capture::Signal(signal) = *capture
+                && self.run.scalar_of(signal).is_none()
+            {
+                let scalar = self.hidden_scalar(signal.name().into(), signal.ty().into(), &closure.code.site);
+                self.run.signals.push((signal, scalar));
             }
         }
     }

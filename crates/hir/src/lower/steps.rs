@@ -142,8 +142,8 @@ impl Linker<'_> {
 
     /// Adds a step for each pair of sizes that `needs` ties together.
     fn require_steps(&mut self, checked: &Steps, needs: &Needs, steps: &mut Vec<Step>) {
-        for tie in self.equalities.ties_of(checked, needs) {
-            for need in Requirement::of(&tie, &checked.facts.item) {
+        for shapes in self.equalities.constraints_of(checked, needs) {
+            for need in Requirement::of(&shapes, &checked.facts.item) {
                 let constraint = self.constraint(&need);
                 steps.push(self.step(StepKind::Require(constraint), &need.site));
             }

@@ -1,4 +1,4 @@
-//! The wording of messages, and the mends that they offer.
+//! The wording of messages, and the fixes that they offer.
 
 use expect_test::{Expect, expect};
 

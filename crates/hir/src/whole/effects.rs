@@ -1,16 +1,15 @@
 //! What a procedure does with its streams and whether it prints, through every level of calls, and the faults in that.
 
-mod touches;
+use std::sync::Arc;
 
-use cgis_ir::StreamParamId;
+use cgis_ir::{Combine, FieldPath, StreamParamId, paths_overlap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::touches::{Touch, TouchKind, parameter};
 use crate::checker::procedure_facts;
 use crate::decl::{Instance, interface, signature};
-use crate::facts::{CallSite, Fault};
+use crate::facts::{Access, AccessKind, CallSite, Fault};
 use crate::symbol::Storage;
-use crate::{Code, Db, Facts, File, ItemKind, Signature, Site, limits};
+use crate::{Code, Db, Facts, File, ItemKind, Signature, Site, Symbol, limits};
 
 /// One size of a stream parameter.
 pub(super) type Axis = (StreamParamId, usize);
@@ -35,9 +34,62 @@ pub(super) struct Effects<'db> {
     instances: usize,
 }
 
-impl<'db> Effects<'db> {
+impl Effect {
+    fn share_named_sizes(&mut self, signature: &Signature) {
+        let mut named = Vec::new();
+        for (stream, param) in signature.streams() {
+            for (axis, name) in param.sizes.iter().enumerate().filter(|(_, name)| name.is_some()) {
+                match named.iter().find(|(known, _)| *known == name) {
+                    Some(&(_, first)) => self.equate(first, (stream, axis)),
+                    None => named.push((name, (stream, axis))),
+                }
+            }
+        }
+    }
+
+    /// Adds the sizes that have to agree because `call`, whose effect is `callee`, hands streams on.
+    fn inherit_sizes(&mut self, call: &CallSite, callee: &Self) {
+        let handed = |param| parameter(&call.streams.iter().find(|arg| arg.param == param)?.stream);
+        for &((a, first), (b, second)) in &callee.equal {
+            if let Some((a, b)) = handed(a).zip(handed(b)) {
+                self.equate((a, first), (b, second));
+            }
+        }
+    }
+
+    fn equate(&mut self, a: Axis, b: Axis) {
+        let leader = |axis| {
+            let up = |axis: &Axis| self.equal.iter().find(|(_, follower)| follower == axis).map(|(leader, _)| *leader);
+            std::iter::successors(Some(axis), up).last().unwrap_or(axis)
+        };
+        let (a, b) = (leader(a), leader(b));
+        if a != b {
+            self.equal.push((a, b));
+        }
+    }
+}
+
+/// A read of a stream or a store to it, or to a field of its elements.
+#[derive(Clone)]
+struct Touch {
+    stream: Arc<Symbol>,
+    fields: FieldPath,
+    kind: TouchKind,
+    /// The text in the kernel at hand that does it, or that passes the stream on.
+    site: Site,
+    /// The read or the store itself.
+    origin: Site,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum TouchKind {
+    Read,
+    Store(Option<Combine>),
+}
+
+impl<'a> Effects<'a> {
     /// Works out all effects, and reports clashing stores, stale reads, and reductions that print.
-    pub(super) fn new(db: &'db dyn Db, root: File, all: &[&Facts], faults: &mut Vec<Fault>) -> Self {
+    pub(super) fn new(db: &'a dyn Db, root: File, all: &[&Facts], faults: &mut Vec<Fault>) -> Self {
         let mut effects = Self { db, root, by_instance: FxHashMap::default(), instances: 0 };
         let mut found = Vec::new();
         for facts in all {
@@ -140,39 +192,108 @@ impl<'db> Effects<'db> {
         fault.also(log, "this one").help("call it in a `forall` of its own");
         Some(fault)
     }
-}
 
-impl Effect {
-    fn share_named_sizes(&mut self, signature: &Signature) {
-        let mut named = Vec::new();
-        for (stream, param) in signature.streams() {
-            for (axis, name) in param.sizes.iter().enumerate().filter(|(_, name)| name.is_some()) {
-                match named.iter().find(|(known, _)| *known == name) {
-                    Some(&(_, first)) => self.equate(first, (stream, axis)),
-                    None => named.push((name, (stream, axis))),
+    /// Reports the faults among the `accesses` of one kernel, and returns what they come to.
+    fn check_kernel<'f>(
+        &self,
+        facts: &Facts,
+        accesses: impl IntoIterator<Item = &'f Access>,
+        faults: &mut Vec<Fault>,
+    ) -> Vec<Touch> {
+        let mut all: Vec<Touch> = Vec::new();
+        for access in accesses {
+            let touches = self.touches(facts, access);
+            faults.extend(touches.iter().find_map(|touch| self.stale_read(facts, access, touch)));
+            for touch in touches {
+                if let Some(fault) = all.iter().find_map(|earlier| clash(earlier, &touch)) {
+                    faults.push(fault);
+                } else if !all
+                    .iter()
+                    .any(|it| it.overlaps(&touch) && (&it.fields, it.kind) == (&touch.fields, touch.kind))
+                {
+                    all.push(touch);
                 }
             }
         }
+        all
     }
 
-    /// Adds the sizes that have to agree because `call`, whose effect is `callee`, hands streams on.
-    fn inherit_sizes(&mut self, call: &CallSite, callee: &Self) {
-        let handed = |param| parameter(&call.streams.iter().find(|arg| arg.param == param)?.stream);
-        for &((a, first), (b, second)) in &callee.equal {
-            if let Some((a, b)) = handed(a).zip(handed(b)) {
-                self.equate((a, first), (b, second));
+    /// What one access does, itself or in the procedure that it passes its stream to.
+    fn touches(&self, facts: &Facts, access: &Access) -> Vec<Touch> {
+        let site = facts.site(access.range);
+        let touch = |kind, inner: &[u32], origin: &Site| Touch {
+            stream: access.stream.clone(),
+            fields: [&access.fields, inner].concat(),
+            kind,
+            site: site.clone(),
+            origin: origin.clone(),
+        };
+        match &access.kind {
+            AccessKind::Read => vec![touch(TouchKind::Read, &[], &site)],
+            AccessKind::Store(combine) => vec![touch(TouchKind::Store(*combine), &[], &site)],
+            AccessKind::Pass { callee, param, .. } => {
+                let theirs = self.by_instance.get(callee).into_iter().flat_map(|effect| &effect.touches);
+                let theirs = theirs.filter(|it| parameter(&it.stream) == Some(*param));
+                theirs.map(|it| touch(it.kind, &it.fields, &it.origin)).collect()
             }
         }
     }
 
-    fn equate(&mut self, a: Axis, b: Axis) {
-        let leader = |axis| {
-            let up = |axis: &Axis| self.equal.iter().find(|(_, follower)| follower == axis).map(|(leader, _)| *leader);
-            std::iter::successors(Some(axis), up).last().unwrap_or(axis)
-        };
-        let (a, b) = (leader(a), leader(b));
-        if a != b {
-            self.equal.push((a, b));
+    /// The warning for `read`, a touch of `access`, if it is a read and a store to its data may come before it.
+    fn stale_read(&self, facts: &Facts, access: &Access, read: &Touch) -> Option<Fault> {
+        if read.kind != TouchKind::Read {
+            return None;
         }
+        let earlier = access.after.iter().map(|&index| &facts.accesses[index]).filter(|it| it.overlaps(access));
+        let store = earlier
+            .flat_map(|it| self.touches(facts, it))
+            .find(|it| it.kind != TouchKind::Read && it.overlaps(read))?;
+        let name = &read.stream.name;
+        let message = format!("this reads `{name}` as it was before the call, though the kernel may have stored to it");
+        let mut fault = Fault::new(Code::StaleRead, read.site.clone(), message);
+        let is_earlier = store.site.range.end() <= read.site.range.start();
+        fault
+            .label("gets the old value")
+            .also(store.site, if is_earlier { "stored here" } else { "stored here, in an earlier round" });
+        if read.origin != read.site {
+            fault.also(read.origin.clone(), "by this read");
+        }
+        fault.help(match parameter(&read.stream) {
+            Some(_) => {
+                "to see its own stores, declare it `inplace`; if the old value is meant, read it before the store"
+            }
+            None => "keep the value in a variable, or pass the stream to a procedure that takes it `inplace`",
+        });
+        Some(fault)
+    }
+}
+
+/// The stream parameter that `stream` is.
+fn parameter(stream: &Symbol) -> Option<StreamParamId> {
+    if let Storage::StreamParam { id, .. } = stream.storage { Some(id) } else { None }
+}
+
+/// The fault of two stores of different kinds to the same data.
+fn clash(earlier: &Touch, later: &Touch) -> Option<Fault> {
+    let (TouchKind::Store(first), TouchKind::Store(second)) = (earlier.kind, later.kind) else { return None };
+    if first == second || !earlier.overlaps(later) {
+        return None;
+    }
+    let label = |combine| match combine {
+        None => "this stores",
+        Some(Combine::Add) => "this adds",
+        Some(Combine::Min) => "this takes the minimum",
+        Some(Combine::Max) => "this takes the maximum",
+    };
+    let message = format!("one call stores to `{}` in two ways", later.stream.name);
+    let mut fault = Fault::new(Code::BadWriteback, later.site.clone(), message);
+    (fault.label(label(second)).also(earlier.site.clone(), label(first)))
+        .help("keep to one of `=`, `+=`, `min=` and `max=` on a stream or on a field of it, or use two calls");
+    Some(fault)
+}
+
+impl Touch {
+    fn overlaps(&self, other: &Self) -> bool {
+        self.stream.site == other.stream.site && paths_overlap(&self.fields, &other.fields)
     }
 }

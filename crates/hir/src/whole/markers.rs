@@ -1,10 +1,9 @@
 //! Warnings for comments that look like `//@` lines, but set nothing.
 
-use cgis_syntax::{SyntaxKind, SyntaxToken, TextRange, TextSize};
+use cgis_syntax::{RUN_MARKER, SyntaxKind, SyntaxToken, TextRange, TextSize};
 
+use crate::items::tokens_starting_with;
 use crate::{Code, Db, Diagnostic, File, FileRange, Severity};
-
-const MARKER: &str = "//@";
 
 /// What an editor makes of the marker when it uncomments a line, and then comments it again.
 const SPLIT_MARKER: &str = "// @";
@@ -22,28 +21,23 @@ pub(super) fn report(db: &dyn Db, file: File, diagnostics: &mut Vec<Diagnostic>)
     for comment in comments(db, file, SPLIT_MARKER).filter(|it| says_something(&it.text()[SPLIT_MARKER.len()..])) {
         let message = "this line is a comment, since its `//@` has a space in it";
         let help = "write `//@` to switch it on, or `// //@` to leave it off";
-        warn(&comment, SPLIT_MARKER, message, help, Some(MARKER));
+        warn(&comment, SPLIT_MARKER, message, help, Some(RUN_MARKER));
     }
     // A marker is a comment only after another one. Straight after that, it is a syntax error.
-    for comment in comments(db, file, MARKER).filter(follows_directive) {
+    for comment in comments(db, file, RUN_MARKER).filter(follows_directive) {
         let message = "the rest of this line is a comment, since a line takes only one `//@`";
-        warn(&comment, MARKER, message, "give it a line of its own, or start the comment with a plain `//`", None);
+        warn(&comment, RUN_MARKER, message, "give it a line of its own, or start the comment with a plain `//`", None);
     }
 }
 
-/// The line comments that start with `start`. Searching the text is much quicker than walking the whole tree.
+/// The line comments that start with `start`.
 fn comments(db: &dyn Db, file: File, start: &'static str) -> impl Iterator<Item = SyntaxToken> {
-    let root = file.parse(db).syntax();
-    file.text(db).match_indices(start).filter_map(move |(offset, _)| {
-        let range = TextRange::at(TextSize::new(offset as u32), TextSize::of(start));
-        let token = root.covering_element(range).into_token()?;
-        (token.kind() == SyntaxKind::LineComment && token.text_range().start() == range.start()).then_some(token)
-    })
+    tokens_starting_with(db, file, start).filter(|token| token.kind() == SyntaxKind::LineComment)
 }
 
 /// Whether `text` would be a directive after a marker.
 fn says_something(text: &str) -> bool {
-    let line = cgis_syntax::parse(&format!("{MARKER}{text}"));
+    let line = cgis_syntax::parse(&format!("{RUN_MARKER}{text}"));
     line.errors().is_empty() && line.tree().run_lines().any(|line| line.directive().is_some())
 }
 

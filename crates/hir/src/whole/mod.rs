@@ -3,10 +3,8 @@
 //! This runs after every edit, so it only joins what the queries for single items have cached.
 
 mod calls;
+mod code_size;
 mod effects;
-mod equalities;
-mod expansion;
-mod library;
 mod markers;
 mod profile;
 mod sizes;
@@ -15,14 +13,14 @@ mod unused;
 use cgis_syntax::{ErrorKind, SyntaxError, TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::equalities::Equalities;
-pub(crate) use self::expansion::Extent;
+pub(crate) use self::code_size::CodeSize;
+pub(crate) use self::sizes::Equalities;
 pub(crate) use self::sizes::Requirement;
 use crate::checker::{Line, procedure_facts, run_lines, step};
 use crate::db::{options, reads_runs};
 use crate::decl::{Instance, constants, instance_line, interface, is_program, procedures, sources, structs};
 use crate::facts::Fault;
-use crate::library::{advise, home, is_library};
+use crate::library::{advise, is_library, root_for};
 use crate::lower::faults_of_calls;
 use crate::{Code, Db, Diagnostic, Facts, File, FileRange, Item, ItemKind, Options, limits};
 
@@ -36,7 +34,7 @@ pub(crate) struct Analysis {
 
 /// What is known about one item of the program `root`.
 pub fn item_facts<'db>(db: &'db dyn Db, root: File, item: &Item) -> Option<&'db Facts> {
-    let root = home(db, root, item.file);
+    let root = root_for(db, root, item.file);
     let among = |all: &'db [Facts]| all.iter().find(|facts| facts.item == *item);
     match item.kind {
         ItemKind::Header | ItemKind::Import => None,
@@ -59,7 +57,7 @@ pub fn all_facts(db: &dyn Db, root: File) -> Vec<&Facts> {
     let lines = run_lines(db, root).iter().map(|line| &line.facts);
     let mut all: Vec<&Facts> =
         tables.into_iter().flatten().chain(code.filter_map(|item| item_facts(db, root, item))).chain(lines).collect();
-    all.extend(library::reached(db, root, all.iter().flat_map(|&facts| &facts.calls)));
+    all.extend(profile::library_procedures(db, root, all.iter().flat_map(|&facts| &facts.calls)));
     all
 }
 
@@ -70,7 +68,7 @@ pub(crate) fn analyse(db: &dyn Db, root: File, all: &[&Facts]) -> Analysis {
     calls::report_recursion(all, &mut faults);
     let has_few_instances = calls::report_instances(db, root, all, &mut faults);
     if has_few_instances {
-        expansion::report(db, root, all, &mut faults);
+        code_size::report(db, root, all, &mut faults);
     }
     let effects = effects::Effects::new(db, root, all, &mut faults);
     effects.report_narrow_streams(all, &mut faults);
@@ -130,7 +128,7 @@ pub(crate) fn diagnostics(
         profile::report_instances(db, root, &mut faults);
     }
     if !is_library(db, root) {
-        library::report(db, root, &own, options, &mut faults);
+        profile::report_library(db, root, &own, options, &mut faults);
     }
     let sources = sources(db, root);
     faults.retain(|fault| !(sources.incomplete && matches!(fault.code, Code::UnknownName | Code::Unused)));
@@ -151,12 +149,12 @@ pub(crate) fn diagnostics(
     let order: FxHashMap<File, usize> = sources.files.iter().copied().zip(0..).collect();
     diagnostics.sort_by_cached_key(|it| (order.get(&it.primary.place.file), it.primary.place.range.start()));
     diagnostics.dedup_by(|a, b| (a.code, a.primary.place, &a.message) == (b.code, b.primary.place, &b.message));
-    curtail(&mut diagnostics);
+    truncate_diagnostics(&mut diagnostics);
     diagnostics
 }
 
 /// Leaves out the later ones of too many diagnostics, warnings before errors, and says so where the first would stand.
-fn curtail(diagnostics: &mut Vec<Diagnostic>) {
+fn truncate_diagnostics(diagnostics: &mut Vec<Diagnostic>) {
     let errors = diagnostics.iter().filter(|it| it.is_error()).count().min(limits::DIAGNOSTICS);
     let mut room = [limits::DIAGNOSTICS - errors, errors];
     let is_surplus = |it: &mut Diagnostic| {

@@ -2,9 +2,14 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::checker::procedure_facts;
+use crate::decl::{Instance, sources};
 use crate::extensions::Extension;
-use crate::facts::{Construct, ConstructKind, Fault};
-use crate::{Ability, Code, Db, Facts, File, Hint, HintKind, Options, Profile, Site, instance_facts, is_library};
+use crate::facts::{CallSite, Construct, ConstructKind, Fault};
+use crate::library::is_private;
+use crate::{
+    Capability, Code, Db, Facts, File, Hint, HintKind, ItemKind, Options, Profile, Site, instance_facts, is_library,
+};
 
 /// Reports what `options` do not allow in one item.
 pub(super) fn report(facts: &Facts, Options { profile, strict }: Options, faults: &mut Vec<Fault>) {
@@ -15,12 +20,12 @@ pub(super) fn report(facts: &Facts, Options { profile, strict }: Options, faults
             faults.push(too_new(facts.site(range), what));
         }
     }
-    for &(range, ability) in facts.demands.iter().filter(|(_, ability)| !ability.is_in(profile)) {
-        if facts.is_in_kernel(range) || !ability.is_of_kernels() {
-            faults.push(unsupported(facts.site(range), profile, ability));
+    for &(range, capability) in facts.capabilities.iter().filter(|(_, capability)| !capability.is_in(profile)) {
+        if facts.is_in_kernel(range) || !capability.is_of_kernels() {
+            faults.push(unsupported(facts.site(range), profile, capability));
         }
     }
-    if Ability::Loops.is_in(profile) {
+    if Capability::Loops.is_in(profile) {
         let loops = facts.constructs.iter().filter(|construct| construct.kind == ConstructKind::Loop);
         faults.extend(loops.filter_map(|construct| check_count(facts, construct, profile)));
     }
@@ -43,10 +48,10 @@ fn too_new(site: Site, what: Extension) -> Fault {
     fault
 }
 
-/// The fault of code that needs an `ability` which `profile` lacks.
-pub(super) fn unsupported(site: Site, profile: Profile, ability: Ability) -> Fault {
-    let first = Profile::CHECKABLE[2..].iter().find(|other| ability.is_in(**other)).unwrap_or(&Profile::Wgpu);
-    let mut fault = Fault::new(Code::ProfileUnsupported, site, format!("the {profile} has no {}", ability.name()));
+/// The fault of code that needs a `capability` which `profile` lacks.
+fn unsupported(site: Site, profile: Profile, capability: Capability) -> Fault {
+    let first = Profile::CHECKABLE[2..].iter().find(|other| capability.is_in(**other)).unwrap_or(&Profile::Wgpu);
+    let mut fault = Fault::new(Code::ProfileUnsupported, site, format!("the {profile} has no {}", capability.name()));
     fault.help(format!("the first profile that has them is `{first}`"));
     fault
 }
@@ -60,13 +65,55 @@ fn check_count(facts: &Facts, construct: &Construct, profile: Profile) -> Option
         fault.help("nest two loops");
         return Some(fault);
     }
-    let rounds = construct.bound.filter(|bound| bound.exact && bound.rounds > count)?.rounds;
-    let text = format!("{}max_count={rounds}", hint.profile.map(|prefix| format!("{prefix}:")).unwrap_or_default());
-    let mut fault =
-        Fault::new(Code::HintViolated, site.clone(), format!("this loop runs {rounds} rounds, not at most {count}"));
+    let iterations = construct.bound.filter(|bound| bound.exact && bound.iterations > count)?.iterations;
+    let text = format!("{}max_count={iterations}", hint.profile.map(|prefix| format!("{prefix}:")).unwrap_or_default());
+    let mut fault = Fault::new(
+        Code::HintViolated,
+        site.clone(),
+        format!("this loop runs {iterations} rounds, not at most {count}"),
+    );
     (fault.also(facts.site(construct.head), "its start, bound and step are constants"))
         .help(format!("write `{text}`"))
         .fix(format!("Change to `{text}`"), site, text)
         .sure();
     Some(fault)
+}
+
+/// The procedures of other modules than `root` that these calls reach, directly or not, each once.
+pub(super) fn library_procedures<'db>(
+    db: &'db dyn Db,
+    root: File,
+    calls: impl IntoIterator<Item = &'db CallSite>,
+) -> Vec<&'db Facts> {
+    let (mut calls, mut seen, mut found) = (Vec::from_iter(calls), FxHashSet::default(), Vec::new());
+    while let Some(CallSite { callee: Instance { item, .. }, .. }) = calls.pop() {
+        if item.file != root && is_library(db, item.file) && seen.insert(item) {
+            let facts = procedure_facts(db, root, Instance::of(item.clone()));
+            calls.extend(&facts.calls);
+            found.push(facts);
+        }
+    }
+    found
+}
+
+/// Reports imports that `--strict` refuses, and calls to what the profile cannot do, both in the program's own text.
+pub(super) fn report_library(db: &dyn Db, root: File, own: &[&Facts], options: Options, faults: &mut Vec<Fault>) {
+    for site in sources(db, root).module_imports.iter().filter(|_| options.strict) {
+        (faults.push_mut(Fault::new(Code::Extension, site.clone(), "the library is not in the language of 2007")))
+            .help("for a strict check, write the procedures that you need yourself");
+    }
+    for facts in own.iter().filter(|facts| facts.item.kind != ItemKind::RunLine) {
+        for call in facts.calls.iter().filter(|call| call.callee.name == call.callee.item.name || call.instantiates) {
+            // The loops and bit operations of private modules only refine results, which a GPU of 2007 can do without.
+            let public =
+                library_procedures(db, root, [call]).into_iter().filter(|facts| !is_private(db, facts.item.file));
+            let capabilities = public.flat_map(|facts| &facts.capabilities);
+            if let Some(capability) =
+                capabilities.map(|(_, it)| *it).find(|capability| !capability.is_in(options.profile))
+            {
+                let fault = faults.push_mut(unsupported(facts.site(call.range), options.profile, capability));
+                fault.message += &format!(", which `{}` needs", call.callee.item.name);
+            }
+        }
+    }
 }

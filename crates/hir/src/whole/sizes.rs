@@ -1,13 +1,14 @@
 //! Unifies sizes over the whole program, in text order.
 
-use cgis_ir::{Packing, Relation, SizeId, StreamId};
+use cgis_ir::{Packing, Relation, SizeId, StreamId, StreamParamId};
 use rustc_hash::FxHashMap;
 
-use crate::checker::{Tie, run_lines, step};
-use crate::decl::{Interface, Rule, interface, sources};
-use crate::facts::Fault;
-use crate::whole::Equalities;
-use crate::{Code, Db, File, Item, ItemKind, Site};
+use crate::checker::{Needs, ShapeConstraint, Steps, run_lines, step, steps_body};
+use crate::decl::{Instance, Interface, Rule, interface, signature, sources};
+use crate::facts::{CallSite, Fault};
+use crate::symbol::Storage;
+use crate::whole::effects::{Axis, Effects};
+use crate::{Code, Db, Facts, File, Item, ItemKind, Site, SymbolKind};
 
 /// What a step needs of two sizes.
 pub(crate) struct Requirement {
@@ -19,9 +20,9 @@ pub(crate) struct Requirement {
 
 impl Requirement {
     /// What `tie`, which stands in `item`, needs.
-    pub(crate) fn of(tie: &Tie, item: &Item) -> impl Iterator<Item = Self> {
-        let Tie { streams, relation, range, .. } = *tie;
-        tie.sizes.iter().filter(|(a, b)| a != b).map(move |&sizes| Self {
+    pub(crate) fn of(constraint: &ShapeConstraint, item: &Item) -> impl Iterator<Item = Self> {
+        let ShapeConstraint { streams, relation, range, .. } = *constraint;
+        constraint.sizes.iter().filter(|(a, b)| a != b).map(move |&sizes| Self {
             sizes,
             relation,
             streams,
@@ -44,18 +45,21 @@ pub(super) fn unify(
     unifier.groups();
     for item in sources(db, root).of(ItemKind::Step) {
         let step = step(db, root, item.clone());
-        let mut ties = step.control.ties.clone();
-        ties.extend(equalities.ties_of_calls(&step.facts.calls));
-        ties.sort_by_key(|tie| tie.step);
-        for ties in ties.chunk_by(|a, b| a.step == b.step).filter(|_| !step.facts.broken) {
-            unifier.require(ties.iter().flat_map(|tie| Requirement::of(tie, item)).collect(), Code::SizeMismatch);
+        let mut constraints = step.control.constraints.clone();
+        constraints.extend(equalities.constraints_of_calls(&step.facts.calls));
+        constraints.sort_by_key(|constraint| constraint.step);
+        for constraints in constraints.chunk_by(|a, b| a.step == b.step).filter(|_| !step.facts.broken) {
+            unifier.require(
+                constraints.iter().flat_map(|constraint| Requirement::of(constraint, item)).collect(),
+                Code::SizeMismatch,
+            );
         }
     }
     unifier.check_blocks();
     // What one run needs does not bind the others.
     let (joined, kept) = (unifier.joined.clone(), unifier.requirements.len());
-    for line in run_lines(db, root).iter().filter(|line| !line.ties.is_empty()) {
-        let needs = line.ties.iter().flat_map(|tie| Requirement::of(tie, &line.facts.item));
+    for line in run_lines(db, root).iter().filter(|line| !line.constraints.is_empty()) {
+        let needs = line.constraints.iter().flat_map(|constraint| Requirement::of(constraint, &line.facts.item));
         unifier.require(needs.collect(), Code::SizeMismatch);
         unifier.joined.clone_from(&joined);
     }
@@ -154,5 +158,93 @@ impl Unifier<'_> {
             };
         }
         fault
+    }
+}
+
+/// For each procedure that is called, the pairs of its parameters' sizes that have to agree.
+#[derive(Clone, Default)]
+pub(crate) struct Equalities(FxHashMap<Item, Vec<(Axis, Axis)>>);
+
+impl Equalities {
+    pub(super) fn new(db: &dyn Db, root: File, all: &[&Facts], effects: &Effects) -> Self {
+        let mut equalities = Self::default();
+        for facts in all.iter().filter(|facts| facts.holds_steps) {
+            facts.calls.iter().for_each(|call| equalities.visit(db, root, effects, call));
+        }
+        equalities
+    }
+
+    fn visit(&mut self, db: &dyn Db, root: File, effects: &Effects, call: &CallSite) {
+        let item = &call.callee.item;
+        if call.streams.is_empty() || self.0.contains_key(item) {
+            return;
+        }
+        // A procedure on a cycle meets itself as needing nothing.
+        self.0.insert(item.clone(), Vec::new());
+        let open = Instance::of(item.clone());
+        let pairs = if signature(db, root, open.clone()).is_steps {
+            let body = steps_body(db, root, open);
+            body.facts.calls.iter().for_each(|call| self.visit(db, root, effects, call));
+            self.of_steps(body)
+        } else {
+            effects.of(call).map(|effect| effect.equal.clone()).unwrap_or_default()
+        };
+        self.0.insert(item.clone(), pairs);
+    }
+
+    /// What a procedure of steps needs of its parameters whatever their sizes are.
+    fn of_steps(&self, body: &Steps) -> Vec<(Axis, Axis)> {
+        let own = &body.control.own;
+        // Sizes that have to agree get one label.
+        let mut labels: Vec<usize> = (0..own.sizes.len()).collect();
+        let certain = body.control.needs.iter().filter(|needs| needs.is_certain);
+        let constraints = certain
+            .flat_map(|needs| self.constraints_of(body, needs))
+            .filter(|constraint| constraint.relation == Relation::Equals);
+        for (a, b) in constraints.flat_map(|constraint| constraint.sizes) {
+            let (kept, dropped) = (labels[a.index()], labels[b.index()]);
+            labels.iter_mut().filter(|label| **label == dropped).for_each(|label| *label = kept);
+        }
+        let parameters = own.streams.iter().take_while(|stream| stream.symbol.kind == SymbolKind::StreamParameter);
+        let (mut firsts, mut pairs) = (FxHashMap::default(), Vec::new());
+        for (number, stream) in parameters.enumerate() {
+            for (axis, size) in stream.shape.iter().enumerate() {
+                let here = (StreamParamId::new(number), axis);
+                let first = *firsts.entry(labels[size.index()]).or_insert(here);
+                if first != here {
+                    pairs.push((first, here));
+                }
+            }
+        }
+        pairs
+    }
+
+    /// All that one step of a procedure of steps needs of the sizes.
+    pub(crate) fn constraints_of(&self, body: &Steps, needs: &Needs) -> Vec<ShapeConstraint> {
+        let mut constraints = body.control.constraints[needs.constraints.clone()].to_vec();
+        constraints.extend(self.constraints_of_calls(&body.facts.calls[needs.calls.clone()]));
+        constraints
+    }
+
+    /// What the callees need of the streams that they are given.
+    pub(super) fn constraints_of_calls(&self, calls: &[CallSite]) -> Vec<ShapeConstraint> {
+        let mut constraints = Vec::new();
+        for call in calls {
+            let given = |(param, axis): Axis| -> Option<(_, SizeId)> {
+                let arg = call.streams.iter().find(|arg| arg.param == param)?;
+                let Storage::Stream(id, shape) = &arg.stream.storage else { return None };
+                Some((*id, *shape.get(axis)?))
+            };
+            for &(a, b) in self.0.get(&call.callee.item).into_iter().flatten() {
+                constraints.extend(given(a).zip(given(b)).map(|(a, b)| ShapeConstraint {
+                    streams: [a.0, b.0],
+                    relation: Relation::Equals,
+                    sizes: vec![(a.1, b.1)],
+                    range: call.range,
+                    step: call.range.start(),
+                }));
+            }
+        }
+        constraints
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::facts::Fault;
 use crate::{Facts, File, Item, ItemKind, Site, SymbolKind};
 
-/// Warns of the idle declarations in the program's own file.
+/// Warns of the unused declarations in the program's own file.
 pub(super) fn report(root: File, all: &[&Facts], faults: &mut Vec<Fault>) {
     if all.iter().any(|facts| facts.broken) {
         // The use may be in text that could not be read.
@@ -32,7 +32,7 @@ pub(super) fn report(root: File, all: &[&Facts], faults: &mut Vec<Fault>) {
     let instances: FxHashSet<Item> = instances.collect();
     noticed.extend(used.into_iter().cloned());
     for symbol in declared.into_iter().filter(|it| !noticed.contains(&it.site) && !instances.contains(&it.site.item)) {
-        let mut facts = Facts::new(symbol.site.item.clone(), false);
+        let mut facts = Facts::new(symbol.site.item.clone());
         facts.unused(symbol, "never used");
         faults.append(&mut facts.faults);
     }

@@ -2,7 +2,7 @@
 
 use cgis_hir::{Fix, ItemKind, Symbol, SymbolKind, TextRange, all_facts};
 use cgis_ir::{Flow, Type};
-use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
+use cgis_syntax::{AstNode, SyntaxKind as K, ast};
 
 use super::draft::Parameter;
 use super::parameters::is_value;
@@ -17,15 +17,13 @@ impl<'a> Source<'a> {
         if !matches!(facts.item.kind, ItemKind::Procedure | ItemKind::Step) || self.is_procedure(name.text()) {
             return None;
         }
-        let type_in = |types: &[(TextRange, Type)], node: &SyntaxNode| {
-            types.iter().rfind(|(range, _)| *range + start == node.text_range()).map(|(_, ty)| ty.to_string())
-        };
+
         let args: Vec<ast::Expr> = call.args().collect();
         let mut params: Vec<Parameter> = Vec::new();
         for (index, arg) in args.iter().enumerate() {
             let symbol = self.path_root(arg);
             let whole = symbol.filter(|_| matches!(arg, ast::Expr::NameExpr(_)));
-            let ty = type_in(&facts.types, arg.syntax()).or_else(|| self.type_name(whole?))?;
+            let ty = facts.type_at(range_of(arg) - start).map(Type::to_string).or_else(|| self.type_name(whole?))?;
             let repeats = args[..index].iter().any(|earlier| earlier.syntax().text() == arg.syntax().text());
             let flow = match symbol.filter(|_| !repeats && !is_value(&call)) {
                 Some(symbol) => self.guess_flow(symbol, range_of(arg), index + 1 == args.len()),
@@ -44,7 +42,8 @@ impl<'a> Source<'a> {
             params.push(Parameter { flow, ty, name, dimensions: stream.map_or(0, Symbol::dimensions), border: None });
         }
         if is_value(&call) {
-            let ty = type_in(&facts.expectations, call.syntax()).or_else(|| Some(params.first()?.ty.clone()));
+            let expected = facts.expectations.iter().rfind(|(range, _)| *range + start == range_of(&call));
+            let ty = expected.map(|(_, ty)| ty.to_string()).or_else(|| Some(params.first()?.ty.clone()));
             let name = self.fresh_parameter("result", &params);
             params.push(Parameter::value(Flow::Out, ty.unwrap_or("float".into()), name));
         } else if let [element, result] = &mut params[..]

@@ -65,9 +65,13 @@ pub(super) fn must_be_passed(symbol: &Symbol) -> bool {
 
 /// `stem`, with a number if that is needed to make it free.
 pub(super) fn fresh(stem: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let numbered = (2..u32::MAX).map(|number| format!("{stem}{number}"));
-    let mut names = std::iter::once(stem.to_owned()).chain(numbered);
-    names.find(|name| !is_taken(name) && !cgis_syntax::is_reserved(name)).unwrap_or_default()
+    numbered(stem, "", |name| is_taken(name) || cgis_syntax::is_reserved(name))
+}
+
+/// `stem` if that is free, or else the first free name with `separator` and a number from 2 on after it.
+pub(super) fn numbered(stem: &str, separator: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let others = (2_u64..).map(|number| format!("{stem}{separator}{number}"));
+    std::iter::once(stem.to_owned()).chain(others).find(|name| !is_taken(name)).expect("the numbers do not end")
 }
 
 impl Source<'_> {
@@ -180,7 +184,7 @@ impl Source<'_> {
             (false, true) => format!("template<{}> steps", variables.join(", ")),
             (false, false) => format!("template<{}>", variables.join(", ")),
         };
-        let (indent, step) = (self.indent(previous.text_range().start()), self.indent_step());
+        let (indent, step) = (self.indent(previous.text_range().start()), self.indent_unit());
         let params: Vec<String> = params.iter().map(Parameter::to_string).collect();
         let line = |line: &String| if line.is_empty() { "\n".into() } else { format!("{indent}{step}{line}\n") };
         let body: String = body.iter().map(line).collect();

@@ -8,8 +8,8 @@ use super::{Edit, Source, range_of};
 use crate::kernels::is_loop;
 
 impl Source<'_> {
-    /// The mends for the loop whose head is at `range`.
-    pub(super) fn mend_endless_loop(self, range: TextRange) -> Vec<Fix> {
+    /// The fixes for the loop whose head is at `range`.
+    pub(super) fn fix_endless_loop(self, range: TextRange) -> Vec<Fix> {
         let found = self.node(range).and_then(|node| node.ancestors().find(is_loop)).and_then(ast::Stmt::cast);
         let (condition, body) = match &found {
             Some(ast::Stmt::For(it)) => (it.condition(), it.body()),

@@ -34,8 +34,8 @@ fn leaves_only_calls(forall: &ast::Forall, range: TextRange) -> bool {
     forall.statements().iter().all(|it| range.contains_range(range_of(it)) || it.fits_among_calls())
 }
 
-/// The code that gives each made-up scalar of a run its value.
-fn made_up_scalars(Runnable { program, run }: &Runnable) -> impl Iterator<Item = &[Expr]> {
+/// The code that gives each generated scalar of a run its value.
+fn generated_scalars(Runnable { program, run }: &Runnable) -> impl Iterator<Item = &[Expr]> {
     run.inputs.iter().filter_map(|input| match &input.source {
         InputSource::Formula(formula) if input.origin == Origin::Generated => {
             Some(program.functions[formula.function].exprs.values())
@@ -72,12 +72,12 @@ impl Source<'_> {
         let body = self.outdented(&body, range.start());
         let edits = vec![self.edit(range, call), self.declare(&selection.nodes[0], &name, &params, &body)?];
         let fix = Fix { title: "Extract a procedure".into(), edits };
-        // A `float` that nobody gave is made up larger if a loop's own condition compares with it.
+        // A `float` that nobody gave is generated larger if a loop's own condition compares with it.
         let is_expression = |node: &SyntaxNode| ast::Expr::can_cast(node.kind());
         let holder = selection.nodes[0].ancestors().find(|node| !is_expression(node));
         if is_expression(&selection.nodes[0]) && holder.is_some_and(|it| is_loop(&it)) {
             let mut runs = self.runs_around(&fix).into_iter().flatten();
-            if runs.any(|(before, after)| made_up_scalars(&before).ne(made_up_scalars(&after))) {
+            if runs.any(|(before, after)| generated_scalars(&before).ne(generated_scalars(&after))) {
                 return None;
             }
         }
@@ -94,12 +94,12 @@ impl Source<'_> {
         let last = std::iter::successors(last, |it| it.prev_token()).find(|it| !it.kind().is_trivia())?;
         let tokens = first.text_range().cover(last.text_range());
         let holder = self.node(tokens).filter(|_| range.contains_range(tokens))?;
-        let nodes: Vec<SyntaxNode> = match holder.text_range() == tokens {
-            true => vec![holder.clone()],
-            false => holder
-                .children()
-                .filter(|it| holder.kind() == K::Block && tokens.contains_range(it.text_range()))
-                .collect(),
+        let nodes: Vec<SyntaxNode> = if holder.text_range() == tokens {
+            vec![holder.clone()]
+        } else if holder.kind() == K::Block {
+            holder.children().filter(|it| tokens.contains_range(it.text_range())).collect()
+        } else {
+            return None;
         };
         let is_whole = nodes.first()?.text_range().cover(nodes.last()?.text_range()) == tokens;
         let is_statement = |node: &SyntaxNode| {
@@ -246,7 +246,7 @@ impl Selection<'_> {
         if params.is_empty() || is_path(expr) || self.source.db.options().strict {
             return None;
         }
-        let (_, ty) = self.facts.types.iter().rfind(|(range, _)| *range + self.start == self.range)?;
+        let ty = self.facts.type_at(self.range - self.start)?;
         let name = self.source.fresh_parameter("result", params);
         let body = format!("{name} = {};", expr.syntax());
         params.push(Parameter::value(Flow::Out, ty.to_string(), name));
@@ -262,8 +262,8 @@ impl Selection<'_> {
             }
             _ => false,
         };
-        let is_idle = self.nodes.iter().all(|node| matches!(node.kind(), K::Hint | K::EmptyStmt));
-        if is_idle || self.nodes.iter().flat_map(SyntaxNode::descendants).any(stays) {
+        let has_no_effect = self.nodes.iter().all(|node| matches!(node.kind(), K::Hint | K::EmptyStmt));
+        if has_no_effect || self.nodes.iter().flat_map(SyntaxNode::descendants).any(stays) {
             return None;
         }
         let (text, gap) = (self.source.text(), format!("\n{}", self.source.indent(self.range.start())));

@@ -1,11 +1,11 @@
 //! Applies every sure fix in a file, and then those that these uncover.
 //!
 //! A syntax error hides the other faults of its item, and an unknown name those of its expression. So the fixes are
-//! applied in rounds, on a copy of the program that is checked after each. A round takes the first of these stages
+//! applied in passes, on a copy of the program that is checked after each. A pass takes the first of these stages
 //! that has any work: syntax, names of types, imports, and all else. In the last, an expression waits for those
 //! inside it, because its fix may depend on their types.
 //!
-//! The same rounds translate foreign code. Much of that is valid CGiS with another meaning, such as `int(x)`, and has
+//! The same passes translate foreign code. Much of that is valid CGiS with another meaning, such as `int(x)`, and has
 //! no diagnostic. So the copy remembers which text was foreign, in its [`Origins`], and rewrites that too.
 
 use cgis_hir::{Code, Diagnostic, File, Fix, TextRange, TextSize, check};
@@ -17,14 +17,14 @@ use super::foreign::Origins;
 use super::{Edit, Source, layout};
 use crate::Analysis;
 
-/// Each round mends one level of every expression, but only one grave syntax error of each item.
-const MOST_ROUNDS: usize = 256;
+/// Each pass fixes one level of every expression, but only one grave syntax error of each item.
+const MAX_PASSES: usize = 256;
 
-/// A formula may name its argument twice, so deep nests of them would double the text in every round.
-const MOST_GROWTH: usize = 256 << 10;
+/// A formula may name its argument twice, so deep nests of them would double the text in every pass.
+const MAX_GROWTH: usize = 256 << 10;
 
 /// A file after all sure fixes.
-pub(super) struct Mended {
+pub(super) struct Translation {
     pub(super) text: String,
     /// Whether all foreign code was understood. If not, some of it may have another meaning now.
     pub(super) is_complete: bool,
@@ -32,14 +32,14 @@ pub(super) struct Mended {
     expressions: Vec<(TextRange, Option<String>)>,
 }
 
-impl Mended {
+impl Translation {
     /// What the expression at `range` became.
     pub(super) fn expression(&self, range: TextRange) -> Option<&str> {
         self.expressions.iter().find(|(old, _)| *old == range)?.1.as_deref()
     }
 }
 
-/// A copy of a program, of which one file is being mended.
+/// A copy of a program, of which one file is being fixed.
 struct WorkingCopy {
     analysis: Analysis,
     root: File,
@@ -53,29 +53,29 @@ struct WorkingCopy {
 
 impl Source<'_> {
     /// The edit that applies all sure fixes, if there are any. Foreign code is translated only if all of it can be.
-    pub(super) fn fix_all(self, translation: &Mended) -> Option<Fix> {
+    pub(super) fn fix_all(self, translation: &Translation) -> Option<Fix> {
         let edits = if translation.is_complete {
             self.edits_towards(&translation.text)
         } else {
             let mut copy = WorkingCopy::of(self, None, &[]);
-            copy.settle(self);
+            copy.fix_until_stable(self);
             self.edits_towards(copy.source().text())
         };
         (!edits.is_empty()).then(|| Fix { title: "Fix all in this file".into(), edits })
     }
 
     /// This file with all sure fixes, and with its foreign code translated as far as that goes.
-    pub(super) fn translate(self) -> Mended {
+    pub(super) fn translate(self) -> Translation {
         let own = check(self.db, self.root).iter().filter(|it| it.primary.place.file == self.file);
         let asked: Vec<TextRange> = own.filter_map(|diagnostic| self.foreign_expression(diagnostic)).collect();
         let (origins, headers) = self.find_origins();
         let mut copy = WorkingCopy::of(self, Some(origins), &asked);
         copy.apply(headers);
-        let mut is_complete = copy.settle(self);
+        let mut is_complete = copy.fix_until_stable(self);
 
-        let (columns, are_all_turned) = copy.source().turn_columns(copy.origins());
+        let (columns, are_all_transposed) = copy.source().transpose_indices(copy.origins());
         copy.apply(columns);
-        is_complete &= copy.settle(self) && are_all_turned;
+        is_complete &= copy.fix_until_stable(self) && are_all_transposed;
         copy.apply_fixes(copy.source().mark_open_conversions(copy.origins()));
 
         let (source, origins) = (copy.source(), copy.origins());
@@ -85,7 +85,7 @@ impl Source<'_> {
             let range = range.filter(|&range| source.is_checked(range) && !source.has_error_in(range))?;
             Some(source.text()[range].to_owned())
         });
-        Mended { text: source.text().to_owned(), is_complete, expressions: asked.into_iter().zip(now).collect() }
+        Translation { text: source.text().to_owned(), is_complete, expressions: asked.into_iter().zip(now).collect() }
     }
 
     /// Whether no syntax error hides the faults at `range`.
@@ -122,7 +122,7 @@ impl Source<'_> {
         if diagnostic.code == Code::UnknownName && self.file != self.root && !diagnostic.secondary.is_empty() {
             return None;
         }
-        let (fix, _) = self.local_mends(diagnostic).into_iter().find(|(_, is_sure)| *is_sure)?;
+        let fix = self.local_fixes(diagnostic).into_iter().find(|it| it.is_sure)?.fix;
         fix.edits.iter().all(|(place, _)| place.file == self.file).then_some(fix)
     }
 
@@ -155,7 +155,7 @@ impl WorkingCopy {
         let root = analysis.db.file(source.root.path(source.db));
         let file = analysis.db.file(source.file.path(source.db));
         let followed = followed.iter().copied().map(Some).collect();
-        Self { analysis, root, file, origins, followed, longest: source.text().len() + MOST_GROWTH }
+        Self { analysis, root, file, origins, followed, longest: source.text().len() + MAX_GROWTH }
     }
 
     fn source(&self) -> Source<'_> {
@@ -166,9 +166,9 @@ impl WorkingCopy {
         self.origins.as_ref().expect("a copy that is translated has origins")
     }
 
-    /// Applies rounds of fixes until none is left, and tells whether it got that far. A change to `original` cancels it.
-    fn settle(&mut self, original: Source) -> bool {
-        for _ in 0..MOST_ROUNDS {
+    /// Applies passes of fixes until none is left, and tells whether it got that far. A change to `original` cancels it.
+    fn fix_until_stable(&mut self, original: Source) -> bool {
+        for _ in 0..MAX_PASSES {
             original.db.unwind_if_revision_cancelled();
             let fixes = self.next_fixes();
             if fixes.is_empty() {
@@ -188,7 +188,7 @@ impl WorkingCopy {
         let source = self.source();
         let mut fixes = Vec::new();
         for diagnostic in check(source.db, source.root).iter().filter(|it| it.primary.place.file == source.file) {
-            let translated = origins.as_mut().and_then(|origins| source.translation_step(diagnostic, origins));
+            let translated = origins.as_mut().and_then(|origins| source.fix_with_origins(diagnostic, origins));
             let name = &source.text()[diagnostic.primary.place.range];
             let is_overloaded = origins.as_ref().is_some_and(|origins| origins.is_overloaded(name));
             let fix = if is_overloaded { translated } else { translated.or_else(|| source.sure_fix(diagnostic)) };
@@ -203,7 +203,7 @@ impl WorkingCopy {
         fixes
     }
 
-    /// Applies each of `fixes` that touches no smaller one. The others are found again in the next round.
+    /// Applies each of `fixes` that touches no smaller one. The others are found again in the next pass.
     fn apply_fixes(&mut self, fixes: Vec<Fix>) {
         let mut edits: Vec<Edit> = Vec::new();
         let mut spanned: Vec<(TextRange, Vec<Edit>)> = Vec::new();

@@ -4,11 +4,11 @@ use cgis_hir::{Diagnostic, Fix, TextRange, TextSize};
 use cgis_ir::Base;
 use cgis_syntax::{AstNode, SyntaxKind as K, ast};
 
-use super::{Source, range_of};
+use super::{QuickFix, Source, range_of};
 
 impl Source<'_> {
     /// The flows for the parameter that starts at `range`. `in` is sure if the procedure never writes it.
-    pub(super) fn add_flow(self, range: TextRange) -> Option<Vec<(Fix, bool)>> {
+    pub(super) fn add_flow(self, range: TextRange) -> Option<Vec<QuickFix>> {
         let param = self.around::<ast::Param>(range).filter(|param| range_of(param).start() == range.start())?;
         // A name before the type, as in `inn float x`, is more likely a misspelt flow.
         let is_whole = param.syntax().first_child_or_token()?.kind() == K::Error
@@ -22,7 +22,7 @@ impl Source<'_> {
         let flows: &[&str] = if uses.any(|usage| usage.writes()) { &["in", "out", "inout"] } else { &["in"] };
         let insert = |flow: &&str| {
             let edits = vec![self.edit(TextRange::empty(range.start()), format!("{flow} "))];
-            (Fix { title: format!("Insert `{flow}`"), edits }, flows.len() == 1)
+            QuickFix { fix: Fix { title: format!("Insert `{flow}`"), edits }, is_sure: flows.len() == 1 }
         };
         Some(flows.iter().map(insert).collect())
     }

@@ -1,6 +1,6 @@
 //! Fixes for code from C, CUDA, GLSL, HLSL and Python. Each is sure only if it keeps the meaning that the text has there.
 //!
-//! Most are local: they need only the diagnostic and the types around it. The others go through the rounds of
+//! Most are local: they need only the diagnostic and the types around it. The others go through the passes of
 //! `fix_all`, since the first edit would lose the evidence that the text is foreign, or the types are still hidden:
 //!
 //! - A function with a result type is C throughout, and is translated together with the file's others.
@@ -8,12 +8,11 @@
 //! - A cast to an integer, or a number such as `1u`, makes its whole expression C, and `**` makes it Python. So does
 //!   any other foreign spelling in an expression that converts to an integer, since C cuts where CGiS rounds down.
 
-mod arrays;
 mod calls;
 mod constants;
+mod declarations;
 mod differences;
 mod functions;
-mod globals;
 mod matrices;
 mod operators;
 mod overloads;
@@ -32,12 +31,12 @@ use rustc_hash::FxHashSet;
 
 use self::overloads::Overload;
 use self::tokens::Tokens;
-use super::fix_all::Mended;
-use super::{Edit, Source, range_of};
+use super::fix_all::Translation;
+use super::{Edit, QuickFix, Source, range_of};
 
 /// Which parts of a file come from other languages.
 pub(super) struct Origins {
-    /// The functions of C and its kin.
+    /// The functions of C and the like.
     functions: Vec<TextRange>,
     /// The expressions of C outside those.
     expressions: Vec<TextRange>,
@@ -93,7 +92,7 @@ impl Source<'_> {
     }
 
     /// The fix that takes a translation one step further, where that needs its origins. It may add to them.
-    pub(super) fn translation_step(self, diagnostic: &Diagnostic, origins: &mut Origins) -> Option<Fix> {
+    pub(super) fn fix_with_origins(self, diagnostic: &Diagnostic, origins: &mut Origins) -> Option<Fix> {
         let (range, own) = (diagnostic.primary.place.range, diagnostic.fixes.first());
         if let Some(expression) = self.foreign_expression(diagnostic) {
             if &self.text()[range] == "**" {
@@ -112,18 +111,18 @@ impl Source<'_> {
             Code::UnknownName if origins.is_overloaded(&self.text()[range]) => self.choose_overload(range, origins),
             Code::TypeMismatch
                 if origins.is_c(range)
-                    && let Some(fix) = self.count_truth(range) =>
+                    && let Some(fix) = self.bool_as_int(range) =>
             {
                 Some(fix)
             }
             Code::UnknownName | Code::TypeMismatch if holds(&origins.column_matrices, range) => {
-                self.matrix_step(diagnostic)
+                self.fix_column_matrix(diagnostic)
             }
             _ => None,
         }
     }
 
-    /// The whole expression around a foreign spelling, if that cannot be mended by itself.
+    /// The whole expression around a foreign spelling, if that cannot be fixed by itself.
     pub(super) fn foreign_expression(self, diagnostic: &Diagnostic) -> Option<TextRange> {
         let range = diagnostic.primary.place.range;
         let text = &self.text()[range];
@@ -154,18 +153,18 @@ impl Source<'_> {
         named.chain([target, variable]).flatten().any(|ty| ty.base().is_some_and(Base::is_signed_integer))
     }
 
-    /// The mend of a diagnostic that needs the `translation` of the file, and whether it is sure.
-    pub(super) fn translated_mend(
+    /// The fix of a diagnostic that needs the `translation` of the file.
+    pub(super) fn translation_fix(
         self,
         diagnostic: &Diagnostic,
-        translation: &LazyCell<Mended, impl FnOnce() -> Mended>,
-    ) -> Option<(Fix, bool)> {
+        translation: &LazyCell<Translation, impl FnOnce() -> Translation>,
+    ) -> Option<QuickFix> {
         let range = diagnostic.primary.place.range;
         // Most diagnostics are not foreign, and listing the tokens walks the whole file.
         let tokens = LazyCell::new(|| self.tokens());
         let is_whole_file = match self.foreign_expression(diagnostic) {
             Some(expression) if !holds(&self.items_with_column_matrices(&tokens), expression) => {
-                return Some((self.write_as(expression, translation.expression(expression)?)?, true));
+                return Some(QuickFix::sure(self.write_as(expression, translation.expression(expression)?)?));
             }
             Some(_) => true,
             None if diagnostic.code == Code::Syntax => !range.is_empty() && tokens.is_function_header(range),
@@ -178,24 +177,24 @@ impl Source<'_> {
         let extent = if translation.is_complete { "" } else { ", as far as that goes" };
         let title = format!("Translate this file's {language} to CGiS{extent}");
         let edits = self.edits_towards(&translation.text);
-        (!edits.is_empty()).then_some((Fix { title, edits }, translation.is_complete))
+        (!edits.is_empty()).then_some(QuickFix { fix: Fix { title, edits }, is_sure: translation.is_complete })
     }
 
-    /// The mend of a diagnostic that needs nothing but its surroundings, and whether it is sure.
-    pub(super) fn foreign_mend(self, diagnostic: &Diagnostic) -> Option<(Fix, bool)> {
+    /// The fix of a diagnostic that needs nothing but its surroundings.
+    pub(super) fn foreign_fix(self, diagnostic: &Diagnostic) -> Option<QuickFix> {
         let range = diagnostic.primary.place.range;
         let text = &self.text()[range];
         match diagnostic.code {
             Code::Syntax if text == "return" => self.assign_result(range),
-            Code::Syntax if text == "switch" => Some((self.switch_as_ifs(range)?, true)),
-            Code::Syntax if text == "enum" => Some((self.enum_as_constants(range)?, true)),
-            Code::Syntax if text.starts_with('#') => self.mend_directive(range),
-            Code::Syntax if text == "precision" => Some((self.remove_precision(range)?, true)),
-            Code::Syntax => Some((self.mend_array(range).or_else(|| self.mend_global(range))?, true)),
-            Code::UnknownName | Code::BadCall | Code::BadRun => self.mend_call(diagnostic),
-            Code::TypeMismatch => self.mend_call(diagnostic).or_else(|| self.mend_operand(diagnostic)),
+            Code::Syntax if text == "switch" => Some(QuickFix::sure(self.switch_as_ifs(range)?)),
+            Code::Syntax if text == "enum" => Some(QuickFix::sure(self.enum_as_constants(range)?)),
+            Code::Syntax if text.starts_with('#') => self.fix_directive(range),
+            Code::Syntax if text == "precision" => Some(QuickFix::sure(self.remove_precision(range)?)),
+            Code::Syntax => Some(QuickFix::sure(self.fix_array(range).or_else(|| self.fix_global(range))?)),
+            Code::UnknownName | Code::BadCall | Code::BadRun => self.fix_call(diagnostic),
+            Code::TypeMismatch => self.fix_call(diagnostic).or_else(|| self.fix_operand(diagnostic)),
             Code::BadMask | Code::BadSwizzle => {
-                Some((self.mend_letters(range).or_else(|| self.pick_components(range))?, true))
+                Some(QuickFix::sure(self.fix_letters(range).or_else(|| self.pick_components(range))?))
             }
             _ => None,
         }
@@ -203,9 +202,7 @@ impl Source<'_> {
 
     /// The type of an expression, if it has no fault.
     fn type_of(self, expr: &ast::Expr) -> Option<Type> {
-        let range = range_of(expr);
-        let (facts, start) = self.facts(range)?;
-        facts.types.iter().rev().find(|(at, _)| *at + start == range).map(|(_, ty)| ty.clone())
+        self.type_at(range_of(expr)).cloned()
     }
 
     /// The same, if it is a number, a `bool` or a vector.

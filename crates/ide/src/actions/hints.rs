@@ -3,7 +3,7 @@
 use cgis_hir::{Code, ConstructKind, Diagnostic, Fix, Hint, HintKind, Profile, TextRange, TextSize};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 
-use super::{Action, ActionKind, Edit, Source, range_of};
+use super::{Action, ActionKind, Edit, QuickFix, Source, range_of};
 use crate::{Analysis, FileRange};
 
 impl Analysis {
@@ -19,29 +19,36 @@ impl Analysis {
         let places = sides.filter_map(|side| hint_place(branch.syntax(), side, kind));
         let edits = places.map(|(_, offset)| source.edit(TextRange::empty(offset), format!(" {text}"))).collect();
         let title = format!("Add `{text}` to this short, divergent branch");
-        Some(Action { title, kind: ActionKind::QuickFix, edits, diagnostic: None, preferred: false })
+        Some(Action::new(ActionKind::QuickFix, Fix { title, edits }))
     }
 }
 
 impl Source<'_> {
-    /// The mends of a faulty hint, each with whether it is the sure one.
-    pub(super) fn mend_hint(self, diagnostic: &Diagnostic) -> Option<Vec<(Fix, bool)>> {
+    /// The fixes of a faulty hint.
+    pub(super) fn fix_hint(self, diagnostic: &Diagnostic) -> Option<Vec<QuickFix>> {
         let entry: ast::HintEntry = self.around(diagnostic.primary.place.range)?;
         // A schedule that comes into force can change how floats are rounded.
         let kind = entry.name().and_then(|name| HintKind::from_name(name.text()));
         let keeps_results = kind.is_some_and(|kind| kind.tunable().is_none());
-        let mut mends = Vec::new();
+        let mut fixes = Vec::new();
         match diagnostic.code {
-            Code::HintMisplaced => mends.extend(self.move_hint(&entry).map(|fix| (fix, keeps_results))),
-            Code::HintValue => mends.extend(self.drop_number(&entry).map(|fix| (fix, keeps_results))),
+            Code::HintMisplaced => {
+                fixes.extend(self.move_hint(&entry).map(|fix| QuickFix { fix, is_sure: keeps_results }))
+            }
+            Code::HintValue => {
+                fixes.extend(self.drop_number(&entry).map(|fix| QuickFix { fix, is_sure: keeps_results }))
+            }
             _ => {}
         }
         let rivals = diagnostic.secondary.iter().filter(|_| diagnostic.code == Code::HintConflict);
         for entry in std::iter::once(entry).chain(rivals.filter_map(|label| self.around(label.place.range))) {
             let (title, edits) = (format!("Remove `{}`", entry.syntax()), self.remove_entry(&entry));
-            mends.push((Fix { title, edits }, keeps_results && diagnostic.code == Code::HintIneffective));
+            fixes.push(QuickFix {
+                fix: Fix { title, edits },
+                is_sure: keeps_results && diagnostic.code == Code::HintIneffective,
+            });
         }
-        Some(mends)
+        Some(fixes)
     }
 
     fn remove_entry(self, entry: &ast::HintEntry) -> Vec<Edit> {
@@ -94,11 +101,11 @@ impl Source<'_> {
         let construct =
             facts.constructs.iter().find(|it| it.bound.is_some() && (it.head + start).intersect(range).is_some())?;
         let most = self.db.options().profile.max_count().min(i32::MAX.cast_unsigned());
-        let rounds = Some(construct.bound?.rounds).filter(|rounds| (1..=most).contains(rounds))?;
+        let count = Some(construct.bound?.iterations).filter(|count| (1..=most).contains(count))?;
         if construct.hints.iter().any(|hint| hint.profile.is_none()) {
             return None;
         }
-        let text = format!("#HINT(max_count={rounds})");
+        let text = format!("#HINT(max_count={count})");
         let edit = self.edit(TextRange::empty(construct.head.end() + start), format!(" {text}"));
         Some(Fix { title: format!("Add `{text}`"), edits: vec![edit] })
     }

@@ -1,7 +1,7 @@
 //! Turning the kernel in a `forall` into a procedure and its call.
 //!
 //! Each name that the kernel takes from outside becomes a parameter of that name, so the body can move as it is. Only
-//! `indexX(a)` and its kin cannot, since a procedure has no iterators: they become arguments.
+//! `indexX(a)` and the like cannot, since a procedure has no iterators: they become arguments.
 
 use cgis_hir::{Facts, Fix, Reference, Symbol, SymbolKind, TextRange, TextSize};
 use cgis_ir::Flow;
@@ -19,7 +19,7 @@ struct Kernel<'a> {
     /// Where its item starts.
     start: TextSize,
     body: ast::Stmt,
-    /// Its calls of `indexX` and its kin.
+    /// Its calls of `indexX` and the like.
     positions: Vec<SyntaxNode>,
 }
 
@@ -107,7 +107,7 @@ impl Kernel<'_> {
             let (function, iterator) = (call.first_token()?, ast::Call::cast(call.clone())?.args().next()?);
             let arg = format!("{function}({})", iterator.syntax());
             if !args.contains(&arg) {
-                let (_, ty) = self.facts.types.iter().find(|(it, _)| *it + self.start == call.text_range())?;
+                let ty = self.facts.type_at(call.text_range() - self.start)?;
                 let stem = function.text().trim_start_matches("index").to_lowercase();
                 let name = self.source.fresh_local(&stem, params, call)?;
                 params.push(Parameter::value(Flow::In, ty.to_string(), name));

@@ -109,7 +109,7 @@ impl<'a> Source<'a> {
     }
 
     /// One level of indentation, as the first procedure that shows it has it.
-    pub(super) fn indent_step(self) -> &'a str {
+    pub(super) fn indent_unit(self) -> &'a str {
         let procedures = self.file.parse(self.db).syntax().children().filter_map(ast::Procedure::cast);
         let mut steps = procedures.filter_map(|procedure| {
             let inner = self.indent(range_of(&procedure.body()?.statements().next()?).start());

@@ -4,7 +4,7 @@ use cgis_hir::{Fix, TextRange, TextSize};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::layout::lines;
-use super::{Edit, Source, range_of};
+use super::{Edit, QuickFix, Source, range_of};
 use crate::kernels::kernel_around;
 
 /// The place of a statement's part in a body.
@@ -21,7 +21,7 @@ impl Source<'_> {
     /// Puts the statement at `range`, and all at the top level of its kernel, in order.
     ///
     /// That is sure only for gathers: the others may come to see other values of their variables.
-    pub(super) fn reorder(self, range: TextRange) -> Option<(Fix, bool)> {
+    pub(super) fn reorder(self, range: TextRange) -> Option<QuickFix> {
         let culprit = self.around::<ast::Stmt>(range)?.syntax().clone();
         let body = ast::Block::cast(kernel_around(&culprit)?.syntax().clone())?;
         let top = body.statements().map(|stmt| stmt.syntax().clone());
@@ -55,7 +55,7 @@ impl Source<'_> {
             [only] => format!("Move the `{}` to its place", only.first_token()?),
             _ => "Put the statements in order".into(),
         };
-        Some((Fix { title, edits }, moved.iter().all(|stmt| stmt.kind() == K::Gather)))
+        Some(QuickFix { fix: Fix { title, edits }, is_sure: moved.iter().all(|stmt| stmt.kind() == K::Gather) })
     }
 
     /// Moves statements, with the comments that end their lines, to follow `anchor` at the top level of `body`.

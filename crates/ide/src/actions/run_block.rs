@@ -91,7 +91,7 @@ fn inputs(program: &Program) -> Vec<(String, String)> {
 }
 
 /// The paths below `path`, whose type is `ty`, that one number or `bool` can be assigned to, with their base types.
-/// What is left, such as a matrix, is made up.
+/// What is left, such as a matrix, is generated.
 fn settable(path: &str, ty: &Type) -> Vec<(String, Base)> {
     if let Some(vector) = ty.without_arrays().0.as_vector() {
         return vec![(path.into(), vector.base)];

@@ -8,8 +8,8 @@ use super::{Source, range_of};
 use crate::kernels::{is_loop, kernel_around};
 
 impl Source<'_> {
-    /// The mends for the read at `range`, which starts with the stream's name.
-    pub(super) fn mend_stale_read(self, range: TextRange) -> Vec<Fix> {
+    /// The fixes for the read at `range`, which starts with the stream's name.
+    pub(super) fn fix_stale_read(self, range: TextRange) -> Vec<Fix> {
         let Some(read) = self.around::<ast::Expr>(range) else { return Vec::new() };
         let Some(stream) = read.syntax().first_token().and_then(|name| self.symbol(name.text_range())) else {
             return Vec::new();
@@ -45,7 +45,7 @@ impl Source<'_> {
             return None;
         }
 
-        let (_, ty) = facts.types.iter().find(|(range, _)| *range + start == range_of(read))?;
+        let ty = self.type_at(range_of(read))?;
         let (name, at) = (self.fresh_local("old", &[], read.syntax())?, anchor.text_range().start());
         let declaration = format!("{} = {};{}", ty.declaration(&name), read.syntax(), self.gap_before(at));
         let edits = vec![self.edit(TextRange::empty(at), declaration), self.edit(range_of(read), name)];

@@ -1,15 +1,34 @@
 //! Removing what is unused, or marking it as meant.
 
-mod sizes;
+use std::collections::BTreeSet;
 
-use cgis_hir::{Facts, FileRange, Fix, Symbol, SymbolKind, TextRange, all_facts, callable};
+use cgis_hir::{Facts, FileRange, Fix, InputSource, Runnable, Symbol, SymbolKind, TextRange, all_facts, callable};
+use cgis_ir::{Name, SizeRule, Target};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::{Edit, Source, range_of};
 
+/// Whether the kernel around `member` is only calls without the `removed` parts. Each would then be a kernel of its own,
+/// and see what the one before it wrote.
+fn would_split_kernel(member: &SyntaxNode, removed: &[SyntaxNode]) -> bool {
+    let Some(forall) = member.ancestors().find_map(ast::Forall::cast) else { return false };
+    let goes = |stmt: &ast::Stmt| removed.iter().any(|part| part.parent().as_ref() == Some(stmt.syntax()));
+    let kept: Vec<ast::Stmt> = forall.statements().into_iter().filter(|stmt| !goes(stmt)).collect();
+    let calls = kept.iter().filter(|stmt| matches!(stmt, ast::Stmt::CallStmt(_))).count();
+    calls > 1 && kept.iter().all(ast::Stmt::fits_among_calls)
+}
+
+/// The assignment or `//@` setting whose target starts with this name.
+pub(super) fn setter(name: &SyntaxNode) -> Option<SyntaxNode> {
+    let holder =
+        name.ancestors().find(|node| !matches!(node.kind(), K::NameRef | K::NameExpr | K::Field | K::Index))?;
+    let is_target = holder.text_range().start() == name.text_range().start();
+    (is_target && matches!(holder.kind(), K::Assign | K::RunSet | K::RunEach)).then_some(holder)
+}
+
 impl<'a> Source<'a> {
-    /// The mends for the unused name that is declared at `range`.
-    pub(super) fn mend_unused(self, range: TextRange) -> Option<Vec<Fix>> {
+    /// The fixes for the unused name that is declared at `range`.
+    pub(super) fn fix_unused(self, range: TextRange) -> Option<Vec<Fix>> {
         let symbol = self.symbol(range)?;
         let Symbol { name, kind, .. } = &**symbol;
         let is_shared = symbol.is_global() || symbol.is_of_control();
@@ -100,22 +119,51 @@ impl<'a> Source<'a> {
         let sizes = names.filter_map(|name| self.symbol(range_of(&name))).filter(|it| it.kind == SymbolKind::Size);
         sizes.map(|size| self.mentions(reach, size)).filter(|places| !places.iter().any(declares)).flatten().collect()
     }
+
+    /// Whether each run has its sizes after this removal of the stream with these `mentions`.
+    fn keeps_sizes(self, removal: &Fix, mentions: &[FileRange]) -> bool {
+        self.runs_around(removal).iter().all(|runs| match runs {
+            Some((before, after)) => {
+                open_sizes(after).all(|size| size_evidence(before, size) == size_evidence(after, size))
+            }
+            // With errors there is no run to look at, so any line for the stream may matter.
+            None => mentions.iter().all(|place| self.of(place.file).around::<ast::RunLine>(place.range).is_none()),
+        })
+    }
 }
 
-/// Whether the kernel around `member` is only calls without the `removed` parts. Each would then be a kernel of its own,
-/// and see what the one before it wrote.
-fn would_split_kernel(member: &SyntaxNode, removed: &[SyntaxNode]) -> bool {
-    let Some(forall) = member.ancestors().find_map(ast::Forall::cast) else { return false };
-    let goes = |stmt: &ast::Stmt| removed.iter().any(|part| part.parent().as_ref() == Some(stmt.syntax()));
-    let kept: Vec<ast::Stmt> = forall.statements().into_iter().filter(|stmt| !goes(stmt)).collect();
-    let calls = kept.iter().filter(|stmt| matches!(stmt, ast::Stmt::CallStmt(_))).count();
-    calls > 1 && kept.iter().all(ast::Stmt::fits_among_calls)
+/// The names of the sizes that neither the text nor a line gives a value.
+fn open_sizes(Runnable { program, run }: &Runnable) -> impl Iterator<Item = &Name> {
+    let is_set = |size| run.inputs.iter().any(|input| input.target == Target::Size(size));
+    program.named_sizes().filter(move |&size| !is_set(size)).map(|size| &program.sizes[size].name)
 }
 
-/// The assignment or `//@` setting whose target starts with this name.
-pub(super) fn setter(name: &SyntaxNode) -> Option<SyntaxNode> {
-    let holder =
-        name.ancestors().find(|node| !matches!(node.kind(), K::NameRef | K::NameExpr | K::Field | K::Index))?;
-    let is_target = holder.text_range().start() == name.text_range().start();
-    (is_target && matches!(holder.kind(), K::Assign | K::RunSet | K::RunEach)).then_some(holder)
+/// What a run works out an open size from.
+#[derive(PartialEq)]
+struct SizeEvidence<'a> {
+    /// The most dimensions of a stream that has it.
+    dimensions: Option<usize>,
+    /// The streams that come from files, and have it or a size that may be derived from it.
+    loaded: BTreeSet<&'a Name>,
+    /// The other sizes that it, or such a derived size, is tied to.
+    ties: BTreeSet<[&'a Name; 2]>,
+}
+
+fn size_evidence<'a>(Runnable { program, run }: &'a Runnable, name: &Name) -> SizeEvidence<'a> {
+    let follows = |size| {
+        let size: &cgis_ir::Size = &program.sizes[size];
+        size.name == *name || matches!(size.rule, SizeRule::Derived(_))
+    };
+    let has_it = |stream: &&cgis_ir::Stream| stream.shape.iter().any(|&size| program.sizes[size].name == *name);
+    let loaded = run.inputs.iter().filter_map(|input| match (&input.target, &input.source) {
+        (Target::Stream(view), InputSource::File(_)) => Some(&program.streams[view.global]),
+        _ => None,
+    });
+    let ties = program.constraints.iter().map(|tie| [tie.left, tie.right]);
+    let ties = ties.filter(|&[left, right]| left != right && (follows(left) || follows(right)));
+    SizeEvidence {
+        dimensions: program.streams.values().iter().filter(has_it).map(|stream| stream.shape.len()).max(),
+        loaded: loaded.filter(|it| it.shape.iter().any(|&size| follows(size))).map(|stream| &stream.name).collect(),
+        ties: ties.map(|sizes| sizes.map(|size| &program.sizes[size].name)).collect(),
+    }
 }

@@ -11,6 +11,7 @@ use cgis_ir::{Base, Format, Type, Vector};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxToken, ast, is_reserved};
 
 use super::cursor::Region;
+use super::snippets::CallForm;
 use super::{Completer, CompletionKind, MAX_COMPLETIONS, snippets};
 
 /// The most components of a swizzle.
@@ -93,10 +94,10 @@ impl<'a> Completer<'a> {
         built_in_types().filter(|ty| is_reserved(&ty.to_string()) || is_free(&ty.to_string())).collect()
     }
 
-    /// Offers the procedures that pass `test`; with `as_value`, as calls of that kind.
-    pub(super) fn callables(&mut self, test: impl Fn(&Symbol, Option<&Signature>) -> bool, as_value: Option<bool>) {
+    /// Offers the procedures that pass `test`, to be written in this form.
+    pub(super) fn callables(&mut self, test: impl Fn(&Symbol, Option<&Signature>) -> bool, form: CallForm) {
         let (db, root) = (&self.analysis.db, self.root);
-        let as_value = as_value.filter(|_| !self.is_before_parenthesis());
+        let form = if self.is_before_parenthesis() { CallForm::Name } else { form };
         // Only a procedure of steps may call itself.
         let own = self.facts.map(|(facts, _)| &facts.item).filter(|_| self.cursor.region != Region::Steps);
         let all = self.matching_callables("").into_iter().filter_map(|name| callable(db, root, name));
@@ -106,15 +107,15 @@ impl<'a> Completer<'a> {
         for ((symbol, signature), needs_import) in fitting.take(MAX_COMPLETIONS) {
             let candidate = if needs_import { self.offer_import(symbol) } else { self.offer_symbol(symbol) };
             let Some((candidate, signature)) = candidate.zip(signature) else { continue };
-            candidate.completion.snippet = as_value.map(|as_value| snippets::call(&symbol.name, signature, as_value));
+            candidate.completion.snippet = snippets::call(&symbol.name, signature, form);
             candidate.ty = signature.params.last().and_then(|last| last.ty.clone());
         }
     }
 
-    /// The procedures that match with `lead` before their names; first those that start with what is typed.
-    pub(super) fn matching_callables(&self, lead: &str) -> Vec<&'a str> {
+    /// The procedures that match with `prefix` before their names; first those that start with what is typed.
+    pub(super) fn matching_callables(&self, prefix: &str) -> Vec<&'a str> {
         let names = callable_names(&self.analysis.db, self.root);
-        let matching = names.filter(|name| self.matches(lead.bytes().chain(name.bytes())));
+        let matching = names.filter(|name| self.matches(prefix.bytes().chain(name.bytes())));
         let mut ranked: Vec<_> = matching.map(|name| (!self.starts(name), name)).collect();
         ranked.sort_unstable();
         ranked.into_iter().map(|(_, name)| name).collect()
@@ -184,7 +185,7 @@ impl<'a> Completer<'a> {
             }
         }
         if !self.is_strict() && !matches!(cursor.region, Region::Items(_)) {
-            self.callables(|_, signature| signature.is_some_and(Signature::gives_value), Some(true));
+            self.callables(|_, signature| signature.is_some_and(Signature::gives_value), CallForm::Value);
         }
         Builtin::ALL.iter().for_each(|builtin| _ = self.offer_word(builtin.name, CompletionKind::Function));
         ["true", "false"].into_iter().for_each(|word| self.offer_typed(word, CompletionKind::Keyword, Vector::BOOL));

@@ -7,6 +7,7 @@ use cgis_syntax::ast::{self, SectionKind};
 use cgis_syntax::{AstNode, SyntaxKind as K};
 
 use super::cursor::Region;
+use super::snippets::CallForm;
 use super::{Completer, CompletionKind, snippets};
 use crate::HoverSection;
 use crate::hover::manual;
@@ -103,7 +104,7 @@ impl Completer<'_> {
             [K::TemplateKw, .., K::Gt] if !in_params => self.keywords(&["steps"]),
             [K::Ident, .., K::Comma] if self.cursor.open_brackets().is_empty() => {}
             [K::Ident, ..] if self.word(0) == "const" && kinds.contains(&K::Eq) => self.expression(),
-            [K::InstanceKw] => self.callables(|symbol, _| symbol.kind == S::Template, None),
+            [K::InstanceKw] => self.callables(|symbol, _| symbol.kind == S::Template, CallForm::Name),
             [K::InstanceKw, .., K::Lt | K::Comma] => self.types(),
             [K::ExternKw | K::InternKw, .., K::Gt, K::Colon] => self.layouts(),
             [K::ExternKw | K::InternKw, ..] if in_angles => {
@@ -144,7 +145,7 @@ impl Completer<'_> {
         let fits = |kind: &HintKind| kind.fits(construct) && (kind.tunable().is_none() || !is_strict);
         for kind in HintKind::ALL.into_iter().filter(fits).filter(is_obeyed) {
             let number = match kind {
-                HintKind::MaxCount => Some(self.proved_rounds().unwrap_or(snippets::SOME_COUNT)),
+                HintKind::MaxCount => Some(self.proved_iterations().unwrap_or(snippets::SOME_COUNT)),
                 _ => kind.example(),
             };
             let Some(candidate) = self.offer(kind.name(), CompletionKind::Hint) else { continue };
@@ -159,10 +160,10 @@ impl Completer<'_> {
     }
 
     /// The bound of the loop whose head is the last before the cursor.
-    fn proved_rounds(&self) -> Option<u32> {
+    fn proved_iterations(&self) -> Option<u32> {
         let (facts, start) = self.facts?;
         let before = facts.constructs.iter().filter(|it| it.head.end() + start <= self.cursor.typed.start());
-        Some(before.max_by_key(|it| it.head.end())?.bound?.rounds.max(1))
+        Some(before.max_by_key(|it| it.head.end())?.bound?.iterations.max(1))
     }
 
     /// The workspace's other fragments, nearest first.

@@ -55,11 +55,26 @@ pub(super) fn of_word(word: &str, kind: CompletionKind, region: Region) -> Optio
     Some(format!("{word}{rest}"))
 }
 
-/// A call with the parameters' names for arguments.
-pub(super) fn call(name: &str, signature: &Signature, as_value: bool) -> String {
-    let given = signature.params.iter().take(signature.params.len().saturating_sub(as_value.into()));
+/// How a procedure's name is completed.
+#[derive(Clone, Copy)]
+pub(super) enum CallForm {
+    /// Without arguments.
+    Name,
+    /// As a call that leaves out the last parameter, which is its value.
+    Value,
+    Statement,
+}
+
+/// A call with the parameters' names for arguments, unless the name stands alone.
+pub(super) fn call(name: &str, signature: &Signature, form: CallForm) -> Option<String> {
+    let (count, ending) = match form {
+        CallForm::Name => return None,
+        CallForm::Value => (signature.params.len().saturating_sub(1), ""),
+        CallForm::Statement => (signature.params.len(), ";"),
+    };
+    let given = signature.params.iter().take(count);
     let args: Vec<String> = given.zip(1..).map(|(param, stop)| format!("${{{stop}:{}}}", param.name)).collect();
-    format!("{name}({}){}", args.join(", "), if as_value { "" } else { ";" })
+    Some(format!("{name}({}){ending}", args.join(", ")))
 }
 
 /// Whether `symbol` is a stream of any kind.

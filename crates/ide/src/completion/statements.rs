@@ -6,7 +6,7 @@ use cgis_syntax::{AstNode, SyntaxKind as K, ast};
 
 use super::cursor::Region;
 use super::places::BORDERS;
-use super::snippets::{allows, is_stream};
+use super::snippets::{CallForm, allows, is_stream};
 use super::{Completer, CompletionKind};
 use crate::kernels::is_loop;
 
@@ -25,11 +25,14 @@ impl Completer<'_> {
         if cursor.is_at_step() {
             self.keywords(&["forall", "scan", "swap", "sort", "matvecmul", "matmatmul"]);
             self.keywords(&[if cursor.region == Region::Steps { "intern" } else { "show" }]);
-            self.callables(|_, signature| signature.is_some_and(|it| it.is_steps), Some(false));
+            self.callables(|_, signature| signature.is_some_and(|it| it.is_steps), CallForm::Statement);
             return self.forall_snippets();
         }
         let may_reduce = forall.is_some_and(|forall| !has_kernel_before(&forall, cursor.typed.start()));
-        self.callables(|_, it| it.is_none_or(|it| !it.is_steps && (may_reduce || !it.is_reduction())), Some(false));
+        self.callables(
+            |_, it| it.is_none_or(|it| !it.is_steps && (may_reduce || !it.is_reduction())),
+            CallForm::Statement,
+        );
         if takes_statements && cursor.head.is_none() {
             self.accesses();
         }

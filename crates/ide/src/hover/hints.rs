@@ -53,16 +53,16 @@ fn interface_hint(entry: &ast::HintEntry, kind: HintKind) -> Option<Hint> {
     is_sound.then(|| Hint { kind, profile, value: None, range: entry.syntax().text_range() })
 }
 
-/// What is proved about the rounds of a loop, in an item that begins at `start`.
-pub(super) fn rounds(facts: &Facts, start: TextSize, node: &SyntaxNode) -> Option<HoverSection> {
+/// What is proved about the iterations of a loop, in an item that begins at `start`.
+pub(super) fn iterations(facts: &Facts, start: TextSize, node: &SyntaxNode) -> Option<HoverSection> {
     let is_it =
         |it: &&Construct| it.kind == ConstructKind::Loop && it.head.start() + start == node.text_range().start();
     Some(Prose(format!("{}.", proved(facts.constructs.iter().find(is_it)?.bound?))))
 }
 
-fn proved(Bound { rounds, exact }: Bound) -> String {
-    let (how, plural) = (if exact { "exactly" } else { "at most" }, if rounds == 1 { "" } else { "s" });
-    format!("This loop runs {how} {rounds} round{plural}")
+fn proved(Bound { iterations, exact }: Bound) -> String {
+    let (how, plural) = (if exact { "exactly" } else { "at most" }, if iterations == 1 { "" } else { "s" });
+    format!("This loop runs {how} {iterations} round{plural}")
 }
 
 /// The number of `hint`, if that is a `max_count`.
@@ -74,7 +74,7 @@ fn max_count(hint: &Hint) -> Option<u32> {
 fn verdict(bound: Option<Bound>, count: u32) -> String {
     match bound {
         None => "No bound is proved for this loop, so the count is taken on trust.".into(),
-        Some(bound) if bound.rounds <= count => format!("{}, so the count holds.", proved(bound)),
+        Some(bound) if bound.iterations <= count => format!("{}, so the count holds.", proved(bound)),
         Some(bound) if bound.exact => format!("{}, so the count is too low.", proved(bound)),
         Some(bound) => format!("{}, so the count holds only if it ends early.", proved(bound)),
     }

@@ -2,12 +2,8 @@
 
 use std::sync::Arc;
 
-use cgis_hir::{
-    Facts, File, FileRange, Reference, Symbol, SymbolKind, TextSize, all_facts, facts, files_of, instance_facts,
-    is_program, modules_of,
-};
+use cgis_hir::{Facts, File, FileRange, Reference, Symbol, SymbolKind, TextSize, all_facts, facts, instance_facts};
 use cgis_syntax::{SyntaxKind, SyntaxToken};
-use rustc_hash::FxHashSet;
 
 use crate::Analysis;
 
@@ -76,32 +72,9 @@ impl Analysis {
     pub(super) fn facts_in(&self, file: File) -> impl Iterator<Item = &Facts> {
         all_facts(&self.db, self.context(file)).into_iter().filter(move |facts| facts.item.file == file)
     }
-
-    /// The open files and the workspace's, each once.
-    pub(crate) fn project_files(&self) -> Vec<File> {
-        let (paths, mut seen) = (self.workspace.paths(), FxHashSet::default());
-        let files = self.open.iter().copied().chain(paths.iter().map(|path| self.db.file(path)));
-        files.filter(|&file| seen.insert(file)).collect()
-    }
-
-    /// Every root that `file` is checked under: the programs that import it, and the fragments that no program imports.
-    pub(crate) fn roots_seeing(&self, file: File) -> Vec<File> {
-        let db = &self.db;
-        if is_program(db, file) {
-            return vec![file];
-        }
-        let mut roots = self.project_files();
-        roots.retain(|&root| root != file);
-        roots.push(file);
-        roots.retain(|&root| files_of(db, root).contains(&file) || modules_of(db, root).contains(&file));
-        let programs = roots.iter().filter(|&&root| is_program(db, root));
-        let imported: FxHashSet<File> = programs.flat_map(|&root| files_of(db, root).iter().skip(1)).copied().collect();
-        roots.retain(|root| !imported.contains(root));
-        roots
-    }
 }
 
 /// Whether other items can mention `symbol`.
-pub(super) fn reaches_far(symbol: &Symbol) -> bool {
+pub(super) fn is_visible_outside_item(symbol: &Symbol) -> bool {
     symbol.is_global() || symbol.is_of_control() || matches!(symbol.kind, SymbolKind::Field | SymbolKind::Let)
 }

@@ -6,7 +6,7 @@ use cgis_hir::{Facts, File, FileRange, Reference, Symbol, SymbolKind, TextSize, 
 use cgis_ir::Flow;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{Named, reaches_far};
+use super::names::{Named, is_visible_outside_item};
 use crate::Analysis;
 
 /// One place where a name stands.
@@ -56,9 +56,10 @@ impl Analysis {
     pub fn highlights(&self, file: File, offset: TextSize) -> Vec<Occurrence> {
         let Some(named) = self.named_at(file, offset) else { return Vec::new() };
         let Some(symbol) = &named.symbol else { return self.occurrences(&named) };
-        let items: Vec<&Facts> = match reaches_far(symbol) {
-            true => self.facts_in(file).collect(),
-            false => facts(&self.db, self.context(file), file, offset).into_iter().collect(),
+        let items: Vec<&Facts> = if is_visible_outside_item(symbol) {
+            self.facts_in(file).collect()
+        } else {
+            facts(&self.db, self.context(file), file, offset).into_iter().collect()
         };
         let same = |other: &Symbol| other.name == symbol.name && other.site == symbol.site;
         let wanted = |it: &Reference| same(&it.symbol) || it.symbol.iterated().is_some_and(|stream| same(stream));
@@ -75,7 +76,7 @@ impl Analysis {
         let Some(symbol) = &named.symbol else {
             return vec![Occurrence { place: named.place, role: OccurrenceRole::Declaration }];
         };
-        if !reaches_far(symbol) {
+        if !is_visible_outside_item(symbol) {
             let facts = facts(&self.db, self.context(file), file, range.start());
             let mentions = facts.into_iter().flat_map(|facts| {
                 let own = self.placed(facts, |it| it.symbol.name == symbol.name && it.symbol.site == symbol.site);

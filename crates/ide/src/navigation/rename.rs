@@ -10,7 +10,7 @@ use self::trial::Trial;
 use super::names::Named;
 use crate::Analysis;
 
-/// A rename that spoils no program.
+/// A rename that breaks no program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Renaming {
     /// Where to put the new name, by file and then in text order.
@@ -25,7 +25,7 @@ impl Analysis {
         Ok(self.renamed_at(file, offset)?.place.range)
     }
 
-    /// What it takes to call the thing at `offset` by `name`, or why that would spoil a program.
+    /// What it takes to call the thing at `offset` by `name`, or why that would break a program.
     pub fn rename(&self, file: File, offset: TextSize, name: &str) -> Result<Renaming, String> {
         let named = self.renamed_at(file, offset)?;
         check_spelling(name)?;
@@ -41,12 +41,12 @@ impl Analysis {
             let trial = Trial::new(self, &places, old, name);
             let missed = if is_field { trial.missed_fields() } else { Vec::new() };
             if missed.is_empty() {
-                let mut objection = trial.objection();
+                let mut refusal = trial.refusal();
                 if names_data {
-                    objection = objection.or_else(|| trial.misread_file());
+                    refusal = refusal.or_else(|| trial.misread_file());
                 }
-                if let Some(objection) = objection {
-                    return Err(objection);
+                if let Some(refusal) = refusal {
+                    return Err(refusal);
                 }
                 let redraws = (names_data || kind == Some(SymbolKind::Let)) && trial.redraws();
                 return Ok(Renaming { places, redraws });

@@ -29,7 +29,7 @@ pub enum TokenClass {
     Operator,
     BuiltinType,
     BuiltinFunction,
-    /// `x`, `random` and their kin on a `//@` line.
+    /// `x`, `random` and the like on a `//@` line.
     BuiltinValue,
     /// A swizzle, or a field of a template's type variable.
     Member,

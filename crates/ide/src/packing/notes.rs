@@ -1,6 +1,6 @@
 //! Says which calls need copies on a GPU of 2007, and why.
 //!
-//! A review packs, and so runs in a pause of typing. Its notes are known by their calls' texts, so that each round of
+//! A review packs, and so runs in a pause of typing. Its notes are known by their calls' texts, so that each pass of
 //! diagnostics can put them in their places without packing.
 
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use cgis_hir::{Code, Diagnostic, File, FileRange, Label, Profile, TextRange, is_
 use rustc_hash::FxHashMap;
 
 use super::places::texture_name;
-use super::{Packing, Patience};
+use super::{Effort, Packing};
 use crate::Analysis;
 
 /// A call's text, and how many calls of the same text precede it.
@@ -46,7 +46,7 @@ impl Analysis {
         let (mut notes, mut packings) = (Vec::new(), Vec::new());
         let has_textures = self.db.options().profile.outputs().is_some();
         for &file in self.open.iter().filter(|&&file| has_textures && is_program(&self.db, file)) {
-            let Some(packing) = self.current_packing(file, Patience::Full) else { continue };
+            let Some(packing) = self.current_packing(file, Effort::Full) else { continue };
             let (Some(packed), calls) = (&packing.packed, self.keyed_calls(file)) else { continue };
             for kernel in &packed.kernels {
                 let start = packing.program.kernels[kernel.kernel].span.start.into();
@@ -90,7 +90,7 @@ impl Analysis {
     fn keyed_calls(&self, file: File) -> Vec<(CallKey, TextRange)> {
         let mut seen: FxHashMap<String, usize> = FxHashMap::default();
         let keyed = self.calls(file).into_iter().map(|call| {
-            let [text, ..] = call.marks;
+            let [text, ..] = call.keys;
             let earlier = *seen.entry(text.clone()).and_modify(|count| *count += 1).or_default();
             ((text, earlier), call.range)
         });

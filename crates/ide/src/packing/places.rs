@@ -5,14 +5,14 @@ use cgis_hir::{File, TextRange, listed};
 use cgis_ir::{Layout, Slot, StreamId};
 use cgis_syntax::AstNode;
 
-use super::{Packing, Patience};
+use super::{Effort, Packing};
 use crate::{Analysis, HoverSection, InlayHint, InlayKind};
 
 /// The most textures or buffers that one hover draws, or one tooltip names.
 const MAX_SHOWN: usize = 8;
 
 /// A texture or a buffer that holds a stream, or some of its fields.
-struct Home {
+struct Container {
     /// As in `texture 2`.
     name: String,
     /// Its planes or its format, as in `, 9 planes`; else empty.
@@ -23,15 +23,16 @@ struct Home {
 impl Analysis {
     /// What a hover says about the place of the stream `name`. A program with errors has no textures.
     pub(crate) fn packing_sections(&self, root: File, name: &str) -> Option<[HoverSection; 2]> {
-        let packing = self.current_packing(root, Patience::Full)?;
+        let packing = self.current_packing(root, Effort::Full)?;
         let (stream, layout) = (packing.stream(name)?, Layout::new(&packing.program.streams));
-        let homes = packing.homes(&layout, stream);
-        let leaves = homes.iter().flat_map(|home| &home.drawing.cells).filter_map(|cell| cell.leaf.as_ref());
+        let containers = packing.containers(&layout, stream);
+        let leaves =
+            containers.iter().flat_map(|container| &container.drawing.cells).filter_map(|cell| cell.leaf.as_ref());
         let mut neighbours: Vec<_> = leaves.filter(|leaf| leaf.global != stream).collect();
         neighbours.sort_by_key(|leaf| (leaf.global, &leaf.fields));
         neighbours.dedup();
         let neighbours: Vec<String> = neighbours.into_iter().map(|leaf| packing.program.stream_name(leaf)).collect();
-        let amount = packing.amount(homes.len());
+        let amount = packing.amount(containers.len());
         let mut sentence = match &neighbours[..] {
             [] => format!("On {} it has {amount} to itself.", packing.profile),
             _ => format!("On {} it shares {amount} with {}.", packing.profile, listed(neighbours)),
@@ -39,12 +40,12 @@ impl Analysis {
         if layout.slots(&stream.into()).iter().any(|slot| slot.plane > 0) {
             sentence += " A plane holds one element or row of all positions, so neighbours read neighbouring memory.";
         }
-        if homes.len() > MAX_SHOWN {
+        if containers.len() > MAX_SHOWN {
             sentence += &format!(" These are the first {MAX_SHOWN}.");
         }
-        let homes = &homes[..homes.len().min(MAX_SHOWN)];
-        let width = homes.iter().map(|home| home.drawing.width).max()?;
-        let drawings = homes.iter().map(|Home { name, detail, drawing }| {
+        let containers = &containers[..containers.len().min(MAX_SHOWN)];
+        let width = containers.iter().map(|container| container.drawing.width).max()?;
+        let drawings = containers.iter().map(|Container { name, detail, drawing }| {
             format!("{name} <{}>{detail}\n{}", drawing.size, Drawing { width, ..drawing.clone() })
         });
         Some([HoverSection::Prose(sentence), HoverSection::Drawing(drawings.collect::<Vec<_>>().join("\n"))])
@@ -55,18 +56,18 @@ impl Analysis {
         let visible =
             self.stream_declarators(file).filter(|it| range.contains_inclusive(it.syntax().text_range().end()));
         let mut visible = visible.peekable();
-        let packing = visible.peek().and_then(|_| self.current_packing(self.context(file), Patience::Brief));
+        let packing = visible.peek().and_then(|_| self.current_packing(self.context(file), Effort::Brief));
         let Some(packing) = packing else { return Vec::new() };
         let layout = Layout::new(&packing.program.streams);
         let hints = visible.filter_map(|declarator| {
             let stream = packing.stream(declarator.name()?.text())?;
-            let homes = packing.homes(&layout, stream);
-            let label = match &homes[..] {
-                [home] if packing.packed.is_some() || home.has_others(stream) => home.place(stream),
-                [home] => format!("own buffer{}", home.detail),
-                _ => packing.amount(homes.len()),
+            let containers = packing.containers(&layout, stream);
+            let label = match &containers[..] {
+                [container] if packing.packed.is_some() || container.has_others(stream) => container.place(stream),
+                [container] => format!("own buffer{}", container.detail),
+                _ => packing.amount(containers.len()),
             };
-            let lines: Vec<String> = homes.iter().take(MAX_SHOWN).map(Home::contents).collect();
+            let lines: Vec<String> = containers.iter().take(MAX_SHOWN).map(Container::contents).collect();
             let (offset, tooltip) = (declarator.syntax().text_range().end(), Some(lines.join("\n")));
             Some(InlayHint { offset, kind: InlayKind::Packing, label, tooltip, insertable: false })
         });
@@ -76,9 +77,9 @@ impl Analysis {
 
 impl Packing {
     /// The textures or buffers that hold a part of `stream`.
-    fn homes(&self, layout: &Layout, stream: StreamId) -> Vec<Home> {
+    fn containers(&self, layout: &Layout, stream: StreamId) -> Vec<Container> {
         let Some(packed) = &self.packed else {
-            let home = |slot: &Slot| {
+            let container = |slot: &Slot| {
                 let buffer = &layout.buffers[slot.buffer];
                 let detail = match (slot.format, buffer.planes) {
                     (Some(format), _) => format!(", {}", format.name()),
@@ -86,13 +87,13 @@ impl Packing {
                     (None, planes) => format!(", {planes} planes"),
                 };
                 let drawing = Drawing::buffer(&self.program, layout, slot.buffer);
-                Home { name: format!("buffer {}", buffer.name), detail, drawing }
+                Container { name: format!("buffer {}", buffer.name), detail, drawing }
             };
-            return layout.slots(&stream.into()).iter().filter(|slot| slot.plane == 0).map(home).collect();
+            return layout.slots(&stream.into()).iter().filter(|slot| slot.plane == 0).map(container).collect();
         };
         let textures = packed.textures.iter().enumerate();
         let own = textures.filter(|(_, texture)| texture.leaves.iter().any(|placed| placed.leaf.global == stream));
-        own.map(|(index, it)| Home {
+        own.map(|(index, it)| Container {
             name: texture_name(index),
             detail: String::new(),
             drawing: Drawing::texture(&self.program, it),
@@ -107,7 +108,7 @@ impl Packing {
     }
 }
 
-impl Home {
+impl Container {
     /// Whether it holds more than `stream`.
     fn has_others(&self, stream: StreamId) -> bool {
         self.drawing.cells.iter().filter_map(|cell| cell.leaf.as_ref()).any(|leaf| leaf.global != stream)

@@ -6,7 +6,7 @@ use cgis_ir::{Channels, Packing as Declared, Program, StreamId};
 use cgis_syntax::{AstNode, ast};
 use rustc_hash::FxHashMap;
 
-use super::{Packing, Patience};
+use super::{Effort, Packing};
 use crate::Analysis;
 
 /// Lets a new group have free channels at no cost.
@@ -21,7 +21,7 @@ impl Analysis {
             .profile
             .outputs()
             .filter(|_| is_program(&self.db, file) && self.declares_stream(file, range))?;
-        let packing = self.current_packing(file, Patience::Brief)?;
+        let packing = self.current_packing(file, Effort::Brief)?;
         let (packed, old) = (packing.packed.as_ref()?, &packing.program);
         let declarators: FxHashMap<StreamId, ast::Declarator> =
             self.stream_declarators(file).filter_map(|it| Some((packing.stream(it.name()?.text())?, it))).collect();
@@ -38,7 +38,7 @@ impl Analysis {
         if new.no_texture_reuse != old.no_texture_reuse {
             edits.push(self.promise_no_reuse(file)?);
         }
-        let holds = !edits.is_empty() && are_alike(packed, &*self.pack(&new, packing.profile, Patience::Full)?);
+        let holds = !edits.is_empty() && are_alike(packed, &*self.pack(&new, packing.profile, Effort::Full)?);
         let edits = edits.into_iter().map(|(range, text)| (FileRange { file, range }, text)).collect();
         holds.then(|| Fix { title: format!("Write the packing for {} into the source", packing.profile), edits })
     }

@@ -78,7 +78,7 @@ nodes! {
 pub enum AssignOp {
     /// `=`
     Set,
-    /// `+=` and its kin.
+    /// `+=` and the like.
     Compound(BinaryOp),
     /// `++`
     Increment,

@@ -1,9 +1,8 @@
 //! Chooses the line breaks and the indentation, in one pass.
 
-use super::columns::{Remark, align_remarks};
+use super::columns::{TrailingComment, align_stencils, align_trailing_comments};
 use super::source::{Piece, Source};
-use super::stencil::align_stencils;
-use super::style::{Group, Join, Step, opens};
+use super::style::{Group, Instruction, Join, opens};
 use crate::lexer::is_line_end;
 use crate::{SyntaxKind as K, TextRange};
 
@@ -43,7 +42,7 @@ struct Frame {
 #[derive(Default)]
 struct Printer {
     blanks: Vec<Blank>,
-    remarks: Vec<Remark>,
+    trailing: Vec<TrailingComment>,
     frame: Frame,
     outer: Vec<Frame>,
     line: usize,
@@ -56,64 +55,65 @@ struct Printer {
 }
 
 /// The white space before each piece of `source`.
-pub(super) fn print(source: &Source, steps: &[Step]) -> Vec<Blank> {
-    let (needs, mut printer, mut token) = (needs(source, steps), Printer::default(), 0);
-    for (&step, &need) in steps.iter().zip(&needs) {
-        match step {
-            Step::Open(group) => printer.open(group, need),
-            Step::Close => printer.frame = printer.outer.pop().unwrap_or_default(),
-            Step::Join(join) => {
-                let moved = join == Join::Operator && matches!(source.lead(token + 1), [next] if next.lines > 0);
-                printer.join(join, source.lead(token), need, moved);
+pub(super) fn print(source: &Source, instructions: &[Instruction]) -> Vec<Blank> {
+    let (widths_needed, mut printer, mut token) = (widths_needed(source, instructions), Printer::default(), 0);
+    for (&instruction, &need) in instructions.iter().zip(&widths_needed) {
+        match instruction {
+            Instruction::Open(group) => printer.open(group, need),
+            Instruction::Close => printer.frame = printer.outer.pop().unwrap_or_default(),
+            Instruction::Join(join) => {
+                let moved =
+                    join == Join::Operator && matches!(source.with_comments(token + 1), [next] if next.lines > 0);
+                printer.join(join, source.with_comments(token), need, moved);
             }
-            Step::Token => {
+            Instruction::Token => {
                 printer.advance(source.token(token));
                 token += 1;
             }
         }
     }
     align_stencils(&source.pieces, &mut printer.blanks);
-    align_remarks(&printer.remarks, &mut printer.blanks);
+    align_trailing_comments(&printer.trailing, &mut printer.blanks);
     printer.blanks
 }
 
-/// The columns that each step needs on its line. A join needs those up to the next break of its own group or one
+/// The columns that each instruction needs on its line. A join needs those up to the next break of its own group or one
 /// around it. A block needs all of its own, and more than there are if the author broke it.
-fn needs(source: &Source, steps: &[Step]) -> Vec<usize> {
-    let mut needs = vec![0; steps.len()];
+fn widths_needed(source: &Source, instructions: &[Instruction]) -> Vec<usize> {
+    let mut widths_needed = vec![0; instructions.len()];
     let (mut token, mut width, mut breaks) = (0, 0, 0);
     let (mut groups, mut joins) = (Vec::new(), Vec::<(usize, usize, usize)>::new());
-    for (index, &step) in steps.iter().enumerate() {
-        match step {
-            Step::Open(_) => groups.push((index, width, breaks)),
-            Step::Close => {
+    for (index, &instruction) in instructions.iter().enumerate() {
+        match instruction {
+            Instruction::Open(_) => groups.push((index, width, breaks)),
+            Instruction::Close => {
                 if let Some((open, start, before)) = groups.pop() {
-                    needs[open] = if breaks == before { width - start + "}".len() } else { WIDTH + 1 };
+                    widths_needed[open] = if breaks == before { width - start + "}".len() } else { WIDTH + 1 };
                 }
             }
-            Step::Token => {
+            Instruction::Token => {
                 width += source.token(token).width();
                 token += 1;
             }
-            Step::Join(join) => {
+            Instruction::Join(join) => {
                 let depth = match join {
                     Join::Soft | Join::Operator => groups.len(),
                     Join::Line | Join::Paragraph | Join::Below | Join::End => 0,
                     _ => usize::MAX,
                 };
                 while let Some((earlier, _, start)) = joins.pop_if(|(_, deep, _)| *deep >= depth) {
-                    needs[earlier] = width - start;
+                    widths_needed[earlier] = width - start;
                 }
                 if matches!(join, Join::Soft | Join::Operator | Join::Hang(_)) {
                     joins.push((index, groups.len(), width));
                 }
-                let comments = source.lead(token).iter().filter(|piece| piece.kind == K::BlockComment);
+                let comments = source.with_comments(token).iter().filter(|piece| piece.kind == K::BlockComment);
                 width += spaces(join) + comments.map(|comment| comment.width() + 1).sum::<usize>();
                 breaks += usize::from(source.breaks_before(token));
             }
         }
     }
-    needs
+    widths_needed
 }
 
 /// How wide a join is where it does not break.
@@ -164,21 +164,21 @@ impl Printer {
             }
     }
 
-    /// Lays out all that stands before the token which ends `lead`. `moved` is a break from after that token.
-    fn join(&mut self, join: Join, lead: &[Piece], need: usize, moved: bool) {
-        let Some((&token, comments)) = lead.split_last() else { return };
+    /// Lays out all that stands before the token which ends `pieces`. `moved` is a break from after that token.
+    fn join(&mut self, join: Join, pieces: &[Piece], need: usize, moved: bool) {
+        let Some((&token, comments)) = pieces.split_last() else { return };
         let Frame { base, indent, .. } = self.frame;
         let (before, first_line) = (self.last, self.line);
-        let broken = self.blanks.is_empty() || lead.iter().any(|piece| piece.lines > 0);
-        let hollow = join == Join::End && before == Some(K::LBrace) && comments.is_empty();
-        let breaks = !hollow && self.breaks(join, need, broken || moved);
+        let broken = self.blanks.is_empty() || pieces.iter().any(|piece| piece.lines > 0);
+        let is_empty_block = join == Join::End && before == Some(K::LBrace) && comments.is_empty();
+        let breaks = !is_empty_block && self.breaks(join, need, broken || moved);
         // A comment goes with the entry after it, but stays with the statement before it.
-        let leads = matches!(join, Join::Soft | Join::Operator | Join::Hang(_));
-        let added = (breaks && !broken).then_some(if leads { 0 } else { comments.len() });
+        let starts_entry = matches!(join, Join::Soft | Join::Operator | Join::Hang(_));
+        let added = (breaks && !broken).then_some(if starts_entry { 0 } else { comments.len() });
         let spaced = matches!(join, Join::Line | Join::Paragraph | Join::End);
-        let mut wants_blank = join == Join::Paragraph && lead.iter().all(|piece| piece.lines <= 1);
+        let mut wants_blank = join == Join::Paragraph && pieces.iter().all(|piece| piece.lines <= 1);
         let mut after_brace = before == Some(K::LBrace);
-        for (index, &piece) in lead.iter().enumerate() {
+        for (index, &piece) in pieces.iter().enumerate() {
             let is_token = index == comments.len();
             let kept = piece.lines > 0 && (breaks || !comments.is_empty());
             if self.blanks.is_empty() {
@@ -196,7 +196,7 @@ impl Printer {
                 };
                 self.blank(piece, 1 + usize::from(empty_line), if outdents { base } else { indent });
             } else if comments.is_empty() {
-                self.blank(piece, 0, if hollow { 0 } else { spaces(join) });
+                self.blank(piece, 0, if is_empty_block { 0 } else { spaces(join) });
             } else {
                 self.beside_comment(piece, join, index == 0 && before.is_some_and(opens) && !spaced);
             }
@@ -208,7 +208,7 @@ impl Printer {
             self.frame.hangs = self.line != first_line;
             self.align();
         }
-        if leads || matches!(join, Join::Beside | Join::Below) && token.kind != K::LBrace {
+        if starts_entry || matches!(join, Join::Beside | Join::Below) && token.kind != K::LBrace {
             self.frame.line = self.line;
         }
         self.last = None;
@@ -218,8 +218,9 @@ impl Printer {
     fn beside_comment(&mut self, piece: Piece, join: Join, after_bracket: bool) {
         let tight = match piece.kind {
             K::LineComment => {
-                let remark = Remark { blank: self.blanks.len(), column: self.column, paragraph: self.paragraph };
-                self.remarks.push(remark);
+                let comment =
+                    TrailingComment { blank: self.blanks.len(), column: self.column, paragraph: self.paragraph };
+                self.trailing.push(comment);
                 false
             }
             K::BlockComment => after_bracket,

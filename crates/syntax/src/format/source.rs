@@ -51,19 +51,19 @@ impl<'t> Source<'t> {
     }
 
     /// The comments between a token and the one before it, and then the token.
-    pub(super) fn lead(&self, index: usize) -> &[Piece<'t>] {
+    pub(super) fn with_comments(&self, index: usize) -> &[Piece<'t>] {
         let first = index.checked_sub(1).map_or(0, |before| self.tokens[before] + 1);
         &self.pieces[first..=self.tokens[index]]
     }
 
     /// Whether a line ends between a token and the one before it.
     pub(super) fn breaks_before(&self, index: usize) -> bool {
-        self.lead(index).iter().any(|piece| piece.lines > 0 || piece.text.contains(is_line_end))
+        self.with_comments(index).iter().any(|piece| piece.lines > 0 || piece.text.contains(is_line_end))
     }
 
     /// Whether an empty line lies between a token and the one before it.
     pub(super) fn blank_before(&self, index: usize) -> bool {
-        self.lead(index).iter().any(|piece| piece.lines > 1)
+        self.with_comments(index).iter().any(|piece| piece.lines > 1)
     }
 }
 

@@ -11,7 +11,7 @@ const MAX_SHORT_BODY: usize = 3;
 
 /// One instruction for the printer. Exactly one `Join` comes before each `Token`.
 #[derive(Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum Instruction {
     Open(Group),
     Close,
     Join(Join),
@@ -60,48 +60,62 @@ const SPACE: Join = Join::Spaces(1);
 /// A child that is not trivia: its kind, and itself if it is a node.
 type Child<'g> = (K, Option<&'g GreenNodeData>);
 
+/// Whether a child goes on with its parent's chain of operators, or of `if` and `else`.
+#[derive(Clone, Copy, PartialEq)]
+enum Chain {
+    Starts,
+    Continues,
+}
+
 struct Planner {
-    steps: Vec<Step>,
+    instructions: Vec<Instruction>,
     /// How many tokens have been passed.
     tokens: usize,
     rows: Vec<DataRow>,
 }
 
-/// The steps for a file without syntax errors.
-pub(super) fn plan(root: &GreenNodeData, source: &Source) -> Vec<Step> {
-    let mut planner = Planner { steps: Vec::new(), tokens: 0, rows: Vec::new() };
+/// The instructions for a file without syntax errors.
+pub(super) fn plan(root: &GreenNodeData, source: &Source) -> Vec<Instruction> {
+    let mut planner = Planner { instructions: Vec::new(), tokens: 0, rows: Vec::new() };
     for item in children(root) {
-        planner.steps.push(Step::Join(if item.0 == K::Section { Join::Paragraph } else { Join::Line }));
-        planner.grouped(Some(Group::Statement), item, false);
+        planner.instructions.push(Instruction::Join(if item.0 == K::Section { Join::Paragraph } else { Join::Line }));
+        planner.grouped(Group::Statement, item);
     }
-    planner.steps.extend([Step::Join(Join::Line), Step::Token]);
-    align_data(&planner.rows, source, &mut planner.steps);
-    planner.steps
+    planner.instructions.extend([Instruction::Join(Join::Line), Instruction::Token]);
+    align_data(&planner.rows, source, &mut planner.instructions);
+    planner.instructions
 }
 
 impl Planner {
-    /// Plans a child, in a group of its own if one is given. A `chained` one goes on with its parent's chain.
-    fn grouped(&mut self, group: Option<Group>, (kind, node): Child, chained: bool) {
-        self.steps.extend(group.map(Step::Open));
+    /// Plans a child in a group of its own.
+    fn grouped(&mut self, group: Group, child: Child) {
+        self.instructions.push(Instruction::Open(group));
+        self.child(child, Chain::Starts);
+        self.instructions.push(Instruction::Close);
+    }
+
+    fn child(&mut self, (kind, node): Child, chain: Chain) {
         match node {
             Some(node) if kind == K::Binary => self.binary(node),
             Some(node) if kind == K::Conditional => self.conditional(node),
-            Some(node) => self.node(kind, &children(node), chained),
+            Some(node) => self.node(kind, &children(node), chain),
             None => {
-                self.steps.push(Step::Token);
+                self.instructions.push(Instruction::Token);
                 self.tokens += 1;
             }
         }
-        self.steps.extend(group.map(|_| Step::Close));
     }
 
     /// Plans a child that is no statement.
     fn part(&mut self, child: Child) {
-        self.grouped(matches!(child.0, K::Binary | K::Conditional).then_some(Group::Aligned), child, false);
+        match child.0 {
+            K::Binary | K::Conditional => self.grouped(Group::Aligned, child),
+            _ => self.child(child, Chain::Starts),
+        }
     }
 
     fn joined(&mut self, join: Join, child: Child) {
-        self.steps.push(Step::Join(join));
+        self.instructions.push(Instruction::Join(join));
         self.part(child);
     }
 
@@ -110,7 +124,7 @@ impl Planner {
         let [left, operator, right] = children(node)[..] else { return };
         let inner = left.1.filter(|_| left.0 == K::Binary).and_then(|left| children(left).get(1).copied());
         if inner.is_some_and(|inner| infix_level(inner.0) == infix_level(operator.0)) {
-            self.grouped(None, left, true);
+            self.child(left, Chain::Continues);
         } else {
             self.part(left);
         }
@@ -121,23 +135,24 @@ impl Planner {
     /// A chain of choices breaks before each `:` first.
     fn conditional(&mut self, node: &GreenNodeData) {
         let [condition, question, then, colon, otherwise] = children(node)[..] else { return };
-        self.steps.push(Step::Open(Group::Aligned));
+        self.instructions.push(Instruction::Open(Group::Aligned));
         self.part(condition);
         self.joined(Join::Operator, question);
         self.joined(SPACE, then);
-        self.steps.push(Step::Close);
+        self.instructions.push(Instruction::Close);
         self.joined(Join::Operator, colon);
-        self.steps.push(Step::Join(SPACE));
-        if otherwise.0 == K::Conditional { self.grouped(None, otherwise, true) } else { self.part(otherwise) }
+        self.instructions.push(Instruction::Join(SPACE));
+        if otherwise.0 == K::Conditional { self.child(otherwise, Chain::Continues) } else { self.part(otherwise) }
     }
 
-    fn node(&mut self, parent: K, all: &[Child], chained: bool) {
+    fn node(&mut self, parent: K, all: &[Child], chain: Chain) {
         let Some(&first) = all.first() else { return };
+        let chained = chain == Chain::Continues;
         let has_else = parent == K::If && (chained || all.iter().any(|child| child.0 == K::ElseKw));
         let list = all.iter().position(|child| is_entry(parent, child.0));
         let (start, mut in_braces, mut after_else) = (self.tokens, false, false);
         if list == Some(0) {
-            self.steps.push(Step::Open(Group::Aligned));
+            self.instructions.push(Instruction::Open(Group::Aligned));
         }
         self.part(first);
         for (index, pair) in all.windows(2).enumerate() {
@@ -145,42 +160,47 @@ impl Planner {
             let kind = child.0;
             if before == K::LBrace && parent != K::InitList {
                 let short = !(parent == K::Block && chained) && is_short(parent, &all[index + 1..]);
-                self.steps.push(Step::Open(Group::Block { short }));
+                self.instructions.push(Instruction::Open(Group::Block { short }));
                 in_braces = true;
             }
             after_else |= before == K::ElseKw;
             if in_braces && kind == K::RBrace {
-                self.steps.extend([Step::Join(Join::End), Step::Close]);
+                self.instructions.extend([Instruction::Join(Join::End), Instruction::Close]);
                 self.part(child);
                 in_braces = false;
             } else if in_braces {
-                self.steps.push(Step::Join(Join::Line));
-                self.grouped(Some(Group::Statement), child, false);
+                self.instructions.push(Instruction::Join(Join::Line));
+                self.grouped(Group::Statement, child);
             } else if is_statement(kind) && matches!(before, K::RParen | K::ElseKw | K::DoKw | K::Hint | K::ParamList) {
                 self.body(parent, child, has_else, after_else);
             } else if opens(before) && closes(kind) {
                 self.joined(TIGHT, child);
             } else if opens(before) {
-                self.steps.push(Step::Open(Group::Aligned));
+                self.instructions.push(Instruction::Open(Group::Aligned));
                 self.joined(Join::Hang(0), child);
             } else if closes(kind) {
-                self.steps.extend([Step::Join(Join::Closer), Step::Close]);
+                self.instructions.extend([Instruction::Join(Join::Closer), Instruction::Close]);
                 self.part(child);
             } else if AssignOp::from_token(before).is_some() && !matches!(parent, K::HintEntry | K::Writeback) {
-                self.steps.push(Step::Open(Group::Aligned));
+                self.instructions.push(Instruction::Open(Group::Aligned));
                 self.joined(Join::Hang(1), child);
-                self.steps.push(Step::Close);
+                self.instructions.push(Instruction::Close);
             } else if list == Some(index + 1) {
-                self.steps.extend([Step::Join(SPACE), Step::Open(Group::Aligned)]);
+                self.instructions.extend([Instruction::Join(SPACE), Instruction::Open(Group::Aligned)]);
                 self.part(child);
             } else {
                 if (parent, kind) == (K::Data, K::TypeRef) {
-                    self.rows.push(DataRow { first: start, ty: self.tokens, step: self.steps.len(), end: 0 });
+                    self.rows.push(DataRow {
+                        first: start,
+                        ty: self.tokens,
+                        instruction: self.instructions.len(),
+                        end: 0,
+                    });
                 }
                 self.joined(join(parent, before, child), child);
             }
         }
-        self.steps.extend(list.map(|_| Step::Close));
+        self.instructions.extend(list.map(|_| Instruction::Close));
         if let Some(row) = self.rows.last_mut().filter(|_| parent == K::Data) {
             row.end = self.tokens;
         }
@@ -195,8 +215,11 @@ impl Planner {
             kind if is_compound(kind) || parent == K::DoWhile => (Join::Line, Some(Group::Statement)),
             _ => (Join::Soft, Some(Group::Statement)),
         };
-        self.steps.push(Step::Join(join));
-        self.grouped(group, child, has_else && group.is_none());
+        self.instructions.push(Instruction::Join(join));
+        match group {
+            Some(group) => self.grouped(group, child),
+            None => self.child(child, if has_else { Chain::Continues } else { Chain::Starts }),
+        }
     }
 }
 

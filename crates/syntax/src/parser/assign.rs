@@ -100,7 +100,7 @@ pub(super) fn init(p: &mut Parser) {
 
 /// Whether an assignment may start here.
 pub(super) fn at_assign(p: &Parser) -> bool {
-    p.at(K::Ident) || p.nth_is_step(0) && p.nth(2) == K::Ident
+    p.at(K::Ident) || p.nth_is_increment(0) && p.nth(2) == K::Ident
 }
 
 /// Parses `assign,…`.
@@ -109,8 +109,8 @@ pub(super) fn assigns(p: &mut Parser) {
 }
 
 fn assign(p: &mut Parser) {
-    if p.nth_is_step(0) {
-        return step_before_target(p);
+    if p.nth_is_increment(0) {
+        return prefix_increment(p);
     }
     expr::path(p);
     if p.eat(K::Colon) {
@@ -123,7 +123,7 @@ fn assign(p: &mut Parser) {
         p.bump();
         p.bump();
         expr::expr(p);
-    } else if p.nth_is_step(0) {
+    } else if p.nth_is_increment(0) {
         p.bump();
         p.bump();
     } else if p.at(K::Rotl) && p.code != Code::Kernel {
@@ -137,13 +137,13 @@ fn assign(p: &mut Parser) {
 }
 
 /// Parses `++i`.
-fn step_before_target(p: &mut Parser) {
+fn prefix_increment(p: &mut Parser) {
     let range = p.range().cover(p.ahead[1].range);
     p.node(K::Error, |p| (0..2).for_each(|_| p.bump()));
     let start = p.range().start();
     expr::path(p);
     let (operator, name) = (&p.text[range], &p.text[p.range_from(start)]);
-    let mended = format!("{name}{operator}");
+    let fixed = format!("{name}{operator}");
     let error = SyntaxError::new(range, format!("`{operator}` stands after its variable"), "stands before it");
-    p.slip(error.help(format!("write {}", quote(&mended))).fix(p.range_from(range.start()), mended).sure());
+    p.recoverable_error(error.help(format!("write {}", quote(&fixed))).fix(p.range_from(range.start()), fixed).sure());
 }

@@ -9,7 +9,7 @@ pub(super) fn data(p: &mut Parser) {
     const FLOWS: [K; 3] = [K::InKw, K::OutKw, K::InoutKw];
     let is_flow = |kind: K| FLOWS.contains(&kind);
     if p.eat(K::ExternKw) {
-        p.stray("`in`, `out` or `inout`", &FLOWS);
+        p.skip_stray("`in`, `out` or `inout`", &FLOWS);
         if is_flow(p.current()) {
             p.bump();
         } else {

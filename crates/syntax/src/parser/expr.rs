@@ -77,8 +77,8 @@ fn infix(p: &mut Parser, marker: Marker, level: Level) {
         }
         return p.wrap(marker, K::Conditional);
     }
-    if p.nth_is_step(0) && matches!(p.nth(2), K::Semicolon | K::Comma | K::RParen | K::RBracket) {
-        step_as_value(p);
+    if p.nth_is_increment(0) && matches!(p.nth(2), K::Semicolon | K::Comma | K::RParen | K::RBracket) {
+        increment_as_value(p);
         return p.wrap(marker, K::Error);
     }
     foreign::logical_operator(p);
@@ -87,10 +87,10 @@ fn infix(p: &mut Parser, marker: Marker, level: Level) {
     p.wrap(marker, K::Binary);
 }
 
-fn step_as_value(p: &mut Parser) {
+fn increment_as_value(p: &mut Parser) {
     let range = p.range().cover(p.ahead[1].range);
     let error = SyntaxError::new(range, format!("`{}` gives no value", &p.text[range]), "used as a value");
-    p.slip(error.help("make it a statement of its own"));
+    p.recoverable_error(error.help("make it a statement of its own"));
     p.bump();
     p.bump();
 }
@@ -146,7 +146,7 @@ fn not_an_expr(p: &mut Parser) {
     let error = p.missing("an expression");
     match p.current() {
         K::Unknown if error.fix.is_some() => {
-            p.slip(error);
+            p.recoverable_error(error);
             p.leaf(K::Error);
         }
         K::Unknown => {
@@ -217,7 +217,7 @@ fn argument(p: &mut Parser, callee: &str) {
         "print" | "assert" | "_refuse" => p.leaf(K::StringLiteral),
         "printf" | "puts" => {
             let error = SyntaxError::new(p.range(), format!("CGiS has no `{callee}`"), "a string");
-            p.slip(error.help("write `print(\"rho\", rho);`, which puts a space between its arguments"));
+            p.recoverable_error(error.help("write `print(\"rho\", rho);`, which puts a space between its arguments"));
             p.leaf(K::Error);
         }
         _ => expr(p),
@@ -233,7 +233,7 @@ pub(super) fn path(p: &mut Parser) {
 pub(super) fn data_path(p: &mut Parser) {
     selectors(p, |p| {
         let error = SyntaxError::new(p.range(), "a single element cannot be named here", "an index");
-        p.slip(error.help("name the whole stream, or a field of it"));
+        p.recoverable_error(error.help("name the whole stream, or a field of it"));
     });
 }
 

@@ -94,7 +94,7 @@ fn read_chunk(mut p: Parser, before: Context) -> (Chunk, bool) {
 
 fn end(p: &mut Parser, context: &mut Context) {
     if context.program
-        && let Some(section) = first_awaited(context, SECTIONS.len())
+        && let Some(section) = first_missing(context, SECTIONS.len())
         && !context.broken
     {
         p.error(p.missing(&format!("`{}`", section.text())).help(OUTLINE));
@@ -103,7 +103,7 @@ fn end(p: &mut Parser, context: &mut Context) {
 }
 
 /// The first of the first `count` sections whose absence is news; after this, none of them is.
-fn first_awaited(context: &mut Context, count: usize) -> Option<SectionKind> {
+fn first_missing(context: &mut Context, count: usize) -> Option<SectionKind> {
     let first = SECTIONS[..count].iter().find(|&&section| context.keywords[section as usize] == Keyword::Awaited);
     for keyword in context.keywords[..count].iter_mut().filter(|keyword| **keyword == Keyword::Awaited) {
         *keyword = Keyword::Missed;
@@ -122,7 +122,7 @@ fn item(p: &mut Parser, context: &mut Context) -> K {
         p.silence = Silence::Item;
     }
     let marker = p.marker();
-    let (parse, homes): (fn(&mut Parser), &[SectionKind]) = match kind {
+    let (parse, sections): (fn(&mut Parser), &[SectionKind]) = match kind {
         K::Header | K::Section => {
             p.node(kind, |p| if kind == K::Header { header(p, context) } else { section(p, context) });
             context.program = true;
@@ -148,11 +148,11 @@ fn item(p: &mut Parser, context: &mut Context) -> K {
             return kind;
         }
         _ => {
-            junk(p, context);
+            skip_unknown_item(p, context);
             return kind;
         }
     };
-    placement(p, context, homes);
+    placement(p, context, sections);
     parse(p);
     p.wrap(marker, kind);
     kind
@@ -223,7 +223,7 @@ fn header(p: &mut Parser, context: &Context) {
 
 fn section(p: &mut Parser, context: &mut Context) {
     let Some(section) = section_at(p) else { return };
-    let skipped = first_awaited(context, section as usize);
+    let skipped = first_missing(context, section as usize);
     let keyword = &mut context.keywords[section as usize];
     if std::mem::replace(keyword, Keyword::Seen) == Keyword::Seen {
         let message = format!("a second `{}`", section.text());
@@ -243,21 +243,24 @@ fn section(p: &mut Parser, context: &mut Context) {
     }
 }
 
-/// Reports an item that stands in none of its `homes`. A keyword that is missing gets one error in all.
-fn placement(p: &mut Parser, context: &mut Context, homes: &[SectionKind]) {
-    let Some(&home) = homes.first() else { return };
-    let in_fragment = !context.program && home != SectionKind::Control;
-    if in_fragment || context.section.is_some_and(|section| homes.contains(&section)) {
+/// Reports an item that stands in none of its `sections`. A keyword that is missing gets one error in all.
+fn placement(p: &mut Parser, context: &mut Context, sections: &[SectionKind]) {
+    let Some(&first_section) = sections.first() else { return };
+    let in_fragment = !context.program && first_section != SectionKind::Control;
+    if in_fragment || context.section.is_some_and(|section| sections.contains(&section)) {
         return;
     }
-    let keyword = &mut context.keywords[home as usize];
-    let error =
-        SyntaxError::new(p.range(), format!("this belongs in the `{}` section", home.text()), "stands outside it");
+    let keyword = &mut context.keywords[first_section as usize];
+    let error = SyntaxError::new(
+        p.range(),
+        format!("this belongs in the `{}` section", first_section.text()),
+        "stands outside it",
+    );
     match std::mem::replace(keyword, if *keyword == Keyword::Seen { Keyword::Seen } else { Keyword::Missed }) {
         Keyword::Seen => p.error(error.help("move it there")),
-        Keyword::Awaited if context.lost || context.broken && home == SectionKind::Control => {}
+        Keyword::Awaited if context.lost || context.broken && first_section == SectionKind::Control => {}
         Keyword::Awaited if context.program => {
-            p.error(error.help(format!("move it there, or write `{}` before it", home.text())))
+            p.error(error.help(format!("move it there, or write `{}` before it", first_section.text())))
         }
         Keyword::Awaited => p.error(error.help(OUTLINE)),
         Keyword::Missed => {}
@@ -279,7 +282,7 @@ fn control_statement(p: &mut Parser, context: &mut Context) {
 }
 
 /// Skips text that starts no item, up to the next line that could.
-fn junk(p: &mut Parser, context: &Context) {
+fn skip_unknown_item(p: &mut Parser, context: &Context) {
     let marker = p.marker();
     let error = p.unexpected(match context.section {
         _ if !context.program => "`PROGRAM`, a global or a procedure",

@@ -1,6 +1,6 @@
 //! Messages for text that is no CGiS, above all the spellings of C, GLSL, HLSL and CUDA.
 //!
-//! A mend here is sure only if it is right whatever the types are. The editor's quick fixes take the others further.
+//! A fix here is sure only if it is right whatever the types are. The editor's quick fixes take the others further.
 
 use super::expr::{Level, infix_level};
 use super::recover::quote;
@@ -44,7 +44,7 @@ fn bad_number(text: &str, range: TextRange) -> SyntaxError {
     let (number, suffix) = text.split_at(len);
     let suffix_letters = suffix.to_ascii_lowercase();
     let is_octal = kind == K::Int && number.len() > 1 && number.starts_with('0');
-    let mended = match (kind, suffix_letters.as_str()) {
+    let fixed = match (kind, suffix_letters.as_str()) {
         _ if is_octal => None,
         (K::Int, "f" | "h") => Some(format!("{number}.0")),
         (K::Float, "f" | "h") | (K::Hex, "u") => Some(number.to_owned()),
@@ -54,11 +54,11 @@ fn bad_number(text: &str, range: TextRange) -> SyntaxError {
         (K::Int | K::Hex, "ul" | "ull" | "lu" | "llu") => Some(format!("ulong({number})")),
         _ => None,
     };
-    match mended {
-        Some(mended) => {
+    match fixed {
+        Some(fixed) => {
             let error = SyntaxError::new(range, "numbers have no suffixes", format!("has the suffix `{suffix}`"))
-                .help(format!("write {}: `1` is an `int`, `0x1` a `uint` and `1.0` a `float`", quote(&mended)))
-                .replace(mended);
+                .help(format!("write {}: `1` is an `int`, `0x1` a `uint` and `1.0` a `float`", quote(&fixed)))
+                .replace(fixed);
             // In C an unsigned number makes its neighbour unsigned, and here it turns signed itself.
             if suffix_letters.contains('u') { error } else { error.sure() }
         }
@@ -93,11 +93,11 @@ pub(super) fn logical_word(kind: K) -> Option<K> {
 pub(super) fn logical_operator(p: &mut Parser) {
     let Some(word) = logical_word(p.current()).and_then(K::text) else { return };
     let range = p.range();
-    let glued = p.last_end == range.start() && !p.text[..range.start().into()].ends_with(['(', '[']);
-    let before = if glued { " " } else { "" };
+    let touches_previous = p.last_end == range.start() && !p.text[..range.start().into()].ends_with(['(', '[']);
+    let before = if touches_previous { " " } else { "" };
     let after = if p.ahead[1].range.start() == range.end() { " " } else { "" };
     let error = SyntaxError::new(range, format!("CGiS has no `{}`", p.nth_text(0)), "not an operator");
-    p.slip(error.help(format!("write `{word}`")).replace(format!("{before}{word}{after}")).sure());
+    p.recoverable_error(error.help(format!("write `{word}`")).replace(format!("{before}{word}{after}")).sure());
 }
 
 /// Parses `!a`. It binds as tightly as a sign, while `not` would reach over a sum or a comparison after it.
@@ -110,8 +110,8 @@ pub(super) fn negation(p: &mut Parser) {
         let operand_start = p.range().start();
         expr::operand(p);
         if is_reported && infix_level(p.current()).is_some_and(|level| level > Level::Not) {
-            let mended = format!("(not {})", &p.text[p.range_from(operand_start)]);
-            p.errors[reported].fix = Some((p.range_from(start), mended));
+            let fixed = format!("(not {})", &p.text[p.range_from(operand_start)]);
+            p.errors[reported].fix = Some((p.range_from(start), fixed));
         }
     });
 }
@@ -126,15 +126,15 @@ pub(super) fn power(p: &mut Parser, marker: Marker, start: TextSize) {
     let base = &p.text[p.range_from(start)];
     let error = SyntaxError::new(p.range().cover(p.ahead[1].range), "CGiS has no `**`", "not an operator");
     let reported = p.errors.len();
-    p.slip(error.help("write `x * x`, or `pow(x, y)` with `import \"std/math.cgish\";`"));
+    p.recoverable_error(error.help("write `x * x`, or `pow(x, y)` with `import \"std/math.cgish\";`"));
     let is_reported = p.errors.len() > reported;
     p.bump();
     p.bump();
     let exponent_start = p.range().start();
     expr::operand(p);
     if is_reported && p.silence == Silence::Statement {
-        let mended = format!("pow({base}, {})", &p.text[p.range_from(exponent_start)]);
-        p.errors[reported].fix = Some((p.range_from(start), mended));
+        let fixed = format!("pow({base}, {})", &p.text[p.range_from(exponent_start)]);
+        p.errors[reported].fix = Some((p.range_from(start), fixed));
     }
     p.wrap(marker, K::Error);
 }
@@ -153,7 +153,7 @@ pub(super) fn prefix_extremum(p: &mut Parser) {
     let error = SyntaxError::new(range, format!("`{word}` is an operator, not a function"), "not a function");
     let previous = p.elements.iter().rev().map(|(element, _)| K::from(element.kind())).find(|kind| !kind.is_trivia());
     let (marker, reported) = (p.marker(), p.errors.len());
-    p.slip(error.help(format!("write it between its operands: `(a {word} b)`")));
+    p.recoverable_error(error.help(format!("write it between its operands: `(a {word} b)`")));
     let is_reported = p.errors.len() > reported;
     p.bump();
     p.bump();
@@ -172,8 +172,8 @@ pub(super) fn prefix_extremum(p: &mut Parser) {
             |kind| matches!(kind, K::LParen | K::LBracket | K::Comma) || AssignOp::from_token(kind).is_some();
         let is_closer = matches!(p.current(), K::RParen | K::RBracket | K::Comma | K::Semicolon);
         let joined = operands.join(&format!(" {word} "));
-        let mended = if previous.is_some_and(is_opener) && is_closer { joined } else { format!("({joined})") };
-        p.errors[reported].fix = Some((p.range_from(range.start()), mended));
+        let fixed = if previous.is_some_and(is_opener) && is_closer { joined } else { format!("({joined})") };
+        p.errors[reported].fix = Some((p.range_from(range.start()), fixed));
         p.errors[reported].is_sure = true;
     }
     p.wrap(marker, K::Error);
@@ -240,7 +240,7 @@ pub(super) fn cast(p: &mut Parser) {
     let error = SyntaxError::new(range, "CGiS has no casts", "a cast").help(help);
     let reported = p.errors.len();
     p.node(K::Error, |p| {
-        p.slip(error);
+        p.recoverable_error(error);
         let fresh = p.errors.len() > reported;
         (0..tokens).for_each(|_| p.bump());
         let (start, grouped) = (p.range().start(), p.at(K::LParen));
@@ -248,8 +248,8 @@ pub(super) fn cast(p: &mut Parser) {
         if fresh && p.last_end > start {
             let operand = &p.text[p.range_from(start)];
             let grouped = grouped && operand.ends_with(')') && operand.matches(')').count() == 1;
-            let mended = if grouped { format!("{ty}{operand}") } else { format!("{ty}({operand})") };
-            p.errors[reported].fix = Some((p.range_from(range.start()), mended));
+            let fixed = if grouped { format!("{ty}{operand}") } else { format!("{ty}({operand})") };
+            p.errors[reported].fix = Some((p.range_from(range.start()), fixed));
             // C's integers round and meet one another in other ways.
             p.errors[reported].is_sure = !is_signed && !ty.starts_with('u');
         }
@@ -268,7 +268,7 @@ pub(super) fn qualifier(p: &mut Parser) {
     let (word, range) = (p.nth_text(0), p.range());
     let removed = TextRange::new(range.start(), p.ahead[1].range.start());
     let error = |message: &str| SyntaxError::new(range, message, "not allowed here");
-    p.slip(match word {
+    p.recoverable_error(match word {
         "const" => error("`const` stands only before a declaration with a value")
             .help("remove it; an `in` parameter is a copy, so the caller's value is safe")
             .fix(removed, "")
@@ -328,13 +328,15 @@ pub(super) fn directive(p: &mut Parser) {
     let range = if word.is_empty() { p.range() } else { p.range().cover(p.ahead[1].range) };
     if word.eq_ignore_ascii_case("hint") {
         return p.node(K::Hint, |p| {
-            p.slip(SyntaxError::new(range, "a hint starts with `#HINT`", "not `#HINT`").replace("#HINT").sure());
+            p.recoverable_error(
+                SyntaxError::new(range, "a hint starts with `#HINT`", "not `#HINT`").replace("#HINT").sure(),
+            );
             p.bump();
             global::hint_rest(p);
         });
     }
     let error = SyntaxError::new(range, "CGiS has no preprocessor", "a directive");
-    p.slip(match word {
+    p.recoverable_error(match word {
         "define" => error.help("declare a constant, as in `const float PI = 3.14159;`, or a procedure"),
         "include" => error.help("write `import \"file.cgish\";`"),
         "pragma" => error.help("steer the compiler with `#HINT(…)`"),
@@ -371,7 +373,7 @@ pub(super) fn enumeration(p: &mut Parser) {
     let word = p.ahead[usize::from(p.at_word("typedef"))].range;
     let marker = p.marker();
     let error = SyntaxError::new(word, "CGiS has no `enum`", "not a type");
-    p.slip(error.help("declare constants, as in `const int RED = 0, GREEN = 1;`"));
+    p.recoverable_error(error.help("declare constants, as in `const int RED = 0, GREEN = 1;`"));
     p.skip_until(|p| p.at(K::LBrace) || p.at(K::Semicolon));
     while matches!(p.current(), K::LBrace | K::Comma) {
         p.leaf(K::Error);

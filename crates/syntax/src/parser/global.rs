@@ -5,7 +5,7 @@ use crate::{SyntaxError, SyntaxKind as K, TextRange};
 
 /// Parses a type.
 pub(super) fn type_ref(p: &mut Parser) {
-    p.stray("a type", &[K::BuiltinType, K::Ident]);
+    p.skip_stray("a type", &[K::BuiltinType, K::Ident]);
     while foreign::at_qualifier(p) {
         foreign::qualifier(p);
     }

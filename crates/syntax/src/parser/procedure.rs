@@ -64,14 +64,14 @@ pub(super) fn procedure(p: &mut Parser) {
     global::hints(p);
     p.node(K::Block, body);
     p.code = Code::Kernel;
-    leftovers(p);
+    statements_after_body(p);
 }
 
 /// Takes the word `steps`. `surplus` is the word `procedure` before it, if that was written too.
 fn steps_keyword(p: &mut Parser, surplus: Option<TextRange>) {
     if let Some(surplus) = surplus {
         let error = SyntaxError::new(p.range(), "a procedure of steps starts with `steps` alone", "after `procedure`");
-        p.slip(error.help("remove `procedure`").fix(surplus, "").sure());
+        p.recoverable_error(error.help("remove `procedure`").fix(surplus, "").sure());
     }
     p.bump();
     p.code = Code::Steps;
@@ -92,8 +92,8 @@ fn function_prefix(p: &mut Parser, declared: bool) {
         let ty = p.nth_text(count - 1);
         error.help(format!("write `procedure name(in {ty} x, out {ty} result)`, which can be called as a value"))
     } else {
-        let mended = if declared { "" } else { "procedure" };
-        error.help("write `procedure name(in float x, out float y)`").replace(mended)
+        let fixed = if declared { "" } else { "procedure" };
+        error.help("write `procedure name(in float x, out float y)`").replace(fixed)
     });
     p.node(K::Error, |p| (0..count).for_each(|_| p.bump()));
 }
@@ -134,7 +134,7 @@ fn param(p: &mut Parser) {
         if p.code == Code::Steps && matches!(flow, "reduce" | "inplace") {
             let message = format!("a procedure of steps takes no `{flow}` parameter");
             let error = SyntaxError::new(flow_range, message, "only a kernel does");
-            p.slip(
+            p.recoverable_error(
                 error
                     .help("write `inout`; its steps may still reduce into it, or work on it in place")
                     .replace("inout"),
@@ -155,7 +155,7 @@ fn param(p: &mut Parser) {
         p.node(K::DimList, |p| angled(p, |p| p.node(K::Dim, dim)));
     } else if flow == "inplace" {
         let error = SyntaxError::new(flow_range, "only a stream parameter can be `inplace`", "this one is a value");
-        p.slip(error.help("write `inout`, or give it sizes, as in `a<_>`").replace("inout"));
+        p.recoverable_error(error.help("write `inout`, or give it sizes, as in `a<_>`").replace("inout"));
     }
     foreign::length_after_sizes(p);
     border(p, is_stream);
@@ -167,17 +167,21 @@ fn border(p: &mut Parser, is_stream: bool) {
         let removed = TextRange::new(p.last_end, p.range().end());
         if p.code == Code::Steps {
             let error = SyntaxError::new(p.range(), "a procedure of steps takes no border", "a border");
-            p.slip(error.help("name it on the parameter of the kernel that reads the stream").fix(removed, ""));
+            p.recoverable_error(
+                error.help("name it on the parameter of the kernel that reads the stream").fix(removed, ""),
+            );
         } else if !is_stream {
             let error = SyntaxError::new(p.range(), "only a stream parameter has a border", "follows a value");
-            p.slip(
+            p.recoverable_error(
                 error.help("name it where the neighbours are read, as in `gather x wrap: left<-1>;`").fix(removed, ""),
             );
         }
         p.leaf(K::Border);
     }
     if is_stream && p.at(K::Ident) && matches!(p.nth(1), K::Comma | K::RParen) {
-        p.slip(p.unexpected("`,` or `)`").help("a stream may have one border: `clamp`, `wrap`, `mirror` or `zero`"));
+        p.recoverable_error(
+            p.unexpected("`,` or `)`").help("a stream may have one border: `clamp`, `wrap`, `mirror` or `zero`"),
+        );
         p.leaf(K::Error);
     }
 }
@@ -212,7 +216,7 @@ fn body(p: &mut Parser) {
 }
 
 /// Takes in the statements that a body has lost by closing too early.
-fn leftovers(p: &mut Parser) {
+fn statements_after_body(p: &mut Parser) {
     let indented = stmt::at_statement(p) && !p.ahead[0].at_margin && !p.at(K::HintKw) && !step::at_step(p);
     if !p.at(K::RBrace) && (!indented || at_function(p)) {
         return;

@@ -24,7 +24,7 @@ impl Parser<'_, '_> {
     }
 
     /// Reports a fault whose meaning is plain, so that later statements may still be judged.
-    pub(super) fn slip(&mut self, error: SyntaxError) {
+    pub(super) fn recoverable_error(&mut self, error: SyntaxError) {
         self.report(error, Silence::Statement);
     }
 
@@ -40,7 +40,7 @@ impl Parser<'_, '_> {
     /// The error for a current token that is not `what`.
     pub(super) fn unexpected(&self, what: &str) -> SyntaxError {
         let found = match self.current() {
-            K::Unknown => return run::halved_marker(self).unwrap_or_else(|| foreign::unknown_token(self)),
+            K::Unknown => return run::uncommented_marker(self).unwrap_or_else(|| foreign::unknown_token(self)),
             K::End if self.place == Place::Run => "the end of the line".to_owned(),
             K::End => "the end of the file".to_owned(),
             _ => quote(self.nth_text(0)),
@@ -84,7 +84,7 @@ impl Parser<'_, '_> {
             None if kind == K::String => "a path in double quotes".to_owned(),
             None => "a whole number".to_owned(),
         };
-        self.stray(&what, &[kind]);
+        self.skip_stray(&what, &[kind]);
         let found = self.eat(kind);
         if !found {
             self.expected(&what);
@@ -93,7 +93,7 @@ impl Parser<'_, '_> {
     }
 
     /// Skips one token that stands in the way of `what`, so that the item still declares its name.
-    pub(super) fn stray(&mut self, what: &str, wanted: &[K]) {
+    pub(super) fn skip_stray(&mut self, what: &str, wanted: &[K]) {
         use K::{BuiltinType, Comma, LBrace, LParen, RBrace, RParen, Semicolon, Unknown};
         let kind = self.current();
         let in_the_way = matches!(kind, LParen | RParen | LBrace | RBrace | Comma | Semicolon | Unknown | BuiltinType);
@@ -164,7 +164,7 @@ impl Parser<'_, '_> {
 
     /// Parses a name as a node of this kind. A reserved word that is used as a name is kept as one.
     pub(super) fn name(&mut self, kind: K, what: &str) {
-        self.stray(what, &[K::Ident]);
+        self.skip_stray(what, &[K::Ident]);
         if self.at(K::Ident) {
             return self.leaf(kind);
         }

@@ -2,18 +2,15 @@
 
 use super::{Parser, Place, TokenCache, assign, expr};
 use crate::lexer::is_line_end;
-use crate::{ErrorKind, SyntaxError, SyntaxKind as K, TextRange, TextSize};
-
-/// What a comment starts with to be a run line.
-pub(super) const MARKER: &str = "//@";
+use crate::{ErrorKind, RUN_MARKER, SyntaxError, SyntaxKind as K, TextRange, TextSize};
 
 /// Adds the node for `line`, which starts where `outer` stands.
 pub(super) fn run_line(outer: &mut Parser, line: &str) {
     let (start, end) = (outer.last_end, outer.last_end + TextSize::of(line));
-    let mut p = Parser::new(&outer.text[..end.into()], start + TextSize::of(MARKER), Place::Run, outer.cache);
+    let mut p = Parser::new(&outer.text[..end.into()], start + TextSize::of(RUN_MARKER), Place::Run, outer.cache);
     p.depth = outer.depth;
     p.last_end = start;
-    p.push_token(K::RunMarker, MARKER);
+    p.push_token(K::RunMarker, RUN_MARKER);
     if let Some(error) = doubled_marker(line, start) {
         p.error(error);
     }
@@ -31,13 +28,13 @@ pub(super) fn run_line(outer: &mut Parser, line: &str) {
 
 /// The error for a `line` that starts with two markers, as it does when an editor has supplied the first.
 fn doubled_marker(line: &str, start: TextSize) -> Option<SyntaxError> {
-    let rest = line[MARKER.len()..].trim_start();
-    if !rest.starts_with(MARKER) {
+    let rest = line[RUN_MARKER.len()..].trim_start();
+    if !rest.starts_with(RUN_MARKER) {
         return None;
     }
     let second = start + TextSize::of(line) - TextSize::of(rest);
     let error = SyntaxError::new(
-        TextRange::at(second, TextSize::of(MARKER)),
+        TextRange::at(second, TextSize::of(RUN_MARKER)),
         "this line starts with `//@` twice",
         "this makes a comment of the rest",
     );
@@ -47,7 +44,7 @@ fn doubled_marker(line: &str, start: TextSize) -> Option<SyntaxError> {
 }
 
 /// The error for a current token that is all that is left of a marker, after an editor has uncommented its line.
-pub(super) fn halved_marker(p: &Parser) -> Option<SyntaxError> {
+pub(super) fn uncommented_marker(p: &Parser) -> Option<SyntaxError> {
     if p.nth_text(0) != "@" || p.place == Place::Run || !(p.starts_line() || p.range().start() == 0.into()) {
         return None;
     }

@@ -2,7 +2,7 @@
 
 use super::assign::{assigns, at_assign, at_var_decl, var_decl};
 use super::recover::quote;
-use super::{Code, Parser, Place, Silence, access, data, expr, forall, foreign, global, step};
+use super::{Code, Parser, Place, Silence, access, data, expr, foreign, global, step};
 use crate::ast::AssignOp;
 use crate::{SyntaxError, SyntaxKind as K};
 
@@ -195,13 +195,13 @@ fn jump(p: &mut Parser) {
         p.bump();
         if kind != K::Return && p.loops == 0 {
             let error = SyntaxError::new(range, format!("`{word}` stands outside any loop"), "not in a loop");
-            p.slip(error.help(match (p.place, p.code) {
+            p.recoverable_error(error.help(match (p.place, p.code) {
                 (Place::Control, Code::Kernel) => "the body of a `forall` is a kernel; leave it with `return;`",
                 _ => "remove it, or leave with `return;`",
             }));
         }
         if kind == K::Return && !matches!(p.current(), K::Semicolon | K::RBrace) && !p.starts_line() {
-            p.slip(foreign::return_value(range.start()));
+            p.recoverable_error(foreign::return_value(range.start()));
             return p.skip_statement();
         }
         p.semicolon();
@@ -216,7 +216,7 @@ fn call_statement(p: &mut Parser) {
     p.node(K::CallStmt, |p| {
         expr::call(p);
         if like_counters && (p.at(K::LBrace) || at_statement(p)) {
-            p.error(forall::scan_with_counters(range));
+            p.error(step::scan_with_counters(range));
             return p.node(K::Error, statement);
         }
         match word {

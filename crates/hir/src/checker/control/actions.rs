@@ -14,13 +14,13 @@ use crate::{Hint, Symbol};
 #[derive(Default)]
 pub(crate) struct Control {
     pub actions: Vec<Action>,
-    pub ties: Vec<Tie>,
+    pub constraints: Vec<ShapeConstraint>,
     /// Pairs of streams that are iterated together.
     pub iterated: Vec<[StreamId; 2]>,
     pub shows: Vec<(StreamView, TextRange)>,
     /// The sizes, streams and value parameters of a procedure of steps, which the ids in its steps stand for.
     pub own: Interface,
-    /// Its ties and calls, step by step.
+    /// Its constraints and calls, step by step.
     pub needs: Vec<Needs>,
     /// Whether some expansions may lack the current step.
     pub(super) may_be_dropped: bool,
@@ -74,7 +74,7 @@ pub(crate) enum Sink {
 
 /// What one step needs of the sizes of two streams.
 #[derive(Clone, Debug)]
-pub(crate) struct Tie {
+pub(crate) struct ShapeConstraint {
     pub streams: [StreamId; 2],
     pub relation: Relation,
     pub sizes: Vec<(SizeId, SizeId)>,
@@ -87,8 +87,8 @@ pub(crate) struct Tie {
 /// What one step of a procedure of steps asks of the sizes, by itself and through its calls.
 #[derive(Clone)]
 pub(crate) struct Needs {
-    /// Indices into [`Control::ties`].
-    pub ties: Range<usize>,
+    /// Indices into [`Control::constraints`].
+    pub constraints: Range<usize>,
     /// Indices into the calls of the facts.
     pub calls: Range<usize>,
     /// Whether every expansion has the step.

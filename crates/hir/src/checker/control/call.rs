@@ -8,9 +8,9 @@ use std::sync::Arc;
 use cgis_ir::{Arg, ExprId, ExprKind, Flow, StreamView, Type, Vector};
 use cgis_syntax::{TextRange, TextSize, ast};
 
-use crate::checker::call::Argument;
+use crate::checker::call::{Argument, Role};
 use crate::checker::control::Action;
-use crate::checker::path::{Path, Step};
+use crate::checker::path::{Path, Segment};
 use crate::checker::{Capture, Checker};
 use crate::decl::{Instance, callable_named, signature};
 use crate::items::range_of;
@@ -35,7 +35,7 @@ struct Destination {
 }
 
 impl Checker<'_> {
-    pub(super) fn lone_call(&mut self, call: &ast::Call) -> Option<()> {
+    pub(super) fn call_step(&mut self, call: &ast::Call) -> Option<()> {
         let (Some(ast::Callee::Name(name)), range) = (call.callee(), range_of(call)) else { return None };
         if self.log_call(call) {
             self.launch_once(name.text(), range);
@@ -58,23 +58,23 @@ impl Checker<'_> {
             self.report(Code::BadCall, range_of(call), "`_refuse` takes one string");
             return None;
         };
-        self.act(Action::Refuse(reason.value()?, range_of(call)));
+        self.add_action(Action::Refuse(reason.value()?, range_of(call)));
         Some(())
     }
 
     fn call_steps(&mut self, call: &ast::Call) -> Option<()> {
-        let resolved = self.resolve_step(call)?;
+        let resolved = self.resolve_call(call, Role::Step)?;
         self.facts.calls[resolved.site].is_guarded = self.control.is_guarded;
         self.pass_all(&resolved)?;
         // That closure takes the streams too. The launches around the call are to touch only the values.
         self.discard();
-        let arguments = self.again(|this| this.step_arguments(call)).0?;
+        let arguments = self.recheck(|this| this.step_arguments(call)).0?;
         self.emit_steps(resolved.instance, arguments, resolved.range)
     }
 
     /// The arguments of a sound call. The closure so far sets its `in` values, and saves the indices of its results.
     fn step_arguments(&mut self, call: &ast::Call) -> Option<Arguments> {
-        let (call, mut arguments) = (self.resolve_step(call)?, Arguments::default());
+        let (call, mut arguments) = (self.resolve_call(call, Role::Step)?, Arguments::default());
         for (arg, param) in call.args.iter().zip(&call.signature.params) {
             if param.is_stream() {
                 arguments.streams.push(arg.path()?.stream_view()?);
@@ -108,7 +108,7 @@ impl Checker<'_> {
         if !values.is_empty() {
             self.launch_once("arguments", range);
         }
-        self.act(Action::Call { callee, streams, values, range });
+        self.add_action(Action::Call { callee, streams, values, range });
         for (variable, _, destination) in &results {
             let path = self.destination_path(destination)?;
             self.copy_back(variable, &path, range)?;
@@ -138,8 +138,8 @@ impl Checker<'_> {
     /// The place that `arg` names. The closure so far saves its indices.
     fn destination(&mut self, arg: &Argument) -> Option<Destination> {
         let (path, mut indices) = (arg.path()?.clone(), Vec::new());
-        for (number, step) in (0..).zip(&path.inner) {
-            if let Step::Index(index, _) = step {
+        for (number, segment) in (0..).zip(&path.inner) {
+            if let Segment::Index(index, _) = segment {
                 // An index takes up several letters, so each gets an empty range of its own inside the argument.
                 let range = TextRange::empty(arg.range.start() + TextSize::new(number));
                 let variable = self.hidden_variable("index", Vector::INT.into(), range);
@@ -153,8 +153,8 @@ impl Checker<'_> {
     /// The path of `destination`, with indices that belong to the current closure.
     fn destination_path(&mut self, destination: &Destination) -> Option<Path> {
         let (mut path, mut saved) = (destination.path.clone(), destination.indices.iter());
-        for step in &mut path.inner {
-            if let Step::Index(index, _) = step {
+        for segment in &mut path.inner {
+            if let Segment::Index(index, _) = segment {
                 *index = self.read_variable(saved.next().expect("each index has been saved"))?;
             }
         }

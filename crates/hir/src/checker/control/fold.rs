@@ -4,7 +4,7 @@ use cgis_ir::{Arg, Flow, Relation, StreamView};
 use cgis_syntax::ast;
 
 use crate::checker::call::Resolved;
-use crate::checker::control::{Sink, Task, Tie};
+use crate::checker::control::{ShapeConstraint, Sink, Task};
 use crate::checker::expr::Operand;
 use crate::checker::forall::Header;
 use crate::checker::path::Path;
@@ -20,7 +20,7 @@ impl Checker<'_> {
             self.extension(element.range, Extension::FoldedValue);
         }
         let value = self.pass(element, &params[roles.element], name);
-        let sink = self.explaining(&params[roles.result], |this| this.sink(call, header))?;
+        let sink = self.labelled_with(&params[roles.result], |this| this.sink(call, header))?;
         let Arg::Value(value) = value? else { return None };
         let elements = self.finish_formula(name, call.range, value);
         let hidden = match &sink {
@@ -31,11 +31,11 @@ impl Checker<'_> {
         };
         let (positions, combine) = (header.positions.clone()?, call.instance.clone());
         let task = Task::Fold { elements, positions, combine, result_first: roles.result == 0, sink };
-        self.launch(name, true, call.range, task);
+        self.launch(name, call.range, task);
         let Some(variable) = hidden else { return Some(()) };
         // The place's indices have to belong to the closure that assigns to it.
         let result = syntax.args().nth(roles.result)?;
-        let Operand::Path(path) = self.again(|this| this.operand(&result)).0? else { return None };
+        let Operand::Path(path) = self.recheck(|this| this.operand(&result)).0? else { return None };
         self.copy_back(&variable, &path, call.range)
     }
 
@@ -109,7 +109,13 @@ impl Checker<'_> {
         }
         let sizes = blocks.iter().rev().copied().zip(whole.iter().rev().copied()).collect();
         let (streams, range) = ([view.global, source], path.range);
-        self.control.ties.push(Tie { streams, relation: Relation::Divides, sizes, range, step: call.range.start() });
+        self.control.constraints.push(ShapeConstraint {
+            streams,
+            relation: Relation::Divides,
+            sizes,
+            range,
+            step: call.range.start(),
+        });
         Some(Sink::Blocks(view))
     }
 }

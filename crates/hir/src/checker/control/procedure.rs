@@ -15,7 +15,7 @@ use crate::hints::check_hints;
 use crate::items::{is_broken, range_of};
 use crate::symbol::Storage;
 use crate::words::a;
-use crate::{Ability, Code, Db, Facts, File, Reference, Symbol, SymbolKind};
+use crate::{Capability, Code, Db, Facts, File, Reference, Symbol, SymbolKind};
 
 /// What is known about a procedure of either kind.
 pub(crate) fn procedure_facts(db: &dyn Db, root: File, instance: Instance) -> &Facts {
@@ -37,7 +37,7 @@ pub(crate) fn steps_body(db: &dyn Db, root: File, instance: Instance) -> Steps {
         let symbol = procedure_symbol(db, &instance.item);
         let keyword = syntax.steps_token().map_or(symbol.site.range, |token| token.text_range());
         checker.extension(keyword, Extension::Steps);
-        checker.facts.demands.push((keyword, Ability::Steps));
+        checker.facts.capabilities.push((keyword, Capability::Steps));
         if syntax.name().is_some() {
             checker.facts.declare(symbol);
         }
@@ -46,7 +46,7 @@ pub(crate) fn steps_body(db: &dyn Db, root: File, instance: Instance) -> Steps {
             syntax.params().zip(&signature.params).for_each(|(param, known)| checker.step_parameter(&param, known));
             syntax.body().iter().flat_map(|body| body.statements()).for_each(|stmt| checker.step(&stmt));
         });
-        checker.warn_of_idle_data();
+        checker.warn_of_unused_data();
     }
     Steps { facts: checker.facts, control: checker.control }
 }
@@ -118,7 +118,7 @@ impl Checker<'_> {
             let packing = layout.as_ref().map_or(Some(Packing::Free), |it| self.local_packing(it, ty.as_ref()));
             let symbol = Symbol { ty, ..self.symbol(&name, SymbolKind::LocalStream) };
             if let Some(id) = self.declare_stream(symbol, shape, packing, layout.as_ref().map(range_of), range.end()) {
-                self.act(Action::Clear(id, range));
+                self.add_action(Action::Clear(id, range));
             }
         }
     }
@@ -133,8 +133,8 @@ impl Checker<'_> {
         let rule = self.size_rule(expr);
         self.discard();
         let (rule, references) = (rule?, &self.facts.references[mentioned..]);
-        let is_foreign = |it: &&Reference| !matches!(it.symbol.storage, Storage::Constant(_) | Storage::Size(_));
-        if let Some(Reference { range, symbol, .. }) = references.iter().find(is_foreign).cloned() {
+        let is_variable = |it: &&Reference| !matches!(it.symbol.storage, Storage::Constant(_) | Storage::Size(_));
+        if let Some(Reference { range, symbol, .. }) = references.iter().find(is_variable).cloned() {
             let (what, help) = if symbol.kind == SymbolKind::LocalConstant {
                 ("worked out during the run".into(), "write its expression here, in parentheses")
             } else {
@@ -167,17 +167,17 @@ impl Checker<'_> {
     /// In a procedure of steps, makes a step of what the text so far needs of the sizes.
     pub(super) fn require_sizes(&mut self) {
         let control = &mut self.control;
-        let (ties, calls) = control.needs.last().map_or((0, 0), |last| (last.ties.end, last.calls.end));
-        let (ties, calls) = (ties..control.ties.len(), calls..self.facts.calls.len());
-        if matches!(self.context, Context::Steps) && !(ties.is_empty() && calls.is_empty()) {
-            let needs = Needs { ties, calls, is_certain: !control.may_be_dropped };
+        let (constraints, calls) = control.needs.last().map_or((0, 0), |last| (last.constraints.end, last.calls.end));
+        let (constraints, calls) = (constraints..control.constraints.len(), calls..self.facts.calls.len());
+        if matches!(self.context, Context::Steps) && !(constraints.is_empty() && calls.is_empty()) {
+            let needs = Needs { constraints, calls, is_certain: !control.may_be_dropped };
             control.needs.push(needs.clone());
             control.actions.push(Action::Require(needs));
         }
     }
 
     /// Warns of the parameters, variables and local streams that nothing mentions. A stream may be there for its sizes.
-    fn warn_of_idle_data(&mut self) {
+    fn warn_of_unused_data(&mut self) {
         use SymbolKind::{ControlVariable, LocalStream, Parameter, StreamParameter};
         if self.facts.has_errors() {
             return;

@@ -9,7 +9,7 @@ use super::super::search::Budget;
 use super::{pack, program};
 use crate::Profile;
 
-/// One leaf of a made-up program.
+/// One leaf of a generated program.
 #[derive(Clone, Copy)]
 struct Leaf {
     stream: usize,
@@ -21,7 +21,7 @@ struct Leaf {
     grouped: bool,
 }
 
-/// A made-up program.
+/// A generated program.
 struct Case {
     leaves: Vec<Leaf>,
     /// By kernel and leaf, the flow of the parameter that it is passed to, or nothing.

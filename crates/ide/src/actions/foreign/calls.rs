@@ -6,7 +6,7 @@ use cgis_ir::{Base, Type, Vector};
 use cgis_syntax::{AstNode, SyntaxKind as K, ast};
 
 use super::{callee_name, converted, grouped, grouped_for, is_whole_number};
-use crate::actions::{Source, range_of};
+use crate::actions::{QuickFix, Source, range_of};
 
 /// An argument, with its type if that is a number, a `bool` or a vector.
 type Argument = (ast::Expr, Option<Vector>);
@@ -18,8 +18,8 @@ struct ArgumentText {
 }
 
 impl Source<'_> {
-    /// Mends the call that `diagnostic` refuses, or whose name it does not know.
-    pub(super) fn mend_call(self, diagnostic: &Diagnostic) -> Option<(Fix, bool)> {
+    /// Fixes the call that `diagnostic` refuses, or whose name it does not know.
+    pub(super) fn fix_call(self, diagnostic: &Diagnostic) -> Option<QuickFix> {
         let range = diagnostic.primary.place.range;
         let call = match diagnostic.code {
             Code::TypeMismatch => self.refused_conversion(range)?,
@@ -31,7 +31,7 @@ impl Source<'_> {
         }
         let args: Vec<Argument> = call.args().map(|arg| (arg.clone(), self.vector_of(&arg))).collect();
         if struct_symbols(self.db, self.root).any(|symbol| symbol.name == name) {
-            return Some((self.struct_in_braces(&call, &name)?, true));
+            return Some(QuickFix::sure(self.struct_in_braces(&call, &name)?));
         }
         let (text, is_sure) = if name == "power" {
             (self.as_product(&call, &args)?, true)
@@ -43,7 +43,7 @@ impl Source<'_> {
             let named = foreign::type_named(&name)?;
             (self.construct(named.ty.as_vector()?, &call, &args)?, named.is_exact)
         };
-        Some((self.write_as(range_of(&call), &text)?, is_sure))
+        Some(QuickFix { fix: self.write_as(range_of(&call), &text)?, is_sure })
     }
 
     /// The `bool(n)` at `range`, or the `float2(v)` whose `v` stands there and is too wide.
@@ -98,7 +98,7 @@ impl Source<'_> {
         Some((if formula.is_one_call() { text } else { grouped_for(call.syntax(), text) }, is_sure))
     }
 
-    /// Python's `a ** b` as NumPy's `power(a, b)`, which a later round mends when it knows the types.
+    /// Python's `a ** b` as NumPy's `power(a, b)`, which a later pass fixes when it knows the types.
     pub(super) fn as_numpy_power(self, with_pow: &Fix) -> Option<Fix> {
         if callable(self.db, self.root, "power").is_some() || self.has_own("pow") {
             return None;

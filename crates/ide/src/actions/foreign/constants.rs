@@ -7,7 +7,7 @@ use cgis_ir::{Base, Type, Vector};
 use cgis_syntax::SyntaxKind as K;
 
 use super::tokens::Tokens;
-use crate::actions::Source;
+use crate::actions::{QuickFix, Source};
 
 impl Source<'_> {
     /// The type of the program's constant of that name: `Some(None)` if it has a fault.
@@ -16,18 +16,18 @@ impl Source<'_> {
     }
 
     /// Makes a constant of a `#define`, and removes the lines that have no work to do here.
-    pub(super) fn mend_directive(self, word: TextRange) -> Option<(Fix, bool)> {
+    pub(super) fn fix_directive(self, word: TextRange) -> Option<QuickFix> {
         let tokens = self.tokens();
         let hash = tokens.starting_at(word.start())?;
         let end = tokens.after_directive(hash);
-        let is_idle = match tokens.text(hash + 1) {
+        let has_no_effect = match tokens.text(hash + 1) {
             "define" => return self.define_as_constant(&tokens, hash, end),
             "include" => tokens.kind(hash + 2) == K::Lt,
             "pragma" => matches!(tokens.text(hash + 2), "once" | "unroll"),
             word => word == "version",
         };
         let edits = vec![self.delete(tokens.span(hash, end - 1))];
-        is_idle.then(|| (Fix { title: "Remove this line".into(), edits }, true))
+        has_no_effect.then(|| QuickFix::sure(Fix { title: "Remove this line".into(), edits }))
     }
 
     /// Removes GLSL's `precision highp float;`.
@@ -37,7 +37,7 @@ impl Source<'_> {
         Some(Fix { title: "Remove this line".into(), edits: vec![self.delete(tokens.span(first, first + 3))] })
     }
 
-    fn define_as_constant(self, tokens: &Tokens, hash: usize, end: usize) -> Option<(Fix, bool)> {
+    fn define_as_constant(self, tokens: &Tokens, hash: usize, end: usize) -> Option<QuickFix> {
         let (name, value) = (hash + 2, hash + 3..end);
         let has_parameters = tokens.touches_next(name) && tokens.kind(name + 1) == K::LParen;
         if tokens.kind(name) != K::Ident || value.is_empty() || has_parameters {
@@ -55,7 +55,7 @@ impl Source<'_> {
         let uses = (0..tokens.len()).filter(|&at| at != name && tokens.text(at) == tokens.text(name));
         let is_redefined = |at: usize| at > 0 && matches!(tokens.text(at - 1), "define" | "undef");
         let is_sure = uses.into_iter().all(|at| !is_redefined(at) && tokens.stays_whole(value.clone(), at));
-        Some((Fix { title: format!("Declare the constant `{}`", tokens.text(name)), edits }, is_sure))
+        Some(QuickFix { fix: Fix { title: format!("Declare the constant `{}`", tokens.text(name)), edits }, is_sure })
     }
 
     /// The type that C gives a macro's value, if that is plain arithmetic on numbers and known constants.

@@ -1,6 +1,6 @@
 //! What is valid both in C and in CGiS, with another meaning. It has no diagnostic, so only a translation rewrites it.
 //!
-//! Each rewrite leaves text that it does not match again, so the rounds can look for them until none is left.
+//! Each rewrite leaves text that it does not match again, so the passes can look for them until none is left.
 
 use cgis_hir::{Fix, TextRange};
 use cgis_ir::{Base, Vector};

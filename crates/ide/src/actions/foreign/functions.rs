@@ -1,4 +1,4 @@
-//! Functions of C and its kin: their headers, their `return`s, and the names that CGiS does not let them have.
+//! Functions of C and the like: their headers, their `return`s, and the names that CGiS does not let them have.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use cgis_syntax::{AstNode, SyntaxKind as K, ast, is_reserved};
 
 use super::overloads::Overload;
 use super::tokens::Tokens;
-use crate::actions::{Edit, Source};
+use crate::actions::{Edit, QuickFix, Source};
 
 /// The words before a type that change nothing here.
 const QUALIFIERS: &[&str] = &[
@@ -123,7 +123,7 @@ impl Tokens<'_> {
 }
 
 impl Source<'_> {
-    /// The edits that make a procedure of `function`. They leave its expressions to the later rounds.
+    /// The edits that make a procedure of `function`. They leave its expressions to the later passes.
     pub(super) fn as_procedure(self, tokens: &Tokens, function: &Function) -> Vec<Edit> {
         if function.is_prototype() {
             return vec![self.delete(function.range(tokens))];
@@ -191,8 +191,8 @@ impl Source<'_> {
             return edits;
         }
         if let Some(reference) = find("&") {
-            let is_glued = tokens.touches_next(reference - 1) && tokens.touches_next(reference);
-            edits.push(self.edit(tokens.range(reference), if is_glued { " " } else { "" }));
+            let joins_words = tokens.touches_next(reference - 1) && tokens.touches_next(reference);
+            edits.push(self.edit(tokens.range(reference), if joins_words { " " } else { "" }));
         }
         // C hands over an array itself, and a shader a copy.
         let changes_array = find("[").filter(|_| !tokens.is_shader()).is_some_and(|bracket| {
@@ -247,8 +247,8 @@ impl Source<'_> {
         ])
     }
 
-    /// Mends a `return` with a value in a procedure whose last parameter is an `out` value. It is sure if no other is.
-    pub(super) fn assign_result(self, word: TextRange) -> Option<(Fix, bool)> {
+    /// Fixes a `return` with a value in a procedure whose last parameter is an `out` value. It is sure if no other is.
+    pub(super) fn assign_result(self, word: TextRange) -> Option<QuickFix> {
         let procedure = self.around::<ast::Procedure>(word)?;
         let is_result = |param: &ast::Param| param.flow() == Some(ast::Flow::Out) && param.dim_list().is_none();
         let name = procedure.params().last().filter(is_result)?.name()?;
@@ -256,7 +256,7 @@ impl Source<'_> {
         let body_end = tokens.closer(tokens.starting_at(procedure.body()?.syntax().text_range().start())?)?;
         let edits = self.assign_returned(&tokens, tokens.starting_at(word.start())?, name.text(), body_end)?;
         let fix = Fix { title: format!("Assign the value to `{}`", name.text()), edits: edits.into() };
-        Some((fix, procedure.params().filter(is_result).count() == 1))
+        Some(QuickFix { fix, is_sure: procedure.params().filter(is_result).count() == 1 })
     }
 
     /// Gives another name to a variable or a parameter that hides an outer name, as C lets it.

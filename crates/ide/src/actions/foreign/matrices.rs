@@ -44,12 +44,12 @@ impl Source<'_> {
         all.into_iter().filter(|item| mentions.iter().any(|mention| item.contains_range(*mention))).collect()
     }
 
-    /// Mends a matrix type's name, its constructor, or a product, in an item whose matrices are GLSL's.
-    pub(super) fn matrix_step(self, diagnostic: &Diagnostic) -> Option<Fix> {
+    /// Fixes a matrix type's name, its constructor, or a product, in an item whose matrices are GLSL's.
+    pub(super) fn fix_column_matrix(self, diagnostic: &Diagnostic) -> Option<Fix> {
         let range = diagnostic.primary.place.range;
         match (diagnostic.code, &self.text()[range]) {
             (Code::TypeMismatch, "*") => diagnostic.fixes.first().cloned(),
-            (Code::TypeMismatch, "*=") => Some(self.multiply_by_matrix(&self.around(range)?)?.0),
+            (Code::TypeMismatch, "*=") => Some(self.multiply_by_matrix(&self.around(range)?)?.fix),
             (Code::UnknownName, name) => {
                 let ty = foreign::column_matrix(name)?;
                 match ast::Call::cast(self.node(range)?.parent()?) {
@@ -98,7 +98,7 @@ impl Source<'_> {
     }
 
     /// Makes each index into a GLSL matrix pick what it did there, and tells whether it could. This is done once.
-    pub(in crate::actions) fn turn_columns(self, origins: &Origins) -> (Vec<Edit>, bool) {
+    pub(in crate::actions) fn transpose_indices(self, origins: &Origins) -> (Vec<Edit>, bool) {
         let root = self.file.parse(self.db).syntax();
         let is_inside = |node: &SyntaxNode| holds(&origins.column_matrices, node.text_range());
         let is_matrix = |expr: &ast::Expr| self.type_of(expr).is_some_and(|ty| ty.matrix_row().is_some());
@@ -106,28 +106,28 @@ impl Source<'_> {
         let indices = indices.filter(|index| index.base().is_some_and(|base| is_matrix(&base)));
 
         let mut edits: Vec<Edit> = Vec::new();
-        let mut are_all_turned = true;
+        let mut are_all_transposed = true;
         for index in indices {
             let is_free = |(range, _): &(TextRange, String)| {
                 edits.iter().all(|(place, _)| place.range.intersect(*range).is_none())
             };
-            match self.turn(&index).filter(is_free) {
+            match self.transpose_index(&index).filter(is_free) {
                 Some((range, text)) => edits.push(self.edit(range, text)),
-                None => are_all_turned = false,
+                None => are_all_transposed = false,
             }
         }
         // Braces hold columns too.
         let mut lists = root.descendants().filter(is_inside).filter_map(ast::InitList::cast);
-        are_all_turned &= !lists.any(|list| {
+        are_all_transposed &= !lists.any(|list| {
             let name = list.syntax().parent().and_then(ast::Var::cast).and_then(|var| var.name());
             let ty = name.and_then(|name| self.symbol(range_of(&name))?.ty.as_ref());
             ty.is_some_and(|ty| ty.matrix_row().is_some())
         });
-        (edits, are_all_turned)
+        (edits, are_all_transposed)
     }
 
     /// The range and the new text for `m[column]`, with what follows it.
-    fn turn(self, index: &ast::Index) -> Option<(TextRange, String)> {
+    fn transpose_index(self, index: &ast::Index) -> Option<(TextRange, String)> {
         let (matrix, column) = (index.base()?.syntax().clone(), index.positions().next()?.syntax().clone());
         let parent = index.syntax().parent()?;
         let is_first = parent.first_child().as_ref() == Some(index.syntax());

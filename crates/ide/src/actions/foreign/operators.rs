@@ -6,11 +6,11 @@ use cgis_syntax::ast::{AssignOp, BinaryOp};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::{callee_name, converted, grouped, grouped_for};
-use crate::actions::{Source, range_of};
+use crate::actions::{QuickFix, Source, range_of};
 
 impl Source<'_> {
-    /// Mends a value of the wrong type.
-    pub(super) fn mend_operand(self, diagnostic: &Diagnostic) -> Option<(Fix, bool)> {
+    /// Fixes a value of the wrong type.
+    pub(super) fn fix_operand(self, diagnostic: &Diagnostic) -> Option<QuickFix> {
         let range = diagnostic.primary.place.range;
         if &self.text()[range] == "*=" {
             return self.multiply_by_matrix(&self.around::<ast::Assign>(range)?);
@@ -18,10 +18,10 @@ impl Source<'_> {
         let expr = self.expression_at(range)?;
         let (found, parent) = (self.vector_of(&expr)?, expr.syntax().parent()?);
         if let Some(binary) = ast::Binary::cast(parent.clone()) {
-            return self.mend_side(&binary, &expr, found);
+            return self.fix_side(&binary, &expr, found);
         }
         if ast::Prefix::cast(parent.clone()).is_some_and(|prefix| prefix.op() == Some(ast::PrefixOp::Not)) {
-            return Some((self.compare_with_zero(&expr)?, true));
+            return Some(QuickFix::sure(self.compare_with_zero(&expr)?));
         }
         let (facts, start) = self.facts(range)?;
         let expected =
@@ -31,22 +31,23 @@ impl Source<'_> {
         let wanted = expected.or(target).or(is_condition.then_some(Vector::BOOL))?;
 
         if wanted == Vector::BOOL && found.base == Base::Bool {
-            return Some((self.join_comparison(&expr)?, true));
+            return Some(QuickFix::sure(self.join_comparison(&expr)?));
         }
         if found.width != 1 && found.width != wanted.width {
             return None;
         }
         if wanted.base == Base::Bool {
-            return Some((self.compare_with_zero(&expr)?, found.base.is_number()));
+            return Some(QuickFix { fix: self.compare_with_zero(&expr)?, is_sure: found.base.is_number() });
         }
         if parent.kind() == K::ArgList {
             return self.convert_argument(&expr, found, wanted);
         }
-        (found.base == Base::Bool).then(|| (self.wrap(range, &wanted.base.times(found.width).to_string()), true))
+        (found.base == Base::Bool)
+            .then(|| QuickFix::sure(self.wrap(range, &wanted.base.times(found.width).to_string())))
     }
 
     /// Converts an argument that is only read. For a float that becomes an integer, the rounding is a guess.
-    fn convert_argument(self, arg: &ast::Expr, found: Vector, wanted: Vector) -> Option<(Fix, bool)> {
+    fn convert_argument(self, arg: &ast::Expr, found: Vector, wanted: Vector) -> Option<QuickFix> {
         let call = ast::Call::cast(arg.syntax().parent()?.parent()?)?;
         let signature = callable(self.db, self.root, &callee_name(&call))?.1?;
         let param = signature.params.get(call.args().position(|other| other == *arg)?)?;
@@ -56,11 +57,11 @@ impl Source<'_> {
         let is_repeated = found.width != wanted.width;
         let text = if is_repeated { format!("{wanted}({})", arg.syntax()) } else { converted(arg, found, wanted.base) };
         let rounds = found.base.is_floating() && wanted.base.is_integer();
-        Some((self.write_as(range_of(arg), &text)?, !rounds))
+        Some(QuickFix { fix: self.write_as(range_of(arg), &text)?, is_sure: !rounds })
     }
 
-    /// Mends an operand of type `found` that its operator does not take.
-    fn mend_side(self, binary: &ast::Binary, side: &ast::Expr, found: Vector) -> Option<(Fix, bool)> {
+    /// Fixes an operand of type `found` that its operator does not take.
+    fn fix_side(self, binary: &ast::Binary, side: &ast::Expr, found: Vector) -> Option<QuickFix> {
         match binary.op()? {
             BinaryOp::BitXor if found.base.is_floating() => self.caret_as_power(binary),
             op @ (BinaryOp::Eq | BinaryOp::Ne) if found == Vector::BOOL => {
@@ -73,23 +74,23 @@ impl Source<'_> {
                 }
                 let differ = format!("{} xor {}", grouped(&sides[0]), grouped(&sides[1]));
                 let text = if op == BinaryOp::Ne { differ } else { format!("not ({differ})") };
-                Some((self.write_as(range_of(binary), &grouped_for(binary.syntax(), text))?, true))
+                Some(QuickFix::sure(self.write_as(range_of(binary), &grouped_for(binary.syntax(), text))?))
             }
             BinaryOp::And | BinaryOp::Or | BinaryOp::Xor => {
                 // As a value, Python's `a or b` is one of the two.
                 let is_value = binary.syntax().parent().is_some_and(|it| matches!(it.kind(), K::Assign | K::Var));
-                Some((self.compare_with_zero(side)?, !is_value))
+                Some(QuickFix { fix: self.compare_with_zero(side)?, is_sure: !is_value })
             }
             BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div if found.base == Base::Bool => {
                 let inner = if let ast::Expr::Paren(paren) = side { paren.inner()? } else { side.clone() };
-                Some((self.write_as(range_of(side), &converted(&inner, found, Base::Int))?, true))
+                Some(QuickFix::sure(self.write_as(range_of(side), &converted(&inner, found, Base::Int))?))
             }
             _ => None,
         }
     }
 
     /// In C a `bool` is 0 or 1 beside any operator. Elsewhere, `a < b < c` and `a & b` may mean other things.
-    pub(super) fn count_truth(self, range: TextRange) -> Option<Fix> {
+    pub(super) fn bool_as_int(self, range: TextRange) -> Option<Fix> {
         let is_bool = |expr: &ast::Expr| self.vector_of(expr) == Some(Vector::BOOL);
         let operand = self.expression_at(range).filter(is_bool)?;
         match ast::Expr::cast(operand.syntax().parent()?)? {
@@ -127,7 +128,7 @@ impl Source<'_> {
     }
 
     /// `x ^ 2` as a power, which binds more tightly than all around it. It is sure if the exponent is a number.
-    fn caret_as_power(self, caret: &ast::Binary) -> Option<(Fix, bool)> {
+    fn caret_as_power(self, caret: &ast::Binary) -> Option<QuickFix> {
         let mut base = caret.lhs()?.syntax().clone();
         while matches!(base.kind(), K::Binary | K::Prefix) {
             base = base.children().last()?;
@@ -148,16 +149,16 @@ impl Source<'_> {
             let inner = ast::Paren::cast(node.clone()).and_then(|paren| paren.inner());
             inner.map_or_else(|| node.to_string(), |inner| inner.syntax().to_string())
         };
-        Some((self.write_as(range, &format!("pow({}, {})", bare(&base), bare(&exponent)))?, is_sure))
+        Some(QuickFix { fix: self.write_as(range, &format!("pow({}, {})", bare(&base), bare(&exponent)))?, is_sure })
     }
 
     /// `v *= m` as `v = v \ m`. For two matrices that is a guess, since HLSL multiplies them entry by entry.
-    pub(super) fn multiply_by_matrix(self, assign: &ast::Assign) -> Option<(Fix, bool)> {
+    pub(super) fn multiply_by_matrix(self, assign: &ast::Assign) -> Option<QuickFix> {
         let (target, value) = (assign.target()?, assign.value()?);
         self.type_of(&value)?.matrix_row()?;
         let is_vector = matches!(self.type_of(&target)?, Type::Vector(ty) if ty.width > 1);
         let text = format!("{0} = {0} \\ {1}", target.syntax(), grouped(&value));
-        Some((self.write_as(range_of(assign), &text)?, is_vector))
+        Some(QuickFix { fix: self.write_as(range_of(assign), &text)?, is_sure: is_vector })
     }
 
     /// Writes out the swizzle of a constant at `range`: `float2(1).xy`, or `[1, 2].yx`.
@@ -176,8 +177,8 @@ impl Source<'_> {
         self.write_as(range, &text)
     }
 
-    /// Mends the letters after a dot: GLSL's `stpq`, and a mask that is out of order.
-    pub(super) fn mend_letters(self, range: TextRange) -> Option<Fix> {
+    /// Fixes the letters after a dot: GLSL's `stpq`, and a mask that is out of order.
+    pub(super) fn fix_letters(self, range: TextRange) -> Option<Fix> {
         let letters = &self.text()[range];
         let numbers_in = |set: &str| letters.chars().map(|letter| set.find(letter)).collect::<Option<Vec<usize>>>();
         let spell =

@@ -155,7 +155,7 @@ impl Source<'_> {
                 break;
             }
         }
-        let step = self.indent_step();
+        let step = self.indent_unit();
         let body: String = statements.iter().map(|line| format!("\n{indent}{step}{line}")).collect();
         let block = if body.is_empty() { "{}".to_owned() } else { format!("{{{body}\n{indent}}}") };
         if !early_jumps.contains(&"break") {

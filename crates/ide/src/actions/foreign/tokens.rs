@@ -4,6 +4,7 @@ use cgis_hir::{TextRange, TextSize};
 use cgis_syntax::SyntaxKind as K;
 
 use crate::actions::Source;
+use crate::actions::draft::numbered;
 
 /// The tokens of a file, without blanks, comments and `//@` lines. Past the last, each is an empty [`K::End`].
 pub(super) struct Tokens<'a> {
@@ -135,15 +136,16 @@ impl<'a> Tokens<'a> {
 
     /// Whether the name at `at`, or a part of it, is assigned to.
     pub(super) fn is_assigned(&self, mut at: usize) -> bool {
-        let is_step = |at: usize| matches!(self.kind(at), K::Plus | K::Minus) && self.kind(at + 1) == self.kind(at);
-        if at.checked_sub(2).is_some_and(is_step) {
+        let is_increment =
+            |at: usize| matches!(self.kind(at), K::Plus | K::Minus) && self.kind(at + 1) == self.kind(at);
+        if at.checked_sub(2).is_some_and(is_increment) {
             return true;
         }
         loop {
             match (self.kind(at + 1), self.closer(at + 1)) {
                 (K::LBracket, Some(closer)) => at = closer,
                 (K::Dot, _) => at += 2,
-                (next, _) => return is_step(at + 1) || (K::Eq..=K::ShrEq).contains(&next),
+                (next, _) => return is_increment(at + 1) || (K::Eq..=K::ShrEq).contains(&next),
             }
         }
     }
@@ -155,8 +157,6 @@ impl<'a> Tokens<'a> {
         tokens: std::ops::Range<usize>,
         is_taken: impl Fn(&str) -> bool,
     ) -> String {
-        let numbered = (2..).map(|number| format!("{name}_{number}"));
-        let is_free = |name: &String| !is_taken(name) && tokens.clone().all(|at| self.text(at) != name);
-        std::iter::once(name.to_owned()).chain(numbered).find(is_free).expect("the numbers do not end")
+        numbered(name, "_", |name| is_taken(name) || tokens.clone().any(|at| self.text(at) == name))
     }
 }

@@ -18,10 +18,10 @@ impl Trial<'_> {
     }
 
     fn misread_file_of(&self, root: File) -> Option<String> {
-        let (db, twin) = (&self.before.db, self.twin(root));
-        let programs = lower_data(db, root).zip(lower_data(&self.after.db, twin));
-        for (line, renamed_line) in data_lines(db, root).into_iter().zip(data_lines(&self.after.db, twin)) {
-            let at = self.cite(FileRange { file: twin, range: range_of(&renamed_line.target) });
+        let (db, copied_root) = (&self.before.db, self.copy_of(root));
+        let programs = lower_data(db, root).zip(lower_data(&self.after.db, copied_root));
+        for (line, renamed_line) in data_lines(db, root).into_iter().zip(data_lines(&self.after.db, copied_root)) {
+            let at = self.file_and_line(FileRange { file: copied_root, range: range_of(&renamed_line.target) });
             let (file, Self { old, new, .. }) = (&line.path, self);
             let Some((program, renamed)) = &programs else {
                 return Some(format!("`{file}` at {at} may hold `{old}` by name; mend the errors in INTERFACE first"));
@@ -48,7 +48,7 @@ impl Trial<'_> {
             self.before.runs(root).into_iter().any(|run| {
                 let request = Request { run: run.name.map(Into::into), test: true, ..Request::default() };
                 let lowered = |analysis: &Analysis, root| analysis.lower_request(root, &request).ok();
-                let runs = lowered(self.before, root).zip(lowered(&self.after, self.twin(root)));
+                let runs = lowered(self.before, root).zip(lowered(&self.after, self.copy_of(root)));
                 runs.is_some_and(|(old, renamed)| constants(&old).ne(constants(&renamed)))
             })
         })

@@ -58,7 +58,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Why the rename must not happen.
-    pub(super) fn objection(&self) -> Option<String> {
+    pub(super) fn refusal(&self) -> Option<String> {
         let checks = [Self::clash, Self::capture, Self::breakage, Self::shared_template];
         self.roots.iter().find_map(|&root| checks.iter().find_map(|check| check(self, root)))
     }
@@ -80,7 +80,7 @@ impl<'a> Trial<'a> {
                 let Some(base) = field.and_then(|field| field.first_child()) else { continue };
                 let ty = facts.types.iter().find(|(range, _)| *range + item.start() == base.text_range());
                 let owner = ty.map_or("another type".into(), |(_, ty)| format!("a `{ty}`"));
-                let (at, Self { old, new, .. }) = (self.cite(self.moved(place)), self);
+                let (at, Self { old, new, .. }) = (self.file_and_line(self.moved(place)), self);
                 return Some(format!("the template at {at} also takes `{old}` from {owner}, and would take `{new}`"));
             }
         }
@@ -89,7 +89,7 @@ impl<'a> Trial<'a> {
 
     /// A local name that would be declared twice. The checker is silent about that next to a syntax error.
     fn clash(&self, root: File) -> Option<String> {
-        let (db, root) = (&self.after.db, self.twin(root));
+        let (db, root) = (&self.after.db, self.copy_of(root));
         let places = self.edits.iter().flat_map(|(&file, starts)| starts.iter().map(move |&start| (file, start)));
         let renamed: FxHashSet<FileRange> = places
             .map(|(file, start)| self.moved(FileRange { file, range: TextRange::at(start, TextSize::of(self.old)) }))
@@ -109,7 +109,7 @@ impl<'a> Trial<'a> {
     /// A name that would stand for something else than it does.
     fn capture(&self, root: File) -> Option<String> {
         let (db, new) = (&self.before.db, self.new);
-        let after: FxHashMap<_, _> = self.after.spelled(self.twin(root), new).into_iter().collect();
+        let after: FxHashMap<_, _> = self.after.spelled(self.copy_of(root), new).into_iter().collect();
         let mut before = self.before.spelled(root, self.old);
         before.retain(|(place, _)| self.is_edited(*place));
         before.extend(self.before.spelled(root, new));
@@ -124,7 +124,7 @@ impl<'a> Trial<'a> {
                 }
                 return Some(format!(
                     "at {}, `{new}` would no longer mean this {}",
-                    self.cite(moved),
+                    self.file_and_line(moved),
                     was.symbol.kind.name()
                 ));
             };
@@ -143,7 +143,7 @@ impl<'a> Trial<'a> {
             unexplained.remove(&self.moved(error.primary.place));
         }
         let captured = unexplained.into_iter().min_by_key(|place| place.range.start())?;
-        Some(format!("`{new}` means something else at {}, and this would capture it", self.cite(captured)))
+        Some(format!("`{new}` means something else at {}, and this would capture it", self.file_and_line(captured)))
     }
 
     /// A new error. In a faulty program, only those count that a name can cause by itself.
@@ -152,13 +152,13 @@ impl<'a> Trial<'a> {
         let counts =
             |it: &&Diagnostic| was_sound || matches!(it.code, Code::DuplicateName | Code::Syntax | Code::BadRun);
         let error = self.new_errors(root).into_iter().find(counts)?;
-        Some(format!("that would be an error at {}: {}", self.cite(error.primary.place), error.message))
+        Some(format!("that would be an error at {}: {}", self.file_and_line(error.primary.place), error.message))
     }
 
     fn new_errors(&self, root: File) -> Vec<&Diagnostic> {
         let old = check(&self.before.db, root).iter();
         let known: FxHashSet<_> = old.map(|it| (it.code, self.moved(it.primary.place))).collect();
-        let all = check(&self.after.db, self.twin(root)).iter();
+        let all = check(&self.after.db, self.copy_of(root)).iter();
         all.filter(|it| it.is_error() && !known.contains(&(it.code, it.primary.place))).collect()
     }
 
@@ -167,11 +167,11 @@ impl<'a> Trial<'a> {
     }
 
     fn taken_at(&self, other: &Symbol, place: FileRange) -> String {
-        format!("`{}` is already the name of the {} at {}", self.new, other.kind.name(), self.cite(place))
+        format!("`{}` is already the name of the {} at {}", self.new, other.kind.name(), self.file_and_line(place))
     }
 
     /// A place of the copy, as `file:line`.
-    pub(super) fn cite(&self, FileRange { file, range }: FileRange) -> String {
+    pub(super) fn file_and_line(&self, FileRange { file, range }: FileRange) -> String {
         let db = &self.after.db;
         let line = file.line_index(db).line_col(range.start(), Encoding::Utf8).line + 1;
         format!("{}:{line}", file.path(db).file_name().unwrap_or_default().display())
@@ -182,7 +182,7 @@ impl<'a> Trial<'a> {
     }
 
     /// The copy of a file.
-    pub(super) fn twin(&self, file: File) -> File {
+    pub(super) fn copy_of(&self, file: File) -> File {
         self.after.db.file(file.path(&self.before.db))
     }
 
@@ -193,6 +193,6 @@ impl<'a> Trial<'a> {
             let passed = starts.partition_point(|&start| start + TextSize::of(self.old) <= offset);
             TextSize::new((usize::from(offset) + passed * self.new.len() - passed * self.old.len()) as u32)
         });
-        FileRange { file: self.twin(file), range: TextRange::new(start, end.max(start)) }
+        FileRange { file: self.copy_of(file), range: TextRange::new(start, end.max(start)) }
     }
 }

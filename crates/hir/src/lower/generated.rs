@@ -1,25 +1,25 @@
-//! Makes up the inputs that nobody gave.
+//! Generates the inputs that nobody gave.
 
 use cgis_ir::{
-    Access, Arg, Base, Binding, ExprId, ExprKind, Format, Function, Param, Program, ScalarView, StmtKind, Target,
-    VariableId, View, walk,
+    Arg, Base, Binding, ExprId, ExprKind, Format, Function, Param, Program, ScalarView, StmtKind, Target, VariableId,
+    View, walk,
 };
 
-use crate::checker::{Source, made_up};
+use crate::Origin;
+use crate::checker::{Source, generated_input};
 use crate::decl::interface;
-use crate::lower::inputs::{Given, encloses};
 use crate::lower::link::Linker;
-use crate::{Origin, Symbol};
+use crate::lower::run::{RankedSetting, encloses};
 
 impl Linker<'_> {
     /// Adds a value for each field of the host's data that no line covers.
-    pub(super) fn make_up(&mut self, given: &[&Given]) -> Option<()> {
+    pub(super) fn generate_inputs(&mut self, given: &[&RankedSetting]) -> Option<()> {
         let interface = interface(self.db, self.root);
         let bounds = loop_bounds(&self.program);
-        let is_input = |symbol: &Symbol| matches!(symbol.access(), Access::Extern(flow) if flow.reads());
+
         let scalars = interface.scalars.iter().enumerate().map(|(index, symbol)| (index, symbol, false));
         let streams = interface.streams.iter().enumerate().map(|(index, stream)| (index, &stream.symbol, true));
-        for (index, symbol, is_stream) in scalars.chain(streams).filter(|(_, symbol, _)| is_input(symbol)) {
+        for (index, symbol, is_stream) in scalars.chain(streams).filter(|(_, symbol, _)| symbol.is_input()) {
             let ty = symbol.ty.as_ref()?;
             for fields in ty.members() {
                 let (name, part) = (ty.path_name(&symbol.name, &fields), ty.at(&fields));
@@ -27,17 +27,18 @@ impl Linker<'_> {
                 let format = is_stream.then(|| self.program.streams.values()[index].format()).flatten();
                 let is_bound = bounds.iter().any(|bound| bound.overlaps(&scalar));
                 let value = |base| if is_stream { element_text(base, format) } else { scalar_text(base, is_bound) };
-                let target = match is_stream {
-                    true => Target::Stream(View { global: cgis_ir::Id::new(index), fields: scalar.fields }),
-                    false => Target::Scalar(scalar),
+                let target = if is_stream {
+                    Target::Stream(View { global: cgis_ir::Id::new(index), fields: scalar.fields })
+                } else {
+                    Target::Scalar(scalar)
                 };
-                // A file may give only some fields of a struct. The host, which reads it, drops what it need not make up.
-                let covers = |line: &&Given| match line.source {
+                // A file may give only some fields of a struct. The host, which reads it, drops what it need not generate.
+                let covers = |line: &&RankedSetting| match line.source {
                     Source::File(_) => *line.target == target,
                     Source::Closure(_) => encloses(line.target, &target),
                 };
                 if !given.iter().any(covers) {
-                    let closure = made_up(self.db, self.root, &target, &name, part, &symbol.site, &value)?;
+                    let closure = generated_input(self.db, self.root, &target, &name, part, &symbol.site, &value)?;
                     let input =
                         self.input(target, &Source::Closure(Box::new(closure)), Origin::Generated, &symbol.site)?;
                     self.run.inputs.push(input);
@@ -48,7 +49,7 @@ impl Linker<'_> {
     }
 }
 
-/// The made-up value of one component of a scalar.
+/// The generated value of one component of a scalar.
 fn scalar_text(base: Base, bounds_loop: bool) -> &'static str {
     match base {
         Base::Bool => "true",

@@ -1,19 +1,30 @@
-//! Proves how many rounds a loop runs, where a counter has a constant start, bound and step.
+//! Proves how many iterations a loop runs, where a counter has a constant start, bound and step.
 
-use cgis_ir::{Arg, Base, BinaryOp, Bits, ExprId, ExprKind, Function, Loop, Stmt, StmtKind, VariableId, scalar, walk};
+use std::sync::Arc;
 
+use cgis_ir::{
+    Arg, Base, BinaryOp, Bits, Constant, ExprId, ExprKind, Function, Loop, Stmt, StmtKind, VariableId, scalar, walk,
+};
+use cgis_syntax::TextRange;
+
+use crate::checker::Checker;
+use crate::checker::assigned::slots;
+use crate::checker::path::Path;
+use crate::checker::stmt::LoopSyntax;
 use crate::facts::Bound;
+use crate::items::range_of;
+use crate::{Code, Symbol};
 
-/// How many rounds of a `float` counter are tried. Rounding leaves no closed form for those.
-const MAX_FLOAT_ROUNDS: u32 = 1 << 17;
+/// How many iterations of a `float` counter are tried. Rounding leaves no closed form for those.
+const MAX_FLOAT_ITERATIONS: u32 = 1 << 17;
 
-/// Up to here, sums of whole numbers are exact in the `f64`s that count the rounds.
+/// Up to here, sums of whole numbers are exact in the `f64`s that count the iterations.
 const MAX_EXACT: f64 = (1_u64 << (f64::MANTISSA_DIGITS - 1)) as f64;
 
 /// How many statements before a loop are searched for its counter's start.
 const MAX_LOOK_BACK: usize = 64;
 
-/// What is known of a loop's rounds.
+/// What is known of a loop's iterations.
 #[derive(Clone, Copy)]
 pub(super) struct Proof {
     pub bound: Bound,
@@ -50,12 +61,12 @@ pub(super) fn prove(function: &Function, before: &[Stmt], repeated: &Loop) -> Op
             tests.extend(both);
         } else {
             count += 1;
-            least = least.into_iter().chain(rounds(function, before, repeated, test)).min();
+            least = least.into_iter().chain(iterations(function, before, repeated, test)).min();
         }
     }
-    let rounds = least?;
+    let iterations = least?;
     let exact = count == 1 && ![StmtKind::Break, StmtKind::Return].iter().any(|jump| jumps(&repeated.body, jump));
-    Some(Proof { bound: Bound { rounds, exact }, entered: count == 1 && rounds > 0 })
+    Some(Proof { bound: Bound { iterations, exact }, entered: count == 1 && iterations > 0 })
 }
 
 /// The two sides of an `and`, with or without a short circuit.
@@ -78,7 +89,7 @@ pub(super) fn jumps(block: &[Stmt], jump: &StmtKind) -> bool {
     })
 }
 
-fn rounds(function: &Function, before: &[Stmt], repeated: &Loop, test: ExprId) -> Option<u32> {
+fn iterations(function: &Function, before: &[Stmt], repeated: &Loop, test: ExprId) -> Option<u32> {
     let test = as_test(function, test)?;
     let writes = |stmt: &&Stmt| assigns(stmt, test.counter);
     let start = constant(function, assigned_value(before.iter().rev().take(MAX_LOOK_BACK).find(writes)?)?)?;
@@ -87,18 +98,18 @@ fn rounds(function: &Function, before: &[Stmt], repeated: &Loop, test: ExprId) -
     if !repeated.step.iter().any(|stmt| stmt.id == change.id) && jumps(&repeated.body, &StmtKind::Continue) {
         return None;
     }
-    let (op, step) = as_step(function, assigned_value(change)?, test.counter)?;
+    let (op, step) = as_increment(function, assigned_value(change)?, test.counter)?;
     let first = u32::from(!repeated.test_first);
     if start.base.is_floating() {
         let next = |&value: &Bits| Some(scalar::binary(op, start.base, value, step.bits));
-        let values = (0..MAX_FLOAT_ROUNDS).zip(std::iter::successors(Some(start.bits), next));
+        let values = (0..MAX_FLOAT_ITERATIONS).zip(std::iter::successors(Some(start.bits), next));
         let ends = |&(_, value): &(u32, Bits)| scalar::binary(test.op, start.base, value, test.limit.bits) == 0;
-        return values.skip(first as usize).find(ends).map(|(round, _)| round);
+        return values.skip(first as usize).find(ends).map(|(iteration, _)| iteration);
     }
     let signed = step.base.signed();
     let step = signed.real(step.bits) * if op == BinaryOp::Add { 1.0 } else { -1.0 };
     let from = start.value() + step * f64::from(first);
-    let rounds = integer_rounds(from, step, test.op, test.limit.value())?;
+    let iterations = integer_iterations(from, step, test.op, test.limit.value())?;
     // The closed form holds only while no value wraps, or changes in the conversion for the test.
     let fits = |value: f64| {
         [start.base, test.limit.base].into_iter().all(|base| match base {
@@ -109,12 +120,12 @@ fn rounds(function: &Function, before: &[Stmt], repeated: &Loop, test: ExprId) -
             Base::Long | Base::Double => value.abs() <= MAX_EXACT,
         })
     };
-    let total = rounds + f64::from(first);
-    (fits(from) && fits(from + rounds * step) && total <= f64::from(u32::MAX)).then_some(total as u32)
+    let total = iterations + f64::from(first);
+    (fits(from) && fits(from + iterations * step) && total <= f64::from(u32::MAX)).then_some(total as u32)
 }
 
 /// The least `n` for which `from + n * step` fails the test.
-fn integer_rounds(from: f64, step: f64, op: BinaryOp, limit: f64) -> Option<f64> {
+fn integer_iterations(from: f64, step: f64, op: BinaryOp, limit: f64) -> Option<f64> {
     let (holds, towards) = match op {
         BinaryOp::Less => (from < limit, step > 0.0),
         BinaryOp::LessEqual => (from <= limit, step > 0.0),
@@ -168,7 +179,7 @@ fn as_test(function: &Function, id: ExprId) -> Option<Test> {
 }
 
 /// The operation and the constant of `counter + step` or `counter - step`.
-fn as_step(function: &Function, id: ExprId, counter: VariableId) -> Option<(BinaryOp, Number)> {
+fn as_increment(function: &Function, id: ExprId, counter: VariableId) -> Option<(BinaryOp, Number)> {
     let bits_kept =
         |id| unconverted(function, id, |from, to| from.is_integer() && to.is_integer() && from.bytes() == to.bytes());
     let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) = *bits_kept(id) else { return None };
@@ -196,4 +207,58 @@ fn assigns(stmt: &Stmt, variable: VariableId) -> bool {
         };
     });
     found
+}
+
+/// A read of a name, or a write that later reads see.
+pub(super) struct Use {
+    pub symbol: Arc<Symbol>,
+    pub range: TextRange,
+    pub kind: UseKind,
+    /// A bit for each slot that it can reach in the value, or in the stream's elements.
+    slots: u128,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum UseKind {
+    Read,
+    Write,
+    /// An index of unknown type follows the name, so what is done with it is not followed.
+    Unknown,
+}
+
+impl Use {
+    fn may_change(&self, read: &Self) -> bool {
+        self.kind != UseKind::Read && self.slots & read.slots != 0 && self.symbol.site == read.symbol.site
+    }
+}
+
+impl Checker<'_> {
+    /// Notes a use of `path`, or of those components of it.
+    pub(super) fn note_use(&mut self, path: &Path, components: Option<&[u8]>, kind: UseKind) {
+        self.draft.uses.push(Use {
+            symbol: path.symbol.clone(),
+            range: path.range,
+            kind,
+            slots: slots(path, components),
+        });
+    }
+
+    /// Warns if nothing can end `repeated`, whose uses start at number `first`.
+    pub(super) fn warn_if_endless(&mut self, syntax: &LoopSyntax, repeated: &Loop, first: usize) {
+        let uses = &self.draft.uses[first..];
+        let condition = syntax.condition.as_ref().map(range_of);
+        let mut tested = uses.iter().filter(|it| condition.is_some_and(|range| range.contains_range(it.range)));
+        if self.constant(repeated.condition) == Some(Constant::bool(false))
+            || [StmtKind::Break, StmtKind::Return].iter().any(|jump| jumps(&repeated.body, jump))
+            || tested.clone().any(|read| uses.iter().any(|other| other.may_change(read)))
+        {
+            return;
+        }
+        let help = match tested.clone().find(|it| it.symbol.dimensions() > 0) {
+            Some(read) => format!("reads do not see stores to `{}`, unless it is `inplace`", read.symbol.name),
+            None if tested.next().is_some() => "change what the condition reads, or leave the loop by `break`".into(),
+            None => "leave the loop by `break` or `return`".into(),
+        };
+        self.report(Code::EndlessLoop, syntax.head(), "once this loop starts, nothing in it can end it").help(help);
+    }
 }

@@ -4,7 +4,7 @@ use cgis_ir::{Profile, Type};
 
 /// Something in a program that not every GPU of 2007 can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Ability {
+pub(crate) enum Capability {
     Loops,
     BitOperations,
     Writebacks,
@@ -16,7 +16,7 @@ pub(crate) enum Ability {
     Steps,
 }
 
-impl Ability {
+impl Capability {
     /// What values of `ty` need, leaving aside what the fields of a struct do.
     pub(crate) fn for_type(ty: &Type) -> Option<Self> {
         match ty {

@@ -14,14 +14,14 @@ const OPERATION_WORDS: u32 = 4;
 
 /// The measures of some code.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Extent {
+pub(crate) struct CodeSize {
     /// Its statements, variables and expressions, of which a large struct counts as several.
     size: u64,
     /// Its deepest statement's level, plus that of its deepest expression.
     depth: usize,
 }
 
-impl Extent {
+impl CodeSize {
     /// That of a function without its callees.
     pub(crate) fn of(function: &Function, statements: usize) -> Self {
         let mut depths: Vec<usize> = Vec::with_capacity(function.exprs.len());
@@ -59,7 +59,7 @@ fn nesting(block: &[Stmt]) -> usize {
 
 /// Reports each step, procedure of steps and `//@` line that is too large or too deep, at the call that makes it so.
 pub(super) fn report(db: &dyn Db, root: File, all: &[&Facts], faults: &mut Vec<Fault>) {
-    let mut extents = Extents { db, root, known: FxHashMap::default() };
+    let mut code_sizes = CodeSizes { db, root, known: FxHashMap::default() };
     let mut pending = all.to_vec();
     pending.retain(|facts| matches!(facts.item.kind, ItemKind::Step | ItemKind::RunLine));
     let mut entered = FxHashSet::default();
@@ -72,7 +72,7 @@ pub(super) fn report(db: &dyn Db, root: File, all: &[&Facts], faults: &mut Vec<F
                 }
                 continue;
             }
-            let (Extent { size, depth }, name) = (extents.of(&call.callee), &call.callee.name);
+            let (CodeSize { size, depth }, name) = (code_sizes.of(&call.callee), &call.callee.name);
             total = size.saturating_add(total);
             let excess = if size > KERNEL_SIZE {
                 format!("`{name}` has more than {KERNEL_SIZE} operations")
@@ -91,28 +91,28 @@ pub(super) fn report(db: &dyn Db, root: File, all: &[&Facts], faults: &mut Vec<F
     }
 }
 
-/// The extent of each instance with all that it calls.
-struct Extents<'db> {
+/// The size of each instance with all that it calls.
+struct CodeSizes<'db> {
     db: &'db dyn Db,
     root: File,
-    known: FxHashMap<&'db Instance, Extent>,
+    known: FxHashMap<&'db Instance, CodeSize>,
 }
 
-impl<'db> Extents<'db> {
-    fn of(&mut self, instance: &'db Instance) -> Extent {
+impl<'db> CodeSizes<'db> {
+    fn of(&mut self, instance: &'db Instance) -> CodeSize {
         if let Some(&known) = self.known.get(instance) {
             return known;
         }
         // A procedure on a cycle meets itself as empty.
-        self.known.insert(instance, Extent::default());
+        self.known.insert(instance, CodeSize::default());
         let body = body(self.db, self.root, instance.clone());
-        let mut extent = body.extent;
+        let mut code_size = body.code_size;
         for call in body.facts.calls.iter().filter(|_| !body.facts.broken) {
             let callee = self.of(&call.callee);
-            extent.size = extent.size.saturating_add(callee.size);
-            extent.depth = extent.depth.max(body.extent.depth + CALL_LEVELS + callee.depth);
+            code_size.size = code_size.size.saturating_add(callee.size);
+            code_size.depth = code_size.depth.max(body.code_size.depth + CALL_LEVELS + callee.depth);
         }
-        self.known.insert(instance, extent);
-        extent
+        self.known.insert(instance, code_size);
+        code_size
     }
 }

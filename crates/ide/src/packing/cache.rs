@@ -43,10 +43,10 @@ impl Problem {
 
 /// The packings that were used last, the latest first. All snapshots share them.
 #[derive(Default)]
-pub(crate) struct Memory(Mutex<VecDeque<Entry>>);
+pub(crate) struct Cache(Mutex<VecDeque<Entry>>);
 
-impl Memory {
-    /// Recalls the textures of a program, or searches for them until `cancelled` says yes.
+impl Cache {
+    /// Looks up the textures of a program, or searches for them until `cancelled` says yes.
     pub(super) fn pack(
         &self,
         program: &Program,
@@ -54,13 +54,13 @@ impl Memory {
         cancelled: &dyn Fn() -> bool,
     ) -> Option<Arc<Packed>> {
         let problem = Problem::new(program, profile)?;
-        if let Some(known) = recall(&mut self.lock(), &problem) {
+        if let Some(known) = find_and_promote(&mut self.lock(), &problem) {
             return Some(known);
         }
         let packed = Arc::new(pack(program, profile, cancelled)?);
         let mut entries = self.lock();
         // Another thread may have been searching for the same.
-        recall(&mut entries, &problem).or_else(|| {
+        find_and_promote(&mut entries, &problem).or_else(|| {
             entries.push_front((problem, packed.clone()));
             entries.truncate(CAPACITY);
             Some(packed)
@@ -73,7 +73,7 @@ impl Memory {
 }
 
 /// Finds an entry, and makes it the latest.
-fn recall(entries: &mut VecDeque<Entry>, problem: &Problem) -> Option<Arc<Packed>> {
+fn find_and_promote(entries: &mut VecDeque<Entry>, problem: &Problem) -> Option<Arc<Packed>> {
     let entry = entries.remove(entries.iter().position(|(known, _)| known == problem)?)?;
     let packed = entry.1.clone();
     entries.push_front(entry);

@@ -1,6 +1,6 @@
 //! What a selection in a kernel stands for, if its value is to be captured.
 
-use cgis_hir::{FileRange, TextRange, TextSize, range_of};
+use cgis_hir::{File, FileRange, TextRange, TextSize, range_of};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, SyntaxToken, ast};
 
 use crate::Analysis;
@@ -25,45 +25,6 @@ pub enum SubjectRole {
     Argument(TextRange, usize),
     /// A name whose declaration ends here.
     Declared(TextSize),
-}
-
-impl Analysis {
-    /// What a selection may mean, the likeliest first. It has to be one whole expression, or lie in one token. A part of
-    /// a path, such as `cell` in `cell.mass`, may have no value by itself, so the longer paths follow it.
-    pub fn subjects(&self, FileRange { file, range }: FileRange) -> Vec<Subject> {
-        let selected = &file.text(&self.db)[range];
-        let start = range.end() - TextSize::of(selected.trim_start());
-        let range = TextRange::at(start, TextSize::of(selected.trim()));
-        let Some(mut node) = selected_node(&file.parse(&self.db).syntax(), range).filter(has_positions) else {
-            return Vec::new();
-        };
-        let subject = |node: &SyntaxNode, role| Subject { text: one_line(node), range: node.text_range(), role };
-        if node.kind() == SyntaxKind::Name {
-            let declaration = node.parent().map(|parent| parent.text_range().end());
-            return Vec::from_iter(declaration.map(|end| subject(&node, SubjectRole::Declared(end))));
-        }
-        let mut subjects = Vec::new();
-        while let Some(parent) = node.parent().filter(|parent| parent.kind() != SyntaxKind::CallStmt) {
-            let is_first = parent.first_child().as_ref() == Some(&node);
-            if parent.kind() == SyntaxKind::Assign && is_first {
-                // Only `+=` and its kin read their target, and they read the value before.
-                return vec![subject(&node, SubjectRole::Target(parent.text_range()))];
-            }
-            subjects.extend(argument(&node).map(|role| subject(&node, role)));
-            subjects.push(subject(&node, SubjectRole::Read));
-            if !is_first || !matches!(parent.kind(), SyntaxKind::Field | SyntaxKind::Index) {
-                break;
-            }
-            node = parent;
-        }
-        subjects
-    }
-
-    /// Whether an offset lies in code that runs at each position.
-    pub fn is_in_kernel(&self, FileRange { file, range }: FileRange) -> bool {
-        let token = file.parse(&self.db).syntax().token_at_offset(range.start()).right_biased();
-        token.and_then(|token| token.parent()).is_some_and(|node| has_positions(&node))
-    }
 }
 
 /// The expression or the declared name that `range` selects.
@@ -103,10 +64,92 @@ fn argument(node: &SyntaxNode) -> Option<SubjectRole> {
 }
 
 /// The text of `node`, with one space for each stretch of spaces and comments.
-pub(crate) fn one_line(node: &SyntaxNode) -> String {
+fn one_line(node: &SyntaxNode) -> String {
     let tokens = node.descendants_with_tokens().filter_map(|element| element.into_token());
     let piece = |token: SyntaxToken| if token.kind().is_trivia() { " ".into() } else { token.text().to_owned() };
     tokens.map(piece).collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+impl Analysis {
+    /// What a selection may mean, the likeliest first. It has to be one whole expression, or lie in one token. A part of
+    /// a path, such as `cell` in `cell.mass`, may have no value by itself, so the longer paths follow it.
+    pub fn subjects(&self, FileRange { file, range }: FileRange) -> Vec<Subject> {
+        let selected = &file.text(&self.db)[range];
+        let start = range.end() - TextSize::of(selected.trim_start());
+        let range = TextRange::at(start, TextSize::of(selected.trim()));
+        let Some(mut node) = selected_node(&file.parse(&self.db).syntax(), range).filter(has_positions) else {
+            return Vec::new();
+        };
+        let subject = |node: &SyntaxNode, role| Subject { text: one_line(node), range: node.text_range(), role };
+        if node.kind() == SyntaxKind::Name {
+            let declaration = node.parent().map(|parent| parent.text_range().end());
+            return Vec::from_iter(declaration.map(|end| subject(&node, SubjectRole::Declared(end))));
+        }
+        let mut subjects = Vec::new();
+        while let Some(parent) = node.parent().filter(|parent| parent.kind() != SyntaxKind::CallStmt) {
+            let is_first = parent.first_child().as_ref() == Some(&node);
+            if parent.kind() == SyntaxKind::Assign && is_first {
+                // Only `+=` and the like read their target, and they read the value before.
+                return vec![subject(&node, SubjectRole::Target(parent.text_range()))];
+            }
+            subjects.extend(argument(&node).map(|role| subject(&node, role)));
+            subjects.push(subject(&node, SubjectRole::Read));
+            if !is_first || !matches!(parent.kind(), SyntaxKind::Field | SyntaxKind::Index) {
+                break;
+            }
+            node = parent;
+        }
+        subjects
+    }
+
+    /// Whether an offset lies in code that runs at each position.
+    pub fn is_in_kernel(&self, FileRange { file, range }: FileRange) -> bool {
+        let token = file.parse(&self.db).syntax().token_at_offset(range.start()).right_biased();
+        token.and_then(|token| token.parent()).is_some_and(|node| has_positions(&node))
+    }
+
+    /// Where the value of a statement goes: after it, and after its semicolon. A declaration without a value has none.
+    pub fn value_offset(&self, statement: FileRange) -> Option<TextSize> {
+        let node = self.node_of(statement);
+        if ast::Var::cast(node.clone()).is_some_and(|var| var.init().is_none()) {
+            return None;
+        }
+        let end = statement.range.end();
+        let mut tokens = std::iter::successors(node.last_token(), |token| token.next_token()).skip(1);
+        let next = tokens.find(|token| !token.kind().is_trivia()).filter(|_| node.text_range().end() == end);
+        Some(next.filter(|token| token.kind() == SyntaxKind::Semicolon).map_or(end, |token| token.text_range().end()))
+    }
+
+    /// The text of one argument of a call.
+    pub fn argument_text(&self, call: FileRange, number: usize) -> Option<String> {
+        Some(one_line(ast::Call::cast(self.node_of(call))?.args().nth(number)?.syntax()))
+    }
+
+    /// The largest statements that hold some of those that were `missed`, and none that was `reached`, in text order.
+    pub fn skipped(&self, file: File, reached: &[TextRange], missed: &[TextRange]) -> Vec<TextRange> {
+        let mut starts: Vec<TextSize> = reached.iter().map(|range| range.start()).collect();
+        starts.sort();
+        let is_idle = |node: &SyntaxNode| {
+            let first = starts.get(starts.partition_point(|&start| start < node.text_range().start()));
+            first.is_none_or(|&start| start >= node.text_range().end())
+        };
+        let largest = |&range: &TextRange| {
+            let idle = self.node_of(FileRange { file, range }).ancestors().take_while(is_idle);
+            idle.filter(|node| ast::Stmt::can_cast(node.kind())).last().map_or(range, |node| node.text_range())
+        };
+        let mut ranges: Vec<TextRange> = missed.iter().map(largest).collect();
+        ranges.sort_by_key(|range| range.start());
+        ranges.dedup();
+        ranges
+    }
+
+    /// The smallest node that covers a place, or the largest of those that have the same text, short of a statement.
+    fn node_of(&self, FileRange { file, range }: FileRange) -> SyntaxNode {
+        let root = file.parse(&self.db).syntax();
+        let smallest = root.covering_element(range).ancestors().next().unwrap_or(root);
+        let same = smallest.ancestors().take_while(|it| it.text_range() == range && !ast::Stmt::can_cast(it.kind()));
+        same.last().unwrap_or(smallest)
+    }
 }
 
 #[cfg(test)]

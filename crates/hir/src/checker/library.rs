@@ -1,14 +1,16 @@
 //! Calls to the library's templates, whose type variables say what they take and convert their arguments.
 
-use cgis_ir::{Base, Flow, Type, Vector};
+use cgis_ir::{Base, Constant, ExprId, ExprKind, Flow, Type, UnaryOp, Vector};
+use cgis_syntax::ast;
 
-use crate::Code;
 use crate::checker::Checker;
 use crate::checker::call::Argument;
 use crate::checker::expr::Operand;
 use crate::decl::{Instance, Parameter, Signature, callable_named, signature};
-use crate::library::Class;
+use crate::items::range_of;
+use crate::library::{Class, is_library};
 use crate::words::a_type;
+use crate::{Capability, Code};
 
 /// The class of the type variable that `param` has.
 fn class_of(open: &Signature, param: &Parameter) -> Option<Class> {
@@ -21,11 +23,77 @@ fn arguments_of(open: &Signature, name: &str, given: usize) -> Vec<usize> {
     (0..given).filter(has_it).collect()
 }
 
+/// The type by which an argument meets others. As with operators, a whole literal counts with 32 bits.
+fn meeting_type(arg: &Argument, ty: &Option<Type>) -> Option<Type> {
+    let ty = ty.as_ref()?.as_vector()?;
+    let base = if arg.is_literal && ty.base.is_integer() && ty.base.is_64_bit() { Base::Int } else { ty.base };
+    Some(base.times(ty.width).into())
+}
+
+/// A function that is built in for the library.
+#[derive(Clone, Copy)]
+pub(super) enum Intrinsic {
+    /// An operation on each component of floats.
+    OfFloats(UnaryOp),
+    /// The same of integers.
+    OfIntegers(UnaryOp),
+    ToBits,
+    FromBits,
+    /// A constant that depends on its arguments' types alone. They are not read.
+    Question(fn(&[Type]) -> Option<Constant>),
+}
+
+impl Intrinsic {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "_inverse_sqrt" => Self::OfFloats(UnaryOp::InverseSqrt),
+            "_count_ones" => Self::OfIntegers(UnaryOp::CountOnes),
+            "_leading_zeros" => Self::OfIntegers(UnaryOp::LeadingZeros),
+            "_trailing_zeros" => Self::OfIntegers(UnaryOp::TrailingZeros),
+            "_reverse_bits" => Self::OfIntegers(UnaryOp::ReverseBits),
+            "_to_bits" => Self::ToBits,
+            "_from_bits" => Self::FromBits,
+            "_is_64_bit" => Self::Question(|types| has_base(types, Base::is_64_bit)),
+            "_is_integer" => Self::Question(|types| has_base(types, Base::is_integer)),
+            "_is_signed" => Self::Question(|types| has_base(types, Base::is_signed_integer)),
+            "_width" => Self::Question(width),
+            "_holds" => Self::Question(holds),
+            _ => return None,
+        })
+    }
+}
+
+fn has_base(types: &[Type], test: fn(Base) -> bool) -> Option<Constant> {
+    let [ty] = types else { return None };
+    Some(Constant::bool(ty.base().is_some_and(test)))
+}
+
+/// The number of a vector's components, or of a matrix's rows.
+fn width(types: &[Type]) -> Option<Constant> {
+    let [ty] = types else { return None };
+    Some(Constant::int(ty.indices().cast_signed()))
+}
+
+/// Whether both are integers, and the first type has every value of the second.
+fn holds(types: &[Type]) -> Option<Constant> {
+    let [outer, inner] = types else { return None };
+    let bases = outer.base().zip(inner.base());
+    Some(Constant::bool(matches!(
+        bases,
+        Some(
+            (Base::Int, Base::Int)
+                | (Base::Uint, Base::Uint)
+                | (Base::Long, Base::Int | Base::Uint | Base::Long)
+                | (Base::Ulong, Base::Uint | Base::Ulong)
+        )
+    )))
+}
+
 impl<'a> Checker<'a> {
     /// The instance that these arguments call, after converting them. It stays open if one has no type.
     pub(super) fn library_instance(&mut self, template: &Instance, args: &mut [Argument]) -> Option<Instance> {
         let open = signature(self.db, self.root, template.clone());
-        self.settle_literals(open, args);
+        self.finish_literals(open, args);
         let types: Vec<Option<Type>> = args.iter().map(|arg| self.operand_type(arg.operand.as_ref()?)).collect();
         self.check_classes(template, open, args, &types)?;
         if open.params.iter().zip(&types).any(|(param, ty)| param.variable.is_some() && ty.is_none()) {
@@ -52,12 +120,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Works out the literals for type variables: in 64 bits if another such argument has them.
-    fn settle_literals(&mut self, open: &Signature, args: &mut [Argument]) {
+    fn finish_literals(&mut self, open: &Signature, args: &mut [Argument]) {
         let mut general: Vec<_> = open.params.iter().zip(args).filter(|(param, _)| param.variable.is_some()).collect();
         let others = general.iter().filter(|(_, arg)| !arg.is_literal);
         let types: Option<Vec<Type>> = others.map(|(_, arg)| self.operand_type(arg.operand.as_ref()?)).collect();
         let base = types.map(|all| all.iter().filter_map(Type::base).find(|it| it.is_64_bit()).unwrap_or(Base::Int));
-        general.iter_mut().for_each(|(_, arg)| self.settle_argument(arg, base));
+        general.iter_mut().for_each(|(_, arg)| self.finish_argument(arg, base));
     }
 
     /// Reports the first argument that its type variable does not take, and warns of those that lose digits.
@@ -129,15 +197,59 @@ impl<'a> Checker<'a> {
         let converts = found.is_some_and(|ty| ty != to && ty.base.is_number() && [1, to.width].contains(&ty.width));
         if converts && param.flow == Flow::In && !param.is_stream() {
             let value = arg.operand.take().and_then(|operand| self.operand_value(&operand));
-            arg.operand = value.map(|value| Operand::Value(self.convert(value, arg.range, to, false)));
+            arg.operand = value.map(|value| Operand::Value(self.convert_assigned(value, arg.range, to)));
             arg.is_index = false;
         }
     }
-}
 
-/// The type by which an argument meets others. As with operators, a whole literal counts with 32 bits.
-fn meeting_type(arg: &Argument, ty: &Option<Type>) -> Option<Type> {
-    let ty = ty.as_ref()?.as_vector()?;
-    let base = if arg.is_literal && ty.base.is_integer() && ty.base.is_64_bit() { Base::Int } else { ty.base };
-    Some(base.times(ty.width).into())
+    pub(super) fn is_in_library(&self) -> bool {
+        is_library(self.db, self.facts.item.file)
+    }
+
+    /// The intrinsic that a call of `name` means here, if any.
+    pub(super) fn intrinsic_named(&self, name: &str) -> Option<Intrinsic> {
+        Intrinsic::named(name).filter(|_| self.is_in_library())
+    }
+
+    /// In the library, the value of a constant condition. Only the side that it chooses is checked, so the other may be
+    /// for other types.
+    pub(super) fn decided(&self, condition: Option<ExprId>) -> Option<bool> {
+        let value = self.constant(condition.filter(|_| self.is_in_library())?)?;
+        Some(value.components() != [0])
+    }
+
+    pub(super) fn intrinsic(&mut self, call: &ast::Call, name: &str, intrinsic: Intrinsic) -> Option<ExprId> {
+        if let Intrinsic::Question(answer) = intrinsic {
+            return self.question(call, name, answer);
+        }
+        let takes_integers = matches!(intrinsic, Intrinsic::OfIntegers(_) | Intrinsic::FromBits);
+        if !matches!(intrinsic, Intrinsic::OfFloats(_)) {
+            self.facts.capabilities.push((range_of(call), Capability::BitOperations));
+        }
+        let (value, range) = self.only_argument(call, name, Base::Float)?;
+        let Some(ty) = self.vector(value).filter(|ty| ty.base.is_number() && (ty.base.is_integer() || !takes_integers))
+        else {
+            self.report(Code::TypeMismatch, range, format!("`{name}` cannot take {}", a_type(self.ty(value))));
+            return None;
+        };
+        let floats = ty.base.floating().times(ty.width);
+        let value = if takes_integers { value } else { self.cast(value, floats) };
+        Some(match intrinsic {
+            Intrinsic::OfFloats(op) => self.push(ExprKind::Unary(op, value), floats),
+            Intrinsic::OfIntegers(op) => self.push(ExprKind::Unary(op, value), ty),
+            Intrinsic::ToBits => self.push(ExprKind::Reinterpret(value), ty.base.unsigned().times(ty.width)),
+            Intrinsic::FromBits => self.push(ExprKind::Reinterpret(value), floats),
+            Intrinsic::Question(_) => unreachable!("a question has been answered above"),
+        })
+    }
+
+    fn question(&mut self, call: &ast::Call, name: &str, answer: fn(&[Type]) -> Option<Constant>) -> Option<ExprId> {
+        let operands: Vec<_> = call.args().map(|arg| self.operand(&arg)).collect();
+        let types: Vec<Type> = operands.iter().map(|it| self.operand_type(it.as_ref()?)).collect::<Option<_>>()?;
+        let Some(value) = answer(&types) else {
+            self.report(Code::BadCall, range_of(call), format!("`{name}` takes another number of arguments"));
+            return None;
+        };
+        Some(self.push_constant(value))
+    }
 }

@@ -1,0 +1,123 @@
+//! The programs that share a fragment. Each gives its names a meaning of its own, and an edit has to suit them all.
+
+use std::sync::Arc;
+
+use cgis_hir::{
+    Code, Database, Diagnostic, Facts, File, FileRange, Fix, Profile, Runnable, Symbol, TextRange, TextSize, check,
+};
+use cgis_ir::Type;
+use cgis_syntax::{AstNode, Cgis, SyntaxNode};
+
+use super::{Edit, layout};
+use crate::Analysis;
+
+/// A file, in the program that it is checked with.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub analysis: &'a Analysis,
+    pub db: &'a Database,
+    pub root: File,
+    pub file: File,
+}
+
+impl<'a> Source<'a> {
+    /// Whether a fix in this file adds no error, as tried on a copy of the program.
+    pub(super) fn is_sound(self, fix: &Fix) -> bool {
+        let (copy, root) = self.copy_after(fix);
+        let (before, after) = (check(self.db, self.root), check(&copy.db, root));
+        let count = |all: &[Diagnostic], code: Code| all.iter().filter(|it| it.code == code).count();
+        after.iter().filter(|it| it.is_error()).all(|error| count(after, error.code) <= count(before, error.code))
+    }
+
+    /// A copy of the program with `fix` applied, and its root there.
+    pub(super) fn copy_after(self, fix: &Fix) -> (Analysis, File) {
+        let edits = layout::tidy(self.db, fix.edits.clone());
+        let copy = self.analysis.with_texts(&[self.root], |file| layout::apply(self.db, file, &edits));
+        let root = copy.db.file(self.root.path(self.db));
+        (copy, root)
+    }
+
+    /// The text of this file after those of `edits` that are in it.
+    pub(super) fn text_after(self, edits: Vec<Edit>) -> String {
+        layout::apply(self.db, self.file, &layout::tidy(self.db, edits))
+    }
+
+    /// Whether an error stands in `range` of this file.
+    pub(super) fn has_error_in(self, range: TextRange) -> bool {
+        let mut places = check(self.db, self.root).iter().filter(|it| it.is_error()).map(|it| it.primary.place);
+        places.any(|place| place.file == self.file && range.contains_range(place.range))
+    }
+
+    /// Another file of the same program.
+    pub(super) fn of(self, file: File) -> Self {
+        Self { file, ..self }
+    }
+
+    pub(super) fn text(self) -> &'a str {
+        self.file.text(self.db)
+    }
+
+    pub(super) fn edit(self, range: TextRange, text: impl Into<String>) -> Edit {
+        (FileRange { file: self.file, range }, text.into())
+    }
+
+    /// The innermost node that holds `range`.
+    pub(super) fn node(self, range: TextRange) -> Option<SyntaxNode> {
+        let root = self.file.parse(self.db).syntax();
+        let element = root.text_range().contains_range(range).then(|| root.covering_element(range))?;
+        element.as_node().cloned().or_else(|| element.parent())
+    }
+
+    /// The innermost node of this kind that holds `range`.
+    pub(super) fn around<N: AstNode<Language = Cgis>>(self, range: TextRange) -> Option<N> {
+        self.node(range)?.ancestors().find_map(N::cast)
+    }
+
+    /// What is known about the item that holds `range`, and where that item starts.
+    pub(super) fn facts(self, range: TextRange) -> Option<(&'a Facts, TextSize)> {
+        let facts = cgis_hir::facts(self.db, self.root, self.file, range.start())?;
+        Some((facts, facts.item.range(self.db).start()))
+    }
+
+    /// The type of the expression at `range`, unless that has a fault.
+    pub(super) fn type_at(self, range: TextRange) -> Option<&'a Type> {
+        let (facts, start) = self.facts(range)?;
+        facts.type_at(range - start)
+    }
+
+    /// What the name at `range` stands for.
+    pub(super) fn symbol(self, range: TextRange) -> Option<&'a Arc<Symbol>> {
+        let (facts, start) = self.facts(range)?;
+        Some(&facts.references.iter().find(|it| it.range + start == range)?.symbol)
+    }
+
+    /// This file in its own program, and then in each other that imports it.
+    pub(super) fn importers(self) -> Vec<Self> {
+        let others = self.analysis.roots_seeing(self.file).into_iter().filter(|&root| root != self.root);
+        std::iter::once(self.root).chain(others).map(|root| Self { root, ..self }).collect()
+    }
+
+    /// What `make` gives, if that is the same for each importer. It may not be where types or constants differ. An
+    /// importer with an error in the item at `range` has no results to keep.
+    pub(super) fn agreed(self, range: TextRange, make: impl Fn(Self) -> Option<Fix>) -> Option<Fix> {
+        let fix = make(self)?;
+        let item = self.facts(range)?.0.item.range(self.db);
+        let agrees = |other: Self| other.has_error_in(item) || make(other).is_some_and(|own| own.edits == fix.edits);
+        self.importers().into_iter().skip(1).all(agrees).then_some(fix)
+    }
+
+    /// Each run of this importer, before and after a fix; `None` for one that has errors.
+    pub(super) fn runs_around(self, fix: &Fix) -> Vec<Option<(Runnable, Runnable)>> {
+        let (copy, copied_root) = self.copy_after(fix);
+        let both = |run: Option<&str>| {
+            let before = self.analysis.lower(self.root, run, Profile::default()).ok()?;
+            Some((before, copy.lower(copied_root, run, Profile::default()).ok()?))
+        };
+        self.analysis.runs(self.root).iter().map(|run| both(run.name.as_deref())).collect()
+    }
+
+    /// Whether a fix adds no error to any importer.
+    pub(super) fn is_sound_everywhere(self, fix: &Fix) -> bool {
+        self.importers().into_iter().all(|importer| importer.is_sound(fix))
+    }
+}
