@@ -21,7 +21,7 @@ pub(crate) fn work() -> io::Result<ExitCode> {
     for Order { runnable, options, budget, inquiry } in orders {
         let tell = |progress| reply(&Reply::Progress(progress));
         let (report, answer) = match (inquiry, budget) {
-            (Some(inquiry), _) => inquiry.conduct(&mut runner, &runnable, &options, tell),
+            (Some(inquiry), _) => inquiry.run(&mut runner, &runnable, &options, tell),
             (None, Some(budget)) => (runner.tune(&runnable, &options, budget, tell), None),
             (None, None) => (runner.run(&runnable, &options, tell), None),
         };

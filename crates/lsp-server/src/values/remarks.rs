@@ -79,7 +79,7 @@ fn remark(view: &View, statement: FileRange, all: &[&Series], heading: &str) -> 
     for series in all {
         let argument = match series.role {
             Role::Result(number) => view.analysis.argument_text(statement, number)?,
-            Role::Assigned | Role::Component(_) | Role::Combined(_) | Role::Rounds | Role::Contribution => {
+            Role::Assigned | Role::Component(_) | Role::Combined(_) | Role::Iterations | Role::Contribution => {
                 String::new()
             }
         };
@@ -103,7 +103,7 @@ fn remark(view: &View, statement: FileRange, all: &[&Series], heading: &str) -> 
         }
     }
     let offset = match all[0].role {
-        Role::Rounds => statement.range.end(),
+        Role::Iterations => statement.range.end(),
         Role::Assigned | Role::Component(_) | Role::Combined(_) | Role::Result(_) | Role::Contribution => {
             view.analysis.value_offset(statement)?
         }
@@ -120,8 +120,8 @@ fn phrase(role: Role, argument: &str, value: &str) -> String {
         Role::Combined(Combine::Min) => format!("min= {value}"),
         Role::Combined(Combine::Max) => format!("max= {value}"),
         Role::Result(_) => format!("{argument} = {value}"),
-        Role::Rounds if value == "1" => "1 round".into(),
-        Role::Rounds => format!("{value} rounds"),
+        Role::Iterations if value == "1" => "1 round".into(),
+        Role::Iterations => format!("{value} rounds"),
         Role::Contribution => format!("gives {value}"),
     }
 }
@@ -131,7 +131,7 @@ fn order(role: Role) -> usize {
     match role {
         Role::Component(number) => number.into(),
         Role::Result(number) => number,
-        Role::Assigned | Role::Combined(_) | Role::Rounds | Role::Contribution => 0,
+        Role::Assigned | Role::Combined(_) | Role::Iterations | Role::Contribution => 0,
     }
 }
 
