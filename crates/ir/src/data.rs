@@ -155,7 +155,7 @@ impl Target {
         match (self, other) {
             (Self::Scalar(a), Self::Scalar(b)) => a.overlaps(b),
             (Self::Stream(a), Self::Stream(b)) => a.overlaps(b),
-            _ => self == other,
+            (Self::Size(_) | Self::Scalar(_) | Self::Stream(_), _) => self == other,
         }
     }
 }

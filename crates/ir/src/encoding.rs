@@ -67,9 +67,12 @@ impl Format {
         const ROUNDER: f32 = (1 << (f32::MANTISSA_DIGITS - 1)) as f32;
         // Unlike `clamp`, `max` turns NaN into 0.
         let unorm = |most: f32| ((f32::from_bits(word).max(0.0) * most).min(most) + ROUNDER).to_bits() as u16;
-        let cut = |low: i32, high: i32| match base {
-            Base::Int => word.cast_signed().clamp(low, high) as u16,
-            _ => word.min(high.cast_unsigned()) as u16,
+        let cut = |low: i32, high: i32| {
+            if base == Base::Int {
+                word.cast_signed().clamp(low, high) as u16
+            } else {
+                word.min(high.cast_unsigned()) as u16
+            }
         };
         match self {
             Self::Unorm8 => unorm(u8::MAX.into()),

@@ -222,7 +222,7 @@ impl<'a> Evaluator<'a> {
         };
         let border = if param.border == Some(Border::Wrap) { Border::Wrap } else { Border::Zero };
         let (world, view) = (self.world()?, stream(frame, store.stream)?);
-        let number = world::element_number(world, view, &positions, border).filter(|_| is_inside);
+        let number = if is_inside { world::element_number(world, view, &positions, border) } else { None };
         world.note(frame, stmt, Effect::Wrote { value: &value, is_inside: number.is_some() });
         let Some(number) = number else { return Ok(()) };
         let components = numbers.into_iter().zip(value).collect();

@@ -318,6 +318,16 @@ impl Call {
 }
 
 impl StmtKind {
+    /// The places in variables that this statement itself assigns to.
+    pub fn assigned(&self) -> Vec<&Place> {
+        match self {
+            Self::Assign { place, .. } => vec![place],
+            Self::Call(call) => call.places().collect(),
+            Self::If { .. } | Self::Loop(_) | Self::Store(_) | Self::Print(_) | Self::Assert { .. } => Vec::new(),
+            Self::Break | Self::Continue | Self::Return => Vec::new(),
+        }
+    }
+
     /// The expressions of this statement itself, without those of statements inside it.
     pub fn operands(&self) -> Vec<ExprId> {
         match self {
@@ -341,7 +351,9 @@ pub fn walk<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
         let inner = match &stmt.kind {
             StmtKind::If { accept, reject, .. } => [&accept.body, &reject.body],
             StmtKind::Loop(Loop { body, step, .. }) => [body, step],
-            _ => continue,
+            StmtKind::Assign { .. } | StmtKind::Call(_) | StmtKind::Store(_) => continue,
+            StmtKind::Print(_) | StmtKind::Assert { .. } => continue,
+            StmtKind::Break | StmtKind::Continue | StmtKind::Return => continue,
         };
         inner.into_iter().for_each(|block| walk(block, visit));
     }

@@ -125,7 +125,11 @@ impl Layout {
                         });
                         (buffer, channels.iter().map(|channel| bytes[..channel.into()].iter().sum()).collect())
                     }
-                    _ => {
+                    Packing::Free
+                    | Packing::Fixed { group: None, .. }
+                    | Packing::Matrix
+                    | Packing::Vector
+                    | Packing::Narrow(_) => {
                         let name = name_without_indices(stream, &leaf.path);
                         let stride_bytes = component_bytes * u32::from(leaf.ty.width);
                         let buffer = *own_buffers.entry(name.clone()).or_insert_with(|| {

@@ -51,7 +51,7 @@ impl Profile {
             Self::Nv30 => Some(1),
             Self::Nv40 => Some(4),
             Self::G80 => Some(8),
-            _ => None,
+            Self::Wgpu | Self::Cpu | Self::Cuda | Self::Sse | Self::AltiVec => None,
         }
     }
 

@@ -6,6 +6,11 @@ use crate::{
     Arena, Constraint, Formula, Id, Kernel, KernelId, Name, Scalar, ScalarId, Size, Span, Stream, StreamId, StreamView,
 };
 
+/// Procedures of steps may be nested this deep.
+pub const MAX_STEP_LEVELS: usize = 64;
+/// A run may call them with so many different lists of streams.
+pub const MAX_EXPANSIONS: usize = 4096;
+
 pub type StepId = Id<Step>;
 
 /// A statement of CONTROL, or of a procedure of steps.
@@ -125,11 +130,6 @@ pub(crate) fn step_calls(steps: &[Step]) -> impl Iterator<Item = (&Step, &StepCa
 
 pub type StepProcedureId = Id<StepProcedure>;
 pub type ExpansionId = Id<Expansion>;
-
-/// Procedures of steps may be nested this deep.
-pub const MAX_STEP_LEVELS: usize = 64;
-/// A run may call them with so many different lists of streams.
-pub const MAX_EXPANSIONS: usize = 4096;
 
 /// A procedure of steps, or an instance of a template of them.
 ///

@@ -23,7 +23,7 @@ impl Variation {
     /// That of a value which is sometimes this and sometimes the other.
     fn either(self, other: Self) -> Self {
         Self {
-            stride: self.stride.filter(|_| self.stride == other.stride),
+            stride: if self.stride == other.stride { self.stride } else { None },
             is_common: self.is_common && other.is_common,
         }
     }
@@ -71,7 +71,8 @@ impl Variations {
                 branch.sides.iter().all(|side| self.breaks_together(function, side))
             }
             Op::If(branch) => branch.sides.iter().all(|side| function.breaks(side).is_empty()),
-            _ => true,
+            Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::Loop(_) | Op::Call(_) => true,
+            Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } | Op::Workgroup(_) => true,
         })
     }
 
@@ -146,7 +147,7 @@ impl Variations {
     fn linear_stride(&self, function: &Function, operation: Operation, args: &[Value]) -> Option<i32> {
         let stride = |index: usize| {
             let is_integer = matches!(function.ty(args[index]), Base::Int | Base::Uint);
-            self.variation(args[index]).stride.filter(|_| is_integer)
+            if is_integer { self.variation(args[index]).stride } else { None }
         };
         let constant = || function.constant(args[1]).map(|bits| bits as u32);
         match operation {

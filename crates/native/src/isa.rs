@@ -32,7 +32,7 @@ impl InstructionSet {
     pub fn preferred() -> Option<Self> {
         let is_trusted =
             if cfg!(target_arch = "aarch64") { cfg!(target_os = "linux") } else { !cfg!(target_vendor = "apple") };
-        Self::available().first().copied().filter(|_| is_trusted)
+        if is_trusted { Self::available().first().copied() } else { None }
     }
 
     /// The name that its makers give it.

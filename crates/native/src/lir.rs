@@ -161,8 +161,11 @@ pub(crate) enum Op {
     Jump(Label),
     /// It jumps if two integers compare so.
     Branch(BinaryOp, Base, Label),
-    /// It jumps if `AnyLane` would give this.
-    BranchOnLanes(bool, Label),
+    /// It jumps if a mask holds in any lane, or without `if_any` if it holds in none.
+    BranchOnLanes {
+        if_any: bool,
+        label: Label,
+    },
     /// Returns with the number of a request. When the code is resumed, it goes on here with all its registers.
     Request(u32),
     Return,
@@ -172,7 +175,7 @@ impl Op {
     /// Where it may jump.
     pub(crate) fn target(self) -> Option<Label> {
         match self {
-            Self::Jump(label) | Self::Branch(.., label) | Self::BranchOnLanes(_, label) => Some(label),
+            Self::Jump(label) | Self::Branch(.., label) | Self::BranchOnLanes { label, .. } => Some(label),
             _ => None,
         }
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cgis_ir::{Combine, SlotId, Swizzle};
 
-use crate::analysis::{Effects, TripCount};
+use crate::analysis::Effects;
 use crate::probe::Probes;
 use crate::ssa::{Block, Function, Op};
 use crate::{Kernel, Plan, Work};
@@ -131,14 +131,7 @@ fn recorded_components(function: &Function, block: &Block, direct: &BTreeSet<Slo
         let inside = blocks.fold(0, u64::saturating_add);
         match op {
             Op::Store { slot, components, .. } if !direct.contains(slot) => components.width().into(),
-            Op::Loop(repeated) => {
-                let iterations = match repeated.trip_count {
-                    TripCount::Exactly(count) => count,
-                    TripCount::AtMost(count) => count.min(GUESSED_ITERATIONS),
-                    TripCount::Unknown => GUESSED_ITERATIONS,
-                };
-                inside.saturating_mul(iterations.into())
-            }
+            Op::Loop(repeated) => inside.saturating_mul(repeated.trip_count.estimate(GUESSED_ITERATIONS).into()),
             _ => inside,
         }
     };

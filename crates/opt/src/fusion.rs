@@ -140,7 +140,9 @@ impl<'a> Finder<'a> {
                 self.block(block);
             }
         }
-        self.units.extend((!group.is_empty()).then_some(group));
+        if !group.is_empty() {
+            self.units.push(group);
+        }
     }
 
     /// Whether `next` gives the same results if each of its positions runs straight after the group's.

@@ -108,7 +108,10 @@ impl Frame<'_> {
     /// The variable that an index of the state belongs to.
     fn variable(&self, index: usize) -> Option<Variable> {
         let after = self.starts.partition_point(|&start| start <= index);
-        let variable = after.checked_sub(1).filter(|_| after < self.starts.len())?;
+        if after == 0 || after == self.starts.len() {
+            return None;
+        }
+        let variable = after - 1;
         let component = (index - self.starts[variable]) as u32;
         Some(Variable { function: self.id, id: VariableId::new(variable), component })
     }
@@ -117,12 +120,8 @@ impl Frame<'_> {
     fn assigned_by(&self, repeated: &ir::Loop) -> Vec<usize> {
         let mut indices = Vec::new();
         for block in [&repeated.body, &repeated.step] {
-            ir::walk(block, &mut |stmt| match &stmt.kind {
-                StmtKind::Assign { place, .. } => indices.extend(self.indices(place)),
-                StmtKind::Call(call) => indices.extend(call.places().flat_map(|place| self.indices(place))),
-                StmtKind::If { .. } | StmtKind::Loop(_) | StmtKind::Store(_) => {}
-                StmtKind::Print(_) | StmtKind::Assert { .. } => {}
-                StmtKind::Break | StmtKind::Continue | StmtKind::Return => {}
+            ir::walk(block, &mut |stmt| {
+                indices.extend(stmt.kind.assigned().into_iter().flat_map(|place| self.indices(place)));
             });
         }
         indices.sort_unstable();
@@ -287,10 +286,11 @@ impl<'a> Lowering<'a> {
     fn repeat(&mut self, frame: &mut Frame, repeated: &ir::Loop) {
         let statement = self.builder.statement;
         let mut changed = frame.assigned_by(repeated);
-        let counter = self.counts_iterations(repeated).then_some(frame.state.len());
-        if let Some(counter) = counter {
+        let mut counter = None;
+        if self.counts_iterations(repeated) {
+            counter = Some(frame.state.len());
+            changed.push(frame.state.len());
             frame.state.push(self.builder.constant(Base::Uint, 0));
-            changed.push(counter);
         }
         let initial: Vec<Value> = changed.iter().map(|&index| frame.state[index]).collect();
         let mut types: Vec<Base> = initial.iter().map(|&value| self.builder.function.ty(value)).collect();

@@ -88,7 +88,7 @@ impl Plan {
     }
 
     /// The extents of a stream.
-    pub fn stream_extents(&self, view: &StreamView) -> Vec<u32> {
+    pub(crate) fn stream_extents(&self, view: &StreamView) -> Vec<u32> {
         shape::extents(&self.program.streams[view.global].shape, &self.sizes)
     }
 

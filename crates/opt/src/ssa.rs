@@ -263,6 +263,13 @@ pub struct Callee {
     pub streams: Vec<StreamView>,
 }
 
+impl ValueInfo {
+    /// A value of which nothing is known yet but its type.
+    pub(crate) fn new(ty: Base, definition: Definition) -> Self {
+        Self { ty, definition, variable: None, range: Range::of_type(ty), affine: None }
+    }
+}
+
 impl Op {
     /// The blocks directly inside.
     pub fn blocks(&self) -> &[Block] {
@@ -400,7 +407,7 @@ impl Function {
     }
 
     /// The index in a loop's body of its only break, unless there are others or it stands in an `if`.
-    pub fn single_exit(&self, repeated: &Loop) -> Option<usize> {
+    pub(crate) fn single_exit(&self, repeated: &Loop) -> Option<usize> {
         let [only] = self.breaks(&repeated.body)[..] else { return None };
         repeated.body.instructions.iter().position(|&id| id == only)
     }

@@ -52,7 +52,9 @@ impl<'a> Packings<'a> {
         let mut streams = Vec::new();
         walk(&function.body, &mut |stmt| {
             if let StmtKind::Store(store) = &stmt.kind {
-                streams.extend(store.combine.map(|_| store.stream));
+                if store.combine.is_some() {
+                    streams.push(store.stream);
+                }
             } else if let StmtKind::Call(call) = &stmt.kind {
                 let callee = function.callees[call.callee];
                 for (param, arg) in self.program.functions[callee].params.iter().zip(&call.args) {

@@ -226,9 +226,9 @@ fn refusal(draft: &Draft, reason: &str) -> String {
 
 /// Whether no way through some steps, which have been decided, gets past the last.
 fn always_returns(steps: &[Step]) -> bool {
-    match steps.last().map(|step| &step.kind) {
-        Some(StepKind::Return) => true,
-        Some(StepKind::If { accept, reject, .. }) => always_returns(accept) && always_returns(reject),
-        _ => false,
+    let Some(last) = steps.last() else { return false };
+    if let StepKind::If { accept, reject, .. } = &last.kind {
+        return always_returns(accept) && always_returns(reject);
     }
+    matches!(last.kind, StepKind::Return)
 }

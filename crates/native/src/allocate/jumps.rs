@@ -17,7 +17,7 @@ pub(super) fn expand_rare(function: &mut Function) {
             |op: Op, result: Option<Reg>, args: &[Reg]| Instr { op, result, args: Args::from_slice(args), ..instr };
         let [start, end] = [0, 1].map(|number| Label((function.labels + number) as u32));
         function.labels += 2;
-        usual.push(new(Op::BranchOnLanes(true, start), None, &instr.args[1..2]));
+        usual.push(new(Op::BranchOnLanes { if_any: true, label: start }, None, &instr.args[1..2]));
         usual.push(new(Op::Copy, instr.result, &instr.args[..1]));
         usual.push(new(Op::Label(end), None, &[]));
 
@@ -47,7 +47,7 @@ pub(super) fn shorten(function: &mut Function) {
         }
     }
     for instr in instrs.iter_mut() {
-        if let Op::Jump(label) | Op::Branch(.., label) | Op::BranchOnLanes(_, label) = &mut instr.op {
+        if let Op::Jump(label) | Op::Branch(.., label) | Op::BranchOnLanes { label, .. } = &mut instr.op {
             *label = onwards[label.0 as usize].unwrap_or(*label);
         }
     }

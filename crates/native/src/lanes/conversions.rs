@@ -13,6 +13,8 @@ const TWO_TO_32: f32 = (1_u64 << 32) as f32;
 /// From here up to twice this, the low bits of a `double` count ones.
 const TWO_TO_52: f64 = (1_u64 << (f64::MANTISSA_DIGITS - 1)) as f64;
 const SIGN: Bits = 1 << 31;
+/// Adding this to a `float` from 0 to 65535 rounds it, and leaves the integer in the low bits.
+const ROUNDER: f32 = (1 << (f32::MANTISSA_DIGITS - 1)) as f32;
 
 impl Builder {
     /// To a `bool`, only from the `uint`s 0 and 1.
@@ -158,9 +160,6 @@ impl Builder {
         self.words(Base::Double, shifted)[0]
     }
 }
-
-/// Adding this to a `float` from 0 to 65535 rounds it, and leaves the integer in the low bits.
-const ROUNDER: f32 = (1 << (f32::MANTISSA_DIGITS - 1)) as f32;
 
 /// The stored form whose bits are all ones.
 fn all_ones(format: Format) -> Bits {

@@ -14,9 +14,9 @@ pub(crate) fn range_of(op: BinaryOp, base: Base, a: Range, b: Range) -> Range {
     let ignores_signs = matches!(op, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply | BinaryOp::And);
     let is_known = ignores_signs || base == Base::Int || (a.low >= 0 && b.low >= 0);
     if op.is_comparison() {
-        return match a.compare(op, b).filter(|_| is_known) {
-            Some(holds) => Range { low: holds.into(), high: holds.into() },
-            None => Range { low: 0, high: 1 },
+        return match a.compare(op, b) {
+            Some(holds) if is_known => Range { low: holds.into(), high: holds.into() },
+            Some(_) | None => Range { low: 0, high: 1 },
         };
     }
     let range = if is_known { a.binary(op, b) } else { None };

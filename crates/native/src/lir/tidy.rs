@@ -34,10 +34,13 @@ fn sink(instrs: Vec<Instr>, registers: &[Register]) -> Vec<Instr> {
     let mut sinking = Sinking { done: Vec::with_capacity(instrs.len()), waiting: FxHashMap::default() };
     let mut order: Vec<Reg> = Vec::new();
     for instr in instrs {
-        let Some(result) = instr.result.filter(|_| instr.op != Op::Assign) else {
-            order.drain(..).for_each(|reg| sinking.place(reg));
-            sinking.done.push(instr);
-            continue;
+        let result = match instr.result {
+            Some(result) if instr.op != Op::Assign => result,
+            Some(_) | None => {
+                order.drain(..).for_each(|reg| sinking.place(reg));
+                sinking.done.push(instr);
+                continue;
+            }
         };
         let is_waiting = |arg: &Reg| sinking.waiting.contains_key(arg);
         let is_vector = |arg: &Reg| registers[arg.0 as usize].class == Class::Vector;

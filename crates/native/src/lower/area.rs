@@ -168,7 +168,10 @@ impl Lowering<'_> {
         let (domain, mut rest) = (&self.job.function.domain, Lanes::Linear(number));
         std::array::from_fn(|axis| {
             let own = rest;
-            let Some(&extent) = domain.get(axis).filter(|_| axis + 1 < domain.len()) else { return own };
+            if axis + 1 >= domain.len() {
+                return own;
+            }
+            let extent = domain[axis];
             rest = self.b.binary_with(BinaryOp::Divide, Base::Uint, own, extent.into());
             let multiple = self.b.binary_with(BinaryOp::Multiply, Base::Uint, rest, extent.into());
             self.b.binary(BinaryOp::Subtract, Base::Uint, own, multiple)

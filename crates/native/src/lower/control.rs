@@ -46,7 +46,7 @@ pub(super) struct OpenLoop {
 impl Representation {
     /// The stride, if it is held in an integer register.
     fn stride(self) -> Option<i32> {
-        self.variation.stride.filter(|_| can_be_linear(self.ty))
+        if can_be_linear(self.ty) { self.variation.stride } else { None }
     }
 
     fn zero(self, b: &mut Builder) -> Lanes {
@@ -126,18 +126,20 @@ impl Lowering<'_> {
         }
     }
 
-    /// Jumps to what `side` builds for 0 if `condition` holds, and else to what it builds for 1.
+    /// Jumps to what `side` builds for 0 if `condition` holds, and else to what it builds for 1. The breaks in
+    /// `blocks` are the only ones by which those may leave the innermost loop.
     fn choose(
         &mut self,
         condition: Reg,
         forms: &[Representation],
-        loses_lanes: bool,
+        blocks: &[Block],
         mut side: impl FnMut(&mut Self, usize) -> Vec<Group>,
     ) -> Vec<Group> {
         if let Some(holds) = self.b.value(condition) {
             return side(self, usize::from(holds == 0));
         }
         let active = self.active.clone();
+        let loses_lanes = self.loses_lanes(blocks);
         let (state, state_forms) =
             if loses_lanes { (self.state().clone(), self.state_forms()) } else { (None, Vec::new()) };
         let mut build = |this: &mut Self, number: usize| {
@@ -164,14 +166,16 @@ impl Lowering<'_> {
     }
 
     pub(super) fn branch(&mut self, instruction: &Instruction, branch: &If, condition: &Group) -> Vec<Group> {
-        let (forms, loses_lanes) = (self.forms(&instruction.results), self.loses_lanes(&branch.sides));
-        self.loops.last_mut().into_iter().for_each(|innermost| innermost.branches += 1);
-        let results = match condition[0].as_uniform().filter(|_| condition.iter().all(|&it| it == condition[0])) {
-            Some(holds) => {
+        let forms = self.forms(&instruction.results);
+        if let Some(innermost) = self.loops.last_mut() {
+            innermost.branches += 1;
+        }
+        let results = match condition[0].as_uniform() {
+            Some(holds) if condition.iter().all(|&it| it == condition[0]) => {
                 let holds = self.b.first(holds);
-                self.choose(holds, &forms, loses_lanes, |this, side| this.block(&branch.sides[side]))
+                self.choose(holds, &forms, &branch.sides, |this, side| this.block(&branch.sides[side]))
             }
-            None => {
+            Some(_) | None => {
                 let otherwise = condition.iter().map(|&it| self.b.unary(UnaryOp::Not, Base::Bool, it)).collect();
                 let mut sides = [(&branch.sides[1], &otherwise), (&branch.sides[0], condition)];
                 // The selects are skipped together with the side that comes last.
@@ -180,7 +184,9 @@ impl Lowering<'_> {
                 self.masked_side(sides[1], &forms, Some(first))
             }
         };
-        self.loops.last_mut().into_iter().for_each(|innermost| innermost.branches -= 1);
+        if let Some(innermost) = self.loops.last_mut() {
+            innermost.branches -= 1;
+        }
         results
     }
 
@@ -192,11 +198,12 @@ impl Lowering<'_> {
         others: Option<Vec<Group>>,
     ) -> Vec<Group> {
         let (function, before) = (self.job.function, self.active.clone());
-        let loses_lanes = self.loses_lanes(std::slice::from_ref(block));
+        let blocks = std::slice::from_ref(block);
+        let loses_lanes = self.loses_lanes(blocks);
         self.active = self.active_where(condition);
         let is_cheap = !function.has_loop(block) && weight(function, block, &|_| 1) <= MAX_UNSKIPPED_WEIGHT;
         let is_taken = if is_cheap { self.b.immediate(1) } else { self.b.any(&self.active) };
-        let results = self.choose(is_taken, forms, loses_lanes, |this, side| match (side, &others) {
+        let results = self.choose(is_taken, forms, blocks, |this, side| match (side, &others) {
             (0, None) => this.block(block),
             (0, Some(others)) => {
                 let own = this.block(block);
@@ -214,7 +221,7 @@ impl Lowering<'_> {
         let may_be_idle = self.loops.last().is_some_and(|outer| outer.state.is_some());
         let is_reached = if may_be_idle { self.b.any(&self.active) } else { self.b.immediate(1) };
         let forms = self.forms(&instruction.results);
-        self.choose(is_reached, &forms, false, |this, side| {
+        self.choose(is_reached, &forms, &[], |this, side| {
             if side == 0 { this.reached_loop(instruction, repeated, initial) } else { this.zeros(&forms) }
         })
     }
@@ -265,7 +272,9 @@ impl Lowering<'_> {
     /// The range of a counter holds for active lanes, and an iteration starts only if some lane is active.
     fn bind_parameters(&mut self, parameters: &[Value], groups: Vec<Group>) {
         for (&parameter, group) in parameters.iter().zip(&groups) {
-            if let Some(counter) = group[0].as_uniform().filter(|_| self.variations.variation(parameter).is_common) {
+            if let Some(counter) = group[0].as_uniform()
+                && self.variations.variation(parameter).is_common
+            {
                 self.b.assume(counter.base, self.job.function.values[parameter].range);
             }
         }

@@ -21,6 +21,15 @@ pub enum TripCount {
 }
 
 impl TripCount {
+    /// The iterations for an estimate, in which a loop whose count is not exact runs at most `usual` times.
+    pub(crate) fn estimate(self, usual: u32) -> u32 {
+        match self {
+            Self::Exactly(count) => count,
+            Self::AtMost(count) => count.min(usual),
+            Self::Unknown => usual,
+        }
+    }
+
     /// The most iterations, if the loop surely ends.
     pub fn most(self) -> Option<u32> {
         match self {
@@ -99,7 +108,7 @@ impl Counters {
 
     /// The test that alone ends the loop, if its counter moves towards the bound.
     pub(crate) fn limit(&self) -> Option<Limit> {
-        self.as_limit(self.tests.first().filter(|_| self.has_one_condition)?)
+        if self.has_one_condition { self.as_limit(self.tests.first()?) } else { None }
     }
 
     /// The same for one of several conditions, which must be `expected` for the loop to go on.

@@ -11,24 +11,31 @@ use crate::ssa::{Block, Function, Instruction, Loop, Op, Operation, Value};
 /// The uniform values of a function.
 pub struct Uniformity {
     varies: Vec<bool>,
-    /// Whether everything that is read from memory counts as varying.
-    data_varies: bool,
+    sources: Sources,
     has_changed: bool,
+}
+
+/// What counts as varying from the start.
+#[derive(Clone, Copy, PartialEq)]
+enum Sources {
+    Position,
+    /// Also everything that is read from memory.
+    PositionAndData,
 }
 
 impl Uniformity {
     /// Analyses `function`.
     pub fn of(function: &Function) -> Self {
-        Self::spread(function, false)
+        Self::spread(function, Sources::Position)
     }
 
     /// The same, but what depends on any scalar or stream varies.
     pub(crate) fn across_data(function: &Function) -> Self {
-        Self::spread(function, true)
+        Self::spread(function, Sources::PositionAndData)
     }
 
-    fn spread(function: &Function, data_varies: bool) -> Self {
-        let mut uniformity = Self { varies: vec![false; function.values.len()], data_varies, has_changed: true };
+    fn spread(function: &Function, sources: Sources) -> Self {
+        let mut uniformity = Self { varies: vec![false; function.values.len()], sources, has_changed: true };
         for &parameter in &function.body.parameters {
             uniformity.mark(parameter);
         }
@@ -85,7 +92,7 @@ impl Uniformity {
                     self.mark_all(results);
                 }
                 Op::Pure(Operation::Scalar(_) | Operation::ScalarAt { .. } | Operation::Load(..))
-                    if self.data_varies =>
+                    if self.sources == Sources::PositionAndData =>
                 {
                     self.mark_all(results);
                 }

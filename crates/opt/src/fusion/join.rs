@@ -131,7 +131,8 @@ pub(super) fn join(program: &Program, group: &[KernelId], live: &FxHashSet<Strea
         joined.call(program, call(kernel), program.kernels[kernel].span);
     }
     let kernels: Vec<&Kernel> = group.iter().map(|&kernel| &program.kernels[kernel]).collect();
-    let (Joined { mut function, bindings, spans: statements, .. }, span) = (joined, kernels[0].span);
+    let Joined { mut function, bindings, spans: statements, .. } = joined;
+    let span = kernels[0].span;
     function.name = kernels.iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join("+").into();
     let scopes = vec![span; function.variables.len()];
     fused.sources.functions.push(FunctionSource { span, end: span.end, is_wrapper: true, statements, scopes });

@@ -34,12 +34,8 @@ impl Argument {
 /// Whether the body of `function` assigns to any part of `variable`.
 fn assigns(function: &ir::Function, variable: VariableId) -> bool {
     let mut found = false;
-    ir::walk(&function.body, &mut |stmt| match &stmt.kind {
-        StmtKind::Assign { place, .. } => found |= place.variable == variable,
-        StmtKind::Call(call) => found |= call.places().any(|place| place.variable == variable),
-        StmtKind::If { .. } | StmtKind::Loop(_) | StmtKind::Store(_) => {}
-        StmtKind::Print(_) | StmtKind::Assert { .. } => {}
-        StmtKind::Break | StmtKind::Continue | StmtKind::Return => {}
+    ir::walk(&function.body, &mut |stmt| {
+        found |= stmt.kind.assigned().iter().any(|place| place.variable == variable);
     });
     found
 }

@@ -6,6 +6,7 @@
 use cgis_ir::{Base, BinaryOp, Branching, ExprId, Piece};
 
 use super::{Frame, Lowering, SKIPS};
+use crate::MessageId;
 use crate::ssa::{Local, LocalId, Op, Value};
 
 /// What is known of the assertions so far.
@@ -21,7 +22,7 @@ pub(super) struct Assertions {
 
 impl Lowering<'_> {
     pub(super) fn print(&mut self, frame: &Frame, pieces: &[Piece]) {
-        self.log(frame, pieces, false);
+        self.log(frame, pieces, |message| Op::Log { message, is_failure: false });
     }
 
     pub(super) fn assert(&mut self, frame: &mut Frame, condition: ExprId, pieces: &[Piece]) {
@@ -29,13 +30,14 @@ impl Lowering<'_> {
         let fails = self.builder.not(holds);
         self.branch(frame, fails, [Branching::Free; 2], |this, frame, side| {
             if side == 0 {
-                this.log(frame, pieces, true);
+                this.log(frame, pieces, |message| Op::Log { message, is_failure: true });
                 this.fail();
             }
         });
     }
 
-    fn log(&mut self, frame: &Frame, pieces: &[Piece], is_failure: bool) {
+    /// Adds the instruction that `op` makes for the message of the current statement.
+    fn log(&mut self, frame: &Frame, pieces: &[Piece], op: fn(MessageId) -> Op) {
         let statement = self.builder.statement.expect("a message is a statement");
         let components: Vec<Value> = Piece::values(pieces).flat_map(|value| self.expr(frame, value)).collect();
         if self.is_search {
@@ -44,7 +46,7 @@ impl Lowering<'_> {
         let failed = self.has_failed();
         let mut args = vec![self.builder.not(failed)];
         args.extend(components.into_iter().flat_map(|component| self.builder.words(component)));
-        self.builder.add(&Op::Log { message: self.builder.plan.messages.of(statement), is_failure }, &args);
+        self.builder.add(&op(self.builder.plan.messages.of(statement)), &args);
     }
 
     fn fail(&mut self) {

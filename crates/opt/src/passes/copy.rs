@@ -44,7 +44,7 @@ impl<'a> Copy<'a> {
 
     /// Stand-ins for values that nothing will look at.
     pub(super) fn zeros(&mut self, values: &[Value]) -> Vec<Value> {
-        values.iter().map(|&value| self.builder.constant(self.source.ty(value), 0)).collect()
+        self.builder.zeros_like(self.source, values)
     }
 
     /// Gives the innermost open block the parameters of `block`.

@@ -59,7 +59,8 @@ impl Liveness<'_> {
             self.parents[id.index()] = parent;
             match &instruction.op {
                 Op::Store { .. } | Op::Log { .. } | Op::Probe { .. } => self.pending.push(Item::Instruction(id)),
-                Op::Workgroup(op) => self.pending.extend(op.has_effect().then_some(Item::Instruction(id))),
+                Op::Workgroup(op) if op.has_effect() => self.pending.push(Item::Instruction(id)),
+                Op::Workgroup(_) => {}
                 Op::Loop(repeated) => {
                     if repeated.trip_count == TripCount::Unknown {
                         self.pending.push(Item::Instruction(id));

@@ -44,20 +44,14 @@ fn by_selects(builder: &mut Builder, index: Value, options: &[Value]) -> Value {
 
 fn from_table(builder: &mut Builder, index: Value, options: &[Value]) -> Option<Value> {
     let entries = options.iter().map(|&option| builder.function.constant(option)).collect::<Option<_>>()?;
-    Some(look_up(builder, index, Table { ty: builder.function.ty(options[0]), entries }))
-}
-
-fn look_up(builder: &mut Builder, index: Value, table: Table) -> Value {
-    let tables = &mut builder.function.tables;
-    let id = tables.ids().find(|&id| tables[id] == table).unwrap_or_else(|| tables.push(table));
-    builder.operation(Operation::Table(id), &[index])[0]
+    Some(builder.look_up(&Table { ty: builder.function.ty(options[0]), entries }, index))
 }
 
 /// The one of some `uint`s that `index` numbers: by arithmetic, if they are evenly spaced.
 fn nth(builder: &mut Builder, index: Value, numbers: Vec<Bits>) -> Value {
     let step = numbers[1].wrapping_sub(numbers[0]);
     if numbers.windows(2).any(|pair| pair[1].wrapping_sub(pair[0]) != step) {
-        return look_up(builder, index, Table { ty: Base::Uint, entries: numbers });
+        return builder.look_up(&Table { ty: Base::Uint, entries: numbers }, index);
     }
     let offset = builder.binary_with(BinaryOp::Multiply, index, step);
     builder.binary_with(BinaryOp::Add, offset, numbers[0])

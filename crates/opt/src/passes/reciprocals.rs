@@ -11,10 +11,12 @@ use smallvec::smallvec;
 
 use super::eliminate_dead_code;
 use crate::Plan;
-use crate::analysis::Range;
 use crate::ssa::{
     Block, Definition, Function, Instruction, InstructionId, Op, Operation, Statement, Value, ValueInfo, Values,
 };
+
+/// The most factors of a product, and the most terms of a sum, that are looked at.
+const MAX_OPERANDS: usize = 8;
 
 /// `function` with fewer divisions and square roots, unless it has none to spare.
 pub fn with_reciprocals(plan: &Plan, function: &Function) -> Option<Function> {
@@ -209,18 +211,9 @@ impl Rewriter<'_> {
     }
 
     fn value(&mut self, ty: Base, definition: Definition) -> Value {
-        self.rewritten.values.push(ValueInfo {
-            ty,
-            definition,
-            variable: None,
-            range: Range::of_type(ty),
-            affine: None,
-        })
+        self.rewritten.values.push(ValueInfo::new(ty, definition))
     }
 }
-
-/// The most factors of a product, and the most terms of a sum, that are looked at.
-const MAX_OPERANDS: usize = 8;
 
 /// A power of `sqrt(radicand)`, times factors that are the same throughout a launch.
 struct RootPower {

@@ -145,11 +145,7 @@ impl Copier<'_> {
             let [accepted, rejected] =
                 [0, 1].map(|side| self.side(instruction, branch, side, conditions[side], predicate));
             self.copy.builder.statement = instruction.statement;
-            return accepted
-                .into_iter()
-                .zip(rejected)
-                .map(|(a, b)| self.copy.builder.select(condition, a, b))
-                .collect();
+            return self.copy.builder.select_all(condition, &accepted, &rejected).to_vec();
         }
         let converted = [0, 1].map(|side| {
             let is_converted = self.is_converted(branch, side, predicate);

@@ -147,7 +147,9 @@ impl<'a> Unrolling<'a> {
             if repeated.body.parameters.contains(&value) && !self.across_data.varies(value) {
                 return true;
             }
-            if let Some((_, args)) = self.function.operation(value).filter(|_| seen.insert(value)) {
+            if let Some((_, args)) = self.function.operation(value)
+                && seen.insert(value)
+            {
                 sources.extend(args);
             }
         }

@@ -37,6 +37,8 @@ const MIN_INSTRUCTIONS: f64 = (1u64 << 28) as f64;
 const MIN_SHARED_FOR_EACH_OWN: u32 = 2;
 /// Fewer positions do not fill a GPU, unless threads share their loops.
 const MIN_POSITIONS: u64 = 1 << 14;
+/// A shorter loop is not worth its barriers.
+const MIN_ITERATIONS: u32 = 8;
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
@@ -96,9 +98,6 @@ fn settings(choice: &Choice) -> ScheduleHints {
         .collect()
 }
 
-/// A shorter loop is not worth its barriers.
-const MIN_ITERATIONS: u32 = 8;
-
 /// A loop that all positions run equally often, and that loads what other positions load too.
 struct Candidate<'a> {
     counted: CountedLoop<'a>,
@@ -150,7 +149,10 @@ impl<'a> Search<'_, '_, 'a> {
         }
         let (before, weight) = (self.found.len(), starts * f64::from(counted.iterations));
         self.block(&repeated.body, weight);
-        if let Some(count) = count.filter(|_| shares && self.found.len() == before) {
+        if let Some(count) = count
+            && shares
+            && self.found.len() == before
+        {
             self.found.push(Candidate { counted, count, weight });
         }
     }

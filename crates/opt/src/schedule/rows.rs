@@ -17,6 +17,22 @@ use super::{Cooperative, QUAD, RESERVED_WORKGROUP_BYTES, Request, THREADS, WORD_
 use crate::Sequence;
 
 const TRANSFORMATION: &str = "one kernel through the reductions";
+/// The registers that a thread fills with elements: as a rule, at most, and at most in all threads of a workgroup.
+const USUAL_WORDS: u32 = 16;
+const MAX_WORDS: u32 = 64;
+const MAX_WORKGROUP_WORDS: u32 = 32 << 10;
+/// The most instructions of a thread's parts at all its positions.
+const MAX_INSTRUCTIONS: u32 = 4096;
+/// The most threads of a workgroup.
+const MAX_THREADS: u32 = 1024;
+/// Neighbouring threads load at least so many neighbouring positions.
+const MIN_ADJACENT: u32 = 8;
+/// The columns that a workgroup takes side by side. Fewer make room for longer ones.
+const COLUMNS: [u32; 3] = [32, 16, MIN_ADJACENT];
+/// Teams are made larger until there are so many threads.
+const MIN_THREADS: u32 = 1 << 16;
+/// Fewer workgroups leave much of a GPU idle, which matters if each has several tiles to do.
+const MIN_WORKGROUPS: u32 = 64;
 
 /// Whether a sequence is faster as one kernel over its rows. It builds no code.
 pub(super) fn suits(request: &mut Request, sequence: &Sequence) -> bool {
@@ -40,23 +56,6 @@ pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Op
     let settings = [(Tunable::Threads, pass.threads), (Tunable::PerThread, shape.each * shape.width)];
     Some(Cooperative::single(pass, description, ScheduleHints::from_iter(settings)))
 }
-
-/// The registers that a thread fills with elements: as a rule, at most, and at most in all threads of a workgroup.
-const USUAL_WORDS: u32 = 16;
-const MAX_WORDS: u32 = 64;
-const MAX_WORKGROUP_WORDS: u32 = 32 << 10;
-/// The most instructions of a thread's parts at all its positions.
-const MAX_INSTRUCTIONS: u32 = 4096;
-/// The most threads of a workgroup.
-const MAX_THREADS: u32 = 1024;
-/// Neighbouring threads load at least so many neighbouring positions.
-const MIN_ADJACENT: u32 = 8;
-/// The columns that a workgroup takes side by side. Fewer make room for longer ones.
-const COLUMNS: [u32; 3] = [32, 16, MIN_ADJACENT];
-/// Teams are made larger until there are so many threads.
-const MIN_THREADS: u32 = 1 << 16;
-/// Fewer workgroups leave much of a GPU idle, which matters if each has several tiles to do.
-const MIN_WORKGROUPS: u32 = 64;
 
 /// Which positions each thread takes.
 #[derive(Clone, Copy)]

@@ -60,6 +60,14 @@ enum Distribution {
     Balanced(Balanced),
 }
 
+/// How often some code runs at one position.
+#[derive(Clone, Copy, PartialEq)]
+enum Runs {
+    Once,
+    /// It stands in a loop that is not shared, but has a shared one in it.
+    Repeatedly,
+}
+
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
     let is_asked = request.hint(Tunable::ShareLoop).is_some();
@@ -75,7 +83,7 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
     let refusal = shared.find_loops(&function.body, is_asked);
     if shared.loops.is_empty() || shared.loops.len() > MAX_LOOPS {
         // Many loops carry a value, and few of them would gain from sharing.
-        return decline(request, refusal.filter(|_| is_asked || shared.has_uneven_walk())?);
+        return if is_asked || shared.has_uneven_walk() { decline(request, refusal?) } else { None };
     }
     let mut distribution = choice::choose(request, &shared)?;
     let is_aligned = matches!(distribution, Distribution::Strided(_));

@@ -129,7 +129,10 @@ fn beats_parts(request: &mut Request, stages: &[Rc<Stage>], cycles: f64) -> Opti
 
 /// The cycles of each of the first `count` iterations, if they are launched as one.
 fn cycles_per_iteration(request: &mut Request, iterations: &Sequence, count: u32) -> Option<f64> {
-    let sequence = (count < iterations.sweeps).then(|| iterations.first_iterations(request.plan, count))?;
+    if count >= iterations.sweeps {
+        return None;
+    }
+    let sequence = iterations.first_iterations(request.plan, count);
     let stages = pipeline::stages(request.plan, &sequence.parts)?;
     let pipeline = Pipeline::new(request, &stages, &sequence.unstored)?;
     Some(search::best(request, &pipeline)?.cycles / f64::from(count))

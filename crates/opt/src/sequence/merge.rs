@@ -130,12 +130,10 @@ fn add_actions(plan: &Plan, steps: &[Step], actions: &mut Vec<Action>) -> Option
     for step in steps {
         match &step.kind {
             &StepKind::Launch(kernel) if plan.kernel(kernel).stays_on_host(plan) => {}
-            &StepKind::Launch(kernel) => {
-                actions.push(plan.kernel(kernel).can_be_merged().then_some(Action::Launch(kernel))?)
-            }
+            &StepKind::Launch(kernel) if plan.kernel(kernel).can_be_merged() => actions.push(Action::Launch(kernel)),
             StepKind::Swap(a, b) => actions.extend(swapped_buffers(plan, a, b)?),
             StepKind::Enter(expansion) => add_actions(plan, &plan.program.expansions[*expansion].body, actions)?,
-            StepKind::Loop { .. } => return None,
+            StepKind::Launch(_) | StepKind::Loop { .. } => return None,
             StepKind::If { .. } | StepKind::Show | StepKind::Clear(_) => {}
             StepKind::BreakUnless(_) | StepKind::Break | StepKind::Continue | StepKind::Return => {}
             StepKind::Call(_) | StepKind::Choose(_) | StepKind::Require(_) | StepKind::Refuse(_) => {

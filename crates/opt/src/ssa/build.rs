@@ -4,13 +4,13 @@
 //! common subexpressions. Otherwise it is placed in front of the outermost loop that does not change its arguments,
 //! which hoists loop-invariant code.
 
-use cgis_ir::{Base, BinaryOp, Bits, Branching, UnaryOp};
+use cgis_ir::{Base, BinaryOp, Bits, Branching, SlotId, UnaryOp};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::{
-    Block, Call, Definition, Function, If, Instruction, InstructionId, LocalId, Loop, Op, Operation, Statement, Value,
-    ValueInfo, Values, Variable,
+    Block, Call, Definition, Function, If, Instruction, InstructionId, LocalId, Loop, Op, Operation, Statement, Table,
+    Value, ValueInfo, Values, Variable,
 };
 use crate::Plan;
 use crate::analysis::{Affine, Range};
@@ -219,6 +219,31 @@ impl<'a> Builder<'a> {
         self.operation(Operation::Select, &[condition, accept, reject])[0]
     }
 
+    /// A select of each component.
+    pub(crate) fn select_all(&mut self, condition: Value, accept: &[Value], reject: &[Value]) -> Values {
+        accept.iter().zip(reject).map(|(&accept, &reject)| self.select(condition, accept, reject)).collect()
+    }
+
+    /// Zeros of the types of some `values` of `source`, which stand in for results that nothing will look at.
+    pub(crate) fn zeros_like(&mut self, source: &Function, values: &[Value]) -> Vec<Value> {
+        values.iter().map(|&value| self.constant(source.ty(value), 0)).collect()
+    }
+
+    /// What a load gives after these components were stored to a leaf, whose format may round them.
+    pub(crate) fn round_as_stored(&mut self, slot: SlotId, leaf: &[Value]) -> Values {
+        match self.plan.layout[slot].format {
+            Some(format) => leaf.iter().map(|&it| self.operation(Operation::Round(format), &[it])[0]).collect(),
+            None => leaf.into(),
+        }
+    }
+
+    /// The entry of an array of constants at a `uint` index. Equal arrays become one table.
+    pub(crate) fn look_up(&mut self, table: &Table, index: Value) -> Value {
+        let tables = &mut self.function.tables;
+        let id = tables.ids().find(|&id| tables[id] == *table).unwrap_or_else(|| tables.push(table.clone()));
+        self.operation(Operation::Table(id), &[index])[0]
+    }
+
     /// The one of `options` that the `uint` `index` numbers.
     pub(crate) fn pick(&mut self, index: Value, options: &[Value]) -> Value {
         match self.function.constant(index) {
@@ -284,6 +309,12 @@ impl<'a> Builder<'a> {
             Op::If(_) | Op::Loop(_) | Op::BreakUnless | Op::Call(_) => unreachable!("{op:?} has a method of its own"),
         }
         Values::new()
+    }
+
+    /// Adds the store `op`, which then takes effect only if `condition` holds as well as its own.
+    pub(crate) fn store_if(&mut self, condition: Value, op: &Op, args: &[Value]) -> Values {
+        let both = self.and(args[0], condition);
+        self.add(op, &[&[both], &args[1..]].concat())
     }
 
     pub(crate) fn read_local(&mut self, local: LocalId, index: Value) -> Value {
@@ -384,7 +415,7 @@ impl<'a> Builder<'a> {
 
     fn new_value(&mut self, ty: Base, definition: Definition, depth: usize) -> Value {
         self.scopes.push(Scope { depth, number: self.open[depth].number });
-        self.function.values.push(ValueInfo { ty, definition, variable: None, range: Range::of_type(ty), affine: None })
+        self.function.values.push(ValueInfo::new(ty, definition))
     }
 
     /// The depth of the innermost call's body, or else of the function's. Nothing moves out of that block.

@@ -8,7 +8,6 @@ use cgis_ir::{Base, Bits, Vector};
 use super::{
     Block, Definition, Function, Instruction, InstructionId, Op, Operation, Statement, StoreArgs, Value, ValueInfo,
 };
-use crate::analysis::Range;
 
 impl Function {
     /// Replaces the `stores` in `block`, which all go to one element, by updates of its `components`. Returns those as
@@ -46,7 +45,8 @@ impl Function {
                     self.instructions[id].args.extend_from_slice(&current);
                     current = self.more_results(id, &current);
                 }
-                _ => {}
+                Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::Loop(_) | Op::Call(_) => {}
+                Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } | Op::Workgroup(_) => {}
             }
         }
         current
@@ -107,6 +107,6 @@ impl Function {
     }
 
     fn new_value(&mut self, ty: Base, definition: Definition) -> Value {
-        self.values.push(ValueInfo { ty, definition, variable: None, range: Range::of_type(ty), affine: None })
+        self.values.push(ValueInfo::new(ty, definition))
     }
 }

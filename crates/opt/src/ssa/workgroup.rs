@@ -83,7 +83,7 @@ impl WorkgroupOp {
     }
 
     /// Whether it takes an index.
-    pub fn is_indexed(self) -> bool {
+    pub(crate) fn is_indexed(self) -> bool {
         !matches!(self, Self::Barrier | Self::WriteScalar(_))
     }
 

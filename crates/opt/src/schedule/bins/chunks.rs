@@ -6,7 +6,7 @@ use cgis_ir::{BinaryOp, SlotId, Swizzle};
 
 use super::targets::ScatterTarget;
 use crate::analysis::Uniformity;
-use crate::kernel::{Map, Output};
+use crate::kernel::Map;
 use crate::schedule::QUAD;
 use crate::schedule::cooperative::{Hook, Instance, Items};
 use crate::schedule::phases::tile;
@@ -103,19 +103,8 @@ impl Chunks<'_> {
         for (run, results) in runs.iter().zip(results.chunks(length)) {
             match results {
                 [only] => b.store_outputs(&self.map.outputs, run.exists, run.number, only),
-                _ => self.store_quad(b, run, results),
+                _ => b.store_output_quads(&self.map.outputs, run.exists, run.number, results),
             }
-        }
-    }
-
-    fn store_quad(self, b: &mut Builder, run: &Run, results: &[Vec<Value>]) {
-        let mut start = 0;
-        for &output in &self.map.outputs {
-            let Output::Element(slot) = output else { unreachable!("a map with a domain sets no scalar") };
-            let end = start + usize::from(output.ty(b.plan).width);
-            let components: Vec<Value> = results.iter().flat_map(|own| &own[start..end]).copied().collect();
-            b.write_quad(slot, run.exists, run.number, &components);
-            start = end;
         }
     }
 }
@@ -170,10 +159,10 @@ impl<'a> Lockstep<'a> {
             }
             op if self.contended.iter().any(|target| target.takes(op)) => {
                 // The bins of a constant may only count its stores.
-                if let Some(constants) = self.part(instruction, true) {
+                if let Some(constants) = self.part(instruction, |term| self.source.constant(term).is_some()) {
                     (0..self.instances.len()).for_each(|number| self.copy(b, number, &constants, hook));
                 }
-                if let Some(others) = self.part(instruction, false) {
+                if let Some(others) = self.part(instruction, |term| self.source.constant(term).is_none()) {
                     self.add_up(b, &others, hook);
                 }
             }
@@ -192,11 +181,11 @@ impl<'a> Lockstep<'a> {
         });
     }
 
-    /// The store of those components of a store that are constants, or of the others, if it has any.
-    fn part(&self, instruction: &Instruction, are_constant: bool) -> Option<Instruction> {
+    /// The store of those components of a store whose terms pass `test`, if it has any.
+    fn part(&self, instruction: &Instruction, test: impl Fn(Value) -> bool) -> Option<Instruction> {
         let Op::Store { slot, address, combine, .. } = instruction.op else { unreachable!("only stores have targets") };
         let mut whole = StoreArgs::of(&instruction.op, &instruction.args);
-        whole.values.retain(|&(_, term)| self.source.constant(term).is_some() == are_constant);
+        whole.values.retain(|&(_, term)| test(term));
         if whole.values.is_empty() {
             return None;
         }

@@ -126,8 +126,7 @@ impl Queues<'_> {
             } else {
                 self.instance.instruction(b, instruction, &mut |b, instruction, args| -> Option<Values> {
                     let Op::Store { .. } = instruction.op else { return None };
-                    let holds = b.and(condition, args[0]);
-                    Some(b.add(&instruction.op, &[&[holds], &args[1..]].concat()))
+                    Some(b.store_if(condition, &instruction.op, args))
                 });
             }
         }
@@ -139,7 +138,7 @@ impl Queues<'_> {
         let fails = b.not(test);
         let (accepts, rejects) = (b.and(condition, test), b.and(condition, fails));
         let (accepted, rejected) = (self.block(b, &sides[0], accepts), self.block(b, &sides[1], rejects));
-        accepted.into_iter().zip(rejected).map(|(accept, reject)| b.select(test, accept, reject)).collect()
+        b.select_all(test, &accepted, &rejected).to_vec()
     }
 }
 

@@ -31,7 +31,7 @@ impl ScatterTarget {
     /// Those of a kernel with this function.
     pub(super) fn all(plan: &Plan, kernel: &Kernel, function: &Function) -> Vec<Self> {
         let mut targets = Vec::new();
-        collect(plan, function, &function.body, (1, true), &mut targets);
+        collect(plan, function, &function.body, Repetitions { times: 1, is_bounded: true }, &mut targets);
         let is_contested = |target: &Self| {
             kernel.effects.slots().any(|(slot, used)| slot == target.slot && used.contested && !used.read_in_place)
         };
@@ -51,16 +51,23 @@ impl ScatterTarget {
     }
 }
 
-/// Adds the stores of a block that runs at most so many times, or about that often if it is not bounded.
-fn collect(plan: &Plan, function: &Function, block: &Block, runs: (u64, bool), targets: &mut Vec<ScatterTarget>) {
-    let (times, is_bounded) = runs;
+/// How often a block runs at one position: at most so many `times`, or about that often if it is not bounded.
+#[derive(Clone, Copy)]
+struct Repetitions {
+    times: u64,
+    is_bounded: bool,
+}
+
+/// Adds the stores of a block to their targets.
+fn collect(plan: &Plan, function: &Function, block: &Block, runs: Repetitions, targets: &mut Vec<ScatterTarget>) {
+    let Repetitions { times, is_bounded } = runs;
     for instruction in function.instructions_of(block) {
         let inner_runs = match &instruction.op {
             Op::Loop(repeated) => match repeated.trip_count.most() {
                 Some(count) if count < i32::MAX.cast_unsigned() => {
-                    (times.saturating_mul(u64::from(count) + 1), is_bounded)
+                    Repetitions { times: times.saturating_mul(u64::from(count) + 1), is_bounded }
                 }
-                _ => (times.saturating_mul(USUAL_ITERATIONS), false),
+                _ => Repetitions { times: times.saturating_mul(USUAL_ITERATIONS), is_bounded: false },
             },
             _ => runs,
         };

@@ -112,12 +112,7 @@ impl<'s> Instance<'s> {
             }
             Operation::Gather { slot, offsets, wrap } => builder.gather_at(slot, &self.position, offsets, wrap),
             Operation::Load(slot, Address::Coordinates) => builder.load_at(slot, args),
-            Operation::Table(id) => {
-                let (table, tables) = (&self.source.tables[id], &mut builder.function.tables);
-                let known = tables.iter().find(|(_, known)| *known == table).map(|(id, _)| id);
-                let id = known.unwrap_or_else(|| tables.push(table.clone()));
-                builder.operation(Operation::Table(id), args)
-            }
+            Operation::Table(id) => Values::from_slice(&[builder.look_up(&self.source.tables[id], args[0])]),
             _ => builder.operation(operation, args),
         }
     }
@@ -168,17 +163,26 @@ impl Builder<'_> {
 
     /// A coordinate inside `extent`, moved by `offset` and then clamped or wrapped.
     pub(crate) fn moved(&mut self, at: Value, offset: i32, extent: u32, wrap: bool) -> Value {
-        let (offset, extent) = (i64::from(offset), i64::from(extent));
+        if wrap { self.moved_and_wrapped(at, offset, extent) } else { self.moved_and_clamped(at, offset, extent) }
+    }
+
+    pub(crate) fn moved_and_wrapped(&mut self, at: Value, offset: i32, extent: u32) -> Value {
         if offset == 0 {
             return at;
         }
-        if wrap {
-            let [before, after] = [offset.rem_euclid(extent) - extent, offset.rem_euclid(extent)];
-            let [before, after] = [self.plus(at, before), self.plus(at, after)];
-            let is_inside = self.is_below(before, 0);
-            return self.select(is_inside, after, before);
+        let forwards = i64::from(offset).rem_euclid(extent.into());
+        let before = self.plus(at, forwards - i64::from(extent));
+        let after = self.plus(at, forwards);
+        let is_inside = self.is_below(before, 0);
+        self.select(is_inside, after, before)
+    }
+
+    fn moved_and_clamped(&mut self, at: Value, offset: i32, extent: u32) -> Value {
+        if offset == 0 {
+            return at;
         }
-        let offset = offset.clamp(1 - extent, extent - 1);
+        let extent = i64::from(extent);
+        let offset = i64::from(offset).clamp(1 - extent, extent - 1);
         if extent + offset > i32::MAX.into() {
             let near = self.binary_with(BinaryOp::Min, at, (extent - 1 - offset).cast_unsigned());
             return self.plus(near, offset);

@@ -82,7 +82,9 @@ impl Builder<'_> {
             coordinates.push(remainder);
             rest = quotient;
         }
-        coordinates.extend(extents.last().map(|_| rest));
+        if !extents.is_empty() {
+            coordinates.push(rest);
+        }
         coordinates
     }
 
@@ -205,6 +207,24 @@ impl Builder<'_> {
                     _ = self.workgroup(WorkgroupOp::WriteScalar(slot), &[&[condition], leaf].concat())
                 }
             }
+        }
+    }
+
+    /// The same for the four elements from number `4 * quad` on, each of which has its list of results.
+    pub(crate) fn store_output_quads(
+        &mut self,
+        outputs: &[Output],
+        condition: Value,
+        quad: Value,
+        results: &[Vec<Value>],
+    ) {
+        let mut start = 0;
+        for &output in outputs {
+            let Output::Element(slot) = output else { unreachable!("a map with positions writes no scalar") };
+            let end = start + usize::from(output.ty(self.plan).width);
+            let components: Vec<Value> = results.iter().flat_map(|own| &own[start..end]).copied().collect();
+            self.write_quad(slot, condition, quad, &components);
+            start = end;
         }
     }
 

@@ -11,7 +11,7 @@ use super::shape::{Shape, Side};
 use super::staging::{ByAxes, Reach, Staging};
 use crate::analysis::{Axes, Cost, Dependence, extents};
 use crate::schedule::hardware::{MULTIPROCESSORS, WARP};
-use crate::schedule::{Request, WORD_BYTES};
+use crate::schedule::{Request, Target, WORD_BYTES};
 use crate::ssa::Function;
 
 /// The threads that each multiprocessor runs in a cycle.
@@ -30,22 +30,40 @@ const ITEMS: [u32; 5] = [1, 2, 4, 8, 16];
 /// With a window, an odd number of runs keeps the threads' reads in different banks.
 const WINDOW_ITEMS: [u32; 6] = [1, 2, 4, 8, 12, 20];
 /// The most registers of a thread's items that last through a loop, without a hint and with one.
-const MAX_REGISTERS: [u32; 2] = [88, 160];
-/// The most instructions of a thread's items before unrolling, and of a loop's body after it.
-const MAX_INSTRUCTIONS: [u64; 2] = [6000, 1200];
+const MAX_REGISTERS: u32 = 88;
+const MAX_HINTED_REGISTERS: u32 = 160;
+/// The most instructions of a loop's body after unrolling.
 const MAX_UNROLLED_INSTRUCTIONS: u32 = 2200;
-/// The most iterations that are written out, on a GPU and on a software driver.
-const MAX_UNROLLED: [u32; 2] = [16, 2];
 /// The most iterations of a strip, without a hint and with one.
-const MAX_DEPTH: [u32; 2] = [256, 4096];
+const MAX_DEPTH: u32 = 256;
+const MAX_HINTED_DEPTH: u32 = 4096;
 /// The least iterations of a strip that is made shorter so that it can be prefetched.
 const MIN_PREFETCHED_DEPTH: u32 = 8;
-/// The most words that a thread fetches for a strip, if it holds them while it computes and if it does not.
+/// The most words that a thread fetches for a strip that it holds in registers while it computes.
 const MAX_PREFETCHED_WORDS: u32 = 20;
-const MAX_FETCHED_WORDS: [u32; 2] = [160, 48];
 /// The workgroup memory that is left for votes and guards, and what aligning an array can take.
 const SPARE_BYTES: u32 = 64;
 const ALIGNMENT_BYTES: u32 = 32;
+
+/// How long a thread's code may get. A software driver compiles slowly, and so gets less.
+struct CodeLimits {
+    /// The instructions of all its items, before unrolling.
+    instructions: u64,
+    /// The iterations that are written out.
+    unrolled: u32,
+    /// The words that it fetches for a strip.
+    fetched_words: u32,
+}
+
+impl CodeLimits {
+    fn of(target: Target) -> Self {
+        if target.is_software {
+            Self { instructions: 1200, unrolled: 2, fetched_words: 48 }
+        } else {
+            Self { instructions: 6000, unrolled: 16, fetched_words: 160 }
+        }
+    }
+}
 
 /// All that is chosen for a kernel.
 pub(super) struct Choice<'a> {
@@ -78,7 +96,7 @@ impl<'a> Choice<'a> {
     ) -> Option<Self> {
         let size = Cost::of_block(function, &function.body).size;
         let most_items = if function.used_locals().is_empty() {
-            (MAX_INSTRUCTIONS[usize::from(request.target.is_software)] / size).max(1) as u32
+            (CodeLimits::of(request.target).instructions / size).max(1) as u32
         } else {
             1
         };
@@ -161,7 +179,8 @@ impl Model<'_, '_> {
     /// The hints that a shape misses and the cycles that it takes, with its strips, if it is possible.
     fn rank<'a>(&self, shape: Shape<'a>) -> Option<((usize, u64), Shape<'a>, Vec<Strips>)> {
         let per_thread = self.request.hint(Tunable::PerThread);
-        let most_registers = f64::from(MAX_REGISTERS[usize::from(per_thread == Some(shape.items()))]);
+        let is_hinted = per_thread == Some(shape.items());
+        let most_registers = f64::from(if is_hinted { MAX_HINTED_REGISTERS } else { MAX_REGISTERS });
         if shape.items() > 1 && self.stagings.iter().any(|it| over_items(&shape, &it.registers) > most_registers) {
             return None;
         }
@@ -185,6 +204,7 @@ impl Model<'_, '_> {
 
     fn strips(&self, counted: &CountedLoop, staging: &Staging, shape: &Shape) -> Option<Strips> {
         let target = self.request.target;
+        let limits = CodeLimits::of(target);
         let room = target.capacity.workgroup_bytes.saturating_sub(SPARE_BYTES) / self.candidates.len() as u32;
         let bytes = |depth: u32| -> u64 {
             let tiles = staging.tiles.iter();
@@ -195,24 +215,21 @@ impl Model<'_, '_> {
         let fetched = |depth: u32| fetched_words(staging, shape, depth);
         let least = if staging.has_window() { shape.sides[0].run() } else { 1 };
         let fits = |&depth: &u32| {
-            depth <= counted.most()
-                && fetched(depth) <= MAX_FETCHED_WORDS[usize::from(target.is_software)]
-                && bytes(depth) <= room.into()
+            depth <= counted.most() && fetched(depth) <= limits.fetched_words && bytes(depth) <= room.into()
         };
-        let hinted = self.request.hint(Tunable::Tile).filter(|_| !has_two_sides(self.stagings));
-        let depths = (least.ilog2()..=MAX_DEPTH[1].ilog2()).map(|power| 1 << power);
+        let hinted = if has_two_sides(self.stagings) { None } else { self.request.hint(Tunable::Tile) };
+        let depths = (least.ilog2()..=MAX_HINTED_DEPTH.ilog2()).map(|power| 1 << power);
         let possible: Vec<u32> = depths.take_while(fits).collect();
 
         // The iterations after the last whole strip load for themselves, so they should be few.
         let leaves_little = |depth: u32| counted.iterations % depth <= counted.iterations / 8;
-        let mut suitable =
-            possible.iter().copied().rev().filter(|&depth| depth <= MAX_DEPTH[0] && leaves_little(depth));
+        let mut suitable = possible.iter().copied().rev().filter(|&depth| depth <= MAX_DEPTH && leaves_little(depth));
         let prefetched = suitable.clone().find(|&it| it >= MIN_PREFETCHED_DEPTH && fetched(it) <= MAX_PREFETCHED_WORDS);
         let hinted = hinted.filter(|depth| possible.contains(depth));
         let depth = hinted.or(prefetched).or(suitable.next()).or(possible.first().copied())?;
 
         let instructions = (over_items(shape, &staging.instructions) as u32).max(1);
-        let most = (MAX_UNROLLED_INSTRUCTIONS / instructions).clamp(1, MAX_UNROLLED[usize::from(target.is_software)]);
+        let most = (MAX_UNROLLED_INSTRUCTIONS / instructions).clamp(1, limits.unrolled);
         let prefetches = fetched(depth) <= MAX_PREFETCHED_WORDS;
         Some(Strips {
             depth,

@@ -109,7 +109,7 @@ impl<'a> CountedLoop<'a> {
             } else if std::ptr::eq(instruction, self.instruction) {
                 let form = |[parameter, start, step]: [Value; 3]| {
                     let [start, growth] = [self.form(dependence, start)?, self.form(dependence, step)?];
-                    let across = start.slopes[0].filter(|_| growth.slopes[0] == Some(0));
+                    let across = if growth.slopes[0] == Some(0) { start.slopes[0] } else { None };
                     Some((parameter, Form::linear([across, function.constant(step).map(|bits| bits as i32)])))
                 };
                 let found: Vec<_> = self.counters().filter_map(form).collect();

@@ -11,6 +11,9 @@ use crate::schedule::QUAD;
 use crate::schedule::cooperative::{Instance, Items};
 use crate::ssa::{Address, Builder, Definition, Function, Instruction, Op, Operation, Value};
 
+/// The most operations that are taken apart. Shared operands could otherwise make that exponential.
+const MAX_STEPS: usize = 64;
+
 /// The iterations whose loads are fetched together.
 #[derive(Clone, Copy)]
 pub(super) struct Strip<'a> {
@@ -166,9 +169,6 @@ impl<'a> Evaluation<'_, 'a> {
     }
 }
 
-/// The most operations that are taken apart. Shared operands could otherwise make that exponential.
-const MAX_STEPS: usize = 64;
-
 /// Multiples of some integers of 32 bits, plus a constant. It wraps as they do.
 struct Sum {
     factors: BTreeMap<Value, u32>,
@@ -185,7 +185,8 @@ impl Sum {
                 sum.constant = sum.constant.wrapping_add(factor.wrapping_mul(bits as u32));
                 continue;
             }
-            match function.operation(value).filter(|_| steps <= MAX_STEPS) {
+            let operation = if steps <= MAX_STEPS { function.operation(value) } else { None };
+            match operation {
                 Some((Operation::Convert(_), &[a])) if matches!(function.ty(a), Base::Int | Base::Uint) => {
                     pending.push((a, factor));
                 }
@@ -217,7 +218,10 @@ impl Sum {
 /// The number of the quad whose four elements `indices` number, if they surely are one.
 pub(super) fn quad_number(builder: &mut Builder, indices: &[Value]) -> Option<Value> {
     let sums: Vec<Sum> = indices.iter().map(|&index| Sum::of(&builder.function, index)).collect();
-    let first = sums.first().filter(|_| sums.len() == QUAD as usize)?;
+    if sums.len() != QUAD as usize {
+        return None;
+    }
+    let first = &sums[0];
     let is_aligned = first.factors.values().chain([&first.constant]).all(|number| number.is_multiple_of(QUAD));
     let follows = |(offset, sum): (u32, &Sum)| sum.factors == first.factors && sum.constant == first.constant | offset;
     (is_aligned && (0..).zip(&sums).all(follows)).then(|| {

@@ -14,6 +14,12 @@ use crate::analysis::{ALL_AXES, Cost, Dependence};
 use crate::schedule::cooperative::{Instance, Items, Thread};
 use crate::ssa::{Block, Builder, Function, If, Instruction, Op, Operation, SharedId, Value, Values};
 
+/// The most instructions of a branch that become selects, and the same if nearly all positions run them anyway.
+const MAX_CONVERTED_INSTRUCTIONS: u64 = 8;
+const MAX_LIKELY_INSTRUCTIONS: u64 = 64;
+/// A test that a number is greater than one up to this is taken to guard against a division by zero.
+const MAX_EPSILON: f64 = 1e-3;
+
 /// One position of a thread.
 pub(super) struct Item<'a> {
     pub(super) instance: Instance<'a>,
@@ -69,12 +75,12 @@ impl<'a> Jam<'a> {
         for run in self.items.chunks(self.choice.shape.sides[0].run() as usize) {
             let indices: Vec<Value> = run.iter().map(|item| builder.index(&item.position, &function.domain)).collect();
             let is_whole = run.iter().all(|item| item.is_active == run[0].is_active);
-            let quad = quad_number(builder, &indices).filter(|_| is_whole);
+            let quad = quad_number(builder, &indices);
             let mut results = &function.body.results[..];
             for &output in outputs {
                 let leaf = results.split_off(..output.ty(builder.plan).width.into()).expect("an output has results");
                 let leaves: Vec<Vec<Value>> = run.iter().map(|item| item.instance.of_all(builder, leaf)).collect();
-                if let (Output::Element(slot), Some(quad)) = (output, quad) {
+                if is_whole && let (Output::Element(slot), Some(quad)) = (output, quad) {
                     builder.write_quad(slot, run[0].is_active, quad, &leaves.concat());
                     continue;
                 }
@@ -170,7 +176,7 @@ impl<'a> Jam<'a> {
                 instance.instruction(builder, instruction, &mut |_, it, _| staged.get(it.results.first()?).cloned());
                 instance.of_all(builder, results)
             };
-            let copies = builder.choose(condition, copy, |builder| zeros(builder, self.function, results));
+            let copies = builder.choose(condition, copy, |builder| builder.zeros_like(self.function, results));
             instance.bind(builder, results, &copies);
         }
         self.collect(builder, results, results)
@@ -194,17 +200,6 @@ impl<'a> Items<'a> for Jam<'a> {
         self.choice.shape.representative(item, self.dependence.axes(value))
     }
 }
-
-/// Stand-ins for values that nothing will look at.
-pub(super) fn zeros(builder: &mut Builder, source: &Function, values: &[Value]) -> Vec<Value> {
-    values.iter().map(|&value| builder.constant(source.ty(value), 0)).collect()
-}
-
-/// The most instructions of a branch that become selects, and the same if nearly all positions run them anyway.
-const MAX_CONVERTED_INSTRUCTIONS: u64 = 8;
-const MAX_LIKELY_INSTRUCTIONS: u64 = 64;
-/// A test that a number is greater than one up to this is taken to guard against a division by zero.
-const MAX_EPSILON: f64 = 1e-3;
 
 impl<'a> Jam<'a> {
     /// Whether selects cost less than a branch for each item, which keeps their instructions from overlapping.
@@ -243,7 +238,7 @@ impl<'a> Jam<'a> {
             builder.choose(
                 runs,
                 |builder| self.block(builder, side, results),
-                |builder| zeros(builder, function, &targets),
+                |builder| builder.zeros_like(function, &targets),
             )
         });
         for (item, is_active) in self.items.iter_mut().zip(outer) {

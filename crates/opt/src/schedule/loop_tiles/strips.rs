@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use super::choice::Strips;
 use super::counting::{CountedLoop, advanced};
 use super::fetch::{Entry, Strip};
-use super::jam::{Jam, zeros};
+use super::jam::Jam;
 use super::staging::{Reach, Tile};
 use crate::analysis::TripCount;
 use crate::schedule::cooperative::Items;
@@ -244,7 +244,7 @@ impl<'a> Jam<'a> {
             return;
         }
         for item in 0..self.items.len() {
-            let mut leaf = zeros(builder, function, &instruction.results);
+            let mut leaf = builder.zeros_like(function, &instruction.results);
             for (result, component) in instruction.results.iter().zip(&mut leaf) {
                 let Some(&[tile, array, place]) = tiled.homes.get(result) else { continue };
                 let (index, within) = self.locate(builder, tiled, reads, later, &tiled.tiles[tile], item);

@@ -124,8 +124,8 @@ pub(in crate::schedule) fn packet_width<'a>(
 ) -> u32 {
     let is_narrow = |slot: SlotId| plan.layout[slot].bytes() <= WORD_BYTES || plan.layout[slot].format.is_some();
     let has_narrow = parts.any(|part| {
-        let loaded = part.reads(plan).into_iter().filter_map(|(_, read)| own_leaf(read));
-        loaded.chain(part.written().filter(|_| part.fold.is_none())).any(is_narrow)
+        let mut loaded = part.reads(plan).into_iter().filter_map(|(_, read)| own_leaf(read));
+        loaded.any(is_narrow) || part.fold.is_none() && part.written().any(is_narrow)
     });
     if has_narrow && adjacent.is_multiple_of(QUAD) && wanted.is_multiple_of(QUAD) { QUAD } else { 1 }
 }

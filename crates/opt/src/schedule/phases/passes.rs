@@ -58,8 +58,10 @@ pub(super) fn build(plan: &Plan, planned: &[PlannedPass], replaced: &BTreeSet<Sc
             // These loads are under way while the folds before are finished.
             let tile = (!phase.domain.is_empty()).then(|| load_tile(builder, thread, member, phase, shape));
             let mut scalars = partials.finish(builder, member);
-            for &slot in replaced.iter().filter(|_| number == 0) {
-                scalars.set(slot, builder.operation(Operation::Scalar(slot), &[]));
+            if number == 0 {
+                for &slot in replaced {
+                    scalars.set(slot, builder.operation(Operation::Scalar(slot), &[]));
+                }
             }
             for (fold, total) in run(builder, member, phase, tile, &mut scalars) {
                 let unfinished = partials.leave(builder, thread, fold, &total, shape);
@@ -104,10 +106,12 @@ fn run<'a>(
             Op::Pure(Operation::Scalar(slot)) => scalars.known.get(&slot).cloned(),
             _ => None,
         };
-        match (tile.as_mut().filter(|_| !part.domain().is_empty()), part.fold) {
-            (Some(tile), Some(fold)) => folds.push((fold, tile.values(builder, part, fold, hook))),
-            (Some(tile), None) => tile.map(builder, part, hook),
-            (None, _) => {
+        match &mut tile {
+            Some(tile) if !part.domain().is_empty() => match part.fold {
+                Some(fold) => folds.push((fold, tile.values(builder, part, fold, hook))),
+                None => tile.map(builder, part, hook),
+            },
+            Some(_) | None => {
                 let results = builder.inline(part.function, &[], hook);
                 scalars.set_outputs(builder, part.outputs, &results);
             }

@@ -70,7 +70,7 @@ pub(in crate::schedule) fn fold_in_turn(
     let (_, mut total) = values.next().expect("a fold has a value");
     for (exists, later) in values {
         let joined = builder.apply(&fold.combine, &[later, total.clone()].concat(), &mut |_, _, _| None);
-        total = joined.into_iter().zip(total).map(|(joined, before)| builder.select(exists, joined, before)).collect();
+        total = builder.select_all(exists, &joined, &total).to_vec();
     }
     total
 }

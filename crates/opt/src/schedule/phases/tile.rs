@@ -91,14 +91,6 @@ pub(in crate::schedule) fn leaves(
     outputs.iter().map(leaf).collect()
 }
 
-/// What a load gives after these components were stored to a leaf.
-pub(in crate::schedule) fn rounded(builder: &mut Builder, slot: SlotId, leaf: &[Value]) -> Values {
-    match builder.plan.layout[slot].format {
-        Some(format) => leaf.iter().map(|&it| builder.operation(Operation::Round(format), &[it])[0]).collect(),
-        None => leaf.into(),
-    }
-}
-
 impl Tile {
     /// A thread's `each` packets of the `count` from `start` on. `place` says where the one with some number lies.
     pub(in crate::schedule) fn new(
@@ -131,7 +123,7 @@ impl Tile {
             let by_position: Vec<_> = results.iter().map(|results| leaves(builder, part.outputs, results)).collect();
             for (number, slot) in part.written().enumerate() {
                 let stored = || by_position.iter().map(|leaves| &leaves[number].1);
-                packet.held.insert(slot, stored().map(|leaf| rounded(builder, slot, leaf)).collect());
+                packet.held.insert(slot, stored().map(|leaf| builder.round_as_stored(slot, leaf)).collect());
                 packet.written.insert(slot, stored().flatten().copied().collect());
             }
         }

@@ -9,7 +9,7 @@ use super::chain::Chain;
 use crate::schedule::Pass;
 use crate::schedule::phases::part::Part;
 use crate::schedule::phases::team::{Member, fold_in_turn, types};
-use crate::schedule::phases::tile::{Place, Tile, leaves, positions, rounded, span};
+use crate::schedule::phases::tile::{Place, Tile, leaves, positions, span};
 use crate::ssa::{Builder, Instruction, Op, Operation, Value, Values};
 use crate::{Output, Plan};
 
@@ -114,7 +114,7 @@ impl Row<'_, '_> {
                 };
                 let earlier = before.split_off(..own.len()).expect("each fold has its total").to_vec();
                 let joined = fold_in_turn(builder, fold, vec![(always, earlier), (always, own.clone())]);
-                after.extend(own.into_iter().zip(joined).map(|(own, joined)| builder.select(is_first, own, joined)));
+                after.extend(builder.select_all(is_first, &own, &joined));
             }
             if !folds.is_empty() {
                 // The next tile's folds overwrite the workgroup memory that these read.
@@ -181,7 +181,7 @@ impl Row<'_, '_> {
         let stores = builder.and(is_first, self.exists);
         for (output, leaf) in leaves(builder, self.chain.parts[number].outputs, results) {
             let Output::Element(slot) = output else { unreachable!("no part of a chain writes scalars") };
-            self.results.insert(slot, rounded(builder, slot, &leaf));
+            self.results.insert(slot, builder.round_as_stored(slot, &leaf));
             if self.chain.stored.get(&slot) == Some(&number) {
                 builder.store_element(slot, stores, self.number, &leaf);
             }

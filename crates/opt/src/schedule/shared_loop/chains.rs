@@ -75,7 +75,7 @@ impl<'a> Chains<'a> {
     pub(super) fn join(&mut self, (start, next): (Value, Value)) -> Option<Join> {
         self.seen.clear();
         let mut found = None;
-        self.updates(start, next, &mut found).then_some(found)?
+        if self.updates(start, next, &mut found) { found } else { None }
     }
 
     /// Whether the second of two parameters is replaced exactly when the first, a minimum or maximum, improves.
@@ -201,7 +201,10 @@ impl<'a> Chains<'a> {
         if let Some((Operation::Binary(op), &[a, b])) = self.function.operation(value) {
             return Some((op, a, b));
         }
-        let [condition, accept, reject] = self.choice(value).filter(|_| self.function.ty(value) == Base::Bool)?;
+        if self.function.ty(value) != Base::Bool {
+            return None;
+        }
+        let [condition, accept, reject] = self.choice(value)?;
         if reject == condition || self.function.constant(reject) == Some(0) {
             return Some((And, condition, accept));
         }
@@ -222,7 +225,13 @@ impl<'a> Chains<'a> {
     /// The comparison that a condition makes, perhaps together with independent conditions.
     fn guarded_comparison(&self, mut condition: Value) -> Option<Comparison> {
         while let Some((And, a, b)) = self.binary(condition) {
-            condition = if self.is_independent(a) { b } else { self.is_independent(b).then_some(a)? };
+            condition = if self.is_independent(a) {
+                b
+            } else if self.is_independent(b) {
+                a
+            } else {
+                return None;
+            };
         }
         self.comparison(condition)
     }

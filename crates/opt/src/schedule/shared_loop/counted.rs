@@ -205,11 +205,8 @@ impl<'a> Counted<'a> {
 
 /// Copies a store with one more condition, and leaves any other instruction to the inliner.
 pub(super) fn store_if(b: &mut Builder, condition: Value, instruction: &Instruction, args: &[Value]) -> Option<Values> {
-    if !matches!(instruction.op, Op::Store { .. }) {
-        return None;
-    }
-    let both = b.and(args[0], condition);
-    Some(b.add(&instruction.op, &[&[both], &args[1..]].concat()))
+    let Op::Store { .. } = instruction.op else { return None };
+    Some(b.store_if(condition, &instruction.op, args))
 }
 
 /// A counter after a `uint` number of steps.

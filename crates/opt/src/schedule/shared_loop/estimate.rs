@@ -12,6 +12,13 @@ use crate::Plan;
 use crate::schedule::hardware::WARP;
 use crate::ssa::{Address, Block, Instruction, Op, Operation, Value};
 
+/// The bytes that a cache gives a warp at once.
+const LINE_BYTES: i128 = 128;
+/// A number that stands in for data is below this.
+const ARBITRARY_LIMIT: u64 = 1 << 24;
+/// What a scalar is taken to be.
+const GUESSED_SCALAR: Bits = 1024;
+
 /// What is expected of a loop.
 #[derive(Clone, Copy)]
 pub(super) struct Estimate {
@@ -83,11 +90,6 @@ fn is_data(op: &Op) -> bool {
     !matches!(op, Op::Pure(Position(_) | Unary(_) | Binary(_) | Convert(_) | Select) | Op::If(_))
 }
 
-/// The bytes that a cache gives a warp at once.
-const LINE_BYTES: i128 = 128;
-/// A number that stands in for data is below this.
-const ARBITRARY_LIMIT: u64 = 1 << 24;
-
 /// The values of a kernel at one position, in one iteration of a loop, and in the first of any other.
 struct Sample<'a> {
     plan: &'a Plan,
@@ -99,13 +101,20 @@ struct Sample<'a> {
     accesses: Vec<(SlotId, i128)>,
 }
 
+/// Where a block stands, relative to the loop that is sampled.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Outside,
+    InLoop,
+}
+
 impl<'a> Sample<'a> {
     /// For the position with this number in storage order.
     fn at(plan: &'a Plan, counted: &'a Counted<'a>, position: u32, iteration: u32) -> Self {
         let function = counted.function;
         let values = function.values.ids().map(|value| function.constant(value).unwrap_or(0)).collect();
         let mut sample = Self { plan, counted, position, iteration, values, accesses: Vec::new() };
-        sample.block(&function.body, false);
+        sample.block(&function.body, Place::Outside);
         sample
     }
 
@@ -113,7 +122,16 @@ impl<'a> Sample<'a> {
         self.counted.function.ty(value).integer(self.values[value.index()])
     }
 
-    fn block(&mut self, block: &Block, is_inside: bool) {
+    /// Moves the counters of the loop with this `body` from their first values to the sampled iteration.
+    fn advance_counters(&mut self, body: &Block) {
+        for &(number, step) in &self.counted.counters {
+            let counter = body.parameters[number];
+            let advanced = self.integer(counter) + i128::from(step) * i128::from(self.iteration);
+            self.values[counter.index()] = self.counted.function.ty(counter).truncate(advanced as Bits);
+        }
+    }
+
+    fn block(&mut self, block: &Block, place: Place) {
         let function = self.counted.function;
         for instruction in function.instructions_of(block) {
             let is_target = std::ptr::eq(instruction, self.counted.instruction);
@@ -121,15 +139,15 @@ impl<'a> Sample<'a> {
                 for (parameter, first) in inner.parameters.iter().zip(&instruction.args) {
                     self.values[parameter.index()] = self.values[first.index()];
                 }
-                for &(number, step) in self.counted.counters.iter().filter(|_| is_target) {
-                    let counter = inner.parameters[number];
-                    let advanced = self.integer(counter) + i128::from(step) * i128::from(self.iteration);
-                    self.values[counter.index()] = function.ty(counter).truncate(advanced as Bits);
+                if is_target {
+                    self.advance_counters(inner);
                 }
-                self.block(inner, is_inside || is_target);
+                self.block(inner, if is_target { Place::InLoop } else { place });
             }
-            let access = self.access(instruction);
-            self.accesses.extend(access.filter(|_| is_inside));
+            if place == Place::InLoop {
+                let access = self.access(instruction);
+                self.accesses.extend(access);
+            }
             for (index, &result) in instruction.results.iter().enumerate() {
                 self.values[result.index()] = function.ty(result).truncate(self.result(instruction, index));
             }
@@ -158,7 +176,7 @@ impl<'a> Sample<'a> {
             Operation::Select => arg(if arg(0) == 0 { 2 } else { 1 }),
             Operation::Element(_) | Operation::Gather { .. } => arbitrary(self.position),
             // A scalar in an address is mostly a row's length.
-            Operation::Scalar(_) | Operation::ScalarAt { .. } => SCALAR,
+            Operation::Scalar(_) | Operation::ScalarAt { .. } => GUESSED_SCALAR,
             _ => arbitrary(0),
         }
     }
@@ -175,9 +193,6 @@ impl<'a> Sample<'a> {
         Some((slot, axes.rev().fold(0, |outer, (&at, extent)| outer * i128::from(extent) + self.integer(at))))
     }
 }
-
-/// What a scalar is taken to be.
-const SCALAR: Bits = 1024;
 
 /// The cache lines that one warp touches in an iteration, if its threads run these iterations at these positions.
 pub(super) fn lines(plan: &Plan, counted: &Counted, threads: impl Iterator<Item = (u32, u32)>) -> usize {

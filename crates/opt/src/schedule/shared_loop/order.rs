@@ -7,10 +7,14 @@ use std::collections::BTreeMap;
 
 use cgis_ir::{Base, BinaryOp, BufferId, SlotId, UnaryOp};
 
+use super::Runs;
 use super::counted::{Counted, Refusal};
 use crate::analysis::Range;
 use crate::ssa::{Address, Block, Function, Instruction, Op, Operation, Value};
 use crate::{Kernel, Plan};
+
+/// How deep an address is taken apart.
+const MAX_DEPTH: u32 = 8;
 
 /// A store, or a read in place.
 struct Access<'a> {
@@ -21,8 +25,7 @@ struct Access<'a> {
     inside: Option<usize>,
     /// Whether it may run before the last shared iteration has ended.
     is_early: bool,
-    /// Whether a loop that is not shared stands around it.
-    is_repeated: bool,
+    runs: Runs,
 }
 
 /// A 32-bit integer as a sum of multiples of values, in which `None` is the number of the iteration.
@@ -37,7 +40,7 @@ struct Linear {
 pub(super) fn check(plan: &Plan, kernel: &Kernel, loops: &[Counted], is_aligned: bool) -> Result<(), Refusal> {
     let function = loops[0].function;
     let mut search = Search { plan, function, loops, passed: 0, buffers: BTreeMap::new() };
-    search.block(&function.body, None, false);
+    search.block(&function.body, None, Runs::Once);
     for (buffer, accesses) in search.buffers {
         let combine =
             |access: &Access| if let Op::Store { combine, .. } = access.instruction.op { combine } else { None };
@@ -64,7 +67,7 @@ pub(super) fn check(plan: &Plan, kernel: &Kernel, loops: &[Counted], is_aligned:
 
 /// Whether there is just a plain store of a value that no iteration changes, such as a mark.
 fn store_one_value(loops: &[Counted], accesses: &[Access]) -> bool {
-    let [Access { instruction, address, inside: Some(number), is_repeated: false, .. }] = *accesses else {
+    let [Access { instruction, address, inside: Some(number), runs: Runs::Once, .. }] = *accesses else {
         return false;
     };
     let Counted { function, captured, .. } = &loops[number];
@@ -77,7 +80,10 @@ fn store_one_value(loops: &[Counted], accesses: &[Access]) -> bool {
 fn are_apart(plan: &Plan, loops: &[Counted], accesses: &[Access], is_aligned: bool) -> bool {
     let Some(first) = accesses[0].inside else { return false };
     let form = |access: &Access| -> Option<Vec<Option<Linear>>> {
-        let counted = &loops[access.inside.filter(|_| !access.is_repeated)?];
+        if access.runs == Runs::Repeatedly {
+            return None;
+        }
+        let counted = &loops[access.inside?];
         Some(access.address.iter().map(|&value| Linear::of(counted, value, MAX_DEPTH)).collect())
     };
     let forms: Option<Vec<_>> = accesses.iter().map(form).collect();
@@ -147,28 +153,25 @@ struct Search<'a, 'l> {
 }
 
 impl<'a> Search<'a, '_> {
-    fn block(&mut self, block: &'a Block, inside: Option<usize>, is_repeated: bool) {
+    fn block(&mut self, block: &'a Block, inside: Option<usize>, runs: Runs) {
         for instruction in self.function.instructions_of(block) {
             if let Op::Store { slot, address, .. } | Op::Read { slot, address } = instruction.op {
                 let axes = if address == Address::Coordinates { self.plan.extents(slot).len() } else { 1 };
                 let address = &instruction.args[usize::from(matches!(instruction.op, Op::Store { .. }))..][..axes];
-                let is_early = self.passed < self.loops.len() || is_repeated;
-                let access = Access { instruction, slot, address, inside, is_early, is_repeated };
+                let is_early = self.passed < self.loops.len() || runs == Runs::Repeatedly;
+                let access = Access { instruction, slot, address, inside, is_early, runs };
                 self.buffers.entry(self.plan.layout[slot].buffer).or_default().push(access);
             }
             let shared = self.loops.iter().position(|counted| std::ptr::eq(counted.instruction, instruction));
             let is_around = matches!(instruction.op, Op::Loop(_))
                 && self.loops.iter().any(|counted| counted.is_within(instruction));
             for inner in instruction.op.blocks() {
-                self.block(inner, inside.or(shared), is_repeated || is_around);
+                self.block(inner, inside.or(shared), if is_around { Runs::Repeatedly } else { runs });
             }
             self.passed += usize::from(shared.is_some());
         }
     }
 }
-
-/// How deep an address is taken apart.
-const MAX_DEPTH: u32 = 8;
 
 impl Linear {
     fn of(counted: &Counted, value: Value, depth: u32) -> Option<Self> {

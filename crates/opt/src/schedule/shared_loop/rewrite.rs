@@ -5,8 +5,8 @@
 
 use cgis_ir::Base;
 
-use super::SharedLoops;
 use super::counted::{Counted, store_if};
+use super::{Runs, SharedLoops};
 use crate::analysis::{BufferUse, SlotUse, TripCount};
 use crate::schedule::cooperative::Instance;
 use crate::ssa::{Block, Builder, Function, Instruction, Loop, Op, Value};
@@ -54,43 +54,45 @@ impl<'a> Rewrite<'a> {
 
     /// Adds the kernel, and stores its outputs if that position `exists`.
     pub(super) fn kernel(mut self, b: &mut Builder, exists: Value, position: Value) {
-        let results = self.block(b, &self.function.body, exists, false);
+        let results = self.block(b, &self.function.body, exists, Runs::Once);
         let stores = b.and(exists, self.is_leader);
         b.store_outputs(&self.shared.map.outputs, stores, position, &results);
     }
 
-    /// Copies a block, which `is_repeated` if it stands in a loop with a shared one in it.
-    fn block(&mut self, b: &mut Builder, block: &Block, mut is_active: Value, is_repeated: bool) -> Vec<Value> {
+    /// Copies a block, whose effects count only where `is_active` holds.
+    fn block(&mut self, b: &mut Builder, block: &Block, mut is_active: Value, runs: Runs) -> Vec<Value> {
         let last = self.loops.last().expect("a loop is shared");
         for instruction in self.function.instructions_of(block) {
-            self.instruction(b, instruction, is_active, is_repeated);
+            self.instruction(b, instruction, is_active, runs);
             // Only the leader needs what comes after the last shared loop.
-            if !is_repeated && (std::ptr::eq(instruction, last.instruction) || last.is_within(instruction)) {
+            if runs == Runs::Once && (std::ptr::eq(instruction, last.instruction) || last.is_within(instruction)) {
                 is_active = b.and(is_active, self.is_leader);
             }
         }
         self.instance.of_all(b, &block.results)
     }
 
-    fn instruction(&mut self, b: &mut Builder, instruction: &Instruction, is_active: Value, is_repeated: bool) {
+    fn instruction(&mut self, b: &mut Builder, instruction: &Instruction, is_active: Value, runs: Runs) {
         let results = if self.has_ended {
-            self.zeros(b, instruction)
+            b.zeros_like(self.function, &instruction.results)
         } else if let Some(number) = self.loops.iter().position(|it| std::ptr::eq(it.instruction, instruction)) {
-            self.shared(b, number, is_active, is_repeated)
+            self.shared(b, number, is_active, runs)
         } else if !self.loops.iter().any(|counted| counted.is_within(instruction)) {
             self.alone(b, instruction, is_active)
         } else if let Op::Loop(repeated) = &instruction.op {
             let initial = self.instance.of_all(b, &instruction.args);
-            self.repeat(b, instruction, repeated, &initial, |this, b| this.block(b, &repeated.body, is_active, true))
+            self.repeat(b, instruction, repeated, &initial, |this, b| {
+                this.block(b, &repeated.body, is_active, Runs::Repeatedly)
+            })
         } else {
-            self.flattened(b, instruction, is_active, is_repeated)
+            self.flattened(b, instruction, is_active, runs)
         };
         self.instance.bind(b, &instruction.results, &results);
     }
 
     /// Copies an instruction that has no shared loop in it.
     fn alone(&mut self, b: &mut Builder, instruction: &Instruction, is_active: Value) -> Vec<Value> {
-        let (zeros, is_leader) = (self.zeros(b, instruction), self.is_leader);
+        let (zeros, is_leader) = (b.zeros_like(self.function, &instruction.results), self.is_leader);
         let mut copy = |b: &mut Builder| {
             self.instance.instruction(b, instruction, &mut |b, it, args| store_if(b, is_leader, it, args));
             self.instance.of_all(b, &instruction.results)
@@ -103,20 +105,20 @@ impl<'a> Rewrite<'a> {
         }
     }
 
-    fn flattened(&mut self, b: &mut Builder, branch: &Instruction, is_active: Value, is_repeated: bool) -> Vec<Value> {
+    fn flattened(&mut self, b: &mut Builder, branch: &Instruction, is_active: Value, runs: Runs) -> Vec<Value> {
         let condition = self.instance.of_all(b, &branch.args)[0];
         let mut results = Vec::new();
         for (side, is_taken) in branch.op.blocks().iter().zip([condition, b.not(condition)]) {
             let is_active = b.and(is_active, is_taken);
-            results.push(self.block(b, side, is_active, is_repeated));
+            results.push(self.block(b, side, is_active, runs));
         }
-        results[0].iter().zip(&results[1]).map(|(&accept, &reject)| b.select(condition, accept, reject)).collect()
+        b.select_all(condition, &results[0], &results[1]).to_vec()
     }
 
-    fn shared(&mut self, b: &mut Builder, number: usize, is_active: Value, is_repeated: bool) -> Vec<Value> {
+    fn shared(&mut self, b: &mut Builder, number: usize, is_active: Value, runs: Runs) -> Vec<Value> {
         let counted = &self.loops[number];
         let Counted { instruction, repeated, .. } = *counted;
-        let (zeros, none) = (self.zeros(b, instruction), b.constant(Base::Uint, 0));
+        let (zeros, none) = (b.zeros_like(self.function, &instruction.results), b.constant(Base::Uint, 0));
         let trips = counted.trips(b, &self.instance);
         let trips = b.select(is_active, trips, none);
         let Some(Progress { iterations, state }) = self.sharing.share(b, &self.instance, number, trips) else {
@@ -125,12 +127,12 @@ impl<'a> Rewrite<'a> {
         };
         // Other members may still read what the leader overwrites next, or what the next iteration of an outer loop does.
         let overwrites = |used: &BufferUse| used.is_written() && used.any(SlotUse::is_read);
-        if is_repeated || self.shared.kernel.effects.buffers.iter().any(overwrites) {
+        if runs == Runs::Repeatedly || self.shared.kernel.effects.buffers.iter().any(overwrites) {
             b.barrier();
         }
         let initial = self.instance.of_all(b, &instruction.args);
         let (rest, is_leader) = (counted.parameters(b, &initial, iterations, &state), self.is_leader);
-        let is_last = number + 1 == self.loops.len() && !is_repeated;
+        let is_last = number + 1 == self.loops.len() && runs == Runs::Once;
         let is_active = if is_last { b.and(is_active, is_leader) } else { is_active };
         let trip_count = repeated.trip_count.most().map_or(TripCount::Unknown, TripCount::AtMost);
         let shorter = Loop { trip_count, max_count: None, body: repeated.body.clone() };
@@ -161,10 +163,5 @@ impl<'a> Rewrite<'a> {
         let results = b.push_loop(copy, initial, types);
         b.statement = None;
         results.to_vec()
-    }
-
-    /// Stand-ins for results that nothing will look at.
-    fn zeros(&self, b: &mut Builder, instruction: &Instruction) -> Vec<Value> {
-        instruction.results.iter().map(|&result| b.constant(self.function.ty(result), 0)).collect()
     }
 }

@@ -11,14 +11,19 @@
 use cgis_ir::{Base, Border, SlotId};
 use rustc_hash::FxHashMap;
 
-use super::memory::{Memory, SIGNED_QUAD, select_all};
+use super::memory::{Memory, SIGNED_QUAD};
 use super::neighbours::Offsets;
 use super::pipeline::{Pipeline, Version};
 use crate::Plan;
 use crate::schedule::cooperative::Thread;
 use crate::schedule::hardware::WARP;
 use crate::schedule::{Pass, QUAD};
-use crate::ssa::{Builder, Operation, Value, Values};
+use crate::ssa::{Builder, Value, Values};
+
+/// The blocks in a row of a workgroup's patch: those of the threads that run together.
+const PATCH_WIDTH: u32 = WARP;
+/// Patches may leave one in so many threads without a block.
+const MIN_BLOCKS_PER_IDLE_THREAD: u32 = 16;
 
 /// One thread's code, as far as it has been built.
 pub(super) struct RegisterBlock<'b, 'a> {
@@ -138,7 +143,8 @@ impl RegisterBlock<'_, '_> {
             (None, None) => self.load(version.slot, cell),
             (None, Some(call)) => {
                 self.compute(call, &[cell])?;
-                self.rounded(version, cell)
+                let computed = self.leaf(version, cell);
+                self.builder.round_as_stored(version.slot, &computed)
             }
         };
         self.extended.insert((version, cell, axes), leaf.clone());
@@ -154,7 +160,7 @@ impl RegisterBlock<'_, '_> {
             let nearer = self.extend(version, moved_to(cell[axis] - cell[axis].signum()), axis + 1)?;
             let at = self.builder.plus(self.origin[axis], cell[axis]);
             let is_inside = self.builder.is_inside(&[at], &[extent]);
-            return Some(select_all(self.builder, is_inside, &leaf, &nearer));
+            return Some(self.builder.select_all(is_inside, &leaf, &nearer));
         }
         for origin in origins {
             let outside = self.builder.int(origin + cell[axis]);
@@ -162,7 +168,7 @@ impl RegisterBlock<'_, '_> {
             let inside = self.builder.function.constant(inside).expect("a constant leads to a constant") as i32;
             let replacement = self.extend(version, moved_to(inside - origin), axis)?;
             let is_here = self.builder.is_equal(self.origin[axis], origin.cast_unsigned());
-            leaf = select_all(self.builder, is_here, &replacement, &leaf);
+            leaf = self.builder.select_all(is_here, &replacement, &leaf);
         }
         Some(leaf)
     }
@@ -207,13 +213,6 @@ impl RegisterBlock<'_, '_> {
         self.computed[&(call, cell)][number.expect("the step writes the leaf")].clone()
     }
 
-    /// The same as it would come back from memory.
-    fn rounded(&mut self, version: Version, cell: Offsets) -> Values {
-        let leaf = self.leaf(version, cell);
-        let Some(format) = self.builder.plan.layout[version.slot].format else { return leaf };
-        leaf.iter().map(|&component| self.builder.operation(Operation::Round(format), &[component])[0]).collect()
-    }
-
     /// A leaf from memory where `is_needed` holds. Elsewhere it is that of the first element, which costs no traffic.
     pub(super) fn load_if_needed(&mut self, slot: SlotId, cell: Offsets, is_needed: Value) -> Values {
         let at = self.coordinates_inside(cell);
@@ -222,11 +221,6 @@ impl RegisterBlock<'_, '_> {
         self.builder.load_element(slot, index)
     }
 }
-
-/// The blocks in a row of a workgroup's patch: those of the threads that run together.
-const PATCH_WIDTH: u32 = WARP;
-/// Patches may leave one in so many threads without a block.
-const MIN_BLOCKS_PER_IDLE_THREAD: u32 = 16;
 
 /// How a grid is divided among threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

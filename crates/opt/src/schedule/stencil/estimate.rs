@@ -9,7 +9,7 @@ use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp};
 use super::block::{Built, Shape};
 use super::memory::stride;
 use super::pipeline::Pipeline;
-use crate::analysis::{TripCount, Uniformity};
+use crate::analysis::Uniformity;
 use crate::schedule::{QUAD, WIDE_BYTES, WORD_BYTES, hardware};
 use crate::ssa::{Block, Function, Instruction, Op, Operation, Value, WorkgroupOp};
 use crate::{Plan, positions};
@@ -100,11 +100,7 @@ impl Counter<'_> {
             self.work.instructions += times * instructions;
             self.work.cache_cycles += times * cache_cycles;
             let repeats = match &instruction.op {
-                Op::Loop(repeated) => match repeated.trip_count {
-                    TripCount::Exactly(count) => count,
-                    TripCount::AtMost(count) => count.min(USUAL_ITERATIONS),
-                    TripCount::Unknown => USUAL_ITERATIONS,
-                },
+                Op::Loop(repeated) => repeated.trip_count.estimate(USUAL_ITERATIONS),
                 _ => 1,
             };
             instruction.op.blocks().iter().for_each(|inner| self.block(inner, times * f64::from(repeats)));

@@ -6,7 +6,6 @@
 use cgis_ir::{BinaryOp, Border, SlotId, Swizzle};
 
 use super::block::RegisterBlock;
-use super::memory::select_all;
 use super::neighbours::Offsets;
 use super::pipeline::StageCall;
 use crate::analysis::Uniformity;
@@ -192,7 +191,7 @@ impl<'b> RegisterBlock<'b, '_> {
         for (number, item) in cells.items.iter_mut().enumerate() {
             let [accept, reject] =
                 branch.sides.each_ref().map(|side| item.instance.of_all(self.builder, &side.results));
-            let results = select_all(self.builder, conditions[number], &accept, &reject);
+            let results = self.builder.select_all(conditions[number], &accept, &reject);
             item.instance.bind(self.builder, &instruction.results, &results);
             item.is_active = before[number];
         }
@@ -248,7 +247,7 @@ fn moved(cell: Offsets, offsets: Offsets) -> Offsets {
 fn gathered(builder: &mut Builder, position: &[Value], domain: &[u32], offsets: Offsets, wrap: bool) -> Vec<Value> {
     let along = |((&at, &extent), offset): ((&Value, &u32), i32)| {
         let last = extent.cast_signed() - 1;
-        if wrap { builder.moved(at, offset, extent, true) } else { builder.plus(at, offset.clamp(-last, last)) }
+        if wrap { builder.moved_and_wrapped(at, offset, extent) } else { builder.plus(at, offset.clamp(-last, last)) }
     };
     position.iter().zip(domain).zip(offsets).map(along).collect()
 }

@@ -80,14 +80,9 @@ impl Memory {
         let row = builder.nearest_index(&at[1..], &extents[1..]);
         let quad = self.quad(builder, slot, [start, row], extents[0]);
         let (is_before, is_within) = (builder.is_below(start, 0), builder.is_below(start, extents[0]));
-        let inside = select_all(builder, is_before, &quad[0], &quad[within_quad as usize]);
-        select_all(builder, is_within, &inside, &quad[QUAD as usize - 1])
+        let inside = builder.select_all(is_before, &quad[0], &quad[within_quad as usize]);
+        builder.select_all(is_within, &inside, &quad[QUAD as usize - 1])
     }
-}
-
-/// A select of each component.
-pub(super) fn select_all(builder: &mut Builder, condition: Value, accept: &[Value], reject: &[Value]) -> Values {
-    accept.iter().zip(reject).map(|(&accept, &reject)| builder.select(condition, accept, reject)).collect()
 }
 
 impl Sum {
@@ -99,7 +94,9 @@ impl Sum {
             steps += 1;
             if let Some(bits) = function.constant(value) {
                 sum.constant = sum.constant.wrapping_add(factor.wrapping_mul(bits as i32));
-            } else if let Some(parts) = parts(function, value).filter(|_| steps <= MAX_STEPS) {
+            } else if steps <= MAX_STEPS
+                && let Some(parts) = parts(function, value)
+            {
                 pending.extend(parts.into_iter().map(|(part, own)| (part, factor.wrapping_mul(own))));
             } else {
                 let total = sum.terms.entry(value).or_default();

@@ -92,9 +92,11 @@ fn least_gain(shape: Shape) -> f64 {
 /// The better of a block that is computed row by row, and one whose cells go through a single call together.
 fn in_better_order(request: &Request, pipeline: &Pipeline, extents: [u32; 3], budget: usize) -> Option<Candidate> {
     let by_rows = Shape { extents, is_one_strip: false, threads: request.threads(THREADS) };
-    let has_choice = pipeline.calls.len() == 1 && by_rows.cells() > extents[0];
-    let together = has_choice.then_some(Shape { is_one_strip: true, ..by_rows });
-    fastest([by_rows].into_iter().chain(together).filter_map(|shape| Candidate::new(request, pipeline, shape, budget)))
+    let mut shapes = vec![by_rows];
+    if pipeline.calls.len() == 1 && by_rows.cells() > extents[0] {
+        shapes.push(Shape { is_one_strip: true, ..by_rows });
+    }
+    fastest(shapes.into_iter().filter_map(|shape| Candidate::new(request, pipeline, shape, budget)))
 }
 
 /// The blocks with `per_thread` cells and with `tile` along the last axis, if there is either hint.

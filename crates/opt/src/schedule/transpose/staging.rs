@@ -5,7 +5,7 @@ use super::tile::{Place, Tile};
 use crate::schedule::QUAD;
 use crate::schedule::cooperative::{Instance, Thread};
 use crate::ssa::{Builder, Op, SharedId, Value, Values};
-use crate::{Map, Output, Plan};
+use crate::{Map, Plan};
 
 /// A map, with the accesses that run against the direction in which it is computed. Its outputs run across.
 pub(super) struct Staging<'f> {
@@ -81,7 +81,7 @@ impl Staging<'_> {
             instance.bind(builder, &stored_values, &values);
             for store in &self.stores {
                 let args = instance.of_all(builder, &store.instruction.args);
-                store_if_exists(builder, &store.instruction.op, &args, place);
+                builder.store_if(place.exists, &store.instruction.op, &args);
             }
             if has_staged_outputs {
                 staged_results.push(instance.of_all(builder, &self.map.function.body.results));
@@ -136,7 +136,7 @@ impl Staging<'_> {
         let results = instance.block(builder, &self.map.function.body, &mut |builder, instruction, args| {
             if let Op::Store { .. } = instruction.op {
                 if !self.stores.iter().any(|store| store.is(instruction)) {
-                    store_if_exists(builder, &instruction.op, args, place);
+                    builder.store_if(place.exists, &instruction.op, args);
                 }
                 return Some(Values::new());
             }
@@ -152,19 +152,6 @@ impl Staging<'_> {
             return builder.store_outputs(&self.map.outputs, first.exists, first.number, only);
         }
         let (quad, _) = builder.divide(first.number, QUAD);
-        let mut start = 0;
-        for &output in &self.map.outputs {
-            let Output::Element(slot) = output else { unreachable!("a map with positions writes no scalar") };
-            let end = start + usize::from(output.ty(builder.plan).width);
-            let components: Vec<Value> = results.iter().flat_map(|result| result[start..end].iter().copied()).collect();
-            builder.write_quad(slot, first.exists, quad, &components);
-            start = end;
-        }
+        builder.store_output_quads(&self.map.outputs, first.exists, quad, results);
     }
-}
-
-/// Adds a store of the kernel, which a position that only stands in leaves out.
-fn store_if_exists(builder: &mut Builder, store: &Op, args: &[Value], place: &Place) {
-    let condition = builder.and(args[0], place.exists);
-    builder.add(store, &[&[condition], &args[1..]].concat());
 }
