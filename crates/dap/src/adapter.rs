@@ -86,21 +86,19 @@ pub(crate) fn read<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> 
 
 impl Adapter {
     pub(crate) fn new(wording: Wording, queue: Sender<Input>) -> Self {
-        let (client, debugger, phase, configured, disconnected, breakpoints, handles, initialized, outbox, sent) =
-            Default::default();
         Self {
             wording,
             queue,
-            client,
-            debugger,
-            phase,
-            configured,
-            disconnected,
-            breakpoints,
-            handles,
-            initialized,
-            outbox,
-            sent,
+            client: Client::default(),
+            debugger: None,
+            phase: Phase::Fresh,
+            configured: false,
+            disconnected: false,
+            breakpoints: Breakpoints::default(),
+            handles: Vec::new(),
+            initialized: false,
+            outbox: Vec::new(),
+            sent: 0,
         }
     }
 
@@ -157,7 +155,8 @@ impl Adapter {
             "stepIn" => self.resume(Motion::In),
             "stepOut" => self.resume(Motion::Out),
             "pause" => {
-                self.debugger.as_ref().map(Debugger::pause).map(|()| Value::Null).ok_or("nothing is running".into())
+                self.debugger.as_ref().ok_or("nothing is running")?.pause();
+                Ok(Value::Null)
             }
             "terminate" | "disconnect" => {
                 self.disconnected = command == "disconnect";
@@ -175,7 +174,8 @@ impl Adapter {
         if arguments["pathFormat"].as_str().is_some_and(|format| format != "path") {
             return Err("cgis names files by their paths; set `pathFormat` to `path`".into());
         }
-        (self.client, self.initialized) = (read(arguments)?, true);
+        self.client = read(arguments)?;
+        self.initialized = true;
         self.event("initialized", json!({}));
         Ok(json!({
             "supportsConfigurationDoneRequest": true,

@@ -46,8 +46,11 @@ struct Wanted {
 impl Breakpoints {
     /// Notes how the client spells a path.
     pub(crate) fn remember(&mut self, path: &Path) {
-        let real = dunce::canonicalize(path).ok().filter(|_| path.is_absolute());
-        self.spellings.extend(real.map(|real| (real, path.into())));
+        if path.is_absolute()
+            && let Ok(real) = dunce::canonicalize(path)
+        {
+            self.spellings.insert(real, path.into());
+        }
     }
 
     /// A file as the protocol has it. For a module of the library, that is the copy that the language server shows.
@@ -126,7 +129,8 @@ impl Adapter {
             Placement::Placed { fault: None, .. } | Placement::Unreached(_) => return,
         };
         if self.breakpoints.warned_of.insert(breakpoint.id) {
-            let (name, line) = (path.file_name().unwrap_or_default().display(), u64::from(breakpoint.line) + 1);
+            let name = path.file_name().unwrap_or_default().display();
+            let line = u64::from(breakpoint.line) + 1;
             self.warn(&format!("The breakpoint at {name}:{line} {extent}, because {fault}."));
         }
     }

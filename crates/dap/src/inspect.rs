@@ -76,7 +76,8 @@ impl Adapter {
     }
 
     pub(crate) fn scopes(&mut self, arguments: &Value) -> Answer {
-        let (Scopes { frame_id }, depth) = (read(arguments)?, self.ask(Debugger::stack)?.len());
+        let Scopes { frame_id } = read(arguments)?;
+        let depth = self.ask(Debugger::stack)?.len();
         if !(1..=depth).contains(&frame_id) {
             return Err(format!("there is no frame {frame_id}"));
         }
@@ -89,7 +90,8 @@ impl Adapter {
     pub(crate) fn variables(&mut self, arguments: &Value) -> Answer {
         let Variables { variables_reference: reference, filter, start, count } = read(arguments)?;
         let handle = reference.checked_sub(1).and_then(|index| self.handles.get(index));
-        let (page, filter) = (page(start, count), filter.as_deref());
+        let page = page(start, count);
+        let filter = filter.as_deref();
         let found = match handle.ok_or(format!("this stop has no variable {reference}"))? {
             Handle::Content(content) if content.indexed().is_some() && filter == Some("named") => Vec::new(),
             Handle::Elements(..) if filter == Some("named") => Vec::new(),

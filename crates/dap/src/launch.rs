@@ -10,9 +10,7 @@ use crate::adapter::{Adapter, Answer, THREAD};
 use crate::arguments::Launch;
 
 /// How far a session has got.
-#[derive(Default)]
 pub(crate) enum Phase {
-    #[default]
     Fresh,
     /// The program is compiled, and waits for the client's breakpoints.
     Launched(Start),
@@ -41,7 +39,7 @@ impl Adapter {
             });
             return Err(first.unwrap_or_default());
         }
-        if let Some(debugger) = debugger.as_ref().filter(|_| played) {
+        if played && let Some(debugger) = &debugger {
             self.warn(&difference_from_play(&debugger.signals_of_a_play()));
         }
         self.debugger = debugger;
@@ -55,7 +53,10 @@ impl Adapter {
 
     /// Starts the run once there is both a program and a configuration.
     pub(crate) fn start_if_ready(&mut self) -> Answer {
-        if let (Phase::Launched(start), Some(debugger), true) = (&self.phase, &mut self.debugger, self.configured) {
+        if self.configured
+            && let Phase::Launched(start) = &self.phase
+            && let Some(debugger) = &mut self.debugger
+        {
             let queue = self.queue.clone();
             let started = debugger.start(start.clone(), move |event| drop(queue.send(Input::Run(event))));
             started.map_err(|error| format!("cannot start the run: {}", describe(&error)))?;
@@ -100,10 +101,8 @@ impl Adapter {
 
     fn report(&mut self, diagnostics: &[Diagnostic]) {
         for diagnostic in diagnostics {
-            self.output(
-                if diagnostic.is_error() { "stderr" } else { "console" },
-                &(self.wording.diagnostic)(diagnostic),
-            );
+            let category = if diagnostic.is_error() { "stderr" } else { "console" };
+            self.output(category, &(self.wording.diagnostic)(diagnostic));
         }
     }
 }

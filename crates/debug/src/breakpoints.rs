@@ -1,8 +1,6 @@
 //! From the breakpoints that a user sets to the points that they apply to.
 
-mod hit_count;
 mod hits;
-mod log_message;
 mod search;
 
 use std::collections::BTreeMap;
@@ -11,10 +9,10 @@ use std::sync::Arc;
 use cgis_hir::{Database, Expression, File, Scope};
 use cgis_ir::KernelId;
 
-use self::hit_count::HitCount;
-pub(super) use self::hits::Tally;
-use self::log_message::LogMessage;
-use super::map::{Map, Point, Setting, Spot};
+pub(super) use self::hits::HitCounter;
+use self::hits::{HitCount, LogMessage};
+pub(super) use self::search::{STUCK_ITERATIONS, find_stuck};
+use super::map::{Context, Point, SourceMap, SourcePlace, Stops};
 
 /// A breakpoint as the user sets it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,13 +39,13 @@ pub enum Placement {
     Faulty(String),
 }
 
-/// One breakpoint at one point, in one setting.
+/// A breakpoint that is bound to one point, in one context.
 #[derive(Clone)]
-pub(super) struct Trap {
+pub(super) struct BoundBreakpoint {
     id: u32,
     file: File,
     point: Point,
-    setting: Setting,
+    context: Context,
     condition: Option<Arc<Expression>>,
     hit_count: Option<HitCount>,
     log_message: Option<Arc<LogMessage>>,
@@ -55,41 +53,44 @@ pub(super) struct Trap {
 
 /// All breakpoints.
 #[derive(Clone, Default)]
-pub(super) struct Traps(Vec<Trap>);
+pub(super) struct Breakpoints(Vec<BoundBreakpoint>);
 
-impl Traps {
+impl Breakpoints {
     /// Replaces those of `file`.
     pub(super) fn replace(
         &mut self,
         db: &Database,
-        map: &Map,
+        map: &SourceMap,
         file: Option<File>,
         wanted: &[Breakpoint],
     ) -> Vec<Placement> {
         let Some(file) = file else {
             return vec![Placement::Unreached("this file is not part of the program"); wanted.len()];
         };
-        self.0.retain(|trap| trap.file != file);
+        self.0.retain(|breakpoint| breakpoint.file != file);
         wanted.iter().map(|wanted| self.add(db, map, file, wanted)).collect()
     }
 
-    fn add(&mut self, db: &Database, map: &Map, file: File, wanted: &Breakpoint) -> Placement {
-        let mut spots: Vec<(Point, Spot)> = map.spots.iter().map(|(point, spot)| (*point, *spot)).collect();
-        spots.retain(|(_, spot)| spot.file == file && spot.breaks && spot.at.line >= wanted.line);
-        spots.sort_by_key(|(_, spot)| spot.span.start);
-        let Some((_, first)) = spots.first().filter(|(_, spot)| may_move(db, wanted.line, spot)) else {
+    fn add(&mut self, db: &Database, map: &SourceMap, file: File, wanted: &Breakpoint) -> Placement {
+        let mut places: Vec<(Point, SourcePlace)> = map.places.iter().map(|(point, place)| (*point, *place)).collect();
+        places.retain(|(_, place)| {
+            place.file == file && place.stops == Stops::AlsoBreakpoints && place.at.line >= wanted.line
+        });
+        places.sort_by_key(|(_, place)| place.span.start);
+        let Some((_, first)) = places.first().filter(|(_, place)| may_move(db, wanted.line, place)) else {
             return Placement::Unreached("CONTROL reaches no statement here");
         };
-        let (line, known) = (first.at.line, self.0.len());
+        let line = first.at.line;
+        let known = self.0.len();
         // The texts need fit only one statement of the line, since a name may be declared there. They should do so in
-        // each instance of its procedure, and in each setting.
+        // each instance of its procedure, and in each context.
         let mut faults = BTreeMap::new();
-        for &(point, _) in spots.iter().take_while(|(_, spot)| spot.at.line == line) {
-            for setting in map.settings(point) {
-                let case = (point.function().map(|function| function.index()), setting);
-                match Trap::new(db, &map.scope(db, point, setting), wanted, file, point, setting) {
-                    Ok(trap) => {
-                        self.0.push(trap);
+        for &(point, _) in places.iter().take_while(|(_, place)| place.at.line == line) {
+            for context in map.contexts(point) {
+                let case = (point.function().map(|function| function.index()), context);
+                match BoundBreakpoint::new(db, &map.scope(db, point, context), wanted, file, point, context) {
+                    Ok(breakpoint) => {
+                        self.0.push(breakpoint);
                         faults.insert(case, None);
                     }
                     Err(fault) => {
@@ -99,8 +100,8 @@ impl Traps {
             }
         }
         // A line such as `forall (v in S) v = 0;` is both a step and a kernel, and the texts are meant for one of them.
-        let is_in_kernel = self.0[known..].iter().any(|trap| trap.point.function().is_some());
-        let is_step = self.0[known..].iter().any(|trap| trap.point.function().is_none());
+        let is_in_kernel = self.0[known..].iter().any(|breakpoint| breakpoint.point.function().is_some());
+        let is_step = self.0[known..].iter().any(|breakpoint| breakpoint.point.function().is_none());
         if self.0.len() > known {
             faults.retain(|(function, _), _| if function.is_some() { is_in_kernel } else { is_step });
         }
@@ -112,32 +113,38 @@ impl Traps {
 
     /// Whether there is one that is no log point.
     pub(super) fn can_stop(&self) -> bool {
-        self.0.iter().any(|trap| trap.log_message.is_none())
+        self.0.iter().any(|breakpoint| breakpoint.log_message.is_none())
     }
 
-    /// Those at `point`, in this setting.
-    pub(super) fn at(&self, point: Point, setting: Setting) -> impl Iterator<Item = &Trap> {
-        self.0.iter().filter(move |trap| trap.point == point && trap.setting == setting)
+    /// Those at `point`, in this context.
+    pub(super) fn at(&self, point: Point, context: Context) -> impl Iterator<Item = &BoundBreakpoint> {
+        self.0.iter().filter(move |breakpoint| breakpoint.point == point && breakpoint.context == context)
     }
 
     /// Those that `kernel` may reach, but for the `spent` ones.
-    pub(super) fn within(&self, map: &Map, kernel: KernelId, spent: &[u32]) -> Vec<&Trap> {
-        let reaches = |trap: &Trap| trap.point.function().is_some_and(|it| map.kernels[&kernel].reach.contains(&it));
+    pub(super) fn within(&self, map: &SourceMap, kernel: KernelId, spent: &[u32]) -> Vec<&BoundBreakpoint> {
+        let reaches = |breakpoint: &BoundBreakpoint| {
+            breakpoint.point.function().is_some_and(|it| map.kernels[&kernel].reach.contains(&it))
+        };
         self.0
             .iter()
-            .filter(|trap| reaches(trap) && trap.setting == map.kernels[&kernel].setting && !spent.contains(&trap.id))
+            .filter(|breakpoint| {
+                reaches(breakpoint)
+                    && breakpoint.context == map.kernels[&kernel].context
+                    && !spent.contains(&breakpoint.id)
+            })
             .collect()
     }
 }
 
-impl Trap {
+impl BoundBreakpoint {
     fn new(
         db: &Database,
         scope: &Scope,
         wanted: &Breakpoint,
         file: File,
         point: Point,
-        setting: Setting,
+        context: Context,
     ) -> Result<Self, String> {
         let condition = wanted.condition.as_ref().map(|text| scope.condition(db, text).map(Arc::new));
         let hit_count = wanted.hit_count.as_deref().map(HitCount::parse);
@@ -146,7 +153,7 @@ impl Trap {
             id: wanted.id,
             file,
             point,
-            setting,
+            context,
             condition: condition.transpose().map_err(|fault| format!("the condition is faulty: {fault}"))?,
             hit_count: hit_count.transpose().map_err(|fault| format!("the hit count is faulty: {fault}"))?,
             log_message: log_message.transpose().map_err(|fault| format!("the log message is faulty: {fault}"))?,
@@ -154,8 +161,8 @@ impl Trap {
     }
 }
 
-/// Whether a breakpoint on `line` means `spot`: it stays within its procedure, or within CONTROL.
-fn may_move(db: &Database, line: u32, spot: &Spot) -> bool {
-    let start = spot.file.line_index(db).line_range(line).start();
-    line == spot.at.line || cgis_hir::leads_into_body(db, spot.file, start, spot.span.end.into())
+/// Whether a breakpoint on `line` means `place`: it stays within its procedure, or within CONTROL.
+fn may_move(db: &Database, line: u32, place: &SourcePlace) -> bool {
+    let start = place.file.line_index(db).line_range(line).start();
+    line == place.at.line || cgis_hir::leads_into_body(db, place.file, start, place.span.end.into())
 }

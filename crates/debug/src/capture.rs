@@ -47,13 +47,18 @@ type Launched = (KernelId, Vec<u32>);
 
 /// Executes CONTROL, and captures `subject` there.
 pub(crate) fn take(driver: &mut Driver, subject: &Subject) -> Result<Finding> {
-    let (program, sizes, before) = (driver.program().clone(), driver.sizes().to_vec(), driver.snapshot()?);
-    let (taps, launched) = (subject.taps(&program), launches(driver)?);
+    let program = driver.program().clone();
+    let sizes = driver.sizes().to_vec();
+    let before = driver.snapshot()?;
+    let taps = subject.taps(&program);
+    let launched = launches(driver)?;
     let candidates = candidates(&program, &taps, &launched, picture_shape(driver));
     let mut chosen = None;
     for Candidate { ty, extents, kernels } in &candidates {
         if positions(extents).saturating_mul(ty.bytes().into()) > MAX_BYTES {
-            let (text, shape, limit) = (&subject.text, spell_shape(extents), MAX_BYTES >> 20);
+            let text = &subject.text;
+            let shape = spell_shape(extents);
+            let limit = MAX_BYTES >> 20;
             return Ok(Finding::Refusal(format!("`{text}` at {shape} positions would take more than {limit} MiB")));
         }
         let Instrumented { program, sizes, values, marks } = instrument(&program, &sizes, &taps, ty, extents, kernels);

@@ -1,16 +1,19 @@
-//! A driver's data as it is before one step.
+//! A driver's data as it is before one step, for the evaluator to run an element or an expression on.
+//!
+//! A stream is copied from the driver when it is first read. Nothing is ever written back: what an element stores in
+//! place is kept beside the copy, so that the same element can read it again.
 
 use std::collections::HashMap;
 
 use cgis_driver::Driver;
 use cgis_hir::{Expression, Holder};
 use cgis_ir::{
-    Binding, Bits, Codec, Constant, Evaluator, Frame, Given, Launch, Stored, StreamId, StreamView, Stuck, World,
-    scalar, shape,
+    Binding, Bits, Codec, Constant, Effect, Evaluator, Frame, Given, Launch, Stmt, Stored, StreamId, StreamView, Stuck,
+    World, scalar, shape,
 };
 
 /// The most statements that an expression of the user's may run.
-pub(super) const PROBE_FUEL: u64 = 1_000_000;
+pub(super) const EXPRESSION_FUEL: u64 = 1_000_000;
 
 /// The data, and a position in it.
 pub(super) struct Data<'a> {
@@ -42,8 +45,14 @@ pub(super) fn spell(position: &[u32]) -> String {
 impl<'a> Data<'a> {
     /// The data between two launches.
     pub(super) fn new(driver: &'a mut Driver) -> Self {
-        let (domain, position, streams, in_place, stored) = Default::default();
-        Self { driver, domain, position, streams, in_place, stored }
+        Self {
+            driver,
+            domain: Vec::new(),
+            position: Vec::new(),
+            streams: HashMap::new(),
+            in_place: Vec::new(),
+            stored: HashMap::new(),
+        }
     }
 
     /// The data before a launch with these `extents`, at its first element.
@@ -93,7 +102,9 @@ impl<'a> Data<'a> {
         Ok(match holder {
             Holder::Variable(variable) => Given::Value(frame?.variables[variable.index()].clone()),
             Holder::Stream(id) => Given::Stream(stream(id.index())?),
-            Holder::Extent(id, _, axis) => Given::Value(vec![self.extent(&stream(id.index())?, (*axis).into()).into()]),
+            Holder::Extent(id, _, axis) => {
+                Given::Value(vec![self.shape(&stream(id.index())?)[usize::from(*axis)].into()])
+            }
             Holder::Position => Given::Value(self.position.iter().copied().map(Bits::from).collect()),
             Holder::Counter(axis) => Given::Value(vec![self.position[usize::from(*axis)].into()]),
             Holder::Global(binding) => self.bound(binding)?,
@@ -101,28 +112,25 @@ impl<'a> Data<'a> {
     }
 
     /// The components of an expression of the user's, or why there are none.
-    pub(super) fn probe(&mut self, probe: &Expression, frame: Option<&Frame>) -> Result<Vec<Bits>, String> {
-        let args: Result<Vec<Given>, Stuck> = probe.args.iter().map(|holder| self.held(holder, frame)).collect();
-        let run = |args| Evaluator::new(&probe.functions, PROBE_FUEL).within(self).call_with(probe.function, args);
-        match args.and_then(run) {
-            Ok(mut results) => Ok(results.pop().expect("the last parameter of a probe is its value")),
-            Err(Stuck::OutOfFuel) => Err(format!("it has not ended after {PROBE_FUEL} statements")),
+    pub(super) fn evaluate(&mut self, expression: &Expression, frame: Option<&Frame>) -> Result<Vec<Bits>, String> {
+        let args: Result<Vec<Given>, Stuck> = expression.args.iter().map(|holder| self.held(holder, frame)).collect();
+        let mut world = Observed { data: self, observer: &mut Unobserved };
+        let mut evaluator = Evaluator::new(&expression.functions, EXPRESSION_FUEL).within(&mut world);
+        match args.and_then(|args| evaluator.call_with(expression.function, args)) {
+            Ok(mut results) => Ok(results.pop().expect("the last parameter of an expression is its value")),
+            Err(Stuck::OutOfFuel) => Err(format!("it has not ended after {EXPRESSION_FUEL} statements")),
             Err(Stuck::Failed) => Err("an assertion fails in it".into()),
             Err(Stuck::NeedsStreams | Stuck::Ended) => Err("the data cannot be read".into()),
         }
     }
-}
 
-impl World for Data<'_> {
-    fn position(&self) -> &[u32] {
+    /// That of the running element. It is empty between launches.
+    pub(super) fn position(&self) -> &[u32] {
         &self.position
     }
 
-    fn extent(&self, stream: &StreamView, axis: usize) -> u32 {
-        self.shape(stream)[axis]
-    }
-
-    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck> {
+    /// The components of the element with this number, after the stores of the running one.
+    pub(super) fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck> {
         if !self.streams.contains_key(stream) {
             let bytes = self.driver.read(stream).map_err(|_| Stuck::Ended)?;
             self.streams.insert(stream.clone(), (self.driver.program().element_codec(stream), bytes));
@@ -154,11 +162,56 @@ impl World for Data<'_> {
         }
         Ok(())
     }
+}
 
-    /// What a user's expression prints is no part of the run.
-    fn print(&mut self, _: &Frame, _: Vec<Constant>) {}
-
-    fn reach(&mut self, _: &Frame) -> Result<(), Stuck> {
+/// Whoever watches the evaluator run code on the [`Data`]. Its methods are called as those of [`World`] are.
+pub(super) trait Observer {
+    fn reach(&mut self, _frame: &Frame, _data: &mut Data) -> Result<(), Stuck> {
         Ok(())
+    }
+
+    fn print(&mut self, _frame: &Frame, _values: Vec<Constant>, _data: &mut Data) {}
+
+    fn note(&mut self, _frame: &Frame, _stmt: &Stmt, _effect: Effect) {}
+}
+
+/// Watches nothing. What a user's expression prints is no part of the run.
+struct Unobserved;
+
+impl Observer for Unobserved {}
+
+/// The data with its observer, as the evaluator takes them.
+pub(super) struct Observed<'a, 'data> {
+    pub(super) data: &'a mut Data<'data>,
+    pub(super) observer: &'a mut dyn Observer,
+}
+
+impl World for Observed<'_, '_> {
+    fn position(&self) -> &[u32] {
+        self.data.position()
+    }
+
+    fn extent(&self, stream: &StreamView, axis: usize) -> u32 {
+        self.data.shape(stream)[axis]
+    }
+
+    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck> {
+        self.data.element(stream, number)
+    }
+
+    fn store(&mut self, stream: &StreamView, number: usize, stored: Stored) -> Result<(), Stuck> {
+        self.data.store(stream, number, stored)
+    }
+
+    fn print(&mut self, frame: &Frame, values: Vec<Constant>) {
+        self.observer.print(frame, values, self.data);
+    }
+
+    fn reach(&mut self, frame: &Frame) -> Result<(), Stuck> {
+        self.observer.reach(frame, self.data)
+    }
+
+    fn note(&mut self, frame: &Frame, stmt: &Stmt, effect: Effect) {
+        self.observer.note(frame, stmt, effect);
     }
 }

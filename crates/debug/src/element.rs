@@ -3,14 +3,11 @@
 use std::collections::HashMap;
 
 use cgis_driver::Driver;
-use cgis_ir::{
-    Bits, Constant, Direction, Evaluator, FoldTarget, Frame, FunctionId, Given, Launch, Stored, StreamView, Stuck,
-    Work, World,
-};
+use cgis_ir::{Bits, Constant, Direction, Evaluator, FoldTarget, Frame, FunctionId, Given, Launch, Stuck, Work};
 
-use super::data::Data;
-use super::guide::Guide;
-use super::launch::Tour;
+use super::controller::Controller;
+use super::data::{Data, Observed, Observer};
+use super::launch::PendingLaunch;
 use super::map::Point;
 use super::output;
 
@@ -18,16 +15,21 @@ use super::output;
 const FOLD_CAVEAT: &str = "A reduction is shown element by element, in storage order. The run itself joins neighbours \
                            in a tree, so its floats can round differently.";
 
-/// The data, with a guide that sees each statement.
-struct Guided<'a> {
-    guide: &'a mut Guide,
+/// Runs the elements of one launch on a copy of its data.
+struct ElementRunner<'a> {
     data: Data<'a>,
-    role: Role,
+    watcher: Watcher<'a>,
+}
+
+/// Shows the controller each statement of an element, as far as its mode asks for that.
+struct Watcher<'a> {
+    controller: &'a mut Controller,
+    mode: Mode,
 }
 
 /// Why an element is run.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+enum Mode {
     /// To stop wherever it should.
     Stepped,
     /// To get to a later one.
@@ -36,44 +38,46 @@ enum Role {
     Failing,
 }
 
-impl Guide {
+impl Controller {
     /// Runs the element with this number.
-    pub(super) fn step_element(&mut self, driver: &mut Driver, tour: &Tour, number: u64) {
+    pub(super) fn step_element(&mut self, driver: &mut Driver, pending: &PendingLaunch, number: u64) {
         // This fails at an assertion, as the launch will, or if the run is to end, which the watch then reports.
-        let _ = Guided::new(self, driver, tour, Role::Stepped).run(tour.launch, number);
+        let _ = ElementRunner::new(self, driver, pending, Mode::Stepped).run(pending.launch, number);
         self.end_element();
     }
 
     /// Runs the element with this number up to the assertion that fails in it.
-    pub(super) fn step_to_failure(&mut self, driver: &mut Driver, tour: &Tour, number: u64) {
-        let _ = Guided::new(self, driver, tour, Role::Failing).run(tour.launch, number);
+    pub(super) fn step_to_failure(&mut self, driver: &mut Driver, pending: &PendingLaunch, number: u64) {
+        let _ = ElementRunner::new(self, driver, pending, Mode::Failing).run(pending.launch, number);
     }
 
     /// Folds as the language defines it, until nothing is left to stop at. With `only`, it stops in no other element.
-    pub(super) fn step_fold(&mut self, driver: &mut Driver, tour: &Tour, only: Option<u64>) {
+    pub(super) fn step_fold(&mut self, driver: &mut Driver, pending: &PendingLaunch, only: Option<u64>) {
         self.caveat = Some(FOLD_CAVEAT);
         let map = self.map.clone();
-        if let Work::Fold { combine, target, .. } = &map.program.kernels[tour.kernel].work {
-            let _ = Guided::new(self, driver, tour, Role::Stepped).fold(tour, *combine, target, only);
+        if let Work::Fold { combine, target, .. } = &map.program.kernels[pending.kernel].work {
+            let _ = ElementRunner::new(self, driver, pending, Mode::Stepped).fold(pending, *combine, target, only);
         }
         self.caveat = None;
     }
 
     fn end_element(&mut self) {
         self.spent = self.hit.len();
-        self.pace.end_element();
+        self.stepper.end_element();
     }
 }
 
-impl<'a> Guided<'a> {
-    fn new(guide: &'a mut Guide, driver: &'a mut Driver, tour: &Tour, role: Role) -> Self {
-        Self { guide, data: Data::before(driver, tour.launch, &tour.extents), role }
+impl<'a> ElementRunner<'a> {
+    fn new(controller: &'a mut Controller, driver: &'a mut Driver, pending: &PendingLaunch, mode: Mode) -> Self {
+        Self { data: Data::before(driver, pending.launch, &pending.extents), watcher: Watcher { controller, mode } }
     }
 
     /// The components of the last parameter after a call of `function`; none if it has no parameters.
     fn call(&mut self, function: FunctionId, args: Vec<Given>) -> Result<Vec<Bits>, Stuck> {
-        let map = self.guide.map.clone();
-        let mut results = Evaluator::new(&map.program.functions, u64::MAX).within(self).call_with(function, args)?;
+        let map = self.watcher.controller.map.clone();
+        let mut world = Observed { data: &mut self.data, observer: &mut self.watcher };
+        let mut results =
+            Evaluator::new(&map.program.functions, u64::MAX).within(&mut world).call_with(function, args)?;
         Ok(results.pop().unwrap_or_default())
     }
 
@@ -83,23 +87,31 @@ impl<'a> Guided<'a> {
         self.call(launch.function, args)
     }
 
-    fn fold(&mut self, tour: &Tour, combine: FunctionId, target: &FoldTarget, only: Option<u64>) -> Result<(), Stuck> {
+    fn fold(
+        &mut self,
+        pending: &PendingLaunch,
+        combine: FunctionId,
+        target: &FoldTarget,
+        only: Option<u64>,
+    ) -> Result<(), Stuck> {
         let is_reversed = matches!(target, FoldTarget::Prefixes(_, direction) if direction.is_reversed);
         let mut results: HashMap<Vec<u32>, Vec<Bits>> = HashMap::new();
-        for turn in 0..tour.count() {
-            let traps = self.guide.traps();
-            if !self.guide.pace.enters() && traps.within(&self.guide.map, tour.kernel, &self.guide.hit).is_empty() {
+        for index in 0..pending.count() {
+            let controller = &self.watcher.controller;
+            if !controller.stepper.enters()
+                && controller.breakpoints().within(&controller.map, pending.kernel, &controller.hit).is_empty()
+            {
                 break;
             }
-            let number = if is_reversed { tour.count() - 1 - turn } else { turn };
-            self.role = if only.is_some_and(|only| number != only) { Role::Passing } else { Role::Stepped };
-            let mut value = self.run(tour.launch, number)?;
+            let number = if is_reversed { pending.count() - 1 - index } else { index };
+            self.watcher.mode = if only.is_some_and(|only| number != only) { Mode::Passing } else { Mode::Stepped };
+            let mut value = self.run(pending.launch, number)?;
             let block = self.block(target);
             if let Some(earlier) = results.remove(&block) {
                 value = self.call(combine, vec![Given::Value(value), Given::Value(earlier)])?;
             }
             results.insert(block, value);
-            self.guide.end_element();
+            self.watcher.controller.end_element();
             if only == Some(number) {
                 break;
             }
@@ -124,42 +136,26 @@ impl<'a> Guided<'a> {
     }
 }
 
-impl World for Guided<'_> {
-    fn position(&self) -> &[u32] {
-        self.data.position()
-    }
-
-    fn extent(&self, stream: &StreamView, axis: usize) -> u32 {
-        self.data.extent(stream, axis)
-    }
-
-    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck> {
-        self.data.element(stream, number)
-    }
-
-    fn store(&mut self, stream: &StreamView, number: usize, stored: Stored) -> Result<(), Stuck> {
-        self.data.store(stream, number, stored)
-    }
-
-    fn print(&mut self, frame: &Frame, values: Vec<Constant>) {
-        let (line, is_assertion) = output::line(&self.guide.map.program, frame, values, self.data.position());
+impl Observer for Watcher<'_> {
+    fn print(&mut self, frame: &Frame, values: Vec<Constant>, data: &mut Data) {
+        let (line, is_assertion) = output::line(&self.controller.map.program, frame, values, data.position());
         if is_assertion {
-            self.guide.stop_at_failure(&line, frame, &mut self.data);
-        } else if self.role == Role::Stepped {
-            self.guide.show_early(&line);
+            self.controller.stop_at_failure(&line, frame, data);
+        } else if self.mode == Mode::Stepped {
+            self.controller.show_early(&line);
         }
     }
 
-    fn reach(&mut self, frame: &Frame) -> Result<(), Stuck> {
-        if self.role == Role::Passing {
-            let requests = self.guide.requests.get();
+    fn reach(&mut self, frame: &Frame, data: &mut Data) -> Result<(), Stuck> {
+        if self.mode == Mode::Passing {
+            let requests = self.controller.requests.get();
             if requests.pause || requests.ended {
-                self.role = Role::Stepped;
+                self.mode = Mode::Stepped;
             }
         }
-        match self.role {
-            Role::Stepped => self.guide.pass(Point::In(frame.function, frame.statement), Some(frame), &mut self.data),
-            Role::Passing | Role::Failing => Ok(()),
+        match self.mode {
+            Mode::Stepped => self.controller.pass(Point::In(frame.function, frame.statement), Some(frame), data),
+            Mode::Passing | Mode::Failing => Ok(()),
         }
     }
 }

@@ -63,7 +63,7 @@ struct Outcome {
 impl Inquiry {
     /// Runs a program as far as needed. The report has an error if there is no answer, and beside a trace that a
     /// failed assertion has cut short.
-    pub fn conduct(
+    pub fn run(
         self,
         runner: &mut Runner,
         runnable: &Runnable,

@@ -1,24 +1,23 @@
 //! A debugger that knows no protocol. Internal to cgis, with no stable API.
 //!
-//! An ordinary CPU run goes on at full speed, under a [`Guide`]. Before a launch that can reach a breakpoint, the back
-//! end finds the first element that does. An evaluator steps through that one element, and then the real launch runs.
+//! An ordinary CPU run goes on at full speed, under a [`Controller`]. Before a launch that can reach a breakpoint, the
+//! back end finds the first element that does. An evaluator steps through that one element, and then the real launch
+//! runs.
 //!
 //! An [`Inquiry`] needs no session: it traces one element of a step, or captures one value at all positions.
 
 mod breakpoints;
 mod capture;
+mod controller;
 mod data;
 mod element;
-mod guide;
 mod inquiry;
 mod launch;
 mod map;
 mod output;
-mod pace;
-mod spin;
+mod stepper;
 mod stop;
 mod trace;
-mod variables;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -37,16 +36,16 @@ use cgis_ir::Program;
 use cgis_run::{Compiled, Overrides, Report, RunOptions, Runnable, Runner, compile_in, solve};
 use parking_lot::{Mutex, MutexGuard};
 
-use self::breakpoints::Traps;
+use self::breakpoints::Breakpoints;
 pub use self::breakpoints::{Breakpoint, Placement};
 pub use self::capture::{Capture, Subject, SubjectKind};
-use self::guide::Guide;
+use self::controller::Controller;
 pub use self::inquiry::{Answer, Finding, Inquiry, Question, spell_shape};
-use self::map::Map;
-pub use self::pace::Motion;
+use self::map::SourceMap;
+pub use self::stepper::Motion;
 use self::stop::Stop;
+pub use self::stop::{Content, Elements, Variable};
 pub use self::trace::{Element, Role, Series, Trace, Visit};
-pub use self::variables::{Content, Elements, Variable};
 
 /// How a run starts.
 #[derive(Clone, Debug, Default)]
@@ -119,12 +118,12 @@ pub struct Call {
 /// What the user wants of the running program.
 #[derive(Default)]
 struct Requests {
-    traps: Arc<Traps>,
+    breakpoints: Arc<Breakpoints>,
     pause: bool,
-    /// Whether the run waits for orders.
+    /// Whether the run waits for commands.
     stopped: bool,
     /// Interrupts work that can be done again, so that a new request is seen.
-    attention: Watch,
+    interrupt: Watch,
     /// Is cancelled to end the run.
     end: Watch,
     ended: bool,
@@ -142,12 +141,12 @@ impl Shared {
     fn change(&self, change: impl FnOnce(&mut Requests)) {
         let mut requests = self.get();
         change(&mut requests);
-        requests.attention.cancel();
+        requests.interrupt.cancel();
     }
 }
 
 /// What a stopped run is told to do.
-enum Order {
+enum Command {
     Resume(Motion),
     Inspect(Box<dyn FnOnce(&mut Stop) + Send>),
 }
@@ -156,9 +155,9 @@ enum Order {
 pub struct Debugger {
     db: Database,
     runnable: Runnable,
-    map: Arc<Map>,
+    map: Arc<SourceMap>,
     requests: Shared,
-    orders: Option<Sender<Order>>,
+    commands: Option<Sender<Command>>,
 }
 
 impl Debugger {
@@ -167,8 +166,8 @@ impl Debugger {
         let mut db = Database::new(Arc::new(DiskLoader));
         let Compiled { runnable, diagnostics } = compile_in(&mut db, path, run, overrides);
         let debugger = runnable.map(|runnable| {
-            let map = Arc::new(Map::new(&db, db.file(path), expanded(&runnable)));
-            Self { db, runnable, map, requests: Shared::default(), orders: None }
+            let map = Arc::new(SourceMap::new(&db, db.file(path), expanded(&runnable)));
+            Self { db, runnable, map, requests: Shared::default(), commands: None }
         });
         (debugger, diagnostics)
     }
@@ -179,9 +178,9 @@ impl Debugger {
             Source::File(path) => self.db.known_file(path),
             Source::Library(module) => Some(module.file(&self.db)),
         };
-        let mut traps = Traps::clone(&self.requests.get().traps);
-        let placed = traps.replace(&self.db, &self.map, file, wanted);
-        self.requests.change(|requests| requests.traps = Arc::new(traps));
+        let mut breakpoints = Breakpoints::clone(&self.requests.get().breakpoints);
+        let placed = breakpoints.replace(&self.db, &self.map, file, wanted);
+        self.requests.change(|requests| requests.breakpoints = Arc::new(breakpoints));
         placed
     }
 
@@ -193,20 +192,22 @@ impl Debugger {
 
     /// Starts the run on a thread of its own.
     pub fn start(&mut self, start: Start, tell: impl Fn(Event) + Send + Sync + 'static) -> std::io::Result<()> {
-        let ((orders, receiver), tell) = (mpsc::channel(), Arc::new(tell));
+        let (commands, receiver) = mpsc::channel();
+        let tell = Arc::new(tell);
         let mut runnable = self.runnable.clone();
         if let Some(step) = start.step {
             lengthen(&mut runnable.run, step, &*tell);
         }
         let has_several_steps = runnable.run.steps.map_or(runnable.run.until.is_some(), |steps| steps > 1);
         let (db, map, requests) = (self.db.clone(), self.map.clone(), self.requests.clone());
-        let guide = Guide::new(db, map, requests, start, has_several_steps, receiver, tell.clone());
+        let controller = Controller::new(db, map, requests, start, has_several_steps, receiver, tell.clone());
         // A program that waits for its user is not late.
         let timeout = Some(Duration::MAX);
         let options = RunOptions { backend: Backend::Cpu, timeout, preview: true, ..RunOptions::default() };
-        let run =
-            move || tell(Event::Ended(Box::new(Runner::with_executor(Box::new(guide)).run(&runnable, &options, drop))));
-        self.orders = Some(orders);
+        let run = move || {
+            tell(Event::Ended(Box::new(Runner::with_executor(Box::new(controller)).run(&runnable, &options, drop))))
+        };
+        self.commands = Some(commands);
         std::thread::Builder::new().stack_size(STACK_SIZE).spawn(run).map(drop)
     }
 
@@ -217,8 +218,10 @@ impl Debugger {
 
     /// Lets a stopped run go on. This and all below give `None` unless the run has stopped.
     pub fn resume(&self, motion: Motion) -> Option<()> {
-        std::mem::take(&mut self.requests.get().stopped).then_some(())?;
-        self.orders.as_ref()?.send(Order::Resume(motion)).ok()
+        if !std::mem::take(&mut self.requests.get().stopped) {
+            return None;
+        }
+        self.commands.as_ref()?.send(Command::Resume(motion)).ok()
     }
 
     /// The call stack, innermost first.
@@ -242,9 +245,11 @@ impl Debugger {
     }
 
     fn inspect<T: Send + 'static>(&self, look: impl FnOnce(&mut Stop) -> T + Send + 'static) -> Option<T> {
-        self.requests.get().stopped.then_some(())?;
+        if !self.requests.get().stopped {
+            return None;
+        }
         let (sender, answer) = mpsc::channel();
-        self.orders.as_ref()?.send(Order::Inspect(Box::new(move |stop| drop(sender.send(look(stop)))))).ok()?;
+        self.commands.as_ref()?.send(Command::Inspect(Box::new(move |stop| drop(sender.send(look(stop)))))).ok()?;
         answer.recv().ok()
     }
 }

@@ -3,10 +3,10 @@
 use cgis_driver::Driver;
 use cgis_driver::printing::{PrintedLine, Printer, assertion_error, left_out};
 use cgis_exec::{Line, LinePart, MAX_PRINTED_LINES};
-use cgis_ir::{Constant, Frame, Piece, Program, StmtKind, World, walk};
+use cgis_ir::{Constant, Frame, Piece, Program, StmtKind, walk};
 
+use super::controller::Controller;
 use super::data::Data;
-use super::guide::Guide;
 use super::{Event, Reason};
 
 /// The lines of a run so far.
@@ -40,7 +40,7 @@ impl Output {
     }
 }
 
-impl Guide {
+impl Controller {
     /// Shows the lines that launches have printed since the last call.
     pub(super) fn show_printed(&mut self, driver: &mut Driver) {
         let Output { printer, shown, .. } = &mut self.output;

@@ -1,18 +1,20 @@
-//! What can be seen while a run stands still.
+//! What can be seen while a run stands still: its stack, and its values and streams as a debugger shows them.
 
+use std::fmt;
 use std::ops::Range;
 
+use cgis_driver::value::abridged;
 use cgis_hir::{Database, Scope, Visible};
-use cgis_ir::{Access, Constant, Frame, Given, World};
+use cgis_ir::{Access, Constant, Frame, Given, StreamView, Type, shape};
 
+use super::Call;
 use super::data::{Data, spell};
-use super::map::{Map, Point, Setting};
-use super::{Call, Content, Elements, Variable};
+use super::map::{Context, Point, SourceMap};
 
 /// A stopped run.
 pub(super) struct Stop<'a, 'data> {
     db: &'a Database,
-    map: &'a Map,
+    map: &'a SourceMap,
     /// The step of the run, if it has several.
     run_step: Option<u32>,
     /// The procedures, innermost first, then those of steps, and then CONTROL.
@@ -24,7 +26,7 @@ impl<'a, 'data> Stop<'a, 'data> {
     /// A stop in `frame`, or else before the last of `steps`. The others are the calls that lead to that.
     pub(super) fn new(
         db: &'a Database,
-        map: &'a Map,
+        map: &'a SourceMap,
         run_step: Option<u32>,
         steps: &[Point],
         frame: Option<&'a Frame<'a>>,
@@ -32,7 +34,7 @@ impl<'a, 'data> Stop<'a, 'data> {
     ) -> Self {
         let calls = frame.into_iter().flat_map(Frame::chain).map(|it| (Point::In(it.function, it.statement), Some(it)));
         let steps = steps.iter().rev().map(|&step| (step, None));
-        let frames = calls.chain(steps).filter(|(point, _)| map.spots.contains_key(point)).collect();
+        let frames = calls.chain(steps).filter(|(point, _)| map.places.contains_key(point)).collect();
         Self { db, map, run_step, frames, data }
     }
 
@@ -51,8 +53,8 @@ impl<'a, 'data> Stop<'a, 'data> {
             if Some(index) == self.launching() && !self.data.position().is_empty() {
                 name += &format!(", element {}", spell(self.data.position()));
             }
-            let spot = &self.map.spots[point];
-            Call { name, source: spot.source(self.db), at: spot.at }
+            let place = &self.map.places[point];
+            Call { name, source: place.source(self.db), at: place.at }
         };
         self.frames.iter().enumerate().map(call).collect()
     }
@@ -70,9 +72,9 @@ impl<'a, 'data> Stop<'a, 'data> {
         if let Some(content) = stream.and_then(|stream| self.content(stream, frame)) {
             return Ok(content);
         }
-        let probe = scope.expression(self.db, text)?;
-        let components = self.data.probe(&probe, frame)?;
-        Ok(Content::Value(Constant::new(probe.ty, components)))
+        let expression = scope.expression(self.db, text)?;
+        let components = self.data.evaluate(&expression, frame)?;
+        Ok(Content::Value(Constant::new(expression.ty, components)))
     }
 
     pub(super) fn elements(&mut self, stream: &Elements, range: Range<usize>) -> Vec<Variable> {
@@ -85,12 +87,13 @@ impl<'a, 'data> Stop<'a, 'data> {
 
     fn scope(&self, index: usize) -> Option<(Scope, Option<&'a Frame<'a>>)> {
         let &(point, frame) = self.frames.get(index)?;
-        let launching = self.launching().filter(|&step| index <= step);
-        let setting = match launching {
-            Some(step) => Setting { expansion: self.frames[step].0.expansion(), axes: self.data.domain().len() as u8 },
-            None => Setting { expansion: point.expansion(), axes: 0 },
+        let context = match self.launching() {
+            Some(step) if index <= step => {
+                Context { expansion: self.frames[step].0.expansion(), axes: self.data.domain().len() as u8 }
+            }
+            Some(_) | None => Context { expansion: point.expansion(), axes: 0 },
         };
-        Some((self.map.scope(self.db, point, setting), frame))
+        Some((self.map.scope(self.db, point, context), frame))
     }
 
     /// The place in the stack of the innermost step, which is the one that launches.
@@ -110,5 +113,95 @@ impl<'a, 'data> Stop<'a, 'data> {
                 Content::Stream(Elements { name, ty, shape, view })
             }
         })
+    }
+}
+
+/// The most characters of a value with an array in it. Its parts show the rest.
+const MAX_ARRAY_WIDTH: usize = 200;
+
+/// A name with what it stands for.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub content: Content,
+}
+
+/// What a name or an expression stands for.
+#[derive(Clone, Debug)]
+pub enum Content {
+    Value(Constant),
+    Stream(Elements),
+}
+
+/// A stream, whose elements are read on demand.
+#[derive(Clone, Debug)]
+pub struct Elements {
+    /// The global's, which a parameter's need not be.
+    name: String,
+    ty: Type,
+    shape: Vec<u32>,
+    view: StreamView,
+}
+
+impl Elements {
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.shape.iter().map(|&size| size as usize).product()
+    }
+
+    /// The position of the element with this number, as an index.
+    pub fn position(&self, number: usize) -> String {
+        spell(&shape::position(number as u64, &self.shape))
+    }
+
+    fn sizes(&self) -> String {
+        self.shape.iter().map(u32::to_string).collect::<Vec<_>>().join(",")
+    }
+}
+
+impl Content {
+    /// Its type, as the source spells it.
+    pub fn type_name(&self) -> String {
+        match self {
+            Self::Value(value) => value.ty.to_string(),
+            Self::Stream(stream) => format!("{}<{}>", stream.ty, stream.sizes()),
+        }
+    }
+
+    /// How many parts it has that go by number: the elements of a stream or an array, or the rows of a matrix.
+    pub fn indexed(&self) -> Option<usize> {
+        match self {
+            Self::Value(value) => value.ty.items().map(|items| items.length as usize),
+            Self::Stream(stream) => Some(stream.count()),
+        }
+    }
+
+    /// The components of a vector, the rows of a matrix, the elements of an array, or the fields of a struct.
+    pub fn parts(&self) -> Vec<Variable> {
+        let Self::Value(value) = self else { return Vec::new() };
+        let part = |name, value| Variable { name, content: Self::Value(value) };
+        match &value.ty {
+            Type::Vector(vector) if vector.width == 1 => Vec::new(),
+            Type::Vector(vector) => {
+                let components = "xyzw".chars().zip(value.components());
+                components.map(|(name, &bits)| part(name.into(), Constant::single(vector.base, bits))).collect()
+            }
+            Type::Matrix(items) | Type::Array(items) => {
+                (0..items.length).map(|index| part(format!("[{index}]"), value.part(index))).collect()
+            }
+            Type::Struct(definition) => {
+                let fields = (0..).zip(&definition.fields);
+                fields.map(|(index, field)| part(field.name.to_string(), value.part(index))).collect()
+            }
+        }
+    }
+}
+
+impl fmt::Display for Content {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Value(value) => f.write_str(&abridged(value, MAX_ARRAY_WIDTH)),
+            Self::Stream(stream) => write!(f, "{}<{}>", stream.name, stream.sizes()),
+        }
     }
 }

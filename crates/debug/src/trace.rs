@@ -79,7 +79,7 @@ pub enum Role {
     Combined(Combine),
     /// What a call left in the argument of this number.
     Result(usize),
-    Rounds,
+    Iterations,
     /// What the element gave to a reduction.
     Contribution,
 }
@@ -106,7 +106,8 @@ impl Tracer {
             Element::At(position) => Some(position.clone()),
             Element::Middle => picture.as_deref().map(middle),
         };
-        let (program, visits) = (driver.program().clone(), FxHashMap::default());
+        let program = driver.program().clone();
+        let visits = FxHashMap::default();
         Self { program, picture, element, is_middle, is_found: false, other_shapes: Vec::new(), visits }
     }
 
@@ -166,7 +167,8 @@ impl Tracer {
                     shapes.truncate(MAX_LISTED_SHAPES);
                     shapes.push("…".into());
                 }
-                let (element, shapes) = (spell(&element), shapes.join(", "));
+                let element = spell(&element);
+                let shapes = shapes.join(", ");
                 Finding::Refusal(format!("no kernel has an element {element}: they run over {shapes}, counted from 0"))
             }
             Some(_) | None => Finding::Refusal("this step runs no kernel that has elements".into()),

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::leading_to;
 use super::subject::Tap;
-use super::tapping::{Draft, tapped};
+use super::tapping::{Builder, tapped};
 
 /// A program with two more streams.
 pub(super) struct Instrumented {
@@ -29,7 +29,8 @@ pub(super) fn instrument(
     extents: &[u32],
     kernels: &[KernelId],
 ) -> Instrumented {
-    let (mut program, span) = (original.clone(), original.kernels[kernels[0]].span);
+    let mut program = original.clone();
+    let span = original.kernels[kernels[0]].span;
     let taps: Vec<&Tap> = taps.iter().filter(|tap| tap.ty == *ty).collect();
     let mut copies = FxHashMap::default();
     for id in leading_to(original, taps.iter().copied()) {
@@ -41,7 +42,8 @@ pub(super) fn instrument(
     let size = |&extent: &u32| Size { name: extent.to_string().into(), rule: SizeRule::Fixed(extent), span };
     let shape: Vec<_> = extents.iter().map(|extent| program.sizes.push(size(extent))).collect();
     let [values, marks] = [("captured", ty.clone()), ("reached", Vector::INT.into())].map(|(name, element)| {
-        let (name, shape) = (name.into(), shape.clone());
+        let name = name.into();
+        let shape = shape.clone();
         program.streams.push(Stream { name, element, shape, access: Access::Hidden, packing: Packing::Free, span })
     });
     for &id in kernels {
@@ -64,39 +66,42 @@ pub(super) fn instrument(
 }
 
 /// A function for the bindings of `launch` and the two streams. It calls the tapped `copy`, and stores what that saw.
-fn entry(program: &Program, launch: &Launch, copy: FunctionId, ty: &Type) -> Draft {
+fn entry(program: &Program, launch: &Launch, copy: FunctionId, ty: &Type) -> Builder {
     let inner = &program.functions[launch.function];
-    let mut draft = Draft::copy_of(program, launch.function);
+    let mut builder = Builder::copy_of(program, launch.function);
     let (name, variables, streams) = (inner.name.clone(), inner.variables.clone(), inner.streams.clone());
     let params = inner.params[..launch.bindings.len()].to_vec();
-    draft.function = Function { name, params, variables, streams, ..Function::default() };
-    let (value, reached) = (draft.variable("captured", ty.clone()), draft.variable("reached", Vector::BOOL.into()));
+    builder.function = Function { name, params, variables, streams, ..Function::default() };
+    let (value, reached) = (builder.variable("captured", ty.clone()), builder.variable("reached", Vector::BOOL.into()));
 
     let mut args = Vec::new();
     for &param in &inner.params {
         args.push(match param {
-            Param::Value(variable, Flow::In) => Arg::Value(draft.read(variable)),
+            Param::Value(variable, Flow::In) => Arg::Value(builder.read(variable)),
             Param::Value(variable, Flow::Out | Flow::InOut) => Arg::Place(variable.into()),
             Param::Stream(stream) => Arg::Stream(stream, Vec::new()),
         });
     }
     args.extend([value, reached].map(|variable| Arg::Place(variable.into())));
-    let callee = draft.function.callees.push(copy);
-    let call = draft.statement(StmtKind::Call(Call { callee, args }));
+    let callee = builder.function.callees.push(copy);
+    let call = builder.statement(StmtKind::Call(Call { callee, args }));
 
-    let (dimensions, mut stores) = (launch.domain.dimensions() as u8, Vec::new());
-    for (name, value) in [("captured", draft.read(value)), ("reached", draft.constant(Constant::int(1)))] {
-        let (name, element) = (name.into(), draft.function.exprs[value].ty.clone());
+    let dimensions = launch.domain.dimensions() as u8;
+    let mut stores = Vec::new();
+    for (name, value) in [("captured", builder.read(value)), ("reached", builder.constant(Constant::int(1)))] {
+        let name = name.into();
+        let element = builder.function.exprs[value].ty.clone();
         let param = StreamParam { name, element, dimensions, flow: Flow::Out, border: None, is_in_place: false };
-        let stream = draft.function.streams.push(param);
-        draft.function.params.push(Param::Stream(stream));
-        let positions = (0..dimensions).map(|axis| draft.expr(ExprKind::Position(axis), Vector::INT.into())).collect();
+        let stream = builder.function.streams.push(param);
+        builder.function.params.push(Param::Stream(stream));
+        let positions =
+            (0..dimensions).map(|axis| builder.expr(ExprKind::Position(axis), Vector::INT.into())).collect();
         let store = Store { stream, positions, path: Vec::new(), components: None, value, combine: None };
-        stores.push(draft.statement(StmtKind::Store(store)));
+        stores.push(builder.statement(StmtKind::Store(store)));
     }
-    let condition = draft.read(reached);
-    draft.function.body = vec![call, draft.choice(condition, stores, Vec::new())];
-    draft
+    let condition = builder.read(reached);
+    builder.function.body = vec![call, builder.choice(condition, stores, Vec::new())];
+    builder
 }
 
 /// Puts a launch of `added` before that of `kernel`.

@@ -34,13 +34,13 @@ pub enum SubjectKind {
 /// A place in a function at which the subject has a value.
 pub(super) struct Tap {
     pub(super) function: FunctionId,
-    pub(super) point: Point,
+    pub(super) point: TapPoint,
     pub(super) ty: Type,
 }
 
 /// Where a [`Tap`] takes its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Point {
+pub(super) enum TapPoint {
     Value(ExprId),
     Result(StmtId, usize),
     Variable(VariableId),
@@ -74,7 +74,7 @@ impl Subject {
                     let scopes = &program.sources.functions[id.index()].scopes;
                     let mut variables = function.variables.iter();
                     let declared = variables.find(|(id, it)| it.name == name && scopes[id.index()].start == end);
-                    Vec::from_iter(declared.map(|(id, variable)| (Point::Variable(id), variable.ty.clone())))
+                    Vec::from_iter(declared.map(|(id, variable)| (TapPoint::Variable(id), variable.ty.clone())))
                 }
             };
             taps.extend(found.into_iter().map(|(point, ty)| Tap { function: id, point, ty }));
@@ -83,18 +83,23 @@ impl Subject {
     }
 }
 
-fn value(function: &Function, expr: ExprId) -> (Point, Type) {
-    (Point::Value(expr), function.exprs[expr].ty.clone())
+fn value(function: &Function, expr: ExprId) -> (TapPoint, Type) {
+    (TapPoint::Value(expr), function.exprs[expr].ty.clone())
 }
 
 /// What the text at `span` has become in a function, unless that is folded into a larger constant.
-fn expressions(program: &Program, id: FunctionId, span: Span) -> Vec<(Point, Type)> {
+fn expressions(program: &Program, id: FunctionId, span: Span) -> Vec<(TapPoint, Type)> {
     let entries = program.sources.expressions.iter().filter(|entry| (entry.0, entry.1) == (span, id));
     let wanted: Vec<ExprId> = entries.map(|entry| entry.2).collect();
-    let (function, mut used) = (&program.functions[id], Vec::new());
+    let function = &program.functions[id];
+    let mut used = Vec::new();
     walk(&function.body, &mut |stmt| {
         for root in stmt.kind.operands() {
-            function.walk_expr(root, &mut |expr| used.extend(wanted.contains(&expr).then(|| value(function, expr))));
+            function.walk_expr(root, &mut |expr| {
+                if wanted.contains(&expr) {
+                    used.push(value(function, expr));
+                }
+            });
         }
     });
     used
@@ -103,17 +108,22 @@ fn expressions(program: &Program, id: FunctionId, span: Span) -> Vec<(Point, Typ
 fn statements_at(program: &Program, id: FunctionId, span: Span) -> Vec<&Stmt> {
     let mut found = Vec::new();
     walk(&program.functions[id].body, &mut |stmt| {
-        found.extend((program.sources.statement(id, stmt.id) == span).then_some(stmt));
+        if program.sources.statement(id, stmt.id) == span {
+            found.push(stmt);
+        }
     });
     found
 }
 
 /// The value of the assignment at `span`. A store with a dynamic mask is several, and has none.
-fn assigned(program: &Program, id: FunctionId, span: Span) -> Option<(Point, Type)> {
-    let (source, mut values) = (&program.sources.functions[id.index()], Vec::new());
+fn assigned(program: &Program, id: FunctionId, span: Span) -> Option<(TapPoint, Type)> {
+    let source = &program.sources.functions[id.index()];
+    let mut values = Vec::new();
     for stmt in statements_at(program, id, span) {
         if let StmtKind::Assign { place, value, .. } = &stmt.kind {
-            values.extend((!source.is_temporary(place.variable, stmt.id)).then_some(*value));
+            if !source.is_temporary(place.variable, stmt.id) {
+                values.push(*value);
+            }
         } else if let StmtKind::Store(store) = &stmt.kind {
             values.push(store.value);
         }
@@ -122,13 +132,13 @@ fn assigned(program: &Program, id: FunctionId, span: Span) -> Option<(Point, Typ
 }
 
 /// An argument of the call at `span`, if the call writes it.
-fn result(program: &Program, id: FunctionId, span: Span, number: usize) -> Option<(Point, Type)> {
+fn result(program: &Program, id: FunctionId, span: Span, number: usize) -> Option<(TapPoint, Type)> {
     statements_at(program, id, span).into_iter().find_map(|stmt| {
         let StmtKind::Call(call) = &stmt.kind else { return None };
         let callee = &program.functions[program.functions[id].callees[call.callee]];
         let (Arg::Place(_), &Param::Value(variable, _)) = (call.args.get(number)?, &callee.params[number]) else {
             return None;
         };
-        Some((Point::Result(stmt.id, number), callee.variables[variable].ty.clone()))
+        Some((TapPoint::Result(stmt.id, number), callee.variables[variable].ty.clone()))
     })
 }

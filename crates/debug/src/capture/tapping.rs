@@ -10,18 +10,18 @@ use cgis_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::subject::Point;
+use super::subject::TapPoint;
 
 /// A function that is being written, with its side table.
-pub(super) struct Draft {
+pub(super) struct Builder {
     pub(super) function: Function,
     source: FunctionSource,
 }
 
 /// Writes the tapped copy of one function.
 struct Tapper<'a> {
-    draft: Draft,
-    points: Vec<Point>,
+    builder: Builder,
+    points: Vec<TapPoint>,
     /// The tapped copies of the functions that it may call.
     copies: &'a FxHashMap<FunctionId, FunctionId>,
     value: VariableId,
@@ -34,26 +34,28 @@ struct Tapper<'a> {
 pub(super) fn tapped(
     program: &Program,
     id: FunctionId,
-    points: Vec<Point>,
+    points: Vec<TapPoint>,
     ty: &Type,
     copies: &FxHashMap<FunctionId, FunctionId>,
-) -> Draft {
-    let (original, mut draft) = (&program.functions[id], Draft::copy_of(program, id));
-    let (value, reached) = (draft.variable("captured", ty.clone()), draft.variable("reached", Vector::BOOL.into()));
-    draft.function.params.extend([value, reached].map(|variable| Param::Value(variable, Flow::InOut)));
-    let (mut body, mut watched) = (Vec::new(), None);
-    if let [Point::Variable(variable)] = points[..] {
-        let has_value = draft.variable("has_value", Vector::BOOL.into());
+) -> Builder {
+    let original = &program.functions[id];
+    let mut builder = Builder::copy_of(program, id);
+    let (value, reached) = (builder.variable("captured", ty.clone()), builder.variable("reached", Vector::BOOL.into()));
+    builder.function.params.extend([value, reached].map(|variable| Param::Value(variable, Flow::InOut)));
+    let mut body = Vec::new();
+    let mut watched = None;
+    if let [TapPoint::Variable(variable)] = points[..] {
+        let has_value = builder.variable("has_value", Vector::BOOL.into());
         if original.params.iter().any(|param| matches!(param, Param::Value(it, _) if *it == variable)) {
-            body.push(draft.set_flag(has_value, true));
+            body.push(builder.set_flag(has_value, true));
         }
         watched = Some((variable, has_value));
     }
-    let mut tapper = Tapper { draft, points, copies, value, reached, watched };
+    let mut tapper = Tapper { builder, points, copies, value, reached, watched };
     body.extend(tapper.block(&original.body));
     tapper.leave(&mut body);
-    tapper.draft.function.body = body;
-    tapper.draft
+    tapper.builder.function.body = body;
+    tapper.builder
 }
 
 impl Tapper<'_> {
@@ -98,69 +100,74 @@ impl Tapper<'_> {
         let mut result = None;
         for (number, arg) in call.args.iter().enumerate() {
             if let Arg::Place(place) = arg
-                && self.points.contains(&Point::Result(id, number))
+                && self.points.contains(&TapPoint::Result(id, number))
             {
-                result = Some(self.draft.later_read(place, out));
+                result = Some(self.builder.later_read(place, out));
             }
         }
         let written: Vec<Place> = call.places().cloned().collect();
         self.redirect(&mut call);
         out.push(Stmt { id, kind: StmtKind::Call(call) });
         written.iter().for_each(|place| self.after_write(place, out));
-        result.into_iter().for_each(|value| self.take(value, out));
+        if let Some(value) = result {
+            self.take(value, out);
+        }
     }
 
     /// Makes a call go to the tapped copy of its callee, if there is one.
     fn redirect(&mut self, call: &mut Call) {
-        if let Some(&copy) = self.copies.get(&self.draft.function.callees[call.callee]) {
-            call.callee = self.draft.function.callees.push(copy);
+        if let Some(&copy) = self.copies.get(&self.builder.function.callees[call.callee]) {
+            call.callee = self.builder.function.callees.push(copy);
             call.args.extend([self.value, self.reached].map(|variable| Arg::Place(variable.into())));
         }
     }
 
     /// A loop's test and its step cannot hold new statements. If they need some, they move to the start of its body.
     fn repeat(&mut self, id: StmtId, repeated: &Loop, out: &mut Vec<Stmt>) {
-        let (mut test, mut step, body) = (Vec::new(), self.block(&repeated.step), self.block(&repeated.body));
+        let mut test = Vec::new();
+        let mut step = self.block(&repeated.step);
+        let body = self.block(&repeated.body);
         self.expr(repeated.condition, &mut test);
         if test.is_empty() && step == repeated.step {
             return out.push(Stmt { id, kind: StmtKind::Loop(Loop { body, ..repeated.clone() }) });
         }
-        let draft = &mut self.draft;
-        let leave = vec![draft.statement(StmtKind::Break)];
-        test.push(draft.choice(repeated.condition, Vec::new(), leave));
+        let builder = &mut self.builder;
+        let leave = vec![builder.statement(StmtKind::Break)];
+        test.push(builder.choice(repeated.condition, Vec::new(), leave));
         if !repeated.test_first {
             step.append(&mut test);
         }
-        let has_begun = draft.variable("has_begun", Vector::BOOL.into());
-        out.push(draft.set_flag(has_begun, false));
-        let is_later_round = draft.read(has_begun);
-        let opening = vec![draft.choice(is_later_round, step, Vec::new()), draft.set_flag(has_begun, true)];
-        let (condition, body) = (draft.constant(Constant::bool(true)), [opening, test, body].concat());
+        let has_begun = builder.variable("has_begun", Vector::BOOL.into());
+        out.push(builder.set_flag(has_begun, false));
+        let is_later_iteration = builder.read(has_begun);
+        let opening = vec![builder.choice(is_later_iteration, step, Vec::new()), builder.set_flag(has_begun, true)];
+        let condition = builder.constant(Constant::bool(true));
+        let body = [opening, test, body].concat();
         let kind = StmtKind::Loop(Loop { condition, test_first: true, body, step: Vec::new(), max_count: None });
         out.push(Stmt { id, kind });
     }
 
     /// Adds the statements that take whatever is tapped in an expression.
     fn expr(&mut self, id: ExprId, out: &mut Vec<Stmt>) {
-        let Expr { kind, ty } = self.draft.function.exprs[id].clone();
+        let Expr { kind, ty } = self.builder.function.exprs[id].clone();
         let is_bool = |ty: &Type| *ty == Vector::BOOL.into();
         match kind {
-            ExprKind::Select { condition, accept, reject } if is_bool(&self.draft.function.exprs[condition].ty) => {
+            ExprKind::Select { condition, accept, reject } if is_bool(&self.builder.function.exprs[condition].ty) => {
                 self.sides(condition, [Some(accept), Some(reject)], out);
             }
             ExprKind::Binary(BinaryOp::And, left, right) if is_bool(&ty) => self.sides(left, [Some(right), None], out),
             ExprKind::Binary(BinaryOp::Or, left, right) if is_bool(&ty) => self.sides(left, [None, Some(right)], out),
-            ExprKind::Call(call) if self.copies.contains_key(&self.draft.function.callees[call.callee]) => {
+            ExprKind::Call(call) if self.copies.contains_key(&self.builder.function.callees[call.callee]) => {
                 call.operands().into_iter().for_each(|operand| self.expr(operand, out));
-                let mut call = self.draft.copy_call(&call);
-                call.args.push(Arg::Place(self.draft.variable("result", ty).into()));
+                let mut call = self.builder.copy_call(&call);
+                call.args.push(Arg::Place(self.builder.variable("result", ty).into()));
                 self.redirect(&mut call);
-                out.push(self.draft.statement(StmtKind::Call(call)));
+                out.push(self.builder.statement(StmtKind::Call(call)));
             }
             kind => kind.operands().into_iter().for_each(|operand| self.expr(operand, out)),
         }
-        if self.points.contains(&Point::Value(id)) {
-            let value = self.draft.copy(id);
+        if self.points.contains(&TapPoint::Value(id)) {
+            let value = self.builder.copy(id);
             self.take(value, out);
         }
     }
@@ -170,36 +177,40 @@ impl Tapper<'_> {
         self.expr(condition, out);
         let [accept, reject] = sides.map(|side| {
             let mut block = Vec::new();
-            side.into_iter().for_each(|side| self.expr(side, &mut block));
+            if let Some(side) = side {
+                self.expr(side, &mut block);
+            }
             block
         });
         if !accept.is_empty() || !reject.is_empty() {
-            let condition = self.draft.copy(condition);
-            out.push(self.draft.choice(condition, accept, reject));
+            let condition = self.builder.copy(condition);
+            out.push(self.builder.choice(condition, accept, reject));
         }
     }
 
     fn take(&mut self, value: ExprId, out: &mut Vec<Stmt>) {
-        out.extend([self.draft.assign(self.value, value), self.draft.set_flag(self.reached, true)]);
+        out.extend([self.builder.assign(self.value, value), self.builder.set_flag(self.reached, true)]);
     }
 
     fn after_write(&mut self, place: &Place, out: &mut Vec<Stmt>) {
         if let Some((_, has_value)) = self.watched.filter(|(variable, _)| *variable == place.variable) {
-            out.push(self.draft.set_flag(has_value, true));
+            out.push(self.builder.set_flag(has_value, true));
         }
     }
 
     /// Adds what has to happen when the function ends.
     fn leave(&mut self, out: &mut Vec<Stmt>) {
         if let Some((variable, has_value)) = self.watched {
-            let (value, condition, mut taking) = (self.draft.read(variable), self.draft.read(has_value), Vec::new());
+            let value = self.builder.read(variable);
+            let condition = self.builder.read(has_value);
+            let mut taking = Vec::new();
             self.take(value, &mut taking);
-            out.push(self.draft.choice(condition, taking, Vec::new()));
+            out.push(self.builder.choice(condition, taking, Vec::new()));
         }
     }
 }
 
-impl Draft {
+impl Builder {
     pub(super) fn copy_of(program: &Program, id: FunctionId) -> Self {
         Self { function: program.functions[id].clone(), source: program.sources.functions[id.index()].clone() }
     }
@@ -252,7 +263,8 @@ impl Draft {
             let (kind, number) = match selector {
                 Selector::Part(number) => (ExprKind::Field(value, number), number),
                 Selector::Index(index) => {
-                    let (variable, index) = (self.variable("index", Vector::INT.into()), self.copy(index));
+                    let variable = self.variable("index", Vector::INT.into());
+                    let index = self.copy(index);
                     out.push(self.assign(variable, index));
                     (ExprKind::Index(value, self.read(variable)), 0)
                 }

@@ -6,13 +6,13 @@ use cgis_driver::Driver;
 use cgis_driver::value::abridged;
 use cgis_exec::{Error, ErrorKind, Result};
 use cgis_ir::{
-    Arg, Base, Bits, Constant, Effect, Evaluator, Frame, FunctionId, KernelId, Param, Program, Span, Stmt, StmtKind,
-    Stored, StreamView, Stuck, Work, World, walk,
+    Arg, Base, Constant, Effect, Evaluator, Frame, FunctionId, KernelId, Param, Program, Span, Stmt, StmtKind, Stuck,
+    Work, walk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Role, Series, Visit};
-use crate::data::Data;
+use crate::data::{Data, Observed, Observer};
 
 /// How many of its first values a statement keeps, and how many of its last.
 const FIRST_VALUES: usize = 6;
@@ -24,10 +24,9 @@ const MAX_ARRAY_WIDTH: usize = 120;
 /// The number of statements between two looks at the clock.
 const WATCH_INTERVAL: u64 = 1024;
 
-/// The data, and what has happened in each procedure.
+/// What has happened in each procedure.
 struct Recorder<'a> {
     program: &'a Program,
-    data: Data<'a>,
     logs: FxHashMap<Span, Log>,
     statements: u64,
 }
@@ -42,10 +41,10 @@ struct Log {
 
 /// The values of one statement, as far as they are kept, each after its number.
 #[derive(Default)]
-struct History(VecDeque<(u64, Made)>);
+struct History(VecDeque<(u64, Recorded)>);
 
 /// One value.
-struct Made {
+struct Recorded {
     value: Constant,
     /// Whether it went nowhere, since an index was outside.
     is_dropped: bool,
@@ -64,18 +63,20 @@ pub(super) fn record(
     let mut data = Data::before(driver, launch, extents);
     data.go_to(number);
     let args: Result<Vec<_>, Stuck> = launch.bindings.iter().map(|binding| data.bound(binding)).collect();
-    let mut recorder = Recorder { program: &program, data, logs: FxHashMap::default(), statements: 0 };
-    let mut evaluator = Evaluator::new(&program.functions, u64::MAX).within(&mut recorder);
+    let mut recorder = Recorder { program: &program, logs: FxHashMap::default(), statements: 0 };
+    let mut world = Observed { data: &mut data, observer: &mut recorder };
+    let mut evaluator = Evaluator::new(&program.functions, u64::MAX).within(&mut world);
     let results = args.and_then(|args| evaluator.call_with(launch.function, args));
 
-    let (position, mut logs) = (recorder.data.position().to_vec(), recorder.logs);
+    let position = data.position().to_vec();
+    let mut logs = recorder.logs;
     match results {
         Ok(mut results) => {
             let function = &program.functions[launch.function];
             if let (Work::Fold { .. }, Some(&Param::Value(last, _))) = (work, function.params.last()) {
                 let components = results.pop().expect("each parameter has a result");
                 let value = Constant::new(function.variables[last].ty.clone(), components);
-                logs.entry(call).or_default().push(call, Role::Contribution, Made { value, is_dropped: false });
+                logs.entry(call).or_default().push(call, Role::Contribution, value.into());
             }
         }
         // The launch is about to report the assertion.
@@ -88,20 +89,18 @@ pub(super) fn record(
             return Err(Error::new(ErrorKind::Device, "the data of this launch cannot be read").at(call));
         }
     }
-    Ok(logs
-        .into_iter()
-        .map(|(procedure, log)| (procedure, log.into_visit(&program, call, extents, &position)))
-        .collect())
+    let visit = |(procedure, log): (Span, Log)| (procedure, log.into_visit(&program, call, extents, &position));
+    Ok(logs.into_iter().map(visit).collect())
 }
 
 impl Log {
-    fn push(&mut self, span: Span, role: Role, made: Made) {
+    fn push(&mut self, span: Span, role: Role, recorded: Recorded) {
         let History(values) = self.histories.entry((span, role)).or_default();
         let number = values.back().map_or(1, |(last, _)| last + 1);
         if values.len() == FIRST_VALUES + LAST_VALUES {
             values.remove(FIRST_VALUES);
         }
-        values.push_back((number, made));
+        values.push_back((number, recorded));
     }
 
     fn into_visit(self, program: &Program, call: Span, extents: &[u32], position: &[u32]) -> Visit {
@@ -111,15 +110,22 @@ impl Log {
         }
         missed.retain(|span| !self.reached.contains(span));
         let series = self.histories.into_iter().map(|((span, role), History(values))| {
-            let values = values.into_iter().map(|(number, made)| (number, made.text())).collect();
+            let values = values.into_iter().map(|(number, recorded)| (number, recorded.text())).collect();
             Series { span, role, values, earlier: Vec::new() }
         });
-        let (reached, series) = (self.reached.into_iter().collect(), series.collect());
+        let reached = self.reached.into_iter().collect();
+        let series = series.collect();
         Visit { call, extents: extents.to_vec(), position: position.to_vec(), launches: 1, reached, missed, series }
     }
 }
 
-impl Made {
+impl From<Constant> for Recorded {
+    fn from(value: Constant) -> Self {
+        Self { value, is_dropped: false }
+    }
+}
+
+impl Recorded {
     fn text(&self) -> String {
         let text = abridged(&self.value, MAX_ARRAY_WIDTH);
         if self.is_dropped { format!("{text} (outside, not stored)") } else { text }
@@ -134,29 +140,11 @@ impl Recorder<'_> {
     }
 }
 
-impl World for Recorder<'_> {
-    fn position(&self) -> &[u32] {
-        self.data.position()
-    }
-
-    fn extent(&self, stream: &StreamView, axis: usize) -> u32 {
-        self.data.extent(stream, axis)
-    }
-
-    fn element(&mut self, stream: &StreamView, number: usize) -> Result<Vec<Bits>, Stuck> {
-        self.data.element(stream, number)
-    }
-
-    fn store(&mut self, stream: &StreamView, number: usize, stored: Stored) -> Result<(), Stuck> {
-        self.data.store(stream, number, stored)
-    }
-
-    fn print(&mut self, _: &Frame, _: Vec<Constant>) {}
-
-    fn reach(&mut self, frame: &Frame) -> Result<(), Stuck> {
+impl Observer for Recorder<'_> {
+    fn reach(&mut self, frame: &Frame, data: &mut Data) -> Result<(), Stuck> {
         self.statements += 1;
         if self.statements.is_multiple_of(WATCH_INTERVAL) {
-            self.data.driver.check_watch().map_err(|_| Stuck::Ended)?;
+            data.driver.check_watch().map_err(|_| Stuck::Ended)?;
         }
         let sources = &self.program.sources;
         if let Some((log, stmt)) = self.log(frame).zip(frame.statement) {
@@ -172,11 +160,12 @@ impl World for Recorder<'_> {
         let source = &program.sources.functions[frame.function.index()];
         let Some(log) = self.log(frame) else { return };
         let span = source.statements[stmt.id.index()];
-        let mut push = |role, value, is_dropped| log.push(span, role, Made { value, is_dropped });
+
         match (effect, &stmt.kind) {
             (Effect::Wrote { value, is_inside }, StmtKind::Assign { place, value: expr, .. }) => {
                 if !source.is_temporary(place.variable, stmt.id) {
-                    push(Role::Assigned, Constant::new(function.exprs[*expr].ty.clone(), value), !is_inside);
+                    let value = Constant::new(function.exprs[*expr].ty.clone(), value);
+                    log.push(span, Role::Assigned, Recorded { value, is_dropped: !is_inside });
                 }
             }
             (Effect::Wrote { value, is_inside }, StmtKind::Store(store)) => {
@@ -188,18 +177,21 @@ impl World for Recorder<'_> {
                     }
                     (None, _) => Role::Assigned,
                 };
-                push(role, Constant::new(function.exprs[store.value].ty.clone(), value), !is_inside);
+                let value = Constant::new(function.exprs[store.value].ty.clone(), value);
+                log.push(span, role, Recorded { value, is_dropped: !is_inside });
             }
             (Effect::Returned(results), StmtKind::Call(call)) => {
                 let callee = &program.functions[function.callees[call.callee]];
                 for (number, (arg, param)) in call.args.iter().zip(&callee.params).enumerate() {
                     if let (Arg::Place(_), Param::Value(variable, _)) = (arg, param) {
                         let value = Constant::new(callee.variables[*variable].ty.clone(), &results[number][..]);
-                        push(Role::Result(number), value, false);
+                        log.push(span, Role::Result(number), value.into());
                     }
                 }
             }
-            (Effect::Looped(rounds), _) => push(Role::Rounds, Constant::single(Base::Ulong, rounds), false),
+            (Effect::Looped(iterations), _) => {
+                log.push(span, Role::Iterations, Constant::single(Base::Ulong, iterations).into())
+            }
             (Effect::Wrote { .. } | Effect::Returned(_), kind) => unreachable!("{kind:?} has no such effect"),
         }
     }

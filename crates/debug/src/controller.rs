@@ -1,4 +1,9 @@
 //! Decides at each point whether to stop, and serves the user while the run stands.
+//!
+//! The [`Controller`] takes the place of the run's executor, and advances CONTROL step by step on the thread of the
+//! run. The user's thread reaches it in two ways. While the program runs, it changes the shared requests, which are
+//! read at each point. While the program stands, the controller blocks on a channel of commands, with the stack of the
+//! stopped element still alive below it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,20 +15,20 @@ use cgis_hir::Database;
 use cgis_ir::{Frame, StepId, Stuck};
 use cgis_run::Executor;
 
-use super::breakpoints::{Tally, Traps};
+use super::breakpoints::{Breakpoints, HitCounter};
 use super::data::{Data, spell};
-use super::map::{Map, Point, Setting};
+use super::map::{Context, Point, SourceMap};
 use super::output::Output;
-use super::pace::{Goal, Pace};
+use super::stepper::{Goal, Stepper};
 use super::stop::Stop;
-use super::{Event, Order, Reason, Shared, Start, StopOnEntry};
+use super::{Command, Event, Reason, Shared, Start, StopOnEntry};
 
 /// The debugger's half on the thread of the run.
-pub(super) struct Guide {
+pub(super) struct Controller {
     pub(super) db: Database,
-    pub(super) map: Arc<Map>,
+    pub(super) map: Arc<SourceMap>,
     pub(super) requests: Shared,
-    pub(super) pace: Pace,
+    pub(super) stepper: Stepper,
     /// Where to stop in the first step that is debugged, if anywhere.
     entry: Option<Goal>,
     /// The step of the run, which is one execution of CONTROL, from 1.
@@ -41,7 +46,7 @@ pub(super) struct Guide {
     pub(super) hit: Vec<u32>,
     pub(super) spent: usize,
     /// By the id of a breakpoint.
-    pub(super) tallies: BTreeMap<u32, Tally>,
+    pub(super) hit_counters: BTreeMap<u32, HitCounter>,
     /// Something to tell the user at the next stop in a procedure.
     pub(super) caveat: Option<&'static str>,
     /// Whether to stop at an assertion that fails.
@@ -50,24 +55,24 @@ pub(super) struct Guide {
     /// The calls of steps that the run is in, outermost first, and then the step that it is at.
     steps: Vec<Point>,
     told: Vec<String>,
-    orders: Receiver<Order>,
+    commands: Receiver<Command>,
     pub(super) tell: Arc<dyn Fn(Event) + Send + Sync>,
 }
 
-impl Guide {
+impl Controller {
     pub(super) fn new(
         db: Database,
-        map: Arc<Map>,
+        map: Arc<SourceMap>,
         requests: Shared,
         start: Start,
         has_several_steps: bool,
-        orders: Receiver<Order>,
+        commands: Receiver<Command>,
         tell: Arc<dyn Fn(Event) + Send + Sync>,
     ) -> Self {
         let stops_on_entry = match start.stop_on_entry {
             StopOnEntry::Never => false,
             StopOnEntry::Always => true,
-            StopOnEntry::WithoutBreakpoints => !requests.get().traps.can_stop(),
+            StopOnEntry::WithoutBreakpoints => !requests.get().breakpoints.can_stop(),
         };
         let entry = if start.element.is_some() { Goal::ElementEntry } else { Goal::Entry };
         Self {
@@ -75,7 +80,7 @@ impl Guide {
             output: Output::new(&map.program),
             map,
             requests,
-            pace: Pace::new(),
+            stepper: Stepper::new(),
             entry: stops_on_entry.then_some(entry),
             run_step: 0,
             first_step: start.step.unwrap_or(1),
@@ -85,19 +90,19 @@ impl Guide {
             has_stopped: false,
             hit: Vec::new(),
             spent: 0,
-            tallies: BTreeMap::new(),
+            hit_counters: BTreeMap::new(),
             caveat: None,
             stop_on_failure: start.stop_on_failure,
             steps: Vec::new(),
             told: Vec::new(),
-            orders,
+            commands,
             tell,
         }
     }
 
     /// The breakpoints that are in force.
-    pub(super) fn traps(&self) -> Arc<Traps> {
-        if self.run_step < self.first_step { Arc::default() } else { self.requests.get().traps.clone() }
+    pub(super) fn breakpoints(&self) -> Arc<Breakpoints> {
+        if self.run_step < self.first_step { Arc::default() } else { self.requests.get().breakpoints.clone() }
     }
 
     /// The step that the run is in, unless it has only one.
@@ -107,42 +112,55 @@ impl Guide {
 
     /// Stops at `point` if there is a reason to. `frame` is the running procedure.
     pub(super) fn pass(&mut self, point: Point, frame: Option<&Frame>, data: &mut Data) -> Result<(), Stuck> {
-        let Some(spot) = self.map.spots.get(&point).copied() else { return Ok(()) };
+        let Some(place) = self.map.places.get(&point).copied() else { return Ok(()) };
         let is_seen = |frame: &&Frame| !self.map.program.sources.functions[frame.function.index()].is_wrapper;
-        let depth = self.pace.level + frame.map_or(0, |frame| frame.chain().filter(is_seen).count());
+        let depth = self.stepper.level + frame.map_or(0, |frame| frame.chain().filter(is_seen).count());
         let pause = {
             let requests = self.requests.get();
-            (!requests.ended).then_some(requests.pause).ok_or(Stuck::Ended)?
+            if requests.ended {
+                return Err(Stuck::Ended);
+            }
+            requests.pause
         };
-        let goal = self.pace.arrive(point, &spot, depth);
+        let goal = self.stepper.arrive(point, &place, depth);
         let expansion = self.steps.last().and_then(|step| step.expansion());
-        let hits = self.meet_breakpoints(point, Setting { expansion, axes: data.domain().len() as u8 }, frame, data);
-        let reason =
-            (!hits.is_empty()).then_some(Reason::Breakpoints(hits)).or(goal).or(pause.then_some(Reason::Pause));
+        let hits = self.meet_breakpoints(point, Context { expansion, axes: data.domain().len() as u8 }, frame, data);
+        let reason = if !hits.is_empty() {
+            Some(Reason::Breakpoints(hits))
+        } else if goal.is_none() && pause {
+            Some(Reason::Pause)
+        } else {
+            goal
+        };
         if let Some(reason) = reason {
             self.stop(reason, frame, data)?;
         }
         if let Point::In(_, None) = point {
-            self.pace.leave(depth);
+            self.stepper.leave(depth);
         }
         Ok(())
     }
 
-    /// Waits for orders, until one says to go on.
+    /// Waits for commands, until one says to go on.
     pub(super) fn stop(&mut self, reason: Reason, frame: Option<&Frame>, data: &mut Data) -> Result<(), Stuck> {
-        if let Some(caveat) = self.caveat.filter(|_| frame.is_some()) {
+        if frame.is_some()
+            && let Some(caveat) = self.caveat
+        {
             self.note(caveat.into());
         }
         self.has_stopped = true;
         let step = self.step_to_name();
         let mut stop = Stop::new(&self.db, &self.map, step, &self.steps, frame, data);
-        self.requests.change(|requests| (requests.stopped, requests.pause) = (true, false));
+        self.requests.change(|requests| {
+            requests.stopped = true;
+            requests.pause = false;
+        });
         (self.tell)(Event::Stopped { reason, step });
         loop {
-            match self.orders.recv().map_err(|_| Stuck::Ended)? {
-                Order::Inspect(look) => look(&mut stop),
-                Order::Resume(motion) => {
-                    self.pace.resume(motion, stop.depth());
+            match self.commands.recv().map_err(|_| Stuck::Ended)? {
+                Command::Inspect(look) => look(&mut stop),
+                Command::Resume(motion) => {
+                    self.stepper.resume(motion, stop.depth());
                     return Ok(());
                 }
             }
@@ -170,7 +188,7 @@ impl Guide {
     fn begin_run_step(&mut self) {
         self.run_step += 1;
         if self.run_step == self.first_step {
-            self.pace.goal = self.entry.unwrap_or(self.pace.goal);
+            self.stepper.goal = self.entry.unwrap_or(self.stepper.goal);
             // The lines of earlier steps must not crowd out those of the step that is wanted.
             if let Some(left_out) = self.output.left_out() {
                 self.note(left_out);
@@ -180,7 +198,7 @@ impl Guide {
     }
 
     /// Leaves `driver` to the watch that only ends the run, and fails if that has been asked for.
-    pub(super) fn carry_on(&self, driver: &mut Driver) -> cgis_exec::Result<()> {
+    pub(super) fn check_ended(&self, driver: &mut Driver) -> cgis_exec::Result<()> {
         let end = self.requests.get().end.clone();
         driver.set_watch(end.clone());
         end.check(&self.map.program)
@@ -194,7 +212,7 @@ impl Guide {
             self.steps.push(Point::Step(owner, call));
             owner = Some(expansion);
         }
-        self.pace.level = self.steps.len();
+        self.stepper.level = self.steps.len();
         self.steps.push(Point::Step(owner, step));
         self.hit.clear();
         self.spent = 0;
@@ -202,7 +220,7 @@ impl Guide {
     }
 }
 
-impl Executor for Guide {
+impl Executor for Controller {
     fn execute(&mut self, driver: &mut Driver) -> cgis_exec::Result<()> {
         // The map was made for the sizes that the files gave when the program was opened.
         if self.steps.is_empty() && driver.program().expansions != self.map.program.expansions {
@@ -217,9 +235,9 @@ impl Executor for Guide {
             let point = self.move_to(&cursor, step);
             // This fails only if the run is to end, which the watch then reports.
             let _ = self.pass(point, None, &mut Data::new(driver));
-            self.carry_on(driver)?;
+            self.check_ended(driver)?;
             let result = match cursor.take_launch() {
-                Some(kernel) => self.conduct(driver, kernel),
+                Some(kernel) => self.debug_launch(driver, kernel),
                 None => driver.advance(&mut cursor),
             };
             self.show_printed(driver);
@@ -229,7 +247,7 @@ impl Executor for Guide {
     }
 }
 
-impl Drop for Guide {
+impl Drop for Controller {
     fn drop(&mut self) {
         if let Some(left_out) = self.output.left_out() {
             self.note(left_out);
@@ -245,7 +263,7 @@ impl Drop for Guide {
         } else if let Some(element) = self.element.take().map(|element| spell(&element)) {
             if !self.found_element {
                 self.warn(format!("No launch had an element {element}, so none was stopped in."));
-            } else if !self.has_stopped && self.traps().can_stop() && self.tallies.is_empty() {
+            } else if !self.has_stopped && self.breakpoints().can_stop() && self.hit_counters.is_empty() {
                 self.warn(format!("The element {element} has reached no breakpoint."));
             }
         }

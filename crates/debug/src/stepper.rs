@@ -1,9 +1,14 @@
-//! How far a run goes before it stops by itself.
+//! Stepping: how far a run goes before it stops by itself.
+//!
+//! Users step by lines, but a run moves by points, and a line may have several. So the stepper keeps, for each depth of
+//! calls, the line that the run is on and the points of it that have been passed. A new *pass* begins at another line,
+//! or at a point that comes up again, as in a loop within one line. A motion ends only where a pass begins, or where
+//! the run is back in a caller.
 
 use cgis_hir::File;
 
 use super::Reason;
-use super::map::{Point, Spot};
+use super::map::{Point, SourcePlace};
 
 /// How a stopped run goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +36,8 @@ pub(super) enum Goal {
     Pause(u32),
 }
 
-/// One pass over a line. A loop within the line starts another with each round.
-struct Visit {
+/// One pass over a line. A loop within the line starts another with each iteration.
+struct LinePass {
     line: (File, u32),
     seen: Vec<Point>,
     /// The ids of the breakpoints that it has hit. A line of several statements makes only one hit.
@@ -41,30 +46,32 @@ struct Visit {
 }
 
 /// A goal, and the lines that the run is on.
-pub(super) struct Pace {
+pub(super) struct Stepper {
     pub(super) goal: Goal,
     /// The depth of the step that the run is at.
     pub(super) level: usize,
     /// By depth.
-    visits: Vec<Visit>,
+    passes: Vec<LinePass>,
 }
 
-impl Pace {
+impl Stepper {
     pub(super) fn new() -> Self {
-        Self { goal: Goal::None, level: 0, visits: Vec::new() }
+        Self { goal: Goal::None, level: 0, passes: Vec::new() }
     }
 
     /// Notes that the run is at `point`. Returns a reason if that is its goal.
-    pub(super) fn arrive(&mut self, point: Point, spot: &Spot, depth: usize) -> Option<Reason> {
-        let line = (spot.file, spot.at.line);
-        self.visits.truncate(depth + 1);
+    pub(super) fn arrive(&mut self, point: Point, place: &SourcePlace, depth: usize) -> Option<Reason> {
+        let line = (place.file, place.at.line);
+        self.passes.truncate(depth + 1);
         // The end of a procedure of one line is worth a stop, since it shows the results.
         let ends = matches!(point, Point::In(_, None));
-        let same = self.visits.get_mut(depth).filter(|it| it.line == line && !ends && !it.seen.contains(&point));
-        let is_new = same.map(|visit| visit.seen.push(point)).is_none();
-        if is_new {
+        let same = self.passes.get_mut(depth).filter(|it| it.line == line && !ends && !it.seen.contains(&point));
+        let is_new = same.is_none();
+        if let Some(pass) = same {
+            pass.seen.push(point);
+        } else {
             self.leave(depth);
-            self.visits.push(Visit { line, seen: vec![point], hits: Vec::new(), stopped: false });
+            self.passes.push(LinePass { line, seen: vec![point], hits: Vec::new(), stopped: false });
         }
         match &mut self.goal {
             Goal::None => None,
@@ -84,7 +91,7 @@ impl Pace {
 
     /// Forgets the line at `depth`, whose procedure has ended.
     pub(super) fn leave(&mut self, depth: usize) {
-        self.visits.truncate(depth);
+        self.passes.truncate(depth);
     }
 
     /// Forgets the lines inside the launch.
@@ -101,18 +108,18 @@ impl Pace {
 
     /// Whether the run has already stopped in this pass over its line.
     pub(super) fn has_stopped(&self) -> bool {
-        self.visits.last().is_some_and(|visit| visit.stopped)
+        self.passes.last().is_some_and(|pass| pass.stopped)
     }
 
     /// Whether this pass over its line has already hit that breakpoint.
     pub(super) fn has_hit(&self, id: u32) -> bool {
-        self.visits.last().is_some_and(|visit| visit.hits.contains(&id))
+        self.passes.last().is_some_and(|pass| pass.hits.contains(&id))
     }
 
     /// Notes that it has.
     pub(super) fn note_hit(&mut self, id: u32) {
-        if let Some(visit) = self.visits.last_mut() {
-            visit.hits.push(id);
+        if let Some(pass) = self.passes.last_mut() {
+            pass.hits.push(id);
         }
     }
 
@@ -123,7 +130,9 @@ impl Pace {
 
     /// Goes on from a stop at `depth`.
     pub(super) fn resume(&mut self, motion: Motion, depth: usize) {
-        self.visits.last_mut().into_iter().for_each(|visit| visit.stopped = true);
+        if let Some(pass) = self.passes.last_mut() {
+            pass.stopped = true;
+        }
         self.goal = if motion == Motion::Continue { Goal::None } else { Goal::Move(motion, depth) };
     }
 }
