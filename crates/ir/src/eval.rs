@@ -1,4 +1,7 @@
 //! Evaluation on the host, one value at a time: constants, sizes, the conditions of a run, and a debugger's element.
+//!
+//! This is a tree-walking interpreter of the unoptimised code, and the reference that the back ends are tested against.
+//! Each statement, call and iteration takes one unit of *fuel*, so that a loop which never ends cannot hang its caller.
 
 mod operations;
 mod world;
@@ -143,7 +146,8 @@ impl<'a> Evaluator<'a> {
 
     /// The components of a value of type `ty` that `path` leads to, and whether all its indices are inside.
     fn follow(&mut self, frame: &mut Frame, mut ty: Type, path: &[Selector]) -> Result<(Range<usize>, bool), Stuck> {
-        let (mut start, mut is_inside) = (0, true);
+        let mut start = 0;
+        let mut is_inside = true;
         for &selector in path {
             let number = match selector {
                 Selector::Part(number) => number,
@@ -221,7 +225,8 @@ impl<'a> Evaluator<'a> {
             None => part.collect(),
         };
         let border = if param.border == Some(Border::Wrap) { Border::Wrap } else { Border::Zero };
-        let (world, view) = (self.world()?, stream(frame, store.stream)?);
+        let world = self.world()?;
+        let view = stream(frame, store.stream)?;
         let number = if is_inside { world::element_number(world, view, &positions, border) } else { None };
         world.note(frame, stmt, Effect::Wrote { value: &value, is_inside: number.is_some() });
         let Some(number) = number else { return Ok(()) };
@@ -251,7 +256,8 @@ impl<'a> Evaluator<'a> {
         border: Border,
     ) -> Result<Vec<Bits>, Stuck> {
         let element = &self.functions[frame.function].streams[id].element;
-        let (world, view) = (self.world()?, stream(frame, id)?);
+        let world = self.world()?;
+        let view = stream(frame, id)?;
         match world::element_number(world, view, positions, border) {
             Some(number) => world.element(view, number),
             None => Ok(vec![0; element.components() as usize]),
@@ -259,7 +265,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn repeat(&mut self, frame: &mut Frame, stmt: &Stmt, repeated: &Loop) -> Result<Exit, Stuck> {
-        let (mut iterations, mut exit) = (0, Exit::End);
+        let mut iterations = 0;
+        let mut exit = Exit::End;
         while iterations == 0 && !repeated.test_first || self.holds(frame, repeated.condition)? {
             self.consume_fuel()?;
             iterations += 1;
@@ -279,7 +286,8 @@ impl<'a> Evaluator<'a> {
 
     /// Makes a call, copies its results back, and returns the final components of each parameter.
     fn callee(&mut self, frame: &mut Frame, call: &Call) -> Result<Vec<Vec<Bits>>, Stuck> {
-        let (mut args, mut locations) = (Vec::new(), Vec::new());
+        let mut args = Vec::new();
+        let mut locations = Vec::new();
         for (number, arg) in call.args.iter().enumerate() {
             args.push(match arg {
                 Arg::Value(value) => Given::Value(self.expr(frame, *value)?),

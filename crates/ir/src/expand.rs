@@ -57,7 +57,8 @@ fn too_many(call: Span, place: Span) -> ExpansionFault {
 
 /// The faults that the known `sizes` show in CONTROL's calls of steps, at most one for each.
 pub fn check_calls(program: &Program, sizes: &[Option<u32>]) -> Vec<ExpansionFault> {
-    let (mut variants, mut packings) = (Variants::new(program), Packings::new(program));
+    let mut variants = Variants::new(program);
+    let mut packings = Packings::new(program);
     let check = |(step, call): (&Step, &StepCall)| {
         let callee = variants.called(call, step.span, &program.streams, sizes)?;
         packings.check(&variants.list, callee, call, step.span)
@@ -67,13 +68,15 @@ pub fn check_calls(program: &Program, sizes: &[Option<u32>]) -> Vec<ExpansionFau
 
 /// The program with expansions in the place of its procedures of steps, and the values of its sizes.
 ///
-/// Sizes, data and kernels are only added, so all their ids stay good. A program without such procedures stays as it is.
+/// Sizes, data and kernels are only added, so all their ids stay good. A program without such procedures stays as it
+/// is.
 pub fn expand(program: &Arc<Program>, sizes: &[u32]) -> Result<(Arc<Program>, Vec<u32>), ExpansionFault> {
     if program.procedures.is_empty() {
         return Ok((program.clone(), sizes.to_vec()));
     }
     let known: Vec<Option<u32>> = sizes.iter().copied().map(Some).collect();
-    let (mut variants, mut packings) = (Variants::new(program), Packings::new(program));
+    let mut variants = Variants::new(program);
+    let mut packings = Packings::new(program);
     let mut callees = FxHashMap::default();
     for (step, call) in step_calls(&program.control) {
         let callee = variants.called(call, step.span, &program.streams, &known)?;
@@ -164,7 +167,8 @@ impl<'a> Expander<'a> {
             let shape: Vec<SizeId> =
                 local.shape.iter().map(|size| sizes[size.index()].expect("a local stream has its sizes")).collect();
             let kind = (local.element.clone(), shape.clone(), local.packing);
-            let (height, stack) = (heights.entry(kind.clone()).or_default(), self.stacks.entry(kind).or_default());
+            let height = heights.entry(kind.clone()).or_default();
+            let stack = self.stacks.entry(kind).or_default();
             if *height == stack.len() {
                 stack.push(self.expanded.streams.push(Stream { shape, ..local.clone() }));
             }

@@ -22,7 +22,8 @@ pub enum ExprKind {
     Variable(VariableId),
     /// A part that exists: a field of a struct, an element of an array, or a row of a matrix.
     Field(ExprId, u32),
-    /// The element of an array, the row of a matrix or the component of a vector with this `int` index, which is clamped.
+    /// The element of an array, the row of a matrix or the component of a vector with this `int` index, which is
+    /// clamped.
     Index(ExprId, ExprId),
     /// Picks components. It also repeats a width-1 value.
     Swizzle(ExprId, Swizzle),

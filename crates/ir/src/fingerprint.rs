@@ -221,7 +221,8 @@ impl Parts<'_> {
     }
 
     fn stream(&self, view: &StreamView, state: &mut DefaultHasher) {
-        let (Stream { name, element, shape, .. }, layout) = (&self.scope.streams[view.global], &self.scope.layout);
+        let Stream { name, element, shape, .. } = &self.scope.streams[view.global];
+        let layout = &self.scope.layout;
         element.path_name(name, &view.fields).hash(state);
         shape.iter().for_each(|&size| self.size(size, state));
         for slot in layout.slots(view) {

@@ -1,7 +1,8 @@
-//! A program's hints for all targets.
+//! A program's hints for all targets, and the choices about a kernel's schedule that hints can make.
 //!
-//! The code itself holds only those of one target, in fields such as [`crate::Loop::max_count`], and that is all that a
-//! back end reads. This side table lets a program be lowered once, before anyone knows which device will run it.
+//! The code itself holds only the hints of one target, in fields such as [`crate::Loop::max_count`], and that is all
+//! that a back end reads. The side table [`Hints`] lets a program be lowered once, before anyone knows which device
+//! will run it.
 
 use std::collections::BTreeMap;
 use std::fmt;

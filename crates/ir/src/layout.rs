@@ -78,7 +78,8 @@ impl Slot {
 
 /// The stream's name, followed by those of the fields along `path`.
 fn name_without_indices(stream: &Stream, path: &[u32]) -> String {
-    let (mut ty, mut name) = (&stream.element, stream.name.to_string());
+    let mut ty = &stream.element;
+    let mut name = stream.name.to_string();
     for &number in path {
         if let Type::Struct(definition) = ty {
             name = format!("{name}.{}", definition.fields[number as usize].name);

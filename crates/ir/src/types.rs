@@ -1,7 +1,8 @@
 //! The types of values.
 //!
 //! A value is a list of *components*, each one number or `bool`: fields in order, an array element by element, and a
-//! matrix row by row. Code that computes holds one [`crate::Bits`] for each. [`crate::Encoding`] says how they lie in memory.
+//! matrix row by row. Code that computes holds one [`crate::Bits`] for each. [`crate::Encoding`] says how they lie in
+//! memory.
 
 use std::fmt;
 use std::ops::Range;
@@ -58,8 +59,8 @@ pub struct Field {
     pub ty: Type,
 }
 
-/// The numbers of the *parts* that lead from a value to one inside it: fields of structs, elements of arrays and rows of
-/// matrices. The empty path is the whole value.
+/// The numbers of the *parts* that lead from a value to one inside it: fields of structs, elements of arrays and rows
+/// of matrices. The empty path is the whole value.
 pub type FieldPath = Vec<u32>;
 
 /// A vector inside a type, or the type itself if it is one.
@@ -208,7 +209,8 @@ impl Type {
 
     /// The components that the value at the end of `path` takes up.
     pub fn components_at(&self, path: &[u32]) -> Range<usize> {
-        let (mut ty, mut start) = (self, 0);
+        let mut ty = self;
+        let mut start = 0;
         for &number in path {
             start += match ty.items() {
                 Some(items) => number * items.ty.components(),
@@ -221,7 +223,8 @@ impl Type {
 
     /// `root` followed by the names and indices along `path`, as in `Points.corners[2]`.
     pub fn path_name(&self, root: &str, path: &[u32]) -> String {
-        let (mut ty, mut name) = (self, root.to_owned());
+        let mut ty = self;
+        let mut name = root.to_owned();
         for &number in path {
             name += &match ty.items() {
                 Some(_) => format!("[{number}]"),
@@ -240,7 +243,8 @@ impl Type {
 
     /// The type that is left without the arrays around it, and their lengths as in `[3][5]`.
     pub fn without_arrays(&self) -> (&Self, String) {
-        let (mut ty, mut lengths) = (self, String::new());
+        let mut ty = self;
+        let mut lengths = String::new();
         while let Self::Array(items) = ty {
             lengths += &format!("[{}]", items.length);
             ty = &items.ty;
@@ -255,7 +259,8 @@ impl Type {
 
     /// The path of the vector that a component lies in, and its place there.
     pub fn leaf_of(&self, mut component: u32) -> (FieldPath, u32) {
-        let (mut ty, mut path) = (self, Vec::new());
+        let mut ty = self;
+        let mut path = Vec::new();
         while ty.as_vector().is_none() {
             let mut number = ty.items().map_or(0, |items| component / items.ty.components());
             component -= number * ty.part(number).components();

@@ -1,9 +1,20 @@
-//! Register allocation: gives each virtual register one place for its whole live range.
+//! Register allocation: gives each virtual register one place, which it keeps for all of its live range.
 //!
-//! Registers that a copy joins are first coalesced, unless their live ranges overlap. Then they are taken in the order of how
-//! densely they are used, and each gets the first real register that is free whenever it is alive. The others are
-//! spilled to the frame, where a constant lies already. An instruction reads them from there, through scratch registers
-//! if it must. So short live ranges and hot loops get the registers, and no live range has to be split.
+//! This is a priority-based allocator. It is kept simple, since code is compiled while the user waits for a run. It
+//! never splits a live range, so no moves have to be inserted where paths join.
+//!
+//! 1. [`liveness`] finds the points of the code at which each register is alive.
+//! 2. The two registers of a copy are *coalesced* into one, unless their live ranges overlap. The hottest copies go
+//!    first, and those that succeed disappear.
+//! 3. The registers are sorted by *density*: how often they are used, over how many instructions run while they are
+//!    alive. So short live ranges and those of hot loops come first.
+//! 4. Each takes the first real register that is free at all its points. A bit set for each real register makes that
+//!    test a few operations on words.
+//! 5. If none is free, it is *spilled* to a slot of the frame, which other spilled registers may use at other points. A
+//!    constant lies in the frame already, and needs no slot.
+//!
+//! A spill adds no instruction here. The encoders read a spilled operand from the frame, through one of a few scratch
+//! registers if they must, and those registers are never allocated.
 
 mod jumps;
 mod liveness;
@@ -32,7 +43,8 @@ impl Occupancy {
     fn words(live_range: &LiveRange) -> impl Iterator<Item = (usize, u64)> {
         live_range.iter().flat_map(|span| {
             (span.start / 64..=(span.end - 1) / 64).map(|word| {
-                let (first, last) = (span.start.max(64 * word) % 64, (span.end - 1).min(64 * word + 63) % 64);
+                let first = span.start.max(64 * word) % 64;
+                let last = (span.end - 1).min(64 * word + 63) % 64;
                 (word, (u64::MAX << first) & (u64::MAX >> (63 - last)))
             })
         })
@@ -67,7 +79,8 @@ pub(crate) fn allocate(function: &mut Function) -> Vec<Location> {
     let mut locations: Vec<Location> =
         function.registers.iter().map(|it| it.immediate.map_or(Location::Frame, Location::Immediate)).collect();
     for reg in by_density(&function.instrs, &live_ranges) {
-        let (live_range, class) = (&live_ranges[reg], function.registers[reg].class);
+        let live_range = &live_ranges[reg];
+        let class = function.registers[reg].class;
         let slots = &mut slots[class as usize];
         locations[reg] = if let Some(number) = registers[class as usize].iter_mut().position(|it| it.take(live_range)) {
             Location::Register(number as u8)
@@ -76,7 +89,8 @@ pub(crate) fn allocate(function: &mut Function) -> Vec<Location> {
         } else if let Some(slot) = slots.iter_mut().position(|(taken, _)| taken.take(live_range)) {
             Location::Spilled(slots[slot].1)
         } else {
-            let (mut taken, offset) = (free.clone(), new_slot(function, class));
+            let mut taken = free.clone();
+            let offset = new_slot(function, class);
             taken.take(live_range);
             slots.push((taken, offset));
             Location::Spilled(offset)

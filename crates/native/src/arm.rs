@@ -50,7 +50,8 @@ struct Emitter<'a> {
 
 /// There is no code if a branch would have to reach further than it can, which is 1 MiB.
 pub(crate) fn assemble(function: &mut Function, locations: &[Location]) -> Option<Assembled> {
-    let (instrs, mut assembler) = (std::mem::take(&mut function.instrs), VecAssembler::new(0));
+    let instrs = std::mem::take(&mut function.instrs);
+    let mut assembler = VecAssembler::new(0);
     let labels = (0..function.labels).map(|_| assembler.new_dynamic_label()).collect();
     let (suspend, leave) = (assembler.new_dynamic_label(), assembler.new_dynamic_label());
     let mut emitter = Emitter { function, locations, assembler, labels, suspend, leave };
@@ -76,7 +77,9 @@ impl Emitter<'_> {
 
     /// The code that returns to Rust, and that which goes on after a request. It returns the address of the latter.
     fn leave_and_resume(&mut self) -> usize {
-        let (saved, suspend, leave) = (save_area(self.function, self.locations), self.suspend, self.leave);
+        let saved = save_area(self.function, self.locations);
+        let suspend = self.suspend;
+        let leave = self.leave;
         emit!(self; =>suspend; str X(SCRATCH[0]), [X(FRAME), RESUME as u32]);
         saved.iter().for_each(|&(class, register, slot)| self.copy(class, slot, register));
         emit!(self; =>leave);
@@ -138,8 +141,9 @@ impl Emitter<'_> {
 
     fn instr(&mut self, Instr { op, result, args, .. }: &Instr) {
         let class = result.map(|result| self.function.registers[result.0 as usize].class);
-        let (label, suspend, leave) =
-            (op.target().map(|label| self.labels[label.0 as usize]), self.suspend, self.leave);
+        let label = op.target().map(|label| self.labels[label.0 as usize]);
+        let suspend = self.suspend;
+        let leave = self.leave;
         match (*op, result.zip(class), label) {
             (Op::Copy | Op::Assign, Some((result, class)), _) => {
                 self.copy(class, self.location(result), self.location(args[0]))

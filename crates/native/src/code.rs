@@ -96,7 +96,8 @@ impl FoldCode {
         if !is_supported(plan, kernel) {
             return None;
         }
-        let (isa, destinations) = (options.set.0, &Destinations::default());
+        let isa = options.set.0;
+        let destinations = &Destinations::default();
         let has_fixed_extents = kernel.bounds.is_none();
         let launch = LaunchProperties {
             has_fixed_extents,
@@ -106,7 +107,8 @@ impl FoldCode {
             records_commute: true,
         };
         let job = |function, role| Job { plan, function, role, destinations, counts: options.counts };
-        let (values, joins) = (&fold.element, Schedule::choose(isa, &fold.combine, &[MAX_JOINS], &launch));
+        let values = &fold.element;
+        let joins = Schedule::choose(isa, &fold.combine, &[MAX_JOINS], &launch);
         let in_registers = Schedule::for_subtrees(isa, fold, &launch, subtrees).and_then(|schedule| {
             let role =
                 Role::Subtrees(Joins { combine: &fold.combine, variations: &joins.variations, step: subtrees.step });

@@ -1,7 +1,11 @@
-//! How each value of a kernel differs between the positions that run together.
+//! Divergence analysis: how each value of a kernel differs between the positions that run together.
 //!
-//! Everything starts as the same for all. Differences then spread from the position and the elements, through arguments
-//! and through the conditions that choose a value, until nothing changes. Unlike [`cgis_opt::analysis::Uniformity`], this
+//! A value may be *common* to all vectors of a group, and is then computed once, and a branch on it is a real jump. It
+//! may grow by a constant *stride* from lane to lane, and then stays in an integer register, and a load at it needs no
+//! gather. Anything else takes a vector.
+//!
+//! Everything starts as common. Differences then spread from the position and the elements, through arguments and
+//! through the conditions that choose a value, until nothing changes. Unlike [`cgis_opt::analysis::Uniformity`], this
 //! knows that the lanes of a vector share their row, and it follows linear integers through loops.
 
 use cgis_ir::{Base, BinaryOp, UnaryOp};
@@ -10,7 +14,8 @@ use cgis_opt::ssa::{Block, Function, Instruction, Loop, Op, Operation, Value};
 /// How a value differs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Variation {
-    /// What it grows by from one lane of a vector to the next, if that is constant. Only for a 32-bit integer is it not 0.
+    /// What it grows by from one lane of a vector to the next, if that is constant. Only for a 32-bit integer is it not
+    /// 0.
     pub(crate) stride: Option<i32>,
     /// Whether it is the same in all lanes of all vectors that run together.
     pub(crate) is_common: bool,

@@ -49,8 +49,8 @@ impl Executable {
     ///
     /// # Safety
     ///
-    /// `frame` must be laid out for this code. Its pointers must lead to memory of the sizes that the code was made for,
-    /// and its area must lie within the extents of the code's schedule.
+    /// `frame` must be laid out for this code. Its pointers must lead to memory of the sizes that the code was made
+    /// for, and its area must lie within the extents of the code's schedule.
     pub(crate) unsafe fn start(&self, frame: *mut u8) {
         // SAFETY: the caller promises it.
         unsafe { self.enter(0, frame) }
@@ -69,7 +69,8 @@ impl Executable {
     unsafe fn enter(&self, offset: usize, frame: *mut u8) {
         #[cfg(target_arch = "aarch64")]
         dynasmrt::cache_control::prepare_for_execution(&self.memory);
-        // SAFETY: a function of this type starts at both offsets, and an `InstructionSet` shows that the processor can run it.
+        // SAFETY: a function of this type starts at both offsets, and an `InstructionSet` shows that the processor can
+        // run it.
         unsafe { std::mem::transmute::<*const u8, Entry>(self.memory[offset..].as_ptr())(frame) }
     }
 }

@@ -92,7 +92,8 @@ impl Isa {
         }
     }
 
-    /// The mask registers that can hold values. Where there are none, a mask is a vector whose lanes are all ones or zero.
+    /// The mask registers that can hold values. Where there are none, a mask is a vector whose lanes are all ones or
+    /// zero.
     pub(crate) fn mask_registers(self) -> usize {
         match self {
             Self::Avx512 => 6,

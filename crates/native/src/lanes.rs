@@ -1,7 +1,12 @@
 //! A kernel's values for the positions of one vector, and the language's operations on them.
 //!
 //! An integer that is *linear* in the lane, as a position or an address usually is, stays in an integer register for as
-//! long as it can. That is how a load is known to be contiguous, or the same for all lanes.
+//! long as it can. So `2 * x + 1` is held as the register with `2 * x` for the first lane, the offset 1 and the stride
+//! 2. That is how a load is known to be contiguous, strided, or the same for all lanes. It becomes a vector only when
+//! an operation needs one.
+//!
+//! Any other 32-bit number is one vector, and a `bool` is a mask. A 64-bit number takes two vectors, so that all types
+//! have the same number of lanes.
 
 mod arithmetic;
 mod conversions;
@@ -18,7 +23,8 @@ pub(crate) use self::loads::{Array, Field, Outside};
 pub(crate) use self::stores::Written;
 use crate::lir::{Builder, Reg, ZERO};
 
-/// The 32-bit integer `base + offset + stride * lane`, which wraps. If the stride is 0, it is *uniform*, and may be a `bool`.
+/// The 32-bit integer `base + offset + stride * lane`, which wraps. If the stride is 0, it is *uniform*, and may be a
+/// `bool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Linear {
     pub(crate) base: Reg,

@@ -1,4 +1,5 @@
-//! The low-level intermediate representation (LIR): a list of instructions on unlimited registers, with labels and jumps.
+//! The low-level intermediate representation (LIR): a list of instructions on unlimited registers, with labels and
+//! jumps.
 //!
 //! Each operation is one instruction, or a few, in every instruction set that the [`Builder`] uses it for. All else is
 //! composed of these operations once, for all processors.
@@ -42,7 +43,8 @@ pub(crate) enum Class {
     Mask,
 }
 
-/// The place `pointer + index * scale + displacement`. The pointer and the index are an instruction's first two arguments.
+/// The place `pointer + index * scale + displacement`. The pointer and the index are an instruction's first two
+/// arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Memory {
     /// 1, 2, 4 or 8.

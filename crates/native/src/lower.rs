@@ -1,8 +1,8 @@
 //! Turns a function in SSA form into LIR for a group of vectors, inside loops over the positions of an area.
 //!
 //! Each instruction is lowered for all vectors of the group before the next is. Where positions take different ways,
-//! all lanes run all ways, and the *active* lanes are those that the source would run there. The others compute garbage,
-//! which is harmless: no operation can fail, no load leaves its array, and only active lanes store.
+//! all lanes run all ways, and the *active* lanes are those that the source would run there. The others compute
+//! garbage, which is harmless: no operation can fail, no load leaves its array, and only active lanes store.
 
 mod area;
 mod control;
@@ -40,8 +40,8 @@ pub(crate) struct Job<'a> {
     pub(crate) counts: bool,
 }
 
-/// Where a function's parameters come from, and where its results go. Values that belong to no stream lie in *rows*, one
-/// for each of their words, in the order of the positions.
+/// Where a function's parameters come from, and where its results go. Values that belong to no stream lie in *rows*,
+/// one for each of their words, in the order of the positions.
 #[derive(Clone, Copy)]
 pub(crate) enum Role<'a> {
     /// Those for scalars go to rows.
@@ -139,7 +139,8 @@ impl Lowering<'_> {
     fn bind(&mut self, values: &[Value], groups: Vec<Group>) {
         assert_eq!(values.len(), groups.len(), "each value has its lanes");
         for (&value, mut group) in values.iter().zip(groups) {
-            let (ty, variation) = (self.ty(value), self.variations.variation(value));
+            let ty = self.ty(value);
+            let variation = self.variations.variation(value);
             if variation.is_common {
                 let lanes = self.b.make_uniform(ty, group[0]);
                 group = self.for_all(lanes);
@@ -290,8 +291,8 @@ impl Lowering<'_> {
             };
             count = self.b.integer(BinaryOp::Add, Base::Uint, count, lanes);
         }
-        let (before, amount) =
-            (self.b.copy(self.tally), self.b.integer_with(BinaryOp::Multiply, Base::Uint, count, each));
+        let before = self.b.copy(self.tally);
+        let amount = self.b.integer_with(BinaryOp::Multiply, Base::Uint, count, each);
         let after = self.b.tally(before, amount);
         self.b.assign(self.tally, after);
     }

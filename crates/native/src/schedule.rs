@@ -1,8 +1,22 @@
-//! How a function's positions are laid on the lanes of vectors. No choice here changes a result.
+//! How a function's positions are laid on the SIMD lanes of vectors. No choice here changes a result.
 //!
-//! The lanes of a vector are neighbours along x. Several vectors run together as a *group*, instruction by instruction,
-//! so that the processor has independent work while one waits for a result. The positions of a row that are far enough
-//! from its ends are its *interior*, which has code of its own without clamps or masks.
+//! The lanes of a vector are neighbours along x, so a load of each position's own element is one contiguous load.
+//! Several vectors run together as a *group*, instruction by instruction, so that the processor has independent work
+//! while one waits for a result. A group lies along a row. Where a loop loads the same vectors for all rows, as in a
+//! matrix product, it spans several rows too. It is as large as the registers and the instruction cache allow.
+//!
+//! The positions of a row that are far enough from its ends are its *interior*, which has code of its own without
+//! clamps or masks. The rest runs through code for the border, one vector at a time. With 4 lanes, 2 vectors in a group
+//! and a stencil that reaches one element to each side, a row of 22 positions runs as follows:
+//!
+//! ```text
+//! x =  0 1 2 3 | 4 5 6 7  8 9 10 11 | 12 13 14 15  16 17 18 19 | 20 21 - -
+//!      border  | interior group     | interior group           | border, with two lanes masked
+//! ```
+//!
+//! There are two exceptions. If the code does not use its position, or the rows are shorter than a vector, all
+//! positions are *flattened* into one long row. And if lanes would mostly idle, or would make records in the wrong
+//! order, the code takes one position at a time.
 
 use std::ops::Range;
 
@@ -89,7 +103,8 @@ impl Schedule {
         if is_flattened {
             extents = [count as u32, 1, 1];
         }
-        let (interior, tile) = (0..extents[0], None);
+        let interior = 0..extents[0];
+        let tile = None;
         let appends_records = is_scalar || launch.records_commute;
         let mut schedule = Self {
             isa,
@@ -138,11 +153,13 @@ impl Schedule {
     }
 
     fn choose_group(&mut self, function: &Function, launch: &LaunchProperties) {
-        let (lanes, [width, height, depth]) = (self.lanes as u32, self.extents);
+        let lanes = self.lanes as u32;
+        let [width, height, depth] = self.extents;
         let registers = self.isa.vector_registers() as u64;
         let size = weight(function, &function.body, &|_| 1).max(1);
         let local_entries: u32 = function.used_locals().into_iter().map(|local| function.locals[local].length).sum();
-        // Where loads are a small part of long code, a second copy of that for the interior would only slow the compiler.
+        // Where loads are a small part of long code, a second copy of that for the interior would only slow the
+        // compiler.
         if size > MAX_GROUP_WEIGHT / 2 && accesses(function) * ACCESS_WEIGHT < size {
             self.interior = 0..0;
             return;
@@ -243,7 +260,8 @@ fn live_within(function: &Function, block: &Block, vectors: &impl Fn(&Value) -> 
         changes[start.unwrap_or(end)] += vectors(&value).cast_signed();
         changes[end] -= vectors(&value).cast_signed();
     }
-    let (mut alive, mut most) = (0, 0);
+    let mut alive = 0;
+    let mut most = 0;
     for change in changes {
         alive += change;
         most = alive.max(most);
@@ -315,7 +333,8 @@ fn shares_loads_between_rows(function: &Function, along_row: &Variations) -> boo
 
 /// The positions of a row at which no neighbour that the function looks at lies outside, as far as the code shows.
 fn interior_of(function: &Function, width: u32, variations: &Variations) -> Range<u32> {
-    let (last, most) = (i128::from(width) - 1, i128::from(width / 4));
+    let last = i128::from(width) - 1;
+    let most = i128::from(width / 4);
     let mut margins = [0; 2];
     let mut reach = |before: i128, after: i128| {
         for (margin, distance) in margins.iter_mut().zip([before, after]) {

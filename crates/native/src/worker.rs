@@ -123,7 +123,8 @@ impl<'a> Worker<'a> {
         self.operations
     }
 
-    /// Runs the positions with these numbers in storage order. Results that belong to no stream go to `rows`, from `to` on.
+    /// Runs the positions with these numbers in storage order. Results that belong to no stream go to `rows`, from `to`
+    /// on.
     ///
     /// Code for subtrees runs only whole groups, or whole vectors if its values are not neighbours.
     pub fn run<H: Host>(
@@ -240,7 +241,8 @@ impl<'a> Worker<'a> {
                     .record(destination, Records { sites, len, pitch: PITCH, words: &self.frame(columns)[..words] });
             }
             Request::Log { message, is_failure, columns, words } => {
-                let ([width, height, _], Code { lanes, vector_lanes, .. }) = (self.extents, self.code);
+                let [width, height, _] = self.extents;
+                let Code { lanes, vector_lanes, .. } = self.code;
                 let columns = self.frame(columns);
                 for lane in (0..*lanes).filter(|&lane| columns[lane] != 0) {
                     let word = |column: usize| columns[column * vector_lanes + lane];

@@ -107,7 +107,8 @@ struct Emitter<'a> {
 }
 
 pub(crate) fn assemble(function: &mut Function, locations: &[Location]) -> Option<Assembled> {
-    let (instrs, labels) = (std::mem::take(&mut function.instrs), function.labels);
+    let instrs = std::mem::take(&mut function.instrs);
+    let labels = function.labels;
     let mut emitter = Emitter {
         function,
         locations,
@@ -192,7 +193,8 @@ impl Emitter<'_> {
 
     /// The operand for a place. It may take the first scratch register.
     fn memory(&mut self, Memory { scale, displacement }: Memory, args: &[Reg]) -> MemoryOperand {
-        let (scale, displacement) = (u32::from(scale), i64::from(displacement));
+        let scale = u32::from(scale);
+        let displacement = i64::from(displacement);
         let base = self.address_register(args[0], SCRATCH[0]);
         if let Location::Immediate(index) = self.location(args[1])
             && let Ok(all) = i32::try_from(displacement + i64::from(index) * i64::from(scale))

@@ -1,8 +1,8 @@
 //! Where the stores of a map go on the CPU.
 //!
 //! A *direct* store goes straight to memory. Any other is *recorded*: the code notes its entry and its value, and the
-//! records take effect in the order of the positions, and within a position in the order of the program. Only records of
-//! one component can meet, so that order is kept for each *destination* by itself.
+//! records take effect in the order of the positions, and within a position in the order of the program. Only records
+//! of one component can meet, so that order is kept for each *destination* by itself.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,8 +1,15 @@
-//! Joins neighbouring calls into one kernel, and drops the stores that nothing can see.
+//! Kernel fusion: joins neighbouring calls into one kernel, and drops the stores that nothing can see.
 //!
-//! Calls join if each position needs only what the same position computed before it. A reduction joins the calls before
-//! it if they leave nothing in memory. Kernels that need more of each other stay kernels, but a GPU may run them as one
-//! [`crate::Sequence`].
+//! Two calls can be fused if each position of the second needs only what the same position of the first has computed.
+//! The element then passes from one to the other in a variable, and not through memory.
+//!
+//! [`Fusion::new`] goes through each block of steps, and adds a call to the current group for as long as that holds. It
+//! then finds the *live* streams, which are those that the host can see or that some group reads from memory. A
+//! reduction may end a group only if the calls before it store to no live stream, since a fold writes nothing but its
+//! results. Taking it out of a group makes the streams that it reads live, which can affect other groups, so this
+//! repeats until no group changes. [`Fusion::apply`] then builds one function for each group.
+//!
+//! Kernels that need more of each other stay kernels, but a GPU may run them as one [`crate::Sequence`].
 
 mod flow;
 mod join;
@@ -75,7 +82,8 @@ fn contains(outer: &StreamView, inner: &StreamView) -> bool {
 
 /// What some calls need from memory, since none before has set it at the same position.
 fn exposed<'a>(program: &'a Program, kernels: &[KernelId]) -> Vec<&'a StreamView> {
-    let (mut set, mut needed) = (Vec::<&StreamView>::new(), Vec::new());
+    let mut set = Vec::<&StreamView>::new();
+    let mut needed = Vec::new();
     for &kernel in kernels {
         let uses = uses(program, &[kernel]);
         let is_set = |view| set.iter().any(|earlier| contains(earlier, view));
@@ -205,7 +213,8 @@ fn visible(program: &Program) -> impl Iterator<Item = StreamId> {
 }
 
 impl Fusion {
-    /// Finds the calls that can be one at these sizes. The `intern` streams in `seen` are stored, even if no call reads them.
+    /// Finds the calls that can be one at these sizes. The `intern` streams in `seen` are stored, even if no call reads
+    /// them.
     pub fn new(program: &Arc<Program>, sizes: &[u32], seen: &[StreamId]) -> Self {
         let plan = Plan::without_kernels(program.clone(), sizes);
         let mut finder = Finder::new(&plan);

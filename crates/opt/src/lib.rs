@@ -2,9 +2,22 @@
 //!
 //! A [`Plan`] holds each kernel of a program in [`ssa`] form, specialised to one run's sizes, with what the
 //! [`analysis`] modules found in it. Both back ends start from that. For a GPU, a [`schedule::Schedule`] then says how
-//! a kernel's positions are spread over threads.
+//! a kernel's positions are spread over threads. This crate does no I/O, starts no thread and reads no clock.
 //!
-//! This crate does no I/O, starts no thread and reads no clock.
+//! These words have one meaning throughout:
+//!
+//! | word | meaning |
+//! |---|---|
+//! | position, domain | A kernel's function runs once at each *position*. The *domain* is the box of all positions. |
+//! | leaf, slot | A *leaf* is one number or vector inside a stream's element or a scalar. Its *slot* says where it lies. |
+//! | map, fold | A *map* runs a function at each position. A *fold* is a reduction or a scan. |
+//! | gather, scatter | A *gather* loads at constant offsets from the position. A *scatter* stores at a computed one. |
+//! | combining store | It is a scatter with `+=`, `min=` or `max=`, and atomic where positions may meet. |
+//! | local | It is an array that each position has to itself, and that is still in memory. |
+//! | launch, dispatch | A *launch* is one run of a kernel. On a GPU it takes one or more *dispatches*. |
+//! | quad | It is four elements that follow each other in memory, and are loaded or stored together. |
+//! | item | It is one of several positions that a single thread computes side by side. |
+//! | team, lane | A *team* is some threads of a workgroup that share one piece of work. Each is a *lane* of it. |
 
 pub mod analysis;
 mod destinations;

@@ -278,7 +278,8 @@ impl<'a> Lowering<'a> {
         if frame.loops.is_empty() {
             frame.state[SKIPS] = condition;
         } else {
-            let (stays, returns) = (self.builder.not(condition), self.builder.bool(true));
+            let stays = self.builder.not(condition);
+            let returns = self.builder.bool(true);
             self.break_unless(frame, stays, returns);
         }
     }

@@ -1,8 +1,9 @@
 //! Stores that every position makes to its own element, as in `forall (i < N) S[i] = …`.
 //!
 //! Such a store does what an `out` iterator does. As a result of the function it needs no address, and tells the
-//! analyses that nothing of the old contents is left. One that combines, as in `S[i] += …`, does what an `inout` iterator
-//! does, and so needs no atomic operation. Where several combine, as in a loop, the element stays in a register between them.
+//! analyses that nothing of the old contents is left. One that combines, as in `S[i] += …`, does what an `inout`
+//! iterator does, and so needs no atomic operation. Where several combine, as in a loop, the element stays in a
+//! register between them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -46,7 +47,8 @@ pub(crate) fn turn_into_results(plan: &Plan, function: &mut Function) -> Vec<Out
     shared.extend(own.iter().filter(|(_, stores)| !stores.pays()).map(|(&slot, _)| plan.layout[slot].buffer));
     own.retain(|&slot, _| !shared.contains(&plan.layout[slot].buffer));
 
-    let (mut body, mut outputs) = (std::mem::take(&mut function.body), Vec::new());
+    let mut body = std::mem::take(&mut function.body);
+    let mut outputs = Vec::new();
     for (slot, Stores { ids, .. }) in own {
         let statement = function.instructions[ids[0]].statement;
         // Only a store that needs the old value keeps this load alive. It stands as late as it can.
@@ -98,7 +100,8 @@ impl Search<'_> {
 
     /// Whether a store to `slot` goes to the current position.
     fn is_own(&self, slot: SlotId, Instruction { op, args, .. }: &Instruction) -> bool {
-        let (function, extents) = (self.function, self.plan.extents(slot));
+        let function = self.function;
+        let extents = self.plan.extents(slot);
         // For a load, any coordinate will do along an axis of one element.
         let is_inside =
             args[1..].iter().zip(&extents).all(|(&at, &extent)| extent > 1 || function.constant(at) == Some(0));

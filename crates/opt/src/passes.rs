@@ -1,4 +1,12 @@
 //! The passes over a function, and their order.
+//!
+//! The passes feed each other. Unrolling a loop turns its counter into constants, constant indices let a local array be
+//! promoted to values, and those values can give another loop a known trip count. So [`optimise`] simplifies and
+//! promotes in turns, until nothing more is promoted and the loops have had a fixed number of chances to unroll. Picks
+//! are resolved last, because until then their indices may still become constants.
+//!
+//! There is no pass for constant folding, common subexpressions or loop-invariant code. Simplifying and promoting copy
+//! the function through a [`Builder`](crate::ssa::Builder), which does all three on the way.
 
 mod copy;
 mod dead_code;

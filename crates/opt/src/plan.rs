@@ -42,7 +42,8 @@ impl Plan {
 
     /// All that it takes to optimise a kernel.
     pub(crate) fn without_kernels(program: Arc<Program>, sizes: &[u32]) -> Self {
-        let (layout, scalars) = (Layout::new(&program.streams), ScalarLayout::new(&program));
+        let layout = Layout::new(&program.streams);
+        let scalars = ScalarLayout::new(&program);
         let messages = Messages::new(&program);
         Self { program, sizes: sizes.to_vec(), layout, scalars, messages, kernels: Vec::new() }
     }

@@ -26,8 +26,8 @@ pub struct ScalarSlot {
     pub scalar: ScalarId,
     pub ty: Vector,
     pub bytes: Range<usize>,
-    /// Whether kernels on the device produce it, or it is a large array. Its readers then take it from the device's copy, so that the host need
-    /// not wait for it. Other scalars are handed to each launch.
+    /// Whether kernels on the device produce it, or it is a large array. Its readers then take it from the device's
+    /// copy, so that the host need not wait for it. Other scalars are handed to each launch.
     pub is_resident: bool,
     path: FieldPath,
 }

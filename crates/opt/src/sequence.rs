@@ -12,9 +12,9 @@ use crate::{Kernel, Plan};
 
 /// Maps, folds and kernels on the device's scalars, which are launched one straight after the other.
 ///
-/// None has a combining store, an `inplace` stream, a log, a call that is kept, a loop that may run long, or bounds that
-/// only a launch knows. All see the same values of the host's scalars. A kernel may occur several times. A schedule
-/// stores either all elements of a leaf, or none.
+/// None has a combining store, an `inplace` stream, a log, a call that is kept, a loop that may run long, or bounds
+/// that only a launch knows. All see the same values of the host's scalars. A kernel may occur several times. A
+/// schedule stores either all elements of a leaf, or none.
 pub struct Sequence<'a> {
     pub parts: Vec<&'a Kernel>,
     /// The leaves that some part writes, but that nothing after the sequence reads. A schedule need not store them.

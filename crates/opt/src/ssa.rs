@@ -7,8 +7,8 @@
 //! All reads see the data as it was before the launch, and no operation can fail. So every [`Operation`], loads
 //! included, may be moved, shared or dropped. Only stores, logs, probes and loops that may not end have effects.
 //!
-//! There are two exceptions, whose reads and writes keep their order: a [`Local`], which is the memory of an array whose
-//! indices are not known before the run, and a stream that the launch takes in place.
+//! There are two exceptions, whose reads and writes keep their order: a [`Local`], which is the memory of an array
+//! whose indices are not known before the run, and a stream that the launch takes in place.
 
 mod build;
 mod fold;
@@ -197,8 +197,8 @@ pub enum Operation {
     ScalarAt { scalar: ScalarId, ty: Base },
     /// The entry of a table. The `uint` argument is the index of one that exists.
     Table(TableId),
-    /// Of the arguments after the first, the one that this `uint` numbers. It is folded once the index is known, and the
-    /// last pass replaces the others, so no back end meets one.
+    /// Of the arguments after the first, the one that this `uint` numbers. It is folded once the index is known, and
+    /// the last pass replaces the others, so no back end meets one.
     Pick,
     /// The components of one leaf of a stream, at the current position. Those of a format are widened to their type.
     Element(SlotId),
@@ -332,7 +332,8 @@ impl Function {
 
     /// The locals that are used, and only with indices that pass `test`.
     pub(crate) fn locals_whose_indices(&self, test: impl Fn(Value) -> bool) -> BTreeSet<LocalId> {
-        let (mut used, mut failed) = (BTreeSet::new(), BTreeSet::new());
+        let mut used = BTreeSet::new();
+        let mut failed = BTreeSet::new();
         self.walk(&self.body, &mut |instruction| {
             if let Some((local, index)) = instruction.local_access() {
                 if test(index) {

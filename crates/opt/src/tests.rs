@@ -38,7 +38,8 @@ fn plan(interface: &str, code: &str, control: &str) -> Plan {
     Plan::new(program, &sizes)
 }
 
-/// The plan of a map over `S<N>` with this body. It sees `e`, `x`, `T<N>`, `L<BIG>`, the sizes `n` and `big`, and `limit`.
+/// The plan of a map over `S<N>` with this body. It sees `e`, `x`, `T<N>`, `L<BIG>`, the sizes `n` and `big`, and
+/// `limit`.
 fn map(body: &str) -> Plan {
     plan(
         "extern inout int S<N>; extern in int T<N>, L<BIG>, limit;",

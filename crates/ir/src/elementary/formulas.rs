@@ -82,7 +82,8 @@ impl<A: Arithmetic> Formulas<'_, A> {
     #[inline(always)]
     pub(super) fn cos(&mut self, x: A::Word) -> A::Word {
         let negative = self.with_bits(Or, Uint, x, SIGN);
-        let (factor, shifter) = (self.float(-FRAC_1_PI), self.float(FIRST_WHOLE - 0.5));
+        let factor = self.float(-FRAC_1_PI);
+        let shifter = self.float(FIRST_WHOLE - 0.5);
         let shifted = self.0.multiply_add(negative, factor, shifter);
         // For small angles the sum stays where floats still have halves.
         let least = self.float(FIRST_WHOLE);
@@ -162,7 +163,8 @@ impl<A: Arithmetic> Formulas<'_, A> {
         let offset = self.with_bits(Subtract, Int, normal, FRAC_1_SQRT_2.to_bits() + EXCESS);
         let exponent = self.with_bits(And, Int, offset, u32::MAX << FRACTION_BITS);
         let mantissa = self.0.binary(Subtract, Int, normal, exponent);
-        let (factor, minus_one) = (self.float(MANTISSA_FACTOR), self.float(-1.0));
+        let factor = self.float(MANTISSA_FACTOR);
+        let minus_one = self.float(-1.0);
         let f = self.0.multiply_add(mantissa, factor, minus_one);
         let excess = self.polynomial(f, coefficients);
         let log_of_mantissa = self.0.multiply_add(excess, f, f);
@@ -179,7 +181,8 @@ impl<A: Arithmetic> Formulas<'_, A> {
         let unsigned = self.with_bits(Min, Uint, x, QUIET_NAN);
         let bound = self.with_float(Subtract, unsigned, f32::MAX);
         let exponent = self.0.greater(exponent, bound);
-        let (zero, minus_infinity) = (self.float(0.0), self.float(f32::NEG_INFINITY));
+        let zero = self.float(0.0);
+        let minus_infinity = self.float(f32::NEG_INFINITY);
         let is_zero = self.0.compare(Equal, Float, x, zero);
         self.0.select(is_zero, minus_infinity, exponent)
     }

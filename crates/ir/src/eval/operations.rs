@@ -23,7 +23,8 @@ pub(super) fn operate(expr: &Expr, exprs: &Arena<Expr>, operands: &[&[Bits]]) ->
         (ExprKind::Compose(_), parts) => parts.concat(),
         (ExprKind::Fill(_), [a]) => a.repeat(length),
         (ExprKind::Convert(id), [a]) => {
-            let (from, to) = (base(id)?, expr.ty.base()?);
+            let from = base(id)?;
+            let to = expr.ty.base()?;
             a.iter().map(|&a| scalar::convert(from, to, a)).collect()
         }
         (ExprKind::Reinterpret(_), [a]) => a.to_vec(),

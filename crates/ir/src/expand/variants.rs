@@ -85,7 +85,8 @@ impl<'a> Variants<'a> {
                 let Some(value) = sizes[outer.index()] else { continue };
                 let earlier = *own[size.index()].get_or_insert(value);
                 if earlier != value {
-                    let (name, size) = (&procedure.name, &procedure.sizes[size].name);
+                    let name = &procedure.name;
+                    let size = &procedure.sizes[size].name;
                     let message =
                         format!("`{size}` of `{name}` is {earlier} in this call, but `{}` has {value}", given.name);
                     return Err(self.mismatch(span, message));
@@ -180,7 +181,8 @@ impl<'a> Variants<'a> {
 
     /// Works out the sizes of a local stream.
     fn declare(&self, draft: &mut Draft, stream: StreamId, span: Span) -> Checked<()> {
-        let (procedure, stream) = (draft.procedure, &draft.procedure.streams[stream]);
+        let procedure = draft.procedure;
+        let stream = &draft.procedure.streams[stream];
         for &id in &stream.shape {
             let size = &procedure.sizes[id];
             let SizeRule::Derived(formula) = &size.rule else { continue };

@@ -5,7 +5,8 @@ use crate::lir::{Args, Function, Instr, Label, Op, Place, Reg};
 
 /// Spells out each [`Op::UnlessRare`]: a branch to code at the end, which asks Rust and comes back.
 pub(super) fn expand_rare(function: &mut Function) {
-    let (mut usual, mut rare) = (Vec::with_capacity(2 * function.instrs.len()), Vec::new());
+    let mut usual = Vec::with_capacity(2 * function.instrs.len());
+    let mut rare = Vec::new();
     // Another answer may be waiting in the scratch memory, since its load can have moved past this operation.
     let mut own_memory = None;
     for instr in std::mem::take(&mut function.instrs) {

@@ -1,7 +1,12 @@
 //! At which points of a function each register is alive.
 //!
-//! Instruction `i` reads its arguments at point `2i`, and sets its result at `2i + 1`. So a result can take the register
-//! of an argument that dies there.
+//! Instruction `i` reads its arguments at point `2i`, and sets its result at `2i + 1`. So a result can take the
+//! register of an argument that dies there.
+//!
+//! There are two stages. The first finds the registers that are alive at the end of each basic block, by following each
+//! register from the blocks that read it back through their predecessors, until it comes to blocks that set it. That
+//! costs only as much as the live ranges are long. The second walks each block backwards: the last use of a register
+//! opens a span, and its definition or the start of the block closes it.
 
 use std::ops::Range;
 
@@ -77,7 +82,8 @@ pub(super) fn disjoint_union(a: &LiveRange, b: &LiveRange) -> Option<LiveRange> 
 
 /// The runs of instructions that are entered only at their start, and left only at their end.
 fn basic_blocks(function: &Function) -> Vec<Range<usize>> {
-    let (mut blocks, mut start) = (Vec::new(), 0);
+    let mut blocks = Vec::new();
+    let mut start = 0;
     for (index, instr) in function.instrs.iter().enumerate() {
         let is_before_label = function.instrs.get(index + 1).is_none_or(|next| matches!(next.op, Op::Label(_)));
         if is_before_label || instr.op.target().is_some() || !instr.op.falls_through() {

@@ -28,7 +28,8 @@ macro_rules! with_condition {
 
 impl Emitter<'_> {
     pub(super) fn set_constant(&mut self, target: u8, value: u32) {
-        let (low, high) = (value & 0xffff, value >> 16);
+        let low = value & 0xffff;
+        let high = value >> 16;
         emit!(self; movz W(target), low);
         if high != 0 {
             emit!(self; movk W(target), high, LSL 16);

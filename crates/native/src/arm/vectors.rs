@@ -110,8 +110,9 @@ impl Emitter<'_> {
                 }
             }
             _ => {
-                let (base, indices, word) =
-                    (self.integer_register(args[0], SCRATCH[0]), self.vector_register(args[1], 1), SCRATCH[1]);
+                let base = self.integer_register(args[0], SCRATCH[0]);
+                let indices = self.vector_register(args[1], 1);
+                let word = SCRATCH[1];
                 for lane in 0..4_u32 {
                     emit!(self; umov W(word), V(indices).S[lane]; add X(word), X(base), X(word), LSL 2);
                     emit!(self; ld1 {V(SPARE[0]).S * 1}[lane], [X(word)]);
@@ -227,7 +228,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn store_vector(&mut self, memory: Memory, bytes: u8, args: &[Reg]) {
-        let (vector, spare) = (self.vector_register(args[2], 0), SPARE[0]);
+        let vector = self.vector_register(args[2], 0);
+        let spare = SPARE[0];
         let Place(base, distance) = self.memory(memory, args, 4 * u32::from(bytes));
         match bytes {
             1 => {

@@ -1,4 +1,5 @@
-//! Conversions between types, as [`cgis_ir::scalar::convert`] defines them.
+//! Conversions between types, as [`cgis_ir::scalar::convert`] defines them, and between a component and its stored
+//! form, as [`Format::widen`] and [`Format::narrow`] do.
 
 use cgis_ir::{Base, BinaryOp, Bits, Encoding, Format, UnaryOp};
 use smallvec::{SmallVec, smallvec};
@@ -127,8 +128,8 @@ impl Builder {
         let [small, rest] = [positive, lowered].map(|it| self.vector_op(Op::FloatToInt, &[it]));
         let large = self.vector_with(BinaryOp::Xor, Base::Uint, rest, SIGN);
         let [is_small, fits] = [middle, limit].map(|it| self.compare(BinaryOp::Less, ty, positive, it));
-        let (integer, greatest) =
-            (self.select_lanes(ty, is_small, small, large), self.splat(Base::Uint, u32::MAX.into()));
+        let integer = self.select_lanes(ty, is_small, small, large);
+        let greatest = self.splat(Base::Uint, u32::MAX.into());
         self.select_lanes(ty, fits, integer, greatest)
     }
 
@@ -146,7 +147,8 @@ impl Builder {
         let (least, greatest) = to.integer_bounds();
         let whole = self.unary(UnaryOp::Floor, ty, a);
         let saturated = self.map(ty, whole, |this, whole| {
-            let (is_nan, zero) = (this.compare(BinaryOp::NotEqual, ty, whole, whole), this.splat(ty, 0));
+            let is_nan = this.compare(BinaryOp::NotEqual, ty, whole, whole);
+            let zero = this.splat(ty, 0);
             let number = this.select_lanes(ty, is_nan, zero, whole);
             let raised = this.vector_with(BinaryOp::Max, ty, number, (least as f64).to_bits());
             this.vector_with(BinaryOp::Min, ty, raised, (greatest as f64).to_bits())

@@ -15,7 +15,8 @@ impl Builder {
     pub(super) fn divide_floats(&mut self, ty: Base, a: Reg, b: Reg) -> Reg {
         // The reciprocal of a power of two is exact, so the product is rounded from the same number as the quotient.
         let is_power = |bits: Bits| {
-            let (real, single) = (ty.real(bits), ty.real(bits) as f32);
+            let real = ty.real(bits);
+            let single = ty.real(bits) as f32;
             real == f64::from(single)
                 && single.is_normal()
                 && single.to_bits() << (u32::BITS + 1 - f32::MANTISSA_DIGITS) == 0
@@ -53,7 +54,8 @@ impl Builder {
         let negated = self.vector_with(Xor, Base::Uint, divisor, SIGN);
         let rest = self.vector_op(Op::MultiplyAdd, &[whole, negated, dividend]);
         // The quotient may have been rounded up to a whole number.
-        let (zero, raised) = (self.float(0.0), self.vector(Add, ty, rest, divisor));
+        let zero = self.float(0.0);
+        let raised = self.vector(Add, ty, rest, divisor);
         let is_negative = self.compare(Less, ty, rest, zero);
         let magnitude = self.select_lanes(ty, is_negative, raised, rest);
         let sign = self.vector_with(And, Base::Uint, a, SIGN);

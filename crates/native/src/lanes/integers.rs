@@ -105,7 +105,8 @@ impl Builder {
 
     /// Divides a `uint` by multiplying it with a reciprocal of 33 bits, as Granlund and Montgomery describe (1994).
     fn divide_by_constant(&mut self, a: Lanes, divisor: Bits) -> Lanes {
-        let (ty, bits) = (Base::Uint, divisor.next_power_of_two().trailing_zeros());
+        let ty = Base::Uint;
+        let bits = divisor.next_power_of_two().trailing_zeros();
         let factor = ((((1 << bits) - divisor) << WORD_BITS) / divisor + 1) as u32;
         let high = self.multiply_high(a, factor);
         let rest = self.binary(BinaryOp::Subtract, ty, a, high);
@@ -121,7 +122,8 @@ impl Builder {
             let high = self.pure(Op::MultiplyHigh, Class::Integer, &args);
             return Lanes::Linear(self.uniform(high));
         }
-        let (even, factor) = (self.vector_of(Base::Uint, a), self.splat(Base::Uint, factor.into()));
+        let even = self.vector_of(Base::Uint, a);
+        let factor = self.splat(Base::Uint, factor.into());
         let odd = self.vector_with(BinaryOp::ShiftRight, Base::Ulong, even, WORD_BITS);
         let products = [even, odd].map(|it| self.vector_op(Op::MultiplyLowWords, &[it, factor]));
         Lanes::Vector(self.shuffle(|lane| Some((products[lane % 2], lane | 1))))
@@ -163,7 +165,8 @@ impl Builder {
     }
 
     pub(super) fn trailing_zeros(&mut self, ty: Base, a: Lanes) -> Lanes {
-        let (borrowed, flipped) = (self.binary_with(BinaryOp::Subtract, ty, a, 1), self.unary(UnaryOp::Not, ty, a));
+        let borrowed = self.binary_with(BinaryOp::Subtract, ty, a, 1);
+        let flipped = self.unary(UnaryOp::Not, ty, a);
         let below_lowest_one = self.binary(BinaryOp::And, ty, borrowed, flipped);
         self.count_ones(ty, below_lowest_one)
     }

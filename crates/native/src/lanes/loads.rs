@@ -68,7 +68,8 @@ impl Builder {
 
     fn place_from(&mut self, pointer: Reg, array: Array, at: Linear) -> Place {
         let entry_bytes = array.stride * u32::from(array.cell_bytes);
-        let (range, mut displacement) = (self.range(at.base), i64::from(at.offset) * i64::from(entry_bytes));
+        let range = self.range(at.base);
+        let mut displacement = i64::from(at.offset) * i64::from(entry_bytes);
         let mut index = at.base;
         // An address has 64 bits, and so would not wrap as the index does.
         let may_wrap = range.low < 0 || range.high * i128::from(array.stride) > u32::MAX.into();
@@ -175,7 +176,9 @@ impl Builder {
 
     /// Loads from a window that lies inside the array. `start` is its first entry, and has the stride of the index.
     pub(super) fn load_window(&mut self, array: Array, start: Linear, fields: &[Field]) -> Vec<Lanes> {
-        let (lanes, steps, stride) = (self.lanes, start.stride.unsigned_abs() as usize, array.stride as usize);
+        let lanes = self.lanes;
+        let steps = start.stride.unsigned_abs() as usize;
+        let stride = array.stride as usize;
         let window = self.place(array, start);
         let load = |number: usize| {
             let Place { pointer, index, memory } = window.after(number * lanes * usize::from(array.cell_bytes));
@@ -217,7 +220,8 @@ impl Builder {
 
     fn gather(&mut self, array: Array, at: Lanes, outside: Outside, fields: &[Field]) -> Vec<Lanes> {
         use BinaryOp::*;
-        let (ty, last) = (Base::Uint, array.entries - 1);
+        let ty = Base::Uint;
+        let last = array.entries - 1;
         let inside =
             if outside == Outside::Never { self.binary_with(Min, ty, at, last.into()) } else { self.clamp(at, last) };
         let starts = self.first_cells(array, inside);

@@ -1,4 +1,8 @@
 //! Stores to arrays: whole vectors where the lanes lie side by side, and else one lane after the other.
+//!
+//! If the fields of an entry are interleaved in memory, shuffles interleave their vectors first, and a mask leaves out
+//! the lanes that do not store and the fields that are not written. A store at any other index is a scatter. Only
+//! AVX-512 has an instruction for that, and it cannot combine.
 
 use cgis_ir::{Base, BinaryOp, Combine};
 
@@ -19,7 +23,8 @@ impl Builder {
             self.store_one(array, place, written);
             return self.close_without_else(branch);
         }
-        let (lanes, stride) = (self.lanes, array.stride as usize);
+        let lanes = self.lanes;
+        let stride = array.stride as usize;
         let vectors: Vec<_> = written.iter().map(|&(_, value)| self.vectors_of(Base::Uint, value)).collect();
         let source = |cell: usize| -> Option<Source> {
             let (lane, cell) = (cell / stride, cell % stride);
@@ -168,13 +173,12 @@ impl Builder {
     fn scatter(&mut self, array: Array, at: Lanes, condition: Lanes, written: &[Written]) {
         let exists = self.binary_with(BinaryOp::Less, Base::Uint, at, array.entries.into());
         let stores = self.and(condition, exists);
-        let (mask, starts) = (self.vector_of(Base::Bool, stores), self.first_cells(array, at));
+        let mask = self.vector_of(Base::Bool, stores);
+        let starts = self.first_cells(array, at);
         for &(field, value) in written {
             for (cell, word) in (field.cell..).zip(self.words(Base::Uint, value)) {
-                let (cells, word) = (
-                    self.vector_with(BinaryOp::Add, Base::Uint, starts, cell.into()),
-                    self.vector_of(Base::Uint, word),
-                );
+                let cells = self.vector_with(BinaryOp::Add, Base::Uint, starts, cell.into());
+                let word = self.vector_of(Base::Uint, word);
                 self.effect(Op::Scatter, &[array.pointer, cells, word, mask]);
             }
         }

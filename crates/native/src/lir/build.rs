@@ -12,7 +12,8 @@ use super::{Args, Class, FRAME, Function, Instr, Label, Op, Reg, Register, ZERO,
 use crate::frame::{FrameLayout, Request};
 use crate::isa::{Isa, MAX_LANES};
 
-/// How often the body of a loop, a side of a branch and a rare side are guessed to run, for each time that they are reached.
+/// How often the body of a loop, a side of a branch and a rare side are guessed to run, for each time that they are
+/// reached.
 const LOOP_FREQUENCY: f32 = 8.0;
 const SIDE_FREQUENCY: f32 = 0.75;
 const RARE_FREQUENCY: f32 = 1.0 / 256.0;
@@ -328,7 +329,8 @@ impl Builder {
     /// Leaves the innermost loop unless `condition` holds, with the results that `results` then builds.
     pub(crate) fn break_unless(&mut self, condition: Reg, results: impl FnOnce(&mut Self) -> Vec<Reg>) {
         let repeated = self.open.iter().rev().find_map(|block| block.repeated.as_ref()).expect("a break is in a loop");
-        let (end, variables) = (repeated.end, repeated.results.clone());
+        let end = repeated.end;
+        let variables = repeated.results.clone();
         let leaving = self.label();
         self.jump_if(condition, false, leaving);
         self.open_block(1.0 / LOOP_FREQUENCY);

@@ -1,4 +1,8 @@
 //! Makes a vector from any lanes of any other vectors.
+//!
+//! Two source vectors at a time are merged into one, until a single one is left, which a last permutation puts in
+//! order. AVX-512 merges with one permutation of two vectors. Elsewhere a blend is enough if the lanes that are needed
+//! of the two lie in different places, and otherwise each vector is permuted first.
 
 use cgis_ir::{Base, BinaryOp};
 use smallvec::SmallVec;

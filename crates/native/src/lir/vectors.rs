@@ -183,7 +183,8 @@ impl Builder {
         if let Some((Op::AnyLane, &[mask])) = self.definition(condition) {
             return mask;
         }
-        let (words, zero) = (self.broadcast(condition), self.splat(Base::Int, 0));
+        let words = self.broadcast(condition);
+        let zero = self.splat(Base::Int, 0);
         self.compare(BinaryOp::Greater, Base::Int, words, zero)
     }
 

@@ -43,8 +43,8 @@ impl Lowering<'_> {
         for (reg, low, high) in [(left, 0, width - 1), (right, 1, width), (bottom, 1, height), (z, 0, depth - 1)] {
             self.assume_within(reg, low, high);
         }
-        let (area_width, first) =
-            (self.b.integer(Subtract, Base::Int, right, left), self.b.integer(Subtract, Base::Int, ZERO, left));
+        let area_width = self.b.integer(Subtract, Base::Int, right, left);
+        let first = self.b.integer(Subtract, Base::Int, ZERO, left);
         let parameters = self.b.open_loop(&[top, first], &[]);
         let (y, before) = (parameters[0], parameters[1]);
         self.assume_within(y, 0, height - 1);
@@ -103,8 +103,10 @@ impl Lowering<'_> {
 
     /// Runs whole groups from `start` on while they lie in the interior, and returns where that ends.
     fn interior(&mut self, start: Reg, rows: &Rows) -> Reg {
-        let (interior, across) = (self.schedule.interior.clone(), self.schedule.across);
-        let (lanes, spacing) = (self.b.lanes as u32, self.spacing());
+        let interior = self.schedule.interior.clone();
+        let across = self.schedule.across;
+        let lanes = self.b.lanes as u32;
+        let spacing = self.spacing();
         // What a group covers of the area, and how far its last position is from its first.
         let (width, reach) =
             spacing.map_or((across * lanes, across * lanes), |step| (lanes, (across - 1) * step + lanes));
@@ -121,7 +123,8 @@ impl Lowering<'_> {
 
     /// Runs the function for so many vectors from `x` on, in each of the rows.
     fn run_group(&mut self, x: Reg, across: u32, rows: &Rows) {
-        let (function, lanes) = (self.job.function, self.b.lanes as u32);
+        let function = self.job.function;
+        let lanes = self.b.lanes as u32;
         self.parts.clear();
         for (&y, vector) in rows.ys.iter().flat_map(|y| (0..across).map(move |vector| (y, vector))) {
             let at = [
@@ -136,7 +139,8 @@ impl Lowering<'_> {
             let position = if self.schedule.is_flattened { self.coordinates(at[0]) } else { at.map(Lanes::Linear) };
             self.parts.push(VectorPosition { at, position });
         }
-        let (mut exists, mut count) = (Lanes::TRUE, self.b.immediate(across * lanes));
+        let mut exists = Lanes::TRUE;
+        let mut count = self.b.immediate(across * lanes);
         if self.is_at_border {
             let end = Lanes::Linear(self.b.uniform(rows.end));
             exists = self.b.binary(BinaryOp::Less, Base::Int, Lanes::Linear(self.parts[0].at[0]), end);
@@ -165,7 +169,8 @@ impl Lowering<'_> {
 
     /// The coordinates in the domain of the positions with these numbers.
     fn coordinates(&mut self, number: Linear) -> [Lanes; 3] {
-        let (domain, mut rest) = (&self.job.function.domain, Lanes::Linear(number));
+        let domain = &self.job.function.domain;
+        let mut rest = Lanes::Linear(number);
         std::array::from_fn(|axis| {
             let own = rest;
             if axis + 1 >= domain.len() {
@@ -213,7 +218,8 @@ impl Lowering<'_> {
 
     /// Stores the results of one vector of the group. `number` counts its positions within the area.
     fn store_results(&mut self, part: usize, number: Linear, exists: Lanes, results: &[Lanes]) {
-        let (plan, mut results) = (self.job.plan, self.job.function.body.results.iter().zip(results));
+        let plan = self.job.plan;
+        let mut results = self.job.function.body.results.iter().zip(results);
         let mut for_rows: Vec<(&cgis_opt::ssa::Value, &Lanes)> = Vec::new();
         // Leaves that share their entries are stored together, as whole vectors.
         let mut planes: Vec<(cgis_ir::SlotId, Vec<Written>)> = Vec::new();

@@ -1,8 +1,15 @@
-//! Branches and loops.
+//! Branches and loops, by *predication*.
 //!
-//! A condition that is common to the whole group becomes a jump. Under any other, both sides of a branch run, unless no
-//! lane takes one, and selects join their results. A loop that lanes leave at different times carries a mask of those
-//! that are still *remaining*, and their results so far, which a lane writes for the last time as it leaves.
+//! A condition that is common to the whole group becomes a jump. Under any other, both sides of a branch run, each with
+//! a mask of the lanes that take it, and selects join their results. A side that is not very short is skipped if no
+//! lane takes it.
+//!
+//! A loop that lanes leave at different times carries a mask of those that *remain*, and their results so far. At a
+//! break, the active lanes write their results, and those that leave drop out of the mask, so theirs are never written
+//! again. The loop ends when the mask is empty.
+//!
+//! A loop that may run long also counts down its *fuel*. Each time that is spent, the code returns to Rust and asks
+//! whether it may go on, which is how a run is cancelled.
 
 use cgis_ir::{Base, BinaryOp, UnaryOp};
 use cgis_opt::analysis::{Cost, Range};
@@ -190,14 +197,16 @@ impl Lowering<'_> {
         results
     }
 
-    /// Runs a side in the active lanes in which its condition holds. Its results are `others` elsewhere, or else anything.
+    /// Runs a side in the active lanes in which its condition holds. Its results are `others` elsewhere, or else
+    /// anything.
     fn masked_side(
         &mut self,
         (block, condition): (&Block, &Group),
         forms: &[Representation],
         others: Option<Vec<Group>>,
     ) -> Vec<Group> {
-        let (function, before) = (self.job.function, self.active.clone());
+        let function = self.job.function;
+        let before = self.active.clone();
         let blocks = std::slice::from_ref(block);
         let loses_lanes = self.loses_lanes(blocks);
         self.active = self.active_where(condition);
@@ -227,8 +236,11 @@ impl Lowering<'_> {
     }
 
     fn reached_loop(&mut self, instruction: &Instruction, repeated: &Loop, initial: &[Group]) -> Vec<Group> {
-        let (function, body, outer) = (self.job.function, &repeated.body, self.active.clone());
-        let (forms, carried) = (self.forms(&instruction.results), self.forms(&body.parameters));
+        let function = self.job.function;
+        let body = &repeated.body;
+        let outer = self.active.clone();
+        let forms = self.forms(&instruction.results);
+        let carried = self.forms(&body.parameters);
         let zeros = self.zeros(&forms);
         let diverges = self.variations.diverges(function, repeated);
         let state_forms = if diverges { [&[MASK], &forms[..]].concat() } else { Vec::new() };
@@ -238,7 +250,8 @@ impl Lowering<'_> {
         first.extend(pack(&mut self.b, &state_forms, &[std::slice::from_ref(&outer), &zeros].concat()));
         let classes: Vec<Class> = pack(&mut self.b, &forms, &zeros).into_iter().map(|it| self.b.class(it)).collect();
         let regs = self.b.open_loop(&first, &classes);
-        let (iterations, mut rest) = (regs[0], &regs[1..]);
+        let iterations = regs[0];
+        let mut rest = &regs[1..];
         let parameters = self.unpack(&carried, &mut rest);
         self.bind_parameters(&body.parameters, parameters);
         let state = diverges.then(|| self.unpack(&state_forms, &mut rest));
@@ -306,7 +319,8 @@ impl Lowering<'_> {
 
     pub(super) fn break_unless(&mut self, condition: Value, values: &[Group]) {
         let open = self.loops.last().expect("a break stands in a loop");
-        let (forms, is_in_branch) = (open.forms.clone(), open.branches > 0);
+        let forms = open.forms.clone();
+        let is_in_branch = open.branches > 0;
         let Some(mut state) = open.state.clone() else {
             return self.jump_out_unless(condition, |b| pack(b, &forms, values));
         };
@@ -325,7 +339,8 @@ impl Lowering<'_> {
         if own.is_empty() {
             return;
         }
-        let (before, results) = (self.active.clone(), select(&mut self.b, &forms, &self.active, values, &state[1..]));
+        let before = self.active.clone();
+        let results = select(&mut self.b, &forms, &self.active, values, &state[1..]);
         for condition in own {
             let stays = self.group(condition);
             self.active = self.active_where(&stays);
@@ -352,13 +367,15 @@ impl Lowering<'_> {
         }
     }
 
-    /// Leaves the loop unless a common condition holds. A counter that has passed its test is then known to be below its bound.
+    /// Leaves the loop unless a common condition holds. A counter that has passed its test is then known to be below
+    /// its bound.
     fn jump_out_unless(&mut self, condition: Value, results: impl FnOnce(&mut Builder) -> Vec<Reg>) {
         let holds = self.group(condition);
         let holds = self.b.any(&holds[..1]);
         self.b.break_unless(holds, results);
 
-        let (function, open) = (self.job.function, self.loops.last().expect("a break stands in a loop"));
+        let function = self.job.function;
+        let open = self.loops.last().expect("a break stands in a loop");
         if let Some((Operation::Binary(op @ (BinaryOp::Less | BinaryOp::LessEqual)), &[counter, bound])) =
             function.operation(condition)
             && function.ty(counter) == Base::Int
@@ -368,8 +385,8 @@ impl Lowering<'_> {
             && let (Some(counter), Some(bound)) =
                 (self.group(counter)[0].as_uniform(), self.group(bound)[0].as_uniform())
         {
-            let (before, last) =
-                (self.b.range(counter.base), self.b.linear_range(bound).high - i128::from(op == BinaryOp::Less));
+            let before = self.b.range(counter.base);
+            let last = self.b.linear_range(bound).high - i128::from(op == BinaryOp::Less);
             self.b.assume(counter.base, Range { high: last.clamp(before.low, before.high), ..before });
         }
     }

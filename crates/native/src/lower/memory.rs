@@ -43,20 +43,23 @@ impl Lowering<'_> {
 
     /// The elements of a leaf, and the entry of the first.
     fn plane(&self, slot: SlotId) -> (u32, u32) {
-        let (plan, slot) = (self.job.plan, &self.job.plan.layout[slot]);
+        let plan = self.job.plan;
+        let slot = &self.job.plan.layout[slot];
         let elements = shape::count(&plan.layout.buffers[slot.buffer].shape, &plan.sizes) as u32;
         (elements, slot.plane * elements)
     }
 
     fn load_leaf(&mut self, slot: SlotId, array: Array, at: Lanes, outside: Outside) -> Vec<Lanes> {
-        let (fields, encoding) = (fields(&self.job.plan.layout[slot]), self.job.plan.layout[slot].encoding());
+        let fields = fields(&self.job.plan.layout[slot]);
+        let encoding = self.job.plan.layout[slot].encoding();
         let outside = if self.is_at_border && outside == Outside::Seldom { Outside::Often } else { outside };
         self.b.load(array, at, outside, &fields).into_iter().map(|stored| self.b.decode(encoding, stored)).collect()
     }
 
     /// The row of the elements that a vector of the group has as its own.
     pub(super) fn own_row(&mut self, buffer: Array, slot: SlotId, part: usize) -> Array {
-        let ([_, y, z], [width, height, _]) = (self.parts[part].at, self.schedule.extents);
+        let [_, y, z] = self.parts[part].at;
+        let [width, height, _] = self.schedule.extents;
         let (elements, start) = self.plane(slot);
         assert_eq!(
             u64::from(elements),
@@ -74,7 +77,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn neighbour(&mut self, slot: SlotId, part: usize, offsets: [i32; 3], wrap: bool) -> Vec<Lanes> {
-        let (extents, mut coordinates) = (self.job.plan.extents(slot), Vec::new());
+        let extents = self.job.plan.extents(slot);
+        let mut coordinates = Vec::new();
         for ((&extent, at), offset) in extents.iter().zip(self.parts[part].position).zip(offsets) {
             let size = extent.cast_signed();
             let offset = if wrap { offset % size } else { offset.clamp(-size, size) };
@@ -146,14 +150,15 @@ impl Lowering<'_> {
 
     /// Loads the element that is nearest to some coordinates.
     fn load_at(&mut self, slot: SlotId, buffer: Array, coordinates: &[(Lanes, Outside)]) -> Vec<Lanes> {
-        let (extents, (elements, start)) = (self.job.plan.extents(slot), self.plane(slot));
+        let extents = self.job.plan.extents(slot);
+        let (elements, start) = self.plane(slot);
         let clamp = |(&(at, outside), &extent): (&(Lanes, Outside), &u32)| {
             if outside == Outside::Never && at.as_uniform().is_none() { at } else { self.b.clamp(at, extent - 1) }
         };
         let mut clamped: Vec<Lanes> = coordinates.iter().zip(&extents).map(clamp).collect();
         if clamped[1..].iter().any(|at| at.as_uniform().is_none()) {
-            let (plane, index) =
-                (Array { first: Linear::constant(start), entries: elements, ..buffer }, self.index(&clamped, &extents));
+            let plane = Array { first: Linear::constant(start), entries: elements, ..buffer };
+            let index = self.index(&clamped, &extents);
             return self.load_leaf(slot, plane, index, Outside::Never);
         }
         clamped[0] = Lanes::Linear(Linear::constant(0));
@@ -178,7 +183,8 @@ impl Lowering<'_> {
             unreachable!("the instruction is a store")
         };
         let (coordinates, values) = args[1..].split_at(args.len() - 1 - usize::from(components.width()));
-        let (mut condition, (_, start)) = (args[0], self.plane(slot));
+        let mut condition = args[0];
+        let (_, start) = self.plane(slot);
         let entry = match address {
             Address::Entry => coordinates[0],
             Address::Index => self.b.binary_with(BinaryOp::Add, Base::Int, coordinates[0], start.into()),
@@ -195,7 +201,8 @@ impl Lowering<'_> {
         if !self.job.destinations.direct.contains(&slot) {
             return self.record(id, part, condition, entry, values);
         }
-        let (fields, encoding) = (fields(&self.job.plan.layout[slot]), self.job.plan.layout[slot].encoding());
+        let fields = fields(&self.job.plan.layout[slot]);
+        let encoding = self.job.plan.layout[slot].encoding();
         let written =
             |(&component, &value): (&u8, &Lanes)| (fields[usize::from(component)], self.b.encode(encoding, value));
         let written: Vec<Written> = components.components().iter().zip(values).map(written).collect();
@@ -241,7 +248,8 @@ impl Lowering<'_> {
 
     /// The numbers of a local for one vector of the group, and the index of those of an entry.
     fn local(&mut self, id: LocalId, part: usize, entry: Lanes) -> (Array, Lanes) {
-        let (local, lanes) = (&self.job.function.locals[id], self.b.lanes as u32);
+        let local = &self.job.function.locals[id];
+        let lanes = self.b.lanes as u32;
         let bytes = (local.length * lanes * local.ty.bytes()) as usize;
         let start = *self.locals.0.entry((id, part)).or_insert_with(|| self.b.frame.reserve(bytes));
         let array = Array::of_numbers(self.b.address(Place::in_frame(start)), local.length * lanes, local.ty);
@@ -258,8 +266,10 @@ impl Lowering<'_> {
 
     /// The arguments say which lanes write, to which entry, and what.
     pub(super) fn write_local(&mut self, id: LocalId, part: usize, args: &[Lanes]) {
-        let (ty, (array, at)) = (self.job.function.locals[id].ty, self.local(id, part, args[1]));
-        let (mut condition, mut value) = (args[0], args[2]);
+        let ty = self.job.function.locals[id].ty;
+        let (array, at) = self.local(id, part, args[1]);
+        let mut condition = args[0];
+        let mut value = args[2];
         // A load would have to wait long for a store with a mask.
         if args[1].as_uniform().is_some() && condition != Lanes::TRUE && self.b.lanes > 1 {
             let old = self.load_number(array, ty, at);
@@ -278,7 +288,8 @@ impl Lowering<'_> {
                 let Lanes::Linear(first) = first else { unreachable!("an entry's numbers lie side by side") };
                 let field = Field { cell: 0, ty: local.ty.unsigned() };
                 self.b.count_to(local.length, |b, entry| {
-                    let (start, zero) = (b.scaled(b.uniform(entry), b.lanes as u32), b.constant_lanes(field.ty, 0));
+                    let start = b.scaled(b.uniform(entry), b.lanes as u32);
+                    let zero = b.constant_lanes(field.ty, 0);
                     b.store_run(array, Linear { stride: first.stride, ..start }, Lanes::TRUE, &[(field, zero)]);
                 });
             }

@@ -155,7 +155,8 @@ impl Lowering<'_> {
         (0..self.columns.tables.len()).for_each(|destination| self.hand_over(destination));
     }
 
-    /// A line or a failure for one vector of the group. The first argument says which lanes log, and the others are the words.
+    /// A line or a failure for one vector of the group. The first argument says which lanes log, and the others are the
+    /// words.
     pub(super) fn log(&mut self, message: MessageId, is_failure: bool, part: usize, args: &[Lanes]) {
         let logs = self.b.any(&args[..1]);
         let branch = self.b.open_if(logs, Likelihood::Rarely);

@@ -1,7 +1,7 @@
 //! The lowest levels of a fold's tree, in registers.
 //!
-//! The vectors of a group are joined in pairs until one is left, and only that is stored. So a cheap fold is bound by its
-//! loads alone. The tree is the one that joins over rows would make.
+//! The vectors of a group are joined in pairs until one is left, and only that is stored. So a cheap fold is bound by
+//! its loads alone. The tree is the one that joins over rows would make.
 
 use cgis_ir::Base;
 use cgis_opt::ssa::Function;
@@ -54,7 +54,8 @@ impl<'a> Lowering<'a> {
             return self.b.convert(Base::Uint, ty, chosen);
         }
         let vectors: Vec<_> = pair.iter().flat_map(|&lanes| self.b.vectors_of(ty, lanes)).collect();
-        let (lanes, words) = (self.b.lanes, vectors.len() / 2);
+        let lanes = self.b.lanes;
+        let words = vectors.len() / 2;
         let source = |word: usize| {
             let from = (2 * (word / words) + first) * words + word % words;
             Some((vectors[from / lanes], from % lanes))

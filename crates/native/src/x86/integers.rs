@@ -170,7 +170,8 @@ impl Emitter<'_> {
             self.compare_integers(args);
             return self.set_if(condition(op, base).1, whole);
         }
-        let (target, is_signed) = (dword(whole), base == Base::Int);
+        let target = dword(whole);
+        let is_signed = base == Base::Int;
         self.load_word(whole, args[0]);
         match (op, self.location(args[1])) {
             (Add, _) => self.apply([Add_r32_rm32, Add_rm32_imm32], target, args[1]),

@@ -155,7 +155,8 @@ impl Emitter<'_> {
                 emit!(self, self.either(opcodes::of(op)), target, self.half(floats));
             }
             Op::DoubleToFloat => {
-                let (code, upper) = (self.either(opcodes::of(op)), self.half(self.scratch(1)));
+                let code = self.either(opcodes::of(op));
+                let upper = self.half(self.scratch(1));
                 emit!(self, code, upper, last(self));
                 emit!(self, code, self.half(target), self.vector_operand(args[0]));
                 emit!(self, self.either(opcodes::INSERT_HALF), target, target, upper, 1);
@@ -176,7 +177,8 @@ impl Emitter<'_> {
             }
             Op::Compare(comparison, base) => self.compare(comparison, base, target, args),
             Op::Select(_) if self.is_avx512() => {
-                let (mask, reject) = (self.mask_register(args[0], SCRATCH_MASK), self.vector_register(args[2], 1));
+                let mask = self.mask_register(args[0], SCRATCH_MASK);
+                let reject = self.vector_register(args[2], 1);
                 self.emit_masked(
                     mask,
                     self.either(opcodes::of(op)),
@@ -213,11 +215,10 @@ impl Emitter<'_> {
     }
 
     fn gather(&mut self, target: Register, args: &[Reg]) -> Register {
-        let (base, indices) = (self.address_register(args[0], SCRATCH[0]), self.vector_register(args[1], 1));
-        let (target, words) = (
-            if target == indices { self.scratch(0) } else { target },
-            MemoryOperand::with_base_index_scale(base, indices, 4),
-        );
+        let base = self.address_register(args[0], SCRATCH[0]);
+        let indices = self.vector_register(args[1], 1);
+        let target = if target == indices { self.scratch(0) } else { target };
+        let words = MemoryOperand::with_base_index_scale(base, indices, 4);
         // Otherwise the gather would wait for the register's old value.
         emit!(self, self.either(opcodes::of(Op::Vector(BinaryOp::Xor, Base::Uint))), target, target, target);
         if self.is_avx512() {
@@ -232,8 +233,10 @@ impl Emitter<'_> {
     }
 
     pub(super) fn scatter(&mut self, args: &[Reg]) {
-        let (base, indices) = (self.address_register(args[0], SCRATCH[0]), self.vector_register(args[1], 1));
-        let (words, mask) = (self.vector_register(args[2], 0), self.mask_register(args[3], SCRATCH_MASK));
+        let base = self.address_register(args[0], SCRATCH[0]);
+        let indices = self.vector_register(args[1], 1);
+        let words = self.vector_register(args[2], 0);
+        let mask = self.mask_register(args[3], SCRATCH_MASK);
         // The instruction clears its mask.
         emit!(self, Code::VEX_Kmovw_kr_km16, SCRATCH_MASK, mask);
         let places = MemoryOperand::with_base_index_scale(base, indices, 4);
@@ -242,7 +245,8 @@ impl Emitter<'_> {
 
     /// Brings lanes that fit in 1 or 2 bytes side by side, at the low end of a scratch register.
     fn packed(&mut self, cells: Register, bytes: u8) -> Register {
-        let (whole, packed) = (self.scratch(2), self.half(self.scratch(2)));
+        let whole = self.scratch(2);
+        let packed = self.half(self.scratch(2));
         if self.is_avx512() {
             emit!(self, Code::EVEX_Vpmovdw_ymmm256_k1z_zmm, packed, cells);
             return packed;
@@ -258,7 +262,8 @@ impl Emitter<'_> {
     /// A mask follows the vector if only some lanes are stored.
     pub(super) fn store_vector(&mut self, memory: Memory, bytes: u8, args: &[Reg]) {
         use Code::*;
-        let (place, vector) = (self.memory(memory, args), self.vector_register(args[2], 0));
+        let place = self.memory(memory, args);
+        let vector = self.vector_register(args[2], 0);
         match (self.is_avx512(), bytes, args.get(3)) {
             (true, _, mask) => {
                 let narrowing = if bytes == 1 { EVEX_Vpmovdb_xmmm128_k1z_zmm } else { EVEX_Vpmovdw_ymmm256_k1z_zmm };
@@ -280,7 +285,8 @@ impl Emitter<'_> {
 
     /// Sets a mask register with AVX-512, and else a vector.
     fn compare(&mut self, op: BinaryOp, base: Base, target: Register, args: &[Reg]) {
-        let (code, left) = (self.either(opcodes::of(Op::Compare(op, base))), self.vector_register(args[0], 1));
+        let code = self.either(opcodes::of(Op::Compare(op, base)));
+        let left = self.vector_register(args[0], 1);
         if base.is_floating() || self.is_avx512() {
             emit!(self, code, target, left, self.vector_operand(args[1]), opcodes::predicate(op));
         } else {

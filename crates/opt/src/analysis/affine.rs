@@ -1,4 +1,7 @@
 //! Integers that are linear in the position, which is what makes an access regular.
+//!
+//! The builder works out the form of each new value from those of its arguments. So `2 * (x + 1) - x` is known to be `x
+//! + 2`, however it was spelt, and a load at that coordinate can become a gather.
 
 use cgis_ir::{Base, BinaryOp, Bits, UnaryOp};
 

@@ -1,7 +1,12 @@
 //! On which axes of the position each value depends. Positions that differ only along other axes can share it.
 //!
-//! Dependence spreads as variation does in [`Uniformity`](super::Uniformity). What comes out of a loop that only some
-//! positions run, or that they leave at different times, counts as depending on every axis.
+//! In a matrix product over x and y, `a[k, y]` depends on y alone, `b[x, k]` on x alone, and `k` on neither. That is
+//! how the schedules know which loads the threads of a workgroup have in common.
+//!
+//! This is a forward data-flow analysis. Every value starts with the empty set of axes, and takes on those of its
+//! arguments and of the conditions that choose it. Sets only grow, so the walk repeats until none changes. What comes
+//! out of a loop that only some positions run, or that they leave at different times, counts as depending on every
+//! axis.
 
 use super::TripCount;
 use crate::ssa::{Block, Function, Instruction, Loop, Op, Operation, Value};

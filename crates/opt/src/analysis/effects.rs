@@ -1,5 +1,13 @@
 //! What a kernel reads and writes, and where it reads what it overwrites.
 //!
+//! The language promises that a kernel sees all data as it was before the launch, while a device runs its positions in
+//! any order. One walk over the instructions notes how each leaf is used, and the [`Hazard`] of each buffer follows
+//! from that. It tells a back end whether it can work in place, or needs a second buffer or a copy.
+//!
+//! A scatter is *contested* unless it is proved that no two positions store to the same element. The proof needs, for
+//! each axis of the domain, a coordinate that depends on that axis alone, cannot wrap, and is the same affine function
+//! in all stores to the leaf. So `T[y, x + 1]` is not contested, and `counts[key]` is.
+//!
 //! This looks at the instructions that will run, probes included. So the memory that a launch is given always suits its
 //! code: a read that a probe keeps alive is a read like any other.
 

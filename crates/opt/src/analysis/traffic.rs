@@ -16,7 +16,8 @@ pub struct Traffic {
     pub copied: Vec<BufferId>,
     /// The bytes of the leaves that it reads, once, and of those that it writes, once.
     pub needed: u64,
-    /// The same for the whole planes that they lie in, since memory moves in blocks; and a read and a write for each copy.
+    /// The same for the whole planes that they lie in, since memory moves in blocks; and a read and a write for each
+    /// copy.
     pub moved: u64,
 }
 

@@ -4,6 +4,10 @@
 //! every iteration makes compares one with a value that the loop does not change, then the ranges of its start and of
 //! that bound give the most iterations. This holds only if the variable cannot wrap before the test fails: `i <= n`
 //! never fails for the greatest `n`.
+//!
+//! The work has two halves, because simplifying copies a loop. [`Counters::of`] finds the variables and their tests in
+//! the original. [`Counters::trip_count`] then takes the start and the bounds from the copy, where they may have become
+//! constants.
 
 use cgis_ir::{Base, BinaryOp, Bits, UnaryOp};
 

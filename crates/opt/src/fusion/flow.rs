@@ -1,7 +1,7 @@
 //! The flow that a parameter really has.
 //!
-//! A kernel in a `forall` takes each iterator that it writes as `inout`. If it sets the whole element before it looks at
-//! it, the old one need not be in memory.
+//! A kernel in a `forall` takes each iterator that it writes as `inout`. If it sets the whole element before it looks
+//! at it, the old one need not be in memory.
 
 use cgis_ir::{Arena, Arg, ExprKind, Flow, Function, Param, Place, Stmt, StmtKind, VariableId, walk};
 

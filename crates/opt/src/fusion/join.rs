@@ -24,14 +24,17 @@ struct Joined {
 impl Joined {
     /// Declares the elements. Those of a stream that is not `live` are locals.
     fn new(program: &Program, group: &[KernelId], live: &FxHashSet<StreamId>) -> Self {
-        let (mut joined, mut iterated, needed) = (Self::default(), uses(program, group), exposed(program, group));
+        let mut joined = Self::default();
+        let mut iterated = uses(program, group);
+        let needed = exposed(program, group);
         iterated.retain(|used| !used.anywhere);
         iterated.sort_by_key(|used| used.view.fields.len());
         for view in iterated.iter().map(|used| used.view) {
             if joined.elements.iter().any(|(outer, _)| contains(outer, view)) {
                 continue;
             }
-            let (name, ty) = (program.stream_name(view).into(), program.element_type(view).clone());
+            let name = program.stream_name(view).into();
+            let ty = program.element_type(view).clone();
             let variable = joined.function.variables.push(Variable { name, ty });
             joined.elements.push((view.clone(), variable));
             if live.contains(&view.global) {

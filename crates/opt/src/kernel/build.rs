@@ -140,7 +140,8 @@ fn lower_combine(
 pub(super) fn product(plan: &Plan, streams: [ir::StreamId; 3]) -> Product {
     let [left, right, result] =
         streams.map(|stream| plan.layout.slot_ids(&stream.into()).next().expect("a stream has a leaf"));
-    let (left_extents, right_extents) = (plan.extents(left), plan.extents(right));
+    let left_extents = plan.extents(left);
+    let right_extents = plan.extents(right);
     let is_vector = right_extents.len() == 1;
     let columns = if is_vector { 1 } else { right_extents[0] };
     Product { left, right, result, rows: left_extents[1], terms: left_extents[0], columns, is_vector }

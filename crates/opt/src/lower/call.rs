@@ -74,7 +74,8 @@ impl Lowering<'_> {
     /// Evaluates arguments. Those that are places come with their locations.
     fn arguments(&mut self, frame: &Frame, callee: FunctionId, args: &[Arg]) -> (Vec<Argument>, Vec<Option<Location>>) {
         let callee = &self.functions[callee];
-        let (mut arguments, mut locations) = (Vec::new(), Vec::new());
+        let mut arguments = Vec::new();
+        let mut locations = Vec::new();
         // By argument, the locals that it reads or writes during the call or after it.
         let mut touched: Vec<Option<Region>> = Vec::new();
         for (arg, &param) in args.iter().zip(&callee.params) {
@@ -112,7 +113,8 @@ impl Lowering<'_> {
         (arguments, locations)
     }
 
-    /// Lowers a call, and returns the final value of each `out` and `inout` parameter. Arguments may be left off the end.
+    /// Lowers a call, and returns the final value of each `out` and `inout` parameter. Arguments may be left off the
+    /// end.
     fn call(&mut self, id: FunctionId, mut args: Vec<Argument>) -> Vec<Option<Operand>> {
         let function = &self.functions[id];
         args.resize_with(function.params.len(), || Argument::None);
@@ -157,7 +159,8 @@ impl Lowering<'_> {
             Param::Value(variable, flow) if flow.reads() => function.variables[variable].ty.components(),
             Param::Value(..) | Param::Stream(_) => 0,
         };
-        let (mut pending, mut seen) = (vec![id], FxHashSet::default());
+        let mut pending = vec![id];
+        let mut seen = FxHashSet::default();
         while let Some(reached) = pending.pop().map(|id| &self.functions[id]) {
             if reached.variables.values().iter().any(|variable| variable.ty.has_array()) || asserts(reached) {
                 return false;

@@ -55,7 +55,8 @@ impl Lowering<'_> {
             .assertions
             .failed
             .get_or_insert_with(|| locals.push(Local { ty: Base::Bool, length: 1, variable: None }));
-        let (yes, first) = (self.builder.bool(true), self.builder.constant(Base::Uint, 0));
+        let yes = self.builder.bool(true);
+        let first = self.builder.constant(Base::Uint, 0);
         self.builder.write_local(failed, yes, first, yes);
         self.assertions.count += 1;
         self.assertions.may_have_failed = true;

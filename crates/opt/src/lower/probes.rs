@@ -1,4 +1,7 @@
 //! Where probes go. Each method does nothing unless its kind of probe is wanted.
+//!
+//! Probes are placed during lowering, before any pass has run. So they stand for the operations that the source has,
+//! and not for those that are left after optimisation.
 
 use cgis_ir::{Base, BinaryOp, Bits, Loop, Name, SlotId, StreamParam, StreamParamId, UnaryOp, scalar};
 
@@ -188,7 +191,8 @@ impl Lowering<'_> {
     }
 
     fn claim(&mut self, access: Access, name: &Name, slot: SlotId, component: u8, operands: &[Value]) {
-        let (plan, leaf) = (self.builder.plan, &self.builder.plan.layout[slot]);
+        let plan = self.builder.plan;
+        let leaf = &self.builder.plan.layout[slot];
         let part = Part { buffer: leaf.buffer, byte_offset: leaf.byte_offsets[usize::from(component)] as u8 };
         self.probe(Subject::Conflict(access, name.clone(), plan.extents(slot)), Probe::Claim(access, part), operands);
     }

@@ -1,8 +1,9 @@
 //! Variables with arrays in them, which lie in locals so that an index costs one access.
 //!
-//! Such a variable has a local for each of its *columns*: the components that differ only in their indices. So
-//! `float3 corners[8]` has three locals of eight entries, and a component that nothing reads is dropped like any other.
-//! [`crate::passes`] turns a local back into values once all its indices are constants.
+//! Such a variable is laid out as a structure of arrays. Each *column*, which is the components that differ only in
+//! their indices, is a local of its own. So `float3 corners[8]` has three locals of eight entries, and a component that
+//! nothing reads is dropped like any other. [`crate::passes`] turns a local back into values once all its indices are
+//! constants.
 
 use cgis_ir::{Base, BinaryOp, Type};
 

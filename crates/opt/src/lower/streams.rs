@@ -1,7 +1,7 @@
 //! Reading and writing the elements of streams by their positions.
 //!
-//! An ordinary read loads the whole element, and leaves it to later passes to drop what is not used. A store, and a read
-//! in place, touch only the leaves that the source names. There, an index into an array chooses the plane.
+//! An ordinary read loads the whole element, and leaves it to later passes to drop what is not used. A store, and a
+//! read in place, touch only the leaves that the source names. There, an index into an array chooses the plane.
 
 use cgis_ir::{
     self as ir, Base, BinaryOp, Bits, Border, ExprId, Selector, SlotId, StreamParamId, StreamView, Swizzle, Type, shape,
@@ -57,7 +57,8 @@ impl Lowering<'_> {
         selectors: &[Selector],
         named: Option<Swizzle>,
     ) -> Vec<Value> {
-        let (param, view) = (&frame.function.streams[stream], &frame.streams[stream.index()]);
+        let param = &frame.function.streams[stream];
+        let view = &frame.streams[stream.index()];
         let coordinates = self.coordinates(frame, positions);
         if param.border.is_none() {
             self.probe_lookup(frame, stream, &coordinates);
@@ -105,7 +106,8 @@ impl Lowering<'_> {
 
     pub(super) fn store(&mut self, frame: &Frame, store: &ir::Store) {
         let &ir::Store { stream, combine, .. } = store;
-        let (param, view) = (&frame.function.streams[stream], &frame.streams[stream.index()]);
+        let param = &frame.function.streams[stream];
+        let view = &frame.streams[stream.index()];
         let values = self.expr(frame, store.value);
         let mut coordinates = self.coordinates(frame, &store.positions);
         if param.border == Some(Border::Wrap) {

@@ -65,7 +65,8 @@ fn origin(function: &Function, value: Value) -> Option<(Operation, &[Value], usi
 
 fn from_scalars(builder: &mut Builder, index: Value, options: &[Value]) -> Option<Value> {
     let ty = builder.function.ty(options[0]);
-    let (mut words, mut scalar) = (Vec::new(), None);
+    let mut words = Vec::new();
+    let mut scalar = None;
     for &option in options {
         let (Operation::Scalar(slot), _, component) = origin(&builder.function, option)? else { return None };
         let slot = &builder.plan.scalars.slots[slot];

@@ -1,10 +1,10 @@
-//! Promotes locals to values, which is what puts an array into registers.
+//! Promotes locals to values, which is what puts an array into registers (*scalar replacement*).
 //!
 //! A local is promoted once all its indices are constants, which is usually after unrolling. A very short one is
 //! promoted in any case: an index then picks among its entries, and a write selects the new value for each.
 //!
-//! The function is copied with a table of the current value of each entry. As in lowering, the entries that differ where
-//! control flow joins become results of the `if` or parameters of the loop.
+//! The function is copied with a table of the current value of each entry. As in lowering, the entries that differ
+//! where control flow joins become results of the `if` or parameters of the loop.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -86,7 +86,8 @@ struct Rewriter<'a> {
 
 impl Rewriter<'_> {
     fn block(&mut self, block: &Block) -> Block {
-        let (outer, visible) = (std::mem::take(&mut self.block), self.made.len());
+        let outer = std::mem::take(&mut self.block);
+        let visible = self.made.len();
         for instruction in self.source.instructions_of(block) {
             self.statement = instruction.statement;
             match self.cheaper(instruction) {
@@ -137,7 +138,8 @@ impl Rewriter<'_> {
         {
             return Some(regrouped);
         }
-        let (dividend, divisor) = (*instruction.args.first()?, divisor(self.source, instruction)?);
+        let dividend = *instruction.args.first()?;
+        let divisor = divisor(self.source, instruction)?;
         if let Some(RootPower { radicand, exponent, scales }) = RootPower::of(self.source, divisor) {
             // In `a / s / sqrt(s)`, a negative `s` gives NaN either way.
             let (dividend, exponent) = match self.source.operation(dividend) {
@@ -204,7 +206,8 @@ impl Rewriter<'_> {
             return known;
         }
         let result = self.value(self.rewritten.ty(args[0]), Definition::Parameter);
-        let (args, statement) = (key.1.clone(), self.statement);
+        let args = key.1.clone();
+        let statement = self.statement;
         self.push(Instruction { op: Op::Pure(operation), args, results: smallvec![result], statement });
         self.made.push((key, result));
         result
@@ -244,7 +247,8 @@ impl RootPower {
 
 /// The operands of a chain of `op`s, from left to right.
 fn operands(function: &Function, op: BinaryOp, value: Value) -> Vec<Value> {
-    let (mut found, mut pending) = (Vec::new(), vec![value]);
+    let mut found = Vec::new();
+    let mut pending = vec![value];
     while let Some(value) = pending.pop() {
         match function.operation(value) {
             Some((Operation::Binary(own), &[a, b])) if own == op && found.len() + pending.len() < MAX_OPERANDS => {

@@ -1,10 +1,12 @@
 //! Simplifies control flow, by copying a function through a [`Builder`].
 //!
 //! The builder folds, shares and hoists each instruction again, now that dead code is gone and more is known. On the
-//! way, short loops are unrolled, and cheap branches are *if-converted*: both sides run, and selects choose the results.
+//! way, short loops are unrolled, and cheap branches are *if-converted*: both sides run, and selects choose the
+//! results.
 //!
 //! If-converted code is copied under a *predicate*, the condition under which it would have run. Operations ignore it.
-//! Stores, writes, logs, probes and breaks take it into their own condition, and loops and calls get an `if` to themselves.
+//! Stores, writes, logs, probes and breaks take it into their own condition, and loops and calls get an `if` to
+//! themselves.
 
 use cgis_ir::{Base, BinaryOp, Branching, UnaryOp};
 
@@ -251,7 +253,8 @@ impl Copier<'_> {
 
     /// Copies the body of a loop with a single exit `count` times, and then once more as far as that exit.
     fn unroll(&mut self, repeated: &Loop, initial: &[Value], count: u32, predicate: Value) -> Vec<Value> {
-        let (source, body) = (self.source, &repeated.body);
+        let source = self.source;
+        let body = &repeated.body;
         let exit = source.single_exit(repeated).expect("a loop with an exact trip count has a single exit");
         self.iterate(repeated, initial, count, predicate);
         for &id in &body.instructions[..exit] {
@@ -262,7 +265,8 @@ impl Copier<'_> {
 
     /// Copies `count` iterations without their exit. Binds and returns the parameters of the next.
     fn iterate(&mut self, repeated: &Loop, initial: &[Value], count: u32, predicate: Value) -> Vec<Value> {
-        let (source, body) = (self.source, &repeated.body);
+        let source = self.source;
+        let body = &repeated.body;
         let mut parameters = initial.to_vec();
         self.copy.bind(&body.parameters, &parameters);
         for _ in 0..count {
@@ -275,8 +279,8 @@ impl Copier<'_> {
         parameters
     }
 
-    /// Adds a loop over `groups` of iterations, each with some `copies` of the body, and returns the parameters after it.
-    /// The counter is computed from the number of the group, which shows what divides it.
+    /// Adds a loop over `groups` of iterations, each with some `copies` of the body, and returns the parameters after
+    /// it. The counter is computed from the number of the group, which shows what divides it.
     fn unroll_partly(
         &mut self,
         repeated: &Loop,
@@ -286,7 +290,8 @@ impl Copier<'_> {
         copies: u32,
     ) -> Vec<Value> {
         let builder = &mut self.copy.builder;
-        let (statement, start) = (builder.statement, initial[limit.parameter]);
+        let statement = builder.statement;
+        let start = initial[limit.parameter];
         let counter_in = |builder: &mut Builder, group: Value| {
             let group = builder.convert(builder.function.ty(start), group);
             let stride = (limit.step * i64::from(copies)).cast_unsigned();
@@ -294,7 +299,8 @@ impl Copier<'_> {
             builder.binary(BinaryOp::Add, start, distance)
         };
         let types: Vec<Base> = initial.iter().map(|&first| builder.function.ty(first)).collect();
-        let (first_group, always) = (builder.constant(Base::Uint, 0), builder.bool(true));
+        let first_group = builder.constant(Base::Uint, 0);
+        let always = builder.bool(true);
 
         builder.open_loop();
         let group = builder.parameter(Base::Uint);

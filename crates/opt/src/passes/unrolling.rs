@@ -1,9 +1,9 @@
 //! Which loops are unrolled.
 //!
-//! A short loop is, to save its tests and jumps. A much longer one is too if its counters index a small array, since the
-//! indices then become constants, and the array can live in registers. The schedule of a filter asks for more, since
-//! neighbouring positions can share only the loads whose offsets differ by constants. In a large launch, a short loop is kept
-//! if a GPU's threads may gain by running it together.
+//! A short loop is, to save its tests and jumps. A much longer one is too if its counters index a small array, since
+//! the indices then become constants, and the array can live in registers. The schedule of a filter asks for more,
+//! since neighbouring positions can share only the loads whose offsets differ by constants. In a large launch, a short
+//! loop is kept if a GPU's threads may gain by running it together.
 
 use std::collections::BTreeSet;
 
@@ -88,7 +88,8 @@ impl<'a> Unrolling<'a> {
         if count < MIN_SHARED_ITERATIONS || self.terms(count) < MIN_SHARED_TERMS || self.is_nested(repeated) {
             return false;
         }
-        let (function, dependence) = (self.function, Dependence::of(self.function));
+        let function = self.function;
+        let dependence = Dependence::of(self.function);
         function.any(&repeated.body, &|Instruction { op, args, .. }| {
             matches!(op, Op::Pure(Operation::Load(..)))
                 && dependence.of_all(args) & X_AXIS != 0

@@ -1,10 +1,23 @@
-//! Combining stores that meet in few places: *private bins*.
+//! Privatisation, for scatters that combine in few places, as a histogram does.
 //!
-//! Stores to one place in the device's memory wait for each other. So each workgroup combines into bins of its own in
-//! workgroup memory, goes through many chunks of positions, and only then combines each bin that has changed with the
-//! target. A target that is a few times too large for that is cut into *slices*, and each position is then visited by
-//! one workgroup for each slice. Still larger targets get [`queues`], or else a *cache*: private bins for the elements
-//! that a workgroup happens to name first, which tend to be those that it names most.
+//! Atomic operations on one place in the device's memory wait for each other. So each workgroup gets *private bins* in
+//! workgroup memory, and a thread does this:
+//!
+//! ```text
+//! clear the private bins; barrier
+//! for each chunk of positions that falls to this workgroup:
+//!     run the kernel, with its combining stores redirected to the private bins
+//! barrier
+//! flush: combine each bin that has changed with the target
+//! ```
+//!
+//! The size of the target decides the rest. A small one gets several copies of each bin, so that neighbouring threads
+//! seldom meet. One that is a few times too large is cut into *slices*, and each position is then visited by one
+//! workgroup for each slice. Still larger targets get [`queues`], or else a *cache*: private bins for the elements that
+//! a workgroup happens to name first, which tend to be those that it names most.
+//!
+//! [`targets`] finds the stores, [`choice`] divides the workgroup's memory, [`chunks`] copies the kernel, and
+//! [`private`] builds the code for the bins.
 
 mod choice;
 mod chunks;
@@ -83,7 +96,8 @@ fn with_split_loop(request: &Request, kernel: &Kernel, map: &Map, targets: &[Sca
     if kernel.any(|op| matches!(op, Op::Store { .. } | Op::Read { .. }) && !is_atomic(op)) {
         return None;
     }
-    let (plan, only) = (request.plan, OnlyLoop::of(&map.function)?);
+    let plan = request.plan;
+    let only = OnlyLoop::of(&map.function)?;
     let room = ENOUGH_THREADS / map.function.domain.iter().product::<u32>();
     let usual = if request.target.is_software { 1 } else { room.min(only.trips(plan) / MIN_TRIPS_EACH) };
     let parts = request.hint(Tunable::ShareLoop).filter(|&parts| parts <= room).unwrap_or(usual);
@@ -144,7 +158,8 @@ fn build(request: &Request, kernel: &Kernel, map: &Map, choice: &Choice, staging
 
 /// The positions that a thread takes at a time.
 fn per_thread(request: &Request, kernel: &Kernel, map: &Map) -> u32 {
-    let (plan, function) = (request.plan, &map.function);
+    let plan = request.plan;
+    let function = &map.function;
     if kernel.diverges || !function.used_locals().is_empty() {
         return 1;
     }

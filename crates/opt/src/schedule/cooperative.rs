@@ -1,13 +1,13 @@
 //! Schedules in which the threads of a workgroup work together.
 //!
-//! Such a schedule rewrites a kernel, which says what one *position* computes, into functions that say what one *thread*
-//! does. They are ordinary SSA, with the [instructions of a workgroup](crate::ssa::WorkgroupOp) besides, so the builder
-//! folds, shares and hoists their code, and one printer serves all strategies.
+//! Such a schedule rewrites a kernel, which says what one *position* computes, into functions that say what one
+//! *thread* does. They are ordinary SSA, with the [instructions of a workgroup](crate::ssa::WorkgroupOp) besides, so
+//! the builder folds, shares and hoists their code, and one printer serves all strategies.
 //!
-//! A thread's function has no position and no results. It loads by [`Operation::Load`](crate::ssa::Operation::Load), which
-//! sees memory as it was before the pass, and it stores the kernel's outputs itself. Where an output is also read,
-//! and the kernel has no [hazard](crate::analysis::Hazard), only the thread that stores an element may load it, and before
-//! it does so.
+//! A thread's function has no position and no results. It loads by [`Operation::Load`](crate::ssa::Operation::Load),
+//! which sees memory as it was before the pass, and it stores the kernel's outputs itself. Where an output is also
+//! read, and the kernel has no [hazard](crate::analysis::Hazard), only the thread that stores an element may load it,
+//! and before it does so.
 
 mod inline;
 mod jam;

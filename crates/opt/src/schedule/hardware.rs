@@ -1,4 +1,5 @@
-//! The figures of a large GPU that several strategies plan with. They are those of an H100, and wgpu tells none of them.
+//! The figures of a large GPU that several strategies plan with. They are those of an H100, and wgpu tells none of
+//! them.
 
 pub(super) const MULTIPROCESSORS: u32 = 132;
 /// The threads that run in step, and whose loads go to the cache together.

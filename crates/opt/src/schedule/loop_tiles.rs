@@ -1,13 +1,20 @@
-//! Tiles for a loop that reads what neighbouring positions read too.
+//! Loop tiling, for a loop that reads what neighbouring positions read too.
 //!
 //! In a matrix product, all positions of a row load the same `a[k, y]`, and all of a column the same `b[x, k]`. In an
-//! n-body sum, all positions load the same body. So a workgroup takes a tile of positions, loads what they need for the
-//! next iterations once, and keeps it in workgroup memory. Each thread takes several positions, whose loops are
-//! *jammed* into one, so that each read of that memory serves several results.
+//! n-body sum, all positions load the same body. Tiling saves those repeated loads on two levels. A workgroup takes a
+//! *tile* of positions, loads what they need for the next *strip* of iterations once, and keeps it in workgroup memory.
+//! And each thread takes several positions, its *items*, whose loops are jammed into one, so that each read of
+//! workgroup memory serves several results (*register blocking*).
 //!
-//! The body of the loop may do anything, and each position still runs its iterations in order. [`search`] finds the
-//! loops, [`staging`] the loads that are worth sharing, and [`choice`] the [`shape`] of a tile. Then [`jam`] copies the
-//! kernel for a thread's positions, and [`strips`] rewrites the loops.
+//! The body of the loop may do anything, and each position still runs its iterations in order. It only has to be
+//! possible for one thread to load on behalf of another. So all positions must run the loop equally often, and the
+//! addresses must follow from the position and the counters.
+//!
+//! 1. [`unflatten`] and [`interleave`] rewrite kernels that hide such a loop.
+//! 2. This file finds the innermost loops that qualify, with the analysis in [`counting`].
+//! 3. [`staging`] decides which of their loads go through workgroup memory.
+//! 4. [`choice`] tries each [`shape`] of a tile on a cost model.
+//! 5. [`jam`] copies the kernel for a thread's items, and [`strips`] rewrites the loops, with the loads from [`fetch`].
 
 mod choice;
 mod counting;
@@ -132,7 +139,9 @@ impl<'a> Search<'_, '_, 'a> {
     }
 
     fn repeat(&mut self, counted: CountedLoop<'a>, starts: f64) {
-        let (function, dependence, repeated) = (self.function, self.dependence, counted.repeated);
+        let function = self.function;
+        let dependence = self.dependence;
+        let repeated = counted.repeated;
         let least = if self.request.hint(Tunable::Tile).is_some() { 1 } else { MIN_ITERATIONS };
         let shares = counted.iterations >= least && counted.shares_a_load(function, dependence);
         let mut decline = |reason: &str| {
@@ -147,7 +156,8 @@ impl<'a> Search<'_, '_, 'a> {
         if count.is_none() {
             decline("the iterations of this loop are not known when it starts");
         }
-        let (before, weight) = (self.found.len(), starts * f64::from(counted.iterations));
+        let before = self.found.len();
+        let weight = starts * f64::from(counted.iterations);
         self.block(&repeated.body, weight);
         if let Some(count) = count
             && shares

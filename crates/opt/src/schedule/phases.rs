@@ -1,9 +1,12 @@
-//! Maps, folds into scalars and kernels on scalars, in few dispatches.
+//! Fuses maps, reductions into scalars and kernels on scalars into few dispatches, as in a conjugate gradient solver.
 //!
-//! A *phase* is one dispatch. Its threads load their elements once, run its maps and the first level of its folds on
-//! them, and leave one partial result a workgroup for each fold. Every workgroup of the next phase folds those by itself,
-//! in the same order, so all get the same bits without a dispatch in between. Only where that would be much work does a
-//! *merge* fold them first. Kernels on scalars are computed by all threads.
+//! A reduction needs the results of all workgroups, and those can wait for each other only between two dispatches. So
+//! the sequence is split into *phases* of one dispatch each. The threads of a phase load their elements once, run
+//! its maps and the first level of its folds on them, and leave one partial result a workgroup for each fold.
+//!
+//! Every workgroup of the next phase folds those partial results by itself, in the same order, so all get the same bits
+//! without a dispatch in between. Only where that would be much work does a *merge* fold them first. Kernels on scalars
+//! are computed by all threads.
 
 pub(super) mod part;
 mod passes;
@@ -80,8 +83,10 @@ pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Op
 
 /// The phases of a sequence that gains by them, and the scalars that it reads and later writes.
 fn phases<'a>(request: &Request, sequence: &Sequence<'a>) -> Option<(Vec<Phase<'a>>, BTreeSet<ScalarSlotId>)> {
-    let (plan, parts) = (request.plan, Part::all(request, sequence)?);
-    let (mut written, mut old) = (BTreeSet::new(), BTreeSet::new());
+    let plan = request.plan;
+    let parts = Part::all(request, sequence)?;
+    let mut written = BTreeSet::new();
+    let mut old = BTreeSet::new();
     for &part in &parts {
         let writes_streams = part.fold.is_none() && !part.domain().is_empty();
         let own_kind = if writes_streams { part.written().count() } else { part.scalars_written().count() };
@@ -123,9 +128,10 @@ fn plan_passes<'p, 'a>(request: &Request, phases: &'p [Phase<'a>]) -> Option<Vec
         }
         threads
     };
-    let (threads, merging_threads) =
-        (fitting(request.threads(THREADS)), fitting(THREADS.min(request.target.capacity.threads)));
-    let (mut planned, mut partials) = (Vec::new(), 0);
+    let threads = fitting(request.threads(THREADS));
+    let merging_threads = fitting(THREADS.min(request.target.capacity.threads));
+    let mut planned = Vec::new();
+    let mut partials = 0;
     for phase in phases {
         let shape = match phase.domain {
             [] => Shape { threads: if partials > 1 { threads } else { 1 }, workgroups: 1, each: 1, width: 1 },

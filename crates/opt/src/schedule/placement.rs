@@ -160,7 +160,8 @@ impl Placement {
         Self::of_functions(plan, &kernel.work.functions(), &kernel.effects, capacity)
     }
 
-    /// The same for the passes of a cooperative schedule. What they move in quads is wide, if nothing else stores to it.
+    /// The same for the passes of a cooperative schedule. What they move in quads is wide, if nothing else stores to
+    /// it.
     pub(super) fn of_passes(plan: &Plan, passes: &[Pass], effects: &Effects, capacity: Capacity) -> Self {
         let functions: Vec<&Function> = passes.iter().map(|pass| &pass.function).collect();
         let mut placement = Self::of_functions(plan, &functions, effects, capacity);

@@ -2,8 +2,11 @@
 //!
 //! A team of threads takes a row: a whole workgroup, or a part of one if rows are short. It loads the row into
 //! registers, runs the maps there, and folds through workgroup memory, which gives the result to all its threads. So a
-//! softmax reads each element once, and writes it once. A row that is too long for registers is cut into tiles, and read
-//! again, from the cache, for each fold that needs an earlier one. Columns and other blocks count as rows too.
+//! softmax reads each element once, and writes it once. A row that is too long for registers is cut into tiles, and
+//! read again, from the cache, for each fold that needs an earlier one. Columns and other blocks count as rows too.
+//!
+//! [`chain`] proves that no row needs another's results, this file divides the rows among teams, and [`pass`] builds
+//! what a thread does.
 
 mod chain;
 mod pass;
@@ -123,7 +126,8 @@ impl Shape {
 
     fn within(request: &Request, chain: &Chain, limits: Limits) -> Self {
         let parts = || chain.parts.iter().copied().filter(|&part| !chain.is_summary(part));
-        let (words, size) = (chain.words(request.plan), size(parts()));
+        let words = chain.words(request.plan);
+        let size = size(parts());
         let most = |threads: u32| {
             let registers = MAX_WORDS.min(MAX_WORKGROUP_WORDS / threads);
             (registers / words).min(MAX_INSTRUCTIONS / size).min(limits.positions).max(1)

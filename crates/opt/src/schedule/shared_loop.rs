@@ -1,9 +1,16 @@
-//! Shares the loops of a map among threads.
+//! Splits the loops of a map among threads.
 //!
 //! A thread for each position is slow where loops differ in length, where each thread walks along memory far from its
-//! neighbours, and where the positions are too few to fill a GPU. If the iterations of a loop [do not need each
-//! other](counted), a team can run them side by side. There are two forms: [`strided`] gives each position a team, and
-//! [`balanced`] gives one team the loops of many positions.
+//! neighbours, and where the positions are too few to fill a GPU. The rows of a sparse matrix product are the usual
+//! case. If a loop carries nothing but counters and reductions, a team of threads can run its iterations side by side,
+//! each on partial sums of its own, and then join those. Integers stay exact, and floats are added in another order.
+//!
+//! 1. [`counted`] proves that the iterations can be numbered in advance, and [`accumulators`] that all else which the
+//!    loop carries can be joined.
+//! 2. [`choice`] decides from an [`estimate`] whether sharing pays, and picks a distribution. [`strided`] gives each
+//!    position a team. [`balanced`] gives one team the loops of many positions, which evens out their lengths.
+//! 3. [`order`] proves that the kernel's stores keep their meaning.
+//! 4. [`rewrite`] copies the kernel into a thread's function.
 
 mod accumulators;
 mod as_axis;
@@ -91,7 +98,8 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
         return decline(request, refusal);
     }
     loop {
-        let (schedule, capacity) = (distribution.schedule(&shared), request.target.capacity);
+        let schedule = distribution.schedule(&shared);
+        let capacity = request.target.capacity;
         let partial_bytes = u64::from(schedule.partial_words) * u64::from(WORD_BYTES);
         match &mut distribution {
             _ if schedule.fits(capacity) && partial_bytes <= capacity.binding_bytes => return Some(schedule),
@@ -148,10 +156,11 @@ impl Distribution {
 }
 
 impl<'a> SharedLoops<'a> {
-    /// Adds the loops of a block that can be shared, and returns what kept the first of the others from that. Short ones
-    /// are left out, unless a hint `is_asked`.
+    /// Adds the loops of a block that can be shared, and returns what kept the first of the others from that. Short
+    /// ones are left out, unless a hint `is_asked`.
     fn find_loops(&mut self, block: &'a Block, is_asked: bool) -> Option<Refusal> {
-        let (function, mut refusal) = (&self.map.function, None);
+        let function = &self.map.function;
+        let mut refusal = None;
         for instruction in function.instructions_of(block) {
             let Op::Loop(repeated) = &instruction.op else {
                 for side in instruction.op.blocks() {
@@ -160,7 +169,8 @@ impl<'a> SharedLoops<'a> {
                 continue;
             };
             let is_short = repeated.trip_count.most().is_some_and(|most| most < choice::MIN_TRIPS) && !is_asked;
-            let (before, counted) = (self.loops.len(), Counted::of(function, instruction, repeated));
+            let before = self.loops.len();
+            let counted = Counted::of(function, instruction, repeated);
             if self.runs_in_step(repeated) {
                 refusal = refusal.or(self.find_loops(&repeated.body, is_asked));
             }

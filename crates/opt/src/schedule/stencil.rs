@@ -1,8 +1,16 @@
 //! Stencils and filters: maps that read streams at small offsets from their position.
 //!
-//! Each thread computes a [block](block) of neighbouring cells, whose loads and common terms it shares in registers.
-//! The same code serves one filter, a producer with the stencil that reads it, and several sweeps of one kernel: each is
-//! a [pipeline](pipeline) of calls over one grid, of which only the last versions reach memory.
+//! Each thread computes a [`block`] of neighbouring cells, whose loads and common terms it shares in registers. The
+//! same code serves one filter, a producer with the stencil that reads it, and several sweeps of one kernel (*temporal
+//! blocking*). Each is a [`pipeline`] of calls over one grid, of which only the last results reach memory. A thread
+//! computes the earlier calls for a halo around its block too (*overlapped tiling*). That repeats some arithmetic, but
+//! it needs neither workgroup memory nor barriers.
+//!
+//! 1. [`grid`] maps each kernel's positions to the cells of the grid.
+//! 2. [`stage`] lists what a kernel reads and writes. [`neighbours`] proves which loads are at constant offsets, and
+//!    under which border, with the arithmetic in [`region`].
+//! 3. [`pipeline`] connects each load with the call that produces its value.
+//! 4. [`search`] builds the code for blocks of several shapes, and keeps the one that [`estimate`] finds fastest.
 
 mod block;
 mod estimate;
@@ -78,7 +86,8 @@ pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Op
 
 /// How many of the first of some `iterations` are best made one sequence, or 1 for none.
 pub(super) fn sweeps(request: &mut Request, iterations: &Sequence) -> u32 {
-    let (hint, once) = (request.hint(Tunable::Sweeps), iterations.first_iterations(request.plan, 1));
+    let hint = request.hint(Tunable::Sweeps);
+    let once = iterations.first_iterations(request.plan, 1);
     let Some(stages) = stages(request, &once.parts, hint.is_some(), SWEEP_WEIGHT) else { return 1 };
     if let Some(count) = hint {
         return if count > 1 && cycles_per_iteration(request, iterations, count).is_some() { count } else { 1 };
@@ -87,7 +96,8 @@ pub(super) fn sweeps(request: &mut Request, iterations: &Sequence) -> u32 {
     if !iterations.is_recurrence() {
         return 1;
     }
-    let (mut best, mut least) = (1, cycles_per_iteration(request, iterations, 1).unwrap_or(f64::INFINITY));
+    let mut best = 1;
+    let mut least = cycles_per_iteration(request, iterations, 1).unwrap_or(f64::INFINITY);
     for count in SWEEPS {
         match cycles_per_iteration(request, iterations, count) {
             Some(cycles) if gains(cycles, least) => (best, least) = (count, cycles),

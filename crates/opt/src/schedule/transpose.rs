@@ -3,7 +3,7 @@
 //! A workgroup takes a tile of positions, and its threads compute them in one direction, across or down. The accesses
 //! that run the other way are *staged*. Before the computation, the threads go through the tile in that other direction
 //! and put what each position will load into workgroup memory; after it, they store from there in the same way. So
-//! neighbouring threads always touch neighbouring elements.
+//! neighbouring threads always touch neighbouring elements, which lets the GPU coalesce their accesses.
 
 mod accesses;
 mod staging;
@@ -68,7 +68,8 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
     Some(Cooperative::single(pass, description, tile.settings()))
 }
 
-/// Whether a store can be done after the rest of its function: it stands in no branch, and is the only one to its buffer.
+/// Whether a store can be done after the rest of its function: it stands in no branch, and is the only one to its
+/// buffer.
 fn can_wait(plan: &Plan, function: &Function, store: Access) -> bool {
     let buffer = plan.layout[store.slot].buffer;
     let is_rival = |other: &Instruction| {

@@ -49,7 +49,8 @@ pub struct Merges {
 impl Merges {
     /// Those that pay on `target`.
     pub fn of(plan: &Plan, target: Target) -> Self {
-        let (program, mut merges) = (&plan.program, Self::default());
+        let program = &plan.program;
+        let mut merges = Self::default();
         for found in program.neighbours.iter().flatten() {
             let actions = found.kernels.iter().copied().map(Action::Launch).collect();
             merges.list.push(Merge { actions, sequel: Vec::new(), sweeps: 1, unstored: found.unstored.clone() });
@@ -70,7 +71,8 @@ impl Merges {
         merges
     }
 
-    /// Adds the patterns for some blocks that repeat: for the best number of sweeps, and halves of that for the last ones.
+    /// Adds the patterns for some blocks that repeat: for the best number of sweeps, and halves of that for the last
+    /// ones.
     fn add_sweeps(&mut self, plan: &Plan, blocks: &[&[Step]], target: Target) {
         let mut iteration = Vec::new();
         if blocks.iter().try_for_each(|block| add_actions(plan, block, &mut iteration)).is_none() {
@@ -158,7 +160,8 @@ fn swapped_buffers(plan: &Plan, a: &StreamView, b: &StreamView) -> Option<Vec<Ac
 fn renamed_parts<'a>(plan: &'a Plan, actions: &[Action]) -> Vec<Cow<'a, Kernel>> {
     let layout = &plan.layout;
     let leaves = |buffer| layout.leaves().filter(move |&slot| layout[slot].buffer == buffer);
-    let (mut names, mut parts) = (BTreeMap::new(), Vec::new());
+    let mut names = BTreeMap::new();
+    let mut parts = Vec::new();
     for &action in actions {
         match action {
             Action::Launch(kernel) if names.is_empty() => parts.push(Cow::Borrowed(plan.kernel(kernel))),

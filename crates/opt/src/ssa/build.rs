@@ -373,8 +373,8 @@ impl<'a> Builder<'a> {
         merged.into_iter().map(|value| value.or_else(|| results.next()).expect("the `if` has this result")).collect()
     }
 
-    /// Adds a loop whose body is closed, and returns its results. One that every break takes from the same value outside
-    /// the loop is just that value.
+    /// Adds a loop whose body is closed, and returns its results. One that every break takes from the same value
+    /// outside the loop is just that value.
     pub(crate) fn push_loop(&mut self, repeated: Loop, initial: &[Value], result_types: Vec<Base>) -> Values {
         let breaks = self.function.breaks(&repeated.body);
         let mut results = self.push(Op::Loop(Box::new(repeated)), initial, result_types);

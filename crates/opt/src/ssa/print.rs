@@ -134,7 +134,9 @@ impl Printer<'_> {
             }
             Op::ReadLocal(local) => self.line(&format!("{target}read {}[{}]", self.locals[local], self.value(args[0]))),
             Op::WriteLocal(local) => {
-                let (index, value, condition) = (self.value(args[1]), self.value(args[2]), self.condition(args[0]));
+                let index = self.value(args[1]);
+                let value = self.value(args[2]);
+                let condition = self.condition(args[0]);
                 self.line(&format!("write {}[{index}], {value}{condition}", self.locals[local]));
             }
             Op::Probe { site, probe } => {

@@ -83,7 +83,8 @@ impl Function {
         let Op::Store { combine, .. } = op else { unreachable!("{op:?} is no store") };
         let StoreArgs { condition, values, .. } = StoreArgs::of(&op, &args);
         for (component, value) in values {
-            let (old, ty) = (current[usize::from(component)], self.ty(value).times(1));
+            let old = current[usize::from(component)];
+            let ty = self.ty(value).times(1);
             let mut new = value;
             if let Some(combine) = combine {
                 new = self.append(block, (Operation::Binary(combine.op()), &[old, value]), ty, statement)[0];

@@ -88,7 +88,8 @@ impl<'a> Validator<'a> {
         self.uses(&instruction.args)?;
         require(self.level == 0 || instruction.local_access().is_none(), "the body of a call uses a local")?;
         self.signature(instruction).map_err(|rule| format!("{rule}, in {instruction:?}"))?;
-        let (exit, level) = (self.exit, self.level);
+        let exit = self.exit;
+        let level = self.level;
         match &instruction.op {
             Op::Loop(_) => self.exit = Some(&instruction.results),
             Op::Call(_) => (self.exit, self.level) = (None, level + 1),

@@ -39,7 +39,8 @@ pub enum WorkgroupOp {
     /// must reach it, and equally often.
     Barrier,
     /// The argument is a quarter of the number in storage order of an element, and the results are the components of
-    /// that element's leaf and of the next three, which all exist. Where the layout allows, it loads 16 bytes at a time.
+    /// that element's leaf and of the next three, which all exist. Where the layout allows, it loads 16 bytes at a
+    /// time.
     ReadQuad(SlotId),
     /// After the condition come such a quarter and such components. It rounds them to the stream's format.
     WriteQuad(SlotId),
@@ -103,7 +104,9 @@ impl WorkgroupOp {
     /// Whether these are the right arguments and results for it.
     pub(super) fn accepts(self, plan: &Plan, function: &Function, args: &Values, results: &Values) -> bool {
         let types = |values: &Values| values.iter().map(|&value| function.ty(value)).collect::<Vec<_>>();
-        let (mut args, results, moved) = (types(args).into_iter(), types(results), self.moved(plan, function));
+        let mut args = types(args).into_iter();
+        let results = types(results);
+        let moved = self.moved(plan, function);
         if self.writes() && args.next() != Some(Base::Bool) {
             return false;
         }

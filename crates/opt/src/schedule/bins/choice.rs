@@ -1,4 +1,8 @@
 //! Which targets get private bins, and how those share a workgroup's memory.
+//!
+//! A target is worth private bins if a launch makes many stores to it, in all and for each bin. If those targets do not
+//! fit together, they are sliced where that is possible, and otherwise the largest are dropped until the rest fit.
+//! Copies then fill a fixed budget, and caches share what is left.
 
 use cgis_ir::{Combine, Tunable};
 

@@ -1,4 +1,9 @@
 //! Runs a map on one *chunk*: the positions that the threads of a workgroup take at a time.
+//!
+//! A thread takes several positions, and its code is copied for all of them in lockstep, an instruction at a time. All
+//! their loads then come before the stores that need them, and so are in flight together. A loop that all positions
+//! leave together becomes [one loop](Items), in which they share what depends only on its counters. And where threads
+//! would contend for a bin, each first adds up the terms that its consecutive positions have for the same one.
 
 use std::collections::BTreeMap;
 
@@ -67,7 +72,8 @@ impl Chunks<'_> {
 
     /// The runs of a thread, which lie a workgroup's threads apart.
     fn runs(self, b: &mut Builder, chunk: Value, local: Value) -> Vec<Run> {
-        let (own, all) = (self.per_thread / self.run_length(), self.positions() / self.run_length());
+        let own = self.per_thread / self.run_length();
+        let all = self.positions() / self.run_length();
         let first = b.times_plus(chunk, own * self.threads, local);
         let run = |step: u32| {
             let number = b.plus(first, step * self.threads);
@@ -78,7 +84,8 @@ impl Chunks<'_> {
     }
 
     fn compute(self, b: &mut Builder, runs: &mut [Run], hook: Hook) {
-        let (function, length) = (&self.map.function, self.run_length() as usize);
+        let function = &self.map.function;
+        let length = self.run_length() as usize;
         if length > 1 {
             function.walk(&function.body, &mut |instruction| {
                 let Op::Pure(Operation::Element(slot)) = instruction.op else { return };

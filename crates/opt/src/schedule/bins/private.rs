@@ -2,6 +2,9 @@
 //!
 //! The copies of a bin lie side by side, and neighbouring threads take different ones. So threads that run in step
 //! share neither a cell nor a bank of the memory, whichever bins they name.
+//!
+//! A cache is direct-mapped, and never evicts. The first store that comes to a free place claims it atomically for its
+//! own element. A store that finds the place taken by another element goes straight to the target.
 
 use cgis_ir::{Base, BinaryOp, Bits, Combine, Swizzle};
 
@@ -91,7 +94,9 @@ impl<'a> PrivateBins<'a> {
         let array = |&cell: &Cell| (cell, b.atomic_shared(&format!("{name} bins"), cell.ty, length * copies));
         let arrays: Vec<_> = binning.cells.iter().map(array).collect();
         let owners = cache.map(|_| b.atomic_shared(&format!("{name} owners"), Base::Uint, length));
-        let (end, always, free) = (b.int(length * copies), b.bool(true), b.constant(Base::Uint, 0));
+        let end = b.int(length * copies);
+        let always = b.bool(true);
+        let free = b.constant(Base::Uint, 0);
         b.counted_loop([local, end], threads, &[], |b, index, _| {
             for &(cell, array) in &arrays {
                 let empty = b.constant(cell.ty, identity(target.combine, cell.ty));
@@ -108,7 +113,8 @@ impl<'a> PrivateBins<'a> {
     /// Does one of the target's stores: to these bins, or to the target if they are a cache that has no room for it.
     pub(super) fn combine(&self, b: &mut Builder, op: &Op, args: &[Value]) {
         let store = StoreArgs::of(op, args);
-        let (mut condition, mut bin) = (store.condition, store.address[0]);
+        let mut condition = store.condition;
+        let mut bin = store.address[0];
         if self.target.address == Address::Coordinates {
             let extents = b.plan.extents(self.target.slot);
             let is_inside = b.is_inside(store.address, &extents);
@@ -136,7 +142,8 @@ impl<'a> PrivateBins<'a> {
     fn claim(&self, b: &mut Builder, owners: SharedId, bin: Value) -> (Value, Value) {
         let stretch = b.binary_with(BinaryOp::ShiftRight, bin, self.length.ilog2().into());
         let turned = b.times_plus(stretch, CACHE_HASH_FACTOR, bin);
-        let (line, name) = (b.binary_with(BinaryOp::And, turned, (self.length - 1).into()), b.plus(bin, 1));
+        let line = b.binary_with(BinaryOp::And, turned, (self.length - 1).into());
+        let name = b.plus(bin, 1);
         let owner = b.add(&Op::Workgroup(WorkgroupOp::ClaimShared(owners)), &[line, name])[0];
         (b.binary(BinaryOp::Equal, owner, name), line)
     }
@@ -144,7 +151,8 @@ impl<'a> PrivateBins<'a> {
     /// Combines some components with the thread's copy of a private bin.
     fn combine_at(&self, b: &mut Builder, condition: Value, bin: Value, values: &[(u8, Value)]) {
         let Arrangement { copies, local, .. } = self.arrangement;
-        let (bin, (_, copy)) = (b.convert(Base::Int, bin), b.divide(local, copies));
+        let bin = b.convert(Base::Int, bin);
+        let (_, copy) = b.divide(local, copies);
         let index = b.times_plus(bin, copies, copy);
         for &(component, value) in values {
             let found = self.arrays.iter().find(|(cell, _)| cell.component == component);
@@ -181,7 +189,8 @@ impl<'a> PrivateBins<'a> {
             let owner = b.read_shared(owners, bin)[0];
             return b.plus(owner, -1);
         }
-        let (first, within) = (self.first_bin(b), b.convert(Base::Uint, bin));
+        let first = self.first_bin(b);
+        let within = b.convert(Base::Uint, bin);
         b.sum(first, within)
     }
 
@@ -195,7 +204,8 @@ impl<'a> PrivateBins<'a> {
             let index = b.times_plus(bin, copies, copy);
             self.arrays.iter().map(|&(_, array)| b.read_shared(array, index)[0]).collect()
         };
-        let (zero, rest) = (b.int(0), [b.int(1), b.int(copies)]);
+        let zero = b.int(0);
+        let rest = [b.int(1), b.int(copies)];
         let first = read(b, zero);
         b.counted_loop(rest, 1, &first, |b, step, totals| {
             let pairs = totals.iter().zip(read(b, step));

@@ -44,7 +44,8 @@ struct Queues<'a> {
 }
 
 pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[ScatterTarget]) -> Option<Cooperative> {
-    let (plan, function) = (request.plan, &map.function);
+    let plan = request.plan;
+    let function = &map.function;
     let positions: u32 = function.domain.iter().product();
     let pays = positions >= MIN_POSITIONS && !request.target.is_software;
     if !request.hint(Tunable::Tile).map_or(pays, |tile| tile > 0) || !kernel.cost.is_within(MAX_INSTRUCTIONS) {
@@ -136,8 +137,10 @@ impl Queues<'_> {
     /// Copies both sides of a branch on `test`, and selects its results.
     fn flatten(&mut self, b: &mut Builder, sides: &[Block], test: Value, condition: Value) -> Vec<Value> {
         let fails = b.not(test);
-        let (accepts, rejects) = (b.and(condition, test), b.and(condition, fails));
-        let (accepted, rejected) = (self.block(b, &sides[0], accepts), self.block(b, &sides[1], rejects));
+        let accepts = b.and(condition, test);
+        let rejects = b.and(condition, fails);
+        let accepted = self.block(b, &sides[0], accepts);
+        let rejected = self.block(b, &sides[1], rejects);
         b.select_all(test, &accepted, &rejected).to_vec()
     }
 }
@@ -154,15 +157,20 @@ impl<'a> Queue<'a> {
         let slot = self.target.slot;
         let extents = b.plan.extents(slot);
         let (is_inside, element) = (b.is_inside(store.address, &extents), b.index(store.address, &extents));
-        let (holds, element) = (b.and(store.condition, is_inside), b.convert(Base::Int, element));
-        let (first, nowhere, always) = (b.times(element, b.plan.layout[slot].ty.width.into()), b.int(-1), b.bool(true));
+        let holds = b.and(store.condition, is_inside);
+        let element = b.convert(Base::Int, element);
+        let first = b.times(element, b.plan.layout[slot].ty.width.into());
+        let nowhere = b.int(-1);
+        let always = b.bool(true);
         for &(component, value) in &store.values {
             if self.filled == self.depth {
                 self.drain(b, threads, local);
                 b.barrier();
             }
-            let (place, row) = (b.plus(first, component), b.int(self.filled));
-            let (place, index) = (b.select(holds, place, nowhere), b.times_plus(local, self.depth, row));
+            let place = b.plus(first, component);
+            let row = b.int(self.filled);
+            let place = b.select(holds, place, nowhere);
+            let index = b.times_plus(local, self.depth, row);
             b.write_shared(self.places, always, index, &[place]);
             b.write_shared(self.values, always, index, &[value]);
             self.filled += 1;

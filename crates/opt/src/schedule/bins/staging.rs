@@ -55,7 +55,9 @@ impl Staging {
     pub(super) fn fill(&self, b: &mut Builder, local: Value, threads: u32) -> Staged {
         let mut arrays = BTreeMap::new();
         for (slot, Shared { name, ty, length, .. }) in &self.0 {
-            let (array, end, always) = (b.shared(name, *ty, *length), b.int(*length), b.bool(true));
+            let array = b.shared(name, *ty, *length);
+            let end = b.int(*length);
+            let always = b.bool(true);
             b.counted_loop([local, end], threads, &[], |b, index, _| {
                 let mut leaf = b.load_element(*slot, index);
                 leaf.resize(ty.width.into(), leaf[0]);

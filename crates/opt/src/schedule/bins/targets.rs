@@ -97,7 +97,8 @@ fn target_of<'t>(
             Address::Coordinates | Address::Index => plan.extents(slot).into_iter().map(u64::from).product(),
             Address::Entry => plan.layout.buffers[plan.layout[slot].buffer].entries(&plan.sizes),
         };
-        let (components, statement) = (BTreeMap::new(), instruction.statement);
+        let components = BTreeMap::new();
+        let statement = instruction.statement;
         targets.push(ScatterTarget {
             slot,
             address,

@@ -10,8 +10,8 @@ pub(crate) type Hook<'h> = &'h mut dyn FnMut(&mut Builder, &Instruction, &[Value
 
 /// A kernel's function at one position, as far as it has been copied.
 ///
-/// Copying it an instruction at a time lets a strategy jam the loops of several positions into one, or take a loop apart.
-/// What a loop computes from its parameters is replaced each time that its body is copied.
+/// Copying it an instruction at a time lets a strategy jam the loops of several positions into one, or take a loop
+/// apart. What a loop computes from its parameters is replaced each time that its body is copied.
 #[derive(Clone)]
 pub(crate) struct Instance<'s> {
     pub(super) source: &'s Function,
@@ -195,7 +195,9 @@ impl Builder<'_> {
     /// Sets all entries of a local to zero.
     fn clear_local(&mut self, local: LocalId) {
         let (ty, length) = (self.function.locals[local].ty, self.function.locals[local].length);
-        let (bounds, always, zero) = ([self.int(0), self.int(length)], self.bool(true), self.constant(ty, 0));
+        let bounds = [self.int(0), self.int(length)];
+        let always = self.bool(true);
+        let zero = self.constant(ty, 0);
         let statement = self.statement.take();
         self.counted_loop(bounds, 1, &[], |builder, entry, _| {
             let index = builder.convert(Base::Uint, entry);

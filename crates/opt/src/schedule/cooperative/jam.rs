@@ -1,8 +1,8 @@
 //! Copies a loop for several positions of one thread at once (*unroll and jam*).
 //!
-//! Each position is an *item*. A loop that all items leave together becomes one loop, which carries a copy of each of its
-//! values for each item. Items that agree on a value share one copy of it, so they share the counters and all that follows
-//! from those. The strategies differ in which items agree, and in how they copy the instructions of the body.
+//! Each position is an *item*. A loop that all items leave together becomes one loop, which carries a copy of each of
+//! its values for each item. Items that agree on a value share one copy of it, so they share the counters and all that
+//! follows from those. The strategies differ in which items agree, and in how they copy the instructions of the body.
 
 use super::Instance;
 use crate::analysis::TripCount;
@@ -112,7 +112,8 @@ pub(crate) trait Items<'s> {
         initial: &[Value],
         trip_count: TripCount,
     ) -> Vec<Value> {
-        let (source, body) = (self.instance(0).source, &instruction.op.blocks()[0]);
+        let source = self.instance(0).source;
+        let body = &instruction.op.blocks()[0];
         let next = self.collect(builder, &body.results, &body.parameters);
         // A `max_count` would unroll a body that has been copied many times already.
         let jammed = Loop { body: builder.close_block(next), trip_count, max_count: None };

@@ -76,7 +76,8 @@ impl Builder<'_> {
 
     /// The `int` coordinates of the element with this number in storage order.
     pub(crate) fn coordinates(&mut self, index: Value, extents: &[u32]) -> Vec<Value> {
-        let (mut rest, mut coordinates) = (self.convert(Base::Int, index), Vec::new());
+        let mut rest = self.convert(Base::Int, index);
+        let mut coordinates = Vec::new();
         for &extent in &extents[..extents.len().saturating_sub(1)] {
             let (quotient, remainder) = self.divide(rest, extent);
             coordinates.push(remainder);
@@ -91,7 +92,8 @@ impl Builder<'_> {
     /// For workgroups of so many `threads` that take one position each: whether this thread has one, and the number in
     /// storage order and the coordinates of that, or else of the last.
     pub(crate) fn own_position(&mut self, thread: Thread, threads: u32, domain: &[u32]) -> (Value, Value, Vec<Value>) {
-        let (count, number) = (domain.iter().product::<u32>(), self.times_plus(thread.group, threads, thread.local));
+        let count = domain.iter().product::<u32>();
+        let number = self.times_plus(thread.group, threads, thread.local);
         let exists = self.is_below(number, count);
         let index = self.binary_with(BinaryOp::Min, number, (count - 1).into());
         (exists, index, self.coordinates(index, domain))
@@ -137,7 +139,8 @@ impl Builder<'_> {
         initial: &[Value],
         body: impl FnOnce(&mut Self, Value, &[Value]) -> Vec<Value>,
     ) -> Vec<Value> {
-        let (statement, [from, to]) = (self.statement, [start, end].map(|it| self.function.values[it].range));
+        let statement = self.statement;
+        let [from, to] = [start, end].map(|it| self.function.values[it].range);
         let most = u32::try_from((to.high - from.low).max(0)).expect("two `int`s differ by a `uint`").div_ceil(step);
         if most == 0 {
             return initial.to_vec();
@@ -174,7 +177,8 @@ impl Builder<'_> {
         let steps = self.binary_with(BinaryOp::Divide, last, limit.step.unsigned_abs());
         let steps = self.binary_with(BinaryOp::Min, steps, (most - 1).into());
         let steps = self.convert(Base::Uint, steps);
-        let (count, zero) = (self.plus(steps, 1), self.constant(Base::Uint, 0));
+        let count = self.plus(steps, 1);
+        let zero = self.constant(Base::Uint, 0);
         self.select(starts, count, zero)
     }
 
@@ -192,7 +196,8 @@ impl Builder<'_> {
 
     /// Stores a whole leaf of such an element, if `condition` holds.
     pub(crate) fn store_element(&mut self, slot: SlotId, condition: Value, index: Value, leaf: &[Value]) {
-        let (index, components) = (self.convert(Base::Uint, index), Swizzle::new(0..self.plan.layout[slot].ty.width));
+        let index = self.convert(Base::Uint, index);
+        let components = Swizzle::new(0..self.plan.layout[slot].ty.width);
         let store = Op::Store { slot, address: Address::Index, components, combine: None };
         self.add(&store, &[&[condition, index], leaf].concat());
     }
@@ -234,7 +239,8 @@ impl Builder<'_> {
         components.chunks(self.plan.layout[slot].ty.width.into()).map(Values::from_slice).collect()
     }
 
-    /// Stores the components of those four leaves. It is wide only if nothing else in the schedule stores to the buffer.
+    /// Stores the components of those four leaves. It is wide only if nothing else in the schedule stores to the
+    /// buffer.
     pub(crate) fn write_quad(&mut self, slot: SlotId, condition: Value, quad: Value, components: &[Value]) {
         self.workgroup(WorkgroupOp::WriteQuad(slot), &[&[condition, quad], components].concat());
     }
@@ -267,7 +273,8 @@ impl Builder<'_> {
 
     /// Values of these types from the partial results, from the word with the index `first` on.
     pub(crate) fn read_partials(&mut self, first: Value, types: &[Base]) -> Vec<Value> {
-        let (mut offset, mut values) = (0, Vec::new());
+        let mut offset = 0;
+        let mut values = Vec::new();
         for &ty in types {
             let mut bits = self.constant(ty.unsigned(), 0);
             for shift in (0..ty.bit_width()).step_by(u32::BITS as usize) {

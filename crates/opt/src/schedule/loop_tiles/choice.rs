@@ -184,7 +184,8 @@ impl Model<'_, '_> {
         if shape.items() > 1 && self.stagings.iter().any(|it| over_items(&shape, &it.registers) > most_registers) {
             return None;
         }
-        let (mut loops, mut cycles) = (Vec::new(), 0.0);
+        let mut loops = Vec::new();
+        let mut cycles = 0.0;
         for (Candidate { counted, weight, .. }, staging) in self.candidates.iter().zip(self.stagings) {
             let strips = self.strips(counted, staging, &shape)?;
             cycles += weight * iteration_cycles(staging, &shape, strips);

@@ -1,4 +1,9 @@
 //! The counters of a loop: how often it runs, and which of its loads another thread can make.
+//!
+//! A value has a [`Form`] if it follows from the position and the number of the iteration alone, and not from anything
+//! that the loop accumulates. Any thread can compute such an address for any position and iteration. The form also says
+//! how the value moves. If it depends on x and the iteration only through their sum, as in `s[x + k]`, then the next
+//! iteration loads what the next position does, and one sliding window of elements serves the whole tile.
 
 use cgis_ir::{Base, BinaryOp, UnaryOp};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -211,7 +216,8 @@ impl Form {
     fn of_operation(function: &Function, operation: Operation, args: &[Value], forms: &[Self]) -> Self {
         let scaled = |form: Self, factor: i32| form.slopes.map(|slope| Some(slope?.wrapping_mul(factor)));
         let sum = |factor: i32| {
-            let (a, b) = (forms[0].slopes, scaled(forms[1], factor));
+            let a = forms[0].slopes;
+            let b = scaled(forms[1], factor);
             [0, 1].map(|it| Some(a[it]?.wrapping_add(b[it]?)))
         };
         let takes_words = args.iter().all(|&arg| matches!(function.ty(arg), Base::Int | Base::Uint));

@@ -1,4 +1,10 @@
 //! Loads the entries of a tile, for whichever positions and iterations they belong to.
+//!
+//! The threads of a workgroup share this work evenly, so a thread mostly loads for positions that are not its own. It
+//! finds the position and the iteration of an entry, and copies only the instructions that the load's address needs. A
+//! counter is computed from the number of the iteration, so the earlier iterations need not run.
+//!
+//! The numbers of elements are taken apart into a [`Sum`], which shows when four of them are an aligned quad.
 
 use std::collections::BTreeMap;
 
@@ -49,7 +55,8 @@ fn element(builder: &mut Builder, instruction: &Instruction, args: &[Value]) -> 
 impl Jam<'_> {
     /// Loads the entry whose number is the sum of a value and a constant.
     pub(super) fn fetch(&self, builder: &mut Builder, tile: &Tile, strip: Strip, number: (Value, u32)) -> Entry {
-        let (shape, run) = (&self.choice.shape, tile.run(&self.choice.shape));
+        let shape = &self.choice.shape;
+        let run = tile.run(&self.choice.shape);
         let mut index = builder.plus(number.0, number.1);
         let mut points = Vec::new();
         match tile.reach {
@@ -83,8 +90,8 @@ impl Jam<'_> {
 
         let mut evaluations = Vec::new();
         for (position, later) in points {
-            let (instance, iteration) =
-                (Instance::new(builder, self.function, &position), builder.sum(strip.first, later));
+            let instance = Instance::new(builder, self.function, &position);
+            let iteration = builder.sum(strip.first, later);
             evaluations.push(Evaluation { jam: self, counted: strip.counted, instance, iteration });
         }
         load_as_quad(builder, &mut evaluations, tile.arrays[0][0]);
@@ -107,7 +114,8 @@ impl Jam<'_> {
 /// Makes the load that gives `value` once for all evaluations, if their elements are a quad.
 fn load_as_quad(builder: &mut Builder, evaluations: &mut [Evaluation], value: Value) -> Option<()> {
     let load = evaluations[0].definition(value)?;
-    let (mut slot, mut indices) = (None, Vec::new());
+    let mut slot = None;
+    let mut indices = Vec::new();
     for evaluation in evaluations.iter_mut() {
         let args: Vec<Value> = load.args.iter().map(|&arg| evaluation.value(builder, arg)).collect();
         let (own, index) = element(builder, load, &args)?;
@@ -178,7 +186,8 @@ struct Sum {
 impl Sum {
     fn of(function: &Function, index: Value) -> Self {
         let mut sum = Self { factors: BTreeMap::new(), constant: 0 };
-        let (mut pending, mut steps) = (vec![(index, 1u32)], 0);
+        let mut pending = vec![(index, 1u32)];
+        let mut steps = 0;
         while let Some((value, factor)) = pending.pop() {
             steps += 1;
             if let Some(bits) = function.constant(value) {

@@ -122,7 +122,8 @@ impl<'a> Nest<'a> {
     fn rewrite(&self, builder: &mut Builder, instance: &mut Instance<'a>) -> Values {
         let CountedLoop { instruction, repeated, .. } = self.outer;
         let iterations = self.count.build(builder, instruction, instance);
-        let (zero, (groups, _)) = (builder.int(0), builder.divide(iterations, self.copies));
+        let zero = builder.int(0);
+        let (groups, _) = builder.divide(iterations, self.copies);
         let [carried, initial, next] = self.outer.carried();
         let initial = instance.of_all(builder, &initial);
         let outside = std::mem::replace(&mut builder.statement, instruction.statement);
@@ -130,7 +131,8 @@ impl<'a> Nest<'a> {
             let first = builder.times(group, self.copies);
             let mut copies = Vec::new();
             for later in 0..self.copies {
-                let (mut copy, iteration) = (instance.clone(), builder.plus(first, later));
+                let mut copy = instance.clone();
+                let iteration = builder.plus(first, later);
                 self.set_counters(builder, &mut copy, iteration);
                 self.prelude.iter().for_each(|it| copy.instruction(builder, it, &mut unchanged));
                 copies.push(copy);

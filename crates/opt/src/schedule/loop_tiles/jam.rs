@@ -1,7 +1,11 @@
 //! Copies a kernel for all items of a thread at once.
 //!
-//! A loop that all positions leave together becomes one loop for all items, and so does a branch that all take alike.
-//! A value is copied once for all the items that agree along the axes that it depends on.
+//! A loop that all positions leave together becomes one loop for all items, and so does a branch that all take alike. A
+//! value is copied once for all the items that agree along the axes that it depends on. So in a thread with 4 × 4
+//! items, `a[k, y]` is read four times for sixteen products.
+//!
+//! Every thread must reach the barriers of a tiled loop. So a branch around one that items take differently is
+//! if-converted: it runs for all of them, and only its effects keep the condition. Cheap branches are treated alike.
 
 use cgis_ir::{Base, BinaryOp, Branching};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -53,7 +57,8 @@ impl<'a> Jam<'a> {
         let place = shape.place(builder, thread);
         let mut items = Vec::new();
         for item in 0..shape.items() as usize {
-            let (mut position, mut is_active) = (place.origin.clone(), builder.bool(true));
+            let mut position = place.origin.clone();
+            let mut is_active = builder.bool(true);
             for (side, along) in shape.split(item).into_iter().enumerate() {
                 let (runs, offset) = shape.sides[side].locate(along);
                 let run = builder.plus(place.first_runs[side], runs);
@@ -97,7 +102,9 @@ impl<'a> Jam<'a> {
         let function = self.function;
         let all: Vec<&Instruction> = function.instructions_of(&function.body).collect();
         let last = all.iter().rposition(|it| self.holds_tiles(it)).expect("the kernel has a tiled loop");
-        let (mut needed, mut early, mut late) = (FxHashSet::<Value>::default(), Vec::new(), Vec::new());
+        let mut needed = FxHashSet::<Value>::default();
+        let mut early = Vec::new();
+        let mut late = Vec::new();
         for &instruction in all[..=last].iter().rev() {
             if matches!(instruction.op, Op::Pure(_)) && !instruction.results.iter().any(|it| needed.contains(it)) {
                 late.push(instruction);
@@ -167,8 +174,10 @@ impl<'a> Jam<'a> {
 
     /// Copies an instruction for each item that needs it.
     fn separately(&mut self, builder: &mut Builder, instruction: &Instruction) -> Vec<Value> {
-        let (results, has_effect) = (&instruction.results, self.has_effect(instruction));
-        let (shape, axes) = (&self.choice.shape, if has_effect { ALL_AXES } else { self.dependence.of_all(results) });
+        let results = &instruction.results;
+        let has_effect = self.has_effect(instruction);
+        let shape = &self.choice.shape;
+        let axes = if has_effect { ALL_AXES } else { self.dependence.of_all(results) };
         for number in (0..self.items.len()).filter(|&item| shape.representative(item, axes) == item) {
             let Item { instance, is_active, staged, .. } = &mut self.items[number];
             let condition = if has_effect { *is_active } else { builder.bool(true) };
@@ -224,7 +233,8 @@ impl<'a> Jam<'a> {
     /// Copies both sides of a branch for all items, and selects the results. A workgroup skips a side with a loop if
     /// none of its positions takes it.
     fn convert(&mut self, builder: &mut Builder, instruction: &Instruction, branch: &'a If) -> Vec<Value> {
-        let (condition, results) = (instruction.args[0], &instruction.results);
+        let condition = instruction.args[0];
+        let results = &instruction.results;
         let outer: Vec<Value> = self.items.iter().map(|item| item.is_active).collect();
         let [accepted, rejected] = [0, 1].map(|number| {
             for (item, &is_active) in outer.iter().enumerate() {
@@ -232,7 +242,8 @@ impl<'a> Jam<'a> {
                 let is_taken = if number == 0 { holds } else { builder.not(holds) };
                 self.items[item].is_active = builder.and(is_active, is_taken);
             }
-            let (function, side) = (self.function, &branch.sides[number]);
+            let function = self.function;
+            let side = &branch.sides[number];
             let runs = if function.has_loop(side) { self.is_any_active(builder) } else { builder.bool(true) };
             let targets = self.targets_of_copies(results);
             builder.choose(

@@ -1,7 +1,8 @@
 //! Which positions a workgroup takes, and which of those each of its threads.
 //!
-//! The axes of the domain fall into three groups. A tile spans its *columns* and its *rows*, each of which may be several
-//! axes in storage order, and it has one coordinate along each other axis. The positions of one thread are its *items*.
+//! The axes of the domain fall into three groups. A tile spans its *columns* and its *rows*, each of which may be
+//! several axes in storage order, and it has one coordinate along each other axis. The positions of one thread are its
+//! *items*.
 
 use crate::analysis::{Axes, extents};
 use crate::positions;
@@ -125,7 +126,8 @@ impl Shape<'_> {
         position: &mut [Value],
         (side, run, offset): (usize, Value, u32),
     ) -> Value {
-        let (tile, side) = (place.tiles[side], self.sides[side]);
+        let tile = place.tiles[side];
+        let side = self.sides[side];
         let mut extents = extents(self.domain, side.axes);
         let mut number = builder.times_plus(tile, side.runs(), run);
         // Where no run crosses the end of a line, its positions visibly follow each other.

@@ -1,4 +1,9 @@
 //! Which loads of a loop go through workgroup memory, how they lie there, and what is left for each thread to do.
+//!
+//! The axes that a load depends on decide its [`Reach`]. If it depends on neither side of the tile, one value an
+//! iteration serves the workgroup. If it depends on one side, a row or a column of values does. If it depends on both,
+//! no two positions share it, and it stays an ordinary load. The same walk counts the instructions and the registers
+//! that are left, for the cost model.
 
 use cgis_ir::{Base, BinaryOp, UnaryOp, Vector};
 use rustc_hash::FxHashSet;

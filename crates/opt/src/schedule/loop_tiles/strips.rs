@@ -1,4 +1,8 @@
-//! Rewrites a loop as one over strips of iterations, whose loads come from workgroup memory.
+//! Rewrites a loop as one over *strips* of iterations (strip mining), whose loads come from workgroup memory.
+//!
+//! Where its registers allow, a thread fetches the next strip before it computes the current one, which hides the time
+//! that loads take. Where workgroup memory has room for two strips, they alternate between its halves (double
+//! buffering), which saves a barrier.
 //!
 //! ```text
 //! store(fetch(0)); barrier
@@ -44,7 +48,9 @@ impl<'a> Jam<'a> {
     pub(super) fn tiled(&mut self, builder: &mut Builder, number: usize) -> Vec<Value> {
         let tiled = self.declare(builder, number);
         let CountedLoop { instruction, repeated, .. } = tiled.counted;
-        let (count, body, depth) = (&self.choice.candidates[number].count, &repeated.body, tiled.strips.depth);
+        let count = &self.choice.candidates[number].count;
+        let body = &repeated.body;
+        let depth = tiled.strips.depth;
         let iterations = count.build(builder, instruction, &self.items[0].instance);
         let (whole, _) = builder.divide(iterations, depth);
         let initial = self.collect(builder, &tiled.initial, &tiled.carried);
@@ -68,10 +74,13 @@ impl<'a> Jam<'a> {
     }
 
     fn declare(&self, builder: &mut Builder, number: usize) -> TiledLoop<'a> {
-        let (choice, shape) = (self.choice, &self.choice.shape);
-        let (counted, strips, tiles) =
-            (&choice.candidates[number].counted, choice.loops[number], &choice.stagings[number].tiles);
-        let (mut arrays, mut homes) = (Vec::new(), FxHashMap::default());
+        let choice = self.choice;
+        let shape = &self.choice.shape;
+        let counted = &choice.candidates[number].counted;
+        let strips = choice.loops[number];
+        let tiles = &choice.stagings[number].tiles;
+        let mut arrays = Vec::new();
+        let mut homes = FxHashMap::default();
         for (number, tile) in tiles.iter().enumerate() {
             let length = tile.length(shape, strips.depth) << u32::from(strips.alternates);
             arrays.push(tile.entry_types(shape).map(|ty| builder.shared("tile", ty, length)).collect());
@@ -86,7 +95,8 @@ impl<'a> Jam<'a> {
     /// Adds the loop over `whole` strips, and returns the carried values after it.
     fn strips(&mut self, builder: &mut Builder, tiled: &TiledLoop<'a>, whole: Value, initial: &[Value]) -> Vec<Value> {
         let Strips { depth, prefetches, alternates, .. } = tiled.strips;
-        let (zero, counted) = (builder.int(0), tiled.counted);
+        let zero = builder.int(0);
+        let counted = tiled.counted;
         let last = builder.plus(whole, -1);
         let last = builder.binary(BinaryOp::Max, last, zero);
         let strip = |builder: &mut Builder, number: Value| {
@@ -103,7 +113,8 @@ impl<'a> Jam<'a> {
         let outer = std::mem::replace(&mut builder.statement, counted.instruction.statement);
         let state = builder.counted_loop([zero, whole], 1, initial, |builder, number, state| {
             builder.statement = None;
-            let (own, own_half) = (strip(builder, number), half(builder, number));
+            let own = strip(builder, number);
+            let own_half = half(builder, number);
             if !prefetches {
                 self.stage(builder, tiled, own);
                 builder.barrier();
@@ -112,7 +123,8 @@ impl<'a> Jam<'a> {
                 return state;
             }
             let following = builder.plus(number, 1);
-            let (ahead, other_half) = (strip(builder, following), half(builder, following));
+            let ahead = strip(builder, following);
+            let other_half = half(builder, following);
             let entries = self.fetch_all(builder, tiled, ahead);
             let state = self.iterate(builder, tiled, own, own_half, state);
             if !alternates {
@@ -128,13 +140,14 @@ impl<'a> Jam<'a> {
 
     /// Loads this thread's entries of a strip, each with its tile and with whether it exists.
     fn fetch_all(&self, builder: &mut Builder, tiled: &TiledLoop, strip: Strip) -> Vec<(usize, Value, Entry)> {
-        let (shape, local) = (&self.choice.shape, self.place.local);
+        let shape = &self.choice.shape;
+        let local = self.place.local;
         let mut fetched = Vec::new();
         for (number, tile) in tiled.tiles.iter().enumerate() {
             let entries = tile.entries(shape, strip.depth);
             for skipped in (0..entries).step_by(shape.threads() as usize) {
-                let (exists, thread) =
-                    (builder.is_below(local, entries - skipped), builder.clamp(local, entries - skipped));
+                let exists = builder.is_below(local, entries - skipped);
+                let thread = builder.clamp(local, entries - skipped);
                 fetched.push((number, exists, self.fetch(builder, tile, strip, (thread, skipped))));
             }
         }
@@ -153,15 +166,16 @@ impl<'a> Jam<'a> {
 
     /// Brings a strip straight into workgroup memory. Tiles with fewer entries than threads go to different threads.
     fn stage(&self, builder: &mut Builder, tiled: &TiledLoop, strip: Strip) {
-        let (shape, zero) = (&self.choice.shape, builder.int(0));
+        let shape = &self.choice.shape;
+        let zero = builder.int(0);
         let mut busy = 0;
         for (number, tile) in tiled.tiles.iter().enumerate() {
             let entries = tile.entries(shape, strip.depth);
             let turned = builder.plus(self.place.local, shape.threads() - busy % shape.threads());
             let (_, local) = builder.divide(turned, shape.threads());
             for skipped in (0..entries).step_by(shape.threads() as usize) {
-                let (exists, thread) =
-                    (builder.is_below(local, entries - skipped), builder.clamp(local, entries - skipped));
+                let exists = builder.is_below(local, entries - skipped);
+                let thread = builder.clamp(local, entries - skipped);
                 builder.when(exists, |builder| {
                     let entry = (number, builder.bool(true), self.fetch(builder, tile, strip, (thread, skipped)));
                     self.store_all(builder, tiled, zero, vec![entry]);
@@ -205,7 +219,8 @@ impl<'a> Jam<'a> {
         let mut run = |builder: &mut Builder, group: Value, state: &[Value]| {
             let group = builder.clamp(group, strip.depth / unrolled);
             let mut reads = Reads { half, first: builder.times(group, unrolled), known: FxHashMap::default() };
-            let (first, mut state) = (builder.sum(strip.first, reads.first), state.to_vec());
+            let first = builder.sum(strip.first, reads.first);
+            let mut state = state.to_vec();
             for later in 0..unrolled {
                 let iteration = builder.plus(first, later);
                 self.enter(builder, tiled, iteration, &state);
@@ -269,16 +284,18 @@ impl<'a> Jam<'a> {
         tile: &Tile,
         item: usize,
     ) -> (Value, usize) {
-        let (shape, depth) = (&self.choice.shape, tiled.strips.depth);
+        let shape = &self.choice.shape;
+        let depth = tiled.strips.depth;
         let (start, offset, within) = match tile.reach {
             Reach::Common => (reads.first, later, 0),
             Reach::Side(side) => {
-                let (pitch, (runs, within)) =
-                    (tile.pitch(shape, side), shape.sides[side].locate(shape.split(item)[side]));
+                let pitch = tile.pitch(shape, side);
+                let (runs, within) = shape.sides[side].locate(shape.split(item)[side]);
                 (builder.times_plus(reads.first, pitch, self.place.first_runs[side]), later * pitch + runs, within)
             }
             Reach::Window { slide } => {
-                let (run, column) = (tile.run(shape), shape.split(item)[0]);
+                let run = tile.run(shape);
+                let column = shape.split(item)[0];
                 let element = if slide < 0 { column + depth - later } else { column + later };
                 let (slid, _) = builder.divide(reads.first, run);
                 (

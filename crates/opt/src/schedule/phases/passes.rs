@@ -45,10 +45,11 @@ struct Scalars {
     fresh: BTreeSet<ScalarSlotId>,
 }
 
-/// The passes that have been planned, and the words of partial results that they need. The sequence reads the old values of the
-/// scalars in `replaced`, and writes them too.
+/// The passes that have been planned, and the words of partial results that they need. The sequence reads the old
+/// values of the scalars in `replaced`, and writes them too.
 pub(super) fn build(plan: &Plan, planned: &[PlannedPass], replaced: &BTreeSet<ScalarSlotId>) -> (Vec<Pass>, u32) {
-    let (mut partials, mut passes) = (Partials::default(), Vec::new());
+    let mut partials = Partials::default();
+    let mut passes = Vec::new();
     for (number, &PlannedPass { phase, shape }) in planned.iter().enumerate() {
         passes.push(Pass::build(plan, shape.threads, shape.workgroups, |builder, thread| {
             let member = Teams::single(shape.threads).member(builder, thread.local);
@@ -164,7 +165,8 @@ impl<'a> Partials<'a> {
     ) -> Unfinished<'a> {
         let start = self.reserve(shape.workgroups * value_words(fold));
         let unfinished = Unfinished { fold, start, count: shape.workgroups };
-        let (is_first, word) = (builder.is_equal(thread.local, 0), unfinished.word(builder, thread.group));
+        let is_first = builder.is_equal(thread.local, 0);
+        let word = unfinished.word(builder, thread.group);
         builder.write_partials(is_first, word, total);
         unfinished
     }
@@ -183,11 +185,13 @@ impl<'a> Partials<'a> {
     fn finish(&mut self, builder: &mut Builder, member: Member) -> Scalars {
         let mut scalars = Scalars::default();
         for (&slot, &start) in &self.carried {
-            let (ty, start) = (builder.plan.scalars.slots[slot].ty, builder.int(start));
+            let ty = builder.plan.scalars.slots[slot].ty;
+            let start = builder.int(start);
             scalars.known.insert(slot, builder.read_partials(start, &vec![ty.base; ty.width.into()]).into());
         }
         for unfinished in std::mem::take(&mut self.unfinished) {
-            let (start, count) = (builder.int(0), builder.int(unfinished.count));
+            let start = builder.int(0);
+            let count = builder.int(unfinished.count);
             let alone = Member { teams: Teams::single(1), team: start, lane: start };
             let member = if unfinished.count <= FEW_PARTIALS { alone } else { member };
             let each = unfinished.count.div_ceil(member.teams.lanes);
@@ -208,7 +212,8 @@ impl Unfinished<'_> {
     /// The fold of `count` values from `start` on, of which a thread loads `each`. If their order matters, those are
     /// neighbours, so that it brings only one value to its team.
     fn fold_span(self, builder: &mut Builder, member: Member, each: u32, (start, count): (Value, Value)) -> Vec<Value> {
-        let (last, first) = (builder.plus(count, -1), builder.times(member.lane, each));
+        let last = builder.plus(count, -1);
+        let first = builder.times(member.lane, each);
         let mut values = Vec::new();
         for k in 0..each {
             let within = match self.fold.is_commutative {
@@ -224,7 +229,8 @@ impl Unfinished<'_> {
         if self.fold.is_commutative {
             return member.fold(builder, self.fold, values.into_iter().map(|(_, value)| value).collect(), count);
         }
-        let (own, rounded_up) = (fold_in_turn(builder, self.fold, values), builder.plus(count, each - 1));
+        let own = fold_in_turn(builder, self.fold, values);
+        let rounded_up = builder.plus(count, each - 1);
         let lanes = builder.divide(rounded_up, each).0;
         member.fold(builder, self.fold, vec![own], lanes)
     }

@@ -1,4 +1,8 @@
 //! Where a sequence must wait for all workgroups.
+//!
+//! The parts are taken in order, and each joins the current phase if it can. A new phase starts where a part needs the
+//! result of one of this phase's folds, reads at other positions what this phase writes, has another domain, or finds
+//! the phase full. A walk backwards then finds which of the written leaves have to be stored.
 
 use std::collections::BTreeSet;
 
@@ -43,7 +47,8 @@ pub(super) fn split<'a>(
     unstored: &BTreeSet<SlotId>,
     versions: Versions,
 ) -> Vec<Phase<'a>> {
-    let (mut phases, mut open) = (Vec::new(), Phase::default());
+    let mut phases = Vec::new();
+    let mut open = Phase::default();
     for &part in parts {
         let must_wait = open.must_precede(part);
         if must_wait && part.domain().is_empty() && part.kernel.effects.buffers.is_empty() {

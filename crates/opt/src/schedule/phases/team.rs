@@ -206,7 +206,8 @@ impl Member {
     ) -> Vec<Value> {
         // Its range tells the builder that whole runs need no tests.
         let run = builder.binary_with(BinaryOp::Min, run, (level.runs() - 1).into());
-        let (start, first) = (self.start(builder, level, run), builder.times(run, level.run));
+        let start = self.start(builder, level, run);
+        let first = builder.times(run, level.run);
         let mut values = Vec::new();
         for offset in 0..level.run {
             let (index, number) = (builder.plus(start, offset), builder.plus(first, offset));

@@ -1,8 +1,8 @@
 //! The elements that a thread holds in registers while several kernels work on them.
 //!
 //! A *packet* is one position, or a quad of them. A *tile* is the packets that a team takes at a time, with
-//! neighbouring threads on neighbouring ones. A thread loads each leaf once, and a later kernel gets what an earlier one
-//! has left. A packet past the end repeats the last one; nothing is stored or folded of it.
+//! neighbouring threads on neighbouring ones. A thread loads each leaf once, and a later kernel gets what an earlier
+//! one has left. A packet past the end repeats the last one; nothing is stored or folded of it.
 
 use std::collections::BTreeMap;
 
@@ -70,7 +70,8 @@ pub(in crate::schedule) fn positions(
 
 /// Where the tile with this number starts among `total` things, and how many of them it has.
 pub(in crate::schedule) fn span(builder: &mut Builder, number: Value, length: u32, total: u32) -> (Value, Value) {
-    let (start, end) = (builder.times(number, length), builder.int(total));
+    let start = builder.times(number, length);
+    let end = builder.int(total);
     if total.is_multiple_of(length) {
         return (start, builder.int(length));
     }

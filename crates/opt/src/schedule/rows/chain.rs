@@ -28,9 +28,12 @@ pub(super) struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     pub(super) fn find(request: &mut Request, sequence: &Sequence<'a>) -> Option<Self> {
-        let (plan, parts) = (request.plan, Part::all(request, sequence)?);
+        let plan = request.plan;
+        let parts = Part::all(request, sequence)?;
         let first = parts.iter().find_map(|part| part.fold)?;
-        let (domain, block, blocks) = (&first.element.domain[..], &first.block[..], first.blocks());
+        let domain = &first.element.domain[..];
+        let block = &first.block[..];
+        let blocks = first.blocks();
         let belongs = |part: &Part| match part.fold {
             Some(fold) => part.domain() == domain && fold.block == block,
             None => {
@@ -94,7 +97,8 @@ impl<'a> Chain<'a> {
                 (read.collect(), part.written().filter(|slot| !self.results.contains(slot)).collect())
             })
             .collect();
-        let (mut most, mut needed) = (1, BTreeSet::new());
+        let mut most = 1;
+        let mut needed = BTreeSet::new();
         for (number, (read, written)) in used.iter().enumerate().rev() {
             needed = &(&needed - written) | read;
             let is_held = |slot: &&SlotId| {

@@ -35,7 +35,8 @@ pub(super) fn build(plan: &Plan, chain: &Chain, shape: Shape) -> Pass {
     Pass::build(plan, teams.count * teams.lanes, chain.rows().div_ceil(teams.count), |builder, thread| {
         let member = teams.member(builder, thread.local);
         let (first, count) = span(builder, thread.group, teams.count, chain.rows());
-        let (exists, last) = (builder.binary(BinaryOp::Less, member.team, count), builder.plus(count, -1));
+        let exists = builder.binary(BinaryOp::Less, member.team, count);
+        let last = builder.plus(count, -1);
         let nearest = builder.binary(BinaryOp::Min, member.team, last);
         let number = builder.sum(first, nearest);
         let mut row = Row { chain, shape, member, number, exists, results: Results::new() };
@@ -104,8 +105,10 @@ impl Row<'_, '_> {
         let unused: Vec<Value> = types.map(|ty| builder.constant(ty, 0)).collect();
         let bounds = [builder.int(0), builder.int(self.shape.tiles)];
         let totals = builder.counted_loop(bounds, 1, &unused, |builder, counter, mut before| {
-            let (is_first, always) = (builder.is_equal(counter, 0), builder.bool(true));
-            let (mut tile, mut after) = (self.tile(builder, counter), Vec::new());
+            let is_first = builder.is_equal(counter, 0);
+            let always = builder.bool(true);
+            let mut tile = self.tile(builder, counter);
+            let mut after = Vec::new();
             for (number, results) in calls {
                 let part = parts[*number];
                 let (Some(own), Some(fold)) = (self.run(builder, &mut tile, part, results), part.fold) else {
@@ -131,7 +134,8 @@ impl Row<'_, '_> {
 
     /// The thread's packets of the row's tile with this number.
     fn tile(&self, builder: &mut Builder, number: Value) -> Tile {
-        let (chain, Shape { teams, each, width, .. }) = (self.chain, self.shape);
+        let chain = self.chain;
+        let Shape { teams, each, width, .. } = self.shape;
         let packets = chain.length() / width;
         let origin = builder.coordinates(self.number, &chain.blocks);
         let span = span(builder, number, teams.lanes * each, packets);

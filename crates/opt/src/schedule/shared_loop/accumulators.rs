@@ -1,8 +1,9 @@
 //! The values that a loop carries and only adds to, so that its iterations can run apart and be joined afterwards.
 //!
-//! A carried value is an *accumulator* if its next value is itself joined with terms by one operation that is associative
-//! and commutative, perhaps in branches and inner loops, and if neither those terms nor those branches depend on any
-//! carried value. Running the body from the operation's identity then gives what one iteration contributes.
+//! A carried value is an *accumulator* if its next value is itself joined with terms by one operation that is
+//! associative and commutative, perhaps in branches and inner loops, and if neither those terms nor those branches
+//! depend on any carried value. Running the body from the operation's identity then gives what one iteration
+//! contributes.
 //!
 //! Two more kinds of value can be joined if each part also says in which iteration it got them. One is replaced exactly
 //! when a minimum or maximum improves, as the index of an arg-min is. The other is simply assigned now and then.
@@ -18,7 +19,8 @@ use crate::ssa::{Builder, Function, Loop, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Join {
     Binary(BinaryOp),
-    /// The later part replaces the earlier one if it compares with it in this way. Unlike `min`, that keeps a first NaN.
+    /// The later part replaces the earlier one if it compares with it in this way. Unlike `min`, that keeps a first
+    /// NaN.
     Replace(BinaryOp),
     /// It is taken from the part that wins by the stamp with this number.
     Follow(usize),
@@ -27,7 +29,8 @@ pub(super) enum Join {
 /// The number, from 1, of the iteration in which something last happened. It decides between two parts.
 #[derive(PartialEq)]
 enum Stamp {
-    /// The accumulator with this number passed this comparison. The better value wins, and among equal ones the earliest.
+    /// The accumulator with this number passed this comparison. The better value wins, and among equal ones the
+    /// earliest.
     Improved(usize, BinaryOp),
     /// A value was assigned. The latest wins.
     Assigned(Assignment),

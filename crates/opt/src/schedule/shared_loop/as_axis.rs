@@ -42,8 +42,10 @@ impl<'a> OnlyLoop<'a> {
         for instruction in source.instructions_of(&source.body).take_while(|&it| !std::ptr::eq(it, only)) {
             instance.instruction(&mut b, instruction, &mut |_, _, _| None);
         }
-        let (initial, trips) = (instance.of_all(&mut b, &only.args), self.0.trips(&mut b, &instance));
-        let (end, always) = (b.convert(Base::Int, trips), b.bool(true));
+        let initial = instance.of_all(&mut b, &only.args);
+        let trips = self.0.trips(&mut b, &instance);
+        let end = b.convert(Base::Int, trips);
+        let always = b.bool(true);
         b.statement = only.statement;
         b.counted_loop([part, end], parts, &[], |b, counter, _| {
             let number = b.convert(Base::Uint, counter);

@@ -1,12 +1,15 @@
-//! Deals the iterations of many positions' loops out to one team, side by side, however long each loop is.
+//! Load balancing: deals the iterations of many positions' loops out evenly to one team, however long each loop is.
 //!
-//! A scan of the trip counts lays the loops end to end. The team goes along that line a *tile* at a time. A member finds
-//! the *owner* of each of its iterations by a binary search, and runs it with the owner's values. What it contributes
-//! goes to workgroup memory, where blocks of 8 and of 64 are joined too. Each owner then joins its own stretch of the
-//! tile from at most a few dozen of those.
+//! A scan of the trip counts lays the loops end to end. The team goes along that line a *tile* at a time. A member
+//! finds the *owner* of each of its iterations by a binary search, and runs it with the owner's values. What it
+//! contributes goes to workgroup memory, where blocks of 8 and of 64 are joined too. Each owner then joins its own
+//! stretch of the tile from at most a few dozen of those.
 //!
-//! If each loop starts where the one before it ends, as the rows of a compressed matrix do, and if the body needs nothing
-//! else from its owner, the search is left out. The team finds that out as it runs.
+//! With trip counts of 3, 0 and 2, the loops start at 0, 3 and 3 on a line of length 5. Place 4 belongs to the last
+//! position whose loop starts there or before, which is the third, and it is that loop's second iteration.
+//!
+//! If each loop starts where the one before it ends, as the rows of a compressed matrix do, and if the body needs
+//! nothing else from its owner, the search is left out. The team finds that out as it runs.
 
 use cgis_ir::{Base, BinaryOp};
 
@@ -68,7 +71,8 @@ impl Balanced {
             let (is_inside, position) = shared.position(b, unclamped);
             let is_owner = b.is_below(member.rank, self.owners);
             let exists = b.and(is_inside, is_owner);
-            let (mut sharing, always) = (BalancedThread { balanced: self, shared, member }, b.bool(true));
+            let mut sharing = BalancedThread { balanced: self, shared, member };
+            let always = b.bool(true);
             Rewrite::new(b, shared, &mut sharing, position, always).kernel(b, exists, position);
         })
     }
@@ -112,8 +116,11 @@ impl Sharing for BalancedThread<'_> {
 impl BalancedThread<'_> {
     /// Lays the loops end to end, and tells the team what it needs to run them.
     fn line<'a>(&self, b: &mut Builder, counted: &'a Counted<'a>, instance: &Instance, trips: Value) -> Line<'a> {
-        let (Balanced { owners, .. }, Member { rank, .. }) = (self.balanced, self.member);
-        let (is_owner, is_first, first) = (b.is_below(rank, owners), b.is_equal(rank, 0), b.int(0));
+        let Balanced { owners, .. } = self.balanced;
+        let Member { rank, .. } = self.member;
+        let is_owner = b.is_below(rank, owners);
+        let is_first = b.is_equal(rank, 0);
+        let first = b.int(0);
         let contiguous = self.member.array(b, "seamless", &[Base::Bool], 1);
         let (yes, no) = (b.bool(true), b.bool(false));
         let [start, end, length] = self.member.scan(b, trips, owners);
@@ -149,12 +156,13 @@ impl BalancedThread<'_> {
         Line { counted, start, end, length, starts, values, private, is_contiguous }
     }
 
-    /// Runs this thread's iterations of the tile that starts at `tile`, and returns what each contributes. Past the end of
-    /// the line it repeats the last one, without its stores, so that no branch keeps the loads apart.
+    /// Runs this thread's iterations of the tile that starts at `tile`, and returns what each contributes. Past the end
+    /// of the line it repeats the last one, without its stores, so that no branch keeps the loads apart.
     fn run(&self, b: &mut Builder, line: &Line, mut instance: Instance, tile: Value) -> Vec<Vec<Value>> {
         let Line { counted, .. } = *line;
         let rank = b.convert(Base::Uint, self.member.rank);
-        let (own, last) = (b.sum(tile, rank), b.plus(line.length, -1));
+        let own = b.sum(tile, rank);
+        let last = b.plus(line.length, -1);
         let places: Vec<Value> =
             (0..self.balanced.batch).map(|copy| b.plus(own, copy * self.balanced.teams.size)).collect();
         let clamped: Vec<Value> = places.iter().map(|&place| b.binary(BinaryOp::Min, place, last)).collect();
@@ -180,8 +188,8 @@ impl BalancedThread<'_> {
             for (&(parameter, _), &value) in counted.counters.iter().zip(counters) {
                 initial[parameter] = value;
             }
-            let (identity, exists) =
-                (counted.accumulators.identity(b, &initial), b.binary(BinaryOp::Less, place, line.length));
+            let identity = counted.accumulators.identity(b, &initial);
+            let exists = b.binary(BinaryOp::Less, place, line.length);
             terms.push(counted.iteration(b, &mut instance, &initial, [clamped, exists], &identity));
         }
         terms
@@ -203,7 +211,9 @@ impl BalancedThread<'_> {
 
     /// Writes this thread's terms of a tile, and joins the blocks of each level into the next.
     fn publish(&self, b: &mut Builder, counted: &Counted, levels: &[(TeamArray, u32)], terms: &[Vec<Value>]) {
-        let (Teams { size, across, .. }, rank, always) = (self.balanced.teams, self.member.rank, b.bool(true));
+        let Teams { size, across, .. } = self.balanced.teams;
+        let rank = self.member.rank;
+        let always = b.bool(true);
         // The owners may still be reading the tile before.
         b.barrier();
         for (copy, term) in (0..).zip(terms) {
@@ -248,7 +258,8 @@ fn collect(b: &mut Builder, line: &Line, levels: &[(TeamArray, u32)], tile: Valu
         })
     };
     let joined = |b: &mut Builder| {
-        let (mut state, ((top, _), lower)) = (state.to_vec(), levels.split_last().expect("there is a level"));
+        let mut state = state.to_vec();
+        let ((top, _), lower) = levels.split_last().expect("there is a level");
         for (array, _) in lower {
             let rounded_up = b.plus(low, BLOCK - 1);
             let [(first, _), (last, _)] = [rounded_up, high].map(|entry| b.divide(entry, BLOCK));

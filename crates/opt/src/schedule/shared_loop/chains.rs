@@ -1,4 +1,9 @@
-//! Traces the next values of a loop back to the parameters that they update.
+//! Recognises reductions, by following the next value of a loop's parameter back to that parameter.
+//!
+//! Every link of such a chain must join what came before with a term that depends on nothing which the loop carries,
+//! and all links must use the same operation. The chain may pass through selects and branches on independent
+//! conditions, and through inner loops. A choice on `term < best` between those same two values counts as a minimum, so
+//! `if (e < m) m = e;` is found as well as `m = m min e`.
 
 use cgis_ir::Base;
 use cgis_ir::BinaryOp::{
@@ -257,7 +262,9 @@ impl<'a> Chains<'a> {
         let exit = &self.function.instructions[body.instructions[self.function.single_exit(repeated)?]];
         let last = exit.args[1 + index];
         let number = (0..body.parameters.len()).find(|&at| body.parameters[at] == last || body.results[at] == last)?;
-        let (first, parameter, next) = (instruction.args[number], body.parameters[number], body.results[number]);
+        let first = instruction.args[number];
+        let parameter = body.parameters[number];
+        let next = body.results[number];
         self.is_independent(exit.args[0]).then_some(ThroughLoop { first, parameter, next, last })
     }
 }

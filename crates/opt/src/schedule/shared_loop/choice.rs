@@ -1,4 +1,8 @@
 //! Decides whether sharing pays, and in which form.
+//!
+//! Loops of equal length get a team for each position if a warp then touches clearly fewer cache lines, or if there are
+//! too few positions to fill a GPU. Loops whose lengths come from data are balanced, unless they are so long that each
+//! can keep a workgroup busy by itself.
 
 use cgis_ir::Tunable;
 

@@ -1,9 +1,9 @@
 //! A loop whose iterations can be numbered before it starts, and run in any order.
 //!
-//! Its *counters* grow by a constant in each iteration, and its only break compares them with values from outside. So
-//! a number of iterations that it surely makes follows from those. They are what threads share. The loop itself then
-//! goes on from where they end, which is nearly always to leave at once. That gives its results, and keeps the meaning of
-//! a loop that is tested at its end, or whose counter wraps.
+//! Its *counters* grow by a constant in each iteration, and its only break compares them with values from outside. So a
+//! number of iterations that it surely makes follows from those. They are what threads share. The loop itself then goes
+//! on from where they end, which is nearly always to leave at once. That gives its results, and keeps the meaning of a
+//! loop that is tested at its end, or whose counter wraps.
 
 use cgis_ir::{Base, BinaryOp};
 use rustc_hash::FxHashSet;
@@ -46,7 +46,8 @@ impl<'a> Counted<'a> {
         let body = &repeated.body;
         let exit =
             &function.instructions[body.instructions[function.single_exit(repeated).ok_or(Refusal::NotCounted)?]];
-        let (mut counters, mut carried) = (Vec::new(), Vec::new());
+        let mut counters = Vec::new();
+        let mut carried = Vec::new();
         for (number, (&parameter, &next)) in body.parameters.iter().zip(&body.results).enumerate() {
             match without_offset(function, next) {
                 (base, step) if base == parameter && function.ty(base).is_integer() => {
@@ -57,7 +58,9 @@ impl<'a> Counted<'a> {
         }
         let captured = captured(function, repeated);
         let is_outside = |value: Value| function.constant(value).is_some() || captured.contains(&value);
-        let (mut parts, mut limits, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut limits = Vec::new();
+        let mut conditions = Vec::new();
         conjuncts(function, exit.args[0], &mut parts);
         let tested = Counters::of(function, repeated);
         for (condition, expected) in parts {
@@ -101,7 +104,8 @@ impl<'a> Counted<'a> {
 
     /// Those of the captured values that an iteration needs, once it is known to be made.
     pub(super) fn needed(&self) -> Vec<Value> {
-        let (function, body) = (self.function, &self.repeated.body);
+        let function = self.function;
+        let body = &self.repeated.body;
         let mut needed: FxHashSet<Value> = body.results.iter().copied().collect();
         for instruction in function.instructions_of(body).rev() {
             let is_unused =
@@ -146,7 +150,8 @@ impl<'a> Counted<'a> {
 
     /// The `uint` number of iterations that it surely makes, up to [`MAX_TRIPS`].
     pub(super) fn trips(&self, b: &mut Builder, instance: &Instance) -> Value {
-        let (zero, mut trips) = (b.constant(Base::Uint, 0), b.constant(Base::Uint, MAX_TRIPS.into()));
+        let zero = b.constant(Base::Uint, 0);
+        let mut trips = b.constant(Base::Uint, MAX_TRIPS.into());
         for limit in &self.limits {
             let ends = instance.of_all(b, &[self.instruction.args[limit.parameter], limit.bound]);
             let passes = b.iterations_within(limit, ends[0], ends[1], MAX_TRIPS);
@@ -165,8 +170,8 @@ impl<'a> Counted<'a> {
         self.limits.iter().map(|limit| distance(limit) / i128::from(limit.step)).min().expect("it has a limit").max(0)
     }
 
-    /// The values of all its parameters, for a `state` of its accumulators and with the counters of `initial` advanced by
-    /// a `uint` number of iterations.
+    /// The values of all its parameters, for a `state` of its accumulators and with the counters of `initial` advanced
+    /// by a `uint` number of iterations.
     pub(super) fn parameters(
         &self,
         b: &mut Builder,

@@ -1,4 +1,12 @@
-//! How long a loop probably is, and on what that depends.
+//! How long a loop probably is, and how its loads lie in memory. This decides how a kernel runs, never what it
+//! computes.
+//!
+//! Both come from *samples*: the kernel's addresses are computed for a few positions and iterations, so it does not
+//! matter how they are spelt. A number that would come from memory is replaced by a hash of its address, so equal
+//! addresses give equal numbers, and others give scattered ones.
+//!
+//! If the bounds of a loop are data, as the row starts of a sparse matrix are, a sample says nothing about them. The
+//! loops of all positions together are then taken to go once through the streams that they step through.
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
@@ -32,7 +40,8 @@ pub(super) struct Estimate {
 
 impl Estimate {
     pub(super) fn of(plan: &Plan, counted: &Counted) -> Self {
-        let (function, bounds) = (counted.function, counted.bounds());
+        let function = counted.function;
+        let bounds = counted.bounds();
         let positions: u32 = function.domain.iter().product();
         let most = counted.repeated.trip_count.most().unwrap_or(u32::MAX);
         let samples = [0, 1, 2].map(|iteration| Sample::at(plan, counted, positions / 2, iteration));
@@ -43,7 +52,9 @@ impl Estimate {
 
         // The loops of all positions together probably go once through the streams that they step through evenly.
         let rows = positions / if follows_x(counted) { 1 } else { function.domain[0] };
-        let (mut own, mut common, mut has_own_stretch) = (None, None, false);
+        let mut own = None;
+        let mut common = None;
+        let mut has_own_stretch = false;
         for (number, (slot, elsewhere)) in Sample::at(plan, counted, 0, 0).accesses.into_iter().enumerate() {
             let [first, second, third] = samples.each_ref().map(|sample| sample.accesses[number].1);
             let stride = (second - first).unsigned_abs();
@@ -156,7 +167,8 @@ impl<'a> Sample<'a> {
 
     fn result(&self, Instruction { op, args, results, .. }: &Instruction, index: usize) -> Bits {
         let function = self.counted.function;
-        let (arg, ty) = (|at: usize| self.values[args[at].index()], || function.ty(args[0]));
+        let arg = |at: usize| self.values[args[at].index()];
+        let ty = || function.ty(args[0]);
         let arbitrary = |position: u32| {
             let operands: Vec<Bits> = (0..args.len()).map(arg).collect();
             FxBuildHasher.hash_one((results[index], operands, position)) % ARBITRARY_LIMIT

@@ -1,7 +1,8 @@
 //! Whether a kernel's stores keep their meaning once other threads run the iterations of its loops.
 //!
-//! One position's stores, and its reads in place, happen in the order of the text. Threads keep no such order among each
-//! other. So the accesses to each buffer must not care about it, or all those to one element must fall to one thread.
+//! One position's stores, and its reads in place, happen in the order of the text. Threads keep no such order among
+//! each other. So the accesses to each buffer must not care about it, or all those to one element must fall to one
+//! thread.
 
 use std::collections::BTreeMap;
 
@@ -35,8 +36,8 @@ struct Linear {
     constant: i32,
 }
 
-/// Checks the accesses of a kernel whose `loops` are shared. That `is_aligned` if iterations with one number fall to one
-/// thread.
+/// Checks the accesses of a kernel whose `loops` are shared. That `is_aligned` if iterations with one number fall to
+/// one thread.
 pub(super) fn check(plan: &Plan, kernel: &Kernel, loops: &[Counted], is_aligned: bool) -> Result<(), Refusal> {
     let function = loops[0].function;
     let mut search = Search { plan, function, loops, passed: 0, buffers: BTreeMap::new() };

@@ -1,7 +1,7 @@
 //! Copies a kernel into a thread's function, and hands its shared loops to the teams.
 //!
-//! All threads must reach the barriers of a shared loop. So a branch around one is flattened: both sides are copied, and
-//! a flag says whether the position is really there. Where it is not, nothing is stored and no loop runs.
+//! All threads must reach the barriers of a shared loop. So a branch around one is flattened: both sides are copied,
+//! and a flag says whether the position is really there. Where it is not, nothing is stored and no loop runs.
 
 use cgis_ir::Base;
 
@@ -92,7 +92,8 @@ impl<'a> Rewrite<'a> {
 
     /// Copies an instruction that has no shared loop in it.
     fn alone(&mut self, b: &mut Builder, instruction: &Instruction, is_active: Value) -> Vec<Value> {
-        let (zeros, is_leader) = (b.zeros_like(self.function, &instruction.results), self.is_leader);
+        let zeros = b.zeros_like(self.function, &instruction.results);
+        let is_leader = self.is_leader;
         let mut copy = |b: &mut Builder| {
             self.instance.instruction(b, instruction, &mut |b, it, args| store_if(b, is_leader, it, args));
             self.instance.of_all(b, &instruction.results)
@@ -118,20 +119,23 @@ impl<'a> Rewrite<'a> {
     fn shared(&mut self, b: &mut Builder, number: usize, is_active: Value, runs: Runs) -> Vec<Value> {
         let counted = &self.loops[number];
         let Counted { instruction, repeated, .. } = *counted;
-        let (zeros, none) = (b.zeros_like(self.function, &instruction.results), b.constant(Base::Uint, 0));
+        let zeros = b.zeros_like(self.function, &instruction.results);
+        let none = b.constant(Base::Uint, 0);
         let trips = counted.trips(b, &self.instance);
         let trips = b.select(is_active, trips, none);
         let Some(Progress { iterations, state }) = self.sharing.share(b, &self.instance, number, trips) else {
             self.has_ended = true;
             return zeros;
         };
-        // Other members may still read what the leader overwrites next, or what the next iteration of an outer loop does.
+        // Other members may still read what the leader overwrites next, or what the next iteration of an outer loop
+        // does.
         let overwrites = |used: &BufferUse| used.is_written() && used.any(SlotUse::is_read);
         if runs == Runs::Repeatedly || self.shared.kernel.effects.buffers.iter().any(overwrites) {
             b.barrier();
         }
         let initial = self.instance.of_all(b, &instruction.args);
-        let (rest, is_leader) = (counted.parameters(b, &initial, iterations, &state), self.is_leader);
+        let rest = counted.parameters(b, &initial, iterations, &state);
+        let is_leader = self.is_leader;
         let is_last = number + 1 == self.loops.len() && runs == Runs::Once;
         let is_active = if is_last { b.and(is_active, is_leader) } else { is_active };
         let trip_count = repeated.trip_count.most().map_or(TripCount::Unknown, TripCount::AtMost);

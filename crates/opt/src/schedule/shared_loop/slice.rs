@@ -1,4 +1,5 @@
-//! Which values depend on some others, through their arguments or through the conditions that choose them.
+//! Forward slices: the values that depend on some others, through their arguments or through the conditions that choose
+//! them. The walk repeats until no value is added, since a loop carries dependence backwards in the code.
 
 use crate::ssa::{Block, Function, Instruction, Op, Value};
 

@@ -1,7 +1,8 @@
-//! Gives each position a team, whose members take the iterations in turn and then join their parts.
+//! Gives each position a team. Of `n` members, the first runs iterations 0, `n`, `2n` and so on, the second 1, `n + 1`
+//! and so on, and then they join their parts. So neighbouring threads load neighbouring elements.
 //!
-//! Where that would leave the GPU idle, several workgroups take part in one position's loop. Each loop is then a pass that
-//! leaves partial results, and every later pass joins those in place of running it.
+//! Where that would leave the GPU idle, several workgroups take part in one position's loop. Each loop is then a pass
+//! that leaves partial results, and every later pass joins those in place of running it.
 
 use cgis_ir::Base;
 
@@ -53,7 +54,8 @@ impl Strided {
     }
 
     fn pass(self, shared: &SharedLoops, pass: usize, is_last: bool) -> Pass {
-        let (groups, splits) = (shared.positions.div_ceil(self.teams.count()), if is_last { 1 } else { self.splits });
+        let groups = shared.positions.div_ceil(self.teams.count());
+        let splits = if is_last { 1 } else { self.splits };
         Pass::build(shared.plan, self.teams.threads, groups * splits, |b, thread| {
             let member = self.teams.member(b, thread.local);
             let (split, group) = b.divide(thread.group, groups);
@@ -80,7 +82,8 @@ impl Sharing for StridedThread<'_> {
         };
         let joined = self.member.join_all(b, accumulators, own);
         if self.strided.splits > 1 && !is_done {
-            let (is_first, word) = (b.is_equal(self.member.rank, 0), self.first_word(b, number, self.split));
+            let is_first = b.is_equal(self.member.rank, 0);
+            let word = self.first_word(b, number, self.split);
             let writes = b.and(is_first, self.exists);
             b.write_partials(writes, word, &joined);
             return None;
@@ -100,7 +103,8 @@ impl StridedThread<'_> {
         trips: Value,
         state: &[Value],
     ) -> Vec<Value> {
-        let (initial, always) = (instance.of_all(b, &counted.instruction.args), b.bool(true));
+        let initial = instance.of_all(b, &counted.instruction.args);
+        let always = b.bool(true);
         let first = b.times_plus(self.split, self.strided.teams.size, self.member.rank);
         let end = b.convert(Base::Int, trips);
         b.statement = counted.instruction.statement;
@@ -115,7 +119,8 @@ impl StridedThread<'_> {
 
     /// Joins this thread's part of the partial results of a loop.
     fn read_parts(&self, b: &mut Builder, number: usize, state: &[Value]) -> Vec<Value> {
-        let (counted, end) = (&self.shared.loops[number], b.int(self.strided.splits));
+        let counted = &self.shared.loops[number];
+        let end = b.int(self.strided.splits);
         in_batches(b, [self.member.rank, end], self.strided.teams.size, self.strided.batch, state, |b, split, state| {
             let word = self.first_word(b, number, split);
             let part = b.read_partials(word, &counted.state_types());

@@ -63,7 +63,8 @@ impl Member {
         let types: Vec<Base> = state.iter().map(|&value| b.function.ty(value)).collect();
         let mut left = self.teams.size;
         while left > 1 && !state.is_empty() {
-            let (array, is_needed) = (self.array(b, "parts", &types, left), b.is_below(self.rank, left));
+            let array = self.array(b, "parts", &types, left);
+            let is_needed = b.is_below(self.rank, left);
             array.write(b, is_needed, self.rank, &state);
             b.barrier();
             let stride = left.div_ceil(FAN_IN);
@@ -80,20 +81,24 @@ impl Member {
     /// `length` take part, and the sums stop at [`MAX_TRIPS`].
     pub(super) fn scan(self, b: &mut Builder, own: Value, length: u32) -> [Value; 3] {
         const RADIX: u32 = 4;
-        let (zero, takes_part) = (b.constant(Base::Uint, 0), b.is_below(self.rank, length));
-        let (mut sum, mut reach) = (own, 1);
+        let zero = b.constant(Base::Uint, 0);
+        let takes_part = b.is_below(self.rank, length);
+        let mut sum = own;
+        let mut reach = 1;
         loop {
             let array = self.array(b, "sums", &[Base::Uint], length);
             array.write(b, takes_part, self.rank, &[sum]);
             b.barrier();
             let below = |b: &mut Builder, distance: u32| {
                 let rank = b.plus(self.rank, -i64::from(distance));
-                let (is_missing, entry) = (b.is_below(rank, 0), b.clamp(rank, length));
+                let is_missing = b.is_below(rank, 0);
+                let entry = b.clamp(rank, length);
                 let part = array.read(b, entry)[0];
                 b.select(is_missing, zero, part)
             };
             if reach >= length {
-                let (before, last) = (below(b, 1), b.int(length - 1));
+                let before = below(b, 1);
+                let last = b.int(length - 1);
                 return [before, b.select(takes_part, sum, before), array.read(b, last)[0]];
             }
             for distance in (1..RADIX).map(|step| step * reach).filter(|&distance| distance < length) {

@@ -103,7 +103,8 @@ impl RegisterBlock<'_, '_> {
     }
 
     fn column_bytes(&self) -> u32 {
-        let (plan, columns) = (self.builder.plan, 0..self.shape.extents[0].cast_signed());
+        let plan = self.builder.plan;
+        let columns = 0..self.shape.extents[0].cast_signed();
         let loads = self.extended.keys().filter(|(version, _, axes)| version.call.is_none() && *axes == 0);
         let in_columns = loads.filter(|(_, cell, _)| columns.contains(&cell[0]));
         in_columns.map(|(version, ..)| plan.layout[version.slot].bytes()).sum()
@@ -153,7 +154,8 @@ impl RegisterBlock<'_, '_> {
 
     fn extend_along(&mut self, version: Version, cell: Offsets, axis: usize) -> Option<Values> {
         let mut leaf = self.extend(version, cell, axis)?;
-        let (border, extent) = (self.pipeline.border, self.pipeline.grid[axis]);
+        let border = self.pipeline.border;
+        let extent = self.pipeline.grid[axis];
         let moved_to = |offset: i32| std::array::from_fn(|other| if other == axis { offset } else { cell[other] });
         let origins = self.origins_at_edge(version, cell[axis], axis);
         if border == Border::Clamp && origins.len() > 1 {
@@ -181,7 +183,8 @@ impl RegisterBlock<'_, '_> {
             None => axis > 0 || !self.loads_quads(version.slot),
         };
         let reach = if is_right_outside { 0 } else { self.pipeline.reach(version)[axis].cast_signed() };
-        let (extent, size) = (self.pipeline.grid[axis].cast_signed(), self.shape.extents[axis].cast_signed());
+        let extent = self.pipeline.grid[axis].cast_signed();
+        let size = self.shape.extents[axis].cast_signed();
         let origins = (-reach..0).chain(extent..extent + reach).map(|outside| outside - offset);
         origins.filter(|origin| (0..extent).contains(origin) && origin % size == 0).collect()
     }
@@ -192,7 +195,8 @@ impl RegisterBlock<'_, '_> {
 
     /// A leaf from memory. One of a quad is right beyond the ends of its row only under `wrap`.
     fn load(&mut self, slot: SlotId, cell: Offsets) -> Values {
-        let (grid, at) = (&self.pipeline.grid, self.coordinates_inside(cell));
+        let grid = &self.pipeline.grid;
+        let at = self.coordinates_inside(cell);
         if !self.loads_quads(slot) {
             let index = self.builder.index(&at, grid);
             return self.builder.load_element(slot, index);
@@ -216,7 +220,8 @@ impl RegisterBlock<'_, '_> {
     /// A leaf from memory where `is_needed` holds. Elsewhere it is that of the first element, which costs no traffic.
     pub(super) fn load_if_needed(&mut self, slot: SlotId, cell: Offsets, is_needed: Value) -> Values {
         let at = self.coordinates_inside(cell);
-        let (own, first) = (self.builder.index(&at, &self.pipeline.grid), self.builder.constant(Base::Uint, 0));
+        let own = self.builder.index(&at, &self.pipeline.grid);
+        let first = self.builder.constant(Base::Uint, 0);
         let index = self.builder.select(is_needed, own, first);
         self.builder.load_element(slot, index)
     }
@@ -259,7 +264,8 @@ impl Shape {
         let column = builder.times_plus(patch_column, width, column);
         let row = builder.times_plus(patch_row, self.threads / width, row);
         let exists = builder.is_inside(&[column, row], &extents);
-        let (column, row) = (builder.clamp(column, extents[0]), builder.clamp(row, extents[1]));
+        let column = builder.clamp(column, extents[0]);
+        let row = builder.clamp(row, extents[1]);
         let blocks = self.blocks(grid);
         let numbers = match extents[1] {
             1 => builder.coordinates(column, &blocks),
@@ -276,7 +282,8 @@ impl Shape {
     /// rows, blocks find the halos above and below them in the cache. Narrow grids are dealt out as one row.
     fn layout(self, grid: &[u32]) -> ([u32; 2], u32) {
         let blocks = self.blocks(grid);
-        let (columns, rows) = (blocks[0], blocks[1..].iter().product::<u32>());
+        let columns = blocks[0];
+        let rows = blocks[1..].iter().product::<u32>();
         let idle = columns.next_multiple_of(PATCH_WIDTH) - columns;
         if self.threads > PATCH_WIDTH && rows >= self.threads && idle * MIN_BLOCKS_PER_IDLE_THREAD <= columns {
             ([columns, rows], PATCH_WIDTH)

@@ -47,7 +47,8 @@ struct Counter<'a> {
 
 /// The cycles of one launch.
 pub(super) fn cycles(plan: &Plan, pipeline: &Pipeline, shape: Shape, built: &Built) -> f64 {
-    let (pass, function) = (&built.pass, &built.pass.function);
+    let pass = &built.pass;
+    let function = &built.pass.function;
     let uniformity = Uniformity::of(function);
     let mut counter = Counter { plan, function, uniformity, block_width: shape.extents[0], work: Work::default() };
     counter.block(&function.body, 1.0);
@@ -110,7 +111,8 @@ impl Counter<'_> {
     /// A load or a store of neighbouring elements. Each of its instructions visits all the lines of the cache that the
     /// rows of a warp's blocks lie in.
     fn access(&self, instruction: &Instruction, slot: SlotId, elements: u32) -> Work {
-        let (leaf, stride) = (&self.plan.layout[slot], stride(self.plan, slot));
+        let leaf = &self.plan.layout[slot];
+        let stride = stride(self.plan, slot);
         let bytes = elements * leaf.bytes();
         let parts = f64::from(bytes / (1 << bytes.trailing_zeros()).min(WIDE_BYTES));
         let varies = instruction.args.iter().any(|&arg| self.uniformity.varies(arg));
@@ -128,7 +130,8 @@ impl Counter<'_> {
 
     fn arithmetic(&self, operation: Operation, instruction: &Instruction) -> f64 {
         use UnaryOp::{Abs, Negate, Not};
-        let (function, args) = (self.function, &instruction.args);
+        let function = self.function;
+        let args = &instruction.args;
         let ty = function.ty(instruction.results[0]);
         let is_product =
             |&arg: &Value| matches!(function.operation(arg), Some((Operation::Binary(BinaryOp::Multiply), _)));
@@ -152,7 +155,8 @@ impl Counter<'_> {
 /// The most words that are alive at once, in the order of the instructions.
 fn registers(function: &Function) -> u32 {
     let mut is_alive = vec![false; function.values.len()];
-    let (mut alive, mut most) = (0, 0);
+    let mut alive = 0;
+    let mut most = 0;
     let words = |value: Value| match function.ty(value) {
         _ if function.constant(value).is_some() => 0,
         Base::Bool => 0,

@@ -46,7 +46,8 @@ impl GridMapping {
     /// The place of a kernel on `grid`, if it covers at least half of that and reaches nowhere beyond.
     pub(super) fn on(plan: &Plan, function: &Function, grid: &[u32]) -> Option<Self> {
         let mut mapping = Self { grid: grid.to_vec(), domain: function.domain.clone(), axes: None };
-        let (cells, positions) = (positions::count(grid), positions::count(&mapping.domain));
+        let cells = positions::count(grid);
+        let positions = positions::count(&mapping.domain);
         if mapping.domain.len() != grid.len() {
             return (mapping.domain.len() == 1 && positions == cells).then_some(mapping);
         }
@@ -123,7 +124,8 @@ fn first_store(function: &Function) -> Option<(SlotId, &[Value])> {
 
 /// The axes of a [`GridMapping`] under which a store at these coordinates may go to the position's own cell.
 fn axes_of_store(function: &Function, extents: &[u32], at: &[Value], grid: &[u32]) -> Option<Vec<(usize, u32)>> {
-    let (mut factors, mut first) = ([0; 3], 0);
+    let mut factors = [0; 3];
+    let mut first = 0;
     for (&coordinate, &extent) in at.iter().zip(extents).rev() {
         let affine = function.values[coordinate].affine?;
         factors = [0, 1, 2].map(|axis| factors[axis] * i128::from(extent) + i128::from(affine.factors[axis]));

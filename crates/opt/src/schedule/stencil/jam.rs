@@ -52,7 +52,8 @@ impl<'b> RegisterBlock<'b, '_> {
         self.copy_block(call, &call.stage.function.body, &mut cells)?;
         for item in cells.items {
             let results = item.instance.of_all(self.builder, &call.stage.function.body.results);
-            let (mut rest, mut leaves) = (&results[..], Vec::new());
+            let mut rest = &results[..];
+            let mut leaves = Vec::new();
             for &slot in &call.stage.written[..call.stage.result_count] {
                 let width = self.builder.plan.layout[slot].ty.width.into();
                 leaves.push(rest.split_off(..width).expect("each output has its results").into());
@@ -67,8 +68,10 @@ impl<'b> RegisterBlock<'b, '_> {
 
     fn item(&mut self, number: usize, cell: Offsets) -> Item<'b> {
         let pipeline = self.pipeline;
-        let (call, reach) = (&pipeline.calls[number], pipeline.reach_of_call(number));
-        let (stage, domain) = (&call.stage, &call.stage.function.domain);
+        let call = &pipeline.calls[number];
+        let reach = pipeline.reach_of_call(number);
+        let stage = &call.stage;
+        let domain = &call.stage.function.domain;
         // Where the value outside the grid does not matter, plain sums let the cells share more.
         let (mut coordinates, inside) = (self.coordinates(cell), self.coordinates_inside(cell));
         for (axis, at) in coordinates.iter_mut().enumerate() {
@@ -115,7 +118,8 @@ impl<'b> RegisterBlock<'b, '_> {
     }
 
     fn copy_for_all(&mut self, call: &StageCall, id: InstructionId, cells: &mut Cells) -> Option<()> {
-        let (stage, function) = (&call.stage, &call.stage.function);
+        let stage = &call.stage;
+        let function = &call.stage.function;
         let instruction = &function.instructions[id];
         if let Op::If(branch) = &instruction.op
             && stage.converted.contains(&id)

@@ -79,7 +79,8 @@ impl Memory {
         let start = sums[0].build(builder, sums[0].constant - within_quad);
         let row = builder.nearest_index(&at[1..], &extents[1..]);
         let quad = self.quad(builder, slot, [start, row], extents[0]);
-        let (is_before, is_within) = (builder.is_below(start, 0), builder.is_below(start, extents[0]));
+        let is_before = builder.is_below(start, 0);
+        let is_within = builder.is_below(start, extents[0]);
         let inside = builder.select_all(is_before, &quad[0], &quad[within_quad as usize]);
         builder.select_all(is_within, &inside, &quad[QUAD as usize - 1])
     }

@@ -1,4 +1,9 @@
 //! Which loads read a *neighbour*: the cell at constant offsets from the position's own, under some border.
+//!
+//! A kernel may clamp or wrap its coordinates by hand, so the form of the address proves nothing. Instead, the offsets
+//! are first guessed by evaluating the address at one cell. The grid is then cut into boxes, up to three along each
+//! axis, at the places where a border begins to matter. Within a box, the address and the formula of each border are
+//! both linear, and can be compared exactly. A border is kept if the two agree in every box in which the load may run.
 
 use cgis_ir::{Border, SlotId};
 
@@ -112,7 +117,8 @@ impl Access<'_> {
     fn borders(&self, offsets: Offsets) -> Option<Vec<Border>> {
         let grid = &self.mapping.grid;
         let parts = self.mapping.covered().into_iter().enumerate().map(|(axis, range)| {
-            let (start, end) = (*range.start(), range.end() + 1);
+            let start = *range.start();
+            let end = range.end() + 1;
             let margin = offsets[axis].unsigned_abs().max(1);
             let mut cuts = [start, margin, grid[axis].saturating_sub(margin), end].map(|cut| cut.clamp(start, end));
             cuts.sort_unstable();

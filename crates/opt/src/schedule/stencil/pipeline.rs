@@ -1,4 +1,8 @@
 //! The stages of a stencil in their order, with where each of their loads finds its value.
+//!
+//! A *stage* is a kernel on the grid, and a *call* is one execution of it, so four sweeps are four calls of one stage.
+//! Each call makes a new [`Version`] of the leaves that it writes. A load is bound to the latest version before its
+//! call, and a walk backwards then finds how far beyond the grid each version is read.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;

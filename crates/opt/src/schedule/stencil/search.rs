@@ -1,4 +1,8 @@
 //! Finds a good shape of blocks, by building the code for some and estimating its time.
+//!
+//! The search is greedy. It starts with a block of one cell or one quad, and doubles it along an axis for as long as
+//! the estimate improves enough. What the cells share is known only once the builder has merged their code, which is
+//! why each candidate is really built.
 
 use std::collections::VecDeque;
 
@@ -101,7 +105,8 @@ fn in_better_order(request: &Request, pipeline: &Pipeline, extents: [u32; 3], bu
 
 /// The blocks with `per_thread` cells and with `tile` along the last axis, if there is either hint.
 fn hinted_extents(request: &Request, grid: &[u32]) -> Vec<[u32; 3]> {
-    let (cells, tile) = (request.hint(Tunable::PerThread), request.hint(Tunable::Tile));
+    let cells = request.hint(Tunable::PerThread);
+    let tile = request.hint(Tunable::Tile);
     let last = grid.len() - 1;
     let sections: &[[u32; 2]] = match last {
         0 => &[[1, 1]],

@@ -161,7 +161,8 @@ impl<'a> Stage<'a> {
         Some(())
     }
 
-    /// Whether running both sides of a branch costs little. A test for the boundary goes the same way nearly everywhere.
+    /// Whether running both sides of a branch costs little. A test for the boundary goes the same way nearly
+    /// everywhere.
     fn converts(&self, function: &Function, branch: &Instruction) -> bool {
         let first = self.mapping.covered().iter().map(|range| range.start().midpoint(*range.end())).collect::<Vec<_>>();
         let (middle, _) = self.mapping.region(function, &first.iter().map(|&at| at..=at).collect());

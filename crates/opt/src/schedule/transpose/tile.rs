@@ -113,7 +113,8 @@ impl Tile {
             Direction::Across => [0, 1],
             Direction::Down => [1, 0],
         };
-        let (runs, lines) = (self.size[fast] / run, self.size[slow]);
+        let runs = self.size[fast] / run;
+        let lines = self.size[slow];
         let mut places = Vec::new();
         for first in (0..runs * lines).step_by(self.threads as usize) {
             // Whole lines are added after the division, which the thread's positions then share.
@@ -143,7 +144,8 @@ impl Tile {
         let (down, across) = builder.divide(thread.group, self.extents[0].div_ceil(self.size[0]));
         let mut exists = is_in_tile;
         let [x, y] = [(0, across), (1, down)].map(|(axis, tile)| {
-            let (at, extent) = (builder.times_plus(tile, self.size[axis], within[axis]), self.extents[axis]);
+            let at = builder.times_plus(tile, self.size[axis], within[axis]);
+            let extent = self.extents[axis];
             let is_inside = builder.is_below(at, extent);
             exists = builder.and(exists, is_inside);
             builder.binary_with(BinaryOp::Min, at, (extent - 1).into())
