@@ -11,12 +11,12 @@ use cgis_driver::{CheckOptions, Code, Profile};
 use cgis_project::check::Checked;
 use cgis_project::format::{Formatted, format_files, format_input};
 use cgis_project::header::c_header;
-use cgis_run::{Compiled, STANDARD_STREAM, Specialized};
-use serde_json::json;
+use cgis_protocol::{self as protocol, Devices, ListedDevice};
+use cgis_run::{Compiled, Limits, STANDARD_STREAM, Specialized, device_to_protocol};
 
 use crate::args::{Cli, Command, Emit, Format, Target};
 use crate::console::{self, BOLD, GREEN, RED, paint};
-use crate::output::{fail, print_json, report, shorten, shorten_paths, status, to_json};
+use crate::output::{fail, print_json, report, shorten, shorten_paths, status};
 use crate::render::render;
 use crate::{packing, playing, running, summary, testing, tuning};
 
@@ -75,9 +75,8 @@ fn pack(file: &Path, profile: Profile, svg: Option<&Path>, format: Format) -> Ex
     }
     shorten(&mut diagnostics);
     shorten_paths(packing.files_mut());
-    let mut json = packing.to_json();
-    json["diagnostics"] = to_json(&diagnostics);
-    status(print_json(&json))
+    let answer = packing.to_protocol(diagnostics.iter().map(Diagnostic::to_protocol).collect(), &|_| None);
+    status(print_json(&protocol::to_json(&answer)))
 }
 
 fn emit(args: &Emit) -> ExitCode {
@@ -129,14 +128,12 @@ fn devices(measure: bool, format: Format) -> ExitCode {
         cgis_driver::devices().into_iter().map(|it| (it, None)).collect()
     };
     if format == Format::Json {
-        let entries = devices.iter().map(|(device, limits)| {
-            let mut entry = json!(device);
-            if measure {
-                entry["limits"] = json!(limits);
-            }
-            entry
+        let entries = devices.iter().map(|(device, limits)| ListedDevice {
+            device: device_to_protocol(device),
+            limits: measure.then(|| limits.map(Limits::to_protocol)),
         });
-        return status(print_json(&json!({"devices": entries.collect::<Vec<_>>(), "diagnostics": []})));
+        let answer = Devices { devices: entries.collect(), diagnostics: Vec::new() };
+        return status(print_json(&protocol::to_json(&answer)));
     }
     let lines = devices.iter().map(|(device, limits)| match limits {
         Some(limits) => format!("{}\n  {limits}\n", summary::device(device)),

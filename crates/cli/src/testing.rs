@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use cgis_driver::wording::counted;
-use cgis_run::{Report, RunOptions, Runner, Suite, Test, rounded};
+use cgis_run::{Report, RunOptions, Runner, Suite, Test};
 use serde_json::json;
 
 use crate::args::{self, Format};
@@ -96,18 +96,18 @@ impl Outcome {
     }
 
     fn to_json(&self) -> serde_json::Value {
-        let Report { run, device, generated, time_ms, diagnostics, .. } = &self.report;
+        let report = self.report.to_protocol();
         json!({
             "file": self.file.to_string_lossy(),
-            "run": run,
-            "device": device,
+            "run": report.run,
+            "device": report.device,
             "passed": self.report.succeeded(),
-            "ms": rounded(time_ms.overall),
-            "generated": generated,
-            "expectations": self.report.verdicts_json(),
-            "printed": self.report.printed_json(),
-            "printed_count": self.report.printed_count,
-            "diagnostics": to_json(diagnostics),
+            "ms": report.time_ms.overall,
+            "generated": report.generated,
+            "expectations": report.expectations,
+            "printed": report.printed,
+            "printed_count": report.printed_count,
+            "diagnostics": report.diagnostics,
         })
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use cgis_hir::{Code, Database, Encoding, FileRange, LineIndex, Severity};
 use cgis_ir::{Program, Span, Target};
+use cgis_protocol as protocol;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::target;
 
@@ -119,19 +119,26 @@ impl Diagnostic {
     }
 
     /// The entry of a report's `diagnostics`.
+    pub fn to_protocol(&self) -> protocol::Diagnostic {
+        let label = |label: &Label| protocol::Label {
+            range: label.place.to_protocol(),
+            message: label.text.clone(),
+            uri: None,
+        };
+        protocol::Diagnostic {
+            range: self.primary.place.to_protocol(),
+            severity: self.severity.name(),
+            code: self.code.clone(),
+            message: self.message.clone(),
+            labels: self.labels().filter(|label| !label.text.is_empty()).map(label).collect(),
+            help: self.help.clone(),
+            uri: None,
+        }
+    }
+
+    /// The same as JSON.
     pub fn to_json(&self) -> serde_json::Value {
-        let mut entry = self.primary.place.to_json();
-        entry["severity"] = self.severity.name().into();
-        entry["code"] = self.code.as_str().into();
-        entry["message"] = self.message.as_str().into();
-        let labels = self.labels().filter(|label| !label.text.is_empty()).map(|label| {
-            let mut entry = label.place.to_json();
-            entry["message"] = label.text.as_str().into();
-            entry
-        });
-        entry["labels"] = labels.collect();
-        entry["help"] = self.help.as_deref().into();
-        entry
+        protocol::to_json(&self.to_protocol())
     }
 }
 
@@ -182,15 +189,14 @@ impl Place {
         Self { file: file.to_owned(), start, end, text: Some(text.clone()) }
     }
 
-    fn to_json(&self) -> serde_json::Value {
-        let Self { file, start, end, .. } = self;
-        json!({
-            "file": file.to_string_lossy(),
-            "line": start.line,
-            "column": start.column,
-            "end_line": end.line,
-            "end_column": end.column,
-        })
+    fn to_protocol(&self) -> protocol::SourceRange {
+        protocol::SourceRange {
+            file: self.file.to_string_lossy().into_owned(),
+            line: self.start.line,
+            column: self.start.column,
+            end_line: self.end.line,
+            end_column: self.end.column,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use cgis_hir::{Encoding, LineIndex};
 use cgis_ir::{Program, SourceFile, Span};
+use cgis_protocol as protocol;
 use serde::{Deserialize, Serialize};
 
 /// A line of a program, or of a file that it imports.
@@ -23,13 +24,10 @@ impl SourceLine {
         Self { file: (span.file.index() > 0).then(|| path.to_owned()), line }
     }
 
-    /// An entry of a report, with this `line` and, if it has one, this `file`.
-    pub fn add_to(&self, mut entry: serde_json::Value) -> serde_json::Value {
-        entry["line"] = self.line.into();
-        if let Some(file) = &self.file {
-            entry["file"] = file.to_string_lossy().into();
-        }
-        entry
+    /// The fields that it adds to an entry of a report.
+    pub fn to_protocol(&self) -> protocol::SourceLine {
+        let file = self.file.as_ref().map(|file| file.to_string_lossy().into_owned());
+        protocol::SourceLine { line: self.line, file }
     }
 }
 

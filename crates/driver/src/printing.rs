@@ -4,8 +4,8 @@ use std::fmt;
 
 use cgis_exec::{Error, ErrorKind, Line, LinePart, MAX_PRINTED_LINES};
 use cgis_ir::{Program, Span};
+use cgis_protocol as protocol;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::lines::{SourceLine, SourceLines};
 use crate::wording::counted;
@@ -27,8 +27,8 @@ pub struct PrintedLine {
 
 impl PrintedLine {
     /// Its entry of a report's `printed`.
-    pub fn to_json(&self) -> serde_json::Value {
-        self.at.add_to(json!({"element": self.element, "text": self.text}))
+    pub fn to_protocol(&self) -> protocol::PrintedLine {
+        protocol::PrintedLine { element: self.element.clone(), text: self.text.clone(), at: self.at.to_protocol() }
     }
 
     /// Where it comes from, as in `line 9 [3, 0]`.

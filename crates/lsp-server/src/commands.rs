@@ -8,6 +8,7 @@ use std::time::Duration;
 use cgis_driver::Backend;
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::{File, FileRange, Profile, TextRange};
+use cgis_protocol::{Shader, to_json};
 use cgis_run::Specialized;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -87,7 +88,7 @@ impl Server {
             capture::COMMAND => self.capture(argument(&params)?, token).await,
             PROGRAM => {
                 let Document { uri } = argument(&params)?;
-                self.read_while(|| true, move |view| json!(program::describe(view, &uri))).await
+                self.read_while(|| true, move |view| to_json(&program::describe(view, &uri))).await
             }
             STOP => self.stop(argument(&params)?).await,
             RESULTS => self.results(argument(&params)?).await,
@@ -152,13 +153,13 @@ fn wgsl(view: &View, at: &At) -> Result<Value> {
     let specialized = Specialized::new(&runnable, view.settings.fuse).map_err(refused)?;
     let offset = view.offset(file, at.position).into();
     let shader = specialized.shader_at(file.path(view.analysis.db()), offset).map_err(refused)?;
-    Ok(json!(shader.map(|shader| {
+    Ok(to_json(&shader.map(|shader| {
         let program = &specialized.plan.program;
         let kernel = &program.kernels[shader.kernel];
         let file = view.analysis.db().known_file(&program.sources.files[kernel.span.file].path);
         let range = TextRange::new(kernel.span.start.into(), kernel.span.end.into());
-        let location = file.and_then(|file| view.location(FileRange { file, range }));
-        json!({"name": kernel.name, "location": location, "wgsl": shader.text})
+        let location = file.and_then(|file| view.protocol_location(FileRange { file, range }));
+        Shader { name: kernel.name.to_string(), location, wgsl: shader.text }
     })))
 }
 

@@ -2,6 +2,7 @@
 
 use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_ide::{File, Packing, PackingReview};
+use cgis_protocol::{self as protocol, PackingAnswer};
 use cgis_run::{PackReport, Runnable, pack};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -44,11 +45,20 @@ impl Server {
     /// Carries out [`REPORT`].
     pub(crate) async fn report_packing(&self, argument: Argument) -> Result<Value> {
         let (outcome, uris) = self.pack(argument).await?;
-        let failure =
-            |errors: Vec<_>| json!({"diagnostics": errors.iter().map(Diagnostic::to_json).collect::<Value>()});
-        let mut answer = outcome.map_or_else(failure, |report| report.to_json());
-        add_uris(&mut answer, &uris);
-        Ok(answer)
+        let uri_of = |path: &str| uris.get(path).map(|uri| uri.as_str().to_owned());
+        let with_uris = |error: &Diagnostic| {
+            let mut error = error.to_protocol();
+            error.uri = uri_of(&error.range.file);
+            for label in &mut error.labels {
+                label.uri = uri_of(&label.range.file);
+            }
+            error
+        };
+        let answer = match outcome {
+            Ok(report) => report.to_protocol(Vec::new(), &uri_of),
+            Err(errors) => PackingAnswer::Failed { diagnostics: errors.iter().map(with_uris).collect() },
+        };
+        Ok(protocol::to_json(&answer))
     }
 
     /// Carries out [`DRAW`]. Editors do not show a command's answer, so a failure is a message.
@@ -96,19 +106,6 @@ fn report(Packing { profile, program, run, packed }: Packing) -> Outcome {
 fn uris(view: &View, file: File) -> Uris {
     let entry = |&file: &File| Some((file.path(view.analysis.db()).to_string_lossy().into_owned(), view.uri(file)?));
     view.analysis.program_files(file).iter().filter_map(entry).collect()
-}
-
-/// Puts a `uri` beside each `file`.
-fn add_uris(value: &mut Value, uris: &Uris) {
-    match value {
-        Value::Array(entries) => entries.iter_mut().for_each(|entry| add_uris(entry, uris)),
-        Value::Object(fields) => {
-            fields.values_mut().for_each(|field| add_uris(field, uris));
-            let uri = fields.get("file").and_then(|file| uris.get(file.as_str()?));
-            fields.extend(uri.map(|uri| ("uri".into(), json!(uri))));
-        }
-        _ => {}
-    }
 }
 
 /// Follows the state for ever. In each pause it packs the open programs, and renews their notes and hints.

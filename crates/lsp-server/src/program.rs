@@ -2,7 +2,7 @@
 
 use cgis_driver::target;
 use cgis_ide::{Access, File, Profile, Program, Target};
-use serde_json::{Value, json};
+use cgis_protocol as protocol;
 use tower_lsp_server::ls_types::Uri;
 
 use crate::view::View;
@@ -44,7 +44,7 @@ impl View {
 }
 
 /// The answer to `cgis.program`.
-pub(crate) fn describe(view: &View, uri: &Uri) -> Option<Value> {
+pub(crate) fn describe(view: &View, uri: &Uri) -> Option<protocol::Program> {
     let program = view.program(view.file(uri)?);
     let (runs, last_run) = (view.run_names(program), view.current_run(program));
     if runs.is_empty() {
@@ -52,8 +52,9 @@ pub(crate) fn describe(view: &View, uri: &Uri) -> Option<Value> {
     }
     let runnable = view.analysis.lower(program, last_run.as_deref(), Profile::Wgpu).ok();
     let inputs = runnable.map(|runnable| input_scalars(&runnable.program));
-    let files: Vec<Uri> = view.analysis.parts(program).iter().filter_map(|&file| view.uri(file)).collect();
-    Some(json!({"uri": view.uri(program)?, "files": files, "runs": runs, "last_run": last_run, "inputs": inputs}))
+    let uri_of = |file: File| view.uri(file).map(|uri| uri.as_str().to_owned());
+    let files = view.analysis.parts(program).iter().filter_map(|&file| uri_of(file)).collect();
+    Some(protocol::Program { uri: uri_of(program)?, files, runs, last_run, inputs })
 }
 
 fn input_scalars(program: &Program) -> Vec<String> {

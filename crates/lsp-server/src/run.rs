@@ -11,7 +11,6 @@ pub(crate) mod tuning;
 mod wire;
 mod worker;
 
-use std::collections::BTreeMap;
 use std::ops::Not;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,11 +19,12 @@ use cgis_debug::{Inquiry, Question};
 use cgis_driver::Backend;
 use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_ide::{Baseline, File, FileRange, Profile, TextRange};
+use cgis_protocol::{Assignments, Notification, Ran, RunChoice};
 use cgis_run::{COMMAND_LINE, Overrides, Repeat, Report, Request, RunOptions, Runnable};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower_lsp_server::jsonrpc::{Error, Result};
-use tower_lsp_server::ls_types::notification::{LogMessage, Notification};
+use tower_lsp_server::ls_types::notification::LogMessage;
 use tower_lsp_server::ls_types::{Command, LogMessageParams, MessageType, ProgressToken, Uri};
 
 use self::progress::Progress;
@@ -43,57 +43,52 @@ pub(crate) const COMMAND: &str = "cgis.run";
 /// How long typing must pause before times are compared with the text, unless the editor asks for them first.
 pub(crate) const TYPING_PAUSE: Duration = Duration::from_millis(150);
 
-/// Expressions for input scalars, by name.
-pub(crate) type Set = BTreeMap<String, String>;
-
 /// A job, or the faults that keep it from starting.
 type Prepared = std::result::Result<Job, Vec<Diagnostic>>;
-
-/// The notification that a run has ended. An editor may ignore one whose name starts with `$/`.
-enum Ran {}
-
-impl Notification for Ran {
-    type Params = Value;
-    const METHOD: &str = "$/cgis/ran";
-}
 
 /// The command's one argument.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Argument {
     uri: Uri,
-    /// Without a name, the first run.
-    run: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    set: Option<Set>,
+    /// Without a name, the first run is meant.
+    #[serde(flatten)]
+    choice: RunChoice,
     /// Whether to look for faults.
     #[serde(default, skip_serializing_if = "Not::not")]
     checked: bool,
     /// Whether to count what each line does.
     #[serde(default, skip_serializing_if = "Not::not")]
     lines: bool,
-    /// For a tuning, how long it may search.
     #[serde(skip)]
-    budget: Option<Duration>,
-    /// For a trace or a capture, the question and the options.
-    #[serde(skip)]
-    inquiry: Option<(Inquiry, RunOptions)>,
-    #[serde(skip)]
-    plays: bool,
+    task: Task,
+}
+
+/// What is to be done with a run, with all that this needs.
+#[derive(Default)]
+enum Task {
+    #[default]
+    Run,
+    /// With the time that the search may take.
+    Tuning(Duration),
+    /// A trace or a capture.
+    Inquiry(Box<(Inquiry, RunOptions)>),
+    Play,
 }
 
 impl Argument {
-    /// That of an ordinary run.
-    fn new(uri: Uri, run: Option<String>) -> Self {
-        Self { uri, run, set: None, checked: false, lines: false, budget: None, inquiry: None, plays: false }
+    fn new(uri: Uri, run: Option<String>, task: Task) -> Self {
+        Self { uri, choice: RunChoice { run, set: None }, checked: false, lines: false, task }
     }
 
     fn kind(&self) -> Kind {
-        match self.inquiry.as_ref().map(|(inquiry, _)| &inquiry.question) {
-            Some(Question::Trace(_)) => Kind::Trace,
-            Some(Question::Capture(_)) => Kind::Capture,
-            None if self.budget.is_some() => Kind::Tuning,
-            None if self.plays => Kind::Play,
-            None => Kind::Run,
+        match &self.task {
+            Task::Run => Kind::Run,
+            Task::Tuning(_) => Kind::Tuning,
+            Task::Inquiry(inquiry) => match inquiry.0.question {
+                Question::Trace(_) => Kind::Trace,
+                Question::Capture(_) => Kind::Capture,
+            },
+            Task::Play => Kind::Play,
         }
     }
 }
@@ -128,17 +123,20 @@ impl Kind {
 
 /// The command that starts a run.
 pub(crate) fn command(uri: &Uri, run: Option<&str>) -> Command {
-    titled("Run and profile", uri, run, false, false)
+    titled("Run and profile", Argument::new(uri.clone(), run.map(Into::into), Task::Run))
 }
 
 /// The commands that start a checked run and a counted one.
 pub(crate) fn probing_commands(uri: &Uri, run: Option<&str>) -> [Command; 2] {
-    [titled("Run and check", uri, run, true, false), titled("Run and count", uri, run, false, true)]
+    let plain = || Argument::new(uri.clone(), run.map(Into::into), Task::Run);
+    [
+        titled("Run and check", Argument { checked: true, ..plain() }),
+        titled("Run and count", Argument { lines: true, ..plain() }),
+    ]
 }
 
-fn titled(title: &str, uri: &Uri, run: Option<&str>, checked: bool, lines: bool) -> Command {
-    let argument = Argument { checked, lines, ..Argument::new(uri.clone(), run.map(Into::into)) };
-    let title = run.map_or(title.into(), |name| format!("{title} {name}"));
+fn titled(title: &str, argument: Argument) -> Command {
+    let title = argument.choice.run.as_ref().map_or(title.into(), |name| format!("{title} {name}"));
     Command::new(title, COMMAND.into(), Some(vec![json!(argument)]))
 }
 
@@ -146,7 +144,7 @@ fn titled(title: &str, uri: &Uri, run: Option<&str>, checked: bool, lines: bool)
 struct Job {
     /// That of the program, even if a fragment has asked for it.
     uri: Uri,
-    set: Set,
+    set: Assignments,
     runnable: Runnable,
     /// The encoded [`wire::Order`].
     order: Vec<u8>,
@@ -185,7 +183,7 @@ impl Server {
 
     async fn report_of(&self, argument: Argument, token: Option<ProgressToken>) -> Result<Arc<Report>> {
         self.reload(self.disk.changed_files());
-        let (uri, by_slider) = (argument.uri.clone(), argument.set.as_ref().is_some_and(|set| !set.is_empty()));
+        let (uri, by_slider) = (argument.uri.clone(), argument.choice.set.as_ref().is_some_and(|set| !set.is_empty()));
         let report = match self.job(argument).await? {
             Ok(job) => {
                 self.change(|state| state.recent.note(job.head.file, job.baseline.run()));
@@ -203,7 +201,7 @@ impl Server {
 
     /// The job that an argument asks for, or the faults that keep it from starting.
     async fn job(&self, argument: Argument) -> Result<Prepared> {
-        let sets = argument.set.iter().flatten().map(|(name, value)| format!("{name}={value}"));
+        let sets = argument.choice.set.iter().flatten().map(|(name, value)| format!("{name}={value}"));
         let lines = match (Overrides { sets: sets.collect(), ..Overrides::default() }).lines() {
             Ok(lines) => lines,
             Err(faults) => return Ok(Err(faults)),
@@ -270,11 +268,10 @@ impl Server {
         if !by_slider {
             self.tell_of_failure(report);
         }
-        let mut params = json!({"uri": uri, "ok": report.completed()});
-        if !report.completed() {
-            params["diagnostics"] = report.diagnostics.iter().map(Diagnostic::to_json).collect();
-        }
-        self.outbox.notify::<Ran>(params);
+        let ok = report.completed();
+        let diagnostics =
+            if ok { None } else { Some(report.diagnostics.iter().map(Diagnostic::to_protocol).collect()) };
+        self.outbox.announce(Notification::Ran(Ran { uri: uri.as_str().into(), ok, playing: None, diagnostics }));
     }
 
     /// Editors do not show a command's answer, so a failure gets a message too.
@@ -308,13 +305,16 @@ fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides:
     let (db, file) = (view.analysis.db(), view.program(file));
     let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect::<Vec<_>>();
     let test = overrides.is_none() && argument.kind() == Kind::Run;
-    let request = Request { run: argument.run.clone(), options: overrides, test, ..Request::default() };
+    let request = Request { run: argument.choice.run.clone(), options: overrides, test, ..Request::default() };
     let runnable = view.analysis.lower_request(file, &request).map_err(owned)?;
     let head = view.analysis.runs(file).into_iter().find(|head| head.name == runnable.run.name);
     let head = FileRange { file, range: head.map_or(TextRange::default(), |head| head.range) };
     let baseline = |profile| view.analysis.baseline(file, &runnable, profile);
-    let (inquiry, options) = argument.inquiry.clone().unzip();
-    let options = options.unwrap_or_else(|| view.settings.running());
+    let (budget, inquiry, options) = match &argument.task {
+        Task::Run | Task::Play => (None, None, view.settings.running()),
+        Task::Tuning(budget) => (Some(*budget), None, view.settings.running()),
+        Task::Inquiry(inquiry) => (None, Some(inquiry.0.clone()), inquiry.1.clone()),
+    };
     let mut options = RunOptions { checked: argument.checked, lines: argument.lines, ..options };
     if options.is_probed() {
         (options.backend, options.device, options.explain) = (Backend::Cpu, None, false);
@@ -325,14 +325,9 @@ fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides:
     }
     Ok(Job {
         uri: program_uri(view, &argument.uri),
-        set: argument.set.clone().unwrap_or_default(),
+        set: argument.choice.set.clone().unwrap_or_default(),
         program: runnable.program.name.to_string(),
-        order: wire::encode(&wire::Order {
-            runnable: runnable.clone(),
-            options: options.clone(),
-            budget: argument.budget,
-            inquiry,
-        }),
+        order: wire::encode(&wire::Order { runnable: runnable.clone(), options: options.clone(), budget, inquiry }),
         options,
         kind: argument.kind(),
         baseline: baseline(Profile::Wgpu),

@@ -12,6 +12,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use cgis_frame as frame;
+use cgis_protocol as protocol;
 use futures::{FutureExt, SinkExt, StreamExt};
 use serde::Serialize;
 use serde_json::Value;
@@ -48,6 +49,13 @@ impl Outbox {
     pub(crate) fn notify<N: Notification>(&self, params: N::Params) {
         let params = serde_json::to_value(params).unwrap_or_default();
         self.send(Request::build(N::METHOD).params(params).finish());
+    }
+
+    /// Sends one of the server's own notifications. An editor may ignore a method whose name starts with `$/`.
+    pub(crate) fn announce(&self, notification: protocol::Notification) {
+        let mut json = protocol::to_json(&notification);
+        let method = format!("$/cgis/{}", json["name"].as_str().expect("a notification is tagged with its name"));
+        self.send(Request::build(method).params(json["params"].take()).finish());
     }
 
     /// Shows a message to the user.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cgis_ide::{Analysis, Encoding, File, FileRange, LineCol, LineIndex, Module, TextRange, TextSize};
 use cgis_project::library;
+use cgis_protocol as protocol;
 use tower_lsp_server::ls_types::{Location, Position, Range, Uri};
 
 use crate::address::{Address, file_uri};
@@ -88,6 +89,14 @@ impl View {
     /// A range of any file.
     pub(crate) fn location(&self, FileRange { file, range }: FileRange) -> Option<Location> {
         Some(Location::new(self.uri(file)?, self.range(file, range)))
+    }
+
+    /// The same, for the answer to one of the server's own commands.
+    pub(crate) fn protocol_location(&self, place: FileRange) -> Option<protocol::Location> {
+        let Location { uri, range } = self.location(place)?;
+        let [start, end] =
+            [range.start, range.end].map(|Position { line, character }| protocol::Position { line, character });
+        Some(protocol::Location { uri: uri.as_str().into(), range: protocol::Range { start, end } })
     }
 }
 

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use cgis_driver::value;
 use cgis_ir::{Base, Bits, Channels, Constant, Encoding, Format, Vector};
+use cgis_protocol::{self as protocol, Datum};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::json;
 
 pub use self::window::Plane;
 
@@ -142,24 +142,32 @@ impl KeptStream {
     }
 
     /// All but its elements.
-    pub fn to_json(&self) -> serde_json::Value {
-        let ends = |range: [Bits; 2]| range.map(|end| number_json(self.ty.base, end));
-        let [min, max] = self.range().map(ends).unwrap_or_default();
-        let ranges: Vec<_> = self.ranges.iter().map(|range| range.map(ends)).collect();
-        json!({
-            "name": self.name, "type": self.ty.to_string(), "format": self.format.map(Format::name),
-            "components": self.ty.width, "shape": self.shape, "min": min, "max": max, "ranges": ranges,
-            "captured": self.reached.is_some(), "kept": self.is_kept(),
-        })
+    pub fn to_protocol(&self) -> protocol::Stream {
+        let ends = |range: [Bits; 2]| range.map(|end| datum(self.ty.base, end));
+        let [min, max] = self.range().map_or([None, None], |range| ends(range).map(Some));
+        protocol::Stream {
+            name: self.name.clone(),
+            ty: self.ty.to_string(),
+            format: self.format.map(Format::name),
+            components: self.ty.width,
+            shape: self.shape.clone(),
+            min,
+            max,
+            ranges: self.ranges.iter().map(|range| range.map(ends)).collect(),
+            captured: self.reached.is_some(),
+            kept: self.is_kept(),
+            frames: None,
+            step: None,
+            stale: None,
+        }
     }
 }
 
 impl Picture {
     /// All but its elements, for a run of so many steps.
-    pub fn to_json(&self, steps: u32) -> serde_json::Value {
-        let mut json = self.last.to_json();
-        json["frames"] = self.earlier.iter().map(|(step, _)| *step).chain([steps]).collect();
-        json
+    pub fn to_protocol(&self, steps: u32) -> protocol::Stream {
+        let frames = self.earlier.iter().map(|(step, _)| *step).chain([steps]).collect();
+        protocol::Stream { frames: Some(frames), ..self.last.to_protocol() }
     }
 }
 
@@ -204,15 +212,17 @@ fn extremes(base: Base, components: impl Iterator<Item = Bits>) -> Option<[Bits;
 }
 
 /// One component for an editor, as in [`editor_json`], but a `bool` is 0 or 1.
-fn number_json(base: Base, bits: Bits) -> serde_json::Value {
+fn datum(base: Base, bits: Bits) -> Datum {
     let text = match base {
         // Going through text keeps 0.1 from widening to 0.10000000149011612.
         Base::Float => f32::from_bits(bits as u32).to_string(),
-        Base::Double if base.real(bits).is_finite() => return base.real(bits).into(),
+        Base::Double if base.real(bits).is_finite() => return Datum(base.real(bits).into()),
         Base::Double => base.real(bits).to_string(),
-        Base::Uint | Base::Int | Base::Ulong | Base::Long | Base::Bool => return integer_json(base.integer(bits)),
+        Base::Uint | Base::Int | Base::Ulong | Base::Long | Base::Bool => {
+            return Datum(integer_json(base.integer(bits)));
+        }
     };
-    text.parse().ok().and_then(serde_json::Number::from_f64).map_or_else(|| text.into(), Into::into)
+    Datum(text.parse().ok().and_then(serde_json::Number::from_f64).map_or_else(|| text.into(), Into::into))
 }
 
 fn integer_json(integer: i128) -> serde_json::Value {
@@ -220,8 +230,12 @@ fn integer_json(integer: i128) -> serde_json::Value {
 }
 
 /// The name, the type and the value of each scalar, for an editor.
-pub fn scalars_json(scalars: &[(String, Constant)]) -> serde_json::Value {
-    let entry = |(name, value): &(_, Constant)| json!({"name": name, "type": value.ty.to_string(), "value": editor_json(value)});
+pub fn scalars_to_protocol(scalars: &[(String, Constant)]) -> Vec<protocol::Scalar> {
+    let entry = |(name, value): &(String, Constant)| protocol::Scalar {
+        name: name.clone(),
+        ty: value.ty.to_string(),
+        value: protocol::Value(editor_json(value)),
+    };
     scalars.iter().map(entry).collect()
 }
 

@@ -26,13 +26,13 @@ pub use cgis_hir::{Request, Runnable};
 
 pub use crate::compile::{Compiled, compile, compile_expecting, compile_in};
 pub use crate::inputs::solve;
-pub use crate::kept::{Kept, KeptStream, Plane, scalars_json};
+pub use crate::kept::{Kept, KeptStream, Plane, scalars_to_protocol};
 pub use crate::lines::{COUNTS_NOTE, FileCounts, LineCounts};
 pub use crate::options::{DEFAULT_TIMEOUT, Repeat, RunOptions};
 pub use crate::overrides::Overrides;
 pub use crate::pack::{PackKernel, PackReport, PackStore, PackUse, pack, pack_file};
 pub use crate::profile::{Limit, Limits, Remark, measure_devices};
-pub use crate::report::{CallReport, KernelReport, Preview, Report, Times, Verdict, rounded};
+pub use crate::report::{CallReport, KernelReport, Preview, Report, Times, Verdict, device_to_protocol, rounded};
 pub use crate::runner::{BatchReport, Executor, News, Progress, Runner, STANDARD_STREAM, exit_now};
 pub use crate::schedules::{ObstacleReport, ScheduleReport};
 pub use crate::shader::Specialized;

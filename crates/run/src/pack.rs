@@ -1,6 +1,7 @@
 //! Where a program's streams lie under a profile, and what that costs each kernel.
 
 mod buffers;
+mod json;
 mod report;
 mod svg;
 mod textures;

@@ -10,8 +10,10 @@ use cgis_driver::wording::counted;
 use cgis_exec::{Clock, DeviceInfo};
 use cgis_hir::{Code, Profile, Runnable};
 use cgis_ir::{Constant, KernelId, Span};
+use cgis_protocol as protocol;
+pub use cgis_protocol::Times;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, json};
+use serde_json::Map;
 
 use crate::kept::Kept;
 use crate::lines::FileCounts;
@@ -19,7 +21,7 @@ use crate::profile::{Limits, Remark};
 use crate::schedules::ScheduleReport;
 use crate::tune::Tuning;
 
-/// The outcome of a run, good or bad. Any serde format carries it; [`Self::to_json`] is the form that users see.
+/// The outcome of a run, good or bad. Any serde format carries it; [`Self::to_protocol`] is the form that users see.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     pub program: String,
@@ -69,19 +71,6 @@ pub struct Report {
     /// What a search for better schedules has found, if there was one.
     pub tuning: Option<Tuning>,
     pub diagnostics: Vec<Diagnostic>,
-}
-
-/// Where the time went, in milliseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Times {
-    /// Opening the device.
-    pub init: f64,
-    pub compile: f64,
-    /// Reading, making, moving and writing data.
-    pub data: f64,
-    /// From the first launch to the end of the last.
-    pub exe: f64,
-    pub overall: f64,
 }
 
 /// What one call of a kernel in the text cost, over all its expansions.
@@ -197,23 +186,6 @@ impl Report {
         }
     }
 
-    /// The sizes, as users see them.
-    pub(crate) fn sizes_json(&self) -> Map<String, serde_json::Value> {
-        self.sizes.iter().map(|(name, size)| (name.clone(), (*size).into())).collect()
-    }
-
-    /// The verdicts, as users see them.
-    pub fn verdicts_json(&self) -> serde_json::Value {
-        let entry =
-            |Verdict { name, line, passed, .. }: &Verdict| json!({"name": name, "line": line, "passed": passed});
-        self.verdicts.iter().map(entry).collect()
-    }
-
-    /// The printed lines, as users see them.
-    pub fn printed_json(&self) -> serde_json::Value {
-        self.printed.iter().map(PrintedLine::to_json).collect()
-    }
-
     /// What to say of the printed lines that were not kept, if there are any.
     pub fn lines_left_out(&self) -> Option<String> {
         let count = self.printed_count - self.printed.len() as u64;
@@ -243,49 +215,77 @@ impl Report {
     }
 
     /// What `cgis run --format json` prints.
-    pub fn to_json(&self) -> serde_json::Value {
-        let kernels = self.kernels.iter().map(|kernel| {
-            let KernelReport { name, at, launches, ms, clock, bytes, operations, remarks, .. } = kernel;
-            let reach = self.reach(kernel);
-            at.add_to(json!({
-                "name": name,
-                "launches": launches,
-                "ms": rounded(*ms),
-                "clock": clock,
-                "bytes": bytes,
-                "operations": operations.map(|count| count.round() as u64),
-                "limit": reach.map(|reach| reach.limit.name()),
-                "of_limit": reach.map(|reach| rounded(reach.share)),
-                "remarks": remarks,
-                "schedule": kernel.schedule.as_ref().map(ScheduleReport::to_json),
-            }))
-        });
-        let calls = self.calls.iter().map(|CallReport { name, at, calls, ms, .. }| {
-            at.add_to(json!({"name": name, "calls": calls, "ms": rounded(*ms)}))
-        });
+    pub fn to_protocol(&self) -> protocol::Report {
+        let call = |call: &CallReport| protocol::CallTime {
+            name: call.name.clone(),
+            calls: call.calls,
+            ms: rounded(call.ms),
+            at: call.at.to_protocol(),
+        };
+        let verdict = |verdict: &Verdict| protocol::Verdict {
+            name: verdict.name.clone(),
+            line: verdict.line,
+            passed: verdict.passed,
+        };
         let Times { init, compile, data, exe, overall } = self.time_ms;
         let [init, compile, data, exe, overall] = [init, compile, data, exe, overall].map(rounded);
-        json!({
-            "program": self.program,
-            "run": self.run,
-            "device": self.device,
-            "limits": self.limits,
-            "sizes": self.sizes_json(),
-            "steps": self.steps,
-            "generated": self.generated,
-            "repeats": self.repeats,
-            "guarded": self.guarded,
-            "time_ms": Times { init, compile, data, exe, overall },
-            "kernels": kernels.collect::<Vec<_>>(),
-            "calls": calls.collect::<Vec<_>>(),
-            "printed": self.printed_json(),
-            "printed_count": self.printed_count,
-            "scalars": self.scalars.iter().map(|(name, value)| (name.clone(), value::to_json(value))).collect::<Map<_, _>>(),
-            "expectations": self.verdicts_json(),
-            "lines": self.lines.as_ref().map(|files| files.iter().flat_map(FileCounts::to_json).collect::<Vec<_>>()),
-            "diagnostics": self.diagnostics.iter().map(Diagnostic::to_json).collect::<Vec<_>>(),
-        })
+        protocol::Report {
+            program: self.program.clone(),
+            run: self.run.clone(),
+            device: self.device.as_ref().map(device_to_protocol),
+            limits: self.limits.map(Limits::to_protocol),
+            sizes: sizes_json(&self.sizes),
+            steps: self.steps,
+            generated: self.generated.clone(),
+            repeats: self.repeats,
+            guarded: self.guarded,
+            time_ms: Times { init, compile, data, exe, overall },
+            kernels: self.kernels.iter().map(|kernel| self.kernel_to_protocol(kernel)).collect(),
+            calls: self.calls.iter().map(call).collect(),
+            printed: self.printed.iter().map(PrintedLine::to_protocol).collect(),
+            printed_count: self.printed_count,
+            scalars: self.scalars.iter().map(|(name, value)| (name.clone(), value::to_json(value))).collect(),
+            expectations: self.verdicts.iter().map(verdict).collect(),
+            lines: self.lines.as_ref().map(|files| files.iter().flat_map(FileCounts::to_protocol).collect()),
+            diagnostics: self.diagnostics.iter().map(Diagnostic::to_protocol).collect(),
+        }
     }
+
+    /// The same as JSON.
+    pub fn to_json(&self) -> serde_json::Value {
+        protocol::to_json(&self.to_protocol())
+    }
+
+    fn kernel_to_protocol(&self, kernel: &KernelReport) -> protocol::KernelTime {
+        let reach = self.reach(kernel);
+        let remark = |remark: &Remark| protocol::Remark { code: remark.code.name(), message: remark.message.clone() };
+        protocol::KernelTime {
+            name: kernel.name.clone(),
+            launches: kernel.launches,
+            ms: rounded(kernel.ms),
+            clock: match kernel.clock {
+                Clock::Gpu => "gpu",
+                Clock::Wall => "wall",
+            },
+            bytes: kernel.bytes,
+            operations: kernel.operations.map(|count| count.round() as u64),
+            limit: reach.map(|reach| reach.limit.name()),
+            of_limit: reach.map(|reach| rounded(reach.share)),
+            remarks: kernel.remarks.iter().map(remark).collect(),
+            schedule: kernel.schedule.as_ref().map(ScheduleReport::to_protocol),
+            at: kernel.at.to_protocol(),
+        }
+    }
+}
+
+/// A device as reports have it.
+pub fn device_to_protocol(device: &DeviceInfo) -> protocol::Device {
+    protocol::Device { backend: device.backend.clone(), name: device.name.clone(), software: device.software }
+}
+
+/// Named sizes as a JSON object, in their order.
+pub(crate) fn sizes_json(sizes: &[(String, u32)]) -> Map<String, serde_json::Value> {
+    sizes.iter().map(|(name, size)| (name.clone(), (*size).into())).collect()
 }
 
 /// A figure as JSON has it, with six decimals: milliseconds to the nanosecond.

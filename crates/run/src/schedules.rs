@@ -8,8 +8,8 @@ use cgis_exec::{TestedLoop, UsedSchedule};
 use cgis_hir::Code;
 use cgis_ir::{KernelId, Program, ScheduleHints, Span, Tunable, WrittenHint};
 use cgis_opt::Plan;
+use cgis_protocol as protocol;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, json};
 
 /// How a GPU ran one call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,11 +59,14 @@ impl ScheduleReport {
     }
 
     /// A kernel's `schedule`, as users see it.
-    pub(crate) fn to_json(&self) -> serde_json::Value {
-        let settings: Map<_, _> =
-            self.settings.iter().map(|(tunable, value)| (tunable.name().into(), value.into())).collect();
-        let obstacles: Vec<_> = self.obstacles.iter().map(|it| it.at.add_to(json!({"reason": it.reason}))).collect();
-        json!({"description": self.description, "settings": settings, "loop": self.control_loop, "obstacles": obstacles})
+    pub(crate) fn to_protocol(&self) -> protocol::Schedule {
+        let obstacle = |it: &ObstacleReport| protocol::Obstacle { reason: it.reason.clone(), at: it.at.to_protocol() };
+        protocol::Schedule {
+            description: self.description.clone(),
+            settings: self.settings.iter().map(|(parameter, value)| (parameter.name().into(), value.into())).collect(),
+            control_loop: self.control_loop.clone(),
+            obstacles: self.obstacles.iter().map(obstacle).collect(),
+        }
     }
 }
 

@@ -11,7 +11,7 @@ import {
 import { withDebugLenses } from "./debug";
 import { findServer } from "./executable";
 import { asText } from "./messages";
-import type { Notifications } from "./panels/protocol";
+import type { Notifications } from "./panels/parts";
 import { normalized, type Server } from "./server";
 
 /** Where the server is in its life. */

@@ -1,13 +1,7 @@
 // Which run of a program is meant, and with which inputs.
 import type * as vscode from "vscode";
-import type { Assignments, Program, Results } from "./panels/protocol";
+import type { Program, Results, RunChoice } from "./panels/protocol";
 import type { Server } from "./server";
-
-/** A part of the argument of the commands that run a program. */
-export interface RunChoice {
-    run?: string;
-    set?: Assignments;
-}
 
 /** The program that a document stands for, if there is one. */
 export function describe(server: Server, uri: vscode.Uri): Promise<Program | null> {

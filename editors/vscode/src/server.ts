@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Notifications } from "./panels/protocol";
+import type { Notifications } from "./panels/parts";
 
 /** The language server, as the rest of the extension sees it. */
 export interface Server {

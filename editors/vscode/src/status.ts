@@ -2,13 +2,7 @@
 import * as vscode from "vscode";
 import type { Client } from "./client";
 import { reporting } from "./messages";
-
-/** An entry of `cgis.devices`. */
-interface Device {
-    backend: string;
-    name: string;
-    software: boolean;
-}
+import type { Device, Devices } from "./panels/protocol";
 
 /** Values of settings. */
 type Target = Partial<Record<"backend" | "device" | "profile", string>>;
@@ -65,7 +59,7 @@ function choices(devices: Device[]): Choice[] {
 }
 
 async function pick(client: Client): Promise<void> {
-    const rows = client.execute<{ devices: Device[] }>("cgis.devices", undefined).then((all) => choices(all.devices));
+    const rows = client.execute<Devices>("cgis.devices", undefined).then((all) => choices(all.devices));
     const options = { placeHolder: "Pick a device or a profile", matchOnDescription: true };
     const chosen = await vscode.window.showQuickPick(rows, options);
     if (chosen?.sets) await applySettings(chosen.sets);

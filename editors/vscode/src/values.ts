@@ -3,8 +3,8 @@ import * as vscode from "vscode";
 import type { Activity } from "./activity";
 import { asText, reporting } from "./messages";
 import { latest } from "./panels/latest";
-import type { Trace } from "./panels/protocol";
-import { chooseRun, describe, resultsOf, type RunChoice } from "./runs";
+import type { RunChoice, Trace } from "./panels/protocol";
+import { chooseRun, describe, resultsOf } from "./runs";
 import { normalized, type Server } from "./server";
 import type { Source } from "./source";
 
@@ -12,7 +12,7 @@ import type { Source } from "./source";
 const REST = 200;
 
 /** The run, the inputs and the step whose picture is shown. */
-type Moment = RunChoice & { step?: number };
+type StepChoice = RunChoice & { step?: number };
 
 /** The coordinates in a text such as `3, 0` or `[3, 0]`. */
 function parseElement(text: string): number[] | undefined {
@@ -75,9 +75,9 @@ export class Values implements vscode.Disposable {
     /** Shows an element's values beside the code, in place of any others. */
     async start(uri: vscode.Uri, element: number[]): Promise<Trace> {
         if (!this.traceOf(uri)) await this.end();
-        const moment = await this.momentOf(uri);
-        this.asked = JSON.stringify(moment);
-        return this.server.execute("cgis.trace", { uri: uri.toString(), ...moment, element });
+        const choice = await this.stepOf(uri);
+        this.asked = JSON.stringify(choice);
+        return this.server.execute("cgis.trace", { uri: uri.toString(), ...choice, element });
     }
 
     async end(): Promise<void> {
@@ -95,7 +95,7 @@ export class Values implements vscode.Disposable {
         vscode.Disposable.from(...this.owned).dispose();
     }
 
-    private async momentOf(uri: vscode.Uri): Promise<Moment> {
+    private async stepOf(uri: vscode.Uri): Promise<StepChoice> {
         const play = this.activity.playOf(uri);
         const results = play ? null : await resultsOf(this.server, uri);
         const wanted = { run: (play ?? results?.report)?.run ?? undefined, set: (play ?? results)?.set };
@@ -109,11 +109,11 @@ export class Values implements vscode.Disposable {
         if (this.trace) this.timer = setTimeout(() => void reporting(this.follow), REST);
     }
 
-    /** Traces the element again if another moment is shown. The server itself follows edits, and a play. */
+    /** Traces again if another step is shown. The server itself follows edits, and a play. */
     private readonly follow = latest(async () => {
         if (!this.trace) return;
         const uri = vscode.Uri.parse(this.trace.uri);
-        if (this.activity.playOf(uri) || JSON.stringify(await this.momentOf(uri)) === this.asked) return;
+        if (this.activity.playOf(uri) || JSON.stringify(await this.stepOf(uri)) === this.asked) return;
         const element = this.traceOf(uri)?.element;
         if (element) await this.start(uri, element);
     });
@@ -144,8 +144,8 @@ export class Values implements vscode.Disposable {
 
     private async capture(argument: { uri: string; range?: unknown }): Promise<void> {
         const program = await describe(this.server, vscode.Uri.parse(argument.uri));
-        const moment = program && (await this.momentOf(vscode.Uri.parse(program.uri)));
-        await this.server.execute("cgis.capture", { ...argument, ...moment });
+        const choice = program && (await this.stepOf(vscode.Uri.parse(program.uri)));
+        await this.server.execute("cgis.capture", { ...argument, ...choice });
     }
 
     private note(trace: Trace | undefined): void {

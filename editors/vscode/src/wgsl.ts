@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { reporting } from "./messages";
 import { latest } from "./panels/latest";
 import { reason } from "./panels/messages";
+import type { Shader } from "./panels/protocol";
 import type { Server } from "./server";
 
 /** The scheme of the documents, and their language where no extension has one for WGSL. */
@@ -33,7 +34,7 @@ function shifted(offset: number, changes: readonly vscode.TextDocumentContentCha
 }
 
 /** An open document of WGSL. */
-interface Shader {
+interface ShaderDocument {
     text: string;
     /** The offset in the source at which its kernel was found. It serves while the cursor is in no kernel. */
     anchor?: number;
@@ -42,7 +43,7 @@ interface Shader {
 class Shaders implements vscode.TextDocumentContentProvider, vscode.Disposable {
     private readonly changed = new vscode.EventEmitter<vscode.Uri>();
     /** By source. */
-    private readonly shaders = new Map<string, Shader>();
+    private readonly shaders = new Map<string, ShaderDocument>();
     private timer: NodeJS.Timeout | undefined;
 
     readonly onDidChange = this.changed.event;
@@ -99,7 +100,7 @@ class Shaders implements vscode.TextDocumentContentProvider, vscode.Disposable {
     });
 
     /** The kernel at the cursor, or else the one from before, as it is now. */
-    private async renew(source: vscode.TextDocument, shader: Shader): Promise<string> {
+    private async renew(source: vscode.TextDocument, shader: ShaderDocument): Promise<string> {
         const editor = vscode.window.activeTextEditor;
         if (editor?.document === source) {
             const { version } = source;
@@ -115,7 +116,7 @@ class Shaders implements vscode.TextDocumentContentProvider, vscode.Disposable {
     private async kernelAt(source: vscode.TextDocument, offset: number): Promise<string | undefined> {
         const { line, character } = source.positionAt(offset);
         const argument = { uri: source.uri.toString(), position: { line, character } };
-        const kernel = await this.server.execute<{ name: string; wgsl: string } | null>("cgis.wgsl", argument);
+        const kernel = await this.server.execute<Shader | null>("cgis.wgsl", argument);
         return kernel ? `// The kernel ${kernel.name}\n${kernel.wgsl}` : undefined;
     }
 }

@@ -1,6 +1,7 @@
 // The page's line to the extension.
 import type { FromPage, ToPage } from "../src/panels/messages";
-import type { Steer, Window, WindowData, WindowRequest } from "../src/panels/protocol";
+import type { WindowAs } from "../src/panels/parts";
+import type { Steer, WindowFormat, WindowRequest } from "../src/panels/protocol";
 
 declare function acquireVsCodeApi(): { postMessage(message: FromPage): void };
 
@@ -22,9 +23,9 @@ function ask<Answer>(compose: (id: number) => FromPage): Promise<Answer> {
 }
 
 /** Fetches a part of a stream or of the picture from the server. */
-export function fetchWindow<Format extends keyof WindowData>(
+export function fetchWindow<Format extends WindowFormat>(
     request: WindowRequest & { format: Format },
-): Promise<Window<Format>> {
+): Promise<WindowAs<Format>> {
     return ask((id) => ({ type: "window", id, ...request }));
 }
 

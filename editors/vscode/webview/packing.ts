@@ -1,6 +1,6 @@
 // The Packing page: where the streams lie, and what that costs each kernel.
 import { type PackingState, PROFILES } from "../src/panels/messages";
-import type { Packing } from "../src/panels/protocol";
+import type { Packing } from "../src/panels/parts";
 import { button, type Child, h, redraw } from "./dom";
 import { counted } from "./format";
 import { send } from "./host";

@@ -1,6 +1,7 @@
 // The Results page. Its parts outlive a run, so that zoom, focus and a slider's drag survive new results.
 import type { ResultsState } from "../src/panels/messages";
-import type { Assignments, Scalar } from "../src/panels/protocol";
+import type { Assignments } from "../src/panels/parts";
+import type { Scalar } from "../src/panels/protocol";
 import { button, type Child, h, redraw } from "./dom";
 import { send } from "./host";
 import { connect, root, runFacts, runHeading } from "./page";

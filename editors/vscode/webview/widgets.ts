@@ -1,6 +1,6 @@
 // The parts that all three pages share.
 import type { Notice } from "../src/panels/messages";
-import type { Diagnostic, Place } from "../src/panels/protocol";
+import type { Place, Problem } from "../src/panels/parts";
 import { button, type Child, h, roving } from "./dom";
 import { send } from "./host";
 
@@ -103,9 +103,9 @@ export function notice({ title, advice, canRun }: Notice): HTMLElement {
 const MAX_ERRORS = 3;
 
 /** The errors among `diagnostics`, each a link to its place; nothing if there are none. */
-export function errors(title: string, diagnostics: Diagnostic[]): Child {
+export function errors(title: string, diagnostics: Problem[]): Child {
     const all = diagnostics.filter(({ severity }) => severity === "error");
-    const entry = (error: Diagnostic, index: number) => {
+    const entry = (error: Problem, index: number) => {
         const act = () => reveal(error);
         const link = button({ class: "link", "data-key": `error ${index}` }, act, `Line ${error.line}`);
         return h("li", {}, error.line > 0 && link, h("span", {}, error.message));

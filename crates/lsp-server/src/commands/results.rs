@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cgis_ide::{File, FileRange, Span};
-use cgis_run::{Kept, KeptStream, Plane, rounded, scalars_json};
+use cgis_protocol::{self as protocol, Area, Slice, WindowData, WindowFormat, WindowRequest, to_json};
+use cgis_run::{Kept, KeptStream, Plane, rounded, scalars_to_protocol};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -37,35 +38,16 @@ static TURNS: Semaphore = Semaphore::const_new(2);
 #[derive(Deserialize)]
 pub(super) struct Source {
     uri: Uri,
-    /// Without one, the picture.
-    stream: Option<String>,
-    frame: Option<usize>,
-    plane: Option<u32>,
-    component: Option<usize>,
+    #[serde(flatten)]
+    slice: Slice,
 }
 
 /// The argument of `cgis.window`.
 #[derive(Deserialize)]
 pub(super) struct Window {
+    uri: Uri,
     #[serde(flatten)]
-    source: Source,
-    x: Option<u32>,
-    y: Option<u32>,
-    width: Option<u32>,
-    height: Option<u32>,
-    max_width: Option<u32>,
-    max_height: Option<u32>,
-    format: Option<Format>,
-}
-
-/// What a window's buckets are given as.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Format {
-    Values,
-    Ranges,
-    Histogram,
-    Png,
+    request: WindowRequest,
 }
 
 /// The argument of `cgis.save`.
@@ -87,30 +69,34 @@ struct Shelf {
 impl Server {
     /// All of the last run but its elements.
     pub(super) async fn results(&self, Document { uri }: Document) -> Result<Value> {
-        self.read_while(|| true, move |view| json!(last_run(view, &uri).map(|last| summary(view, last)))).await
+        self.read_while(|| true, move |view| to_json(&last_run(view, &uri).map(|last| summary(view, last)))).await
     }
 
     /// A downsampled part of a stream or of the picture.
-    pub(super) async fn window(&self, window: Window) -> Result<Value> {
-        let Window { source, x, y, width, height, max_width, max_height, format } = window;
-        let format = format.unwrap_or(if source.stream.is_some() { Format::Values } else { Format::Png });
-        self.with_plane(source, move |shelf, plane, component| {
+    pub(super) async fn window(&self, Window { uri, request }: Window) -> Result<Value> {
+        let WindowRequest { slice, x, y, width, height, max_width, max_height, format } = request;
+        let format = format.unwrap_or(if slice.stream.is_some() { WindowFormat::Values } else { WindowFormat::Png });
+        self.with_plane(Source { uri, slice }, move |shelf, plane, component| {
             let most = [max_width, max_height].map(|side| side.unwrap_or(DEFAULT_SIDE));
             let (origin, size) = ([x, y].map(|at| at.unwrap_or(0)), [width, height].map(|n| n.unwrap_or(u32::MAX)));
             let grid = match format {
-                Format::Png => plane.grid(origin, size, most.map(|side| side.min(MAX_PNG_SIDE)))?,
-                Format::Values | Format::Ranges | Format::Histogram => plane.grid(origin, size, most)?.at_most(MAX_BUCKETS),
+                WindowFormat::Png => plane.grid(origin, size, most.map(|side| side.min(MAX_PNG_SIDE)))?,
+                WindowFormat::Values | WindowFormat::Ranges | WindowFormat::Histogram => {
+                    plane.grid(origin, size, most)?.at_most(MAX_BUCKETS)
+                }
             };
-            let ([x, y], [width, height], [columns, rows]) = (grid.origin, grid.size, grid.buckets);
-            let mut answer =
-                json!({"id": shelf.id, "x": x, "y": y, "width": width, "height": height, "columns": columns, "rows": rows});
-            match format {
-                Format::Values => answer["values"] = plane.values(grid),
-                Format::Ranges => [answer["min"], answer["max"]] = plane.ranges(grid),
-                Format::Histogram => answer["histogram"] = plane.histogram(component)?,
-                Format::Png => answer["png"] = BASE64_STANDARD.encode(plane.png(grid, component)?).into(),
-            }
-            Ok(answer)
+            let data = match format {
+                WindowFormat::Values => WindowData::Values { values: plane.values(grid) },
+                WindowFormat::Ranges => {
+                    let [min, max] = plane.ranges(grid);
+                    WindowData::Ranges { min, max }
+                }
+                WindowFormat::Histogram => WindowData::Histogram { histogram: plane.histogram(component)? },
+                WindowFormat::Png => WindowData::Png { png: BASE64_STANDARD.encode(plane.png(grid, component)?) },
+            };
+            let area = Area { x: grid.origin[0], y: grid.origin[1], width: grid.size[0], height: grid.size[1] };
+            let [columns, rows] = grid.buckets;
+            Ok(to_json(&protocol::Window { id: shelf.id, area, columns, rows, data }))
         })
         .await
     }
@@ -125,7 +111,7 @@ impl Server {
 
     /// Opens a PNG at full size.
     pub(super) async fn show(&self, source: Source) -> Result<Value> {
-        let stream = source.stream.as_ref().map(|stream| format!("-{stream}")).unwrap_or_default();
+        let stream = source.slice.stream.as_ref().map(|stream| format!("-{stream}")).unwrap_or_default();
         let file = self.with_plane(source, move |shelf, plane, component| {
             Ok((format!("{}{stream}.png", shelf.program), plane.whole_png(component)?))
         });
@@ -136,7 +122,7 @@ impl Server {
     /// Has another thread work on a plane and a component of it. That holds no snapshot, so no edit waits for it.
     async fn with_plane<T: Send + 'static>(
         &self,
-        Source { uri, stream, frame, plane, component }: Source,
+        Source { uri, slice: Slice { stream, frame, plane, component } }: Source,
         work: impl FnOnce(&Shelf, Plane, usize) -> std::result::Result<T, String> + Send + 'static,
     ) -> Result<T> {
         let turn = TURNS.acquire().await;
@@ -175,37 +161,35 @@ fn shelf(view: &View, uri: &Uri, stream: Option<&str>) -> Option<Shelf> {
     Some(Shelf { id: last.map_or(0, |last| last.id), program, kept })
 }
 
-fn summary(view: &View, last: &LastRun) -> Value {
+fn summary(view: &View, last: &LastRun) -> protocol::Results {
     let LastRun { id, set, measured, kept, .. } = last;
     let (report, standing) = (&measured.report, measured.standing(view));
     let location = |span: Span| {
         let call = standing.calls.iter().find(|call| call.span == span)?;
-        view.location(FileRange { file: call.file, range: call.range })
+        view.protocol_location(FileRange { file: call.file, range: call.range })
     };
-    let kernels = report.kernels.iter().map(|kernel| {
-        json!({
-            "location": location(kernel.span),
-            "previous_ms": measured.previous(kernel).map(|old| rounded(old.ms)),
-            "change": measured.change(kernel).map(rounded),
-            "reach": report.reach(kernel).map(|reach| reach.to_string()),
-        })
+    let kernels = report.kernels.iter().map(|kernel| protocol::KernelResult {
+        location: location(kernel.span),
+        previous_ms: measured.previous(kernel).map(|old| rounded(old.ms)),
+        change: measured.change(kernel).map(rounded),
+        reach: report.reach(kernel).map(|reach| reach.to_string()),
     });
-    let streams = kept.streams.iter().map(KeptStream::to_json).chain(view.values.captured_streams(view, last));
-    json!({
-        "id": id,
-        "uri": view.uri(measured.file()),
-        "report": report.to_json(),
-        "set": set,
-        "playing": report.is_of_play && view.playing.as_ref().is_some_and(|playing| playing.program == measured.file()),
-        "played": report.is_of_play,
-        "stale": standing.stale,
-        "upload_ms": rounded((report.time_ms.data - kept.readback_ms).max(0.0)),
-        "readback_ms": rounded(kept.readback_ms),
-        "kernels": kernels.collect::<Value>(),
-        "calls": report.calls.iter().map(|call| json!({"location": location(call.span)})).collect::<Value>(),
-        "inputs": scalars_json(&kept.inputs),
-        "outputs": scalars_json(&kept.outputs),
-        "streams": streams.collect::<Value>(),
-        "picture": kept.picture.as_ref().map(|picture| picture.to_json(report.steps)),
-    })
+    let streams = kept.streams.iter().map(KeptStream::to_protocol).chain(view.values.captured_streams(view, last));
+    protocol::Results {
+        id: *id,
+        uri: view.uri(measured.file()).map(|uri| uri.as_str().into()),
+        report: report.to_protocol(),
+        set: set.clone(),
+        playing: report.is_of_play && view.playing.as_ref().is_some_and(|playing| playing.program == measured.file()),
+        played: report.is_of_play,
+        stale: standing.stale,
+        upload_ms: rounded((report.time_ms.data - kept.readback_ms).max(0.0)),
+        readback_ms: rounded(kept.readback_ms),
+        kernels: kernels.collect(),
+        calls: report.calls.iter().map(|call| protocol::CallResult { location: location(call.span) }).collect(),
+        inputs: scalars_to_protocol(&kept.inputs),
+        outputs: scalars_to_protocol(&kept.outputs),
+        streams: streams.collect(),
+        picture: kept.picture.as_ref().map(|picture| picture.to_protocol(report.steps)),
+    }
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use cgis_debug::{Answer, Inquiry, Question};
 use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_ide::{Baseline, File};
-use cgis_run::RunOptions;
+use cgis_protocol::{Assignments, RunChoice};
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{ProgressToken, Uri};
 
 use super::play::ShownStep;
 use super::queue::Notice;
-use super::{Argument, Job, Set};
+use super::{Argument, Job, Task};
 use crate::data_files::DataFiles;
 use crate::errors::not_open;
 use crate::server::Server;
@@ -22,9 +22,9 @@ use crate::view::View;
 #[derive(Deserialize)]
 pub(crate) struct Occasion {
     pub(crate) uri: Uri,
-    /// Without a name, the run that was started last.
-    run: Option<String>,
-    set: Option<Set>,
+    /// Without a name, the run that was started last is meant.
+    #[serde(flatten)]
+    choice: RunChoice,
     /// Without a number, the last.
     step: Option<u64>,
 }
@@ -36,7 +36,7 @@ pub(crate) struct Scene {
     /// That of the program.
     pub(crate) uri: Uri,
     pub(crate) run: Option<String>,
-    pub(crate) set: Set,
+    pub(crate) set: Assignments,
     pub(crate) step: Option<u64>,
 }
 
@@ -51,7 +51,10 @@ pub(crate) struct Reply {
 
 impl Server {
     /// The scene that an argument means now.
-    pub(crate) async fn scene(&self, Occasion { uri, run, set, step }: Occasion) -> Result<Scene> {
+    pub(crate) async fn scene(
+        &self,
+        Occasion { uri, choice: RunChoice { run, set }, step }: Occasion,
+    ) -> Result<Scene> {
         if step == Some(0) {
             return Err(Error::invalid_params("steps are counted from 1"));
         }
@@ -74,9 +77,10 @@ impl Server {
             if moment.is_none() {
                 return Ok(Err("the step on the screen cannot be done again; let the program play another".into()));
             }
-            (argument.run, argument.set, options) = (run, Some(set), RunOptions { moment, ..options });
+            argument.choice = RunChoice { run, set: Some(set) };
+            options.moment = moment;
         }
-        argument.inquiry = Some((Inquiry { question, step: scene.step }, options));
+        argument.task = Task::Inquiry(Box::new((Inquiry { question, step: scene.step }, options)));
         let prepared = self.job(argument).await?;
         Ok(prepared.map(Pending).map_err(|faults| first_error(&faults).expect("a job is refused for an error")))
     }
@@ -94,7 +98,9 @@ impl Server {
 
 impl Scene {
     fn argument(&self) -> Argument {
-        Argument { set: Some(self.set.clone()), ..Argument::new(self.uri.clone(), self.run.clone()) }
+        let mut argument = Argument::new(self.uri.clone(), self.run.clone(), Task::Run);
+        argument.choice.set = Some(self.set.clone());
+        argument
     }
 }
 

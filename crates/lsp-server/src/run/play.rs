@@ -8,12 +8,12 @@ mod editing;
 mod events;
 mod process;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::File;
+use cgis_protocol::{self as protocol, Assignments, RunChoice, Steer, SteerAction, to_json};
 use cgis_run::play::{Order, PlayOptions, SPEEDS, Status, WINDOW_SIDE};
 use cgis_run::{Moment, RunOptions};
 use serde::Deserialize;
@@ -24,7 +24,7 @@ use tower_lsp_server::ls_types::{Command, Uri};
 pub(crate) use self::process::Playing;
 use self::process::Start;
 use super::inquiry::first_error;
-use super::{Argument, Set};
+use super::{Argument, Task};
 use crate::errors::{failure, not_open};
 use crate::server::Server;
 use crate::view::View;
@@ -44,29 +44,16 @@ const STEER_PATIENCE: Duration = Duration::from_secs(1);
 #[derive(Deserialize)]
 pub(crate) struct PlayArgument {
     uri: Uri,
-    run: Option<String>,
-    set: Option<Set>,
+    #[serde(flatten)]
+    choice: RunChoice,
 }
 
 /// The argument of `cgis.steer`.
 #[derive(Deserialize)]
 pub(crate) struct Steering {
     uri: Uri,
-    paused: Option<bool>,
-    speed: Option<f64>,
-    set: Option<Set>,
-    pointer: Option<[f32; 2]>,
-    pressed: Option<bool>,
-    action: Option<Action>,
-    record: Option<PathBuf>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Action {
-    Step,
-    Restart,
-    FinishRecording,
+    #[serde(flatten)]
+    change: Steer,
 }
 
 /// The argument of `cgis.frame`.
@@ -80,7 +67,7 @@ pub(crate) struct FrameArgument {
 #[derive(Clone)]
 pub(crate) struct ShownStep {
     pub(crate) run: Option<String>,
-    pub(crate) set: Set,
+    pub(crate) set: Assignments,
     /// Absent if that step cannot be done again.
     pub(crate) moment: Option<Moment>,
 }
@@ -96,9 +83,12 @@ pub(crate) fn command(view: &View, program: File, uri: &Uri, run: Option<&str>) 
 
 impl Server {
     /// Starts to play, in the place of any other play, and answers with the state.
-    pub(crate) async fn play(&self, PlayArgument { uri, run, set }: PlayArgument) -> Result<Value> {
+    pub(crate) async fn play(
+        &self,
+        PlayArgument { uri, choice: RunChoice { run, set } }: PlayArgument,
+    ) -> Result<Value> {
         self.reload(self.disk.changed_files());
-        let job = self.job(Argument { plays: true, ..Argument::new(uri, run) }).await?.map_err(|faults| {
+        let job = self.job(Argument::new(uri, run, Task::Play)).await?.map_err(|faults| {
             failure(format!("the program cannot play: {}", first_error(&faults).unwrap_or_default()))
         })?;
         // Another start can come between the end of the old play and this one.
@@ -129,15 +119,15 @@ impl Server {
         tokio::spawn(events::follow(self.clone(), playing.clone(), process));
         tokio::spawn(editing::follow(self.clone(), playing.clone()));
         playing.current_status(STEER_PATIENCE).await;
-        Ok(state(&playing))
+        Ok(to_json(&state(&playing)))
     }
 
     /// Changes the play, and answers with its state.
-    pub(crate) async fn steer(&self, steering: Steering) -> Result<Value> {
-        let playing = self.play_of(steering.uri.clone()).await?.ok_or_else(|| failure("that program does not play"))?;
-        steering.orders()?.into_iter().for_each(|order| playing.order(order));
+    pub(crate) async fn steer(&self, Steering { uri, change }: Steering) -> Result<Value> {
+        let playing = self.play_of(uri).await?.ok_or_else(|| failure("that program does not play"))?;
+        orders(change)?.into_iter().for_each(|order| playing.order(order));
         playing.current_status(STEER_PATIENCE).await;
-        Ok(state(&playing))
+        Ok(to_json(&state(&playing)))
     }
 
     /// Waits for a frame that the editor lacks.
@@ -146,7 +136,7 @@ impl Server {
             return Err(failure("frames go to a window, unless `initializationOptions` has `\"drawsFrames\": true`"));
         }
         let Some(playing) = self.play_of(uri).await? else { return Ok(Value::Null) };
-        Ok(playing.frame_after(after).await.map_or(Value::Null, |frame| json!(*frame)))
+        Ok(playing.frame_after(after).await.map_or(Value::Null, |frame| to_json(&*frame)))
     }
 
     /// Ends the play of a program, if it has one.
@@ -179,42 +169,49 @@ impl Server {
     }
 }
 
-impl Steering {
-    fn orders(self) -> Result<Vec<Order>> {
-        if self.speed.is_some_and(|speed| !SPEEDS.contains(&speed)) {
-            return Err(Error::invalid_params(format!("`speed` is from 1/{0} to {0}", SPEEDS.end())));
-        }
-        if self.pointer.is_some_and(|pointer| !pointer.iter().all(|part| part.is_finite())) {
-            return Err(Error::invalid_params("`pointer` is two numbers from 0 to 1"));
-        }
-        if let Some(path) = self.record.as_ref().filter(|path| !path.is_absolute()) {
-            return Err(Error::invalid_params(format!("`{}` is not an absolute path", path.display())));
-        }
-        let orders = [
-            self.paused.map(|paused| if paused { Order::Pause } else { Order::Resume }),
-            self.speed.map(Order::Speed),
-            self.set.map(Order::Set),
-            self.pointer.map(|pointer| Order::Pointer(pointer.map(|part| part.clamp(0.0, 1.0)))),
-            self.pressed.map(Order::Press),
-            self.record.map(Order::Record),
-            self.action.map(|action| match action {
-                Action::Step => Order::Step,
-                Action::Restart => Order::Restart,
-                Action::FinishRecording => Order::FinishRecording,
-            }),
-        ];
-        Ok(orders.into_iter().flatten().collect())
+/// What to tell the player for a change, if that is sound.
+fn orders(change: Steer) -> Result<Vec<Order>> {
+    if change.speed.is_some_and(|speed| !SPEEDS.contains(&speed)) {
+        return Err(Error::invalid_params(format!("`speed` is from 1/{0} to {0}", SPEEDS.end())));
     }
+    if change.pointer.is_some_and(|pointer| !pointer.iter().all(|part| part.is_finite())) {
+        return Err(Error::invalid_params("`pointer` is two numbers from 0 to 1"));
+    }
+    if let Some(path) = change.record.as_ref().filter(|path| !path.is_absolute()) {
+        return Err(Error::invalid_params(format!("`{}` is not an absolute path", path.display())));
+    }
+    let orders = [
+        change.paused.map(|paused| if paused { Order::Pause } else { Order::Resume }),
+        change.speed.map(Order::Speed),
+        change.set.map(Order::Set),
+        change.pointer.map(|pointer| Order::Pointer(pointer.map(|part| part.clamp(0.0, 1.0)))),
+        change.pressed.map(Order::Press),
+        change.record.map(Order::Record),
+        change.action.map(|action| match action {
+            SteerAction::Step => Order::Step,
+            SteerAction::Restart => Order::Restart,
+            SteerAction::FinishRecording => Order::FinishRecording,
+        }),
+    ];
+    Ok(orders.into_iter().flatten().collect())
 }
 
 /// The state of a play, as the editor gets it.
-fn state(playing: &Playing) -> Value {
+fn state(playing: &Playing) -> protocol::Play {
     let Status { paused, speed, step, set, driven, takes_pointer, recording, outdated, diagnostics, .. } =
         playing.status();
-    json!({
-        "uri": playing.uri, "run": playing.run(), "playing": !playing.has_ended(),
-        "paused": paused, "speed": speed, "step": step, "set": set, "driven": driven, "takes_pointer": takes_pointer,
-        "recording": recording.map(|path| path.display().to_string()), "outdated": outdated,
-        "diagnostics": diagnostics.iter().map(Diagnostic::to_json).collect::<Value>(),
-    })
+    protocol::Play {
+        uri: playing.uri.as_str().into(),
+        run: playing.run(),
+        playing: !playing.has_ended(),
+        paused,
+        speed,
+        step,
+        set,
+        driven,
+        takes_pointer,
+        recording: recording.map(|path| path.display().to_string()),
+        outdated,
+        diagnostics: diagnostics.iter().map(Diagnostic::to_protocol).collect(),
+    }
 }

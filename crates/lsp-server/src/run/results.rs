@@ -13,6 +13,7 @@ use cgis_driver::diagnostic;
 use cgis_ide::{
     Baseline, Code, Database, Diagnostic, File, FileRange, Label, Profile, Span, Standing, TextRange, TimedCall,
 };
+use cgis_protocol::Assignments;
 use cgis_run::{CallReport, Kept, KernelReport, Report, RunOptions, Tuning};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -20,8 +21,8 @@ use rustc_hash::FxHashMap;
 use self::judged::Judged;
 use self::printed::Printed;
 use self::probed::Probed;
+use super::Job;
 use super::play::ShownStep;
-use super::{Job, Set};
 use crate::data_files::DataFiles;
 use crate::view::View;
 
@@ -51,7 +52,7 @@ pub(crate) struct Results {
 #[derive(Clone)]
 pub(crate) struct LastRun {
     pub(crate) id: u64,
-    pub(crate) set: Set,
+    pub(crate) set: Assignments,
     pub(crate) measured: Arc<Measured>,
     pub(crate) kept: Kept,
     /// Its step, if it is a summary of a play.

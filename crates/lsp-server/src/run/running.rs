@@ -1,20 +1,12 @@
 //! Tells the editor whether a program has a run that is under way or waiting.
 
 use cgis_ide::File;
+use cgis_protocol::{Notification, Running};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
 use tower_lsp_server::ls_types::Uri;
-use tower_lsp_server::ls_types::notification::Notification;
 
 use crate::server::Server;
-
-enum Running {}
-
-impl Notification for Running {
-    type Params = Value;
-    const METHOD: &str = "$/cgis/running";
-}
 
 /// How many runs each program has.
 #[derive(Default)]
@@ -33,7 +25,7 @@ impl Counted {
         let count = counts.entry(program).or_default();
         *count += 1;
         if *count == 1 {
-            server.outbox.notify::<Running>(json!({"uri": uri, "running": true}));
+            server.outbox.announce(Notification::Running(Running { uri: uri.as_str().into(), running: true }));
         }
         Self { server: server.clone(), program, uri }
     }
@@ -46,7 +38,8 @@ impl Drop for Counted {
         *count -= 1;
         if *count == 0 {
             counts.remove(&self.program);
-            self.server.outbox.notify::<Running>(json!({"uri": self.uri, "running": false}));
+            let uri = self.uri.as_str().into();
+            self.server.outbox.announce(Notification::Running(Running { uri, running: false }));
         }
     }
 }

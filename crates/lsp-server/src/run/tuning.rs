@@ -13,7 +13,7 @@ use tower_lsp_server::ls_types::notification::LogMessage;
 use tower_lsp_server::ls_types::*;
 
 use super::progress::Progress;
-use super::{Argument, Job};
+use super::{Argument, Job, Task};
 use crate::server::Server;
 use crate::view::View;
 
@@ -66,7 +66,7 @@ impl Server {
             Some(_) => return Err(Error::invalid_params("`budget` is a number of seconds above 0")),
         };
         self.reload(self.disk.changed_files());
-        let argument = Argument { budget: Some(budget), ..Argument::new(uri, run) };
+        let argument = Argument::new(uri, run, Task::Tuning(budget));
         match self.job(argument).await? {
             Ok(job) => {
                 let file = job.head.file;

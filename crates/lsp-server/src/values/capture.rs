@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use cgis_debug::{Answer, Finding, Question, Subject, SubjectKind};
 use cgis_ide::{File, FileRange, Profile, SubjectRole, TextRange};
-use cgis_run::{Kept, KeptStream};
+use cgis_protocol::{self as protocol, Notification};
+use cgis_run::Kept;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Result};
-use tower_lsp_server::ls_types::notification::Notification;
 use tower_lsp_server::ls_types::{MessageType, ProgressToken, Range, Uri};
 
 use super::{Basis, Values};
@@ -26,13 +26,6 @@ const MAX_CAPTURES: usize = 4;
 
 /// The most characters of an expression in the name of its stream.
 const MAX_NAME_CHARS: usize = 60;
-
-enum CaptureDone {}
-
-impl Notification for CaptureDone {
-    type Params = Value;
-    const METHOD: &str = "$/cgis/captured";
-}
 
 /// The command's one argument.
 #[derive(Deserialize)]
@@ -83,17 +76,22 @@ impl Server {
             None => return Err(failure(fault.expect("a job without an answer has failed"))),
         };
 
-        let names: Vec<&str> = capture.streams.iter().map(|stream| stream.name.as_str()).collect();
-        let answer = json!({"uri": scene.uri, "stream": names[0], "streams": names, "remark": capture.remark});
+        let streams: Vec<String> = capture.streams.iter().map(|stream| stream.name.clone()).collect();
+        let answer = protocol::Captured {
+            uri: scene.uri.as_str().into(),
+            stream: streams[0].clone(),
+            streams,
+            remark: capture.remark.clone(),
+        };
         let kept = Kept { streams: capture.streams.clone(), ..Kept::default() };
         let results = self.state().results.last_run(scene.program).map(|last| last.id);
         let captured = Arc::new(Captured { scene, step, basis, results, kept });
         self.change(|state| state.values.keep_capture(captured.clone()));
-        self.outbox.notify::<CaptureDone>(answer.clone());
+        self.outbox.announce(Notification::Captured(answer.clone()));
         if show {
             self.show_capture(captured, capture.remark.clone()).await?;
         }
-        Ok(answer)
+        Ok(protocol::to_json(&answer))
     }
 
     /// Opens the first stream of a capture as a picture, and says what its colours span.
@@ -158,13 +156,16 @@ impl Values {
     }
 
     /// The entries that a program's captures add to the `streams` of its results.
-    pub(crate) fn captured_streams(&self, view: &View, last: &LastRun) -> Vec<Value> {
+    pub(crate) fn captured_streams(&self, view: &View, last: &LastRun) -> Vec<protocol::Stream> {
         let mut entries = Vec::new();
         for captured in self.captures.iter().filter(|it| it.scene.program == last.measured.file()) {
             let stale = !captured.basis.holds(view) || captured.is_overtaken_by(last);
-            for mut entry in captured.kept.streams.iter().map(KeptStream::to_json) {
-                (entry["step"], entry["stale"]) = (captured.step.into(), stale.into());
-                entries.push(entry);
+            for stream in &captured.kept.streams {
+                entries.push(protocol::Stream {
+                    step: Some(captured.step),
+                    stale: Some(stale),
+                    ..stream.to_protocol()
+                });
             }
         }
         entries

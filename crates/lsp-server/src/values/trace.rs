@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use cgis_debug::{Answer, Element, Finding, Question};
 use cgis_ide::{File, FileRange};
+use cgis_protocol::{Notification, Trace, to_json};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Result};
-use tower_lsp_server::ls_types::notification::Notification;
-use tower_lsp_server::ls_types::{Location, MessageType, ProgressToken, Uri};
+use tower_lsp_server::ls_types::{MessageType, ProgressToken, Uri};
 
 use super::remarks::{Annotations, Remark, annotate};
 use super::{Basis, Values};
@@ -33,13 +33,6 @@ const REFRESH_DELAY: Duration = Duration::from_millis(200);
 
 /// How long a request for hints waits for new values, if the editor cannot be told to ask again.
 const HINT_PATIENCE: Duration = Duration::from_secs(2);
-
-enum Traced {}
-
-impl Notification for Traced {
-    type Params = Value;
-    const METHOD: &str = "$/cgis/traced";
-}
 
 /// The command's one argument.
 #[derive(Deserialize)]
@@ -72,12 +65,10 @@ struct Shown {
     attempt: u64,
     basis: Arc<Basis>,
     annotations: Annotations,
-    /// Why there are no values, or not all.
-    message: Option<String>,
-    /// Whether that is because the run has no such element or step.
-    is_refused: bool,
     /// As `$/cgis/traced` brings it.
-    state: Value,
+    state: Trace,
+    /// Whether its `message` says that the run has no such element or step.
+    is_refused: bool,
 }
 
 /// Who has started an attempt.
@@ -90,7 +81,7 @@ impl Server {
     /// Carries out the command, and answers once the hints are ready.
     pub(crate) async fn trace(&self, argument: TraceArgument, token: Option<ProgressToken>) -> Result<Value> {
         let Some(element) = element(&argument.element)? else {
-            return Ok(self.end_trace().unwrap_or_else(|| ended(&argument.occasion.uri)));
+            return Ok(to_json(&self.end_trace().unwrap_or_else(|| ended(&argument.occasion.uri))));
         };
         let wanted = Arc::new(Wanted { scene: self.scene(argument.occasion).await?, element });
         if self.traced_program().is_some_and(|program| program != wanted.scene.program) {
@@ -107,7 +98,7 @@ impl Server {
             }
         };
         let abilities = self.state().abilities;
-        match &shown.message {
+        match &shown.state.message {
             Some(why) if shown.is_refused => {
                 self.end_trace();
                 return Err(failure(why.clone()));
@@ -118,7 +109,7 @@ impl Server {
             }
             Some(_) | None => {}
         }
-        Ok(shown.state.clone())
+        Ok(to_json(&shown.state))
     }
 
     /// Does the trace again, if there is one, and returns when its hints are ready. A later call replaces this one if
@@ -136,10 +127,10 @@ impl Server {
     }
 
     /// Ends the trace, if there is one, and returns what the editor is told of that.
-    pub(crate) fn end_trace(&self) -> Option<Value> {
+    pub(crate) fn end_trace(&self) -> Option<Trace> {
         let state = ended(&self.change(|state| state.values.tracing.take())?.wanted.scene.uri);
         self.queue.cancel_traces();
-        self.outbox.notify::<Traced>(state.clone());
+        self.outbox.announce(Notification::Traced(state.clone()));
         self.refresh();
         Some(state)
     }
@@ -207,7 +198,7 @@ impl Server {
         let keep = |tracing: &mut Tracing| {
             if tracing.shown.as_ref().is_none_or(|old| old.attempt < attempt) {
                 tracing.shown = Some(shown.clone());
-                self.outbox.notify::<Traced>(shown.state.clone());
+                self.outbox.announce(Notification::Traced(shown.state.clone()));
             }
         };
         let kept = self.change_tracing(wanted, keep);
@@ -218,27 +209,30 @@ impl Server {
 
 impl Shown {
     fn new(view: &View, Wanted { scene, element }: &Wanted, attempt: u64, basis: Arc<Basis>, reply: &Reply) -> Self {
-        let mut state = json!({"uri": scene.uri, "element": [], "step": scene.step});
-        if let Element::At(position) = element {
-            state["element"] = json!(position);
-        }
+        let position = match element {
+            Element::At(position) => position.clone(),
+            Element::Middle => Vec::new(),
+        };
+        let mut state = Trace { element: Some(position), step: scene.step, ..ended(&scene.uri) };
         let (mut annotations, mut is_refused) = (Annotations::default(), false);
-        let mut message = reply.fault.as_ref().map(|fault| format!("There are no values: {fault}"));
+        state.message = reply.fault.as_ref().map(|fault| format!("There are no values: {fault}"));
         match reply.answer.as_deref() {
             Some(Answer { step, finding: Finding::Trace(trace) }) => {
-                (state["element"], state["step"]) = (json!(trace.element), json!(step));
+                state.element = Some(trace.element.clone());
+                state.step = Some(*step);
                 annotations = annotate(view, scene.program, trace, *step);
-                message = reply.fault.as_ref().map(|fault| format!("The values end where the run failed: {fault}"));
+                state.message =
+                    reply.fault.as_ref().map(|fault| format!("The values end where the run failed: {fault}"));
             }
             Some(Answer { finding: Finding::Refusal(why), .. }) => {
-                (message, is_refused) = (Some(format!("There are no values: {why}")), true);
+                state.message = Some(format!("There are no values: {why}"));
+                is_refused = true;
             }
             Some(Answer { finding: Finding::Capture(_), .. }) => unreachable!("nobody has asked for a capture"),
             None => {}
         }
-        let skipped: Vec<Location> = annotations.skipped.iter().filter_map(|&place| view.location(place)).collect();
-        (state["skipped"], state["message"]) = (json!(skipped), json!(message));
-        Self { attempt, basis, annotations, message, is_refused, state }
+        state.skipped = annotations.skipped.iter().filter_map(|&place| view.protocol_location(place)).collect();
+        Self { attempt, basis, annotations, state, is_refused }
     }
 }
 
@@ -276,8 +270,9 @@ fn element(given: &Value) -> Result<Option<Element>> {
     }
 }
 
-fn ended(uri: &Uri) -> Value {
-    json!({"uri": uri, "element": null, "step": null, "skipped": [], "message": null})
+/// What the editor is told once a trace has ended.
+fn ended(uri: &Uri) -> Trace {
+    Trace { uri: uri.as_str().into(), element: None, step: None, skipped: Vec::new(), message: None }
 }
 
 /// Follows the state for ever, and traces again once typing pauses.

@@ -1,15 +1,15 @@
 //! How the values of one component are spread.
 
-use serde_json::{Value, json};
+use cgis_protocol::Histogram;
 
-use super::{Plane, Scale, extremes, number_json};
+use super::{Plane, Scale, datum, extremes};
 
 /// The number of bins.
 const BINS: usize = 64;
 
 impl Plane<'_> {
     /// The histogram of a component, over all planes of the stream. Its last bin includes the greatest value.
-    pub fn histogram(&self, component: usize) -> Result<Value, String> {
+    pub fn histogram(&self, component: usize) -> Result<Histogram, String> {
         let (stream, base) = (self.stream, self.stream.ty.base);
         stream.check_component(component)?;
         let values = || stream.column(self.whole, component);
@@ -24,7 +24,7 @@ impl Plane<'_> {
             }
         }
         let unreached = self.whole.len() / stream.element_bytes() - counts.iter().sum::<usize>() - nan - infinite;
-        let [min, max] = [0, 1].map(|end| range.map(|range| number_json(base, range[end])));
-        Ok(json!({"min": min, "max": max, "counts": counts, "nan": nan, "infinite": infinite, "unreached": unreached}))
+        let [min, max] = [0, 1].map(|end| range.map(|range| datum(base, range[end])));
+        Ok(Histogram { min, max, counts, nan, infinite, unreached })
     }
 }

@@ -8,9 +8,9 @@ use cgis_data::picture;
 use cgis_driver::colour::stored_colour;
 use cgis_ir::Bits;
 use cgis_project::files;
-use serde_json::Value;
+use cgis_protocol::{Buckets, Datum};
 
-use super::{Kept, KeptStream, Picture, Scale, extremes, number_json};
+use super::{Kept, KeptStream, Picture, Scale, datum, extremes};
 
 /// The colour of a value that is not finite.
 const MAGENTA: [u8; 3] = [255, 0, 255];
@@ -99,17 +99,17 @@ impl Plane<'_> {
     }
 
     /// For each component, its value in the middle of each bucket. That is null where a capture has none.
-    pub fn values(&self, grid: Grid) -> Value {
-        let component = |index: usize| -> Value {
+    pub fn values(&self, grid: Grid) -> Buckets {
+        let component = |index: usize| -> Vec<Option<Datum>> {
             let middles =
                 self.middles(grid).map(|element| element.map(|element| self.stream.component(element, index)));
-            middles.map(|bits| self.json(bits)).collect()
+            middles.map(|bits| self.datum(bits)).collect()
         };
         (0..self.components()).map(component).collect()
     }
 
     /// For each component, its least value in each bucket; and the same for its greatest. A NaN counts only among NaNs.
-    pub fn ranges(&self, grid: Grid) -> [Value; 2] {
+    pub fn ranges(&self, grid: Grid) -> [Buckets; 2] {
         let (base, components) = (self.stream.ty.base, self.components());
         let mut ends = [(); 2].map(|()| vec![Vec::new(); components]);
         for [columns, rows] in grid.cells() {
@@ -117,11 +117,11 @@ impl Plane<'_> {
                 let elements = rows.clone().flat_map(|y| columns.clone().filter_map(move |x| self.element(x, y)));
                 let range = extremes(base, elements.map(|element| self.stream.component(element, index)));
                 for (end, all) in ends.iter_mut().enumerate() {
-                    all[index].push(self.json(range.map(|range| range[end])));
+                    all[index].push(self.datum(range.map(|range| range[end])));
                 }
             }
         }
-        ends.map(Value::from)
+        ends
     }
 
     /// A PNG with a pixel for each bucket: in the picture's colours, or a colour map of a stream's component.
@@ -166,8 +166,8 @@ impl Plane<'_> {
         self.stream.is_reached(number).then(|| &self.whole[number * bytes..][..bytes])
     }
 
-    fn json(&self, component: Option<Bits>) -> Value {
-        component.map_or(Value::Null, |bits| number_json(self.stream.ty.base, bits))
+    fn datum(&self, component: Option<Bits>) -> Option<Datum> {
+        component.map(|bits| datum(self.stream.ty.base, bits))
     }
 
     fn components(&self) -> usize {

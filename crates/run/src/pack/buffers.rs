@@ -6,8 +6,9 @@ use cgis_hir::{Profile, Runnable};
 use cgis_ir::{Buffer, BufferId, Format, KernelId, Slot, StreamView, shape};
 use cgis_opt::Plan;
 use cgis_opt::analysis::Traffic;
+use cgis_protocol::Extent;
 
-use super::report::{Cost, Extent, PackFigures, PackKernel, PackReport, PackStore, Seat, Sites};
+use super::report::{Cost, PackFigures, PackKernel, PackReport, PackStore, Seat, Sites};
 use crate::inputs;
 
 /// The buffers of the program's run, with the sizes that the run would have.

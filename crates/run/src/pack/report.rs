@@ -1,4 +1,4 @@
-//! A packing as JSON has it, and the words that its pictures share.
+//! A packing with its names and places, and the words that its pictures share.
 
 use std::path::PathBuf;
 
@@ -8,25 +8,20 @@ use cgis_driver::wording::counted;
 use cgis_hir::LineIndex;
 use cgis_hir::packing::{Cell, Drawing};
 use cgis_ir::{KernelId, Program, Span, StreamView};
-use serde::Serialize;
-use serde_json::{Value, json};
+use cgis_protocol::Extent;
 
 /// The textures or buffers of a program, and how its kernels use them.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct PackReport {
     pub program: String,
     pub profile: &'static str,
-    #[serde(flatten)]
     pub figures: PackFigures,
-    /// JSON calls them `textures` or `buffers`.
-    #[serde(skip)]
     pub stores: Vec<PackStore>,
     pub kernels: Vec<PackKernel>,
 }
 
 /// What holds for a packing as a whole.
-#[derive(Debug, Serialize)]
-#[serde(untagged)]
+#[derive(Debug)]
 pub enum PackFigures {
     Textures {
         optimal: bool,
@@ -39,7 +34,6 @@ pub enum PackFigures {
     },
     Buffers {
         /// The named sizes of the default run.
-        #[serde(serialize_with = "as_map")]
         sizes: Vec<(String, u32)>,
         /// Those of them that nobody gave.
         generated: Vec<String>,
@@ -47,46 +41,27 @@ pub enum PackFigures {
 }
 
 /// A texture or a buffer.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct PackStore {
     pub size: String,
     pub group: Option<u32>,
-    #[serde(flatten)]
     pub(super) buffer: Option<Extent>,
     pub(super) leaves: Vec<Leaf>,
-    #[serde(skip)]
     pub drawing: Drawing,
 }
 
-/// What a buffer has that a texture has not.
-#[derive(Debug, Serialize)]
-pub(super) struct Extent {
-    pub name: String,
-    pub elements: u64,
-    /// How often it has that many entries: once for each element of an array, or row of a matrix.
-    pub planes: u32,
-    pub format: Option<&'static str>,
-    pub stride: u32,
-    pub bytes: u64,
-}
-
 /// A leaf, where it is declared and where it lies.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub(super) struct Leaf {
     pub name: String,
-    #[serde(rename = "type")]
     pub ty: String,
-    #[serde(flatten)]
     pub site: Site,
-    #[serde(flatten)]
     pub seat: Seat,
-    #[serde(skip)]
     pub view: StreamView,
 }
 
 /// Where the components of a leaf lie.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug)]
 pub(super) enum Seat {
     Channels(String),
     /// In bytes.
@@ -94,31 +69,26 @@ pub(super) enum Seat {
 }
 
 /// The start of a declaration or a call.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub(super) struct Site {
-    #[serde(serialize_with = "as_text")]
     pub file: PathBuf,
     pub line: u32,
     pub column: u32,
 }
 
 /// A call, with the indices of the textures or buffers that it uses.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct PackKernel {
     pub name: String,
-    #[serde(flatten)]
     pub(super) site: Site,
-    #[serde(skip)]
     line: SourceLine,
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
-    #[serde(flatten)]
     pub(super) cost: Cost,
 }
 
 /// What the packing costs one kernel.
-#[derive(Debug, Serialize)]
-#[serde(untagged)]
+#[derive(Debug)]
 pub(super) enum Cost {
     Textures { compensated: Vec<usize>, badness: u32, violates: bool },
     Buffers { copied: Vec<usize>, needed_bytes: u64, moved_bytes: u64 },
@@ -150,14 +120,6 @@ impl PackUse {
 }
 
 impl PackReport {
-    /// The report as `cgis pack --format json` prints it, with no diagnostics.
-    pub fn to_json(&self) -> Value {
-        let mut json = json!(self);
-        json[format!("{}s", self.noun())] = json!(self.stores);
-        json["diagnostics"] = json!([]);
-        json
-    }
-
     /// The path of each file that it names, to be changed.
     pub fn files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let leaves = self.stores.iter_mut().flat_map(|store| &mut store.leaves).map(|leaf| &mut leaf.site);
@@ -303,12 +265,4 @@ fn bytes(count: u64) -> String {
     let (value, unit) = (count as f64 / 1000_f64.powi(power.cast_signed()), ["B", "kB", "MB", "GB", "TB", "PB", "EB"]);
     let decimals = if power == 0 { 0 } else { usize::from(value < 100.0) + usize::from(value < 10.0) };
     format!("{value:.decimals$} {}", unit[power as usize])
-}
-
-fn as_map<S: serde::Serializer>(pairs: &[(String, u32)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
-}
-
-fn as_text<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&path.to_string_lossy())
 }

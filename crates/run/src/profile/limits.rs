@@ -9,6 +9,7 @@ use cgis_driver::{Driver, Setup};
 use cgis_exec::{Backend, Device, DeviceInfo, Watch};
 use cgis_hir::{Database, Profile, STACK_SIZE};
 use cgis_ir::Program;
+use cgis_protocol as protocol;
 use serde::{Deserialize, Serialize};
 
 use super::{Limit, cache};
@@ -60,6 +61,11 @@ impl Limits {
             announce();
             Self::measure(device)
         })
+    }
+
+    /// The same as reports have them.
+    pub fn to_protocol(self) -> protocol::Limits {
+        protocol::Limits { bytes_per_second: self.bytes_per_second, operations_per_second: self.operations_per_second }
     }
 
     /// Whether they can be divided by.

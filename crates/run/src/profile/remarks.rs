@@ -25,7 +25,6 @@ pub struct Remark {
 
 /// What a remark is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
 pub enum RemarkKind {
     Small,
     Launches,
@@ -35,6 +34,17 @@ pub enum RemarkKind {
 }
 
 impl RemarkKind {
+    /// Its `code` in reports.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Small => "small",
+            Self::Launches => "launches",
+            Self::Packing => "packing",
+            Self::Copy => "copy",
+            Self::Fuse => "fuse",
+        }
+    }
+
     /// The remark in a few words.
     pub const fn label(self) -> &'static str {
         match self {

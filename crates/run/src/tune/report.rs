@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::Forall;
 use super::search::Found;
-use crate::report::{Report, rounded};
+use crate::report::{Report, rounded, sizes_json};
 
 /// The outcome of a search for better schedules.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -115,7 +115,7 @@ impl TunedForall {
         let winner = self.winner.as_ref().map(|Winner { hints, schedule, before_ms, ms }| {
             json!({"hints": hints.to_string(), "schedule": schedule, "before_ms": rounded(*before_ms), "ms": rounded(*ms)})
         });
-        self.at.add_to(json!({
+        let mut entry = json!({
             "name": self.name,
             "ms": rounded(self.ms),
             "schedule": self.schedule,
@@ -123,7 +123,12 @@ impl TunedForall {
             "refused": self.refused,
             "complete": self.is_complete,
             "winner": winner,
-        }))
+            "line": self.at.line,
+        });
+        if let Some(file) = self.at.to_protocol().file {
+            entry["file"] = file.into();
+        }
+        entry
     }
 }
 
@@ -150,7 +155,7 @@ impl Report {
             "program": self.program,
             "run": self.run,
             "device": self.device,
-            "sizes": self.sizes_json(),
+            "sizes": sizes_json(&self.sizes),
             "generated": self.generated,
             "outcome": self.tuning.as_ref().map(|tuning| tuning.outcome(self.profile())),
             "foralls": foralls.map(TunedForall::to_json).collect::<Vec<_>>(),

@@ -1,16 +1,6 @@
 // What passes between the extension and its pages.
-import type {
-    Assignments,
-    Diagnostic,
-    Frame,
-    Packing,
-    Place,
-    Play,
-    Results,
-    Slice,
-    Steer,
-    WindowRequest,
-} from "./protocol";
+import type { Assignments, Packing, Place, Problem } from "./parts";
+import type { Frame, Play, Results, Slice, Steer, WindowRequest } from "./protocol";
 
 /** The profiles that have a packing. */
 export const PROFILES = ["wgpu", "cpu", "NV30", "NV40", "G80"] as const;
@@ -22,7 +12,7 @@ export interface Notice {
     title: string;
     advice: string;
     canRun?: boolean;
-    diagnostics?: Diagnostic[];
+    diagnostics?: Problem[];
 }
 
 /** What the Packing page draws. With errors, `packing` is the last good one. */
@@ -30,7 +20,7 @@ export interface PackingState {
     file: string;
     profile: Profile;
     packing: Packing | undefined;
-    diagnostics: Diagnostic[];
+    diagnostics: Problem[];
 }
 
 /** What the Profile page draws. `diagnostics` are those of a later run that failed. */
@@ -38,7 +28,7 @@ export interface RunState {
     uri: string;
     file: string;
     results: Results;
-    diagnostics: Diagnostic[];
+    diagnostics: Problem[];
 }
 
 /** The stream that was captured last. `serial` tells a second capture of it from the first. */
@@ -81,7 +71,7 @@ export type FromPage =
     | { type: "run"; set?: Assignments }
     | { type: "stop" }
     | { type: "play"; set?: Assignments }
-    | ({ type: "steer"; id: number } & Steer)
+    | ({ type: "steer"; id: number } & Omit<Steer, "record">)
     | { type: "record" }
     // The page is ready for a play's frames, and has none.
     | { type: "blank" }

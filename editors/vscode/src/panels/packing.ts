@@ -5,9 +5,8 @@ import { fileName } from "../source";
 import { applySettings } from "../status";
 import { type FromPage, type PackingState, type Profile, PROFILES, type View } from "./messages";
 import { type Content, positionOf } from "./panel";
-import type { Diagnostic, Packing } from "./protocol";
-
-type Answer = { diagnostics: Diagnostic[] } & (Packing | { kernels?: undefined });
+import type { Packing } from "./parts";
+import type { PackingAnswer } from "./protocol";
 
 /** The server offers to write a packing only once its packer has caught up. This is how often to ask, and how soon. */
 const ASKING = { times: 12, pause: 250 };
@@ -54,9 +53,9 @@ export class PackingContent implements Content<PackingState> {
 
     async view(uri: vscode.Uri): Promise<View<PackingState>> {
         const profile = this.picked ?? settingFor(uri);
-        const answer = await this.server.execute<Answer>("cgis.packing", { uri: uri.toString(), profile });
+        const answer = await this.server.execute<PackingAnswer>("cgis.packing", { uri: uri.toString(), profile });
         const of = `${profile} ${uri.toString()}`;
-        if (answer.kernels) this.good = { of, packing: answer };
+        if ("kernels" in answer) this.good = { of, packing: answer };
         const packing = this.good?.of === of ? this.good.packing : undefined;
         return { type: "state", state: { file: fileName(uri), profile, packing, diagnostics: answer.diagnostics } };
     }

@@ -4,7 +4,7 @@ import { asText, wasCancelled } from "../messages";
 import { fileName, type Source } from "../source";
 import { latest } from "./latest";
 import { type FromPage, isFromPage, type Notice, reason, type ToPage, type View } from "./messages";
-import type { Place } from "./protocol";
+import type { Place } from "./parts";
 
 /** What makes one panel differ from the others. */
 export interface Content<State> {

@@ -1,12 +1,13 @@
 import * as vscode from "vscode";
 import { wasCancelled } from "../messages";
-import { chooseRun, resultsOf, type RunChoice } from "../runs";
+import { chooseRun, resultsOf } from "../runs";
 import type { Server } from "../server";
 import { fileName, type Source } from "../source";
 import { latest } from "./latest";
 import { type FromPage, reason, type RunState, type View } from "./messages";
 import type { Content } from "./panel";
-import type { Assignments, Diagnostic } from "./protocol";
+import type { Assignments, Problem } from "./parts";
+import type { RunChoice } from "./protocol";
 
 const UNTRUSTED = { title: "Nothing runs in Restricted Mode", advice: "Trust this workspace to run its programs." };
 
@@ -15,7 +16,7 @@ export class Runs implements Content<RunState> {
     /** The run to start as soon as the current one has ended. */
     private next: { uri: vscode.Uri; set: Assignments | undefined } | undefined;
     /** By program, what went wrong in its last run. */
-    private readonly failures = new Map<string, Diagnostic[]>();
+    private readonly failures = new Map<string, Problem[]>();
 
     constructor(
         private readonly server: Server,
@@ -24,7 +25,7 @@ export class Runs implements Content<RunState> {
     ) {}
 
     /** Notes why a run or a play has failed, whoever started it. No diagnostics say that it went well. */
-    record(uri: string, diagnostics: Diagnostic[]): void {
+    record(uri: string, diagnostics: Problem[]): void {
         this.failures.set(uri, diagnostics);
         this.changed();
     }

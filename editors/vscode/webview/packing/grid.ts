@@ -1,5 +1,6 @@
 // The grid of kernels against textures or buffers.
-import type { BufferKernel, Packing, TextureKernel } from "../../src/panels/protocol";
+import type { Packing } from "../../src/panels/parts";
+import type { BufferKernel, TextureKernel } from "../../src/panels/protocol";
 import { button, h, roving } from "../dom";
 import { bytes, counted, whole } from "../format";
 import { legend, reveal, table } from "../widgets";

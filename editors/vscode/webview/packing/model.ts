@@ -1,5 +1,6 @@
 // Textures and buffers in the one shape that the page draws.
-import type { Leaf, Packing } from "../../src/panels/protocol";
+import type { Packing } from "../../src/panels/parts";
+import type { Leaf } from "../../src/panels/protocol";
 import { bytes, percent, sum, whole } from "../format";
 import { type Figure, hue } from "../widgets";
 

@@ -1,5 +1,6 @@
 // A stream or the picture as an image. The server sends only what is in view, at the screen's resolution.
-import type { Area, Window } from "../../src/panels/protocol";
+import type { WindowAs } from "../../src/panels/parts";
+import type { Area } from "../../src/panels/protocol";
 import { h } from "../dom";
 import { clamp } from "../format";
 import { fetchWindow, send } from "../host";
@@ -43,7 +44,7 @@ export class ImageView implements View {
     private readonly surface: Surface;
     private overview: Tile | undefined;
     private detail: Tile | undefined;
-    private labels: Window<"values"> | undefined;
+    private labels: WindowAs<"values"> | undefined;
 
     constructor(private subject: Subject) {
         this.surface = new Surface(`Image of ${subject.stream.name}`, subject.stream.shape, {
@@ -114,7 +115,7 @@ export class ImageView implements View {
         if (this.labels && this.surface.across.scale >= LABEL_SCALE) this.paintLabels(context, this.labels);
     }
 
-    private paintLabels(context: CanvasRenderingContext2D, { x, y, columns, values }: Window<"values">): void {
+    private paintLabels(context: CanvasRenderingContext2D, { x, y, columns, values }: WindowAs<"values">): void {
         const { canvas, across, down } = this.surface;
         const font = `${LABEL_HEIGHT - 1}px ${getComputedStyle(canvas).fontFamily}`;
         Object.assign(context, { font, textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3 });

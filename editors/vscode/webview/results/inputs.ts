@@ -1,5 +1,6 @@
 // Fields and sliders for the input scalars. Each change steers the play, or else asks for a run.
-import type { Assignments, Play, Results, Scalar, Value } from "../../src/panels/protocol";
+import type { Assignments } from "../../src/panels/parts";
+import type { Play, Results, Scalar, Value } from "../../src/panels/protocol";
 import { button, h } from "../dom";
 import { datum, roundUp } from "../format";
 import { section } from "../widgets";

@@ -95,6 +95,7 @@ export class LiveView {
     });
 
     private async show({ width, height, mime, step }: LiveFrame, image: Uint8Array<ArrayBuffer>): Promise<void> {
+        if (mime === null) throw new Error("a frame with an image has no media type");
         this.unseen = undefined;
         const bitmap = await decode(image, mime);
         this.bitmap?.close();

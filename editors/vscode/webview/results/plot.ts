@@ -1,5 +1,5 @@
 // One row of a stream as curves. Where elements outnumber pixels, a band spans their least and greatest, so no spike is lost.
-import type { Cell, Window } from "../../src/panels/protocol";
+import type { Cell, WindowAs } from "../../src/panels/parts";
 import { h, svg } from "../dom";
 import { clamp, datum, roundUp } from "../format";
 import { fetchWindow } from "../host";
@@ -33,7 +33,7 @@ function level(value: number, step: number): string {
 }
 
 /** The range that the vertical axis shows; never empty. */
-function extent({ min, max }: Window<"ranges">): [number, number] {
+function extent({ min, max }: WindowAs<"ranges">): [number, number] {
     const all = [...min, ...max].flat().flatMap((value) => finite(value) ?? []);
     const [least, most] = all.length > 0 ? [Math.min(...all), Math.max(...all)] : [0, 0];
     const padding = (most - least || Math.abs(most) || 1) / 20;
@@ -65,7 +65,7 @@ export class PlotView implements View {
     private zoom = 1;
     private left = MARGIN.left;
     private marked: number | undefined;
-    private data: Window<"ranges"> | undefined;
+    private data: WindowAs<"ranges"> | undefined;
 
     constructor(private subject: Subject) {
         this.across = new Axis(subject.width);

@@ -1,7 +1,8 @@
 // What the image, the plot and the table have in common.
 import { latest } from "../../src/panels/latest";
 import { reason } from "../../src/panels/messages";
-import type { Cell, Datum, Slice, Stream, Value } from "../../src/panels/protocol";
+import type { Cell } from "../../src/panels/parts";
+import type { Datum, Slice, Stream, Value } from "../../src/panels/protocol";
 import { h } from "../dom";
 import { datum } from "../format";
 import { fetchWindow, send } from "../host";
@@ -42,9 +43,8 @@ export function finite(value: Datum | null | undefined): number | undefined {
 }
 
 /** The least and the greatest finite value of a component. */
-export function rangeOf({ ranges, min, max }: Stream, component = 0): [Datum, Datum] | null {
-    if (ranges) return ranges[component] ?? null;
-    return min === null || max === null ? null : [min, max];
+export function rangeOf({ ranges }: Stream, component = 0): [Datum, Datum] | null {
+    return ranges[component] ?? null;
 }
 
 /** The position of an element of a subject, with as many coordinates as its stream has sizes. */

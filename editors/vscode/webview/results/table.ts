@@ -1,5 +1,6 @@
 // A stream as numbers, a page at a time.
-import type { Cell, Datum, Window } from "../../src/panels/protocol";
+import type { Cell, WindowAs } from "../../src/panels/parts";
+import type { Datum } from "../../src/panels/protocol";
 import { button, h, redraw, roving } from "../dom";
 import { clamp, whole } from "../format";
 import { fetchWindow } from "../host";
@@ -86,7 +87,7 @@ export class TableView implements View {
         return this.load();
     }
 
-    private paint({ x, y, columns, rows, values }: Window<"values">): void {
+    private paint({ x, y, columns, rows, values }: WindowAs<"values">): void {
         const { stream, slice, traced } = this.subject;
         const from = (start: number, length: number) => Array.from({ length }, (_, index) => String(start + index));
         const cell = (row: number, column: number) => {

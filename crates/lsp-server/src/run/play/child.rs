@@ -6,11 +6,12 @@ use std::sync::mpsc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cgis_driver::diagnostic::Place;
 use cgis_ide::STACK_SIZE;
+use cgis_protocol as protocol;
 use cgis_run::exit_now;
 use cgis_run::play::{Event, Frame, Order, Play};
 use cgis_window::{Input, Screen, Window};
 
-use super::process::{News, Picture, Start};
+use super::process::{News, Start};
 use crate::run::child::reply;
 use crate::run::wire;
 
@@ -60,7 +61,7 @@ fn tell(screen: Option<&Screen>, event: Event) {
     let has_ended = matches!(event, Event::Ended { .. });
     screen.into_iter().for_each(|screen| screen.follow(&event));
     match event {
-        Event::Frame(frame) if screen.is_none() => reply(&News::Picture(picture(&frame))),
+        Event::Frame(frame) if screen.is_none() => reply(&News::Frame(encode(&frame))),
         // A summary has the lines of its step.
         Event::Frame(_) | Event::Printed(_) => {}
         event => reply(&News::Event(Box::new(event))),
@@ -70,7 +71,7 @@ fn tell(screen: Option<&Screen>, event: Event) {
     }
 }
 
-fn picture(frame: &Frame) -> Picture {
+fn encode(frame: &Frame) -> protocol::Frame {
     let (mime, image) = frame.encode().map(|(mime, bytes)| (mime.into(), BASE64_STANDARD.encode(bytes))).unzip();
-    Picture { id: 0, step: frame.step, width: frame.shape[0], height: frame.shape[1], mime, image }
+    protocol::Frame { id: 0, step: frame.step, width: frame.shape[0], height: frame.shape[1], mime, image }
 }

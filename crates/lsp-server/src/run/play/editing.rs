@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use cgis_run::play::Order;
 
 use super::Playing;
-use crate::run::{Argument, Job, TYPING_PAUSE};
+use crate::run::{Argument, Job, TYPING_PAUSE, Task};
 use crate::server::Server;
 use crate::view::View;
 
@@ -38,7 +38,7 @@ async fn hand_over_edits(server: &Server, playing: &Playing) {
             continue;
         }
         let start = Instant::now();
-        match server.job(Argument { plays: true, ..Argument::new(playing.uri.clone(), look.run) }).await {
+        match server.job(Argument::new(playing.uri.clone(), look.run, Task::Play)).await {
             Ok(Ok(job)) => {
                 lowering_time = start.elapsed().min(lowering_time * 2 + QUICK / 4);
                 let is_renamed = job.baseline.run() != playing.run().as_deref();

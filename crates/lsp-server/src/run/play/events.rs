@@ -6,16 +6,15 @@ use std::time::Duration;
 
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::Code;
+use cgis_protocol::{Frame, Notification, Ran};
 use cgis_run::Report;
 use cgis_run::play::{Event, Status};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Notify;
 use tower_lsp_server::ls_types::MessageType;
-use tower_lsp_server::ls_types::notification::Notification;
 
-use super::process::{News, Picture, Process};
+use super::process::{News, Process};
 use super::{Playing, ShownStep, state};
-use crate::run::Ran;
 use crate::run::inquiry::first_error;
 use crate::server::Server;
 
@@ -24,13 +23,6 @@ const STOPPING_TIME: Duration = Duration::from_secs(5);
 
 /// The id of the next frame. Ids grow from one play to the next, so a request from the last one cannot wait in vain.
 static NEXT_FRAME: AtomicU64 = AtomicU64::new(1);
-
-enum PlayChanged {}
-
-impl Notification for PlayChanged {
-    type Params = Value;
-    const METHOD: &str = "$/cgis/play";
-}
 
 /// Follows a play to its end.
 pub(super) async fn follow(server: Server, playing: Arc<Playing>, mut process: Process) {
@@ -59,8 +51,8 @@ pub(super) async fn follow(server: Server, playing: Arc<Playing>, mut process: P
 async fn take_news(server: &Server, playing: &Playing, process: &mut Process, stepped: &Notify) -> Vec<Diagnostic> {
     while let Some(news) = process.news.recv().await {
         match news {
-            News::Picture(picture) => {
-                playing.note_picture(Picture { id: NEXT_FRAME.fetch_add(1, Ordering::Relaxed), ..picture });
+            News::Frame(frame) => {
+                playing.note_frame(Frame { id: NEXT_FRAME.fetch_add(1, Ordering::Relaxed), ..frame });
             }
             News::Picked(element) => server.trace_for_window(playing, element),
             News::Event(event) => match *event {
@@ -103,7 +95,7 @@ async fn keep_tracing(server: &Server, playing: &Playing, stepped: &Notify) {
 impl Server {
     /// Tells the editor the state of a play.
     pub(super) fn tell_of_play(&self, playing: &Playing) {
-        self.outbox.notify::<PlayChanged>(state(playing));
+        self.outbox.announce(Notification::Play(state(playing)));
     }
 
     fn take_status(&self, playing: &Playing, status: Status) {
@@ -129,7 +121,8 @@ impl Server {
         if self.change(|state| state.results.keep_play(&job, set, Arc::new(report), kept)) {
             self.refresh();
         }
-        self.outbox.notify::<Ran>(json!({"uri": playing.uri, "ok": true, "playing": true}));
+        let ran = Ran { uri: playing.uri.as_str().into(), ok: true, playing: Some(true), diagnostics: None };
+        self.outbox.announce(Notification::Ran(ran));
     }
 
     fn trace_for_window(&self, playing: &Playing, element: [u32; 2]) {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cgis_ide::{File, Runnable};
+use cgis_protocol::Frame;
 use cgis_run::Moment;
 use cgis_run::play::{Event, Order, PlayOptions, Status};
 use parking_lot::Mutex;
@@ -39,21 +40,10 @@ pub(super) struct Start {
 pub(super) enum News {
     /// Any event but a frame.
     Event(Box<Event>),
-    Picture(Picture),
+    /// The server gives it its `id`.
+    Frame(Frame),
     /// The user has chosen this element in the window.
     Picked([u32; 2]),
-}
-
-/// A frame, as `cgis.frame` gives it.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Picture {
-    /// The server numbers them.
-    pub(super) id: u64,
-    pub(super) step: u64,
-    pub(super) width: u32,
-    pub(super) height: u32,
-    pub(super) mime: Option<String>,
-    pub(super) image: Option<String>,
 }
 
 /// The child, and what it says.
@@ -72,7 +62,7 @@ pub(crate) struct Playing {
     /// Is notified once the process has been told to stop.
     pub(super) stopping: Notify,
     ended: watch::Sender<bool>,
-    picture: watch::Sender<Option<Arc<Picture>>>,
+    frame: watch::Sender<Option<Arc<Frame>>>,
     known: Mutex<Known>,
 }
 
@@ -104,8 +94,8 @@ impl Playing {
         let (program, uri) = (job.head.file, job.uri.clone());
         let status = Status { speed: 1.0, set: start.options.set, ..Status::default() };
         let known = Mutex::new(Known { status, jobs: [(0, Arc::new(job))].into(), ..Known::default() });
-        let (ended, picture) = (watch::Sender::new(false), watch::Sender::new(None));
-        let playing = Self { program, uri, was_open, orders, stopping: Notify::new(), ended, picture, known };
+        let (ended, frame) = (watch::Sender::new(false), watch::Sender::new(None));
+        let playing = Self { program, uri, was_open, orders, stopping: Notify::new(), ended, frame, known };
         Ok((Arc::new(playing), Process { child, news }))
     }
 
@@ -215,24 +205,24 @@ impl Playing {
     }
 
     /// Waits for a frame with a higher id, unless the play ends first. The next one is made while this one travels.
-    pub(super) async fn frame_after(&self, id: Option<u64>) -> Option<Arc<Picture>> {
-        let is_new = |picture: &Option<Arc<Picture>>| picture.as_ref().is_some_and(|picture| Some(picture.id) > id);
-        let mut pictures = self.picture.subscribe();
-        if !is_new(&pictures.borrow()) {
+    pub(super) async fn frame_after(&self, id: Option<u64>) -> Option<Arc<Frame>> {
+        let is_new = |frame: &Option<Arc<Frame>>| frame.as_ref().is_some_and(|frame| Some(frame.id) > id);
+        let mut frames = self.frame.subscribe();
+        if !is_new(&frames.borrow()) {
             self.note_watching();
         }
-        let picture = tokio::select! {
+        let frame = tokio::select! {
             biased;
             () = self.end() => None,
-            picture = pictures.wait_for(is_new) => picture.ok()?.clone(),
+            frame = frames.wait_for(is_new) => frame.ok()?.clone(),
         };
         self.note_watching();
-        picture
+        frame
     }
 
-    pub(super) fn note_picture(&self, picture: Picture) {
+    pub(super) fn note_frame(&self, frame: Frame) {
         self.known.lock().is_frame_ordered = false;
-        self.picture.send_replace(Some(Arc::new(picture)));
+        self.frame.send_replace(Some(Arc::new(frame)));
     }
 
     fn note_watching(&self) {

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::{Database, File};
+use cgis_protocol::Assignments;
 use cgis_run::{Kept, Report};
 
-use super::{Job, LastRun, Measured, Results, Set, locate};
+use super::{Job, LastRun, Measured, Results, locate};
 use crate::run::play::ShownStep;
 
 impl Results {
     /// Keeps a summary as the program's last run, and says whether the text would show anything else for it.
-    pub(in crate::run) fn keep_play(&mut self, job: &Job, set: Set, report: Arc<Report>, kept: Kept) -> bool {
+    pub(in crate::run) fn keep_play(&mut self, job: &Job, set: Assignments, report: Arc<Report>, kept: Kept) -> bool {
         let measured = Arc::new(Measured::new(job, report.clone(), None));
         let old = self.times.extract_if(.., |old| old.baseline.is_of(measured.file(), job.baseline.run())).last();
         let is_news = old.is_none_or(|old| {
