@@ -88,7 +88,7 @@ impl Entry {
     /// The running program.
     pub(crate) fn instance(&mut self) -> Result<&mut Instance> {
         self.registered()?;
-        let ready = self.instance.as_mut().filter(|_| self.sizes.is_empty());
+        let ready = if self.sizes.is_empty() { self.instance.as_mut() } else { None };
         Ok(ready.ok_or_else(|| format!("`{}` is not ready; call its `setup_init` after its sizes", self.name))?)
     }
 

@@ -162,7 +162,9 @@ pub unsafe extern "C" fn cgis_get_picture(
     height: *mut usize,
 ) -> bool {
     call(|library| {
-        let (rgb, width, height) = (output(rgb, "rgb")?, output(width, "width")?, output(height, "height")?);
+        let rgb = output(rgb, "rgb")?;
+        let width = output(width, "width")?;
+        let height = output(height, "height")?;
         let picture = unsafe { library.entry(key) }?.picture()?;
         unsafe {
             rgb.write(picture.pixels.as_flattened().as_ptr());

@@ -13,7 +13,8 @@ use super::{Slot, number};
 /// Takes the elements. Their count is all that is known of the shape.
 pub(super) fn read(slot: Slot, bytes: Vec<u8>) -> Fallible<Datum> {
     let codec = slot.codec();
-    let (size, single) = (codec.bytes(), slot.dimensions() == 0);
+    let size = codec.bytes();
+    let single = slot.dimensions() == 0;
     let count = bytes.len() / size;
     if count == 0 || count * size != bytes.len() || single && count > 1 {
         let need = if single { format!("{size}") } else { format!("a multiple of {size}, and at least {size}") };
@@ -36,5 +37,5 @@ pub fn check_bools(path: &Path, program: &Program, target: &Target, bytes: &[u8]
         values.find(|&(_, value)| value > 1)
     });
     let Some((at, value)) = wrong.min() else { return Ok(()) };
-    Err(slot.fault(Code::BadData, format!("has {value} at byte {at}, {}", number::misfit(Base::Bool))).into())
+    Err(slot.fault(Code::BadData, format!("has {value} at byte {at}, {}", number::does_not_fit(Base::Bool))).into())
 }

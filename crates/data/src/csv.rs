@@ -1,11 +1,10 @@
 //! Tables of text: `.csv`, `.tsv` and `.txt` files.
 //!
-//! [`dialect`] finds the separator, [`table`] the cells and the header, [`columns`] what that names, and [`cells`] the
+//! [`table`] finds the separator, the cells and the header, [`columns`] what that names, and [`cells`] the
 //! numbers.
 
 mod cells;
 mod columns;
-mod dialect;
 mod table;
 
 use std::io::{self, Write};
@@ -31,9 +30,11 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
 }
 
 fn read_table(slot: Slot, table: &Table) -> Fallible<Vec<Datum>> {
-    let (rows, place) = (table.rows() as u32, table.place(0, None));
+    let rows = table.rows() as u32;
+    let place = table.place(0, None);
     let Some(fields) = columns::named(slot, table)? else {
-        let (doubt, shape) = (table.check_numbered()?, shape(slot, table)?);
+        let doubt = table.check_numbered()?;
+        let shape = shape(slot, table)?;
         let mut datum = Cells::new(table, table.columns().collect())?.read(slot, shape)?;
         datum.doubts.extend(doubt);
         return Ok(vec![Datum { place, ..datum }]);
@@ -52,7 +53,9 @@ fn read_table(slot: Slot, table: &Table) -> Fallible<Vec<Datum>> {
 
 /// The sizes that a table gives the slot, if all its cells are taken in order.
 fn shape(slot: Slot, table: &Table) -> Fallible<Vec<u32>> {
-    let (Range { start, end }, rows, width) = (table.columns(), table.rows(), slot.ty().components() as usize);
+    let Range { start, end } = table.columns();
+    let rows = table.rows();
+    let width = slot.ty().components() as usize;
     let columns = end - start;
     let need = match slot.dimensions() {
         0 if columns * rows == width && columns.min(rows) == 1 => return Ok(Vec::new()),
@@ -81,7 +84,8 @@ fn shape(slot: Slot, table: &Table) -> Fallible<Vec<u32>> {
 /// Writes an element to a line, under a header if it has several components; or else a stream's row to a line.
 pub(super) fn write(out: impl Write, slot: Slot, array: &Array, separator: u8) -> io::Result<()> {
     let mut writer = csv::WriterBuilder::new().delimiter(separator).from_writer(out);
-    let (bases, codec) = (slot.ty().bases(), slot.codec());
+    let bases = slot.ty().bases();
+    let codec = slot.codec();
     let per_row = if array.shape.len() < 2 { 1 } else { array.shape[0] as usize };
     if array.shape.len() < 2 && (bases.len() > 1 || slot.ty().as_vector().is_none()) {
         writer.write_record(columns::header(slot))?;

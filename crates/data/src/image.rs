@@ -103,12 +103,12 @@ impl Kind {
 }
 
 impl Sample {
-    pub(crate) const BYTE: Self = Self::Level { white: u8::MAX as u16 };
-    pub(crate) const DEEP: Self = Self::Level { white: u16::MAX };
+    pub(crate) const EIGHT_BITS: Self = Self::Level { white: u8::MAX as u16 };
+    pub(crate) const SIXTEEN_BITS: Self = Self::Level { white: u16::MAX };
 
     const fn bytes(self) -> usize {
         match self {
-            Self::DEEP | Self::Half => 2,
+            Self::SIXTEEN_BITS | Self::Half => 2,
             Self::Level { .. } => 1,
             Self::Single => 4,
             Self::Double => 8,
@@ -119,11 +119,12 @@ impl Sample {
     fn is_stored_form(self, encoding: Encoding) -> bool {
         match (encoding.base, encoding.format) {
             (Base::Bool, _) => false,
-            (_, Some(Format::Unorm8 | Format::Uint8)) => self == Self::BYTE,
+            (_, Some(Format::Unorm8 | Format::Uint8)) => self == Self::EIGHT_BITS,
             (_, Some(Format::Half)) => self == Self::Half,
             (Base::Float, None) => self == Self::Single,
             (Base::Double, None) => self == Self::Double,
-            _ => false,
+            (_, Some(Format::Unorm16 | Format::Uint16 | Format::Int8 | Format::Int16))
+            | (Base::Int | Base::Uint | Base::Long | Base::Ulong, None) => false,
         }
     }
 
@@ -173,7 +174,8 @@ pub(super) fn read(slot: Slot, bytes: Vec<u8>) -> Fallible<Datum> {
             return Err(slot.fault(Code::SizeMismatch, problem).help(help).into());
         }
     };
-    let (encoding, components) = (Encoding { base: ty.base, format: slot.format() }, usize::from(ty.width));
+    let encoding = Encoding { base: ty.base, format: slot.format() };
+    let components = usize::from(ty.width);
     let mut datum = match image.sample {
         sample if sample.is_stored_form(encoding) && image.channels == components => {
             slot.datum(shape, image.samples.into_owned())
@@ -240,12 +242,13 @@ impl Image<'_> {
         };
         let by_sample: Vec<_> = (0..=white).map(|sample| stored(sample * 1000)).collect();
         let pixels = self.samples.chunks_exact(self.pixel_bytes());
-        let (length, size) = (pixels.len() * width * encoding.bytes(), encoding.bytes());
+        let length = pixels.len() * width * encoding.bytes();
+        let size = encoding.bytes();
         // Each component is written with all the bytes that any may have, and the next one overwrites the excess.
         let (mut bytes, mut end) = (vec![0; length + size_of::<Bits>()], 0);
         for pixel in pixels {
             let sample = |channel: usize| match self.sample {
-                Sample::DEEP => u32::from(u16::from_be_bytes([pixel[2 * channel], pixel[2 * channel + 1]])),
+                Sample::SIXTEEN_BITS => u32::from(u16::from_be_bytes([pixel[2 * channel], pixel[2 * channel + 1]])),
                 _ => pixel[channel].into(),
             };
             let [r, g, b] = if self.channels >= 3 { [0, 1, 2].map(sample) } else { [sample(0); 3] };
@@ -281,8 +284,9 @@ impl Image<'_> {
             };
             for &component in &components[..width] {
                 if !values.push(Number::Double(component), || Place::whole(slot.path)) {
-                    let (at, misfit) = (position(index, self.size), number::misfit(values.base()));
-                    let problem = format!("has {component:?} for `{}` at {at}, {misfit}", slot.name());
+                    let at = position(index, self.size);
+                    let why = number::does_not_fit(values.base());
+                    let problem = format!("has {component:?} for `{}` at {at}, {why}", slot.name());
                     return Err(slot.fault(Code::BadData, problem).into());
                 }
             }
@@ -305,7 +309,8 @@ impl Image<'_> {
         let Some(orientation @ 2..=8) = orientation else { return self };
         let [width, height] = self.size.map(|size| size as usize);
         let size = if orientation >= 5 { [self.size[1], self.size[0]] } else { self.size };
-        let (mut samples, pixel) = (Vec::with_capacity(self.samples.len()), self.pixel_bytes());
+        let mut samples = Vec::with_capacity(self.samples.len());
+        let pixel = self.pixel_bytes();
         for y in 0..size[1] as usize {
             for x in 0..size[0] as usize {
                 let (x, y) = if orientation >= 5 { (y, x) } else { (x, y) };

@@ -60,7 +60,7 @@ struct Document<'a> {
 }
 
 /// A value that is not of its type.
-struct Misfit<'a> {
+struct Mismatch<'a> {
     value: &'a str,
     code: Code,
     problem: String,
@@ -73,7 +73,8 @@ struct Misfit<'a> {
 /// `text` as JSON, if that takes replacing any of [`BARE_WORDS`].
 fn without_bare_words(text: &str) -> Option<String> {
     let mut json = None::<String>;
-    let (mut in_string, mut is_escaped) = (false, false);
+    let mut in_string = false;
+    let mut is_escaped = false;
     for (at, byte) in text.bytes().enumerate() {
         match byte {
             _ if is_escaped => is_escaped = false,
@@ -122,7 +123,7 @@ impl<'a> Document<'a> {
     fn datum(&self, value: &str, target: &Target) -> Fallible<Datum> {
         let slot = Slot { path: self.path, program: self.program, target };
         let mut reader = Reader { document: self, element: slot.ty(), models: [None; 3], values: Values::new(slot, 0) };
-        if let Err(Misfit { value, code, problem, path, model }) = reader.nested(value, slot.dimensions()) {
+        if let Err(Mismatch { value, code, problem, path, model }) = reader.nested(value, slot.dimensions()) {
             let name = target::name(self.program, target);
             let mut fault = Diagnostic::error(code, self.place(value), format!("`{name}{path}` {problem}"));
             if let Some(model) = model {
@@ -163,24 +164,24 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Reads arrays nested `dimensions` deep.
-    fn nested(&mut self, value: &'a str, dimensions: usize) -> Result<(), Misfit<'a>> {
+    fn nested(&mut self, value: &'a str, dimensions: usize) -> Result<(), Mismatch<'a>> {
         let Some(axis) = dimensions.checked_sub(1) else { return self.value(value, self.element) };
         let part = PARTS[axis];
-        let parts = items(value).ok_or_else(|| Misfit::expected(value, &format!("an array of {part}s")))?;
+        let parts = items(value).ok_or_else(|| Mismatch::expected(value, &format!("an array of {part}s")))?;
         let (count, model) = *self.models[axis].get_or_insert((parts.len(), value));
         if parts.len() != count {
             let problem = format!("has {}, but the first {} has {count}", counted(parts.len(), part), PARTS[axis + 1]);
-            return Err(Misfit { code: Code::SizeMismatch, model: Some(model), ..Misfit::new(value, problem) });
+            return Err(Mismatch { code: Code::SizeMismatch, model: Some(model), ..Mismatch::new(value, problem) });
         }
         if parts.is_empty() {
             let problem = format!("has no {part}s, but a size is at least 1");
-            return Err(Misfit { code: Code::SizeMismatch, ..Misfit::new(value, problem) });
+            return Err(Mismatch { code: Code::SizeMismatch, ..Mismatch::new(value, problem) });
         }
         let mut parts = parts.into_iter().enumerate();
-        parts.try_for_each(|(index, part)| self.nested(part.get(), axis).map_err(|misfit| misfit.at_index(index)))
+        parts.try_for_each(|(index, part)| self.nested(part.get(), axis).map_err(|mismatch| mismatch.at_index(index)))
     }
 
-    fn value(&mut self, value: &'a str, ty: &Type) -> Result<(), Misfit<'a>> {
+    fn value(&mut self, value: &'a str, ty: &Type) -> Result<(), Mismatch<'a>> {
         let inner = match ty {
             Type::Vector(vector) if vector.width == 1 => return self.component(value),
             Type::Vector(vector) => &vector.base.times(1).into(),
@@ -188,59 +189,60 @@ impl<'a> Reader<'a> {
             Type::Struct(_) => return self.fields(value, ty),
         };
         let parts = items(value).filter(|parts| parts.len() == ty.indices() as usize);
-        let expected = || Misfit::expected(value, &format!("a `{ty}`, an array of {}", ty.indices()));
+        let expected = || Mismatch::expected(value, &format!("a `{ty}`, an array of {}", ty.indices()));
         let mut parts = parts.ok_or_else(expected)?.into_iter().enumerate();
-        parts.try_for_each(|(index, part)| self.value(part.get(), inner).map_err(|misfit| misfit.at_index(index)))
+        parts.try_for_each(|(index, part)| self.value(part.get(), inner).map_err(|mismatch| mismatch.at_index(index)))
     }
 
-    fn component(&mut self, value: &'a str) -> Result<(), Misfit<'a>> {
+    fn component(&mut self, value: &'a str) -> Result<(), Mismatch<'a>> {
         let base = self.values.base();
         let written = &self.document.written[self.document.range(value)];
-        let number = number(written, base).map_err(|misfit| Misfit { value, ..misfit })?;
+        let number = number(written, base).map_err(|mismatch| Mismatch { value, ..mismatch })?;
         if self.values.push(number, || self.document.place(value)) {
             return Ok(());
         }
-        Err(Misfit::new(value, format!("is {}, which does not fit `{}`", describe(written), base.name())))
+        Err(Mismatch::new(value, format!("is {}, which does not fit `{}`", describe(written), base.name())))
     }
 
-    fn fields(&mut self, value: &'a str, ty: &Type) -> Result<(), Misfit<'a>> {
+    fn fields(&mut self, value: &'a str, ty: &Type) -> Result<(), Mismatch<'a>> {
         let names = || listed(ty.fields().iter().map(|field| &field.name).collect::<Vec<_>>());
-        let entries = entries(value).ok_or_else(|| Misfit::expected(value, &format!("an object with {}", names())))?;
+        let entries =
+            entries(value).ok_or_else(|| Mismatch::expected(value, &format!("an object with {}", names())))?;
         for (index, Entry { name, key, .. }) in entries.iter().enumerate() {
             if !ty.fields().iter().any(|field| field.name == name) {
-                return Err(Misfit::new(key, format!("has no field `{name}`; a `{ty}` has {}", names())));
+                return Err(Mismatch::new(key, format!("has no field `{name}`; a `{ty}` has {}", names())));
             }
             if entries[..index].iter().any(|earlier| earlier.name == *name) {
-                return Err(Misfit::new(key, format!("gives the field `{name}` twice")));
+                return Err(Mismatch::new(key, format!("gives the field `{name}` twice")));
             }
         }
         for field in ty.fields() {
             let entry = entries.iter().find(|entry| entry.name == field.name);
-            let entry = entry.ok_or_else(|| Misfit::new(value, format!("lacks the field `{}`", field.name)))?;
-            self.value(entry.value, &field.ty).map_err(|misfit| misfit.under(&format!(".{}", field.name)))?;
+            let entry = entry.ok_or_else(|| Mismatch::new(value, format!("lacks the field `{}`", field.name)))?;
+            self.value(entry.value, &field.ty).map_err(|mismatch| mismatch.under(&format!(".{}", field.name)))?;
         }
         Ok(())
     }
 }
 
 /// The number for a component of type `base`, if the value is of the right kind.
-fn number(value: &str, base: Base) -> Result<Number, Misfit<'_>> {
+fn number(value: &str, base: Base) -> Result<Number, Mismatch<'_>> {
     let is_number = value.starts_with(|c: char| c == '-' || c.is_ascii_digit());
-    let parsed = || Number::parse(value, base).filter(|_| is_number);
+    let parsed = || if is_number { Number::parse(value, base) } else { None };
     match (base, value) {
         (Base::Bool, "true" | "false") => Ok(Number::Whole((value == "true").into())),
-        (Base::Bool, _) => Err(Misfit::expected(value, "`true` or `false`")),
+        (Base::Bool, _) => Err(Mismatch::expected(value, "`true` or `false`")),
         (Base::Float | Base::Double, r#""NaN""# | "NaN") => Ok(Number::Single(f32::NAN)),
         (Base::Float | Base::Double, r#""inf""# | "Infinity") => Ok(Number::Single(f32::INFINITY)),
         (Base::Float | Base::Double, r#""-inf""# | "-Infinity") => Ok(Number::Single(f32::NEG_INFINITY)),
-        (Base::Float | Base::Double, _) => parsed().ok_or_else(|| Misfit::expected(value, "a number")),
+        (Base::Float | Base::Double, _) => parsed().ok_or_else(|| Mismatch::expected(value, "a number")),
         (Base::Int | Base::Uint | Base::Long | Base::Ulong, _) => {
-            parsed().filter(|number| number.is_whole()).ok_or_else(|| Misfit::expected(value, "a whole number"))
+            parsed().filter(|number| number.is_whole()).ok_or_else(|| Mismatch::expected(value, "a whole number"))
         }
     }
 }
 
-impl<'a> Misfit<'a> {
+impl<'a> Mismatch<'a> {
     fn new(value: &'a str, problem: String) -> Self {
         Self { value, code: Code::BadData, problem, path: String::new(), model: None }
     }

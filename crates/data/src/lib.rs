@@ -74,7 +74,9 @@ pub fn read_one(path: &Path, asked: &Place, program: &Program, target: &Target) 
 
 /// As [`read_one`], but a file that names fields gives those that it has, each by itself.
 pub fn read_parts(path: &Path, asked: &Place, program: &Program, target: &Target) -> Fallible<Vec<Datum>> {
-    let (slot, kind, bytes) = (Slot { path, program, target }, kind(path, asked)?, bytes(path, asked)?);
+    let slot = Slot { path, program, target };
+    let kind = kind(path, asked)?;
+    let bytes = bytes(path, asked)?;
     let mut parts = match kind {
         Kind::Npy => npy::read(slot, &bytes)?,
         Kind::Npz => npz::read_one(slot, &bytes)?,

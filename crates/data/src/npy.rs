@@ -56,7 +56,8 @@ pub(super) fn parse_type(slot: Slot, descr: &str) -> Fallible<DType> {
 
 /// The size of one item, unless it is a Python object.
 pub(super) fn item_bytes(slot: Slot, dtype: &DType) -> Fallible<usize> {
-    dtype.num_bytes().filter(|_| !dtype.uses_pickled_array()).ok_or_else(|| {
+    let bytes = if dtype.uses_pickled_array() { None } else { dtype.num_bytes() };
+    bytes.ok_or_else(|| {
         let fault = slot.fault(Code::BadData, "holds Python objects, not numbers");
         fault.help("make an array of numbers first, as with `np.asarray(a, dtype=np.float32)`").into()
     })

@@ -36,7 +36,8 @@ pub(super) fn read_all(path: &Path, bytes: &[u8], program: &Program) -> Fallible
 
 /// Reads the arrays that are named after the slot or its fields, or else the only one.
 pub(super) fn read_one(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
-    let (mut archive, name) = (Archive::open(slot.path, bytes)?, slot.name());
+    let mut archive = Archive::open(slot.path, bytes)?;
+    let name = slot.name();
     let belongs = |entry: &str| entry.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     match archive.names.as_slice() {
         names if names.iter().any(|entry| belongs(entry)) => archive.read_named(slot.program, belongs),
@@ -50,7 +51,8 @@ impl<'a> Archive<'a> {
     pub(super) fn open(path: &'a Path, bytes: &'a [u8]) -> Fallible<Self> {
         let damaged = |error| slot::damaged(path, ".npz", format!("it is cut short, or no zip archive ({error})"));
         let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
-        let (mut names, mut total) = (Vec::new(), 0_u64);
+        let mut names = Vec::new();
+        let mut total = 0_u64;
         for index in 0..zip.len() {
             let entry = zip.by_index_raw(index).map_err(damaged)?;
             let name = entry.name().map_err(damaged)?;
@@ -72,7 +74,8 @@ impl<'a> Archive<'a> {
 
     /// Reads the arrays whose names are `wanted`, each as the data of its name.
     pub(super) fn read_named(&mut self, program: &Program, wanted: impl Fn(&str) -> bool) -> Fallible<Vec<Datum>> {
-        let (path, mut data) = (self.path, Vec::new());
+        let path = self.path;
+        let mut data = Vec::new();
         for index in 0..self.names.len() {
             if wanted(&self.names[index]) {
                 let target = super::entry(program, &self.names[index], || Place::whole(path), &data)?;
@@ -85,7 +88,8 @@ impl<'a> Archive<'a> {
     /// An entry's bytes, and never more than it declares.
     fn unpack(&mut self, index: usize) -> Fallible<Vec<u8>> {
         let mut attempt = || {
-            let (entry, mut bytes) = (self.zip.by_index(index)?, Vec::new());
+            let entry = self.zip.by_index(index)?;
+            let mut bytes = Vec::new();
             let size = entry.size();
             if entry.take(size + 1).read_to_end(&mut bytes)? as u64 != size {
                 return Err(io::Error::other("it is not of the size that it declares"));

@@ -199,7 +199,7 @@ impl fmt::Display for Number {
 }
 
 /// The end of a sentence about a number that is no component of type `base`.
-pub(super) fn misfit(base: Base) -> String {
+pub(super) fn does_not_fit(base: Base) -> String {
     let range = match base {
         Base::Float => "at most 3.4e38 in size",
         Base::Double => "at most 1.8e308 in size",

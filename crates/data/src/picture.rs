@@ -1,7 +1,6 @@
 //! What `show` displays, as a PNG file or a GIF.
 
-mod film;
-mod palette;
+mod animation;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -13,7 +12,7 @@ use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_ir::{Program, Show};
 use cgis_project::files;
 
-pub use self::film::Film;
+pub use self::animation::Film;
 use crate::image::save::{Depth, level};
 use crate::image::{Image, Sample};
 
@@ -48,9 +47,9 @@ pub fn check_name(path: &Path) -> Fallible<()> {
 pub fn save(path: &Path, program: &Program, show: &Show, array: &Array, depth: Option<Depth>) -> Fallible<()> {
     let (sample, samples) = if depth == Some(Depth::Sixteen) {
         let levels = colours(program, show, array).flatten().map(|share| level(share, u16::MAX));
-        (Sample::DEEP, levels.flat_map(u16::to_be_bytes).collect())
+        (Sample::SIXTEEN_BITS, levels.flat_map(u16::to_be_bytes).collect())
     } else {
-        (Sample::BYTE, pixels(program, show, array).into_flattened())
+        (Sample::EIGHT_BITS, pixels(program, show, array).into_flattened())
     };
     let image = Image { size: array.picture_size(), channels: 3, sample, samples: samples.into() };
     files::write_whole(path, |out| crate::image::png::write(out, &image))

@@ -39,7 +39,7 @@ pub struct Datum {
 }
 
 impl Datum {
-    /// A value that raises no doubt.
+    /// A value without warnings.
     pub fn new(target: Target, array: Array, place: Place) -> Self {
         Self { target, array, place, doubts: Vec::new() }
     }

@@ -39,7 +39,7 @@ pub struct Setup {
 pub struct Driver {
     pub(crate) device: Device,
     pub(crate) session: Session,
-    /// The buffers that others can use too. The session has their memory only within [`Self::work`].
+    /// The buffers that others can use too. The session has their memory only within [`Self::with_session`].
     pub(crate) shared: HashMap<BufferId, SharedBuffer>,
     setup: Setup,
 }
@@ -151,7 +151,7 @@ impl Driver {
 
     /// Compiles the kernels that a change of guards has left without code, so that no launch has to.
     pub fn compile(&mut self) -> Result<()> {
-        self.work(Session::compile)
+        self.with_session(Session::compile)
     }
 
     /// The components of the formula at `span`, for the scalars as they are now.
@@ -173,27 +173,27 @@ impl Driver {
 
     /// Executes CONTROL once.
     pub fn execute(&mut self) -> Result<()> {
-        self.work(Session::execute)
+        self.with_session(Session::execute)
     }
 
     /// Starts an execution of CONTROL that is carried out step by step, with [`Self::advance`].
     pub fn begin(&mut self) -> Result<Cursor> {
-        self.work(Session::begin)
+        self.with_session(Session::begin)
     }
 
     /// Takes the next step of such an execution.
     pub fn advance(&mut self, cursor: &mut Cursor) -> Result<()> {
-        self.work(|session| session.advance(cursor))
+        self.with_session(|session| session.advance(cursor))
     }
 
     /// Runs one kernel by itself, such as one that fills an input.
     pub fn launch(&mut self, kernel: KernelId) -> Result<()> {
-        self.work(|session| session.launch(kernel))
+        self.with_session(|session| session.launch(kernel))
     }
 
     /// The extents of the positions that a launch of `kernel` would have now. One is 0 if nothing would run.
     pub fn extents(&mut self, kernel: KernelId) -> Result<Vec<u32>> {
-        self.work(|session| session.extents(kernel))
+        self.with_session(|session| session.extents(kernel))
     }
 
     /// Whether the program has a `print` or an `assert`.
@@ -208,23 +208,23 @@ impl Driver {
 
     /// Exchanges the contents of two streams of one type, format and shape.
     pub fn swap(&mut self, a: &StreamView, b: &StreamView) -> Result<()> {
-        self.work(|session| session.swap(a, b))
+        self.with_session(|session| session.swap(a, b))
     }
 
     /// Sets the data to zero. If nothing has changed the `inputs`, they stay, and the result is true. `swapped` are the
     /// streams that were given to [`Self::swap`].
     pub fn rewind(&mut self, inputs: &[&StreamView], swapped: &[&StreamView]) -> Result<bool> {
-        self.work(|session| session.rewind(inputs, swapped))
+        self.with_session(|session| session.rewind(inputs, swapped))
     }
 
     /// Sets all data to zero.
     pub fn reset(&mut self) -> Result<()> {
-        self.work(Session::reset)
+        self.with_session(Session::reset)
     }
 
     /// Waits for the device, and returns the times since the start or the last call of this.
     pub fn finish(&mut self) -> Result<Timings> {
-        self.work(Session::finish)
+        self.with_session(Session::finish)
     }
 
     /// How a GPU has run each kernel that it was given since guards were last set.
@@ -246,7 +246,7 @@ impl Driver {
         breakpoints: &[Breakpoint],
         functions: &Arena<Function>,
     ) -> Result<Option<u64>> {
-        self.work(|session| session.first_hit(kernel, from, breakpoints, functions))
+        self.with_session(|session| session.first_hit(kernel, from, breakpoints, functions))
     }
 }
 

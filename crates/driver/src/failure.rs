@@ -20,7 +20,10 @@ pub fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// As [`catch`], but it also fails if wgpu reports an error meanwhile that only a host's own handler would hear of.
 pub(crate) fn catch_on<T>(device: &Device, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (Some((gpu, _)), true) = (device.as_wgpu(), device.is_adopted()) else { return catch(work) };
+    let gpu = match device.as_wgpu() {
+        Some((gpu, _)) if device.is_adopted() => gpu,
+        Some(_) | None => return catch(work),
+    };
     // Scopes close in reverse, and a lack of memory explains the errors that follow it.
     let filters = [wgpu::ErrorFilter::Validation, wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::OutOfMemory];
     let scopes = filters.map(|filter| gpu.push_error_scope(filter));

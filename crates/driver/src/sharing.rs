@@ -1,7 +1,7 @@
 //! Buffers that several drivers, or a driver and its host, have in common.
 //!
-//! Swaps and gathers move a stream from one memory to another. So between calls its memory lies in a [`SharedBuffer`]: a
-//! driver takes it out for each call, and puts back whichever memory holds the stream afterwards.
+//! Swaps and gathers move a stream from one memory to another. So between calls its memory lies in a [`SharedBuffer`]:
+//! a driver takes it out for each call, and puts back whichever memory holds the stream afterwards.
 
 use std::sync::Arc;
 
@@ -39,7 +39,7 @@ impl SharedBuffer {
 
 impl Driver {
     /// Does `work` while the session has the memory of its shared buffers, and no other driver does.
-    pub(crate) fn work<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+    pub(crate) fn with_session<T>(&mut self, work: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
         let Self { device, session, shared, .. } = self;
         // All drivers lock in one order, so none waits for another that waits for it.
         let mut shared: Vec<_> = shared.iter().collect();
@@ -96,6 +96,6 @@ impl Driver {
 
     fn release(&mut self, buffers: &[BufferId]) -> Result<()> {
         let homeless: Vec<_> = buffers.iter().map(|&buffer| (buffer, None)).collect();
-        self.work(|session| session.release(&homeless))
+        self.with_session(|session| session.release(&homeless))
     }
 }

@@ -1,25 +1,29 @@
 //! Finds the value of every size and scalar before a run starts.
 //!
-//! [`attempt`] works out what follows from the settings and from guesses for what nobody gave, and [`calls`] tries
-//! the calls of steps on that. [`search`] varies the guesses until nothing is violated, and [`explain`] words what remains.
+//! This is a small constraint problem. Sizes come from settings and from the shapes of files, derived sizes are
+//! arbitrary formulas, and steps need some sizes to equal or to divide others. So it is solved by propagation and
+//! search.
+//!
+//! An [`attempt`] works out all that follows from the settings and from a list of *guesses*, the values for what nobody
+//! gave. Guesses are added one at a time, at their usual values, until every size is known. If something is then
+//! violated, [`search`] varies just the guesses that the violation depends on. Violations are ordered, and a repair
+//! counts only if what remains comes later, so this ends. Where no repair is found, [`explain`] words the violation.
 
 mod attempt;
-mod calls;
 mod explain;
 mod search;
-mod setting;
 mod unfold;
 
 use cgis_hir::{Condition, Origin};
-use cgis_ir::{Binding, Bits, Evaluator, FUEL, Formula, Program, Relation, SizeId, SizeRule, Target};
+use cgis_ir::{Binding, Bits, Evaluator, FUEL, Formula, KernelId, Program, Relation, SizeId, SizeRule, Span, Target};
 
 pub use self::attempt::Violation;
-pub use self::setting::Setting;
 pub use self::unfold::unfold;
-use crate::diagnostic::Fallible;
+use crate::array::Datum;
+use crate::diagnostic::{Diagnostic, Fallible};
 use crate::target;
 
-/// The made-up size of a stream, by its number of dimensions.
+/// The generated size of a stream, by its number of dimensions.
 const DEFAULT_SIZES: [u32; 3] = [65536, 512, 64];
 
 /// The sizes and scalars that a run starts with.
@@ -29,7 +33,7 @@ pub struct Solution {
     pub sizes: Vec<u32>,
     /// By scalar, its components.
     pub scalars: Vec<Vec<Bits>>,
-    /// The names of the sizes and data that were made up.
+    /// The names of the sizes and data that were generated.
     pub generated: Vec<String>,
 }
 
@@ -67,7 +71,7 @@ struct Extent {
 #[derive(Clone, Copy)]
 enum Guess {
     Size(SizeId, u32),
-    /// The scalar of a made-up setting, with the bits for all its components if the usual value will not do.
+    /// The scalar of a generated setting, with the bits for all its components if the usual value will not do.
     Scalar(usize, Option<Bits>),
 }
 
@@ -80,7 +84,7 @@ pub struct Inference {
     pub violation: Option<Violation>,
 }
 
-/// Works out the sizes that follow from `known` ones, which may be derived or fixed. None is made up.
+/// Works out the sizes that follow from `known` ones, which may be derived or fixed. None is generated.
 pub fn infer(program: &Program, known: &[(SizeId, i32)]) -> Inference {
     let extents = known.iter().map(|&(size, value)| Extent { setting: 0, axis: 0, size, value }).collect();
     let problem = Problem { extents, ..Problem::new(program, &[], &[]) };
@@ -91,29 +95,31 @@ pub fn infer(program: &Program, known: &[(SizeId, i32)]) -> Inference {
     }
 }
 
-/// Solves for the sizes and scalars of `program`, making up those that `settings` leave open.
+/// Solves for the sizes and scalars of `program`, generating those that `settings` leave open.
 pub fn solve(program: &Program, settings: &[Setting], requirements: &[Condition]) -> Fallible<Solution> {
     let problem = Problem::new(program, settings, requirements);
     let evaluator = &mut Evaluator::new(&program.functions, FUEL);
     let scalars = settings.iter().enumerate().filter(|(_, setting)| {
         let vector = target::ty(program, setting.target()).as_vector().is_some();
-        setting.is_made_up() && vector && matches!(setting.target(), Target::Scalar(_))
+        setting.is_generated() && vector && matches!(setting.target(), Target::Scalar(_))
     });
     let mut guesses: Vec<_> = scalars.map(|(index, _)| Guess::Scalar(index, None)).collect();
     let mut state = attempt::attempt(&problem, &guesses, evaluator);
-    while let Some(size) = problem.next_to_guess(|size| state.size(size).is_none()).filter(|_| !state.is_stuck()) {
+    while !state.is_stuck()
+        && let Some(size) = problem.next_to_guess(|size| state.size(size).is_none())
+    {
         guesses.push(Guess::Size(size, problem.default_size(size)));
         state = attempt::attempt(&problem, &guesses, evaluator);
     }
     state.check_calls(program);
     while let Some(fault) = state.fault {
-        let Some(better) = search::mend(&problem, &mut guesses, &state, evaluator) else {
+        let Some(better) = search::repair(&problem, &mut guesses, &state, evaluator) else {
             return Err(explain::explain(&problem, &guesses, &state, fault).into());
         };
         state = better;
     }
     let sizes = guesses.iter().filter(|guess| matches!(guess, Guess::Size(..))).map(|guess| problem.name(*guess));
-    let data = settings.iter().filter(|setting| setting.is_made_up() && !matches!(setting.target(), Target::Size(_)));
+    let data = settings.iter().filter(|setting| setting.is_generated() && !matches!(setting.target(), Target::Size(_)));
     let generated = sizes.chain(data.map(|setting| target::name(program, setting.target()))).collect();
     let (sizes, scalars) = state.into_values();
     Ok(Solution { sizes, scalars, generated })
@@ -137,7 +143,8 @@ impl<'a> Problem<'a> {
             let shape = match &datum.target {
                 Target::Stream(view) => {
                     // The last length of a shape that is not yet unfolded is no size.
-                    let (sizes, told) = (&program.streams[view.global].shape, datum.array.shape.len());
+                    let sizes = &program.streams[view.global].shape;
+                    let told = datum.array.shape.len();
                     if told < sizes.len() { &sizes[..told - 1] } else { sizes }
                 }
                 Target::Size(size) => std::slice::from_ref(size),
@@ -156,7 +163,7 @@ impl<'a> Problem<'a> {
         for (index, setting) in settings.iter().enumerate() {
             let Target::Size(size) = setting.target() else { continue };
             let is_line = matches!(setting, Setting::Compute { origin: Origin::Line, .. });
-            let replaced = setting.is_made_up() || is_line && from_caller[classes[size.index()]];
+            let replaced = setting.is_generated() || is_line && from_caller[classes[size.index()]];
             if !replaced {
                 setters[size.index()] = Some(index);
             }
@@ -204,4 +211,35 @@ impl<'a> Problem<'a> {
 /// The sizes that a formula reads.
 fn sizes_of(formula: &Formula) -> impl Iterator<Item = SizeId> {
     formula.bindings.iter().filter_map(|binding| if let Binding::Size(size) = binding { Some(*size) } else { None })
+}
+
+/// One thing to do before the first step. Of two that overlap, the later wins.
+#[derive(Debug)]
+pub enum Setting {
+    /// Gives a size or a scalar the value of a formula.
+    Compute { target: Target, formula: Formula, origin: Origin, span: Span },
+    /// Fills a stream by launching a kernel.
+    Fill { target: Target, kernel: KernelId, origin: Origin },
+    /// Copies a value from a file: the caller's, or one that a line names.
+    Load { datum: Datum, from_caller: bool },
+}
+
+impl Setting {
+    /// What it sets.
+    pub fn target(&self) -> &Target {
+        match self {
+            Self::Compute { target, .. } | Self::Fill { target, .. } => target,
+            Self::Load { datum, .. } => &datum.target,
+        }
+    }
+
+    /// The warnings about its file.
+    pub fn doubts(&self) -> &[Diagnostic] {
+        if let Self::Load { datum, .. } = self { &datum.doubts } else { &[] }
+    }
+
+    /// Whether nobody gave its value.
+    fn is_generated(&self) -> bool {
+        matches!(self, Self::Compute { origin: Origin::Generated, .. } | Self::Fill { origin: Origin::Generated, .. })
+    }
 }

@@ -49,6 +49,6 @@ impl Driver {
 
     /// Makes it as if the device had computed these leaves of scalars. See [`Snapshot::on_device`].
     pub fn leave_on_device(&mut self, names: &[String]) -> Result<()> {
-        if names.is_empty() { Ok(()) } else { self.work(|session| session.leave_on_device(names)) }
+        if names.is_empty() { Ok(()) } else { self.with_session(|session| session.leave_on_device(names)) }
     }
 }

@@ -65,7 +65,8 @@ pub fn declaration(program: &Program, target: &Target) -> Span {
 
 /// How some `extern` data is declared, as in `in float3 colour<W,H>`.
 pub fn spelled_declaration(program: &Program, data: &Target) -> String {
-    let (flow, name) = (declared_flow(program, data).name(), name(program, data));
+    let flow = declared_flow(program, data).name();
+    let name = name(program, data);
     let shape = if let Target::Stream(view) = data {
         let sizes = program.streams[view.global].shape.iter().map(|&size| program.sizes[size].name.as_str());
         format!("<{}>", sizes.collect::<Vec<_>>().join(","))

@@ -13,7 +13,7 @@ impl Driver {
     pub fn write(&mut self, data: impl Into<Target>, bytes: &[u8]) -> Result<()> {
         let data = data.into();
         let bytes = with_plain_bools(&target::codec(self.program(), &data), bytes);
-        self.work(|session| match &data {
+        self.with_session(|session| match &data {
             Target::Scalar(view) => session.write_scalar(view, &bytes),
             Target::Stream(view) => session.write_stream(view, &bytes),
             Target::Size(_) => unreachable!("a size changes only by resizing"),
@@ -22,7 +22,7 @@ impl Driver {
 
     /// The stored form of a size, a scalar or a whole stream.
     pub fn read(&mut self, data: impl Into<Target>) -> Result<Vec<u8>> {
-        self.work(|session| match &data.into() {
+        self.with_session(|session| match &data.into() {
             Target::Size(size) => Ok(session.sizes()[size.index()].to_le_bytes().to_vec()),
             Target::Scalar(view) => session.read_scalar(view),
             Target::Stream(view) => session.read_stream(view),
@@ -37,7 +37,7 @@ impl Driver {
     /// The same, into exactly as many bytes as it has.
     pub fn read_into(&mut self, data: &Target, bytes: &mut [u8]) -> Result<()> {
         match data {
-            Target::Stream(view) => self.work(|session| session.read_stream_into(view, bytes)),
+            Target::Stream(view) => self.with_session(|session| session.read_stream_into(view, bytes)),
             Target::Size(_) | Target::Scalar(_) => self.read(data).map(|value| bytes.copy_from_slice(&value)),
         }
     }
@@ -65,12 +65,12 @@ impl Driver {
 
     /// The stored form of at most so many of a stream's first elements.
     pub fn read_start(&mut self, stream: &StreamView, elements: usize) -> Result<Vec<u8>> {
-        self.work(|session| session.read_stream_start(stream, elements))
+        self.with_session(|session| session.read_stream_start(stream, elements))
     }
 
     /// The elements that the last `show` displayed, if one has been reached.
     pub fn picture(&mut self) -> Result<Option<Array>> {
-        let Some(bytes) = self.work(Session::picture)? else { return Ok(None) };
+        let Some(bytes) = self.with_session(Session::picture)? else { return Ok(None) };
         let show = self.program().show.as_ref().expect("only a program with a `show` has a picture");
         Ok(Some(Array { shape: self.shape(&show.stream), bytes }))
     }
@@ -78,7 +78,7 @@ impl Driver {
     /// Executes CONTROL once on these inputs, whose `bool`s are 0 or 1. The CPU reads large ones where they lie, so
     /// afterwards those that are `extern in` count as not set.
     pub fn execute_on(&mut self, inputs: &[(&StreamView, &[u8])]) -> Result<()> {
-        self.work(|session| session.execute_on(inputs))
+        self.with_session(|session| session.execute_on(inputs))
     }
 
     /// Takes away the memory of a stream that is not shared, if that spares a copy. Nothing may be launched after this,

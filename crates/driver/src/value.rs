@@ -11,7 +11,7 @@ pub fn to_json(value: &Constant) -> serde_json::Value {
 }
 
 /// The text of that.
-pub fn to_json_text(value: &Constant) -> String {
+pub(crate) fn to_json_text(value: &Constant) -> String {
     let json = AsJson { ty: &value.ty, components: value.components() };
     serde_json::to_string(&json).expect("every value has a form in JSON")
 }

@@ -24,7 +24,9 @@ pub fn find(program: &Program, name: &str, purpose: Purpose) -> Result<Target> {
     let (flow, verb) = match (target::declared_flow(program, &data), purpose) {
         (Flow::Out, Purpose::Set) => ("out", "set"),
         (Flow::In, Purpose::Get) => ("in", "read"),
-        _ => return Ok(data),
+        (Flow::In, Purpose::Set | Purpose::Refer) | (Flow::Out, Purpose::Get | Purpose::Refer) | (Flow::InOut, _) => {
+            return Ok(data);
+        }
     };
     Err(Error::usage(format!("`{name}` is `extern {flow}`, so a host cannot {verb} it; declare it `inout`")))
 }

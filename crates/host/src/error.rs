@@ -131,7 +131,8 @@ fn quote(f: &mut fmt::Formatter<'_>, Label { place, text }: &Label) -> fmt::Resu
     if line.len() > MAX_QUOTED {
         return if text.is_empty() { Ok(()) } else { write!(f, ": {text}") };
     }
-    let (line, before) = (line.replace(char::is_control, " "), start.column as usize - 1);
+    let line = line.replace(char::is_control, " ");
+    let before = start.column as usize - 1;
     let until = if end.line == start.line { end.column as usize - 1 } else { line.chars().count() };
     let marks = format!("{}{} {text}", " ".repeat(before), "^".repeat(until.saturating_sub(before).max(1)));
     write!(f, "\n   | {line}\n   | {}", marks.trim_end())

@@ -63,12 +63,14 @@ impl Item {
         let (ty, codec) = (target::ty(program, data), target::codec(program, data));
         let (name, spelled) = (target::name(program, data), target::spelled_type(program, data));
         if !self.fits(ty, &codec) {
-            let (item, wanted) = (self.name, wanted(ty, &codec));
+            let item = self.name;
+            let wanted = wanted(ty, &codec);
             return Err(Error::usage(format!("`{name}` holds `{spelled}`, which `{item}` does not fit; use {wanted}")));
         }
         let needed = elements * codec.bytes() / self.bytes;
         let Some(count) = count.filter(|&count| count != needed) else { return Ok(needed) };
-        let (has, item) = (counted(elements, "element"), self.name);
+        let has = counted(elements, "element");
+        let item = self.name;
         Err(Error::usage(format!("`{name}` has {has} of `{spelled}`, so it needs {needed} of `{item}`, not {count}")))
     }
 

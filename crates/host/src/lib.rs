@@ -44,7 +44,6 @@ mod results;
 mod sharing;
 mod sizes;
 mod state;
-mod texts;
 mod worker;
 
 /// The wgpu that this library is built with, for a host that brings its own device.

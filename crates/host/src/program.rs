@@ -1,7 +1,8 @@
 //! A program that has passed its checks.
 
+use std::collections::HashMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use cgis_driver::loader::DiskLoader;
@@ -10,7 +11,6 @@ use cgis_driver::target;
 use cgis_hir::Loader;
 use cgis_ir::{Access, Target};
 
-use crate::texts::Texts;
 use crate::{Data, Diagnostic, Error, ErrorKind, Result, sizes, worker};
 
 /// A compiled program, for any device and any sizes. Clones share it. Its `//@` lines are plain comments.
@@ -90,7 +90,8 @@ impl Program {
     /// and from `sizes` that are given by name.
     ///
     /// A shape is in the order of the declaration, `[W, H]` for `H` rows of `W` elements. A size also follows from one
-    /// that a step needs it to equal, and `N` from `(N + 1)`. It is an error if the values disagree, or leave a size open.
+    /// that a step needs it to equal, and `N` from `(N + 1)`. It is an error if the values disagree, or leave a size
+    /// open.
     ///
     /// ```
     /// let program = cgis_host::Program::from_text(
@@ -128,5 +129,39 @@ impl Drop for Compiled {
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Program").field(&self.name()).finish()
+    }
+}
+
+/// Files that a host has in memory.
+struct Texts(HashMap<PathBuf, String>);
+
+impl Texts {
+    /// These files, by name and text. Of two with one name, the first counts.
+    fn new(files: &[(&str, &str)]) -> Self {
+        Self(files.iter().rev().map(|&(name, text)| (tidy(Path::new(name)), text.to_owned())).collect())
+    }
+}
+
+/// A path without its detours.
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir if tidy.file_name().is_some() => drop(tidy.pop()),
+            Component::CurDir => {}
+            _ => tidy.push(part),
+        }
+    }
+    tidy
+}
+
+impl Loader for Texts {
+    fn identify(&self, path: &Path) -> PathBuf {
+        tidy(path)
+    }
+
+    fn read(&self, path: &Path) -> Result<String, String> {
+        let text = self.0.get(path).ok_or("it is not among the texts that the host gave")?;
+        cgis_driver::loader::vet_source(text.as_bytes()).map(|()| text.clone())
     }
 }

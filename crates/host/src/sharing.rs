@@ -39,7 +39,7 @@ struct Part {
     format: Option<Format>,
     planes: u32,
     /// In the order of their offsets.
-    tenants: Vec<Position>,
+    occupants: Vec<Position>,
 }
 
 impl Form {
@@ -66,10 +66,10 @@ impl Form {
     /// The words of an element of its first buffer, as in "(float, *int2, *int2)", with a star at its own.
     fn layout(&self) -> String {
         let mut words = Vec::new();
-        for Part { own, tenants, .. } in self.parts.iter().take(1) {
-            for tenant in tenants {
-                let star = if tenant == own { "*" } else { "" };
-                words.extend(tenant.1.iter().map(|offset| (offset, format!("{star}{}", tenant.0))));
+        for Part { own, occupants, .. } in self.parts.iter().take(1) {
+            for occupant in occupants {
+                let star = if occupant == own { "*" } else { "" };
+                words.extend(occupant.1.iter().map(|offset| (offset, format!("{star}{}", occupant.0))));
             }
         }
         words.sort();
@@ -110,21 +110,22 @@ impl State {
 
     /// The form of a stream, unless sharing it would expose data that is not `extern`.
     fn form(&self, name: &str, view: &StreamView) -> Result<Form> {
-        let (program, layout) = (&self.program, self.driver.layout());
+        let program = &self.program;
+        let layout = self.driver.layout();
         let position = |slot: &Slot| (slot.ty, slot.byte_offsets.clone());
         let mut parts = Vec::new();
         for slot in first_planes(layout.slots(view)) {
-            let mut streams = layout.slots_in(slot.buffer).map(|tenant| &program.streams[tenant.stream]);
+            let mut streams = layout.slots_in(slot.buffer).map(|occupant| &program.streams[occupant.stream]);
             if let Some(private) = streams.find(|stream| !matches!(stream.access, Access::Extern(_))) {
                 return Err(Error::usage(format!(
                     "`{name}` is shared with its whole packing group, but `{}` in it is `intern`; declare that `extern`",
                     private.name
                 )));
             }
-            let mut tenants: Vec<_> = first_planes(layout.slots_in(slot.buffer)).map(position).collect();
-            tenants.sort_by_key(|(_, offsets)| offsets[0]);
+            let mut occupants: Vec<_> = first_planes(layout.slots_in(slot.buffer)).map(position).collect();
+            occupants.sort_by_key(|(_, offsets)| offsets[0]);
             let planes = layout.buffers[slot.buffer].planes;
-            parts.push(Part { own: position(slot), format: slot.format, planes, tenants });
+            parts.push(Part { own: position(slot), format: slot.format, planes, occupants });
         }
         let name = format!("`{name}` of `{}`", program.name);
         let element = target::spelled_type(program, &view.into());
@@ -170,7 +171,8 @@ impl State {
 
     /// Lends a stream's buffer to the host, and keeps the stream in it from now on.
     pub(crate) fn lend(&mut self, name: &str) -> Result<StreamBuffer> {
-        let (view, layout) = (self.stream(name)?, self.driver.layout());
+        let view = self.stream(name)?;
+        let layout = self.driver.layout();
         let refuse = |why: &str| Error::usage(format!("cannot borrow the buffer of `{name}`: {why}"));
         if self.driver.device().as_wgpu().is_none() {
             return Err(refuse("the program runs on the CPU; open a wgpu device"));
@@ -184,7 +186,8 @@ impl State {
         if !slot.byte_offsets.is_sorted_by(|a, b| a + slot.encoding().bytes() as u32 == *b) {
             return Err(refuse("another stream lies between its components; give it neighbouring channels"));
         }
-        let (offset, stride) = (u64::from(slot.byte_offsets[0]), u64::from(layout.buffers[slot.buffer].stride_bytes));
+        let offset = u64::from(slot.byte_offsets[0]);
+        let stride = u64::from(layout.buffers[slot.buffer].stride_bytes);
         let planes = layout.buffers[slot.buffer].planes;
         let plane_stride = self.driver.shape(&view).into_iter().map(u64::from).product::<u64>() * stride;
         let buffer = self.share_memory(&view)?[0].pin();

@@ -1,4 +1,4 @@
-//! From the sizes and shapes that a host gives to all of a program's sizes. Unlike a run's, none is ever made up.
+//! From the sizes and shapes that a host gives to all of a program's sizes. Unlike a run's, none is ever generated.
 
 use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_driver::sizes::{Inference, Violation, infer};

@@ -147,7 +147,8 @@ impl State {
             return self.drive(Driver::execute);
         }
         let names: Vec<_> = self.unset.iter().map(|leaf| target::name(&self.program, leaf)).collect();
-        let (program, names) = (&self.program.name, listed(&names));
+        let program = &self.program.name;
+        let names = listed(&names);
         Err(Error::usage(format!("`{program}` cannot execute before all its `extern in` data is set; set {names}")))
     }
 
@@ -163,7 +164,8 @@ impl State {
     /// Waits for the device, and hands over the times so far.
     pub fn finish(&mut self) -> Result<Vec<KernelTime>> {
         let timings = self.drive(Driver::finish)?;
-        let (program, lines) = (self.driver.program(), SourceLines::new(&self.program));
+        let program = self.driver.program();
+        let lines = SourceLines::new(&self.program);
         let entry = |kernels: Vec<KernelId>| {
             let kernel = &program.kernels[kernels[0]];
             let times = kernels.iter().map(|id| timings.kernels[id.index()]);

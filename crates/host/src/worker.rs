@@ -51,7 +51,8 @@ struct Running<S> {
 impl<S: Send + 'static> Worker<S> {
     /// Starts the thread.
     pub(crate) fn new(state: S) -> Result<Self> {
-        let ((jobs, queue), state) = (mpsc::channel::<Job<S>>(), Arc::new(Mutex::new(state)));
+        let (jobs, queue) = mpsc::channel::<Job<S>>();
+        let state = Arc::new(Mutex::new(state));
         let own = state.clone();
         let thread = builder().spawn(move || queue.into_iter().for_each(|job| job(&mut own.lock())));
         Ok(Self { running: Some(Running { jobs, thread: thread.map_err(no_thread)?, state }) })
@@ -65,7 +66,8 @@ impl<S: Send + 'static> Worker<S> {
 
     /// Does `work` on the thread, and waits for it.
     pub(crate) fn call<T: Send + 'static>(&self, work: impl FnOnce(&mut S) -> Result<T> + Send + 'static) -> Result<T> {
-        let ((answer, reply), Running { jobs, .. }) = (mpsc::sync_channel(1), self.running.as_ref().ok_or_else(gone)?);
+        let (answer, reply) = mpsc::sync_channel(1);
+        let Running { jobs, .. } = self.running.as_ref().ok_or_else(gone)?;
         jobs.send(Box::new(move |state| drop(answer.send(caught(|| work(state)))))).map_err(|_| gone())?;
         reply.recv().map_err(|_| gone())?
     }

@@ -43,7 +43,8 @@ pub fn check(paths: &[PathBuf], options: Options) -> Checked {
 
 /// The source files that `paths` stand for, each once, and what went wrong in looking for them.
 pub fn files_at(db: &Database, paths: &[PathBuf]) -> (Vec<File>, Vec<Diagnostic>) {
-    let ((paths, diagnostics), mut seen) = (discover::sources(paths), HashSet::new());
+    let (paths, diagnostics) = discover::sources(paths);
+    let mut seen = HashSet::new();
     (paths.iter().map(|path| db.file(path)).filter(|file| seen.insert(*file)).collect(), diagnostics)
 }
 

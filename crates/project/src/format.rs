@@ -36,7 +36,11 @@ pub fn format_files(paths: &[PathBuf], write: bool) -> Formatted {
     let mut result = Formatted { files: paths.len(), changed: Vec::new(), diagnostics };
     for path in paths {
         match format_file(&path, write) {
-            Ok(changed) => result.changed.extend(changed.then_some(path)),
+            Ok(changed) => {
+                if changed {
+                    result.changed.push(path);
+                }
+            }
             Err(fault) => result.diagnostics.push(*fault),
         }
     }
@@ -46,7 +50,8 @@ pub fn format_files(paths: &[PathBuf], write: bool) -> Formatted {
 /// Formats all of `input`, which is standard input. After a fault, the bytes are those that were read, or none if
 /// there were too many to keep.
 pub fn format_input(input: impl Read) -> (Vec<u8>, Formatted) {
-    let (path, mut old) = (Path::new(STANDARD_INPUT), Vec::new());
+    let path = Path::new(STANDARD_INPUT);
+    let mut old = Vec::new();
     let read = input.take(MAX_INPUT_BYTES + 1).read_to_end(&mut old).map_err(|error| describe(&error));
     let read = read.and_then(|_| vet_source(&old));
     if old.len() as u64 > MAX_INPUT_BYTES {
@@ -55,7 +60,9 @@ pub fn format_input(input: impl Read) -> (Vec<u8>, Formatted) {
     let mut result = Formatted { files: 1, changed: Vec::new(), diagnostics: Vec::new() };
     match read.map_err(|why| unreadable(path, &why).into()).and_then(|()| formatted(path, &old)) {
         Ok(new) => {
-            result.changed.extend((new != old).then(|| path.to_owned()));
+            if new != old {
+                result.changed.push(path.to_owned());
+            }
             (new, result)
         }
         Err(fault) => {

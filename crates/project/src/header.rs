@@ -2,7 +2,6 @@
 
 mod names;
 mod text;
-mod types;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -11,7 +10,7 @@ use cgis_driver::diagnostic::Diagnostic;
 use cgis_driver::loader::DiskLoader;
 use cgis_driver::source::{self, Loaded};
 use cgis_driver::target;
-use cgis_ir::Access;
+use cgis_ir::{Access, Base, Struct, Type};
 
 use self::names::Names;
 
@@ -38,7 +37,8 @@ pub fn c_header(path: &Path) -> (Option<String>, Vec<Diagnostic>) {
 }
 
 fn write(loaded: &Loaded) -> String {
-    let (program, files) = (&*loaded.program, text::files(&loaded.db, loaded.root));
+    let program = &*loaded.program;
+    let files = text::files(&loaded.db, loaded.root);
     let mut hasher = DefaultHasher::new();
     files.hash(&mut hasher);
     let hash = format!("{:016x}", hasher.finish());
@@ -46,7 +46,7 @@ fn write(loaded: &Loaded) -> String {
     let externs = target::globals(program, |access| matches!(access, Access::Extern(_)));
     let data_names: Vec<_> = externs.iter().map(|data| target::name(program, data)).collect();
     let size_names: Vec<_> = program.named_sizes().map(|size| program.sizes[size].name.to_string()).collect();
-    let structs = types::structs(externs.iter().map(|data| target::ty(program, data)));
+    let structs = structs_in(externs.iter().map(|data| target::ty(program, data)));
     let struct_names = structs.iter().map(|definition| definition.name.to_string());
     let names = Names::new(&program.name, data_names.iter().chain(&size_names).cloned().chain(struct_names).collect());
 
@@ -61,7 +61,7 @@ fn write(loaded: &Loaded) -> String {
     if sizes.is_empty() {
         sizes.push(constant("*", format!("CGIS_nosize_{}", names.program), "C has no empty enum".into()));
     }
-    let structs = types::definitions(&structs, &identifiers.collect::<Vec<_>>());
+    let structs = struct_definitions(&structs, &identifiers.collect::<Vec<_>>());
 
     let fill = |word: &str| match word {
         "name" => names.program.clone(),
@@ -92,4 +92,65 @@ fn enumerators(constants: &[Constant]) -> String {
 fn literals(constants: &[Constant]) -> String {
     let lines = constants.iter().map(|constant| format!("        {},", text::literal(constant.name.as_bytes())));
     lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The structs in these types, each once and after those that it holds.
+fn structs_in<'a>(types: impl Iterator<Item = &'a Type>) -> Vec<&'a Struct> {
+    fn collect<'a>(ty: &'a Type, found: &mut Vec<&'a Struct>) {
+        if let Type::Struct(definition) = ty.without_arrays().0
+            && found.iter().all(|known| known.name != definition.name)
+        {
+            definition.fields.iter().for_each(|field| collect(&field.ty, found));
+            found.push(definition);
+        }
+    }
+    let mut found = Vec::new();
+    types.for_each(|ty| collect(ty, &mut found));
+    found
+}
+
+/// A `typedef` for each of `structs`, under the identifier at its place.
+///
+/// C would pad a struct with 64-bit fields, so that one is packed. The array type after it does not compile unless the
+/// compiler has obeyed.
+fn struct_definitions(structs: &[&Struct], identifiers: &[String]) -> String {
+    let mut out = String::new();
+    for (definition, identifier) in structs.iter().zip(identifiers) {
+        let mut members = String::new();
+        let names = names::fields(definition.fields.iter().map(|field| field.name.as_str()));
+        for (field, name) in definition.fields.iter().zip(names) {
+            let ty = match field.ty.without_arrays().0 {
+                Type::Struct(inner) => {
+                    &identifiers[structs.iter().take_while(|known| known.name != inner.name).count()]
+                }
+                numbers @ (Type::Vector(_) | Type::Matrix(_) | Type::Array(_)) => {
+                    component(numbers.base().expect("a type without a struct has one base"))
+                }
+            };
+            let lengths: String = field.ty.axes().iter().map(|length| format!("[{length}]")).collect();
+            members += &format!("    {ty} {name}{lengths}; {}\n", text::comment(&field.ty.declaration(&field.name)));
+        }
+        let typedef = format!("typedef struct {{\n{members}}} {identifier};\n");
+        let types = || definition.fields.iter().map(|field| &field.ty);
+        if types().flat_map(Type::bases).any(Base::is_64_bit) {
+            let bytes: u32 = types().map(Type::bytes).sum();
+            out += &format!("\n#pragma pack(push, 4)\n{typedef}#pragma pack(pop)\n");
+            out += &format!("typedef char cgis_unpadded_{identifier}[sizeof({identifier}) == {bytes} ? 1 : -1];\n");
+        } else {
+            out += &format!("\n{typedef}");
+        }
+    }
+    out
+}
+
+/// The C type of one component.
+const fn component(base: Base) -> &'static str {
+    match base {
+        Base::Float => "float",
+        Base::Double => "double",
+        Base::Int => "int32_t",
+        Base::Long => "int64_t",
+        Base::Uint | Base::Bool => "uint32_t",
+        Base::Ulong => "uint64_t",
+    }
 }

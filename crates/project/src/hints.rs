@@ -39,7 +39,7 @@ impl Foralls {
     pub fn edits(&self, offset: u32, hints: ScheduleHints) -> Vec<Edit> {
         let forall = self.around(offset).expect("a `forall` stands there");
         let first_old = forall.hints().flat_map(|hint| hint.entries()).find(is_schedule_hint);
-        let replaced = first_old.filter(|_| !hints.is_empty());
+        let replaced = if hints.is_empty() { None } else { first_old };
         let mut edits = Vec::new();
         if let Some(entry) = &replaced {
             edits.push(insertion(entry.syntax().text_range().start(), hints.to_string()));
@@ -77,7 +77,8 @@ fn apply(old: &[u8], edits: &[Edit]) -> Vec<u8> {
 
 /// The place in `bytes` of an offset into their decoded text, where each byte that is not UTF-8 is a placeholder.
 fn undecoded(bytes: &[u8], offset: u32) -> usize {
-    let (mut place, mut left) = (0, offset as usize);
+    let mut place = 0;
+    let mut left = offset as usize;
     for chunk in bytes.utf8_chunks() {
         let (valid, invalid) = (chunk.valid().len(), chunk.invalid().len());
         if left <= valid {

@@ -27,14 +27,14 @@ pub(crate) struct Port {
 }
 
 /// The value of some data, or of a field of it, on its way in.
-pub(crate) enum Given {
+pub(crate) enum Input {
     /// An array whose memory is the stored form, with the sizes that it gives.
-    AsItLies(Target, Vec<u32>, PyUntypedBuffer),
+    Borrowed(Target, Vec<u32>, PyUntypedBuffer),
     Converted(Datum),
 }
 
 /// The value of some data on its way out, as NumPy holds it.
-pub(crate) struct Taken {
+pub(crate) struct Output {
     /// In the order of the declaration.
     shape: Vec<u32>,
     memory: Memory,
@@ -79,9 +79,9 @@ impl Port {
     }
 
     /// Adds what a Python value gives for this data to `given`, and warns of what it loses.
-    pub(crate) fn accept(&self, program: &Program, value: &Bound<PyAny>, given: &mut Vec<Given>) -> Result<()> {
+    pub(crate) fn accept(&self, program: &Program, value: &Bound<PyAny>, given: &mut Vec<Input>) -> Result<()> {
         let py = value.py();
-        if let Some(array) = self.as_it_lies(program, value)? {
+        if let Some(array) = self.borrow(program, value)? {
             given.push(array);
             return Ok(());
         }
@@ -91,7 +91,7 @@ impl Port {
             let is_struct = target::ty(program, &self.target).base().is_none();
             let array = helpers(py)?.call_method1("in_c_order", (value, is_struct));
             let array = array.map_err(|error| self.refused(py, program, error))?;
-            if let Some(array) = self.as_it_lies(program, &array)? {
+            if let Some(array) = self.borrow(program, &array)? {
                 given.push(array);
                 return Ok(());
             }
@@ -103,13 +103,13 @@ impl Port {
         };
         for mut part in parts.map_err(|fault| self.at_declaration(program, *fault))? {
             errors::warn(py, part.doubts.drain(..).map(|doubt| self.at_declaration(program, doubt)))?;
-            given.push(Given::Converted(part));
+            given.push(Input::Converted(part));
         }
         Ok(())
     }
 
     /// The value, if it is an array that needs no conversion.
-    fn as_it_lies(&self, program: &Program, value: &Bound<PyAny>) -> PyResult<Option<Given>> {
+    fn borrow(&self, program: &Program, value: &Bound<PyAny>) -> PyResult<Option<Input>> {
         let py = value.py();
         if !self.element.is_verbatim || !value.get_type().is(ndarray(py)?) {
             return Ok(None);
@@ -132,7 +132,7 @@ impl Port {
             return Ok(None);
         }
         let shape = sizes.iter().rev().map(|&size| size as u32).collect();
-        Ok(Some(Given::AsItLies(self.target.clone(), shape, buffer)))
+        Ok(Some(Input::Borrowed(self.target.clone(), shape, buffer)))
     }
 
     /// The error for a value of which NumPy makes no array.
@@ -153,25 +153,26 @@ impl Port {
     }
 
     /// A copy of the data.
-    pub(crate) fn read(&self, driver: &mut Driver) -> cgis_exec::Result<Taken> {
+    pub(crate) fn read(&self, driver: &mut Driver) -> cgis_exec::Result<Output> {
         let Array { shape, bytes } = driver.observe(|driver| driver.read_array(&self.target))?;
         let bytes =
             if self.element.is_verbatim { bytes } else { numpy::elements(driver.program(), &self.target, &bytes) };
-        Ok(Taken { shape, memory: Memory::Copied(bytes) })
+        Ok(Output { shape, memory: Memory::Copied(bytes) })
     }
 
     /// The data of a driver that is done with it.
-    pub(crate) fn take(&self, driver: &mut Driver) -> cgis_exec::Result<Taken> {
-        if let (Target::Stream(view), true) = (&self.target, self.element.is_verbatim)
+    pub(crate) fn take(&self, driver: &mut Driver) -> cgis_exec::Result<Output> {
+        if self.element.is_verbatim
+            && let Target::Stream(view) = &self.target
             && let Some(elements) = driver.take_elements(view)
         {
-            return Ok(Taken { shape: driver.shape(view), memory: Memory::Computed(elements) });
+            return Ok(Output { shape: driver.shape(view), memory: Memory::Computed(elements) });
         }
         self.read(driver)
     }
 
     /// The array for a value of this data. A single number or struct is one of NumPy's scalars.
-    pub(crate) fn array<'py>(&self, py: Python<'py>, Taken { shape, memory }: Taken) -> PyResult<Bound<'py, PyAny>> {
+    pub(crate) fn array<'py>(&self, py: Python<'py>, Output { shape, memory }: Output) -> PyResult<Bound<'py, PyAny>> {
         let shape: Vec<usize> =
             shape.iter().rev().map(|&size| size as usize).chain(self.element.axes.iter().copied()).collect();
         let array = array(py, &shape, self.dtype.bind(py), memory)?;
@@ -236,17 +237,17 @@ fn small_array(value: &Bound<PyAny>) -> PyResult<Option<SmallArray>> {
     Ok(Some(SmallArray { descr, shape, bytes }))
 }
 
-impl Given {
+impl Input {
     pub(crate) fn target(&self) -> &Target {
         match self {
-            Self::AsItLies(target, ..) | Self::Converted(Datum { target, .. }) => target,
+            Self::Borrowed(target, ..) | Self::Converted(Datum { target, .. }) => target,
         }
     }
 
     /// In the order of the declaration.
     pub(crate) fn shape(&self) -> &[u32] {
         match self {
-            Self::AsItLies(_, shape, _) => shape,
+            Self::Borrowed(_, shape, _) => shape,
             Self::Converted(datum) => &datum.array.shape,
         }
     }
@@ -254,7 +255,7 @@ impl Given {
     /// Its stored form.
     pub(crate) fn bytes(&self) -> &[u8] {
         match self {
-            Self::AsItLies(.., buffer) => bytes_of(buffer),
+            Self::Borrowed(.., buffer) => bytes_of(buffer),
             Self::Converted(datum) => &datum.array.bytes,
         }
     }
@@ -268,7 +269,8 @@ impl Owner {
             Memory::Copied(bytes) => &mut bytes[..],
             Memory::Computed(elements) => elements.bytes_mut(),
         };
-        let (interface, is_read_only) = (PyDict::new(py), false);
+        let interface = PyDict::new(py);
+        let is_read_only = false;
         interface.set_item("version", 3)?;
         interface.set_item("typestr", "|u1")?;
         interface.set_item("shape", (bytes.len(),))?;

@@ -7,7 +7,7 @@ use cgis_ir::{Program, SizeId, Target};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::Given;
+use crate::arrays::Input;
 use crate::errors::{InProgram, Result, about};
 use crate::instance::SharedStream;
 use crate::program::Compiled;
@@ -16,7 +16,7 @@ use crate::program::Compiled;
 #[derive(Default)]
 pub(crate) struct Inputs {
     sizes: Vec<(SizeId, usize)>,
-    pub(crate) data: Vec<Given>,
+    pub(crate) data: Vec<Input>,
     /// Each with the name of the stream that is to become it.
     pub(crate) shared: Vec<(String, Target, cgis_host::SharedStream)>,
 }
@@ -71,7 +71,7 @@ impl Inputs {
     }
 
     fn targets(&self) -> impl Iterator<Item = &Target> {
-        self.data.iter().map(Given::target).chain(self.shared.iter().map(|(_, target, _)| target))
+        self.data.iter().map(Input::target).chain(self.shared.iter().map(|(_, target, _)| target))
     }
 
     fn check_new(&self, program: &Program, data: &Target) -> Result<()> {

@@ -16,8 +16,8 @@ use pyo3::types::PyDict;
 use crate::arrays;
 use crate::errors::{self, Failure, InProgram, Result, about};
 use crate::inputs::{Inputs, check_given, check_shape};
-use crate::machine::{Machine, on_large_stack};
 use crate::program::Compiled;
+use crate::runner::{Runner, on_large_stack};
 
 /// How long a step may go on after Ctrl+C, so that the data is that of a whole step.
 const GRACE: Duration = Duration::from_millis(500);
@@ -27,7 +27,7 @@ const GRACE: Duration = Duration::from_millis(500);
 pub(crate) struct Instance {
     compiled: Arc<Compiled>,
     /// A class must be `Sync`. No thread ever waits for this lock.
-    machine: parking_lot::Mutex<Machine>,
+    runner: parking_lot::Mutex<Runner>,
     #[pyo3(get)]
     steps: u64,
     /// Those of the last run.
@@ -39,8 +39,8 @@ pub(crate) struct Instance {
 pub(crate) struct SharedStream(pub(crate) cgis_host::SharedStream);
 
 impl Instance {
-    pub(crate) fn new(compiled: Arc<Compiled>, machine: Machine) -> Self {
-        Self { compiled, machine: machine.into(), steps: 0, times: Vec::new() }
+    pub(crate) fn new(compiled: Arc<Compiled>, runner: Runner) -> Self {
+        Self { compiled, runner: runner.into(), steps: 0, times: Vec::new() }
     }
 
     /// The instance that a checkpoint holds.
@@ -57,19 +57,19 @@ impl Instance {
                 data.push(datum);
             }
         }
-        let mut machine = compiled.start(py, || Ok(sizes))?;
-        machine.work(py, |state| {
+        let mut runner = compiled.start(py, || Ok(sizes))?;
+        runner.work(py, |state| {
             for datum in &data {
                 check_shape(state, &datum.target, &datum.array.shape)?;
                 state.write(&datum.target, &datum.array.bytes).in_program(code)?;
             }
             state.driver.leave_on_device(&saved.on_device).in_program(code)
         })?;
-        Ok(Self { steps: saved.steps, ..Self::new(compiled, machine) })
+        Ok(Self { steps: saved.steps, ..Self::new(compiled, runner) })
     }
 
     fn last_picture(&mut self, py: Python) -> Result<Option<Picture>> {
-        self.machine.get_mut().work(py, |state| state.picture().in_program(self.compiled.code()))
+        self.runner.get_mut().work(py, |state| state.picture().in_program(self.compiled.code()))
     }
 }
 
@@ -93,27 +93,28 @@ fn swappable(state: &State, (first, second): &(String, String)) -> Result<[Strea
 impl Instance {
     #[getter]
     fn sizes(&mut self) -> Vec<(String, u32)> {
-        let (code, sizes) = (self.compiled.code(), self.machine.get_mut().state().driver.sizes());
+        let code = self.compiled.code();
+        let sizes = self.runner.get_mut().state().driver.sizes();
         code.named_sizes().map(|size| (code.sizes[size].name.to_string(), sizes[size.index()])).collect()
     }
 
     fn get<'py>(&mut self, py: Python<'py>, name: &str) -> Result<Bound<'py, PyAny>> {
         let port = self.compiled.port(py, name, Purpose::Refer)?;
-        let taken = self.machine.get_mut().work(py, |state| {
+        let output = self.runner.get_mut().work(py, |state| {
             check_given(&state.program, state.unset.iter().filter(|leaf| leaf.overlaps(&port.target)))?;
             port.read(&mut state.driver).in_program(&state.program)
         })?;
-        Ok(port.array(py, taken)?)
+        Ok(port.array(py, output)?)
     }
 
     fn set(&mut self, name: &str, value: &Bound<PyAny>) -> Result<()> {
         let mut inputs = Inputs::default();
         inputs.add(&self.compiled, name, value)?;
-        self.machine.get_mut().work(value.py(), |state| inputs.set(state))
+        self.runner.get_mut().work(value.py(), |state| inputs.set(state))
     }
 
     fn share(&mut self, py: Python, name: &str) -> Result<SharedStream> {
-        self.machine.get_mut().work(py, |state| state.share(name).in_program(self.compiled.code()).map(SharedStream))
+        self.runner.get_mut().work(py, |state| state.share(name).in_program(self.compiled.code()).map(SharedStream))
     }
 
     /// Executes CONTROL so often, and exchanges the pairs of streams after each time.
@@ -125,7 +126,7 @@ impl Instance {
             );
         }
         let mut is_within_step = false;
-        let result = self.machine.get_mut().work_in_steps(py, GRACE, |state, stop| {
+        let result = self.runner.get_mut().work_in_steps(py, GRACE, |state, stop| {
             check_given(code, &state.unset)?;
             let swaps: Vec<_> = swaps.iter().map(|pair| swappable(state, pair)).collect::<Result<_>>()?;
             is_within_step = true;
@@ -177,7 +178,7 @@ impl Instance {
 
     fn save(&mut self, py: Python, path: PathBuf) -> Result<()> {
         let code = self.compiled.code();
-        self.machine.get_mut().work(py, |state| {
+        self.runner.get_mut().work(py, |state| {
             check_given(code, &state.unset)?;
             checkpoint::check_writable(&path, code, state.driver.sizes())?;
             let snapshot = state.driver.snapshot().in_program(code)?;

@@ -6,8 +6,8 @@ mod devices;
 mod errors;
 mod inputs;
 mod instance;
-mod machine;
 mod program;
+mod runner;
 mod signals;
 
 #[pyo3::pymodule]

@@ -15,12 +15,12 @@ use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::{Port, Taken};
+use crate::arrays::{Output, Port};
 use crate::devices;
 use crate::errors::{self, Failure, InProgram, Result};
 use crate::inputs::{Inputs, Signature};
 use crate::instance::Instance;
-use crate::machine::{Machine, on_large_stack};
+use crate::runner::{Runner, on_large_stack};
 
 /// For how many signatures a program keeps its compiled kernels, and the memory that goes with them.
 const MAX_IDLE: usize = 8;
@@ -30,7 +30,7 @@ const MAX_IDLE: usize = 8;
 pub(crate) struct Program {
     compiled: Arc<Compiled>,
     /// Those that earlier calls have left, the latest last. A call takes one out, so that threads can call at once.
-    idle: Mutex<Vec<(Signature, Machine)>>,
+    idle: Mutex<Vec<(Signature, Runner)>>,
 }
 
 /// What a program and its instances have in common.
@@ -92,15 +92,15 @@ impl Compiled {
         self.ports.iter().filter(|(flow, _)| flow.writes()).map(|(_, port)| &**port)
     }
 
-    /// A machine with the `sizes` that a closure works out.
+    /// A runner with the `sizes` that a closure works out.
     pub(crate) fn start<'a>(
         &'a self,
         py: Python,
         sizes: impl FnOnce() -> Result<Vec<(&'a str, usize)>> + Send,
-    ) -> Result<Machine> {
+    ) -> Result<Runner> {
         let start = || {
             devices::check_process(&self.device).in_program(self.code())?;
-            Machine::new(&self.device, self.code(), &sizes()?)
+            Runner::new(&self.device, self.code(), &sizes()?)
         };
         py.detach(|| on_large_stack(start)).in_program(self.code())?
     }
@@ -179,23 +179,24 @@ impl Program {
 
     /// Executes CONTROL once, and returns the outputs by name.
     fn call<'py>(&self, values: &Bound<'py, PyDict>) -> Result<Bound<'py, PyDict>> {
-        let (py, compiled) = (values.py(), &*self.compiled);
+        let py = values.py();
+        let compiled = &*self.compiled;
         let inputs = Inputs::of(compiled, values)?;
         inputs.check_complete(compiled.code(), &compiled.needed)?;
         let results =
             if inputs.shared.is_empty() { self.call_again(py, &inputs)? } else { self.call_sharing(py, &inputs)? };
         let outputs = PyDict::new(py);
-        for (port, taken) in compiled.outputs().zip(results) {
-            outputs.set_item(&port.name, port.array(py, taken)?)?;
+        for (port, output) in compiled.outputs().zip(results) {
+            outputs.set_item(&port.name, port.array(py, output)?)?;
         }
         Ok(outputs)
     }
 
     fn instance(&self, values: &Bound<PyDict>) -> Result<Instance> {
         let inputs = Inputs::of(&self.compiled, values)?;
-        let mut machine = self.compiled.start(values.py(), || inputs.solve(self.compiled.code()))?;
-        machine.work(values.py(), |state| inputs.set(state))?;
-        Ok(Instance::new(self.compiled.clone(), machine))
+        let mut runner = self.compiled.start(values.py(), || inputs.solve(self.compiled.code()))?;
+        runner.work(values.py(), |state| inputs.set(state))?;
+        Ok(Instance::new(self.compiled.clone(), runner))
     }
 
     fn restore(&self, py: Python, path: PathBuf) -> Result<Instance> {
@@ -204,16 +205,17 @@ impl Program {
 }
 
 impl Program {
-    /// A call on the machine of an earlier one with the same signature, if there is one.
-    fn call_again(&self, py: Python, inputs: &Inputs) -> Result<Vec<Taken>> {
-        let (compiled, signature) = (&*self.compiled, inputs.signature());
+    /// A call on the runner of an earlier one with the same signature, if there is one.
+    fn call_again(&self, py: Python, inputs: &Inputs) -> Result<Vec<Output>> {
+        let compiled = &*self.compiled;
+        let signature = inputs.signature();
         let earlier = self.idle.lock().extract_if(.., |(known, _)| *known == signature).next();
         let is_used = earlier.is_some();
-        let mut machine = match earlier {
-            Some((_, machine)) => machine,
+        let mut runner = match earlier {
+            Some((_, runner)) => runner,
             None => compiled.start(py, || inputs.solve(compiled.code()))?,
         };
-        let results = machine.work(py, |State { driver, program, .. }| {
+        let results = runner.work(py, |State { driver, program, .. }| {
             let mut call = || {
                 if is_used {
                     // What CONTROL does not change is still zero, or is given again.
@@ -236,7 +238,7 @@ impl Program {
             call().in_program(program)
         })?;
         let mut idle = self.idle.lock();
-        idle.push((signature, machine));
+        idle.push((signature, runner));
         let oldest = (idle.len() > MAX_IDLE).then(|| idle.remove(0));
         drop(idle);
         drop(oldest);
@@ -244,7 +246,7 @@ impl Program {
     }
 
     /// A call with shared streams, which no later call may find attached.
-    fn call_sharing(&self, py: Python, inputs: &Inputs) -> Result<Vec<Taken>> {
+    fn call_sharing(&self, py: Python, inputs: &Inputs) -> Result<Vec<Output>> {
         let (compiled, code) = (&*self.compiled, self.compiled.code());
         compiled.start(py, || inputs.solve(code))?.work(py, |state| {
             inputs.set(state)?;

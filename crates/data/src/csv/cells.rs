@@ -39,7 +39,8 @@ impl<'a> Cells<'a> {
     pub(super) fn read(&self, slot: Slot, shape: Vec<u32>) -> Fallible<Datum> {
         let mut values = Values::new(slot, 0);
         for (row, column, cell) in self.all() {
-            let (base, place) = (values.base(), || self.table.place(row, cell.and(Some(column))));
+            let base = values.base();
+            let place = || self.table.place(row, cell.and(Some(column)));
             let number = cell.and_then(|cell| parse(cell, base));
             if number.is_some_and(|number| values.push(number, place)) {
                 continue;
@@ -57,7 +58,7 @@ impl<'a> Cells<'a> {
                     fault(Code::BadData, message).help(gap)
                 }
                 (Some(cell), Some(_)) => {
-                    fault(Code::BadData, format!("`{name}` gets {}, {}", quoted(cell), number::misfit(base)))
+                    fault(Code::BadData, format!("`{name}` gets {}, {}", quoted(cell), number::does_not_fit(base)))
                 }
                 (Some(cell), None) => {
                     let help =

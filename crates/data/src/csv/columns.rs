@@ -27,6 +27,10 @@ pub(super) fn header(slot: Slot) -> Vec<String> {
 }
 
 /// The fields that the header names, or nothing if the columns are to be taken in order.
+///
+/// Each component has a list of spellings, the best first, such as `pos.x`, `pos.r` and `x`. Components take their
+/// columns rank by rank, so that one's poor spelling never takes the column that another names better. That is done
+/// with exact names, and then again without case and punctuation. A field is given only if all its components are.
 pub(super) fn named(slot: Slot, table: &Table) -> Fallible<Option<Vec<Field>>> {
     let (ty, root, leaves) = (slot.ty(), slot.name(), slot.ty().leaves());
     let is_struct = ty.base().is_none();
@@ -45,8 +49,8 @@ pub(super) fn named(slot: Slot, table: &Table) -> Fallible<Option<Vec<Field>>> {
     let spellings = components.map(|(leaf, index)| {
         let roots = ["", &root, root.rsplit('.').next().unwrap_or_default()];
         let full = LETTERS.iter().flat_map(|letters| roots.map(|root| name(ty, root, leaf, letters[index])));
-        let short =
-            LETTERS[..2].iter().filter(|_| one_vector && leaf.ty.width > 1).map(|letters| letters[index].into());
+        let short_letters = if one_vector && leaf.ty.width > 1 { &LETTERS[..2] } else { &[] };
+        let short = short_letters.iter().map(|letters| letters[index].into());
         full.chain(short).filter(|name| !name.is_empty()).collect()
     });
     let spellings: Vec<Vec<String>> = spellings.collect();
@@ -56,11 +60,13 @@ pub(super) fn named(slot: Slot, table: &Table) -> Fallible<Option<Vec<Field>>> {
         let keys: Vec<_> = names.iter().map(|&(column, name)| (column, key(name))).collect();
         for rank in 0..spellings.iter().map(Vec::len).max().unwrap_or_default() {
             for (index, spellings) in spellings.iter().enumerate() {
-                let Some(wanted) = spellings.get(rank).filter(|_| found[index].is_none()).map(|name| key(name)) else {
+                if found[index].is_some() || rank >= spellings.len() {
                     continue;
-                };
+                }
+                let wanted = key(&spellings[rank]);
                 let mut hits = keys.iter().filter(|(column, name)| *name == wanted && !found.contains(&Some(*column)));
-                let (first, second) = (hits.next().map(|(column, _)| *column), hits.next());
+                let first = hits.next().map(|(column, _)| *column);
+                let second = hits.next();
                 if second.is_some() {
                     return Err(fault(format!("two columns are called `{}`", spellings[rank])).into());
                 }
@@ -70,7 +76,9 @@ pub(super) fn named(slot: Slot, table: &Table) -> Fallible<Option<Vec<Field>>> {
     }
     let unknown: Vec<_> =
         names.iter().filter(|(column, _)| !found.contains(&Some(*column))).map(|(_, name)| name).collect();
-    let (mut fields, mut lacking, header) = (Vec::new(), Vec::new(), header(slot));
+    let mut fields = Vec::new();
+    let mut lacking = Vec::new();
+    let header = header(slot);
     let mut start = 0;
     for member in target::members(slot.program, slot.target) {
         let components = start..start + target::ty(slot.program, &member).components() as usize;

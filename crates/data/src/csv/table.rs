@@ -1,4 +1,9 @@
-//! Finds a table's header and its rows of cells.
+//! Finds a table's separator, its header and its rows of cells.
+//!
+//! Spreadsheets, pandas, R and people all write tables differently, and no file says which did. So the layout is
+//! inferred in stages: first the separator, then the lines above the data, and then the [`margins`] that are no data. A
+//! wrong guess would give wrong numbers in silence. Where a row can be read in two ways, the table therefore gets a
+//! warning, or is refused.
 
 mod margins;
 
@@ -12,7 +17,6 @@ use cgis_driver::wording::counted;
 use csv::{ReaderBuilder, StringRecord};
 
 use super::cells::is_value;
-use super::dialect::{is_comment, separator};
 use crate::Slot;
 
 /// A text as rows of equally many cells.
@@ -29,11 +33,18 @@ pub(super) struct Table<'a> {
     /// Those names.
     pub(super) names: Vec<String>,
     /// Where the lines start that have nothing but separators.
-    hollow: Vec<usize>,
+    empty_rows: Vec<usize>,
     /// Whether the first column names the rows, although no header says so.
     has_row_names: bool,
     /// The warnings about rows that are left out.
     pub(super) doubts: Vec<Diagnostic>,
+}
+
+/// What the first line of a file holds. Excel may start with one such as `sep=;`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FirstLine {
+    NamesSeparator,
+    Cells,
 }
 
 /// A line that has cells.
@@ -57,11 +68,13 @@ impl<'a> Table<'a> {
             lines: Vec::new(),
             header: None,
             names: Vec::new(),
-            hollow: Vec::new(),
+            empty_rows: Vec::new(),
             has_row_names: false,
             doubts: Vec::new(),
         };
-        table.split(declared.is_some()).map_err(|error| slot.damaged("CSV", error))?;
+        table
+            .split(if declared.is_some() { FirstLine::NamesSeparator } else { FirstLine::Cells })
+            .map_err(|error| slot.damaged("CSV", error))?;
         let above = table.take_header(&slot.name());
         table.note_missing_rows(above.as_ref());
         table.take_totals();
@@ -133,10 +146,11 @@ impl<'a> Table<'a> {
     }
 
     /// Collects the lines that have cells.
-    fn split(&mut self, skip_first: bool) -> csv::Result<()> {
+    fn split(&mut self, first: FirstLine) -> csv::Result<()> {
         let mut builder = ReaderBuilder::new();
-        builder.delimiter(self.separator).has_headers(skip_first).flexible(true);
-        let (mut reader, mut record) = (builder.from_reader(self.text.as_bytes()), StringRecord::new());
+        builder.delimiter(self.separator).has_headers(first == FirstLine::NamesSeparator).flexible(true);
+        let mut reader = builder.from_reader(self.text.as_bytes());
+        let mut record = StringRecord::new();
         while reader.read_record(&mut record)? {
             let rest = &self.text[record.position().map_or(0, |position| position.byte() as usize)..];
             let rest = rest.trim_start_matches(['\r', '\n']);
@@ -159,13 +173,17 @@ impl<'a> Table<'a> {
             if used > 0 {
                 self.lines.push(Line { offset, cells: start..self.cells.len() });
             } else if record.len() > 1 && self.separator != b' ' {
-                self.hollow.push(offset);
+                self.empty_rows.push(offset);
             }
         }
         Ok(())
     }
 
     /// Removes the titles, the header and the comments from the lines. Returns the last of those above the data.
+    ///
+    /// The last line that is no comment gives the width of the data. From the top, lines are passed over while they
+    /// are comments, have no value in any cell, or are a title of another width. The last of them that names each
+    /// column is the header, unless it holds only units.
     fn take_header(&mut self, target: &str) -> Option<Line> {
         let mut lines = std::mem::take(&mut self.lines);
         let width = lines.iter().rfind(|line| !self.is_comment(line)).map_or(0, |line| line.cells.len());
@@ -199,7 +217,8 @@ impl<'a> Table<'a> {
                 self.header.is_some() && names.iter().all(|name| name.is_empty() || name.starts_with(['(', '[']));
             if names.len() >= width && (is_header || self.is_comment(line)) && !is_units {
                 let names = names.into_iter().map(String::from).collect();
-                (self.names, self.header) = (names, Some(line.clone()));
+                self.names = names;
+                self.header = Some(line.clone());
             }
             skipped = index + 1;
         }
@@ -211,7 +230,8 @@ impl<'a> Table<'a> {
         self.lines = lines;
         // A title with many words or commas is no header.
         if self.separator == b' ' && self.names.len() > width {
-            (self.names, self.header) = (Vec::new(), None);
+            self.names.clear();
+            self.header = None;
         }
         above
     }
@@ -228,7 +248,8 @@ impl<'a> Table<'a> {
     /// Looks for a first row that may as well be the column numbers of pandas. Above floats as pandas writes them it is
     /// refused. Elsewhere it is as likely to be data, and gets a warning.
     pub(super) fn check_numbered(&self) -> Fallible<Option<Diagnostic>> {
-        let (first, rest) = (&self.lines[0], || self.lines[1..].iter().flat_map(|line| self.texts(line)));
+        let first = &self.lines[0];
+        let rest = || self.lines[1..].iter().flat_map(|line| self.texts(line));
         if self.header.is_some() || self.rows() == 1 || !counts_from(0, self.texts(first)) {
             return Ok(None);
         }
@@ -238,7 +259,8 @@ impl<'a> Table<'a> {
             let mut kinds = (1..self.rows()).map(|row| self.cell(row, column).is_some_and(is_whole));
             kinds.next().is_some_and(|first| kinds.all(|kind| kind == first))
         };
-        let (place, numbers) = (self.place(0, None), "the numbers that pandas gives its columns");
+        let place = self.place(0, None);
+        let numbers = "the numbers that pandas gives its columns";
         let help = "save it with `header=False`, or delete the row; if it is data, write its `0` as `0.0`";
         if !rest().any(is_whole) && (first.cells.len() > 1 || rest().any(|cell| cell.ends_with(".0"))) {
             let message = format!("this row may be data, or {numbers}");
@@ -252,4 +274,45 @@ impl<'a> Table<'a> {
 /// Whether the cells are `first` and the numbers that follow it.
 fn counts_from<'a>(first: usize, cells: impl Iterator<Item = &'a str>) -> bool {
     cells.zip(first..).all(|(cell, number)| cell == number.to_string())
+}
+
+/// How many lines from the end have a say in which separator a file has.
+const SAMPLED_LINES: usize = 200;
+
+/// Whether a text starts with a comment, and not with one of Excel's errors.
+pub(super) fn is_comment(text: &str) -> bool {
+    let first = || text.split([',', ';', '\t', '\r', '\n']).next().unwrap_or_default();
+    text.trim_start_matches(' ').starts_with('#') && !is_value(first())
+}
+
+/// The separator that the lines of numbers have.
+///
+/// It samples the last lines, since titles at the start may hold any character. A semicolon or a tab there settles it.
+/// A comma may also be decimal, and is taken so where blanks separate numbers such as `1,5`, or where a single column
+/// of floats is wanted and found.
+pub(super) fn separator(text: &str, slot: Slot) -> u8 {
+    let lines = || text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty() && !is_comment(line));
+    let unquoted = |line: &str| line.split('"').step_by(2).collect::<Vec<_>>().join("0");
+    let is_numbers = |line: &&str| line.split([',', ';', '\t', ' ', '"']).all(|cell| cell.is_empty() || is_value(cell));
+    let mut sample: Vec<_> = lines().rev().take(SAMPLED_LINES).filter(is_numbers).map(unquoted).collect();
+    if sample.is_empty() {
+        sample.extend(lines().next_back().map(unquoted));
+    }
+    let has = |separator: u8| sample.iter().any(|line| line.as_bytes().contains(&separator));
+    // In `1,5 2,5` the commas are decimal.
+    let decimal = |word: &str| word.split_once(',').is_none_or(|(a, b)| !a.is_empty() && b.parse::<f64>().is_ok());
+    let spaced = has(b' ') && sample.iter().all(|line| is_numbers(&line.as_str()) && line.split(' ').all(decimal));
+    // So they are in a single column of floats, under a header of one name.
+    let single = slot.dimensions() < 2
+        && slot.ty().as_vector().is_some_and(|vector| vector.width == 1 && vector.base.is_floating())
+        && lines().take_while(|line| !is_numbers(line)).last().is_some_and(|header| !header.contains([',', ' ']))
+        && lines().filter(is_numbers).nth(1).is_some()
+        && sample.iter().all(|line| decimal(line) && !line.contains('.'));
+    match [b';', b'\t'].into_iter().find(|&separator| has(separator)) {
+        Some(separator) => separator,
+        None if spaced => b' ',
+        None if single && has(b',') => b';',
+        None if has(b' ') && !has(b',') => b' ',
+        None => b',',
+    }
 }

@@ -34,7 +34,8 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Decoded> {
     }
     let reader = openexr::read().no_deep_data().largest_resolution_level().all_channels().first_valid_layer();
     let file = reader.all_attributes().from_buffered(Cursor::new(bytes)).map_err(fault)?;
-    let (layer, window) = (file.layer_data, file.attributes.display_window);
+    let layer = file.layer_data;
+    let window = file.attributes.display_window;
     let channels = colour_channels(slot, &layer.channel_data.list)?;
     let pixel = |index| channels.iter().map(move |channel| channel.sample_data.value_by_flat_index(index));
     let values = (0..layer.size.area()).flat_map(pixel);
@@ -47,7 +48,8 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Decoded> {
     };
     let size = [layer.size.width() as u32, layer.size.height() as u32];
     let doubt = (layer.absolute_bounds() != window).then(|| {
-        let (start, shown) = (layer.attributes.layer_position - window.position, window.size);
+        let start = layer.attributes.layer_position - window.position;
+        let shown = window.size;
         let place =
             format!("x = {}, y = {} of a picture of {} × {}", start.x(), start.y(), shown.width(), shown.height());
         slot.doubt(format!("stores {} × {} pixels at {place}, and `{}` gets just those", size[0], size[1], slot.name()))

@@ -33,7 +33,7 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
     }
     let samples = decoder.decode().map_err(damaged)?;
     let image =
-        Image { size, channels: samples.len() / pixels as usize, sample: Sample::BYTE, samples: samples.into() };
+        Image { size, channels: samples.len() / pixels as usize, sample: Sample::EIGHT_BITS, samples: samples.into() };
     Ok(image.upright(decoder.exif().map(Vec::as_slice)))
 }
 

@@ -34,7 +34,7 @@ fn read(slot: Slot, kind: Kind, decoder: ImageResult<impl ImageDecoder>) -> Fall
     let (width, height) = decoder.dimensions();
     slot.check_count(u64::from(width) * u64::from(height))?;
     let colour = decoder.color_type();
-    let sample = if colour == ColorType::Rgb32F { Sample::Single } else { Sample::BYTE };
+    let sample = if colour == ColorType::Rgb32F { Sample::Single } else { Sample::EIGHT_BITS };
     let exif = decoder.exif_metadata().map_err(damaged)?;
     let mut samples = vec![0; decoder.total_bytes() as usize];
     decoder.read_image(&mut samples).map_err(damaged)?;

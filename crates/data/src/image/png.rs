@@ -46,7 +46,7 @@ pub(crate) fn write(out: impl Write, image: &Image) -> io::Result<()> {
     encoder.set_color(
         [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba][image.channels - 1],
     );
-    if image.sample == Sample::DEEP {
+    if image.sample == Sample::SIXTEEN_BITS {
         encoder.set_depth(BitDepth::Sixteen);
     }
     let mut writer = encoder.write_header()?;

@@ -71,7 +71,7 @@ impl<'a> Pixels<'a> {
     }
 
     /// Whether the file can have levels of 16 bits.
-    fn can_be_deep(&self) -> bool {
+    fn can_have_16_bits(&self) -> bool {
         matches!(self.kind, Kind::Png | Kind::Tiff)
     }
 
@@ -84,10 +84,10 @@ impl<'a> Pixels<'a> {
             (Kind::Exr | Kind::Hdr, _) => Sample::Single,
             (Kind::Tiff, None) if base == Base::Double => Sample::Double,
             (Kind::Tiff, None) if base == Base::Float => Sample::Single,
-            _ if !self.can_be_deep() => Sample::BYTE,
-            (_, Some(Depth::Sixteen)) => Sample::DEEP,
-            (_, None) if base.is_integer() && self.values().any(|value| value > u8::MAX.into()) => Sample::DEEP,
-            (_, Some(Depth::Eight) | None) => Sample::BYTE,
+            _ if !self.can_have_16_bits() => Sample::EIGHT_BITS,
+            (_, Some(Depth::Sixteen)) => Sample::SIXTEEN_BITS,
+            (_, None) if base.is_integer() && self.values().any(|value| value > u8::MAX.into()) => Sample::SIXTEEN_BITS,
+            (_, Some(Depth::Eight) | None) => Sample::EIGHT_BITS,
         }
     }
 
@@ -112,7 +112,7 @@ impl<'a> Pixels<'a> {
             self.values().map(move |value| if base.is_integer() { value as u16 } else { level(value as f32, white) })
         };
         Ok(Cow::Owned(match sample {
-            Sample::DEEP => levels(u16::MAX).flat_map(u16::to_be_bytes).collect(),
+            Sample::SIXTEEN_BITS => levels(u16::MAX).flat_map(u16::to_be_bytes).collect(),
             Sample::Level { white } => levels(white).map(|level| level as u8).collect(),
             Sample::Half => self.values().flat_map(|value| f16::from_f64(value).to_le_bytes()).collect(),
             Sample::Single => self.values().flat_map(|value| (value as f32).to_le_bytes()).collect(),
@@ -133,25 +133,26 @@ impl<'a> Pixels<'a> {
 
     /// What to say of a depth that nobody chose, or that the file cannot have.
     fn warning(&self, sample: Sample) -> Option<Diagnostic> {
-        let (name, base) = (self.slot.name(), self.encoding.base);
+        let name = self.slot.name();
+        let base = self.encoding.base;
         if !matches!(sample, Sample::Level { .. }) || base == Base::Bool {
             return None;
         }
         let (problem, help) = match self.depth {
-            Some(Depth::Sixteen) if sample == Sample::BYTE => (
+            Some(Depth::Sixteen) if sample == Sample::EIGHT_BITS => (
                 format!("has 8 bits, since {} cannot have 16", self.kind.name()),
                 "a `.png` or `.tif` file can".to_owned(),
             ),
             Some(_) => return None,
-            None if base.is_integer() && self.can_be_deep() => {
-                let which = if sample == Sample::DEEP { "a" } else { "no" };
+            None if base.is_integer() && self.can_have_16_bits() => {
+                let which = if sample == Sample::SIXTEEN_BITS { "a" } else { "no" };
                 let problem = format!("has {} bits, since {which} value of `{name}` is above 255", 8 * sample.bytes());
                 (problem, "choose with `--depth 8` or `--depth 16`, or give the stream a format".to_owned())
             }
             // A JPEG is known to lose more than that.
             None if base.is_integer() || self.kind == Kind::Jpeg => return None,
             None => {
-                let keeps = if self.can_be_deep() { "`--depth 16` keeps more, and " } else { "" };
+                let keeps = if self.can_have_16_bits() { "`--depth 16` keeps more, and " } else { "" };
                 (
                     self.lost_levels()?,
                     format!("{keeps}a `.tif` or `.exr` file keeps floats; `--depth 8` says that this is meant"),

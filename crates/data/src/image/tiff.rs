@@ -39,7 +39,8 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Decoded> {
             let doubt = slot.doubt(format!("has several pages, but `{}` gets only the first", slot.name()));
             return Ok(Decoded { pages, doubt: Some(doubt.help("a 3-D stream gets a plane for each page")) });
         }
-        let (first, page) = (&pages[0], reader.page()?);
+        let first = &pages[0];
+        let page = reader.page()?;
         if (page.size, page.channels, page.sample) != (first.size, first.channels, first.sample) {
             let problem = format!("has another size or type on page {} than on the first", pages.len() + 1);
             return Err(slot.fault(Code::SizeMismatch, problem).into());
@@ -76,7 +77,8 @@ impl Reader<'_> {
     }
 
     fn page(&mut self) -> Fallible<Image<'static>> {
-        let (slot, decoder) = (self.slot, &mut self.decoder);
+        let slot = self.slot;
+        let decoder = &mut self.decoder;
         let fault = |error| fault(slot, error);
         let (width, height) = decoder.dimensions().map_err(fault)?;
         self.pixels += u64::from(width) * u64::from(height);
@@ -97,8 +99,10 @@ impl Reader<'_> {
             DecodingResult::U8(packed) if bits < 8 => {
                 (Sample::Level { white: (1 << bits) - 1 }, unpacked(&packed, width as usize, bits.into()))
             }
-            DecodingResult::U8(levels) => (Sample::BYTE, levels),
-            DecodingResult::U16(levels) => (Sample::DEEP, levels.into_iter().flat_map(u16::to_be_bytes).collect()),
+            DecodingResult::U8(levels) => (Sample::EIGHT_BITS, levels),
+            DecodingResult::U16(levels) => {
+                (Sample::SIXTEEN_BITS, levels.into_iter().flat_map(u16::to_be_bytes).collect())
+            }
             DecodingResult::F16(values) => (Sample::Half, values.iter().flat_map(|it| it.to_le_bytes()).collect()),
             DecodingResult::F32(values) => floats(Sample::Single, values, f32::to_le_bytes),
             DecodingResult::F64(values) => floats(Sample::Double, values, f64::to_le_bytes),
@@ -156,7 +160,7 @@ pub(super) fn write(out: impl Write + Seek, image: &Image, pages: u32) -> io::Re
     let mut out = Deferred::new(out);
     let samples = &image.samples;
     let written = match image.sample {
-        Sample::DEEP => {
+        Sample::SIXTEEN_BITS => {
             let levels: Vec<u16> = samples.as_chunks().0.iter().copied().map(u16::from_be_bytes).collect();
             write_as::<Gray16, RGB16>(&mut out, image, pages, &levels)
         }

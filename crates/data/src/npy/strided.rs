@@ -28,10 +28,15 @@ pub(crate) struct Strided<'a> {
 
 impl Strided<'_> {
     /// Converts the numbers, which are of type `ty`, to the slot's value.
+    ///
+    /// It takes the fastest of three ways that applies: a copy if the bytes are the stored form already, a
+    /// [block-wise conversion](dense) if they lie in C order and lose nothing, or else a walk number by number, which
+    /// can say where one does not fit.
     pub(super) fn read(mut self, slot: Slot, ty: &TypeStr) -> Fallible<Datum> {
-        let (mut letter, mut size) = (ty.type_char().to_str(), ty.size_field() as usize);
-        let complex = letter == "c" && (slot.ty().components() == 2 || slot.ty().axes().last() == Some(&2));
-        if complex {
+        let mut letter = ty.type_char().to_str();
+        let mut size = ty.size_field() as usize;
+        let is_complex = letter == "c" && (slot.ty().components() == 2 || slot.ty().axes().last() == Some(&2));
+        if is_complex {
             (letter, size) = ("f", size / 2);
             self.axes.push(Axis { length: 2, stride: size });
         }
@@ -48,31 +53,36 @@ impl Strided<'_> {
         if self.is_stored_form(slot, ty) {
             return Ok(slot.datum(shape, self.bytes[..count * size].to_vec()));
         }
-        let big = ty.endianness() == Endianness::Big;
-        if let Some(encoding) = only_encoding(slot).filter(|_| !big && self.is_dense(size))
+        let is_big_endian = ty.endianness() == Endianness::Big;
+        if !is_big_endian
+            && self.is_dense(size)
+            && let Some(encoding) = only_encoding(slot)
             && let Some(stored) = dense::convert(&self.bytes[..count * size], letter, size, encoding)
         {
             return Ok(slot.datum(shape, stored));
         }
-        let white = white(slot).filter(|_| matches!(letter, "u" | "i"));
+        let white = if matches!(letter, "u" | "i") { white(slot) } else { None };
         let (mut values, mut index, mut offset) = (Values::new(slot, elements), vec![0; self.axes.len()], 0);
         for _ in 0..count {
             let (bytes, push) = (self.bytes[offset..offset + size].iter(), |bits, &byte| bits << 8 | u64::from(byte));
-            let mut number = convert(if big { bytes.fold(0, push) } else { bytes.rfold(0, push) });
+            let mut number = convert(if is_big_endian { bytes.fold(0, push) } else { bytes.rfold(0, push) });
             if let (Number::Whole(level), Some(white)) = (number, white) {
                 number = Number::Double(level as f64 / white);
             }
             if !values.push(number, || Place::whole(slot.path)) {
                 let at = if index.is_empty() { String::new() } else { format!(" at {index:?}") };
-                let problem = format!("has {number} for `{}`{at}, {}", slot.name(), number::misfit(values.base()));
+                let problem =
+                    format!("has {number} for `{}`{at}, {}", slot.name(), number::does_not_fit(values.base()));
                 return Err(slot.fault(Code::BadData, problem).into());
             }
             for (axis, index) in self.axes.iter().zip(&mut index).rev() {
-                (*index, offset) = (*index + 1, offset + axis.stride);
+                *index += 1;
+                offset += axis.stride;
                 if *index < axis.length {
                     break;
                 }
-                (*index, offset) = (0, offset - axis.length * axis.stride);
+                *index = 0;
+                offset -= axis.length * axis.stride;
             }
         }
         let mut datum = values.finish(shape);
@@ -116,7 +126,7 @@ impl Strided<'_> {
             (fits && !sizes.contains(&0)).then(|| sizes.iter().rev().copied().collect())
         };
         // MATLAB has no vectors, only matrices of one row.
-        let row = lengths.strip_prefix(&[1]).filter(|_| slot.dimensions() < 2);
+        let row = if slot.dimensions() < 2 { lengths.strip_prefix(&[1]) } else { None };
         sizes(&lengths).or_else(|| sizes(row?)).ok_or_else(|| self.wrong_shape(slot, &own))
     }
 
@@ -147,7 +157,8 @@ fn white(slot: Slot) -> Option<f64> {
 
 /// The warning for a picture of 8 bits that goes into `unorm16`, or one of 16 into `unorm8`.
 fn other_depth(slot: Slot, letter: &str, size: usize) -> Option<Diagnostic> {
-    let (white, format) = (white(slot)?, slot.format()?);
+    let white = white(slot)?;
+    let format = slot.format()?;
     if letter != "u" || size > 2 || size == format.bytes() as usize {
         return None;
     }

@@ -1,9 +1,16 @@
 //! Works out all that follows from the settings and one set of guesses.
+//!
+//! Three rules are applied until no further size becomes known: a formula is evaluated once all that it reads has a
+//! value, sizes that must be equal hand their value on, and a formula whose result is known is inverted by bisection. A
+//! size keeps its first value, so a conflict shows only in the checks at the end. Each value carries its origin, for
+//! messages, and its [`Blame`], which tells the search which guesses are worth varying.
 
-use cgis_ir::{Binding, Bits, Evaluator, ExpansionFault, Formula, Relation, SizeId, SizeRule, Span, Stuck, Target};
+use cgis_ir::{
+    Binding, Bits, Evaluator, ExpansionFault, Formula, Program, Relation, SizeId, SizeRule, Span, StepKind, Stuck,
+    Target, check_calls, flatten,
+};
 
-use super::Setting;
-use super::{Guess, Problem, sizes_of};
+use super::{Guess, Problem, Setting, sizes_of};
 use crate::target;
 
 /// The guesses that a value depends on, as bits. The last bit stands for all later guesses too.
@@ -64,13 +71,18 @@ pub(super) struct State {
     pub(super) stuck: Option<(Span, Stuck)>,
     pub(super) fault: Option<Fault>,
     /// Why, if that is a [`Violation::Call`].
-    pub(super) misfit: Option<ExpansionFault>,
+    pub(super) call_fault: Option<ExpansionFault>,
 }
 
 /// Evaluates the problem under `guesses`.
 pub(super) fn attempt(problem: &Problem, guesses: &[Guess], evaluator: &mut Evaluator) -> State {
-    let state =
-        State { sizes: vec![None; problem.classes.len()], scalars: Vec::new(), stuck: None, fault: None, misfit: None };
+    let state = State {
+        sizes: vec![None; problem.classes.len()],
+        scalars: Vec::new(),
+        stuck: None,
+        fault: None,
+        call_fault: None,
+    };
     let mut solver = Solver { problem, guesses, evaluator, state, interim: Vec::new() };
     solver.start();
     loop {
@@ -81,7 +93,7 @@ pub(super) fn attempt(problem: &Problem, guesses: &[Guess], evaluator: &mut Eval
             break;
         }
     }
-    // What no guess can mend comes first.
+    // What no guess can repair comes first.
     solver.state.fault = solver.faults().into_iter().min_by_key(|fault| (!fault.blame.is_empty(), fault.violation));
     solver.state
 }
@@ -190,7 +202,8 @@ impl Solver<'_, '_> {
                     self.interim.push((*size, value));
                 }
                 Target::Scalar(view) => {
-                    let (new, old) = (self.setting(index), &mut self.state.scalars[view.global.index()]);
+                    let new = self.setting(index);
+                    let old = &mut self.state.scalars[view.global.index()];
                     *old = old.take().zip(new).map(|((mut components, blame), (new, more))| {
                         components[program.scalars[view.global].ty.components_at(&view.fields)].copy_from_slice(&new);
                         (components, blame.and(more))
@@ -216,7 +229,9 @@ impl Solver<'_, '_> {
                 && setting == index
             {
                 blame = blame.and(Blame::of(number));
-                bits.into_iter().for_each(|bits| components.fill(bits));
+                if let Some(bits) = bits {
+                    components.fill(bits);
+                }
             }
         }
         Some((components, blame))
@@ -248,10 +263,14 @@ impl Solver<'_, '_> {
                     Some((components, blame)) => {
                         self.learn(id, Known { value: components[0] as i32, reason: Reason::Declared(id), blame });
                     }
-                    None => wanted.into_iter().for_each(|wanted| self.invert(formula, size.span, wanted)),
+                    None => {
+                        if let Some(wanted) = wanted {
+                            self.invert(formula, size.span, wanted);
+                        }
+                    }
                 },
-                (_, Some(wanted)) if self.problem.is_open(id) => self.learn(id, wanted),
-                _ => {}
+                (SizeRule::Named, Some(wanted)) if self.problem.is_open(id) => self.learn(id, wanted),
+                (SizeRule::Named | SizeRule::Fixed(_), _) => {}
             }
         }
     }
@@ -292,15 +311,21 @@ impl Solver<'_, '_> {
     fn faults(&mut self) -> Vec<Fault> {
         let Problem { program, extents, setters, .. } = self.problem;
         let mut faults = Vec::new();
-        let mut check = |holds: bool, violation, blame| faults.extend((!holds).then_some(Fault { violation, blame }));
+        let mut check = |holds: bool, violation, blame| {
+            if !holds {
+                faults.push(Fault { violation, blame });
+            }
+        };
         for (id, size) in program.sizes.iter() {
             let Some(known) = self.state.size(id) else {
                 check(setters[id.index()].is_none(), Violation::Circular(id), Blame::default());
                 continue;
             };
             check(known.value >= 1, Violation::TooSmall(id), known.blame);
-            let setter = setters[id.index()].filter(|_| size.rule != SizeRule::Named);
-            if let Some((components, blame)) = setter.and_then(|setter| self.setting(setter)) {
+            if size.rule != SizeRule::Named
+                && let Some(setter) = setters[id.index()]
+                && let Some((components, blame)) = self.setting(setter)
+            {
                 check(components[0] as i32 == known.value, Violation::NotFree(id), blame.and(known.blame));
             }
         }
@@ -326,4 +351,33 @@ impl Solver<'_, '_> {
         check(!self.state.is_stuck(), Violation::Stuck, Blame::default());
         faults
     }
+}
+
+impl State {
+    /// Makes the first call that does not fit its fault, unless it has one. This takes longer than all other checks.
+    pub(super) fn check_calls(&mut self, program: &Program) {
+        if self.fault.is_some() || program.procedures.is_empty() {
+            return;
+        }
+        let sizes: Vec<_> = program.sizes.ids().map(|size| Some(self.size(size)?.value.cast_unsigned())).collect();
+        self.call_fault = check_calls(program, &sizes).into_iter().min_by_key(|call_fault| call_fault.call.start);
+        if let Some(call_fault) = &self.call_fault {
+            let known = sizes_passed(program, call_fault.call).into_iter().filter_map(|size| self.size(size));
+            let blame = known.fold(Blame::default(), |blame, known| blame.and(known.blame));
+            self.fault = Some(Fault { violation: Violation::Call(call_fault.call.start), blame });
+        }
+    }
+}
+
+/// The sizes of the streams that the call at `span` passes, each once.
+pub(super) fn sizes_passed(program: &Program, span: Span) -> Vec<SizeId> {
+    let mut sizes = Vec::new();
+    for step in flatten(&program.control).into_iter().filter(|step| step.span == span) {
+        if let StepKind::Call(call) = &step.kind {
+            sizes.extend(call.streams.iter().flat_map(|view| &program.streams[view.global].shape));
+        }
+    }
+    sizes.sort_unstable();
+    sizes.dedup();
+    sizes
 }

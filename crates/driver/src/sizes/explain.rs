@@ -3,15 +3,14 @@
 use cgis_hir::{Code, Condition};
 use cgis_ir::{Binding, Constant, Constraint, Relation, SizeId, Span, Stuck, Target};
 
-use super::Setting;
-use super::attempt::{Fault, Reason, State, Violation};
-use super::{Extent, Guess, Problem, calls};
+use super::attempt::{Fault, Reason, State, Violation, sizes_passed};
+use super::{Extent, Guess, Problem, Setting};
 use crate::diagnostic::{Diagnostic, Place};
 use crate::printing::FAILED_IN_FORMULA;
 use crate::wording::{counted, listed};
 use crate::{expansion, target};
 
-/// The diagnostic for a fault that no guess could mend.
+/// The diagnostic for a fault that no guess could repair.
 pub(super) fn explain(problem: &Problem, guesses: &[Guess], state: &State, fault: Fault) -> Diagnostic {
     let writer = Writer { problem, state };
     let program = problem.program;
@@ -39,8 +38,8 @@ pub(super) fn explain(problem: &Problem, guesses: &[Guess], state: &State, fault
         Violation::Constraint(index) => writer.constraint(&program.constraints[index]),
         Violation::Requirement(index) => writer.requirement(&problem.requirements[index]),
         Violation::Call(_) => {
-            let misfit = state.misfit.as_ref().expect("a call that does not fit has a reason");
-            writer.with_origins(expansion::diagnose(program, misfit), &calls::sizes_passed(program, misfit.call))
+            let call_fault = state.call_fault.as_ref().expect("a call that does not fit has a reason");
+            writer.with_origins(expansion::diagnose(program, call_fault), &sizes_passed(program, call_fault.call))
         }
     };
     let blamed = guesses.iter().enumerate().filter(|(index, _)| fault.blame.includes(*index));
@@ -103,8 +102,8 @@ impl Writer<'_> {
 
     /// A size's value, as in "`W` is 5".
     fn statement(&self, size: SizeId) -> String {
-        let (name, value) =
-            (&self.problem.program.sizes[size].name, self.state.size(size).map_or(0, |known| known.value));
+        let name = &self.problem.program.sizes[size].name;
+        let value = self.state.size(size).map_or(0, |known| known.value);
         if *name == value.to_string() {
             format!("the declared size is {value}")
         } else {

@@ -1,4 +1,9 @@
-//! Looks near the usual made-up values for ones that a program accepts.
+//! Looks near the usual generated values for ones that a program accepts.
+//!
+//! Each blamed guess gets a list of candidates, the best first: powers of two and relatives of the program's own
+//! numbers, ordered by their distance from the usual value, and then its plain neighbours. Combinations are tried by
+//! the sum of their places in those lists. So the first that works is near the usual values in all guesses at once, and
+//! no single guess uses up all tries.
 
 use std::collections::HashSet;
 
@@ -8,7 +13,7 @@ use super::attempt::{Blame, State, Violation, attempt};
 use super::{Guess, Problem};
 use crate::target;
 
-/// How many combinations to try for one violation, in each of the two rounds.
+/// How many combinations to try for one violation, in each of the two passes.
 const MAX_TRIES: usize = 20_000;
 
 /// The same for a call of steps, which each try expands.
@@ -17,11 +22,11 @@ const MAX_CALL_TRIES: usize = 2000;
 /// How far on either side of the usual value every integer is tried.
 const NEIGHBOURS: i64 = 256;
 
-/// The usual value of a made-up integer.
+/// The usual value of a generated integer.
 const USUAL_INTEGER: i64 = 64;
 
 /// Changes `guesses` so that the violation of `state`, and all before it, are gone.
-pub(super) fn mend(
+pub(super) fn repair(
     problem: &Problem,
     guesses: &mut [Guess],
     state: &State,
@@ -30,12 +35,12 @@ pub(super) fn mend(
     let fault = state.fault?;
     let landmarks = landmarks(problem, state);
     let mut search = Search { problem, evaluator, beyond: fault.violation, blame: fault.blame, tries: 0 };
-    // The second round also varies what stood in the way during the first.
+    // The second pass also varies what stood in the way during the first.
     for _ in 0..2 {
         let blamed = (0..guesses.len()).filter(|&index| search.blame.includes(index));
         let choices: Vec<_> = blamed.map(|index| (index, candidates(problem, guesses[index], &landmarks))).collect();
         let together: usize = choices.iter().map(|(_, candidates)| candidates.len()).sum();
-        search.tries = if state.misfit.is_some() { MAX_CALL_TRIES } else { MAX_TRIES };
+        search.tries = if state.call_fault.is_some() { MAX_CALL_TRIES } else { MAX_TRIES };
         for distance in 0..together {
             if let Some(found) = search.vary(&mut guesses.to_vec(), &choices, distance) {
                 guesses.copy_from_slice(&found.0);
@@ -86,7 +91,8 @@ impl Search<'_, '_> {
     }
 }
 
-/// The numbers that the violation may have to do with: all sizes, and the constants of the conditions.
+/// The *landmarks* are the numbers that the violation may have to do with: all sizes, and the constants of the
+/// conditions.
 fn landmarks(problem: &Problem, state: &State) -> Vec<f64> {
     let program = problem.program;
     let derived = program.sizes.values().iter().filter_map(|size| match &size.rule {
@@ -101,7 +107,7 @@ fn landmarks(problem: &Problem, state: &State) -> Vec<f64> {
     });
     let sizes: Vec<f64> = program.sizes.ids().filter_map(|size| Some(f64::from(state.size(size)?.value))).collect();
     let mut landmarks: Vec<f64> = constants.chain(sizes.iter().copied()).collect();
-    if state.misfit.is_some() {
+    if state.call_fault.is_some() {
         // Procedures of steps often go from one level of a pyramid to the next.
         landmarks.extend(sizes.iter().flat_map(|size| [size / 2.0, size * 2.0]));
         let own = program.procedures.values().iter().flat_map(|procedure| procedure.sizes.values());

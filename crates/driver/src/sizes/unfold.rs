@@ -11,13 +11,13 @@ use crate::diagnostic::{Diagnostic, Fallible, Place};
 use crate::target;
 use crate::wording::{counted, listed};
 
-/// Completes their shapes from the sizes that are given elsewhere. None is made up for this.
+/// Completes their shapes from the sizes that are given elsewhere. None is generated for this.
 pub fn unfold(program: &Program, settings: &mut [Setting]) -> Fallible<()> {
     let is_folded = |datum: &Datum| datum.array.shape.len() < target::sizes(program, &datum.target).len();
     loop {
         let folded = settings.iter().enumerate().filter_map(|(index, setting)| match setting {
             Setting::Load { datum, .. } if is_folded(datum) => Some((index, datum)),
-            _ => None,
+            Setting::Load { .. } | Setting::Compute { .. } | Setting::Fill { .. } => None,
         });
         let folded: Vec<_> = folded.collect();
         let Some(&(first, datum)) = folded.first() else { return Ok(()) };
@@ -36,7 +36,8 @@ pub fn unfold(program: &Program, settings: &mut [Setting]) -> Fallible<()> {
 fn shape(problem: &Problem, state: &State, datum: &Datum) -> Fallible<Vec<u32>> {
     let program = problem.program;
     let (told, count) = datum.array.shape.split_at(datum.array.shape.len() - 1);
-    let (sizes, count) = (&target::sizes(program, &datum.target)[told.len()..], count[0]);
+    let sizes = &target::sizes(program, &datum.target)[told.len()..];
+    let count = count[0];
     let value = |size| state.size(size).map(|known| known.value.max(0).cast_unsigned());
     let open: Vec<_> = sizes.iter().filter(|&&size| value(size).is_none()).collect();
     let one_open = open.iter().all(|size| problem.classes[size.index()] == problem.classes[open[0].index()]);

@@ -33,14 +33,14 @@ impl Names {
     pub(super) fn new(program: &str, members: Vec<String>) -> Self {
         let program = tidy(program);
         let taken = OWN.iter().map(|word| format!("CGIS_{word}_{program}")).collect();
-        let wishes = members.iter().map(|name| (format!("CGIS_{program}_{}", tidy(name)), tidy(name) == *name));
-        Self { members: distinct(wishes.collect(), taken, |name, number| format!("{name}_{number}")), program }
+        let preferred = members.iter().map(|name| (format!("CGIS_{program}_{}", tidy(name)), tidy(name) == *name));
+        Self { members: distinct(preferred.collect(), taken, |name, number| format!("{name}_{number}")), program }
     }
 }
 
 /// The fields of a struct. One that might be a keyword, a macro or a type gets an underscore at its end.
 pub(super) fn fields<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let wishes = names.map(|name| {
+    let preferred = names.map(|name| {
         let is_safe = name.starts_with(|c: char| c.is_ascii_lowercase())
             && tidy(name) == name
             && !name.ends_with("_t")
@@ -49,7 +49,7 @@ pub(super) fn fields<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
         let start = if tidy(name).starts_with(|c: char| c.is_ascii_digit()) { "x" } else { "" };
         (if is_safe { name.to_owned() } else { format!("{start}{}_", tidy(name)) }, is_safe)
     });
-    distinct(wishes.collect(), HashSet::new(), |name, number| format!("{name}{number}_"))
+    distinct(preferred.collect(), HashSet::new(), |name, number| format!("{name}{number}_"))
 }
 
 /// A name without underscores at its ends or in pairs, which C and C++ reserve.
@@ -58,18 +58,20 @@ fn tidy(name: &str) -> String {
     if words.is_empty() { "x".into() } else { words.join("_") }
 }
 
-/// Grants each wish for an identifier, or else numbers it. Those marked as the program's own spelling choose first.
+/// Gives each its preferred identifier, or else that with a number. Those marked as the program's own spelling choose
+/// first.
 fn distinct(
-    wishes: Vec<(String, bool)>,
+    preferred: Vec<(String, bool)>,
     mut taken: HashSet<String>,
     numbered: impl Fn(&str, usize) -> String,
 ) -> Vec<String> {
-    let granted: Vec<_> = wishes.iter().map(|(wish, own)| *own && taken.insert(wish.clone())).collect();
-    let names = wishes.into_iter().zip(granted).map(|((wish, _), granted)| {
-        let (mut name, mut number) = (wish.clone(), 1);
-        while !granted && !taken.insert(name.clone()) {
+    let given: Vec<_> = preferred.iter().map(|(preferred, own)| *own && taken.insert(preferred.clone())).collect();
+    let names = preferred.into_iter().zip(given).map(|((preferred, _), is_given)| {
+        let mut name = preferred.clone();
+        let mut number = 1;
+        while !is_given && !taken.insert(name.clone()) {
             number += 1;
-            name = numbered(&wish, number);
+            name = numbered(&preferred, number);
         }
         name
     });

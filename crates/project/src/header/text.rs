@@ -15,11 +15,13 @@ const MAX_COMMENT: usize = 200;
 ///
 /// They lie in no folder, and the imports are rewritten to match, so links and this machine's paths play no part.
 pub(super) fn files(db: &Database, root: File) -> Vec<(String, String)> {
-    let (files, mut taken) = (cgis_hir::files_of(db, root), HashSet::new());
+    let files = cgis_hir::files_of(db, root);
+    let mut taken = HashSet::new();
     let names = files.iter().map(|file| {
         let own = file.path(db).file_name().unwrap_or_default().to_string_lossy();
         let own = own.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.' && c != '-', "_");
-        let (mut name, mut number) = (own.clone(), 1);
+        let mut name = own.clone();
+        let mut number = 1;
         while !taken.insert(name.clone()) {
             number += 1;
             name = format!("{number}-{own}");

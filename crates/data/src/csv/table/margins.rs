@@ -16,7 +16,7 @@ const LAST_TOTALS: [&str; 6] = ["sum", "summe", "mean", "average", "all", "overa
 impl Table<'_> {
     /// Warns of rows that may be spacing, or elements whose values are all missing. `above` is the line above the data.
     pub(super) fn note_missing_rows(&mut self, above: Option<&Line>) {
-        let mut missing = self.hollow.clone();
+        let mut missing = self.empty_rows.clone();
         missing.retain(|&offset| above.is_none_or(|above| offset > above.offset));
         missing.extend(self.blanks_in_one_column());
         let Some(&offset) = missing.first() else { return };
@@ -71,10 +71,10 @@ impl Table<'_> {
 
     /// Finds the row names of R's `write.table`, whose header has no cell for them. `above` is the line above the data.
     pub(super) fn find_row_names(&mut self, above: Option<Line>) {
-        let Some(first) = self.lines.first().filter(|first| first.cells.len() > 1 && self.header.is_none()) else {
+        let width = self.lines.first().map_or(0, |first| first.cells.len());
+        if width < 2 || self.header.is_some() {
             return;
-        };
-        let width = first.cells.len();
+        }
         let header = above
             .filter(|line| line.cells.len() == width - 1 && !self.is_comment(line) && !self.texts(line).any(is_value));
         let are_numbered = counts_from(1, self.lines.iter().map(|line| &self.cells[line.cells.start]));
@@ -89,7 +89,9 @@ impl Table<'_> {
             Some(_) => are_quoted || are_numbered && width > 2,
             None => are_quoted && are_numbered,
         };
-        if let Some(header) = header.filter(|_| self.has_row_names) {
+        if self.has_row_names
+            && let Some(header) = header
+        {
             self.names = std::iter::once("").chain(self.texts(&header)).map(String::from).collect();
             self.header = Some(header);
         }

@@ -19,7 +19,7 @@ use crate::signals::{self, Stop};
 const SHALLOW: usize = 24;
 
 /// A host's state, which can be stopped.
-pub(crate) struct Machine {
+pub(crate) struct Runner {
     /// It is absent only while it is dropped.
     state: Option<State>,
     stop: Arc<Stop>,
@@ -44,7 +44,7 @@ pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> cgis_e
     })
 }
 
-impl Machine {
+impl Runner {
     /// Sets aside the data, and compiles the kernels. Call it on a large stack.
     pub(crate) fn new(device: &Device, program: &Arc<Program>, sizes: &[(&str, usize)]) -> Result<Self> {
         let stop = Arc::<Stop>::default();
@@ -55,7 +55,7 @@ impl Machine {
     }
 
     pub(crate) fn state(&self) -> &State {
-        self.state.as_ref().expect("a machine has its state until it is dropped")
+        self.state.as_ref().expect("a runner has its state until it is dropped")
     }
 
     /// Does `work` while Python's other threads run, and then passes on what the program has printed. Ctrl+C stops it.
@@ -71,7 +71,7 @@ impl Machine {
         work: impl FnOnce(&mut State, &Stop) -> Result<T> + Send,
     ) -> Result<T> {
         let Self { state, stop, is_deep } = self;
-        let state = state.as_mut().expect("a machine has its state until it is dropped");
+        let state = state.as_mut().expect("a runner has its state until it is dropped");
         devices::check_process(state.driver.device()).in_program(&state.program)?;
         let (result, raised) = signals::detach_with_signals(py, stop, grace, || {
             if *is_deep { on_large_stack(|| work(state, stop)) } else { failure::catch(|| Ok(work(state, stop))) }
@@ -101,7 +101,7 @@ fn print_lines(py: Python, state: &mut State) -> PyResult<()> {
     Ok(())
 }
 
-impl Drop for Machine {
+impl Drop for Runner {
     fn drop(&mut self) {
         let Some(state) = self.state.take() else { return };
         if devices::check_process(state.driver.device()).is_err() {
