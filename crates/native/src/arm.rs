@@ -158,9 +158,9 @@ impl Emitter<'_> {
             (Op::Label(label), ..) => emit!(self; =>self.labels[label.0 as usize]),
             (Op::Jump(_), _, Some(label)) => emit!(self; b =>label),
             (Op::Branch(op, base, _), _, Some(label)) => self.branch(op, base, label, args),
-            (Op::BranchOnLanes { if_any, .. }, _, Some(label)) => {
+            (Op::BranchOnLanes { on_any, .. }, _, Some(label)) => {
                 self.sum_lanes(SCRATCH[0], args[0]);
-                if if_any { emit!(self; cbnz W(SCRATCH[0]), =>label) } else { emit!(self; cbz W(SCRATCH[0]), =>label) }
+                if on_any { emit!(self; cbnz W(SCRATCH[0]), =>label) } else { emit!(self; cbz W(SCRATCH[0]), =>label) }
             }
             (Op::Request(number), ..) => {
                 self.set_constant(SCRATCH[0], number);

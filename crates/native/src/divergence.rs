@@ -59,7 +59,7 @@ impl Variations {
         all
     }
 
-    pub(crate) fn variation(&self, value: Value) -> Variation {
+    pub(crate) fn get(&self, value: Value) -> Variation {
         // The results of a loop that has no break are never reached.
         self.variations[value.index()].unwrap_or(Variation::COMMON)
     }
@@ -71,8 +71,8 @@ impl Variations {
 
     fn breaks_together(&self, function: &Function, block: &Block) -> bool {
         function.instructions_of(block).all(|Instruction { op, args, .. }| match op {
-            Op::BreakUnless => self.variation(args[0]).is_common,
-            Op::If(branch) if self.variation(args[0]).is_common => {
+            Op::BreakUnless => self.get(args[0]).is_common,
+            Op::If(branch) if self.get(args[0]).is_common => {
                 branch.sides.iter().all(|side| self.breaks_together(function, side))
             }
             Op::If(branch) => branch.sides.iter().all(|side| function.breaks(side).is_empty()),
@@ -91,7 +91,7 @@ impl Variations {
 
     fn propagate(&mut self, sources: &[Value], targets: &[Value]) {
         for (&source, &target) in sources.iter().zip(targets) {
-            self.add_to_all(&[target], self.variation(source));
+            self.add_to_all(&[target], self.get(source));
         }
     }
 
@@ -106,7 +106,7 @@ impl Variations {
                         self.block(function, side);
                         self.propagate(&side.results, results);
                     }
-                    if !self.variation(args[0]).is_common {
+                    if !self.get(args[0]).is_common {
                         self.add_to_all(results, Variation::VARYING);
                     }
                 }
@@ -134,7 +134,7 @@ impl Variations {
 
     /// That of a result of which nothing is known but its arguments.
     fn of_any_function(&self, args: &[Value]) -> Variation {
-        args.iter().fold(Variation::COMMON, |all, &arg| all.either(self.variation(arg)))
+        args.iter().fold(Variation::COMMON, |all, &arg| all.either(self.get(arg)))
     }
 
     fn operation(&self, function: &Function, operation: Operation, args: &[Value]) -> Variation {
@@ -152,7 +152,7 @@ impl Variations {
     fn linear_stride(&self, function: &Function, operation: Operation, args: &[Value]) -> Option<i32> {
         let stride = |index: usize| {
             let is_integer = matches!(function.ty(args[index]), Base::Int | Base::Uint);
-            if is_integer { self.variation(args[index]).stride } else { None }
+            if is_integer { self.get(args[index]).stride } else { None }
         };
         let constant = || function.constant(args[1]).map(|bits| bits as u32);
         match operation {

@@ -163,9 +163,9 @@ pub(crate) enum Op {
     Jump(Label),
     /// It jumps if two integers compare so.
     Branch(BinaryOp, Base, Label),
-    /// It jumps if a mask holds in any lane, or without `if_any` if it holds in none.
+    /// It jumps if a mask holds in any lane, or without `on_any` if it holds in none.
     BranchOnLanes {
-        if_any: bool,
+        on_any: bool,
         label: Label,
     },
     /// Returns with the number of a request. When the code is resumed, it goes on here with all its registers.

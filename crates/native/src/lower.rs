@@ -140,7 +140,7 @@ impl Lowering<'_> {
         assert_eq!(values.len(), groups.len(), "each value has its lanes");
         for (&value, mut group) in values.iter().zip(groups) {
             let ty = self.ty(value);
-            let variation = self.variations.variation(value);
+            let variation = self.variations.get(value);
             if variation.is_common {
                 let lanes = self.b.make_uniform(ty, group[0]);
                 group = self.for_all(lanes);
@@ -190,45 +190,44 @@ impl Lowering<'_> {
             self.count_operations();
         }
         self.uncounted += arithmetic(self.job.function, instruction);
-        let results = match &instruction.op {
-            &Op::Pure(operation) if instruction.results.iter().all(|&it| self.variations.variation(it).is_common) => {
-                let args: SmallVec<[Lanes; 4]> = args.iter().map(|arg| arg[0]).collect();
-                let results = self.operation(operation, 0, &instruction.args, &args);
-                results.into_iter().map(|lanes| self.for_all(lanes)).collect()
-            }
-            &Op::Pure(operation) => {
-                self.for_each_part(&args, |this, part, args| this.operation(operation, part, &instruction.args, args))
-            }
-            &Op::Read { slot, address } => {
-                self.for_each_part(&args, |this, _, args| this.read_in_place(slot, address, &instruction.args, args))
-            }
-            &Op::ReadLocal(local) => {
-                self.for_each_part(&args, |this, part, args| vec![this.read_local(local, part, args[0])])
-            }
-            &Op::WriteLocal(local) => self.for_each_part(&args, |this, part, args| {
-                this.write_local(local, part, args);
-                Vec::new()
-            }),
-            Op::Store { .. } => self.for_each_part(&args, |this, part, args| {
-                this.store(id, part, args);
-                Vec::new()
-            }),
-            &Op::Log { message, is_failure } => self.for_each_part(&args, |this, part, args| {
-                this.log(message, is_failure, part, args);
-                Vec::new()
-            }),
-            Op::If(branch) => self.branch(instruction, branch, &args[0]),
-            Op::Loop(repeated) => self.repeat(instruction, repeated, &args),
-            Op::BreakUnless => {
-                self.break_unless(instruction.args[0], &args[1..]);
-                Vec::new()
-            }
-            Op::Call(call) => {
-                self.bind(&call.body.parameters, args);
-                self.block(&call.body)
-            }
-            op @ (Op::Probe { .. } | Op::Workgroup(_)) => unreachable!("no native code is made for {op:?}"),
-        };
+        let results =
+            match &instruction.op {
+                &Op::Pure(operation) if instruction.results.iter().all(|&it| self.variations.get(it).is_common) => {
+                    let args: SmallVec<[Lanes; 4]> = args.iter().map(|arg| arg[0]).collect();
+                    let results = self.operation(operation, 0, &instruction.args, &args);
+                    results.into_iter().map(|lanes| self.for_all(lanes)).collect()
+                }
+                &Op::Pure(operation) => self
+                    .for_each_part(&args, |this, part, args| this.operation(operation, part, &instruction.args, args)),
+                &Op::Read { slot, address } => self
+                    .for_each_part(&args, |this, _, args| this.read_in_place(slot, address, &instruction.args, args)),
+                &Op::ReadLocal(local) => {
+                    self.for_each_part(&args, |this, part, args| vec![this.read_local(local, part, args[0])])
+                }
+                &Op::WriteLocal(local) => self.for_each_part(&args, |this, part, args| {
+                    this.write_local(local, part, args);
+                    Vec::new()
+                }),
+                Op::Store { .. } => self.for_each_part(&args, |this, part, args| {
+                    this.store(id, part, args);
+                    Vec::new()
+                }),
+                &Op::Log { message, is_failure } => self.for_each_part(&args, |this, part, args| {
+                    this.log(message, is_failure, part, args);
+                    Vec::new()
+                }),
+                Op::If(branch) => self.branch(instruction, branch, &args[0]),
+                Op::Loop(repeated) => self.repeat(instruction, repeated, &args),
+                Op::BreakUnless => {
+                    self.break_unless(instruction.args[0], &args[1..]);
+                    Vec::new()
+                }
+                Op::Call(call) => {
+                    self.bind(&call.body.parameters, args);
+                    self.block(&call.body)
+                }
+                op @ (Op::Probe { .. } | Op::Workgroup(_)) => unreachable!("no native code is made for {op:?}"),
+            };
         self.bind(&instruction.results, results);
     }
 

@@ -225,7 +225,7 @@ fn accesses(function: &Function) -> u64 {
 
 /// About the vector registers that one vector of positions needs at once.
 fn live_vectors(function: &Function, variations: &Variations) -> u64 {
-    let vectors = |value: &Value| match (variations.variation(*value).stride, function.ty(*value)) {
+    let vectors = |value: &Value| match (variations.get(*value).stride, function.ty(*value)) {
         (Some(_), _) | (_, Base::Bool) => 0,
         (None, ty) => u64::from(ty.bytes()) / 4,
     };
@@ -274,7 +274,10 @@ fn records_singly(function: &Function, variations: &Variations, launch: &LaunchP
     let records =
         |it: &Instruction| matches!(it.op, Op::Store { slot, .. } if !launch.destinations.direct.contains(&slot));
     let is_loop = |it: &Instruction| matches!(&it.op, Op::Loop(repeated) if function.any(&repeated.body, &records));
-    let is_in_branch = |it: &Instruction| matches!(&it.op, Op::If(branch) if !variations.variation(it.args[0]).is_common && branch.sides.iter().any(|side| function.any(side, &is_loop)));
+    let is_in_branch = |it: &Instruction| {
+        let Op::If(branch) = &it.op else { return false };
+        !variations.get(it.args[0]).is_common && branch.sides.iter().any(|side| function.any(side, &is_loop))
+    };
     function.any(&function.body, &|it| if launch.records_commute { is_in_branch(it) } else { is_loop(it) })
 }
 
@@ -303,7 +306,7 @@ fn lanes_idle(function: &Function, variations: &Variations) -> bool {
             all += weight(function, &repeated.body, &|_| 1);
             function.walk(&repeated.body, &mut |inner| {
                 let is_scattered =
-                    address_of(inner).is_some_and(|at| at.iter().any(|&it| variations.variation(it).stride.is_none()));
+                    address_of(inner).is_some_and(|at| at.iter().any(|&it| variations.get(it).stride.is_none()));
                 gathers += u64::from(is_scattered) * inner.results.len().max(1) as u64;
             });
         }
@@ -315,8 +318,8 @@ fn lanes_idle(function: &Function, variations: &Variations) -> bool {
 fn crosses_rows(function: &Function, variations: &Variations) -> bool {
     function.any(&function.body, &|instruction| {
         let Some([x, rest @ ..]) = address_of(instruction) else { return false };
-        let is_far = variations.variation(*x).stride.is_some_and(|stride| stride.unsigned_abs() >= LINE_WORDS);
-        is_far || rest.iter().any(|&coordinate| variations.variation(coordinate).stride != Some(0))
+        let is_far = variations.get(*x).stride.is_some_and(|stride| stride.unsigned_abs() >= LINE_WORDS);
+        is_far || rest.iter().any(|&coordinate| variations.get(coordinate).stride != Some(0))
     })
 }
 
@@ -325,8 +328,8 @@ fn shares_loads_between_rows(function: &Function, along_row: &Variations) -> boo
     let down_column = Variations::of(function, [Variation::COMMON, ALONG_ROW[0], Variation::COMMON]);
     let is_shared = |it: &Instruction| {
         matches!(it.op, Op::Pure(Operation::Load(_, Address::Coordinates | Address::Index)))
-            && down_column.variation(it.results[0]).is_common
-            && !along_row.variation(it.results[0]).is_common
+            && down_column.get(it.results[0]).is_common
+            && !along_row.get(it.results[0]).is_common
     };
     function.any(&function.body, &|it| matches!(&it.op, Op::Loop(repeated) if function.any(&repeated.body, &is_shared)))
 }
@@ -343,7 +346,7 @@ fn interior_of(function: &Function, width: u32, variations: &Variations) -> Rang
             }
         }
     };
-    let is_moved_position = |value: Value| variations.variation(value).stride == Some(1);
+    let is_moved_position = |value: Value| variations.get(value).stride == Some(1);
     function.walk(&function.body, &mut |Instruction { op, args, results, .. }| match (op, &args[..]) {
         (Op::Pure(Operation::Gather { offsets: [offset, ..], .. }), _) => {
             reach((-i128::from(*offset)).max(0), (*offset).into())

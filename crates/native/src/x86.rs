@@ -236,9 +236,9 @@ impl Emitter<'_> {
             (Op::Label(label), None) => self.place(label),
             (Op::Jump(label), None) => self.jump(Code::Jmp_rel32_64, label),
             (Op::Branch(op, base, label), None) => self.branch(op, base, label, args),
-            (Op::BranchOnLanes { if_any, label }, None) => {
+            (Op::BranchOnLanes { on_any, label }, None) => {
                 self.test_lanes(args[0]);
-                self.jump(if if_any { Code::Jne_rel32_64 } else { Code::Je_rel32_64 }, label);
+                self.jump(if on_any { Code::Jne_rel32_64 } else { Code::Je_rel32_64 }, label);
             }
             (Op::Request(number), None) => {
                 let after = self.new_label();

@@ -9,7 +9,7 @@
 //! | word | meaning |
 //! |---|---|
 //! | position, domain | A kernel's function runs once at each *position*. The *domain* is the box of all positions. |
-//! | leaf, slot | A *leaf* is one number or vector inside a stream's element or a scalar. Its *slot* says where it lies. |
+//! | leaf, slot | A *leaf* is one number or vector inside an element or a scalar. Its *slot* says where it lies. |
 //! | map, fold | A *map* runs a function at each position. A *fold* is a reduction or a scan. |
 //! | gather, scatter | A *gather* loads at constant offsets from the position. A *scatter* stores at a computed one. |
 //! | combining store | It is a scatter with `+=`, `min=` or `max=`, and atomic where positions may meet. |

@@ -18,7 +18,7 @@ pub(super) fn expand_rare(function: &mut Function) {
             |op: Op, result: Option<Reg>, args: &[Reg]| Instr { op, result, args: Args::from_slice(args), ..instr };
         let [start, end] = [0, 1].map(|number| Label((function.labels + number) as u32));
         function.labels += 2;
-        usual.push(new(Op::BranchOnLanes { if_any: true, label: start }, None, &instr.args[1..2]));
+        usual.push(new(Op::BranchOnLanes { on_any: true, label: start }, None, &instr.args[1..2]));
         usual.push(new(Op::Copy, instr.result, &instr.args[..1]));
         usual.push(new(Op::Label(end), None, &[]));
 

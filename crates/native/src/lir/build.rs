@@ -249,7 +249,7 @@ impl Builder {
                 let op = if holds { op } else { op.negated().expect("a comparison has an opposite") };
                 self.effect(Op::Branch(op, base, label), &[a, b]);
             }
-            Some((Op::AnyLane, &[mask])) => self.effect(Op::BranchOnLanes { if_any: holds, label }, &[mask]),
+            Some((Op::AnyLane, &[mask])) => self.effect(Op::BranchOnLanes { on_any: holds, label }, &[mask]),
             _ => {
                 let op = if holds { BinaryOp::NotEqual } else { BinaryOp::Equal };
                 self.effect(Op::Branch(op, Base::Uint, label), &[condition, ZERO]);

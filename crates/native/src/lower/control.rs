@@ -83,7 +83,7 @@ impl Lowering<'_> {
     fn forms(&self, values: &[Value]) -> Vec<Representation> {
         values
             .iter()
-            .map(|&value| Representation { ty: self.ty(value), variation: self.variations.variation(value) })
+            .map(|&value| Representation { ty: self.ty(value), variation: self.variations.get(value) })
             .collect()
     }
 
@@ -286,7 +286,7 @@ impl Lowering<'_> {
     fn bind_parameters(&mut self, parameters: &[Value], groups: Vec<Group>) {
         for (&parameter, group) in parameters.iter().zip(&groups) {
             if let Some(counter) = group[0].as_uniform()
-                && self.variations.variation(parameter).is_common
+                && self.variations.get(parameter).is_common
             {
                 self.b.assume(counter.base, self.job.function.values[parameter].range);
             }
@@ -325,10 +325,8 @@ impl Lowering<'_> {
             return self.jump_out_unless(condition, |b| pack(b, &forms, values));
         };
         // What is common to all lanes, such as a limit on the iterations, needs no mask.
-        let (common, own): (Vec<Value>, Vec<Value>) = self
-            .conjuncts(condition)
-            .into_iter()
-            .partition(|&it| !is_in_branch && self.variations.variation(it).is_common);
+        let (common, own): (Vec<Value>, Vec<Value>) =
+            self.conjuncts(condition).into_iter().partition(|&it| !is_in_branch && self.variations.get(it).is_common);
         for condition in common {
             let active = self.active.clone();
             self.jump_out_unless(condition, |b| {
@@ -381,7 +379,7 @@ impl Lowering<'_> {
             && function.ty(counter) == Base::Int
             && open.branches == 0
             && open.parameters.contains(&counter)
-            && self.variations.variation(counter).is_common
+            && self.variations.get(counter).is_common
             && let (Some(counter), Some(bound)) =
                 (self.group(counter)[0].as_uniform(), self.group(bound)[0].as_uniform())
         {

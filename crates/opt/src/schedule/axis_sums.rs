@@ -1,9 +1,8 @@
 //! Combining stores that are a reduction along some axes, as in `forall (x < W, y < H) sums[y] += image[x, y]`.
 //!
 //! If no store's address depends on an axis, all positions along it combine with the same elements. That axis then
-//! becomes a loop with accumulators, which is what the strategies for loops expect: a product that is written with
-//! three counters gets tiles, and the sum of a row is shared among threads. Each element gets one store for all those
-//! positions.
+//! becomes a loop with accumulators, which is what the strategies for loops expect: a product that is written with three
+//! counters gets tiles, and the sum of a row is shared among threads. Each element gets one store for all those positions.
 
 use cgis_ir::{ScheduleHints, Tunable};
 
@@ -18,8 +17,7 @@ use crate::{Kernel, Map, Plan, Work, positions};
 /// The least positions that become one loop, and the least in all that are worth a longer shader.
 const MIN_TERMS: u64 = 16;
 const MIN_POSITIONS: u64 = 1 << 19;
-/// The most that one thread takes in a row, whatever a hint asks. Nothing could stop it, and its sum of floats would
-/// stall.
+/// The most that one thread takes in a row, whatever a hint asks. Nothing could stop it, and its sum of floats would stall.
 const MAX_TERMS_EACH: u64 = 1 << 17;
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
@@ -61,8 +59,7 @@ fn axes_of_addresses(function: &Function) -> Option<Axes> {
     if function.any(&function.body, &keeps_order) || !function.any(&function.body, &is_store) {
         return None;
     }
-    let dependence = Dependence::of(function);
-    let mut axes = 0;
+    let (dependence, mut axes) = (Dependence::of(function), 0);
     function.walk(&function.body, &mut |Instruction { op, args, .. }| {
         if matches!(op, Op::Store { .. }) {
             axes |= dependence.of_all(StoreArgs::of(op, args).address);
@@ -80,8 +77,7 @@ fn with_loop(plan: &Plan, source: &Function, kept: Axes) -> Option<Function> {
     let mut b = Builder::new(plan, domain);
     let bounds = [b.int(0), b.int(folded.iter().product::<u32>())];
     b.counted_loop(bounds, 1, &[], |b, counter, _| {
-        let mut along_folded = b.coordinates(counter, &folded).into_iter();
-        let mut kept_axes = 0..;
+        let (mut along_folded, mut kept_axes) = (b.coordinates(counter, &folded).into_iter(), 0..);
         let coordinate = |axis: usize| match kept >> axis & 1 {
             0 => along_folded.next().expect("each folded axis has a coordinate"),
             _ => b.operation(Operation::Position(kept_axes.next().expect("axes are few")), &[])[0],
