@@ -1,4 +1,8 @@
 //! Finds where the cycles of a graph close.
+//!
+//! A cycle is reported at the edge that completes it in text order. Searching for a path at every edge would take
+//! quadratic time, so two topological sorts first remove the nodes that cannot lie on a cycle. In a sound program that
+//! leaves none.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

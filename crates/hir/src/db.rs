@@ -152,7 +152,9 @@ impl Database {
 
     pub(crate) fn with_storage(loader: Arc<dyn Loader>, storage: salsa::Storage<Self>) -> Self {
         let db = Self { storage, loader, files: Arc::default() };
-        Settings::new(&db, Options::default(), true, true);
+        let reads_runs = true;
+        let is_trusted = true;
+        Settings::new(&db, Options::default(), reads_runs, is_trusted);
         db
     }
 

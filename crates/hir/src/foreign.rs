@@ -1,7 +1,7 @@
 //! The names of C, CUDA, GLSL, HLSL, WGSL and NumPy, and what says the same in CGiS.
 //!
-//! A name that is known here is never taken for a misspelling: `tanh` is one letter from `tan`, and means something else.
-//! Messages quote these tables, and the editor's quick fixes fill in the formulas.
+//! A name that is known here is never taken for a misspelling: `tanh` is one letter from `tan`, and means something
+//! else. Messages quote these tables, and the editor's quick fixes fill in the formulas.
 
 use cgis_ir::{Base, Type, Vector};
 

@@ -235,7 +235,8 @@ pub(crate) fn check_hints(
 
 /// The hint that `entry` spells, if its names and its number are right.
 fn read(facts: &mut Facts, entry: &ast::HintEntry) -> Option<Hint> {
-    let (word, range) = (entry.name()?, range_of(entry));
+    let word = entry.name()?;
+    let range = range_of(entry);
     let Some(kind) = HintKind::from_name(word.text()) else {
         let names = HintKind::ALL.map(HintKind::name);
         facts

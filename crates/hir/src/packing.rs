@@ -1,7 +1,9 @@
 //! Packs a program's streams into the RGBA textures of the GPUs of 2007.
 //!
-//! `calls` and `problem` read the rules off a program, `search` and `exact` find the best partition of the leaves, and
-//! `outcome` says what follows from it. [`Drawing`] shows one texture or buffer as text.
+//! This is bin packing with side conditions. The items are *leaves*, the vectors that the streams' elements consist of,
+//! and a bin is a texture of four channels. A kernel writes whole textures, so the cost of a packing depends on which
+//! leaves are written together. `calls` and `problem` read the rules off a program, `search` and `exact` find the best
+//! partition of the leaves, and `outcome` says what follows from it. [`Drawing`] shows one texture or buffer as text.
 
 mod calls;
 mod drawing;
@@ -124,7 +126,9 @@ impl Texture {
 /// The packing that puts the leaves into `blocks`.
 fn outcome(problem: &Problem, blocks: &[Block], optimal: bool) -> Packed {
     let mut blocks = blocks.to_vec();
-    blocks.iter_mut().for_each(|block| block.sort_unstable());
+    for block in &mut blocks {
+        block.sort_unstable();
+    }
     blocks.sort_unstable();
     let textures: Vec<Texture> = blocks.iter().map(|block| texture(problem, block)).collect();
     let costs: Vec<Cost> = blocks.iter().map(|block| problem.cost(block)).collect();
@@ -135,7 +139,7 @@ fn outcome(problem: &Problem, blocks: &[Block], optimal: bool) -> Packed {
             let leaves = blocks[texture].iter().map(|&leaf| &problem.leaves[leaf]);
             let unwritten: Vec<_> = leaves.filter(|it| !it.is_written_by(number)).map(|it| it.view.clone()).collect();
             let free = if problem.lends_channels(&blocks[texture]) { textures[texture].free() } else { Channels(0) };
-            (!unwritten.is_empty() || free.0 != 0).then_some(Compensation { texture, unwritten, free })
+            if !unwritten.is_empty() || free.0 != 0 { Some(Compensation { texture, unwritten, free }) } else { None }
         });
         PackedKernel {
             kernel,

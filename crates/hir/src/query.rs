@@ -29,9 +29,13 @@ pub fn facts(db: &dyn Db, root: File, file: File, offset: TextSize) -> Option<&F
 
 /// What is known about each template for each set of types that the program `root` gives it, the first made first.
 pub fn instance_facts(db: &dyn Db, root: File) -> Vec<&Facts> {
-    let (mut found, mut seen, mut next) = (all_facts(db, root), FxHashSet::default(), 0);
+    let mut found = all_facts(db, root);
+    let mut seen = FxHashSet::default();
+    let mut next = 0;
     let written = found.len();
-    while let Some(&facts) = found.get(next).filter(|_| seen.len() <= limits::INSTANCES) {
+    while let Some(&facts) = found.get(next)
+        && seen.len() <= limits::INSTANCES
+    {
         let made = facts.calls.iter().filter(|call| call.instantiates && seen.insert(&call.callee));
         found.extend(made.map(|call| procedure_facts(db, root, call.callee.clone())));
         next += 1;

@@ -22,7 +22,8 @@ pub struct Run {
     /// The name on its `//@ run` line, if it has one.
     pub name: Option<Name>,
     /// Files first, then sizes and scalars, then streams; each needs only earlier ones, and named sizes that no input
-    /// sets. Of two that overlap, the later wins. All `extern in` and `inout` data is covered, if only by generated values.
+    /// sets. Of two that overlap, the later wins. All `extern in` and `inout` data is covered, if only by generated
+    /// values.
     pub inputs: Vec<Input>,
     /// What to set before each step, in order.
     pub updates: Vec<Update>,

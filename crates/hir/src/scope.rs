@@ -70,11 +70,13 @@ impl Scope {
     /// What the statement at `location` sees before it runs. `program` is expanded.
     pub fn at(db: &dyn Db, root: File, program: &Program, location: Location) -> Self {
         let file = db.file_at(&program.sources.files[location.span.file].path);
-        let (root, offset) = (root_for(db, root, file), TextSize::new(location.span.end.saturating_sub(1)));
+        let root = root_for(db, root, file);
+        let offset = TextSize::new(location.span.end.saturating_sub(1));
         let mut names = Vec::new();
         let mut constants = Vec::new();
         if let Some(facts) = facts(db, root, file, offset) {
-            let (base, finder) = (facts.item.range(db).start(), Finder { db, program, location });
+            let base = facts.item.range(db).start();
+            let finder = Finder { db, program, location };
             let mut outer = outer_values(db, root, &facts.item);
             outer.sort_by_key(|symbol| (symbol.site.item.file, symbol.site.resolve(db).range.start()));
             names.extend(outer.iter().filter_map(|symbol| finder.visible(symbol, 0)));

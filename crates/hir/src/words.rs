@@ -40,7 +40,8 @@ pub fn list<T: Display>(names: impl IntoIterator<Item = T>) -> String {
 /// The candidate that `name` is most likely a misspelling of; none if there are too many to try.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST: usize = 64;
-    let (lower, allowed) = (name.to_lowercase(), name.len().min(LONGEST) / 3);
+    let lower = name.to_lowercase();
+    let allowed = name.len().min(LONGEST) / 3;
     let candidates = Some(candidates.into_iter()).filter(|all| all.size_hint().0 <= limits::CANDIDATES)?;
     let close = candidates.filter(|other| *other != name && other.len().abs_diff(name.len()) <= allowed);
     // One typo changes the set of a name's letters by two at most, which is much quicker to see than the distance.

@@ -43,8 +43,13 @@ pub fn cancellable<T>(work: impl FnOnce() -> T) -> Option<T> {
 impl AnalysisHost {
     /// A host with no file open.
     pub fn new(loader: Arc<dyn Loader>, workspace: Arc<dyn Workspace>) -> Self {
-        let (open, packings, packing_notes) = Default::default();
-        Self(Analysis { db: Database::new(loader), workspace, open, packings, packing_notes })
+        Self(Analysis {
+            db: Database::new(loader),
+            workspace,
+            open: Arc::default(),
+            packings: Arc::default(),
+            packing_notes: Arc::default(),
+        })
     }
 
     /// The files as they are now.

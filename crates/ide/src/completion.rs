@@ -105,15 +105,17 @@ struct Completer<'a> {
 impl Analysis {
     /// What fits at `offset`. Without `snippets`, no completion has one.
     pub fn completions(&self, file: File, offset: TextSize, snippets: bool) -> Option<Completions> {
-        let (db, root) = (&self.db, self.context(file));
+        let db = &self.db;
+        let root = self.context(file);
         let cursor = &Cursor::new(&file.parse(db).syntax(), offset)?;
         // Between the steps of CONTROL, the last token belongs to an item that is over.
         let is_open = cursor.region == Region::RunLine || cursor.enclosing().any(|node| node.parent().is_some());
-        let anchor = cursor.previous.as_ref().filter(|_| is_open).map(|token| token.text_range().start());
+        let anchor = if is_open { cursor.previous.as_ref().map(|token| token.text_range().start()) } else { None };
         let facts = anchor.and_then(|at| facts(db, root, file, at)).map(|it| (it, it.item.range(db).start()));
         let typed = file.text(db).get(std::ops::Range::<usize>::from(cursor.typed))?;
-        let (expected, found) = (None, Vec::new());
-        let mut completer = Completer { analysis: self, root, file, cursor, typed, snippets, facts, expected, found };
+
+        let mut completer =
+            Completer { analysis: self, root, file, cursor, typed, snippets, facts, expected: None, found: Vec::new() };
         completer.complete();
         Some(Completions { range: cursor.typed, items: completer.ranked() })
     }
@@ -132,8 +134,8 @@ impl<'a> Completer<'a> {
 
     /// Offers `label` if it matches, and returns it for more detail.
     fn offer(&mut self, label: &str, kind: CompletionKind) -> Option<&mut Candidate> {
-        let (detail, documentation, snippet, import) = Default::default();
-        let completion = Completion { label: label.into(), kind, detail, documentation, snippet, import };
+        let completion =
+            Completion { label: label.into(), kind, detail: None, documentation: None, snippet: None, import: None };
         self.matches(label.bytes())
             .then(|| self.found.push_mut(Candidate { completion, symbol: None, ty: None, unfit: false }))
     }
@@ -171,12 +173,16 @@ impl<'a> Completer<'a> {
         let is_bare = !self.is_before_parenthesis();
         let candidate = self.offer(word, kind)?;
         candidate.completion.documentation = meaning.map(HoverSection::Prose);
-        candidate.completion.snippet = snippets::of_word(word, kind, region).filter(|_| is_bare);
+        if is_bare {
+            candidate.completion.snippet = snippets::of_word(word, kind, region);
+        }
         Some(candidate)
     }
 
     fn keywords(&mut self, words: &[&str]) {
-        words.iter().for_each(|word| _ = self.offer_word(word, CompletionKind::Keyword));
+        for word in words {
+            self.offer_word(word, CompletionKind::Keyword);
+        }
     }
 
     /// Whether only the language of 2007 may stand here.
@@ -206,7 +212,9 @@ impl<'a> Completer<'a> {
         });
         let best = found.into_iter().take(MAX_COMPLETIONS);
         let finish = |Candidate { mut completion, symbol, ty, .. }| {
-            completion.snippet = completion.snippet.filter(|_| self.snippets);
+            if !self.snippets {
+                completion.snippet = None;
+            }
             if let Some(symbol) = symbol {
                 let declaration = self.analysis.declaration(&symbol);
                 completion.detail = Some(declaration.split_whitespace().collect::<Vec<_>>().join(" "));

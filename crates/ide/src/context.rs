@@ -1,4 +1,4 @@
-//! Which program a file is checked as part of.
+//! Which program a file is checked as part of, and which files a program is made of.
 
 use cgis_hir::{File, files_of, is_program, modules_of};
 use rustc_hash::FxHashSet;
@@ -34,7 +34,8 @@ impl Analysis {
 
     /// The open files and the workspace's, each once.
     pub(crate) fn project_files(&self) -> Vec<File> {
-        let (paths, mut seen) = (self.workspace.paths(), FxHashSet::default());
+        let paths = self.workspace.paths();
+        let mut seen = FxHashSet::default();
         let files = self.open.iter().copied().chain(paths.iter().map(|path| self.db.file(path)));
         files.filter(|&file| seen.insert(file)).collect()
     }

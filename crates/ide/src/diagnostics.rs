@@ -1,4 +1,4 @@
-//! The errors and warnings to show.
+//! The errors and warnings to show: those of the open files, and the errors that a change causes in closed programs.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -11,7 +11,8 @@ use crate::Analysis;
 impl Analysis {
     /// The diagnostics of the open files and of all that they import, each once.
     pub fn diagnostics(&self) -> Vec<&Diagnostic> {
-        let (mut all, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut all = Vec::new();
+        let mut seen = FxHashSet::default();
         for &file in self.open.iter() {
             let reached = files_of(&self.db, file);
             let found = check(&self.db, self.context(file)).iter();
@@ -27,7 +28,8 @@ impl Analysis {
         if changed.is_empty() {
             return Vec::new();
         }
-        let (db, mut errors) = (&self.db, Vec::new());
+        let db = &self.db;
+        let mut errors = Vec::new();
         let key = |found: &Diagnostic| (found.primary.place, found.code, found.message.clone());
         let mut seen: FxHashSet<_> = self.diagnostics().into_iter().map(key).collect();
         let has_changed = |file: &File| file.path(db).ancestors().any(|path| changed.contains(path));
@@ -38,7 +40,9 @@ impl Analysis {
             }
             for error in check(db, root).iter().filter(|found| found.is_error() && seen.insert(key(found))) {
                 let mut error = error.clone();
-                if let Some(header) = root.parse(db).tree().header().filter(|_| error.primary.place.file != root) {
+                if let Some(header) = root.parse(db).tree().header()
+                    && error.primary.place.file != root
+                {
                     let place = FileRange { file: root, range: range_of(&header) };
                     error.secondary.push(Label { place, text: "as a part of this program".into() });
                 }

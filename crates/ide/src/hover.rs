@@ -39,8 +39,10 @@ pub enum HoverSection {
 impl Analysis {
     /// The hover for the name, the word or the innermost expression at `offset`.
     pub fn hover(&self, file: File, offset: TextSize) -> Option<Hover> {
-        let (token, root) = (self.token_at(file, offset)?, self.context(file));
-        let (parent, mut range) = (token.parent()?, token.text_range());
+        let token = self.token_at(file, offset)?;
+        let root = self.context(file);
+        let parent = token.parent()?;
+        let mut range = token.text_range();
         let facts = facts(&self.db, root, file, range.start());
         let start = facts.map_or(range.start(), |facts| facts.item.range(&self.db).start());
         if let Some(entry) = ast::HintEntry::cast(parent.clone()) {
@@ -75,7 +77,7 @@ impl Analysis {
             }
             _ => {}
         }
-        (!sections.is_empty()).then_some(Hover { range, sections })
+        if sections.is_empty() { None } else { Some(Hover { range, sections }) }
     }
 
     /// The token under a cursor. At the end of a word, that is the word, unless an operator or an operand follows.
@@ -174,7 +176,8 @@ fn size_meaning(dim: &SyntaxNode) -> Option<String> {
 
 /// The manual's text for a token that names no symbol.
 fn word_meaning(token: &SyntaxToken) -> Option<String> {
-    let (parent, text) = (token.parent()?, token.text());
+    let parent = token.parent()?;
+    let text = token.text();
     let in_run_line = token.parent_ancestors().any(|it| it.kind() == K::RunLine);
     let is_callee = parent.parent().is_some_and(|it| it.kind() == K::Call);
     let key = match (token.kind(), parent.kind()) {

@@ -38,7 +38,8 @@ pub enum InlayKind {
 impl Analysis {
     /// The hints in `range`, in text order.
     pub fn inlay_hints(&self, file: File, range: TextRange) -> Vec<InlayHint> {
-        let (root, mut hints) = (self.context(file), Vec::new());
+        let root = self.context(file);
+        let mut hints = Vec::new();
         let items = file.parse(&self.db).syntax().children().filter(|it| it.text_range().intersect(range).is_some());
         for item in items {
             for node in item.descendants() {
@@ -74,7 +75,8 @@ fn types(facts: &Facts, item: &SyntaxNode, hints: &mut Vec<InlayHint>) {
             SymbolKind::Iterator if !is_stated() => !matches!(ty, Type::Array(_)),
             _ => continue,
         };
-        let (offset, label) = (range.start(), ty.to_string());
+        let offset = range.start();
+        let label = ty.to_string();
         hints.push(InlayHint { offset, kind: InlayKind::Type, label, tooltip: None, insertable });
     }
 }
@@ -84,7 +86,8 @@ fn flows(analysis: &Analysis, root: File, call: &ast::Call, hints: &mut Vec<Inla
     let Some((_, Some(signature))) = callable(&analysis.db, root, name.text()) else { return };
     for (arg, param) in call.args().zip(&signature.params).filter(|(_, param)| param.flow.writes()) {
         let Some((keyword, _)) = param.text.split_once(' ').filter(|(word, _)| !word.is_empty()) else { continue };
-        let (offset, tooltip) = (arg.syntax().text_range().start(), Some(param.text.clone()));
+        let offset = arg.syntax().text_range().start();
+        let tooltip = Some(param.text.clone());
         hints.push(InlayHint { offset, kind: InlayKind::Flow, label: keyword.into(), tooltip, insertable: false });
     }
 }
@@ -92,7 +95,10 @@ fn flows(analysis: &Analysis, root: File, call: &ast::Call, hints: &mut Vec<Inla
 fn conversions(facts: &Facts, item: &SyntaxNode, hints: &mut Vec<InlayHint>) {
     for conversion in &facts.conversions {
         let range = conversion.range + item.text_range().start();
-        let Some(loss) = conversion_loss(conversion).filter(|_| !is_exact_literal(item, range)) else { continue };
+        let Some(loss) = conversion_loss(conversion) else { continue };
+        if is_exact_literal(item, range) {
+            continue;
+        }
         let tooltip = format!("Converted from {} to {}. {loss}", conversion.from, conversion.to);
         for (offset, label) in [(range.start(), format!("{}(", conversion.to)), (range.end(), ")".into())] {
             let tooltip = Some(tooltip.clone());

@@ -18,7 +18,10 @@ struct Overlay {
 impl Loader for Overlay {
     fn identify(&self, path: &Path) -> PathBuf {
         let db = self.db.lock();
-        db.known_file(path).filter(|_| !self.texts.contains_key(path)).map_or(path, |file| file.path(&*db)).into()
+        if self.texts.contains_key(path) {
+            return path.into();
+        }
+        db.known_file(path).map_or(path, |file| file.path(&*db)).into()
     }
 
     fn read(&self, path: &Path) -> Result<String, String> {

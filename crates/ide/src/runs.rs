@@ -51,7 +51,8 @@ fn call_site(file: File, node: &SyntaxNode) -> Option<CallSite> {
         return None;
     }
     let header = node.ancestors().find_map(ast::Forall::cast).map(|forall| header(&forall)).unwrap_or_default();
-    let (text, name) = (words(node), node.first_token()?.text().to_owned());
+    let text = words(node);
+    let name = node.first_token()?.text().to_owned();
     Some(CallSite { file, range: node.text_range(), keys: [header + &text, text, name] })
 }
 

@@ -1,4 +1,9 @@
 //! Keeps measured times with their calls through edits, and tells when they no longer hold.
+//!
+//! A [`Baseline`] records two things of each call. Its *keys* are made from its text, and find the call again after an
+//! edit. Its *fingerprint* is a hash of the run's inputs, of the lowered kernels before it and of its own, and tells
+//! whether its time can have changed. So an edit of a comment leaves all times fresh, and one of a later kernel leaves
+//! those before it.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -96,7 +101,8 @@ impl Analysis {
     pub fn baseline(&self, file: File, Runnable { program, run }: &Runnable, profile: Profile) -> Baseline {
         let program = &program.with_hints(profile);
         let (whole, fingerprints) = fingerprints(program, run);
-        let (files, spans) = (files_of(&self.db, file), timed_spans(program));
+        let files = files_of(&self.db, file);
+        let spans = timed_spans(program);
         let mut calls = Vec::new();
         for spans in spans.chunk_by(|a, b| a.file == b.file) {
             // The library's calls have no place in the user's text.
@@ -150,11 +156,13 @@ fn timed_spans(program: &Program) -> Vec<Span> {
 
 /// For each site, the measured call that it is: by the most telling key that they share, and among equals in order.
 fn match_calls<'a>(sites: &'a [CallSite], calls: &'a [Call]) -> Vec<Option<&'a Call>> {
-    let (mut paired, mut left) = (vec![None; sites.len()], calls.iter().collect::<Vec<_>>());
+    let mut paired = vec![None; sites.len()];
+    let mut left = calls.iter().collect::<Vec<_>>();
     for key in 0..3 {
         let mut waiting: FxHashMap<(File, &str), VecDeque<&Call>> = FxHashMap::default();
-        left.iter()
-            .for_each(|&call| waiting.entry((call.site.file, &call.site.keys[key])).or_default().push_back(call));
+        for &call in &left {
+            waiting.entry((call.site.file, &call.site.keys[key])).or_default().push_back(call);
+        }
         for (site, slot) in sites.iter().zip(&mut paired).filter(|(_, slot)| slot.is_none()) {
             *slot = waiting.get_mut(&(site.file, &*site.keys[key])).and_then(VecDeque::pop_front);
         }
@@ -167,7 +175,8 @@ fn match_calls<'a>(sites: &'a [CallSite], calls: &'a [Call]) -> Vec<Option<&'a C
 /// A hash of the whole run; and for each call in CONTROL, one of the inputs, of all that runs before it, and of itself.
 fn fingerprints(program: &Program, run: &Run) -> (u64, FxHashMap<Span, u64>) {
     let prints = Fingerprints::new(program);
-    let (mut chain, mut calls) = (run.fingerprint(&prints), FxHashMap::default());
+    let mut chain = run.fingerprint(&prints);
+    let mut calls = FxHashMap::default();
     let whole = hash((chain, prints.control()));
     // In a repetition, anything can run before anything else. A call without an entry depends on the whole.
     if run.until.is_none() && run.steps.is_none_or(|steps| steps <= 1) {

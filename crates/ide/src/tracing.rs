@@ -1,4 +1,5 @@
-//! What a selection in a kernel stands for, if its value is to be captured.
+//! What traces and captures need of the text: which value a selection means, where values are shown, and which code was
+//! skipped.
 
 use cgis_hir::{File, FileRange, TextRange, TextSize, range_of};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, SyntaxToken, ast};
@@ -44,7 +45,7 @@ fn selected_node(root: &SyntaxNode, range: TextRange) -> Option<SyntaxNode> {
         SyntaxKind::Name => node.parent().is_some_and(declares_value),
         kind => !matches!(kind, SyntaxKind::Literal | SyntaxKind::StringLiteral),
     };
-    has_value.then_some(node)
+    if has_value { Some(node) } else { None }
 }
 
 /// Whether `node` stands in a kernel's procedure, or in the body of a `forall`.
@@ -71,8 +72,8 @@ fn one_line(node: &SyntaxNode) -> String {
 }
 
 impl Analysis {
-    /// What a selection may mean, the likeliest first. It has to be one whole expression, or lie in one token. A part of
-    /// a path, such as `cell` in `cell.mass`, may have no value by itself, so the longer paths follow it.
+    /// What a selection may mean, the likeliest first. It has to be one whole expression, or lie in one token. A part
+    /// of a path, such as `cell` in `cell.mass`, may have no value by itself, so the longer paths follow it.
     pub fn subjects(&self, FileRange { file, range }: FileRange) -> Vec<Subject> {
         let selected = &file.text(&self.db)[range];
         let start = range.end() - TextSize::of(selected.trim_start());
@@ -116,7 +117,10 @@ impl Analysis {
         }
         let end = statement.range.end();
         let mut tokens = std::iter::successors(node.last_token(), |token| token.next_token()).skip(1);
-        let next = tokens.find(|token| !token.kind().is_trivia()).filter(|_| node.text_range().end() == end);
+        if node.text_range().end() != end {
+            return Some(end);
+        }
+        let next = tokens.find(|token| !token.kind().is_trivia());
         Some(next.filter(|token| token.kind() == SyntaxKind::Semicolon).map_or(end, |token| token.text_range().end()))
     }
 
@@ -129,13 +133,13 @@ impl Analysis {
     pub fn skipped(&self, file: File, reached: &[TextRange], missed: &[TextRange]) -> Vec<TextRange> {
         let mut starts: Vec<TextSize> = reached.iter().map(|range| range.start()).collect();
         starts.sort();
-        let is_idle = |node: &SyntaxNode| {
+        let is_unreached = |node: &SyntaxNode| {
             let first = starts.get(starts.partition_point(|&start| start < node.text_range().start()));
             first.is_none_or(|&start| start >= node.text_range().end())
         };
         let largest = |&range: &TextRange| {
-            let idle = self.node_of(FileRange { file, range }).ancestors().take_while(is_idle);
-            idle.filter(|node| ast::Stmt::can_cast(node.kind())).last().map_or(range, |node| node.text_range())
+            let unreached = self.node_of(FileRange { file, range }).ancestors().take_while(is_unreached);
+            unreached.filter(|node| ast::Stmt::can_cast(node.kind())).last().map_or(range, |node| node.text_range())
         };
         let mut ranges: Vec<TextRange> = missed.iter().map(largest).collect();
         ranges.sort_by_key(|range| range.start());

@@ -67,7 +67,8 @@ fn difference(range: TextRange, old: &str, new: &str) -> Option<Respacing> {
     let splits = |text: &str, at: usize| text[..at].ends_with('\r') && text[at..].starts_with('\n');
     let mut head = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
     head -= usize::from(splits(old, head) || splits(new, head));
-    let (old, new) = (&old[head..], &new[head..]);
+    let old = &old[head..];
+    let new = &new[head..];
     let mut tail = old.bytes().rev().zip(new.bytes().rev()).take_while(|(a, b)| a == b).count();
     tail -= usize::from(splits(old, old.len() - tail) || splits(new, new.len() - tail));
     let range = TextRange::at(range.start() + TextSize::new(head as u32), TextSize::of(&old[..old.len() - tail]));

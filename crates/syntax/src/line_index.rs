@@ -81,7 +81,9 @@ impl LineIndex {
     pub fn new(text: &str) -> Self {
         const BLOCK: usize = 512;
         let bytes = text.as_bytes();
-        let (mut lines, mut wide, mut start) = (Vec::new(), Vec::new(), 0u32);
+        let mut lines = Vec::new();
+        let mut wide = Vec::new();
+        let mut start = 0u32;
         // This runs after every keystroke, so both searches take many bytes at a time.
         for at in memchr::memchr2_iter(b'\n', b'\r', bytes) {
             if !bytes[..=at].ends_with(b"\r\n") {

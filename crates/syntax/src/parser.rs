@@ -1,4 +1,9 @@
 //! A recursive-descent parser. This file is its cursor and tree builder; the grammar is in the submodules.
+//!
+//! The tree is built bottom-up on one stack of finished elements. A rule remembers the stack's height as a [`Marker`],
+//! parses its parts, and then wraps all above the marker in a node. So a left operand can become the child of an
+//! operator that is seen only after it. The parser never backtracks, and sees at most [`LOOKAHEAD`] tokens, which is
+//! what lets `reparse` know how much text an item depends on.
 
 mod access;
 mod assign;

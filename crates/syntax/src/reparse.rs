@@ -73,8 +73,11 @@ fn assemble(text: &str, mut chunk_at: impl FnMut(TextSize, Context) -> Arc<Chunk
     if text.len() > MAX_BYTES {
         return oversized(text);
     }
-    let (mut chunks, mut elements, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut offset, mut next) = (TextSize::new(0), Some(Context::default()));
+    let mut chunks = Vec::new();
+    let mut elements = Vec::new();
+    let mut errors = Vec::new();
+    let mut offset = TextSize::new(0);
+    let mut next = Some(Context::default());
     while let Some(context) = next {
         let chunk = chunk_at(offset, context);
         elements.extend_from_slice(&chunk.elements);

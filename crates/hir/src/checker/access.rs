@@ -83,7 +83,8 @@ impl Checker<'_> {
             return;
         }
         let is_in_kernel = self.is_in_kernel();
-        let (earlier, stores) = (&mut self.facts.accesses, &mut self.assigned.now.stores);
+        let earlier = &mut self.facts.accesses;
+        let stores = &mut self.assigned.now.stores;
         let access =
             Access { stream: path.symbol.clone(), fields: struct_fields(path), kind, range, after: stores.clone() };
         let is_repeat = |&index: &usize| {
@@ -137,13 +138,15 @@ impl Checker<'_> {
         if let Some(iterator) = iterators.iter().find(|iterator| iterates_over(iterator, passed)) {
             site = self.facts.site(passed.range);
             fault = Fault::new(Code::StreamReuse, site, format!("`{name}` is passed as `inplace`, and iterated over"));
-            (fault.also(iterator.site.clone(), "this iterator"))
+            fault
+                .also(iterator.site.clone(), "this iterator")
                 .help("run over counters instead, as in `forall (i < N)`, and pass the position");
         } else {
             let other = all.iter().find(|other| !other.kind.is_in_place() && other.overlaps(passed))?;
             site = self.facts.site(other.range);
             fault = Fault::new(Code::StreamReuse, site, format!("`{name}` is passed as `inplace`, and used here too"));
-            (fault.also(self.facts.site(passed.range), "passed as `inplace` here"))
+            fault
+                .also(self.facts.site(passed.range), "passed as `inplace` here")
                 .help("read and write it only in the procedure that takes it `inplace`");
         }
         Some(fault)
@@ -156,7 +159,8 @@ impl Checker<'_> {
         }
         let assigned =
             self.draft.uses.iter().find(|it| it.kind == UseKind::Write && iterates_over(&it.symbol, access))?;
-        let (stream, iterator) = (&access.stream.name, &assigned.symbol.name);
+        let stream = &access.stream.name;
+        let iterator = &assigned.symbol.name;
         let message = format!("this kernel writes `{stream}` both as a stream and through the iterator `{iterator}`");
         let [first, second] = if assigned.range.start() < access.range.start() {
             [assigned.range, access.range]

@@ -76,7 +76,7 @@ impl Checker<'_> {
             call.args.iter().zip(&call.signature.params).find_map(|(arg, param)| {
                 let path = arg.path()?;
                 let (flow, _) = path.symbol.iterated().unwrap_or(&path.symbol).flow.as_ref()?;
-                (*flow == declared && param.flow.writes() == used.writes()).then_some((path, param))
+                if *flow == declared && param.flow.writes() == used.writes() { Some((path, param)) } else { None }
             })
         };
         let ((input, to_input), (output, to_output)) =
@@ -160,7 +160,8 @@ impl Checker<'_> {
             }
             Operand::Value(value) => (*value, false),
         };
-        let (found, wanted) = (self.ty(value).clone(), param.ty.as_ref()?);
+        let found = self.ty(value).clone();
+        let wanted = param.ty.as_ref()?;
         let widens = arg.is_literal && wanted.base().is_some_and(Base::is_64_bit);
         let is_position = arg.is_index && wanted.as_vector().is_some() && found.components() == wanted.components();
         if is_size || self.constant(value).is_some() || widens || is_position {
@@ -232,7 +233,8 @@ impl Checker<'_> {
                 return None;
             }
         };
-        let (found, wanted) = (path.symbol.dimensions(), param.sizes.len());
+        let found = path.symbol.dimensions();
+        let wanted = param.sizes.len();
         if found != wanted {
             let message = format!("`{}` has {}, but `{callee}` needs {wanted}", path.name(), count(found, "dimension"));
             self.report(Code::TypeMismatch, range, message).also(path.symbol.site.clone(), "declared here");
@@ -262,7 +264,8 @@ impl Checker<'_> {
                 (both_streams || param.flow.writes() && theirs.flow.writes()) && path.overlaps(other)
             };
             let Some(&(other, theirs)) = uses[..index].iter().find(clashes) else { continue };
-            let (callee, name) = (&call.symbol.name, path.name());
+            let callee = &call.symbol.name;
+            let name = path.name();
             let (code, message, help) = match (param.is_stream(), theirs.is_stream()) {
                 (false, false) => {
                     (Code::Alias, format!("`{callee}` would write `{name}` twice"), "use a second variable")

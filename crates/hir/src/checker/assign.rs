@@ -24,7 +24,8 @@ pub(super) struct Target {
 impl Checker<'_> {
     /// Checks one assignment or store, and emits it if it is sound.
     pub(super) fn assign(&mut self, assign: &ast::Assign) -> Option<()> {
-        let (op, range) = (assign.op(), range_of(assign));
+        let op = assign.op();
+        let range = range_of(assign);
         let target = assign.target().and_then(|target| self.target(&target));
         let target = match target {
             Some(target) if target.path.positions.is_some() && !self.is_in_place(&target.path) => {
@@ -37,14 +38,14 @@ impl Checker<'_> {
             self.expect_value(path) && self.expect_unshared(path, None) && self.allow(path, flow, None)
         });
         let mask = assign.mask().map(|mask| self.dynamic_mask(&mask, target.as_ref(), flow));
-        let ty = target.as_ref().filter(|_| mask != Some(None)).and_then(|target| target.ty.clone());
+        let ty = if mask != Some(None) { target.as_ref().and_then(|target| target.ty.clone()) } else { None };
         let is_read = |target: &Target| flow.reads() || mask.is_some() && target.path.positions.is_none();
         let old = target.as_mut().filter(|it| is_read(it)).and_then(|it| self.copy_for_reading(assign, &mut it.path));
 
         let value = match op {
             Some(ast::AssignOp::Set) | None => self.converted(assign.value(), ty.as_ref()),
             Some(op) => {
-                let old = old.clone().zip(target.as_ref().filter(|_| mask.is_none()));
+                let old = if mask.is_none() { old.clone().zip(target.as_ref()) } else { None };
                 let old = old.map(|(path, it)| Target { path, components: it.components, ty: it.ty.clone() });
                 let value = self.combined(assign, op, old.as_ref());
                 value.zip(ty.as_ref()).and_then(|(value, ty)| self.coerce(value, range, ty))
@@ -94,7 +95,8 @@ impl Checker<'_> {
             let whole = self.load(path)?;
             Some(components.zip(self.vector(whole)).map_or(whole, |(mask, ty)| self.swizzled(whole, ty, mask)))
         });
-        let (place, earlier) = (assign.target().map_or(at, |target| range_of(&target)), self.facts.faults.len());
+        let place = assign.target().map_or(at, |target| range_of(&target));
+        let earlier = self.facts.faults.len();
         let value = self.operate(op, at, (Term::Value(left), place), right);
         // A conversion cannot stand around a target.
         for fault in &mut self.facts.faults[earlier..] {
@@ -103,7 +105,8 @@ impl Checker<'_> {
         value
     }
 
-    /// A copy of the target `path` of `assign`, to read it by. An expression has one user, so it has indices of its own.
+    /// A copy of the target `path` of `assign`, to read it by. An expression has one user, so it has indices of its
+    /// own.
     fn copy_for_reading(&mut self, assign: &ast::Assign, path: &mut Path) -> Option<Path> {
         let indices: Vec<ExprId> = path.indices().map(|index| *index).collect();
         if indices.is_empty() {
@@ -123,7 +126,8 @@ impl Checker<'_> {
     }
 
     fn has_call(&self, value: ExprId) -> bool {
-        let (function, mut found) = (&self.draft.function, false);
+        let function = &self.draft.function;
+        let mut found = false;
         function.walk_expr(value, &mut |id| found |= matches!(function.exprs[id].kind, ExprKind::Call(_)));
         found
     }
@@ -136,7 +140,8 @@ impl Checker<'_> {
             let Operand::Path(path) = self.operand(expr)? else { return None };
             return Some(Target { ty: path.ty.clone(), path, components: None });
         };
-        let (outer, name) = (self.target(&field.base()?)?, field.name()?);
+        let outer = self.target(&field.base()?)?;
+        let name = field.name()?;
         let target = match outer.ty.as_ref().and_then(Type::as_vector) {
             None => {
                 let path = self.extend(outer.path, &name)?;
@@ -157,7 +162,8 @@ impl Checker<'_> {
     }
 
     fn indexed_target(&mut self, index: &ast::Index) -> Option<Target> {
-        let (outer, range) = (self.target(&index.base()?)?, range_of(index));
+        let outer = self.target(&index.base()?)?;
+        let range = range_of(index);
         if outer.components.is_some() {
             self.sides(index);
             self.report(Code::BadMask, range, "an index cannot follow a mask").help("index the whole vector");

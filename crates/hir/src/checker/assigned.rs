@@ -1,4 +1,11 @@
-//! Follows which variables may still be unassigned, and which stores may have happened.
+//! Definite assignment: which variables may still lack a value, and which stores may have happened.
+//!
+//! This is a forward data-flow analysis that runs along with the check, since the code is structured. A value is a row
+//! of *slots*, one for each of its numbers, and the [`State`] has a bit for each slot that may be unassigned. An
+//! assignment clears bits. Where paths meet, as after an `if`, their states are united. A jump moves the state aside
+//! until its target is reached, and leaves the empty state of unreachable code. One walk over a loop's body is enough,
+//! because later iterations can only have assigned more. That does not hold for stores, so `repeat_accesses` adds those
+//! of earlier iterations afterwards.
 
 use std::ops::Range;
 
@@ -70,16 +77,22 @@ fn bits(slots: Range<usize>) -> u128 {
 
 /// The slots that `path`, or those components of it, can take up in the value of its name.
 pub(super) fn slots(path: &Path, components: Option<&[u8]>) -> u128 {
-    let Some(whole) = path.symbol.ty.as_ref().filter(|_| !path.opaque) else { return u128::MAX };
-    let (mut start, mut ty) = (whole.components_at(&path.fields).start, whole.at(&path.fields).clone());
+    let whole = match &path.symbol.ty {
+        Some(whole) if !path.opaque => whole,
+        Some(_) | None => return u128::MAX,
+    };
+    let mut start = whole.components_at(&path.fields).start;
+    let mut ty = whole.at(&path.fields).clone();
     for number in path.inner.iter().map_while(Segment::number) {
         let (offset, inner) = ty.step(number);
         (start, ty) = (start + offset, inner);
     }
     let slot = |&component: &u8| start + usize::from(component);
-    match components.filter(|_| !path.varies()) {
-        Some(components) => components.iter().map(slot).fold(0, |sum, slot| sum | bits(slot..slot + 1)),
-        None => bits(start..start + ty.components() as usize),
+    match components {
+        Some(components) if !path.varies() => {
+            components.iter().map(slot).fold(0, |sum, slot| sum | bits(slot..slot + 1))
+        }
+        Some(_) | None => bits(start..start + ty.components() as usize),
     }
 }
 

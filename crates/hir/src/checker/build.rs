@@ -97,7 +97,8 @@ impl Checker<'_> {
         variable
     }
 
-    /// Notes that the text at `range` has become `value`, if it is computed at each position, so that it can be captured.
+    /// Notes that the text at `range` has become `value`, if it is computed at each position, so that it can be
+    /// captured.
     pub(super) fn note_value(&mut self, range: TextRange, value: ExprId) {
         if self.is_in_kernel() || self.domain.is_some() {
             self.draft.expressions.push((range, value));

@@ -33,7 +33,7 @@ impl Argument {
     pub(super) fn path(&self) -> Option<&Path> {
         let Some(Operand::Path(path)) = &self.operand else { return None };
         // An element of a stream counts as an expression.
-        path.positions.is_none().then_some(path)
+        if path.positions.is_none() { Some(path) } else { None }
     }
 }
 
@@ -80,7 +80,9 @@ impl<'a> Checker<'a> {
         if matches!(self.context, Context::Constant(_) | Context::Size(_)) {
             if foreign::is_known(name.text()) {
                 // A quick fix needs the arguments' types.
-                call.args().for_each(|arg| _ = self.value_for(&arg, None));
+                for arg in call.args() {
+                    self.value_for(&arg, None);
+                }
             }
             self.report(Code::UnknownName, range_of(name), format!("`{}` cannot be called here", name.text()))
                 .help("constants and sizes use only operators, built-in functions and conversions");
@@ -123,14 +125,17 @@ impl<'a> Checker<'a> {
 
     /// The call without its arguments.
     fn resolve_callee(&mut self, call: &ast::Call, args: &mut [Argument], role: Role) -> Option<Resolved<'a>> {
-        let (db, root, range) = (self.db, self.root, range_of(call));
+        let db = self.db;
+        let root = self.root;
+        let range = range_of(call);
         let Some(ast::Callee::Name(name)) = call.callee() else { return None };
         let Some(callable) = callable_named(db, root, name.text().into()) else {
             self.report_unknown_callee(call, &name);
             return None;
         };
         self.facts.refer(range_of(&name), &callable.symbol);
-        let (symbol, mut instance) = (callable.symbol.clone(), callable.instance.clone()?);
+        let symbol = callable.symbol.clone();
+        let mut instance = callable.instance.clone()?;
         let mut signature = self::signature(db, root, instance.clone());
         if signature.is_steps != (role == Role::Step) {
             self.report_wrong_kind(&symbol, role, range);
@@ -156,7 +161,11 @@ impl<'a> Checker<'a> {
                 self.facts.calls[site] = CallSite { instantiates: true, ..CallSite::new(instance.clone(), range) };
             }
         }
-        (!signature.faulty).then_some(Resolved { symbol, instance, signature, args: Vec::new(), range, site })
+        if signature.faulty {
+            None
+        } else {
+            Some(Resolved { symbol, instance, signature, args: Vec::new(), range, site })
+        }
     }
 
     /// The type of each of a template's variables, as far as its argument has one.
@@ -177,7 +186,8 @@ impl<'a> Checker<'a> {
                     .help(format!("declare an instance, as in `instance {}<…> name;`, and call that", callee.name));
                 return None;
             };
-            let (param, arg) = (&open.params[first], &mut args[first]);
+            let param = &open.params[first];
+            let arg = &mut args[first];
             // Nothing converts a literal that decides the type, so it stays in 32 bits.
             self.finish_argument(arg, Some(Base::Int));
             let ty = arg.operand.as_ref().and_then(|operand| self.operand_type(operand));
@@ -224,7 +234,8 @@ impl<'a> Checker<'a> {
     }
 
     fn report_unknown_callee(&mut self, call: &ast::Call, name: &ast::NameRef) {
-        let (text, range) = (name.text(), range_of(name));
+        let text = name.text();
+        let range = range_of(name);
         let declared = procedures(self.db, self.root).by_name.keys().map(|name| name.as_str());
         let similar = nearest(text, declared.chain(Builtin::ALL.iter().map(|builtin| builtin.name)));
         let is_struct = is_struct_name(self.db, self.root, text);
@@ -261,7 +272,8 @@ impl<'a> Checker<'a> {
         range: TextRange,
     ) -> bool {
         let as_value = role == Role::Value;
-        let (name, params) = (&callee.name, &signature.params);
+        let name = &callee.name;
+        let params = &signature.params;
         let texts: Vec<&str> = params.iter().map(|param| param.text.as_str()).collect();
         let mut help = format!("it is declared as `{name}({})`", texts.join(", "));
         let message = if as_value && !signature.gives_value() {

@@ -1,4 +1,8 @@
 //! The statements of CONTROL and of procedures of steps.
+//!
+//! Each becomes a list of [`Action`]s. Whatever computes, be it an assignment or a condition, becomes a closure that is
+//! launched once. In a procedure of steps, an `if` on sizes and constants alone is decided before the run, which is
+//! what lets such a procedure call itself.
 
 mod actions;
 mod call;
@@ -116,7 +120,9 @@ impl Checker<'_> {
             ast::Stmt::CallStmt(call) => return call.call().and_then(|call| self.call_step(&call)).unwrap_or_default(),
             ast::Stmt::If(choice) => self.step_choice(choice),
             ast::Stmt::While(_) | ast::Stmt::DoWhile(_) | ast::Stmt::For(_) => {
-                LoopSyntax::of(stmt).into_iter().for_each(|it| self.scoped(range.end(), |this| this.step_loop(it)));
+                if let Some(it) = LoopSyntax::of(stmt) {
+                    self.scoped(range.end(), |this| this.step_loop(it));
+                }
             }
             ast::Stmt::Break(_) => self.add_action(Action::Break(range)),
             ast::Stmt::Continue(_) => self.add_action(Action::Continue(range)),
@@ -141,7 +147,8 @@ impl Checker<'_> {
         let outer = std::mem::take(&mut self.control.actions);
         let (is_guarded, may_be_dropped) = (self.control.is_guarded, self.control.may_be_dropped);
         fill(self);
-        (self.control.is_guarded, self.control.may_be_dropped) = (is_guarded, may_be_dropped);
+        self.control.is_guarded = is_guarded;
+        self.control.may_be_dropped = may_be_dropped;
         std::mem::replace(&mut self.control.actions, outer)
     }
 
@@ -202,7 +209,9 @@ impl Checker<'_> {
 
     fn step_loop(&mut self, syntax: LoopSyntax) {
         let range = syntax.head();
-        syntax.init.iter().for_each(|init| self.compute(init));
+        if let Some(init) = &syntax.init {
+            self.compute(init);
+        }
         let test = |this: &mut Self| {
             let value = this.condition(syntax.condition.clone());
             let condition = this.finish_condition(value, syntax.condition.as_ref().map_or(range, range_of));

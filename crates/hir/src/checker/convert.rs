@@ -78,7 +78,10 @@ impl Checker<'_> {
             self.mismatch(range, &found, ty);
             return None;
         }
-        Some(match (ty, ty.base().filter(|_| found != *ty)) {
+        if found == *ty {
+            return Some(value);
+        }
+        Some(match (ty, ty.base()) {
             (_, None) | (Type::Struct(_), _) => value,
             (Type::Vector(vector), _) => self.convert_assigned(value, range, *vector),
             (Type::Matrix(_), _) => self.push(ExprKind::Convert(value), ty.clone()),
@@ -123,7 +126,7 @@ impl Checker<'_> {
         let is_taken = procedure_named(self.db, self.root, name.into()).is_some()
             || is_struct_name(self.db, self.root, name)
             || self.type_variables.iter().any(|variable| variable.name == name);
-        (!is_taken).then_some(ty)
+        if is_taken { None } else { Some(ty) }
     }
 
     /// A call of the built-in type `ty`.

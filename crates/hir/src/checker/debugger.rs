@@ -38,14 +38,15 @@ impl Checker<'_> {
     fn declare_visible(&mut self, visible: &Visible, range: TextRange) -> Option<Holder> {
         let Visible { name, ty, dimensions, border, holder } = visible;
         let site = self.facts.site(range);
-        let (start, flow) = (range.start(), Some((Flow::In, site.clone())));
+        let start = range.start();
+        let flow = Some((Flow::In, site.clone()));
         let symbol = Symbol { ty: Some(ty.clone()), flow, ..Symbol::new(name, SymbolKind::Parameter, site) };
         let (param, holder) = match holder {
             Holder::Position => {
                 let axes = (0..ty.as_vector()?.width).map(|axis| self.push(ExprKind::Position(axis), Vector::INT));
                 let axes = axes.collect();
-                let (value, variable) =
-                    (self.push(ExprKind::Compose(axes), ty.clone()), self.declare_variable(symbol, start));
+                let value = self.push(ExprKind::Compose(axes), ty.clone());
+                let variable = self.declare_variable(symbol, start);
                 self.emit_assign(variable.into(), value, range);
                 return None;
             }

@@ -32,7 +32,8 @@ impl Checker<'_> {
         }
         for var in declaration.vars() {
             let Some(declared) = self.declared(declaration, &var, element.clone(), SymbolKind::Local) else { continue };
-            let (range, ty) = (range_of(&var), declared.symbol.ty.clone());
+            let range = range_of(&var);
+            let ty = declared.symbol.ty.clone();
             if !declared.is_variable {
                 self.declare(declared.symbol, range.end());
                 continue;
@@ -43,7 +44,9 @@ impl Checker<'_> {
             }
             // Variables start as zero, so a large one needs clearing only for a loop's later iterations.
             let is_clear = var.init().is_none() && self.loops == 0 && ty.is_some_and(|ty| ty.has_array());
-            if let Some(value) = declared.value.filter(|_| !is_clear) {
+            if let Some(value) = declared.value
+                && !is_clear
+            {
                 self.emit_assign(variable.into(), value, range);
             }
         }
@@ -69,11 +72,12 @@ impl Checker<'_> {
         let is_const = declaration.const_token().is_some();
         let value = match var.init() {
             Some(init) => self.init(init, ty.as_ref()),
-            None => ty.clone().filter(|_| !is_const).map(|ty| self.push(ExprKind::Zero, ty)),
+            None if is_const => None,
+            None => ty.clone().map(|ty| self.push(ExprKind::Zero, ty)),
         };
         let kind = if is_const { SymbolKind::LocalConstant } else { kind };
         let mut symbol = Symbol { ty, ..self.symbol(&var.name()?, kind) };
-        let constant = value.filter(|_| is_const).and_then(|value| self.constant(value));
+        let constant = if is_const { value.and_then(|value| self.constant(value)) } else { None };
         // Of a faulty `const`, it is not known whether it is a constant.
         let is_variable = !is_const || value.is_some() && constant.is_none();
         symbol.storage = constant.map_or(Storage::None, Storage::Constant);
@@ -100,7 +104,9 @@ impl Checker<'_> {
     fn entries(&mut self, list: &ast::InitList, ty: Option<&Type>) -> Option<ExprId> {
         let given = list.entries().count();
         let fitting = ty.filter(|ty| ty.indices() as usize == given);
-        if let Some(ty) = ty.filter(|_| fitting.is_none()) {
+        if let Some(ty) = ty
+            && fitting.is_none()
+        {
             let (part, help) = match ty {
                 Type::Struct(_) => ("field", "give one entry for each field, in order"),
                 Type::Array(_) => {

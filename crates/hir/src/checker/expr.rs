@@ -1,4 +1,4 @@
-//! Expressions, and the built-in functions.
+//! Expressions, with the built-in functions and `?:`.
 
 use cgis_ir::{Base, ExprId, ExprKind, Type, UnaryOp, Vector};
 use cgis_syntax::{TextRange, ast};
@@ -131,7 +131,9 @@ impl Checker<'_> {
     pub(super) fn advise_brackets(&mut self, call: &ast::Call, ty: Vector) {
         let args: Vec<String> = call.args().map(|arg| cgis_syntax::AstNode::syntax(&arg).to_string()).collect();
         let text = format!("[{}]", args.join(", "));
-        if let Some(fault) = self.facts.faults.last_mut().filter(|_| !args.is_empty()) {
+        if let Some(fault) = self.facts.faults.last_mut()
+            && !args.is_empty()
+        {
             fault.help(format!(
                 "in CGiS, a vector is written `{text}` and has its entries' type; `{ty}(…)` converts it"
             ));
@@ -190,7 +192,8 @@ impl Checker<'_> {
                 self.per_component(mask, range, if a.as_vector().is_some() { &b } else { &a })?;
             }
             (Type::Matrix(first), Type::Matrix(second)) if first.length == second.length => {
-                let (base, side) = (base?, first.length as u8);
+                let base = base?;
+                let side = first.length as u8;
                 accept = self.matrix_operand_as((accept, left), base, side);
                 reject = self.matrix_operand_as((reject, right), base, side);
             }
@@ -209,7 +212,8 @@ impl Checker<'_> {
 
     /// The condition of a `?:`, which is a `bool` of any width.
     fn selector_value(&mut self, condition: &ast::Expr) -> Option<(ExprId, TextRange)> {
-        let (range, single) = (range_of(condition), Vector::BOOL.into());
+        let range = range_of(condition);
+        let single = Vector::BOOL.into();
         self.expect(range, Some(&single));
         let value = self.choice_condition(condition)?;
         if self.vector(value).is_some_and(|ty| ty.base == Base::Bool && ty.width > 1) {

@@ -1,4 +1,4 @@
-//! A closure that gives each component of an input a value of its own, and the inputs that nobody gave.
+//! Closures that give each component of an input a value of its own, for `random` and for generated inputs.
 
 use cgis_ir::{
     Base, BinaryOp, Constant, ExprId, ExprKind, Loop, Place, Selector, StmtKind, Target, Type, VariableId, Vector,
@@ -101,11 +101,13 @@ impl<'a> Checker<'a> {
         let body = self.collect(|this| filled = body(this, counter));
         self.setting.counters.pop();
         let step = self.collect(|this| {
-            let (old, one) = (this.push_variable(counter), this.push_constant(Constant::int(1)));
+            let old = this.push_variable(counter);
+            let one = this.push_constant(Constant::int(1));
             let next = this.push_binary(BinaryOp::Add, old, one);
             this.emit_assign(counter.into(), next, range);
         });
-        let (now, end) = (self.push_variable(counter), self.push_constant(Constant::int(length.cast_signed())));
+        let now = self.push_variable(counter);
+        let end = self.push_constant(Constant::int(length.cast_signed()));
         let condition = self.push(ExprKind::Binary(BinaryOp::Less, now, end), Vector::BOOL);
         let kind = StmtKind::Loop(Loop { condition, test_first: true, body, step, max_count: None });
         self.draft.block.push(cgis_ir::Stmt { id, kind });

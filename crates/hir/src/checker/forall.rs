@@ -1,4 +1,7 @@
-//! `forall` and `scan`: headers, calls and indices.
+//! `forall` and `scan`: their iterators and counters, the calls in them, and kernels that are written in place.
+//!
+//! Such a kernel is checked like a procedure's body, and built as a closure: the data that it mentions become its
+//! parameters.
 
 use std::sync::Arc;
 
@@ -63,9 +66,11 @@ impl Checker<'_> {
         let iterators: Vec<Symbol> =
             forall.iterators().filter_map(|it| self.iterator(&it, &mut streams, &mut agree, range)).collect();
         let start = forall.iterators().last().map_or(range.start(), |last| range_of(&last).end());
-        iterators.into_iter().for_each(|iterator| _ = self.declare(iterator, start));
+        for iterator in iterators {
+            self.declare(iterator, start);
+        }
 
-        let first = streams.first().filter(|_| agree);
+        let first = if agree { streams.first() } else { None };
         let stream = first.and_then(Path::stream_view).map(|view| view.global);
         let positions = stream.map(|stream| Positions::Shape(self.declared_stream(stream).shape));
         let scan = forall.is_scan().then(|| self.direction(forall, first));
@@ -102,7 +107,7 @@ impl Checker<'_> {
         if let Some((stated, found)) = stated.zip(path.ty.clone()).filter(|(stated, found)| stated != found) {
             let range = range_of(&syntax.ty()?);
             // No name stands for an array type.
-            let spelled = Some(found.to_string()).filter(|_| !matches!(found, Type::Array(_)));
+            let spelled = if matches!(found, Type::Array(_)) { None } else { Some(found.to_string()) };
             self.report(Code::TypeMismatch, range, format!("`{}` holds `{found}`s, not `{stated}`s", path.name()))
                 .also(path.symbol.site.clone(), "declared here")
                 .suggest(spelled.as_deref())
@@ -116,7 +121,9 @@ impl Checker<'_> {
                 .help("use one iterator; a call can be given it more than once");
             return Some(symbol);
         }
-        if let Some(first) = streams.first().and_then(Path::stream_view).filter(|_| *agree) {
+        if let Some(first) = streams.first().and_then(Path::stream_view)
+            && *agree
+        {
             *agree = self.same_shape(first.global, view.global, path.range, step);
             self.control.iterated.push([first.global, view.global]);
         }
@@ -145,7 +152,9 @@ impl Checker<'_> {
             let fault =
                 self.report(Code::BadReduction, range, format!("`scan` needs a reduction, and `{name}` is none"));
             fault.help("a reduction is declared like `(in float e, reduce float sum)`");
-            declaration.into_iter().for_each(|site| _ = fault.also(site, "declared here"));
+            if let Some(site) = declaration {
+                fault.also(site, "declared here");
+            }
             return None;
         }
         let task = Task::Map(self.finish(&name, range), header.positions.clone()?);
@@ -159,19 +168,23 @@ impl Checker<'_> {
         match call.callee()? {
             ast::Callee::Index(token) => axes(token.text()),
             // The newer names are not reserved: a procedure that can be called in this way comes first.
-            ast::Callee::Name(name) => axes(name.text()).filter(|_| self.domain.is_some()).filter(|_| {
+            ast::Callee::Name(name) => {
+                let found = axes(name.text())?;
+                self.domain.as_ref()?;
                 let callable = callable_named(self.db, self.root, name.text().into()).as_ref();
                 let own =
                     callable.and_then(|it| it.instance.clone()).map(|it: Instance| signature(self.db, self.root, it));
-                !own.is_some_and(|own| own.gives_value() && own.params.len() == call.args().count() + 1)
-            }),
+                let is_hidden = own.is_some_and(|own| own.gives_value() && own.params.len() == call.args().count() + 1);
+                if is_hidden { None } else { Some(found) }
+            }
             _ => None,
         }
     }
 
     /// The value of `indexX(a)` or a function like it.
     pub(super) fn position(&mut self, call: &ast::Call, axes: &[u8]) -> Option<ExprId> {
-        let (range, name) = (range_of(call), call.syntax().first_token()?);
+        let range = range_of(call);
+        let name = call.syntax().first_token()?;
         let args: Vec<Option<Operand>> = call.args().map(|arg| self.operand(&arg)).collect();
         let args: Vec<Operand> = args.into_iter().collect::<Option<_>>()?;
         let path = if let [Operand::Path(path)] = &args[..] {
@@ -249,7 +262,8 @@ impl Checker<'_> {
 
     /// Checks the body of a `forall` whose iterators or counters are declared.
     pub(super) fn inline_kernel(&mut self, body: &ast::Stmt) -> Option<Closure> {
-        let (range, first_local) = (range_of(body), self.facts.scopes.len());
+        let range = range_of(body);
+        let first_local = self.facts.scopes.len();
         self.extension(keyword(body.syntax()), Extension::InlineKernel);
         self.facts.kernels.push(range);
         self.draft.is_inline = true;
@@ -274,7 +288,10 @@ impl Checker<'_> {
     /// The one variable that holds all of the iterator that `path` starts with, if this is a kernel in a `forall`.
     pub(super) fn iterator_variable(&mut self, path: &Path, flow: Flow) -> Option<VariableId> {
         let Storage::Element(view, _) = &path.symbol.storage else { return None };
-        let scope = *self.facts.kernels.last().filter(|_| self.draft.is_inline)?;
+        if !self.draft.is_inline {
+            return None;
+        }
+        let scope = *self.facts.kernels.last()?;
         let capture = Capture::Global(Binding::Element(view.clone()));
         let flow = if flow.writes() { Flow::InOut } else { Flow::In };
         self.capture_value(capture, &path.symbol.name, path.symbol.ty.as_ref()?, flow, scope)

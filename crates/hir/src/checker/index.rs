@@ -1,4 +1,4 @@
-//! Indices into arrays, vectors and matrices.
+//! Indices: into arrays, vectors and matrices, and into streams, where `S[…]` names one element.
 
 use std::ops::Range;
 
@@ -71,7 +71,8 @@ impl Checker<'_> {
 
     /// Checks the brackets after a value of type `ty`.
     fn index_segment(&mut self, ty: &Type, index: &ast::Index) -> Option<Segment> {
-        let (given, range) = (self.sides(index), range_of(index));
+        let given = self.sides(index);
+        let range = range_of(index);
         if !takes_index(ty) {
             let help = match ty {
                 Type::Struct(_) => "pick one of its fields with a dot",
@@ -120,7 +121,8 @@ impl Checker<'_> {
     }
 
     fn report_index_type(&mut self, value: ExprId, range: TextRange, expr: &ast::Expr) {
-        let (ty, site) = (self.ty(value).clone(), self.facts.site(range));
+        let ty = self.ty(value).clone();
+        let site = self.facts.site(range);
         let fault = self.report(Code::BadIndex, range, format!("an index is one integer, but this is {}", a_type(&ty)));
         if ty.as_vector().is_some_and(|ty| ty.width == 1) {
             let text = format!("int({})", cgis_syntax::AstNode::syntax(expr));
@@ -157,7 +159,8 @@ impl Checker<'_> {
 
     /// `path[…]`, for a path that is a stream. A fault in the positions gets `code`.
     pub(super) fn element_path(&mut self, mut path: Path, index: &ast::Index, code: Code) -> Option<Path> {
-        let (given, range) = (self.sides(index), range_of(index));
+        let given = self.sides(index);
+        let range = range_of(index);
         let positions = match given[..] {
             [(Some(only), at)] if self.vector(only).is_some_and(|ty| ty.width > 1) => {
                 self.vector_position(&path, only, at, code).map(|position| vec![position])
@@ -177,7 +180,8 @@ impl Checker<'_> {
 
     /// Checks a vector that stands for all positions in `stream`.
     fn vector_position(&mut self, stream: &Path, value: ExprId, range: TextRange, code: Code) -> Option<ExprId> {
-        let (ty, dimensions) = (self.vector(value)?, stream.symbol.dimensions());
+        let ty = self.vector(value)?;
+        let dimensions = stream.symbol.dimensions();
         if !ty.base.is_number() {
             self.report(code, range, format!("a position is made of numbers, but this is {}", a_type(ty)));
             return None;
@@ -201,7 +205,8 @@ impl Checker<'_> {
         code: Code,
     ) -> Option<Vec<ExprId>> {
         if let Some(stream) = stream.filter(|stream| stream.symbol.dimensions() != given.len()) {
-            let (has, given) = (count(stream.symbol.dimensions(), "dimension"), count(given.len(), "position"));
+            let has = count(stream.symbol.dimensions(), "dimension");
+            let given = count(given.len(), "position");
             self.report(code, range, format!("`{}` has {has}, but is given {given}", stream.name()))
                 .also(stream.symbol.site.clone(), "declared here")
                 .help("give one number for each dimension, x first");
@@ -267,7 +272,8 @@ impl Checker<'_> {
         let beyond = self.push_binary(BinaryOp::Subtract, phase, last);
         let beyond = self.cast(beyond, ints);
         let back = self.push(ExprKind::Unary(UnaryOp::Abs, beyond), Base::Uint.times(ty.width));
-        let (last, back) = (self.extents(stream, axes, 1, Base::Int), self.cast(back, ints));
+        let last = self.extents(stream, axes, 1, Base::Int);
+        let back = self.cast(back, ints);
         self.push_binary(BinaryOp::Subtract, last, back)
     }
 
@@ -275,8 +281,8 @@ impl Checker<'_> {
     fn extents(&mut self, stream: StreamParamId, axes: Range<u8>, by: i32, base: Base) -> ExprId {
         let width = axes.len() as u8;
         let along = |axis| {
-            let (extent, by) =
-                (self.push(ExprKind::Extent(stream, axis), Vector::INT), self.push_constant(Constant::int(by)));
+            let extent = self.push(ExprKind::Extent(stream, axis), Vector::INT);
+            let by = self.push_constant(Constant::int(by));
             self.push_binary(BinaryOp::Subtract, extent, by)
         };
         let extents = axes.map(along).collect();

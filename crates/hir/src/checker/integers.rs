@@ -81,7 +81,8 @@ impl Checker<'_> {
         if ty.base != to.unsigned() || is_magnitude || self.constant(value).is_some() {
             return;
         }
-        let (unsigned, signed) = (ty.base.name(), to.name());
+        let unsigned = ty.base.name();
+        let signed = to.name();
         let fixes = vec![
             self.conversion_fix(format!("Compute with `{unsigned}`s"), other, ty.base.times(other_ty.width)),
             self.conversion_fix(format!("Keep the meaning, and convert to `{signed}`"), range, to.times(ty.width)),

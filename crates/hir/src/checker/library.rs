@@ -1,4 +1,8 @@
-//! Calls to the library's templates, whose type variables say what they take and convert their arguments.
+//! The rules that hold only for the standard library.
+//!
+//! The type variables of its templates say by their names what they take, and a call converts its arguments to fit
+//! them. Its own text can also use *intrinsics*: a machine's instructions, and questions about types, on whose answers
+//! an `if` is decided during the check.
 
 use cgis_ir::{Base, Constant, ExprId, ExprKind, Flow, Type, UnaryOp, Vector};
 use cgis_syntax::ast;
@@ -108,7 +112,9 @@ impl<'a> Checker<'a> {
             let meeting: Vec<Type> = meeting.iter().filter_map(|&at| meeting_type(&args[at], &types[at])).collect();
             let ty = match Class::of(&variable.name).and_then(|class| class.meet(&meeting)) {
                 Some(met) => {
-                    own.iter().for_each(|&at| self.convert_argument(&mut args[at], &chosen.params[at], met));
+                    for &at in &own {
+                        self.convert_argument(&mut args[at], &chosen.params[at], met);
+                    }
                     met.into()
                 }
                 None => types[*own.first().expect("each of the library's variables has an argument")].clone()?,
@@ -125,7 +131,9 @@ impl<'a> Checker<'a> {
         let others = general.iter().filter(|(_, arg)| !arg.is_literal);
         let types: Option<Vec<Type>> = others.map(|(_, arg)| self.operand_type(arg.operand.as_ref()?)).collect();
         let base = types.map(|all| all.iter().filter_map(Type::base).find(|it| it.is_64_bit()).unwrap_or(Base::Int));
-        general.iter_mut().for_each(|(_, arg)| self.finish_argument(arg, base));
+        for (_, arg) in &mut general {
+            self.finish_argument(arg, base);
+        }
     }
 
     /// Reports the first argument that its type variable does not take, and warns of those that lose digits.
@@ -146,7 +154,9 @@ impl<'a> Checker<'a> {
                     .also(param.site.clone(), "this parameter");
                 return None;
             }
-            if let Some(base) = ty.base().filter(|_| !self.is_in_library()) {
+            if let Some(base) = ty.base()
+                && !self.is_in_library()
+            {
                 self.warn_of_lost_digits(name, class, param, arg, base);
             }
         }
@@ -166,7 +176,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// The template `_NAME_of_integers` beside `template`, if there is one and the arguments are integers where it asks.
+    /// The template `_NAME_of_integers` beside `template`, if there is one and the arguments are integers where it
+    /// asks.
     fn variant_for_integers(&self, template: &Instance, types: &[Option<Type>]) -> Option<Instance> {
         let name = format!("_{}_of_integers", template.name);
         let variant = callable_named(self.db, template.item.file, name.into()).as_ref()?.instance.clone()?;
@@ -208,13 +219,16 @@ impl<'a> Checker<'a> {
 
     /// The intrinsic that a call of `name` means here, if any.
     pub(super) fn intrinsic_named(&self, name: &str) -> Option<Intrinsic> {
-        Intrinsic::named(name).filter(|_| self.is_in_library())
+        if self.is_in_library() { Intrinsic::named(name) } else { None }
     }
 
     /// In the library, the value of a constant condition. Only the side that it chooses is checked, so the other may be
     /// for other types.
     pub(super) fn decided(&self, condition: Option<ExprId>) -> Option<bool> {
-        let value = self.constant(condition.filter(|_| self.is_in_library())?)?;
+        if !self.is_in_library() {
+            return None;
+        }
+        let value = self.constant(condition?)?;
         Some(value.components() != [0])
     }
 

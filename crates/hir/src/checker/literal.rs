@@ -1,4 +1,10 @@
-//! Literals, and vectors in brackets.
+//! Literals, vectors in brackets, and the precision in which an expression of literals is worked out.
+//!
+//! In `double d = 1.0 / 3` the quotient has to be computed in 64 bits, or it would have only the digits of a `float`.
+//! But the type that an expression goes to is known only once its neighbours have been checked. So an expression that
+//! is made of literals alone is deferred as a [`Term`], with the base type that it has in 32 bits, and
+//! [`Checker::finish_term`] checks it when the destination is known. Only the conditions of its `?:`s can mention
+//! names. They are checked at once, so that all names are still met in text order.
 
 use cgis_ir::{Base, Bits, Constant, ExprId, ExprKind, UnaryOp, Vector};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, SyntaxToken, TextRange, ast};
@@ -12,7 +18,8 @@ use crate::items::range_of;
 use crate::words::a_type;
 use crate::{Builtin, Code};
 
-/// The sign before a number's digits. It is part of the literal, since `-2147483648` fits an `int` and its digits do not.
+/// The sign before a number's digits. It is part of the literal, since `-2147483648` fits an `int` and its digits do
+/// not.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sign {
     Plus,
@@ -105,7 +112,9 @@ impl Literals {
             _ if self.others.contains(expr.syntax()) => None,
             _ => {
                 let base = self.operation_base(expr);
-                self.others.extend(base.is_none().then(|| expr.syntax().clone()));
+                if base.is_none() {
+                    self.others.insert(expr.syntax().clone());
+                }
                 base
             }
         }
@@ -130,7 +139,8 @@ impl Literals {
                 })
             }
             ast::Expr::Index(index) => {
-                self.base(&index.base()?).filter(|_| index.positions().all(|it| self.base(&it).is_some()))
+                let base = self.base(&index.base()?)?;
+                if index.positions().all(|it| self.base(&it).is_some()) { Some(base) } else { None }
             }
             ast::Expr::Literal(_) | ast::Expr::NameExpr(_) | ast::Expr::Field(_) | ast::Expr::StringLiteral(_) => None,
         }
@@ -242,7 +252,10 @@ impl Checker<'_> {
         if parts.len() < entries.len() || !parts.iter().all(is_plain) {
             self.extension(range, Extension::Vector);
         }
-        let base = base.filter(|_| parts.len() == entries.len())?;
+        let base = base?;
+        if parts.len() != entries.len() {
+            return None;
+        }
         let parts: Vec<ExprId> = parts
             .into_iter()
             .map(|(value, ty, range)| self.convert_operand(value, range, base.times(ty.width)))

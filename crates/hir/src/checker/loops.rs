@@ -1,4 +1,13 @@
-//! Proves how many iterations a loop runs, where a counter has a constant start, bound and step.
+//! How many iterations a loop runs, and whether it can end at all.
+//!
+//! [`prove`] looks in the lowered code for an induction variable: one that starts as a constant before the loop, is
+//! compared with a constant in the condition, and is changed by a constant exactly once in each iteration. For integers
+//! the trip count then has a closed form, as long as no value wraps around. A float counter is simulated, since each of
+//! its sums is rounded. A condition that is a conjunction is bounded by the least count of its parts. The result serves
+//! only messages and hints; the optimiser finds its own trip counts once it knows the sizes.
+//!
+//! The warning for an endless loop asks whether the loop writes anything that its condition reads. It goes by the names
+//! in the text, not by the lowered code, which lacks all statements on a template's types.
 
 use std::sync::Arc;
 
@@ -55,7 +64,8 @@ impl Number {
 /// What can be proved of `repeated`, which follows the statements `before` in its block.
 pub(super) fn prove(function: &Function, before: &[Stmt], repeated: &Loop) -> Option<Proof> {
     let mut tests = vec![repeated.condition];
-    let (mut least, mut count) = (None::<u32>, 0);
+    let mut least = None::<u32>;
+    let mut count = 0;
     while let Some(test) = tests.pop() {
         if let Some(both) = conjuncts(function, test) {
             tests.extend(both);
@@ -94,7 +104,10 @@ fn iterations(function: &Function, before: &[Stmt], repeated: &Loop, test: ExprI
     let writes = |stmt: &&Stmt| assigns(stmt, test.counter);
     let start = constant(function, assigned_value(before.iter().rev().take(MAX_LOOK_BACK).find(writes)?)?)?;
     let mut changes = repeated.body.iter().chain(&repeated.step).filter(writes);
-    let change = changes.next().filter(|_| changes.next().is_none())?;
+    let change = changes.next()?;
+    if changes.next().is_some() {
+        return None;
+    }
     if !repeated.step.iter().any(|stmt| stmt.id == change.id) && jumps(&repeated.body, &StmtKind::Continue) {
         return None;
     }
@@ -121,7 +134,7 @@ fn iterations(function: &Function, before: &[Stmt], repeated: &Loop, test: ExprI
         })
     };
     let total = iterations + f64::from(first);
-    (fits(from) && fits(from + iterations * step) && total <= f64::from(u32::MAX)).then_some(total as u32)
+    if fits(from) && fits(from + iterations * step) && total <= f64::from(u32::MAX) { Some(total as u32) } else { None }
 }
 
 /// The least `n` for which `from + n * step` fails the test.
@@ -184,8 +197,13 @@ fn as_increment(function: &Function, id: ExprId, counter: VariableId) -> Option<
         |id| unconverted(function, id, |from, to| from.is_integer() && to.is_integer() && from.bytes() == to.bytes());
     let ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) = *bits_kept(id) else { return None };
     let is_counter = |id| *bits_kept(id) == ExprKind::Variable(counter);
-    let step =
-        if is_counter(left) { right } else { Some(left).filter(|_| op == BinaryOp::Add && is_counter(right))? };
+    let step = if is_counter(left) {
+        right
+    } else if op == BinaryOp::Add && is_counter(right) {
+        left
+    } else {
+        return None;
+    };
     Some((op, constant(function, step)?))
 }
 
@@ -203,7 +221,14 @@ fn assigns(stmt: &Stmt, variable: VariableId) -> bool {
             StmtKind::Call(call) => {
                 call.args.iter().any(|arg| matches!(arg, Arg::Place(it) if it.variable == variable))
             }
-            _ => false,
+            StmtKind::If { .. }
+            | StmtKind::Loop(_)
+            | StmtKind::Break
+            | StmtKind::Continue
+            | StmtKind::Return
+            | StmtKind::Store(_)
+            | StmtKind::Print(_)
+            | StmtKind::Assert { .. } => false,
         };
     });
     found

@@ -18,7 +18,7 @@ impl Checker<'_> {
         if given == 1 {
             return self.converted(call.args().next(), Some(ty));
         }
-        let row = Some(ty.part(0)).filter(|_| given == ty.parts() as usize);
+        let row = if given == ty.parts() as usize { Some(ty.part(0)) } else { None };
         let rows: Vec<Option<ExprId>> = call.args().map(|arg| self.converted(Some(arg), row)).collect();
         if row.is_none() {
             let message = format!("`{ty}` takes {}, but is given {given}", count(ty.parts() as usize, "row"));
@@ -94,7 +94,7 @@ impl Checker<'_> {
         let site = self.facts.site(at);
         let fault = self.report(Code::TypeMismatch, at, message);
         fault.also(left, format!("`{a}`")).also(right, format!("`{b}`")).help(help);
-        // `*=` has no such twin.
+        // `*=` has no such counterpart.
         if op == Mul && is_product && usize::from(at.len()) == op.text().len() {
             // HLSL multiplies two matrices entry by entry.
             fault.fix("Change to `\\`", site, "\\").first_fix_is_sure = a.as_vector().or(b.as_vector()).is_some();

@@ -1,10 +1,23 @@
 //! Checks code and builds its lowered form, in one pass.
 //!
-//! The same [`Checker`] reads procedures, constants, sizes, steps and `//@` lines. Outside procedures it builds
-//! *a closure*: a function whose parameters are the globals that its text mentions.
+//! The same [`Checker`] reads procedures, constants, sizes, steps and `//@` lines. Code outside procedures can mention
+//! globals, which no function of a program may. So there the checker builds a [`Closure`]: a function with one
+//! parameter for each global that the text mentions, and the list of those captured globals. A `forall` argument, an
+//! assignment in CONTROL and the value on a `//@` line all become ordinary functions in this way.
 //!
 //! `None` in the place of a value or a type means that a fault has been reported, or that the type is a template's
 //! variable. It fits everything, so one fault gives one message.
+//!
+//! The checker's methods lie in files by the construct that they check:
+//!
+//! - `procedure`, `control` and `run` hold the queries, from which a check of an item starts.
+//! - `names`, `declare` and `path` deal with scopes, and with what a name and its fields and indices stand for.
+//! - `expr` leads to `literal`, `operators`, `matrix`, `swizzle`, `index` and `convert`.
+//! - `call` finds a callee, and `arguments` matches its parameters; `library` has the further rules of the standard
+//!   library.
+//! - `stmt` leads to `assign`, `store` and `stream_statements`, and `control` to `forall` and `streams`.
+//! - `assigned`, `access`, `loops` and `integers` are analyses that run along with the check.
+//! - `build` appends to the function that is being made.
 
 mod access;
 mod arguments;

@@ -107,7 +107,7 @@ impl Checker<'_> {
         };
         let reference = self.facts.refer(range, &symbol);
         let path = Path::new(symbol, range, reference);
-        (path.symbol.storage != Storage::None).then_some(path)
+        if path.symbol.storage != Storage::None { Some(path) } else { None }
     }
 
     /// The path that `expr` is: `None` after a fault, and `Some(None)` if it is no path.
@@ -131,7 +131,9 @@ impl Checker<'_> {
     }
 
     fn report_unknown(&mut self, name: &str, range: TextRange) {
-        let (db, root, message) = (self.db, self.root, format!("there is no `{name}` here"));
+        let db = self.db;
+        let root = self.root;
+        let message = format!("there is no `{name}` here");
         if self.facts.faults.len() > limits::DIAGNOSTICS {
             // It will not be shown, so it is worth no search.
             self.report(Code::UnknownName, range, message);
@@ -204,10 +206,12 @@ impl Checker<'_> {
             Flow::Out if flow.reads() => ("an output", "read"),
             _ => return true,
         };
-        let (name, user) = (&owner.name, user.map_or("this code".into(), |user| format!("`{user}`")));
+        let name = &owner.name;
+        let user = user.map_or("this code".into(), |user| format!("`{user}`"));
         let Some((_, keyword)) = &owner.flow else {
             let message = format!("`{name}` is {}, so {user} cannot {verb} it", a(owner.kind.name()));
-            (self.report(Code::Flow, path.range, message).also(owner.site.clone(), "declared here"))
+            self.report(Code::Flow, path.range, message)
+                .also(owner.site.clone(), "declared here")
                 .help("copy it into a variable, and change that");
             return false;
         };

@@ -142,7 +142,9 @@ impl Checker<'_> {
         if class != Class::Numbers || ty.matrix_row().is_none() {
             self.admit(token.text(), class, value, range_of(&operand))?;
         }
-        if let Some(ty) = ty.as_vector().filter(|_| op == Some(UnaryOp::Negate)) {
+        if let Some(ty) = ty.as_vector()
+            && op == Some(UnaryOp::Negate)
+        {
             self.warn_of_wrapping((value, ty, range_of(&operand)), ty.base, "negation");
         }
         Some(op.map_or(value, |op| self.push(ExprKind::Unary(op, value), ty)))
@@ -176,7 +178,8 @@ impl Checker<'_> {
 
     pub(super) fn binary(&mut self, binary: &ast::Binary) -> Option<ExprId> {
         let (left, right) = (self.term_side(binary.lhs()), self.term_side(binary.rhs()));
-        let (op, range) = (binary.op()?, binary.op_token()?.text_range());
+        let op = binary.op()?;
+        let range = binary.op_token()?.text_range();
         if op == ast::BinaryOp::Rem {
             self.extension(range, Extension::Remainder);
         }
@@ -191,7 +194,8 @@ impl Checker<'_> {
         left: (Term, TextRange),
         right: (Term, TextRange),
     ) -> Option<ExprId> {
-        let ((op, class), text) = (meaning(spelled), spelled.text());
+        let (op, class) = meaning(spelled);
+        let text = spelled.text();
         let base = self.term_base(&left.0).zip(self.term_base(&right.0)).map(|(a, b)| operand_base(op, a, b));
         let (left, right) = ((self.finish_term(left.0, base), left.1), (self.finish_term(right.0, base), right.1));
         if class == Class::Integers {
@@ -221,7 +225,8 @@ impl Checker<'_> {
             }
             _ => {}
         }
-        let (first, second) = ((left.0?, a, left.1), (right.0?, b, right.1));
+        let first = (left.0?, a, left.1);
+        let second = (right.0?, b, right.1);
         self.warn_of_signs(op, text, common.base, first, second);
         let (a, b) = (self.convert_operand(left.0?, left.1, common), self.convert_operand(right.0?, right.1, common));
         let divides = matches!(op, BinaryOp::Divide | BinaryOp::Remainder) && common.base.is_integer();
@@ -249,7 +254,8 @@ impl Checker<'_> {
     /// Whether `value` only compares and joins what is at hand. It can then neither fault nor take long, so nobody
     /// can tell whether a short circuit skips it.
     fn is_harmless(&self, value: ExprId) -> bool {
-        let (function, mut harmless) = (&self.draft.function, true);
+        let function = &self.draft.function;
+        let mut harmless = true;
         function.walk_expr(value, &mut |id| {
             harmless &= match function.exprs[id].kind {
                 ExprKind::Constant(_) | ExprKind::Variable(_) | ExprKind::Position(_) | ExprKind::Extent(..) => true,
@@ -272,7 +278,8 @@ impl Checker<'_> {
         a: (Vector, TextRange),
         b: (Vector, TextRange),
     ) -> Option<Vector> {
-        let ((a, left), (b, right)) = ((a.0, self.facts.site(a.1)), (b.0, self.facts.site(b.1)));
+        let (a, left) = (a.0, self.facts.site(a.1));
+        let (b, right) = (b.0, self.facts.site(b.1));
         let help = if a.base.is_number() != b.base.is_number() {
             "`bool`s and numbers never convert"
         } else if a.width != b.width && a.width.min(b.width) > 1 {

@@ -1,4 +1,7 @@
-//! A name with the fields and indices after it.
+//! Paths, which are names with the fields and indices after them, and reading and writing what they stand for.
+//!
+//! Whether `a.b[i]` is read, assigned or passed as a stream shows only in the code around it. So the checker first
+//! collects a [`Path`] without making any code for it, and later turns it into a value, a place or a stream parameter.
 
 use std::sync::Arc;
 
@@ -31,7 +34,7 @@ pub(super) struct Path {
     pub references: Vec<usize>,
 }
 
-/// One segment from a value to something inside it.
+/// A field or an index, which leads from a value to something inside it.
 #[derive(Clone)]
 pub(super) enum Segment {
     /// A field, or the element or row at a constant index.
@@ -64,7 +67,9 @@ impl Segment {
 impl Path {
     /// The path that is just the name of `symbol`.
     pub(super) fn new(symbol: Arc<Symbol>, range: TextRange, reference: usize) -> Self {
-        let (fields, inner, ty) = (Vec::new(), Vec::new(), symbol.ty.clone());
+        let fields = Vec::new();
+        let inner = Vec::new();
+        let ty = symbol.ty.clone();
         Self { symbol, fields, positions: None, inner, ty, range, opaque: false, references: vec![reference] }
     }
 

@@ -45,7 +45,9 @@ pub(crate) fn body(db: &dyn Db, root: File, instance: Instance) -> Body {
             }
             let head = TextRange::up_to(syntax.param_list().map_or(range, |list| range_of(&list)).end());
             checker.construct(ConstructKind::Procedure, head, syntax.hints(), None, None);
-            syntax.body().iter().flat_map(|body| body.statements()).for_each(|stmt| checker.top_level_statement(&stmt));
+            for stmt in syntax.body().iter().flat_map(|body| body.statements()) {
+                checker.top_level_statement(&stmt);
+            }
         });
         checker.warn_of_unused_names(0);
     }
@@ -82,7 +84,8 @@ impl Checker<'_> {
                 self.facts.refer(range_of(&name), &shared);
             } else {
                 sizes.push(name.text().into());
-                let (ty, storage) = (Some(Vector::INT.into()), Storage::Extent(id, axis));
+                let ty = Some(Vector::INT.into());
+                let storage = Storage::Extent(id, axis);
                 self.declare(Symbol { ty, storage, ..self.symbol(&name, SymbolKind::KernelSize) }, start);
             }
         }
@@ -123,7 +126,7 @@ impl Checker<'_> {
 }
 
 impl Facts {
-    /// Warns that `symbol` is unused in the way that `state` says, unless its name says that this is meant.
+    /// Warns that `symbol` is unused, in the words of `state`, unless its name says that this is meant.
     pub(crate) fn unused(&mut self, symbol: &Symbol, state: &str) {
         let Symbol { name, kind, site, .. } = symbol;
         if !name.starts_with('_') {

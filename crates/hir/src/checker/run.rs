@@ -1,4 +1,7 @@
 //! `//@` lines, and the run options that are spelled like them.
+//!
+//! A line depends on those before it, through its run, its `let` names and its random numbers. So one query reads all
+//! lines of a file in order, and a [`Reader`] carries that state from each to the next.
 
 mod directives;
 
@@ -105,7 +108,10 @@ struct Reader {
 
 impl Reader {
     fn line(&mut self, db: &dyn Db, root: File, item: &Item) -> Option<Line> {
-        let syntax = item.syntax::<ast::RunLine>(db).filter(|_| !self.is_full)?;
+        if self.is_full {
+            return None;
+        }
+        let syntax = item.syntax::<ast::RunLine>(db)?;
         let mut checker =
             Checker::new(db, root, Context::Run, Facts { broken: syntax.has_error(), ..Facts::new(item.clone()) });
         if let Some(message) = self.excess(item, &syntax) {
@@ -124,7 +130,8 @@ impl Reader {
             directive => directive.and_then(|directive| checker.directive(&directive)),
         };
         self.lets = checker.setting.lets;
-        let (mut facts, run) = (checker.facts, self.runs.len().checked_sub(1));
+        let mut facts = checker.facts;
+        let run = self.runs.len().checked_sub(1);
         // These lines are comments to the language of 2007, and no kernels of the program.
         facts.extensions.clear();
         facts.capabilities.clear();
@@ -141,7 +148,8 @@ impl Reader {
         let value = set.value();
         let mut names = value.iter().map(AstNode::syntax).chain(lets).flat_map(|node| node.descendants());
         let builds_on_earlier = names.any(|node| ast::NameRef::cast(node).is_some_and(|it| it.text() == root));
-        let earlier = self.random_states.get(&name).or(self.overridden_states.get(&name).filter(|_| builds_on_earlier));
+        let overridden = if builds_on_earlier { self.overridden_states.get(&name) } else { None };
+        let earlier = self.random_states.get(&name).or(overridden);
         let count = earlier.map_or(0, |random| random.count);
         let seed = if count == 0 { name.clone() } else { format!("{name} {count}") };
         let source = checker.source(&named, &seed, value, set.file(), range_of(set))?;
@@ -172,7 +180,8 @@ impl Reader {
         self.random_states.clear();
         checker.setting.lets.truncate(self.common);
         if let Some((_, earlier)) = self.runs.iter().find(|(earlier, _)| earlier == name.text()) {
-            (checker.report(Code::BadRun, range_of(&name), format!("there is a run `{}` already", name.text())))
+            checker
+                .report(Code::BadRun, range_of(&name), format!("there is a run `{}` already", name.text()))
                 .also(earlier.clone(), "the first one");
         }
         self.runs.push((name.text().into(), checker.facts.site(range_of(&name))));

@@ -70,9 +70,13 @@ impl Setting {
 
     /// The names that it offers, for suggestions.
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
-        let random = (!self.seed.is_empty()).then_some("random");
-        let signals = Signal::ALL.into_iter().filter(|_| self.cardinality.has_signals()).map(|signal| signal.name());
-        self.lets.iter().map(|it| it.symbol.name.as_str()).chain(random).chain(signals)
+        let random = if self.seed.is_empty() { None } else { Some("random") };
+        let signals: &[Signal] = if self.cardinality.has_signals() { &Signal::ALL } else { &[] };
+        self.lets
+            .iter()
+            .map(|it| it.symbol.name.as_str())
+            .chain(random)
+            .chain(signals.iter().map(|signal| -> &str { signal.name() }))
     }
 }
 
@@ -90,7 +94,7 @@ impl Checker<'_> {
             Target::Stream(view) => {
                 Cardinality::Elements(view.global, self.interface().stream(view.global).shape.clone())
             }
-            _ => Cardinality::Once,
+            Target::Size(_) | Target::Scalar(_) => Cardinality::Once,
         };
         self.start_setting(cardinality, seed);
     }
@@ -136,9 +140,10 @@ impl Checker<'_> {
         let (result, found) = self.recheck(check);
         // Ranges in that text mean nothing in this item.
         let line = self.facts.item.syntax::<ast::RunLine>(self.db).map(|line| range_of(&line)).unwrap_or_default();
-        self.control.constraints[constraints..]
-            .iter_mut()
-            .for_each(|constraint| (constraint.range, constraint.step) = (line, line.start()));
+        for constraint in &mut self.control.constraints[constraints..] {
+            constraint.range = line;
+            constraint.step = line.start();
+        }
         self.draft.statements[statements.0..].fill(line);
         self.draft.scopes[statements.1..].fill(line);
         (result, found.faults.into_iter().find(|fault| fault.is_error()).map(|fault| fault.message))
@@ -149,11 +154,14 @@ impl Checker<'_> {
         if !matches!(self.context, Context::Run) {
             return None;
         }
-        let (text, range) = (name.text(), range_of(name));
+        let text = name.text();
+        let range = range_of(name);
         if let Some(index) = self.setting.lets.iter().position(|it| it.symbol.name == text) {
             return Some(self.let_value(index, range));
         }
-        if let Some(signal) = Signal::named(text).filter(|_| self.setting.cardinality.has_signals()) {
+        if let Some(signal) = Signal::named(text)
+            && self.setting.cardinality.has_signals()
+        {
             return Some(self.signal(signal, &self.setting.seed.clone(), range));
         }
         let axis = (0..).zip([["x", "u"], ["y", "v"], ["z", "w"]]).find(|(_, names)| names.contains(&text));
@@ -272,7 +280,8 @@ impl Checker<'_> {
         let salt = bytes.fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
         let hash = self.temporary("random", number, range);
         let with = |this: &mut Self, op, constant| {
-            let (left, right) = (this.push_variable(hash), this.push_constant(Constant::uint(constant)));
+            let left = this.push_variable(hash);
+            let right = this.push_constant(Constant::uint(constant));
             this.push_binary(op, left, right)
         };
         let mut offsets = Vec::from([0x9e37_79b9, salt].map(|offset| self.push_constant(Constant::uint(offset))));
@@ -289,15 +298,17 @@ impl Checker<'_> {
             let moved = self.push_binary(BinaryOp::Add, before, offset);
             self.emit_assign(hash.into(), moved, range);
             for (shift, factor) in [(16, 0x7feb_352d), (15, 0x846c_a68b), (16, 1)] {
-                let (high, all) = (with(self, BinaryOp::ShiftRight, shift), self.push_variable(hash));
-                let (mixed, factor) =
-                    (self.push_binary(BinaryOp::Xor, all, high), self.push_constant(Constant::uint(factor)));
+                let high = with(self, BinaryOp::ShiftRight, shift);
+                let all = self.push_variable(hash);
+                let mixed = self.push_binary(BinaryOp::Xor, all, high);
+                let factor = self.push_constant(Constant::uint(factor));
                 let mixed = self.push_binary(BinaryOp::Multiply, mixed, factor);
                 self.emit_assign(hash.into(), mixed, range);
             }
         }
         let bits = with(self, BinaryOp::ShiftRight, 8);
-        let (bits, scale) = (self.cast(bits, Vector::FLOAT), self.push_constant(Constant::float(1.0 / 16_777_216.0)));
+        let bits = self.cast(bits, Vector::FLOAT);
+        let scale = self.push_constant(Constant::float(1.0 / 16_777_216.0));
         Some(self.push_binary(BinaryOp::Multiply, bits, scale))
     }
 }

@@ -1,4 +1,4 @@
-//! The statements of a procedure.
+//! The statements of a kernel, `print` and `assert` among them.
 
 use cgis_ir::{Branch, Constant, ExprId, Loop, Piece, Stmt, StmtId, StmtKind};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, TextRange, ast};
@@ -84,7 +84,9 @@ impl Checker<'_> {
             }
             ast::Stmt::If(choice) => self.choice(choice),
             ast::Stmt::While(_) | ast::Stmt::DoWhile(_) | ast::Stmt::For(_) => {
-                LoopSyntax::of(stmt).into_iter().for_each(|parts| self.scoped(range.end(), |this| this.repeat(parts)));
+                if let Some(parts) = LoopSyntax::of(stmt) {
+                    self.scoped(range.end(), |this| this.repeat(parts));
+                }
             }
             ast::Stmt::Break(_) => self.jump(StmtKind::Break, range),
             ast::Stmt::Continue(_) => self.jump(StmtKind::Continue, range),
@@ -163,9 +165,12 @@ impl Checker<'_> {
 
     fn repeat(&mut self, syntax: LoopSyntax) {
         use std::mem::{replace, take};
-        let (head, test_first) = (syntax.head(), syntax.test_first);
+        let head = syntax.head();
+        let test_first = syntax.test_first;
         self.facts.capabilities.push((head, Capability::Loops));
-        syntax.init.iter().for_each(|init| self.inner_statement(init));
+        if let Some(init) = &syntax.init {
+            self.inner_statement(init);
+        }
         let id = self.number(head);
         let (first_use, first_access) = (self.draft.uses.len(), self.facts.accesses.len());
         let jumps = (take(&mut self.assigned.at_break), take(&mut self.assigned.at_continue));
@@ -184,7 +189,7 @@ impl Checker<'_> {
         let condition = self.or_true(condition);
 
         let repeated = Loop { condition, test_first, body, step, max_count: None };
-        let proof = loops::prove(&self.draft.function, &self.draft.block, &repeated).filter(|_| sound);
+        let proof = if sound { loops::prove(&self.draft.function, &self.draft.block, &repeated) } else { None };
         self.warn_if_endless(&syntax, &repeated, first_use);
         if self.constant(condition) != Some(Constant::bool(false)) {
             self.repeat_accesses(first_access);
@@ -227,7 +232,9 @@ impl Checker<'_> {
             return true;
         }
         self.facts.first_log.get_or_insert(range);
-        kind.into_iter().for_each(|kind| self.emit(kind, range));
+        if let Some(kind) = kind {
+            self.emit(kind, range);
+        }
         true
     }
 
@@ -238,7 +245,8 @@ impl Checker<'_> {
                 .help("write it like `assert(rho > 0);`, or `assert(rho > 0, \"rho is\", rho);`");
             return None;
         };
-        let (condition, pieces) = (self.condition(Some(condition)), self.pieces(args));
+        let condition = self.condition(Some(condition));
+        let pieces = self.pieces(args);
         Some(StmtKind::Assert { condition: condition?, pieces: pieces? })
     }
 

@@ -51,13 +51,14 @@ impl Checker<'_> {
 
     /// Checks an assignment whose `target` lies in a stream that is not `inplace`.
     pub(super) fn store_statement(&mut self, assign: &ast::Assign, target: Target) -> Option<()> {
-        let (Target { path, components, ty }, range) = (target, range_of(assign));
+        let Target { path, components, ty } = target;
+        let range = range_of(assign);
         let op = operator(assign.op()?);
         let combine = op.and_then(combining);
         let is_sound = self.is_kind_of_store(assign, &path, op)
             && self.allow(&path, if combine.is_some() { Flow::InOut } else { Flow::Out }, None)
             && op.is_none_or(|op| self.can_combine(&path, ty.as_ref(), &format!("{}=", op.text()), path.range));
-        let ty = ty.filter(|_| is_sound);
+        let ty = if is_sound { ty } else { None };
         let value = if matches!(assign.op()?, ast::AssignOp::Increment | ast::AssignOp::Decrement) {
             let one = self.push_constant(Constant::int(1));
             ty.as_ref().and_then(Type::as_vector).map(|ty| self.cast(one, ty))
@@ -89,7 +90,9 @@ impl Checker<'_> {
                     read it and store the new value, or take the stream `inplace`";
         let is_parameter = !self.draft.is_inline;
         let fault = self.report(Code::BadWriteback, range_of(assign), message).help(help);
-        if let Some((_, keyword)) = path.symbol.flow.as_ref().filter(|_| is_parameter) {
+        if let Some((_, keyword)) = path.symbol.flow.as_ref()
+            && is_parameter
+        {
             fault.fix(format!("Declare `{name}` as `inplace`"), keyword.clone(), "inplace");
         }
         false

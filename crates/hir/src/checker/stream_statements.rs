@@ -1,4 +1,7 @@
-//! The order of a kernel's statements, and the statements `lookup` and `writeback`.
+//! The statements `gather`, `lookup` and `writeback`, and the order that they must have in a kernel.
+//!
+//! A procedure gathers from a value parameter, but the neighbours lie in the caller's stream. So each gathered
+//! parameter gets a hidden stream parameter, for which a call passes the stream behind its iterator.
 
 use cgis_ir::{Arg, Combine, ExprId, ExprKind, Flow, StreamParamId};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
@@ -162,7 +165,7 @@ impl Checker<'_> {
             let positions = self.named_positions(stream.as_ref(), entry.position_list(), Code::BadLookup);
             let Some(name) = entry.name() else { continue };
             let ty = stream.as_ref().and_then(|stream| stream.ty.clone());
-            let element = stream.clone().zip(positions).filter(|_| is_readable);
+            let element = if is_readable { stream.clone().zip(positions) } else { None };
             let value =
                 element.and_then(|(stream, positions)| self.read(&Path { positions: Some(positions), ..stream }));
             self.declare_element(Symbol { ty, ..self.symbol(&name, SymbolKind::LookedUp) }, value, range_of(&entry));
@@ -175,7 +178,9 @@ impl Checker<'_> {
         let flow = if combine.is_some() { Flow::InOut } else { Flow::Out };
         let stream = self.named_stream(writeback.stream(), Code::BadWriteback);
         let mut written = stream.clone().filter(|stream| self.allow(stream, flow, None));
-        if let Some(token) = writeback.op_token().filter(|_| combine.is_some()) {
+        if let Some(token) = writeback.op_token()
+            && combine.is_some()
+        {
             self.extension(token.text_range(), Extension::CombiningWriteback);
             written =
                 written.filter(|stream| self.can_combine(stream, stream.ty.as_ref(), token.text(), token.text_range()));
@@ -193,7 +198,9 @@ impl Checker<'_> {
             let positions = self.named_positions(stream.as_ref(), list.clone(), Code::BadWriteback);
             let (Some(stream), Some(_), Some(value)) = (written.clone(), &positions, value) else { continue };
             let element = Path { positions, ..stream };
-            if let Some(combine) = combine.filter(|_| self.is_in_place(&element)) {
+            if let Some(combine) = combine
+                && self.is_in_place(&element)
+            {
                 let value = self.combined_in_place(&element, list, combine, value);
                 value.and_then(|value| self.store(&element, None, value, None, range_of(&entry)));
             } else {
@@ -221,7 +228,8 @@ impl Checker<'_> {
         let source = gather.source().and_then(|name| self.resolve(&name)).filter(|source| self.can_gather(source));
         let border = border(&mut self.facts, gather.border()).unwrap_or_default();
         for entry in gather.entries() {
-            let (range, offsets) = (range_of(&entry), self.offsets(&entry));
+            let range = range_of(&entry);
+            let offsets = self.offsets(&entry);
             let Some(name) = entry.name() else { continue };
             let value = source.as_ref().zip(offsets).and_then(|(source, offsets)| {
                 let stream = self.gathered_stream(source, offsets.len(), range)?;
@@ -239,7 +247,8 @@ impl Checker<'_> {
             return gathered.find(|it| it.0 == source.symbol.name && it.1 == offsets).map(|it| it.2);
         };
         if iterated.dimensions() != offsets {
-            let (has, given) = (count(iterated.dimensions(), "dimension"), count(offsets, "offset"));
+            let has = count(iterated.dimensions(), "dimension");
+            let given = count(offsets, "offset");
             self.report(
                 Code::BadGather,
                 range,
@@ -290,7 +299,8 @@ impl Checker<'_> {
         let callee = &call.symbol.name;
         let mut faulty = Vec::new();
         let pass = |gathered: &Gathered| {
-            let (arg, name) = (&call.args[gathered.param], &call.signature.params[gathered.param].name);
+            let arg = &call.args[gathered.param];
+            let name = &call.signature.params[gathered.param].name;
             let iterator =
                 arg.path().filter(|path| path.inner.is_empty()).and_then(|path| Some((path, path.symbol.iterated()?)));
             let (message, help) = match (self.is_in_kernel(), iterator) {
@@ -313,7 +323,9 @@ impl Checker<'_> {
                     "give one offset for each dimension",
                 ),
                 _ => {
-                    arg.operand.as_ref().filter(|_| !arg.path().is_some_and(Path::is_stream))?;
+                    if arg.operand.is_none() || arg.path().is_some_and(Path::is_stream) {
+                        return None;
+                    }
                     let what = match arg.path() {
                         Some(path) if path.inner.is_empty() => a(path.symbol.kind.name()),
                         Some(_) => "an indexed value".into(),

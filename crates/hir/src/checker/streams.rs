@@ -1,4 +1,4 @@
-//! The steps that take whole streams: `show`, `swap` and the matrix products.
+//! The steps that take whole streams: `show`, `swap`, `sort` and the matrix products.
 
 use cgis_ir::{Flow, Packing, Relation, StreamId, StreamView, Type, Vector};
 use cgis_syntax::{AstNode, TextRange, ast};
@@ -116,17 +116,18 @@ impl Checker<'_> {
             self.report(Code::TypeMismatch, b.range, message).help("give both one format, or copy with a `forall`");
             return None;
         }
-        self.same_shape(first.global, second.global, range, range).then_some((first, second))
+        if self.same_shape(first.global, second.global, range, range) { Some((first, second)) } else { None }
     }
 
     /// A stream's packing, unless it is faulty, or is that of a parameter and so known only for each call.
     fn known_packing(&self, stream: StreamId) -> Option<Packing> {
         let stream = self.declared_stream(stream);
-        stream.packing.filter(|_| stream.symbol.kind != SymbolKind::StreamParameter)
+        if stream.symbol.kind != SymbolKind::StreamParameter { stream.packing } else { None }
     }
 
     pub(super) fn product(&mut self, step: &ast::MatrixStep) -> Option<()> {
-        let (word, range) = (step.keyword()?, range_of(step));
+        let word = step.keyword()?;
+        let range = range_of(step);
         let rest = if word.text() == "matmatmul" { Packing::Matrix } else { Packing::Vector };
         let roles = [(Packing::Matrix, Flow::In), (rest, Flow::In), (rest, Flow::Out)];
         let mut faulty = Vec::new();
@@ -135,14 +136,18 @@ impl Checker<'_> {
             let text = expr.syntax().to_string();
             let found =
                 if faulty.contains(&text) { None } else { self.matrix_operand(&expr, word.text(), packing, flow) };
-            faulty.extend(found.is_none().then_some(text));
+            if found.is_none() {
+                faulty.push(text);
+            }
             found
         });
         let streams: [StreamId; 3] =
             operands.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>()?.try_into().ok()?;
         let [left, right, result] = streams.map(|stream| self.declared_stream(stream).shape);
         let mut pairs = vec![(0, 1, left[0], *right.last()?), (0, 2, left[1], *result.last()?)];
-        pairs.extend((rest == Packing::Matrix).then(|| (1, 2, right[0], result[0])));
+        if rest == Packing::Matrix {
+            pairs.push((1, 2, right[0], result[0]));
+        }
         self.control.constraints.extend(pairs.into_iter().map(|(first, second, a, b)| ShapeConstraint {
             streams: [streams[first], streams[second]],
             relation: Relation::Equals,
@@ -171,7 +176,7 @@ impl Checker<'_> {
             .help(format!("a {word} is declared like `float {}<{sizes}> : {word}`", path.name()));
             return None;
         }
-        self.allow(&path, flow, Some(step)).then_some(view.global)
+        if self.allow(&path, flow, Some(step)) { Some(view.global) } else { None }
     }
 
     pub(super) fn sort(&mut self, call: &ast::Call, name: TextRange) -> Option<()> {
@@ -213,7 +218,7 @@ impl Checker<'_> {
             self.report(Code::BadCall, path.range, message).also(path.symbol.site.clone(), "declared here");
             return None;
         }
-        self.allow(&path, Flow::InOut, Some("sort")).then_some((path, view))
+        if self.allow(&path, Flow::InOut, Some("sort")) { Some((path, view)) } else { None }
     }
 
     fn check_keys(&mut self, keys: &Path) -> Option<()> {

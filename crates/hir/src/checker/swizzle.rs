@@ -88,7 +88,8 @@ impl Checker<'_> {
     }
 
     fn field_index(&mut self, ty: &Type, name: &ast::NameRef) -> Option<u32> {
-        let (text, range) = (name.text(), range_of(name));
+        let text = name.text();
+        let range = range_of(name);
         if let Some(items) = ty.items() {
             let help = match ty {
                 Type::Matrix(_) => "take a row first, as in `m[0].x`, or an entry, as in `m[0][1]`".into(),

@@ -37,7 +37,8 @@ pub(crate) fn procedures(db: &dyn Db, root: File) -> Procedures {
         let first = table.by_name.entry(item.name.clone()).or_insert_with(|| item.clone());
         if first != item {
             let mut facts = Facts::new(item.clone());
-            (facts.duplicate(item.name_site(db).range, &symbol(db, first)))
+            facts
+                .duplicate(item.name_site(db).range, &symbol(db, first))
                 .help("procedures cannot be overloaded; rename one, or write a template");
             table.facts.push(facts);
         }
@@ -83,10 +84,12 @@ pub(crate) fn instance_line(db: &dyn Db, root: File, item: Item) -> Facts {
     }
     let types: Vec<_> = syntax.type_args().map(|ty| resolve_type(db, root, &mut facts, Some(ty), &[])).collect();
     let Some(reference) = syntax.template() else { return facts };
-    let (name, range) = (reference.text(), range_of(&reference));
+    let name = reference.text();
+    let range = range_of(&reference);
     let Some(template) = item_named(db, root, name.into()) else {
         let known = procedures(db, root).by_name.values().filter(|other| other.kind == ItemKind::Procedure);
-        (facts.report(Code::UnknownName, range, format!("there is no template `{name}`")))
+        facts
+            .report(Code::UnknownName, range, format!("there is no template `{name}`"))
             .suggest(nearest(name, known.map(|other| other.name.as_str())));
         return facts;
     };
@@ -94,7 +97,8 @@ pub(crate) fn instance_line(db: &dyn Db, root: File, item: Item) -> Facts {
     facts.refer(range, &symbol);
     let declaration = template.syntax::<ast::Procedure>(db).filter(ast::Procedure::is_template);
     let Some(list) = declaration.as_ref().map(ast::Procedure::type_param_list) else {
-        (facts.report(Code::BadTemplate, range, format!("`{name}` is {}, not a template", a(symbol.kind.name()))))
+        facts
+            .report(Code::BadTemplate, range, format!("`{name}` is {}, not a template", a(symbol.kind.name())))
             .also(symbol.site.clone(), "declared here")
             .help("call it as it is");
         return facts;
@@ -103,7 +107,9 @@ pub(crate) fn instance_line(db: &dyn Db, root: File, item: Item) -> Facts {
     if wanted != types.len() {
         let message = format!("`{name}` takes {}, but is given {}", count(wanted, "type"), types.len());
         facts.report(Code::BadTemplate, range, message).also(symbol.site.clone(), "declared here");
-    } else if let Some(types) = types.into_iter().collect::<Option<Vec<_>>>().filter(|_| !facts.broken) {
+    } else if let Some(types) = types.into_iter().collect::<Option<Vec<_>>>()
+        && !facts.broken
+    {
         let callee = Instance { item: template.clone(), types, name: item.name };
         if let Some((wanted, given)) = library::refused_type(db, &callee) {
             let message = format!("`{name}` takes {wanted}, not {}", a_type(given));

@@ -97,7 +97,7 @@ fn define(
     let value = var.init().and_then(|init| checker.init(init, ty.as_ref())).and_then(|value| checker.constant(value));
     let mut facts = checker.facts;
     let Some(name) = var.name() else { return facts };
-    let storage = value.filter(|_| !facts.broken).map_or(Storage::None, Storage::Constant);
+    let storage = if facts.broken { Storage::None } else { value.map_or(Storage::None, Storage::Constant) };
     let symbol = Symbol::new(name.text(), SymbolKind::Constant, facts.site(range_of(&name)));
     let symbol = facts.declare(Symbol { ty, storage, ..symbol });
     match earlier.get(&symbol.name) {

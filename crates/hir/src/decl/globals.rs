@@ -142,7 +142,7 @@ fn constant_clash(db: &dyn Db, root: File, item: &Item, names: &mut FxHashMap<Na
             facts.duplicate(constant.site.range, earlier);
         }
     }
-    facts.has_errors().then_some(facts)
+    if facts.has_errors() { Some(facts) } else { None }
 }
 
 struct Builder<'a> {
@@ -182,7 +182,9 @@ impl Builder<'_> {
                 match self.table.by_name.get(name.text()) {
                     Some(earlier) if earlier.kind == SymbolKind::Size => {}
                     Some(earlier) => {
-                        (facts.duplicate(range_of(&name), earlier).label("used as a size here"))
+                        facts
+                            .duplicate(range_of(&name), earlier)
+                            .label("used as a size here")
                             .help("a size needs no declaration of its own, and CONTROL can pass it to a kernel");
                     }
                     None if constant_named(self.db, self.root, name.text().into()).is_some() => {}
@@ -190,7 +192,8 @@ impl Builder<'_> {
                         let site = facts.site(range_of(&name));
                         let id = self.size_id(name.text().into(), Rule::Named, site.clone());
                         let symbol = Symbol::new(name.text(), SymbolKind::Size, site);
-                        let (ty, storage) = (Some(Vector::INT.into()), Storage::Size(id));
+                        let ty = Some(Vector::INT.into());
+                        let storage = Storage::Size(id);
                         let symbol = facts.declare(Symbol { ty, storage, ..symbol });
                         names.insert(symbol.name.clone(), symbol.clone());
                         self.table.by_name.insert(symbol.name.clone(), symbol);
@@ -306,7 +309,8 @@ pub(crate) fn check_dimensions(facts: &mut Facts, count: usize, range: TextRange
 impl Checker<'_> {
     /// The rule of a size that is a number, a constant or an expression.
     pub(crate) fn size_rule(&mut self, expr: &ast::Expr) -> Option<Rule> {
-        let (value, range) = (self.value(expr)?, range_of(expr));
+        let value = self.value(expr)?;
+        let range = range_of(expr);
         let Some(ty) = self.vector(value).filter(|ty| [Vector::INT, Vector::UINT].contains(ty)) else {
             let message = format!("a size is a 32-bit integer, but this is {}", a_type(self.ty(value)));
             self.facts.report(Code::TypeMismatch, range, message);

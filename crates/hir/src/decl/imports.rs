@@ -128,7 +128,8 @@ impl Walk<'_> {
             self.sources.incomplete = true;
             return;
         };
-        let (mut code, mut is_unknown_module) = (Code::BadImport, false);
+        let mut code = Code::BadImport;
+        let mut is_unknown_module = false;
         let too_large = || (format!("with its imports, this program is larger than {} MiB", MAX_BYTES >> 20), BULK);
         let (message, help) = if self.bytes > MAX_BYTES {
             code = Code::Limit;
@@ -140,7 +141,9 @@ impl Walk<'_> {
             let file = imported_file(db, item.file, &path);
             if is_library(db, file) {
                 self.sources.module_imports.push(item.site(token.text_range()));
-                self.sources.modules.extend((!self.sources.modules.contains(&file)).then_some(file));
+                if !self.sources.modules.contains(&file) {
+                    self.sources.modules.push(file);
+                }
                 return;
             }
             let is_refused = !is_trusted(db) && !has_extension(file.path(db), "cgish");

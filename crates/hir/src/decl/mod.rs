@@ -1,7 +1,7 @@
 //! What a program declares at its top level.
 //!
-//! Each table here is one query for the whole program. Bodies and steps read no table, only single names from it through
-//! the small `…_named` queries, so a change to one declaration reaches only the bodies that use it.
+//! Each table here is one query for the whole program. Bodies and steps read no table, only single names from it
+//! through the small `…_named` queries, so a change to one declaration reaches only the bodies that use it.
 
 mod arrays;
 mod callables;

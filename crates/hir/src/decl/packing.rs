@@ -23,7 +23,9 @@ pub(crate) fn read(layout: &ast::Layout, element: Option<&Type>, facts: &mut Fac
     }
     let word = layout.channels()?;
     let letters = word.text();
-    if let Some(format) = Format::from_name(letters).filter(|_| group.is_none()) {
+    if let Some(format) = Format::from_name(letters)
+        && group.is_none()
+    {
         return narrow(format, element?, word.text_range(), facts);
     }
     let numbers: Option<Vec<usize>> =
@@ -35,9 +37,10 @@ pub(crate) fn read(layout: &ast::Layout, element: Option<&Type>, facts: &mut Fac
         (None, _) => {
             let formats = Format::ALL.map(Format::name);
             let help = format!("write letters from `RGBA`, or `matrix` or `vector`; the formats are {}", list(formats));
-            (facts.report(Code::BadPacking, word.text_range(), format!("`{letters}` are no channels, and no format")))
+            facts
+                .report(Code::BadPacking, word.text_range(), format!("`{letters}` are no channels, and no format"))
                 .help(help)
-                .suggest(nearest(letters, formats).filter(|_| group.is_none()));
+                .suggest(if group.is_none() { nearest(letters, formats) } else { None });
             return None;
         }
         (Some(numbers), _) if !numbers.is_sorted_by(|a, b| a < b) => {
@@ -95,7 +98,9 @@ pub(super) fn join_group(stream: &mut GlobalStream, earlier: &[GlobalStream], fa
     if let Some((other, shared)) = clash {
         let message =
             format!("`{}` and `{}` both want `{shared}` of group {group}", other.symbol.name, stream.symbol.name);
-        (facts.report(Code::BadPacking, stream.layout.range, message).also(other.layout.clone(), "taken here"))
+        facts
+            .report(Code::BadPacking, stream.layout.range, message)
+            .also(other.layout.clone(), "taken here")
             .help("give one of them other channels, or another group");
         stream.packing = None;
     }

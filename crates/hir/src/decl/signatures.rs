@@ -101,9 +101,10 @@ impl Parameter {
 impl Signature {
     /// Whether a call without the last argument is a value.
     pub fn gives_value(&self) -> bool {
-        self.params.split_last().filter(|_| !self.is_steps).is_some_and(|(last, others)| {
-            last.flow == Flow::Out && !last.is_stream() && others.iter().all(|param| param.flow == Flow::In)
-        })
+        !self.is_steps
+            && self.params.split_last().is_some_and(|(last, others)| {
+                last.flow == Flow::Out && !last.is_stream() && others.iter().all(|param| param.flow == Flow::In)
+            })
     }
 
     /// Whether it is a sound reduction.
@@ -214,7 +215,9 @@ impl Signature {
             text += &format!(" {}", border.name());
         }
         let is_in_place = param.flow() == Some(ast::Flow::Inplace);
-        if let Some(keyword) = param.flow_token().filter(|_| is_in_place) {
+        if let Some(keyword) = param.flow_token()
+            && is_in_place
+        {
             self.facts.extensions.push((keyword.text_range(), Extension::InPlace));
         }
         self.params.push(Parameter {
@@ -233,7 +236,10 @@ impl Signature {
 
     fn check_reduction(&mut self, syntax: &ast::Procedure) {
         let reducing = syntax.params().enumerate().filter(|(_, param)| param.flow() == Some(ast::Flow::Reduce));
-        let Some((result, _)) = reducing.last().filter(|_| !self.faulty) else { return };
+        let Some((result, _)) = reducing.last() else { return };
+        if self.faulty {
+            return;
+        }
         let (range, message): (TextRange, String) = match &self.params[..] {
             [first, second] => {
                 let (element, total) = if result == 1 { (first, second) } else { (second, first) };
@@ -250,7 +256,8 @@ impl Signature {
             }
             params => (params[result].site.range, format!("this reduction has {}", count(params.len(), "parameter"))),
         };
-        (self.facts.report(Code::BadReduction, range, message))
+        self.facts
+            .report(Code::BadReduction, range, message)
             .help("a reduction has two parameters of one type, as in `(in float e, reduce float sum)`");
         self.faulty = true;
     }
@@ -258,9 +265,12 @@ impl Signature {
     fn find_gathers(&mut self, syntax: &ast::Procedure) {
         let statements = syntax.body().into_iter().flat_map(|body| body.statements());
         for gather in statements.filter_map(|stmt| ast::Gather::cast(stmt.syntax().clone())) {
-            let Some(source) = gather.source().filter(|_| !is_broken(&gather) && self.reduction.is_none()) else {
+            let Some(source) = gather.source() else {
                 continue;
             };
+            if is_broken(&gather) || self.reduction.is_some() {
+                continue;
+            }
             let found = self.params.iter().position(|param| param.name == source.text());
             let Some(param) = found.filter(|&at| self.params[at].flow.reads() && !self.params[at].is_stream()) else {
                 continue;

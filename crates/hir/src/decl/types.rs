@@ -49,7 +49,8 @@ pub(crate) fn resolve_type(
     reference: Option<ast::TypeRef>,
     variables: &[Arc<Symbol>],
 ) -> Option<Type> {
-    let (reference, root) = (reference?, library::root_for(db, root, facts.item.file));
+    let reference = reference?;
+    let root = library::root_for(db, root, facts.item.file);
     let name = reference.text();
     let variable = variables.iter().find(|variable| variable.name == name);
     let declared = || is_struct_name(db, root, name).then(|| struct_named(db, root, name.into()).as_ref()).flatten();
@@ -57,11 +58,14 @@ pub(crate) fn resolve_type(
         facts.refer(range_of(&reference), symbol);
         return symbol.ty.clone();
     }
-    if let Some((stem, ending)) = name.split_once('_').filter(|_| library::is_library(db, root))
+    if let Some((stem, ending)) = name.split_once('_')
+        && library::is_library(db, root)
         && let Some(variable) = variables.iter().find(|variable| variable.name == stem)
     {
         facts.refer(range_of(&reference), variable);
-        facts.capabilities.extend((ending == "matrix").then_some((range_of(&reference), Capability::Matrices)));
+        if ending == "matrix" {
+            facts.capabilities.push((range_of(&reference), Capability::Matrices));
+        }
         return library::companion(variable.ty.as_ref()?, ending);
     }
     built_in(facts, &reference).or_else(|| {
@@ -90,7 +94,8 @@ pub(crate) fn is_struct_name(db: &dyn Db, root: File, name: &str) -> bool {
 
 /// The built-in type that `reference` names, where the program has not taken that name.
 fn built_in(facts: &mut Facts, reference: &ast::TypeRef) -> Option<Type> {
-    let (ty, range) = (Type::from_name(reference.text())?, range_of(reference));
+    let ty = Type::from_name(reference.text())?;
+    let range = range_of(reference);
     if let Some(capability) = Capability::for_type(&ty) {
         facts.capabilities.push((range, capability));
         facts
@@ -146,7 +151,9 @@ pub(crate) fn structs(db: &dyn Db, root: File) -> Structs {
         table.imported.extend(struct_named(db, item.file, item.name.clone()).clone().map(|it| (item.name.clone(), it)));
     }
     table.report_cycles();
-    (0..table.entries.len()).for_each(|index| table.resolve(db, root, index));
+    for index in 0..table.entries.len() {
+        table.resolve(db, root, index);
+    }
 
     let mut structs = Structs { by_name: table.imported, facts: Vec::new() };
     for Entry { symbol, mut facts, def, .. } in table.entries {
@@ -179,7 +186,8 @@ struct Entry {
 
 impl Table {
     fn report_cycles(&mut self) {
-        let (mut edges, mut ranges) = (Vec::new(), Vec::new());
+        let mut edges = Vec::new();
+        let mut ranges = Vec::new();
         for (outer, entry) in self.entries.iter().enumerate() {
             for ty in entry.syntax.fields().filter_map(|field| field.ty()) {
                 if let Some(&inner) = self.first.get(ty.text()) {
@@ -194,7 +202,9 @@ impl Table {
             if !others.is_empty() {
                 message += &format!(", through {}", list(others.iter().map(|&node| &self.entries[node].symbol.name)));
             }
-            (self.entries[outer].facts.report(Code::Recursion, ranges[closing.edge], message))
+            self.entries[outer]
+                .facts
+                .report(Code::Recursion, ranges[closing.edge], message)
                 .help("keep the values in a stream, and store a position here");
         }
     }
@@ -222,7 +232,7 @@ impl Table {
         }
         let entry = &mut self.entries[index];
         let typed = fields.iter().map(|field| Some(Field { name: field.name.clone(), ty: field.ty.clone()? }));
-        let typed = typed.collect::<Option<Vec<_>>>().filter(|_| !entry.facts.broken);
+        let typed = if entry.facts.broken { None } else { typed.collect::<Option<Vec<_>>>() };
         let ty = typed.and_then(|fields| entry.within_limits(fields));
         let symbol = entry.facts.declare(Symbol { ty, ..entry.symbol.clone() });
         entry.def = Some(StructDef { symbol, fields });
@@ -245,7 +255,8 @@ impl Table {
         self.resolve(db, root, inner);
         let Entry { symbol, def, depth, .. } = &self.entries[inner];
         // A struct on a cycle is still being resolved, and has no type.
-        let (symbol, depth) = (def.as_ref().map_or_else(|| Arc::new(symbol.clone()), |def| def.symbol.clone()), *depth);
+        let symbol = def.as_ref().map_or_else(|| Arc::new(symbol.clone()), |def| def.symbol.clone());
+        let depth = *depth;
         let outer = &mut self.entries[outer];
         outer.depth = outer.depth.max(depth + 1);
         outer.facts.refer(range_of(reference), &symbol);

@@ -12,7 +12,8 @@ use crate::{Db, Diagnostic, File, FileRange, Fix, ItemKind, foreign};
 
 /// The text to insert in `file` so that it imports `module`: a line after its last import in CODE, or at the top there.
 pub fn import_edit(db: &dyn Db, file: File, module: &Module) -> (FileRange, String) {
-    let (mut after, mut in_code) = (None, file.parse(db).tree().is_fragment());
+    let mut after = None;
+    let mut in_code = file.parse(db).tree().is_fragment();
     for item in file.parse(db).tree().items() {
         match &item {
             ast::Item::Section(marker) => in_code = marker.kind() == Some(SectionKind::Code),
@@ -39,7 +40,8 @@ pub fn import_edit(db: &dyn Db, file: File, module: &Module) -> (FileRange, Stri
 /// Tells of the library's procedure, struct or constant that an unknown name is likely to mean.
 pub(crate) fn advise(db: &dyn Db, root: File, diagnostic: &mut Diagnostic) {
     let place @ FileRange { file, range } = diagnostic.primary.place;
-    let (written, rest) = (&file.text(db)[range], &file.text(db)[range.end().into()..]);
+    let written = &file.text(db)[range];
+    let rest = &file.text(db)[range.end().into()..];
     let around: Vec<_> = file.parse(db).syntax().covering_element(range).ancestors().map(|it| it.kind()).collect();
     let kind = match around[..] {
         [SyntaxKind::TypeRef, ..] => ItemKind::Struct,
@@ -59,11 +61,15 @@ pub(crate) fn advise(db: &dyn Db, root: File, diagnostic: &mut Diagnostic) {
     let similar = || named(foreign::similar_library_name(written)?);
     let misspelt = || named(nearest(written, exports.iter().map(|(_, item)| item.name.as_str()))?);
     let is_unexplained = diagnostic.help.is_none() && !foreign::is_known(written);
-    let found = same.or_else(similar).or_else(|| misspelt().filter(|_| is_unexplained));
+    let found = same.or_else(similar).or_else(|| if is_unexplained { misspelt() } else { None });
     // Another label shows a declaration of the program's own, which is the likelier meaning.
-    let Some((module, item)) = found.filter(|_| diagnostic.secondary.is_empty()) else { return };
+    let Some((module, item)) = found else { return };
+    if !diagnostic.secondary.is_empty() {
+        return;
+    }
 
-    let (name, path) = (&item.name, module.path);
+    let name = &item.name;
+    let path = module.path;
     let import = (!sources(db, root).modules.contains(&item.file)).then(|| import_edit(db, file, module));
     let change = (name != written).then(|| (place, name.to_string()));
     let (help, title) = match (&change, &import) {
@@ -86,10 +92,12 @@ pub(crate) fn report_unknown_module(fault: &mut Fault, path: &str) {
     let all = paths().map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ");
     fault.help(format!("the library has {all}"));
     let stem = |path: &'_ str| path[super::PREFIX.len()..].split('.').next().unwrap_or_default().to_lowercase();
-    let (wanted, stems) = (stem(path), paths().map(stem).collect::<Vec<_>>());
+    let wanted = stem(path);
+    let stems = paths().map(stem).collect::<Vec<_>>();
     let same_start = stems.iter().map(String::as_str).find(|stem| wanted.get(..4) == stem.get(..4));
     if let Some(similar) = same_start.or_else(|| nearest(&wanted, stems.iter().map(String::as_str))) {
-        let (place, text) = (fault.primary.place.clone(), format!("\"{}{similar}.cgish\"", super::PREFIX));
+        let place = fault.primary.place.clone();
+        let text = format!("\"{}{similar}.cgish\"", super::PREFIX);
         fault.help(format!("did you mean `{}`? The library has {all}", text.trim_matches('"')));
         fault.fix(format!("Change to `{text}`"), place, text);
     }

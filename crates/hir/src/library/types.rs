@@ -1,7 +1,8 @@
 //! What the names of types mean in the library's own text.
 //!
 //! The name of a type variable says what it takes, so that a wrong argument is reported at the program's call. With an
-//! ending, as in `F_bool`, it names a type that goes with the variable's, so that a result needs no variable of its own.
+//! ending, as in `F_bool`, it names a type that goes with the variable's, so that a result needs no variable of its
+//! own.
 
 use cgis_ir::{Base, Type, Vector};
 use cgis_syntax::ast;
@@ -71,13 +72,16 @@ impl Class {
             Self::SmallMatrix => (ty.matrix_row().is_some_and(|row| row.width < 4), "a 2 × 2 or a 3 × 3 matrix"),
             Self::Indexed => (has_single("value") && has_single("index"), "an `Indexed` or one of its kin"),
         };
-        (!fits).then_some(wanted)
+        if fits { None } else { Some(wanted) }
     }
 }
 
 /// The first type of an instance of the library that its variable does not take, with what that does take.
 pub(crate) fn refused_type<'a>(db: &dyn Db, instance: &'a Instance) -> Option<(&'static str, &'a Type)> {
-    let template = instance.item.syntax::<ast::Procedure>(db).filter(|_| is_library(db, instance.item.file))?;
+    if !is_library(db, instance.item.file) {
+        return None;
+    }
+    let template = instance.item.syntax::<ast::Procedure>(db)?;
     let mut pairs = template.type_params().zip(&instance.types);
     pairs.find_map(|(variable, ty)| Some((Class::of(variable.text())?.refuses(ty)?, ty)))
 }

@@ -70,7 +70,8 @@ fn is_sound<'db>(
     endless: &FxHashSet<&Item>,
     sound: &mut FxHashSet<&'db Instance>,
 ) -> bool {
-    let (mut pending, mut seen) = (vec![facts], FxHashSet::default());
+    let mut pending = vec![facts];
+    let mut seen = FxHashSet::default();
     while let Some(facts) = pending.pop() {
         if facts.has_errors() || endless.contains(&facts.item) {
             return false;

@@ -1,4 +1,8 @@
 //! Generates the inputs that nobody gave.
+//!
+//! A `float` scalar is usually 0.5, but as the bound of a loop that would leave almost no work to time. [`loop_bounds`]
+//! therefore finds the scalars that a loop's condition compares, and those get the value of an integer. It follows
+//! parameters from callees to callers in one pass, since a callee always precedes its callers in the program.
 
 use cgis_ir::{
     Arg, Base, Binding, ExprId, ExprKind, Format, Function, Param, Program, ScalarView, StmtKind, Target, VariableId,
@@ -22,7 +26,8 @@ impl Linker<'_> {
         for (index, symbol, is_stream) in scalars.chain(streams).filter(|(_, symbol, _)| symbol.is_input()) {
             let ty = symbol.ty.as_ref()?;
             for fields in ty.members() {
-                let (name, part) = (ty.path_name(&symbol.name, &fields), ty.at(&fields));
+                let name = ty.path_name(&symbol.name, &fields);
+                let part = ty.at(&fields);
                 let scalar = View { global: cgis_ir::Id::new(index), fields };
                 let format = is_stream.then(|| self.program.streams.values()[index].format()).flatten();
                 let is_bound = bounds.iter().any(|bound| bound.overlaps(&scalar));
@@ -32,7 +37,8 @@ impl Linker<'_> {
                 } else {
                     Target::Scalar(scalar)
                 };
-                // A file may give only some fields of a struct. The host, which reads it, drops what it need not generate.
+                // A file may give only some fields of a struct. The host, which reads it, drops what it need not
+                // generate.
                 let covers = |line: &&RankedSetting| match line.source {
                     Source::File(_) => *line.target == target,
                     Source::Closure(_) => encloses(line.target, &target),

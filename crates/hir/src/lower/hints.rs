@@ -92,5 +92,5 @@ fn branching(hints: &[Hint]) -> Option<Hinted<Branching>> {
 /// What `hints` say about one question, unless none of them has an `answer`.
 fn answers<T>(hints: &[Hint], answer: impl Fn(&Hint) -> Option<T>) -> Option<Hinted<T>> {
     let all: Vec<_> = hints.iter().filter_map(|hint| Some((hint.profile, answer(hint)?))).collect();
-    (!all.is_empty()).then_some(Hinted(all))
+    if all.is_empty() { None } else { Some(Hinted(all)) }
 }

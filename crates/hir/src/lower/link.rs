@@ -133,7 +133,8 @@ impl<'db> Linker<'db> {
     pub(super) fn storing(&mut self, closure: &Closure, target: Binding, domain: &Shape) -> Option<KernelId> {
         let mut launch = self.launch(closure, Domain::Shape(domain.clone()))?;
         launch.bindings.push(target);
-        let (name, span) = (closure.code.function.name.clone(), self.span(&closure.code.site));
+        let name = closure.code.function.name.clone();
+        let span = self.span(&closure.code.site);
         Some(self.program.kernels.push(Kernel {
             name,
             reported: false,

@@ -54,9 +54,10 @@ pub struct RunHead {
 
 /// The runs of a program; the first is the default. A fragment has none.
 pub fn runs(db: &dyn Db, root: File) -> Vec<RunHead> {
-    let Some(header) = sources(db, root).of(ItemKind::Header).next().filter(|_| is_program(db, root)) else {
+    if !is_program(db, root) {
         return Vec::new();
-    };
+    }
+    let Some(header) = sources(db, root).of(ItemKind::Header).next() else { return Vec::new() };
     let lines = run_lines(db, root);
     let head = |name, range, number| {
         let expects = lines_of_run(lines, number).any(|line| matches!(line.directive, Some(Directive::Expect(..))));
@@ -193,9 +194,13 @@ impl Linker<'_> {
     /// Adds those of the program, or of a procedure of steps.
     fn streams_and_sizes(&mut self, interface: &Interface) -> Option<()> {
         for stream in &interface.streams {
-            let (symbol, shape, packing) = (&stream.symbol, stream.shape.clone(), stream.packing?);
+            let symbol = &stream.symbol;
+            let shape = stream.shape.clone();
+            let packing = stream.packing?;
             let access = if symbol.is_global() { symbol.access() } else { Access::Hidden };
-            let (name, element, span) = (symbol.name.clone(), symbol.ty.clone()?, self.span(&symbol.site));
+            let name = symbol.name.clone();
+            let element = symbol.ty.clone()?;
+            let span = self.span(&symbol.site);
             self.program.streams.push(Stream { name, element, shape, access, packing, span });
         }
         for size in &interface.sizes {

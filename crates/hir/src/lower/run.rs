@@ -1,4 +1,10 @@
 //! Puts a run together from its lines and the options.
+//!
+//! Several lines may set the same data, and one may mention what another sets. First the lines that a later one
+//! overrides are dropped, and inputs that no line covers are generated. The rest are sorted topologically by a
+//! depth-first search, so that each follows those that it needs; a line that the search meets again while it is open
+//! depends on itself. The `each` lines are ordered in the same sense, but there a cycle is no error, since a line can
+//! read the value of the step before.
 
 use cgis_ir::{Access, Binding, Name, Packing, Stream, Target};
 
@@ -34,7 +40,7 @@ pub(super) fn encloses(outer: &Target, inner: &Target) -> bool {
     match (outer, inner) {
         (Target::Scalar(a), Target::Scalar(b)) => a.global == b.global && b.fields.starts_with(&a.fields),
         (Target::Stream(a), Target::Stream(b)) => a.global == b.global && b.fields.starts_with(&a.fields),
-        _ => outer == inner,
+        (Target::Size(_) | Target::Scalar(_) | Target::Stream(_), _) => outer == inner,
     }
 }
 
@@ -96,7 +102,9 @@ impl Linker<'_> {
         let own = own.iter().map(|&line| (line, if line.run.is_some() { Rank::Own } else { Rank::Common }));
         let lines = own.chain(options.iter().map(|line| (line, Rank::Option)));
         let swaps_overridden = options.iter().any(|line| matches!(line.directive, Some(Directive::Swap(..))));
-        let (mut given, mut updates, mut expected) = (Vec::new(), Vec::new(), Vec::new());
+        let mut given = Vec::new();
+        let mut updates = Vec::new();
+        let mut expected = Vec::new();
         for (line, rank) in lines {
             let site = line.facts.site(line.range);
             match &line.directive {
@@ -133,10 +141,9 @@ impl Linker<'_> {
 
     /// Adds what a line needs of the sizes.
     fn require_for(&mut self, line: &Line) {
-        line.constraints
-            .iter()
-            .flat_map(|constraint| Requirement::of(constraint, &line.facts.item))
-            .for_each(|need| self.require(&need));
+        for need in line.constraints.iter().flat_map(|constraint| Requirement::of(constraint, &line.facts.item)) {
+            self.require(&need);
+        }
     }
 
     fn condition(&mut self, closure: &Closure) -> Option<Condition> {
@@ -160,8 +167,8 @@ impl Linker<'_> {
         match actual {
             Target::Size(_) => None,
             Target::Scalar(view) => {
-                let (name, ty) =
-                    (format!("expected {}", self.program.scalar_name(view)), self.program.scalar_type(view).clone());
+                let name = format!("expected {}", self.program.scalar_name(view));
+                let ty = self.program.scalar_type(view).clone();
                 Some(Target::Scalar(self.hidden_scalar(name.into(), ty, site).into()))
             }
             Target::Stream(view) => {
@@ -195,7 +202,8 @@ impl Linker<'_> {
 
     /// Adds a line after those that it needs: the earlier ones that set what it mentions, or else the later ones.
     fn add_in_order(&mut self, given: &[&RankedSetting], index: usize, marks: &mut [Mark]) -> Option<()> {
-        let (line, site) = (given[index], given[index].line.facts.site(given[index].line.range));
+        let line = given[index];
+        let site = given[index].line.facts.site(given[index].line.range);
         match marks[index] {
             Mark::New => marks[index] = Mark::Open,
             Mark::Done => return Some(()),
@@ -238,7 +246,8 @@ impl Linker<'_> {
                     .insert(0, RankedSetting { target, source: first, line, rank: Rank::Common, origin: Origin::Line });
             }
             self.add_signals(value);
-            let (formula, span) = (self.formula(value)?, self.span(&line.facts.site(line.range)));
+            let formula = self.formula(value)?;
+            let span = self.span(&line.facts.site(line.range));
             self.run.updates.push(Update { target: target.clone(), formula, span });
         }
         Some(())

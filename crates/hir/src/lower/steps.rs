@@ -68,7 +68,8 @@ impl Linker<'_> {
         for action in actions {
             let (kind, site) = match action {
                 Action::Launch { name, reported, range, task } => {
-                    let (work, span) = (self.work(checked, task)?, self.span(&site(range)));
+                    let work = self.work(checked, task)?;
+                    let span = self.span(&site(range));
                     let hints = if *reported {
                         self.schedule_hints(&checked.facts, *range, task)
                     } else {

@@ -68,7 +68,9 @@ impl Wrapper<'_> {
         if flow.reads() {
             self.read(&view, mentioned);
         }
-        self.touched.written.extend(flow.writes().then_some(view));
+        if flow.writes() {
+            self.touched.written.push(view);
+        }
     }
 
     fn call(&mut self, call: &Call) {
@@ -112,9 +114,10 @@ fn within(view: &StreamView, fields: &[u32]) -> StreamView {
 fn element_mentions(program: &Program, combine: FunctionId) -> Vec<FieldPath> {
     let function = &program.functions[combine];
     // A wrapper stands before a reduction whose element comes second.
-    match function.callees.values().first().filter(|_| program.sources.functions[combine.index()].is_wrapper) {
-        Some(&reduction) => mentions(&program.functions[reduction]).swap_remove(1),
-        None => mentions(function).swap_remove(0),
+    let is_wrapper = program.sources.functions[combine.index()].is_wrapper;
+    match function.callees.values().first() {
+        Some(&reduction) if is_wrapper => mentions(&program.functions[reduction]).swap_remove(1),
+        Some(_) | None => mentions(function).swap_remove(0),
     }
 }
 
@@ -122,23 +125,34 @@ fn element_mentions(program: &Program, combine: FunctionId) -> Vec<FieldPath> {
 fn mentions(function: &Function) -> Vec<Vec<FieldPath>> {
     let mut is_root = vec![true; function.exprs.len()];
     let operands = function.exprs.values().iter().flat_map(|expr| expr.kind.operands());
-    operands.for_each(|operand| is_root[operand.index()] = false);
+    for operand in operands {
+        is_root[operand.index()] = false;
+    }
     let roots = function.exprs.ids().filter(|id| is_root[id.index()]);
     let mut all: Vec<Mention> = roots.flat_map(|root| below(function, root)).collect();
     walk(&function.body, &mut |stmt| match &stmt.kind {
         StmtKind::Assign { place, .. } => all.extend(of_place(function, place)),
         StmtKind::Store(store) => all.extend(of_param(function, Param::Stream(store.stream), &[])),
         StmtKind::Call(call) => all.extend(call.args.iter().filter_map(|arg| of_arg(function, arg))),
-        _ => {}
+        StmtKind::If { .. }
+        | StmtKind::Loop(_)
+        | StmtKind::Break
+        | StmtKind::Continue
+        | StmtKind::Return
+        | StmtKind::Print(_)
+        | StmtKind::Assert { .. } => {}
     });
     let mut by_param = vec![Vec::new(); function.params.len()];
-    all.into_iter().for_each(|(param, fields)| by_param[param].push(fields));
+    for (param, fields) in all {
+        by_param[param].push(fields);
+    }
     by_param
 }
 
 /// The longest paths into parameters that an expression holds.
 fn below(function: &Function, root: ExprId) -> Vec<Mention> {
-    let (mut found, mut pending) = (Vec::new(), vec![root]);
+    let mut found = Vec::new();
+    let mut pending = vec![root];
     while let Some(id) = pending.pop() {
         let kind = &function.exprs[id].kind;
         if let Some(mention) = of_path(function, id) {

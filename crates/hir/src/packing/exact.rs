@@ -1,7 +1,13 @@
 //! Branch and bound over some leaves, one whole texture at a time.
 //!
-//! For each set of leaves of a class that can be left over, a table has the least that it can cost each kernel, and the
+//! Only leaves of one *class* may share a texture. The search takes the classes in turn, and in each it tries every
+//! texture that can hold the first leaf that is left. For its lower bounds, dynamic programming fills a table
+//! beforehand: for each set of leaves of a class that can be left over, the least that it can cost each kernel, and the
 //! least totals. Each figure is exact by itself, so the search only has to settle the conflicts between them.
+//!
+//! Two rules prune further. *Twins*, which are leaves that no cost tells apart, are taken in one order only. And a
+//! class is not entered again if the classes before it were once packed at least as well, with the same loads on the
+//! kernels that are still open.
 
 use std::collections::HashMap;
 
@@ -77,7 +83,9 @@ pub(super) fn solve(
     classes.sort_by_key(|class| class.floors.len());
 
     let mut bound = base.clone();
-    classes.iter().for_each(|class| bound.add(&class.floors[&class.all()]));
+    for class in &classes {
+        bound.add(&class.floors[&class.all()]);
+    }
     let end = |kernel| {
         let uses = |class: &Class| class.leaves.iter().any(|&leaf| problem.leaves[leaf].uses[kernel] != 0);
         classes.iter().rposition(uses).map_or(0, |last| last + 1)
@@ -111,14 +119,17 @@ impl Class {
         let twins: Vec<Set> = (0..leaves.len()).map(earlier_twins).collect();
         let mut class = Self { leaves: leaves.to_vec(), candidates: Vec::new(), floors: Floors::default() };
         for first in 0..leaves.len() {
-            let (mut found, mut pending) = (Vec::new(), vec![(1 << first, twins[first])]);
+            let mut found = Vec::new();
+            let mut pending = vec![(1 << first, twins[first])];
             while let Some((set, behind)) = pending.pop() {
                 budget.spend(2 * CREATION)?;
                 let mut block = class.block(set);
                 found.push(Candidate { set, claimed: set | behind, cost: problem.cost(&block) });
                 for next in set.ilog2() as usize + 1..leaves.len() {
                     block.push(leaves[next]);
-                    pending.extend(problem.fits(&block).then_some((set | 1 << next, behind | twins[next])));
+                    if problem.fits(&block) {
+                        pending.push((set | 1 << next, behind | twins[next]));
+                    }
                     block.pop();
                 }
             }
@@ -187,7 +198,8 @@ impl Search<'_, '_> {
             return self.enter(number + 1, bound);
         }
         let class = &self.classes[number];
-        let (mut before, mut after) = (bound.clone(), bound.clone());
+        let mut before = bound.clone();
+        let mut after = bound.clone();
         before.remove(&class.floors[&left]);
         let choose = |candidate: &Candidate, after: &mut Cost| {
             after.loads.copy_from_slice(&before.loads);
@@ -195,12 +207,15 @@ impl Search<'_, '_> {
             after.add(&candidate.cost);
             after.add(&class.floors[&(left ^ candidate.set)]);
         };
-        let (choices, mut promising) = (class.choices(left, self.budget)?, Vec::new());
+        let choices = class.choices(left, self.budget)?;
+        let mut promising = Vec::new();
         self.budget.spend(choices.len() as u64)?;
         for candidate in choices {
             choose(candidate, &mut after);
             let score = self.problem.score(&after);
-            promising.extend((score < self.bar).then_some((score, candidate)));
+            if score < self.bar {
+                promising.push((score, candidate));
+            }
         }
         promising.sort_by_key(|(score, _)| *score);
         for (score, candidate) in promising {
@@ -217,8 +232,11 @@ impl Search<'_, '_> {
 
     /// Whether the earlier classes were once packed so that nothing can turn out worse. If not, notes this packing.
     fn was_entered_better(&mut self, class: usize, bound: &Cost) -> Option<bool> {
-        let ((outputs, badness), [omega, sum, textures]) = (bound.split(), bound.totals);
-        let (mut loads, mut violations, mut worst) = (Vec::new(), 0, self.least_worst);
+        let (outputs, badness) = bound.split();
+        let [omega, sum, textures] = bound.totals;
+        let mut loads = Vec::new();
+        let mut violations = 0;
+        let mut worst = self.least_worst;
         for (kernel, &end) in self.ends.iter().enumerate() {
             if end > class {
                 loads.extend([outputs[kernel], badness[kernel]]);
@@ -227,13 +245,15 @@ impl Search<'_, '_> {
                 worst = worst.max(badness[kernel]);
             }
         }
-        let (now, earlier) =
-            ([violations, omega, worst, sum, textures], self.entered.entry((class, loads)).or_default());
+        let now = [violations, omega, worst, sum, textures];
+        let earlier = self.entered.entry((class, loads)).or_default();
         self.budget.spend(CREATION + earlier.len() as u64 / SKIPS)?;
         let as_good =
             |past: &Past| past[0] == violations && past[1] <= omega && past[2] <= worst && past[3..] <= now[3..];
         let was = earlier.iter().any(|past| past[0] < violations || as_good(past));
-        earlier.extend((!was).then_some(now));
+        if !was {
+            earlier.push(now);
+        }
         Some(was)
     }
 }

@@ -68,13 +68,15 @@ impl<'a> Problem<'a> {
         let calls = program.kernels.iter().filter_map(|(id, kernel)| Some((id, touched(program, kernel)?)));
         let (kernels, calls): (Vec<_>, Vec<_>) = calls.unzip();
         let sizes = size_classes(program);
-        let (mut leaves, mut streams) = (Vec::new(), Vec::new());
+        let mut leaves = Vec::new();
+        let mut streams = Vec::new();
         for (global, stream) in program.streams.iter().filter(|(_, stream)| stream.access != Access::Hidden) {
             let (group, letters) = match stream.packing {
                 Packing::Fixed { group, channels } => (group, channels.0),
                 _ => (None, 0),
             };
-            let (first, parts) = (leaves.len(), stream.element.leaves());
+            let first = leaves.len();
+            let parts = stream.element.leaves();
             for part in &parts {
                 let view = StreamView { global, fields: part.path.clone() };
                 let has = |views: &[StreamView]| u8::from(views.iter().any(|other| other.overlaps(&view)));
@@ -97,7 +99,8 @@ impl<'a> Problem<'a> {
         let undecided: Vec<usize> = (0..self.kernels.len()).filter(|&kernel| self.is_undecided(kernel)).collect();
         let mut groups: BTreeMap<u32, Block> = BTreeMap::new();
         for (packing, range) in streams {
-            let (leaves, block) = (&self.leaves[range.clone()], Block::from_iter(range));
+            let leaves = &self.leaves[range.clone()];
+            let block = Block::from_iter(range);
             let matters = |leaf: &Leaf| undecided.iter().any(|&kernel| leaf.uses[kernel] & WRITTEN != 0);
             let is_extern = leaves.first().is_some_and(|leaf| leaf.components > 0);
             match packing {
@@ -125,7 +128,8 @@ impl<'a> Problem<'a> {
 
     /// Whether leaves that belong to no group can make up one texture.
     pub(super) fn fits(&self, block: &[usize]) -> bool {
-        let (mut width, mut letters) = (0, 0);
+        let mut width = 0;
+        let mut letters = 0;
         block.iter().map(|&leaf| &self.leaves[leaf]).all(|leaf| {
             let collides = letters & leaf.letters != 0;
             (width, letters) = (width + leaf.ty.width, letters | leaf.letters);
@@ -150,7 +154,8 @@ impl<'a> Problem<'a> {
 
     /// What one texture costs.
     pub(super) fn cost(&self, block: &[usize]) -> Cost {
-        let (mut cost, lends) = (self.nothing(), self.lends_channels(block));
+        let mut cost = self.nothing();
+        let lends = self.lends_channels(block);
         let (outputs, badness) = cost.loads.split_at_mut(self.kernels.len());
         for (kernel, (output, badness)) in outputs.iter_mut().zip(badness.iter_mut()).enumerate() {
             let uses = block.iter().map(|&leaf| self.leaves[leaf].uses[kernel]);
@@ -172,13 +177,16 @@ impl<'a> Problem<'a> {
     /// What several textures cost.
     pub(super) fn total<'b>(&self, blocks: impl IntoIterator<Item = &'b Block>) -> Cost {
         let mut total = self.nothing();
-        blocks.into_iter().for_each(|block| total.add(&self.cost(block)));
+        for block in blocks {
+            total.add(&self.cost(block));
+        }
         total
     }
 
     /// How good a packing of that cost is.
     pub(super) fn score(&self, cost: &Cost) -> Score {
-        let ((outputs, badness), [omega, sum, textures]) = (cost.split(), cost.totals.map(u64::from));
+        let (outputs, badness) = cost.split();
+        let [omega, sum, textures] = cost.totals.map(u64::from);
         let violations = outputs.iter().filter(|&&outputs| outputs > self.max_outputs).count();
         let worst = badness.iter().copied().fold(0, u32::max);
         [violations as u64, REORDER_COST * omega + u64::from(worst), sum, textures]
@@ -219,7 +227,9 @@ impl Cost {
     }
 
     fn merge(&mut self, other: &Self, join: impl Fn(u32, u32) -> u32) {
-        self.loads.iter_mut().zip(&other.loads).for_each(|(own, &other)| *own = join(*own, other));
+        for (own, &other) in self.loads.iter_mut().zip(&other.loads) {
+            *own = join(*own, other);
+        }
         self.totals = std::array::from_fn(|at| join(self.totals[at], other.totals[at]));
     }
 }
@@ -231,7 +241,9 @@ fn size_classes(program: &Program) -> Vec<usize> {
     let mut classes: Vec<usize> = streams.map(|(id, it)| *firsts.entry(&it.shape).or_insert(id.index())).collect();
     for pair in &program.iterated {
         let [kept, dropped] = pair.map(|stream| classes[stream.index()]);
-        classes.iter_mut().filter(|class| **class == dropped).for_each(|class| *class = kept);
+        for class in classes.iter_mut().filter(|class| **class == dropped) {
+            *class = kept;
+        }
     }
     classes
 }

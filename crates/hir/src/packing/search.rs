@@ -1,4 +1,9 @@
-//! Shares out the work: a local search gives a good packing, which the exact search then beats or proves the best.
+//! Finds a good packing by a local search, which the exact search then beats or proves the best.
+//!
+//! The local search is a large neighbourhood search. It starts from a first-fit packing, and in each iteration takes
+//! out a few related textures and packs their leaves anew with the exact solver. Its result is the bound with which the
+//! exact search on all leaves starts, and the better that bound is, the more it prunes. If the exact search runs out of
+//! work, the local one goes on for longer.
 
 use std::cmp::Reverse;
 
@@ -10,8 +15,8 @@ use super::problem::{Block, Cost, Problem};
 /// The work that the local search gets before the exact one, and again if that does not finish.
 const LOCAL_WORK: [u64; 2] = [20_000_000, 160_000_000];
 
-/// The most rounds for each leaf, in the same two stages.
-const ROUNDS: [usize; 2] = [4, 200];
+/// The most iterations for each leaf, in the same two stages.
+const ITERATIONS: [usize; 2] = [4, 200];
 
 /// The work that the exact search gets.
 const EXACT_WORK: u64 = 160_000_000;
@@ -22,7 +27,7 @@ const VISIT: u64 = 20;
 /// The work between two questions whether to stop.
 const POLL: u64 = 1_000_000;
 
-/// The most leaves that one round of the local search packs anew.
+/// The most leaves that one iteration of the local search packs anew.
 const NEIGHBOURHOOD: usize = 9;
 
 /// A partition of all leaves.
@@ -52,7 +57,7 @@ impl<'a> Budget<'a> {
         if before / POLL != self.left / POLL && (self.cancelled)() {
             self.left = 0;
         }
-        (self.left > 0).then_some(())
+        if self.left > 0 { Some(()) } else { None }
     }
 }
 
@@ -60,7 +65,7 @@ impl<'a> Budget<'a> {
 pub(super) fn search(problem: &Problem, cancelled: &dyn Fn() -> bool) -> Option<Found> {
     let budget = |work| (!cancelled()).then(|| Budget::new(work, problem, cancelled));
     let mut local = Local::new(problem);
-    local.improve(ROUNDS[0], &mut budget(LOCAL_WORK[0])?);
+    local.improve(ITERATIONS[0], &mut budget(LOCAL_WORK[0])?);
 
     // The leaves that decide violations and reordering come first, since those outweigh all else.
     let mut leaves = problem.open.clone();
@@ -69,13 +74,14 @@ pub(super) fn search(problem: &Problem, cancelled: &dyn Fn() -> bool) -> Option<
         let writers = (0..problem.kernels.len()).filter(|&kernel| leaf.is_written_by(kernel)).count();
         Reverse((leaf.components > 0, writers, leaf.ty.width, &leaf.uses))
     });
-    let (base, bar) = (problem.total(&problem.settled), problem.score(&local.cost));
+    let base = problem.total(&problem.settled);
+    let bar = problem.score(&local.cost);
     let (better, optimal) = solve(problem, &leaves, &base, bar, &mut budget(EXACT_WORK)?);
     if let Some(textures) = better {
         (local.cost, local.textures) = (problem.total(problem.settled.iter().chain(&textures)), textures);
     }
     if !optimal {
-        local.improve(ROUNDS[1], &mut budget(LOCAL_WORK[1])?);
+        local.improve(ITERATIONS[1], &mut budget(LOCAL_WORK[1])?);
     }
     (!cancelled()).then(|| Found { textures: [problem.settled.clone(), local.textures].concat(), optimal })
 }
@@ -96,7 +102,8 @@ impl<'a> Local<'a> {
         let mut textures: Vec<Block> = Vec::new();
         for &leaf in &problem.open {
             let joins = |block: &&mut Block| {
-                let (first, new) = (&problem.leaves[block[0]], &problem.leaves[leaf]);
+                let first = &problem.leaves[block[0]];
+                let new = &problem.leaves[leaf];
                 let alike = (0..problem.kernels.len()).all(|at| first.is_written_by(at) == new.is_written_by(at));
                 let intern = first.components + new.components == 0;
                 alike
@@ -112,9 +119,9 @@ impl<'a> Local<'a> {
         Self { problem, textures, cost, rng: Rng::with_seed(0) }
     }
 
-    /// Packs a few related textures anew, exactly, for some rounds per leaf.
-    fn improve(&mut self, rounds: usize, budget: &mut Budget) -> Option<()> {
-        for _ in 0..rounds * self.problem.open.len() {
+    /// Packs a few related textures anew, exactly, for some iterations per leaf.
+    fn improve(&mut self, iterations: usize, budget: &mut Budget) -> Option<()> {
+        for _ in 0..iterations * self.problem.open.len() {
             budget.spend(self.textures.len() as u64)?;
             // A tie is taken too, which lets the search wander.
             let mut bar = self.problem.score(&self.cost);
@@ -135,7 +142,8 @@ impl<'a> Local<'a> {
         let Problem { leaves, kernels, .. } = self.problem;
         self.rng.shuffle(&mut self.textures);
         let kernel = self.rng.choice(0..kernels.len());
-        let (mode, class) = (self.rng.u8(0..3), leaves[self.textures[0][0]].class);
+        let mode = self.rng.u8(0..3);
+        let class = leaves[self.textures[0][0]].class;
         self.textures.sort_by_cached_key(|block| {
             let is_related = |&leaf: &usize| match kernel {
                 Some(kernel) if mode == 0 => leaves[leaf].is_written_by(kernel),

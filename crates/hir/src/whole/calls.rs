@@ -16,7 +16,8 @@ const ERRORS_PER_INSTANCE: usize = 8;
 pub(super) fn report_recursion(all: &[&Facts], faults: &mut Vec<Fault>) {
     let procedures = all.iter().enumerate().filter(|(_, facts)| facts.item.kind == ItemKind::Procedure);
     let procedures: FxHashMap<&Item, usize> = procedures.map(|(node, facts)| (&facts.item, node)).collect();
-    let (mut edges, mut calls) = (Vec::new(), Vec::new());
+    let mut edges = Vec::new();
+    let mut calls = Vec::new();
     for (caller, facts) in all.iter().enumerate() {
         let is_procedure = facts.item.kind == ItemKind::Procedure && !facts.broken;
         for call in facts.calls.iter().filter(|call| is_procedure && !call.is_guarded) {
@@ -35,7 +36,7 @@ pub(super) fn report_recursion(all: &[&Facts], faults: &mut Vec<Fault>) {
         } else {
             "kernels have no call stack; write a loop"
         };
-        (faults.push_mut(Fault::new(Code::Recursion, all[caller].site(calls[closing.edge]), message))).help(help);
+        faults.push_mut(Fault::new(Code::Recursion, all[caller].site(calls[closing.edge]), message)).help(help);
     }
 }
 
@@ -94,7 +95,8 @@ impl Instances<'_> {
             fault.is_error() || fault.code == Code::LossyArgument || is_own && is_of_integers
         };
         let known = |fault: &Fault| {
-            let (range, is_error) = (fault.primary.place.range, fault.is_error());
+            let range = fault.primary.place.range;
+            let is_error = fault.is_error();
             let mut alike = open.faults.iter().filter(|other| counts(other) && other.is_error() == is_error);
             alike.any(|other| other.primary.place.range.contains_range(range))
         };

@@ -1,4 +1,4 @@
-//! How large and how deep code is once its calls are written out, as every back end does.
+//! How large and how deep code is once its calls are inlined, as they are for every back end.
 
 use cgis_ir::{ExprKind, Function, Stmt, StmtKind, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -52,7 +52,14 @@ fn nesting(block: &[Stmt]) -> usize {
     let inside = |stmt: &Stmt| match &stmt.kind {
         StmtKind::If { accept, reject, .. } => nesting(&accept.body).max(nesting(&reject.body)),
         StmtKind::Loop(repeated) => nesting(&repeated.body),
-        _ => 0,
+        StmtKind::Assign { .. }
+        | StmtKind::Call(_)
+        | StmtKind::Break
+        | StmtKind::Continue
+        | StmtKind::Return
+        | StmtKind::Store(_)
+        | StmtKind::Print(_)
+        | StmtKind::Assert { .. } => 0,
     };
     1 + block.iter().map(inside).max().unwrap_or(0)
 }
@@ -72,7 +79,8 @@ pub(super) fn report(db: &dyn Db, root: File, all: &[&Facts], faults: &mut Vec<F
                 }
                 continue;
             }
-            let (CodeSize { size, depth }, name) = (code_sizes.of(&call.callee), &call.callee.name);
+            let CodeSize { size, depth } = code_sizes.of(&call.callee);
+            let name = &call.callee.name;
             total = size.saturating_add(total);
             let excess = if size > KERNEL_SIZE {
                 format!("`{name}` has more than {KERNEL_SIZE} operations")
@@ -84,7 +92,8 @@ pub(super) fn report(db: &dyn Db, root: File, all: &[&Facts], faults: &mut Vec<F
                 continue;
             };
             let message = format!("with its calls written out, {excess}");
-            (faults.push_mut(Fault::new(Code::Limit, facts.site(call.range), message)))
+            faults
+                .push_mut(Fault::new(Code::Limit, facts.site(call.range), message))
                 .help("use loops for what repeats, or split the work into several steps");
             break;
         }
@@ -107,7 +116,8 @@ impl<'db> CodeSizes<'db> {
         self.known.insert(instance, CodeSize::default());
         let body = body(self.db, self.root, instance.clone());
         let mut code_size = body.code_size;
-        for call in body.facts.calls.iter().filter(|_| !body.facts.broken) {
+        let calls = if body.facts.broken { &[] } else { &body.facts.calls[..] };
+        for call in calls {
             let callee = self.of(&call.callee);
             code_size.size = code_size.size.saturating_add(callee.size);
             code_size.depth = code_size.depth.max(body.code_size.depth + CALL_LEVELS + callee.depth);

@@ -1,4 +1,9 @@
 //! What a procedure does with its streams and whether it prints, through every level of calls, and the faults in that.
+//!
+//! Each procedure gets a summary, its [`Effect`], in a depth-first walk of the call graph that visits callees first. A
+//! call then counts as all the reads and stores that its callee makes of the stream that it is given, so no body is
+//! looked at twice. Two faults show in the list of a kernel's reads and stores: stores of different kinds to the same
+//! data, and a read that may follow a store and would not see it.
 
 use std::sync::Arc;
 
@@ -96,7 +101,9 @@ impl<'a> Effects<'a> {
             if facts.item.kind == ItemKind::Procedure {
                 effects.visit(&Instance::of(facts.item.clone()), &mut found);
             } else {
-                facts.calls.iter().for_each(|call| effects.visit(&call.callee, &mut found));
+                for call in &facts.calls {
+                    effects.visit(&call.callee, &mut found);
+                }
                 effects.check_steps(facts, &mut found);
             }
         }
@@ -121,10 +128,13 @@ impl<'a> Effects<'a> {
             let stream = interface(self.db, self.root).stream(id);
             Some((store, stream, stream.packing?.format()?.name()))
         })?;
-        let (callee, name) = (&call.callee.name, &stream.symbol.name);
+        let callee = &call.callee.name;
+        let name = &stream.symbol.name;
         let message = format!("`{callee}` combines values in `{name}`, which has the format `{format}`");
         let mut fault = Fault::new(Code::BadWriteback, site, message);
-        (fault.also(store.origin.clone(), "it combines here").also(stream.layout.clone(), "the format"))
+        fault
+            .also(store.origin.clone(), "it combines here")
+            .also(stream.layout.clone(), "the format")
             .help("combine in a stream without a format, and copy that in a later call");
         Some(fault)
     }
@@ -143,7 +153,9 @@ impl<'a> Effects<'a> {
         // A procedure on a cycle meets itself as having no effect.
         self.by_instance.insert(instance.clone(), Effect::default());
         let facts = procedure_facts(self.db, self.root, instance.clone());
-        facts.calls.iter().for_each(|call| self.visit(&call.callee, faults));
+        for call in &facts.calls {
+            self.visit(&call.callee, faults);
+        }
         if facts.holds_steps {
             return self.check_steps(facts, faults);
         }
@@ -287,7 +299,9 @@ fn clash(earlier: &Touch, later: &Touch) -> Option<Fault> {
     };
     let message = format!("one call stores to `{}` in two ways", later.stream.name);
     let mut fault = Fault::new(Code::BadWriteback, later.site.clone(), message);
-    (fault.label(label(second)).also(earlier.site.clone(), label(first)))
+    fault
+        .label(label(second))
+        .also(earlier.site.clone(), label(first))
         .help("keep to one of `=`, `+=`, `min=` and `max=` on a stream or on a field of it, or use two calls");
     Some(fault)
 }

@@ -82,7 +82,8 @@ pub(crate) fn analyse(db: &dyn Db, root: File, all: &[&Facts]) -> Analysis {
         .flat_map(|item| step(db, root, item.clone()).control.shows.iter().map(|(_, range)| item.site(*range)));
     if let Some(first) = shows.next() {
         for later in shows {
-            (faults.push_mut(Fault::new(Code::BadShow, later, "a program has one `show` at most")))
+            faults
+                .push_mut(Fault::new(Code::BadShow, later, "a program has one `show` at most"))
                 .also(first.clone(), "the first one");
         }
     }
@@ -123,7 +124,9 @@ pub(crate) fn diagnostics(
     options: Options,
 ) -> Vec<Diagnostic> {
     let own: Vec<&Facts> = all.iter().copied().filter(|it| !it.broken && !is_library(db, it.item.file)).collect();
-    own.iter().for_each(|facts| profile::report(facts, options, &mut faults));
+    for facts in &own {
+        profile::report(facts, options, &mut faults);
+    }
     if options.strict {
         profile::report_instances(db, root, &mut faults);
     }
@@ -134,7 +137,9 @@ pub(crate) fn diagnostics(
     faults.retain(|fault| !(sources.incomplete && matches!(fault.code, Code::UnknownName | Code::Unused)));
     let mut diagnostics: Vec<Diagnostic> = faults.iter().map(|fault| place(db, fault)).collect();
     let unknown = diagnostics.iter_mut().zip(&faults).filter(|(_, it)| it.code == Code::UnknownName && !options.strict);
-    unknown.take(limits::DIAGNOSTICS).for_each(|(diagnostic, _)| advise(db, root, diagnostic));
+    for (diagnostic, _) in unknown.take(limits::DIAGNOSTICS) {
+        advise(db, root, diagnostic);
+    }
     for &file in &sources.files {
         diagnostics.extend(syntax_errors(db, file));
     }
@@ -143,7 +148,8 @@ pub(crate) fn diagnostics(
     }
     if is_program(db, root) && root.parse(db).tree().is_fragment() && root.parse(db).errors().is_empty() {
         let start = FileRange { file: root, range: TextRange::empty(TextSize::new(0)) };
-        (diagnostics.push_mut(Diagnostic::new(Code::Syntax, start, "a program starts with `PROGRAM name;`")))
+        diagnostics
+            .push_mut(Diagnostic::new(Code::Syntax, start, "a program starts with `PROGRAM name;`"))
             .help("then come `INTERFACE`, `CODE` and `CONTROL`; a fragment to import is named `….cgish`");
     }
     let order: FxHashMap<File, usize> = sources.files.iter().copied().zip(0..).collect();

@@ -1,4 +1,5 @@
-//! What depends on the options of a check: `--strict`, and the profile.
+//! What depends on the options of a check, `--strict` and the profile, in a program and in the part of the library that
+//! it reaches.
 
 use rustc_hash::FxHashSet;
 
@@ -13,7 +14,8 @@ use crate::{
 
 /// Reports what `options` do not allow in one item.
 pub(super) fn report(facts: &Facts, Options { profile, strict }: Options, faults: &mut Vec<Fault>) {
-    for (index, &(range, what)) in facts.extensions.iter().enumerate().filter(|_| strict) {
+    let extensions = if strict { &facts.extensions[..] } else { &[] };
+    for (index, &(range, what)) in extensions.iter().enumerate() {
         let faulty =
             facts.faults.iter().any(|fault| fault.is_error() && range.contains_range(fault.primary.place.range));
         if !faulty && !facts.extensions[..index].iter().any(|(earlier, _)| *earlier == range) {
@@ -58,7 +60,8 @@ fn unsupported(site: Site, profile: Profile, capability: Capability) -> Fault {
 
 fn check_count(facts: &Facts, construct: &Construct, profile: Profile) -> Option<Fault> {
     let hint = Hint::in_force(&construct.hints, HintKind::MaxCount, profile)?;
-    let (count, site) = (hint.value?, facts.site(hint.range));
+    let count = hint.value?;
+    let site = facts.site(hint.range);
     if count > profile.max_count() && facts.is_in_kernel(construct.head) {
         let message = format!("the {profile} can count at most {} rounds", profile.max_count());
         let mut fault = Fault::new(Code::ProfileUnsupported, site, message);
@@ -72,7 +75,8 @@ fn check_count(facts: &Facts, construct: &Construct, profile: Profile) -> Option
         site.clone(),
         format!("this loop runs {iterations} rounds, not at most {count}"),
     );
-    (fault.also(facts.site(construct.head), "its start, bound and step are constants"))
+    fault
+        .also(facts.site(construct.head), "its start, bound and step are constants")
         .help(format!("write `{text}`"))
         .fix(format!("Change to `{text}`"), site, text)
         .sure();
@@ -85,7 +89,9 @@ pub(super) fn library_procedures<'db>(
     root: File,
     calls: impl IntoIterator<Item = &'db CallSite>,
 ) -> Vec<&'db Facts> {
-    let (mut calls, mut seen, mut found) = (Vec::from_iter(calls), FxHashSet::default(), Vec::new());
+    let mut calls = Vec::from_iter(calls);
+    let mut seen = FxHashSet::default();
+    let mut found = Vec::new();
     while let Some(CallSite { callee: Instance { item, .. }, .. }) = calls.pop() {
         if item.file != root && is_library(db, item.file) && seen.insert(item) {
             let facts = procedure_facts(db, root, Instance::of(item.clone()));
@@ -98,9 +104,12 @@ pub(super) fn library_procedures<'db>(
 
 /// Reports imports that `--strict` refuses, and calls to what the profile cannot do, both in the program's own text.
 pub(super) fn report_library(db: &dyn Db, root: File, own: &[&Facts], options: Options, faults: &mut Vec<Fault>) {
-    for site in sources(db, root).module_imports.iter().filter(|_| options.strict) {
-        (faults.push_mut(Fault::new(Code::Extension, site.clone(), "the library is not in the language of 2007")))
-            .help("for a strict check, write the procedures that you need yourself");
+    if options.strict {
+        for site in &sources(db, root).module_imports {
+            faults
+                .push_mut(Fault::new(Code::Extension, site.clone(), "the library is not in the language of 2007"))
+                .help("for a strict check, write the procedures that you need yourself");
+        }
     }
     for facts in own.iter().filter(|facts| facts.item.kind != ItemKind::RunLine) {
         for call in facts.calls.iter().filter(|call| call.callee.name == call.callee.item.name || call.instantiates) {

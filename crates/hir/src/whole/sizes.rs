@@ -1,4 +1,12 @@
 //! Unifies sizes over the whole program, in text order.
+//!
+//! The sizes that have to agree are kept in a union-find structure. A fixed number is always the representative of its
+//! set, so uniting two sets that both have one is a mismatch. Each link remembers the requirement that made it, so that
+//! the message can show the step which gave a size its value. Paths are not compressed, which keeps those links and
+//! lets the unions of a faulty step be undone.
+//!
+//! A call needs whatever its callee does. [`Equalities`] sums that up for each procedure, as pairs of its parameters'
+//! sizes, and a call turns the pairs into constraints on the streams that it passes.
 
 use cgis_ir::{Packing, Relation, SizeId, StreamId, StreamParamId};
 use rustc_hash::FxHashMap;
@@ -45,10 +53,13 @@ pub(super) fn unify(
     unifier.groups();
     for item in sources(db, root).of(ItemKind::Step) {
         let step = step(db, root, item.clone());
+        if step.facts.broken {
+            continue;
+        }
         let mut constraints = step.control.constraints.clone();
         constraints.extend(equalities.constraints_of_calls(&step.facts.calls));
         constraints.sort_by_key(|constraint| constraint.step);
-        for constraints in constraints.chunk_by(|a, b| a.step == b.step).filter(|_| !step.facts.broken) {
+        for constraints in constraints.chunk_by(|a, b| a.step == b.step) {
             unifier.require(
                 constraints.iter().flat_map(|constraint| Requirement::of(constraint, item)).collect(),
                 Code::SizeMismatch,
@@ -93,7 +104,8 @@ impl Unifier<'_> {
         for (index, stream) in interface.streams.iter().enumerate() {
             let Some(Packing::Fixed { group: Some(group), .. }) = stream.packing else { continue };
             let streams = [*firsts.entry(group).or_insert(StreamId::new(index)), StreamId::new(index)];
-            let (first, site) = (interface.stream(streams[0]), stream.layout.clone());
+            let first = interface.stream(streams[0]);
+            let site = stream.layout.clone();
             if first.shape.len() == stream.shape.len() {
                 let sizes = first.shape.iter().copied().zip(stream.shape.iter().copied()).filter(|(a, b)| a != b);
                 let needs =
@@ -111,14 +123,17 @@ impl Unifier<'_> {
 
     /// Takes on all that one step needs, or, after reporting the first that cannot be, none of it.
     fn require(&mut self, needs: Vec<Requirement>, code: Code) {
-        let (kept, mut moved) = (self.requirements.len(), Vec::new());
+        let kept = self.requirements.len();
+        let mut moved: Vec<SizeId> = Vec::new();
         for need in needs {
             let (a, b) = (self.leader(need.sizes.0).0, self.leader(need.sizes.1).0);
             if need.relation == Relation::Equals && a != b {
                 if self.value(a).is_some() && self.value(b).is_some() {
                     let fault = self.mismatch(&need, code, "have to agree in size", "is not");
                     self.faults.push(fault);
-                    moved.into_iter().for_each(|size: SizeId| self.joined[size.index()] = None);
+                    for size in moved {
+                        self.joined[size.index()] = None;
+                    }
                     return self.requirements.truncate(kept);
                 }
                 let (leader, follower) = if self.value(b).is_some() { (b, a) } else { (a, b) };
@@ -169,7 +184,9 @@ impl Equalities {
     pub(super) fn new(db: &dyn Db, root: File, all: &[&Facts], effects: &Effects) -> Self {
         let mut equalities = Self::default();
         for facts in all.iter().filter(|facts| facts.holds_steps) {
-            facts.calls.iter().for_each(|call| equalities.visit(db, root, effects, call));
+            for call in &facts.calls {
+                equalities.visit(db, root, effects, call);
+            }
         }
         equalities
     }
@@ -184,7 +201,9 @@ impl Equalities {
         let open = Instance::of(item.clone());
         let pairs = if signature(db, root, open.clone()).is_steps {
             let body = steps_body(db, root, open);
-            body.facts.calls.iter().for_each(|call| self.visit(db, root, effects, call));
+            for call in &body.facts.calls {
+                self.visit(db, root, effects, call);
+            }
             self.of_steps(body)
         } else {
             effects.of(call).map(|effect| effect.equal.clone()).unwrap_or_default()
@@ -203,10 +222,13 @@ impl Equalities {
             .filter(|constraint| constraint.relation == Relation::Equals);
         for (a, b) in constraints.flat_map(|constraint| constraint.sizes) {
             let (kept, dropped) = (labels[a.index()], labels[b.index()]);
-            labels.iter_mut().filter(|label| **label == dropped).for_each(|label| *label = kept);
+            for label in labels.iter_mut().filter(|label| **label == dropped) {
+                *label = kept;
+            }
         }
         let parameters = own.streams.iter().take_while(|stream| stream.symbol.kind == SymbolKind::StreamParameter);
-        let (mut firsts, mut pairs) = (FxHashMap::default(), Vec::new());
+        let mut firsts = FxHashMap::default();
+        let mut pairs = Vec::new();
         for (number, stream) in parameters.enumerate() {
             for (axis, size) in stream.shape.iter().enumerate() {
                 let here = (StreamParamId::new(number), axis);

@@ -13,7 +13,8 @@ pub(super) fn report(root: File, all: &[&Facts], faults: &mut Vec<Fault>) {
     }
     let outer = all.iter().flat_map(|facts| facts.references.iter().map(move |reference| (facts, reference)));
     let outer = outer.filter(|(_, it)| it.symbol.is_global() || it.symbol.is_of_control());
-    let (mut used, mut declared) = (FxHashSet::default(), Vec::new());
+    let mut used = FxHashSet::default();
+    let mut declared = Vec::new();
     for (facts, reference) in outer {
         let symbol = &*reference.symbol;
         match reference.usage {

@@ -22,12 +22,14 @@ impl<'a> Source<'a> {
         let mut params: Vec<Parameter> = Vec::new();
         for (index, arg) in args.iter().enumerate() {
             let symbol = self.path_root(arg);
-            let whole = symbol.filter(|_| matches!(arg, ast::Expr::NameExpr(_)));
+            let whole = if matches!(arg, ast::Expr::NameExpr(_)) { symbol } else { None };
             let ty = facts.type_at(range_of(arg) - start).map(Type::to_string).or_else(|| self.type_name(whole?))?;
             let repeats = args[..index].iter().any(|earlier| earlier.syntax().text() == arg.syntax().text());
-            let flow = match symbol.filter(|_| !repeats && !is_value(&call)) {
-                Some(symbol) => self.guess_flow(symbol, range_of(arg), index + 1 == args.len()),
-                None => Flow::In,
+            let flow = match symbol {
+                Some(symbol) if !repeats && !is_value(&call) => {
+                    self.guess_flow(symbol, range_of(arg), index + 1 == args.len())
+                }
+                Some(_) | None => Flow::In,
             };
             let stem = match symbol {
                 Some(_) if matches!(arg, ast::Expr::Index(_)) => "element".into(),

@@ -184,7 +184,8 @@ impl Source<'_> {
             (false, true) => format!("template<{}> steps", variables.join(", ")),
             (false, false) => format!("template<{}>", variables.join(", ")),
         };
-        let (indent, step) = (self.indent(previous.text_range().start()), self.indent_unit());
+        let indent = self.indent(previous.text_range().start());
+        let step = self.indent_unit();
         let params: Vec<String> = params.iter().map(Parameter::to_string).collect();
         let line = |line: &String| if line.is_empty() { "\n".into() } else { format!("{indent}{step}{line}\n") };
         let body: String = body.iter().map(line).collect();

@@ -1,4 +1,10 @@
 //! Extracting a procedure from statements or from an expression.
+//!
+//! Each variable that is used on both sides of the selection's border becomes a parameter of the same name, so the code
+//! can move as it is. Its flow comes from a simple liveness analysis on the syntax: it is `in` if the selection only
+//! reads it, `out` if the selection surely sets all of it first, and otherwise `inout` if its value may be read
+//! afterwards. A variable that is declared inside and used outside gets its declaration before the call. Where a
+//! parameter would behave differently from the original, as a constant does, nothing is offered.
 
 use cgis_hir::{
     Facts, Fix, InputSource, ItemKind, Origin, Reference, Runnable, Symbol, SymbolKind, TextRange, TextSize,
@@ -72,7 +78,7 @@ impl Source<'_> {
         let body = self.outdented(&body, range.start());
         let edits = vec![self.edit(range, call), self.declare(&selection.nodes[0], &name, &params, &body)?];
         let fix = Fix { title: "Extract a procedure".into(), edits };
-        // A `float` that nobody gave is generated larger if a loop's own condition compares with it.
+        // A generated `float` input is larger if a loop's own condition compares with it.
         let is_expression = |node: &SyntaxNode| ast::Expr::can_cast(node.kind());
         let holder = selection.nodes[0].ancestors().find(|node| !is_expression(node));
         if is_expression(&selection.nodes[0]) && holder.is_some_and(|it| is_loop(&it)) {
@@ -82,18 +88,24 @@ impl Source<'_> {
             }
         }
         // A kernel in a `forall` can say more than a procedure, such as `indexX(a)`.
-        (forall.is_none() || self.is_sound(&fix)).then_some(fix)
+        if forall.is_none() || self.is_sound(&fix) { Some(fix) } else { None }
     }
 
     /// The expression or the statements that `range` is, but for blanks and comments at its ends.
     fn selected(self, range: TextRange) -> Option<Vec<SyntaxNode>> {
-        let root = self.node(range).filter(|_| !range.is_empty())?.ancestors().last()?;
+        if range.is_empty() {
+            return None;
+        }
+        let root = self.node(range)?.ancestors().last()?;
         let first = root.token_at_offset(range.start()).right_biased();
         let last = root.token_at_offset(range.end()).left_biased();
         let first = std::iter::successors(first, |it| it.next_token()).find(|it| !it.kind().is_trivia())?;
         let last = std::iter::successors(last, |it| it.prev_token()).find(|it| !it.kind().is_trivia())?;
         let tokens = first.text_range().cover(last.text_range());
-        let holder = self.node(tokens).filter(|_| range.contains_range(tokens))?;
+        let holder = self.node(tokens)?;
+        if !range.contains_range(tokens) {
+            return None;
+        }
         let nodes: Vec<SyntaxNode> = if holder.text_range() == tokens {
             vec![holder.clone()]
         } else if holder.kind() == K::Block {
@@ -106,7 +118,11 @@ impl Source<'_> {
             let is_body = node.parent().is_some_and(|parent| parent.kind() == K::Procedure);
             ast::Stmt::can_cast(node.kind()) && !is_body && !is_in_for_header(node)
         };
-        (is_whole && (ast::Expr::can_cast(holder.kind()) || nodes.iter().all(is_statement))).then_some(nodes)
+        if is_whole && (ast::Expr::can_cast(holder.kind()) || nodes.iter().all(is_statement)) {
+            Some(nodes)
+        } else {
+            None
+        }
     }
 }
 
@@ -166,7 +182,7 @@ impl Selection<'_> {
         let mut types = self.nodes.iter().flat_map(SyntaxNode::descendants).filter_map(ast::TypeRef::cast);
         let untold =
             |ty: &str| variables.iter().any(|it| it == ty) && params.iter().all(|param| param.type_name() != ty);
-        (!types.any(|ty| untold(ty.text()))).then_some(params)
+        if types.any(|ty| untold(ty.text())) { None } else { Some(params) }
     }
 
     /// The flow for a variable from outside, which has these `uses` inside.
@@ -201,7 +217,8 @@ impl Selection<'_> {
             _ if ast::Expr::can_cast(self.nodes[0].kind()) => return None,
             _ if symbol.dimensions() > 0 => draft::flow(reads, writes),
             _ if self.overwrites(symbol, self.nodes.iter().cloned()) => Flow::Out,
-            _ => draft::flow(true, self.is_needed_later(symbol)),
+            _ if self.is_needed_later(symbol) => Flow::InOut,
+            _ => Flow::In,
         })
     }
 
@@ -266,15 +283,23 @@ impl Selection<'_> {
         if has_no_effect || self.nodes.iter().flat_map(SyntaxNode::descendants).any(stays) {
             return None;
         }
-        let (text, gap) = (self.source.text(), format!("\n{}", self.source.indent(self.range.start())));
-        let (mut outside, mut body, mut copied) = (Vec::new(), String::new(), self.range.start());
+        let text = self.source.text();
+        let gap = format!("\n{}", self.source.indent(self.range.start()));
+        let mut outside = Vec::new();
+        let mut body = String::new();
+        let mut copied = self.range.start();
         let escapes = |var: &ast::Var| var.name().is_some_and(|name| params.iter().any(|it| it.name == name.text()));
         let declarations = self.nodes.iter().cloned().filter_map(ast::VarDecl::cast);
         for declaration in declarations.filter(|it| it.vars().any(|var| escapes(&var))) {
             // A `const` cannot be assigned later.
-            let (ty, mut inside) = (declaration.ty().filter(|_| declaration.const_token().is_none())?, Vec::new());
+            let ty = declaration.ty()?;
+            if declaration.const_token().is_some() {
+                return None;
+            }
+            let mut inside = Vec::new();
             for var in declaration.vars() {
-                let (ty, name) = (ty.text(), var.name()?.text().to_owned());
+                let ty = ty.text();
+                let name = var.name()?.text().to_owned();
                 if !escapes(&var) {
                     inside.push(format!("{ty} {};", var.syntax()));
                     continue;

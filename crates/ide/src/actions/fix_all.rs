@@ -123,7 +123,7 @@ impl Source<'_> {
             return None;
         }
         let fix = self.local_fixes(diagnostic).into_iter().find(|it| it.is_sure)?.fix;
-        fix.edits.iter().all(|(place, _)| place.file == self.file).then_some(fix)
+        if fix.edits.iter().all(|(place, _)| place.file == self.file) { Some(fix) } else { None }
     }
 
     /// The stage in which a diagnostic's fix is applied.
@@ -166,7 +166,8 @@ impl WorkingCopy {
         self.origins.as_ref().expect("a copy that is translated has origins")
     }
 
-    /// Applies passes of fixes until none is left, and tells whether it got that far. A change to `original` cancels it.
+    /// Applies passes of fixes until none is left, and tells whether it got that far. A change to `original` cancels
+    /// it.
     fn fix_until_stable(&mut self, original: Source) -> bool {
         for _ in 0..MAX_PASSES {
             original.db.unwind_if_revision_cancelled();
@@ -257,7 +258,8 @@ fn is_import((place, text): &Edit) -> bool {
 fn moved(range: TextRange, edits: &[Edit]) -> TextRange {
     let (mut start, mut end) = (range.start(), range.end());
     for (place, text) in edits.iter().rev() {
-        let (old, added) = (place.range, TextSize::of(text));
+        let old = place.range;
+        let added = TextSize::of(text);
         if old.start() < range.end() || old == TextRange::empty(range.end()) {
             end = end.max(old.end()) - old.len() + added;
         }

@@ -55,6 +55,6 @@ impl Source<'_> {
         let is_before_use = edit.0.range.start() <= place.start() || place == declaration;
         let fix = Fix { title: format!("Start with `{name} = {zero}`"), edits: vec![edit] };
         // A template's variable may stand for a struct, which takes no zero.
-        (is_before_use && (symbol.ty.is_some() || self.is_sound(&fix))).then_some(fix)
+        if is_before_use && (symbol.ty.is_some() || self.is_sound(&fix)) { Some(fix) } else { None }
     }
 }

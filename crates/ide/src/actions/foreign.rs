@@ -1,4 +1,5 @@
-//! Fixes for code from C, CUDA, GLSL, HLSL and Python. Each is sure only if it keeps the meaning that the text has there.
+//! Fixes for code from C, CUDA, GLSL, HLSL and Python. Each is sure only if it keeps the meaning that the text has
+//! there.
 //!
 //! Most are local: they need only the diagnostic and the types around it. The others go through the passes of
 //! `fix_all`, since the first edit would lose the evidence that the text is foreign, or the types are still hidden:
@@ -93,7 +94,8 @@ impl Source<'_> {
 
     /// The fix that takes a translation one step further, where that needs its origins. It may add to them.
     pub(super) fn fix_with_origins(self, diagnostic: &Diagnostic, origins: &mut Origins) -> Option<Fix> {
-        let (range, own) = (diagnostic.primary.place.range, diagnostic.fixes.first());
+        let range = diagnostic.primary.place.range;
+        let own = diagnostic.fixes.first();
         if let Some(expression) = self.foreign_expression(diagnostic) {
             if &self.text()[range] == "**" {
                 return self.as_numpy_power(own?);
@@ -177,7 +179,11 @@ impl Source<'_> {
         let extent = if translation.is_complete { "" } else { ", as far as that goes" };
         let title = format!("Translate this file's {language} to CGiS{extent}");
         let edits = self.edits_towards(&translation.text);
-        (!edits.is_empty()).then_some(QuickFix { fix: Fix { title, edits }, is_sure: translation.is_complete })
+        if edits.is_empty() {
+            None
+        } else {
+            Some(QuickFix { fix: Fix { title, edits }, is_sure: translation.is_complete })
+        }
     }
 
     /// The fix of a diagnostic that needs nothing but its surroundings.
@@ -222,7 +228,7 @@ impl Source<'_> {
         let title = if is_short { format!("Write it as `{text}`") } else { "Write it in CGiS".into() };
         let mut edits = self.imports_for(text);
         edits.push(self.edit(range, text));
-        Some(Fix { title, edits }).filter(|_| text != &self.text()[range])
+        if text != &self.text()[range] { Some(Fix { title, edits }) } else { None }
     }
 
     /// The fix that puts `call(` and `)` around `range`.
@@ -286,7 +292,8 @@ fn grouped_for(expr: &SyntaxNode, text: String) -> String {
 
 /// The text that converts `expr`, of type `from`, to the base type `to` as C does: floats are cut towards zero.
 fn converted(expr: &ast::Expr, from: Vector, to: Base) -> String {
-    let (text, ty) = (expr.syntax().to_string(), to.times(from.width));
+    let text = expr.syntax().to_string();
+    let ty = to.times(from.width);
     if from.base == to {
         text
     } else if to == Base::Float && is_whole_number(expr) {

@@ -10,11 +10,13 @@ impl Analysis {
     /// Puts `force_conversion` on each side of the `if` with this head, unless one has a hint for some profile.
     pub fn force_conversion(&self, FileRange { file, range }: FileRange) -> Option<Action> {
         let source = Source { analysis: self, db: &self.db, root: self.context(file), file };
-        let (branch, kind) = (source.around::<ast::If>(range)?, HintKind::ForceConversion);
+        let branch = source.around::<ast::If>(range)?;
+        let kind = HintKind::ForceConversion;
         if branch.syntax().descendants().any(|node| node.kind() == SyntaxKind::Hint) {
             return None;
         }
-        let (text, otherwise) = (format!("#HINT({})", kind.name()), branch.else_branch());
+        let text = format!("#HINT({})", kind.name());
+        let otherwise = branch.else_branch();
         let sides = std::iter::once(None).chain(otherwise.as_ref().map(|side| Some(side.syntax())));
         let places = sides.filter_map(|side| hint_place(branch.syntax(), side, kind));
         let edits = places.map(|(_, offset)| source.edit(TextRange::empty(offset), format!(" {text}"))).collect();
@@ -40,9 +42,11 @@ impl Source<'_> {
             }
             _ => {}
         }
-        let rivals = diagnostic.secondary.iter().filter(|_| diagnostic.code == Code::HintConflict);
-        for entry in std::iter::once(entry).chain(rivals.filter_map(|label| self.around(label.place.range))) {
-            let (title, edits) = (format!("Remove `{}`", entry.syntax()), self.remove_entry(&entry));
+        let conflicting = if diagnostic.code == Code::HintConflict { &diagnostic.secondary[..] } else { &[] };
+        for entry in std::iter::once(entry).chain(conflicting.iter().filter_map(|label| self.around(label.place.range)))
+        {
+            let title = format!("Remove `{}`", entry.syntax());
+            let edits = self.remove_entry(&entry);
             fixes.push(QuickFix {
                 fix: Fix { title, edits },
                 is_sure: keeps_results && diagnostic.code == Code::HintIneffective,
@@ -66,7 +70,8 @@ impl Source<'_> {
 
     /// Moves a hint to the construct that it precedes, or whose body it opens.
     fn move_hint(self, entry: &ast::HintEntry) -> Option<Fix> {
-        let (kind, hint) = (HintKind::from_name(entry.name()?.text())?, entry.syntax().parent()?);
+        let kind = HintKind::from_name(entry.name()?.text())?;
+        let hint = entry.syntax().parent()?;
         let text = format!("#HINT({})", entry.syntax());
         let (noun, insertion) = if kind.fits(ConstructKind::Interface) {
             let mut sections = self.file.parse(self.db).tree().sections();

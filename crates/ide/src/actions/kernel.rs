@@ -42,7 +42,10 @@ impl Source<'_> {
         in_place: Option<&Symbol>,
         title: String,
     ) -> Option<Fix> {
-        let body = forall.kernel().filter(|_| !self.has_error_in(range_of(forall)))?;
+        let body = forall.kernel()?;
+        if self.has_error_in(range_of(forall)) {
+            return None;
+        }
         let (facts, start) = self.facts(range_of(forall))?;
         let is_built_in =
             |call: &SyntaxNode| call.first_child().is_none_or(|it| self.symbol(it.text_range()).is_none());
@@ -60,7 +63,7 @@ impl Source<'_> {
         let call = self.edit(range_of(&kernel.body), format!("{name}({});", args.join(", ")));
         let fix = Fix { title, edits: vec![call, self.declare(kernel.body.syntax(), &name, &params, &code)?] };
         // A parameter is no constant, and converts less freely than a size.
-        self.is_sound(&fix).then_some(fix)
+        if self.is_sound(&fix) { Some(fix) } else { None }
     }
 }
 
@@ -90,7 +93,8 @@ impl Kernel<'_> {
 
     /// Whether this is the kernel's use of data that a procedure would not see.
     fn crosses(&self, Reference { range, symbol, .. }: &Reference) -> bool {
-        let (range, body) = (*range + self.start, range_of(&self.body));
+        let range = *range + self.start;
+        let body = range_of(&self.body);
         let is_own = symbol.site.item == self.facts.item && body.contains_range(symbol.site.range + self.start);
         let is_position = self.positions.iter().any(|call| call.text_range().contains_range(range));
         body.contains_range(range) && draft::must_be_passed(symbol) && !is_own && !is_position
@@ -98,13 +102,16 @@ impl Kernel<'_> {
 
     /// The lines of the procedure's body. Each position in them gets a parameter and its argument.
     fn code(&self, params: &mut Vec<Parameter>, args: &mut Vec<String>) -> Option<Vec<String>> {
-        let (text, mut range) = (self.source.text(), range_of(&self.body));
+        let text = self.source.text();
+        let mut range = range_of(&self.body);
         if self.body.syntax().kind() == K::Block {
             range = TextRange::new(range.start() + TextSize::of('{'), range.end() - TextSize::of('}'));
         }
-        let (mut code, mut copied) = (String::new(), range.start());
+        let mut code = String::new();
+        let mut copied = range.start();
         for call in &self.positions {
-            let (function, iterator) = (call.first_token()?, ast::Call::cast(call.clone())?.args().next()?);
+            let function = call.first_token()?;
+            let iterator = ast::Call::cast(call.clone())?.args().next()?;
             let arg = format!("{function}({})", iterator.syntax());
             if !args.contains(&arg) {
                 let ty = self.facts.type_at(call.text_range() - self.start)?;

@@ -53,7 +53,9 @@ pub(super) fn apply(db: &Database, file: File, edits: &[Edit]) -> String {
 
 /// Puts a space at each end of `new` that would join a token of `text`, which the text at `range` did not.
 fn keep_apart(text: &str, range: TextRange, new: &mut String) {
-    let (before, old, after) = (&text[..range.start().into()], &text[range], &text[range.end().into()..]);
+    let before = &text[..range.start().into()];
+    let old = &text[range];
+    let after = &text[range.end().into()..];
     if joins(before, if new.is_empty() { after } else { new }) && !joins(before, old) {
         new.insert(0, ' ');
     }
@@ -172,7 +174,8 @@ impl<'a> Source<'a> {
         }
         let (mut place, nothing) = self.delete(range);
         // Of the empty lines above and below, one is enough.
-        let (above, below) = (&self.text()[..place.range.start().into()], &self.text()[place.range.end().into()..]);
+        let above = &self.text()[..place.range.start().into()];
+        let below = &self.text()[place.range.end().into()..];
         if let Some(end) = line_end_at(below).filter(|end| above.ends_with(&end.repeat(2))) {
             place.range = place.range.cover_offset(place.range.end() + TextSize::of(end));
         }

@@ -30,7 +30,8 @@ impl Source<'_> {
         if nested.is_some_and(|nested| nested.kind() == K::Writeback) {
             return None;
         }
-        let (mut edits, mut moved) = (Vec::new(), Vec::new());
+        let mut edits = Vec::new();
+        let mut moved = Vec::new();
         for kind in [K::Gather, K::Lookup] {
             let (early, late) = top.split_at(top.iter().take_while(|stmt| rank(stmt.kind()) <= rank(kind)).count());
             let strays: Vec<&SyntaxNode> = late.iter().chain(nested).filter(|stmt| stmt.kind() == kind).collect();

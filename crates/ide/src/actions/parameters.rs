@@ -38,8 +38,8 @@ impl<'a> Source<'a> {
                     let source = program.of(place.file);
                     let Some(user) = source.around::<ast::NameRef>(place.range) else { continue };
                     let user = user.syntax().parent()?;
-                    if let Some(instance) =
-                        ast::Instance::cast(user.clone()).filter(|_| callee.kind == SymbolKind::Template)
+                    if let Some(instance) = ast::Instance::cast(user.clone())
+                        && callee.kind == SymbolKind::Template
                     {
                         callees.extend(source.symbol(range_of(&instance.name()?)));
                     }
@@ -48,7 +48,7 @@ impl<'a> Source<'a> {
             }
         }
         let fits = |call: &ast::Call| call.args().count() + usize::from(is_value(call)) == procedure.params().count();
-        calls.iter().all(|(_, call)| fits(call)).then_some(calls)
+        if calls.iter().all(|(_, call)| fits(call)) { Some(calls) } else { None }
     }
 
     /// Removes a parameter and its arguments.
@@ -58,7 +58,8 @@ impl<'a> Source<'a> {
         if param.flow() == Some(ast::Flow::Out) && self.symbol(range_of(&param.name()?))?.dimensions() == 0 {
             return None;
         }
-        let (index, ty) = (procedure.params().position(|other| other == *param)?, param.ty()?);
+        let index = procedure.params().position(|other| other == *param)?;
+        let ty = param.ty()?;
         let has_type = |other: &ast::Param| other.ty().is_some_and(|other| other.text() == ty.text());
         let tells_type = procedure.type_params().any(|variable| variable.text() == ty.text())
             && procedure.params().filter(has_type).count() == 1;
@@ -80,7 +81,9 @@ impl<'a> Source<'a> {
         let procedure: ast::Procedure = self.around(diagnostic.primary.place.range)?;
         let flow = self.flow_needed(&procedure, global)?;
         let text = self.parameter(global, flow)?.to_string();
-        let (mut edits, mut takers, mut done) = (Vec::new(), vec![(self, procedure)], Vec::new());
+        let mut edits = Vec::new();
+        let mut takers = vec![(self, procedure)];
+        let mut done = Vec::new();
         while let Some((source, procedure)) = takers.pop() {
             if done.contains(&(source.file, range_of(&procedure))) {
                 continue;
@@ -112,13 +115,15 @@ impl<'a> Source<'a> {
 
     /// The flow that the uses of a global's name in `procedure` ask for, if the global can be passed with it.
     fn flow_needed(self, procedure: &ast::Procedure, global: &Symbol) -> Option<Flow> {
-        let (mut reads, mut writes) = (false, false);
+        let mut reads = false;
+        let mut writes = false;
         let allowed = global.flow.as_ref().map_or(Flow::InOut, |(flow, _)| *flow);
         // An output can be read, though not in the language of 2007.
         let widest = if allowed == Flow::Out && !self.db.options().strict { Flow::InOut } else { allowed };
         let names = procedure.syntax().descendants().filter_map(ast::NameRef::cast);
         for name in names.filter(|name| name.text() == global.name) {
-            let (parent, start) = (name.syntax().parent()?, range_of(&name).start());
+            let parent = name.syntax().parent()?;
+            let start = range_of(&name).start();
             if matches!(parent.kind(), K::Field | K::Call) {
                 continue;
             }
@@ -146,7 +151,7 @@ impl<'a> Source<'a> {
             (reads, writes) = (reads || flow.reads(), writes || flow.writes());
         }
         let flow = super::draft::flow(reads, writes);
-        [flow, Flow::InOut].contains(&widest).then_some(flow)
+        if [flow, Flow::InOut].contains(&widest) { Some(flow) } else { None }
     }
 
     /// The parameter that `name` is passed to.

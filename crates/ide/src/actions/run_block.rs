@@ -20,7 +20,8 @@ impl Source<'_> {
         }
         let program = self.analysis.lower(self.file, None, Profile::default()).ok()?.program;
         let directives = tree.run_lines().filter_map(|line| line.directive());
-        let (mut given, mut sizes_are_free) = (Vec::new(), true);
+        let mut given = Vec::new();
+        let mut sizes_are_free = true;
         for directive in directives.take_while(|it| !matches!(it, ast::RunDirective::RunName(_))) {
             match directive {
                 ast::RunDirective::RunSet(set) => {
@@ -63,7 +64,8 @@ fn sizes(program: &Program, given: &[String]) -> Vec<(String, String)> {
     for _ in 0..values.len() {
         for tie in &program.constraints {
             let (left, right) = (tie.left.index(), tie.right.index());
-            let common = values[left].min(values[right]).filter(|_| tie.relation == Relation::Equals || left == right);
+            let common =
+                if tie.relation == Relation::Equals || left == right { values[left].min(values[right]) } else { None };
             (values[left], values[right]) = (common, common);
         }
     }

@@ -1,4 +1,7 @@
-//! The programs that share a fragment. Each gives its names a meaning of its own, and an edit has to suit them all.
+//! A file in the program that it is checked with, and the questions that all actions ask of it.
+//!
+//! Several programs may import one fragment. Each gives its names a meaning of its own, and an edit has to suit them
+//! all.
 
 use std::sync::Arc;
 
@@ -24,7 +27,8 @@ impl<'a> Source<'a> {
     /// Whether a fix in this file adds no error, as tried on a copy of the program.
     pub(super) fn is_sound(self, fix: &Fix) -> bool {
         let (copy, root) = self.copy_after(fix);
-        let (before, after) = (check(self.db, self.root), check(&copy.db, root));
+        let before = check(self.db, self.root);
+        let after = check(&copy.db, root);
         let count = |all: &[Diagnostic], code: Code| all.iter().filter(|it| it.code == code).count();
         after.iter().filter(|it| it.is_error()).all(|error| count(after, error.code) <= count(before, error.code))
     }
@@ -103,7 +107,7 @@ impl<'a> Source<'a> {
         let fix = make(self)?;
         let item = self.facts(range)?.0.item.range(self.db);
         let agrees = |other: Self| other.has_error_in(item) || make(other).is_some_and(|own| own.edits == fix.edits);
-        self.importers().into_iter().skip(1).all(agrees).then_some(fix)
+        if self.importers().into_iter().skip(1).all(agrees) { Some(fix) } else { None }
     }
 
     /// Each run of this importer, before and after a fix; `None` for one that has errors.

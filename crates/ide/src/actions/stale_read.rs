@@ -46,11 +46,12 @@ impl Source<'_> {
         }
 
         let ty = self.type_at(range_of(read))?;
-        let (name, at) = (self.fresh_local("old", &[], read.syntax())?, anchor.text_range().start());
+        let name = self.fresh_local("old", &[], read.syntax())?;
+        let at = anchor.text_range().start();
         let declaration = format!("{} = {};{}", ty.declaration(&name), read.syntax(), self.gap_before(at));
         let edits = vec![self.edit(TextRange::empty(at), declaration), self.edit(range_of(read), name)];
         let fix = Fix { title: "Read the old value before the store".into(), edits };
-        self.is_sound(&fix).then_some(fix)
+        if self.is_sound(&fix) { Some(fix) } else { None }
     }
 
     /// Makes the stream `inplace`. A kernel in a `forall` has to become a procedure for that.
@@ -63,7 +64,7 @@ impl Source<'_> {
         let flow = self.around::<ast::Param>(stream.site.resolve(self.db).range)?.flow_token()?;
         let title = format!("Read the stored value: declare `{name}` as `inplace`");
         let fix = Fix { title, edits: vec![self.edit(flow.text_range(), "inplace")] };
-        self.is_sound(&fix).then_some(fix)
+        if self.is_sound(&fix) { Some(fix) } else { None }
     }
 }
 

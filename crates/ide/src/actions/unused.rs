@@ -1,4 +1,8 @@
 //! Removing what is unused, or marking it as meant.
+//!
+//! An unused stream can still decide a size: by the shape of its file, by a line that ties it to another stream, or by
+//! its dimensions, from which a missing size is chosen. So its removal is offered only if each run finds the same sizes
+//! without it.
 
 use std::collections::BTreeSet;
 
@@ -8,8 +12,8 @@ use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::{Edit, Source, range_of};
 
-/// Whether the kernel around `member` is only calls without the `removed` parts. Each would then be a kernel of its own,
-/// and see what the one before it wrote.
+/// Whether the kernel around `member` is only calls without the `removed` parts. Each would then be a kernel of its
+/// own, and see what the one before it wrote.
 fn would_split_kernel(member: &SyntaxNode, removed: &[SyntaxNode]) -> bool {
     let Some(forall) = member.ancestors().find_map(ast::Forall::cast) else { return false };
     let goes = |stmt: &ast::Stmt| removed.iter().any(|part| part.parent().as_ref() == Some(stmt.syntax()));
@@ -23,7 +27,7 @@ pub(super) fn setter(name: &SyntaxNode) -> Option<SyntaxNode> {
     let holder =
         name.ancestors().find(|node| !matches!(node.kind(), K::NameRef | K::NameExpr | K::Field | K::Index))?;
     let is_target = holder.text_range().start() == name.text_range().start();
-    (is_target && matches!(holder.kind(), K::Assign | K::RunSet | K::RunEach)).then_some(holder)
+    if is_target && matches!(holder.kind(), K::Assign | K::RunSet | K::RunEach) { Some(holder) } else { None }
 }
 
 impl<'a> Source<'a> {
@@ -71,7 +75,8 @@ impl<'a> Source<'a> {
             K::Var | K::GatherEntry | K::LookupEntry => {}
             _ => return None,
         }
-        let (mut edits, mut members) = (Vec::new(), vec![declaration.clone()]);
+        let mut edits = Vec::new();
+        let mut members = vec![declaration.clone()];
         for place in uses {
             if place.file == self.file && declaration.text_range().contains_range(place.range) {
                 continue;
@@ -91,7 +96,8 @@ impl<'a> Source<'a> {
 
     /// Whether `code`, or a procedure that it calls, can print or assert.
     pub(super) fn prints_or_asserts(self, code: &SyntaxNode) -> bool {
-        let (mut pending, mut seen) = (vec![code.clone()], Vec::new());
+        let mut pending = vec![code.clone()];
+        let mut seen = Vec::new();
         while let Some(node) = pending.pop() {
             let users = node.descendants().filter(|it| matches!(it.kind(), K::Call | K::Instance));
             for name in users.filter_map(|user| user.children().find_map(ast::NameRef::cast)) {

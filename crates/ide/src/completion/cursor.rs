@@ -103,8 +103,11 @@ impl Cursor {
 
     /// The word that is called, if the bracket at `index` opens arguments.
     pub(crate) fn callee(&self, index: usize) -> Option<&SyntaxToken> {
-        let word = self.words.get(index.checked_sub(1)?).filter(|_| self.words[index].kind() == K::LParen)?;
-        (word.kind().is_word() && parent_kind(word) != Some(K::Name)).then_some(word)
+        let word = self.words.get(index.checked_sub(1)?)?;
+        if self.words[index].kind() != K::LParen {
+            return None;
+        }
+        if word.kind().is_word() && parent_kind(word) != Some(K::Name) { Some(word) } else { None }
     }
 
     /// The nodes around the last token that are not closed before the cursor, innermost first.
@@ -117,7 +120,7 @@ impl Cursor {
     pub(crate) fn forall(&self) -> Option<ast::Forall> {
         let is_header_end = |it: &SyntaxElement| it.kind() == K::RParen && it.text_range().end() <= self.typed.start();
         let forall = self.enclosing().find_map(ast::Forall::cast)?;
-        forall.syntax().children_with_tokens().any(|it| is_header_end(&it)).then_some(forall)
+        if forall.syntax().children_with_tokens().any(|it| is_header_end(&it)) { Some(forall) } else { None }
     }
 
     /// Whether the statement at the cursor is a step, and not part of a kernel.
@@ -160,10 +163,11 @@ fn region(root: &SyntaxNode, previous: Option<&SyntaxToken>, offset: TextSize) -
             return Region::Struct;
         }
     }
-    let (green, mut end) = (root.green(), TextSize::new(0));
+    let green = root.green();
+    let mut end = TextSize::new(0);
     let markers = green.children().filter_map(|child| {
         end += child.text_len();
-        (child.kind() == K::Section.into() && end <= offset).then_some(end)
+        if child.kind() == K::Section.into() && end <= offset { Some(end) } else { None }
     });
     match markers.last().and_then(|end| ast::Section::cast(token_before(root, end)?.parent()?)?.kind()) {
         Some(SectionKind::Control) => Region::Control,

@@ -20,7 +20,9 @@ const MAX_SWIZZLE: usize = 4;
 impl<'a> Completer<'a> {
     /// The values that can be named here, the latest local first.
     pub(super) fn visible(&self) -> Vec<Arc<Symbol>> {
-        let (db, root, at) = (&self.analysis.db, self.root, self.cursor.typed.start());
+        let db = &self.analysis.db;
+        let root = self.root;
+        let at = self.cursor.typed.start();
         let last = self.cursor.previous.as_ref().map_or(at, |token| token.text_range().end());
         let mut values = Vec::new();
         if let Some((facts, start)) = self.facts {
@@ -72,7 +74,9 @@ impl<'a> Completer<'a> {
 
     /// Offers the visible values that pass `test`.
     pub(super) fn values(&mut self, test: impl Fn(&Symbol) -> bool) {
-        self.visible().iter().filter(|symbol| test(symbol)).for_each(|symbol| _ = self.offer_symbol(symbol));
+        for symbol in self.visible().iter().filter(|symbol| test(symbol)) {
+            self.offer_symbol(symbol);
+        }
     }
 
     /// Offers every type.
@@ -82,9 +86,15 @@ impl<'a> Completer<'a> {
             self.offer(variable.text(), CompletionKind::Type);
         }
         let analysis = self.analysis;
-        struct_symbols(&analysis.db, self.root).for_each(|symbol| _ = self.offer_symbol(symbol));
-        self.importable(ItemKind::Struct).into_iter().for_each(|(symbol, _)| _ = self.offer_import(symbol));
-        self.built_in_types().iter().for_each(|ty| _ = self.offer_word(&ty.to_string(), CompletionKind::Type));
+        for symbol in struct_symbols(&analysis.db, self.root) {
+            self.offer_symbol(symbol);
+        }
+        for (symbol, _) in self.importable(ItemKind::Struct) {
+            self.offer_import(symbol);
+        }
+        for ty in self.built_in_types() {
+            self.offer_word(&ty.to_string(), CompletionKind::Type);
+        }
     }
 
     /// The built-in types that may stand here, and that no struct hides.
@@ -96,10 +106,11 @@ impl<'a> Completer<'a> {
 
     /// Offers the procedures that pass `test`, to be written in this form.
     pub(super) fn callables(&mut self, test: impl Fn(&Symbol, Option<&Signature>) -> bool, form: CallForm) {
-        let (db, root) = (&self.analysis.db, self.root);
+        let db = &self.analysis.db;
+        let root = self.root;
         let form = if self.is_before_parenthesis() { CallForm::Name } else { form };
         // Only a procedure of steps may call itself.
-        let own = self.facts.map(|(facts, _)| &facts.item).filter(|_| self.cursor.region != Region::Steps);
+        let own = if self.cursor.region != Region::Steps { self.facts.map(|(facts, _)| &facts.item) } else { None };
         let all = self.matching_callables("").into_iter().filter_map(|name| callable(db, root, name));
         let importable = self.importable(ItemKind::Procedure).into_iter().map(|it| (it, true));
         let all = all.map(|it| (it, false)).chain(importable);
@@ -129,7 +140,8 @@ impl<'a> Completer<'a> {
 
     /// Offers what can go on an expression.
     pub(super) fn expression(&mut self) {
-        let (cursor, kinds) = (self.cursor, self.cursor.kinds());
+        let cursor = self.cursor;
+        let kinds = self.cursor.kinds();
         let in_run_line = cursor.region == Region::RunLine;
         let first = cursor.words.first().map_or("", |first| first.text());
         let is_condition = in_run_line && matches!(first, "require" | "until");
@@ -156,7 +168,9 @@ impl<'a> Completer<'a> {
         if is_place {
             return;
         }
-        self.importable(ItemKind::Const).into_iter().for_each(|(symbol, _)| _ = self.offer_import(symbol));
+        for (symbol, _) in self.importable(ItemKind::Const) {
+            self.offer_import(symbol);
+        }
         if in_run_line && first == "each" {
             for signal in cgis_hir::Signal::ALL {
                 self.offer_typed(signal.name(), CompletionKind::Variable, signal.ty());
@@ -172,9 +186,9 @@ impl<'a> Completer<'a> {
             let axes = served.iter().map(|it| it.dimensions()).max().unwrap_or(0);
             let positions = [["x", "u"], ["y", "v"], ["z", "w"]].into_iter().take(axes);
             let typed = positions.flat_map(|[whole, part]| [(whole, Vector::INT), (part, Vector::FLOAT)]);
-            typed.chain((axes > 0).then_some(("random", Vector::FLOAT))).for_each(|(word, ty)| {
+            for (word, ty) in typed.chain((axes > 0).then_some(("random", Vector::FLOAT))) {
                 self.offer_typed(word, CompletionKind::Variable, ty);
-            });
+            }
         }
         if cursor.forall().is_some_and(|forall| forall.iterators().next().is_some()) {
             let dimensions = self.visible().iter().find_map(|it| Some(it.iterated()?.dimensions())).unwrap_or(2);
@@ -187,11 +201,16 @@ impl<'a> Completer<'a> {
         if !self.is_strict() && !matches!(cursor.region, Region::Items(_)) {
             self.callables(|_, signature| signature.is_some_and(Signature::gives_value), CallForm::Value);
         }
-        Builtin::ALL.iter().for_each(|builtin| _ = self.offer_word(builtin.name, CompletionKind::Function));
-        ["true", "false"].into_iter().for_each(|word| self.offer_typed(word, CompletionKind::Keyword, Vector::BOOL));
+        for builtin in Builtin::ALL {
+            self.offer_word(builtin.name, CompletionKind::Function);
+        }
+        for word in ["true", "false"] {
+            self.offer_typed(word, CompletionKind::Keyword, Vector::BOOL);
+        }
         self.keywords(&["not"]);
         if !cursor.typed.is_empty() && !self.is_strict() {
-            let (db, root) = (&self.analysis.db, self.root);
+            let db = &self.analysis.db;
+            let root = self.root;
             for ty in self.built_in_types().iter().filter(|ty| ty.base().is_some_and(Base::is_number)) {
                 if callable(db, root, &ty.to_string()).is_none() {
                     self.offer_word(&ty.to_string(), CompletionKind::Function);
@@ -216,7 +235,9 @@ impl<'a> Completer<'a> {
         let element = declared.and_then(|name| self.type_of(&[name.token()?])).and_then(|ty| ty.as_vector());
         let stores = |format: &Format| element.is_some_and(|ty| format.bases().contains(&ty.base));
         if !self.is_strict() {
-            Format::ALL.into_iter().filter(stores).for_each(|format| self.keywords(&[format.name()]));
+            for format in Format::ALL.into_iter().filter(stores) {
+                self.keywords(&[format.name()]);
+            }
         }
     }
 
@@ -261,7 +282,8 @@ impl<'a> Completer<'a> {
         }
         let named = self.visible().into_iter().find(|symbol| symbol.name == last.text());
         named.and_then(|symbol| symbol.ty.clone()).or_else(|| {
-            let ((facts, start), range) = (self.facts?, last.text_range());
+            let (facts, start) = self.facts?;
+            let range = last.text_range();
             let declared = facts.references.iter().find(|it| it.range + start == range);
             let checked = facts.types.iter().find(|(it, _)| it.end() + start == range.end());
             declared.and_then(|it| it.symbol.ty.clone()).or(checked.map(|(_, ty)| ty.clone()))
@@ -270,9 +292,12 @@ impl<'a> Completer<'a> {
 
     /// Offers the fields or the swizzles of what stands before the dot.
     pub(super) fn members(&mut self) {
-        let (words, analysis) = (&self.cursor.words, self.analysis);
+        let words = &self.cursor.words;
+        let analysis = self.analysis;
         let Some(ty) = self.type_of(&words[..words.len() - 1]) else { return };
-        field_symbols(&analysis.db, self.root, &ty).iter().for_each(|field| _ = self.offer_symbol(field));
+        for field in field_symbols(&analysis.db, self.root, &ty) {
+            self.offer_symbol(field);
+        }
         let path = words.iter().rev().take_while(|it| matches!(it.kind(), K::Ident | K::Dot)).count();
         let owner = words[words.len() - path].text();
         let is_stream = self.visible().iter().any(|it| it.name == owner && it.dimensions() > 0);

@@ -153,7 +153,10 @@ impl Completer<'_> {
             candidate.completion.snippet = number.map(|number| format!("{}=${{1:{number}}}", kind.name()));
         }
         let has_prefix = self.cursor.words.last().is_some_and(|last| last.kind() == K::Colon);
-        for profile in Profile::ALL.into_iter().filter(|_| !has_prefix) {
+        if has_prefix {
+            return;
+        }
+        for profile in Profile::ALL {
             let Some(candidate) = self.offer(&format!("{profile}:"), CompletionKind::Profile) else { continue };
             candidate.completion.documentation = Some(HoverSection::Prose(manual::profile_meaning(profile).into()));
         }
@@ -174,10 +177,15 @@ impl Completer<'_> {
         let fragments = all.iter().filter(|path| *path != own && path.extension().is_some_and(|it| it == "cgish"));
         let mut paths: Vec<String> = fragments.filter_map(|path| relative(folder?, path)).collect();
         paths.sort_by_key(|path| (path.starts_with("../"), path.matches('/').count()));
-        for module in Module::ALL.iter().filter(|_| !self.is_strict()) {
-            paths.extend((!paths.iter().any(|own| own == module.path)).then(|| module.path.into()));
+        let modules = if self.is_strict() { &[] } else { Module::ALL };
+        for module in modules {
+            if !paths.iter().any(|own| own == module.path) {
+                paths.push(module.path.into());
+            }
         }
-        paths.iter().for_each(|path| _ = self.offer(path, CompletionKind::File));
+        for path in &paths {
+            self.offer(path, CompletionKind::File);
+        }
     }
 }
 
@@ -187,5 +195,5 @@ fn relative(folder: &Path, path: &Path) -> Option<String> {
     let up = folder.components().skip(shared).map(|_| Component::ParentDir);
     let way: PathBuf = up.chain(path.components().skip(shared)).collect();
     let text = way.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
-    (!text.contains(['"', '\n', '\r'])).then_some(text)
+    if text.contains(['"', '\n', '\r']) { None } else { Some(text) }
 }

@@ -106,7 +106,8 @@ impl Completer<'_> {
         if !self.is_strict() {
             self.offer_snippet("forall i", "a step over a counter", "forall (${1:i} < $2) $0".into());
         }
-        let (db, root) = (&self.analysis.db, self.root);
+        let db = &self.analysis.db;
+        let root = self.root;
         let mut globals = self.visible();
         globals.sort_by_cached_key(|symbol| (symbol.site.resolve(db).range.start(), symbol.name.clone()));
         let label = |name: &str| format!("forall {name}");
@@ -122,7 +123,9 @@ impl Completer<'_> {
 
 /// A step that calls `name`, with the first of `globals` that fits each parameter.
 fn forall(name: &str, signature: &Signature, globals: &[Arc<Symbol>]) -> String {
-    let (mut iterators, mut args, mut taken) = (Vec::new(), Vec::new(), Vec::<&Arc<Symbol>>::new());
+    let mut iterators = Vec::new();
+    let mut args = Vec::new();
+    let mut taken = Vec::<&Arc<Symbol>>::new();
     let mut dimensions = None;
     for (param, stop) in signature.params.iter().zip(1..) {
         let is_total = signature.is_reduction() && param.flow.writes();

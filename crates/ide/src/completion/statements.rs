@@ -12,7 +12,8 @@ use crate::kernels::is_loop;
 
 impl Completer<'_> {
     pub(super) fn statement_start(&mut self) {
-        let (cursor, forall) = (self.cursor, self.cursor.forall());
+        let cursor = self.cursor;
+        let forall = self.cursor.forall();
         if cursor.head.is_some_and(|head| head != ConstructKind::Forall || !self.is_strict()) {
             self.keywords(&["#HINT"]);
         }
@@ -41,7 +42,9 @@ impl Completer<'_> {
     /// Offers what kernels and steps have in common.
     fn sequential_statements(&mut self) {
         let cursor = self.cursor;
-        let (is_at_step, in_forall, may_store) = (cursor.is_at_step(), cursor.forall(), !self.is_strict());
+        let is_at_step = cursor.is_at_step();
+        let in_forall = cursor.forall();
+        let may_store = !self.is_strict();
         let kernel_start = in_forall.map(|forall| forall.syntax().text_range().start());
         let db = &self.analysis.db;
         // A kernel in a `forall` writes no variable from outside.

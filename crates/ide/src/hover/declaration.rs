@@ -90,7 +90,10 @@ pub(super) fn declaring_node(analysis: &Analysis, symbol: &Symbol) -> Option<Syn
 /// The comment on the lines right above a declaration, or else the one at the end of its line.
 pub(crate) fn comment(analysis: &Analysis, symbol: &Symbol) -> Option<String> {
     use SyntaxKind::{Declarator, GatherEntry, LookupEntry, RunLet, Var};
-    let node = declaring_node(analysis, symbol).filter(|_| symbol.kind != SymbolKind::Size)?;
+    let node = declaring_node(analysis, symbol)?;
+    if symbol.kind == SymbolKind::Size {
+        return None;
+    }
     let is_part = matches!(node.kind(), Declarator | GatherEntry | LookupEntry | RunLet | Var);
     let whole = if is_part { node.parent()? } else { node.clone() };
     let comments = [&node, &whole].into_iter().find_map(|it| above(it).or_else(|| beside(it)))?;
@@ -112,7 +115,7 @@ fn above(node: &SyntaxNode) -> Option<Vec<SyntaxToken>> {
     let gap = before(&node.first_token()?).take_while(|token| token.kind().is_trivia() && line_ends(token) < 2);
     let mut comments: Vec<_> = gap.filter(|it| it.kind() != SyntaxKind::Whitespace).take_while(starts_line).collect();
     comments.reverse();
-    (!comments.is_empty()).then_some(comments)
+    if comments.is_empty() { None } else { Some(comments) }
 }
 
 fn beside(node: &SyntaxNode) -> Option<Vec<SyntaxToken>> {

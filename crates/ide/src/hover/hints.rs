@@ -18,7 +18,8 @@ pub(super) fn hover(
         let text = manual::profile_meaning(Profile::from_name(token.text())?);
         return Some(Hover { range: token.text_range(), sections: vec![Prose(text.into())] });
     }
-    let (kind, range) = (HintKind::from_name(entry.name()?.text())?, entry.syntax().text_range());
+    let kind = HintKind::from_name(entry.name()?.text())?;
+    let range = entry.syntax().text_range();
     let mut sections = vec![Code(super::declaration::one_line(entry.syntax(), range.end())), Prose(kind.doc().into())];
     let constructs = facts.iter().flat_map(|facts| &facts.constructs);
     let mut hints = constructs.flat_map(|it| it.hints.iter().map(move |hint| (*hint, &it.hints[..], it.bound)));
@@ -61,13 +62,14 @@ pub(super) fn iterations(facts: &Facts, start: TextSize, node: &SyntaxNode) -> O
 }
 
 fn proved(Bound { iterations, exact }: Bound) -> String {
-    let (how, plural) = (if exact { "exactly" } else { "at most" }, if iterations == 1 { "" } else { "s" });
+    let how = if exact { "exactly" } else { "at most" };
+    let plural = if iterations == 1 { "" } else { "s" };
     format!("This loop runs {how} {iterations} round{plural}")
 }
 
 /// The number of `hint`, if that is a `max_count`.
 fn max_count(hint: &Hint) -> Option<u32> {
-    hint.value.filter(|_| hint.kind == HintKind::MaxCount)
+    if hint.kind == HintKind::MaxCount { hint.value } else { None }
 }
 
 /// How a `max_count` compares with what is proved.

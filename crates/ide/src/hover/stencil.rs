@@ -36,7 +36,9 @@ pub(super) fn drawing(gather: &ast::Gather, marked: Option<&str>) -> Option<Hove
     };
     let mut lines = vec![row(String::new(), xs.iter().map(i64::to_string).collect())];
     for z in zs {
-        lines.extend((dimensions > 2).then(|| format!("z = {z}")));
+        if dimensions > 2 {
+            lines.push(format!("z = {z}"));
+        }
         let cell = |x, y| cells.get(&[x, y, z]).map_or("·", String::as_str).to_owned();
         lines.extend(ys.iter().map(|&y| row(y.to_string(), xs.iter().map(|&x| cell(x, y)).collect())));
     }

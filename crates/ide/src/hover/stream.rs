@@ -48,7 +48,8 @@ pub(super) fn sections(db: &dyn Db, root: File, stream: &Symbol) -> [HoverSectio
 }
 
 fn size(db: &dyn Db, root: File, stream: &Symbol) -> Option<String> {
-    let (sizes, ty) = (stream_sizes(db, root, stream), stream.ty.as_ref()?);
+    let sizes = stream_sizes(db, root, stream);
+    let ty = stream.ty.as_ref()?;
     let format = stream_format(db, root, stream);
     let each = u128::from(format.map_or(ty.bytes(), |format| format.bytes() * ty.components()));
     let spell = |&(text, value): &(&str, Option<u32>)| {
@@ -74,11 +75,16 @@ fn users(db: &dyn Db, root: File, stream: &Symbol) -> [Vec<String>; 2] {
     for facts in step_facts(db, root) {
         for reference in &facts.references {
             let owner = reference.symbol.iterated().unwrap_or(&reference.symbol);
-            let Some(flow) = reference.usage.filter(|_| owner.site == stream.site) else { continue };
+            if owner.site != stream.site {
+                continue;
+            }
+            let Some(flow) = reference.usage else { continue };
             let step = facts.item.syntax::<ast::Stmt>(db);
             let Some(name) = step.and_then(|step| user(step.syntax(), reference.range)) else { continue };
             for (names, applies) in users.iter_mut().zip([flow.reads(), flow.writes()]) {
-                names.extend(applies.then(|| name.clone()));
+                if applies {
+                    names.push(name.clone());
+                }
             }
         }
     }

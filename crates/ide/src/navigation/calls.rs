@@ -60,7 +60,8 @@ impl Analysis {
     fn caller_at(&self, FileRange { file, range }: FileRange) -> Option<OutlineEntry> {
         let element = file.parse(&self.db).syntax().covering_element(range);
         if let Some(line) = element.ancestors().find(|node| node.kind() == SyntaxKind::RunLine) {
-            let (place, marker) = (FileRange { file, range: line.text_range() }, line.first_token()?.text_range());
+            let place = FileRange { file, range: line.text_range() };
+            let marker = line.first_token()?.text_range();
             return Some(OutlineEntry::new(line.to_string().trim_end(), OutlineKind::Run, place, marker));
         }
         match element.ancestors().filter_map(ast::Item::cast).last()? {
@@ -86,7 +87,8 @@ fn is_callable(kind: SymbolKind) -> bool {
 
 /// One edge for each node, in the order of their first calls.
 fn group(calls: impl Iterator<Item = (OutlineEntry, TextRange)>) -> Vec<CallEdge> {
-    let (mut edges, mut indices) = (Vec::new(), FxHashMap::default());
+    let mut edges = Vec::new();
+    let mut indices = FxHashMap::default();
     for (other, range) in calls {
         let index = *indices.entry(other.place).or_insert(edges.len());
         if index == edges.len() {

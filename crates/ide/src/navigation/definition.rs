@@ -54,7 +54,7 @@ impl Analysis {
         let (token, path) = (import.path_token()?, import.path()?);
         let target = imported_file(&self.db, file, &path);
         let range = TextRange::at(token.text_range().start() + TextSize::of('"'), TextSize::of(&path));
-        target.unreadable(&self.db).is_none().then_some(ImportLink { range, target })
+        if target.unreadable(&self.db).is_none() { Some(ImportLink { range, target }) } else { None }
     }
 
     /// The declaration of the type that is written before `symbol`.

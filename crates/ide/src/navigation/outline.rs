@@ -39,7 +39,9 @@ impl OutlineEntry {
     /// Calls `visit` for this and all in it, each with the name of the one around it.
     pub fn walk<'a>(&'a self, container: Option<&'a str>, visit: &mut impl FnMut(&'a Self, Option<&'a str>)) {
         visit(self, container);
-        self.children.iter().for_each(|child| child.walk(Some(&self.name), visit));
+        for child in &self.children {
+            child.walk(Some(&self.name), visit);
+        }
     }
 
     /// An entry with no detail and no children.
@@ -71,12 +73,16 @@ impl Analysis {
     /// The workspace's declarations that have the letters of `query` in order, the closest first; each with the name
     /// of the struct, run or section that holds it.
     pub fn workspace_symbols(&self, query: &str) -> Vec<(OutlineEntry, Option<String>)> {
-        let (query, mut seen, mut found) = (query.trim(), FxHashSet::default(), Vec::new());
+        let query = query.trim();
+        let mut seen = FxHashSet::default();
+        let mut found = Vec::new();
         let files = self.project_files().into_iter().flat_map(|file| files_of(&self.db, file));
         for entry in files.filter(|&&file| seen.insert(file)).flat_map(|&file| self.outline(file)) {
             entry.walk(None, &mut |entry, container| {
                 let declares = !matches!(entry.kind, OutlineKind::Section | OutlineKind::Step);
-                if let Some(rank) = rank(&entry.name, query).filter(|_| declares) {
+                if let Some(rank) = rank(&entry.name, query)
+                    && declares
+                {
                     found.push((
                         rank,
                         OutlineEntry { children: Vec::new(), ..entry.clone() },
@@ -206,7 +212,8 @@ fn declared(
     kind: OutlineKind,
     detail: String,
 ) -> Option<OutlineEntry> {
-    let (name, place) = (name.filter(|name| !name.text().is_empty())?, FileRange { file, range: node.text_range() });
+    let name = name.filter(|name| !name.text().is_empty())?;
+    let place = FileRange { file, range: node.text_range() };
     Some(OutlineEntry { detail, ..OutlineEntry::new(name.text(), kind, place, name.syntax().text_range()) })
 }
 
@@ -249,7 +256,8 @@ fn step(file: File, node: &SyntaxNode) -> Option<OutlineEntry> {
         ast::Stmt::MatrixStep(it) => (it.keyword()?, Vec::new(), it.operands().map(Some).map(compact).collect()),
         _ => return None,
     };
-    let (name, place) = (format!("{keyword} {}", callees.join(", ")), FileRange { file, range: node.text_range() });
+    let name = format!("{keyword} {}", callees.join(", "));
+    let place = FileRange { file, range: node.text_range() };
     let entry = OutlineEntry::new(name.trim_end(), OutlineKind::Step, place, keyword.text_range());
     Some(OutlineEntry { detail: streams.join(", "), ..entry })
 }

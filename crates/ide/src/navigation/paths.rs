@@ -33,7 +33,9 @@ impl Analysis {
     /// Where the project's files, and all that they import, spell a path from their own folder. Imports of the library
     /// and of missing files are left out.
     pub fn written_paths(&self) -> Vec<FileRange> {
-        let (db, mut seen, mut places) = (&self.db, FxHashSet::default(), Vec::new());
+        let db = &self.db;
+        let mut seen = FxHashSet::default();
+        let mut places = Vec::new();
         let files = self.project_files().into_iter().flat_map(|root| files_of(db, root)).copied();
         for file in files.filter(|&file| seen.insert(file)) {
             let imports = self.import_links(file).into_iter().filter(|link| !is_library(db, link.target));

@@ -30,7 +30,8 @@ pub enum FoldKind {
 impl Analysis {
     /// What can be folded in `file`, at most one for a first line. A closing bracket's line stays visible.
     pub fn folds(&self, file: File) -> Vec<Fold> {
-        let (index, root) = (file.line_index(&self.db), file.parse(&self.db).syntax());
+        let index = file.line_index(&self.db);
+        let root = file.parse(&self.db).syntax();
         let line = |offset| index.line_col(offset, Encoding::Utf8).line;
         let fold =
             |range: TextRange, kind| Fold { first_line: line(range.start()), last_line: line(range.end()), kind };
@@ -80,14 +81,18 @@ impl Analysis {
         let token = self.tokens_touching(file, offset).max_by_key(|it| (it.kind().is_word(), !it.kind().is_trivia()));
         let mut ranges: Vec<TextRange> = Vec::new();
         if let Some(token) = token {
-            ranges.extend((token.kind() != K::Whitespace).then(|| token.text_range()));
+            if token.kind() != K::Whitespace {
+                ranges.push(token.text_range());
+            }
             for node in token.parent_ancestors() {
                 for outer in bracketed(&node).filter(|outer| outer.contains_range(token.text_range())) {
                     let text = &file.text(&self.db)[outer];
                     let inside = text[1..text.len() - 1].trim_start();
                     let start = outer.end() - TextSize::of(inside) - TextSize::new(1);
                     let inner = TextRange::at(start, TextSize::of(inside.trim_end()));
-                    ranges.extend(inner.contains_range(token.text_range()).then_some(inner));
+                    if inner.contains_range(token.text_range()) {
+                        ranges.push(inner);
+                    }
                     ranges.push(outer);
                 }
                 ranges.push(node.text_range());

@@ -66,7 +66,7 @@ fn colour(token: &SyntaxToken, reference: Option<&Reference>) -> Option<Coloured
         return classify(token).map(|class| ColouredToken { range, class, declared: false, written: false });
     };
     let is_parameter = matches!(symbol.kind, SymbolKind::Parameter | SymbolKind::StreamParameter);
-    let flow = symbol.flow.as_ref().filter(|_| is_parameter).map(|(flow, _)| flow);
+    let flow = if is_parameter { symbol.flow.as_ref().map(|(flow, _)| flow) } else { None };
     let written = usage.iter().chain(flow).any(|flow| flow.writes());
     Some(ColouredToken { range, class: TokenClass::Symbol(symbol.kind), declared: usage.is_none(), written })
 }

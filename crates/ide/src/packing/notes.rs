@@ -1,7 +1,7 @@
 //! Says which calls need copies on a GPU of 2007, and why.
 //!
-//! A review packs, and so runs in a pause of typing. Its notes are known by their calls' texts, so that each pass of
-//! diagnostics can put them in their places without packing.
+//! A review packs, and so runs in a pause of typing. Its notes are known by their calls' texts, so that each update of
+//! the diagnostics can put them in their places without packing.
 
 use std::sync::Arc;
 
@@ -43,7 +43,8 @@ impl PackingReview {
 impl Analysis {
     /// Packs each sound, open program for the profile in force, if that has textures.
     pub fn review_packings(&self) -> PackingReview {
-        let (mut notes, mut packings) = (Vec::new(), Vec::new());
+        let mut notes = Vec::new();
+        let mut packings = Vec::new();
         let has_textures = self.db.options().profile.outputs().is_some();
         for &file in self.open.iter().filter(|&&file| has_textures && is_program(&self.db, file)) {
             let Some(packing) = self.current_packing(file, Effort::Full) else { continue };
@@ -65,7 +66,8 @@ impl Analysis {
 
     /// The notes that the host was last given, at those of their calls that are still there. This never packs.
     pub fn packing_notes(&self) -> Vec<Diagnostic> {
-        let (mut found, profile) = (Vec::new(), self.db.options().profile);
+        let mut found = Vec::new();
+        let profile = self.db.options().profile;
         let by_file = self.packing_notes.chunk_by(|a, b| a.file == b.file);
         for notes in by_file.filter(|notes| notes[0].profile == profile && self.open.contains(&notes[0].file)) {
             let calls: FxHashMap<CallKey, TextRange> = self.keyed_calls(notes[0].file).into_iter().collect();
@@ -101,21 +103,25 @@ impl Analysis {
 impl Packing {
     /// The message and the help for a kernel that writes too many textures.
     fn copy_kernels(&self, packed: &Packed, kernel: &PackedKernel) -> Option<(String, &'static str)> {
-        let (name, profile) = (&self.program.kernels[kernel.kernel].name, self.profile);
+        let name = &self.program.kernels[kernel.kernel].name;
+        let profile = self.profile;
         let message = format!(
             "`{name}` needs copy kernels on {profile}: it writes {} textures, and a kernel can write {}",
             kernel.outputs.len(),
             packed.max_outputs
         );
-        kernel.violates.then_some((message, "split the call, or have it write fewer components"))
+        if kernel.violates { Some((message, "split the call, or have it write fewer components")) } else { None }
     }
 
     /// The message and the help for a texture that a kernel writes in part.
     fn compensation(&self, packed: &Packed, kernel: &PackedKernel, copy: &Compensation) -> (String, &'static str) {
-        let (name, profile) = (&self.program.kernels[kernel.kernel].name, self.profile);
+        let name = &self.program.kernels[kernel.kernel].name;
+        let profile = self.profile;
         let unwritten: Vec<String> = copy.unwritten.iter().map(|leaf| self.program.stream_name(leaf)).collect();
         let mut kept = Vec::from_iter((!unwritten.is_empty()).then(|| listed(unwritten)));
-        if let Some(group) = packed.textures[copy.texture].group.filter(|_| copy.free.0 != 0) {
+        if let Some(group) = packed.textures[copy.texture].group
+            && copy.free.0 != 0
+        {
             kept.push(format!("the free `{}` of group {group}, which another program may use", copy.free));
         }
         let message = format!(

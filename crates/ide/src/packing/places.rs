@@ -24,7 +24,8 @@ impl Analysis {
     /// What a hover says about the place of the stream `name`. A program with errors has no textures.
     pub(crate) fn packing_sections(&self, root: File, name: &str) -> Option<[HoverSection; 2]> {
         let packing = self.current_packing(root, Effort::Full)?;
-        let (stream, layout) = (packing.stream(name)?, Layout::new(&packing.program.streams));
+        let stream = packing.stream(name)?;
+        let layout = Layout::new(&packing.program.streams);
         let containers = packing.containers(&layout, stream);
         let leaves =
             containers.iter().flat_map(|container| &container.drawing.cells).filter_map(|cell| cell.leaf.as_ref());
@@ -68,7 +69,8 @@ impl Analysis {
                 _ => packing.amount(containers.len()),
             };
             let lines: Vec<String> = containers.iter().take(MAX_SHOWN).map(Container::contents).collect();
-            let (offset, tooltip) = (declarator.syntax().text_range().end(), Some(lines.join("\n")));
+            let offset = declarator.syntax().text_range().end();
+            let tooltip = Some(lines.join("\n"));
             Some(InlayHint { offset, kind: InlayKind::Packing, label, tooltip, insertable: false })
         });
         hints.collect()

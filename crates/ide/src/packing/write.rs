@@ -16,13 +16,13 @@ impl Analysis {
     /// The edits that fix the packing, for a selection that touches a stream's declaration in a program. They are
     /// offered only if the changed program is found to pack to the same textures, at the same cost.
     pub(crate) fn write_packing(&self, FileRange { file, range }: FileRange) -> Option<Fix> {
-        self.db
-            .options()
-            .profile
-            .outputs()
-            .filter(|_| is_program(&self.db, file) && self.declares_stream(file, range))?;
+        let has_textures = self.db.options().profile.outputs().is_some();
+        if !has_textures || !is_program(&self.db, file) || !self.declares_stream(file, range) {
+            return None;
+        }
         let packing = self.current_packing(file, Effort::Brief)?;
-        let (packed, old) = (packing.packed.as_ref()?, &packing.program);
+        let packed = packing.packed.as_ref()?;
+        let old = &packing.program;
         let declarators: FxHashMap<StreamId, ast::Declarator> =
             self.stream_declarators(file).filter_map(|it| Some((packing.stream(it.name()?.text())?, it))).collect();
         let new = packing.pinned(packed, |stream| declarators.contains_key(&stream));

@@ -169,7 +169,7 @@ impl Layout {
     /// The word that stands for the channel letters or the format; it may be any name.
     pub fn channels(&self) -> Option<SyntaxToken> {
         let last = tokens(&self.0).last()?;
-        (last.kind() == K::Ident && self.shape().is_none()).then_some(last)
+        if last.kind() == K::Ident && self.shape().is_none() { Some(last) } else { None }
     }
 }
 

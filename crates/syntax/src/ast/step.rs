@@ -83,7 +83,7 @@ impl Forall {
 
     /// The body, if it is one kernel and not calls alone.
     pub fn kernel(&self) -> Option<Stmt> {
-        self.body().filter(|_| self.calls().is_empty())
+        if self.calls().is_empty() { self.body() } else { None }
     }
 
     /// The hints among the calls in braces.

@@ -1,4 +1,5 @@
-//! Lining things up across lines: the declarations of data, and the comments after code.
+//! Lining things up across lines: declarations of data, comments after code, and gathers that are written as their
+//! stencil looks.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -53,7 +54,8 @@ pub(super) fn align_data(rows: &[DataRow], source: &Source, instructions: &mut [
 /// Lines up the trailing comments of each paragraph.
 pub(super) fn align_trailing_comments(mut trailing: &[TrailingComment], blanks: &mut [Blank]) {
     while let Some(first) = trailing.first() {
-        let (mut least, mut most) = (first.column, first.column);
+        let mut least = first.column;
+        let mut most = first.column;
         let fitting = trailing.iter().take_while(|comment| {
             let (low, high) = (least.min(comment.column), most.max(comment.column));
             let fits = comment.paragraph == first.paragraph && high - low <= MAX_COMMENT_SHIFT;
@@ -64,7 +66,9 @@ pub(super) fn align_trailing_comments(mut trailing: &[TrailingComment], blanks: 
         });
         let table;
         (table, trailing) = trailing.split_at(fitting.count());
-        table.iter().for_each(|comment| blanks[comment.blank].spaces = most - comment.column + COMMENT_GAP);
+        for comment in table {
+            blanks[comment.blank].spaces = most - comment.column + COMMENT_GAP;
+        }
     }
 }
 
@@ -94,7 +98,8 @@ pub(super) fn align_stencils(pieces: &[Piece], blanks: &mut [Blank]) {
 
 /// The entries in `range`, if all have two offsets and there is no comment.
 fn stencil_cells(pieces: &[Piece], range: Range<usize>) -> Option<Vec<Cell>> {
-    let (mut cells, mut name) = (Vec::new(), range.start);
+    let mut cells = Vec::new();
+    let mut name = range.start;
     while name < range.end {
         let end = name + pieces[name..range.end].iter().position(|piece| piece.kind == K::Gt)? + 2;
         let entry = pieces.get(name..end).filter(|entry| entry.iter().all(|piece| !piece.kind.is_trivia()))?;

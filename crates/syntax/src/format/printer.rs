@@ -1,4 +1,9 @@
-//! Chooses the line breaks and the indentation, in one pass.
+//! Chooses the line breaks and the indentation.
+//!
+//! This is a pretty-printer in the manner of Oppen's. A first pass, [`widths_needed`], measures for each possible break
+//! how much text follows before the next break of its own group or of one around it. The second pass walks the
+//! instructions with a stack of open groups, and takes a break where that text would not fit on the line. Outer groups
+//! thus break before inner ones, and the time is linear. Where a break is optional, one that the author made is kept.
 
 use super::columns::{TrailingComment, align_stencils, align_trailing_comments};
 use super::source::{Piece, Source};
@@ -56,7 +61,9 @@ struct Printer {
 
 /// The white space before each piece of `source`.
 pub(super) fn print(source: &Source, instructions: &[Instruction]) -> Vec<Blank> {
-    let (widths_needed, mut printer, mut token) = (widths_needed(source, instructions), Printer::default(), 0);
+    let widths_needed = widths_needed(source, instructions);
+    let mut printer = Printer::default();
+    let mut token = 0;
     for (&instruction, &need) in instructions.iter().zip(&widths_needed) {
         match instruction {
             Instruction::Open(group) => printer.open(group, need),
@@ -81,8 +88,11 @@ pub(super) fn print(source: &Source, instructions: &[Instruction]) -> Vec<Blank>
 /// around it. A block needs all of its own, and more than there are if the author broke it.
 fn widths_needed(source: &Source, instructions: &[Instruction]) -> Vec<usize> {
     let mut widths_needed = vec![0; instructions.len()];
-    let (mut token, mut width, mut breaks) = (0, 0, 0);
-    let (mut groups, mut joins) = (Vec::new(), Vec::<(usize, usize, usize)>::new());
+    let mut token = 0;
+    let mut width = 0;
+    let mut breaks = 0;
+    let mut groups = Vec::new();
+    let mut joins = Vec::<(usize, usize, usize)>::new();
     for (index, &instruction) in instructions.iter().enumerate() {
         match instruction {
             Instruction::Open(_) => groups.push((index, width, breaks)),

@@ -122,7 +122,7 @@ impl Planner {
     /// Operators of one level share a group, so that the loosest break first.
     fn binary(&mut self, node: &GreenNodeData) {
         let [left, operator, right] = children(node)[..] else { return };
-        let inner = left.1.filter(|_| left.0 == K::Binary).and_then(|left| children(left).get(1).copied());
+        let inner = if left.0 == K::Binary { left.1.and_then(|left| children(left).get(1).copied()) } else { None };
         if inner.is_some_and(|inner| infix_level(inner.0) == infix_level(operator.0)) {
             self.child(left, Chain::Continues);
         } else {
@@ -150,13 +150,16 @@ impl Planner {
         let chained = chain == Chain::Continues;
         let has_else = parent == K::If && (chained || all.iter().any(|child| child.0 == K::ElseKw));
         let list = all.iter().position(|child| is_entry(parent, child.0));
-        let (start, mut in_braces, mut after_else) = (self.tokens, false, false);
+        let start = self.tokens;
+        let mut in_braces = false;
+        let mut after_else = false;
         if list == Some(0) {
             self.instructions.push(Instruction::Open(Group::Aligned));
         }
         self.part(first);
         for (index, pair) in all.windows(2).enumerate() {
-            let (before, child) = (pair[0].0, pair[1]);
+            let before = pair[0].0;
+            let child = pair[1];
             let kind = child.0;
             if before == K::LBrace && parent != K::InitList {
                 let short = !(parent == K::Block && chained) && is_short(parent, &all[index + 1..]);
@@ -201,7 +204,9 @@ impl Planner {
             }
         }
         self.instructions.extend(list.map(|_| Instruction::Close));
-        if let Some(row) = self.rows.last_mut().filter(|_| parent == K::Data) {
+        if let Some(row) = self.rows.last_mut()
+            && parent == K::Data
+        {
             row.end = self.tokens;
         }
     }
@@ -226,7 +231,7 @@ impl Planner {
 /// How `child` joins its sibling `before`, away from brackets and bodies.
 fn join(parent: K, before: K, (kind, node): Child) -> Join {
     let angled = matches!(parent, K::SizeList | K::DimList | K::PositionList | K::GatherEntry);
-    let signed = || node.filter(|_| kind == K::Prefix).is_some_and(|operand| children(operand)[0].0 == before);
+    let signed = || kind == K::Prefix && node.is_some_and(|operand| children(operand)[0].0 == before);
     match (before, kind) {
         _ if angled || matches!(parent, K::HintEntry | K::Offset) => TIGHT,
         _ if parent == K::CounterDecl => SPACE,

@@ -142,7 +142,8 @@ fn prefix_increment(p: &mut Parser) {
     p.node(K::Error, |p| (0..2).for_each(|_| p.bump()));
     let start = p.range().start();
     expr::path(p);
-    let (operator, name) = (&p.text[range], &p.text[p.range_from(start)]);
+    let operator = &p.text[range];
+    let name = &p.text[p.range_from(start)];
     let fixed = format!("{name}{operator}");
     let error = SyntaxError::new(range, format!("`{operator}` stands after its variable"), "stands before it");
     p.recoverable_error(error.help(format!("write {}", quote(&fixed))).fix(p.range_from(range.start()), fixed).sure());

@@ -1,4 +1,8 @@
 //! Expressions and paths.
+//!
+//! Operators are parsed by precedence climbing. [`tighter_than`] reads one operand, and then takes operators for as
+//! long as they bind more tightly than a given [`Level`]. It reads each right operand with that operator's own level as
+//! the limit, so operators of one level group to the left.
 
 use super::{Marker, Parser, foreign};
 use crate::ast::BinaryOp;
@@ -58,7 +62,8 @@ pub(super) fn operand(p: &mut Parser) {
 
 fn tighter_than(p: &mut Parser, floor: Level) {
     p.nested(|p| {
-        let (marker, start) = (p.marker(), p.last_end);
+        let marker = p.marker();
+        let start = p.last_end;
         prefix(p);
         while let Some(level) = infix_level(p.current()).filter(|&level| level > floor) {
             if p.last_end == start || !p.may_chain() {
@@ -109,7 +114,9 @@ fn prefix(p: &mut Parser) {
 }
 
 fn postfix(p: &mut Parser) {
-    let (marker, start, first) = (p.marker(), p.last_end, p.range().start());
+    let marker = p.marker();
+    let start = p.last_end;
+    let first = p.range().start();
     primary(p);
     while p.last_end > start && matches!(p.current(), K::Dot | K::LBracket) && p.may_chain() {
         selector(p, marker);
@@ -238,7 +245,8 @@ pub(super) fn data_path(p: &mut Parser) {
 }
 
 fn selectors(p: &mut Parser, before_index: fn(&mut Parser)) {
-    let (marker, start) = (p.marker(), p.last_end);
+    let marker = p.marker();
+    let start = p.last_end;
     name_expr(p);
     while p.last_end > start && matches!(p.current(), K::Dot | K::LBracket) && p.may_chain() {
         if p.at(K::LBracket) {

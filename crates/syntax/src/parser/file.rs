@@ -230,7 +230,9 @@ fn section(p: &mut Parser, context: &mut Context) {
         p.error(SyntaxError::new(p.range(), message, "this section has already begun").help(OUTLINE));
     } else if !context.program && !context.lost && !context.broken {
         p.error(p.unexpected("`PROGRAM name;`").help(OUTLINE));
-    } else if let Some(skipped) = skipped.filter(|_| !context.lost) {
+    } else if let Some(skipped) = skipped
+        && !context.lost
+    {
         p.error(p.unexpected(&format!("`{}`", skipped.text())).help(OUTLINE));
     }
     context.section = Some(section);

@@ -11,7 +11,8 @@ use crate::{PLACEHOLDER, SyntaxError, SyntaxKind as K, TextRange, TextSize};
 
 /// The error for the current token, which the lexer did not know.
 pub(super) fn unknown_token(p: &Parser) -> SyntaxError {
-    let (text, range) = (p.nth_text(0), p.range());
+    let text = p.nth_text(0);
+    let range = p.range();
     let first = text.chars().next().unwrap_or(PLACEHOLDER);
     match first {
         '/' => SyntaxError::new(TextRange::at(range.start(), 2.into()), "this comment never ends", "it starts here")
@@ -102,7 +103,8 @@ pub(super) fn logical_operator(p: &mut Parser) {
 
 /// Parses `!a`. It binds as tightly as a sign, while `not` would reach over a sum or a comparison after it.
 pub(super) fn negation(p: &mut Parser) {
-    let (start, reported) = (p.range().start(), p.errors.len());
+    let start = p.range().start();
+    let reported = p.errors.len();
     p.node(K::Prefix, |p| {
         logical_operator(p);
         let is_reported = p.errors.len() > reported;
@@ -149,10 +151,12 @@ pub(super) fn misplaced_operator(p: &Parser) -> Option<SyntaxError> {
 
 /// Parses `max(a, b)` or `min(a, b)`.
 pub(super) fn prefix_extremum(p: &mut Parser) {
-    let (word, range) = (p.nth_text(0), p.range());
+    let word = p.nth_text(0);
+    let range = p.range();
     let error = SyntaxError::new(range, format!("`{word}` is an operator, not a function"), "not a function");
     let previous = p.elements.iter().rev().map(|(element, _)| K::from(element.kind())).find(|kind| !kind.is_trivia());
-    let (marker, reported) = (p.marker(), p.errors.len());
+    let marker = p.marker();
+    let reported = p.errors.len();
     p.recoverable_error(error.help(format!("write it between its operands: `(a {word} b)`")));
     let is_reported = p.errors.len() > reported;
     p.bump();
@@ -219,7 +223,7 @@ fn cast_type<'t>(p: &Parser<'t, '_>) -> Option<(&'t str, usize)> {
         name if nth_is_number_type(p, 1) => name,
         _ => return None,
     };
-    (is_cast && p.nth(2) == K::RParen).then_some((ty, 3))
+    if is_cast && p.nth(2) == K::RParen { Some((ty, 3)) } else { None }
 }
 
 /// Whether C's cast stands here.
@@ -242,8 +246,11 @@ pub(super) fn cast(p: &mut Parser) {
     p.node(K::Error, |p| {
         p.recoverable_error(error);
         let fresh = p.errors.len() > reported;
-        (0..tokens).for_each(|_| p.bump());
-        let (start, grouped) = (p.range().start(), p.at(K::LParen));
+        for _ in 0..tokens {
+            p.bump();
+        }
+        let start = p.range().start();
+        let grouped = p.at(K::LParen);
         expr::operand(p);
         if fresh && p.last_end > start {
             let operand = &p.text[p.range_from(start)];
@@ -265,7 +272,8 @@ pub(super) fn at_qualifier(p: &Parser) -> bool {
 
 /// Skips the word before a type.
 pub(super) fn qualifier(p: &mut Parser) {
-    let (word, range) = (p.nth_text(0), p.range());
+    let word = p.nth_text(0);
+    let range = p.range();
     let removed = TextRange::new(range.start(), p.ahead[1].range.start());
     let error = |message: &str| SyntaxError::new(range, message, "not allowed here");
     p.recoverable_error(match word {

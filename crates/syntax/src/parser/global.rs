@@ -66,7 +66,9 @@ pub(super) fn struct_item(p: &mut Parser) {
 
 /// Parses the rest of C's `struct name { fields };`.
 fn struct_named_first(p: &mut Parser) {
-    let (name, range, reported) = (p.nth_text(0), p.range(), p.errors.len());
+    let name = p.nth_text(0);
+    let range = p.range();
+    let reported = p.errors.len();
     let error = SyntaxError::new(range, "a struct's name stands after its fields", "stands before them");
     p.error(error.help("write `struct { … } name;`"));
     p.leaf(K::Name);

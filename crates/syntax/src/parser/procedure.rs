@@ -129,7 +129,8 @@ fn nth_is_flow(p: &Parser, n: usize) -> bool {
 }
 
 fn param(p: &mut Parser) {
-    let (flow, flow_range) = (p.nth_text(0), p.range());
+    let flow = p.nth_text(0);
+    let flow_range = p.range();
     if nth_is_flow(p, 0) {
         if p.code == Code::Steps && matches!(flow, "reduce" | "inplace") {
             let message = format!("a procedure of steps takes no `{flow}` parameter");

@@ -1,4 +1,11 @@
-//! Reporting a fault once, and finding the way back to the grammar.
+//! Error recovery: reporting a fault once, and finding the way back to the grammar.
+//!
+//! After an error the parser's idea of where it is may be wrong, so further errors would mostly be noise. Each report
+//! therefore starts a [`Silence`], which lasts to the end of the item, or only to the end of the statement if the
+//! meaning of the text is plain. Errors are not reported in that time, but each still leaves an `Error` node, so that
+//! the checker knows which items are broken. To get back on track, the parser skips tokens up to a closing bracket, a
+//! semicolon or the start of a statement. It never skips the start of an item, so one broken item cannot swallow the
+//! next.
 
 use rowan::GreenToken;
 
@@ -222,7 +229,8 @@ impl Parser<'_, '_> {
     /// Skips to one of `stops` outside brackets, or to the end of the statement, whichever is first.
     pub(super) fn skip_to(&mut self, stops: &[K]) {
         self.node(K::Error, |p| {
-            let (mut braces, mut others) = (0usize, 0usize);
+            let mut braces = 0usize;
+            let mut others = 0usize;
             while !p.at_item() {
                 let kind = p.current();
                 let ended = matches!(kind, K::Semicolon | K::RBrace) || p.starts_line() && stmt::at_statement(p);

@@ -6,7 +6,8 @@ use crate::{ErrorKind, RUN_MARKER, SyntaxError, SyntaxKind as K, TextRange, Text
 
 /// Adds the node for `line`, which starts where `outer` stands.
 pub(super) fn run_line(outer: &mut Parser, line: &str) {
-    let (start, end) = (outer.last_end, outer.last_end + TextSize::of(line));
+    let start = outer.last_end;
+    let end = outer.last_end + TextSize::of(line);
     let mut p = Parser::new(&outer.text[..end.into()], start + TextSize::of(RUN_MARKER), Place::Run, outer.cache);
     p.depth = outer.depth;
     p.last_end = start;

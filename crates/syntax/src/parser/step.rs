@@ -1,4 +1,4 @@
-//! The steps that stand only in CONTROL and in procedures of steps.
+//! The steps that stand only in CONTROL and in procedures of steps: `forall`, `scan`, `show` and the matrix products.
 
 use super::{Code, LOOKAHEAD, Parser, expr, global, stmt};
 use crate::ast::AXES;

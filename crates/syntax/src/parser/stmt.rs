@@ -185,7 +185,8 @@ fn at_jump(p: &Parser) -> bool {
 }
 
 fn jump(p: &mut Parser) {
-    let (word, range) = (p.nth_text(0), p.range());
+    let word = p.nth_text(0);
+    let range = p.range();
     let kind = match word {
         "break" => K::Break,
         "continue" => K::Continue,
@@ -210,7 +211,8 @@ fn jump(p: &mut Parser) {
 
 /// Parses `name(arguments);`.
 fn call_statement(p: &mut Parser) {
-    let (word, range) = (p.nth_text(0), p.range());
+    let word = p.nth_text(0);
+    let range = p.range();
     // Only what follows the `)` tells `scan (i < n) …` from a call with a comparison.
     let like_counters = word == "scan" && (p.nth(2), p.nth(3)) == (K::Ident, K::Lt);
     p.node(K::CallStmt, |p| {

@@ -74,7 +74,8 @@ impl Checker<'_> {
 
     /// The arguments of a sound call. The closure so far sets its `in` values, and saves the indices of its results.
     fn step_arguments(&mut self, call: &ast::Call) -> Option<Arguments> {
-        let (call, mut arguments) = (self.resolve_call(call, Role::Step)?, Arguments::default());
+        let call = self.resolve_call(call, Role::Step)?;
+        let mut arguments = Arguments::default();
         for (arg, param) in call.args.iter().zip(&call.signature.params) {
             if param.is_stream() {
                 arguments.streams.push(arg.path()?.stream_view()?);
@@ -130,14 +131,16 @@ impl Checker<'_> {
     }
 
     fn read_variable(&mut self, variable: &Arc<Symbol>) -> Option<ExprId> {
-        let (capture, range) = (Capture::Variable(variable.clone(), Vec::new()), variable.site.range);
+        let capture = Capture::Variable(variable.clone(), Vec::new());
+        let range = variable.site.range;
         let source = self.capture_value(capture, &variable.name, variable.ty.as_ref()?, Flow::In, range)?;
         Some(self.push_variable(source))
     }
 
     /// The place that `arg` names. The closure so far saves its indices.
     fn destination(&mut self, arg: &Argument) -> Option<Destination> {
-        let (path, mut indices) = (arg.path()?.clone(), Vec::new());
+        let path = arg.path()?.clone();
+        let mut indices = Vec::new();
         for (number, segment) in (0..).zip(&path.inner) {
             if let Segment::Index(index, _) = segment {
                 // An index takes up several letters, so each gets an empty range of its own inside the argument.
@@ -163,7 +166,8 @@ impl Checker<'_> {
 
     /// Launches the assignment of `variable` to `path`.
     pub(super) fn copy_back(&mut self, variable: &Arc<Symbol>, path: &Path, range: TextRange) -> Option<()> {
-        let (value, place) = (self.read_variable(variable)?, self.place(path, Flow::Out)?);
+        let value = self.read_variable(variable)?;
+        let place = self.place(path, Flow::Out)?;
         self.emit_assign(place, value, range);
         self.launch_once("result", range);
         Some(())

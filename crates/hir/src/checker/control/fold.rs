@@ -14,8 +14,10 @@ use crate::{Code, Reference, SymbolKind};
 
 impl Checker<'_> {
     pub(in crate::checker) fn fold(&mut self, syntax: &ast::Call, call: &Resolved, header: &Header) -> Option<()> {
-        let (roles, name) = (call.signature.reduction?, &call.symbol.name);
-        let (element, params) = (&call.args[roles.element], &call.signature.params);
+        let roles = call.signature.reduction?;
+        let name = &call.symbol.name;
+        let element = &call.args[roles.element];
+        let params = &call.signature.params;
         if element.is_index || element.path().is_some_and(|path| path.symbol.kind != SymbolKind::Iterator) {
             self.extension(element.range, Extension::FoldedValue);
         }
@@ -29,7 +31,8 @@ impl Checker<'_> {
             }
             Sink::Scalar(_) | Sink::Blocks(_) | Sink::Prefixes(..) => None,
         };
-        let (positions, combine) = (header.positions.clone()?, call.instance.clone());
+        let positions = header.positions.clone()?;
+        let combine = call.instance.clone();
         let task = Task::Fold { elements, positions, combine, result_first: roles.result == 0, sink };
         self.launch(name, call.range, task);
         let Some(variable) = hidden else { return Some(()) };
@@ -42,7 +45,9 @@ impl Checker<'_> {
     /// Where the argument for the `reduce` parameter sends the results.
     fn sink(&mut self, call: &Resolved, header: &Header) -> Option<Sink> {
         let at = call.signature.reduction?.result;
-        let (arg, param, name) = (&call.args[at], &call.signature.params[at], &call.symbol.name);
+        let arg = &call.args[at];
+        let param = &call.signature.params[at];
+        let name = &call.symbol.name;
         arg.operand.as_ref()?;
         let fits_header = |path: &&Path| match path.symbol.kind {
             SymbolKind::Iterator => header.scan.is_some(),
@@ -101,14 +106,16 @@ impl Checker<'_> {
     fn block_sink(&mut self, path: &Path, view: StreamView, call: &Resolved, header: &Header) -> Option<Sink> {
         self.extension(path.range, Extension::BlockReduction);
         let source = header.stream?;
-        let (blocks, whole) = (self.declared_stream(view.global).shape, self.declared_stream(source).shape);
+        let blocks = self.declared_stream(view.global).shape;
+        let whole = self.declared_stream(source).shape;
         if blocks.len() > whole.len() {
             let message = format!("`{}` has more dimensions than `{}`", self.spell(view.global), self.spell(source));
             self.report(Code::SizeMismatch, path.range, message).also(path.symbol.site.clone(), "declared here");
             return None;
         }
         let sizes = blocks.iter().rev().copied().zip(whole.iter().rev().copied()).collect();
-        let (streams, range) = ([view.global, source], path.range);
+        let streams = [view.global, source];
+        let range = path.range;
         self.control.constraints.push(ShapeConstraint {
             streams,
             relation: Relation::Divides,

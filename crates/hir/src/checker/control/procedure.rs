@@ -43,8 +43,12 @@ pub(crate) fn steps_body(db: &dyn Db, root: File, instance: Instance) -> Steps {
         }
         check_hints(&mut checker.facts, syntax.hints(), None);
         checker.scoped(range_of(&syntax).end(), |checker| {
-            syntax.params().zip(&signature.params).for_each(|(param, known)| checker.step_parameter(&param, known));
-            syntax.body().iter().flat_map(|body| body.statements()).for_each(|stmt| checker.step(&stmt));
+            for (param, known) in syntax.params().zip(&signature.params) {
+                checker.step_parameter(&param, known);
+            }
+            for stmt in syntax.body().iter().flat_map(|body| body.statements()) {
+                checker.step(&stmt);
+            }
         });
         checker.warn_of_unused_data();
     }
@@ -112,7 +116,8 @@ impl Checker<'_> {
         let element = self.resolve_type(data.ty());
         for declarator in data.declarators() {
             let Some(name) = declarator.name() else { continue };
-            let (range, ty) = (range_of(&declarator), self.declared_type(&name, element.clone()));
+            let range = range_of(&declarator);
+            let ty = self.declared_type(&name, element.clone());
             let shape = declarator.size_list().and_then(|list| self.local_shape(&list));
             let layout = declarator.layout();
             let packing = layout.as_ref().map_or(Some(Packing::Free), |it| self.local_packing(it, ty.as_ref()));
@@ -129,10 +134,12 @@ impl Checker<'_> {
     }
 
     fn local_size(&mut self, expr: &ast::Expr) -> Option<SizeId> {
-        let (mentioned, range) = (self.facts.references.len(), range_of(expr));
+        let mentioned = self.facts.references.len();
+        let range = range_of(expr);
         let rule = self.size_rule(expr);
         self.discard();
-        let (rule, references) = (rule?, &self.facts.references[mentioned..]);
+        let rule = rule?;
+        let references = &self.facts.references[mentioned..];
         let is_variable = |it: &&Reference| !matches!(it.symbol.storage, Storage::Constant(_) | Storage::Size(_));
         if let Some(Reference { range, symbol, .. }) = references.iter().find(is_variable).cloned() {
             let (what, help) = if symbol.kind == SymbolKind::LocalConstant {
@@ -168,7 +175,8 @@ impl Checker<'_> {
     pub(super) fn require_sizes(&mut self) {
         let control = &mut self.control;
         let (constraints, calls) = control.needs.last().map_or((0, 0), |last| (last.constraints.end, last.calls.end));
-        let (constraints, calls) = (constraints..control.constraints.len(), calls..self.facts.calls.len());
+        let constraints = constraints..control.constraints.len();
+        let calls = calls..self.facts.calls.len();
         if matches!(self.context, Context::Steps) && !(constraints.is_empty() && calls.is_empty()) {
             let needs = Needs { constraints, calls, is_certain: !control.may_be_dropped };
             control.needs.push(needs.clone());

@@ -1,4 +1,4 @@
-//! `//@ each` lines, which set an input scalar before every step.
+//! What each kind of `//@` line says, and which data it may name.
 
 use cgis_ir::{Access, Base, Binding, Constant, ExprId, Flow, Target, Type, VariableId, Vector, View};
 use cgis_syntax::{SyntaxToken, TextRange, ast};
@@ -12,7 +12,7 @@ use crate::symbol::Storage;
 use crate::words::a;
 use crate::{Code, Severity, Signal, Symbol, SymbolKind};
 
-/// What such a line says.
+/// What an `each` line says. It sets an input scalar before every step.
 pub(crate) struct Each {
     pub target: Target,
     /// Its value, from the signals.
@@ -79,7 +79,7 @@ impl Checker<'_> {
             self.facts.duplicate(range_of(&name), &earlier);
             return None;
         }
-        let value = line.value().filter(|_| ty.is_some() && !self.facts.broken);
+        let value = if ty.is_some() && !self.facts.broken { line.value() } else { None };
         let symbol = self.facts.declare(crate::Symbol { ty, ..self.symbol(&name, SymbolKind::Let) });
         self.facts.scopes.push((symbol.clone(), TextRange::empty(range_of(line).end())));
         self.setting.lets.push(Let { symbol, value });
@@ -172,10 +172,11 @@ impl Checker<'_> {
     }
 
     fn each_line(&mut self, line: &ast::RunEach) -> Option<Directive> {
-        let (range, value) = (range_of(line), line.value());
+        let range = range_of(line);
+        let value = line.value();
         let named = line.target().and_then(|target| {
             let named = self.line_target(&target, Flow::Out)?;
-            self.expect_input_scalar(&named, range_of(&target)).then_some(named)
+            if self.expect_input_scalar(&named, range_of(&target)) { Some(named) } else { None }
         });
         let Some(Named { target, name, ty }) = named else {
             self.start_setting(Cardinality::EachStep, "");

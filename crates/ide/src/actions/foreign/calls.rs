@@ -107,7 +107,8 @@ impl Source<'_> {
         Some(Fix { title: with_pow.title.clone(), edits })
     }
 
-    /// A square or a cube as a product, which keeps an integer exact. Not so beside a `/`, which in Python makes floats.
+    /// A square or a cube as a product, which keeps an integer exact. Not so beside a `/`, which in Python makes
+    /// floats.
     fn as_product(self, call: &ast::Call, args: &[Argument]) -> Option<String> {
         let [(base, Some(ty)), (exponent, _)] = args else { return None };
         let factors = exponent.syntax().to_string().parse::<usize>().ok().filter(|count| (2..=3).contains(count))?;
@@ -194,7 +195,7 @@ impl Source<'_> {
         let tokens = self.tokens();
         let made = self.fresh_variable("made", &tokens, 0..tokens.len());
         let text = format!("{{ {name} {made} = {braces}; {} = {made}; }}", assign.target()?.syntax());
-        self.write_as(range_of(&statement), &text).filter(|_| statement.syntax().to_string().ends_with(';'))
+        if statement.syntax().to_string().ends_with(';') { self.write_as(range_of(&statement), &text) } else { None }
     }
 }
 

@@ -38,7 +38,8 @@ impl Source<'_> {
     }
 
     fn define_as_constant(self, tokens: &Tokens, hash: usize, end: usize) -> Option<QuickFix> {
-        let (name, value) = (hash + 2, hash + 3..end);
+        let name = hash + 2;
+        let value = hash + 3..end;
         let has_parameters = tokens.touches_next(name) && tokens.kind(name + 1) == K::LParen;
         if tokens.kind(name) != K::Ident || value.is_empty() || has_parameters {
             return None;
@@ -63,7 +64,8 @@ impl Source<'_> {
         let mut types = Vec::new();
         let mut at = value.start;
         while at < value.end {
-            let (text, is_call) = (tokens.text(at), tokens.kind(at + 1) == K::LParen && at + 1 < value.end);
+            let text = tokens.text(at);
+            let is_call = tokens.kind(at + 1) == K::LParen && at + 1 < value.end;
             match tokens.kind(at) {
                 K::Int | K::Hex | K::Float | K::Unknown => types.push(number_type(text)?.times(1)),
                 K::TrueKw | K::FalseKw => types.push(Vector::BOOL),
@@ -94,14 +96,15 @@ impl Source<'_> {
         let first = if keyword > 0 && tokens.text(keyword - 1) == "typedef" { keyword - 1 } else { keyword };
         let opener = tokens.next_outside_brackets(keyword, K::LBrace)?;
         let closer = tokens.closer(opener)?;
-        let alias = Some(closer + 1).filter(|_| first < keyword);
+        let alias = if first < keyword { Some(closer + 1) } else { None };
         let last = Some(alias.unwrap_or(closer) + 1).filter(|&last| tokens.kind(last) == K::Semicolon)?;
         let tag = keyword + 1 + usize::from(matches!(tokens.text(keyword + 1), "class" | "struct"));
         if opener > tag + 1 && (tokens.text(opener - 1), opener) != ("int", tag + 3) {
             return None;
         }
         let members = tokens.members(opener, closer);
-        let (first_member, last_member) = (members.first()?.start, members.last()?.end - 1);
+        let first_member = members.first()?.start;
+        let last_member = members.last()?.end - 1;
 
         let is_one_line = !tokens.starts_line(first_member);
         let head_end = if is_one_line { tokens.with_blanks(opener) } else { tokens.range(opener) };
@@ -116,7 +119,8 @@ impl Source<'_> {
                 next = self.text()[tokens.span(member.start + 2, member.end - 1)].to_owned();
             }
             let is_decimal = next == "0" || !next.starts_with('0');
-            let number = next.parse::<i32>().ok().filter(|_| is_decimal).and_then(|number| number.checked_add(1));
+            let number =
+                if is_decimal { next.parse::<i32>().ok().and_then(|number| number.checked_add(1)) } else { None };
             next = number.map_or_else(|| format!("{name} + 1"), |number| number.to_string());
         }
         // A comment after the last constant stays.
@@ -150,7 +154,8 @@ impl Tokens<'_> {
             }
             next = self.closer(next).unwrap_or(next) + 1;
         }
-        let (before, after) = (self.kind_before(at), self.kind(at + 1));
+        let before = self.kind_before(at);
+        let after = self.kind(at + 1);
         let is_arithmetic = |kind: &K| (K::Plus..=K::Percent).contains(kind);
         let is_operator = |kind: K| (K::Plus..=K::Pipe).contains(&kind) || kind == K::Dot;
         if operators.iter().all(|&operator| operator == K::Star) {

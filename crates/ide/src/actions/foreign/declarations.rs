@@ -1,4 +1,5 @@
-//! What C declares among its functions, and CGiS elsewhere or in another way.
+//! Declarations of C and GLSL that CGiS has elsewhere or in another form: structs, global variables and arrays with
+//! values.
 
 use cgis_hir::{Fix, TextRange};
 use cgis_syntax::{AstNode, SyntaxKind as K, ast};
@@ -64,8 +65,14 @@ impl Source<'_> {
         let mut edits = Vec::new();
         let mut opener = equals + 1;
         if tokens.kind(opener) != K::LBrace {
-            opener = tokens.closer(equals + 2).filter(|_| tokens.kind(equals + 2) == K::LBracket)? + 1;
-            let closer = tokens.closer(opener).filter(|_| tokens.kind(opener) == K::LParen && at <= opener)?;
+            if tokens.kind(equals + 2) != K::LBracket {
+                return None;
+            }
+            opener = tokens.closer(equals + 2)? + 1;
+            let closer = tokens.closer(opener)?;
+            if tokens.kind(opener) != K::LParen || at > opener {
+                return None;
+            }
             edits.push(self.edit(tokens.span(equals + 1, opener), "{"));
             edits.push(self.edit(tokens.range(closer), "}"));
         }
@@ -73,6 +80,6 @@ impl Source<'_> {
             let length = tokens.members(opener, tokens.closer(opener)?).len();
             edits.push(self.edit(TextRange::empty(tokens.range(equals - 1).start()), length.to_string()));
         }
-        (!edits.is_empty()).then_some(Fix { title, edits })
+        if edits.is_empty() { None } else { Some(Fix { title, edits }) }
     }
 }

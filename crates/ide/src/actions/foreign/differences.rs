@@ -39,7 +39,7 @@ impl Source<'_> {
                 self.stay_unsigned(binary.lhs(), binary.rhs(), origins)
             }
             ast::Expr::Conditional(choice) => {
-                let condition = choice.condition().filter(|_| is_in_function && origins.is_glsl);
+                let condition = if is_in_function && origins.is_glsl { choice.condition() } else { None };
                 let joined = condition.and_then(|condition| self.join_comparison(&condition));
                 joined.or_else(|| self.stay_unsigned(choice.then_value(), choice.else_value(), origins))
             }
@@ -92,7 +92,7 @@ impl Source<'_> {
             let text = format!("{0} = {0} {1} {2}", target.syntax(), op.text(), grouped(&value));
             return self.write_as(range_of(assign), &text);
         }
-        self.stay_unsigned(Some(target), Some(value), origins).filter(|_| from.base.is_signed_integer())
+        if from.base.is_signed_integer() { self.stay_unsigned(Some(target), Some(value), origins) } else { None }
     }
 
     /// Where a signed and an unsigned integer of one size meet, C makes both unsigned, and CGiS both signed.
@@ -115,7 +115,10 @@ impl Source<'_> {
 
     /// A small hexadecimal number is an `int` in C. Beside a variable or as a whole value, that makes no difference.
     fn signed_number(self, number: &ast::Expr, origins: &Origins) -> Option<Fix> {
-        let parent = number.syntax().parent().filter(|_| is_signed_number(number, origins))?;
+        let parent = number.syntax().parent()?;
+        if !is_signed_number(number, origins) {
+            return None;
+        }
         let matters = match ast::Binary::cast(parent.clone()) {
             Some(binary) if binary.lhs().as_ref() == Some(number) => {
                 let is_shifted = matches!(binary.op()?, BinaryOp::Shl | BinaryOp::Shr);
@@ -145,9 +148,10 @@ impl Source<'_> {
         let args: Vec<ast::Expr> = call.args().collect();
         let types: Vec<Vector> = args.iter().map(|arg| self.vector_of(arg)).collect::<Option<_>>()?;
         let has_float = types.iter().any(|ty| ty.base.is_floating());
-        let (first, ty) = (args.first()?, types[0]);
+        let first = args.first()?;
+        let ty = types[0];
         let differs = ty.base.is_integer() && (name == "clamp") == has_float;
-        self.write_as(range_of(first), &converted(first, ty, Base::Float)).filter(|_| differs)
+        if differs { self.write_as(range_of(first), &converted(first, ty, Base::Float)) } else { None }
     }
 }
 

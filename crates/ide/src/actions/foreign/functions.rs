@@ -102,7 +102,7 @@ impl Tokens<'_> {
         // Without a `return`, the word before the name is more likely a misspelt `procedure`.
         let is_c = function.is_prototype()
             || function.result_type(self).is_none_or(|ty| !ty.is_empty() && function.returns(self).next().is_some());
-        is_c.then_some(function)
+        if is_c { Some(function) } else { None }
     }
 
     /// Whether `range` lies before the parameters of a function.
@@ -195,7 +195,10 @@ impl Source<'_> {
             edits.push(self.edit(tokens.range(reference), if joins_words { " " } else { "" }));
         }
         // C hands over an array itself, and a shader a copy.
-        let changes_array = find("[").filter(|_| !tokens.is_shader()).is_some_and(|bracket| {
+        let changes_array = find("[").is_some_and(|bracket| {
+            if tokens.is_shader() {
+                return false;
+            }
             let mut uses =
                 (function.header_end..function.last).filter(|&at| tokens.text(at) == tokens.text(bracket - 1));
             function.result_type(tokens).is_none() || uses.any(|at| tokens.is_assigned(at))
@@ -219,7 +222,8 @@ impl Source<'_> {
         let reserved: Vec<&str> = function.tokens().filter(is_declared).map(|at| tokens.text(at)).collect();
         let rounds_away = !tokens.is_shader() && !self.has_own("round");
         let respelled = |at: usize| {
-            let (text, next) = (tokens.text(at), tokens.kind(at + 1));
+            let text = tokens.text(at);
+            let next = tokens.kind(at + 1);
             if reserved.contains(&text) && next != K::LParen && !next.is_word() && tokens.kind_before(at) != K::Dot {
                 Some(self.fresh_variable(&format!("{text}_"), tokens, function.tokens()))
             } else if tokens.kind(at) == K::Int && text.len() > 1 && text.starts_with('0') {

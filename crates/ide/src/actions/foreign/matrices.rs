@@ -34,7 +34,8 @@ impl Source<'_> {
         let mut shared: Vec<&str> = Vec::new();
         for &at in types.iter().filter(|&&at| tokens.kind(at + 1) == K::Ident && !is_local(at)) {
             shared.push(tokens.text(at + 1));
-            let end = tokens.next_outside_brackets(at, K::Semicolon).filter(|_| tokens.kind(at + 2) != K::LParen);
+            let end =
+                if tokens.kind(at + 2) != K::LParen { tokens.next_outside_brackets(at, K::Semicolon) } else { None };
             shared.extend(tokens.members(at, end.unwrap_or(at)).iter().skip(1).map(|member| tokens.text(member.start)));
         }
         let mentions = (0..tokens.len()).filter(|at| types.contains(at) || shared.contains(&tokens.text(*at)));
@@ -128,7 +129,8 @@ impl Source<'_> {
 
     /// The range and the new text for `m[column]`, with what follows it.
     fn transpose_index(self, index: &ast::Index) -> Option<(TextRange, String)> {
-        let (matrix, column) = (index.base()?.syntax().clone(), index.positions().next()?.syntax().clone());
+        let matrix = index.base()?.syntax().clone();
+        let column = index.positions().next()?.syntax().clone();
         let parent = index.syntax().parent()?;
         let is_first = parent.first_child().as_ref() == Some(index.syntax());
         let row = match ast::Expr::cast(parent.clone()) {

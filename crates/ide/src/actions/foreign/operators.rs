@@ -16,7 +16,8 @@ impl Source<'_> {
             return self.multiply_by_matrix(&self.around::<ast::Assign>(range)?);
         }
         let expr = self.expression_at(range)?;
-        let (found, parent) = (self.vector_of(&expr)?, expr.syntax().parent()?);
+        let found = self.vector_of(&expr)?;
+        let parent = expr.syntax().parent()?;
         if let Some(binary) = ast::Binary::cast(parent.clone()) {
             return self.fix_side(&binary, &expr, found);
         }
@@ -185,7 +186,9 @@ impl Source<'_> {
             |set: &str, numbers: &[usize]| numbers.iter().map(|&number| &set[number..=number]).collect::<String>();
         let field = self.around::<ast::Field>(range)?;
         let width = usize::from(self.vector_of(&field.base()?)?.width);
-        if let Some(numbers) = numbers_in(&"stpq"[..width]).filter(|_| width > 1) {
+        if let Some(numbers) = numbers_in(&"stpq"[..width])
+            && width > 1
+        {
             return self.write_as(range, &spell(COMPONENT_LETTERS[0], &numbers));
         }
 
@@ -197,7 +200,8 @@ impl Source<'_> {
             return None;
         }
         let assign = ast::Assign::cast(field.syntax().parent()?).filter(|assign| assign.mask().is_none())?;
-        let (value, swizzle) = (assign.value()?, spell(COMPONENT_LETTERS[0], &order));
+        let value = assign.value()?;
+        let swizzle = spell(COMPONENT_LETTERS[0], &order);
         let new = match (assign.op()?, &value) {
             (AssignOp::Set, ast::Expr::Vector(vector)) if vector.entries().count() == order.len() => {
                 let entries: Vec<String> = vector.entries().map(|entry| entry.syntax().to_string()).collect();

@@ -36,7 +36,8 @@ impl Source<'_> {
         }
         let only_fitting = |fits: fn(&Type, &Type) -> bool| {
             let mut fitting = candidates.iter().filter(|(_, wanted)| given.iter().zip(wanted).all(|(a, b)| fits(a, b)));
-            fitting.next().filter(|_| fitting.next().is_none())
+            let first = fitting.next()?;
+            if fitting.next().is_none() { Some(first) } else { None }
         };
         let (overload, _) = only_fitting(|given, wanted| given == wanted).or_else(|| only_fitting(widens))?;
         self.write_as(range, &overload.new_name)

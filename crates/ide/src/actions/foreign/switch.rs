@@ -60,7 +60,8 @@ impl Tokens<'_> {
     /// The `break`s and `continue`s in `body` that no loop or `switch` inside it takes.
     fn loose_jumps(&self, body: Range<usize>) -> Vec<usize> {
         let mut jumps = Vec::new();
-        let (mut loop_end, mut switch_end) = (0, 0);
+        let mut loop_end = 0;
+        let mut switch_end = 0;
         for at in body {
             match self.text(at) {
                 "for" | "while" | "do" => loop_end = loop_end.max(self.end_of_construct(at).unwrap_or(0)),
@@ -166,7 +167,8 @@ impl Source<'_> {
 
     /// The lines of a case with its comments, without its `final_break` and without the indentation that they share.
     fn lines_of_case(self, tokens: &Tokens, case: &Case, final_break: Option<usize>) -> Vec<String> {
-        let (start, end) = (tokens.range(case.body.start - 1).end(), tokens.range(case.body.end).start());
+        let start = tokens.range(case.body.start - 1).end();
+        let end = tokens.range(case.body.end).start();
         let text = match final_break {
             Some(at) => {
                 let after = TextRange::new(tokens.with_blanks(at + 1).end(), end);

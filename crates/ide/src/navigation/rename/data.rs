@@ -18,11 +18,13 @@ impl Trial<'_> {
     }
 
     fn misread_file_of(&self, root: File) -> Option<String> {
-        let (db, copied_root) = (&self.before.db, self.copy_of(root));
+        let db = &self.before.db;
+        let copied_root = self.copy_of(root);
         let programs = lower_data(db, root).zip(lower_data(&self.after.db, copied_root));
         for (line, renamed_line) in data_lines(db, root).into_iter().zip(data_lines(&self.after.db, copied_root)) {
             let at = self.file_and_line(FileRange { file: copied_root, range: range_of(&renamed_line.target) });
-            let (file, Self { old, new, .. }) = (&line.path, self);
+            let file = &line.path;
+            let Self { old, new, .. } = self;
             let Some((program, renamed)) = &programs else {
                 return Some(format!("`{file}` at {at} may hold `{old}` by name; mend the errors in INTERFACE first"));
             };

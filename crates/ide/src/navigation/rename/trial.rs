@@ -1,4 +1,8 @@
 //! A renamed copy of the programs, and how it differs from them.
+//!
+//! The rules for names are not repeated here. The edit is made in a copy, the copy is checked, and each mention of the
+//! old or the new name is compared with its counterpart. The rename is safe if all of them resolve to the same
+//! declarations as before and no new error has appeared.
 
 use cgis_hir::{Code, Diagnostic, Encoding, File, FileRange, Symbol, TextRange, TextSize};
 use cgis_hir::{all_facts, check, files_of, instance_facts, outer_values};
@@ -24,13 +28,17 @@ impl<'a> Trial<'a> {
     pub(super) fn new(before: &'a Analysis, places: &[FileRange], old: &'a str, new: &'a str) -> Self {
         let db = &before.db;
         let mut edits: FxHashMap<File, Vec<TextSize>> = FxHashMap::default();
-        places.iter().for_each(|place| edits.entry(place.file).or_default().push(place.range.start()));
+        for place in places {
+            edits.entry(place.file).or_default().push(place.range.start());
+        }
         let mut roots: Vec<File> = edits.keys().flat_map(|&file| before.roots_seeing(file)).collect();
         roots.sort_by_key(|&root| (root.path(db), root));
         roots.dedup();
 
         let after = before.with_texts(&roots, |file| {
-            let (text, mut renamed, mut done) = (file.text(db), String::new(), 0);
+            let text = file.text(db);
+            let mut renamed = String::new();
+            let mut done = 0;
             for &start in edits.get(&file).into_iter().flatten() {
                 renamed.extend([&text[done..start.into()], new]);
                 done = usize::from(start) + old.len();
@@ -42,12 +50,16 @@ impl<'a> Trial<'a> {
 
     /// The fields that templates take from a type variable, and that an instance now lacks.
     pub(super) fn missed_fields(&self) -> Vec<FileRange> {
-        let (db, mut missed) = (&self.before.db, Vec::new());
+        let db = &self.before.db;
+        let mut missed = Vec::new();
         for &root in &self.roots {
             let errors = self.new_errors(root);
             let labels = errors.iter().flat_map(|error| error.secondary.iter().chain([&error.primary]));
             let blamed: FxHashSet<FileRange> = labels.map(|label| label.place).collect();
-            for &file in files_of(db, root).iter().filter(|_| !blamed.is_empty()) {
+            if blamed.is_empty() {
+                continue;
+            }
+            for &file in files_of(db, root) {
                 let fields = file.parse(db).syntax().descendants().filter(|node| node.kind() == SyntaxKind::Field);
                 let names = fields.filter_map(|field| field.last_child()).filter(|name| name.text() == self.old);
                 let places = names.map(|name| FileRange { file, range: name.text_range() });
@@ -67,7 +79,8 @@ impl<'a> Trial<'a> {
     fn shared_template(&self, root: File) -> Option<String> {
         let db = &self.before.db;
         for facts in instance_facts(db, root) {
-            let (file, item) = (facts.item.file, facts.item.range(db));
+            let file = facts.item.file;
+            let item = facts.item.range(db);
             let starts = self.edits.get(&file).into_iter().flatten().filter(|&&start| item.contains(start));
             for &start in starts {
                 let place = FileRange { file, range: TextRange::at(start, TextSize::of(self.old)) };
@@ -80,7 +93,8 @@ impl<'a> Trial<'a> {
                 let Some(base) = field.and_then(|field| field.first_child()) else { continue };
                 let ty = facts.types.iter().find(|(range, _)| *range + item.start() == base.text_range());
                 let owner = ty.map_or("another type".into(), |(_, ty)| format!("a `{ty}`"));
-                let (at, Self { old, new, .. }) = (self.file_and_line(self.moved(place)), self);
+                let at = self.file_and_line(self.moved(place));
+                let Self { old, new, .. } = self;
                 return Some(format!("the template at {at} also takes `{old}` from {owner}, and would take `{new}`"));
             }
         }
@@ -89,7 +103,8 @@ impl<'a> Trial<'a> {
 
     /// A local name that would be declared twice. The checker is silent about that next to a syntax error.
     fn clash(&self, root: File) -> Option<String> {
-        let (db, root) = (&self.after.db, self.copy_of(root));
+        let db = &self.after.db;
+        let root = self.copy_of(root);
         let places = self.edits.iter().flat_map(|(&file, starts)| starts.iter().map(move |&start| (file, start)));
         let renamed: FxHashSet<FileRange> = places
             .map(|(file, start)| self.moved(FileRange { file, range: TextRange::at(start, TextSize::of(self.old)) }))
@@ -108,7 +123,8 @@ impl<'a> Trial<'a> {
 
     /// A name that would stand for something else than it does.
     fn capture(&self, root: File) -> Option<String> {
-        let (db, new) = (&self.before.db, self.new);
+        let db = &self.before.db;
+        let new = self.new;
         let after: FxHashMap<_, _> = self.after.spelled(self.copy_of(root), new).into_iter().collect();
         let mut before = self.before.spelled(root, self.old);
         before.retain(|(place, _)| self.is_edited(*place));
