@@ -27,7 +27,7 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Start a program that draws a picture, in a new file
+    /// Create a file with a first program, which draws a picture
     New {
         /// The file; `.cgis` is added if it is missing
         #[arg(value_parser = PathBufValueParser::new().try_map(new::file))]
@@ -38,7 +38,7 @@ pub(crate) enum Command {
         /// Programs, fragments, or folders of them
         #[arg(value_name = "PATH", required = true)]
         paths: Vec<PathBuf>,
-        /// The target to check for: wgpu, cpu, NV30, NV40 or G80
+        /// Check for this target: wgpu, cpu, NV30, NV40 or G80
         #[arg(long, default_value = "wgpu", value_parser = profile)]
         profile: Profile,
         /// Allow only the language of 2007
@@ -49,17 +49,17 @@ pub(crate) enum Command {
     },
     /// Compile and run a program, and print each kernel's time
     Run(Box<Run>),
-    /// Run a program in a window, step after step, and take in each saved change
+    /// Run a program continuously in a window, and reload it whenever it is saved
     Play(Box<Play>),
-    /// Do every run that has an `expect` line, and compare its results
+    /// Run every test, which is a `//@ run` with `expect` lines, and compare its results
     Test(Test),
-    /// Time other schedules on this GPU, and offer the winners as hints
+    /// Autotune the kernels on this GPU, and offer the fastest schedules as hints
     Tune(Box<Tune>),
     /// Show which streams share a buffer or a texture, and what that costs each kernel
     Pack {
         /// The program
         file: PathBuf,
-        /// The target: wgpu or cpu for buffers; NV30, NV40 or G80 for the best textures
+        /// Pack for this target: wgpu and cpu use buffers, and NV30, NV40 and G80 use textures
         #[arg(long, default_value = "wgpu", value_parser = profile)]
         profile: Profile,
         /// Also save a picture, as an .svg file
@@ -79,9 +79,9 @@ pub(crate) enum Command {
         #[arg(long)]
         check: bool,
     },
-    /// List what can run programs here, the preferred device first
+    /// List the devices that can run programs, with the preferred one first
     Devices {
-        /// Also measure each one's bandwidth and arithmetic rate afresh, for later profiles
+        /// Also measure each device's memory bandwidth and arithmetic throughput, for later profiles
         #[arg(long)]
         measure: bool,
         #[command(flatten)]
@@ -98,15 +98,15 @@ pub(crate) enum Command {
         /// The shell that will read it
         shell: Shell,
     },
-    /// Be a language server, on standard input and output
+    /// Start the language server, on standard input and output
     Lsp {
-        /// Accepted for editors that pass it; there is no other way to connect
+        /// This has no effect, and is accepted because some editors pass it
         #[arg(long)]
         stdio: bool,
     },
-    /// Be a debug adapter, on standard input and output
+    /// Start the debug adapter, on standard input and output
     Dap {
-        /// Accepted for editors that pass it; there is no other way to connect
+        /// This has no effect, and is accepted because some editors pass it
         #[arg(long)]
         stdio: bool,
     },
@@ -123,19 +123,19 @@ pub(crate) enum Command {
 pub(crate) struct Setup {
     /// The program
     pub(crate) file: PathBuf,
-    /// The `//@ run` to do, rather than the first
+    /// Use the `//@ run` of this name, rather than the first
     #[arg(long, value_name = "NAME")]
     pub(crate) run: Option<String>,
     /// Set a size, a scalar or a stream, as a `//@` line does
     #[arg(long, value_name = "NAME=EXPR")]
     set: Vec<String>,
-    /// Read one of those from a file: a NumPy array, a picture, a table, JSON or raw numbers
+    /// Read a size, a scalar or a stream from a NumPy, image, CSV, JSON or raw binary file
     #[arg(long, value_name = "NAME=FILE")]
     load: Vec<String>,
     /// Read sizes and data, by name, from a .json or .npz file
     #[arg(long, value_name = "FILE")]
     inputs: Option<PathBuf>,
-    /// Fail if a size or an input is missing, rather than make it up
+    /// Fail if a size or an input is missing, rather than generate it
     #[arg(long)]
     require_inputs: bool,
     /// Execute CONTROL this many times; with --until, at most this many
@@ -147,16 +147,16 @@ pub(crate) struct Setup {
     /// Stop once this holds after a step
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     until: Option<String>,
-    /// What executes the kernels; `auto` is a real GPU, or else the CPU
+    /// Choose the back end; `auto` takes a real GPU, or else the CPU
     #[arg(long, default_value = "auto", value_parser = backend())]
     backend: Backend,
     /// Take the device whose name contains this
     #[arg(long, value_name = "TEXT")]
     device: Option<String>,
-    /// Give up after this long [default: 30 with made-up inputs, else never]
+    /// Give up after this long [default: 30 with generated inputs, else never]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// Let neighbouring calls become one kernel, which is reported as one entry
+    /// Fuse neighbouring calls into one kernel, which is reported as one entry
     #[arg(long)]
     fuse: bool,
 }
@@ -173,13 +173,13 @@ struct Files {
     /// Save what `show` displays: the last picture as .png, or every step as .gif
     #[arg(long, value_name = "FILE")]
     show: Option<PathBuf>,
-    /// The bits of saved pictures, for streams without a format
+    /// Save images with this bit depth, if their streams have no format
     #[arg(long, value_parser = depth())]
     depth: Option<Depth>,
     /// Save all sizes and data in a .npz file: at the end, with --save-every, and at Ctrl+C or a time-out
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
-    /// Go on from a checkpoint; --steps counts the further steps
+    /// Resume from a checkpoint; --steps counts the further steps
     #[arg(long, value_name = "FILE", conflicts_with = "inputs")]
     resume: Option<PathBuf>,
 }
@@ -220,10 +220,10 @@ pub(crate) struct Run {
     /// After a warm-up, run N times from the same inputs and report medians
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=MAX_REPEAT))]
     repeat: Option<u32>,
-    /// Run on the CPU, and warn of lookups out of range, colliding writebacks, NaNs and other faults
+    /// Run on the CPU, and warn of out-of-bounds accesses, colliding scatter writes, NaNs and other faults
     #[arg(long, conflicts_with = "fuse")]
     checked: bool,
-    /// Run on the CPU, and count what each line, branch and loop does
+    /// Run on the CPU, and count each line's executions, divergent branches and loop iterations
     #[arg(long, conflicts_with = "fuse")]
     lines: bool,
     #[command(flatten)]
@@ -234,10 +234,10 @@ pub(crate) struct Run {
 pub(crate) struct Tune {
     #[command(flatten)]
     pub(crate) setup: Setup,
-    /// Put the winners into the source, as hints
+    /// Write the fastest schedules into the source, as hints
     #[arg(long)]
     pub(crate) write: bool,
-    /// Start no further schedule after this long [default: 60]
+    /// Try no further schedule after this long [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub(crate) budget: Option<Duration>,
     #[command(flatten)]
@@ -249,22 +249,22 @@ pub(crate) struct Test {
     /// Programs, or folders of them
     #[arg(value_name = "PATH", required = true)]
     pub(crate) paths: Vec<PathBuf>,
-    /// Only the runs of this name
+    /// Test only the runs of this name
     #[arg(long, value_name = "NAME")]
     pub(crate) run: Option<String>,
-    /// What executes the kernels; `auto` is a real GPU, or else the CPU; `all` is wgpu and the CPU
+    /// Choose the back end; `auto` takes a real GPU, or else the CPU; `all` takes wgpu and the CPU
     #[arg(long, default_value = "auto", value_parser = backends())]
     backend: String,
     /// Take the device whose name contains this; with `all`, for wgpu
     #[arg(long, value_name = "TEXT")]
     device: Option<String>,
-    /// Give up on a run after this long [default: 30 with made-up inputs, else never]
+    /// Give up on a run after this long [default: 30 with generated inputs, else never]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// Let neighbouring calls become one kernel, as they do in a host program
+    /// Fuse neighbouring calls into one kernel, as a host program does
     #[arg(long)]
     fuse: bool,
-    /// Fail a run that lacks a size or an input, rather than make it up
+    /// Fail a run that lacks a size or an input, rather than generate it
     #[arg(long)]
     require_inputs: bool,
     #[command(flatten)]
@@ -275,23 +275,23 @@ pub(crate) struct Test {
 pub(crate) struct Emit {
     /// The program
     pub(crate) file: PathBuf,
-    /// What to generate
+    /// Generate this kind of code
     #[arg(long)]
     pub(crate) target: Target,
-    /// The `//@ run` whose sizes the kernels get, rather than the first
+    /// Take the sizes from the `//@ run` of this name, rather than from the first
     #[arg(long, value_name = "NAME")]
     pub(crate) run: Option<String>,
     /// Set a size, a scalar or a stream, as a `//@` line does
     #[arg(long, value_name = "NAME=EXPR")]
     set: Vec<String>,
-    /// Let neighbouring calls become one kernel, as they do in a host program
+    /// Fuse neighbouring calls into one kernel, as a host program does
     #[arg(long)]
     pub(crate) fuse: bool,
 }
 
 #[derive(Args)]
 pub(crate) struct Output {
-    /// Text for people, or one JSON object
+    /// Print text for people, or one JSON object
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
 }
@@ -392,7 +392,8 @@ impl Run {
 
     /// The other flags.
     pub(crate) fn options(self) -> RunOptions {
-        let (is_probed, is_single) = (self.checked || self.lines, self.each.is_none());
+        let is_probed = self.checked || self.lines;
+        let is_single = self.each.is_none();
         RunOptions {
             backend: if is_probed { Backend::Cpu } else { self.setup.backend },
             repeat: self.repeat.map_or(Repeat::Once, Repeat::Times),

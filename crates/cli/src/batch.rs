@@ -6,14 +6,14 @@ use std::process::ExitCode;
 
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_driver::wording::counted;
-use cgis_run::{BatchReport, News, Report, RunOptions, Runnable, Runner};
+use cgis_run::{BatchReport, Report, RunEvent, RunOptions, Runnable, Runner};
 use serde_json::{Value, json};
 
 use crate::args::Format;
 use crate::console::{self, GREEN, RED, paint};
 use crate::output::{conclude, print_json, report, shorten, shorten_paths};
 use crate::progress::Bar;
-use crate::running::repeats;
+use crate::running::is_duplicate;
 use crate::summary;
 
 /// The fields of a run's report that each entry of `files` has.
@@ -27,24 +27,26 @@ pub(crate) fn run(
     mut proved: Vec<Diagnostic>,
     format: Format,
 ) -> ExitCode {
-    let (mut runner, mut bar) = (Runner::new(), Bar::new(format));
+    let mut runner = Runner::new();
+    let mut bar = Bar::new(format);
     if format == Format::Text {
         report(format, &mut proved);
     }
     // Many files give the same warning, which is worth saying once.
-    let (mut said, mut diagnostics) = (HashSet::new(), Vec::new());
-    let mut batch = runner.run_each(runnable, options, each, |news| match news {
-        News::Progress(progress) => bar.show(progress),
-        News::File(path, result) => {
+    let mut said = HashSet::new();
+    let mut diagnostics = Vec::new();
+    let mut batch = runner.run_each(runnable, options, each, |event| match event {
+        RunEvent::Progress(progress) => bar.show(progress),
+        RunEvent::File(path, result) => {
             let is_new =
-                |found: &&Diagnostic| !proved.iter().any(|it| repeats(found, it)) && said.insert((*found).clone());
+                |found: &&Diagnostic| !proved.iter().any(|it| is_duplicate(found, it)) && said.insert((*found).clone());
             let mut new: Vec<Diagnostic> = result.diagnostics.iter().filter(is_new).cloned().collect();
             if format == Format::Text {
                 bar.above(|| print_file(path, result, &mut new));
             }
             diagnostics.extend(new);
         }
-        News::Printed(_) => {}
+        RunEvent::Printed(_) => {}
     });
     drop(bar);
     let mut total = batch.total();

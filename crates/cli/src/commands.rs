@@ -110,7 +110,7 @@ fn fmt(paths: &[PathBuf], check: bool) -> ExitCode {
         (None, format_files(paths, !check))
     };
     report(Format::Text, &mut diagnostics);
-    if let Some(text) = text.filter(|_| !check) {
+    if !check && let Some(text) = text {
         return status(console::print_raw(text) && diagnostics.is_empty());
     }
     shorten_paths(changed.iter_mut());

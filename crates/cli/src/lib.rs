@@ -50,7 +50,9 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         // A panic is reported as a diagnostic, by whoever waits for its thread.
         let usual = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            std::env::var_os("RUST_BACKTRACE").into_iter().for_each(|_| usual(panic))
+            if std::env::var_os("RUST_BACKTRACE").is_some() {
+                usual(panic);
+            }
         }));
     }
     // Some systems let only the main thread have a window.

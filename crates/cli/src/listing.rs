@@ -19,7 +19,8 @@ fn file(counts: &FileCounts) -> Vec<String> {
     let width = counts.lines.iter().map(|line| line.runs.to_string().len()).fold("runs".len(), usize::max);
     let margin = |runs: &str, rate: &str| format!("  {runs:>width$}  {rate:>11}");
     let title = paint(BOLD, plain(&counts.path.to_string_lossy()));
-    let (mut rows, mut last) = (vec![format!("{}  {title}", paint(DIM, margin("runs", "per element")))], None);
+    let mut rows = vec![format!("{}  {title}", paint(DIM, margin("runs", "per element")))];
+    let mut last = None;
     for (text, number) in counts.text.lines().zip(1_u32..) {
         let near = &counts.lines[counts.lines.partition_point(|line| line.line + CONTEXT < number)..];
         if near.first().is_none_or(|line| line.line > number + CONTEXT) {

@@ -40,7 +40,8 @@ fn grid(report: &PackReport) -> Vec<String> {
     if report.kernels.is_empty() {
         return Vec::new();
     }
-    let (count, kernels) = (report.stores.len(), &report.kernels);
+    let count = report.stores.len();
+    let kernels = &report.kernels;
     let names = kernels.iter().map(|kernel| kernel.name.len()).fold("kernel".len(), usize::max);
     let line = |kernel: &PackKernel| plain(&kernel.line().to_string());
     let places = kernels.iter().map(|kernel| line(kernel).chars().count()).fold(5, usize::max);

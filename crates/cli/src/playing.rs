@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use cgis_driver::STACK_SIZE;
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_driver::wording::counted;
-use cgis_run::play::{Event, Order, Play, PlayOptions, WINDOW_SIDE};
+use cgis_run::play::{Event, Play, PlayCommand, PlayOptions, WINDOW_SIDE};
 use cgis_run::{Compiled, Overrides, Runnable};
 use cgis_window::{Input, Screen, Window, no_window};
 
@@ -38,26 +38,28 @@ struct Source {
 
 /// Plays until the window is closed. This runs on the main thread.
 pub(crate) fn play(args: args::Play) -> Fallible<ExitCode> {
-    let (file, run, overrides) = (args.setup.file.clone(), args.setup.run.clone(), args.setup.overrides());
+    let file = args.setup.file.clone();
+    let run = args.setup.run.clone();
+    let overrides = args.setup.overrides();
     let mut source = Source { file: file.clone(), run, overrides, watched: Vec::new() };
     let Some(runnable) = on_large_stack(|| source.compile())? else { return Ok(ExitCode::FAILURE) };
-    let (window, name) =
-        (Window::connect().map_err(|why| no_window(Place::command_line(), &why))?, runnable.program.name.clone());
+    let window = Window::connect().map_err(|why| no_window(Place::command_line(), &why))?;
+    let name = runnable.program.name.clone();
     let options = PlayOptions {
         set: Default::default(),
         pause_after: args.setup.steps,
         run: args.options(),
         max_side: WINDOW_SIDE,
-        keeps: false,
+        retains_data: false,
     };
     let (ended, ending) = mpsc::channel();
     let play = start(runnable, options, source, window.screen(), ended).map_err(|error| no_thread(&error))?;
     let steered = play.clone();
     let shown = window.run(file, move |input| match input {
-        Input::Order(order) => steered.order(order),
+        Input::Command(command) => steered.send(command),
         Input::Pick(_) => {}
     });
-    play.order(Order::Stop);
+    play.send(PlayCommand::Stop);
     let Ending { steps, success, stuck } = ending.recv().expect("a play tells of its end");
     if let Err(why) = &shown {
         fail(Format::Text, vec![no_window(Place::command_line(), why)]);
@@ -77,25 +79,25 @@ fn start(
     screen: Screen,
     ended: mpsc::Sender<Ending>,
 ) -> std::io::Result<Play> {
-    let mut teller = Teller { screen, ended, reported: Vec::new(), generated: Vec::new(), has_lost_file: false };
-    let play = Play::start(runnable, options, move |event| teller.tell(event))?;
+    let mut printer = EventPrinter { screen, ended, reported: Vec::new(), generated: Vec::new(), has_lost_file: false };
+    let play = Play::start(runnable, options, move |event| printer.tell(event))?;
     let follower = play.clone();
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || source.follow(&follower))?;
     Ok(play)
 }
 
 /// Passes a play's events on to the window and the terminal.
-struct Teller {
+struct EventPrinter {
     screen: Screen,
     ended: mpsc::Sender<Ending>,
     /// The errors and warnings that are in force, and have been printed.
     reported: Vec<Diagnostic>,
-    /// What has been said to be made up.
+    /// What has been said to be generated.
     generated: Vec<String>,
     has_lost_file: bool,
 }
 
-impl Teller {
+impl EventPrinter {
     fn tell(&mut self, event: Event) {
         self.screen.follow(&event);
         match event {
@@ -122,7 +124,7 @@ impl Teller {
                 let has_failed = diagnostics.iter().chain(&self.reported).any(Diagnostic::is_error);
                 let _ = self.ended.send(Ending { steps, success: !has_failed && !self.has_lost_file, stuck });
             }
-            Event::Frame(_) | Event::Answer { .. } | Event::Summary { .. } | Event::Moment(_) => {}
+            Event::Frame(_) | Event::Answer { .. } | Event::Summary { .. } | Event::Replay(_) => {}
         }
     }
 }
@@ -158,7 +160,7 @@ impl Source {
                 std::thread::sleep(INTERVAL);
                 #[cfg(unix)]
                 if interrupted.load(std::sync::atomic::Ordering::Relaxed) {
-                    return play.order(Order::Stop);
+                    return play.send(PlayCommand::Stop);
                 }
                 let look: Vec<_> = self.watched.iter().map(|(path, _)| version(path)).collect();
                 let is_changed = !look.iter().eq(self.watched.iter().map(|(_, seen)| seen));
@@ -166,10 +168,10 @@ impl Source {
                     break;
                 }
             }
-            play.order(
-                self.compile()
-                    .map_or(Order::Outdate, |runnable| Order::Replace { runnable: runnable.into(), version: number }),
-            );
+            play.send(self.compile().map_or(PlayCommand::Outdate, |runnable| PlayCommand::Replace {
+                runnable: runnable.into(),
+                version: number,
+            }));
         }
     }
 }

@@ -20,16 +20,16 @@ const TICK: Duration = Duration::from_millis(100);
 const WAITING: &str = "{spinner} {msg} · {elapsed}";
 
 /// The line for a known number of steps.
-const STEPPING: &str = "{spinner} {msg} {wide_bar} {human_pos} of {human_len} steps · {eta} left";
+const STEPS: &str = "{spinner} {msg} {wide_bar} {human_pos} of {human_len} steps · {eta} left";
 
 /// The line for steps that an `until` may end at any time.
-const SETTLING: &str = "{spinner} {msg} · {human_pos} of at most {human_len} steps · {elapsed}";
+const UNTIL: &str = "{spinner} {msg} · {human_pos} of at most {human_len} steps · {elapsed}";
 
 /// The line for frames.
-const FILMING: &str = "{spinner} {msg} · {human_pos} frames, {per_sec} · {elapsed}";
+const FRAMES: &str = "{spinner} {msg} · {human_pos} frames, {per_sec} · {elapsed}";
 
 /// The line for a batch.
-const BATCHING: &str = "{spinner} {msg} {wide_bar} {human_pos} of {human_len} files · {eta} left";
+const FILES: &str = "{spinner} {msg} {wide_bar} {human_pos} of {human_len} files · {eta} left";
 
 /// A progress bar on standard error, if a person is watching. It disappears when dropped.
 pub(crate) struct Bar {
@@ -47,7 +47,8 @@ impl Bar {
             let bar = bar.clone();
             std::thread::Builder::new().spawn(move || draw(&bar, &receiver)).ok().map(|thread| (sender, thread))
         };
-        Self { drawing: (format == Format::Text && io::stderr().is_terminal()).then(start).flatten(), bar }
+        let drawing = if format == Format::Text && io::stderr().is_terminal() { start() } else { None };
+        Self { drawing, bar }
     }
 
     /// Hides it while `write` writes to the terminal.
@@ -101,21 +102,21 @@ fn update(bar: &ProgressBar, progress: Progress) {
             }
             // The time left is unknown before the first step has ended.
             if open {
-                SETTLING
+                UNTIL
             } else if done == 0 {
                 WAITING
             } else {
-                STEPPING
+                STEPS
             }
         }
         Progress::Frames { done } => {
             bar.set_position(done.into());
-            FILMING
+            FRAMES
         }
         Progress::Files { done, total } => {
             bar.set_length(total.into());
             bar.set_position(done.into());
-            BATCHING
+            FILES
         }
         _ => WAITING,
     };

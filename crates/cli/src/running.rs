@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use cgis_driver::diagnostic::{Diagnostic, Label};
-use cgis_run::{Compiled, News, Report, RunOptions, Runner};
+use cgis_run::{Compiled, Report, RunEvent, RunOptions, Runner};
 
 use crate::args::{Format, Run};
 use crate::output::{conclude, fail, print_json, report, shorten, shorten_paths};
@@ -11,8 +11,10 @@ use crate::progress::Bar;
 use crate::{batch, console, summary};
 
 pub(crate) fn run(args: Run) -> ExitCode {
-    let (format, overrides) = (args.output.format, args.overrides());
-    let (file, run) = (args.setup.file.clone(), args.setup.run.clone());
+    let format = args.output.format;
+    let overrides = args.overrides();
+    let file = args.setup.file.clone();
+    let run = args.setup.run.clone();
     let options = args.options();
     if options.takes_standard_output() {
         console::divert_to_standard_error();
@@ -22,14 +24,17 @@ pub(crate) fn run(args: Run) -> ExitCode {
     if let Some(each) = &overrides.each {
         return batch::run(&runnable, &options, each, diagnostics, format);
     }
-    let (mut runner, mut bar) = (runner(&options), Bar::new(format));
-    let mut result = runner.follow(&runnable, &options, move |news| match news {
-        News::Progress(progress) => bar.show(progress),
+    let mut runner = runner(&options);
+    let mut bar = Bar::new(format);
+    let mut result = runner.follow(&runnable, &options, move |event| match event {
+        RunEvent::Progress(progress) => bar.show(progress),
         // If the output fails, so does the summary's, which reports that.
-        News::Printed(lines) if format == Format::Text => bar.above(|| _ = console::print(&summary::printed(lines))),
-        News::Printed(_) | News::File(..) => {}
+        RunEvent::Printed(lines) if format == Format::Text => {
+            bar.above(|| _ = console::print(&summary::printed(lines)))
+        }
+        RunEvent::Printed(_) | RunEvent::File(..) => {}
     });
-    result.diagnostics.retain(|seen| !diagnostics.iter().any(|proved| repeats(seen, proved)));
+    result.diagnostics.retain(|seen| !diagnostics.iter().any(|proved| is_duplicate(seen, proved)));
     result.diagnostics.splice(..0, diagnostics);
     let delivered = print(&mut result, format);
     #[cfg(unix)]
@@ -65,7 +70,7 @@ fn print(result: &mut Report, format: Format) -> bool {
 
 /// Whether a checked run has `seen` a fault of the same kind at one of the places of one that the checker has `proved`.
 /// It need not say that again.
-pub(crate) fn repeats(seen: &Diagnostic, proved: &Diagnostic) -> bool {
+pub(crate) fn is_duplicate(seen: &Diagnostic, proved: &Diagnostic) -> bool {
     let at = &seen.primary.place;
     let is_there = |label: &Label| (&label.place.file, label.place.start) == (&at.file, at.start);
     !seen.is_error() && seen.code == proved.code && proved.labels().any(is_there)

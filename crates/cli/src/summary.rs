@@ -78,8 +78,12 @@ pub(crate) fn heading(report: &Report) -> Vec<String> {
     let mut title = vec![paint(BOLD, &report.program)];
     title.extend(report.run.iter().map(|run| format!("run {}", plain(run))));
     let sizes: Vec<_> = report.sizes.iter().map(|(name, size)| format!("{name} = {size}")).collect();
-    title.extend((!sizes.is_empty()).then(|| sizes.join(", ")));
-    title.extend((report.steps > 0).then(|| counted(report.steps as usize, "step")));
+    if !sizes.is_empty() {
+        title.push(sizes.join(", "));
+    }
+    if report.steps > 0 {
+        title.push(counted(report.steps as usize, "step"));
+    }
     let mut lines = vec![title.join(" · ")];
     lines.extend(report.device.iter().map(|info| format!("on {}", device(info))));
     lines.extend(report.limits.map(|limits| paint(DIM, format_args!("limits: {limits}"))));
@@ -97,7 +101,8 @@ fn kernels(report: &Report) -> Vec<String> {
     let share = |kernel: &KernelReport| if total > 0.0 { kernel.ms / total } else { 0.0 };
     let mut rows = vec![["kernel", "line", "time", "share", "launches", "rate", "limit"].map(str::to_owned)];
     rows.extend(report.kernels.iter().map(|kernel| {
-        let [rate, limit] = report.reach(kernel).map_or(["-"; 2].map(str::to_owned), |it| [it.rate(), it.nearness()]);
+        let [rate, limit] =
+            report.utilisation(kernel).map_or(["-"; 2].map(str::to_owned), |it| [it.rate(), it.share_of_limit()]);
         let time = format!("{}{}", if report.lacks_timestamps(kernel) { "*" } else { "" }, ms(kernel.ms));
         let share = format!("{:.1}%", share(kernel) * 100.0);
         [kernel.name.clone(), plain(&kernel.at.to_string()), time, share, kernel.launches.to_string(), rate, limit]
@@ -190,7 +195,8 @@ pub(crate) fn verdict(passed: bool) -> String {
 fn preview(preview: &Preview) -> (String, String) {
     let shape: Vec<_> = preview.shape.iter().map(u32::to_string).collect();
     let row = preview.shape[0] as usize;
-    let (mut text, mut shown) = (String::new(), 0);
+    let mut text = String::new();
+    let mut shown = 0;
     for element in preview.elements.iter().map(ToString::to_string) {
         if shown > 0 && text.len() + element.len() > PREVIEW_WIDTH {
             break;

@@ -22,7 +22,8 @@ struct Outcome {
 
 /// Does the tests, on devices that stay open.
 pub(crate) fn test(args: &args::Test) -> ExitCode {
-    let (start, format) = (Instant::now(), args.output.format);
+    let start = Instant::now();
+    let format = args.output.format;
     let Suite { mut tests, mut diagnostics } = cgis_run::suite(&args.paths, args.run.as_deref());
     if tests.is_empty() && format == Format::Text {
         return fail(format, diagnostics);
@@ -31,7 +32,8 @@ pub(crate) fn test(args: &args::Test) -> ExitCode {
     let mut runners: Vec<_> = args.options().into_iter().map(|options| (Runner::new(), options)).collect();
     let say = |text: String| format == Format::Json || console::print(&text);
     let count = tests.iter().map(|test| if test.runnable.is_ok() { runners.len() } else { 1 }).sum();
-    let (mut outcomes, mut delivered) = (Vec::new(), say(format!("running {}\n", counted(count, "test"))));
+    let mut outcomes = Vec::new();
+    let mut delivered = say(format!("running {}\n", counted(count, "test")));
     for test in &tests {
         for (runner, options) in runners.iter_mut().take(if test.runnable.is_ok() { usize::MAX } else { 1 }) {
             let outcome = Outcome::of(test, runner, options, format);
@@ -59,7 +61,8 @@ pub(crate) fn test(args: &args::Test) -> ExitCode {
             report(format, &mut outcome.report.diagnostics);
         }
         report(format, &mut diagnostics);
-        let (verdict, seconds) = (verdict(success), start.elapsed().as_secs_f64());
+        let verdict = verdict(success);
+        let seconds = start.elapsed().as_secs_f64();
         delivered &=
             say(format!("test result: {verdict}. {passed} passed; {failed} failed; finished in {seconds:.2} s\n"));
     }

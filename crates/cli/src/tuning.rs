@@ -16,7 +16,8 @@ use crate::summary::{self, ms};
 pub(crate) fn tune(Tune { setup, write, budget, output }: Tune) -> ExitCode {
     let Compiled { runnable, diagnostics } = cgis_run::compile(&setup.file, setup.run.as_deref(), &setup.overrides());
     let Some(runnable) = runnable else { return fail(output.format, diagnostics) };
-    let (mut runner, mut bar) = (Runner::new(), Bar::new(output.format));
+    let mut runner = Runner::new();
+    let mut bar = Bar::new(output.format);
     let budget = budget.unwrap_or(DEFAULT_BUDGET);
     let mut result = runner.tune(&runnable, &setup.options(), budget, move |progress| bar.show(progress));
     result.diagnostics.splice(..0, diagnostics);

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use cgis_driver::Driver;
 use cgis_exec::Result;
 use cgis_ir::{FunctionId, KernelId, Program, StreamView, Type, Work};
-use cgis_run::KeptStream;
+use cgis_run::StreamData;
 use serde::{Deserialize, Serialize};
 
 use self::instrument::{Instrumented, instrument};
@@ -30,7 +30,7 @@ const MAX_BYTES: u64 = 128 << 20;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Capture {
     /// One for each vector in the value.
-    pub streams: Vec<KeptStream>,
+    pub streams: Vec<StreamData>,
     /// Says which shape and type were taken, if there are others.
     pub remark: Option<String>,
 }
@@ -70,7 +70,7 @@ pub(crate) fn take(driver: &mut Driver, subject: &Subject) -> Result<Finding> {
         let is_reached = reached.contains(&1);
         if is_reached || chosen.is_none() {
             let values = driver.read(&StreamView::from(values))?;
-            let streams = KeptStream::captured(|path| subject.name(path), ty, extents, &values, reached);
+            let streams = StreamData::captured(|path| subject.name(path), ty, extents, &values, reached);
             let remark = (candidates.len() > 1).then(|| {
                 let shape = spell_shape(extents);
                 format!("This is the `{ty}` of the kernels over {shape}; the code also runs in other shapes or types.")

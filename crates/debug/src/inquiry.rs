@@ -8,7 +8,7 @@ use cgis_driver::Driver;
 use cgis_driver::wording::counted;
 use cgis_exec::{Error, ErrorKind, Result};
 use cgis_ir::KernelId;
-use cgis_run::{Executor, Moment, Progress, Repeat, Report, RunOptions, Runnable, Runner};
+use cgis_run::{Executor, Progress, Repeat, Report, RunOptions, Runnable, Runner, StepReplay};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ use crate::trace::{Element, Trace, Tracer};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inquiry {
     pub question: Question,
-    /// From 1; without it, the last. A run from a [`RunOptions::moment`] has only one step, which is then meant.
+    /// From 1; without it, the last. A run from a [`RunOptions::replay`] has only one step, which is then meant.
     pub step: Option<u64>,
 }
 
@@ -73,7 +73,7 @@ impl Inquiry {
         // A run that hands on its results keeps no frames, for which it would do all steps a second time.
         let options =
             RunOptions { repeat: Repeat::Once, fuse: false, explain: false, results: true, ..options.clone() };
-        let step = match options.moment.as_ref().map(Moment::step).or(self.step) {
+        let step = match options.replay.as_ref().map(StepReplay::step).or(self.step) {
             Some(step) => step,
             None if runnable.run.until.is_none() => runnable.run.steps.unwrap_or(1).into(),
             None => match runner.run(runnable, &options, &tell) {
@@ -81,7 +81,7 @@ impl Inquiry {
                 report => return (report, None),
             },
         };
-        let steps_before = if options.moment.is_some() { 0 } else { step.saturating_sub(1) };
+        let steps_before = if options.replay.is_some() { 0 } else { step.saturating_sub(1) };
         let outcome = Arc::<Mutex<Outcome>>::default();
         runner.set_executor(Some(Box::new(Inquirer {
             steps_before,

@@ -3,10 +3,10 @@
 use cgis_ide::Encoding;
 use tower_lsp_server::ls_types::*;
 
+use crate::abilities::Abilities;
 use crate::commands;
 use crate::features::moves;
 use crate::features::navigation::tokens;
-use crate::settings::Abilities;
 
 /// What an editor with these abilities is offered.
 pub(crate) fn capabilities(abilities: Abilities) -> ServerCapabilities {

@@ -88,7 +88,7 @@ impl Server {
             capture::COMMAND => self.capture(argument(&params)?, token).await,
             PROGRAM => {
                 let Document { uri } = argument(&params)?;
-                self.read_while(|| true, move |view| to_json(&program::describe(view, &uri))).await
+                self.read(move |view| to_json(&program::describe(view, &uri))).await
             }
             STOP => self.stop(argument(&params)?).await,
             RESULTS => self.results(argument(&params)?).await,
@@ -99,7 +99,7 @@ impl Server {
             packing::DRAW => self.draw_packing(argument(&params)?).await,
             WGSL => {
                 let at = argument(&params)?;
-                self.read_while(|| true, move |view| wgsl(view, &at)).await?
+                self.read(move |view| wgsl(view, &at)).await?
             }
             DEVICES => devices().await.map_err(|error| failure(format!("cannot list the devices: {error}"))),
             other => Err(Error::invalid_params(format!("there is no command `{other}`"))),
@@ -108,7 +108,7 @@ impl Server {
 
     /// Cancels all that runs of a program.
     async fn stop(&self, Document { uri }: Document) -> Result<Value> {
-        let program = self.read_while(|| true, move |view| Some(view.program(view.file(&uri)?))).await?;
+        let program = self.read(move |view| Some(view.program(view.file(&uri)?))).await?;
         let program = program.ok_or_else(not_open)?;
         self.queue.cancel_runs_of(program);
         self.stop_playing(program).await;
@@ -116,22 +116,24 @@ impl Server {
     }
 }
 
-/// The commands to offer anywhere in a document: its runs, and for the last one pictures, checks, counts and tuning; then its plays.
+/// The commands to offer anywhere in a document: its runs, and for the last one pictures, checks, counts and
+/// tuning; then its plays.
 pub(crate) fn offered(view: &View, file: File, uri: &Uri) -> Vec<Command> {
-    let (heads, latest) = (view.analysis.runs(file), view.results.latest(file).map(|measured| &measured.report.run));
+    if !view.trusted {
+        return Vec::new();
+    }
+    let heads = view.analysis.runs(file);
+    let latest = view.results.latest(file).map(|measured| &measured.report.run);
     let runs = heads.iter().map(|head| run::command(uri, head.name.as_deref()));
     let chosen = heads.iter().find(|head| latest.is_some_and(|run| run.as_deref() == head.name.as_deref()));
     let chosen = chosen.or(heads.first());
     let probing = chosen.into_iter().flat_map(|it| run::probing_commands(uri, it.name.as_deref()));
-    let tuning =
-        chosen.filter(|_| view.settings.backend != Backend::Cpu).map(|it| tuning::command(uri, it.name.as_deref()));
+    let tuning = match view.settings.backend {
+        Backend::Cpu => None,
+        Backend::Auto | Backend::Wgpu => chosen.map(|it| tuning::command(uri, it.name.as_deref())),
+    };
     let plays = heads.iter().map(|head| play::command(view, file, uri, head.name.as_deref()));
-    runs.chain(results::pictures(view, file, uri))
-        .chain(probing)
-        .chain(tuning)
-        .chain(plays)
-        .filter(|_| view.trusted)
-        .collect()
+    runs.chain(results::pictures(view, file, uri)).chain(probing).chain(tuning).chain(plays).collect()
 }
 
 fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use cgis_driver::loader::DiskLoader;
-use cgis_ide::{Loader, Program, Target, Workspace};
+use cgis_ide::{InputSource, Loader, Program, Runnable, Target, Workspace};
 use cgis_project::discover::workspace_sources;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -37,7 +37,8 @@ impl Disk {
     /// Sets the workspace's folders.
     pub(crate) fn set_folders(&self, folders: Vec<PathBuf>) {
         let mut seen = self.0.lock();
-        (seen.folders, seen.listing) = (folders, None);
+        seen.folders = folders;
+        seen.listing = None;
     }
 
     /// Has the workspace listed again when that is next needed.
@@ -47,7 +48,8 @@ impl Disk {
 
     /// Has [`Self::changed_files`] look at a data file too, and returns how that is now.
     pub(crate) fn follow_data(&self, path: &Path) -> Stamp {
-        let (stamp, mut seen) = (stamp(path), self.0.lock());
+        let stamp = stamp(path);
+        let mut seen = self.0.lock();
         seen.stamps.entry(path.to_owned()).or_insert(stamp);
         seen.data.insert(path.to_owned());
         stamp
@@ -127,4 +129,25 @@ impl Workspace for Disk {
 /// How a file is now.
 pub(crate) fn stamp(path: &Path) -> Stamp {
     fs::metadata(path).ok().map(|metadata| (metadata.modified().ok(), metadata.len()))
+}
+
+/// The files of a run's inputs and of its `expect` lines.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct DataFiles(Vec<(PathBuf, Stamp)>);
+
+impl DataFiles {
+    /// Those of a run that is about to start. From now on, `disk` reports their changes.
+    pub(crate) fn of(Runnable { run, .. }: &Runnable, disk: &Disk) -> Self {
+        let inputs = run.inputs.iter().chain(run.expectations.iter().map(|expectation| &expectation.expected));
+        let paths = inputs.filter_map(|input| match &input.source {
+            InputSource::File(path) => Some(path),
+            InputSource::Formula(_) | InputSource::Kernel(_) => None,
+        });
+        Self(paths.map(|path| (path.clone(), disk.follow_data(path))).collect())
+    }
+
+    /// Whether one of them is no longer as it was.
+    pub(crate) fn have_changed(&self) -> bool {
+        self.0.iter().any(|(path, old)| stamp(path) != *old)
+    }
 }

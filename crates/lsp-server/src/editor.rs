@@ -19,7 +19,7 @@ pub(crate) fn follow(server: Server, editor: Option<u32>) {
         while editor == Some(parent_id()) {
             tokio::time::sleep(INTERVAL).await;
         }
-        server.gallery.clear();
+        server.pictures.clear();
         exit_now(1)
     });
 }

@@ -6,15 +6,14 @@
 //! To add a request, write its function in a file of `features/`, route it in `routes.rs`, and advertise it in
 //! `capabilities.rs`.
 
+mod abilities;
 mod address;
 mod capabilities;
 mod commands;
-mod data_files;
 mod disk;
 mod documents;
 #[cfg(unix)]
 mod editor;
-mod edits;
 mod errors;
 mod features;
 mod packing;
@@ -26,7 +25,6 @@ mod server;
 mod settings;
 mod show;
 mod transport;
-mod value_set;
 mod values;
 mod view;
 mod watch;

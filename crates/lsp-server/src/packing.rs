@@ -11,8 +11,7 @@ use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{Command, MessageType, Uri};
 
 use crate::errors::{not_open, panicked};
-use crate::run::TYPING_PAUSE;
-use crate::server::Server;
+use crate::server::{Server, pause_in_typing};
 use crate::settings::profile_named;
 use crate::view::View;
 
@@ -68,12 +67,15 @@ impl Server {
                 let name = format!("{}-packing-{}.svg", report.program, report.profile);
                 self.show_file(name, report.to_svg().into_bytes()).await?;
             }
-            Err(errors) => errors.first().into_iter().for_each(|error| {
-                let Place { file, start, .. } = &error.primary.place;
-                let name = file.file_name().unwrap_or_default().display();
-                let message = format!("There is no packing, for an error at {name}:{}: {}", start.line, error.message);
-                self.outbox.show(MessageType::ERROR, message);
-            }),
+            Err(errors) => {
+                if let Some(error) = errors.first() {
+                    let Place { file, start, .. } = &error.primary.place;
+                    let name = file.file_name().unwrap_or_default().display();
+                    let message =
+                        format!("There is no packing, for an error at {name}:{}: {}", start.line, error.message);
+                    self.outbox.show(MessageType::ERROR, message);
+                }
+            }
         }
         Ok(Value::Null)
     }
@@ -83,13 +85,14 @@ impl Server {
         let profile = profile.as_deref().map(profile_named).transpose();
         let profile = profile.map_err(|wanted| Error::invalid_params(format!("`profile` must be {wanted}")))?;
         let read = move |view: &View| {
-            let (db, file) = (view.analysis.db(), view.file(&uri)?);
+            let db = view.analysis.db();
+            let file = view.file(&uri)?;
             let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect();
             let packing: Outcome<_> =
                 view.analysis.packing(file, profile.unwrap_or(view.settings.profile)).map_err(owned);
             Some((packing, uris(view, file)))
         };
-        let found = self.read_while(|| true, read).await?;
+        let found = self.read(read).await?;
         let (packing, uris) = found.ok_or_else(not_open)?;
         let outcome = tokio::task::spawn_blocking(|| packing.and_then(report)).await;
         Ok((outcome.map_err(|error| panicked(&error.to_string()))?, uris))
@@ -99,7 +102,7 @@ impl Server {
 fn report(Packing { profile, program, run, packed }: Packing) -> Outcome {
     match packed {
         Some(packed) => Ok(PackReport::of_textures(&program, profile, &packed)),
-        None => pack(&Runnable { program, run }, profile, &|| false).map_err(|error| vec![*error]),
+        None => pack(&Runnable { program, run }, profile).map_err(|error| vec![*error]),
     }
 }
 
@@ -110,11 +113,13 @@ fn uris(view: &View, file: File) -> Uris {
 
 /// Follows the state for ever. In each pause it packs the open programs, and renews their notes and hints.
 pub(crate) async fn follow(server: Server) {
-    let (mut changes, mut last, mut last_hinted) = (server.changes(), PackingReview::default(), None);
+    let mut changes = server.changes();
+    let mut last = PackingReview::default();
+    let mut last_hinted = None;
     // A document may have been opened before this task got its first turn.
     changes.mark_changed();
     while changes.changed().await.is_ok() {
-        while let Ok(Ok(())) = tokio::time::timeout(TYPING_PAUSE, changes.changed()).await {}
+        pause_in_typing(&mut changes).await;
         let read = |view: &View| (view.analysis.review_packings(), view.settings.clone());
         let Ok(Some((review, settings))) = server.try_read(read).await else { continue };
         if review.notes != last.notes {
@@ -124,6 +129,7 @@ pub(crate) async fn follow(server: Server) {
         if hinted != last_hinted || hinted.is_some() && !review.shares_packings_with(&last) {
             server.refresh();
         }
-        (last, last_hinted) = (review, hinted);
+        last = review;
+        last_hinted = hinted;
     }
 }

@@ -46,7 +46,8 @@ impl View {
 /// The answer to `cgis.program`.
 pub(crate) fn describe(view: &View, uri: &Uri) -> Option<protocol::Program> {
     let program = view.program(view.file(uri)?);
-    let (runs, last_run) = (view.run_names(program), view.current_run(program));
+    let runs = view.run_names(program);
+    let last_run = view.current_run(program);
     if runs.is_empty() {
         return None;
     }

@@ -7,7 +7,7 @@ use tower_lsp_server::ls_types::{MessageType, PublishDiagnosticsParams, Uri};
 use crate::features::diagnostics;
 use crate::server::Server;
 
-/// Follows the state for ever. It is the only sender of diagnostics, and drops a round that a change has overtaken, so
+/// Follows the state for ever. It is the only sender of diagnostics, and drops a batch that a change has overtaken, so
 /// older ones never follow newer ones.
 pub(crate) async fn follow(server: Server) {
     let mut changes = server.changes();
@@ -16,7 +16,7 @@ pub(crate) async fn follow(server: Server) {
     loop {
         let revision = *changes.borrow_and_update();
         match server.try_read(diagnostics::all).await {
-            Ok(Some(round)) if server.revision() == revision => publish(&server, &mut shown, round),
+            Ok(Some(batch)) if server.revision() == revision => publish(&server, &mut shown, batch),
             Err(error) if last_failure.as_ref() != Some(&error) => {
                 server.outbox.show(MessageType::ERROR, format!("Checking failed; {}", error.message));
                 last_failure = Some(error);
@@ -33,13 +33,13 @@ pub(crate) async fn follow(server: Server) {
 fn publish(
     server: &Server,
     shown: &mut FxHashMap<Uri, PublishDiagnosticsParams>,
-    round: Vec<PublishDiagnosticsParams>,
+    batch: Vec<PublishDiagnosticsParams>,
 ) {
     // Clearing comes first: a file that has just been opened may now go by another spelling of the same URI.
-    for (uri, _) in shown.extract_if(|uri, _| round.iter().all(|file| file.uri != *uri)) {
+    for (uri, _) in shown.extract_if(|uri, _| batch.iter().all(|file| file.uri != *uri)) {
         server.outbox.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(uri, Vec::new(), None));
     }
-    for file in round {
+    for file in batch {
         if shown.get(&file.uri) != Some(&file) {
             shown.insert(file.uri.clone(), file.clone());
             let version = if server.state().abilities.diagnostic_versions { file.version } else { None };

@@ -8,13 +8,14 @@ use tower_lsp_server::ls_types::notification::{DidChangeConfiguration, Notificat
 use tower_lsp_server::ls_types::*;
 use tower_lsp_server::{ClientSocket, LanguageServer, LspService};
 
+use crate::abilities::Abilities;
 use crate::capabilities::capabilities;
 use crate::errors::failure;
 use crate::features::{
     code_actions, code_lenses, completion, formatting, hover, inlay_hints, moves, navigation, signature_help,
 };
 use crate::server::{Server, State};
-use crate::settings::{Abilities, SECTION};
+use crate::settings::SECTION;
 use crate::transport::Outbox;
 use crate::{packing, publish, run, values};
 
@@ -82,7 +83,7 @@ impl LanguageServer for Server {
     }
 
     async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<WorkspaceSymbolResponse>> {
-        self.read_while(|| true, move |view| navigation::symbols::workspace(view, &params.query)).await
+        self.read(move |view| navigation::symbols::workspace(view, &params.query)).await
     }
 
     async fn prepare_call_hierarchy(
@@ -129,7 +130,7 @@ impl LanguageServer for Server {
 
     async fn will_rename_files(&self, params: RenameFilesParams) -> Result<Option<WorkspaceEdit>> {
         self.catch_up_with_workspace();
-        let edit = self.read_while(|| true, move |view| moves::edit(view, &moves::of(&params))).await?;
+        let edit = self.read(move |view| moves::edit(view, &moves::of(&params))).await?;
         edit.map_err(|reason| {
             // Editors go on with the move, and only log the error.
             self.outbox.show(MessageType::WARNING, format!("Paths were not updated: {reason}."));
@@ -202,7 +203,8 @@ impl LanguageServer for Server {
         self.watch();
         let abilities = self.state().abilities;
         if abilities.registers_configuration {
-            let (client, method) = (self.client.clone(), DidChangeConfiguration::METHOD.into());
+            let client = self.client.clone();
+            let method = DidChangeConfiguration::METHOD.into();
             let registration = Registration { id: "settings".into(), method, register_options: None };
             tokio::spawn(async move { client.register_capability(vec![registration]).await });
         }
@@ -217,7 +219,7 @@ impl LanguageServer for Server {
         if let Some(playing) = playing {
             playing.stop().await;
         }
-        self.gallery.clear();
+        self.pictures.clear();
         Ok(())
     }
 
@@ -247,7 +249,11 @@ impl LanguageServer for Server {
         }
         self.queue.cancel_runs_of(file);
         let playing = self.state().playing.clone();
-        playing.filter(|playing| playing.program == file).into_iter().for_each(|playing| playing.abandon());
+        if let Some(playing) = playing
+            && playing.program == file
+        {
+            playing.abandon();
+        }
     }
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {

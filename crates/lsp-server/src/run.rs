@@ -6,7 +6,6 @@ pub(crate) mod play;
 mod progress;
 mod queue;
 mod results;
-mod running;
 pub(crate) mod tuning;
 mod wire;
 mod worker;
@@ -32,16 +31,12 @@ pub(crate) use self::queue::Queue;
 pub(crate) use self::results::{LastRun, Results};
 pub(crate) use self::worker::own_command;
 pub use self::worker::set_own_command;
-use crate::data_files::DataFiles;
-use crate::disk::Disk;
-use crate::server::{Server, State};
+use crate::disk::{DataFiles, Disk};
+use crate::server::{Server, State, pause_in_typing};
 use crate::view::View;
 
 /// The command's name.
 pub(crate) const COMMAND: &str = "cgis.run";
-
-/// How long typing must pause before times are compared with the text, unless the editor asks for them first.
-pub(crate) const TYPING_PAUSE: Duration = Duration::from_millis(150);
 
 /// A job, or the faults that keep it from starting.
 type Prepared = std::result::Result<Job, Vec<Diagnostic>>;
@@ -146,14 +141,14 @@ struct Job {
     uri: Uri,
     set: Assignments,
     runnable: Runnable,
-    /// The encoded [`wire::Order`].
-    order: Vec<u8>,
+    /// The encoded [`wire::WorkRequest`].
+    request: Vec<u8>,
     options: RunOptions,
     kind: Kind,
     baseline: Baseline,
     /// Takes the place of `baseline` if the CPU runs the program.
     cpu_baseline: Baseline,
-    data: DataFiles,
+    data_files: DataFiles,
     program: String,
     /// The run's line, for faults that have no better place.
     head: FileRange,
@@ -167,7 +162,7 @@ impl Job {
         match self.kind {
             _ if self.kind != earlier.kind => false,
             Kind::Trace => true,
-            Kind::Capture => self.order == earlier.order,
+            Kind::Capture => self.request == earlier.request,
             Kind::Run | Kind::Tuning | Kind::Play => {
                 earlier.baseline.is_of(self.head.file, self.baseline.run()) && probes(self) == probes(earlier)
             }
@@ -183,16 +178,20 @@ impl Server {
 
     async fn report_of(&self, argument: Argument, token: Option<ProgressToken>) -> Result<Arc<Report>> {
         self.reload(self.disk.changed_files());
-        let (uri, by_slider) = (argument.uri.clone(), argument.choice.set.as_ref().is_some_and(|set| !set.is_empty()));
+        let uri = argument.uri.clone();
+        let by_slider = argument.choice.set.as_ref().is_some_and(|set| !set.is_empty());
         let report = match self.job(argument).await? {
             Ok(job) => {
                 self.change(|state| state.recent.note(job.head.file, job.baseline.run()));
                 self.queue.submit(self, job, token).await.ok_or_else(Error::request_cancelled)?
             }
             Err(diagnostics) => {
-                let uri = self.read_while(|| true, move |view| program_uri(view, &uri)).await?;
+                let uri = self.read(move |view| program_uri(view, &uri)).await?;
                 let report = Report { diagnostics, ..Report::default() };
-                self.announce(&uri, &report, by_slider);
+                if !by_slider {
+                    self.tell_of_failure(&report);
+                }
+                self.announce(&uri, &report);
                 Arc::new(report)
             }
         };
@@ -225,19 +224,20 @@ impl Server {
             let file = file.ok_or_else(|| Error::invalid_params("that document is neither open nor on the disk"))?;
             Ok(prepare(view, &disk, file, &argument, overrides))
         };
-        self.read_while(|| true, read).await?
+        self.read(read).await?
     }
 
     /// Keeps the outcome of a run, and has the editor show it. Returns the report without its data.
     fn finish(&self, job: &Job, mut report: Report, progress: &Progress) -> Arc<Report> {
-        let (kept, report) = (std::mem::take(&mut report.kept), Arc::new(report));
+        let data = std::mem::take(&mut report.data);
+        let report = Arc::new(report);
         let had_printed = self.state().results.has_printed();
-        let measured = self.change(|state| state.results.record(state.host.db(), job, &report, kept));
+        let measured = self.change(|state| state.results.record(state.host.db(), job, &report, data));
         if let Some(measured) = &measured {
-            progress.conclude(measured.total(false));
+            progress.conclude(measured.fresh_total());
             // Such an editor would show no sign of the run.
             if !self.state().abilities.refreshes_hints {
-                let message = format!("{}. Each call's time appears with your next edit.", measured.total(false));
+                let message = format!("{}. Each call's time appears with your next edit.", measured.fresh_total());
                 self.outbox.show(MessageType::INFO, message);
             }
         }
@@ -250,7 +250,11 @@ impl Server {
         if has_probed && report.checked {
             self.outbox.show(MessageType::INFO, format!("{}: {}.", job.program, report.outcome_of_checks()));
         }
-        self.announce(&job.uri, &report, !job.set.is_empty());
+        // A slider passes through values that fail, which is not worth a message.
+        if job.set.is_empty() {
+            self.tell_of_failure(&report);
+        }
+        self.announce(&job.uri, &report);
         report
     }
 
@@ -264,10 +268,7 @@ impl Server {
     }
 
     /// Says that a run has ended.
-    fn announce(&self, uri: &Uri, report: &Report, by_slider: bool) {
-        if !by_slider {
-            self.tell_of_failure(report);
-        }
+    fn announce(&self, uri: &Uri, report: &Report) {
         let ok = report.completed();
         let diagnostics =
             if ok { None } else { Some(report.diagnostics.iter().map(Diagnostic::to_protocol).collect()) };
@@ -285,7 +286,9 @@ impl Server {
 
     /// Has the editor ask again for lenses and hints.
     pub(crate) fn refresh(&self) {
-        let (abilities, lenses, hints) = (self.state().abilities, self.client.clone(), self.client.clone());
+        let abilities = self.state().abilities;
+        let lenses = self.client.clone();
+        let hints = self.client.clone();
         if abilities.refreshes_lenses {
             tokio::spawn(async move { lenses.code_lens_refresh().await });
         }
@@ -302,7 +305,8 @@ fn program_uri(view: &View, uri: &Uri) -> Uri {
 }
 
 fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides: Option<File>) -> Prepared {
-    let (db, file) = (view.analysis.db(), view.program(file));
+    let db = view.analysis.db();
+    let file = view.program(file);
     let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect::<Vec<_>>();
     let test = overrides.is_none() && argument.kind() == Kind::Run;
     let request = Request { run: argument.choice.run.clone(), options: overrides, test, ..Request::default() };
@@ -317,7 +321,9 @@ fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides:
     };
     let mut options = RunOptions { checked: argument.checked, lines: argument.lines, ..options };
     if options.is_probed() {
-        (options.backend, options.device, options.explain) = (Backend::Cpu, None, false);
+        options.backend = Backend::Cpu;
+        options.device = None;
+        options.explain = false;
         options.fuse = false;
     }
     if overrides.is_some() || options.is_probed() {
@@ -327,12 +333,17 @@ fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides:
         uri: program_uri(view, &argument.uri),
         set: argument.choice.set.clone().unwrap_or_default(),
         program: runnable.program.name.to_string(),
-        order: wire::encode(&wire::Order { runnable: runnable.clone(), options: options.clone(), budget, inquiry }),
+        request: wire::encode(&wire::WorkRequest {
+            runnable: runnable.clone(),
+            options: options.clone(),
+            budget,
+            inquiry,
+        }),
         options,
         kind: argument.kind(),
         baseline: baseline(Profile::Wgpu),
         cpu_baseline: baseline(Profile::Cpu),
-        data: DataFiles::of(&runnable, disk),
+        data_files: DataFiles::of(&runnable, disk),
         runnable: runnable.clone(),
         head,
         head_place: Place::in_file(db, head),
@@ -341,10 +352,11 @@ fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides:
 
 /// Follows the state for ever, and refreshes lenses and hints whenever a time turns stale, or fresh again.
 pub(crate) async fn follow(server: Server) {
-    let (mut changes, mut shown) = (server.changes(), Vec::new());
+    let mut changes = server.changes();
+    let mut shown = Vec::new();
     while changes.changed().await.is_ok() {
         if server.state().results.has_figures() {
-            while let Ok(Ok(())) = tokio::time::timeout(TYPING_PAUSE, changes.changed()).await {}
+            pause_in_typing(&mut changes).await;
             if let Ok(Some(stale)) = server.try_read(|view| view.results.stale_marks(view)).await
                 && std::mem::replace(&mut shown, stale) != shown
             {

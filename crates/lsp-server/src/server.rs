@@ -1,6 +1,7 @@
 //! The server's state, and the two ways to it: change it at once, or read a snapshot on another thread.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use cgis_ide::{AnalysisHost, File};
 use parking_lot::Mutex;
@@ -11,17 +12,26 @@ use tower_lsp_server::Client;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{ClientCapabilities, ConfigurationItem, MessageType, Uri};
 
+use crate::abilities::Abilities;
 use crate::disk::Disk;
 use crate::documents::Documents;
 use crate::errors::panicked;
 use crate::program::Recent;
 use crate::run::play::Playing;
 use crate::run::{Kind, Queue, Results};
-use crate::settings::{Abilities, SECTION, Settings};
-use crate::show::Gallery;
+use crate::settings::{SECTION, Settings};
+use crate::show::PictureFolder;
 use crate::transport::Outbox;
 use crate::values::Values;
 use crate::view::View;
+
+/// How long typing must pause before slower work starts, such as packing and comparing times with the text.
+const TYPING_PAUSE: Duration = Duration::from_millis(150);
+
+/// Waits until the state has not changed for [`TYPING_PAUSE`].
+pub(crate) async fn pause_in_typing(changes: &mut watch::Receiver<u64>) {
+    while let Ok(Ok(())) = tokio::time::timeout(TYPING_PAUSE, changes.changed()).await {}
+}
 
 /// A handle to the server.
 #[derive(Clone)]
@@ -32,7 +42,7 @@ pub(crate) struct Server {
     pub(crate) outbox: Outbox,
     pub(crate) disk: Arc<Disk>,
     pub(crate) queue: Arc<Queue>,
-    pub(crate) gallery: Arc<Gallery>,
+    pub(crate) pictures: Arc<PictureFolder>,
     state: Arc<Mutex<State>>,
     revision: watch::Sender<u64>,
 }
@@ -75,8 +85,9 @@ impl Server {
             overrides: FxHashMap::default(),
             configurations: 0,
         };
-        let (state, revision) = (Arc::new(Mutex::new(state)), watch::Sender::new(0));
-        Self { client, outbox, disk, queue: Arc::default(), gallery: Arc::default(), state, revision }
+        let state = Arc::new(Mutex::new(state));
+        let revision = watch::Sender::new(0);
+        Self { client, outbox, disk, queue: Arc::default(), pictures: Arc::default(), state, revision }
     }
 
     /// The state, for a glance. Changes go through [`Self::change`].
@@ -119,8 +130,13 @@ impl Server {
         }
     }
 
-    /// Runs `read` on the state as it is, and again whenever a change cancels it, for as long as `wanted` holds.
-    pub(crate) async fn read_while<T: Send + 'static>(
+    /// Runs `read` on the state as it is, and again whenever a change cancels it.
+    pub(crate) async fn read<T: Send + 'static>(&self, read: impl Fn(&View) -> T + Send + Sync + 'static) -> Result<T> {
+        self.read_while(|| true, read).await
+    }
+
+    /// The same, for as long as `wanted` holds.
+    async fn read_while<T: Send + 'static>(
         &self,
         wanted: impl Fn() -> bool,
         read: impl Fn(&View) -> T + Send + Sync + 'static,

@@ -16,9 +16,9 @@ const MAX_NAME: usize = 100;
 
 /// The folder of shown files. It is made for the first, and goes with the server.
 #[derive(Default)]
-pub(crate) struct Gallery(Mutex<Option<TempDir>>);
+pub(crate) struct PictureFolder(Mutex<Option<TempDir>>);
 
-impl Gallery {
+impl PictureFolder {
     /// Removes the folder.
     pub(crate) fn clear(&self) {
         *self.0.lock() = None;
@@ -48,14 +48,15 @@ fn private_folder() -> io::Result<TempDir> {
 impl Server {
     /// Writes a file such as `blur.png`, and has the editor open it, or else tells the user where it is.
     pub(crate) async fn show_file(&self, name: String, bytes: Vec<u8>) -> Result<()> {
-        let gallery = self.gallery.clone();
-        let written = tokio::task::spawn_blocking(move || gallery.write(&name, &bytes)).await;
+        let pictures = self.pictures.clone();
+        let written = tokio::task::spawn_blocking(move || pictures.write(&name, &bytes)).await;
         let path = written.map_err(io::Error::from).flatten().map_err(|error| Error {
             message: format!("cannot write into the temporary folder: {error}").into(),
             ..Error::internal_error()
         })?;
-        let uri = file_uri(&path).filter(|_| self.state().abilities.shows_documents);
-        let (client, outbox) = (self.client.clone(), self.outbox.clone());
+        let uri = if self.state().abilities.shows_documents { file_uri(&path) } else { None };
+        let client = self.client.clone();
+        let outbox = self.outbox.clone();
         // Some editors handle no request while they wait for a command's answer.
         tokio::spawn(async move {
             let params =

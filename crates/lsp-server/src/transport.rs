@@ -87,7 +87,8 @@ pub(crate) async fn serve<S: LanguageServer>(
         }
     });
 
-    let (mut shut_down, mut orderly) = (false, true);
+    let mut shut_down = false;
+    let mut orderly = true;
     while let Some(message) = inbox.recv().await {
         match message {
             Incoming::Request(request) if request.method() == "exit" => {
@@ -140,9 +141,12 @@ fn classify(mut message: Value) -> Incoming {
 /// Starts a handler here, and leaves whatever follows its first `await` to a task.
 fn handle<S: LanguageServer>(service: &mut LspService<S>, request: Request, outbox: &Outbox) {
     tracing::debug!(method = request.method(), "received");
-    let (id, outbox) = (request.id().cloned(), outbox.clone());
+    let id = request.id().cloned();
+    let outbox = outbox.clone();
     // tower-lsp would never answer these.
-    if let Some(id) = id.clone().filter(|_| request.method().starts_with("$/")) {
+    if request.method().starts_with("$/")
+        && let Some(id) = id.clone()
+    {
         return outbox.send(Response::from_error(id, Error::method_not_found()));
     }
     let handler = AssertUnwindSafe(service.call(request)).catch_unwind();

@@ -2,7 +2,7 @@
 
 mod actions;
 pub(crate) mod capture;
-mod remarks;
+mod hints;
 pub(crate) mod trace;
 
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use cgis_ide::File;
 pub(crate) use self::actions::offered;
 use self::capture::Captured;
 use self::trace::Tracing;
-use crate::data_files::DataFiles;
+use crate::disk::DataFiles;
 use crate::view::View;
 
 /// The trace and the captures. Cheap to clone.
@@ -26,25 +26,26 @@ pub(crate) struct Values {
 
 /// What values were computed from.
 #[derive(Clone)]
-struct Basis {
+struct Provenance {
     texts: Vec<(File, Arc<str>)>,
-    data: DataFiles,
+    data_files: DataFiles,
     backend: Backend,
     device: Option<String>,
 }
 
-impl Basis {
+impl Provenance {
     /// A program as it is now, without its data files.
     fn of(view: &View, program: File) -> Self {
         let texts = view.analysis.parts(program).iter().map(|&file| (file, file.text(view.analysis.db()).clone()));
-        let (backend, device) = (view.settings.backend, view.settings.device.clone());
-        Self { texts: texts.collect(), data: DataFiles::default(), backend, device }
+        let backend = view.settings.backend;
+        let device = view.settings.device.clone();
+        Self { texts: texts.collect(), data_files: DataFiles::default(), backend, device }
     }
 
     /// Whether all of it is still so.
     fn holds(&self, view: &View) -> bool {
         self.texts.iter().all(|(file, text)| file.text(view.analysis.db()) == text)
             && (self.backend, &self.device) == (view.settings.backend, &view.settings.device)
-            && !self.data.have_changed()
+            && !self.data_files.have_changed()
     }
 }

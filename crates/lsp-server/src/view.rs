@@ -5,14 +5,18 @@ use std::sync::Arc;
 use cgis_ide::{Analysis, Encoding, File, FileRange, LineCol, LineIndex, Module, TextRange, TextSize};
 use cgis_project::library;
 use cgis_protocol as protocol;
-use tower_lsp_server::ls_types::{Location, Position, Range, Uri};
+use tower_lsp_server::ls_types::{
+    DocumentChanges, Location, OneOf, OptionalVersionedTextDocumentIdentifier, Position, Range, TextDocumentEdit,
+    TextEdit, Uri, WorkspaceEdit,
+};
 
+use crate::abilities::Abilities;
 use crate::address::{Address, file_uri};
 use crate::documents::Documents;
 use crate::program::Recent;
 use crate::run::Results;
 use crate::run::play::Playing;
-use crate::settings::{Abilities, Settings};
+use crate::settings::Settings;
 use crate::values::Values;
 
 /// All that a feature may read. An edit waits for every view to go, so none is ever held across an `await`.
@@ -35,7 +39,8 @@ impl View {
     pub(crate) fn file(&self, uri: &Uri) -> Option<File> {
         let open = self.documents.get(uri).map(|document| document.file);
         open.or_else(|| {
-            let (db, path) = (self.analysis.db(), Address::of(uri).into_path()?);
+            let db = self.analysis.db();
+            let path = Address::of(uri).into_path()?;
             Some(library::module_at(&path).map_or_else(|| db.file(&path), |module| module.file(db)))
         })
     }
@@ -72,7 +77,8 @@ impl View {
 
     /// The position of an offset.
     pub(crate) fn position(&self, file: File, offset: TextSize) -> Position {
-        let (db, encoding) = (self.analysis.db(), self.abilities.encoding);
+        let db = self.analysis.db();
+        let encoding = self.abilities.encoding;
         let LineCol { line, mut col } = file.line_index(db).line_col(offset, encoding);
         // An editor drops the byte-order mark when it opens a file.
         if line == 0 && file.text(db).starts_with('\u{feff}') && self.documents.of_file(file).is_none() {
@@ -97,6 +103,34 @@ impl View {
         let [start, end] =
             [range.start, range.end].map(|Position { line, character }| protocol::Position { line, character });
         Some(protocol::Location { uri: uri.as_str().into(), range: protocol::Range { start, end } })
+    }
+
+    /// The edit that puts each text in its place, or why there is none. Where the editor takes versions, it can tell
+    /// that a document has changed since.
+    pub(crate) fn workspace_edit(
+        &self,
+        edits: impl IntoIterator<Item = (FileRange, String)>,
+    ) -> Result<WorkspaceEdit, String> {
+        let mut files: Vec<(File, Uri, Vec<TextEdit>)> = Vec::new();
+        for (FileRange { file, range }, text) in edits {
+            let edit = TextEdit::new(self.range(file, range), text);
+            if let Some((_, _, edits)) = files.iter_mut().rfind(|(known, ..)| *known == file) {
+                edits.push(edit);
+            } else {
+                let unreachable = || format!("`{}` cannot be edited", file.path(self.analysis.db()).display());
+                files.push((file, self.uri(file).ok_or_else(unreachable)?, vec![edit]));
+            }
+        }
+        if !self.abilities.versioned_edits {
+            return Ok(WorkspaceEdit::new(files.into_iter().map(|(_, uri, edits)| (uri, edits)).collect()));
+        }
+        let documents = files.into_iter().map(|(file, uri, edits)| {
+            let version = self.documents.of_file(file).map(|document| document.version);
+            let text_document = OptionalVersionedTextDocumentIdentifier { uri, version };
+            TextDocumentEdit { text_document, edits: edits.into_iter().map(OneOf::Left).collect() }
+        });
+        let document_changes = Some(DocumentChanges::Edits(documents.collect()));
+        Ok(WorkspaceEdit { document_changes, ..WorkspaceEdit::default() })
     }
 }
 

@@ -101,7 +101,8 @@ impl Server {
         let mut pause = PAUSE;
         loop {
             tokio::time::sleep(pause).await;
-            let (disk, start) = (self.disk.clone(), Instant::now());
+            let disk = self.disk.clone();
+            let start = Instant::now();
             let Ok((seen, took)) = tokio::task::spawn_blocking(move || (look(&disk), start.elapsed())).await else {
                 return;
             };

@@ -1,4 +1,4 @@
-//! The JSON of reports, and of the commands in `docs/protocol.md`, as plain types. Internal to cgis, with no stable API.
+//! The JSON of reports, and of the commands in `docs/protocol.md`. Internal to cgis, with no stable API.
 //!
 //! The names and the order of the fields are what users see. The VS Code extension's types are generated from these by
 //! the test in `typescript.rs`, so only test builds depend on the generator.

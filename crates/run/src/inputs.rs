@@ -18,6 +18,13 @@ pub(crate) fn read(program: &Program, file: Option<&Path>) -> Fallible<Vec<Datum
 /// Reads the data file of a line, which is at that place, as [`data::read_parts`] does.
 pub(crate) type Reader<'a> = &'a mut dyn FnMut(&Path, &Place, &Program, &Target) -> Fallible<Vec<Datum>>;
 
+/// A setting, while its place among the others is being found.
+struct Entry {
+    setting: Setting,
+    /// Whether it comes from a flag such as `--set`, which nothing replaces.
+    is_option: bool,
+}
+
 /// The run's settings in order, with all files read. The `given` data, and that which is `fed` with frames, replaces
 /// all inputs but the options.
 pub(crate) fn gather(
@@ -27,15 +34,18 @@ pub(crate) fn gather(
     read_file: Reader,
 ) -> Fallible<Vec<Setting>> {
     let is_given = |leaf: &Target| given.iter().map(|datum| &datum.target).chain(fed).any(|it| it.overlaps(leaf));
-    let mut kept = Vec::new();
+    let mut entries: Vec<Entry> = Vec::new();
     for input in &run.inputs {
-        let (target, origin, span) = (input.target.clone(), input.origin, input.span);
+        let target = input.target.clone();
+        let origin = input.origin;
+        let span = input.span;
         if origin != Origin::Option && target::members(program, &target).iter().all(is_given) {
             continue;
         }
         // Files come first, so all that they give is known here.
-        let loads = |(other, _): &(Setting, bool)| matches!(other, Setting::Load { datum, .. } if datum.target.overlaps(&target));
-        if origin == Origin::Generated && kept.iter().any(loads) {
+        let loads =
+            |other: &Entry| matches!(&other.setting, Setting::Load { datum, .. } if datum.target.overlaps(&target));
+        if origin == Origin::Generated && entries.iter().any(loads) {
             continue;
         }
         let setting = match &input.source {
@@ -44,18 +54,24 @@ pub(crate) fn gather(
             InputSource::File(path) => {
                 let from_caller = origin == Origin::Option;
                 let parts = read_file(path, &Place::in_program(program, span), program, &target)?;
-                kept.extend(parts.into_iter().map(|datum| (Setting::Load { datum, from_caller }, from_caller)));
+                entries.extend(
+                    parts
+                        .into_iter()
+                        .map(|datum| Entry { setting: Setting::Load { datum, from_caller }, is_option: from_caller }),
+                );
                 continue;
             }
         };
-        kept.push((setting, origin == Origin::Option));
+        entries.push(Entry { setting, is_option: origin == Origin::Option });
     }
     for datum in given.into_iter().rev() {
         // Lines may read the data, so it comes as early as it can: after those that it replaces in part.
-        let in_part = kept.iter().rposition(|(other, option)| !option && other.target().overlaps(&datum.target));
-        kept.insert(in_part.map_or(0, |index| index + 1), (Setting::Load { datum, from_caller: true }, false));
+        let in_part =
+            entries.iter().rposition(|other| !other.is_option && other.setting.target().overlaps(&datum.target));
+        let setting = Setting::Load { datum, from_caller: true };
+        entries.insert(in_part.map_or(0, |index| index + 1), Entry { setting, is_option: false });
     }
-    let mut settings: Vec<_> = kept.into_iter().map(|(setting, _)| setting).collect();
+    let mut settings: Vec<_> = entries.into_iter().map(|entry| entry.setting).collect();
     sizes::unfold(program, &mut settings)?;
     Ok(settings)
 }

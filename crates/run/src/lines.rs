@@ -1,7 +1,5 @@
 //! What a counted run says of each line.
 
-mod short;
-
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,7 +7,7 @@ use std::sync::Arc;
 use cgis_driver::wording::counted;
 use cgis_exec::{ControlLoop, Count, Findings};
 use cgis_hir::{Encoding, LineIndex};
-use cgis_ir::{FileId, FunctionId, KernelId, Program, Span};
+use cgis_ir::{Branching, ExprKind, FileId, Function, FunctionId, KernelId, Program, Span, StmtId, StmtKind, walk};
 use cgis_protocol as protocol;
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +61,7 @@ pub struct LoopCounts {
     /// How often it was started.
     pub runs: u64,
     /// Those of all runs, and those of the longest.
-    pub rounds: u64,
+    pub iterations: u64,
     pub most: u32,
 }
 
@@ -81,23 +79,26 @@ impl Total {
     fn add(&mut self, program: &Program, count: &Count, head: Span) {
         let (function, stmt) = count.statement;
         // A step is one statement to its author, however many wrappers it has.
-        let procedure = (!program.sources.functions[function.index()].is_wrapper).then_some(function);
+        let procedure = if program.sources.functions[function.index()].is_wrapper { None } else { Some(function) };
         let runs = self.runs.entry((count.kernel, procedure)).or_default();
         *runs = count.runs.max(*runs);
         self.elements.insert(count.kernel, count.elements);
         if let Some((groups, divergent)) = count.groups {
-            let is_short = short::is_short(&program.functions[function], stmt);
+            let is_short = is_short(&program.functions[function], stmt);
             let branch = self.branch.get_or_insert(BranchCounts { head, groups: 0, divergent: 0, is_short });
-            (branch.groups, branch.divergent) = (branch.groups + groups, branch.divergent + divergent);
+            branch.groups = branch.groups + groups;
+            branch.divergent = branch.divergent + divergent;
         }
-        if let Some((rounds, most)) = count.iterations {
-            self.add_loop(count.runs, rounds, most);
+        if let Some((iterations, most)) = count.iterations {
+            self.add_loop(count.runs, iterations, most);
         }
     }
 
-    fn add_loop(&mut self, runs: u64, rounds: u64, most: u32) {
-        let all = self.repeated.get_or_insert(LoopCounts { runs: 0, rounds: 0, most: 0 });
-        (all.runs, all.rounds, all.most) = (all.runs + runs, all.rounds + rounds, all.most.max(most));
+    fn add_loop(&mut self, runs: u64, iterations: u64, most: u32) {
+        let all = self.repeated.get_or_insert(LoopCounts { runs: 0, iterations: 0, most: 0 });
+        all.runs = all.runs + runs;
+        all.iterations = all.iterations + iterations;
+        all.most = all.most.max(most);
     }
 }
 
@@ -110,15 +111,16 @@ pub(crate) fn gather(program: &Program, Findings { counts, loops, .. }: &Finding
             files.entry(span.file).or_default().entry((span.start, span.end)).or_default().add(program, count, span);
         }
     }
-    for &ControlLoop { head, runs, iterations: (rounds, most), .. } in
+    for &ControlLoop { head, runs, iterations: (iterations, most), .. } in
         loops.iter().filter(|it| !in_library(program, it.head))
     {
         let total = files.entry(head.file).or_default().entry((head.start, head.end)).or_default();
-        total.add_loop(runs, rounds, most);
+        total.add_loop(runs, iterations, most);
     }
     let files = files.into_iter().map(|(file, totals)| {
         let source = &program.sources.files[file];
-        let (index, mut lines) = (LineIndex::new(&source.text), BTreeMap::new());
+        let index = LineIndex::new(&source.text);
+        let mut lines = BTreeMap::new();
         for ((start, _), total) in totals {
             let line = index.line_col(start.into(), Encoding::Utf8).line + 1;
             let counts = lines.entry(line).or_insert(LineCounts { line, start, ..LineCounts::default() });
@@ -174,15 +176,16 @@ impl LineCounts {
     /// A few words on each of its loops and branches.
     pub fn remarks(&self) -> Vec<String> {
         let loops = self.loops.iter().map(|it| match figure(it.mean()) {
-            _ if it.rounds == it.runs * u64::from(it.most) => counted(it.most as usize, "round"),
+            _ if it.iterations == it.runs * u64::from(it.most) => counted(it.most as usize, "round"),
             mean => format!("{mean} rounds, at most {}", it.most),
         });
         loops.chain(self.branches.iter().map(|it| format!("{}% diverge", figure(it.share() * 100.0)))).collect()
     }
 
     /// What all its figures mean, in sentences.
-    pub fn account(&self) -> String {
-        let (runs, elements) = (counted(self.runs as usize, "time"), counted(self.elements as usize, "element"));
+    pub fn explanation(&self) -> String {
+        let runs = counted(self.runs as usize, "time");
+        let elements = counted(self.elements as usize, "element");
         let mut lines = vec![format!("This line ran {runs}, for {elements}.")];
         lines.extend(
             self.loops
@@ -211,6 +214,34 @@ impl BranchCounts {
 
 impl LoopCounts {
     fn mean(&self) -> f64 {
-        self.rounds as f64 / self.runs as f64
+        self.iterations as f64 / self.runs as f64
     }
+}
+
+/// The most operations on both sides of a short branch.
+const MAX_OPERATIONS: usize = 8;
+
+/// Whether `stmt` is an `if` without hints, whose sides only assign a little arithmetic.
+fn is_short(function: &Function, stmt: StmtId) -> bool {
+    let mut is_short = false;
+    walk(&function.body, &mut |found| {
+        if let (true, StmtKind::If { accept, reject, .. }) = (found.id == stmt, &found.kind) {
+            let operations = accept.body.iter().chain(&reject.body).map(|inner| operations(function, &inner.kind));
+            is_short = [accept.branching, reject.branching] == [Branching::Free; 2]
+                && operations.sum::<Option<usize>>().is_some_and(|sum| sum <= MAX_OPERATIONS);
+        }
+    });
+    is_short
+}
+
+/// Those of an assignment that neither calls nor reads a stream.
+fn operations(function: &Function, stmt: &StmtKind) -> Option<usize> {
+    let StmtKind::Assign { value, .. } = stmt else { return None };
+    let mut sum = Some(0);
+    function.walk_expr(*value, &mut |id| match function.exprs[id].kind {
+        ExprKind::Call(_) | ExprKind::Lookup(..) | ExprKind::Gather { .. } => sum = None,
+        ExprKind::Unary(..) | ExprKind::Binary(..) | ExprKind::Select { .. } => sum = sum.map(|sum| sum + 1),
+        _ => {}
+    });
+    sum
 }

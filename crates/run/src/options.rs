@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::overrides::named_file;
 use crate::runner::is_standard_output;
-use crate::state::Moment;
+use crate::state::StepReplay;
 
-/// How long a run may take in an editor, or with made-up inputs, unless the user says otherwise.
+/// How long a run may take in an editor, or with generated inputs, unless the user says otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Where and how to run a program, and which files to read and write.
@@ -20,7 +20,7 @@ pub struct RunOptions {
     pub backend: Backend,
     /// A part of the device's name.
     pub device: Option<String>,
-    /// Without one, a run with made-up inputs gets [`DEFAULT_TIMEOUT`], and any other may take for ever.
+    /// Without one, a run with generated inputs gets [`DEFAULT_TIMEOUT`], and any other may take for ever.
     pub timeout: Option<Duration>,
     pub repeat: Repeat,
     /// Whether neighbouring calls may become one kernel.
@@ -42,14 +42,14 @@ pub struct RunOptions {
     /// The checkpoint to go on from, in place of `inputs`.
     pub resume: Option<PathBuf>,
     /// The step of a play to do again, in place of the run's own steps.
-    pub moment: Option<Moment>,
+    pub replay: Option<StepReplay>,
     /// What gets a raw frame before each step, each as `NAME=FILE`.
     pub read_frames: Vec<String>,
     /// The most steps of a run that reads frames. Its `//@ steps` line has no say.
     pub max_frames: Option<u32>,
     /// What gives a raw frame after each step, each as `NAME=FILE`.
     pub write_frames: Vec<String>,
-    /// Whether it is an error if anything has to be made up.
+    /// Whether it is an error if anything has to be generated.
     pub require_inputs: bool,
     /// Whether to fill [`crate::Report::previews`].
     pub preview: bool,
@@ -76,7 +76,7 @@ impl RunOptions {
 
     /// Whether the run has other inputs than its `//@` lines give.
     pub(crate) fn replaces_inputs(&self) -> bool {
-        self.inputs.is_some() || self.resume.is_some() || self.moment.is_some() || !self.read_frames.is_empty()
+        self.inputs.is_some() || self.resume.is_some() || self.replay.is_some() || !self.read_frames.is_empty()
     }
 
     /// All files that the run is to write.
@@ -99,6 +99,6 @@ pub enum Repeat {
     Once,
     /// A warm-up, then this many times; the times are medians.
     Times(u32),
-    /// A warm-up, then as often as fits into a moment; the times are medians. A long warm-up is itself the run.
+    /// A warm-up, then as often as fits into a second or so; the times are medians. A long warm-up is itself the run.
     Auto,
 }

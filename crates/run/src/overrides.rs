@@ -29,7 +29,9 @@ struct Flag {
 impl Overrides {
     /// The text of the `//@` lines that say the same.
     pub fn lines(&self) -> Result<String, Vec<Diagnostic>> {
-        let (typed, mut start, mut faults) = (self.typed(), 0, Vec::new());
+        let typed = self.typed();
+        let mut start = 0;
+        let mut faults = Vec::new();
         for flag in self.flags() {
             let end = start + flag.typed.len() as u32;
             let range = [end - flag.typed.trim_start().len() as u32, end];
@@ -67,24 +69,24 @@ impl Overrides {
     fn flags(&self) -> impl Iterator<Item = Flag> {
         let sets = self.sets.iter().map(|set| {
             let sound = set.split_once('=').is_some_and(|(name, _)| is_path(name));
-            Flag::new(
-                "--set",
-                "//@  ",
-                set,
-                (!sound).then_some("`--set` takes a name and a value, as in `--set W=640`"),
-            )
+            let usage = "`--set` takes a name and a value, as in `--set W=640`";
+            Flag::new("--set", "//@  ", set, if sound { None } else { Some(usage) })
         });
         let steps = self.steps.map(|steps| Flag::new("--steps", "//@ steps", &steps.to_string(), None));
         let swaps = self.swaps.iter().map(|swap| {
             let sound = swap.split_once(',').is_some_and(|(a, b)| is_path(a) && is_path(b));
-            let fault = (!sound).then_some("`--swap` takes two streams with a comma between, as in `--swap old,new`");
-            let flag = Flag::new("--swap", "//@ swap", swap, fault);
+            let usage = "`--swap` takes two streams with a comma between, as in `--swap old,new`";
+            let flag = Flag::new("--swap", "//@ swap", swap, if sound { None } else { Some(usage) });
             Flag { line: flag.line.replace(',', " "), ..flag }
         });
         let until = self.until.as_ref().map(|until| {
-            let fault =
-                until.trim_start().starts_with('=').then_some("`--until` takes a condition, as in `--until 'n == 0'`");
-            Flag::new("--until", "//@ until", until, fault)
+            let usage = "`--until` takes a condition, as in `--until 'n == 0'`";
+            Flag::new(
+                "--until",
+                "//@ until",
+                until,
+                if until.trim_start().starts_with('=') { Some(usage) } else { None },
+            )
         });
         let loads = self.loads.iter().map(|load| {
             Flag::file("--load", load, "`--load` takes a name and a file, as in `--load photo=harbour.png`")

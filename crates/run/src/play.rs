@@ -1,16 +1,16 @@
 //! Plays a program: step after step, on data that outlasts edits.
 //!
-//! A [`Play`] is a handle to a thread that has the device. It takes [`Order`]s between two frames, and tells of
+//! A [`Play`] is a handle to a thread that has the device. It takes [`PlayCommand`]s between two frames, and tells of
 //! [`Event`]s. It works only while frames are asked for, so a picture that nobody sees costs nothing.
 
 mod clock;
 mod file_cache;
 mod frame;
 mod history;
+mod loaded;
 mod player;
 mod recording;
 mod sliders;
-mod stage;
 mod summary;
 mod watchdog;
 
@@ -30,7 +30,7 @@ use serde::{Deserialize, Serialize};
 pub use self::frame::Frame;
 use self::player::Player;
 use self::watchdog::Watchdog;
-use crate::{Moment, Report, RunOptions};
+use crate::{Report, RunOptions, StepReplay};
 
 /// The slowest and the fastest that a play can be set to.
 pub const SPEEDS: RangeInclusive<f64> = 1.0 / 64.0..=64.0;
@@ -43,19 +43,19 @@ pub const WINDOW_SIDE: u32 = 2048;
 pub struct PlayOptions {
     /// Its time-out is for each step, and its files are written at the end. A GIF for `show` records all of the play.
     pub run: RunOptions,
-    /// The first values of sliders, as for [`Order::Set`].
+    /// The first values of sliders, as for [`PlayCommand::Set`].
     pub set: BTreeMap<String, String>,
     /// After how many steps to pause.
     pub pause_after: Option<u32>,
     /// The most pixels on a side of a frame.
     pub max_side: u32,
     /// Whether summaries hold the data, for an editor.
-    pub keeps: bool,
+    pub retains_data: bool,
 }
 
 /// What a play is told to do.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Order {
+pub enum PlayCommand {
     /// Asks for one more frame.
     Frame,
     /// Goes on with another program. Summaries name it by its `version`; the first program has 0.
@@ -81,9 +81,9 @@ pub enum Order {
     /// Starts a GIF.
     Record(PathBuf),
     FinishRecording,
-    /// Asks for [`Event::Moment`].
-    Moment,
-    /// Asks for [`Event::Answer`], after the status that earlier orders lead to.
+    /// Asks for [`Event::Replay`].
+    Replay,
+    /// Asks for [`Event::Answer`], after the status that earlier commands lead to.
     Status,
     Stop,
 }
@@ -94,7 +94,7 @@ pub enum Event {
     Frame(Frame),
     /// Something in it other than the step has changed.
     Status(Status),
-    /// The answer to [`Order::Status`], with the number of steps that are done.
+    /// The answer to [`PlayCommand::Status`], with the number of steps that are done.
     Answer {
         step: u64,
     },
@@ -106,7 +106,7 @@ pub enum Event {
     /// What one step has printed.
     Printed(Vec<PrintedLine>),
     /// The step of the last frame, if one has ended well.
-    Moment(Option<Moment>),
+    Replay(Option<StepReplay>),
     /// A GIF has been saved, or could not be.
     Recorded(Result<PathBuf, Box<Diagnostic>>),
     /// The last event. If the device is `stuck`, only the end of the process stops its work.
@@ -124,13 +124,13 @@ pub struct Status {
     pub speed: f64,
     /// The number of steps that are done.
     pub step: u64,
-    /// The expressions of [`Order::Set`] that are still in force.
+    /// The expressions of [`PlayCommand::Set`] that are still in force.
     pub set: BTreeMap<String, String>,
     /// The input scalars that no `each` line sets, with their values.
     pub inputs: Vec<(String, Constant)>,
     /// The names of the others.
     pub driven: Vec<String>,
-    /// The sizes and data that were made up.
+    /// The sizes and data that were generated.
     pub generated: Vec<String>,
     pub takes_pointer: bool,
     pub recording: Option<PathBuf>,
@@ -145,7 +145,7 @@ pub struct Status {
 /// A program that plays. It stops when the last clone is dropped.
 #[derive(Clone)]
 pub struct Play {
-    orders: Sender<Order>,
+    commands: Sender<PlayCommand>,
     watchdog: Arc<Watchdog>,
 }
 
@@ -156,18 +156,25 @@ impl Play {
         options: PlayOptions,
         tell: impl FnMut(Event) + Send + 'static,
     ) -> io::Result<Self> {
-        let (watchdog, (orders, receiver)) = (Watchdog::start()?, mpsc::channel());
+        let watchdog = Watchdog::start()?;
+        let (commands, receiver) = mpsc::channel();
         let own = watchdog.clone();
         let thread = std::thread::Builder::new().name("cgis-play".into()).stack_size(STACK_SIZE);
         thread.spawn(move || Player::new(runnable, options, own, Box::new(tell)).play(&receiver))?;
-        Ok(Self { orders, watchdog })
+        Ok(Self { commands, watchdog })
     }
 
-    /// Gives an order. Once the play has ended, that does nothing.
-    pub fn order(&self, order: Order) {
-        let is_urgent =
-            matches!(order, Order::Replace { .. } | Order::Set(_) | Order::Pause | Order::Restart | Order::Stop);
-        let send = || drop(self.orders.send(order));
+    /// Sends a command. Once the play has ended, that does nothing.
+    pub fn send(&self, command: PlayCommand) {
+        let is_urgent = matches!(
+            command,
+            PlayCommand::Replace { .. }
+                | PlayCommand::Set(_)
+                | PlayCommand::Pause
+                | PlayCommand::Restart
+                | PlayCommand::Stop
+        );
+        let send = || drop(self.commands.send(command));
         if is_urgent { self.watchdog.alert(send) } else { send() }
     }
 }

@@ -30,7 +30,8 @@ const ASSUMED_SPREAD: f64 = 0.25;
 /// One of the two things that a device can do only so fast.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
-    Copy,
+    /// Of memory. Reports call it `copy`, after the program that measures it.
+    Bandwidth,
     Arithmetic,
 }
 
@@ -38,7 +39,7 @@ impl Limit {
     /// The name in reports.
     pub const fn name(self) -> &'static str {
         match self {
-            Self::Copy => "copy",
+            Self::Bandwidth => "copy",
             Self::Arithmetic => "arithmetic",
         }
     }
@@ -47,14 +48,14 @@ impl Limit {
     pub fn rate(self, per_second: f64) -> String {
         let steps = [999.5e3, 999.5e6, 999.5e9].iter().filter(|&&bound| per_second >= bound).count();
         let value = per_second / [1e3, 1e6, 1e9, 1e12][steps];
-        let unit = if self == Self::Copy { "B" } else { "op" };
+        let unit = if self == Self::Bandwidth { "B" } else { "op" };
         format!("{value:.0$} {1}{unit}/s", usize::from(value < 9.95), ["k", "M", "G", "T"][steps])
     }
 }
 
 /// How near a kernel comes to a limit.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reach {
+pub struct Utilisation {
     pub limit: Limit,
     /// Bytes or operations.
     pub per_second: f64,
@@ -62,24 +63,24 @@ pub struct Reach {
     pub share: f64,
 }
 
-impl Reach {
+impl Utilisation {
     /// As in `3.0 TB/s`.
     pub fn rate(&self) -> String {
         self.limit.rate(self.per_second)
     }
 
     /// As in `98% of copy`.
-    pub fn nearness(&self) -> String {
-        let cached = if self.limit == Limit::Copy && self.share > BEYOND_LIMIT { ", from cache" } else { "" };
+    pub fn share_of_limit(&self) -> String {
+        let cached = if self.limit == Limit::Bandwidth && self.share > BEYOND_LIMIT { ", from cache" } else { "" };
         let percent = self.share * 100.0;
         let percent = if percent < 0.5 { "<1".into() } else { format!("{percent:.0}") };
         format!("{percent}% of {}{cached}", self.limit.name())
     }
 }
 
-impl fmt::Display for Reach {
+impl fmt::Display for Utilisation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} · {}", self.rate(), self.nearness())
+        write!(f, "{} · {}", self.rate(), self.share_of_limit())
     }
 }
 
@@ -93,19 +94,26 @@ impl KernelReport {
 
 impl Report {
     /// How near a kernel comes to each limit for which its work is known.
-    pub fn reaches(&self, kernel: &KernelReport) -> Vec<Reach> {
-        let Some(limits) = self.limits.filter(|_| kernel.is_measurable()) else { return Vec::new() };
-        let reach = |limit, amount: f64, most: f64| {
+    pub fn utilisations(&self, kernel: &KernelReport) -> Vec<Utilisation> {
+        if !kernel.is_measurable() {
+            return Vec::new();
+        }
+        let Some(limits) = self.limits else { return Vec::new() };
+        let utilisation = |limit, amount: f64, most: f64| {
             let per_second = amount * kernel.launches as f64 / kernel.ms * 1e3;
-            Reach { limit, per_second, share: per_second / most }
+            Utilisation { limit, per_second, share: per_second / most }
         };
-        let arithmetic = kernel.operations.map(|count| reach(Limit::Arithmetic, count, limits.operations_per_second));
-        [reach(Limit::Copy, kernel.bytes as f64, limits.bytes_per_second)].into_iter().chain(arithmetic).collect()
+        let arithmetic =
+            kernel.operations.map(|count| utilisation(Limit::Arithmetic, count, limits.operations_per_second));
+        [utilisation(Limit::Bandwidth, kernel.bytes as f64, limits.bytes_per_second)]
+            .into_iter()
+            .chain(arithmetic)
+            .collect()
     }
 
     /// The same for the nearer limit.
-    pub fn reach(&self, kernel: &KernelReport) -> Option<Reach> {
-        self.reaches(kernel).into_iter().max_by(|a, b| a.share.total_cmp(&b.share))
+    pub fn utilisation(&self, kernel: &KernelReport) -> Option<Utilisation> {
+        self.utilisations(kernel).into_iter().max_by(|a, b| a.share.total_cmp(&b.share))
     }
 
     /// By what part a kernel's time has grown since an earlier run, if the two compare and it is more than noise.
@@ -128,8 +136,12 @@ mod tests {
 
     /// A kernel that moves 800 MB.
     fn kernel(ms: f64, operations: Option<f64>, spread_ms: Option<f64>) -> KernelReport {
-        let (id, span, name) = (Id::new(0), Span { file: Id::new(0), start: 0, end: 0 }, String::new());
-        let (clock, bytes, remarks) = (Clock::Gpu, 800_000_000, Vec::new());
+        let id = Id::new(0);
+        let span = Span { file: Id::new(0), start: 0, end: 0 };
+        let name = String::new();
+        let clock = Clock::Gpu;
+        let bytes = 800_000_000;
+        let remarks = Vec::new();
         KernelReport {
             id,
             span,
@@ -150,7 +162,7 @@ mod tests {
     fn the_nearer_limit_is_shown() {
         let limits = Some(Limits { bytes_per_second: 3e12, operations_per_second: 60e12 });
         let report = Report { limits, ..Report::default() };
-        let shown = |ms, operations| report.reach(&kernel(ms, operations, None)).map(|it| it.to_string());
+        let shown = |ms, operations| report.utilisation(&kernel(ms, operations, None)).map(|it| it.to_string());
         assert_eq!(shown(0.27, Some(1e8)).unwrap(), "3.0 TB/s · 99% of copy");
         assert_eq!(shown(2.0, Some(9e10)).unwrap(), "45 Top/s · 75% of arithmetic");
         assert_eq!(shown(2.0, None).unwrap(), "400 GB/s · 13% of copy");
@@ -160,7 +172,8 @@ mod tests {
 
     #[test]
     fn a_change_must_pass_the_noise_of_like_runs() {
-        let (report, other) = (Report::default(), Report { sizes: vec![("N".into(), 2)], ..Report::default() });
+        let report = Report::default();
+        let other = Report { sizes: vec![("N".into(), 2)], ..Report::default() };
         let change =
             |ms, spread, earlier| report.change(&kernel(ms, None, spread), (earlier, &kernel(8.0, None, spread)));
         assert_eq!(change(10.0, Some(0.5), &report), Some(0.25));

@@ -15,9 +15,9 @@ pub use cgis_protocol::Times;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
-use crate::kept::Kept;
 use crate::lines::FileCounts;
 use crate::profile::{Limits, Remark};
+use crate::run_data::RunData;
 use crate::schedules::ScheduleReport;
 use crate::tune::Tuning;
 
@@ -35,7 +35,7 @@ pub struct Report {
     pub sizes: Vec<(String, u32)>,
     /// How often CONTROL was executed.
     pub steps: u32,
-    /// The sizes and data that were made up.
+    /// The sizes and data that were generated.
     pub generated: Vec<String>,
     /// How many runs after a warm-up the times are the medians of; 0 if they are those of the only run.
     pub repeats: u32,
@@ -67,7 +67,7 @@ pub struct Report {
     /// What each line did, if that was counted.
     pub lines: Option<Vec<FileCounts>>,
     /// Empty unless the runner keeps data.
-    pub kept: Kept,
+    pub data: RunData,
     /// What a search for better schedules has found, if there was one.
     pub tuning: Option<Tuning>,
     pub diagnostics: Vec<Diagnostic>,
@@ -257,7 +257,7 @@ impl Report {
     }
 
     fn kernel_to_protocol(&self, kernel: &KernelReport) -> protocol::KernelTime {
-        let reach = self.reach(kernel);
+        let utilisation = self.utilisation(kernel);
         let remark = |remark: &Remark| protocol::Remark { code: remark.code.name(), message: remark.message.clone() };
         protocol::KernelTime {
             name: kernel.name.clone(),
@@ -269,8 +269,8 @@ impl Report {
             },
             bytes: kernel.bytes,
             operations: kernel.operations.map(|count| count.round() as u64),
-            limit: reach.map(|reach| reach.limit.name()),
-            of_limit: reach.map(|reach| rounded(reach.share)),
+            limit: utilisation.map(|utilisation| utilisation.limit.name()),
+            of_limit: utilisation.map(|utilisation| rounded(utilisation.share)),
             remarks: kernel.remarks.iter().map(remark).collect(),
             schedule: kernel.schedule.as_ref().map(ScheduleReport::to_protocol),
             at: kernel.at.to_protocol(),

@@ -1,4 +1,12 @@
 //! Runs programs, one after the other, on a device that stays open.
+//!
+//! A run has three phases. [`prepare`](prepare::prepare) reads the inputs and solves the sizes, without a device. A
+//! [`Job`] then does all that needs the device, on a thread of its own. Its [`Outcome`] finally becomes the report and
+//! the saved files.
+//!
+//! The job has that thread because a call into a GPU's driver may never return. It sends the runner each new deadline,
+//! and normally notices a time-out by itself. If it stays silent for [`GRACE`] beyond the deadline, the runner reports
+//! the time-out, and leaks the device and the thread, since dropping them would wait for the GPU.
 
 mod batch;
 mod compare;
@@ -6,15 +14,15 @@ mod expect;
 mod faults;
 pub(crate) mod files;
 mod frames;
-mod interludes;
 mod job;
-pub(crate) mod keep;
-mod keeper;
 pub(crate) mod pass;
 pub(crate) mod prepare;
 mod progress;
 mod recorder;
+mod restore_point;
 mod results;
+pub(crate) mod retain;
+mod step_io;
 #[cfg(test)]
 mod tests;
 pub(crate) mod times;
@@ -38,9 +46,9 @@ pub use self::batch::BatchReport;
 pub(crate) use self::faults::in_library;
 pub use self::frames::STANDARD_STREAM;
 pub(crate) use self::frames::is_standard_output;
-use self::job::{Event, Inheritance, Job};
+use self::job::{Event, Job, Reused};
 use self::prepare::{Prepared, prepare};
-pub use self::progress::{News, Progress};
+pub use self::progress::{Progress, RunEvent};
 use self::results::Outcome;
 use crate::options::{DEFAULT_TIMEOUT, RunOptions};
 use crate::profile::Limits;
@@ -66,7 +74,7 @@ pub struct Runner {
     /// The CPU, if it took that device's place in the last run.
     substitute: Option<Device>,
     stuck: bool,
-    keeps: bool,
+    retains_data: bool,
     /// For the next run only.
     executor: Option<Box<dyn Executor>>,
     /// Stops the next run once it is set.
@@ -92,9 +100,9 @@ impl Runner {
         Self::default()
     }
 
-    /// The same, but it fills [`Report::kept`].
-    pub fn keeping() -> Self {
-        Self { keeps: true, ..Self::default() }
+    /// The same, but it fills [`Report::data`].
+    pub fn retaining_data() -> Self {
+        Self { retains_data: true, ..Self::default() }
     }
 
     /// A runner whose first run leaves each execution of CONTROL to `executor`.
@@ -114,14 +122,14 @@ impl Runner {
 
     /// Runs a program. With a time-out in force it returns soon after that, even if the device never answers.
     pub fn run(&mut self, runnable: &Runnable, options: &RunOptions, mut progress: impl FnMut(Progress)) -> Report {
-        self.follow(runnable, options, |news| match news {
-            News::Progress(phase) => progress(phase),
-            News::Printed(_) | News::File(..) => {}
+        self.follow(runnable, options, |event| match event {
+            RunEvent::Progress(phase) => progress(phase),
+            RunEvent::Printed(_) | RunEvent::File(..) => {}
         })
     }
 
     /// The same, but it also passes on the printed lines as they come.
-    pub fn follow(&mut self, runnable: &Runnable, options: &RunOptions, mut tell: impl FnMut(News)) -> Report {
+    pub fn follow(&mut self, runnable: &Runnable, options: &RunOptions, mut tell: impl FnMut(RunEvent)) -> Report {
         let start = Instant::now();
         let mut report = Report::of(runnable);
         let prepared = prepare(runnable, options, &mut report);
@@ -133,8 +141,8 @@ impl Runner {
         let wants_limits = options.explain && report.kernels.iter().any(KernelReport::is_measurable);
         let substitute = self.substitute.take();
         let used = substitute.as_ref().or(self.open.as_ref().map(|(_, device)| device));
-        if let Some(device) = used.filter(|_| wants_limits) {
-            report.limits = Limits::of(device, || tell(News::Progress(Progress::Measuring)));
+        if wants_limits && let Some(device) = used {
+            report.limits = Limits::of(device, || tell(RunEvent::Progress(Progress::Measuring)));
             if device.is_unusable() {
                 self.abandon();
             }
@@ -162,17 +170,18 @@ impl Runner {
         &mut self,
         runnable: &Runnable,
         options: &RunOptions,
-        Prepared { files, settings, mut solution, wanted, resumed }: Prepared,
-        tell: impl FnMut(News),
+        Prepared { files, settings, mut solution, expect_lines, resumed }: Prepared,
+        tell: impl FnMut(RunEvent),
         report: &mut Report,
     ) -> Fallible<Outcome> {
-        let (start, sizes) = (Instant::now(), solution.sizes.clone());
+        let start = Instant::now();
+        let sizes = solution.sizes.clone();
         let choice = (options.backend, options.device.clone());
         let earlier = self.ready.as_mut().and_then(|all| all.extract_if(.., |it| it.sizes == sizes).next());
-        let (program, inheritance) = if let Some(Ready { program, driver, .. }) = earlier {
+        let (program, reused) = if let Some(Ready { program, driver, .. }) = earlier {
             solution.sizes = driver.sizes().to_vec();
             report.device = Some(driver.device().info().clone());
-            (program, Inheritance::Driver(driver))
+            (program, Reused::Driver(driver))
         } else {
             let mut program;
             (program, solution.sizes) = cgis_driver::expand(&runnable.program, &sizes)?;
@@ -181,21 +190,23 @@ impl Runner {
                 program = cgis_driver::fuse(&program, &solution.sizes, &observed);
             }
             let open = self.open.take().filter(|(chosen, _)| *chosen == choice);
-            (program, open.map_or(Inheritance::Nothing, |(_, device)| Inheritance::Device(device)))
+            (program, open.map_or(Reused::Nothing, |(_, device)| Reused::Device(device)))
         };
         report.time_ms.data += ms_since(start);
 
-        let timeout = options.timeout.or((!report.generated.is_empty()).then_some(DEFAULT_TIMEOUT));
-        let (watch, (events, receiver)) = (Watch::with_flag(self.stop.take().unwrap_or_default()), mpsc::channel());
+        let timeout =
+            if report.generated.is_empty() { options.timeout } else { options.timeout.or(Some(DEFAULT_TIMEOUT)) };
+        let watch = Watch::with_flag(self.stop.take().unwrap_or_default());
+        let (events, receiver) = mpsc::channel();
         let job = Job {
             runnable: Runnable { program: program.clone(), run: runnable.run.clone() },
             executor: RefCell::new(self.executor.take()),
             printer: RefCell::new(Some(Printer::new(&program))),
             options: RunOptions { timeout, ..options.clone() },
-            keeps: self.keeps && !options.is_probed() && !options.results,
+            retains_data: self.retains_data && !options.is_probed() && !options.results,
             settings: RefCell::new(settings),
             solution,
-            wanted,
+            expect_lines,
             files,
             resumed,
             // Probes go on counting from where they were.
@@ -205,7 +216,7 @@ impl Runner {
             events,
         };
         let thread = std::thread::Builder::new().name("cgis-run".into()).stack_size(STACK_SIZE);
-        thread.spawn(move || job.run(inheritance)).map_err(|error| {
+        thread.spawn(move || job.run(reused)).map_err(|error| {
             Diagnostic::error(Code::Limit, Place::of_program(&program), format!("cannot start the run: {error}"))
         })?;
         let result = self.supervise(&program, &receiver, choice, tell, report).unwrap_or_else(|| {
@@ -226,17 +237,18 @@ impl Runner {
         program: &Program,
         events: &Receiver<Event>,
         choice: (Backend, Option<String>),
-        mut tell: impl FnMut(News),
+        mut tell: impl FnMut(RunEvent),
         report: &mut Report,
     ) -> Option<cgis_exec::Result<Outcome>> {
-        let (mut deadline, mut result) = (None::<Instant>, None);
+        let mut deadline = None::<Instant>;
+        let mut result = None;
         loop {
             let left =
                 deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).saturating_add(GRACE));
             match events.recv_timeout(left.unwrap_or(Duration::MAX)) {
-                Ok(Event::Progress(phase)) => tell(News::Progress(phase)),
+                Ok(Event::Progress(phase)) => tell(RunEvent::Progress(phase)),
                 Ok(Event::Printed(lines, count)) => {
-                    tell(News::Printed(&lines));
+                    tell(RunEvent::Printed(&lines));
                     report.printed.extend(lines);
                     report.printed_count = count;
                 }
@@ -244,7 +256,8 @@ impl Runner {
                 Ok(Event::Idle(driver)) => self.idle = Some(driver),
                 Ok(Event::Deadline(next)) => deadline = next,
                 Ok(Event::Opened(device, ms)) => {
-                    (report.device, report.time_ms.init) = (Some(device.info().clone()), ms);
+                    report.device = Some(device.info().clone());
+                    report.time_ms.init = ms;
                     self.open = Some((choice.clone(), device));
                 }
                 Ok(Event::Replaced(cpu, reason)) => {

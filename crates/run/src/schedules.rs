@@ -99,7 +99,8 @@ fn origin(program: &Program, span: Span, tunable: Tunable) -> Option<WrittenHint
 }
 
 fn warning(program: &Program, hint: &WrittenHint, used: &UsedSchedule) -> Diagnostic {
-    let (asked, name) = (hint.tunable.spell(hint.value), &program.kernels[used.kernel].name);
+    let asked = hint.tunable.spell(hint.value);
+    let name = &program.kernels[used.kernel].name;
     let message = match setting(used.settings, hint.tunable) {
         Some(value) => format!("`{asked}` was not obeyed; `{name}` ran with `{}`", hint.tunable.spell(value)),
         None => format!("`{asked}` was not obeyed; the schedule of `{name}` has no such number"),

@@ -109,7 +109,7 @@ fn first_shader_inside<'a>(
     }
     program.all_steps().into_iter().find_map(|step| {
         let StepKind::Enter(id) = step.kind else { return None };
-        firsts[id.index()].filter(|_| wanted(step.span) || wanted(program.expansions[id].span))
+        if wanted(step.span) || wanted(program.expansions[id].span) { firsts[id.index()] } else { None }
     })
 }
 

@@ -6,7 +6,7 @@ use cgis_hir::Run;
 use cgis_ir::{Access, Flow, Format, Program, Target, Type};
 use serde::{Deserialize, Serialize};
 
-use crate::kept::Stored;
+use crate::run_data::Stored;
 use crate::signals::Signals;
 
 /// All scalars and streams that are not simply what the run's lines make them. Clones share the elements.
@@ -24,13 +24,13 @@ struct Identity {
 
 /// All that it takes to do one step of a play again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Moment {
+pub struct StepReplay {
     /// As it was before the step.
     pub(crate) state: State,
     pub(crate) signals: Signals,
 }
 
-impl Moment {
+impl StepReplay {
     /// The number of its step, from 1.
     pub fn step(&self) -> u64 {
         self.signals.step + 1

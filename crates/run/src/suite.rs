@@ -58,7 +58,8 @@ fn tests_of(db: &Database, root: File, only: Option<&str>) -> Vec<Test> {
 }
 
 fn nothing_found(programs: usize, only: Option<&str>) -> Diagnostic {
-    let (called, among) = (only.map(|name| format!(" called `{name}`")), counted(programs, "program"));
+    let called = only.map(|name| format!(" called `{name}`"));
+    let among = counted(programs, "program");
     let (reason, help) = match programs {
         0 => ("a fragment is not run by itself".into(), "name a `.cgis` file that imports it"),
         _ => (

@@ -80,8 +80,10 @@ pub(crate) fn height(sliders: usize, zoom: u32) -> u32 {
 impl Bar<'_> {
     /// Draws it from `top` down, and returns where its controls are.
     pub(crate) fn draw(&self, canvas: &mut Canvas, top: u32) -> Vec<(Control, Area)> {
-        let (zoom, width) = (canvas.zoom, canvas.size[0]);
-        let (gap, letter) = (GAP * zoom, LETTER[0] * zoom);
+        let zoom = canvas.zoom;
+        let width = canvas.size[0];
+        let gap = GAP * zoom;
+        let letter = LETTER[0] * zoom;
         let part = |row: u32, x: u32, width: u32| Area {
             origin: [x, top + row * ROW * zoom + gap],
             size: [width, (ROW - 2 * GAP) * zoom],
@@ -91,7 +93,8 @@ impl Bar<'_> {
         };
         canvas.fill(Area { origin: [0, top], size: [width, height(self.sliders.len(), zoom)] }, BACKGROUND);
 
-        let (mut controls, mut x) = (Vec::new(), gap);
+        let mut controls = Vec::new();
+        let mut x = gap;
         for button in Button::ALL {
             let label = button.label(self.status);
             let area = part(0, x, (label.len() as u32 + 2) * letter);

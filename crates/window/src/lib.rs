@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 use cgis_driver::Code;
 use cgis_driver::diagnostic::{Diagnostic, Place};
-use cgis_run::play::{Event, Frame, Order, Status};
+use cgis_run::play::{Event, Frame, PlayCommand, Status};
 use winit::event_loop::{EventLoop, EventLoopProxy};
 
 use crate::shell::Shell;
@@ -37,7 +37,7 @@ enum Update {
 /// What the user does in the window.
 #[derive(Debug)]
 pub enum Input {
-    Order(Order),
+    Command(PlayCommand),
     /// A click with the right button, on this element of the picture.
     Pick([u32; 2]),
 }
@@ -69,7 +69,7 @@ impl Screen {
             Event::Recorded(Err(fault)) => self.update(Update::Note(fault.message.clone())),
             Event::Ended { .. } => self.update(Update::Close),
             Event::Frame(frame) => self.update(Update::Frame(frame.clone())),
-            Event::Answer { .. } | Event::Summary { .. } | Event::Printed(_) | Event::Moment(_) => {}
+            Event::Answer { .. } | Event::Summary { .. } | Event::Printed(_) | Event::Replay(_) => {}
         }
     }
 

@@ -25,7 +25,8 @@ pub(crate) fn sliders(inputs: &[(String, Constant)], earlier: &[Slider]) -> Vec<
     for (input, value) in inputs {
         let Some(vector) = value.ty.as_vector() else { continue };
         for (component, &bits) in value.components().iter().enumerate() {
-            let (base, number) = (vector.base, vector.base.real(bits));
+            let base = vector.base;
+            let number = vector.base.real(bits);
             let same = earlier.iter().find(|old| old.input == *input && old.component == component && old.base == base);
             let kept = same.map(|old| old.range).filter(|[low, high]| (*low..=*high).contains(&number));
             let range = kept.unwrap_or_else(|| range_around(base, number));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use cgis_run::play::{Frame, Order, SPEEDS, Status};
+use cgis_run::play::{Frame, PlayCommand, SPEEDS, Status};
 
 use crate::Input;
 use crate::bar::{self, Bar, Button, Control, Message};
@@ -95,7 +95,8 @@ impl View {
             self.frames_per_second = (!frame.is_still).then(|| f64::from(*count) / since.elapsed().as_secs_f64());
             self.counting = (Instant::now(), 0);
         }
-        (self.frame, self.is_waiting) = (Some(frame), false);
+        self.frame = Some(frame);
+        self.is_waiting = false;
     }
 
     pub(crate) fn set_status(&mut self, status: Status) {
@@ -108,7 +109,7 @@ impl View {
 
     pub(crate) fn ask_for_frame(&mut self) {
         if !std::mem::replace(&mut self.is_waiting, true) {
-            self.order(Order::Frame);
+            self.send(PlayCommand::Frame);
         }
     }
 
@@ -117,7 +118,9 @@ impl View {
         let above = Area { origin: [0; 2], size: [canvas.size[0], top] };
         canvas.fill(above, MARGIN);
         self.picture = Area::default();
-        if let Some(frame) = self.frame.as_ref().filter(|_| self.has_picture()) {
+        if self.has_picture()
+            && let Some(frame) = &self.frame
+        {
             self.picture = above.fitting(frame.shape);
             canvas.stretch(self.picture, frame.pixels(), frame.size);
         }
@@ -132,12 +135,12 @@ impl View {
             Some(Held::Slider(slider, track)) => {
                 let expression = slider.expression_at(track.locate(point)[0]);
                 if self.status.set.insert(slider.input.clone(), expression.clone()) != Some(expression) {
-                    self.order(Order::Set(self.status.set.clone()));
+                    self.send(PlayCommand::Set(self.status.set.clone()));
                 }
             }
             None if !self.picture.contains(point) => {}
             Some(Held::Picture) | None => {
-                self.order(Order::Pointer(self.picture.locate(point).map(|part| part.clamp(0.0, 1.0) as f32)));
+                self.send(PlayCommand::Pointer(self.picture.locate(point).map(|part| part.clamp(0.0, 1.0) as f32)));
             }
         }
     }
@@ -149,22 +152,25 @@ impl View {
             Some(&(Control::Slider(number), track)) => {
                 self.held = self.sliders.get(number).map(|slider| Held::Slider(slider.clone(), track));
             }
-            None => self.held = self.picture.contains(self.pointer).then_some(Held::Picture),
+            None if self.picture.contains(self.pointer) => self.held = Some(Held::Picture),
+            None => self.held = None,
         }
         self.move_to(self.pointer);
         if let Some(Held::Picture) = self.held {
-            self.order(Order::Press(true));
+            self.send(PlayCommand::Press(true));
         }
     }
 
     pub(crate) fn release(&mut self) {
         if let Some(Held::Picture) = self.held.take() {
-            self.order(Order::Press(false));
+            self.send(PlayCommand::Press(false));
         }
     }
 
     pub(crate) fn pick(&self) {
-        if let Some(frame) = self.frame.as_ref().filter(|_| self.picture.contains(self.pointer)) {
+        if self.picture.contains(self.pointer)
+            && let Some(frame) = &self.frame
+        {
             let at = self.picture.locate(self.pointer);
             (self.tell)(Input::Pick([0, 1].map(|axis| (at[axis] * f64::from(frame.shape[axis])) as u32)));
         }
@@ -172,16 +178,17 @@ impl View {
 
     pub(crate) fn push(&mut self, button: Button) {
         self.note = None;
-        let speed = |factor: f64| Order::Speed((self.status.speed * factor).clamp(*SPEEDS.start(), *SPEEDS.end()));
-        self.order(match button {
-            Button::Pause if self.status.paused => Order::Resume,
-            Button::Pause => Order::Pause,
-            Button::Step => Order::Step,
-            Button::Restart => Order::Restart,
+        let speed =
+            |factor: f64| PlayCommand::Speed((self.status.speed * factor).clamp(*SPEEDS.start(), *SPEEDS.end()));
+        self.send(match button {
+            Button::Pause if self.status.paused => PlayCommand::Resume,
+            Button::Pause => PlayCommand::Pause,
+            Button::Step => PlayCommand::Step,
+            Button::Restart => PlayCommand::Restart,
             Button::Slower => speed(0.5),
             Button::Faster => speed(2.0),
-            Button::Record if self.status.recording.is_some() => Order::FinishRecording,
-            Button::Record => Order::Record(self.unused_recording()),
+            Button::Record if self.status.recording.is_some() => PlayCommand::FinishRecording,
+            Button::Record => PlayCommand::Record(self.unused_recording()),
         });
     }
 
@@ -214,11 +221,11 @@ impl View {
         let is_blank = self.frame.is_some() && !self.has_picture();
         let advice = || is_blank.then(|| "There is no picture yet. `show(STREAM);` in CONTROL makes one.".into());
         let generated = &self.status.generated;
-        let made_up = || (!generated.is_empty()).then(|| format!("Made up: {}", generated.join(", ")));
-        self.note.clone().or_else(advice).or_else(made_up).map(Message::Note)
+        let generated_note = || (!generated.is_empty()).then(|| format!("Made up: {}", generated.join(", ")));
+        self.note.clone().or_else(advice).or_else(generated_note).map(Message::Note)
     }
 
-    fn order(&self, order: Order) {
-        (self.tell)(Input::Order(order));
+    fn send(&self, command: PlayCommand) {
+        (self.tell)(Input::Command(command));
     }
 }

@@ -38,12 +38,12 @@ const ROWS: [(&str, &str, &str); 40] = [
     ("standard input of `cgis fmt -`", "project/src/format.rs", "MAX_INPUT_BYTES"),
     ("LSP or DAP message", "frame/src/lib.rs", "MAX_MESSAGE"),
     ("entries searched in an editor's folders", "project/src/discover.rs", "MAX_WORKSPACE_ENTRIES"),
-    ("last picture and streams of a run", "run/src/runner/keep.rs", "MAX_BYTES"),
-    ("frames of a run", "run/src/runner/keep.rs", "MAX_FRAMES"),
-    ("memory for those frames", "run/src/runner/keep.rs", "MAX_FRAME_BYTES"),
+    ("last picture and streams of a run", "run/src/runner/retain.rs", "MAX_BYTES"),
+    ("frames of a run", "run/src/runner/retain.rs", "MAX_FRAMES"),
+    ("memory for those frames", "run/src/runner/retain.rs", "MAX_FRAME_BYTES"),
     ("a value captured over all elements", "debug/src/capture.rs", "MAX_BYTES"),
     ("captures", "lsp-server/src/values/capture.rs", "MAX_CAPTURES"),
-    ("results of all documents", "lsp-server/src/run/results.rs", "MAX_KEPT_BYTES"),
+    ("results of all documents", "lsp-server/src/run/results.rs", "MAX_DATA_BYTES"),
 ];
 
 /// A number as the page or Rust spells it.

@@ -71,7 +71,8 @@ fn create(path: &Path, text: &str) -> io::Result<()> {
 
 /// Commands to try, ready to be pasted.
 fn next_steps(path: &Path) -> String {
-    let (file, picture) = (argument(path), argument(&path.with_extension("png")));
+    let file = argument(path);
+    let picture = argument(&path.with_extension("png"));
     let created = paint(BOLD, console::plain(&path.to_string_lossy()));
     format!(
         "created {created}\n\nRun it, see its times and save its picture:\n  cgis run {file} --show {picture}\n\

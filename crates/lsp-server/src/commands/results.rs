@@ -6,7 +6,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use cgis_ide::{File, FileRange, Span};
 use cgis_protocol::{self as protocol, Area, Slice, WindowData, WindowFormat, WindowRequest, to_json};
-use cgis_run::{Kept, KeptStream, Plane, rounded, scalars_to_protocol};
+use cgis_run::{Plane, RunData, StreamData, rounded, scalars_to_protocol};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -31,7 +31,7 @@ const MAX_BUCKETS: u32 = 512 * 512;
 /// The most streams that get a code action.
 const MAX_OFFERED: usize = 12;
 
-/// Lets only a few threads work on kept data, so that the others stay free for editing.
+/// Lets only a few threads work on a run's data, so that the others stay free for editing.
 static TURNS: Semaphore = Semaphore::const_new(2);
 
 /// Which data a command is about.
@@ -59,26 +59,27 @@ pub(super) struct Save {
 }
 
 /// Data that a window can be cut from: that of a run, or of a capture.
-struct Shelf {
+struct DataSource {
     /// That of the program's results, or 0 if it has none.
     id: u64,
     program: String,
-    kept: Kept,
+    data: RunData,
 }
 
 impl Server {
     /// All of the last run but its elements.
     pub(super) async fn results(&self, Document { uri }: Document) -> Result<Value> {
-        self.read_while(|| true, move |view| to_json(&last_run(view, &uri).map(|last| summary(view, last)))).await
+        self.read(move |view| to_json(&last_run(view, &uri).map(|last| summary(view, last)))).await
     }
 
     /// A downsampled part of a stream or of the picture.
     pub(super) async fn window(&self, Window { uri, request }: Window) -> Result<Value> {
         let WindowRequest { slice, x, y, width, height, max_width, max_height, format } = request;
         let format = format.unwrap_or(if slice.stream.is_some() { WindowFormat::Values } else { WindowFormat::Png });
-        self.with_plane(Source { uri, slice }, move |shelf, plane, component| {
+        self.with_plane(Source { uri, slice }, move |found, plane, component| {
             let most = [max_width, max_height].map(|side| side.unwrap_or(DEFAULT_SIDE));
-            let (origin, size) = ([x, y].map(|at| at.unwrap_or(0)), [width, height].map(|n| n.unwrap_or(u32::MAX)));
+            let origin = [x, y].map(|at| at.unwrap_or(0));
+            let size = [width, height].map(|n| n.unwrap_or(u32::MAX));
             let grid = match format {
                 WindowFormat::Png => plane.grid(origin, size, most.map(|side| side.min(MAX_PNG_SIDE)))?,
                 WindowFormat::Values | WindowFormat::Ranges | WindowFormat::Histogram => {
@@ -96,7 +97,7 @@ impl Server {
             };
             let area = Area { x: grid.origin[0], y: grid.origin[1], width: grid.size[0], height: grid.size[1] };
             let [columns, rows] = grid.buckets;
-            Ok(to_json(&protocol::Window { id: shelf.id, area, columns, rows, data }))
+            Ok(to_json(&protocol::Window { id: found.id, area, columns, rows, data }))
         })
         .await
     }
@@ -112,8 +113,8 @@ impl Server {
     /// Opens a PNG at full size.
     pub(super) async fn show(&self, source: Source) -> Result<Value> {
         let stream = source.slice.stream.as_ref().map(|stream| format!("-{stream}")).unwrap_or_default();
-        let file = self.with_plane(source, move |shelf, plane, component| {
-            Ok((format!("{}{stream}.png", shelf.program), plane.whole_png(component)?))
+        let file = self.with_plane(source, move |found, plane, component| {
+            Ok((format!("{}{stream}.png", found.program), plane.whole_png(component)?))
         });
         let (name, png) = file.await?;
         self.show_file(name, png).await.map(|()| Value::Null)
@@ -123,15 +124,15 @@ impl Server {
     async fn with_plane<T: Send + 'static>(
         &self,
         Source { uri, slice: Slice { stream, frame, plane, component } }: Source,
-        work: impl FnOnce(&Shelf, Plane, usize) -> std::result::Result<T, String> + Send + 'static,
+        work: impl FnOnce(&DataSource, Plane, usize) -> std::result::Result<T, String> + Send + 'static,
     ) -> Result<T> {
         let turn = TURNS.acquire().await;
         let name = stream.clone();
-        let shelf = self.read_while(|| true, move |view| shelf(view, &uri, name.as_deref())).await?;
-        let shelf = shelf.ok_or_else(|| failure("that document has no results: run it first"))?;
+        let found = self.read(move |view| find_data(view, &uri, name.as_deref())).await?;
+        let found = found.ok_or_else(|| failure("that document has no results: run it first"))?;
         let task = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            work(&shelf, shelf.kept.plane(stream.as_deref(), frame, plane.unwrap_or(0))?, component.unwrap_or(0))
+            work(&found, found.data.plane(stream.as_deref(), frame, plane.unwrap_or(0))?, component.unwrap_or(0))
         });
         task.await.map_err(|error| panicked(&error.to_string()))?.map_err(failure)
     }
@@ -139,11 +140,11 @@ impl Server {
 
 /// The commands that show the last run's picture and streams.
 pub(super) fn pictures(view: &View, file: File, uri: &Uri) -> Vec<Command> {
-    let Some(LastRun { kept, .. }) = view.results.last_run(file).map(Arc::as_ref) else { return Vec::new() };
+    let Some(LastRun { data, .. }) = view.results.last_run(file).map(Arc::as_ref) else { return Vec::new() };
     let command = |what: &str, argument| Command::new(format!("Show {what}"), SHOW.into(), Some(vec![argument]));
-    let picture = kept.picture.iter().filter(|picture| picture.last.is_kept());
-    let streams = kept.streams.iter().filter(|sheet| sheet.is_kept()).take(MAX_OFFERED);
-    let streams = streams.map(|sheet| command(&sheet.name, json!({"uri": uri, "stream": sheet.name})));
+    let picture = data.picture.iter().filter(|picture| picture.last.has_elements());
+    let streams = data.streams.iter().filter(|stream| stream.has_elements()).take(MAX_OFFERED);
+    let streams = streams.map(|stream| command(&stream.name, json!({"uri": uri, "stream": stream.name})));
     picture.map(|_| command("the picture", json!({"uri": uri}))).chain(streams).collect()
 }
 
@@ -152,18 +153,19 @@ fn last_run<'a>(view: &'a View, uri: &Uri) -> Option<&'a Arc<LastRun>> {
 }
 
 /// The data that has a stream, or else the picture.
-fn shelf(view: &View, uri: &Uri, stream: Option<&str>) -> Option<Shelf> {
+fn find_data(view: &View, uri: &Uri, stream: Option<&str>) -> Option<DataSource> {
     let program = view.program(view.file(uri)?);
-    let (last, captured) =
-        (view.results.last_run(program), stream.and_then(|it| view.values.capture_with(program, it)));
-    let kept = captured.map(|captured| &captured.kept).or(last.map(|last| &last.kept))?.clone();
+    let last = view.results.last_run(program);
+    let captured = stream.and_then(|it| view.values.capture_with(program, it));
+    let data = captured.map(|captured| &captured.data).or(last.map(|last| &last.data))?.clone();
     let program = last.map_or("capture".into(), |last| last.measured.report.program.clone());
-    Some(Shelf { id: last.map_or(0, |last| last.id), program, kept })
+    Some(DataSource { id: last.map_or(0, |last| last.id), program, data })
 }
 
 fn summary(view: &View, last: &LastRun) -> protocol::Results {
-    let LastRun { id, set, measured, kept, .. } = last;
-    let (report, standing) = (&measured.report, measured.standing(view));
+    let LastRun { id, set, measured, data, .. } = last;
+    let report = &measured.report;
+    let standing = measured.standing(view);
     let location = |span: Span| {
         let call = standing.calls.iter().find(|call| call.span == span)?;
         view.protocol_location(FileRange { file: call.file, range: call.range })
@@ -172,9 +174,9 @@ fn summary(view: &View, last: &LastRun) -> protocol::Results {
         location: location(kernel.span),
         previous_ms: measured.previous(kernel).map(|old| rounded(old.ms)),
         change: measured.change(kernel).map(rounded),
-        reach: report.reach(kernel).map(|reach| reach.to_string()),
+        reach: report.utilisation(kernel).map(|utilisation| utilisation.to_string()),
     });
-    let streams = kept.streams.iter().map(KeptStream::to_protocol).chain(view.values.captured_streams(view, last));
+    let streams = data.streams.iter().map(StreamData::to_protocol).chain(view.values.captured_streams(view, last));
     protocol::Results {
         id: *id,
         uri: view.uri(measured.file()).map(|uri| uri.as_str().into()),
@@ -183,13 +185,13 @@ fn summary(view: &View, last: &LastRun) -> protocol::Results {
         playing: report.is_of_play && view.playing.as_ref().is_some_and(|playing| playing.program == measured.file()),
         played: report.is_of_play,
         stale: standing.stale,
-        upload_ms: rounded((report.time_ms.data - kept.readback_ms).max(0.0)),
-        readback_ms: rounded(kept.readback_ms),
+        upload_ms: rounded((report.time_ms.data - data.readback_ms).max(0.0)),
+        readback_ms: rounded(data.readback_ms),
         kernels: kernels.collect(),
         calls: report.calls.iter().map(|call| protocol::CallResult { location: location(call.span) }).collect(),
-        inputs: scalars_to_protocol(&kept.inputs),
-        outputs: scalars_to_protocol(&kept.outputs),
+        inputs: scalars_to_protocol(&data.inputs),
+        outputs: scalars_to_protocol(&data.outputs),
         streams: streams.collect(),
-        picture: kept.picture.as_ref().map(|picture| picture.to_protocol(report.steps)),
+        picture: data.picture.as_ref().map(|picture| picture.to_protocol(report.steps)),
     }
 }

@@ -23,9 +23,12 @@ pub(crate) fn answer(view: &View, file: File, params: &CodeActionParams) -> Opti
     }
     // Runs have no kind, so that nothing which applies a kind of action on saving can start one.
     if wants(CodeActionKind::EMPTY) {
-        let (uri, note) = (&params.text_document.uri, Some(NumberOrString::String(Code::PackingCopy.name().into())));
+        let uri = &params.text_document.uri;
+        let note = Some(NumberOrString::String(Code::PackingCopy.name().into()));
         let at_note = params.context.diagnostics.iter().any(|shown| shown.code == note);
-        actions.extend(tuning::action(view, file).filter(|_| view.abilities.action_literals).map(Into::into));
+        if view.abilities.action_literals {
+            actions.extend(tuning::action(view, file).map(Into::into));
+        }
         let drawing = (at_note || view.analysis.declares_stream(file, selection.range)).then(|| packing::command(uri));
         let offered = values::offered(view, selection, uri).into_iter().chain(commands::offered(view, file, uri));
         actions.extend(offered.chain(drawing).map(|command| {

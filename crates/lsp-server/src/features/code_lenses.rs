@@ -12,7 +12,7 @@ pub(crate) fn answer(view: &View, file: File, params: &CodeLensParams) -> Option
     let runs = heads.iter().map(|head| {
         let mut command = run::command(&params.text_document.uri, head.name.as_deref());
         if let Some(measured) = view.results.of_run(file, head.name.as_deref()) {
-            command.title += &format!(" · {}", measured.total(measured.standing(view).stale));
+            command.title += &format!(" · {}", measured.current_total(view));
         }
         CodeLens { range: view.range(file, head.range), command: Some(command), data: None }
     });

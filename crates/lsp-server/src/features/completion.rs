@@ -27,8 +27,12 @@ pub(crate) fn answer(view: &View, file: File, at: &TextDocumentPositionParams) -
     let item = |(rank, completion): (usize, Completion)| CompletionItem {
         kind: Some(kind(completion.kind)).filter(|kind| view.abilities.completion_kinds.contains(kind)),
         detail: completion.detail,
-        label_details: (completion.import.as_ref().filter(|_| view.abilities.label_details))
-            .map(|import| CompletionItemLabelDetails { detail: None, description: Some(import.path.into()) }),
+        label_details: match &completion.import {
+            Some(import) if view.abilities.label_details => {
+                Some(CompletionItemLabelDetails { detail: None, description: Some(import.path.into()) })
+            }
+            Some(_) | None => None,
+        },
         additional_text_edits: (completion.import)
             .map(|import| vec![TextEdit::new(view.range(file, TextRange::empty(import.offset)), import.text)]),
         documentation: completion.documentation.map(|it| documentation(it, view.abilities.completion_markdown)),

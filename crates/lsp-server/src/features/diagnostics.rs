@@ -13,12 +13,14 @@ pub(crate) fn all(view: &View) -> Vec<PublishDiagnosticsParams> {
     let notes = view.analysis.packing_notes();
     let proved = view.analysis.diagnostics();
     let closed = view.analysis.errors_in_closed_programs(view.documents.changed());
-    let seen = view.results.faults(view).filter(|seen| !proved.iter().any(|proved| repeats(seen, proved)));
+    let seen = view.results.faults(view).filter(|seen| !proved.iter().any(|proved| is_duplicate(seen, proved)));
     for found in proved.iter().copied().chain(&closed).chain(seen).chain(&notes) {
         files.entry(found.primary.place.file).or_default().push(convert(view, found));
     }
-    for place in view.values.skipped(view).iter().filter(|_| !view.abilities.draws_frames) {
-        files.entry(place.file).or_default().push(not_taken(view, view.range(place.file, place.range)));
+    if !view.abilities.draws_frames {
+        for place in view.values.skipped(view) {
+            files.entry(place.file).or_default().push(not_taken(view, view.range(place.file, place.range)));
+        }
     }
     let published = files.into_iter().filter_map(|(file, diagnostics)| {
         let version = view.documents.of_file(file).map(|document| document.version);
@@ -45,7 +47,7 @@ fn dimming_tags(view: &View) -> Option<Vec<DiagnosticTag>> {
 }
 
 /// Whether a checked run has only `seen` what the checker has `proved` of the same place.
-fn repeats(seen: &cgis_ide::Diagnostic, proved: &cgis_ide::Diagnostic) -> bool {
+fn is_duplicate(seen: &cgis_ide::Diagnostic, proved: &cgis_ide::Diagnostic) -> bool {
     let mut places = proved.secondary.iter().chain([&proved.primary]).map(|label| label.place);
     !seen.is_error() && seen.code == proved.code && places.any(|place| place == seen.primary.place)
 }

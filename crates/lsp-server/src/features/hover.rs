@@ -8,19 +8,21 @@ use crate::view::View;
 /// What is known about the code at a position.
 pub(crate) fn answer(view: &View, file: File, at: &TextDocumentPositionParams) -> Option<Hover> {
     let offset = view.offset(file, at.position);
-    let mut traced = view.values.remarks(view).iter();
+    let mut traced = view.values.hints(view).iter();
     let traced = traced.find(|it| it.statement.file == file && it.statement.range.contains_inclusive(offset));
     let (range, mut sections) = match view.analysis.hover(file, offset) {
         Some(hover) => (hover.range, hover.sections),
         None => (traced?.statement.range, Vec::new()),
     };
     sections.extend(profile(view, file, range));
-    sections.extend(traced.map(|remark| HoverSection::Comment(remark.account.clone())));
-    let contents = if view.abilities.markdown || view.abilities.plain_hovers {
-        HoverContents::Markup(markup(&sections, view.abilities.markdown))
+    sections.extend(traced.map(|hint| HoverSection::Comment(hint.explanation.clone())));
+    let contents = if view.abilities.markdown {
+        HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value: markdown(&sections) })
+    } else if view.abilities.plain_hovers {
+        HoverContents::Markup(MarkupContent { kind: MarkupKind::PlainText, value: plain_text(&sections) })
     } else {
         // The protocol's first form of a hover is a string of Markdown.
-        HoverContents::Scalar(MarkedString::String(markup(&sections, true).value))
+        HoverContents::Scalar(MarkedString::String(markdown(&sections)))
     };
     Some(Hover { contents, range: Some(view.range(file, range)) })
 }
@@ -29,25 +31,32 @@ pub(crate) fn answer(view: &View, file: File, at: &TextDocumentPositionParams) -
 fn profile(view: &View, file: File, name: TextRange) -> Option<HoverSection> {
     let measured = view.results.latest(file)?;
     let call = measured.standing(view).calls.into_iter().find(|call| call.range.start() == name.start())?;
-    measured.account_of(&call).map(HoverSection::Comment)
+    measured.explanation_of(&call).map(HoverSection::Comment)
 }
 
 /// The text beside a completion or a signature.
-pub(super) fn documentation(section: HoverSection, markdown: bool) -> Documentation {
-    let content = markup(&[section], markdown);
-    if markdown { Documentation::MarkupContent(content) } else { Documentation::String(content.value) }
+pub(super) fn documentation(section: HoverSection, takes_markdown: bool) -> Documentation {
+    if takes_markdown {
+        Documentation::MarkupContent(MarkupContent { kind: MarkupKind::Markdown, value: markdown(&[section]) })
+    } else {
+        Documentation::String(plain_text(&[section]))
+    }
 }
 
-fn markup(sections: &[HoverSection], markdown: bool) -> MarkupContent {
-    use HoverSection::*;
+fn markdown(sections: &[HoverSection]) -> String {
     let blocks = sections.iter().map(|section| match section {
-        Code(code) if markdown => fenced("cgis", code),
-        Drawing(lines) if markdown => fenced("text", lines),
-        Comment(text) if markdown => escaped(text),
-        Code(text) | Drawing(text) | Comment(text) | Prose(text) => text.clone(),
+        HoverSection::Code(code) => fenced("cgis", code),
+        HoverSection::Drawing(lines) => fenced("text", lines),
+        HoverSection::Comment(text) => escaped(text),
+        HoverSection::Prose(text) => text.clone(),
     });
-    let kind = if markdown { MarkupKind::Markdown } else { MarkupKind::PlainText };
-    MarkupContent { kind, value: blocks.collect::<Vec<_>>().join("\n\n") }
+    blocks.collect::<Vec<_>>().join("\n\n")
+}
+
+fn plain_text(sections: &[HoverSection]) -> String {
+    use HoverSection::*;
+    let blocks = sections.iter().map(|(Code(text) | Drawing(text) | Comment(text) | Prose(text))| text.as_str());
+    blocks.collect::<Vec<_>>().join("\n\n")
 }
 
 /// A code block that nothing in `code` can close.

@@ -8,7 +8,8 @@ use crate::view::View;
 
 /// The hints in a range, of the kinds that are switched on.
 pub(crate) fn answer(view: &View, file: File, params: &InlayHintParams) -> Option<Vec<InlayHint>> {
-    let (visible, wanted) = (view.text_range(file, params.range), view.settings.inlay_hints);
+    let visible = view.text_range(file, params.range);
+    let wanted = view.settings.inlay_hints;
     let mut hints = if wanted.times { times(view, file, visible) } else { Vec::new() };
     hints.extend(passes(view, file, visible));
     hints.extend(counts(view, file, visible));
@@ -22,9 +23,12 @@ pub(crate) fn answer(view: &View, file: File, params: &InlayHintParams) -> Optio
             InlayKind::Conversion => (wanted.conversions, InlayHintKind::TYPE),
             InlayKind::Packing => (wanted.packing, InlayHintKind::TYPE),
         };
+        if !is_wanted {
+            continue;
+        }
         let position = view.position(file, hint.offset);
         let insertion = || vec![TextEdit::new(Range::new(position, position), format!("{} ", hint.label))];
-        hints.extend(is_wanted.then_some(InlayHint {
+        hints.push(InlayHint {
             position,
             kind: Some(kind),
             text_edits: hint.insertable.then(insertion),
@@ -33,7 +37,7 @@ pub(crate) fn answer(view: &View, file: File, params: &InlayHintParams) -> Optio
             padding_left: (hint.kind == InlayKind::Packing).then_some(true),
             padding_right: Some(matches!(hint.kind, InlayKind::Type | InlayKind::Flow)),
             data: None,
-        }));
+        });
     }
     Some(hints)
 }
@@ -43,19 +47,19 @@ fn times(view: &View, file: File, visible: TextRange) -> Vec<InlayHint> {
     let standing = measured.standing(view);
     let shown = standing.calls.iter().filter(|call| call.file == file && visible.contains_inclusive(call.range.end()));
     let hints = shown.filter_map(|call| {
-        Some(remark(view.position(file, call.range.end()), measured.time_of(call)?, measured.account_of(call)?))
+        Some(run_hint(view.position(file, call.range.end()), measured.time_of(call)?, measured.explanation_of(call)?))
     });
     hints.collect()
 }
 
 /// A tick after each `expect` line, for each run in which it held.
 fn passes(view: &View, file: File, visible: TextRange) -> impl Iterator<Item = InlayHint> {
-    view.results.current(view, file).flat_map(move |report| {
+    view.results.reports_with_verdicts(view, file).flat_map(move |report| {
         let ends = report.verdicts.iter().filter(|verdict| verdict.passed).map(|verdict| verdict.span.end.into());
         ends.filter(move |&end| visible.contains_inclusive(end)).map(move |end| {
             let label = format!("✓ {}", report.run.as_deref().unwrap_or("passed"));
             let device = report.device.as_ref().map(|device| format!(" on {}", device.name)).unwrap_or_default();
-            remark(view.position(file, end), label, format!("This held in the last run{device}."))
+            run_hint(view.position(file, end), label, format!("This held in the last run{device}."))
         })
     })
 }
@@ -67,7 +71,7 @@ fn counts(view: &View, file: File, visible: TextRange) -> impl Iterator<Item = I
         let rest = text.get(line.start as usize..)?.lines().next()?;
         let end = (line.start + rest.trim_end().len() as u32).into();
         let label = || [vec![line.rate()], line.remarks()].concat().join(" · ");
-        visible.contains_inclusive(end).then(|| remark(view.position(file, end), label(), line.account()))
+        visible.contains_inclusive(end).then(|| run_hint(view.position(file, end), label(), line.explanation()))
     })
 }
 
@@ -77,19 +81,19 @@ fn printed(view: &View, file: File, visible: TextRange) -> impl Iterator<Item = 
     view.results.printed(view, file).into_iter().filter_map(move |print| {
         let has_semicolon = text.get(print.end.into()..)?.starts_with(';');
         let end = print.end + TextSize::new(has_semicolon.into());
-        visible.contains_inclusive(end).then(|| remark(view.position(file, end), print.label, print.tooltip))
+        visible.contains_inclusive(end).then(|| run_hint(view.position(file, end), print.label, print.tooltip))
     })
 }
 
 /// After each statement, what it made at the traced element.
 fn traced(view: &View, file: File, visible: TextRange) -> impl Iterator<Item = InlayHint> {
-    let all = view.values.remarks(view).iter();
+    let all = view.values.hints(view).iter();
     let shown = all.filter(move |it| it.statement.file == file && visible.contains_inclusive(it.offset));
-    shown.map(move |it| remark(view.position(file, it.offset), it.label.clone(), it.account.clone()))
+    shown.map(move |it| run_hint(view.position(file, it.offset), it.label.clone(), it.explanation.clone()))
 }
 
 /// A hint that tells of a run.
-fn remark(position: Position, label: String, tooltip: String) -> InlayHint {
+fn run_hint(position: Position, label: String, tooltip: String) -> InlayHint {
     InlayHint {
         position,
         label: InlayHintLabel::String(label),

@@ -6,8 +6,8 @@ use cgis_driver::loader::DiskLoader;
 use cgis_ide::Loader;
 use tower_lsp_server::ls_types::*;
 
+use crate::abilities::Abilities;
 use crate::address::Address;
-use crate::settings::Abilities;
 use crate::view::View;
 
 /// A file or a folder that goes elsewhere.
@@ -36,18 +36,24 @@ pub(crate) fn of(params: &RenameFilesParams) -> Vec<Move> {
 
 /// The edits to make before the moves, if any are needed, or why a path cannot follow its file.
 pub(crate) fn edit(view: &View, moves: &[Move]) -> Result<Option<WorkspaceEdit>, String> {
-    let (db, mut edits) = (view.analysis.db(), Vec::new());
+    let db = view.analysis.db();
+    let mut edits = Vec::new();
     for place in view.analysis.written_paths() {
-        let (file, written) = (place.file.path(db), Path::new(&place.file.text(db)[place.range]));
-        let Some(folder) = file.parent().filter(|_| file.is_absolute()) else { continue };
+        let file = place.file.path(db);
+        let written = Path::new(&place.file.text(db)[place.range]);
+        if !file.is_absolute() {
+            continue;
+        }
+        let Some(folder) = file.parent() else { continue };
         let target = entry(&folder.join(written));
-        let (new_file, new_target) = (moved(moves, file), moved(moves, &target));
+        let new_file = moved(moves, file);
+        let new_target = moved(moves, &target);
         let new_folder = new_file.parent().unwrap_or(folder);
         // A path that leads nowhere now may be the reason for the move.
         if new_folder == folder && new_target == target || !target.exists() {
             continue;
         }
-        let relative = pathdiff::diff_paths(&new_target, new_folder).filter(|_| written.is_relative());
+        let relative = if written.is_relative() { pathdiff::diff_paths(&new_target, new_folder) } else { None };
         let path = relative.unwrap_or(new_target);
         let text = spelled(&path).ok_or_else(|| format!("no string in CGiS can hold the path {path:?}"))?;
         if Path::new(&text) != written.strip_prefix(".").unwrap_or(written) {

@@ -13,14 +13,14 @@ use tower_lsp_server::ls_types::{ProgressToken, Uri};
 use super::play::ShownStep;
 use super::queue::Notice;
 use super::{Argument, Job, Task};
-use crate::data_files::DataFiles;
+use crate::disk::DataFiles;
 use crate::errors::not_open;
 use crate::server::Server;
 use crate::view::View;
 
 /// The fields of an argument that say which step of which run is meant.
 #[derive(Deserialize)]
-pub(crate) struct Occasion {
+pub(crate) struct StepChoice {
     pub(crate) uri: Uri,
     /// Without a name, the run that was started last is meant.
     #[serde(flatten)]
@@ -29,9 +29,9 @@ pub(crate) struct Occasion {
     step: Option<u64>,
 }
 
-/// An [`Occasion`] with its program and its run settled.
+/// A [`StepChoice`] with its program and its run settled.
 #[derive(Clone)]
-pub(crate) struct Scene {
+pub(crate) struct ChosenStep {
     pub(crate) program: File,
     /// That of the program.
     pub(crate) uri: Uri,
@@ -50,11 +50,11 @@ pub(crate) struct Reply {
 }
 
 impl Server {
-    /// The scene that an argument means now.
-    pub(crate) async fn scene(
+    /// The step that an argument means now.
+    pub(crate) async fn choose_step(
         &self,
-        Occasion { uri, choice: RunChoice { run, set }, step }: Occasion,
-    ) -> Result<Scene> {
+        StepChoice { uri, choice: RunChoice { run, set }, step }: StepChoice,
+    ) -> Result<ChosenStep> {
         if step == Some(0) {
             return Err(Error::invalid_params("steps are counted from 1"));
         }
@@ -64,39 +64,45 @@ impl Server {
             if view.analysis.runs(program).is_empty() {
                 return Err(Error::invalid_params("that document is no program, and no known program imports it"));
             }
-            let (run, set) = (run.clone().or_else(|| view.current_run(program)), set.clone().unwrap_or_default());
-            Ok(Scene { program, uri: super::program_uri(view, &uri), run, set, step })
+            let run = run.clone().or_else(|| view.current_run(program));
+            let set = set.clone().unwrap_or_default();
+            Ok(ChosenStep { program, uri: super::program_uri(view, &uri), run, set, step })
         };
-        self.read_while(|| true, settle).await?
+        self.read(settle).await?
     }
 
     /// Lowers the program for a question, or says what is wrong with it.
-    pub(crate) async fn pose(&self, scene: &Scene, question: Question) -> Result<std::result::Result<Pending, String>> {
-        let (mut argument, mut options) = (scene.argument(), self.state().settings.running());
-        if let Some(ShownStep { run, set, moment }) = self.shown_step(scene.program).await {
-            if moment.is_none() {
+    pub(crate) async fn pose(
+        &self,
+        chosen: &ChosenStep,
+        question: Question,
+    ) -> Result<std::result::Result<Pending, String>> {
+        let mut argument = chosen.argument();
+        let mut options = self.state().settings.running();
+        if let Some(ShownStep { run, set, replay }) = self.shown_step(chosen.program).await {
+            if replay.is_none() {
                 return Ok(Err("the step on the screen cannot be done again; let the program play another".into()));
             }
             argument.choice = RunChoice { run, set: Some(set) };
-            options.moment = moment;
+            options.replay = replay;
         }
-        argument.task = Task::Inquiry(Box::new((Inquiry { question, step: scene.step }, options)));
+        argument.task = Task::Inquiry(Box::new((Inquiry { question, step: chosen.step }, options)));
         let prepared = self.job(argument).await?;
         Ok(prepared.map(Pending).map_err(|faults| first_error(&faults).expect("a job is refused for an error")))
     }
 
-    /// Does the ordinary run of a scene, unless its program has results. Returns why that has failed, if it has.
-    pub(crate) async fn ensure_results(&self, scene: &Scene) -> Result<Option<String>> {
-        let plays = self.state().playing.as_ref().is_some_and(|playing| playing.program == scene.program);
-        if plays || self.state().results.last_run(scene.program).is_some() {
+    /// Does the ordinary run of a chosen step, unless its program has results. Returns why that has failed, if it has.
+    pub(crate) async fn ensure_results(&self, chosen: &ChosenStep) -> Result<Option<String>> {
+        let plays = self.state().playing.as_ref().is_some_and(|playing| playing.program == chosen.program);
+        if plays || self.state().results.last_run(chosen.program).is_some() {
             return Ok(None);
         }
-        let report = self.report_of(scene.argument(), None).await?;
-        Ok(first_error(&report.diagnostics).filter(|_| !report.completed()))
+        let report = self.report_of(chosen.argument(), None).await?;
+        Ok(if report.completed() { None } else { first_error(&report.diagnostics) })
     }
 }
 
-impl Scene {
+impl ChosenStep {
     fn argument(&self) -> Argument {
         let mut argument = Argument::new(self.uri.clone(), self.run.clone(), Task::Run);
         argument.choice.set = Some(self.set.clone());
@@ -111,8 +117,8 @@ impl Pending {
     }
 
     /// The data files as they were then.
-    pub(crate) fn data(&self) -> DataFiles {
-        self.0.data.clone()
+    pub(crate) fn data_files(&self) -> DataFiles {
+        self.0.data_files.clone()
     }
 
     /// Has the worker answer it, with a progress bar. Gives `None` if it is cancelled or replaced.

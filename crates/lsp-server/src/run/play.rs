@@ -14,8 +14,8 @@ use std::time::Duration;
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::File;
 use cgis_protocol::{self as protocol, Assignments, RunChoice, Steer, SteerAction, to_json};
-use cgis_run::play::{Order, PlayOptions, SPEEDS, Status, WINDOW_SIDE};
-use cgis_run::{Moment, RunOptions};
+use cgis_run::play::{PlayCommand, PlayOptions, SPEEDS, Status, WINDOW_SIDE};
+use cgis_run::{RunOptions, StepReplay};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tower_lsp_server::jsonrpc::{Error, Result};
@@ -38,7 +38,7 @@ pub(crate) const FRAME: &str = "cgis.frame";
 const PANEL_SIDE: u32 = 1024;
 
 /// How long `cgis.steer` waits for a step under way, before it answers with the state as it was.
-const STEER_PATIENCE: Duration = Duration::from_secs(1);
+const STEER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The argument of `cgis.play`.
 #[derive(Deserialize)]
@@ -69,7 +69,7 @@ pub(crate) struct ShownStep {
     pub(crate) run: Option<String>,
     pub(crate) set: Assignments,
     /// Absent if that step cannot be done again.
-    pub(crate) moment: Option<Moment>,
+    pub(crate) replay: Option<StepReplay>,
 }
 
 /// The command that plays a run, or that stops it while it plays.
@@ -103,7 +103,7 @@ impl Server {
                 set: set.unwrap_or_default(),
                 pause_after: None,
                 max_side: if has_window { WINDOW_SIDE } else { PANEL_SIDE },
-                keeps: true,
+                retains_data: true,
             },
             window: has_window.then(|| job.head_place.file.clone()),
         };
@@ -118,15 +118,15 @@ impl Server {
         self.refresh();
         tokio::spawn(events::follow(self.clone(), playing.clone(), process));
         tokio::spawn(editing::follow(self.clone(), playing.clone()));
-        playing.current_status(STEER_PATIENCE).await;
+        playing.current_status(STEER_TIMEOUT).await;
         Ok(to_json(&state(&playing)))
     }
 
     /// Changes the play, and answers with its state.
     pub(crate) async fn steer(&self, Steering { uri, change }: Steering) -> Result<Value> {
         let playing = self.play_of(uri).await?.ok_or_else(|| failure("that program does not play"))?;
-        orders(change)?.into_iter().for_each(|order| playing.order(order));
-        playing.current_status(STEER_PATIENCE).await;
+        commands(change)?.into_iter().for_each(|command| playing.send(command));
+        playing.current_status(STEER_TIMEOUT).await;
         Ok(to_json(&state(&playing)))
     }
 
@@ -164,13 +164,13 @@ impl Server {
         if playing.uri == uri {
             return Ok(Some(playing));
         }
-        let program = self.read_while(|| true, move |view| Some(view.program(view.file(&uri)?))).await?;
-        Ok((program.ok_or_else(not_open)? == playing.program).then_some(playing))
+        let program = self.read(move |view| Some(view.program(view.file(&uri)?))).await?;
+        if program.ok_or_else(not_open)? == playing.program { Ok(Some(playing)) } else { Ok(None) }
     }
 }
 
 /// What to tell the player for a change, if that is sound.
-fn orders(change: Steer) -> Result<Vec<Order>> {
+fn commands(change: Steer) -> Result<Vec<PlayCommand>> {
     if change.speed.is_some_and(|speed| !SPEEDS.contains(&speed)) {
         return Err(Error::invalid_params(format!("`speed` is from 1/{0} to {0}", SPEEDS.end())));
     }
@@ -180,20 +180,20 @@ fn orders(change: Steer) -> Result<Vec<Order>> {
     if let Some(path) = change.record.as_ref().filter(|path| !path.is_absolute()) {
         return Err(Error::invalid_params(format!("`{}` is not an absolute path", path.display())));
     }
-    let orders = [
-        change.paused.map(|paused| if paused { Order::Pause } else { Order::Resume }),
-        change.speed.map(Order::Speed),
-        change.set.map(Order::Set),
-        change.pointer.map(|pointer| Order::Pointer(pointer.map(|part| part.clamp(0.0, 1.0)))),
-        change.pressed.map(Order::Press),
-        change.record.map(Order::Record),
+    let commands = [
+        change.paused.map(|paused| if paused { PlayCommand::Pause } else { PlayCommand::Resume }),
+        change.speed.map(PlayCommand::Speed),
+        change.set.map(PlayCommand::Set),
+        change.pointer.map(|pointer| PlayCommand::Pointer(pointer.map(|part| part.clamp(0.0, 1.0)))),
+        change.pressed.map(PlayCommand::Press),
+        change.record.map(PlayCommand::Record),
         change.action.map(|action| match action {
-            SteerAction::Step => Order::Step,
-            SteerAction::Restart => Order::Restart,
-            SteerAction::FinishRecording => Order::FinishRecording,
+            SteerAction::Step => PlayCommand::Step,
+            SteerAction::Restart => PlayCommand::Restart,
+            SteerAction::FinishRecording => PlayCommand::FinishRecording,
         }),
     ];
-    Ok(orders.into_iter().flatten().collect())
+    Ok(commands.into_iter().flatten().collect())
 }
 
 /// The state of a play, as the editor gets it.

@@ -25,20 +25,26 @@ struct BarState {
 }
 
 impl Progress {
-    /// Begins a bar. Unless the token is `given` by the editor, that is first asked to create it.
-    pub(super) fn begin(server: &Server, token: ProgressToken, given: bool, title: String) -> Self {
-        let bar = Arc::new(Bar { outbox: server.outbox.clone(), token, state: Mutex::default() });
-        if given {
-            bar.begin(title);
-        } else if server.state().abilities.progress {
-            let (client, bar) = (server.client.clone(), bar.clone());
+    /// Begins a bar with a token that the editor has given.
+    pub(super) fn begin(server: &Server, token: ProgressToken, title: String) -> Self {
+        let progress = Self::hidden(server, token);
+        progress.0.begin(title);
+        progress
+    }
+
+    /// Begins a bar with a token of the server's own, once the editor has agreed to create it.
+    pub(super) fn create(server: &Server, token: ProgressToken, title: String) -> Self {
+        let progress = Self::hidden(server, token);
+        if server.state().abilities.progress {
+            let client = server.client.clone();
+            let bar = progress.0.clone();
             tokio::spawn(async move {
                 if client.create_work_done_progress(bar.token.clone()).await.is_ok() {
                     bar.begin(title);
                 }
             });
         }
-        Self(bar)
+        progress
     }
 
     /// A bar that never appears.
@@ -51,7 +57,8 @@ impl Progress {
         let mut state = self.0.state.lock();
         state.message = Some(message);
         if state.begun {
-            let (cancellable, message) = (Some(true), state.message.clone());
+            let cancellable = Some(true);
+            let message = state.message.clone();
             self.0.send(WorkDoneProgress::Report(WorkDoneProgressReport { cancellable, message, percentage: None }));
         }
     }
@@ -66,7 +73,8 @@ impl Bar {
     fn begin(&self, title: String) {
         let mut state = self.state.lock();
         state.begun = true;
-        let (cancellable, message) = (Some(true), state.message.clone());
+        let cancellable = Some(true);
+        let message = state.message.clone();
         self.send(WorkDoneProgress::Begin(WorkDoneProgressBegin { title, cancellable, message, percentage: None }));
     }
 

@@ -1,4 +1,9 @@
-//! Lets runs use the worker one at a time, so that none disturbs another's times.
+//! Lets jobs use the worker one at a time, so that none disturbs another's times.
+//!
+//! A job is a shared future that waits for the worker's lock. A request that equals one under way joins that future,
+//! and a job ends once no request waits for it. A request that makes an earlier job useless, as after an edit, cancels
+//! that. Cancelling a job that has started kills the worker, and a new one must open the device and compile again, so
+//! such a job gets a short time in which it can still end by itself.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -6,20 +11,22 @@ use std::time::Duration;
 
 use cgis_debug::Answer;
 use cgis_ide::File;
+use cgis_protocol::{Notification, Running};
 use cgis_run::Report;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, WeakShared};
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use tokio::sync::Notify;
-use tower_lsp_server::ls_types::ProgressToken;
+use tower_lsp_server::ls_types::{ProgressToken, Uri};
 
 use super::progress::Progress;
-use super::running::{Counted, RunCounts};
 use super::worker::{self, Worker};
 use super::{Job, Kind};
 use crate::server::Server;
 
-/// How long a run may go on once its text has been changed and started again. A short one ends, and keeps the worker warm.
+/// How long a run may go on once its text has been changed and started again. A short one ends, and keeps the
+/// worker warm.
 const OVERTAKEN_GRACE: Duration = Duration::from_millis(500);
 
 /// The same when a slider has moved. A new worker would first have to open the device and compile again.
@@ -49,7 +56,7 @@ pub(crate) struct Queue {
     worker: tokio::sync::Mutex<Option<Worker>>,
     entries: Mutex<Vec<Entry>>,
     tokens: AtomicU64,
-    pub(super) counts: RunCounts,
+    counts: RunCounts,
 }
 
 struct Entry {
@@ -84,8 +91,8 @@ impl Queue {
         let mut entries = self.entries.lock();
         entries.retain(|entry| entry.outcome.upgrade().is_some());
         if let Some(newest) = entries.iter().rfind(|entry| job.replaces(&entry.job)) {
-            let is_equal = newest.job.order == job.order && newest.job.data == job.data;
-            if let Some(outcome) = newest.outcome.upgrade().filter(|_| is_equal) {
+            let is_equal = newest.job.request == job.request && newest.job.data_files == job.data_files;
+            if is_equal && let Some(outcome) = newest.outcome.upgrade() {
                 return outcome;
             }
             if job.kind == Kind::Trace {
@@ -100,21 +107,28 @@ impl Queue {
         }
 
         let own_token = || ProgressToken::String(format!("cgis/run/{}", self.tokens.fetch_add(1, Ordering::Relaxed)));
-        let (token, progress, counted) = match notice {
+        let (token, progress, active) = match notice {
             Notice::Progress(token) => {
-                let given = token.is_some();
-                let (token, title) = (token.unwrap_or_else(own_token), format!("{} {}", job.kind.verb(), job.program));
-                let progress = Progress::begin(server, token.clone(), given, title);
-                (token, progress, Some(Counted::new(server, job.head.file, job.uri.clone())))
+                let title = format!("{} {}", job.kind.verb(), job.program);
+                let (token, progress) = match token {
+                    Some(given) => (given.clone(), Progress::begin(server, given, title)),
+                    None => {
+                        let own = own_token();
+                        (own.clone(), Progress::create(server, own, title))
+                    }
+                };
+                (token, progress, Some(ActiveRun::new(server, job.head.file, job.uri.clone())))
             }
             Notice::None => {
                 let token = own_token();
                 (token.clone(), Progress::hidden(server, token), None)
             }
         };
-        let (job, cancel, started) = (Arc::new(job), Arc::new(Notify::new()), Arc::new(AtomicBool::new(false)));
+        let job = Arc::new(job);
+        let cancel = Arc::new(Notify::new());
+        let started = Arc::new(AtomicBool::new(false));
         let run = carry_out(server.clone(), job.clone(), progress, cancel.clone(), started.clone());
-        let outcome = run.inspect(move |_| drop(counted)).boxed().shared();
+        let outcome = run.inspect(move |_| drop(active)).boxed().shared();
         entries.extend(outcome.downgrade().map(|outcome| Entry { job, token, cancel, started, outcome }));
         outcome
     }
@@ -178,4 +192,40 @@ async fn carry_out(
         Kind::Trace | Kind::Capture | Kind::Play => Arc::new(report),
     };
     Some(Ended { report, answer: answer.map(Arc::new) })
+}
+
+/// How many runs each program has.
+#[derive(Default)]
+struct RunCounts(Mutex<FxHashMap<File, usize>>);
+
+/// Counts as one run of a program, until it is dropped.
+struct ActiveRun {
+    server: Server,
+    program: File,
+    uri: Uri,
+}
+
+impl ActiveRun {
+    fn new(server: &Server, program: File, uri: Uri) -> Self {
+        let mut counts = server.queue.counts.0.lock();
+        let count = counts.entry(program).or_default();
+        *count += 1;
+        if *count == 1 {
+            server.outbox.announce(Notification::Running(Running { uri: uri.as_str().into(), running: true }));
+        }
+        Self { server: server.clone(), program, uri }
+    }
+}
+
+impl Drop for ActiveRun {
+    fn drop(&mut self) {
+        let mut counts = self.server.queue.counts.0.lock();
+        let count = counts.get_mut(&self.program).expect("this run has been counted");
+        *count -= 1;
+        if *count == 0 {
+            counts.remove(&self.program);
+            let uri = self.uri.as_str().into();
+            self.server.outbox.announce(Notification::Running(Running { uri, running: false }));
+        }
+    }
 }

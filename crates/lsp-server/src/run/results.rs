@@ -1,33 +1,23 @@
 //! What runs have left behind: times, data, faults and counts.
 
-mod judged;
-mod played;
-mod printed;
-mod probed;
-mod tuned;
-mod words;
+mod findings;
+mod measured;
 
 use std::sync::Arc;
 
 use cgis_driver::diagnostic;
-use cgis_ide::{
-    Baseline, Code, Database, Diagnostic, File, FileRange, Label, Profile, Span, Standing, TextRange, TimedCall,
-};
+use cgis_ide::{Baseline, Code, Database, Diagnostic, File, FileRange, Label, TextRange};
 use cgis_protocol::Assignments;
-use cgis_run::{CallReport, Kept, KernelReport, Report, RunOptions, Tuning};
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use cgis_run::{Report, RunData, Tuning};
 
-use self::judged::Judged;
-use self::printed::Printed;
-use self::probed::Probed;
+use self::findings::{Printed, Probed, Verdicts};
+use self::measured::Measured;
 use super::Job;
 use super::play::ShownStep;
-use crate::data_files::DataFiles;
 use crate::view::View;
 
 /// The most bytes of data that all documents' runs keep together. One run keeps less.
-const MAX_KEPT_BYTES: usize = 768 << 20;
+const MAX_DATA_BYTES: usize = 768 << 20;
 
 /// The results of runs, oldest first. Cheap to clone.
 #[derive(Clone, Default)]
@@ -39,7 +29,7 @@ pub(crate) struct Results {
     /// The last success of each program, even if a slider started it.
     last_runs: Vec<Arc<LastRun>>,
     probed: Vec<Arc<Probed>>,
-    judged: Vec<Arc<Judged>>,
+    verdicts: Vec<Arc<Verdicts>>,
     /// What each program's last run printed, whether or not it ended well.
     printed: Vec<Arc<Printed>>,
     /// Each program's last tuning.
@@ -54,28 +44,9 @@ pub(crate) struct LastRun {
     pub(crate) id: u64,
     pub(crate) set: Assignments,
     pub(crate) measured: Arc<Measured>,
-    pub(crate) kept: Kept,
+    pub(crate) data: RunData,
     /// Its step, if it is a summary of a play.
     pub(crate) played: Option<ShownStep>,
-}
-
-/// A run that ended well, if not with the expected results.
-pub(crate) struct Measured {
-    pub(crate) report: Arc<Report>,
-    /// The times that the same run had before.
-    earlier: Option<Earlier>,
-    options: RunOptions,
-    baseline: Baseline,
-    data: DataFiles,
-    /// The last comparison with the text, and the revision that it holds for.
-    compared: Mutex<Option<(u64, Standing)>>,
-}
-
-/// The run before, as far as a later one compares itself with it.
-struct Earlier {
-    report: Arc<Report>,
-    /// By the place of a call in the later run, that of the same call in this one.
-    places: FxHashMap<Span, Span>,
 }
 
 impl Results {
@@ -85,7 +56,7 @@ impl Results {
         db: &Database,
         job: &Job,
         report: &Arc<Report>,
-        kept: Kept,
+        data: RunData,
     ) -> Option<Arc<Measured>> {
         self.keep_printed(job, report);
         let located = report.diagnostics.iter().map(|fault| locate(db, job, fault));
@@ -107,7 +78,7 @@ impl Results {
         let measured = Arc::new(Measured::new(job, report.clone(), earlier));
         let same_run = |old: &Arc<Measured>| old.baseline.is_of(measured.file(), measured.baseline.run());
         self.count += 1;
-        self.keep(LastRun { id: self.count, set: job.set.clone(), measured: measured.clone(), kept, played: None });
+        self.keep(LastRun { id: self.count, set: job.set.clone(), measured: measured.clone(), data, played: None });
         job.set.is_empty().then(|| {
             self.times.retain(|old| !same_run(old));
             self.times.push(measured.clone());
@@ -115,9 +86,51 @@ impl Results {
         })
     }
 
+    /// Keeps a summary as the program's last run, and says whether the text would show anything else for it.
+    pub(super) fn keep_play(&mut self, job: &Job, set: Assignments, report: Arc<Report>, data: RunData) -> bool {
+        let measured = Arc::new(Measured::new(job, report.clone(), None));
+        let old = self.times.extract_if(.., |old| old.baseline.is_of(measured.file(), job.baseline.run())).last();
+        let is_news = old.is_none_or(|old| {
+            let is_same_text = old.baseline.has_texts_of(&job.baseline);
+            !is_same_text || figures(&old.report) != figures(&report) || old.report.printed != report.printed
+        });
+        self.keep_printed(job, &report);
+        self.times.push(measured.clone());
+        self.count += 1;
+        let played = Some(ShownStep { run: report.run.clone(), set: set.clone(), replay: None });
+        self.keep(LastRun { id: self.count, set, measured, data, played });
+        is_news
+    }
+
+    /// Keeps the means to do the step of those results again, for when the play has ended.
+    pub(super) fn note_shown_step(&mut self, program: File, step: ShownStep) {
+        let is_of_step = |last: &&mut Arc<LastRun>| {
+            let number = step.replay.as_ref().map(|replay| replay.step());
+            last.measured.file() == program
+                && last.played.is_some()
+                && number == Some(last.measured.report.steps.into())
+        };
+        if let Some(last) = self.last_runs.iter_mut().find(is_of_step) {
+            Arc::make_mut(last).played = Some(step);
+        }
+    }
+
+    /// Puts a play's diagnostics in the place of the program's earlier ones. Those of an older text have no place.
+    pub(super) fn keep_faults_of_play(&mut self, db: &Database, job: &Job, faults: &[diagnostic::Diagnostic]) {
+        let is_current = |fault: &&diagnostic::Diagnostic| {
+            let place = &fault.primary.place;
+            let file = job.baseline.files().find(|file| file.path(db) == place.file);
+            file.is_none_or(|file| place.text.as_ref().is_none_or(|text| **text == **file.text(db)))
+        };
+        let located = faults.iter().filter(is_current).map(|fault| locate(db, job, fault)).collect();
+        self.clear_faults(job.head.file);
+        self.faults.push(Arc::new((job.baseline.clone(), located)));
+    }
+
     /// The earlier run that a job's times can be compared with: one of the same name, and with the same `set`.
     fn predecessor(&self, job: &Job) -> Option<&Measured> {
-        let (file, run) = (job.baseline.file(), job.baseline.run());
+        let file = job.baseline.file();
+        let run = job.baseline.run();
         if job.set.is_empty() {
             return self.of_run(file, run);
         }
@@ -128,11 +141,11 @@ impl Results {
     /// Makes a run its program's last, and sheds the data of the oldest others until all fits.
     fn keep(&mut self, last: LastRun) {
         self.last_runs.retain(|old| old.measured.file() != last.measured.file());
-        let mut bytes = last.kept.bytes();
+        let mut bytes = last.data.bytes();
         for old in self.last_runs.iter_mut().rev() {
-            bytes += old.kept.bytes();
-            if bytes > MAX_KEPT_BYTES {
-                Arc::make_mut(old).kept.shed();
+            bytes += old.data.bytes();
+            if bytes > MAX_DATA_BYTES {
+                Arc::make_mut(old).data.drop_elements();
             }
         }
         self.last_runs.push(Arc::new(last));
@@ -146,7 +159,7 @@ impl Results {
     /// The faults of the programs that have a file open, and are still as they were run.
     pub(crate) fn faults(&self, view: &View) -> impl Iterator<Item = &Diagnostic> {
         let is_open = |run: &Baseline| run.files().any(|file| view.documents.of_file(file).is_some());
-        let unmet = self.judged.iter().map(|run| (&run.baseline, &run.unmet));
+        let unmet = self.verdicts.iter().map(|run| (&run.baseline, &run.unmet));
         let probed = self.probed.iter().map(|run| (&run.baseline, &run.warnings));
         let all = self.faults.iter().map(|faults| (&faults.0, &faults.1)).chain(unmet).chain(probed);
         all.filter(move |(run, _)| is_open(run) && run.is_untouched(view.analysis.db())).flat_map(|(_, faults)| faults)
@@ -167,7 +180,7 @@ impl Results {
         self.clear_faults(file);
         self.printed.retain(|run| run.baseline.file() != file);
         self.probed.retain(|run| run.baseline.file() != file);
-        self.judged.retain(|run| run.baseline.file() != file);
+        self.verdicts.retain(|run| run.baseline.file() != file);
         self.tuned.retain(|tuned| tuned.0.file() != file);
         self.last_runs.retain(|last| last.measured.file() != file);
         self.times.retain(|measured| measured.baseline.file() != file);
@@ -194,67 +207,10 @@ impl Results {
             let all = measured.standing(view);
             all.calls.into_iter().map(|call| call.stale).chain([all.stale])
         });
-        let marks = marks.chain(self.judged.iter().map(|run| !run.is_untouched(view)));
+        let marks = marks.chain(self.verdicts.iter().map(|run| !run.is_untouched(view)));
         let marks = marks.chain(self.probed.iter().map(|run| !run.baseline.is_untouched(view.analysis.db())));
         let marks = marks.chain(self.printed.iter().map(|run| !run.baseline.is_untouched(view.analysis.db())));
         marks.enumerate().filter_map(|(number, stale)| stale.then_some(number)).collect()
-    }
-}
-
-impl Measured {
-    fn new(job: &Job, report: Arc<Report>, earlier: Option<&Self>) -> Self {
-        let baseline = if report.profile() == Profile::Cpu { &job.cpu_baseline } else { &job.baseline };
-        let earlier = earlier.map(|old| Earlier { report: old.report.clone(), places: baseline.kin(&old.baseline) });
-        let (options, baseline, data) = (job.options.clone(), baseline.clone(), job.data.clone());
-        Self { report, earlier, options, baseline, data, compared: Mutex::default() }
-    }
-
-    /// The program's own file.
-    pub(crate) fn file(&self) -> File {
-        self.baseline.file()
-    }
-
-    /// What one call of steps cost, if it was reached.
-    fn steps(&self, call: &TimedCall) -> Option<&CallReport> {
-        self.report.calls.iter().find(|steps| steps.span == call.span)
-    }
-
-    /// What one call of a kernel cost.
-    pub(crate) fn kernel(&self, call: &TimedCall) -> Option<&KernelReport> {
-        self.report.kernels.iter().find(|kernel| kernel.span == call.span)
-    }
-
-    /// What a kernel's call cost in the run before, if it was reached.
-    pub(crate) fn previous(&self, kernel: &KernelReport) -> Option<&KernelReport> {
-        let Earlier { report, places } = self.earlier.as_ref()?;
-        report.kernels.iter().find(|old| Some(&old.span) == places.get(&kernel.span) && old.launches > 0)
-    }
-
-    /// By what part its time has grown since then, if that is more than noise.
-    pub(crate) fn change(&self, kernel: &KernelReport) -> Option<f64> {
-        self.report.change(kernel, (&self.earlier.as_ref()?.report, self.previous(kernel)?))
-    }
-
-    /// Where the calls are now, and which times still hold. None does once the device, the fusion or a data file
-    /// changes.
-    pub(crate) fn standing(&self, view: &View) -> Standing {
-        let mut standing = self.compare_with_text(view);
-        let (now, then) = (&view.settings, &self.options);
-        if now.backend != then.backend || now.device != then.device || now.fuse != then.fuse || self.data.have_changed()
-        {
-            standing.stale = true;
-            standing.calls.iter_mut().for_each(|call| call.stale = true);
-        }
-        standing
-    }
-
-    fn compare_with_text(&self, view: &View) -> Standing {
-        if let Some((_, standing)) = self.compared.lock().as_ref().filter(|(revision, _)| *revision == view.revision) {
-            return standing.clone();
-        }
-        let standing = view.analysis.standing(&self.baseline);
-        *self.compared.lock() = Some((view.revision, standing.clone()));
-        standing
     }
 }
 
@@ -277,4 +233,10 @@ fn locate(db: &Database, job: &Job, fault: &diagnostic::Diagnostic) -> Diagnosti
         fixes: Vec::new(),
         first_fix_is_sure: false,
     }
+}
+
+/// All the times of a report, and its launches.
+fn figures(report: &Report) -> Vec<f64> {
+    let kernels = report.kernels.iter().flat_map(|kernel| [kernel.ms, kernel.launches as f64]);
+    kernels.chain(report.calls.iter().map(|call| call.ms)).chain([report.time_ms.exe]).collect()
 }

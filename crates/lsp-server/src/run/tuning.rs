@@ -85,7 +85,7 @@ impl Server {
 
     async fn tuned_edit(&self, file: File) -> Result<Option<WorkspaceEdit>> {
         self.catch_up();
-        self.read_while(|| true, move |view| edit(view, file)).await
+        self.read(move |view| edit(view, file)).await
     }
 
     /// Keeps the outcome of a tuning, and tells the user of it.

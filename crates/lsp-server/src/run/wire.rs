@@ -13,7 +13,7 @@ const MARK: &[u8] = b"cgis\0";
 
 /// To the worker.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Order {
+pub(super) struct WorkRequest {
     pub(super) runnable: Runnable,
     pub(super) options: RunOptions,
     /// For a tuning, how long it may search.
@@ -26,12 +26,17 @@ pub(super) struct Order {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Reply {
     Progress(Progress),
-    /// The run is over. A worker that is `stuck` has left its device busy, and is of no more use.
-    Done {
-        report: Box<Report>,
-        answer: Option<Answer>,
-        stuck: bool,
-    },
+    Done(Box<Done>),
+}
+
+/// How a run has ended.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Done {
+    pub(super) report: Report,
+    /// That of a trace or a capture.
+    pub(super) answer: Option<Answer>,
+    /// Whether the worker has left its device busy, and is of no more use.
+    pub(super) stuck: bool,
 }
 
 /// A message, framed. One that cannot be encoded (for a path that is not UTF-8) is empty, and fails to decode.

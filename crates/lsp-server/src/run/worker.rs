@@ -19,7 +19,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::Job;
 use super::progress::Progress;
-use super::wire::{self, Reply};
+use super::wire::{self, Done, Reply};
 
 /// How long after the time-out a worker may still answer. It gives up by itself, and knows better where the time went.
 const GRACE: Duration = Duration::from_secs(15);
@@ -27,7 +27,7 @@ const GRACE: Duration = Duration::from_secs(15);
 /// A child process that keeps a device open. Dropping this kills it.
 pub(super) struct Worker {
     child: Child,
-    orders: ChildStdin,
+    requests: ChildStdin,
     replies: mpsc::UnboundedReceiver<Reply>,
 }
 
@@ -55,8 +55,8 @@ pub(super) async fn run(slot: &mut Option<Worker>, job: &Job, progress: &Progres
     // A question about the last step may take one run to find that step, and another to answer.
     let runs = if job.kind.is_inquiry() { 2 } else { 1 };
     match worker.exchange(job, progress, limit * runs + GRACE).await {
-        Ok(Some((report, answer, stuck))) => {
-            *slot = (!stuck).then_some(worker);
+        Ok(Some(Done { report, answer, stuck })) => {
+            *slot = if stuck { None } else { Some(worker) };
             (report, answer)
         }
         Ok(None) => {
@@ -78,20 +78,15 @@ pub(super) async fn run(slot: &mut Option<Worker>, job: &Job, progress: &Progres
 
 impl Worker {
     fn start() -> io::Result<Self> {
-        let (child, orders, replies) = spawn(own_command()?.arg("worker").kill_on_drop(true))?;
-        Ok(Self { child, orders, replies })
+        let (child, requests, replies) = spawn(own_command()?.arg("worker").kill_on_drop(true))?;
+        Ok(Self { child, requests, replies })
     }
 
-    /// The report, any answer, and whether the worker is stuck; `None` if it died. The run may take `limit`, and so may each trial
-    /// of a tuning.
-    async fn exchange(
-        &mut self,
-        job: &Job,
-        progress: &Progress,
-        limit: Duration,
-    ) -> Result<Option<(Report, Option<Answer>, bool)>, Elapsed> {
+    /// Sends a job, and waits for its end, or gives `None` if the worker dies. The run may take `limit`, and so may
+    /// each trial of a tuning.
+    async fn exchange(&mut self, job: &Job, progress: &Progress, limit: Duration) -> Result<Option<Done>, Elapsed> {
         let mut deadline = Instant::now() + limit;
-        if timeout_at(deadline, self.send(&job.order)).await?.is_err() {
+        if timeout_at(deadline, self.send(&job.request)).await?.is_err() {
             return Ok(None);
         }
         while let Some(reply) = timeout_at(deadline, self.replies.recv()).await? {
@@ -102,15 +97,15 @@ impl Worker {
                     }
                     progress.report(phase.to_string());
                 }
-                Reply::Done { report, answer, stuck } => return Ok(Some((*report, answer, stuck))),
+                Reply::Done(done) => return Ok(Some(*done)),
             }
         }
         Ok(None)
     }
 
-    async fn send(&mut self, order: &[u8]) -> io::Result<()> {
-        self.orders.write_all(order).await?;
-        self.orders.flush().await
+    async fn send(&mut self, request: &[u8]) -> io::Result<()> {
+        self.requests.write_all(request).await?;
+        self.requests.flush().await
     }
 }
 

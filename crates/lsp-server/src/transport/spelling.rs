@@ -63,7 +63,8 @@ mod tests {
     fn loose_uris_parse_and_come_back_as_they_were() {
         let loose = "file:///a%20[b]|^é/100%.cgis";
         let sent = json!({"a": [{"uri": loose}], "changes": {loose: []}, "text": loose});
-        let (spellings, mut message) = (Spellings::default(), sent.clone());
+        let spellings = Spellings::default();
+        let mut message = sent.clone();
         spellings.escape(&mut message);
         assert_eq!(message["a"][0]["uri"], "file:///a%20%5Bb%5D%7C%5E%C3%A9/100%25.cgis");
         assert_eq!(message["text"], loose);

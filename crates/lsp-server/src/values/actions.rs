@@ -16,7 +16,8 @@ pub(crate) fn offered(view: &View, selection: FileRange, uri: &Uri) -> Vec<Comma
     let run = view.current_run(program);
     let shown = view.results.last_run(program).filter(|last| last.measured.report.run == run);
     let command = |title: String, name: &str, mut argument: Value| {
-        (argument["uri"], argument["run"]) = (json!(uri), json!(run));
+        argument["uri"] = json!(uri);
+        argument["run"] = json!(run);
         if let Some(last) = shown.filter(|last| !last.set.is_empty()) {
             argument["set"] = json!(last.set);
         }
@@ -44,5 +45,5 @@ pub(crate) fn offered(view: &View, selection: FileRange, uri: &Uri) -> Vec<Comma
 fn position(text: &str) -> Option<Vec<u32>> {
     let numbers = text.trim().trim_start_matches('[').trim_end_matches(']').split(',');
     let position: Vec<u32> = numbers.map(|number| number.trim().parse().ok()).collect::<Option<_>>()?;
-    (position.len() <= trace::MAX_AXES).then_some(position)
+    if position.len() <= trace::MAX_AXES { Some(position) } else { None }
 }

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use cgis_debug::{Answer, Finding, Question, Subject, SubjectKind};
 use cgis_ide::{File, FileRange, Profile, SubjectRole, TextRange};
 use cgis_protocol::{self as protocol, Notification};
-use cgis_run::Kept;
+use cgis_run::RunData;
 use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{MessageType, ProgressToken, Range, Uri};
 
-use super::{Basis, Values};
+use super::{Provenance, Values};
 use crate::errors::{failure, not_open, panicked};
 use crate::run::LastRun;
-use crate::run::inquiry::{Occasion, Reply, Scene};
+use crate::run::inquiry::{ChosenStep, Reply, StepChoice};
 use crate::server::Server;
 use crate::view::View;
 
@@ -31,7 +31,7 @@ const MAX_NAME_CHARS: usize = 60;
 #[derive(Deserialize)]
 pub(crate) struct CaptureArgument {
     #[serde(flatten)]
-    occasion: Occasion,
+    step_choice: StepChoice,
     range: Range,
     /// Whether to open it as a picture, for an editor that has no panels.
     #[serde(default)]
@@ -40,32 +40,34 @@ pub(crate) struct CaptureArgument {
 
 /// A value at every position.
 pub(crate) struct Captured {
-    scene: Scene,
+    chosen: ChosenStep,
     step: u64,
-    basis: Basis,
+    provenance: Provenance,
     /// The id of the program's results when it was taken.
     results: Option<u64>,
     /// It has only streams.
-    pub(crate) kept: Kept,
+    pub(crate) data: RunData,
 }
 
 impl Server {
     /// Carries out the command, and answers with the name of the stream.
     pub(crate) async fn capture(&self, argument: CaptureArgument, token: Option<ProgressToken>) -> Result<Value> {
-        let CaptureArgument { occasion, range, show } = argument;
-        let document = occasion.uri.clone();
-        let scene = self.scene(occasion).await?;
-        let located = scene.clone();
-        let (subject, basis) = self.read_while(|| true, move |view| locate(view, &located, &document, range)).await??;
-        let pending = self.pose(&scene, Question::Capture(subject)).await?.map_err(failure)?;
-        let basis = Basis { data: pending.data(), ..basis };
-        let located_in = basis.clone();
-        if !self.read_while(|| true, move |view| located_in.holds(view)).await? {
+        let CaptureArgument { step_choice, range, show } = argument;
+        let document = step_choice.uri.clone();
+        let chosen = self.choose_step(step_choice).await?;
+        let located = chosen.clone();
+        let (subject, provenance) = self.read(move |view| locate(view, &located, &document, range)).await??;
+        let pending = self.pose(&chosen, Question::Capture(subject)).await?.map_err(failure)?;
+        let provenance = Provenance { data_files: pending.data_files(), ..provenance };
+        let located_in = provenance.clone();
+        if !self.read(move |view| located_in.holds(view)).await? {
             return Err(Error::content_modified());
         }
 
         // A run that fails may still get as far as an earlier step.
-        if let Some(fault) = self.ensure_results(&scene).await?.filter(|_| scene.step.is_none()) {
+        if let Some(fault) = self.ensure_results(&chosen).await?
+            && chosen.step.is_none()
+        {
             return Err(failure(fault));
         }
         let Reply { answer, fault } = pending.ask(self, token).await.ok_or_else(Error::request_cancelled)?;
@@ -78,14 +80,14 @@ impl Server {
 
         let streams: Vec<String> = capture.streams.iter().map(|stream| stream.name.clone()).collect();
         let answer = protocol::Captured {
-            uri: scene.uri.as_str().into(),
+            uri: chosen.uri.as_str().into(),
             stream: streams[0].clone(),
             streams,
             remark: capture.remark.clone(),
         };
-        let kept = Kept { streams: capture.streams.clone(), ..Kept::default() };
-        let results = self.state().results.last_run(scene.program).map(|last| last.id);
-        let captured = Arc::new(Captured { scene, step, basis, results, kept });
+        let data = RunData { streams: capture.streams.clone(), ..RunData::default() };
+        let results = self.state().results.last_run(chosen.program).map(|last| last.id);
+        let captured = Arc::new(Captured { chosen, step, provenance, results, data });
         self.change(|state| state.values.keep_capture(captured.clone()));
         self.outbox.announce(Notification::Captured(answer.clone()));
         if show {
@@ -97,25 +99,25 @@ impl Server {
     /// Opens the first stream of a capture as a picture, and says what its colours span.
     async fn show_capture(&self, captured: Arc<Captured>, remark: Option<String>) -> Result<()> {
         let draw = move || {
-            let stream = &captured.kept.streams[0];
-            let png = captured.kept.plane(Some(&stream.name), None, 0)?.whole_png(0)?;
-            Ok::<_, String>((format!("{}.png", stream.name), png, stream.account()))
+            let stream = &captured.data.streams[0];
+            let png = captured.data.plane(Some(&stream.name), None, 0)?.whole_png(0)?;
+            Ok::<_, String>((format!("{}.png", stream.name), png, stream.explanation()))
         };
         let drawn = tokio::task::spawn_blocking(draw).await.map_err(|error| panicked(&error.to_string()))?;
-        let (name, png, account) = drawn.map_err(failure)?;
-        self.outbox.show(MessageType::INFO, [account].into_iter().chain(remark).collect::<Vec<_>>().join(" "));
+        let (name, png, explanation) = drawn.map_err(failure)?;
+        self.outbox.show(MessageType::INFO, [explanation].into_iter().chain(remark).collect::<Vec<_>>().join(" "));
         self.show_file(name, png).await
     }
 }
 
-/// What a range of a document stands for in the scene's program, and the text for which that holds.
-fn locate(view: &View, scene: &Scene, document: &Uri, range: Range) -> Result<(Subject, Basis)> {
+/// What a range of a document stands for in the chosen program, and the text for which that holds.
+fn locate(view: &View, chosen: &ChosenStep, document: &Uri, range: Range) -> Result<(Subject, Provenance)> {
     let file = view.file(document).ok_or_else(not_open)?;
     let found = view.analysis.subjects(FileRange { file, range: view.text_range(file, range) });
     let Some(first) = found.first() else {
         return Err(Error::invalid_params("choose a variable or a whole expression in a kernel"));
     };
-    let runnable = view.analysis.lower(scene.program, scene.run.as_deref(), Profile::Wgpu).map_err(|errors| {
+    let runnable = view.analysis.lower(chosen.program, chosen.run.as_deref(), Profile::Wgpu).map_err(|errors| {
         let first = errors.first().map(|error| format!(": {}", error.message)).unwrap_or_default();
         failure(format!("nothing can be captured while the program has an error{first}"))
     })?;
@@ -124,7 +126,7 @@ fn locate(view: &View, scene: &Scene, document: &Uri, range: Range) -> Result<(S
         let reasons = "it is a constant or a whole stream, or the program does not use this code";
         failure(format!("no kernel computes `{}` at its positions: {reasons}", first.text))
     })?;
-    Ok((subject, Basis::of(view, scene.program)))
+    Ok((subject, Provenance::of(view, chosen.program)))
 }
 
 fn convert(view: &View, file: File, subject: &cgis_ide::Subject) -> Subject {
@@ -135,8 +137,8 @@ fn convert(view: &View, file: File, subject: &cgis_ide::Subject) -> Subject {
         SubjectRole::Argument(call, number) => SubjectKind::Result(bytes(call), number),
         SubjectRole::Declared(end) => SubjectKind::Variable(subject.text.clone(), end.into()),
     };
-    let (text, line) =
-        (super::remarks::shortened(&subject.text, MAX_NAME_CHARS), view.position(file, subject.range.start()).line + 1);
+    let text = super::hints::shortened(&subject.text, MAX_NAME_CHARS);
+    let line = view.position(file, subject.range.start()).line + 1;
     Subject { text, file: file.path(view.analysis.db()).into(), line, kind }
 }
 
@@ -144,7 +146,7 @@ impl Values {
     /// Keeps a capture, in the place of one with the same name, or else of the oldest.
     fn keep_capture(&mut self, new: Arc<Captured>) {
         let is_replaced =
-            |old: &Captured| new.kept.streams.iter().any(|stream| old.has(new.scene.program, &stream.name));
+            |old: &Captured| new.data.streams.iter().any(|stream| old.has(new.chosen.program, &stream.name));
         self.captures.retain(|old| !is_replaced(old));
         self.captures.push(new);
         self.captures.drain(..self.captures.len().saturating_sub(MAX_CAPTURES));
@@ -158,9 +160,9 @@ impl Values {
     /// The entries that a program's captures add to the `streams` of its results.
     pub(crate) fn captured_streams(&self, view: &View, last: &LastRun) -> Vec<protocol::Stream> {
         let mut entries = Vec::new();
-        for captured in self.captures.iter().filter(|it| it.scene.program == last.measured.file()) {
-            let stale = !captured.basis.holds(view) || captured.is_overtaken_by(last);
-            for stream in &captured.kept.streams {
+        for captured in self.captures.iter().filter(|it| it.chosen.program == last.measured.file()) {
+            let stale = !captured.provenance.holds(view) || captured.is_overtaken_by(last);
+            for stream in &captured.data.streams {
                 entries.push(protocol::Stream {
                     step: Some(captured.step),
                     stale: Some(stale),
@@ -173,20 +175,21 @@ impl Values {
 
     /// Drops a program's captures.
     pub(crate) fn forget_captures(&mut self, program: File) {
-        self.captures.retain(|captured| captured.scene.program != program);
+        self.captures.retain(|captured| captured.chosen.program != program);
     }
 }
 
 impl Captured {
     fn has(&self, program: File, stream: &str) -> bool {
-        self.scene.program == program && self.kept.streams.iter().any(|known| known.name == stream)
+        self.chosen.program == program && self.data.streams.iter().any(|known| known.name == stream)
     }
 
     /// Whether later results are of another run, other sliders or another step.
     fn is_overtaken_by(&self, LastRun { id, set, measured, .. }: &LastRun) -> bool {
-        let (scene, report) = (&self.scene, &measured.report);
-        let is_other_step = scene.step.is_none() && u64::from(report.steps) != self.step;
+        let chosen = &self.chosen;
+        let report = &measured.report;
+        let is_other_step = chosen.step.is_none() && u64::from(report.steps) != self.step;
         self.results != Some(*id)
-            && (report.is_of_play || *set != scene.set || report.run != scene.run || is_other_step)
+            && (report.is_of_play || *set != chosen.set || report.run != chosen.run || is_other_step)
     }
 }

@@ -8,7 +8,7 @@ use cgis_opt::Plan;
 use cgis_opt::analysis::Traffic;
 use cgis_protocol::Extent;
 
-use super::report::{Cost, PackFigures, PackKernel, PackReport, PackStore, Seat, Sites};
+use super::report::{Cost, PackFigures, PackKernel, PackReport, PackStore, Placement, Sites};
 use crate::inputs;
 
 /// The buffers of the program's run, with the sizes that the run would have.
@@ -16,14 +16,16 @@ pub(super) fn report(runnable: &Runnable, profile: Profile) -> Fallible<PackRepo
     let solution = inputs::solve(runnable, None)?;
     let (program, sizes) = &cgis_driver::expand(&runnable.program, &solution.sizes)?;
     let plan = Plan::new(program.with_hints(profile), sizes);
-    let (layout, sites) = (&plan.layout, Sites::new(program));
+    let layout = &plan.layout;
+    let sites = Sites::new(program);
     let store = |(id, buffer): (BufferId, &Buffer)| {
         let leaf = |slot: &Slot| {
             let offsets = slot.byte_offsets.clone();
-            sites.leaf(StreamView { global: slot.stream, fields: slot.path.clone() }, Seat::Offsets(offsets))
+            sites.leaf(StreamView { global: slot.stream, fields: slot.path.clone() }, Placement::Offsets(offsets))
         };
         let elements = shape::count(&buffer.shape, sizes);
-        let (name, stride) = (buffer.name.clone(), buffer.stride_bytes);
+        let name = buffer.name.clone();
+        let stride = buffer.stride_bytes;
         let format = layout.slots_in(id).find_map(|slot| slot.format).map(Format::name);
         let extent = Extent { name, elements, planes: buffer.planes, format, stride, bytes: buffer.bytes(sizes) };
         // The first plane stands for all.

@@ -2,7 +2,7 @@
 
 use cgis_protocol::{self as protocol, PackingAnswer};
 
-use super::report::{Cost, Leaf, PackFigures, PackKernel, PackReport, PackStore, Seat, Site};
+use super::report::{Cost, Leaf, PackFigures, PackKernel, PackReport, PackStore, Placement, Site};
 use crate::report::sizes_json;
 
 /// Gives the URI of the file at a path, for an editor.
@@ -42,7 +42,7 @@ impl PackReport {
 
 fn texture(store: &PackStore, uri_of: UriOf) -> protocol::Texture {
     let leaves = store.leaves.iter().map(|it| {
-        let Seat::Channels(channels) = &it.seat else { unreachable!("a texture's leaves lie in channels") };
+        let Placement::Channels(channels) = &it.placement else { unreachable!("a texture's leaves lie in channels") };
         protocol::TextureLeaf { leaf: leaf(it, uri_of), channels: channels.clone() }
     });
     protocol::Texture { size: store.size.clone(), group: store.group, leaves: leaves.collect() }
@@ -50,7 +50,7 @@ fn texture(store: &PackStore, uri_of: UriOf) -> protocol::Texture {
 
 fn buffer(store: &PackStore, uri_of: UriOf) -> protocol::Buffer {
     let leaves = store.leaves.iter().map(|it| {
-        let Seat::Offsets(offsets) = &it.seat else { unreachable!("a buffer's leaves lie at offsets") };
+        let Placement::Offsets(offsets) = &it.placement else { unreachable!("a buffer's leaves lie at offsets") };
         protocol::BufferLeaf { leaf: leaf(it, uri_of), offsets: offsets.clone() }
     });
     let extent = store.buffer.clone().expect("a buffer has an extent");

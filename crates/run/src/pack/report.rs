@@ -56,13 +56,13 @@ pub(super) struct Leaf {
     pub name: String,
     pub ty: String,
     pub site: Site,
-    pub seat: Seat,
+    pub placement: Placement,
     pub view: StreamView,
 }
 
 /// Where the components of a leaf lie.
 #[derive(Debug)]
-pub(super) enum Seat {
+pub(super) enum Placement {
     Channels(String),
     /// In bytes.
     Offsets(Vec<u32>),
@@ -154,7 +154,9 @@ impl PackReport {
     pub fn notes(&self) -> Vec<String> {
         let PackFigures::Textures { omega, max_outputs, reordered, .. } = &self.figures else { return Vec::new() };
         let violating = self.kernels.iter().filter(|kernel| kernel.is_costly()).map(|kernel| {
-            let (name, line, outputs) = (&kernel.name, kernel.line(), kernel.outputs.len());
+            let name = &kernel.name;
+            let line = kernel.line();
+            let outputs = kernel.outputs.len();
             let profile = self.profile;
             format!("{name} (line {line}) needs copy kernels: it writes {outputs} textures, and {profile} allows {max_outputs}")
         });
@@ -209,7 +211,8 @@ impl PackKernel {
             _ if copied.contains(&store) => Some(PackUse::Copies),
             (true, true) => Some(PackUse::Both),
             (false, true) => Some(PackUse::Writes),
-            (read, false) => read.then_some(PackUse::Reads),
+            (true, false) => Some(PackUse::Reads),
+            (false, false) => None,
         }
     }
 
@@ -253,16 +256,18 @@ impl<'a> Sites<'a> {
     }
 
     /// A leaf, at its stream's declaration.
-    pub(super) fn leaf(&self, view: StreamView, seat: Seat) -> Leaf {
-        let (name, ty) = (self.program.stream_name(&view), self.program.element_type(&view).to_string());
-        Leaf { name, ty, site: self.of(self.program.streams[view.global].span), seat, view }
+    pub(super) fn leaf(&self, view: StreamView, placement: Placement) -> Leaf {
+        let name = self.program.stream_name(&view);
+        let ty = self.program.element_type(&view).to_string();
+        Leaf { name, ty, site: self.of(self.program.streams[view.global].span), placement, view }
     }
 }
 
 /// A number of bytes, to three digits or so.
 fn bytes(count: u64) -> String {
     let power = count.checked_ilog(1000).unwrap_or(0);
-    let (value, unit) = (count as f64 / 1000_f64.powi(power.cast_signed()), ["B", "kB", "MB", "GB", "TB", "PB", "EB"]);
+    let value = count as f64 / 1000_f64.powi(power.cast_signed());
+    let unit = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
     let decimals = if power == 0 { 0 } else { usize::from(value < 100.0) + usize::from(value < 10.0) };
     format!("{value:.decimals$} {}", unit[power as usize])
 }

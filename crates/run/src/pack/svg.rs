@@ -80,7 +80,9 @@ impl Canvas {
 impl PackReport {
     /// The packing as a picture that needs no other file.
     pub fn to_svg(&self) -> String {
-        let (mut canvas, headline, notes) = (Canvas::default(), self.headline().join(" · "), self.notes());
+        let mut canvas = Canvas::default();
+        let headline = self.headline().join(" · ");
+        let notes = self.notes();
         let title = format!("{} on {}", self.program, self.profile);
         canvas.text([MARGIN, MARGIN + 16], "title", &title);
         canvas.text([MARGIN, MARGIN + 38], "soft", &headline);
@@ -113,7 +115,8 @@ impl PackReport {
             canvas.text([grid - 10, bottom + at * LINE + 15], "soft end", label);
         }
         for (at, kernel) in self.kernels.iter().enumerate() {
-            let (x, class) = (grid + at * column + column / 2, if kernel.is_costly() { "alarm" } else { "" });
+            let x = grid + at * column + column / 2;
+            let class = if kernel.is_costly() { "alarm" } else { "" };
             canvas.rect([x - column / 2 + 2, top, column - 4, foot - top + 4], "class='band'");
             canvas.0 += &format!("<g transform='translate({x} {}) rotate(-45)'>", top - 8);
             canvas.text([0, 0], &format!("code {class}"), &kernel.name);
@@ -130,7 +133,8 @@ impl PackReport {
             }
         }
 
-        let (mut x, mut y) = (MARGIN, foot + 36);
+        let mut x = MARGIN;
+        let mut y = foot + 36;
         for used in PackUse::ALL {
             canvas.badge([x + 15, y], used);
             canvas.text([x + 38, y + 4], "soft", used.meaning());

@@ -26,7 +26,8 @@ pub(super) struct Clock {
 
 impl Clock {
     pub(super) fn new() -> Self {
-        let (due, pointer) = (Instant::now(), Signal::MIDDLE);
+        let due = Instant::now();
+        let pointer = Signal::MIDDLE;
         Self { speed: 1.0, time: None, last_step: None, due, pointer, is_down: false, was_pressed: false }
     }
 
@@ -47,7 +48,9 @@ impl Clock {
 
     /// Goes back to before the first step.
     pub(super) fn rewind(&mut self) {
-        (self.time, self.last_step, self.due) = (None, None, Instant::now());
+        self.time = None;
+        self.last_step = None;
+        self.due = Instant::now();
     }
 
     /// How long it is until the next frame.
@@ -73,7 +76,8 @@ impl Clock {
         let now = Instant::now();
         let passed = self.last_step.map_or(1.0 / STEPS_PER_SECOND, |last| (now - last).as_secs_f64() * self.speed);
         let time = self.time.map_or(step as f64 / STEPS_PER_SECOND, |time| time + passed);
-        (self.time, self.last_step) = (Some(time), Some(now));
+        self.time = Some(time);
+        self.last_step = Some(now);
         let pressed = std::mem::take(&mut self.was_pressed) || self.is_down;
         Signals { step, time: time as f32, pointer: self.pointer, pressed }
     }

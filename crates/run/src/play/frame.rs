@@ -8,7 +8,7 @@ use cgis_exec::Result;
 use cgis_ir::{Program, Target};
 use serde::{Deserialize, Serialize};
 
-use crate::kept::Stored;
+use crate::run_data::Stored;
 
 /// The colour of a value that is not finite.
 const MAGENTA: [u8; 3] = [255, 0, 255];

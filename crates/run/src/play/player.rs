@@ -1,6 +1,6 @@
-//! The thread of a play: it takes orders, and makes a frame whenever one is wanted and due.
+//! The thread of a play: it takes commands, and makes a frame whenever one is wanted and due.
 //!
-//! An order only notes what is wanted. A new program, a slider or a restart takes effect before the next step, so of
+//! A command only notes what is wanted. A new program, a slider or a restart takes effect before the next step, so of
 //! several edits between two frames only the last is compiled, and none while the play is paused or unseen.
 
 use std::path::Path;
@@ -16,22 +16,22 @@ use cgis_hir::{Runnable, Signal};
 
 use super::clock::Clock;
 use super::file_cache::FileCache;
+use super::loaded::{LoadedProgram, PendingProgram};
 use super::recording::Recording;
 use super::sliders::Sliders;
-use super::stage::{Draft, Stage};
 use super::summary::Summarizer;
 use super::watchdog::Watchdog;
-use super::{Event, Frame, Order, PlayOptions, Status};
+use super::{Event, Frame, PlayCommand, PlayOptions, Status};
 use crate::runner::diagnose;
-use crate::runner::pass::Course;
-use crate::state::{Moment, State};
+use crate::runner::pass::AfterStep;
+use crate::state::{State, StepReplay};
 use crate::{DEFAULT_TIMEOUT, inputs};
 
 /// A frame takes no further step after this long, however high the speed.
 const FRAME_TIME: Duration = Duration::from_millis(25);
 
 /// If no frame has followed the last for so long, that one counts as the one on the screen.
-const MOMENT_PATIENCE: Duration = Duration::from_millis(200);
+const REPLAY_DELAY: Duration = Duration::from_millis(200);
 
 /// One launch on a GPU cannot be broken off, so its loops get only this part of the time-out.
 const LAUNCHES_IN_TIMEOUT: u32 = 10;
@@ -45,8 +45,8 @@ pub(super) struct Player {
     /// The newest program, with its version.
     latest: (Runnable, u64),
     /// The program that plays, with its version. Absent only before the first step.
-    stage: Option<(Stage, u64)>,
-    wanted: Wanted,
+    loaded: Option<(LoadedProgram, u64)>,
+    requested: Requested,
     /// The step after which it pauses by itself.
     pause_at: Option<u64>,
     /// Why the latest program or the sliders could not be put in force.
@@ -68,18 +68,18 @@ pub(super) struct Player {
     /// The last frame, and when it was done.
     shown: Option<(Frame, Instant)>,
     /// That frame's step, while the play stands still.
-    moment: Option<Moment>,
+    replay: Option<StepReplay>,
 }
 
-/// What has been ordered, and is not done yet.
+/// What has been requested, and is not done yet.
 #[derive(Default)]
-struct Wanted {
+struct Requested {
     frame: bool,
     /// The latest program, or new values of sliders.
     change: bool,
     restart: bool,
     single_steps: u32,
-    moment: bool,
+    replay: bool,
     stop: bool,
 }
 
@@ -97,8 +97,8 @@ impl Player {
             watchdog,
             device: None,
             latest: (runnable, 0),
-            stage: None,
-            wanted: Wanted { change: true, restart: true, ..Wanted::default() },
+            loaded: None,
+            requested: Requested { change: true, restart: true, ..Requested::default() },
             pause_at: None,
             failed_change: None,
             failed_step: None,
@@ -111,14 +111,14 @@ impl Player {
             recording: None,
             has_unseen_step: false,
             shown: None,
-            moment: None,
+            replay: None,
         }
     }
 
     /// Plays until it is told to stop, or cannot go on.
-    pub(super) fn play(mut self, orders: &Receiver<Order>) {
+    pub(super) fn play(mut self, commands: &Receiver<PlayCommand>) {
         let ending =
-            failure::catch(|| Ok(self.follow(orders))).unwrap_or_else(|error| Err(self.diagnose(error).into()));
+            failure::catch(|| Ok(self.follow(commands))).unwrap_or_else(|error| Err(self.diagnose(error).into()));
         let diagnostics = ending.unwrap_or_else(|fault| vec![*fault]);
         self.finish_recording();
         let stuck = self.device.as_ref().is_some_and(Device::is_unusable);
@@ -126,25 +126,25 @@ impl Player {
     }
 
     /// Returns what there is to say of the files that are saved at the end.
-    fn follow(&mut self, orders: &Receiver<Order>) -> Fallible<Vec<Diagnostic>> {
+    fn follow(&mut self, commands: &Receiver<PlayCommand>) -> Fallible<Vec<Diagnostic>> {
         self.change()?;
         if let Some(path) = self.options.run.show.clone().filter(|path| picture::is_film(path)) {
             self.record(&path);
         }
         loop {
             let was_running = self.is_running();
-            self.take_orders(orders);
-            if self.wanted.stop {
+            self.take_commands(commands);
+            if self.requested.stop {
                 return self.end().map_err(|error| self.diagnose(error).into());
             }
-            if self.stage.is_none() || self.wait().is_some_and(|wait| wait.is_zero()) {
+            if self.loaded.is_none() || self.wait().is_some_and(|wait| wait.is_zero()) {
                 self.change()?;
                 self.make_frame().map_err(|error| self.diagnose(error))?;
             } else if was_running && !self.is_running() {
                 self.stand_still().map_err(|error| self.diagnose(error))?;
             }
-            if self.wait_for_moment().is_some_and(|wait| wait.is_zero()) {
-                self.tell_moment().map_err(|error| self.diagnose(error))?;
+            if self.wait_for_replay().is_some_and(|wait| wait.is_zero()) {
+                self.tell_replay().map_err(|error| self.diagnose(error))?;
             }
             self.tell_status();
         }
@@ -156,117 +156,130 @@ impl Player {
 
     /// How long it is until the next frame, if one is wanted.
     fn wait(&self) -> Option<Duration> {
-        if self.wanted.single_steps > 0 || self.stage.is_none() {
+        if self.requested.single_steps > 0 || self.loaded.is_none() {
             return Some(Duration::ZERO);
         }
-        (self.wanted.frame && self.is_running())
-            .then(|| if self.wanted.change { Duration::ZERO } else { self.clock.wait() })
+        (self.requested.frame && self.is_running())
+            .then(|| if self.requested.change { Duration::ZERO } else { self.clock.wait() })
     }
 
-    /// How long a moment that is wanted can wait for the next frame. That of the last frame means doing steps again.
-    fn wait_for_moment(&self) -> Option<Duration> {
-        let last = self.shown.as_ref().filter(|_| self.is_running());
-        self.wanted
-            .moment
-            .then(|| last.map_or(Duration::ZERO, |(_, ended)| MOMENT_PATIENCE.saturating_sub(ended.elapsed())))
-    }
-
-    /// Waits for an order or the next frame, and takes all orders that have come.
-    fn take_orders(&mut self, orders: &Receiver<Order>) {
-        let wait = self.wait().into_iter().chain(self.wait_for_moment()).min();
-        match orders.recv_timeout(wait.unwrap_or(Duration::MAX)) {
-            Ok(order) => self.take(order),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => self.wanted.stop = true,
+    /// How long a replay that is asked for can wait for the next frame. That of the last frame means doing steps again.
+    fn wait_for_replay(&self) -> Option<Duration> {
+        if !self.requested.replay {
+            return None;
         }
-        self.watchdog.calm();
-        orders.try_iter().for_each(|order| self.take(order));
+        match &self.shown {
+            Some((_, ended)) if self.is_running() => Some(REPLAY_DELAY.saturating_sub(ended.elapsed())),
+            Some(_) | None => Some(Duration::ZERO),
+        }
     }
 
-    fn take(&mut self, order: Order) {
-        match order {
-            Order::Frame => self.wanted.frame = true,
-            Order::Replace { runnable, version } => {
-                (self.latest, self.status.outdated) = ((*runnable, version), false);
-                (self.wanted.change, self.is_blocked) = (true, false);
+    /// Waits for a command or the next frame, and takes all commands that have come.
+    fn take_commands(&mut self, commands: &Receiver<PlayCommand>) {
+        let wait = self.wait().into_iter().chain(self.wait_for_replay()).min();
+        match commands.recv_timeout(wait.unwrap_or(Duration::MAX)) {
+            Ok(command) => self.take(command),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => self.requested.stop = true,
+        }
+        self.watchdog.clear_alert();
+        commands.try_iter().for_each(|command| self.take(command));
+    }
+
+    fn take(&mut self, command: PlayCommand) {
+        match command {
+            PlayCommand::Frame => self.requested.frame = true,
+            PlayCommand::Replace { runnable, version } => {
+                self.latest = (*runnable, version);
+                self.status.outdated = false;
+                self.requested.change = true;
+                self.is_blocked = false;
             }
-            Order::Outdate => self.status.outdated = true,
-            Order::Set(set) => {
+            PlayCommand::Outdate => self.status.outdated = true,
+            PlayCommand::Set(set) => {
                 self.sliders.set = set;
-                (self.wanted.change, self.is_blocked) = (true, false);
+                self.requested.change = true;
+                self.is_blocked = false;
             }
-            Order::Pointer(pointer) => self.clock.pointer = pointer,
-            Order::Press(is_down) => self.clock.press(is_down),
-            Order::Pause => (self.status.paused, self.wanted.single_steps) = (true, 0),
-            Order::Resume => (self.status.paused, self.is_blocked) = (false, false),
-            Order::Step => {
+            PlayCommand::Pointer(pointer) => self.clock.pointer = pointer,
+            PlayCommand::Press(is_down) => self.clock.press(is_down),
+            PlayCommand::Pause => (self.status.paused, self.requested.single_steps) = (true, 0),
+            PlayCommand::Resume => (self.status.paused, self.is_blocked) = (false, false),
+            PlayCommand::Step => {
                 self.status.paused = true;
-                self.wanted.single_steps += 1;
+                self.requested.single_steps += 1;
             }
-            Order::Restart => {
-                (self.wanted.change, self.wanted.restart, self.is_blocked) = (true, true, false);
+            PlayCommand::Restart => {
+                self.requested.change = true;
+                self.requested.restart = true;
+                self.is_blocked = false;
                 // A paused play shows its first step.
-                self.wanted.single_steps = self.status.paused.into();
+                self.requested.single_steps = self.status.paused.into();
             }
-            Order::Speed(speed) => self.clock.set_speed(speed),
-            Order::Record(path) => self.record(&path),
-            Order::FinishRecording => self.finish_recording(),
-            Order::Moment => self.wanted.moment = true,
-            Order::Status => {
+            PlayCommand::Speed(speed) => self.clock.set_speed(speed),
+            PlayCommand::Record(path) => self.record(&path),
+            PlayCommand::FinishRecording => self.finish_recording(),
+            PlayCommand::Replay => self.requested.replay = true,
+            PlayCommand::Status => {
                 self.tell_status();
                 (self.tell)(Event::Answer { step: self.status.step });
             }
-            Order::Stop => self.wanted.stop = true,
+            PlayCommand::Stop => self.requested.stop = true,
         }
     }
 
     /// Puts the latest program and the sliders in force. If that fails, the program before plays on; it is an error
     /// only if there is none.
     fn change(&mut self) -> Fallible<()> {
-        if !std::mem::take(&mut self.wanted.change) {
+        if !std::mem::take(&mut self.requested.change) {
             return Ok(());
         }
-        let draft = Draft::new(&self.latest.0, &self.options.run, &mut self.sliders, &mut self.files);
-        let fault = match draft.map(|draft| self.load(draft)) {
+        let pending = PendingProgram::new(&self.latest.0, &self.options.run, &mut self.sliders, &mut self.files);
+        let fault = match pending.map(|pending| self.load(pending)) {
             Ok(Ok(())) => {
-                (self.failed_change, self.failed_step) = (None, None);
+                self.failed_change = None;
+                self.failed_step = None;
                 // The next step may take long.
                 self.tell_status();
                 return Ok(());
             }
             Ok(Err(error)) if error.kind == ErrorKind::Cancelled => {
-                self.wanted.change = true;
+                self.requested.change = true;
                 return Ok(());
             }
             Ok(Err(error)) => self.diagnose_in(&self.latest.0, error).into(),
             Err(fault) => fault,
         };
-        if self.stage.is_none() {
+        if self.loaded.is_none() {
             return Err(fault);
         }
-        self.wanted.restart = false;
+        self.requested.restart = false;
         self.failed_change = Some(*fault);
         Ok(())
     }
 
-    fn load(&mut self, mut draft: Draft) -> Result<()> {
-        let (timeout, restarts) = (self.timeout(), self.wanted.restart);
-        match &mut self.stage {
-            Some((stage, _)) if !restarts && stage.can_take(&draft) => stage.take(draft)?,
+    fn load(&mut self, mut pending: PendingProgram) -> Result<()> {
+        let timeout = self.timeout();
+        let restarts = self.requested.restart;
+        match &mut self.loaded {
+            Some((loaded, _)) if !restarts && loaded.can_take(&pending) => loaded.take(pending)?,
             old => {
                 let state = match old {
-                    Some((stage, _)) if !restarts => stage.state_for(&draft)?,
+                    Some((loaded, _)) if !restarts => loaded.state_for(&pending)?,
                     _ => State::default(),
                 };
-                let (device, resumed_steps) = (self.device_for(&mut draft)?, draft.prepared.resumed.steps);
+                let device = self.device_for(&mut pending)?;
+                let resumed_steps = pending.prepared.resumed.steps;
                 // Every edit makes a shader that will not be needed again.
                 device.forget_unused_shaders();
-                let start = |watch| Stage::new(draft, &device, &state, watch, timeout / LAUNCHES_IN_TIMEOUT);
-                let mut stage = self.watchdog.supervise(timeout.max(DEFAULT_TIMEOUT), start)?;
-                stage.driver.set_watch(Watch::default());
-                (self.stage, self.summarizer) = (Some((stage, self.latest.1)), Summarizer::new());
+                let start = |watch| LoadedProgram::new(pending, &device, &state, watch, timeout / LAUNCHES_IN_TIMEOUT);
+                let mut loaded = self.watchdog.supervise(timeout.max(DEFAULT_TIMEOUT), start)?;
+                loaded.driver.set_watch(Watch::default());
+                self.loaded = Some((loaded, self.latest.1));
+                self.summarizer = Summarizer::new();
                 if restarts {
-                    (self.status.step, self.wanted.restart) = (resumed_steps, false);
+                    self.status.step = resumed_steps;
+                    self.requested.restart = false;
                     self.pause_at = self.options.pause_after.map(|steps| resumed_steps + u64::from(steps));
                     self.clock.rewind();
                 }
@@ -276,13 +289,13 @@ impl Player {
     }
 
     /// The device of the options, or the CPU if that cannot run the program and the choice was left open.
-    fn device_for(&mut self, draft: &mut Draft) -> Result<Device> {
+    fn device_for(&mut self, pending: &mut PendingProgram) -> Result<Device> {
         let run = &self.options.run;
         let device = self.device.take().map_or_else(|| Device::open(run.backend, run.device.as_deref()), Ok)?;
         let device = self.device.insert(device);
-        match device.check_types(&draft.program) {
+        match device.check_types(&pending.program) {
             Err(reason) if run.backend == Backend::Auto => {
-                draft.report.diagnostics.push(failure::why_on_cpu(&draft.program, reason));
+                pending.report.diagnostics.push(failure::why_on_cpu(&pending.program, reason));
                 Device::open(Backend::Cpu, None)
             }
             Ok(()) | Err(_) => Ok(device.clone()),
@@ -291,19 +304,23 @@ impl Player {
 
     /// Takes the steps of one frame, and shows it. An error means that the data could not be made whole again.
     fn make_frame(&mut self) -> Result<()> {
-        // A change that was broken off is tried again after the order that waits.
-        let Some((stage, _)) = self.stage.as_ref().filter(|_| !self.wanted.change) else { return Ok(()) };
-        let (start, before) = (Instant::now(), self.status.step);
-        let steps = if self.wanted.single_steps > 0 {
+        // A change that was broken off is tried again after the command that waits.
+        if self.requested.change {
+            return Ok(());
+        }
+        let Some((loaded, _)) = &self.loaded else { return Ok(()) };
+        let start = Instant::now();
+        let before = self.status.step;
+        let steps = if self.requested.single_steps > 0 {
             self.clock.stand_still();
             1
         } else {
             let ended = self.shown.as_ref().map_or(start, |(_, ended)| *ended);
-            self.clock.begin_frame(stage.source.run.show_every.unwrap_or(1), ended)
+            self.clock.begin_frame(loaded.source.run.show_every.unwrap_or(1), ended)
         };
         for _ in 0..steps {
             let goes_on = self.step()? && self.is_running();
-            if !goes_on || self.wanted.moment || start.elapsed() > FRAME_TIME || self.watchdog.is_alert() {
+            if !goes_on || self.requested.replay || start.elapsed() > FRAME_TIME || self.watchdog.is_alert() {
                 break;
             }
         }
@@ -315,8 +332,8 @@ impl Player {
             if self.summarizer.is_due() {
                 self.summarize()?;
             }
-            if self.wanted.moment {
-                self.tell_moment()?;
+            if self.requested.replay {
+                self.tell_replay()?;
             }
         }
         Ok(())
@@ -324,44 +341,47 @@ impl Player {
 
     /// Takes one step, and says whether it ended well. Otherwise the data is as it was before.
     fn step(&mut self) -> Result<bool> {
-        let (timeout, signals) = (self.timeout(), self.clock.tick(self.status.step));
-        let needs_moment = self.wanted.moment || self.status.paused;
-        let (stage, _) = self.stage.as_mut().expect("a program is loaded before its first step");
-        if needs_moment {
-            stage.renew_history()?;
+        let timeout = self.timeout();
+        let signals = self.clock.tick(self.status.step);
+        let needs_replay = self.requested.replay || self.status.paused;
+        let (loaded, _) = self.loaded.as_mut().expect("a program is loaded before its first step");
+        if needs_replay {
+            loaded.renew_history()?;
         }
         let result = self.watchdog.supervise(timeout, |watch| {
-            stage.driver.set_watch(watch);
-            stage.step(signals)
+            loaded.driver.set_watch(watch);
+            loaded.step(signals)
         });
-        stage.driver.set_watch(Watch::default());
+        loaded.driver.set_watch(Watch::default());
         let mut error = match result {
             Ok(step) => {
                 self.status.step += 1;
-                self.wanted.single_steps = self.wanted.single_steps.saturating_sub(1);
-                self.status.paused |= step.course == Course::End;
+                self.requested.single_steps = self.requested.single_steps.saturating_sub(1);
+                self.status.paused |= step.next == AfterStep::Stop;
                 self.status.paused |= self.pause_at == Some(self.status.step);
-                (self.failed_step, self.is_blocked) = (None, false);
+                self.failed_step = None;
+                self.is_blocked = false;
                 if !step.printed.is_empty() {
                     (self.tell)(Event::Printed(step.printed.clone()));
                 }
                 self.summarizer.add(step);
                 self.has_unseen_step = true;
-                self.moment = None;
+                self.replay = None;
                 return Ok(true);
             }
             Err(error) => error,
         };
-        stage
+        loaded
             .driver
             .set_watch(Watch::default().with_deadline(Instant::now().checked_add(timeout.max(DEFAULT_TIMEOUT))));
-        stage.recover()?;
-        stage.driver.set_watch(Watch::default());
+        loaded.recover()?;
+        loaded.driver.set_watch(Watch::default());
         self.clock.stand_still();
         if error.kind != ErrorKind::Cancelled {
             error.message += &format!(" (in step {})", self.status.step + 1);
             self.failed_step = Some(self.diagnose(error));
-            (self.is_blocked, self.wanted.single_steps) = (true, 0);
+            self.is_blocked = true;
+            self.requested.single_steps = 0;
         }
         Ok(false)
     }
@@ -369,34 +389,36 @@ impl Player {
     /// Leaves the last step on the screen, with its data and the means to do it again.
     fn stand_still(&mut self) -> Result<()> {
         self.clock.stand_still();
-        self.find_moment()?;
+        self.find_replay()?;
         self.show()?;
         self.summarize()
     }
 
-    fn find_moment(&mut self) -> Result<()> {
-        if let Some((stage, _)) = &mut self.stage
-            && let Some(moment) = stage.moment()?
+    fn find_replay(&mut self) -> Result<()> {
+        if let Some((loaded, _)) = &mut self.loaded
+            && let Some(replay) = loaded.replay()?
         {
-            self.moment = Some(moment);
+            self.replay = Some(replay);
         }
         Ok(())
     }
 
-    fn tell_moment(&mut self) -> Result<()> {
-        self.find_moment()?;
-        self.wanted.moment = false;
-        (self.tell)(Event::Moment(self.moment.clone()));
+    fn tell_replay(&mut self) -> Result<()> {
+        self.find_replay()?;
+        self.requested.replay = false;
+        (self.tell)(Event::Replay(self.replay.clone()));
         Ok(())
     }
 
     fn show(&mut self) -> Result<()> {
         let is_still = !self.is_running();
-        let frame = match &mut self.stage {
+        let frame = match &mut self.loaded {
             // After a failed step, the driver's picture may be of that step.
-            Some((stage, _)) if std::mem::take(&mut self.has_unseen_step) && stage.has_stepped() => {
-                let (step, ms, side) = (self.status.step, self.summarizer.last_ms(), self.options.max_side);
-                Some(stage.driver.observe(|driver| Frame::read(driver, step, ms, side))?)
+            Some((loaded, _)) if std::mem::take(&mut self.has_unseen_step) && loaded.has_stepped() => {
+                let step = self.status.step;
+                let ms = self.summarizer.last_ms();
+                let side = self.options.max_side;
+                Some(loaded.driver.observe(|driver| Frame::read(driver, step, ms, side))?)
             }
             _ => self.shown.take().map(|(frame, _)| frame),
         };
@@ -406,7 +428,7 @@ impl Player {
         if self.recording.as_ref().is_some_and(Recording::has_failed) {
             self.finish_recording();
         }
-        self.wanted.frame = false;
+        self.requested.frame = false;
         self.tell_status();
         (self.tell)(Event::Frame(frame.clone()));
         self.shown = Some((frame, Instant::now()));
@@ -414,8 +436,8 @@ impl Player {
     }
 
     fn summarize(&mut self) -> Result<()> {
-        if let Some((stage, version)) = self.stage.as_mut().filter(|(stage, _)| stage.has_stepped())
-            && let Some(report) = self.summarizer.summarize(stage, self.status.step, self.options.keeps)?
+        if let Some((loaded, version)) = self.loaded.as_mut().filter(|(loaded, _)| loaded.has_stepped())
+            && let Some(report) = self.summarizer.summarize(loaded, self.status.step, &self.options)?
         {
             (self.tell)(Event::Summary { report: Box::new(report), version: *version });
         }
@@ -441,11 +463,11 @@ impl Player {
 
     /// Leaves an editor the last step, and writes the files. Returns what there is to say of those.
     fn end(&mut self) -> Result<Vec<Diagnostic>> {
-        if self.options.keeps {
+        if self.options.retains_data {
             self.summarize()?;
-            self.tell_moment()?;
+            self.tell_replay()?;
         }
-        self.stage.as_mut().map_or(Ok(Vec::new()), |(stage, _)| stage.save(&self.options.run, self.status.step))
+        self.loaded.as_mut().map_or(Ok(Vec::new()), |(loaded, _)| loaded.save(&self.options.run, self.status.step))
     }
 
     fn current_status(&self) -> Status {
@@ -456,17 +478,17 @@ impl Player {
             diagnostics: self.failed_step.iter().chain(&self.failed_change).cloned().collect(),
             ..self.status.clone()
         };
-        let Runnable { program, run } = self.stage.as_ref().map_or(&self.latest.0, |(stage, _)| &stage.source);
+        let Runnable { program, run } = self.loaded.as_ref().map_or(&self.latest.0, |(loaded, _)| &loaded.source);
         let mut driven = inputs::scalars(program);
         driven.retain(|input| run.updates.iter().any(|update| update.target.overlaps(input)));
         status.driven = driven.iter().map(|input| target::name(program, input)).collect();
         status.takes_pointer = [Signal::Pointer, Signal::Pressed].into_iter().any(|it| run.scalar_of(it).is_some());
-        if let Some((stage, version)) = &self.stage {
-            status.inputs = inputs::values(program, &stage.solution);
+        if let Some((loaded, version)) = &self.loaded {
+            status.inputs = inputs::values(program, &loaded.solution);
             status.inputs.retain(|(name, _)| !status.driven.contains(name));
-            status.generated.clone_from(&stage.report.generated);
-            status.warnings.clone_from(&stage.report.diagnostics);
-            status.outdated |= *version != self.latest.1 && !self.wanted.change;
+            status.generated.clone_from(&loaded.report.generated);
+            status.warnings.clone_from(&loaded.report.diagnostics);
+            status.outdated |= *version != self.latest.1 && !self.requested.change;
         }
         status
     }
@@ -486,7 +508,7 @@ impl Player {
     }
 
     fn diagnose(&self, error: Error) -> Diagnostic {
-        self.diagnose_in(self.stage.as_ref().map_or(&self.latest.0, |(stage, _)| &stage.source), error)
+        self.diagnose_in(self.loaded.as_ref().map_or(&self.latest.0, |(loaded, _)| &loaded.source), error)
     }
 
     fn diagnose_in(&self, runnable: &Runnable, error: Error) -> Diagnostic {

@@ -30,7 +30,8 @@ impl Recording {
             let message = format!("cannot record into `{}`: its name must end in `.gif`", path.display());
             return Err(Diagnostic::error(Code::BadData, Place::whole(path), message).into());
         }
-        let (film, (frames, receiver)) = (Film::create(path)?, mpsc::sync_channel(1));
+        let film = Film::create(path)?;
+        let (frames, receiver) = mpsc::sync_channel(1);
         let encoder = std::thread::Builder::new().spawn(move || encode(film, &receiver));
         Ok(Self { path: path.to_owned(), frames, last: None, encoder: encoder.map_err(|it| unwritable(path, &it))? })
     }

@@ -60,7 +60,8 @@ impl Sliders {
 
 /// The value that a `//@` line with this text would give to a scalar of the type, or the first error.
 fn evaluate(ty: &Type, text: &str) -> Result<Constant, String> {
-    let (declaration, text) = (ty.declaration("value"), text.replace(['\r', '\n'], " "));
+    let declaration = ty.declaration("value");
+    let text = text.replace(['\r', '\n'], " ");
     if text.contains('"') {
         return Err("a slider takes no file".into());
     }

@@ -1,4 +1,4 @@
-//! Breaks off a step that keeps an urgent order waiting.
+//! Breaks off a step that keeps an urgent command waiting.
 
 use std::io;
 use std::sync::{Arc, Weak};
@@ -8,12 +8,12 @@ use cgis_exec::Watch;
 use parking_lot::Mutex;
 
 /// Work that has taken less than this is left to end, since going back to before it costs time too.
-const PATIENCE: Duration = Duration::from_millis(300);
+const GRACE: Duration = Duration::from_millis(300);
 
-/// The time between two looks at the work, while an order waits.
+/// The time between two looks at the work, while a command waits.
 const INTERVAL: Duration = Duration::from_millis(10);
 
-/// What the player and those who give it orders know of each other.
+/// What the player and those who give it commands know of each other.
 pub(super) struct Watchdog {
     shared: Mutex<Shared>,
     thread: std::thread::Thread,
@@ -21,7 +21,7 @@ pub(super) struct Watchdog {
 
 #[derive(Default)]
 struct Shared {
-    is_order_waiting: bool,
+    is_command_waiting: bool,
     /// When the work under way began, and what cancels it.
     work: Option<(Instant, Watch)>,
 }
@@ -32,8 +32,8 @@ impl Watchdog {
         let (sender, receiver) = std::sync::mpsc::channel::<Weak<Self>>();
         let thread = std::thread::Builder::new().spawn(move || {
             let Ok(watchdog) = receiver.recv() else { return };
-            while let Some(is_order_waiting) = watchdog.upgrade().map(|watchdog| watchdog.look()) {
-                if is_order_waiting { std::thread::sleep(INTERVAL) } else { std::thread::park() }
+            while let Some(is_command_waiting) = watchdog.upgrade().map(|watchdog| watchdog.look()) {
+                if is_command_waiting { std::thread::sleep(INTERVAL) } else { std::thread::park() }
             }
         })?;
         let watchdog = Arc::new(Self { shared: Mutex::default(), thread: thread.thread().clone() });
@@ -41,22 +41,22 @@ impl Watchdog {
         Ok(watchdog)
     }
 
-    /// Sends an urgent order.
+    /// Sends an urgent command.
     pub(super) fn alert(&self, send: impl FnOnce()) {
         let mut shared = self.shared.lock();
         send();
-        shared.is_order_waiting = true;
+        shared.is_command_waiting = true;
         self.thread.unpark();
     }
 
-    /// Says that the player is about to take all orders that wait.
-    pub(super) fn calm(&self) {
-        self.shared.lock().is_order_waiting = false;
+    /// Says that the player is about to take all commands that wait.
+    pub(super) fn clear_alert(&self) {
+        self.shared.lock().is_command_waiting = false;
     }
 
-    /// Whether an urgent order waits.
+    /// Whether an urgent command waits.
     pub(super) fn is_alert(&self) -> bool {
-        self.shared.lock().is_order_waiting
+        self.shared.lock().is_command_waiting
     }
 
     /// Does work that must heed the watch it is given.
@@ -72,16 +72,16 @@ impl Watchdog {
         result
     }
 
-    /// Cancels overdue work, and says whether an order still waits for work.
+    /// Cancels overdue work, and says whether a command still waits for work.
     fn look(&self) -> bool {
         let shared = self.shared.lock();
         if let Some((start, watch)) = &shared.work
-            && shared.is_order_waiting
-            && start.elapsed() > PATIENCE
+            && shared.is_command_waiting
+            && start.elapsed() > GRACE
         {
             watch.cancel();
         }
-        shared.is_order_waiting && shared.work.is_some()
+        shared.is_command_waiting && shared.work.is_some()
     }
 }
 

@@ -29,7 +29,8 @@ struct Entry {
 
 /// All that the limits depend on. Machines may share a home folder, so the processor is part of it.
 pub(super) fn key(device: &Device) -> String {
-    let (info, build) = (device.info(), if cfg!(debug_assertions) { "debug" } else { "release" });
+    let info = device.info();
+    let build = if cfg!(debug_assertions) { "debug" } else { "release" };
     let mut parts = vec![format!("{VERSION}, cgis {} {build}", env!("CARGO_PKG_VERSION")), info.name.clone()];
     let adapter = device.as_wgpu().map(|(device, _)| device.adapter_info());
     parts.extend(adapter.iter().map(|it| format!("{} {} {}", it.backend, it.driver, it.driver_info)));

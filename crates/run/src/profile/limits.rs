@@ -27,13 +27,13 @@ const LAUNCHES: usize = 8;
 const SIZE_MS: f64 = 60.0;
 
 /// Measuring is given up after this long.
-const PATIENCE: Duration = Duration::from_secs(8);
+const TIMEOUT: Duration = Duration::from_secs(8);
 
 /// Its largest streams, of 512 MiB, are far beyond any cache.
-const COPY: Probe = Probe { text: include_str!("copy.cgis"), work: 8.0, first: 1 << 17, last: 1 << 27 };
+const COPY: Benchmark = Benchmark { text: include_str!("copy.cgis"), work: 8.0, first: 1 << 17, last: 1 << 27 };
 
-const ARITHMETIC: Probe =
-    Probe { text: include_str!("arithmetic.cgis"), work: 2.0 * 16.0 * 256.0, first: 1 << 6, last: 1 << 24 };
+const ARITHMETIC: Benchmark =
+    Benchmark { text: include_str!("arithmetic.cgis"), work: 2.0 * 16.0 * 256.0, first: 1 << 6, last: 1 << 24 };
 
 /// The most that a device was seen to do.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ pub struct Limits {
 }
 
 /// A program of one kernel and one size.
-struct Probe {
+struct Benchmark {
     text: &'static str,
     /// The bytes or operations of one element.
     work: f64,
@@ -75,7 +75,7 @@ impl Limits {
 
     /// Measures them, and puts them into the cache.
     fn measure(device: &Device) -> Option<Self> {
-        let watch = Watch::default().with_deadline(Some(Instant::now() + PATIENCE));
+        let watch = Watch::default().with_deadline(Some(Instant::now() + TIMEOUT));
         let both = || {
             let operations_per_second = ARITHMETIC.rate(device, &watch)?.round();
             Some(Self { bytes_per_second: COPY.rate(device, &watch)?.round(), operations_per_second })
@@ -88,7 +88,7 @@ impl Limits {
 
 impl fmt::Display for Limits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let copy = Limit::Copy.rate(self.bytes_per_second);
+        let copy = Limit::Bandwidth.rate(self.bytes_per_second);
         write!(f, "copy {copy} · arithmetic {}", Limit::Arithmetic.rate(self.operations_per_second))
     }
 }
@@ -103,14 +103,15 @@ pub fn measure_devices() -> Vec<(DeviceInfo, Option<Limits>)> {
     cgis_exec::devices().into_iter().map(measure).collect()
 }
 
-impl Probe {
+impl Benchmark {
     /// The work a second at the first size that takes long enough, or else at the largest that fits.
     fn rate(&self, device: &Device, watch: &Watch) -> Option<f64> {
         let db = Database::new(Arc::new(DiskLoader));
         let file = db.scratch("probe.cgis", self.text);
         let program =
             Arc::new(cgis_hir::lower(&db, file, Profile::default()).expect("the measuring programs are sound"));
-        let (mut size, mut rate) = (self.first, None);
+        let mut size = self.first;
+        let mut rate = None;
         loop {
             let ms = match quickest(device, &program, size, watch) {
                 Ok(ms) => ms,

@@ -78,7 +78,7 @@ pub(crate) fn add_remarks(
             size,
             packing(&plan.layout, &plan.sizes, &traffic),
             copy(program, &plan.layout, &traffic),
-            fusion(program, &groups, kernel.id).filter(|_| !is_small),
+            if is_small { None } else { fusion(program, &groups, kernel.id) },
         ];
         kernel.remarks = remarks.into_iter().flatten().collect();
     }

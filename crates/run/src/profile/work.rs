@@ -55,7 +55,8 @@ fn bytes_reached(plan: &Plan, function: &Function, block: &Block) -> u64 {
 
 /// Its operations, if they have been counted or its code fixes them.
 pub(crate) fn operations(plan: &Plan, id: KernelId, time: &KernelTime) -> Option<f64> {
-    let (kernel, launches) = (plan.kernel(id), time.launches.max(1) as f64);
+    let kernel = plan.kernel(id);
+    let launches = time.launches.max(1) as f64;
     match (time.operations, &kernel.bounds) {
         (Some(count), _) => Some(count as f64 / launches),
         (None, Some(_)) => Some(kernel.cost.operations? * time.positions? as f64 / launches),

@@ -14,7 +14,7 @@ use cgis_hir::{Code, InputSource, Origin, Runnable, STACK_SIZE};
 
 use super::files::{self, flag_fault, identity};
 use super::prepare::{Prepared, prepare};
-use super::{News, Progress, Runner, ms_since};
+use super::{Progress, RunEvent, Runner, ms_since};
 use crate::options::RunOptions;
 use crate::overrides::named_file;
 use crate::report::Report;
@@ -49,7 +49,7 @@ impl Runner {
         runnable: &Runnable,
         options: &RunOptions,
         each: &str,
-        tell: impl FnMut(News),
+        tell: impl FnMut(RunEvent),
     ) -> BatchReport {
         let start = Instant::now();
         let pattern = named_file(each).expect("a run with a faulty flag does not compile").1;
@@ -68,21 +68,23 @@ impl Runner {
         &mut self,
         scope: &'scope Scope<'scope, '_>,
         tasks: &'scope [Task],
-        mut tell: impl FnMut(News),
+        mut tell: impl FnMut(RunEvent),
         done: &mut Vec<(PathBuf, Report)>,
     ) -> Fallible<()> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        let (mut unread, mut reading, mut writing) = (tasks.iter(), VecDeque::new(), VecDeque::new());
+        let mut unread = tasks.iter();
+        let mut reading = VecDeque::new();
+        let mut writing = VecDeque::new();
         let mut ahead = 1;
-        let mut conclude = |writer: ScopedJoinHandle<Report>, tell: &mut dyn FnMut(News)| {
+        let mut conclude = |writer: ScopedJoinHandle<Report>, tell: &mut dyn FnMut(RunEvent)| {
             let path = &tasks[done.len()].path;
             let report = naming(path, join(writer));
-            tell(News::File(path, &report));
+            tell(RunEvent::File(path, &report));
             done.push((path.clone(), report));
-            tell(News::Progress(Progress::Files { done: done.len() as u32, total: tasks.len() as u32 }));
+            tell(RunEvent::Progress(Progress::Files { done: done.len() as u32, total: tasks.len() as u32 }));
         };
         let mut result = Ok(());
-        tell(News::Progress(Progress::Files { done: 0, total: tasks.len() as u32 }));
+        tell(RunEvent::Progress(Progress::Files { done: 0, total: tasks.len() as u32 }));
         for task in tasks {
             for next in unread.by_ref().take((ahead + 1_usize).saturating_sub(reading.len())) {
                 reading.push_back(spawn(scope, || next.read())?);
@@ -182,7 +184,8 @@ fn tasks(runnable: &Runnable, options: &RunOptions, pattern: &str) -> Fallible<V
     let mut writers: HashMap<PathBuf, &Path> = HashMap::new();
     for Task { path: input, options, .. } in &tasks {
         for output in options.files() {
-            let (file, name) = (identity(output), output.display());
+            let file = identity(output);
+            let name = output.display();
             if let Some(other) = inputs.get(&file).filter(|&other| other != input) {
                 let message = format!(
                     "the result of `{}` would replace `{}`, which is an input too",

@@ -39,7 +39,9 @@ pub(super) fn compare(
 ) -> Option<Difference> {
     let leaves = ty.leaves();
     let components: Vec<_> = leaves.iter().flat_map(|leaf| (0..leaf.ty.width).map(move |at| (leaf, at))).collect();
-    let (mut first, mut count, mut largest) = (None, 0, 0.0f64);
+    let mut first = None;
+    let mut count = 0;
+    let mut largest = 0.0f64;
     let pairs = found.chunks(codec.bytes()).zip(expected.chunks(codec.bytes()));
     for (element, (found, expected)) in pairs.enumerate().filter(|(_, (found, expected))| found != expected) {
         let mut differs = false;
@@ -48,7 +50,8 @@ pub(super) fn compare(
             let distance = distance(leaf.ty.base, found, expected);
             if distance > tolerance.unwrap_or(0.0).min(f64::MAX) {
                 first.get_or_insert((element, leaf, at, [found, expected]));
-                (differs, largest) = (true, largest.max(distance));
+                differs = true;
+                largest = largest.max(distance);
             }
         }
         count += usize::from(differs);
@@ -132,7 +135,8 @@ mod tests {
 
     #[test]
     fn what_is_not_finite_agrees_only_with_its_like() {
-        let (any, inf) = (Some(f64::INFINITY), f32::INFINITY);
+        let any = Some(f64::INFINITY);
+        let inf = f32::INFINITY;
         assert!(agree(f32::NAN, -f32::NAN, None) && agree(inf, inf, None));
         assert!(!agree(f32::NAN, 1.0, any) && !agree(1.0, f32::NAN, any));
         assert!(!agree(inf, -inf, any) && !agree(f32::MAX, inf, any));

@@ -17,29 +17,32 @@ use crate::options::RunOptions;
 use crate::report::Verdict;
 
 /// An `expect` line that applies to a run.
-pub(super) struct Wanted {
+pub(super) struct ExpectLine {
     line: Expectation,
     /// The expected value in the stored form. That of an expression is known only once the inputs are set.
     bytes: Vec<u8>,
 }
 
-impl Wanted {
+impl ExpectLine {
     /// What the line looks at.
     pub(super) fn target(&self) -> &Target {
         &self.line.actual
     }
 }
 
-/// The lines to check, with their files read. A line does not apply to other inputs, or while its file is being renewed.
+/// The lines to check, with their files read. A line does not apply to other inputs, or if the run saves its file.
 pub(super) fn gather(
     Runnable { program, run }: &Runnable,
     options: &RunOptions,
     solution: &Solution,
-) -> Fallible<Vec<Wanted>> {
-    let mut wanted = Vec::new();
-    for line in run.expectations.iter().filter(|_| !options.replaces_inputs()) {
+) -> Fallible<Vec<ExpectLine>> {
+    if options.replaces_inputs() {
+        return Ok(Vec::new());
+    }
+    let mut expect_lines = Vec::new();
+    for line in &run.expectations {
         let InputSource::File(path) = &line.expected.source else {
-            wanted.push(Wanted { line: line.clone(), bytes: Vec::new() });
+            expect_lines.push(ExpectLine { line: line.clone(), bytes: Vec::new() });
             continue;
         };
         if options.files().any(|saved| DiskLoader.identify(saved) == DiskLoader.identify(path)) {
@@ -55,22 +58,23 @@ pub(super) fn gather(
             let help = "the file of an `expect` line sets no sizes; give them in the run's other lines";
             return Err(Diagnostic::error(Code::SizeMismatch, place, message).help(help).into());
         }
-        wanted.push(Wanted { line: line.clone(), bytes: array.bytes });
+        expect_lines.push(ExpectLine { line: line.clone(), bytes: array.bytes });
     }
-    Ok(wanted)
+    Ok(expect_lines)
 }
 
 /// The value of each line's expression, when the inputs have just been set.
 pub(super) fn compute(job: &Job, driver: &mut Driver) -> Result<Vec<Option<Vec<u8>>>> {
     let program = &job.runnable.program;
-    let values = job.wanted.iter().map(|Wanted { line, .. }| {
+    let values = job.expect_lines.iter().map(|ExpectLine { line, .. }| {
         let codec = target::codec(program, &line.actual);
         match &line.expected.source {
             InputSource::File(_) => Ok(None),
             InputSource::Formula(formula) => Ok(Some(codec.encode(&driver.evaluate(formula, line.expected.span)?))),
             InputSource::Kernel(kernel) => {
                 driver.launch(*kernel)?;
-                let (own, bytes) = (target::codec(program, &line.expected.target), driver.read(&line.expected.target)?);
+                let own = target::codec(program, &line.expected.target);
+                let bytes = driver.read(&line.expected.target)?;
                 Ok(Some(if own == codec { bytes } else { codec.encode(&own.decode(&bytes)) }))
             }
         }
@@ -85,11 +89,14 @@ pub(super) fn judge(
     computed: &[Option<Vec<u8>>],
 ) -> Result<Vec<(Verdict, Option<Diagnostic>)>> {
     let program = &job.runnable.program;
-    let verdicts = job.wanted.iter().zip(computed).map(|(Wanted { line, bytes }, computed)| {
-        let (name, span) = (target::name(program, &line.actual), line.expected.span);
-        let (found, place) = (driver.read_array(&line.actual)?, Place::in_program(program, span));
+    let verdicts = job.expect_lines.iter().zip(computed).map(|(ExpectLine { line, bytes }, computed)| {
+        let name = target::name(program, &line.actual);
+        let span = line.expected.span;
+        let found = driver.read_array(&line.actual)?;
+        let place = Place::in_program(program, span);
         let expected = computed.as_ref().unwrap_or(bytes);
-        let (ty, codec) = (target::ty(program, &line.actual), target::codec(program, &line.actual));
+        let ty = target::ty(program, &line.actual);
+        let codec = target::codec(program, &line.actual);
         let difference = compare(ty, &codec, &found.bytes, expected, line.tolerance);
         let verdict = Verdict { name: name.clone(), span, line: place.start.line, passed: difference.is_none() };
         Ok((verdict, difference.map(|difference| difference.explain(&name, &found.shape, place))))

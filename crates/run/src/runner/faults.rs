@@ -21,7 +21,8 @@ pub(super) fn warnings(program: &Program, Findings { faults, loops, .. }: &Findi
         }
     }
     let loops = loops.iter().filter_map(|repeated| {
-        let ((message, times), (code, help)) = (repeated.excess.as_ref()?, advice(FaultKind::TooManyIterations));
+        let (message, times) = repeated.excess.as_ref()?;
+        let (code, help) = advice(FaultKind::TooManyIterations);
         let message =
             format!("{message} ({}{})", how_often(*times), first_time(*times, &[], repeated.execution, steps));
         Some(Diagnostic::warning(code, Place::in_program(program, repeated.head), message).help(help))
@@ -64,7 +65,8 @@ fn warning(program: &Program, first: &Fault, span: Span, times: u64, steps: u32)
     let count =
         if first.kind == FaultKind::NotAssociative { format!("{times} of the tries") } else { how_often(times) };
     let when = first_time(times, &first.position, first.execution, steps);
-    let (place, kernel) = (|span| Place::in_program(program, span), &program.kernels[first.kernel]);
+    let place = |span| Place::in_program(program, span);
+    let kernel = &program.kernels[first.kernel];
     let mut warning = Diagnostic::warning(code, place(span), format!("{} ({count}{when})", first.message));
     if let Some(inner) = spans(program, first).next().filter(|&inner| inner != span) {
         warning = warning.also(place(inner), "here in the library");

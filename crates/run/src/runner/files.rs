@@ -138,6 +138,18 @@ impl Files {
     }
 }
 
+/// All outputs, whole, if `--outputs` names a file for them, and else none.
+pub(crate) fn read_outputs(
+    driver: &mut Driver,
+    program: &Program,
+    options: &RunOptions,
+) -> Result<Vec<(Target, Array)>> {
+    if options.outputs.is_none() {
+        return Ok(Vec::new());
+    }
+    target::outputs(program).into_iter().map(|output| driver.read_array(&output).map(|array| (output, array))).collect()
+}
+
 impl Unsaved {
     /// Reads what `--save` and `--show` ask for, to go with these `outputs`.
     pub(crate) fn read(

@@ -39,10 +39,10 @@ pub(super) struct Source {
 /// Where the frames of some data go.
 pub(super) struct Sink {
     file: DataFile,
-    way: Way,
+    destination: Destination,
 }
 
-enum Way {
+enum Destination {
     /// It takes its place when the run has ended.
     File(Draft),
     /// Each buffer comes back once it is written.
@@ -97,7 +97,8 @@ fn wait<T>(driver: &Driver, thread: &Receiver<T>, awaited: &str) -> Result<T> {
 
 impl Source {
     pub(super) fn open(driver: &Driver, file: &DataFile) -> Result<Self> {
-        let (frame_bytes, path) = (driver.byte_len(&file.target), file.path.clone());
+        let frame_bytes = driver.byte_len(&file.target);
+        let path = file.path.clone();
         let (sender, frames) = mpsc::sync_channel(FRAMES_AHEAD);
         spawn(move || {
             let read_all = || {
@@ -125,7 +126,8 @@ impl Source {
 
     /// The frame after so many, unless the input has ended there.
     pub(super) fn next(&self, driver: &Driver, done: u32) -> Result<Fallible<Option<Vec<u8>>>> {
-        let (program, DataFile { target: data, path }) = (driver.program(), &self.file);
+        let program = driver.program();
+        let DataFile { target: data, path } = &self.file;
         Ok(match wait(driver, &self.frames, &format!("a frame from {}", self.name()))? {
             Ok(frame) if frame.len() == self.frame_bytes => {
                 let checked = cgis_data::check_bools(path, program, data, &frame);
@@ -136,7 +138,8 @@ impl Source {
             Ok(rest) if rest.is_empty() && done > 0 => Ok(None),
             Ok(rest) if rest.is_empty() => Err(self.fault(Code::BadData, "holds no frame").into()),
             Ok(rest) => {
-                let (whole, part) = (counted(done as usize, "whole frame"), counted(rest.len(), "byte"));
+                let whole = counted(done as usize, "whole frame");
+                let part = counted(rest.len(), "byte");
                 let problem =
                     format!("ends within a frame: after {whole} of {} bytes, it has {part} more", self.frame_bytes);
                 let shape: Vec<String> = driver.shape(data).iter().map(|size| format!("{size} × ")).collect();
@@ -164,16 +167,17 @@ impl Source {
 
 impl Sink {
     pub(super) fn open(file: &DataFile) -> Result<Self> {
-        let way = if is_pipe(&file.path) {
+        let destination = if is_pipe(&file.path) {
             Self::pipe(file.path.clone())?
         } else {
-            Draft::new(&file.path).map_or_else(Way::Failed, Way::File)
+            Draft::new(&file.path).map_or_else(Destination::Failed, Destination::File)
         };
-        Ok(Self { file: file.clone(), way })
+        Ok(Self { file: file.clone(), destination })
     }
 
-    fn pipe(path: PathBuf) -> Result<Way> {
-        let ((full, frames), (written, empty)) = (mpsc::channel::<Vec<u8>>(), mpsc::channel());
+    fn pipe(path: PathBuf) -> Result<Destination> {
+        let (full, frames) = mpsc::channel::<Vec<u8>>();
+        let (written, empty) = mpsc::channel();
         spawn(move || {
             let write_all = || {
                 let mut output: Box<dyn Write> = if is_standard_output(&path) {
@@ -193,20 +197,20 @@ impl Sink {
                 let _ = written.send(Err(error));
             }
         })?;
-        Ok(Way::Pipe { full, empty, unused: FRAMES_AHEAD })
+        Ok(Destination::Pipe { full, empty, unused: FRAMES_AHEAD })
     }
 
     /// Whether it takes no more frames.
     pub(super) fn has_failed(&self) -> bool {
-        matches!(self.way, Way::Failed(_))
+        matches!(self.destination, Destination::Failed(_))
     }
 
     /// Appends the data as it is now.
     pub(super) fn add(&mut self, driver: &mut Driver) -> Result<()> {
         let data = &self.file.target;
-        let written = match &mut self.way {
-            Way::File(draft) => draft.write_all(&driver.read(data)?),
-            Way::Pipe { full, empty, unused } => {
+        let written = match &mut self.destination {
+            Destination::File(draft) => draft.write_all(&driver.read(data)?),
+            Destination::Pipe { full, empty, unused } => {
                 let buffer = match unused.checked_sub(1) {
                     Some(_) => Ok(vec![0; driver.byte_len(data)]),
                     None => wait(driver, empty, "its frames to be read")?,
@@ -224,28 +228,28 @@ impl Sink {
                     Err(error) => Err(error),
                 }
             }
-            Way::Failed(_) => Ok(()),
+            Destination::Failed(_) => Ok(()),
         };
         if let Err(error) = written {
-            self.way = Way::Failed(error);
+            self.destination = Destination::Failed(error);
         }
         Ok(())
     }
 
     /// Whether a failed run leaves nothing of it.
     pub(super) fn is_file(&self) -> bool {
-        matches!(self.way, Way::File(_))
+        matches!(self.destination, Destination::File(_))
     }
 
     /// Puts a file in its place, or waits until a pipe has taken all frames. Returns what went wrong.
     pub(super) fn finish(self, driver: &Driver) -> Result<Option<Diagnostic>> {
-        let error = match self.way {
-            Way::File(draft) => draft.keep().err(),
-            Way::Pipe { empty, unused, .. } => {
+        let error = match self.destination {
+            Destination::File(draft) => draft.keep().err(),
+            Destination::Pipe { empty, unused, .. } => {
                 let mut answers = (unused..FRAMES_AHEAD).map(|_| wait(driver, &empty, "its frames to be read"));
                 answers.find_map(|answer| answer.map(io::Result::err).transpose()).transpose()?
             }
-            Way::Failed(error) => Some(error),
+            Destination::Failed(error) => Some(error),
         };
         let path = &self.file.path;
         Ok(error.map(|error| match error.kind() {

@@ -1,4 +1,13 @@
 //! The part of a run that touches the device. It has a thread of its own, so that it can be left behind.
+//!
+//! A job makes one or more *passes*, each of which sets the inputs and does all steps. The first pass has everything
+//! that must happen only once or that disturbs the times: printing, I/O between steps, counting operations, and the
+//! loop guards that let a time-out end a GPU's kernel. If warm times are wanted, it counts as the warm-up. The same
+//! inputs lead to the same loops, which are now known to end, so the kernels are compiled again without guards and
+//! counters, and the further passes are timed. The results are read after the last of those.
+//!
+//! The time-out is for the steps. Opening the device, compiling and reading the results get an allowance of their own,
+//! and the deadline is suspended while files are encoded.
 
 use std::cell::{Cell, RefCell};
 use std::sync::mpsc::Sender;
@@ -12,22 +21,22 @@ use cgis_driver::{Driver, Setup};
 use cgis_exec::{Backend, Device, Error, Probes, Result, Watch};
 use cgis_hir::Runnable;
 
-use super::expect::Wanted;
+use super::expect::ExpectLine;
 use super::files::Files;
-use super::interludes::Interludes;
 use super::pass::{Pass, Purpose};
 use super::prepare::Resumed;
 use super::results::Outcome;
-use super::{Executor, Progress, keep, ms_since};
-use crate::kept::Kept;
+use super::step_io::StepIo;
+use super::{Executor, Progress, ms_since, retain};
 use crate::options::{Repeat, RunOptions};
+use crate::run_data::RunData;
 use crate::signals::Signals;
 
 /// However short the time-out, opening the device and compiling may take this long, and so may reading the results.
 const SETUP_TIME: Duration = Duration::from_secs(10);
 
 /// How long a run that has failed waits for the reader of its last frames.
-const LAST_MOMENT: Duration = Duration::from_secs(1);
+const FLUSH_TIME: Duration = Duration::from_secs(1);
 
 /// A warm-up that takes longer than this is not repeated automatically.
 const LONG_RUN: Duration = Duration::from_secs(2);
@@ -48,11 +57,11 @@ pub(super) struct Job {
     /// Its `timeout` is the one in force.
     pub(super) options: RunOptions,
     /// Whether to keep the data for an editor.
-    pub(super) keeps: bool,
+    pub(super) retains_data: bool,
     /// A run of one pass lets go of each file's data once the device has it.
     pub(super) settings: RefCell<Vec<Setting>>,
     pub(super) solution: Solution,
-    pub(super) wanted: Vec<Wanted>,
+    pub(super) expect_lines: Vec<ExpectLine>,
     pub(super) files: Files,
     pub(super) resumed: Resumed,
     /// Whether a later run wants its driver.
@@ -82,7 +91,7 @@ pub(super) enum Event {
 }
 
 /// What a job gets from an earlier one.
-pub(super) enum Inheritance {
+pub(super) enum Reused {
     Nothing,
     Device(Device),
     /// That of the same program with the same sizes.
@@ -91,14 +100,14 @@ pub(super) enum Inheritance {
 
 impl Job {
     /// Does the run.
-    pub(super) fn run(self, inheritance: Inheritance) {
+    pub(super) fn run(self, reused: Reused) {
         // Freeing the driver's memory can take a while, so it outlives the report.
         let mut driver = None;
         let result = catch(|| {
-            let ready = match inheritance {
-                Inheritance::Nothing => self.open(None)?,
-                Inheritance::Device(device) => self.open(Some(device))?,
-                Inheritance::Driver(mut driver) => {
+            let ready = match reused {
+                Reused::Nothing => self.open(None)?,
+                Reused::Device(device) => self.open(Some(device))?,
+                Reused::Driver(mut driver) => {
                     driver.set_watch(self.allow_for_setup());
                     driver.reset()?;
                     *driver
@@ -106,7 +115,10 @@ impl Job {
             };
             self.make_passes(driver.insert(ready))
         });
-        if let Some(driver) = driver.take_if(|_| self.hands_on_driver && result.is_ok()) {
+        if self.hands_on_driver
+            && result.is_ok()
+            && let Some(driver) = driver.take()
+        {
             self.tell(Event::Idle(Box::new(driver)));
         }
         self.tell(Event::Done(Box::new(result)));
@@ -145,12 +157,12 @@ impl Job {
     /// The signals of the step after so many of this run.
     pub(super) fn signals(&self, done: u32) -> Signals {
         let unsteered = || Signals::unsteered(self.resumed.steps + u64::from(done));
-        self.options.moment.as_ref().map_or_else(unsteered, |moment| moment.signals)
+        self.options.replay.as_ref().map_or_else(unsteered, |replay| replay.signals)
     }
 
     /// Whether the inputs are set only once, and nothing is launched after the results are read.
     pub(super) fn has_one_pass(&self) -> bool {
-        self.options.repeat == Repeat::Once && !self.keeps
+        self.options.repeat == Repeat::Once && !self.retains_data
     }
 
     /// Says what the job is busy with.
@@ -184,8 +196,8 @@ impl Job {
     }
 
     /// The same for the last frames.
-    pub(super) fn last_moment(&self) -> Watch {
-        self.despite_stop(LAST_MOMENT)
+    pub(super) fn allow_for_flush(&self) -> Watch {
+        self.despite_stop(FLUSH_TIME)
     }
 
     fn despite_stop(&self, time: Duration) -> Watch {
@@ -216,14 +228,15 @@ impl Job {
     }
 
     /// How long guarded loops may take in the first pass. A warm-up has guards anyway, since they count operations.
-    fn patience(&self) -> Option<Duration> {
+    fn guard_time(&self) -> Option<Duration> {
         let counts = self.options.explain && self.options.repeat != Repeat::Once;
-        self.options.timeout.or(counts.then_some(Duration::MAX))
+        if counts { self.options.timeout.or(Some(Duration::MAX)) } else { self.options.timeout }
     }
 
     /// A driver with its kernels compiled.
     fn open(&self, device: Option<Device>) -> Result<Driver> {
-        let (start, watch) = (Instant::now(), self.allow_for_setup());
+        let start = Instant::now();
+        let watch = self.allow_for_setup();
         let open = || {
             self.report(Progress::Opening);
             Device::open(self.options.backend, self.options.device.as_deref())
@@ -237,25 +250,28 @@ impl Job {
             self.tell(Event::Replaced(device.clone(), reason));
         }
         self.report(Progress::Compiling);
-        let probes =
-            self.options.is_probed().then_some(Probes { faults: self.options.checked, counts: self.options.lines });
+        let probes = if self.options.is_probed() {
+            Some(Probes { faults: self.options.checked, counts: self.options.lines })
+        } else {
+            None
+        };
         Driver::new(
             &device,
             &self.runnable.program,
             &self.solution.sizes,
-            Setup { watch, guard: self.patience(), counts: self.options.explain, probes },
+            Setup { watch, guard: self.guard_time(), counts: self.options.explain, probes },
         )
     }
 
     /// Makes all passes, and reads the results of the last.
     fn make_passes(&self, driver: &mut Driver) -> Result<Outcome> {
         driver.set_watch(self.allow(Duration::ZERO));
-        let guarded = self.patience().is_some() && driver.needs_guard();
-        let mut interludes = Interludes::new(self, driver)?;
-        let first = Pass::first(self, driver, &mut interludes);
+        let guarded = self.guard_time().is_some() && driver.needs_guard();
+        let mut step_io = StepIo::new(self, driver)?;
+        let first = Pass::first(self, driver, &mut step_io);
         self.pass_on_lines(driver);
         self.printer.take();
-        let mut warm_ups = vec![first.map_err(|error| interludes.salvage(driver, error))?];
+        let mut warm_ups = vec![first.map_err(|error| step_io.salvage(driver, error))?];
         let mut repeats = Vec::new();
         if self.wants_repeat(&warm_ups[0], &repeats) {
             // The same inputs give the same loops, which have now been seen to end.
@@ -271,14 +287,15 @@ impl Job {
         }
         self.report(Progress::Saving);
         driver.set_watch(self.allow_for_setup());
-        let mut kept = if self.keeps { keep::read(driver, &self.solution)? } else { Kept::default() };
-        let (steps, duration) = (warm_ups[0].steps, warm_ups[0].duration);
-        let outcome = Outcome::read(self, driver, guarded && repeats.is_empty(), warm_ups, repeats, interludes)?;
-        if let Some(picture) = &mut kept.picture {
+        let mut data = if self.retains_data { retain::read(driver, &self.solution)? } else { RunData::default() };
+        let steps = warm_ups[0].steps;
+        let duration = warm_ups[0].duration;
+        let outcome = Outcome::read(self, driver, guarded && repeats.is_empty(), warm_ups, repeats, step_io)?;
+        if let Some(picture) = &mut data.picture {
             driver.set_watch(self.allow(Duration::ZERO));
-            picture.earlier = keep::film(self, driver, steps, duration)?;
+            picture.earlier = retain::earlier_frames(self, driver, steps, duration)?;
         }
-        Ok(outcome.with(kept))
+        Ok(outcome.with(data))
     }
 
     fn wants_repeat(&self, warm_up: &Pass, repeats: &[Pass]) -> bool {

@@ -8,8 +8,8 @@ use cgis_exec::{ErrorKind, Findings, Result, Timings};
 use cgis_hir::Run;
 use cgis_ir::{Codec, Target};
 
-use super::interludes::Interludes;
 use super::job::Job;
+use super::step_io::StepIo;
 use super::{Progress, expect, ms_since};
 use crate::options::Repeat;
 
@@ -21,23 +21,23 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Whether a pass has another step.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Course {
-    GoOn,
-    End,
+pub(crate) enum AfterStep {
+    Continue,
+    Stop,
 }
 
 /// Is told of each step, with the number of those that are `done`.
 pub(super) trait Observer {
     /// It can end the pass.
-    fn before_step(&mut self, _driver: &mut Driver, _done: u32) -> Result<Course> {
-        Ok(Course::GoOn)
+    fn before_step(&mut self, _driver: &mut Driver, _done: u32) -> Result<AfterStep> {
+        Ok(AfterStep::Continue)
     }
 
-    fn after_step(&mut self, driver: &mut Driver, done: u32, course: Course) -> Result<()>;
+    fn after_step(&mut self, driver: &mut Driver, done: u32, next: AfterStep) -> Result<()>;
 }
 
 impl<F: FnMut(&mut Driver, u32) -> Result<()>> Observer for F {
-    fn after_step(&mut self, driver: &mut Driver, done: u32, _: Course) -> Result<()> {
+    fn after_step(&mut self, driver: &mut Driver, done: u32, _: AfterStep) -> Result<()> {
         self(driver, done)
     }
 }
@@ -59,6 +59,14 @@ pub(super) struct Pass {
     pub(super) findings: Findings,
 }
 
+/// How the steps of a pass have ended.
+#[derive(Clone, Copy)]
+struct Ending {
+    steps: u32,
+    /// As [`Pass::capped`].
+    capped: bool,
+}
+
 /// What a pass is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -67,8 +75,8 @@ pub(super) enum Purpose {
 }
 
 impl Pass {
-    /// Makes a new driver's first pass, which also works out the expected values and has the interludes.
-    pub(super) fn first(job: &Job, driver: &mut Driver, interludes: &mut Interludes) -> Result<Self> {
+    /// Makes a new driver's first pass, which also works out the expected values and does the I/O between steps.
+    pub(super) fn first(job: &Job, driver: &mut Driver, step_io: &mut StepIo) -> Result<Self> {
         let compiled_at_start = driver.finish()?.compile_ms;
         let start = Instant::now();
         job.report(Progress::Loading);
@@ -82,9 +90,9 @@ impl Pass {
 
         let stepping = Instant::now();
         let purpose = if job.options.repeat == Repeat::Once { Purpose::Result } else { Purpose::WarmUp };
-        interludes.begin(driver)?;
-        let ending = step(job, driver, purpose, interludes)?;
-        let timings = interludes.end(driver, ending.0)?;
+        step_io.begin(driver)?;
+        let ending = step(job, driver, purpose, step_io)?;
+        let timings = step_io.end(driver, ending.steps)?;
         let mut pass = Self::new(ending, timings, load_ms, stepping);
         pass.timings.compile_ms += compiled_at_start + compiled_for_inputs + compiled_to_expect;
         Ok(Self { expected, findings: driver.findings(), ..pass })
@@ -105,14 +113,14 @@ impl Pass {
     }
 
     /// A pass that has just ended, and whose steps began at `stepping`.
-    fn new((steps, capped): (u32, bool), timings: Timings, load_ms: f64, stepping: Instant) -> Self {
+    fn new(Ending { steps, capped }: Ending, timings: Timings, load_ms: f64, stepping: Instant) -> Self {
         let duration = Duration::from_secs_f64((load_ms + ms_since(stepping) - timings.compile_ms).max(0.0) / 1e3);
         Self { steps, capped, timings, load_ms, duration, expected: Vec::new(), findings: Findings::default() }
     }
 }
 
 /// Makes a pass that is not timed, and may be looked at after each step.
-pub(super) fn replay(job: &Job, driver: &mut Driver, observer: &mut dyn Observer) -> Result<()> {
+pub(super) fn unmeasured(job: &Job, driver: &mut Driver, observer: &mut dyn Observer) -> Result<()> {
     reload(job, driver)?;
     step(job, driver, Purpose::Result, observer).map(drop)
 }
@@ -134,9 +142,9 @@ fn reload(job: &Job, driver: &mut Driver) -> Result<()> {
     go_on_from_earlier(job, driver)
 }
 
-/// Adds what a moment of a play or a checkpoint has beyond the inputs.
+/// Adds what a play's replay or a checkpoint has beyond the inputs.
 fn go_on_from_earlier(job: &Job, driver: &mut Driver) -> Result<()> {
-    job.options.moment.iter().try_for_each(|moment| moment.state.write(driver))?;
+    job.options.replay.iter().try_for_each(|replay| replay.state.write(driver))?;
     driver.leave_on_device(&job.resumed.on_device)
 }
 
@@ -164,11 +172,14 @@ fn set_streams(job: &Job, driver: &mut Driver) -> Result<()> {
     Ok(())
 }
 
-/// Executes CONTROL as often as the run says. Returns how often that was, and whether the cap ended it.
-fn step(job: &Job, driver: &mut Driver, purpose: Purpose, observer: &mut dyn Observer) -> Result<(u32, bool)> {
-    let (run, reads_frames) = (&job.runnable.run, !job.files.read_frames.is_empty());
+/// Executes CONTROL as often as the run says.
+fn step(job: &Job, driver: &mut Driver, purpose: Purpose, observer: &mut dyn Observer) -> Result<Ending> {
+    let run = &job.runnable.run;
+    let reads_frames = !job.files.read_frames.is_empty();
     let total = match run.until {
-        _ if job.options.moment.is_some() => return one_step(job, driver, 0).map(|_| (1, false)),
+        _ if job.options.replay.is_some() => {
+            return one_step(job, driver, 0).map(|_| Ending { steps: 1, capped: false });
+        }
         _ if reads_frames => job.options.max_frames.unwrap_or(u32::MAX),
         Some(_) => run.steps.unwrap_or(DEFAULT_STEP_CAP),
         None => run.steps.unwrap_or(1),
@@ -183,34 +194,34 @@ fn step(job: &Job, driver: &mut Driver, purpose: Purpose, observer: &mut dyn Obs
                 Progress::Running { done, total, open: run.until.is_some(), warm_up: purpose == Purpose::WarmUp }
             });
         }
-        if observer.before_step(driver, done)? == Course::End {
-            return Ok((done, false));
+        if observer.before_step(driver, done)? == AfterStep::Stop {
+            return Ok(Ending { steps: done, capped: false });
         }
-        let course = one_step(job, driver, done).map_err(|mut error| {
+        let next = one_step(job, driver, done).map_err(|mut error| {
             let number = job.resumed.steps + u64::from(done) + 1;
             if error.kind == ErrorKind::Assert && (total > 1 || number > 1) {
                 error.message += &format!(" (in step {number})");
             }
             error
         })?;
-        observer.after_step(driver, done + 1, if done + 1 == total { Course::End } else { course })?;
-        if course == Course::End {
-            return Ok((done + 1, false));
+        observer.after_step(driver, done + 1, if done + 1 == total { AfterStep::Stop } else { next })?;
+        if next == AfterStep::Stop {
+            return Ok(Ending { steps: done + 1, capped: false });
         }
     }
-    Ok((total, run.until.is_some()))
+    Ok(Ending { steps: total, capped: run.until.is_some() })
 }
 
 /// Does the step after so many others.
-pub(super) fn one_step(job: &Job, driver: &mut Driver, done: u32) -> Result<Course> {
+pub(super) fn one_step(job: &Job, driver: &mut Driver, done: u32) -> Result<AfterStep> {
     job.signals(done).update_inputs(&job.runnable.run, driver)?;
     job.execute(driver)?;
     end_step(&job.runnable.run, driver)
 }
 
 /// Swaps, and asks `until`.
-pub(crate) fn end_step(run: &Run, driver: &mut Driver) -> Result<Course> {
+pub(crate) fn end_step(run: &Run, driver: &mut Driver) -> Result<AfterStep> {
     run.swaps.iter().try_for_each(|(a, b)| driver.swap(a, b))?;
-    let Some(until) = &run.until else { return Ok(Course::GoOn) };
-    Ok(if driver.evaluate(&until.formula, until.span)? == [0] { Course::GoOn } else { Course::End })
+    let Some(until) = &run.until else { return Ok(AfterStep::Continue) };
+    Ok(if driver.evaluate(&until.formula, until.span)? == [0] { AfterStep::Continue } else { AfterStep::Stop })
 }

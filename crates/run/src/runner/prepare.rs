@@ -11,7 +11,7 @@ use cgis_driver::wording::listed;
 use cgis_hir::{Code, Origin, Runnable};
 use cgis_ir::{Access, Flow, Program, Target};
 
-use super::expect::{self, Wanted};
+use super::expect::{self, ExpectLine};
 use super::files::{self, Files};
 use super::ms_since;
 use crate::inputs;
@@ -23,7 +23,7 @@ pub(crate) struct Prepared {
     pub(crate) files: Files,
     pub(crate) settings: Vec<Setting>,
     pub(crate) solution: Solution,
-    pub(super) wanted: Vec<Wanted>,
+    pub(super) expect_lines: Vec<ExpectLine>,
     pub(crate) resumed: Resumed,
 }
 
@@ -47,7 +47,8 @@ pub(crate) fn prepare_with(
     report: &mut Report,
     read_file: inputs::Reader,
 ) -> Fallible<Prepared> {
-    let (start, program) = (Instant::now(), &runnable.program);
+    let start = Instant::now();
+    let program = &runnable.program;
     let files = files::plan(program, options)?;
     let (given, resumed) = named_values(runnable, options, &mut report.diagnostics)?;
     let fed: Vec<Target> = files.read_frames.iter().map(|frames| frames.target.clone()).collect();
@@ -64,12 +65,12 @@ pub(crate) fn prepare_with(
         return Err(not_given(program, &solution.generated).into());
     }
     if !solution.generated.is_empty() && reads_files {
-        report.diagnostics.push(made_up(program, &solution.generated));
+        report.diagnostics.push(generated_warning(program, &solution.generated));
     }
     options.checkpoint.iter().try_for_each(|path| checkpoint::check_writable(path, program, &solution.sizes))?;
-    let wanted = expect::gather(runnable, options, &solution)?;
+    let expect_lines = expect::gather(runnable, options, &solution)?;
     report.time_ms.data = ms_since(start);
-    Ok(Prepared { files, settings, solution, wanted, resumed })
+    Ok(Prepared { files, settings, solution, expect_lines, resumed })
 }
 
 impl Prepared {
@@ -103,7 +104,7 @@ fn named_values(
     Ok((data, Resumed { steps, on_device }))
 }
 
-/// Raw frames of a made-up size would be cut in the wrong places.
+/// Raw frames of a generated size would be cut in the wrong places.
 fn check_frame_sizes(program: &Program, solution: &Solution) -> Fallible<()> {
     let sizes = program.named_sizes().map(|size| program.sizes[size].name.to_string());
     let open: Vec<String> = sizes.filter(|name| solution.generated.contains(name)).collect();
@@ -118,7 +119,7 @@ fn not_given(program: &Program, names: &[String]) -> Diagnostic {
     Diagnostic::error(Code::MadeUp, declaration(program, &names[0]), message).help(how_to_give(&names[0]))
 }
 
-fn made_up(program: &Program, names: &[String]) -> Diagnostic {
+fn generated_warning(program: &Program, names: &[String]) -> Diagnostic {
     let verb = if names.len() == 1 { "is" } else { "are" };
     let message = format!("{} {verb} made up, although other data comes from a file", listed(names));
     Diagnostic::warning(Code::MadeUp, declaration(program, &names[0]), message).help(how_to_give(&names[0]))
@@ -129,6 +130,6 @@ fn how_to_give(name: &str) -> String {
 }
 
 fn declaration(program: &Program, name: &str) -> Place {
-    let target = target::find(program, &target::settable(program), name).expect("only what can be set is made up");
+    let target = target::find(program, &target::settable(program), name).expect("only what can be set is generated");
     Place::declaration(program, &target)
 }

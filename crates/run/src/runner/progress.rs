@@ -10,7 +10,7 @@ use crate::report::Report;
 
 /// What a run tells its caller while it lasts.
 #[derive(Clone, Copy, Debug)]
-pub enum News<'a> {
+pub enum RunEvent<'a> {
     Progress(Progress),
     /// The next lines of its report's `printed`.
     Printed(&'a [PrintedLine]),

@@ -14,17 +14,17 @@ use cgis_hir::{Code, Runnable};
 use cgis_ir::{Constant, Program, Target};
 use cgis_opt::Plan;
 
-use super::expect::Wanted;
+use super::expect::ExpectLine;
 use super::files::Unsaved;
-use super::interludes::Interludes;
 use super::job::Job;
 use super::pass::Pass;
 use super::recorder::Recorder;
-use super::times::Times;
+use super::step_io::StepIo;
+use super::times::PassTimes;
 use super::{expect, faults, ms_since};
-use crate::kept::Kept;
 use crate::options::RunOptions;
 use crate::report::{Preview, Report, Verdict};
+use crate::run_data::RunData;
 use crate::schedules::{self, ScheduleReport};
 use crate::{lines, profile};
 
@@ -49,7 +49,7 @@ pub(super) struct Outcome {
     recorder: Option<Recorder>,
     verdicts: Vec<(Verdict, Option<Diagnostic>)>,
     read_ms: f64,
-    kept: Kept,
+    data: RunData,
 }
 
 impl Outcome {
@@ -60,14 +60,16 @@ impl Outcome {
         guarded: bool,
         warm_ups: Vec<Pass>,
         repeats: Vec<Pass>,
-        interludes: Interludes,
+        step_io: StepIo,
     ) -> Result<Self> {
-        let (start, program, options) = (Instant::now(), &job.runnable.program, &job.options);
+        let start = Instant::now();
+        let program = &job.runnable.program;
+        let options = &job.options;
         let targets = target::outputs(program);
         if job.has_one_pass() {
             let saved = job.files.saves.iter().map(|save| &save.target);
-            let wanted = targets.iter().chain(saved).chain(job.wanted.iter().map(Wanted::target));
-            let streams = wanted.filter_map(|data| if let Target::Stream(view) = data { Some(view) } else { None });
+            let needed = targets.iter().chain(saved).chain(job.expect_lines.iter().map(ExpectLine::target));
+            let streams = needed.filter_map(|data| if let Target::Stream(view) = data { Some(view) } else { None });
             driver.keep_only(&streams.collect::<Vec<_>>());
         }
         let mut outputs = Vec::new();
@@ -86,7 +88,7 @@ impl Outcome {
         }
         let unsaved = Unsaved::read(driver, &job.files, options, outputs)?;
         let verdicts = expect::judge(job, driver, &warm_ups[0].expected)?;
-        let read_ms = ms_since(start) + interludes.spent.as_secs_f64() * 1e3;
+        let read_ms = ms_since(start) + step_io.spent.as_secs_f64() * 1e3;
         Ok(Self {
             runnable: job.runnable.clone(),
             plan: driver.plan().clone(),
@@ -96,17 +98,17 @@ impl Outcome {
             guarded,
             unsaved,
             resumed_steps: job.resumed.steps,
-            recorder: interludes.recorder,
+            recorder: step_io.recorder,
             verdicts,
             read_ms,
-            kept: Kept::default(),
+            data: RunData::default(),
         })
     }
 
     /// Adds the data for an editor.
-    pub(super) fn with(self, kept: Kept) -> Self {
-        let read_ms = self.read_ms + kept.readback_ms;
-        Self { read_ms, kept: Kept { readback_ms: read_ms, ..kept }, ..self }
+    pub(super) fn with(self, data: RunData) -> Self {
+        let read_ms = self.read_ms + data.readback_ms;
+        Self { read_ms, data: RunData { readback_ms: read_ms, ..data }, ..self }
     }
 
     /// Fills in the report, and writes the files.
@@ -119,7 +121,8 @@ impl Outcome {
         let Runnable { program, run } = &self.runnable;
         self.report_times(report);
         for (target, Array { shape, bytes }) in &self.unsaved.outputs {
-            let (name, ty) = (target::name(program, target), target::ty(program, target));
+            let name = target::name(program, target);
+            let ty = target::ty(program, target);
             let codec = target::codec(program, target);
             let mut values = bytes.chunks(codec.bytes()).map(|stored| Constant::new(ty.clone(), codec.decode(stored)));
             if shape.is_empty() {
@@ -132,14 +135,17 @@ impl Outcome {
                 });
             }
         }
-        if let Some(until) = run.until.as_ref().filter(|_| self.warm_ups[0].capped) {
+        if self.warm_ups[0].capped
+            && let Some(until) = &run.until
+        {
             let message = format!("the run stopped after {}, before this held", counted(report.steps as usize, "step"));
             let warning = Diagnostic::warning(Code::Limit, Place::in_program(program, until.span), message);
             report.diagnostics.push(warning.help("allow more with `//@ steps N` or `--steps N`"));
         }
         let findings = &self.warm_ups[0].findings;
         let warnings = faults::warnings(program, findings, self.warm_ups[0].steps);
-        (report.checked, report.faults) = (options.checked, warnings.len());
+        report.checked = options.checked;
+        report.faults = warnings.len();
         report.diagnostics.extend(warnings);
         report.lines = options.lines.then(|| lines::gather(program, findings));
         report.diagnostics.extend(schedules::ineffective_hints(program, &self.schedules));
@@ -158,7 +164,7 @@ impl Outcome {
             report.diagnostics.extend(fault);
         }
         report.diagnostics.extend(unsaved);
-        report.kept = self.kept;
+        report.data = self.data;
         if options.explain {
             profile::add_remarks(&self.runnable, &self.plan, options.fuse, &mut report.kernels);
         }
@@ -167,11 +173,13 @@ impl Outcome {
     fn report_times(&self, report: &mut Report) {
         let passes = if self.repeats.is_empty() { &self.warm_ups[..1] } else { &self.repeats[..] };
         let last = &passes[passes.len() - 1];
-        (report.steps, report.repeats, report.guarded) = (last.steps, self.repeats.len() as u32, self.guarded);
+        report.steps = last.steps;
+        report.repeats = self.repeats.len() as u32;
+        report.guarded = self.guarded;
         report.time_ms.compile = self.warm_ups.iter().chain(&self.repeats).map(|pass| pass.timings.compile_ms).sum();
         report.time_ms.data += self.warm_ups[0].load_ms;
         let timed = passes.iter().map(|pass| &pass.timings).collect();
-        let times = Times { plan: &self.plan, first: &self.warm_ups[0].timings, timed };
+        let times = PassTimes { plan: &self.plan, first: &self.warm_ups[0].timings, timed };
         let lines = SourceLines::new(&self.plan.program);
         report.time_ms.exe = times.exe_ms();
         report.kernels = times.kernels(&ScheduleReport::all(&self.plan, &self.schedules, &lines), &lines);

@@ -8,7 +8,8 @@ use super::*;
 
 #[test]
 fn a_job_that_stays_silent_past_its_deadline_is_left_behind() {
-    let (mut runner, (events, receiver)) = (Runner::new(), mpsc::channel());
+    let mut runner = Runner::new();
+    let (events, receiver) = mpsc::channel();
     events.send(Event::Deadline(Some(Instant::now()))).unwrap();
     assert!(
         runner

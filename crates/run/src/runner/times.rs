@@ -15,7 +15,7 @@ use crate::report::{CallReport, KernelReport};
 use crate::schedules::ScheduleReport;
 
 /// The times of a run's passes.
-pub(crate) struct Times<'a> {
+pub(crate) struct PassTimes<'a> {
     pub(crate) plan: &'a Plan,
     /// Those of the first pass, which may have counted operations.
     pub(crate) first: &'a Timings,
@@ -23,7 +23,7 @@ pub(crate) struct Times<'a> {
     pub(crate) timed: Vec<&'a Timings>,
 }
 
-impl Times<'_> {
+impl PassTimes<'_> {
     /// The median time from the first launch to the end of the last.
     pub(crate) fn exe_ms(&self) -> f64 {
         median(self.timed.iter().map(|pass| pass.exe_ms).collect())

@@ -18,9 +18,9 @@ use crate::runner::{Progress, Runner};
 const TIMING_MS: f64 = 200.0;
 const MAX_REPEATS: f64 = 11.0;
 
-/// A trial is given up after so many times the time of the program as it is, but not before [`LEAST_PATIENCE`].
-const PATIENCE: f64 = 20.0;
-const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+/// A trial is given up after so many times the time of the program as it is, but not before [`LEAST_TIMEOUT`].
+const TIMEOUT_FACTOR: f64 = 20.0;
+const LEAST_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The trials of one program.
 pub(super) struct Trials<'a> {
@@ -56,8 +56,8 @@ impl<'a> Trials<'a> {
         let expected = std::mem::take(&mut report.results);
         let repeats = (TIMING_MS / report.time_ms.exe).clamp(1.0, MAX_REPEATS);
         options.repeat = Repeat::Times(repeats as u32);
-        let patience = Duration::from_secs_f64(report.time_ms.overall / 1e3 * PATIENCE).max(LEAST_PATIENCE);
-        options.timeout = Some(options.timeout.map_or(patience, |timeout| timeout.min(patience)));
+        let limit = Duration::from_secs_f64(report.time_ms.overall / 1e3 * TIMEOUT_FACTOR).max(LEAST_TIMEOUT);
+        options.timeout = Some(options.timeout.map_or(limit, |timeout| timeout.min(limit)));
         let runnable = runnable.clone();
         (Self { runner, runnable, options, expected, tell, count: 0, warnings: Vec::new() }, report)
     }

@@ -1,8 +1,8 @@
 //! The search for one `forall`'s best hints.
 //!
-//! It is a coordinate descent: one tunable at a time moves away from its setting, in both directions, for as long as that
-//! pays. The fastest of many noisy trials is likely to have been lucky, so it is then measured again, in turns with the
-//! hints that the text has.
+//! It is a coordinate descent: one tunable at a time moves away from its setting, in both directions, for as long as
+//! that pays. The fastest of many noisy trials is likely to have been lucky, so it is then measured again, in turns
+//! with the hints that the text has.
 
 use cgis_ir::{ScheduleHints, Span, Tunable};
 
@@ -12,10 +12,10 @@ use crate::schedules::{ScheduleReport, setting};
 /// The search moves on for a gain of this share of the time.
 const STEP_GAIN: f64 = 0.03;
 
-/// A winner gains this share of the time, and at least so many milliseconds, in each of so many rounds.
+/// A winner gains this share of the time, and at least so many milliseconds, in each of so many comparisons.
 const CLEAR_GAIN: f64 = 0.05;
 const CLEAR_GAIN_MS: f64 = 0.005;
-const ROUNDS: usize = 3;
+const CONFIRMATIONS: usize = 3;
 
 /// A tunable stops moving in one direction after so many values in a row that gain nothing.
 const MAX_MISSES: u32 = 2;
@@ -226,19 +226,20 @@ impl<B: Bench> Search<B> {
         Outcome::Faster
     }
 
-    /// The winner with `hints`, if that clearly beats the `written` ones in every round.
+    /// The winner with `hints`, if that clearly beats the `written` ones in every comparison.
     fn confirm(&mut self, written: ScheduleHints, hints: ScheduleHints) -> Option<Winner> {
-        let mut rounds = Vec::new();
-        for _ in 0..ROUNDS {
-            let (old, new) = (self.bench.measure(written)?, self.bench.measure(hints)?);
+        let mut measured = Vec::new();
+        for _ in 0..CONFIRMATIONS {
+            let old = self.bench.measure(written)?;
+            let new = self.bench.measure(hints)?;
             let [before_ms, ms] = old.compare(&new)?;
             if before_ms - ms < (before_ms * CLEAR_GAIN).max(CLEAR_GAIN_MS) {
                 return None;
             }
-            rounds.push(Winner { hints, schedule: new.schedule()?.description.clone(), before_ms, ms });
+            measured.push(Winner { hints, schedule: new.schedule()?.description.clone(), before_ms, ms });
         }
-        rounds.sort_by(|a, b| (a.ms / a.before_ms).total_cmp(&(b.ms / b.before_ms)));
-        Some(rounds.swap_remove(ROUNDS / 2))
+        measured.sort_by(|a, b| (a.ms / a.before_ms).total_cmp(&(b.ms / b.before_ms)));
+        Some(measured.swap_remove(CONFIRMATIONS / 2))
     }
 }
 

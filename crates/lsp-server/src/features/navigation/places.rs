@@ -46,7 +46,8 @@ pub(crate) fn highlights(view: &View, file: File, at: &TextDocumentPositionParam
 /// The paths of a document's imports.
 pub(crate) fn links(view: &View, file: File, _: &DocumentLinkParams) -> Option<Vec<DocumentLink>> {
     let links = view.analysis.import_links(file).into_iter().filter_map(|link| {
-        let (range, target) = (view.range(file, link.range), Some(view.uri(link.target)?));
+        let range = view.range(file, link.range);
+        let target = Some(view.uri(link.target)?);
         Some(DocumentLink { range, target, tooltip: None, data: None })
     });
     Some(links.collect())

@@ -31,7 +31,8 @@ pub(crate) async fn answer(server: &Server, params: RenameParams) -> Result<Opti
 }
 
 fn edit(view: &View, file: File, params: &RenameParams) -> Option<Result<(WorkspaceEdit, bool)>> {
-    let (offset, name) = (view.offset(file, params.text_document_position.position), &params.new_name);
+    let offset = view.offset(file, params.text_document_position.position);
+    let name = &params.new_name;
     let edit = view.analysis.rename(file, offset, name).and_then(|Renaming { places, redraws }| {
         Ok((view.workspace_edit(places.into_iter().map(|place| (place, name.clone())))?, redraws))
     });

@@ -5,7 +5,7 @@
 use cgis_ide::{File, OutlineEntry, OutlineKind, SymbolKind as Declared};
 use tower_lsp_server::ls_types::*;
 
-use crate::value_set::ValueSet;
+use crate::abilities::ValueSet;
 use crate::view::View;
 
 /// The kinds of symbol that are sent. The last three came with a later version of the protocol.
@@ -133,6 +133,19 @@ fn kind(kind: OutlineKind) -> SymbolKind {
         OutlineKind::Symbol(Declared::Procedure | Declared::Template | Declared::Instance) => SymbolKind::FUNCTION,
         OutlineKind::Symbol(Declared::Constant | Declared::Size | Declared::Let) => SymbolKind::CONSTANT,
         OutlineKind::Symbol(Declared::Stream | Declared::LocalStream) => SymbolKind::ARRAY,
-        OutlineKind::Symbol(_) => SymbolKind::VARIABLE,
+        OutlineKind::Symbol(
+            Declared::TypeVariable
+            | Declared::LocalConstant
+            | Declared::KernelSize
+            | Declared::Scalar
+            | Declared::StreamParameter
+            | Declared::Counter
+            | Declared::Parameter
+            | Declared::Iterator
+            | Declared::Local
+            | Declared::Gathered
+            | Declared::LookedUp
+            | Declared::ControlVariable,
+        ) => SymbolKind::VARIABLE,
     }
 }

@@ -7,7 +7,7 @@ use tower_lsp_server::ls_types::{
     SemanticTokensResult,
 };
 
-use crate::settings::Abilities;
+use crate::abilities::Abilities;
 use crate::view::View;
 
 /// The types that are sent.
@@ -44,7 +44,7 @@ pub(crate) static MODIFIERS: [Modifier; 5] =
 pub(crate) fn legend(abilities: Abilities) -> Option<SemanticTokensLegend> {
     let token_types: Vec<Type> = abilities.token_types.iter().cloned().collect();
     let token_modifiers = abilities.token_modifiers.iter().cloned().collect();
-    (!token_types.is_empty()).then_some(SemanticTokensLegend { token_types, token_modifiers })
+    if token_types.is_empty() { None } else { Some(SemanticTokensLegend { token_types, token_modifiers }) }
 }
 
 /// The tokens of a whole document.
@@ -58,7 +58,9 @@ pub(crate) fn part(view: &View, file: File, params: &SemanticTokensRangeParams) 
 }
 
 fn encode(view: &View, file: File, range: TextRange) -> SemanticTokens {
-    let (lines, mut data, mut last) = (file.line_index(view.analysis.db()), Vec::new(), Position::default());
+    let lines = file.line_index(view.analysis.db());
+    let mut data = Vec::new();
+    let mut last = Position::default();
     for token in view.analysis.coloured_tokens(file, range) {
         let Some((token_type, token_modifiers_bitset)) = in_legend(&view.abilities, style(&token)) else { continue };
         let whole = view.range(file, token.range);
@@ -68,7 +70,8 @@ fn encode(view: &View, file: File, range: TextRange) -> SemanticTokens {
             let end =
                 if line == whole.end.line { whole.end } else { view.position(file, lines.line_range(line).end()) };
             if start < end {
-                let (delta_line, length) = (line - last.line, end.character - start.character);
+                let delta_line = line - last.line;
+                let length = end.character - start.character;
                 let delta_start = start.character - if delta_line == 0 { last.character } else { 0 };
                 data.push(SemanticToken { delta_line, delta_start, length, token_type, token_modifiers_bitset });
                 last = start;

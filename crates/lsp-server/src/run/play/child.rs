@@ -8,27 +8,28 @@ use cgis_driver::diagnostic::Place;
 use cgis_ide::STACK_SIZE;
 use cgis_protocol as protocol;
 use cgis_run::exit_now;
-use cgis_run::play::{Event, Frame, Order, Play};
+use cgis_run::play::{Event, Frame, Play, PlayCommand};
 use cgis_window::{Input, Screen, Window};
 
-use super::process::{News, Start};
+use super::process::{PlayerMessage, Start};
 use crate::run::child::reply;
 use crate::run::wire;
 
 /// How long the process may outlive its server, to save a recording.
-const LAST_MOMENT: std::time::Duration = std::time::Duration::from_secs(5);
+const EXIT_GRACE: std::time::Duration = std::time::Duration::from_secs(5);
 
 /// Plays what the server sends on standard input, and ends the process with the play. This runs on the main thread.
 pub(crate) fn play() -> io::Result<std::convert::Infallible> {
-    let ((started, start), (made, play)) = (mpsc::channel::<Start>(), mpsc::channel::<Play>());
+    let (started, start) = mpsc::channel::<Start>();
+    let (made, play) = mpsc::channel::<Play>();
     std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
         let mut input = io::stdin().lock();
         let play =
             wire::read(&mut input).ok().and_then(|start| started.send(start).ok()).and_then(|()| play.recv().ok());
         let Some(play) = play else { exit_now(1) };
-        while wire::read(&mut input).map(|order| play.order(order)).is_ok() {}
-        play.order(Order::Stop);
-        std::thread::sleep(LAST_MOMENT);
+        while wire::read(&mut input).map(|command| play.send(command)).is_ok() {}
+        play.send(PlayCommand::Stop);
+        std::thread::sleep(EXIT_GRACE);
         exit_now(0)
     })?;
     let Start { runnable, options, window: file } = start.recv().map_err(io::Error::other)?;
@@ -45,11 +46,11 @@ pub(crate) fn play() -> io::Result<std::convert::Infallible> {
     if let Some((window, file)) = window {
         let steered = play.clone();
         let closed = window.run(file, move |input| match input {
-            Input::Order(order) => steered.order(order),
-            Input::Pick(element) => reply(&News::Picked(element)),
+            Input::Command(command) => steered.send(command),
+            Input::Pick(element) => reply(&PlayerMessage::Picked(element)),
         });
         closed.unwrap_or_else(|why| give_up(why));
-        play.order(Order::Stop);
+        play.send(PlayCommand::Stop);
     }
     loop {
         std::thread::park();
@@ -59,12 +60,14 @@ pub(crate) fn play() -> io::Result<std::convert::Infallible> {
 /// Passes an event on to the window, if there is one, and to the server.
 fn tell(screen: Option<&Screen>, event: Event) {
     let has_ended = matches!(event, Event::Ended { .. });
-    screen.into_iter().for_each(|screen| screen.follow(&event));
+    if let Some(screen) = screen {
+        screen.follow(&event);
+    }
     match event {
-        Event::Frame(frame) if screen.is_none() => reply(&News::Frame(encode(&frame))),
+        Event::Frame(frame) if screen.is_none() => reply(&PlayerMessage::Frame(encode(&frame))),
         // A summary has the lines of its step.
         Event::Frame(_) | Event::Printed(_) => {}
-        event => reply(&News::Event(Box::new(event))),
+        event => reply(&PlayerMessage::Event(Box::new(event))),
     }
     if has_ended {
         exit_now(0);

@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::sync::Notify;
 use tower_lsp_server::ls_types::MessageType;
 
-use super::process::{News, Process};
+use super::process::{PlayerMessage, Process};
 use super::{Playing, ShownStep, state};
 use crate::run::inquiry::first_error;
 use crate::server::Server;
@@ -32,7 +32,7 @@ pub(super) async fn follow(server: Server, playing: Arc<Playing>, mut process: P
         tokio::time::sleep(STOPPING_TIME).await;
     };
     let diagnostics = tokio::select! {
-        diagnostics = take_news(&server, &playing, &mut process, &stepped) => diagnostics,
+        diagnostics = take_messages(&server, &playing, &mut process, &stepped) => diagnostics,
         () = keep_tracing(&server, &playing, &stepped) => unreachable!("tracing does not end"),
         () = overdue => Vec::new(),
     };
@@ -48,23 +48,23 @@ pub(super) async fn follow(server: Server, playing: Arc<Playing>, mut process: P
 }
 
 /// Returns why the play has ended, if that was no wish of the user's.
-async fn take_news(server: &Server, playing: &Playing, process: &mut Process, stepped: &Notify) -> Vec<Diagnostic> {
-    while let Some(news) = process.news.recv().await {
-        match news {
-            News::Frame(frame) => {
+async fn take_messages(server: &Server, playing: &Playing, process: &mut Process, stepped: &Notify) -> Vec<Diagnostic> {
+    while let Some(message) = process.messages.recv().await {
+        match message {
+            PlayerMessage::Frame(frame) => {
                 playing.note_frame(Frame { id: NEXT_FRAME.fetch_add(1, Ordering::Relaxed), ..frame });
             }
-            News::Picked(element) => server.trace_for_window(playing, element),
-            News::Event(event) => match *event {
+            PlayerMessage::Picked(element) => server.trace_for_window(playing, element),
+            PlayerMessage::Event(event) => match *event {
                 Event::Status(status) => server.take_status(playing, status),
                 Event::Answer { step } => playing.note_answer(step),
                 Event::Summary { report, version } => {
                     server.take_summary(playing, *report, version);
                     stepped.notify_one();
                 }
-                Event::Moment(moment) => {
-                    playing.note_moment(&moment);
-                    let step = ShownStep { run: playing.run(), set: playing.status().set, moment };
+                Event::Replay(replay) => {
+                    playing.note_replay(&replay);
+                    let step = ShownStep { run: playing.run(), set: playing.status().set, replay };
                     server.change(|state| state.results.note_shown_step(playing.program, step));
                 }
                 Event::Recorded(Ok(path)) => server.outbox.show(MessageType::INFO, format!("Saved {}", path.display())),
@@ -102,11 +102,14 @@ impl Server {
         let before = playing.note_status(status.clone());
         self.tell_of_play(playing);
         if (&before.diagnostics, &before.warnings) != (&status.diagnostics, &status.warnings) {
-            let (job, all) = (playing.latest_job(), [&status.warnings[..], &status.diagnostics].concat());
+            let job = playing.latest_job();
+            let all = [&status.warnings[..], &status.diagnostics].concat();
             self.change(|state| state.results.keep_faults_of_play(state.host.db(), &job, &all));
         }
         // While it plays, the window or the panel says what is wrong.
-        if let Some(error) = first_error(&status.diagnostics).filter(|_| playing.has_ended()) {
+        if playing.has_ended()
+            && let Some(error) = first_error(&status.diagnostics)
+        {
             self.outbox.show(MessageType::ERROR, format!("The play has ended at {error}"));
         }
     }
@@ -117,8 +120,9 @@ impl Server {
         if playing.was_open && self.state().documents.of_file(playing.program).is_none() {
             return;
         }
-        let (kept, set) = (std::mem::take(&mut report.kept), playing.status().set);
-        if self.change(|state| state.results.keep_play(&job, set, Arc::new(report), kept)) {
+        let data = std::mem::take(&mut report.data);
+        let set = playing.status().set;
+        if self.change(|state| state.results.keep_play(&job, set, Arc::new(report), data)) {
             self.refresh();
         }
         let ran = Ran { uri: playing.uri.as_str().into(), ok: true, playing: Some(true), diagnostics: None };
@@ -127,7 +131,8 @@ impl Server {
 
     fn trace_for_window(&self, playing: &Playing, element: [u32; 2]) {
         let argument = serde_json::from_value(json!({"uri": playing.uri, "element": element}));
-        let (server, argument) = (self.clone(), argument.expect("this is an argument of a trace"));
+        let server = self.clone();
+        let argument = argument.expect("this is an argument of a trace");
         tokio::spawn(async move {
             if let Err(error) = server.trace(argument, None).await {
                 server.outbox.show(MessageType::WARNING, error.message.into_owned());

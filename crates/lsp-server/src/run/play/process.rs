@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use cgis_ide::{File, Runnable};
 use cgis_protocol::Frame;
-use cgis_run::Moment;
-use cgis_run::play::{Event, Order, PlayOptions, Status};
+use cgis_run::StepReplay;
+use cgis_run::play::{Event, PlayCommand, PlayOptions, Status};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
@@ -26,7 +26,7 @@ const MAX_VERSIONS: usize = 8;
 /// An editor that has asked for a frame within so long is watching.
 const ATTENTION: Duration = Duration::from_millis(200);
 
-/// The first message to the process. All later ones are [`Order`]s.
+/// The first message to the process. All later ones are [`PlayCommand`]s.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Start {
     pub(super) runnable: Runnable,
@@ -37,7 +37,7 @@ pub(super) struct Start {
 
 /// From the process.
 #[derive(Serialize, Deserialize)]
-pub(super) enum News {
+pub(super) enum PlayerMessage {
     /// Any event but a frame.
     Event(Box<Event>),
     /// The server gives it its `id`.
@@ -49,7 +49,7 @@ pub(super) enum News {
 /// The child, and what it says.
 pub(super) struct Process {
     pub(super) child: Child,
-    pub(super) news: mpsc::UnboundedReceiver<News>,
+    pub(super) messages: mpsc::UnboundedReceiver<PlayerMessage>,
 }
 
 /// A program that plays.
@@ -58,7 +58,7 @@ pub(crate) struct Playing {
     pub(super) uri: Uri,
     /// Whether the editor had the program open at the start.
     pub(super) was_open: bool,
-    orders: mpsc::UnboundedSender<Vec<u8>>,
+    commands: mpsc::UnboundedSender<Vec<u8>>,
     /// Is notified once the process has been told to stop.
     pub(super) stopping: Notify,
     ended: watch::Sender<bool>,
@@ -73,40 +73,42 @@ struct Known {
     jobs: VecDeque<(u64, Arc<Job>)>,
     /// When the editor last asked for a frame, and whether the process has been asked for the next.
     watched: Option<Instant>,
-    is_frame_ordered: bool,
-    /// Who waits for the answers to [`Order::Status`], in order, and for the next moment.
+    is_frame_requested: bool,
+    /// Who waits for the answers to [`PlayCommand::Status`], in order, and for the next replay.
     status_waiters: VecDeque<oneshot::Sender<()>>,
-    moment_waiters: Vec<oneshot::Sender<Option<Moment>>>,
+    replay_waiters: Vec<oneshot::Sender<Option<StepReplay>>>,
 }
 
 impl Playing {
     /// Starts the process. It ends by itself when its input does, after saving a recording.
     pub(super) fn start(job: Job, start: Start, was_open: bool) -> io::Result<(Arc<Self>, Process)> {
-        let (child, mut input, news) = worker::spawn(worker::own_command()?.arg("player"))?;
-        let (orders, mut queued) = mpsc::unbounded_channel::<Vec<u8>>();
-        let _ = orders.send(wire::encode(&start));
+        let (child, mut input, messages) = worker::spawn(worker::own_command()?.arg("player"))?;
+        let (commands, mut queued) = mpsc::unbounded_channel::<Vec<u8>>();
+        let _ = commands.send(wire::encode(&start));
         tokio::spawn(async move {
-            while let Some(order) = queued.recv().await
-                && input.write_all(&order).await.is_ok()
+            while let Some(command) = queued.recv().await
+                && input.write_all(&command).await.is_ok()
                 && input.flush().await.is_ok()
             {}
         });
-        let (program, uri) = (job.head.file, job.uri.clone());
+        let program = job.head.file;
+        let uri = job.uri.clone();
         let status = Status { speed: 1.0, set: start.options.set, ..Status::default() };
         let known = Mutex::new(Known { status, jobs: [(0, Arc::new(job))].into(), ..Known::default() });
-        let (ended, frame) = (watch::Sender::new(false), watch::Sender::new(None));
-        let playing = Self { program, uri, was_open, orders, stopping: Notify::new(), ended, frame, known };
-        Ok((Arc::new(playing), Process { child, news }))
+        let ended = watch::Sender::new(false);
+        let frame = watch::Sender::new(None);
+        let playing = Self { program, uri, was_open, commands, stopping: Notify::new(), ended, frame, known };
+        Ok((Arc::new(playing), Process { child, messages }))
     }
 
-    /// Gives an order. After the end, that does nothing.
-    pub(super) fn order(&self, order: Order) {
-        let _ = self.orders.send(wire::encode(&order));
+    /// Sends a command. After the end, that does nothing.
+    pub(super) fn send(&self, command: PlayCommand) {
+        let _ = self.commands.send(wire::encode(&command));
     }
 
     /// Has the play end soon.
     pub(crate) fn abandon(&self) {
-        self.order(Order::Stop);
+        self.send(PlayCommand::Stop);
         self.stopping.notify_one();
     }
 
@@ -142,14 +144,14 @@ impl Playing {
     pub(super) fn replace(&self, job: Job) {
         let mut known = self.known.lock();
         let version = known.jobs.back().map_or(0, |(version, _)| version + 1);
-        self.order(Order::Replace { runnable: job.runnable.clone().into(), version });
+        self.send(PlayCommand::Replace { runnable: job.runnable.clone().into(), version });
         known.jobs.push_back((version, Arc::new(job)));
         if known.jobs.len() > MAX_VERSIONS + 1 {
             known.jobs.remove(1);
         }
         // The frame that waits for the editor is of the old program, so a newer one should take its place.
         if known.watched.is_some_and(|watched| watched.elapsed() < ATTENTION) {
-            self.order_frame(&mut known);
+            self.request_frame(&mut known);
         }
     }
 
@@ -171,13 +173,13 @@ impl Playing {
         std::mem::replace(&mut self.known.lock().status, status)
     }
 
-    /// Waits, for at most so long, until the status shows all orders so far.
-    pub(super) async fn current_status(&self, patience: Duration) {
+    /// Waits, for at most so long, until the status shows all commands so far.
+    pub(super) async fn current_status(&self, timeout: Duration) {
         let (waiter, answered) = oneshot::channel();
         self.known.lock().status_waiters.push_back(waiter);
-        self.order(Order::Status);
+        self.send(PlayCommand::Status);
         tokio::select! {
-            _ = tokio::time::timeout(patience, answered) => {}
+            _ = tokio::time::timeout(timeout, answered) => {}
             () = self.end() => {}
         }
     }
@@ -191,17 +193,17 @@ impl Playing {
     /// The step on the screen.
     pub(super) async fn shown_step(&self) -> ShownStep {
         let (waiter, answered) = oneshot::channel();
-        self.known.lock().moment_waiters.push(waiter);
-        self.order(Order::Moment);
-        let moment = tokio::select! {
-            moment = answered => moment.ok().flatten(),
+        self.known.lock().replay_waiters.push(waiter);
+        self.send(PlayCommand::Replay);
+        let replay = tokio::select! {
+            replay = answered => replay.ok().flatten(),
             () = self.end() => None,
         };
-        ShownStep { run: self.run(), set: self.status().set, moment }
+        ShownStep { run: self.run(), set: self.status().set, replay }
     }
 
-    pub(super) fn note_moment(&self, moment: &Option<Moment>) {
-        self.known.lock().moment_waiters.drain(..).for_each(|waiter| _ = waiter.send(moment.clone()));
+    pub(super) fn note_replay(&self, replay: &Option<StepReplay>) {
+        self.known.lock().replay_waiters.drain(..).for_each(|waiter| _ = waiter.send(replay.clone()));
     }
 
     /// Waits for a frame with a higher id, unless the play ends first. The next one is made while this one travels.
@@ -221,19 +223,19 @@ impl Playing {
     }
 
     pub(super) fn note_frame(&self, frame: Frame) {
-        self.known.lock().is_frame_ordered = false;
+        self.known.lock().is_frame_requested = false;
         self.frame.send_replace(Some(Arc::new(frame)));
     }
 
     fn note_watching(&self) {
         let mut known = self.known.lock();
         known.watched = Some(Instant::now());
-        self.order_frame(&mut known);
+        self.request_frame(&mut known);
     }
 
-    fn order_frame(&self, known: &mut Known) {
-        if !std::mem::replace(&mut known.is_frame_ordered, true) {
-            self.order(Order::Frame);
+    fn request_frame(&self, known: &mut Known) {
+        if !std::mem::replace(&mut known.is_frame_requested, true) {
+            self.send(PlayCommand::Frame);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Searches on a made-up device, whose times are a formula.
+//! Searches on a generated device, whose times are a formula.
 
 use cgis_ir::Id;
 
@@ -29,7 +29,8 @@ impl<F: FnMut(ScheduleHints, u32) -> Option<f64>> Bench for Formula<F> {
             hints.iter().filter(is_possible).chain([(Tunable::Threads, 256), (Tunable::PerThread, 4)]).collect();
         let schedule =
             ScheduleReport { description: settings.to_string(), settings, control_loop: None, obstacles: Vec::new() };
-        let (span, ms) = (Span { file: Id::new(0), start: 0, end: 0 }, (self.time)(settings, self.trials)?);
+        let span = Span { file: Id::new(0), start: 0, end: 0 };
+        let ms = (self.time)(settings, self.trials)?;
         Some(Sample { calls: vec![Call { span, name: "kernel".into(), is_own: true, schedule, ms }] })
     }
 }

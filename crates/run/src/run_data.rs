@@ -1,7 +1,6 @@
 //! The data of a run, kept so that an editor can look at it.
 
 mod captured;
-mod histogram;
 mod window;
 
 use std::sync::Arc;
@@ -19,11 +18,11 @@ const MAX_SAFE_INTEGER: u128 = (1 << f64::MANTISSA_DIGITS) - 1;
 /// A run's scalars, its output streams and its picture. Each field of a struct is an entry of its own, and so is each
 /// vector in the elements of a stream.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Kept {
+pub struct RunData {
     /// The input scalars, as they were before the first step.
     pub inputs: Vec<(String, Constant)>,
     pub outputs: Vec<(String, Constant)>,
-    pub streams: Vec<KeptStream>,
+    pub streams: Vec<StreamData>,
     pub picture: Option<Picture>,
     /// The part of the time for data that went into reading results.
     pub readback_ms: f64,
@@ -31,7 +30,7 @@ pub struct Kept {
 
 /// A stream of vectors.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct KeptStream {
+pub struct StreamData {
     pub name: String,
     ty: Vector,
     format: Option<Format>,
@@ -46,7 +45,7 @@ pub struct KeptStream {
 /// What `show` displayed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Picture {
-    pub last: KeptStream,
+    pub last: StreamData,
     pub(crate) channels: Option<Channels>,
     /// The pictures of some steps before the last, each after its step's number.
     pub(crate) earlier: Vec<(u32, Stored)>,
@@ -56,24 +55,25 @@ pub struct Picture {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Stored(pub(crate) Arc<Vec<u8>>);
 
-impl Kept {
+impl RunData {
     /// The memory that its elements take.
     pub fn bytes(&self) -> usize {
         let streams = self.streams.iter().chain(self.picture.iter().map(|picture| &picture.last));
         let frames = self.picture.iter().flat_map(|picture| &picture.earlier).map(|(_, stored)| stored);
-        streams.map(KeptStream::bytes).chain(frames.map(|stored| stored.0.len())).sum()
+        streams.map(StreamData::bytes).chain(frames.map(|stored| stored.0.len())).sum()
     }
 
     /// Lets go of all elements.
-    pub fn shed(&mut self) {
+    pub fn drop_elements(&mut self) {
         self.streams.iter_mut().for_each(|stream| stream.stored = None);
         if let Some(picture) = &mut self.picture {
-            (picture.last.stored, picture.earlier) = (None, Vec::new());
+            picture.last.stored = None;
+            picture.earlier = Vec::new();
         }
     }
 }
 
-impl KeptStream {
+impl StreamData {
     /// A stream with its elements, unless they were too many.
     pub(crate) fn new(
         name: String,
@@ -137,7 +137,7 @@ impl KeptStream {
     }
 
     /// Whether it has its elements.
-    pub fn is_kept(&self) -> bool {
+    pub fn has_elements(&self) -> bool {
         self.stored.is_some()
     }
 
@@ -155,7 +155,7 @@ impl KeptStream {
             max,
             ranges: self.ranges.iter().map(|range| range.map(ends)).collect(),
             captured: self.reached.is_some(),
-            kept: self.is_kept(),
+            kept: self.has_elements(),
             frames: None,
             step: None,
             stale: None,

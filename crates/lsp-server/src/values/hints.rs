@@ -14,23 +14,24 @@ const MAX_LABEL_CHARS: usize = 64;
 /// All that a trace shows.
 #[derive(Default)]
 pub(super) struct Annotations {
-    pub(super) remarks: Vec<Remark>,
+    pub(super) hints: Vec<ValueHint>,
     pub(super) skipped: Vec<FileRange>,
 }
 
 /// What one statement did.
-pub(crate) struct Remark {
+pub(crate) struct ValueHint {
     pub(crate) statement: FileRange,
     /// Where its label goes.
     pub(crate) offset: TextSize,
     pub(crate) label: String,
     /// Whose value it is, and the earlier ones.
-    pub(crate) account: String,
+    pub(crate) explanation: String,
 }
 
 /// Places a trace of `program`, whose text is as it was traced. The library has no place, and is left out.
 pub(super) fn annotate(view: &View, program: File, trace: &Trace, step: u64) -> Annotations {
-    let (db, parts) = (view.analysis.db(), view.analysis.parts(program));
+    let db = view.analysis.db();
+    let parts = view.analysis.parts(program);
     let file_of = |span: Span| parts.iter().copied().find(|file| file.path(db) == trace.files[span.file.index()]);
     let range_of = |span: &Span| TextRange::new(span.start.into(), span.end.into());
     let mut annotations = Annotations::default();
@@ -47,13 +48,13 @@ pub(super) fn annotate(view: &View, program: File, trace: &Trace, step: u64) -> 
         for mut all in statements.into_values() {
             all.sort_by_key(|series| order(series.role));
             let statement = FileRange { file, range: range_of(&all[0].span) };
-            annotations.remarks.extend(remark(view, statement, &all, &heading));
+            annotations.hints.extend(hint(view, statement, &all, &heading));
         }
         let [reached, missed] = [&visit.reached, &visit.missed].map(|all| all.iter().map(range_of).collect::<Vec<_>>());
         let skipped = view.analysis.skipped(file, &reached, &missed);
         annotations.skipped.extend(skipped.into_iter().map(|range| FileRange { file, range }));
     }
-    annotations.remarks.sort_by_key(|remark| (remark.statement.file, remark.offset));
+    annotations.hints.sort_by_key(|hint| (hint.statement.file, hint.offset));
     annotations.skipped.sort_by_key(|place| (place.file, place.range.start()));
     annotations
 }
@@ -73,9 +74,10 @@ fn heading(view: &View, step: u64, visit: &Visit, file: File, caller: Option<Fil
     heading + "."
 }
 
-/// The remark for the series of one statement.
-fn remark(view: &View, statement: FileRange, all: &[&Series], heading: &str) -> Option<Remark> {
-    let (mut labels, mut lines) = (Vec::new(), vec![heading.to_owned()]);
+/// The hint for the series of one statement.
+fn hint(view: &View, statement: FileRange, all: &[&Series], heading: &str) -> Option<ValueHint> {
+    let mut labels = Vec::new();
+    let mut lines = vec![heading.to_owned()];
     for series in all {
         let argument = match series.role {
             Role::Result(number) => view.analysis.argument_text(statement, number)?,
@@ -108,7 +110,7 @@ fn remark(view: &View, statement: FileRange, all: &[&Series], heading: &str) -> 
             view.analysis.value_offset(statement)?
         }
     };
-    Some(Remark { statement, offset, label: labels.join(", "), account: lines.join("\n") })
+    Some(ValueHint { statement, offset, label: labels.join(", "), explanation: lines.join("\n") })
 }
 
 /// A value with what it means. `argument` is the text of the argument that it is the result in.

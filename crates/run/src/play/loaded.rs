@@ -6,7 +6,7 @@ use std::time::Duration;
 use cgis_driver::diagnostic::{Diagnostic, Fallible};
 use cgis_driver::printing::{PrintedLine, Printer};
 use cgis_driver::sizes::{self, Setting, Solution};
-use cgis_driver::{Driver, Setup, target};
+use cgis_driver::{Driver, Setup};
 use cgis_exec::{Device, Result, Timings, Watch};
 use cgis_hir::Runnable;
 use cgis_ir::{Codec, Program, Target};
@@ -14,26 +14,26 @@ use cgis_ir::{Codec, Program, Target};
 use super::file_cache::FileCache;
 use super::history::History;
 use super::sliders::Sliders;
-use crate::runner::files::{Files, Unsaved, at_step};
-use crate::runner::pass::{Course, end_step};
+use crate::runner::files::{Files, Unsaved, at_step, read_outputs};
+use crate::runner::pass::{AfterStep, end_step};
 use crate::runner::prepare::{Prepared, prepare_with};
 use crate::signals::Signals;
-use crate::state::{Moment, State, is_read_only};
+use crate::state::{State, StepReplay, is_read_only};
 use crate::{Report, RunOptions};
 
 /// A program whose inputs are all known.
-pub(super) struct Draft {
+pub(super) struct PendingProgram {
     /// As it was lowered.
     pub(super) source: Runnable,
     /// Expanded, and fused if that was asked for.
     pub(super) program: Arc<Program>,
     pub(super) prepared: Prepared,
-    /// With the sizes, what was made up, and the warnings.
+    /// With the sizes, what was generated, and the warnings.
     pub(super) report: Report,
 }
 
 /// A program that can take steps.
-pub(super) struct Stage {
+pub(super) struct LoadedProgram {
     pub(super) source: Runnable,
     pub(super) driver: Driver,
     pub(super) solution: Solution,
@@ -48,12 +48,12 @@ pub(super) struct Stage {
 
 /// What one step did.
 pub(super) struct Step {
-    pub(super) course: Course,
+    pub(super) next: AfterStep,
     pub(super) timings: Timings,
     pub(super) printed: Vec<PrintedLine>,
 }
 
-impl Draft {
+impl PendingProgram {
     /// Reads the program's files, and solves its sizes.
     pub(super) fn new(
         source: &Runnable,
@@ -61,7 +61,8 @@ impl Draft {
         sliders: &mut Sliders,
         cache: &mut FileCache,
     ) -> Fallible<Self> {
-        let (mut report, program) = (Report::of(source), &source.program);
+        let mut report = Report::of(source);
+        let program = &source.program;
         let mut prepared = prepare_with(source, options, &mut report, &mut |path, asked, program, data| {
             cache.read(path, asked, program, data)
         })?;
@@ -83,11 +84,18 @@ impl Draft {
     }
 }
 
-impl Stage {
+impl LoadedProgram {
     /// Compiles a program, and gives it its inputs and then all of `state` that fits. A GPU's launch may loop for as
     /// long as `guard`.
-    pub(super) fn new(draft: Draft, device: &Device, state: &State, watch: Watch, guard: Duration) -> Result<Self> {
-        let Draft { source, program, prepared: Prepared { files, settings, solution, .. }, mut report } = draft;
+    pub(super) fn new(
+        pending: PendingProgram,
+        device: &Device,
+        state: &State,
+        watch: Watch,
+        guard: Duration,
+    ) -> Result<Self> {
+        let PendingProgram { source, program, prepared: Prepared { files, settings, solution, .. }, mut report } =
+            pending;
         let setup = Setup { watch, guard: Some(guard), ..Setup::default() };
         let mut driver = Driver::new(device, &program, &solution.sizes, setup)?;
         for ((id, scalar), components) in program.scalars.iter().zip(&solution.scalars) {
@@ -102,57 +110,61 @@ impl Stage {
         }
         state.write(&mut driver)?;
         report.time_ms.compile = driver.finish()?.compile_ms;
-        (report.device, report.guarded) = (Some(device.info().clone()), driver.needs_guard());
-        let (history, printer) = (History::begin(&mut driver, &source.run)?, Printer::new(&program));
+        report.device = Some(device.info().clone());
+        report.guarded = driver.needs_guard();
+        let history = History::begin(&mut driver, &source.run)?;
+        let printer = Printer::new(&program);
         Ok(Self { source, driver, solution, report, files, history, earlier: None, printer })
     }
 
-    /// Whether `draft` differs only in scalars that no size and no stream depends on, so that it needs no new stage.
-    pub(super) fn can_take(&self, draft: &Draft) -> bool {
+    /// Whether `pending` differs only in scalars that no size and no stream depends on. It then needs no new driver.
+    pub(super) fn can_take(&self, pending: &PendingProgram) -> bool {
         let program = &self.source.program;
         let is_changed = |view: &cgis_ir::ScalarView| {
-            self.solution.scalars[view.global.index()] != draft.prepared.solution.scalars[view.global.index()]
+            self.solution.scalars[view.global.index()] != pending.prepared.solution.scalars[view.global.index()]
         };
         let reads_changed = |setting: &Setting| {
             let Setting::Fill { kernel, .. } = setting else { return false };
             let mut bindings = program.kernels[*kernel].work.launch().into_iter().flat_map(|launch| &launch.bindings);
             bindings.any(|binding| matches!(binding, cgis_ir::Binding::Scalar(view) if is_changed(view)))
         };
-        Arc::ptr_eq(program, &draft.source.program)
-            && self.solution.sizes == draft.prepared.solution.sizes
-            && !draft.prepared.settings.iter().any(reads_changed)
+        Arc::ptr_eq(program, &pending.source.program)
+            && self.solution.sizes == pending.prepared.solution.sizes
+            && !pending.prepared.settings.iter().any(reads_changed)
     }
 
-    /// Takes the scalars of such a draft.
-    pub(super) fn take(&mut self, draft: Draft) -> Result<()> {
-        let solution = draft.prepared.solution;
+    /// Takes the scalars of such a program.
+    pub(super) fn take(&mut self, pending: PendingProgram) -> Result<()> {
+        let solution = pending.prepared.solution;
         for (id, scalar) in self.source.program.scalars.iter() {
             let components = &solution.scalars[id.index()];
             if *components != self.solution.scalars[id.index()] {
                 self.driver.write(Target::Scalar(id.into()), &Codec::new(&scalar.ty, None).encode(components))?;
             }
         }
-        (self.solution, self.report.generated) = (solution, draft.report.generated);
+        self.solution = solution;
+        self.report.generated = pending.report.generated;
         // The steps so far had other inputs, so they could not be done again.
         self.begin_history()
     }
 
     /// The state for the next program. A scalar that has got another starting value is left out, and so takes that.
-    pub(super) fn state_for(&mut self, draft: &Draft) -> Result<State> {
+    pub(super) fn state_for(&mut self, pending: &PendingProgram) -> Result<State> {
         let mut state = State::read(&mut self.driver, &self.source.run)?;
-        let (old, new) = (&self.source.program, &draft.source.program);
+        let old = &self.source.program;
+        let new = &pending.source.program;
         for (id, scalar) in new.scalars.iter().filter(|(_, scalar)| scalar.access != cgis_ir::Access::Hidden) {
             let before = old.scalars.iter().find(|(_, other)| other.name == scalar.name);
-            let start = &draft.prepared.solution.scalars[id.index()];
+            let start = &pending.prepared.solution.scalars[id.index()];
             let is_changed = before.is_some_and(|(before, _)| self.solution.scalars[before.index()] != *start);
-            if is_changed || is_read_only(new, &draft.source.run, &Target::Scalar(id.into())) {
+            if is_changed || is_read_only(new, &pending.source.run, &Target::Scalar(id.into())) {
                 state.forget(&scalar.name);
             }
         }
         Ok(state)
     }
 
-    /// Copies the state ahead of a step, so that [`Self::moment`] costs nothing after that.
+    /// Copies the state ahead of a step, so that [`Self::replay`] costs nothing after that.
     pub(super) fn renew_history(&mut self) -> Result<()> {
         if self.has_stepped() {
             let new = History::begin(&mut self.driver, &self.source.run)?;
@@ -188,7 +200,7 @@ impl Stage {
     }
 
     /// The last step with the state before it, unless that was taken with another program or other inputs.
-    pub(super) fn moment(&mut self) -> Result<Option<Moment>> {
+    pub(super) fn replay(&mut self) -> Result<Option<StepReplay>> {
         let Some(&signals) = self.history.steps.last() else { return Ok(None) };
         if self.history.steps.len() > 1 {
             self.history.steps.pop();
@@ -196,15 +208,14 @@ impl Stage {
             self.begin_history()?;
             self.step(signals)?;
         }
-        Ok(Some(Moment { state: self.history.state.clone(), signals }))
+        Ok(Some(StepReplay { state: self.history.state.clone(), signals }))
     }
 
     /// Writes the files that the options name, after so many steps. Returns the errors and the warnings.
     pub(super) fn save(&mut self, options: &RunOptions, steps: u64) -> Result<Vec<Diagnostic>> {
-        let (driver, program) = (&mut self.driver, &self.source.program);
-        let outputs = target::outputs(program).into_iter().filter(|_| options.outputs.is_some());
-        let outputs = outputs.map(|output| driver.read_array(&output).map(|array| (output, array)));
-        let outputs = outputs.collect::<Result<_>>()?;
+        let driver = &mut self.driver;
+        let program = &self.source.program;
+        let outputs = read_outputs(driver, program, options)?;
         let written = Unsaved::read(driver, &self.files, options, outputs)?.write(program, options, steps);
         let mut diagnostics: Vec<_> = written.into_iter().map(|(_, diagnostic)| diagnostic).collect();
         if let Some(path) = &options.checkpoint {
@@ -220,13 +231,14 @@ impl Stage {
     }
 
     fn execute(&mut self, signals: &Signals) -> Result<Step> {
-        let (driver, run) = (&mut self.driver, &self.source.run);
+        let driver = &mut self.driver;
+        let run = &self.source.run;
         signals.update_inputs(run, driver)?;
         let executed = driver.execute();
         self.printer.start_again();
         let printed = self.printer.take(driver);
         executed?;
-        let course = end_step(run, driver)?;
-        Ok(Step { course, timings: driver.finish()?, printed })
+        let next = end_step(run, driver)?;
+        Ok(Step { next, timings: driver.finish()?, printed })
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use cgis_driver::wording::counted;
 use cgis_ir::{Bits, Codec, Type};
 
-use super::{KeptStream, Stored};
+use super::{Stored, StreamData};
 
-impl KeptStream {
+impl StreamData {
     /// A stream for each vector in `elements`, which have the type `ty`. `reached` has a byte for each position, which
     /// is zero where there is no value. `name` makes a stream's name from its path in an element, such as `.pos`.
     pub fn captured(
@@ -17,7 +17,8 @@ impl KeptStream {
         elements: &[u8],
         reached: Vec<u8>,
     ) -> Vec<Self> {
-        let (codec, reached) = (Codec::new(ty, None), Stored(Arc::new(reached)));
+        let codec = Codec::new(ty, None);
+        let reached = Stored(Arc::new(reached));
         let streams = ty.leaves().into_iter().map(|leaf| {
             let (start, encoding) = codec.components()[leaf.offset as usize];
             let length = encoding.bytes() * usize::from(leaf.ty.width);
@@ -31,8 +32,9 @@ impl KeptStream {
     }
 
     /// Its range, and how many values are not finite or missing, in sentences.
-    pub fn account(&self) -> String {
-        let (base, stored) = (self.ty.base, self.stored.as_ref().map_or(&[][..], |stored| &stored.0));
+    pub fn explanation(&self) -> String {
+        let base = self.ty.base;
+        let stored = self.stored.as_ref().map_or(&[][..], |stored| &stored.0);
         let span = |range: Option<[Bits; 2]>| match range {
             Some([least, greatest]) => format!("goes from {} to {}", base.spell(least), base.spell(greatest)),
             None => "has no finite value".into(),

@@ -1,4 +1,4 @@
-//! Takes what an editor shows of a run from the device, within a budget.
+//! Reads what an editor shows of a run from the device, within a budget.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,7 +12,7 @@ use cgis_ir::{StreamView, Target};
 use super::job::Job;
 use super::{ms_since, pass};
 use crate::inputs;
-use crate::kept::{Kept, KeptStream, Picture, Stored};
+use crate::run_data::{Picture, RunData, Stored, StreamData};
 
 /// The most bytes of the last picture and the streams together.
 const MAX_BYTES: u64 = 512 << 20;
@@ -24,50 +24,56 @@ const MAX_FRAME_BYTES: u64 = 128 << 20;
 const MAX_FRAMES: u64 = 120;
 
 /// Reads the scalars, the picture and the output streams, as the last pass left them.
-pub(crate) fn read(driver: &mut Driver, solution: &Solution) -> Result<Kept> {
+pub(crate) fn read(driver: &mut Driver, solution: &Solution) -> Result<RunData> {
     let program = &driver.program().clone();
-    let mut kept = Kept::default();
+    let mut data = RunData::default();
     let mut room = MAX_BYTES;
     if let Some(show) = &program.show {
         let start = Instant::now();
         let fits = bytes(driver, &show.stream) <= room;
         let stored = if fits { driver.picture()?.map(|picture| picture.bytes) } else { None };
-        kept.readback_ms += ms_since(start);
+        data.readback_ms += ms_since(start);
         if stored.is_some() {
             room -= bytes(driver, &show.stream);
         }
         if stored.is_some() || !fits {
-            let last = kept_streams(driver, &show.stream, stored).pop().expect("a shown stream has one leaf");
-            kept.picture = Some(Picture { last, channels: show.channels, earlier: Vec::new() });
+            let last = split_stream(driver, &show.stream, stored).pop().expect("a shown stream has one leaf");
+            data.picture = Some(Picture { last, channels: show.channels, earlier: Vec::new() });
         }
     }
     for member in target::outputs(program).iter().flat_map(|output| target::members(program, output)) {
         let Target::Stream(view) = &member else {
-            kept.outputs.push((target::name(program, &member), driver.value(&member)?));
+            data.outputs.push((target::name(program, &member), driver.value(&member)?));
             continue;
         };
         let mut stored = None;
         if let Some(left) = room.checked_sub(bytes(driver, view)) {
             let start = Instant::now();
             stored = Some(driver.read(view)?);
-            kept.readback_ms += ms_since(start);
+            data.readback_ms += ms_since(start);
             room = left;
         }
-        kept.streams.extend(kept_streams(driver, view, stored));
+        data.streams.extend(split_stream(driver, view, stored));
     }
-    kept.inputs = inputs::values(program, solution);
-    Ok(kept)
+    data.inputs = inputs::values(program, solution);
+    Ok(data)
 }
 
 /// The pictures of evenly spaced steps before the last, from a pass of their own. The timed one took `duration`.
-pub(super) fn film(job: &Job, driver: &mut Driver, steps: u32, duration: Duration) -> Result<Vec<(u32, Stored)>> {
-    let (program, mut frames) = (&job.runnable.program, Vec::new());
+pub(super) fn earlier_frames(
+    job: &Job,
+    driver: &mut Driver,
+    steps: u32,
+    duration: Duration,
+) -> Result<Vec<(u32, Stored)>> {
+    let program = &job.runnable.program;
+    let mut frames = Vec::new();
     let Some(show) = &program.show else { return Ok(frames) };
     let most = (MAX_FRAME_BYTES / bytes(driver, &show.stream).max(1) + 1).min(MAX_FRAMES) as u32;
     let every = job.runnable.run.show_every.unwrap_or(1).max(1);
     let stride = every.saturating_mul(steps.div_ceil(every).div_ceil(most));
     if stride < steps && job.options.timeout.is_none_or(|timeout| duration < timeout / 2) {
-        let replayed = pass::replay(job, driver, &mut |driver: &mut Driver, step: u32| {
+        let replayed = pass::unmeasured(job, driver, &mut |driver: &mut Driver, step: u32| {
             if step.is_multiple_of(stride) && step < steps {
                 frames.extend(driver.picture()?.map(|picture| (step, Stored(Arc::new(picture.bytes)))));
             }
@@ -84,17 +90,19 @@ pub(super) fn film(job: &Job, driver: &mut Driver, steps: u32, duration: Duratio
 }
 
 /// A stream for each vector in the elements of `view`, with its part of their bytes if there are any.
-fn kept_streams(driver: &Driver, view: &StreamView, mut stored: Option<Vec<u8>>) -> Vec<KeptStream> {
+fn split_stream(driver: &Driver, view: &StreamView, mut stored: Option<Vec<u8>>) -> Vec<StreamData> {
     let program = driver.program();
-    let (ty, codec) = (program.element_type(view), program.element_codec(view));
-    let (root, format) = (program.stream_name(view), program.streams[view.global].format());
+    let ty = program.element_type(view);
+    let codec = program.element_codec(view);
+    let root = program.stream_name(view);
+    let format = program.streams[view.global].format();
     let streams = ty.leaves().into_iter().map(|leaf| {
         let (start, encoding) = codec.components()[leaf.offset as usize];
         let length = encoding.bytes() * usize::from(leaf.ty.width);
         let part =
             |all: &Vec<u8>| all.chunks_exact(codec.bytes()).flat_map(|row| &row[start..][..length]).copied().collect();
         let own = if length == codec.bytes() { stored.take() } else { stored.as_ref().map(part) };
-        KeptStream::new(ty.path_name(&root, &leaf.path), leaf.ty, format, driver.shape(view), own)
+        StreamData::new(ty.path_name(&root, &leaf.path), leaf.ty, format, driver.shape(view), own)
     });
     streams.collect()
 }

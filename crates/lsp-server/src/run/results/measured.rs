@@ -1,13 +1,108 @@
-//! A run's times in words, for lenses, hints and hovers.
+//! The times of one run: whether they still hold for the text, and their wording for lenses, hints and hovers.
 
-use cgis_ide::TimedCall;
-use cgis_run::{KernelReport, Report, ScheduleReport};
+use std::sync::Arc;
 
-use super::Measured;
+use cgis_ide::{Baseline, File, Profile, Span, Standing, TimedCall};
+use cgis_run::{CallReport, KernelReport, Report, RunOptions, ScheduleReport};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::disk::DataFiles;
+use crate::run::Job;
+use crate::view::View;
+
+/// A run that ended well, if not with the expected results.
+pub(crate) struct Measured {
+    pub(crate) report: Arc<Report>,
+    /// The times that the same run had before.
+    earlier: Option<Earlier>,
+    pub(super) options: RunOptions,
+    pub(super) baseline: Baseline,
+    data_files: DataFiles,
+    /// The last comparison with the text, and the revision that it holds for.
+    compared: Mutex<Option<(u64, Standing)>>,
+}
+
+/// The run before, as far as a later one compares itself with it.
+struct Earlier {
+    report: Arc<Report>,
+    /// By the place of a call in the later run, that of the same call in this one.
+    places: FxHashMap<Span, Span>,
+}
 
 impl Measured {
-    /// The run's time and its device.
-    pub(crate) fn total(&self, stale: bool) -> String {
+    pub(super) fn new(job: &Job, report: Arc<Report>, earlier: Option<&Self>) -> Self {
+        let baseline = if report.profile() == Profile::Cpu { &job.cpu_baseline } else { &job.baseline };
+        let earlier = earlier.map(|old| Earlier { report: old.report.clone(), places: baseline.kin(&old.baseline) });
+        let options = job.options.clone();
+        let baseline = baseline.clone();
+        let data_files = job.data_files.clone();
+        Self { report, earlier, options, baseline, data_files, compared: Mutex::default() }
+    }
+
+    /// The program's own file.
+    pub(crate) fn file(&self) -> File {
+        self.baseline.file()
+    }
+
+    /// What one call of steps cost, if it was reached.
+    fn steps(&self, call: &TimedCall) -> Option<&CallReport> {
+        self.report.calls.iter().find(|steps| steps.span == call.span)
+    }
+
+    /// What one call of a kernel cost.
+    pub(crate) fn kernel(&self, call: &TimedCall) -> Option<&KernelReport> {
+        self.report.kernels.iter().find(|kernel| kernel.span == call.span)
+    }
+
+    /// What a kernel's call cost in the run before, if it was reached.
+    pub(crate) fn previous(&self, kernel: &KernelReport) -> Option<&KernelReport> {
+        let Earlier { report, places } = self.earlier.as_ref()?;
+        report.kernels.iter().find(|old| Some(&old.span) == places.get(&kernel.span) && old.launches > 0)
+    }
+
+    /// By what part its time has grown since then, if that is more than noise.
+    pub(crate) fn change(&self, kernel: &KernelReport) -> Option<f64> {
+        self.report.change(kernel, (&self.earlier.as_ref()?.report, self.previous(kernel)?))
+    }
+
+    /// Where the calls are now, and which times still hold. None does once the device, the fusion or a data file
+    /// changes.
+    pub(crate) fn standing(&self, view: &View) -> Standing {
+        let mut standing = self.compare_with_text(view);
+        let now = &view.settings;
+        let then = &self.options;
+        if now.backend != then.backend
+            || now.device != then.device
+            || now.fuse != then.fuse
+            || self.data_files.have_changed()
+        {
+            standing.stale = true;
+            standing.calls.iter_mut().for_each(|call| call.stale = true);
+        }
+        standing
+    }
+
+    fn compare_with_text(&self, view: &View) -> Standing {
+        if let Some((_, standing)) = self.compared.lock().as_ref().filter(|(revision, _)| *revision == view.revision) {
+            return standing.clone();
+        }
+        let standing = view.analysis.standing(&self.baseline);
+        *self.compared.lock() = Some((view.revision, standing.clone()));
+        standing
+    }
+
+    /// The time and the device of a run that has just ended.
+    pub(crate) fn fresh_total(&self) -> String {
+        self.total(false)
+    }
+
+    /// The same at any later time, with a mark if it has gone stale.
+    pub(crate) fn current_total(&self, view: &View) -> String {
+        self.total(self.standing(view).stale)
+    }
+
+    fn total(&self, stale: bool) -> String {
         let device = self.report.device.as_ref().map(|device| format!(" on {}", device.name)).unwrap_or_default();
         format!("{}{device}{}", milliseconds(self.report.time_ms.exe), self.caveats(stale, None))
     }
@@ -20,26 +115,28 @@ impl Measured {
         }
         let kernel = self.kernel(call)?;
         let mut parts = vec![time(kernel)];
-        parts.extend(self.report.reach(kernel).map(|reach| reach.to_string()));
+        parts.extend(self.report.utilisation(kernel).map(|utilisation| utilisation.to_string()));
         parts.extend(self.change(kernel).map(trend));
         parts.extend(kernel.remarks.iter().map(|remark| remark.code.label().into()));
         Some(parts.join(" · ") + &self.caveats(call.stale, Some(kernel)))
     }
 
     /// The same at length, and how it came about.
-    pub(crate) fn account_of(&self, call: &TimedCall) -> Option<String> {
+    pub(crate) fn explanation_of(&self, call: &TimedCall) -> Option<String> {
         if self.steps(call).is_some() {
             let meaning = "This is the time of all kernels that ran within the call.";
             return Some(format!("{}\n{meaning}\n{}", self.time_of(call)?, self.background(call.stale)));
         }
         let kernel = self.kernel(call)?;
         let mut lines = vec![time(kernel) + &self.caveats(call.stale, Some(kernel))];
-        let reaches = self.report.reaches(kernel);
-        lines.extend(reaches.iter().map(ToString::to_string));
-        if let Some(limits) = self.report.limits.filter(|_| !reaches.is_empty()) {
-            lines.extend(
-                kernel.operations.is_none().then(|| "Its operations depend on its data, and were not counted.".into()),
-            );
+        let utilisations = self.report.utilisations(kernel);
+        lines.extend(utilisations.iter().map(ToString::to_string));
+        if !utilisations.is_empty()
+            && let Some(limits) = self.report.limits
+        {
+            if kernel.operations.is_none() {
+                lines.push("Its operations depend on its data, and were not counted.".into());
+            }
             lines.push(format!("Limits: {limits}"));
         }
         let changed = self.change(kernel).zip(self.previous(kernel));

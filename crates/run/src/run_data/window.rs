@@ -1,4 +1,4 @@
-//! Parts of kept data, downsampled: as values, as ranges, or as a PNG. Errors are sentences for the user.
+//! Parts of a run's data, downsampled to values, ranges, a histogram or a PNG. Errors are sentences for the user.
 
 use std::io::Write;
 use std::ops::Range;
@@ -8,9 +8,9 @@ use cgis_data::picture;
 use cgis_driver::colour::stored_colour;
 use cgis_ir::Bits;
 use cgis_project::files;
-use cgis_protocol::{Buckets, Datum};
+use cgis_protocol::{Buckets, Datum, Histogram};
 
-use super::{Kept, KeptStream, Picture, Scale, datum, extremes};
+use super::{Picture, RunData, Scale, StreamData, datum, extremes};
 
 /// The colour of a value that is not finite.
 const MAGENTA: [u8; 3] = [255, 0, 255];
@@ -18,11 +18,14 @@ const MAGENTA: [u8; 3] = [255, 0, 255];
 /// The colour of a position that a capture has no value for.
 const GREY: [u8; 3] = [128, 128, 128];
 
+/// The number of a histogram's bins.
+const BINS: usize = 64;
+
 /// Rows and columns of elements.
 pub struct Plane<'a> {
-    pub(super) stream: &'a KeptStream,
+    stream: &'a StreamData,
     /// The elements of all planes, and the number of this one's first.
-    pub(super) whole: &'a [u8],
+    whole: &'a [u8],
     first: usize,
     /// The width and the height.
     pub size: [u32; 2],
@@ -38,16 +41,17 @@ pub struct Grid {
     pub buckets: [u32; 2],
 }
 
-impl Kept {
+impl RunData {
     /// A plane of a stream, or else of a frame of the picture.
     pub fn plane(&self, stream: Option<&str>, frame: Option<usize>, plane: u32) -> Result<Plane<'_>, String> {
-        let picture = self.picture.as_ref().filter(|_| stream.is_none());
+        let picture = if stream.is_none() { self.picture.as_ref() } else { None };
         let stream = match stream {
             Some(name) => (self.streams.iter().find(|stream| stream.name == name))
                 .ok_or_else(|| format!("the run has no output stream `{name}`"))?,
             None => &picture.ok_or("the run has shown no picture")?.last,
         };
-        let (name, earlier) = (&stream.name, picture.map_or(&[][..], |picture| &picture.earlier));
+        let name = &stream.name;
+        let earlier = picture.map_or(&[][..], |picture| &picture.earlier);
         let last = stream.stored.as_ref().ok_or_else(|| format!("`{name}` did not fit into the memory for results"))?;
         let stored = match frame.unwrap_or(earlier.len()) {
             frame if frame > earlier.len() => return Err(format!("the last frame of `{name}` is {}", earlier.len())),
@@ -92,7 +96,8 @@ impl Plane<'_> {
         let size = [0, 1].map(|axis| size[axis].min(self.size[axis].saturating_sub(origin[axis])));
         let buckets = [0, 1].map(|axis| most[axis].min(size[axis]));
         if buckets.contains(&0) {
-            let (name, [width, height]) = (&self.stream.name, self.size);
+            let name = &self.stream.name;
+            let [width, height] = self.size;
             return Err(format!("the window has none of the {width} × {height} elements of `{name}`"));
         }
         Ok(Grid { origin, size, buckets })
@@ -110,7 +115,8 @@ impl Plane<'_> {
 
     /// For each component, its least value in each bucket; and the same for its greatest. A NaN counts only among NaNs.
     pub fn ranges(&self, grid: Grid) -> [Buckets; 2] {
-        let (base, components) = (self.stream.ty.base, self.components());
+        let base = self.stream.ty.base;
+        let components = self.components();
         let mut ends = [(); 2].map(|()| vec![Vec::new(); components]);
         for [columns, rows] in grid.cells() {
             for index in 0..components {
@@ -126,7 +132,7 @@ impl Plane<'_> {
 
     /// A PNG with a pixel for each bucket: in the picture's colours, or a colour map of a stream's component.
     pub fn png(&self, grid: Grid, component: usize) -> Result<Vec<u8>, String> {
-        let KeptStream { name, ty, ranges, .. } = self.stream;
+        let StreamData { name, ty, ranges, .. } = self.stream;
         self.stream.check_component(component)?;
         let scale = Scale::new(ty.base, ranges[component]);
         let colour = |element: Option<&[u8]>| {
@@ -162,7 +168,8 @@ impl Plane<'_> {
 
     /// The bytes of an element, if it has a value.
     fn element(&self, x: usize, y: usize) -> Option<&[u8]> {
-        let (number, bytes) = (self.first + y * self.size[0] as usize + x, self.stream.element_bytes());
+        let number = self.first + y * self.size[0] as usize + x;
+        let bytes = self.stream.element_bytes();
         self.stream.is_reached(number).then(|| &self.whole[number * bytes..][..bytes])
     }
 
@@ -172,6 +179,27 @@ impl Plane<'_> {
 
     fn components(&self) -> usize {
         self.stream.ty.width.into()
+    }
+
+    /// The histogram of a component, over all planes of the stream. Its last bin includes the greatest value.
+    pub fn histogram(&self, component: usize) -> Result<Histogram, String> {
+        let stream = self.stream;
+        let base = self.stream.ty.base;
+        stream.check_component(component)?;
+        let values = || stream.column(self.whole, component);
+        let range = extremes(base, values().filter(|&bits| base.real(bits).is_finite()));
+        let scale = Scale::new(base, range);
+        let (mut counts, mut nan, mut infinite) = (vec![0_usize; BINS], 0, 0);
+        for bits in values() {
+            match base.real(bits) {
+                real if real.is_nan() => nan += 1,
+                real if real.is_infinite() => infinite += 1,
+                _ => counts[((scale.fraction(bits) * BINS as f64) as usize).min(BINS - 1)] += 1,
+            }
+        }
+        let unreached = self.whole.len() / stream.element_bytes() - counts.iter().sum::<usize>() - nan - infinite;
+        let [min, max] = [0, 1].map(|end| range.map(|range| datum(base, range[end])));
+        Ok(Histogram { min, max, counts, nan, infinite, unreached })
     }
 }
 

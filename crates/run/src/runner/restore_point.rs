@@ -1,7 +1,7 @@
-//! Keeps the means to write a checkpoint of the last whole step, wherever a run is stopped.
+//! Lets a run write a checkpoint of its last whole step, wherever it is stopped.
 //!
 //! A run that is stopped within a step has half-changed data, and a copy of all data before each step would cost as
-//! much as many steps do. So the keeper takes a snapshot now and then. Steps are deterministic, so after a stop it
+//! much as many steps do. So a snapshot is taken only now and then. Steps are deterministic, so after a stop the run
 //! goes back to that snapshot, and does the whole steps since then again.
 
 use std::time::{Duration, Instant};
@@ -20,7 +20,7 @@ const SPACING: u32 = 20;
 const LEAST_INTERVAL: Duration = Duration::from_millis(250);
 
 /// A snapshot, with what is known of the steps since.
-pub(super) struct Keeper {
+pub(super) struct RestorePoint {
     pub(super) snapshot: Snapshot,
     /// The steps of this run before it.
     steps_before: u32,
@@ -32,12 +32,13 @@ pub(super) struct Keeper {
     last_step: Instant,
 }
 
-impl Keeper {
+impl RestorePoint {
     /// Takes a snapshot after so many steps.
     pub(super) fn new(driver: &mut Driver, steps: u32) -> Result<Self> {
         let start = Instant::now();
         let snapshot = driver.snapshot()?;
-        let (taken, interval) = (Instant::now(), (start.elapsed() * SPACING).max(LEAST_INTERVAL));
+        let taken = Instant::now();
+        let interval = (start.elapsed() * SPACING).max(LEAST_INTERVAL);
         Ok(Self { snapshot, steps_before: steps, taken, interval, steps, last_step: taken })
     }
 
@@ -56,12 +57,12 @@ impl Keeper {
     pub(super) fn recover(self, job: &Job, driver: &mut Driver) -> (Snapshot, u32) {
         if self.steps > self.steps_before {
             driver.set_watch(job.overtime((self.last_step - self.taken) * 2));
-            let mut replay = || {
+            let mut redo = || {
                 driver.restore(&self.snapshot)?;
                 (self.steps_before..self.steps).try_for_each(|done| pass::one_step(job, driver, done).map(drop))?;
                 driver.snapshot()
             };
-            match replay() {
+            match redo() {
                 Ok(snapshot) => return (snapshot, self.steps),
                 Err(error) => tracing::debug!(%error, "the steps since the snapshot could not be done again"),
             }

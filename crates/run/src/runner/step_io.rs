@@ -1,4 +1,9 @@
-//! What a run's first pass does between its steps, without adding to their times: frames, saves and checkpoints.
+//! What a run's first pass does between its steps: reading and writing frames, saves, animations and checkpoints.
+//!
+//! None of this may count as the kernels' time. So each piece first waits for the device and sets the times so far
+//! aside, and its own duration is reported as time for data. The order within a step matters for checkpoints: a new
+//! restore point is taken before the step's frames are written, but replaces the old one only after that has worked.
+//! A resumed run therefore never skips a frame.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -7,34 +12,34 @@ use std::time::{Duration, Instant};
 use cgis_data::{checkpoint, picture};
 use cgis_driver::diagnostic::{Diagnostic, Fallible};
 use cgis_driver::snapshot::Snapshot;
-use cgis_driver::{Driver, Severity, target};
+use cgis_driver::{Driver, Severity};
 use cgis_exec::{Error, ErrorKind, Result, Timings};
 use cgis_hir::Code;
 
-use super::files::{Unsaved, at_step};
+use super::files::{Unsaved, at_step, read_outputs};
 use super::frames::{Sink, Source};
 use super::job::Job;
-use super::keeper::Keeper;
-use super::pass::{Course, Observer};
+use super::pass::{AfterStep, Observer};
 use super::recorder::Recorder;
+use super::restore_point::RestorePoint;
 
-/// The state of all that.
-pub(super) struct Interludes<'a> {
+/// The files and pipes of a pass, and its restore point.
+pub(super) struct StepIo<'a> {
     job: &'a Job,
     pub(super) recorder: Option<Recorder>,
     sources: Vec<Source>,
     sinks: Vec<Sink>,
     /// Absent without a checkpoint, and until the inputs are set.
-    keeper: Option<Keeper>,
+    restore_point: Option<RestorePoint>,
     /// The files, by their names in the flags, of which an error or a warning has been reported.
     reported: HashSet<(PathBuf, Severity)>,
-    /// What the driver had measured before the last interlude.
+    /// What the driver had measured before the last of this I/O.
     earlier: Timings,
-    /// The time that they have taken.
+    /// The time that it has taken.
     pub(super) spent: Duration,
 }
 
-impl<'a> Interludes<'a> {
+impl<'a> StepIo<'a> {
     pub(super) fn new(job: &'a Job, driver: &Driver) -> Result<Self> {
         let sources: Vec<_> =
             job.files.read_frames.iter().map(|file| Source::open(driver, file)).collect::<Result<_>>()?;
@@ -48,7 +53,7 @@ impl<'a> Interludes<'a> {
             recorder: job.options.show.as_deref().filter(|path| picture::is_film(path)).map(Recorder::new),
             sources,
             sinks: job.files.write_frames.iter().map(Sink::open).collect::<Result<_>>()?,
-            keeper: None,
+            restore_point: None,
             reported: HashSet::new(),
             earlier: Timings::default(),
             spent: Duration::ZERO,
@@ -58,7 +63,7 @@ impl<'a> Interludes<'a> {
     /// Follows the setting of the inputs.
     pub(super) fn begin(&mut self, driver: &mut Driver) -> Result<()> {
         if self.job.options.checkpoint.is_some() {
-            self.keeper = Some(self.aside(driver, |_, driver| Keeper::new(driver, 0))?);
+            self.restore_point = Some(self.aside(driver, |_, driver| RestorePoint::new(driver, 0))?);
         }
         Ok(())
     }
@@ -66,7 +71,8 @@ impl<'a> Interludes<'a> {
     /// Follows the last of so many steps, and returns the times of them all.
     pub(super) fn end(&mut self, driver: &mut Driver, steps: u32) -> Result<Timings> {
         let timings = driver.finish()?.plus(&std::mem::take(&mut self.earlier));
-        let (job, start) = (self.job, Instant::now());
+        let job = self.job;
+        let start = Instant::now();
         if steps == 0 {
             self.sinks.retain(Sink::has_failed);
             return self.finish_sinks(driver).map(|()| timings);
@@ -78,12 +84,12 @@ impl<'a> Interludes<'a> {
         if let Some(recorder) = self.recorder.as_mut().filter(|recorder| recorder.is_empty()) {
             recorder.take(job, driver)?;
         }
-        if self.keeper.is_some() {
+        if self.restore_point.is_some() {
             let snapshot = driver.snapshot()?;
             job.untimed(driver, || self.write_checkpoint(&snapshot, steps));
         }
         driver.set_watch(job.resume(left));
-        self.keeper = None;
+        self.restore_point = None;
         self.finish_sinks(driver)?;
         self.spent += start.elapsed();
         Ok(timings)
@@ -93,18 +99,22 @@ impl<'a> Interludes<'a> {
     pub(super) fn salvage(&mut self, driver: &mut Driver, mut error: Error) -> Error {
         let job = self.job;
         let is_stopped = matches!(error.kind, ErrorKind::Timeout | ErrorKind::Cancelled);
-        let keeper = self.keeper.take().filter(|_| is_stopped);
+        if !is_stopped {
+            self.restore_point = None;
+        }
+        let restore_point = self.restore_point.take();
         // A run that can be resumed keeps its frames so far. Otherwise only a pipe gets them.
-        self.sinks.retain(|sink| keeper.is_some() || !sink.is_file());
-        if let Some(keeper) = keeper {
-            let (snapshot, steps) = keeper.recover(job, driver);
+        self.sinks.retain(|sink| restore_point.is_some() || !sink.is_file());
+        if let Some(restore_point) = restore_point {
+            let (snapshot, steps) = restore_point.recover(job, driver);
             job.pause();
             if let Some(path) = self.write_checkpoint(&snapshot, steps) {
-                let (path, steps) = (path.display(), job.resumed.steps + u64::from(steps));
+                let path = path.display();
+                let steps = job.resumed.steps + u64::from(steps);
                 error.help = Some(format!("`{path}` holds the data after step {steps}; go on with `--resume`"));
             }
         }
-        driver.set_watch(job.last_moment());
+        driver.set_watch(job.allow_for_flush());
         // A reader that takes no more frames does not add to what went wrong.
         let _ = self.finish_sinks(driver);
         error
@@ -148,9 +158,7 @@ impl<'a> Interludes<'a> {
     /// Writes what the end of the run would, as it is after so many steps.
     fn save(&mut self, driver: &mut Driver, steps: u32) -> Result<()> {
         let Job { runnable, options, files, resumed, .. } = self.job;
-        let outputs = target::outputs(&runnable.program).into_iter().filter(|_| options.outputs.is_some());
-        let outputs =
-            outputs.map(|output| driver.read_array(&output).map(|array| (output, array))).collect::<Result<_>>()?;
+        let outputs = read_outputs(driver, &runnable.program, options)?;
         let unsaved = Unsaved::read(driver, files, options, outputs)?;
         let write = || unsaved.write(&runnable.program, options, resumed.steps + u64::from(steps));
         for (name, diagnostic) in self.job.untimed(driver, write) {
@@ -162,7 +170,8 @@ impl<'a> Interludes<'a> {
     /// Returns the file's name, if it was written.
     fn write_checkpoint(&mut self, snapshot: &Snapshot, steps: u32) -> Option<PathBuf> {
         let Job { runnable, options, resumed, .. } = self.job;
-        let (name, steps) = (options.checkpoint.as_deref()?, resumed.steps + u64::from(steps));
+        let name = options.checkpoint.as_deref()?;
+        let steps = resumed.steps + u64::from(steps);
         let path = at_step(name, steps);
         let written = checkpoint::write(&path, &runnable.program, snapshot, steps);
         written.map(|()| path).map_err(|fault| self.report(name, *fault)).ok()
@@ -176,50 +185,54 @@ impl<'a> Interludes<'a> {
     }
 }
 
-impl Observer for Interludes<'_> {
-    fn before_step(&mut self, driver: &mut Driver, done: u32) -> Result<Course> {
+impl Observer for StepIo<'_> {
+    fn before_step(&mut self, driver: &mut Driver, done: u32) -> Result<AfterStep> {
         if self.sinks.iter().any(Sink::has_failed) {
-            return Ok(Course::End);
+            return Ok(AfterStep::Stop);
         }
         if self.sources.is_empty() {
-            return Ok(Course::GoOn);
+            return Ok(AfterStep::Continue);
         }
         let frames = match self.aside(driver, |this, driver| this.next_frames(driver, done))? {
             Ok(Some(frames)) => frames,
-            Ok(None) => return Ok(Course::End),
+            Ok(None) => return Ok(AfterStep::Stop),
             Err(fault) => {
                 self.job.note(*fault);
-                return Ok(Course::End);
+                return Ok(AfterStep::Stop);
             }
         };
         let start = Instant::now();
         self.sources.iter().zip(frames).try_for_each(|(source, frame)| driver.write(&source.file.target, &frame))?;
         self.spent += start.elapsed();
-        Ok(Course::GoOn)
+        Ok(AfterStep::Continue)
     }
 
-    fn after_step(&mut self, driver: &mut Driver, done: u32, course: Course) -> Result<()> {
+    fn after_step(&mut self, driver: &mut Driver, done: u32, next: AfterStep) -> Result<()> {
         let job = self.job;
         let is_due = |every: u32| (job.resumed.steps + u64::from(done)).is_multiple_of(every.into());
         let records = self.recorder.is_some() && is_due(job.runnable.run.show_every.unwrap_or(1));
-        let saves = course == Course::GoOn && job.options.save_every.is_some_and(is_due);
+        let saves = next == AfterStep::Continue && job.options.save_every.is_some_and(is_due);
         // A step cannot be done again without its frame.
-        let keeps = self.keeper.as_ref().is_some_and(|keeper| saves || keeper.is_old() || !self.sources.is_empty());
-        let fresh = if keeps { Some(self.aside(driver, |_, driver| Keeper::new(driver, done))?) } else { None };
+        let needs_snapshot = self
+            .restore_point
+            .as_ref()
+            .is_some_and(|restore_point| saves || restore_point.is_old() || !self.sources.is_empty());
+        let fresh =
+            if needs_snapshot { Some(self.aside(driver, |_, driver| RestorePoint::new(driver, done))?) } else { None };
         if !self.sinks.is_empty() {
             self.aside(driver, |this, driver| this.sinks.iter_mut().try_for_each(|sink| sink.add(driver)))?;
         }
-        self.keeper.iter_mut().for_each(Keeper::count_step);
-        self.keeper = fresh.or(self.keeper.take());
+        self.restore_point.iter_mut().for_each(RestorePoint::count_step);
+        self.restore_point = fresh.or(self.restore_point.take());
         if records {
             self.aside(driver, |this, driver| this.recorder.iter_mut().try_for_each(|it| it.take(job, driver)))?;
         }
         if saves {
             self.aside(driver, |this, driver| {
                 this.save(driver, done)?;
-                if let Some(keeper) = this.keeper.take() {
-                    job.untimed(driver, || this.write_checkpoint(&keeper.snapshot, done));
-                    this.keeper = Some(keeper);
+                if let Some(restore_point) = this.restore_point.take() {
+                    job.untimed(driver, || this.write_checkpoint(&restore_point.snapshot, done));
+                    this.restore_point = Some(restore_point);
                 }
                 Ok(())
             })?;
