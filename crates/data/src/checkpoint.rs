@@ -63,7 +63,7 @@ pub struct Checkpoint {
     /// See [`Snapshot::on_device`].
     pub on_device: Vec<String>,
     /// The warning that the program's code has changed.
-    pub doubt: Option<Diagnostic>,
+    pub warning: Option<Diagnostic>,
 }
 
 /// Finds out before a run with these sizes whether its checkpoint could be written, and read again.
@@ -136,12 +136,12 @@ pub fn read(path: &Path, program: &Program) -> Fallible<Checkpoint> {
     if !lacking.is_empty() {
         return Err(slot::damaged(path, "checkpoint", format!("it lacks {}", listed(&lacking))));
     }
-    let doubt = (description.code != checksum(program)).then(|| {
+    let warning = (description.code != checksum(program)).then(|| {
         let message = format!("the code of `{}` has changed since `{}` was saved", program.name, path.display());
         Diagnostic::warning(Code::BadData, Place::whole(path), message)
             .help("the run goes on from that data with the new code")
     });
-    Ok(Checkpoint { steps, data, on_device: description.on_device, doubt })
+    Ok(Checkpoint { steps, data, on_device: description.on_device, warning })
 }
 
 /// The bytes of an array that is no data.

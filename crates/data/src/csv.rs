@@ -24,7 +24,7 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
     let table = Table::parse(slot, super::decode(bytes).into())?;
     let mut parts = read_table(slot, &table)?;
     if let Some(first) = parts.first_mut() {
-        first.doubts.extend(table.doubts);
+        first.warnings.extend(table.warnings);
     }
     Ok(parts)
 }
@@ -33,10 +33,10 @@ fn read_table(slot: Slot, table: &Table) -> Fallible<Vec<Datum>> {
     let rows = table.rows() as u32;
     let place = table.place(0, None);
     let Some(fields) = columns::named(slot, table)? else {
-        let doubt = table.check_numbered()?;
+        let warning = table.check_numbered()?;
         let shape = shape(slot, table)?;
         let mut datum = Cells::new(table, table.columns().collect())?.read(slot, shape)?;
-        datum.doubts.extend(doubt);
+        datum.warnings.extend(warning);
         return Ok(vec![Datum { place, ..datum }]);
     };
     if slot.dimensions() == 0 && rows > 1 {

@@ -65,12 +65,12 @@ struct Decoded {
     /// At least one, and all alike. Only a 3-D stream gets more.
     pages: Vec<Image<'static>>,
     /// The warning about what was left out.
-    doubt: Option<Diagnostic>,
+    warning: Option<Diagnostic>,
 }
 
 impl From<Image<'static>> for Decoded {
     fn from(image: Image<'static>) -> Self {
-        Self { pages: vec![image], doubt: None }
+        Self { pages: vec![image], warning: None }
     }
 }
 
@@ -158,7 +158,7 @@ pub(super) fn pixel_type(slot: Slot) -> Fallible<Vector> {
 /// Reads a picture of any kind into elements of any width.
 pub(super) fn read(slot: Slot, bytes: Vec<u8>) -> Fallible<Datum> {
     let ty = pixel_type(slot)?;
-    let Decoded { pages, doubt } = decode(slot, &bytes)?;
+    let Decoded { pages, warning } = decode(slot, &bytes)?;
     drop(bytes);
     let page_count = pages.len() as u32;
     let image = pages.into_iter().reduce(Image::above).expect("a file has a page");
@@ -183,7 +183,7 @@ pub(super) fn read(slot: Slot, bytes: Vec<u8>) -> Fallible<Datum> {
         Sample::Level { white } => slot.datum(shape, image.elements_of_levels(white, encoding, components)),
         Sample::Half | Sample::Single | Sample::Double => image.elements_of_floats(slot, components)?.finish(shape),
     };
-    datum.doubts.extend(doubt);
+    datum.warnings.extend(warning);
     Ok(datum)
 }
 

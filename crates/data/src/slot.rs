@@ -63,7 +63,7 @@ impl<'a> Slot<'a> {
     }
 
     /// The same as a warning.
-    pub(super) fn doubt(self, problem: impl Display) -> Diagnostic {
+    pub(super) fn warning(self, problem: impl Display) -> Diagnostic {
         Diagnostic { severity: Severity::Warning, ..self.fault(Code::BadData, problem) }
     }
 
@@ -117,7 +117,7 @@ impl<'a> Slot<'a> {
             |index| sources.iter().flat_map(move |(part, width)| &part.array.bytes[index * width..][..*width]);
         let datum = self.datum(parts[0].array.shape.clone(), (0..count).flat_map(element).copied().collect());
         let place = parts[0].place.clone();
-        Ok(Datum { place, doubts: parts.into_iter().flat_map(|part| part.doubts).collect(), ..datum })
+        Ok(Datum { place, warnings: parts.into_iter().flat_map(|part| part.warnings).collect(), ..datum })
     }
 }
 

@@ -73,7 +73,7 @@ impl<'a> Values<'a> {
 
     /// The slot's value, with these sizes.
     pub(super) fn finish(self, shape: Vec<u32>) -> Datum {
-        let doubts = self.losses.into_iter().map(|(_, warning)| warning).collect();
-        Datum { doubts, ..self.slot.datum(shape, self.bytes) }
+        let warnings = self.losses.into_iter().map(|(_, warning)| warning).collect();
+        Datum { warnings, ..self.slot.datum(shape, self.bytes) }
     }
 }

@@ -35,12 +35,12 @@ pub struct Datum {
     pub array: Array,
     pub place: Place,
     /// The warnings that the file may have meant something else.
-    pub doubts: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Datum {
     /// A value without warnings.
     pub fn new(target: Target, array: Array, place: Place) -> Self {
-        Self { target, array, place, doubts: Vec::new() }
+        Self { target, array, place, warnings: Vec::new() }
     }
 }

@@ -37,11 +37,11 @@ impl cgis_hir::Loader for DiskLoader {
 /// The bytes of a source file, or why they cannot be had.
 pub fn read_source(path: &Path) -> Result<Vec<u8>, String> {
     let bytes = read_at_most(path, MAX_SOURCE_BYTES)?;
-    vet_source(&bytes).map(|()| bytes)
+    check_source(&bytes).map(|()| bytes)
 }
 
 /// Refuses bytes that cannot be taken for source text.
-pub fn vet_source(bytes: &[u8]) -> Result<(), String> {
+pub fn check_source(bytes: &[u8]) -> Result<(), String> {
     if bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF") {
         return Err("it is saved as UTF-16; save it as UTF-8".into());
     }

@@ -234,8 +234,8 @@ impl Setting {
     }
 
     /// The warnings about its file.
-    pub fn doubts(&self) -> &[Diagnostic] {
-        if let Self::Load { datum, .. } = self { &datum.doubts } else { &[] }
+    pub fn warnings(&self) -> &[Diagnostic] {
+        if let Self::Load { datum, .. } = self { &datum.warnings } else { &[] }
     }
 
     /// Whether nobody gave its value.

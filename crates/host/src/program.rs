@@ -162,6 +162,6 @@ impl Loader for Texts {
 
     fn read(&self, path: &Path) -> Result<String, String> {
         let text = self.0.get(path).ok_or("it is not among the texts that the host gave")?;
-        cgis_driver::loader::vet_source(text.as_bytes()).map(|()| text.clone())
+        cgis_driver::loader::check_source(text.as_bytes()).map(|()| text.clone())
     }
 }

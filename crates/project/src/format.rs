@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
-use cgis_driver::loader::{DiskLoader, describe, read_source, unreadable, vet_source};
+use cgis_driver::loader::{DiskLoader, check_source, describe, read_source, unreadable};
 use cgis_hir::{Code, Loader};
 use cgis_syntax::ErrorKind;
 
@@ -53,7 +53,7 @@ pub fn format_input(input: impl Read) -> (Vec<u8>, Formatted) {
     let path = Path::new(STANDARD_INPUT);
     let mut old = Vec::new();
     let read = input.take(MAX_INPUT_BYTES + 1).read_to_end(&mut old).map_err(|error| describe(&error));
-    let read = read.and_then(|_| vet_source(&old));
+    let read = read.and_then(|_| check_source(&old));
     if old.len() as u64 > MAX_INPUT_BYTES {
         old.clear();
     }

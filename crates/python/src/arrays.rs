@@ -102,7 +102,7 @@ impl Port {
             if buffer.len_bytes() > FEW_BYTES { py.detach(read) } else { read() }
         };
         for mut part in parts.map_err(|fault| self.at_declaration(program, *fault))? {
-            errors::warn(py, part.doubts.drain(..).map(|doubt| self.at_declaration(program, doubt)))?;
+            errors::warn(py, part.warnings.drain(..).map(|warning| self.at_declaration(program, warning)))?;
             given.push(Input::Converted(part));
         }
         Ok(())

@@ -47,7 +47,7 @@ impl Instance {
     pub(crate) fn restore(py: Python, compiled: Arc<Compiled>, path: &Path) -> Result<Self> {
         let code = compiled.code();
         let mut saved = py.detach(|| on_large_stack(|| checkpoint::read(path, code))).in_program(code)??;
-        errors::warn(py, saved.doubt.take())?;
+        errors::warn(py, saved.warning.take())?;
         let (mut sizes, mut data) = (Vec::new(), Vec::new());
         for datum in saved.data {
             if let Target::Size(size) = datum.target {

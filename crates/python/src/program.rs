@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cgis_driver::diagnostic::{Diagnostic, Place};
-use cgis_driver::loader::{DiskLoader, vet_source};
+use cgis_driver::loader::{DiskLoader, check_source};
 use cgis_driver::wording::listed;
 use cgis_driver::{Code, failure, target};
 use cgis_exec::{Backend, Device};
@@ -56,7 +56,7 @@ impl Loader for TextLoader {
 
     fn read(&self, path: &Path) -> std::result::Result<String, String> {
         if path == self.path {
-            vet_source(self.text.as_bytes()).map(|()| self.text.clone())
+            check_source(self.text.as_bytes()).map(|()| self.text.clone())
         } else {
             DiskLoader.read(path)
         }

@@ -37,7 +37,7 @@ pub(super) struct Table<'a> {
     /// Whether the first column names the rows, although no header says so.
     has_row_names: bool,
     /// The warnings about rows that are left out.
-    pub(super) doubts: Vec<Diagnostic>,
+    pub(super) warnings: Vec<Diagnostic>,
 }
 
 /// What the first line of a file holds. Excel may start with one such as `sep=;`.
@@ -70,7 +70,7 @@ impl<'a> Table<'a> {
             names: Vec::new(),
             empty_rows: Vec::new(),
             has_row_names: false,
-            doubts: Vec::new(),
+            warnings: Vec::new(),
         };
         table
             .split(if declared.is_some() { FirstLine::NamesSeparator } else { FirstLine::Cells })

@@ -47,14 +47,19 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Decoded> {
         (Sample::Single, values.flat_map(|value| value.to_f32().to_le_bytes()).collect())
     };
     let size = [layer.size.width() as u32, layer.size.height() as u32];
-    let doubt = (layer.absolute_bounds() != window).then(|| {
+    let warning = (layer.absolute_bounds() != window).then(|| {
         let start = layer.attributes.layer_position - window.position;
         let shown = window.size;
         let place =
             format!("x = {}, y = {} of a picture of {} × {}", start.x(), start.y(), shown.width(), shown.height());
-        slot.doubt(format!("stores {} × {} pixels at {place}, and `{}` gets just those", size[0], size[1], slot.name()))
+        slot.warning(format!(
+            "stores {} × {} pixels at {place}, and `{}` gets just those",
+            size[0],
+            size[1],
+            slot.name()
+        ))
     });
-    Ok(Decoded { pages: vec![Image { size, channels: channels.len(), sample, samples: samples.into() }], doubt })
+    Ok(Decoded { pages: vec![Image { size, channels: channels.len(), sample, samples: samples.into() }], warning })
 }
 
 /// The channels that make the picture, in our order. One that is alone may have any name.

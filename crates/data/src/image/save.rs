@@ -159,7 +159,7 @@ impl<'a> Pixels<'a> {
                 )
             }
         };
-        Some(self.slot.doubt(problem).help(help))
+        Some(self.slot.warning(problem).help(help))
     }
 
     /// How 8 bits make values equal that differ by more than rounding, if they do.

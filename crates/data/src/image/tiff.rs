@@ -36,8 +36,8 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Decoded> {
     let mut pages = vec![reader.page()?];
     while reader.next_page().map_err(fault)? {
         if slot.dimensions() < 3 {
-            let doubt = slot.doubt(format!("has several pages, but `{}` gets only the first", slot.name()));
-            return Ok(Decoded { pages, doubt: Some(doubt.help("a 3-D stream gets a plane for each page")) });
+            let warning = slot.warning(format!("has several pages, but `{}` gets only the first", slot.name()));
+            return Ok(Decoded { pages, warning: Some(warning.help("a 3-D stream gets a plane for each page")) });
         }
         let first = &pages[0];
         let page = reader.page()?;
@@ -47,7 +47,7 @@ pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Decoded> {
         }
         pages.push(page);
     }
-    Ok(Decoded { pages, doubt: None })
+    Ok(Decoded { pages, warning: None })
 }
 
 fn fault(slot: Slot, error: TiffError) -> Box<Diagnostic> {

@@ -87,8 +87,8 @@ impl Strided<'_> {
         }
         let mut datum = values.finish(shape);
         // That explains what was cut, too.
-        if let Some(doubt) = other_depth(slot, letter, size) {
-            datum.doubts = vec![doubt];
+        if let Some(warning) = other_depth(slot, letter, size) {
+            datum.warnings = vec![warning];
         }
         Ok(datum)
     }
@@ -163,8 +163,8 @@ fn other_depth(slot: Slot, letter: &str, size: usize) -> Option<Diagnostic> {
         return None;
     }
     let bits = size * 8;
-    let doubt = slot.doubt(format!("holds `uint{bits}`, but {}, where {white} stands for 1", slot.description()));
-    Some(doubt.help(format!("declare it `unorm{bits}`, or give floats from 0 to 1")))
+    let warning = slot.warning(format!("holds `uint{bits}`, but {}, where {white} stands for 1", slot.description()));
+    Some(warning.help(format!("declare it `unorm{bits}`, or give floats from 0 to 1")))
 }
 
 /// The names of the slot's sizes, in NumPy's order.

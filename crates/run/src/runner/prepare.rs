@@ -53,7 +53,7 @@ pub(crate) fn prepare_with(
     let (given, resumed) = named_values(runnable, options, &mut report.diagnostics)?;
     let fed: Vec<Target> = files.read_frames.iter().map(|frames| frames.target.clone()).collect();
     let settings = inputs::gather(runnable, given, &fed, read_file)?;
-    report.diagnostics.extend(settings.iter().flat_map(Setting::doubts).cloned());
+    report.diagnostics.extend(settings.iter().flat_map(Setting::warnings).cloned());
     let solution = sizes::solve(program, &settings, &runnable.run.requirements)?;
     report.sizes = solution.named_sizes(program);
     report.generated.clone_from(&solution.generated);
@@ -91,8 +91,8 @@ fn named_values(
     let Some(path) = &options.resume else {
         return Ok((inputs::read(program, options.inputs.as_deref())?, Resumed::default()));
     };
-    let Checkpoint { steps, data, on_device, doubt } = checkpoint::read(path, program)?;
-    warnings.extend(doubt);
+    let Checkpoint { steps, data, on_device, warning } = checkpoint::read(path, program)?;
+    warnings.extend(warning);
     for input in run.inputs.iter().filter(|input| input.origin == Origin::Option) {
         if matches!(target::access(program, &input.target), Access::Intern | Access::Extern(Flow::InOut)) {
             let name = target::name(program, &input.target);

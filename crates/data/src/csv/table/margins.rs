@@ -26,7 +26,7 @@ impl Table<'_> {
         };
         let place = self.place_in(&Line { offset, cells: 0..0 }, None);
         let help = "if the values are missing, write `nan` for each, as pandas does with `na_rep=\"nan\"`; else delete the row";
-        self.doubts.push(Diagnostic::warning(Code::BadData, place, message).help(help));
+        self.warnings.push(Diagnostic::warning(Code::BadData, place, message).help(help));
     }
 
     /// Where a table of one column has empty lines between its rows, unless it has them between all.
@@ -65,7 +65,7 @@ impl Table<'_> {
             count => format!("this row and {} more are taken for totals of the others, and are left out", count - 1),
         };
         let help = "if it is data, give it another label; else delete it";
-        self.doubts.push(Diagnostic::warning(Code::BadData, self.place(row, Some(column)), message).help(help));
+        self.warnings.push(Diagnostic::warning(Code::BadData, self.place(row, Some(column)), message).help(help));
         self.lines = data;
     }
 
