@@ -12,7 +12,7 @@ use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_ir::{Program, Show};
 use cgis_project::files;
 
-pub use self::animation::Film;
+pub use self::animation::Animation;
 use crate::image::save::{Depth, level};
 use crate::image::{Image, Sample};
 
@@ -23,14 +23,14 @@ pub fn check_writable(path: &Path, program: &Program) -> Fallible<()> {
         let fault = Diagnostic::error(Code::BadRun, Place::of_program(program), message);
         return Err(fault.help("add `show(STREAM);` to CONTROL").into());
     }
-    if !is_film(path) {
+    if !is_animation(path) {
         check_name(path).map_err(|fault| fault.help("or in `.gif`, for an animation of all steps"))?;
     }
     files::check_writable(path)
 }
 
 /// Whether `path` names an animation.
-pub fn is_film(path: &Path) -> bool {
+pub fn is_animation(path: &Path) -> bool {
     files::has_extension(path, ".gif")
 }
 

@@ -16,14 +16,14 @@ use cgis_project::files::{Draft, unwritable};
 const DELAY: Duration = Duration::from_millis(40);
 
 /// A GIF that grows on disk, frame by frame. If it is dropped unfinished, nothing remains.
-pub struct Film {
+pub struct Animation {
     path: PathBuf,
     /// The file, until the first frame tells its size.
     blank: Option<Draft>,
     encoder: Option<gif::Encoder<Draft>>,
 }
 
-impl Film {
+impl Animation {
     /// Starts the animation that will replace the file at `path`.
     pub fn create(path: &Path) -> Fallible<Self> {
         let draft = Draft::new(path).map_err(|error| unwritable(path, &error))?;

@@ -128,7 +128,7 @@ impl Player {
     /// Returns what there is to say of the files that are saved at the end.
     fn follow(&mut self, commands: &Receiver<PlayCommand>) -> Fallible<Vec<Diagnostic>> {
         self.change()?;
-        if let Some(path) = self.options.run.show.clone().filter(|path| picture::is_film(path)) {
+        if let Some(path) = self.options.run.show.clone().filter(|path| picture::is_animation(path)) {
             self.record(&path);
         }
         loop {

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use cgis_data::picture::{self, Film};
+use cgis_data::picture::{self, Animation};
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
 use cgis_hir::Code;
 use cgis_project::files::unwritable;
@@ -26,11 +26,11 @@ pub(super) struct Recording {
 
 impl Recording {
     pub(super) fn start(path: &Path) -> Fallible<Self> {
-        if !picture::is_film(path) {
+        if !picture::is_animation(path) {
             let message = format!("cannot record into `{}`: its name must end in `.gif`", path.display());
             return Err(Diagnostic::error(Code::BadData, Place::whole(path), message).into());
         }
-        let film = Film::create(path)?;
+        let film = Animation::create(path)?;
         let (frames, receiver) = mpsc::sync_channel(1);
         let encoder = std::thread::Builder::new().spawn(move || encode(film, &receiver));
         Ok(Self { path: path.to_owned(), frames, last: None, encoder: encoder.map_err(|it| unwritable(path, &it))? })
@@ -59,7 +59,7 @@ impl Recording {
 }
 
 /// Writes each frame once the next one tells how long it stayed. All get the size of the first.
-fn encode(mut film: Film, frames: &Receiver<(Frame, Instant)>) -> Fallible<()> {
+fn encode(mut film: Animation, frames: &Receiver<(Frame, Instant)>) -> Fallible<()> {
     let mut frames = frames.iter().peekable();
     let size = frames.peek().map_or([0; 2], |(frame, _)| frame.size);
     while let Some((frame, shown)) = frames.next() {

@@ -59,7 +59,7 @@ pub(crate) fn plan(program: &Program, options: &RunOptions) -> Fallible<Files> {
     files.saves.iter().try_for_each(|save| data::check_writable_one(&save.path, program, &save.target))?;
     files.read_frames.iter().try_for_each(|frames| check_settable(program, &frames.target))?;
     files.write_frames.iter().try_for_each(|frames| frames::check_writable(&frames.path))?;
-    let film = options.show.as_deref().filter(|path| picture::is_film(path));
+    let film = options.show.as_deref().filter(|path| picture::is_animation(path));
     let mut growing = film.into_iter().chain(files.write_frames.iter().map(|frames| frames.path.as_path()));
     if let Some(path) = growing.find(|path| at_step(path, 0) != *path) {
         let message = format!("`{}` holds all steps, so its name cannot have `{STEP}`", path.display());
@@ -158,7 +158,7 @@ impl Unsaved {
         options: &RunOptions,
         outputs: Vec<(Target, Array)>,
     ) -> Result<Self> {
-        let wants_picture = options.results || options.show.as_deref().is_some_and(|path| !picture::is_film(path));
+        let wants_picture = options.results || options.show.as_deref().is_some_and(|path| !picture::is_animation(path));
         let picture = if wants_picture { driver.picture()? } else { None };
         let saves = files.saves.iter().map(|save| Ok((save.clone(), driver.read_array(&save.target)?)));
         Ok(Self { outputs, saves: saves.collect::<Result<_>>()?, picture })

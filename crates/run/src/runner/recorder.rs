@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cgis_data::picture::Film;
+use cgis_data::picture::Animation;
 use cgis_driver::Driver;
 use cgis_driver::diagnostic::Fallible;
 use cgis_exec::Result;
@@ -12,14 +12,14 @@ use super::job::Job;
 /// An animation in the making.
 pub(super) struct Recorder {
     /// A failure ends the film, but not the run, whose other results are still wanted.
-    film: Fallible<Film>,
+    film: Fallible<Animation>,
     frames: u32,
 }
 
 impl Recorder {
     /// Starts the animation that will be saved at `path`.
     pub(super) fn new(path: &Path) -> Self {
-        Self { film: Film::create(path), frames: 0 }
+        Self { film: Animation::create(path), frames: 0 }
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -50,7 +50,7 @@ impl<'a> StepIo<'a> {
         }
         Ok(Self {
             job,
-            recorder: job.options.show.as_deref().filter(|path| picture::is_film(path)).map(Recorder::new),
+            recorder: job.options.show.as_deref().filter(|path| picture::is_animation(path)).map(Recorder::new),
             sources,
             sinks: job.files.write_frames.iter().map(Sink::open).collect::<Result<_>>()?,
             restore_point: None,
