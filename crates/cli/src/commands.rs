@@ -9,7 +9,7 @@ use cgis_driver::diagnostic::{Diagnostic, Fallible};
 use cgis_driver::wording::counted;
 use cgis_driver::{CheckOptions, Code, Profile};
 use cgis_project::check::Checked;
-use cgis_project::format::{Formatted, format_files, format_input};
+use cgis_project::format::{Formatted, Mode, format_files, format_input};
 use cgis_project::header::c_header;
 use cgis_protocol::{self as protocol, Devices, ListedDevice};
 use cgis_run::{Compiled, Limits, STANDARD_STREAM, Specialized, device_to_protocol};
@@ -107,7 +107,7 @@ fn fmt(paths: &[PathBuf], check: bool) -> ExitCode {
         let (text, formatted) = format_input(std::io::stdin());
         (Some(text), formatted)
     } else {
-        (None, format_files(paths, !check))
+        (None, format_files(paths, if check { Mode::Check } else { Mode::Write }))
     };
     report(Format::Text, &mut diagnostics);
     if !check && let Some(text) = text {

@@ -28,14 +28,22 @@ pub struct Formatted {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Formats files, and all source files in folders. Without `write`, it only finds those that would change.
-pub fn format_files(paths: &[PathBuf], write: bool) -> Formatted {
+/// What to do with a file that is not formatted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Write,
+    /// Only to list it.
+    Check,
+}
+
+/// Formats files, and all source files in folders.
+pub fn format_files(paths: &[PathBuf], mode: Mode) -> Formatted {
     let (mut paths, diagnostics) = discover::sources(paths);
     let mut seen = HashSet::new();
     paths.retain(|path| seen.insert(DiskLoader.identify(path)));
     let mut result = Formatted { files: paths.len(), changed: Vec::new(), diagnostics };
     for path in paths {
-        match format_file(&path, write) {
+        match format_file(&path, mode) {
             Ok(changed) => {
                 if changed {
                     result.changed.push(path);
@@ -73,10 +81,10 @@ pub fn format_input(input: impl Read) -> (Vec<u8>, Formatted) {
 }
 
 /// Says whether the file needed it.
-fn format_file(path: &Path, write: bool) -> Fallible<bool> {
+fn format_file(path: &Path, mode: Mode) -> Fallible<bool> {
     let old = read_source(path).map_err(|why| unreadable(path, &why))?;
     let new = formatted(path, &old)?;
-    if write && new != old {
+    if mode == Mode::Write && new != old {
         write_whole(path, |out| out.write_all(&new))?;
     }
     Ok(new != old)
