@@ -78,8 +78,8 @@ impl Baseline {
         self.texts.iter().map(|(file, _)| *file)
     }
 
-    /// By span, that of the same call in an older baseline.
-    pub fn kin(&self, old: &Self) -> FxHashMap<Span, Span> {
+    /// For the span of each call, that of the same call in an older baseline.
+    pub fn old_spans(&self, old: &Self) -> FxHashMap<Span, Span> {
         let sites: Vec<CallSite> = self.calls.iter().map(|call| call.site.clone()).collect();
         let pairs = self.calls.iter().zip(match_calls(&sites, &old.calls));
         pairs.filter_map(|(new, old)| Some((new.span, old?.span))).collect()

@@ -33,7 +33,8 @@ struct Earlier {
 impl Measured {
     pub(super) fn new(job: &Job, report: Arc<Report>, earlier: Option<&Self>) -> Self {
         let baseline = if report.profile() == Profile::Cpu { &job.cpu_baseline } else { &job.baseline };
-        let earlier = earlier.map(|old| Earlier { report: old.report.clone(), places: baseline.kin(&old.baseline) });
+        let earlier =
+            earlier.map(|old| Earlier { report: old.report.clone(), places: baseline.old_spans(&old.baseline) });
         let options = job.options.clone();
         let baseline = baseline.clone();
         let data_files = job.data_files.clone();
