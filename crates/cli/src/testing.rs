@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use cgis_driver::wording::counted;
-use cgis_run::{Report, RunOptions, Runner, Suite, Test, rounded};
+use cgis_run::{Report, RunOptions, Runner, Suite, Test};
 use serde_json::json;
 
 use crate::args::{self, Format};
@@ -22,7 +22,8 @@ struct Outcome {
 
 /// Does the tests, on devices that stay open.
 pub(crate) fn test(args: &args::Test) -> ExitCode {
-    let (start, format) = (Instant::now(), args.output.format);
+    let start = Instant::now();
+    let format = args.output.format;
     let Suite { mut tests, mut diagnostics } = cgis_run::suite(&args.paths, args.run.as_deref());
     if tests.is_empty() && format == Format::Text {
         return fail(format, diagnostics);
@@ -31,7 +32,8 @@ pub(crate) fn test(args: &args::Test) -> ExitCode {
     let mut runners: Vec<_> = args.options().into_iter().map(|options| (Runner::new(), options)).collect();
     let say = |text: String| format == Format::Json || console::print(&text);
     let count = tests.iter().map(|test| if test.runnable.is_ok() { runners.len() } else { 1 }).sum();
-    let (mut outcomes, mut delivered) = (Vec::new(), say(format!("running {}\n", counted(count, "test"))));
+    let mut outcomes = Vec::new();
+    let mut delivered = say(format!("running {}\n", counted(count, "test")));
     for test in &tests {
         for (runner, options) in runners.iter_mut().take(if test.runnable.is_ok() { usize::MAX } else { 1 }) {
             let outcome = Outcome::of(test, runner, options, format);
@@ -59,7 +61,8 @@ pub(crate) fn test(args: &args::Test) -> ExitCode {
             report(format, &mut outcome.report.diagnostics);
         }
         report(format, &mut diagnostics);
-        let (verdict, seconds) = (verdict(success), start.elapsed().as_secs_f64());
+        let verdict = verdict(success);
+        let seconds = start.elapsed().as_secs_f64();
         delivered &=
             say(format!("test result: {verdict}. {passed} passed; {failed} failed; finished in {seconds:.2} s\n"));
     }
@@ -96,18 +99,18 @@ impl Outcome {
     }
 
     fn to_json(&self) -> serde_json::Value {
-        let Report { run, device, generated, time_ms, diagnostics, .. } = &self.report;
+        let report = self.report.to_protocol();
         json!({
             "file": self.file.to_string_lossy(),
-            "run": run,
-            "device": device,
+            "run": report.run,
+            "device": report.device,
             "passed": self.report.succeeded(),
-            "ms": rounded(time_ms.overall),
-            "generated": generated,
-            "expectations": self.report.verdicts_json(),
-            "printed": self.report.printed_json(),
-            "printed_count": self.report.printed_count,
-            "diagnostics": to_json(diagnostics),
+            "ms": report.time_ms.overall,
+            "generated": report.generated,
+            "expectations": report.expectations,
+            "printed": report.printed,
+            "printed_count": report.printed_count,
+            "diagnostics": report.diagnostics,
         })
     }
 }

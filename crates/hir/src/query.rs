@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::checker::{control_variables, procedure_facts, run_lines, steps_body};
 use crate::decl::{self, callable_named, constants, interface, procedures, sources, struct_of, structs};
-use crate::library::home;
+use crate::library::root_for;
 use crate::symbol::Storage;
 use crate::{Db, Facts, File, Item, ItemKind, Signature, Symbol, all_facts, is_library, item_at, item_facts, limits};
 
@@ -29,9 +29,13 @@ pub fn facts(db: &dyn Db, root: File, file: File, offset: TextSize) -> Option<&F
 
 /// What is known about each template for each set of types that the program `root` gives it, the first made first.
 pub fn instance_facts(db: &dyn Db, root: File) -> Vec<&Facts> {
-    let (mut found, mut seen, mut next) = (all_facts(db, root), FxHashSet::default(), 0);
+    let mut found = all_facts(db, root);
+    let mut seen = FxHashSet::default();
+    let mut next = 0;
     let written = found.len();
-    while let Some(&facts) = found.get(next).filter(|_| seen.len() <= limits::INSTANCES) {
+    while let Some(&facts) = found.get(next)
+        && seen.len() <= limits::INSTANCES
+    {
         let made = facts.calls.iter().filter(|call| call.instantiates && seen.insert(&call.callee));
         found.extend(made.map(|call| procedure_facts(db, root, call.callee.clone())));
         next += 1;
@@ -103,7 +107,7 @@ fn table_of<'db>(db: &'db dyn Db, root: File, stream: &Symbol) -> &'db decl::Int
     if item.kind != ItemKind::Procedure {
         return interface(db, root);
     }
-    &steps_body(db, home(db, root, item.file), decl::Instance::of(item.clone())).control.own
+    &steps_body(db, root_for(db, root, item.file), decl::Instance::of(item.clone())).control.own
 }
 
 /// All constants, in no order.

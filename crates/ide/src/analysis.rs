@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cgis_hir::{Database, File, Loader, Options, TextRange};
 use cgis_ir::{Program, Target};
 
-use crate::packing::{Memory, PackingNote};
+use crate::packing::{Cache, PackingNote};
 
 /// Knows which files belong to the user's project.
 pub trait Workspace: Send + Sync {
@@ -31,7 +31,7 @@ pub struct Analysis {
     pub(crate) workspace: Arc<dyn Workspace>,
     /// The files that the editor has open, oldest first.
     pub(crate) open: Arc<[File]>,
-    pub(crate) packings: Arc<Memory>,
+    pub(crate) packings: Arc<Cache>,
     pub(crate) packing_notes: Arc<[PackingNote]>,
 }
 
@@ -43,8 +43,13 @@ pub fn cancellable<T>(work: impl FnOnce() -> T) -> Option<T> {
 impl AnalysisHost {
     /// A host with no file open.
     pub fn new(loader: Arc<dyn Loader>, workspace: Arc<dyn Workspace>) -> Self {
-        let (open, packings, packing_notes) = Default::default();
-        Self(Analysis { db: Database::new(loader), workspace, open, packings, packing_notes })
+        Self(Analysis {
+            db: Database::new(loader),
+            workspace,
+            open: Arc::default(),
+            packings: Arc::default(),
+            packing_notes: Arc::default(),
+        })
     }
 
     /// The files as they are now.

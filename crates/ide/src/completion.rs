@@ -1,7 +1,6 @@
 //! What can be written at a place.
 
 pub(crate) mod cursor;
-mod library;
 mod names;
 mod places;
 mod snippets;
@@ -11,7 +10,10 @@ mod tests;
 
 use std::sync::Arc;
 
-use cgis_hir::{Facts, File, Symbol, SymbolKind, TextRange, TextSize, facts};
+use cgis_hir::{
+    Facts, File, ItemKind, Module, Signature, Symbol, SymbolKind, TextRange, TextSize, callable, constant_symbols,
+    facts, is_library, modules_of, struct_symbols,
+};
 use cgis_ir::Type;
 
 use self::cursor::{Cursor, Region};
@@ -103,21 +105,23 @@ struct Completer<'a> {
 impl Analysis {
     /// What fits at `offset`. Without `snippets`, no completion has one.
     pub fn completions(&self, file: File, offset: TextSize, snippets: bool) -> Option<Completions> {
-        let (db, root) = (&self.db, self.context(file));
+        let db = &self.db;
+        let root = self.context(file);
         let cursor = &Cursor::new(&file.parse(db).syntax(), offset)?;
         // Between the steps of CONTROL, the last token belongs to an item that is over.
         let is_open = cursor.region == Region::RunLine || cursor.enclosing().any(|node| node.parent().is_some());
-        let anchor = cursor.previous.as_ref().filter(|_| is_open).map(|token| token.text_range().start());
+        let anchor = if is_open { cursor.previous.as_ref().map(|token| token.text_range().start()) } else { None };
         let facts = anchor.and_then(|at| facts(db, root, file, at)).map(|it| (it, it.item.range(db).start()));
         let typed = file.text(db).get(std::ops::Range::<usize>::from(cursor.typed))?;
-        let (expected, found) = (None, Vec::new());
-        let mut completer = Completer { analysis: self, root, file, cursor, typed, snippets, facts, expected, found };
+
+        let mut completer =
+            Completer { analysis: self, root, file, cursor, typed, snippets, facts, expected: None, found: Vec::new() };
         completer.complete();
         Some(Completions { range: cursor.typed, items: completer.ranked() })
     }
 }
 
-impl Completer<'_> {
+impl<'a> Completer<'a> {
     /// Whether the typed letters all stand in `label`, in order and in any case.
     fn matches(&self, mut label: impl Iterator<Item = u8>) -> bool {
         self.typed.bytes().all(|typed| label.any(|letter| letter.eq_ignore_ascii_case(&typed)))
@@ -130,8 +134,8 @@ impl Completer<'_> {
 
     /// Offers `label` if it matches, and returns it for more detail.
     fn offer(&mut self, label: &str, kind: CompletionKind) -> Option<&mut Candidate> {
-        let (detail, documentation, snippet, import) = Default::default();
-        let completion = Completion { label: label.into(), kind, detail, documentation, snippet, import };
+        let completion =
+            Completion { label: label.into(), kind, detail: None, documentation: None, snippet: None, import: None };
         self.matches(label.bytes())
             .then(|| self.found.push_mut(Candidate { completion, symbol: None, ty: None, unfit: false }))
     }
@@ -169,12 +173,16 @@ impl Completer<'_> {
         let is_bare = !self.is_before_parenthesis();
         let candidate = self.offer(word, kind)?;
         candidate.completion.documentation = meaning.map(HoverSection::Prose);
-        candidate.completion.snippet = snippets::of_word(word, kind, region).filter(|_| is_bare);
+        if is_bare {
+            candidate.completion.snippet = snippets::of_word(word, kind, region);
+        }
         Some(candidate)
     }
 
     fn keywords(&mut self, words: &[&str]) {
-        words.iter().for_each(|word| _ = self.offer_word(word, CompletionKind::Keyword));
+        for word in words {
+            self.offer_word(word, CompletionKind::Keyword);
+        }
     }
 
     /// Whether only the language of 2007 may stand here.
@@ -204,7 +212,9 @@ impl Completer<'_> {
         });
         let best = found.into_iter().take(MAX_COMPLETIONS);
         let finish = |Candidate { mut completion, symbol, ty, .. }| {
-            completion.snippet = completion.snippet.filter(|_| self.snippets);
+            if !self.snippets {
+                completion.snippet = None;
+            }
             if let Some(symbol) = symbol {
                 let declaration = self.analysis.declaration(&symbol);
                 completion.detail = Some(declaration.split_whitespace().collect::<Vec<_>>().join(" "));
@@ -214,5 +224,31 @@ impl Completer<'_> {
             completion
         };
         best.map(finish).collect()
+    }
+
+    /// The library's names of this kind that start with what is typed, and that an import would bring in.
+    fn importable(&self, kind: ItemKind) -> Vec<(&'a Arc<Symbol>, Option<&'a Signature>)> {
+        let db = &self.analysis.db;
+        if self.typed.is_empty() || self.is_strict() || is_library(db, self.file) {
+            return Vec::new();
+        }
+        let named = |root, name: &str| match kind {
+            ItemKind::Struct => Some((struct_symbols(db, root).find(|it| it.name == name)?, None)),
+            ItemKind::Const => Some((constant_symbols(db, root).find(|it| it.name == name)?, None)),
+            _ => callable(db, root, name),
+        };
+        let all = Module::ALL.iter().flat_map(|module| module.exports(db));
+        let fitting = all.filter(|item| item.kind == kind && self.starts(&item.name));
+        let new = fitting.filter(|item| !modules_of(db, self.root).contains(&item.file));
+        new.filter(|item| named(self.root, &item.name).is_none()).filter_map(|it| named(it.file, &it.name)).collect()
+    }
+
+    /// Offers a name from [`Self::importable`].
+    fn offer_import(&mut self, symbol: &Arc<Symbol>) -> Option<&mut Candidate> {
+        let module = Module::of(&self.analysis.db, symbol.site.item.file)?;
+        let (place, text) = cgis_hir::import_edit(&self.analysis.db, self.file, module);
+        let candidate = self.offer_symbol(symbol)?;
+        candidate.completion.import = Some(Import { path: module.path, offset: place.range.start(), text });
+        Some(candidate)
     }
 }

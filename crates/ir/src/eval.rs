@@ -1,4 +1,7 @@
 //! Evaluation on the host, one value at a time: constants, sizes, the conditions of a run, and a debugger's element.
+//!
+//! This is a tree-walking interpreter of the unoptimised code, and the reference that the back ends are tested against.
+//! Each statement, call and iteration takes one unit of *fuel*, so that a loop which never ends cannot hang its caller.
 
 mod operations;
 mod world;
@@ -63,7 +66,7 @@ pub enum Exit {
 }
 
 impl<'a> Evaluator<'a> {
-    /// An evaluator that gives up after `fuel` statements, calls and rounds of loops in all.
+    /// An evaluator that gives up after `fuel` statements, calls and iterations of loops in all.
     pub fn new(functions: &'a Arena<Function>, fuel: u64) -> Self {
         Self { functions, fuel, world: None }
     }
@@ -86,7 +89,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn enter(&mut self, id: FunctionId, args: Vec<Given>, caller: Option<&Frame>) -> Result<Vec<Vec<Bits>>, Stuck> {
-        self.burn()?;
+        self.consume_fuel()?;
         let function = &self.functions[id];
         let variables = function.variables.values().iter().map(|variable| vec![0; variable.ty.components() as usize]);
         let streams = vec![None; function.streams.len()];
@@ -115,7 +118,7 @@ impl<'a> Evaluator<'a> {
         Ok(self.call(function, args)?.pop().unwrap_or_default())
     }
 
-    fn burn(&mut self) -> Result<(), Stuck> {
+    fn consume_fuel(&mut self) -> Result<(), Stuck> {
         self.fuel = self.fuel.checked_sub(1).ok_or(Stuck::OutOfFuel)?;
         Ok(())
     }
@@ -143,7 +146,8 @@ impl<'a> Evaluator<'a> {
 
     /// The components of a value of type `ty` that `path` leads to, and whether all its indices are inside.
     fn follow(&mut self, frame: &mut Frame, mut ty: Type, path: &[Selector]) -> Result<(Range<usize>, bool), Stuck> {
-        let (mut start, mut is_inside) = (0, true);
+        let mut start = 0;
+        let mut is_inside = true;
         for &selector in path {
             let number = match selector {
                 Selector::Part(number) => number,
@@ -163,7 +167,7 @@ impl<'a> Evaluator<'a> {
 
     fn block(&mut self, frame: &mut Frame, block: &[Stmt]) -> Result<Exit, Stuck> {
         for stmt in block {
-            self.burn()?;
+            self.consume_fuel()?;
             self.reach(frame, Some(stmt.id))?;
             let exit = self.statement(frame, stmt)?;
             if exit != Exit::End {
@@ -221,8 +225,9 @@ impl<'a> Evaluator<'a> {
             None => part.collect(),
         };
         let border = if param.border == Some(Border::Wrap) { Border::Wrap } else { Border::Zero };
-        let (world, view) = (self.world()?, stream(frame, store.stream)?);
-        let number = world::element_number(world, view, &positions, border).filter(|_| is_inside);
+        let world = self.world()?;
+        let view = stream(frame, store.stream)?;
+        let number = if is_inside { world::element_number(world, view, &positions, border) } else { None };
         world.note(frame, stmt, Effect::Wrote { value: &value, is_inside: number.is_some() });
         let Some(number) = number else { return Ok(()) };
         let components = numbers.into_iter().zip(value).collect();
@@ -251,7 +256,8 @@ impl<'a> Evaluator<'a> {
         border: Border,
     ) -> Result<Vec<Bits>, Stuck> {
         let element = &self.functions[frame.function].streams[id].element;
-        let (world, view) = (self.world()?, stream(frame, id)?);
+        let world = self.world()?;
+        let view = stream(frame, id)?;
         match world::element_number(world, view, positions, border) {
             Some(number) => world.element(view, number),
             None => Ok(vec![0; element.components() as usize]),
@@ -259,10 +265,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn repeat(&mut self, frame: &mut Frame, stmt: &Stmt, repeated: &Loop) -> Result<Exit, Stuck> {
-        let (mut rounds, mut exit) = (0, Exit::End);
-        while rounds == 0 && !repeated.test_first || self.holds(frame, repeated.condition)? {
-            self.burn()?;
-            rounds += 1;
+        let mut iterations = 0;
+        let mut exit = Exit::End;
+        while iterations == 0 && !repeated.test_first || self.holds(frame, repeated.condition)? {
+            self.consume_fuel()?;
+            iterations += 1;
             match self.block(frame, &repeated.body)? {
                 Exit::Break => break,
                 Exit::Return => {
@@ -273,13 +280,14 @@ impl<'a> Evaluator<'a> {
             };
             self.reach(frame, Some(stmt.id))?;
         }
-        self.note(frame, stmt, Effect::Looped(rounds));
+        self.note(frame, stmt, Effect::Looped(iterations));
         Ok(exit)
     }
 
     /// Makes a call, copies its results back, and returns the final components of each parameter.
     fn callee(&mut self, frame: &mut Frame, call: &Call) -> Result<Vec<Vec<Bits>>, Stuck> {
-        let (mut args, mut locations) = (Vec::new(), Vec::new());
+        let mut args = Vec::new();
+        let mut locations = Vec::new();
         for (number, arg) in call.args.iter().enumerate() {
             args.push(match arg {
                 Arg::Value(value) => Given::Value(self.expr(frame, *value)?),

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 
-use crate::control::step_calls;
+use crate::steps::step_calls;
 use crate::{
     Arena, Binding, Domain, FoldTarget, Formula, Function, FunctionId, Kernel, KernelId, Launch, Layout, Program,
     Scalar, ScalarView, Size, SizeId, SizeRule, Step, StepKind, StepProcedureId, Stream, StreamView, Target, Work,
@@ -221,7 +221,8 @@ impl Parts<'_> {
     }
 
     fn stream(&self, view: &StreamView, state: &mut DefaultHasher) {
-        let (Stream { name, element, shape, .. }, layout) = (&self.scope.streams[view.global], &self.scope.layout);
+        let Stream { name, element, shape, .. } = &self.scope.streams[view.global];
+        let layout = &self.scope.layout;
         element.path_name(name, &view.fields).hash(state);
         shape.iter().for_each(|&size| self.size(size, state));
         for slot in layout.slots(view) {

@@ -12,7 +12,7 @@ pub type StmtId = Id<Stmt>;
 /// An entry of [`Function::callees`].
 pub type CalleeId = Id<FunctionId>;
 
-/// A procedure, an instance of a template, or the glue between a step and its procedure.
+/// A procedure, an instance of a template, or the wrapper between a step and its procedure.
 ///
 /// It holds no spans, and no ids of the program but those in `callees`, so an edit elsewhere leaves it as it is.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -253,7 +253,7 @@ pub enum Branching {
     Jump,
 }
 
-/// Any loop. A round is: test (if `test_first`), `body`, `step`, test (if not).
+/// Any loop. An iteration is: test (if `test_first`), `body`, `step`, test (if not).
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Loop {
     pub condition: ExprId,
@@ -318,6 +318,16 @@ impl Call {
 }
 
 impl StmtKind {
+    /// The places in variables that this statement itself assigns to.
+    pub fn assigned(&self) -> Vec<&Place> {
+        match self {
+            Self::Assign { place, .. } => vec![place],
+            Self::Call(call) => call.places().collect(),
+            Self::If { .. } | Self::Loop(_) | Self::Store(_) | Self::Print(_) | Self::Assert { .. } => Vec::new(),
+            Self::Break | Self::Continue | Self::Return => Vec::new(),
+        }
+    }
+
     /// The expressions of this statement itself, without those of statements inside it.
     pub fn operands(&self) -> Vec<ExprId> {
         match self {
@@ -341,7 +351,9 @@ pub fn walk<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
         let inner = match &stmt.kind {
             StmtKind::If { accept, reject, .. } => [&accept.body, &reject.body],
             StmtKind::Loop(Loop { body, step, .. }) => [body, step],
-            _ => continue,
+            StmtKind::Assign { .. } | StmtKind::Call(_) | StmtKind::Store(_) => continue,
+            StmtKind::Print(_) | StmtKind::Assert { .. } => continue,
+            StmtKind::Break | StmtKind::Continue | StmtKind::Return => continue,
         };
         inner.into_iter().for_each(|block| walk(block, visit));
     }

@@ -78,7 +78,8 @@ impl Slot {
 
 /// The stream's name, followed by those of the fields along `path`.
 fn name_without_indices(stream: &Stream, path: &[u32]) -> String {
-    let (mut ty, mut name) = (&stream.element, stream.name.to_string());
+    let mut ty = &stream.element;
+    let mut name = stream.name.to_string();
     for &number in path {
         if let Type::Struct(definition) = ty {
             name = format!("{name}.{}", definition.fields[number as usize].name);
@@ -125,7 +126,11 @@ impl Layout {
                         });
                         (buffer, channels.iter().map(|channel| bytes[..channel.into()].iter().sum()).collect())
                     }
-                    _ => {
+                    Packing::Free
+                    | Packing::Fixed { group: None, .. }
+                    | Packing::Matrix
+                    | Packing::Vector
+                    | Packing::Narrow(_) => {
                         let name = name_without_indices(stream, &leaf.path);
                         let stride_bytes = component_bytes * u32::from(leaf.ty.width);
                         let buffer = *own_buffers.entry(name.clone()).or_insert_with(|| {
@@ -169,7 +174,7 @@ impl Layout {
     }
 
     /// The leaves that lie in `buffer`.
-    pub fn tenants(&self, buffer: BufferId) -> impl Iterator<Item = &Slot> {
+    pub fn slots_in(&self, buffer: BufferId) -> impl Iterator<Item = &Slot> {
         self.slots.values().iter().filter(move |slot| slot.buffer == buffer)
     }
 

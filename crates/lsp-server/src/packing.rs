@@ -2,6 +2,7 @@
 
 use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_ide::{File, Packing, PackingReview};
+use cgis_protocol::{self as protocol, PackingAnswer};
 use cgis_run::{PackReport, Runnable, pack};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -10,8 +11,7 @@ use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{Command, MessageType, Uri};
 
 use crate::errors::{not_open, panicked};
-use crate::run::TYPING_PAUSE;
-use crate::server::Server;
+use crate::server::{Server, pause_in_typing};
 use crate::settings::profile_named;
 use crate::view::View;
 
@@ -44,11 +44,20 @@ impl Server {
     /// Carries out [`REPORT`].
     pub(crate) async fn report_packing(&self, argument: Argument) -> Result<Value> {
         let (outcome, uris) = self.pack(argument).await?;
-        let failure =
-            |errors: Vec<_>| json!({"diagnostics": errors.iter().map(Diagnostic::to_json).collect::<Value>()});
-        let mut answer = outcome.map_or_else(failure, |report| report.to_json());
-        add_uris(&mut answer, &uris);
-        Ok(answer)
+        let uri_of = |path: &str| uris.get(path).map(|uri| uri.as_str().to_owned());
+        let with_uris = |error: &Diagnostic| {
+            let mut error = error.to_protocol();
+            error.uri = uri_of(&error.range.file);
+            for label in &mut error.labels {
+                label.uri = uri_of(&label.range.file);
+            }
+            error
+        };
+        let answer = match outcome {
+            Ok(report) => report.to_protocol(Vec::new(), &uri_of),
+            Err(errors) => PackingAnswer::Failed { diagnostics: errors.iter().map(with_uris).collect() },
+        };
+        Ok(protocol::to_json(&answer))
     }
 
     /// Carries out [`DRAW`]. Editors do not show a command's answer, so a failure is a message.
@@ -58,12 +67,15 @@ impl Server {
                 let name = format!("{}-packing-{}.svg", report.program, report.profile);
                 self.show_file(name, report.to_svg().into_bytes()).await?;
             }
-            Err(errors) => errors.first().into_iter().for_each(|error| {
-                let Place { file, start, .. } = &error.primary.place;
-                let name = file.file_name().unwrap_or_default().display();
-                let message = format!("There is no packing, for an error at {name}:{}: {}", start.line, error.message);
-                self.outbox.show(MessageType::ERROR, message);
-            }),
+            Err(errors) => {
+                if let Some(error) = errors.first() {
+                    let Place { file, start, .. } = &error.primary.place;
+                    let name = file.file_name().unwrap_or_default().display();
+                    let message =
+                        format!("There is no packing, for an error at {name}:{}: {}", start.line, error.message);
+                    self.outbox.show(MessageType::ERROR, message);
+                }
+            }
         }
         Ok(Value::Null)
     }
@@ -73,13 +85,14 @@ impl Server {
         let profile = profile.as_deref().map(profile_named).transpose();
         let profile = profile.map_err(|wanted| Error::invalid_params(format!("`profile` must be {wanted}")))?;
         let read = move |view: &View| {
-            let (db, file) = (view.analysis.db(), view.file(&uri)?);
+            let db = view.analysis.db();
+            let file = view.file(&uri)?;
             let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect();
             let packing: Outcome<_> =
                 view.analysis.packing(file, profile.unwrap_or(view.settings.profile)).map_err(owned);
             Some((packing, uris(view, file)))
         };
-        let found = self.read_while(|| true, read).await?;
+        let found = self.read(read).await?;
         let (packing, uris) = found.ok_or_else(not_open)?;
         let outcome = tokio::task::spawn_blocking(|| packing.and_then(report)).await;
         Ok((outcome.map_err(|error| panicked(&error.to_string()))?, uris))
@@ -89,7 +102,7 @@ impl Server {
 fn report(Packing { profile, program, run, packed }: Packing) -> Outcome {
     match packed {
         Some(packed) => Ok(PackReport::of_textures(&program, profile, &packed)),
-        None => pack(&Runnable { program, run }, profile, &|| false).map_err(|error| vec![*error]),
+        None => pack(&Runnable { program, run }, profile).map_err(|error| vec![*error]),
     }
 }
 
@@ -98,26 +111,15 @@ fn uris(view: &View, file: File) -> Uris {
     view.analysis.program_files(file).iter().filter_map(entry).collect()
 }
 
-/// Puts a `uri` beside each `file`.
-fn add_uris(value: &mut Value, uris: &Uris) {
-    match value {
-        Value::Array(entries) => entries.iter_mut().for_each(|entry| add_uris(entry, uris)),
-        Value::Object(fields) => {
-            fields.values_mut().for_each(|field| add_uris(field, uris));
-            let uri = fields.get("file").and_then(|file| uris.get(file.as_str()?));
-            fields.extend(uri.map(|uri| ("uri".into(), json!(uri))));
-        }
-        _ => {}
-    }
-}
-
 /// Follows the state for ever. In each pause it packs the open programs, and renews their notes and hints.
 pub(crate) async fn follow(server: Server) {
-    let (mut changes, mut last, mut last_hinted) = (server.changes(), PackingReview::default(), None);
+    let mut changes = server.changes();
+    let mut last = PackingReview::default();
+    let mut last_hinted = None;
     // A document may have been opened before this task got its first turn.
     changes.mark_changed();
     while changes.changed().await.is_ok() {
-        while let Ok(Ok(())) = tokio::time::timeout(TYPING_PAUSE, changes.changed()).await {}
+        pause_in_typing(&mut changes).await;
         let read = |view: &View| (view.analysis.review_packings(), view.settings.clone());
         let Ok(Some((review, settings))) = server.try_read(read).await else { continue };
         if review.notes != last.notes {
@@ -127,6 +129,7 @@ pub(crate) async fn follow(server: Server) {
         if hinted != last_hinted || hinted.is_some() && !review.shares_packings_with(&last) {
             server.refresh();
         }
-        (last, last_hinted) = (review, hinted);
+        last = review;
+        last_hinted = hinted;
     }
 }

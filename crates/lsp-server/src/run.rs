@@ -6,12 +6,10 @@ pub(crate) mod play;
 mod progress;
 mod queue;
 mod results;
-mod running;
 pub(crate) mod tuning;
 mod wire;
 mod worker;
 
-use std::collections::BTreeMap;
 use std::ops::Not;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,11 +18,12 @@ use cgis_debug::{Inquiry, Question};
 use cgis_driver::Backend;
 use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_ide::{Baseline, File, FileRange, Profile, TextRange};
+use cgis_protocol::{Assignments, Notification, Ran, RunChoice};
 use cgis_run::{COMMAND_LINE, Overrides, Repeat, Report, Request, RunOptions, Runnable};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower_lsp_server::jsonrpc::{Error, Result};
-use tower_lsp_server::ls_types::notification::{LogMessage, Notification};
+use tower_lsp_server::ls_types::notification::LogMessage;
 use tower_lsp_server::ls_types::{Command, LogMessageParams, MessageType, ProgressToken, Uri};
 
 use self::progress::Progress;
@@ -32,68 +31,59 @@ pub(crate) use self::queue::Queue;
 pub(crate) use self::results::{LastRun, Results};
 pub(crate) use self::worker::own_command;
 pub use self::worker::set_own_command;
-use crate::data_files::DataFiles;
-use crate::disk::Disk;
-use crate::server::{Server, State};
+use crate::disk::{DataFiles, Disk};
+use crate::server::{Server, State, pause_in_typing};
 use crate::view::View;
 
 /// The command's name.
 pub(crate) const COMMAND: &str = "cgis.run";
 
-/// How long typing must pause before times are compared with the text, unless the editor asks for them first.
-pub(crate) const TYPING_PAUSE: Duration = Duration::from_millis(150);
-
-/// Expressions for input scalars, by name.
-pub(crate) type Set = BTreeMap<String, String>;
-
 /// A job, or the faults that keep it from starting.
 type Prepared = std::result::Result<Job, Vec<Diagnostic>>;
-
-/// The notification that a run has ended. An editor may ignore one whose name starts with `$/`.
-enum Ran {}
-
-impl Notification for Ran {
-    type Params = Value;
-    const METHOD: &str = "$/cgis/ran";
-}
 
 /// The command's one argument.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Argument {
     uri: Uri,
-    /// Without a name, the first run.
-    run: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    set: Option<Set>,
+    /// Without a name, the first run is meant.
+    #[serde(flatten)]
+    choice: RunChoice,
     /// Whether to look for faults.
     #[serde(default, skip_serializing_if = "Not::not")]
     checked: bool,
     /// Whether to count what each line does.
     #[serde(default, skip_serializing_if = "Not::not")]
     lines: bool,
-    /// For a tuning, how long it may search.
     #[serde(skip)]
-    budget: Option<Duration>,
-    /// For a trace or a capture, the question and the options.
-    #[serde(skip)]
-    inquiry: Option<(Inquiry, RunOptions)>,
-    #[serde(skip)]
-    plays: bool,
+    task: Task,
+}
+
+/// What is to be done with a run, with all that this needs.
+#[derive(Default)]
+enum Task {
+    #[default]
+    Run,
+    /// With the time that the search may take.
+    Tuning(Duration),
+    /// A trace or a capture.
+    Inquiry(Box<(Inquiry, RunOptions)>),
+    Play,
 }
 
 impl Argument {
-    /// That of an ordinary run.
-    fn new(uri: Uri, run: Option<String>) -> Self {
-        Self { uri, run, set: None, checked: false, lines: false, budget: None, inquiry: None, plays: false }
+    fn new(uri: Uri, run: Option<String>, task: Task) -> Self {
+        Self { uri, choice: RunChoice { run, set: None }, checked: false, lines: false, task }
     }
 
     fn kind(&self) -> Kind {
-        match self.inquiry.as_ref().map(|(inquiry, _)| &inquiry.question) {
-            Some(Question::Trace(_)) => Kind::Trace,
-            Some(Question::Capture(_)) => Kind::Capture,
-            None if self.budget.is_some() => Kind::Tuning,
-            None if self.plays => Kind::Play,
-            None => Kind::Run,
+        match &self.task {
+            Task::Run => Kind::Run,
+            Task::Tuning(_) => Kind::Tuning,
+            Task::Inquiry(inquiry) => match inquiry.0.question {
+                Question::Trace(_) => Kind::Trace,
+                Question::Capture(_) => Kind::Capture,
+            },
+            Task::Play => Kind::Play,
         }
     }
 }
@@ -128,17 +118,20 @@ impl Kind {
 
 /// The command that starts a run.
 pub(crate) fn command(uri: &Uri, run: Option<&str>) -> Command {
-    titled("Run and profile", uri, run, false, false)
+    titled("Run and profile", Argument::new(uri.clone(), run.map(Into::into), Task::Run))
 }
 
 /// The commands that start a checked run and a counted one.
 pub(crate) fn probing_commands(uri: &Uri, run: Option<&str>) -> [Command; 2] {
-    [titled("Run and check", uri, run, true, false), titled("Run and count", uri, run, false, true)]
+    let plain = || Argument::new(uri.clone(), run.map(Into::into), Task::Run);
+    [
+        titled("Run and check", Argument { checked: true, ..plain() }),
+        titled("Run and count", Argument { lines: true, ..plain() }),
+    ]
 }
 
-fn titled(title: &str, uri: &Uri, run: Option<&str>, checked: bool, lines: bool) -> Command {
-    let argument = Argument { checked, lines, ..Argument::new(uri.clone(), run.map(Into::into)) };
-    let title = run.map_or(title.into(), |name| format!("{title} {name}"));
+fn titled(title: &str, argument: Argument) -> Command {
+    let title = argument.choice.run.as_ref().map_or(title.into(), |name| format!("{title} {name}"));
     Command::new(title, COMMAND.into(), Some(vec![json!(argument)]))
 }
 
@@ -146,16 +139,16 @@ fn titled(title: &str, uri: &Uri, run: Option<&str>, checked: bool, lines: bool)
 struct Job {
     /// That of the program, even if a fragment has asked for it.
     uri: Uri,
-    set: Set,
+    set: Assignments,
     runnable: Runnable,
-    /// The encoded [`wire::Order`].
-    order: Vec<u8>,
+    /// The encoded [`wire::WorkRequest`].
+    request: Vec<u8>,
     options: RunOptions,
     kind: Kind,
     baseline: Baseline,
     /// Takes the place of `baseline` if the CPU runs the program.
     cpu_baseline: Baseline,
-    data: DataFiles,
+    data_files: DataFiles,
     program: String,
     /// The run's line, for faults that have no better place.
     head: FileRange,
@@ -169,7 +162,7 @@ impl Job {
         match self.kind {
             _ if self.kind != earlier.kind => false,
             Kind::Trace => true,
-            Kind::Capture => self.order == earlier.order,
+            Kind::Capture => self.request == earlier.request,
             Kind::Run | Kind::Tuning | Kind::Play => {
                 earlier.baseline.is_of(self.head.file, self.baseline.run()) && probes(self) == probes(earlier)
             }
@@ -185,16 +178,20 @@ impl Server {
 
     async fn report_of(&self, argument: Argument, token: Option<ProgressToken>) -> Result<Arc<Report>> {
         self.reload(self.disk.changed_files());
-        let (uri, by_slider) = (argument.uri.clone(), argument.set.as_ref().is_some_and(|set| !set.is_empty()));
+        let uri = argument.uri.clone();
+        let by_slider = argument.choice.set.as_ref().is_some_and(|set| !set.is_empty());
         let report = match self.job(argument).await? {
             Ok(job) => {
                 self.change(|state| state.recent.note(job.head.file, job.baseline.run()));
                 self.queue.submit(self, job, token).await.ok_or_else(Error::request_cancelled)?
             }
             Err(diagnostics) => {
-                let uri = self.read_while(|| true, move |view| program_uri(view, &uri)).await?;
+                let uri = self.read(move |view| program_uri(view, &uri)).await?;
                 let report = Report { diagnostics, ..Report::default() };
-                self.announce(&uri, &report, by_slider);
+                if !by_slider {
+                    self.tell_of_failure(&report);
+                }
+                self.announce(&uri, &report);
                 Arc::new(report)
             }
         };
@@ -203,7 +200,7 @@ impl Server {
 
     /// The job that an argument asks for, or the faults that keep it from starting.
     async fn job(&self, argument: Argument) -> Result<Prepared> {
-        let sets = argument.set.iter().flatten().map(|(name, value)| format!("{name}={value}"));
+        let sets = argument.choice.set.iter().flatten().map(|(name, value)| format!("{name}={value}"));
         let lines = match (Overrides { sets: sets.collect(), ..Overrides::default() }).lines() {
             Ok(lines) => lines,
             Err(faults) => return Ok(Err(faults)),
@@ -227,19 +224,20 @@ impl Server {
             let file = file.ok_or_else(|| Error::invalid_params("that document is neither open nor on the disk"))?;
             Ok(prepare(view, &disk, file, &argument, overrides))
         };
-        self.read_while(|| true, read).await?
+        self.read(read).await?
     }
 
     /// Keeps the outcome of a run, and has the editor show it. Returns the report without its data.
     fn finish(&self, job: &Job, mut report: Report, progress: &Progress) -> Arc<Report> {
-        let (kept, report) = (std::mem::take(&mut report.kept), Arc::new(report));
+        let data = std::mem::take(&mut report.data);
+        let report = Arc::new(report);
         let had_printed = self.state().results.has_printed();
-        let measured = self.change(|state| state.results.record(state.host.db(), job, &report, kept));
+        let measured = self.change(|state| state.results.record(state.host.db(), job, &report, data));
         if let Some(measured) = &measured {
-            progress.conclude(measured.total(false));
+            progress.conclude(measured.fresh_total());
             // Such an editor would show no sign of the run.
             if !self.state().abilities.refreshes_hints {
-                let message = format!("{}. Each call's time appears with your next edit.", measured.total(false));
+                let message = format!("{}. Each call's time appears with your next edit.", measured.fresh_total());
                 self.outbox.show(MessageType::INFO, message);
             }
         }
@@ -252,7 +250,11 @@ impl Server {
         if has_probed && report.checked {
             self.outbox.show(MessageType::INFO, format!("{}: {}.", job.program, report.outcome_of_checks()));
         }
-        self.announce(&job.uri, &report, !job.set.is_empty());
+        // A slider passes through values that fail, which is not worth a message.
+        if job.set.is_empty() {
+            self.tell_of_failure(&report);
+        }
+        self.announce(&job.uri, &report);
         report
     }
 
@@ -266,15 +268,11 @@ impl Server {
     }
 
     /// Says that a run has ended.
-    fn announce(&self, uri: &Uri, report: &Report, by_slider: bool) {
-        if !by_slider {
-            self.tell_of_failure(report);
-        }
-        let mut params = json!({"uri": uri, "ok": report.completed()});
-        if !report.completed() {
-            params["diagnostics"] = report.diagnostics.iter().map(Diagnostic::to_json).collect();
-        }
-        self.outbox.notify::<Ran>(params);
+    fn announce(&self, uri: &Uri, report: &Report) {
+        let ok = report.completed();
+        let diagnostics =
+            if ok { None } else { Some(report.diagnostics.iter().map(Diagnostic::to_protocol).collect()) };
+        self.outbox.announce(Notification::Ran(Ran { uri: uri.as_str().into(), ok, playing: None, diagnostics }));
     }
 
     /// Editors do not show a command's answer, so a failure gets a message too.
@@ -288,7 +286,9 @@ impl Server {
 
     /// Has the editor ask again for lenses and hints.
     pub(crate) fn refresh(&self) {
-        let (abilities, lenses, hints) = (self.state().abilities, self.client.clone(), self.client.clone());
+        let abilities = self.state().abilities;
+        let lenses = self.client.clone();
+        let hints = self.client.clone();
         if abilities.refreshes_lenses {
             tokio::spawn(async move { lenses.code_lens_refresh().await });
         }
@@ -305,19 +305,25 @@ fn program_uri(view: &View, uri: &Uri) -> Uri {
 }
 
 fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides: Option<File>) -> Prepared {
-    let (db, file) = (view.analysis.db(), view.program(file));
+    let db = view.analysis.db();
+    let file = view.program(file);
     let owned = |errors: Vec<_>| errors.iter().map(|error| Diagnostic::from_checker(db, error)).collect::<Vec<_>>();
     let test = overrides.is_none() && argument.kind() == Kind::Run;
-    let request = Request { run: argument.run.clone(), options: overrides, test, ..Request::default() };
+    let request = Request { run: argument.choice.run.clone(), options: overrides, test, ..Request::default() };
     let runnable = view.analysis.lower_request(file, &request).map_err(owned)?;
     let head = view.analysis.runs(file).into_iter().find(|head| head.name == runnable.run.name);
     let head = FileRange { file, range: head.map_or(TextRange::default(), |head| head.range) };
     let baseline = |profile| view.analysis.baseline(file, &runnable, profile);
-    let (inquiry, options) = argument.inquiry.clone().unzip();
-    let options = options.unwrap_or_else(|| view.settings.running());
+    let (budget, inquiry, options) = match &argument.task {
+        Task::Run | Task::Play => (None, None, view.settings.running()),
+        Task::Tuning(budget) => (Some(*budget), None, view.settings.running()),
+        Task::Inquiry(inquiry) => (None, Some(inquiry.0.clone()), inquiry.1.clone()),
+    };
     let mut options = RunOptions { checked: argument.checked, lines: argument.lines, ..options };
     if options.is_probed() {
-        (options.backend, options.device, options.explain) = (Backend::Cpu, None, false);
+        options.backend = Backend::Cpu;
+        options.device = None;
+        options.explain = false;
         options.fuse = false;
     }
     if overrides.is_some() || options.is_probed() {
@@ -325,19 +331,19 @@ fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides:
     }
     Ok(Job {
         uri: program_uri(view, &argument.uri),
-        set: argument.set.clone().unwrap_or_default(),
+        set: argument.choice.set.clone().unwrap_or_default(),
         program: runnable.program.name.to_string(),
-        order: wire::encode(&wire::Order {
+        request: wire::encode(&wire::WorkRequest {
             runnable: runnable.clone(),
             options: options.clone(),
-            budget: argument.budget,
+            budget,
             inquiry,
         }),
         options,
         kind: argument.kind(),
         baseline: baseline(Profile::Wgpu),
         cpu_baseline: baseline(Profile::Cpu),
-        data: DataFiles::of(&runnable, disk),
+        data_files: DataFiles::of(&runnable, disk),
         runnable: runnable.clone(),
         head,
         head_place: Place::in_file(db, head),
@@ -346,10 +352,11 @@ fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides:
 
 /// Follows the state for ever, and refreshes lenses and hints whenever a time turns stale, or fresh again.
 pub(crate) async fn follow(server: Server) {
-    let (mut changes, mut shown) = (server.changes(), Vec::new());
+    let mut changes = server.changes();
+    let mut shown = Vec::new();
     while changes.changed().await.is_ok() {
         if server.state().results.has_figures() {
-            while let Ok(Ok(())) = tokio::time::timeout(TYPING_PAUSE, changes.changed()).await {}
+            pause_in_typing(&mut changes).await;
             if let Ok(Some(stale)) = server.try_read(|view| view.results.stale_marks(view)).await
                 && std::mem::replace(&mut shown, stale) != shown
             {

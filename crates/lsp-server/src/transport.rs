@@ -12,6 +12,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use cgis_frame as frame;
+use cgis_protocol as protocol;
 use futures::{FutureExt, SinkExt, StreamExt};
 use serde::Serialize;
 use serde_json::Value;
@@ -50,6 +51,13 @@ impl Outbox {
         self.send(Request::build(N::METHOD).params(params).finish());
     }
 
+    /// Sends one of the server's own notifications. An editor may ignore a method whose name starts with `$/`.
+    pub(crate) fn announce(&self, notification: protocol::Notification) {
+        let mut json = protocol::to_json(&notification);
+        let method = format!("$/cgis/{}", json["name"].as_str().expect("a notification is tagged with its name"));
+        self.send(Request::build(method).params(json["params"].take()).finish());
+    }
+
     /// Shows a message to the user.
     pub(crate) fn show(&self, typ: MessageType, message: String) {
         self.notify::<ShowMessage>(ShowMessageParams { typ, message });
@@ -79,7 +87,8 @@ pub(crate) async fn serve<S: LanguageServer>(
         }
     });
 
-    let (mut shut_down, mut orderly) = (false, true);
+    let mut shut_down = false;
+    let mut orderly = true;
     while let Some(message) = inbox.recv().await {
         match message {
             Incoming::Request(request) if request.method() == "exit" => {
@@ -132,9 +141,12 @@ fn classify(mut message: Value) -> Incoming {
 /// Starts a handler here, and leaves whatever follows its first `await` to a task.
 fn handle<S: LanguageServer>(service: &mut LspService<S>, request: Request, outbox: &Outbox) {
     tracing::debug!(method = request.method(), "received");
-    let (id, outbox) = (request.id().cloned(), outbox.clone());
+    let id = request.id().cloned();
+    let outbox = outbox.clone();
     // tower-lsp would never answer these.
-    if let Some(id) = id.clone().filter(|_| request.method().starts_with("$/")) {
+    if request.method().starts_with("$/")
+        && let Some(id) = id.clone()
+    {
         return outbox.send(Response::from_error(id, Error::method_not_found()));
     }
     let handler = AssertUnwindSafe(service.call(request)).catch_unwind();

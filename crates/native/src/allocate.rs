@@ -1,18 +1,29 @@
-//! Register allocation: gives each virtual register one place for its whole life.
+//! Register allocation: gives each virtual register one place, which it keeps for all of its live range.
 //!
-//! Registers that a copy joins are first coalesced, unless their lives overlap. Then they are taken in the order of how
-//! densely they are used, and each gets the first real register that is free whenever it is alive. The others are
-//! spilled to the frame, where a constant lies already. An instruction reads them from there, through scratch registers
-//! if it must. So short lives and hot loops get the registers, and no life has to be split.
+//! This is a priority-based allocator. It is kept simple, since code is compiled while the user waits for a run. It
+//! never splits a live range, so no moves have to be inserted where paths join.
+//!
+//! 1. [`liveness`] finds the points of the code at which each register is alive.
+//! 2. The two registers of a copy are *coalesced* into one, unless their live ranges overlap. The hottest copies go
+//!    first, and those that succeed disappear.
+//! 3. The registers are sorted by *density*: how often they are used, over how many instructions run while they are
+//!    alive. So short live ranges and those of hot loops come first.
+//! 4. Each takes the first real register that is free at all its points. A bit set for each real register makes that
+//!    test a few operations on words.
+//! 5. If none is free, it is *spilled* to a slot of the frame, which other spilled registers may use at other points. A
+//!    constant lies in the frame already, and needs no slot.
+//!
+//! A spill adds no instruction here. The encoders read a spilled operand from the frame, through one of a few scratch
+//! registers if they must, and those registers are never allocated.
 
 mod jumps;
 mod liveness;
 
-use self::liveness::{Life, joined, lives};
+use self::liveness::{LiveRange, disjoint_union, live_ranges};
 use crate::frame::Offset;
 use crate::lir::{Class, FRAME, Function, Instr, Op, Reg};
 
-/// Where a virtual register lives.
+/// Where a virtual register is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Location {
     /// The one with this number among those of its class that can hold values.
@@ -28,21 +39,22 @@ pub(crate) enum Location {
 struct Occupancy(Vec<u64>);
 
 impl Occupancy {
-    /// The words that a life touches, each with its bits there.
-    fn words(life: &Life) -> impl Iterator<Item = (usize, u64)> {
-        life.iter().flat_map(|span| {
+    /// The words that a live range touches, each with its bits there.
+    fn words(live_range: &LiveRange) -> impl Iterator<Item = (usize, u64)> {
+        live_range.iter().flat_map(|span| {
             (span.start / 64..=(span.end - 1) / 64).map(|word| {
-                let (first, last) = (span.start.max(64 * word) % 64, (span.end - 1).min(64 * word + 63) % 64);
+                let first = span.start.max(64 * word) % 64;
+                let last = (span.end - 1).min(64 * word + 63) % 64;
                 (word, (u64::MAX << first) & (u64::MAX >> (63 - last)))
             })
         })
     }
 
-    /// Takes the points of a life, if they are all free.
-    fn take(&mut self, life: &Life) -> bool {
-        let is_free = Self::words(life).all(|(word, bits)| self.0[word] & bits == 0);
+    /// Takes the points of a live range, if they are all free.
+    fn take(&mut self, live_range: &LiveRange) -> bool {
+        let is_free = Self::words(live_range).all(|(word, bits)| self.0[word] & bits == 0);
         if is_free {
-            Self::words(life).for_each(|(word, bits)| self.0[word] |= bits);
+            Self::words(live_range).for_each(|(word, bits)| self.0[word] |= bits);
         }
         is_free
     }
@@ -50,14 +62,14 @@ impl Occupancy {
 
 /// A place for each register of `function`. It removes the instructions that those make needless.
 pub(crate) fn allocate(function: &mut Function) -> Vec<Location> {
-    let mut homes: Vec<Option<Offset>> = vec![None; function.registers.len()];
+    let mut constant_slots: Vec<Option<Offset>> = vec![None; function.registers.len()];
     for instr in &function.instrs {
         if let (Op::Constant(offset), Some(result)) = (instr.op, instr.result) {
-            homes[result.0 as usize] = Some(offset);
+            constant_slots[result.0 as usize] = Some(offset);
         }
     }
-    let mut lives = lives(function);
-    coalesce(function, &mut lives, &homes);
+    let mut live_ranges = live_ranges(function);
+    coalesce(function, &mut live_ranges, &constant_slots);
 
     let isa = function.isa;
     let free = Occupancy(vec![0; function.instrs.len() / 32 + 1]);
@@ -66,18 +78,20 @@ pub(crate) fn allocate(function: &mut Function) -> Vec<Location> {
     let mut slots: [Vec<(Occupancy, Offset)>; 3] = Default::default();
     let mut locations: Vec<Location> =
         function.registers.iter().map(|it| it.immediate.map_or(Location::Frame, Location::Immediate)).collect();
-    for reg in by_density(&function.instrs, &lives) {
-        let (life, class) = (&lives[reg], function.registers[reg].class);
+    for reg in by_density(&function.instrs, &live_ranges) {
+        let live_range = &live_ranges[reg];
+        let class = function.registers[reg].class;
         let slots = &mut slots[class as usize];
-        locations[reg] = if let Some(number) = registers[class as usize].iter_mut().position(|it| it.take(life)) {
+        locations[reg] = if let Some(number) = registers[class as usize].iter_mut().position(|it| it.take(live_range)) {
             Location::Register(number as u8)
-        } else if let Some(home) = homes[reg] {
-            Location::Spilled(home)
-        } else if let Some(slot) = slots.iter_mut().position(|(taken, _)| taken.take(life)) {
+        } else if let Some(slot) = constant_slots[reg] {
+            Location::Spilled(slot)
+        } else if let Some(slot) = slots.iter_mut().position(|(taken, _)| taken.take(live_range)) {
             Location::Spilled(slots[slot].1)
         } else {
-            let (mut taken, offset) = (free.clone(), new_slot(function, class));
-            taken.take(life);
+            let mut taken = free.clone();
+            let offset = new_slot(function, class);
+            taken.take(live_range);
             slots.push((taken, offset));
             Location::Spilled(offset)
         };
@@ -112,9 +126,9 @@ pub(crate) fn save_area(function: &mut Function, locations: &[Location]) -> Vec<
     used.into_iter().map(|(class, register)| (class, register, Location::Spilled(new_slot(function, class)))).collect()
 }
 
-/// Gives the two registers of a copy one name wherever their lives do not overlap, the hottest copies first.
-fn coalesce(function: &mut Function, lives: &mut [Life], homes: &[Option<Offset>]) {
-    let mut names: Vec<usize> = (0..lives.len()).collect();
+/// Gives the two registers of a copy one name wherever their live ranges do not overlap, the hottest copies first.
+fn coalesce(function: &mut Function, live_ranges: &mut [LiveRange], constant_slots: &[Option<Offset>]) {
+    let mut names: Vec<usize> = (0..live_ranges.len()).collect();
     let name = |names: &[usize], reg: Reg| {
         let mut reg = reg.0 as usize;
         while names[reg] != reg {
@@ -135,14 +149,14 @@ fn coalesce(function: &mut Function, lives: &mut [Life], homes: &[Option<Offset>
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (_, result, source) in pairs {
         let [to, from] = [result, source].map(|reg| name(&names, reg));
-        if to == from || lives[from].is_empty() || homes[from].is_some() {
+        if to == from || live_ranges[from].is_empty() || constant_slots[from].is_some() {
             continue;
         }
-        if let Some(joined) = joined(&lives[to], &lives[from]) {
+        if let Some(joined) = disjoint_union(&live_ranges[to], &live_ranges[from]) {
             // The earlier register keeps its name, so that chains of names stay short.
             let (kept, lost) = (to.min(from), to.max(from));
-            lives[kept] = joined;
-            lives[lost].clear();
+            live_ranges[kept] = joined;
+            live_ranges[lost].clear();
             names[lost] = kept;
         }
     }
@@ -154,8 +168,8 @@ fn coalesce(function: &mut Function, lives: &mut [Life], homes: &[Option<Offset>
 }
 
 /// The registers that need a place, by their uses over the instructions that run while they are alive.
-fn by_density(instrs: &[Instr], lives: &[Life]) -> Vec<usize> {
-    let mut uses = vec![0.0; lives.len()];
+fn by_density(instrs: &[Instr], live_ranges: &[LiveRange]) -> Vec<usize> {
+    let mut uses = vec![0.0; live_ranges.len()];
     let mut before = vec![0.0];
     for instr in instrs {
         let frequency = f64::from(instr.frequency);
@@ -165,11 +179,12 @@ fn by_density(instrs: &[Instr], lives: &[Life]) -> Vec<usize> {
         }
     }
     let density = |reg: usize| {
-        let length: f64 = lives[reg].iter().map(|span| before[span.end.div_ceil(2)] - before[span.start / 2]).sum();
+        let length: f64 =
+            live_ranges[reg].iter().map(|span| before[span.end.div_ceil(2)] - before[span.start / 2]).sum();
         (uses[reg] / length.max(f64::MIN_POSITIVE), reg)
     };
-    let needs_place = |&reg: &usize| reg != FRAME.0 as usize && !lives[reg].is_empty();
-    let mut order: Vec<(f64, usize)> = (0..lives.len()).filter(needs_place).map(density).collect();
+    let needs_place = |&reg: &usize| reg != FRAME.0 as usize && !live_ranges[reg].is_empty();
+    let mut order: Vec<(f64, usize)> = (0..live_ranges.len()).filter(needs_place).map(density).collect();
     order.sort_by(|a, b| b.0.total_cmp(&a.0));
     order.into_iter().map(|(_, reg)| reg).collect()
 }

@@ -32,7 +32,7 @@ impl InstructionSet {
     pub fn preferred() -> Option<Self> {
         let is_trusted =
             if cfg!(target_arch = "aarch64") { cfg!(target_os = "linux") } else { !cfg!(target_vendor = "apple") };
-        Self::available().first().copied().filter(|_| is_trusted)
+        if is_trusted { Self::available().first().copied() } else { None }
     }
 
     /// The name that its makers give it.
@@ -92,7 +92,8 @@ impl Isa {
         }
     }
 
-    /// The mask registers that can hold values. Where there are none, a mask is a vector whose lanes are all ones or zero.
+    /// The mask registers that can hold values. Where there are none, a mask is a vector whose lanes are all ones or
+    /// zero.
     pub(crate) fn mask_registers(self) -> usize {
         match self {
             Self::Avx512 => 6,

@@ -1,4 +1,5 @@
-//! The low-level intermediate representation (LIR): a list of instructions on unlimited registers, with labels and jumps.
+//! The low-level intermediate representation (LIR): a list of instructions on unlimited registers, with labels and
+//! jumps.
 //!
 //! Each operation is one instruction, or a few, in every instruction set that the [`Builder`] uses it for. All else is
 //! composed of these operations once, for all processors.
@@ -15,7 +16,7 @@ use smallvec::SmallVec;
 pub(crate) use self::build::{Builder, Likelihood};
 pub(crate) use self::integers::range_of;
 pub(crate) use self::shuffles::Source;
-use crate::frame::{Computation, Layout, Offset};
+use crate::frame::{Computation, FrameLayout, Offset};
 use crate::isa::Isa;
 
 /// A virtual register. Most are set once; those that join the paths of a branch or a loop are set on each path.
@@ -42,7 +43,8 @@ pub(crate) enum Class {
     Mask,
 }
 
-/// The place `pointer + index * scale + displacement`. The pointer and the index are an instruction's first two arguments.
+/// The place `pointer + index * scale + displacement`. The pointer and the index are an instruction's first two
+/// arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Memory {
     /// 1, 2, 4 or 8.
@@ -161,8 +163,11 @@ pub(crate) enum Op {
     Jump(Label),
     /// It jumps if two integers compare so.
     Branch(BinaryOp, Base, Label),
-    /// It jumps if `AnyLane` would give this.
-    BranchOnLanes(bool, Label),
+    /// It jumps if a mask holds in any lane, or without `on_any` if it holds in none.
+    BranchOnLanes {
+        on_any: bool,
+        label: Label,
+    },
     /// Returns with the number of a request. When the code is resumed, it goes on here with all its registers.
     Request(u32),
     Return,
@@ -172,7 +177,7 @@ impl Op {
     /// Where it may jump.
     pub(crate) fn target(self) -> Option<Label> {
         match self {
-            Self::Jump(label) | Self::Branch(.., label) | Self::BranchOnLanes(_, label) => Some(label),
+            Self::Jump(label) | Self::Branch(.., label) | Self::BranchOnLanes { label, .. } => Some(label),
             _ => None,
         }
     }
@@ -206,5 +211,5 @@ pub(crate) struct Function {
     pub(crate) instrs: Vec<Instr>,
     pub(crate) registers: Vec<Register>,
     pub(crate) labels: usize,
-    pub(crate) frame: Layout,
+    pub(crate) frame: FrameLayout,
 }

@@ -1,14 +1,14 @@
 //! Turns a function in SSA form into LIR for a group of vectors, inside loops over the positions of an area.
 //!
 //! Each instruction is lowered for all vectors of the group before the next is. Where positions take different ways,
-//! all lanes run all ways, and the *active* lanes are those that the source would run there. The others compute garbage,
-//! which is harmless: no operation can fail, no load leaves its array, and only active lanes store.
+//! all lanes run all ways, and the *active* lanes are those that the source would run there. The others compute
+//! garbage, which is harmless: no operation can fail, no load leaves its array, and only active lanes store.
 
+mod area;
 mod control;
 mod memory;
 mod records;
 mod subtrees;
-mod sweep;
 
 use cgis_ir::{Base, BinaryOp, Encoding};
 use cgis_opt::analysis::arithmetic;
@@ -21,10 +21,10 @@ use self::memory::Locals;
 use self::records::Columns;
 pub(crate) use self::records::PITCH;
 pub(crate) use self::subtrees::Joins;
+use crate::divergence::Variations;
 use crate::lanes::{Lanes, Linear};
 use crate::lir::{self, Builder, Class, Reg, ZERO};
 use crate::schedule::Schedule;
-use crate::spread::Spreads;
 
 /// A value for each vector of the group.
 type Group = SmallVec<[Lanes; 4]>;
@@ -40,8 +40,8 @@ pub(crate) struct Job<'a> {
     pub(crate) counts: bool,
 }
 
-/// Where a function's parameters come from, and where its results go. Values that belong to no stream lie in *rows*, one
-/// for each of their words, in the order of the positions.
+/// Where a function's parameters come from, and where its results go. Values that belong to no stream lie in *rows*,
+/// one for each of their words, in the order of the positions.
 #[derive(Clone, Copy)]
 pub(crate) enum Role<'a> {
     /// Those for scalars go to rows.
@@ -58,7 +58,7 @@ pub(crate) enum Role<'a> {
 
 /// Where one vector of the group is.
 #[derive(Clone, Copy)]
-struct Part {
+struct VectorPosition {
     /// Along the extents of the schedule.
     at: [Linear; 3],
     /// Along the function's domain.
@@ -69,9 +69,9 @@ struct Lowering<'a> {
     job: Job<'a>,
     schedule: &'a Schedule,
     /// Those of the job's function.
-    spreads: &'a Spreads,
+    variations: &'a Variations,
     b: Builder,
-    parts: Vec<Part>,
+    parts: Vec<VectorPosition>,
     is_at_border: bool,
     /// By value, what holds it in the group that is being lowered.
     held: Vec<Group>,
@@ -94,7 +94,7 @@ pub(crate) fn lower(job: Job, schedule: &Schedule) -> lir::Function {
     let mut lowering = Lowering {
         job,
         schedule,
-        spreads: &schedule.spreads,
+        variations: &schedule.variations,
         parts: Vec::new(),
         is_at_border: false,
         held: vec![Group::new(); job.function.values.len()],
@@ -107,7 +107,7 @@ pub(crate) fn lower(job: Job, schedule: &Schedule) -> lir::Function {
         columns: Columns::new(&mut b, job, schedule.appends_records),
         b,
     };
-    lowering.sweep();
+    lowering.loop_over_area();
     lowering.b.finish()
 }
 
@@ -139,12 +139,13 @@ impl Lowering<'_> {
     fn bind(&mut self, values: &[Value], groups: Vec<Group>) {
         assert_eq!(values.len(), groups.len(), "each value has its lanes");
         for (&value, mut group) in values.iter().zip(groups) {
-            let (ty, spread) = (self.ty(value), self.spreads.spread(value));
-            if spread.is_common {
-                let lanes = self.b.as_alike(ty, group[0]);
+            let ty = self.ty(value);
+            let variation = self.variations.get(value);
+            if variation.is_common {
+                let lanes = self.b.make_uniform(ty, group[0]);
                 group = self.for_all(lanes);
-            } else if spread.stride == Some(0) {
-                group.iter_mut().for_each(|lanes| *lanes = self.b.as_alike(ty, *lanes));
+            } else if variation.stride == Some(0) {
+                group.iter_mut().for_each(|lanes| *lanes = self.b.make_uniform(ty, *lanes));
             }
             self.held[value.index()] = group;
         }
@@ -191,7 +192,7 @@ impl Lowering<'_> {
         self.uncounted += arithmetic(self.job.function, instruction);
         let results =
             match &instruction.op {
-                &Op::Pure(operation) if instruction.results.iter().all(|&it| self.spreads.spread(it).is_common) => {
+                &Op::Pure(operation) if instruction.results.iter().all(|&it| self.variations.get(it).is_common) => {
                     let args: SmallVec<[Lanes; 4]> = args.iter().map(|arg| arg[0]).collect();
                     let results = self.operation(operation, 0, &instruction.args, &args);
                     results.into_iter().map(|lanes| self.for_all(lanes)).collect()
@@ -289,8 +290,8 @@ impl Lowering<'_> {
             };
             count = self.b.integer(BinaryOp::Add, Base::Uint, count, lanes);
         }
-        let (before, amount) =
-            (self.b.copy(self.tally), self.b.integer_with(BinaryOp::Multiply, Base::Uint, count, each));
+        let before = self.b.copy(self.tally);
+        let amount = self.b.integer_with(BinaryOp::Multiply, Base::Uint, count, each);
         let after = self.b.tally(before, amount);
         self.b.assign(self.tally, after);
     }

@@ -1,14 +1,14 @@
 //! Where the stores of a map go on the CPU.
 //!
 //! A *direct* store goes straight to memory. Any other is *recorded*: the code notes its entry and its value, and the
-//! records take effect in the order of the positions, and within a position in the order of the program. Only records of
-//! one component can meet, so that order is kept for each *destination* by itself.
+//! records take effect in the order of the positions, and within a position in the order of the program. Only records
+//! of one component can meet, so that order is kept for each *destination* by itself.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use cgis_ir::{Combine, SlotId, Swizzle};
 
-use crate::analysis::{Effects, TripCount};
+use crate::analysis::Effects;
 use crate::probe::Probes;
 use crate::ssa::{Block, Function, Op};
 use crate::{Kernel, Plan, Work};
@@ -131,14 +131,7 @@ fn recorded_components(function: &Function, block: &Block, direct: &BTreeSet<Slo
         let inside = blocks.fold(0, u64::saturating_add);
         match op {
             Op::Store { slot, components, .. } if !direct.contains(slot) => components.width().into(),
-            Op::Loop(repeated) => {
-                let iterations = match repeated.trip_count {
-                    TripCount::Exactly(count) => count,
-                    TripCount::AtMost(count) => count.min(GUESSED_ITERATIONS),
-                    TripCount::Unknown => GUESSED_ITERATIONS,
-                };
-                inside.saturating_mul(iterations.into())
-            }
+            Op::Loop(repeated) => inside.saturating_mul(repeated.trip_count.estimate(GUESSED_ITERATIONS).into()),
             _ => inside,
         }
     };

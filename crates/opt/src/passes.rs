@@ -1,4 +1,12 @@
 //! The passes over a function, and their order.
+//!
+//! The passes feed each other. Unrolling a loop turns its counter into constants, constant indices let a local array be
+//! promoted to values, and those values can give another loop a known trip count. So [`optimise`] simplifies and
+//! promotes in turns, until nothing more is promoted and the loops have had a fixed number of chances to unroll. Picks
+//! are resolved last, because until then their indices may still become constants.
+//!
+//! There is no pass for constant folding, common subexpressions or loop-invariant code. Simplifying and promoting copy
+//! the function through a [`Builder`](crate::ssa::Builder), which does all three on the way.
 
 mod copy;
 mod dead_code;
@@ -24,16 +32,16 @@ const SIMPLIFICATIONS_WITH_LOCALS: usize = 6;
 pub(crate) fn optimise(plan: &Plan, mut function: Function) -> Function {
     tidy(plan, &mut function, "lowering");
     promote_locals(plan, &mut function);
-    let mut rounds = 0;
+    let mut repetitions = 0;
     loop {
         let had_loop = function.has_loop(&function.body);
         function = simplify::simplify(plan, &function);
         tidy(plan, &mut function, "simplifying");
-        rounds += 1;
+        repetitions += 1;
         let has_locals = function.any(&function.body, &|instruction| instruction.local_access().is_some());
         let most = if has_locals { SIMPLIFICATIONS_WITH_LOCALS } else { SIMPLIFICATIONS };
         // Each promotion takes a local away for good, so this ends.
-        if !promote_locals(plan, &mut function) && (!had_loop || rounds >= most) {
+        if !promote_locals(plan, &mut function) && (!had_loop || repetitions >= most) {
             break;
         }
     }

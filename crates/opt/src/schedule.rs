@@ -27,7 +27,7 @@ mod workload;
 
 use std::fmt;
 
-use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints, UnaryOp};
+use cgis_ir::{Base, BinaryOp, ScheduleHints, Tunable, UnaryOp};
 
 pub use self::columns::Columns;
 pub use self::cooperative::{Cooperative, MAX_PASSES, Pass};
@@ -213,10 +213,10 @@ impl Schedule {
         if MERGERS.iter().any(|(suits, _)| suits(&mut request, sequence)) { Ok(()) } else { Err(request.obstacles) }
     }
 
-    /// How many of the first of some `rounds` are best run as one, or what keeps them apart.
-    pub(crate) fn sweeps(plan: &Plan, rounds: &Sequence, target: Target) -> Result<u32, Vec<Obstacle>> {
-        let mut request = Request::new(plan, target, rounds.hints());
-        match stencil::sweeps(&mut request, rounds) {
+    /// How many of the first of some `iterations` are best run as one, or what keeps them apart.
+    pub(crate) fn sweeps(plan: &Plan, iterations: &Sequence, target: Target) -> Result<u32, Vec<Obstacle>> {
+        let mut request = Request::new(plan, target, iterations.hints());
+        match stencil::sweeps(&mut request, iterations) {
             sweeps @ 2.. => Ok(sweeps),
             _ => Err(request.obstacles),
         }
@@ -326,7 +326,7 @@ impl Schedule {
         }
     }
 
-    /// Its values for the knobs that its strategy obeys. A hint that asks for anything else has had no effect.
+    /// Its values for the tunables that its strategy obeys. A hint that asks for anything else has had no effect.
     pub fn settings(&self) -> ScheduleHints {
         let own = match &self.strategy {
             Strategy::Map(tiling) => tiling.settings(),
@@ -335,8 +335,8 @@ impl Schedule {
             Strategy::Product(_) => ScheduleHints::default(),
             Strategy::Cooperative(cooperative) => cooperative.settings,
         };
-        let absent = [(Knob::Tile, 0), (Knob::PrivateBins, 0), (Knob::ShareLoop, 1), (Knob::Sweeps, 1)];
-        own.or(absent.into_iter().fold(ScheduleHints::default(), |all, (knob, value)| all.with(knob, value)))
+        let absent = [(Tunable::Tile, 0), (Tunable::PrivateBins, 0), (Tunable::ShareLoop, 1), (Tunable::Sweeps, 1)];
+        own.or(absent.into_iter().fold(ScheduleHints::default(), |all, (tunable, value)| all.with(tunable, value)))
     }
 
     /// Whether some dispatch runs `entry`.

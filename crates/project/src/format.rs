@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use cgis_driver::diagnostic::{Diagnostic, Fallible, Place};
-use cgis_driver::loader::{DiskLoader, describe, read_source, unreadable, vet_source};
+use cgis_driver::loader::{DiskLoader, check_source, describe, read_source, unreadable};
 use cgis_hir::{Code, Loader};
 use cgis_syntax::ErrorKind;
 
@@ -28,15 +28,27 @@ pub struct Formatted {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Formats files, and all source files in folders. Without `write`, it only finds those that would change.
-pub fn format_files(paths: &[PathBuf], write: bool) -> Formatted {
+/// What to do with a file that is not formatted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Write,
+    /// Only to list it.
+    Check,
+}
+
+/// Formats files, and all source files in folders.
+pub fn format_files(paths: &[PathBuf], mode: Mode) -> Formatted {
     let (mut paths, diagnostics) = discover::sources(paths);
     let mut seen = HashSet::new();
     paths.retain(|path| seen.insert(DiskLoader.identify(path)));
     let mut result = Formatted { files: paths.len(), changed: Vec::new(), diagnostics };
     for path in paths {
-        match format_file(&path, write) {
-            Ok(changed) => result.changed.extend(changed.then_some(path)),
+        match format_file(&path, mode) {
+            Ok(changed) => {
+                if changed {
+                    result.changed.push(path);
+                }
+            }
             Err(fault) => result.diagnostics.push(*fault),
         }
     }
@@ -46,16 +58,19 @@ pub fn format_files(paths: &[PathBuf], write: bool) -> Formatted {
 /// Formats all of `input`, which is standard input. After a fault, the bytes are those that were read, or none if
 /// there were too many to keep.
 pub fn format_input(input: impl Read) -> (Vec<u8>, Formatted) {
-    let (path, mut old) = (Path::new(STANDARD_INPUT), Vec::new());
+    let path = Path::new(STANDARD_INPUT);
+    let mut old = Vec::new();
     let read = input.take(MAX_INPUT_BYTES + 1).read_to_end(&mut old).map_err(|error| describe(&error));
-    let read = read.and_then(|_| vet_source(&old));
+    let read = read.and_then(|_| check_source(&old));
     if old.len() as u64 > MAX_INPUT_BYTES {
         old.clear();
     }
     let mut result = Formatted { files: 1, changed: Vec::new(), diagnostics: Vec::new() };
     match read.map_err(|why| unreadable(path, &why).into()).and_then(|()| formatted(path, &old)) {
         Ok(new) => {
-            result.changed.extend((new != old).then(|| path.to_owned()));
+            if new != old {
+                result.changed.push(path.to_owned());
+            }
             (new, result)
         }
         Err(fault) => {
@@ -66,10 +81,10 @@ pub fn format_input(input: impl Read) -> (Vec<u8>, Formatted) {
 }
 
 /// Says whether the file needed it.
-fn format_file(path: &Path, write: bool) -> Fallible<bool> {
+fn format_file(path: &Path, mode: Mode) -> Fallible<bool> {
     let old = read_source(path).map_err(|why| unreadable(path, &why))?;
     let new = formatted(path, &old)?;
-    if write && new != old {
+    if mode == Mode::Write && new != old {
         write_whole(path, |out| out.write_all(&new))?;
     }
     Ok(new != old)

@@ -1,11 +1,15 @@
 //! A recursive-descent parser. This file is its cursor and tree builder; the grammar is in the submodules.
+//!
+//! The tree is built bottom-up on one stack of finished elements. A rule remembers the stack's height as a [`Marker`],
+//! parses its parts, and then wraps all above the marker in a node. So a left operand can become the child of an
+//! operator that is seen only after it. The parser never backtracks, and sees at most [`LOOKAHEAD`] tokens, which is
+//! what lets `reparse` know how much text an item depends on.
 
 mod access;
 mod assign;
 mod data;
 mod expr;
 mod file;
-mod forall;
 mod foreign;
 mod global;
 mod procedure;
@@ -189,7 +193,7 @@ impl<'t, 'c> Parser<'t, 'c> {
     }
 
     /// Whether the n-th token and the next spell `++` or `--`.
-    fn nth_is_step(&self, n: usize) -> bool {
+    fn nth_is_increment(&self, n: usize) -> bool {
         matches!(self.nth(n), K::Plus | K::Minus) && self.nth(n) == self.nth(n + 1) && self.touches_next(n)
     }
 
@@ -200,7 +204,7 @@ impl<'t, 'c> Parser<'t, 'c> {
 
     /// Whether the n-th token starts the operator of an assignment.
     fn nth_assigns(&self, n: usize) -> bool {
-        AssignOp::from_token(self.nth(n)).is_some() || self.nth_is_step(n) || self.nth_is_extremum_assignment(n)
+        AssignOp::from_token(self.nth(n)).is_some() || self.nth_is_increment(n) || self.nth_is_extremum_assignment(n)
     }
 
     /// Whether nothing stands between the n-th token and the next.
@@ -237,7 +241,7 @@ impl<'t, 'c> Parser<'t, 'c> {
         while self.last_end < self.range().start() {
             let rest = &self.text[self.last_end.into()..];
             let (kind, len) = first_token(rest);
-            if self.place != Place::Run && rest.starts_with(run::MARKER) {
+            if self.place != Place::Run && rest.starts_with(crate::RUN_MARKER) {
                 run::run_line(self, &rest[..len]);
             } else {
                 self.push_token(kind, &rest[..len]);

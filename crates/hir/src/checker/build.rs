@@ -6,12 +6,12 @@ use cgis_ir::{
 };
 use cgis_syntax::TextRange;
 
-use crate::checker::{Capture, Checker, Draft, Glue, Unlinked};
+use crate::checker::{Capture, Checker, Closure, Draft, Unlinked};
 
 impl Checker<'_> {
     /// Adds an expression, folded if its operands are constants.
     pub(super) fn push(&mut self, kind: ExprKind, ty: impl Into<Type>) -> ExprId {
-        let origin = self.inherited_origin(&kind);
+        let provenance = self.inherited_provenance(&kind);
         let exprs = &mut self.draft.function.exprs;
         let mut expr = Expr { kind, ty: ty.into() };
         // Written out, the zero of an array would take much room and hide what it is.
@@ -20,7 +20,7 @@ impl Checker<'_> {
             expr.kind = ExprKind::Constant(value);
         }
         let value = exprs.push(expr);
-        self.draft.origins.extend(origin.map(|origin| (value, origin)));
+        self.draft.provenance.extend(provenance.map(|provenance| (value, provenance)));
         value
     }
 
@@ -97,7 +97,8 @@ impl Checker<'_> {
         variable
     }
 
-    /// Notes that the text at `range` has become `value`, if it is computed at each position, so that it can be captured.
+    /// Notes that the text at `range` has become `value`, if it is computed at each position, so that it can be
+    /// captured.
     pub(super) fn note_value(&mut self, range: TextRange, value: ExprId) {
         if self.is_in_kernel() || self.domain.is_some() {
             self.draft.expressions.push((range, value));
@@ -126,7 +127,7 @@ impl Checker<'_> {
         std::mem::replace(&mut self.draft.block, outer)
     }
 
-    /// The parameter of the glue for `capture`, which `add` makes at its first use with this flow. A kernel in a
+    /// The parameter of the closure for `capture`, which `add` makes at its first use with this flow. A kernel in a
     /// `forall` has one for all flows, so that its statements see each other's assignments.
     pub(super) fn capture(&mut self, capture: Capture, flow: Flow, add: impl FnOnce(&mut Self) -> Param) -> Param {
         let Draft { function, captures, is_inline, .. } = &mut self.draft;
@@ -148,7 +149,7 @@ impl Checker<'_> {
     }
 
     /// Ends the function, and starts an empty one.
-    pub(super) fn finish(&mut self, name: &str, range: TextRange) -> Glue {
+    pub(super) fn finish(&mut self, name: &str, range: TextRange) -> Closure {
         let mut draft = std::mem::take(&mut self.draft);
         draft.function.name = name.into();
         draft.function.body = draft.block;
@@ -159,20 +160,20 @@ impl Checker<'_> {
             statements: draft.statements,
             scopes: draft.scopes,
             expressions: draft.expressions,
-            is_glue: true,
+            is_wrapper: true,
             has_gap: draft.has_gap,
         };
-        Glue { code, captures: draft.captures }
+        Closure { code, captures: draft.captures }
     }
 
-    /// Ends glue that gives `value` through one more parameter.
-    pub(crate) fn finish_formula(&mut self, name: &str, range: TextRange, value: ExprId) -> Glue {
+    /// Ends a closure that gives `value` through one more parameter.
+    pub(crate) fn finish_formula(&mut self, name: &str, range: TextRange, value: ExprId) -> Closure {
         let result = self.temporary("result", value, range);
         self.draft.function.params.push(Param::Value(result, Flow::Out));
         self.finish(name, range)
     }
 
-    /// Drops faulty glue.
+    /// Drops a faulty closure.
     pub(super) fn discard(&mut self) {
         self.draft = Default::default();
     }

@@ -1,48 +1,52 @@
 //! Checks code and builds its lowered form, in one pass.
 //!
-//! The same [`Checker`] reads procedures, constants, sizes, steps and `//@` lines. Outside procedures it builds
-//! *glue*: a function whose parameters are the globals that its text mentions.
+//! The same [`Checker`] reads procedures, constants, sizes, steps and `//@` lines. Code outside procedures can mention
+//! globals, which no function of a program may. So there the checker builds a [`Closure`]: a function with one
+//! parameter for each global that the text mentions, and the list of those captured globals. A `forall` argument, an
+//! assignment in CONTROL and the value on a `//@` line all become ordinary functions in this way.
 //!
 //! `None` in the place of a value or a type means that a fault has been reported, or that the type is a template's
 //! variable. It fits everything, so one fault gives one message.
+//!
+//! The checker's methods lie in files by the construct that they check:
+//!
+//! - `procedure`, `control` and `run` hold the queries, from which a check of an item starts.
+//! - `names`, `declare` and `path` deal with scopes, and with what a name and its fields and indices stand for.
+//! - `expr` leads to `literal`, `operators`, `matrix`, `swizzle`, `index` and `convert`.
+//! - `call` finds a callee, and `arguments` matches its parameters; `library` has the further rules of the standard
+//!   library.
+//! - `stmt` leads to `assign`, `store` and `stream_statements`, and `control` to `forall` and `streams`.
+//! - `assigned`, `access`, `loops` and `integers` are analyses that run along with the check.
+//! - `build` appends to the function that is being made.
 
 mod access;
 mod arguments;
 mod assign;
 mod assigned;
-mod bounds;
 mod build;
 mod call;
-mod choice;
 mod control;
 mod convert;
+mod debugger;
 mod declare;
-mod element;
-mod endless;
 mod expr;
 mod fill;
 mod forall;
-mod gather;
 mod index;
-mod inline;
 mod integers;
-mod intrinsics;
-mod library_call;
+mod library;
 mod literal;
-mod log;
+mod loops;
 mod matrix;
 mod names;
 mod operators;
 mod path;
-mod places;
-mod precision;
-mod probe;
 mod procedure;
-mod reach;
 mod run;
 mod setting;
 mod stmt;
 mod store;
+mod stream_statements;
 mod streams;
 mod swizzle;
 
@@ -53,9 +57,9 @@ use cgis_syntax::{TextRange, ast};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::control::{
-    Action, Needs, Positions, Sink, Steps, Task, Tie, control_variables, procedure_facts, step, steps_body,
+    Action, Needs, Positions, ShapeConstraint, Sink, Steps, Task, control_variables, procedure_facts, step, steps_body,
 };
-pub(crate) use self::fill::made_up;
+pub(crate) use self::fill::generated_input;
 pub(crate) use self::procedure::body;
 pub(crate) use self::run::{Directive, Each, Line, check_options, lines_of_run, run_lines};
 pub(crate) use self::setting::Source;
@@ -71,26 +75,26 @@ pub(crate) struct Unlinked {
     /// Its `callees` are empty, and it has no hints yet.
     pub function: Function,
     pub callees: Vec<Instance>,
-    /// A procedure's name, or the text that glue is for. The ranges below are in the same item.
+    /// A procedure's name, or the text that a closure is made for. The ranges below are in the same item.
     pub site: Site,
     pub statements: Vec<TextRange>,
     pub scopes: Vec<TextRange>,
     /// What the expressions of a kernel have become.
     pub expressions: Vec<(TextRange, ExprId)>,
-    /// Whether it only joins a step with its procedure, rather than being a kernel that the user wrote.
-    pub is_glue: bool,
+    /// Whether the compiler made it for a step or an expression, rather than the user writing it as a kernel.
+    pub is_wrapper: bool,
     /// Whether some of the text gave no code. Without an error that says why, it must not run as if it were whole.
     pub has_gap: bool,
 }
 
 /// A function, and the data that its first parameters stand for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Glue {
+pub(crate) struct Closure {
     pub code: Unlinked,
     pub captures: Vec<Capture>,
 }
 
-/// Data that glue mentions.
+/// Data that a closure mentions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Capture {
     Global(Binding),
@@ -148,10 +152,10 @@ pub(crate) struct Checker<'a> {
     /// The sizes of the `forall` that is being checked.
     domain: Option<Shape>,
     /// Where the statement order of a procedure has got to.
-    phase: reach::Phase,
+    kernel: stream_statements::KernelState,
     /// How many loops of a procedure are open.
     loops: usize,
-    literals: precision::Literals,
+    literals: literal::Literals,
     /// What a `//@` line's value can use.
     setting: setting::Setting,
     control: control::Control,
@@ -172,8 +176,8 @@ struct Draft {
     /// Whether it is a kernel that is written in a `forall`.
     is_inline: bool,
     has_gap: bool,
-    uses: Vec<endless::Use>,
-    origins: FxHashMap<ExprId, integers::Origin>,
+    uses: Vec<loops::Use>,
+    provenance: FxHashMap<ExprId, integers::Provenance>,
 }
 
 impl<'a> Checker<'a> {
@@ -181,7 +185,7 @@ impl<'a> Checker<'a> {
     pub(crate) fn new(db: &'a dyn Db, root: File, context: Context<'a>, facts: Facts) -> Self {
         Self {
             db,
-            root: crate::library::home(db, root, facts.item.file),
+            root: crate::library::root_for(db, root, facts.item.file),
             context,
             facts,
             type_variables: &[],
@@ -189,9 +193,9 @@ impl<'a> Checker<'a> {
             assigned: assigned::Assigned::default(),
             draft: Draft::default(),
             domain: None,
-            phase: reach::Phase::default(),
+            kernel: stream_statements::KernelState::default(),
             loops: 0,
-            literals: precision::Literals::default(),
+            literals: literal::Literals::default(),
             setting: setting::Setting::default(),
             control: control::Control::default(),
         }
@@ -211,8 +215,8 @@ impl<'a> Checker<'a> {
     }
 
     /// Runs `check` on text that has been checked before, and returns its facts instead of recording them.
-    fn again<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (T, Facts) {
-        let fresh = Facts::new(self.facts.item.clone(), false);
+    fn recheck<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> (T, Facts) {
+        let fresh = Facts::new(self.facts.item.clone());
         let facts = std::mem::replace(&mut self.facts, fresh);
         let result = check(self);
         (result, std::mem::replace(&mut self.facts, facts))

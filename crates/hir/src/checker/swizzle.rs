@@ -6,7 +6,7 @@ use cgis_syntax::ast;
 use crate::Code;
 use crate::checker::Checker;
 use crate::checker::expr::Operand;
-use crate::checker::path::{Path, Step};
+use crate::checker::path::{Path, Segment};
 use crate::decl::struct_of;
 use crate::extensions::Extension;
 use crate::items::range_of;
@@ -55,7 +55,7 @@ impl Checker<'_> {
         if path.inner.is_empty() {
             path.fields.push(index);
         } else {
-            path.inner.push(Step::Part(index));
+            path.inner.push(Segment::Part(index));
         }
         path.references.extend(first_reference..self.facts.references.len());
         Some(path)
@@ -88,7 +88,8 @@ impl Checker<'_> {
     }
 
     fn field_index(&mut self, ty: &Type, name: &ast::NameRef) -> Option<u32> {
-        let (text, range) = (name.text(), range_of(name));
+        let text = name.text();
+        let range = range_of(name);
         if let Some(items) = ty.items() {
             let help = match ty {
                 Type::Matrix(_) => "take a row first, as in `m[0].x`, or an entry, as in `m[0][1]`".into(),

@@ -7,12 +7,12 @@ use cgis_syntax::ast::{self, SectionKind};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange};
 use rustc_hash::FxHashMap;
 
-use crate::checker::{Checker, Context, Glue};
+use crate::checker::{Checker, Closure, Context};
 use crate::decl::{arrays, constant_named, flow, packing, resolve_type, sources};
 use crate::extensions::Extension;
 use crate::facts::ConstructKind;
 use crate::hints::check_hints;
-use crate::items::{is_broken, range_of};
+use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::words::a_type;
 use crate::{Code, Db, Facts, File, Hint, Item, ItemKind, Site, Symbol, SymbolKind};
@@ -47,7 +47,7 @@ pub(crate) struct GlobalSize {
 pub(crate) enum Rule {
     Fixed(u32),
     Named,
-    Derived(Box<Glue>),
+    Derived(Box<Closure>),
 }
 
 /// A stream whose sizes are all sound.
@@ -85,6 +85,11 @@ impl Symbol {
     pub(crate) fn access(&self) -> Access {
         self.flow.as_ref().map_or(Access::Intern, |(flow, _)| Access::Extern(*flow))
     }
+
+    /// Whether the host gives this global a value.
+    pub(crate) fn is_input(&self) -> bool {
+        matches!(self.access(), Access::Extern(flow) if flow.reads())
+    }
 }
 
 #[salsa::tracked]
@@ -111,7 +116,7 @@ pub(crate) fn interface(db: &dyn Db, root: File) -> Interface {
             ItemKind::Hint => others.extend(builder.loose_hint(item, *section)),
             ItemKind::Data => {
                 let Some(syntax) = item.syntax::<ast::Data>(db) else { continue };
-                let mut facts = Facts::new(item.clone(), is_broken(&syntax));
+                let mut facts = Facts::of(item.clone(), &syntax);
                 builder.declare_names(&syntax, &mut facts, &mut names);
                 data.push((syntax, facts));
             }
@@ -128,7 +133,7 @@ pub(crate) fn interface(db: &dyn Db, root: File) -> Interface {
 
 /// Notes the names of a list of constants, and reports those that data has taken.
 fn constant_clash(db: &dyn Db, root: File, item: &Item, names: &mut FxHashMap<Name, Arc<Symbol>>) -> Option<Facts> {
-    let mut facts = Facts::new(item.clone(), false);
+    let mut facts = Facts::new(item.clone());
     for name in item.syntax::<ast::Const>(db)?.names() {
         let first = constant_named(db, root, name.text().into()).as_ref();
         let Some(constant) = first.filter(|first| first.site == item.site(range_of(&name))) else { continue };
@@ -137,7 +142,7 @@ fn constant_clash(db: &dyn Db, root: File, item: &Item, names: &mut FxHashMap<Na
             facts.duplicate(constant.site.range, earlier);
         }
     }
-    facts.has_errors().then_some(facts)
+    if facts.has_errors() { Some(facts) } else { None }
 }
 
 struct Builder<'a> {
@@ -150,7 +155,7 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn loose_hint(&mut self, item: &Item, section: Option<SectionKind>) -> Option<Facts> {
         let syntax = item.syntax::<ast::Hint>(self.db)?;
-        let mut facts = Facts::new(item.clone(), is_broken(&syntax));
+        let mut facts = Facts::of(item.clone(), &syntax);
         // A fragment that is checked by itself may be meant for INTERFACE.
         let construct =
             section.is_none_or(|section| section == SectionKind::Interface).then_some(ConstructKind::Interface);
@@ -177,7 +182,9 @@ impl Builder<'_> {
                 match self.table.by_name.get(name.text()) {
                     Some(earlier) if earlier.kind == SymbolKind::Size => {}
                     Some(earlier) => {
-                        (facts.duplicate(range_of(&name), earlier).label("used as a size here"))
+                        facts
+                            .duplicate(range_of(&name), earlier)
+                            .label("used as a size here")
                             .help("a size needs no declaration of its own, and CONTROL can pass it to a kernel");
                     }
                     None if constant_named(self.db, self.root, name.text().into()).is_some() => {}
@@ -185,7 +192,8 @@ impl Builder<'_> {
                         let site = facts.site(range_of(&name));
                         let id = self.size_id(name.text().into(), Rule::Named, site.clone());
                         let symbol = Symbol::new(name.text(), SymbolKind::Size, site);
-                        let (ty, storage) = (Some(Vector::INT.into()), Storage::Size(id));
+                        let ty = Some(Vector::INT.into());
+                        let storage = Storage::Size(id);
                         let symbol = facts.declare(Symbol { ty, storage, ..symbol });
                         names.insert(symbol.name.clone(), symbol.clone());
                         self.table.by_name.insert(symbol.name.clone(), symbol);
@@ -262,8 +270,7 @@ impl Builder<'_> {
         if let (ast::Expr::Paren(_), Some(list)) = (expr, expr.syntax().parent()) {
             facts.extensions.push((list.text_range(), Extension::DerivedSize));
         }
-        let taken = std::mem::replace(facts, Facts::new(facts.item.clone(), facts.broken));
-        let mut checker = Checker::new(self.db, self.root, Context::Size(&self.table.by_name), taken);
+        let mut checker = Checker::new(self.db, self.root, Context::Size(&self.table.by_name), facts.take());
         let rule = checker.size_rule(expr);
         *facts = checker.facts;
         let rule = rule?;
@@ -302,7 +309,8 @@ pub(crate) fn check_dimensions(facts: &mut Facts, count: usize, range: TextRange
 impl Checker<'_> {
     /// The rule of a size that is a number, a constant or an expression.
     pub(crate) fn size_rule(&mut self, expr: &ast::Expr) -> Option<Rule> {
-        let (value, range) = (self.value(expr)?, range_of(expr));
+        let value = self.value(expr)?;
+        let range = range_of(expr);
         let Some(ty) = self.vector(value).filter(|ty| [Vector::INT, Vector::UINT].contains(ty)) else {
             let message = format!("a size is a 32-bit integer, but this is {}", a_type(self.ty(value)));
             self.facts.report(Code::TypeMismatch, range, message);

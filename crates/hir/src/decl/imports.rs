@@ -105,17 +105,17 @@ impl Walk<'_> {
     }
 
     fn report_if_misplaced(&mut self, item: &Item, section: SectionKind) -> bool {
-        let (what, home) = match item.kind {
+        let (what, own_section) = match item.kind {
             ItemKind::Struct | ItemKind::Data => ("a global", SectionKind::Interface),
             ItemKind::Procedure | ItemKind::Instance => ("a code item", SectionKind::Code),
             _ => return false,
         };
-        let misplaced = home != section && section != SectionKind::Control;
+        let misplaced = own_section != section && section != SectionKind::Control;
         if misplaced {
             let message = format!("this is {what}, but its file is imported in {}", section.text());
             self.sources.faults.push_mut(Fault::new(Code::Syntax, item.name_site(self.db), message)).help(format!(
                 "an import stands for the file's text; put this in a file that is imported in {}",
-                home.text()
+                own_section.text()
             ));
         }
         misplaced
@@ -128,7 +128,8 @@ impl Walk<'_> {
             self.sources.incomplete = true;
             return;
         };
-        let (mut code, mut is_unknown_module) = (Code::BadImport, false);
+        let mut code = Code::BadImport;
+        let mut is_unknown_module = false;
         let too_large = || (format!("with its imports, this program is larger than {} MiB", MAX_BYTES >> 20), BULK);
         let (message, help) = if self.bytes > MAX_BYTES {
             code = Code::Limit;
@@ -140,7 +141,9 @@ impl Walk<'_> {
             let file = imported_file(db, item.file, &path);
             if is_library(db, file) {
                 self.sources.module_imports.push(item.site(token.text_range()));
-                self.sources.modules.extend((!self.sources.modules.contains(&file)).then_some(file));
+                if !self.sources.modules.contains(&file) {
+                    self.sources.modules.push(file);
+                }
                 return;
             }
             let is_refused = !is_trusted(db) && !has_extension(file.path(db), "cgish");

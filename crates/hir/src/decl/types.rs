@@ -9,9 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::cycles::closing_edges;
 use crate::decl::{arrays, sources};
 use crate::extensions::Extension;
-use crate::items::{is_broken, range_of};
+use crate::items::range_of;
 use crate::words::{list, nearest};
-use crate::{Ability, Code, Db, Facts, File, ItemKind, Symbol, SymbolKind, library, limits};
+use crate::{Capability, Code, Db, Facts, File, ItemKind, Symbol, SymbolKind, library, limits};
 
 /// A struct. Its symbol has no type if anything in it is faulty.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,7 +49,8 @@ pub(crate) fn resolve_type(
     reference: Option<ast::TypeRef>,
     variables: &[Arc<Symbol>],
 ) -> Option<Type> {
-    let (reference, root) = (reference?, library::home(db, root, facts.item.file));
+    let reference = reference?;
+    let root = library::root_for(db, root, facts.item.file);
     let name = reference.text();
     let variable = variables.iter().find(|variable| variable.name == name);
     let declared = || is_struct_name(db, root, name).then(|| struct_named(db, root, name.into()).as_ref()).flatten();
@@ -57,11 +58,14 @@ pub(crate) fn resolve_type(
         facts.refer(range_of(&reference), symbol);
         return symbol.ty.clone();
     }
-    if let Some((stem, ending)) = name.split_once('_').filter(|_| library::is_library(db, root))
+    if let Some((stem, ending)) = name.split_once('_')
+        && library::is_library(db, root)
         && let Some(variable) = variables.iter().find(|variable| variable.name == stem)
     {
         facts.refer(range_of(&reference), variable);
-        facts.demands.extend((ending == "matrix").then_some((range_of(&reference), Ability::Matrices)));
+        if ending == "matrix" {
+            facts.capabilities.push((range_of(&reference), Capability::Matrices));
+        }
         return library::companion(variable.ty.as_ref()?, ending);
     }
     built_in(facts, &reference).or_else(|| {
@@ -90,12 +94,13 @@ pub(crate) fn is_struct_name(db: &dyn Db, root: File, name: &str) -> bool {
 
 /// The built-in type that `reference` names, where the program has not taken that name.
 fn built_in(facts: &mut Facts, reference: &ast::TypeRef) -> Option<Type> {
-    let (ty, range) = (Type::from_name(reference.text())?, range_of(reference));
-    if let Some(ability) = Ability::for_type(&ty) {
-        facts.demands.push((range, ability));
+    let ty = Type::from_name(reference.text())?;
+    let range = range_of(reference);
+    if let Some(capability) = Capability::for_type(&ty) {
+        facts.capabilities.push((range, capability));
         facts
             .extensions
-            .push((range, if ability == Ability::Matrices { Extension::Matrix } else { Extension::Type64 }));
+            .push((range, if capability == Capability::Matrices { Extension::Matrix } else { Extension::Type64 }));
     }
     Some(ty)
 }
@@ -139,14 +144,16 @@ pub(crate) fn structs(db: &dyn Db, root: File) -> Structs {
         let Some(syntax) = item.syntax::<ast::Struct>(db) else { continue };
         table.first.entry(item.name.clone()).or_insert(table.entries.len());
         let symbol = Symbol::new(&item.name, SymbolKind::Struct, item.name_site(db));
-        let facts = Facts::new(item.clone(), is_broken(&syntax));
+        let facts = Facts::of(item.clone(), &syntax);
         table.entries.push(Entry { syntax, symbol, facts, started: false, def: None, depth: 1 });
     }
     for item in library::imported(db, root, ItemKind::Struct).filter(|item| !table.first.contains_key(&item.name)) {
         table.imported.extend(struct_named(db, item.file, item.name.clone()).clone().map(|it| (item.name.clone(), it)));
     }
     table.report_cycles();
-    (0..table.entries.len()).for_each(|index| table.resolve(db, root, index));
+    for index in 0..table.entries.len() {
+        table.resolve(db, root, index);
+    }
 
     let mut structs = Structs { by_name: table.imported, facts: Vec::new() };
     for Entry { symbol, mut facts, def, .. } in table.entries {
@@ -179,7 +186,8 @@ struct Entry {
 
 impl Table {
     fn report_cycles(&mut self) {
-        let (mut edges, mut ranges) = (Vec::new(), Vec::new());
+        let mut edges = Vec::new();
+        let mut ranges = Vec::new();
         for (outer, entry) in self.entries.iter().enumerate() {
             for ty in entry.syntax.fields().filter_map(|field| field.ty()) {
                 if let Some(&inner) = self.first.get(ty.text()) {
@@ -194,7 +202,9 @@ impl Table {
             if !others.is_empty() {
                 message += &format!(", through {}", list(others.iter().map(|&node| &self.entries[node].symbol.name)));
             }
-            (self.entries[outer].facts.report(Code::Recursion, ranges[closing.edge], message))
+            self.entries[outer]
+                .facts
+                .report(Code::Recursion, ranges[closing.edge], message)
                 .help("keep the values in a stream, and store a position here");
         }
     }
@@ -222,7 +232,7 @@ impl Table {
         }
         let entry = &mut self.entries[index];
         let typed = fields.iter().map(|field| Some(Field { name: field.name.clone(), ty: field.ty.clone()? }));
-        let typed = typed.collect::<Option<Vec<_>>>().filter(|_| !entry.facts.broken);
+        let typed = if entry.facts.broken { None } else { typed.collect::<Option<Vec<_>>>() };
         let ty = typed.and_then(|fields| entry.within_limits(fields));
         let symbol = entry.facts.declare(Symbol { ty, ..entry.symbol.clone() });
         entry.def = Some(StructDef { symbol, fields });
@@ -245,7 +255,8 @@ impl Table {
         self.resolve(db, root, inner);
         let Entry { symbol, def, depth, .. } = &self.entries[inner];
         // A struct on a cycle is still being resolved, and has no type.
-        let (symbol, depth) = (def.as_ref().map_or_else(|| Arc::new(symbol.clone()), |def| def.symbol.clone()), *depth);
+        let symbol = def.as_ref().map_or_else(|| Arc::new(symbol.clone()), |def| def.symbol.clone());
+        let depth = *depth;
         let outer = &mut self.entries[outer];
         outer.depth = outer.depth.max(depth + 1);
         outer.facts.refer(range_of(reference), &symbol);

@@ -1,12 +1,10 @@
 //! Links the checked items of a program into a [`Program`], and its `//@` lines into a run.
 
 mod calls;
-mod each;
+mod debugger;
+mod generated;
 mod hints;
-mod inputs;
 mod link;
-mod missing;
-mod probe;
 mod run;
 mod steps;
 
@@ -18,8 +16,8 @@ use cgis_ir::{Access, Constraint, Name, Packing, Program, Scalar, Show, Size, Si
 use cgis_syntax::TextRange;
 
 pub(crate) use self::calls::faults_of_calls;
+pub use self::debugger::Expression;
 use self::link::Linker;
-pub use self::probe::Probe;
 use crate::checker::{Directive, Source, check_options, lines_of_run, run_lines, step};
 use crate::decl::{Interface, Rule, interface, is_program, sources};
 use crate::whole::{Requirement, all_facts, analyse, diagnostics, option_diagnostics};
@@ -56,9 +54,10 @@ pub struct RunHead {
 
 /// The runs of a program; the first is the default. A fragment has none.
 pub fn runs(db: &dyn Db, root: File) -> Vec<RunHead> {
-    let Some(header) = sources(db, root).of(ItemKind::Header).next().filter(|_| is_program(db, root)) else {
+    if !is_program(db, root) {
         return Vec::new();
-    };
+    }
+    let Some(header) = sources(db, root).of(ItemKind::Header).next() else { return Vec::new() };
     let lines = run_lines(db, root);
     let head = |name, range, number| {
         let expects = lines_of_run(lines, number).any(|line| matches!(line.directive, Some(Directive::Expect(..))));
@@ -98,7 +97,7 @@ fn add_run(mut linker: Linker<'_>, head: &RunHead, request: &Request) -> Result<
     let mut options = Vec::new();
     if let Some(file) = request.options {
         options = check_options(db, root, head.number, file);
-        only_if_sound(option_diagnostics(db, file, &options))?;
+        fail_on_errors(option_diagnostics(db, file, &options))?;
     }
     for (line, path) in options.iter_mut().zip(&request.paths) {
         if let Some(Directive::Set(_, source)) = &mut line.directive {
@@ -107,7 +106,7 @@ fn add_run(mut linker: Linker<'_>, head: &RunHead, request: &Request) -> Result<
     }
     let own: Vec<_> = lines_of_run(run_lines(db, root), head.number).collect();
     let linked = linker.run(head.name.clone(), &own, &options, request.test);
-    only_if_sound(linker.errors)?;
+    fail_on_errors(linker.errors)?;
     linked.ok_or_else(|| untyped(root))?;
     linker.program.apply_hints(request.profile);
     Ok(Runnable { program: Arc::new(linker.program), run: linker.run })
@@ -117,7 +116,7 @@ fn add_run(mut linker: Linker<'_>, head: &RunHead, request: &Request) -> Result<
 fn link(db: &dyn Db, root: File, profile: Profile) -> Result<Linker<'_>, Vec<Diagnostic>> {
     let all = all_facts(db, root);
     let analysis = analyse(db, root, &all);
-    only_if_sound(diagnostics(db, root, &all, analysis.faults, Options { profile, strict: false }))?;
+    fail_on_errors(diagnostics(db, root, &all, analysis.faults, Options { profile, strict: false }))?;
     if !is_program(db, root) {
         let start = FileRange { file: root, range: TextRange::default() };
         let mut fault = Diagnostic::new(Code::BadRun, start, "a fragment cannot be run");
@@ -151,7 +150,7 @@ pub fn lower_data(db: &dyn Db, root: File) -> Option<Program> {
     Some(linker.program)
 }
 
-fn only_if_sound(mut diagnostics: Vec<Diagnostic>) -> Result<(), Vec<Diagnostic>> {
+fn fail_on_errors(mut diagnostics: Vec<Diagnostic>) -> Result<(), Vec<Diagnostic>> {
     diagnostics.retain(Diagnostic::is_error);
     if diagnostics.is_empty() { Ok(()) } else { Err(diagnostics) }
 }
@@ -195,16 +194,20 @@ impl Linker<'_> {
     /// Adds those of the program, or of a procedure of steps.
     fn streams_and_sizes(&mut self, interface: &Interface) -> Option<()> {
         for stream in &interface.streams {
-            let (symbol, shape, packing) = (&stream.symbol, stream.shape.clone(), stream.packing?);
+            let symbol = &stream.symbol;
+            let shape = stream.shape.clone();
+            let packing = stream.packing?;
             let access = if symbol.is_global() { symbol.access() } else { Access::Hidden };
-            let (name, element, span) = (symbol.name.clone(), symbol.ty.clone()?, self.span(&symbol.site));
+            let name = symbol.name.clone();
+            let element = symbol.ty.clone()?;
+            let span = self.span(&symbol.site);
             self.program.streams.push(Stream { name, element, shape, access, packing, span });
         }
         for size in &interface.sizes {
             let rule = match &size.rule {
                 Rule::Fixed(value) => SizeRule::Fixed(*value),
                 Rule::Named => SizeRule::Named,
-                Rule::Derived(glue) => SizeRule::Derived(self.formula(glue)?),
+                Rule::Derived(closure) => SizeRule::Derived(self.formula(closure)?),
             };
             let span = self.span(&size.site);
             self.program.sizes.push(Size { name: size.name.clone(), rule, span });

@@ -3,45 +3,56 @@
 use cgis_hir::{Code, ConstructKind, Diagnostic, Fix, Hint, HintKind, Profile, TextRange, TextSize};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 
-use super::{Action, ActionKind, Edit, Source, range_of};
+use super::{Action, ActionKind, Edit, QuickFix, Source, range_of};
 use crate::{Analysis, FileRange};
 
 impl Analysis {
     /// Puts `force_conversion` on each side of the `if` with this head, unless one has a hint for some profile.
     pub fn force_conversion(&self, FileRange { file, range }: FileRange) -> Option<Action> {
         let source = Source { analysis: self, db: &self.db, root: self.context(file), file };
-        let (branch, kind) = (source.around::<ast::If>(range)?, HintKind::ForceConversion);
+        let branch = source.around::<ast::If>(range)?;
+        let kind = HintKind::ForceConversion;
         if branch.syntax().descendants().any(|node| node.kind() == SyntaxKind::Hint) {
             return None;
         }
-        let (text, otherwise) = (format!("#HINT({})", kind.name()), branch.else_branch());
+        let text = format!("#HINT({})", kind.name());
+        let otherwise = branch.else_branch();
         let sides = std::iter::once(None).chain(otherwise.as_ref().map(|side| Some(side.syntax())));
         let places = sides.filter_map(|side| hint_place(branch.syntax(), side, kind));
         let edits = places.map(|(_, offset)| source.edit(TextRange::empty(offset), format!(" {text}"))).collect();
         let title = format!("Add `{text}` to this short, divergent branch");
-        Some(Action { title, kind: ActionKind::QuickFix, edits, diagnostic: None, preferred: false })
+        Some(Action::new(ActionKind::QuickFix, Fix { title, edits }))
     }
 }
 
 impl Source<'_> {
-    /// The mends of a faulty hint, each with whether it is the sure one.
-    pub(super) fn mend_hint(self, diagnostic: &Diagnostic) -> Option<Vec<(Fix, bool)>> {
+    /// The fixes of a faulty hint.
+    pub(super) fn fix_hint(self, diagnostic: &Diagnostic) -> Option<Vec<QuickFix>> {
         let entry: ast::HintEntry = self.around(diagnostic.primary.place.range)?;
         // A schedule that comes into force can change how floats are rounded.
         let kind = entry.name().and_then(|name| HintKind::from_name(name.text()));
-        let keeps_results = kind.is_some_and(|kind| kind.knob().is_none());
-        let mut mends = Vec::new();
+        let keeps_results = kind.is_some_and(|kind| kind.tunable().is_none());
+        let mut fixes = Vec::new();
         match diagnostic.code {
-            Code::HintMisplaced => mends.extend(self.move_hint(&entry).map(|fix| (fix, keeps_results))),
-            Code::HintValue => mends.extend(self.drop_number(&entry).map(|fix| (fix, keeps_results))),
+            Code::HintMisplaced => {
+                fixes.extend(self.move_hint(&entry).map(|fix| QuickFix { fix, is_sure: keeps_results }))
+            }
+            Code::HintValue => {
+                fixes.extend(self.drop_number(&entry).map(|fix| QuickFix { fix, is_sure: keeps_results }))
+            }
             _ => {}
         }
-        let rivals = diagnostic.secondary.iter().filter(|_| diagnostic.code == Code::HintConflict);
-        for entry in std::iter::once(entry).chain(rivals.filter_map(|label| self.around(label.place.range))) {
-            let (title, edits) = (format!("Remove `{}`", entry.syntax()), self.remove_entry(&entry));
-            mends.push((Fix { title, edits }, keeps_results && diagnostic.code == Code::HintIneffective));
+        let conflicting = if diagnostic.code == Code::HintConflict { &diagnostic.secondary[..] } else { &[] };
+        for entry in std::iter::once(entry).chain(conflicting.iter().filter_map(|label| self.around(label.place.range)))
+        {
+            let title = format!("Remove `{}`", entry.syntax());
+            let edits = self.remove_entry(&entry);
+            fixes.push(QuickFix {
+                fix: Fix { title, edits },
+                is_sure: keeps_results && diagnostic.code == Code::HintIneffective,
+            });
         }
-        Some(mends)
+        Some(fixes)
     }
 
     fn remove_entry(self, entry: &ast::HintEntry) -> Vec<Edit> {
@@ -59,7 +70,8 @@ impl Source<'_> {
 
     /// Moves a hint to the construct that it precedes, or whose body it opens.
     fn move_hint(self, entry: &ast::HintEntry) -> Option<Fix> {
-        let (kind, hint) = (HintKind::from_name(entry.name()?.text())?, entry.syntax().parent()?);
+        let kind = HintKind::from_name(entry.name()?.text())?;
+        let hint = entry.syntax().parent()?;
         let text = format!("#HINT({})", entry.syntax());
         let (noun, insertion) = if kind.fits(ConstructKind::Interface) {
             let mut sections = self.file.parse(self.db).tree().sections();
@@ -94,11 +106,11 @@ impl Source<'_> {
         let construct =
             facts.constructs.iter().find(|it| it.bound.is_some() && (it.head + start).intersect(range).is_some())?;
         let most = self.db.options().profile.max_count().min(i32::MAX.cast_unsigned());
-        let rounds = Some(construct.bound?.rounds).filter(|rounds| (1..=most).contains(rounds))?;
+        let count = Some(construct.bound?.iterations).filter(|count| (1..=most).contains(count))?;
         if construct.hints.iter().any(|hint| hint.profile.is_none()) {
             return None;
         }
-        let text = format!("#HINT(max_count={rounds})");
+        let text = format!("#HINT(max_count={count})");
         let edit = self.edit(TextRange::empty(construct.head.end() + start), format!(" {text}"));
         Some(Fix { title: format!("Add `{text}`"), edits: vec![edit] })
     }

@@ -7,6 +7,7 @@ use cgis_syntax::ast::{self, SectionKind};
 use cgis_syntax::{AstNode, SyntaxKind as K};
 
 use super::cursor::Region;
+use super::snippets::CallForm;
 use super::{Completer, CompletionKind, snippets};
 use crate::HoverSection;
 use crate::hover::manual;
@@ -103,7 +104,7 @@ impl Completer<'_> {
             [K::TemplateKw, .., K::Gt] if !in_params => self.keywords(&["steps"]),
             [K::Ident, .., K::Comma] if self.cursor.open_brackets().is_empty() => {}
             [K::Ident, ..] if self.word(0) == "const" && kinds.contains(&K::Eq) => self.expression(),
-            [K::InstanceKw] => self.callables(|symbol, _| symbol.kind == S::Template, None),
+            [K::InstanceKw] => self.callables(|symbol, _| symbol.kind == S::Template, CallForm::Name),
             [K::InstanceKw, .., K::Lt | K::Comma] => self.types(),
             [K::ExternKw | K::InternKw, .., K::Gt, K::Colon] => self.layouts(),
             [K::ExternKw | K::InternKw, ..] if in_angles => {
@@ -141,10 +142,10 @@ impl Completer<'_> {
         };
         let is_obeyed = |kind: &HintKind| prefix.is_none_or(|profile| kind.obstacle(profile).is_none());
         let is_strict = self.is_strict();
-        let fits = |kind: &HintKind| kind.fits(construct) && (kind.knob().is_none() || !is_strict);
+        let fits = |kind: &HintKind| kind.fits(construct) && (kind.tunable().is_none() || !is_strict);
         for kind in HintKind::ALL.into_iter().filter(fits).filter(is_obeyed) {
             let number = match kind {
-                HintKind::MaxCount => Some(self.proved_rounds().unwrap_or(snippets::SOME_COUNT)),
+                HintKind::MaxCount => Some(self.proved_iterations().unwrap_or(snippets::SOME_COUNT)),
                 _ => kind.example(),
             };
             let Some(candidate) = self.offer(kind.name(), CompletionKind::Hint) else { continue };
@@ -152,17 +153,20 @@ impl Completer<'_> {
             candidate.completion.snippet = number.map(|number| format!("{}=${{1:{number}}}", kind.name()));
         }
         let has_prefix = self.cursor.words.last().is_some_and(|last| last.kind() == K::Colon);
-        for profile in Profile::ALL.into_iter().filter(|_| !has_prefix) {
+        if has_prefix {
+            return;
+        }
+        for profile in Profile::ALL {
             let Some(candidate) = self.offer(&format!("{profile}:"), CompletionKind::Profile) else { continue };
             candidate.completion.documentation = Some(HoverSection::Prose(manual::profile_meaning(profile).into()));
         }
     }
 
     /// The bound of the loop whose head is the last before the cursor.
-    fn proved_rounds(&self) -> Option<u32> {
+    fn proved_iterations(&self) -> Option<u32> {
         let (facts, start) = self.facts?;
         let before = facts.constructs.iter().filter(|it| it.head.end() + start <= self.cursor.typed.start());
-        Some(before.max_by_key(|it| it.head.end())?.bound?.rounds.max(1))
+        Some(before.max_by_key(|it| it.head.end())?.bound?.iterations.max(1))
     }
 
     /// The workspace's other fragments, nearest first.
@@ -173,10 +177,15 @@ impl Completer<'_> {
         let fragments = all.iter().filter(|path| *path != own && path.extension().is_some_and(|it| it == "cgish"));
         let mut paths: Vec<String> = fragments.filter_map(|path| relative(folder?, path)).collect();
         paths.sort_by_key(|path| (path.starts_with("../"), path.matches('/').count()));
-        for module in Module::ALL.iter().filter(|_| !self.is_strict()) {
-            paths.extend((!paths.iter().any(|own| own == module.path)).then(|| module.path.into()));
+        let modules = if self.is_strict() { &[] } else { Module::ALL };
+        for module in modules {
+            if !paths.iter().any(|own| own == module.path) {
+                paths.push(module.path.into());
+            }
         }
-        paths.iter().for_each(|path| _ = self.offer(path, CompletionKind::File));
+        for path in &paths {
+            self.offer(path, CompletionKind::File);
+        }
     }
 }
 
@@ -186,5 +195,5 @@ fn relative(folder: &Path, path: &Path) -> Option<String> {
     let up = folder.components().skip(shared).map(|_| Component::ParentDir);
     let way: PathBuf = up.chain(path.components().skip(shared)).collect();
     let text = way.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
-    (!text.contains(['"', '\n', '\r'])).then_some(text)
+    if text.contains(['"', '\n', '\r']) { None } else { Some(text) }
 }

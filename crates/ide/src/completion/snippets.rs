@@ -55,11 +55,26 @@ pub(super) fn of_word(word: &str, kind: CompletionKind, region: Region) -> Optio
     Some(format!("{word}{rest}"))
 }
 
-/// A call with the parameters' names for arguments.
-pub(super) fn call(name: &str, signature: &Signature, as_value: bool) -> String {
-    let given = signature.params.iter().take(signature.params.len().saturating_sub(as_value.into()));
+/// How a procedure's name is completed.
+#[derive(Clone, Copy)]
+pub(super) enum CallForm {
+    /// Without arguments.
+    Name,
+    /// As a call that leaves out the last parameter, which is its value.
+    Value,
+    Statement,
+}
+
+/// A call with the parameters' names for arguments, unless the name stands alone.
+pub(super) fn call(name: &str, signature: &Signature, form: CallForm) -> Option<String> {
+    let (count, ending) = match form {
+        CallForm::Name => return None,
+        CallForm::Value => (signature.params.len().saturating_sub(1), ""),
+        CallForm::Statement => (signature.params.len(), ";"),
+    };
+    let given = signature.params.iter().take(count);
     let args: Vec<String> = given.zip(1..).map(|(param, stop)| format!("${{{stop}:{}}}", param.name)).collect();
-    format!("{name}({}){}", args.join(", "), if as_value { "" } else { ";" })
+    Some(format!("{name}({}){ending}", args.join(", ")))
 }
 
 /// Whether `symbol` is a stream of any kind.
@@ -91,7 +106,8 @@ impl Completer<'_> {
         if !self.is_strict() {
             self.offer_snippet("forall i", "a step over a counter", "forall (${1:i} < $2) $0".into());
         }
-        let (db, root) = (&self.analysis.db, self.root);
+        let db = &self.analysis.db;
+        let root = self.root;
         let mut globals = self.visible();
         globals.sort_by_cached_key(|symbol| (symbol.site.resolve(db).range.start(), symbol.name.clone()));
         let label = |name: &str| format!("forall {name}");
@@ -107,7 +123,9 @@ impl Completer<'_> {
 
 /// A step that calls `name`, with the first of `globals` that fits each parameter.
 fn forall(name: &str, signature: &Signature, globals: &[Arc<Symbol>]) -> String {
-    let (mut iterators, mut args, mut taken) = (Vec::new(), Vec::new(), Vec::<&Arc<Symbol>>::new());
+    let mut iterators = Vec::new();
+    let mut args = Vec::new();
+    let mut taken = Vec::<&Arc<Symbol>>::new();
     let mut dimensions = None;
     for (param, stop) in signature.params.iter().zip(1..) {
         let is_total = signature.is_reduction() && param.flow.writes();

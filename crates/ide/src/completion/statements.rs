@@ -6,13 +6,14 @@ use cgis_syntax::{AstNode, SyntaxKind as K, ast};
 
 use super::cursor::Region;
 use super::places::BORDERS;
-use super::snippets::{allows, is_stream};
+use super::snippets::{CallForm, allows, is_stream};
 use super::{Completer, CompletionKind};
 use crate::kernels::is_loop;
 
 impl Completer<'_> {
     pub(super) fn statement_start(&mut self) {
-        let (cursor, forall) = (self.cursor, self.cursor.forall());
+        let cursor = self.cursor;
+        let forall = self.cursor.forall();
         if cursor.head.is_some_and(|head| head != ConstructKind::Forall || !self.is_strict()) {
             self.keywords(&["#HINT"]);
         }
@@ -25,11 +26,14 @@ impl Completer<'_> {
         if cursor.is_at_step() {
             self.keywords(&["forall", "scan", "swap", "sort", "matvecmul", "matmatmul"]);
             self.keywords(&[if cursor.region == Region::Steps { "intern" } else { "show" }]);
-            self.callables(|_, signature| signature.is_some_and(|it| it.is_steps), Some(false));
+            self.callables(|_, signature| signature.is_some_and(|it| it.is_steps), CallForm::Statement);
             return self.forall_snippets();
         }
         let may_reduce = forall.is_some_and(|forall| !has_kernel_before(&forall, cursor.typed.start()));
-        self.callables(|_, it| it.is_none_or(|it| !it.is_steps && (may_reduce || !it.is_reduction())), Some(false));
+        self.callables(
+            |_, it| it.is_none_or(|it| !it.is_steps && (may_reduce || !it.is_reduction())),
+            CallForm::Statement,
+        );
         if takes_statements && cursor.head.is_none() {
             self.accesses();
         }
@@ -38,7 +42,9 @@ impl Completer<'_> {
     /// Offers what kernels and steps have in common.
     fn sequential_statements(&mut self) {
         let cursor = self.cursor;
-        let (is_at_step, in_forall, may_store) = (cursor.is_at_step(), cursor.forall(), !self.is_strict());
+        let is_at_step = cursor.is_at_step();
+        let in_forall = cursor.forall();
+        let may_store = !self.is_strict();
         let kernel_start = in_forall.map(|forall| forall.syntax().text_range().start());
         let db = &self.analysis.db;
         // A kernel in a `forall` writes no variable from outside.

@@ -6,7 +6,7 @@ use cgis_ir::{Channels, Packing as Declared, Program, StreamId};
 use cgis_syntax::{AstNode, ast};
 use rustc_hash::FxHashMap;
 
-use super::{Packing, Patience};
+use super::{Effort, Packing};
 use crate::Analysis;
 
 /// Lets a new group have free channels at no cost.
@@ -16,13 +16,13 @@ impl Analysis {
     /// The edits that fix the packing, for a selection that touches a stream's declaration in a program. They are
     /// offered only if the changed program is found to pack to the same textures, at the same cost.
     pub(crate) fn write_packing(&self, FileRange { file, range }: FileRange) -> Option<Fix> {
-        self.db
-            .options()
-            .profile
-            .outputs()
-            .filter(|_| is_program(&self.db, file) && self.declares_stream(file, range))?;
-        let packing = self.current_packing(file, Patience::Brief)?;
-        let (packed, old) = (packing.packed.as_ref()?, &packing.program);
+        let has_textures = self.db.options().profile.outputs().is_some();
+        if !has_textures || !is_program(&self.db, file) || !self.declares_stream(file, range) {
+            return None;
+        }
+        let packing = self.current_packing(file, Effort::Brief)?;
+        let packed = packing.packed.as_ref()?;
+        let old = &packing.program;
         let declarators: FxHashMap<StreamId, ast::Declarator> =
             self.stream_declarators(file).filter_map(|it| Some((packing.stream(it.name()?.text())?, it))).collect();
         let new = packing.pinned(packed, |stream| declarators.contains_key(&stream));
@@ -38,7 +38,7 @@ impl Analysis {
         if new.no_texture_reuse != old.no_texture_reuse {
             edits.push(self.promise_no_reuse(file)?);
         }
-        let holds = !edits.is_empty() && are_alike(packed, &*self.pack(&new, packing.profile, Patience::Full)?);
+        let holds = !edits.is_empty() && are_alike(packed, &*self.pack(&new, packing.profile, Effort::Full)?);
         let edits = edits.into_iter().map(|(range, text)| (FileRange { file, range }, text)).collect();
         holds.then(|| Fix { title: format!("Write the packing for {} into the source", packing.profile), edits })
     }

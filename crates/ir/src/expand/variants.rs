@@ -85,7 +85,8 @@ impl<'a> Variants<'a> {
                 let Some(value) = sizes[outer.index()] else { continue };
                 let earlier = *own[size.index()].get_or_insert(value);
                 if earlier != value {
-                    let (name, size) = (&procedure.name, &procedure.sizes[size].name);
+                    let name = &procedure.name;
+                    let size = &procedure.sizes[size].name;
                     let message =
                         format!("`{size}` of `{name}` is {earlier} in this call, but `{}` has {value}", given.name);
                     return Err(self.mismatch(span, message));
@@ -180,7 +181,8 @@ impl<'a> Variants<'a> {
 
     /// Works out the sizes of a local stream.
     fn declare(&self, draft: &mut Draft, stream: StreamId, span: Span) -> Checked<()> {
-        let (procedure, stream) = (draft.procedure, &draft.procedure.streams[stream]);
+        let procedure = draft.procedure;
+        let stream = &draft.procedure.streams[stream];
         for &id in &stream.shape {
             let size = &procedure.sizes[id];
             let SizeRule::Derived(formula) = &size.rule else { continue };
@@ -226,9 +228,9 @@ fn refusal(draft: &Draft, reason: &str) -> String {
 
 /// Whether no way through some steps, which have been decided, gets past the last.
 fn always_returns(steps: &[Step]) -> bool {
-    match steps.last().map(|step| &step.kind) {
-        Some(StepKind::Return) => true,
-        Some(StepKind::If { accept, reject, .. }) => always_returns(accept) && always_returns(reject),
-        _ => false,
+    let Some(last) = steps.last() else { return false };
+    if let StepKind::If { accept, reject, .. } = &last.kind {
+        return always_returns(accept) && always_returns(reject);
     }
+    matches!(last.kind, StepKind::Return)
 }

@@ -8,14 +8,14 @@ mod editing;
 mod events;
 mod process;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use cgis_driver::diagnostic::Diagnostic;
 use cgis_ide::File;
-use cgis_run::play::{Order, PlayOptions, SPEEDS, Status, WINDOW_SIDE};
-use cgis_run::{Moment, RunOptions};
+use cgis_protocol::{self as protocol, Assignments, RunChoice, Steer, SteerAction, to_json};
+use cgis_run::play::{PlayCommand, PlayOptions, SPEEDS, Status, WINDOW_SIDE};
+use cgis_run::{RunOptions, StepReplay};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tower_lsp_server::jsonrpc::{Error, Result};
@@ -24,7 +24,7 @@ use tower_lsp_server::ls_types::{Command, Uri};
 pub(crate) use self::process::Playing;
 use self::process::Start;
 use super::inquiry::first_error;
-use super::{Argument, Set};
+use super::{Argument, Task};
 use crate::errors::{failure, not_open};
 use crate::server::Server;
 use crate::view::View;
@@ -38,35 +38,22 @@ pub(crate) const FRAME: &str = "cgis.frame";
 const PANEL_SIDE: u32 = 1024;
 
 /// How long `cgis.steer` waits for a step under way, before it answers with the state as it was.
-const STEER_PATIENCE: Duration = Duration::from_secs(1);
+const STEER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The argument of `cgis.play`.
 #[derive(Deserialize)]
 pub(crate) struct PlayArgument {
     uri: Uri,
-    run: Option<String>,
-    set: Option<Set>,
+    #[serde(flatten)]
+    choice: RunChoice,
 }
 
 /// The argument of `cgis.steer`.
 #[derive(Deserialize)]
 pub(crate) struct Steering {
     uri: Uri,
-    paused: Option<bool>,
-    speed: Option<f64>,
-    set: Option<Set>,
-    pointer: Option<[f32; 2]>,
-    pressed: Option<bool>,
-    action: Option<Action>,
-    record: Option<PathBuf>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Action {
-    Step,
-    Restart,
-    FinishRecording,
+    #[serde(flatten)]
+    change: Steer,
 }
 
 /// The argument of `cgis.frame`.
@@ -80,9 +67,9 @@ pub(crate) struct FrameArgument {
 #[derive(Clone)]
 pub(crate) struct ShownStep {
     pub(crate) run: Option<String>,
-    pub(crate) set: Set,
+    pub(crate) set: Assignments,
     /// Absent if that step cannot be done again.
-    pub(crate) moment: Option<Moment>,
+    pub(crate) replay: Option<StepReplay>,
 }
 
 /// The command that plays a run, or that stops it while it plays.
@@ -96,9 +83,12 @@ pub(crate) fn command(view: &View, program: File, uri: &Uri, run: Option<&str>) 
 
 impl Server {
     /// Starts to play, in the place of any other play, and answers with the state.
-    pub(crate) async fn play(&self, PlayArgument { uri, run, set }: PlayArgument) -> Result<Value> {
+    pub(crate) async fn play(
+        &self,
+        PlayArgument { uri, choice: RunChoice { run, set } }: PlayArgument,
+    ) -> Result<Value> {
         self.reload(self.disk.changed_files());
-        let job = self.job(Argument { plays: true, ..Argument::new(uri, run) }).await?.map_err(|faults| {
+        let job = self.job(Argument::new(uri, run, Task::Play)).await?.map_err(|faults| {
             failure(format!("the program cannot play: {}", first_error(&faults).unwrap_or_default()))
         })?;
         // Another start can come between the end of the old play and this one.
@@ -113,7 +103,7 @@ impl Server {
                 set: set.unwrap_or_default(),
                 pause_after: None,
                 max_side: if has_window { WINDOW_SIDE } else { PANEL_SIDE },
-                keeps: true,
+                retains_data: true,
             },
             window: has_window.then(|| job.head_place.file.clone()),
         };
@@ -128,16 +118,16 @@ impl Server {
         self.refresh();
         tokio::spawn(events::follow(self.clone(), playing.clone(), process));
         tokio::spawn(editing::follow(self.clone(), playing.clone()));
-        playing.current_status(STEER_PATIENCE).await;
-        Ok(state(&playing))
+        playing.current_status(STEER_TIMEOUT).await;
+        Ok(to_json(&state(&playing)))
     }
 
     /// Changes the play, and answers with its state.
-    pub(crate) async fn steer(&self, steering: Steering) -> Result<Value> {
-        let playing = self.play_of(steering.uri.clone()).await?.ok_or_else(|| failure("that program does not play"))?;
-        steering.orders()?.into_iter().for_each(|order| playing.order(order));
-        playing.current_status(STEER_PATIENCE).await;
-        Ok(state(&playing))
+    pub(crate) async fn steer(&self, Steering { uri, change }: Steering) -> Result<Value> {
+        let playing = self.play_of(uri).await?.ok_or_else(|| failure("that program does not play"))?;
+        commands(change)?.into_iter().for_each(|command| playing.send(command));
+        playing.current_status(STEER_TIMEOUT).await;
+        Ok(to_json(&state(&playing)))
     }
 
     /// Waits for a frame that the editor lacks.
@@ -146,7 +136,7 @@ impl Server {
             return Err(failure("frames go to a window, unless `initializationOptions` has `\"drawsFrames\": true`"));
         }
         let Some(playing) = self.play_of(uri).await? else { return Ok(Value::Null) };
-        Ok(playing.frame_after(after).await.map_or(Value::Null, |frame| json!(*frame)))
+        Ok(playing.frame_after(after).await.map_or(Value::Null, |frame| to_json(&*frame)))
     }
 
     /// Ends the play of a program, if it has one.
@@ -174,47 +164,54 @@ impl Server {
         if playing.uri == uri {
             return Ok(Some(playing));
         }
-        let program = self.read_while(|| true, move |view| Some(view.program(view.file(&uri)?))).await?;
-        Ok((program.ok_or_else(not_open)? == playing.program).then_some(playing))
+        let program = self.read(move |view| Some(view.program(view.file(&uri)?))).await?;
+        if program.ok_or_else(not_open)? == playing.program { Ok(Some(playing)) } else { Ok(None) }
     }
 }
 
-impl Steering {
-    fn orders(self) -> Result<Vec<Order>> {
-        if self.speed.is_some_and(|speed| !SPEEDS.contains(&speed)) {
-            return Err(Error::invalid_params(format!("`speed` is from 1/{0} to {0}", SPEEDS.end())));
-        }
-        if self.pointer.is_some_and(|pointer| !pointer.iter().all(|part| part.is_finite())) {
-            return Err(Error::invalid_params("`pointer` is two numbers from 0 to 1"));
-        }
-        if let Some(path) = self.record.as_ref().filter(|path| !path.is_absolute()) {
-            return Err(Error::invalid_params(format!("`{}` is not an absolute path", path.display())));
-        }
-        let orders = [
-            self.paused.map(|paused| if paused { Order::Pause } else { Order::Resume }),
-            self.speed.map(Order::Speed),
-            self.set.map(Order::Set),
-            self.pointer.map(|pointer| Order::Pointer(pointer.map(|part| part.clamp(0.0, 1.0)))),
-            self.pressed.map(Order::Press),
-            self.record.map(Order::Record),
-            self.action.map(|action| match action {
-                Action::Step => Order::Step,
-                Action::Restart => Order::Restart,
-                Action::FinishRecording => Order::FinishRecording,
-            }),
-        ];
-        Ok(orders.into_iter().flatten().collect())
+/// What to tell the player for a change, if that is sound.
+fn commands(change: Steer) -> Result<Vec<PlayCommand>> {
+    if change.speed.is_some_and(|speed| !SPEEDS.contains(&speed)) {
+        return Err(Error::invalid_params(format!("`speed` is from 1/{0} to {0}", SPEEDS.end())));
     }
+    if change.pointer.is_some_and(|pointer| !pointer.iter().all(|part| part.is_finite())) {
+        return Err(Error::invalid_params("`pointer` is two numbers from 0 to 1"));
+    }
+    if let Some(path) = change.record.as_ref().filter(|path| !path.is_absolute()) {
+        return Err(Error::invalid_params(format!("`{}` is not an absolute path", path.display())));
+    }
+    let commands = [
+        change.paused.map(|paused| if paused { PlayCommand::Pause } else { PlayCommand::Resume }),
+        change.speed.map(PlayCommand::Speed),
+        change.set.map(PlayCommand::Set),
+        change.pointer.map(|pointer| PlayCommand::Pointer(pointer.map(|part| part.clamp(0.0, 1.0)))),
+        change.pressed.map(PlayCommand::Press),
+        change.record.map(PlayCommand::Record),
+        change.action.map(|action| match action {
+            SteerAction::Step => PlayCommand::Step,
+            SteerAction::Restart => PlayCommand::Restart,
+            SteerAction::FinishRecording => PlayCommand::FinishRecording,
+        }),
+    ];
+    Ok(commands.into_iter().flatten().collect())
 }
 
 /// The state of a play, as the editor gets it.
-fn state(playing: &Playing) -> Value {
+fn state(playing: &Playing) -> protocol::Play {
     let Status { paused, speed, step, set, driven, takes_pointer, recording, outdated, diagnostics, .. } =
         playing.status();
-    json!({
-        "uri": playing.uri, "run": playing.run(), "playing": !playing.has_ended(),
-        "paused": paused, "speed": speed, "step": step, "set": set, "driven": driven, "takes_pointer": takes_pointer,
-        "recording": recording.map(|path| path.display().to_string()), "outdated": outdated,
-        "diagnostics": diagnostics.iter().map(Diagnostic::to_json).collect::<Value>(),
-    })
+    protocol::Play {
+        uri: playing.uri.as_str().into(),
+        run: playing.run(),
+        playing: !playing.has_ended(),
+        paused,
+        speed,
+        step,
+        set,
+        driven,
+        takes_pointer,
+        recording: recording.map(|path| path.display().to_string()),
+        outdated,
+        diagnostics: diagnostics.iter().map(Diagnostic::to_protocol).collect(),
+    }
 }

@@ -5,7 +5,8 @@ use crate::lir::{Args, Function, Instr, Label, Op, Place, Reg};
 
 /// Spells out each [`Op::UnlessRare`]: a branch to code at the end, which asks Rust and comes back.
 pub(super) fn expand_rare(function: &mut Function) {
-    let (mut usual, mut rare) = (Vec::with_capacity(2 * function.instrs.len()), Vec::new());
+    let mut usual = Vec::with_capacity(2 * function.instrs.len());
+    let mut rare = Vec::new();
     // Another answer may be waiting in the scratch memory, since its load can have moved past this operation.
     let mut own_memory = None;
     for instr in std::mem::take(&mut function.instrs) {
@@ -17,7 +18,7 @@ pub(super) fn expand_rare(function: &mut Function) {
             |op: Op, result: Option<Reg>, args: &[Reg]| Instr { op, result, args: Args::from_slice(args), ..instr };
         let [start, end] = [0, 1].map(|number| Label((function.labels + number) as u32));
         function.labels += 2;
-        usual.push(new(Op::BranchOnLanes(true, start), None, &instr.args[1..2]));
+        usual.push(new(Op::BranchOnLanes { on_any: true, label: start }, None, &instr.args[1..2]));
         usual.push(new(Op::Copy, instr.result, &instr.args[..1]));
         usual.push(new(Op::Label(end), None, &[]));
 
@@ -47,7 +48,7 @@ pub(super) fn shorten(function: &mut Function) {
         }
     }
     for instr in instrs.iter_mut() {
-        if let Op::Jump(label) | Op::Branch(.., label) | Op::BranchOnLanes(_, label) = &mut instr.op {
+        if let Op::Jump(label) | Op::Branch(.., label) | Op::BranchOnLanes { label, .. } = &mut instr.op {
             *label = onwards[label.0 as usize].unwrap_or(*label);
         }
     }

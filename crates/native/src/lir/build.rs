@@ -9,10 +9,11 @@ use cgis_opt::analysis::Range;
 use rustc_hash::FxHashMap;
 
 use super::{Args, Class, FRAME, Function, Instr, Label, Op, Reg, Register, ZERO, tidy};
-use crate::frame::{Layout, Request};
+use crate::frame::{FrameLayout, Request};
 use crate::isa::{Isa, MAX_LANES};
 
-/// How often the body of a loop, a side of a branch and a rare side are guessed to run, for each time that they are reached.
+/// How often the body of a loop, a side of a branch and a rare side are guessed to run, for each time that they are
+/// reached.
 const LOOP_FREQUENCY: f32 = 8.0;
 const SIDE_FREQUENCY: f32 = 0.75;
 const RARE_FREQUENCY: f32 = 1.0 / 256.0;
@@ -24,7 +25,7 @@ pub(crate) struct Builder {
     pub(crate) isa: Isa,
     /// The lanes that stand for positions: all of a register, or just one.
     pub(crate) lanes: usize,
-    pub(crate) frame: Layout,
+    pub(crate) frame: FrameLayout,
     pub(super) registers: Vec<Info>,
     pub(super) immediates: FxHashMap<u32, Reg>,
     /// The lanes of each constant vector. A mask has ones in all bits of the lanes in which it holds.
@@ -85,7 +86,7 @@ impl Builder {
         let mut builder = Self {
             isa,
             lanes,
-            frame: Layout::default(),
+            frame: FrameLayout::default(),
             registers: Vec::new(),
             immediates: FxHashMap::default(),
             constants: FxHashMap::default(),
@@ -248,7 +249,7 @@ impl Builder {
                 let op = if holds { op } else { op.negated().expect("a comparison has an opposite") };
                 self.effect(Op::Branch(op, base, label), &[a, b]);
             }
-            Some((Op::AnyLane, &[mask])) => self.effect(Op::BranchOnLanes(holds, label), &[mask]),
+            Some((Op::AnyLane, &[mask])) => self.effect(Op::BranchOnLanes { on_any: holds, label }, &[mask]),
             _ => {
                 let op = if holds { BinaryOp::NotEqual } else { BinaryOp::Equal };
                 self.effect(Op::Branch(op, Base::Uint, label), &[condition, ZERO]);
@@ -328,7 +329,8 @@ impl Builder {
     /// Leaves the innermost loop unless `condition` holds, with the results that `results` then builds.
     pub(crate) fn break_unless(&mut self, condition: Reg, results: impl FnOnce(&mut Self) -> Vec<Reg>) {
         let repeated = self.open.iter().rev().find_map(|block| block.repeated.as_ref()).expect("a break is in a loop");
-        let (end, variables) = (repeated.end, repeated.results.clone());
+        let end = repeated.end;
+        let variables = repeated.results.clone();
         let leaving = self.label();
         self.jump_if(condition, false, leaving);
         self.open_block(1.0 / LOOP_FREQUENCY);

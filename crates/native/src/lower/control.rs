@@ -1,19 +1,26 @@
-//! Branches and loops.
+//! Branches and loops, by *predication*.
 //!
-//! A condition that is common to the whole group becomes a jump. Under any other, both sides of a branch run, unless no
-//! lane takes one, and selects join their results. A loop that lanes leave at different times carries a mask of those
-//! that are still *going*, and their results so far, which a lane writes for the last time as it leaves.
+//! A condition that is common to the whole group becomes a jump. Under any other, both sides of a branch run, each with
+//! a mask of the lanes that take it, and selects join their results. A side that is not very short is skipped if no
+//! lane takes it.
+//!
+//! A loop that lanes leave at different times carries a mask of those that *remain*, and their results so far. At a
+//! break, the active lanes write their results, and those that leave drop out of the mask, so theirs are never written
+//! again. The loop ends when the mask is empty.
+//!
+//! A loop that may run long also counts down its *fuel*. Each time that is spent, the code returns to Rust and asks
+//! whether it may go on, which is how a run is cancelled.
 
 use cgis_ir::{Base, BinaryOp, UnaryOp};
 use cgis_opt::analysis::{Cost, Range};
 use cgis_opt::ssa::{Block, If, Instruction, Loop, Operation, Statement, Value};
 
 use super::{Group, Lowering};
+use crate::divergence::Variation;
 use crate::frame::Request;
 use crate::lanes::{Lanes, Linear, can_be_linear};
 use crate::lir::{Builder, Class, Likelihood, Place, Reg, ZERO};
 use crate::schedule::weight;
-use crate::spread::Spread;
 
 /// About the instructions that loops run between two polls.
 pub(super) const FUEL: u32 = 1 << 20;
@@ -24,18 +31,18 @@ const MAX_UNSKIPPED_WEIGHT: u64 = 8;
 
 /// How a value is held where paths join.
 #[derive(Clone, Copy)]
-struct Form {
+struct Representation {
     ty: Base,
-    spread: Spread,
+    variation: Variation,
 }
 
-const MASK: Form = Form { ty: Base::Bool, spread: Spread::VARYING };
+const MASK: Representation = Representation { ty: Base::Bool, variation: Variation::VARYING };
 
 pub(super) struct OpenLoop {
     /// Those of its results.
-    forms: Vec<Form>,
+    forms: Vec<Representation>,
     parameters: Vec<Value>,
-    /// If it diverges: the mask of the lanes that are going, and then the results.
+    /// If it diverges: the mask of the lanes that are remaining, and then the results.
     state: Option<Vec<Group>>,
     /// The branches in its body that are open.
     branches: usize,
@@ -43,10 +50,10 @@ pub(super) struct OpenLoop {
     iterations: Option<(Option<Statement>, Reg)>,
 }
 
-impl Form {
+impl Representation {
     /// The stride, if it is held in an integer register.
     fn stride(self) -> Option<i32> {
-        self.spread.stride.filter(|_| can_be_linear(self.ty))
+        if can_be_linear(self.ty) { self.variation.stride } else { None }
     }
 
     fn zero(self, b: &mut Builder) -> Lanes {
@@ -58,10 +65,10 @@ impl Form {
 }
 
 /// The registers that hold some values.
-fn pack(b: &mut Builder, forms: &[Form], groups: &[Group]) -> Vec<Reg> {
+fn pack(b: &mut Builder, forms: &[Representation], groups: &[Group]) -> Vec<Reg> {
     let mut regs = Vec::new();
     for (form, group) in forms.iter().zip(groups) {
-        for &lanes in if form.spread.is_common { &group[..1] } else { group } {
+        for &lanes in if form.variation.is_common { &group[..1] } else { group } {
             match (form.stride(), lanes) {
                 (None, _) => regs.extend(b.vectors_of(form.ty, lanes)),
                 (Some(stride), Lanes::Linear(linear)) if linear.stride == stride => regs.push(b.first(linear)),
@@ -73,24 +80,27 @@ fn pack(b: &mut Builder, forms: &[Form], groups: &[Group]) -> Vec<Reg> {
 }
 
 impl Lowering<'_> {
-    fn forms(&self, values: &[Value]) -> Vec<Form> {
-        values.iter().map(|&value| Form { ty: self.ty(value), spread: self.spreads.spread(value) }).collect()
+    fn forms(&self, values: &[Value]) -> Vec<Representation> {
+        values
+            .iter()
+            .map(|&value| Representation { ty: self.ty(value), variation: self.variations.get(value) })
+            .collect()
     }
 
-    fn zeros(&mut self, forms: &[Form]) -> Vec<Group> {
+    fn zeros(&mut self, forms: &[Representation]) -> Vec<Group> {
         let zeros: Vec<Lanes> = forms.iter().map(|form| form.zero(&mut self.b)).collect();
         zeros.into_iter().map(|zero| self.for_all(zero)).collect()
     }
 
     /// The reverse of [`pack`]. It takes what it needs from the front of `regs`.
-    fn unpack(&self, forms: &[Form], regs: &mut &[Reg]) -> Vec<Group> {
-        let mut take = |form: &Form| {
+    fn unpack(&self, forms: &[Representation], regs: &mut &[Reg]) -> Vec<Group> {
+        let mut take = |form: &Representation| {
             let own = regs.split_off(..if form.ty.is_64_bit() { 2 } else { 1 }).expect("each value has its registers");
             form.stride()
                 .map_or(Lanes::of_vectors(own), |stride| Lanes::Linear(Linear { base: own[0], offset: 0, stride }))
         };
-        let group = |form: &Form| {
-            if form.spread.is_common {
+        let group = |form: &Representation| {
+            if form.variation.is_common {
                 self.for_all(take(form))
             } else {
                 self.parts.iter().map(|_| take(form)).collect()
@@ -100,7 +110,7 @@ impl Lowering<'_> {
     }
 
     /// The forms of the innermost loop's state.
-    fn state_forms(&self) -> Vec<Form> {
+    fn state_forms(&self) -> Vec<Representation> {
         [&[MASK], &self.loops.last().expect("a break stands in a loop").forms[..]].concat()
     }
 
@@ -118,23 +128,25 @@ impl Lowering<'_> {
     fn go_on_with(&mut self, before: Group, has_lost_lanes: bool) {
         self.active = before;
         if has_lost_lanes {
-            let going = self.state().as_ref().expect("the loop diverges")[0].clone();
-            self.active = self.active_where(&going);
+            let remaining = self.state().as_ref().expect("the loop diverges")[0].clone();
+            self.active = self.active_where(&remaining);
         }
     }
 
-    /// Jumps to what `side` builds for 0 if `condition` holds, and else to what it builds for 1.
+    /// Jumps to what `side` builds for 0 if `condition` holds, and else to what it builds for 1. The breaks in
+    /// `blocks` are the only ones by which those may leave the innermost loop.
     fn choose(
         &mut self,
         condition: Reg,
-        forms: &[Form],
-        loses_lanes: bool,
+        forms: &[Representation],
+        blocks: &[Block],
         mut side: impl FnMut(&mut Self, usize) -> Vec<Group>,
     ) -> Vec<Group> {
         if let Some(holds) = self.b.value(condition) {
             return side(self, usize::from(holds == 0));
         }
         let active = self.active.clone();
+        let loses_lanes = self.loses_lanes(blocks);
         let (state, state_forms) =
             if loses_lanes { (self.state().clone(), self.state_forms()) } else { (None, Vec::new()) };
         let mut build = |this: &mut Self, number: usize| {
@@ -161,14 +173,16 @@ impl Lowering<'_> {
     }
 
     pub(super) fn branch(&mut self, instruction: &Instruction, branch: &If, condition: &Group) -> Vec<Group> {
-        let (forms, loses_lanes) = (self.forms(&instruction.results), self.loses_lanes(&branch.sides));
-        self.loops.last_mut().into_iter().for_each(|innermost| innermost.branches += 1);
-        let results = match condition[0].as_uniform().filter(|_| condition.iter().all(|&it| it == condition[0])) {
-            Some(holds) => {
+        let forms = self.forms(&instruction.results);
+        if let Some(innermost) = self.loops.last_mut() {
+            innermost.branches += 1;
+        }
+        let results = match condition[0].as_uniform() {
+            Some(holds) if condition.iter().all(|&it| it == condition[0]) => {
                 let holds = self.b.first(holds);
-                self.choose(holds, &forms, loses_lanes, |this, side| this.block(&branch.sides[side]))
+                self.choose(holds, &forms, &branch.sides, |this, side| this.block(&branch.sides[side]))
             }
-            None => {
+            Some(_) | None => {
                 let otherwise = condition.iter().map(|&it| self.b.unary(UnaryOp::Not, Base::Bool, it)).collect();
                 let mut sides = [(&branch.sides[1], &otherwise), (&branch.sides[0], condition)];
                 // The selects are skipped together with the side that comes last.
@@ -177,23 +191,28 @@ impl Lowering<'_> {
                 self.masked_side(sides[1], &forms, Some(first))
             }
         };
-        self.loops.last_mut().into_iter().for_each(|innermost| innermost.branches -= 1);
+        if let Some(innermost) = self.loops.last_mut() {
+            innermost.branches -= 1;
+        }
         results
     }
 
-    /// Runs a side in the active lanes in which its condition holds. Its results are `others` elsewhere, or else anything.
+    /// Runs a side in the active lanes in which its condition holds. Its results are `others` elsewhere, or else
+    /// anything.
     fn masked_side(
         &mut self,
         (block, condition): (&Block, &Group),
-        forms: &[Form],
+        forms: &[Representation],
         others: Option<Vec<Group>>,
     ) -> Vec<Group> {
-        let (function, before) = (self.job.function, self.active.clone());
-        let loses_lanes = self.loses_lanes(std::slice::from_ref(block));
+        let function = self.job.function;
+        let before = self.active.clone();
+        let blocks = std::slice::from_ref(block);
+        let loses_lanes = self.loses_lanes(blocks);
         self.active = self.active_where(condition);
         let is_cheap = !function.has_loop(block) && weight(function, block, &|_| 1) <= MAX_UNSKIPPED_WEIGHT;
         let is_taken = if is_cheap { self.b.immediate(1) } else { self.b.any(&self.active) };
-        let results = self.choose(is_taken, forms, loses_lanes, |this, side| match (side, &others) {
+        let results = self.choose(is_taken, forms, blocks, |this, side| match (side, &others) {
             (0, None) => this.block(block),
             (0, Some(others)) => {
                 let own = this.block(block);
@@ -211,16 +230,19 @@ impl Lowering<'_> {
         let may_be_idle = self.loops.last().is_some_and(|outer| outer.state.is_some());
         let is_reached = if may_be_idle { self.b.any(&self.active) } else { self.b.immediate(1) };
         let forms = self.forms(&instruction.results);
-        self.choose(is_reached, &forms, false, |this, side| {
+        self.choose(is_reached, &forms, &[], |this, side| {
             if side == 0 { this.reached_loop(instruction, repeated, initial) } else { this.zeros(&forms) }
         })
     }
 
     fn reached_loop(&mut self, instruction: &Instruction, repeated: &Loop, initial: &[Group]) -> Vec<Group> {
-        let (function, body, outer) = (self.job.function, &repeated.body, self.active.clone());
-        let (forms, carried) = (self.forms(&instruction.results), self.forms(&body.parameters));
+        let function = self.job.function;
+        let body = &repeated.body;
+        let outer = self.active.clone();
+        let forms = self.forms(&instruction.results);
+        let carried = self.forms(&body.parameters);
         let zeros = self.zeros(&forms);
-        let diverges = self.spreads.diverges(function, repeated);
+        let diverges = self.variations.diverges(function, repeated);
         let state_forms = if diverges { [&[MASK], &forms[..]].concat() } else { Vec::new() };
 
         let mut first = vec![ZERO];
@@ -228,7 +250,8 @@ impl Lowering<'_> {
         first.extend(pack(&mut self.b, &state_forms, &[std::slice::from_ref(&outer), &zeros].concat()));
         let classes: Vec<Class> = pack(&mut self.b, &forms, &zeros).into_iter().map(|it| self.b.class(it)).collect();
         let regs = self.b.open_loop(&first, &classes);
-        let (iterations, mut rest) = (regs[0], &regs[1..]);
+        let iterations = regs[0];
+        let mut rest = &regs[1..];
         let parameters = self.unpack(&carried, &mut rest);
         self.bind_parameters(&body.parameters, parameters);
         let state = diverges.then(|| self.unpack(&state_forms, &mut rest));
@@ -262,7 +285,9 @@ impl Lowering<'_> {
     /// The range of a counter holds for active lanes, and an iteration starts only if some lane is active.
     fn bind_parameters(&mut self, parameters: &[Value], groups: Vec<Group>) {
         for (&parameter, group) in parameters.iter().zip(&groups) {
-            if let Some(counter) = group[0].as_uniform().filter(|_| self.spreads.spread(parameter).is_common) {
+            if let Some(counter) = group[0].as_uniform()
+                && self.variations.get(parameter).is_common
+            {
                 self.b.assume(counter.base, self.job.function.values[parameter].range);
             }
         }
@@ -294,13 +319,14 @@ impl Lowering<'_> {
 
     pub(super) fn break_unless(&mut self, condition: Value, values: &[Group]) {
         let open = self.loops.last().expect("a break stands in a loop");
-        let (forms, is_in_branch) = (open.forms.clone(), open.branches > 0);
+        let forms = open.forms.clone();
+        let is_in_branch = open.branches > 0;
         let Some(mut state) = open.state.clone() else {
             return self.jump_out_unless(condition, |b| pack(b, &forms, values));
         };
         // What is common to all lanes, such as a limit on the iterations, needs no mask.
         let (common, own): (Vec<Value>, Vec<Value>) =
-            self.conjuncts(condition).into_iter().partition(|&it| !is_in_branch && self.spreads.spread(it).is_common);
+            self.conjuncts(condition).into_iter().partition(|&it| !is_in_branch && self.variations.get(it).is_common);
         for condition in common {
             let active = self.active.clone();
             self.jump_out_unless(condition, |b| {
@@ -311,15 +337,16 @@ impl Lowering<'_> {
         if own.is_empty() {
             return;
         }
-        let (before, results) = (self.active.clone(), select(&mut self.b, &forms, &self.active, values, &state[1..]));
+        let before = self.active.clone();
+        let results = select(&mut self.b, &forms, &self.active, values, &state[1..]);
         for condition in own {
             let stays = self.group(condition);
             self.active = self.active_where(&stays);
         }
-        for ((going, before), &after) in state[0].iter_mut().zip(before).zip(&self.active) {
-            *going = if is_in_branch {
+        for ((remaining, before), &after) in state[0].iter_mut().zip(before).zip(&self.active) {
+            *remaining = if is_in_branch {
                 let leaving = self.b.binary(BinaryOp::Xor, Base::Bool, before, after);
-                self.b.binary(BinaryOp::Xor, Base::Bool, *going, leaving)
+                self.b.binary(BinaryOp::Xor, Base::Bool, *remaining, leaving)
             } else {
                 after
             };
@@ -338,32 +365,40 @@ impl Lowering<'_> {
         }
     }
 
-    /// Leaves the loop unless a common condition holds. A counter that has passed its test is then known to be below its bound.
+    /// Leaves the loop unless a common condition holds. A counter that has passed its test is then known to be below
+    /// its bound.
     fn jump_out_unless(&mut self, condition: Value, results: impl FnOnce(&mut Builder) -> Vec<Reg>) {
         let holds = self.group(condition);
         let holds = self.b.any(&holds[..1]);
         self.b.break_unless(holds, results);
 
-        let (function, open) = (self.job.function, self.loops.last().expect("a break stands in a loop"));
+        let function = self.job.function;
+        let open = self.loops.last().expect("a break stands in a loop");
         if let Some((Operation::Binary(op @ (BinaryOp::Less | BinaryOp::LessEqual)), &[counter, bound])) =
             function.operation(condition)
             && function.ty(counter) == Base::Int
             && open.branches == 0
             && open.parameters.contains(&counter)
-            && self.spreads.spread(counter).is_common
+            && self.variations.get(counter).is_common
             && let (Some(counter), Some(bound)) =
                 (self.group(counter)[0].as_uniform(), self.group(bound)[0].as_uniform())
         {
-            let (before, last) =
-                (self.b.range(counter.base), self.b.linear_range(bound).high - i128::from(op == BinaryOp::Less));
+            let before = self.b.range(counter.base);
+            let last = self.b.linear_range(bound).high - i128::from(op == BinaryOp::Less);
             self.b.assume(counter.base, Range { high: last.clamp(before.low, before.high), ..before });
         }
     }
 }
 
 /// `accepted` where `condition` holds, and else `rejected`.
-fn select(b: &mut Builder, forms: &[Form], condition: &Group, accepted: &[Group], rejected: &[Group]) -> Vec<Group> {
-    let group = |(form, (accept, reject)): (&Form, (&Group, &Group))| {
+fn select(
+    b: &mut Builder,
+    forms: &[Representation],
+    condition: &Group,
+    accepted: &[Group],
+    rejected: &[Group],
+) -> Vec<Group> {
+    let group = |(form, (accept, reject)): (&Representation, (&Group, &Group))| {
         (0..condition.len()).map(|part| b.select(form.ty, condition[part], accept[part], reject[part])).collect()
     };
     forms.iter().zip(accepted.iter().zip(rejected)).map(group).collect()

@@ -4,6 +4,10 @@
 //! every iteration makes compares one with a value that the loop does not change, then the ranges of its start and of
 //! that bound give the most iterations. This holds only if the variable cannot wrap before the test fails: `i <= n`
 //! never fails for the greatest `n`.
+//!
+//! The work has two halves, because simplifying copies a loop. [`Counters::of`] finds the variables and their tests in
+//! the original. [`Counters::trip_count`] then takes the start and the bounds from the copy, where they may have become
+//! constants.
 
 use cgis_ir::{Base, BinaryOp, Bits, UnaryOp};
 
@@ -21,6 +25,15 @@ pub enum TripCount {
 }
 
 impl TripCount {
+    /// The iterations for an estimate, in which a loop whose count is not exact runs at most `usual` times.
+    pub(crate) fn estimate(self, usual: u32) -> u32 {
+        match self {
+            Self::Exactly(count) => count,
+            Self::AtMost(count) => count.min(usual),
+            Self::Unknown => usual,
+        }
+    }
+
     /// The most iterations, if the loop surely ends.
     pub fn most(self) -> Option<u32> {
         match self {
@@ -99,7 +112,7 @@ impl Counters {
 
     /// The test that alone ends the loop, if its counter moves towards the bound.
     pub(crate) fn limit(&self) -> Option<Limit> {
-        self.as_limit(self.tests.first().filter(|_| self.has_one_condition)?)
+        if self.has_one_condition { self.as_limit(self.tests.first()?) } else { None }
     }
 
     /// The same for one of several conditions, which must be `expected` for the loop to go on.

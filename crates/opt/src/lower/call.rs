@@ -34,12 +34,8 @@ impl Argument {
 /// Whether the body of `function` assigns to any part of `variable`.
 fn assigns(function: &ir::Function, variable: VariableId) -> bool {
     let mut found = false;
-    ir::walk(&function.body, &mut |stmt| match &stmt.kind {
-        StmtKind::Assign { place, .. } => found |= place.variable == variable,
-        StmtKind::Call(call) => found |= call.places().any(|place| place.variable == variable),
-        StmtKind::If { .. } | StmtKind::Loop(_) | StmtKind::Store(_) => {}
-        StmtKind::Print(_) | StmtKind::Assert { .. } => {}
-        StmtKind::Break | StmtKind::Continue | StmtKind::Return => {}
+    ir::walk(&function.body, &mut |stmt| {
+        found |= stmt.kind.assigned().iter().any(|place| place.variable == variable);
     });
     found
 }
@@ -78,7 +74,8 @@ impl Lowering<'_> {
     /// Evaluates arguments. Those that are places come with their locations.
     fn arguments(&mut self, frame: &Frame, callee: FunctionId, args: &[Arg]) -> (Vec<Argument>, Vec<Option<Location>>) {
         let callee = &self.functions[callee];
-        let (mut arguments, mut locations) = (Vec::new(), Vec::new());
+        let mut arguments = Vec::new();
+        let mut locations = Vec::new();
         // By argument, the locals that it reads or writes during the call or after it.
         let mut touched: Vec<Option<Region>> = Vec::new();
         for (arg, &param) in args.iter().zip(&callee.params) {
@@ -100,7 +97,7 @@ impl Lowering<'_> {
                 }
             };
             touched.push(match (&location, &argument) {
-                (Some(location), _) => self.surroundings(frame, location),
+                (Some(location), _) => self.enclosing_region(frame, location),
                 (None, Argument::Value(Operand::Stored(region))) => Some(region.clone()),
                 (None, _) => None,
             });
@@ -116,7 +113,8 @@ impl Lowering<'_> {
         (arguments, locations)
     }
 
-    /// Lowers a call, and returns the final value of each `out` and `inout` parameter. Arguments may be left off the end.
+    /// Lowers a call, and returns the final value of each `out` and `inout` parameter. Arguments may be left off the
+    /// end.
     fn call(&mut self, id: FunctionId, mut args: Vec<Argument>) -> Vec<Option<Operand>> {
         let function = &self.functions[id];
         args.resize_with(function.params.len(), || Argument::None);
@@ -161,7 +159,8 @@ impl Lowering<'_> {
             Param::Value(variable, flow) if flow.reads() => function.variables[variable].ty.components(),
             Param::Value(..) | Param::Stream(_) => 0,
         };
-        let (mut pending, mut seen) = (vec![id], FxHashSet::default());
+        let mut pending = vec![id];
+        let mut seen = FxHashSet::default();
         while let Some(reached) = pending.pop().map(|id| &self.functions[id]) {
             if reached.variables.values().iter().any(|variable| variable.ty.has_array()) || asserts(reached) {
                 return false;
@@ -207,11 +206,12 @@ impl<'a> Lowering<'a> {
         }
         streams.sort_by_key(|(stream, _)| *stream);
 
-        let is_glue = self.builder.plan.program.sources.functions.get(id.index()).is_some_and(|source| source.glue);
+        let is_wrapper =
+            self.builder.plan.program.sources.functions.get(id.index()).is_some_and(|source| source.is_wrapper);
         let mut frame = Frame {
             id,
             function,
-            names_values: !is_glue || function.callees.is_empty(),
+            names_values: !is_wrapper || function.callees.is_empty(),
             streams: streams.into_iter().map(|(_, view)| view).collect(),
             regions: Vec::new(),
             starts: vec![1],

@@ -21,7 +21,7 @@ pub(super) fn eliminate(function: &mut Function) {
         writes: FxHashMap::default(),
         pending: function.body.results.iter().copied().map(Item::Value).collect(),
     };
-    liveness.survey(&function.body, None);
+    liveness.scan_block(&function.body, None);
     liveness.propagate();
     let Liveness { values, instructions, .. } = liveness;
 
@@ -53,13 +53,14 @@ struct Liveness<'a> {
 
 impl Liveness<'_> {
     /// Fills the tables, and notes the effects.
-    fn survey(&mut self, block: &Block, parent: Option<InstructionId>) {
+    fn scan_block(&mut self, block: &Block, parent: Option<InstructionId>) {
         for &id in &block.instructions {
             let instruction = &self.function.instructions[id];
             self.parents[id.index()] = parent;
             match &instruction.op {
                 Op::Store { .. } | Op::Log { .. } | Op::Probe { .. } => self.pending.push(Item::Instruction(id)),
-                Op::Workgroup(op) => self.pending.extend(op.has_effect().then_some(Item::Instruction(id))),
+                Op::Workgroup(op) if op.has_effect() => self.pending.push(Item::Instruction(id)),
+                Op::Workgroup(_) => {}
                 Op::Loop(repeated) => {
                     if repeated.trip_count == TripCount::Unknown {
                         self.pending.push(Item::Instruction(id));
@@ -73,7 +74,7 @@ impl Liveness<'_> {
                 Op::Pure(_) | Op::Read { .. } | Op::ReadLocal(_) | Op::If(_) | Op::BreakUnless | Op::Call(_) => {}
             }
             for inner in instruction.op.blocks() {
-                self.survey(inner, Some(id));
+                self.scan_block(inner, Some(id));
             }
         }
     }

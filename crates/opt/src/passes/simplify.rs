@@ -1,10 +1,12 @@
 //! Simplifies control flow, by copying a function through a [`Builder`].
 //!
 //! The builder folds, shares and hoists each instruction again, now that dead code is gone and more is known. On the
-//! way, short loops are unrolled, and cheap branches are *if-converted*: both sides run, and selects choose the results.
+//! way, short loops are unrolled, and cheap branches are *if-converted*: both sides run, and selects choose the
+//! results.
 //!
 //! If-converted code is copied under a *predicate*, the condition under which it would have run. Operations ignore it.
-//! Stores, writes, logs, probes and breaks take it into their own condition, and loops and calls get an `if` to themselves.
+//! Stores, writes, logs, probes and breaks take it into their own condition, and loops and calls get an `if` to
+//! themselves.
 
 use cgis_ir::{Base, BinaryOp, Branching, UnaryOp};
 
@@ -145,11 +147,7 @@ impl Copier<'_> {
             let [accepted, rejected] =
                 [0, 1].map(|side| self.side(instruction, branch, side, conditions[side], predicate));
             self.copy.builder.statement = instruction.statement;
-            return accepted
-                .into_iter()
-                .zip(rejected)
-                .map(|(a, b)| self.copy.builder.select(condition, a, b))
-                .collect();
+            return self.copy.builder.select_all(condition, &accepted, &rejected).to_vec();
         }
         let converted = [0, 1].map(|side| {
             let is_converted = self.is_converted(branch, side, predicate);
@@ -245,7 +243,7 @@ impl Copier<'_> {
             && let Some(copies) = self.unrolling.copies(repeated, count)
             && self.copy.builder.function.constant(predicate) == Some(1)
         {
-            let reached = self.unroll_partly(repeated, initial, &limit, [count / copies, copies]);
+            let reached = self.unroll_partly(repeated, initial, &limit, count / copies, copies);
             return self.unroll(repeated, &reached, count % copies, predicate);
         }
         self.under(predicate, instruction, Branching::Free, |this| {
@@ -255,7 +253,8 @@ impl Copier<'_> {
 
     /// Copies the body of a loop with a single exit `count` times, and then once more as far as that exit.
     fn unroll(&mut self, repeated: &Loop, initial: &[Value], count: u32, predicate: Value) -> Vec<Value> {
-        let (source, body) = (self.source, &repeated.body);
+        let source = self.source;
+        let body = &repeated.body;
         let exit = source.single_exit(repeated).expect("a loop with an exact trip count has a single exit");
         self.iterate(repeated, initial, count, predicate);
         for &id in &body.instructions[..exit] {
@@ -266,7 +265,8 @@ impl Copier<'_> {
 
     /// Copies `count` iterations without their exit. Binds and returns the parameters of the next.
     fn iterate(&mut self, repeated: &Loop, initial: &[Value], count: u32, predicate: Value) -> Vec<Value> {
-        let (source, body) = (self.source, &repeated.body);
+        let source = self.source;
+        let body = &repeated.body;
         let mut parameters = initial.to_vec();
         self.copy.bind(&body.parameters, &parameters);
         for _ in 0..count {
@@ -279,37 +279,46 @@ impl Copier<'_> {
         parameters
     }
 
-    /// Adds a loop of some rounds, each with some copies of the body, and returns the parameters after those. The counter
-    /// is computed from the round, which shows what divides it.
-    fn unroll_partly(&mut self, repeated: &Loop, initial: &[Value], limit: &Limit, counts: [u32; 2]) -> Vec<Value> {
-        let ([rounds, copies], builder) = (counts, &mut self.copy.builder);
-        let (statement, start) = (builder.statement, initial[limit.parameter]);
-        let counter_in = |builder: &mut Builder, round: Value| {
-            let round = builder.convert(builder.function.ty(start), round);
+    /// Adds a loop over `groups` of iterations, each with some `copies` of the body, and returns the parameters after
+    /// it. The counter is computed from the number of the group, which shows what divides it.
+    fn unroll_partly(
+        &mut self,
+        repeated: &Loop,
+        initial: &[Value],
+        limit: &Limit,
+        groups: u32,
+        copies: u32,
+    ) -> Vec<Value> {
+        let builder = &mut self.copy.builder;
+        let statement = builder.statement;
+        let start = initial[limit.parameter];
+        let counter_in = |builder: &mut Builder, group: Value| {
+            let group = builder.convert(builder.function.ty(start), group);
             let stride = (limit.step * i64::from(copies)).cast_unsigned();
-            let distance = builder.binary_with(BinaryOp::Multiply, round, stride);
+            let distance = builder.binary_with(BinaryOp::Multiply, group, stride);
             builder.binary(BinaryOp::Add, start, distance)
         };
         let types: Vec<Base> = initial.iter().map(|&first| builder.function.ty(first)).collect();
-        let (first_round, always) = (builder.constant(Base::Uint, 0), builder.bool(true));
+        let first_group = builder.constant(Base::Uint, 0);
+        let always = builder.bool(true);
 
         builder.open_loop();
-        let round = builder.parameter(Base::Uint);
-        builder.function.values[round].range = Range { low: 0, high: rounds.into() };
+        let group = builder.parameter(Base::Uint);
+        builder.function.values[group].range = Range { low: 0, high: groups.into() };
         let mut parameters: Vec<Value> = types.iter().map(|&ty| builder.parameter(ty)).collect();
-        let goes_on = builder.binary_with(BinaryOp::Less, round, rounds.into());
+        let goes_on = builder.binary_with(BinaryOp::Less, group, groups.into());
         builder.break_unless(goes_on, &parameters);
-        parameters[limit.parameter] = counter_in(builder, round);
-        let next_round = builder.binary_with(BinaryOp::Add, round, 1);
+        parameters[limit.parameter] = counter_in(builder, group);
+        let next_group = builder.binary_with(BinaryOp::Add, group, 1);
         let next = self.iterate(repeated, &parameters, copies, always);
 
         let builder = &mut self.copy.builder;
-        let body = builder.close_block([&[next_round], &next[..]].concat());
+        let body = builder.close_block([&[next_group], &next[..]].concat());
         builder.statement = statement;
-        let shorter = Loop { body, trip_count: TripCount::Exactly(rounds), max_count: None };
-        let mut reached = builder.push_loop(shorter, &[&[first_round], initial].concat(), types).to_vec();
-        let last_round = builder.constant(Base::Uint, rounds.into());
-        reached[limit.parameter] = counter_in(builder, last_round);
+        let shorter = Loop { body, trip_count: TripCount::Exactly(groups), max_count: None };
+        let mut reached = builder.push_loop(shorter, &[&[first_group], initial].concat(), types).to_vec();
+        let last_group = builder.constant(Base::Uint, groups.into());
+        reached[limit.parameter] = counter_in(builder, last_group);
         reached
     }
 

@@ -1,26 +1,38 @@
-//! Combining stores that meet in few places: *private bins*.
+//! Privatisation, for scatters that combine in few places, as a histogram does.
 //!
-//! Stores to one place in the device's memory wait for each other. So each workgroup combines into bins of its own in
-//! workgroup memory, goes through many chunks of positions, and only then combines each bin that has changed with the
-//! target. A target that is a few times too large for that is cut into *slices*, and each position is then visited by
-//! one workgroup for each slice. Still larger targets get [`queues`], or else a *cache*: private bins for the elements
-//! that a workgroup happens to name first, which tend to be those that it names most.
+//! Atomic operations on one place in the device's memory wait for each other. So each workgroup gets *private bins* in
+//! workgroup memory, and a thread does this:
+//!
+//! ```text
+//! clear the private bins; barrier
+//! for each chunk of positions that falls to this workgroup:
+//!     run the kernel, with its combining stores redirected to the private bins
+//! barrier
+//! flush: combine each bin that has changed with the target
+//! ```
+//!
+//! The size of the target decides the rest. A small one gets several copies of each bin, so that neighbouring threads
+//! seldom meet. One that is a few times too large is cut into *slices*, and each position is then visited by one
+//! workgroup for each slice. Still larger targets get [`queues`], or else a *cache*: private bins for the elements that
+//! a workgroup happens to name first, which tend to be those that it names most.
+//!
+//! [`targets`] finds the stores, [`choice`] divides the workgroup's memory, [`chunks`] copies the kernel, and
+//! [`private`] builds the code for the bins.
 
 mod choice;
 mod chunks;
-mod lockstep;
 mod private;
 mod queues;
 mod staging;
 mod targets;
 
-use cgis_ir::{BinaryOp, Knob, ScheduleHints};
+use cgis_ir::{BinaryOp, ScheduleHints, Tunable};
 
 use self::choice::{COPIES_BYTES, Choice};
 use self::chunks::Chunks;
 use self::private::{Arrangement, PrivateBins};
 use self::staging::Staging;
-use self::targets::Target;
+use self::targets::ScatterTarget;
 use super::cooperative::Thread;
 use super::hardware::{BYTES_IN_FLIGHT, ENOUGH_THREADS, MULTIPROCESSORS};
 use super::shared_loop::OnlyLoop;
@@ -45,7 +57,7 @@ const MIN_TRIPS_EACH: u32 = 32;
 /// The threads that a large GPU runs at once.
 const RESIDENT_THREADS: u32 = MULTIPROCESSORS * 2048;
 const MAX_WORKGROUPS: u32 = 65_535;
-/// About the instructions that a thread spends on clearing and handing in: once, and for each word of the bins.
+/// About the instructions that a thread spends on clearing and flushing: once, and for each word of the bins.
 const FIXED_OVERHEAD: u64 = 64;
 const OVERHEAD_PER_WORD: u64 = 4;
 /// How many times that it should spend on positions.
@@ -53,9 +65,9 @@ const WORK_OVER_OVERHEAD: u64 = 16;
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
-    let targets = Target::all(request.plan, kernel, &map.function);
-    let asks_for_bins = request.hint(Knob::PrivateBins).is_some_and(|copies| copies > 0);
-    let asks_to_share = request.hint(Knob::ShareLoop).is_some_and(|threads| threads > 1) && kernel.has_loop;
+    let targets = ScatterTarget::all(request.plan, kernel, &map.function);
+    let asks_for_bins = request.hint(Tunable::PrivateBins).is_some_and(|copies| copies > 0);
+    let asks_to_share = request.hint(Tunable::ShareLoop).is_some_and(|threads| threads > 1) && kernel.has_loop;
     if targets.is_empty() || asks_to_share && !asks_for_bins {
         return None;
     }
@@ -79,23 +91,24 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
 }
 
 /// Private bins for a kernel with few positions and a long loop, whose iterations several threads take in turns.
-fn with_split_loop(request: &Request, kernel: &Kernel, map: &Map, targets: &[Target]) -> Option<Cooperative> {
+fn with_split_loop(request: &Request, kernel: &Kernel, map: &Map, targets: &[ScatterTarget]) -> Option<Cooperative> {
     let is_atomic = |op: &Op| targets.iter().any(|target| target.takes(op));
     if kernel.any(|op| matches!(op, Op::Store { .. } | Op::Read { .. }) && !is_atomic(op)) {
         return None;
     }
-    let (plan, only) = (request.plan, OnlyLoop::of(&map.function)?);
+    let plan = request.plan;
+    let only = OnlyLoop::of(&map.function)?;
     let room = ENOUGH_THREADS / map.function.domain.iter().product::<u32>();
     let usual = if request.target.is_software { 1 } else { room.min(only.trips(plan) / MIN_TRIPS_EACH) };
-    let parts = request.hint(Knob::ShareLoop).filter(|&parts| parts <= room).unwrap_or(usual);
+    let parts = request.hint(Tunable::ShareLoop).filter(|&parts| parts <= room).unwrap_or(usual);
     if parts < 2 {
         return None;
     }
     let split = Work::Map(Box::new(Map { function: only.as_axis(plan, parts), outputs: Vec::new() }));
-    let hints = request.hints.with(Knob::ShareLoop, 1);
+    let hints = request.hints.with(Tunable::ShareLoop, 1);
     let mut schedule = propose(&mut Request::new(plan, request.target, hints), &Kernel::of_work(plan, split, hints))?;
     schedule.description += &format!("; {parts} threads take each position's iterations in turns");
-    schedule.settings = schedule.settings.with(Knob::ShareLoop, parts);
+    schedule.settings = schedule.settings.with(Tunable::ShareLoop, parts);
     Some(schedule)
 }
 
@@ -134,22 +147,24 @@ fn build(request: &Request, kernel: &Kernel, map: &Map, choice: &Choice, staging
             Vec::new()
         });
         b.barrier();
-        all.iter().for_each(|bins| bins.hand_in(b));
+        all.iter().for_each(|bins| bins.flush(b));
     });
     let description =
         format!("{}; a thread takes {} at a time", choice.describe(), counted(chunks.per_thread, "element"));
-    let settings = [(Knob::PrivateBins, copies), (Knob::Threads, threads), (Knob::PerThread, chunks.per_thread)];
+    let settings =
+        [(Tunable::PrivateBins, copies), (Tunable::Threads, threads), (Tunable::PerThread, chunks.per_thread)];
     Cooperative::single(pass, description, ScheduleHints::from_iter(settings))
 }
 
 /// The positions that a thread takes at a time.
 fn per_thread(request: &Request, kernel: &Kernel, map: &Map) -> u32 {
-    let (plan, function) = (request.plan, &map.function);
+    let plan = request.plan;
+    let function = &map.function;
     if kernel.diverges || !function.used_locals().is_empty() {
         return 1;
     }
     let fits = |count: u32, instructions: u64| count == 1 || u64::from(count) * kernel.cost.size <= instructions;
-    if let Some(hinted @ 1..=MAX_PER_THREAD) = request.hint(Knob::PerThread)
+    if let Some(hinted @ 1..=MAX_PER_THREAD) = request.hint(Tunable::PerThread)
         && fits(hinted, MAX_JAMMED_INSTRUCTIONS)
     {
         return hinted;
@@ -181,13 +196,13 @@ fn per_thread(request: &Request, kernel: &Kernel, map: &Map) -> u32 {
 }
 
 /// How many workgroups share the chunks, for each slice: enough to fill a GPU, and more while each has enough work to
-/// make up for clearing and handing in its bins.
+/// make up for clearing and flushing its bins.
 fn shares(kernel: &Kernel, chunks: Chunks, choice: &Choice) -> u32 {
     let overhead = FIXED_OVERHEAD + OVERHEAD_PER_WORD * u64::from(choice.bytes() / WORD_BYTES / chunks.threads);
     let work = kernel.cost.instructions.unwrap_or(u64::MAX).saturating_mul(chunks.per_thread.into());
-    let rounds = (WORK_OVER_OVERHEAD * overhead).div_ceil(work) as u32;
+    let chunks_each = (WORK_OVER_OVERHEAD * overhead).div_ceil(work) as u32;
     let resident = (RESIDENT_THREADS / chunks.threads / choice.slices).min(MAX_WORKGROUPS);
-    let wanted = (chunks.count() / rounds).min(MAX_WORKGROUPS);
-    let whole_waves = if rounds > 1 && wanted > resident { wanted - wanted % resident } else { wanted };
+    let wanted = (chunks.count() / chunks_each).min(MAX_WORKGROUPS);
+    let whole_waves = if chunks_each > 1 && wanted > resident { wanted - wanted % resident } else { wanted };
     whole_waves.max(resident / 2).min(chunks.count())
 }

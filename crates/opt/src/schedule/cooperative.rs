@@ -1,22 +1,22 @@
 //! Schedules in which the threads of a workgroup work together.
 //!
-//! Such a schedule rewrites a kernel, which says what one *position* computes, into functions that say what one *thread*
-//! does. They are ordinary SSA, with the [instructions of a workgroup](crate::ssa::WorkgroupOp) besides, so the builder
-//! folds, shares and hoists their code, and one printer serves all strategies.
+//! Such a schedule rewrites a kernel, which says what one *position* computes, into functions that say what one
+//! *thread* does. They are ordinary SSA, with the [instructions of a workgroup](crate::ssa::WorkgroupOp) besides, so
+//! the builder folds, shares and hoists their code, and one printer serves all strategies.
 //!
-//! A thread's function has no position and no results. It loads by [`Operation::Load`](crate::ssa::Operation::Load), which
-//! sees memory as it was before the pass, and it stores the kernel's outputs itself. Where an output is also read,
-//! and the kernel has no [hazard](crate::analysis::Hazard), only the thread that stores an element may load it, and before
-//! it does so.
+//! A thread's function has no position and no results. It loads by [`Operation::Load`](crate::ssa::Operation::Load),
+//! which sees memory as it was before the pass, and it stores the kernel's outputs itself. Where an output is also
+//! read, and the kernel has no [hazard](crate::analysis::Hazard), only the thread that stores an element may load it,
+//! and before it does so.
 
 mod inline;
-mod lanes;
+mod jam;
 mod threads;
 
 use cgis_ir::ScheduleHints;
 
 pub(crate) use self::inline::{Hook, Instance};
-pub(crate) use self::lanes::Lanes;
+pub(crate) use self::jam::Items;
 pub(crate) use self::threads::Thread;
 use super::Capacity;
 use crate::ssa::{Function, Shared};
@@ -31,7 +31,7 @@ pub struct Cooperative {
     pub passes: Vec<Pass>,
     /// In plain words, without a capital or a full stop, as in "tiles of 128 × 128 in workgroup memory".
     pub description: String,
-    /// The values that it has for the knobs that it obeys.
+    /// The values that it has for the tunables that it obeys.
     pub settings: ScheduleHints,
     /// The words of partial results that its passes hand on.
     pub partial_words: u32,

@@ -1,32 +1,38 @@
-//! Shares the loops of a map among threads.
+//! Splits the loops of a map among threads.
 //!
 //! A thread for each position is slow where loops differ in length, where each thread walks along memory far from its
-//! neighbours, and where the positions are too few to fill a GPU. If the iterations of a loop [do not need each
-//! other](counted), a team can run them side by side. There are two forms: [`lanes`] gives each position a team, and
-//! [`dealing`] gives one team the loops of many positions.
+//! neighbours, and where the positions are too few to fill a GPU. The rows of a sparse matrix product are the usual
+//! case. If a loop carries nothing but counters and reductions, a team of threads can run its iterations side by side,
+//! each on partial sums of its own, and then join those. Integers stay exact, and floats are added in another order.
+//!
+//! 1. [`counted`] proves that the iterations can be numbered in advance, and [`accumulators`] that all else which the
+//!    loop carries can be joined.
+//! 2. [`choice`] decides from an [`estimate`] whether sharing pays, and picks a distribution. [`strided`] gives each
+//!    position a team. [`balanced`] gives one team the loops of many positions, which evens out their lengths.
+//! 3. [`order`] proves that the kernel's stores keep their meaning.
+//! 4. [`rewrite`] copies the kernel into a thread's function.
 
 mod accumulators;
 mod as_axis;
+mod balanced;
 mod chains;
 mod choice;
 mod counted;
-mod dealing;
-mod dependence;
 mod estimate;
-mod lanes;
 mod order;
 mod rewrite;
-mod sample;
+mod slice;
+mod strided;
 mod teams;
 
-use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints};
+use cgis_ir::{Base, BinaryOp, ScheduleHints, Tunable};
 
 pub(super) use self::as_axis::OnlyLoop;
+use self::balanced::Balanced;
 use self::counted::{Counted, Refusal};
-use self::dealing::Dealing;
-use self::dependence::Dependence;
 use self::estimate::Estimate;
-use self::lanes::Lanes;
+use self::slice::ForwardSlice;
+use self::strided::Strided;
 use super::sink::sink_stores;
 use super::{Cooperative, Request, WORD_BYTES};
 use crate::analysis::Cost;
@@ -44,7 +50,7 @@ const MIN_INNER_TRIPS: u32 = 128;
 const MIN_INNER_POSITIONS: u32 = 256;
 
 /// A map, and those of its loops that are shared.
-struct Shared<'a> {
+struct SharedLoops<'a> {
     plan: &'a Plan,
     kernel: &'a Kernel,
     map: &'a Map,
@@ -52,44 +58,53 @@ struct Shared<'a> {
     /// In the order of the code.
     loops: Vec<Counted<'a>>,
     /// What may differ between the threads of a workgroup.
-    varying: Dependence,
+    varying: ForwardSlice,
 }
 
 #[derive(Clone, Copy)]
-enum Form {
-    Lanes(Lanes),
-    Dealing(Dealing),
+enum Distribution {
+    Strided(Strided),
+    Balanced(Balanced),
+}
+
+/// How often some code runs at one position.
+#[derive(Clone, Copy, PartialEq)]
+enum Runs {
+    Once,
+    /// It stands in a loop that is not shared, but has a shared one in it.
+    Repeatedly,
 }
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let Work::Map(map) = &kernel.work else { return None };
-    let is_asked = request.hint(Knob::ShareLoop).is_some();
-    if !kernel.has_loop || request.hint(Knob::ShareLoop) == Some(1) || request.target.is_software && !is_asked {
+    let is_asked = request.hint(Tunable::ShareLoop).is_some();
+    if !kernel.has_loop || request.hint(Tunable::ShareLoop) == Some(1) || request.target.is_software && !is_asked {
         return None;
     }
     let mut map = map.clone();
     sink_stores(request.plan, &mut map.function);
     let (map, function) = (&map, &map.function);
-    let varying = Dependence::on_results(function, estimate::is_private);
+    let varying = ForwardSlice::of_results(function, estimate::is_private);
     let positions = function.domain.iter().product();
-    let mut shared = Shared { plan: request.plan, kernel, map, positions, loops: Vec::new(), varying };
+    let mut shared = SharedLoops { plan: request.plan, kernel, map, positions, loops: Vec::new(), varying };
     let refusal = shared.find_loops(&function.body, is_asked);
     if shared.loops.is_empty() || shared.loops.len() > MAX_LOOPS {
         // Many loops carry a value, and few of them would gain from sharing.
-        return decline(request, refusal.filter(|_| is_asked || shared.has_uneven_walk())?);
+        return if is_asked || shared.has_uneven_walk() { decline(request, refusal?) } else { None };
     }
-    let mut form = choice::choose(request, &shared)?;
-    let is_aligned = matches!(form, Form::Lanes(_));
+    let mut distribution = choice::choose(request, &shared)?;
+    let is_aligned = matches!(distribution, Distribution::Strided(_));
     if let Err(refusal) = order::check(request.plan, kernel, &shared.loops, is_aligned) {
         return decline(request, refusal);
     }
     loop {
-        let (schedule, capacity) = (form.schedule(&shared), request.target.capacity);
+        let schedule = distribution.schedule(&shared);
+        let capacity = request.target.capacity;
         let partial_bytes = u64::from(schedule.partial_words) * u64::from(WORD_BYTES);
-        match &mut form {
+        match &mut distribution {
             _ if schedule.fits(capacity) && partial_bytes <= capacity.binding_bytes => return Some(schedule),
-            Form::Dealing(dealing) if dealing.batch > 1 => dealing.batch /= 2,
-            Form::Dealing(_) | Form::Lanes(_) => {
+            Distribution::Balanced(balanced) if balanced.batch > 1 => balanced.batch /= 2,
+            Distribution::Balanced(_) | Distribution::Strided(_) => {
                 let statement = shared.loops[0].instruction.statement;
                 return request.decline(
                     TRANSFORMATION,
@@ -108,39 +123,44 @@ fn decline(request: &mut Request, refusal: Refusal) -> Option<Cooperative> {
     }
 }
 
-impl Form {
-    fn schedule(self, shared: &Shared) -> Cooperative {
+impl Distribution {
+    fn schedule(self, shared: &SharedLoops) -> Cooperative {
         let settings = |threads, share, batch| {
-            ScheduleHints::from_iter([(Knob::Threads, threads), (Knob::ShareLoop, share), (Knob::PerThread, batch)])
+            ScheduleHints::from_iter([
+                (Tunable::Threads, threads),
+                (Tunable::ShareLoop, share),
+                (Tunable::PerThread, batch),
+            ])
         };
         match self {
-            Self::Lanes(lanes) => {
-                let mut description = format!("each position's loop shared among {} threads", lanes.share());
-                if lanes.splits > 1 {
-                    description += &format!(" in {} workgroups, whose parts a further pass joins", lanes.splits);
+            Self::Strided(strided) => {
+                let mut description = format!("each position's loop shared among {} threads", strided.share());
+                if strided.splits > 1 {
+                    description += &format!(" in {} workgroups, whose parts a further pass joins", strided.splits);
                 }
                 Cooperative {
-                    passes: lanes.passes(shared),
+                    passes: strided.passes(shared),
                     description,
-                    settings: settings(lanes.teams.threads, lanes.share(), lanes.batch),
-                    partial_words: lanes.partial_words(shared, shared.loops.len()),
+                    settings: settings(strided.teams.threads, strided.share(), strided.batch),
+                    partial_words: strided.partial_words(shared, shared.loops.len()),
                     reads_overwritten: false,
                 }
             }
-            Self::Dealing(dealing @ Dealing { teams, owners, batch }) => {
+            Self::Balanced(balanced @ Balanced { teams, owners, batch }) => {
                 let positions = super::counted(owners * teams.across, "position");
                 let description = format!("the loops of {positions} dealt out evenly to {} threads", teams.threads);
-                Cooperative::single(dealing.pass(shared), description, settings(teams.threads, teams.size, batch))
+                Cooperative::single(balanced.pass(shared), description, settings(teams.threads, teams.size, batch))
             }
         }
     }
 }
 
-impl<'a> Shared<'a> {
-    /// Adds the loops of a block that can be shared, and returns what kept the first of the others from that. Short ones
-    /// are left out, unless a hint `is_asked`.
+impl<'a> SharedLoops<'a> {
+    /// Adds the loops of a block that can be shared, and returns what kept the first of the others from that. Short
+    /// ones are left out, unless a hint `is_asked`.
     fn find_loops(&mut self, block: &'a Block, is_asked: bool) -> Option<Refusal> {
-        let (function, mut refusal) = (&self.map.function, None);
+        let function = &self.map.function;
+        let mut refusal = None;
         for instruction in function.instructions_of(block) {
             let Op::Loop(repeated) = &instruction.op else {
                 for side in instruction.op.blocks() {
@@ -149,7 +169,8 @@ impl<'a> Shared<'a> {
                 continue;
             };
             let is_short = repeated.trip_count.most().is_some_and(|most| most < choice::MIN_TRIPS) && !is_asked;
-            let (before, counted) = (self.loops.len(), Counted::of(function, instruction, repeated));
+            let before = self.loops.len();
+            let counted = Counted::of(function, instruction, repeated);
             if self.runs_in_step(repeated) {
                 refusal = refusal.or(self.find_loops(&repeated.body, is_asked));
             }
@@ -172,7 +193,7 @@ impl<'a> Shared<'a> {
     fn runs_in_step(&self, repeated: &Loop) -> bool {
         let function = &self.map.function;
         let exit = function.single_exit(repeated).map(|at| &function.instructions[repeated.body.instructions[at]]);
-        repeated.trip_count.most().is_some() && exit.is_some_and(|exit| !self.varying.holds(exit.args[0]))
+        repeated.trip_count.most().is_some() && exit.is_some_and(|exit| !self.varying.contains(exit.args[0]))
     }
 
     /// Whether a shared loop stands in another loop.

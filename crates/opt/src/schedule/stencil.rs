@@ -1,25 +1,32 @@
 //! Stencils and filters: maps that read streams at small offsets from their position.
 //!
-//! Each thread computes a [block](block) of neighbouring cells, whose loads and common terms it shares in registers.
-//! The same code serves one filter, a producer with the stencil that reads it, and several sweeps of one kernel: each is
-//! a [pipeline](pipeline) of steps over one grid, of which only the last versions reach memory.
+//! Each thread computes a [`block`] of neighbouring cells, whose loads and common terms it shares in registers. The
+//! same code serves one filter, a producer with the stencil that reads it, and several sweeps of one kernel (*temporal
+//! blocking*). Each is a [`pipeline`] of calls over one grid, of which only the last results reach memory. A thread
+//! computes the earlier calls for a halo around its block too (*overlapped tiling*). That repeats some arithmetic, but
+//! it needs neither workgroup memory nor barriers.
+//!
+//! 1. [`grid`] maps each kernel's positions to the cells of the grid.
+//! 2. [`stage`] lists what a kernel reads and writes. [`neighbours`] proves which loads are at constant offsets, and
+//!    under which border, with the arithmetic in [`region`].
+//! 3. [`pipeline`] connects each load with the call that produces its value.
+//! 4. [`search`] builds the code for blocks of several shapes, and keeps the one that [`estimate`] finds fastest.
 
 mod block;
 mod estimate;
-mod frame;
+mod grid;
 mod jam;
 mod memory;
 mod neighbours;
 mod pipeline;
 mod region;
 mod search;
-mod shape;
 mod stage;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use cgis_ir::{Knob, ScheduleHints};
+use cgis_ir::{ScheduleHints, Tunable};
 
 use self::pipeline::{MERGING, Pipeline};
 use self::search::Candidate;
@@ -38,7 +45,7 @@ const SWEEPS: [u32; 3] = [2, 4, 8];
 const MIN_GAIN: f64 = 0.08;
 
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
-    let is_hinted = request.hint(Knob::Tile).is_some();
+    let is_hinted = request.hint(Tunable::Tile).is_some();
     let stages = stages(request, &[kernel], is_hinted, 1).filter(|stages| slides(stages))?;
     let pipeline = Pipeline::new(request, &stages, &BTreeSet::new())?;
     let best = search::best(request, &pipeline)?;
@@ -53,7 +60,7 @@ pub(super) fn suits(request: &mut Request, sequence: &Sequence) -> bool {
     if sequence.sweeps > 1 {
         return true;
     }
-    let is_hinted = request.hint(Knob::Tile).is_some();
+    let is_hinted = request.hint(Tunable::Tile).is_some();
     let Some(stages) = stages(request, &sequence.parts, is_hinted, 1).filter(|it| slides(it)) else { return false };
     let Some(pipeline) = Pipeline::new(request, &stages, &sequence.unstored) else { return false };
     if let Some(merged) = search::best(request, &pipeline)
@@ -77,20 +84,22 @@ pub(super) fn propose_sequence(request: &mut Request, sequence: &Sequence) -> Op
     Some(Cooperative { reads_overwritten: true, ..schedule(&pipeline, best, sequence.sweeps) })
 }
 
-/// How many of the first of some `rounds` are best made one sequence, or 1 for none.
-pub(super) fn sweeps(request: &mut Request, rounds: &Sequence) -> u32 {
-    let (hint, once) = (request.hint(Knob::Sweeps), rounds.first_rounds(request.plan, 1));
+/// How many of the first of some `iterations` are best made one sequence, or 1 for none.
+pub(super) fn sweeps(request: &mut Request, iterations: &Sequence) -> u32 {
+    let hint = request.hint(Tunable::Sweeps);
+    let once = iterations.first_iterations(request.plan, 1);
     let Some(stages) = stages(request, &once.parts, hint.is_some(), SWEEP_WEIGHT) else { return 1 };
     if let Some(count) = hint {
-        return if count > 1 && cycles_a_round(request, rounds, count).is_some() { count } else { 1 };
+        return if count > 1 && cycles_per_iteration(request, iterations, count).is_some() { count } else { 1 };
     }
-    // Equal rounds would fold into one, and whoever repeats a kernel to time it would see a fraction of its time.
-    if !rounds.is_recurrence() {
+    // Equal iterations would fold into one, and whoever repeats a kernel to time it would see a fraction of its time.
+    if !iterations.is_recurrence() {
         return 1;
     }
-    let (mut best, mut least) = (1, cycles_a_round(request, rounds, 1).unwrap_or(f64::INFINITY));
+    let mut best = 1;
+    let mut least = cycles_per_iteration(request, iterations, 1).unwrap_or(f64::INFINITY);
     for count in SWEEPS {
-        match cycles_a_round(request, rounds, count) {
+        match cycles_per_iteration(request, iterations, count) {
             Some(cycles) if gains(cycles, least) => (best, least) = (count, cycles),
             Some(_) | None => break,
         }
@@ -106,7 +115,7 @@ fn stages<'a>(request: &Request, kernels: &[&'a Kernel], is_hinted: bool, weight
             || kernel.cost.instructions.is_some_and(|each| each.saturating_mul(count) >= MIN_INSTRUCTIONS)
     };
     let is_wanted = is_hinted || !request.target.is_software && kernels.iter().any(is_large);
-    if is_wanted && request.hint(Knob::Tile) != Some(0) { pipeline::stages(request.plan, kernels) } else { None }
+    if is_wanted && request.hint(Tunable::Tile) != Some(0) { pipeline::stages(request.plan, kernels) } else { None }
 }
 
 /// Whether neighbouring positions load the same elements.
@@ -128,9 +137,12 @@ fn beats_parts(request: &mut Request, stages: &[Rc<Stage>], cycles: f64) -> Opti
     Some(gains(cycles, parts.iter().map(|part| Some(search::best(request, part)?.cycles)).sum::<Option<f64>>()?))
 }
 
-/// The cycles of each of the first `count` rounds, if they are launched as one.
-fn cycles_a_round(request: &mut Request, rounds: &Sequence, count: u32) -> Option<f64> {
-    let sequence = (count < rounds.sweeps).then(|| rounds.first_rounds(request.plan, count))?;
+/// The cycles of each of the first `count` iterations, if they are launched as one.
+fn cycles_per_iteration(request: &mut Request, iterations: &Sequence, count: u32) -> Option<f64> {
+    if count >= iterations.sweeps {
+        return None;
+    }
+    let sequence = iterations.first_iterations(request.plan, count);
     let stages = pipeline::stages(request.plan, &sequence.parts)?;
     let pipeline = Pipeline::new(request, &stages, &sequence.unstored)?;
     Some(search::best(request, &pipeline)?.cycles / f64::from(count))
@@ -140,7 +152,7 @@ fn schedule(pipeline: &Pipeline, Candidate { shape, built, .. }: Candidate, swee
     let extents = &shape.extents[..pipeline.grid.len()];
     let sides: Vec<String> = extents.iter().map(u32::to_string).collect();
     let mut description = format!("blocks of {} in each thread's registers", sides.join(" × "));
-    let calls = pipeline.steps.len() / sweeps as usize;
+    let calls = pipeline.calls.len() / sweeps as usize;
     if calls > 1 {
         description += &format!(", through {calls} calls");
     }
@@ -148,10 +160,10 @@ fn schedule(pipeline: &Pipeline, Candidate { shape, built, .. }: Candidate, swee
         description += &format!(", {sweeps} sweeps a launch");
     }
     let settings = [
-        (Knob::Threads, shape.threads),
-        (Knob::PerThread, shape.cells()),
-        (Knob::Tile, extents[extents.len() - 1]),
-        (Knob::Sweeps, sweeps),
+        (Tunable::Threads, shape.threads),
+        (Tunable::PerThread, shape.cells()),
+        (Tunable::Tile, extents[extents.len() - 1]),
+        (Tunable::Sweeps, sweeps),
     ];
     Cooperative::single(built.pass, description, ScheduleHints::from_iter(settings))
 }

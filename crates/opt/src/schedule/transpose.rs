@@ -3,13 +3,13 @@
 //! A workgroup takes a tile of positions, and its threads compute them in one direction, across or down. The accesses
 //! that run the other way are *staged*. Before the computation, the threads go through the tile in that other direction
 //! and put what each position will load into workgroup memory; after it, they store from there in the same way. So
-//! neighbouring threads always touch neighbouring elements.
+//! neighbouring threads always touch neighbouring elements, which lets the GPU coalesce their accesses.
 
 mod accesses;
 mod staging;
 mod tile;
 
-use cgis_ir::Knob;
+use cgis_ir::Tunable;
 
 use self::accesses::{Access, Accesses, Direction};
 use self::staging::Staging;
@@ -29,8 +29,8 @@ const MAX_INSTRUCTIONS: u64 = 400;
 pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperative> {
     let (plan, Work::Map(map)) = (request.plan, &kernel.work) else { return None };
     let count: u32 = map.function.domain.iter().product();
-    let is_hinted = request.hint(Knob::Tile).is_some();
-    if request.hint(Knob::Tile) == Some(0) || !is_hinted && (request.target.is_software || count < MIN_POSITIONS) {
+    let is_hinted = request.hint(Tunable::Tile).is_some();
+    if request.hint(Tunable::Tile) == Some(0) || !is_hinted && (request.target.is_software || count < MIN_POSITIONS) {
         return None;
     }
     let accesses = Accesses::of(plan, &map.function, if is_hinted { 0 } else { count / CACHED_RATIO });
@@ -68,7 +68,8 @@ pub(super) fn propose(request: &mut Request, kernel: &Kernel) -> Option<Cooperat
     Some(Cooperative::single(pass, description, tile.settings()))
 }
 
-/// Whether a store can be done after the rest of its function: it stands in no branch, and is the only one to its buffer.
+/// Whether a store can be done after the rest of its function: it stands in no branch, and is the only one to its
+/// buffer.
 fn can_wait(plan: &Plan, function: &Function, store: Access) -> bool {
     let buffer = plan.layout[store.slot].buffer;
     let is_rival = |other: &Instruction| {

@@ -1,21 +1,21 @@
 //! The patterns of launches that a device's runner watches for, to send each as one.
 //!
-//! They are the [neighbours](cgis_ir::Neighbours) of a fused program, and several *sweeps*: rounds of a loop, or
-//! executions of CONTROL, that do the same on the device. Whether a loop goes round that often is left to the run, so it
+//! They are the [neighbours](cgis_ir::Neighbours) of a fused program, and several *sweeps*: iterations of a loop, or
+//! executions of CONTROL, that do the same on the device. Whether a loop runs that often is left to the run, so it
 //! does not matter how it is spelt.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use cgis_ir::{BufferId, KernelId, Knob, SlotId, Step, StepKind, StreamView};
+use cgis_ir::{BufferId, KernelId, SlotId, Step, StepKind, StreamView, Tunable};
 
 use super::{Sequence, neighbours};
 use crate::schedule::{Obstacle, Schedule, Strategy, Target};
 use crate::{Kernel, Plan};
 
-/// The most launches and swaps of a round that is repeated.
-const MAX_ROUND_ACTIONS: usize = 16;
-/// The most launches of several rounds that become one.
+/// The most launches and swaps of an iteration that is repeated.
+const MAX_ITERATION_ACTIONS: usize = 16;
+/// The most launches of several iterations that become one.
 const MAX_SWEPT_LAUNCHES: usize = 16;
 
 /// What a device is asked to do.
@@ -32,7 +32,7 @@ pub struct Merge {
     pub actions: Vec<Action>,
     /// What has to come next, since it overwrites what the launch does not store.
     pub sequel: Vec<Action>,
-    /// The rounds that `actions` is made of.
+    /// The iterations that `actions` is made of.
     pub sweeps: u32,
     unstored: BTreeSet<SlotId>,
 }
@@ -49,7 +49,8 @@ pub struct Merges {
 impl Merges {
     /// Those that pay on `target`.
     pub fn of(plan: &Plan, target: Target) -> Self {
-        let (program, mut merges) = (&plan.program, Self::default());
+        let program = &plan.program;
+        let mut merges = Self::default();
         for found in program.neighbours.iter().flatten() {
             let actions = found.kernels.iter().copied().map(Action::Launch).collect();
             merges.list.push(Merge { actions, sequel: Vec::new(), sweeps: 1, unstored: found.unstored.clone() });
@@ -70,29 +71,30 @@ impl Merges {
         merges
     }
 
-    /// Adds the patterns for some blocks that repeat: for the best number of sweeps, and halves of that for the last ones.
+    /// Adds the patterns for some blocks that repeat: for the best number of sweeps, and halves of that for the last
+    /// ones.
     fn add_sweeps(&mut self, plan: &Plan, blocks: &[&[Step]], target: Target) {
-        let mut round = Vec::new();
-        if blocks.iter().try_for_each(|block| add_actions(plan, block, &mut round)).is_none() {
+        let mut iteration = Vec::new();
+        if blocks.iter().try_for_each(|block| add_actions(plan, block, &mut iteration)).is_none() {
             return;
         }
-        let Some(first) = launches(&round).next() else { return };
+        let Some(first) = launches(&iteration).next() else { return };
         let span = |kernel: KernelId| plan.program.kernels[kernel].span;
-        if plan.program.neighbours.is_none() && launches(&round).any(|kernel| span(kernel) != span(first)) {
+        if plan.program.neighbours.is_none() && launches(&iteration).any(|kernel| span(kernel) != span(first)) {
             return;
         }
-        let rounds = (MAX_SWEPT_LAUNCHES / launches(&round).count()) as u32 + 1;
-        let parts = renamed_parts(plan, &round.repeat(rounds as usize));
+        let iterations = (MAX_SWEPT_LAUNCHES / launches(&iteration).count()) as u32 + 1;
+        let parts = renamed_parts(plan, &iteration.repeat(iterations as usize));
         let parts = parts.iter().map(AsRef::as_ref).collect();
-        let repeated = Sequence { parts, unstored: BTreeSet::new(), sweeps: rounds };
+        let repeated = Sequence { parts, unstored: BTreeSet::new(), sweeps: iterations };
         let mut sweeps = Schedule::sweeps(plan, &repeated, target).unwrap_or_else(|obstacles| {
             self.obstacles.extend(obstacles.into_iter().map(|obstacle| (first, obstacle)));
             1
         });
         while sweeps > 1 {
-            let Sequence { unstored, .. } = repeated.first_rounds(plan, sweeps);
-            let sequel = if unstored.is_empty() { Vec::new() } else { round.clone() };
-            self.list.push(Merge { actions: round.repeat(sweeps as usize), sequel, sweeps, unstored });
+            let Sequence { unstored, .. } = repeated.first_iterations(plan, sweeps);
+            let sequel = if unstored.is_empty() { Vec::new() } else { iteration.clone() };
+            self.list.push(Merge { actions: iteration.repeat(sweeps as usize), sequel, sweeps, unstored });
             sweeps /= 2;
         }
     }
@@ -108,7 +110,7 @@ impl Merge {
     pub fn schedule(&self, plan: &Plan, target: Target) -> Option<Schedule> {
         let mut schedule = self.with_sequence(plan, |sequence| Schedule::of_sequence(plan, sequence, target))?;
         if let Strategy::Cooperative(merged) = &mut schedule.strategy {
-            merged.settings = merged.settings.with(Knob::Sweeps, self.sweeps);
+            merged.settings = merged.settings.with(Tunable::Sweeps, self.sweeps);
         }
         Some(schedule)
     }
@@ -130,19 +132,17 @@ fn add_actions(plan: &Plan, steps: &[Step], actions: &mut Vec<Action>) -> Option
     for step in steps {
         match &step.kind {
             &StepKind::Launch(kernel) if plan.kernel(kernel).stays_on_host(plan) => {}
-            &StepKind::Launch(kernel) => {
-                actions.push(plan.kernel(kernel).can_be_merged().then_some(Action::Launch(kernel))?)
-            }
+            &StepKind::Launch(kernel) if plan.kernel(kernel).can_be_merged() => actions.push(Action::Launch(kernel)),
             StepKind::Swap(a, b) => actions.extend(swapped_buffers(plan, a, b)?),
             StepKind::Enter(expansion) => add_actions(plan, &plan.program.expansions[*expansion].body, actions)?,
-            StepKind::Loop { .. } => return None,
+            StepKind::Launch(_) | StepKind::Loop { .. } => return None,
             StepKind::If { .. } | StepKind::Show | StepKind::Clear(_) => {}
             StepKind::BreakUnless(_) | StepKind::Break | StepKind::Continue | StepKind::Return => {}
             StepKind::Call(_) | StepKind::Choose(_) | StepKind::Require(_) | StepKind::Refuse(_) => {
                 unreachable!("a program is expanded before it is planned")
             }
         }
-        if actions.len() > MAX_ROUND_ACTIONS {
+        if actions.len() > MAX_ITERATION_ACTIONS {
             return None;
         }
     }
@@ -160,7 +160,8 @@ fn swapped_buffers(plan: &Plan, a: &StreamView, b: &StreamView) -> Option<Vec<Ac
 fn renamed_parts<'a>(plan: &'a Plan, actions: &[Action]) -> Vec<Cow<'a, Kernel>> {
     let layout = &plan.layout;
     let leaves = |buffer| layout.leaves().filter(move |&slot| layout[slot].buffer == buffer);
-    let (mut names, mut parts) = (BTreeMap::new(), Vec::new());
+    let mut names = BTreeMap::new();
+    let mut parts = Vec::new();
     for &action in actions {
         match action {
             Action::Launch(kernel) if names.is_empty() => parts.push(Cow::Borrowed(plan.kernel(kernel))),

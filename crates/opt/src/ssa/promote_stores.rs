@@ -8,7 +8,6 @@ use cgis_ir::{Base, Bits, Vector};
 use super::{
     Block, Definition, Function, Instruction, InstructionId, Op, Operation, Statement, StoreArgs, Value, ValueInfo,
 };
-use crate::analysis::Range;
 
 impl Function {
     /// Replaces the `stores` in `block`, which all go to one element, by updates of its `components`. Returns those as
@@ -46,7 +45,8 @@ impl Function {
                     self.instructions[id].args.extend_from_slice(&current);
                     current = self.more_results(id, &current);
                 }
-                _ => {}
+                Op::Pure(_) | Op::Store { .. } | Op::Probe { .. } | Op::Loop(_) | Op::Call(_) => {}
+                Op::ReadLocal(_) | Op::WriteLocal(_) | Op::Read { .. } | Op::Log { .. } | Op::Workgroup(_) => {}
             }
         }
         current
@@ -83,7 +83,8 @@ impl Function {
         let Op::Store { combine, .. } = op else { unreachable!("{op:?} is no store") };
         let StoreArgs { condition, values, .. } = StoreArgs::of(&op, &args);
         for (component, value) in values {
-            let (old, ty) = (current[usize::from(component)], self.ty(value).times(1));
+            let old = current[usize::from(component)];
+            let ty = self.ty(value).times(1);
             let mut new = value;
             if let Some(combine) = combine {
                 new = self.append(block, (Operation::Binary(combine.op()), &[old, value]), ty, statement)[0];
@@ -107,6 +108,6 @@ impl Function {
     }
 
     fn new_value(&mut self, ty: Base, definition: Definition) -> Value {
-        self.values.push(ValueInfo { ty, definition, variable: None, range: Range::of_type(ty), affine: None })
+        self.values.push(ValueInfo::new(ty, definition))
     }
 }

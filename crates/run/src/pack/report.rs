@@ -1,4 +1,4 @@
-//! A packing as JSON has it, and the words that its pictures share.
+//! A packing with its names and places, and the words that its pictures share.
 
 use std::path::PathBuf;
 
@@ -8,25 +8,20 @@ use cgis_driver::wording::counted;
 use cgis_hir::LineIndex;
 use cgis_hir::packing::{Cell, Drawing};
 use cgis_ir::{KernelId, Program, Span, StreamView};
-use serde::Serialize;
-use serde_json::{Value, json};
+use cgis_protocol::Extent;
 
 /// The textures or buffers of a program, and how its kernels use them.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct PackReport {
     pub program: String,
     pub profile: &'static str,
-    #[serde(flatten)]
     pub figures: PackFigures,
-    /// JSON calls them `textures` or `buffers`.
-    #[serde(skip)]
     pub stores: Vec<PackStore>,
     pub kernels: Vec<PackKernel>,
 }
 
 /// What holds for a packing as a whole.
-#[derive(Debug, Serialize)]
-#[serde(untagged)]
+#[derive(Debug)]
 pub enum PackFigures {
     Textures {
         optimal: bool,
@@ -39,7 +34,6 @@ pub enum PackFigures {
     },
     Buffers {
         /// The named sizes of the default run.
-        #[serde(serialize_with = "as_map")]
         sizes: Vec<(String, u32)>,
         /// Those of them that nobody gave.
         generated: Vec<String>,
@@ -47,78 +41,54 @@ pub enum PackFigures {
 }
 
 /// A texture or a buffer.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct PackStore {
     pub size: String,
     pub group: Option<u32>,
-    #[serde(flatten)]
     pub(super) buffer: Option<Extent>,
     pub(super) leaves: Vec<Leaf>,
-    #[serde(skip)]
     pub drawing: Drawing,
 }
 
-/// What a buffer has that a texture has not.
-#[derive(Debug, Serialize)]
-pub(super) struct Extent {
-    pub name: String,
-    pub elements: u64,
-    /// How often it has that many entries: once for each element of an array, or row of a matrix.
-    pub planes: u32,
-    pub format: Option<&'static str>,
-    pub stride: u32,
-    pub bytes: u64,
-}
-
 /// A leaf, where it is declared and where it lies.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub(super) struct Leaf {
     pub name: String,
-    #[serde(rename = "type")]
     pub ty: String,
-    #[serde(flatten)]
     pub site: Site,
-    #[serde(flatten)]
-    pub seat: Seat,
-    #[serde(skip)]
+    pub placement: Placement,
     pub view: StreamView,
 }
 
 /// Where the components of a leaf lie.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Seat {
+#[derive(Debug)]
+pub(super) enum Placement {
     Channels(String),
     /// In bytes.
     Offsets(Vec<u32>),
 }
 
 /// The start of a declaration or a call.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub(super) struct Site {
-    #[serde(serialize_with = "as_text")]
     pub file: PathBuf,
     pub line: u32,
     pub column: u32,
 }
 
 /// A call, with the indices of the textures or buffers that it uses.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct PackKernel {
     pub name: String,
-    #[serde(flatten)]
     pub(super) site: Site,
-    #[serde(skip)]
     line: SourceLine,
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
-    #[serde(flatten)]
     pub(super) cost: Cost,
 }
 
 /// What the packing costs one kernel.
-#[derive(Debug, Serialize)]
-#[serde(untagged)]
+#[derive(Debug)]
 pub(super) enum Cost {
     Textures { compensated: Vec<usize>, badness: u32, violates: bool },
     Buffers { copied: Vec<usize>, needed_bytes: u64, moved_bytes: u64 },
@@ -150,14 +120,6 @@ impl PackUse {
 }
 
 impl PackReport {
-    /// The report as `cgis pack --format json` prints it, with no diagnostics.
-    pub fn to_json(&self) -> Value {
-        let mut json = json!(self);
-        json[format!("{}s", self.noun())] = json!(self.stores);
-        json["diagnostics"] = json!([]);
-        json
-    }
-
     /// The path of each file that it names, to be changed.
     pub fn files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         let leaves = self.stores.iter_mut().flat_map(|store| &mut store.leaves).map(|leaf| &mut leaf.site);
@@ -192,7 +154,9 @@ impl PackReport {
     pub fn notes(&self) -> Vec<String> {
         let PackFigures::Textures { omega, max_outputs, reordered, .. } = &self.figures else { return Vec::new() };
         let violating = self.kernels.iter().filter(|kernel| kernel.is_costly()).map(|kernel| {
-            let (name, line, outputs) = (&kernel.name, kernel.line(), kernel.outputs.len());
+            let name = &kernel.name;
+            let line = kernel.line();
+            let outputs = kernel.outputs.len();
             let profile = self.profile;
             format!("{name} (line {line}) needs copy kernels: it writes {outputs} textures, and {profile} allows {max_outputs}")
         });
@@ -247,7 +211,8 @@ impl PackKernel {
             _ if copied.contains(&store) => Some(PackUse::Copies),
             (true, true) => Some(PackUse::Both),
             (false, true) => Some(PackUse::Writes),
-            (read, false) => read.then_some(PackUse::Reads),
+            (true, false) => Some(PackUse::Reads),
+            (false, false) => None,
         }
     }
 
@@ -291,24 +256,18 @@ impl<'a> Sites<'a> {
     }
 
     /// A leaf, at its stream's declaration.
-    pub(super) fn leaf(&self, view: StreamView, seat: Seat) -> Leaf {
-        let (name, ty) = (self.program.stream_name(&view), self.program.element_type(&view).to_string());
-        Leaf { name, ty, site: self.of(self.program.streams[view.global].span), seat, view }
+    pub(super) fn leaf(&self, view: StreamView, placement: Placement) -> Leaf {
+        let name = self.program.stream_name(&view);
+        let ty = self.program.element_type(&view).to_string();
+        Leaf { name, ty, site: self.of(self.program.streams[view.global].span), placement, view }
     }
 }
 
 /// A number of bytes, to three digits or so.
 fn bytes(count: u64) -> String {
     let power = count.checked_ilog(1000).unwrap_or(0);
-    let (value, unit) = (count as f64 / 1000_f64.powi(power.cast_signed()), ["B", "kB", "MB", "GB", "TB", "PB", "EB"]);
+    let value = count as f64 / 1000_f64.powi(power.cast_signed());
+    let unit = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
     let decimals = if power == 0 { 0 } else { usize::from(value < 100.0) + usize::from(value < 10.0) };
     format!("{value:.decimals$} {}", unit[power as usize])
-}
-
-fn as_map<S: serde::Serializer>(pairs: &[(String, u32)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().map(|(name, value)| (name, value)))
-}
-
-fn as_text<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&path.to_string_lossy())
 }

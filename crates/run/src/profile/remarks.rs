@@ -25,7 +25,6 @@ pub struct Remark {
 
 /// What a remark is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
 pub enum RemarkKind {
     Small,
     Launches,
@@ -35,6 +34,17 @@ pub enum RemarkKind {
 }
 
 impl RemarkKind {
+    /// Its `code` in reports.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Small => "small",
+            Self::Launches => "launches",
+            Self::Packing => "packing",
+            Self::Copy => "copy",
+            Self::Fuse => "fuse",
+        }
+    }
+
     /// The remark in a few words.
     pub const fn label(self) -> &'static str {
         match self {
@@ -68,7 +78,7 @@ pub(crate) fn add_remarks(
             size,
             packing(&plan.layout, &plan.sizes, &traffic),
             copy(program, &plan.layout, &traffic),
-            fusion(program, &groups, kernel.id).filter(|_| !is_small),
+            if is_small { None } else { fusion(program, &groups, kernel.id) },
         ];
         kernel.remarks = remarks.into_iter().flatten().collect();
     }
@@ -95,7 +105,7 @@ fn packing(layout: &Layout, sizes: &[u32], traffic: &Traffic) -> Option<Remark> 
 }
 
 fn copy(program: &Program, layout: &Layout, traffic: &Traffic) -> Option<Remark> {
-    let slots = traffic.copied.iter().flat_map(|&buffer| layout.tenants(buffer)).filter(|slot| slot.plane == 0);
+    let slots = traffic.copied.iter().flat_map(|&buffer| layout.slots_in(buffer)).filter(|slot| slot.plane == 0);
     let name = |slot: &Slot| match &layout.buffers[slot.buffer] {
         Buffer { group: None, name, .. } => name.clone(),
         Buffer { group: Some(_), .. } => program.stream_name(&View { global: slot.stream, fields: slot.path.clone() }),

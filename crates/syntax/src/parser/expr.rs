@@ -1,4 +1,8 @@
 //! Expressions and paths.
+//!
+//! Operators are parsed by precedence climbing. [`tighter_than`] reads one operand, and then takes operators for as
+//! long as they bind more tightly than a given [`Level`]. It reads each right operand with that operator's own level as
+//! the limit, so operators of one level group to the left.
 
 use super::{Marker, Parser, foreign};
 use crate::ast::BinaryOp;
@@ -58,7 +62,8 @@ pub(super) fn operand(p: &mut Parser) {
 
 fn tighter_than(p: &mut Parser, floor: Level) {
     p.nested(|p| {
-        let (marker, start) = (p.marker(), p.last_end);
+        let marker = p.marker();
+        let start = p.last_end;
         prefix(p);
         while let Some(level) = infix_level(p.current()).filter(|&level| level > floor) {
             if p.last_end == start || !p.may_chain() {
@@ -77,8 +82,8 @@ fn infix(p: &mut Parser, marker: Marker, level: Level) {
         }
         return p.wrap(marker, K::Conditional);
     }
-    if p.nth_is_step(0) && matches!(p.nth(2), K::Semicolon | K::Comma | K::RParen | K::RBracket) {
-        step_as_value(p);
+    if p.nth_is_increment(0) && matches!(p.nth(2), K::Semicolon | K::Comma | K::RParen | K::RBracket) {
+        increment_as_value(p);
         return p.wrap(marker, K::Error);
     }
     foreign::logical_operator(p);
@@ -87,10 +92,10 @@ fn infix(p: &mut Parser, marker: Marker, level: Level) {
     p.wrap(marker, K::Binary);
 }
 
-fn step_as_value(p: &mut Parser) {
+fn increment_as_value(p: &mut Parser) {
     let range = p.range().cover(p.ahead[1].range);
     let error = SyntaxError::new(range, format!("`{}` gives no value", &p.text[range]), "used as a value");
-    p.slip(error.help("make it a statement of its own"));
+    p.recoverable_error(error.help("make it a statement of its own"));
     p.bump();
     p.bump();
 }
@@ -109,7 +114,9 @@ fn prefix(p: &mut Parser) {
 }
 
 fn postfix(p: &mut Parser) {
-    let (marker, start, first) = (p.marker(), p.last_end, p.range().start());
+    let marker = p.marker();
+    let start = p.last_end;
+    let first = p.range().start();
     primary(p);
     while p.last_end > start && matches!(p.current(), K::Dot | K::LBracket) && p.may_chain() {
         selector(p, marker);
@@ -146,7 +153,7 @@ fn not_an_expr(p: &mut Parser) {
     let error = p.missing("an expression");
     match p.current() {
         K::Unknown if error.fix.is_some() => {
-            p.slip(error);
+            p.recoverable_error(error);
             p.leaf(K::Error);
         }
         K::Unknown => {
@@ -217,7 +224,7 @@ fn argument(p: &mut Parser, callee: &str) {
         "print" | "assert" | "_refuse" => p.leaf(K::StringLiteral),
         "printf" | "puts" => {
             let error = SyntaxError::new(p.range(), format!("CGiS has no `{callee}`"), "a string");
-            p.slip(error.help("write `print(\"rho\", rho);`, which puts a space between its arguments"));
+            p.recoverable_error(error.help("write `print(\"rho\", rho);`, which puts a space between its arguments"));
             p.leaf(K::Error);
         }
         _ => expr(p),
@@ -233,12 +240,13 @@ pub(super) fn path(p: &mut Parser) {
 pub(super) fn data_path(p: &mut Parser) {
     selectors(p, |p| {
         let error = SyntaxError::new(p.range(), "a single element cannot be named here", "an index");
-        p.slip(error.help("name the whole stream, or a field of it"));
+        p.recoverable_error(error.help("name the whole stream, or a field of it"));
     });
 }
 
 fn selectors(p: &mut Parser, before_index: fn(&mut Parser)) {
-    let (marker, start) = (p.marker(), p.last_end);
+    let marker = p.marker();
+    let start = p.last_end;
     name_expr(p);
     while p.last_end > start && matches!(p.current(), K::Dot | K::LBracket) && p.may_chain() {
         if p.at(K::LBracket) {

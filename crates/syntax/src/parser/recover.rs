@@ -1,4 +1,11 @@
-//! Reporting a fault once, and finding the way back to the grammar.
+//! Error recovery: reporting a fault once, and finding the way back to the grammar.
+//!
+//! After an error the parser's idea of where it is may be wrong, so further errors would mostly be noise. Each report
+//! therefore starts a [`Silence`], which lasts to the end of the item, or only to the end of the statement if the
+//! meaning of the text is plain. Errors are not reported in that time, but each still leaves an `Error` node, so that
+//! the checker knows which items are broken. To get back on track, the parser skips tokens up to a closing bracket, a
+//! semicolon or the start of a statement. It never skips the start of an item, so one broken item cannot swallow the
+//! next.
 
 use rowan::GreenToken;
 
@@ -24,7 +31,7 @@ impl Parser<'_, '_> {
     }
 
     /// Reports a fault whose meaning is plain, so that later statements may still be judged.
-    pub(super) fn slip(&mut self, error: SyntaxError) {
+    pub(super) fn recoverable_error(&mut self, error: SyntaxError) {
         self.report(error, Silence::Statement);
     }
 
@@ -40,7 +47,7 @@ impl Parser<'_, '_> {
     /// The error for a current token that is not `what`.
     pub(super) fn unexpected(&self, what: &str) -> SyntaxError {
         let found = match self.current() {
-            K::Unknown => return run::halved_marker(self).unwrap_or_else(|| foreign::unknown_token(self)),
+            K::Unknown => return run::uncommented_marker(self).unwrap_or_else(|| foreign::unknown_token(self)),
             K::End if self.place == Place::Run => "the end of the line".to_owned(),
             K::End => "the end of the file".to_owned(),
             _ => quote(self.nth_text(0)),
@@ -84,7 +91,7 @@ impl Parser<'_, '_> {
             None if kind == K::String => "a path in double quotes".to_owned(),
             None => "a whole number".to_owned(),
         };
-        self.stray(&what, &[kind]);
+        self.skip_stray(&what, &[kind]);
         let found = self.eat(kind);
         if !found {
             self.expected(&what);
@@ -93,7 +100,7 @@ impl Parser<'_, '_> {
     }
 
     /// Skips one token that stands in the way of `what`, so that the item still declares its name.
-    pub(super) fn stray(&mut self, what: &str, wanted: &[K]) {
+    pub(super) fn skip_stray(&mut self, what: &str, wanted: &[K]) {
         use K::{BuiltinType, Comma, LBrace, LParen, RBrace, RParen, Semicolon, Unknown};
         let kind = self.current();
         let in_the_way = matches!(kind, LParen | RParen | LBrace | RBrace | Comma | Semicolon | Unknown | BuiltinType);
@@ -164,7 +171,7 @@ impl Parser<'_, '_> {
 
     /// Parses a name as a node of this kind. A reserved word that is used as a name is kept as one.
     pub(super) fn name(&mut self, kind: K, what: &str) {
-        self.stray(what, &[K::Ident]);
+        self.skip_stray(what, &[K::Ident]);
         if self.at(K::Ident) {
             return self.leaf(kind);
         }
@@ -222,7 +229,8 @@ impl Parser<'_, '_> {
     /// Skips to one of `stops` outside brackets, or to the end of the statement, whichever is first.
     pub(super) fn skip_to(&mut self, stops: &[K]) {
         self.node(K::Error, |p| {
-            let (mut braces, mut others) = (0usize, 0usize);
+            let mut braces = 0usize;
+            let mut others = 0usize;
             while !p.at_item() {
                 let kind = p.current();
                 let ended = matches!(kind, K::Semicolon | K::RBrace) || p.starts_line() && stmt::at_statement(p);

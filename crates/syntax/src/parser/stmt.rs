@@ -2,7 +2,7 @@
 
 use super::assign::{assigns, at_assign, at_var_decl, var_decl};
 use super::recover::quote;
-use super::{Code, Parser, Place, Silence, access, data, expr, forall, foreign, global, step};
+use super::{Code, Parser, Place, Silence, access, data, expr, foreign, global, step};
 use crate::ast::AssignOp;
 use crate::{SyntaxError, SyntaxKind as K};
 
@@ -185,7 +185,8 @@ fn at_jump(p: &Parser) -> bool {
 }
 
 fn jump(p: &mut Parser) {
-    let (word, range) = (p.nth_text(0), p.range());
+    let word = p.nth_text(0);
+    let range = p.range();
     let kind = match word {
         "break" => K::Break,
         "continue" => K::Continue,
@@ -195,13 +196,13 @@ fn jump(p: &mut Parser) {
         p.bump();
         if kind != K::Return && p.loops == 0 {
             let error = SyntaxError::new(range, format!("`{word}` stands outside any loop"), "not in a loop");
-            p.slip(error.help(match (p.place, p.code) {
+            p.recoverable_error(error.help(match (p.place, p.code) {
                 (Place::Control, Code::Kernel) => "the body of a `forall` is a kernel; leave it with `return;`",
                 _ => "remove it, or leave with `return;`",
             }));
         }
         if kind == K::Return && !matches!(p.current(), K::Semicolon | K::RBrace) && !p.starts_line() {
-            p.slip(foreign::return_value(range.start()));
+            p.recoverable_error(foreign::return_value(range.start()));
             return p.skip_statement();
         }
         p.semicolon();
@@ -210,13 +211,14 @@ fn jump(p: &mut Parser) {
 
 /// Parses `name(arguments);`.
 fn call_statement(p: &mut Parser) {
-    let (word, range) = (p.nth_text(0), p.range());
+    let word = p.nth_text(0);
+    let range = p.range();
     // Only what follows the `)` tells `scan (i < n) …` from a call with a comparison.
     let like_counters = word == "scan" && (p.nth(2), p.nth(3)) == (K::Ident, K::Lt);
     p.node(K::CallStmt, |p| {
         expr::call(p);
         if like_counters && (p.at(K::LBrace) || at_statement(p)) {
-            p.error(forall::scan_with_counters(range));
+            p.error(step::scan_with_counters(range));
             return p.node(K::Error, statement);
         }
         match word {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cgis_ir::{Direction, Name, Relation, Shape, SizeId, StreamId, StreamView};
 use cgis_syntax::{TextRange, TextSize};
 
-use crate::checker::{Capture, Glue};
+use crate::checker::{Capture, Closure};
 use crate::decl::{Instance, Interface};
 use crate::{Hint, Symbol};
 
@@ -14,13 +14,13 @@ use crate::{Hint, Symbol};
 #[derive(Default)]
 pub(crate) struct Control {
     pub actions: Vec<Action>,
-    pub ties: Vec<Tie>,
+    pub constraints: Vec<ShapeConstraint>,
     /// Pairs of streams that are iterated together.
     pub iterated: Vec<[StreamId; 2]>,
     pub shows: Vec<(StreamView, TextRange)>,
     /// The sizes, streams and value parameters of a procedure of steps, which the ids in its steps stand for.
     pub own: Interface,
-    /// Its ties and calls, step by step.
+    /// Its constraints and calls, step by step.
     pub needs: Vec<Needs>,
     /// Whether some expansions may lack the current step.
     pub(super) may_be_dropped: bool,
@@ -33,17 +33,17 @@ pub(crate) enum Action {
     Launch { name: Name, reported: bool, range: TextRange, task: Box<Task> },
     Show(TextRange),
     Swap(StreamView, StreamView, TextRange),
-    If { condition: Box<Glue>, accept: Vec<Action>, reject: Vec<Action> },
+    If { condition: Box<Closure>, accept: Vec<Action>, reject: Vec<Action> },
     Loop { test: Vec<Action>, body: Vec<Action>, step: Vec<Action>, hints: Vec<Hint>, range: TextRange },
-    BreakUnless(Box<Glue>),
+    BreakUnless(Box<Closure>),
     Break(TextRange),
     Continue(TextRange),
     Return(TextRange),
     // Computes the bound of a counter, for the launches that follow.
-    Bound(Arc<Glue>),
+    Bound(Arc<Closure>),
     Call { callee: Instance, streams: Vec<StreamView>, values: Vec<Arc<Symbol>>, range: TextRange },
     // The rest stand only in a procedure of steps.
-    Choose { condition: Box<Glue>, accept: Vec<Action>, reject: Vec<Action> },
+    Choose { condition: Box<Closure>, accept: Vec<Action>, reject: Vec<Action> },
     Clear(StreamId, TextRange),
     Require(Needs),
     Refuse(String, TextRange),
@@ -51,8 +51,8 @@ pub(crate) enum Action {
 
 /// The work of a kernel that is not yet linked.
 pub(crate) enum Task {
-    Map(Glue, Positions),
-    Fold { elements: Glue, positions: Positions, combine: Instance, result_first: bool, sink: Sink },
+    Map(Closure, Positions),
+    Fold { elements: Closure, positions: Positions, combine: Instance, result_first: bool, sink: Sink },
     Product([StreamId; 3]),
     Sort { keys: StreamView, moved: Vec<StreamView> },
 }
@@ -61,8 +61,8 @@ pub(crate) enum Task {
 #[derive(Clone)]
 pub(crate) enum Positions {
     Shape(Shape),
-    /// The glue of each counter's [`Action::Bound`].
-    Counters(Vec<Arc<Glue>>),
+    /// The closure of each counter's [`Action::Bound`].
+    Counters(Vec<Arc<Closure>>),
 }
 
 /// Where a fold's results go.
@@ -74,7 +74,7 @@ pub(crate) enum Sink {
 
 /// What one step needs of the sizes of two streams.
 #[derive(Clone, Debug)]
-pub(crate) struct Tie {
+pub(crate) struct ShapeConstraint {
     pub streams: [StreamId; 2],
     pub relation: Relation,
     pub sizes: Vec<(SizeId, SizeId)>,
@@ -87,8 +87,8 @@ pub(crate) struct Tie {
 /// What one step of a procedure of steps asks of the sizes, by itself and through its calls.
 #[derive(Clone)]
 pub(crate) struct Needs {
-    /// Indices into [`Control::ties`].
-    pub ties: Range<usize>,
+    /// Indices into [`Control::constraints`].
+    pub constraints: Range<usize>,
     /// Indices into the calls of the facts.
     pub calls: Range<usize>,
     /// Whether every expansion has the step.

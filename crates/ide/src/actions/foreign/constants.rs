@@ -7,7 +7,7 @@ use cgis_ir::{Base, Type, Vector};
 use cgis_syntax::SyntaxKind as K;
 
 use super::tokens::Tokens;
-use crate::actions::Source;
+use crate::actions::{QuickFix, Source};
 
 impl Source<'_> {
     /// The type of the program's constant of that name: `Some(None)` if it has a fault.
@@ -16,18 +16,18 @@ impl Source<'_> {
     }
 
     /// Makes a constant of a `#define`, and removes the lines that have no work to do here.
-    pub(super) fn mend_directive(self, word: TextRange) -> Option<(Fix, bool)> {
+    pub(super) fn fix_directive(self, word: TextRange) -> Option<QuickFix> {
         let tokens = self.tokens();
         let hash = tokens.starting_at(word.start())?;
         let end = tokens.after_directive(hash);
-        let is_idle = match tokens.text(hash + 1) {
+        let has_no_effect = match tokens.text(hash + 1) {
             "define" => return self.define_as_constant(&tokens, hash, end),
             "include" => tokens.kind(hash + 2) == K::Lt,
             "pragma" => matches!(tokens.text(hash + 2), "once" | "unroll"),
             word => word == "version",
         };
         let edits = vec![self.delete(tokens.span(hash, end - 1))];
-        is_idle.then(|| (Fix { title: "Remove this line".into(), edits }, true))
+        has_no_effect.then(|| QuickFix::sure(Fix { title: "Remove this line".into(), edits }))
     }
 
     /// Removes GLSL's `precision highp float;`.
@@ -37,8 +37,9 @@ impl Source<'_> {
         Some(Fix { title: "Remove this line".into(), edits: vec![self.delete(tokens.span(first, first + 3))] })
     }
 
-    fn define_as_constant(self, tokens: &Tokens, hash: usize, end: usize) -> Option<(Fix, bool)> {
-        let (name, value) = (hash + 2, hash + 3..end);
+    fn define_as_constant(self, tokens: &Tokens, hash: usize, end: usize) -> Option<QuickFix> {
+        let name = hash + 2;
+        let value = hash + 3..end;
         let has_parameters = tokens.touches_next(name) && tokens.kind(name + 1) == K::LParen;
         if tokens.kind(name) != K::Ident || value.is_empty() || has_parameters {
             return None;
@@ -55,7 +56,7 @@ impl Source<'_> {
         let uses = (0..tokens.len()).filter(|&at| at != name && tokens.text(at) == tokens.text(name));
         let is_redefined = |at: usize| at > 0 && matches!(tokens.text(at - 1), "define" | "undef");
         let is_sure = uses.into_iter().all(|at| !is_redefined(at) && tokens.stays_whole(value.clone(), at));
-        Some((Fix { title: format!("Declare the constant `{}`", tokens.text(name)), edits }, is_sure))
+        Some(QuickFix { fix: Fix { title: format!("Declare the constant `{}`", tokens.text(name)), edits }, is_sure })
     }
 
     /// The type that C gives a macro's value, if that is plain arithmetic on numbers and known constants.
@@ -63,7 +64,8 @@ impl Source<'_> {
         let mut types = Vec::new();
         let mut at = value.start;
         while at < value.end {
-            let (text, is_call) = (tokens.text(at), tokens.kind(at + 1) == K::LParen && at + 1 < value.end);
+            let text = tokens.text(at);
+            let is_call = tokens.kind(at + 1) == K::LParen && at + 1 < value.end;
             match tokens.kind(at) {
                 K::Int | K::Hex | K::Float | K::Unknown => types.push(number_type(text)?.times(1)),
                 K::TrueKw | K::FalseKw => types.push(Vector::BOOL),
@@ -94,14 +96,15 @@ impl Source<'_> {
         let first = if keyword > 0 && tokens.text(keyword - 1) == "typedef" { keyword - 1 } else { keyword };
         let opener = tokens.next_outside_brackets(keyword, K::LBrace)?;
         let closer = tokens.closer(opener)?;
-        let alias = Some(closer + 1).filter(|_| first < keyword);
+        let alias = if first < keyword { Some(closer + 1) } else { None };
         let last = Some(alias.unwrap_or(closer) + 1).filter(|&last| tokens.kind(last) == K::Semicolon)?;
         let tag = keyword + 1 + usize::from(matches!(tokens.text(keyword + 1), "class" | "struct"));
         if opener > tag + 1 && (tokens.text(opener - 1), opener) != ("int", tag + 3) {
             return None;
         }
         let members = tokens.members(opener, closer);
-        let (first_member, last_member) = (members.first()?.start, members.last()?.end - 1);
+        let first_member = members.first()?.start;
+        let last_member = members.last()?.end - 1;
 
         let is_one_line = !tokens.starts_line(first_member);
         let head_end = if is_one_line { tokens.with_blanks(opener) } else { tokens.range(opener) };
@@ -116,7 +119,8 @@ impl Source<'_> {
                 next = self.text()[tokens.span(member.start + 2, member.end - 1)].to_owned();
             }
             let is_decimal = next == "0" || !next.starts_with('0');
-            let number = next.parse::<i32>().ok().filter(|_| is_decimal).and_then(|number| number.checked_add(1));
+            let number =
+                if is_decimal { next.parse::<i32>().ok().and_then(|number| number.checked_add(1)) } else { None };
             next = number.map_or_else(|| format!("{name} + 1"), |number| number.to_string());
         }
         // A comment after the last constant stays.
@@ -150,7 +154,8 @@ impl Tokens<'_> {
             }
             next = self.closer(next).unwrap_or(next) + 1;
         }
-        let (before, after) = (self.kind_before(at), self.kind(at + 1));
+        let before = self.kind_before(at);
+        let after = self.kind(at + 1);
         let is_arithmetic = |kind: &K| (K::Plus..=K::Percent).contains(kind);
         let is_operator = |kind: K| (K::Plus..=K::Pipe).contains(&kind) || kind == K::Dot;
         if operators.iter().all(|&operator| operator == K::Star) {

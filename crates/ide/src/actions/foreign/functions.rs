@@ -1,4 +1,4 @@
-//! Functions of C and its kin: their headers, their `return`s, and the names that CGiS does not let them have.
+//! Functions of C and the like: their headers, their `return`s, and the names that CGiS does not let them have.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use cgis_syntax::{AstNode, SyntaxKind as K, ast, is_reserved};
 
 use super::overloads::Overload;
 use super::tokens::Tokens;
-use crate::actions::{Edit, Source};
+use crate::actions::{Edit, QuickFix, Source};
 
 /// The words before a type that change nothing here.
 const QUALIFIERS: &[&str] = &[
@@ -102,7 +102,7 @@ impl Tokens<'_> {
         // Without a `return`, the word before the name is more likely a misspelt `procedure`.
         let is_c = function.is_prototype()
             || function.result_type(self).is_none_or(|ty| !ty.is_empty() && function.returns(self).next().is_some());
-        is_c.then_some(function)
+        if is_c { Some(function) } else { None }
     }
 
     /// Whether `range` lies before the parameters of a function.
@@ -123,7 +123,7 @@ impl Tokens<'_> {
 }
 
 impl Source<'_> {
-    /// The edits that make a procedure of `function`. They leave its expressions to the later rounds.
+    /// The edits that make a procedure of `function`. They leave its expressions to the later passes.
     pub(super) fn as_procedure(self, tokens: &Tokens, function: &Function) -> Vec<Edit> {
         if function.is_prototype() {
             return vec![self.delete(function.range(tokens))];
@@ -191,11 +191,14 @@ impl Source<'_> {
             return edits;
         }
         if let Some(reference) = find("&") {
-            let is_glued = tokens.touches_next(reference - 1) && tokens.touches_next(reference);
-            edits.push(self.edit(tokens.range(reference), if is_glued { " " } else { "" }));
+            let joins_words = tokens.touches_next(reference - 1) && tokens.touches_next(reference);
+            edits.push(self.edit(tokens.range(reference), if joins_words { " " } else { "" }));
         }
         // C hands over an array itself, and a shader a copy.
-        let changes_array = find("[").filter(|_| !tokens.is_shader()).is_some_and(|bracket| {
+        let changes_array = find("[").is_some_and(|bracket| {
+            if tokens.is_shader() {
+                return false;
+            }
             let mut uses =
                 (function.header_end..function.last).filter(|&at| tokens.text(at) == tokens.text(bracket - 1));
             function.result_type(tokens).is_none() || uses.any(|at| tokens.is_assigned(at))
@@ -219,7 +222,8 @@ impl Source<'_> {
         let reserved: Vec<&str> = function.tokens().filter(is_declared).map(|at| tokens.text(at)).collect();
         let rounds_away = !tokens.is_shader() && !self.has_own("round");
         let respelled = |at: usize| {
-            let (text, next) = (tokens.text(at), tokens.kind(at + 1));
+            let text = tokens.text(at);
+            let next = tokens.kind(at + 1);
             if reserved.contains(&text) && next != K::LParen && !next.is_word() && tokens.kind_before(at) != K::Dot {
                 Some(self.fresh_variable(&format!("{text}_"), tokens, function.tokens()))
             } else if tokens.kind(at) == K::Int && text.len() > 1 && text.starts_with('0') {
@@ -247,8 +251,8 @@ impl Source<'_> {
         ])
     }
 
-    /// Mends a `return` with a value in a procedure whose last parameter is an `out` value. It is sure if no other is.
-    pub(super) fn assign_result(self, word: TextRange) -> Option<(Fix, bool)> {
+    /// Fixes a `return` with a value in a procedure whose last parameter is an `out` value. It is sure if no other is.
+    pub(super) fn assign_result(self, word: TextRange) -> Option<QuickFix> {
         let procedure = self.around::<ast::Procedure>(word)?;
         let is_result = |param: &ast::Param| param.flow() == Some(ast::Flow::Out) && param.dim_list().is_none();
         let name = procedure.params().last().filter(is_result)?.name()?;
@@ -256,7 +260,7 @@ impl Source<'_> {
         let body_end = tokens.closer(tokens.starting_at(procedure.body()?.syntax().text_range().start())?)?;
         let edits = self.assign_returned(&tokens, tokens.starting_at(word.start())?, name.text(), body_end)?;
         let fix = Fix { title: format!("Assign the value to `{}`", name.text()), edits: edits.into() };
-        Some((fix, procedure.params().filter(is_result).count() == 1))
+        Some(QuickFix { fix, is_sure: procedure.params().filter(is_result).count() == 1 })
     }
 
     /// Gives another name to a variable or a parameter that hides an outer name, as C lets it.

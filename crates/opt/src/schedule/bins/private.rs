@@ -1,11 +1,14 @@
-//! A workgroup's own bins for one target: clearing them, combining with them, and handing them in.
+//! A workgroup's own bins for one target: clearing them, combining with them, and flushing them to the target.
 //!
 //! The copies of a bin lie side by side, and neighbouring threads take different ones. So threads that run in step
 //! share neither a cell nor a bank of the memory, whichever bins they name.
+//!
+//! A cache is direct-mapped, and never evicts. The first store that comes to a free place claims it atomically for its
+//! own element. A store that finds the place taken by another element goes straight to the target.
 
 use cgis_ir::{Base, BinaryOp, Bits, Combine, Swizzle};
 
-use super::targets::Target;
+use super::targets::ScatterTarget;
 use crate::Plan;
 use crate::schedule::sink::identity;
 use crate::ssa::{Address, Builder, Op, SharedId, StoreArgs, Value, WorkgroupOp};
@@ -13,7 +16,7 @@ use crate::ssa::{Address, Builder, Op, SharedId, StoreArgs, Value, WorkgroupOp};
 /// What an array in workgroup memory is padded to.
 const PADDING_BYTES: u64 = 16;
 /// How far a cache turns each further stretch of the target, so that the rows of a wide one do not collide.
-const CACHE_TURN: u32 = 0x9e37_79b1;
+const CACHE_HASH_FACTOR: u32 = 0x9e37_79b1;
 
 /// What the bins of one component hold.
 #[derive(Clone, Copy)]
@@ -26,7 +29,7 @@ pub(super) struct Cell {
 
 /// The private bins of one target.
 pub(super) struct Binning<'a> {
-    pub(super) target: &'a Target,
+    pub(super) target: &'a ScatterTarget,
     pub(super) cells: Vec<Cell>,
     /// How many there are, if they are only a cache. That is a power of two.
     pub(super) cache: Option<u32>,
@@ -45,7 +48,7 @@ pub(super) struct Arrangement {
 
 /// The arrays in workgroup memory for one target.
 pub(super) struct PrivateBins<'a> {
-    pub(super) target: &'a Target,
+    pub(super) target: &'a ScatterTarget,
     arrangement: Arrangement,
     /// The bins of a slice, or of a cache.
     length: u32,
@@ -65,7 +68,7 @@ impl Binning<'_> {
 
 impl Cell {
     /// Those of a target, in a launch of so many positions.
-    pub(super) fn all(plan: &Plan, target: &Target, positions: u32) -> Vec<Self> {
+    pub(super) fn all(plan: &Plan, target: &ScatterTarget, positions: u32) -> Vec<Self> {
         let ty = target.ty(plan);
         let count_fits = target.is_bounded && target.stores.saturating_mul(positions.into()) <= u32::MAX.into();
         let may_count = target.combine == Combine::Add && count_fits && !matches!(ty, Base::Int | Base::Uint);
@@ -91,7 +94,9 @@ impl<'a> PrivateBins<'a> {
         let array = |&cell: &Cell| (cell, b.atomic_shared(&format!("{name} bins"), cell.ty, length * copies));
         let arrays: Vec<_> = binning.cells.iter().map(array).collect();
         let owners = cache.map(|_| b.atomic_shared(&format!("{name} owners"), Base::Uint, length));
-        let (end, always, free) = (b.int(length * copies), b.bool(true), b.constant(Base::Uint, 0));
+        let end = b.int(length * copies);
+        let always = b.bool(true);
+        let free = b.constant(Base::Uint, 0);
         b.counted_loop([local, end], threads, &[], |b, index, _| {
             for &(cell, array) in &arrays {
                 let empty = b.constant(cell.ty, identity(target.combine, cell.ty));
@@ -108,7 +113,8 @@ impl<'a> PrivateBins<'a> {
     /// Does one of the target's stores: to these bins, or to the target if they are a cache that has no room for it.
     pub(super) fn combine(&self, b: &mut Builder, op: &Op, args: &[Value]) {
         let store = StoreArgs::of(op, args);
-        let (mut condition, mut bin) = (store.condition, store.address[0]);
+        let mut condition = store.condition;
+        let mut bin = store.address[0];
         if self.target.address == Address::Coordinates {
             let extents = b.plan.extents(self.target.slot);
             let is_inside = b.is_inside(store.address, &extents);
@@ -135,8 +141,9 @@ impl<'a> PrivateBins<'a> {
     /// Whether a cache stands for a bin of the target, as it does from here on if its place was free; and that place.
     fn claim(&self, b: &mut Builder, owners: SharedId, bin: Value) -> (Value, Value) {
         let stretch = b.binary_with(BinaryOp::ShiftRight, bin, self.length.ilog2().into());
-        let turned = b.times_plus(stretch, CACHE_TURN, bin);
-        let (line, name) = (b.binary_with(BinaryOp::And, turned, (self.length - 1).into()), b.plus(bin, 1));
+        let turned = b.times_plus(stretch, CACHE_HASH_FACTOR, bin);
+        let line = b.binary_with(BinaryOp::And, turned, (self.length - 1).into());
+        let name = b.plus(bin, 1);
         let owner = b.add(&Op::Workgroup(WorkgroupOp::ClaimShared(owners)), &[line, name])[0];
         (b.binary(BinaryOp::Equal, owner, name), line)
     }
@@ -144,7 +151,8 @@ impl<'a> PrivateBins<'a> {
     /// Combines some components with the thread's copy of a private bin.
     fn combine_at(&self, b: &mut Builder, condition: Value, bin: Value, values: &[(u8, Value)]) {
         let Arrangement { copies, local, .. } = self.arrangement;
-        let (bin, (_, copy)) = (b.convert(Base::Int, bin), b.divide(local, copies));
+        let bin = b.convert(Base::Int, bin);
+        let (_, copy) = b.divide(local, copies);
         let index = b.times_plus(bin, copies, copy);
         for &(component, value) in values {
             let found = self.arrays.iter().find(|(cell, _)| cell.component == component);
@@ -155,8 +163,8 @@ impl<'a> PrivateBins<'a> {
     }
 
     /// Combines each bin that has changed with the target. A barrier must come before.
-    pub(super) fn hand_in(&self, b: &mut Builder) {
-        let Target { slot, combine, .. } = *self.target;
+    pub(super) fn flush(&self, b: &mut Builder) {
+        let ScatterTarget { slot, combine, .. } = *self.target;
         let address = if self.target.address == Address::Entry { Address::Entry } else { Address::Index };
         let end = b.int(self.length);
         b.counted_loop([self.arrangement.local, end], self.arrangement.threads, &[], |b, bin, _| {
@@ -181,7 +189,8 @@ impl<'a> PrivateBins<'a> {
             let owner = b.read_shared(owners, bin)[0];
             return b.plus(owner, -1);
         }
-        let (first, within) = (self.first_bin(b), b.convert(Base::Uint, bin));
+        let first = self.first_bin(b);
+        let within = b.convert(Base::Uint, bin);
         b.sum(first, within)
     }
 
@@ -195,7 +204,8 @@ impl<'a> PrivateBins<'a> {
             let index = b.times_plus(bin, copies, copy);
             self.arrays.iter().map(|&(_, array)| b.read_shared(array, index)[0]).collect()
         };
-        let (zero, rest) = (b.int(0), [b.int(1), b.int(copies)]);
+        let zero = b.int(0);
+        let rest = [b.int(1), b.int(copies)];
         let first = read(b, zero);
         b.counted_loop(rest, 1, &first, |b, step, totals| {
             let pairs = totals.iter().zip(read(b, step));

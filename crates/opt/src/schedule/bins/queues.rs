@@ -5,9 +5,9 @@
 //! numbers one after the other. So each thread puts its stores into a queue in workgroup memory, and the threads then
 //! take one store each, in the order of that queue.
 
-use cgis_ir::{Base, BinaryOp, Knob, ScheduleHints};
+use cgis_ir::{Base, BinaryOp, ScheduleHints, Tunable};
 
-use super::targets::Target;
+use super::targets::ScatterTarget;
 use crate::kernel::Map;
 use crate::schedule::cooperative::{Instance, Thread};
 use crate::schedule::{Cooperative, Pass, Request};
@@ -25,7 +25,7 @@ const MAX_INSTRUCTIONS: u64 = 8192;
 
 /// The stores to one target that wait in workgroup memory. Those of a thread lie side by side.
 struct Queue<'a> {
-    target: &'a Target,
+    target: &'a ScatterTarget,
     /// For each store, the number of its component among all those of the target, or −1 if it does nothing.
     places: SharedId,
     values: SharedId,
@@ -43,11 +43,12 @@ struct Queues<'a> {
     local: Value,
 }
 
-pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[Target]) -> Option<Cooperative> {
-    let (plan, function) = (request.plan, &map.function);
+pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[ScatterTarget]) -> Option<Cooperative> {
+    let plan = request.plan;
+    let function = &map.function;
     let positions: u32 = function.domain.iter().product();
     let pays = positions >= MIN_POSITIONS && !request.target.is_software;
-    if !request.hint(Knob::Tile).map_or(pays, |tile| tile > 0) || !kernel.cost.is_within(MAX_INSTRUCTIONS) {
+    if !request.hint(Tunable::Tile).map_or(pays, |tile| tile > 0) || !kernel.cost.is_within(MAX_INSTRUCTIONS) {
         return None;
     }
     let counts = targets.iter().map(|target| (target, queued_stores(function, &function.body, target)));
@@ -59,7 +60,7 @@ pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[
     }
     let threads = request.threads(THREADS);
     let usual = (USUAL_DEPTH / queued.len() as u32).max(MIN_DEPTH);
-    let hinted = request.hint(Knob::Tile).filter(|&depth| depth <= longest);
+    let hinted = request.hint(Tunable::Tile).filter(|&depth| depth <= longest);
     let depth = hinted.unwrap_or_else(|| longest.div_ceil(longest.div_ceil(usual)));
 
     let pass = Pass::build(plan, threads, positions.div_ceil(threads), |b, thread @ Thread { local, .. }| {
@@ -73,12 +74,12 @@ pub(super) fn propose(request: &Request, kernel: &Kernel, map: &Map, targets: &[
     });
     let description = format!("combining stores handed to neighbouring threads, {depth} at a time");
     let settings =
-        ScheduleHints::default().with(Knob::Threads, threads).with(Knob::Tile, depth).with(Knob::PerThread, 1);
+        ScheduleHints::default().with(Tunable::Threads, threads).with(Tunable::Tile, depth).with(Tunable::PerThread, 1);
     Some(Cooperative::single(pass, description, settings))
 }
 
 /// Whether an `int` can number the components of a target, in the order in which they lie.
-fn has_places(plan: &Plan, target: &Target) -> bool {
+fn has_places(plan: &Plan, target: &ScatterTarget) -> bool {
     let slot = &plan.layout[target.slot];
     let is_contiguous = slot.byte_offsets.windows(2).all(|pair| pair[1] == pair[0] + slot.ty.base.bytes());
     let fits = target.bins * u64::from(slot.ty.width) <= i32::MAX as u64;
@@ -96,7 +97,7 @@ fn can_be_flattened(function: &Function, instruction: &Instruction) -> bool {
 
 /// How many components a block stores to a target where all threads can wait for each other. Stores whose places follow
 /// the position do not count, since neighbouring threads make neighbouring ones anyway.
-fn queued_stores(function: &Function, block: &Block, target: &Target) -> u32 {
+fn queued_stores(function: &Function, block: &Block, target: &ScatterTarget) -> u32 {
     let mut count = 0;
     for instruction in function.instructions_of(block) {
         if target.takes(&instruction.op) {
@@ -126,8 +127,7 @@ impl Queues<'_> {
             } else {
                 self.instance.instruction(b, instruction, &mut |b, instruction, args| -> Option<Values> {
                     let Op::Store { .. } = instruction.op else { return None };
-                    let holds = b.and(condition, args[0]);
-                    Some(b.add(&instruction.op, &[&[holds], &args[1..]].concat()))
+                    Some(b.store_if(condition, &instruction.op, args))
                 });
             }
         }
@@ -137,14 +137,16 @@ impl Queues<'_> {
     /// Copies both sides of a branch on `test`, and selects its results.
     fn flatten(&mut self, b: &mut Builder, sides: &[Block], test: Value, condition: Value) -> Vec<Value> {
         let fails = b.not(test);
-        let (accepts, rejects) = (b.and(condition, test), b.and(condition, fails));
-        let (accepted, rejected) = (self.block(b, &sides[0], accepts), self.block(b, &sides[1], rejects));
-        accepted.into_iter().zip(rejected).map(|(accept, reject)| b.select(test, accept, reject)).collect()
+        let accepts = b.and(condition, test);
+        let rejects = b.and(condition, fails);
+        let accepted = self.block(b, &sides[0], accepts);
+        let rejected = self.block(b, &sides[1], rejects);
+        b.select_all(test, &accepted, &rejected).to_vec()
     }
 }
 
 impl<'a> Queue<'a> {
-    fn new(b: &mut Builder, target: &'a Target, depth: u32, threads: u32) -> Self {
+    fn new(b: &mut Builder, target: &'a ScatterTarget, depth: u32, threads: u32) -> Self {
         let name = b.plan.slot_name(target.slot);
         let places = b.shared(&format!("{name} places"), Base::Int.times(1), depth * threads);
         let values = b.shared(&format!("{name} values"), target.ty(b.plan).times(1), depth * threads);
@@ -155,15 +157,20 @@ impl<'a> Queue<'a> {
         let slot = self.target.slot;
         let extents = b.plan.extents(slot);
         let (is_inside, element) = (b.is_inside(store.address, &extents), b.index(store.address, &extents));
-        let (holds, element) = (b.and(store.condition, is_inside), b.convert(Base::Int, element));
-        let (first, nowhere, always) = (b.times(element, b.plan.layout[slot].ty.width.into()), b.int(-1), b.bool(true));
+        let holds = b.and(store.condition, is_inside);
+        let element = b.convert(Base::Int, element);
+        let first = b.times(element, b.plan.layout[slot].ty.width.into());
+        let nowhere = b.int(-1);
+        let always = b.bool(true);
         for &(component, value) in &store.values {
             if self.filled == self.depth {
                 self.drain(b, threads, local);
                 b.barrier();
             }
-            let (place, row) = (b.plus(first, component), b.int(self.filled));
-            let (place, index) = (b.select(holds, place, nowhere), b.times_plus(local, self.depth, row));
+            let place = b.plus(first, component);
+            let row = b.int(self.filled);
+            let place = b.select(holds, place, nowhere);
+            let index = b.times_plus(local, self.depth, row);
             b.write_shared(self.places, always, index, &[place]);
             b.write_shared(self.values, always, index, &[value]);
             self.filled += 1;

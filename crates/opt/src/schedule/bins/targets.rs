@@ -12,7 +12,7 @@ const USUAL_ITERATIONS: u64 = 64;
 
 /// A leaf with the stores that combine with it by one kind of address.
 #[derive(Clone)]
-pub(super) struct Target {
+pub(super) struct ScatterTarget {
     pub(super) slot: SlotId,
     pub(super) address: Address,
     pub(super) combine: Combine,
@@ -27,11 +27,11 @@ pub(super) struct Target {
     pub(super) statement: Option<Statement>,
 }
 
-impl Target {
+impl ScatterTarget {
     /// Those of a kernel with this function.
     pub(super) fn all(plan: &Plan, kernel: &Kernel, function: &Function) -> Vec<Self> {
         let mut targets = Vec::new();
-        collect(plan, function, &function.body, (1, true), &mut targets);
+        collect(plan, function, &function.body, Repetitions { times: 1, is_bounded: true }, &mut targets);
         let is_contested = |target: &Self| {
             kernel.effects.slots().any(|(slot, used)| slot == target.slot && used.contested && !used.read_in_place)
         };
@@ -51,16 +51,23 @@ impl Target {
     }
 }
 
-/// Adds the stores of a block that runs at most so many times, or about that often if it is not bounded.
-fn collect(plan: &Plan, function: &Function, block: &Block, runs: (u64, bool), targets: &mut Vec<Target>) {
-    let (times, is_bounded) = runs;
+/// How often a block runs at one position: at most so many `times`, or about that often if it is not bounded.
+#[derive(Clone, Copy)]
+struct Repetitions {
+    times: u64,
+    is_bounded: bool,
+}
+
+/// Adds the stores of a block to their targets.
+fn collect(plan: &Plan, function: &Function, block: &Block, runs: Repetitions, targets: &mut Vec<ScatterTarget>) {
+    let Repetitions { times, is_bounded } = runs;
     for instruction in function.instructions_of(block) {
         let inner_runs = match &instruction.op {
             Op::Loop(repeated) => match repeated.trip_count.most() {
                 Some(count) if count < i32::MAX.cast_unsigned() => {
-                    (times.saturating_mul(u64::from(count) + 1), is_bounded)
+                    Repetitions { times: times.saturating_mul(u64::from(count) + 1), is_bounded }
                 }
-                _ => (times.saturating_mul(USUAL_ITERATIONS), false),
+                _ => Repetitions { times: times.saturating_mul(USUAL_ITERATIONS), is_bounded: false },
             },
             _ => runs,
         };
@@ -79,15 +86,29 @@ fn collect(plan: &Plan, function: &Function, block: &Block, runs: (u64, bool), t
 }
 
 /// The target of a combining store, which is added to `targets` if it is not among them.
-fn target_of<'t>(plan: &Plan, instruction: &Instruction, targets: &'t mut Vec<Target>) -> Option<&'t mut Target> {
+fn target_of<'t>(
+    plan: &Plan,
+    instruction: &Instruction,
+    targets: &'t mut Vec<ScatterTarget>,
+) -> Option<&'t mut ScatterTarget> {
     let Op::Store { slot, address, combine: Some(combine), .. } = instruction.op else { return None };
     if !targets.iter().any(|target| target.takes(&instruction.op)) {
         let bins = match address {
             Address::Coordinates | Address::Index => plan.extents(slot).into_iter().map(u64::from).product(),
             Address::Entry => plan.layout.buffers[plan.layout[slot].buffer].entries(&plan.sizes),
         };
-        let (components, statement) = (BTreeMap::new(), instruction.statement);
-        targets.push(Target { slot, address, combine, bins, components, stores: 0, is_bounded: true, statement });
+        let components = BTreeMap::new();
+        let statement = instruction.statement;
+        targets.push(ScatterTarget {
+            slot,
+            address,
+            combine,
+            bins,
+            components,
+            stores: 0,
+            is_bounded: true,
+            statement,
+        });
     }
     targets.iter_mut().find(|target| target.takes(&instruction.op))
 }

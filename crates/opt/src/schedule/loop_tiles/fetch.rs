@@ -1,13 +1,24 @@
 //! Loads the entries of a tile, for whichever positions and iterations they belong to.
+//!
+//! The threads of a workgroup share this work evenly, so a thread mostly loads for positions that are not its own. It
+//! finds the position and the iteration of an entry, and copies only the instructions that the load's address needs. A
+//! counter is computed from the number of the iteration, so the earlier iterations need not run.
+//!
+//! The numbers of elements are taken apart into a [`Sum`], which shows when four of them are an aligned quad.
+
+use std::collections::BTreeMap;
 
 use cgis_ir::{Base, BinaryOp, SlotId};
 
 use super::counting::{CountedLoop, advanced};
-use super::index::{self, Sum};
 use super::jam::Jam;
 use super::staging::{Reach, Tile};
-use crate::schedule::cooperative::{Instance, Lanes};
-use crate::ssa::{Address, Builder, Definition, Instruction, Op, Operation, Value};
+use crate::schedule::QUAD;
+use crate::schedule::cooperative::{Instance, Items};
+use crate::ssa::{Address, Builder, Definition, Function, Instruction, Op, Operation, Value};
+
+/// The most operations that are taken apart. Shared operands could otherwise make that exponential.
+const MAX_STEPS: usize = 64;
 
 /// The iterations whose loads are fetched together.
 #[derive(Clone, Copy)]
@@ -44,7 +55,8 @@ fn element(builder: &mut Builder, instruction: &Instruction, args: &[Value]) -> 
 impl Jam<'_> {
     /// Loads the entry whose number is the sum of a value and a constant.
     pub(super) fn fetch(&self, builder: &mut Builder, tile: &Tile, strip: Strip, number: (Value, u32)) -> Entry {
-        let (shape, run) = (&self.choice.shape, tile.run(&self.choice.shape));
+        let shape = &self.choice.shape;
+        let run = tile.run(&self.choice.shape);
         let mut index = builder.plus(number.0, number.1);
         let mut points = Vec::new();
         match tile.reach {
@@ -78,8 +90,8 @@ impl Jam<'_> {
 
         let mut evaluations = Vec::new();
         for (position, later) in points {
-            let (instance, iteration) =
-                (Instance::new(builder, self.function, &position), builder.sum(strip.first, later));
+            let instance = Instance::new(builder, self.function, &position);
+            let iteration = builder.sum(strip.first, later);
             evaluations.push(Evaluation { jam: self, counted: strip.counted, instance, iteration });
         }
         load_as_quad(builder, &mut evaluations, tile.arrays[0][0]);
@@ -102,14 +114,15 @@ impl Jam<'_> {
 /// Makes the load that gives `value` once for all evaluations, if their elements are a quad.
 fn load_as_quad(builder: &mut Builder, evaluations: &mut [Evaluation], value: Value) -> Option<()> {
     let load = evaluations[0].definition(value)?;
-    let (mut slot, mut indices) = (None, Vec::new());
+    let mut slot = None;
+    let mut indices = Vec::new();
     for evaluation in evaluations.iter_mut() {
         let args: Vec<Value> = load.args.iter().map(|&arg| evaluation.value(builder, arg)).collect();
         let (own, index) = element(builder, load, &args)?;
         slot = Some(own);
         indices.push(index);
     }
-    let quad = index::quad(builder, &indices)?;
+    let quad = quad_number(builder, &indices)?;
     for (evaluation, leaf) in evaluations.iter_mut().zip(builder.read_quad(slot?, quad)) {
         evaluation.instance.bind(builder, &load.results, &leaf);
     }
@@ -162,4 +175,66 @@ impl<'a> Evaluation<'_, 'a> {
         let [start, step] = [start, step].map(|it| self.value(builder, it));
         advanced(builder, start, step, self.iteration)
     }
+}
+
+/// Multiples of some integers of 32 bits, plus a constant. It wraps as they do.
+struct Sum {
+    factors: BTreeMap<Value, u32>,
+    constant: u32,
+}
+
+impl Sum {
+    fn of(function: &Function, index: Value) -> Self {
+        let mut sum = Self { factors: BTreeMap::new(), constant: 0 };
+        let mut pending = vec![(index, 1u32)];
+        let mut steps = 0;
+        while let Some((value, factor)) = pending.pop() {
+            steps += 1;
+            if let Some(bits) = function.constant(value) {
+                sum.constant = sum.constant.wrapping_add(factor.wrapping_mul(bits as u32));
+                continue;
+            }
+            let operation = if steps <= MAX_STEPS { function.operation(value) } else { None };
+            match operation {
+                Some((Operation::Convert(_), &[a])) if matches!(function.ty(a), Base::Int | Base::Uint) => {
+                    pending.push((a, factor));
+                }
+                Some((Operation::Binary(BinaryOp::Add), &[a, b])) => pending.extend([(a, factor), (b, factor)]),
+                Some((Operation::Binary(BinaryOp::Multiply), &[a, b])) if function.constant(b).is_some() => {
+                    let bits = function.constant(b).expect("the factor is a constant");
+                    pending.push((a, factor.wrapping_mul(bits as u32)));
+                }
+                Some(_) | None => {
+                    let known = sum.factors.entry(value).or_default();
+                    *known = known.wrapping_add(factor);
+                }
+            }
+        }
+        sum
+    }
+
+    /// Its value as a `uint`. Sums that differ only in their constants share all but the last addition.
+    fn build(&self, builder: &mut Builder) -> Value {
+        let mut sum = builder.constant(Base::Uint, 0);
+        for (&value, &factor) in &self.factors {
+            let value = builder.convert(Base::Uint, value);
+            sum = builder.times_plus(value, factor, sum);
+        }
+        builder.plus(sum, self.constant)
+    }
+}
+
+/// The number of the quad whose four elements `indices` number, if they surely are one.
+pub(super) fn quad_number(builder: &mut Builder, indices: &[Value]) -> Option<Value> {
+    let sums: Vec<Sum> = indices.iter().map(|&index| Sum::of(&builder.function, index)).collect();
+    if sums.len() != QUAD as usize {
+        return None;
+    }
+    let first = &sums[0];
+    let is_aligned = first.factors.values().chain([&first.constant]).all(|number| number.is_multiple_of(QUAD));
+    let follows = |(offset, sum): (u32, &Sum)| sum.factors == first.factors && sum.constant == first.constant | offset;
+    (is_aligned && (0..).zip(&sums).all(follows)).then(|| {
+        let index = first.build(builder);
+        builder.binary_with(BinaryOp::ShiftRight, index, QUAD.ilog2().into())
+    })
 }

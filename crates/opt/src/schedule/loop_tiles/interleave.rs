@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::counting::{Count, CountedLoop, advanced, is_load};
 use crate::analysis::{Cost, Dependence, TripCount};
-use crate::schedule::cooperative::{Instance, Lanes};
+use crate::schedule::cooperative::{Instance, Items};
 use crate::ssa::{Block, Builder, Function, Instruction, Loop, Op, Operation, Value, Values};
 use crate::{Plan, passes};
 
@@ -122,7 +122,8 @@ impl<'a> Nest<'a> {
     fn rewrite(&self, builder: &mut Builder, instance: &mut Instance<'a>) -> Values {
         let CountedLoop { instruction, repeated, .. } = self.outer;
         let iterations = self.count.build(builder, instruction, instance);
-        let (zero, (groups, _)) = (builder.int(0), builder.divide(iterations, self.copies));
+        let zero = builder.int(0);
+        let (groups, _) = builder.divide(iterations, self.copies);
         let [carried, initial, next] = self.outer.carried();
         let initial = instance.of_all(builder, &initial);
         let outside = std::mem::replace(&mut builder.statement, instruction.statement);
@@ -130,7 +131,8 @@ impl<'a> Nest<'a> {
             let first = builder.times(group, self.copies);
             let mut copies = Vec::new();
             for later in 0..self.copies {
-                let (mut copy, iteration) = (instance.clone(), builder.plus(first, later));
+                let mut copy = instance.clone();
+                let iteration = builder.plus(first, later);
                 self.set_counters(builder, &mut copy, iteration);
                 self.prelude.iter().for_each(|it| copy.instruction(builder, it, &mut unchanged));
                 copies.push(copy);
@@ -181,20 +183,20 @@ impl<'a> Nest<'a> {
     }
 }
 
-impl<'s> Lanes<'s> for Group<'_, 's> {
+impl<'s> Items<'s> for Group<'_, 's> {
     fn count(&self) -> usize {
         self.copies.len()
     }
 
-    fn instance(&self, lane: usize) -> &Instance<'s> {
-        &self.copies[lane]
+    fn instance(&self, item: usize) -> &Instance<'s> {
+        &self.copies[item]
     }
 
-    fn instance_mut(&mut self, lane: usize) -> &mut Instance<'s> {
-        &mut self.copies[lane]
+    fn instance_mut(&mut self, item: usize) -> &mut Instance<'s> {
+        &mut self.copies[item]
     }
 
-    fn representative(&self, lane: usize, value: Value) -> usize {
-        if self.common.contains(&value) { 0 } else { lane }
+    fn representative(&self, item: usize, value: Value) -> usize {
+        if self.common.contains(&value) { 0 } else { item }
     }
 }

@@ -1,6 +1,6 @@
 //! A kernel as a part of a sequence with folds, and what it reads and writes.
 
-use cgis_ir::{Knob, SlotId};
+use cgis_ir::{SlotId, Tunable};
 
 use crate::schedule::{QUAD, Request, WORD_BYTES};
 use crate::ssa::{Address, Function, Instruction, Op, Operation};
@@ -104,9 +104,9 @@ pub(in crate::schedule) fn own_leaf(instruction: &Instruction) -> Option<SlotId>
     }
 }
 
-/// Whether a hint sets one of the knobs that merged folds obey.
+/// Whether a hint sets one of the tunables that merged folds obey.
 pub(in crate::schedule) fn is_hinted(request: &Request) -> bool {
-    request.hint(Knob::Threads).is_some() || request.hint(Knob::PerThread).is_some()
+    request.hint(Tunable::Threads).is_some() || request.hint(Tunable::PerThread).is_some()
 }
 
 /// The instructions that these parts are made of.
@@ -114,9 +114,9 @@ pub(in crate::schedule) fn size<'a>(parts: impl Iterator<Item = Part<'a>>) -> u3
     parts.map(|part| part.kernel.cost.size as u32 + 1).sum()
 }
 
-/// The positions of a stretch, where so many lie side by side in memory, and a thread should take `wanted`. Quads pay
+/// The positions of a packet, where so many lie side by side in memory, and a thread should take `wanted`. Quads pay
 /// only if some leaf is at most a word: single ones that are larger make wide accesses already.
-pub(in crate::schedule) fn stretch_width<'a>(
+pub(in crate::schedule) fn packet_width<'a>(
     plan: &Plan,
     mut parts: impl Iterator<Item = Part<'a>>,
     adjacent: u32,
@@ -124,8 +124,8 @@ pub(in crate::schedule) fn stretch_width<'a>(
 ) -> u32 {
     let is_narrow = |slot: SlotId| plan.layout[slot].bytes() <= WORD_BYTES || plan.layout[slot].format.is_some();
     let has_narrow = parts.any(|part| {
-        let loaded = part.reads(plan).into_iter().filter_map(|(_, read)| own_leaf(read));
-        loaded.chain(part.written().filter(|_| part.fold.is_none())).any(is_narrow)
+        let mut loaded = part.reads(plan).into_iter().filter_map(|(_, read)| own_leaf(read));
+        loaded.any(is_narrow) || part.fold.is_none() && part.written().any(is_narrow)
     });
     if has_narrow && adjacent.is_multiple_of(QUAD) && wanted.is_multiple_of(QUAD) { QUAD } else { 1 }
 }

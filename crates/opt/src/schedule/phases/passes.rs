@@ -11,7 +11,7 @@ use cgis_ir::BinaryOp;
 use super::split::Phase;
 use super::team::{Member, Teams, fold_in_turn, types};
 use super::tile::{Place, Tile, leaves, positions, span};
-use super::{Shape, Step};
+use super::{PlannedPass, Shape};
 use crate::schedule::cooperative::Thread;
 use crate::schedule::{Pass, WORD_BYTES};
 use crate::ssa::{Builder, Instruction, Op, Operation, Value, Values};
@@ -45,11 +45,12 @@ struct Scalars {
     fresh: BTreeSet<ScalarSlotId>,
 }
 
-/// The passes for some steps, and the words of partial results that they need. The sequence reads the old values of the
-/// scalars in `replaced`, and writes them too.
-pub(super) fn build(plan: &Plan, steps: &[Step], replaced: &BTreeSet<ScalarSlotId>) -> (Vec<Pass>, u32) {
-    let (mut partials, mut passes) = (Partials::default(), Vec::new());
-    for (number, &Step { phase, shape }) in steps.iter().enumerate() {
+/// The passes that have been planned, and the words of partial results that they need. The sequence reads the old
+/// values of the scalars in `replaced`, and writes them too.
+pub(super) fn build(plan: &Plan, planned: &[PlannedPass], replaced: &BTreeSet<ScalarSlotId>) -> (Vec<Pass>, u32) {
+    let mut partials = Partials::default();
+    let mut passes = Vec::new();
+    for (number, &PlannedPass { phase, shape }) in planned.iter().enumerate() {
         passes.push(Pass::build(plan, shape.threads, shape.workgroups, |builder, thread| {
             let member = Teams::single(shape.threads).member(builder, thread.local);
             let Some(phase) = phase else {
@@ -58,8 +59,10 @@ pub(super) fn build(plan: &Plan, steps: &[Step], replaced: &BTreeSet<ScalarSlotI
             // These loads are under way while the folds before are finished.
             let tile = (!phase.domain.is_empty()).then(|| load_tile(builder, thread, member, phase, shape));
             let mut scalars = partials.finish(builder, member);
-            for &slot in replaced.iter().filter(|_| number == 0) {
-                scalars.set(slot, builder.operation(Operation::Scalar(slot), &[]));
+            if number == 0 {
+                for &slot in replaced {
+                    scalars.set(slot, builder.operation(Operation::Scalar(slot), &[]));
+                }
             }
             for (fold, total) in run(builder, member, phase, tile, &mut scalars) {
                 let unfinished = partials.leave(builder, thread, fold, &total, shape);
@@ -67,7 +70,7 @@ pub(super) fn build(plan: &Plan, steps: &[Step], replaced: &BTreeSet<ScalarSlotI
             }
             let [is_first_group, is_first] = [thread.group, thread.local].map(|it| builder.is_equal(it, 0));
             let is_leader = builder.and(is_first_group, is_first);
-            if number + 1 < steps.len() {
+            if number + 1 < planned.len() {
                 return partials.carry(builder, is_leader, &scalars);
             }
             for (&slot, leaf) in &scalars.known {
@@ -79,8 +82,8 @@ pub(super) fn build(plan: &Plan, steps: &[Step], replaced: &BTreeSet<ScalarSlotI
 }
 
 fn load_tile(builder: &mut Builder, thread: Thread, member: Member, phase: &Phase, shape: Shape) -> Tile {
-    let stretches = phase.domain.iter().product::<u32>() / shape.width;
-    let span = span(builder, thread.group, shape.threads * shape.each, stretches);
+    let packets = phase.domain.iter().product::<u32>() / shape.width;
+    let span = span(builder, thread.group, shape.threads * shape.each, packets);
     let place = |builder: &mut Builder, number| Place {
         number,
         positions: positions(builder, number, shape.width, phase.domain),
@@ -104,10 +107,12 @@ fn run<'a>(
             Op::Pure(Operation::Scalar(slot)) => scalars.known.get(&slot).cloned(),
             _ => None,
         };
-        match (tile.as_mut().filter(|_| !part.domain().is_empty()), part.fold) {
-            (Some(tile), Some(fold)) => folds.push((fold, tile.values(builder, part, fold, hook))),
-            (Some(tile), None) => tile.map(builder, part, hook),
-            (None, _) => {
+        match &mut tile {
+            Some(tile) if !part.domain().is_empty() => match part.fold {
+                Some(fold) => folds.push((fold, tile.values(builder, part, fold, hook))),
+                None => tile.map(builder, part, hook),
+            },
+            Some(_) | None => {
                 let results = builder.inline(part.function, &[], hook);
                 scalars.set_outputs(builder, part.outputs, &results);
             }
@@ -160,7 +165,8 @@ impl<'a> Partials<'a> {
     ) -> Unfinished<'a> {
         let start = self.reserve(shape.workgroups * value_words(fold));
         let unfinished = Unfinished { fold, start, count: shape.workgroups };
-        let (is_first, word) = (builder.is_equal(thread.local, 0), unfinished.word(builder, thread.group));
+        let is_first = builder.is_equal(thread.local, 0);
+        let word = unfinished.word(builder, thread.group);
         builder.write_partials(is_first, word, total);
         unfinished
     }
@@ -179,11 +185,13 @@ impl<'a> Partials<'a> {
     fn finish(&mut self, builder: &mut Builder, member: Member) -> Scalars {
         let mut scalars = Scalars::default();
         for (&slot, &start) in &self.carried {
-            let (ty, start) = (builder.plan.scalars.slots[slot].ty, builder.int(start));
+            let ty = builder.plan.scalars.slots[slot].ty;
+            let start = builder.int(start);
             scalars.known.insert(slot, builder.read_partials(start, &vec![ty.base; ty.width.into()]).into());
         }
         for unfinished in std::mem::take(&mut self.unfinished) {
-            let (start, count) = (builder.int(0), builder.int(unfinished.count));
+            let start = builder.int(0);
+            let count = builder.int(unfinished.count);
             let alone = Member { teams: Teams::single(1), team: start, lane: start };
             let member = if unfinished.count <= FEW_PARTIALS { alone } else { member };
             let each = unfinished.count.div_ceil(member.teams.lanes);
@@ -204,7 +212,8 @@ impl Unfinished<'_> {
     /// The fold of `count` values from `start` on, of which a thread loads `each`. If their order matters, those are
     /// neighbours, so that it brings only one value to its team.
     fn fold_span(self, builder: &mut Builder, member: Member, each: u32, (start, count): (Value, Value)) -> Vec<Value> {
-        let (last, first) = (builder.plus(count, -1), builder.times(member.lane, each));
+        let last = builder.plus(count, -1);
+        let first = builder.times(member.lane, each);
         let mut values = Vec::new();
         for k in 0..each {
             let within = match self.fold.is_commutative {
@@ -220,7 +229,8 @@ impl Unfinished<'_> {
         if self.fold.is_commutative {
             return member.fold(builder, self.fold, values.into_iter().map(|(_, value)| value).collect(), count);
         }
-        let (own, rounded_up) = (fold_in_turn(builder, self.fold, values), builder.plus(count, each - 1));
+        let own = fold_in_turn(builder, self.fold, values);
+        let rounded_up = builder.plus(count, each - 1);
         let lanes = builder.divide(rounded_up, each).0;
         member.fold(builder, self.fold, vec![own], lanes)
     }

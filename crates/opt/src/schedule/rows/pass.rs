@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use cgis_ir::{BinaryOp, SlotId};
 
+use super::Shape;
 use super::chain::Chain;
-use super::shape::Shape;
 use crate::schedule::Pass;
 use crate::schedule::phases::part::Part;
 use crate::schedule::phases::team::{Member, fold_in_turn, types};
-use crate::schedule::phases::tile::{Place, Tile, leaves, positions, rounded, span};
+use crate::schedule::phases::tile::{Place, Tile, leaves, positions, span};
 use crate::ssa::{Builder, Instruction, Op, Operation, Value, Values};
 use crate::{Output, Plan};
 
@@ -35,7 +35,8 @@ pub(super) fn build(plan: &Plan, chain: &Chain, shape: Shape) -> Pass {
     Pass::build(plan, teams.count * teams.lanes, chain.rows().div_ceil(teams.count), |builder, thread| {
         let member = teams.member(builder, thread.local);
         let (first, count) = span(builder, thread.group, teams.count, chain.rows());
-        let (exists, last) = (builder.binary(BinaryOp::Less, member.team, count), builder.plus(count, -1));
+        let exists = builder.binary(BinaryOp::Less, member.team, count);
+        let last = builder.plus(count, -1);
         let nearest = builder.binary(BinaryOp::Min, member.team, last);
         let number = builder.sum(first, nearest);
         let mut row = Row { chain, shape, member, number, exists, results: Results::new() };
@@ -104,8 +105,10 @@ impl Row<'_, '_> {
         let unused: Vec<Value> = types.map(|ty| builder.constant(ty, 0)).collect();
         let bounds = [builder.int(0), builder.int(self.shape.tiles)];
         let totals = builder.counted_loop(bounds, 1, &unused, |builder, counter, mut before| {
-            let (is_first, always) = (builder.is_equal(counter, 0), builder.bool(true));
-            let (mut tile, mut after) = (self.tile(builder, counter), Vec::new());
+            let is_first = builder.is_equal(counter, 0);
+            let always = builder.bool(true);
+            let mut tile = self.tile(builder, counter);
+            let mut after = Vec::new();
             for (number, results) in calls {
                 let part = parts[*number];
                 let (Some(own), Some(fold)) = (self.run(builder, &mut tile, part, results), part.fold) else {
@@ -114,7 +117,7 @@ impl Row<'_, '_> {
                 };
                 let earlier = before.split_off(..own.len()).expect("each fold has its total").to_vec();
                 let joined = fold_in_turn(builder, fold, vec![(always, earlier), (always, own.clone())]);
-                after.extend(own.into_iter().zip(joined).map(|(own, joined)| builder.select(is_first, own, joined)));
+                after.extend(builder.select_all(is_first, &own, &joined));
             }
             if !folds.is_empty() {
                 // The next tile's folds overwrite the workgroup memory that these read.
@@ -129,12 +132,13 @@ impl Row<'_, '_> {
         }
     }
 
-    /// The thread's stretches of the row's tile with this number.
+    /// The thread's packets of the row's tile with this number.
     fn tile(&self, builder: &mut Builder, number: Value) -> Tile {
-        let (chain, Shape { teams, each, width, .. }) = (self.chain, self.shape);
-        let stretches = chain.length() / width;
+        let chain = self.chain;
+        let Shape { teams, each, width, .. } = self.shape;
+        let packets = chain.length() / width;
         let origin = builder.coordinates(self.number, &chain.blocks);
-        let span = span(builder, number, teams.lanes * each, stretches);
+        let span = span(builder, number, teams.lanes * each, packets);
         Tile::new(builder, self.member, each, span, |builder, within| {
             let mut positions = positions(builder, within, width, chain.block);
             for position in &mut positions {
@@ -143,7 +147,7 @@ impl Row<'_, '_> {
                 }
             }
             if chain.adjacent() == chain.length() {
-                return Place { number: builder.times_plus(self.number, stretches, within), positions };
+                return Place { number: builder.times_plus(self.number, packets, within), positions };
             }
             let index = builder.index(&positions[0], chain.domain);
             Place { number: builder.divide(index, width).0, positions }
@@ -181,7 +185,7 @@ impl Row<'_, '_> {
         let stores = builder.and(is_first, self.exists);
         for (output, leaf) in leaves(builder, self.chain.parts[number].outputs, results) {
             let Output::Element(slot) = output else { unreachable!("no part of a chain writes scalars") };
-            self.results.insert(slot, rounded(builder, slot, &leaf));
+            self.results.insert(slot, builder.round_as_stored(slot, &leaf));
             if self.chain.stored.get(&slot) == Some(&number) {
                 builder.store_element(slot, stores, self.number, &leaf);
             }

@@ -1,16 +1,16 @@
 //! A loop whose iterations can be numbered before it starts, and run in any order.
 //!
-//! Its *counters* grow by a constant in each iteration, and its only break compares them with values from outside. So
-//! a number of iterations that it surely makes follows from those. They are what threads share. The loop itself then
-//! goes on from where they end, which is nearly always to leave at once. That gives its results, and keeps the meaning of
-//! a loop that is tested at its end, or whose counter wraps.
+//! Its *counters* grow by a constant in each iteration, and its only break compares them with values from outside. So a
+//! number of iterations that it surely makes follows from those. They are what threads share. The loop itself then goes
+//! on from where they end, which is nearly always to leave at once. That gives its results, and keeps the meaning of a
+//! loop that is tested at its end, or whose counter wraps.
 
 use cgis_ir::{Base, BinaryOp};
 use rustc_hash::FxHashSet;
 
 use super::MAX_TRIPS;
 use super::accumulators::Accumulators;
-use super::dependence::Dependence;
+use super::slice::ForwardSlice;
 use crate::analysis::{Counters, Limit, Range, conjuncts, without_offset};
 use crate::schedule::cooperative::Instance;
 use crate::ssa::{Builder, Definition, Function, Instruction, Loop, Op, Statement, Value, Values};
@@ -46,7 +46,8 @@ impl<'a> Counted<'a> {
         let body = &repeated.body;
         let exit =
             &function.instructions[body.instructions[function.single_exit(repeated).ok_or(Refusal::NotCounted)?]];
-        let (mut counters, mut carried) = (Vec::new(), Vec::new());
+        let mut counters = Vec::new();
+        let mut carried = Vec::new();
         for (number, (&parameter, &next)) in body.parameters.iter().zip(&body.results).enumerate() {
             match without_offset(function, next) {
                 (base, step) if base == parameter && function.ty(base).is_integer() => {
@@ -57,7 +58,9 @@ impl<'a> Counted<'a> {
         }
         let captured = captured(function, repeated);
         let is_outside = |value: Value| function.constant(value).is_some() || captured.contains(&value);
-        let (mut parts, mut limits, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut limits = Vec::new();
+        let mut conditions = Vec::new();
         conjuncts(function, exit.args[0], &mut parts);
         let tested = Counters::of(function, repeated);
         for (condition, expected) in parts {
@@ -72,8 +75,8 @@ impl<'a> Counted<'a> {
         }
 
         let sources: Vec<Value> = carried.iter().map(|&number| body.parameters[number]).collect();
-        let dependence = Dependence::on(function, body, &sources);
-        let accumulators = Accumulators::of(function, repeated, &carried, &dependence).map_err(|next| {
+        let dependent = ForwardSlice::of(function, body, &sources);
+        let accumulators = Accumulators::of(function, repeated, &carried, &dependent).map_err(|next| {
             let statement = match function.values[next].definition {
                 Definition::Result(id, _) => function.instructions[id].statement,
                 Definition::Constant(_) | Definition::Parameter => instruction.statement,
@@ -81,7 +84,7 @@ impl<'a> Counted<'a> {
             Refusal::Because("an iteration needs a value from the one before it", statement)
         })?;
         let mut refusal = None;
-        function.walk(body, &mut |inner| refusal = refusal.take().or_else(|| refuse(function, inner, &dependence)));
+        function.walk(body, &mut |inner| refusal = refusal.take().or_else(|| refuse(function, inner, &dependent)));
         if let Some(refusal) = refusal {
             return Err(refusal);
         }
@@ -101,7 +104,8 @@ impl<'a> Counted<'a> {
 
     /// Those of the captured values that an iteration needs, once it is known to be made.
     pub(super) fn needed(&self) -> Vec<Value> {
-        let (function, body) = (self.function, &self.repeated.body);
+        let function = self.function;
+        let body = &self.repeated.body;
         let mut needed: FxHashSet<Value> = body.results.iter().copied().collect();
         for instruction in function.instructions_of(body).rev() {
             let is_unused =
@@ -146,7 +150,8 @@ impl<'a> Counted<'a> {
 
     /// The `uint` number of iterations that it surely makes, up to [`MAX_TRIPS`].
     pub(super) fn trips(&self, b: &mut Builder, instance: &Instance) -> Value {
-        let (zero, mut trips) = (b.constant(Base::Uint, 0), b.constant(Base::Uint, MAX_TRIPS.into()));
+        let zero = b.constant(Base::Uint, 0);
+        let mut trips = b.constant(Base::Uint, MAX_TRIPS.into());
         for limit in &self.limits {
             let ends = instance.of_all(b, &[self.instruction.args[limit.parameter], limit.bound]);
             let passes = b.iterations_within(limit, ends[0], ends[1], MAX_TRIPS);
@@ -165,8 +170,8 @@ impl<'a> Counted<'a> {
         self.limits.iter().map(|limit| distance(limit) / i128::from(limit.step)).min().expect("it has a limit").max(0)
     }
 
-    /// The values of all its parameters, for a `state` of its accumulators and with the counters of `initial` advanced by
-    /// a `uint` number of iterations.
+    /// The values of all its parameters, for a `state` of its accumulators and with the counters of `initial` advanced
+    /// by a `uint` number of iterations.
     pub(super) fn parameters(
         &self,
         b: &mut Builder,
@@ -205,11 +210,8 @@ impl<'a> Counted<'a> {
 
 /// Copies a store with one more condition, and leaves any other instruction to the inliner.
 pub(super) fn store_if(b: &mut Builder, condition: Value, instruction: &Instruction, args: &[Value]) -> Option<Values> {
-    if !matches!(instruction.op, Op::Store { .. }) {
-        return None;
-    }
-    let both = b.and(args[0], condition);
-    Some(b.add(&instruction.op, &[&[both], &args[1..]].concat()))
+    let Op::Store { .. } = instruction.op else { return None };
+    Some(b.store_if(condition, &instruction.op, args))
 }
 
 /// A counter after a `uint` number of steps.
@@ -242,7 +244,7 @@ fn captured(function: &Function, repeated: &Loop) -> Vec<Value> {
 }
 
 /// What an instruction of the body does that ties the iterations to one thread, or to their order.
-fn refuse(function: &Function, instruction: &Instruction, carried: &Dependence) -> Option<Refusal> {
+fn refuse(function: &Function, instruction: &Instruction, carried: &ForwardSlice) -> Option<Refusal> {
     let Instruction { op, args, statement, .. } = instruction;
     if instruction.local_access().is_some() {
         return Some(Refusal::Because("the loop indexes a local array", *statement));
@@ -250,10 +252,10 @@ fn refuse(function: &Function, instruction: &Instruction, carried: &Dependence) 
     // A loop counts as an effect, since it might not end for a part of an accumulator.
     let has_effect = |it: &Instruction| matches!(it.op, Op::Store { .. } | Op::Loop(_));
     let is_dependent = if let Op::Loop(inner) = op {
-        function.breaks(&inner.body).iter().any(|&exit| carried.holds(function.instructions[exit].args[0]))
+        function.breaks(&inner.body).iter().any(|&exit| carried.contains(function.instructions[exit].args[0]))
     } else {
         let decides = |side| function.any(side, &has_effect) || !function.breaks(side).is_empty();
-        carried.holds_for_any(args) && (has_effect(instruction) || op.blocks().iter().any(decides))
+        carried.contains_any(args) && (has_effect(instruction) || op.blocks().iter().any(decides))
     };
     is_dependent.then_some(Refusal::Because("an iteration needs the sum so far", *statement))
 }
