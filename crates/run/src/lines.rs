@@ -86,8 +86,8 @@ impl Total {
         if let Some((groups, divergent)) = count.groups {
             let is_short = is_short(&program.functions[function], stmt);
             let branch = self.branch.get_or_insert(BranchCounts { head, groups: 0, divergent: 0, is_short });
-            branch.groups = branch.groups + groups;
-            branch.divergent = branch.divergent + divergent;
+            branch.groups += groups;
+            branch.divergent += divergent;
         }
         if let Some((iterations, most)) = count.iterations {
             self.add_loop(count.runs, iterations, most);
@@ -96,8 +96,8 @@ impl Total {
 
     fn add_loop(&mut self, runs: u64, iterations: u64, most: u32) {
         let all = self.repeated.get_or_insert(LoopCounts { runs: 0, iterations: 0, most: 0 });
-        all.runs = all.runs + runs;
-        all.iterations = all.iterations + iterations;
+        all.runs += runs;
+        all.iterations += iterations;
         all.most = all.most.max(most);
     }
 }
