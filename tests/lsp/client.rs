@@ -52,7 +52,9 @@ impl Client {
 
     /// The same, with these variables in its environment.
     pub(crate) fn spawn_with(environment: &[(&str, &str)]) -> Self {
-        let (mut command, folder) = (Command::new(env!("CARGO_BIN_EXE_cgis")), tempfile::tempdir().unwrap());
+        // The server gives the real paths of some files, and on macOS a link leads to the temporary folder.
+        let folder = tempfile::tempdir_in(dunce::canonicalize(std::env::temp_dir()).unwrap()).unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cgis"));
         command.env("XDG_CACHE_HOME", folder.path().join(".cache")).envs(environment.iter().copied());
         let mut server = command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut output, (sender, messages)) = (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
