@@ -3,14 +3,15 @@
 use cgis_ir::{Arg, Base, Call, CalleeId, ExprId, Flow, Type};
 use cgis_syntax::TextRange;
 
-use crate::checker::Checker;
 use crate::checker::call::{Argument, Resolved};
 use crate::checker::convert::converts;
 use crate::checker::expr::Operand;
 use crate::checker::path::Path;
+use crate::checker::{Checker, access};
 use crate::decl::Parameter;
 use crate::extensions::Extension;
 use crate::facts::{AccessKind, Fault, StreamArg};
+use crate::symbol::Storage;
 use crate::words::{a_type, count};
 use crate::{Code, Fix, Symbol, SymbolKind};
 
@@ -36,7 +37,8 @@ impl Checker<'_> {
         self.check_overlaps(call, &passed);
         self.note_streams(call, &passed);
         if self.domain.is_some() && !self.draft.is_inline {
-            self.check_reuse(call.range);
+            let iterators = self.iterators();
+            access::check_reuse(&mut self.facts, &self.draft, &iterators, call.range);
         }
         passed.extend(self.pass_gathered(call));
         for (arg, param) in args.iter().zip(&signature.params) {
@@ -160,11 +162,11 @@ impl Checker<'_> {
             }
             Operand::Value(value) => (*value, false),
         };
-        let found = self.ty(value).clone();
+        let found = self.draft.ty(value).clone();
         let wanted = param.ty.as_ref()?;
         let widens = arg.is_literal && wanted.base().is_some_and(Base::is_64_bit);
         let is_position = arg.is_index && wanted.as_vector().is_some() && found.components() == wanted.components();
-        if is_size || self.constant(value).is_some() || widens || is_position {
+        if is_size || self.draft.constant(value).is_some() || widens || is_position {
             return self.coerce(value, arg.range, wanted);
         }
         if found != *wanted {
@@ -287,5 +289,38 @@ impl Checker<'_> {
                 .also(earlier, format!("goes to `{}`", theirs.text))
                 .help(help);
         }
+    }
+
+    /// Checks that the stream `path` may go to `param`, as far as `inplace` has a say.
+    fn allow_in_place(&mut self, path: &Path, param: &Parameter, callee: &str) -> bool {
+        let name = &path.symbol.name;
+        if self.draft.is_in_place(path) {
+            if param.is_in_place || !param.flow.writes() {
+                return true;
+            }
+            let message = format!("`{name}` is `inplace`, so `{callee}` cannot take it as `{}`", param.flow.name());
+            self.report(Code::Flow, path.range, message).help("declare that parameter `inplace` too, or `in`");
+            return false;
+        }
+        if !param.is_in_place {
+            return true;
+        }
+        if let (Storage::StreamParam { .. }, Some((flow, keyword))) = (&path.symbol.storage, &path.symbol.flow) {
+            self.report(
+                Code::Flow,
+                path.range,
+                format!("`{name}` is `{}`, so `{callee}` cannot take it `inplace`", flow.name()),
+            )
+            .also(keyword.clone(), format!("declared `{}` here", flow.name()))
+            .help("declare it `inplace` too")
+            .fix(format!("Declare `{name}` as `inplace`"), keyword.clone(), "inplace");
+            return false;
+        }
+        let Some((format, layout)) = self.format_of(path) else { return true };
+        let message = format!("`{name}` has the format `{format}`, so `{callee}` cannot take it `inplace`");
+        self.report(Code::Flow, path.range, message)
+            .also(layout, "the format")
+            .help("work in a stream without a format, and copy that in a later call");
+        false
     }
 }

@@ -12,12 +12,10 @@ use std::ops::Range;
 use cgis_ir::{Base, Type, VariableId};
 use rustc_hash::FxHashMap;
 
-use crate::checker::Checker;
-use crate::checker::loops::UseKind;
 use crate::checker::path::{Path, Segment};
 use crate::symbol::Storage;
 use crate::words::a_type;
-use crate::{Code, Symbol};
+use crate::{Code, Facts, Symbol};
 
 /// What may hold at one point of the code. Nothing does where it is unreachable.
 #[derive(Clone, Default)]
@@ -67,6 +65,67 @@ impl Assigned {
         let slots = state.missing.iter().find(|(known, _)| *known == variable).map_or(0, |(_, slots)| *slots);
         slots & !self.indexed.get(&variable).copied().unwrap_or(0)
     }
+
+    /// Notes that `path`, or those components of it, have a value now.
+    pub(super) fn write(&mut self, path: &Path, components: Option<&[u8]>) {
+        let Storage::Variable(variable) = path.symbol.storage else { return };
+        let written = slots(path, components);
+        if path.varies() || path.opaque {
+            *self.indexed.entry(variable).or_default() |= written;
+        }
+        self.now.missing.retain_mut(|(known, missing)| {
+            *missing &= if *known == variable { !written } else { u128::MAX };
+            *missing != 0
+        });
+    }
+
+    /// Warns if `path`, or one of those components of it, may have no value yet.
+    pub(super) fn check_read(&mut self, facts: &mut Facts, path: &Path, components: Option<&[u8]>) {
+        let Storage::Variable(variable) = path.symbol.storage else { return };
+        let read = slots(path, components);
+        let missing = self.missing(&self.now, variable) & read;
+        // A varying index may well stay among the elements that have a value.
+        let may_lack = if path.varies() { missing == read } else { missing != 0 };
+        if may_lack && !self.reported.contains(&variable) {
+            self.reported.push(variable);
+            let Symbol { site, flow, .. } = &*path.symbol;
+            let message = format!("`{}` may be read before it has a value", path.name());
+            let fault = facts.report(Code::Unassigned, path.range, message);
+            match flow {
+                Some((_, keyword)) => fault
+                    .also(keyword.clone(), "an `out` parameter starts as zero")
+                    .help("assign it first, or declare it `inout` if it is to start as the caller's value")
+                    .fix(format!("Declare `{}` as `inout`", path.symbol.name), keyword.clone(), "inout"),
+                None => fault.also(site.clone(), "starts as zero").help(
+                    match path.symbol.ty.as_ref().and_then(Type::items) {
+                        Some(items) if items.ty.base().is_some_and(Base::is_number) => {
+                            "give it a first value; `= 0` fills all of it"
+                        }
+                        _ => "give it a first value",
+                    },
+                ),
+            };
+        }
+    }
+
+    /// Warns if the `out` parameter `symbol` may have no value when the procedure ends.
+    pub(super) fn check_result(&self, facts: &mut Facts, symbol: &Symbol) {
+        let (Storage::Variable(variable), Some((_, keyword))) = (&symbol.storage, &symbol.flow) else { return };
+        let Assigned { now, at_return, reported, .. } = self;
+        if [now, at_return].iter().any(|state| self.missing(state, *variable) != 0) && !reported.contains(variable) {
+            let name = &symbol.name;
+            let whole =
+                symbol.ty.as_ref().filter(|ty| ty.components() > 1).map(|ty| format!(" all of it, {},", a_type(ty)));
+            facts
+                .report(Code::Unassigned, symbol.site.range, format!("`{name}` may be left without a value"))
+                .label("is then stored as zero")
+                .help(format!(
+                    "assign{} on every path, or declare it `inout` to keep the old value",
+                    whole.unwrap_or_else(|| " it".into())
+                ))
+                .fix(format!("Declare `{name}` as `inout`"), keyword.clone(), "inout");
+        }
+    }
 }
 
 /// A bit for each slot. All slots past the last bit share it.
@@ -93,71 +152,5 @@ pub(super) fn slots(path: &Path, components: Option<&[u8]>) -> u128 {
             components.iter().map(slot).fold(0, |sum, slot| sum | bits(slot..slot + 1))
         }
         Some(_) | None => bits(start..start + ty.components() as usize),
-    }
-}
-
-impl Checker<'_> {
-    pub(super) fn note_write(&mut self, path: &Path, components: Option<&[u8]>) {
-        if path.symbol.dimensions() == 0 || self.is_in_place(path) {
-            self.note_use(path, components, UseKind::Write);
-        }
-        let Storage::Variable(variable) = path.symbol.storage else { return };
-        let written = slots(path, components);
-        if path.varies() || path.opaque {
-            *self.assigned.indexed.entry(variable).or_default() |= written;
-        }
-        self.assigned.now.missing.retain_mut(|(known, missing)| {
-            *missing &= if *known == variable { !written } else { u128::MAX };
-            *missing != 0
-        });
-    }
-
-    pub(super) fn note_read(&mut self, path: &Path, components: Option<&[u8]>) {
-        self.note_use(path, components, UseKind::Read);
-        let Storage::Variable(variable) = path.symbol.storage else { return };
-        let read = slots(path, components);
-        let missing = self.assigned.missing(&self.assigned.now, variable) & read;
-        // A varying index may well stay among the elements that have a value.
-        let may_lack = if path.varies() { missing == read } else { missing != 0 };
-        if may_lack && !self.assigned.reported.contains(&variable) {
-            self.assigned.reported.push(variable);
-            let Symbol { site, flow, .. } = &*path.symbol;
-            let message = format!("`{}` may be read before it has a value", path.name());
-            let fault = self.report(Code::Unassigned, path.range, message);
-            match flow {
-                Some((_, keyword)) => fault
-                    .also(keyword.clone(), "an `out` parameter starts as zero")
-                    .help("assign it first, or declare it `inout` if it is to start as the caller's value")
-                    .fix(format!("Declare `{}` as `inout`", path.symbol.name), keyword.clone(), "inout"),
-                None => fault.also(site.clone(), "starts as zero").help(
-                    match path.symbol.ty.as_ref().and_then(Type::items) {
-                        Some(items) if items.ty.base().is_some_and(Base::is_number) => {
-                            "give it a first value; `= 0` fills all of it"
-                        }
-                        _ => "give it a first value",
-                    },
-                ),
-            };
-        }
-    }
-
-    /// Warns if the `out` parameter `symbol` may have no value when the procedure ends.
-    pub(super) fn check_result(&mut self, symbol: &Symbol) {
-        let (Storage::Variable(variable), Some((_, keyword))) = (&symbol.storage, &symbol.flow) else { return };
-        let Assigned { now, at_return, reported, .. } = &self.assigned;
-        if [now, at_return].iter().any(|state| self.assigned.missing(state, *variable) != 0)
-            && !reported.contains(variable)
-        {
-            let name = &symbol.name;
-            let whole =
-                symbol.ty.as_ref().filter(|ty| ty.components() > 1).map(|ty| format!(" all of it, {},", a_type(ty)));
-            self.report(Code::Unassigned, symbol.site.range, format!("`{name}` may be left without a value"))
-                .label("is then stored as zero")
-                .help(format!(
-                    "assign{} on every path, or declare it `inout` to keep the old value",
-                    whole.unwrap_or_else(|| " it".into())
-                ))
-                .fix(format!("Declare `{name}` as `inout`"), keyword.clone(), "inout");
-        }
     }
 }

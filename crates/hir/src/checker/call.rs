@@ -64,7 +64,7 @@ impl<'a> Checker<'a> {
 
     pub(super) fn emit_call(&mut self, resolved: &Resolved) -> Option<()> {
         let call = self.pass_all(resolved)?;
-        self.emit(StmtKind::Call(call), resolved.range);
+        self.draft.emit(StmtKind::Call(call), resolved.range);
         Some(())
     }
 
@@ -91,7 +91,7 @@ impl<'a> Checker<'a> {
         let resolved = self.resolve_call(call, Role::Value)?;
         self.extension(resolved.range, Extension::CallAsValue);
         let call = self.pass_all(&resolved)?;
-        Some(self.push(ExprKind::Call(call), resolved.signature.params.last()?.ty.clone()?))
+        Some(self.draft.push(ExprKind::Call(call), resolved.signature.params.last()?.ty.clone()?))
     }
 
     fn arguments(&mut self, call: &ast::Call) -> Vec<Argument> {

@@ -6,8 +6,6 @@
 
 mod actions;
 mod call;
-mod fold;
-mod procedure;
 
 use std::sync::Arc;
 
@@ -16,7 +14,6 @@ use cgis_syntax::{AstNode, TextRange, ast};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::actions::{Action, Control, Needs, Positions, ShapeConstraint, Sink, Task};
-pub(crate) use self::procedure::{procedure_facts, steps_body};
 use crate::checker::declare::Declared;
 use crate::checker::stmt::{LoopSyntax, head, keyword};
 use crate::checker::{Checker, Closure, Context};
@@ -96,7 +93,7 @@ fn may_leave_loop(stmt: &ast::Stmt) -> bool {
 }
 
 impl Checker<'_> {
-    fn step(&mut self, stmt: &ast::Stmt) {
+    pub(super) fn step(&mut self, stmt: &ast::Stmt) {
         self.step_by_kind(stmt);
         // A step that is faulty, or lacks a template's types, leaves these behind.
         self.discard();
@@ -145,7 +142,8 @@ impl Checker<'_> {
     /// The actions that `fill` adds. A `return` among them says nothing of the steps after them.
     fn actions(&mut self, fill: impl FnOnce(&mut Self)) -> Vec<Action> {
         let outer = std::mem::take(&mut self.control.actions);
-        let (is_guarded, may_be_dropped) = (self.control.is_guarded, self.control.may_be_dropped);
+        let is_guarded = self.control.is_guarded;
+        let may_be_dropped = self.control.may_be_dropped;
         fill(self);
         self.control.is_guarded = is_guarded;
         self.control.may_be_dropped = may_be_dropped;
@@ -244,7 +242,8 @@ impl Checker<'_> {
         let condition = self.finish_condition(value, head(choice.syntax()));
         self.branch_hints(choice, None);
         let sides = [choice.then_branch(), choice.else_branch()];
-        let (was_guarded, was_droppable) = (self.control.is_guarded, self.control.may_be_dropped);
+        let was_guarded = self.control.is_guarded;
+        let was_droppable = self.control.may_be_dropped;
         self.control.is_guarded |= is_static;
         self.control.may_be_dropped |= is_static;
         let [accept, reject] = sides.clone().map(|side| self.steps(side));
@@ -265,5 +264,18 @@ impl Checker<'_> {
     fn are_sizes_and_constants(&self, first: usize) -> bool {
         let mut symbols = self.facts.references[first..].iter().map(|reference| &reference.symbol);
         symbols.all(|symbol| matches!(symbol.storage, Storage::None | Storage::Constant(_) | Storage::Size(_)))
+    }
+
+    /// In a procedure of steps, makes a step of what the text so far needs of the sizes.
+    fn require_sizes(&mut self) {
+        let control = &mut self.control;
+        let (constraints, calls) = control.needs.last().map_or((0, 0), |last| (last.constraints.end, last.calls.end));
+        let constraints = constraints..control.constraints.len();
+        let calls = calls..self.facts.calls.len();
+        if matches!(self.context, Context::Steps) && !(constraints.is_empty() && calls.is_empty()) {
+            let needs = Needs { constraints, calls, is_certain: !control.may_be_dropped };
+            control.needs.push(needs.clone());
+            control.actions.push(Action::Require(needs));
+        }
     }
 }

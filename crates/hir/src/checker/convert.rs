@@ -3,12 +3,12 @@
 use cgis_ir::{Base, Constant, ExprId, ExprKind, Type, Vector};
 use cgis_syntax::{TextRange, ast};
 
-use crate::checker::Checker;
+use crate::checker::{Checker, integers};
 use crate::decl::{is_struct_name, procedure_named};
 use crate::extensions::Extension;
 use crate::facts::{Conversion, Fault};
 use crate::items::range_of;
-use crate::words::a_type;
+use crate::words::{a_type, count};
 use crate::{Capability, Code};
 
 /// Whether an assignment converts every value of type `from` to `to`.
@@ -70,9 +70,9 @@ impl Checker<'_> {
 
     /// Converts `value` to `ty` as an assignment does.
     pub(super) fn coerce(&mut self, value: ExprId, range: TextRange, ty: &Type) -> Option<ExprId> {
-        let found = self.ty(value).clone();
+        let found = self.draft.ty(value).clone();
         if ty.matrix_row().is_some() && self.is_zero(value) {
-            return Some(self.push_constant(Constant::new(ty.clone(), vec![0; ty.components() as usize])));
+            return Some(self.draft.push_constant(Constant::new(ty.clone(), vec![0; ty.components() as usize])));
         }
         if !converts(&found, ty) {
             self.mismatch(range, &found, ty);
@@ -84,23 +84,23 @@ impl Checker<'_> {
         Some(match (ty, ty.base()) {
             (_, None) | (Type::Struct(_), _) => value,
             (Type::Vector(vector), _) => self.convert_assigned(value, range, *vector),
-            (Type::Matrix(_), _) => self.push(ExprKind::Convert(value), ty.clone()),
+            (Type::Matrix(_), _) => self.draft.push(ExprKind::Convert(value), ty.clone()),
             (Type::Array(_), Some(base)) => {
                 let single = self.convert_assigned(value, range, base.times(1));
-                self.push(ExprKind::Fill(single), ty.clone())
+                self.draft.push(ExprKind::Fill(single), ty.clone())
             }
         })
     }
 
     /// Whether `value` is one number, a constant, and zero.
     fn is_zero(&self, value: ExprId) -> bool {
-        let single = self.vector(value).filter(|ty| ty.width == 1 && ty.base.is_number());
-        single.zip(self.constant(value)).is_some_and(|(ty, number)| ty.base.real(number.components()[0]) == 0.0)
+        let single = self.draft.vector(value).filter(|ty| ty.width == 1 && ty.base.is_number());
+        single.zip(self.draft.constant(value)).is_some_and(|(ty, number)| ty.base.real(number.components()[0]) == 0.0)
     }
 
     /// Converts a value that meets another operand, and notes that for the editor. The conversion must be allowed.
     pub(super) fn convert_operand(&mut self, value: ExprId, range: TextRange, to: Vector) -> ExprId {
-        if let Some(from) = self.vector(value).filter(|&from| from != to) {
+        if let Some(from) = self.draft.vector(value).filter(|&from| from != to) {
             self.facts.conversions.push(Conversion { range, from, to, operand: true });
         }
         self.cast(value, to)
@@ -108,7 +108,7 @@ impl Checker<'_> {
 
     /// The same for a value that goes into a variable or a parameter.
     pub(super) fn convert_assigned(&mut self, value: ExprId, range: TextRange, to: Vector) -> ExprId {
-        if let Some(from) = self.vector(value).filter(|&from| from != to) {
+        if let Some(from) = self.draft.vector(value).filter(|&from| from != to) {
             self.facts.conversions.push(Conversion { range, from, to, operand: false });
         }
         self.cast(value, to)
@@ -140,7 +140,7 @@ impl Checker<'_> {
                 .help("compare a number instead, as in `n != 0`");
             return None;
         }
-        match self.ty(value).clone() {
+        match self.draft.ty(value).clone() {
             Type::Vector(from) if from.width == 1 || from.width == to.width => {
                 let value = self.cast(value, to);
                 // Whoever names the type means it.
@@ -152,5 +152,30 @@ impl Checker<'_> {
                 None
             }
         }
+    }
+
+    /// As [`Draft::cast`](super::Draft::cast), with a warning if `value` has lost a fraction that `to` could hold.
+    pub(super) fn cast(&mut self, value: ExprId, to: Vector) -> ExprId {
+        if self.draft.vector(value).is_some_and(|from| from.base != to.base) {
+            integers::warn_of_lost_fraction(&mut self.facts, &self.draft, value, to.base);
+        }
+        self.draft.cast(value, to)
+    }
+
+    /// A call of the matrix type `ty`, with its rows or with another matrix.
+    fn matrix_of(&mut self, call: &ast::Call, ty: &Type) -> Option<ExprId> {
+        let given = call.args().count();
+        if given == 1 {
+            return self.converted(call.args().next(), Some(ty));
+        }
+        let row = if given == ty.parts() as usize { Some(ty.part(0)) } else { None };
+        let rows: Vec<Option<ExprId>> = call.args().map(|arg| self.converted(Some(arg), row)).collect();
+        if row.is_none() {
+            let message = format!("`{ty}` takes {}, but is given {given}", count(ty.parts() as usize, "row"));
+            self.report(Code::BadCall, range_of(call), message)
+                .help("each row is a vector, as in `float2x2([1, 0], [0, 1])`");
+            return None;
+        }
+        Some(self.draft.push(ExprKind::Compose(rows.into_iter().collect::<Option<_>>()?), ty.clone()))
     }
 }

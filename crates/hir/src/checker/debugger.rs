@@ -43,21 +43,22 @@ impl Checker<'_> {
         let symbol = Symbol { ty: Some(ty.clone()), flow, ..Symbol::new(name, SymbolKind::Parameter, site) };
         let (param, holder) = match holder {
             Holder::Position => {
-                let axes = (0..ty.as_vector()?.width).map(|axis| self.push(ExprKind::Position(axis), Vector::INT));
+                let axes =
+                    (0..ty.as_vector()?.width).map(|axis| self.draft.push(ExprKind::Position(axis), Vector::INT));
                 let axes = axes.collect();
-                let value = self.push(ExprKind::Compose(axes), ty.clone());
+                let value = self.draft.push(ExprKind::Compose(axes), ty.clone());
                 let variable = self.declare_variable(symbol, start);
-                self.emit_assign(variable.into(), value, range);
+                self.draft.emit_assign(variable.into(), value, range);
                 return None;
             }
             Holder::Counter(axis) => {
-                let value = self.push(ExprKind::Position(*axis), Vector::INT);
+                let value = self.draft.push(ExprKind::Position(*axis), Vector::INT);
                 let variable = self.declare_variable(symbol, start);
-                self.emit_assign(variable.into(), value, range);
+                self.draft.emit_assign(variable.into(), value, range);
                 return None;
             }
             Holder::Extent(outer, stream, axis) => {
-                let id = self.add_stream(&stream.name, Some(&stream.element), stream.dimensions.into(), Flow::In);
+                let id = self.draft.add_stream(&stream.name, Some(&stream.element), stream.dimensions.into(), Flow::In);
                 self.declare(
                     Symbol { kind: SymbolKind::KernelSize, storage: Storage::Extent(id, *axis), ..symbol },
                     start,
@@ -65,7 +66,7 @@ impl Checker<'_> {
                 (Param::Stream(id), Holder::Stream(*outer))
             }
             _ if *dimensions > 0 => {
-                let id = self.add_stream(name, Some(ty), *dimensions, Flow::In);
+                let id = self.draft.add_stream(name, Some(ty), *dimensions, Flow::In);
                 self.draft.function.streams[id].border = *border;
                 let storage = Storage::StreamParam { id, dimensions: *dimensions };
                 self.declare(Symbol { kind: SymbolKind::StreamParameter, storage, ..symbol }, start);

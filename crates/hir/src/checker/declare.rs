@@ -1,14 +1,15 @@
-//! Declarations of variables and local constants, and the values in braces that they start as.
+//! Declarations of variables and local constants, their values in braces, and the lengths and sizes of any data.
 
-use cgis_ir::{ExprId, ExprKind, Type};
+use cgis_ir::{Base, ExprId, ExprKind, Type, Vector};
 use cgis_syntax::ast;
 
 use crate::checker::Checker;
+use crate::decl::{LENGTH_RULE, Rule, array_type, brackets};
 use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::words::{a_type, count};
-use crate::{Code, Symbol, SymbolKind};
+use crate::{Capability, Code, Symbol, SymbolKind};
 
 /// One name of a declaration, checked but not yet visible.
 pub(super) struct Declared {
@@ -47,7 +48,7 @@ impl Checker<'_> {
             if let Some(value) = declared.value
                 && !is_clear
             {
-                self.emit_assign(variable.into(), value, range);
+                self.draft.emit_assign(variable.into(), value, range);
             }
         }
     }
@@ -73,11 +74,11 @@ impl Checker<'_> {
         let value = match var.init() {
             Some(init) => self.init(init, ty.as_ref()),
             None if is_const => None,
-            None => ty.clone().map(|ty| self.push(ExprKind::Zero, ty)),
+            None => ty.clone().map(|ty| self.draft.push(ExprKind::Zero, ty)),
         };
         let kind = if is_const { SymbolKind::LocalConstant } else { kind };
         let mut symbol = Symbol { ty, ..self.symbol(&var.name()?, kind) };
-        let constant = if is_const { value.and_then(|value| self.constant(value)) } else { None };
+        let constant = if is_const { value.and_then(|value| self.draft.constant(value)) } else { None };
         // Of a faulty `const`, it is not known whether it is a constant.
         let is_variable = !is_const || value.is_some() && constant.is_none();
         symbol.storage = constant.map_or(Storage::None, Storage::Constant);
@@ -123,6 +124,60 @@ impl Checker<'_> {
             (entry, _) => self.init(entry, fitting.map(|ty| ty.step(number).1).as_ref()),
         };
         let entries: Vec<Option<ExprId>> = (0..).zip(list.entries()).map(entry).collect();
-        Some(self.push(ExprKind::Compose(entries.into_iter().collect::<Option<_>>()?), fitting?.clone()))
+        Some(self.draft.push(ExprKind::Compose(entries.into_iter().collect::<Option<_>>()?), fitting?.clone()))
+    }
+
+    /// The type of a variable or constant that is declared as `element name`, with any lengths.
+    pub(crate) fn declared_type(&mut self, name: &ast::Name, element: Option<Type>) -> Option<Type> {
+        let lengths = self.lengths(name)?;
+        array_type(&mut self.facts, name, element, &lengths)
+    }
+
+    /// The lengths in brackets after `name`.
+    pub(crate) fn lengths(&mut self, name: &ast::Name) -> Option<Vec<u32>> {
+        if let Some(range) = brackets(name) {
+            self.facts.extensions.push((range, Extension::Array));
+            self.facts.capabilities.push((range, Capability::Arrays));
+        }
+        let lengths: Vec<Option<u32>> = name.lengths().map(|length| self.length(&length.value()?)).collect();
+        lengths.into_iter().collect()
+    }
+
+    fn length(&mut self, expr: &ast::Expr) -> Option<u32> {
+        let value = self.value(expr)?;
+        let message = match self.draft.constant(value) {
+            _ if *self.draft.ty(value) != Vector::INT.into() => {
+                format!("a length is an `int`, but this is {}", a_type(self.draft.ty(value)))
+            }
+            None => "a length is a constant, but this is known only when the program runs".into(),
+            Some(length) => match u32::try_from(Vector::INT.base.integer(length.components()[0])) {
+                Ok(length @ 1..) => return Some(length),
+                Ok(0) | Err(_) => format!("a length is at least 1, but this is {length}"),
+            },
+        };
+        self.report(Code::BadArray, range_of(expr), message).help(LENGTH_RULE);
+        None
+    }
+
+    /// The rule of a size that is a number, a constant or an expression.
+    pub(crate) fn size_rule(&mut self, expr: &ast::Expr) -> Option<Rule> {
+        let value = self.value(expr)?;
+        let range = range_of(expr);
+        let Some(ty) = self.draft.vector(value).filter(|ty| [Vector::INT, Vector::UINT].contains(ty)) else {
+            let message = format!("a size is a 32-bit integer, but this is {}", a_type(self.draft.ty(value)));
+            self.report(Code::TypeMismatch, range, message);
+            return None;
+        };
+        let Some(constant) = self.draft.constant(value) else {
+            let value = self.cast(value, Base::Int.times(1));
+            return Some(Rule::Derived(Box::new(self.finish_formula("size", range, value))));
+        };
+        let size = ty.base.integer(constant.components()[0]);
+        if let Ok(size @ 1..) = i32::try_from(size) {
+            return Some(Rule::Fixed(size.cast_unsigned()));
+        }
+        let limit = if size > 0 { "at most 2147483647" } else { "at least 1" };
+        self.report(Code::SizeMismatch, range, format!("a size is {limit}, but this is {constant}"));
+        None
     }
 }

@@ -1,14 +1,16 @@
 //! Expressions, with the built-in functions and `?:`.
 
 use cgis_ir::{Base, ExprId, ExprKind, Type, UnaryOp, Vector};
-use cgis_syntax::{TextRange, ast};
+use cgis_syntax::{AstNode, TextRange, ast};
 
+use crate::builtins::INDEX_FUNCTIONS;
 use crate::checker::Checker;
 use crate::checker::integers::Provenance;
 use crate::checker::path::Path;
+use crate::decl::{Instance, callable_named, signature};
 use crate::extensions::Extension;
 use crate::items::range_of;
-use crate::words::a_type;
+use crate::words::{a_type, count};
 use crate::{Builtin, Code};
 
 /// A checked expression. A path is left as it is until it is known whether it is read, written or a stream.
@@ -56,7 +58,7 @@ impl Checker<'_> {
     pub(super) fn operand_type(&self, operand: &Operand) -> Option<Type> {
         match operand {
             Operand::Path(path) => path.ty.clone(),
-            Operand::Value(value) => Some(self.ty(*value).clone()),
+            Operand::Value(value) => Some(self.draft.ty(*value).clone()),
         }
     }
 
@@ -143,10 +145,10 @@ impl Checker<'_> {
     fn builtin(&mut self, call: &ast::Call, builtin: &Builtin) -> Option<ExprId> {
         let (value, range) = self.only_argument(call, builtin.name, Base::Float)?;
         let logical = matches!(builtin.op, UnaryOp::All | UnaryOp::Any);
-        let Some(ty) = self.vector(value).filter(|ty| ty.base.is_number() != logical) else {
+        let Some(ty) = self.draft.vector(value).filter(|ty| ty.base.is_number() != logical) else {
             let wanted = if logical { "`bool`s" } else { "numbers" };
-            let message = format!("`{}` takes {wanted}, but this is {}", builtin.name, a_type(self.ty(value)));
-            let help = self.ty(value).items().map(|_| "apply it to each element or row, in a loop".into());
+            let message = format!("`{}` takes {wanted}, but this is {}", builtin.name, a_type(self.draft.ty(value)));
+            let help = self.draft.ty(value).items().map(|_| "apply it to each element or row, in a loop".into());
             self.report(Code::TypeMismatch, range, message).help = help;
             return None;
         };
@@ -157,14 +159,14 @@ impl Checker<'_> {
             _ => (real.times(ty.width), real.times(ty.width)),
         };
         let value = self.convert_operand(value, range, operand);
-        Some(self.push(ExprKind::Unary(builtin.op, value), result))
+        Some(self.draft.push(ExprKind::Unary(builtin.op, value), result))
     }
 
     /// The `abs` of an integer `value` of type `ty`, which is unsigned.
     fn magnitude(&mut self, mut value: ExprId, ty: Vector) -> ExprId {
         let was_signed = ty.base.is_signed_integer();
         if was_signed {
-            value = self.push(ExprKind::Unary(UnaryOp::Abs, value), ty.base.unsigned().times(ty.width));
+            value = self.draft.push(ExprKind::Unary(UnaryOp::Abs, value), ty.base.unsigned().times(ty.width));
         }
         self.draft.provenance.insert(value, Provenance::Magnitude { was_signed });
         value
@@ -177,8 +179,9 @@ impl Checker<'_> {
         let base = self.term_base(&accept).zip(self.term_base(&reject)).map(|(a, b)| a.max(b));
         let (accept, reject) = (self.finish_term(accept, base), self.finish_term(reject, base));
         let (mut accept, mut reject) = (accept?, reject?);
-        let (a, b) = (self.ty(accept).clone(), self.ty(reject).clone());
-        let wide = condition.and_then(|(value, range)| Some((self.vector(value).filter(|ty| ty.width > 1)?, range)));
+        let (a, b) = (self.draft.ty(accept).clone(), self.draft.ty(reject).clone());
+        let wide =
+            condition.and_then(|(value, range)| Some((self.draft.vector(value).filter(|ty| ty.width > 1)?, range)));
         match (&a, &b) {
             (Type::Vector(a), Type::Vector(b)) => {
                 let mut common = self.meet("`?:`", right, (*a, left), (*b, right))?;
@@ -207,7 +210,10 @@ impl Checker<'_> {
                 return None;
             }
         }
-        Some(self.push(ExprKind::Select { condition: condition?.0, accept, reject }, self.ty(accept).clone()))
+        Some(
+            self.draft
+                .push(ExprKind::Select { condition: condition?.0, accept, reject }, self.draft.ty(accept).clone()),
+        )
     }
 
     /// The condition of a `?:`, which is a `bool` of any width.
@@ -216,7 +222,7 @@ impl Checker<'_> {
         let single = Vector::BOOL.into();
         self.expect(range, Some(&single));
         let value = self.choice_condition(condition)?;
-        if self.vector(value).is_some_and(|ty| ty.base == Base::Bool && ty.width > 1) {
+        if self.draft.vector(value).is_some_and(|ty| ty.base == Base::Bool && ty.width > 1) {
             self.extension(range, Extension::VectorChoice);
             return Some((value, range));
         }
@@ -231,5 +237,71 @@ impl Checker<'_> {
         self.report(Code::TypeMismatch, range, format!("{} cannot choose between `{sides}`s", a_type(mask)))
             .help("it chooses per component, between vectors as wide; `hand(…)` or `hor(…)` makes one `bool` of it");
         None
+    }
+
+    /// Notes that the text at `range` has become `value`, if it is computed at each position, so that it can be
+    /// captured.
+    pub(super) fn note_value(&mut self, range: TextRange, value: ExprId) {
+        if self.is_in_kernel() || self.domain.is_some() {
+            self.draft.expressions.push((range, value));
+        }
+    }
+
+    /// The axes that `call` reads, if it is `indexX(a)` or a function like it.
+    pub(super) fn index_axes(&self, call: &ast::Call) -> Option<&'static [u8]> {
+        let axes = |name: &str| INDEX_FUNCTIONS.into_iter().find(|(known, _)| *known == name).map(|(_, axes)| axes);
+        match call.callee()? {
+            ast::Callee::Index(token) => axes(token.text()),
+            // The newer names are not reserved: a procedure that can be called in this way comes first.
+            ast::Callee::Name(name) => {
+                let found = axes(name.text())?;
+                self.domain.as_ref()?;
+                let callable = callable_named(self.db, self.root, name.text().into()).as_ref();
+                let own =
+                    callable.and_then(|it| it.instance.clone()).map(|it: Instance| signature(self.db, self.root, it));
+                let is_hidden = own.is_some_and(|own| own.gives_value() && own.params.len() == call.args().count() + 1);
+                if is_hidden { None } else { Some(found) }
+            }
+            _ => None,
+        }
+    }
+
+    /// The value of `indexX(a)` or a function like it.
+    fn position(&mut self, call: &ast::Call, axes: &[u8]) -> Option<ExprId> {
+        let range = range_of(call);
+        let name = call.syntax().first_token()?;
+        let args: Vec<Option<Operand>> = call.args().map(|arg| self.operand(&arg)).collect();
+        let args: Vec<Operand> = args.into_iter().collect::<Option<_>>()?;
+        let path = if let [Operand::Path(path)] = &args[..] {
+            Some(path).filter(|path| path.fields.is_empty() && path.inner.is_empty())
+        } else {
+            None
+        };
+        let Some(stream) = path.and_then(|path| path.symbol.iterated()) else {
+            self.report(Code::BadCall, range, format!("`{name}` takes one iterator"))
+                .help(format!("write `{name}(a)` as an argument in a `forall (a in A)`"));
+            return None;
+        };
+        let needed = usize::from(*axes.last()?) + 1;
+        if stream.dimensions() < needed {
+            let message = format!(
+                "`{name}` needs {}, but `{}` has {}",
+                count(needed, "dimension"),
+                stream.name,
+                stream.dimensions()
+            );
+            self.report(Code::BadCall, range, message).also(stream.site.clone(), "declared here");
+            return None;
+        }
+        if needed == 3 {
+            self.extension(range, Extension::ThirdDimension);
+        }
+        let parts: Vec<ExprId> =
+            axes.iter().map(|&axis| self.draft.push(ExprKind::Position(axis), Vector::INT)).collect();
+        Some(if let [only] = parts[..] {
+            only
+        } else {
+            self.draft.push(ExprKind::Compose(parts), Base::Int.times(axes.len() as u8))
+        })
     }
 }

@@ -1,7 +1,8 @@
 //! Closures that give each component of an input a value of its own, for `random` and for generated inputs.
 
 use cgis_ir::{
-    Base, BinaryOp, Constant, ExprId, ExprKind, Loop, Place, Selector, StmtKind, Target, Type, VariableId, Vector,
+    Base, BinaryOp, Constant, ExprId, ExprKind, Loop, Place, Selector, StmtKind, Swizzle, Target, Type, VariableId,
+    Vector,
 };
 use cgis_syntax::{AstNode, TextRange, ast};
 
@@ -34,54 +35,55 @@ pub(crate) fn generated_input(
     };
     let mut checker = Checker::new(db, root, Context::Run, Facts::new(site.item.clone()));
     checker.start_target(target, name);
-    let value = checker.fill(ty, site.range, &evaluate)?;
+    let value = Filler { checker: &mut checker, range: site.range, evaluate: &evaluate }.fill(ty)?;
     let mut closure = checker.finish_formula(name, site.range, value);
     closure.code.statements.fill(site.range);
     closure.code.scopes.fill(site.range);
     Some(closure)
 }
 
-impl<'a> Checker<'a> {
+/// Builds a value from one evaluation of a line's text for each component.
+pub(super) struct Filler<'f, 'a> {
+    pub checker: &'f mut Checker<'a>,
+    /// The text that the new statements stand for.
+    pub range: TextRange,
+    pub evaluate: Evaluate<'f, 'a>,
+}
+
+impl<'a> Filler<'_, 'a> {
     /// A value of type `ty` whose components each come from an evaluation of their own. Arrays and matrices are filled
     /// by loops, so the closure stays small.
-    pub(super) fn fill(&mut self, ty: &Type, range: TextRange, evaluate: Evaluate<'_, 'a>) -> Option<ExprId> {
+    pub(super) fn fill(&mut self, ty: &Type) -> Option<ExprId> {
         if let Some(ty) = ty.as_vector() {
-            let first = evaluate(self, ty)?;
-            if self.constant(first).is_some() {
+            let first = (self.evaluate)(self.checker, ty)?;
+            if self.checker.draft.constant(first).is_some() {
                 return Some(first);
             }
-            return self.components(first, ty, |this| evaluate(this, ty));
+            return self.components(first, ty);
         }
-        let filled = self.add_variable("filled", Some(ty), range);
-        self.fill_part(filled, &[], ty, range, evaluate)?;
-        Some(self.push_variable(filled))
+        let filled = self.checker.draft.add_variable("filled", Some(ty), self.range);
+        self.fill_part(filled, &[], ty)?;
+        Some(self.checker.draft.push_variable(filled))
     }
 
-    fn fill_part(
-        &mut self,
-        variable: VariableId,
-        path: &[Segment],
-        ty: &Type,
-        range: TextRange,
-        evaluate: Evaluate<'_, 'a>,
-    ) -> Option<()> {
+    fn fill_part(&mut self, variable: VariableId, path: &[Segment], ty: &Type) -> Option<()> {
         let within = |segment| [path, &[segment]].concat();
         match ty {
             Type::Vector(_) => {
-                let value = self.fill(ty, range, evaluate)?;
+                let value = self.fill(ty)?;
                 let selector = |segment: &Segment| match *segment {
                     Segment::Field(number) => Selector::Part(number),
-                    Segment::Counter(counter) => Selector::Index(self.push_variable(counter)),
+                    Segment::Counter(counter) => Selector::Index(self.checker.draft.push_variable(counter)),
                 };
                 let place = Place { variable, path: path.iter().map(selector).collect() };
-                self.emit_assign(place, value, range);
+                self.checker.draft.emit_assign(place, value, self.range);
                 Some(())
             }
-            Type::Struct(definition) => (0..).zip(&definition.fields).try_for_each(|(number, field)| {
-                self.fill_part(variable, &within(Segment::Field(number)), &field.ty, range, evaluate)
-            }),
-            Type::Matrix(items) | Type::Array(items) => self.count_up_to(items.length, range, |this, counter| {
-                this.fill_part(variable, &within(Segment::Counter(counter)), &items.ty, range, evaluate)
+            Type::Struct(definition) => (0..)
+                .zip(&definition.fields)
+                .try_for_each(|(number, field)| self.fill_part(variable, &within(Segment::Field(number)), &field.ty)),
+            Type::Matrix(items) | Type::Array(items) => self.count_up_to(items.length, |this, counter| {
+                this.fill_part(variable, &within(Segment::Counter(counter)), &items.ty)
             }),
         }
     }
@@ -90,27 +92,40 @@ impl<'a> Checker<'a> {
     fn count_up_to(
         &mut self,
         length: u32,
-        range: TextRange,
-        body: impl FnOnce(&mut Self, VariableId) -> Option<()>,
+        body: impl FnOnce(&mut Filler<'_, 'a>, VariableId) -> Option<()>,
     ) -> Option<()> {
-        let zero = self.push_constant(Constant::int(0));
-        let counter = self.temporary("index", zero, range);
-        let id = self.number(range);
+        let zero = self.checker.draft.push_constant(Constant::int(0));
+        let counter = self.checker.draft.temporary("index", zero, self.range);
+        let id = self.checker.draft.number(self.range);
         let mut filled = None;
-        self.setting.counters.push(counter);
-        let body = self.collect(|this| filled = body(this, counter));
-        self.setting.counters.pop();
-        let step = self.collect(|this| {
-            let old = this.push_variable(counter);
-            let one = this.push_constant(Constant::int(1));
-            let next = this.push_binary(BinaryOp::Add, old, one);
-            this.emit_assign(counter.into(), next, range);
+        let Self { range, evaluate, .. } = *self;
+        self.checker.setting.counters.push(counter);
+        let body = self.checker.collect(|checker| filled = body(&mut Filler { checker, range, evaluate }, counter));
+        self.checker.setting.counters.pop();
+        let step = self.checker.collect(|checker| {
+            let old = checker.draft.push_variable(counter);
+            let one = checker.draft.push_constant(Constant::int(1));
+            let next = checker.draft.push_binary(BinaryOp::Add, old, one);
+            checker.draft.emit_assign(counter.into(), next, range);
         });
-        let now = self.push_variable(counter);
-        let end = self.push_constant(Constant::int(length.cast_signed()));
-        let condition = self.push(ExprKind::Binary(BinaryOp::Less, now, end), Vector::BOOL);
+        let now = self.checker.draft.push_variable(counter);
+        let end = self.checker.draft.push_constant(Constant::int(length.cast_signed()));
+        let condition = self.checker.draft.push(ExprKind::Binary(BinaryOp::Less, now, end), Vector::BOOL);
         let kind = StmtKind::Loop(Loop { condition, test_first: true, body, step, max_count: None });
-        self.draft.block.push(cgis_ir::Stmt { id, kind });
+        self.checker.draft.block.push(cgis_ir::Stmt { id, kind });
         filled
+    }
+
+    /// The vector with the first component of `first`, and each other one from another evaluation.
+    pub(super) fn components(&mut self, first: ExprId, ty: Vector) -> Option<ExprId> {
+        if ty.width == 1 {
+            return Some(first);
+        }
+        let mut parts = Vec::new();
+        for component in 0..ty.width {
+            let whole = if component == 0 { first } else { (self.evaluate)(self.checker, ty)? };
+            parts.push(self.checker.draft.swizzled(whole, ty, Swizzle::new([component])));
+        }
+        Some(self.checker.draft.push(ExprKind::Compose(parts), ty))
     }
 }

@@ -1,38 +1,37 @@
-//! `forall` and `scan`: their iterators and counters, the calls in them, and kernels that are written in place.
+//! `forall` and `scan`: their iterators and counters, and what they launch.
 //!
-//! Such a kernel is checked like a procedure's body, and built as a closure: the data that it mentions become its
-//! parameters.
+//! That is a call, a reduction, or a kernel that is written in place. Such a kernel is checked like a procedure's body,
+//! and built as a closure: the data that it mentions become its parameters.
 
 use std::sync::Arc;
 
-use cgis_ir::{Base, Binding, Direction, ExprId, ExprKind, Flow, Name, StreamId, Type, VariableId, Vector};
+use cgis_ir::{Arg, Direction, Flow, Name, Relation, StreamId, StreamView, Type, Vector};
 use cgis_syntax::{AstNode, TextRange, ast};
 
-use crate::builtins::INDEX_FUNCTIONS;
-use crate::checker::call::Role;
-use crate::checker::control::{Action, Positions, Task};
+use crate::checker::call::{Resolved, Role};
+use crate::checker::control::{Action, Positions, ShapeConstraint, Sink, Task};
 use crate::checker::expr::Operand;
 use crate::checker::path::Path;
 use crate::checker::stmt::{head, keyword};
-use crate::checker::{Capture, Checker, Closure, Context};
-use crate::decl::{Instance, MAX_DIMENSIONS, callable_named, signature};
+use crate::checker::{Capture, Checker, Closure, access};
+use crate::decl::MAX_DIMENSIONS;
 use crate::extensions::Extension;
 use crate::facts::ConstructKind;
 use crate::hints::check_hints;
 use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::words::{a_type, count};
-use crate::{Code, Symbol, SymbolKind};
+use crate::{Code, Reference, Symbol, SymbolKind};
 
 /// What the calls of one `forall` or `scan` share.
-pub(super) struct Header {
+struct Header {
     /// `None` if the header is faulty.
-    pub positions: Option<Positions>,
+    positions: Option<Positions>,
     /// The first stream, whose shape all have.
-    pub stream: Option<StreamId>,
-    pub has_counters: bool,
+    stream: Option<StreamId>,
+    has_counters: bool,
     /// The way of a scan.
-    pub scan: Option<Direction>,
+    scan: Option<Direction>,
 }
 
 impl Checker<'_> {
@@ -162,63 +161,6 @@ impl Checker<'_> {
         Some(())
     }
 
-    /// The axes that `call` reads, if it is `indexX(a)` or a function like it.
-    pub(super) fn index_axes(&self, call: &ast::Call) -> Option<&'static [u8]> {
-        let axes = |name: &str| INDEX_FUNCTIONS.into_iter().find(|(known, _)| *known == name).map(|(_, axes)| axes);
-        match call.callee()? {
-            ast::Callee::Index(token) => axes(token.text()),
-            // The newer names are not reserved: a procedure that can be called in this way comes first.
-            ast::Callee::Name(name) => {
-                let found = axes(name.text())?;
-                self.domain.as_ref()?;
-                let callable = callable_named(self.db, self.root, name.text().into()).as_ref();
-                let own =
-                    callable.and_then(|it| it.instance.clone()).map(|it: Instance| signature(self.db, self.root, it));
-                let is_hidden = own.is_some_and(|own| own.gives_value() && own.params.len() == call.args().count() + 1);
-                if is_hidden { None } else { Some(found) }
-            }
-            _ => None,
-        }
-    }
-
-    /// The value of `indexX(a)` or a function like it.
-    pub(super) fn position(&mut self, call: &ast::Call, axes: &[u8]) -> Option<ExprId> {
-        let range = range_of(call);
-        let name = call.syntax().first_token()?;
-        let args: Vec<Option<Operand>> = call.args().map(|arg| self.operand(&arg)).collect();
-        let args: Vec<Operand> = args.into_iter().collect::<Option<_>>()?;
-        let path = if let [Operand::Path(path)] = &args[..] {
-            Some(path).filter(|path| path.fields.is_empty() && path.inner.is_empty())
-        } else {
-            None
-        };
-        let Some(stream) = path.and_then(|path| path.symbol.iterated()) else {
-            self.report(Code::BadCall, range, format!("`{name}` takes one iterator"))
-                .help(format!("write `{name}(a)` as an argument in a `forall (a in A)`"));
-            return None;
-        };
-        let needed = usize::from(*axes.last()?) + 1;
-        if stream.dimensions() < needed {
-            let message = format!(
-                "`{name}` needs {}, but `{}` has {}",
-                count(needed, "dimension"),
-                stream.name,
-                stream.dimensions()
-            );
-            self.report(Code::BadCall, range, message).also(stream.site.clone(), "declared here");
-            return None;
-        }
-        if needed == 3 {
-            self.extension(range, Extension::ThirdDimension);
-        }
-        let parts: Vec<ExprId> = axes.iter().map(|&axis| self.push(ExprKind::Position(axis), Vector::INT)).collect();
-        Some(if let [only] = parts[..] {
-            only
-        } else {
-            self.push(ExprKind::Compose(parts), Base::Int.times(axes.len() as u8))
-        })
-    }
-
     /// Computes the bounds of a header, and then declares its counters.
     fn counters(&mut self, forall: &ast::Forall) -> Option<Positions> {
         let counters: Vec<ast::CounterDecl> = forall.counters().take(MAX_DIMENSIONS).collect();
@@ -247,11 +189,11 @@ impl Checker<'_> {
         let range = range_of(expr);
         self.expect(range, Some(&Vector::INT.into()));
         let value = self.value(expr)?;
-        if self.vector(value) == Some(Vector::INT) {
+        if self.draft.vector(value) == Some(Vector::INT) {
             return Some(self.finish_formula("bound", range, value));
         }
-        let is_number = self.vector(value).is_some_and(|ty| ty.width == 1 && ty.base.is_number());
-        let message = format!("a bound is an `int`, but this is {}", a_type(self.ty(value)));
+        let is_number = self.draft.vector(value).is_some_and(|ty| ty.width == 1 && ty.base.is_number());
+        let message = format!("a bound is an `int`, but this is {}", a_type(self.draft.ty(value)));
         let site = self.facts.site(range);
         let fault = self.report(Code::TypeMismatch, range, message);
         if is_number {
@@ -261,7 +203,7 @@ impl Checker<'_> {
     }
 
     /// Checks the body of a `forall` whose iterators or counters are declared.
-    pub(super) fn inline_kernel(&mut self, body: &ast::Stmt) -> Option<Closure> {
+    fn inline_kernel(&mut self, body: &ast::Stmt) -> Option<Closure> {
         let range = range_of(body);
         let first_local = self.facts.scopes.len();
         self.extension(keyword(body.syntax()), Extension::InlineKernel);
@@ -271,7 +213,8 @@ impl Checker<'_> {
             ast::Stmt::Block(block) => block.statements().for_each(|stmt| this.top_level_statement(&stmt)),
             single => this.top_level_statement(single),
         });
-        self.check_reuse(range);
+        let iterators = self.iterators();
+        access::check_reuse(&mut self.facts, &self.draft, &iterators, range);
         self.warn_of_unused_names(first_local);
         self.assigned = Default::default();
         self.kernel = Default::default();
@@ -280,36 +223,116 @@ impl Checker<'_> {
         Some(closure)
     }
 
-    /// Whether the code is a procedure's body, or a kernel in a `forall`.
-    pub(super) fn is_in_kernel(&self) -> bool {
-        matches!(self.context, Context::Procedure) || self.draft.is_inline
+    fn fold(&mut self, syntax: &ast::Call, call: &Resolved, header: &Header) -> Option<()> {
+        let roles = call.signature.reduction?;
+        let name = &call.symbol.name;
+        let element = &call.args[roles.element];
+        let params = &call.signature.params;
+        if element.is_index || element.path().is_some_and(|path| path.symbol.kind != SymbolKind::Iterator) {
+            self.extension(element.range, Extension::FoldedValue);
+        }
+        let value = self.pass(element, &params[roles.element], name);
+        let sink = self.labelled_with(&params[roles.result], |this| this.sink(call, header))?;
+        let Arg::Value(value) = value? else { return None };
+        let elements = self.finish_formula(name, call.range, value);
+        let hidden = match &sink {
+            Sink::Scalar(Capture::Variable(variable, _)) if call.args[roles.result].path()?.parts().is_none() => {
+                Some(variable.clone())
+            }
+            Sink::Scalar(_) | Sink::Blocks(_) | Sink::Prefixes(..) => None,
+        };
+        let positions = header.positions.clone()?;
+        let combine = call.instance.clone();
+        let task = Task::Fold { elements, positions, combine, result_first: roles.result == 0, sink };
+        self.launch(name, call.range, task);
+        let Some(variable) = hidden else { return Some(()) };
+        // The place's indices have to belong to the closure that assigns to it.
+        let result = syntax.args().nth(roles.result)?;
+        let Operand::Path(path) = self.recheck(|this| this.operand(&result)).0? else { return None };
+        self.copy_back(&variable, &path, call.range)
     }
 
-    /// The one variable that holds all of the iterator that `path` starts with, if this is a kernel in a `forall`.
-    pub(super) fn iterator_variable(&mut self, path: &Path, flow: Flow) -> Option<VariableId> {
-        let Storage::Element(view, _) = &path.symbol.storage else { return None };
-        if !self.draft.is_inline {
+    /// Where the argument for the `reduce` parameter sends the results.
+    fn sink(&mut self, call: &Resolved, header: &Header) -> Option<Sink> {
+        let at = call.signature.reduction?.result;
+        let arg = &call.args[at];
+        let param = &call.signature.params[at];
+        let name = &call.symbol.name;
+        arg.operand.as_ref()?;
+        let fits_header = |path: &&Path| match path.symbol.kind {
+            SymbolKind::Iterator => header.scan.is_some(),
+            SymbolKind::Counter => false,
+            _ => header.scan.is_none() && !(header.has_counters && path.is_stream()),
+        };
+        let Some(path) = arg.path().filter(fits_header) else {
+            let (message, help) = if header.scan.is_some() {
+                ("`scan` stores its results through an iterator", "iterate over the stream that is to hold them")
+            } else if header.has_counters {
+                (
+                    "a reduction over counters stores its result in a scalar or a variable",
+                    "for a result in each block of a stream, iterate over a stream",
+                )
+            } else {
+                (
+                    "a reduction stores its result in a global scalar",
+                    "for a running result at each position, use `scan`",
+                )
+            };
+            self.report(Code::BadReduction, arg.range, message).help(help);
+            return None;
+        };
+        if !self.allow(path, Flow::Out, Some(name)) || !self.fits(path, param) {
             return None;
         }
-        let scope = *self.facts.kernels.last()?;
-        let capture = Capture::Global(Binding::Element(view.clone()));
-        let flow = if flow.writes() { Flow::InOut } else { Flow::In };
-        self.capture_value(capture, &path.symbol.name, path.symbol.ty.as_ref()?, flow, scope)
+        let Some(view) = path.stream_view() else { return self.scalar_sink(path, name) };
+        if !path.inner.is_empty() {
+            let message = format!("`{}` cannot take the results of `{name}`", path.name());
+            self.report(Code::BadReduction, arg.range, message).help("iterate over a stream of their own");
+            return None;
+        }
+        match header.scan {
+            Some(direction) => Some(Sink::Prefixes(view, direction)),
+            None => self.block_sink(path, view, call, header),
+        }
     }
 
-    /// Whether each position has a `path` of its own to write. `user` names the procedure that would.
-    pub(super) fn expect_unshared(&mut self, path: &Path, user: Option<&str>) -> bool {
-        let is_shared = matches!(path.symbol.storage, Storage::Scalar(_) | Storage::ControlVariable);
-        if self.domain.is_none() || !is_shared || path.symbol.kind == SymbolKind::LocalConstant {
-            return true;
+    /// A place that has an index, or is a component, gets its result through a hidden variable.
+    fn scalar_sink(&mut self, path: &Path, reduction: &str) -> Option<Sink> {
+        if let Some(parts) = path.parts() {
+            return path.capture_part(parts).map(Sink::Scalar);
         }
-        let user = user.map_or("a kernel".into(), |user| format!("`{user}`"));
-        self.report(
-            Code::Flow,
-            path.range,
-            format!("all positions share `{}`, so {user} cannot write to it", path.name()),
-        )
-        .help("to join a value from each position, write a reduction, with a `reduce` parameter");
-        false
+        let varies = |it: &&Reference| matches!(it.symbol.kind, SymbolKind::Iterator | SymbolKind::Counter);
+        let inside = self.facts.references.iter().filter(|it| path.range.contains_range(it.range)).find(varies);
+        if let Some(position) = inside.map(|it| it.symbol.name.clone()) {
+            let message = format!("`{reduction}` has one result, but `{}` changes with `{position}`", path.name());
+            self.report(Code::BadReduction, path.range, message)
+                .help("for a result at each index, combine in a stream, as in `forall (e in S) sums[index] += e;`");
+            return None;
+        }
+        let variable = self.hidden_variable("result", path.ty.clone()?, path.range);
+        Some(Sink::Scalar(Capture::Variable(variable, Vec::new())))
+    }
+
+    fn block_sink(&mut self, path: &Path, view: StreamView, call: &Resolved, header: &Header) -> Option<Sink> {
+        self.extension(path.range, Extension::BlockReduction);
+        let source = header.stream?;
+        let blocks = self.declared_stream(view.global).shape;
+        let whole = self.declared_stream(source).shape;
+        if blocks.len() > whole.len() {
+            let message = format!("`{}` has more dimensions than `{}`", self.spell(view.global), self.spell(source));
+            self.report(Code::SizeMismatch, path.range, message).also(path.symbol.site.clone(), "declared here");
+            return None;
+        }
+        let sizes = blocks.iter().rev().copied().zip(whole.iter().rev().copied()).collect();
+        let streams = [view.global, source];
+        let range = path.range;
+        self.control.constraints.push(ShapeConstraint {
+            streams,
+            relation: Relation::Divides,
+            sizes,
+            range,
+            step: call.range.start(),
+        });
+        Some(Sink::Blocks(view))
     }
 }

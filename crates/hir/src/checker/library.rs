@@ -228,7 +228,7 @@ impl<'a> Checker<'a> {
         if !self.is_in_library() {
             return None;
         }
-        let value = self.constant(condition?)?;
+        let value = self.draft.constant(condition?)?;
         Some(value.components() != [0])
     }
 
@@ -241,18 +241,19 @@ impl<'a> Checker<'a> {
             self.facts.capabilities.push((range_of(call), Capability::BitOperations));
         }
         let (value, range) = self.only_argument(call, name, Base::Float)?;
-        let Some(ty) = self.vector(value).filter(|ty| ty.base.is_number() && (ty.base.is_integer() || !takes_integers))
+        let Some(ty) =
+            self.draft.vector(value).filter(|ty| ty.base.is_number() && (ty.base.is_integer() || !takes_integers))
         else {
-            self.report(Code::TypeMismatch, range, format!("`{name}` cannot take {}", a_type(self.ty(value))));
+            self.report(Code::TypeMismatch, range, format!("`{name}` cannot take {}", a_type(self.draft.ty(value))));
             return None;
         };
         let floats = ty.base.floating().times(ty.width);
         let value = if takes_integers { value } else { self.cast(value, floats) };
         Some(match intrinsic {
-            Intrinsic::OfFloats(op) => self.push(ExprKind::Unary(op, value), floats),
-            Intrinsic::OfIntegers(op) => self.push(ExprKind::Unary(op, value), ty),
-            Intrinsic::ToBits => self.push(ExprKind::Reinterpret(value), ty.base.unsigned().times(ty.width)),
-            Intrinsic::FromBits => self.push(ExprKind::Reinterpret(value), floats),
+            Intrinsic::OfFloats(op) => self.draft.push(ExprKind::Unary(op, value), floats),
+            Intrinsic::OfIntegers(op) => self.draft.push(ExprKind::Unary(op, value), ty),
+            Intrinsic::ToBits => self.draft.push(ExprKind::Reinterpret(value), ty.base.unsigned().times(ty.width)),
+            Intrinsic::FromBits => self.draft.push(ExprKind::Reinterpret(value), floats),
             Intrinsic::Question(_) => unreachable!("a question has been answered above"),
         })
     }
@@ -264,6 +265,6 @@ impl<'a> Checker<'a> {
             self.report(Code::BadCall, range_of(call), format!("`{name}` takes another number of arguments"));
             return None;
         };
-        Some(self.push_constant(value))
+        Some(self.draft.push_constant(value))
     }
 }

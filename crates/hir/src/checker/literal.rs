@@ -151,18 +151,19 @@ impl Checker<'_> {
     pub(super) fn literal(&mut self, literal: &ast::Literal) -> Option<ExprId> {
         let token = literal.token()?;
         match token.kind() {
-            SyntaxKind::TrueKw => Some(self.push_constant(Constant::bool(true))),
-            SyntaxKind::FalseKw => Some(self.push_constant(Constant::bool(false))),
+            SyntaxKind::TrueKw => Some(self.draft.push_constant(Constant::bool(true))),
+            SyntaxKind::FalseKw => Some(self.draft.push_constant(Constant::bool(false))),
             _ => self.number_literal(&token, Sign::Plus, token.text_range()),
         }
     }
 
     /// The number `token`, which takes up `range` with its sign.
     pub(super) fn number_literal(&mut self, token: &SyntaxToken, sign: Sign, range: TextRange) -> Option<ExprId> {
-        let (kind, text) = (token.kind(), token.text());
+        let kind = token.kind();
+        let text = token.text();
         let bases = bases(kind, self.literals.precision());
         if let Some(value) = bases.iter().find_map(|&base| number(kind, text, sign, base)) {
-            let value = self.push_constant(value);
+            let value = self.draft.push_constant(value);
             if kind == SyntaxKind::Int {
                 self.draft.provenance.insert(value, Provenance::Digits(range));
             }
@@ -234,9 +235,9 @@ impl Checker<'_> {
         for &(value, range) in &entries {
             let Some(value) = value else { continue };
             let Some(ty) =
-                self.vector(value).filter(|ty| base.is_none_or(|base| base.is_number() == ty.base.is_number()))
+                self.draft.vector(value).filter(|ty| base.is_none_or(|base| base.is_number() == ty.base.is_number()))
             else {
-                let message = format!("{} cannot be part of this vector", a_type(self.ty(value)));
+                let message = format!("{} cannot be part of this vector", a_type(self.draft.ty(value)));
                 self.report(Code::TypeMismatch, range, message).help("a vector is all numbers, or all `bool`s");
                 return None;
             };
@@ -248,7 +249,8 @@ impl Checker<'_> {
             self.report(Code::TypeMismatch, range, format!("this vector has {width} components, but four is the most"));
             return None;
         }
-        let is_plain = |&(value, ty, _): &(ExprId, Vector, TextRange)| self.constant(value).is_some() && ty.width == 1;
+        let is_plain =
+            |&(value, ty, _): &(ExprId, Vector, TextRange)| self.draft.constant(value).is_some() && ty.width == 1;
         if parts.len() < entries.len() || !parts.iter().all(is_plain) {
             self.extension(range, Extension::Vector);
         }
@@ -260,7 +262,11 @@ impl Checker<'_> {
             .into_iter()
             .map(|(value, ty, range)| self.convert_operand(value, range, base.times(ty.width)))
             .collect();
-        Some(if let [only] = parts[..] { only } else { self.push(ExprKind::Compose(parts), base.times(width as u8)) })
+        Some(if let [only] = parts[..] {
+            only
+        } else {
+            self.draft.push(ExprKind::Compose(parts), base.times(width as u8))
+        })
     }
 
     /// Checks `expr`, unless it is a literal expression.
@@ -303,7 +309,7 @@ impl Checker<'_> {
     /// The base type by which `term` meets others.
     pub(super) fn term_base(&self, term: &Term) -> Option<Base> {
         match term {
-            Term::Value(value) => self.ty((*value)?).base(),
+            Term::Value(value) => self.draft.ty((*value)?).base(),
             Term::Literal(literal) => Some(literal.base),
         }
     }
@@ -325,7 +331,7 @@ impl Checker<'_> {
         self.literals.precision = None;
         self.literals.conditions.clear();
         // As a `long`, it would turn the `ulong` that it has met as an `int` into a `long` too.
-        let signed = self.vector(value?).filter(|ty| ty.base == Base::Long && to == Some(Base::Ulong));
+        let signed = self.draft.vector(value?).filter(|ty| ty.base == Base::Long && to == Some(Base::Ulong));
         signed.map_or(value, |ty| Some(self.cast(value?, Base::Ulong.times(ty.width))))
     }
 }

@@ -16,13 +16,13 @@ use cgis_ir::{
 };
 use cgis_syntax::TextRange;
 
-use crate::checker::Checker;
+use crate::checker::Draft;
 use crate::checker::assigned::slots;
 use crate::checker::path::Path;
 use crate::checker::stmt::LoopSyntax;
 use crate::facts::Bound;
 use crate::items::range_of;
-use crate::{Code, Symbol};
+use crate::{Code, Facts, Symbol};
 
 /// How many iterations of a `float` counter are tried. Rounding leaves no closed form for those.
 const MAX_FLOAT_ITERATIONS: u32 = 1 << 17;
@@ -252,38 +252,31 @@ pub(super) enum UseKind {
 }
 
 impl Use {
+    /// A use of `path`, or of those components of it.
+    pub(super) fn new(path: &Path, components: Option<&[u8]>, kind: UseKind) -> Self {
+        Self { symbol: path.symbol.clone(), range: path.range, kind, slots: slots(path, components) }
+    }
+
     fn may_change(&self, read: &Self) -> bool {
         self.kind != UseKind::Read && self.slots & read.slots != 0 && self.symbol.site == read.symbol.site
     }
 }
 
-impl Checker<'_> {
-    /// Notes a use of `path`, or of those components of it.
-    pub(super) fn note_use(&mut self, path: &Path, components: Option<&[u8]>, kind: UseKind) {
-        self.draft.uses.push(Use {
-            symbol: path.symbol.clone(),
-            range: path.range,
-            kind,
-            slots: slots(path, components),
-        });
+/// Warns if nothing can end `repeated`, whose uses start at number `first`.
+pub(super) fn warn_if_endless(facts: &mut Facts, draft: &Draft, syntax: &LoopSyntax, repeated: &Loop, first: usize) {
+    let uses = &draft.uses[first..];
+    let condition = syntax.condition.as_ref().map(range_of);
+    let mut tested = uses.iter().filter(|it| condition.is_some_and(|range| range.contains_range(it.range)));
+    if draft.constant(repeated.condition) == Some(Constant::bool(false))
+        || [StmtKind::Break, StmtKind::Return].iter().any(|jump| jumps(&repeated.body, jump))
+        || tested.clone().any(|read| uses.iter().any(|other| other.may_change(read)))
+    {
+        return;
     }
-
-    /// Warns if nothing can end `repeated`, whose uses start at number `first`.
-    pub(super) fn warn_if_endless(&mut self, syntax: &LoopSyntax, repeated: &Loop, first: usize) {
-        let uses = &self.draft.uses[first..];
-        let condition = syntax.condition.as_ref().map(range_of);
-        let mut tested = uses.iter().filter(|it| condition.is_some_and(|range| range.contains_range(it.range)));
-        if self.constant(repeated.condition) == Some(Constant::bool(false))
-            || [StmtKind::Break, StmtKind::Return].iter().any(|jump| jumps(&repeated.body, jump))
-            || tested.clone().any(|read| uses.iter().any(|other| other.may_change(read)))
-        {
-            return;
-        }
-        let help = match tested.clone().find(|it| it.symbol.dimensions() > 0) {
-            Some(read) => format!("reads do not see stores to `{}`, unless it is `inplace`", read.symbol.name),
-            None if tested.next().is_some() => "change what the condition reads, or leave the loop by `break`".into(),
-            None => "leave the loop by `break` or `return`".into(),
-        };
-        self.report(Code::EndlessLoop, syntax.head(), "once this loop starts, nothing in it can end it").help(help);
-    }
+    let help = match tested.clone().find(|it| it.symbol.dimensions() > 0) {
+        Some(read) => format!("reads do not see stores to `{}`, unless it is `inplace`", read.symbol.name),
+        None if tested.next().is_some() => "change what the condition reads, or leave the loop by `break`".into(),
+        None => "leave the loop by `break` or `return`".into(),
+    };
+    facts.report(Code::EndlessLoop, syntax.head(), "once this loop starts, nothing in it can end it").help(help);
 }

@@ -12,58 +12,59 @@
 //!
 //! - `procedure`, `control` and `run` hold the queries, from which a check of an item starts.
 //! - `names`, `declare` and `path` deal with scopes, and with what a name and its fields and indices stand for.
-//! - `expr` leads to `literal`, `operators`, `matrix`, `swizzle`, `index` and `convert`.
+//! - `expr` leads to `literal`, `operators`, `postfix` and `convert`.
 //! - `call` finds a callee, and `arguments` matches its parameters; `library` has the further rules of the standard
 //!   library.
-//! - `stmt` leads to `assign`, `store` and `stream_statements`, and `control` to `forall` and `streams`.
+//! - `stmt` leads to `assign` and `stream_statements`, and `control` to `forall` and `streams`.
+//! - `setting` has the values on `//@` lines, and `debugger` the expressions that a debugger's user types.
+//!
+//! `fill` repeats a line's value for each component of an input. The other files need only a part of the state:
+//!
+//! - `draft` is the function that is being built, and `coordinates` adds the arithmetic of positions to it.
 //! - `assigned`, `access`, `loops` and `integers` are analyses that run along with the check.
-//! - `build` appends to the function that is being made.
 
 mod access;
 mod arguments;
 mod assign;
 mod assigned;
-mod build;
 mod call;
 mod control;
 mod convert;
+mod coordinates;
 mod debugger;
 mod declare;
+mod draft;
 mod expr;
 mod fill;
 mod forall;
-mod index;
 mod integers;
 mod library;
 mod literal;
 mod loops;
-mod matrix;
 mod names;
 mod operators;
 mod path;
+mod postfix;
 mod procedure;
 mod run;
 mod setting;
 mod stmt;
-mod store;
 mod stream_statements;
 mod streams;
-mod swizzle;
 
 use std::sync::Arc;
 
-use cgis_ir::{Binding, ExprId, FieldPath, Function, Name, Shape, Stmt, StreamId, StreamView, Type};
+use cgis_ir::{Binding, ExprId, FieldPath, Flow, Function, Name, Param, Shape, StreamId, StreamView, Type};
 use cgis_syntax::{TextRange, ast};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::control::{
-    Action, Needs, Positions, ShapeConstraint, Sink, Steps, Task, control_variables, procedure_facts, step, steps_body,
-};
+pub(crate) use self::control::{Action, Needs, Positions, ShapeConstraint, Sink, Steps, Task, control_variables, step};
+use self::draft::Draft;
 pub(crate) use self::fill::generated_input;
-pub(crate) use self::procedure::body;
+pub use self::postfix::COMPONENT_LETTERS;
+pub(crate) use self::procedure::{body, procedure_facts, steps_body};
 pub(crate) use self::run::{Directive, Each, Line, check_options, lines_of_run, run_lines};
 pub(crate) use self::setting::Source;
-pub use self::swizzle::COMPONENT_LETTERS;
 use crate::decl::{self, Instance};
 use crate::extensions::Extension;
 use crate::facts::Fault;
@@ -148,7 +149,7 @@ pub(crate) struct Checker<'a> {
     type_variables: &'a [Arc<Symbol>],
     locals: names::Locals,
     assigned: assigned::Assigned,
-    draft: Draft,
+    pub draft: Draft,
     /// The sizes of the `forall` that is being checked.
     domain: Option<Shape>,
     /// Where the statement order of a procedure has got to.
@@ -159,25 +160,6 @@ pub(crate) struct Checker<'a> {
     /// What a `//@` line's value can use.
     setting: setting::Setting,
     control: control::Control,
-}
-
-/// The function that is being built.
-#[derive(Default)]
-struct Draft {
-    function: Function,
-    callees: Vec<Instance>,
-    statements: Vec<TextRange>,
-    scopes: Vec<TextRange>,
-    expressions: Vec<(TextRange, ExprId)>,
-    /// The statements of the innermost open block.
-    block: Vec<Stmt>,
-    /// What each of its first parameters stands for.
-    captures: Vec<Capture>,
-    /// Whether it is a kernel that is written in a `forall`.
-    is_inline: bool,
-    has_gap: bool,
-    uses: Vec<loops::Use>,
-    provenance: FxHashMap<ExprId, integers::Provenance>,
 }
 
 impl<'a> Checker<'a> {
@@ -238,5 +220,40 @@ impl<'a> Checker<'a> {
     /// All globals. Reading them ties an item to every declaration, so this is for messages and `//@` lines.
     fn interface(&self) -> &'a decl::Interface {
         decl::interface(self.db, self.root)
+    }
+
+    /// Ends the function, and starts an empty one.
+    fn finish(&mut self, name: &str, range: TextRange) -> Closure {
+        let mut draft = std::mem::take(&mut self.draft);
+        draft.function.name = name.into();
+        draft.function.body = draft.block;
+        let code = Unlinked {
+            function: draft.function,
+            callees: draft.callees,
+            site: self.facts.site(range),
+            statements: draft.statements,
+            scopes: draft.scopes,
+            expressions: draft.expressions,
+            is_wrapper: true,
+            has_gap: draft.has_gap,
+        };
+        Closure { code, captures: draft.captures }
+    }
+
+    /// Ends a closure that gives `value` through one more parameter.
+    pub(crate) fn finish_formula(&mut self, name: &str, range: TextRange, value: ExprId) -> Closure {
+        let result = self.draft.temporary("result", value, range);
+        self.draft.function.params.push(Param::Value(result, Flow::Out));
+        self.finish(name, range)
+    }
+
+    /// Drops a faulty closure.
+    fn discard(&mut self) {
+        self.draft = Default::default();
+    }
+
+    /// Whether the code is a procedure's body, or a kernel in a `forall`.
+    fn is_in_kernel(&self) -> bool {
+        matches!(self.context, Context::Procedure) || self.draft.is_inline
     }
 }

@@ -64,14 +64,9 @@ impl Checker<'_> {
 
     /// Declares a variable of a procedure.
     pub(super) fn declare_variable(&mut self, symbol: Symbol, start: TextSize) -> VariableId {
-        let variable = self.add_variable(&symbol.name, symbol.ty.as_ref(), TextRange::empty(start));
+        let variable = self.draft.add_variable(&symbol.name, symbol.ty.as_ref(), TextRange::empty(start));
         self.declare(Symbol { storage: Storage::Variable(variable), ..symbol }, start);
         variable
-    }
-
-    /// The names that the item has declared, and that are visible now, in text order.
-    pub(super) fn visible_locals(&self) -> impl Iterator<Item = &Arc<Symbol>> {
-        self.locals.stack.iter().map(|(symbol, ..)| symbol)
     }
 
     /// What a declaration of `name` would clash with here. The library's constants yield.
@@ -81,7 +76,8 @@ impl Checker<'_> {
 
     /// What `name` stands for here.
     pub(super) fn lookup(&self, name: &str) -> Option<Arc<Symbol>> {
-        let (db, root) = (self.db, self.root);
+        let db = self.db;
+        let root = self.root;
         let found = self.locals.visible.get(name).or_else(|| match self.context {
             Context::Procedure | Context::Steps => None,
             Context::Constant(earlier) | Context::Length(earlier) => earlier.get(name),
@@ -239,6 +235,28 @@ impl Checker<'_> {
         self.report(Code::TypeMismatch, path.range, format!("`{}` is a stream, not a value", path.name()))
             .also(path.symbol.site.clone(), "declared here")
             .help(help);
+        false
+    }
+
+    /// The iterators that are visible now, in text order.
+    pub(super) fn iterators(&self) -> Vec<Arc<Symbol>> {
+        let symbols = self.locals.stack.iter().map(|(symbol, ..)| symbol);
+        symbols.filter(|symbol| symbol.iterated().is_some()).cloned().collect()
+    }
+
+    /// Whether each position has a `path` of its own to write. `user` names the procedure that would.
+    pub(super) fn expect_unshared(&mut self, path: &Path, user: Option<&str>) -> bool {
+        let is_shared = matches!(path.symbol.storage, Storage::Scalar(_) | Storage::ControlVariable);
+        if self.domain.is_none() || !is_shared || path.symbol.kind == SymbolKind::LocalConstant {
+            return true;
+        }
+        let user = user.map_or("a kernel".into(), |user| format!("`{user}`"));
+        self.report(
+            Code::Flow,
+            path.range,
+            format!("all positions share `{}`, so {user} cannot write to it", path.name()),
+        )
+        .help("to join a value from each position, write a reduction, with a `reduce` parameter");
         false
     }
 }

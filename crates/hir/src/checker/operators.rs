@@ -1,10 +1,10 @@
-//! Prefix and binary operators.
+//! Prefix and binary operators, on numbers, vectors and matrices.
 
 use cgis_ir::{Base, BinaryOp, Constant, ExprId, ExprKind, Type, UnaryOp, Vector};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
 
-use crate::checker::Checker;
 use crate::checker::literal::{Sign, Term};
+use crate::checker::{Checker, integers};
 use crate::extensions::Extension;
 use crate::items::range_of;
 use crate::words::a_type;
@@ -103,15 +103,18 @@ fn advice(op: &str, class: Class, found: Base) -> Option<&'static str> {
     })
 }
 
+/// A sound operand, and its place.
+type Known = (ExprId, TextRange);
+
 impl Checker<'_> {
     /// The type of `value`, if the operator `op` takes it.
     fn admit(&mut self, op: &str, class: Class, value: ExprId, range: TextRange) -> Option<Vector> {
-        let ty = self.vector(value);
+        let ty = self.draft.vector(value);
         if ty.is_some_and(|ty| class.admits(ty.base)) {
             return ty;
         }
-        let message = format!("`{op}` takes {}, but this is {}", class.name(), a_type(self.ty(value)));
-        let help = match self.ty(value) {
+        let message = format!("`{op}` takes {}, but this is {}", class.name(), a_type(self.draft.ty(value)));
+        let help = match self.draft.ty(value) {
             Type::Vector(ty) => advice(op, class, ty.base),
             Type::Array(_) => Some("arrays take no operators; work on the elements, in a loop"),
             Type::Matrix(_) | Type::Struct(_) => None,
@@ -121,7 +124,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn prefix(&mut self, prefix: &ast::Prefix) -> Option<ExprId> {
-        let (token, op, operand) = (prefix.op_token()?, prefix.op()?, prefix.operand()?);
+        let token = prefix.op_token()?;
+        let op = prefix.op()?;
+        let operand = prefix.operand()?;
         if let (ast::PrefixOp::Neg, ast::Expr::Literal(literal)) = (op, &operand)
             && let Some(digits) = literal.token().filter(|token| token.kind() == SyntaxKind::Int)
         {
@@ -138,16 +143,22 @@ impl Checker<'_> {
             }
         };
         let value = self.value(&operand)?;
-        let ty = self.ty(value).clone();
+        let ty = self.draft.ty(value).clone();
         if class != Class::Numbers || ty.matrix_row().is_none() {
             self.admit(token.text(), class, value, range_of(&operand))?;
         }
         if let Some(ty) = ty.as_vector()
             && op == Some(UnaryOp::Negate)
         {
-            self.warn_of_wrapping((value, ty, range_of(&operand)), ty.base, "negation");
+            integers::warn_of_wrapping(
+                &mut self.facts,
+                &self.draft,
+                (value, ty, range_of(&operand)),
+                ty.base,
+                "negation",
+            );
         }
-        Some(op.map_or(value, |op| self.push(ExprKind::Unary(op, value), ty)))
+        Some(op.map_or(value, |op| self.draft.push(ExprKind::Unary(op, value), ty)))
     }
 
     fn warn_of_precedence(&mut self, tilde: TextRange, operand: &ast::Expr) {
@@ -201,7 +212,7 @@ impl Checker<'_> {
         if class == Class::Integers {
             self.facts.capabilities.push((at, Capability::BitOperations));
         }
-        if [left.0, right.0].into_iter().flatten().any(|value| self.ty(value).matrix_row().is_some()) {
+        if [left.0, right.0].into_iter().flatten().any(|value| self.draft.ty(value).matrix_row().is_some()) {
             return self.matrix_operation(spelled, at, (left.0?, left.1), (right.0?, right.1));
         }
         let mut types = [None; 2];
@@ -227,10 +238,10 @@ impl Checker<'_> {
         }
         let first = (left.0?, a, left.1);
         let second = (right.0?, b, right.1);
-        self.warn_of_signs(op, text, common.base, first, second);
+        integers::warn_of_signs(&mut self.facts, &self.draft, op, text, common.base, first, second);
         let (a, b) = (self.convert_operand(left.0?, left.1, common), self.convert_operand(right.0?, right.1, common));
         let divides = matches!(op, BinaryOp::Divide | BinaryOp::Remainder) && common.base.is_integer();
-        if divides && self.constant(b).is_some_and(|divisor| divisor.components().contains(&0)) {
+        if divides && self.draft.constant(b).is_some_and(|divisor| divisor.components().contains(&0)) {
             self.report(Code::BadLiteral, right.1, "this divides an integer by zero");
             return None;
         }
@@ -239,35 +250,16 @@ impl Checker<'_> {
             op if op.is_comparison() => Base::Bool.times(common.width),
             _ => common,
         };
-        if common == Vector::BOOL && matches!(op, BinaryOp::And | BinaryOp::Or) && !self.is_harmless(b) {
-            let decided = self.push_constant(Constant::bool(op == BinaryOp::Or));
+        if common == Vector::BOOL && matches!(op, BinaryOp::And | BinaryOp::Or) && !self.draft.is_harmless(b) {
+            let decided = self.draft.push_constant(Constant::bool(op == BinaryOp::Or));
             let (accept, reject) = if op == BinaryOp::And { (b, decided) } else { (decided, b) };
-            return Some(self.push(ExprKind::Select { condition: a, accept, reject }, result));
+            return Some(self.draft.push(ExprKind::Select { condition: a, accept, reject }, result));
         }
-        let value = self.push(ExprKind::Binary(op, a, b), result);
+        let value = self.draft.push(ExprKind::Binary(op, a, b), result);
         if op == BinaryOp::Divide {
-            self.note_quotient(value, [a, b], first, right.1);
+            integers::note_quotient(&mut self.draft, value, [a, b], first, right.1);
         }
         Some(value)
-    }
-
-    /// Whether `value` only compares and joins what is at hand. It can then neither fault nor take long, so nobody
-    /// can tell whether a short circuit skips it.
-    fn is_harmless(&self, value: ExprId) -> bool {
-        let function = &self.draft.function;
-        let mut harmless = true;
-        function.walk_expr(value, &mut |id| {
-            harmless &= match function.exprs[id].kind {
-                ExprKind::Constant(_) | ExprKind::Variable(_) | ExprKind::Position(_) | ExprKind::Extent(..) => true,
-                ExprKind::Field(..) | ExprKind::Swizzle(..) | ExprKind::Compose(_) | ExprKind::Select { .. } => true,
-                ExprKind::Unary(op, _) => matches!(op, UnaryOp::Not | UnaryOp::All | UnaryOp::Any),
-                ExprKind::Binary(op, ..) => {
-                    op.is_comparison() || matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor)
-                }
-                _ => false,
-            };
-        });
-        harmless
     }
 
     /// The type at which two vectors meet, as the operands of `what`.
@@ -292,5 +284,72 @@ impl Checker<'_> {
             .also(right, format!("`{b}`"))
             .help(help);
         None
+    }
+
+    /// Applies a binary operator, which stands at `at`, where an operand is a matrix.
+    fn matrix_operation(&mut self, op: ast::BinaryOp, at: TextRange, left: Known, right: Known) -> Option<ExprId> {
+        use ast::BinaryOp::{Add, Div, Dot, Mul, Sub};
+        let types = [left, right].map(|(value, _)| self.draft.ty(value).clone());
+        let side = types.iter().find_map(Type::matrix_row)?.width;
+        let is_matrix = |ty: &Type| ty.matrix_row().is_some_and(|row| row.width == side);
+        let is_numbers = |ty: &Type, width| ty.as_vector().is_some_and(|ty| ty.width == width && ty.base.is_number());
+        let is_product = types.iter().all(|ty| is_matrix(ty) || is_numbers(ty, side));
+        let [a, b] = &types;
+        let operation = match op {
+            Add if is_matrix(a) && is_matrix(b) => Some(BinaryOp::Add),
+            Sub if is_matrix(a) && is_matrix(b) => Some(BinaryOp::Subtract),
+            Mul if is_numbers(a, 1) || is_numbers(b, 1) => Some(BinaryOp::Multiply),
+            Div if is_numbers(b, 1) => Some(BinaryOp::Divide),
+            Dot if is_product => None,
+            _ => {
+                self.refuse_operands(op, at, [left, right], is_product);
+                return None;
+            }
+        };
+        let row = a.base()?.max(b.base()?).times(side);
+        let [left, right] = [left, right].map(|operand| self.matrix_operand_as(operand, row.base, side));
+        Some(match operation {
+            Some(op) => self.draft.push(ExprKind::Binary(op, left, right), Type::matrix(row)),
+            None if is_matrix(a) && is_matrix(b) => self.draft.push(ExprKind::Product(left, right), Type::matrix(row)),
+            None => self.draft.push(ExprKind::Product(left, right), row),
+        })
+    }
+
+    /// Converts a matrix, a vector or a number to `base`. The number becomes a matrix that is filled with it.
+    pub(super) fn matrix_operand_as(&mut self, (value, range): Known, base: Base, side: u8) -> ExprId {
+        let matrix = Type::matrix(base.times(side));
+        match self.draft.vector(value) {
+            Some(ty) if ty.width == 1 => {
+                let single = self.convert_operand(value, range, base.times(1));
+                self.draft.push(ExprKind::Fill(single), matrix)
+            }
+            Some(ty) => self.convert_operand(value, range, base.times(ty.width)),
+            None if *self.draft.ty(value) == matrix => value,
+            None => self.draft.push(ExprKind::Convert(value), matrix),
+        }
+    }
+
+    /// Reports operands that `op` does not take. `is_product` says whether `\` would.
+    fn refuse_operands(&mut self, op: ast::BinaryOp, at: TextRange, operands: [Known; 2], is_product: bool) {
+        use ast::BinaryOp::{Add, Div, Dot, Mul, Sub};
+        let [(a, left), (b, right)] =
+            operands.map(|(value, range)| (self.draft.ty(value).clone(), self.facts.site(range)));
+        let help = match op {
+            Mul if is_product => "the product is `\\`, as in `m \\ v`; `*` only scales a matrix by one number",
+            Mul => "`*` scales a matrix by one number, and `\\` is the product",
+            Div => "`/` divides a matrix by one number; `std/linalg.cgish` has `inverse`",
+            Add | Sub => "it takes two matrices of one size",
+            Dot => "it takes two matrices of one size, or a matrix and a vector as wide; scale with `*`",
+            _ => "matrices take `+`, `-`, `\\`, and `*` and `/` by one number; work on the rows, `m[0]`, for all else",
+        };
+        let message = format!("`{}` cannot join {} and {}", op.text(), a_type(&a), a_type(&b));
+        let site = self.facts.site(at);
+        let fault = self.report(Code::TypeMismatch, at, message);
+        fault.also(left, format!("`{a}`")).also(right, format!("`{b}`")).help(help);
+        // `*=` has no such counterpart.
+        if op == Mul && is_product && usize::from(at.len()) == op.text().len() {
+            // HLSL multiplies two matrices entry by entry.
+            fault.fix("Change to `\\`", site, "\\").first_fix_is_sure = a.as_vector().or(b.as_vector()).is_some();
+        }
     }
 }

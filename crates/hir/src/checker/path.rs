@@ -6,12 +6,12 @@
 use std::sync::Arc;
 
 use cgis_ir::{
-    Binding, Constant, ExprId, ExprKind, FieldPath, Flow, Param, Place, Selector, StreamParamId, StreamView, Type,
-    VariableId, Vector, View,
+    Binding, ExprId, ExprKind, FieldPath, Flow, Param, Place, StreamParamId, StreamView, Type, VariableId, Vector, View,
 };
 use cgis_syntax::TextRange;
 
-use crate::checker::{Capture, Checker};
+use crate::checker::loops::UseKind;
+use crate::checker::{Capture, Checker, Draft, access};
 use crate::facts::AccessKind;
 use crate::symbol::Storage;
 use crate::{Capability, Symbol, is_library};
@@ -198,17 +198,17 @@ impl Checker<'_> {
                 {
                     part = part.part(*number);
                 }
-                self.push_constant(part)
+                self.draft.push_constant(part)
             }
-            Storage::Counter(axis) => self.push(ExprKind::Position(*axis), Vector::INT),
-            Storage::Extent(stream, axis) => self.push(ExprKind::Extent(*stream, *axis), Vector::INT),
+            Storage::Counter(axis) => self.draft.push(ExprKind::Position(*axis), Vector::INT),
+            Storage::Extent(stream, axis) => self.draft.push(ExprKind::Extent(*stream, *axis), Vector::INT),
             _ => {
                 let place = self.outer_place(path, Flow::In)?;
-                let whole = self.push_variable(place.variable);
-                self.push_fields(whole, &place.fixed_path())
+                let whole = self.draft.push_variable(place.variable);
+                self.draft.push_fields(whole, &place.fixed_path())
             }
         };
-        Some(segments.fold(outer, |value, segment| self.push_segment(value, segment)))
+        Some(segments.fold(outer, |value, segment| self.draft.push_segment(value, segment)))
     }
 
     /// Where the function keeps a path that has been checked, and is written.
@@ -216,18 +216,8 @@ impl Checker<'_> {
         path.ty.as_ref()?;
         // What is not written of a captured array has to keep its value.
         let mut place = self.outer_place(path, if path.inner.is_empty() { flow } else { Flow::InOut })?;
-        place.path.extend(self.selectors(&path.inner));
+        place.path.extend(self.draft.selectors(&path.inner));
         Some(place)
-    }
-
-    /// The way that `segments` take, as a place has it.
-    pub(super) fn selectors(&mut self, segments: &[Segment]) -> Vec<Selector> {
-        let selector = |segment: &Segment| match segment {
-            Segment::Part(number) => Selector::Part(*number),
-            Segment::Component(number) => Selector::Index(self.push_constant(Constant::int((*number).into()))),
-            Segment::Index(index, _) => Selector::Index(*index),
-        };
-        segments.iter().map(selector).collect()
     }
 
     /// The place of what stands before the first index of `path`.
@@ -238,22 +228,9 @@ impl Checker<'_> {
         if let Some(variable) = self.iterator_variable(path, flow) {
             return Some(Place::part(variable, &path.fields));
         }
-        Some(self.capture_value(path.capture()?, &path.outer_name(), path.outer_type()?, flow, path.range)?.into())
-    }
-
-    /// The variable through which a closure reaches a global value.
-    pub(super) fn capture_value(
-        &mut self,
-        capture: Capture,
-        name: &str,
-        ty: &Type,
-        flow: Flow,
-        range: TextRange,
-    ) -> Option<VariableId> {
-        match self.capture(capture, flow, |this| Param::Value(this.add_variable(name, Some(ty), range), flow)) {
-            Param::Value(variable, _) => Some(variable),
-            Param::Stream(_) => None,
-        }
+        Some(
+            self.draft.capture_value(path.capture()?, &path.outer_name(), path.outer_type()?, flow, path.range)?.into(),
+        )
     }
 
     /// How the function reaches the stream that `path` stands for, or is an element of.
@@ -264,10 +241,48 @@ impl Checker<'_> {
         let view = path.stream_view()?;
         let global = self.declared_stream(view.global);
         let name = global.symbol.ty.as_ref()?.path_name(&global.symbol.name, &view.fields);
-        let add = |this: &mut Self| Param::Stream(this.add_stream(&name, path.outer_type(), global.shape.len(), flow));
-        match self.capture(Capture::Global(Binding::Stream(view)), flow, add) {
+        let add =
+            |draft: &mut Draft| Param::Stream(draft.add_stream(&name, path.outer_type(), global.shape.len(), flow));
+        match self.draft.capture(Capture::Global(Binding::Stream(view)), flow, add) {
             Param::Stream(id) => Some((id, Vec::new())),
             Param::Value(..) => None,
         }
+    }
+
+    /// Tells the analyses that `path` is read, or those components of it.
+    pub(super) fn note_read(&mut self, path: &Path, components: Option<&[u8]>) {
+        self.draft.note_use(path, components, UseKind::Read);
+        self.assigned.check_read(&mut self.facts, path, components);
+    }
+
+    /// Tells the analyses that `path` is written, or those components of it.
+    pub(super) fn note_write(&mut self, path: &Path, components: Option<&[u8]>) {
+        if path.symbol.dimensions() == 0 || self.draft.is_in_place(path) {
+            self.draft.note_use(path, components, UseKind::Write);
+        }
+        self.assigned.write(path, components);
+    }
+
+    /// Records that the text at `range` reaches the stream `path`. An `inplace` parameter is bound by no rule.
+    pub(super) fn note_access(&mut self, path: &Path, kind: AccessKind, range: TextRange) {
+        if path.opaque || self.draft.is_in_place(path) {
+            return;
+        }
+        access::record(&mut self.facts, &self.assigned.now.stores, path, kind, range);
+        if self.is_in_kernel() {
+            access::note_store(&self.facts.accesses, &mut self.assigned.now.stores);
+        }
+    }
+
+    /// The one variable that holds all of the iterator that `path` starts with, if this is a kernel in a `forall`.
+    fn iterator_variable(&mut self, path: &Path, flow: Flow) -> Option<VariableId> {
+        let Storage::Element(view, _) = &path.symbol.storage else { return None };
+        if !self.draft.is_inline {
+            return None;
+        }
+        let scope = *self.facts.kernels.last()?;
+        let capture = Capture::Global(Binding::Element(view.clone()));
+        let flow = if flow.writes() { Flow::InOut } else { Flow::In };
+        self.draft.capture_value(capture, &path.symbol.name, path.symbol.ty.as_ref()?, flow, scope)
     }
 }

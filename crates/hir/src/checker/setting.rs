@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use cgis_ir::{Base, BinaryOp, Binding, Constant, ExprId, ExprKind, Flow, Name, Shape, StreamId, Swizzle, Type};
-use cgis_ir::{Target, VariableId, Vector};
+use cgis_ir::{
+    Base, BinaryOp, Binding, Constant, ExprId, ExprKind, Flow, Name, Shape, StreamId, Target, Type, VariableId, Vector,
+};
 use cgis_syntax::{TextRange, ast};
 
+use crate::checker::fill::Filler;
 use crate::checker::path::Path;
 use crate::checker::{Capture, Checker, Closure, Context};
 use crate::items::range_of;
@@ -107,30 +109,12 @@ impl Checker<'_> {
             |this: &mut Self, ty: Vector| this.recheck_for_error(|this| this.init(value.clone(), Some(&ty.into()))).0;
         if self.setting.mentions > 0 {
             if let Some(ty) = ty.as_vector() {
-                result = self.components(result, ty, |this| again(this, ty))?;
+                result = Filler { checker: self, range, evaluate: &again }.components(result, ty)?;
             } else if matches!(self.draft.function.exprs[result].kind, ExprKind::Fill(_)) {
-                result = self.fill(ty, range, &again)?;
+                result = Filler { checker: self, range, evaluate: &again }.fill(ty)?;
             }
         }
         Some(self.finish_formula(name, range, result))
-    }
-
-    /// The vector with the first component of `first`, and each other one from another evaluation.
-    pub(super) fn components(
-        &mut self,
-        first: ExprId,
-        ty: Vector,
-        again: impl Fn(&mut Self) -> Option<ExprId>,
-    ) -> Option<ExprId> {
-        if ty.width == 1 {
-            return Some(first);
-        }
-        let mut parts = Vec::new();
-        for component in 0..ty.width {
-            let whole = if component == 0 { first } else { again(self)? };
-            parts.push(self.swizzled(whole, ty, Swizzle::new([component])));
-        }
-        Some(self.push(ExprKind::Compose(parts), ty))
     }
 
     /// Runs `check` on text that has been checked before, and returns its first error instead of recording anything.
@@ -191,7 +175,7 @@ impl Checker<'_> {
         let Let { symbol, value } = self.setting.lets[index].clone();
         self.facts.refer(range, &symbol);
         if let Some(&(_, variable)) = self.setting.computed.iter().find(|(known, _)| *known == index) {
-            return Some(self.push_variable(variable));
+            return Some(self.draft.push_variable(variable));
         }
         let value = value?;
         let seed = std::mem::replace(&mut self.setting.seed, format!("let {}", symbol.name));
@@ -204,9 +188,9 @@ impl Checker<'_> {
             self.report(Code::BadRun, range, format!("`{}` has no value on this line: {error}", symbol.name))
                 .also(symbol.site.clone(), "declared here");
         }
-        let variable = self.temporary(&symbol.name, value?, range);
+        let variable = self.draft.temporary(&symbol.name, value?, range);
         self.setting.computed.push((index, variable));
-        Some(self.push_variable(variable))
+        Some(self.draft.push_variable(variable))
     }
 
     /// Checks that the stream `path` can stand for its element.
@@ -237,16 +221,21 @@ impl Checker<'_> {
         };
         let Some(size) = size else { return Some([Coordinate::Constant(0), Coordinate::Constant(1)]) };
         let name: Name = self.interface().size(size).name.clone();
-        let size =
-            self.capture_value(Capture::Global(Binding::Size(size)), &name, &Vector::INT.into(), Flow::In, range)?;
+        let size = self.draft.capture_value(
+            Capture::Global(Binding::Size(size)),
+            &name,
+            &Vector::INT.into(),
+            Flow::In,
+            range,
+        )?;
         Some([Coordinate::Position(axis), Coordinate::Size(size)])
     }
 
     fn push_coordinate(&mut self, coordinate: Coordinate, base: Base) -> ExprId {
         let value = match coordinate {
-            Coordinate::Constant(value) => self.push_constant(Constant::int(value)),
-            Coordinate::Position(axis) => self.push(ExprKind::Position(axis), Vector::INT),
-            Coordinate::Size(size) => self.push_variable(size),
+            Coordinate::Constant(value) => self.draft.push_constant(Constant::int(value)),
+            Coordinate::Position(axis) => self.draft.push(ExprKind::Position(axis), Vector::INT),
+            Coordinate::Size(size) => self.draft.push_variable(size),
         };
         self.cast(value, base.times(1))
     }
@@ -261,55 +250,55 @@ impl Checker<'_> {
     fn unit_coordinate(&mut self, axis: u8, range: TextRange) -> Option<ExprId> {
         let [position, size] = self.axis(axis, range)?;
         let [position, size] = [position, size].map(|it| self.push_coordinate(it, Base::Float));
-        Some(self.push_binary(BinaryOp::Divide, position, size))
+        Some(self.draft.push_binary(BinaryOp::Divide, position, size))
     }
 
     /// A `float` in [0, 1): a hash of the element's number and of this mention. Integer arithmetic keeps it the same
     /// on every back end.
     fn random(&mut self, range: TextRange) -> Option<ExprId> {
-        let mut number = self.push_constant(Constant::uint(0));
+        let mut number = self.draft.push_constant(Constant::uint(0));
         for axis in (0..3).rev() {
             if let [position @ Coordinate::Position(_), size] = self.axis(axis, range)? {
                 let [position, size] = [position, size].map(|it| self.push_coordinate(it, Base::Uint));
-                let start = self.push_binary(BinaryOp::Multiply, number, size);
-                number = self.push_binary(BinaryOp::Add, start, position);
+                let start = self.draft.push_binary(BinaryOp::Multiply, number, size);
+                number = self.draft.push_binary(BinaryOp::Add, start, position);
             }
         }
         self.setting.mentions += 1;
         let bytes = self.setting.seed.bytes().chain(self.setting.mentions.to_le_bytes());
         let salt = bytes.fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-        let hash = self.temporary("random", number, range);
+        let hash = self.draft.temporary("random", number, range);
         let with = |this: &mut Self, op, constant| {
-            let left = this.push_variable(hash);
-            let right = this.push_constant(Constant::uint(constant));
-            this.push_binary(op, left, right)
+            let left = this.draft.push_variable(hash);
+            let right = this.draft.push_constant(Constant::uint(constant));
+            this.draft.push_binary(op, left, right)
         };
-        let mut offsets = Vec::from([0x9e37_79b9, salt].map(|offset| self.push_constant(Constant::uint(offset))));
+        let mut offsets = Vec::from([0x9e37_79b9, salt].map(|offset| self.draft.push_constant(Constant::uint(offset))));
         let mut counters = self.setting.counters.clone();
         if self.setting.cardinality.has_signals() {
             counters.push(self.signal_variable(Signal::Step, range)?);
         }
         for counter in counters {
-            let counter = self.push_variable(counter);
+            let counter = self.draft.push_variable(counter);
             offsets.push(self.cast(counter, Vector::UINT));
         }
         for offset in offsets {
-            let before = self.push_variable(hash);
-            let moved = self.push_binary(BinaryOp::Add, before, offset);
-            self.emit_assign(hash.into(), moved, range);
+            let before = self.draft.push_variable(hash);
+            let moved = self.draft.push_binary(BinaryOp::Add, before, offset);
+            self.draft.emit_assign(hash.into(), moved, range);
             for (shift, factor) in [(16, 0x7feb_352d), (15, 0x846c_a68b), (16, 1)] {
                 let high = with(self, BinaryOp::ShiftRight, shift);
-                let all = self.push_variable(hash);
-                let mixed = self.push_binary(BinaryOp::Xor, all, high);
-                let factor = self.push_constant(Constant::uint(factor));
-                let mixed = self.push_binary(BinaryOp::Multiply, mixed, factor);
-                self.emit_assign(hash.into(), mixed, range);
+                let all = self.draft.push_variable(hash);
+                let mixed = self.draft.push_binary(BinaryOp::Xor, all, high);
+                let factor = self.draft.push_constant(Constant::uint(factor));
+                let mixed = self.draft.push_binary(BinaryOp::Multiply, mixed, factor);
+                self.draft.emit_assign(hash.into(), mixed, range);
             }
         }
         let bits = with(self, BinaryOp::ShiftRight, 8);
         let bits = self.cast(bits, Vector::FLOAT);
-        let scale = self.push_constant(Constant::float(1.0 / 16_777_216.0));
-        Some(self.push_binary(BinaryOp::Multiply, bits, scale))
+        let scale = self.draft.push_constant(Constant::float(1.0 / 16_777_216.0));
+        Some(self.draft.push_binary(BinaryOp::Multiply, bits, scale))
     }
 }
 

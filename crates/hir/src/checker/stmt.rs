@@ -3,7 +3,7 @@
 use cgis_ir::{Branch, Constant, ExprId, Loop, Piece, Stmt, StmtId, StmtKind};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, TextRange, ast};
 
-use crate::checker::{Checker, loops};
+use crate::checker::{Checker, access, loops};
 use crate::decl::callable_named;
 use crate::extensions::Extension;
 use crate::facts::{Bound, Construct, ConstructKind};
@@ -55,13 +55,13 @@ pub(super) fn head(node: &SyntaxNode) -> TextRange {
 impl Checker<'_> {
     /// A statement that stands directly in a kernel's body, where the kinds of statement have an order.
     pub(super) fn top_level_statement(&mut self, stmt: &ast::Stmt) {
-        self.check_order(stmt);
+        self.kernel.check_order(&mut self.facts, stmt);
         self.statement(stmt);
     }
 
     /// A statement in a block, a branch or a loop.
     fn inner_statement(&mut self, stmt: &ast::Stmt) {
-        self.check_nesting(stmt);
+        self.kernel.check_nesting(&mut self.facts, stmt);
         self.statement(stmt);
     }
 
@@ -115,7 +115,7 @@ impl Checker<'_> {
             _ => self.assigned.at_return.join(state),
         }
         self.extension(range, Extension::Jump);
-        self.emit(kind, range);
+        self.draft.emit(kind, range);
     }
 
     /// Checks the hints of a construct, and records it.
@@ -142,7 +142,7 @@ impl Checker<'_> {
     }
 
     fn choice(&mut self, choice: &ast::If) {
-        let id = self.number(head(choice.syntax()));
+        let id = self.draft.number(head(choice.syntax()));
         let condition = self.condition(choice.condition());
         self.branch_hints(choice, Some(id));
         if let Some(holds) = self.decided(condition) {
@@ -160,7 +160,7 @@ impl Checker<'_> {
 
     /// A condition, which is `true` where it is left out.
     fn or_true(&mut self, condition: Option<ExprId>) -> ExprId {
-        condition.unwrap_or_else(|| self.push_constant(Constant::bool(true)))
+        condition.unwrap_or_else(|| self.draft.push_constant(Constant::bool(true)))
     }
 
     fn repeat(&mut self, syntax: LoopSyntax) {
@@ -171,8 +171,9 @@ impl Checker<'_> {
         if let Some(init) = &syntax.init {
             self.inner_statement(init);
         }
-        let id = self.number(head);
-        let (first_use, first_access) = (self.draft.uses.len(), self.facts.accesses.len());
+        let id = self.draft.number(head);
+        let first_use = self.draft.uses.len();
+        let first_access = self.facts.accesses.len();
         let jumps = (take(&mut self.assigned.at_break), take(&mut self.assigned.at_continue));
         let mut condition = if test_first { self.condition(syntax.condition.clone()) } else { None };
         let skipped = self.assigned.now.clone();
@@ -190,11 +191,11 @@ impl Checker<'_> {
 
         let repeated = Loop { condition, test_first, body, step, max_count: None };
         let proof = if sound { loops::prove(&self.draft.function, &self.draft.block, &repeated) } else { None };
-        self.warn_if_endless(&syntax, &repeated, first_use);
-        if self.constant(condition) != Some(Constant::bool(false)) {
-            self.repeat_accesses(first_access);
+        loops::warn_if_endless(&mut self.facts, &self.draft, &syntax, &repeated, first_use);
+        if self.draft.constant(condition) != Some(Constant::bool(false)) {
+            access::repeat_accesses(&mut self.facts.accesses[first_access..], &self.assigned.now.stores);
         }
-        if self.constant(condition) == Some(Constant::bool(true)) {
+        if self.draft.constant(condition) == Some(Constant::bool(true)) {
             let earlier_iterations = take(&mut self.assigned.now).stores;
             if loops::jumps(&repeated.body, &StmtKind::Break) {
                 self.assigned.now.stores = earlier_iterations;
@@ -233,7 +234,7 @@ impl Checker<'_> {
         }
         self.facts.first_log.get_or_insert(range);
         if let Some(kind) = kind {
-            self.emit(kind, range);
+            self.draft.emit(kind, range);
         }
         true
     }
@@ -256,5 +257,12 @@ impl Checker<'_> {
             value => self.value(&value).map(Piece::Value),
         };
         args.map(piece).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// The statements that `fill` emits.
+    pub(super) fn collect(&mut self, fill: impl FnOnce(&mut Self)) -> Vec<Stmt> {
+        let outer = std::mem::take(&mut self.draft.block);
+        fill(self);
+        std::mem::replace(&mut self.draft.block, outer)
     }
 }

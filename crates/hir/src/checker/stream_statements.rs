@@ -7,19 +7,19 @@ use cgis_ir::{Arg, Combine, ExprId, ExprKind, Flow, StreamParamId};
 use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
 
 use crate::checker::Checker;
+use crate::checker::assign::combining;
 use crate::checker::call::Resolved;
 use crate::checker::literal::Sign;
 use crate::checker::operators::Side;
 use crate::checker::path::Path;
 use crate::checker::stmt::keyword;
-use crate::checker::store::combining;
 use crate::decl::{Gathered, border, check_dimensions};
 use crate::extensions::Extension;
 use crate::facts::AccessKind;
 use crate::items::range_of;
 use crate::symbol::Storage;
 use crate::words::{a, count};
-use crate::{Capability, Code, Symbol, SymbolKind};
+use crate::{Capability, Code, Facts, Symbol, SymbolKind};
 
 /// The parts of a procedure's body, in their order.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -63,9 +63,9 @@ pub(super) struct KernelState {
     pub gathered: Vec<(cgis_ir::Name, usize, StreamParamId)>,
 }
 
-impl Checker<'_> {
+impl KernelState {
     /// Reports a statement that reaches other elements, if it stands in a block, a branch or a loop.
-    pub(super) fn check_nesting(&mut self, stmt: &ast::Stmt) {
+    pub(super) fn check_nesting(&self, facts: &mut Facts, stmt: &ast::Stmt) {
         let Some(part) = Part::of(stmt) else { return };
         let help = match part {
             Part::Gathers => "move it to the start of the kernel",
@@ -73,41 +73,45 @@ impl Checker<'_> {
             Part::Writebacks => "write a store, as in `table[i] = value;`, which can stand anywhere",
             Part::Others => return,
         };
-        if self.kernel.reduction {
-            return self.report_in_reduction(stmt, part);
+        if self.reduction {
+            return Self::report_in_reduction(facts, stmt, part);
         }
         let message = format!("{} cannot stand in a block, a branch or a loop", part.name());
-        self.report(Code::StatementOrder, range_of(stmt), message).help(help);
+        facts.report(Code::StatementOrder, range_of(stmt), message).help(help);
     }
 
-    fn report_in_reduction(&mut self, stmt: &ast::Stmt, part: Part) {
-        self.report(Code::BadReduction, keyword(stmt.syntax()), format!("a reduction cannot have {}", part.name()))
+    fn report_in_reduction(facts: &mut Facts, stmt: &ast::Stmt, part: Part) {
+        facts
+            .report(Code::BadReduction, keyword(stmt.syntax()), format!("a reduction cannot have {}", part.name()))
             .help("compute the values in a step of their own, and reduce those");
     }
 
     /// Checks that `stmt`, at the top level of a kernel, may follow the statements before it.
-    pub(super) fn check_order(&mut self, stmt: &ast::Stmt) {
+    pub(super) fn check_order(&mut self, facts: &mut Facts, stmt: &ast::Stmt) {
         let Some(part) = Part::of(stmt) else { return };
         let range = range_of(stmt);
-        if self.kernel.reduction && part != Part::Others {
-            self.report_in_reduction(stmt, part);
-        } else if let Some(&(later, first)) = self.kernel.starts.iter().find(|(other, _)| *other > part) {
-            if !std::mem::replace(&mut self.kernel.disordered, true) {
-                let first = self.facts.site(first);
-                self.report(Code::StatementOrder, range, format!("{} cannot follow {}", part.name(), later.name()))
+        if self.reduction && part != Part::Others {
+            Self::report_in_reduction(facts, stmt, part);
+        } else if let Some(&(later, first)) = self.starts.iter().find(|(other, _)| *other > part) {
+            if !std::mem::replace(&mut self.disordered, true) {
+                let first = facts.site(first);
+                facts
+                    .report(Code::StatementOrder, range, format!("{} cannot follow {}", part.name(), later.name()))
                     .also(first, "it has to come before this")
                     .help("the order is: gathers, lookups, everything else, writebacks");
             }
-        } else if self.kernel.starts.last().is_none_or(|(last, _)| *last < part) {
-            self.kernel.starts.push((part, range));
+        } else if self.starts.last().is_none_or(|(last, _)| *last < part) {
+            self.starts.push((part, range));
         }
     }
+}
 
+impl Checker<'_> {
     /// Declares a variable that holds an element of a stream.
     pub(super) fn declare_element(&mut self, symbol: Symbol, value: Option<ExprId>, range: TextRange) {
         let variable = self.declare_variable(symbol, range.end());
         if let Some(value) = value {
-            self.emit_assign(variable.into(), value, range);
+            self.draft.emit_assign(variable.into(), value, range);
         }
     }
 
@@ -199,7 +203,7 @@ impl Checker<'_> {
             let (Some(stream), Some(_), Some(value)) = (written.clone(), &positions, value) else { continue };
             let element = Path { positions, ..stream };
             if let Some(combine) = combine
-                && self.is_in_place(&element)
+                && self.draft.is_in_place(&element)
             {
                 let value = self.combined_in_place(&element, list, combine, value);
                 value.and_then(|value| self.store(&element, None, value, None, range_of(&entry)));
@@ -221,7 +225,7 @@ impl Checker<'_> {
         // An expression has one user, so the read needs positions of its own.
         let positions = self.recheck(|this| this.named_positions(Some(element), list, Code::BadWriteback)).0?;
         let old = self.load_element(element, &positions)?;
-        Some(self.push_binary(combine.op(), old, value))
+        Some(self.draft.push_binary(combine.op(), old, value))
     }
 
     pub(super) fn gather(&mut self, gather: &ast::Gather) {
@@ -233,7 +237,7 @@ impl Checker<'_> {
             let Some(name) = entry.name() else { continue };
             let value = source.as_ref().zip(offsets).and_then(|(source, offsets)| {
                 let stream = self.gathered_stream(source, offsets.len(), range)?;
-                Some(self.push(ExprKind::Gather { stream, offsets, border }, source.ty.clone()?))
+                Some(self.draft.push(ExprKind::Gather { stream, offsets, border }, source.ty.clone()?))
             });
             let ty = source.as_ref().and_then(|source| source.ty.clone());
             self.declare_element(Symbol { ty, ..self.symbol(&name, SymbolKind::Gathered) }, value, range);

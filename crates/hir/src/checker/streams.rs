@@ -92,7 +92,8 @@ impl Checker<'_> {
             let stream = self.global_stream(expr, "swap", Code::TypeMismatch);
             stream.filter(|(path, _)| self.allow(path, Flow::InOut, Some("swap")))
         });
-        let ((a, first), (b, second)) = (a?, b?);
+        let (a, first) = a?;
+        let (b, second) = b?;
         if a.overlaps(&b) {
             self.report(Code::StreamReuse, b.range, format!("`{}` cannot be swapped with itself", a.name()));
             return None;

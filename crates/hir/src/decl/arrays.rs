@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use cgis_ir::{MAX_ARRAY_COMPONENTS, Name, Type, Vector};
+use cgis_ir::{MAX_ARRAY_COMPONENTS, Name, Type};
 use cgis_syntax::{AstNode, TextRange, ast};
 use rustc_hash::FxHashMap;
 
 use crate::checker::{Checker, Context};
 use crate::decl::consts::{constants, constants_before_structs};
-use crate::extensions::Extension;
 use crate::items::range_of;
-use crate::words::a_type;
-use crate::{Capability, Code, Db, Facts, File, Symbol, library, limits};
+use crate::{Code, Db, Facts, File, Symbol, library, limits};
 
-const RULE: &str = "a length is a constant `int` of at least 1; for a size that varies, use a stream";
+pub(crate) const LENGTH_RULE: &str = "a length is a constant `int` of at least 1; for a size that varies, use a stream";
 
 /// The type of a field that is declared as `element name`, with any lengths.
 pub(super) fn field_type(
@@ -49,7 +47,7 @@ pub(super) fn lengths(
     }
     if let Some(variable) = mentions(name).find(|it| varies(it.text())) {
         let message = format!("`{}` is no constant, so it cannot give a length", variable.text());
-        facts.report(Code::BadArray, range_of(&variable), message).help(RULE);
+        facts.report(Code::BadArray, range_of(&variable), message).help(LENGTH_RULE);
         return None;
     }
     among(db, root, facts, name, &constants(db, library::root_for(db, root, facts.item.file)).by_name)
@@ -76,7 +74,7 @@ fn among(
 }
 
 /// The text of all lengths after `name`.
-fn brackets(name: &ast::Name) -> Option<TextRange> {
+pub(crate) fn brackets(name: &ast::Name) -> Option<TextRange> {
     name.lengths().map(|length| range_of(&length)).reduce(TextRange::cover)
 }
 
@@ -96,37 +94,4 @@ pub(crate) fn array_type(facts: &mut Facts, name: &ast::Name, element: Option<Ty
     };
     facts.report(Code::Limit, range, message).help("keep bulky data in streams, as in `a<N>`");
     None
-}
-
-impl Checker<'_> {
-    /// The type of a variable or constant that is declared as `element name`, with any lengths.
-    pub(crate) fn declared_type(&mut self, name: &ast::Name, element: Option<Type>) -> Option<Type> {
-        let lengths = self.lengths(name)?;
-        array_type(&mut self.facts, name, element, &lengths)
-    }
-
-    fn lengths(&mut self, name: &ast::Name) -> Option<Vec<u32>> {
-        if let Some(range) = brackets(name) {
-            self.facts.extensions.push((range, Extension::Array));
-            self.facts.capabilities.push((range, Capability::Arrays));
-        }
-        let lengths: Vec<Option<u32>> = name.lengths().map(|length| self.length(&length.value()?)).collect();
-        lengths.into_iter().collect()
-    }
-
-    fn length(&mut self, expr: &ast::Expr) -> Option<u32> {
-        let value = self.value(expr)?;
-        let message = match self.constant(value) {
-            _ if *self.ty(value) != Vector::INT.into() => {
-                format!("a length is an `int`, but this is {}", a_type(self.ty(value)))
-            }
-            None => "a length is a constant, but this is known only when the program runs".into(),
-            Some(length) => match u32::try_from(Vector::INT.base.integer(length.components()[0])) {
-                Ok(length @ 1..) => return Some(length),
-                Ok(0) | Err(_) => format!("a length is at least 1, but this is {length}"),
-            },
-        };
-        self.facts.report(Code::BadArray, range_of(expr), message).help(RULE);
-        None
-    }
 }

@@ -94,7 +94,8 @@ fn define(
 ) -> Facts {
     let mut checker = Checker::new(db, root, Context::Constant(earlier), facts);
     let ty = var.name().and_then(|name| checker.declared_type(&name, element));
-    let value = var.init().and_then(|init| checker.init(init, ty.as_ref())).and_then(|value| checker.constant(value));
+    let value =
+        var.init().and_then(|init| checker.init(init, ty.as_ref())).and_then(|value| checker.draft.constant(value));
     let mut facts = checker.facts;
     let Some(name) = var.name() else { return facts };
     let storage = if facts.broken { Storage::None } else { value.map_or(Storage::None, Storage::Constant) };

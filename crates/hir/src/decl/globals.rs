@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use cgis_ir::{Access, Base, Name, Packing, ScalarId, Shape, SizeId, StreamId, Vector};
-use cgis_syntax::ast::{self, SectionKind};
-use cgis_syntax::{AstNode, SyntaxKind, TextRange};
+use cgis_ir::{Access, Name, Packing, ScalarId, Shape, SizeId, StreamId, Vector};
+use cgis_syntax::ast::SectionKind;
+use cgis_syntax::{AstNode, SyntaxKind, TextRange, ast};
 use rustc_hash::FxHashMap;
 
 use crate::checker::{Checker, Closure, Context};
@@ -14,7 +14,6 @@ use crate::facts::ConstructKind;
 use crate::hints::check_hints;
 use crate::items::range_of;
 use crate::symbol::Storage;
-use crate::words::a_type;
 use crate::{Code, Db, Facts, File, Hint, Item, ItemKind, Site, Symbol, SymbolKind};
 
 /// The most dimensions of a stream.
@@ -304,28 +303,4 @@ pub(crate) fn check_dimensions(facts: &mut Facts, count: usize, range: TextRange
         facts.extensions.push((range, Extension::ThirdDimension));
     }
     (1..=MAX_DIMENSIONS).contains(&count)
-}
-
-impl Checker<'_> {
-    /// The rule of a size that is a number, a constant or an expression.
-    pub(crate) fn size_rule(&mut self, expr: &ast::Expr) -> Option<Rule> {
-        let value = self.value(expr)?;
-        let range = range_of(expr);
-        let Some(ty) = self.vector(value).filter(|ty| [Vector::INT, Vector::UINT].contains(ty)) else {
-            let message = format!("a size is a 32-bit integer, but this is {}", a_type(self.ty(value)));
-            self.facts.report(Code::TypeMismatch, range, message);
-            return None;
-        };
-        let Some(constant) = self.constant(value) else {
-            let value = self.cast(value, Base::Int.times(1));
-            return Some(Rule::Derived(Box::new(self.finish_formula("size", range, value))));
-        };
-        let size = ty.base.integer(constant.components()[0]);
-        if let Ok(size @ 1..) = i32::try_from(size) {
-            return Some(Rule::Fixed(size.cast_unsigned()));
-        }
-        let limit = if size > 0 { "at most 2147483647" } else { "at least 1" };
-        self.facts.report(Code::SizeMismatch, range, format!("a size is {limit}, but this is {constant}"));
-        None
-    }
 }

@@ -12,6 +12,7 @@ mod packing;
 mod signatures;
 mod types;
 
+pub(crate) use self::arrays::{LENGTH_RULE, array_type, brackets};
 pub(crate) use self::callables::{
     callable_named, instance_line, item_named as procedure_named, procedures, symbol as procedure_symbol,
 };

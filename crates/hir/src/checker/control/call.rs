@@ -102,7 +102,7 @@ impl Checker<'_> {
                 let path = self.destination_path(destination)?;
                 self.load(&path)?
             } else {
-                self.push(ExprKind::Zero, variable.ty.clone()?)
+                self.draft.push(ExprKind::Zero, variable.ty.clone()?)
             };
             self.set_variable(variable, value, range)?;
         }
@@ -118,23 +118,23 @@ impl Checker<'_> {
     }
 
     /// A variable that the text does not name. No other has this `range`.
-    pub(super) fn hidden_variable(&self, name: &str, ty: Type, range: TextRange) -> Arc<Symbol> {
+    pub(in crate::checker) fn hidden_variable(&self, name: &str, ty: Type, range: TextRange) -> Arc<Symbol> {
         let symbol = Symbol::new(name, SymbolKind::ControlVariable, self.facts.site(range));
         Arc::new(Symbol { ty: Some(ty), storage: Storage::ControlVariable, ..symbol })
     }
 
     pub(super) fn set_variable(&mut self, variable: &Arc<Symbol>, value: ExprId, range: TextRange) -> Option<()> {
         let capture = Capture::Variable(variable.clone(), Vec::new());
-        let target = self.capture_value(capture, &variable.name, variable.ty.as_ref()?, Flow::Out, range)?;
-        self.emit_assign(target.into(), value, range);
+        let target = self.draft.capture_value(capture, &variable.name, variable.ty.as_ref()?, Flow::Out, range)?;
+        self.draft.emit_assign(target.into(), value, range);
         Some(())
     }
 
     fn read_variable(&mut self, variable: &Arc<Symbol>) -> Option<ExprId> {
         let capture = Capture::Variable(variable.clone(), Vec::new());
         let range = variable.site.range;
-        let source = self.capture_value(capture, &variable.name, variable.ty.as_ref()?, Flow::In, range)?;
-        Some(self.push_variable(source))
+        let source = self.draft.capture_value(capture, &variable.name, variable.ty.as_ref()?, Flow::In, range)?;
+        Some(self.draft.push_variable(source))
     }
 
     /// The place that `arg` names. The closure so far saves its indices.
@@ -155,7 +155,8 @@ impl Checker<'_> {
 
     /// The path of `destination`, with indices that belong to the current closure.
     fn destination_path(&mut self, destination: &Destination) -> Option<Path> {
-        let (mut path, mut saved) = (destination.path.clone(), destination.indices.iter());
+        let mut path = destination.path.clone();
+        let mut saved = destination.indices.iter();
         for segment in &mut path.inner {
             if let Segment::Index(index, _) = segment {
                 *index = self.read_variable(saved.next().expect("each index has been saved"))?;
@@ -165,10 +166,15 @@ impl Checker<'_> {
     }
 
     /// Launches the assignment of `variable` to `path`.
-    pub(super) fn copy_back(&mut self, variable: &Arc<Symbol>, path: &Path, range: TextRange) -> Option<()> {
+    pub(in crate::checker) fn copy_back(
+        &mut self,
+        variable: &Arc<Symbol>,
+        path: &Path,
+        range: TextRange,
+    ) -> Option<()> {
         let value = self.read_variable(variable)?;
         let place = self.place(path, Flow::Out)?;
-        self.emit_assign(place, value, range);
+        self.draft.emit_assign(place, value, range);
         self.launch_once("result", range);
         Some(())
     }

@@ -73,7 +73,7 @@ impl Checker<'_> {
     fn let_line(&mut self, line: &ast::RunLet) -> Option<()> {
         let name = line.name()?;
         self.start_setting(Cardinality::AnyElements, name.text());
-        let ty = line.value().and_then(|value| self.value(&value)).map(|value| self.ty(value).clone());
+        let ty = line.value().and_then(|value| self.value(&value)).map(|value| self.draft.ty(value).clone());
         let earlier = self.setting.lets.iter().find(|it| it.symbol.name == name.text()).map(|it| it.symbol.clone());
         if let Some(earlier) = earlier.or_else(|| self.conflicting_symbol(name.text())) {
             self.facts.duplicate(range_of(&name), &earlier);
@@ -231,13 +231,19 @@ impl Checker<'_> {
             fault.severity = Severity::Warning;
         }
         let variable = self.signal_variable(signal, range)?;
-        Some(self.push_variable(variable))
+        Some(self.draft.push_variable(variable))
     }
 
     /// The variable that holds a signal.
     pub(in crate::checker) fn signal_variable(&mut self, signal: Signal, range: TextRange) -> Option<VariableId> {
         if matches!(self.setting.cardinality, Cardinality::EachStep) {
-            return self.capture_value(Capture::Signal(signal), signal.name(), &signal.ty().into(), Flow::In, range);
+            return self.draft.capture_value(
+                Capture::Signal(signal),
+                signal.name(),
+                &signal.ty().into(),
+                Flow::In,
+                range,
+            );
         }
         let first = match signal {
             Signal::Step => Constant::int(0),
@@ -245,7 +251,7 @@ impl Checker<'_> {
             Signal::Pointer => Constant::new(signal.ty(), &Signal::MIDDLE.map(|it| u64::from(it.to_bits()))[..]),
             Signal::Pressed => Constant::new(Vector::BOOL, vec![0]),
         };
-        let first = self.push_constant(first);
-        Some(self.temporary(signal.name(), first, range))
+        let first = self.draft.push_constant(first);
+        Some(self.draft.temporary(signal.name(), first, range))
     }
 }
