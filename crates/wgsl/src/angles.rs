@@ -91,7 +91,8 @@ impl Module<'_> {
     /// The function that turns a `float` angle into a small one with the same direction.
     pub(crate) fn small_angle(&mut self) -> String {
         self.routine("small angle", "(x: f32) -> f32", |m| {
-            let (settle, reduce_huge) = (m.settle(Base::Float), m.reduce_huge_float());
+            let settle = m.settle(Base::Float);
+            let reduce_huge = m.reduce_huge_float();
             let [first, second, third] = TURN_PARTS.map(float);
             emit!(m, "var angle = x;\nif abs(x) > {} {{", float(MAX_SMALL_ANGLE));
             emit!(m, "let turns = round(x * {});", float(1.0 / TAU));

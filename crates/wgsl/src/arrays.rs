@@ -6,7 +6,7 @@ use cgis_opt::schedule::{Array, Resource, WIDE_BYTES, WORD_BYTES};
 use cgis_opt::ssa::Op;
 
 use crate::Binding;
-use crate::module::{Module, emit};
+use crate::module::{Access, Module, emit};
 use crate::names::{self, assemble, compose, plus, reinterpret, take_apart};
 
 /// The array that holds a buffer, or one for each of its windows.
@@ -38,8 +38,8 @@ impl Place<'_> {
     pub(crate) fn cell(&self, number: &str, offset: u32) -> String {
         let number = plus(number, self.storage.start.cast_signed() + i64::from(offset));
         match self.storage.cell.width {
-            lanes @ 2.. if self.storage.is_wide => {
-                format!("{}[({number}) >> {}u][({number}) & {}]", self.name, lanes.ilog2(), lanes - 1)
+            width @ 2.. if self.storage.is_wide => {
+                format!("{}[({number}) >> {}u][({number}) & {}]", self.name, width.ilog2(), width - 1)
             }
             _ => format!("{}[{number}]", self.name),
         }
@@ -103,7 +103,7 @@ impl Module<'_> {
                 start: start / u64::from(WORD_BYTES),
                 ..self.storage(array, vec![name.clone()])
             };
-            self.bind(Resource::Pool(pool), true, &name, &storage.cell_type());
+            self.bind(Resource::Pool(pool), Access::ReadWrite, &name, &storage.cell_type());
             self.storages.insert(array.resource, storage);
         }
     }
@@ -123,18 +123,19 @@ impl Module<'_> {
     /// The most natural type for an array's cells. Vectors of three would be padded, a `bool` cannot be stored, and a
     /// store to one component of a vector may write them all.
     fn natural_cell(&self, array: &Array) -> Vector {
-        let (layout, is_atomic) = (&self.plan.layout, array.is_atomic());
-        let tenants: Vec<&Slot> = layout.slots_in(array.used.buffer).filter(|slot| slot.plane == 0).collect();
-        let Slot { ty, format, .. } = *tenants[0];
+        let layout = &self.plan.layout;
+        let is_atomic = array.is_atomic();
+        let slots: Vec<&Slot> = layout.slots_in(array.used.buffer).filter(|slot| slot.plane == 0).collect();
+        let Slot { ty, format, .. } = *slots[0];
         if format.is_some() {
             // A quad has as many words as an entry has bytes.
-            let words = 1 << tenants[0].bytes().trailing_zeros();
+            let words = 1 << slots[0].bytes().trailing_zeros();
             return Base::Uint.times(if array.is_wide { words.min(WIDE_BYTES / WORD_BYTES) as u8 } else { 1 });
         }
-        let is_mixed = tenants.iter().any(|slot| slot.ty.base != ty.base);
+        let is_mixed = slots.iter().any(|slot| slot.ty.base != ty.base);
         let adds_natively = ty.base == Base::Float && self.dialect.adds_floats && self.only_adds(array.used.buffer);
         let needs_bits = is_mixed || ty.base == Base::Bool || is_atomic && ty.base.is_floating() && !adds_natively;
-        let base = if tenants.iter().any(|slot| slot.ty.base.bytes() != ty.base.bytes()) {
+        let base = if slots.iter().any(|slot| slot.ty.base.bytes() != ty.base.bytes()) {
             Base::Uint
         } else if needs_bits {
             ty.base.unsigned()
@@ -143,7 +144,7 @@ impl Module<'_> {
         };
         if array.is_wide {
             base.times((WIDE_BYTES / base.bytes()) as u8)
-        } else if tenants.len() == 1 && !is_atomic && !array.shares_vectors && ty.width != 3 {
+        } else if slots.len() == 1 && !is_atomic && !array.shares_vectors && ty.width != 3 {
             base.times(ty.width)
         } else {
             base.times(1)
@@ -169,7 +170,7 @@ impl Module<'_> {
     }
 
     /// Has `write` emit its code for the entry `index`, in whichever window that lies.
-    pub(crate) fn at(&mut self, storage: &Storage, index: &str, write: impl Fn(&mut Self, Place)) {
+    pub(crate) fn in_window(&mut self, storage: &Storage, index: &str, write: impl Fn(&mut Self, Place)) {
         let Storage { names, per_window, .. } = storage;
         if let [name] = &names[..] {
             return write(self, Place { storage, name, index });
@@ -217,7 +218,7 @@ impl Module<'_> {
         }
         let leaf = self.temporary();
         emit!(self, "var {leaf}: {};", names::vector(slot.ty));
-        self.at(storage, index, |m, place| emit!(m, "{leaf} = {};", m.load(&place, slot)));
+        self.in_window(storage, index, |m, place| emit!(m, "{leaf} = {};", m.load(&place, slot)));
         leaf
     }
 
@@ -253,11 +254,12 @@ impl Module<'_> {
         combine: Option<Combine>,
     ) {
         let slot = &self.plan.layout[id];
-        let (storage, base) = (self.target(slot.buffer), slot.ty.base);
+        let storage = self.target(slot.buffer);
+        let base = slot.ty.base;
         let used = self.use_of(id);
         let bytes = components.components().iter().map(|&number| slot.byte_offsets[usize::from(number)]);
         let parts: Vec<(u32, String)> = bytes.zip(names::components(value, base.times(components.width()))).collect();
-        self.at(&storage, index, |m, place| {
+        self.in_window(&storage, index, |m, place| {
             if let Some(format) = slot.format {
                 return m.store_narrow(&place, id, format, &parts);
             }
@@ -281,11 +283,13 @@ impl Module<'_> {
     /// Combines `value` with the component that has this number among those of all elements of a leaf.
     pub(crate) fn combine_component(&mut self, id: SlotId, number: &str, value: &str, combine: Combine) {
         let slot = &self.plan.layout[id];
-        let (storage, Vector { base, width }) = (self.target(slot.buffer), slot.ty);
+        let storage = self.target(slot.buffer);
+        let Vector { base, width } = slot.ty;
         let (number, value) = (self.hold(&format!("u32({number})")), self.hold(value));
         let element = self.hold(&format!("i32({number} / {width}u)"));
-        let (cell_bytes, entry) = (storage.cell_bytes(), self.entry_of(id, &element));
-        self.at(&storage, &entry, |m, place| {
+        let cell_bytes = storage.cell_bytes();
+        let entry = self.entry_of(id, &element);
+        self.in_window(&storage, &entry, |m, place| {
             let cell =
                 m.hold(&format!("{} * {} + i32({number} % {width}u)", place.index, storage.entry_bytes / cell_bytes));
             m.combine(&place.cell(&cell, slot.byte_offsets[0] / cell_bytes), storage.cell.base, &value, base, combine);

@@ -24,7 +24,8 @@ impl Module<'_> {
         if (combine, base) != (Combine::Add, Base::Float) {
             return self.combine_plainly(cell, stored, value, base, combine);
         }
-        let (round, draw) = (self.round_term(), self.draw());
+        let round = self.round_term();
+        let draw = self.draw();
         if stored == Base::Float {
             return self.add_and_correct(cell, value, &round, &draw);
         }
@@ -41,11 +42,14 @@ impl Module<'_> {
         if (combine, base) != (Combine::Add, Base::Float) {
             return self.combine_plainly(cell, stored, value, base, combine);
         }
-        let (round, draw) = (self.round_term(), self.draw());
-        let (chance, old, failures) = (self.hold(&draw), self.temporary(), self.temporary());
+        let round = self.round_term();
+        let draw = self.draw();
+        let chance = self.hold(&draw);
+        let old = self.temporary();
+        let failures = self.temporary();
         self.has_loops = true;
         emit!(self, "var {old} = atomicLoad(&{cell});\nfor (var {failures} = 0u; ; {failures}++) {{");
-        self.under(&format!("{failures} == {MAX_FAILURES}u"), |m| {
+        self.emit_if(&format!("{failures} == {MAX_FAILURES}u"), |m| {
             m.add_in_pairs(cell, value, &round, &draw);
             emit!(m, "break;");
         });
@@ -57,11 +61,12 @@ impl Module<'_> {
 
     /// Adds a `float` to a word that many threads contend for.
     ///
-    /// Compare-and-exchange lets one of them win each round, so the attempts grow with the square of their number. Here
+    /// Compare-and-exchange lets one of them win at a time, so the attempts grow with the square of their number. Here
     /// each thread tosses a coin. It either takes what the word holds and adds that to its own term, or swaps its term
-    /// in, and is done if the word was empty. So a quarter of the threads are done in each round.
+    /// in, and is done if the word was empty. So a quarter of the threads are done in each iteration.
     fn add_in_pairs(&mut self, cell: &str, value: &str, round: &str, draw: &str) {
-        let (empty, held) = (format!("{:#x}u", (-0.0_f32).to_bits()), self.temporary());
+        let empty = format!("{:#x}u", (-0.0_f32).to_bits());
+        let held = self.temporary();
         emit!(self, "var {held} = {value};\nloop {{");
         let gives = self.hold(&format!("{draw} < 0.5"));
         let word = self.hold(&format!("atomicExchange(&{cell}, select({empty}, bitcast<u32>({held}), {gives}))"));
@@ -94,15 +99,15 @@ impl Module<'_> {
     fn add_and_correct(&mut self, cell: &str, value: &str, round: &str, draw: &str) {
         // The driver would take `(sum + term) - sum` to be `term`.
         let zero = self.opaque(0);
-        let veiled = |value: String| format!("bitcast<f32>(bitcast<u32>({value}) ^ {zero})");
+        let opaque = |value: String| format!("bitcast<f32>(bitcast<u32>({value}) ^ {zero})");
         let term = self.temporary();
         self.has_loops = true;
         emit!(self, "var {term} = {value};\nloop {{");
         let sum = self.hold(&format!("atomicAdd(&{cell}, {term})"));
         let wanted = self.hold(&format!("{round}({term}, {sum}, {draw})"));
         emit!(self, "if bitcast<u32>({wanted}) == bitcast<u32>({term}) {{\nbreak;\n}}");
-        let reached = self.hold(&veiled(format!("{sum} + {term}")));
-        emit!(self, "{term} = {wanted} - {};", veiled(format!("{reached} - {sum}")));
+        let reached = self.hold(&opaque(format!("{sum} + {term}")));
+        emit!(self, "{term} = {wanted} - {};", opaque(format!("{reached} - {sum}")));
         emit!(self, "if {term} == 0.0 {{\nbreak;\n}}\n}}");
     }
 
@@ -126,7 +131,7 @@ impl Module<'_> {
     fn draw(&mut self) -> String {
         let name = self.routine("draw", "() -> f32", |m| {
             m.globals.push_str("var<private> draws: u32;\n\n");
-            m.copies.push_str("draws = u32(group) * 1024u + thread;\n");
+            m.initializers.push_str("draws = u32(group) * 1024u + thread;\n");
             emit!(m, "draws = draws * 747796405u + 2891336453u;");
             emit!(m, "return f32(((draws ^ (draws >> 16u)) * 0x7feb352du) >> 8u) * 0x1p-24f;");
         });
@@ -137,7 +142,7 @@ impl Module<'_> {
     pub(crate) fn claim(&mut self, cell: &str, claimant: &str) -> String {
         let owner = self.temporary();
         emit!(self, "var {owner} = atomicLoad(&{cell});");
-        self.under(&format!("{owner} == 0u"), |m| {
+        self.emit_if(&format!("{owner} == 0u"), |m| {
             let result = m.hold(&format!("atomicCompareExchangeWeak(&{cell}, 0u, {claimant})"));
             emit!(m, "{owner} = select({result}.old_value, {claimant}, {result}.exchanged);");
         });

@@ -5,8 +5,8 @@ use cgis_opt::Output;
 use cgis_opt::schedule::{Cooperative, Entry, QUAD, Resource};
 use cgis_opt::ssa::{Function, Shared, SharedId, WorkgroupOp};
 
-use crate::function::Given;
-use crate::module::{Module, emit};
+use crate::function::Parameters;
+use crate::module::{Access, Module, emit};
 use crate::names::{self, components, compose, reinterpret};
 use crate::quads::Quad;
 
@@ -29,16 +29,16 @@ impl Module<'_> {
         for (number, pass) in schedule.passes.iter().enumerate() {
             self.declare_shared(&pass.function);
             let name = self.namer.name(&self.plan.program.kernels[self.id].name);
-            let given = Given {
+            let parameters = Parameters {
                 signature: "group: i32, local: i32".to_owned(),
-                parameters: vec!["group".to_owned(), "local".to_owned()],
-                ..Given::default()
+                values: vec!["group".to_owned(), "local".to_owned()],
+                ..Parameters::default()
             };
-            let nothing = self.record("", []);
-            self.ssa_function(&pass.function, &name, given, &nothing);
+            let nothing = self.tuple("", []);
+            self.ssa_function(&pass.function, &name, parameters, &nothing);
             let exists = (pass.workgroups > MAX_EXACT_WORKGROUPS).then(|| format!("group < {}", pass.workgroups));
             self.entry(Entry::of_pass(number), pass.threads, |m| {
-                m.under_any(exists.as_deref(), |m| emit!(m, "{name}(group, local);"));
+                m.emit_if_any(exists.as_deref(), |m| emit!(m, "{name}(group, local);"));
             });
         }
     }
@@ -46,7 +46,8 @@ impl Module<'_> {
     fn declare_shared(&mut self, function: &Function) {
         self.shared.clear();
         for array in function.shared.values() {
-            let (name, ty) = (self.namer.name(&array.name), names::vector(cell(array).times(array.ty.width)));
+            let name = self.namer.name(&array.name);
+            let ty = names::vector(cell(array).times(array.ty.width));
             let ty = if array.is_atomic { format!("atomic<{ty}>") } else { ty };
             self.globals.push_str(&format!("var<workgroup> {name}: array<{ty}, {}>;\n\n", array.length));
             self.shared.push(name);
@@ -58,7 +59,7 @@ impl Module<'_> {
     }
 
     fn partial_word(&mut self, index: &str) -> String {
-        self.bind(Resource::Partials, true, "partials", "u32");
+        self.bind(Resource::Partials, Access::ReadWrite, "partials", "u32");
         format!("partials[{index}]")
     }
 
@@ -72,13 +73,15 @@ impl Module<'_> {
     pub(crate) fn workgroup_op(&mut self, function: &Function, op: WorkgroupOp, args: &[String]) -> Vec<String> {
         match op {
             WorkgroupOp::ReadShared(id) => {
-                let (array, entry) = (&function.shared[id], self.shared_entry(id, &args[0]));
+                let array = &function.shared[id];
+                let entry = self.shared_entry(id, &args[0]);
                 let cells = self.hold(&if array.is_atomic { format!("atomicLoad(&{entry})") } else { entry });
                 let value = |held: String| reinterpret(&held, cell(array).times(1), array.ty.base);
                 return components(&cells, array.ty).map(value).collect();
             }
             WorkgroupOp::WriteShared(id) => {
-                let (array, entry) = (&function.shared[id], self.shared_entry(id, &args[0]));
+                let array = &function.shared[id];
+                let entry = self.shared_entry(id, &args[0]);
                 let held = |value: &String| reinterpret(value, array.ty.base.times(1), cell(array));
                 let cells = compose(cell(array).times(array.ty.width), &args[1..].iter().map(held).collect::<Vec<_>>());
                 if array.is_atomic {
@@ -88,7 +91,9 @@ impl Module<'_> {
                 }
             }
             WorkgroupOp::CombineShared(id, combine) => {
-                let (array, index, value) = (&function.shared[id], self.hold(&args[0]), self.hold(&args[1]));
+                let array = &function.shared[id];
+                let index = self.hold(&args[0]);
+                let value = self.hold(&args[1]);
                 self.combine_privately(&self.shared_entry(id, &index), cell(array), &value, array.ty.base, combine);
             }
             WorkgroupOp::ClaimShared(id) => {
@@ -97,7 +102,8 @@ impl Module<'_> {
             }
             WorkgroupOp::Barrier => emit!(self, "workgroupBarrier();"),
             WorkgroupOp::ReadQuad(slot) => {
-                let (quad, ty) = (self.numbered_quad(&args[0]), self.plan.layout[slot].ty);
+                let quad = self.numbered_quad(&args[0]);
+                let ty = self.plan.layout[slot].ty;
                 let leaves = self.load_leaves(slot, &quad);
                 return leaves.iter().flat_map(|leaf| components(leaf, ty)).collect();
             }
@@ -117,14 +123,15 @@ impl Module<'_> {
     }
 
     fn write_quad(&mut self, slot: SlotId, index: &str, values: &[String]) {
-        let (quad, ty) = (self.numbered_quad(index), self.plan.layout[slot].ty);
+        let quad = self.numbered_quad(index);
+        let ty = self.plan.layout[slot].ty;
         let leaves: Vec<String> = values.chunks(ty.width.into()).map(|leaf| self.hold(&compose(ty, leaf))).collect();
         self.store_leaves(slot, &quad, &leaves);
     }
 
     /// The first thread's value of `condition`, which all threads of the workgroup compute. A loop with a barrier in it
     /// can only be left by all of them together.
-    pub(crate) fn agreed(&mut self, condition: &str) -> String {
+    pub(crate) fn uniform_condition(&mut self, condition: &str) -> String {
         let agree = self.routine("agree", "(local: i32, holds: bool) -> bool", |m| {
             m.globals.push_str("var<workgroup> verdict: u32;\n\n");
             emit!(m, "if local == 0 {{\nverdict = u32(holds);\n}}\nreturn workgroupUniformLoad(&verdict) != 0u;");

@@ -19,7 +19,7 @@ pub(crate) fn number(value: f64) -> String {
 
 impl Module<'_> {
     /// Any `double` as a constant.
-    pub(crate) fn special(&mut self, value: f64) -> String {
+    pub(crate) fn double_constant(&mut self, value: f64) -> String {
         self.constant(Base::Double, value.to_bits()).text
     }
 
@@ -52,7 +52,7 @@ impl Module<'_> {
         self.routine("scale", "(x: f64, exponent: i32) -> f64", |m| {
             emit!(m, "let mantissa = bitcast<u64>(x) & {MANTISSA};");
             emit!(m, "let biased = i32(bitcast<u64>(x) >> 52u) + exponent;");
-            emit!(m, "if biased >= 0x7ff {{\nreturn {};\n}}", m.special(f64::INFINITY));
+            emit!(m, "if biased >= 0x7ff {{\nreturn {};\n}}", m.double_constant(f64::INFINITY));
             emit!(m, "if biased > 0 {{\nreturn bitcast<f64>(mantissa | (u64(biased) << 52u));\n}}");
             // Counted in halves of the least subnormal. Half of that itself rounds to zero.
             emit!(m, "let halves = (mantissa | (1lu << 52u)) >> u32(min(-biased, 63));");

@@ -54,7 +54,8 @@ impl Module<'_> {
 
     /// One step of third order trebles the digits of the driver's result. For zero and infinity, that is right as it is.
     fn inverse_sqrt(&mut self) {
-        let (settle, is_finite) = (self.settle(Base::Double), self.is_finite());
+        let settle = self.settle(Base::Double);
+        let is_finite = self.is_finite();
         emit!(self, "let guess = {settle}(inverseSqrt(x));\nlet error = 1.0lf - {settle}(x * guess) * guess;");
         emit!(self, "let refined = guess + guess * error * (0.5lf + 0.375lf * error);");
         emit!(self, "return select(guess, refined, {is_finite}(refined));");
@@ -80,7 +81,7 @@ impl Module<'_> {
 
     fn circular(&mut self, result: &str) {
         emit!(self, "let circle = {}(x);", self.unit_circle());
-        emit!(self, "return select({}, {result}, {}(x));", self.special(f64::NAN), self.is_finite());
+        emit!(self, "return select({}, {result}, {}(x));", self.double_constant(f64::NAN), self.is_finite());
     }
 
     /// The function that gives the cosine and the sine of a finite angle.
@@ -89,7 +90,7 @@ impl Module<'_> {
             emit!(m, "var turns = floor(x * {} + 0.5lf);", number(FRAC_2_PI));
             m.subtract_in_parts("x", "turns", &QUARTER_TURN_PARTS);
             let reduce_huge = m.reduce_huge_double();
-            m.under(&format!("abs(x) > {}", number(MAX_ANGLE_IN_PARTS)), |m| {
+            m.emit_if(&format!("abs(x) > {}", number(MAX_ANGLE_IN_PARTS)), |m| {
                 emit!(m, "let parts = {reduce_huge}(x);\nrest = parts.x;\nturns = parts.y;");
             });
             emit!(m, "let square = rest * rest;");
@@ -134,8 +135,8 @@ impl Module<'_> {
 
     /// Returns `result`, which knows an `exponent` of 2 and the logarithm of the fraction beside it, `ln_fraction`.
     fn logarithm(&mut self, result: &str) {
-        emit!(self, "if {}(x) {{\nreturn {};\n}}", self.is_zero(), self.special(f64::NEG_INFINITY));
-        emit!(self, "if bitcast<u64>(x) >= {SIGN} {{\nreturn {};\n}}", self.special(f64::NAN));
+        emit!(self, "if {}(x) {{\nreturn {};\n}}", self.is_zero(), self.double_constant(f64::NEG_INFINITY));
+        emit!(self, "if bitcast<u64>(x) >= {SIGN} {{\nreturn {};\n}}", self.double_constant(f64::NAN));
         emit!(self, "if !{}(x) {{\nreturn x;\n}}", self.is_finite());
         emit!(self, "let parts = {}(x);\nlet is_high = parts.fraction > {};", self.split(), number(SQRT_2));
         emit!(self, "let fraction = select(parts.fraction, parts.fraction * 0.5lf, is_high);");

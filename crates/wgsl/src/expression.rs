@@ -88,7 +88,7 @@ pub(crate) fn infix(a: &Expression, symbol: &str, b: &Expression) -> Expression 
 
 impl Module<'_> {
     /// `value`, or a name for it if using it twice would compute it twice.
-    pub(crate) fn shared(&mut self, value: Expression) -> Expression {
+    pub(crate) fn reusable(&mut self, value: Expression) -> Expression {
         match value.form {
             Form::Fixed | Form::Variable => value,
             Form::Call | Form::Operator | Form::Less => Expression::fixed(self.hold(&value.text)),

@@ -4,12 +4,12 @@ use cgis_ir::Base;
 use cgis_opt::Fold;
 use cgis_opt::schedule::{Entry, QUAD, Resource, Tree, WORD_BYTES};
 
-use crate::function::Given;
+use crate::function::Parameters;
 use crate::map::{ElementFunction, side_by_side};
-use crate::module::{Module, emit};
+use crate::module::{Access, Module, emit};
 use crate::names::{coordinates, from_words, linear, plus, take_apart};
 use crate::quads::Quad;
-use crate::record::Record;
+use crate::tuple::Tuple;
 use crate::{Argument, LevelField};
 
 /// The members of the uniform block that describe a level.
@@ -28,7 +28,7 @@ pub(crate) fn is_reversed(fold: &Fold) -> bool {
 }
 
 /// The size of a value in `u32`s.
-fn words(value: &Record) -> u32 {
+fn words(value: &Tuple) -> u32 {
     value.bases().map(|base| base.bytes() / WORD_BYTES).sum()
 }
 
@@ -58,7 +58,7 @@ impl Module<'_> {
             self.entry(entry, tree.threads, |m| {
                 m.fold_run(tree, value, source, run);
                 m.join_lanes(tree);
-                m.under("(lane == 0) & (left > 0)", |m| {
+                m.emit_if("(lane == 0) & (left > 0)", |m| {
                     m.store_chunk(fold, |m| m.store_results(&function, "segment", "sum"));
                 });
             });
@@ -86,30 +86,30 @@ impl Module<'_> {
         }
         let function = self.element_function(&fold.element, &fold.outputs);
         let value = &function.results;
-        let given = Given {
+        let parameters = Parameters {
             signature: format!("earlier: {0}, later: {0}", value.ty),
-            parameters: [value.components("later"), value.components("earlier")].concat(),
-            ..Given::default()
+            values: [value.components("later"), value.components("earlier")].concat(),
+            ..Parameters::default()
         };
-        self.ssa_function(&fold.combine, join, given, value);
+        self.ssa_function(&fold.combine, join, parameters, value);
         function
     }
 
     /// Adds the partial results, with `get_partial` and `set_partial`.
-    pub(crate) fn partial_accessors(&mut self, value: &Record) {
-        self.bind(Resource::Partials, true, "partials", "u32");
+    pub(crate) fn partial_accessors(&mut self, value: &Tuple) {
+        self.bind(Resource::Partials, Access::ReadWrite, "partials", "u32");
         let first = format!("i * {}", words(value));
         self.accessors("partial", value, |word| format!("partials[{}]", plus(&first, word)));
     }
 
     /// Adds workgroup memory for a value from each thread, with `get_tile` and `set_tile`.
-    pub(crate) fn tile_accessors(&mut self, value: &Record, threads: u32) {
+    pub(crate) fn tile_accessors(&mut self, value: &Tuple, threads: u32) {
         self.globals.push_str(&format!("var<workgroup> tile: array<u32, {}>;\n\n", threads * words(value)));
         self.accessors("tile", value, |word| format!("tile[{}]", plus("i", word * threads)));
     }
 
     /// Adds `get_NAME` and `set_NAME` for value `i`, whose words lie in the `u32`s that `entry` gives.
-    fn accessors(&mut self, name: &str, value: &Record, entry: impl Fn(u32) -> String) {
+    fn accessors(&mut self, name: &str, value: &Tuple, entry: impl Fn(u32) -> String) {
         self.function(|m| {
             emit!(m, "fn get_{name}(i: i32) -> {} {{", value.ty);
             emit!(m, "return {};\n}}", value.of_components(&from_words(value.bases(), &entry)));
@@ -139,7 +139,8 @@ impl Module<'_> {
 
     /// The same from the four values of `quad`, which has them in the order of the fold.
     fn quads_of_elements(&mut self, fold: &Fold, function: &ElementFunction) {
-        let (ty, signature) = (&function.results.ty, "(segment: i32, i: i32)");
+        let ty = &function.results.ty;
+        let signature = "(segment: i32, i: i32)";
         self.function(|m| {
             emit!(m, "fn quad{signature} -> array<{ty}, {QUAD}> {{");
             let number = m.in_direction(fold, "i", QUAD);
@@ -192,7 +193,7 @@ impl Module<'_> {
     }
 
     /// Sets `sum` to the fold of a thread's run of values from `source`.
-    fn fold_run(&mut self, tree: Tree, value: &Record, source: &str, run: u32) {
+    fn fold_run(&mut self, tree: Tree, value: &Tuple, source: &str, run: u32) {
         self.find_chunk(tree, run);
         emit!(self, "let left = select(0, min(args.length - start, args.lanes * {run}), (segment < args.segments));");
         let step = if tree.is_interleaved {

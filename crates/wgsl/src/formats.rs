@@ -136,7 +136,8 @@ impl Module<'_> {
         let base = self.plan.layout[slot].ty.base;
         let bytes = piece_bytes(place.storage.entry_bytes);
         for in_piece in parts.chunk_by(|(a, _), (b, _)| a / bytes == b / bytes) {
-            let (mut terms, mut written) = (Vec::new(), 0);
+            let mut terms = Vec::new();
+            let mut written = 0;
             for (byte, component) in in_piece {
                 terms.push(shifted(&self.narrow(format, base, component), byte % bytes));
                 written |= mask(format) << (8 * (byte % bytes));

@@ -4,47 +4,48 @@
 //! is written into that use, so that expressions come out much as they were typed. The results of an `if` and the
 //! parameters of a loop become `var`s.
 
+mod control;
+
 use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp, Vector};
-use cgis_opt::analysis::{TripCount, arithmetic};
-use cgis_opt::schedule::{LoopExit, Strategy};
+use cgis_opt::analysis::arithmetic;
+use cgis_opt::schedule::Strategy;
 use cgis_opt::ssa::{
-    Address, Block, Call, Callee, Definition, Function, If, Instruction, InstructionId, LocalId, Loop, Op, Operation,
-    Value,
+    Address, Block, Call, Callee, Definition, Function, Instruction, InstructionId, LocalId, Op, Operation, Value,
 };
 use rustc_hash::FxHashMap;
 
+use self::control::Exit;
 use crate::angles::may_be_large_angle;
 use crate::expression::{Expression, Form, apply};
-use crate::locals;
 use crate::module::{Module, emit};
-use crate::names::{self, LETTERS, compose};
+use crate::names::{LETTERS, compose};
 use crate::operation::may_be_negation;
-use crate::record::Record;
-use crate::status::GuardedLoop;
+use crate::tuple::Tuple;
+use crate::{locals, names};
 
 /// A longer expression gets a name. This also bounds the nesting, which naga limits.
 const MAX_INLINE_LENGTH: usize = 72;
 
 /// What a function is given, as WGSL that is valid in its body.
 #[derive(Default)]
-pub(crate) struct Given {
-    /// The declarations of its parameters.
+pub(crate) struct Parameters {
+    /// Their declarations.
     pub(crate) signature: String,
     /// One for each parameter of the SSA function.
-    pub(crate) parameters: Vec<String>,
+    pub(crate) values: Vec<String>,
     /// The leaves at the current position, which its caller has loaded.
     pub(crate) elements: FxHashMap<SlotId, String>,
 }
 
 impl Module<'_> {
-    /// Adds `function` under `name`. It returns a value of the record `results`.
-    pub(crate) fn ssa_function(&mut self, function: &Function, name: &str, given: Given, results: &Record) {
+    /// Adds `function` under `name`. It returns a value of the tuple `results`.
+    pub(crate) fn ssa_function(&mut self, function: &Function, name: &str, parameters: Parameters, results: &Tuple) {
         let cheaper = cgis_opt::with_reciprocals(self.plan, function);
         let function = cheaper.as_ref().unwrap_or(function);
         let mut printer = Printer {
             module: self,
             function,
-            elements: given.elements,
+            elements: parameters.elements,
             spellings: vec![None; function.values.len()],
             uses: vec![Uses::None; function.values.len()],
             exits: Vec::new(),
@@ -52,10 +53,10 @@ impl Module<'_> {
             locals: FxHashMap::default(),
         };
         printer.count_uses(&function.body);
-        for (&parameter, text) in function.body.parameters.iter().zip(given.parameters) {
+        for (&parameter, text) in function.body.parameters.iter().zip(parameters.values) {
             printer.spellings[parameter.index()] = Some(Expression::fixed(text));
         }
-        printer.body(&function.body, name, &given.signature, results);
+        printer.body(&function.body, name, &parameters.signature, results);
     }
 }
 
@@ -69,7 +70,7 @@ struct Printer<'m, 'a> {
     /// One for each loop around the current instruction.
     exits: Vec<Exit>,
     /// The procedures that are not inlined, with their names and results.
-    callees: FxHashMap<&'m Callee, (String, Record)>,
+    callees: FxHashMap<&'m Callee, (String, Tuple)>,
     /// The names of the arrays of the WGSL function being written.
     locals: FxHashMap<LocalId, String>,
 }
@@ -81,15 +82,6 @@ enum Uses {
     /// Once, in the block that defines it.
     OneNearby,
     Other,
-}
-
-/// What a break has to do.
-#[derive(Clone)]
-struct Exit {
-    /// By result of the loop, the variable to assign, unless a parameter holds the result already.
-    targets: Vec<Option<String>>,
-    /// The condition of an opaque exit, with the break at the top level of the body that also tests it.
-    opaque: Option<(Expression, InstructionId)>,
 }
 
 impl<'m, 'a> Printer<'m, 'a> {
@@ -191,7 +183,7 @@ impl<'m, 'a> Printer<'m, 'a> {
     }
 
     /// Adds a WGSL function whose parameters have their spellings already.
-    fn body(&mut self, block: &'m Block, name: &str, signature: &str, results: &Record) {
+    fn body(&mut self, block: &'m Block, name: &str, signature: &str, results: &Tuple) {
         let outer = self.module.begin_function();
         emit!(self.module, "fn {name}({signature}){} {{", results.arrow());
         self.declare_locals(block);
@@ -298,7 +290,8 @@ impl<'m, 'a> Printer<'m, 'a> {
                 self.effect(args[0], |m| emit!(m, "{statement}"));
             }
             &Op::Workgroup(op) if op.writes() => {
-                let (function, arguments) = (self.function, self.arguments(&args[1..]));
+                let function = self.function;
+                let arguments = self.arguments(&args[1..]);
                 self.effect(args[0], |m| _ = m.workgroup_op(function, op, &arguments));
             }
             &Op::Workgroup(op) => {
@@ -322,7 +315,7 @@ impl<'m, 'a> Printer<'m, 'a> {
             Some(_) => write(self.module),
             None => {
                 let condition = self.get(condition).text;
-                self.module.under(&condition, write);
+                self.module.emit_if(&condition, write);
             }
         }
     }
@@ -366,7 +359,7 @@ impl<'m, 'a> Printer<'m, 'a> {
                 let [a, b] = [0, 1].map(|side| {
                     let operand = &operands[side];
                     if may_be_negation(self.function, args[side]) {
-                        self.module.veiled(operand, Base::Int)
+                        self.module.opaque_copy(operand, Base::Int)
                     } else {
                         operand.clone()
                     }
@@ -381,149 +374,24 @@ impl<'m, 'a> Printer<'m, 'a> {
         }
     }
 
-    fn branch(&mut self, branch: &'m If, condition: Value, results: &[Value]) {
-        // A side without instructions only gives the variables their first values.
-        let idle = branch.sides.iter().rposition(|side| side.instructions.is_empty());
-        let mut targets = Vec::new();
-        for (index, &result) in results.iter().enumerate() {
-            let initial = idle.map(|side| self.get(branch.sides[side].results[index]));
-            targets.push(self.declare(result, initial));
-        }
-        let test = if idle == Some(0) { self.negated(condition) } else { self.get(condition) };
-        let mut opening = format!("if {} {{", test.text);
-        for (_, side) in branch.sides.iter().enumerate().filter(|&(side, _)| idle != Some(side)) {
-            emit!(self.module, "{}", std::mem::replace(&mut opening, "} else {".to_owned()));
-            self.block(side);
-            for (target, &value) in targets.iter().zip(&side.results) {
-                self.assign(target, value);
-            }
-        }
-        emit!(self.module, "}}");
-    }
-
-    fn repeat(&mut self, instruction: &Instruction, repeated: &'m Loop) {
-        let policy = self.module.schedule.loops;
-        let mut variables = Vec::new();
-        for (&parameter, &initial) in repeated.body.parameters.iter().zip(&instruction.args) {
-            let initial = self.get(initial);
-            variables.push(self.declare(parameter, Some(initial)));
-        }
-        let targets = self.loop_results(&instruction.results, &repeated.body);
-        let exit = policy.exit(self.function, instruction);
-        let counter = self.open_loop(instruction, repeated, exit);
-        let even = counter.filter(|_| exit == LoopExit::Opaque);
-        let opaque = even.as_ref().map(|even| Expression::shares_bits(even, &self.module.opaque(1)));
-        let is_break = |&id: &InstructionId| matches!(self.function.instructions[id].op, Op::BreakUnless);
-        let first_break = repeated.body.instructions.iter().copied().find(is_break);
-        if let (Some(opaque), None) = (&opaque, first_break) {
-            emit!(self.module, "if {} {{\nbreak;\n}}", opaque.text);
-        }
-        self.exits.push(Exit { targets, opaque: opaque.zip(first_break) });
-        for _ in 0..policy.body_copies(self.function, repeated) {
-            self.block(&repeated.body);
-            self.hand_on(&variables, &repeated.body.results);
-        }
-        self.exits.pop();
-        emit!(self.module, "}}");
-        // Only running the loop tells the counter's last value, so this keeps the loop alive even if it has no results.
-        if let Some(even) = even {
-            self.module.has_opaque_exits = true;
-            emit!(self.module, "is_cut = is_cut | ({even} == {});", self.module.opaque(1));
-        }
-    }
-
-    /// Gives a loop's results their spellings. Returns the variable that breaks must assign for each, if any.
-    fn loop_results(&mut self, results: &[Value], body: &Block) -> Vec<Option<String>> {
-        let function = self.function;
-        let breaks = function.breaks(body);
-        let mut targets = Vec::new();
-        for (index, &result) in results.iter().enumerate() {
-            let mut given = breaks.iter().map(|&id| function.instructions[id].args[1 + index]);
-            match given.next().filter(|&first| body.parameters.contains(&first) && given.all(|other| other == first)) {
-                Some(parameter) => {
-                    self.spellings[result.index()] = Some(self.get(parameter));
-                    targets.push(None);
-                }
-                None => targets.push(Some(self.declare(result, None))),
-            }
-        }
-        targets
-    }
-
-    /// Emits the start of a loop, with its guard. Returns the counter that an extra exit has.
-    fn open_loop(&mut self, instruction: &Instruction, repeated: &Loop, exit: LoopExit) -> Option<String> {
-        self.module.has_loops = true;
-        if exit == LoopExit::None {
-            emit!(self.module, "loop {{");
-            return None;
-        }
-        let counter = self.module.temporary();
-        emit!(self.module, "var {counter} = 0u;\nloop {{");
-        if exit == LoopExit::Opaque {
-            // It stays even, but the driver does not know that the exit tests its lowest bit.
-            emit!(self.module, "{counter} += 2u;");
-            return Some(counter);
-        }
-        let statement = instruction.statement.expect("a loop comes from a statement");
-        let is_open_ended = !matches!(repeated.trip_count, TripCount::Exactly(_));
-        let mut spent = self.module.is_out_of_fuel(GuardedLoop { statement, is_open_ended }, &counter);
-        if self.function.has_barrier(&repeated.body) {
-            spent = self.module.agreed(&spent);
-        }
-        emit!(self.module, "{counter} += 1u;\nif {spent} {{\nbreak;\n}}");
-        Some(counter)
-    }
-
-    /// Assigns a loop's variables their next values, all as if at once.
-    fn hand_on(&mut self, variables: &[String], next: &[Value]) {
-        let mut values = Vec::new();
-        for &value in next {
-            let value = self.get(value);
-            values.push(if value.form == Form::Fixed || next.len() == 1 {
-                value.text
-            } else {
-                self.module.hold(&value.text)
-            });
-        }
-        for (variable, value) in variables.iter().zip(values) {
-            emit!(self.module, "{variable} = {value};");
-        }
-    }
-
-    fn break_unless(&mut self, id: InstructionId, condition: Value, results: &[Value]) {
-        let Exit { targets, opaque } = self.exits.last().expect("a break stands in a loop").clone();
-        let mut leaves = self.negated(condition);
-        if let Some((opaque, tested_by)) = opaque
-            && tested_by == id
-        {
-            leaves = leaves.or(&opaque);
-        }
-        emit!(self.module, "if {} {{", leaves.text);
-        for (target, &value) in targets.iter().zip(results) {
-            if let Some(target) = target {
-                self.assign(target, value);
-            }
-        }
-        emit!(self.module, "break;\n}}");
-    }
-
     fn call(&mut self, call: &'m Call, args: &[Value], results: &[Value]) {
         if !self.callees.contains_key(&call.callee) {
             self.add_callee(call);
         }
-        let (name, record) = self.callees[&call.callee].clone();
+        let (name, tuple) = self.callees[&call.callee].clone();
         let text = format!("{name}({})", self.arguments(args).join(", "));
-        if record.is_empty() {
+        if tuple.is_empty() {
             return emit!(self.module, "{text};");
         }
         let value = self.module.hold(&text);
-        for (&result, component) in results.iter().zip(record.components(&value)) {
+        for (&result, component) in results.iter().zip(tuple.components(&value)) {
             self.define(result, Expression::fixed(component));
         }
     }
 
     fn add_callee(&mut self, call: &'m Call) {
-        let (function, plan) = (self.function, self.module.plan);
+        let function = self.function;
+        let plan = self.module.plan;
         let procedure = &plan.program.functions[call.callee.function].name;
         let mut parameters = Vec::new();
         for &parameter in &call.body.parameters {
@@ -538,10 +406,10 @@ impl<'m, 'a> Printer<'m, 'a> {
                 function.ty(result).times(1),
             )
         });
-        let [name, record_name] =
+        let [name, tuple_name] =
             [procedure.to_string(), format!("{procedure} results")].map(|it| self.module.namer.name(&it));
-        let record = self.module.record(&record_name, results);
-        self.body(&call.body, &name, &parameters.join(", "), &record);
-        self.callees.insert(&call.callee, (name, record));
+        let tuple = self.module.tuple(&tuple_name, results);
+        self.body(&call.body, &name, &parameters.join(", "), &tuple);
+        self.callees.insert(&call.callee, (name, tuple));
     }
 }

@@ -9,7 +9,7 @@ use cgis_opt::ScalarSlotId;
 use cgis_opt::schedule::PORTABLE_THREADS;
 
 use crate::Argument;
-use crate::function::Given;
+use crate::function::Parameters;
 use crate::module::Module;
 
 /// The words that each thread of [`Transfer::Copy`] and [`Transfer::Clear`] stores.
@@ -130,9 +130,9 @@ impl Module<'_> {
     fn condition_of(&mut self, kernel: KernelId) -> String {
         let map = self.plan.kernel(kernel).scalar_map().expect("only a map on scalars is computed by another kernel");
         let name = self.namer.name("condition");
-        let result = self.record("", [(String::new(), Vector::BOOL)]);
+        let result = self.tuple("", [(String::new(), Vector::BOOL)]);
         self.prints_test = true;
-        self.ssa_function(&map.function, &name, Given::default(), &result);
+        self.ssa_function(&map.function, &name, Parameters::default(), &result);
         self.prints_test = false;
         format!("{name}()")
     }

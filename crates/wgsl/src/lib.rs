@@ -1,8 +1,21 @@
 //! Prints a scheduled kernel as WGSL. Internal to cgis, with no stable API.
 //!
 //! The optimiser has made the code, and the schedule all choices about it. What is left here is spelling, which
-//! includes the ways round the faults of WGSL compilers and drivers. Sizes are constants in a shader, and scalars come
+//! includes the workarounds for faults of WGSL compilers and drivers. Sizes are constants in a shader, and scalars come
 //! in a uniform block.
+//!
+//! A `Module` collects the text. `function` prints SSA code into it, and `map`, `fold`, `scan`, `columns`, `product`
+//! and `cooperative` add the entry points of one kind of schedule each. These words come on top of those of
+//! [`cgis_opt`]:
+//!
+//! | word | meaning |
+//! |---|---|
+//! | entry, cell | An *entry* is what a buffer holds for one element. It lies in *cells* of a WGSL array. |
+//! | window | It is one of the bindings into which a buffer is cut if it is too large for one. |
+//! | wide | A *wide* array has vectors as its cells, so that a quad moves in few accesses. |
+//! | named | A *named* value is a name or a literal, so its text can be used twice. `hold` makes one with a `let`. |
+//! | opaque | An *opaque* value passes through the uniform block, so that no driver can reason about it. |
+//! | settled | A *settled* float is opaque, so a driver cannot regroup or fuse the operations around it. |
 //!
 //! This crate does no I/O, starts no thread and reads no clock.
 
@@ -10,7 +23,6 @@ mod angles;
 mod arrays;
 mod atomics;
 mod columns;
-mod conversion;
 mod cooperative;
 mod doubles;
 mod elementary;
@@ -29,14 +41,13 @@ mod names;
 mod operation;
 mod product;
 mod quads;
-mod record;
 mod remainder;
 mod scan;
 mod sort;
 pub mod status;
-mod strips;
 #[cfg(test)]
 mod tests;
+mod tuple;
 
 use cgis_opt::schedule::{Entry, Level, Resource, Schedule, Strategy};
 use cgis_opt::{Kernel, Plan, Work};

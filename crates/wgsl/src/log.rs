@@ -12,7 +12,7 @@ use cgis_opt::ssa::Op;
 use cgis_opt::{Kernel, MessageId, Plan};
 
 use crate::MAX_POSITIONS;
-use crate::module::{Module, emit};
+use crate::module::{Access, Module, emit};
 use crate::status::{FAILED, KEPT, PRINTED, PRINTED_CARRIES};
 
 /// The records for the printed lines of one launch.
@@ -84,7 +84,7 @@ impl Module<'_> {
     pub(crate) fn declare_log(&mut self) {
         if self.kernel.effects.logs {
             self.bind_status();
-            self.bind(Resource::Log, true, "logged", "atomic<u32>");
+            self.bind(Resource::Log, Access::ReadWrite, "logged", "atomic<u32>");
             self.globals.push_str("var<private> log_position: u32;\n\n");
         }
     }
@@ -99,7 +99,7 @@ impl Module<'_> {
             emit!(m, "return atomicAdd(&status[{KEPT}], 1u);");
         });
         let record = self.hold(&format!("{next}()"));
-        self.under(&format!("{record} < {RECORDS}u"), |m| {
+        self.emit_if(&format!("{record} < {RECORDS}u"), |m| {
             let start = m.hold(&format!("{failure_words}u + {record} * {record_words}u"));
             let head = ["log_position".to_owned(), format!("{}u", message.index())];
             for (number, word) in head.iter().chain(values).enumerate() {
@@ -116,7 +116,7 @@ impl Module<'_> {
             emit!(m, "atomicMax(&logged[number * 32u + bit], (rank << 1u) | ((word >> bit) & 1u));\n}}");
         });
         let rank = self.hold(&format!("{MAX_POSITIONS}u - log_position"));
-        self.under(&format!("atomicMax(&status[{FAILED}], {rank}) < {rank}"), |m| {
+        self.emit_if(&format!("atomicMax(&status[{FAILED}], {rank}) < {rank}"), |m| {
             for (number, word) in [format!("{}u", message.index())].iter().chain(values).enumerate() {
                 emit!(m, "{spread}({rank}, {number}u, {word});");
             }

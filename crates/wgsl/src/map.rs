@@ -5,11 +5,11 @@ use cgis_opt::schedule::{Entry, Order, QUAD, Tiling};
 use cgis_opt::ssa::Function;
 use cgis_opt::{Map, Output};
 
-use crate::function::Given;
+use crate::function::Parameters;
 use crate::module::{Module, emit};
 use crate::names::{coordinates, linear, plus};
 use crate::quads::Quad;
-use crate::record::Record;
+use crate::tuple::Tuple;
 
 /// The WGSL function that computes one position. Its caller loads the elements that it reads there, and stores its
 /// results, so that a thread can do all its loads first.
@@ -17,8 +17,8 @@ pub(crate) struct ElementFunction {
     name: String,
     /// The leaves that it is given.
     pub(crate) slots: Vec<SlotId>,
-    pub(crate) inputs: Record,
-    pub(crate) results: Record,
+    pub(crate) inputs: Tuple,
+    pub(crate) results: Tuple,
     pub(crate) outputs: Vec<Output>,
 }
 
@@ -36,15 +36,15 @@ impl Module<'_> {
         let plan = self.plan;
         let read = self.kernel.effects.slots().filter(|(_, used)| used.read_own);
         let slots: Vec<SlotId> = read.map(|(slot, _)| slot).collect();
-        let inputs = self.record("Inputs", slots.iter().map(|&slot| (plan.slot_name(slot), plan.layout[slot].ty)));
-        let results = self.record("Outputs", outputs.iter().map(|output| (output.name(plan), output.ty(plan))));
-        let given = Given {
+        let inputs = self.tuple("Inputs", slots.iter().map(|&slot| (plan.slot_name(slot), plan.layout[slot].ty)));
+        let results = self.tuple("Outputs", outputs.iter().map(|output| (output.name(plan), output.ty(plan))));
+        let parameters = Parameters {
             signature: if inputs.is_empty() { String::new() } else { format!("given: {}", inputs.ty) },
             elements: slots.iter().enumerate().map(|(index, &slot)| (slot, inputs.member("given", index))).collect(),
-            parameters: Vec::new(),
+            values: Vec::new(),
         };
         let name = self.namer.name(&plan.program.kernels[self.id].name);
-        self.ssa_function(function, &name, given, &results);
+        self.ssa_function(function, &name, parameters, &results);
         ElementFunction { name, slots, inputs, results, outputs: outputs.to_vec() }
     }
 
@@ -130,7 +130,8 @@ impl Module<'_> {
     }
 
     fn open_columns(&mut self, tiling: Tiling, domain: &[u32]) -> Vec<Element> {
-        let (extents, height) = (self.domain(), tiling.elements_per_thread);
+        let extents = self.domain();
+        let height = tiling.elements_per_thread;
         emit!(self, "let first = group * {} + local;\nif first < {} {{", tiling.threads, tiling.column_count(domain));
         let mut grid = extents.clone();
         grid[1] = domain[1].div_ceil(height).to_string();
@@ -177,7 +178,7 @@ impl Module<'_> {
             results.push(self.call_at(function, &element.position, inputs));
         }
         for (element, results) in elements.iter().zip(&results) {
-            self.under_any(element.exists.as_deref(), |m| m.store_results(function, &element.index, results));
+            self.emit_if_any(element.exists.as_deref(), |m| m.store_results(function, &element.index, results));
         }
     }
 
@@ -198,7 +199,7 @@ impl Module<'_> {
             results.push(positions.iter().zip(inputs).map(|(at, inputs)| self.call_at(function, at, inputs)).collect());
         }
         for ((quad, results), (_, exists)) in quads.iter().zip(&results).zip(&numbers) {
-            self.under_any(exists.as_deref(), |m| m.store_quad(function, quad, results));
+            self.emit_if_any(exists.as_deref(), |m| m.store_quad(function, quad, results));
         }
         emit!(self, "}}");
     }

@@ -5,7 +5,7 @@ use cgis_opt::schedule::{Resource, WORD_BYTES};
 use cgis_opt::ssa::{Address, Table};
 use cgis_opt::{Output, ScalarSlotId};
 
-use crate::module::{Helper, Module, emit};
+use crate::module::{Access, Helper, Module, emit};
 use crate::names::{self, LETTERS, component, compose, from_words, linear, plus, reinterpret, take_apart};
 use crate::{Argument, MAX_POSITIONS};
 
@@ -55,7 +55,7 @@ impl Module<'_> {
                     let inside =
                         LETTERS.iter().zip(&extents).map(|(axis, size)| format!("(u32({axis}) < u32({size}))"));
                     emit!(m, "fn {name}({}, value: {ty}) {{", axes(extents.len()));
-                    m.under(&inside.collect::<Vec<_>>().join(" & "), |m| {
+                    m.emit_if(&inside.collect::<Vec<_>>().join(" & "), |m| {
                         emit!(m, "let i = {};", linear(&LETTERS.map(String::from), &extents));
                         m.store_entry(slot, &m.entry_of(slot, "i"), components, "value", combine);
                     });
@@ -102,7 +102,8 @@ impl Module<'_> {
     }
 
     fn bind_scalars(&mut self) {
-        self.bind(Resource::Scalars, !self.schedule.effects.scalars_written.is_empty(), "scalars", "u32");
+        let access = if self.schedule.effects.scalars_written.is_empty() { Access::Read } else { Access::ReadWrite };
+        self.bind(Resource::Scalars, access, "scalars", "u32");
     }
 
     /// The words of the device's copy of the scalars that hold a leaf.
@@ -150,7 +151,7 @@ impl Module<'_> {
     /// The entry of a table at `index`, which needs no parentheses. Tables lie in a buffer, since a thread would copy a
     /// `const` array before it indexes it.
     pub(crate) fn load_from_table(&mut self, table: &Table, index: &str) -> String {
-        self.bind(Resource::Tables, false, "tables", "u32");
+        self.bind(Resource::Tables, Access::Read, "tables", "u32");
         if !self.tables.contains(table) {
             self.tables.push(table.clone());
         }
@@ -166,7 +167,9 @@ impl Module<'_> {
         for table in &self.tables {
             for &bits in &table.entries {
                 words.push(bits as u32);
-                words.extend(table.ty.is_64_bit().then_some((bits >> u32::BITS) as u32));
+                if table.ty.is_64_bit() {
+                    words.push((bits >> u32::BITS) as u32);
+                }
             }
         }
         words

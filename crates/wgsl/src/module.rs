@@ -23,6 +23,22 @@ macro_rules! emit {
 }
 pub(crate) use emit;
 
+/// What a shader may do with a storage buffer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    ReadWrite,
+}
+
+impl Access {
+    pub(crate) fn keyword(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::ReadWrite => "read_write",
+        }
+    }
+}
+
 /// A function that a module has at most once.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Helper {
@@ -66,7 +82,7 @@ pub(crate) struct Module<'a> {
     helpers: FxHashMap<Helper, String>,
     functions: String,
     /// The statements with which each thread sets its private variables.
-    pub(crate) copies: String,
+    pub(crate) initializers: String,
     entries: Vec<EntryPoint>,
     temporaries: u32,
 }
@@ -112,7 +128,7 @@ impl<'a> Module<'a> {
             member_namer: Namer::default(),
             helpers: FxHashMap::default(),
             functions: String::new(),
-            copies: String::new(),
+            initializers: String::new(),
             entries: Vec::new(),
             temporaries: 0,
         }
@@ -140,7 +156,7 @@ impl<'a> Module<'a> {
         if self.arguments.iter().all(|member| member.argument != Argument::Opaque(bits)) {
             let member = self.argument(Argument::Opaque(bits), Base::Uint, |_| name.clone());
             self.globals.push_str(&format!("var<private> {name}: u32;\n\n"));
-            self.copies.push_str(&format!("{name} = {member};\n"));
+            self.initializers.push_str(&format!("{name} = {member};\n"));
         }
         name
     }
@@ -173,7 +189,8 @@ impl<'a> Module<'a> {
     }
 
     /// Declares a storage buffer, unless it is declared already.
-    pub(crate) fn bind(&mut self, resource: Resource, is_writable: bool, name: &str, cell: &str) {
+    pub(crate) fn bind(&mut self, resource: Resource, access: Access, name: &str, cell: &str) {
+        let is_writable = access == Access::ReadWrite;
         if self.bindings.iter().all(|(known, _)| known.resource != resource) {
             self.bind_window(Binding { resource, window: 0, is_writable }, name, cell);
         }
@@ -181,7 +198,7 @@ impl<'a> Module<'a> {
 
     /// Declares one window of a storage buffer.
     pub(crate) fn bind_window(&mut self, binding: Binding, name: &str, cell: &str) {
-        let access = if binding.is_writable { "read_write" } else { "read" };
+        let access = if binding.is_writable { Access::ReadWrite } else { Access::Read }.keyword();
         self.bindings.push((binding, format!("var<storage, {access}> {name}: array<{cell}>;")));
     }
 
@@ -199,16 +216,16 @@ impl<'a> Module<'a> {
     }
 
     /// Emits what `write` does, in a block that runs if `condition` holds.
-    pub(crate) fn under(&mut self, condition: &str, write: impl FnOnce(&mut Self)) {
+    pub(crate) fn emit_if(&mut self, condition: &str, write: impl FnOnce(&mut Self)) {
         emit!(self, "if {condition} {{");
         write(self);
         emit!(self, "}}");
     }
 
     /// The same, but without a block if there is no condition.
-    pub(crate) fn under_any(&mut self, condition: Option<&str>, write: impl FnOnce(&mut Self)) {
+    pub(crate) fn emit_if_any(&mut self, condition: Option<&str>, write: impl FnOnce(&mut Self)) {
         match condition {
-            Some(condition) => self.under(condition, write),
+            Some(condition) => self.emit_if(condition, write),
             None => write(self),
         }
     }
@@ -260,7 +277,9 @@ impl<'a> Module<'a> {
     fn has_doubles(&self, check: Option<Check>) -> bool {
         let mut functions = match &self.schedule.strategy {
             Strategy::Cooperative(cooperative) => cooperative.passes.iter().map(|pass| &pass.function).collect(),
-            _ => self.kernel.work.functions(),
+            Strategy::Map(_) | Strategy::Fold(_) | Strategy::Columns(_) | Strategy::Product(_) => {
+                self.kernel.work.functions()
+            }
         };
         if let Some(Check::Before(test)) = check {
             functions.extend(self.plan.kernel(test).work.functions());
@@ -303,7 +322,7 @@ impl<'a> Module<'a> {
                  \t@builtin(local_invocation_index) thread: u32,\n) {{\n\
                  {gate}let group = i32({group});\nlet local = i32(thread);\n{}{prologue}{body}{epilogue}}}\n\n",
                 entry.name(),
-                self.copies
+                self.initializers
             ));
         }
         Shader {

@@ -9,7 +9,7 @@ pub(crate) const LETTERS: [char; 4] = ['x', 'y', 'z', 'w'];
 
 /// Gives every name from the source a WGSL name of its own.
 ///
-/// These end in `_`, or in `_2`, `_3` and so on. No word of WGSL does, and no name that the printer makes up.
+/// These end in `_`, or in `_2`, `_3` and so on. No word of WGSL does, and no name that the printer generates.
 #[derive(Default)]
 pub(crate) struct Namer {
     uses: FxHashMap<String, u32>,

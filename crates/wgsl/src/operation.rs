@@ -1,21 +1,40 @@
-//! How each operation is spelt. Several spellings steer round a fault of a driver, and snapshots keep them.
+//! How each operation and conversion is spelt. Several spellings work around a fault of a driver, and snapshots keep
+//! them.
 
 use cgis_ir::{Base, BinaryOp, Bits, UnaryOp};
 use cgis_opt::ssa::{Function, Operation, Value};
 
-use crate::conversion::low_word;
 use crate::expression::{Expression, Form, apply, infix};
 use crate::module::{Module, emit};
-use crate::names::{self, assemble, literal};
+use crate::names;
+use crate::names::{assemble, literal, scalar};
+
+/// The low 32 bits of an integer of type `ty`, as a `u32`.
+fn low_word(ty: Base, value: &Expression) -> Expression {
+    let bits = value.reinterpreted(ty, ty.unsigned());
+    if ty.is_64_bit() { apply("u32", &[&bits]) } else { bits }
+}
+
+/// An integer as another integer type. It widens by its own sign.
+fn resize(value: &Expression, from: Base, to: Base) -> Expression {
+    if !to.is_64_bit() {
+        return if from == to { value.clone() } else { low_word(from, value).reinterpreted(Base::Uint, to) };
+    }
+    if from.is_64_bit() {
+        return value.reinterpreted(from, to);
+    }
+    let wide = if from.is_signed_integer() { Base::Long } else { Base::Ulong };
+    apply(scalar(wide), &[value]).reinterpreted(wide, to)
+}
 
 impl Module<'_> {
     /// A constant. WGSL has none that is not finite.
     pub(crate) fn constant(&mut self, ty: Base, bits: Bits) -> Expression {
-        if ty.real(bits).is_finite() { Expression::fixed(literal(ty, bits)) } else { self.hidden(ty, bits) }
+        if ty.real(bits).is_finite() { Expression::fixed(literal(ty, bits)) } else { self.opaque_constant(ty, bits) }
     }
 
     /// A constant that the shader compiler cannot know.
-    fn hidden(&mut self, ty: Base, bits: Bits) -> Expression {
+    fn opaque_constant(&mut self, ty: Base, bits: Bits) -> Expression {
         let mut words = vec![self.opaque(bits as u32)];
         if ty.is_64_bit() {
             words.push(self.opaque((bits >> u32::BITS) as u32));
@@ -24,7 +43,7 @@ impl Module<'_> {
     }
 
     /// The same integer, but the shader compiler cannot tell how it was made.
-    pub(crate) fn veiled(&mut self, value: &Expression, ty: Base) -> Expression {
+    pub(crate) fn opaque_copy(&mut self, value: &Expression, ty: Base) -> Expression {
         infix(value, "^", &Expression::fixed(format!("{}({})", names::scalar(ty), self.opaque(0))))
     }
 
@@ -43,7 +62,7 @@ impl Module<'_> {
             UnaryOp::Not => return Expression::operator(format!("~{}", a.operand())),
             // NVIDIA's driver takes the result of `abs` to be below 2³¹.
             UnaryOp::Abs if ty.is_signed_integer() => {
-                let bits = self.shared(a.reinterpreted(ty, ty.unsigned())).text;
+                let bits = self.reusable(a.reinterpreted(ty, ty.unsigned())).text;
                 return Expression::call(format!("min({bits}, {zero} - {bits})"));
             }
             UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros | UnaryOp::ReverseBits
@@ -103,7 +122,7 @@ impl Module<'_> {
         // Mesa folds a division by a constant zero to zero.
         let zero = constant.filter(|&bits| is_float && ty.real(bits) == 0.0);
         let b = &match zero {
-            Some(bits) if matches!(op, BinaryOp::Divide | BinaryOp::Remainder) => self.hidden(ty, bits),
+            Some(bits) if matches!(op, BinaryOp::Divide | BinaryOp::Remainder) => self.opaque_constant(ty, bits),
             Some(_) | None => b.clone(),
         };
         let symbol = match op {
@@ -126,7 +145,7 @@ impl Module<'_> {
             BinaryOp::Subtract => "-",
             // NVIDIA's driver takes `v * (v & 1)` to be `v` in 64 bits, so it is kept from knowing the low bits.
             BinaryOp::Multiply if ty.is_64_bit() && ty.is_integer() && constant.is_none() => {
-                return infix(&self.veiled(a, ty), "*", &self.veiled(b, ty));
+                return infix(&self.opaque_copy(a, ty), "*", &self.opaque_copy(b, ty));
             }
             BinaryOp::Multiply => "*",
             BinaryOp::Divide => "/",
@@ -152,8 +171,8 @@ impl Module<'_> {
         count: &Expression,
         constant: Option<Bits>,
     ) -> Expression {
-        let bits = self.shared(value.reinterpreted(ty, ty.unsigned())).text;
-        let count = self.shared(count.clone());
+        let bits = self.reusable(value.reinterpreted(ty, ty.unsigned())).text;
+        let count = self.reusable(count.clone());
         let forth = shift_count(ty, &count, constant).operand();
         let width = ty.bit_width();
         let back = match constant {
@@ -191,6 +210,42 @@ impl Module<'_> {
             } else {
                 emit!(m, "return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u;");
             }
+        })
+    }
+
+    /// A number or a `bool` as a number of another type.
+    pub(crate) fn convert(&mut self, value: &Expression, from: Base, to: Base) -> Expression {
+        if from.is_integer() && to.is_integer() {
+            resize(value, from, to)
+        } else if (from, to) == (Base::Float, Base::Int) {
+            apply("i32", &[&apply("floor", &[value])])
+        } else if from.is_floating() && to.is_integer() && (from.is_64_bit() || to.is_64_bit()) {
+            apply(&self.round_down(from, to), &[value])
+        } else if (from, to) == (Base::Float, Base::Double) {
+            // Mesa takes a number to `float` and on to `double` without rounding it.
+            apply("f64", &[&apply(&self.settle(from), &[value])])
+        } else {
+            apply(scalar(to), &[value])
+        }
+    }
+
+    /// The function that gives a floating number back, in a way that no driver can see through to how it was computed.
+    pub(crate) fn settle(&mut self, ty: Base) -> String {
+        let (real, bits) = (scalar(ty), scalar(ty.unsigned()));
+        self.routine(&format!("settle {}", ty.name()), &format!("(x: {real}) -> {real}"), |m| {
+            emit!(m, "return bitcast<{real}>(bitcast<{bits}>(x) ^ {bits}({}));", m.opaque(0));
+        })
+    }
+
+    /// The function from a floating type to an integer one. WGSL's own stops short of the greatest integer if that is
+    /// not exact in the floating type, and leaves NaN to the driver.
+    fn round_down(&mut self, from: Base, to: Base) -> String {
+        let signature = format!("(x: {}) -> {}", scalar(from), scalar(to));
+        self.routine(&format!("{} to {}", from.name(), to.name()), &signature, |m| {
+            let bits = to.bit_width() - u32::from(to.is_signed_integer());
+            let greatest = literal(to, u64::MAX >> (u64::BITS - bits));
+            emit!(m, "let whole = select({}(floor(x)), {greatest}, x >= 0x1p{bits});", scalar(to));
+            emit!(m, "return select(whole, {}, {}(x));", literal(to, 0), m.is_nan(from));
         })
     }
 }

@@ -7,7 +7,7 @@ use cgis_ir::SlotId;
 use cgis_opt::Product;
 use cgis_opt::schedule::{Entry, ProductTiling, Resource, Tile};
 
-use crate::module::{Module, emit};
+use crate::module::{Access, Module, emit};
 use crate::names::{LETTERS, plus};
 
 /// A `vec4` of what `component` gives for each of its components.
@@ -73,7 +73,7 @@ impl Module<'_> {
         let Product { rows, columns, .. } = *product;
         let storage = self.target(self.plan.layout[product.result].buffer);
         if tiling.chunks > 1 {
-            self.bind(Resource::Partials, true, "partials", "f32");
+            self.bind(Resource::Partials, Access::ReadWrite, "partials", "f32");
         }
         self.function(|m| {
             emit!(m, "fn set_four(chunk: i32, row: i32, column: i32, sums: vec4<f32>) {{");
@@ -82,8 +82,9 @@ impl Module<'_> {
                 return emit!(m, "{} = sums;\n}}", storage.quad_cells("(i >> 2u)").concat());
             }
             for (c, letter) in (0..columns).zip(LETTERS) {
-                let (index, sum) = (m.hold(&plus("i", c)), format!("sums.{letter}"));
-                m.under(&format!("column + {c} < {columns}"), |m| match tiling.chunks {
+                let index = m.hold(&plus("i", c));
+                let sum = format!("sums.{letter}");
+                m.emit_if(&format!("column + {c} < {columns}"), |m| match tiling.chunks {
                     1 => m.store_leaf(product.result, &index, &sum),
                     _ => emit!(m, "partials[chunk * {} + {index}] = {sum};", rows * columns),
                 });
@@ -108,7 +109,8 @@ impl Module<'_> {
 
     /// Adds the entry point that adds up the chunks' sums.
     fn merge_chunks(&mut self, product: &Product, tiling: ProductTiling) {
-        let (count, lanes) = (product.rows * product.columns, tiling.merge_lanes());
+        let count = product.rows * product.columns;
+        let lanes = tiling.merge_lanes();
         let threads = tiling.threads;
         let across = threads / lanes;
         self.globals.push_str(&format!("var<workgroup> merged: array<f32, {threads}>;\n\n"));

@@ -49,6 +49,15 @@ impl Module<'_> {
         }
     }
 
+    /// Loads those cells, and returns their components.
+    fn load_cells(&mut self, storage: &Storage, slot: SlotId, quad: &Quad) -> Vec<String> {
+        let mut parts = Vec::new();
+        for cell in self.plane_cells(storage, slot, quad) {
+            parts.extend(components(&self.hold(&cell), storage.cell));
+        }
+        parts
+    }
+
     /// Emits the loads for a quad, and returns the function's argument for each of its elements.
     pub(crate) fn load_quad(&mut self, function: &ElementFunction, quad: &Quad) -> Vec<String> {
         let layout = &self.plan.layout;
@@ -57,11 +66,7 @@ impl Module<'_> {
             let Slot { buffer, plane, .. } = layout[id];
             let storage = self.source(buffer);
             if storage.is_wide && !loaded.contains_key(&(buffer, plane)) {
-                let mut parts = Vec::new();
-                for cell in self.plane_cells(&storage, id, quad) {
-                    parts.extend(components(&self.hold(&cell), storage.cell));
-                }
-                loaded.insert((buffer, plane), parts);
+                loaded.insert((buffer, plane), self.load_cells(&storage, id, quad));
             }
         }
         let mut arguments = Vec::new();
@@ -83,12 +88,7 @@ impl Module<'_> {
     pub(crate) fn load_leaves(&mut self, id: SlotId, quad: &Quad) -> Vec<String> {
         let slot = &self.plan.layout[id];
         let storage = self.source(slot.buffer);
-        let mut parts = Vec::new();
-        if storage.is_wide {
-            for cell in self.plane_cells(&storage, id, quad) {
-                parts.extend(components(&self.hold(&cell), storage.cell));
-            }
-        }
+        let parts = if storage.is_wide { self.load_cells(&storage, id, quad) } else { Vec::new() };
         let mut leaves = Vec::new();
         for (k, index) in (0..).zip(&quad.indices) {
             let leaf = if storage.is_wide { self.leaf_in_quad(slot, &parts, k) } else { self.load_leaf(id, index) };
@@ -149,7 +149,7 @@ impl Module<'_> {
                 wide.entry((slot.buffer, slot.plane)).or_insert((id, BTreeMap::new())).1.extend(parts);
             } else if storage.entry_bytes.is_multiple_of(WORD_BYTES) {
                 for ((index, exists), leaf) in quad.indices.iter().zip(&quad.exists).zip(&leaves) {
-                    self.under_any(exists.as_deref(), |m| m.store_leaf(id, index, leaf));
+                    self.emit_if_any(exists.as_deref(), |m| m.store_leaf(id, index, leaf));
                 }
             } else {
                 self.store_words(slot, quad, &leaves);
@@ -183,7 +183,7 @@ impl Module<'_> {
     fn store_words(&mut self, slot: &Slot, quad: &Quad, leaves: &[String]) {
         let storage = self.target(slot.buffer);
         let words = self.parts_of_quad(slot, leaves);
-        self.at(&storage, &quad.indices[0], |m, place| {
+        self.in_window(&storage, &quad.indices[0], |m, place| {
             let first = format!("({} >> 2u) * {}", place.index, words.len());
             for (byte, word) in &words {
                 emit!(m, "{}", storage.write(&place.cell(&first, byte / WORD_BYTES), word));

@@ -65,9 +65,12 @@ impl Module<'_> {
     fn double_remainder(&mut self) -> String {
         self.has_loops = true;
         self.routine("remainder double", "(x: f64, y: f64) -> f64", |m| {
-            let (is_finite, is_zero, is_nan) = (m.is_finite(), m.is_zero(), m.is_nan(Base::Double));
-            let (split, scale) = (m.split(), m.scale());
-            emit!(m, "if !{is_finite}(x) | {is_nan}(y) | {is_zero}(y) {{\nreturn {};\n}}", m.special(f64::NAN));
+            let is_finite = m.is_finite();
+            let is_zero = m.is_zero();
+            let is_nan = m.is_nan(Base::Double);
+            let split = m.split();
+            let scale = m.scale();
+            emit!(m, "if !{is_finite}(x) | {is_nan}(y) | {is_zero}(y) {{\nreturn {};\n}}", m.double_constant(f64::NAN));
             emit!(m, "let dividend = {split}(x);\nlet divisor = {split}(y);");
             emit!(m, "if {is_zero}(x) | (dividend.exponent < divisor.exponent) {{\nreturn x;\n}}");
             emit!(m, "var rest = dividend.fraction;");

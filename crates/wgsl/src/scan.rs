@@ -10,7 +10,7 @@ use crate::map::ElementFunction;
 use crate::module::{Module, emit};
 use crate::names::plus;
 use crate::quads::Quad;
-use crate::record::Record;
+use crate::tuple::Tuple;
 
 /// What a dispatch scans.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Module<'_> {
         &mut self,
         entry: Entry,
         tree: Tree,
-        value: &Record,
+        value: &Tuple,
         source: Source,
         store: impl Fn(&mut Self, &str, Vec<String>),
     ) {
@@ -87,7 +87,7 @@ impl Module<'_> {
             }
             emit!(m, "}}");
             if tree.walks_lines {
-                m.carry_on("args.lanes - 1", "start > 0");
+                m.update_carry("args.lanes - 1", "start > 0");
                 emit!(m, "}}");
             }
         });
@@ -109,7 +109,7 @@ impl Module<'_> {
     }
 
     /// Joins the fold of all lanes, which the thread `last` has, to the `carry`. Then workgroup memory is free again.
-    pub(crate) fn carry_on(&mut self, last: &str, has_carry: &str) {
+    pub(crate) fn update_carry(&mut self, last: &str, has_carry: &str) {
         emit!(self, "let total = get_tile({last});\nworkgroupBarrier();");
         emit!(self, "if {has_carry} {{\ncarry = join(carry, total);\n}} else {{\ncarry = total;\n}}");
     }

@@ -10,6 +10,7 @@ use cgis_opt::{KeyKind, Moved, Plan, SortKey};
 
 use crate::formats::piece_bytes;
 use crate::gate::Halt;
+use crate::module::Access::{self, Read, ReadWrite};
 use crate::module::indent;
 
 /// The most words of an array. They are numbered with `u32`s, and so are the threads that find none left.
@@ -50,9 +51,10 @@ impl SortShader {
     }
 
     /// Binds arrays under these names. Each gets a function `load_NAME`, and `store_NAME` if it is writable.
-    fn declare(&mut self, names: &[(&str, bool)], arrays: &[Words]) {
-        for (&(name, is_writable), &words) in names.iter().zip(arrays) {
-            let access = if is_writable { "read_write" } else { "read" };
+    fn declare(&mut self, names: &[(&str, Access)], arrays: &[Words]) {
+        for (&(name, access), &words) in names.iter().zip(arrays) {
+            let is_writable = access == ReadWrite;
+            let access = access.keyword();
             for window in 0..words.windows() {
                 self.writable.push(is_writable);
                 let binding = self.writable.len();
@@ -69,8 +71,13 @@ impl SortShader {
     }
 
     fn radix(&mut self, schedule: &SortSchedule, key: SortKey, has_values: bool, arrays: &[Words]) {
-        let names =
-            [("counts", true), ("keys", false), ("sorted_keys", true), ("values", false), ("sorted_values", true)];
+        let names = [
+            ("counts", ReadWrite),
+            ("keys", Read),
+            ("sorted_keys", ReadWrite),
+            ("values", Read),
+            ("sorted_values", ReadWrite),
+        ];
         self.declare(&names, arrays);
         if !has_values {
             self.text +=
@@ -97,8 +104,9 @@ impl SortShader {
 
     fn extract(&mut self, plan: &Plan, key: SlotId, arrays: &[Words]) {
         let slot = &plan.layout[key];
-        let (key, byte) = (SortKey::of(slot.encoding()), slot.byte_offsets[0]);
-        self.declare(&[("source", false), ("order", false), ("ranks", true)], arrays);
+        let key = SortKey::of(slot.encoding());
+        let byte = slot.byte_offsets[0];
+        self.declare(&[("source", Read), ("order", Read), ("ranks", ReadWrite)], arrays);
         self.text += &piece_function(plan.layout.buffers[slot.buffer].stride_bytes);
         self.text += &rank_function(key);
         let rank = if key.bytes > WORD_BYTES {
@@ -111,7 +119,7 @@ impl SortShader {
     }
 
     fn gather(&mut self, plan: &Plan, moved: Moved, arrays: &[Words]) {
-        self.declare(&[("order", false), ("source", false), ("sorted", true)], arrays);
+        self.declare(&[("order", Read), ("source", Read), ("sorted", ReadWrite)], arrays);
         self.text += &piece_function(moved.entry_bytes);
         let entries = plan.layout.buffers[moved.buffer].entries(&plan.sizes);
         self.text += &format!(
@@ -124,7 +132,8 @@ impl SortShader {
 
 /// The statement that `access` makes of word `i` of an array, in whichever window that lies.
 fn in_window(name: &str, words: Words, access: impl Fn(&str) -> String) -> String {
-    let (last, per_window) = (words.windows() - 1, words.per_window);
+    let last = words.windows() - 1;
+    let per_window = words.per_window;
     if last == 0 {
         return access(&format!("{name}0[i]")) + "\n";
     }

@@ -11,7 +11,7 @@ use cgis_opt::schedule::{Resource, THREADS};
 use cgis_opt::ssa::Statement;
 
 use crate::Argument;
-use crate::module::{Module, emit};
+use crate::module::{Access, Module, emit};
 
 /// The `u32` of the status buffer that says, plus one, in which kernel the driver cut a loop short.
 pub const CUT: usize = 0;
@@ -59,7 +59,7 @@ pub fn printed(status: &[u32]) -> u64 {
 
 impl Module<'_> {
     pub(crate) fn bind_status(&mut self) {
-        self.bind(Resource::Status, true, "status", "atomic<u32>");
+        self.bind(Resource::Status, Access::ReadWrite, "status", "atomic<u32>");
     }
 
     /// The condition under which a guarded loop ends, where the variable `iterations` counts them.
@@ -116,7 +116,8 @@ impl Module<'_> {
     pub(crate) fn thread_epilogue(&mut self) -> String {
         let mut epilogue = String::new();
         if self.schedule.loops.detects_limit && self.has_loops {
-            let (wanted, report) = (self.opaque(TEST_ITERATIONS), self.report_cut());
+            let wanted = self.opaque(TEST_ITERATIONS);
+            let report = self.report_cut();
             epilogue = format!(
                 "var tested = 0u;\nloop {{\ntested += 1u;\nif tested >= {wanted} {{\nbreak;\n}}\n}}\n\
                  if tested < {TEST_ITERATIONS}u {{\n{report}\n}}\n"

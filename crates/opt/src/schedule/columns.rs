@@ -193,7 +193,7 @@ impl Columns {
     }
 
     /// The rows that a strip's lanes load at a time. A chunk is a multiple of it, but for the last.
-    pub fn round(self) -> u32 {
+    pub fn rows_per_iteration(self) -> u32 {
         self.lanes * self.batch
     }
 
@@ -207,7 +207,7 @@ impl Columns {
 
     /// The chunks of each strip, if it has this length.
     fn chunks(self, fold: &Fold, length: u32) -> u32 {
-        let batches = length.div_ceil(self.round());
+        let batches = length.div_ceil(self.rows_per_iteration());
         let threads = self.strips(fold).saturating_mul(self.lanes);
         let enough = if fold.scan.is_some() { ENOUGH_SCAN_THREADS } else { ENOUGH_THREADS / 2 };
         let chunk_batches = if batches <= MAX_UNCUT_BATCHES || threads >= enough {

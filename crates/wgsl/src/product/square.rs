@@ -69,7 +69,8 @@ impl Module<'_> {
             m.multiply(tile);
             emit!(m, "}}");
             for (row, square) in sums(tile) {
-                let (down, across) = (row / 4 * SIDE * 4 + row % 4, square * SIDE);
+                let down = row / 4 * SIDE * 4 + row % 4;
+                let across = square * SIDE;
                 emit!(m, "set_four(chunk, top + y * 4 + {down}, (side + x + {across}) * 4, sum{row}x{square});");
             }
         });

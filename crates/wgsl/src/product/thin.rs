@@ -38,7 +38,7 @@ impl Module<'_> {
             if lanes > 1 {
                 m.add_lanes(tile);
             }
-            m.under("lane == 0", |m| {
+            m.emit_if("lane == 0", |m| {
                 for row in 0..rows {
                     let four = quad(|c| format!("sum{row}x{}", c.min(columns - 1)));
                     emit!(m, "set_four(chunk, {}, column * 4, {four});", plus("top", row * down));
@@ -63,7 +63,7 @@ impl Module<'_> {
         let rights = self.right_terms(product, tile, &terms);
         for (k, right) in (0..count).zip(rights.chunks(tile.columns as usize)) {
             let exists = (k > 0 && !in_quads).then(|| format!("{} < end", plus("at", k * gap)));
-            self.under_any(exists.as_deref(), |m| {
+            self.emit_if_any(exists.as_deref(), |m| {
                 for (row, left) in lefts.iter().enumerate() {
                     for (column, right) in right.iter().enumerate() {
                         emit!(m, "sum{row}x{column} += {} * {right};", left[k as usize]);
@@ -101,20 +101,22 @@ impl Module<'_> {
         LETTERS.iter().map(|letter| format!("{name}.{letter}")).collect()
     }
 
-    /// Adds the sums of all lanes to those of the first. In each round, the upper half of the lanes hands its sums over.
+    /// Adds the sums of all lanes to those of the first. In each iteration, the upper half of the lanes hands its sums
+    /// over.
     fn add_lanes(&mut self, tile: ThinTile) {
         let ThinTile { across, lanes, .. } = tile;
-        let (sums, half) = (sums(tile), tile.threads() / 2);
+        let sums = sums(tile);
+        let half = tile.threads() / 2;
         self.globals.push_str(&format!("var<workgroup> handed: array<f32, {}>;\n\n", sums.len() as u32 * half));
         emit!(self, "for (var reach = {}; reach > 0; reach >>= 1u) {{", lanes / 2);
         emit!(self, "let place = (y * reach + (lane & (reach - 1))) * {across} + x;");
-        self.under("(lane >= reach) & (lane < 2 * reach)", |m| {
+        self.emit_if("(lane >= reach) & (lane < 2 * reach)", |m| {
             for (k, sum) in (0..).zip(&sums) {
                 emit!(m, "handed[{}] = {sum};", plus("place", k * half));
             }
         });
         emit!(self, "workgroupBarrier();");
-        self.under("lane < reach", |m| {
+        self.emit_if("lane < reach", |m| {
             for (k, sum) in (0..).zip(&sums) {
                 emit!(m, "{sum} += handed[{}];", plus("place", k * half));
             }

@@ -7,15 +7,15 @@ use crate::names::{self, Namer};
 
 /// A list of vectors. It is a struct if there are several, the vector itself if there is one, and no value if none.
 #[derive(Clone)]
-pub(crate) struct Record {
+pub(crate) struct Tuple {
     /// The WGSL type.
     pub(crate) ty: String,
     members: Vec<(String, Vector)>,
 }
 
 impl Module<'_> {
-    /// The record of these vectors, each with its name in the source. If it needs a struct, that is called `name`.
-    pub(crate) fn record(&mut self, name: &str, vectors: impl IntoIterator<Item = (String, Vector)>) -> Record {
+    /// The tuple of these vectors, each with its name in the source. If it needs a struct, that is called `name`.
+    pub(crate) fn tuple(&mut self, name: &str, vectors: impl IntoIterator<Item = (String, Vector)>) -> Tuple {
         let mut namer = Namer::default();
         let members: Vec<(String, Vector)> = vectors.into_iter().map(|(name, ty)| (namer.name(&name), ty)).collect();
         let ty = match members[..] {
@@ -27,11 +27,11 @@ impl Module<'_> {
                 name.to_owned()
             }
         };
-        Record { ty, members }
+        Tuple { ty, members }
     }
 }
 
-impl Record {
+impl Tuple {
     pub(crate) fn is_empty(&self) -> bool {
         self.members.is_empty()
     }
