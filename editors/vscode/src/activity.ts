@@ -1,12 +1,12 @@
 // What the server is running and playing, the sign of that in the status bar, and the command that stops it.
 import * as vscode from "vscode";
-import { reporting } from "./messages";
+import { showingErrors } from "./notifications";
 import type { Play } from "./panels/protocol";
 import type { Server } from "./server";
 import { fileName } from "./source";
 
 /** A run that ends sooner than this, in milliseconds, shows no sign. Otherwise a slider would make it flicker. */
-const BRIEF = 300;
+const SIGN_DELAY = 300;
 
 /** The programs that have a run under way or waiting, and the one that plays. */
 export class Activity implements vscode.Disposable {
@@ -30,7 +30,7 @@ export class Activity implements vscode.Disposable {
             this.runningChanged,
             this.playChanged,
             this.item,
-            vscode.commands.registerCommand("cgis.stopProgram", () => reporting(() => this.stopAll())),
+            vscode.commands.registerCommand("cgis.stopProgram", () => showingErrors(() => this.stopAll())),
             server.on("running", ({ uri, running }) => this.noteRunning(uri, running)),
             server.on("play", (play) => this.notePlay(play)),
             server.onDidReset(() => {
@@ -68,7 +68,7 @@ export class Activity implements vscode.Disposable {
         if (running) this.running.add(uri);
         else this.running.delete(uri);
         clearTimeout(this.timer);
-        this.timer = setTimeout(() => this.draw(), running ? BRIEF : 0);
+        this.timer = setTimeout(() => this.draw(), running ? SIGN_DELAY : 0);
         this.runningChanged.fire();
     }
 

@@ -10,7 +10,7 @@ import {
 } from "vscode-languageclient/node";
 import { withDebugLenses } from "./debug";
 import { findServer } from "./executable";
-import { asText } from "./messages";
+import { withoutLinks } from "./notifications";
 import type { Notifications } from "./panels/parts";
 import { normalized, type Server } from "./server";
 
@@ -140,9 +140,9 @@ export class Client implements Server {
             );
         }
         client.onNotification(ShowMessageNotification.type, ({ type, message }) => {
-            if (type === MessageType.Error) void vscode.window.showErrorMessage(asText(message));
-            else if (type === MessageType.Warning) void vscode.window.showWarningMessage(asText(message));
-            else void vscode.window.showInformationMessage(asText(message));
+            if (type === MessageType.Error) void vscode.window.showErrorMessage(withoutLinks(message));
+            else if (type === MessageType.Warning) void vscode.window.showWarningMessage(withoutLinks(message));
+            else void vscode.window.showInformationMessage(withoutLinks(message));
         });
         client.onDidChangeState(({ newState }) => {
             if (client === this.client) this.setHealth(HEALTH[newState]);

@@ -1,7 +1,7 @@
 // Toggling a comment on `//@` lines.
 //
 // VS Code takes such a line for a comment and removes its slashes, and a language cannot tell it otherwise. The command
-// has a key, a menu entry, and callers in other extensions, so this looks at the edit that it makes, and turns that round.
+// has a key, a menu entry, and callers in other extensions, so this looks at the edit that it makes, and reverses that.
 import * as vscode from "vscode";
 
 type Change = vscode.TextDocumentContentChangeEvent;

@@ -45,7 +45,7 @@ export function withDebugLenses({ uri }: vscode.TextDocument, lenses: vscode.Cod
 }
 
 /** Gives F5 without a launch.json the program in view. A fragment stands for the last program that was. */
-class Defaults implements vscode.DebugConfigurationProvider {
+class DefaultConfiguration implements vscode.DebugConfigurationProvider {
     private last: vscode.Uri | undefined;
 
     follow(editor: vscode.TextEditor | undefined): void {
@@ -65,7 +65,7 @@ class Defaults implements vscode.DebugConfigurationProvider {
 
 /** Registers the debugger and its command. */
 export function registerDebugger(context: vscode.ExtensionContext): void {
-    const defaults = new Defaults();
+    const defaults = new DefaultConfiguration();
     defaults.follow(vscode.window.activeTextEditor);
     context.subscriptions.push(
         vscode.window.onDidChangeActiveTextEditor((editor) => defaults.follow(editor)),

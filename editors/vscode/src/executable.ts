@@ -4,17 +4,17 @@ import { homedir } from "node:os";
 import { basename, isAbsolute } from "node:path";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
-import { asText } from "./messages";
+import { withoutLinks } from "./notifications";
 
 /** How long `cgis --version` may take, in milliseconds. */
-const PROBE_TIME = 20_000;
+const VERSION_TIMEOUT = 20_000;
 
 /** Why the program cannot be the server, or nothing if it can. */
 async function faultOf(path: string): Promise<string | undefined> {
     // A relative path would let the open folder choose what is started.
     if (!isAbsolute(path) && basename(path) !== path) return "is not an absolute path";
     try {
-        const { stdout } = await promisify(execFile)(path, ["--version"], { cwd: homedir(), timeout: PROBE_TIME });
+        const { stdout } = await promisify(execFile)(path, ["--version"], { cwd: homedir(), timeout: VERSION_TIMEOUT });
         return stdout.startsWith("cgis ") ? undefined : "is not the cgis program";
     } catch (error) {
         const { code, stderr } = error as { code?: unknown; stderr?: string };
@@ -35,7 +35,7 @@ export async function findServer(context: vscode.ExtensionContext): Promise<stri
     const remedy = chosen
         ? "Correct the setting cgis.server.path, or clear it to use the server inside the extension."
         : "Install the extension again, or build cgis and give its path in the setting cgis.server.path.";
-    const message = asText(`The CGiS server ${path} ${fault}. ${remedy}`);
+    const message = withoutLinks(`The CGiS server ${path} ${fault}. ${remedy}`);
     void vscode.window.showErrorMessage(message, "Open setting").then((choice) => {
         if (choice) void vscode.commands.executeCommand("workbench.action.openSettings", "cgis.server.path");
     });

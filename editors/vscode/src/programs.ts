@@ -1,7 +1,7 @@
 // Making and running programs.
 import * as vscode from "vscode";
 import NEW_PROGRAM from "../../../crates/cli/src/commands/new.cgis";
-import { reporting } from "./messages";
+import { showingErrors } from "./notifications";
 import { chooseRun } from "./runs";
 import type { Server } from "./server";
 import { isProgram, type Source } from "./source";
@@ -10,7 +10,7 @@ import { isProgram, type Source } from "./source";
 export function registerPrograms(context: vscode.ExtensionContext, server: Server, source: Source): void {
     /** Gives `act` the argument for the run that was used last, of the file that was clicked or else the active one. */
     const withLastRun = (clicked: unknown, act: (argument: object) => Thenable<unknown>) =>
-        reporting(async () => {
+        showingErrors(async () => {
             const uri = await source.requireProgram(clicked instanceof vscode.Uri ? clicked : undefined);
             await act({ uri: uri.toString(), ...(await chooseRun(server, uri)) });
         });

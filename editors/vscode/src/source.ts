@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { describe } from "./runs";
+import { describeProgram } from "./runs";
 import { normalized, type Server } from "./server";
 
 /** How long typing must pause before the panels follow it, in milliseconds. */
@@ -51,9 +51,9 @@ export class Source implements vscode.Disposable {
     async program(file = this.document?.uri): Promise<vscode.Uri | undefined> {
         if (!file?.path.endsWith(".cgish")) return file;
         const last = this.lastProgram?.uri;
-        const files = last && (await describe(this.server, last))?.files;
+        const files = last && (await describeProgram(this.server, last))?.files;
         if (files?.map(normalized).includes(file.toString())) return last;
-        const importer = await describe(this.server, file);
+        const importer = await describeProgram(this.server, file);
         // The server runs only what is open, for which a document needs no tab.
         return importer ? (await vscode.workspace.openTextDocument(vscode.Uri.parse(importer.uri))).uri : undefined;
     }
@@ -66,7 +66,7 @@ export class Source implements vscode.Disposable {
     }
 
     /** Makes an open program the one in question, until another editor becomes active. */
-    turnTo(uri: vscode.Uri): void {
+    select(uri: vscode.Uri): void {
         const program = vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
         if (program) this.take(program);
     }

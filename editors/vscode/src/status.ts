@@ -1,7 +1,7 @@
 // The status bar item, which shows and picks the device and the profile.
 import * as vscode from "vscode";
 import type { Client } from "./client";
-import { reporting } from "./messages";
+import { showingErrors } from "./notifications";
 import type { Device, Devices } from "./panels/protocol";
 
 /** Values of settings. */
@@ -97,7 +97,7 @@ export function registerStatus(context: vscode.ExtensionContext, client: Client)
         vscode.window.onDidChangeVisibleTextEditors(redraw),
         vscode.workspace.onDidOpenTextDocument(redraw),
         vscode.workspace.onDidChangeConfiguration(redraw),
-        vscode.commands.registerCommand("cgis.pickTarget", () => reporting(() => pick(client))),
+        vscode.commands.registerCommand("cgis.pickTarget", () => showingErrors(() => pick(client))),
     );
     redraw();
 }

@@ -1,15 +1,15 @@
 // The values inside kernels: one element's beside the code, and one expression's over all elements.
 import * as vscode from "vscode";
 import type { Activity } from "./activity";
-import { asText, reporting } from "./messages";
+import { withoutLinks, showingErrors } from "./notifications";
 import { latest } from "./panels/latest";
 import type { RunChoice, Trace } from "./panels/protocol";
-import { chooseRun, describe, resultsOf } from "./runs";
+import { chooseRun, describeProgram, resultsOf, shownRun } from "./runs";
 import { normalized, type Server } from "./server";
 import type { Source } from "./source";
 
 /** How long a slider or the frames must rest before the values follow them, in milliseconds. */
-const REST = 200;
+const FOLLOW_DELAY = 200;
 
 /** The run, the inputs and the step whose picture is shown. */
 type StepChoice = RunChoice & { step?: number };
@@ -47,14 +47,14 @@ export class Values implements vscode.Disposable {
     ) {
         this.item.name = "CGiS traced element";
         this.item.command = "cgis.endTrace";
-        server.intercept("cgis.capture", (argument) => reporting(() => this.capture(argument)));
+        server.intercept("cgis.capture", (argument) => showingErrors(() => this.capture(argument)));
         this.owned = [
             this.changed,
             this.dimmed,
             this.item,
-            vscode.commands.registerCommand("cgis.traceElement", () => reporting(() => this.askForElement())),
-            vscode.commands.registerCommand("cgis.endTrace", () => reporting(() => this.end())),
-            vscode.commands.registerCommand("cgis.captureValue", () => reporting(() => this.captureSelection())),
+            vscode.commands.registerCommand("cgis.traceElement", () => showingErrors(() => this.askForElement())),
+            vscode.commands.registerCommand("cgis.endTrace", () => showingErrors(() => this.end())),
+            vscode.commands.registerCommand("cgis.captureValue", () => showingErrors(() => this.captureSelection())),
             vscode.window.onDidChangeVisibleTextEditors(() => this.dim()),
             vscode.workspace.onDidCloseTextDocument(({ uri }) => {
                 if (this.traceOf(uri)) this.note(undefined);
@@ -98,7 +98,7 @@ export class Values implements vscode.Disposable {
     private async stepOf(uri: vscode.Uri): Promise<StepChoice> {
         const play = this.activity.playOf(uri);
         const results = play ? null : await resultsOf(this.server, uri);
-        const wanted = { run: (play ?? results?.report)?.run ?? undefined, set: (play ?? results)?.set };
+        const wanted = shownRun(play, results);
         const isShown = this.shown?.uri === uri.toString() && this.shown.results === results?.id;
         const step = isShown ? this.shown?.step : undefined;
         return { ...(await chooseRun(this.server, uri, wanted)), step };
@@ -106,7 +106,7 @@ export class Values implements vscode.Disposable {
 
     private followSoon(): void {
         clearTimeout(this.timer);
-        if (this.trace) this.timer = setTimeout(() => void reporting(this.follow), REST);
+        if (this.trace) this.timer = setTimeout(() => void showingErrors(this.follow), FOLLOW_DELAY);
     }
 
     /** Traces again if another step is shown. The server itself follows edits, and a play. */
@@ -129,7 +129,7 @@ export class Values implements vscode.Disposable {
         const element = parseElement(text ?? "");
         if (!element) return;
         const { message } = await this.start(uri, element);
-        if (message) void vscode.window.showInformationMessage(asText(message));
+        if (message) void vscode.window.showInformationMessage(withoutLinks(message));
     }
 
     private async captureSelection(): Promise<void> {
@@ -143,14 +143,14 @@ export class Values implements vscode.Disposable {
     }
 
     private async capture(argument: { uri: string; range?: unknown }): Promise<void> {
-        const program = await describe(this.server, vscode.Uri.parse(argument.uri));
+        const program = await describeProgram(this.server, vscode.Uri.parse(argument.uri));
         const choice = program && (await this.stepOf(vscode.Uri.parse(program.uri)));
         await this.server.execute("cgis.capture", { ...argument, ...choice });
     }
 
     private note(trace: Trace | undefined): void {
-        const gist = (it: Trace | undefined) => JSON.stringify([it?.uri, it?.element, it?.message]);
-        const isNew = gist(trace) !== gist(this.trace);
+        const key = (it: Trace | undefined) => JSON.stringify([it?.uri, it?.element, it?.message]);
+        const isNew = key(trace) !== key(this.trace);
         this.trace = trace;
         this.dim();
         if (!isNew) return;

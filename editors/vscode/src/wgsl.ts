@@ -1,7 +1,7 @@
 // The generated WGSL, as a read-only document that follows the cursor and edits.
 import { posix } from "node:path";
 import * as vscode from "vscode";
-import { reporting } from "./messages";
+import { showingErrors } from "./notifications";
 import { latest } from "./panels/latest";
 import { reason } from "./panels/messages";
 import type { Shader } from "./panels/protocol";
@@ -144,7 +144,7 @@ export function registerWgsl(context: vscode.ExtensionContext, server: Server): 
         server.onDidReset(() => shaders.follow()),
         vscode.commands.registerCommand("cgis.showWgsl", async () => {
             const editor = vscode.window.activeTextEditor;
-            if (editor) await reporting(() => shaders.show(editor));
+            if (editor) await showingErrors(() => shaders.show(editor));
         }),
     );
 }

@@ -6,12 +6,12 @@ import { counted } from "./format";
 import { send } from "./host";
 import { cards } from "./packing/cards";
 import { grid } from "./packing/grid";
-import { stores, summary } from "./packing/model";
+import { resources, summary } from "./packing/model";
 import { connect, root } from "./page";
 import { choice, errors, figures, heading, notice, section } from "./widgets";
 
 function drawing(packing: Packing): Child[] {
-    const all = stores(packing);
+    const all = resources(packing);
     if (all.length === 0) {
         return [
             notice({
@@ -50,18 +50,19 @@ connect<PackingState>(({ state }) => {
     );
     const body = state.packing && h("div", { class: failure ? "stack stale" : "stack" }, ...drawing(state.packing));
     const hasTextures = state.packing && "textures" in state.packing && state.packing.textures.length > 0;
-    const look = { class: "quiet", "data-key": "write", title: "Declare these textures in the source" };
-    const write = hasTextures && !failure && button(look, () => send({ type: "writePacking" }), "Write the packing");
+    const attributes = { class: "quiet", "data-key": "write", title: "Declare these textures in the source" };
+    const act = () => send({ type: "writePacking" });
+    const write = hasTextures && !failure && button(attributes, act, "Write the packing");
     redraw(root, heading(state.file, about(state), write, profiles), failure, body);
 });
 
 // Whatever the pointer or the focus is on lights up both its card and its column.
 for (const kind of ["pointerover", "focusin"]) {
     root.addEventListener(kind, ({ target }) => {
-        const store =
+        const resource =
             target instanceof Element ? target.closest<HTMLElement>("[data-store]")?.dataset.store : undefined;
         for (const element of root.querySelectorAll<HTMLElement>("[data-store]")) {
-            element.classList.toggle("lit", element.dataset.store === store);
+            element.classList.toggle("lit", element.dataset.store === resource);
         }
     });
 }

@@ -69,6 +69,11 @@ function summary({ report, kernels }: Results): Figure[] {
     ];
 }
 
+/** A row of a list of bars, which leads to its call in the source. */
+function callRow(key: string, reveal: () => void, parts: Child[]): HTMLElement {
+    return h("li", {}, button({ class: "kernel", title: "Go to the call", "data-key": key }, reveal, ...parts));
+}
+
 /** The kernels as bars, the slowest first, with a tick where each ended in the run before. */
 function bars({ report, kernels }: Results): HTMLElement {
     const total = sum(report.kernels.map(({ ms }) => ms));
@@ -76,10 +81,8 @@ function bars({ report, kernels }: Results): HTMLElement {
     const most = Math.max(Number.MIN_VALUE, ...all.flatMap(({ ms, previous }) => [ms, previous ?? 0]));
     const bar = (kernel: (typeof all)[number]) => {
         const { name, launches, ms, index, previous, remarks } = kernel;
-        const each =
-            launches > 1
-                ? `${counted(launches, "launch", "launches")} of ${duration(ms / launches)}`
-                : counted(launches, "launch", "launches");
+        const count = counted(launches, "launch", "launches");
+        const each = launches > 1 ? `${count} of ${duration(ms / launches)}` : count;
         const parts = [
             h("span", { class: "kernel-name" }, h("b", { class: "code" }, name), h("small", {}, place(kernel))),
             h("span", { class: "kernel-time" }, change(kernels[index]?.change, previous), h("b", {}, duration(ms))),
@@ -94,12 +97,7 @@ function bars({ report, kernels }: Results): HTMLElement {
             ...scheduleNotes(kernel.schedule),
             ...remarks.map(({ message }) => h("small", { class: "remark" }, ...quoting(message))),
         ];
-        const attributes = { class: "kernel", title: "Go to the call", "data-key": `kernel ${index}` };
-        return h(
-            "li",
-            {},
-            button(attributes, () => send({ type: "call", index }), ...parts),
-        );
+        return callRow(`kernel ${index}`, () => send({ type: "call", index }), parts);
     };
     return roving(h("ul", { class: "kernels" }, ...all.sort((a, b) => b.ms - a.ms).map(bar)));
 }
@@ -114,12 +112,7 @@ function steps({ report }: Results): HTMLElement {
             h("span", { class: "track" }, h("i", { class: "bar", "--share": Math.min(1, call.ms / (total || 1)) })),
             h("small", {}, `${percent(call.ms, total)} · ${counted(call.calls, "call")}`),
         ];
-        const attributes = { class: "kernel", title: "Go to the call", "data-key": `steps ${index}` };
-        return h(
-            "li",
-            {},
-            button(attributes, () => send({ type: "steps", index }), ...parts),
-        );
+        return callRow(`steps ${index}`, () => send({ type: "steps", index }), parts);
     });
     return roving(h("ul", { class: "kernels" }, ...bars));
 }

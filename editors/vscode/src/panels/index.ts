@@ -1,7 +1,7 @@
 // The Packing, Profile and Results panels. Their pages are in webview/.
 import * as vscode from "vscode";
 import type { Activity } from "../activity";
-import { reporting } from "../messages";
+import { showingErrors } from "../notifications";
 import { resultsOf } from "../runs";
 import type { Server } from "../server";
 import type { Source } from "../source";
@@ -45,7 +45,7 @@ export function registerPanels(
         }
     };
     const openResults = (uri: vscode.Uri) => {
-        source.turnTo(uri);
+        source.select(uri);
         results.show();
         void results.refresh();
     };
@@ -59,7 +59,7 @@ export function registerPanels(
 
     server.intercept("cgis.drawPacking", () => packing.show());
     server.intercept("cgis.play", (argument) =>
-        reporting(async () => {
+        showingErrors(async () => {
             await server.execute("cgis.play", argument);
             openResults(vscode.Uri.parse(argument.uri));
         }),
@@ -79,13 +79,13 @@ export function registerPanels(
         }),
         server.on("ran", ({ uri, ok, playing, diagnostics = [] }) => {
             runs.record(uri, ok ? [] : diagnostics);
-            if (!playing) void reporting(() => openForPicture(vscode.Uri.parse(uri)));
+            if (!playing) void showingErrors(() => openForPicture(vscode.Uri.parse(uri)));
         }),
         server.on("play", ({ uri, playing, diagnostics }) => {
             if (!playing) runs.record(uri, diagnostics);
         }),
         server.on("captured", ({ uri, stream, remark }) => {
-            viewed.turnTo(uri, stream, remark);
+            viewed.select(uri, stream, remark);
             openResults(vscode.Uri.parse(uri));
         }),
         activity.onDidChangeRunning(showBusy),
@@ -96,7 +96,7 @@ export function registerPanels(
             showBusy();
             frames.resume();
         }),
-        results.onDidClose(() => void reporting(() => activity.stopPlay())),
+        results.onDidClose(() => void showingErrors(() => activity.stopPlay())),
         vscode.workspace.onDidGrantWorkspaceTrust(refresh),
         vscode.workspace.onDidChangeConfiguration((change) => {
             if (change.affectsConfiguration("cgis.profile")) packed.picked = undefined;

@@ -1,11 +1,11 @@
 /**
- * Makes `work` run once at a time. Calls that arrive meanwhile become one more round, so requests never pile up, and
- * the last state is always seen. A call's promise ends when no round is left.
+ * Makes `work` run once at a time. Calls that arrive meanwhile become one more call, so requests never pile up, and
+ * the last state is always seen. A call's promise ends when none is left.
  */
 export function latest(work: () => Promise<void>): () => Promise<void> {
     let wanted = false;
     let running: Promise<void> | undefined;
-    const rounds = async () => {
+    const drain = async () => {
         try {
             while (wanted) {
                 wanted = false;
@@ -17,6 +17,6 @@ export function latest(work: () => Promise<void>): () => Promise<void> {
     };
     return () => {
         wanted = true;
-        return (running ??= Promise.resolve().then(rounds));
+        return (running ??= Promise.resolve().then(drain));
     };
 }

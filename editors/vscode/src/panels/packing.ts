@@ -1,3 +1,4 @@
+// The content of the Packing panel, and writing its packing into the source.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { normalized, type Server } from "../server";
@@ -9,7 +10,7 @@ import type { Packing } from "./parts";
 import type { PackingAnswer } from "./protocol";
 
 /** The server offers to write a packing only once its packer has caught up. This is how often to ask, and how soon. */
-const ASKING = { times: 12, pause: 250 };
+const RETRIES = { times: 12, pause: 250 };
 
 const NOTHING_TO_WRITE = "There is nothing to write: the source has this packing already, or cannot express it.";
 
@@ -25,7 +26,7 @@ async function writingEdit(uri: vscode.Uri, packing: Packing): Promise<vscode.Wo
     const own = leaves.find((leaf) => leaf.uri === undefined || normalized(leaf.uri) === uri.toString());
     if (!own) return undefined;
     const at = positionOf(own, await vscode.workspace.openTextDocument(uri));
-    for (let tries = 0; tries < ASKING.times; tries++) {
+    for (let tries = 0; tries < RETRIES.times; tries++) {
         const actions = await vscode.commands.executeCommand<vscode.CodeAction[]>(
             "vscode.executeCodeActionProvider",
             uri,
@@ -34,7 +35,7 @@ async function writingEdit(uri: vscode.Uri, packing: Packing): Promise<vscode.Wo
         );
         const edit = actions.find(({ title }) => title.startsWith("Write the packing"))?.edit;
         if (edit) return edit;
-        await sleep(ASKING.pause);
+        await sleep(RETRIES.pause);
     }
     return undefined;
 }
@@ -44,7 +45,7 @@ export class PackingContent implements Content<PackingState> {
     /** The profile picked on the page, which counts instead of the setting. */
     picked: Profile | undefined;
     /** The last packing that worked, which stays on the page while an edit is half typed. */
-    private good: { of: string; packing: Packing } | undefined;
+    private lastGood: { of: string; packing: Packing } | undefined;
 
     constructor(
         private readonly server: Server,
@@ -55,8 +56,8 @@ export class PackingContent implements Content<PackingState> {
         const profile = this.picked ?? settingFor(uri);
         const answer = await this.server.execute<PackingAnswer>("cgis.packing", { uri: uri.toString(), profile });
         const of = `${profile} ${uri.toString()}`;
-        if ("kernels" in answer) this.good = { of, packing: answer };
-        const packing = this.good?.of === of ? this.good.packing : undefined;
+        if ("kernels" in answer) this.lastGood = { of, packing: answer };
+        const packing = this.lastGood?.of === of ? this.lastGood.packing : undefined;
         return { type: "state", state: { file: fileName(uri), profile, packing, diagnostics: answer.diagnostics } };
     }
 
@@ -69,7 +70,7 @@ export class PackingContent implements Content<PackingState> {
 
     /** The server writes the packing of the profile that it checks for, so that must be the one on the page. */
     private async write(uri: vscode.Uri): Promise<void> {
-        const packing = this.good?.packing;
+        const packing = this.lastGood?.packing;
         const profile = this.picked;
         if (profile && profile !== settingFor(uri)) {
             const question = `To write this packing, programs must be checked for ${profile}.`;

@@ -1,6 +1,7 @@
+// What the three panels share: a webview that follows the program, and the messages to and from its page.
 import { randomBytes } from "node:crypto";
 import * as vscode from "vscode";
-import { asText, wasCancelled } from "../messages";
+import { withoutLinks, wasCancelled } from "../notifications";
 import { fileName, type Source } from "../source";
 import { latest } from "./latest";
 import { type FromPage, isFromPage, type Notice, reason, type ToPage, type View } from "./messages";
@@ -133,7 +134,7 @@ export class Panel<State> implements vscode.Disposable {
             if ("id" in message) this.post({ type: "answer", id: message.id, value });
         } catch (error) {
             if ("id" in message) this.post({ type: "answer", id: message.id, error: reason(error) });
-            else if (!wasCancelled(error)) void vscode.window.showErrorMessage(asText(reason(error)));
+            else if (!wasCancelled(error)) void vscode.window.showErrorMessage(withoutLinks(reason(error)));
         }
     }
 

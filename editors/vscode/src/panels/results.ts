@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Activity } from "../activity";
 import { debug } from "../debug";
-import { chooseRun, resultsOf } from "../runs";
+import { chooseRun, resultsOf, shownRun } from "../runs";
 import type { Server } from "../server";
 import { fileName } from "../source";
 import type { Values } from "../values";
@@ -25,7 +25,7 @@ export class ResultsContent implements Content<ResultsState> {
     ) {}
 
     /** Has the page turn to a stream that was just captured. */
-    turnTo(uri: string, stream: string, remark: string | null): void {
+    select(uri: string, stream: string, remark: string | null): void {
         this.capture = { uri, stream, remark, serial: (this.capture?.serial ?? 0) + 1 };
     }
 
@@ -94,7 +94,7 @@ export class ResultsContent implements Content<ResultsState> {
     private async debug(uri: vscode.Uri, element: number[], frame: number | undefined): Promise<void> {
         const play = this.activity.playOf(uri);
         const results = await resultsOf(this.server, uri);
-        const wanted = { run: (play ?? results?.report)?.run ?? undefined, set: (play ?? results)?.set };
+        const wanted = shownRun(play, results);
         const step = Math.max(1, frame ?? results?.report.steps ?? 1);
         const played = play !== undefined || results?.played;
         await this.steer(uri, { paused: true });

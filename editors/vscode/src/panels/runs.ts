@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { wasCancelled } from "../messages";
+import { wasCancelled } from "../notifications";
 import { chooseRun, resultsOf } from "../runs";
 import type { Server } from "../server";
 import { fileName, type Source } from "../source";

@@ -1,7 +1,7 @@
 // Asks where the pictures of a program are to go.
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { asText } from "../messages";
+import { withoutLinks } from "../notifications";
 import { fileName } from "../source";
 
 /** Asks for a file, and proposes one beside the program, with its name and then `parts`. */
@@ -20,5 +20,5 @@ export async function askForFile(
 
 /** Tells the user that a file is complete. */
 export function announceSaved(file: vscode.Uri): void {
-    void vscode.window.showInformationMessage(asText(`Saved ${fileName(file)}.`));
+    void vscode.window.showInformationMessage(withoutLinks(`Saved ${fileName(file)}.`));
 }

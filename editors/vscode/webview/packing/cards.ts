@@ -1,11 +1,11 @@
 // One card for each texture or buffer, with a coloured cell for each leaf.
 import { button, h, roving } from "../dom";
 import { reveal } from "../widgets";
-import type { Store } from "./model";
+import type { Resource } from "./model";
 
 /** Splits the slots where the leaf changes. */
-function spans(slots: Store["slots"]): Store["slots"][] {
-    const all: Store["slots"][] = [];
+function spans(slots: Resource["slots"]): Resource["slots"][] {
+    const all: Resource["slots"][] = [];
     for (const slot of slots) {
         const last = all.at(-1);
         if (last && slot.leaf && last[0]?.leaf === slot.leaf) last.push(slot);
@@ -14,9 +14,9 @@ function spans(slots: Store["slots"]): Store["slots"][] {
     return all;
 }
 
-function cell(store: Store, span: Store["slots"]): HTMLElement {
+function cell(resource: Resource, span: Resource["slots"]): HTMLElement {
     const leaf = span[0]?.leaf;
-    const place = `${store.name} ${span.map(({ label }) => label).join(" ")}`;
+    const place = `${resource.name} ${span.map(({ label }) => label).join(" ")}`;
     const labels = h("span", { class: "slots" }, ...span.map(({ label }) => h("span", {}, label)));
     if (!leaf)
         return h(
@@ -25,7 +25,7 @@ function cell(store: Store, span: Store["slots"]): HTMLElement {
             labels,
         );
     const label = `${leaf.type} ${leaf.name}, ${place}`;
-    const attributes = { class: "cell tinted", "--hue": store.hue(leaf), "--span": span.length, "data-key": place };
+    const attributes = { class: "cell tinted", "--hue": resource.hue(leaf), "--span": span.length, "data-key": place };
     const act = () => reveal(leaf);
     const title = `${label}\nGo to the declaration`;
     return button(
@@ -37,16 +37,17 @@ function cell(store: Store, span: Store["slots"]): HTMLElement {
     );
 }
 
-function card(store: Store, index: number): HTMLElement {
+function card(resource: Resource, index: number): HTMLElement {
+    const { name, about } = resource;
     return h(
         "li",
         { class: "card", "data-store": index },
-        h("div", { class: "card-title" }, h("b", {}, store.name), h("span", { title: store.about }, store.about)),
-        h("div", { class: "cells" }, ...spans(store.slots).map((span) => cell(store, span))),
+        h("div", { class: "card-title" }, h("b", {}, name), h("span", { title: about }, about)),
+        h("div", { class: "cells" }, ...spans(resource.slots).map((span) => cell(resource, span))),
     );
 }
 
-/** The cards of all `stores`. */
-export function cards(stores: Store[]): HTMLElement {
-    return roving(h("ul", { class: "cards" }, ...stores.map(card)));
+/** The cards of all `resources`. */
+export function cards(resources: Resource[]): HTMLElement {
+    return roving(h("ul", { class: "cards" }, ...resources.map(card)));
 }

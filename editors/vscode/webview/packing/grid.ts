@@ -4,7 +4,7 @@ import type { BufferKernel, TextureKernel } from "../../src/panels/protocol";
 import { button, h, roving } from "../dom";
 import { bytes, counted, whole } from "../format";
 import { legend, reveal, table } from "../widgets";
-import type { Store } from "./model";
+import type { Resource } from "./model";
 
 type Kernel = TextureKernel | BufferKernel;
 
@@ -14,19 +14,19 @@ function mark(kind: keyof typeof LETTERS): HTMLElement {
     return h("span", { class: `mark ${kind}`, role: "img", "aria-label": kind }, LETTERS[kind]);
 }
 
-function column(store: Store, index: number): HTMLElement {
-    const names = store.leaves.map(({ name }) => name).join(", ");
-    const slots = store.slots.map(({ leaf }) =>
-        h("i", leaf ? { class: "swatch", "--hue": store.hue(leaf) } : { class: "waste" }),
+function column(resource: Resource, index: number): HTMLElement {
+    const names = resource.leaves.map(({ name }) => name).join(", ");
+    const slots = resource.slots.map(({ leaf }) =>
+        h("i", leaf ? { class: "swatch", "--hue": resource.hue(leaf) } : { class: "waste" }),
     );
     const attributes = {
         scope: "col",
         class: "store",
         "data-store": index,
         title: names,
-        "aria-label": `${store.name}: ${names}`,
+        "aria-label": `${resource.name}: ${names}`,
     };
-    return h("th", attributes, store.name, h("span", { class: "miniature" }, ...slots));
+    return h("th", attributes, resource.name, h("span", { class: "miniature" }, ...slots));
 }
 
 function cost(kernel: Kernel): number {
@@ -46,15 +46,15 @@ function costCell(kernel: Kernel, most: number): HTMLElement {
     return h("td", { class: "cost" }, h("span", {}, words), h("span", { class: "meter" }, ...parts));
 }
 
-function row(kernel: Kernel, index: number, stores: Store[], most: number): HTMLElement {
+function row(kernel: Kernel, index: number, resources: Resource[], most: number): HTMLElement {
     const copies = "badness" in kernel ? kernel.compensated : kernel.copied;
-    const use = (_: Store, store: number) =>
+    const use = (_: Resource, resource: number) =>
         h(
             "td",
-            { class: "use", "data-store": store },
-            kernel.inputs.includes(store) && mark("read"),
-            kernel.outputs.includes(store) && mark("write"),
-            copies.includes(store) && mark("copy"),
+            { class: "use", "data-store": resource },
+            kernel.inputs.includes(resource) && mark("read"),
+            kernel.outputs.includes(resource) && mark("write"),
+            copies.includes(resource) && mark("copy"),
         );
     const act = () => reveal(kernel);
     const name = button(
@@ -65,19 +65,19 @@ function row(kernel: Kernel, index: number, stores: Store[], most: number): HTML
     const why = `It writes ${counted(kernel.outputs.length, "texture")}, more than this GPU can at once`;
     const violation =
         "violates" in kernel && kernel.violates && h("small", { class: "violation", title: why }, "needs copy kernels");
-    return h("tr", {}, h("th", { scope: "row" }, name, violation), ...stores.map(use), costCell(kernel, most));
+    return h("tr", {}, h("th", { scope: "row" }, name, violation), ...resources.map(use), costCell(kernel, most));
 }
 
 /** The grid and its legend. */
-export function grid(packing: Packing, stores: Store[]): HTMLElement[] {
+export function grid(packing: Packing, resources: Resource[]): HTMLElement[] {
     const textures = "textures" in packing;
     const most = Math.max(1, ...packing.kernels.map(cost));
     const head = [
         h("th", { scope: "col" }, "Kernel"),
-        ...stores.map(column),
+        ...resources.map(column),
         h("th", { scope: "col", class: "cost" }, textures ? "Badness" : "Needed / moved"),
     ];
-    const rows = packing.kernels.map((kernel, index) => row(kernel, index, stores, most));
+    const rows = packing.kernels.map((kernel, index) => row(kernel, index, resources, most));
     return [
         roving(table("grid", "What each kernel reads and writes", head, rows)),
         legend(

@@ -7,7 +7,7 @@ import { type Figure, hue } from "../widgets";
 const CHANNELS = ["R", "G", "B", "A"];
 
 /** A texture or a buffer. */
-export interface Store {
+export interface Resource {
     /** Short, as in "T2". */
     name: string;
     about: string;
@@ -23,7 +23,7 @@ function describe(size: string, group: number | null, ...more: string[]): string
 }
 
 /** The textures or buffers of `packing`, in its order. */
-export function stores(packing: Packing): Store[] {
+export function resources(packing: Packing): Resource[] {
     const all: { leaves: Leaf[] }[] = "textures" in packing ? packing.textures : packing.buffers;
     const declared = all
         .flatMap(({ leaves }) => leaves)
@@ -57,9 +57,9 @@ export function stores(packing: Packing): Store[] {
 }
 
 /** The numbers that judge a packing. */
-export function summary(packing: Packing, all: Store[]): Figure[] {
+export function summary(packing: Packing, all: Resource[]): Figure[] {
     if ("textures" in packing) {
-        const slots = all.flatMap((store) => store.slots);
+        const slots = all.flatMap((resource) => resource.slots);
         return [
             { label: "Textures", value: whole(all.length) },
             { label: "Channels used", value: percent(slots.filter(({ leaf }) => leaf).length, slots.length) },

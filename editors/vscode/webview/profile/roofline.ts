@@ -60,13 +60,13 @@ function points({ report, kernels }: Results): Point[] {
     });
 }
 
-function plot(all: Point[], { bytes_per_second: copy, operations_per_second: arithmetic }: Limits): HTMLElement {
-    const ridge = arithmetic / copy;
+function plot(all: Point[], { bytes_per_second: bandwidth, operations_per_second: arithmetic }: Limits): HTMLElement {
+    const ridge = arithmetic / bandwidth;
     const across = new Scale([ridge / 3, ridge * 3, ...all.map(({ perByte }) => perByte)]);
     const [left, right] = across.ends;
-    const up = new Scale([copy * left * 1.5, arithmetic, ...all.map(({ perSecond }) => perSecond)]);
+    const up = new Scale([bandwidth * left * 1.5, arithmetic, ...all.map(({ perSecond }) => perSecond)]);
     const corner = (perByte: number, perSecond: number) => `${across.at(perByte)},${1 - up.at(perSecond)}`;
-    const roof = [corner(left, copy * left), corner(ridge, arithmetic), corner(right, arithmetic)].join(" ");
+    const roof = [corner(left, bandwidth * left), corner(ridge, arithmetic), corner(right, arithmetic)].join(" ");
     const grid = [
         ...across.marks().map((mark) => `M${across.at(mark)},0v1`),
         ...up.marks().map((mark) => `M0,${1 - up.at(mark)}h1`),
@@ -87,8 +87,8 @@ function plot(all: Point[], { bytes_per_second: copy, operations_per_second: ari
         const isNear = (other: { x: number; y: number }) =>
             Math.abs(other.x - x) < CLEARANCE.x && Math.abs(other.y - y) < CLEARANCE.y;
         const kinds = ["dot", x > 1 - CLEARANCE.x && "leftward", placed.slice(0, rank).some(isNear) && "crowded"];
-        const look = { class: kinds.filter(Boolean).join(" "), "--x": x, "--y": y };
-        const attributes = { ...look, title: about, "aria-label": about, "data-key": `dot ${index}` };
+        const appearance = { class: kinds.filter(Boolean).join(" "), "--x": x, "--y": y };
+        const attributes = { ...appearance, title: about, "aria-label": about, "data-key": `dot ${index}` };
         return button(attributes, () => send({ type: "call", index }), h("span", { class: "code" }, name));
     });
     return roving(h("div", { class: "roofline" }, drawing, ...marks, ...dots));
@@ -96,7 +96,8 @@ function plot(all: Point[], { bytes_per_second: copy, operations_per_second: ari
 
 /** The plot with its title, if any kernel has a place in it. */
 export function roofline(results: Results): HTMLElement | null {
-    const [all, { limits }] = [points(results), results.report];
+    const all = points(results);
+    const { limits } = results.report;
     if (!limits || all.length === 0) return null;
     const slope = `The slope is the copy limit, ${rate(limits.bytes_per_second, "B")}`;
     const flat = `the flat part is the arithmetic limit, ${rate(limits.operations_per_second, "op")}`;

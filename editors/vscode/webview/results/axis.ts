@@ -1,17 +1,17 @@
 import { clamp } from "../format";
 
-/** Where a line of elements lies along one side of a stage. */
+/** Where a line of elements lies along one side of a viewport. */
 export class Axis {
     /** The pixels that one element takes. */
     scale = 1;
     /** The pixel at which element 0 starts. */
     private origin = 0;
-    /** The stage's length, in pixels. */
+    /** The viewport's length, in pixels. */
     private room = 0;
 
     constructor(readonly count: number) {}
 
-    /** Sets the scale and the stage's length; what lay at the pixel `anchor` stays there if it can. */
+    /** Sets the scale and the viewport's length; what lay at the pixel `anchor` stays there if it can. */
     place(scale: number, room: number, anchor = 0): void {
         this.origin = anchor - ((anchor - this.origin) * scale) / this.scale;
         this.scale = scale;

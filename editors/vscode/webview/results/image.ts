@@ -81,7 +81,7 @@ export class ImageView implements View {
 
     private read(): void {
         const { marked } = this.surface;
-        if (marked) this.readout.probe(this.subject, marked.x, marked.y);
+        if (marked) this.readout.showValue(this.subject, marked.x, marked.y);
         else this.readout.clear();
     }
 
@@ -89,7 +89,8 @@ export class ImageView implements View {
         const { subject } = this;
         const { canvas, across, down } = this.surface;
         if (canvas.clientWidth === 0) return;
-        const [[x, width], [y, height]] = [across.visible(), down.visible()];
+        const [x, width] = across.visible();
+        const [y, height] = down.visible();
         const area = { x, y, width, height };
         const whole = width === subject.width && height === subject.height;
         const [detail, labels, overview] = await Promise.all([

@@ -9,7 +9,7 @@ import { Readout, type Subject } from "./subject";
 import { Surface } from "./surface";
 
 const HINTS = {
-    stirring: "Drag to steer, Alt+click for a pixel's values",
+    steering: "Drag to steer, Alt+click for a pixel's values",
     plain: "Click for a pixel's values, scroll to zoom",
 };
 
@@ -53,7 +53,7 @@ export class LiveView {
         this.takesPointer = play.takes_pointer && !play.paused;
         this.exact = play.paused ? picture : undefined;
         this.traced = traced;
-        this.readout.hint = this.takesPointer ? HINTS.stirring : HINTS.plain;
+        this.readout.hint = this.takesPointer ? HINTS.steering : HINTS.plain;
         this.element.classList.toggle("steered", this.takesPointer);
         this.read();
         this.markTraced();
@@ -140,7 +140,7 @@ export class LiveView {
 
     private read(): void {
         const marked = this.surface?.marked;
-        if (marked && this.exact) this.readout.probe(this.exact, marked.x, marked.y);
+        if (marked && this.exact) this.readout.showValue(this.exact, marked.x, marked.y);
         else this.readout.clear();
     }
 }

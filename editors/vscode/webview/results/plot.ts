@@ -6,7 +6,7 @@ import { fetchWindow } from "../host";
 import { hue, legend } from "../widgets";
 import { Axis } from "./axis";
 import { snapshot } from "./snapshot";
-import { stage } from "./stage";
+import { viewport } from "./viewport";
 import { COMPONENTS, finite, Readout, type Subject, trace, type View } from "./subject";
 
 /** The room for the labels of the axes, in pixels. That on the left grows for long ones. */
@@ -44,7 +44,8 @@ function extent({ min, max }: WindowAs<"ranges">): [number, number] {
 function band(lows: Cell[], highs: Cell[], point: (bucket: number, value: number) => string): string {
     const pieces = [{ there: [] as string[], back: [] as string[] }];
     lows.map(finite).forEach((low, bucket) => {
-        const [high, piece] = [finite(highs[bucket]), pieces.at(-1)];
+        const high = finite(highs[bucket]);
+        const piece = pieces.at(-1);
         if (low !== undefined && high !== undefined) {
             piece?.there.push(point(bucket, high));
             piece?.back.push(point(bucket, low));
@@ -70,7 +71,7 @@ export class PlotView implements View {
     constructor(private subject: Subject) {
         this.across = new Axis(subject.width);
         const { name, components } = subject.stream;
-        const { frame, buttons } = stage(`Plot of ${name}`, this.drawing, {
+        const { frame, buttons } = viewport(`Plot of ${name}`, this.drawing, {
             zoom: (factor, x) => this.place(this.zoom * factor, x - this.left),
             fit: () => this.place(1),
             resize: () => this.place(this.zoom),
@@ -131,7 +132,7 @@ export class PlotView implements View {
     private mark(index: number | undefined): void {
         this.marked = index;
         if (index === undefined) this.readout.clear();
-        else this.readout.probe(this.subject, index, this.subject.row);
+        else this.readout.showValue(this.subject, index, this.subject.row);
         this.placeCursor();
     }
 

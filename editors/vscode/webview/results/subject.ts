@@ -102,7 +102,7 @@ export class Readout {
     }
 
     /** Shows the exact value of an element. */
-    probe(subject: Subject, x: number, y: number): void {
+    showValue(subject: Subject, x: number, y: number): void {
         this.asked = { subject, x, y };
         void this.fetch();
     }

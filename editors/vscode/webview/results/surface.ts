@@ -3,7 +3,7 @@ import type { Area } from "../../src/panels/protocol";
 import { h } from "../dom";
 import { clamp, percent } from "../format";
 import { Axis } from "./axis";
-import { type Gestures, stage } from "./stage";
+import { type Gestures, viewport } from "./viewport";
 
 /** The most pixels that one element is zoomed to. */
 const MAX_SCALE = 96;
@@ -50,7 +50,7 @@ export class Surface {
         const [width = 1, height = 1] = shape;
         this.across = new Axis(width);
         this.down = new Axis(height);
-        const { frame, buttons } = stage(label, this.canvas, {
+        const { frame, buttons } = viewport(label, this.canvas, {
             zoom: (factor, x, y) => this.place(this.zoom * factor, x, y),
             fit: () => this.place(1),
             resize: () => this.place(this.zoom),

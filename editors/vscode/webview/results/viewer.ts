@@ -65,15 +65,16 @@ export class Viewer {
     update(state: ResultsState, live: LiveView | undefined): void {
         const { results, play, traced, capture } = state;
         const streams = [results?.picture ?? [], results?.streams ?? []].flat();
-        const mood = [play?.paused, play?.takes_pointer];
-        const arranged = JSON.stringify([results?.id, streams, traced?.element, capture, mood]);
+        const playState = [play?.paused, play?.takes_pointer];
+        const arranged = JSON.stringify([results?.id, streams, traced?.element, capture, playState]);
         const hasBegun = live !== undefined && live !== this.live;
         this.state = state;
         this.live = live;
         if (arranged === this.arranged && !hasBegun) return;
         this.arranged = arranged;
 
-        const [before, titles] = [this.streams.map(titleOf), streams.map(titleOf)];
+        const before = this.streams.map(titleOf);
+        const titles = streams.map(titleOf);
         const picked = this.picker.value;
         this.streams = streams;
         this.element.hidden = streams.length === 0 && (!live || results !== undefined);
@@ -115,7 +116,8 @@ export class Viewer {
             return;
         }
         const { type, format, shape, frames, components, captured } = stream;
-        const [mode, [, height = 1, depth = 1]] = [this.modeOf(stream), shape];
+        const mode = this.modeOf(stream);
+        const [, height = 1, depth = 1] = shape;
         const steps = frames?.length && !this.live ? frames : [0];
         this.frames.span(
             steps.length,

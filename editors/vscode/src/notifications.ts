@@ -1,10 +1,10 @@
-// Notifications.
+// Shows failures to the user as notifications.
 import * as vscode from "vscode";
 import { LSPErrorCodes, ResponseError } from "vscode-languageclient/node";
 import { reason } from "./panels/messages";
 
 /** Keeps a notification from reading `[text](target)` as a link, which could run a command. */
-export function asText(message: string): string {
+export function withoutLinks(message: string): string {
     return message.replaceAll("](", "]\u200b(");
 }
 
@@ -17,11 +17,11 @@ export function wasCancelled(error: unknown): boolean {
 }
 
 /** Does what the user asked for, and shows why if it fails. Cancelling is no failure. */
-export async function reporting(action: () => Promise<unknown>): Promise<void> {
+export async function showingErrors(action: () => Promise<unknown>): Promise<void> {
     try {
         await action();
     } catch (error) {
         if (wasCancelled(error)) return;
-        void vscode.window.showErrorMessage(asText(reason(error)));
+        void vscode.window.showErrorMessage(withoutLinks(reason(error)));
     }
 }

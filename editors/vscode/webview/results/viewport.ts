@@ -22,7 +22,7 @@ const KEYS =
     "Arrow keys read values, Shift and an arrow key moves, plus and minus zoom, and 0 shows all. " +
     "Space shows the marked element's values beside the code, and Escape hides them.";
 
-/** What a stage asks of its content. Positions are CSS pixels from its top left corner. */
+/** What a viewport asks of its content. Positions are CSS pixels from its top left corner. */
 export interface Gestures {
     zoom(factor: number, x: number, y: number): void;
     pan(dx: number, dy: number): void;
@@ -40,8 +40,8 @@ export interface Gestures {
     grab?: { wanted(): boolean; point(x: number, y: number, pressed: boolean): void };
 }
 
-/** Puts `content` on a stage, and returns that with its zoom buttons. */
-export function stage(label: string, content: Element, on: Gestures): { frame: HTMLElement; buttons: HTMLElement } {
+/** Puts `content` on a viewport, and returns that with its zoom buttons. */
+export function viewport(label: string, content: Element, on: Gestures): { frame: HTMLElement; buttons: HTMLElement } {
     const keys = on.debug ? `${KEYS} Enter debugs the marked pixel.` : KEYS;
     const frame = h(
         "div",
@@ -109,7 +109,8 @@ export function stage(label: string, content: Element, on: Gestures): { frame: H
         if (!press.isGrabbed) on.fit();
     });
     frame.addEventListener("keydown", (event) => {
-        const [arrow, action] = [ARROWS[event.key], actions[event.key]];
+        const arrow = ARROWS[event.key];
+        const action = actions[event.key];
         if (event.ctrlKey || event.metaKey || event.altKey || !(arrow ?? action)) return;
         event.preventDefault();
         if (!arrow) action?.();
