@@ -36,7 +36,7 @@ fn check(faulty: &str, code: &str, message: &str, sound: &str) {
 #[test]
 fn a_loop_beyond_its_count() {
     let with = |most| format!("int i = n; while (i > 0) #HINT(max_count={most}) i /= 2; r = 1;");
-    let message = "this loop ran 11 rounds, but its `max_count` is 10 (176 times, first at element [24, 25])";
+    let message = "this loop ran 11 iterations, but its `max_count` is 10 (176 times, first at element [24, 25])";
     check(&with(10), "hint-violated", message, &with(11));
 }
 
@@ -45,7 +45,7 @@ fn a_count_that_is_proved_wrong_is_warned_of_once() {
     let folder = Folder::program(&program("r = n; for (int i = 0; i < 5; i++) #HINT(max_count=4) r += 1;"));
     let report = folder.run(&["--checked"]).report();
     let all = report["diagnostics"].as_array().unwrap().iter().filter(|it| it["code"] == "hint-violated");
-    assert_eq!(all.map(|it| &it["message"]).collect::<Vec<_>>(), ["this loop runs 5 rounds, not at most 4"]);
+    assert_eq!(all.map(|it| &it["message"]).collect::<Vec<_>>(), ["this loop runs 5 iterations, not at most 4"]);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_loop_of_control_beyond_its_count() {
     };
     let found = faults(&with(4));
     assert_eq!((found.len(), place(&found[0])), (1, "p.cgis:3".into()));
-    assert_eq!(found[0]["message"], "this loop ran 5 rounds, but its `max_count` is 4 (once)");
+    assert_eq!(found[0]["message"], "this loop ran 5 iterations, but its `max_count` is 4 (once)");
     assert!(faults(&with(5)).is_empty());
     assert_eq!(with(5).run(&["--lines"]).report()["lines"][0]["loops"], json!([{"mean_rounds": 5.0, "max_rounds": 5}]));
 }

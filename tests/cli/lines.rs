@@ -57,7 +57,7 @@ fn the_listing_has_the_figures_beside_the_text() {
         "  2000           1×     8 │     if (n % 2 == 0)   ◀ 100% diverge · try #HINT(force_conversion)\n",
     );
     assert_says(&listing, "  1000         0.5×     9 │         r += 1;\n");
-    assert_says(&listing, "while (r < 100) {   ◀ 4 rounds, at most 7\n");
+    assert_says(&listing, "while (r < 100) {   ◀ 4 iterations, at most 7\n");
     assert_says(&listing, "not GPU times");
     assert_eq!(listing.matches("force_conversion").count(), 1);
 }

@@ -63,7 +63,7 @@ fn a_hint_names_the_remarks_and_a_hover_explains_them() {
     client.replace("a.cgis", "PROGRAM", "//@ steps 100\nPROGRAM");
     client.run("a.cgis", None);
     let (label, _) = first(&mut client);
-    assert!(label.ends_with(" · bound by launches · could be fused (cpu, 100 launches)"), "{label}");
+    assert!(label.ends_with(" · bound by launch overhead · could be fused (cpu, 100 launches)"), "{label}");
 }
 
 #[test]

@@ -76,12 +76,12 @@ pub(crate) fn action(client: &mut Client, needle: &str, title: &str) -> Option<V
 fn each_assignment_shows_its_value_in_the_step_that_is_asked_for() {
     for backend in ["cpu", "wgpu"] {
         let mut client = opened(json!({"backend": backend}), HALVE);
-        let first = ["= 2.0 | = 0", "= 0.25", "spare = 2.0, tens = 0", "= 3.0", "= 0", "= 0 | 0 rounds", "= 3.0"];
+        let first = ["= 2.0 | = 0", "= 0.25", "spare = 2.0, tens = 0", "= 3.0", "= 0", "= 0 | 0 iterations", "= 3.0"];
         assert_eq!(trace(&mut client, json!({"element": [2, 0], "step": 1})), first);
         let hint = client.times("a.cgis").pop().unwrap();
         assert_eq!(hint["position"], client.range("a.cgis", "v += 1;")["end"]);
 
-        let loops = "= 0 | = 30 | 30 rounds | = 435";
+        let loops = "= 0 | = 30 | 30 iterations | = 435";
         let last = ["= 16.0 | = 1", "= 2.0", "spare = 16.0, tens = 1", "= -2.0", "= 0", loops, "= 17.0"];
         assert_eq!(trace(&mut client, json!({"element": [4, 1]})), last);
         assert_eq!(trace(&mut client, json!({"element": [4, 1], "set": {"gain": "2"}}))[1], "= 32.0");

@@ -172,9 +172,9 @@ mod tests {
             "  1 │ extern in float a;",
             "    │        ─┬",
             "    │         ╰── declared",
-            "    help: mend it",
+            "    help: fix it",
         ];
-        assert_eq!(lines(&fault.also(place(text, "in"), "declared").help("mend it")), expected);
+        assert_eq!(lines(&fault.also(place(text, "in"), "declared").help("fix it")), expected);
     }
 
     #[test]

@@ -41,10 +41,10 @@ impl Error {
     }
 
     /// The time-out of a kernel whose loop at `span` has not ended.
-    pub(crate) fn endless(kernel: &str, rounds: u64, span: Span) -> Self {
+    pub(crate) fn endless(kernel: &str, iterations: u64, span: Span) -> Self {
         Self::new(
             ErrorKind::Timeout,
-            format!("gave up on `{kernel}`: this loop was still running after {rounds} rounds"),
+            format!("gave up on `{kernel}`: this loop was still running after {iterations} iterations"),
         )
         .help("check that its condition becomes false, or allow more time")
         .at(span)

@@ -32,7 +32,7 @@ pub struct ControlLoop {
 
 /// The message for a loop that ran more than `most` iterations.
 pub(crate) fn too_many_iterations(iterations: u32, most: u32) -> String {
-    format!("this loop ran {iterations} rounds, but its `max_count` is {most}")
+    format!("this loop ran {iterations} iterations, but its `max_count` is {most}")
 }
 
 /// Something that the language allows, but that is seldom meant.

@@ -35,7 +35,7 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Result<Value, String>> {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
     tracing::trace!("read {}", String::from_utf8_lossy(&body));
-    let message = serde_json::from_slice(&body).or_else(|_| serde_json::from_str(&mend(&body)));
+    let message = serde_json::from_slice(&body).or_else(|_| serde_json::from_str(&repair(&body)));
     Ok(message.map_err(|error| format!("the message is not JSON: {error}")))
 }
 
@@ -61,22 +61,22 @@ fn line_end(input: &mut impl BufRead) -> io::Result<String> {
 
 /// Puts placeholders for stray bytes and halves of surrogate pairs. Editors send both, and to drop such an edit would
 /// leave the document out of step.
-fn mend(body: &[u8]) -> String {
+fn repair(body: &[u8]) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let text = cgis_syntax::decode(body);
-    let (mut mended, mut rest) = (String::new(), text.as_str());
+    let (mut repaired, mut rest) = (String::new(), text.as_str());
     while let Some(start) = rest.find('\\') {
-        mended += &rest[..start];
+        repaired += &rest[..start];
         rest = &rest[start..];
         let (length, kept) = match (unit(rest), rest.get(6..).and_then(unit)) {
             (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => (12, true),
             (Some(0xD800..0xE000), _) => (6, false),
             _ => (if rest.starts_with("\\\\") { 2 } else { 1 }, true),
         };
-        mended += if kept { &rest[..length] } else { "\\uFFFD" };
+        repaired += if kept { &rest[..length] } else { "\\uFFFD" };
         rest = &rest[length..];
     }
-    mended + rest
+    repaired + rest
 }
 
 #[cfg(test)]

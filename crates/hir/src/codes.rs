@@ -56,7 +56,7 @@ A program has a header and three sections, in this order:
 Much of CGiS looks like C, but logic is spelled `and`, `or` and `not`; `max` and
 `min` stand between their operands; numbers have no suffixes; and a procedure
 gives its results through `out` parameters. The other faults of a declaration,
-procedure or step are held back until its syntax is mended."
+procedure or step are held back until its syntax is fixed."
 
 BadLiteral "bad-literal" Error "A number does not fit its type, or an integer is divided by a constant zero." "
 A literal's own spelling decides its type. `42` is an `int` and ends at 2147483647;
@@ -394,10 +394,10 @@ A run on wgpu gives this warning for a schedule hint that none of its kernels ob
 and says what they used instead. The number may be more than the device allows, or the
 kernel may not be of the kind that the hint is for. `cgis tune` finds hints that help."
 
-HintViolated "hint-violated" Warning "A loop runs more rounds than its `max_count` says." "
+HintViolated "hint-violated" Warning "A loop runs more iterations than its `max_count` says." "
 Here a loop always runs as long as its condition holds, so the result is right. A
 compiler for the GPUs of 2007 may trust the count and stop early. Raise the count
-to the true number of rounds. The checker says this where it can prove it, and
+to the true number of iterations. The checker says this where it can prove it, and
 `cgis run --checked` where it sees it happen."
 
 LookupClamped "lookup-clamped" Warning "A checked run saw a lookup outside its stream." "

@@ -93,7 +93,7 @@ impl HintKind {
             Self::NoTextureReuse => "Promises that no other program keeps data in the free channels of these packings.",
             Self::ForceConversion => "Computes this branch whatever the condition, and selects the results.",
             Self::NoConversion => "Keeps this branch a real jump.",
-            Self::MaxCount => "States the most rounds that this loop runs.",
+            Self::MaxCount => "States the most iterations that this loop runs.",
             Self::ForceInline => "Puts this procedure's body in the place of each call.",
             Self::NeverInline => "Keeps calls to this procedure as calls.",
             Self::NoFbo => "On a GPU of 2007, writes this kernel's results by a copy, not straight into the texture.",

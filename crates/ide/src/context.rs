@@ -23,13 +23,8 @@ impl Analysis {
     }
 
     /// The file `root`, and all that it imports, directly or not.
-    pub fn parts(&self, root: File) -> &[File] {
+    pub fn files_of(&self, root: File) -> &[File] {
         files_of(&self.db, root)
-    }
-
-    /// The files of the program that `file` belongs to.
-    pub fn program_files(&self, file: File) -> &[File] {
-        files_of(&self.db, self.context(file))
     }
 
     /// The open files and the workspace's, each once.

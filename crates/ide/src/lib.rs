@@ -38,5 +38,5 @@ pub use crate::navigation::*;
 pub use crate::packing::{Packing, PackingNote, PackingReview};
 pub use crate::runs::CallSite;
 pub use crate::signature_help::*;
-pub use crate::times::{Baseline, Standing, TimedCall};
+pub use crate::times::{Baseline, Staleness, TimedCall};
 pub use crate::tracing::{Subject, SubjectRole};

@@ -35,9 +35,9 @@ struct Call {
     fingerprint: u64,
 }
 
-/// How the times of a [`Baseline`] stand to the text as it is now.
+/// Which times of a [`Baseline`] still hold for the text as it is now.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Standing {
+pub struct Staleness {
     /// Whether the total may have changed.
     pub stale: bool,
     /// The measured calls that are still there, by file and in text order.
@@ -119,7 +119,7 @@ impl Analysis {
     }
 
     /// Compares a baseline with the text. This lowers the program if it was edited; while it has errors, all is stale.
-    pub fn standing(&self, old: &Baseline) -> Standing {
+    pub fn staleness(&self, old: &Baseline) -> Staleness {
         let new = if old.is_untouched(&self.db) {
             Some(old.clone())
         } else {
@@ -135,7 +135,7 @@ impl Analysis {
             let stale = fingerprints.get(&place(site)) != Some(&call?.fingerprint);
             Some(TimedCall { span: call?.span, file: site.file, range: site.range, stale })
         });
-        Standing { stale: new.is_none_or(|new| new.whole != old.whole), calls: calls.collect() }
+        Staleness { stale: new.is_none_or(|new| new.whole != old.whole), calls: calls.collect() }
     }
 }
 
@@ -245,14 +245,14 @@ procedure half(in float x, out float y) { y = x / 2; }
         let program = fixture.analysis().lower(file, None, Profile::Cpu).unwrap();
         let baseline = fixture.analysis().baseline(file, &program, Profile::Cpu);
         fixture.replace(name, from, to);
-        let standing = fixture.analysis().standing(&baseline);
+        let staleness = fixture.analysis().staleness(&baseline);
         let key = |stale| if stale { "?" } else { "" };
-        let calls = standing.calls.iter().map(|call| {
+        let calls = staleness.calls.iter().map(|call| {
             let text = fixture.text(FileRange { file: call.file, range: call.range });
             let number = baseline.calls.iter().position(|old| old.span == call.span).unwrap();
             format!("{number}:{text}{} ", key(call.stale))
         });
-        assert_eq!(calls.collect::<String>() + "total" + key(standing.stale), expected);
+        assert_eq!(calls.collect::<String>() + "total" + key(staleness.stale), expected);
     }
 
     const FRESH: &str = "0:grow(a); 1:shrink(a); 2:grow(a); total";

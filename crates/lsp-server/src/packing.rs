@@ -108,7 +108,7 @@ fn report(Packing { profile, program, run, packed }: Packing) -> Outcome {
 
 fn uris(view: &View, file: File) -> Uris {
     let entry = |&file: &File| Some((file.path(view.analysis.db()).to_string_lossy().into_owned(), view.uri(file)?));
-    view.analysis.program_files(file).iter().filter_map(entry).collect()
+    view.analysis.files_of(view.analysis.context(file)).iter().filter_map(entry).collect()
 }
 
 /// Follows the state for ever. In each pause it packs the open programs, and renews their notes and hints.

@@ -54,7 +54,7 @@ pub(crate) fn describe(view: &View, uri: &Uri) -> Option<protocol::Program> {
     let runnable = view.analysis.lower(program, last_run.as_deref(), Profile::Wgpu).ok();
     let inputs = runnable.map(|runnable| input_scalars(&runnable.program));
     let uri_of = |file: File| view.uri(file).map(|uri| uri.as_str().to_owned());
-    let files = view.analysis.parts(program).iter().filter_map(|&file| uri_of(file)).collect();
+    let files = view.analysis.files_of(program).iter().filter_map(|&file| uri_of(file)).collect();
     Some(protocol::Program { uri: uri_of(program)?, files, runs, last_run, inputs })
 }
 

@@ -36,7 +36,7 @@ struct Provenance {
 impl Provenance {
     /// A program as it is now, without its data files.
     fn of(view: &View, program: File) -> Self {
-        let texts = view.analysis.parts(program).iter().map(|&file| (file, file.text(view.analysis.db()).clone()));
+        let texts = view.analysis.files_of(program).iter().map(|&file| (file, file.text(view.analysis.db()).clone()));
         let backend = view.settings.backend;
         let device = view.settings.device.clone();
         Self { texts: texts.collect(), data_files: DataFiles::default(), backend, device }

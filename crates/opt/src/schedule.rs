@@ -335,8 +335,8 @@ impl Schedule {
             Strategy::Product(_) => ScheduleHints::default(),
             Strategy::Cooperative(cooperative) => cooperative.settings,
         };
-        let absent = [(Tunable::Tile, 0), (Tunable::PrivateBins, 0), (Tunable::ShareLoop, 1), (Tunable::Sweeps, 1)];
-        own.or(absent.into_iter().fold(ScheduleHints::default(), |all, (tunable, value)| all.with(tunable, value)))
+        let off = Tunable::ALL.into_iter().filter_map(|tunable| Some((tunable, tunable.off()?)));
+        own.or(off.fold(ScheduleHints::default(), |all, (tunable, value)| all.with(tunable, value)))
     }
 
     /// Whether some dispatch runs `entry`.

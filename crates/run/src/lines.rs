@@ -176,8 +176,8 @@ impl LineCounts {
     /// A few words on each of its loops and branches.
     pub fn remarks(&self) -> Vec<String> {
         let loops = self.loops.iter().map(|it| match figure(it.mean()) {
-            _ if it.iterations == it.runs * u64::from(it.most) => counted(it.most as usize, "round"),
-            mean => format!("{mean} rounds, at most {}", it.most),
+            _ if it.iterations == it.runs * u64::from(it.most) => counted(it.most as usize, "iteration"),
+            mean => format!("{mean} iterations, at most {}", it.most),
         });
         loops.chain(self.branches.iter().map(|it| format!("{}% diverge", figure(it.share() * 100.0)))).collect()
     }
@@ -188,9 +188,9 @@ impl LineCounts {
         let elements = counted(self.elements as usize, "element");
         let mut lines = vec![format!("This line ran {runs}, for {elements}.")];
         lines.extend(
-            self.loops
-                .iter()
-                .map(|it| format!("The loop took {} rounds on average, and at most {}.", figure(it.mean()), it.most)),
+            self.loops.iter().map(|it| {
+                format!("The loop took {} iterations on average, and at most {}.", figure(it.mean()), it.most)
+            }),
         );
         lines.extend(self.branches.iter().map(|BranchCounts { groups, divergent, .. }| {
             let size = cgis_exec::GROUP;

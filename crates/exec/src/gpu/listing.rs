@@ -65,8 +65,8 @@ fn listings(plan: &Plan, print: impl Fn(KernelId, Proposal) -> Vec<String>) -> R
         let mut starting = merges.get(&kernel).into_iter().flatten();
         let sweeps = starting.clone().find(|merge| merge.sweeps > 1);
         for merge in [starting.find(|merge| merge.sweeps == 1), sweeps].into_iter().flatten() {
-            let round = merge.kernels().take(merge.kernels().count() / merge.sweeps as usize).collect();
-            proposals.extend(merge.schedule(plan, Target::LARGE_GPU).map(|it| Proposal::Kernels(round, Box::new(it))));
+            let sweep = merge.kernels().take(merge.kernels().count() / merge.sweeps as usize).collect();
+            proposals.extend(merge.schedule(plan, Target::LARGE_GPU).map(|it| Proposal::Kernels(sweep, Box::new(it))));
         }
         if !with_neighbours.contains(&kernel) {
             proposals.insert(0, propose(plan, kernel)?);

@@ -6,7 +6,7 @@ use super::{FIXTURES, load};
 use crate::{Code, Diagnostic, Request, check, lower_run};
 
 /// Set `CGIS_MUTATIONS` for a longer search.
-fn rounds() -> u64 {
+fn iterations() -> u64 {
     std::env::var("CGIS_MUTATIONS").ok().and_then(|count| count.parse().ok()).unwrap_or(600)
 }
 
@@ -20,7 +20,7 @@ fn mutated_programs() {
     let fixtures = FIXTURES.map(|(_, text)| tokens(text));
     let (mut db, root) = load("");
     let mut lowered = 0;
-    for seed in 0..rounds() {
+    for seed in 0..iterations() {
         let mut random = fastrand::Rng::with_seed(seed);
         // Half of all mutants come from the sound program, so that many get as far as lowering.
         let mut mutant = fixtures[random.usize(..2 * fixtures.len()).min(fixtures.len() - 1)].clone();
@@ -54,5 +54,5 @@ fn mutated_programs() {
             }
         }
     }
-    assert!(lowered > rounds() / 20, "only {lowered} mutants were lowered");
+    assert!(lowered > iterations() / 20, "only {lowered} mutants were lowered");
 }

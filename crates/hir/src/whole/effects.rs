@@ -266,7 +266,7 @@ impl<'a> Effects<'a> {
         let is_earlier = store.site.range.end() <= read.site.range.start();
         fault
             .label("gets the old value")
-            .also(store.site, if is_earlier { "stored here" } else { "stored here, in an earlier round" });
+            .also(store.site, if is_earlier { "stored here" } else { "stored here, in an earlier iteration" });
         if read.origin != read.site {
             fault.also(read.origin.clone(), "by this read");
         }

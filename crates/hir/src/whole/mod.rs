@@ -171,7 +171,7 @@ fn truncate_diagnostics(diagnostics: &mut Vec<Diagnostic>) {
     let Some(first) = surplus.iter().find(|it| it.is_error()).or(surplus.first()) else { return };
     let message = format!("only {} diagnostics are shown; this is one of {} more", limits::DIAGNOSTICS, surplus.len());
     let note = diagnostics.push_mut(Diagnostic::new(Code::Limit, first.primary.place, message));
-    note.help("mend the others first").severity = first.severity;
+    note.help("fix the others first").severity = first.severity;
 }
 
 /// The diagnostics of lines that are no part of the program's text.

@@ -63,7 +63,7 @@ fn check_count(facts: &Facts, construct: &Construct, profile: Profile) -> Option
     let count = hint.value?;
     let site = facts.site(hint.range);
     if count > profile.max_count() && facts.is_in_kernel(construct.head) {
-        let message = format!("the {profile} can count at most {} rounds", profile.max_count());
+        let message = format!("the {profile} can count at most {} iterations", profile.max_count());
         let mut fault = Fault::new(Code::ProfileUnsupported, site, message);
         fault.help("nest two loops");
         return Some(fault);
@@ -73,7 +73,7 @@ fn check_count(facts: &Facts, construct: &Construct, profile: Profile) -> Option
     let mut fault = Fault::new(
         Code::HintViolated,
         site.clone(),
-        format!("this loop runs {iterations} rounds, not at most {count}"),
+        format!("this loop runs {iterations} iterations, not at most {count}"),
     );
     fault
         .also(facts.site(construct.head), "its start, bound and step are constants")

@@ -24,10 +24,10 @@ impl Source<'_> {
                 Some(ast::Stmt::For(it)) => Vec::from_iter(self.add_step(it, &count)),
                 _ => self.append(&body, &format!("{count};")),
             };
-            fixes.push(Fix { title: format!("Count each round with `{count}`"), edits });
+            fixes.push(Fix { title: format!("Count each iteration with `{count}`"), edits });
         }
         if !self.db.options().strict {
-            fixes.push(Fix { title: "Leave the loop after one round".into(), edits: self.append(&body, "break;") });
+            fixes.push(Fix { title: "Leave the loop after one iteration".into(), edits: self.append(&body, "break;") });
         }
         fixes.retain(|fix| self.is_sound(fix));
         fixes

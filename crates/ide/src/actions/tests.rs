@@ -47,8 +47,8 @@ fn apply(fixture: &mut Fixture, action: &Action) -> String {
     for error in after.iter().filter(|it| it.is_error()) {
         assert!(count(&after, error) <= count(&before, error), "new: {}\n{text}", error.message);
     }
-    if let Some(mended) = &action.diagnostic {
-        assert!(count(&after, mended) < count(&before, mended), "still: {}\n{text}", mended.message);
+    if let Some(fixed) = &action.diagnostic {
+        assert!(count(&after, fixed) < count(&before, fixed), "still: {}\n{text}", fixed.message);
     }
     text
 }
@@ -156,8 +156,8 @@ procedure g(float a, out float r) { return roundf(a) + (unsigned)a; }
 fn no_damage_to_foreign_text_panics_or_gives_overlapping_edits() {
     let (mut random, mut seen) = (fastrand::Rng::with_seed(7), 0);
     let words: Vec<&str> = PASTED.split_inclusive(|letter: char| !letter.is_alphanumeric()).collect();
-    let rounds = std::env::var("CGIS_MUTANTS").map_or(60, |count| count.parse().unwrap());
-    for _ in 0..rounds {
+    let iterations = std::env::var("CGIS_MUTANTS").map_or(60, |count| count.parse().unwrap());
+    for _ in 0..iterations {
         let mut damaged = words.clone();
         for _ in 0..random.usize(1..4) {
             let at = random.usize(..damaged.len());
@@ -175,7 +175,7 @@ fn no_damage_to_foreign_text_panics_or_gives_overlapping_edits() {
             seen += 1;
         }
     }
-    assert!(seen > rounds, "{seen}");
+    assert!(seen > iterations, "{seen}");
 }
 
 #[test]

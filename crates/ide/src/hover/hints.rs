@@ -64,7 +64,7 @@ pub(super) fn iterations(facts: &Facts, start: TextSize, node: &SyntaxNode) -> O
 fn proved(Bound { iterations, exact }: Bound) -> String {
     let how = if exact { "exactly" } else { "at most" };
     let plural = if iterations == 1 { "" } else { "s" };
-    format!("This loop runs {how} {iterations} round{plural}")
+    format!("This loop runs {how} {iterations} iteration{plural}")
 }
 
 /// The number of `hint`, if that is a `max_count`.
@@ -96,7 +96,7 @@ fn effect(all: &[Hint], hint: &Hint, profile: Profile) -> String {
         return format!("nothing; it {why}");
     }
     if max_count(hint).is_some_and(|count| count > profile.max_count()) {
-        return format!("refused; its loops run at most {} rounds", profile.max_count());
+        return format!("refused; its loops run at most {} iterations", profile.max_count());
     }
     let text = match (hint.kind, profile) {
         (ForceConversion, Profile::Wgpu) => "assignments become `select`s; calls, loops and jumps still branch",

@@ -64,7 +64,7 @@ const WORDS: &[(&str, &str)] = &[
     ("while", "Repeats while a single `bool` is true."),
     ("do", "Runs the body once, and again while the condition after it holds."),
     ("break", "Leaves the innermost loop."),
-    ("continue", "Goes on with the next round of the innermost loop."),
+    ("continue", "Goes on with the next iteration of the innermost loop."),
     ("return", "Ends the procedure, the kernel or CONTROL at once. Stores stay, but writebacks are skipped."),
     (
         "gather",

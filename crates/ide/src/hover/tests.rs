@@ -130,7 +130,7 @@ fn words_show_the_manual() {
     check(&at("x $0+= shift"), &["Short for `a = a + (b)`.…"]);
     check(&at("$0steps"), &["Executes CONTROL…"]);
     check(&at("$0random"), &["float", "A number from 0…"]);
-    check(&at("$0for (int"), &["Sets up once…", "This loop runs exactly 8 rounds."]);
+    check(&at("$0for (int"), &["Sets up once…", "This loop runs exactly 8 iterations."]);
     check(&at("the $0one"), &[]);
     check(&at("left<-1,0$0>"), &[]);
 }
@@ -139,7 +139,7 @@ fn words_show_the_manual() {
 fn hints_show_their_effect_under_each_profile() {
     let effects = "- `wgpu` (selected): an innermost loop without `continue` is unrolled up to 4 times\n\
                    - `cpu`: overridden by `cpu:max_count=8`\n- `NV30`: nothing; it has no loops…";
-    let verdict = "This loop runs exactly 8 rounds, so the count is too low.";
+    let verdict = "This loop runs exactly 8 iterations, so the count is too low.";
     check(&at("$0max_count=4"), &["max_count=4", "States…", effects, verdict]);
     check(
         &at("cpu:$0max"),
@@ -147,7 +147,7 @@ fn hints_show_their_effect_under_each_profile() {
             "cpu:max_count=8",
             "States…",
             "- `wgpu` (selected): nothing; it is for `cpu`…",
-            "This loop runs exactly 8 rounds, so the count holds.",
+            "This loop runs exactly 8 iterations, so the count holds.",
         ],
     );
     check(&at("$0cpu:"), &["The CPU back end."]);

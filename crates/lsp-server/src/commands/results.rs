@@ -165,9 +165,9 @@ fn find_data(view: &View, uri: &Uri, stream: Option<&str>) -> Option<DataSource>
 fn summary(view: &View, last: &LastRun) -> protocol::Results {
     let LastRun { id, set, measured, data, .. } = last;
     let report = &measured.report;
-    let standing = measured.standing(view);
+    let staleness = measured.staleness(view);
     let location = |span: Span| {
-        let call = standing.calls.iter().find(|call| call.span == span)?;
+        let call = staleness.calls.iter().find(|call| call.span == span)?;
         view.protocol_location(FileRange { file: call.file, range: call.range })
     };
     let kernels = report.kernels.iter().map(|kernel| protocol::KernelResult {
@@ -184,7 +184,7 @@ fn summary(view: &View, last: &LastRun) -> protocol::Results {
         set: set.clone(),
         playing: report.is_of_play && view.playing.as_ref().is_some_and(|playing| playing.program == measured.file()),
         played: report.is_of_play,
-        stale: standing.stale,
+        stale: staleness.stale,
         upload_ms: rounded((report.time_ms.data - data.readback_ms).max(0.0)),
         readback_ms: rounded(data.readback_ms),
         kernels: kernels.collect(),

@@ -68,15 +68,15 @@ fn protocol_kind(kind: ActionKind) -> CodeActionKind {
 /// One action, tied to the editor's own copy of its diagnostic.
 fn convert(view: &View, action: Action, context: &CodeActionContext) -> Option<CodeAction> {
     let edit = view.workspace_edit(action.edits).ok()?;
-    let mended = action.diagnostic.and_then(|mended| {
-        let range = view.range(mended.primary.place.file, mended.primary.place.range);
-        let code = Some(NumberOrString::String(mended.code.name().into()));
+    let fixed = action.diagnostic.and_then(|fixed| {
+        let range = view.range(fixed.primary.place.file, fixed.primary.place.range);
+        let code = Some(NumberOrString::String(fixed.code.name().into()));
         context.diagnostics.iter().find(|shown| shown.range == range && shown.code == code).cloned()
     });
     Some(CodeAction {
         title: action.title,
         kind: Some(protocol_kind(action.kind)),
-        diagnostics: mended.map(|mended| vec![mended]),
+        diagnostics: fixed.map(|fixed| vec![fixed]),
         edit: Some(edit),
         is_preferred: (action.preferred && view.abilities.preferred_actions).then_some(true),
         ..CodeAction::default()

@@ -30,7 +30,7 @@ pub(crate) fn answer(view: &View, file: File, at: &TextDocumentPositionParams) -
 /// What the latest run says about the call whose name stands at `name`.
 fn profile(view: &View, file: File, name: TextRange) -> Option<HoverSection> {
     let measured = view.results.latest(file)?;
-    let call = measured.standing(view).calls.into_iter().find(|call| call.range.start() == name.start())?;
+    let call = measured.staleness(view).calls.into_iter().find(|call| call.range.start() == name.start())?;
     measured.explanation_of(&call).map(HoverSection::Comment)
 }
 

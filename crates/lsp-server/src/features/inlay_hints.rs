@@ -44,8 +44,8 @@ pub(crate) fn answer(view: &View, file: File, params: &InlayHintParams) -> Optio
 
 fn times(view: &View, file: File, visible: TextRange) -> Vec<InlayHint> {
     let Some(measured) = view.results.latest(view.program(file)) else { return Vec::new() };
-    let standing = measured.standing(view);
-    let shown = standing.calls.iter().filter(|call| call.file == file && visible.contains_inclusive(call.range.end()));
+    let staleness = measured.staleness(view);
+    let shown = staleness.calls.iter().filter(|call| call.file == file && visible.contains_inclusive(call.range.end()));
     let hints = shown.filter_map(|call| {
         Some(run_hint(view.position(file, call.range.end()), measured.time_of(call)?, measured.explanation_of(call)?))
     });

@@ -204,7 +204,7 @@ impl Results {
     /// The numbers of the times that are stale, counting through all calls, totals, verdicts, counts and printed lines.
     pub(super) fn stale_marks(&self, view: &View) -> Vec<usize> {
         let marks = self.times.iter().flat_map(|measured| {
-            let all = measured.standing(view);
+            let all = measured.staleness(view);
             all.calls.into_iter().map(|call| call.stale).chain([all.stale])
         });
         let marks = marks.chain(self.verdicts.iter().map(|run| !run.is_untouched(view)));

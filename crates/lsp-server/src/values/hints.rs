@@ -31,8 +31,8 @@ pub(crate) struct ValueHint {
 /// Places a trace of `program`, whose text is as it was traced. The library has no place, and is left out.
 pub(super) fn annotate(view: &View, program: File, trace: &Trace, step: u64) -> Annotations {
     let db = view.analysis.db();
-    let parts = view.analysis.parts(program);
-    let file_of = |span: Span| parts.iter().copied().find(|file| file.path(db) == trace.files[span.file.index()]);
+    let files = view.analysis.files_of(program);
+    let file_of = |span: Span| files.iter().copied().find(|file| file.path(db) == trace.files[span.file.index()]);
     let range_of = |span: &Span| TextRange::new(span.start.into(), span.end.into());
     let mut annotations = Annotations::default();
     for visit in &trace.visits {
@@ -122,8 +122,8 @@ fn phrase(role: Role, argument: &str, value: &str) -> String {
         Role::Combined(Combine::Min) => format!("min= {value}"),
         Role::Combined(Combine::Max) => format!("max= {value}"),
         Role::Result(_) => format!("{argument} = {value}"),
-        Role::Iterations if value == "1" => "1 round".into(),
-        Role::Iterations => format!("{value} rounds"),
+        Role::Iterations if value == "1" => "1 iteration".into(),
+        Role::Iterations => format!("{value} iterations"),
         Role::Contribution => format!("gives {value}"),
     }
 }

@@ -49,7 +49,7 @@ impl RemarkKind {
     pub const fn label(self) -> &'static str {
         match self {
             Self::Small => "too small to measure",
-            Self::Launches => "bound by launches",
+            Self::Launches => "bound by launch overhead",
             Self::Packing => "moves unused bytes",
             Self::Copy => "forces a copy",
             Self::Fuse => "could be fused",

@@ -89,7 +89,7 @@ impl Tuning {
             _ if profile == Profile::Cpu => "there is nothing to tune, since the CPU has no schedules".into(),
             _ if self.foralls.is_empty() => "there is nothing to tune, since no `forall` takes much of the time".into(),
             0 => format!("timed {tried}, and none is clearly faster"),
-            _ => format!("timed {tried}, and found a faster one for {}", counted(winners, "step")),
+            _ => format!("timed {tried}, and found a faster one for {}", counted(winners, "`forall`")),
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Threads of rayon's pool that stay awake between the launches of one calling thread.
 //!
-//! Waking a thread takes longer than many launches do. So each caller has numbered slots for helpers, and a helper
-//! keeps its slot for a while after a launch, spinning on the word in which the caller announces the next one. Then it
+//! Waking a thread takes longer than many launches do. So each caller has numbered seats for helpers, and a helper
+//! keeps its seat for a while after a launch, spinning on the word in which the caller announces the next one. Then it
 //! returns to the pool, where it sleeps.
 //!
-//! The work borrows from the caller's stack, so no helper may touch it after the launch. A helper first marks its slot
+//! The work borrows from the caller's stack, so no helper may touch it after the launch. A helper first marks its seat
 //! as busy, and then checks that the launch is still open. The caller first closes the launch, and then waits for the
-//! busy slots. These accesses are sequentially consistent, so at least one of the two sees what the other wrote. No
+//! busy seats. These accesses are sequentially consistent, so at least one of the two sees what the other wrote. No
 //! word is written by more than one core in this, which keeps a launch cheap on many cores.
 
 use std::cell::Cell;
@@ -24,7 +24,7 @@ const SPIN: Duration = Duration::from_micros(20);
 /// How long a helper waits for the next launch in all, and the caller for a helper before it sleeps.
 const IDLE_TIMEOUT: Duration = Duration::from_micros(200);
 
-/// After so long a helper gives up its slot between launches, so that other work in the pool gets its turn.
+/// After so long a helper gives up its seat between launches, so that other work in the pool gets its turn.
 const MAX_STAY: Duration = Duration::from_millis(50);
 
 /// The looks at a word between two at the clock.
@@ -45,10 +45,10 @@ thread_local! {
 /// all these calls have. `work` must not panic in a helper.
 pub(super) fn run(threads: usize, work: Work) {
     let helpers = HELPERS.take().unwrap_or_else(|| Arc::new(Helpers::new()));
-    let threads = threads.min(helpers.slots.len());
+    let threads = threads.min(helpers.seats.len());
     {
         let _open = helpers.open(threads, &work);
-        helpers.wake((1..threads).filter(|&slot| helpers.slots[slot].take()).collect());
+        helpers.wake((1..threads).filter(|&seat| helpers.seats[seat].take()).collect());
         work(0);
     }
     HELPERS.set(Some(helpers));
@@ -60,14 +60,14 @@ pub(super) fn run(threads: usize, work: Work) {
 struct Padded<T>(T);
 
 #[derive(Default)]
-struct Slot {
+struct Seat {
     /// Whether a helper has it, or is on its way.
     is_taken: Padded<AtomicBool>,
     /// Whether that helper may be using the work.
     is_busy: Padded<AtomicBool>,
 }
 
-impl Slot {
+impl Seat {
     /// Takes it, if it is free.
     fn take(&self) -> bool {
         !self.is_taken.0.load(SeqCst) && !self.is_taken.0.swap(true, SeqCst)
@@ -81,7 +81,7 @@ struct Helpers {
     /// The address of the open launch's [`Work`].
     work: AtomicPtr<()>,
     /// By the number of the thread. The first stands for the caller, and stays empty.
-    slots: Vec<Slot>,
+    seats: Vec<Seat>,
     caller: Thread,
     is_caller_asleep: Padded<AtomicBool>,
 }
@@ -98,7 +98,7 @@ impl Helpers {
         Self {
             announcement: AtomicU64::new(0),
             work: AtomicPtr::default(),
-            slots: (0..threads).map(|_| Slot::default()).collect(),
+            seats: (0..threads).map(|_| Seat::default()).collect(),
             caller: thread::current(),
             is_caller_asleep: Padded::default(),
         }
@@ -111,31 +111,31 @@ impl Helpers {
         Open { helpers: self, announcement }
     }
 
-    /// Finds helpers for slots that have been taken for them. Each wakes two more, which spares the caller that time.
-    fn wake(self: &Arc<Self>, mut slots: Vec<usize>) {
-        let Some(slot) = slots.pop() else { return };
+    /// Finds helpers for seats that have been taken for them. Each wakes two more, which spares the caller that time.
+    fn wake(self: &Arc<Self>, mut seats: Vec<usize>) {
+        let Some(seat) = seats.pop() else { return };
         let helpers = Arc::clone(self);
         rayon::spawn(move || {
-            helpers.wake(slots.split_off(slots.len() / 2));
-            helpers.wake(slots);
-            helpers.serve(slot);
+            helpers.wake(seats.split_off(seats.len() / 2));
+            helpers.wake(seats);
+            helpers.serve(seat);
         });
     }
 
-    /// The announcement of an open launch that has a use for this slot, unless it is the one that is `done`.
-    fn launch_for(&self, slot: usize, done: u64) -> Option<u64> {
+    /// The announcement of an open launch that has a use for this seat, unless it is the one that is `done`.
+    fn launch_for(&self, seat: usize, done: u64) -> Option<u64> {
         let announcement = self.announcement.load(SeqCst);
-        (announcement != done && (slot as u64) < announcement & THREADS_MASK).then_some(announcement)
+        (announcement != done && (seat as u64) < announcement & THREADS_MASK).then_some(announcement)
     }
 
     /// Helps with launches for as long as they follow each other closely.
-    fn serve(self: &Arc<Self>, slot: usize) {
+    fn serve(self: &Arc<Self>, seat: usize) {
         let started = Instant::now();
         let mut idle_since = started;
         let mut done = 0;
         while idle_since - started < MAX_STAY {
-            if let Some(announcement) = spin(|| self.launch_for(slot, done)) {
-                self.help(slot, announcement);
+            if let Some(announcement) = spin(|| self.launch_for(seat, done)) {
+                self.help(seat, announcement);
                 done = announcement;
                 idle_since = Instant::now();
                 continue;
@@ -146,23 +146,23 @@ impl Helpers {
                 _ => {}
             }
         }
-        self.slots[slot].is_taken.0.store(false, SeqCst);
-        // The caller may just have opened a launch and found the slot still taken.
-        if self.launch_for(slot, done).is_some() && self.slots[slot].take() {
-            self.wake(vec![slot]);
+        self.seats[seat].is_taken.0.store(false, SeqCst);
+        // The caller may just have opened a launch and found the seat still taken.
+        if self.launch_for(seat, done).is_some() && self.seats[seat].take() {
+            self.wake(vec![seat]);
         }
     }
 
     /// Takes part in a launch, if it is still open.
     #[allow(unsafe_code, reason = "a thread that outlives a launch cannot borrow its work safely")]
-    fn help(&self, slot: usize, announcement: u64) {
-        let is_busy = &self.slots[slot].is_busy.0;
+    fn help(&self, seat: usize, announcement: u64) {
+        let is_busy = &self.seats[seat].is_busy.0;
         is_busy.store(true, SeqCst);
         if self.announcement.load(SeqCst) == announcement {
-            // SAFETY: the launch was open after this slot became busy. So the address is that of its work, which its
-            // `Open` keeps borrowed until the slot is no longer busy. Only this thread has the slot.
+            // SAFETY: the launch was open after this seat became busy. So the address is that of its work, which its
+            // `Open` keeps borrowed until the seat is no longer busy. Only this thread has the seat.
             let work = unsafe { *self.work.load(Relaxed).cast::<Work>() };
-            work(slot);
+            work(seat);
         }
         is_busy.store(false, SeqCst);
         if self.is_caller_asleep.0.load(SeqCst) {
@@ -175,8 +175,8 @@ impl Drop for Open<'_> {
     fn drop(&mut self) {
         let helpers = self.helpers;
         helpers.announcement.store(self.announcement & !THREADS_MASK, SeqCst);
-        let slots = &helpers.slots[..(self.announcement & THREADS_MASK) as usize];
-        let is_over = || slots.iter().all(|slot| !slot.is_busy.0.load(SeqCst));
+        let seats = &helpers.seats[..(self.announcement & THREADS_MASK) as usize];
+        let is_over = || seats.iter().all(|seat| !seat.is_busy.0.load(SeqCst));
         let mut since = None;
         while spin(|| is_over().then_some(())).is_none() {
             if since.get_or_insert_with(Instant::now).elapsed() > IDLE_TIMEOUT {

@@ -26,7 +26,7 @@ impl Trial<'_> {
             let file = &line.path;
             let Self { old, new, .. } = self;
             let Some((program, renamed)) = &programs else {
-                return Some(format!("`{file}` at {at} may hold `{old}` by name; mend the errors in INTERFACE first"));
+                return Some(format!("`{file}` at {at} may hold `{old}` by name; fix the errors in INTERFACE first"));
             };
             let Some((target, renamed_target)) =
                 target(program, &line.target).zip(target(renamed, &renamed_line.target))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cgis_ide::{Baseline, File, Profile, Span, Standing, TimedCall};
+use cgis_ide::{Baseline, File, Profile, Span, Staleness, TimedCall};
 use cgis_run::{CallReport, KernelReport, Report, RunOptions, ScheduleReport};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -20,7 +20,7 @@ pub(crate) struct Measured {
     pub(super) baseline: Baseline,
     data_files: DataFiles,
     /// The last comparison with the text, and the revision that it holds for.
-    compared: Mutex<Option<(u64, Standing)>>,
+    compared: Mutex<Option<(u64, Staleness)>>,
 }
 
 /// The run before, as far as a later one compares itself with it.
@@ -69,8 +69,8 @@ impl Measured {
 
     /// Where the calls are now, and which times still hold. None does once the device, the fusion or a data file
     /// changes.
-    pub(crate) fn standing(&self, view: &View) -> Standing {
-        let mut standing = self.compare_with_text(view);
+    pub(crate) fn staleness(&self, view: &View) -> Staleness {
+        let mut staleness = self.compare_with_text(view);
         let now = &view.settings;
         let then = &self.options;
         if now.backend != then.backend
@@ -78,19 +78,19 @@ impl Measured {
             || now.fuse != then.fuse
             || self.data_files.have_changed()
         {
-            standing.stale = true;
-            standing.calls.iter_mut().for_each(|call| call.stale = true);
+            staleness.stale = true;
+            staleness.calls.iter_mut().for_each(|call| call.stale = true);
         }
-        standing
+        staleness
     }
 
-    fn compare_with_text(&self, view: &View) -> Standing {
-        if let Some((_, standing)) = self.compared.lock().as_ref().filter(|(revision, _)| *revision == view.revision) {
-            return standing.clone();
+    fn compare_with_text(&self, view: &View) -> Staleness {
+        if let Some((_, staleness)) = self.compared.lock().as_ref().filter(|(revision, _)| *revision == view.revision) {
+            return staleness.clone();
         }
-        let standing = view.analysis.standing(&self.baseline);
-        *self.compared.lock() = Some((view.revision, standing.clone()));
-        standing
+        let staleness = view.analysis.staleness(&self.baseline);
+        *self.compared.lock() = Some((view.revision, staleness.clone()));
+        staleness
     }
 
     /// The time and the device of a run that has just ended.
@@ -100,7 +100,7 @@ impl Measured {
 
     /// The same at any later time, with a mark if it has gone stale.
     pub(crate) fn current_total(&self, view: &View) -> String {
-        self.total(self.standing(view).stale)
+        self.total(self.staleness(view).stale)
     }
 
     fn total(&self, stale: bool) -> String {
