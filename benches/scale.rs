@@ -1,41 +1,33 @@
-//! Time and memory at ten times the size, and with a narrow format: `cargo bench --bench scale`. Needs Linux.
+//! Time and memory at ten times the size, and with a narrow format: `cargo bench --bench scale [WORD…]`. Needs Linux.
+//!
+//! Words choose rows by their names, such as `editor` or `.npy`. A row that loads a file needs the one that saves it.
 
+#[allow(dead_code, reason = "some of it is for other benchmarks")]
+#[path = "editing/editor.rs"]
+mod editor;
 #[path = "editing/program.rs"]
 mod program;
+#[path = "scale/programs.rs"]
+mod programs;
+#[path = "scale/server.rs"]
+mod server;
 #[allow(dead_code, reason = "most of it is for timing kernels")]
 mod support;
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitCode, Stdio};
 
 use crate::support::{Result, print_table};
 
 /// The usual size, and ten times that.
 const FACTORS: [usize; 2] = [1, 10];
 
-/// The usual lines of a large file.
-const LINES: usize = 10_000;
-
-/// The usual programs of a workspace. Each has a fragment of its own.
-const PROGRAMS: usize = 200;
-
-/// The usual height of a stream, which is 1024 wide.
+/// The usual height of a stream, which is 1024 wide. It is also the number of frames and of time steps.
 const HEIGHT: usize = 1024;
 
-/// Copies a stream.
-const COPY: &str = "\
-PROGRAM copy;
-INTERFACE
-extern in float given<W,H>;
-extern out float copied<W,H>;
-CODE
-import \"§.cgish\";
-CONTROL
-forall (g in given, c in copied) keep(g, c);
-";
-
-const FRAGMENT: &str = "procedure keep(in float value, out float result) { result = value; }\n";
+/// The processor's milliseconds, and the resident MiB.
+type Usage = [f64; 2];
 
 /// Blurs a picture. `§` stands for the layout of its streams.
 const FILTER: &str = "\
@@ -52,38 +44,48 @@ CONTROL
 forall (p in photo, s in soft) blur(p, s);
 ";
 
-/// What is measured, and its command. `§` stands for the stream's height. Data is saved before it is loaded.
-const WORKLOADS: [(&str, &str); 13] = [
+/// What is measured, and its command. `§` stands for the [`HEIGHT`]. Data is saved before it is loaded.
+const COMMANDS: [(&str, &str); 20] = [
     ("file: `check`", "check large.cgis"),
     ("file: `fmt`", "fmt large.cgis"),
-    ("file: `run`", "run large.cgis --backend cpu --set N=4 --set W=4 --set H=4"),
+    ("file: `run`", "run large.cgis --set N=4 --set W=4 --set H=4"),
+    ("extensions: `check`", "check extended.cgis"),
+    ("extensions: `fmt`", "fmt extended.cgis"),
+    ("extensions: `emit`", "emit extended.cgis --target wgsl"),
+    ("extensions: `run`", "run extended.cgis"),
+    ("extensions: `run --fuse`", "run extended.cgis --fuse"),
+    ("extensions: save a checkpoint", "run extended.cgis --checkpoint extended.npz"),
+    ("extensions: resume", "run extended.cgis --resume extended.npz"),
     ("workspace: `check`", "check many"),
     ("workspace: `fmt`", "fmt many"),
-    ("save `.npy`", "run many/0.cgis --backend cpu --set W=1024 --set H=§ --save copied=d.npy"),
-    ("load `.npy`", "run many/0.cgis --backend cpu --load given=d.npy"),
-    ("save CSV", "run many/0.cgis --backend cpu --load given=d.npy --save copied=d.csv"),
-    ("load CSV", "run many/0.cgis --backend cpu --load given=d.csv"),
-    ("save JSON", "run many/0.cgis --backend cpu --load given=d.npy --save copied=d.json"),
-    ("load JSON", "run many/0.cgis --backend cpu --load given=d.json"),
-    ("save PNG", "run many/0.cgis --backend cpu --load given=d.npy --save copied=d.png"),
-    ("load PNG", "run many/0.cgis --backend cpu --load given=d.png"),
+    ("batch", "run many/0.cgis --each given=batch/*.csv --save copied=results/{name}.npy"),
+    ("write frames", "run many/0.cgis --set W=64 --set H=64 --steps § --write-frames copied=d.raw"),
+    ("read frames", "run many/0.cgis --set W=64 --set H=64 --read-frames given=d.raw"),
+    ("records: sort and scan", "run records.cgis --set N=256*§"),
+    ("records: save a checkpoint", "run records.cgis --set N=256*§ --checkpoint records.npz"),
+    ("records: resume", "run records.cgis --resume records.npz"),
+    ("records: save `.csv`", "run records.cgis --set N=256*§ --save records=records.csv"),
+    ("records: load `.csv`", "run records.cgis --load records=records.csv"),
 ];
 
-/// Writes the programs for one factor.
-fn prepare(folder: &Path, factor: usize) -> Result<()> {
-    fs::create_dir_all(folder.join("many"))?;
-    fs::write(folder.join("large.cgis"), program::generate(LINES * factor).0)?;
-    for number in 0..PROGRAMS * factor {
-        fs::write(folder.join(format!("many/{number}.cgis")), COPY.replace('§', &number.to_string()))?;
-        fs::write(folder.join(format!("many/{number}.cgish")), FRAGMENT)?;
+/// The kinds of file that a stream is saved as, and loaded from.
+const KINDS: [&str; 12] = ["npy", "npz", "bin", "csv", "json", "png", "jpg", "tif", "exr", "hdr", "webp", "bmp"];
+
+/// The [`COMMANDS`], and those for the [`KINDS`].
+fn commands() -> Vec<(String, String)> {
+    let mut all = Vec::from(COMMANDS.map(|(name, args)| (name.to_owned(), args.to_owned())));
+    for kind in KINDS {
+        let save = format!("run many/0.cgis --set W=1024 --set H=§ --set given=random --save copied=d.{kind}");
+        all.push((format!("save `.{kind}`"), save));
+        all.push((format!("load `.{kind}`"), format!("run many/0.cgis --set W=1024 --load given=d.{kind}")));
     }
-    Ok(())
+    all
 }
 
-/// The processor's milliseconds and the peak resident MiB of a command, which must succeed.
+/// The usage of a command, which must succeed. Its memory is that at its peak.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "the standard library does not tell what a child has used")]
-fn usage(command: &mut Command) -> Result<[f64; 2]> {
+fn usage(command: &mut Command) -> Result<Usage> {
     let (id, mut status) = (command.spawn()?.id().cast_signed(), 0);
     // SAFETY: `rusage` is plain numbers, and both pointers are to live variables.
     let (waited, used) = unsafe {
@@ -98,25 +100,29 @@ fn usage(command: &mut Command) -> Result<[f64; 2]> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn usage(_: &mut Command) -> Result<[f64; 2]> {
+fn usage(_: &mut Command) -> Result<Usage> {
     Err("this benchmark needs Linux".into())
 }
 
-/// The [`usage`] of `cgis` with these arguments.
-fn measure(folder: &Path, args: &str) -> Result<[f64; 2]> {
+/// The [`usage`] of `cgis` with these arguments. A run is on the CPU.
+fn measure(folder: &Path, args: &str) -> Result<Usage> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cgis"));
-    usage(command.args(args.split(' ')).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null()))
+    command.args(args.split(' '));
+    if args.starts_with("run ") {
+        command.args(["--backend", "cpu"]);
+    }
+    usage(command.current_dir(folder).stdout(Stdio::null()).stderr(Stdio::null()))
 }
 
 /// Prints what a filter of 12 megapixels takes from file to file, without a format and with one.
 fn photograph(folder: &Path) -> Result<()> {
     fs::write(folder.join("floats.cgis"), FILTER.replace('§', ""))?;
     fs::write(folder.join("bytes.cgis"), FILTER.replace('§', " : unorm8"))?;
-    let make = "run bytes.cgis --backend cpu --set W=4000 --set H=3000 --set photo=0.9*[u,v,u*v]+0.1*random";
+    let make = "run bytes.cgis --set W=4000 --set H=3000 --set photo=0.9*[u,v,u*v]+0.1*random";
     let mut rows = Vec::new();
     for kind in ["png", "jpg"] {
         measure(folder, &format!("{make} --save soft=photo.{kind}"))?;
-        let files = format!("--backend cpu --load photo=photo.{kind} --save soft=soft.{kind}");
+        let files = format!("--load photo=photo.{kind} --save soft=soft.{kind}");
         let [_, floats] = measure(folder, &format!("run floats.cgis {files}"))?;
         let [_, bytes] = measure(folder, &format!("run bytes.cgis {files}"))?;
         rows.push([
@@ -130,23 +136,36 @@ fn photograph(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn main() -> Result<()> {
+/// A row of the table, from the usage at each of the [`FACTORS`].
+fn row(name: &str, [usual, tenfold]: [Result<Usage>; 2]) -> Result<[String; 7]> {
+    let (usual, tenfold) = (usual?, tenfold?);
+    let [[ms, more_ms, slower], [mib, more_mib, larger]] = [0, 1].map(|index| {
+        let (usual, tenfold) = (usual[index], tenfold[index]);
+        [format!("{usual:.0}"), format!("{tenfold:.0}"), format!("{:.1}", tenfold / usual)]
+    });
+    Ok([name.to_owned(), ms, more_ms, slower, mib, more_mib, larger])
+}
+
+fn bench() -> Result<()> {
+    let words = support::words();
+    let chosen = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
     let scratch = tempfile::tempdir()?;
     let folder = |factor: usize| scratch.path().join(factor.to_string());
-    FACTORS.into_iter().try_for_each(|factor| prepare(&folder(factor), factor))?;
+    FACTORS.into_iter().try_for_each(|factor| programs::write(&folder(factor), factor))?;
     // The first run on a machine also measures the device's limits, which belongs to no row.
-    measure(&folder(FACTORS[0]), "run many/0.cgis --backend cpu")?;
+    measure(&folder(FACTORS[0]), "run many/0.cgis")?;
     let mut rows = Vec::new();
-    for (name, args) in WORKLOADS {
+    for (name, args) in commands().into_iter().filter(|(name, _)| chosen(name)) {
         let args = |factor: usize| args.replace('§', &(HEIGHT * factor).to_string());
-        let [usual, tenfold] = FACTORS.map(|factor| measure(&folder(factor), &args(factor)));
-        let (usual, tenfold) = (usual?, tenfold?);
-        let [[ms, more_ms, slower], [mib, more_mib, larger]] = [0, 1].map(|index| {
-            let (usual, tenfold) = (usual[index], tenfold[index]);
-            [format!("{usual:.0}"), format!("{tenfold:.0}"), format!("{:.1}", tenfold / usual)]
-        });
-        rows.push([name.to_owned(), ms, more_ms, slower, mib, more_mib, larger]);
+        rows.push(row(&name, FACTORS.map(|factor| measure(&folder(factor), &args(factor))))?);
     }
-    print_table(["work", "CPU ms", "at 10×", "ratio", "peak MiB", "at 10×", "ratio"], &rows);
-    photograph(scratch.path())
+    for (name, measure) in server::MEASURES.into_iter().filter(|(name, _)| chosen(name)) {
+        rows.push(row(name, FACTORS.map(|factor| measure(&folder(factor))))?);
+    }
+    print_table(["work", "CPU ms", "at 10×", "ratio", "MiB", "at 10×", "ratio"], &rows);
+    if chosen("photograph") { photograph(scratch.path()) } else { Ok(()) }
+}
+
+fn main() -> ExitCode {
+    support::conclude(bench())
 }

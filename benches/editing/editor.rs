@@ -1,13 +1,14 @@
 //! An editor with one document, which does no more than an editor must.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
 use crate::support::Result;
 
-const URI: &str = "untitled:stages.cgis";
+const UNTITLED: &str = "untitled:stages.cgis";
 
 /// A line and a column.
 pub(crate) type Place = (usize, usize);
@@ -16,6 +17,7 @@ pub(crate) type Place = (usize, usize);
 pub(crate) struct Editor {
     server: Child,
     output: BufReader<ChildStdout>,
+    uri: String,
     version: u64,
     last_id: u64,
 }
@@ -28,20 +30,33 @@ impl Editor {
 
     /// The same, with these settings.
     pub(crate) fn start_with(settings: Value) -> Result<Self> {
+        Self::initialize(UNTITLED.into(), json!({"initializationOptions": settings}))
+    }
+
+    /// The same for the file at `path`, whose folder is the workspace. The path must need no escapes in a URI.
+    pub(crate) fn start_beside(path: &Path) -> Result<Self> {
+        let uri = |path: &Path| format!("file://{}", path.display());
+        Self::initialize(uri(path), json!({"rootUri": path.parent().map(uri)}))
+    }
+
+    fn initialize(uri: String, mut params: Value) -> Result<Self> {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cgis"));
         let mut server = command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let output = BufReader::new(server.stdout.take().ok_or("the server has no output")?);
-        let mut editor = Self { server, output, version: 0, last_id: 0 };
+        let mut editor = Self { server, output, uri, version: 0, last_id: 0 };
         let completion = json!({"completionItem": {"snippetSupport": true}});
-        let capabilities = json!({"textDocument": {"completion": completion}});
-        editor.request("initialize", json!({"capabilities": capabilities, "initializationOptions": settings}))?;
+        let actions = json!({"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}});
+        let diagnostics = json!({"versionSupport": true});
+        let documents = json!({"completion": completion, "codeAction": actions, "publishDiagnostics": diagnostics});
+        params["capabilities"] = json!({"textDocument": documents});
+        editor.request("initialize", params)?;
         editor.send(json!({"method": "initialized", "params": {}}))?;
         Ok(editor)
     }
 
     /// Opens the document.
     pub(crate) fn open(&mut self, text: &str) -> Result<()> {
-        let document = json!({"uri": URI, "languageId": "cgis", "version": self.version, "text": text});
+        let document = json!({"uri": self.uri, "languageId": "cgis", "version": self.version, "text": text});
         self.send(json!({"method": "textDocument/didOpen", "params": {"textDocument": document}}))
     }
 
@@ -49,7 +64,7 @@ impl Editor {
     pub(crate) fn edit(&mut self, start: Place, end: Place, text: &str) -> Result<()> {
         self.version += 1;
         let change = json!({"range": {"start": position(start), "end": position(end)}, "text": text});
-        let params = json!({"textDocument": {"uri": URI, "version": self.version}, "contentChanges": [change]});
+        let params = json!({"textDocument": {"uri": self.uri, "version": self.version}, "contentChanges": [change]});
         self.send(json!({"method": "textDocument/didChange", "params": params}))
     }
 
@@ -61,7 +76,17 @@ impl Editor {
 
     /// The result of a request about a place.
     pub(crate) fn ask_at(&mut self, method: &str, place: Place) -> Result<Value> {
-        self.request(method, json!({"textDocument": {"uri": URI}, "position": position(place)}))
+        self.request(method, json!({"textDocument": {"uri": self.uri}, "position": position(place)}))
+    }
+
+    /// The code actions of one kind for the text between two places.
+    pub(crate) fn actions(&mut self, start: Place, end: Place, kind: &str) -> Result<Value> {
+        let range = json!({"start": position(start), "end": position(end)});
+        let context = json!({"diagnostics": [], "only": [kind]});
+        self.request(
+            "textDocument/codeAction",
+            json!({"textDocument": {"uri": self.uri}, "range": range, "context": context}),
+        )
     }
 
     /// The milliseconds that the server's present threads have spent on a processor.
@@ -86,7 +111,7 @@ impl Editor {
 
     /// The result of a command about the document.
     pub(crate) fn execute(&mut self, command: &str, mut argument: Value) -> Result<Value> {
-        argument["uri"] = URI.into();
+        argument["uri"] = self.uri.clone().into();
         self.request("workspace/executeCommand", json!({"command": command, "arguments": [argument]}))
     }
 
