@@ -3,6 +3,7 @@
 //! Beside an array for each named size and each scalar or stream, the file has three whose names no data can have:
 //! [`VERSION_ENTRY`] and [`STEPS_ENTRY`] are integers, and [`PROGRAM_ENTRY`] is the JSON of a [`Description`].
 
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::Path;
 
@@ -131,7 +132,8 @@ pub fn read(path: &Path, program: &Program) -> Fallible<Checkpoint> {
     }
     let data = archive.read_named(program, |name| ![VERSION_ENTRY, STEPS_ENTRY, PROGRAM_ENTRY].contains(&name))?;
     let members = snapshot::targets(program).into_iter().flat_map(|whole| target::members(program, &whole));
-    let lacking = members.filter(|member| !data.iter().any(|datum| datum.target.overlaps(member)));
+    let given: HashSet<Target> = data.iter().flat_map(|datum| target::members(program, &datum.target)).collect();
+    let lacking = members.filter(|member| !given.contains(member));
     let lacking: Vec<String> = lacking.map(|member| target::name(program, &member)).collect();
     if !lacking.is_empty() {
         return Err(slot::damaged(path, "checkpoint", format!("it lacks {}", listed(&lacking))));
@@ -202,8 +204,9 @@ impl Description {
             found.push(format!("that is `{}`, and this is `{}`", self.name, program.name));
         }
         let ours = declarations(program);
+        let saved: HashMap<&str, &Declaration> = self.data.iter().map(|it| (it.name.as_str(), it)).collect();
         for own in &ours {
-            match self.data.iter().find(|theirs| theirs.name == own.name) {
+            match saved.get(own.name.as_str()).copied() {
                 None => found.push(format!("it lacks `{}`", own.name)),
                 Some(theirs) if theirs != own => {
                     found.push(format!("`{}` is {} there, and {} here", own.name, theirs.spelled(), own.spelled()));
@@ -211,7 +214,8 @@ impl Description {
                 Some(_) => {}
             }
         }
-        let extra = self.data.iter().filter(|theirs| ours.iter().all(|own| own.name != theirs.name));
+        let declared: HashSet<&str> = ours.iter().map(|own| own.name.as_str()).collect();
+        let extra = self.data.iter().filter(|theirs| !declared.contains(theirs.name.as_str()));
         found.extend(extra.map(|theirs| format!("only it has `{}`", theirs.name)));
         if found.len() > MAX_DIFFERENCES {
             let more = found.split_off(MAX_DIFFERENCES).len();

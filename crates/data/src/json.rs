@@ -42,9 +42,10 @@ pub(super) fn read_all(path: &Path, bytes: &[u8], program: &Program) -> Fallible
         let message = format!("expected an object of sizes and data by name, found {}", describe(root));
         return Err(document.fault(root, message).into());
     };
+    let names = super::Names::of(program);
     let mut data = Vec::new();
     for Entry { name, key, value } in entries {
-        let target = super::entry(program, &name, || document.place(key), &data)?;
+        let target = names.target(&name, || document.place(key), &data)?;
         data.push(Datum { place: document.place(key), ..document.datum(value, &target)? });
     }
     Ok(data)

@@ -17,6 +17,7 @@ pub mod picture;
 mod slot;
 mod values;
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 
@@ -177,19 +178,36 @@ fn bytes(path: &Path, asked: &Place) -> Fallible<Vec<u8>> {
     })
 }
 
-/// The target that an entry of a file of named values stands for, unless `earlier` has it already.
-fn entry(program: &Program, name: &str, place: impl Fn() -> Place, earlier: &[Datum]) -> Fallible<Target> {
-    let roots = target::settable(program);
-    let fault = |message: String| Diagnostic::error(Code::BadData, place(), message);
-    let Some(target) = target::find(program, &roots, name) else {
-        let fault = fault(format!("`{}` has no size or data called `{name}`", program.name));
-        return Err(Diagnostic { help: target::alternatives(program, &roots, name), ..fault }.into());
-    };
-    match earlier.iter().find(|earlier| earlier.target.overlaps(&target)) {
-        Some(earlier) => {
-            Err(fault(format!("`{name}` is given twice")).also(earlier.place.clone(), "first here").into())
+/// What the entries of a file of named values can stand for.
+struct Names<'a> {
+    program: &'a Program,
+    /// The sizes and the whole data.
+    roots: HashMap<String, Target>,
+}
+
+impl<'a> Names<'a> {
+    fn of(program: &'a Program) -> Self {
+        let named = target::settable(program).into_iter().map(|root| (target::name(program, &root), root));
+        // Of two with one name, the first counts.
+        Self { program, roots: named.rev().collect() }
+    }
+
+    /// The target that an entry stands for, unless `earlier` has it already.
+    fn target(&self, name: &str, place: impl Fn() -> Place, earlier: &[Datum]) -> Fallible<Target> {
+        let program = self.program;
+        let fault = |message: String| Diagnostic::error(Code::BadData, place(), message);
+        let root = self.roots.get(name.split_once('.').map_or(name, |(first, _)| first));
+        let Some(target) = root.and_then(|root| target::find(program, std::slice::from_ref(root), name)) else {
+            let fault = fault(format!("`{}` has no size or data called `{name}`", program.name));
+            let help = target::alternatives(program, &target::settable(program), name);
+            return Err(Diagnostic { help, ..fault }.into());
+        };
+        match earlier.iter().find(|earlier| earlier.target.overlaps(&target)) {
+            Some(earlier) => {
+                Err(fault(format!("`{name}` is given twice")).also(earlier.place.clone(), "first here").into())
+            }
+            None => Ok(target),
         }
-        None => Ok(target),
     }
 }
 

@@ -75,10 +75,11 @@ impl<'a> Archive<'a> {
     /// Reads the arrays whose names are `wanted`, each as the data of its name.
     pub(super) fn read_named(&mut self, program: &Program, wanted: impl Fn(&str) -> bool) -> Fallible<Vec<Datum>> {
         let path = self.path;
+        let names = super::Names::of(program);
         let mut data = Vec::new();
         for index in 0..self.names.len() {
             if wanted(&self.names[index]) {
-                let target = super::entry(program, &self.names[index], || Place::whole(path), &data)?;
+                let target = names.target(&self.names[index], || Place::whole(path), &data)?;
                 data.extend(npy::read(Slot { path, program, target: &target }, &self.unpack(index)?)?);
             }
         }

@@ -25,6 +25,8 @@ pub struct Layout {
     slots: Arena<Slot>,
     /// By stream, the indices of its leaves.
     ranges: Vec<Range<usize>>,
+    /// By buffer, the leaves in it.
+    contents: Vec<Vec<SlotId>>,
 }
 
 /// An array of *entries* of `stride_bytes`. Plane after plane, it has one for each position of `shape`, row by row.
@@ -102,7 +104,7 @@ impl Layout {
         }
         let mut buffers: Arena<Buffer> = Arena::default();
         let mut groups = FxHashMap::default();
-        let mut slots = Arena::default();
+        let mut slots: Arena<Slot> = Arena::default();
         let mut ranges = Vec::new();
         for (id, stream) in streams.iter() {
             let first = slots.len();
@@ -145,7 +147,9 @@ impl Layout {
             }
             ranges.push(first..slots.len());
         }
-        Self { buffers, slots, ranges }
+        let mut contents = vec![Vec::new(); buffers.len()];
+        slots.iter().for_each(|(id, slot)| contents[slot.buffer.index()].push(id));
+        Self { buffers, slots, ranges, contents }
     }
 
     /// The leaves of `view`, in storage order.
@@ -175,7 +179,7 @@ impl Layout {
 
     /// The leaves that lie in `buffer`.
     pub fn slots_in(&self, buffer: BufferId) -> impl Iterator<Item = &Slot> {
-        self.slots.values().iter().filter(move |slot| slot.buffer == buffer)
+        self.contents[buffer.index()].iter().map(|&slot| &self.slots[slot])
     }
 
     fn indices(&self, view: &StreamView) -> Range<usize> {

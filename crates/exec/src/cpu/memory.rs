@@ -8,8 +8,7 @@ mod scattered;
 use std::marker::PhantomData;
 use std::sync::atomic::AtomicU32;
 
-use cgis_ir::{BufferId, shape};
-use cgis_opt::Plan;
+use cgis_ir::BufferId;
 use cgis_opt::analysis::{BufferUse, Hazard};
 
 use super::buffer::Buffer;
@@ -127,20 +126,21 @@ fn prefetch(start: *mut u32, column: Column, line: usize) {
 
 impl<'a> Memory<'a> {
     /// The memory for a kernel with these `uses`. Each buffer with a hazard has a spare of its length: a copy, or the
-    /// one to fill.
-    pub(super) fn new(plan: &Plan, uses: &[BufferUse], buffers: &'a mut [Buffer], spares: &'a mut [Buffer]) -> Self {
-        let of = |buffer: BufferId, words: &mut Buffer| {
-            let positions = shape::count(&plan.layout.buffers[buffer].shape, &plan.sizes) as usize;
-            Words { start: words.address(), len: words.len(), positions }
-        };
-        let mut buffers: Vec<_> =
-            plan.layout.buffers.ids().zip(buffers).map(|(id, words)| [of(id, words); 2]).collect();
+    /// one to fill. `positions` has the entries in each plane of each buffer.
+    pub(super) fn new(
+        positions: &[usize],
+        uses: &[BufferUse],
+        buffers: &'a mut [Buffer],
+        spares: &'a mut [Buffer],
+    ) -> Self {
+        let of = |positions: usize, words: &mut Buffer| Words { start: words.address(), len: words.len(), positions };
+        let mut buffers: Vec<_> = positions.iter().zip(buffers).map(|(&count, words)| [of(count, words); 2]).collect();
         for used in uses {
             let [old, new] = &mut buffers[used.buffer.index()];
             match used.hazard() {
                 Hazard::None => {}
-                Hazard::Copy => *old = of(used.buffer, &mut spares[used.buffer.index()]),
-                Hazard::Flip => *new = of(used.buffer, &mut spares[used.buffer.index()]),
+                Hazard::Copy => *old = of(old.positions, &mut spares[used.buffer.index()]),
+                Hazard::Flip => *new = of(new.positions, &mut spares[used.buffer.index()]),
             }
         }
         Self { buffers, borrow: PhantomData }

@@ -7,7 +7,7 @@ mod producers;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cgis_ir::{BufferId, KernelId, SlotId};
+use cgis_ir::{BufferId, KernelId, SlotId, shape};
 use cgis_native::InstructionSet;
 use cgis_opt::analysis::{Effects, Hazard};
 use cgis_opt::{Kernel, Plan, Work};
@@ -17,7 +17,7 @@ use super::buffer::Buffer;
 use super::code::Column;
 use super::kernel::Compiled;
 use super::{parallel, sort};
-use crate::engine::Engine;
+use crate::engine::{Engine, Launcher};
 use crate::log::Log;
 use crate::timings::ms_since;
 use crate::{Clock, Error, ErrorKind, KernelTime, Result, Store, Timings, Watch};
@@ -41,6 +41,8 @@ pub(crate) struct Runner {
     buffers: Vec<Buffer>,
     /// By buffer, a second one of its length; empty until a kernel reads what it overwrites there.
     spares: Vec<Buffer>,
+    /// By buffer, the entries in each of its planes.
+    positions: Vec<usize>,
     kept: Vec<u32>,
     scalars: Vec<u8>,
     kernels: Vec<Option<Compiled>>,
@@ -114,6 +116,13 @@ impl Runner {
                 .map(|buffer| zeros(&plan, buffer, buffer.index()))
                 .collect::<Result<_>>()?,
             spares: plan.layout.buffers.ids().map(|_| Buffer::default()).collect(),
+            positions: plan
+                .layout
+                .buffers
+                .values()
+                .iter()
+                .map(|it| shape::count(&it.shape, &plan.sizes) as usize)
+                .collect(),
             kept: Vec::new(),
             scalars: vec![0; plan.scalars.bytes],
             kernels: plan.kernels.iter().map(|_| None).collect(),
@@ -185,7 +194,7 @@ impl Engine for Runner {
         Ok(())
     }
 
-    fn launch(&mut self, id: KernelId, extents: Option<&[u32]>, scalars: &[u8], part_of_control: bool) -> Result<()> {
+    fn launch(&mut self, id: KernelId, extents: Option<&[u32]>, scalars: &[u8], launcher: Launcher) -> Result<()> {
         self.compile(id)?;
         let start = Instant::now();
         let plan = self.plan.clone();
@@ -205,6 +214,7 @@ impl Engine for Runner {
             self.launch_code(id, extents.map_or_else(|| kernel.domain(&plan), <[u32]>::to_vec))?;
         }
         self.timings.kernels[id.index()].add(ms_since(start), Clock::Wall);
+        let part_of_control = launcher == Launcher::Control;
         if part_of_control {
             self.timings.exe_ms += ms_since(self.executing.unwrap_or(start));
         }

@@ -58,7 +58,7 @@ impl Runner {
                 producer_code(self.kernels[map.index()].as_ref()).expect("a map is deferred for its code"),
             )
         });
-        let memory = Memory::new(&self.plan, &kernel.effects.buffers, &mut self.buffers, &mut self.spares);
+        let memory = Memory::new(&self.positions, &kernel.effects.buffers, &mut self.buffers, &mut self.spares);
         let shared = Shared::new(&self.plan.layout, memory, &self.scalars, &self.watch, observed);
         match &kernel.work {
             Work::Map(_) => {

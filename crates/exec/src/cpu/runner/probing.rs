@@ -139,7 +139,7 @@ impl Runner {
         let mut first = None;
         loop {
             let saved: Vec<_> = changed.iter().map(|&buffer| (buffer, self.buffers[buffer].to_vec())).collect();
-            let memory = Memory::new(&self.plan, &[], &mut self.buffers, &mut self.spares);
+            let memory = Memory::new(&self.positions, &[], &mut self.buffers, &mut self.spares);
             let observed = Observed::default();
             let shared = Shared::new(&self.plan.layout, memory, scalars, &self.watch, &observed);
             let found = find_stop(&code, &shared, order, elements.clone());
