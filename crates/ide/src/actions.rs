@@ -81,7 +81,7 @@ impl Analysis {
     /// The actions of the `wanted` kinds for a selection: first the fixes of each diagnostic that it touches.
     pub fn actions(&self, selection: FileRange, wanted: impl Fn(ActionKind) -> bool) -> Vec<Action> {
         let FileRange { file, range } = selection;
-        let source = Source { analysis: self, db: &self.db, root: self.context(file), file };
+        let source = Source::new(self, self.context(file), file);
         let touches = |place: FileRange| place.file == file && place.range.intersect(range).is_some();
         let touched: Vec<&Diagnostic> =
             check(&self.db, source.root).iter().filter(|found| touches(found.primary.place)).collect();

@@ -7,6 +7,7 @@ use cgis_ir::Flow;
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 
 use super::layout::lines;
+use super::source::NameKind;
 use super::{Edit, Source, range_of};
 use crate::kernels::kernel_around;
 
@@ -133,13 +134,13 @@ impl Source<'_> {
 
     /// Whether any importer has a constant of this name.
     pub(super) fn is_constant(self, name: &str) -> bool {
-        let mut constants = self.importers().into_iter().flat_map(|it| constant_symbols(self.db, it.root));
-        constants.any(|constant| constant.name == name && !is_library(self.db, constant.site.item.file))
+        let is_it = |constant: &Symbol| constant.name == name && !is_library(self.db, constant.site.item.file);
+        self.is_taken(NameKind::Constant, name, |root| constant_symbols(self.db, root).any(|it| is_it(it)))
     }
 
     /// Whether any importer has a procedure of this name, be it the library's.
     pub(super) fn is_procedure(self, name: &str) -> bool {
-        self.importers().iter().any(|importer| callable(self.db, importer.root, name).is_some())
+        self.is_taken(NameKind::Procedure, name, |root| callable(self.db, root, name).is_some())
     }
 
     /// A parameter's name that neither `params` nor a constant has.

@@ -159,7 +159,7 @@ impl WorkingCopy {
     }
 
     fn source(&self) -> Source<'_> {
-        Source { analysis: &self.analysis, db: &self.analysis.db, root: self.root, file: self.file }
+        Source::new(&self.analysis, self.root, self.file)
     }
 
     fn origins(&self) -> &Origins {

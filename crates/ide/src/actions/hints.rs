@@ -9,7 +9,7 @@ use crate::{Analysis, FileRange};
 impl Analysis {
     /// Puts `force_conversion` on each side of the `if` with this head, unless one has a hint for some profile.
     pub fn force_conversion(&self, FileRange { file, range }: FileRange) -> Option<Action> {
-        let source = Source { analysis: self, db: &self.db, root: self.context(file), file };
+        let source = Source::new(self, self.context(file), file);
         let branch = source.around::<ast::If>(range)?;
         let kind = HintKind::ForceConversion;
         if branch.syntax().descendants().any(|node| node.kind() == SyntaxKind::Hint) {

@@ -3,6 +3,7 @@
 //! Several programs may import one fragment. Each gives its names a meaning of its own, and an edit has to suit them
 //! all.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use cgis_hir::{
@@ -10,6 +11,7 @@ use cgis_hir::{
 };
 use cgis_ir::Type;
 use cgis_syntax::{AstNode, Cgis, SyntaxNode};
+use rustc_hash::FxHashMap;
 
 use super::{Edit, layout};
 use crate::Analysis;
@@ -21,9 +23,25 @@ pub(super) struct Source<'a> {
     pub db: &'a Database,
     pub root: File,
     pub file: File,
+    /// Is there while a fix is made for each importer in turn.
+    taken: Option<&'a TakenNames>,
 }
 
+/// The kinds of name that a new one must not clash with in any importer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum NameKind {
+    Procedure,
+    Constant,
+}
+
+/// Whether any importer has a name. Without this cache, each importer would ask all the others again.
+type TakenNames = RefCell<FxHashMap<(NameKind, String), bool>>;
+
 impl<'a> Source<'a> {
+    pub(super) fn new(analysis: &'a Analysis, root: File, file: File) -> Self {
+        Self { analysis, db: &analysis.db, root, file, taken: None }
+    }
+
     /// Whether a fix in this file adds no error, as tried on a copy of the program.
     pub(super) fn is_sound(self, fix: &Fix) -> bool {
         let (copy, root) = self.copy_after(fix);
@@ -54,7 +72,7 @@ impl<'a> Source<'a> {
 
     /// Another file of the same program.
     pub(super) fn of(self, file: File) -> Self {
-        Self { file, ..self }
+        Self { file, taken: None, ..self }
     }
 
     pub(super) fn text(self) -> &'a str {
@@ -101,13 +119,23 @@ impl<'a> Source<'a> {
         std::iter::once(self.root).chain(others).map(|root| Self { root, ..self }).collect()
     }
 
+    /// Whether any importer `has` this name, given its root.
+    pub(super) fn is_taken(self, kind: NameKind, name: &str, has: impl Fn(File) -> bool) -> bool {
+        let search = || self.importers().iter().any(|importer| has(importer.root));
+        let Some(taken) = self.taken else { return search() };
+        *taken.borrow_mut().entry((kind, name.to_owned())).or_insert_with(search)
+    }
+
     /// What `make` gives, if that is the same for each importer. It may not be where types or constants differ. An
     /// importer with an error in the item at `range` has no results to keep.
-    pub(super) fn agreed(self, range: TextRange, make: impl Fn(Self) -> Option<Fix>) -> Option<Fix> {
-        let fix = make(self)?;
+    pub(super) fn agreed(self, range: TextRange, make: impl Fn(Source<'_>) -> Option<Fix>) -> Option<Fix> {
+        let taken = TakenNames::default();
+        let first = Source { taken: Some(&taken), ..self };
+        let fix = make(first)?;
         let item = self.facts(range)?.0.item.range(self.db);
-        let agrees = |other: Self| other.has_error_in(item) || make(other).is_some_and(|own| own.edits == fix.edits);
-        if self.importers().into_iter().skip(1).all(agrees) { Some(fix) } else { None }
+        let agrees =
+            |other: Source<'_>| other.has_error_in(item) || make(other).is_some_and(|own| own.edits == fix.edits);
+        if first.importers().into_iter().skip(1).all(agrees) { Some(fix) } else { None }
     }
 
     /// Each run of this importer, before and after a fix; `None` for one that has errors.
