@@ -7,6 +7,13 @@ use cgis_ir::{BufferId, KernelId, SlotId};
 use crate::log::Log;
 use crate::{Result, Store, Timings, Watch, Windows};
 
+/// Who launches a kernel. Only CONTROL's launches count towards `exe_ms`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Launcher {
+    Control,
+    Caller,
+}
+
 /// The memory and the kernels of one run on one device. Work takes effect in the order of the calls, though perhaps
 /// after they return.
 pub(crate) trait Engine: Send {
@@ -49,13 +56,7 @@ pub(crate) trait Engine: Send {
     ///
     /// A kernel with [bounds](cgis_opt::Kernel::bounds) is given the `extents` of this launch, which has between 1 and
     /// [`cgis_opt::positions::MAX_POSITIONS`] positions.
-    fn launch(
-        &mut self,
-        kernel: KernelId,
-        extents: Option<&[u32]>,
-        scalars: &[u8],
-        part_of_control: bool,
-    ) -> Result<()>;
+    fn launch(&mut self, kernel: KernelId, extents: Option<&[u32]>, scalars: &[u8], launcher: Launcher) -> Result<()>;
 
     /// Waits for the last launch, and hands over what it logged. This follows each launch of a kernel that logs.
     fn take_log(&mut self) -> Result<Log>;

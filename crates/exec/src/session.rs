@@ -24,12 +24,12 @@ use cgis_opt::{Plan, ScalarSlot};
 use self::calls::Calls;
 use self::code::Code;
 pub use self::cursor::Cursor;
-use self::launch::Launcher;
 use self::scalars::Scalars;
 pub use self::sharing::{Elements, Store};
 use self::speculation::Speculation;
 use self::streams::Picture;
 use crate::engine::Engine;
+use crate::engine::Launcher;
 use crate::timings::ms_since;
 use crate::{Clock, Device, KernelTime, Line, Printed, Result, Timings, Watch, control};
 

@@ -1,4 +1,8 @@
 //! Batches of commands: putting them together, and submitting them.
+//!
+//! A submit costs far more than a short launch, so launches gather in a *batch* until it is long enough or the host needs a
+//! result. Each batch ends by copying all that the host may want to know into one buffer, its *report*. The host goes on
+//! with the next batches, and *retires* one, by waiting for its report, only when it is too far ahead.
 
 mod guesses;
 mod receipts;
@@ -19,7 +23,7 @@ use self::guesses::Guesses;
 use self::receipts::{PassCounter, Receipt};
 pub(super) use self::reports::{map, unreadable};
 use self::timestamps::Timestamps;
-use super::stopwatch::{Record, SpanTime, Stopwatch};
+use super::stopwatch::{Origin, Record, SpanTime, Stopwatch};
 use super::{Gpu, watchdog};
 use crate::{Result, Watch};
 
@@ -196,7 +200,7 @@ impl Commands {
     /// Makes sure that this batch can take on so much, as a fraction of what a watchdog allows.
     pub(super) fn reserve_time(&mut self, load: f64) -> Result<()> {
         if self.load + load > 1.0 {
-            if self.stamps.is_none() { self.drain()? } else { self.submit()? }
+            self.end_batch()?;
         }
         self.load += load;
         Ok(())
@@ -226,7 +230,8 @@ impl Commands {
         } else if bytes.len() <= MAX_COPIED_SCALAR_BYTES {
             self.reserve(self.block_bytes(words.len()))?;
             let offset = self.push_args(words);
-            let (args, scalars) = (self.args.clone(), self.scalars.clone());
+            let args = self.args.clone();
+            let scalars = self.scalars.clone();
             self.encoder().copy_buffer_to_buffer(&args, offset.into(), &scalars, start as u64, bytes.len() as u64);
         } else {
             // A write takes effect before all commands that are not yet submitted.
@@ -270,18 +275,18 @@ impl Commands {
         }
     }
 
-    /// Starts a launch, and says whether it may share a span. Without timestamps, it is timed by running it alone.
-    pub(super) fn begin_launch(&mut self, kernel: KernelId, follows: bool) -> Result<bool> {
+    /// Starts a launch, and says what kind of span it gets. Without timestamps, it is timed by running it alone.
+    pub(super) fn begin_launch(&mut self, kernel: KernelId, origin: Origin) -> Result<Timing> {
         let shares = self.stopwatch.start(kernel);
         self.slices = SpanTime::default();
         self.reserve_span()?;
-        if !follows {
+        if !origin.follows_control {
             self.end_pass();
         }
         if self.stamps.is_none() && !(shares && self.has_shared_pass()) {
             self.drain()?;
         }
-        Ok(shares)
+        Ok(if shares { Timing::Shared } else { Timing::Whole })
     }
 
     /// Waits for the slice of a launch that was just added as a span, and returns its time.
@@ -293,42 +298,49 @@ impl Commands {
         Ok(self.last_span.ms)
     }
 
-    /// Ends the launch whose commands were just added.
-    pub(super) fn end_launch(&mut self, kernel: KernelId, part_of_control: bool, follows: bool) -> Result<()> {
-        self.end_launches(&[kernel], part_of_control, follows)
-    }
-
-    /// The same for a launch that does the work of several.
-    pub(super) fn end_launches(&mut self, kernels: &[KernelId], part_of_control: bool, follows: bool) -> Result<()> {
-        let (span, guess) = (self.spans - 1, self.guesses.latest);
+    /// Ends the launch whose commands were just added. It may do the work of several kernels.
+    pub(super) fn end_launch(&mut self, kernels: &[KernelId], origin: Origin) -> Result<()> {
+        let guess = self.guesses.latest;
         self.guesses.checked = guess;
         self.sent_launches += 1;
         for (index, &kernel) in kernels.iter().enumerate() {
-            let is_merged = index > 0;
-            let slices = std::mem::take(&mut self.slices);
-            let is_skipped = false;
-            self.launches.push(Record { kernel, part_of_control, follows, span, guess, is_skipped, is_merged, slices });
+            self.launches.push(Record {
+                kernel,
+                origin,
+                span: self.spans - 1,
+                guess,
+                is_skipped: false,
+                is_merged: index > 0,
+                slices: std::mem::take(&mut self.slices),
+            });
             self.batch_ms += self.stopwatch.expected_ms(kernel);
         }
         if self.stamps.is_none() && !self.has_shared_pass() {
             self.drain()
         } else if self.sent_launches >= MAX_BATCH_LAUNCHES || self.batch_ms >= MAX_BATCH_MS {
-            if self.stamps.is_none() { self.drain() } else { self.submit() }
+            self.end_batch()
         } else {
             Ok(())
         }
+    }
+
+    /// Submits a batch that is full. Without timestamps, only waiting for it tells its time.
+    fn end_batch(&mut self) -> Result<()> {
+        if self.stamps.is_none() { self.drain() } else { self.submit() }
     }
 
     /// Hands the commands so far to the device.
     pub(super) fn submit(&mut self) -> Result<()> {
         self.end_pass();
         let Some(mut encoder) = self.encoder.take() else { return Ok(()) };
-        let (status, scalars) = (self.status.size(), self.scalars.size());
+        let status = self.status.size();
+        let scalars = self.scalars.size();
         let report = match self.spare_reports.pop() {
             Some(report) => report,
             None => self.gpu.buffer(STATUS_START + status + scalars, Usages::MAP_READ | Usages::COPY_DST)?,
         };
-        let (launches, spans) = (std::mem::take(&mut self.launches), std::mem::take(&mut self.spans));
+        let launches = std::mem::take(&mut self.launches);
+        let spans = std::mem::take(&mut self.spans);
         self.sent_launches = 0;
         self.batch_ms = 0.0;
         self.load = 0.0;

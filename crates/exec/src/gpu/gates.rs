@@ -11,7 +11,7 @@ use cgis_opt::{Kernel, Plan, Work};
 use cgis_wgsl::gate::{Check, Halt};
 
 use super::Gpu;
-use super::adapter::{Module, Pipelines};
+use super::shaders::{Module, Pipelines};
 use crate::{Result, TestedLoop};
 
 /// The most instructions of a test that every thread of another kernel computes.

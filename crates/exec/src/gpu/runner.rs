@@ -1,4 +1,7 @@
 //! One run on a wgpu device.
+//!
+//! The session asks for launches one at a time. On their way to the [commands](super::commands), they may be held back to be
+//! [merged](merging), carry a [guess](speculation) of a loop's test, or be tried under loop [guards](guards).
 
 mod exchange;
 mod guards;
@@ -10,6 +13,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cgis_ir::{BufferId, KernelId, SlotId, StmtKind, walk};
+use cgis_opt::schedule::Schedule;
 use cgis_opt::{Action, Merges, Plan, ScalarSlotId, Work};
 use cgis_wgsl::gate::{Halt, Transfer};
 use cgis_wgsl::log::LogLayout;
@@ -18,16 +22,17 @@ use rustc_hash::FxHashMap;
 
 use self::guards::Budget;
 use self::merging::Merging;
-use super::checkpoint::{Checkpoint, Noted};
-use super::commands::Commands;
+use super::commands::{Commands, Timing};
 use super::gates::{self, Gate};
 use super::kernel::{Compiled, Guess, Inputs};
 use super::memory::{Memory, Windows};
 use super::schedules::{UsedSchedule, UsedSchedules};
 use super::slices::SLICE_MS;
 use super::sort::CompiledSort;
+use super::stopwatch::Origin;
+use super::undo::{LoggedLaunch, UndoLog};
 use super::{Gpu, limits, log};
-use crate::engine::{Engine, Speculative};
+use crate::engine::{Engine, Launcher, Speculative};
 use crate::log::Log;
 use crate::timings::ms_since;
 use crate::{Error, Result, Store, Timings, Watch};
@@ -38,7 +43,14 @@ struct Launch<'a> {
     kernel: KernelId,
     extents: Option<&'a [u32]>,
     scalars: &'a [u8],
-    part_of_control: bool,
+    launcher: Launcher,
+}
+
+/// A kernel is compiled once with loop guards and once without, as each is needed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Version {
+    Plain(KernelId),
+    Guarded(KernelId),
 }
 
 /// The wgpu side of a session.
@@ -47,8 +59,7 @@ pub(crate) struct Runner {
     plan: Arc<Plan>,
     commands: Commands,
     memory: Memory,
-    /// By kernel and whether it is guarded.
-    compiled: FxHashMap<(KernelId, bool), Compiled>,
+    compiled: FxHashMap<Version, Compiled>,
     sorts: FxHashMap<KernelId, CompiledSort>,
     merging: Merging,
     gates: BTreeMap<KernelId, Gate>,
@@ -60,7 +71,7 @@ pub(crate) struct Runner {
     budgets: Vec<Budget>,
     /// The kernels whose launches are repeats of ones that have been short, so that a watchdog is no reason to guard them.
     known_short: BTreeSet<KernelId>,
-    checkpoint: Checkpoint,
+    undo_log: UndoLog,
     /// The layout of what the last launch has logged, until that is taken.
     log: Option<LogLayout>,
     kept: Option<Windows>,
@@ -75,7 +86,8 @@ impl Runner {
         for function in plan.program.functions.values() {
             walk(&function.body, &mut |stmt| status_words += usize::from(matches!(stmt.kind, StmtKind::Loop(_))));
         }
-        let (merges, mut used) = (Merges::of(&plan, gpu.target(false)), UsedSchedules::default());
+        let merges = Merges::of(&plan, gpu.target(None));
+        let mut used = UsedSchedules::default();
         for (kernel, obstacle) in &merges.obstacles {
             used.note_refusal(&plan, *kernel, std::slice::from_ref(obstacle));
         }
@@ -91,7 +103,7 @@ impl Runner {
             patience: None,
             budgets: vec![Budget::default(); plan.kernels.len()],
             known_short: BTreeSet::new(),
-            checkpoint: Checkpoint::default(),
+            undo_log: UndoLog::default(),
             log: None,
             kept: None,
             executing: false,
@@ -103,8 +115,14 @@ impl Runner {
     }
 
     /// Which version of a kernel to run.
-    fn key(&self, kernel: KernelId) -> (KernelId, bool) {
-        (kernel, self.is_guarded(kernel))
+    fn version(&self, kernel: KernelId) -> Version {
+        if self.is_guarded(kernel) { Version::Guarded(kernel) } else { Version::Plain(kernel) }
+    }
+
+    /// Notes that a launch is about to be added, and says how it counts.
+    fn next_origin(&mut self, launcher: Launcher) -> Origin {
+        let follows_control = std::mem::replace(&mut self.executing, launcher == Launcher::Control);
+        Origin { launcher, follows_control }
     }
 
     /// Runs one kernel by itself.
@@ -115,45 +133,48 @@ impl Runner {
         }
         self.compile(kernel)?;
         let outcome = if self.is_guarded(kernel) { self.launch_guarded(launch) } else { self.attempt(launch) };
-        outcome.inspect_err(|_| self.checkpoint.discard())?;
-        let noted = || Noted { kernel, extents: extents.map(<[u32]>::to_vec), scalars: scalars.to_vec() };
-        self.checkpoint.note(&self.plan.kernel(kernel).effects, self.commands.stopwatch.expected_ms(kernel), noted);
+        outcome.inspect_err(|_| self.undo_log.discard())?;
+        let noted = || LoggedLaunch { kernel, extents: extents.map(<[u32]>::to_vec), scalars: scalars.to_vec() };
+        self.undo_log.note(&self.plan.kernel(kernel).effects, self.commands.stopwatch.expected_ms(kernel), noted);
         Ok(())
     }
 
     /// Gets ready for work other than a launch, which comes after all launches so far, and cannot be undone with them.
     fn interrupt(&mut self) -> Result<()> {
         self.release()?;
-        self.checkpoint.discard();
+        self.undo_log.discard();
         Ok(())
     }
 
     /// Adds one launch of a compiled kernel.
     fn attempt(&mut self, launch: Launch) -> Result<()> {
-        let check = self.compiled.get(&self.key(launch.kernel)).and_then(|compiled| compiled.halt.check());
+        let check = self.compiled.get(&self.version(launch.kernel)).and_then(|compiled| compiled.halt.check());
         let guess = self.pass_guess_to(check)?;
         self.encode_launch(launch, guess.as_ref())
     }
 
     /// The same, where the launch checks `guess` and no other is held.
     fn encode_launch(&mut self, launch: Launch, guess: Option<&Guess>) -> Result<()> {
-        let Launch { kernel, extents, scalars, part_of_control } = launch;
+        let Launch { kernel, extents, scalars, launcher } = launch;
         let inputs = Inputs { extents, scalars, budget: self.budgets[kernel.index()].iterations, guess };
-        let key = self.key(kernel);
-        let follows = std::mem::replace(&mut self.executing, part_of_control);
-        let shares = self.commands.begin_launch(kernel, follows)? && !key.1;
+        let version = self.version(kernel);
+        let origin = self.next_origin(launcher);
+        let mut timing = self.commands.begin_launch(kernel, origin)?;
+        if self.is_guarded(kernel) {
+            timing = Timing::Whole;
+        }
         if let Some(sort) = self.sorts.get_mut(&kernel) {
             self.used.note_sort(kernel);
-            sort.encode(&self.gpu, shares, &mut self.memory, &mut self.commands)?;
-            return self.commands.end_launch(kernel, part_of_control, follows);
+            sort.encode(&self.gpu, timing, &mut self.memory, &mut self.commands)?;
+            return self.commands.end_launch(&[kernel], origin);
         }
-        let compiled = self.compiled.get_mut(&key).expect("a kernel is compiled before it is launched");
+        let compiled = self.compiled.get_mut(&version).expect("a kernel is compiled before it is launched");
         self.used.note(&self.plan, kernel, &compiled.schedule);
         if self.plan.kernel(kernel).effects.logs {
             log::clear(*self.log.insert(compiled.shader.log), &self.memory, &mut self.commands);
         }
-        compiled.encode(&self.gpu, &self.plan, (inputs, shares), &mut self.memory, &mut self.commands)?;
-        self.commands.end_launch(kernel, part_of_control, follows)
+        compiled.encode(&self.gpu, &self.plan, inputs, timing, &mut self.memory, &mut self.commands)?;
+        self.commands.end_launch(&[kernel], origin)
     }
 
     /// Waits for the device, so that a transfer can follow. The time until the next launch is no part of the execution.
@@ -170,7 +191,7 @@ impl Engine for Runner {
     }
 
     fn set_guard(&mut self, patience: Option<Duration>) {
-        self.checkpoint.discard();
+        self.undo_log.discard();
         self.used.forget_launches();
         self.patience = patience;
         self.known_short.clear();
@@ -196,8 +217,8 @@ impl Engine for Runner {
     }
 
     fn compile(&mut self, kernel: KernelId) -> Result<()> {
-        let key = self.key(kernel);
-        if self.compiled.contains_key(&key) || self.sorts.contains_key(&kernel) {
+        let version = self.version(kernel);
+        if self.compiled.contains_key(&version) || self.sorts.contains_key(&kernel) {
             return Ok(());
         }
         self.commands.drain()?;
@@ -206,7 +227,7 @@ impl Engine for Runner {
         let start = Instant::now();
         let at_kernel = |error: Error| error.at(self.plan.program.kernels[kernel].span);
         self.commands.examine_device().map_err(at_kernel)?;
-        let gate = self.gates.get(&kernel).copied().filter(|_| !key.1);
+        let gate = if self.is_guarded(kernel) { None } else { self.gates.get(&kernel).copied() };
         if let Work::Sort(sort) = &self.plan.kernel(kernel).work {
             let compiled = CompiledSort::new(
                 &self.gpu,
@@ -219,27 +240,24 @@ impl Engine for Runner {
             );
             self.sorts.insert(kernel, compiled.map_err(at_kernel)?);
         } else {
-            let compiled = Compiled::new(&self.gpu, &self.plan, key, gate, &mut self.memory, &mut self.commands);
-            self.compiled.insert(key, compiled.map_err(at_kernel)?);
+            let target = if self.is_guarded(kernel) { self.gpu.guarded_target() } else { self.gpu.target(gate) };
+            let schedule = Schedule::propose(&self.plan, self.plan.kernel(kernel), target);
+            let compiled =
+                Compiled::new(&self.gpu, &self.plan, kernel, schedule, gate, &mut self.memory, &mut self.commands);
+            self.compiled.insert(version, compiled.map_err(at_kernel)?);
         }
         self.commands.stopwatch.timings.compile_ms += ms_since(start);
         Ok(())
     }
 
-    fn launch(
-        &mut self,
-        kernel: KernelId,
-        extents: Option<&[u32]>,
-        scalars: &[u8],
-        part_of_control: bool,
-    ) -> Result<()> {
+    fn launch(&mut self, kernel: KernelId, extents: Option<&[u32]>, scalars: &[u8], launcher: Launcher) -> Result<()> {
         let action = Action::Launch(kernel);
-        if part_of_control && self.merging.takes(action) {
+        if launcher == Launcher::Control && self.merging.takes(action) {
             self.merging.hold(action, scalars);
-            return self.send_held(true);
+            return self.send_finished_patterns();
         }
         self.release()?;
-        self.launch_alone(Launch { kernel, extents, scalars, part_of_control })
+        self.launch_alone(Launch { kernel, extents, scalars, launcher })
     }
 
     fn take_log(&mut self) -> Result<Log> {
@@ -249,7 +267,7 @@ impl Engine for Runner {
 
     fn clear(&mut self, buffer: BufferId) -> Result<()> {
         self.release_if(|effects| effects.buffers.iter().any(|used| used.buffer == buffer))?;
-        self.checkpoint.discard();
+        self.undo_log.discard();
         self.before_transfer(Transfer::Clear)?;
         self.memory.stream(buffer).clear(&mut self.commands);
         Ok(())
@@ -260,7 +278,7 @@ impl Engine for Runner {
         let is_set =
             |&slot: &ScalarSlotId| (start..start + bytes.len()).contains(&plan.scalars.slots[slot].bytes.start);
         self.release_if(|effects| effects.scalars_read.iter().chain(&effects.scalars_written).any(is_set))?;
-        self.checkpoint.discard();
+        self.undo_log.discard();
         self.before_transfer(Transfer::Set)?;
         self.commands.write_scalars(start, bytes)
     }
@@ -286,7 +304,7 @@ impl Engine for Runner {
         if self.merging.takes(Action::Swap(a, b)) {
             return self.merging.hold(Action::Swap(a, b), &[]);
         }
-        self.checkpoint.discard();
+        self.undo_log.discard();
         self.memory.swap(a, b);
     }
 
@@ -315,14 +333,14 @@ impl Engine for Runner {
 
     fn take(&mut self, buffer: BufferId) -> Store {
         self.release_or_postpone();
-        self.checkpoint.discard();
+        self.undo_log.discard();
         self.executing = false;
         Store::Gpu(self.memory.stream(buffer).clone())
     }
 
     fn put(&mut self, buffer: BufferId, store: Store) {
         self.release_or_postpone();
-        self.checkpoint.discard();
+        self.undo_log.discard();
         let Store::Gpu(memory) = store else { panic!("a GPU was given the CPU's memory") };
         self.memory.put(buffer, memory);
     }

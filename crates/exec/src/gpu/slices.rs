@@ -15,7 +15,7 @@ use cgis_wgsl::status;
 
 use super::Gpu;
 use super::commands::{Commands, Timing};
-use super::kernel::dispatch;
+use super::shaders::dispatch;
 use crate::Result;
 
 /// The time that a slice aims at.

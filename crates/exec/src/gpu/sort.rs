@@ -10,11 +10,10 @@ use cgis_wgsl::gate::Halt;
 use cgis_wgsl::{MAX_SORTED_WORDS, SortShader};
 use rustc_hash::FxHashMap;
 
-use super::adapter::{Module, Pipelines};
 use super::commands::{Commands, Timing};
-use super::kernel::{bind, dispatch};
 use super::limits::check_bindings;
 use super::memory::Memory;
+use super::shaders::{Module, Pipelines, bind, dispatch};
 use super::slices::{Sliceable, Slicer};
 use super::{Gpu, gates};
 use crate::{Error, ErrorKind, Result};
@@ -121,11 +120,11 @@ impl CompiledSort {
         groups
     }
 
-    /// Adds the commands of one launch: between timestamps of its own, unless it `shares` them.
+    /// Adds the commands of one launch: in a span with this `timing`, or in one of its own if it is cut.
     pub(super) fn encode(
         &mut self,
         gpu: &Gpu,
-        shares: bool,
+        timing: Timing,
         memory: &mut Memory,
         commands: &mut Commands,
     ) -> Result<()> {
@@ -159,7 +158,7 @@ impl CompiledSort {
             let offset = commands.push_args(SortShader::arguments(&run[0], 0).into_iter());
             offsets.resize(offsets.len() + run.len(), offset);
         }
-        let pass = commands.pass(if shares { Timing::Shared } else { Timing::Whole });
+        let pass = commands.pass(timing);
         for ((step, group), offset) in dispatches.iter().zip(&groups).zip(offsets) {
             pass.set_pipeline(self.pipelines[step.stage].get(step.entry));
             pass.set_bind_group(0, group, &[offset]);

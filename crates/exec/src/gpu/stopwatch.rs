@@ -6,6 +6,7 @@
 
 use cgis_ir::KernelId;
 
+use crate::engine::Launcher;
 use crate::timings::Clock;
 use crate::{KernelTime, Timings};
 
@@ -33,12 +34,18 @@ impl SpanTime {
     }
 }
 
+/// How a launch counts towards the time of an execution.
+#[derive(Clone, Copy)]
+pub(super) struct Origin {
+    pub(super) launcher: Launcher,
+    /// Whether it comes right after a launch of CONTROL, so that the pause between them is part of the execution.
+    pub(super) follows_control: bool,
+}
+
 /// One launch in a batch.
 pub(super) struct Record {
     pub(super) kernel: KernelId,
-    pub(super) part_of_control: bool,
-    /// Whether the time since the launch before it counts as part of the execution.
-    pub(super) follows: bool,
+    pub(super) origin: Origin,
     /// Which of the batch's spans it is in.
     pub(super) span: usize,
     /// The number of the last guess that it depends on, or zero.
@@ -112,8 +119,9 @@ impl Stopwatch {
                 history.longest_ms = history.longest_ms.max(share_ms);
                 self.timings.kernels[launch.kernel.index()].add(share_ms, clock);
             }
-            if launch.part_of_control {
-                self.timings.exe_ms += share_ms + if index == 0 && launch.follows { pause_ms } else { 0.0 };
+            if launch.origin.launcher == Launcher::Control {
+                self.timings.exe_ms +=
+                    share_ms + if index == 0 && launch.origin.follows_control { pause_ms } else { 0.0 };
             }
         }
     }
@@ -141,8 +149,7 @@ mod tests {
     fn launches(kernels: &[usize]) -> Vec<Record> {
         let record = |&kernel| Record {
             kernel: KernelId::new(kernel),
-            part_of_control: true,
-            follows: true,
+            origin: Origin { launcher: Launcher::Control, follows_control: true },
             span: 0,
             guess: 0,
             is_skipped: false,

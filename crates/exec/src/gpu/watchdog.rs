@@ -8,9 +8,9 @@ use std::time::Instant;
 use cgis_opt::schedule::{Entry, PORTABLE_THREADS};
 
 use super::Gpu;
-use super::adapter::{Module, NVIDIA};
+use super::adapter::NVIDIA;
 use super::commands::{Commands, Timing};
-use super::kernel::{bind, dispatch};
+use super::shaders::{Module, bind, dispatch};
 use crate::Result;
 use crate::timings::ms_since;
 

@@ -10,9 +10,9 @@ use cgis_ir::{ExpansionId, KernelId, Span, StepId};
 use super::Session;
 use super::calls::ChainId;
 use super::code::{Code, Instruction};
-use super::launch::Launcher;
 use super::speculation::Rollback;
 use super::streams::Picture;
+use crate::engine::Launcher;
 use crate::{ErrorKind, Result};
 
 /// How far one execution of CONTROL has got.

@@ -8,16 +8,10 @@ use cgis_opt::positions::{self, Bound, MAX_POSITIONS};
 use cgis_opt::{Kernel, Output, Work};
 
 use super::Session;
+use crate::engine::Launcher;
 use crate::log::{Line, Log};
 use crate::timings::ms_since;
 use crate::{Clock, Error, ErrorKind, Probes, Result};
-
-/// Who launches a kernel. Only CONTROL's launches count towards `exe_ms`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Launcher {
-    Control,
-    Caller,
-}
 
 impl Session {
     /// The positions that a launch of `kernel` would have now. An axis is 0 if nothing would run.
@@ -43,7 +37,6 @@ impl Session {
 
     /// Launches a kernel: on the host if that has all its inputs, and else on the device.
     pub(super) fn run(&mut self, id: KernelId, launcher: Launcher) -> Result<()> {
-        let part_of_control = launcher == Launcher::Control;
         let plan = self.plan.clone();
         let kernel = plan.kernel(id);
         self.watch.set_running(id);
@@ -54,7 +47,7 @@ impl Session {
         {
             let ms = ms_since(start);
             self.host_times[id.index()].add(ms, Clock::Wall);
-            if part_of_control {
+            if launcher == Launcher::Control {
                 self.host_exe_ms += ms;
             }
             return self.keep_log(log, &[]);
@@ -71,7 +64,7 @@ impl Session {
             }
         }
         self.prepare_data(kernel)?;
-        self.engine.launch(id, counted.as_deref(), &self.scalars.bytes, part_of_control)?;
+        self.engine.launch(id, counted.as_deref(), &self.scalars.bytes, launcher)?;
         if kernel.effects.logs {
             let log = self.engine.take_log()?;
             self.keep_log(log, &counted.unwrap_or_else(|| kernel.domain(&plan)))?;

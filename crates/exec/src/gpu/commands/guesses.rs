@@ -12,9 +12,8 @@ use rustc_hash::FxHashMap;
 use super::{Commands, Timing};
 use crate::Result;
 use crate::engine::Verdicts;
-use crate::gpu::adapter::{Module, Pipelines};
 use crate::gpu::gates;
-use crate::gpu::kernel::{bind, dispatch};
+use crate::gpu::shaders::{Module, Pipelines, bind, dispatch};
 
 /// The words of the uniform block of [`Transfer::Set`] before the values.
 const SET_HEADER_WORDS: usize = 4;
@@ -149,6 +148,8 @@ mod tests {
     use cgis_wgsl::status;
 
     use super::*;
+    use crate::engine::Launcher;
+    use crate::gpu::stopwatch::Origin;
     use crate::gpu::{Gpu, adapters};
 
     #[test]
@@ -163,7 +164,9 @@ mod tests {
         assert_eq!(commands.verdicts().right, 0);
 
         commands.pass(Timing::Whole);
-        commands.end_launch(KernelId::new(0), true, false).unwrap();
+        commands
+            .end_launch(&[KernelId::new(0)], Origin { launcher: Launcher::Control, follows_control: false })
+            .unwrap();
         commands.drain().unwrap();
         assert_eq!(commands.verdicts().right, 1);
     }

@@ -13,8 +13,7 @@ use wgpu::BufferUsages as Usages;
 
 use super::{ARGS_BYTES, Commands, PASSES_START, SERIAL_START};
 use crate::Result;
-use crate::gpu::adapter::{Module, Pipelines};
-use crate::gpu::kernel::bind;
+use crate::gpu::shaders::{Module, Pipelines, bind};
 
 const COUNTING_SHADER: &str = "@group(0) @binding(1) var<storage, read_write> passes: u32;
     @compute @workgroup_size(1) fn main() { passes += 1u; }";

@@ -9,7 +9,7 @@ use cgis_wgsl::status;
 
 use super::receipts::Receipt;
 use super::{Batch, Commands, HALT_START, PASSES_START, SERIAL_START, STATUS_START};
-use crate::gpu::adapter::Failure;
+use crate::gpu::failure::Failure;
 use crate::timings::ms_since;
 use crate::{Error, ErrorKind, Result};
 

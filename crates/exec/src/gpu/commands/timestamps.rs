@@ -134,18 +134,19 @@ impl Commands {
 
     /// The times of a finished batch's spans, as long as timestamps work.
     fn device_times(&mut self, batch: &Batch, words: &[u32]) -> Result<Option<Vec<SpanTime>>> {
-        let Some(mut stamps) = self.stamps.take() else { return Ok(None) };
+        let Some(stamps) = &mut self.stamps else { return Ok(None) };
         let ms_per_tick = f64::from(self.gpu.queue.get_timestamp_period()) / 1e6;
-        let mut times = stamps.read(words, batch.spans, ms_per_tick);
-        if times.is_none() {
-            let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-            stamps.resolve(batch.queries.clone(), &mut encoder, &batch.report);
-            let index = self.gpu.queue.submit([encoder.finish()]);
-            self.wait(&index, &map(&batch.report, wgpu::MapMode::Read, batch.report.size()))?;
-            times = stamps.read(&take_words(&batch.report)?, batch.spans, ms_per_tick);
+        if let Some(times) = stamps.read(words, batch.spans, ms_per_tick) {
+            return Ok(Some(times));
         }
-        if times.is_some() {
-            self.stamps = Some(stamps);
+        let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
+        stamps.resolve(batch.queries.clone(), &mut encoder, &batch.report);
+        let index = self.gpu.queue.submit([encoder.finish()]);
+        self.wait(&index, &map(&batch.report, wgpu::MapMode::Read, batch.report.size()))?;
+        let words = take_words(&batch.report)?;
+        let times = self.stamps.as_mut().and_then(|stamps| stamps.read(&words, batch.spans, ms_per_tick));
+        if times.is_none() {
+            self.stamps = None;
         }
         Ok(times)
     }

@@ -6,9 +6,9 @@ use cgis_wgsl::gate::Halt;
 
 use super::Runner;
 use crate::Result;
-use crate::gpu::adapter::Module;
 use crate::gpu::commands::Timing;
-use crate::gpu::{gates, kernel};
+use crate::gpu::gates;
+use crate::gpu::shaders::{Module, bind, dispatch};
 
 impl Runner {
     /// Exchanges two leaves of one type and length, a pair of windows at a time.
@@ -35,13 +35,13 @@ impl Runner {
             buffers.dedup();
             buffers.extend((halt == Halt::Read).then(|| self.commands.halt.clone()));
             let args = [count, starts[0], starts[1]].map(|arg| arg as u32);
-            let group = kernel::bind(&self.gpu, &pipelines, &self.commands, args.len(), &buffers);
+            let group = bind(&self.gpu, &pipelines, &self.commands, args.len(), &buffers);
             self.commands.reserve(self.commands.block_bytes(args.len()))?;
             let offset = self.commands.push_args(args.into_iter());
             let pass = self.commands.pass(Timing::None);
             pass.set_pipeline(pipelines.get(Entry::Main));
             pass.set_bind_group(0, &group, &[offset]);
-            kernel::dispatch(&self.gpu, pass, args[0].div_ceil(PORTABLE_THREADS));
+            dispatch(&self.gpu, pass, args[0].div_ceil(PORTABLE_THREADS));
             done += count;
         }
         Ok(())

@@ -10,8 +10,9 @@ use cgis_ir::{KernelId, Span};
 use cgis_opt::schedule::Schedule;
 use cgis_wgsl::status;
 
-use super::{Launch, Runner};
+use super::{Launch, Runner, Version};
 use crate::engine::Engine;
+use crate::gpu::commands::Timing;
 use crate::gpu::kernel::{Compiled, Inputs};
 use crate::gpu::slices::Remedy;
 use crate::{Error, ErrorKind, Result};
@@ -60,16 +61,17 @@ impl Runner {
             self.commands.clear_status_from(0);
             self.budgets[kernel.index()] = Budget::default();
             if self.guarded(kernel).is_narrow {
-                self.compiled.remove(&(kernel, true));
+                self.compiled.remove(&Version::Guarded(kernel));
             }
         })
     }
 
     fn attempt_until_enough(&mut self, launch: Launch) -> Result<()> {
-        let (plan, kernel) = (self.plan.clone(), launch.kernel);
+        let plan = self.plan.clone();
+        let kernel = launch.kernel;
         let name = &plan.program.kernels[kernel].name;
         let effects = &plan.kernel(kernel).effects;
-        for buffer in self.checkpoint.cover(effects) {
+        for buffer in self.undo_log.cover(effects) {
             self.memory.back_up(buffer, &mut self.commands);
         }
         let mut old_scalars = None;
@@ -131,7 +133,7 @@ impl Runner {
     }
 
     fn guarded(&mut self, kernel: KernelId) -> &mut Compiled {
-        self.compiled.get_mut(&(kernel, true)).expect("a kernel is compiled before it is launched")
+        self.compiled.get_mut(&Version::Guarded(kernel)).expect("a kernel is compiled before it is launched")
     }
 
     /// The usual first budget, or a smaller one with which a workgroup fits a slice.
@@ -154,37 +156,37 @@ impl Runner {
         } else if is_wasteful {
             budget.iterations = (budget.iterations / LOWERING).max(MIN_BUDGET);
             // The launches so far could not be run again with less.
-            self.checkpoint.discard();
+            self.undo_log.discard();
         }
     }
 
     /// Compiles a kernel again, with the smallest workgroups.
     fn narrow(&mut self, kernel: KernelId) -> Result<()> {
-        let schedule = Schedule::narrow(&self.plan, self.plan.kernel(kernel), self.gpu.target(true));
-        let (memory, commands) = (&mut self.memory, &mut self.commands);
-        let mut narrow = Compiled::with_schedule(&self.gpu, &self.plan, kernel, schedule, None, memory, commands)?;
+        let schedule = Schedule::narrow(&self.plan, self.plan.kernel(kernel), self.gpu.guarded_target());
+        let mut narrow =
+            Compiled::new(&self.gpu, &self.plan, kernel, schedule, None, &mut self.memory, &mut self.commands)?;
         narrow.is_narrow = true;
         if let (Some(new), Some(old)) = (&mut narrow.slicing, &self.guarded(kernel).slicing) {
             new.slicer.start = old.slicer.start;
         }
         self.used.forget_launch(kernel);
-        self.compiled.insert((kernel, true), narrow);
+        self.compiled.insert(Version::Guarded(kernel), narrow);
         Ok(())
     }
 
     /// Brings the streams back to what they were before an attempt at `spent`. What runs again for that is neither timed
     /// nor counted.
     fn undo(&mut self, spent: KernelId) -> Result<()> {
-        for buffer in self.checkpoint.buffers() {
+        for buffer in self.undo_log.buffers() {
             self.memory.restore(buffer, &mut self.commands);
         }
-        for noted in self.checkpoint.launches() {
+        for noted in self.undo_log.launches() {
             let budget = self.budgets[noted.kernel.index()].iterations.max(self.budgets[spent.index()].iterations);
             let inputs = Inputs { extents: noted.extents.as_deref(), scalars: &noted.scalars, budget, guess: None };
-            let key = self.key(noted.kernel);
-            let compiled = self.compiled.get_mut(&key).expect("a kernel that has run is compiled");
+            let version = self.version(noted.kernel);
+            let compiled = self.compiled.get_mut(&version).expect("a kernel that has run is compiled");
             self.commands.reserve_span()?;
-            compiled.encode(&self.gpu, &self.plan, (inputs, true), &mut self.memory, &mut self.commands)?;
+            compiled.encode(&self.gpu, &self.plan, inputs, Timing::Shared, &mut self.memory, &mut self.commands)?;
         }
         self.commands.clear_status_from(status::CARRIES);
         self.commands.drain()
@@ -193,7 +195,7 @@ impl Runner {
     /// Of the loops that were running when a budget was spent, the longest, and an open-ended one before any of a fixed
     /// length.
     fn long_loop(&self, kernel: KernelId) -> LongLoop {
-        let guarded = &self.compiled[&(kernel, true)].shader.guarded_loops;
+        let guarded = &self.compiled[&Version::Guarded(kernel)].shader.guarded_loops;
         let loops = guarded.iter().zip(&self.commands.last_status[status::ITERATIONS..]);
         // A loop that was entered after the budget was spent has counted only the iteration that it did not run.
         let longest = loops.max_by_key(|&(guarded, &count)| (guarded.is_open_ended && count > 1, count));
@@ -203,7 +205,8 @@ impl Runner {
     }
 
     fn too_long_for_watchdog(&self, kernel: KernelId, LongLoop { span, iterations }: &LongLoop) -> Error {
-        let (name, device) = (&self.plan.program.kernels[kernel].name, &self.gpu.info.name);
+        let name = &self.plan.program.kernels[kernel].name;
+        let device = &self.gpu.info.name;
         let message = format!(
             "one position of `{name}` would keep {device} busy until the system resets it: this loop was still running \
              after {iterations} iterations"

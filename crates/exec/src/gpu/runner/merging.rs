@@ -11,6 +11,7 @@ use cgis_opt::analysis::Effects;
 use cgis_opt::{Action, Merge, Merges, Plan};
 
 use super::{Launch, Runner};
+use crate::engine::Launcher;
 use crate::gpu::kernel::{Compiled, Inputs};
 use crate::timings::ms_since;
 use crate::{Error, ErrorKind, Result};
@@ -82,7 +83,7 @@ impl Merging {
 impl Runner {
     /// Gives the device all that is held back.
     pub(super) fn release(&mut self) -> Result<()> {
-        self.send_held(false)
+        self.send_while(|merging| !merging.held.is_empty())
     }
 
     /// The same if there is a swap among it, or a kernel whose effects pass `test`.
@@ -99,13 +100,14 @@ impl Runner {
         self.merging.postponed = self.release().err();
     }
 
-    /// Gives the device what is held back, but for the start of a pattern if it `may_wait`.
-    pub(super) fn send_held(&mut self, may_wait: bool) -> Result<()> {
+    /// Gives the device what is held back, but for actions that may be the start of a pattern.
+    pub(super) fn send_finished_patterns(&mut self) -> Result<()> {
+        self.send_while(|merging| !merging.held.is_empty() && merging.matches().all(|(_, is_complete)| is_complete))
+    }
+
+    fn send_while(&mut self, goes_on: impl Fn(&Merging) -> bool) -> Result<()> {
         self.merging.postponed.take().map_or(Ok(()), Err)?;
-        while !self.merging.held.is_empty() {
-            if may_wait && self.merging.matches().any(|(_, is_complete)| !is_complete) {
-                break;
-            }
+        while goes_on(&self.merging) {
             self.send_first().inspect_err(|_| self.merging.held.clear())?;
         }
         Ok(())
@@ -125,10 +127,10 @@ impl Runner {
         let Held { action, scalars } = self.merging.held.pop_front().expect("an action is held");
         match action {
             Action::Launch(kernel) => {
-                self.launch_alone(Launch { kernel, extents: None, scalars: &scalars, part_of_control: true })
+                self.launch_alone(Launch { kernel, extents: None, scalars: &scalars, launcher: Launcher::Control })
             }
             Action::Swap(a, b) => {
-                self.checkpoint.discard();
+                self.undo_log.discard();
                 self.memory.swap(a, b);
                 Ok(())
             }
@@ -140,21 +142,14 @@ impl Runner {
         if matches!(self.merging.merged[number], Merged::Untried) {
             self.commands.drain()?;
             self.executing = false;
-            let (start, merge) = (Instant::now(), &self.merging.merges.list[number]);
+            let start = Instant::now();
+            let merge = &self.merging.merges.list[number];
             let first = merge.kernels().next().expect("a pattern has a launch");
             self.commands.watch.set_running(first);
             self.commands.examine_device()?;
             let gate = self.gates.get(&first).copied();
-            let compiled = merge.schedule(&self.plan, self.gpu.target_behind(gate, false)).map(|schedule| {
-                Compiled::with_schedule(
-                    &self.gpu,
-                    &self.plan,
-                    first,
-                    schedule,
-                    gate,
-                    &mut self.memory,
-                    &mut self.commands,
-                )
+            let compiled = merge.schedule(&self.plan, self.gpu.target(gate)).map(|schedule| {
+                Compiled::new(&self.gpu, &self.plan, first, schedule, gate, &mut self.memory, &mut self.commands)
             });
             self.merging.merged[number] = match compiled {
                 Some(Ok(compiled)) => Merged::Ready(Box::new(compiled)),
@@ -170,22 +165,22 @@ impl Runner {
         let check =
             if let Merged::Ready(compiled) = &self.merging.merged[number] { compiled.halt.check() } else { None };
         let guess = self.pass_guess_to(check)?;
+        let origin = self.next_origin(Launcher::Control);
         let Merging { merges, merged, held, .. } = &mut self.merging;
         let (merge, Merged::Ready(compiled)) = (&merges.list[number], &mut merged[number]) else {
             unreachable!("a pattern is compiled before it is sent")
         };
         let kernels: Vec<KernelId> = merge.kernels().collect();
         kernels.iter().for_each(|&kernel| self.used.note_merged(&self.plan, kernel, &compiled.schedule));
-        self.checkpoint.discard();
-        let follows = std::mem::replace(&mut self.executing, true);
-        let shares = self.commands.begin_launch(kernels[0], follows)?;
+        self.undo_log.discard();
+        let timing = self.commands.begin_launch(kernels[0], origin)?;
         let inputs = Inputs { extents: None, scalars, budget: 0, guess: guess.as_ref() };
-        compiled.encode(&self.gpu, &self.plan, (inputs, shares), &mut self.memory, &mut self.commands)?;
+        compiled.encode(&self.gpu, &self.plan, inputs, timing, &mut self.memory, &mut self.commands)?;
         for Held { action, .. } in held.drain(..merge.actions.len()) {
             if let Action::Swap(a, b) = action {
                 self.memory.swap(a, b);
             }
         }
-        self.commands.end_launches(&kernels, true, follows)
+        self.commands.end_launch(&kernels, origin)
     }
 }

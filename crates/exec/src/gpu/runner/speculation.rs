@@ -10,7 +10,7 @@ use cgis_wgsl::gate::{Check, Transfer};
 
 use super::{Launch, Runner};
 use crate::Result;
-use crate::engine::{Engine, Speculative, Verdicts};
+use crate::engine::{Engine, Launcher, Speculative, Verdicts};
 use crate::gpu::kernel::Guess;
 use crate::timings::ms_since;
 
@@ -30,9 +30,9 @@ impl Runner {
     /// Launches the condition of the held guess, if there is one.
     pub(super) fn check_held_guess(&mut self) -> Result<()> {
         let Some(guess) = self.held_guess.take() else { return Ok(()) };
-        self.checkpoint.discard();
+        self.undo_log.discard();
         self.compile(guess.test)?;
-        let launch = Launch { kernel: guess.test, extents: None, scalars: &guess.scalars, part_of_control: true };
+        let launch = Launch { kernel: guess.test, extents: None, scalars: &guess.scalars, launcher: Launcher::Control };
         self.commands.follow_guess(guess.number);
         self.encode_launch(launch, Some(&guess))
     }
@@ -53,7 +53,7 @@ impl Runner {
 
 impl Speculative for Runner {
     fn can_skip(&self, kernel: KernelId) -> bool {
-        self.gates.contains_key(&kernel) && !self.key(kernel).1
+        self.gates.contains_key(&kernel) && !self.is_guarded(kernel)
     }
 
     fn guess(&mut self, test: KernelId, expected: bool, scalars: &[u8]) -> Result<u32> {
@@ -87,7 +87,7 @@ impl Speculative for Runner {
         self.commands.drain()?;
         let wrong = self.commands.verdicts().wrong;
         if let Some(number) = wrong {
-            self.checkpoint.discard();
+            self.undo_log.discard();
             self.memory.return_to_guess(number);
         }
         self.memory.close_guesses();
@@ -97,7 +97,7 @@ impl Speculative for Runner {
 
     fn abandon(&mut self) {
         self.held_guess = None;
-        self.checkpoint.discard();
+        self.undo_log.discard();
         self.memory.close_guesses();
         self.commands.close_guesses();
     }

@@ -14,7 +14,7 @@ const MAX_LAUNCHES: usize = 1024;
 const MAX_MS: f64 = 100.0;
 
 /// A launch that has ended, with what it takes to run it again.
-pub(super) struct Noted {
+pub(super) struct LoggedLaunch {
     pub(super) kernel: KernelId,
     pub(super) extents: Option<Vec<u32>>,
     pub(super) scalars: Vec<u8>,
@@ -22,13 +22,13 @@ pub(super) struct Noted {
 
 /// Some buffers whose old versions hold their state at one time, and all that has changed the device's memory since.
 #[derive(Default)]
-pub(super) struct Checkpoint {
+pub(super) struct UndoLog {
     buffers: BTreeSet<BufferId>,
-    launches: Vec<Noted>,
+    launches: Vec<LoggedLaunch>,
     ms: f64,
 }
 
-impl Checkpoint {
+impl UndoLog {
     /// Gets ready for a guarded launch. Returns the buffers that have to be copied to their old versions first.
     pub(super) fn cover(&mut self, effects: &Effects) -> Vec<BufferId> {
         let overwrites_unsaved = |used: &BufferUse| !self.covers(used) && !used.needs_backup();
@@ -41,7 +41,7 @@ impl Checkpoint {
     }
 
     /// Notes a launch that is expected to take `ms`, or ends the series if it cannot be part of it.
-    pub(super) fn note(&mut self, effects: &Effects, ms: f64, launch: impl FnOnce() -> Noted) {
+    pub(super) fn note(&mut self, effects: &Effects, ms: f64, launch: impl FnOnce() -> LoggedLaunch) {
         let can_repeat = effects.buffers.iter().all(|used| self.covers(used))
             && !uses_old_versions(effects)
             && effects.scalars_written.is_empty();
@@ -69,7 +69,7 @@ impl Checkpoint {
     }
 
     /// The launches to run again after that.
-    pub(super) fn launches(&self) -> &[Noted] {
+    pub(super) fn launches(&self) -> &[LoggedLaunch] {
         &self.launches
     }
 }
