@@ -22,6 +22,7 @@ use cgis_protocol::{Assignments, Notification, Ran, RunChoice};
 use cgis_run::{COMMAND_LINE, Overrides, Repeat, Report, Request, RunOptions, Runnable};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio::sync::OwnedMutexGuard;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::notification::LogMessage;
 use tower_lsp_server::ls_types::{Command, LogMessageParams, MessageType, ProgressToken, Uri};
@@ -153,6 +154,8 @@ struct Job {
     /// The run's line, for faults that have no better place.
     head: FileRange,
     head_place: Place,
+    /// Keeps later requests from being queued until this one is.
+    turn: Option<OwnedMutexGuard<()>>,
 }
 
 impl Job {
@@ -212,6 +215,11 @@ impl Server {
                 file
             })
         });
+        let turn = match argument.kind() {
+            Kind::Run | Kind::Tuning | Kind::Trace => Some(self.queue.wait_for_turn().await),
+            // A capture replaces no other, and may have to wait for a run before it is queued.
+            Kind::Capture | Kind::Play => None,
+        };
         let disk = self.disk.clone();
         let read = move |view: &View| {
             // A newer `set` has taken the file.
@@ -224,7 +232,7 @@ impl Server {
             let file = file.ok_or_else(|| Error::invalid_params("that document is neither open nor on the disk"))?;
             Ok(prepare(view, &disk, file, &argument, overrides))
         };
-        self.read(read).await?
+        Ok(self.read(read).await??.map(|job| Job { turn, ..job }))
     }
 
     /// Keeps the outcome of a run, and has the editor show it. Returns the report without its data.
@@ -347,6 +355,7 @@ fn prepare(view: &View, disk: &Disk, file: File, argument: &Argument, overrides:
         runnable: runnable.clone(),
         head,
         head_place: Place::in_file(db, head),
+        turn: None,
     })
 }
 

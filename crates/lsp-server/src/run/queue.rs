@@ -17,7 +17,7 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, WeakShared};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OwnedMutexGuard};
 use tower_lsp_server::ls_types::{ProgressToken, Uri};
 
 use super::progress::Progress;
@@ -54,6 +54,7 @@ pub(super) enum Notice {
 #[derive(Default)]
 pub(crate) struct Queue {
     worker: tokio::sync::Mutex<Option<Worker>>,
+    turns: Arc<tokio::sync::Mutex<()>>,
     entries: Mutex<Vec<Entry>>,
     tokens: AtomicU64,
     counts: RunCounts,
@@ -81,13 +82,20 @@ impl Entry {
 }
 
 impl Queue {
+    /// Waits until all earlier requests are queued. Jobs are prepared on other threads, and one that came to the queue late
+    /// would take the place of a newer one.
+    pub(super) async fn wait_for_turn(&self) -> OwnedMutexGuard<()> {
+        self.turns.clone().lock_owned().await
+    }
+
     /// The report of a job, unless it is cancelled.
     pub(super) async fn submit(&self, server: &Server, job: Job, token: Option<ProgressToken>) -> Option<Arc<Report>> {
         Some(self.enqueue(server, job, Notice::Progress(token)).await?.report)
     }
 
     /// Queues a job, or joins an equal one that is under way.
-    pub(super) fn enqueue(&self, server: &Server, job: Job, notice: Notice) -> Shared<Outcome> {
+    pub(super) fn enqueue(&self, server: &Server, mut job: Job, notice: Notice) -> Shared<Outcome> {
+        let _turn = job.turn.take();
         let mut entries = self.entries.lock();
         entries.retain(|entry| entry.outcome.upgrade().is_some());
         if let Some(newest) = entries.iter().rfind(|entry| job.replaces(&entry.job)) {
@@ -177,7 +185,7 @@ async fn carry_out(
         if job.kind == Kind::Run {
             server.change(|state| state.results.clear_faults(job.head.file));
         }
-        worker::run(&mut slot, &job, &progress).await
+        (worker::run(&mut slot, &job, &progress).await, slot)
     };
     let ended = tokio::select! {
         biased;
@@ -185,7 +193,8 @@ async fn carry_out(
         ended = run => Some(ended),
     };
     server.queue.entries.lock().retain(|entry| !Arc::ptr_eq(&entry.job, &job));
-    let (report, answer) = ended?;
+    // The next job waits until this one's results are kept, which would otherwise replace its own.
+    let ((report, answer), _slot) = ended?;
     let report = match job.kind {
         Kind::Run => server.finish(&job, report, &progress),
         Kind::Tuning => server.finish_tuning(&job, report, &progress),
