@@ -34,7 +34,7 @@ fuzz_target!(init: write_seeds(), |input: &[u8]| {
 
 fuzz_mutator!(|buffer: &mut [u8], length: usize, most: usize, seed: u32| {
     let dice = &mut fastrand::Rng::with_seed(seed.into());
-    let bytewise_share = if TARGET.name == "data" { 0.7 } else { 0.1 };
+    let bytewise_share = if matches!(TARGET.name, "data" | "archive") { 0.7 } else { 0.1 };
     if dice.f32() < bytewise_share {
         return fuzzer_mutate(buffer, length, most);
     }

@@ -11,7 +11,7 @@ const NUMBERS: &str = "0 1 2 3 4 5 31 32 33 255 256 65535 65536 16777217 2147483
 const RARITIES: [&str; 16] =
     ["é", "😀", "\u{feff}", "\r", "\r\n", "\t", "/**/", "/*", "//", "//@", "\"", "\\", "\0", "_", "nan", "\\u00e9"];
 
-/// A dictionary: the words and the lines of the seeds.
+/// A dictionary: the words and the lines of the seeds, as far as those are text.
 pub(crate) struct Mutator {
     words: Vec<Vec<u8>>,
     lines: Vec<Vec<u8>>,
@@ -19,8 +19,8 @@ pub(crate) struct Mutator {
 
 impl Mutator {
     pub(crate) fn new(seeds: &[Vec<u8>]) -> Self {
-        let texts = seeds.iter().filter(|seed| str::from_utf8(seed).is_ok());
-        let mut lines: Vec<_> = texts.flat_map(|seed| lines(seed)).filter(|line| !is_comment(line)).collect();
+        let is_code = |line: &&[u8]| str::from_utf8(line).is_ok() && !is_comment(line);
+        let mut lines: Vec<_> = seeds.iter().flat_map(|seed| lines(seed)).filter(is_code).collect();
         lines.sort_unstable();
         lines.dedup();
         let mut words: Vec<_> = lines.iter().flat_map(|line| words(line)).map(<[u8]>::to_vec).collect();

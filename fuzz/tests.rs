@@ -39,3 +39,13 @@ fn lines() {
 fn data() {
     check("data", 1, 100);
 }
+
+#[test]
+fn archive() {
+    check("archive", 1, 8);
+}
+
+#[test]
+fn pasted() {
+    check("pasted", 7, 10);
+}

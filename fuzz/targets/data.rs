@@ -2,6 +2,7 @@
 //!
 //! An input is a byte that picks the kind of file, a byte that picks the declaration, and then the file.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use cgis_hir::{Database, Request, Runnable};
@@ -13,7 +14,7 @@ const EXTENSIONS: [&str; 14] =
     ["npy", "npz", "png", "jpg", "csv", "tsv", "txt", "json", "bin", "tif", "exr", "hdr", "webp", "bmp"];
 
 /// What a file is read for. With the last, it is a file of named values, as for `--inputs`.
-const DECLARATIONS: [&str; 14] = [
+pub(super) const DECLARATIONS: [&str; 24] = [
     "float s<W,H>",
     "float s<N>",
     "uint4 s<W,H>",
@@ -27,16 +28,28 @@ const DECLARATIONS: [&str; 14] = [
     "Body s",
     "float s",
     "int2 s",
+    "double2 s<W,H>",
+    "long s<W,H>",
+    "ulong s<N>",
+    "float s[3]<N>",
+    "float2x2 s<N>",
+    "Cell s<N>",
+    "float3 s<W,H> : unorm8",
+    "float s<W,H,D> : half",
+    "int s<W,H> : int16",
+    "float s<N,N> : unorm16",
     "float s<W,H>, rate; extern in Body bodies<N>; extern in bool2 flags",
 ];
 
 /// No JSON is kept in `tests/data`.
-const JSON: [&str; 5] = [
+const JSON: [&str; 7] = [
     "[[1, 2.5, -3e2], [\"NaN\", \"Infinity\", 0]]",
     "[[[1, 2], [3, 4]], [[5, 6], [true, false]]]",
     r#"[{"at": [1, 2], "tag": 5, "live": true}]"#,
     r#"{"W": 2, "s": [[1, 2]], "rate": 0.5, "bodies.tag": [1, 2], "flags": [true, false]}"#,
     "7",
+    "[[9223372036854775807, -9223372036854775808], [1e308, 5e-324]]",
+    r#"[{"mass": 1e300, "turn": [[1, 0], [0, 1]], "tags": [1, -9007199254740993]}]"#,
 ];
 
 /// A program for each declaration.
@@ -47,6 +60,7 @@ static PROGRAMS: LazyLock<[Runnable; DECLARATIONS.len()]> = LazyLock::new(|| {
             "PROGRAM p; INTERFACE
              struct {{ float2 at; int tag; bool live; }} Body;
              struct {{ Body body; uint2 tag; }} Pair;
+             struct {{ double mass; float2x2 turn; long tags[2]; }} Cell;
              extern in {declaration}; CODE CONTROL\n{line}\n"
         );
         back_end::lower(&Database::new(Project::new(&text)), &Request::default()).expect(declaration)
@@ -68,14 +82,20 @@ pub(super) fn seeds() -> Vec<Vec<u8>> {
 pub(super) fn run(input: &[u8]) -> bool {
     let [kind, declaration, bytes @ ..] = input else { return false };
     let extension = EXTENSIONS[usize::from(*kind) % EXTENSIONS.len()];
-    let index = usize::from(*declaration) % DECLARATIONS.len();
     let mut bytes = bytes.to_vec();
     mend_checksums(&mut bytes);
     let file = tempfile::Builder::new().suffix(&format!(".{extension}")).tempfile().unwrap();
     std::fs::write(&file, bytes).unwrap();
+    read(file.path(), *declaration)
+}
+
+/// Says whether the file at `path` fits the declaration that this byte picks.
+pub(super) fn read(path: &Path, declaration: u8) -> bool {
+    let index = usize::from(declaration) % DECLARATIONS.len();
     let mut program = PROGRAMS[index].clone();
-    back_end::redirect(&mut program, |_| file.path().into());
-    cgis_run::solve(&program, (index == DECLARATIONS.len() - 1).then(|| file.path())).is_ok()
+    back_end::redirect(&mut program, |_| path.into());
+    let inputs = if index == DECLARATIONS.len() - 1 { Some(path) } else { None };
+    cgis_run::solve(&program, inputs).is_ok()
 }
 
 /// Gives each chunk of a PNG its right checksum, without which no mutant would be decoded.

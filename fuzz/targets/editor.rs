@@ -1,6 +1,7 @@
 //! Every request of an editor. Each place in an answer must be a part of its file.
 
-use cgis_ide::{Analysis, File, FileRange, TextRange, TextSize};
+use cgis_hir::Database;
+use cgis_ide::{Action, Analysis, File, FileRange, TextRange, TextSize};
 use fastrand::Rng;
 
 use super::files::check_place;
@@ -79,8 +80,13 @@ pub(super) fn ask_at(analysis: &Analysis, file: File, cursor: TextSize, dice: &m
     let range = if dice.bool() { TextRange::empty(cursor) } else { range(file.text(db), dice) };
     let selection = FileRange { file, range };
     for action in analysis.actions(selection, |_| true).into_iter().chain(analysis.force_conversion(selection)) {
-        action.edits.iter().for_each(|(place, _)| check_any(*place));
-        let apart = |a: FileRange, b: FileRange| a.file != b.file || a.range.end() <= b.range.start();
-        assert!(action.edits.is_sorted_by(|a, b| apart(a.0, b.0)), "the edits of {action:?} overlap");
+        check_action(db, &action);
     }
+}
+
+/// The edits of an action lie in their files, in order and apart.
+pub(super) fn check_action(db: &Database, action: &Action) {
+    action.edits.iter().for_each(|(place, _)| check_place(db, *place));
+    let apart = |a: FileRange, b: FileRange| a.file != b.file || a.range.end() <= b.range.start();
+    assert!(action.edits.is_sorted_by(|a, b| apart(a.0, b.0)), "the edits of {action:?} overlap");
 }

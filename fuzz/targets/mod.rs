@@ -2,11 +2,13 @@
 
 #![allow(clippy::unwrap_used, reason = "a target fails by panicking")]
 
+mod archive;
 mod back_end;
 mod data;
 mod editor;
 mod files;
 mod lines;
+mod pasted;
 mod text;
 #[cfg(test)]
 mod token_mutants;
@@ -25,11 +27,13 @@ impl Target {
         Self { name: "text", run: text::run, seeds: text::seeds },
         Self { name: "lines", run: lines::run, seeds: lines::seeds },
         Self { name: "data", run: data::run, seeds: data::seeds },
+        Self { name: "archive", run: archive::run, seeds: archive::seeds },
+        Self { name: "pasted", run: pasted::run, seeds: pasted::seeds },
     ];
 
     /// The target of that name.
     pub(crate) fn named(name: &str) -> &'static Self {
-        Self::ALL.iter().find(|target| target.name == name).expect("the targets are `text`, `lines` and `data`")
+        Self::ALL.iter().find(|target| target.name == name).expect("there is no target of that name")
     }
 }
 

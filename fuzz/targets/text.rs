@@ -89,6 +89,6 @@ pub(super) fn lower(analysis: &Analysis, dice: &mut fastrand::Rng) -> bool {
     let run = dice.choice(analysis.runs(root)).and_then(|run| Some(run.name?.to_string()));
     let request = Request { run, test: dice.bool(), ..Request::default() };
     let Some(mut program) = back_end::lower(db, &request) else { return false };
-    analysis.standing(&analysis.baseline(root, &program, request.profile));
+    analysis.staleness(&analysis.baseline(root, &program, request.profile));
     back_end::solve(&mut program).map(|sizes| back_end::generate(program, &sizes, dice)).is_ok()
 }

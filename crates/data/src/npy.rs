@@ -13,6 +13,7 @@ use cgis_driver::target;
 use cgis_driver::wording::{counted, listed};
 use cgis_ir::{Base, Encoding, Format, Program, Target, Type};
 use npyz::{DType, Field, NpyHeader, WriteOptions, WriterBuilder};
+use py_literal::Value;
 
 pub(super) use self::strided::{Axis, Strided};
 use super::{MAX_DATA_BYTES, Slot, slot};
@@ -100,9 +101,12 @@ fn check_header(slot: Slot, text: &str) -> Fallible<()> {
     if too_deep {
         return Err(slot.damaged(".npy", TOO_MUCH));
     }
-    let shape = text.rsplit("shape").next().and_then(|rest| rest.split(')').next()).unwrap_or_default();
-    let lengths = shape.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
-    let count = lengths.fold(1, |count: u64, digits| count.saturating_mul(digits.parse().unwrap_or(u64::MAX).max(1)));
+    // `npyz` says what is wrong with any other header.
+    let Ok(Value::Dict(entries)) = text.trim_end().parse() else { return Ok(()) };
+    let shapes = entries.iter().filter(|(key, _)| key.as_string().is_some_and(|key| key == "shape"));
+    let lengths = shapes.filter_map(|(_, shape)| shape.as_tuple().or(shape.as_list())).flatten();
+    let lengths = lengths.filter_map(Value::as_integer).map(|it| u64::try_from(it.magnitude()).unwrap_or(u64::MAX));
+    let count = lengths.fold(1, |count: u64, length| count.saturating_mul(length.max(1)));
     if count > MAX_DATA_BYTES { Err(slot::too_large(slot.path)) } else { Ok(()) }
 }
 
