@@ -245,6 +245,37 @@ fn streams_beyond_the_device_are_refused() {
 }
 
 #[test]
+fn a_huge_array_is_refused_however_its_header_spells_the_shape() {
+    let folder = body("").folder();
+    for shape in [
+        "'shape': (4294967296, 4294967296)",
+        "'shape': (2, 0xFFFFFFFFFFFFFFFF)",
+        "'shape': [4_294_967_296, 4_294_967_296]",
+        r"'sh\x61pe': (4294967296, 4294967296), 'note': 'shape'",
+    ] {
+        let header = format!("{{'descr': '<f4', 'fortran_order': False, {shape}}}\n");
+        folder.write("a.npy", [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes()].concat());
+        assert_says(&folder.run(&["--backend=cpu", "--load=A=a.npy"]).error("limit")["message"], "2 GiB");
+    }
+}
+
+#[test]
+fn a_picture_wider_than_its_format_allows_is_refused_with_the_limit() {
+    let folder = Parts { control: "show(A);", ..body("") }.folder();
+    for (flag, file, code, most) in [
+        ("--save=R=", "r.webp", "io", 16_384),
+        ("--save=R=", "r.jpg", "io", 65_535),
+        ("--show=", "a.gif", "limit", 65_535),
+    ] {
+        let save = |width: u32| folder.run(&["--backend=cpu", &format!("--set=N={width}"), &format!("{flag}{file}")]);
+        assert_says(&save(most + 1).error(code)["message"], &format!("at most {most} pixels"));
+        assert!(!folder.path(file).exists());
+        save(most).report();
+        assert!(folder.path(file).exists());
+    }
+}
+
+#[test]
 fn what_a_software_driver_cannot_compile_runs_on_the_cpu() {
     let folder = Parts { code: &calls("f¶(f¶(a))", 16), ..body("r = f16(a);") }.folder();
     assert_eq!(folder.results(&["--backend", "cpu"]).1["R"][0], 65536.0);

@@ -11,6 +11,9 @@ use image::{ColorType, ImageDecoder, ImageError, ImageResult, Rgb};
 use super::{Image, Kind, Sample};
 use crate::Slot;
 
+/// A lossless WebP has 14 bits for each side.
+const MAX_WEBP_SIDE: u32 = 1 << 14;
+
 pub(super) fn read_hdr(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
     // The strict decoder refuses files that start with `#?RGBE`, as many do.
     read(slot, Kind::Hdr, HdrDecoder::new_nonstrict(bytes))
@@ -56,6 +59,9 @@ pub(super) fn write_hdr(out: impl Write, image: &Image) -> io::Result<()> {
 /// Encodes a picture of 8 bits, without loss.
 pub(super) fn write_webp(out: impl Write, image: &Image) -> io::Result<()> {
     let [width, height] = image.size;
+    if width.max(height) > MAX_WEBP_SIDE {
+        return Err(io::Error::other(format!("a side of a WebP has at most {MAX_WEBP_SIDE} pixels")));
+    }
     WebPEncoder::new_lossless(out).encode(&image.samples, width, height, colour_type(image).into()).map_err(io_error)
 }
 
