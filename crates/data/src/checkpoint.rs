@@ -18,7 +18,7 @@ use cgis_syntax::SyntaxKind;
 use serde::{Deserialize, Serialize};
 
 use crate::npz::{Archive, Writer};
-use crate::{MAX_DATA_BYTES, npy, slot};
+use crate::{MAX_DATA_BYTES, data_file, npy};
 
 /// The version of the format that is written, and the latest that is read.
 const VERSION: u64 = 1;
@@ -124,8 +124,10 @@ pub fn read(path: &Path, program: &Program) -> Fallible<Checkpoint> {
         return Err(fault(problem).help("use the cgis that wrote it, or a later one").into());
     }
     let steps = integer(&mut archive, path, STEPS_ENTRY)?;
-    let description: Description = serde_json::from_slice(&contents(&mut archive, path, PROGRAM_ENTRY)?)
-        .map_err(|error| slot::damaged(path, "checkpoint", format!("`{PROGRAM_ENTRY}` cannot be read ({error})")))?;
+    let description: Description =
+        serde_json::from_slice(&contents(&mut archive, path, PROGRAM_ENTRY)?).map_err(|error| {
+            data_file::damaged(path, "checkpoint", format!("`{PROGRAM_ENTRY}` cannot be read ({error})"))
+        })?;
     if let Some(differences) = description.differences(program) {
         let help = "`--load NAME=FILE` takes one of its arrays all the same";
         return Err(fault(format!("is the checkpoint of another program: {differences}")).help(help).into());
@@ -136,7 +138,7 @@ pub fn read(path: &Path, program: &Program) -> Fallible<Checkpoint> {
     let lacking = members.filter(|member| !given.contains(member));
     let lacking: Vec<String> = lacking.map(|member| target::name(program, &member)).collect();
     if !lacking.is_empty() {
-        return Err(slot::damaged(path, "checkpoint", format!("it lacks {}", listed(&lacking))));
+        return Err(data_file::damaged(path, "checkpoint", format!("it lacks {}", listed(&lacking))));
     }
     let warning = (description.code != checksum(program)).then(|| {
         let message = format!("the code of `{}` has changed since `{}` was saved", program.name, path.display());
@@ -148,7 +150,7 @@ pub fn read(path: &Path, program: &Program) -> Fallible<Checkpoint> {
 
 /// The bytes of an array that is no data.
 fn contents(archive: &mut Archive, path: &Path, name: &str) -> Fallible<Vec<u8>> {
-    let lacking = || slot::damaged(path, "checkpoint", format!("it lacks `{name}`"));
+    let lacking = || data_file::damaged(path, "checkpoint", format!("it lacks `{name}`"));
     let file = archive.entry(name).ok_or_else(lacking)??;
     Ok(npy::split(path, &file)?.1.to_vec())
 }
@@ -156,7 +158,7 @@ fn contents(archive: &mut Archive, path: &Path, name: &str) -> Fallible<Vec<u8>>
 fn integer(archive: &mut Archive, path: &Path, name: &str) -> Fallible<u64> {
     let bytes = contents(archive, path, name)?.try_into();
     let integer = bytes.ok().map(u64::from_le_bytes).filter(|&integer| i64::try_from(integer).is_ok());
-    integer.ok_or_else(|| slot::damaged(path, "checkpoint", format!("`{name}` is no count of 64 bits")))
+    integer.ok_or_else(|| data_file::damaged(path, "checkpoint", format!("`{name}` is no count of 64 bits")))
 }
 
 fn declarations(program: &Program) -> Vec<Declaration> {

@@ -17,7 +17,7 @@ use cgis_driver::wording::panic_message;
 use cgis_ir::{Base, Bits, Encoding, Format, Type, Vector};
 use half::f16;
 
-use super::Slot;
+use super::DataFile;
 use crate::number::{self, Number};
 use crate::values::Values;
 
@@ -140,71 +140,71 @@ impl Sample {
     }
 }
 
-/// The type of the slot's elements, if they can be pixels.
-pub(super) fn pixel_type(slot: Slot) -> Fallible<Vector> {
-    let (kind, help) = match slot.ty() {
+/// The type of the target's elements, if they can be pixels.
+pub(super) fn pixel_type(file: DataFile) -> Fallible<Vector> {
+    let (kind, help) = match file.ty() {
         Type::Vector(vector) => return Ok(*vector),
         Type::Matrix(_) => ("a matrix", "use a `.npy` file".into()),
         Type::Array(_) => ("an array", "use a `.npy` file".into()),
         Type::Struct(definition) => {
             let field = definition.fields.first().map_or("", |field| &field.name);
-            ("a struct", format!("name one field, as in `{}.{field}`, or use a `.npy` file", slot.name()))
+            ("a struct", format!("name one field, as in `{}.{field}`, or use a `.npy` file", file.name()))
         }
     };
-    let fault = slot.fault(Code::BadData, format!("is a picture, but {}, which is {kind}", slot.description()));
+    let fault = file.fault(Code::BadData, format!("is a picture, but {}, which is {kind}", file.description()));
     Err(fault.help(help).into())
 }
 
 /// Reads a picture of any kind into elements of any width.
-pub(super) fn read(slot: Slot, bytes: Vec<u8>) -> Fallible<Datum> {
-    let ty = pixel_type(slot)?;
-    let Decoded { pages, warning } = decode(slot, &bytes)?;
+pub(super) fn read(file: DataFile, bytes: Vec<u8>) -> Fallible<Datum> {
+    let ty = pixel_type(file)?;
+    let Decoded { pages, warning } = decode(file, &bytes)?;
     drop(bytes);
     let page_count = pages.len() as u32;
     let image = pages.into_iter().reduce(Image::above).expect("a file has a page");
     let [width, height] = image.size;
-    let shape = match slot.dimensions() {
+    let shape = match file.dimensions() {
         3 if page_count > 1 => vec![width, height / page_count, page_count],
         2.. => vec![width, height],
         1 if height == 1 => vec![width],
         0 if image.size == [1, 1] => Vec::new(),
         _ => {
-            let problem = format!("is a picture of {width} × {height} pixels, but {}", slot.description());
+            let problem = format!("is a picture of {width} × {height} pixels, but {}", file.description());
             let help = "declare a 2-D stream, with sizes such as `<W,H>`";
-            return Err(slot.fault(Code::SizeMismatch, problem).help(help).into());
+            return Err(file.fault(Code::SizeMismatch, problem).help(help).into());
         }
     };
-    let encoding = Encoding { base: ty.base, format: slot.format() };
+    let encoding = Encoding { base: ty.base, format: file.format() };
     let components = usize::from(ty.width);
     let mut datum = match image.sample {
         sample if sample.is_stored_form(encoding) && image.channels == components => {
-            slot.datum(shape, image.samples.into_owned())
+            file.datum(shape, image.samples.into_owned())
         }
-        Sample::Level { white } => slot.datum(shape, image.elements_of_levels(white, encoding, components)),
-        Sample::Half | Sample::Single | Sample::Double => image.elements_of_floats(slot, components)?.finish(shape),
+        Sample::Level { white } => file.datum(shape, image.elements_of_levels(white, encoding, components)),
+        Sample::Half | Sample::Single | Sample::Double => image.elements_of_floats(file, components)?.finish(shape),
     };
     datum.warnings.extend(warning);
     Ok(datum)
 }
 
-fn decode(slot: Slot, bytes: &[u8]) -> Fallible<Decoded> {
+fn decode(file: DataFile, bytes: &[u8]) -> Fallible<Decoded> {
     let unknown =
-        || slot.damaged("picture", "it starts as no PNG, JPEG, TIFF, OpenEXR, Radiance HDR, WebP or BMP does");
+        || file.damaged("picture", "it starts as no PNG, JPEG, TIFF, OpenEXR, Radiance HDR, WebP or BMP does");
     let kind = Kind::of(bytes).ok_or_else(unknown)?;
     let decode = || match kind {
-        Kind::Png => png::read(slot, bytes).map(Decoded::from),
-        Kind::Jpeg => jpeg::read(slot, bytes).map(Decoded::from),
-        Kind::Tiff => tiff::read(slot, bytes),
-        Kind::Exr => exr::read(slot, bytes),
-        Kind::Hdr => plain::read_hdr(slot, bytes).map(Decoded::from),
-        Kind::WebP => plain::read_webp(slot, bytes).map(Decoded::from),
-        Kind::Bmp => plain::read_bmp(slot, bytes).map(Decoded::from),
+        Kind::Png => png::read(file, bytes).map(Decoded::from),
+        Kind::Jpeg => jpeg::read(file, bytes).map(Decoded::from),
+        Kind::Tiff => tiff::read(file, bytes),
+        Kind::Exr => exr::read(file, bytes),
+        Kind::Hdr => plain::read_hdr(file, bytes).map(Decoded::from),
+        Kind::WebP => plain::read_webp(file, bytes).map(Decoded::from),
+        Kind::Bmp => plain::read_bmp(file, bytes).map(Decoded::from),
     };
     // A decoder's panic at a damaged file must not end a whole batch.
     let decoded = catch_unwind(AssertUnwindSafe(decode))
-        .unwrap_or_else(|panic| Err(slot.damaged(kind.name(), panic_message(&*panic))))?;
+        .unwrap_or_else(|panic| Err(file.damaged(kind.name(), panic_message(&*panic))))?;
     if decoded.pages[0].size.contains(&0) {
-        return Err(slot.damaged(kind.name(), "it has no pixels"));
+        return Err(file.damaged(kind.name(), "it has no pixels"));
     }
     Ok(decoded)
 }
@@ -267,9 +267,9 @@ impl Image<'_> {
     }
 
     /// The same for floats, which must fit as the numbers of any file must.
-    fn elements_of_floats<'a>(&self, slot: Slot<'a>, width: usize) -> Fallible<Values<'a>> {
+    fn elements_of_floats<'a>(&self, file: DataFile<'a>, width: usize) -> Fallible<Values<'a>> {
         let pixels = self.samples.chunks_exact(self.pixel_bytes());
-        let mut values = Values::new(slot, pixels.len());
+        let mut values = Values::new(file, pixels.len());
         for (index, pixel) in pixels.enumerate() {
             let sample = |channel: usize| self.sample.value(&pixel[channel * self.sample.bytes()..]);
             let [r, g, b] = if self.channels >= 3 { [0, 1, 2].map(sample) } else { [sample(0); 3] };
@@ -283,11 +283,11 @@ impl Image<'_> {
                 _ => [r, g, b, alpha],
             };
             for &component in &components[..width] {
-                if !values.push(Number::Double(component), || Place::whole(slot.path)) {
+                if !values.push(Number::Double(component), || Place::whole(file.path)) {
                     let at = position(index, self.size);
                     let why = number::does_not_fit(values.base());
-                    let problem = format!("has {component:?} for `{}` at {at}, {why}", slot.name());
-                    return Err(slot.fault(Code::BadData, problem).into());
+                    let problem = format!("has {component:?} for `{}` at {at}, {why}", file.name());
+                    return Err(file.fault(Code::BadData, problem).into());
                 }
             }
         }

@@ -19,7 +19,7 @@ use serde_json::value::RawValue;
 
 use super::number::Number;
 use super::values::Values;
-use super::{Slot, decode};
+use super::{DataFile, decode};
 
 /// What the arrays along each axis are made of.
 const PARTS: [&str; 3] = ["element", "row", "plane"];
@@ -28,7 +28,7 @@ const PARTS: [&str; 3] = ["element", "row", "plane"];
 const BARE_WORDS: [(&str, &str); 2] = [("NaN", "0.0"), ("Infinity", "0.000000")];
 
 /// Reads a file that holds the value of `target` alone.
-pub(super) fn read_one(Slot { path, program, target }: Slot, bytes: &[u8]) -> Fallible<Datum> {
+pub(super) fn read_one(DataFile { path, program, target }: DataFile, bytes: &[u8]) -> Fallible<Datum> {
     let document = Document::new(path, bytes, program);
     let root = document.root()?;
     Ok(Datum { place: document.place(root), ..document.datum(root, target)? })
@@ -122,9 +122,9 @@ impl<'a> Document<'a> {
 
     /// Reads `value` as the data of `target`.
     fn datum(&self, value: &str, target: &Target) -> Fallible<Datum> {
-        let slot = Slot { path: self.path, program: self.program, target };
-        let mut reader = Reader { document: self, element: slot.ty(), models: [None; 3], values: Values::new(slot, 0) };
-        if let Err(Mismatch { value, code, problem, path, model }) = reader.nested(value, slot.dimensions()) {
+        let file = DataFile { path: self.path, program: self.program, target };
+        let mut reader = Reader { document: self, element: file.ty(), models: [None; 3], values: Values::new(file, 0) };
+        if let Err(Mismatch { value, code, problem, path, model }) = reader.nested(value, file.dimensions()) {
             let name = target::name(self.program, target);
             let mut fault = Diagnostic::error(code, self.place(value), format!("`{name}{path}` {problem}"));
             if let Some(model) = model {

@@ -5,6 +5,7 @@
 mod bin;
 pub mod checkpoint;
 mod csv;
+mod data_file;
 mod deferred;
 mod image;
 mod json;
@@ -14,7 +15,6 @@ mod npz;
 mod number;
 pub mod numpy;
 pub mod picture;
-mod slot;
 mod values;
 
 use std::collections::HashMap;
@@ -30,8 +30,8 @@ use cgis_ir::{Program, Target};
 use cgis_project::files::{self, write_whole};
 
 pub use self::bin::check_bools;
+use self::data_file::DataFile;
 pub use self::image::save::Depth;
-use self::slot::Slot;
 
 /// The most bytes that a data file may hold, packed or unpacked, so that offsets into it fit 32 bits.
 const MAX_DATA_BYTES: u64 = 2 << 30;
@@ -70,21 +70,21 @@ enum Kind {
 
 /// Reads all of `target` from the file that the line at `asked` names.
 pub fn read_one(path: &Path, asked: &Place, program: &Program, target: &Target) -> Fallible<Datum> {
-    Slot { path, program, target }.join(read_parts(path, asked, program, target)?)
+    DataFile { path, program, target }.join(read_parts(path, asked, program, target)?)
 }
 
 /// As [`read_one`], but a file that names fields gives those that it has, each by itself.
 pub fn read_parts(path: &Path, asked: &Place, program: &Program, target: &Target) -> Fallible<Vec<Datum>> {
-    let slot = Slot { path, program, target };
+    let file = DataFile { path, program, target };
     let kind = kind(path, asked)?;
     let bytes = bytes(path, asked)?;
     let mut parts = match kind {
-        Kind::Npy => npy::read(slot, &bytes)?,
-        Kind::Npz => npz::read_one(slot, &bytes)?,
-        Kind::Picture(_) => vec![image::read(slot, bytes)?],
-        Kind::Csv(_) => csv::read(slot, &bytes)?,
-        Kind::Json => vec![json::read_one(slot, &bytes)?],
-        Kind::Bin => vec![bin::read(slot, bytes)?],
+        Kind::Npy => npy::read(file, &bytes)?,
+        Kind::Npz => npz::read_one(file, &bytes)?,
+        Kind::Picture(_) => vec![image::read(file, bytes)?],
+        Kind::Csv(_) => csv::read(file, &bytes)?,
+        Kind::Json => vec![json::read_one(file, &bytes)?],
+        Kind::Bin => vec![bin::read(file, bytes)?],
     };
     // Only a text can be quoted, so the line stands for any other file.
     parts.iter_mut().filter(|part| part.place.text.is_none()).for_each(|part| part.place = asked.clone());
@@ -128,7 +128,7 @@ pub fn write_all(path: &Path, program: &Program, data: &[(Target, Array)]) -> Fa
 /// Finds out before a run whether [`write_one`] could save `target` at `path`.
 pub fn check_writable_one(path: &Path, program: &Program, target: &Target) -> Fallible<()> {
     if matches!(kind(path, &Place::whole(path))?, Kind::Picture(_)) {
-        image::pixel_type(Slot { path, program, target })?;
+        image::pixel_type(DataFile { path, program, target })?;
     }
     files::check_writable(path)
 }
@@ -141,12 +141,12 @@ pub fn write_one(
     array: &Array,
     depth: Option<Depth>,
 ) -> Fallible<Option<Diagnostic>> {
-    let slot = Slot { path, program, target };
+    let file = DataFile { path, program, target };
     match kind(path, &Place::whole(path))? {
-        Kind::Picture(kind) => return image::save::write(slot, kind, array, depth),
+        Kind::Picture(kind) => return image::save::write(file, kind, array, depth),
         Kind::Npy => write_whole(path, |out| npy::write(out, program, target, array))?,
         Kind::Npz => write_whole(path, |out| npz::write(out, program, [(target, array)]))?,
-        Kind::Csv(separator) => write_whole(path, |out| csv::write(out, slot, array, separator))?,
+        Kind::Csv(separator) => write_whole(path, |out| csv::write(out, file, array, separator))?,
         Kind::Json => write_whole(path, |out| json_output::write_one(out, program, target, array))?,
         Kind::Bin => write_whole(path, |out| out.write_all(&array.bytes))?,
     }

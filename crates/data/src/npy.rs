@@ -16,7 +16,7 @@ use npyz::{DType, Field, NpyHeader, WriteOptions, WriterBuilder};
 use py_literal::Value;
 
 pub(super) use self::strided::{Axis, Strided};
-use super::{MAX_DATA_BYTES, Slot, slot};
+use super::{DataFile, MAX_DATA_BYTES, data_file};
 
 /// How every file starts, before its version.
 const MAGIC: &[u8] = b"\x93NUMPY";
@@ -29,49 +29,49 @@ const MAX_HEADER_DEPTH: i32 = 12;
 const TOO_MUCH: &str = "its header is too long or nests too deep";
 
 /// Reads an array. A structured one gives each field by itself.
-pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
-    let (text, bytes) = split(slot.path, bytes)?;
-    check_header(slot, &text)?;
+pub(super) fn read(file: DataFile, bytes: &[u8]) -> Fallible<Vec<Datum>> {
+    let (text, bytes) = split(file.path, bytes)?;
+    check_header(file, &text)?;
     // `npyz` takes every header for UTF-8, so it gets one of the version that is.
     let header = [MAGIC, &[3, 0], &(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
-    let header = NpyHeader::from_reader(&header[..]).map_err(|error| slot.damaged(".npy", error))?;
+    let header = NpyHeader::from_reader(&header[..]).map_err(|error| file.damaged(".npy", error))?;
     let dtype = header.dtype();
-    let size = item_bytes(slot, &dtype)?;
+    let size = item_bytes(file, &dtype)?;
     let promised = header.len().saturating_mul(size as u64);
     if promised != bytes.len() as u64 {
         let found = counted(bytes.len(), "byte");
         let cut = if promised > bytes.len() as u64 { "it is cut short" } else { "it goes on after the array" };
-        return Err(slot.damaged(".npy", format!("{cut}, with {found} of data where its header says {promised}")));
+        return Err(file.damaged(".npy", format!("{cut}, with {found} of data where its header says {promised}")));
     }
     let axes = header.shape().iter().zip(header.strides());
     let axes = axes.map(|(&length, &stride)| Axis { length: length as usize, stride: stride as usize * size });
-    read_values(slot, &dtype, Strided { bytes, axes: axes.collect() })
+    read_values(file, &dtype, Strided { bytes, axes: axes.collect() })
 }
 
 /// The type that a Python literal describes.
-pub(super) fn parse_type(slot: Slot, descr: &str) -> Fallible<DType> {
-    let unknown = || slot.fault(Code::BadData, format!("has the type `{descr}`, but {}", slot.description()));
-    check_header(slot, descr)?;
+pub(super) fn parse_type(file: DataFile, descr: &str) -> Fallible<DType> {
+    let unknown = || file.fault(Code::BadData, format!("has the type `{descr}`, but {}", file.description()));
+    check_header(file, descr)?;
     Ok(DType::parse(descr).map_err(|_| unknown())?)
 }
 
 /// The size of one item, unless it is a Python object.
-pub(super) fn item_bytes(slot: Slot, dtype: &DType) -> Fallible<usize> {
+pub(super) fn item_bytes(file: DataFile, dtype: &DType) -> Fallible<usize> {
     let bytes = if dtype.uses_pickled_array() { None } else { dtype.num_bytes() };
     bytes.ok_or_else(|| {
-        let fault = slot.fault(Code::BadData, "holds Python objects, not numbers");
+        let fault = file.fault(Code::BadData, "holds Python objects, not numbers");
         fault.help("make an array of numbers first, as with `np.asarray(a, dtype=np.float32)`").into()
     })
 }
 
-/// What values of type `dtype` give for the slot.
-pub(super) fn read_values(slot: Slot, dtype: &DType, values: Strided) -> Fallible<Vec<Datum>> {
+/// What values of type `dtype` give for the target.
+pub(super) fn read_values(file: DataFile, dtype: &DType, values: Strided) -> Fallible<Vec<Datum>> {
     if values.bytes.is_empty() {
-        let problem = format!("has no elements for `{}`, but a size is at least 1", slot.name());
-        return Err(slot.fault(Code::SizeMismatch, problem).into());
+        let problem = format!("has no elements for `{}`, but a size is at least 1", file.name());
+        return Err(file.fault(Code::SizeMismatch, problem).into());
     }
     let mut parts = Vec::new();
-    collect(slot, dtype, values, &mut parts)?;
+    collect(file, dtype, values, &mut parts)?;
     Ok(parts)
 }
 
@@ -80,26 +80,26 @@ pub(super) fn split<'a>(path: &Path, bytes: &'a [u8]) -> Fallible<(String, &'a [
     let (version, length, rest) = match bytes.strip_prefix(MAGIC) {
         Some([1, 0, a, b, rest @ ..]) => (1, u32::from_le_bytes([*a, *b, 0, 0]), rest),
         Some([version @ (2 | 3), 0, a, b, c, d, rest @ ..]) => (*version, u32::from_le_bytes([*a, *b, *c, *d]), rest),
-        _ => return Err(slot::damaged(path, ".npy", "it does not start as one that `numpy.save` wrote")),
+        _ => return Err(data_file::damaged(path, ".npy", "it does not start as one that `numpy.save` wrote")),
     };
-    let cut = || slot::damaged(path, ".npy", "it is cut short within its header");
+    let cut = || data_file::damaged(path, ".npy", "it is cut short within its header");
     let (text, data) = rest.split_at_checked(length as usize).ok_or_else(cut)?;
     if text.len() > MAX_HEADER_BYTES {
-        return Err(slot::damaged(path, ".npy", TOO_MUCH));
+        return Err(data_file::damaged(path, ".npy", TOO_MUCH));
     }
     let latin = || text.iter().copied().map(char::from).collect();
     Ok((if version < 3 { latin() } else { String::from_utf8_lossy(text).into() }, data))
 }
 
 /// Refuses a header that `npyz` would overflow on, or spend much time or memory on.
-fn check_header(slot: Slot, text: &str) -> Fallible<()> {
+fn check_header(file: DataFile, text: &str) -> Fallible<()> {
     let mut depth = 0;
     let too_deep = text.as_bytes().iter().any(|byte| {
         depth += i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte));
         depth > MAX_HEADER_DEPTH
     });
     if too_deep {
-        return Err(slot.damaged(".npy", TOO_MUCH));
+        return Err(file.damaged(".npy", TOO_MUCH));
     }
     // `npyz` says what is wrong with any other header.
     let Ok(Value::Dict(entries)) = text.trim_end().parse() else { return Ok(()) };
@@ -107,42 +107,42 @@ fn check_header(slot: Slot, text: &str) -> Fallible<()> {
     let lengths = shapes.filter_map(|(_, shape)| shape.as_tuple().or(shape.as_list())).flatten();
     let lengths = lengths.filter_map(Value::as_integer).map(|it| u64::try_from(it.magnitude()).unwrap_or(u64::MAX));
     let count = lengths.fold(1, |count: u64, length| count.saturating_mul(length.max(1)));
-    if count > MAX_DATA_BYTES { Err(slot::too_large(slot.path)) } else { Ok(()) }
+    if count > MAX_DATA_BYTES { Err(data_file::too_large(file.path)) } else { Ok(()) }
 }
 
-/// Adds what the values of type `dtype` give for the slot.
-fn collect(slot: Slot, dtype: &DType, mut values: Strided, parts: &mut Vec<Datum>) -> Fallible<()> {
+/// Adds what the values of type `dtype` give for the target.
+fn collect(file: DataFile, dtype: &DType, mut values: Strided, parts: &mut Vec<Datum>) -> Fallible<()> {
     let size = |dtype: &DType| dtype.num_bytes().unwrap_or_default();
     let fields = match dtype {
-        DType::Plain(ty) => return values.read(slot, ty).map(|datum| parts.push(datum)),
+        DType::Plain(ty) => return values.read(file, ty).map(|datum| parts.push(datum)),
         DType::Array(length, inner) => {
             values.axes.push(Axis { length: *length as usize, stride: size(inner) });
-            return collect(slot, inner, values, parts);
+            return collect(file, inner, values, parts);
         }
-        DType::Record(_) if slot.ty().items().is_some() && slot.ty().base().is_none() => {
-            return collect_structs(slot, dtype, values).map(|datum| parts.push(datum));
+        DType::Record(_) if file.ty().items().is_some() && file.ty().base().is_none() => {
+            return collect_structs(file, dtype, values).map(|datum| parts.push(datum));
         }
         DType::Record(fields) => fields,
     };
     // A struct takes its fields, and anything else the field of its own name.
-    let name = slot.name();
+    let name = file.name();
     let inside =
-        |(index, field): (u32, &cgis_ir::Field)| (field.name.to_string(), target::inside(slot.target, &[index]));
-    let mut wanted: Vec<(String, Target)> = (0..).zip(slot.ty().fields()).map(inside).collect();
+        |(index, field): (u32, &cgis_ir::Field)| (field.name.to_string(), target::inside(file.target, &[index]));
+    let mut wanted: Vec<(String, Target)> = (0..).zip(file.ty().fields()).map(inside).collect();
     if wanted.is_empty() {
-        wanted.push((name.rsplit('.').next().unwrap_or_default().into(), slot.target.clone()));
+        wanted.push((name.rsplit('.').next().unwrap_or_default().into(), file.target.clone()));
     }
     let names: Vec<_> = fields.iter().map(|field| &field.name).filter(|name| !name.is_empty()).collect();
     let missing: Vec<_> = wanted.iter().map(|(name, _)| name).filter(|name| !names.contains(name)).collect();
     if !missing.is_empty() && names.len() + missing.len() != wanted.len() || names.is_empty() {
         let problem = format!("has the fields {}, but `{name}` needs {}", listed(&names), listed(&missing));
-        return Err(slot.fault(Code::BadData, problem).into());
+        return Err(file.fault(Code::BadData, problem).into());
     }
     let mut offset = 0;
     for field in fields {
         if let Some((_, target)) = wanted.iter().find(|(name, _)| *name == field.name) {
             let bytes = values.bytes.get(offset..).unwrap_or_default();
-            collect(Slot { target, ..slot }, &field.dtype, Strided { bytes, axes: values.axes.clone() }, parts)?;
+            collect(DataFile { target, ..file }, &field.dtype, Strided { bytes, axes: values.axes.clone() }, parts)?;
         }
         offset += size(&field.dtype);
     }
@@ -150,20 +150,20 @@ fn collect(slot: Slot, dtype: &DType, mut values: Strided, parts: &mut Vec<Datum
 }
 
 /// The value of an array of structs, from records whose first axis after the stream's is that array.
-fn collect_structs(slot: Slot, dtype: &DType, values: Strided) -> Fallible<Datum> {
+fn collect_structs(file: DataFile, dtype: &DType, values: Strided) -> Fallible<Datum> {
     let mut axes = values.axes.clone();
-    let lengths: Vec<_> = axes.iter().skip(slot.dimensions()).map(|axis| axis.length as u32).collect();
-    if lengths != slot.ty().axes() {
-        return Err(values.wrong_shape(slot, &slot.ty().axes()));
+    let lengths: Vec<_> = axes.iter().skip(file.dimensions()).map(|axis| axis.length as u32).collect();
+    if lengths != file.ty().axes() {
+        return Err(values.wrong_shape(file, &file.ty().axes()));
     }
-    let Axis { length, stride } = axes.remove(slot.dimensions());
+    let Axis { length, stride } = axes.remove(file.dimensions());
     let mut parts = Vec::new();
     for index in 0..length {
-        let target = &target::inside(slot.target, &[index as u32]);
+        let target = &target::inside(file.target, &[index as u32]);
         let values = Strided { bytes: values.bytes.get(index * stride..).unwrap_or_default(), axes: axes.clone() };
-        collect(Slot { target, ..slot }, dtype, values, &mut parts)?;
+        collect(DataFile { target, ..file }, dtype, values, &mut parts)?;
     }
-    slot.join(parts)
+    file.join(parts)
 }
 
 /// Writes an array, a structured one for a struct.

@@ -13,7 +13,7 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::deferred::Deferred;
-use super::{MAX_DATA_BYTES, Slot, checkpoint, npy, slot};
+use super::{DataFile, MAX_DATA_BYTES, checkpoint, data_file, npy};
 
 /// An archive being read.
 pub(super) struct Archive<'a> {
@@ -34,22 +34,22 @@ pub(super) fn read_all(path: &Path, bytes: &[u8], program: &Program) -> Fallible
     archive.read_named(program, |_| true)
 }
 
-/// Reads the arrays that are named after the slot or its fields, or else the only one.
-pub(super) fn read_one(slot: Slot, bytes: &[u8]) -> Fallible<Vec<Datum>> {
-    let mut archive = Archive::open(slot.path, bytes)?;
-    let name = slot.name();
+/// Reads the arrays that are named after the target or its fields, or else the only one.
+pub(super) fn read_one(file: DataFile, bytes: &[u8]) -> Fallible<Vec<Datum>> {
+    let mut archive = Archive::open(file.path, bytes)?;
+    let name = file.name();
     let belongs = |entry: &str| entry.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     match archive.names.as_slice() {
-        names if names.iter().any(|entry| belongs(entry)) => archive.read_named(slot.program, belongs),
-        [_] => npy::read(slot, &archive.unpack(0)?),
-        [] => Err(slot.fault(Code::BadData, "holds no array").into()),
-        names => Err(slot.fault(Code::BadData, format!("has no array `{name}`, only {}", listed(names))).into()),
+        names if names.iter().any(|entry| belongs(entry)) => archive.read_named(file.program, belongs),
+        [_] => npy::read(file, &archive.unpack(0)?),
+        [] => Err(file.fault(Code::BadData, "holds no array").into()),
+        names => Err(file.fault(Code::BadData, format!("has no array `{name}`, only {}", listed(names))).into()),
     }
 }
 
 impl<'a> Archive<'a> {
     pub(super) fn open(path: &'a Path, bytes: &'a [u8]) -> Fallible<Self> {
-        let damaged = |error| slot::damaged(path, ".npz", format!("it is cut short, or no zip archive ({error})"));
+        let damaged = |error| data_file::damaged(path, ".npz", format!("it is cut short, or no zip archive ({error})"));
         let mut zip = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
         let mut names = Vec::new();
         let mut total = 0_u64;
@@ -59,7 +59,7 @@ impl<'a> Archive<'a> {
             names.push(name.strip_suffix(".npy").unwrap_or(&name).to_owned());
             total = total.saturating_add(entry.size());
         }
-        if total > MAX_DATA_BYTES { Err(slot::too_large(path)) } else { Ok(Self { path, zip, names }) }
+        if total > MAX_DATA_BYTES { Err(data_file::too_large(path)) } else { Ok(Self { path, zip, names }) }
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -80,7 +80,7 @@ impl<'a> Archive<'a> {
         for index in 0..self.names.len() {
             if wanted(&self.names[index]) {
                 let target = names.target(&self.names[index], || Place::whole(path), &data)?;
-                data.extend(npy::read(Slot { path, program, target: &target }, &self.unpack(index)?)?);
+                data.extend(npy::read(DataFile { path, program, target: &target }, &self.unpack(index)?)?);
             }
         }
         Ok(data)
@@ -98,7 +98,7 @@ impl<'a> Archive<'a> {
             Ok(bytes)
         };
         attempt().map_err(|error| {
-            slot::damaged(self.path, ".npz", format!("cannot unpack `{}`: {error}", self.names[index]))
+            data_file::damaged(self.path, ".npz", format!("cannot unpack `{}`: {error}", self.names[index]))
         })
     }
 }

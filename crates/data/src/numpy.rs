@@ -7,8 +7,8 @@ use cgis_driver::diagnostic::Fallible;
 use cgis_ir::{Program, Target};
 use npyz::DType;
 
+use crate::data_file::{DataFile, IN_MEMORY};
 use crate::npy::{self, Axis, Strided};
-use crate::slot::{IN_MEMORY, Slot};
 
 /// How NumPy holds the value of some data, or each of its elements.
 pub struct Element {
@@ -31,18 +31,18 @@ impl Element {
 /// Reads the `bytes` of an array in C order. `descr` is the name of a type, such as `<f8`, or the literal of a
 /// structured one, which gives each field by itself.
 pub fn read(program: &Program, target: &Target, descr: &str, shape: &[usize], bytes: &[u8]) -> Fallible<Vec<Datum>> {
-    let slot = Slot { path: Path::new(IN_MEMORY), program, target };
+    let file = DataFile { path: Path::new(IN_MEMORY), program, target };
     let dtype = match descr.parse() {
         Ok(name) => DType::Plain(name),
-        Err(_) => npy::parse_type(slot, descr)?,
+        Err(_) => npy::parse_type(file, descr)?,
     };
-    let mut stride = npy::item_bytes(slot, &dtype)?;
+    let mut stride = npy::item_bytes(file, &dtype)?;
     let mut axes = Vec::new();
     for &length in shape.iter().rev() {
         axes.insert(0, Axis { length, stride });
         stride *= length;
     }
-    npy::read_values(slot, &dtype, Strided { bytes, axes })
+    npy::read_values(file, &dtype, Strided { bytes, axes })
 }
 
 /// The memory of an array of [`Element`]s, from their `stored` form.

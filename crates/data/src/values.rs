@@ -5,12 +5,12 @@ use cgis_driver::array::Datum;
 use cgis_driver::diagnostic::{Diagnostic, Place};
 use cgis_ir::{Base, Bits, Codec, Encoding, Format};
 
-use crate::Slot;
+use crate::DataFile;
 use crate::number::{Loss, Number};
 
-/// The components of one slot that have been read so far.
+/// The components of one target that have been read so far.
 pub(super) struct Values<'a> {
-    slot: Slot<'a>,
+    file: DataFile<'a>,
     codec: Codec,
     /// The number of the next component in its element.
     next: usize,
@@ -21,9 +21,9 @@ pub(super) struct Values<'a> {
 
 impl<'a> Values<'a> {
     /// None yet, with room for so many elements.
-    pub(super) fn new(slot: Slot<'a>, elements: usize) -> Self {
-        let codec = slot.codec();
-        Self { slot, bytes: Vec::with_capacity(elements * codec.bytes()), codec, next: 0, losses: Vec::new() }
+    pub(super) fn new(file: DataFile<'a>, elements: usize) -> Self {
+        let codec = file.codec();
+        Self { file, bytes: Vec::with_capacity(elements * codec.bytes()), codec, next: 0, losses: Vec::new() }
     }
 
     /// The type of the next component.
@@ -65,15 +65,15 @@ impl<'a> Values<'a> {
                 (base.spell(stored), "scale the data, or declare a wider format; if this is meant, cut it first")
             }
         };
-        let (source, name) = (self.slot.source(), self.slot.name());
+        let (source, name) = (self.file.source(), self.file.name());
         let ty = format.map_or(base.name(), Format::name);
         let message = format!("{source} has {number} for `{name}`, which becomes {becomes} as a `{ty}`");
         Diagnostic::warning(Code::BadData, place, message).help(help)
     }
 
-    /// The slot's value, with these sizes.
+    /// The target's value, with these sizes.
     pub(super) fn finish(self, shape: Vec<u32>) -> Datum {
         let warnings = self.losses.into_iter().map(|(_, warning)| warning).collect();
-        Datum { warnings, ..self.slot.datum(shape, self.bytes) }
+        Datum { warnings, ..self.file.datum(shape, self.bytes) }
     }
 }

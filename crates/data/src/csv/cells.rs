@@ -6,7 +6,7 @@ use cgis_driver::diagnostic::{Diagnostic, Fallible};
 use cgis_ir::Base;
 
 use super::table::Table;
-use crate::Slot;
+use crate::DataFile;
 use crate::number::{self, Number};
 use crate::values::Values;
 
@@ -35,9 +35,9 @@ impl<'a> Cells<'a> {
         Self { table: self.table, columns }
     }
 
-    /// The cells, row after row, as the slot's value with these sizes.
-    pub(super) fn read(&self, slot: Slot, shape: Vec<u32>) -> Fallible<Datum> {
-        let mut values = Values::new(slot, 0);
+    /// The cells, row after row, as the target's value with these sizes.
+    pub(super) fn read(&self, file: DataFile, shape: Vec<u32>) -> Fallible<Datum> {
+        let mut values = Values::new(file, 0);
         for (row, column, cell) in self.all() {
             let base = values.base();
             let place = || self.table.place(row, cell.and(Some(column)));
@@ -45,8 +45,8 @@ impl<'a> Cells<'a> {
             if number.is_some_and(|number| values.push(number, place)) {
                 continue;
             }
-            let name = slot.name();
-            let fault = |code, message| slot.fault_at(code, place(), message);
+            let name = file.name();
+            let fault = |code, message| file.fault_at(code, place(), message);
             let gap = "fill it in; pandas writes `nan` for a missing float if given `na_rep=\"nan\"`";
             return Err(Box::new(match (cell, number) {
                 (None, _) => {

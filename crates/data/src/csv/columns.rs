@@ -7,7 +7,7 @@ use cgis_driver::wording::listed;
 use cgis_ir::{Leaf, Target, Type};
 
 use super::table::Table;
-use crate::Slot;
+use crate::DataFile;
 
 /// What the components of a vector are called; the first is how they are written.
 const LETTERS: [[&str; 4]; 3] = [["x", "y", "z", "w"], ["r", "g", "b", "a"], ["0", "1", "2", "3"]];
@@ -16,8 +16,8 @@ const LETTERS: [[&str; 4]; 3] = [["x", "y", "z", "w"], ["r", "g", "b", "a"], ["0
 type Field = (Target, Vec<usize>);
 
 /// The name of each component of a value. As these start with identifiers, no spreadsheet takes one for a formula.
-pub(super) fn header(slot: Slot) -> Vec<String> {
-    let (ty, path) = (slot.ty(), slot.name());
+pub(super) fn header(file: DataFile) -> Vec<String> {
+    let (ty, path) = (file.ty(), file.name());
     // An index alone would be read as a number.
     let root = if ty.items().is_some() { path.rsplit('.').next().unwrap_or_default() } else { "" };
     ty.leaves()
@@ -31,17 +31,17 @@ pub(super) fn header(slot: Slot) -> Vec<String> {
 /// Each component has a list of spellings, the best first, such as `pos.x`, `pos.r` and `x`. Components take their
 /// columns rank by rank, so that one's poor spelling never takes the column that another names better. That is done
 /// with exact names, and then again without case and punctuation. A field is given only if all its components are.
-pub(super) fn named(slot: Slot, table: &Table) -> Fallible<Option<Vec<Field>>> {
-    let (ty, root, leaves) = (slot.ty(), slot.name(), slot.ty().leaves());
+pub(super) fn named(file: DataFile, table: &Table) -> Fallible<Option<Vec<Field>>> {
+    let (ty, root, leaves) = (file.ty(), file.name(), file.ty().leaves());
     let is_struct = ty.base().is_none();
     let names: Vec<_> =
         table.columns().filter_map(|column| Some((column, table.names.get(column)?.as_str()))).collect();
-    if names.is_empty() || !is_struct && slot.dimensions() > 1 && names.len() != ty.components() as usize {
+    if names.is_empty() || !is_struct && file.dimensions() > 1 && names.len() != ty.components() as usize {
         return Ok(None);
     }
     let fault = |message: String| {
-        let fault = slot.fault_at(Code::BadData, table.header_place(), message);
-        fault.help(format!("the columns of a `{ty}` are {}", listed(header(slot))))
+        let fault = file.fault_at(Code::BadData, table.header_place(), message);
+        fault.help(format!("the columns of a `{ty}` are {}", listed(header(file))))
     };
     // In a struct with one vector, `x` is enough.
     let one_vector = leaves.iter().filter(|leaf| leaf.ty.width > 1).count() == 1;
@@ -78,10 +78,10 @@ pub(super) fn named(slot: Slot, table: &Table) -> Fallible<Option<Vec<Field>>> {
         names.iter().filter(|(column, _)| !found.contains(&Some(*column))).map(|(_, name)| name).collect();
     let mut fields = Vec::new();
     let mut lacking = Vec::new();
-    let header = header(slot);
+    let header = header(file);
     let mut start = 0;
-    for member in target::members(slot.program, slot.target) {
-        let components = start..start + target::ty(slot.program, &member).components() as usize;
+    for member in target::members(file.program, file.target) {
+        let components = start..start + target::ty(file.program, &member).components() as usize;
         start = components.end;
         match found[components.clone()].iter().copied().collect::<Option<Vec<_>>>() {
             Some(columns) => fields.push((member, columns)),

@@ -17,7 +17,7 @@ use cgis_driver::wording::counted;
 use csv::{ReaderBuilder, StringRecord};
 
 use super::cells::is_value;
-use crate::Slot;
+use crate::DataFile;
 
 /// A text as rows of equally many cells.
 pub(super) struct Table<'a> {
@@ -57,11 +57,11 @@ struct Line {
 
 impl<'a> Table<'a> {
     /// The table in a text, which has at least one row.
-    pub(super) fn parse(slot: Slot<'a>, text: Arc<str>) -> Fallible<Self> {
+    pub(super) fn parse(file: DataFile<'a>, text: Arc<str>) -> Fallible<Self> {
         let declared = text.trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
-        let separator = declared.filter(u8::is_ascii).unwrap_or_else(|| separator(&text, slot));
+        let separator = declared.filter(u8::is_ascii).unwrap_or_else(|| separator(&text, file));
         let mut table = Self {
-            path: slot.path,
+            path: file.path,
             text,
             separator,
             cells: StringRecord::new(),
@@ -74,13 +74,13 @@ impl<'a> Table<'a> {
         };
         table
             .split(if declared.is_some() { FirstLine::NamesSeparator } else { FirstLine::Cells })
-            .map_err(|error| slot.damaged("CSV", error))?;
-        let above = table.take_header(&slot.name());
+            .map_err(|error| file.damaged("CSV", error))?;
+        let above = table.take_header(&file.name());
         table.note_missing_rows(above.as_ref());
         table.take_totals();
         table.find_row_names(above);
         let Some(first) = table.lines.first() else {
-            return Err(slot.fault(Code::BadData, format!("has no numbers, but {}", slot.description())).into());
+            return Err(file.fault(Code::BadData, format!("has no numbers, but {}", file.description())).into());
         };
         // Where a header names the columns, those at the end may be empty.
         let width = first.cells.len().max(table.names.len());
@@ -290,7 +290,7 @@ pub(super) fn is_comment(text: &str) -> bool {
 /// It samples the last lines, since titles at the start may hold any character. A semicolon or a tab there settles it.
 /// A comma may also be decimal, and is taken so where blanks separate numbers such as `1,5`, or where a single column
 /// of floats is wanted and found.
-pub(super) fn separator(text: &str, slot: Slot) -> u8 {
+pub(super) fn separator(text: &str, file: DataFile) -> u8 {
     let lines = || text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty() && !is_comment(line));
     let unquoted = |line: &str| line.split('"').step_by(2).collect::<Vec<_>>().join("0");
     let is_numbers = |line: &&str| line.split([',', ';', '\t', ' ', '"']).all(|cell| cell.is_empty() || is_value(cell));
@@ -303,8 +303,8 @@ pub(super) fn separator(text: &str, slot: Slot) -> u8 {
     let decimal = |word: &str| word.split_once(',').is_none_or(|(a, b)| !a.is_empty() && b.parse::<f64>().is_ok());
     let spaced = has(b' ') && sample.iter().all(|line| is_numbers(&line.as_str()) && line.split(' ').all(decimal));
     // So they are in a single column of floats, under a header of one name.
-    let single = slot.dimensions() < 2
-        && slot.ty().as_vector().is_some_and(|vector| vector.width == 1 && vector.base.is_floating())
+    let single = file.dimensions() < 2
+        && file.ty().as_vector().is_some_and(|vector| vector.width == 1 && vector.base.is_floating())
         && lines().take_while(|line| !is_numbers(line)).last().is_some_and(|header| !header.contains([',', ' ']))
         && lines().filter(is_numbers).nth(1).is_some()
         && sample.iter().all(|line| decimal(line) && !line.contains('.'));

@@ -9,7 +9,7 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::{Image, Sample};
-use crate::Slot;
+use crate::DataFile;
 
 /// The most pixels that one byte stands for: a block of 64 takes at least a bit.
 const MAX_EXPANSION: u64 = 512;
@@ -18,18 +18,18 @@ const MAX_EXPANSION: u64 = 512;
 const QUALITY: u8 = 95;
 
 /// Decodes a picture.
-pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
+pub(super) fn read(file: DataFile, bytes: &[u8]) -> Fallible<Image<'static>> {
     // Unless it is strict, the decoder paints what is missing grey.
     let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(ColorSpace::RGB);
     let options = options.set_max_width(u16::MAX.into()).set_max_height(u16::MAX.into());
     let mut decoder = JpegDecoder::new_with_options(Cursor::new(bytes), options);
-    let damaged = |error| slot.damaged("JPEG", format!("it is cut short or damaged ({error})"));
+    let damaged = |error| file.damaged("JPEG", format!("it is cut short or damaged ({error})"));
     decoder.decode_headers().map_err(damaged)?;
     let size = decoder.info().map_or([0; 2], |info| [info.width, info.height]).map(u32::from);
     let pixels = u64::from(size[0]) * u64::from(size[1]);
-    slot.check_count(pixels)?;
+    file.check_count(pixels)?;
     if pixels == 0 || pixels > bytes.len() as u64 * MAX_EXPANSION {
-        return Err(slot.damaged("JPEG", format!("it cannot hold {} × {} pixels", size[0], size[1])));
+        return Err(file.damaged("JPEG", format!("it cannot hold {} × {} pixels", size[0], size[1])));
     }
     let samples = decoder.decode().map_err(damaged)?;
     let image =

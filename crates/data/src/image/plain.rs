@@ -9,33 +9,33 @@ use image::codecs::webp::{WebPDecoder, WebPEncoder};
 use image::{ColorType, ImageDecoder, ImageError, ImageResult, Rgb};
 
 use super::{Image, Kind, Sample};
-use crate::Slot;
+use crate::DataFile;
 
 /// A lossless WebP has 14 bits for each side.
 const MAX_WEBP_SIDE: u32 = 1 << 14;
 
-pub(super) fn read_hdr(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
+pub(super) fn read_hdr(file: DataFile, bytes: &[u8]) -> Fallible<Image<'static>> {
     // The strict decoder refuses files that start with `#?RGBE`, as many do.
-    read(slot, Kind::Hdr, HdrDecoder::new_nonstrict(bytes))
+    read(file, Kind::Hdr, HdrDecoder::new_nonstrict(bytes))
 }
 
 /// An animation gives its first frame.
-pub(super) fn read_webp(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
-    read(slot, Kind::WebP, WebPDecoder::new(Cursor::new(bytes)))
+pub(super) fn read_webp(file: DataFile, bytes: &[u8]) -> Fallible<Image<'static>> {
+    read(file, Kind::WebP, WebPDecoder::new(Cursor::new(bytes)))
 }
 
-pub(super) fn read_bmp(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
-    read(slot, Kind::Bmp, BmpDecoder::new(Cursor::new(bytes)))
+pub(super) fn read_bmp(file: DataFile, bytes: &[u8]) -> Fallible<Image<'static>> {
+    read(file, Kind::Bmp, BmpDecoder::new(Cursor::new(bytes)))
 }
 
-fn read(slot: Slot, kind: Kind, decoder: ImageResult<impl ImageDecoder>) -> Fallible<Image<'static>> {
+fn read(file: DataFile, kind: Kind, decoder: ImageResult<impl ImageDecoder>) -> Fallible<Image<'static>> {
     let damaged = |error| match error {
-        ImageError::IoError(_) => slot.damaged(kind.name(), "it is cut short"),
-        error => slot.damaged(kind.name(), error),
+        ImageError::IoError(_) => file.damaged(kind.name(), "it is cut short"),
+        error => file.damaged(kind.name(), error),
     };
     let mut decoder = decoder.map_err(damaged)?;
     let (width, height) = decoder.dimensions();
-    slot.check_count(u64::from(width) * u64::from(height))?;
+    file.check_count(u64::from(width) * u64::from(height))?;
     let colour = decoder.color_type();
     let sample = if colour == ColorType::Rgb32F { Sample::Single } else { Sample::EIGHT_BITS };
     let exif = decoder.exif_metadata().map_err(damaged)?;

@@ -6,25 +6,25 @@ use cgis_driver::diagnostic::Fallible;
 use png::{BitDepth, ColorType, DecodingError, Transformations};
 
 use super::{Image, Sample};
-use crate::Slot;
+use crate::DataFile;
 
 /// The most bytes that one byte of a deflate stream stands for.
 const MAX_EXPANSION: u64 = 1032;
 
 /// Decodes a picture; an animation gives its still.
-pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Image<'static>> {
+pub(super) fn read(file: DataFile, bytes: &[u8]) -> Fallible<Image<'static>> {
     let damaged = |error| match error {
-        DecodingError::IoError(_) => slot.damaged("PNG", "it is cut short"),
-        error => slot.damaged("PNG", error),
+        DecodingError::IoError(_) => file.damaged("PNG", "it is cut short"),
+        error => file.damaged("PNG", error),
     };
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     decoder.set_transformations(Transformations::EXPAND);
     let header = decoder.read_header_info().map_err(damaged)?;
     let (size, pixels) = ([header.width, header.height], u64::from(header.width) * u64::from(header.height));
     let depth = if header.color_type == ColorType::Indexed { 8 } else { header.bit_depth as u32 };
-    slot.check_count(pixels)?;
+    file.check_count(pixels)?;
     if pixels * header.bits_per_pixel() as u64 / 8 > bytes.len() as u64 * MAX_EXPANSION {
-        return Err(slot.damaged("PNG", format!("it is too short for {} × {} pixels", size[0], size[1])));
+        return Err(file.damaged("PNG", format!("it is too short for {} × {} pixels", size[0], size[1])));
     }
     let mut reader = decoder.read_info().map_err(damaged)?;
     let mut buffer = vec![0; reader.output_buffer_size().unwrap_or_default()];

@@ -11,7 +11,7 @@ use half::f16;
 use serde::{Deserialize, Serialize};
 
 use super::{Image, Kind, Sample, exr, jpeg, pixel_type, plain, png, position, tiff};
-use crate::Slot;
+use crate::DataFile;
 
 /// The bits of each sample of a saved picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub enum Depth {
 
 /// A stream on its way into a picture file.
 struct Pixels<'a> {
-    slot: Slot<'a>,
+    file: DataFile<'a>,
     kind: Kind,
     array: &'a Array,
     encoding: Encoding,
@@ -32,19 +32,19 @@ struct Pixels<'a> {
 }
 
 /// Saves an array as a picture. Returns the warning about its depth, if there is one.
-pub(crate) fn write(slot: Slot, kind: Kind, array: &Array, asked: Option<Depth>) -> Fallible<Option<Diagnostic>> {
-    let ty = pixel_type(slot)?;
-    let depth = match slot.format() {
+pub(crate) fn write(file: DataFile, kind: Kind, array: &Array, asked: Option<Depth>) -> Fallible<Option<Diagnostic>> {
+    let ty = pixel_type(file)?;
+    let depth = match file.format() {
         Some(Format::Unorm8 | Format::Uint8 | Format::Int8) => Some(Depth::Eight),
         Some(Format::Unorm16 | Format::Uint16 | Format::Int16) => Some(Depth::Sixteen),
         Some(Format::Half) | None => asked,
     };
-    let encoding = Encoding { base: ty.base, format: slot.format() };
-    let pixels = Pixels { slot, kind, array, encoding, channels: ty.width.into(), depth };
+    let encoding = Encoding { base: ty.base, format: file.format() };
+    let pixels = Pixels { file, kind, array, encoding, channels: ty.width.into(), depth };
     let sample = pixels.sample();
     let image =
         Image { size: array.picture_size(), channels: pixels.channels, sample, samples: pixels.samples(sample)? };
-    write_whole(slot.path, |out| match kind {
+    write_whole(file.path, |out| match kind {
         Kind::Png => png::write(out, &image),
         Kind::Jpeg => jpeg::write(out, &image),
         Kind::Tiff => tiff::write(out, &image, array.shape.get(2).copied().unwrap_or(1)),
@@ -127,13 +127,13 @@ impl<'a> Pixels<'a> {
             return Ok(());
         };
         let at = position(index / self.channels, self.array.picture_size());
-        let problem = format!("can hold {range}, but `{}` has {} at {at}", self.slot.name(), base.spell(bits));
-        Err(self.slot.fault(Code::BadData, problem).help("a `.npy` file keeps any value").into())
+        let problem = format!("can hold {range}, but `{}` has {} at {at}", self.file.name(), base.spell(bits));
+        Err(self.file.fault(Code::BadData, problem).help("a `.npy` file keeps any value").into())
     }
 
     /// What to say of a depth that nobody chose, or that the file cannot have.
     fn warning(&self, sample: Sample) -> Option<Diagnostic> {
-        let name = self.slot.name();
+        let name = self.file.name();
         let base = self.encoding.base;
         if !matches!(sample, Sample::Level { .. }) || base == Base::Bool {
             return None;
@@ -159,7 +159,7 @@ impl<'a> Pixels<'a> {
                 )
             }
         };
-        Some(self.slot.warning(problem).help(help))
+        Some(self.file.warning(problem).help(help))
     }
 
     /// How 8 bits make values equal that differ by more than rounding, if they do.
@@ -173,7 +173,7 @@ impl<'a> Pixels<'a> {
             is_cut |= !(-HALF_LEVEL..=1.0 + HALF_LEVEL).contains(&value);
         }
         let [kept, all] = [&shallow[..], &deep].map(|seen| seen.iter().filter(|&&is_seen| is_seen).count());
-        let name = self.slot.name();
+        let name = self.file.name();
         match (kept < all, is_cut) {
             (true, true) => Some(format!(
                 "has 8 bits, which keep {kept} of the {all} levels of `{name}` within 0…1, and none outside"

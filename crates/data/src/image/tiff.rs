@@ -12,55 +12,55 @@ use tiff::{ColorType, TiffError, TiffResult};
 
 use super::{Decoded, Image, LUMA, Sample};
 use crate::deferred::Deferred;
-use crate::{MAX_DATA_BYTES, Slot, slot};
+use crate::{DataFile, MAX_DATA_BYTES, data_file};
 
 /// The bit of `NewSubfileType` that marks a thumbnail, or a level of a pyramid.
 const REDUCED: u32 = 1;
 
 /// A file being read.
 struct Reader<'a> {
-    slot: Slot<'a>,
+    file: DataFile<'a>,
     decoder: Decoder<Cursor<&'a [u8]>>,
     /// The pixels of the pages so far.
     pixels: u64,
 }
 
 /// Decodes the first page or, for a 3-D stream, all pages.
-pub(super) fn read(slot: Slot, bytes: &[u8]) -> Fallible<Decoded> {
-    let fault = |error| fault(slot, error);
+pub(super) fn read(file: DataFile, bytes: &[u8]) -> Fallible<Decoded> {
+    let fault = |error| fault(file, error);
     let mut limits = Limits::default();
     limits.decoding_buffer_size = MAX_DATA_BYTES as usize;
     limits.intermediate_buffer_size = MAX_DATA_BYTES as usize;
     let decoder = Decoder::new(Cursor::new(bytes)).map_err(fault)?.with_limits(limits);
-    let mut reader = Reader { slot, decoder, pixels: 0 };
+    let mut reader = Reader { file, decoder, pixels: 0 };
     let mut pages = vec![reader.page()?];
     while reader.next_page().map_err(fault)? {
-        if slot.dimensions() < 3 {
-            let warning = slot.warning(format!("has several pages, but `{}` gets only the first", slot.name()));
+        if file.dimensions() < 3 {
+            let warning = file.warning(format!("has several pages, but `{}` gets only the first", file.name()));
             return Ok(Decoded { pages, warning: Some(warning.help("a 3-D stream gets a plane for each page")) });
         }
         let first = &pages[0];
         let page = reader.page()?;
         if (page.size, page.channels, page.sample) != (first.size, first.channels, first.sample) {
             let problem = format!("has another size or type on page {} than on the first", pages.len() + 1);
-            return Err(slot.fault(Code::SizeMismatch, problem).into());
+            return Err(file.fault(Code::SizeMismatch, problem).into());
         }
         pages.push(page);
     }
     Ok(Decoded { pages, warning: None })
 }
 
-fn fault(slot: Slot, error: TiffError) -> Box<Diagnostic> {
+fn fault(file: DataFile, error: TiffError) -> Box<Diagnostic> {
     match error {
-        TiffError::IoError(_) => slot.damaged("TIFF", "it is cut short or damaged"),
-        TiffError::LimitsExceeded => slot::too_large(slot.path),
-        TiffError::UnsupportedError(what) => unsupported(slot, what),
-        TiffError::FormatError(_) | TiffError::IntSizeError | TiffError::UsageError(_) => slot.damaged("TIFF", error),
+        TiffError::IoError(_) => file.damaged("TIFF", "it is cut short or damaged"),
+        TiffError::LimitsExceeded => data_file::too_large(file.path),
+        TiffError::UnsupportedError(what) => unsupported(file, what),
+        TiffError::FormatError(_) | TiffError::IntSizeError | TiffError::UsageError(_) => file.damaged("TIFF", error),
     }
 }
 
-fn unsupported(slot: Slot, what: impl std::fmt::Display) -> Box<Diagnostic> {
-    let fault = slot.fault(Code::BadData, format!("is a kind of TIFF that cgis does not read: {what}"));
+fn unsupported(file: DataFile, what: impl std::fmt::Display) -> Box<Diagnostic> {
+    let fault = file.fault(Code::BadData, format!("is a kind of TIFF that cgis does not read: {what}"));
     fault.help("save it as grey or RGB, with no compression or with LZW, Deflate, PackBits or JPEG").into()
 }
 
@@ -77,12 +77,12 @@ impl Reader<'_> {
     }
 
     fn page(&mut self) -> Fallible<Image<'static>> {
-        let slot = self.slot;
+        let file = self.file;
         let decoder = &mut self.decoder;
-        let fault = |error| fault(slot, error);
+        let fault = |error| fault(file, error);
         let (width, height) = decoder.dimensions().map_err(fault)?;
         self.pixels += u64::from(width) * u64::from(height);
-        slot.check_count(self.pixels)?;
+        file.check_count(self.pixels)?;
         let colour = decoder.colortype().map_err(fault)?;
         let (channels, bits) = match colour {
             ColorType::Gray(bits @ (1 | 2 | 4 | 8 | 16 | 32 | 64)) => (1, bits),
@@ -91,7 +91,7 @@ impl Reader<'_> {
             ColorType::Multiband { bit_depth: bits @ (8 | 16 | 32 | 64), num_samples: count @ 2..=4 } => {
                 (usize::from(count), bits)
             }
-            other => return Err(unsupported(slot, format!("its pixels are {other:?}"))),
+            other => return Err(unsupported(file, format!("its pixels are {other:?}"))),
         };
         let mut decoded = DecodingResult::U8(Vec::new());
         let layout = decoder.read_image_to_buffer(&mut decoded).map_err(fault)?;
@@ -111,11 +111,11 @@ impl Reader<'_> {
             DecodingResult::I16(values) => floats(Sample::Single, values, |it| f32::from(it).to_le_bytes()),
             DecodingResult::I32(values) => floats(Sample::Double, values, |it| f64::from(it).to_le_bytes()),
             DecodingResult::U32(values) => floats(Sample::Double, values, |it| f64::from(it).to_le_bytes()),
-            DecodingResult::I64(_) | DecodingResult::U64(_) => return Err(unsupported(slot, "it has 64-bit integers")),
+            DecodingResult::I64(_) | DecodingResult::U64(_) => return Err(unsupported(file, "it has 64-bit integers")),
         };
         let plane_bytes = width as usize * height as usize * sample.bytes();
         if samples.len() < plane_bytes * channels {
-            return Err(slot.damaged("TIFF", "it lacks some of its channels"));
+            return Err(file.damaged("TIFF", "it lacks some of its channels"));
         }
         samples.truncate(plane_bytes * channels);
         if layout.planes > 1 {

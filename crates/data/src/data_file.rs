@@ -13,15 +13,15 @@ use super::MAX_DATA_BYTES;
 /// The path of an array that is in no file.
 pub(super) const IN_MEMORY: &str = "<array>";
 
-/// A target, with the file that holds its value.
+/// A file, with the target whose value it holds.
 #[derive(Clone, Copy)]
-pub(super) struct Slot<'a> {
+pub(super) struct DataFile<'a> {
     pub(super) path: &'a Path,
     pub(super) program: &'a Program,
     pub(super) target: &'a Target,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> DataFile<'a> {
     pub(super) fn name(self) -> String {
         target::name(self.program, self.target)
     }
