@@ -44,6 +44,8 @@ pub struct GuardedLoop {
     pub statement: Statement,
     /// Whether it may be long in itself, and not just by the loops inside it.
     pub is_open_ended: bool,
+    /// The fewest iterations that it runs for each draw on the budget, and so for each that the status counts.
+    pub copies: u32,
 }
 
 /// The operations that the status buffer has been told of.
@@ -70,6 +72,7 @@ impl Module<'_> {
             self.guarded_loops.len() - 1
         });
         self.guarded_loops[index].is_open_ended |= guarded.is_open_ended;
+        self.guarded_loops[index].copies = self.guarded_loops[index].copies.min(guarded.copies);
         format!("out_of_fuel({index}u, {iterations})")
     }
 

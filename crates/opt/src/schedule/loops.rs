@@ -3,12 +3,16 @@
 use super::Target;
 use crate::Kernel;
 use crate::analysis::{Cost, TripCount};
-use crate::ssa::{Function, Instruction, Loop, Op};
+use crate::ssa::{Function, Instruction, Op};
 
 /// In a guarded kernel, a loop that surely ends within so many instructions draws on no budget.
 const MAX_FREE_INSTRUCTIONS: u64 = 1 << 12;
 /// The most copies of a loop's body that a `max_count` hint brings.
 const MAX_BODY_COPIES: u32 = 4;
+/// A guard costs about ten instructions. So the body of a short guarded loop is copied until it has so many, or up to
+/// the second number of times, and draws on the budget once for all copies.
+const INSTRUCTIONS_PER_GUARD: u64 = 96;
+const MAX_GUARDED_COPIES: u32 = 8;
 
 /// How the loops of one kernel are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,11 +50,18 @@ impl LoopPolicy {
         }
     }
 
-    /// How many times a loop's body is written within the loop. Each copy keeps its breaks.
-    pub fn body_copies(self, function: &Function, repeated: &Loop) -> u32 {
-        match repeated.max_count {
-            Some(count) if !function.has_loop(&repeated.body) => count.clamp(1, MAX_BODY_COPIES),
-            Some(_) | None => 1,
+    /// How many times the body of the loop `instruction` is written within it. Each copy keeps its breaks.
+    pub fn body_copies(self, function: &Function, instruction: &Instruction) -> u32 {
+        let Op::Loop(repeated) = &instruction.op else { unreachable!("only a loop has a body") };
+        if function.has_loop(&repeated.body) {
+            1
+        } else if let Some(count) = repeated.max_count {
+            count.clamp(1, MAX_BODY_COPIES)
+        } else if self.exit(function, instruction) == LoopExit::Guard {
+            let size = Cost::of_block(function, &repeated.body).size.max(1);
+            ((INSTRUCTIONS_PER_GUARD / size) as u32).clamp(1, MAX_GUARDED_COPIES)
+        } else {
+            1
         }
     }
 }

@@ -42,7 +42,7 @@ struct Bound {
     whole: f64,
     /// If no guarded loop repeats.
     without_budget: f64,
-    /// What the longest iteration of a guarded loop adds to that.
+    /// The most that each draw on the budget adds to that.
     per_iteration: f64,
 }
 
@@ -119,7 +119,8 @@ impl Bound {
         // The last iteration runs as far as its break.
         let all = once.times(repeated.trip_count.most().map_or(f64::INFINITY, |count| f64::from(count) + 1.0));
         if policy.exit(function, instruction) == LoopExit::Guard {
-            let per_iteration = once.per_iteration.max(once.without_budget);
+            let copies = f64::from(policy.body_copies(function, instruction));
+            let per_iteration = once.per_iteration.max(copies * once.without_budget);
             Self { whole: all.whole, without_budget: once.without_budget, per_iteration }
         } else {
             all

@@ -61,7 +61,7 @@ impl<'m> Printer<'m, '_> {
             emit!(self.module, "if {} {{\nbreak;\n}}", opaque.text);
         }
         self.exits.push(Exit { targets, opaque: opaque.zip(first_break) });
-        for _ in 0..policy.body_copies(self.function, repeated) {
+        for _ in 0..policy.body_copies(self.function, instruction) {
             self.block(&repeated.body);
             self.assign_next(&variables, &repeated.body.results);
         }
@@ -108,7 +108,8 @@ impl<'m> Printer<'m, '_> {
         }
         let statement = instruction.statement.expect("a loop comes from a statement");
         let is_open_ended = !matches!(repeated.trip_count, TripCount::Exactly(_));
-        let mut spent = self.module.is_out_of_fuel(GuardedLoop { statement, is_open_ended }, &counter);
+        let copies = self.module.schedule.loops.body_copies(self.function, instruction);
+        let mut spent = self.module.is_out_of_fuel(GuardedLoop { statement, is_open_ended, copies }, &counter);
         if self.function.has_barrier(&repeated.body) {
             spent = self.module.uniform_condition(&spent);
         }

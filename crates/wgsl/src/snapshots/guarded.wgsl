@@ -31,6 +31,69 @@ fn grow_(given: i32) -> i32 {
         let n_5 = select(n_4, n_3, n_2 > 0i);
         tally += 3u;
         n_2 = n_5;
+        tally += 1u;
+        if !(n_2 < limit_) {
+            break;
+        }
+        let n_6 = n_2 * 3i;
+        let n_7 = n_2 + 3i;
+        let n_8 = select(n_7, n_6, n_2 > 0i);
+        tally += 3u;
+        n_2 = n_8;
+        tally += 1u;
+        if !(n_2 < limit_) {
+            break;
+        }
+        let n_9 = n_2 * 3i;
+        let n_10 = n_2 + 3i;
+        let n_11 = select(n_10, n_9, n_2 > 0i);
+        tally += 3u;
+        n_2 = n_11;
+        tally += 1u;
+        if !(n_2 < limit_) {
+            break;
+        }
+        let n_12 = n_2 * 3i;
+        let n_13 = n_2 + 3i;
+        let n_14 = select(n_13, n_12, n_2 > 0i);
+        tally += 3u;
+        n_2 = n_14;
+        tally += 1u;
+        if !(n_2 < limit_) {
+            break;
+        }
+        let n_15 = n_2 * 3i;
+        let n_16 = n_2 + 3i;
+        let n_17 = select(n_16, n_15, n_2 > 0i);
+        tally += 3u;
+        n_2 = n_17;
+        tally += 1u;
+        if !(n_2 < limit_) {
+            break;
+        }
+        let n_18 = n_2 * 3i;
+        let n_19 = n_2 + 3i;
+        let n_20 = select(n_19, n_18, n_2 > 0i);
+        tally += 3u;
+        n_2 = n_20;
+        tally += 1u;
+        if !(n_2 < limit_) {
+            break;
+        }
+        let n_21 = n_2 * 3i;
+        let n_22 = n_2 + 3i;
+        let n_23 = select(n_22, n_21, n_2 > 0i);
+        tally += 3u;
+        n_2 = n_23;
+        tally += 1u;
+        if !(n_2 < limit_) {
+            break;
+        }
+        let n_24 = n_2 * 3i;
+        let n_25 = n_2 + 3i;
+        let n_26 = select(n_25, n_24, n_2 > 0i);
+        tally += 3u;
+        n_2 = n_26;
     }
     return n_2;
 }

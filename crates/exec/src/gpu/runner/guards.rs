@@ -197,11 +197,13 @@ impl Runner {
     fn long_loop(&self, kernel: KernelId) -> LongLoop {
         let guarded = &self.compiled[&Version::Guarded(kernel)].shader.guarded_loops;
         let loops = guarded.iter().zip(&self.commands.last_status[status::ITERATIONS..]);
-        // A loop that was entered after the budget was spent has counted only the iteration that it did not run.
-        let longest = loops.max_by_key(|&(guarded, &count)| (guarded.is_open_ended && count > 1, count));
-        let (guarded, count) = longest.expect("a kernel that spends a budget has a guarded loop");
+        // The last draw that a loop has counted is the one that failed.
+        let loops =
+            loops.map(|(guarded, draws)| (guarded, u64::from(draws.saturating_sub(1)) * u64::from(guarded.copies)));
+        let longest = loops.max_by_key(|&(guarded, iterations)| (guarded.is_open_ended && iterations > 0, iterations));
+        let (guarded, iterations) = longest.expect("a kernel that spends a budget has a guarded loop");
         let span = self.plan.program.sources.statement(guarded.statement.0, guarded.statement.1);
-        LongLoop { span, iterations: count.saturating_sub(1).into() }
+        LongLoop { span, iterations }
     }
 
     fn too_long_for_watchdog(&self, kernel: KernelId, LongLoop { span, iterations }: &LongLoop) -> Error {
