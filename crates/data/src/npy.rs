@@ -23,8 +23,10 @@ const MAGIC: &[u8] = b"\x93NUMPY";
 /// The longest header.
 const MAX_HEADER_BYTES: usize = 1 << 16;
 
-/// How deep a header's brackets may nest; the time to parse it doubles with each level.
-const MAX_HEADER_DEPTH: i32 = 12;
+/// The levels that a brace counts as.
+const BRACE_LEVELS: u32 = 3;
+/// How deep a header's brackets may nest, with the brace around them. The time to parse it doubles with each level.
+const MAX_HEADER_DEPTH: u32 = BRACE_LEVELS + 11;
 /// What is said of a header beyond either limit.
 const TOO_MUCH: &str = "its header is too long or nests too deep";
 
@@ -93,12 +95,7 @@ pub(super) fn split<'a>(path: &Path, bytes: &'a [u8]) -> Fallible<(String, &'a [
 
 /// Refuses a header that `npyz` would overflow on, or spend much time or memory on.
 fn check_header(file: DataFile, text: &str) -> Fallible<()> {
-    let mut depth = 0;
-    let too_deep = text.as_bytes().iter().any(|byte| {
-        depth += i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte));
-        depth > MAX_HEADER_DEPTH
-    });
-    if too_deep {
+    if nesting(text) > MAX_HEADER_DEPTH {
         return Err(file.damaged(".npy", TOO_MUCH));
     }
     // `npyz` says what is wrong with any other header.
@@ -108,6 +105,29 @@ fn check_header(file: DataFile, text: &str) -> Fallible<()> {
     let lengths = lengths.filter_map(Value::as_integer).map(|it| u64::try_from(it.magnitude()).unwrap_or(u64::MAX));
     let count = lengths.fold(1, |count: u64, length| count.saturating_mul(length.max(1)));
     if count > MAX_DATA_BYTES { Err(data_file::too_large(file.path)) } else { Ok(()) }
+}
+
+/// How deep the brackets of a Python literal nest, apart from those in strings. A brace counts as several levels, since
+/// the parser tries it both as a dictionary and as a set.
+fn nesting(text: &str) -> u32 {
+    let mut depth: u32 = 0;
+    let mut deepest = 0;
+    let mut quote = None;
+    let mut bytes = text.bytes();
+    while let Some(byte) = bytes.next() {
+        match (quote, byte) {
+            (Some(_), b'\\') => _ = bytes.next(),
+            (Some(opening), _) if byte == opening => quote = None,
+            (None, b'\'' | b'"') => quote = Some(byte),
+            (None, b'(' | b'[') => depth += 1,
+            (None, b')' | b']') => depth = depth.saturating_sub(1),
+            (None, b'{') => depth += BRACE_LEVELS,
+            (None, b'}') => depth = depth.saturating_sub(BRACE_LEVELS),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 /// Adds what the values of type `dtype` give for the target.

@@ -78,6 +78,9 @@ fn a_header_that_claims_too_much_is_refused() {
     refused("float s<W,H>", "s.npy", npy("(99999999999, 99999999999)"), "limit", "2 GiB");
     refused("float s<W,H>", "s.npy", npy("(20000, 20000)"), "bad-data", "cut short");
     refused("float s<W,H>", "s.npy", npy(&"(".repeat(9000)), "bad-data", "nests too deep");
+    refused("float s<W,H>", "s.npy", npy(&"{".repeat(11)), "bad-data", "nests too deep");
+    let hidden = format!("('{}', {}", ")".repeat(60), "(".repeat(60));
+    refused("float s<W,H>", "s.npy", npy(&hidden), "bad-data", "nests too deep");
     refused("float s<W,H>", "s.npy", npy("(0, 3)"), "size-mismatch", "no elements");
     let mut zip = sample("grid.npz");
     let size = zip.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap() + 24;
