@@ -92,6 +92,13 @@ pub struct Target {
     pub capacity: Capacity,
 }
 
+impl Capacity {
+    /// The threads of a workgroup for the strategies that come in only two sizes.
+    fn usual_threads(self) -> u32 {
+        if self.threads >= THREADS { THREADS } else { PORTABLE_THREADS }
+    }
+}
+
 impl Target {
     /// A large GPU, without guards.
     pub const LARGE_GPU: Self = Self { is_software: false, is_guarded: false, capacity: Capacity::AMPLE };

@@ -271,7 +271,7 @@ impl Commands {
 
     fn end_pass(&mut self) {
         if let (Some((mut pass, _)), Some(counter)) = (self.open.take(), &mut self.pass_counter) {
-            counter.count(&mut pass);
+            counter.count(&self.gpu, &mut pass);
         }
     }
 

@@ -44,8 +44,6 @@ pub(super) struct Compiled {
 pub(super) struct Slicing {
     pub(super) slicer: Slicer,
     workload: Workload,
-    /// The most work of the last launch.
-    last_work: f64,
 }
 
 /// A buffer with these words, unless there are none.
@@ -142,11 +140,8 @@ impl Compiled {
             Module { text: &shader.text, entries: &shader.entries, writable, bounds_checks: schedule.checks_bounds };
         let (pipelines, is_new) = gates::compile(gpu, module, halt)?;
         let tables = upload_tables(gpu, &shader.tables)?;
-        let slicing = Slicer::new(gpu, kernel).map(|slicer| Slicing {
-            slicer,
-            workload: Workload::new(plan, plan.kernel(kernel), &schedule),
-            last_work: 0.0,
-        });
+        let slicing = Slicer::new(gpu, kernel)
+            .map(|slicer| Slicing { slicer, workload: Workload::new(plan, plan.kernel(kernel), &schedule) });
         let bind_groups = Vec::new();
         let mut compiled =
             Self { kernel, schedule, shader, halt, pipelines, tables, bind_groups, slicing, is_narrow: false };
@@ -160,10 +155,8 @@ impl Compiled {
     fn warm_up(&mut self, gpu: &Gpu, memory: &Memory, commands: &mut Commands) -> Result<()> {
         let group = self.bind_group(gpu, memory, commands);
         let pass = commands.pass(Timing::None);
-        pass.set_bind_group(0, &group, &[0]);
         for step in &self.schedule.dispatches {
-            pass.set_pipeline(self.pipelines.get(step.entry));
-            dispatch(gpu, pass, 0);
+            dispatch(gpu, pass, self.pipelines.get(step.entry), &group, 0, 0);
         }
         commands.drain()
     }

@@ -125,6 +125,16 @@ impl Runner {
         Origin { launcher, follows_control }
     }
 
+    /// Gets the device ready for compiling a kernel, and returns when the time for that began.
+    fn begin_compiling(&mut self, kernel: KernelId) -> Result<Instant> {
+        self.commands.drain()?;
+        self.commands.watch.set_running(kernel);
+        self.executing = false;
+        let start = Instant::now();
+        self.commands.examine_device().map_err(|error| error.at(self.plan.program.kernels[kernel].span))?;
+        Ok(start)
+    }
+
     /// Runs one kernel by itself.
     fn launch_alone(&mut self, launch: Launch) -> Result<()> {
         let Launch { kernel, extents, scalars, .. } = launch;
@@ -221,12 +231,8 @@ impl Engine for Runner {
         if self.compiled.contains_key(&version) || self.sorts.contains_key(&kernel) {
             return Ok(());
         }
-        self.commands.drain()?;
-        self.commands.watch.set_running(kernel);
-        self.executing = false;
-        let start = Instant::now();
+        let start = self.begin_compiling(kernel)?;
         let at_kernel = |error: Error| error.at(self.plan.program.kernels[kernel].span);
-        self.commands.examine_device().map_err(at_kernel)?;
         let gate = if self.is_guarded(kernel) { None } else { self.gates.get(&kernel).copied() };
         if let Work::Sort(sort) = &self.plan.kernel(kernel).work {
             let compiled = CompiledSort::new(

@@ -141,8 +141,18 @@ pub(super) fn bind(
     })
 }
 
-/// Dispatches at least so many workgroups, in rows if one dimension does not hold them.
-pub(super) fn dispatch(gpu: &Gpu, pass: &mut wgpu::ComputePass, groups: u32) {
+/// Dispatches at least so many workgroups, in rows if one dimension does not hold them. Their uniform block is at
+/// `args_offset`.
+pub(super) fn dispatch(
+    gpu: &Gpu,
+    pass: &mut wgpu::ComputePass,
+    pipeline: &wgpu::ComputePipeline,
+    bind_group: &wgpu::BindGroup,
+    args_offset: u32,
+    groups: u32,
+) {
+    pass.set_pipeline(pipeline);
+    pass.set_bind_group(0, bind_group, &[args_offset]);
     let rows = groups.div_ceil(gpu.limits.max_compute_workgroups_per_dimension).max(1);
     pass.dispatch_workgroups(groups.div_ceil(rows), rows, 1);
 }

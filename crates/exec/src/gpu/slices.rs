@@ -65,6 +65,8 @@ pub(super) struct Slicer {
     /// The work that the device does in a millisecond.
     speed: f64,
     allowance: f64,
+    /// The most work of the last launch as a whole.
+    launch_work: f64,
     last: Portion,
     /// Where in the first dispatch a budget was last spent, as a fraction. The next attempt starts there, so that it finds
     /// out at once whether its budget is enough.
@@ -75,7 +77,14 @@ impl Slicer {
     /// The slicer of a kernel, if the device has a watchdog.
     pub(super) fn new(gpu: &Gpu, kernel: KernelId) -> Option<Self> {
         let speed = *gpu.speed.get()?;
-        Some(Self { kernel, speed, allowance: speed * SLICE_MS / RAMP, last: Portion::default(), start: 0.0 })
+        Some(Self {
+            kernel,
+            speed,
+            allowance: speed * SLICE_MS / RAMP,
+            launch_work: 0.0,
+            last: Portion::default(),
+            start: 0.0,
+        })
     }
 
     /// The most work of one submit.
@@ -84,17 +93,23 @@ impl Slicer {
     }
 
     /// What so much work takes at the device's measured speed.
-    pub(super) fn estimate_ms(&self, work: f64) -> f64 {
+    fn estimate_ms(&self, work: f64) -> f64 {
         work / self.speed
     }
 
     /// Whether the last launch was cut.
-    pub(super) fn has_sliced(&self) -> bool {
+    fn has_sliced(&self) -> bool {
         self.last.slice_ms.is_some()
+    }
+
+    /// The most that the last launch could have taken, if it was cut.
+    pub(super) fn sliced_estimate_ms(&self) -> Option<f64> {
+        if self.has_sliced() { Some(self.estimate_ms(self.launch_work)) } else { None }
     }
 
     /// Makes room in the batch for a whole launch, and returns true, unless the launch has to be cut.
     pub(super) fn admit(&mut self, workgroups: u32, work: f64, commands: &mut Commands) -> Result<bool> {
+        self.launch_work = work;
         if work.is_infinite() {
             // Loops go without guards only where a run is repeated, whose launches have been seen to be short.
             commands.reserve_time(commands.stopwatch.longest_ms(self.kernel) / SLICE_MS)?;
@@ -150,9 +165,7 @@ impl Slicer {
         }
         let offset = commands.push_args((whole.arguments)(first).into_iter());
         let pass = commands.pass(Timing::Whole);
-        pass.set_pipeline(whole.pipeline);
-        pass.set_bind_group(0, whole.bind_group, &[offset]);
-        dispatch(gpu, pass, workgroups);
+        dispatch(gpu, pass, whole.pipeline, whole.bind_group, offset, workgroups);
         let ms = commands.finish_slice(self.kernel)?;
 
         let work = f64::from(workgroups) * whole.work_per_workgroup;

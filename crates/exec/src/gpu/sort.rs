@@ -91,9 +91,7 @@ impl CompiledSort {
         let groups = self.bind_groups(gpu, memory, commands);
         let pass = commands.pass(Timing::None);
         for (step, group) in self.schedule.dispatches.iter().zip(&groups) {
-            pass.set_pipeline(self.pipelines[step.stage].get(step.entry));
-            pass.set_bind_group(0, group, &[0]);
-            dispatch(gpu, pass, 0);
+            dispatch(gpu, pass, self.pipelines[step.stage].get(step.entry), group, 0, 0);
         }
         commands.drain()
     }
@@ -160,9 +158,7 @@ impl CompiledSort {
         }
         let pass = commands.pass(timing);
         for ((step, group), offset) in dispatches.iter().zip(&groups).zip(offsets) {
-            pass.set_pipeline(self.pipelines[step.stage].get(step.entry));
-            pass.set_bind_group(0, group, &[offset]);
-            dispatch(gpu, pass, step.workgroups);
+            dispatch(gpu, pass, self.pipelines[step.stage].get(step.entry), group, offset, step.workgroups);
         }
         Ok(())
     }

@@ -60,9 +60,7 @@ pub(super) fn measure_speed(gpu: &Gpu, commands: &mut Commands) -> Result<f64> {
     let mut run = |iterations: u32| -> Result<f64> {
         let offset = commands.push_args([iterations].into_iter());
         let pass = commands.pass(Timing::None);
-        pass.set_pipeline(pipelines.get(Entry::Main));
-        pass.set_bind_group(0, &group, &[offset]);
-        dispatch(gpu, pass, WORKGROUPS);
+        dispatch(gpu, pass, pipelines.get(Entry::Main), &group, offset, WORKGROUPS);
         let start = Instant::now();
         commands.drain()?;
         Ok(ms_since(start))

@@ -9,7 +9,7 @@ use std::fmt;
 use cgis_ir::SlotId;
 
 use super::hardware::WARP;
-use super::{Dispatch, Entry, PORTABLE_THREADS, Placement, QUAD, THREADS, Target, WORD_BYTES, counted};
+use super::{Dispatch, Entry, Placement, QUAD, Target, WORD_BYTES, counted};
 use crate::Product;
 
 /// A workgroup is a square of threads with this side. It is also how many terms workgroup memory holds at a time.
@@ -144,7 +144,7 @@ impl Tile {
 
 impl ProductTiling {
     pub(super) fn propose(product: &Product, target: Target) -> Self {
-        let threads = if target.capacity.threads >= THREADS { THREADS } else { PORTABLE_THREADS };
+        let threads = target.capacity.usual_threads();
         let fits_square = threads >= TILE_THREADS * TILE_THREADS;
         let (tile, step, least, enough) = if product.rows.min(product.columns) <= MAX_THIN || !fits_square {
             let tile = ThinTile::propose(product, threads, target);

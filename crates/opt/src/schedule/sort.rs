@@ -12,7 +12,7 @@ use std::fmt;
 
 use cgis_ir::{BufferId, SlotId};
 
-use super::{Capacity, Entry, PORTABLE_THREADS, Resource, THREADS, WORD_BYTES, counted};
+use super::{Capacity, Entry, Resource, WORD_BYTES, counted};
 use crate::{KeyKind, Moved, Plan, Sort, SortKey};
 
 /// The keys of a thread. An odd number spreads neighbouring threads over the banks of workgroup memory, and with this
@@ -147,7 +147,7 @@ impl SortSchedule {
     /// The schedule of a sort. No stream has more positions than an `int` can number.
     pub fn propose(plan: &Plan, sort: &Sort, capacity: Capacity) -> Self {
         let length = sort.length;
-        let threads = if capacity.threads >= THREADS { THREADS } else { PORTABLE_THREADS };
+        let threads = capacity.usual_threads();
         let tiles = length.div_ceil(ITEMS * threads);
         let span = tiles.div_ceil(threads * SPANS_A_THREAD);
         let mut schedule =

@@ -136,9 +136,7 @@ impl Commands {
         let gpu = self.gpu.clone();
         let group = self.guesses.bind_groups[&key].clone();
         let pass = self.pass(timing);
-        pass.set_pipeline(pipelines.get(Entry::Main));
-        pass.set_bind_group(0, &group, &[args_offset]);
-        dispatch(&gpu, pass, workgroups);
+        dispatch(&gpu, pass, pipelines.get(Entry::Main), &group, args_offset, workgroups);
     }
 }
 

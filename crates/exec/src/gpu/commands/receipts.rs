@@ -13,7 +13,8 @@ use wgpu::BufferUsages as Usages;
 
 use super::{ARGS_BYTES, Commands, PASSES_START, SERIAL_START};
 use crate::Result;
-use crate::gpu::shaders::{Module, Pipelines, bind};
+use crate::gpu::Gpu;
+use crate::gpu::shaders::{Module, Pipelines, bind, dispatch};
 
 const COUNTING_SHADER: &str = "@group(0) @binding(1) var<storage, read_write> passes: u32;
     @compute @workgroup_size(1) fn main() { passes += 1u; }";
@@ -46,10 +47,8 @@ impl PassCounter {
     }
 
     /// Adds the last dispatch of a pass.
-    pub(super) fn count(&mut self, pass: &mut wgpu::ComputePass) {
-        pass.set_pipeline(self.pipelines.get(Entry::Main));
-        pass.set_bind_group(0, &self.bind_group, &[0]);
-        pass.dispatch_workgroups(1, 1, 1);
+    pub(super) fn count(&mut self, gpu: &Gpu, pass: &mut wgpu::ComputePass) {
+        dispatch(gpu, pass, self.pipelines.get(Entry::Main), &self.bind_group, 0, 1);
         self.passes += 1;
     }
 }

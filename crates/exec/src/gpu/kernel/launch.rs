@@ -3,7 +3,7 @@
 use cgis_ir::KernelId;
 use cgis_opt::Plan;
 use cgis_opt::analysis::Hazard;
-use cgis_opt::schedule::{Dispatch, Resource};
+use cgis_opt::schedule::{Dispatch, Resource, Schedule};
 use cgis_wgsl::{Argument, Shader};
 
 use super::{Compiled, Slicing, reserve_partials};
@@ -36,15 +36,9 @@ pub(in crate::gpu) struct Guess {
 impl Compiled {
     /// Whether any one workgroup may be submitted with this budget.
     pub(in crate::gpu) fn fits_a_workgroup_in_a_slice(&self, budget: u32) -> bool {
-        let Some(Slicing { slicer, workload, .. }) = &self.slicing else { return true };
+        let Some(Slicing { slicer, workload }) = &self.slicing else { return true };
         let mut works = self.schedule.dispatches.iter().map(|it| workload.of_workgroup(&self.schedule, it, budget));
         works.all(|work| work <= slicer.allowance())
-    }
-
-    /// The most that the last launch could have taken, if it was cut into slices.
-    pub(in crate::gpu) fn sliced_estimate_ms(&self) -> Option<f64> {
-        let slicing = self.slicing.as_ref().filter(|slicing| slicing.slicer.has_sliced())?;
-        Some(slicing.slicer.estimate_ms(slicing.last_work))
     }
 
     /// Adds the commands of one launch: in a span with this `timing`, or in one of its own if it copies or is cut.
@@ -57,16 +51,18 @@ impl Compiled {
         memory: &mut Memory,
         commands: &mut Commands,
     ) -> Result<()> {
-        let dispatches = match inputs.extents {
-            Some(extents) => {
-                let source = &plan.program.kernels[self.kernel];
-                let (dispatches, bytes) = self.schedule.dispatches_over(plan.kernel(self.kernel), extents);
-                reserve_partials(gpu, &source.name, bytes, memory, commands).map_err(|error| error.at(source.span))?;
-                dispatches
-            }
-            None => self.schedule.dispatches.clone(),
+        let mut own_dispatches = None;
+        if let Some(extents) = inputs.extents {
+            let source = &plan.program.kernels[self.kernel];
+            let (dispatches, bytes) = self.schedule.dispatches_over(plan.kernel(self.kernel), extents);
+            reserve_partials(gpu, &source.name, bytes, memory, commands).map_err(|error| error.at(source.span))?;
+            own_dispatches = Some(dispatches);
+        }
+        let dispatches = own_dispatches.as_ref().unwrap_or(&self.schedule.dispatches);
+        let is_whole = match &mut self.slicing {
+            Some(slicing) => slicing.admit(&self.schedule, dispatches, inputs.budget, commands)?,
+            None => true,
         };
-        let is_whole = self.admit(&dispatches, inputs.budget, commands)?;
         commands.reserve(dispatches.len() * commands.block_bytes(self.shader.arguments.len()))?;
         let pools = !self.schedule.placement.pools.is_empty();
         let copies = pools || self.schedule.effects.buffers.iter().any(|used| used.hazard() == Hazard::Copy);
@@ -88,12 +84,14 @@ impl Compiled {
                 (false, true) => Timing::End,
                 (false, false) => timing,
             };
-            self.dispatch_whole(gpu, &dispatches, inputs, &group, timing, commands);
+            let dispatches = own_dispatches.as_ref().unwrap_or(&self.schedule.dispatches);
+            self.dispatch_whole(gpu, dispatches, inputs, &group, timing, commands);
         } else {
             if copies {
                 commands.pass(Timing::End);
                 commands.finish_slice(self.kernel)?;
             }
+            let dispatches = own_dispatches.unwrap_or_else(|| self.schedule.dispatches.clone());
             self.dispatch_in_slices(gpu, &dispatches, inputs, &group, commands)?;
             // A launch ends with a span of the batch that is being put together.
             commands.pass(if pools { Timing::Start } else { Timing::Whole });
@@ -103,14 +101,6 @@ impl Compiled {
             commands.pass(Timing::End);
         }
         Ok(())
-    }
-
-    /// Makes room in the batch for a launch, and returns true, unless it has to be cut into slices.
-    fn admit(&mut self, dispatches: &[Dispatch], budget: u32, commands: &mut Commands) -> Result<bool> {
-        let Some(Slicing { slicer, workload, last_work }) = &mut self.slicing else { return Ok(true) };
-        let work = |it: &Dispatch| f64::from(it.workgroups) * workload.of_workgroup(&self.schedule, it, budget);
-        *last_work = dispatches.iter().map(work).sum();
-        slicer.admit(dispatches.iter().map(|it| it.workgroups).sum(), *last_work, commands)
     }
 
     fn dispatch_whole(
@@ -128,9 +118,7 @@ impl Compiled {
         let offsets: Vec<u32> = offsets.collect();
         let pass = commands.pass(timing);
         for (step, offset) in dispatches.iter().zip(offsets) {
-            pass.set_pipeline(self.pipelines.get(step.entry));
-            pass.set_bind_group(0, group, &[offset]);
-            dispatch(gpu, pass, step.workgroups);
+            dispatch(gpu, pass, self.pipelines.get(step.entry), group, offset, step.workgroups);
         }
     }
 
@@ -143,7 +131,7 @@ impl Compiled {
         commands: &mut Commands,
     ) -> Result<()> {
         let Self { kernel, schedule, shader, pipelines, slicing, .. } = self;
-        let Slicing { slicer, workload, .. } = slicing.as_mut().expect("only a kernel with a slicer is cut");
+        let Slicing { slicer, workload } = slicing.as_mut().expect("only a kernel with a slicer is cut");
         let (kernel, shader) = (*kernel, &*shader);
         let wholes = dispatches.iter().enumerate().map(|(index, step)| Sliceable {
             pipeline: pipelines.get(step.entry),
@@ -170,6 +158,21 @@ impl Compiled {
             let [own, pool] = [array.resource, Resource::Pool(pool)].map(|it| memory.get(it, 0, commands).clone());
             commands.encoder().copy_buffer_to_buffer(&pool, start, &own, 0, own.size());
         }
+    }
+}
+
+impl Slicing {
+    /// Makes room in the batch for a launch, and returns true, unless it has to be cut into slices.
+    fn admit(
+        &mut self,
+        schedule: &Schedule,
+        dispatches: &[Dispatch],
+        budget: u32,
+        commands: &mut Commands,
+    ) -> Result<bool> {
+        let work = |it: &Dispatch| f64::from(it.workgroups) * self.workload.of_workgroup(schedule, it, budget);
+        let workgroups = dispatches.iter().map(|it| it.workgroups).sum();
+        self.slicer.admit(workgroups, dispatches.iter().map(work).sum(), commands)
     }
 }
 

@@ -39,9 +39,7 @@ impl Runner {
             self.commands.reserve(self.commands.block_bytes(args.len()))?;
             let offset = self.commands.push_args(args.into_iter());
             let pass = self.commands.pass(Timing::None);
-            pass.set_pipeline(pipelines.get(Entry::Main));
-            pass.set_bind_group(0, &group, &[offset]);
-            dispatch(&self.gpu, pass, args[0].div_ceil(PORTABLE_THREADS));
+            dispatch(&self.gpu, pass, pipelines.get(Entry::Main), &group, offset, args[0].div_ceil(PORTABLE_THREADS));
             done += count;
         }
         Ok(())

@@ -34,7 +34,7 @@ const LOWERING: u32 = 4;
 /// After a budget has been spent, it is not lowered for so many launches.
 const SETTLING_LAUNCHES: u32 = 64;
 
-/// The iterations that each thread of a kernel may run.
+/// The iterations that each thread of a kernel may run. The copies of an unrolled loop's body count as one.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Budget {
     /// Zero before the first launch.
@@ -149,7 +149,8 @@ impl Runner {
     /// Lowers a budget that has been enough, if it makes for far more slices than the launch has needed.
     fn lower_wasteful_budget(&mut self, kernel: KernelId) {
         let launch_ms = self.commands.last_ms;
-        let is_wasteful = self.guarded(kernel).sliced_estimate_ms().is_some_and(|most| most > WASTEFUL * launch_ms);
+        let estimate_ms = self.guarded(kernel).slicing.as_ref().and_then(|it| it.slicer.sliced_estimate_ms());
+        let is_wasteful = estimate_ms.is_some_and(|most| most > WASTEFUL * launch_ms);
         let budget = &mut self.budgets[kernel.index()];
         if budget.settling > 0 {
             budget.settling -= 1;

@@ -4,7 +4,6 @@
 //! it writes, so a pattern that is broken off costs only time.
 
 use std::collections::VecDeque;
-use std::time::Instant;
 
 use cgis_ir::KernelId;
 use cgis_opt::analysis::Effects;
@@ -140,13 +139,9 @@ impl Runner {
     /// Gets a pattern's launch ready, unless this device is better off without, or has no room for it.
     fn compile_merged(&mut self, number: usize) -> Result<bool> {
         if matches!(self.merging.merged[number], Merged::Untried) {
-            self.commands.drain()?;
-            self.executing = false;
-            let start = Instant::now();
+            let first = self.merging.merges.list[number].kernels().next().expect("a pattern has a launch");
+            let start = self.begin_compiling(first)?;
             let merge = &self.merging.merges.list[number];
-            let first = merge.kernels().next().expect("a pattern has a launch");
-            self.commands.watch.set_running(first);
-            self.commands.examine_device()?;
             let gate = self.gates.get(&first).copied();
             let compiled = merge.schedule(&self.plan, self.gpu.target(gate)).map(|schedule| {
                 Compiled::new(&self.gpu, &self.plan, first, schedule, gate, &mut self.memory, &mut self.commands)
