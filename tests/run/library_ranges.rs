@@ -94,6 +94,36 @@ fn functions_are_accurate_for_all_arguments() {
     }
 }
 
+#[test]
+fn a_loop_may_meet_a_large_angle_in_any_iteration() {
+    const COUNT: i32 = 37;
+    // The `while` ends at the large angle, whose sine is negative, or else at π.
+    let program = "extern in int Large<N>, count; extern out float3 R<N>;
+        CODE
+        procedure angle(in int i, in int large, out float a) { a = i == large ? 6e7 : (i + 1) / 16.0; }
+        procedure loops(in int large, in int count, out float3 r) {
+            float a, sum = 0, before = 0, last = 0;
+            for (int i = 0; i < count; i++) { angle(i, large, a); before = last; last = sin(a); sum += last; }
+            int positive = 0;
+            angle(0, large, a);
+            while (sin(a) > 0) { positive++; angle(positive, large, a); }
+            r = [sum, before, positive];
+        }
+        CONTROL forall (l in Large, r in R) loops(l, count, r);";
+    let larges: Vec<i32> = (0..60).collect();
+    for (backend, got) in outputs(program, &json!({"Large": larges, "count": COUNT})) {
+        let got = numbers(&got["R"]);
+        assert_eq!(got.len(), 3 * larges.len());
+        for (&large, row) in larges.iter().zip(got.chunks(3)) {
+            let sine = |i: i32| libm::sin(if i == large { 6e7 } else { f64::from(i + 1) / 16.0 });
+            let positive = (0..).take_while(|&i| sine(i) > 0.0).count();
+            let wanted = [(0..COUNT).map(sine).sum(), sine(COUNT - 2), positive as f64];
+            let is_near = row.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() < 1e-4);
+            assert!(is_near, "in iteration {large} on {backend}: {row:?}, not {wanted:?}");
+        }
+    }
+}
+
 /// Vectors of all directions, many of them near an axis, with lengths from 10 to the `low` up to 10 to the `high`.
 fn vectors<const WIDTH: usize>(ty: &str, [low, high]: [f64; 2], seed: u64) -> Vec<[f64; WIDTH]> {
     let mut random = fastrand::Rng::with_seed(seed);

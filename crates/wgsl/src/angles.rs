@@ -55,6 +55,11 @@ pub(crate) fn may_be_large_angle(function: &Function, angle: Value) -> bool {
     function.ty(angle) == Base::Float && bound(function, angle, MAX_BOUND_DEPTH).is_none_or(|it| it > MAX_SMALL_ANGLE)
 }
 
+/// The condition that the `float` with this name is too large for them.
+pub(crate) fn is_large_angle(name: &str) -> String {
+    format!("abs({name}) > {}", float(MAX_SMALL_ANGLE))
+}
+
 /// The greatest magnitude of a value, apart from rounding, if the last `depth` operations that lead to it show one.
 fn bound(function: &Function, value: Value, depth: u32) -> Option<f64> {
     let ty = function.ty(value);
@@ -94,7 +99,7 @@ impl Module<'_> {
             let settle = m.settle(Base::Float);
             let reduce_huge = m.reduce_huge_float();
             let [first, second, third] = TURN_PARTS.map(float);
-            emit!(m, "var angle = x;\nif abs(x) > {} {{", float(MAX_SMALL_ANGLE));
+            emit!(m, "var angle = x;\nif {} {{", is_large_angle("x"));
             emit!(m, "let turns = round(x * {});", float(1.0 / TAU));
             emit!(m, "angle = {settle}({settle}(x - turns * {first}) - turns * {second}) - turns * {third};");
             emit!(m, "if abs(x) >= {} {{\nangle = {reduce_huge}(x);\n}}\n}}", float(FIRST_HUGE_ANGLE));

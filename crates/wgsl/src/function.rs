@@ -5,6 +5,7 @@
 //! parameters of a loop become `var`s.
 
 mod control;
+mod speculation;
 
 use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp, Vector};
 use cgis_opt::analysis::arithmetic;
@@ -49,6 +50,7 @@ impl Module<'_> {
             spellings: vec![None; function.values.len()],
             uses: vec![Uses::None; function.values.len()],
             exits: Vec::new(),
+            large_angle_flag: None,
             callees: FxHashMap::default(),
             locals: FxHashMap::default(),
         };
@@ -69,6 +71,8 @@ struct Printer<'m, 'a> {
     uses: Vec<Uses>,
     /// One for each loop around the current instruction.
     exits: Vec<Exit>,
+    /// Within a loop that takes its angles to be small, the variable that says whether one was not.
+    large_angle_flag: Option<String>,
     /// The procedures that are not inlined, with their names and results.
     callees: FxHashMap<&'m Callee, (String, Tuple)>,
     /// The names of the arrays of the WGSL function being written.
@@ -349,7 +353,7 @@ impl<'m, 'a> Printer<'m, 'a> {
             Operation::Unary(op @ (UnaryOp::Sin | UnaryOp::Cos | UnaryOp::Tan))
                 if may_be_large_angle(self.function, args[0]) =>
             {
-                let angle = apply(&self.module.small_angle(), &[&operands[0]]);
+                let angle = self.driver_angle(&operands[0]);
                 self.module.unary(op, ty(), &angle)
             }
             Operation::Unary(op) => self.module.unary(op, ty(), &operands[0]),

@@ -22,6 +22,16 @@ pub(super) struct Exit {
     opaque: Option<(Expression, InstructionId)>,
 }
 
+/// A loop whose variables have been declared.
+pub(super) struct LoopParts<'m> {
+    pub(super) instruction: &'m Instruction,
+    pub(super) repeated: &'m Loop,
+    /// Those of its parameters.
+    pub(super) variables: Vec<String>,
+    /// As in [`Exit`].
+    targets: Vec<Option<String>>,
+}
+
 impl<'m> Printer<'m, '_> {
     pub(super) fn branch(&mut self, branch: &'m If, condition: Value, results: &[Value]) {
         // A side without instructions only gives the variables their first values.
@@ -43,15 +53,34 @@ impl<'m> Printer<'m, '_> {
         emit!(self.module, "}}");
     }
 
-    pub(super) fn repeat(&mut self, instruction: &Instruction, repeated: &'m Loop) {
-        let policy = self.module.schedule.loops;
+    pub(super) fn repeat(&mut self, instruction: &'m Instruction, repeated: &'m Loop) {
         let mut variables = Vec::new();
         for (&parameter, &initial) in repeated.body.parameters.iter().zip(&instruction.args) {
             let initial = self.get(initial);
             variables.push(self.declare(parameter, Some(initial)));
         }
         let targets = self.loop_results(&instruction.results, &repeated.body);
-        let exit = policy.exit(self.function, instruction);
+        let parts = LoopParts { instruction, repeated, variables, targets };
+        if self.should_speculate(repeated) {
+            self.speculate(&parts);
+        } else {
+            let copies = self.module.schedule.loops.body_copies(self.function, instruction);
+            self.write_loop(&parts, |printer| printer.iterations(&parts, copies));
+        }
+    }
+
+    /// Emits so many copies of a loop's body.
+    pub(super) fn iterations(&mut self, parts: &LoopParts<'m>, copies: u32) {
+        for _ in 0..copies {
+            self.block(&parts.repeated.body);
+            self.assign_next(&parts.variables, &parts.repeated.body.results);
+        }
+    }
+
+    /// Emits a loop with its extra exit, around what `write_body` emits.
+    pub(super) fn write_loop(&mut self, parts: &LoopParts<'m>, write_body: impl FnOnce(&mut Self)) {
+        let LoopParts { instruction, repeated, .. } = *parts;
+        let exit = self.module.schedule.loops.exit(self.function, instruction);
         let counter = self.open_loop(instruction, repeated, exit);
         let even = if exit == LoopExit::Opaque { counter } else { None };
         let opaque = even.as_ref().map(|even| Expression::shares_bits(even, &self.module.opaque(1)));
@@ -60,11 +89,8 @@ impl<'m> Printer<'m, '_> {
         if let (Some(opaque), None) = (&opaque, first_break) {
             emit!(self.module, "if {} {{\nbreak;\n}}", opaque.text);
         }
-        self.exits.push(Exit { targets, opaque: opaque.zip(first_break) });
-        for _ in 0..policy.body_copies(self.function, instruction) {
-            self.block(&repeated.body);
-            self.assign_next(&variables, &repeated.body.results);
-        }
+        self.exits.push(Exit { targets: parts.targets.clone(), opaque: opaque.zip(first_break) });
+        write_body(self);
         self.exits.pop();
         emit!(self.module, "}}");
         // Only running the loop tells the counter's last value, so this keeps the loop alive even if it has no results.
