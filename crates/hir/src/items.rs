@@ -138,8 +138,12 @@ fn item_green(db: &dyn Db, file: File, item: Item) -> Option<Green> {
 
 /// The innermost item that holds or touches `offset`.
 pub fn item_at(db: &dyn Db, file: File, offset: TextSize) -> Option<Item> {
-    let mut entries = item_list(db, file).entries.iter().rev();
-    entries.find(|entry| entry.range.contains_inclusive(offset)).map(|entry| entry.item.clone())
+    let entries = &item_list(db, file).entries;
+    let (others, run_lines) = entries.split_at(entries.partition_point(|entry| entry.item.kind != ItemKind::RunLine));
+    [run_lines, others].into_iter().find_map(|part| {
+        let entry = part[..part.partition_point(|entry| entry.range.start() <= offset)].last()?;
+        (offset <= entry.range.end()).then(|| entry.item.clone())
+    })
 }
 
 impl Item {

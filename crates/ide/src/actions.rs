@@ -12,6 +12,7 @@ mod kernel;
 mod layout;
 mod order;
 mod parameters;
+mod regions;
 mod run_block;
 mod source;
 mod stale_read;

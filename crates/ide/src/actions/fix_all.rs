@@ -8,12 +8,15 @@
 //! The same passes translate foreign code. Much of that is valid CGiS with another meaning, such as `int(x)`, and has
 //! no diagnostic. So the copy remembers which text was foreign, in its [`Origins`], and rewrites that too.
 
+use std::time::{Duration, Instant};
+
 use cgis_hir::{Code, Diagnostic, File, Fix, TextRange, TextSize, check};
 use cgis_syntax::{ErrorKind, ast};
 use salsa::Database as _;
 use similar::{Algorithm, DiffTag};
 
 use super::foreign::Origins;
+use super::regions::{Moves, Regions};
 use super::{Edit, Source, layout};
 use crate::Analysis;
 
@@ -22,6 +25,9 @@ const MAX_PASSES: usize = 256;
 
 /// A formula may name its argument twice, so deep nests of them would double the text in every pass.
 const MAX_GROWTH: usize = 256 << 10;
+
+/// To compare texts takes the square of the lines that differ. After this time, the rest becomes larger edits.
+const DIFF_TIME: Duration = Duration::from_millis(250);
 
 /// A file after all sure fixes.
 pub(super) struct Translation {
@@ -100,7 +106,8 @@ impl Source<'_> {
         let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
         let mut edits = Vec::new();
         let mut offset = TextSize::new(0);
-        for change in similar::capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines) {
+        let deadline = Some(Instant::now() + DIFF_TIME);
+        for change in similar::capture_diff_slices_deadline(Algorithm::Myers, &old_lines, &new_lines, deadline) {
             let length = old_lines[change.old_range()].iter().map(|line| TextSize::of(*line)).sum();
             if change.tag() != DiffTag::Equal {
                 edits.push(self.edit(TextRange::at(offset, length), new_lines[change.new_range()].concat()));
@@ -219,10 +226,12 @@ impl WorkingCopy {
             spanned.extend(span.map(|span| (span, own)));
         }
         spanned.sort_by_key(|(span, _)| span.len());
-        for (index, (span, own)) in spanned.iter().enumerate() {
-            if spanned[..index].iter().all(|(smaller, _)| smaller.intersect(*span).is_none()) {
-                edits.extend_from_slice(own);
+        let mut smaller = Regions::default();
+        for (span, own) in spanned {
+            if !smaller.touch(span) {
+                edits.extend(own);
             }
+            smaller.insert(span);
         }
         self.apply(edits);
     }
@@ -236,15 +245,12 @@ impl WorkingCopy {
         let edits =
             layout::tidy(source.db, edits.into_iter().map(|(place, text)| source.edit(place.range, text)).collect());
         let text = layout::apply(source.db, self.file, &edits);
+        let moves = Moves::of(edits.iter().map(|(place, text)| (place.range, text.as_str())));
         for range in &mut self.followed {
-            let cuts = |range: TextRange, edit: TextRange| {
-                [range.start(), range.end()].iter().any(|&border| edit.start() < border && border < edit.end())
-            };
-            let is_whole = |range: &TextRange| !edits.iter().any(|(place, _)| cuts(*range, place.range));
-            *range = range.filter(is_whole).map(|range| moved(range, &edits));
+            *range = range.filter(|&range| !moves.cut(range)).map(|range| moves.apply(range));
         }
-        for range in self.origins.iter_mut().flat_map(Origins::ranges) {
-            *range = moved(*range, &edits);
+        if let Some(origins) = &mut self.origins {
+            origins.follow(&moves);
         }
         self.analysis.db.set_text(self.file, &text);
     }
@@ -252,20 +258,4 @@ impl WorkingCopy {
 
 fn is_import((place, text): &Edit) -> bool {
     place.range.is_empty() && text.trim_start().starts_with("import \"")
-}
-
-/// Where `range` lies after `edits`, which are in order. What is inserted at its borders becomes part of it.
-fn moved(range: TextRange, edits: &[Edit]) -> TextRange {
-    let (mut start, mut end) = (range.start(), range.end());
-    for (place, text) in edits.iter().rev() {
-        let old = place.range;
-        let added = TextSize::of(text);
-        if old.start() < range.end() || old == TextRange::empty(range.end()) {
-            end = end.max(old.end()) - old.len() + added;
-        }
-        if old.start() < range.start() {
-            start = if old.end() <= range.start() { start - old.len() + added } else { old.start() };
-        }
-    }
-    TextRange::new(start, end.max(start))
 }

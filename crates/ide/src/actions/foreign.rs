@@ -33,16 +33,17 @@ use rustc_hash::FxHashSet;
 use self::overloads::Overload;
 use self::tokens::Tokens;
 use super::fix_all::Translation;
+use super::regions::{Moves, Regions};
 use super::{Edit, QuickFix, Source, range_of};
 
 /// Which parts of a file come from other languages.
 pub(super) struct Origins {
     /// The functions of C and the like.
-    functions: Vec<TextRange>,
+    functions: Regions,
     /// The expressions of C outside those.
-    expressions: Vec<TextRange>,
+    expressions: Regions,
     /// The items whose matrices hold columns.
-    column_matrices: Vec<TextRange>,
+    column_matrices: Regions,
     overloads: Vec<Overload>,
     /// Whether the functions are GLSL.
     is_glsl: bool,
@@ -51,12 +52,14 @@ pub(super) struct Origins {
 }
 
 impl Origins {
-    pub(super) fn ranges(&mut self) -> impl Iterator<Item = &mut TextRange> {
-        self.functions.iter_mut().chain(&mut self.expressions).chain(&mut self.column_matrices)
+    pub(super) fn follow(&mut self, moves: &Moves) {
+        for regions in [&mut self.functions, &mut self.expressions, &mut self.column_matrices] {
+            regions.follow(moves);
+        }
     }
 
     pub(super) fn is_foreign(&self, range: TextRange) -> bool {
-        self.is_c(range) || holds(&self.column_matrices, range)
+        self.is_c(range) || self.column_matrices.hold(range)
     }
 
     /// Whether several functions had this name. A call of it then means none of another language's.
@@ -65,12 +68,8 @@ impl Origins {
     }
 
     fn is_c(&self, range: TextRange) -> bool {
-        holds(&self.functions, range) || holds(&self.expressions, range)
+        self.functions.hold(range) || self.expressions.hold(range)
     }
-}
-
-fn holds(ranges: &[TextRange], range: TextRange) -> bool {
-    ranges.iter().any(|outer| outer.contains_range(range))
 }
 
 impl Source<'_> {
@@ -78,14 +77,14 @@ impl Source<'_> {
     pub(super) fn find_origins(self) -> (Origins, Vec<Edit>) {
         let tokens = self.tokens();
         let functions = tokens.functions();
-        let ranges: Vec<TextRange> = functions.iter().map(|function| function.range(&tokens)).collect();
+        let ranges: Regions = functions.iter().map(|function| function.range(&tokens)).collect();
         let is_signed = |number: &&str| i32::from_str_radix(&number[2..], 16).is_ok();
         let mut edits: Vec<Edit> = functions.iter().flat_map(|function| self.as_procedure(&tokens, function)).collect();
         let origins = Origins {
             overloads: self.rename_overloads(&tokens, &functions, &mut edits),
             column_matrices: self.items_with_column_matrices(&tokens),
             functions: ranges,
-            expressions: Vec::new(),
+            expressions: Regions::default(),
             is_glsl: tokens.is_glsl(),
             signed_numbers: tokens.texts_of(K::Hex).filter(is_signed).map(String::from).collect(),
         };
@@ -101,7 +100,7 @@ impl Source<'_> {
                 return self.as_numpy_power(own?);
             }
             if !origins.is_c(expression) {
-                origins.expressions.push(expression);
+                origins.expressions.insert(expression);
             }
             if diagnostic.code != Code::UnknownName {
                 return own.cloned();
@@ -109,7 +108,7 @@ impl Source<'_> {
         }
         match diagnostic.code {
             Code::Precedence if origins.is_c(range) => own.cloned(),
-            Code::DuplicateName if holds(&origins.functions, range) => self.rename_shadowing(diagnostic),
+            Code::DuplicateName if origins.functions.hold(range) => self.rename_shadowing(diagnostic),
             Code::UnknownName if origins.is_overloaded(&self.text()[range]) => self.choose_overload(range, origins),
             Code::TypeMismatch
                 if origins.is_c(range)
@@ -117,7 +116,7 @@ impl Source<'_> {
             {
                 Some(fix)
             }
-            Code::UnknownName | Code::TypeMismatch if holds(&origins.column_matrices, range) => {
+            Code::UnknownName | Code::TypeMismatch if origins.column_matrices.hold(range) => {
                 self.fix_column_matrix(diagnostic)
             }
             _ => None,
@@ -165,7 +164,7 @@ impl Source<'_> {
         // Most diagnostics are not foreign, and listing the tokens walks the whole file.
         let tokens = LazyCell::new(|| self.tokens());
         let is_whole_file = match self.foreign_expression(diagnostic) {
-            Some(expression) if !holds(&self.items_with_column_matrices(&tokens), expression) => {
+            Some(expression) if !self.items_with_column_matrices(&tokens).hold(expression) => {
                 return Some(QuickFix::sure(self.write_as(expression, translation.expression(expression)?)?));
             }
             Some(_) => true,

@@ -1,7 +1,5 @@
 //! Edits that fit the text around them: its lines, its indentation and its commas.
 
-use std::ops::Range;
-
 use cgis_hir::{Database, File, TextRange, TextSize};
 use cgis_syntax::{AstNode, SyntaxKind, SyntaxNode, ast};
 
@@ -44,11 +42,15 @@ pub(super) fn tidy(db: &Database, mut edits: Vec<Edit>) -> Vec<Edit> {
 
 /// The text of `file` after those of the [`tidy`] `edits` that are in it.
 pub(super) fn apply(db: &Database, file: File, edits: &[Edit]) -> String {
-    let mut text = file.text(db).to_string();
-    for (place, new) in edits.iter().rev().filter(|(place, _)| place.file == file) {
-        text.replace_range(Range::<usize>::from(place.range), new);
+    let old = file.text(db);
+    let mut text = String::new();
+    let mut copied = 0;
+    for (place, new) in edits.iter().filter(|(place, _)| place.file == file) {
+        text += &old[copied..place.range.start().into()];
+        text += new;
+        copied = place.range.end().into();
     }
-    text
+    text + &old[copied..]
 }
 
 /// Puts a space at each end of `new` that would join a token of `text`, which the text at `range` did not.

@@ -7,7 +7,7 @@ use cgis_ir::{Base, Vector};
 use cgis_syntax::ast::{AssignOp, BinaryOp};
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
-use super::{Origins, callee_name, converted, grouped, holds, needs_no_truncation};
+use super::{Origins, callee_name, converted, grouped, needs_no_truncation};
 use crate::actions::{Source, range_of};
 
 impl Source<'_> {
@@ -32,7 +32,7 @@ impl Source<'_> {
             return self.compound_assignment(&assign, origins);
         }
         let expr = ast::Expr::cast(node.clone())?;
-        let is_in_function = holds(&origins.functions, node.text_range());
+        let is_in_function = origins.functions.hold(node.text_range());
         let own = match &expr {
             ast::Expr::Literal(_) => self.signed_number(&expr, origins),
             ast::Expr::Binary(binary) if !matches!(binary.op(), Some(BinaryOp::Shl | BinaryOp::Shr)) => {

@@ -8,7 +8,8 @@ use cgis_ir::Type;
 use cgis_syntax::{AstNode, SyntaxKind as K, SyntaxNode, ast};
 
 use super::tokens::Tokens;
-use super::{Origins, grouped, grouped_for, holds};
+use super::{Origins, grouped, grouped_for};
+use crate::actions::regions::Regions;
 use crate::actions::{Edit, Source, range_of};
 
 pub(super) fn is_column_matrix(name: &str) -> bool {
@@ -17,7 +18,7 @@ pub(super) fn is_column_matrix(name: &str) -> bool {
 
 impl Source<'_> {
     /// The items that name one of GLSL's matrix types, or something that the file declares with one.
-    pub(super) fn items_with_column_matrices(self, tokens: &Tokens) -> Vec<TextRange> {
+    pub(super) fn items_with_column_matrices(self, tokens: &Tokens) -> Regions {
         // A program may have a variable called `mat3`, but nothing else stands before a name or a parenthesis.
         let is_type = |&at: &usize| {
             let name = tokens.text(at);
@@ -25,7 +26,7 @@ impl Source<'_> {
         };
         let types: Vec<usize> = (0..tokens.len()).filter(is_type).collect();
         if types.is_empty() {
-            return Vec::new();
+            return Regions::default();
         }
         let is_local = |at: usize| {
             self.node(tokens.range(at))
@@ -101,7 +102,7 @@ impl Source<'_> {
     /// Makes each index into a GLSL matrix pick what it did there, and tells whether it could. This is done once.
     pub(in crate::actions) fn transpose_indices(self, origins: &Origins) -> (Vec<Edit>, bool) {
         let root = self.file.parse(self.db).syntax();
-        let is_inside = |node: &SyntaxNode| holds(&origins.column_matrices, node.text_range());
+        let is_inside = |node: &SyntaxNode| origins.column_matrices.hold(node.text_range());
         let is_matrix = |expr: &ast::Expr| self.type_of(expr).is_some_and(|ty| ty.matrix_row().is_some());
         let indices = root.descendants().filter(is_inside).filter_map(ast::Index::cast);
         let indices = indices.filter(|index| index.base().is_some_and(|base| is_matrix(&base)));
