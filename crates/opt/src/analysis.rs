@@ -4,6 +4,7 @@
 //! analyses look at the finished function.
 
 mod affine;
+mod angles;
 mod commutativity;
 mod cost;
 mod dependence;
@@ -14,6 +15,7 @@ mod trip_count;
 mod uniformity;
 
 pub use self::affine::Affine;
+pub use self::angles::{MAX_SMALL_ANGLE, may_be_large_angle, speculated_iterations};
 pub(crate) use self::commutativity::is_commutative;
 pub use self::cost::{Cost, arithmetic};
 pub(crate) use self::dependence::{ALL_AXES, Axes, Dependence, X_AXIS, extents};

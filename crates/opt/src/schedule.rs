@@ -31,7 +31,7 @@ use cgis_ir::{Base, BinaryOp, ScheduleHints, Tunable, UnaryOp};
 
 pub use self::columns::Columns;
 pub use self::cooperative::{Cooperative, MAX_PASSES, Pass};
-pub use self::loops::{LoopExit, LoopPolicy, unrolled_copies};
+pub use self::loops::{LoopExit, LoopPolicy};
 pub use self::map::{Order, Tiling};
 pub use self::placement::{Array, Capacity, Cut, Placement, Resource, pool_bytes};
 pub use self::product::{ProductTiling, SquareTile, TILE_THREADS, ThinTile, Tile};

@@ -11,21 +11,17 @@
 
 use std::f64::consts::{FRAC_PI_2, TAU};
 
-use cgis_ir::{Base, BinaryOp, UnaryOp};
-use cgis_opt::ssa::{Function, Operation, Value};
+use cgis_ir::Base;
+use cgis_opt::analysis::MAX_SMALL_ANGLE;
 
 use crate::doubles::{MANTISSA, number};
 use crate::module::{Module, emit};
 use crate::names::{literal, scalar};
 
-/// Up to this angle, the rounding of a product with 1/2π changes a sine by less than 1e-5.
-const MAX_SMALL_ANGLE: f64 = 64.0;
 /// Below this angle, the number of turns has at most 16 bits.
 const FIRST_HUGE_ANGLE: f64 = (1 << 18) as f64;
 /// These add up to 2π. The first two have at most 8 bits.
 const TURN_PARTS: [f64; 3] = [201.0 / 32.0, 127.0 / 65536.0, TAU - 201.0 / 32.0 - 127.0 / 65536.0];
-/// How many operations deep the search for the bound of an angle goes.
-const MAX_BOUND_DEPTH: u32 = 8;
 
 /// The bits of 1/2π after the binary point, as far as the greatest `double` needs them.
 const INVERSE_TURN: [u64; 19] = [
@@ -50,41 +46,9 @@ const INVERSE_TURN: [u64; 19] = [
     0x1580_cc11_bf1e_daea,
 ];
 
-/// Whether `angle` is a `float` that may be too large for a GPU's own `sin`, `cos` and `tan`.
-pub(crate) fn may_be_large_angle(function: &Function, angle: Value) -> bool {
-    function.ty(angle) == Base::Float && bound(function, angle, MAX_BOUND_DEPTH).is_none_or(|it| it > MAX_SMALL_ANGLE)
-}
-
-/// The condition that the `float` with this name is too large for them.
+/// The condition that the `float` with this name is too large for a GPU's own functions.
 pub(crate) fn is_large_angle(name: &str) -> String {
     format!("abs({name}) > {}", float(MAX_SMALL_ANGLE))
-}
-
-/// The greatest magnitude of a value, apart from rounding, if the last `depth` operations that lead to it show one.
-fn bound(function: &Function, value: Value, depth: u32) -> Option<f64> {
-    let ty = function.ty(value);
-    if !ty.is_floating() {
-        let range = function.values[value].range;
-        return Some(range.high.max(-range.low) as f64);
-    }
-    if let Some(bits) = function.constant(value) {
-        return Some(ty.real(bits).abs()).filter(|size| size.is_finite());
-    }
-    let (operation, args) = function.operation(value)?;
-    let arg = |index: usize| bound(function, args[index], depth.checked_sub(1)?);
-    match operation {
-        Operation::Unary(UnaryOp::Sin | UnaryOp::Cos | UnaryOp::Fract) => Some(1.0),
-        Operation::Unary(UnaryOp::Negate | UnaryOp::Abs) | Operation::Convert(_) => arg(0),
-        Operation::Binary(BinaryOp::Add | BinaryOp::Subtract) => Some(arg(0)? + arg(1)?),
-        Operation::Binary(BinaryOp::Multiply) => Some(arg(0)? * arg(1)?),
-        Operation::Binary(BinaryOp::Divide) => {
-            let divisor = ty.real(function.constant(args[1])?).abs();
-            Some(arg(0)? / divisor).filter(|size| size.is_finite())
-        }
-        Operation::Binary(BinaryOp::Remainder) => arg(1),
-        Operation::Select => Some(arg(1)?.max(arg(2)?)),
-        _ => None,
-    }
 }
 
 /// The nearest `float` as a literal.

@@ -8,7 +8,7 @@ mod control;
 mod speculation;
 
 use cgis_ir::{Base, BinaryOp, SlotId, UnaryOp, Vector};
-use cgis_opt::analysis::arithmetic;
+use cgis_opt::analysis::{arithmetic, may_be_large_angle};
 use cgis_opt::schedule::Strategy;
 use cgis_opt::ssa::{
     Address, Block, Call, Callee, Definition, Function, Instruction, InstructionId, LocalId, Op, Operation, Value,
@@ -16,7 +16,6 @@ use cgis_opt::ssa::{
 use rustc_hash::FxHashMap;
 
 use self::control::Exit;
-use crate::angles::may_be_large_angle;
 use crate::expression::{Expression, Form, apply};
 use crate::module::{Module, emit};
 use crate::names::{LETTERS, compose};

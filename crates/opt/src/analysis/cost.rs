@@ -7,6 +7,9 @@ use crate::ssa::{Block, Function, Instruction, Op, Operation};
 const MAX_UNGUARDED_INSTRUCTIONS: u64 = 1 << 20;
 /// What a combining store or a log counts as, for each of its operands. On a GPU it may be a loop.
 const ATOMIC_INSTRUCTIONS: u64 = 8;
+/// An unrolled body is copied until it has so many instructions, or up to the second number of times.
+const UNROLLED_INSTRUCTIONS: u64 = 96;
+const MAX_UNROLLED_COPIES: u32 = 8;
 
 /// The cost of running some code once. Probes are free, so that they change no decision.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +40,11 @@ impl Cost {
     pub fn of_block(function: &Function, block: &Block) -> Self {
         let costs = function.instructions_of(block).map(|instruction| Self::of_instruction(function, instruction));
         costs.fold(Self::ZERO, Self::then)
+    }
+
+    /// How many copies of a loop's body with this cost should share one test. A guard takes about ten instructions.
+    pub fn unrolled_copies(self) -> u32 {
+        ((UNROLLED_INSTRUCTIONS / self.size.max(1)) as u32).clamp(1, MAX_UNROLLED_COPIES)
     }
 
     /// The cost of an instruction, with the blocks in it.

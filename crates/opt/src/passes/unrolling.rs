@@ -3,13 +3,14 @@
 //! A short loop is, to save its tests and jumps. A much longer one is too if its counters index a small array, since
 //! the indices then become constants, and the array can live in registers. The schedule of a filter asks for more,
 //! since neighbouring positions can share only the loads whose offsets differ by constants. In a large launch, a short
-//! loop is kept if a GPU's threads may gain by running it together.
+//! loop is kept if a GPU's threads may gain by running it together. A loop of sines is kept too, since a shader can
+//! then leave out the test of each angle.
 
 use std::collections::BTreeSet;
 
-use cgis_ir::BinaryOp;
+use cgis_ir::{Base, BinaryOp};
 
-use crate::analysis::{Cost, Dependence, Uniformity, X_AXIS};
+use crate::analysis::{Cost, Dependence, Uniformity, X_AXIS, speculated_iterations};
 use crate::positions;
 use crate::ssa::{Function, Instruction, LocalId, Loop, Op, Operation, Value};
 
@@ -70,6 +71,7 @@ impl<'a> Unrolling<'a> {
             |iterations, instructions: u64| count <= iterations && body.is_within(instructions / u64::from(count));
         is_within(if self.is_filter { MAX_WINDOW_ITERATIONS } else { MAX_ITERATIONS }, MAX_INSTRUCTIONS)
             && !self.is_large_product(repeated, count)
+            && !self.is_loop_of_sines(repeated, count)
             && (self.is_filter || !self.walks_along_many_rows(repeated, count))
             || is_within(MAX_ARRAY_ITERATIONS, MAX_ARRAY_INSTRUCTIONS)
                 && self.function.any(&repeated.body, &|instruction| self.has_index_from(repeated, instruction))
@@ -80,6 +82,21 @@ impl<'a> Unrolling<'a> {
         count >= MIN_TILED_ITERATIONS
             && self.terms(count) >= MIN_TILED_TERMS
             && Dependence::of(self.function).has_crossing_loads(self.function, repeated)
+    }
+
+    /// Whether a loop is better kept, since it will speculate on its angles, and unrolling would gain little: it has no
+    /// index, and no costly operation that would become a constant.
+    fn is_loop_of_sines(&self, repeated: &Loop, count: u32) -> bool {
+        let gains = |Instruction { op, results, .. }: &Instruction| match op {
+            Op::Pure(Operation::Load(..) | Operation::ScalarAt { .. } | Operation::Table(_) | Operation::Pick) => true,
+            Op::Read { .. } | Op::ReadLocal(_) => true,
+            Op::Pure(Operation::Unary(_) | Operation::Binary(BinaryOp::Divide | BinaryOp::Remainder)) => {
+                self.function.ty(results[0]) != Base::Bool && !self.across_data.varies(results[0])
+            }
+            _ => false,
+        };
+        speculated_iterations(self.function, &repeated.body, count).is_some()
+            && !self.function.any(&repeated.body, &gains)
     }
 
     /// Whether a loop is better kept, since neighbouring threads would load from different rows unless they shared it.

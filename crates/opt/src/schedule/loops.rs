@@ -3,15 +3,12 @@
 use super::Target;
 use crate::Kernel;
 use crate::analysis::{Cost, TripCount};
-use crate::ssa::{Block, Function, Instruction, Op};
+use crate::ssa::{Function, Instruction, Op};
 
 /// In a guarded kernel, a loop that surely ends within so many instructions draws on no budget.
 const MAX_FREE_INSTRUCTIONS: u64 = 1 << 12;
 /// The most copies of a loop's body that a `max_count` hint brings.
 const MAX_BODY_COPIES: u32 = 4;
-/// An unrolled body is copied until it has so many instructions, or up to the second number of times.
-const UNROLLED_INSTRUCTIONS: u64 = 96;
-const MAX_UNROLLED_COPIES: u32 = 8;
 
 /// How the loops of one kernel are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,15 +54,9 @@ impl LoopPolicy {
         } else if let Some(count) = repeated.max_count {
             count.clamp(1, MAX_BODY_COPIES)
         } else if self.exit(function, instruction) == LoopExit::Guard {
-            unrolled_copies(function, &repeated.body)
+            Cost::of_block(function, &repeated.body).unrolled_copies()
         } else {
             1
         }
     }
-}
-
-/// How many copies of a loop's body should share one test, such as a guard, which costs about ten instructions.
-pub fn unrolled_copies(function: &Function, body: &Block) -> u32 {
-    let size = Cost::of_block(function, body).size.max(1);
-    ((UNROLLED_INSTRUCTIONS / size) as u32).clamp(1, MAX_UNROLLED_COPIES)
 }

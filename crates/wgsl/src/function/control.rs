@@ -4,7 +4,7 @@
 //! it, and that each way out assigns. Every loop is a `loop` with `break`s. One without a proved bound gets a further
 //! exit, as its [`LoopExit`] says, since a driver may delete a loop that it takes to be endless.
 
-use cgis_opt::analysis::TripCount;
+use cgis_opt::analysis::{TripCount, speculated_iterations};
 use cgis_opt::schedule::LoopExit;
 use cgis_opt::ssa::{Block, If, Instruction, InstructionId, Loop, Op, Value};
 
@@ -61,8 +61,9 @@ impl<'m> Printer<'m, '_> {
         }
         let targets = self.loop_results(&instruction.results, &repeated.body);
         let parts = LoopParts { instruction, repeated, variables, targets };
-        if self.should_speculate(repeated) {
-            self.speculate(&parts);
+        let most_iterations = repeated.trip_count.estimate(u32::MAX);
+        if let Some(iterations) = speculated_iterations(self.function, &repeated.body, most_iterations) {
+            self.speculate(&parts, iterations);
         } else {
             let copies = self.module.schedule.loops.body_copies(self.function, instruction);
             self.write_loop(&parts, |printer| printer.iterations(&parts, copies));

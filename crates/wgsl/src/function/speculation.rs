@@ -5,49 +5,23 @@
 //! and its variables go back to what they were before those few iterations. The second copy goes on from there, and
 //! reduces each angle. That is sound because the loop has no effect apart from its variables.
 
-use cgis_ir::UnaryOp;
-use cgis_opt::analysis::Cost;
-use cgis_opt::schedule::{LoopExit, unrolled_copies};
-use cgis_opt::ssa::{Instruction, Loop, Op, Operation};
+use cgis_opt::schedule::LoopExit;
 
 use super::Printer;
 use super::control::LoopParts;
-use crate::angles::{is_large_angle, may_be_large_angle};
+use crate::angles::is_large_angle;
 use crate::expression::{Expression, apply};
 use crate::module::emit;
 
-/// In a longer body, the branches matter little, and to repeat an iteration would cost much.
-const MAX_BODY_SIZE: u64 = 96;
-/// A loop that surely ends within fewer iterations would have to repeat too great a part of them.
-const MIN_ITERATIONS: u32 = 32;
-
 impl<'m> Printer<'m, '_> {
-    /// Whether a loop has angles that may be large, and can and should be started as if they were not.
-    pub(super) fn should_speculate(&self, repeated: &Loop) -> bool {
-        let function = self.function;
-        let needs_reduction = |instruction: &Instruction| {
-            matches!(instruction.op, Op::Pure(Operation::Unary(UnaryOp::Sin | UnaryOp::Cos | UnaryOp::Tan)))
-                && may_be_large_angle(function, instruction.args[0])
-        };
-        let is_obstacle = |instruction: &Instruction| match instruction.op {
-            Op::Pure(_) | Op::Read { .. } | Op::ReadLocal(_) | Op::If(_) | Op::BreakUnless => false,
-            Op::Store { .. } | Op::WriteLocal(_) | Op::Log { .. } | Op::Probe { .. } | Op::Workgroup(_) => true,
-            Op::Loop(_) | Op::Call(_) => true,
-        };
-        repeated.trip_count.estimate(MIN_ITERATIONS) >= MIN_ITERATIONS
-            && function.any(&repeated.body, &needs_reduction)
-            && !function.any(&repeated.body, &is_obstacle)
-            && Cost::of_block(function, &repeated.body).size <= MAX_BODY_SIZE
-    }
-
-    /// Emits both copies of such a loop.
-    pub(super) fn speculate(&mut self, parts: &LoopParts<'m>) {
+    /// Emits both copies of a loop that speculates for so many `iterations` at a time.
+    pub(super) fn speculate(&mut self, parts: &LoopParts<'m>, iterations: u32) {
         let policy = self.module.schedule.loops;
         let copies = policy.body_copies(self.function, parts.instruction);
         // The host reckons with the policy's number of iterations for each draw on the budget.
         let first_copies = match policy.exit(self.function, parts.instruction) {
             LoopExit::Guard => copies,
-            LoopExit::None | LoopExit::Opaque => unrolled_copies(self.function, &parts.repeated.body),
+            LoopExit::None | LoopExit::Opaque => iterations,
         };
 
         let mut variables = parts.variables.clone();

@@ -78,10 +78,12 @@ fn only_an_angle_that_may_be_large_is_reduced() {
 fn only_a_long_loop_without_effects_is_started_without_reduction() {
     let speculates = |body: &str| function(["float", "float"], &format!("r = 0; {body}")).contains("was_large");
     assert!(speculates("for (int i = 0; i < 400; i++) r += sin(a * i);"));
+    assert!(speculates("for (int i = 0; i < 40; i++) r += sin(a * i);"));
     assert!(speculates("while (r < b) r += 2 + cos(a * r);"));
     for other in [
         "for (int i = 0; i < 400; i++) r += sin(frc(a * i));",
-        "for (int i = 0; i < 20; i++) r += sin(a * i);",
+        "for (int i = 0; i < 40; i++) r += sin(a * i) * exp(-0.1 * i);",
+        "for (int i = 0; i < 12; i++) r += sin(a * i);",
         "float sums[99]; for (int i = 0; i < 400; i++) sums[i % 99] += sin(a * i); r = sums[int(b)];",
     ] {
         assert!(!speculates(other), "{other}");
