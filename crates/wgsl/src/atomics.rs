@@ -98,16 +98,15 @@ impl Module<'_> {
     /// Adds to an `atomic<f32>`, which rounds to the nearest, and then adds what stochastic rounding differs by.
     fn add_and_correct(&mut self, cell: &str, value: &str, round: &str, draw: &str) {
         // The driver would take `(sum + term) - sum` to be `term`.
-        let zero = self.opaque(0);
-        let opaque = |value: String| format!("bitcast<f32>(bitcast<u32>({value}) ^ {zero})");
+        let settle = self.settle(Base::Float);
         let term = self.temporary();
         self.has_loops = true;
         emit!(self, "var {term} = {value};\nloop {{");
         let sum = self.hold(&format!("atomicAdd(&{cell}, {term})"));
         let wanted = self.hold(&format!("{round}({term}, {sum}, {draw})"));
         emit!(self, "if bitcast<u32>({wanted}) == bitcast<u32>({term}) {{\nbreak;\n}}");
-        let reached = self.hold(&opaque(format!("{sum} + {term}")));
-        emit!(self, "{term} = {wanted} - {};", opaque(format!("{reached} - {sum}")));
+        let reached = self.hold(&format!("{settle}({sum} + {term})"));
+        emit!(self, "{term} = {wanted} - {settle}({reached} - {sum});");
         emit!(self, "if {term} == 0.0 {{\nbreak;\n}}\n}}");
     }
 
