@@ -26,7 +26,7 @@ pub enum TripCount {
 
 impl TripCount {
     /// The iterations for an estimate, in which a loop whose count is not exact runs at most `usual` times.
-    pub fn estimate(self, usual: u32) -> u32 {
+    pub(crate) fn estimate(self, usual: u32) -> u32 {
         match self {
             Self::Exactly(count) => count,
             Self::AtMost(count) => count.min(usual),

@@ -24,8 +24,11 @@ pub(super) struct Exit {
 
 /// A loop whose variables have been declared.
 pub(super) struct LoopParts<'m> {
-    pub(super) instruction: &'m Instruction,
-    pub(super) repeated: &'m Loop,
+    instruction: &'m Instruction,
+    repeated: &'m Loop,
+    pub(super) exit: LoopExit,
+    /// How many times the schedule has its body written.
+    pub(super) copies: u32,
     /// Those of its parameters.
     pub(super) variables: Vec<String>,
     /// As in [`Exit`].
@@ -60,12 +63,14 @@ impl<'m> Printer<'m, '_> {
             variables.push(self.declare(parameter, Some(initial)));
         }
         let targets = self.loop_results(&instruction.results, &repeated.body);
-        let parts = LoopParts { instruction, repeated, variables, targets };
-        let most_iterations = repeated.trip_count.estimate(u32::MAX);
+        let policy = self.module.schedule.loops;
+        let exit = policy.exit(self.function, instruction);
+        let copies = policy.body_copies(self.function, instruction);
+        let parts = LoopParts { instruction, repeated, exit, copies, variables, targets };
+        let most_iterations = repeated.trip_count.most().unwrap_or(u32::MAX);
         if let Some(iterations) = speculated_iterations(self.function, &repeated.body, most_iterations) {
             self.speculate(&parts, iterations);
         } else {
-            let copies = self.module.schedule.loops.body_copies(self.function, instruction);
             self.write_loop(&parts, |printer| printer.iterations(&parts, copies));
         }
     }
@@ -80,9 +85,8 @@ impl<'m> Printer<'m, '_> {
 
     /// Emits a loop with its extra exit, around what `write_body` emits.
     pub(super) fn write_loop(&mut self, parts: &LoopParts<'m>, write_body: impl FnOnce(&mut Self)) {
-        let LoopParts { instruction, repeated, .. } = *parts;
-        let exit = self.module.schedule.loops.exit(self.function, instruction);
-        let counter = self.open_loop(instruction, repeated, exit);
+        let LoopParts { repeated, exit, .. } = *parts;
+        let counter = self.open_loop(parts);
         let even = if exit == LoopExit::Opaque { counter } else { None };
         let opaque = even.as_ref().map(|even| Expression::shares_bits(even, &self.module.opaque(1)));
         let is_break = |&id: &InstructionId| matches!(self.function.instructions[id].op, Op::BreakUnless);
@@ -120,7 +124,8 @@ impl<'m> Printer<'m, '_> {
     }
 
     /// Emits the start of a loop, with its guard. Returns the counter that an extra exit has.
-    fn open_loop(&mut self, instruction: &Instruction, repeated: &Loop, exit: LoopExit) -> Option<String> {
+    fn open_loop(&mut self, parts: &LoopParts) -> Option<String> {
+        let LoopParts { instruction, repeated, exit, copies, .. } = *parts;
         self.module.has_loops = true;
         if exit == LoopExit::None {
             emit!(self.module, "loop {{");
@@ -135,7 +140,6 @@ impl<'m> Printer<'m, '_> {
         }
         let statement = instruction.statement.expect("a loop comes from a statement");
         let is_open_ended = !matches!(repeated.trip_count, TripCount::Exactly(_));
-        let copies = self.module.schedule.loops.body_copies(self.function, instruction);
         let mut spent = self.module.is_out_of_fuel(GuardedLoop { statement, is_open_ended, copies }, &counter);
         if self.function.has_barrier(&repeated.body) {
             spent = self.module.uniform_condition(&spent);

@@ -16,16 +16,14 @@ use crate::module::emit;
 impl<'m> Printer<'m, '_> {
     /// Emits both copies of a loop that speculates for so many `iterations` at a time.
     pub(super) fn speculate(&mut self, parts: &LoopParts<'m>, iterations: u32) {
-        let policy = self.module.schedule.loops;
-        let copies = policy.body_copies(self.function, parts.instruction);
-        // The host reckons with the policy's number of iterations for each draw on the budget.
-        let first_copies = match policy.exit(self.function, parts.instruction) {
-            LoopExit::Guard => copies,
+        // The host reckons with the schedule's number of iterations for each draw on the budget.
+        let first_copies = match parts.exit {
+            LoopExit::Guard => parts.copies,
             LoopExit::None | LoopExit::Opaque => iterations,
         };
 
         let mut variables = parts.variables.clone();
-        if policy.is_guarded {
+        if self.module.schedule.loops.is_guarded {
             variables.push("tally".to_owned());
         }
         let saved: Vec<String> = variables.iter().map(|_| self.module.temporary()).collect();
@@ -45,7 +43,7 @@ impl<'m> Printer<'m, '_> {
 
         emit!(self.module, "if {was_large} {{");
         self.copy_variables(&saved, &variables);
-        self.write_loop(parts, |printer| printer.iterations(parts, copies));
+        self.write_loop(parts, |printer| printer.iterations(parts, parts.copies));
         emit!(self.module, "}}");
     }
 
